@@ -1,0 +1,1 @@
+"""From a History to a table or a graph, one idea a file."""

@@ -1,0 +1,16 @@
+"""Defaults that functions and commands share. Nothing heavy is imported here, so ``--help`` stays quick."""
+
+MAX_FILES = 30
+"""A commit of more files than this is a sweep, not evidence of coupling. code-maat and ROSE use the same cap."""
+
+MIN_SHARED = 3
+"""The fewest shared commits that make a pair."""
+
+ALPHA = 0.05
+"""A pair or a correlation is significant when its q-value is under this."""
+
+ACTIVE_DAYS = 365
+"""A person is active who committed within this many days of the history's last commit."""
+
+DEPTH = 2
+"""How many folder levels make a component."""

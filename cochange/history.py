@@ -1,0 +1,175 @@
+"""A repository's history as tidy tables.
+
+``commit`` and ``file`` are integers that equal the row's position in ``commits`` and ``files``, so they index arrays
+and sparse matrices directly. Every reshape renumbers them.
+"""
+
+from __future__ import annotations
+
+import html
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cochange.errors import counted
+
+TIME = "datetime64[s, UTC]"
+
+COMMITS = {  # parents come before their children; otherwise by commit date
+    "commit": "int32",
+    "hash": "str",
+    "repository": "str",
+    "time": TIME,  # when it was authored; the commit date if that is broken, and missing if both are
+    "author": "str",  # the person, aliases merged
+    "subject": "str",
+    "body": "str",
+    "parents": "int16",  # a merge has two or more, and no rows in `changes`
+    "size": "int32",  # files edited, before any selection: what the cap on commit size looks at
+    "bot": "bool",
+    "ignored": "bool",  # listed in .git-blame-ignore-revs
+}
+CHANGES = {  # one row for each commit and file, sorted by both
+    "commit": "int32",
+    "file": "int32",
+    "path": "str",  # as it was spelled in that commit
+    "old_path": "str",  # missing unless renamed
+    "status": "str",  # A added, M modified, D deleted, R renamed
+    "edited": "bool",  # false for a pure rename or a change of mode, which is no co-change and earns no ownership
+    "added": "Int32",  # lines; missing for binaries, links, submodules and whatever could not be read
+    "deleted": "Int32",
+}
+FILES = {  # one row for each file through all its renames, sorted by path; dead files can share a path
+    "file": "int32",
+    "path": "str",  # its last name
+    "alive": "bool",  # exists at the revision
+    "kind": "str",  # text, binary, symlink or submodule
+    "lines": "Int32",  # at the revision; missing unless alive, text and readable
+    "marked": "str",  # "generated" or "vendored" if its header or .gitattributes says so, else ""
+}
+CREDITS = {  # who a commit counts for; bots, merges and ignored commits have no rows
+    "commit": "int32",
+    "author": "str",
+    "share": "float64",  # co-authors split a commit equally
+}
+ALIASES = {  # each name and address seen, and the person it was taken for
+    "author": "str",
+    "name": "str",
+    "email": "str",
+    "commits": "int32",
+    "reason": "str",
+}
+MERGE_CHANGES = {  # merges' diffs against their first parent, without rename detection
+    "commit": "int32",
+    "path": "str",
+    "status": "str",
+}
+
+
+def make_table(schema: Mapping[str, str], columns: Any = None) -> pd.DataFrame:
+    """A table with exactly the schema's columns and types, from a frame or a mapping of columns; empty from None."""
+    table = pd.DataFrame({name: [] for name in schema} if columns is None else columns)
+    return table[list(schema)].astype(dict(schema)).reset_index(drop=True)
+
+
+@dataclass(frozen=True)
+class Source:
+    """One repository behind a History."""
+
+    name: str
+    revision: str = ""  # the full hash; empty for a saved log
+    location: str = ""  # the git folder to read contents from; empty if there is none
+    subfolder: str = ""  # "src/" when scoped to that folder: paths in the History leave it out
+    prefix: str = ""  # "name/" when several sources are joined: paths in the History start with it
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """Where a History came from and what has been done to it."""
+
+    sources: tuple[Source, ...] = ()
+    notes: tuple[str, ...] = ()  # what could not be read
+    steps: tuple[str, ...] = ()  # each reshape, as a sentence
+    unit: str = "file"  # what a row of `files` is: file, component or function
+    has_lines: bool = True
+    has_merges: bool = False
+    anonymized: bool = False
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class History:
+    """Commits, the files they changed, and the people they count for. Make one with `cochange.mine`.
+
+    The tables are ordinary DataFrames, to be read and not changed. Analyses are functions that take a History.
+    """
+
+    commits: pd.DataFrame
+    changes: pd.DataFrame
+    files: pd.DataFrame
+    credits: pd.DataFrame
+    aliases: pd.DataFrame = field(default_factory=lambda: make_table(ALIASES))
+    merge_changes: pd.DataFrame = field(default_factory=lambda: make_table(MERGE_CHANGES))
+    provenance: Provenance = field(default_factory=Provenance)
+
+    @property
+    def name(self) -> str:
+        """The repository's name, or the names of all that were joined."""
+        return " + ".join(source.name for source in self.provenance.sources)
+
+    def _facts(self) -> list[tuple[str, str]]:
+        times = self.commits["time"].dropna()
+        period = f", {times.min():%Y-%m-%d} to {times.max():%Y-%m-%d}" if len(times) else ""
+        alive = int(self.files["alive"].sum())
+        return [
+            *(("Source", f"{source.name} {source.revision[:12]}".strip()) for source in self.provenance.sources),
+            (
+                "Commits",
+                f"{len(self.commits):,} ({counted(int((self.commits['parents'] > 1).sum()), 'merge')}){period}",
+            ),
+            (f"{self.provenance.unit.capitalize()}s", f"{alive:,} alive, {len(self.files) - alive:,} deleted"),
+            ("Authors", f"{self.credits['author'].nunique():,}"),
+            *(("Step", step) for step in self.provenance.steps),
+            *(("Note", note) for note in self.provenance.notes),
+        ]
+
+    def __repr__(self) -> str:
+        return "\n".join(["History", *(f"  {label}: {value}" for label, value in self._facts())])
+
+    def _repr_html_(self) -> str:
+        return facts_html("History", self._facts())
+
+
+def facts_html(title: str, facts: list[tuple[str, str]]) -> str:
+    """A notebook summary: a title over rows of label and value."""
+    left = 'style="text-align:left"'
+    rows = "".join(f"<tr><th {left}>{html.escape(k)}</th><td {left}>{html.escape(v)}</td></tr>" for k, v in facts)
+    return f'<div class="tex2jax_ignore mathjax_ignore"><b>{html.escape(title)}</b><table>{rows}</table></div>'
+
+
+def subset(
+    history: History, *, commits: np.ndarray | None = None, files: np.ndarray | None = None, step: str = ""
+) -> History:
+    """The History of the commits and files whose entry in the boolean masks is true, with ``step`` recorded."""
+    masks = {
+        "commit": np.ones(len(history.commits), bool) if commits is None else np.asarray(commits, bool),
+        "file": np.ones(len(history.files), bool) if files is None else np.asarray(files, bool),
+    }
+    numbers = {key: (np.cumsum(mask) - 1).astype("int32") for key, mask in masks.items()}
+
+    def narrowed(table: pd.DataFrame) -> pd.DataFrame:
+        keys = [key for key in masks if key in table]
+        kept = np.logical_and.reduce([masks[key][table[key].to_numpy()] for key in keys])
+        table = table if kept.all() else table[kept].reset_index(drop=True)
+        return table.assign(**{key: numbers[key][table[key].to_numpy()] for key in keys})
+
+    provenance = history.provenance
+    return replace(
+        history,
+        **{
+            name: narrowed(getattr(history, name))
+            for name in ("commits", "changes", "files", "credits", "merge_changes")
+        },
+        provenance=replace(provenance, steps=(*provenance.steps, step)) if step else provenance,
+    )

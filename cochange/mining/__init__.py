@@ -1,0 +1,1 @@
+"""From git, a saved log or a saved history to a History."""

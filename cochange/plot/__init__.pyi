@@ -1,0 +1,2 @@
+from .paper import save as save
+from .paper import style as style

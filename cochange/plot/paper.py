@@ -1,0 +1,116 @@
+"""One look for every figure, and one way to save it so that the bytes reproduce."""
+
+from __future__ import annotations
+
+import functools
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from pathlib import Path
+from typing import Any, Literal, ParamSpec, TypeVar
+
+import matplotlib as mpl
+from cycler import cycler
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from cochange.errors import CochangeError
+from cochange.output import atomic_file
+from cochange.tables import printable
+
+P = ParamSpec("P")
+R = TypeVar("R")
+Width = Literal["single", "double", "screen"]
+
+# Okabe and Ito's colour-blind-safe set, then two of Paul Tol's.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#332288", "#882255")
+GREY = "#9AA0A6"
+INK = "#202124"
+
+_INCHES_AND_POINTS = {"single": (3.4, 7), "double": (7.0, 8), "screen": (10.0, 10)}
+_SAVING: dict[Any, Any] = {"pdf.fonttype": 42, "ps.fonttype": 42, "svg.fonttype": "path", "svg.hashsalt": "cochange"}
+_NO_DATES: dict[str, dict[str, Any]] = {
+    ".pdf": {"CreationDate": None, "Creator": None, "Producer": None},
+    ".svg": {"Date": None, "Creator": None},
+    ".png": {"Software": None},
+}
+_in_style = ContextVar("in_style", default=False)
+
+
+@contextmanager
+def style(width: Width = "double") -> Iterator[None]:
+    """Draw the figures made in this block at a paper's ``"single"`` or ``"double"`` column width, or for a screen."""
+    if width not in _INCHES_AND_POINTS:
+        raise CochangeError(f"width must be 'single', 'double' or 'screen', not {width!r}.")
+    inches, points = _INCHES_AND_POINTS[width]
+    drawing = ("axes", "figure.", "font", "grid", "legend", "lines", "patch", "savefig", "text", "xtick", "ytick")
+    settings: dict[Any, Any] = {key: value for key, value in mpl.rcParamsDefault.items() if key.startswith(drawing)}
+    settings |= _SAVING | {
+        "figure.figsize": (inches, inches * 0.62),
+        "figure.constrained_layout.use": True,
+        "font.family": "DejaVu Sans",  # ships with matplotlib, so it is the same everywhere
+        "font.size": points,
+        "text.color": INK,
+        "axes.prop_cycle": cycler(color=COLOURS),
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.linewidth": 0.6,
+        "axes.titlesize": "medium",
+        "axes.titlelocation": "left",
+        "axes.axisbelow": True,
+        "grid.color": "#E8EAED",
+        "grid.linewidth": 0.6,
+        "legend.frameon": False,
+        "legend.fontsize": "small",
+    }
+    token = _in_style.set(True)
+    try:
+        with mpl.rc_context(settings):
+            yield
+    finally:
+        _in_style.reset(token)
+
+
+def styled(draw: Callable[P, R]) -> Callable[P, R]:
+    """Run a plot function in the screen style, unless the caller chose a style or brought their own Axes."""
+
+    @functools.wraps(draw)
+    def wrapper(*args: P.args, **kwargs: P.kwargs) -> R:
+        if _in_style.get() or kwargs.get("ax") is not None:
+            return draw(*args, **kwargs)
+        with style("screen"):
+            return draw(*args, **kwargs)
+
+    return wrapper
+
+
+def axes_for(ax: Axes | None, *, aspect: float = 0.62) -> Axes:
+    """``ax``, or new Axes at the style's width whose height is ``aspect`` times that."""
+    if ax is not None:
+        return ax
+    import matplotlib.pyplot as plt
+
+    inches = mpl.rcParams["figure.figsize"][0]
+    return plt.subplots(figsize=(inches, inches * aspect))[1]
+
+
+def label(text: object, limit: int | None = None) -> str:
+    """Users' text as a plot label: never read as mathematics, and cut from the left to ``limit`` characters."""
+    shown = printable(str(text))
+    if limit is not None and len(shown) > limit:
+        shown = "…" + shown[len(shown) - limit + 1 :]
+    shown = shown.replace("$", r"\$")
+    return "\u200b" + shown if shown.startswith("_") else shown  # legends drop a label that starts with _
+
+
+def save(figure: Figure | Axes, *paths: str | os.PathLike[str]) -> None:
+    """Write a figure as PDF, SVG or PNG, with fonts embedded and no date: the same figure gives the same bytes."""
+    whole = figure.get_figure(root=True)
+    assert whole is not None
+    for path in paths:
+        suffix = Path(path).suffix.lower()
+        if suffix not in _NO_DATES:
+            raise CochangeError(f"Cannot save a figure as {os.fspath(path)}. End the name in .pdf, .svg or .png.")
+        with mpl.rc_context(_SAVING), atomic_file(path) as partial:
+            whole.savefig(partial, format=suffix[1:], dpi=150, metadata=_NO_DATES[suffix])

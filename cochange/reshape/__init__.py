@@ -1,0 +1,1 @@
+"""From a History to a narrower or coarser History, which every analysis accepts."""

@@ -1,0 +1,120 @@
+"""A table as text or as a file. Only the ``table`` format rounds or shortens."""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from cochange.errors import CochangeError
+from cochange.output import atomic_file
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Format = Literal["table", "csv", "tsv", "json", "markdown", "parquet"]
+_BY_SUFFIX: dict[str, Format] = {
+    ".csv": "csv",
+    ".tsv": "tsv",
+    ".json": "json",
+    ".md": "markdown",
+    ".parquet": "parquet",
+    ".txt": "table",
+}
+_ISO = "%Y-%m-%dT%H:%M:%SZ"
+
+
+def printable(text: str) -> str:
+    """``text`` with control characters spelled out, so that it cannot break a line or drive a terminal."""
+    return re.sub("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]", lambda m: ascii(m[0])[1:-1], text)
+
+
+def markdown_text(text: str) -> str:
+    """``text`` escaped so that Markdown shows it as it is, in a sentence or a table cell."""
+    return re.sub(r"[\\`*\[\]<>|$~&@#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", printable(text))
+
+
+def _records(table: pd.DataFrame) -> list[list[Any]]:
+    """Rows of plain Python values, with None for a missing one and ISO text for a time."""
+    columns = []
+    for _, column in table.items():
+        values = column.dt.strftime(_ISO) if column.dtype.kind == "M" else column
+        columns.append(values.astype(object).where(column.notna(), None).tolist())
+    return [list(row) for row in zip(*columns, strict=True)]
+
+
+def _rounded(value: Any) -> str:
+    if value is None:
+        return "-"
+    if isinstance(value, float):
+        return f"{value:,.0f}" if 1000 <= abs(value) < 1e6 else f"{value:.3g}"
+    if isinstance(value, int) and not isinstance(value, bool):
+        return f"{value:,}"
+    return printable(str(value))
+
+
+def _aligned(table: pd.DataFrame) -> str:
+    days = {name: column.dt.strftime("%Y-%m-%d") for name, column in table.items() if column.dtype.kind == "M"}
+    rows = [[printable(str(name)) for name in table.columns]]
+    rows += [[_rounded(value) for value in row] for row in _records(table.assign(**days))]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    pads = [str.rjust if dtype.kind in "iuf" else str.ljust for dtype in table.dtypes]
+    lines = ("  ".join(pad(cell, width) for pad, cell, width in zip(pads, row, widths, strict=True)) for row in rows)
+    return "".join(line.rstrip() + "\n" for line in lines)
+
+
+def _markdown(table: pd.DataFrame) -> str:
+    rule = ["---:" if dtype.kind in "iuf" else "---" for dtype in table.dtypes]
+    head, *body = (
+        ["" if value is None else markdown_text(str(value)) for value in row]
+        for row in [list(table.columns), *_records(table)]
+    )
+    return "".join(f"| {' | '.join(row)} |\n" for row in [head, rule, *body])
+
+
+def _json(table: pd.DataFrame) -> str:
+    rows = ([None if isinstance(v, float) and not math.isfinite(v) else v for v in row] for row in _records(table))
+    lines = [json.dumps(dict(zip(table.columns, row, strict=True)), ensure_ascii=False, default=str) for row in rows]
+    return "[\n" + ",\n".join(lines) + "\n]\n" if lines else "[]\n"
+
+
+def _defused(value: Any) -> Any:
+    return "'" + value if isinstance(value, str) and value.lstrip(" ").startswith(tuple("=+-@\t\r\n")) else value
+
+
+def _delimited(table: pd.DataFrame, delimiter: str) -> str:
+    if delimiter == ",":  # CSV is what spreadsheets open, and they run a cell that starts like a formula
+        texts = [name for name, dtype in table.dtypes.items() if dtype.kind in "OUT"]
+        table = table.assign(**{name: table[name].map(_defused) for name in texts}).rename(columns=_defused)
+    return table.to_csv(sep=delimiter, index=False, lineterminator="\n", date_format=_ISO)
+
+
+def render_table(table: pd.DataFrame, format: Format) -> str:
+    """The table in a text format."""
+    match format:
+        case "table":
+            return _aligned(table)
+        case "csv" | "tsv":
+            return _delimited(table, "," if format == "csv" else "\t")
+        case "json":
+            return _json(table)
+        case "markdown":
+            return _markdown(table)
+    raise CochangeError(f"The {format} format cannot be printed. Name a file with -o.")
+
+
+def write_table(
+    table: pd.DataFrame, path: str | os.PathLike[str], format: Format | None = None, *, fallback: Format = "csv"
+) -> None:
+    """Write the table atomically, in ``format``, else the format that the suffix names, else ``fallback``."""
+    format = format or _BY_SUFFIX.get(Path(path).suffix.lower(), fallback)
+    with atomic_file(path) as partial:
+        if format == "parquet":
+            plain = table.copy(deep=False)
+            plain.attrs = {}
+            plain.to_parquet(partial, index=False)
+        else:
+            partial.write_text(render_table(table, format), encoding="utf-8", newline="\n")

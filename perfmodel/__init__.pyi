@@ -1,0 +1,20 @@
+from . import plot as plot
+from .compare import compare_calls as compare_calls
+from .findings import find_losses as find_losses
+from .ir.costing import cost_graph as cost_graph
+from .ir.reading import read_graph as read_graph
+from .kernels.fused import compile_graph as compile_graph
+from .kernels.matmul import gemm as gemm
+from .link.correlation import correlate as correlate
+from .link.owners import link_owners as link_owners
+from .link.search import map_operators as map_operators
+from .logs.reading import read_calls as read_calls
+from .machine import Machine as Machine
+from .machine import measure_machine as measure_machine
+from .machine import read_machine as read_machine
+from .replay import replay_calls as replay_calls
+from .reporting.performance import report as report
+from .roofline import Roofline as Roofline
+from .roofline import fit_roofline as fit_roofline
+
+__version__: str

@@ -1,0 +1,1 @@
+"""numba kernels. None calls a BLAS."""

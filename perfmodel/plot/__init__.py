@@ -1,0 +1,5 @@
+"""From tables to matplotlib Axes. The public names are listed in ``__init__.pyi``."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

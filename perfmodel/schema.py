@@ -1,0 +1,18 @@
+"""The calls table, in which every timing log ends. Units are seconds, bytes and FLOPs; an unknown cost is missing."""
+
+CALLS = {  # one row for each call, in the order of the log
+    "operator": "str",  # the framework's name for it where the log has one, else the library's
+    "kind": "str",  # matmul (any matrix product), convolution, reorder, elementwise, reduction, ...
+    "implementation": "str",  # as the log names it; "" if it names none
+    "code_path": "str",  # the implementation and whatever else in the log marks a different route through the library
+    "dtype": "str",  # of the first input, in NumPy's spelling, or bfloat16
+    "shape": "str",  # equal for calls that do the same work
+    "batch": "Int64",
+    "m": "Int64",
+    "n": "Int64",
+    "k": "Int64",
+    "matrix_flops": "Int64",  # matrix products and convolutions alone, 2 for each multiply-add
+    "flops": "Int64",
+    "bytes": "Int64",  # each input read once and each output written once
+    "seconds": "float64",
+}
