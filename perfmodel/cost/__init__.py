@@ -1,0 +1,26 @@
+"""FLOPs and bytes of an operator, for timing logs and compiler IR alike. What cannot be known is None, never 0."""
+
+from perfmodel.cost.dtypes import dtype_bits, dtype_name
+from perfmodel.cost.formulas import (
+    Shape,
+    broadcast_shapes,
+    convolution_flops,
+    elements,
+    matmul_flops,
+    matmul_sizes,
+    tensor_bytes,
+    total,
+)
+
+__all__ = [
+    "Shape",
+    "broadcast_shapes",
+    "convolution_flops",
+    "dtype_bits",
+    "dtype_name",
+    "elements",
+    "matmul_flops",
+    "matmul_sizes",
+    "tensor_bytes",
+    "total",
+]
