@@ -1,0 +1,121 @@
+"""What a reader fills in. A log repeats a few kinds of work many times, so a call is stored as an index and a time."""
+
+from __future__ import annotations
+
+from array import array
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from cochange.errors import counted, with_notes
+from perfmodel.schema import CALLS
+
+MAX_COUNT = 2**63 - 1
+MAX_SECONDS = 1e7
+_QUOTED_CHARACTERS = 200
+
+
+class Work(NamedTuple):
+    """A row of the calls table without its time. None stands for unknown."""
+
+    operator: str
+    kind: str
+    dtype: str
+    shape: str
+    implementation: str = ""
+    code_path: str = ""
+    batch: int | None = None
+    m: int | None = None
+    n: int | None = None
+    k: int | None = None
+    matrix_flops: int | None = None
+    flops: int | None = None
+    bytes: int | None = None
+    library: str = ""
+    device: str = "cpu"
+
+
+def matmul_shape(batch: int, m: int, n: int, k: int) -> str:
+    """A product's shape as oneDNN spells it, source then weights: ``8x4096:4096x1024``."""
+    lead = "" if batch == 1 else f"{batch}x"
+    return f"{lead}{m}x{k}:{lead}{k}x{n}"
+
+
+def path_name(*marks: str, transa: bool = False, transb: bool = False) -> str:
+    """A code path's name, from whatever marks it in the log."""
+    return " ".join(filter(None, [*marks, "transa" * transa, "transb" * transb]))
+
+
+class Records:
+    """The calls of one log so far, and what could not be read."""
+
+    def __init__(self) -> None:
+        self.hardware = ""
+        self._numbers: dict[Work, int] = {}
+        self._works = array("i")
+        self._seconds = array("d")
+        self._notes: dict[str, None] = {}
+        self._unreadable = 0
+        self._first_unreadable = ""
+
+    def __len__(self) -> int:
+        return len(self._seconds)
+
+    def number(self, work: Work) -> int:
+        """The index of this work, which a reader may keep and give to `add_numbered`."""
+        return self._numbers.setdefault(work, len(self._numbers))
+
+    def add_numbered(self, number: int, seconds: float) -> None:
+        """Record one call of the work that has this `number`."""
+        if 0 <= seconds <= MAX_SECONDS:
+            self._works.append(number)
+            self._seconds.append(seconds)
+        else:
+            self.unreadable(f"a time of {seconds:g} s")
+
+    def add(self, work: Work, seconds: float) -> None:
+        """Record one call."""
+        self.add_numbered(self.number(work), seconds)
+
+    def note(self, text: str) -> None:
+        """Keep a remark for the user. A repeat is dropped."""
+        self._notes[text] = None
+
+    def unreadable(self, record: str) -> None:
+        """Count a record that was left out."""
+        self._unreadable += 1
+        if self._unreadable == 1:
+            record = record.strip()
+            self._first_unreadable = record[:_QUOTED_CHARACTERS] + "…" * (len(record) > _QUOTED_CHARACTERS)
+
+    def losses(self) -> str:
+        """A sentence on the records that were left out, or "" if there are none."""
+        if not self._unreadable:
+            return ""
+        return (
+            f"Left out {counted(self._unreadable, 'record')} that could not be read (cut off, or mixed with other "
+            f"output). The first: {self._first_unreadable}"
+        )
+
+    def notes(self) -> list[str]:
+        """Every remark so far."""
+        return list(filter(None, [self.losses(), *self._notes]))
+
+    def table(self) -> pd.DataFrame:
+        """The calls table."""
+        works = [
+            work if work.code_path else work._replace(code_path=work.implementation or work.operator)
+            for work in self._numbers
+        ]
+        rows = np.frombuffer(self._works, dtype=np.intc)
+        columns: dict[str, object] = {"seconds": np.array(self._seconds)}
+        for position, name in enumerate(Work._fields):
+            values = [work[position] for work in works]
+            if CALLS[name] == "Int64":
+                values = [
+                    value if isinstance(value, int | np.integer) and 0 <= value <= MAX_COUNT else None
+                    for value in values
+                ]
+            columns[name] = pd.array(values, dtype=CALLS[name]).take(rows)
+        return with_notes(pd.DataFrame({name: columns[name] for name in CALLS}, copy=False), *self.notes())
