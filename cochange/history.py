@@ -7,7 +7,7 @@ and sparse matrices directly. Every reshape renumbers them.
 from __future__ import annotations
 
 import html
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -65,6 +65,14 @@ MERGE_CHANGES = {  # merges' diffs against their first parent, without rename de
     "commit": "int32",
     "path": "str",
     "status": "str",
+}
+TABLES = {
+    "commits": COMMITS,
+    "changes": CHANGES,
+    "files": FILES,
+    "credits": CREDITS,
+    "aliases": ALIASES,
+    "merge_changes": MERGE_CHANGES,
 }
 
 
@@ -172,4 +180,15 @@ def subset(
             for name in ("commits", "changes", "files", "credits", "merge_changes")
         },
         provenance=replace(provenance, steps=(*provenance.steps, step)) if step else provenance,
+    )
+
+
+def with_paths(history: History, spell: Callable[[pd.Series], pd.Series]) -> History:
+    """The History with ``spell`` applied to every column of paths."""
+
+    def respelled(table: pd.DataFrame) -> pd.DataFrame:
+        return table.assign(**{name: spell(table[name]) for name in ("path", "old_path") if name in table})
+
+    return replace(
+        history, **{name: respelled(getattr(history, name)) for name in ("changes", "files", "merge_changes")}
     )

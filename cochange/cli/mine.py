@@ -1,0 +1,54 @@
+"""Commands that show or save a history itself."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+import cochange as cc
+from cochange.cli.options import WHOLE, Scope, Sources
+from cochange.cli.running import STDOUT, Output
+from cochange.errors import CochangeError
+from cochange.output import atomic_file
+from cochange.tables import printable
+
+
+def mine(
+    sources: Sources,
+    /,
+    *,
+    output: Annotated[Path, Parameter(alias="-o")],
+    anonymize: bool = False,
+    merges: bool = False,
+    scope: Scope = WHOLE,
+) -> None:
+    """Save a history as one file, which every command takes as a SOURCE.
+
+    Parameters
+    ----------
+    output
+        The file to write, such as project.cochange.
+    anonymize
+        Replace people by pseudonyms, and drop messages and addresses.
+    merges
+        Also keep the merges' diffs, which only cocommits uses.
+    """
+    if output.resolve() in {Path(source).resolve() for source in sources}:
+        raise CochangeError(f"{output} is also a source. Choose another file with -o.")
+    with atomic_file(output) as partial:
+        history = scope.select(scope.mine(sources, merges=merges))
+        cc.save(cc.anonymize(history) if anonymize else history, partial)
+    print(*map(printable, repr(history).split("\n")), f"Saved as {printable(str(output))}", sep="\n")
+
+
+def authors(sources: Sources, /, *, scope: Scope = WHOLE, output: Output = STDOUT) -> None:
+    """Each name and address in the history, the person it was taken for, and why. Override it with --aliases."""
+    history = scope.load(sources, lines=False)
+    if history.provenance.anonymized:
+        raise CochangeError(
+            "This history is anonymized, so it holds no names or addresses. Give the repository itself."
+        )
+    people = {*history.commits["author"], *history.credits["author"]}
+    output.show(history.aliases[history.aliases["author"].isin(people)])

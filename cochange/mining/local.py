@@ -1,0 +1,134 @@
+"""A repository on this disk → a History, through the cache."""
+
+from __future__ import annotations
+
+import gc
+import importlib
+import re
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from cochange.errors import CochangeError, counted
+from cochange.mining.lineage import trace
+from cochange.mining.mailmap import Mailmap
+from cochange.mining.plumbing import CommitReader
+from cochange.mining.repository import Objects, Repository, borrow, decode
+from cochange.mining.snapshot import list_tree, read_named, standings
+from cochange.mining.store import Store, cache_folder, digest
+
+if TYPE_CHECKING:
+    from cochange.history import History
+
+_MAILMAP, _IGNORED = b".mailmap", b".git-blame-ignore-revs"
+
+
+@contextmanager
+def without_collection() -> Iterator[None]:
+    """Pause the cycle collector, which would otherwise walk millions of new records again and again."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+def mine_repository(
+    repository: Repository, *, lines: bool, merges: bool, aliases: str, merge_aliases: bool, cache: bool
+) -> History:
+    """The History of a repository, or of its subfolder. ``aliases`` is text in mailmap format."""
+    store = Store(cache_folder() / "repositories" / digest(str(repository.folder)) if cache else None)
+    with borrow(repository) as objects, without_collection():
+        key = digest(
+            repository.revision, repository.shallow, objects.run("version"), lines, merges, aliases, merge_aliases
+        )
+        missing, _, saved = (store.result(key) or b"").partition(b"\n")
+        if saved and len(objects.absent(missing.split())) == len(missing.split()):
+            from cochange.mining.saved import from_bytes
+
+            history = from_bytes(saved, "the cache")
+        else:
+            history = _read(repository, objects, store, lines, merges, aliases, merge_aliases)
+            if store.folder:
+                from cochange.mining.saved import to_bytes
+
+                store.keep(key, b" ".join(sorted(objects.missing)) + b"\n" + to_bytes(history, small=False))
+    return _placed(history, repository)
+
+
+def _read(
+    repository: Repository, objects: Objects, store: Store, lines: bool, merges: bool, aliases: str, merge_aliases: bool
+) -> History:
+    loading = threading.Thread(target=importlib.import_module, args=["cochange.mining.assembly"])
+    loading.start()  # pandas loads while git works
+    try:
+        reader = CommitReader(objects, store, lines=lines)
+        commits = reader.commits(repository.shallow)
+        lineage = trace(commits, reader.renames)
+        tree = list_tree(objects)
+        standing = standings(objects, tree, store, lines=lines)
+        settings = read_named(objects, tree, [_MAILMAP, _IGNORED])
+    finally:
+        loading.join()
+    import pandas as pd
+
+    from cochange.history import MERGE_CHANGES, Provenance, Source, make_table
+    from cochange.mining.assembly import assemble
+
+    notes = reader.notes()
+    for name in (_MAILMAP, _IGNORED):
+        if name in tree and name not in settings and tree[name][0] == "text":
+            objects.missing.add(tree[name][1])
+            notes.append(f"{name.decode()} is not applied: the clone lacks its contents.")
+    if lines and (unsized := sum(fact.kind == "text" and fact.lines is None for fact in standing.values())):
+        notes.append(f"The size of {counted(unsized, 'file')} is unknown: the clone lacks the contents.")
+    if cut := sum(not commit.counts for commit in commits):
+        notes.append(
+            f"This clone is shallow: what happened in and before its {counted(cut, 'oldest commit')} is unknown, so "
+            "owners and counts cover only the later ones. Run git fetch --unshallow for the whole history."
+        )
+    source = Source(repository.name, repository.revision)
+    history = assemble(
+        commits,
+        lineage,
+        standing,
+        Provenance((source,), tuple(notes), has_lines=lines, has_merges=merges),
+        mailmap=Mailmap(decode(settings.get(_MAILMAP, b"")), aliases),
+        merge_aliases=merge_aliases,
+        ignored=set(
+            re.findall(r"(?m)^\W*?([0-9a-f]{40,64})\b", re.sub("#.*", "", decode(settings.get(_IGNORED, b"")).lower()))
+        ),
+    )
+    if merges:
+        rows = pd.DataFrame(reader.merge_diffs(commits), columns=list(MERGE_CHANGES))
+        history = replace(history, merge_changes=make_table(MERGE_CHANGES, rows))
+    return history
+
+
+def _placed(history: History, repository: Repository) -> History:
+    """The History under the name that it was asked for by, and narrowed to the subfolder if one was."""
+    import numpy as np
+
+    from cochange.history import Source, subset, with_paths
+
+    name, folder = repository.name, repository.subfolder
+    provenance = replace(
+        history.provenance, sources=(Source(name, repository.revision, str(repository.folder), folder),)
+    )
+    history = replace(history, commits=history.commits.assign(repository=name), provenance=provenance)
+    if not folder:
+        return history
+    inside = history.files["path"].str.startswith(folder).to_numpy(bool)
+    if not inside.any():
+        raise CochangeError(f"{folder} is not a git repository, and the repository around it tracks no file there.")
+    merged = history.merge_changes[history.merge_changes["path"].str.startswith(folder)].reset_index(drop=True)
+    touched = np.zeros(len(history.commits), bool)
+    touched[history.changes["commit"][inside[history.changes["file"]]]] = True
+    touched[merged["commit"]] = True
+    step = f"Kept the files under {folder} and the commits that touch them."
+    history = subset(replace(history, merge_changes=merged), files=inside, commits=touched, step=step)
+    return with_paths(history, lambda paths: paths.str.removeprefix(folder))
