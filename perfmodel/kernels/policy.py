@@ -1,0 +1,103 @@
+"""How kernels are compiled and run: the instruction set, the cache of compiled code, and threads."""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import numbers
+import os
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core.registry import cpu_target
+
+from cochange.errors import CochangeError
+from perfmodel.kernels.host import usable_cpus
+from perfmodel.kernels.tiles import ISAS, Isa
+
+_launching = threading.RLock()
+_threads_lost = False
+
+
+@functools.cache
+def host_isa() -> Isa:
+    """The widest instruction set that numba compiles for, which NUMBA_CPU_NAME and NUMBA_CPU_FEATURES can narrow."""
+    triple, _, features = cpu_target.target_context.codegen().magic_tuple()
+    if triple.startswith(("aarch64", "arm64")):
+        return ISAS["neon"]
+    present = features.split(",")
+    return ISAS["avx512" if "+avx512f" in present else "avx2" if "+avx2" in present else "sse"]
+
+
+def _after_fork() -> None:
+    global _launching, _threads_lost
+    _launching = threading.RLock()
+    with suppress(ValueError):  # raised if no thread was ever started
+        _threads_lost = numba.threading_layer() == "omp"  # GNU OpenMP aborts a forked child that uses it
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
+
+_usable_cpus = functools.cache(usable_cpus)
+
+
+def thread_count(threads: int | None = None) -> int:
+    """The threads to run on: as many as asked for, or by default all, but never more than this process may use."""
+    if threads is not None and (isinstance(threads, bool) or not isinstance(threads, numbers.Integral) or threads < 1):
+        raise CochangeError(f"threads (--threads) must be a whole number, 1 or more, not {threads!r}.")
+    most = 1 if _threads_lost else min(_usable_cpus(), numba.config.NUMBA_NUM_THREADS)
+    return most if threads is None else min(int(threads), most)
+
+
+@contextmanager
+def threads_set(threads: int) -> Iterator[None]:
+    """Run ``prange`` loops on this many threads. Callers take turns: numba's workqueue layer aborts otherwise."""
+    with _launching:
+        before = numba.get_num_threads()
+        if before == threads:
+            yield
+            return
+        numba.set_num_threads(threads)
+        try:
+            yield
+        finally:
+            numba.set_num_threads(before)
+
+
+@functools.cache
+def _sources_digest() -> str:
+    sources = [
+        path
+        for path in sorted(Path(__file__).parent.glob("*.py"))
+        if not path.name.startswith(("fused", "vector_math"))
+    ]
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:10]
+
+
+def cached(decorate: Callable[..., Any], function: Callable[..., Any], variant: str = "") -> Any:
+    """Compile with ``decorate(cache=...)``, through numba's disk cache if there is a folder that it can write.
+
+    numba files code under the function's name, and notices edits to that function's file only. So the name is given
+    the variant, which also keeps two processes from racing for one file, and a digest of the code generators.
+    """
+    function.__qualname__ = "_".join(filter(None, [function.__name__, variant, _sources_digest()]))
+    try:
+        return decorate(cache=True)(function)
+    except (RuntimeError, OSError):
+        return decorate(cache=False)(function)
+
+
+def native(function: Callable[..., Any], variant: str = "") -> int:
+    """Compile a function of 64-bit integers that returns nothing, and give its address, for `vectors.call`."""
+    signature = numba.void(*[numba.int64] * function.__code__.co_argcount)
+    compiled = cached(functools.partial(numba.cfunc, signature, error_model="numpy"), function, variant)
+    _alive.append(compiled)
+    return compiled.address
+
+
+_alive: list[Any] = []
