@@ -3,7 +3,6 @@ from .analysis.backtest import backtest as backtest
 from .analysis.clusters import clusters as clusters
 from .analysis.clusters import folder_agreement as folder_agreement
 from .analysis.graph import coupling_graph as coupling_graph
-from .analysis.hidden import dependencies as dependencies
 from .analysis.hidden import hidden as hidden
 from .analysis.hotspots import hotspots as hotspots
 from .analysis.knowledge import knowledge as knowledge
@@ -16,7 +15,6 @@ from .analysis.owners import owners as owners
 from .analysis.pairs import evidence as evidence
 from .analysis.pairs import pairs as pairs
 from .analysis.suggest import suggest as suggest
-from .analysis.trends import compare as compare
 from .analysis.trends import coupling_trend as coupling_trend
 from .analysis.trends import hotspot_trend as hotspot_trend
 from .analysis.trends import timeline as timeline

@@ -43,3 +43,13 @@ def require_at_least(minimum: float, **options: float | None) -> None:
 def counted(number: int, noun: str, plural: str | None = None) -> str:
     """``"1 file"`` or ``"1,200 files"``."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def no_such_file(path: str, known: list[str]) -> str:
+    """A sentence that says that ``path`` is not among the ``known`` ones, and names the closest."""
+    import difflib
+
+    same_name = [other for other in known if other.rpartition("/")[2] == path.rpartition("/")[2]]
+    close = list(dict.fromkeys([*same_name, *difflib.get_close_matches(path, known)]))[:3]
+    advice = f"The closest: {', '.join(close)}." if close else "Paths start at the top of the repository."
+    return f"There is no file {path} at this revision. {advice}"

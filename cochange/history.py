@@ -48,6 +48,7 @@ FILES = {  # one row for each file through all its renames, sorted by path; dead
     "kind": "str",  # text, binary, symlink or submodule
     "lines": "Int32",  # at the revision; missing unless alive, text and readable
     "marked": "str",  # "generated" or "vendored" if its header or .gitattributes says so, else ""
+    "complexity": "Int32",  # cyclomatic, at the revision; missing unless the rows are functions
 }
 CREDITS = {  # who a commit counts for; bots, merges and ignored commits have no rows
     "commit": "int32",

@@ -54,6 +54,7 @@ def _changes_and_files(
         "kind": [fact.kind for fact in facts],
         "lines": _numbers([fact.lines for fact in facts]),
         "marked": [fact.marked for fact in facts],
+        "complexity": None,
     }
     changes = pd.DataFrame(
         {

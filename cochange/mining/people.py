@@ -170,3 +170,17 @@ def rename_authors(history: History, names: dict[str, str], **tables: object) ->
 
     credits = make_table(CREDITS, renamed("credits")).groupby(["commit", "author"], as_index=False)["share"].sum()
     return replace(history, commits=renamed("commits"), credits=make_table(CREDITS, credits), **tables)  # type: ignore[arg-type]
+
+
+def find_person(history: History, name: str) -> set[str]:
+    """The people whom ``name`` names: as the History spells them, or by any of their aliases or addresses."""
+    people = {*history.credits["author"].unique(), *history.commits["author"].unique()}
+    if name in people:
+        return {name}
+    plain, address = folded(name.partition("<")[0]), name.rpartition("<")[2].strip(" >").lower()
+    rows = list(zip(*(history.aliases[column].tolist() for column in ("author", "name", "email")), strict=True))
+    return (
+        {person for person, _, email in rows if address and email.lower() == address}
+        or {person for person in people if plain and folded(person) == plain}
+        or {person for person, alias, _ in rows if plain and folded(alias) == plain}
+    ) & people

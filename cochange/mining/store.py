@@ -18,7 +18,7 @@ from cochange import __version__
 from cochange.errors import CochangeError, warn
 from cochange.output import atomic_file
 
-_LAYOUT = 1
+_LAYOUT = 2
 _SIZES = struct.Struct("<IQ")
 _MOST_FILES = 24
 _MOST_RESULTS = 4

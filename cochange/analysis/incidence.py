@@ -1,0 +1,91 @@
+"""Which commit edited which file, as the sparse matrix that every count of co-changes starts from."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from cochange.errors import CochangeError, counted, no_such_file, require_at_least, warn, with_notes
+from cochange.history import History
+
+MAX_PAIRS = 40_000_000
+"""Counting takes about 40 bytes for each pair of files that ever met."""
+
+
+def edits(history: History, *, max_files: int = 0) -> pd.DataFrame:
+    """The rows of ``changes`` that edit a living file, in commits of at most ``max_files`` files (0 for any)."""
+    require_at_least(0, max_files=max_files)
+    changes = history.changes
+    kept = changes["edited"].to_numpy() & history.files["alive"].to_numpy()[changes["file"]]
+    if max_files:
+        kept &= history.commits["size"].to_numpy()[changes["commit"]] <= max_files
+    return changes.loc[kept, ["commit", "file", "status", "added", "deleted"]]
+
+
+def cap_note(history: History, max_files: int) -> str:
+    """A sentence on the commits that the cap leaves out, or "" if there are none."""
+    sizes = history.commits["size"]
+    if not max_files or not (over := int((sizes > max_files).sum())):
+        return ""
+    return (
+        f"Left out {counted(over, 'commit')} of over {max_files} files (--max-files); the largest has {sizes.max():,}."
+    )
+
+
+@dataclass(frozen=True)
+class Incidence:
+    """Files × commits, 1 where the commit edited the file. Columns are the History's commits, oldest date first."""
+
+    matrix: sparse.csr_array
+    commits: np.ndarray  # each column's commit
+
+    @property
+    def activity(self) -> np.ndarray:
+        """The commits of each file."""
+        return np.diff(self.matrix.indptr).astype("int64")
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """The files of each column."""
+        return np.bincount(self.matrix.indices, minlength=self.matrix.shape[1])
+
+
+def incidence(history: History, *, max_files: int) -> Incidence:
+    """The matrix of `edits`."""
+    rows = edits(history, max_files=max_files)
+    order = history.commits["time"].sort_values(kind="stable", na_position="first").index.to_numpy()
+    at = (rows["file"].to_numpy(), np.argsort(order).astype("int32")[rows["commit"]])
+    return Incidence(sparse.csr_array((np.ones(len(rows), "int32"), at), shape=(len(history.files), len(order))), order)
+
+
+def count_pairs(matrix: sparse.csr_array, at_least: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """(a, b, shared) for each two rows a < b that have ``at_least`` columns in common."""
+    sizes = np.bincount(matrix.indices, minlength=1).astype("int64")
+    rows = int(np.count_nonzero(np.diff(matrix.indptr)))
+    if (most := min(int((sizes * (sizes - 1) // 2).sum()), rows * (rows - 1) // 2)) > MAX_PAIRS:
+        raise CochangeError(
+            f"These commits make up to {most:,} pairs, too many for memory (the limit is {MAX_PAIRS:,}); the largest "
+            f"has {sizes.max():,} files. Set a lower cap with --max-files, or narrow the files with --include."
+        )
+    shared = (matrix @ matrix.T).tocoo()
+    kept = (shared.data >= at_least) & (shared.row < shared.col)
+    return shared.row[kept], shared.col[kept], shared.data[kept].astype("int64")
+
+
+def file_number(history: History, path: str) -> int:
+    """The living file at ``path``. An unknown path is refused, with the closest ones."""
+    living = history.files[history.files["alive"]]
+    found = living["file"][living["path"] == path.removeprefix("./")]
+    if not len(found):
+        raise CochangeError(no_such_file(path, living["path"].tolist()))
+    return int(found.iloc[0])
+
+
+def emptied(table: pd.DataFrame, reason: str) -> pd.DataFrame:
+    """The table, with ``reason`` as a note and a warning if it has no rows."""
+    if table.empty:
+        warn(reason)
+    return with_notes(table, reason if table.empty else "")

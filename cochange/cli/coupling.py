@@ -1,0 +1,111 @@
+"""Commands about files that change together."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+import cochange as cc
+from cochange.cli.options import UNGROUPED, WHOLE, Grouping, MaxFiles, MinShared, Scope, Sources
+from cochange.cli.running import STDOUT, Output, say
+from cochange.defaults import MAX_FILES, MIN_SHARED
+from cochange.errors import counted, notes_of, require_at_least
+
+
+def pairs(
+    sources: Sources,
+    /,
+    *,
+    min_shared: MinShared = MIN_SHARED,
+    max_files: MaxFiles = MAX_FILES,
+    scope: Scope = WHOLE,
+    grouping: Grouping = UNGROUPED,
+    output: Output = STDOUT,
+) -> None:
+    """Files that change together, the most shared commits first. A q_value under 0.05 is more than chance."""
+    history = grouping.apply(scope.load(sources, lines=False))
+    output.show(cc.pairs(history, min_shared=min_shared, max_files=max_files))
+
+
+def evidence(
+    source: str,
+    file_a: str,
+    file_b: str,
+    /,
+    *,
+    max_files: MaxFiles = MAX_FILES,
+    scope: Scope = WHOLE,
+    grouping: Grouping = UNGROUPED,
+    output: Output = STDOUT,
+) -> None:
+    """The commits behind a pair, newest first."""
+    output.show(cc.evidence(grouping.apply(scope.load([source], lines=False)), file_a, file_b, max_files=max_files))
+
+
+def clusters(
+    sources: Sources,
+    /,
+    *,
+    min_shared: MinShared = MIN_SHARED,
+    max_files: MaxFiles = MAX_FILES,
+    scope: Scope = WHOLE,
+    grouping: Grouping = UNGROUPED,
+    output: Output = STDOUT,
+) -> None:
+    """Groups of files that change together, the largest first."""
+    history = grouping.apply(scope.load(sources, lines=False))
+    output.show(cc.clusters(history, min_shared=min_shared, max_files=max_files))
+
+
+def hidden(
+    sources: Sources,
+    /,
+    *,
+    min_shared: MinShared = MIN_SHARED,
+    max_files: MaxFiles = MAX_FILES,
+    scope: Scope = WHOLE,
+    output: Output = STDOUT,
+) -> None:
+    """Significant pairs with no import or include either way. The label says which of them are to be expected."""
+    output.show(cc.hidden(scope.load(sources, lines=False), min_shared=min_shared, max_files=max_files))
+
+
+def graph(
+    sources: Sources,
+    /,
+    *,
+    output: Annotated[Path, Parameter(alias="-o")],
+    top: int | None = None,
+    min_shared: MinShared = MIN_SHARED,
+    max_files: MaxFiles = MAX_FILES,
+    scope: Scope = WHOLE,
+    grouping: Grouping = UNGROUPED,
+) -> None:
+    """Write the coupling graph. SOURCE may also be a co-commit table: a .tsv or .csv file, as cocommits writes it.
+
+    Parameters
+    ----------
+    output
+        A name that ends in .graphml, .gexf or .dot.
+    top
+        Only the N pairs with the most shared commits.
+    """
+    from cochange.analysis.graph import graph_suffix, write_graph
+    from cochange.compat.sokrates import is_cocommits, narrowed
+
+    graph_suffix(output)
+    require_at_least(1, top=top)
+    if len(sources) == 1 and os.path.isfile(sources[0]) and is_cocommits(sources[0]):
+        if scope.since or scope.until or grouping != UNGROUPED:
+            raise cc.CochangeError("A co-commit table holds no commits to select or group. Give the repository itself.")
+        table = narrowed(cc.read_cocommits(sources[0]), scope.include, scope.exclude)
+    else:
+        history = grouping.apply(scope.load(sources, lines=False))
+        table = cc.pairs(history, min_shared=min_shared, max_files=max_files)
+    say(*notes_of(table))
+    made = cc.coupling_graph(table.iloc[:top])
+    write_graph(made, output)
+    print(f"Wrote {counted(len(made), 'node')} and {counted(made.number_of_edges(), 'edge')} to {output}")
