@@ -5,7 +5,10 @@ from .ir.costing import cost_graph as cost_graph
 from .ir.reading import read_graph as read_graph
 from .kernels.fused import compile_graph as compile_graph
 from .kernels.matmul import gemm as gemm
+from .link.correlation import Correlation as Correlation
 from .link.correlation import correlate as correlate
+from .link.maps import OperatorMap as OperatorMap
+from .link.maps import read_map as read_map
 from .link.owners import link_owners as link_owners
 from .link.search import map_operators as map_operators
 from .logs.reading import read_calls as read_calls

@@ -13,6 +13,7 @@ app = build_app(
         "compare": ("logs:compare", "What got slower or faster between two runs."),
         "link": ("link:link", "Join lost time to source files and their owners."),
         "map": ("link:map_command", "Find each operator's source files and write a map file."),
+        "correlate": ("link:correlate", "Test whether efficiency goes with ownership."),
         "machine": ("machine:machine", "Measure this machine's roofs."),
         "replay": ("machine:replay", "Run a log's shapes on this machine."),
         "cost": ("cost:cost", "FLOPs and bytes of each operator in compiler IR."),

@@ -1,0 +1,149 @@
+"""Commands that tie a log's operators to a repository's files and people."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from cyclopts import Parameter
+
+import perfmodel as pm
+from cochange.cli.options import WHOLE, Scope
+from cochange.cli.running import STDOUT, Output, say
+from cochange.errors import CochangeError, notes_of, with_notes
+from perfmodel.cli.logs import Logs
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Repositories = Annotated[
+    list[str] | None,
+    Parameter(
+        help="The operators' code: a repository path or URL (with #REV), a saved history or example:NAME. Repeatable."
+    ),
+]
+MapFile = Annotated[str | None, Parameter(help="A map file, or example:NAME. By default the repository is searched.")]
+MachineFile = Annotated[
+    str | None, Parameter(help="A saved profile of the machine that ran the log, whose roofs time is measured against.")
+]
+
+_ON_SCREEN = "operator implementation path function seconds seconds_lost efficiency owner owner_share hotspot_score ask"
+
+
+def _required(repo: list[str] | None) -> list[str]:
+    if not repo:
+        raise CochangeError("Give the repository that holds the operators' code with --repo.")
+    return repo
+
+
+def _calls_or_costs(logs: list[str], machine: pm.Machine | None) -> pd.DataFrame:
+    try:
+        return pm.read_calls(logs)
+    except CochangeError as not_a_log:
+        if len(logs) > 1:
+            raise
+        try:
+            graph = pm.read_graph(logs[0])
+        except CochangeError:
+            raise not_a_log from None
+    return pm.cost_graph(graph, machine=machine)
+
+
+def _links(logs: list[str], repo: list[str] | None, map: str | None, machine: str | None, scope: Scope) -> pd.DataFrame:
+    repo = _required(repo)
+    profile = None if machine is None else pm.read_machine(machine)
+    operator_map = None if map is None else pm.read_map(map)
+    table = _calls_or_costs(logs, profile)
+    roofline = None if "source_line" in table else pm.fit_roofline(table, machine=profile)
+    return pm.link_owners(table, scope.load(repo), map=operator_map, roofline=roofline)
+
+
+def link(
+    logs: Logs,
+    /,
+    *,
+    repo: Repositories = None,
+    map: MapFile = None,
+    machine: MachineFile = None,
+    by: Literal["operator", "file", "person"] = "operator",
+    scope: Scope = WHOLE,
+    output: Output = STDOUT,
+) -> None:
+    """Where time is lost, in which files and functions, and who to ask. LOG may also be IR with source lines.
+
+    Parameters
+    ----------
+    by
+        One row for each operator and file, for each file, or for each person to ask.
+    """
+    from perfmodel.link.ranking import by_file, by_person
+
+    links = _links(logs, repo, map, machine, scope)
+    if "source_file" in links and by != "operator":
+        raise CochangeError(f"--by {by} is for timing logs. For IR, leave it out.")
+    table = links if by == "operator" else by_file(links) if by == "file" else by_person(links)
+    on_screen = output.format == "table" or (output.format is None and output.output is None)
+    if on_screen and by != "person" and "source_file" not in links:
+        table = table[
+            [name for name in [*_ON_SCREEN.split(), "changes_with"] if name in table][
+                : -1 if by == "operator" else None
+            ]
+        ]
+        say("--format csv gives more columns: fragmentation, who is active, the files that change along, the evidence.")
+    output.show(with_notes(table, *notes_of(links)))
+
+
+def correlate(
+    logs: Logs,
+    /,
+    *,
+    repo: Repositories = None,
+    map: MapFile = None,
+    machine: MachineFile = None,
+    units: bool = False,
+    scope: Scope = WHOLE,
+    output: Output = STDOUT,
+) -> None:
+    """Rank correlation of efficiency with each ownership measure, raw and controlled for file size and churn.
+
+    With too few independent groups of files to test, it lists the groups.
+
+    Parameters
+    ----------
+    units
+        List the independent groups of files, not the tests.
+    """
+    result = pm.correlate(_links(logs, repo, map, machine, scope))
+    output.show(result.units if units or result.tests.empty else result.tests)
+
+
+def map_command(
+    logs: Logs,
+    /,
+    *,
+    repo: Repositories = None,
+    output: Annotated[Path | None, Parameter(alias="-o")] = None,
+    force: bool = False,
+    scope: Scope = WHOLE,
+) -> None:
+    """Search the repository for each operator's and implementation's source, and write a map file to edit.
+
+    Parameters
+    ----------
+    output
+        The file to write, such as operators.toml. By default, stdout.
+    force
+        Replace that file if it exists.
+    """
+    repo = _required(repo)
+    if output is not None and output.is_file() and output.stat().st_size and not force:
+        raise CochangeError(f"{output} exists and may hold your edits. Choose another file, or give --force.")
+    calls = pm.read_calls(logs)
+    found = pm.map_operators(calls, scope.load(repo, lines=True))
+    say(*notes_of(calls), *(f"No source was found for {rule}." for rule in found.rules if not rule.files))
+    if output is None:
+        sys.stdout.write(found.to_toml())
+    else:
+        found.save(output)
+        say(f"Saved as {output}. Check it, then pass it to link or report with --map.")

@@ -1,0 +1,60 @@
+"""The tables that the link gives. Each adds up: no second, FLOP or byte is in two rows."""
+
+UNMAPPED = "(unmapped)"
+"""The path of whatever was tied to no file."""
+
+FILE_FACTS = {
+    "owner": "str",  # the file's top author
+    "owner_share": "float64",
+    "owner_active": "boolean",
+    "ask": "str",  # who knows the code best among those still active; missing if nobody does
+    "authors": "Int64",
+    "minor_contributors": "Int64",
+    "fragmentation": "float64",
+    "active_share": "float64",
+    "hotspot_score": "float64",
+    "commits": "Int64",
+    "lines": "Int64",
+    "churn": "Int64",  # lines added and deleted
+    "changes_with": "str",  # the files that usually change when this one does
+}
+LINKS = {  # one row for each operator, implementation, file and function; most time lost first
+    "operator": "str",
+    "implementation": "str",
+    "path": "str",
+    "function": "str",
+    "line": "Int64",
+    "seconds": "float64",  # this row's part of the calls' time
+    "share": "float64",  # of the log's total
+    "seconds_lost": "float64",
+    "efficiency": "float64",
+    **FILE_FACTS,
+    "function_owner": "str",  # who last changed most of the function's lines
+    "function_owner_share": "float64",
+    "dtype": "str",
+    "flops": "float64",
+    "bytes": "float64",
+    "intensity": "float64",  # FLOP/byte and FLOP/s of the calls whose cost is known, warm-ups aside
+    "flops_per_second": "float64",
+    "evidence": "str",
+}
+LINE_LINKS = {  # one row for each operator and source line of an IR graph; costliest first
+    "operator": "str",
+    "path": "str",
+    "line": "Int64",
+    "function": "str",
+    "count": "int64",
+    "flops": "Int64",
+    "bytes": "Int64",
+    "seconds": "float64",  # predicted, and only with a machine
+    "seconds_lost": "float64",  # what fusion would save
+    "share": "float64",  # of the predicted time if there is one, else of the FLOPs
+    "owner": "str",  # who last changed the line
+    "owner_active": "boolean",
+    "ask": "str",
+    "commit": "str",
+    "file_owner": "str",
+    "file_owner_share": "float64",
+    "hotspot_score": "float64",
+    "source_file": "str",  # as the IR spells it
+}
