@@ -13,6 +13,8 @@ from perfmodel.schema import CALLS
 
 MAX_COUNT = 2**63 - 1
 MAX_SECONDS = 1e7
+COMPACT_ABOVE = 1_000_000
+"""In a table of more calls than this the text columns are categorical, which takes a third of the memory."""
 _QUOTED_CHARACTERS = 200
 
 
@@ -53,6 +55,7 @@ class Records:
     def __init__(self) -> None:
         self.hardware = ""
         self._numbers: dict[Work, int] = {}
+        self._distinct: list[Work] = []
         self._works = array("i")
         self._seconds = array("d")
         self._notes: dict[str, None] = {}
@@ -64,7 +67,14 @@ class Records:
 
     def number(self, work: Work) -> int:
         """The index of this work, which a reader may keep and give to `add_numbered`."""
-        return self._numbers.setdefault(work, len(self._numbers))
+        number = self._numbers.setdefault(work, len(self._distinct))
+        if number == len(self._distinct):
+            self._distinct.append(work)
+        return number
+
+    def work(self, number: int) -> Work:
+        """The work that has this `number`."""
+        return self._distinct[number]
 
     def add_numbered(self, number: int, seconds: float) -> None:
         """Record one call of the work that has this `number`."""
@@ -106,7 +116,7 @@ class Records:
         """The calls table."""
         works = [
             work if work.code_path else work._replace(code_path=work.implementation or work.operator)
-            for work in self._numbers
+            for work in self._distinct
         ]
         rows = np.frombuffer(self._works, dtype=np.intc)
         columns: dict[str, object] = {"seconds": np.array(self._seconds)}
@@ -117,5 +127,7 @@ class Records:
                     value if isinstance(value, int | np.integer) and 0 <= value <= MAX_COUNT else None
                     for value in values
                 ]
-            columns[name] = pd.array(values, dtype=CALLS[name]).take(rows)
+            distinct = pd.array(values, dtype=CALLS[name])
+            compact = CALLS[name] == "str" and len(rows) > COMPACT_ABOVE
+            columns[name] = (distinct.astype("category") if compact else distinct).take(rows)
         return with_notes(pd.DataFrame({name: columns[name] for name in CALLS}, copy=False), *self.notes())

@@ -1,0 +1,90 @@
+"""Commands that read timing logs."""
+
+from __future__ import annotations
+
+import os
+import sys
+import textwrap
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
+
+import perfmodel as pm
+from cochange.cli.running import STDOUT, Output, say
+from cochange.errors import CochangeError, notes_of
+from cochange.tables import printable
+from perfmodel.units import duration
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Logs = Annotated[
+    list[str],
+    Parameter(name="LOG", help="A ZenDNN, oneDNN or MKL log, a PyTorch trace, a CSV of times, or example:zendnn."),
+]
+MachineFile = Annotated[
+    str | None, Parameter(help="A profile saved by the machine command, whose roofs then serve as the ceilings.")
+]
+
+
+def _guard(output: Output, inputs: Iterable[str | None]) -> None:
+    if output.output and output.output.is_file():
+        for name in inputs:
+            if name and os.path.exists(name) and output.output.samefile(name):
+                raise CochangeError(f"{output.output} is also an input. Choose another file with -o.")
+
+
+def calls(logs: Logs, /, *, output: Output = STDOUT) -> None:
+    """One row for each call, with its shape, FLOPs, bytes and seconds. An unknown cost is left empty."""
+    _guard(output, logs)
+    output.show(pm.read_calls(logs))
+
+
+def fit(logs: Logs, /, *, machine: MachineFile = None, output: Output = STDOUT) -> None:
+    """Fit overhead, bandwidth and peak for each dtype and code path, with 95% intervals.
+
+    Units are seconds, bytes/s and FLOP/s. Where a path never reaches a roof, the value is left empty and its _low
+    column is a lower bound. The best_ columns are what the log shows attainable on any path.
+    """
+    _guard(output, [*logs, machine])
+    profile = None if machine is None else pm.read_machine(machine)
+    output.show(pm.fit_roofline(pm.read_calls(logs), machine=profile).groups)
+
+
+def findings(logs: Logs, /, *, machine: MachineFile = None, output: Output = STDOUT) -> None:
+    """Where time is lost against the best that the log shows attainable, and why. No time is counted twice."""
+    _guard(output, [*logs, machine])
+    profile = None if machine is None else pm.read_machine(machine)
+    table = pm.read_calls(logs)
+    losses = pm.find_losses(table, pm.fit_roofline(table, machine=profile, resamples=0))
+    if output.output is None and output.format is None:
+        say(*notes_of(losses))
+        _print_findings(losses, table["seconds"].sum(), output.top)
+    else:
+        output.show(losses)
+
+
+def _print_findings(losses: pd.DataFrame, seconds: float, top: int | None) -> None:
+    """Evidence is prose, which a table's column would run off the screen."""
+    print(f"{duration(losses['seconds_lost'].sum())} of {duration(seconds)} is lost.")
+    for row in losses.iloc[:top].itertuples():
+        print(f"\n{duration(row.seconds_lost):>8}  {printable(row.finding)}")
+        for text in (row.evidence, f"In: {textwrap.shorten(row.operators, 200, placeholder=' …')}"):
+            sys.stdout.write(textwrap.indent(textwrap.fill(printable(text), 100), " " * 10) + "\n")
+
+
+def compare(before: str, after: str, /, *, threshold: float = 0.05, output: Output = STDOUT) -> None:
+    """What got slower or faster between two runs, by operator and shape, with 95% intervals.
+
+    Parameters
+    ----------
+    before
+        The log of the first run.
+    after
+        The log of the second run.
+    threshold
+        The smallest change worth a verdict: 0.05 is 5%.
+    """
+    _guard(output, [before, after])
+    output.show(pm.compare_calls(pm.read_calls(before), pm.read_calls(after), threshold=threshold))

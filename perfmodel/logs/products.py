@@ -1,0 +1,63 @@
+"""The work of one matrix product, with whatever the library fused onto it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from perfmodel.cost import Shape, dtype_name, elements, matmul_flops, matmul_sizes, tensor_bytes, total
+from perfmodel.logs.records import Work, matmul_shape
+
+
+class Fused(NamedTuple):
+    """A bias or a post-op. It costs one operation for each result element, and the bytes of its own operand."""
+
+    name: str
+    bytes: int | None = 0
+
+
+def known_dtype(spelling: str) -> str:
+    """The usual name of an element type, or the log's own spelling if there is none."""
+    return dtype_name(spelling) or spelling
+
+
+def spelled(*shapes: Shape) -> str:
+    """Shapes as oneDNN prints them, with ``?`` for an unknown size: ``8x64:64x?``."""
+    return ":".join("x".join("?" if size is None else str(size) for size in shape) for shape in shapes)
+
+
+def with_fused(work: Work, results: int | None, fused: Sequence[Fused]) -> Work:
+    """``work`` with the names and costs of what is applied to each of its ``results`` elements."""
+    return work._replace(
+        shape=work.shape + "".join(f" +{step.name}" for step in fused),
+        flops=total([work.matrix_flops, *[results] * len(fused)]),
+        bytes=total([work.bytes, *(step.bytes for step in fused)]),
+    )
+
+
+def product(operator: str, left: Shape, right: Shape, dtypes: Sequence[str], fused: Sequence[Fused] = ()) -> Work:
+    """The work of ``left @ right``. ``dtypes`` are those of the two inputs and the result."""
+    batch, m, n, k = matmul_sizes(left, right)
+    if batch is None or m is None or n is None or k is None or elements(left[:-2]) != elements(right[:-2]):
+        shape = spelled(left, right)
+    else:
+        shape = matmul_shape(batch, m, n, k)
+    tensors = zip([left, right, (batch, m, n)], dtypes, strict=True)
+    work = Work(
+        operator,
+        "matmul",
+        known_dtype(dtypes[0]),
+        shape,
+        batch=batch,
+        m=m,
+        n=n,
+        k=k,
+        matrix_flops=matmul_flops(batch, m, n, k),
+        bytes=total(tensor_bytes(*tensor) for tensor in tensors),
+    )
+    return with_fused(work, elements((batch, m, n)), fused)
+
+
+def operands(m: int | None, n: int | None, k: int | None, left: int | None = 1, right: int | None = 1) -> list[Shape]:
+    """The two input shapes of a product whose inputs hold ``left`` and ``right`` matrices."""
+    return [(m, k), (k, n)] if left == right == 1 else [(left, m, k), (right, k, n)]

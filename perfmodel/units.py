@@ -1,0 +1,32 @@
+"""Times and rates as people read them, to three significant digits."""
+
+from __future__ import annotations
+
+import math
+
+SECONDS_IN = {
+    **dict.fromkeys(["s", "sec", "secs", "second", "seconds"], 1.0),
+    **dict.fromkeys(["ms", "msec", "msecs", "millis", "millisecond", "milliseconds"], 1e-3),
+    **dict.fromkeys(["us", "µs", "μs", "usec", "usecs", "μsec", "micros", "microsecond", "microseconds"], 1e-6),
+    **dict.fromkeys(["ns", "nsec", "nsecs", "nanos", "nanosecond", "nanoseconds"], 1e-9),
+}
+"""The seconds in each spelling of a unit of time."""
+
+
+def _scaled(value: float, units: list[tuple[float, str]]) -> str:
+    if not math.isfinite(value):
+        return "unknown"
+    size, name = next((unit for unit in units if abs(value) >= 0.9995 * unit[0]), units[-1])
+    number = value / size
+    return f"{number:,.0f} {name}" if abs(number) >= 999.5 else f"{number:.3g} {name}"
+
+
+def duration(seconds: float) -> str:
+    """``0.5364`` is ``"536 ms"``."""
+    return _scaled(seconds, [(1, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")]) if seconds else "0 s"
+
+
+def rate(value: float, unit: str) -> str:
+    """``rate(1.25e11, "B/s")`` is ``"125 GB/s"``."""
+    prefixes = [(1e15, "P"), (1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k"), (1, "")]
+    return _scaled(value, [(size, prefix + unit) for size, prefix in prefixes])
