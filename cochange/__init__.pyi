@@ -1,5 +1,6 @@
 from . import plot as plot
 from .analysis.backtest import backtest as backtest
+from .analysis.backtest import calibration as calibration
 from .analysis.clusters import clusters as clusters
 from .analysis.clusters import folder_agreement as folder_agreement
 from .analysis.graph import coupling_graph as coupling_graph

@@ -14,3 +14,9 @@ ACTIVE_DAYS = 365
 
 DEPTH = 2
 """How many folder levels make a component."""
+
+QUERIES = 2000
+"""The most commits that a backtest asks about."""
+
+REPORT_ROWS = 50
+"""The rows that a table shows on a report's page. The CSV file beside it has all of them."""

@@ -57,6 +57,26 @@ def _our_files(folder: Path) -> set[str]:
         return set()
 
 
+def check_folder(target: Path) -> set[str]:
+    """Refuse a place that `atomic_folder` could not use. Returns the files of an earlier output there."""
+    try:
+        nearest = next(path for path in (target, *target.absolute().parents) if path.exists())
+        if not nearest.is_dir():
+            raise CochangeError(
+                f"Cannot write a folder at {target}: {nearest} is a file. Choose another place with -o."
+            )
+        if not os.access(nearest, os.W_OK):
+            raise CochangeError(f"Cannot write {target}: {nearest} is read-only. Choose another place with -o.")
+        earlier = _our_files(target)
+        if nearest == target and not earlier and any(not p.name.endswith(".partial") for p in target.iterdir()):
+            raise CochangeError(
+                f"{target} holds files that cochange did not write. Give a new or empty folder with -o."
+            )
+    except OSError as error:
+        raise _cannot_write(target, error) from None
+    return earlier
+
+
 @contextmanager
 def atomic_folder(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a temporary folder whose files move into ``path`` when the block ends well.
@@ -68,13 +88,7 @@ def atomic_folder(path: str | os.PathLike[str]) -> Iterator[Path]:
     made = not target.exists()
     staging = _beside(target / "folder")
     try:
-        if not made and not target.is_dir():
-            raise CochangeError(f"Cannot write a folder at {target}: it is a file. Choose another place with -o.")
-        earlier = _our_files(target)
-        if not made and not earlier and any(not p.name.endswith(".partial") for p in target.iterdir()):
-            raise CochangeError(
-                f"{target} holds files that cochange did not write. Give a new or empty folder with -o."
-            )
+        earlier = check_folder(target)
         staging.mkdir(parents=True)
         yield staging
         written = sorted(_files_in(staging))

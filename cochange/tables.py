@@ -82,7 +82,7 @@ def _json(table: pd.DataFrame) -> str:
 
 
 def _defused(value: Any) -> Any:
-    return "'" + value if isinstance(value, str) and value.lstrip(" ").startswith(tuple("=+-@\t\r\n")) else value
+    return "'" + value if isinstance(value, str) and re.match(r" *[=+\-@\t\r\n](?s:.)", value) else value
 
 
 def _delimited(table: pd.DataFrame, delimiter: str) -> str:

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import itertools
 import math
+from collections import Counter
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from cochange.analysis.pairs import pairs
 from cochange.defaults import DEPTH, MAX_FILES, MIN_SHARED
@@ -37,6 +40,27 @@ def clusters(history: History, *, min_shared: int = MIN_SHARED, max_files: int =
     return cluster_pairs(pairs(history, min_shared=min_shared, max_files=max_files))
 
 
+def cluster_summary(
+    table: pd.DataFrame, commits: pd.Series, *, depth: int, components: Components | None
+) -> pd.DataFrame:
+    """cluster, files, modules, module (the main one), module_share, busiest. ``commits`` is indexed by path."""
+    modules = component_names(table["path"], depth=depth, components=components)
+    rows = table.assign(module=pd.array(modules, dtype="str"), commits=table["path"].map(commits))
+    rows["alike"] = rows.groupby(["cluster", "module"])["path"].transform("size")
+    result = (
+        rows.sort_values("alike", ascending=False, kind="stable")
+        .groupby("cluster")
+        .agg(
+            files=("path", "size"),
+            modules=("module", "nunique"),
+            module=("module", "first"),
+            module_share=("alike", "first"),
+        )
+    )
+    busiest = rows.sort_values("commits", ascending=False, kind="stable").groupby("cluster")["path"].first()
+    return result.assign(module_share=result["module_share"] / result["files"], busiest=busiest).reset_index()
+
+
 def folder_agreement(clusters: pd.DataFrame, *, depth: int = DEPTH, components: Components | None = None) -> float:
     """Adjusted mutual information between `clusters` and the folders (or components): 1 if alike, 0 as by chance.
 
@@ -45,6 +69,19 @@ def folder_agreement(clusters: pd.DataFrame, *, depth: int = DEPTH, components: 
     folders = component_names(clusters["path"], depth=depth, components=components)
     if len(set(folders)) < 2 or clusters["cluster"].nunique() < 2:
         return math.nan
-    from sklearn.metrics import adjusted_mutual_info_score
+    return _adjusted_mutual_information(pd.crosstab(np.array(folders), clusters["cluster"].to_numpy()).to_numpy())
 
-    return float(adjusted_mutual_info_score(folders, clusters["cluster"].to_numpy()))
+
+def _adjusted_mutual_information(counts: np.ndarray) -> float:
+    """Vinh et al. (2010), equal to scikit-learn's, whose import alone would take a fifth of a small report's time."""
+    n, rows, columns = counts.sum(), counts.sum(axis=1), counts.sum(axis=0)
+    entropies = [special.entr(part / n).sum() for part in (rows, columns, counts)]
+    log_factorial = special.gammaln(np.arange(n + 1) + 1)
+    expected = 0.0
+    for (a, of_a), (b, of_b) in itertools.product(Counter(rows).items(), Counter(columns).items()):
+        k = np.arange(max(1, a + b - n), min(a, b) + 1)
+        ways = log_factorial[[a, b, n - a, n - b]].sum() - log_factorial[n]
+        chance = np.exp(ways - log_factorial[[k, a - k, b - k, n - a - b + k]].sum(axis=0))
+        expected += of_a * of_b * (chance * k / n * np.log(n * k / (a * b))).sum()
+    observed, most = entropies[0] + entropies[1] - entropies[2], (entropies[0] + entropies[1]) / 2
+    return float((observed - expected) / (most - expected)) if most - expected > 1e-12 else 1.0

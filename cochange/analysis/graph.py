@@ -5,15 +5,19 @@ from __future__ import annotations
 import os
 import re
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import networkx as nx
 import pandas as pd
 
 from cochange.errors import CochangeError
 from cochange.output import atomic_file
 from cochange.tables import printable
 
-SOKRATES_COLUMNS = ("# same commits", "file 1", "# commits file 1", "file 2", "# commits file 2")
+if TYPE_CHECKING:
+    import networkx as nx
+
+SOKRATES_COLUMNS = ("file 1", "file 2", "# same commits", "# commits file 1", "# commits file 2")
+_COLUMNS = ("file_a", "file_b", "shared", "commits_a", "commits_b")
 
 
 def coupling_graph(pairs: pd.DataFrame) -> nx.Graph:
@@ -22,10 +26,10 @@ def coupling_graph(pairs: pd.DataFrame) -> nx.Graph:
     A node has ``commits``. An edge has ``weight`` and ``shared``, which are equal, and the table's ``jaccard``,
     ``lift`` and ``q_value`` where it has them.
     """
-    pairs = pairs.rename(
-        columns=dict(zip(SOKRATES_COLUMNS, ("shared", "file_a", "commits_a", "file_b", "commits_b"), strict=True))
-    )
-    if lacking := [name for name in ("file_a", "file_b", "shared", "commits_a", "commits_b") if name not in pairs]:
+    import networkx as nx
+
+    pairs = pairs.rename(columns=dict(zip(SOKRATES_COLUMNS, _COLUMNS, strict=True)))
+    if lacking := [name for name in _COLUMNS if name not in pairs]:
         raise CochangeError(f"This table has no column {lacking[0]}. Give the result of pairs or cocommits.")
     graph = nx.Graph()
     commits = {
@@ -62,6 +66,8 @@ def graph_suffix(path: str | os.PathLike[str]) -> str:
 
 def write_graph(graph: nx.Graph, path: str | os.PathLike[str]) -> None:
     """Write GraphML, GEXF or DOT, by the suffix. Control characters, which XML cannot hold, are spelled out."""
+    import networkx as nx
+
     suffix = graph_suffix(path)
     graph = nx.relabel_nodes(graph, printable)
     with atomic_file(path) as partial:

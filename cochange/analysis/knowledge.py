@@ -20,9 +20,9 @@ MINOR_SHARE = 0.05
 _NOBODY = "There is nothing to know: no person edited a file that is alive and not set aside."
 
 
-def _authorship(history: History, active_days: int = ACTIVE_DAYS) -> pd.DataFrame:
+def _authorship(history: History, active_days: int = ACTIVE_DAYS, *, keep_all: bool = False) -> pd.DataFrame:
     """`contributions` to the files that are not set aside, with ``active`` and ``authors_it`` (Avelino et al. 2016)."""
-    aside, note = set_aside(history)
+    aside, note = (np.zeros(len(history.files), bool), "") if keep_all else set_aside(history)
     table = contributions(history)
     table = table[~aside[table["file"]]]
     others = table.groupby("file")["credit"].transform("sum").round() - table["commits"]
@@ -35,8 +35,8 @@ def _authorship(history: History, active_days: int = ACTIVE_DAYS) -> pd.DataFram
     return with_notes(table, note, credit_note(history))
 
 
-def knowledge(history: History, *, active_days: int = ACTIVE_DAYS) -> pd.DataFrame:
-    """How the knowledge of each file is spread, by path. Files are set aside as in `hotspots`.
+def knowledge(history: History, *, active_days: int = ACTIVE_DAYS, keep_all: bool = False) -> pd.DataFrame:
+    """How the knowledge of each file is spread, by path. Files are set aside as in `hotspots`, unless ``keep_all``.
 
     Returns
     -------
@@ -50,7 +50,7 @@ def knowledge(history: History, *, active_days: int = ACTIVE_DAYS) -> pd.DataFra
     orphaned
         Whether everyone who edited it has gone.
     """
-    rows = _authorship(history, active_days)
+    rows = _authorship(history, active_days, keep_all=keep_all)
     share = rows["share"]
     rows = rows.assign(minor=share < MINOR_SHARE - 1e-12, square=share**2, present=share * rows["active"])
     table = rows.groupby("file").agg(

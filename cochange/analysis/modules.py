@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from cochange.analysis.incidence import incidence
+from cochange.analysis.incidence import edits, incidence
 from cochange.defaults import ALPHA, DEPTH, MAX_FILES, MIN_SHARED
 from cochange.history import History
 from cochange.reshape.groups import Components, component_names
@@ -22,6 +22,17 @@ def module_edits(
     at = (module_of, np.arange(len(names)))
     member = sparse.csr_array((np.ones(len(names), "int32"), at), shape=(len(modules), len(names)))
     return seen.matrix, member @ seen.matrix, module_of, modules, seen.commits
+
+
+def telling_depth(history: History) -> int:
+    """The least folder depth, from the default on, at which no one folder takes over half of the edits."""
+    edited = np.bincount(edits(history)["file"], minlength=len(history.files))
+    paths, weights = history.files["path"][edited > 0], pd.Series(edited[edited > 0])
+
+    def largest(depth: int) -> int:
+        return max(weights.groupby(np.array(component_names(paths, depth=depth))).sum(), default=0)
+
+    return next((depth for depth in range(DEPTH, 9) if 2 * largest(depth) <= weights.sum()), DEPTH)
 
 
 def structure_matrix(

@@ -125,7 +125,7 @@ def hotspot_trend(
     return with_notes(_judged(table, (before[files], after[files]), totals, "share"), said)
 
 
-def commit_reach(history: History, depth: int, components: Components | None, max_files: int) -> pd.DataFrame:
+def _reach(history: History, depth: int, components: Components | None, max_files: int) -> pd.DataFrame:
     """commit, time, files and modules for each commit that edits a living file."""
     _, by_module, _, _, commits = module_edits(history, depth, components, max_files)
     table = pd.DataFrame(
@@ -139,6 +139,15 @@ def commit_reach(history: History, depth: int, components: Components | None, ma
     return table[table["files"] > 0]
 
 
+def crossing_shares(
+    history: History, at: str | None, *, depth: int, components: Components | None, max_files: int
+) -> tuple[float, float]:
+    """The share of commits that edit two modules or more, before and after. NaN for a period with none."""
+    rows = _reach(history, depth, components, max_files)
+    before, after = ((rows["modules"][mask[rows["commit"]]] > 1).mean() for mask in periods(history, at)[:2])
+    return before, after
+
+
 def timeline(
     history: History, *, depth: int = DEPTH, components: Components | None = None, max_files: int = MAX_FILES
 ) -> pd.DataFrame:
@@ -146,7 +155,7 @@ def timeline(
 
     Columns: start, commits, authors, files_per_commit, and crossing (the share of commits that edit two modules or more).
     """
-    rows = commit_reach(history, depth, components, max_files).dropna()
+    rows = _reach(history, depth, components, max_files).dropna()
     months = (rows["time"].dt.year * 12 + rows["time"].dt.month - 1).to_numpy("int64")
     span = np.ptp(months) if len(months) else 0
     step = 1 if span <= 30 else 3 if span <= 96 else 12

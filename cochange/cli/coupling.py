@@ -94,14 +94,17 @@ def graph(
         Only the N pairs with the most shared commits.
     """
     from cochange.analysis.graph import graph_suffix, write_graph
-    from cochange.compat.sokrates import is_cocommits, narrowed
+    from cochange.compat.sokrates import is_cocommits
+    from cochange.reshape.selection import path_mask
 
     graph_suffix(output)
     require_at_least(1, top=top)
     if len(sources) == 1 and os.path.isfile(sources[0]) and is_cocommits(sources[0]):
         if scope.since or scope.until or grouping != UNGROUPED:
             raise cc.CochangeError("A co-commit table holds no commits to select or group. Give the repository itself.")
-        table = narrowed(cc.read_cocommits(sources[0]), scope.include, scope.exclude)
+        table = cc.read_cocommits(sources[0])
+        first, second = (path_mask(table[c], include=scope.include, exclude=scope.exclude) for c in table.columns[:2])
+        table = table[first & second]
     else:
         history = grouping.apply(scope.load(sources, lines=False))
         table = cc.pairs(history, min_shared=min_shared, max_files=max_files)

@@ -66,6 +66,25 @@ class Output:
 STDOUT = Output()
 
 
+def default_folder(name: str, sources: Sequence[str]) -> Path:
+    """The folder ``name`` here; or beside the repository, if this is inside one that is being analysed."""
+    from cochange.mining.sources import split_source
+
+    here = Path.cwd().resolve()
+    for source in (Path(split_source(source)[0]).resolve() for source in sources):
+        top = next(
+            (
+                f
+                for f in (source, *source.parents)
+                if (f / ".git").exists() or ((f / "objects").is_dir() and (f / "HEAD").exists())
+            ),
+            None,
+        )
+        if source.is_dir() and top is not None and here.is_relative_to(top):
+            return top.with_name(f"{top.name}-{name}")
+    return Path(name)
+
+
 def build_app(package: str, summary: str, commands: Mapping[str, tuple[str, str]]) -> App:
     """An app whose commands, ``name: ("module:function", help)``, are imported only when they run."""
     app = App(

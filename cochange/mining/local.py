@@ -131,4 +131,5 @@ def _placed(history: History, repository: Repository) -> History:
     touched[merged["commit"]] = True
     step = f"Kept the files under {folder} and the commits that touch them."
     history = subset(replace(history, merge_changes=merged), files=inside, commits=touched, step=step)
-    return with_paths(history, lambda paths: paths.str.removeprefix(folder))
+    up = "../" * folder.count("/")  # for the names that files had before they moved in
+    return with_paths(history, lambda paths: (up + paths).str.removeprefix(up + folder))

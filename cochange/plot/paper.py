@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import functools
+import io
 import os
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -27,6 +29,8 @@ Width = Literal["single", "double", "screen"]
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#332288", "#882255")
 GREY = "#9AA0A6"
 INK = "#202124"
+LETTER = 0.58
+"""The mean width of a letter in a path, as a part of the font's size."""
 
 _INCHES_AND_POINTS = {"single": (3.4, 7), "double": (7.0, 8), "screen": (10.0, 10)}
 _SAVING: dict[Any, Any] = {"pdf.fonttype": 42, "ps.fonttype": 42, "svg.fonttype": "path", "svg.hashsalt": "cochange"}
@@ -95,6 +99,23 @@ def axes_for(ax: Axes | None, *, aspect: float = 0.62) -> Axes:
     return plt.subplots(figsize=(inches, inches * aspect))[1]
 
 
+def canvas(ax: Axes, *, below: float = 0.0) -> tuple[float, float]:
+    """Turn the Axes into a bare surface that is measured in points from its top left, and give its width and height.
+
+    Axes that are alone in their figure fill it, but for ``below`` points at its foot.
+    """
+    figure = ax.get_figure(root=True)
+    assert figure is not None
+    whole = figure.get_size_inches() * 72
+    if len(figure.axes) == 1:
+        figure.set_layout_engine("none")
+        ax.set_position((0, below / whole[1], 1, 1 - below / whole[1]))
+    width, height = whole * ax.get_position().size
+    ax.set(xlim=(0, width), ylim=(height, 0))
+    ax.set_axis_off()
+    return width, height
+
+
 def label(text: object, limit: int | None = None) -> str:
     """Users' text as a plot label: never read as mathematics, and cut from the left to ``limit`` characters."""
     shown = printable(str(text))
@@ -114,3 +135,18 @@ def save(figure: Figure | Axes, *paths: str | os.PathLike[str]) -> None:
             raise CochangeError(f"Cannot save a figure as {os.fspath(path)}. End the name in .pdf, .svg or .png.")
         with mpl.rc_context(_SAVING), atomic_file(path) as partial:
             whole.savefig(partial, format=suffix[1:], dpi=150, metadata=_NO_DATES[suffix])
+
+
+def page_svg(draw: Callable[[], Axes | Figure]) -> str:
+    """Draw a figure in the screen style and give it as SVG for a page, whose browser sets the text in any script."""
+    import matplotlib.pyplot as plt
+
+    buffer = io.StringIO()
+    fonts: dict[Any, Any] = {"svg.fonttype": "none", "font.family": "sans-serif", "font.sans-serif": ["DejaVu Sans"]}
+    with warnings.catch_warnings(), style("screen"), mpl.rc_context(fonts):
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        figure = draw().get_figure(root=True)
+        assert figure is not None
+        figure.savefig(buffer, format="svg", metadata=_NO_DATES[".svg"])
+    plt.close(figure)
+    return buffer.getvalue()

@@ -1,0 +1,52 @@
+"""Looking up the repository's source files by path, by the end of a path, and by folder."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+_COMMENT_OR_STRING = re.compile(r"""//[^\n]*|/\*.*?(?:\*/|\Z)|("(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*')""", re.DOTALL)
+
+
+def without_comments(text: str) -> str:
+    """Text in a language of C's family, without its comments."""
+    return _COMMENT_OR_STRING.sub(r"\1", text)
+
+
+def beside(path: str, relative: str) -> str:
+    """The path that ``relative`` names from the folder of ``path``; "" for the top."""
+    joined = posixpath.normpath(posixpath.join(posixpath.dirname(path), relative))
+    return "" if joined == "." else joined
+
+
+class Index:
+    """The source files' paths, and the text of the build settings that say how imports resolve."""
+
+    def __init__(self, paths: Iterable[str], settings: dict[str, str]) -> None:
+        self.paths, self.settings = set(paths), settings
+        self.folders: dict[str, list[str]] = defaultdict(list)
+        self._endings: dict[str, list[str]] = defaultdict(list)
+        self._derived: dict[object, Any] = {}
+        for path in sorted(self.paths):
+            self.folders[posixpath.dirname(path)].append(path)
+            parts = re.sub(r"\.(src|in)$", "", path).split("/")
+            for start in range(len(parts)):
+                self._endings["/".join(parts[start:])].append(path)
+
+    def ending(self, *tails: str) -> list[str]:
+        """The files whose path ends in one of these whole names."""
+        return [path for tail in tails for path in self._endings.get(tail, ())]
+
+    def exact(self, *paths: str) -> list[str]:
+        """The files at these paths, or the templates that make them."""
+        return [found for path in paths for found in (path, f"{path}.src", f"{path}.in") if found in self.paths]
+
+    def derived(self, derive: Callable[[Index], T]) -> T:
+        """``derive(self)``, computed once."""
+        if derive not in self._derived:
+            self._derived[derive] = derive(self)
+        return self._derived[derive]

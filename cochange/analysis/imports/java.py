@@ -1,0 +1,24 @@
+"""``import`` in Java. A class of the same package needs none, so there the use of its name counts."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+
+from cochange.analysis.imports.index import Index, beside, without_comments
+
+_QUALIFIED = re.compile(r"\b[a-z_]\w*(?:\.\w+)+(?:\.\*)?")
+_PACKAGE = re.compile(r"\bpackage\s+([\w.]+)\s*;")
+
+
+def imports(path: str, text: str, index: Index) -> Iterator[str]:
+    """The classes that this one imports or names."""
+    text = re.sub(r'"(?:[^"\\\n]|\\.)*"', "", without_comments(text))
+    packages = set(_PACKAGE.findall(text))
+    for name in set(_QUALIFIED.findall(text)):
+        if name.endswith(".*"):
+            packages.add(name[:-2])
+        parts = name.split(".")
+        yield from index.ending(*("/".join(parts[:end]) + ".java" for end in range(2, len(parts) + 1)))
+    for word in set(re.findall(r"\b[A-Z]\w*", text)):
+        yield from index.exact(beside(path, f"{word}.java"))
+        yield from index.ending(*(posixpath.join(*package.split("."), f"{word}.java") for package in packages))

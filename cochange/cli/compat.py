@@ -1,0 +1,103 @@
+"""Commands that give other tools' exact tables."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+import cochange as cc
+from cochange.cli.options import WHOLE, MaxFiles, MinShared, Scope, Sources
+from cochange.cli.running import STDOUT, Output, say
+from cochange.errors import CochangeError, notes_of, require_at_least
+
+
+def cocommits(
+    sources: Sources,
+    /,
+    *,
+    min_shared: MinShared = 1,
+    max_files: MaxFiles = 0,
+    scope: Scope = WHOLE,
+    output: Output = STDOUT,
+) -> None:
+    """The five-column co-commit table, by Sokrates' method: merges count, and --since limits only the shared commits.
+
+    The method misleads, so use pairs unless you are reproducing a published table.
+    """
+    history = replace(scope, since=None, until=None).select(scope.mine(sources, lines=False, merges=True))
+    table = cc.cocommits(history, since=scope.since, until=scope.until, min_shared=min_shared, max_files=max_files)
+    output.show(table, default="tsv")
+
+
+def maat(
+    *,
+    log: Annotated[Path, Parameter(alias="-l")],
+    version_control: Annotated[Literal["git", "git2"], Parameter(alias="-c")] = "git2",
+    analysis: Annotated[str, Parameter(alias="-a")] = "authors",
+    min_revs: Annotated[int, Parameter(alias="-n")] = 5,
+    min_shared_revs: Annotated[int, Parameter(alias="-m")] = 5,
+    min_coupling: Annotated[int, Parameter(alias="-i")] = 30,
+    max_coupling: Annotated[int, Parameter(alias="-x")] = 100,
+    max_changeset_size: Annotated[int, Parameter(alias="-s")] = 30,
+    group: Annotated[Path | None, Parameter(alias="-g")] = None,
+    team_map_file: Annotated[Path | None, Parameter(alias="-p")] = None,
+    temporal_period: Annotated[int | None, Parameter(alias="-t")] = None,
+    age_time_now: Annotated[str | None, Parameter(alias="-d")] = None,
+    expression_to_match: Annotated[str | None, Parameter(alias="-e")] = None,
+    outfile: Annotated[Path | None, Parameter(alias="-o")] = None,
+    rows: Annotated[int | None, Parameter(alias="-r")] = None,
+    verbose_results: bool = False,
+) -> None:
+    """code-maat's analyses of a git log, with its flags and its CSV.
+
+    Parameters
+    ----------
+    log
+        From: git log --numstat --date=short --pretty=format:'--%h--%ad--%aN' --no-renames
+    version_control
+        The log's form. Either is recognised by its content.
+    analysis
+        abs-churn, age, author-churn, authors, communication, coupling, entity-churn, entity-effort, entity-ownership,
+        fragmentation, identity, main-dev, main-dev-by-revs, messages, refactoring-main-dev, revisions, soc or summary.
+    min_revs
+        The least mean number of revisions of a coupled pair.
+    min_shared_revs
+        The fewest shared revisions of a coupled pair.
+    min_coupling
+        The least degree of coupling, in percent.
+    max_coupling
+        The highest degree of coupling, in percent.
+    max_changeset_size
+        Coupling leaves out larger commits.
+    group
+        A file of lines "folder => name" or "^regex$ => name".
+    team_map_file
+        A CSV of author and team.
+    temporal_period
+        Treat each rolling run of this many days as one commit.
+    age_time_now
+        The date that ages are measured from; today by default.
+    expression_to_match
+        The regular expression of the messages analysis.
+    outfile
+        Write to this file, not to stdout.
+    rows
+        Only the first N rows.
+    verbose_results
+        Add the counts behind each degree of coupling.
+    """
+    from cochange.compat.maat import ANALYSES, Settings
+    from cochange.compat.maat_input import read_rows
+
+    if analysis not in ANALYSES:
+        raise CochangeError(f"There is no analysis {analysis!r}. Choose from {', '.join(ANALYSES)}.")
+    require_at_least(0, rows=rows)
+    require_at_least(1, temporal_period=temporal_period)
+    changes = read_rows(log, groups=group, days=temporal_period, teams=team_map_file)
+    say(*notes_of(changes))
+    thresholds = (min_revs, min_shared_revs, min_coupling, max_coupling, max_changeset_size)
+    table = ANALYSES[analysis](changes, Settings(*thresholds, expression_to_match, age_time_now, verbose_results))
+    Output(format="csv", output=outfile).show(table.iloc[:rows])

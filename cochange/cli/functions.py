@@ -1,0 +1,42 @@
+"""The command that looks inside files."""
+
+from __future__ import annotations
+
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+import cochange as cc
+from cochange.cli.options import WHOLE, MaxFiles, MinShared, Scope
+from cochange.cli.running import STDOUT, Output
+from cochange.defaults import MAX_FILES, MIN_SHARED
+
+
+def functions(
+    source: str,
+    paths: Annotated[list[str], Parameter(name="PATH")],
+    /,
+    *,
+    show: Literal["pairs", "hotspots", "owners"] | None = None,
+    min_shared: MinShared = MIN_SHARED,
+    max_files: MaxFiles = MAX_FILES,
+    scope: Scope = WHOLE,
+    output: Output = STDOUT,
+) -> None:
+    """Pairs and hotspots (with complexity and owner) of the functions in some files or folders.
+
+    Parameters
+    ----------
+    show
+        One table only. By default the screen gets hotspots and pairs, and any other format gets pairs.
+    """
+    history = cc.mine_functions(scope.load([source]), paths, cache=not scope.no_cache)
+    both = show is None and output.output is None and output.format in (None, "table", "markdown")
+    if both or show == "hotspots":
+        output.show(cc.hotspots(history))
+    if both:
+        print()
+    if show == "owners":
+        output.show(cc.owners(history))
+    elif show != "hotspots":
+        output.show(cc.pairs(history, min_shared=min_shared, max_files=max_files))

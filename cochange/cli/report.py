@@ -1,0 +1,88 @@
+"""The architecture review."""
+
+from __future__ import annotations
+
+import sys
+import tempfile
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+import cochange as cc
+from cochange.cli.options import WHOLE, Grouping, MaxFiles, MinShared, Scope, Sources
+from cochange.cli.running import default_folder
+from cochange.defaults import MAX_FILES, MIN_SHARED, REPORT_ROWS
+from cochange.output import atomic_file, check_folder
+
+
+def report(
+    sources: Sources,
+    /,
+    *,
+    output: Annotated[Path | None, Parameter(alias="-o")] = None,
+    format: Literal["html", "markdown"] = "html",
+    compare: str | None = None,
+    functions: int = 0,
+    without: list[str] | None = None,
+    depth: int | None = None,
+    components: Path | None = None,
+    teams: Path | None = None,
+    tickets: str | None = None,
+    author_day: bool = False,
+    top: int = REPORT_ROWS,
+    min_shared: MinShared = MIN_SHARED,
+    max_files: MaxFiles = MAX_FILES,
+    scope: Scope = WHOLE,
+) -> None:
+    """Write an architecture review: one offline page, with its tables, figures and provenance beside it.
+
+    Parameters
+    ----------
+    output
+        A new, empty or earlier report folder; by default cochange-report. With --format markdown, also a .md file.
+    format
+        markdown prints a summary for a pull request or a wiki.
+    compare
+        A revision or a date: set what came before it against what came after.
+    functions
+        Also look at the functions inside the top N hotspots.
+    without
+        Play through this person's leaving. Repeatable.
+    depth
+        Modules are folders of this depth. By default it is chosen to suit the repository.
+    components
+        Modules are the components that this file of globs defines.
+    teams
+        Show the teams of this CSV (author, team), not people.
+    tickets
+        Treat commits whose messages name the same ticket, by this regular expression, as one.
+    author_day
+        Treat one author's commits of one day as one.
+    top
+        The rows that a table shows on the page.
+    """
+    summary_only = format == "markdown" and (output is None or output.suffix.lower() in (".md", ".markdown"))
+    grouping = Grouping(teams=teams, tickets=tickets, author_day=author_day)
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch) if summary_only else output or default_folder("cochange-report", sources)
+        check_folder(folder)
+        written = cc.report(
+            grouping.apply(scope.load(sources)),
+            folder,
+            min_shared=min_shared,
+            max_files=max_files,
+            depth=depth,
+            components=components,
+            compare=compare,
+            functions=functions,
+            without=without or (),
+            top=top,
+            cache=not scope.no_cache,
+        )
+        summary = (folder / "summary.md").read_bytes()
+    if summary_only and output is not None:
+        with atomic_file(output) as partial:
+            partial.write_bytes(summary)
+    else:
+        sys.stdout.write(summary.decode() if format == "markdown" else f"{written}\n")
