@@ -12,10 +12,10 @@ from .link.maps import read_map as read_map
 from .link.owners import link_owners as link_owners
 from .link.search import map_operators as map_operators
 from .logs.reading import read_calls as read_calls
-from .machine import Machine as Machine
-from .machine import measure_machine as measure_machine
-from .machine import read_machine as read_machine
-from .replay import replay_calls as replay_calls
+from .machine.measuring import measure_machine as measure_machine
+from .machine.profile import Machine as Machine
+from .machine.profile import read_machine as read_machine
+from .replay.calls import replay_calls as replay_calls
 from .reporting.performance import report as report
 from .roofline import Roofline as Roofline
 from .roofline import fit_roofline as fit_roofline

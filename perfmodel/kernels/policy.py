@@ -90,14 +90,3 @@ def cached(decorate: Callable[..., Any], function: Callable[..., Any], variant: 
         return decorate(cache=True)(function)
     except (RuntimeError, OSError):
         return decorate(cache=False)(function)
-
-
-def native(function: Callable[..., Any], variant: str = "") -> int:
-    """Compile a function of 64-bit integers that returns nothing, and give its address, for `vectors.call`."""
-    signature = numba.void(*[numba.int64] * function.__code__.co_argcount)
-    compiled = cached(functools.partial(numba.cfunc, signature, error_model="numpy"), function, variant)
-    _alive.append(compiled)
-    return compiled.address
-
-
-_alive: list[Any] = []

@@ -1,0 +1,1 @@
+"""Running matrix products on this machine: a log's shapes, and the repacking experiment."""

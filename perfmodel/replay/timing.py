@@ -1,0 +1,165 @@
+"""Timing products as a model meets them: each call gets weights that no recent call has touched."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from cochange.progress import progress
+from perfmodel.kernels.host import cache_size, cpu_name
+from perfmodel.kernels.matmul import gemm
+from perfmodel.kernels.native import aligned_bytes
+from perfmodel.kernels.plan import rounded_up
+from perfmodel.kernels.tiles import ITEM_BYTES, LINE_BYTES
+from perfmodel.logs.records import matmul_shape
+from perfmodel.machine.measuring import beyond_cache
+from perfmodel.machine.model import Product, predict_seconds
+from perfmodel.machine.profile import Machine, machine_label
+
+_PAUSE_SECONDS = 0.2  # OpenBLAS's threads spin for about half of this after a call
+_TURN_SECONDS = 0.01
+_MOST_CALLS_IN_A_TURN = 20
+_SLACK = 8 * LINE_BYTES
+
+
+class Operands(NamedTuple):
+    """What a contender multiplies. ``factor`` is None without SiLU·multiply."""
+
+    a: np.ndarray
+    b: np.ndarray
+    factor: np.ndarray | None
+    out: np.ndarray
+
+
+Contender = Callable[[Operands], object]
+
+
+def activation_bytes(product: Product) -> int:
+    """The memory that a product needs beside its weights, with room for one temporary result."""
+    return product.bytes - product.weight_bytes + product.batch * product.m * product.n * ITEM_BYTES[product.dtype]
+
+
+def memory_needed(products: Sequence[Product]) -> int:
+    """The least memory in which a `Workspace` can hold each of these in turn."""
+    return max(map(activation_bytes, products)) + max(product.weight_bytes for product in products) + 2 * _SLACK
+
+
+class Workspace:
+    """One ring of weights for all products, and one place for their other operands, in ``memory`` bytes at most."""
+
+    def __init__(self, products: Sequence[Product], memory: int, threads: int) -> None:
+        largest = max(product.weight_bytes for product in products)
+        ring = min(beyond_cache(threads) + largest, memory - memory_needed(products) + largest)
+        self._ring = aligned_bytes(rounded_up(ring, LINE_BYTES))
+        self._inputs = aligned_bytes(rounded_up(max(p.bytes - p.weight_bytes for p in products), 8) + _SLACK)
+        self._position = 0
+        self._dtype = ""
+        self._current: tuple[Product, Operands] | None = None
+        self.outlasts_cache = ring >= 4 * cache_size("L3")
+
+    def operands(self, product: Product) -> Operands:
+        """Operands for one call, with the weights that were used longest ago."""
+        dtype, batch, m, n, k, layout, fused = product
+        lead = () if batch == 1 else (batch,)
+        if dtype != self._dtype:
+            self._dtype = dtype
+            _fill(self._ring.view(dtype))
+        if self._position + product.weight_bytes > self._ring.size:
+            self._position = 0
+        weights = self._ring[self._position : self._position + product.weight_bytes].view(dtype)
+        self._position += rounded_up(product.weight_bytes, LINE_BYTES)
+        b = weights.reshape(*lead, n, k).mT if layout == "nk" else weights.reshape(*lead, k, n)
+        if self._current is None or self._current[0] != product:
+            numbers, arrays = self._inputs.view(dtype), []
+            for columns in (k, n, *[n] * fused):
+                arrays.append(_fill(numbers[: batch * m * columns]).reshape(*lead, m, columns))
+                numbers = numbers[rounded_up(batch * m * columns, LINE_BYTES // numbers.itemsize) :]
+            self._current = product, Operands(arrays[0], b, arrays[2] if fused else None, arrays[1])
+        return self._current[1]._replace(b=b)
+
+
+def _fill(numbers: np.ndarray) -> np.ndarray:
+    """Ordinary values: zeros draw less power and untouched pages are all one page, and either would flatter."""
+    pattern = np.random.default_rng(0).uniform(-0.1, 0.1, min(numbers.size, 2**15)).astype(numbers.dtype)
+    whole = numbers.size // pattern.size * pattern.size
+    numbers[:whole].reshape(-1, pattern.size)[...] = pattern
+    numbers[whole:] = pattern[: numbers.size - whole]
+    return numbers
+
+
+def with_numpy(operands: Operands) -> None:
+    """The same work by NumPy."""
+    a, b, factor, out = operands
+    np.matmul(a, b, out=out)
+    if factor is not None:
+        denominator = np.negative(out)
+        np.exp(denominator, out=denominator)
+        denominator += 1
+        out /= denominator
+        out *= factor
+
+
+def with_numba(threads: int) -> Contender:
+    """The work by `gemm`."""
+    return lambda operands: gemm(operands.a, operands.b, silu_mul=operands.factor, out=operands.out, threads=threads)
+
+
+def time_in_turns(
+    products: Sequence[Product], contenders: Mapping[str, Contender], space: Workspace, *, rounds: int, threads: int
+) -> pd.DataFrame:
+    """The median seconds of each product (rows) by each contender (columns). A turn's first call is not counted: it
+    compiles, wakes the threads and maps the pages."""
+    seconds: dict[str, list[list[float]]] = {name: [[] for _ in products] for name in contenders}
+    turns = [
+        (name, index)
+        for dtype in sorted({product.dtype for product in products})
+        for _ in range(rounds)
+        for name in contenders
+        for index, product in enumerate(products)
+        if product.dtype == dtype
+    ]
+    previous = ""
+    with threadpool_limits(threads, user_api="blas"), np.errstate(all="ignore"):
+        for name, index in progress(turns, what="Timing", unit="turns"):
+            if name != previous:
+                time.sleep(_PAUSE_SECONDS)
+            previous, run, product = name, contenders[name], products[index]
+            run(space.operands(product))
+            deadline = time.perf_counter() + _TURN_SECONDS
+            for _ in range(_MOST_CALLS_IN_A_TURN):
+                operands = space.operands(product)
+                start = time.perf_counter()
+                run(operands)
+                end = time.perf_counter()
+                seconds[name][index].append(end - start)
+                if end > deadline:
+                    break
+    return pd.DataFrame({name: [float(np.median(times)) for times in each] for name, each in seconds.items()})
+
+
+def describe(products: Sequence[Product]) -> pd.DataFrame:
+    """The columns that say what each product is."""
+    rows = [
+        {"shape": matmul_shape(p.batch, p.m, p.n, p.k), **p._asdict(), "flops": p.flops, "bytes": p.bytes}
+        for p in products
+    ]
+    return pd.DataFrame(rows)
+
+
+def time_products(
+    products: Sequence[Product], machine: Machine, space: Workspace, *, rounds: int, threads: int
+) -> pd.DataFrame:
+    """Each product's predicted time on ``machine``, and its time here by `gemm` and by NumPy."""
+    contenders = {"numba_seconds": with_numba(threads), "numpy_seconds": with_numpy}
+    modelled = min(threads, machine.threads)
+    table = describe(products).assign(
+        threads=threads, predicted_seconds=[predict_seconds(machine, product, modelled) for product in products]
+    )
+    return table.join(time_in_turns(products, contenders, space, rounds=rounds, threads=threads)).assign(
+        predicted_for=machine_label(machine.cpu, modelled), measured_on=machine_label(cpu_name(), threads)
+    )

@@ -1,0 +1,26 @@
+"""Shapes on which to check the time model. `measure_machine` runs none of them."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from perfmodel.machine.model import Product
+
+_ROWS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 100, 160, 256, 500)
+
+
+def unseen_products(seed: int = 0) -> list[Product]:
+    """48 products from memory-bound to compute-bound: three for each number of rows, with the rest drawn at random."""
+    random = np.random.default_rng(seed)
+    products = []
+    for m in _ROWS:
+        for dtype, stored_nk in ("float32", True), ("float32", False), ("float64", random.random() < 0.5):
+            n, k = (int(size) for size in np.exp(random.uniform(np.log(500), np.log(5000 if m < 100 else 2500), 2)))
+            products.append(Product(dtype, 1, m, n, k, "nk" if stored_nk else "kn"))
+    return products
+
+
+def prediction_errors(timings: pd.DataFrame) -> pd.Series:
+    """For each row, how far the prediction is from our kernel's time, as a share of that time."""
+    return (timings["predicted_seconds"] / timings["numba_seconds"] - 1).abs()
