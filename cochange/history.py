@@ -150,6 +150,18 @@ class History:
         return facts_html("History", self._facts())
 
 
+def last_time(times: pd.Series) -> pd.Timestamp:
+    """The moment that ages are measured from: the latest of the commits' times, leaving out those of a wrong clock.
+
+    A time is wrong that lies over a year after the last commit's (and the median), or over 30 years after the median.
+    """
+    known = times.dropna()
+    if known.empty:
+        return times.max()
+    days = (known - known.quantile(0.5, interpolation="lower")).dt.days
+    return known[days <= min(max(days.iloc[-1], 0) + 366, 30 * 366)].max()
+
+
 def facts_html(title: str, facts: list[tuple[str, str]]) -> str:
     """A notebook summary: a title over rows of label and value."""
     left = 'style="text-align:left"'

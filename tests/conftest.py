@@ -1,5 +1,6 @@
 import importlib
 import os
+import shutil
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -52,3 +53,35 @@ def cli(capsys):
         return SimpleNamespace(status=status, out=out, err=err)
 
     return call
+
+
+@pytest.fixture(scope="module")  # Playwright holds an event loop while it is open, which other modules must not meet
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    names = (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+    program = next(filter(None, map(shutil.which, names)), None)
+    if program is None:
+        pytest.skip("Chromium is not on the PATH, and CHROMIUM does not name it")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def browse(browser):
+    """``browse(path)`` opens a file in Chromium. The test fails on any console error, dialog or other request."""
+    context = browser.new_context(viewport={"width": 1366, "height": 900}, offline=True)
+    faults = []
+
+    def open_page(path):
+        page, address = context.new_page(), Path(path).resolve().as_uri()
+        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+        page.on("request", lambda sent: sent.url.startswith((address, "data:")) or faults.append(sent.url))
+        page.goto(address)
+        return page
+
+    yield open_page
+    context.close()
+    assert not faults

@@ -7,14 +7,15 @@ import pandas as pd
 from cochange.analysis.incidence import edits, emptied
 from cochange.defaults import ACTIVE_DAYS
 from cochange.errors import counted, require_at_least, with_notes
-from cochange.history import History
+from cochange.history import History, last_time
 
 
 def last_seen(history: History) -> pd.Series:
     """Each person's latest commit of any kind, merges included."""
     commits = history.commits
     credited = history.credits.assign(time=commits["time"].array.take(history.credits["commit"].to_numpy()))
-    return pd.concat([commits[["author", "time"]], credited[["author", "time"]]]).groupby("author")["time"].max()
+    rows = pd.concat([commits[["author", "time"]], credited[["author", "time"]]])
+    return rows[rows["time"] <= last_time(commits["time"])].groupby("author")["time"].max()
 
 
 def contributions(history: History, *, max_files: int = 0) -> pd.DataFrame:
@@ -37,10 +38,10 @@ def contributions(history: History, *, max_files: int = 0) -> pd.DataFrame:
 
 
 def is_active(history: History, authors: pd.Series, active_days: int) -> pd.Series:
-    """Whether each author committed within ``active_days`` of the history's last commit. Without dates, all did."""
+    """Whether each author committed within ``active_days`` of the history's last commit. One with no date did."""
     require_at_least(0, active_days=active_days)
     seen = last_seen(history)
-    idle = (seen.max() - seen).dt.total_seconds() > active_days * 86_400 if seen.notna().any() else seen.notna()
+    idle = (seen.max() - seen).dt.total_seconds() > active_days * 86_400
     return ~authors.isin(seen.index[idle])
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 from scipy import special
@@ -11,7 +13,7 @@ from cochange.analysis.incidence import count_pairs, emptied, incidence
 from cochange.analysis.modules import module_edits
 from cochange.defaults import ALPHA, DEPTH, MAX_FILES, MIN_SHARED
 from cochange.errors import CochangeError, counted, require_at_least, with_notes
-from cochange.history import History
+from cochange.history import History, last_time
 from cochange.mining.ancestry import commits_up_to
 from cochange.reshape.groups import Components
 from cochange.roles import set_aside
@@ -19,28 +21,33 @@ from cochange.roles import set_aside
 TREND_DAYS = 365
 
 
-def periods(history: History, at: str | None, days: int = TREND_DAYS) -> tuple[np.ndarray, np.ndarray, str]:
-    """Masks of the commits before and after, and a sentence that names the two periods."""
+class Periods(NamedTuple):
+    """Masks of the commits before and after, what divides them, and a sentence that names both."""
+
+    masks: tuple[np.ndarray, np.ndarray]
+    turn: str
+    said: str
+
+
+def periods(history: History, at: str | None, days: int = TREND_DAYS) -> Periods:
+    """The two periods that `coupling_trend` describes."""
     require_at_least(1, days=days)
     if at is not None:
         before = commits_up_to(history, at)
         if before.all() or not before.any():
             side = "after" if before.any() else "before"
             raise CochangeError(f"No commit of this history comes {side} {at}, so there is nothing to compare.")
-        return (
-            before,
-            ~before,
-            f"Before: the {counted(before.sum(), 'commit')} up to {at}. After: the {(~before).sum():,} since.",
-        )
+        said = f"Before: the {counted(before.sum(), 'commit')} up to {at}. After: the {(~before).sum():,} since."
+        return Periods((before, ~before), at, said)
     times = history.commits["time"]
     if times.isna().all():
-        return np.zeros(len(times), bool), np.zeros(len(times), bool), "No commit has a date."
-    last = times.max()
-    seconds = min(days * 86_400, (last - times.min()).total_seconds() / 2)
+        return Periods((np.zeros(len(times), bool),) * 2, "", "No commit has a date.")
+    last = last_time(times)
     age = (last - times).dt.total_seconds().to_numpy()
+    seconds = min(days * 86_400, np.nanmax(age) / 2)
     start, middle = (last - pd.Timedelta(np.timedelta64(int(n * seconds), "s")) for n in (2, 1))
     said = f"Before: {start:%Y-%m-%d} to {middle:%Y-%m-%d}. After: from then to {last:%Y-%m-%d}."
-    return (age >= seconds) & (age <= 2 * seconds), age < seconds, said
+    return Periods(((age >= seconds) & (age <= 2 * seconds), (age >= 0) & (age < seconds)), f"{middle:%Y-%m-%d}", said)
 
 
 def _judged(
@@ -88,7 +95,7 @@ def coupling_trend(
         ``rising``, ``fading`` or ``steady``; ``new`` or ``idle`` if neither file changed before, or after.
     """
     require_at_least(1, min_shared=min_shared)
-    *masks, said = periods(history, at, days)
+    masks, _, said = periods(history, at, days)
     seen = incidence(history, max_files=max_files)
     halves = [seen.matrix[:, np.flatnonzero(mask[seen.commits])] for mask in masks]
     a, b = np.unique(np.hstack([count_pairs(half, min_shared)[:2] for half in halves]), axis=1)
@@ -109,7 +116,7 @@ def hotspot_trend(
 
     Columns: path, commits_before, commits_after, share_before, share_after, q_value, trend.
     """
-    *masks, said = periods(history, at, days)
+    masks, _, said = periods(history, at, days)
     seen = incidence(history, max_files=max_files)
     counted_columns = [mask[seen.commits] & (seen.sizes > 0) for mask in masks]
     before, after = (seen.matrix @ columns.astype("int64") for columns in counted_columns)
@@ -144,7 +151,7 @@ def crossing_shares(
 ) -> tuple[float, float]:
     """The share of commits that edit two modules or more, before and after. NaN for a period with none."""
     rows = _reach(history, depth, components, max_files)
-    before, after = ((rows["modules"][mask[rows["commit"]]] > 1).mean() for mask in periods(history, at)[:2])
+    before, after = ((rows["modules"][mask[rows["commit"]]] > 1).mean() for mask in periods(history, at).masks)
     return before, after
 
 
@@ -155,7 +162,8 @@ def timeline(
 
     Columns: start, commits, authors, files_per_commit, and crossing (the share of commits that edit two modules or more).
     """
-    rows = _reach(history, depth, components, max_files).dropna()
+    rows = _reach(history, depth, components, max_files)
+    rows = rows[rows["time"] <= last_time(history.commits["time"])]
     months = (rows["time"].dt.year * 12 + rows["time"].dt.month - 1).to_numpy("int64")
     span = np.ptp(months) if len(months) else 0
     step = 1 if span <= 30 else 3 if span <= 96 else 12

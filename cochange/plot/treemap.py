@@ -60,7 +60,7 @@ def hotspots(
     norm = PowerNorm(0.6, 0, table["commits"].max())
     tiles = {}
     for module, (x, y, w, h) in _tiles(groups.sum(), (0, 0, width, height)):
-        head = 1.5 * points if h > 3.5 * points and w > 4 * points else 0
+        head = 1.5 * points if h > 3.5 * points and w > min(len(str(module)), 10) * points * LETTER * 1.2 else 0
         if head:
             ax.text(
                 x + 2,

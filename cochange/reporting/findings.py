@@ -16,6 +16,7 @@ from cochange.analysis.backtest import headline
 from cochange.analysis.hidden import stem
 from cochange.defaults import ALPHA
 from cochange.errors import counted, notes_of
+from cochange.history import last_time
 from cochange.reporting.gathering import Review
 from cochange.reporting.page import Code, Finding
 from cochange.roles import role_of
@@ -33,7 +34,7 @@ def _about_code(review: Review, table: pd.DataFrame) -> pd.DataFrame:
 def _best_pairs(review: Review, table: pd.DataFrame) -> list[Any]:
     """The strongest pairs of code in different folders, the recent ones first."""
     table = _about_code(review, table[table["q_value"] < ALPHA])
-    age = (review.history.commits["time"].max() - table["last_shared"]).dt.days
+    age = (last_time(review.history.commits["time"]) - table["last_shared"]).dt.days
     apart = [
         posixpath.dirname(a) != posixpath.dirname(b) for a, b in zip(table["file_a"], table["file_b"], strict=True)
     ]

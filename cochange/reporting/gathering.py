@@ -16,7 +16,7 @@ from cochange.analysis.knowledge import knowledge, truck_factor, what_if
 from cochange.analysis.modules import hubs, misplaced, structure_matrix
 from cochange.analysis.owners import owners
 from cochange.analysis.pairs import pairs
-from cochange.analysis.trends import coupling_trend, crossing_shares, hotspot_trend, periods, timeline
+from cochange.analysis.trends import Periods, coupling_trend, crossing_shares, hotspot_trend, periods, timeline
 from cochange.errors import CochangeWarning, counted, notes_of
 from cochange.history import History
 from cochange.mining.snapshot import has_contents
@@ -59,7 +59,7 @@ class Review:
     agreement: float
     crossing: tuple[float, float]
     leaving: tuple[str, ...]
-    periods: str
+    periods: Periods
     filtered: list[str]
 
     @property
@@ -91,13 +91,13 @@ def _function_tables(history: History, paths: list[str], options: Options) -> di
 
 def gather(history: History, options: Options) -> Review:
     """Run the analyses. The page itself says why a table is empty, so they do not warn."""
-    said = periods(history, options.compare)[2]
+    compared = periods(history, options.compare)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", CochangeWarning)
-        return _gather(history, options, said)
+        return _gather(history, options, compared)
 
 
-def _gather(history: History, options: Options, said: str) -> Review:
+def _gather(history: History, options: Options, compared: Periods) -> Review:
     cap, modules = {"max_files": options.max_files}, options.modules
     counts: dict[str, Any] = {"min_shared": options.min_shared, **cap}
     tables = {"pairs": pairs(history, **counts), "hotspots": hotspots(history), "owners": owners(history)}
@@ -146,6 +146,6 @@ def _gather(history: History, options: Options, said: str) -> Review:
         folder_agreement(tables["clusters"], **modules),
         crossing_shares(history, options.compare, **modules, **cap),
         leaving,
-        said,
+        compared,
         list(dict.fromkeys(filtered)),
     )

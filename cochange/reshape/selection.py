@@ -11,7 +11,7 @@ import pandas as pd
 from pathspec import GitIgnoreSpec
 
 from cochange.errors import CochangeError, counted, warn
-from cochange.history import History, subset
+from cochange.history import History, last_time, subset
 
 Globs = str | Iterable[str] | None
 Moment = str | dt.date | None
@@ -78,8 +78,8 @@ def path_mask(paths: pd.Series, *, include: Globs = None, exclude: Globs = None)
 def period_mask(times: pd.Series, *, since: Moment = None, until: Moment = None) -> np.ndarray:
     """Whether each time lies in the period. A missing time lies in none."""
     kept = np.ones(len(times), bool)
-    start = None if since is None else _span(since, times.max())[0]
-    end = None if until is None else _span(until, times.max())[1]
+    start = None if since is None else _span(since, last_time(times))[0]
+    end = None if until is None else _span(until, last_time(times))[1]
     if start is not None and end is not None and start > end:
         raise CochangeError(f"since ({since}) is later than until ({until}). Swap them.")
     if start is not None:
