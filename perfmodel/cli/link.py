@@ -12,7 +12,7 @@ import perfmodel as pm
 from cochange.cli.options import WHOLE, Scope
 from cochange.cli.running import STDOUT, Output, say
 from cochange.errors import CochangeError, notes_of, with_notes
-from perfmodel.cli.logs import Logs
+from perfmodel.cli.logs import Logs, MachineFile, guard
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,9 +24,6 @@ Repositories = Annotated[
     ),
 ]
 MapFile = Annotated[str | None, Parameter(help="A map file, or example:NAME. By default the repository is searched.")]
-MachineFile = Annotated[
-    str | None, Parameter(help="A saved profile of the machine that ran the log, whose roofs time is measured against.")
-]
 
 _ON_SCREEN = "operator implementation path function seconds seconds_lost efficiency owner owner_share hotspot_score ask"
 
@@ -79,6 +76,7 @@ def link(
     """
     from perfmodel.link.ranking import by_file, by_person
 
+    guard(output, [*logs, *(repo or []), map, machine])
     links = _links(logs, repo, map, machine, scope)
     if "source_file" in links and by != "operator":
         raise CochangeError(f"--by {by} is for timing logs. For IR, leave it out.")
@@ -114,6 +112,7 @@ def correlate(
     units
         List the independent groups of files, not the tests.
     """
+    guard(output, [*logs, *(repo or []), map, machine])
     result = pm.correlate(_links(logs, repo, map, machine, scope))
     output.show(result.units if units or result.tests.empty else result.tests)
 

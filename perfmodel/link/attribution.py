@@ -8,15 +8,15 @@ from collections import defaultdict
 import numpy as np
 import pandas as pd
 
-from cochange.errors import CochangeError, counted, no_such_file, with_notes
+from cochange.errors import CochangeError, counted, no_such_file, warn, with_notes
 from cochange.history import History
 from perfmodel.link.maps import SIZE_KEYS, TEXT_KEYS, OperatorMap, Rule, Target, fits
 from perfmodel.link.paths import FileIndex
 from perfmodel.link.tables import UNMAPPED
 from perfmodel.units import duration
 
-ROW = ["operator", "implementation", "path", "function"]
-_SUMS = ["seconds", "seconds_lost", "judged", "flops", "bytes", "steady_seconds", "steady_flops", "steady_bytes"]
+ROW = ["operator", "implementation", "dtype", "path", "function"]
+_SUMS = ["seconds", "seconds_lost", "judged", "flops", "bytes"]
 _NAMED = 5
 
 
@@ -27,21 +27,18 @@ def listing(names: list[str], separator: str = ", ") -> str:
 
 def _distinct_work(assessed: pd.DataFrame) -> pd.DataFrame:
     """The calls summed over everything that a rule can tell apart."""
-    flops, size = assessed["flops"].astype(float), assessed["bytes"].astype(float)
-    steady = flops.notna() & size.notna() & ~assessed["warm_up"]
     table = assessed[[*TEXT_KEYS, *SIZE_KEYS, "seconds", "seconds_lost"]].assign(
         judged=assessed["seconds"].where(assessed["seconds_lost"].notna()),
-        flops=flops,
-        bytes=size,
-        steady_seconds=assessed["seconds"].where(steady),
-        steady_flops=flops.where(steady),
-        steady_bytes=size.where(steady),
+        flops=assessed["flops"].astype(float),
+        bytes=assessed["bytes"].astype(float),
     )
     return table.groupby([*TEXT_KEYS, *SIZE_KEYS], dropna=False, as_index=False)[_SUMS].sum(min_count=1)
 
 
-def _find_files(operator_map: OperatorMap, history: History) -> tuple[list[list[Target]], list[str]]:
+def _find_files(operator_map: OperatorMap, history: History | None) -> tuple[list[list[Target]], list[str]]:
     """Each rule's targets with the History's own paths, and a note on the paths that are not there."""
+    if history is None:
+        return [list(rule.files) for rule in operator_map.rules], []
     index, repositories = FileIndex(history), frozenset(operator_map.revisions)
     paths = dict.fromkeys(target.path for rule in operator_map.rules for target in rule.files)
     found = {path: index.named(path, repositories) for path in paths}
@@ -76,7 +73,7 @@ def _why_idle(rule: Rule, work: pd.DataFrame) -> list[str]:
     lacking = []
     for key, values in rule.when.items():
         for value in values:
-            if key in ("operator", "implementation") and not fits(work[key], value).any():
+            if key in ("operator", "implementation") and "*" not in value and not fits(work[key], value).any():
                 known = work[key].unique().tolist()
                 close = [name for name in known if name.endswith(f"::{value}")] or difflib.get_close_matches(
                     value, known, 1, 0.8
@@ -100,13 +97,18 @@ def _shares(targets: list[Target]) -> list[tuple[Target, float]]:
     ] or [(Target(UNMAPPED), 1.0)]
 
 
-def attribute(assessed: pd.DataFrame, history: History, operator_map: OperatorMap) -> pd.DataFrame:
-    """The columns of a link table that come from the log, for calls that `Roofline.assess` has judged."""
+def attribute(assessed: pd.DataFrame, history: History | None, operator_map: OperatorMap) -> pd.DataFrame:
+    """The columns of a link table that come from the log, for calls that `Roofline.assess` has judged.
+
+    Without a History, the map's paths are taken as they are.
+    """
     work = _distinct_work(assessed)
     targets, notes = _find_files(operator_map, history)
     covered = np.array([rule.matches(work) for rule in operator_map.rules]).reshape(len(targets), len(work))
     if idle := list(dict.fromkeys(text for rule in operator_map.rules for text in _why_idle(rule, work))):
         notes.append(f"The log lacks what {operator_map.name} names: {listing(idle, '; ')}.")
+    for note in notes:
+        warn(note)
     dealt = [
         (at, target.path, target.function, target.line, target.evidence, share)
         for at in range(len(work))
@@ -115,12 +117,10 @@ def attribute(assessed: pd.DataFrame, history: History, operator_map: OperatorMa
     parts = pd.DataFrame(dealt, columns=["work", "path", "function", "line", "evidence", "part"]).join(work, on="work")
     parts[_SUMS] = parts[_SUMS].mul(parts["part"], axis=0)
     groups = parts.sort_values("seconds", ascending=False, kind="stable").groupby(ROW)
-    table = groups[_SUMS].sum(min_count=1).join(groups[["line", "evidence", "dtype"]].first()).reset_index()
+    table = groups[_SUMS].sum(min_count=1).join(groups[["line", "evidence"]].first()).reset_index()
     table = table.assign(
         share=table["seconds"] / table["seconds"].sum(),
         efficiency=(1 - table["seconds_lost"] / table["judged"]).clip(lower=0),
-        intensity=table["steady_flops"] / table["steady_bytes"].where(table["steady_bytes"] > 0),
-        flops_per_second=table["steady_flops"] / table["steady_seconds"].where(table["steady_seconds"] > 0),
     )
     if (parts["part"] < 1).any():
         notes.append(

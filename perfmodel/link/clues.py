@@ -11,14 +11,15 @@ Role = Literal["definition", "registration", "macro"]
 _COMMENT_OR_STRING = re.compile(r'"(?:\\.|[^"\\\n])*"|\'(?:\\.|[^\'\\\n])\'|//[^\n]*|/\*.*?(?:\*/|\Z)', re.S)
 _HASH_COMMENT_OR_STRING = re.compile(r'""".*?(?:"""|\Z)|"(?:\\.|[^"\\\n])*"|\'(?:\\.|[^\'\\\n])*\'|#[^\n]*', re.S)
 _HASH_LANGUAGES = (".py", ".pyx", ".jl", ".yaml", ".yml")
-_VARIANTS = r"(?:_?(?:out|cpu|cuda|gpu|impl|kernel|forward|fwd|op|t|ref|)){0,3}"
+_VARIANTS = r"(?:(?:_|(?-i:(?<=[a-z])(?=[A-Z])))(?:out|cpu|cuda|gpu|impl|kernel|forward|fwd|op|t|ref)){0,3}_?"
 _KEYWORD = re.compile(r"\b(?:def|cdef|cpdef|fn|func|function|subroutine)\b[\w \t*]*$", re.I)
 _TYPE_KEYWORD = re.compile(r"^\s*(?:template\s*<.*>\s*)?(?:pub\s+)?(?:class|struct)\s+(?:[A-Z_]+\s+)?$")
 _RETURN_TYPE = re.compile(r'(?:[\w\s:<>,*&\[\]"]*[\s*&:])?')
 _STATEMENT = re.compile(r"\b(?:return|if|else|while|for|switch|case|new|throw|await|co_return)\b")
-_BODY = re.compile(r"[\s\w\\:&*<>-]*(?:\([^;{}]*\)[\s\\]*)*\{")
+_BODY = re.compile(r"[\s\w\\:&*<>-]*(?:\([^;{}]*\)[\s\w\\]*)?\{")
 _DEFINING_MACRO = re.compile(r"\s*[A-Z][A-Z0-9_]*(?:FUNC|DEFINE|KERNEL|IMPL)[A-Z0-9_]*\(\s*")
 _REGISTERS = re.compile(r"(?i:regist|declare|custom_op|impl_name|selective_name)|\b(?:def|define|impl|Name|name)\s*\(")
+_HANDED = re.compile(r'[\w.]*",\s*&?(?:[A-Z_]+\()?([\w:]+)\s*[<)]')  # the function in impl("name", function)
 _DEFINE = re.compile(r"\s*#\s*define\s+(\w+)\s+$")
 _CLASS = re.compile(r"\b(?:struct|class)\s+(?!pd_t\b)(\w+)[^;{]{0,400}\{")
 _MAX_LINE = 400
@@ -89,7 +90,8 @@ class SourceText:
             before, after = self._before(start), self.text[end : end + 1]
             if re.search(r"""["'](?:\w+::)?$""", before):
                 if not found[1].strip("_") and after in "\"'(." and self._registers(start):
-                    yield self._clue("registration", start, "", exact=True)
+                    handed = _HANDED.match(self.text[end : end + _MAX_LINE])
+                    yield self._clue("registration", start, handed[1] if handed else "", exact=True)
             elif re.fullmatch(r"- func: ", before):
                 yield self._clue("registration", start, "", exact=True)
             elif prefix := re.search(r"(?:^|(?<=\W))(_*|cblas_)$", before):
@@ -121,8 +123,9 @@ class SourceText:
 
 
 def literals_of(implementation: str) -> list[str]:
-    """The name itself, and each start of it that ends in a colon: ``brg_matmul:avx2`` is built from ``brg_matmul:``."""
-    return [implementation, *(implementation[: colon.end()] for colon in re.finditer(":(?=.)", implementation))]
+    """The name itself, and its start up to an instruction set: ``brg_matmul:avx2`` is built from ``brg_matmul:``."""
+    colons = re.finditer(r":(?=avx|sse|amx|sve|asimd|rvv|uni|any)", implementation)
+    return [implementation, *(implementation[: colon.end()] for colon in colons)]
 
 
 def _blank_comment(found: re.Match[str]) -> str:

@@ -209,6 +209,6 @@ def correlate(
         summary = _verdict(tests, outcome, len(units), weakest)
     summary += filter(None, ["" if known.all() else left_out, links.attrs.get("caveat")])
     for table in (units, tests):
-        table.attrs = {}
+        table.attrs = {"caveat": links.attrs.get("caveat", "")}
         with_notes(table, *summary, *notes_of(links))
     return Correlation(units, tests, tuple(summary), outcome, weakest)

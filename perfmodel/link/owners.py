@@ -19,6 +19,7 @@ from perfmodel.link.search import map_operators
 from perfmodel.link.tables import LINKS, UNMAPPED
 from perfmodel.logs.reading import read_calls
 from perfmodel.roofline import Roofline, fit_roofline
+from perfmodel.schema import CALLS
 
 MAX_BLAMED_FILES = 20
 """Functions' owners are found in this many files, those with the most lost time. Blame takes up to seconds a file."""
@@ -74,6 +75,21 @@ def _with_function_owners(table: pd.DataFrame, history: History) -> pd.DataFrame
     )
 
 
+def link_assessed(assessed: pd.DataFrame, history: History | None, operator_map: OperatorMap) -> pd.DataFrame:
+    """The link table of calls whose lost time is known. Without a History, it names files and no people."""
+    table = attribute(assessed, history, operator_map)
+    notes = notes_of(assessed) + notes_of(table)
+    if history is not None:
+        facts = file_facts(history, set(table["path"]) - {UNMAPPED})
+        table, notes = table.join(facts, on="path"), notes + notes_of(facts)
+    table = make_table(LINKS, table.reindex(columns=list(LINKS)))
+    order = ["seconds_lost", "seconds", *ROW]
+    table = table.sort_values(order, ascending=[name in ROW for name in order], ignore_index=True)
+    table.attrs = {"caveat": operator_map.note}
+    with_notes(table, *notes)
+    return _with_function_owners(table, history) if history is not None and has_contents(history) else table
+
+
 def link_owners(
     calls: pd.DataFrame, history: History, *, map: MapSource | None = None, roofline: Roofline | None = None
 ) -> pd.DataFrame:
@@ -95,7 +111,7 @@ def link_owners(
 
     Returns
     -------
-    operator, implementation, path, function, line, evidence
+    operator, implementation, dtype, path, function, line, evidence
     seconds, share, seconds_lost, efficiency, flops, bytes
     owner, owner_share, owner_active
         The author of most of the file's commits.
@@ -114,25 +130,16 @@ def link_owners(
         if map is not None:
             raise CochangeError("IR names its own source lines, so it takes no map. Leave the map out.")
         return link_lines(calls, history)
-    if roofline is None and {"seconds_lost", "warm_up", "code_path"} <= columns:
-        assessed, notes = calls, notes_of(calls)
+    if roofline is None and {"seconds_lost", *CALLS} <= columns:
+        assessed = calls
     else:
         calls = read_calls(calls)
         roofline = roofline or fit_roofline(calls)
-        assessed, notes = roofline.assess(calls), notes_of(calls)
+        assessed = roofline.assess(calls)
     operator_map = default_map(calls, history) if map is None else read_map(map)
     if operator_map is None:
         raise CochangeError(
-            f"{history.name} is a saved history, which holds no sources to search. Give the repository itself, or a map "
-            "file with --map."
+            f"{history.name} is a saved history, which holds no sources to search. Give the repository itself, or a "
+            "map file with --map."
         )
-    table = attribute(assessed, history, operator_map)
-    facts = file_facts(history, set(table["path"]) - {UNMAPPED})
-    notes += notes_of(table) + notes_of(facts)
-    table = make_table(LINKS, table.join(facts, on="path").reindex(columns=list(LINKS)))
-    table = table.sort_values(
-        ["seconds_lost", "seconds", *ROW], ascending=[False, False] + [True] * len(ROW), ignore_index=True
-    )
-    table.attrs = {"caveat": operator_map.note}
-    with_notes(table, *notes)
-    return _with_function_owners(table, history) if has_contents(history) else table
+    return link_assessed(assessed, history, operator_map)

@@ -33,14 +33,14 @@ def require_files(history: History) -> None:
         )
 
 
-def partners(history: History, paths: Iterable[str]) -> pd.DataFrame:
+def partners(history: History, paths: Iterable[str], *, least: float = MIN_CONFIDENCE) -> pd.DataFrame:
     """path, partner, shared, commits, confidence: the files that change with each of these, the surest first."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", CochangeWarning)  # having no partner is an answer here
         table = pairs(history)
     sides = both_ways(table[table["q_value"] < ALPHA])[["path", "partner", "shared", "commits"]]
     sides = sides.assign(confidence=sides["shared"] / sides["commits"])
-    sides = sides[sides["path"].isin(list(paths)) & (sides["confidence"] >= MIN_CONFIDENCE)]
+    sides = sides[sides["path"].isin(list(paths)) & (sides["confidence"] >= least)]
     sides.attrs = {}
     return sides.sort_values(["path", "shared", "partner"], ascending=[True, False, True], ignore_index=True)
 

@@ -37,7 +37,7 @@ def _ranks(values: np.ndarray) -> np.ndarray:
 
 
 def basis_of(controls: np.ndarray) -> np.ndarray:
-    """Orthonormal columns that span a constant and a curve in each control, with as many terms as the units can bear."""
+    """Orthonormal columns that span a constant and a curve in each control, with more terms for more units."""
     units, count = controls.shape
     ranks = np.reshape([_ranks(column) for column in controls.T], (count, units)).T
     terms = [ranks, special.ndtri(ranks + 0.5), ranks**2][: max(1, units // (_UNITS_FOR_A_TERM * max(count, 1)) - 1)]
@@ -77,7 +77,7 @@ def rank_test(x: np.ndarray, y: np.ndarray, basis: np.ndarray, *, permutations: 
 
 
 def detectable(units: int, terms: int, tests: int) -> float:
-    """The weakest correlation, in one of ``tests`` measures, that is found with probability `POWER` after correction."""
+    """The weakest correlation, in one of ``tests`` measures, that is found with probability `POWER`."""
     needed = special.ndtri(1 - ALPHA / 2 / tests) + special.ndtri(POWER)
     rho = 0.5
     for _ in range(20):

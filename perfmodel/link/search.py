@@ -40,8 +40,19 @@ _TYPE_WORDS = {
     "bfloat16": {"bf16"},
     "int8": {"s8", "u8", "int8", "x8s8s32x", "quantized"},
 }
-_SHORT_FOR = {"conv": "convolution", "deconv": "deconvolution", "ip": "inner product", "pool": "pooling"}
-_SIDELINES = {"meta", "fake", "decomp", "decompositions", "refs", "symbolic", "onnx", "sparse", "nested", "bwd"}
+_SHORT_FOR = {
+    "conv": "convolution",
+    "deconv": "deconvolution",
+    "ip": "inner product",
+    "pool": "pooling",
+    "bwd": "backward",
+}
+_SIDELINES = {"meta", "fake", "decomp", "decompositions", "refs", "symbolic", "onnx", "sparse", "nested", "backward"}
+_RUNS_AS = {  # the primitive that an implementation nested in this one belongs to
+    "deconvolution": "convolution_backward_data",
+    "deconvolution_backward_data": "convolution",
+    "deconvolution_backward_weights": "convolution_backward_weights",
+}
 _PRIMITIVE_LIBRARIES = ("onednn", "zendnn")  # these call an operator by its kind, unless a framework named it
 
 
@@ -58,9 +69,9 @@ class _Route(NamedTuple):
         return self.library in _PRIMITIVE_LIBRARIES and bool(self.implementation) and "::" not in self.operator
 
     @property
-    def declared(self) -> str:
-        """The implementation without what was fused or nested onto it."""
-        return self.implementation.partition("+")[0]
+    def declared(self) -> list[str]:
+        """The implementation, and those that it is fused with or runs through."""
+        return list(filter(None, self.implementation.split("+")))
 
     @property
     def names(self) -> list[str]:
@@ -120,7 +131,7 @@ class _Sources:
             and not any(path.startswith(top) and _HARNESS.search(path.removeprefix(top)) for top in prefixes)
         }
         self.names: dict[str, list[tuple[str, Clue]]] = {name: [] for route in routes for name in route.names}
-        self.declared: dict[str, list[tuple[str, Clue]]] = {route.declared: [] for route in routes if route.declared}
+        self.declared: dict[str, list[tuple[str, Clue]]] = {name: [] for route in routes for name in route.declared}
         needles = {name: name.replace("_", "").lower().encode() for name in self.names}
         literals = {name: [f'"{text}"'.encode() for text in literals_of(name)] for name in self.declared}
         unread = 0
@@ -171,6 +182,7 @@ def _by_name(name: str, route: _Route, sources: _Sources, processors: set[str]) 
         points = {
             clue: (5 if clue.role == "definition" else 3)
             - 0.5 * (not clue.exact)
+            + 0.1 * bool(clue.symbol)
             + _fit(_words(clue.symbol), route, processors)
             for clue in found
         }
@@ -184,18 +196,21 @@ def _by_name(name: str, route: _Route, sources: _Sources, processors: set[str]) 
     return candidates
 
 
-def _by_declaration(route: _Route, sources: _Sources, processors: set[str]) -> list[_Candidate]:
-    primitive = _words(route.operator if route.is_primitive else route.kind)
-    scored = []
-    for path, clue in sources.declared.get(route.declared, []):
-        words = _words(f"{path} {clue.symbol}")
-        scored.append((path, clue, primitive <= words, _fit(words, route, processors)))
+def _by_declaration(name: str, route: _Route, sources: _Sources, processors: set[str]) -> list[_Candidate]:
+    if name != route.declared[0]:
+        route = route._replace(operator=_RUNS_AS.get(route.operator, route.operator))
+    primitive, _, direction = (route.operator if route.is_primitive else route.kind).partition("_backward")
+    backward = _words(f"backward {direction}") if "_backward" in route.operator else frozenset()
+    found = [(path, clue, _words(f"{path} {clue.symbol}")) for path, clue in sources.declared[name]]
+    fits = [_fit(words, route, processors) for _, _, words in found]
     # A name such as jit:uni is declared by a dozen primitives. Another primitive's is taken only if it is the only one.
-    distinctive = len({path for path, _, _, fit in scored if fit > -3}) == 1
-    return [
-        _Candidate(5 + fit + 6 * right + clue.exact, sources.target(path, clue), fit > -3 and (right or distinctive))
-        for path, clue, right, fit in scored
-    ]
+    distinctive = len({path for (path, _, _), fit in zip(found, fits, strict=True) if fit > -3}) == 1
+    candidates = []
+    for (path, clue, words), fit in zip(found, fits, strict=True):
+        right = _words(primitive) <= words
+        score = 5 + fit + 6 * right + clue.exact + len(backward & words)
+        candidates.append(_Candidate(score, sources.target(path, clue), fit > -3 and (right or distinctive)))
+    return candidates
 
 
 def _ranked(candidates: list[_Candidate]) -> list[_Candidate]:
@@ -207,8 +222,8 @@ def _ranked(candidates: list[_Candidate]) -> list[_Candidate]:
 
 
 def _rule(route: _Route, keys: list[str], sources: _Sources, processors: set[str]) -> Rule:
-    searches = [_by_declaration(route, sources, processors)]
-    searches[:0] = [_by_name(name, route, sources, processors) for name in route.names]
+    searches = [_by_name(name, route, sources, processors) for name in route.names]
+    searches += [_by_declaration(name, route, sources, processors) for name in route.declared]
     files, others = [], []
     for ranking in map(_ranked, searches):
         chosen = int(bool(ranking) and ranking[0].sure)

@@ -18,9 +18,10 @@ FILE_FACTS = {
     "churn": "Int64",  # lines added and deleted
     "changes_with": "str",  # the files that usually change when this one does
 }
-LINKS = {  # one row for each operator, implementation, file and function; most time lost first
+LINKS = {  # one row for each operator, implementation, dtype, file and function; most time lost first
     "operator": "str",
     "implementation": "str",
+    "dtype": "str",
     "path": "str",
     "function": "str",
     "line": "Int64",
@@ -31,11 +32,8 @@ LINKS = {  # one row for each operator, implementation, file and function; most 
     **FILE_FACTS,
     "function_owner": "str",  # who last changed most of the function's lines
     "function_owner_share": "float64",
-    "dtype": "str",
     "flops": "float64",
     "bytes": "float64",
-    "intensity": "float64",  # FLOP/byte and FLOP/s of the calls whose cost is known, warm-ups aside
-    "flops_per_second": "float64",
     "evidence": "str",
 }
 LINE_LINKS = {  # one row for each operator and source line of an IR graph; costliest first

@@ -1,0 +1,58 @@
+"""The link tables of the three studies, from the data that ships in ``data/``."""
+
+from __future__ import annotations
+
+import pandas as pd
+
+from cochange.examples import data_folder
+from cochange.mining.sources import mine
+from perfmodel.link.maps import read_map
+from perfmodel.link.owners import link_owners
+from perfmodel.logs.reading import read_calls
+from perfmodel.roofline import fit_roofline
+
+FOLDER = data_folder() / "studies"
+
+
+def _judged(timings: pd.DataFrame, seconds: str, roof: str, implementation: str) -> pd.DataFrame:
+    """Timings that come with their own roofs, as `Roofline.assess` would give them."""
+    calls = read_calls(timings[["operator", "dtype", "flops", "bytes"]].assign(seconds=timings[seconds]))
+    lost = (timings[seconds] - timings[roof]).clip(lower=0).to_numpy()
+    return calls.assign(implementation=implementation, seconds_lost=lost)
+
+
+def zendnn_links() -> pd.DataFrame:
+    """The logged GEMMs against the code that ran them."""
+    return link_owners(read_calls("example:zendnn"), mine("example:zendnn"))
+
+
+def numpy_timings() -> pd.DataFrame:
+    """NumPy's operators, with ``efficiency`` against the machine's roofs and ``versus_numba`` (above 1: NumPy wins)."""
+    table = pd.read_csv(FOLDER / "numpy.operators.csv", dtype={"numpy": "str", "numba": "str"})
+    return table.assign(
+        efficiency=(table["roof_seconds"] / table["seconds"]).clip(upper=1),
+        versus_numba=table["numba_seconds"] / table["seconds"],
+    )
+
+
+def numpy_links() -> pd.DataFrame:
+    """NumPy's operators against NumPy's history, with the columns ``versus_numba`` and ``work`` added."""
+    timings = numpy_timings()
+    calls = _judged(timings, "seconds", "roof_seconds", "numpy")
+    links = link_owners(calls, mine(FOLDER / "numpy.cochange"), map=FOLDER / "numpy.map.toml")
+    facts = timings.set_index("operator")
+    return links.assign(**{name: links["operator"].map(facts[name]) for name in ("versus_numba", "work")})
+
+
+def flexflow_links() -> pd.DataFrame:
+    """ZenDNN's logged GEMMs and our numba kernels, joined by kind to FlexFlow's files, which were not timed."""
+    by_kind = read_map("example:flexflow")
+    logged = read_calls("example:zendnn")
+    gemms = pd.read_csv(data_folder() / "reference.gemm.csv")
+    gemms["operator"] = pd.Series("gemm", gemms.index).case_when(
+        [(gemms["batch"] > 1, "batched gemm"), (gemms["fused"].fillna(False).astype(bool), "gemm silu_mul")]
+    )
+    others = _judged(numpy_timings(), "numba_seconds", "roof_seconds", "numba")
+    others = others[others["operator"].isin([name for rule in by_kind.rules for name in rule.when["operator"]])]
+    parts = [fit_roofline(logged).assess(logged), _judged(gemms, "numba_seconds", "predicted_seconds", "numba"), others]
+    return link_owners(pd.concat(parts, ignore_index=True), mine("example:flexflow"), map=by_kind)
