@@ -1,0 +1,82 @@
+"""Why a file is suggested, as counts that `git log` confirms."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from cochange.analysis.prediction import names
+from cochange.analysis.prediction.timeline import Moment, Query
+from cochange.errors import counted
+
+_LATEST = 10
+_RECENT = 50
+
+
+def _surely(hits: np.ndarray, trials: np.ndarray) -> np.ndarray:
+    """A share, discounted where it rests on few trials."""
+    return hits / (trials + 2)
+
+
+class Reasons:
+    """The reasons for one query's suggestions."""
+
+    def __init__(self, moment: Moment, query: Query) -> None:
+        self._moment, self._query = moment, query
+        self._which, self._steps, self._later = moment.steps_of(query.files)
+        self._spelled = moment.timeline.names.spell(query.paths)
+
+    def of(self, file: int) -> str:
+        """One or two facts that speak for a living file."""
+        own = self._moment.steps_of(np.array([file]))[1]
+        spelled = self._moment.timeline.names.rows[self._moment.name[file]]
+        facts = [fact for fact in (self._together(own), self._with_additions(own), self._named_like(spelled)) if fact]
+        if len(facts) < 2 and not self._together(own):
+            facts += filter(None, [self._beside(spelled), self._lately(own)])
+        return "; ".join(facts[:2]) or f"changed in {counted(len(own), 'commit')}, none with these files"
+
+    def _together(self, own: np.ndarray) -> str:
+        met, count = np.isin(self._steps, own), len(self._query.files)
+        if not met.any():
+            return ""
+        totals, shared, lately = (
+            np.bincount(self._which[kept], minlength=count)
+            for kept in (slice(None), met, met & (self._later < _LATEST))
+        )
+        ever, now = _surely(shared, totals), _surely(lately, np.minimum(totals, _LATEST))
+        at = int(np.argmax(np.maximum(ever, now)))
+        fact = f"in {shared[at]:,} of the {counted(totals[at], 'commit')} that changed {self._query.paths[at]}"
+        return fact + f", and in {lately[at]} of the last {_LATEST}" * bool(now[at] > 1.25 * ever[at])
+
+    def _with_additions(self, own: np.ndarray) -> str:
+        moment, known = self._moment, len(self._query.files)
+        strongest, fact = 0.0, ""
+        for path, spelled in zip(self._query.paths[known:], self._spelled[known:], strict=True):
+            steps, counts = moment.birth_steps(moment.living[moment.spelling[:, names.FOLDER] == spelled[names.FOLDER]])
+            steps = np.unique(steps[counts])
+            hits = np.isin(steps, own[1:]).sum()  # its own arrival is no habit
+            if (strength := float(_surely(hits, np.array(len(steps))))) > strongest:
+                strongest = strength
+                fact = (
+                    f"in {hits:,} of the {counted(len(steps), 'commit')} that added one of the files in {_folder(path)}"
+                )
+        return fact
+
+    def _named_like(self, spelled: np.ndarray) -> str:
+        likeness = names.cosine(self._spelled[:, names.WORDS], spelled[None, names.WORDS], self._moment.rarities[0])[
+            :, 0
+        ]
+        likeness += self._spelled[:, names.CORE] == spelled[names.CORE]
+        return f"named like {self._query.paths[int(likeness.argmax())]}" if likeness.max() >= 0.5 else ""
+
+    def _beside(self, spelled: np.ndarray) -> str:
+        same = self._spelled[:, names.FOLDER] == spelled[names.FOLDER]
+        return f"in the same folder as {self._query.paths[int(same.argmax())]}" if same.any() else ""
+
+    def _lately(self, own: np.ndarray) -> str:
+        span = min(_RECENT, self._moment.step)
+        hits = int((own >= self._moment.step - span).sum())
+        return f"in {hits} of the last {counted(span, 'commit')}" if hits else ""
+
+
+def _folder(path: str) -> str:
+    return path[: path.rfind("/") + 1] or "the top folder"

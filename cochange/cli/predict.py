@@ -1,0 +1,211 @@
+"""Commands that predict what else will change, and that test those predictions."""
+
+from __future__ import annotations
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from cyclopts import Parameter
+
+import cochange as cc
+from cochange.cli.options import WHOLE, MaxFiles, Scope, Sources
+from cochange.cli.running import STDOUT, Output, say
+from cochange.defaults import MAX_FILES, QUERIES
+from cochange.errors import CochangeError, counted, notes_of, require_at_least
+from cochange.output import atomic_file
+from cochange.tables import markdown_text, printable
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from cochange.mining.pending import Pending
+
+CheckFormat = Literal["text", "markdown", "json", "github", "table", "csv", "tsv", "parquet"]
+_BY_SUFFIX: dict[str, CheckFormat] = {
+    ".md": "markdown",
+    ".json": "json",
+    ".csv": "csv",
+    ".tsv": "tsv",
+    ".parquet": "parquet",
+}
+
+
+def suggest(
+    source: Annotated[str, Parameter(name="SOURCE")],
+    paths: Annotated[list[str], Parameter(name="PATH")],
+    /,
+    *,
+    max_files: MaxFiles = MAX_FILES,
+    scope: Scope = WHOLE,
+    output: Output = STDOUT,
+) -> None:
+    """The ten files likeliest to change with the given ones, each with its probability and a reason.
+
+    Parameters
+    ----------
+    source
+        A repository path or URL (with #REV), a saved history or git log, or example:NAME.
+    paths
+        The changed files, from the top of the repository.
+    """
+    history = scope.load([source], lines=False)
+    output.show(
+        cc.suggest(history, [_inside(source, path) for path in paths], top=output.top or 10, max_files=max_files)
+    )
+
+
+def _inside(source: str, path: str) -> str:
+    """A path as the shell completes it, absolute or from the working folder, as the repository spells it."""
+    top, file = Path(source).resolve(), Path(path).parent.resolve() / Path(path).name
+    if (
+        path
+        and top.is_dir()
+        and file.is_relative_to(top)
+        and (Path(path).is_absolute() or (file.exists() and not (top / path).exists()))
+    ):
+        return file.relative_to(top).as_posix()
+    return path
+
+
+def check(
+    repo: Annotated[str, Parameter(name="REPO")] = ".",
+    /,
+    *,
+    base: str | None = None,
+    staged: bool = False,
+    fail_above: float | None = None,
+    min_score: float = 0.3,
+    top: int = 10,
+    format: CheckFormat | None = None,
+    output: Annotated[Path | None, Parameter(alias="-o")] = None,
+    max_files: MaxFiles = MAX_FILES,
+    scope: Scope = WHOLE,
+) -> int:
+    """Files that a branch or the working tree probably forgot, judged from the history before the changes.
+
+    Parameters
+    ----------
+    repo
+        A repository. With #REV, that revision is checked, and not the working tree.
+    base
+        Check all that changed since the branch left this revision. By default, only what is not committed.
+    staged
+        Leave out unstaged changes, as a pre-commit hook should.
+    fail_above
+        Exit with 1 if a file has this score or more, such as 0.8.
+    min_score
+        Show no file with a lower score.
+    top
+        Show at most this many files.
+    format
+        By default text, or what the suffix of -o names. github prints workflow annotations.
+    output
+        Write to this file, not to stdout.
+    """
+    from cochange.mining.pending import is_unborn, pending_changes
+
+    require_at_least(1, top=top)
+    for name, score in [("--fail-above", fail_above), ("--min-score", min_score)]:
+        if score is not None and not 0 <= score <= 1:
+            raise CochangeError(f"{name} is a probability from 0 to 1, such as 0.8, not {score:g}.")
+    if staged and base is None and is_unborn(repo):  # a hook must not block the first commit
+        say("There is no history yet to learn from.")
+        return 0
+    pending = pending_changes(repo, base=base, staged=staged, cache=not scope.no_cache)
+    history = scope.load([pending.source], lines=False)
+
+    from cochange.analysis.suggest import forgotten
+
+    pending = _selected(pending, scope)
+    table = forgotten(history, pending, top=top, max_files=max_files)
+    failing = float("inf") if fail_above is None else fail_above
+    table = table[table["score"] >= min(min_score, failing)]
+    say(*notes_of(table))
+    format = format or _BY_SUFFIX.get(output.suffix.lower() if output else "", "text")
+    if format == "github":
+        _write(_annotations(table, pending.subfolder, failing), output)
+    elif format == "text" or format == "markdown":
+        _write(_prose(table, pending, min(min_score, failing), markdown=format == "markdown"), output)
+    else:
+        Output(format=format, output=output).show(table)
+    return int((table["score"] >= failing).any())
+
+
+def _selected(pending: Pending, scope: Scope) -> Pending:
+    """The changes within --include and --exclude."""
+    if not scope.include and not scope.exclude:
+        return pending
+    import pandas as pd
+
+    from cochange.reshape.selection import path_mask
+
+    edited, added = (pd.Series(paths, dtype="str") for paths in (pending.edited, pending.added))
+    edited, added = (tuple(p[path_mask(p, include=scope.include, exclude=scope.exclude)]) for p in (edited, added))
+    return replace(pending, edited=edited, added=added)
+
+
+def _write(text: str, output: Path | None) -> None:
+    if output is None:
+        sys.stdout.write(text)
+    else:
+        with atomic_file(output) as partial:
+            partial.write_text(text, encoding="utf-8", newline="\n")
+
+
+def _percent(score: float) -> str:
+    return f"{min(int(round(score * 100, 6)), 99)}%"  # down, so that a file shown at 80% does fail at 0.8
+
+
+def _prose(table: pd.DataFrame, pending: Pending, least: float, *, markdown: bool) -> str:
+    changed = f"You changed {counted(len(pending.edited) + len(pending.added), 'file')}"
+    if table.empty:
+        return f"{changed}. Nothing seems forgotten: no other file scores {least:g} or more.\n"
+    rows = [(_percent(score), path, reason) for path, score, reason in table.itertuples(index=False)]
+    if markdown:
+        lines = ["", "| Score | File | Reason |", "| ---: | --- | --- |"]
+        lines += [f"| {' | '.join(map(markdown_text, row))} |" for row in rows]
+    else:
+        lines = [f"{score:>5}  {printable(path)}\n       {printable(reason)}" for score, path, reason in rows]
+    return "\n".join([f"{changed}. You may have forgotten:", *lines, ""])
+
+
+def _annotations(table: pd.DataFrame, subfolder: str, failing: float) -> str:
+    def escaped(text: str, special: str) -> str:
+        return "".join(f"%{ord(character):02X}" if character in special else character for character in text)
+
+    return "".join(
+        f"::{'error' if score >= failing else 'warning'} file={printable(escaped(subfolder + path, _IN_PROPERTY))},"
+        f"title=Possibly forgotten::{escaped(printable(f'{path} ({_percent(score)}): {reason}'), '%')}\n"
+        for path, score, reason in table.itertuples(index=False)
+    )
+
+
+_IN_PROPERTY = "%\r\n:,"
+
+
+def backtest(
+    sources: Sources,
+    /,
+    *,
+    queries: int = QUERIES,
+    seed: int = 0,
+    calibration: bool = False,
+    max_files: MaxFiles = MAX_FILES,
+    scope: Scope = WHOLE,
+    output: Output = STDOUT,
+) -> None:
+    """Replay the history, hide part of each later commit, and score five methods on finding it.
+
+    Parameters
+    ----------
+    queries
+        Ask about at most this many commits, evenly spread; 0 for all.
+    seed
+        Decides how each commit is split.
+    calibration
+        Show instead, for each score, how often a warning comes true and how often a complete commit gets one.
+    """
+    analysis = cc.calibration if calibration else cc.backtest
+    output.show(analysis(scope.load(sources, lines=False), queries=queries, max_files=max_files, seed=seed))
