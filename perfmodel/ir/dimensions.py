@@ -1,0 +1,78 @@
+"""Sizes that the user gives for a graph's dynamic dimensions. The rest follow from the operators."""
+
+from __future__ import annotations
+
+import operator
+import re
+from collections.abc import Iterable, Mapping, Sequence
+
+from cochange.errors import CochangeError
+from perfmodel.cost.dtypes import dtype_name
+from perfmodel.cost.values import Value, shape_text, tensor, tensors
+from perfmodel.ir.inference import refine
+from perfmodel.ir.syntax import Block
+
+Dims = int | Mapping[str, int | str | Sequence[int]]
+EVERY = "?"
+_FORMS = "Give one size for every ? (8), a size for a symbol (s0=8), or a shape for an input (x=8x128 or x=8x128:f16)."
+
+
+def parse_dims(options: Iterable[str]) -> dict[str, int | str | Sequence[int]]:
+    """The mapping that ``--dim`` options spell."""
+    pairs = (option.rpartition("=") for option in options)
+    return {name.strip() or EVERY: sizes for name, _, sizes in pairs}
+
+
+def _given(name: str, sizes: int | str | Sequence[int]) -> Value:
+    dtype = None
+    try:
+        if isinstance(sizes, str):
+            axes, _, spelling = sizes.partition(":")
+            if spelling and not (dtype := dtype_name(spelling)):
+                raise ValueError(spelling)
+            axes = axes.strip("[]() ")
+            shape = [int(axis) for axis in re.split("[x×,]", axes)] if axes or spelling == "" == sizes else []
+        else:
+            shape = [*map(operator.index, sizes if isinstance(sizes, Iterable) else [sizes])]
+        if any(not 0 <= size < 2**63 for size in shape) or (name == EVERY and len(shape) != 1):
+            raise ValueError(sizes)
+    except (TypeError, ValueError):
+        raise CochangeError(f"Cannot read {sizes!r} as the size of {name} (--dim). {_FORMS}") from None
+    return tensor(shape, dtype)
+
+
+def given_types(dims: Dims | None) -> dict[str, Value]:
+    """Each name's shape and, if stated, element type."""
+    mapping = {} if dims is None else dims if isinstance(dims, Mapping) else {EVERY: dims}
+    return {str(name).removeprefix("%"): _given(name, sizes) for name, sizes in mapping.items()}
+
+
+def _apply(value: Value, given: Value) -> None:
+    assert given.shape is not None
+    if value.form == "scalar" and len(given.shape) == 1:
+        value.constant = given.shape[0]
+        return
+    if value.shape is not None:
+        fits = len(value.shape) == len(given.shape)
+        if not fits or any(size not in (None, new) for size, new in zip(value.shape, given.shape, strict=True)):
+            raise CochangeError(
+                f"{value.name} is {value.describe()}, so it cannot be {shape_text(given.shape)} (--dim)."
+            )
+    refine(value, given)
+    value.dtype = value.dtype or "float32"
+
+
+def bind_inputs(entry: Block, given: dict[str, Value]) -> list[Value]:
+    """The entry's inputs with the given sizes. What was used is taken out of ``given``."""
+    inputs = [kind.value(name) for name, kind in entry.parameters]
+    every = given.pop(EVERY, None)
+    symbols = {name: given.pop(name) for name in set(entry.symbols.values()) & set(given)}
+    exact = {value.name for value in inputs}
+    for value in [*(value for value in inputs if value.form == "scalar"), *tensors(inputs)]:
+        short = re.sub(r"\.\d+$", "", value.name)  # compilers number the names that people gave
+        if (name := value.name if value.name in given or short in exact else short) in given:
+            _apply(value, given.pop(name))
+        if value.shape is not None and None in value.shape:
+            chosen = [symbols.get(entry.symbols.get((value.name, axis), ""), every) for axis in range(len(value.shape))]
+            refine(value, tensor([one.size if one else None for one in chosen], None))
+    return inputs

@@ -1,0 +1,126 @@
+"""The graph in which every IR ends: a flat list of operators, with calls inlined and loops counted."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import pandas as pd
+
+from cochange.errors import counted, with_notes
+from cochange.history import facts_html
+from perfmodel.cost.formulas import tensor_bytes
+from perfmodel.cost.values import Value, shape_text, tensors
+
+# Whose cost rules apply. "control" is a loop or a branch, whose contents are nodes of their own, and "host" is work on
+# sizes and single numbers. Neither counts as an operator.
+Family = Literal["aten", "xla", "control", "host", "unknown"]
+MAX_COUNT = 2**63 - 1
+_SHOWN = 6
+
+
+@dataclass(slots=True, eq=False)
+class Node:
+    """One operator.
+
+    ``operator`` is the file's spelling and ``rule`` the name that its family's rules know. It runs ``runs`` times
+    (None if that is unknown) in the loop body or branch numbered ``region``. ``fusion`` numbers the kernel that the
+    compiler put it in, if any.
+    """
+
+    operator: str
+    family: Family
+    rule: str
+    inputs: tuple[Value, ...]
+    outputs: tuple[Value, ...]
+    attributes: dict[str, Any]
+    source_file: str | None = None
+    source_line: int | None = None
+    runs: int | None = 1
+    region: int = 0
+    fusion: int | None = None
+
+    @property
+    def is_operator(self) -> bool:
+        """Whether it has a row in the table of costs."""
+        return self.family not in ("control", "host")
+
+
+class Signature(NamedTuple):
+    """What one of a file's graphs declares, whether or not it is whole."""
+
+    name: str
+    inputs: tuple[Value, ...]
+    literals: tuple[Value, ...]
+    whole: bool
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Graph:
+    """A program from `read_graph`.
+
+    Attributes
+    ----------
+    name
+        The module's or function's name.
+    format
+        ``"torchscript"``, ``"hlo"`` or ``"mlir"``.
+    inputs, outputs
+        Each has a ``name``, a ``dtype`` and a ``shape``, with None for what is unknown.
+    nodes
+        The operators, each after those whose results it reads.
+    whole
+        False if the text is cut off or has lines that could not be read. Such a graph has no total cost.
+    signatures
+        Those of every graph in the file. `contents` gives them as a table.
+    notes
+        What was skipped, assumed or left unknown.
+    """
+
+    name: str
+    format: str
+    inputs: tuple[Value, ...]
+    outputs: tuple[Value, ...]
+    nodes: tuple[Node, ...]
+    whole: bool
+    signatures: tuple[Signature, ...]
+    notes: tuple[str, ...]
+
+    def contents(self) -> pd.DataFrame:
+        """The tensor inputs and literals of every graph in the file: graph, function, whole, role, name, dtype, shape, bytes."""
+        rows = [
+            (number, part.name, part.whole, role, value.name, value.dtype, shape_text(value.shape), count)
+            for number, part in enumerate(self.signatures, 1)
+            for role, values in (("input", part.inputs), ("literal", part.literals))
+            for value in tensors(values)
+            for count in [storable(tensor_bytes(value.shape, value.dtype))]
+        ]
+        types = {"graph": "int64", "function": "str", "whole": "bool", "role": "str", "name": "str", "dtype": "str"}
+        types |= {"shape": "str", "bytes": "Int64"}
+        return with_notes(pd.DataFrame(rows, columns=list(types), dtype=object).astype(types), *self.notes)
+
+    def _facts(self) -> list[tuple[str, str]]:
+        operators = sum(node.is_operator for node in self.nodes)
+        return [
+            ("Inputs", listed([f"{value.name}: {value.describe()}" for value in tensors(self.inputs)])),
+            ("Outputs", listed([value.describe() for value in tensors(self.outputs)])),
+            ("Size", counted(operators, "operator") + ("" if self.whole else ", cut off")),
+            *(("Note", note) for note in self.notes),
+        ]
+
+    def __repr__(self) -> str:
+        return "\n".join([f"Graph {self.name} ({self.format})", *(f"  {key}: {text}" for key, text in self._facts())])
+
+    def _repr_html_(self) -> str:
+        return facts_html(f"Graph {self.name} ({self.format})", self._facts())
+
+
+def storable(count: int | None) -> int | None:
+    """The count, or None if a table's 64 bits cannot hold it."""
+    return count if count is None or count <= MAX_COUNT else None
+
+
+def listed(items: list[str], limit: int = _SHOWN) -> str:
+    """The first few items, and how many more there are."""
+    rest = f" and {len(items) - limit:,} more" if len(items) > limit else ""
+    return ", ".join(items[:limit]) + rest or "none"
