@@ -85,7 +85,7 @@ def remake_history(clone: str) -> None:
     source = replace(history.provenance.sources[0], name="numpy")
     history = replace(
         history,
-        commits=history.commits.assign(repository="numpy"),
+        commits=history.commits.assign(repository="numpy", hash=history.commits["hash"].str[:12]),
         provenance=replace(history.provenance, sources=(source,)),
     )
     files = history.files["alive"] & history.files["path"].isin([operator.path for operator in OPERATORS])
