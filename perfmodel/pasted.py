@@ -14,7 +14,9 @@ from typing import TextIO
 CHUNK_CHARACTERS = 2**20
 
 # A CI log saved from a browser shows the escape character as ␛, and `cat -v` shows it as ^[.
-_COLOUR = re.compile(r"(?:\x1b|␛|\^\[)(?:\[[0-9;?]{0,40}[A-Za-z]|\([A-Z]|[\]_][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\))")
+# There is a pattern for each, since one that opens with a literal is searched for many times as fast.
+_SEQUENCE = r"(?:\[[0-9;?]{0,40}[A-Za-z]|\([A-Z]|[\]_][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\))"
+_COLOURS = {escape: re.compile(re.escape(escape) + _SEQUENCE) for escape in ("\x1b", "␛", "^[")}
 _TAG = re.compile(r"</?(?:pre|code|span|div|br|p|td|tr)(?: [\w-]+=[^<>\n]{0,300})? ?/?>")
 _ENTITY = re.compile(r"&(?:lt|gt|amp|quot|apos|nbsp|#\d{1,7}|#x[0-9a-fA-F]{1,6});")
 _TYPOGRAPHY = {
@@ -51,15 +53,17 @@ def _unescaped(entity: re.Match[str]) -> str:
 
 def clean_characters(text: str) -> str:
     """``text`` without colour codes, HTML markup or a word processor's spaces and quotes."""
-    if "\x1b" in text or "␛" in text or "^" in text:
-        text = _COLOUR.sub("", text)
+    for escape, colour in _COLOURS.items():
+        if escape[0] in text:
+            text = colour.sub("", text)
     if "<" in text:
         text = _TAG.sub("", text)
     if "&" in text:
         text = _ENTITY.sub(_unescaped, text)
     if not text.isascii():
         for fancy, plain in _TYPOGRAPHY.items():
-            text = text.replace(fancy, plain)
+            if fancy in text:
+                text = text.replace(fancy, plain)
     return text
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
@@ -13,7 +13,8 @@ from cyclopts import Parameter
 import perfmodel as pm
 from cochange.cli.running import STDOUT, Output, say
 from cochange.errors import CochangeError, notes_of
-from cochange.tables import printable
+from cochange.output import atomic_file
+from cochange.tables import Format, printable, render_table
 from perfmodel.units import duration
 
 if TYPE_CHECKING:
@@ -27,6 +28,10 @@ MachineFile = Annotated[
     str | None, Parameter(help="A profile saved by the machine command, whose roofs then serve as the ceilings.")
 ]
 
+_SLICE = 50_000
+_HEADER_LINES: dict[Format, int] = {"table": 1, "csv": 1, "tsv": 1, "json": 1, "markdown": 2}
+_BY_DEFAULT: dict[str | None, Format] = {None: "table", ".csv": "csv", ".tsv": "tsv", ".json": "json"}
+
 
 def _guard(output: Output, inputs: Iterable[str | None]) -> None:
     if output.output and output.output.is_file():
@@ -38,7 +43,26 @@ def _guard(output: Output, inputs: Iterable[str | None]) -> None:
 def calls(logs: Logs, /, *, output: Output = STDOUT) -> None:
     """One row for each call, with its shape, FLOPs, bytes and seconds. An unknown cost is left empty."""
     _guard(output, logs)
-    output.show(pm.read_calls(logs))
+    table = pm.read_calls(logs)
+    form = output.format or _BY_DEFAULT.get(output.output.suffix.lower() if output.output else None)
+    if len(table) <= _SLICE or output.top or form is None or form not in _HEADER_LINES:
+        output.show(table)
+        return
+    say(*notes_of(table))
+    if output.output is None:
+        sys.stdout.writelines(_slices(table, form))
+    else:
+        with atomic_file(output.output) as partial, partial.open("w", encoding="utf-8", newline="\n") as file:
+            file.writelines(_slices(table, form))
+
+
+def _slices(table: pd.DataFrame, form: Format) -> Iterator[str]:
+    """The text of a long table in pieces, since all of it would take several times the table's memory."""
+    for start in range(0, len(table), _SLICE):
+        text = render_table(table.iloc[start : start + _SLICE], form)
+        if start:
+            text = text.split("\n", _HEADER_LINES[form])[-1]
+        yield text.removesuffix("\n]\n") + ",\n" if form == "json" and start + _SLICE < len(table) else text
 
 
 def fit(logs: Logs, /, *, machine: MachineFile = None, output: Output = STDOUT) -> None:

@@ -26,7 +26,7 @@ FINDINGS = {
 
 
 def _claims_on_works(works: pd.DataFrame) -> list[Claim]:
-    timed = works[works["steady"] > 0]
+    timed = works[(works["steady"] > 0) | (works["kind"] == "reorder")]
     timed = timed.assign(
         efficiency=(timed["attainable"] / timed["median"].where(timed["median"] > 0)).clip(upper=1),
         lost=timed["steady"] * (timed["median"] - timed["attainable"]),
@@ -69,7 +69,7 @@ def _claimed(calls: pd.DataFrame, roof: Roofline) -> tuple[list[Claim], np.ndarr
         )
         of_call[stalled] = len(claims)
         claims.append(Claim("outliers", "Stalled calls", pd.Index([]), evidence))
-    if (cold := workload.warm_up & (lost > 0)).any():
+    if (cold := workload.warm_up & (lost > 0) & (works["kind"] != "reorder").to_numpy()[workload.work]).any():
         evidence = (
             f"The first use of a shape or path is far slower than later ones ({counted(int(cold.sum()), 'call')}), a "
             f"cost paid once. The longest is {_worst(calls, workload, cold)}."

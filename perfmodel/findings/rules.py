@@ -68,11 +68,11 @@ def reorders(works: pd.DataFrame) -> Iterator[Claim]:
     """Copies from one layout or type to another do no useful work."""
     moved = works[works["kind"] == "reorder"]
     if len(moved):
-        largest = moved.loc[(moved["steady"] * moved["median"]).idxmax()]
+        largest = moved.loc[moved["seconds"].idxmax()]
         evidence = (
-            f"Changing layout or type takes {_calls(moved)}, and all of that time counts as lost. The costliest is "
-            f"{largest['shape']} {largest['dtype']}: {counted(largest['steady'], 'call')} of "
-            f"{duration(largest['median'])}. Keep tensors in the kernels' layout, and reorder weights once."
+            f"Changing layout or type takes {counted(int(moved['calls'].sum()), 'call')}, and all of that time "
+            f"counts as lost. The costliest is {largest['shape']} {largest['dtype']}: {duration(largest['seconds'])} "
+            f"in {counted(largest['calls'], 'call')}. Keep tensors in the kernels' layout, and reorder weights once."
         )
         yield Claim("reorder", "Reorders between layouts", moved.index, evidence)
 
@@ -109,7 +109,8 @@ def fewer_rows_take_longer(works: pd.DataFrame) -> Iterator[Claim]:
         alike = works[(works["path"] == path) & (works["m"] == m).fillna(False)]
         sizes = len(inverted[["n", "k"]].drop_duplicates())
         if sizes < 2 or len(inverted) < 0.6 * alike["ratio"].count():  # then each must be slow beyond doubt
-            inverted = inverted[(inverted["steady"] >= 3) & (inverted["fast"] >= SLOWER * inverted["peer_median"])]
+            needed = np.where(inverted["steady"] >= 8, SLOWER, FAR_SLOWER) * inverted["peer_median"]
+            inverted = inverted[(inverted["steady"] >= 3) & (inverted["fast"] >= needed)]
             alike = inverted
         if inverted.empty:
             continue

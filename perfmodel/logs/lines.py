@@ -50,13 +50,18 @@ class LineReader(ABC):
             self.records.add_numbered(number, seconds)
         return number is not None
 
+    def read_all(self, text: str) -> None:
+        """Take every record in a text that holds no other library's."""
+        for line in self._line.findall(text):
+            self.read(line)
+
     def lines(self, text: str) -> Iterator[tuple[int, LineReader, str]]:
         """Each record's place, this reader and the record."""
         return ((match.start(), self, match[0]) for match in self._line.finditer(text))
 
     def read(self, line: str) -> None:
         """Take a line. Threads and processes that share a stream can leave several records in one."""
-        if line.count(self.hint) > 1:
+        if self.marker.search(line, 1):
             starts = [match.start() for match in self.marker.finditer(line)]
             for start, end in zip(starts, [*starts[1:], len(line)], strict=True):
                 if not self.take(line[start:end]):
@@ -67,6 +72,9 @@ class LineReader(ABC):
 
 def scan(text: str, readers: Sequence[LineReader]) -> None:
     """Give each record in ``text`` to its reader, in the order of the log."""
-    present = [reader.lines(text) for reader in readers if reader.hint in text]
-    for _, reader, line in present[0] if len(present) == 1 else heapq.merge(*present, key=lambda found: found[0]):
-        reader.read(line)
+    present = [reader for reader in readers if reader.hint in text and reader.marker.search(text)]
+    if len(present) == 1:
+        present[0].read_all(text)
+    else:
+        for _, reader, line in heapq.merge(*(reader.lines(text) for reader in present), key=lambda found: found[0]):
+            reader.read(line)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from decimal import Decimal
 
@@ -33,9 +34,15 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
     return None if votes == 0 else "." if votes > 0 else ","
 
 
+def mark_from_counts(cells: Iterable[str]) -> str | None:
+    """The decimal mark that whole numbers give away: where 4096 is written ``4.096``, it is the comma."""
+    grouped = next((cell for cell in cells if is_ambiguous(cell) and not cell.endswith("000")), None)
+    return grouped and ("," if "." in grouped else ".")
+
+
 def number(cell: str, mark: str) -> Decimal | None:
     """The value, exactly. None unless the cell is a number that is not negative."""
-    cell = _SPACING.sub("", cell.strip().removeprefix("'"))
+    cell = _SPACING.sub("", unicodedata.normalize("NFKC", cell).strip().removeprefix("'"))
     if not _FORMS[mark].fullmatch(cell):
         return None
     return Decimal(cell.replace("," if mark == "." else ".", "").replace(",", "."))

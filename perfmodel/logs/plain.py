@@ -11,7 +11,7 @@ import pandas as pd
 from cochange.errors import CochangeError, counted
 from cochange.textfiles import header_key, split_table
 from perfmodel.cost import dtype_name
-from perfmodel.logs.numerals import decimal_mark, is_ambiguous, number, whole_number
+from perfmodel.logs.numerals import decimal_mark, is_ambiguous, mark_from_counts, number, whole_number
 from perfmodel.logs.products import known_dtype, operands, product
 from perfmodel.logs.records import Records, Work, path_name
 from perfmodel.units import SECONDS_IN
@@ -118,12 +118,13 @@ def _split_unit(cell: str) -> tuple[str, float | None]:
     return (typed[1], SECONDS_IN[typed[2]]) if typed and typed[2] in SECONDS_IN else (cell, None)
 
 
-def _mark(times: list[str], rows: Rows, name: str, usual: str | None) -> str:
-    mark = decimal_mark(times) or decimal_mark(cell for _, cells in rows[:1000] for cell in cells)
+def _mark(times: list[str], rows: Rows, counts: list[int], name: str, usual: str) -> str:
+    mark = decimal_mark(times) or mark_from_counts(cells[place] for _, cells in rows[:1000] for place in counts)
+    mark = mark or decimal_mark(cell for _, cells in rows[:1000] for cell in cells)
     unclear = next((place for place, time in enumerate(times) if is_ambiguous(time)), None)
     if mark or unclear is None:
         return mark or "."
-    if usual and usual in times[unclear]:
+    if usual in times[unclear]:
         return usual
     raise CochangeError(
         f"In {name}, line {rows[unclear][0]}, the time {times[unclear]} may have decimals or thousands, and no other "
@@ -131,7 +132,7 @@ def _mark(times: list[str], rows: Rows, name: str, usual: str | None) -> str:
     )
 
 
-def _read_rows(header: list[str], rows: Rows, records: Records, name: str, usual_mark: str | None) -> None:
+def _read_rows(header: list[str], rows: Rows, records: Records, name: str, usual_mark: str) -> None:
     places, (time_key, *rivals) = _places(header), _time_columns(header)
     if rivals:
         raise CochangeError(
@@ -148,7 +149,7 @@ def _read_rows(header: list[str], rows: Rows, records: Records, name: str, usual
     times = [_split_unit(cells[time_place]) for _, cells in rows]
     if rows and header_unit is None and not any(unit for _, unit in times):
         raise CochangeError(f"The column {time_key} of {name} has no unit. Name it {time_key}_ms, _us, _ns or _s.")
-    mark = _mark([time for time, _ in times], rows, name, usual_mark)
+    mark = _mark([time for time, _ in times], rows, [places[c] for c in _COUNTS if c in places], name, usual_mark)
     complete = places.keys() >= {"kind", "matrix_flops", "flops", "bytes"}
 
     @functools.cache
@@ -169,15 +170,15 @@ def _read_rows(header: list[str], rows: Rows, records: Records, name: str, usual
         work = None if any(cells[len(header) :]) else work_number(*(cells[place] for place in places.values()))
         if value is not None and scale is not None and work is not None:
             records.add_numbered(work, float(value) * scale)
-        elif not (cells[0].startswith("#") or re.fullmatch(r"[-:=| ]*|```\w*", "".join(cells))):
+        elif not re.fullmatch(r"[-:=| ]*|```\w*|#(?![A-Z/0]+[!?]|N/A).*", "".join(cells)):  # rules, fences, comments
             records.unreadable(f"line {line}: {', '.join(cells)}")
     if unused := [key for place, key in enumerate(header) if key and place not in (time_place, *places.values())]:
         records.note(f"The time is {time_key}. Ignored {counted(len(unused), 'column')}: {', '.join(unused[:20])}.")
 
 
-def has_header(head: str) -> bool:
-    """Whether a text starts, after any title, with the header of a table of shapes and times."""
-    return bool(split_table("\n".join(head.split("\n", 200)[:200]).replace('"', ""), _is_header)[0])
+def header_of(head: str) -> list[str]:
+    """The header of a table of shapes and times with which a text starts, after any title. Empty if there is none."""
+    return split_table("\n".join(head.split("\n", 200)[:200]).replace('"', ""), _is_header)[0]
 
 
 def read_csv(text: str, records: Records, name: str) -> None:
@@ -186,7 +187,7 @@ def read_csv(text: str, records: Records, name: str) -> None:
     if not header:
         raise CochangeError(f"The header of {name} cannot be read. Check its quotes.")
     semicolons = bool(rows) and text.count(";") >= len(rows)
-    _read_rows(header, rows, records, name, "," if semicolons and "." not in "".join(rows[0][1]) else ".")
+    _read_rows(header, rows, records, name, "," if semicolons else ".")
 
 
 def read_frame(frame: pd.DataFrame, records: Records, name: str) -> None:

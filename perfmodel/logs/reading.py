@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import io
 import itertools
+import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -15,7 +17,7 @@ from cochange.errors import CochangeError, counted, notes_of, warn, with_notes
 from cochange.examples import PREFIX, example_path
 from cochange.progress import progress
 from cochange.textfiles import open_text
-from perfmodel.logs import plain
+from perfmodel.logs import plain, torch_trace
 from perfmodel.logs.lines import LineReader, scan
 from perfmodel.logs.mkl import Mkl
 from perfmodel.logs.onednn import OneDnn
@@ -25,7 +27,7 @@ from perfmodel.logs.zendnnl import ZenDnnL
 from perfmodel.pasted import chunks, clean_characters, clean_text
 from perfmodel.schema import CALLS
 
-Source = str | os.PathLike[str] | pd.DataFrame
+Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
 MAX_TABLE_CHARACTERS = 2**27
 _LINE_READERS = (ZenDnn, ZenDnnL, OneDnn, Mkl)
@@ -120,15 +122,13 @@ def _read_file(path: Path, records: Records, name: str) -> None:
         cleaned = itertools.chain([head], map(clean_text, pieces))
         if first.startswith("PAR1"):
             plain.read_frame(_parquet(path, name), records, name)
-        elif '"ph"' in head:
-            from perfmodel.logs import torch_trace
-
+        elif torch_trace.recognises(head):
             torch_trace.read(cleaned, records)
         elif re.match(r'\s*\[\s*\{(?![^}]*"(?:log|message)")', head):
             plain.read_frame(_json_records(_whole(cleaned, name), name), records, name)
-        elif not any(reader.marker.search(head) for reader in _LINE_READERS) and plain.has_header(first):
-            plain.read_csv(_whole(map(clean_characters, itertools.chain([first], pieces)), name), records, name)
-        elif not any(reader.marker.search(head) for reader in _LINE_READERS) and plain.has_header(head):
+        elif not any(reader.marker.search(head) for reader in _LINE_READERS) and (header := plain.header_of(head)):
+            if header == plain.header_of(first):  # with no prefix on the header, what looks like one on a row is data
+                cleaned = itertools.chain([clean_characters(first)], map(clean_characters, pieces))
             plain.read_csv(_whole(cleaned, name), records, name)
         else:
             _read_lines(itertools.chain([first], pieces), records, name)
@@ -152,8 +152,8 @@ def _parquet(path: Path, name: str) -> pd.DataFrame:
 
 def _json_records(text: str, name: str) -> pd.DataFrame:
     try:
-        return pd.read_json(io.StringIO(text), orient="records", dtype=False, convert_dates=False, precise_float=True)
-    except (ValueError, TypeError, AttributeError):
+        return pd.DataFrame(json.loads(text), dtype=object)
+    except (ValueError, TypeError, AttributeError, RecursionError):
         raise CochangeError(f"{name} is not a whole JSON list of records. Save it again.") from None
 
 

@@ -104,8 +104,8 @@ class Records:
         if not self._unreadable:
             return ""
         return (
-            f"Left out {counted(self._unreadable, 'record')} that could not be read (cut off, or mixed with other "
-            f"output). The first: {self._first_unreadable}"
+            f"Left out {counted(self._unreadable, 'record')} that could not be read (cut off, garbled or "
+            f"incomplete). The first: {self._first_unreadable}"
         )
 
     def notes(self) -> list[str]:

@@ -18,6 +18,7 @@ from perfmodel.logs.records import Records, Work, path_name
 
 _EXECUTE = "zendnn_primitive_execute,"
 _TIME = re.compile(NUMBER)
+_WHOLE_EXECUTE = re.compile(rf"({_EXECUTE}c.*),({NUMBER}),ms")
 _DETAIL_TIME = re.compile(rf"({NUMBER}) ?ms")
 _ENGINE = re.compile(r"(?:,?\d+\.\d+,?)?([cg]pu)")  # a timestamp runs into the engine with no comma
 
@@ -59,11 +60,25 @@ class ZenDnn(LineReader):
         self._executes = False
         self._unwrapped = (array("i"), array("d"))  # detail lines, kept until the first execute line
 
+    def read_all(self, text: str) -> None:
+        """Execute lines alone are the densest kind of log, and need no state: their calls are added together."""
+        found = [] if self._routes or "zenMatMul" in text else _WHOLE_EXECUTE.findall(text)
+        numbers = [self.number(description) for description, _ in found]
+        if not found or None in numbers or len(found) != text.count(_EXECUTE[:-1]):
+            super().read_all(text)
+            return
+        self._executes = True
+        for number, (_, time) in zip(numbers, found, strict=True):
+            self.records.add_numbered(number or 0, float(time) / 1e3)
+        self._last = numbers[-1] or 0, float(found[-1][1]) / 1e3
+
     def take(self, record: str) -> bool:
         if not record.startswith(_EXECUTE):
             return not record.startswith("zendnn") and self._take_detail(record)
         description, _, time = record.rpartition(",ms")[0].rpartition(",")
-        number = self.number(description if record[len(_EXECUTE)] == "c" else _unstamped(description)) if time else None
+        if not description.startswith("c", len(_EXECUTE)):
+            description = _unstamped(description)
+        number = self.number(description) if time else None
         if number is None or not _TIME.fullmatch(time):
             return False
         seconds = float(time) / 1e3
@@ -72,7 +87,7 @@ class ZenDnn(LineReader):
             wraps = sizes == self._sizes[self._held[0]] and seconds >= 0.98 * self._held[1]
             self._release(counts=not wraps)
         if sizes in self._routes:
-            number = self.number(_unstamped(description), self._routes[sizes])
+            number = self.number(description, self._routes[sizes])
         self._executes = True
         self._last = None if number is None else (number, seconds)
         return self.add(number, seconds)

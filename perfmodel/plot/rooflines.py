@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, NullFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from cochange.errors import CochangeError, counted, require_at_least
 from cochange.plot.paper import COLOURS, GREY, INK, axes_for, label, styled
@@ -65,6 +65,8 @@ def _frame(ax: Axes, points: pd.DataFrame, peak: float) -> int:
     ax.set_xlim(counts["intensity"].min() / 2.5, counts["intensity"].max() * 4)
     ax.set_ylim(counts["rate"].min() / 2, np.fmax(counts["rate"].max(), peak / _GIGA) * 2)
     for axis in (ax.xaxis, ax.yaxis):
+        low, high = axis.get_view_interval()
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
         axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
         axis.set_minor_formatter(NullFormatter())
     ax.grid(True)
@@ -85,7 +87,7 @@ def roofline(calls: pd.DataFrame, roof: Roofline | None = None, *, ax: Axes | No
     """
     calls = read_calls(calls)
     roof = roof or fit_roofline(calls, resamples=0)
-    ax = axes_for(ax, aspect=0.95 if mpl.rcParams["figure.figsize"][0] < 4 else 0.62)
+    ax = axes_for(ax, aspect=1.1 if mpl.rcParams["figure.figsize"][0] < 4 else 0.62)
     points = roof.assess(calls)
     points = points[(points["intensity"] > 0) & (points["seconds"] > 0)]
     if points.empty:
@@ -98,11 +100,15 @@ def roofline(calls: pd.DataFrame, roof: Roofline | None = None, *, ax: Axes | No
         reached = ceiling[["bandwidth_reached", "peak_reached"]].to_dict()
         text = label(f"{name}: {_roof_text(ceiling)}")
         draw_roof(ax, ceiling["bandwidth"], ceiling["peak_flops"], colour=colour, label=text, **reached)
+        if len(ceilings) > 1 and ceiling["peak_flops"] > 0:
+            place = ax.get_xlim()[1], ceiling["peak_flops"] / _GIGA
+            ax.text(*place, label(ceiling["dtype"]), ha="right", va="bottom", color=colour, size="x-small")
+    _mark_widest_gap(ax, points)
     _draw_paths(ax, points, roof.groups, several_dtypes=points["dtype"].nunique() > 1)
     handles = ax.get_legend_handles_labels()[0]
     if (points["warm_up"] & points["rate"].between(*ax.get_ylim())).any():
         handles.append(Line2D([], [], ls="", marker="o", ms=4, mfc="none", mec=GREY, label="Warm-up call"))
-    below = -3.4 * mpl.rcParams["font.size"] / 72
+    below = -4.1 * mpl.rcParams["font.size"] / 72
     figure = ax.get_figure(root=True)
     assert figure is not None
     ax.legend(
@@ -114,10 +120,27 @@ def roofline(calls: pd.DataFrame, roof: Roofline | None = None, *, ax: Axes | No
         borderaxespad=0,
         borderpad=0,
     )
-    hidden = {"off the scale": outside, "without known FLOPs or time": len(calls) - len(points)}
+    hidden = {"off the scale": outside, "with no FLOP rate": len(calls) - len(points)}
     if told := ", ".join(f"{counted(count, 'call')} {why}" for why, count in hidden.items() if count):
         ax.text(0.99, 0.015, told, ha="right", va="bottom", color="#5F6368", size="x-small", transform=ax.transAxes)
     return ax
+
+
+def _mark_widest_gap(ax: Axes, points: pd.DataFrame) -> None:
+    """Where calls of one path and intensity hold most of the loss, draw the way from them up to the roof."""
+    steady = points[~points["warm_up"]]
+    if not steady["seconds_lost"].sum() > 0:
+        return
+    place = [numbered(steady, PATH)[0], np.round(np.log2(steady["intensity"].to_numpy()))]
+    lost = steady["seconds_lost"].groupby(place).transform("sum")
+    worst = steady[(lost == lost.max()).to_numpy()]
+    factor = 1 / worst["efficiency"].median()
+    if lost.max() > 0.5 * points["seconds_lost"].sum() and 2 < factor < 1e3:
+        x, y = worst["intensity"].median(), worst["rate"].median()
+        arrow = {"arrowstyle": "->", "color": INK, "lw": 0.7, "shrinkA": 0}
+        ax.annotate("", (x, y * factor), (x, worst["rate"].max() * 1.08), arrowprops=arrow)
+        text = f"{factor:.1f}× under the roof:\n{duration(lost.max())} lost"
+        ax.annotate(text, (x, y * factor**0.6), (5, 0), textcoords="offset points", va="center", size="small")
 
 
 def _draw_paths(ax: Axes, points: pd.DataFrame, groups: pd.DataFrame, *, several_dtypes: bool) -> None:
@@ -146,7 +169,8 @@ def _draw_paths(ax: Axes, points: pd.DataFrame, groups: pd.DataFrame, *, several
         for fit in groups[(groups[PATH] == first[PATH]).all(axis=1)].itertuples():
             # A roof that the path never reached is left out, so the other one ends where the path's calls do.
             limits = ax.get_xlim()
-            ax.set_xlim(rows["intensity"].min() / 1.8, rows["intensity"].max() * 1.8)
+            reach = 1.08 if not fit.peak_reached and fit.peak_flops_low > fit.best_peak_flops / 1.8 else 1.8
+            ax.set_xlim(rows["intensity"].min() / 1.8, rows["intensity"].max() * reach)
             draw_roof(ax, cast(float, fit.bandwidth), cast(float, fit.peak_flops), colour=colour, width=0.7)
             ax.set_xlim(limits)
     if (others := ~np.isin(path, named) & seen).any():

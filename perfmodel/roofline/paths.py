@@ -21,6 +21,7 @@ _CALLS_PER_SHAPE = 16
 _MAX_POINTS = 1500
 _PENALTY = 3.0  # for each term, in units of deviance
 _FEW_SHAPES = 10
+_PRECISION = 1e-3  # of the solver, which no interval may claim to beat
 
 
 class PathFit(NamedTuple):
@@ -110,4 +111,4 @@ def fit_path(points: Points, device: str, *, resamples: int, seed: int) -> PathF
     if not resamples or not shown.any():
         return PathFit(terms, np.full(3, np.nan), np.full(3, np.nan), shown)
     low, high = np.quantile(_resampled(terms, points, scale, resamples, seed, free), [0.025, 0.975], axis=0)
-    return PathFit(terms, np.minimum(low, terms), np.maximum(high, terms), shown)
+    return PathFit(terms, np.minimum(low, terms * (1 - _PRECISION)), np.maximum(high, terms * (1 + _PRECISION)), shown)

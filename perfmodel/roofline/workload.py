@@ -109,12 +109,20 @@ def _lone_first_calls(works: pd.DataFrame, work: np.ndarray, seconds: np.ndarray
     return np.isin(work, slow)
 
 
+def _warm_up(works: pd.DataFrame, work: np.ndarray, seconds: np.ndarray) -> np.ndarray:
+    return _leading_slow_calls(work, seconds) | _lone_first_calls(works, work, seconds)
+
+
 def workload_of(calls: pd.DataFrame) -> Workload:
     """Summarise a finished calls table."""
     works, work = distinct_works(calls)
     seconds = calls["seconds"].to_numpy()
-    series = numbered(calls, ["log", *WORK])[0] if "log" in calls else work
-    warm_up = _leading_slow_calls(series, seconds) | _lone_first_calls(works, work, seconds)
+    warm_up = np.zeros(len(calls), bool)
+    if "log" in calls:  # each run warms up anew
+        for rows in calls.groupby("log").indices.values():
+            warm_up[rows] = _warm_up(*distinct_works(calls.iloc[rows]), seconds[rows])
+    elif len(calls):
+        warm_up = _warm_up(works, work, seconds)
     ordered = seconds[~warm_up]
     ordered = ordered[np.lexsort((ordered, work[~warm_up]))]
     steady = np.bincount(work[~warm_up], minlength=len(works))
