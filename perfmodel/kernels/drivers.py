@@ -10,6 +10,9 @@ from typing import NamedTuple
 from numba.extending import register_jitable
 
 from perfmodel.kernels.native import call, fetch_add, read_record
+from perfmodel.kernels.tiles import LINE_BYTES
+
+_AHEAD_BYTES = 256
 
 
 class Job(NamedTuple):
@@ -101,14 +104,23 @@ def streamed_product(address: int, thread: int) -> None:
         a, b, c, rows, columns = _next_block(address)
         if not rows:
             return
+        # Over many sweeps the sums stay in scratch. In C, the cores' prefetchers would take each other's lines.
+        sums, sums_row = c, c_row
+        if job.block_depth < job.k:
+            sums, sums_row = job.scratch + thread * job.scratch_bytes, job.block_columns * job.item + LINE_BYTES
         for k in range(0, job.k, job.block_depth):
             depth = min(job.block_depth, job.k - k)
             for j in range(0, columns, job.tile_columns):
                 width, panel = min(job.tile_columns, columns - j), b + k * job.b_row + j * job.item
+                soon = panel + _AHEAD_BYTES
+                if j * job.item + _AHEAD_BYTES >= columns * job.item:  # on into the next sweep
+                    soon += depth * job.b_row - columns * job.item
                 for i in range(0, rows, job.tile_rows):
                     height = min(job.tile_rows, rows - i)
-                    strip, corner = a + i * job.a_row + k * job.item, c + i * c_row + j * job.item
-                    call(job.multiply, (strip, job.a_row, panel, job.b_row, corner, c_row, depth, height, width, k, strip))
+                    strip, corner = a + i * job.a_row + k * job.item, sums + i * sums_row + j * job.item
+                    call(job.multiply, (strip, job.a_row, panel, job.b_row, corner, sums_row, depth, height, width, k, soon))
+        if sums != c:
+            call(job.pack, (sums, sums_row, job.item, rows, columns, c, c_row, job.tile_columns * job.item))
         if job.factor:
             call(job.activate, (c, job.factor + c - job.c, c_row, rows, columns))
 

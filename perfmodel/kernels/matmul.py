@@ -191,8 +191,7 @@ def _kernels(path: Path, tile_rows: int, fused: bool, isa: Isa, dtype: str) -> t
     if path == "dot":
         dot, interleave = (micro_kernel(kernel, isa, dtype, tile_rows) for kernel in (micro.dot, micro.interleave))
         return dot, interleave, activate
-    pack = micro_kernel(packing.pack, isa, dtype) if path == "packed" else 0
-    return micro_kernel(micro.tile, isa, dtype), pack, activate
+    return micro_kernel(micro.tile, isa, dtype, int(path == "streamed")), micro_kernel(packing.pack, isa, dtype), activate
 
 
 def _product(a: np.ndarray, b: np.ndarray, c: np.ndarray, factor: np.ndarray | None, threads: int, isa: Isa, layout: Layout | None = None) -> None:

@@ -12,6 +12,7 @@ _AHEAD_BYTES = 512
 
 def tile(
     code: Code,
+    streaming: int,
     a: Int,
     a_row: Int,
     b: Int,
@@ -26,7 +27,8 @@ def tile(
 ) -> None:
     """``C = A @ B``, or ``C += A @ B``, for at most one register tile, by outer products.
 
-    The rows of all three are contiguous. ``soon`` is a row of ``depth`` elements to bring into the cache meanwhile.
+    The rows of all three are contiguous. ``soon`` is what to bring into the cache meanwhile: a tile of B if that is
+    ``streaming`` from memory, else a row of A.
     """
     isa = code.isa
     width = isa.tile_vectors * code.lanes
@@ -40,16 +42,16 @@ def tile(
 
         def step(k: Int) -> None:
             right = [code.load(panel + k * b_step + offset, mask=mask) for offset in offsets]
-            if height <= 2:  # so little work for each load that B is streaming from memory
+            if streaming:
                 for offset in range(0, row_bytes, LINE_BYTES):
-                    code.prefetch(panel + k * b_step + (offset + _AHEAD_BYTES), 2)
+                    code.prefetch(soon + k * b_step + left * code.item + offset, 2)
             for source, totals in zip(sources, sums, strict=True):
                 element = code.repeated(code.load(source + k * code.item, 1))
                 for total, vector in zip(totals, right, strict=True):
                     code.accumulate(total, element, vector)
 
         done: Int | int = 0
-        if height == isa.tile_rows and mask is None:
+        if height == isa.tile_rows and mask is None and not streaming:
             done = depth.rounded_down(_STRIDE)
             with code.loop(0, done, _STRIDE) as start:
                 # One row of C at a time: a burst of misses would hold up the loads of B.

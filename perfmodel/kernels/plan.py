@@ -14,7 +14,7 @@ Layout = Literal["kn", "nk", "strided"]
 _WORK_FOR_A_THREAD = 2**18  # multiply-adds; less is done sooner than a thread starts
 _ROWS_WORTH_A_LOAD = 8  # a product of fewer rows takes as long as one of this many, waiting for B
 _MOST_DOT_ROWS = 32
-_MOST_STREAMED_ROWS = 16
+_MOST_STREAMED_ROWS = 48
 _TALLEST_DOT_PANEL = 16
 _DOT_BLOCK_WEIGHTS = 2**19
 
@@ -77,7 +77,7 @@ def plan_product(
         return Plan("streamed", threads, min(rows, 16 * isa.tile_rows), n, k, isa.tile_rows, width, 0)
     if layout == "kn" and m <= _MOST_STREAMED_ROWS:
         columns = _even(n, room // 2 // m, width, sharing)
-        return Plan("streamed", threads, m, columns, 16 if m <= 2 else 32, isa.tile_rows, width, 0)
+        return Plan("streamed", threads, m, columns, 16 if m <= 8 else 32, isa.tile_rows, width, m * (columns * item + LINE_BYTES))
 
     depth = _even(k, 384 if l2_bytes >= 2**20 else 256, 16)
     # Threads that split the rows each pack the same B, and threads that split the columns each read the same A.

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from perfmodel.kernels import packing
 from perfmodel.kernels.native import aligned_bytes, call, micro_kernel, read_record, run
 from perfmodel.kernels.policy import host_isa
 from perfmodel.kernels.tiles import ITEM_BYTES, LINE_BYTES
@@ -16,7 +15,6 @@ from perfmodel.kernels.vectors import Code, Int
 _PAGE = 4096
 _STEP = 8 * LINE_BYTES  # what a memory loop handles in one turn
 _AHEAD_BYTES = 1024
-_PACKED_ROWS, _PACKED_ROW_BYTES, _SOURCE_ROW_BYTES = 128, 1024, 8192
 
 
 class Probe(NamedTuple):
@@ -25,31 +23,22 @@ class Probe(NamedTuple):
     run: Callable[[], object]
     amount: float
     result: np.ndarray | None = None
+    prepare: Callable[[], object] = lambda: None  # before each run, and not timed
 
 
 class _Loop(NamedTuple):
     kernel: int
     data: int
-    data_bytes: int  # for each thread, as is result_bytes
+    data_bytes: int  # for each thread
     result: int
-    result_bytes: int
     count: int
     repeats: int
 
 
-def _repeat(address: int, thread: int) -> None:
+def _work(address: int, thread: int) -> None:
     loop = read_record(address, _Loop)
-    for _ in range(loop.repeats):
-        call(loop.kernel, (loop.data + thread * loop.data_bytes, loop.count, loop.result + thread * loop.result_bytes))
-
-
-def _pack_blocks(address: int, thread: int) -> None:
-    loop = read_record(address, _Loop)
-    source, panels = loop.data + thread * loop.data_bytes, loop.result + thread * loop.result_bytes
-    for top in range(source, source + loop.data_bytes, _PACKED_ROWS * _SOURCE_ROW_BYTES):
-        for corner in range(top, top + _SOURCE_ROW_BYTES, _PACKED_ROW_BYTES):
-            block = (corner, _SOURCE_ROW_BYTES, 4, _PACKED_ROWS, _PACKED_ROW_BYTES // 4)
-            call(loop.kernel, (*block, panels, loop.count, loop.count * _PACKED_ROWS))
+    if loop.kernel:
+        call(loop.kernel, (loop.data + thread * loop.data_bytes, loop.count, loop.repeats, loop.result + thread * _PAGE))
 
 
 def _chains(registers: int) -> int:
@@ -57,23 +46,23 @@ def _chains(registers: int) -> int:
     return registers * 3 // 4
 
 
-def multiply_adds(code: Code, data: Int, count: Int, result: Int) -> None:
+def multiply_adds(code: Code, data: Int, count: Int, repeats: Int, result: Int) -> None:
     """``s = s * x + x``, ``count`` times in each chain, with nothing but registers."""
     size, builder = code.isa.vector_bytes, code.builder
     x = code.load(data)
     sums = [code.variable(code.load(data + size * (chain + 1))) for chain in range(_chains(code.isa.registers))]
-    with code.loop(0, count):
+    with code.loop(0, count * repeats):
         for total in sums:
             builder.store(code.fma(builder.load(total), x, x), total)
     for chain, total in enumerate(sums):
         code.store(result + size * chain, builder.load(total))
 
 
-def read(code: Code, streams: int, ahead: int, data: Int, size: Int, result: Int) -> None:
+def read(code: Code, streams: int, ahead: int, data: Int, size: Int, repeats: Int, result: Int) -> None:
     """Sum ``size`` bytes as several streams side by side, prefetching ``ahead`` bytes on unless that is 0."""
     builder, length, step = code.builder, size // streams, _STEP // streams
     sums = [code.variable(code.constant(0)) for _ in range(8)]
-    with code.loop(0, length, step) as position:
+    with code.loop(0, repeats), code.loop(0, length, step) as position:
         for index, offset in enumerate(range(0, _STEP, code.isa.vector_bytes)):
             place, total = data + length * (offset // step) + position + offset % step, sums[index % len(sums)]
             if ahead and offset % LINE_BYTES == 0:
@@ -83,25 +72,23 @@ def read(code: Code, streams: int, ahead: int, data: Int, size: Int, result: Int
         code.store(result + code.isa.vector_bytes * index, builder.load(total))
 
 
-def triad(code: Code, data: Int, size: Int) -> None:
+def triad(code: Code, data: Int, size: Int, repeats: Int) -> None:
     """``a = b + 3 * c`` on three arrays of ``size`` bytes that lie one after another."""
-    with code.loop(0, size, _STEP) as position:
+    with code.loop(0, repeats), code.loop(0, size, _STEP) as position:
         for offset in range(0, _STEP, code.isa.vector_bytes):
             a = data + position + offset
             code.store(a, code.fma(code.load(a + size * 2), code.constant(3.0), code.load(a + size)))
 
 
-def _probe(
-    worker: Callable[[int, int], None], kernel: int, data: np.ndarray, count: int, repeats: int, amount: float
-) -> Probe:
+def _probe(kernel: int, data: np.ndarray, count: int, repeats: int, amount: float) -> Probe:
     """``data`` has one row for each thread."""
-    threads, room = len(data), _PAGE if worker is _repeat else _PACKED_ROWS * _PACKED_ROW_BYTES
-    result = aligned_bytes(threads * room).view(data.dtype).reshape(threads, -1)
+    threads = len(data)
+    result = aligned_bytes(threads * _PAGE).view(data.dtype).reshape(threads, -1)
     result[...] = 0
 
     def start() -> None:
-        loop = _Loop(kernel, data.ctypes.data, data.strides[0], result.ctypes.data, room, count, repeats)
-        run(worker, np.array(loop, np.int64), threads)
+        loop = _Loop(kernel, data.ctypes.data, data.strides[0], result.ctypes.data, count, repeats)
+        run(_work, np.array(loop, np.int64), threads)
 
     return Probe(start, threads * repeats * amount, result)
 
@@ -111,7 +98,7 @@ def peak_probe(dtype: str, threads: int, count: int = 2**18) -> Probe:
     isa = host_isa()
     data = np.full((threads, _PAGE // ITEM_BYTES[dtype]), 0.5, dtype)
     flops = 2 * count * _chains(isa.registers) * isa.vector_bytes // data.itemsize
-    return _probe(_repeat, micro_kernel(multiply_adds, isa, dtype), data, count, 1, flops)
+    return _probe(micro_kernel(multiply_adds, isa, dtype), data, count, 1, flops)
 
 
 def _shares(memory: np.ndarray, threads: int, size: int) -> np.ndarray:
@@ -124,25 +111,17 @@ def read_probes(memory: np.ndarray, threads: int, size: int, traffic: int) -> li
     size = size // _STEP * _STEP
     data, repeats = _shares(memory, threads, size), max(1, traffic // size)
     kernels = [micro_kernel(read, host_isa(), "float32", *way) for way in [(1, 0), (8, 0), (8, _AHEAD_BYTES)]]
-    return [_probe(_repeat, kernel, data, size, repeats, size) for kernel in kernels]
+    return [_probe(kernel, data, size, repeats, size) for kernel in kernels]
 
 
 def triad_probe(memory: np.ndarray, threads: int, size: int, traffic: int) -> Probe:
     """Counted as STREAM does: two reads and a write, without the read that a write may cause."""
     third = size // 3 // _STEP * _STEP
     data, repeats = _shares(memory, threads, 3 * third), max(1, traffic // size)
-    return _probe(_repeat, micro_kernel(triad, host_isa(), "float32"), data, third, repeats, 3 * third)
-
-
-def pack_probe(memory: np.ndarray, threads: int, size: int) -> Probe:
-    """Pack ``size`` bytes in each thread, a megabyte at least, as a large product packs its weights."""
-    isa, band = host_isa(), _PACKED_ROWS * _SOURCE_ROW_BYTES
-    data = _shares(memory, threads, size // band * band)
-    kernel = micro_kernel(packing.pack, isa, "float32")
-    return _probe(_pack_blocks, kernel, data, isa.tile_vectors * isa.vector_bytes, 1, data[0].nbytes)
+    return _probe(micro_kernel(triad, host_isa(), "float32"), data, third, repeats, 3 * third)
 
 
 def idle_probe(threads: int) -> Probe:
     """Start the threads, and give them nothing to do."""
     job = np.zeros(len(_Loop._fields), np.int64)
-    return Probe(lambda: run(_repeat, job, threads), 0)
+    return Probe(lambda: run(_work, job, threads), 0)

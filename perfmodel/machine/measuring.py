@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import time
 from collections.abc import Iterator
@@ -13,7 +14,7 @@ import numpy as np
 from cochange.errors import CochangeError, warn
 from cochange.progress import progress
 from perfmodel.kernels import host, probes
-from perfmodel.kernels.matmul import gemm
+from perfmodel.kernels.matmul import gemm, multiply_repacking
 from perfmodel.kernels.native import aligned_bytes
 from perfmodel.kernels.policy import host_isa, thread_count
 from perfmodel.kernels.probes import Probe
@@ -45,6 +46,7 @@ class _Measurement:
             way.run()  # fills the cache and wakes the threads
             deadline = time.perf_counter() + _TURN_SECONDS / len(self.ways)
             while True:
+                way.prepare()
                 start = time.perf_counter()
                 way.run()
                 end = time.perf_counter()
@@ -81,7 +83,8 @@ def _bandwidths(memory: np.ndarray, caches: dict[str, int], threads: int) -> Ite
     ways = {
         "read": probes.read_probes(memory, threads, size, 0),
         "triad": [probes.triad_probe(memory, threads, size, 0)],
-        "pack": [probes.pack_probe(memory, threads, size)],
+        "pack": [_pack_probe(memory, "kn", threads)],
+        "transpose": [_pack_probe(memory, "nk", threads)],
     }
     for kind, found in ways.items():
         yield _Measurement(kind, threads, found, "B/s", level="memory", working_set=memory.nbytes)
@@ -92,13 +95,22 @@ def _path_probe(path: str, dtype: str, threads: int) -> Probe:
     per_kib = 1024 // ITEM_BYTES[dtype]
     batch, m, n, k = {
         "packed": (1, 960, 2 * per_kib, 768),
-        "streamed": (32, 12, 4 * per_kib, 64),
+        "streamed": (16, 24, 7 * per_kib // 4, 192),
         "dot": (32, 16, 48, 4 * per_kib),
     }[path]
     random = np.random.default_rng(0).standard_normal
     a, b = random((m, k)).astype(dtype), random((k, n)).astype(dtype, order="F" if path == "dot" else "C")
     left, out = np.broadcast_to(a, (batch * threads, m, k)), np.empty((batch * threads, m, n), dtype)
     return Probe(lambda: gemm(left, b, out=out, threads=threads), 2 * out.size * k)
+
+
+def _pack_probe(memory: np.ndarray, layout: str, threads: int) -> Probe:
+    """The packed path on one row, where packing the weights is nearly all the work."""
+    side = min(2000, math.isqrt(memory.size))
+    stack = memory[: memory.size // side**2 * side**2].reshape(-1, side, side)
+    weights = itertools.cycle(stack if layout == "kn" else stack.mT)
+    a, out = np.ones((1, side), np.float32), np.empty((1, side), np.float32)
+    return Probe(lambda: multiply_repacking(a, next(weights), out, threads, host_isa()), stack[0].nbytes)
 
 
 def _overhead_probe(threads: int) -> Probe:
@@ -110,7 +122,11 @@ def _measurements(memory: np.ndarray, caches: dict[str, int], threads: int) -> I
     for dtype in ITEM_BYTES:
         yield _Measurement("peak", threads, [probes.peak_probe(dtype, threads)], "FLOP/s", dtype)
     yield from _bandwidths(memory, caches, threads)
-    yield _Measurement("overhead", threads, [_overhead_probe(threads)], "s")
+    overhead = _overhead_probe(threads)
+    yield _Measurement("overhead", threads, [overhead], "s")
+    # A product that streams its weights pushes the interpreter out of L2, and the next call pays for that.
+    sweep = probes.read_probes(memory, threads, min(4 * host.cache_size("L2"), memory.nbytes // threads), 0)[0]
+    yield _Measurement("cold_overhead", threads, [overhead._replace(prepare=sweep.run)], "s")
     for path in PATHS:
         for dtype in ITEM_BYTES:
             yield _Measurement(path, threads, [_path_probe(path, dtype, threads)], "FLOP/s", dtype)

@@ -1,4 +1,4 @@
-"""How long `gemm` takes on a machine, from its profile and the plan that `gemm` would follow. Nothing is fitted."""
+"""How long `gemm` takes on a machine, from its profile and the plan that `gemm` would follow."""
 
 from __future__ import annotations
 
@@ -40,9 +40,9 @@ class Product(NamedTuple):
         return self.weight_bytes + self.batch * self.m * (self.k + self.n * (1 + self.fused)) * ITEM_BYTES[self.dtype]
 
 
-def _overlapped(first: float, second: float) -> float:
-    """Two things at once take as long as the longer, and up to a fifth more when they are level."""
-    return (first**4 + second**4) ** 0.25
+def _overlapped(first: float, second: float, power: int) -> float:
+    """The time of two things at once: their sum at power 1, and nearer the longer one the better they overlap."""
+    return (first**power + second**power) ** (1 / power)
 
 
 def predict_seconds(machine: Machine, product: Product, threads: int | None = None) -> float:
@@ -68,12 +68,14 @@ def predict_seconds(machine: Machine, product: Product, threads: int | None = No
 
     if plan.path == "dot":
         flops = 2 * batch * n * (rounded_up(m, plan.tile_rows) * k + m * _SUMMING_FLOPS * lanes // 2)
-        seconds = _overlapped(flops / flops_per_second, reading + moving)
+        seconds = _overlapped(flops / flops_per_second, reading + moving, 4)
     else:
-        computing = _overlapped(2 * batch * m * rounded_up(n, lanes) * k / flops_per_second, moving)
-        if plan.path == "packed":  # packing and computing alternate
-            reading = product.weight_bytes / typical("pack", level="memory")
-        seconds = computing + reading
+        computing = 2 * batch * m * rounded_up(n, lanes) * k / flops_per_second
+        if plan.path == "streamed":
+            seconds = _overlapped(computing, reading + moving, 2)
+        else:  # packing and computing alternate
+            packing = typical("pack" if layout == "kn" else "transpose", level="memory")
+            seconds = _overlapped(computing, moving, 4) + product.weight_bytes * parts(m, plan.block_rows) / packing
     if fused:
         seconds += batch * m * n * _ACTIVATION_FLOPS / typical("peak", dtype=dtype)
-    return typical("overhead") + waiting * seconds
+    return typical("cold_overhead") + waiting * seconds

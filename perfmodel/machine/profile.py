@@ -23,7 +23,7 @@ from perfmodel.units import duration, rate
 FORMAT = "perfmodel-machine"
 VERSION = 1
 COLUMNS = {  # one row for each quantity and number of threads
-    "quantity": "str",  # peak, read, triad, overhead; and for the time model pack, packed, streamed, dot
+    "quantity": "str",  # peak, read, triad, overhead; and for the time model, the costs of our own kernels
     "dtype": "str",  # "" for a bandwidth or the overhead
     "level": "str",  # L1, L2, L3 or memory for a bandwidth, else ""
     "threads": "int64",
@@ -188,7 +188,7 @@ def _checked(facts: dict[str, Any]) -> Machine:
         for name, least in {"value": 1e-30, "median": 1e-30, "spread": 0, "threads": 1, "working_set": 0}.items():
             _require_number(f"{name} of {row['quantity']}", row[name], least, whole=COLUMNS[name] == "int64")
 
-    needed = [("overhead", "", ""), ("pack", "", "memory")]
+    needed = [("overhead", "", ""), ("cold_overhead", "", ""), ("pack", "", "memory"), ("transpose", "", "memory")]
     needed += [(quantity, dtype, "") for quantity in ("peak", *PATHS) for dtype in ITEM_BYTES]
     needed += [(kind, "", level) for kind in ("read", "triad") for level in [*caches, "memory"]]
     found = [(row["quantity"], row["dtype"], row["level"], row["threads"]) for row in rows]

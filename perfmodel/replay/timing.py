@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from cochange.errors import CochangeError
 from cochange.progress import progress
-from perfmodel.kernels.host import cache_size, cpu_name
+from perfmodel.kernels.host import cache_size, cpu_name, free_memory
 from perfmodel.kernels.matmul import gemm
 from perfmodel.kernels.native import aligned_bytes
 from perfmodel.kernels.plan import rounded_up
@@ -24,6 +25,7 @@ from perfmodel.machine.profile import Machine, machine_label
 _PAUSE_SECONDS = 0.2  # OpenBLAS's threads spin for about half of this after a call
 _TURN_SECONDS = 0.01
 _MOST_CALLS_IN_A_TURN = 20
+_DEFAULT_BUDGET = 2**31
 _SLACK = 8 * LINE_BYTES
 
 
@@ -37,6 +39,15 @@ class Operands(NamedTuple):
 
 
 Contender = Callable[[Operands], object]
+
+
+def memory_budget(memory: float | None = None) -> int:
+    """The bytes that a replay may allocate: what was asked for, but never more than is free."""
+    if memory is None:
+        return min(_DEFAULT_BUDGET, free_memory() // 2)
+    if not memory > 0:
+        raise CochangeError(f"memory (--memory) must be over 0, not {memory:g}.")
+    return int(min(memory, free_memory() * 0.9))
 
 
 def activation_bytes(product: Product) -> int:

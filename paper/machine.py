@@ -1,0 +1,48 @@
+"""The reference machine: its roofs, the time model's errors, the replay and the repacking experiment."""
+
+import pandas as pd
+
+import perfmodel as pm
+from cochange.examples import data_folder
+from perfmodel.plot.machines import predictions, repacking
+from perfmodel.replay.repacking import repacking_ratios
+
+
+def timings(name: str) -> pd.DataFrame:
+    return pd.read_csv(data_folder() / f"reference.{name}.csv")
+
+
+def ratios() -> pd.DataFrame:
+    return repacking_ratios(timings("repack"), timings("replay"))
+
+
+def roofs_table() -> pd.DataFrame:
+    table = pm.read_machine("example:reference").table
+    table = table[table["quantity"].isin(["peak", "read", "triad", "overhead"])]
+    scale = table["unit"].map({"FLOP/s": 1e-9, "B/s": 1e-9, "s": 1e6})
+    return pd.DataFrame(
+        {
+            "Quantity": (table["quantity"] + " " + table["dtype"] + table["level"]).str.strip(),
+            "Threads": table["threads"],
+            "Best": (table["value"] * scale).round(1),
+            "Median": (table["median"] * scale).round(1),
+            "Unit": table["unit"].map({"FLOP/s": "GFLOP/s", "B/s": "GB/s", "s": "µs"}),
+            "Spread (%)": (100 * table["spread"]).round(1),
+        }
+    )
+
+
+def replay_table() -> pd.DataFrame:
+    table = timings("replay")
+    names = {"logged": "Logged, other machine", "predicted": "Predicted", "numba": "numba", "numpy": "NumPy"}
+    times = {f"{name} (ms)": (1e3 * table[f"{column}_seconds"]).round(3) for column, name in names.items()}
+    return table[["m", "n", "k", "fused", "calls"]].assign(**times)
+
+
+FIGURES = {
+    "machine-roofs": lambda: pm.plot.roofs("example:reference", timings("gemm")),
+    "machine-predictions": lambda: predictions(timings("gemm")),
+    "machine-replay": lambda: pm.plot.replay(timings("replay"), top=11),
+    "machine-repacking": lambda: repacking(ratios()),
+}
+TABLES = {"machine-roofs": roofs_table, "machine-replay": replay_table, "machine-repacking": lambda: ratios().round(2)}
