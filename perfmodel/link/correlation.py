@@ -25,6 +25,7 @@ MEASURES = {
     "fragmentation": "fragmentation",
     "active_share": "share still active",
 }
+_DESCRIBED = ("owner_share", "fragmentation")
 CONTROLS = ("lines", "churn")
 TESTS = {
     "measure": "str",
@@ -89,8 +90,7 @@ def _group(links: pd.DataFrame, outcome: str, measures: list[str]) -> pd.DataFra
         ["weight", "product"]
     ]
     operators = sums.sum().eval("product / weight")
-    with np.errstate(divide="ignore"):  # a geometric mean, so that a unit does not depend on how often each was called
-        outcomes = np.exp(np.log(operators).groupby("unit").mean())
+    outcomes = operators.groupby("unit").median()  # does not depend on how often each operator was called
     files = links.drop_duplicates("path").groupby("unit")
     names = links.groupby("unit")[["operator", "path"]].agg(lambda column: ", ".join(sorted(set(column))))
     table = pd.concat(
@@ -132,12 +132,13 @@ def run_tests(
 def _describe(units: pd.DataFrame, outcome: str) -> str:
     if units.empty:
         return f"No mapped operator has a known {outcome}, so there is nothing to test."
-    low, high = units[outcome].min(), units[outcome].max()
     groups = counted(len(units), "independent group of files", "independent groups of files")
-    spread = f"is {low:.2f}" if low == high else f"runs from {low:.2f} to {high:.2f}"
+    names = {outcome: outcome.replace("_", " ")} | {name: MEASURES[name] for name in _DESCRIBED if name in units}
+    ranges = (dict.fromkeys(f"{value:.2f}" for value in units[name].agg(["min", "max"])) for name in names)
+    facts = ", ".join(f"{words} {' to '.join(ends)}" for words, ends in zip(names.values(), ranges, strict=True))
     return (
         f"Not tested: the operators fall into {groups}, and a test needs {MIN_UNITS}. Operators that share a file are "
-        f"one group, however many calls they make. The {outcome.replace('_', ' ')} {spread}."
+        f"one group, however many calls they make. Described only: {facts}."
     )
 
 

@@ -9,6 +9,7 @@ from cochange.mining.sources import mine
 from perfmodel.link.maps import read_map
 from perfmodel.link.owners import link_owners
 from perfmodel.logs.reading import read_calls
+from perfmodel.machine import read_machine
 from perfmodel.roofline import fit_roofline
 
 FOLDER = data_folder() / "studies"
@@ -27,21 +28,21 @@ def zendnn_links() -> pd.DataFrame:
 
 
 def numpy_timings() -> pd.DataFrame:
-    """NumPy's operators, with ``efficiency`` against the machine's roofs and ``versus_numba`` (above 1: NumPy wins)."""
+    """NumPy's operators, with ``efficiency`` against the machine's roofs and ``speed_over_numba`` (above 1: NumPy wins)."""
     table = pd.read_csv(FOLDER / "numpy.operators.csv", dtype={"numpy": "str", "numba": "str"})
     return table.assign(
         efficiency=(table["roof_seconds"] / table["seconds"]).clip(upper=1),
-        versus_numba=table["numba_seconds"] / table["seconds"],
+        speed_over_numba=table["numba_seconds"] / table["seconds"],
     )
 
 
 def numpy_links() -> pd.DataFrame:
-    """NumPy's operators against NumPy's history, with the columns ``versus_numba`` and ``work`` added."""
+    """NumPy's operators against NumPy's history, with the columns ``speed_over_numba`` and ``work`` added."""
     timings = numpy_timings()
     calls = _judged(timings, "seconds", "roof_seconds", "numpy")
     links = link_owners(calls, mine(FOLDER / "numpy.cochange"), map=FOLDER / "numpy.map.toml")
     facts = timings.set_index("operator")
-    return links.assign(**{name: links["operator"].map(facts[name]) for name in ("versus_numba", "work")})
+    return links.assign(**{name: links["operator"].map(facts[name]) for name in ("speed_over_numba", "work")})
 
 
 def flexflow_links() -> pd.DataFrame:
@@ -49,10 +50,15 @@ def flexflow_links() -> pd.DataFrame:
     by_kind = read_map("example:flexflow")
     logged = read_calls("example:zendnn")
     gemms = pd.read_csv(data_folder() / "reference.gemm.csv")
-    gemms["operator"] = pd.Series("gemm", gemms.index).case_when(
-        [(gemms["batch"] > 1, "batched gemm"), (gemms["fused"].fillna(False).astype(bool), "gemm silu_mul")]
-    )
+    machine = read_machine("example:reference")
+    roofs = [machine.roof_seconds(row.flops, row.bytes, row.dtype, threads=row.threads) for row in gemms.itertuples()]
+    gemms = gemms.assign(operator="gemm", roof_seconds=roofs)
     others = _judged(numpy_timings(), "numba_seconds", "roof_seconds", "numba")
     others = others[others["operator"].isin([name for rule in by_kind.rules for name in rule.when["operator"]])]
-    parts = [fit_roofline(logged).assess(logged), _judged(gemms, "numba_seconds", "predicted_seconds", "numba"), others]
+    parts = [fit_roofline(logged).assess(logged), _judged(gemms, "numba_seconds", "roof_seconds", "numba"), others]
     return link_owners(pd.concat(parts, ignore_index=True), mine("example:flexflow"), map=by_kind)
+
+
+def calibration() -> pd.DataFrame:
+    """The rates that `calibration.calibrate` gave in a long run, one row for each synthetic setting."""
+    return pd.read_csv(FOLDER / "calibration.csv")

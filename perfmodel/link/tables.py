@@ -12,7 +12,7 @@ FILE_FACTS = {
     "minor_contributors": "Int64",
     "fragmentation": "float64",
     "active_share": "float64",
-    "hotspot_score": "float64",
+    "hotspot_score": "Int64",
     "commits": "Int64",
     "lines": "Int64",
     "churn": "Int64",  # lines added and deleted
@@ -53,6 +53,6 @@ LINE_LINKS = {  # one row for each operator and source line of an IR graph; cost
     "commit": "str",
     "file_owner": "str",
     "file_owner_share": "float64",
-    "hotspot_score": "float64",
+    "hotspot_score": "Int64",
     "source_file": "str",  # as the IR spells it
 }

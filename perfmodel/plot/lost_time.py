@@ -52,7 +52,7 @@ def lost_time_graph(links: pd.DataFrame, history: History, *, top: int = 8, ax: 
     if files.empty:
         ax.text(width / 2, height / 2, "No time is tied to a file", ha="center", color=GREY)
         return ax
-    left, right, small = (0.43 if inches < 4 else 0.36) * width, 0.64 * width, 0.85 * points
+    left, right, small = (0.43 if inches < 4 else 0.36) * width, 0.6 * width, 0.85 * points
     place = {
         path: (x, head + (height - head - foot) * (at + 0.5) / len(column))
         for x, column in [(left, files["path"]), (right, others)]
@@ -68,12 +68,13 @@ def lost_time_graph(links: pd.DataFrame, history: History, *, top: int = 8, ax: 
     x = left - 1.9 * points
     room = int(x / (LETTER * small))
     for row in files.itertuples():
-        y, ask = place[row.path][1], f", ask {row.ask}" if pd.notna(row.ask) else ", nobody active"
+        y, ask = place[row.path][1], f"ask {row.ask}" if pd.notna(row.ask) else "nobody active"
         ax.text(x, y - 1, label(names[row.path], room), ha="right", va="bottom", size=small, color=INK)
-        detail = label(f"{duration(row.seconds_lost)} lost{ask}"[:room])
+        detail = f"{duration(row.seconds_lost)}, {ask}"
+        detail = label(detail if len(detail) <= room + 2 else f"{detail[: room + 1]}…")
         ax.text(x, y + 1, detail, ha="right", va="top", size=0.9 * small, color=MUTED)
     surest = outer.groupby("partner")["confidence"].max()
-    room = int((width - right - points) / (LETTER * small)) - 4
+    room = int((width - right - points) / (LETTER * small)) - 5
     for path in others:
         ax.scatter(*place[path], 1.6 * points, MUTED, lw=0, zorder=3)
         text = f"{label(names[path], room)} {surest[path]:.0%}"

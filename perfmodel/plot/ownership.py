@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 from matplotlib.path import Path
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
-from cochange.errors import CochangeError
+from cochange.errors import CochangeError, counted
 from cochange.plot.paper import COLOURS, GREY, INK, axes_for, label, styled
 from perfmodel.link.correlation import MEASURES, MIN_UNITS, Correlation
 from perfmodel.link.tables import UNMAPPED
@@ -36,8 +36,8 @@ def caveat_of(table: pd.DataFrame) -> str:
 
 def _with_caveat(ax: Axes, table: pd.DataFrame) -> Axes:
     if text := caveat_of(table):
-        below = ("axes fraction", ax.xaxis.label)
-        ax.annotate(text, (0, 0), (0, -4), below, "offset points", va="top", size="small", color=MUTED)
+        below = ("figure fraction", ax.xaxis.label)
+        ax.annotate(text, (0.01, 0), (0, -4), below, "offset points", va="top", size="small", color=MUTED)
     return ax
 
 
@@ -127,17 +127,35 @@ def ownership_roofline(
         area=mpl.rcParams["font.size"] ** 2 * (0.5 + 6 * points["seconds"] / points["seconds"].max())
     )
     ceilings = roof.ceilings.merge(points[["device", "dtype"]].drop_duplicates()).head(3)
-    hidden = frame(ax, points, ceilings["peak_flops"].max()) + len(every) - len(points)
+    frame(ax, points, ceilings["peak_flops"].max())
+    points = points[points["rate"].between(*ax.get_ylim()) & points["intensity"].between(*ax.get_xlim())]
+    hidden = len(every) - len(points)
     for roof_of in ceilings.itertuples():
         reached = {"bandwidth_reached": roof_of.bandwidth_reached, "peak_reached": roof_of.peak_reached}
         draw_roof(ax, roof_of.bandwidth, roof_of.peak_flops, **reached)
-        name = f"best {label(roof_of.dtype)}" + " (a lower bound)" * (not roof_of.peak_reached)
+        name = label(roof_of.dtype) + ", at least" * (not roof_of.peak_reached)
         place = (ax.get_xlim()[1], roof_of.peak_flops / 1e9)
         ax.annotate(name, place, (0, 2), textcoords="offset points", ha="right", va="bottom", size="small")
     (_draw_shades if links[by].dtype.kind in "iufb" else _draw_pies)(ax, points, links, by)
-    title = "Area grows with time" + f"; {hidden:,} small shapes not shown" * bool(hidden)
+    title = "Area grows with time" + f"; {counted(hidden, 'brief shape')} not shown" * bool(hidden)
     ax.set_title(title, size="small", color=MUTED)
     return _with_caveat(ax, links)
+
+
+def _describe_units(ax: Axes, result: Correlation) -> None:
+    units = result.units.sort_values(result.outcome, ascending=False, kind="stable")
+    shown = [name for name in (result.outcome, "owner_share") if name in units]
+    for at, name in enumerate(shown):
+        words = label(MEASURES.get(name, name).replace("_", " ").capitalize())
+        bars = ax.barh(np.arange(len(units)) + 0.38 * (at - 0.5), units[name], 0.38, color=COLOURS[at], label=words)
+        ax.bar_label(bars, fmt="%.2f", padding=2, size="x-small")
+    files = [text.split(", ") for text in units["files"]]
+    names = [label(one.rpartition("/")[2], 22) + f" +{len(more)}" * bool(more) for one, *more in files]
+    ax.set_yticks(range(len(units)), names)
+    ax.set(ylim=(len(units) - 0.5, -0.5), xlabel=f"Ratio (not tested: under {MIN_UNITS} groups)")
+    ax.margins(x=0.12)
+    ax.tick_params(axis="y", length=0)
+    ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, borderaxespad=0, handlelength=1)
 
 
 def _draw_units(ax: Axes, result: Correlation, measure: str) -> None:
@@ -161,16 +179,22 @@ def _draw_units(ax: Axes, result: Correlation, measure: str) -> None:
 
 @styled
 def correlation(result: Correlation, *, measure: str | None = None, ax: Axes | None = None) -> Axes:
-    """Rank correlations with their 95% intervals, raw and controlled; or the units against one ``measure``."""
+    """Rank correlations with their 95% intervals, raw and controlled; or the units against one ``measure``.
+
+    If there were too few units to test, it shows each one's efficiency and ownership.
+    """
     if measure is not None and measure not in result.units.select_dtypes("number"):
         raise CochangeError(f"There is no measure {measure!r}. Try {', '.join(result.units.columns[3:])}.")
     ax = axes_for(ax, aspect=0.7 if mpl.rcParams["figure.figsize"][0] < 4 else 0.42)
     if measure is not None and (result.units[result.outcome] > 0).any():
         _draw_units(ax, result, measure)
         return _with_caveat(ax, result.units)
-    if result.tests.empty:
+    if result.units.empty:
         ax.set_axis_off()
-        return nothing(ax, f"Not tested: {len(result.units)} of the {MIN_UNITS} independent groups that a test needs")
+        return nothing(ax, "No mapped operator has a known efficiency")
+    if result.tests.empty:
+        _describe_units(ax, result)
+        return _with_caveat(ax, result.units)
     measures = list(dict.fromkeys(result.tests["measure"]))
     for controlled, shift, colour, name in [
         (False, -0.15, GREY, "Raw"),
