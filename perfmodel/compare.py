@@ -7,8 +7,9 @@ from __future__ import annotations
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy.special import stdtr, stdtrit
 
+from cochange.analysis.chance import q_values
 from cochange.defaults import ALPHA
 from cochange.errors import CochangeError, counted, notes_of, require_at_least, with_notes
 from perfmodel.logs.reading import read_calls
@@ -37,9 +38,10 @@ def _summary(calls: pd.DataFrame) -> tuple[pd.DataFrame, int]:
     sums, kept = np.bincount(steady, winsorized, len(firsts)), count - 2 * cut
     squares = np.bincount(steady, (winsorized - (sums / count)[steady]) ** 2, len(firsts))
     routes = calls.iloc[numbered(calls, [*KEY, "code_path"])[1]][[*KEY, "code_path"]].astype("str")
-    table = routes.groupby(KEY, sort=False, as_index=False)["code_path"].agg(lambda names: ", ".join(sorted(names)))
-    table.attrs = {}
+    routes.attrs = {}
+    table = routes.assign(code_path=routes["code_path"] + ", ").groupby(KEY, sort=False, as_index=False).sum()
     return table.assign(
+        code_path=table["code_path"].str.removesuffix(", "),
         calls=np.bincount(key, minlength=len(firsts)),
         total=np.bincount(key, seconds, len(firsts)),
         mean=(sums - cut * (low + high)) / kept,
@@ -72,10 +74,10 @@ def compare_calls(before: pd.DataFrame, after: pd.DataFrame, *, threshold: float
     both = old.merge(new, on=KEY, how="outer", suffixes=("_before", "_after"))
     shift, variance = both["mean_after"] - both["mean_before"], both["variance_before"] + both["variance_after"]
     freedom = variance**2 / sum(both[f"variance_{run}"] ** 2 / both[f"freedom_{run}"] for run in ("before", "after"))
-    margin = stats.t.ppf(0.975, freedom) * np.sqrt(variance)
-    q_value = pd.Series(2 * stats.t.sf(shift.abs() / np.sqrt(variance), freedom))
+    margin = stdtrit(freedom, 0.975) * np.sqrt(variance)
+    q_value = pd.Series(2 * stdtr(freedom, -shift.abs() / np.sqrt(variance)))
     if (tested := q_value.notna()).any():
-        q_value[tested] = stats.false_discovery_control(q_value[tested])
+        q_value[tested] = q_values(q_value[tested].to_numpy(), int(tested.sum()))
     least = np.log1p(threshold)
     real = (q_value < ALPHA) & (shift.abs() >= least)
     change = np.select(

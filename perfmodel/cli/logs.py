@@ -33,16 +33,21 @@ _HEADER_LINES: dict[Format, int] = {"table": 1, "csv": 1, "tsv": 1, "json": 1, "
 _BY_DEFAULT: dict[str | None, Format] = {None: "table", ".csv": "csv", ".tsv": "tsv", ".json": "json"}
 
 
-def _guard(output: Output, inputs: Iterable[str | None]) -> None:
+def guard(output: Output, inputs: Iterable[str | None]) -> None:
+    """Refuse to write over one of the inputs."""
     if output.output and output.output.is_file():
         for name in inputs:
             if name and os.path.exists(name) and output.output.samefile(name):
                 raise CochangeError(f"{output.output} is also an input. Choose another file with -o.")
 
 
+def _for_a_reader(output: Output) -> bool:
+    return output.output is None and output.format is None
+
+
 def calls(logs: Logs, /, *, output: Output = STDOUT) -> None:
     """One row for each call, with its shape, FLOPs, bytes and seconds. An unknown cost is left empty."""
-    _guard(output, logs)
+    guard(output, logs)
     table = pm.read_calls(logs)
     form = output.format or _BY_DEFAULT.get(output.output.suffix.lower() if output.output else None)
     if len(table) <= _SLICE or output.top or form is None or form not in _HEADER_LINES:
@@ -68,21 +73,30 @@ def _slices(table: pd.DataFrame, form: Format) -> Iterator[str]:
 def fit(logs: Logs, /, *, machine: MachineFile = None, output: Output = STDOUT) -> None:
     """Fit overhead, bandwidth and peak for each dtype and code path, with 95% intervals.
 
-    Units are seconds, bytes/s and FLOP/s. Where a path never reaches a roof, the value is left empty and its _low
-    column is a lower bound. The best_ columns are what the log shows attainable on any path.
+    With --format or -o, units are seconds, bytes/s and FLOP/s. Where a path never reaches a roof, the value is left
+    empty and its _low column is a lower bound. The best_ columns are what the log shows attainable on any path.
     """
-    _guard(output, [*logs, machine])
+    guard(output, [*logs, machine])
     profile = None if machine is None else pm.read_machine(machine)
-    output.show(pm.fit_roofline(pm.read_calls(logs), machine=profile).groups)
+    roof = pm.fit_roofline(pm.read_calls(logs), machine=profile)
+    if _for_a_reader(output):
+        from perfmodel.roofline.wording import best_text, readable
+
+        say(*notes_of(roof.groups))
+        output.show(readable(roof.groups))
+        for best in roof.ceilings[roof.ceilings["dtype"].isin(roof.groups["dtype"][:10])].to_dict("records"):
+            print(printable(f"Best attainable, {best['dtype']} on {best['device']}: {best_text(best)}"))
+    else:
+        output.show(roof.groups)
 
 
 def findings(logs: Logs, /, *, machine: MachineFile = None, output: Output = STDOUT) -> None:
     """Where time is lost against the best that the log shows attainable, and why. No time is counted twice."""
-    _guard(output, [*logs, machine])
+    guard(output, [*logs, machine])
     profile = None if machine is None else pm.read_machine(machine)
     table = pm.read_calls(logs)
     losses = pm.find_losses(table, pm.fit_roofline(table, machine=profile, resamples=0))
-    if output.output is None and output.format is None:
+    if _for_a_reader(output):
         say(*notes_of(losses))
         _print_findings(losses, table["seconds"].sum(), output.top)
     else:
@@ -110,5 +124,5 @@ def compare(before: str, after: str, /, *, threshold: float = 0.05, output: Outp
     threshold
         The smallest change worth a verdict: 0.05 is 5%.
     """
-    _guard(output, [before, after])
+    guard(output, [before, after])
     output.show(pm.compare_calls(pm.read_calls(before), pm.read_calls(after), threshold=threshold))

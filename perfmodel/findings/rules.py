@@ -91,7 +91,8 @@ def overhead(works: pd.DataFrame) -> Iterator[Claim]:
     """Calls so small that the fixed cost of making one is most of their time."""
     fitted = (works["bound"] == "overhead") & (works["median"] < FAR_SLOWER * works["predicted"])
     brief = (works["median"] < 5e-5) & (works["efficiency"] < 0.25)  # also where too few sizes allow a fit
-    small = works[((fitted & (works["median"] < 1e-3)) | brief) & (works["efficiency"] < 0.5)]
+    idle = works["attainable"] == 0  # views and dispatch
+    small = works[((fitted & (works["median"] < 1e-3)) | brief | idle) & (works["efficiency"] < 0.5)]
     if len(small):
         usual = np.average(small["median"], weights=small["steady"])
         evidence = (
@@ -160,17 +161,19 @@ def slow_shapes(works: pd.DataFrame) -> Iterator[Claim]:
 
 
 def under_the_roof(works: pd.DataFrame) -> Iterator[Claim]:
-    """Whatever is left: by path where that is well under the ceiling, and otherwise together."""
+    """Whatever is left: by path where that loses much and is well under the ceiling, and otherwise together."""
     works = works[works["efficiency"].notna()]
-    near = works.index
+    near, negligible = works.index, 0.01 * (works["steady"] * works["median"]).sum()
     for _, path in works.groupby("path"):
-        if _efficiency(path) < _UNDER_THE_ROOF:
+        if _efficiency(path) < _UNDER_THE_ROOF and path["lost"].sum() > negligible:
             near = near.difference(path.index)
             evidence = f"With no cause that the log shows, it runs at {_pace(path)} ({_calls(path)})."
             yield Claim("under roof", f"Under the roof: {_path(path)}", path.index, evidence)
     if len(near):
         rest = works.loc[near]
-        evidence = f"The other calls reach {_percent(_efficiency(rest))} of the attainable rate, with little to gain."
+        evidence = (
+            f"The other calls reach {_percent(_efficiency(rest))} of the attainable rate, and no path stands out."
+        )
         yield Claim("under roof", "Ordinary scatter near the roof", near, evidence)
 
 

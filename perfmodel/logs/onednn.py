@@ -45,6 +45,6 @@ class OneDnn(LineReader):
         fields = [field.strip() for field in description.split(",")]
         if not _ENGINE.fullmatch(fields[0]):
             fields.insert(0, "cpu")
-        if len(fields) == len(Primitive._fields) - 1:
+        if len(fields) == len(Primitive._fields) - 1 and re.match(r"[a-z]*\d", fields[-1]):
             fields.insert(5, "")  # up to 1.0 there is no field for attributes
         return primitive_work(Primitive(*fields), "onednn") if len(fields) == len(Primitive._fields) else None

@@ -79,7 +79,12 @@ def _joined(tables: list[pd.DataFrame]) -> pd.DataFrame:
     machines = dict.fromkeys(filter(None, (table.attrs.get("hardware") for table in tables)))
     joined.attrs = {"sources": tuple(names), "hardware": "; ".join(machines)}
     notes = [f"{name}: {note}" for table, name in zip(tables, names, strict=True) for note in notes_of(table)]
-    if len(machines) > 1:
+    named = {
+        (table["library"].iloc[0], table.attrs["hardware"])
+        for table in tables
+        if len(table) and table.attrs.get("hardware")
+    }
+    if len(named) > len(dict(named)):  # each library has its own words for the same processor
         notes.append("These logs name different processors, yet joined logs share their roofs. Fit each by itself.")
     return with_notes(joined, *notes)
 
@@ -110,7 +115,7 @@ def _unknown_costs(table: pd.DataFrame) -> str:
     operators = table["operator"][unknown].unique().tolist()
     return (
         f"The log gives too little to cost {counted(int(unknown.sum()), 'call')} "
-        f"({', '.join(operators[:5])}{', …' * (len(operators) > 5)}): their time counts, and their cost is left empty."
+        f"({', '.join(operators[:5])}{', …' * (len(operators) > 5)}): the time counts, and the cost is left empty."
     )
 
 
@@ -122,15 +127,17 @@ def _read_file(path: Path, records: Records, name: str) -> None:
         cleaned = itertools.chain([head], map(clean_text, pieces))
         if first.startswith("PAR1"):
             plain.read_frame(_parquet(path, name), records, name)
+        elif any(reader.hint in head and reader.marker.search(head) for reader in _LINE_READERS):
+            _read_lines(itertools.chain([first], pieces), records, name)
         elif torch_trace.recognises(head):
             torch_trace.read(cleaned, records)
         elif re.match(r'\s*\[\s*\{(?![^}]*"(?:log|message)")', head):
             plain.read_frame(_json_records(_whole(cleaned, name), name), records, name)
-        elif not any(reader.marker.search(head) for reader in _LINE_READERS) and (header := plain.header_of(head)):
+        elif header := plain.header_of(head):
             if header == plain.header_of(first):  # with no prefix on the header, what looks like one on a row is data
                 cleaned = itertools.chain([clean_characters(first)], map(clean_characters, pieces))
             plain.read_csv(_whole(cleaned, name), records, name)
-        else:
+        else:  # the records may start further on
             _read_lines(itertools.chain([first], pieces), records, name)
 
 

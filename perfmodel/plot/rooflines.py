@@ -16,8 +16,9 @@ from cochange.errors import CochangeError, counted, require_at_least
 from cochange.plot.paper import COLOURS, GREY, INK, axes_for, label, styled
 from perfmodel.logs.reading import read_calls
 from perfmodel.roofline import Roofline, fit_roofline
+from perfmodel.roofline.wording import best_text
 from perfmodel.roofline.workload import PATH, numbered
-from perfmodel.units import duration, rate
+from perfmodel.units import duration
 
 _GIGA = 1e9
 _MAX_POINTS = 4000
@@ -52,12 +53,13 @@ def _narrow(ax: Axes) -> bool:
     return figure is not None and ax.get_position().width * figure.get_figwidth() < 4
 
 
-def _nothing(ax: Axes, text: str) -> Axes:
+def nothing(ax: Axes, text: str) -> Axes:
+    """Say why the axes are empty."""
     ax.text(0.5, 0.5, text, ha="center", va="center", color=GREY, transform=ax.transAxes)
     return ax
 
 
-def _frame(ax: Axes, points: pd.DataFrame, peak: float) -> int:
+def frame(ax: Axes, points: pd.DataFrame, peak: float) -> int:
     """Scale the axes to the calls that hold nearly all of the time. Returns how many others fall outside."""
     by_rate = points[~points["warm_up"]].sort_values("rate") if not points["warm_up"].all() else points
     counts = by_rate[(by_rate["seconds"].cumsum() >= 1e-3 * by_rate["seconds"].sum())]
@@ -73,11 +75,6 @@ def _frame(ax: Axes, points: pd.DataFrame, peak: float) -> int:
     return int((~points["rate"].between(*ax.get_ylim()) | ~points["intensity"].between(*ax.get_xlim())).sum())
 
 
-def _roof_text(ceiling: pd.Series) -> str:
-    bandwidth = "≥ " * (not ceiling["bandwidth_reached"]) + rate(ceiling["bandwidth"], "B/s")
-    return f"{bandwidth}, " + "≥ " * (not ceiling["peak_reached"]) + rate(ceiling["peak_flops"], "FLOP/s")
-
-
 @styled
 def roofline(calls: pd.DataFrame, roof: Roofline | None = None, *, ax: Axes | None = None) -> Axes:
     """Plot each call's rate against its intensity, by code path.
@@ -91,14 +88,14 @@ def roofline(calls: pd.DataFrame, roof: Roofline | None = None, *, ax: Axes | No
     points = roof.assess(calls)
     points = points[(points["intensity"] > 0) & (points["seconds"] > 0)]
     if points.empty:
-        return _nothing(ax, "No call has known FLOPs, bytes and time")
+        return nothing(ax, "No call has known FLOPs, bytes and time")
     points = points.assign(rate=points["flops"].astype(float) / points["seconds"] / _GIGA)
     ceilings = roof.ceilings.merge(points[["device", "dtype"]].drop_duplicates().astype("str")).head(3)
-    outside = _frame(ax, points, ceilings["peak_flops"].max())
+    outside = frame(ax, points, ceilings["peak_flops"].max())
     for (_, ceiling), colour in zip(ceilings.iterrows(), [INK, "#5F6368", GREY], strict=False):
         name = f"Best {ceiling['dtype']}" + f" on {ceiling['device']}" * (ceilings["device"].nunique() > 1)
         reached = ceiling[["bandwidth_reached", "peak_reached"]].to_dict()
-        text = label(f"{name}: {_roof_text(ceiling)}")
+        text = label(f"{name}: {best_text(ceiling, '≥ ')}")
         draw_roof(ax, ceiling["bandwidth"], ceiling["peak_flops"], colour=colour, label=text, **reached)
         if len(ceilings) > 1 and ceiling["peak_flops"] > 0:
             place = ax.get_xlim()[1], ceiling["peak_flops"] / _GIGA
@@ -193,7 +190,7 @@ def losses(findings: pd.DataFrame, *, top: int = 8, ax: Axes | None = None) -> A
     inches, points = mpl.rcParams["figure.figsize"][0], mpl.rcParams["font.size"]
     ax = axes_for(ax, aspect=(max(len(titles), 1) * 3.2 + 4.5) * points / 72 / inches)
     if not titles:
-        return _nothing(ax, "No time is lost")
+        return nothing(ax, "No time is lost")
     scale, unit = (1, "s") if max(lost) >= 10 else (1e3, "ms") if max(lost) >= 2e-3 else (1e6, "µs")
     drawn = ax.barh(range(len(titles)), np.multiply(lost, scale), color=colours, height=0.65)
     ax.bar_label(drawn, [duration(seconds) for seconds in lost], padding=3, fontsize="small")

@@ -23,6 +23,7 @@ OUT_OF_CACHE = 32 * 2**20
 """Bytes. Such a call's bandwidth is expected of all larger ones, and a smaller call's only up to twice its size."""
 
 _UNBELIEVABLE = 5.0
+_LUCKY_ONE_IN = 100
 # Lookups, views and unnamed operators may touch only a part of the bytes that they are given.
 _PARTIAL = ("view", "gather", "scatter", "embedding", "index", "unknown")
 
@@ -33,7 +34,10 @@ def sustained_rates(works: pd.DataFrame, cost: str) -> pd.Series:
     rates = (timed[cost] / timed["fast"]).sort_values(ascending=False, kind="stable")
     # One call far ahead of all others has more likely returned early, or been mistimed, than set a record.
     if len(rates) >= 5 and timed.at[rates.index[0], "steady"] == 1 and rates.iloc[0] > _UNBELIEVABLE * rates.iloc[1]:
-        return rates.iloc[1:]
+        rates = rates.iloc[1:]
+    # Among hundreds of shapes timed once or twice, the very fastest were merely lucky.
+    if len(rates) and (crowd := rates.iloc[len(rates) // _LUCKY_ONE_IN]) > rates.iloc[0] / 2:
+        rates = rates.where(timed["steady"][rates.index] >= 3, rates.clip(upper=crowd))
     return rates
 
 
@@ -83,6 +87,6 @@ def ceilings_of(works: pd.DataFrame, machine: Machine | None = None) -> Ceilings
             bandwidths[device] = sizes.to_numpy()[order], np.maximum.accumulate(rates.to_numpy()[order][::-1])[::-1]
         for dtype, typed in on_device.groupby("dtype"):
             measured = machine.peak_flops(dtype) if machine and device == "cpu" and dtype else None
-            if best := max([measured or 0.0, *sustained_rates(typed, "flops").iloc[:1]]):
+            if best := max([measured or 0.0, *sustained_rates(typed, "flops").nlargest(1)]):
                 peaks[device, dtype] = best
     return Ceilings(bandwidths, peaks)

@@ -16,6 +16,7 @@ from perfmodel.logs.reading import read_calls
 from perfmodel.roofline.ceilings import Ceilings, ceilings_of, sustained_rates
 from perfmodel.roofline.paths import PathFit, fit_path, path_points
 from perfmodel.roofline.solver import OVERHEAD, PER_BYTE, PER_FLOP, model_seconds
+from perfmodel.roofline.wording import best_text, typical_text
 from perfmodel.roofline.workload import PATH, PRODUCTS, Workload, distinct_works, workload_of
 from perfmodel.units import duration, rate
 
@@ -106,8 +107,11 @@ class Roofline:
         )
 
     def _facts(self) -> list[tuple[str, str]]:
-        facts = [(f"Best, {row['dtype']} on {row['device']}", _best_text(row)) for row in _rows(self.ceilings.head(4))]
-        facts += [(f"{row['code_path']} ({row['dtype']})", _typical_text(row)) for row in _rows(self.groups.head(8))]
+        named = self.ceilings[self.ceilings["dtype"] != ""]
+        facts = [(f"Best, {row['dtype']} on {row['device']}", best_text(row)) for row in named[:4].to_dict("records")]
+        facts += [
+            (f"{row['code_path']} ({row['dtype']})", typical_text(row)) for row in self.groups[:8].to_dict("records")
+        ]
         if len(self.groups) > 8:
             facts.append(("…", f"{counted(len(self.groups) - 8, 'more path')} in .groups"))
         return facts + [("Note", note) for note in self.notes]
@@ -120,30 +124,6 @@ class Roofline:
 
     def _repr_html_(self) -> str:
         return facts_html(self._title(), self._facts())
-
-
-def _rows(table: pd.DataFrame) -> list[dict[Any, Any]]:
-    return table.to_dict("records")
-
-
-def _best_text(row: dict[str, Any]) -> str:
-    roofs = [("bandwidth", "bandwidth_reached", "B/s"), ("peak_flops", "peak_reached", "FLOP/s")]
-    return ", ".join(
-        "at least " * (not row[seen]) + rate(row[name], unit) for name, seen, unit in roofs if row[name] > 0
-    )
-
-
-def _typical_text(row: dict[str, Any]) -> str:
-    parts = []
-    for name, unit in [("bandwidth", "B/s"), ("peak_flops", "FLOP/s")]:
-        value, low, high = (row[name + end] for end in ("", "_low", "_high"))
-        if value > 0:
-            parts.append(rate(value, unit) + f" ({rate(low, unit)} to {rate(high, unit)})" * (low > 0))
-        elif low > 0:
-            parts.append(f"at least {rate(low, unit)}")
-    if row["overhead"] > 0:
-        parts.append(f"{duration(row['overhead'])} overhead")
-    return f"{counted(row['calls'], 'call')}; " + ", ".join(parts)
 
 
 def _figures(fit: PathFit, works: pd.DataFrame) -> dict[str, float | bool]:
@@ -183,7 +163,7 @@ def _ceilings_table(groups: pd.DataFrame, works: pd.DataFrame, best: Ceilings, m
                 "overhead": paths["overhead"].min() if paths["overhead"].notna().any() else 0.0,
                 "bandwidth_reached": measured or near,
                 "peak_reached": paths["peak_flops"].max() >= peak / 2
-                or bool(measured and machine and dtype and machine.peak_flops(dtype)),
+                or bool(measured and machine and machine.peak_flops(dtype or "?") == peak),
             }
         )
     return _typed(rows, CEILINGS)
@@ -254,11 +234,12 @@ def fit_roofline(
             continue
         fit = fit_path(points, key[PATH.index("device")], resamples=resamples, seed=seed)
         terms[key] = fit.terms
+        if not (fit.shown.any() or points.bytes.any() or points.flops.any()):
+            continue  # a few views: nothing to report
         errors = np.abs(model_seconds(fit.terms, points.bytes, points.flops) / points.seconds - 1)
+        error = np.median(errors) if len(errors) > np.count_nonzero(fit.terms) + 1 else np.nan  # else it fits anything
         facts = {"calls": path["calls"].sum(), "shapes": len(path), "seconds": path["seconds"].sum()}
-        rows.append(
-            dict(zip(PATH, key, strict=True)) | facts | _figures(fit, timed) | {"median_error": np.median(errors)}
-        )
+        rows.append(dict(zip(PATH, key, strict=True)) | facts | _figures(fit, timed) | {"median_error": error})
     groups = _typed(rows, GROUPS).sort_values("seconds", ascending=False, kind="stable", ignore_index=True)
     best = ceilings_of(works, machine)
     ceilings = _ceilings_table(groups, works, best, machine)

@@ -119,5 +119,12 @@ def test_the_bytes_of_the_rest(read, primitive, problem, tensors, moved):
     assert (call["matrix_flops"], call["bytes"]) == (0, moved)
 
 
+@pytest.mark.filterwarnings("ignore:Left out")
+def test_a_line_cut_in_its_problem_is_not_read_as_an_older_line_with_a_time(read):
+    whole = line("eltwise", "2048x16", DATA).replace(",,,", ",,alg:eltwise_relu,")
+    cuts = [whole[:end] for end in range(20, whole.rindex(",") + 2)]
+    assert read(whole, *cuts, line("reorder", "2048", IN_OUT).removesuffix(",0.5"))["seconds"].tolist() == [5e-4]
+
+
 def test_products_inside_another_primitive_are_unknown_and_not_zero(read):
     assert read(line("rnn", "l1t2mb3sic4slc4dhc4dic4"))["matrix_flops"].isna().all()

@@ -77,6 +77,11 @@ def test_the_example_shows_two_bandwidths_and_no_compute_roof(zendnn):
     pd.testing.assert_frame_equal(roof.groups, pm.fit_roofline(zendnn).groups, check_exact=True)
 
 
+def test_the_printed_fit_gives_a_bound_as_a_bound(cli):
+    out = cli("perfmodel", "fit", "example:zendnn").out
+    assert "37.2 GB/s (36.7 to 38.7)" in out and "150 GB/s, at least 597 GFLOP/s" in out
+
+
 def test_a_shape_left_out_of_the_example_is_predicted_within_8_percent(zendnn):
     gemms = zendnn[zendnn["k"] > 1]
     errors = [
