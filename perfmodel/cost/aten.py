@@ -6,28 +6,12 @@ import math
 from contextlib import suppress
 
 from perfmodel.cost import aten_names as ops
-from perfmodel.cost.aten_products import Arguments, complete, infer_weights, per_axis, product, product_kind
+from perfmodel.cost.aten_products import Arguments, per_axis, product, product_kind
 from perfmodel.cost.aten_shapes import is_elementwise
 from perfmodel.cost.formulas import elements, tensor_bytes, total
 from perfmodel.cost.values import MISFIT, Cost, Value, tensors, times, unknown_cost, whole
 
 _FUSED_OPTIMIZERS = {"_fused_adam": 12, "_fused_adamw": 13, "_fused_sgd": 4, "_fused_adagrad": 7}
-
-
-def type_weights(name: str, args: Arguments, results: Arguments) -> None:
-    """Fill in the types that tracing leaves off a module's parameters, where this use of them tells."""
-    with suppress(*MISFIT, StopIteration):
-        source = args[0]
-        if product_kind(name):
-            infer_weights(name, args, results[0].shape)
-        elif name in ("layer_norm", "native_layer_norm", "rms_norm") and (shape := args[1].integers):
-            for weight in args[2:4]:
-                complete(weight, shape, source)
-        elif (name in ops.BATCH_NORMS or name == "group_norm") and source.shape:
-            for weight in args[1:5]:
-                complete(weight, source.shape[1:2], source)
-        elif name == "embedding" and results[0].shape:
-            complete(source, (None, results[0].shape[-1]), results[0])
 
 
 def is_view(name: str, args: Arguments, results: Arguments) -> bool:

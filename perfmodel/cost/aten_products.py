@@ -33,8 +33,8 @@ class _Convolution(NamedTuple):
 
 
 _PLAIN = names("mm bmm matmul linalg_matmul mv dot vdot _int_mm _scaled_mm")
-_WITH_ADDEND = names("addmm baddbmm addbmm addmv _addmm_activation")
-_LINEAR = names("linear mkldnn_linear")
+WITH_ADDEND = names("addmm baddbmm addbmm addmv _addmm_activation")
+LINEAR = names("linear mkldnn_linear")
 CONVOLUTIONS = {
     **dict.fromkeys(names("conv1d conv2d conv3d _convolution_mode"), _Convolution(2, 3, 4, 5, 6)),
     **dict.fromkeys(names("cudnn_convolution_relu miopen_convolution_relu"), _Convolution(2, 3, 4, 5, 6)),
@@ -51,18 +51,19 @@ _CONVOLUTION_GRADIENTS = names("convolution_backward convolution_backward_overri
 _ATTENTION = names("""scaled_dot_product_attention _scaled_dot_product_attention_math _scaled_dot_product_flash_attention
     _scaled_dot_product_flash_attention_for_cpu _scaled_dot_product_efficient_attention
     _scaled_dot_product_cudnn_attention _scaled_dot_product_fused_attention_overrideable""")
-_GATES = {"lstm": 4, "gru": 3, "rnn_tanh": 1, "rnn_relu": 1}
+_LAYERS = ("_native_multi_head_attention", "_transformer_encoder_layer_fwd")
+GATES = {"lstm": 4, "gru": 3, "rnn_tanh": 1, "rnn_relu": 1}
 
 
 def product_kind(name: str) -> str | None:
     """The kind of a matrix operator, also of one whose cost no rule gives. None for any other operator."""
-    if name in _PLAIN or name in _WITH_ADDEND or name in _LINEAR or name in ("einsum", "tensordot", "inner"):
+    if name in _PLAIN or name in WITH_ADDEND or name in LINEAR or name in ("einsum", "tensordot", "inner"):
         return "matmul"
     if "convolution" in name or any(f"conv{end}" in name for end in ("1d", "2d", "3d", "_")):
         return "convolution"
-    if "attention" in name:
+    if "attention" in name or name in _LAYERS:
         return "attention"
-    return "recurrent" if name in _GATES or "_rnn" in name else None
+    return "recurrent" if name in GATES or "_rnn" in name else None
 
 
 def per_axis(value: Value, rank: int) -> list[int]:
@@ -123,7 +124,7 @@ def _einsum(equation: str, operands: list[Value]) -> Product:
     return Product([tuple(sizes[label] for label in kept)], total(matrix), total(other))
 
 
-def _geometry(name: str, args: Arguments, rank: int) -> tuple[bool, list[tuple[int, int, int, int]] | None]:
+def geometry(name: str, args: Arguments, rank: int) -> tuple[bool, list[tuple[int, int, int, int]] | None]:
     """Whether it is transposed; and each axis's stride, padding, dilation and output padding (None: ``same``)."""
     where = CONVOLUTIONS[name]
     transposed = where.transposed if isinstance(where.transposed, bool) else args[where.transposed].constant
@@ -146,7 +147,7 @@ def _convolution(name: str, args: Arguments, result: Shape | None) -> Product:
     if source is None or weight is None:
         raise ValueError("not known")
     rank, where = len(weight) - 2, CONVOLUTIONS[name]
-    transposed, axes = _geometry(name, args, rank)
+    transposed, axes = geometry(name, args, rank)
     if elements(result) is None:
         spatial = list(source[-rank:])
         for axis, (stride, padding, dilation, extra) in enumerate(axes or ()):
@@ -186,6 +187,17 @@ def _attention(args: Arguments, *, backward: bool) -> Product:
     return Product([(*query[:-1], value[-1])], total([with_keys, with_values]), times(6, scores))
 
 
+def _layer(args: Arguments, *, encoder: bool) -> Product:
+    """The fast paths of ``MultiheadAttention`` and ``TransformerEncoderLayer``, which attend within one sequence."""
+    batch, length, width = args[0].shape or ()
+    tokens, heads = times(batch, length), args[2 if encoder else 4].integer
+    inner = times(4, args[14].size) if encoder else 0
+    flops = times(tokens, total([times(8, width, width), times(4, length, width), inner]))
+    return Product(
+        [args[0].shape], flops, total([times(6, tokens, length, heads), times(24 if encoder else 4, tokens, width)])
+    )
+
+
 def _recurrent(name: str, args: Arguments, result: Shape | None) -> Product:
     """Each weight matrix meets one vector for each step of each sequence."""
     source = args[0].shape
@@ -203,20 +215,21 @@ def _recurrent(name: str, args: Arguments, result: Shape | None) -> Product:
     matrices = [weight.shape for weight in weights if weight.shape and len(weight.shape) == 2]
     gates = total(matrix[0] for matrix in matrices)
     shape = result if elements(result) is not None else (*source[:-1], width or None)
-    return Product([shape], times(2, steps, total(map(elements, matrices))), times(3, steps, gates))
+    states = [state.shape for state in tensors(args[1:2])] if name in GATES else []
+    return Product([shape, *states], times(2, steps, total(map(elements, matrices))), times(3, steps, gates))
 
 
 def product(name: str, args: Arguments, result: Shape | None = None) -> Product:
     """The product that ``name`` computes. ``result`` is its first result's shape, as far as that is declared."""
     if name in _PLAIN:
         return _matmul(args[0].shape, args[1].shape, result)
-    if name in _WITH_ADDEND or name in _LINEAR:
-        if name in _LINEAR:
+    if name in WITH_ADDEND or name in LINEAR:
+        if name in LINEAR:
             found = _matmul(args[0].shape, args[1].shape and args[1].shape[::-1], result)
         else:
             found = _matmul(args[1].shape, args[2].shape, None if name == "addbmm" else result)
         shape = found.shapes[0] and found.shapes[0][name == "addbmm" :]
-        biased = name in _WITH_ADDEND or (len(args) > 2 and args[2].form == "tensor")
+        biased = name in WITH_ADDEND or (len(args) > 2 and args[2].form == "tensor")
         return found._replace(shapes=[shape], other_flops=elements(shape) if biased else 0)
     if name == "einsum":
         return _einsum(str(args[0].constant), [*tensors(args[1:2])])
@@ -235,53 +248,11 @@ def product(name: str, args: Arguments, result: Shape | None = None) -> Product:
         return _convolution_gradient(name, args)
     if name.removesuffix("_backward") in _ATTENTION:
         return _attention(args, backward=name.endswith("_backward"))
-    if name in _GATES or name == "mkldnn_rnn_layer":
+    if name in _LAYERS:
+        return _layer(args, encoder=name == _LAYERS[1])
+    if name in GATES or name == "mkldnn_rnn_layer":
         return _recurrent(name, args, result)
     if name == "mkldnn_rnn_layer_backward":
         forward = _recurrent("mkldnn_rnn_layer", args, None)
         return Product([arg.shape for arg in args[:7]], times(2, forward.matrix_flops), times(2, forward.other_flops))
     raise KeyError(name)
-
-
-def complete(value: Value, shape: Sequence[int | None], like: Value) -> None:
-    """Give an untyped tensor the shape that its use implies, and the element type of ``like``."""
-    if value.form == "tensor" and value.shape is None:
-        value.shape, value.dtype = tuple(shape), value.dtype or like.dtype
-
-
-def infer_weights(name: str, args: Arguments, result: Shape | None) -> None:
-    """Type a traced module's weights from the operator's input and result, where those leave one possibility."""
-    source = args[name in _WITH_ADDEND]
-    if not source.shape or not result:
-        return
-    if name in _LINEAR and len(source.shape) == len(result):
-        complete(args[1], (result[-1], source.shape[-1]), source)
-        complete(args[2], result[-1:], source)
-    elif name in ("mm", "addmm", "matmul") and len(source.shape) == len(result):
-        complete(args[1 + (name == "addmm")], (source.shape[-1], result[-1]), source)
-        complete(args[0], result[-1:], source)
-    elif name in _GATES and (state := next(tensors(args[1:2])).shape) and args[2].items:
-        sides, each = 2 if args[7].constant else 1, 4 if args[3].constant else 2
-        rows = times(_GATES[name], state[-1])
-        if len(args[2].items) == times(state[0], each):  # otherwise it has projections
-            for position, weight in enumerate(args[2].items):
-                width = source.shape[-1] if position < sides * each else result[-1]
-                complete(weight, [(rows, width), (rows, state[-1]), (rows,), (rows,)][position % each], source)
-    elif name in CONVOLUTIONS and args[1].shape is None:
-        where = CONVOLUTIONS[name]
-        rank = int(name[-2]) if name[-2].isdigit() else len(result) - 2
-        transposed, axes = _geometry(name, args, rank)
-        kernel: list[int | None] = [None] * rank
-        for axis, (stride, padding, dilation, extra) in enumerate(axes or ()):
-            before, after = int(source.shape[axis - rank]), int(result[axis - rank])  # type: ignore[arg-type]
-            longest = before + 2 * padding - (after - 1) * stride
-            if transposed:
-                longest = after + 2 * padding - (before - 1) * stride - extra
-            shortest = longest if transposed else max(1, longest - stride + 1)
-            fewest, most = -((1 - shortest) // dilation) + 1, (longest - 1) // dilation + 1
-            kernel[axis] = most if fewest == most else None
-        groups = args[where.groups].integer if where.groups else 1
-        first, second = (source.shape[-rank - 1], result[-rank - 1])[:: 1 if transposed else -1]
-        complete(args[1], (first, second // groups, *kernel), source)  # type: ignore[operator]
-        if where.bias is not None:
-            complete(args[where.bias], (result[-rank - 1],), source)

@@ -252,9 +252,12 @@ def aten_results(name: str, args: Arguments) -> list[Value]:
     if shape is not None and any(size is not None and size < 0 for size in shape):
         shape = None
     results = [tensor(shape, dtype)]
-    if name in ("sort", "topk") or name.endswith("_with_indices") or name.startswith("adaptive_max"):
-        results.append(tensor(shape, "int64"))
-    elif name in ("max", "min") and len(args) > 2:
+    if (
+        name in ("sort", "topk")
+        or name.endswith("_with_indices")
+        or name.startswith("adaptive_max")
+        or (name in ("max", "min") and len(args) > 2)
+    ):
         results.append(tensor(shape, "int64"))
     elif name in ("var_mean", "std_mean", "aminmax", "native_dropout"):
         results.append(tensor(shape, "bool" if name == "native_dropout" else dtype))

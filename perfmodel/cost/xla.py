@@ -106,8 +106,8 @@ def _arithmetic(name: str, args: Sequence[Value], result: Value, attributes: Att
         case "fft":
             points = max(source.size, result.size) if source.size and result.size else None
             return "fft", times(5, points, _steps(elements(attributes.get("fft_length"))))
-        case "cholesky":
-            count = times(source.size, last)
+        case "cholesky" | "lu":
+            count = times(source.size, last, 2 if name == "lu" else 1)
             return "solve", count and count // 3
         case "triangular_solve":
             return "solve", times(args[1].size, last)

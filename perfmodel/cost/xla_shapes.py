@@ -72,8 +72,9 @@ def _shape(name: str, args: Sequence[Value], declared: Shape | None, attributes:
             return _windows(source, attributes["size"], attributes)
         case "real_dynamic_slice":
             return [len(range(*bounds)) for bounds in zip(*(arg.integers for arg in args[1:]), strict=True)]
-        case "dynamic_pad":
-            amounts = zip(source, *(arg.integers for arg in args[2:]), strict=True)
+        case "pad" | "dynamic_pad":
+            given = [arg.integers for arg in args[2:]] or [attributes[key] for key in ("low", "high", "interior")]
+            amounts = zip(source, *given, strict=True)
             return [size + low + high + (size - 1) * between for size, low, high, between in amounts]
         case "gather" | "dynamic_gather":
             offsets, vector = attributes.get("offset_dims", []), attributes.get("index_vector_dim", [0])[0]

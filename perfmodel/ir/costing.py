@@ -11,6 +11,7 @@ import pandas as pd
 
 from cochange.errors import CochangeError, counted, with_notes
 from perfmodel.cost.aten import aten_cost
+from perfmodel.cost.aten_products import CONVOLUTIONS
 from perfmodel.cost.formulas import total
 from perfmodel.cost.values import Cost, Value, shape_text, tensors, unknown_cost
 from perfmodel.cost.xla import xla_cost
@@ -110,6 +111,9 @@ def _gaps(graph: Graph, table: pd.DataFrame) -> Iterator[str]:
         yield f"No cost rule covers {counted(int(unknown.sum()), 'operator')}, whose cost is unknown: {census(unknown)}."
     if any(node.rule in ("CallMethod", "CallFunction") for node in graph.nodes):
         yield "The graph calls code that it does not show. Print the module's inlined_graph, not its graph."
+    if any(node.rule in CONVOLUTIONS and node.inputs[1:] and node.inputs[1].size is None for node in graph.nodes):
+        if graph.format == "torchscript":
+            yield "A traced graph does not tell every convolution's window. The graph of torch.jit.freeze(module) does."
     vague = table[COUNTS].isna().any(axis=1) & ~unknown & table["runs"].notna()
     if vague.any():
         made = {value for node in graph.nodes for value in tensors(node.outputs)}

@@ -21,6 +21,7 @@ from perfmodel.ir.trips import Counter, Loop
 
 MAX_STATEMENTS = 2_000_000
 _ENDLESS = 2**63 - 1  # the trip count that TorchScript gives a while loop
+_UNROLLED = 64  # a loop over sizes of up to this many trips is run, to learn the shapes that it builds
 _LIST_CHANGES = ("append", "extend", "insert", "pop", "clear", "_set_item", "Delete", "reverse", "remove")
 
 Scope = dict[str, Value]
@@ -264,8 +265,17 @@ class Flattener:
 
     def _for(self, statement: Statement, body: Block, args: list[Value], scope: Scope, place: _Place) -> Walk:
         """TorchScript's loop: at most ``args[0]`` trips, while a condition that starts as ``args[1]`` holds."""
+        limit, statements = args[0].integer, _nested(body)
+        on_sizes = not any(s.blocks or any(kind.form == "tensor" for kind in s.types) for s in statements)
+        if on_sizes and limit is not None and limit <= _UNROLLED and all(value.constant for value in args[1:2]):
+            state = args[1:]
+            for trip in range(limit):
+                state = yield self._block(body, [number(trip), *state[1:]], scope, place)
+                if not state or not state[0].constant:
+                    return declared(statement)
+            return state[1:]
         start, loops, branches = len(self.nodes), len(self._loops), len(self._branches)
-        for inner in _nested(body):  # a list that grows in the loop has no one content
+        for inner in statements:  # a list that grows in the loop has no one content
             if inner.rule in _LIST_CHANGES and inner.operands and inner.operands[0] in scope:
                 scope[inner.operands[0]].items = None
         carried = [*map(_like, args[2:])]
@@ -274,11 +284,8 @@ class Flattener:
             del self.nodes[start:], self._loops[loops:], self._branches[branches:]
             self._overwritten = {}
             steady = [_same_shapes([old], [new]) for old, new in zip(carried, updated[1:], strict=False)]
-            carried = [
-                _like(old) if keep else Value(old.name, old.form) for old, keep in zip(carried, steady, strict=False)
-            ]
+            carried = [_like(old) if keep else Value(form=old.form) for old, keep in zip(carried, steady, strict=False)]
             updated = yield self._block(body, [number(None), *carried], scope, self._inside(place))
-        limit = args[0].integer
         counts = limit is not None and limit < _ENDLESS and all(value.constant for value in args[1:2] + updated[:1])
         self._loops.append(Loop(range(0), range(start, len(self.nodes)), max(limit or 0, 0) if counts else None))
         return self._leave(statement, args + updated, carried, place)
@@ -287,6 +294,9 @@ class Flattener:
         self, statement: Statement, blocks: list[Block], args: list[Value], scopes: list[Scope], place: _Place
     ) -> Walk:
         choice = args[0].integer
+        raising = [any(inner.operator.endswith("RaiseException") for inner in block.statements) for block in blocks]
+        if choice is None and raising in ([True, False], [False, True]):  # a check of arguments, which is taken to pass
+            choice = int(raising[1])
         if choice is not None:
             choice = int(not choice) if statement.rule == "if" else choice
             choice = choice if 0 <= choice < len(blocks) else len(blocks) - 1

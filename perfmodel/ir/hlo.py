@@ -33,7 +33,7 @@ _ARRAY = re.compile(r"([a-z]\w*)\[([^\]]*)\](?:\{[^{}]*(?:\{[^{}]*\}[^{}]*)*\})?
 _OPCODE = re.compile(r" +([a-z][\w\-]*)\(")
 _COMMENT = re.compile(r"/\*[^*]{0,200}\*/")
 _LIST = re.compile(r"\b(dimensions|fft_length|offset_dims|[lr]hs_(?:contracting|batch))(?:_dims)?=\{([^{}]*)\}")
-_COUNT = re.compile(r"\b(index|index_vector_dim|batch_group_count)=(\d{1,19})")
+_COUNT = re.compile(r"\b(index|index_vector_dim|iota_dimension|batch_group_count)=(\d{1,19})")
 _WINDOW = re.compile(r"\b(size|stride|pad|lhs_dilate|rhs_dilate)=([-\d_x]+)")
 _JSON_LIST = re.compile(r'([lr]hs_(?:contracting|batch))_dimensions\\?"?: ?\[([^\]]*)\]')
 _CALLEE = re.compile(rf"\b(calls|to_apply|condition|body|true_computation|false_computation)=%?({_ID})")
@@ -76,6 +76,13 @@ def _attributes(text: str) -> dict[str, Any]:
     return attributes
 
 
+def library_rule(target: str) -> str | None:
+    """The rule for a custom call that needs none of its attributes, in HLO and in StableHLO."""
+    found = re.fullmatch(r"lapack_[sd](potrf|getrf|trsm)_ffi|(TopK|mhlo\.topk)|mhlo\.(erf|tan)", target)
+    solvers = {"potrf": "cholesky", "getrf": "lu", "trsm": "triangular_solve"}
+    return (solvers[found[1]] if found[1] else found[3] or "topk") if found else None
+
+
 def _library_call(statement: Statement, text: str) -> None:
     """Recognise the products and convolutions that a backend has handed to a library."""
     found = re.search(r'custom_call_target="([^"]*)"', text)
@@ -93,8 +100,8 @@ def _library_call(statement: Statement, text: str) -> None:
     elif target.startswith("__cudnn$conv"):
         statement.rule = "convolution"
         statement.attributes["gradient"] = target.partition("Backward")[2].lower()
-    elif target == "TopK":
-        statement.rule = "topk"
+    elif rule := library_rule(target):
+        statement.rule = rule
     else:
         statement.family = "unknown"
 

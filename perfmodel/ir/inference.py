@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from perfmodel.cost.aten import is_view, type_weights
+from perfmodel.cost.aten import is_view
 from perfmodel.cost.aten_shapes import aten_results
+from perfmodel.cost.aten_weights import type_weights
 from perfmodel.cost.values import Value, tensors
 from perfmodel.cost.xla import VIEWS
 from perfmodel.cost.xla_shapes import xla_shape

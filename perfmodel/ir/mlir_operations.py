@@ -8,7 +8,7 @@ from typing import Any
 
 from perfmodel.cost.dtypes import dtype_name
 from perfmodel.ir.graph import Family
-from perfmodel.ir.hlo import ANNOTATIONS
+from perfmodel.ir.hlo import ANNOTATIONS, library_rule
 from perfmodel.ir.syntax import STRING, Statement, Type, closing, integers, literal, size, split_list
 from perfmodel.ir.torchscript import torch_rule
 
@@ -41,7 +41,8 @@ _KEYS = {
     **dict.fromkeys(["lhs_dilation", "base_dilations"], "lhs_dilate"),
     **dict.fromkeys(["rhs_dilation", "window_dilations"], "rhs_dilate"),
     **{key: key for key in ("stride", "pad", "lhs_dilate", "rhs_dilate", "fft_length", "index", "offset_dims")},
-    **{key: key for key in ("index_vector_dim", "batch_group_count")},
+    **{key: key for key in ("index_vector_dim", "iota_dimension", "batch_group_count", "low", "high", "interior")},
+    **{"edge_padding_low": "low", "edge_padding_high": "high", "interior_padding": "interior"},
 }
 _ATTRIBUTE = re.compile(
     r"\b(\w+) *= *(?:array<i64:?([^<>]*)>|dense<([^<>]*)> *: *tensor<([\dx]*)|(\[[-\d, \[\]]*\]|-?\d+))(?: x \[([\d, ]*)\])?"
@@ -183,6 +184,8 @@ def _xla_details(statement: Statement, text: str) -> None:
         statement.operator = f"{statement.operator} {target}".strip()
         statement.family = "control" if target in ANNOTATIONS or target == "shape_assertion" else "unknown"
         statement.rule = "same" if statement.results else "attribute"
+        if rule := library_rule(target):
+            statement.family, statement.rule = "xla", rule
 
 
 def read_operation(text: str) -> Statement | None:

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import math
 import os
+import timeit
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cochange.errors import CochangeError, counted, warn
+from cochange.errors import CochangeError, counted, require_at_least, warn
 from cochange.history import facts_html
+from perfmodel.cost.values import Value
 from perfmodel.ir.graph import Graph, listed
 from perfmodel.ir.reading import read_graph
 from perfmodel.kernels.fused_codegen import ON_FLOATS, ON_INTEGERS, compile_program, lane_count
@@ -136,6 +139,15 @@ class Kernel:
         ]
         return _returned(results, compiled.outputs)
 
+    def measure(self, *inputs: ArrayLike, repeats: int = 5) -> dict[str, float]:
+        """The shortest of ``repeats`` runs, in seconds, ``"unfused"`` and ``"fused"``. Inputs default to random ones."""
+        require_at_least(1, repeats=repeats)
+        arrays = inputs or [_random_like(value) for value in self._parameters]
+        runs = {"unfused": self.unfused, "fused": self}
+        return {
+            name: min(timeit.repeat(partial(run, *arrays), number=1, repeat=repeats + 1)) for name, run in runs.items()
+        }
+
     def _inputs(self) -> str:
         return listed([f"{value.name}: {value.describe()}" for value in self._parameters], 12)
 
@@ -156,6 +168,14 @@ class Kernel:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Kernel, (self._graph, self._threads)  # machine code does not travel: another process compiles its own
+
+
+def _random_like(value: Value) -> np.ndarray:
+    """Numbers between 1 and 2, of the input's type and shape."""
+    if value.form == "tensor" and value.size is None:
+        raise CochangeError(f"The size of {value.name} is unknown. Give inputs, or read the graph with dims.")
+    numbers = np.random.default_rng(0).uniform(1, 2, value.shape or ())  # type: ignore[arg-type]
+    return np.asarray(numbers).astype(held_as(value.dtype or "float64"))
 
 
 def _empty(shape: tuple[int, ...], dtype: str) -> np.ndarray:

@@ -10,20 +10,16 @@ import numpy as np
 
 from cochange.errors import CochangeError
 from perfmodel.cost import aten_names
-from perfmodel.cost.aten import is_view
-from perfmodel.cost.aten_shapes import is_elementwise, promoted, result_dtype
+from perfmodel.cost.aten_shapes import promoted, result_dtype
+from perfmodel.cost.formulas import elements
 from perfmodel.cost.values import MISFIT, Value, names, tensors
-from perfmodel.ir.graph import Graph, Node, listed
+from perfmodel.ir.graph import Graph, Node
 from perfmodel.kernels.fused_axes import MOVES, Axes, aligned, moved, spelled_out
 from perfmodel.kernels.fused_operators import ATEN, COMPARISONS, XLA
 from perfmodel.kernels.fused_program import HALVES, Program, Step, Term
+from perfmodel.kernels.fused_support import FILLED, FILLED_WITH, is_passing, needed, operands, refusal, require_unshared
 
-MAX_OPERATORS = 20_000
 DTYPES = names("bool float16 bfloat16 float32 float64 int8 int16 int32 int64 uint8 uint16 uint32 uint64")
-_PASSING = aten_names.CASTS | names("""clone contiguous detach alias lift_fresh lift_fresh_copy positive resolve_conj
-    resolve_neg expand broadcast_to NumToTensor Float Int Bool ScalarImplicit scalar_tensor tensor""")
-_FILLED = {"zeros": 0, "ones": 1, "zeros_like": 0, "ones_like": 1, "zero": 0, "new_zeros": 0, "new_ones": 1}
-_FILLED_WITH = {"full": 1, "full_like": 1, "fill": 1, "new_full": 2, "copy": 1}  # the argument that holds the value
 
 
 class Leaf(NamedTuple):
@@ -59,78 +55,15 @@ def parameters(graph: Graph) -> list[Value]:
     return [item for value in graph.inputs for item in ([value] if value.form == "scalar" else tensors([value]))]
 
 
-def _is_passing(node: Node) -> bool:
-    return node.family != "xla" and (
-        node.rule in _PASSING or (node.rule == "dropout" and is_view("dropout", node.inputs, node.outputs))
-    )
-
-
-def _is_supported(node: Node) -> bool:
-    if node.family in ("control", "unknown") or len(node.outputs) != 1:
-        return False
-    if node.family == "xla":
-        return (
-            node.rule in XLA
-            or node.rule in MOVES
-            or (node.rule == "compare" and not node.attributes.get("total_order"))
-        )
-    if node.rule in ("max", "min") and node.family == "aten":
-        return is_elementwise(node.rule, node.inputs)
-    return _is_passing(node) or any(node.rule in table for table in (ATEN, MOVES, _FILLED, _FILLED_WITH, ["expand_as"]))
-
-
-def _operands(node: Node) -> Sequence[Value]:
-    """The arguments whose elements or shapes reach the result."""
-    if node.rule in MOVES or (_is_passing(node) and node.rule != "type_as"):
-        return node.inputs[:1]
-    if node.rule in _FILLED or node.rule in _FILLED_WITH:
-        shaped = node.inputs[:1] if node.rule in aten_names.LIKE_FILLS or node.rule == "copy" else ()
-        return [*shaped, *([node.inputs[_FILLED_WITH[node.rule]]] if node.rule in _FILLED_WITH else [])]
-    return [value for value in node.inputs if value.form in ("tensor", "scalar")]
-
-
-def _cannot(node: Node, error: Exception) -> CochangeError:
-    reason = str(error) if isinstance(error, NotImplementedError) else "with these arguments"
-    place = f" at {node.source_file}:{node.source_line}" if node.source_file else ""
-    return CochangeError(f"Cannot compile {node.operator} {reason}{place}. Export the elementwise part on its own.")
-
-
-def _require_unshared(graph: Graph) -> None:
-    """Writing in place is only a new name for the result while no view shares the memory."""
-    shared = {value.base for node in graph.nodes for value in tensors(node.outputs) if value.base}
-    for node in graph.nodes:
-        if node.family == "aten" and node.inputs and aten_names.is_in_place(node.operator):
-            if node.inputs[0].base or node.inputs[0] in shared:
-                raise _cannot(node, NotImplementedError("on a tensor that has views"))
-
-
-def _uses(graph: Graph, results: Sequence[Value]) -> dict[Value, dict[Axes, None]]:
-    """Each value that the results need, with each way in which its axes lie."""
-    uses: dict[Value, dict[Axes, None]] = {value: {None: None} for value in results}
-    refused: dict[str, None] = {}
-    count = 0
-    for node in reversed(graph.nodes):
-        wanted = [axes for value in (*node.outputs, *tensors(node.outputs)) for axes in uses.get(value, ())]
-        if wanted and not _is_supported(node):
-            refused[node.operator] = None
-            uses |= {value: {None: None} for value in tensors(node.inputs)}
-            continue
-        for axes in dict.fromkeys(wanted):
-            if (count := count + 1) > MAX_OPERATORS:
-                raise CochangeError(f"A kernel holds at most {MAX_OPERATORS:,} operators. Compile the graph in parts.")
-            try:
-                for value in _operands(node):
-                    uses.setdefault(value, {})[moved(node, axes) if node.rule in MOVES else aligned(value, axes)] = None
-            except NotImplementedError as error:
-                refused[f"{node.operator} {error}"] = None
-            except MISFIT as error:
-                raise _cannot(node, error) from None
-    if refused:
-        raise CochangeError(
-            f"Cannot compile {listed(list(refused)[::-1], 20)}: only elementwise operators and broadcasts fuse into one "
-            "kernel. Export the elementwise part on its own."
-        )
-    return uses
+def _counting(node: Node) -> Value:
+    """XLA's iota, as a constant that is long in one axis only."""
+    result = node.outputs[0]
+    axis = (node.attributes.get("iota_dimension") or node.attributes["dimensions"])[0]
+    shape = tuple(size if position == axis else 1 for position, size in enumerate(result.shape or ()))
+    if not 0 < (elements(shape) or 0) <= 2**24:
+        raise NotImplementedError("of unknown or very great length")
+    counts = np.arange(shape[axis], dtype=held_as(result.dtype or "")).reshape(shape)  # type: ignore[arg-type]
+    return Value(result.name, "tensor", result.dtype, shape, counts)
 
 
 @dataclass
@@ -151,8 +84,8 @@ class Lowering:
         if not self.graph.whole or not results:
             reason = " ".join(self.graph.notes) if not self.graph.whole else "It returns no tensor."
             raise CochangeError(f"Cannot compile {self.graph.name}. {reason}")
-        uses = _uses(self.graph, results)
-        _require_unshared(self.graph)
+        uses = needed(self.graph, results)
+        require_unshared(self.graph)
         for number, (value, dtype) in enumerate(zip(parameters(self.graph), self.dtypes, strict=True)):
             for axes in uses.get(value, ()):
                 self._made[value, axes] = self._leaf(Leaf(number, axes, value, dtype))
@@ -163,7 +96,7 @@ class Lowering:
                 except CochangeError:
                     raise
                 except (NotImplementedError, AttributeError, *MISFIT) as error:
-                    raise _cannot(node, error) from None
+                    raise refusal(node, error) from None
         for value in results:
             made = self._get(value, None)
             leaves = tuple(number for number in range(len(self.leaves)) if made.leaves >> number & 1)
@@ -217,7 +150,9 @@ class Lowering:
     def _lower(self, node: Node, axes: Axes) -> _Made:
         if node.rule in MOVES:
             return self._get(node.inputs[0], moved(node, axes))
-        made = {value: self._get(value, aligned(value, axes)) for value in _operands(node)}
+        if node.rule == "iota":
+            return self._get(_counting(node), axes)
+        made = {value: self._get(value, aligned(value, axes)) for value in operands(node)}
         leaves = 0
         for one in made.values():
             leaves |= one.leaves
@@ -236,12 +171,12 @@ class Lowering:
         return self._typed(self._aten(node, made, typed, dtype or ""), dtype or "an unknown type", leaves)
 
     def _aten(self, node: Node, made: dict[Value, _Made], typed: list[Value], dtype: str) -> Term:
-        if _is_passing(node) or node.rule == "expand_as":
+        if is_passing(node) or node.rule == "expand_as":
             return made[node.inputs[0]].term
-        if node.rule in _FILLED:
-            return self.program.constant(_FILLED[node.rule], "int64")
-        if node.rule in _FILLED_WITH:
-            return made[node.inputs[_FILLED_WITH[node.rule]]].term
+        if node.rule in FILLED:
+            return self.program.constant(FILLED[node.rule], "int64")
+        if node.rule in FILLED_WITH:
+            return made[node.inputs[FILLED_WITH[node.rule]]].term
         if dtype == "bool" or aten_names.is_in_place(node.operator):
             numbers = [Value(dtype=value.dtype) for value in typed] if node.family == "host" else typed
             dtype = promoted(numbers[node.rule == "where" :][: 1 if node.rule == "masked_fill" else 2]) or dtype
