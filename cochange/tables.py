@@ -56,10 +56,13 @@ def _rounded(value: Any) -> str:
     return printable(str(value))
 
 
+def _by_day(table: pd.DataFrame) -> pd.DataFrame:
+    return table.assign(**{name: c.dt.strftime("%Y-%m-%d") for name, c in table.items() if c.dtype.kind == "M"})
+
+
 def _aligned(table: pd.DataFrame) -> str:
-    days = {name: column.dt.strftime("%Y-%m-%d") for name, column in table.items() if column.dtype.kind == "M"}
     rows = [[printable(str(name)) for name in table.columns]]
-    rows += [[_rounded(value) for value in row] for row in _records(table.assign(**days))]
+    rows += [[_rounded(value) for value in row] for row in _records(_by_day(table))]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     pads = [str.rjust if dtype.kind in "iuf" else str.ljust for dtype in table.dtypes]
     lines = ("  ".join(pad(cell, width) for pad, cell, width in zip(pads, row, widths, strict=True)) for row in rows)
@@ -90,6 +93,51 @@ def _delimited(table: pd.DataFrame, delimiter: str) -> str:
         texts = [name for name, dtype in table.dtypes.items() if dtype.kind in "OUT"]
         table = table.assign(**{name: table[name].map(_defused) for name in texts}).rename(columns=_defused)
     return table.to_csv(sep=delimiter, index=False, lineterminator="\n", date_format=_ISO)
+
+
+_LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",  # after a line break, LaTeX would read [ and * as its options
+    "*": "{*}",
+    "×": r"$\times$",
+    "−": "$-$",
+    "≥": r"$\geq$",
+    "≤": r"$\leq$",
+    "ρ": r"$\rho$",
+    "µ": r"$\mu$",
+    "→": r"$\to$",
+}
+
+
+def latex_table(table: pd.DataFrame) -> str:
+    """A ``tabular`` with booktabs' rules, rounded as on the screen."""
+
+    def cell(value: Any) -> str:
+        text = "--" if value is None else _rounded(value).translate(str.maketrans(_LATEX))
+        if isinstance(value, int | float) and not isinstance(value, bool) and math.isfinite(value):
+            text = re.sub(r"e\+?(-?)0*(\d+)", r"\\times10^{\1\2}", text).replace(",", "{,}")
+            return f"${text}$"
+        return text
+
+    head, *body = (
+        " & ".join(map(cell, row)) + r" \\" for row in [list(map(str, table.columns)), *_records(_by_day(table))]
+    )
+    columns = "".join("r" if dtype.kind in "iuf" else "l" for dtype in table.dtypes)
+    lines = [
+        rf"\begin{{tabular}}{{{columns}}}",
+        r"\toprule",
+        head,
+        r"\midrule",
+        *body,
+        r"\bottomrule",
+        r"\end{tabular}",
+    ]
+    return "\n".join(lines) + "\n"
 
 
 def render_table(table: pd.DataFrame, format: Format) -> str:

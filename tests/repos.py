@@ -4,6 +4,14 @@ import os
 import subprocess
 from pathlib import Path
 
+import pandas as pd
+
+from cochange.history import TABLES, Provenance, Source
+from cochange.mining.assembly import assemble
+from cochange.mining.lineage import trace
+from cochange.mining.mailmap import Mailmap
+from cochange.mining.records import Change, Commit, Standing
+
 START = 1_600_000_000
 DAY = 86_400
 
@@ -84,3 +92,31 @@ class Repo:
                 )
         self.git("fast-import", "--quiet", input=b"".join(stream))
         return self
+
+
+def commits_by_file(history):
+    """Each living file's number of commits that edit it."""
+    edits = history.changes[history.changes["edited"]]["file"].value_counts()
+    living = history.files[history.files["alive"]]
+    return {path: int(edits.get(file, 0)) for file, path in zip(living["file"], living["path"], strict=True)}
+
+
+def assert_same(first, second):
+    """Two histories hold the same tables and notes."""
+    for name in TABLES:
+        pd.testing.assert_frame_equal(getattr(first, name), getattr(second, name), obj=name)
+    assert first.provenance.notes == second.provenance.notes
+
+
+def synthetic_history(commits, authors=None):
+    """A synthetic History with no repository behind it: each commit is a list of paths, a day after the one before."""
+    seen, records = set(), []
+    for number, paths in enumerate(commits):
+        changes = [Change("M" if p in seen else "A", p.encode(), added=1, deleted=0) for p in dict.fromkeys(paths)]
+        seen.update(paths)
+        name = authors[number] if authors else "Ada Lovelace"
+        parents = (number - 1,) if number else ()
+        records.append(Commit(f"{number:040x}", parents, START + number * DAY, name, "", f"change {number}", changes))
+    standing = {path.encode(): Standing(lines=10) for path in seen}
+    provenance = Provenance((Source("synthetic"),))
+    return assemble(records, trace(records, None), standing, provenance, mailmap=Mailmap(), merge_aliases=True)

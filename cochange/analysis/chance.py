@@ -14,6 +14,7 @@ from cochange.analysis.incidence import Incidence
 FEWEST_TESTED = 2
 """One shared commit is never evidence: such a pair's q-value is 1."""
 
+_SIZE_BANDS = (2, 4, 10)
 _CELLS_AT_ONCE = 2_000_000
 
 
@@ -41,11 +42,19 @@ def p_values(seen: Incidence, a: np.ndarray, b: np.ndarray, shared: np.ndarray) 
     columns = np.arange(len(commit_sizes))
     by_size = seen.matrix @ sparse.csr_array(((commit_sizes > 1).astype("int32"), (columns, size_of)))
     rare, busy = np.where(activity[a] <= activity[b], (a, b), (b, a))
+    band = np.digitize(sizes, _SIZE_BANDS)
+    in_band = band[:, None] == np.arange(len(_SIZE_BANDS) + 1)
+    parts = [seen.matrix[:, np.flatnonzero(band[size_of] == number)] for number in range(in_band.shape[1])]
+    alone = np.column_stack([np.diff(part.indptr)[busy] - _shared(part, a, b) for part in parts])
     result = np.empty(len(a))
     step = max(1, _CELLS_AT_ONCE // len(sizes))
     for part in (slice(start, start + step) for start in range(0, len(a), step)):
         trials = by_size[rare[part]].toarray()
         own, other = chance[level_of[rare[part]]], chance[level_of[busy[part]]]
+        # A file can favour large commits, or small ones, more than one weight allows. Where the busier file is seen
+        # without the rarer more often than the model says, its probability is raised to match.
+        excess = (alone[part] + 1) / (((commits - trials) * other) @ in_band + 1)
+        other = np.minimum(other * np.maximum(excess, 1)[:, band], 1)
         # The rarer file already takes one place in its commits. Of two corrections for that, Hájek's and the
         # proportional one, the larger is used, so that an error makes a pair look less surprising and never more.
         room = np.maximum(1 - (1 - own) * (1 - other) / spread, (sizes - 1) / np.maximum(sizes - own, 1e-12))
@@ -53,6 +62,12 @@ def p_values(seen: Incidence, a: np.ndarray, b: np.ndarray, shared: np.ndarray) 
         # A binomial of the same mean has the heavier tail (Hoeffding 1956).
         result[part] = special.betainc(shared[part], count - shared[part] + 1, np.minimum(expected / count, 1))
     return result
+
+
+def _shared(matrix: sparse.csr_array, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    product = matrix @ matrix.T
+    product.sort_indices()
+    return product[a, b]
 
 
 def q_values(p: np.ndarray, tests: int) -> np.ndarray:

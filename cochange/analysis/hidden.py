@@ -35,6 +35,11 @@ def stem(path: str) -> str:
     return posixpath.basename(path).partition(".")[0]
 
 
+def _is_header_of(header: str, source: str) -> bool:
+    alike = stem(header) == stem(source) and language_of(header) == language_of(source)
+    return alike and bool(_HEADER.search(header)) and not _HEADER.search(source)
+
+
 def _by_name(a: str, b: str) -> str | None:
     """The label of a pair whose names alone explain it."""
     if (role_of(a) == "test") != (role_of(b) == "test"):
@@ -42,9 +47,7 @@ def _by_name(a: str, b: str) -> str | None:
         subjects = {stem(code).strip("_").lower(), posixpath.basename(posixpath.dirname(code)).lower()}
         if (language_of(code) and language_of(test)) or _TEST_WORD.sub("", stem(test)).strip("_").lower() in subjects:
             return "code and its test"
-    if stem(a) == stem(b) and language_of(a) == language_of(b) and bool(_HEADER.search(a)) != bool(_HEADER.search(b)):
-        return "header and source"
-    return None
+    return "header and source" if _is_header_of(a, b) or _is_header_of(b, a) else None
 
 
 def label_pairs(history: History, table: pd.DataFrame, max_files: int) -> pd.DataFrame:
@@ -76,7 +79,12 @@ def label_pairs(history: History, table: pd.DataFrame, max_files: int) -> pd.Dat
             return "shared header", header
         if language_of(a) == language_of(b) == "Go" and posixpath.dirname(a) == posixpath.dirname(b):
             return "same package", None
-        steps = [step for own, other in ((a, b), (b, a)) for step in imports.of(own) if other in imports.of(step)]
+        steps = [
+            step
+            for own, other in ((a, b), (b, a))
+            for step in imports.of(own)
+            if other in imports.of(step) or _is_header_of(step, other)
+        ]
         return ("indirect import", min(steps)) if steps else ("hidden", None)
 
     found = [explain(a, b) for a, b in zip(table["file_a"].tolist(), table["file_b"].tolist(), strict=True)]
@@ -96,7 +104,8 @@ def hidden(history: History, *, min_shared: int = MIN_SHARED, max_files: int = M
     Returns
     -------
     label
-        ``hidden`` if nothing explains the pair. ``indirect import``: one reaches the other through one more file.
+        ``hidden`` if nothing explains the pair. ``indirect import``: one reaches the other by one more file, or
+        includes its header.
         ``shared header``: both import a file that changed in at least half of their shared commits. ``same package``
         (Go), ``header and source`` and ``code and its test`` are to be expected. ``unknown``: we cannot read one of them.
     through

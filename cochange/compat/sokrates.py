@@ -16,6 +16,7 @@ from scipy import sparse
 from cochange.analysis.graph import SOKRATES_COLUMNS
 from cochange.analysis.incidence import count_pairs, emptied
 from cochange.errors import CochangeError, require_at_least
+from cochange.examples import PREFIX, example_path
 from cochange.history import History, make_table
 from cochange.reshape.selection import Moment, period_mask
 from cochange.textfiles import header_key, open_text, read_text, split_table
@@ -25,18 +26,24 @@ _KEYS = [header_key(column) for column in SOKRATES_COLUMNS]
 
 
 def cocommits(
-    history: History, *, since: Moment = None, until: Moment = None, min_shared: int = 1, max_files: int = 0
+    history: History,
+    *,
+    since: Moment = None,
+    until: Moment = None,
+    min_shared: int = 1,
+    max_files: int = 0,
+    merges: bool = True,
 ) -> pd.DataFrame:
     """file 1, file 2, # same commits, # commits file 1, # commits file 2; the most shared first.
 
     Every commit but a root counts, a merge by its diff against its first parent. Renames are not followed, and a
     deletion is no change. ``since`` limits only the shared commits, so pass it here and not to `select`. The History
-    must have been mined with ``merges=True``.
+    must have been mined with ``merges=True``, unless ``merges`` is false, which shows the table without them.
     """
     require_at_least(1, min_shared=min_shared)
     require_at_least(0, max_files=max_files)
     commits = history.commits
-    if not history.provenance.has_merges and (commits["parents"] > 1).any():
+    if merges and not history.provenance.has_merges and (commits["parents"] > 1).any():
         raise CochangeError(
             "cocommits needs the merges' diffs, which this history lacks. Give the repository itself, or mine it with "
             "--merges (merges=True)."
@@ -44,7 +51,9 @@ def cocommits(
     paths = pd.Index(history.files["path"][history.files["alive"]].unique())
     rows = pd.concat([table[["commit", "path", "status"]] for table in (history.changes, history.merge_changes)])
     commit, file = rows["commit"].to_numpy(), paths.get_indexer(rows["path"])
-    counts = (commits["parents"] > 0).to_numpy() & period_mask(commits["time"], until=until)
+    counts = (commits["parents"] > 0 if merges else commits["parents"] == 1).to_numpy() & period_mask(
+        commits["time"], until=until
+    )
     if max_files:
         merged = np.bincount(history.merge_changes["commit"], minlength=len(commits))
         counts &= commits["size"].to_numpy() + merged <= max_files
@@ -66,7 +75,9 @@ def is_cocommits(path: str | os.PathLike[str]) -> bool:
 
 
 def read_cocommits(path: str | os.PathLike[str]) -> pd.DataFrame:
-    """A table that `cocommits` or Sokrates wrote, with any of the usual delimiters."""
+    """A table that `cocommits` or Sokrates wrote, with any of the usual delimiters; or ``example:flexflow``."""
+    if os.fspath(path).startswith(PREFIX):
+        path = example_path(os.fspath(path), "-cocommits.tsv")
     header, rows = split_table(read_text(path), lambda keys: set(_KEYS) <= set(keys))
     if not header:
         raise CochangeError(f"{os.fspath(path)} is no co-commit table: it needs the columns {', '.join(_SCHEMA)}.")

@@ -67,7 +67,9 @@ class _Tracer:
         self.file_of, self.follows = [-1], [0]  # by placement
         self.homes: list[list[int]] = []  # by file: every path that it has had, the latest last
         self.twins: dict[tuple[int, int], None] = {}  # added at one path on two branches that then merged
+        self.deaths: dict[int, list[int]] = {}  # by file: the commits that deleted it
         self.files: list[int] = []
+        self.now = 0  # the commit at hand
 
     def place(self, tree: _Tree, path: int, file: int | None = None) -> int:
         if file is None:
@@ -92,6 +94,16 @@ class _Tracer:
             later = self.follows[later]
         return later == earlier
 
+    def was_deleted(self, file: int) -> bool:
+        """Whether an ancestor of the commit at hand deleted the file."""
+        deaths = self.deaths.get(file, [self.now])
+        ancestors, pending = set(), [self.now]
+        while pending:
+            fresh = {parent for parent in self.commits[pending.pop()].parents if parent >= deaths[0]} - ancestors
+            ancestors |= fresh
+            pending += fresh
+        return not ancestors.isdisjoint(deaths)
+
     def apply(self, commit: Commit, tree: _Tree) -> _Tree:
         number, changes = self.number, commit.changes
         if all(change.status == "M" and tree[number[change.path]] for change in changes):
@@ -107,6 +119,8 @@ class _Tracer:
             if file is None or change.status == "R":
                 path = number[change.path]
                 file = self.place(tree, path, None if file is None or self.lies_elsewhere(tree, file, path) else file)
+            elif change.status == "D":
+                self.deaths.setdefault(file, []).append(self.now)
             self.files.append(file)
         return tree
 
@@ -184,7 +198,12 @@ class _Tracer:
                 tree[path] = theirs
                 won.append(path)
             elif (pair := (file_of[ours], file_of[theirs])) not in self.twins:
-                twins += [] if self.lies_elsewhere(tree, file_of[theirs], path) else [pair]
+                ours_gone, theirs_gone = map(self.was_deleted, pair)
+                if ours_gone and not theirs_gone:
+                    tree[path] = theirs
+                    won.append(path)
+                elif ours_gone == theirs_gone and not self.lies_elsewhere(tree, pair[1], path):
+                    twins.append(pair)
         if twins and not self.is_subtree(tree, side):
             self.twins |= dict.fromkeys(twins)
         return won
@@ -211,6 +230,7 @@ def trace(commits: list[Commit], renames: Renames) -> Lineage:
     children = Counter(parent for commit in commits for parent in commit.parents)
     trees: dict[int, _Tree] = {}
     for position, commit in enumerate(commits):
+        tracer.now = position
         if len(commit.parents) > 1:
             tree = tracer.merge(commit, [trees[parent] for parent in commit.parents])
         else:

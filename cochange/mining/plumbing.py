@@ -16,6 +16,7 @@ from cochange.progress import progress
 RENAME_LIMIT = 3000
 LAST_SECOND = 253_402_300_799  # of the year 9999
 
+_YEAR = 365 * 86_400
 _FIELDS = "%x00%at%x00%ct%x00%an%x00%ae%x00%B"
 _RENAMES = ("-M", f"-l{RENAME_LIMIT}", "--no-rename-empty")  # any two empty files would pass for a rename
 _FLAGS = {
@@ -113,10 +114,10 @@ class CommitReader:
         return b"\nparent " in self._objects.run("cat-file", "commit", commit.decode()).partition(b"\n\n")[0]
 
     def _time(self, authored: bytes, committed: bytes) -> int | None:
-        """The author date, unless it is unreadable, zero, or over a year after a sound commit date."""
+        """The author date, unless it is unreadable, in 1970, or over a year after a sound commit date."""
         first, second = (int(t) if t.isdigit() and len(t) < 13 else 0 for t in (authored, committed))
-        second = second if second <= LAST_SECOND else 0
-        if 0 < first <= (second + 366 * 86_400 if second else LAST_SECOND):
+        second = second if _YEAR < second <= LAST_SECOND else 0
+        if _YEAR < first <= (second + _YEAR if second else LAST_SECOND):
             return first
         self._redated += bool(second)
         return second or None
@@ -137,8 +138,11 @@ class CommitReader:
         for letter, path, old_path, mode, old, new in entries:
             kind, added, deleted = KINDS.get(mode, "text"), None, None
             if counting:
-                plus, minus, _ = parts[at].split(b"\t", 2)
-                at += 3 if old_path else 1
+                plus, minus, counted_path = (parts[at] or b"\t\t\t").split(b"\t", 2)
+                if counted_path == (b"" if old_path else path):
+                    at += 3 if old_path else 1
+                else:  # git gives no counts where a stand-in makes both sides equal
+                    plus = minus = b"0"
                 if missing and old != new and (old in missing or new in missing):
                     self._uncounted += 1
                 elif kind == "text" and plus == b"-":

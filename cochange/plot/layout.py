@@ -104,7 +104,8 @@ def _separated(places: np.ndarray, boxes: np.ndarray, low: np.ndarray, high: np.
 
 def _name(paths: list[str]) -> str:
     folders = Counter(posixpath.dirname(path) or "(top)" for path in paths).most_common(2)
-    return ", ".join(name for name, count in folders if count == folders[0][1] or 4 * count >= len(paths))
+    both = ", ".join(name for name, count in folders if 4 * count >= len(paths))
+    return both if 0 < len(both) <= 30 else folders[0][0]
 
 
 def coupling_map(

@@ -13,13 +13,14 @@ from pathlib import Path
 from typing import Any, Literal, ParamSpec, TypeVar
 
 import matplotlib as mpl
+import pandas as pd
 from cycler import cycler
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from cochange.errors import CochangeError
 from cochange.output import atomic_file
-from cochange.tables import printable
+from cochange.tables import latex_table, printable
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -125,16 +126,22 @@ def label(text: object, limit: int | None = None) -> str:
     return "\u200b" + shown if shown.startswith("_") else shown  # legends drop a label that starts with _
 
 
-def save(figure: Figure | Axes, *paths: str | os.PathLike[str]) -> None:
-    """Write a figure as PDF, SVG or PNG, with fonts embedded and no date: the same figure gives the same bytes."""
-    whole = figure.get_figure(root=True)
-    assert whole is not None
+def save(result: Figure | Axes | pd.DataFrame, *paths: str | os.PathLike[str]) -> None:
+    """Write a figure as PDF, SVG or PNG, or a table as LaTeX (booktabs), so that the same result gives the same bytes.
+
+    Fonts are embedded, and no date is written.
+    """
+    suffixes = [".tex"] if isinstance(result, pd.DataFrame) else list(_NO_DATES)
     for path in paths:
-        suffix = Path(path).suffix.lower()
-        if suffix not in _NO_DATES:
-            raise CochangeError(f"Cannot save a figure as {os.fspath(path)}. End the name in .pdf, .svg or .png.")
+        if Path(path).suffix.lower() not in suffixes:
+            raise CochangeError(f"Cannot save this as {os.fspath(path)}. End the name in {' or '.join(suffixes)}.")
+    for path in paths:
         with mpl.rc_context(_SAVING), atomic_file(path) as partial:
-            whole.savefig(partial, format=suffix[1:], dpi=150, metadata=_NO_DATES[suffix])
+            if isinstance(result, pd.DataFrame):
+                partial.write_text(latex_table(result), encoding="utf-8", newline="\n")
+            elif figure := result.get_figure(root=True):
+                suffix = partial.suffix.lower()
+                figure.savefig(partial, format=suffix[1:], dpi=150, metadata=_NO_DATES[suffix])
 
 
 def page_svg(draw: Callable[[], Axes | Figure]) -> str:

@@ -31,7 +31,7 @@ def _wrapped(name: str, letters: int, rows: int) -> list[str] | None:
     lines = []
     while len(name) > letters > 3:
         cut = max(name.rfind(mark, 2, letters + (mark == ".")) + (mark != ".") for mark in "_-.:")
-        if cut < 2 and letters < 12:
+        if cut < 2 and letters < 16:
             return None
         cut = cut if cut > 1 else letters
         lines, name = [*lines, name[:cut]], name[cut:]
@@ -56,10 +56,10 @@ def hotspots(
     if table.empty:
         ax.text(width / 2, height / 2, "No file has a known size", ha="center", color=GREY)
         return ax
-    groups = table["lines"].groupby(pd.Series(component_names(table["path"], depth=depth, components=components)))
+    modules = pd.Index(component_names(table["path"], depth=depth, components=components))
     norm = PowerNorm(0.6, 0, table["commits"].max())
     tiles = {}
-    for module, (x, y, w, h) in _tiles(groups.sum(), (0, 0, width, height)):
+    for module, (x, y, w, h) in _tiles(table["lines"].groupby(modules).sum(), (0, 0, width, height)):
         head = 1.5 * points if h > 3.5 * points and w > min(len(str(module)), 10) * points * LETTER * 1.2 else 0
         if head:
             ax.text(
@@ -71,7 +71,9 @@ def hotspots(
                 va="top",
             )
         gap = min(1.5, w / 4, h / 4)
-        tiles.update(_tiles(groups.get_group(module), (x + gap, y + gap + head, w - 2 * gap, h - 2 * gap - head)))
+        tiles.update(
+            _tiles(table["lines"][modules == module], (x + gap, y + gap + head, w - 2 * gap, h - 2 * gap - head))
+        )
     for row, (x, y, w, h) in tiles.items():
         name = table.at[row, "path"].rpartition("/")[2]
         if lines := _wrapped(name, int((w - 3) / (points * LETTER)), int(h / (1.25 * points))):

@@ -24,7 +24,7 @@ from cochange.plot.explorer import without_set_aside
 from cochange.reshape.groups import Components
 from cochange.roles import roles
 
-BACKTEST_QUERIES = 150
+BACKTEST_QUERIES = 80
 
 
 @dataclass(frozen=True)

@@ -23,9 +23,9 @@ def _module(path: str, name: str, index: Index) -> list[str]:
     files += [f"{stem}.py", f"{stem}.pyi"] * bool(plain)
     if dots:
         return index.exact(*files)
-    # An absolute import starts from a folder that is no package itself, or from beside a script.
+    # An absolute import starts from a folder that is no package itself.
     rooted = [f for tail in files for f in index.ending(tail) if f"{f[: f.rfind(tail)]}__init__.py" not in index.paths]
-    return rooted or index.exact(*files, *(beside(path, file) for file in files))
+    return rooted or index.exact(*files)
 
 
 def imports(path: str, text: str, index: Index) -> Iterator[str]:

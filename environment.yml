@@ -1,0 +1,20 @@
+# micromamba create -f environment.yml
+# The compiled libraries come from conda-forge. pip adds the project, and the rest of what pyproject.toml asks for.
+name: cochange
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11,<3.14
+  - git
+  - pip
+  - matplotlib-base
+  - numba
+  - numpy
+  - pandas>=3
+  - psutil
+  - pyarrow
+  - scikit-learn
+  - scipy
+  - pip:
+      - -e .[dev]
