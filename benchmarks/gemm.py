@@ -57,7 +57,11 @@ def race(title, products, *, cold, probes_beside=()):
     contenders, space = libraries(), Workspace(products, memory_budget(), THREADS)
     seconds = {product: {name: [] for name in contenders} for product in products}
     probe_rates = [[] for _ in probes_beside]
-    fixed = {product: Workspace([product], 5 * product.bytes // 2, THREADS).operands(product) for product in products if not cold}
+    fixed = {
+        product: Workspace([product], 5 * product.bytes // 2, THREADS).operands(product)
+        for product in products
+        if not cold
+    }
     for _ in range(ROUNDS):
         for name, run in contenders.items():
             for product in products:
@@ -82,7 +86,7 @@ def main():
 
     memory = aligned_bytes(beyond_cache(THREADS), 4096).view(np.float32)
     memory[...] = 1
-    readers = probes.read_probes(memory, THREADS, memory.nbytes // THREADS, 0)
+    readers, _ = probes.memory_probes(memory, THREADS)
     products = [Product("float32", 1, 1, *w) for w in [*WEIGHTS, (32000, 4096)]]
     ratios, seconds, rates = race("m=1, weights n×k, not in cache", products, cold=True, probes_beside=readers)
     bandwidth = max(map(statistics.median, rates))

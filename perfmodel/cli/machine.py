@@ -84,7 +84,9 @@ def replay(
     shapes
         Replay only this many shapes: those with the most logged time.
     """
-    if output.output is not None and output.output.resolve() in {Path(p).resolve() for p in [*logs, machine or os.devnull]}:
+    if output.output is not None and output.output.resolve() in {
+        Path(p).resolve() for p in [*logs, machine or os.devnull]
+    }:
         raise CochangeError(f"{output.output} is also an input. Choose another file with -o.")
     budget = None if memory is None else _bytes(memory)
     table = pm.replay_calls(logs, machine, threads=threads, memory=budget, repeats=repeats, shapes=shapes)

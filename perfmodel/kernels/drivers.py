@@ -19,25 +19,25 @@ class Job(NamedTuple):
     """One batched product, as the threads read it. Strides are in bytes; the rows of A and C are contiguous."""
 
     taken: int  # the counter: it must come first
+    a: int  # up to scratch, the addresses that differ from call to call
+    b: int
+    c: int
+    offsets: int  # one Offsets for each product of a batch; 0 for a single product
+    factor: int  # laid out like C; 0 without SiLU·multiply
+    scratch: int
     batch: int
     m: int
     n: int
     k: int
     item: int
-    a: int
     a_row: int
-    b: int
     b_row: int
     b_column: int
-    c: int
-    offsets: int  # the address of one Offsets for each product of a batch; 0 for a single product
-    factor: int  # laid out like C; 0 without SiLU·multiply
     block_rows: int
     block_columns: int
     block_depth: int
     tile_rows: int
     tile_columns: int
-    scratch: int
     scratch_bytes: int  # for each thread
     multiply: int  # the addresses of three micro-kernels
     pack: int
@@ -90,7 +90,9 @@ def packed_product(address: int, thread: int) -> None:
                 for j in range(0, columns, job.tile_columns):
                     width = min(job.tile_columns, columns - j)
                     panel, corner = panels + j * depth * job.item, result + j * job.item
-                    call(job.multiply, (strip, job.a_row, panel, panel_row, corner, c_row, depth, height, width, k, soon))
+                    call(
+                        job.multiply, (strip, job.a_row, panel, panel_row, corner, c_row, depth, height, width, k, soon)
+                    )
                     soon = min(soon + job.a_row, strip + (2 * job.tile_rows - 1) * job.a_row)
                 if job.factor and k + depth == job.k:
                     call(job.activate, (result, job.factor + result - job.c, c_row, height, columns))
@@ -118,7 +120,10 @@ def streamed_product(address: int, thread: int) -> None:
                 for i in range(0, rows, job.tile_rows):
                     height = min(job.tile_rows, rows - i)
                     strip, corner = a + i * job.a_row + k * job.item, sums + i * sums_row + j * job.item
-                    call(job.multiply, (strip, job.a_row, panel, job.b_row, corner, sums_row, depth, height, width, k, soon))
+                    call(
+                        job.multiply,
+                        (strip, job.a_row, panel, job.b_row, corner, sums_row, depth, height, width, k, soon),
+                    )
         if sums != c:
             call(job.pack, (sums, sums_row, job.item, rows, columns, c, c_row, job.tile_columns * job.item))
         if job.factor:
@@ -163,4 +168,6 @@ def copy_b(address: int, thread: int) -> None:
         if not rows:
             return
         source = b + a  # A stands for the row offset: its address is 0, and its stride is that of B
-        call(job.pack, (source, job.b_row, job.b_column, rows, columns, c, job.n * job.item, job.tile_columns * job.item))
+        call(
+            job.pack, (source, job.b_row, job.b_column, rows, columns, c, job.n * job.item, job.tile_columns * job.item)
+        )

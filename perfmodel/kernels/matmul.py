@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import ctypes
 import functools
 import math
 import threading
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +15,7 @@ from cochange.errors import CochangeError
 from perfmodel.kernels import activation, drivers, micro, packing
 from perfmodel.kernels.host import cache_size
 from perfmodel.kernels.native import aligned_bytes, micro_kernel, run
-from perfmodel.kernels.plan import Layout, Path, is_better_transposed, plan_product, rounded_up
+from perfmodel.kernels.plan import Layout, Plan, is_better_transposed, plan_product, rounded_up
 from perfmodel.kernels.policy import host_isa, thread_count
 from perfmodel.kernels.tiles import Isa
 
@@ -21,6 +23,7 @@ _DTYPES = {np.dtype(name): name for name in ("float32", "float64")}
 _DRIVERS = {"packed": drivers.packed_product, "streamed": drivers.streamed_product, "dot": drivers.dot_product}
 _HUGE_PAGE = 2**21
 _COPY_BLOCK = 256
+_EMPTY_JOB = drivers.Job(*[0] * len(drivers.Job._fields))
 _own = threading.local()
 
 
@@ -54,11 +57,7 @@ def gemm(
         _check_out(out, shape, left.dtype)
     threads = thread_count(threads)
 
-    in_place = (
-        out is not None
-        and out.flags.c_contiguous
-        and not any(np.may_share_memory(out, operand) for operand in (left, right, factor) if operand is not None)
-    )
+    in_place = out is not None and out.flags.c_contiguous and not _overlaps(out, left, right, factor)
     result = np.asarray(out) if in_place else np.empty(shape, left.dtype)
     if left.ndim == 1 or right.ndim == 1:
         left, right = left[None, :] if left.ndim == 1 else left, right[:, None] if right.ndim == 1 else right
@@ -100,7 +99,7 @@ def _require_dtype(array: np.ndarray, name: str, dtype: np.dtype) -> None:
 
 
 def _result_shape(a: np.ndarray, b: np.ndarray) -> tuple[int, ...]:
-    depth = b.shape[-min(2, b.ndim)]
+    depth = b.shape[-2] if b.ndim > 1 else b.shape[0]
     if a.shape[-1] != depth:
         raise CochangeError(
             f"Cannot multiply shapes {a.shape} and {b.shape}: a has {a.shape[-1]} columns and b has {depth} rows. "
@@ -122,6 +121,11 @@ def _factor(value: ArrayLike, shape: tuple[int, ...], dtype: np.dtype) -> np.nda
         return factor if factor.shape == shape else np.broadcast_to(factor, shape)
     except ValueError:
         raise CochangeError(f"silu_mul has shape {factor.shape}. It must broadcast to the result's, {shape}.") from None
+
+
+def _overlaps(out: np.ndarray, a: np.ndarray, b: np.ndarray, factor: np.ndarray | None) -> bool:
+    shares = np.may_share_memory
+    return shares(out, a) or shares(out, b) or (factor is not None and shares(out, factor))
 
 
 def _check_out(out: np.ndarray, shape: tuple[int, ...], dtype: np.dtype) -> None:
@@ -152,18 +156,18 @@ def multiply(a: np.ndarray, b: np.ndarray, c: np.ndarray, factor: np.ndarray | N
 
 def multiply_repacking(a: np.ndarray, b: np.ndarray, c: np.ndarray, threads: int, isa: Isa) -> None:
     """`multiply`, but packing B block by block even for a product so skinny that this cannot pay."""
-    _product(a, b, c, None, threads, isa, "strided")
+    _product(a, b, c, None, threads, isa, repack=True)
 
 
-def _layout(b: np.ndarray) -> Layout:
-    (k, n), (row_step, column_step) = b.shape[-2:], b.strides[-2:]
-    if n > 1 and column_step == b.itemsize:
+def _layout(k: int, n: int, row_step: int, column_step: int, item: int) -> Layout:
+    if n > 1 and column_step == item:
         return "kn"
-    return "nk" if row_step == b.itemsize or k == 1 else "kn" if n == 1 else "strided"
+    return "nk" if row_step == item or k == 1 else "kn" if n == 1 else "strided"
 
 
 def _address(array: np.ndarray | None) -> int:
-    return 0 if array is None else array.ctypes.data
+    """Where the data starts, read as NumPy's C macros read it. ``array.ctypes.data`` takes five times as long."""
+    return 0 if array is None else ctypes.c_size_t.from_address(id(array) + object.__basicsize__).value
 
 
 def _offsets(a: np.ndarray, b: np.ndarray, batch: tuple[int, ...]) -> np.ndarray | None:
@@ -185,31 +189,69 @@ def _scratch(size: int) -> int:
     return _own.address
 
 
-@functools.cache
-def _kernels(path: Path, tile_rows: int, fused: bool, isa: Isa, dtype: str) -> tuple[int, int, int]:
+def _kernels(plan: Plan, fused: bool, isa: Isa, dtype: str) -> tuple[int, int, int]:
     activate = micro_kernel(activation.silu_multiply, isa, dtype) if fused else 0
-    if path == "dot":
-        dot, interleave = (micro_kernel(kernel, isa, dtype, tile_rows) for kernel in (micro.dot, micro.interleave))
-        return dot, interleave, activate
-    return micro_kernel(micro.tile, isa, dtype, int(path == "streamed")), micro_kernel(packing.pack, isa, dtype), activate
+    if plan.path == "dot":
+        multiply, pack = (micro_kernel(kernel, isa, dtype, plan.tile_rows) for kernel in (micro.dot, micro.interleave))
+    else:
+        multiply = micro_kernel(micro.tile, isa, dtype, int(plan.path == "streamed"))
+        needs_copies = plan.scratch_bytes > 0
+        pack = micro_kernel(packing.pack, isa, dtype) if needs_copies else 0
+    return multiply, pack, activate
 
 
-def _product(a: np.ndarray, b: np.ndarray, c: np.ndarray, factor: np.ndarray | None, threads: int, isa: Isa, layout: Layout | None = None) -> None:
-    (m, n), k, dtype = c.shape[-2:], a.shape[-1], _DTYPES[c.dtype]
-    if k > 1 and a.strides[-1] != a.itemsize:
+@functools.lru_cache(maxsize=1024)
+def _prepared(
+    shape: tuple[int, ...],
+    k: int,
+    strides: tuple[int, int, int],
+    item: int,
+    fused: bool,
+    repack: bool,
+    threads: int,
+    isa: Isa,
+) -> tuple[Callable[[int, int], None], np.ndarray, int, int]:
+    """All that is the same for equal shapes: the driver, its job without addresses, threads and bytes of scratch."""
+    batch, (m, n), dtype = math.prod(shape[:-2]), shape[-2:], f"float{8 * item}"
+    layout = "strided" if repack else _layout(k, n, *strides[1:], item)
+    plan = plan_product(batch, m, n, k, layout, dtype, isa, threads, cache_size("L2"))
+    scratch_bytes = rounded_up(plan.scratch_bytes, 4096)
+    multiply, pack, activate = _kernels(plan, fused, isa, dtype)
+    job = _EMPTY_JOB._replace(
+        batch=batch,
+        m=m,
+        n=n,
+        k=k,
+        item=item,
+        a_row=strides[0],
+        b_row=strides[1],
+        b_column=strides[2],
+        block_rows=plan.block_rows,
+        block_columns=plan.block_columns,
+        block_depth=plan.block_depth,
+        tile_rows=plan.tile_rows,
+        tile_columns=plan.tile_columns,
+        scratch_bytes=scratch_bytes,
+        multiply=multiply,
+        pack=pack,
+        activate=activate,
+    )
+    return _DRIVERS[plan.path], np.array(job, np.int64), plan.threads, plan.threads * scratch_bytes
+
+
+def _product(
+    a: np.ndarray, b: np.ndarray, c: np.ndarray, factor: np.ndarray | None, threads: int, isa: Isa, repack: bool = False
+) -> None:
+    k, item = a.shape[-1], c.itemsize
+    if k > 1 and a.strides[-1] != item:
         a = row_major(a, threads=threads, isa=isa)
     factor = None if factor is None else np.ascontiguousarray(factor)
-    batch, offsets = c.size // (m * n), _offsets(a, b, c.shape[:-2])
-    plan = plan_product(batch, m, n, k, layout or _layout(b), dtype, isa, threads, cache_size("L2"))
-    scratch_bytes = rounded_up(plan.scratch_bytes, 4096)
-    job = drivers.Job(
-        *(0, batch, m, n, k, c.itemsize),
-        *(_address(a), a.strides[-2], _address(b), *b.strides[-2:], _address(c), _address(offsets), _address(factor)),
-        *(plan.block_rows, plan.block_columns, plan.block_depth, plan.tile_rows, plan.tile_columns),
-        *(_scratch(plan.threads * scratch_bytes), scratch_bytes),
-        *_kernels(plan.path, plan.tile_rows, factor is not None, isa, dtype),
-    )
-    run(_DRIVERS[plan.path], np.array(job, np.int64), plan.threads)
+    offsets = _offsets(a, b, c.shape[:-2])
+    strides = a.strides[-2], b.strides[-2], b.strides[-1]
+    driver, blank, threads, room = _prepared(c.shape, k, strides, item, factor is not None, repack, threads, isa)
+    job = blank.copy()
+    job[1:7] = _address(a), _address(b), _address(c), _address(offsets), _address(factor), _scratch(room)
+    run(driver, job, threads)
 
 
 def row_major(matrix: np.ndarray, *, out: np.ndarray | None = None, threads: int, isa: Isa) -> np.ndarray:
@@ -219,7 +261,7 @@ def row_major(matrix: np.ndarray, *, out: np.ndarray | None = None, threads: int
     copy = np.empty(matrix.shape, matrix.dtype) if out is None else out
     (m, n), (row_step, column_step) = matrix.shape[-2:], matrix.strides[-2:]
     offsets = _offsets(copy[(0,) * (copy.ndim - 2)], matrix, matrix.shape[:-2])
-    job = drivers.Job(*[0] * len(drivers.Job._fields))._replace(
+    job = _EMPTY_JOB._replace(
         batch=matrix.size // (m * n),
         m=m,
         n=n,

@@ -18,7 +18,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from perfmodel.kernels.policy import cached, threads_set
+from perfmodel.kernels.policy import cached, launch_lock, threads_set
 from perfmodel.kernels.tiles import LINE_BYTES, Isa
 from perfmodel.kernels.vectors import I64, Code, Int
 
@@ -122,7 +122,8 @@ def run(function: Callable[[int, int], None], job: np.ndarray, threads: int) -> 
     if threads == 1:
         _serial(address, job)
     else:
-        with threads_set(threads):
+        # Asking numba for its thread count takes microseconds, so the usual case leaves it as it is.
+        with launch_lock() if threads == numba.config.NUMBA_NUM_THREADS else threads_set(threads):
             _parallel(address, job, threads)
 
 

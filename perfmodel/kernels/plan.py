@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from typing import Literal, NamedTuple
 
 from perfmodel.kernels.tiles import ITEM_BYTES, LINE_BYTES, Isa
@@ -16,7 +15,7 @@ _ROWS_WORTH_A_LOAD = 8  # a product of fewer rows takes as long as one of this m
 _MOST_DOT_ROWS = 32
 _MOST_STREAMED_ROWS = 48
 _TALLEST_DOT_PANEL = 16
-_DOT_BLOCK_WEIGHTS = 2**19
+_DOT_BLOCK_WEIGHTS = 2**17
 
 
 class Plan(NamedTuple):
@@ -53,7 +52,6 @@ def is_better_transposed(m: int, n: int) -> bool:
     return n <= 16 and n < m
 
 
-@functools.lru_cache(maxsize=4096)
 def plan_product(
     batch: int, m: int, n: int, k: int, layout: Layout, dtype: str, isa: Isa, threads: int, l2_bytes: int
 ) -> Plan:
@@ -69,7 +67,7 @@ def plan_product(
         height = min(1 << (m - 1).bit_length(), 2 * lanes, _TALLEST_DOT_PANEL)
         padded = rounded_up(m, height)
         depth = _even(k, room // padded, line)
-        columns = _even(n, max(_DOT_BLOCK_WEIGHTS // k, 256 if depth < k else 64), isa.dot_columns, sharing)
+        columns = _even(n, max(_DOT_BLOCK_WEIGHTS // k, 256 if depth < k else 48), isa.dot_columns, sharing)
         return Plan("dot", threads, m, columns, depth, height, isa.dot_columns, padded * depth * item)
 
     if layout == "kn" and k * n * item <= 2**15:
@@ -77,7 +75,16 @@ def plan_product(
         return Plan("streamed", threads, min(rows, 16 * isa.tile_rows), n, k, isa.tile_rows, width, 0)
     if layout == "kn" and m <= _MOST_STREAMED_ROWS:
         columns = _even(n, room // 2 // m, width, sharing)
-        return Plan("streamed", threads, m, columns, 16 if m <= 8 else 32, isa.tile_rows, width, m * (columns * item + LINE_BYTES))
+        return Plan(
+            "streamed",
+            threads,
+            m,
+            columns,
+            16 if m <= 8 else 32,
+            isa.tile_rows,
+            width,
+            m * (columns * item + LINE_BYTES),
+        )
 
     depth = _even(k, 384 if l2_bytes >= 2**20 else 256, 16)
     # Threads that split the rows each pack the same B, and threads that split the columns each read the same A.

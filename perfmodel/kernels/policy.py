@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import hashlib
-import numbers
 import os
 import threading
 from collections.abc import Callable, Iterator
@@ -13,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import numba
+import numpy as np
 from numba.core.registry import cpu_target
 
 from cochange.errors import CochangeError
@@ -48,20 +48,22 @@ _usable_cpus = functools.cache(usable_cpus)
 
 def thread_count(threads: int | None = None) -> int:
     """The threads to run on: as many as asked for, or by default all, but never more than this process may use."""
-    if threads is not None and (isinstance(threads, bool) or not isinstance(threads, numbers.Integral) or threads < 1):
+    if threads is not None and (isinstance(threads, bool) or not isinstance(threads, (int, np.integer)) or threads < 1):
         raise CochangeError(f"threads (--threads) must be a whole number, 1 or more, not {threads!r}.")
     most = 1 if _threads_lost else min(_usable_cpus(), numba.config.NUMBA_NUM_THREADS)
     return most if threads is None else min(int(threads), most)
 
 
+def launch_lock() -> threading.RLock:
+    """Hold this around a ``prange`` loop: numba's workqueue layer aborts if two run at once."""
+    return _launching
+
+
 @contextmanager
 def threads_set(threads: int) -> Iterator[None]:
-    """Run ``prange`` loops on this many threads. Callers take turns: numba's workqueue layer aborts otherwise."""
+    """Run ``prange`` loops on this many threads, under the `launch_lock`."""
     with _launching:
         before = numba.get_num_threads()
-        if before == threads:
-            yield
-            return
         numba.set_num_threads(threads)
         try:
             yield

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from perfmodel.kernels.tiles import ITEM_BYTES, LINE_BYTES
 from perfmodel.kernels.vectors import Code, Int
 
 _PAGE = 4096
+_SLICE = 2**25  # the bytes that a thread moves in one run from memory
 _STEP = 8 * LINE_BYTES  # what a memory loop handles in one turn
 _AHEAD_BYTES = 1024
 
@@ -38,7 +40,9 @@ class _Loop(NamedTuple):
 def _work(address: int, thread: int) -> None:
     loop = read_record(address, _Loop)
     if loop.kernel:
-        call(loop.kernel, (loop.data + thread * loop.data_bytes, loop.count, loop.repeats, loop.result + thread * _PAGE))
+        call(
+            loop.kernel, (loop.data + thread * loop.data_bytes, loop.count, loop.repeats, loop.result + thread * _PAGE)
+        )
 
 
 def _chains(registers: int) -> int:
@@ -119,6 +123,22 @@ def triad_probe(memory: np.ndarray, threads: int, size: int, traffic: int) -> Pr
     third = size // 3 // _STEP * _STEP
     data, repeats = _shares(memory, threads, 3 * third), max(1, traffic // size)
     return _probe(micro_kernel(triad, host_isa(), "float32"), data, third, repeats, 3 * third)
+
+
+def memory_probes(memory: np.ndarray, threads: int) -> tuple[list[Probe], Probe]:
+    """The ways to read, and the triad, out of cache. Each run takes the next slice of ``memory``, whichever probe ran
+    last. Slices keep a run short enough to fit between two interruptions."""
+    size = min(_SLICE, memory.nbytes // threads // _PAGE * _PAGE)
+    length = threads * size // memory.itemsize
+    slices = memory[: memory.size // length * length].reshape(-1, length)
+    each = [[*read_probes(part, threads, size, 0), triad_probe(part, threads, size, 0)] for part in slices]
+    turns = itertools.cycle(each)
+
+    def rotating(way: int) -> Probe:
+        return Probe(lambda: next(turns)[way].run(), each[0][way].amount)
+
+    *reads, triads = map(rotating, range(len(each[0])))
+    return reads, triads
 
 
 def idle_probe(threads: int) -> Probe:

@@ -16,7 +16,7 @@ from cochange.progress import progress
 from perfmodel.kernels import host, probes
 from perfmodel.kernels.matmul import gemm, multiply_repacking
 from perfmodel.kernels.native import aligned_bytes
-from perfmodel.kernels.policy import host_isa, thread_count
+from perfmodel.kernels.policy import host_isa, thread_count, threads_set
 from perfmodel.kernels.probes import Probe
 from perfmodel.kernels.tiles import ITEM_BYTES
 from perfmodel.machine.profile import PATHS, Machine, measurements_table
@@ -79,10 +79,10 @@ def _bandwidths(memory: np.ndarray, caches: dict[str, int], threads: int) -> Ite
         }
         for kind, found in ways.items():
             yield _Measurement(kind, threads, found, "B/s", level=level, working_set=size * threads)
-    size = memory.nbytes // threads
+    reads, triad = probes.memory_probes(memory, threads)
     ways = {
-        "read": probes.read_probes(memory, threads, size, 0),
-        "triad": [probes.triad_probe(memory, threads, size, 0)],
+        "read": reads,
+        "triad": [triad],
         "pack": [_pack_probe(memory, "kn", threads)],
         "transpose": [_pack_probe(memory, "nk", threads)],
     }
@@ -94,7 +94,7 @@ def _path_probe(path: str, dtype: str, threads: int) -> Probe:
     """One path of `gemm` with its operands in the cache: a batch that repeats one small product."""
     per_kib = 1024 // ITEM_BYTES[dtype]
     batch, m, n, k = {
-        "packed": (1, 960, 2 * per_kib, 768),
+        "packed": (1, 720, 2 * per_kib, 768),
         "streamed": (16, 24, 7 * per_kib // 4, 192),
         "dot": (32, 16, 48, 4 * per_kib),
     }[path]
@@ -134,7 +134,7 @@ def _measurements(memory: np.ndarray, caches: dict[str, int], threads: int) -> I
 
 def beyond_cache(threads: int) -> int:
     """So many bytes that reading them in a cycle finds next to none in a cache. Large chips have several L3s."""
-    return min(max(8 * host.cache_size("L3"), 16 * _MIB * threads), 4096 * _MIB)
+    return min(max(8 * host.cache_size("L3"), 64 * _MIB * threads), 4096 * _MIB)
 
 
 def noise_notes(rows: list[dict[str, Any]]) -> list[str]:
@@ -186,7 +186,7 @@ def measure_machine(*, threads: int | None = None, seconds: float = 25.0) -> Mac
     for measurement in measurements:
         measurement.ways[0].run()  # compiles
     start, rounds = time.perf_counter(), 0
-    with progress(what="Measuring", unit="s", total=math.ceil(seconds)) as bar:
+    with threads_set(count), progress(what="Measuring", unit="s", total=math.ceil(seconds)) as bar:
         while rounds < _FEWEST_ROUNDS or time.perf_counter() - start < seconds:
             for measurement in measurements:
                 measurement.take_turn()
@@ -198,4 +198,6 @@ def measure_machine(*, threads: int | None = None, seconds: float = 25.0) -> Mac
     notes += noise_notes(rows)
     for note in notes:
         warn(note)
-    return Machine(host.cpu_name(), host_isa().name, count, caches, measurements_table(rows, tuple(notes)), tuple(notes))
+    return Machine(
+        host.cpu_name(), host_isa().name, count, caches, measurements_table(rows, tuple(notes)), tuple(notes)
+    )

@@ -70,7 +70,7 @@ class Machine:
 
     def peak_flops(self, dtype: str = "float32", *, threads: int | None = None) -> float | None:
         """The best FLOP/s, or None for a dtype other than float32 and float64."""
-        name = dtype_name(str(dtype))
+        name = dtype_name(dtype if isinstance(dtype, str) else np.dtype(dtype).name)
         return figure(self, "peak", threads, dtype=name) if name is not None and name in ITEM_BYTES else None
 
     def bandwidth(self, level: str = "memory", *, kind: str = "read", threads: int | None = None) -> float:
@@ -110,7 +110,10 @@ class Machine:
             read, triad = (rate(self.bandwidth(level, kind=kind), "B/s") for kind in ("read", "triad"))
             size = f" ({self.caches[level] // 1024:,} KiB)" if level in self.caches else ""
             facts.append((level.capitalize() + size, f"{read} read, {triad} triad"))
-        facts += [("Call overhead", duration(self.overhead())), ("Median spread", f"{self.table['spread'].median():.1%}")]
+        facts += [
+            ("Call overhead", duration(self.overhead())),
+            ("Median spread", f"{self.table['spread'].median():.1%}"),
+        ]
         return facts + [("Note", note) for note in self.notes]
 
     def __repr__(self) -> str:

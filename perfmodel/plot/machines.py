@@ -89,7 +89,9 @@ def roofs(
 def replay(table: pd.DataFrame, *, top: int = 20, ax: Axes | None = None) -> Axes:
     """The logged, predicted and measured time of each of the first ``top`` shapes. The legend names each machine."""
     require_at_least(1, top=top)
-    _require_columns(table, "batch", "m", "n", "k", "dtype", "layout", "fused", *_SERIES, *(s[3] for s in _SERIES.values()))
+    _require_columns(
+        table, "batch", "m", "n", "k", "dtype", "layout", "fused", *_SERIES, *(s[3] for s in _SERIES.values())
+    )
     rows = table.head(top).sort_values(["dtype", "m", "n", "k", "fused"]).reset_index(drop=True)
     ax = axes_for(ax, aspect=0.3 + 0.035 * len(rows))
     for column, (name, colour, marker, place) in _SERIES.items():
