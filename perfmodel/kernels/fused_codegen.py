@@ -74,6 +74,9 @@ def lane_count(program: Program) -> int:
 
 def _emit(builder: Any, program: Program, table: Any, count: Any) -> None:
     width = lane_count(program)
+    # Left to itself LLVM spills vectors to unaligned stack slots, each of which straddles two cache lines.
+    builder.function.attributes.alignstack = 64
+    builder.function.attributes.add("noinline")
     inputs = sum(step.function == "input" for step in program.steps)
     slots = builder.inttoptr(table, _I64.as_pointer())
     addresses = [builder.load(builder.gep(slots, [_I64(n)])) for n in range(inputs + len(program.outputs))]

@@ -20,7 +20,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from perfmodel.kernels.native import aligned_bytes, fetch_add, read_record, run
+from perfmodel.kernels.native import aligned_bytes, fetch_add, read_record
+from perfmodel.kernels.pool import run
 
 _BLOCK = 512  # elements
 _LONGEST_BLOCK = 2048
