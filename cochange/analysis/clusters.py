@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 from collections import Counter
@@ -17,13 +18,18 @@ from cochange.history import History
 from cochange.reshape.groups import Components, component_names
 
 
-def cluster_pairs(table: pd.DataFrame) -> pd.DataFrame:
-    """`clusters` of a table of pairs that is already at hand."""
+@functools.lru_cache(maxsize=1)  # a report's table, figure and explorer all ask for the same
+def _communities(edges: tuple[tuple[str, str, float], ...]) -> dict[str, int]:
     from graspologic_native import leiden
 
+    return leiden(list(edges), seed=1, iterations=4, trials=1)[1] if edges else {}
+
+
+def cluster_pairs(table: pd.DataFrame) -> pd.DataFrame:
+    """`clusters` of a table of pairs that is already at hand."""
     ordered = table.sort_values(["file_a", "file_b"])
-    edges = list(zip(*(ordered[name].tolist() for name in ("file_a", "file_b", "jaccard")), strict=True))
-    found = leiden(edges, seed=1, iterations=4, trials=1)[1] if edges else {}
+    edges = tuple(zip(*(ordered[name].tolist() for name in ("file_a", "file_b", "jaccard")), strict=True))
+    found = _communities(edges)
     result = pd.DataFrame({"path": pd.array(list(found), dtype="str"), "cluster": np.array([*found.values()], int)})
     groups = (
         result.groupby("cluster")["path"].agg(["size", "min"]).sort_values(["size", "min"], ascending=[False, True])

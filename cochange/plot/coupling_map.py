@@ -27,7 +27,7 @@ def coupling(pairs: pd.DataFrame, *, top: int | None = None, ax: Axes | None = N
     ax = axes_for(ax, aspect=0.68)
     width, height = canvas(ax)
     points = mpl.rcParams["font.size"] * 0.8
-    files = top or max(8, int(width * height / (points**2 * 105)))
+    files = top or max(8, int(width * height / (points**2 * 85)))
     found = coupling_map(pairs, files=files, size=(width, height), letter=(points * LETTER, points), longest=_LONGEST)
     if not found.paths:
         ax.text(width / 2, height / 2, "No files change together", ha="center", color=GREY)

@@ -76,11 +76,12 @@ def hotspots(
         )
     for row, (x, y, w, h) in tiles.items():
         name = table.at[row, "path"].rpartition("/")[2]
-        if lines := _wrapped(name, int((w - 3) / (points * LETTER)), int(h / (1.25 * points))):
-            ink = "white" if norm(table.at[row, "commits"]) > 0.68 else INK
-            ax.text(
-                x + w / 2, y + h / 2, "\n".join(map(label, lines)), size=points, color=ink, ha="center", va="center"
-            )
+        for size, along, across, turn in [(points, w, h, 0), (0.85 * points, w, h, 0), (0.85 * points, h, w, 90)]:
+            if lines := _wrapped(name, int((along - 3) / (size * LETTER)), int(across / (1.25 * size))):
+                ink = "white" if norm(table.at[row, "commits"]) > 0.68 else INK
+                text = "\n".join(map(label, lines))
+                ax.text(x + w / 2, y + h / 2, text, size=size, color=ink, rotation=turn, ha="center", va="center")
+                break
     patches = PatchCollection(
         [Rectangle(box[:2], *box[2:]) for box in tiles.values()], cmap="OrRd", norm=norm, ec="white", lw=0.6
     )
