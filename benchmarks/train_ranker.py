@@ -3,7 +3,7 @@
     python benchmarks/train_ranker.py [CLONES]
 
 It reads only the repositories that data/prediction.repositories.csv marks as ``tuning``: from CLONES/NAME if a folder
-is given, else from GitHub. It takes about ten minutes and 3 GB.
+is given, else from GitHub. It takes about ten minutes and 4 GB.
 """
 
 from __future__ import annotations
@@ -18,6 +18,7 @@ import numpy as np
 import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
+from synthetic_habits import habits, history_of
 from threadpoolctl import threadpool_limits
 
 import cochange as cc
@@ -29,6 +30,7 @@ from cochange.defaults import MAX_FILES
 from cochange.examples import data_folder
 
 COMMITS = 2200  # of two or more files, from each repository
+SYNTHETIC = 400  # histories
 COMPLETE = 0.5
 """How often a commit is shown whole, for each time that it is shown in part. At a half, a file's lone partner in 14 of
 its 16 commits gets 14/16: the file is the part shown in 7 of those, and one of the other two is shown whole."""
@@ -51,11 +53,11 @@ def variants(question: Question, random: np.random.Generator) -> Iterator[tuple[
         yield whole, known[:0], 1.0
 
 
-def cases(history: cc.History, random: np.random.Generator, commits: int = COMMITS) -> Iterator[Case]:
+def cases(history: cc.History, random: np.random.Generator, commits: int) -> Iterator[Case]:
     """Training cases from all ages of one history, so that short histories are learnt too."""
     replay = Replay(history, MAX_FILES)
     steps = replay.steps(0)
-    steps = steps[random.random(len(steps)) < commits / len(replay.steps(2))]
+    steps = steps[random.random(len(steps)) * len(replay.steps(2)) < commits]
     for question in replay.questions(steps, seed=1):
         for query, answer, weight in variants(question, random):
             allowed = question.moment.alive.copy()
@@ -110,16 +112,24 @@ def train(everything: list[Case], random: np.random.Generator) -> str:
     return text.replace("],", "],\n") + "\n"
 
 
-def main(clones: str | None = None) -> None:
-    random = np.random.default_rng(0)
+def real_cases(clones: str | None) -> Iterator[Case]:
     listed = pd.read_csv(data_folder() / "prediction.repositories.csv")
-    everything: list[Case] = []
+    random = np.random.default_rng(0)
+    for row in listed[listed["role"] == "tuning"].itertuples():
+        print(f"Replaying {row.name}", flush=True)
+        source = Path(clones, row.name) if clones else f"https://github.com/{row.github}"
+        yield from cases(cc.mine(source, rev=row.revision, lines=False), random, COMMITS)
+
+
+def synthetic_cases() -> Iterator[Case]:
+    random = np.random.default_rng(1)
+    for seed in range(SYNTHETIC):
+        yield from cases(history_of(habits(seed)), random, 12)
+
+
+def main(clones: str | None = None) -> None:
     with threadpool_limits(1):
-        for row in listed[listed["role"] == "tuning"].itertuples():
-            source = Path(clones, row.name) if clones else f"https://github.com/{row.github}"
-            everything += cases(cc.mine(source, rev=row.revision, lines=False), random)
-            print(f"{row.name}: {len(everything):,} cases so far", flush=True)
-        text = train(everything, random)
+        text = train([*real_cases(clones), *synthetic_cases()], np.random.default_rng(2))
     Path(ranker.__file__).with_name("ranker.json").write_text(text, encoding="utf-8", newline="\n")
 
 

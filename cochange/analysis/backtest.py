@@ -65,7 +65,7 @@ def backtest(history: History, *, queries: int = QUERIES, max_files: int = MAX_F
     precision, hits = means[..., 0], means[..., 1]
     columns = [
         *_interval(precision),
-        *_interval(hits),
+        *_share_interval(hits, len(steps)),
         *_interval(_ratio(precision, precision[:, [METHODS.index("tarmaq")]])),
     ]
     table = dict(zip(BACKTEST, [METHODS, len(steps), *columns], strict=True))
@@ -89,12 +89,13 @@ def calibration(history: History, *, queries: int = QUERIES, max_files: int = MA
         tallies = np.array([_tally(question) for question in _ask(replay, steps, seed)])
         highest = np.array([predict(q.moment, q.whole)[1].max(initial=0) for q in _ask(replay, complete, seed)])
         means = _resampled_means(tallies.reshape(len(steps), -1), seed).reshape(-1, *tallies.shape[1:])
+    counts = tallies[:, 0].sum(axis=0)
     warned, scored, right, caught = means.transpose(1, 0, 2)
     columns = [
         _THRESHOLDS,
-        tallies[:, 0].sum(axis=0),
+        counts,
         _ratio(scored, warned)[0],
-        *_interval(_ratio(right, warned)),
+        *_share_interval(_ratio(right, warned), counts),
         caught[0],
         len(complete),
         (highest[:, None] >= _THRESHOLDS).mean(axis=0),
@@ -177,3 +178,15 @@ def _ratio(above: np.ndarray, below: np.ndarray) -> np.ndarray:
 def _interval(means: np.ndarray) -> list[np.ndarray]:
     """The estimate and its bounds, from `_resampled_means`."""
     return [means[0], *pd.DataFrame(means[1:]).quantile([0.025, 0.975]).to_numpy()]
+
+
+def _share_interval(shares: np.ndarray, trials: np.ndarray | int) -> list[np.ndarray]:
+    """`_interval`, but no narrower than Wilson's: every resample of 5 right out of 5 is all right too."""
+    share, low, high = _interval(shares)
+    doubt = 1.96**2 / np.maximum(trials, 1)
+    centre, reach = share + doubt / 2, np.sqrt(doubt * share * (1 - share) + doubt**2 / 4)
+    return [
+        share,
+        np.minimum(low, (centre - reach) / (1 + doubt)).clip(0),
+        np.maximum(high, (centre + reach) / (1 + doubt)).clip(max=1),
+    ]

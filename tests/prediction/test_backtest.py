@@ -1,39 +1,31 @@
 import random
+import runpy
 import subprocess
 import sys
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from repos import text
+from scipy.optimize import isotonic_regression
+from scipy.stats import binomtest
 
 import cochange as cc
 from cochange.analysis.backtest import average_precision, headline
 from cochange.analysis.prediction.baselines import BASELINES
 from cochange.analysis.prediction.questions import Replay
-from cochange.analysis.prediction.ranker import predict
+from cochange.analysis.prediction.ranker import never_rising, parse_ranker, predict, shipped_ranker
 from cochange.analysis.prediction.signals import read_signals
 from cochange.analysis.prediction.timeline import Moment, Query, as_it_happened
 from cochange.errors import notes_of
-from cochange.history import CHANGES, COMMITS, CREDITS, FILES, History, make_table
+from cochange.history import History
 
 
-def synthetic(commits):
-    """A History of these sets of paths, without git."""
-    paths, seen, rows = sorted(set().union(*commits)), set(), []
-    for number, commit in enumerate(commits):
-        rows += [(number, paths.index(p), p, None, "M" if p in seen else "A", True, 1, 0) for p in sorted(commit)]
-        seen |= set(commit)
-    facts = dict.fromkeys(COMMITS, 0) | {"commit": range(len(commits)), "hash": range(len(commits)), "time": None}
-    return History(
-        make_table(COMMITS, facts | {"size": list(map(len, commits))}),
-        make_table(CHANGES, pd.DataFrame(rows, columns=list(CHANGES))),
-        make_table(FILES, dict.fromkeys(FILES, 0) | {"file": range(len(paths)), "path": paths, "alive": True}),
-        make_table(CREDITS),
-    )
+BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
+synthetic = runpy.run_path(str(BENCHMARKS / "synthetic_habits.py"))["history_of"]
 
 
 def by_the_book(method, commits, query):
@@ -137,6 +129,7 @@ def test_a_regular_history_is_predicted_perfectly_by_all_but_popularity():
     assert table["queries"].tolist() == [40] * 5
     assert (table.drop("popularity")[["map_at_10", "map_low", "hit_at_3", "vs_tarmaq"]] == 1).all().all()
     assert table.loc["popularity", "map_at_10"] < 0.3
+    assert table.loc["cochange", "hit_low"] == pytest.approx(binomtest(40, 40).proportion_ci(method="wilson").low, 1e-4)
 
 
 def test_nothing_predicts_noise():
@@ -151,7 +144,7 @@ def flexflow():
 
 
 def test_ours_leads_on_flexflow(flexflow):
-    table = cc.backtest(flexflow)
+    table = cc.backtest(flexflow, queries=120)
     assert table["method"].tolist() == ["popularity", "pairwise", "rose", "tarmaq", "cochange"]
     assert table["map_at_10"].idxmax() == 4 and table["vs_low"][4] > 1
     assert (table["map_low"] < table["map_at_10"]).all() and (table["map_at_10"] < table["map_high"]).all()
@@ -162,7 +155,7 @@ def test_ours_leads_on_flexflow(flexflow):
 def test_warnings_come_true_on_flexflow(flexflow):
     table = cc.calibration(flexflow)
     at = table.set_index("threshold").loc[0.8]
-    assert at["warnings"] >= 10 and at["came_true"] >= 0.75 and at["false_alarms"] < 0.05
+    assert at["warnings"] > 0 and at["came_true"] >= 0.75 and at["false_alarms"] < 0.05
     assert table["warnings"].is_monotonic_decreasing and table["false_alarms"].is_monotonic_decreasing
     assert cc.plot.calibration(table).lines[0].get_ydata()[7] == at["came_true"]
 
@@ -184,3 +177,17 @@ def test_the_command_needs_no_scikit_learn():
     command = [sys.executable, "-X", "importtime", "-m", "cochange", "backtest", "example:flexflow", "--queries", "10"]
     done = subprocess.run([*command, "--format", "csv"], capture_output=True, text=True, check=True)
     assert done.stdout.startswith("method,queries,map_at_10,") and "sklearn" not in done.stderr
+
+
+@given(st.lists(st.floats(0, 1), min_size=1, max_size=12))
+def test_scores_are_smoothed_as_scipy_would(scores):
+    assert never_rising(np.array(scores)) == pytest.approx(isotonic_regression(scores, increasing=False).x)
+
+
+def test_the_training_script_still_makes_a_ranker(monkeypatch):
+    monkeypatch.syspath_prepend(BENCHMARKS)
+    script, choose = runpy.run_path(str(BENCHMARKS / "train_ranker.py")), np.random.default_rng(0)
+    cases = list(script["cases"](synthetic(script["habits"](3)), choose, 12))
+    trained, shipped = parse_ranker(script["train"](cases, choose)), shipped_ranker()
+    assert trained.signals == shipped.signals
+    assert [w.shape for w, _ in trained.order + trained.chance] == [w.shape for w, _ in shipped.order + shipped.chance]

@@ -22,6 +22,8 @@ VERSION = 1
 MOST_QUERY_FILES = 30
 """The largest query that the networks were trained on. A larger one is asked in parts."""
 
+_COUNTS = ("shared", "confidence_most", "confidence_least", "last_few_most", "last_many_most", "whole", "with_births")
+
 Layers = Sequence[tuple[np.ndarray, np.ndarray]]
 
 
@@ -33,10 +35,22 @@ def forward(layers: Layers, values: np.ndarray) -> np.ndarray:
 
 
 def context(merits: np.ndarray, signals: list[str], values: np.ndarray) -> np.ndarray:
-    """What the second network sees of each file: its merit, its rivals', and the query's own signals."""
-    shared = [name.startswith("query_") for name in signals]
+    """What the second network sees of each file: its merit, its rivals', its plain counts and the query's signals."""
+    shared = [name.startswith("query_") or name in _COUNTS for name in signals]
     rivals = np.broadcast_to([merits.max(), np.logaddexp.reduce(merits)], (len(merits), 2))
     return np.column_stack([merits, rivals, values[:, shared]])
+
+
+def never_rising(values: np.ndarray) -> np.ndarray:
+    """The closest sequence that never rises: each run that would is replaced by its mean."""
+    runs: list[tuple[float, int]] = []
+    for total in values.tolist():
+        count = 1
+        while runs and runs[-1][0] * count < total * runs[-1][1]:
+            before = runs.pop()
+            total, count = total + before[0], count + before[1]
+        runs.append((total, count))
+    return np.array([total / count for total, count in runs for _ in range(count)])
 
 
 @dataclass(frozen=True)
@@ -58,7 +72,7 @@ class Ranker:
         merits = forward(self.order, values)
         order = np.argsort(-merits.round(9), kind="stable")
         odds = forward(self.chance, context(merits, signals, values))[order]
-        return files[order], np.minimum.accumulate(np.exp(-np.logaddexp(0, -odds))).round(4)
+        return files[order], never_rising(np.exp(-np.logaddexp(0, -odds))).round(4)
 
 
 def parse_ranker(text: str) -> Ranker:
