@@ -131,7 +131,7 @@ def run_tests(
 
 def _describe(units: pd.DataFrame, outcome: str) -> str:
     if units.empty:
-        return f"No mapped operator has a known {outcome}, so there is nothing to test."
+        return f"No mapped operator has a known {outcome}, size and churn, so there is nothing to test."
     groups = counted(len(units), "independent group of files", "independent groups of files")
     names = {outcome: outcome.replace("_", " ")} | {name: MEASURES[name] for name in _DESCRIBED if name in units}
     ranges = (dict.fromkeys(f"{value:.2f}" for value in units[name].agg(["min", "max"])) for name in names)
@@ -198,9 +198,13 @@ def correlate(
         raise CochangeError(f"Give measures other than the outcome and the controls ({', '.join(CONTROLS)}).")
     if (links[outcome] < 0).any():
         raise CochangeError(f"{outcome} has negative values. Give a ratio, such as efficiency or a speed-up.")
-    units = _group(links[links["path"] != UNMAPPED].reset_index(drop=True), outcome, measures)
+    mapped = links[links["path"] != UNMAPPED].reset_index(drop=True)
+    if outcome == "efficiency":  # a reorder's is 0 by definition, whatever its code is like
+        mapped["efficiency"] = mapped["efficiency"].where(mapped["efficiency"] > 0)
+    units = _group(mapped, outcome, measures)
     known = units[[outcome, *CONTROLS]].notna().all(axis=1)
-    left_out = f"Left out {counted(int((~known).sum()), 'group')} whose {outcome}, size or churn is unknown."
+    left_out = f"Left out {counted(int((~known).sum()), 'group')} whose {outcome}, size or churn is unknown"
+    left_out += " (reorders and views have no efficiency)." if outcome == "efficiency" else "."
     units = units[known].reset_index(drop=True)
     if len(units) < MIN_UNITS:
         tests, weakest, summary = make_table(TESTS), np.nan, [_describe(units, outcome)]

@@ -23,6 +23,7 @@ from cochange.history import facts_html, make_table
 from cochange.output import atomic_file
 from cochange.tables import printable
 from cochange.textfiles import read_text
+from perfmodel.pasted import clean_text
 
 VERSION = 1
 SUFFIX = ".map.toml"
@@ -146,7 +147,7 @@ def read_map(source: MapSource) -> OperatorMap:
     is_example = given.startswith(PREFIX)
     text = read_text(example_path(given, SUFFIX) if is_example else given, limit=MAX_CHARACTERS)
     try:
-        return _parse(tomllib.loads(text), given if is_example else Path(given).name)
+        return _parse(_document(text), given if is_example else Path(given).name)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         cause = "it nests too deeply" if isinstance(error, RecursionError) else error
         raise CochangeError(
@@ -154,6 +155,13 @@ def read_map(source: MapSource) -> OperatorMap:
         ) from None
     except CochangeError as error:
         raise CochangeError(f"In {given}, {error}") from None
+
+
+def _document(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError:  # perhaps pasted from a page, with its fence and its spaces
+        return tomllib.loads(clean_text(text))
 
 
 def _require_known(table: Mapping[str, Any], known: Iterable[str], where: str) -> None:

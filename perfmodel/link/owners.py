@@ -10,7 +10,9 @@ from cochange.errors import CochangeError, counted, notes_of, with_notes
 from cochange.examples import PREFIX, data_folder
 from cochange.history import History, make_table
 from cochange.mining.snapshot import has_contents
-from perfmodel.link.attribution import ROW, attribute
+from perfmodel.ir.costing import cost_graph
+from perfmodel.ir.graph import Graph
+from perfmodel.link.attribution import ROW, attribute, listing
 from perfmodel.link.blame import blame, outlines
 from perfmodel.link.lines import link_lines
 from perfmodel.link.maps import SUFFIX, MapSource, OperatorMap, read_map
@@ -69,6 +71,8 @@ def _with_function_owners(table: pd.DataFrame, history: History) -> pd.DataFrame
             table.at[at, "function_owner_share"] = people["share"].iloc[0] / lines["line"].nunique()
         if len(active := people.index[people["active"].to_numpy(bool)]):
             table.at[at, "ask"] = active[0]
+    if failed := sorted({path for path, ranges in wanted.items() if ranges} - set(blamed["path"])):
+        with_notes(table, f"git blame failed on {listing(failed)}: the clone lacks earlier versions.")
     skipped = len(paths) - MAX_BLAMED_FILES
     return with_notes(
         table, f"Functions' owners were not looked up in the last {counted(skipped, 'file')}." * (skipped > 0)
@@ -91,7 +95,7 @@ def link_assessed(assessed: pd.DataFrame, history: History | None, operator_map:
 
 
 def link_owners(
-    calls: pd.DataFrame, history: History, *, map: MapSource | None = None, roofline: Roofline | None = None
+    calls: pd.DataFrame | Graph, history: History, *, map: MapSource | None = None, roofline: Roofline | None = None
 ) -> pd.DataFrame:
     """Where time is lost, in which files and functions, and who to ask; the most lost time first.
 
@@ -101,8 +105,8 @@ def link_owners(
     Parameters
     ----------
     calls
-        From `read_calls`, or already judged by `Roofline.assess`. A table from `cost_graph` gives one row for each
-        source line, whose ``owner`` last changed that line.
+        From `read_calls`, or already judged by `Roofline.assess`. A graph or its `cost_graph` gives one row for
+        each source line, whose ``owner`` last changed that line.
     map
         A map file, ``example:NAME`` or an `OperatorMap`. By default the repository is searched (`map_operators`), and
         an example uses its own map.
@@ -125,6 +129,7 @@ def link_owners(
         The files that are in at least a quarter of this one's commits, beyond chance.
     """
     require_files(history)
+    calls = cost_graph(calls) if isinstance(calls, Graph) else calls
     columns = set(calls.columns) if isinstance(calls, pd.DataFrame) else set()
     if {"source_file", "source_line"} <= columns:
         if map is not None:

@@ -117,6 +117,11 @@ def _fit(words: frozenset[str], route: _Route, processors: set[str]) -> float:
     return score - 3 * bool(words & _SIDELINES - asked) - 0.5 * len({"1x1", "dw", "ref"} & words - asked)
 
 
+def _mentions(content: bytes, word: str) -> bool:
+    needle = word.lower().encode()
+    return needle in content and bool(re.search(rb"(?<![a-z])%s(?![a-z])" % re.escape(needle), content))
+
+
 class _Sources:
     """The product's source files that mention anything we look for."""
 
@@ -134,10 +139,14 @@ class _Sources:
         self.declared: dict[str, list[tuple[str, Clue]]] = {name: [] for route in routes for name in route.declared}
         needles = {name: name.replace("_", "").lower().encode() for name in self.names}
         literals = {name: [f'"{text}"'.encode() for text in literals_of(name)] for name in self.declared}
+        spaces = {route.operator.partition("::")[0] for route in routes if "::" in route.operator}
+        self.unmentioned = {space for space in spaces if space.lower() not in history.name.lower()}
         unread = 0
         for path, content in self._read():
             unread += content is None
-            squeezed = (content or b"").replace(b"_", b"").lower()
+            lowered = (content or b"").lower()
+            squeezed = lowered.replace(b"_", b"")
+            self.unmentioned = {space for space in self.unmentioned if not _mentions(lowered, space)}
             names = [name for name, needle in needles.items() if needle in squeezed]
             declared = [name for name, texts in literals.items() if any(text in (content or b"") for text in texts)]
             if content and (names or declared):
@@ -248,4 +257,9 @@ def map_operators(calls: pd.DataFrame, history: History) -> OperatorMap:
     sources = _Sources(history, routes)
     rules = tuple(_rule(route, keys, sources, processors) for route in routes)
     revisions = {source.name: source.revision for source in history.provenance.sources}
-    return OperatorMap(rules, revisions=revisions, name="the map found by search")
+    matched = {route.operator.partition("::")[0] for route, rule in zip(routes, rules, strict=True) if rule.files}
+    foreign = ", ".join(sorted(sources.unmentioned & matched))
+    note = (
+        f"No source of {history.name} mentions {foreign}: those operators match by name alone, and may run other code."
+    )
+    return OperatorMap(rules, note if foreign else "", revisions, name="the map found by search")

@@ -28,7 +28,7 @@ def zendnn_links() -> pd.DataFrame:
 
 
 def numpy_timings() -> pd.DataFrame:
-    """NumPy's operators, with ``efficiency`` against the machine's roofs and ``speed_over_numba`` (above 1: NumPy wins)."""
+    """NumPy's operators, with their ``efficiency`` against the machine's roofs and their ``speed_over_numba``."""
     table = pd.read_csv(FOLDER / "numpy.operators.csv", dtype={"numpy": "str", "numba": "str"})
     return table.assign(
         efficiency=(table["roof_seconds"] / table["seconds"]).clip(upper=1),

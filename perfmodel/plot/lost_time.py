@@ -42,7 +42,15 @@ def lost_time_graph(links: pd.DataFrame, history: History, *, top: int = 8, ax: 
     edges = partners(history, files["path"], least=_WEAKEST).groupby("path").head(_PARTNERS_OF_A_FILE)
     rank = pd.Series(np.arange(len(files)), files["path"])
     outer = edges[~edges["partner"].isin(files["path"])]
-    others = outer["path"].map(rank).groupby(outer["partner"], sort=False).mean().sort_values(kind="stable").index
+    others = (
+        outer["path"]
+        .map(rank)
+        .astype(float)
+        .groupby(outer["partner"], sort=False)
+        .mean()
+        .sort_values(kind="stable")
+        .index
+    )
     points, inches = mpl.rcParams["font.size"], mpl.rcParams["figure.figsize"][0]
     caveat = caveat_of(links)
     head, foot = 2.2 * points, 1.2 * points * len(caveat.splitlines())
@@ -64,7 +72,7 @@ def lost_time_graph(links: pd.DataFrame, history: History, *, top: int = 8, ax: 
     names = dict(zip(place, short_names(list(place)), strict=True))
     lost = files["seconds_lost"].fillna(0).to_numpy()
     areas = (2.9 * points) ** 2 * lost / (lost.max() or 1) + points
-    ax.scatter(*zip(*(place[path] for path in files["path"]), strict=True), areas, COLOURS[1], ec="white", zorder=3)
+    ax.scatter([left] * len(files), [place[path][1] for path in files["path"]], areas, COLOURS[1], ec="white", zorder=3)
     x = left - 1.9 * points
     room = int(x / (LETTER * small))
     for row in files.itertuples():

@@ -52,6 +52,18 @@ def _points(calls: pd.DataFrame, roof: Roofline) -> pd.DataFrame:
     return points.sort_values("seconds", ascending=False, kind="stable").assign(warm_up=False)
 
 
+def _draw_roofs(ax: Axes, ceilings: pd.DataFrame) -> None:
+    names: dict[float, list[str]] = {}  # roofs that nearly coincide share a label
+    for roof in ceilings.sort_values("peak_flops", ascending=False).itertuples():
+        reached = {"bandwidth_reached": roof.bandwidth_reached, "peak_reached": roof.peak_reached}
+        draw_roof(ax, roof.bandwidth, roof.peak_flops, **reached)
+        level = next((peak for peak in names if peak < 1.4 * roof.peak_flops), roof.peak_flops)
+        names.setdefault(level, []).append(label(roof.dtype) + " (at least)" * (not roof.peak_reached))
+    for peak, texts in names.items():
+        place = (ax.get_xlim()[1], peak / 1e9)
+        ax.annotate(", ".join(texts), place, (0, 2), textcoords="offset points", ha="right", va="bottom", size="small")
+
+
 def _draw_pies(ax: Axes, points: pd.DataFrame, links: pd.DataFrame, by: str) -> None:
     people = links[by].where(links["path"] != UNMAPPED)
     drawn = links[_ROUTE].merge(points[_ROUTE].drop_duplicates(), how="left", indicator=True)["_merge"] == "both"
@@ -130,12 +142,7 @@ def ownership_roofline(
     frame(ax, points, ceilings["peak_flops"].max())
     points = points[points["rate"].between(*ax.get_ylim()) & points["intensity"].between(*ax.get_xlim())]
     hidden = len(every) - len(points)
-    for roof_of in ceilings.itertuples():
-        reached = {"bandwidth_reached": roof_of.bandwidth_reached, "peak_reached": roof_of.peak_reached}
-        draw_roof(ax, roof_of.bandwidth, roof_of.peak_flops, **reached)
-        name = label(roof_of.dtype) + ", at least" * (not roof_of.peak_reached)
-        place = (ax.get_xlim()[1], roof_of.peak_flops / 1e9)
-        ax.annotate(name, place, (0, 2), textcoords="offset points", ha="right", va="bottom", size="small")
+    _draw_roofs(ax, ceilings)
     (_draw_shades if links[by].dtype.kind in "iufb" else _draw_pies)(ax, points, links, by)
     title = "Area grows with time" + f"; {counted(hidden, 'brief shape')} not shown" * bool(hidden)
     ax.set_title(title, size="small", color=MUTED)

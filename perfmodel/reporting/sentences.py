@@ -50,7 +50,7 @@ def _where(found: Performance, files: pd.DataFrame, measure: str, words: str) ->
     level = files[files[measure] >= _LEVEL * files[measure].iloc[0]]
     told, spent = level.head(_FILES_TOLD), duration(level[measure].sum())
     if len(level) > 1:
-        parts = [f"{spent} of {words} runs through {len(level):,} files: ", *_codes(told["path"])]
+        parts = [f"{spent} of the {words} runs through {len(level):,} files: ", *_codes(told["path"])]
         parts.append(", …" if len(level) > len(told) else ".")
     else:
         function = told["functions"].item()
@@ -58,7 +58,8 @@ def _where(found: Performance, files: pd.DataFrame, measure: str, words: str) ->
         parts += [" (", Code(function), ")."] if function else ["."]
     if found.history is None:
         return Finding("Where", "code", tuple(parts))
-    people = ", ".join(told["ask"].dropna().unique())
+    names = told["ask"].dropna().unique()
+    people = ("; " if any("," in name for name in names) else ", ").join(names)
     parts.append(f" Ask {people}." if people else " No active person knows that code.")
     return Finding("Who to ask", "code", tuple(parts))
 
@@ -75,7 +76,7 @@ def _link(found: Performance) -> Iterator[Finding]:
     yield _where(found, files, measure, words)
     gone = files[~files["owner_active"].fillna(True)]
     if gone[measure].sum() > 0 and (share := gone[measure].sum() / every[measure].sum()) >= _SMALLEST_LOSS:
-        lead = f"{share:.0%} of the {words} is in {counted(len(gone), 'file')} whose main author is no longer active"
+        lead = f"{share:.0%} of the {words} is in {counted(len(gone), 'file')} whose top author is no longer active"
         names = _codes(gone["path"].head(_FILES_TOLD))
         yield Finding("Knowledge at risk", "code", (f"{lead}: ", *names, ", …" if len(gone) > _FILES_TOLD else "."))
     if "partners" in found.tables:

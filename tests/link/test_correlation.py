@@ -97,7 +97,7 @@ def test_the_stated_power_is_delivered():
 
 def test_what_is_constant_or_unknown_is_not_tested_and_is_said():
     links = synthetic_links(14).assign(active_share=1.0)
-    links.loc[:1, "efficiency"] = np.nan
+    links.loc[:1, "efficiency"] = [np.nan, 0]
     result = pm.correlate(links, permutations=99)
     assert len(result.units) == 12
     assert result.tests.query("measure == 'active_share'")["p_value"].isna().all()

@@ -72,3 +72,9 @@ def test_a_bad_map_is_refused_by_name(tmp_path, text, message):
     with pytest.raises(CochangeError, match=message) as refusal:
         pm.read_map(tmp_path / "bad.toml")
     assert "bad.toml" in str(refusal.value)
+
+
+def test_a_map_pasted_from_a_page_reads_the_same(tmp_path):
+    pasted = "```toml\n" + SAMPLE.read_text().replace(" = ", "\xa0=\xa0") + "```\n"
+    (tmp_path / "map").write_text(pasted, encoding="utf-8")
+    assert pm.read_map(tmp_path / "map").rules == pm.read_map(SAMPLE).rules

@@ -43,7 +43,9 @@ def test_every_log_format_gives_a_report(samples, tmp_path, log):
 
 
 def test_a_log_with_no_costs_claims_no_loss_and_a_map_works_without_a_repository(cli, tmp_path):
-    (tmp_path / "log.csv").write_text("operator,time_ms\nsort,3\nscan,1\n")
+    calls = pm.read_calls("example:zendnn").head(2).assign(operator=["sort", "scan"], seconds=[0.003, 0.001])
+    unknown = dict.fromkeys(["batch", "m", "n", "k", "matrix_flops", "flops", "bytes", "shape"])
+    calls.assign(**unknown).to_csv(tmp_path / "log.csv", index=False)
     (tmp_path / "map.toml").write_text('[[rule]]\noperator = "sort"\nfiles = ["sort.c"]\n')
     done = cli("perfmodel", "report", tmp_path / "log.csv", "--map", tmp_path / "map.toml", "-o", tmp_path / "out")
     assert "nothing can be said of lost time" in done.out and "3 ms, is in sort.c" in done.out

@@ -62,6 +62,7 @@ def test_the_definition_wins_over_tests_docs_examples_wrappers_and_longer_names(
     history = cc.mine(repo)
     found = pm.map_operators(calls_of("lib::fast_mm", "lib::absent"), history)
     assert chosen(found) == {"lib::fast_mm": ["src/cpu/products.cpp"], "lib::absent": []}
+    assert "mentions lib: those operators match by name alone" in found.note
     best = found.candidates.iloc[0]
     assert (best["function"], best["line"]) == ("fast_mm", 3)
     assert best["evidence"] == "products.cpp:3: Tensor fast_mm(const Tensor &a,"
@@ -107,6 +108,7 @@ def test_implementations_go_to_their_primitive_processor_and_data_type(repo, sam
     assert paths["brg_matmul:avx2"] == ["src/cpu/x64/matmul/brgemm_matmul.cpp"]
     assert paths["x64:gemm:jit"] == ["src/cpu/gemm_convolution.cpp"]
     assert paths["gemm:jit"] == ["src/cpu/matmul/gemm_x8s8s32x_matmul.cpp"]
+    assert not found.note
     assert paths["jit:blk"] == paths["jit_dw:avx2"] == []
 
 
@@ -128,3 +130,12 @@ def test_the_written_map_gives_the_same_link_and_is_not_overwritten(repo, cli, t
 def test_a_saved_history_cannot_be_searched():
     with pytest.raises(cc.CochangeError, match="Give the repository itself"):
         pm.map_operators(calls_of("mm"), cc.mine("example:flexflow"))
+
+
+def test_a_backward_or_nested_implementation_goes_to_its_own_class(repo):
+    classes = ("conv_fwd_t", "conv_bwd_data_t", "conv_bwd_weights_t")
+    repo.commit(files={"x64/conv.hpp": "".join(declaring(name, 'NAME("jit:", isa)') for name in classes)})
+    calls = calls_of("convolution", "convolution_backward_weights", "deconvolution", library="onednn")
+    calls["implementation"] = ["jit:avx2", "jit:avx2", "conv:any+jit:avx2"]
+    found = pm.map_operators(calls, cc.mine(repo)).candidates
+    assert found["function"].tolist() == ["conv_fwd_t", "conv_bwd_weights_t", "conv_bwd_data_t"]
