@@ -22,7 +22,7 @@ from perfmodel.kernels.policy import thread_count
 from perfmodel.machine.measuring import beyond_cache
 from perfmodel.machine.model import Product
 from perfmodel.replay.timing import Workspace, memory_budget, time_products, with_numba, with_numpy
-from perfmodel.replay.validation import prediction_errors, unseen_products
+from perfmodel.replay.validation import corrected_errors, prediction_errors, unseen_products
 
 WEIGHTS = [(1024, 4096), (4096, 4096), (14336, 4096), (4096, 14336)]
 THREADS = thread_count()
@@ -110,6 +110,7 @@ def main():
     products = unseen_products(seed=2)
     table = time_products(products, machine, Workspace(products, memory_budget(), THREADS), rounds=5, threads=THREADS)
     verdict(f"Median prediction error on {len(table)} unseen shapes", prediction_errors(table).median(), at_most=0.1)
+    print(f"With a learned correction, cross-validated by shape: {corrected_errors(table).median():.3g}")
 
 
 if __name__ == "__main__":

@@ -14,9 +14,10 @@ from numpy.typing import ArrayLike
 from cochange.errors import CochangeError
 from perfmodel.kernels import activation, drivers, micro, packing
 from perfmodel.kernels.host import cache_size
-from perfmodel.kernels.native import aligned_bytes, micro_kernel, run
+from perfmodel.kernels.native import aligned_bytes, micro_kernel
 from perfmodel.kernels.plan import Layout, Plan, is_better_transposed, plan_product, rounded_up
 from perfmodel.kernels.policy import host_isa, thread_count
+from perfmodel.kernels.pool import run
 from perfmodel.kernels.tiles import Isa
 
 _DTYPES = {np.dtype(name): name for name in ("float32", "float64")}
@@ -145,7 +146,7 @@ def multiply(a: np.ndarray, b: np.ndarray, c: np.ndarray, factor: np.ndarray | N
         a, b, c = a.reshape(-1, a.shape[-1]), b.reshape(b.shape[-2:]), c.reshape(-1, c.shape[-1])
         factor = None if factor is None else factor.reshape(c.shape)
     m, n = c.shape[-2:]
-    if not is_better_transposed(m, n):
+    if not is_better_transposed(m, n, a.shape[-1], a.strides[-1] == a.itemsize):
         _product(a, b, c, factor, threads, isa)
         return
     flipped = c.reshape(c.mT.shape) if n == 1 else np.empty(c.mT.shape, c.dtype)

@@ -1,7 +1,7 @@
-"""Compiled functions that call one another by address, and the one parallel loop that starts them.
+"""Compiled functions that call one another by address.
 
 Micro-kernels are generated for an instruction set and a dtype, each on first use. The loops around them see only
-addresses, so they compile once for all dtypes, and so does the parallel loop, which is the dearest to compile.
+addresses, so they compile once for all dtypes.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from perfmodel.kernels.policy import cached, launch_lock, threads_set
+from perfmodel.kernels.policy import cached
 from perfmodel.kernels.tiles import LINE_BYTES, Isa
 from perfmodel.kernels.vectors import I64, Code, Int
 
@@ -57,9 +57,29 @@ def fetch_add(_: Any, address: Any, step: Any) -> Any:
     """Add to the integer at this address, atomically, and give what it was."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.atomic_rmw("add", builder.inttoptr(values[0], I64.as_pointer()), values[1], "monotonic")
+        return builder.atomic_rmw("add", builder.inttoptr(values[0], I64.as_pointer()), values[1], "seq_cst")
 
     return types.int64(types.int64, types.int64), emit
+
+
+@intrinsic
+def atomic_load(_: Any, address: Any) -> Any:
+    """The integer at this address, which another thread may be writing."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load_atomic(builder.inttoptr(values[0], I64.as_pointer()), "seq_cst", 8)
+
+    return types.int64(types.int64), emit
+
+
+@intrinsic
+def atomic_store(_: Any, address: Any, value: Any) -> Any:
+    """Write an integer that another thread may be reading."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.store_atomic(values[1], builder.inttoptr(values[0], I64.as_pointer()), "seq_cst", 8)
+
+    return types.void(types.int64, types.int64), emit
 
 
 def _entry(a: int, b: int, c: int, d: int, e: int, f: int, g: int, h: int, i: int, j: int, k: int) -> None:
@@ -103,28 +123,9 @@ def _worker(function: Callable[[int, int], None]) -> Any:
     return _compiled(_worker_entry, numba.njit(error_model="numpy")(function), function.__name__)
 
 
-def _in_this_thread(worker: int, job: np.ndarray) -> None:
-    call(worker, (job.ctypes.data, 0))
-
-
-def _in_parallel(worker: int, job: np.ndarray, threads: int) -> None:
-    for thread in numba.prange(threads):
-        call(worker, (job.ctypes.data, thread))
-
-
-_serial = cached(functools.partial(numba.njit, nogil=True), _in_this_thread)
-_parallel = cached(functools.partial(numba.njit, nogil=True, parallel=True), _in_parallel)
-
-
-def run(function: Callable[[int, int], None], job: np.ndarray, threads: int) -> None:
-    """Run ``function(address of job, thread number)`` on each thread, compiled and without the GIL."""
-    address = _worker(function).address
-    if threads == 1:
-        _serial(address, job)
-    else:
-        # Asking numba for its thread count takes microseconds, so the usual case leaves it as it is.
-        with launch_lock() if threads == numba.config.NUMBA_NUM_THREADS else threads_set(threads):
-            _parallel(address, job, threads)
+def worker_address(function: Callable[[int, int], None]) -> int:
+    """The address of a Python function of two integers, compiled."""
+    return _worker(function).address
 
 
 def aligned_bytes(size: int, alignment: int = LINE_BYTES) -> np.ndarray:

@@ -13,6 +13,7 @@ Layout = Literal["kn", "nk", "strided"]
 _WORK_FOR_A_THREAD = 2**18  # multiply-adds; less is done sooner than a thread starts
 _ROWS_WORTH_A_LOAD = 8  # a product of fewer rows takes as long as one of this many, waiting for B
 _MOST_DOT_ROWS = 32
+_DEPTH_FOR_A_DOT_ROW = 8  # in a shallower product, summing across the lanes would be most of the work
 _MOST_STREAMED_ROWS = 48
 _TALLEST_DOT_PANEL = 16
 _DOT_BLOCK_WEIGHTS = 2**17
@@ -42,14 +43,15 @@ def rounded_up(size: int, step: int) -> int:
 
 
 def _even(size: int, most: int, step: int, count_step: int = 1) -> int:
-    """A block size, a multiple of ``step`` near ``most``, that cuts ``size`` evenly into a multiple of ``count_step``."""
+    """A multiple of ``step``, near ``most``, that cuts ``size`` evenly into a multiple of ``count_step`` blocks."""
     count = rounded_up(parts(size, max(most // step, 1) * step), count_step)
     return rounded_up(parts(size, count), step)
 
 
-def is_better_transposed(m: int, n: int) -> bool:
+def is_better_transposed(m: int, n: int, k: int, a_by_rows: bool = True) -> bool:
     """Whether to compute ``(B.T @ A.T).T``: the skinny paths want the short side on the left."""
-    return n <= 16 and n < m
+    skinny = n < m if n <= 16 else n <= _MOST_DOT_ROWS and 4 * n <= m
+    return skinny and (k >= _DEPTH_FOR_A_DOT_ROW * n or not a_by_rows)
 
 
 def plan_product(
@@ -63,7 +65,7 @@ def plan_product(
     sharing = 1 if batch >= 4 * threads or batch % threads == 0 else threads  # the threads that share one product
     room = min(l2_bytes, 2**21) // 2 // item  # elements that stay in L2 while others pass through
 
-    if layout == "nk" and m <= _MOST_DOT_ROWS and k >= 8 * m:
+    if layout == "nk" and m <= _MOST_DOT_ROWS and k >= _DEPTH_FOR_A_DOT_ROW * m:
         height = min(1 << (m - 1).bit_length(), 2 * lanes, _TALLEST_DOT_PANEL)
         padded = rounded_up(m, height)
         depth = _even(k, room // padded, line)

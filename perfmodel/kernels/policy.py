@@ -1,13 +1,10 @@
-"""How kernels are compiled and run: the instruction set, the cache of compiled code, and threads."""
+"""How kernels are compiled and run: the instruction set, the cache of compiled code, and how many threads."""
 
 from __future__ import annotations
 
 import functools
 import hashlib
-import os
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +15,6 @@ from numba.core.registry import cpu_target
 from cochange.errors import CochangeError
 from perfmodel.kernels.host import usable_cpus
 from perfmodel.kernels.tiles import ISAS, Isa
-
-_launching = threading.RLock()
-_threads_lost = False
 
 
 @functools.cache
@@ -33,16 +27,6 @@ def host_isa() -> Isa:
     return ISAS["avx512" if "+avx512f" in present else "avx2" if "+avx2" in present else "sse"]
 
 
-def _after_fork() -> None:
-    global _launching, _threads_lost
-    _launching = threading.RLock()
-    with suppress(ValueError):  # raised if no thread was ever started
-        _threads_lost = numba.threading_layer() == "omp"  # GNU OpenMP aborts a forked child that uses it
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_after_fork)
-
 _usable_cpus = functools.cache(usable_cpus)
 
 
@@ -50,25 +34,8 @@ def thread_count(threads: int | None = None) -> int:
     """The threads to run on: as many as asked for, or by default all, but never more than this process may use."""
     if threads is not None and (isinstance(threads, bool) or not isinstance(threads, (int, np.integer)) or threads < 1):
         raise CochangeError(f"threads (--threads) must be a whole number, 1 or more, not {threads!r}.")
-    most = 1 if _threads_lost else min(_usable_cpus(), numba.config.NUMBA_NUM_THREADS)
+    most = min(_usable_cpus(), numba.config.NUMBA_NUM_THREADS)
     return most if threads is None else min(int(threads), most)
-
-
-def launch_lock() -> threading.RLock:
-    """Hold this around a ``prange`` loop: numba's workqueue layer aborts if two run at once."""
-    return _launching
-
-
-@contextmanager
-def threads_set(threads: int) -> Iterator[None]:
-    """Run ``prange`` loops on this many threads, under the `launch_lock`."""
-    with _launching:
-        before = numba.get_num_threads()
-        numba.set_num_threads(threads)
-        try:
-            yield
-        finally:
-            numba.set_num_threads(before)
 
 
 @functools.cache

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from perfmodel.kernels.native import aligned_bytes, call, micro_kernel, read_record, run
+from perfmodel.kernels.native import aligned_bytes, call, micro_kernel, read_record
 from perfmodel.kernels.policy import host_isa
+from perfmodel.kernels.pool import run
 from perfmodel.kernels.tiles import ITEM_BYTES, LINE_BYTES
 from perfmodel.kernels.vectors import Code, Int
 
@@ -33,7 +34,7 @@ class _Loop(NamedTuple):
     data: int
     data_bytes: int  # for each thread
     result: int
-    count: int
+    length: int
     repeats: int
 
 
@@ -41,7 +42,7 @@ def _work(address: int, thread: int) -> None:
     loop = read_record(address, _Loop)
     if loop.kernel:
         call(
-            loop.kernel, (loop.data + thread * loop.data_bytes, loop.count, loop.repeats, loop.result + thread * _PAGE)
+            loop.kernel, (loop.data + thread * loop.data_bytes, loop.length, loop.repeats, loop.result + thread * _PAGE)
         )
 
 

@@ -10,13 +10,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import psutil
 
 from cochange.errors import CochangeError, warn
 from cochange.progress import progress
 from perfmodel.kernels import host, probes
 from perfmodel.kernels.matmul import gemm, multiply_repacking
 from perfmodel.kernels.native import aligned_bytes
-from perfmodel.kernels.policy import host_isa, thread_count, threads_set
+from perfmodel.kernels.policy import host_isa, thread_count
 from perfmodel.kernels.probes import Probe
 from perfmodel.kernels.tiles import ITEM_BYTES
 from perfmodel.machine.profile import PATHS, Machine, measurements_table
@@ -137,8 +138,8 @@ def beyond_cache(threads: int) -> int:
     return min(max(8 * host.cache_size("L3"), 64 * _MIB * threads), 4096 * _MIB)
 
 
-def noise_notes(rows: list[dict[str, Any]]) -> list[str]:
-    """What the measurements themselves say against trusting them."""
+def noise_notes(rows: list[dict[str, Any]], cores: int) -> list[str]:
+    """What the measurements themselves say against trusting them. All threads should have had ``cores`` cores."""
     spread = float(np.quantile([row["spread"] for row in rows], 0.75))
     notes = []
     if spread > NOISY_SPREAD:
@@ -147,10 +148,10 @@ def noise_notes(rows: list[dict[str, Any]]) -> list[str]:
             "The roofs are the best moments, and predictions will be rough. Stop other work and measure again."
         )
     peaks = {row["threads"]: row["median"] for row in rows if (row["quantity"], row["dtype"]) == ("peak", "float32")}
-    if len(peaks) > 1 and peaks[max(peaks)] < 0.4 * max(peaks) * peaks[1] + 0.1 * peaks[1]:
+    if cores > 1 and peaks[max(peaks)] < 0.6 * cores * peaks[1]:
         notes.append(
-            f"{max(peaks)} threads computed only {peaks[max(peaks)] / peaks[1]:.1f} times as fast as one, so other "
-            "work is probably using the cores. Stop it and measure again, or use fewer --threads."
+            f"{max(peaks)} threads computed only {peaks[max(peaks)] / peaks[1]:.1f} times as fast as one, so they "
+            "share cores, with each other or with other work. Stop other work and measure again, or use fewer --threads."
         )
     return notes
 
@@ -186,7 +187,7 @@ def measure_machine(*, threads: int | None = None, seconds: float = 25.0) -> Mac
     for measurement in measurements:
         measurement.ways[0].run()  # compiles
     start, rounds = time.perf_counter(), 0
-    with threads_set(count), progress(what="Measuring", unit="s", total=math.ceil(seconds)) as bar:
+    with progress(what="Measuring", unit="s", total=math.ceil(seconds)) as bar:
         while rounds < _FEWEST_ROUNDS or time.perf_counter() - start < seconds:
             for measurement in measurements:
                 measurement.take_turn()
@@ -195,7 +196,7 @@ def measure_machine(*, threads: int | None = None, seconds: float = 25.0) -> Mac
 
     half = len(measurements) // len({1, count})
     rows = [one.row() for index in range(half) for one in measurements[index::half]]
-    notes += noise_notes(rows)
+    notes += noise_notes(rows, min(count, psutil.cpu_count(logical=False) or 1))
     for note in notes:
         warn(note)
     return Machine(

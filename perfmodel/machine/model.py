@@ -50,7 +50,7 @@ def predict_seconds(machine: Machine, product: Product, threads: int | None = No
     dtype, batch, m, n, k, layout, fused = product
     isa, item = ISAS[machine.isa], ITEM_BYTES[dtype]
     lanes = isa.vector_bytes // item
-    if is_better_transposed(m, n):
+    if is_better_transposed(m, n, k):
         m, n, layout = n, m, "nk"
     l2_bytes = machine.caches.get("L2", ASSUMED_CACHES["L2"])
     plan = plan_product(batch, m, n, k, layout, dtype, isa, threads or machine.threads, l2_bytes)

@@ -74,7 +74,7 @@ class Machine:
         return figure(self, "peak", threads, dtype=name) if name is not None and name in ITEM_BYTES else None
 
     def bandwidth(self, level: str = "memory", *, kind: str = "read", threads: int | None = None) -> float:
-        """The best bytes per second from ``"L1"``, ``"L2"``, ``"L3"`` or ``"memory"``, to ``"read"`` or in a ``"triad"``."""
+        """The best bytes per second from a level (L1, L2, L3 or memory), of one kind (read or triad)."""
         if kind not in ("read", "triad"):
             raise CochangeError(f"kind must be 'read' or 'triad', not {kind!r}.")
         if level not in (levels := [*self.caches, "memory"]):

@@ -120,7 +120,7 @@ def _logged_products(calls: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     layout = kept["code_path"].str.contains(r"\btransb\b").map({True: "nk", False: "kn"})
     groups = kept.assign(layout=layout, fused=fused).groupby([*Product._fields, "device"])["seconds"]
     logged = groups.agg(calls="size", median="median", total="sum").reset_index()
-    products = [Product(r.dtype, *map(int, r[1:5]), r.layout, bool(r.fused)) for r in logged.itertuples(index=False)]
+    products = [Product(**fields) for fields in logged[list(Product._fields)].to_dict("records")]
     logged["product"] = pd.Series(products, dtype=object)
     return logged.sort_values("total", ascending=False, kind="stable")
 

@@ -1,7 +1,7 @@
 """The repacking experiment: what does it cost a matrix-vector product to pack its weights again on every call?
 
-A library can repack in two ways. It can pack all of the weights into panels and then multiply, so that the copy travels to
-memory and back; or it can pack and multiply block by block, so that the copy stays in the cache.
+A library can repack in two ways. It can pack all of the weights into panels and then multiply, so that the copy
+travels to memory and back; or it can pack and multiply block by block, so that it stays in the cache.
 """
 
 from __future__ import annotations

@@ -24,3 +24,15 @@ def unseen_products(seed: int = 0) -> list[Product]:
 def prediction_errors(timings: pd.DataFrame) -> pd.Series:
     """For each row, how far the prediction is from our kernel's time, as a share of that time."""
     return (timings["predicted_seconds"] / timings["numba_seconds"] - 1).abs()
+
+
+def corrected_errors(timings: pd.DataFrame) -> pd.Series:
+    """`prediction_errors` after a learned correction, each from a model that saw no timing of that shape."""
+    from sklearn.ensemble import RandomForestRegressor
+    from sklearn.model_selection import GroupKFold, cross_val_predict
+
+    features = np.log(timings[["m", "n", "k"]]).assign(nk=timings["layout"] == "nk", wide=timings["dtype"] == "float64")
+    residuals = np.log(timings["numba_seconds"] / timings["predicted_seconds"])
+    forest = RandomForestRegressor(50, min_samples_leaf=3, random_state=0)
+    learned = cross_val_predict(forest, features, residuals, groups=timings["shape"], cv=GroupKFold(5))
+    return prediction_errors(timings.assign(predicted_seconds=timings["predicted_seconds"] * np.exp(learned)))

@@ -104,10 +104,8 @@ def test_large_products_on_all_threads(m, n, k, layout, path):
     assert_same(pm.gemm(a, b), pm.gemm(a, b, threads=1))
 
 
-@pytest.mark.parametrize("threads", [3, 8, 64])
-def test_plans_for_more_threads_than_there_are(monkeypatch, threads):
-    run = matmul.run
-    monkeypatch.setattr(matmul, "run", lambda driver, job, _: run(driver, job, 1))
+@pytest.mark.parametrize("threads", [3, 8, 24])
+def test_more_threads_than_cores(threads):
     for m, n, k, layout, _ in BLOCKED[1:]:
         a, b, c = matrix((m, k), "float32"), matrix((k, n), "float32", layout), np.full((m, n), np.nan, "float32")
         matmul.multiply(a, b, c, None, threads, host_isa())

@@ -83,7 +83,7 @@ def test_the_model_meets_the_roofs_at_both_ends(machine):
 
 def test_noise_and_busy_cores_are_told(machine):
     def notes(table):
-        return " ".join(measuring.noise_notes(table.to_dict("records")))
+        return " ".join(measuring.noise_notes(table.to_dict("records"), cores=4))
 
     assert notes(machine.table) == ""
     assert "too noisy to trust" in notes(machine.table.assign(spread=0.3))

@@ -13,7 +13,7 @@ from perfmodel.logs.products import Fused, product
 from perfmodel.logs.records import Records
 from perfmodel.machine.model import Product, predict_seconds
 from perfmodel.replay import repacking, timing
-from perfmodel.replay.validation import unseen_products
+from perfmodel.replay.validation import corrected_errors, prediction_errors, unseen_products
 
 SMALL = {"memory": 4e6, "repeats": 1, "threads": 1}
 
@@ -129,3 +129,10 @@ def test_the_stored_predictions_come_from_the_stored_profile_alone():
     machine = pm.read_machine("example:reference")
     predicted = [predict_seconds(machine, product) for product in unseen_products()]
     np.testing.assert_allclose(stored("gemm")["predicted_seconds"], predicted, rtol=1e-3)
+
+
+def test_the_learned_correction_removes_a_bias_and_cannot_learn_noise():
+    timings = stored("gemm").assign(numba_seconds=1.0)
+    assert corrected_errors(timings.assign(predicted_seconds=1.5)).max() < 1e-9
+    noisy = timings.assign(predicted_seconds=np.random.default_rng(0).lognormal(0, 0.2, len(timings)))
+    assert corrected_errors(noisy).mean() > 0.9 * prediction_errors(noisy).mean()

@@ -1,0 +1,133 @@
+"""Running a compiled function on several threads.
+
+A job has one share for each thread. The caller and its helpers claim shares until none is left, so the caller never
+waits for a helper that has not started. ``prange`` does wait, spinning: where a core is busy with other work, that
+turns a call of 0.2 ms into one of 8 ms.
+"""
+
+from __future__ import annotations
+
+import atexit
+import ctypes
+import functools
+import os
+import sys
+import threading
+from collections.abc import Callable
+
+import numba
+import numpy as np
+from numba.extending import register_jitable
+
+from perfmodel.kernels.native import aligned_bytes, atomic_load, atomic_store, call, fetch_add, worker_address
+from perfmodel.kernels.policy import cached
+
+_UNCLAIMED, _WORKER, _JOB, _UNFINISHED = 0, 8, 16, 64  # bytes into the board that all threads watch
+_LOOKS_BEFORE_YIELDING = 20_000  # some tens of microseconds
+_YIELDS_BEFORE_SLEEPING = 3000  # a millisecond or two, which bridges the gap between two calls in a loop
+
+
+@register_jitable
+def _do_shares(board: int) -> bool:
+    """Work until no share is unclaimed. Tells whether there was any."""
+    worked = False
+    while atomic_load(board + _UNCLAIMED) > 0:
+        share = fetch_add(board + _UNCLAIMED, -1) - 1
+        if share >= 0:  # the job cannot end, nor the board change, before this share is finished
+            call(atomic_load(board + _WORKER), (atomic_load(board + _JOB), share))
+            fetch_add(board + _UNFINISHED, -1)
+            worked = True
+    return worked
+
+
+def _lead(board: int, yield_core: int, worker: int, job: np.ndarray, shares: int) -> None:
+    if shares == 1:
+        call(worker, (job.ctypes.data, 0))
+        return
+    atomic_store(board + _WORKER, worker)
+    atomic_store(board + _JOB, job.ctypes.data)
+    atomic_store(board + _UNFINISHED, shares)
+    atomic_store(board + _UNCLAIMED, shares)
+    _do_shares(board)
+    looks = 0
+    while atomic_load(board + _UNFINISHED):
+        looks += 1
+        if looks > _LOOKS_BEFORE_YIELDING:
+            call(yield_core, (0,))
+
+
+def _help(board: int, yield_core: int) -> None:
+    idle = 0
+    while idle < _YIELDS_BEFORE_SLEEPING:
+        idle = 0 if _do_shares(board) else idle + 1
+        call(yield_core, (0,))
+
+
+_compiled_lead, _compiled_help = (cached(functools.partial(numba.njit, nogil=True), each) for each in (_lead, _help))
+if sys.platform == "win32":
+    _system_yield = ctypes.windll.kernel32.SwitchToThread
+else:
+    _system_yield = ctypes.CDLL(None).sched_yield
+_YIELD = ctypes.cast(_system_yield, ctypes.c_void_p).value
+
+
+class _Pool:
+    """Helpers that start when first needed, and sleep on their own locks when there is no work."""
+
+    def __init__(self) -> None:
+        self.memory = aligned_bytes(128)
+        self.memory[...] = 0
+        self.board = self.memory.ctypes.data
+        self.in_use = threading.Lock()
+        self.helpers: list[tuple[threading.Thread, threading.Lock]] = []
+        self.closed = False
+
+    def wake(self, count: int) -> None:
+        while len(self.helpers) < count and not self.closed:
+            _compiled_help.compile((numba.int64, numba.int64))
+            alarm = threading.Lock()
+            thread = threading.Thread(target=self._serve, args=(alarm,), name="perfmodel", daemon=True)
+            try:
+                thread.start()
+            except RuntimeError:  # no more threads are allowed, so the others take this one's shares
+                break
+            self.helpers.append((thread, alarm))
+        for _, alarm in self.helpers[:count]:
+            if alarm.locked():
+                alarm.release()
+
+    def _serve(self, alarm: threading.Lock) -> None:
+        while alarm.acquire() and not self.closed:
+            _compiled_help(self.board, _YIELD)
+
+    def close(self) -> None:
+        """End the helpers, which must not be in compiled code when the interpreter frees it."""
+        with self.in_use:
+            self.closed = True
+            self.wake(len(self.helpers))
+            for thread, _ in self.helpers:
+                thread.join()
+
+
+_pool = _Pool()
+
+
+def _start_over() -> None:
+    global _pool
+    _pool = _Pool()
+
+
+atexit.register(lambda: _pool.close())
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_start_over)  # a child has none of its parent's threads
+
+
+def run(function: Callable[[int, int], None], job: np.ndarray, threads: int) -> None:
+    """Run ``function(address of job, share)`` once for each share under ``threads``, compiled and without the GIL."""
+    worker = worker_address(function)
+    if threads == 1:
+        _compiled_lead(0, _YIELD, worker, job, 1)
+        return
+    with _pool.in_use:
+        _pool.wake(threads - 1)
+        _compiled_lead(_pool.board, _YIELD, worker, job, threads)
