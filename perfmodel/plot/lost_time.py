@@ -82,7 +82,7 @@ def lost_time_graph(links: pd.DataFrame, history: History, *, top: int = 8, ax: 
         detail = label(detail if len(detail) <= room + 2 else f"{detail[: room + 1]}…")
         ax.text(x, y + 1, detail, ha="right", va="top", size=0.9 * small, color=MUTED)
     surest = outer.groupby("partner")["confidence"].max()
-    room = int((width - right - points) / (LETTER * small)) - 5
+    room = int((width - right - points) / (LETTER * small)) - 6
     for path in others:
         ax.scatter(*place[path], 1.6 * points, MUTED, lw=0, zorder=3)
         text = f"{label(names[path], room)} {surest[path]:.0%}"
