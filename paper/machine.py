@@ -3,17 +3,13 @@
 import pandas as pd
 
 import perfmodel as pm
-from cochange.examples import data_folder
 from perfmodel.plot.machines import predictions, repacking
 from perfmodel.replay.repacking import repacking_ratios
-
-
-def timings(name: str) -> pd.DataFrame:
-    return pd.read_csv(data_folder() / f"reference.{name}.csv")
+from perfmodel.replay.study import saved_study
 
 
 def ratios() -> pd.DataFrame:
-    return repacking_ratios(timings("repack"), timings("replay"))
+    return repacking_ratios(saved_study().repacking, saved_study().replay)
 
 
 def roofs_table() -> pd.DataFrame:
@@ -33,16 +29,16 @@ def roofs_table() -> pd.DataFrame:
 
 
 def replay_table() -> pd.DataFrame:
-    table = timings("replay")
+    table = saved_study().replay
     names = {"logged": "Logged, other machine", "predicted": "Predicted", "numba": "numba", "numpy": "NumPy"}
     times = {f"{name} (ms)": (1e3 * table[f"{column}_seconds"]).round(3) for column, name in names.items()}
     return table[["m", "n", "k", "fused", "calls"]].assign(**times)
 
 
 FIGURES = {
-    "machine-roofs": lambda: pm.plot.roofs("example:reference", timings("gemm")),
-    "machine-predictions": lambda: predictions(timings("gemm")),
-    "machine-replay": lambda: pm.plot.replay(timings("replay"), top=11),
+    "machine-roofs": lambda: pm.plot.roofs("example:reference", saved_study().shapes),
+    "machine-predictions": lambda: predictions(saved_study().shapes),
+    "machine-replay": lambda: pm.plot.replay(saved_study().replay.query("k > 1")),
     "machine-repacking": lambda: repacking(ratios()),
 }
 TABLES = {"machine-roofs": roofs_table, "machine-replay": replay_table, "machine-repacking": lambda: ratios().round(2)}

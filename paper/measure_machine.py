@@ -3,29 +3,14 @@
 Run it on a quiet machine. It takes about 90 seconds.
 """
 
-import perfmodel as pm
-from cochange.examples import data_folder
-from cochange.tables import write_table
-from perfmodel.replay.repacking import time_repacking
-from perfmodel.replay.timing import Workspace, memory_budget, time_products
-from perfmodel.replay.validation import prediction_errors, unseen_products
-
-
-def main() -> None:
-    machine = pm.measure_machine()
-    products = unseen_products()
-    space = Workspace(products, memory_budget(), machine.threads)
-    shapes = time_products(products, machine, space, rounds=9, threads=machine.threads)
-    replay = pm.replay_calls("example:zendnn", machine, repeats=7)
-    decode = replay[(replay["m"] == 1) & (replay["batch"] == 1) & (replay["layout"] == "nk")]
-    repacking = time_repacking(sorted(set(zip(decode["n"], decode["k"], strict=True))))
-
-    machine.save(data_folder() / "reference.machine.json")
-    for name, table in {"gemm": shapes, "replay": replay, "repack": repacking}.items():
-        seconds = {column: table[column].map("{:.4g}".format).astype(float) for column in table.filter(like="seconds")}
-        write_table(table.assign(**seconds), data_folder() / f"reference.{name}.csv")
-    print(machine, f"Median error on {len(shapes)} unseen shapes: {prediction_errors(shapes).median():.1%}", sep="\n")
-
+from perfmodel.replay.repacking import repacking_ratios
+from perfmodel.replay.study import measure_study, save_as_reference
+from perfmodel.replay.validation import corrected_errors, prediction_errors
 
 if __name__ == "__main__":
-    main()
+    study = measure_study()
+    save_as_reference(study)
+    print(study.machine)
+    print(f"Median error on {len(study.shapes)} unseen shapes: {prediction_errors(study.shapes).median():.1%}")
+    print(f"With a learned correction, cross-validated by shape: {corrected_errors(study.shapes).median():.1%}")
+    print(repacking_ratios(study.repacking, study.replay).round(2).to_string(index=False))

@@ -151,7 +151,7 @@ def noise_notes(rows: list[dict[str, Any]], cores: int) -> list[str]:
     if cores > 1 and peaks[max(peaks)] < 0.6 * cores * peaks[1]:
         notes.append(
             f"{max(peaks)} threads computed only {peaks[max(peaks)] / peaks[1]:.1f} times as fast as one, so they "
-            "share cores, with each other or with other work. Stop other work and measure again, or use fewer --threads."
+            "share cores, with each other or with other work. Measure when it is idle, or on fewer --threads."
         )
     return notes
 

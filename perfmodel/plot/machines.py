@@ -55,16 +55,16 @@ def roofs(
     """
     machine = read_machine(machine)
     peak = machine.peak_flops(dtype)
-    if peak is None:
-        raise CochangeError(f"A profile has no peak for {dtype}. Choose float32 or float64.")
+    if peak is None or not isinstance(dtype, str):
+        raise CochangeError(f"A profile has no peak for {dtype}. Choose 'float32' or 'float64'.")
     if timings is not None:
         _require_columns(timings, "dtype", "flops", "bytes", "numba_seconds", "numpy_seconds", "measured_on")
-        timings = timings[timings["dtype"] == dtype_name(str(dtype))]
-    ax = axes_for(ax, aspect=0.68)
+        timings = timings[timings["dtype"] == dtype_name(dtype)]
+    ax = axes_for(ax, aspect=0.72)
     intensity = pd.Series([], dtype=float) if timings is None else timings["flops"] / timings["bytes"]
     ax.set(xscale="log", yscale="log", xlabel="Arithmetic intensity (FLOP/byte)", ylabel="Performance (GFLOP/s)")
     ax.set_xlim(min([0.2, *intensity / 1.5]), max([10 * peak / machine.bandwidth(), *intensity * 1.5]))
-    ax.set_title(label(f"{machine.label}: {dtype} peak {rate(peak, 'FLOP/s')}"))
+    ax.set_title(f"{label(machine.label, 60)}\nPeak for {dtype_name(dtype)}: {rate(peak, 'FLOP/s')}")
     for level, shade in zip(machine.caches, ["#C4C7CC", GREY, "#6B7075"], strict=False):
         bandwidth = machine.bandwidth(level)
         draw_roof(ax, bandwidth, peak, colour=shade, width=0.9, label=f"{level}, {rate(bandwidth, 'B/s')}")
@@ -117,13 +117,13 @@ def replay(table: pd.DataFrame, *, top: int = 20, ax: Axes | None = None) -> Axe
 def predictions(timings: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     """Each shape's predicted time over its measured time, against its arithmetic intensity."""
     _require_columns(timings, "dtype", "flops", "bytes", "predicted_seconds", "numba_seconds")
-    ax = axes_for(ax, aspect=0.5)
+    ax = axes_for(ax, aspect=0.55)
     ax.axhspan(-10, 10, color="#E8EAED", lw=0, label="Within 10%")
     ax.axhline(0, color=GREY, lw=0.6)
     errors = 100 * (timings["predicted_seconds"] / timings["numba_seconds"] - 1)
     for (dtype, rows), colour, marker in zip(timings.groupby("dtype"), COLOURS, "os", strict=False):
         ax.plot(rows["flops"] / rows["bytes"], errors[rows.index], marker, color=colour, ms=4, mew=0, label=dtype)
-    reach = max(25.0, 1.3 * errors.abs().max())
+    reach = max(25.0, 1.5 * errors.abs().max())
     ax.set(xscale="log", xlabel="Arithmetic intensity (FLOP/byte)", ylabel="Prediction error (%)", ylim=(-reach, reach))
     ax.set_title(f"{len(timings)} shapes, median error {errors.abs().median():.1f}%")
     _plain_ticks(ax.xaxis)
@@ -140,7 +140,7 @@ def repacking(ratios: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
         "whole_over_direct": ("Here: m=1 repacked whole, over direct", COLOURS[5]),
         "blocks_over_direct": ("Here: m=1 repacked by blocks, over direct", GREY),
     }
-    ax, places = axes_for(ax), np.arange(len(ratios))
+    ax, places = axes_for(ax, aspect=0.7), np.arange(len(ratios))
     for index, (column, (name, colour)) in enumerate(bars.items()):
         ax.bar(places + 0.2 * index - 0.3, ratios[column], 0.19, color=colour, label=name)
     ax.axhline(1, color=INK, lw=0.6)

@@ -3,16 +3,15 @@ import tracemalloc
 
 import matplotlib.pyplot as plt
 import numpy as np
-import pandas as pd
 import pytest
 
 import perfmodel as pm
 from cochange.errors import CochangeError, notes_of
-from cochange.examples import data_folder
 from perfmodel.logs.products import Fused, product
 from perfmodel.logs.records import Records
 from perfmodel.machine.model import Product, predict_seconds
 from perfmodel.replay import repacking, timing
+from perfmodel.replay.study import saved_study
 from perfmodel.replay.validation import corrected_errors, prediction_errors, unseen_products
 
 SMALL = {"memory": 4e6, "repeats": 1, "threads": 1}
@@ -116,23 +115,30 @@ def test_every_way_to_repack_gives_the_product():
         np.testing.assert_allclose(operands.out, operands.a @ operands.b, atol=1e-6)
 
 
-def stored(name):
-    return pd.read_csv(data_folder() / f"reference.{name}.csv")
-
-
 def test_the_logs_own_ratios_come_out():
-    logged = repacking.repacking_ratios(stored("repack"), stored("replay"))["logged"]
+    logged = repacking.repacking_ratios(saved_study().repacking, saved_study().replay)["logged"]
     assert (logged.count(), round(logged.min(), 1), round(logged.max(), 1)) == (4, 2.3, 3.9)
 
 
 def test_the_stored_predictions_come_from_the_stored_profile_alone():
     machine = pm.read_machine("example:reference")
     predicted = [predict_seconds(machine, product) for product in unseen_products()]
-    np.testing.assert_allclose(stored("gemm")["predicted_seconds"], predicted, rtol=1e-3)
+    np.testing.assert_allclose(saved_study().shapes["predicted_seconds"], predicted, rtol=1e-3)
 
 
 def test_the_learned_correction_removes_a_bias_and_cannot_learn_noise():
-    timings = stored("gemm").assign(numba_seconds=1.0)
+    timings = saved_study().shapes.assign(numba_seconds=1.0)
     assert corrected_errors(timings.assign(predicted_seconds=1.5)).max() < 1e-9
     noisy = timings.assign(predicted_seconds=np.random.default_rng(0).lognormal(0, 0.2, len(timings)))
     assert corrected_errors(noisy).mean() > 0.9 * prediction_errors(noisy).mean()
+
+
+def test_the_experiment_times_each_way_and_refuses_odd_weights(monkeypatch):
+    monkeypatch.setattr(repacking, "memory_budget", lambda: 10**6)
+    table = repacking.time_repacking([(64, 100), (128, 70)], threads=1, repeats=1)
+    assert table.filter(like="seconds").count().to_dict() == {
+        f"{way}_seconds": 2 for way in ("direct", "repack_whole", "repack_blocks", "prefill")
+    }
+    for weights in [(65, 100)], [(6400, 6400)], []:
+        with pytest.raises(CochangeError):
+            repacking.time_repacking(weights)
