@@ -133,9 +133,8 @@ def synthetic_repository(folder: Path, commits: int) -> None:
     stream = []
     for mark in range(1, commits + 1):
         who = rng.randrange(200)
-        stream.append(
-            f"commit refs/heads/main\nmark :{mark}\ncommitter synthetic{who} <{who}@example.org> {10**9 + 600 * mark} +0000\ndata 0\n"
-        )
+        committer = f"synthetic{who} <{who}@example.org> {10**9 + 600 * mark} +0000"
+        stream.append(f"commit refs/heads/main\nmark :{mark}\ncommitter {committer}\ndata 0\n")
         if mark % 10 == 0:
             stream.append(f"from :{mark - 2}\nmerge :{mark - 1}\n{stream[-2]}")
             continue

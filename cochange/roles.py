@@ -17,18 +17,20 @@ SET_ASIDE = ("lock file", "generated", "vendored", "changelog", "translation", "
 """Roles whose changes say nothing about design: hotspots and knowledge leave them out, and say so."""
 
 _CODE = (
-    "c cc cpp cxx c\\+\\+ h hh hpp hxx cu cuh inc inl ipp tcc m mm py pyi pyx pxd js jsx mjs cjs ts tsx mts cts vue svelte "
-    "java kt kts scala groovy clj cljs go rs swift cs fs vb rb php pl pm lua r jl hs ml mli ex exs erl dart zig nim sh "
-    "bash zsh ps1 tcl sql f f90 f95 s asm cl metal glsl proto td v sv vhd el lisp css scss less"
+    "c cc cpp cxx c\\+\\+ h hh hpp hxx cu cuh inc inl ipp tcc m mm py pyi pyx pxd js jsx mjs cjs ts tsx mts cts "
+    "vue svelte java kt kts scala groovy clj cljs go rs swift cs fs vb rb php pl pm lua r jl hs ml mli ex exs erl "
+    "dart zig nim sh bash zsh ps1 tcl sql f f90 f95 s asm cl metal glsl proto td v sv vhd el lisp css scss less"
 )
 _RULES = {  # the first that matches wins
     "lock file": r"(^|/)([^/]*\.lock|[^/]*\.lockb|[^/]*[-.]lock\.(json|ya?ml|hcl)|npm-shrinkwrap\.json|go\.(work\.)?sum"
     r"|package\.resolved|[^/]*\.lockfile|pylock\.toml)$",
     "vendored": r"(^|/)(vendor|vendored|_vendor|vendors|vendored[-_][^/]*|third[-_]?party|3rd[-_]?party|node_modules"
     r"|bower_components|site-packages|extern)/|^(external|deps)/",
-    "generated": r"(\.min\.(js|css)|\.(js|css)\.map|_pb2(_grpc)?\.pyi?|\.pb(\.gw)?\.(go|cc|h)|[._]generated\.\w+|\.g\.dart"
+    "generated": r"(\.min\.(js|css)|\.(js|css)\.map|_pb2(_grpc)?\.pyi?"
+    r"|\.pb(\.gw)?\.(go|cc|h)|[._]generated\.\w+|\.g\.dart"
     r"|\.designer\.cs|\.snap|\.bundle\.js)$|(^|/)(_*generated_*/|zz_generated)|^dist/",
-    "changelog": r"(^|/)(change[-_]?log|changes|history|news|release[-_]?notes|releases|whats[-_]?new|authors|contributors"
+    "changelog": r"(^|/)(change[-_]?log|changes|history|news|release[-_]?notes|releases|whats[-_]?new"
+    r"|authors|contributors"
     r"|thanks|\.mailmap)([-_.][\d.]+)?(\.(md|rst|txt|adoc|markdown))?$|(^|/)(changelog(s|\.d)?|relnotes|release[-_]?notes"
     r"|newsfragments|upcoming_changes|whats_?new|news(\.d)?|\.changeset|releases?)/.*\.(md|rst|txt|adoc)$",
     "translation": r"\.(po|pot|xlf|xliff)$",

@@ -74,8 +74,8 @@ def split_table(text: str, is_header: Callable[[list[str]], bool]) -> tuple[list
     """Find a delimited table in ``text``: its header, as `header_key` spells it, and its rows with their line numbers.
 
     The delimiter (comma, semicolon, tab or bar) is the one under which ``is_header`` first accepts a row, so titles
-    above the header are passed over. Cells are trimmed; empty rows and repeats of the header are dropped; short rows
-    are padded. The header is empty if no row is accepted.
+    above the header are passed over. Cells are trimmed; empty rows, Markdown fences and repeats of the header are
+    dropped; short rows are padded. The header is empty if no row is accepted.
     """
     for delimiter in ",;\t|":
         reader = csv.reader(io.StringIO(text.replace("\0", "")), delimiter=delimiter, skipinitialspace=True)
@@ -84,7 +84,7 @@ def split_table(text: str, is_header: Callable[[list[str]], bool]) -> tuple[list
         try:
             for raw in reader:
                 cells = [cell.strip().strip("\ufeff\u200b") for cell in raw]
-                if not any(cells):
+                if not any(cells) or (cells[0].startswith("```") and not any(cells[1:])):
                     continue
                 if not header:
                     keys = [header_key(cell) for cell in cells]

@@ -64,7 +64,7 @@ def write(name, text):
 
 def main():
     jax.config.update("jax_enable_x64", True)
-    contracts, maturities = jax.ShapeDtypeStruct((65_536, 32), "float64"), jax.ShapeDtypeStruct((32,), "float64")
+    contracts, maturities = jax.ShapeDtypeStruct((32_768, 32), "float64"), jax.ShapeDtypeStruct((32,), "float64")
     write(
         "options", jax.jit(options).lower(contracts, contracts, contracts, maturities).as_text("hlo", debug_info=True)
     )

@@ -107,7 +107,8 @@ def hidden(history: History, *, min_shared: int = MIN_SHARED, max_files: int = M
         ``hidden`` if nothing explains the pair. ``indirect import``: one reaches the other by one more file, or
         includes its header.
         ``shared header``: both import a file that changed in at least half of their shared commits. ``same package``
-        (Go), ``header and source`` and ``code and its test`` are to be expected. ``unknown``: we cannot read one of them.
+        (Go), ``header and source`` and ``code and its test`` are to be expected. ``unknown``: we cannot read one
+        of them.
     through
         The file in the middle, for the two labels that have one.
     """

@@ -15,7 +15,7 @@ from cochange.reshape.groups import Components, component_names
 def module_edits(
     history: History, depth: int, components: Components | None, max_files: int
 ) -> tuple[sparse.csr_array, sparse.csr_array, np.ndarray, np.ndarray, np.ndarray]:
-    """Files × commits; modules × commits, counting files; each file's module; the modules' names; each column's commit."""
+    """Files × commits; modules × commits, counting files; each file's module; their names; each column's commit."""
     seen = incidence(history, max_files=max_files)
     names = np.array(component_names(history.files["path"], depth=depth, components=components), dtype=object)
     modules, module_of = np.unique(names, return_inverse=True)

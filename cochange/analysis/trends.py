@@ -160,7 +160,7 @@ def timeline(
 ) -> pd.DataFrame:
     """One row for each month, quarter or year that has commits, whichever suits the history's length.
 
-    Columns: start, commits, authors, files_per_commit, and crossing (the share of commits that edit two modules or more).
+    Columns: start, commits, authors, files_per_commit, and crossing (the share that edit two modules or more).
     """
     rows = _reach(history, depth, components, max_files)
     rows = rows[rows["time"] <= last_time(history.commits["time"])]

@@ -34,8 +34,8 @@ def commits_up_to(history: History, at: str) -> np.ndarray:
             ) from None
         with objects_of(replace(sources[0], revision=revision)) as objects:
             return commits["hash"].isin(objects.run("rev-list", revision, "--").decode().split()).to_numpy()
-    found = np.flatnonzero(commits["hash"].str.startswith(at.lower())) if len(at) > 3 else []
-    if len(found) != 1:
+    found = np.flatnonzero(commits["hash"].str.startswith(at.lower()))
+    if len(found) != 1 or len(at) < 4:
         raise CochangeError(
             f"Without one repository to ask, {at!r} must be a commit's hash or a date such as 2021-01-24."
         )

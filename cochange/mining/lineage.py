@@ -97,7 +97,8 @@ class _Tracer:
     def was_deleted(self, file: int) -> bool:
         """Whether an ancestor of the commit at hand deleted the file."""
         deaths = self.deaths.get(file, [self.now])
-        ancestors, pending = set(), [self.now]
+        ancestors: set[int] = set()
+        pending = [self.now]
         while pending:
             fresh = {parent for parent in self.commits[pending.pop()].parents if parent >= deaths[0]} - ancestors
             ancestors |= fresh
@@ -165,7 +166,7 @@ class _Tracer:
                 inherit(self.renames(commit, self.commits[position]), parent)
 
     def mount(self, tree: _Tree, side: _Tree, hints: set[bytes]) -> bytes:
-        """The folder, above one of the hints, in which the merged tree holds more of the side's paths than at the top."""
+        """The folder, above one of the hints, where the tree holds more of the side's paths than at the top."""
         prefixes = {
             path[: at + 1]
             for path in hints

@@ -21,7 +21,8 @@ _GENERIC = re.compile(
     r"|root|ubuntu|debian|centos|fedora|admin|administrator|system administrator|user|username|user name|default user"
     r"|ec2 user|ec2 default user|cloud user|azureuser|vagrant|pi|jovyan|docker|vscode|node|runner|builder|build|test"
     r"|test user|dev|developer|unknown|unknown author|no author|no name|anonymous|nobody|none|null|me|you|your name|name"
-    r"|first last|firstname lastname|your email|email|example|guest|owner|localhost|noreply|no reply|donotreply|devnull"
+    r"|first last|firstname lastname|your email|email|example|guest|owner|localhost"
+    r"|noreply|no reply|donotreply|devnull"
 )
 _NOREPLY = re.compile(r"(?:(\d+)\+)?([^@]+)@users\.noreply\.github\.com")
 _BOT_NAME = re.compile(
@@ -150,7 +151,8 @@ def identify(history: History, mailmap: Mailmap, *, merge: bool) -> History:
         identities.append(_Identity(label, name, email.lower(), commits[position], bool(proper and proper[0])))
     groups, reasons = _group(identities, merge=merge)
     shown = [_display_name([identities[member] for member in group]) for group in groups]
-    uses, taken, person = Counter(shown), Counter[str](), {}
+    uses, taken = Counter(shown), Counter[str]()
+    person: dict[str, str] = {}
     for group, name in zip(groups, shown, strict=True):
         name += f" <{identities[group[0]].email}>" * (uses[name] > 1)
         taken[name] += 1

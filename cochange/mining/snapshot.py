@@ -24,7 +24,8 @@ MAX_SOURCE_BYTES = 4 * 2**20
 
 _GENERATED = re.compile(
     rb"(?im)^\W*(?:@generated\b|(?:code |this (?:\w+ )?(?:file|code) (?:is|was|has been) (?:an? )?)"
-    rb"(?:auto(?:matically)?[- ]?|machine[- ])?generated\b|auto(?:matically)?[- ]?generated (?:by|from|file|code|with)\b"
+    rb"(?:auto(?:matically)?[- ]?|machine[- ])?generated\b"
+    rb"|auto(?:matically)?[- ]?generated (?:by|from|file|code|with)\b"
     rb"|.{0,80}\bgenerated\b.{0,120}\bdo not (?:edit|modify)|do not (?:edit|modify)\b.{0,80}generated\b)"
 )
 _HEADER_LINES = 12
@@ -122,8 +123,8 @@ def require_contents(history: History, purpose: str) -> None:
     """Refuse a History whose files cannot be read."""
     if not has_contents(history):
         raise CochangeError(
-            f"{purpose} needs the files' contents, which an example, a saved history or log and a history of components "
-            "do not hold. Give the repository itself."
+            f"{purpose} needs the files' contents, which an example, a saved history or log and a history of "
+            "components do not hold. Give the repository itself."
         )
 
 

@@ -48,7 +48,13 @@ def coupling(pairs: pd.DataFrame, *, top: int | None = None, ax: Axes | None = N
     commits = both_ways(pairs).groupby("path")["commits"].first().reindex(found.paths).to_numpy()
     sizes = points**2 * (0.25 + 1.3 * commits / commits.max())
     ax.scatter(
-        *dots.T, s=sizes, c=[colour[cluster] for cluster in found.clusters], edgecolors="white", lw=0.5, zorder=3
+        dots[:, 0],
+        dots[:, 1],
+        s=sizes,
+        c=[colour[cluster] for cluster in found.clusters],
+        edgecolors="white",
+        lw=0.5,
+        zorder=3,
     )
     backing = {"facecolor": "white", "alpha": 0.7, "lw": 0, "pad": 0.5}
     for (x, y), name in zip(found.places, short_names(found.paths), strict=True):

@@ -123,11 +123,12 @@ class Explorer:
 
     def _repr_html_(self) -> str:
         look = "width:100%;height:740px;border:0;background:white"
-        return f'<iframe title="Coupling explorer" sandbox="allow-scripts" style="{look}" srcdoc="{html.escape(self.html)}"></iframe>'
+        page = html.escape(self.html)
+        return f'<iframe title="Coupling explorer" sandbox="allow-scripts" style="{look}" srcdoc="{page}"></iframe>'
 
 
 def explore(history: History, *, min_shared: int = MIN_SHARED, max_files: int = MAX_FILES) -> Explorer:
-    """An interactive map of `pairs` that works offline: search for a file, and see its partners, owners and evidence."""
+    """An interactive map of `pairs` that works offline: search for a file to see its partners, owners and commits."""
     table = pairs(history, min_shared=min_shared, max_files=max_files)
     body = explorer_html(history, table, max_files=max_files, depth=telling_depth(history), components=None)
     head = (

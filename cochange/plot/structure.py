@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import matplotlib as mpl
 import numpy as np
 import pandas as pd
@@ -14,7 +16,7 @@ from cochange.plot.paper import COLOURS, GREY, INK, LETTER, axes_for, canvas, la
 
 @styled
 def structure_matrix(matrix: pd.DataFrame, *, top: int = 14, ax: Axes | None = None) -> Axes:
-    """The busiest modules of `cochange.structure_matrix`: the percentage of a row's commits that also edit the column."""
+    """The busiest modules of `cochange.structure_matrix`: the share of a row's commits that also edit the column."""
     narrow = mpl.rcParams["figure.figsize"][0] < 5
     busiest = np.sort(np.argsort(-np.diag(matrix), kind="stable")[:top])
     counts = matrix.to_numpy()[np.ix_(busiest, busiest)]
@@ -34,10 +36,11 @@ def structure_matrix(matrix: pd.DataFrame, *, top: int = 14, ax: Axes | None = N
         xs, ys, np.where(np.eye(len(counts)), np.nan, shares), cmap=colours, vmin=0, vmax=0.9, ec="white", lw=0.6
     )
     xs, ys = (xs[1:] + xs[:-1]) / 2, (ys[1:] + ys[:-1]) / 2
-    centred = {"size": points, "ha": "center", "va": "center"}
-    ax.text(xs[-1], 0.9 * points, "% of the row's commits that also edit the column", **centred | {"ha": "right"})
+    centred: dict[str, Any] = {"size": points, "ha": "center", "va": "center"}
+    flush: dict[str, Any] = centred | {"ha": "right"}
+    ax.text(xs[-1], 0.9 * points, "% of the row's commits that also edit the column", **flush)
     for at, name in enumerate(names):
-        ax.text(left - 3, ys[at], name, **centred | {"ha": "right"})
+        ax.text(left - 3, ys[at], name, **flush)
         ax.text(xs[at], head - 0.8 * points, str(at + 1), **centred)
     for row, column in zip(*np.nonzero((shares >= 0.095) & ~np.eye(len(counts), dtype=bool)), strict=True):
         share = shares[row, column]

@@ -28,7 +28,7 @@ def _tiles(sizes: pd.Series, box: Box) -> Iterator[tuple[object, Box]]:
 
 def _wrapped(name: str, letters: int, rows: int) -> list[str] | None:
     """The name in lines of ``letters``, broken after punctuation where it can be. None if it does not fit."""
-    lines = []
+    lines: list[str] = []
     while len(name) > letters > 3:
         cut = max(name.rfind(mark, 2, letters + (mark == ".")) + (mark != ".") for mark in "_-.:")
         if cut < 2 and letters < 16:
@@ -58,7 +58,7 @@ def hotspots(
         return ax
     modules = pd.Index(component_names(table["path"], depth=depth, components=components))
     norm = PowerNorm(0.6, 0, table["commits"].max())
-    tiles = {}
+    tiles: dict[object, Box] = {}
     for module, (x, y, w, h) in _tiles(table["lines"].groupby(modules).sum(), (0, 0, width, height)):
         head = 1.5 * points if h > 3.5 * points and w > min(len(str(module)), 10) * points * LETTER * 1.2 else 0
         if head:

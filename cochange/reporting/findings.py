@@ -86,7 +86,7 @@ def _coupling(review: Review) -> Parts:
     fallback = next(review.shown_pairs.itertuples(), None) if not real else None
     if pair := next(unlike, best[0] if best else fallback):
         yield from (*_together(pair), ". ")
-    yield f"Of {counted(len(table), 'pair')}, {real:,} {'changes' if real == 1 else 'change'} together more than by chance."
+    yield f"Of {counted(len(table), 'pair')}, {real:,} change{'s' * (real == 1)} together more than by chance."
 
 
 def _knowledge(review: Review) -> Parts:
@@ -159,7 +159,8 @@ def _functions(review: Review) -> Parts:
     for row in review.tables["function_hotspots"].head(1).itertuples() if review.options.functions else ():
         yield from (
             Code(row.path),
-            f" has {counted(row.commits, 'commit')} on {counted(row.lines, 'line')}, and a complexity of {row.complexity}.",
+            f" has {counted(row.commits, 'commit')} on {counted(row.lines, 'line')}",
+            f", and a complexity of {row.complexity}.",
         )
 
 

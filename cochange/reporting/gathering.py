@@ -98,7 +98,8 @@ def gather(history: History, options: Options) -> Review:
 
 
 def _gather(history: History, options: Options, compared: Periods) -> Review:
-    cap, modules = {"max_files": options.max_files}, options.modules
+    modules = options.modules
+    cap: dict[str, Any] = {"max_files": options.max_files}
     counts: dict[str, Any] = {"min_shared": options.min_shared, **cap}
     tables = {"pairs": pairs(history, **counts), "hotspots": hotspots(history), "owners": owners(history)}
     shown = without_set_aside(history, tables["pairs"])

@@ -46,7 +46,7 @@ def _split(line: str) -> list[str]:
 
 
 def read_components(path: str | os.PathLike[str]) -> list[tuple[str, str]]:
-    """(component, glob) in the file's order, from a CSV with those columns or from lines such as ``src/ops/ => ops``."""
+    """(component, glob) in the file's order, from a CSV with those columns or lines like ``src/ops/ => ops``."""
     rows, headed = _two_columns(path, _COMPONENT, _GLOB)
     left, right = (sum(bool(re.search(r"[*/\\.]", row[at])) for row in rows) for at in (0, 1))
     if not headed and left >= right:
@@ -55,9 +55,11 @@ def read_components(path: str | os.PathLike[str]) -> list[tuple[str, str]]:
 
 
 def read_teams(path: str | os.PathLike[str]) -> dict[str, str]:
-    """Author → team, from a CSV with those two columns."""
+    """Author → team, from a CSV with those two columns. A team keeps the letter case of its first row."""
     teams: dict[str, str] = {}
-    for author, team in _two_columns(path, _AUTHOR, _TEAM)[0]:
+    spellings: dict[str, str] = {}
+    for author, typed in _two_columns(path, _AUTHOR, _TEAM)[0]:
+        team = spellings.setdefault(typed.casefold(), typed)
         if teams.setdefault(author, team) != team:
             raise CochangeError(f"{os.fspath(path)} puts {author} in both {teams[author]} and {team}. Keep one.")
     return teams

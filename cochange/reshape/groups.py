@@ -121,8 +121,8 @@ def _tickets(commits: pd.DataFrame, ticket: str) -> list[str | None]:
 def group_commits(history: History, *, ticket: str | None = None) -> History:
     """A History in which related commits are one: those of one author on one UTC day, or those of one ticket.
 
-    ``ticket`` is a regular expression, such as ``r"PROJ-\\d+"``; its first match in a message names the commit's ticket,
-    and a commit with none stays alone. A group takes the hash, date and message of its last commit.
+    ``ticket`` is a regular expression, such as ``r"PROJ-\\d+"``; its first match in a message names the commit's
+    ticket, and a commit with none stays alone. A group takes the hash, date and message of its last commit.
     """
     old = history.commits
     if ticket is None:
