@@ -76,7 +76,7 @@ def check(
     base: str | None = None,
     staged: bool = False,
     fail_above: float | None = None,
-    min_score: float = 0.3,
+    min_score: float = 0.5,
     top: int = 10,
     format: CheckFormat | None = None,
     output: Annotated[Path | None, Parameter(alias="-o")] = None,

@@ -23,7 +23,6 @@ from cochange.analysis.prediction.timeline import Moment, Query, as_it_happened
 from cochange.errors import notes_of
 from cochange.history import History
 
-
 BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
 synthetic = runpy.run_path(str(BENCHMARKS / "synthetic_habits.py"))["history_of"]
 

@@ -40,7 +40,7 @@ def test_spellings_of_a_path(history, path):
 
 def test_a_new_file_falls_back_on_its_folder_and_its_name(history):
     first = cc.suggest(history, ["ops/softmax.py"]).iloc[0]
-    assert first["path"] == "ops/registry.txt" and first["reason"].startswith("in 16 of the 17 commits that added")
+    assert first["path"] == "ops/registry.txt" and first["reason"].startswith("in 17 of the 17 commits that added")
     first = cc.suggest(history, ["src/cache.h"]).iloc[0]
     assert first["path"] == "src/cache.c" and first["reason"].startswith("named like src/cache.h")
 

@@ -53,8 +53,8 @@ class Reasons:
         for path, spelled in zip(self._query.paths[known:], self._spelled[known:], strict=True):
             steps, counts = moment.birth_steps(moment.living[moment.spelling[:, names.FOLDER] == spelled[names.FOLDER]])
             steps = np.unique(steps[counts])
-            hits = np.isin(steps, own[1:]).sum()  # its own arrival is no habit
-            if (strength := float(_surely(hits, np.array(len(steps))))) > strongest:
+            hits = np.isin(steps, own).sum()
+            if hits > 1 and (strength := float(_surely(hits, np.array(len(steps))))) > strongest:  # once is no habit
                 strongest = strength
                 fact = (
                     f"in {hits:,} of the {counted(len(steps), 'commit')} that added one of the files in {_folder(path)}"
