@@ -48,9 +48,10 @@ CONVOLUTIONS = {
     "_nnpack_spatial_convolution": _Convolution(2, 4, 3),
 }
 _CONVOLUTION_GRADIENTS = names("convolution_backward convolution_backward_overrideable _slow_conv2d_backward")
-_ATTENTION = names("""scaled_dot_product_attention _scaled_dot_product_attention_math _scaled_dot_product_flash_attention
-    _scaled_dot_product_flash_attention_for_cpu _scaled_dot_product_efficient_attention
-    _scaled_dot_product_cudnn_attention _scaled_dot_product_fused_attention_overrideable""")
+_ATTENTION = names("""scaled_dot_product_attention _scaled_dot_product_attention_math
+    _scaled_dot_product_flash_attention _scaled_dot_product_flash_attention_for_cpu
+    _scaled_dot_product_efficient_attention _scaled_dot_product_cudnn_attention
+    _scaled_dot_product_fused_attention_overrideable""")
 _LAYERS = ("_native_multi_head_attention", "_transformer_encoder_layer_fwd")
 GATES = {"lstm": 4, "gru": 3, "rnn_tanh": 1, "rnn_relu": 1}
 

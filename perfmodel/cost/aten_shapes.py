@@ -237,7 +237,7 @@ def _shape(name: str, args: Arguments) -> Sequence[int | None] | None:
 
 
 def aten_results(name: str, args: Arguments) -> list[Value]:
-    """The results of an operator, as far as its arguments tell them. Small by-products, such as a mean, are left out."""
+    """The results of an operator, as far as its arguments tell them. By-products, such as a mean, are left out."""
     dtype = None
     try:
         dtype = result_dtype(name, args)

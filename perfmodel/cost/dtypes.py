@@ -34,7 +34,7 @@ _SMALL_FLOAT = re.compile(r"(?:float|fp?)([468])_?(e\dm\d[a-z0-9]*)")
 
 @functools.lru_cache(maxsize=1024)
 def dtype_name(spelling: str) -> str | None:
-    """``f32``, ``Float`` and ``torch.float`` are all ``float32``; ``c10::BFloat16`` is ``bfloat16``. None if unknown."""
+    """``f32``, ``Float`` and ``torch.float`` are ``float32``; ``c10::BFloat16`` is ``bfloat16``. None if unknown."""
     key = re.sub(r"^(?:!?torch\.|c10::|at::|np\.|numpy\.)|\s", "", spelling.strip().lower())
     if small := _SMALL_FLOAT.fullmatch(key):
         return f"float{small[1]}_{small[2]}"

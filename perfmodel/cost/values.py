@@ -81,6 +81,12 @@ def tensor(shape: Iterable[int | None] | None, dtype: str | None) -> Value:
     return Value("", "tensor", dtype, None if shape is None else tuple(shape))
 
 
+def number(constant: Any) -> Value:
+    """A number of the host language. None is an unknown integer."""
+    dtype = "bool" if isinstance(constant, bool) else "float64" if isinstance(constant, float) else "int64"
+    return Value("", "scalar", dtype, None, constant)
+
+
 def tensors(values: Iterable[Value]) -> Iterator[Value]:
     """The tensors among the values and inside their sequences. A sequence of unknown content counts as one."""
     pending = list(values)[::-1]
@@ -130,7 +136,8 @@ def times(*factors: int | None) -> int | None:
 
 def unknown_cost(inputs: Iterable[Value], outputs: Iterable[Value]) -> Cost:
     """The cost of an operator that no rule covers."""
-    return Cost("unknown", None, None, *(tuple((v, None) for v in tensors(side)) for side in (inputs, outputs)))
+    reads, writes = (tuple((value, None) for value in tensors(side)) for side in (inputs, outputs))
+    return Cost("unknown", None, None, reads, writes)
 
 
 # What a rule raises when an operator's arguments are not what its schema says, or are too little known.

@@ -12,8 +12,8 @@ from perfmodel.cost.values import MISFIT, Cost, ProductSizes, Value, names, tens
 Attributes = Mapping[str, Any]
 
 ELEMENTWISE = names("""add subtract multiply divide remainder power maximum minimum negate abs sign floor ceil
-    round_nearest_afz round_nearest_even sqrt rsqrt cbrt exponential exponential_minus_one log log_plus_one logistic sine
-    cosine tan tanh sinh cosh asin acos atan asinh acosh atanh atan2 erf erfc erf_inv lgamma digamma polygamma zeta
+    round_nearest_afz round_nearest_even sqrt rsqrt cbrt exponential exponential_minus_one log log_plus_one logistic
+    sine cosine tan tanh sinh cosh asin acos atan asinh acosh atanh atan2 erf erfc erf_inv lgamma digamma polygamma zeta
     bessel_i1e next_after square compare select clamp and or xor not shift_left shift_right_arithmetic
     shift_right_logical popcnt count_leading_zeros is_finite is_inf is_pos_inf is_neg_inf real imag complex conj
     reduce_precision uniform_quantize uniform_dequantize stochastic_convert mulhi""")

@@ -59,7 +59,7 @@ def _rows(graph: Graph, costs: Sequence[Cost]) -> Iterator[tuple[Any, ...]]:
             result = next(tensors(node.outputs), None) or Value()
             yield (
                 *(node.operator, cost.kind, node.outputs[0].name if node.outputs else ""),
-                *(result.dtype, shape_text(result.shape), storable(node.runs)),
+                *(result.dtype, shape_text(result.shape) or "scalar", storable(node.runs)),
                 *(_repeated(count, node.runs) for count in (cost.matrix_flops, cost.flops, cost.bytes, fused)),
                 None if cost.kind == "view" else numbers.setdefault(kernel, len(numbers) + 1),
                 *(node.source_file, node.source_line),
@@ -94,7 +94,8 @@ def _grouped(table: pd.DataFrame, by: By, *, whole: bool) -> pd.DataFrame:
         leading = pd.Series(dict(shares.index.tolist()), dtype="str").reindex(range(len(result)))
         result[bound] = leading.where(result[seconds].notna().to_numpy()).array
     if by == "total":
-        result = result.reindex([0], fill_value=0) if whole and result.empty else result
+        if result.empty:
+            result = result.reindex([0]).fillna(dict.fromkeys(["operators", *COUNTS, *times], 0)).astype(result.dtypes)
         result = result if whole else result.iloc[:0]
     result = result.reset_index(drop=not keys)
     order = [*times[:1], "flops", "bytes"]
@@ -104,23 +105,27 @@ def _grouped(table: pd.DataFrame, by: By, *, whole: bool) -> pd.DataFrame:
 
 def _gaps(graph: Graph, table: pd.DataFrame) -> Iterator[str]:
     def census(rows: pd.Series) -> str:
-        return listed([f"{name} ×{count:,}" for name, count in Counter(table["operator"][rows]).most_common()], 20)
+        counts = [f"{name} ×{count:,}" for name, count in Counter(table["operator"][rows]).most_common()]
+        return f"{counted(int(rows.sum()), 'operator')}: {listed(counts, 20)}"
 
     unknown = table["kind"] == "unknown"
     if unknown.any():
-        yield f"No cost rule covers {counted(int(unknown.sum()), 'operator')}, whose cost is unknown: {census(unknown)}."
+        yield f"The cost is unknown, as no rule covers them, of {census(unknown)}."
     if any(node.rule in ("CallMethod", "CallFunction") for node in graph.nodes):
         yield "The graph calls code that it does not show. Print the module's inlined_graph, not its graph."
-    if any(node.rule in CONVOLUTIONS and node.inputs[1:] and node.inputs[1].size is None for node in graph.nodes):
-        if graph.format == "torchscript":
-            yield "A traced graph does not tell every convolution's window. The graph of torch.jit.freeze(module) does."
     vague = table[COUNTS].isna().any(axis=1) & ~unknown & table["runs"].notna()
-    if vague.any():
+    if not vague.any():
+        return
+    sources = [*tensors(graph.inputs)]
+    if graph.format == "torchscript":  # a module's weights can be given too
         made = {value for node in graph.nodes for value in tensors(node.outputs)}
-        read = dict.fromkeys(value for node in graph.nodes for value in tensors(node.inputs))
-        open_ = [f"{v.name} {v.describe()}" for v in read if v not in made and v.name and v.bytes is None]
-        remedy = f" Give sizes with --dim NAME=SHAPE for: {listed(open_)}." if open_ else ""
-        yield f"Sizes are unknown, or counts pass 64 bits, in {counted(int(vague.sum()), 'operator')}: {census(vague)}.{remedy}"
+        sources += [value for node in graph.nodes for value in tensors(node.inputs) if value not in made]
+    lacking = dict.fromkeys(f"{v.name} {v.describe()}" for v in sources if v.name and v.bytes is None)
+    remedy = f" Give sizes with --dim NAME=SHAPE for: {listed(list(lacking))}." if lacking else ""
+    yield f"Sizes are unknown, or counts pass 64 bits, in {census(vague)}.{remedy}"
+    windows = [v.shape for node in graph.nodes if node.rule in CONVOLUTIONS for v in node.inputs[1:2]]
+    if graph.format == "torchscript" and any(shape and None in shape for shape in windows):
+        yield "A traced graph does not tell every convolution's window. The graph of torch.jit.freeze(module) does."
 
 
 def summary(table: pd.DataFrame) -> str:
@@ -151,7 +156,7 @@ def cost_graph(
         From `read_graph`, or a source for it.
     machine
         From `read_machine` or `measure_machine`. It adds ``seconds``, ``bound``, ``fused_seconds`` and ``fused_bound``:
-        the least time that its roofs allow, and whether memory, compute or overhead sets it.
+        the time predicted from its roofs, and whether memory, compute or overhead sets it.
     by
         Add up the rows of each ``"operator"`` (the census), ``"kind"``, source ``"line"`` or fused ``"kernel"``, or
         all of them (``"total"``, which has no row if the graph is cut off). A sum with an unknown part is missing.
@@ -172,7 +177,7 @@ def cost_graph(
         table = pd.DataFrame(list(_rows(graph, costs)), columns=list(_COLUMNS), dtype=object).astype(_COLUMNS)
     notes = [*graph.notes, *_gaps(graph, table), summary(table) if graph.whole else ""]
     if machine is not None:
-        computed = [cost for node, cost in zip(graph.nodes, costs, strict=True) if node.is_operator]
+        computed = [(node, cost) for node, cost in zip(graph.nodes, costs, strict=True) if node.is_operator]
         table, remarks = predict(table, computed, machine, whole=graph.whole)
         notes += remarks
     return with_notes(_grouped(table, by, whole=graph.whole) if by else _with_intensities(table), *notes)

@@ -12,8 +12,7 @@ from typing import Any
 
 from cochange.errors import CochangeError, counted
 from perfmodel.cost.aten_names import is_in_place
-from perfmodel.cost.values import Value, tensors, times
-from perfmodel.ir.folding import number
+from perfmodel.cost.values import Value, number, tensors, times
 from perfmodel.ir.graph import Node, listed
 from perfmodel.ir.inference import constant, declared, infer, refine
 from perfmodel.ir.syntax import Block, Module, Source, Statement, require_shallow
@@ -89,6 +88,8 @@ class Flattener:
     _branches: list[range] = field(default_factory=list)
     _overwritten: dict[Value, Value] = field(default_factory=dict)
     _rounded: set[Value] = field(default_factory=set)
+    _sizes: set[Value] = field(default_factory=set)  # what XLA code computes from dynamic dimensions
+    _extents: dict[Value, tuple[int, int]] = field(default_factory=dict)  # each tuple's depth, and all that it holds
     _numbers: Any = field(default_factory=lambda: itertools.count(1))
     _walked: int = 0
 
@@ -180,6 +181,9 @@ class Flattener:
             args[0].items = (*(items or ()), *args[1:]) if known else None
             return declared(statement)
         results, is_operator = infer(statement, args)
+        if statement.family == "xla" and results and results[0].constant is not None:
+            is_operator = is_operator and self._sizes.isdisjoint(args)
+            self._sizes.update(() if is_operator else results)
         if is_operator:
             self._add(statement, args, results, place)
             if statement.family == "aten" and args and results and is_in_place(statement.operator):
@@ -198,7 +202,7 @@ class Flattener:
                     self._rounded.update(results)
                 return results
             case "pack":
-                return [replace(value, items=tuple(args)) for value in declared(statement)]
+                return [self._packed(value, args) for value in declared(statement)]
             case "same":
                 return args
             case "guard":  # the types that were profiled are taken to hold
@@ -216,6 +220,13 @@ class Flattener:
             if value.name in self.given:
                 refine(value, self.given.pop(value.name))
         return results
+
+    def _packed(self, value: Value, items: list[Value]) -> Value:
+        inner = [self._extents.get(item, (0, 1)) for item in items]
+        depth, count = 1 + max((depth for depth, _ in inner), default=0), 1 + sum(count for _, count in inner)
+        require_shallow(depth if count <= MAX_STATEMENTS else count)
+        value.items, self._extents[value] = tuple(items), (depth, count)
+        return value
 
     def _inside(self, place: _Place) -> _Place:
         require_shallow(place.depth + 1)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from perfmodel.cost.values import MISFIT, Value
+from perfmodel.cost.values import MISFIT, Value, number
 from perfmodel.cost.xla import Attributes
 
 _LIMIT = 2**63
@@ -34,12 +34,6 @@ _XLA: dict[str, Callable[..., Any]] = {
     **dict.fromkeys(["convert", "copy", "reshape"], lambda array: array),
     "concatenate": lambda *arrays: np.concatenate(arrays),
 }
-
-
-def number(constant: Any) -> Value:
-    """A number of the host language. None is an unknown integer."""
-    dtype = "bool" if isinstance(constant, bool) else "float64" if isinstance(constant, float) else "int64"
-    return Value("", "scalar", dtype, None, constant)
 
 
 def numbers(constants: Sequence[Any]) -> Value:

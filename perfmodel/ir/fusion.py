@@ -49,7 +49,7 @@ def kernels(graph: Graph, costs: Sequence[Cost]) -> list[int]:
 
 
 def fused_bytes(graph: Graph, costs: Sequence[Cost], kernel_of: Sequence[int]) -> list[int | None]:
-    """Each node's bytes in one run: a tensor is charged to its first reader in a kernel, and to its writer if it leaves."""
+    """Each node's bytes in one run. A tensor counts for its first reader in a kernel, and its writer if it leaves."""
     made_in = {value: kernel for cost, kernel in zip(costs, kernel_of, strict=True) for value, _ in cost.writes}
     stored = {value.base or value for value in tensors(graph.outputs)}
     for cost, kernel in zip(costs, kernel_of, strict=True):

@@ -87,7 +87,7 @@ class Graph:
     notes: tuple[str, ...]
 
     def contents(self) -> pd.DataFrame:
-        """The tensor inputs and literals of every graph in the file: graph, function, whole, role, name, dtype, shape, bytes."""
+        """Every graph's tensor inputs and literals: graph, function, whole, role, name, dtype, shape, bytes."""
         rows = [
             (number, part.name, part.whole, role, value.name, value.dtype, shape_text(value.shape), count)
             for number, part in enumerate(self.signatures, 1)

@@ -247,6 +247,7 @@ def parse_hlo(text: str, *, bounds: bool = True) -> list[Module]:
             readers.append(_Reader(Module(found[1])))
         else:
             readers[-1].read(line)
+    has_bounds = bounds and bounded.search(text)
     for reader in readers:
         reader.close(whole=False)
         module = reader.module
@@ -254,6 +255,6 @@ def parse_hlo(text: str, *, bounds: bool = True) -> list[Module]:
             # XLA takes the last computation if none is marked, but it marks one whenever it prints a module itself.
             functions = [*module.functions.values()]
             module.entries = functions if len(functions) == 1 and "entry_comp" not in text else [Block(module.name)]
-        if bounds and bounded.search(text):
+        if has_bounds:
             module.notes.append("Dimensions written <=N are costed at N. Give the real sizes with --dim.")
     return [reader.module for reader in readers if reader.module.entries]

@@ -85,6 +85,8 @@ def _xla(statement: Statement, args: Sequence[Value], results: list[Value]) -> b
             refine(value, Value(shape=xla_shape(name, args, value.shape, attributes)))
     if results:
         results[0].constant = fold_xla(name, args, results[0], attributes)
+    if args and results and name in ("reshape", "dynamic_reshape") and args[0].size is None:
+        refine(args[0], Value(shape=xla_shape("reshape", results, args[0].shape, {})))  # it keeps the count of elements
     if args and name in VIEWS:
         _share(args[0], results)
     return name != "get_dimension_size"

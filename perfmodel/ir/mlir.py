@@ -48,12 +48,13 @@ class _File:
 
     def source(self, location: str) -> Source:
         """The first place in a file that a location names: of a call stack, the innermost frame."""
-        pending, seen = [location], set()
+        pending: list[str | re.Match[str]] = [location]
+        seen: set[str] = set()
         while location not in self.places:
             if not pending:
                 self.places[location] = (None, None)
             elif isinstance(item := pending.pop(), str):
-                pending += [*_PLACE.finditer(item)][::-1]  # type: ignore[list-item]
+                pending += [*_PLACE.finditer(item)][::-1]
             elif item[3] and item[3] not in seen:
                 seen.add(item[3])
                 pending.append(self.aliases.get(item[3], ""))
@@ -177,7 +178,8 @@ def parse_mlir(text: str) -> list[Module]:
     """Each module in the text. Its entries are the functions that no other calls, ``main`` and public ones first."""
     modules = []
     for file in _outline(text):
-        module, ranks = Module(), {}
+        module = Module()
+        ranks: dict[str, tuple[bool, bool]] = {}
         drafts = list(file.top.drafts)
         if drafts and (found := _MODULE.match(head := drafts[0].parts[0])):
             named = re.search(r'(?:torch\.debug_module_name|sym_name) = "([^"]*)"', head)
@@ -192,6 +194,8 @@ def parse_mlir(text: str) -> list[Module]:
                     modules.append(_with_entries(module, ranks))
                     module, ranks = Module(module.name), {}
                 module.functions[block.name], ranks[block.name] = block, (block.name != "main", not public)
+            elif draft.parts[0].startswith("%"):  # its function's first line is lost
+                module.unreadable.append(draft.parts[0])
         modules.append(_with_entries(module, ranks))
     return [module for module in modules if module.entries]
 

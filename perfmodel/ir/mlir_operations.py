@@ -45,7 +45,8 @@ _KEYS = {
     **{"edge_padding_low": "low", "edge_padding_high": "high", "interior_padding": "interior"},
 }
 _ATTRIBUTE = re.compile(
-    r"\b(\w+) *= *(?:array<i64:?([^<>]*)>|dense<([^<>]*)> *: *tensor<([\dx]*)|(\[[-\d, \[\]]*\]|-?\d+))(?: x \[([\d, ]*)\])?"
+    r"\b(\w+) *= *(?:array<i64:?([^<>]*)>|dense<([^<>]*)> *: *tensor<([\dx]*)|(\[[-\d, \[\]]*\]|-?\d+))"
+    r"(?: x \[([\d, ]*)\])?"
 )
 
 

@@ -7,6 +7,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import pairwise
 
 from cochange.errors import CochangeError, counted, require_at_least
 from cochange.examples import PREFIX, example_path
@@ -22,7 +23,8 @@ from perfmodel.pasted import clean_text
 
 _HEADERS = {"torchscript": torchscript.HEADER, "hlo": hlo.HEADER, "mlir": mlir.HEADER}
 _LOGGER = re.compile(  # PYTORCH_JIT_LOG_LEVEL, and the logging of XLA and TensorFlow
-    r"^(?:\[(?:DUMP|UPDATE|DEBUG) [\w.]+:\d+\]|(?:[IWE]\d{4} [\d:.]+ +\d+|(?:[\d-]+ [\d:.]+: )?[IWE]) [\w./-]+:\d+\]) ?",
+    r"^(?:\[(?:DUMP|UPDATE|DEBUG) [\w.]+:\d+\]"
+    r"|(?:[IWE]\d{4} [\d:.]+ +\d+|(?:[\d-]+ [\d:.]+: )?[IWE]) [\w./-]+:\d+\]) ?",
     re.MULTILINE,
 )
 _LISTING_ROW = re.compile(r"^\| (?:\| )?(.*?)(?: \|)? \|$", re.MULTILINE)  # a web page's code listing, as a table
@@ -38,7 +40,7 @@ def _plain(text: str) -> str:
     if "\n| " in text:
         text = _LISTING_ROW.sub(r"\1", text)
     numbers = [int(number) for number in _LINE_NUMBER.findall(text, 0, 20_000)]
-    if sum(b == a + 1 for a, b in zip(numbers, numbers[1:], strict=False)) > 0.9 * text.count("\n", 0, 20_000) - 2 > 0:
+    if sum(b == a + 1 for a, b in pairwise(numbers)) > 0.9 * text.count("\n", 0, 20_000) - 2 > 0:
         counting = numbers[-1] - numbers[0] >= len(numbers) - 1
         text = _LINE_NUMBER.sub("", text) if counting and not text.lstrip().startswith("HloModule") else text
     return text
@@ -97,10 +99,11 @@ def _choose(graphs: list[tuple[Module, Block]], entry: int | str | None) -> tupl
 def _shortfalls(module: Module, block: Block, signatures: tuple[Signature, ...], *, chosen: bool) -> Iterator[str]:
     if not any(part.whole for part in signatures):
         held = [
-            f"{part.name} ({counted(len([*tensors(part.inputs)]), 'tensor input')}, {counted(len(part.literals), 'literal')})"
+            f"{part.name} ({counted(len([*tensors(part.inputs)]), 'tensor input')}, "
+            f"{counted(len(part.literals), 'literal')})"
             for part in signatures
         ]
-        yield f"No function in the file is whole, so no total cost exists. It holds the cut-off start of {listed(held)}."
+        yield f"No function in the file is whole, so no total cost exists. It holds the start of {listed(held)}."
     elif block.returns is None:
         yield f"{_title(module, block)} is cut off, so no total cost exists."
     elif len(signatures) > 1 and not chosen:

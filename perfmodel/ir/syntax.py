@@ -122,7 +122,7 @@ def size(text: str) -> int | None:
 
 
 def source_file(name: str) -> str | None:
-    """A path as the IR gives it, less PyTorch/XLA's ``function@``. Code that has no file, such as ``<string>``, has None."""
+    """A path as the IR gives it, less PyTorch/XLA's ``function@``. None for no file, such as ``<string>``."""
     name = re.sub(r"^(?:\w+|<\w+>)@", "", name.strip())
     return None if not name or name == "-" or (name[0] == "<" and name[-1] == ">") else name
 

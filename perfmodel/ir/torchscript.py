@@ -153,7 +153,7 @@ def _header(lines: list[str], number: int, start: int) -> tuple[list[tuple[str, 
     """The parameters that open at this place and may run over several lines, and the last of those lines."""
     parts = [lines[number][start:]]
     for later in range(number + 1, len(lines)):
-        if parts[-1].endswith("):") or " = " in lines[later]:
+        if parts[-1].endswith("):") or _STATEMENT.search(lines[later]):
             break
         if _RESULT.match(lines[later]):
             parts.append(lines[later])

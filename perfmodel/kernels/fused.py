@@ -140,10 +140,10 @@ class Kernel:
         return _returned(results, compiled.outputs)
 
     def measure(self, *inputs: ArrayLike, repeats: int = 5) -> dict[str, float]:
-        """The shortest of ``repeats`` runs, in seconds, ``"unfused"`` and ``"fused"``. Inputs default to random ones."""
+        """The shortest of ``repeats`` runs, in seconds, ``"unfused"`` and ``"fused"``. By default on random inputs."""
         require_at_least(1, repeats=repeats)
         arrays = inputs or [_random_like(value) for value in self._parameters]
-        runs = {"unfused": self.unfused, "fused": self}
+        runs: dict[str, Any] = {"unfused": self.unfused, "fused": self}
         return {
             name: min(timeit.repeat(partial(run, *arrays), number=1, repeat=repeats + 1)) for name, run in runs.items()
         }

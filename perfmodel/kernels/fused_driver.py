@@ -33,7 +33,7 @@ _BYTE = ir.IntType(8)
 class _Job(NamedTuple):
     taken: int  # the elements that threads have claimed so far
     claim: int
-    count: int
+    elements: int
     block: int
     lanes: int
     function: int
@@ -112,10 +112,10 @@ def _work(address: int, thread: int) -> None:
     fresh = True
     while True:
         first = fetch_add(address, job.claim)
-        if first >= job.count:
+        if first >= job.elements:
             return
-        for start in range(first, min(first + job.claim, job.count), job.block):
-            count = min(job.block, job.count - start)
+        for start in range(first, min(first + job.claim, job.elements), job.block):
+            count = min(job.block, job.elements - start)
             ragged = count % job.lanes != 0  # the program would run past the end, so all goes through the buffers
             for operand in range(job.operands):
                 record, buffer = _HEADER + job.rank + operand * (job.rank + 3), buffers + operand * job.block * 8

@@ -38,8 +38,11 @@ def _is_supported(node: Node) -> bool:
         return (
             node.rule in XLA
             or node.rule in MOVES
+            or node.rule == "iota"
             or (node.rule == "compare" and not node.attributes.get("total_order"))
         )
+    if node.family == "host" and node.operator.startswith(("stablehlo", "mhlo")):
+        return False
     if node.rule in ("max", "min") and node.family == "aten":
         return is_elementwise(node.rule, node.inputs)
     return is_passing(node) or any(node.rule in table for table in (ATEN, MOVES, FILLED, FILLED_WITH, ["expand_as"]))
@@ -66,9 +69,9 @@ def require_unshared(graph: Graph) -> None:
     """Writing in place is only a new name for the result while no view shares the memory."""
     shared = {value.base for node in graph.nodes for value in tensors(node.outputs) if value.base}
     for node in graph.nodes:
-        if node.family == "aten" and node.inputs and aten_names.is_in_place(node.operator):
-            if node.inputs[0].base or node.inputs[0] in shared:
-                raise refusal(node, NotImplementedError("on a tensor that has views"))
+        in_place = node.family == "aten" and node.inputs and aten_names.is_in_place(node.operator)
+        if in_place and (node.inputs[0].base or node.inputs[0] in shared):
+            raise refusal(node, NotImplementedError("on a tensor that has views"))
 
 
 def needed(graph: Graph, results: Sequence[Value]) -> dict[Value, dict[Axes, None]]:
@@ -94,7 +97,7 @@ def needed(graph: Graph, results: Sequence[Value]) -> dict[Value, dict[Axes, Non
                 raise refusal(node, error) from None
     if refused:
         raise CochangeError(
-            f"Cannot compile {listed(list(refused)[::-1], 20)}: only elementwise operators and broadcasts fuse into one "
-            "kernel. Export the elementwise part on its own."
+            f"Cannot compile {listed(list(refused)[::-1], 20)}: only elementwise operators and broadcasts fuse into "
+            "one kernel. Export the elementwise part on its own."
         )
     return uses

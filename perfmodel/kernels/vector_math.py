@@ -10,7 +10,7 @@ import functools
 import math
 from decimal import Context
 from fractions import Fraction
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -56,7 +56,7 @@ def _ln2_parts(x: Lanes) -> list[float]:
 
 
 def _nearest(x: Lanes, factor: float) -> tuple[Lanes, Lanes]:
-    """``x * factor`` rounded, as a float and as an integer. Adding a large number leaves the integer in the low bits."""
+    """``x * factor`` rounded, as a float and as an integer. Adding a large number leaves it in the low bits."""
     form = _FORMATS[x.dtype]
     large = x.like(1.5 * 2.0**form.fraction_bits)
     shifted = x.times_plus(factor, large)
@@ -168,7 +168,7 @@ def _erfc_coefficients(terms: int) -> list[float]:
     """Of (x + c) exp(x²) erfc(x), which is nearly flat, in t = (x - c) / (x + c)."""
     from scipy.special import erfcx
 
-    def flat(t: np.ndarray) -> np.ndarray:
+    def flat(t: Any) -> Any:
         x = _ERFC_CENTRE * (1 + t) / (1 - t)
         return (x + _ERFC_CENTRE) * erfcx(x)
 
@@ -216,7 +216,7 @@ def round_to_bfloat16(x: Lanes) -> Lanes:
 
 
 def round_to_float16(x: Lanes) -> Lanes:
-    """The nearest float32 that is a float16. Adding and removing 2**13 times its power of two drops the surplus bits."""
+    """The nearest float32 that is a float16. Adding 2**13 times its power of two drops the surplus bits."""
     size = abs(x)
     large = _between((size.view("int32") & 0x7F800000).view("float32"), 2.0**-14, 2.0**16) * 2.0**13
     rounded = (size + large) - large

@@ -121,8 +121,8 @@ def _settle(event: _Event, work: Work) -> Work:
     if work.kind in MATRIX_KINDS or work.kind == "unknown" or event.kernels or not event.moved:
         return work
     # relu calls clamp_min, which is the same work. layer_norm may call copy_, which is other work.
-    inner = [moved for kind, moved in event.moved.items() if kind == work.kind or {kind, work.kind} <= _MOVING]
-    handed_on = inner and 2 * sum(inner) >= (work.bytes or 0)
+    alike = [moved for kind, moved in event.moved.items() if kind == work.kind or {kind, work.kind} <= _MOVING]
+    handed_on = alike and 2 * sum(alike) >= (work.bytes or 0)
     return _as_dispatch(work) if handed_on or aten_name(work.operator) in COMPOSITES else work
 
 
@@ -201,7 +201,7 @@ def read(chunks: Iterable[str], records: Records) -> None:
         records.add(work, nanoseconds / 1e9)
     if trace.kernels:
         records.note(
-            f"GPU calls have their kernels' time. The {duration(on_host / 1e9)} that the host spent on them is left out."
+            f"GPU calls have their kernels' time. The {duration(on_host / 1e9)} of host time for them is left out."
         )
     elif outside:
         records.note(f"{duration(outside / 1e9)} in autograd and other events that are not operators is left out.")

@@ -10,7 +10,7 @@ from perfmodel.cost.aten_names import aten_name
 from perfmodel.cost.aten_products import product_kind
 from perfmodel.cost.aten_shapes import aten_results
 from perfmodel.cost.dtypes import dtype_name
-from perfmodel.cost.values import MISFIT, NONE, Cost, Value, names, shape_text, tensor, tensors, unknown_cost
+from perfmodel.cost.values import MISFIT, NONE, Cost, Value, names, number, shape_text, tensor, tensors, unknown_cost
 from perfmodel.logs.records import Work, matmul_shape, path_name
 
 # These only ever call other operators. With no child they did nothing, as `to` does for a tensor that is already there.
@@ -18,7 +18,8 @@ DELEGATES = names("""to type_as contiguous dropout feature_dropout alpha_dropout
     embedding_backward pad einsum tensordot inner outer bilinear lstm gru rnn_tanh rnn_relu lstm_cell gru_cell
     _native_multi_head_attention _transformer_encoder_layer_fwd _scaled_dot_product_attention_math _safe_softmax
     scaled_dot_product_attention cosine_similarity pairwise_distance isfinite isclose allclose
-    value_selecting_reduction_backward    index_select_backward gather_backward slice_backward select_backward max_pool1d avg_pool1d instance_norm""")
+    value_selecting_reduction_backward index_select_backward gather_backward slice_backward select_backward
+    max_pool1d avg_pool1d instance_norm""")
 # These have a kernel of their own on some devices, and on the others are made of operators of other kinds.
 COMPOSITES = names("rms_norm _fused_rms_norm logsumexp native_dropout native_dropout_backward l1_loss one_hot argsort")
 
@@ -30,9 +31,7 @@ def _scalar(text: Any) -> Value:
         constant = None
     if isinstance(constant, list):
         return Value("", "sequence", "int64", items=tuple(_scalar(repr(item)) for item in constant))
-    constant = constant if isinstance(constant, int | float) else None
-    dtype = {bool: "bool", float: "float64"}.get(type(constant), "int64")
-    return Value("", "scalar", dtype, None, constant)
+    return number(constant if isinstance(constant, int | float) else None)
 
 
 def _shape(dims: Any) -> tuple[int, ...] | None:

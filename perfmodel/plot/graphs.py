@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
+from matplotlib.ticker import NullFormatter
 from numpy.typing import ArrayLike
 
 from cochange.errors import CochangeError, notes_of, warn
@@ -94,36 +94,27 @@ def fusion(
     dtype = dtype if machine.peak_flops(dtype) else "float32"
     peak = machine.peak_flops(dtype) or np.nan
 
-    ax = axes_for(ax)
+    ax = axes_for(ax, aspect=0.7)
     intensities = [peak / machine.bandwidth(), *(point[0] for point in points.values())]
     rates = [flops / seconds / 1e9 for seconds in (*measured.values(), *(point[1] for point in points.values()))]
-    ax.set(xscale="log", yscale="log", xlim=(min(intensities) / 3, max(intensities) * 12))
-    ax.set(ylim=(min(rates) / 3, max(*rates, peak / 1e9) * 3))
+    ax.set(xscale="log", yscale="log", xlim=(min(intensities) / 3, max(intensities) * 8))
+    ax.set(ylim=(min(rates) / 8, max(*rates, peak / 1e9) * 3))
     draw_roof(ax, machine.bandwidth(), peak, colour=INK, label=f"{dtype} roof")
     if alone:
         one = _OneThread(machine)
         draw_roof(ax, one.bandwidth(), one.peak_flops(dtype) or np.nan, colour=GREY, label="on one thread")
     for name, (intensity, predicted, colour) in points.items():
-        ax.plot(intensity, flops / predicted / 1e9, "o", color=colour, markerfacecolor="white", zorder=4)
-        text, lowest = f"{name}\n{duration(predicted)} predicted", predicted
+        speed = flops / predicted / 1e9
+        text = f"{name}, predicted {duration(predicted)}"
+        ax.plot(intensity, speed, "o", color=colour, markerfacecolor="white", zorder=4, label=text)
         if name in measured:
-            ax.plot([intensity] * 2, [flops / predicted / 1e9, flops / measured[name] / 1e9], ":", color=colour)
-            ax.plot(intensity, flops / measured[name] / 1e9, "o", color=colour, zorder=5)
-            text, lowest = f"{text}\n{duration(measured[name])} measured", max(predicted, measured[name])
-        above = name == "fused" and intensity < 4 * points["unfused"][0]  # the other label takes the room below
-        ax.annotate(
-            text,
-            (intensity, flops / (predicted if above else lowest) / 1e9),
-            xytext=(-6, 6) if above else (7, 2),
-            textcoords="offset points",
-            ha="right" if above else "left",
-            va="bottom" if above else "top",
-            color=colour,
-            fontsize="small",
-        )
-    marks = [Line2D([], [], marker="o", linestyle="", color=INK, markerfacecolor="white", label="predicted")]
-    marks += [Line2D([], [], marker="o", linestyle="", color=INK, label="measured")] * bool(measured)
-    ax.legend(handles=[*ax.get_legend_handles_labels()[0], *marks], loc="lower right")
+            reached = flops / measured[name] / 1e9
+            ax.plot([intensity] * 2, [speed, reached], ":", color=colour)
+            ax.plot(
+                intensity, reached, "o", color=colour, zorder=5, label=f"{name}, measured {duration(measured[name])}"
+            )
+    ax.legend(loc="lower right", labelspacing=0.3)
+    ax.yaxis.set_minor_formatter(NullFormatter())
     ax.set(xlabel="Arithmetic intensity (FLOP/byte)", ylabel="Speed (GFLOP/s)")
     ax.set_title(f"{label(graph.name, 30)}\n{label(machine.label, 55)}")
     return ax
