@@ -14,6 +14,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 
 import numba
 import numpy as np
@@ -68,6 +69,7 @@ if sys.platform == "win32":
     _system_yield = ctypes.windll.kernel32.SwitchToThread
 else:
     _system_yield = ctypes.CDLL(None).sched_yield
+_current_cpu = ctypes.PyDLL(None).sched_getcpu if sys.platform == "linux" else None
 _YIELD = ctypes.cast(_system_yield, ctypes.c_void_p).value
 
 
@@ -81,6 +83,7 @@ class _Pool:
         self.in_use = threading.Lock()
         self.helpers: list[tuple[threading.Thread, threading.Lock]] = []
         self.closed = False
+        self.avoided: int | None = None
 
     def wake(self, count: int) -> None:
         while len(self.helpers) < count and not self.closed:
@@ -92,9 +95,22 @@ class _Pool:
             except RuntimeError:  # no more threads are allowed, so the others take this one's shares
                 break
             self.helpers.append((thread, alarm))
+            self.avoided = None
+        if _current_cpu is not None and (cpu := _current_cpu()) != self.avoided:
+            self._keep_off(cpu)
         for _, alarm in self.helpers[:count]:
             if alarm.locked():
                 alarm.release()
+
+    def _keep_off(self, cpu: int) -> None:
+        """Linux often wakes a thread on the waker's CPU, and takes tens of milliseconds to part the two."""
+        self.avoided = cpu
+        if sys.platform == "linux":
+            with suppress(OSError):
+                allowed = os.sched_getaffinity(0)
+                for thread, _ in self.helpers:
+                    if thread.native_id:
+                        os.sched_setaffinity(thread.native_id, allowed - {cpu} or allowed)
 
     def _serve(self, alarm: threading.Lock) -> None:
         while alarm.acquire() and not self.closed:
