@@ -1,4 +1,7 @@
-from cochange.cli import main
+from cochange.startup import ignore_working_folder
 
 if __name__ == "__main__":
+    ignore_working_folder()
+    from cochange.cli import main
+
     main()

@@ -26,13 +26,12 @@ _RULES = {  # the first that matches wins
     r"|package\.resolved|[^/]*\.lockfile|pylock\.toml)$",
     "vendored": r"(^|/)(vendor|vendored|_vendor|vendors|vendored[-_][^/]*|third[-_]?party|3rd[-_]?party|node_modules"
     r"|bower_components|site-packages|extern)/|^(external|deps)/",
-    "generated": r"(\.min\.(js|css)|\.(js|css)\.map|_pb2(_grpc)?\.pyi?"
-    r"|\.pb(\.gw)?\.(go|cc|h)|[._]generated\.\w+|\.g\.dart"
-    r"|\.designer\.cs|\.snap|\.bundle\.js)$|(^|/)(_*generated_*/|zz_generated)|^dist/",
-    "changelog": r"(^|/)(change[-_]?log|changes|history|news|release[-_]?notes|releases|whats[-_]?new"
-    r"|authors|contributors"
-    r"|thanks|\.mailmap)([-_.][\d.]+)?(\.(md|rst|txt|adoc|markdown))?$|(^|/)(changelog(s|\.d)?|relnotes|release[-_]?notes"
-    r"|newsfragments|upcoming_changes|whats_?new|news(\.d)?|\.changeset|releases?)/.*\.(md|rst|txt|adoc)$",
+    "generated": r"(\.min\.(js|css)|\.(js|css)\.map|_pb2(_grpc)?\.pyi?|\.pb(\.gw)?\.(go|cc|h)|[._]generated\.\w+"
+    r"|\.g\.dart|\.designer\.cs|\.snap|\.bundle\.js)$|(^|/)(_*generated_*/|zz_generated)|^dist/",
+    "changelog": r"(^|/)(change[-_]?log|changes|history|news|release[-_]?notes|releases|whats[-_]?new|authors"
+    r"|contributors|thanks|\.mailmap)([-_.][\d.]+)?(\.(md|rst|txt|adoc|markdown))?$|(^|/)(changelog(s|\.d)?|relnotes"
+    r"|release[-_]?notes|newsfragments|upcoming_changes|whats_?new|news(\.d)?|\.changeset|releases?)"
+    r"/.*\.(md|rst|txt|adoc)$",
     "translation": r"\.(po|pot|xlf|xliff)$",
     "test": r"(^|/)(tests?|__tests__|specs?|testdata|testsuite|gtests?|unittests?|e2e)/|^t/|(^|/)(test_[^/]*|tests\.\w+"
     r"|conftest\.py|[^/]*[-_.](tests?|spec|unittest)\.\w+|[^/]*(?-i:[a-z](Tests?|IT))\.\w+)$",

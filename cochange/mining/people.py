@@ -20,8 +20,8 @@ from cochange.mining.mailmap import Mailmap
 _GENERIC = re.compile(
     r"|root|ubuntu|debian|centos|fedora|admin|administrator|system administrator|user|username|user name|default user"
     r"|ec2 user|ec2 default user|cloud user|azureuser|vagrant|pi|jovyan|docker|vscode|node|runner|builder|build|test"
-    r"|test user|dev|developer|unknown|unknown author|no author|no name|anonymous|nobody|none|null|me|you|your name|name"
-    r"|first last|firstname lastname|your email|email|example|guest|owner|localhost"
+    r"|test user|dev|developer|unknown|unknown author|no author|no name|anonymous|nobody|none|null|me|you|your name"
+    r"|name|first last|firstname lastname|your email|email|example|guest|owner|localhost"
     r"|noreply|no reply|donotreply|devnull"
 )
 _NOREPLY = re.compile(r"(?:(\d+)\+)?([^@]+)@users\.noreply\.github\.com")

@@ -70,10 +70,12 @@ def style(width: Width = "double") -> Iterator[None]:
         "legend.fontsize": "small",
     }
     token = _in_style.set(True)
-    try:
-        with mpl.rc_context(settings):
-            yield
+    before = {key: mpl.rcParams[key] for key in settings}
+    try:  # rc_context would also undo what a notebook's backend sets when it starts, and later plots would not show
+        mpl.rcParams.update(settings)
+        yield
     finally:
+        mpl.rcParams.update(before)
         _in_style.reset(token)
 
 

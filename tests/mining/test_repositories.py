@@ -1,5 +1,6 @@
 import os
 import random
+import subprocess
 import sys
 
 import pandas as pd
@@ -213,3 +214,9 @@ def test_bad_sources_get_one_message(repo, tmp_path, cli, monkeypatch):
     assert "tracks no file there" in refusal(repo.path / "untracked")
     monkeypatch.setenv("PATH", str(tmp_path / "plain"))
     assert "git was not found" in refusal(repo)
+
+
+def test_the_repositorys_code_does_not_run_when_it_is_the_working_folder(repo):
+    repo.commit(files=dict.fromkeys(["numpy/__init__.py", "cyclopts.py"], "raise SystemExit(9)\n"))
+    assert subprocess.call([sys.executable, "-m", "cochange", "owners", "."], cwd=repo) == 0
+    assert repo.git("status", "--porcelain") == ""
