@@ -7,7 +7,7 @@ from perfmodel.kernels.vectors import Code, Int, Vector
 
 _UNROLL = 4
 _STRIDE = 16  # steps of a tile between two rounds of prefetches
-_AHEAD_BYTES = 512
+_AHEAD_BYTES = 1024
 
 
 def tile(
@@ -133,15 +133,14 @@ def dot(
     """
     isa, run = code.isa, _run_length(code, height)
     vectors = height * run // code.lanes
-    level = 1 if height >= 4 else 2  # with few rows only the bandwidth counts, and L2 keeps more misses in flight
     streams = [w + (columns - 1).at_most(column) * w_row for column in range(isa.dot_columns)]
     sums = [[code.variable(code.constant(0)) for _ in range(vectors)] for _ in streams]
 
     def step(k: Int, mask: Vector | None = None, prefetched: range = range(0)) -> None:
         left = [code.load(packed + k * (height * code.item) + isa.vector_bytes * index) for index in range(vectors)]
         for column, (stream, totals) in enumerate(zip(streams, sums, strict=True)):
-            if column in prefetched:
-                code.prefetch(stream + k * code.item + _AHEAD_BYTES, level)
+            if column in prefetched and height >= 4:  # with fewer rows, the hardware's prefetcher does better alone
+                code.prefetch(stream + k * code.item + _AHEAD_BYTES)
             weights = code.repeated(code.load(stream + k * code.item, run, mask))
             for total, vector in zip(totals, left, strict=True):
                 code.accumulate(total, vector, weights)
