@@ -37,6 +37,7 @@ ALLOCATIONS = names("""empty empty_like empty_strided empty_permuted new_empty n
 CASTS = names("to type_as _to_copy convert_element_type _autocast_to_reduced_precision _autocast_to_full_precision")
 COPIES = CASTS | names("""clone contiguous copy lift_fresh_copy cat concat concatenate _cat stack hstack vstack repeat
     tile repeat_interleave flip roll pad constant_pad_nd reflection_pad1d reflection_pad2d replication_pad1d
+    reflection_pad3d replication_pad3d
     replication_pad2d pixel_shuffle pixel_unshuffle channel_shuffle im2col col2im slice_scatter select_scatter
     slice_backward select_backward upsample_nearest1d upsample_nearest2d upsample_nearest3d _upsample_nearest_exact2d
     upsample_nearest2d_backward to_mkldnn to_dense _to_dense pin_memory _pin_memory one_hot diag_embed""")

@@ -75,7 +75,9 @@ def _lines(text: str) -> Iterator[str]:
 def _goes_on(draft: _Draft, line: str) -> bool:
     """Whether the line is more of this operation."""
     last = draft.parts[-1]
-    if line.startswith((":", "->", ")", "{", "loc(")) or last.endswith((",", "(", ":", "->", "=", "[", "<")):
+    if "dense<" in draft.parts[0] and ">" not in last:  # a literal, a row to a line
+        return True
+    if line.startswith((":", "->", ">", ")", "{", "loc(")) or last.endswith((",", "(", ":", "->", "=", "[", "<")):
         return True
     return bool(re.match(r"(?:dim_numbers|window|attributes|applies|across)\b", line))
 

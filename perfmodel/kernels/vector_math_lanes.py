@@ -10,7 +10,7 @@ import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
 
-_I32 = ir.IntType(32)
+_I32, _DOUBLE = ir.IntType(32), ir.DoubleType()
 
 
 def element_type(dtype: str) -> Any:
@@ -91,11 +91,12 @@ class Lanes:
     def each(self, name: str, *others: Lanes) -> Lanes:
         """A function of the C library, one lane at a time, in double precision."""
         operands = [operand.to("float64").value for operand in (self, *others)]
-        result = ir.Constant(operands[0].type, ir.Undefined)
-        for lane in map(_I32, range(self.width)):
-            numbers = [self.builder.extract_element(operand, lane) for operand in operands]
-            result = self.builder.insert_element(result, self._call(name, ir.DoubleType(), numbers), lane)
-        return self.of(result, "float64").to(self.dtype)
+        builder = self.builder
+        slots = [cgutils.alloca_once_value(builder, operand) for operand in operands]
+        with cgutils.for_range(builder, _I32(self.width)) as loop:  # unrolled, it would be slow to compile
+            lanes = [builder.gep(builder.bitcast(slot, _DOUBLE.as_pointer()), [loop.index]) for slot in slots]
+            builder.store(self._call(name, _DOUBLE, [builder.load(lane) for lane in lanes]), lanes[0])
+        return self.of(builder.load(slots[0]), "float64").to(self.dtype)
 
     def compare(self, symbol: str, other: Any) -> Lanes:
         """A comparison. With a NaN, only ``!=`` holds."""

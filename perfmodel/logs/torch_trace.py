@@ -155,7 +155,8 @@ def _attach_kernels(trace: _Trace) -> list[tuple[int, Work, int]]:
     orphans = []
     for identity, correlation, start, length, name in trace.kernels:
         launch = trace.by_correlation.get(correlation) if correlation is not None else None
-        owner = (trace.by_id.get(identity) if identity else None) or (launch and launch.parent)
+        # The launch's place in time comes first: some versions give a kernel an External id that is not its operator's.
+        owner = (launch and launch.parent) or (trace.by_id.get(identity) if identity else None)
         if owner and owner.work:
             owner.kernels.append((length, _kernel_name(name)))
         else:
@@ -169,6 +170,12 @@ def _on_device(event: _Event, work: Work) -> tuple[int, Work, int]:
         work = work._replace(kind="unknown", **_UNKNOWN)
     work = work._replace(implementation=max(event.kernels)[1], code_path="", device="gpu")
     return event.start, work, sum(length for length, _ in event.kernels)
+
+
+def _is_too_fast(calls: list[tuple[int, Work, int]]) -> bool:
+    """Whether the float32 products ran faster than a CPU can, at over 10 TFLOP/s."""
+    products = [(work.matrix_flops, time) for _, work, time in calls if work.matrix_flops and work.dtype == "float32"]
+    return sum(flops for flops, _ in products) > 10_000 * sum(nanoseconds for _, nanoseconds in products)
 
 
 def read(chunks: Iterable[str], records: Records) -> None:
@@ -208,6 +215,12 @@ def read(chunks: Iterable[str], records: Records) -> None:
     if lost:
         records.note(
             f"{counted(lost, 'operator')} launched GPU kernels that the trace does not hold. Profile CUDA activity too."
+        )
+    if not trace.kernels and not lost and (records.hardware or _is_too_fast(calls)):
+        records.hardware = ""
+        records.note(
+            "The trace holds no GPU kernels. If the model ran on a GPU, these times are only those of launching "
+            "its work: profile CUDA activity too."
         )
     if trace.lacks_shapes:
         records.note("The trace has operators without shapes, whose cost is unknown. Profile with record_shapes=True.")

@@ -35,7 +35,9 @@ def _scalar(text: Any) -> Value:
 
 
 def _shape(dims: Any) -> tuple[int, ...] | None:
-    return tuple(dims) if isinstance(dims, list) and all(type(size) is int for size in dims) else None
+    """A tool that rewrites the JSON may have turned 12 into 12.0 or "12"."""
+    sizes = [str(size).removesuffix(".0") for size in dims] if isinstance(dims, list) else ["?"]
+    return tuple(map(int, sizes)) if all(size.isdecimal() for size in sizes) else None
 
 
 def _argument(dims: Any, kind: Any, concrete: Any, strides: Any, usual: str | None) -> Value:
@@ -44,8 +46,8 @@ def _argument(dims: Any, kind: Any, concrete: Any, strides: Any, usual: str | No
         return Value("", "sequence", items=items or None)
     if dtype := dtype_name(kind) if kind[:1].islower() else None:
         value = tensor(_shape(dims), dtype)
-        if value.shape and _shape(strides) and len(strides) == len(dims) and 0 in strides:
-            value.span = tensor([size for size, step in zip(dims, strides, strict=True) if step], dtype).bytes
+        if value.shape and (steps := _shape(strides)) and len(steps) == len(dims) and 0 in steps:
+            value.span = tensor([size for size, step in zip(value.shape, steps, strict=True) if step], dtype).bytes
         return value
     if dims:
         return tensor(_shape(dims), None)

@@ -106,12 +106,18 @@ def fusion(
     for name, (intensity, predicted, colour) in points.items():
         speed = flops / predicted / 1e9
         text = f"{name}, predicted {duration(predicted)}"
-        ax.plot(intensity, speed, "o", color=colour, markerfacecolor="white", zorder=4, label=text)
+        ax.plot(intensity, speed, "o", color=colour, markerfacecolor="white", markersize=8, zorder=4, label=text)
         if name in measured:
             reached = flops / measured[name] / 1e9
             ax.plot([intensity] * 2, [speed, reached], ":", color=colour)
             ax.plot(
-                intensity, reached, "o", color=colour, zorder=5, label=f"{name}, measured {duration(measured[name])}"
+                intensity,
+                reached,
+                "o",
+                color=colour,
+                markersize=4.5,
+                zorder=5,
+                label=f"{name}, measured {duration(measured[name])}",
             )
     ax.legend(loc="lower right", labelspacing=0.3)
     ax.yaxis.set_minor_formatter(NullFormatter())

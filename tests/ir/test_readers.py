@@ -231,6 +231,9 @@ def test_cudnn_convolutions_cost_the_same_in_each_direction(target, result, oper
 
 def test_generic_syntax_over_several_lines():
     text = """func.func @main(%a: tensor<2x3x4xf32>, %b: tensor<2x4x5xf32>, %z: tensor<f32>) -> tensor<2x3xf32> {
+      %c = stablehlo.constant dense<[
+        [1.0, 2.0]
+      ]> : tensor<1x2xf32>
       %0 = "stablehlo.dot_general"(%a, %b) {
         dot_dimension_numbers = #stablehlo.dot<
           lhs_batching_dimensions = [0],
@@ -247,6 +250,27 @@ def test_generic_syntax_over_several_lines():
       func.return %1 : tensor<2x3xf32>
     }"""
     assert pm.cost_graph(text)["flops"].tolist() == [240, 30]
+    assert pm.read_graph(text).whole
+
+
+def test_loops_and_branches_of_the_torch_dialect():
+    tensor = "!torch.vtensor<[4,4],f32>"
+    text = f"""func.func @main(%x: {tensor}, %flag: !torch.bool) -> {tensor} {{
+      %true = torch.constant.bool true
+      %int5 = torch.constant.int 5
+      %0 = torch.prim.Loop %int5, %true, init(%x) {{
+      ^bb0(%i: !torch.int, %y: {tensor}):
+        %1 = torch.prim.If %flag -> ({tensor}) {{
+          %2 = torch.aten.mm %y, %y : {tensor}, {tensor} -> {tensor}
+          torch.prim.If.yield %2 : {tensor}
+        }} else {{
+          torch.prim.If.yield %y : {tensor}
+        }}
+        torch.prim.Loop.condition %true, iter(%1 : {tensor})
+      }} : (!torch.int, !torch.bool, {tensor}) -> {tensor}
+      return %0 : {tensor}
+    }}"""
+    assert [total(text, dims=dims) for dims in (None, {"flag": 1}, {"flag": 0})] == [None, 5 * 128, 0]
 
 
 @pytest.mark.parametrize(

@@ -81,7 +81,7 @@ def test_gpu_calls_take_their_kernels_time():
             event("reduce", 108, 2, "kernel", tid=7, **{"External id": 3}),
             operator("relu", 60, 9, [8, 32], number=4),
             event("cudaLaunchKernel", 62, 5, "cuda_runtime", correlation=71),
-            event("elementwise", 120, 3, "kernel", tid=7, correlation=71),
+            event("elementwise", 120, 3, "kernel", tid=7, correlation=71, **{"External id": 2}),
             operator("mm", 70, 9, [8, 8], [8, 8], number=5),  # its kernel ran after the profiler stopped
             event("cudaLaunchKernel", 72, 5, "cuda_runtime", correlation=72),
             operator("sin", 80, 4, [5], number=6),
@@ -100,6 +100,11 @@ def test_a_convolution_is_costed_once_even_by_a_backend_without_a_rule():
     shapes = [[1, 4, 8, 8], [6, 2, 3, 3], [], [], [], [], []]
     calls = read([operator("conv2d", 0, 9, *shapes, concrete=concrete), operator("new_convolution", 1, 7, *shapes[:2])])
     assert calls["matrix_flops"].tolist() == [0, 2 * 6 * 4 * 4 * 2 * 9]
+
+
+def test_launch_times_are_not_passed_off_as_a_cpus():
+    assert "no GPU kernels" in " ".join(notes_of(read([operator("mm", 0, 20, [4096, 4096], [4096, 4096])])))
+    assert notes_of(read([operator("mm", 0, 20, [64, 64], [64, 64])])) == ()
 
 
 def test_without_shapes_costs_are_unknown():
