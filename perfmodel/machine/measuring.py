@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import psutil
 
-from cochange.errors import CochangeError, warn
+from cochange.errors import CochangeError, require_at_least, warn
 from cochange.progress import progress
 from perfmodel.kernels import host, probes
 from perfmodel.kernels.matmul import gemm, multiply_repacking
@@ -156,7 +156,7 @@ def noise_notes(rows: list[dict[str, Any]], cores: int) -> list[str]:
     return notes
 
 
-def measure_machine(*, threads: int | None = None, seconds: float = 25.0) -> Machine:
+def measure_machine(*, threads: int | None = None, seconds: float = 25.0, memory: float | None = None) -> Machine:
     """Measure peak FLOP/s, the bandwidth of each cache level and of memory, and call overhead.
 
     Parameters
@@ -165,9 +165,12 @@ def measure_machine(*, threads: int | None = None, seconds: float = 25.0) -> Mac
         Measure one thread and this many. By default, all that affinity and container limits allow.
     seconds
         How long to sample for, after compiling. Every probe gets at least three turns.
+    memory
+        The most bytes to read through. By default, enough to leave the caches, if half of what is free allows it.
     """
     if not 0 <= seconds < math.inf:
         raise CochangeError(f"seconds (--seconds) must be 0 or more, not {seconds}.")
+    require_at_least(0, memory=memory)
     count, notes = thread_count(threads), []
     if threads is not None and count < threads:
         notes.append(f"Asked for {threads} threads, but this process may use only {count}.")
@@ -175,15 +178,15 @@ def measure_machine(*, threads: int | None = None, seconds: float = 25.0) -> Mac
     if not caches:
         caches = dict(host.ASSUMED_CACHES)
         notes.append("The system does not tell its cache sizes, so usual ones were assumed: the levels may be wrong.")
-    size = min(beyond_cache(count), host.free_memory() // 2)
+    size = int(min(beyond_cache(count), host.free_memory() // 2, math.inf if memory is None else memory))
     if size < 2 * _MIB * count:
-        raise CochangeError(f"Only {2 * size // _MIB} MiB of memory is free: too little to measure. Free some.")
+        raise CochangeError(f"Measuring needs {2 * count} MiB of memory at least. Free some, or raise --memory.")
     if size < 4 * max(caches.values()):
         notes.append(f"Only {size // _MIB} MiB could be used, so the memory bandwidth is partly that of the cache.")
-    memory = aligned_bytes(size // _MIB * _MIB, 4096).view(np.float32)
-    memory[...] = 1
+    numbers = aligned_bytes(size // _MIB * _MIB, 4096).view(np.float32)
+    numbers[...] = 1
 
-    measurements = [one for each in sorted({1, count}) for one in _measurements(memory, caches, each)]
+    measurements = [one for each in sorted({1, count}) for one in _measurements(numbers, caches, each)]
     for measurement in measurements:
         measurement.ways[0].run()  # compiles
     start, rounds = time.perf_counter(), 0

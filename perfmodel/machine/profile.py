@@ -161,7 +161,7 @@ def read_machine(source: str | os.PathLike[str] | Machine) -> Machine:
         raise CochangeError(f"{name} is not a machine profile. {remedy}")
     if facts.get("version") != VERSION:
         raise CochangeError(
-            f"{name} is a profile of version {facts.get('version')}, and this release reads version {VERSION}. "
+            f"{name} is a profile of version {facts.get('version')!r}, and this release reads version {VERSION}. "
             "Upgrade cochange, or measure again."
         )
     try:

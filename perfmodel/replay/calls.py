@@ -73,7 +73,7 @@ def replay_calls(
             " ".join(["Nothing in this log can be replayed.", *notes, "Replay takes float32 and float64 products."])
         )
     if profile is None:
-        profile = measure_machine(threads=count, seconds=_QUICK_PROFILE_SECONDS)
+        profile = measure_machine(threads=count, seconds=_QUICK_PROFILE_SECONDS, memory=budget)
     elif (profile.cpu, profile.isa) != (cpu_name(), host_isa().name) or profile.threads < count:
         notes.append(f"The predictions are for {profile.label} ({profile.isa}), which is not what ran the replay.")
 
@@ -88,7 +88,7 @@ def replay_calls(
         logged_seconds=logged["median"],
         logged_on=[hardware if device == "cpu" else f"{hardware} ({device})" for device in logged["device"]],
     )
-    notes.append(f"Logged times are from {hardware}; numba and NumPy ran on {table['measured_on'].iloc[0]}.")
+    notes.append(f"numba and NumPy ran on {table['measured_on'].iloc[0]}. The logged times belong to {hardware}.")
     return with_notes(table[COLUMNS], *notes_of(calls), *profile.notes, *notes)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import perfmodel as pm
-from cochange.errors import CochangeError, notes_of
+from cochange.errors import CochangeError, CochangeWarning, notes_of
 from perfmodel.logs.products import Fused, product
 from perfmodel.logs.records import Records
 from perfmodel.machine.model import Product, predict_seconds
@@ -99,6 +99,15 @@ def test_bad_options_are_refused(cli, options):
     done = cli("perfmodel", "replay", "example:zendnn", "--machine", "example:reference", *options)
     assert (done.status, done.out) == (2, "")
     assert options[0] in done.err
+
+
+def test_without_a_profile_this_machine_is_measured_within_the_budget(calls, monkeypatch):
+    monkeypatch.setattr("perfmodel.replay.calls._QUICK_PROFILE_SECONDS", 0)
+    monkeypatch.setattr("perfmodel.machine.measuring._FEWEST_ROUNDS", 1)
+    with pytest.warns(CochangeWarning) as caught:
+        table = pm.replay_calls(calls, **SMALL)
+    assert any("Only 3 MiB" in str(warning.message) for warning in caught)
+    assert table["predicted_for"].equals(table["measured_on"])
 
 
 def test_a_log_without_products_is_refused(calls):
