@@ -10,6 +10,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from cochange.errors import CochangeError, counted, with_notes
+from cochange.mining.local import without_collection
 from perfmodel.cost.aten import aten_cost
 from perfmodel.cost.aten_products import CONVOLUTIONS
 from perfmodel.cost.formulas import total
@@ -18,7 +19,7 @@ from perfmodel.cost.xla import xla_cost
 from perfmodel.ir.fusion import fused_bytes, kernels
 from perfmodel.ir.graph import Graph, Node, listed, storable
 from perfmodel.ir.prediction import Roofs, predict
-from perfmodel.ir.reading import read_graph, without_collection
+from perfmodel.ir.reading import read_graph
 
 By = Literal["operator", "kind", "line", "kernel", "total"]
 COUNTS = ["matrix_flops", "flops", "bytes", "fused_bytes"]

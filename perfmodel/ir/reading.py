@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import gc
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import pairwise
 
 from cochange.errors import CochangeError, counted, require_at_least
 from cochange.examples import PREFIX, example_path
+from cochange.mining.local import without_collection
 from cochange.textfiles import read_text
 from perfmodel.cost.values import tensors
 from perfmodel.ir import hlo, mlir, torchscript
@@ -53,18 +52,6 @@ def graph_format(text: str) -> str | None:
         if found:
             return min(found, key=found.__getitem__)
     return None
-
-
-@contextmanager
-def without_collection() -> Iterator[None]:
-    """Graphs hold no cycles, and the collector's passes over a large one would take a third of the time."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
 
 
 def _title(module: Module, block: Block) -> str:
