@@ -119,7 +119,7 @@ def fusion(
                 zorder=5,
                 label=f"{name}, measured {duration(measured[name])}",
             )
-    ax.legend(loc="lower right", labelspacing=0.3)
+    ax.legend(loc="lower right", labelspacing=0.3, markerscale=0.75)
     ax.yaxis.set_minor_formatter(NullFormatter())
     ax.set(xlabel="Arithmetic intensity (FLOP/byte)", ylabel="Speed (GFLOP/s)")
     ax.set_title(f"{label(graph.name, 30)}\n{label(machine.label, 55)}")
