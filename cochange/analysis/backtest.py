@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from cochange.analysis.incidence import cap_note
 from cochange.analysis.prediction.baselines import BASELINES
 from cochange.analysis.prediction.questions import MOST_FILES, Question, Replay
 from cochange.analysis.prediction.ranker import predict
@@ -142,7 +143,7 @@ def _plan(history: History, queries: int, max_files: int, seed: int) -> tuple[Re
     later = eligible[len(eligible) // 2 :]
     steps = _spread(later, queries)
     sampled = f"Asked about {len(steps):,} of the {len(later):,} later commits (--queries 0 asks about all)."
-    return replay, steps, [sampled if len(steps) < len(later) else "", replay.timeline.cap_note]
+    return replay, steps, [sampled if len(steps) < len(later) else "", cap_note(history, max_files)]
 
 
 def _ask(replay: Replay, steps: np.ndarray, seed: int) -> Iterator[Question]:

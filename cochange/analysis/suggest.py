@@ -48,12 +48,14 @@ def suggest(
     max_files
         Learn nothing from commits of more files than this; 0 for no cap.
     """
+    from cochange.analysis.incidence import cap_note  # loads SciPy, which a commit hook should not wait for
+
     given = [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
     if not given or not all(path.strip() for path in given):
         raise CochangeError("No path was given. Name the files that you changed, from the top of the repository.")
     moment = _present(history, max_files)
     query, notes = _interpret(history, moment, given)
-    return _suggestions(moment, query, top, notes)
+    return with_notes(_suggestions(moment, query, top, notes), cap_note(history, max_files))
 
 
 def forgotten(history: History, pending: Pending, *, top: int = 10, max_files: int = MAX_FILES) -> pd.DataFrame:
@@ -115,7 +117,6 @@ def _interpret(history: History, moment: Moment, given: list[str]) -> tuple[Quer
 
 def _suggestions(moment: Moment, query: Query, top: int, warnings: list[str]) -> pd.DataFrame:
     require_at_least(1, top=top)
-    timeline = moment.timeline
     files, scores, parts = predict(moment, query, top)
     reasons = {part: Reasons(moment, part) for part in set(parts)}
     rows = {
@@ -123,7 +124,7 @@ def _suggestions(moment: Moment, query: Query, top: int, warnings: list[str]) ->
         "score": scores,
         "reason": [reasons[part].of(file) for file, part in zip(files, parts, strict=True)],
     }
-    if (lessons := int((timeline.sizes > 1).sum())) < ENOUGH_COMMITS:
+    if (lessons := int((moment.timeline.sizes > 1).sum())) < ENOUGH_COMMITS:
         warnings.append(
             f"This history is too short to learn much from: it has {counted(lessons, 'commit')} of two or more files, "
             f"and {ENOUGH_COMMITS} are needed. The scores are rough, and lean on names and folders."
@@ -139,4 +140,4 @@ def _suggestions(moment: Moment, query: Query, top: int, warnings: list[str]) ->
         warnings.append(f"Only the {len(files):,} likeliest files are scored.")
     for warning in warnings:
         warn(warning)
-    return with_notes(make_table(COLUMNS, rows), *warnings, timeline.cap_note)
+    return with_notes(make_table(COLUMNS, rows), *warnings)

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import re
 import time
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -145,8 +146,15 @@ def _cluster(address: str | None) -> Iterator[Any]:
         raise CochangeError(
             f"Cannot reach a Dask scheduler at {address!r}: {error}. Give the address that dask scheduler printed."
         ) from None
-    with closing(client):
-        yield client
+
+    def without_tracebacks(record: logging.LogRecord) -> bool:
+        return not record.exc_info  # a lost scheduler is reported once, as an error
+
+    with ExitStack() as stack:
+        logger = logging.getLogger("distributed.client")
+        logger.addFilter(without_tracebacks)
+        stack.callback(logger.removeFilter, without_tracebacks)
+        yield stack.enter_context(closing(client))
 
 
 def _on_cluster(todo: dict[str, Job], client: Any) -> Outcomes:

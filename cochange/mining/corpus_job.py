@@ -14,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -23,6 +24,8 @@ import cochange
 from cochange.errors import CochangeError
 from cochange.mining.remote import without_secrets
 from cochange.mining.repository import decode
+
+_CLEANINGS = 3
 
 Outcome = tuple[dict[str, Any], bytes]  # cells of the summary, and the saved history
 
@@ -61,7 +64,7 @@ def run_job(job: Job) -> Outcome:
             except subprocess.TimeoutExpired:
                 return failure(f"Not done after {job.timeout:g} seconds. Raise --timeout.")
             finally:
-                _end(child.pid) if os.name == "posix" else child.kill()
+                _end(child)
         if child.returncode < 0:
             return failure(f"Mining was killed by signal {-child.returncode}, perhaps for lack of memory.")
         if child.returncode:
@@ -71,18 +74,24 @@ def run_job(job: Job) -> Outcome:
         return cells, (scratch / "history").read_bytes() if cells["status"] == "ok" else b""
 
 
-def _end(leader: int) -> None:
+def _end(child: subprocess.Popen[bytes]) -> None:
     """End a job's process and every git that it started."""
     with suppress(OSError):
-        os.killpg(leader, signal.SIGKILL)
+        if os.name == "posix":
+            os.killpg(child.pid, signal.SIGKILL)
+        else:
+            child.kill()
 
 
-def _end_with_parent(scratch: Path) -> None:
+def _end_with_parent(scratch: Path, ending: threading.Lock) -> None:
     os.read(0, 1)  # returns when the parent has gone, however it went
-    shutil.rmtree(scratch, ignore_errors=True)
-    if os.name == "posix":
-        _end(os.getpid())
-    os._exit(1)
+    with ending:
+        if os.name == "posix":
+            os.killpg(os.getpid(), signal.SIGTERM)  # stops git, and leaves this process to clean up
+        for _ in range(_CLEANINGS):  # a git that is just ending may write once more
+            shutil.rmtree(scratch, ignore_errors=True)
+            time.sleep(0.05)
+        os._exit(1)
 
 
 def _mine(job: Job, target: Path) -> dict[str, Any]:
@@ -105,9 +114,15 @@ def _mine(job: Job, target: Path) -> dict[str, Any]:
 
 
 def _main(scratch: Path) -> None:
-    threading.Thread(target=_end_with_parent, args=[scratch], daemon=True).start()
-    job = Job(**json.loads((scratch / "job").read_text(encoding="utf-8")))
-    (scratch / "cells").write_text(json.dumps(_mine(job, scratch / "history")), encoding="utf-8")
+    ending = threading.Lock()
+    signal.signal(signal.SIGTERM, lambda *_: ending.locked() or os._exit(1))
+    threading.Thread(target=_end_with_parent, args=[scratch, ending], daemon=True).start()
+    try:
+        job = Job(**json.loads((scratch / "job").read_text(encoding="utf-8")))
+        (scratch / "cells").write_text(json.dumps(_mine(job, scratch / "history")), encoding="utf-8")
+    finally:
+        with ending:  # a clean-up that has begun must finish
+            pass
 
 
 if __name__ == "__main__":

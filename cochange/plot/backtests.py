@@ -43,7 +43,7 @@ def backtest(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
 
 def _by_repository(table: pd.DataFrame, ax: Axes | None) -> Axes:
     ours = table[table["method"] == "cochange"].sort_values("map_at_10", kind="stable")
-    ax = axes_for(ax, aspect=0.18 + 0.04 * len(ours))
+    ax = axes_for(ax, aspect=0.14 + 0.045 * len(ours))
     rows = {name: row for row, name in enumerate(ours["repository"])}
     ax.hlines(range(len(ours)), ours["map_low"], ours["map_high"], color=COLOURS[0], linewidth=1)
     looks = [("cochange", "o", COLOURS[0]), ("tarmaq", "s", COLOURS[1]), ("pairwise", "^", COLOURS[2])]
@@ -51,7 +51,7 @@ def _by_repository(table: pd.DataFrame, ax: Axes | None) -> Axes:
         own = table[table["method"] == method]
         ax.plot(own["map_at_10"], own["repository"].map(rows), marker, color=colour, markersize=4, label=method)
     ax.set_yticks(range(len(rows)), [label(name, 24) for name in rows])
-    ax.set_xlim(left=0)
+    ax.set(xlim=(0, None), ylim=(-0.6, len(rows) - 0.4))
     ax.set_xlabel("MAP@10 (line: 95% interval)")
     ax.grid(axis="y")
     ax.legend(loc="lower center", bbox_to_anchor=(0.45, 1), ncols=5, columnspacing=0.6, handletextpad=0, borderpad=0)

@@ -45,6 +45,14 @@ def test_a_new_file_falls_back_on_its_folder_and_its_name(history):
     assert first["path"] == "src/cache.c" and first["reason"].startswith("named like src/cache.h")
 
 
+def test_a_new_file_in_a_new_folder_learns_from_its_namesakes(repo):
+    repo.import_commits([["menu.txt"], *([f"{name}/plugin.py", "menu.txt"] for name in ("cut", "copy", "paste"))])
+    first = cc.suggest(cc.mine(repo), "undo/plugin.py").set_index("path").loc["menu.txt"]
+    assert first["reason"].startswith(
+        "in 3 of the 3 commits that added one of the files named partly like undo/plugin.py"
+    )
+
+
 def test_an_unknown_path_gets_its_closest_matches(history):
     with pytest.warns(cc.CochangeWarning, match="The closest: src/parser.c"):
         cc.suggest(history, ["src/parsr.c"])

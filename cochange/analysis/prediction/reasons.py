@@ -51,14 +51,19 @@ class Reasons:
         moment, known = self._moment, len(self._query.files)
         strongest, fact = 0.0, ""
         for path, spelled in zip(self._query.paths[known:], self._spelled[known:], strict=True):
-            steps, counts = moment.birth_steps(moment.living[moment.spelling[:, names.FOLDER] == spelled[names.FOLDER]])
-            steps = np.unique(steps[counts])
-            hits = np.isin(steps, own).sum()
-            if hits > 1 and (strength := float(_surely(hits, np.array(len(steps))))) > strongest:  # once is no habit
-                strongest = strength
-                fact = (
-                    f"in {hits:,} of the {counted(len(steps), 'commit')} that added one of the files in {_folder(path)}"
-                )
+            words = spelled[names.WORDS]
+            for kind, alike in [
+                (f"in {_folder(path)}", moment.spelling[:, names.FOLDER] == spelled[names.FOLDER]),
+                (f"named partly like {path}", np.isin(moment.spelling[:, names.WORDS], words[words > 0]).any(axis=1)),
+            ]:
+                steps, counts = moment.birth_steps(moment.living[alike])
+                steps = np.unique(steps[counts])
+                hits = np.isin(steps, own).sum()
+                if (
+                    hits > 1 and (strength := float(_surely(hits, np.array(len(steps))))) > strongest
+                ):  # once is no habit
+                    strongest = strength
+                    fact = f"in {hits:,} of the {len(steps):,} commits that added one of the files {kind}"
         return fact
 
     def _named_like(self, spelled: np.ndarray) -> str:

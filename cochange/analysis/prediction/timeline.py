@@ -13,7 +13,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from cochange.analysis.incidence import cap_note
 from cochange.analysis.prediction.names import PATH_WORDS, WORDS, Names, rarity
 from cochange.errors import require_at_least
 from cochange.history import History
@@ -49,7 +48,6 @@ class Timeline:
 
         edited = changes["edited"].to_numpy(bool)
         sweeps = history.commits["size"].to_numpy() > (max_files or np.inf)
-        self.cap_note = cap_note(history, max_files)
         rows = np.flatnonzero(edited & ~sweeps[commit])
         rows = rows[np.unique(commit[rows] * self.size + files[rows], return_index=True)[1]]
         self.commits, steps, self.sizes = np.unique(commit[rows], return_inverse=True, return_counts=True)
