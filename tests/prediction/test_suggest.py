@@ -53,6 +53,11 @@ def test_a_new_file_in_a_new_folder_learns_from_its_namesakes(repo):
     )
 
 
+def test_a_namesakes_partner_says_whose_it_is(history):
+    reasons = cc.suggest(history, "port/parser.rs").set_index("path")["reason"]
+    assert reasons["src/grammar.y"].startswith("in 14 of the 16 commits that changed src/parser.c, named partly like")
+
+
 def test_an_unknown_path_gets_its_closest_matches(history):
     with pytest.warns(cc.CochangeWarning, match="The closest: src/parser.c"):
         cc.suggest(history, ["src/parsr.c"])

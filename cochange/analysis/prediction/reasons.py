@@ -31,7 +31,7 @@ class Reasons:
         spelled = self._moment.timeline.names.rows[self._moment.name[file]]
         facts = [fact for fact in (self._together(own), self._with_additions(own), self._named_like(spelled)) if fact]
         if len(facts) < 2 and not self._together(own):
-            facts += filter(None, [self._beside(spelled), self._lately(own)])
+            facts += filter(None, [self._with_namesakes(file, own), self._beside(spelled), self._lately(own)])
         return "; ".join(facts[:2]) or f"changed in {counted(len(own), 'commit')}, none with these files"
 
     def _together(self, own: np.ndarray) -> str:
@@ -72,6 +72,21 @@ class Reasons:
         ]
         likeness += self._spelled[:, names.CORE] == spelled[names.CORE]
         return f"named like {self._query.paths[int(likeness.argmax())]}" if likeness.max() >= 0.5 else ""
+
+    def _with_namesakes(self, file: int, own: np.ndarray) -> str:
+        """The query has no commit with the file, but a file of a similar name may have."""
+        moment, words = self._moment, self._spelled[:, names.WORDS]
+        alike = np.isin(moment.spelling[:, names.WORDS], words[words > 0]).any(axis=1) & (moment.living != file)
+        which, steps, _ = moment.steps_of(moment.living[alike])
+        totals, shared = (np.bincount(kept, minlength=alike.sum()) for kept in (which, which[np.isin(steps, own)]))
+        strengths = _surely(shared, totals) * (shared > 1)
+        if not strengths.any():
+            return ""
+        at = int(strengths.argmax())
+        namesake = moment.path(moment.living[alike][at])
+        return (
+            f"in {shared[at]:,} of the {totals[at]:,} commits that changed {namesake}, named partly like a changed file"
+        )
 
     def _beside(self, spelled: np.ndarray) -> str:
         same = self._spelled[:, names.FOLDER] == spelled[names.FOLDER]
