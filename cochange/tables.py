@@ -24,7 +24,6 @@ _BY_SUFFIX: dict[str, Format] = {
     ".parquet": "parquet",
     ".txt": "table",
 }
-_ISO = "%Y-%m-%dT%H:%M:%SZ"
 
 
 def printable(text: str) -> str:
@@ -37,11 +36,19 @@ def markdown_text(text: str) -> str:
     return re.sub(r"[\\`*\[\]<>|$~&@#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", printable(text))
 
 
+def _iso(times: pd.Series) -> pd.Series:
+    import numpy as np
+    import pandas as pd
+
+    spelled = np.datetime_as_string(times.to_numpy("datetime64[s]"), timezone="UTC")
+    return pd.Series(spelled, times.index, object).where(times.notna())
+
+
 def _records(table: pd.DataFrame) -> list[list[Any]]:
     """Rows of plain Python values, with None for a missing one and ISO text for a time."""
     columns = []
     for _, column in table.items():
-        values = column.dt.strftime(_ISO) if column.dtype.kind == "M" else column
+        values = _iso(column) if column.dtype.kind == "M" else column
         columns.append(values.astype(object).where(column.notna(), None).tolist())
     return [list(row) for row in zip(*columns, strict=True)]
 
@@ -88,11 +95,16 @@ def _defused(value: Any) -> Any:
     return "'" + value if isinstance(value, str) and re.match(r" *[=+\-@\t\r\n](?s:.)", value) else value
 
 
+def _defused_column(column: pd.Series) -> pd.Series:
+    return column.map(_defused) if any(_defused(value) is not value for value in column.unique().tolist()) else column
+
+
 def _delimited(table: pd.DataFrame, delimiter: str) -> str:
     if delimiter == ",":  # CSV is what spreadsheets open, and they run a cell that starts like a formula
         texts = [name for name, dtype in table.dtypes.items() if dtype.kind in "OUT"]
-        table = table.assign(**{name: table[name].map(_defused) for name in texts}).rename(columns=_defused)
-    return table.to_csv(sep=delimiter, index=False, lineterminator="\n", date_format=_ISO)
+        table = table.assign(**{name: _defused_column(table[name]) for name in texts}).rename(columns=_defused)
+    table = table.assign(**{name: _iso(column) for name, column in table.items() if column.dtype.kind == "M"})
+    return table.to_csv(sep=delimiter, index=False, lineterminator="\n")
 
 
 _LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {

@@ -6,7 +6,8 @@ import pandas as pd
 
 import cochange as cc
 import perfmodel as pm
-from cochange.plot.paper import COLOURS, GREY, axes_for
+from cochange.plot.colours import COLOURS, GREY
+from cochange.plot.paper import axes_for
 from perfmodel.link import studies
 from perfmodel.link.ranking import by_file
 

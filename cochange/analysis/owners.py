@@ -42,7 +42,7 @@ def is_active(history: History, authors: pd.Series, active_days: int) -> pd.Seri
     require_at_least(0, active_days=active_days)
     seen = last_seen(history)
     idle = (seen.max() - seen).dt.total_seconds() > active_days * 86_400
-    return ~authors.isin(seen.index[idle])
+    return pd.Series(seen.index[idle].get_indexer(authors) < 0, authors.index)
 
 
 def credit_note(history: History) -> str:

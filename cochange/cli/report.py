@@ -14,6 +14,7 @@ from cochange.cli.options import WHOLE, Grouping, MaxFiles, MinShared, Scope, So
 from cochange.cli.running import default_folder
 from cochange.defaults import MAX_FILES, MIN_SHARED, REPORT_ROWS
 from cochange.output import atomic_file, check_folder
+from cochange.sidework import second_process
 
 
 def report(
@@ -64,7 +65,7 @@ def report(
     """
     summary_only = format == "markdown" and (output is None or output.suffix.lower() in (".md", ".markdown"))
     grouping = Grouping(teams=teams, tickets=tickets, author_day=author_day)
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, second_process("matplotlib.pyplot", "cochange.reporting.review"):
         folder = Path(scratch) if summary_only else output or default_folder("cochange-report", sources)
         check_folder(folder)
         written = cc.report(

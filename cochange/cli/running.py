@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import io
 import os
 import sys
@@ -13,7 +14,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 from cyclopts import App, CycloptsError, Parameter
 
-from cochange import __version__
+from cochange import __version__, sidework
 from cochange.errors import CochangeError, CochangeWarning, notes_of, require_at_least
 from cochange.tables import Format, printable, render_table, write_table
 
@@ -143,4 +144,8 @@ def run_and_exit(app: App) -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    sys.exit(run(app))
+    gc.set_threshold(200_000, 20)  # by default, a tenth of a short run goes into searching new modules for cycles
+    sidework.allowed.set(True)
+    status = run(app)
+    gc.freeze()  # and as much again on the way out
+    sys.exit(status)

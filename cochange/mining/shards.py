@@ -6,7 +6,6 @@ cache warm. A process that finishes early takes the second half of the longest r
 
 from __future__ import annotations
 
-import os
 import subprocess
 import tempfile
 import threading
@@ -16,15 +15,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from cochange.mining.repository import Objects, complaint, start_git
+from cochange.sidework import cores
 
 _BATCH = 24
 _COMMITS_PER_PROCESS = 200
 _MOST_PROCESSES = 8  # each holds its own delta cache of 96 MB
 _PIPE_BYTES = 8192  # small, so that a process takes work only as fast as it does it
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class _Runs:
@@ -58,7 +54,7 @@ def diff_trees(
     mark = uuid.uuid4().hex  # no message or path can hold it
     command = ["diff-tree", "--stdin", "-r", "-z", "--root", "--always", "--raw", "--no-abbrev", "--encoding=UTF-8"]
     command += [f"--format={mark}%H{fields}", *flags]
-    processes = min(_cores(), _MOST_PROCESSES, 1 + len(questions) // _COMMITS_PER_PROCESS)
+    processes = min(cores(), _MOST_PROCESSES, 1 + len(questions) // _COMMITS_PER_PROCESS)
     runs = _Runs(len(questions), processes)
 
     def work(number: int) -> tuple[dict[bytes, bytes], str]:

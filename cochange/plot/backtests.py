@@ -8,7 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from cochange.errors import CochangeError, notes_of
-from cochange.plot.paper import COLOURS, GREY, INK, axes_for, label, styled
+from cochange.plot.colours import COLOURS, GREY, INK
+from cochange.plot.paper import axes_for, label, styled
 
 
 def _require(table: pd.DataFrame, column: str, maker: str) -> None:

@@ -11,8 +11,9 @@ from matplotlib.patches import Rectangle
 
 from cochange.analysis.modules import both_ways
 from cochange.errors import require_at_least
+from cochange.plot.colours import COLOURS, GREY
 from cochange.plot.layout import coupling_map, short_names
-from cochange.plot.paper import COLOURS, GREY, LETTER, axes_for, canvas, label, styled
+from cochange.plot.paper import LETTER, axes_for, canvas, label, styled
 
 _LONGEST = 24
 

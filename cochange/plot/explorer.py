@@ -21,8 +21,8 @@ from cochange.analysis.pairs import pairs
 from cochange.defaults import ACTIVE_DAYS, ALPHA, MAX_FILES, MIN_SHARED
 from cochange.history import History
 from cochange.output import atomic_file
+from cochange.plot.colours import COLOURS
 from cochange.plot.layout import coupling_map, short_names
-from cochange.plot.paper import COLOURS
 from cochange.reshape.groups import Components, component_names
 from cochange.roles import set_aside
 from cochange.tables import printable

@@ -20,16 +20,13 @@ from matplotlib.figure import Figure
 
 from cochange.errors import CochangeError
 from cochange.output import atomic_file
+from cochange.plot.colours import COLOURS, INK
 from cochange.tables import latex_table, printable
 
 P = ParamSpec("P")
 R = TypeVar("R")
 Width = Literal["single", "double", "screen"]
 
-# Okabe and Ito's colour-blind-safe set, then two of Paul Tol's.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#332288", "#882255")
-GREY = "#9AA0A6"
-INK = "#202124"
 LETTER = 0.58
 """The mean width of a letter in a path, as a part of the font's size."""
 

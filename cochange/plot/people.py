@@ -12,8 +12,9 @@ from matplotlib.collections import PatchCollection
 from matplotlib.patches import Patch, Rectangle
 from matplotlib.ticker import PercentFormatter
 
+from cochange.plot.colours import COLOURS
 from cochange.plot.layout import short_names
-from cochange.plot.paper import COLOURS, axes_for, label, styled
+from cochange.plot.paper import axes_for, label, styled
 
 _OTHERS = "#C9CDD2"
 _GONE = "////"

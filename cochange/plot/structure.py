@@ -11,7 +11,8 @@ from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import PercentFormatter
 
-from cochange.plot.paper import COLOURS, GREY, INK, LETTER, axes_for, canvas, label, styled
+from cochange.plot.colours import COLOURS, GREY, INK
+from cochange.plot.paper import LETTER, axes_for, canvas, label, styled
 
 
 @styled

@@ -14,7 +14,8 @@ from matplotlib.patches import Rectangle
 
 from cochange.defaults import DEPTH
 from cochange.errors import require_at_least
-from cochange.plot.paper import GREY, INK, LETTER, axes_for, canvas, label, styled
+from cochange.plot.colours import GREY, INK
+from cochange.plot.paper import LETTER, axes_for, canvas, label, styled
 from cochange.reshape.groups import Components, component_names
 
 Box = tuple[float, float, float, float]

@@ -10,6 +10,7 @@ import posixpath
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from cochange.analysis.backtest import headline
@@ -28,7 +29,7 @@ _TOP_HOTSPOTS = 20
 
 def _about_code(review: Review, table: pd.DataFrame) -> pd.DataFrame:
     columns = [name for name in ("path", "file_a", "file_b") if name in table]
-    return table[table[columns].isin(review.code).all(axis=1)]
+    return table[np.logical_and.reduce([review.code.get_indexer(table[name]) >= 0 for name in columns])]
 
 
 def _best_pairs(review: Review, table: pd.DataFrame) -> list[Any]:

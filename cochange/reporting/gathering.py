@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import functools
 import warnings
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
 
+from cochange import sidework
 from cochange.analysis.backtest import backtest
 from cochange.analysis.clusters import cluster_pairs, cluster_summary, folder_agreement
 from cochange.analysis.hidden import label_pairs
@@ -21,10 +25,12 @@ from cochange.errors import CochangeWarning, counted, notes_of
 from cochange.history import History
 from cochange.mining.snapshot import has_contents
 from cochange.plot.explorer import without_set_aside
+from cochange.reporting.page import figure
 from cochange.reshape.groups import Components
 from cochange.roles import roles
 
 BACKTEST_QUERIES = 80
+_LONG_HISTORY = 5000
 
 
 @dataclass(frozen=True)
@@ -53,9 +59,10 @@ class Review:
     history: History
     options: Options
     tables: dict[str, pd.DataFrame]
+    figures: dict[str, Callable[[], str]]
     shown_pairs: pd.DataFrame  # without the files that are set aside
     at_risk: pd.DataFrame  # knowledge, in the order of the hotspots
-    code: set[str]  # the paths that findings may be about
+    code: pd.Index  # the paths that findings may be about
     agreement: float
     crossing: tuple[float, float]
     leaving: tuple[str, ...]
@@ -89,44 +96,65 @@ def _function_tables(history: History, paths: list[str], options: Options) -> di
     return {"function_hotspots": spots, "function_pairs": found}
 
 
-def gather(history: History, options: Options) -> Review:
-    """Run the analyses. The page itself says why a table is empty, so they do not warn."""
-    compared = periods(history, options.compare)
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """The page itself says why a table is empty, so the analyses need not warn."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", CochangeWarning)
-        return _gather(history, options, compared)
+        yield
 
 
+@_quietly()
+def _backtest(history: History, max_files: int) -> pd.DataFrame:
+    return backtest(history, queries=BACKTEST_QUERIES, max_files=max_files)
+
+
+def gather(history: History, options: Options) -> Review:
+    """Run the analyses."""
+    return _gather(history, options, periods(history, options.compare))
+
+
+@_quietly()
 def _gather(history: History, options: Options, compared: Periods) -> Review:
     modules = options.modules
     cap: dict[str, Any] = {"max_files": options.max_files}
     counts: dict[str, Any] = {"min_shared": options.min_shared, **cap}
     tables = {"pairs": pairs(history, **counts), "hotspots": hotspots(history), "owners": owners(history)}
+    tables |= {"knowledge": knowledge(history), "timeline": timeline(history, **modules, **cap)}
     shown = without_set_aside(history, tables["pairs"])
-    spots = tables["hotspots"].set_index("path")
-    tables |= {"knowledge": knowledge(history), "truck_factor": truck_factor(history), "clusters": cluster_pairs(shown)}
-    truck = tables["truck_factor"]
+    spots, known = tables["hotspots"].set_index("path"), pd.Index(tables["knowledge"]["path"])
+    at_risk = tables["knowledge"].take(known.get_indexer_for(spots.index[spots.index.isin(known)].unique()))
+    matrix = structure_matrix(history, **modules, **cap)
+    figures = {
+        "coupling": figure("cochange.plot.coupling", shown),
+        "hotspots": figure("cochange.plot.hotspots", tables["hotspots"], **modules),
+        "ownership": figure("cochange.plot.ownership", tables["owners"], at_risk["path"].head(15)),
+        "structure_matrix": figure("cochange.plot.structure_matrix", matrix),
+        "timeline": figure("cochange.plot.timeline", tables["timeline"]),
+    }
+    # A long history keeps this process busier than the figures keep the other, which then takes the backtest too.
+    begin: Callable[..., Any] = sidework.start if len(history.commits) > _LONG_HISTORY else functools.partial
+    tested = begin(_backtest, replace(history, commits=history.commits.assign(body="")), options.max_files)
+    tables |= {"truck_factor": (truck := truck_factor(history)), "clusters": cluster_pairs(shown)}
     if leaving := options.without or tuple(truck["author"][truck["active"]].head(1)):
         tables["what_if"] = what_if(history, leaving)
     if has_contents(history):
         tables["hidden"] = label_pairs(history, shown, options.max_files)
     role = pd.Series(roles(history), history.files["path"])
-    code = set(role.index[role == "code"]) & set(spots.index) or set(spots.index)
+    code = spots.index.intersection(role.index[role == "code"])
     if options.functions:
         tables |= _function_tables(history, spots.index.tolist(), options)
     commits = dict(zip(spots.index, spots["commits"], strict=True))
-    known = pd.Index(tables["knowledge"]["path"])
-    aliases = history.aliases[history.aliases["author"].isin(history.credits["author"])]
+    aliases = history.aliases[history.aliases["author"].isin(history.credits["author"].unique())]
     tables |= {
         "cluster_summary": cluster_summary(tables["clusters"], pd.Series(commits), **modules),
         "misplaced": misplaced(history, **modules, **counts).loc[lambda table: table["path"].isin(spots.index)],
         "hubs": hubs(shown, **modules),
-        "structure_matrix": structure_matrix(history, **modules, **cap).reset_index(allow_duplicates=True),
-        "timeline": timeline(history, **modules, **cap),
+        "structure_matrix": matrix.reset_index(allow_duplicates=True),
         "hotspot_trend": hotspot_trend(history, at=options.compare, max_files=options.max_files),
         "coupling_trend": without_set_aside(history, coupling_trend(history, at=options.compare, **counts)),
-        "backtest": backtest(history, queries=BACKTEST_QUERIES, max_files=options.max_files),
         "aliases": aliases[aliases["author"].duplicated(keep=False)],
+        "backtest": tested(),
     }
     provenance = history.provenance
     merges, dead = int((history.commits["parents"] > 1).sum()), int((~history.files["alive"]).sum())
@@ -141,9 +169,10 @@ def _gather(history: History, options: Options, compared: Periods) -> Review:
         history,
         options,
         tables,
+        figures,
         shown,
-        tables["knowledge"].take(known.get_indexer_for(spots.index[spots.index.isin(known)].unique())),
-        code,
+        at_risk,
+        code if len(code) else spots.index.unique(),
         folder_agreement(tables["clusters"], **modules),
         crossing_shares(history, options.compare, **modules, **cap),
         leaving,

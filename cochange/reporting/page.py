@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import importlib
 import json
 import platform
 from collections.abc import Callable, Mapping
@@ -15,10 +16,9 @@ import jinja2
 import pandas as pd
 from markupsafe import Markup, escape
 
-from cochange import __version__
+from cochange import __version__, sidework
 from cochange.history import History, facts_html
 from cochange.plot.explorer import POLICY
-from cochange.plot.paper import page_svg
 from cochange.tables import markdown_text, printable, write_table
 
 
@@ -90,12 +90,23 @@ def _rows(
     return list(zip(*cells, strict=True))
 
 
+def _svg(plots: str, name: str, *arguments: Any, **options: Any) -> str:
+    from cochange.plot.paper import page_svg
+
+    return page_svg(lambda: getattr(importlib.import_module(plots), name)(*arguments, **options))
+
+
+def figure(plot: str, *arguments: Any, **options: Any) -> Callable[[], str]:
+    """Begin a figure for `write_page`. ``plot`` is a full name, so only the process that draws loads matplotlib."""
+    return sidework.start(_svg, *plot.rsplit(".", 1), *arguments, **options)
+
+
 def write_page(
     folder: Path,
     template: str,
     *,
     tables: Mapping[str, pd.DataFrame],
-    figures: Mapping[str, Callable[[], Any]],
+    figures: Mapping[str, Callable[[], str]],
     provenance: Mapping[str, Any],
     **context: Any,
 ) -> None:
@@ -104,10 +115,6 @@ def write_page(
     ``template`` is ``package/name.html`` in that package's reporting/templates. It extends ``cochange/base.html``.
     """
     (folder / "figures").mkdir(parents=True, exist_ok=True)
-    images = {}
-    for name, draw in figures.items():
-        (folder / "figures" / f"{name}.svg").write_bytes(svg := page_svg(draw).encode())
-        images[name] = "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
     for name, table in tables.items():
         write_table(table, folder / "tables" / f"{name}.csv")
     versions = {"cochange": __version__, "python": platform.python_version()}
@@ -122,6 +129,11 @@ def write_page(
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    page = environment.get_template(template)
+    images = {}
+    for name, drawn in figures.items():  # last, since another process may still be drawing them
+        (folder / "figures" / f"{name}.svg").write_bytes(svg := drawn().encode())
+        images[name] = "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
     environment.globals |= {
         "rows_of": _rows,
         "tables": tables,
@@ -129,8 +141,7 @@ def write_page(
         "policy": POLICY,
         "version": __version__,
     }
-    page = environment.get_template(template).render(**context)
-    (folder / "index.html").write_text(page, encoding="utf-8", errors="backslashreplace", newline="\n")
+    (folder / "index.html").write_bytes(page.render(**context).encode(errors="backslashreplace"))
 
 
 def history_provenance(history: History) -> dict[str, Any]:

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from pathlib import Path
 
-from cochange import plot
 from cochange.analysis.modules import telling_depth
 from cochange.defaults import ALPHA, MAX_FILES, MIN_SHARED, REPORT_ROWS
 from cochange.errors import counted, require_at_least
@@ -94,7 +93,6 @@ def _markdown(review: Review, found: list[Finding]) -> str:
 
 def _write(review: Review, found: list[Finding], folder: Path, top: int) -> None:
     history, tables, options = review.history, review.tables, review.options
-    matrix = tables["structure_matrix"]
     settings = {key: value for key, value in asdict(options).items() if key != "cache"}
     if not isinstance(options.components, Mapping | None):
         settings["components"] = Path(options.components).name
@@ -102,13 +100,7 @@ def _write(review: Review, found: list[Finding], folder: Path, top: int) -> None
         folder,
         "cochange/review.html",
         tables=tables,
-        figures={
-            "coupling": lambda: plot.coupling(review.shown_pairs),
-            "hotspots": lambda: plot.hotspots(tables["hotspots"], **options.modules),
-            "ownership": lambda: plot.ownership(tables["owners"], review.at_risk["path"].head(15)),
-            "structure_matrix": lambda: plot.structure_matrix(matrix.iloc[:, 1:].set_axis(matrix.iloc[:, 0])),
-            "timeline": lambda: plot.timeline(tables["timeline"]),
-        },
+        figures=review.figures,
         provenance=history_provenance(history) | {"options": settings, "filtered": review.filtered},
         history=history,
         review=review,

@@ -12,7 +12,8 @@ from matplotlib.ticker import NullFormatter
 from numpy.typing import ArrayLike
 
 from cochange.errors import CochangeError, notes_of, warn
-from cochange.plot.paper import COLOURS, GREY, INK, axes_for, label, styled
+from cochange.plot.colours import COLOURS, GREY, INK
+from cochange.plot.paper import axes_for, label, styled
 from perfmodel.cost.values import tensors
 from perfmodel.ir.costing import cost_graph
 from perfmodel.ir.graph import Graph

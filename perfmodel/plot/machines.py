@@ -11,7 +11,8 @@ from matplotlib.axis import Axis
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from cochange.errors import CochangeError, require_at_least
-from cochange.plot.paper import COLOURS, GREY, INK, axes_for, label, styled
+from cochange.plot.colours import COLOURS, GREY, INK
+from cochange.plot.paper import axes_for, label, styled
 from perfmodel.cost import dtype_name
 from perfmodel.machine.profile import Machine, machine_label, read_machine
 from perfmodel.plot.rooflines import draw_roof

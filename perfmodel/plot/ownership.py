@@ -13,7 +13,8 @@ from matplotlib.path import Path
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
 from cochange.errors import CochangeError, counted
-from cochange.plot.paper import COLOURS, GREY, INK, axes_for, label, styled
+from cochange.plot.colours import COLOURS, GREY, INK
+from cochange.plot.paper import axes_for, label, styled
 from perfmodel.link.correlation import MEASURES, MIN_UNITS, Correlation
 from perfmodel.link.tables import UNMAPPED
 from perfmodel.logs.reading import read_calls

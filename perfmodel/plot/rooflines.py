@@ -13,7 +13,8 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from cochange.errors import CochangeError, counted, require_at_least
-from cochange.plot.paper import COLOURS, GREY, INK, axes_for, label, styled
+from cochange.plot.colours import COLOURS, GREY, INK
+from cochange.plot.paper import axes_for, label, styled
 from perfmodel.logs.reading import read_calls
 from perfmodel.roofline import Roofline, fit_roofline
 from perfmodel.roofline.wording import best_text

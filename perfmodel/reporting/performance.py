@@ -14,9 +14,8 @@ from cochange.defaults import ACTIVE_DAYS, REPORT_ROWS
 from cochange.errors import counted, require_at_least
 from cochange.history import History
 from cochange.output import atomic_folder
-from cochange.reporting.page import Report, history_provenance, write_page
+from cochange.reporting.page import Report, figure, history_provenance, write_page
 from cochange.reporting.review import report as review
-from perfmodel import plot
 from perfmodel.link.maps import MapSource, read_map
 from perfmodel.link.people import MIN_CONFIDENCE, require_files
 from perfmodel.link.tables import UNMAPPED
@@ -59,16 +58,16 @@ def _tiles(found: Performance) -> list[tuple[str, str]]:
     return tiles
 
 
-def _figures(found: Performance) -> dict[str, Callable[[], Any]]:
+def _figures(found: Performance) -> dict[str, Callable[[], str]]:
     calls, roof, tables, history, result = found.calls, found.roof, found.tables, found.history, found.correlation
-    figures: dict[str, Callable[[], Any]] = {"roofline": lambda: plot.roofline(calls, roof)}
+    figures: dict[str, Callable[[], str]] = {"roofline": figure("perfmodel.plot.roofline", calls, roof)}
     if len(tables["findings"]):
-        figures["losses"] = lambda: plot.losses(tables["findings"])
+        figures["losses"] = figure("perfmodel.plot.losses", tables["findings"])
     if history is not None and result is not None and (tables["links"]["path"] != UNMAPPED).any():
-        figures["ownership_roofline"] = lambda: plot.ownership_roofline(calls, tables["links"], roof)
-        figures["lost_time_graph"] = lambda: plot.lost_time_graph(tables["links"], history)
+        figures["ownership_roofline"] = figure("perfmodel.plot.ownership_roofline", calls, tables["links"], roof)
+        figures["lost_time_graph"] = figure("perfmodel.plot.lost_time_graph", tables["links"], history)
         if len(result.tests):
-            figures["correlation"] = lambda: plot.correlation(result)
+            figures["correlation"] = figure("perfmodel.plot.correlation", result)
     return figures
 
 

@@ -1,5 +1,7 @@
 import csv
 import json
+import subprocess
+import sys
 
 import pandas as pd
 import pytest
@@ -127,3 +129,8 @@ def test_an_occupied_folder_is_refused_and_an_earlier_report_replaced(repo, cli,
     (tmp_path / "out" / "notes.txt").write_text("kept")
     assert cli("cochange", "report", repo, "-o", tmp_path / "out").status == 0
     assert (tmp_path / "out" / "notes.txt").exists() and (tmp_path / "out" / "index.html").read_bytes() == first
+
+
+def test_the_program_with_its_second_process_writes_the_same_bytes(flexflow, tmp_path):
+    subprocess.run([sys.executable, "-m", "cochange", "report", "example:flexflow"], cwd=tmp_path, check=True)
+    assert (tmp_path / "cochange-report" / "index.html").read_bytes() == flexflow.page.read_bytes()

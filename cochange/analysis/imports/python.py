@@ -6,11 +6,12 @@ from collections.abc import Iterator
 
 from cochange.analysis.imports.index import Index, beside
 
-_COMMENT_OR_LONG_STRING = re.compile(
-    r"""#[^\n]*|""" + r'""".*?(?:"""|\Z)|' + r"""'''.*?(?:'''|\Z)|("(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*')""",
+_COMMENT_OR_STRING = re.compile(
+    "#[^\n]*+|"
+    + "|".join(rf"{q * 3}(?:[^{q}\\]++|\\.|{q}(?!{q * 2}))*+(?:{q * 3})?|{q}(?:[^{q}\\\n]++|\\.)*+{q}?" for q in "\"'"),
     re.DOTALL,
 )
-_IMPORT = re.compile(r"[\n;:][ \t]*(?:from[ \t]*([.\w]+)[ \t]*)?import\b[ \t]*(\([^()]*\)|[^\n;]+)")
+_IMPORT = re.compile(r"[\n;:][ \t]*+(?:from[ \t]*([.\w]+)[ \t]*)?import\b[ \t]*(\([^()]*\)|[^\n;]+)")
 _DYNAMIC = re.compile(r"""import(?:_module|__)\(\s*['"]([.\w]+)['"]""")
 
 
@@ -30,10 +31,9 @@ def _module(path: str, name: str, index: Index) -> list[str]:
 
 def imports(path: str, text: str, index: Index) -> Iterator[str]:
     """The files that this one imports."""
-    last = text.find("\n\n", text.rfind("import") + 2000)
-    text = _COMMENT_OR_LONG_STRING.sub(r"\1", "\n" + (text if last < 0 else text[:last])).replace("\\\n", " ")
     for name in _DYNAMIC.findall(text):
         yield from _module(path, name, index)
+    text = _COMMENT_OR_STRING.sub("", "\n" + text).replace("\\\n", " ")
     for package, listed in _IMPORT.findall(text):
         yield from _module(path, package, index) if package else ()
         prefix = package if package.endswith(".") or not package else f"{package}."

@@ -1,0 +1,71 @@
+"""A second process for a command that has two cores' worth of Python to run. Without one, the work is done in place."""
+
+from __future__ import annotations
+
+import functools
+import gc
+import importlib
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import BrokenExecutor, Executor
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from typing import TypeVar
+
+T = TypeVar("T")
+allowed = ContextVar("allowed", default=False)
+"""Only our own programs set this: a new process runs its parent's main script again, which a user's may not bear."""
+
+_pool: ContextVar[Executor | None] = ContextVar("pool", default=None)
+
+
+def cores() -> int:
+    """The cores that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _load(modules: tuple[str, ...]) -> None:
+    import signal
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers it
+    gc.disable()
+    for name in modules:
+        importlib.import_module(name)
+    gc.freeze()
+
+
+@contextmanager
+def second_process(*modules: str) -> Iterator[None]:
+    """Start a process that imports ``modules`` at once, and takes what `start` is given in this block."""
+    pool = None
+    if allowed.get() and cores() > 1:
+        from concurrent.futures import ProcessPoolExecutor
+        from multiprocessing import get_context
+
+        with suppress(OSError, NotImplementedError):  # some sandboxes have no semaphores
+            pool = ProcessPoolExecutor(1, get_context("spawn"))
+            pool.submit(_load, modules)
+    token = _pool.set(pool)
+    try:
+        yield
+    finally:
+        _pool.reset(token)
+        if pool is not None:
+            pool.shutdown(wait=False, cancel_futures=True)
+
+
+def start(function: Callable[..., T], *arguments: object, **options: object) -> Callable[[], T]:
+    """Begin a call, in the second process if there is one, and return a function that gives its result."""
+    call = functools.partial(function, *arguments, **options)
+    try:
+        future = pool.submit(call) if (pool := _pool.get()) else None
+    except BrokenExecutor:
+        future = None
+
+    def result() -> T:
+        with suppress(BrokenExecutor):
+            if future is not None:
+                return future.result()
+        return call()
+
+    return result
