@@ -20,7 +20,7 @@ import psutil
 from turns import command, in_turns, verdict
 
 ROUNDS = int(os.environ.get("ROUNDS", 3))
-SAMPLE = 400
+SAMPLE = 1000
 COCHANGE = (sys.executable, "-m", "cochange")
 
 
@@ -66,7 +66,7 @@ def peak_memory(*arguments: object) -> tuple[float, float]:
 
 
 def pydriller_seconds(repo: Path, scratch: Path) -> float:
-    """PyDriller's time for files and line counts, scaled up from runs of consecutive commits all over the history."""
+    """PyDriller's time to read what we mine, scaled up from runs of consecutive commits all over the history."""
     from pydriller import Git
 
     git(repo, "clone", "--quiet", "--shared", "--no-checkout", ".", str(scratch / "clone"))
@@ -78,7 +78,9 @@ def pydriller_seconds(repo: Path, scratch: Path) -> float:
     ]
     opened, start = Git(str(scratch / "clone")), time.perf_counter()
     for name in sample:
-        sum(file.added_lines + file.deleted_lines for file in opened.get_commit(name).modified_files)
+        commit = opened.get_commit(name)
+        _ = commit.author, commit.author_date, commit.msg
+        _ = [(file.new_path, file.added_lines, file.deleted_lines) for file in commit.modified_files]
     return (time.perf_counter() - start) * len(hashes) / len(sample)
 
 

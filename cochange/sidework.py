@@ -1,4 +1,4 @@
-"""A second process for a command that has two cores' worth of Python to run. Without one, the work is done in place."""
+"""Work that a command hands to another core. In a notebook or a user's script, it is done in place."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import functools
 import gc
 import importlib
 import os
+import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Executor
 from contextlib import contextmanager, suppress
@@ -22,6 +23,14 @@ _pool: ContextVar[Executor | None] = ContextVar("pool", default=None)
 def cores() -> int:
     """The cores that this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def meanwhile(function: Callable[[], object]) -> None:
+    """Make a call whose result nobody waits for: in a thread that the program's exit joins, or else in place."""
+    if allowed.get():
+        threading.Thread(target=function).start()
+    else:
+        function()
 
 
 def _load(modules: tuple[str, ...]) -> None:

@@ -107,8 +107,9 @@ class _Tracer:
 
     def apply(self, commit: Commit, tree: _Tree) -> _Tree:
         number, changes = self.number, commit.changes
-        if all(change.status == "M" and tree[number[change.path]] for change in changes):
-            self.files += [self.file_of[abs(tree[number[change.path]])] for change in changes]
+        edited = [self.file_of[abs(tree[number[change.path]])] if change.status == "M" else -1 for change in changes]
+        if -1 not in edited:
+            self.files += edited
             return tree
         tree = _Tree(tree.blocks)
         found = [None if c.status == "A" else self.file_at(tree, number[c.old_path or c.path]) for c in changes]

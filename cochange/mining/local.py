@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from cochange import sidework
 from cochange.errors import CochangeError, counted
 from cochange.mining.lineage import trace
 from cochange.mining.mailmap import Mailmap
@@ -56,7 +57,8 @@ def mine_repository(
             if store.folder:
                 from cochange.mining.saved import to_bytes
 
-                store.keep(key, b" ".join(sorted(objects.missing)) + b"\n" + to_bytes(history, small=False))
+                lacking = b" ".join(sorted(objects.missing)) + b"\n"
+                sidework.meanwhile(lambda: store.keep(key, lacking + to_bytes(history, small=False)))
     return _placed(history, repository)
 
 

@@ -32,6 +32,7 @@ _BOT_NAME = re.compile(
 )
 _BOT_EMAIL = re.compile(r"(?i)\[bot\]@|^(?:actions?@github\.com|noreply@anthropic\.com|cursoragent@cursor\.com)$")
 _CO_AUTHOR = re.compile(r"(?im)^[ \t*>-]*co-authored-by:[ \t]*([^<\n]*)(?:<([^>\n]*)>)?")
+_MAY_CREDIT = re.compile(r"-(?i:authored-by:)")
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "ð": "d", "þ": "th"})
 _SHARED_ADDRESS_NAMES = 4
 
@@ -43,7 +44,7 @@ def is_bot(name: str, email: str) -> bool:
 
 def co_authors(message: str) -> list[tuple[str, str]]:
     """(name, address) from each Co-authored-by line, wherever it stands. The address may be empty."""
-    if "o-authored-by:" not in message.lower():
+    if not _MAY_CREDIT.search(message):
         return []
     found = ((name.strip().strip('"'), email.strip()) for name, email in _CO_AUTHOR.findall(message))
     return [(name, email) for name, email in found if name or email]

@@ -115,7 +115,8 @@ class CommitReader:
 
     def _time(self, authored: bytes, committed: bytes) -> int | None:
         """The author date, unless it is unreadable, in 1970, or over a year after a sound commit date."""
-        first, second = (int(t) if t.isdigit() and len(t) < 13 else 0 for t in (authored, committed))
+        first = int(authored) if authored.isdigit() and len(authored) < 13 else 0
+        second = int(committed) if committed.isdigit() and len(committed) < 13 else 0
         second = second if _YEAR < second <= LAST_SECOND else 0
         if _YEAR < first <= (second + _YEAR if second else LAST_SECOND):
             return first
