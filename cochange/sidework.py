@@ -6,17 +6,14 @@ import functools
 import gc
 import importlib
 import os
-import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, Executor
+from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import TypeVar
 
 T = TypeVar("T")
-allowed = ContextVar("allowed", default=False)
-"""Only our own programs set this: a new process runs its parent's main script again, which a user's may not bear."""
-
+_threads: ContextVar[Executor | None] = ContextVar("threads", default=None)
 _pool: ContextVar[Executor | None] = ContextVar("pool", default=None)
 
 
@@ -25,12 +22,26 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+@contextmanager
+def allowed() -> Iterator[None]:
+    """Let work go to another core in this block, and wait for it at the end.
+
+    Only our own programs do: a new process runs its parent's main script again, which a user's may not bear.
+    """
+    with ThreadPoolExecutor(1) as threads:
+        token = _threads.set(threads)
+        try:
+            yield
+        finally:
+            _threads.reset(token)
+
+
 def meanwhile(function: Callable[[], object]) -> None:
-    """Make a call whose result nobody waits for: in a thread that the program's exit joins, or else in place."""
-    if allowed.get():
-        threading.Thread(target=function).start()
-    else:
+    """Make a call whose result nobody waits for."""
+    if (threads := _threads.get()) is None:
         function()
+    else:
+        threads.submit(function)
 
 
 def _load(modules: tuple[str, ...]) -> None:
@@ -47,7 +58,7 @@ def _load(modules: tuple[str, ...]) -> None:
 def second_process(*modules: str) -> Iterator[None]:
     """Start a process that imports ``modules`` at once, and takes what `start` is given in this block."""
     pool = None
-    if allowed.get() and cores() > 1:
+    if _threads.get() and cores() > 1:
         from concurrent.futures import ProcessPoolExecutor
         from multiprocessing import get_context
 
@@ -60,7 +71,7 @@ def second_process(*modules: str) -> Iterator[None]:
     finally:
         _pool.reset(token)
         if pool is not None:
-            pool.shutdown(wait=False, cancel_futures=True)
+            pool.shutdown(cancel_futures=True)
 
 
 def start(function: Callable[..., T], *arguments: object, **options: object) -> Callable[[], T]:

@@ -7,7 +7,8 @@ import io
 import os
 import sys
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NoReturn
@@ -101,7 +102,7 @@ def build_app(package: str, summary: str, commands: Mapping[str, tuple[str, str]
     return app
 
 
-def run(app: App, arguments: Sequence[str] | None = None) -> int:
+def run(app: App, arguments: Sequence[str] | None = None, *, surrounding: Callable[[], Any] = nullcontext) -> int:
     """Run one command and return its exit status."""
     _said.clear()
     show_other = warnings.showwarning
@@ -113,7 +114,7 @@ def run(app: App, arguments: Sequence[str] | None = None) -> int:
             show_other(message, category, *where)
 
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), surrounding():
             warnings.simplefilter("always", CochangeWarning)
             warnings.showwarning = show  # type: ignore[assignment]
             status = app(sys.argv[1:] if arguments is None else arguments, exit_on_error=False, print_error=False)
@@ -145,7 +146,6 @@ def run_and_exit(app: App) -> NoReturn:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     gc.set_threshold(200_000, 20)  # by default, a tenth of a short run goes into searching new modules for cycles
-    sidework.allowed.set(True)
-    status = run(app)
+    status = run(app, surrounding=sidework.allowed)
     gc.freeze()  # and as much again on the way out
     sys.exit(status)

@@ -86,6 +86,12 @@ def test_runs_at_once_and_a_killed_one(repo, cache, tmp_path):
     assert_as_cold(repo)
 
 
+def test_a_program_leaves_its_whole_result_in_the_cache_and_says_nothing(repo, cache):
+    repo.import_commits([[f"f{n % 7}", f"g{n % 5}"] for n in range(2000)])
+    done = subprocess.run([sys.executable, "-m", "cochange", "authors", repo], capture_output=True)
+    assert (done.returncode, done.stderr, len(list(cache.rglob("result-*")))) == (0, b"", 1)
+
+
 def test_an_anonymized_history_holds_no_name_address_message_or_local_path(repo, tmp_path, cli):
     repo.commit("a", message="secret\n\nCo-authored-by: Grace Hopper <grace@example.org>")
     assert cli("cochange", "mine", repo, "--anonymize", "-o", tmp_path / "h").status == 0
