@@ -5,6 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 from cochange.errors import CochangeError, counted
 from cochange.mining.records import Change, Commit
@@ -16,6 +17,7 @@ from cochange.progress import progress
 RENAME_LIMIT = 3000
 LAST_SECOND = 253_402_300_799  # of the year 9999
 
+_RESTARTS = 2
 _YEAR = 365 * 86_400
 _FIELDS = "%x00%at%x00%ct%x00%an%x00%ae%x00%B"
 _RENAMES = ("-M", f"-l{RENAME_LIMIT}", "--no-rename-empty")  # any two empty files would pass for a rename
@@ -61,16 +63,23 @@ class CommitReader:
 
     def _ask(self, topic: str, questions: list[bytes]) -> dict[bytes, bytes]:
         objects = self._objects
+        answers: dict[bytes, bytes] = {}
         with progress(what="Reading history", unit="commits", total=len(questions)) as bar:
-            answers, failure = diff_trees(objects, questions, _FLAGS[topic], _FIELDS, bar.update)
-            if failure:
+            for attempt in range(_RESTARTS + 2):
                 bar.n = len(answers)
-                rest = [question for question in questions if question not in answers]
-                listed, failure = diff_trees(objects, rest, _FLAGS["paths"], "", int)
+                more, failure = diff_trees(objects, questions, _FLAGS[topic], _FIELDS, bar.update)
+                answers |= more
                 if not failure:
-                    objects.stand_in_for(objects.absent({b for answer in listed.values() for b in _blobs_in(answer)}))
-                    more, failure = diff_trees(objects, rest, _FLAGS[topic], _FIELDS, bar.update)
-                    answers |= more
+                    break
+                questions = [question for question in questions if question not in more]
+                # git names the first blob that it lacks. Where many are missing, a search for all of them is quicker.
+                suspects = set(re.findall(rb"unable to read ([0-9a-f]{40,64})", failure.encode()))
+                if attempt >= _RESTARTS or not suspects:
+                    listed = diff_trees(objects, questions, _FLAGS["paths"], "", int)[0]
+                    suspects = {blob for answer in listed.values() for blob in _blobs_in(answer)}
+                if not (lacking := objects.absent(suspects) - objects.missing):
+                    break
+                objects.stand_in_for(lacking)
         if failure:
             raise _damaged(failure)
         return answers
@@ -85,30 +94,29 @@ class CommitReader:
         graph = listing.splitlines()
         pair = 2 * size + 1
         plain = self._answers("lines" if self._lines else "names", [line for line in graph if len(line) <= pair])
-        merges = self._answers("moves", [line[:pair] for line in graph if len(line) > pair])
-        boundary = set(shallow.split())
-        position: dict[bytes, int] = {}
-        commits: list[Commit] = []
-        for line in reversed(graph):
+        position = {line[:size]: number for number, line in enumerate(reversed(graph))}
+        boundary = {own for own in shallow.split() if own in position and self._had_parents(own)}
+
+        def parsed(line: bytes, answers: dict[bytes, bytes]) -> Commit:
             own, *parents = line.split(b" ")
-            position[own] = len(commits)
-            merge = len(parents) > 1
-            answer = merges.pop(line[:pair]) if merge else plain.pop(line)
-            _, authored, committed, name, email, message, diff = answer.split(b"\0", 6)
-            counts = own not in boundary or not self._had_parents(own)
-            commits.append(
-                Commit(
-                    own.decode(),
-                    tuple([position[parent] for parent in parents]),
-                    self._time(authored, committed),
-                    decode(name),
-                    decode(email),
-                    decode(message),
-                    self._changes(diff, tally=counts and not merge) if diff else [],
-                    counts,
-                )
+            _, authored, committed, name, email, message, diff = answers.pop(line[:pair]).split(b"\0", 6)
+            counts = own not in boundary
+            return Commit(
+                own.decode(),
+                tuple([position[parent] for parent in parents]),
+                self._time(authored, committed),
+                decode(name),
+                decode(email),
+                decode(message),
+                self._changes(diff, tally=counts and len(parents) < 2) if diff else [],
+                counts,
             )
-        return commits
+
+        with ThreadPoolExecutor(1) as pool:  # git reads the merges while we parse the rest
+            merges = pool.submit(self._answers, "moves", [line[:pair] for line in graph if len(line) > pair])
+            commits = [parsed(line, plain) if len(line) <= pair else None for line in graph]
+        answers = merges.result()
+        return [commit or parsed(line, answers) for commit, line in zip(commits, graph, strict=True)][::-1]
 
     def _had_parents(self, commit: bytes) -> bool:
         return b"\nparent " in self._objects.run("cat-file", "commit", commit.decode()).partition(b"\n\n")[0]

@@ -17,7 +17,7 @@ from contextlib import suppress
 from cochange.mining.repository import Objects, complaint, start_git
 from cochange.sidework import cores
 
-_BATCH = 24
+_BATCH, _QUICK_BATCH = 24, 160  # with line counts, and without
 _COMMITS_PER_PROCESS = 200
 _MOST_PROCESSES = 8  # each holds its own delta cache of 96 MB
 # glibc would hand each large blob's memory back to the kernel and fault it in again, which is 7% of git's time.
@@ -28,7 +28,8 @@ _PIPE_BYTES = 8192  # small, so that a process takes work only as fast as it doe
 class _Runs:
     """The ranges of questions that each process has yet to take."""
 
-    def __init__(self, count: int, processes: int) -> None:
+    def __init__(self, count: int, processes: int, batch: int) -> None:
+        self._batch = batch
         self._left = [range(count * i // processes, count * (i + 1) // processes) for i in range(processes)]
         self._lock = threading.Lock()
         self.stopped = False
@@ -40,7 +41,7 @@ class _Runs:
                 longest = max(range(len(left)), key=lambda i: len(left[i]))
                 half = len(left[longest]) // 2
                 left[longest], left[process] = left[longest][:half], left[longest][half:]
-            batch, left[process] = left[process][:_BATCH], left[process][_BATCH:]
+            batch, left[process] = left[process][: self._batch], left[process][self._batch :]
             return range(0) if self.stopped else batch
 
 
@@ -57,7 +58,7 @@ def diff_trees(
     command = ["diff-tree", "--stdin", "-r", "-z", "--root", "--always", "--raw", "--no-abbrev", "--encoding=UTF-8"]
     command += [f"--format={mark}%H{fields}", *flags]
     processes = min(cores(), _MOST_PROCESSES, 1 + len(questions) // _COMMITS_PER_PROCESS)
-    runs = _Runs(len(questions), processes)
+    runs = _Runs(len(questions), processes, _BATCH if "--numstat" in flags else _QUICK_BATCH)
 
     def work(number: int) -> tuple[dict[bytes, bytes], str]:
         asked: list[bytes] = []

@@ -17,11 +17,12 @@ from perfmodel.machine.measuring import measure_machine
 from perfmodel.machine.model import Product
 from perfmodel.machine.profile import Machine, read_machine
 from perfmodel.replay.timing import Workspace, memory_budget, memory_needed, time_products
+from perfmodel.replay.validation import with_correction
 from perfmodel.units import duration
 
 COLUMNS = [
     *("shape", "dtype", "batch", "m", "n", "k", "layout", "fused", "calls", "flops", "bytes", "threads"),
-    *("logged_seconds", "predicted_seconds", "numba_seconds", "numpy_seconds"),
+    *("logged_seconds", "predicted_seconds", "corrected_seconds", "numba_seconds", "numpy_seconds"),
     *("logged_on", "predicted_for", "measured_on"),
 ]
 MOST_FLOPS = 10**12
@@ -60,7 +61,8 @@ def replay_calls(
     Returns
     -------
     One row for each distinct product, most logged time first. Times are the median seconds of one call.
-    ``logged_on``, ``predicted_for`` and ``measured_on`` say which machine each belongs to.
+    ``logged_on``, ``predicted_for`` and ``measured_on`` say which machine each belongs to. With 20 shapes or more,
+    ``corrected_seconds`` is the prediction after a learned correction, if that wins in cross-validation by shape.
     """
     require_at_least(1, repeats=repeats, shapes=shapes)
     count, budget = thread_count(threads), memory_budget(memory)
@@ -88,6 +90,8 @@ def replay_calls(
         logged_seconds=logged["median"],
         logged_on=[hardware if device == "cpu" else f"{hardware} ({device})" for device in logged["device"]],
     )
+    table, tried = with_correction(table)
+    notes.append(tried)
     notes.append(f"numba and NumPy ran on {table['measured_on'].iloc[0]}. The logged times belong to {hardware}.")
     return with_notes(table[COLUMNS], *notes_of(calls), *profile.notes, *notes)
 

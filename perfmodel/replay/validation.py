@@ -7,6 +7,8 @@ import pandas as pd
 
 from perfmodel.machine.model import Product
 
+FEWEST_SHAPES = 20
+_CLEAR_WIN = 0.8
 _ROWS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 100, 160, 256, 500)
 
 
@@ -28,6 +30,24 @@ def prediction_errors(timings: pd.DataFrame) -> pd.Series:
 
 def corrected_errors(timings: pd.DataFrame) -> pd.Series:
     """`prediction_errors` after a learned correction, each from a model that saw no timing of that shape."""
+    return prediction_errors(timings.assign(predicted_seconds=_corrected(timings)))
+
+
+def with_correction(timings: pd.DataFrame) -> tuple[pd.DataFrame, str]:
+    """Add ``corrected_seconds``, which is missing unless the correction wins, and say what came of trying it."""
+    if timings["shape"].nunique() < FEWEST_SHAPES:
+        return timings.assign(corrected_seconds=np.nan), ""
+    corrected = _corrected(timings)
+    plain, learned = (prediction_errors(t).median() for t in (timings, timings.assign(predicted_seconds=corrected)))
+    wins = learned < _CLEAR_WIN * plain
+    note = (
+        f"The model's median error is {plain:.1%}, and {learned:.1%} with a correction learned from the other shapes, "
+        f"which is {'given as corrected_seconds' if wins else 'no clear gain and is left out'}."
+    )
+    return timings.assign(corrected_seconds=corrected if wins else np.nan), note
+
+
+def _corrected(timings: pd.DataFrame) -> pd.Series:
     from sklearn.ensemble import RandomForestRegressor
     from sklearn.model_selection import GroupKFold, cross_val_predict
 
@@ -35,4 +55,4 @@ def corrected_errors(timings: pd.DataFrame) -> pd.Series:
     residuals = np.log(timings["numba_seconds"] / timings["predicted_seconds"])
     forest = RandomForestRegressor(50, min_samples_leaf=3, random_state=0)
     learned = cross_val_predict(forest, features, residuals, groups=timings["shape"], cv=GroupKFold(5))
-    return prediction_errors(timings.assign(predicted_seconds=timings["predicted_seconds"] * np.exp(learned)))
+    return timings["predicted_seconds"] * np.exp(learned)

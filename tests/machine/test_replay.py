@@ -12,7 +12,7 @@ from perfmodel.logs.records import Records
 from perfmodel.machine.model import Product, predict_seconds
 from perfmodel.replay import repacking, timing
 from perfmodel.replay.study import saved_study
-from perfmodel.replay.validation import corrected_errors, prediction_errors, unseen_products
+from perfmodel.replay.validation import corrected_errors, prediction_errors, unseen_products, with_correction
 
 SMALL = {"memory": 4e6, "repeats": 1, "threads": 1}
 
@@ -140,6 +140,9 @@ def test_the_learned_correction_removes_a_bias_and_cannot_learn_noise():
     assert corrected_errors(timings.assign(predicted_seconds=1.5)).max() < 1e-9
     noisy = timings.assign(predicted_seconds=np.random.default_rng(0).lognormal(0, 0.2, len(timings)))
     assert corrected_errors(noisy).mean() > 0.9 * prediction_errors(noisy).mean()
+    assert with_correction(noisy)[0]["corrected_seconds"].isna().all()
+    biased = with_correction(timings.assign(predicted_seconds=1.5))[0]
+    assert np.allclose(biased["corrected_seconds"], biased["numba_seconds"])
 
 
 def test_the_experiment_times_each_way_and_refuses_odd_weights(monkeypatch):
