@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import gc
-import importlib
 import re
-import threading
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -65,22 +64,25 @@ def mine_repository(
 def _read(
     repository: Repository, objects: Objects, store: Store, lines: bool, merges: bool, aliases: str, merge_aliases: bool
 ) -> History:
-    loading = threading.Thread(target=importlib.import_module, args=["cochange.mining.assembly"])
-    loading.start()  # pandas loads while git works
-    try:
-        reader = CommitReader(objects, store, lines=lines)
-        commits = reader.commits(repository.shallow)
-        lineage = trace(commits, reader.renames)
-        tree = list_tree(objects)
-        standing = standings(objects, tree, store, lines=lines)
-        settings = read_named(objects, tree, [_MAILMAP, _IGNORED])
-    finally:
-        loading.join()
-    import pandas as pd
+    reader = CommitReader(objects, store, lines=lines)
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            # git works while pandas loads. It must be this way round: some builds of pyarrow crash later on if the
+            # thread that imported them has ended.
+            reading = pool.submit(reader.commits, repository.shallow)
+            import pandas as pd
 
-    from cochange.history import MERGE_CHANGES, Provenance, Source, make_table
-    from cochange.mining.assembly import assemble
+            from cochange.history import MERGE_CHANGES, Provenance, Source, make_table
+            from cochange.mining.assembly import assemble
 
+            commits = reading.result()
+        except KeyboardInterrupt:
+            objects.interrupted = True
+            raise
+    lineage = trace(commits, reader.renames)
+    tree = list_tree(objects)
+    standing = standings(objects, tree, store, lines=lines)
+    settings = read_named(objects, tree, [_MAILMAP, _IGNORED])
     notes = reader.notes()
     for name in (_MAILMAP, _IGNORED):
         if name in tree and name not in settings and tree[name][0] == "text":

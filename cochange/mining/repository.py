@@ -137,6 +137,7 @@ class Objects:
         self.algorithm = "sha256" if len(self.revision) == 64 else "sha1"
         self.empty_blob = hashlib.new(self.algorithm, b"blob 0\0").hexdigest().encode()
         self.missing: set[bytes] = set()
+        self.interrupted = False  # tells other threads to stop asking
         home = {"HOME": str(folder), "XDG_CONFIG_HOME": str(folder)}
         self.env = _plain_environment() | _NO_CONFIG | home | {"GIT_DIR": str(folder), "GIT_FLUSH": "0"}
         (folder / "refs").mkdir()

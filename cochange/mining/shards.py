@@ -68,7 +68,7 @@ def diff_trees(
             )
             assert git.stdin is not None
             with suppress(OSError), git.stdin:  # a broken pipe shows in the exit status
-                while batch := runs.take(number):
+                while not objects.interrupted and (batch := runs.take(number)):
                     asked += questions[batch.start : batch.stop]
                     git.stdin.write(b"\n".join(asked[-len(batch) :]) + b"\n")
                     advance(len(batch))
@@ -85,4 +85,6 @@ def diff_trees(
             parts = list(pool.map(work, range(processes)))
         finally:
             runs.stopped = True
+    if objects.interrupted:
+        raise KeyboardInterrupt
     return {q: a for answers, _ in parts for q, a in answers.items()}, max(failure for _, failure in parts)

@@ -132,7 +132,7 @@ def coupling_map(
     places, regions = np.zeros((len(paths), 2)), []
     for (cluster, _), cell in zip(counts, cells, strict=True):
         members = np.flatnonzero(clusters == cluster)
-        name = _name([paths[member] for member in members]) if cluster else "smaller clusters"
+        name = _name([paths[member] for member in members]) if cluster else "others"
         regions.append(Region(cluster, name, cell["x"] * stretch, cell["y"], cell["dx"] * stretch, cell["dy"]))
         low = np.array([cell["x"] * stretch + letter[0], cell["y"] + 1.8 * letter[1]])
         high = np.array([(cell["x"] + cell["dx"]) * stretch - letter[0], cell["y"] + cell["dy"] - 0.4 * letter[1]])
