@@ -15,7 +15,7 @@ from scipy import sparse
 
 from cochange.analysis.graph import SOKRATES_COLUMNS
 from cochange.analysis.incidence import count_pairs, emptied
-from cochange.errors import CochangeError, require_at_least
+from cochange.errors import CochangeError, require_at_least, with_notes
 from cochange.examples import PREFIX, example_path
 from cochange.history import History, make_table
 from cochange.reshape.selection import Moment, period_mask
@@ -65,6 +65,10 @@ def cocommits(
     order = np.lexsort((b, a, -shared))
     columns = (paths[a], paths[b], shared, totals[a], totals[b])
     table = make_table(_SCHEMA, {name: values[order] for name, values in zip(_SCHEMA, columns, strict=True)})
+    if merges and not all(source.revision for source in history.provenance.sources):
+        with_notes(
+            table, "A saved log holds no merges' diffs, so merges are not counted. The repository itself has them."
+        )
     return emptied(table, f"No two of these files share --min-shared {min_shared} commits in this period.")
 
 

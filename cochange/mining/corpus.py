@@ -139,7 +139,7 @@ def _cluster(address: str | None) -> Iterator[Any]:
     try:
         from distributed import Client
     except ImportError:
-        raise CochangeError("--scheduler needs Dask. Install it with: pip install 'cochange[dask]'") from None
+        raise CochangeError("--scheduler needs Dask. Install it with: pip install 'dask[distributed]'") from None
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError) as error:

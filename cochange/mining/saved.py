@@ -33,7 +33,9 @@ def to_bytes(history: History, *, small: bool = True) -> bytes:
     with zipfile.ZipFile(buffer, "w") as archive:
         archive.writestr(zipfile.ZipInfo(_MANIFEST), json.dumps(manifest, indent=1))
         for name in TABLES:
-            table = pa.Table.from_pandas(getattr(history, name), preserve_index=False, nthreads=1).replace_schema_metadata()
+            table = pa.Table.from_pandas(
+                getattr(history, name), preserve_index=False, nthreads=1
+            ).replace_schema_metadata()
             member = io.BytesIO()
             pq.write_table(
                 table.combine_chunks(), member, compression="zstd" if small else "lz4", write_statistics=False

@@ -64,7 +64,13 @@ def diff_trees(
         asked: list[bytes] = []
         with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
             git = start_git(
-                command, env=objects.env | _KEEP_HEAP, stdin=subprocess.PIPE, stdout=out, stderr=err, bufsize=0, pipesize=_PIPE_BYTES
+                command,
+                env=objects.env | _KEEP_HEAP,
+                stdin=subprocess.PIPE,
+                stdout=out,
+                stderr=err,
+                bufsize=0,
+                pipesize=_PIPE_BYTES,
             )
             assert git.stdin is not None
             with suppress(OSError), git.stdin:  # a broken pipe shows in the exit status

@@ -124,7 +124,7 @@ def _trend(review: Review) -> Parts:
             yield from (
                 " ",
                 Code(row.path),
-                f" is heating up: {row.commits_after:,} commits, up from {row.commits_before:,}.",
+                f" is heating up: in {row.share_after:.1%} of commits, from {row.share_before:.1%}.",
             )
         for trend, verb in (("rising", "rose"), ("fading", "fell"))[: 2 if review.options.compare else 1]:
             for row in pairs[(pairs["trend"] == trend) & (pairs["shared_before"] > 0)].head(1).itertuples():

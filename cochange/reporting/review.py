@@ -9,7 +9,7 @@ from pathlib import Path
 
 from cochange.analysis.modules import telling_depth
 from cochange.defaults import ALPHA, MAX_FILES, MIN_SHARED, REPORT_ROWS
-from cochange.errors import counted, require_at_least
+from cochange.errors import CochangeError, counted, require_at_least
 from cochange.history import History
 from cochange.output import atomic_folder
 from cochange.plot.explorer import explorer_html
@@ -51,6 +51,8 @@ def report(
     """
     require_at_least(0, functions=functions)
     require_at_least(1, top=top, depth=depth)
+    if depth is not None and components is not None:
+        raise CochangeError("Give --depth or --components, not both.")
     people = (without,) if isinstance(without, str) else tuple(without)
     options = Options(
         min_shared, max_files, depth or telling_depth(history), components, compare, functions, people, cache

@@ -46,3 +46,8 @@ def test_a_table_from_a_spreadsheet_gives_a_graph(tmp_path, cli):
     (tmp_path / "t.csv").write_text(text + "a;c;many;1;1\r\n", newline="")
     with pytest.raises(cc.CochangeError, match="Line 4"):
         cc.read_cocommits(tmp_path / "t.csv")
+
+
+def test_a_log_cannot_count_merges_and_says_so(tmp_path):
+    (tmp_path / "log").write_text("--bbbb--2021-01-02--A\n1\t0\ta\n1\t0\tb\n\n--aaaa--2021-01-01--A\n1\t0\ta\n")
+    assert "merges are not counted" in cc.cocommits(cc.mine(tmp_path / "log")).attrs["notes"][0]
