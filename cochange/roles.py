@@ -33,8 +33,8 @@ _RULES = {  # the first that matches wins
     r"|release[-_]?notes|newsfragments|upcoming_changes|whats_?new|news(\.d)?|\.changeset|releases?)"
     r"/.*\.(md|rst|txt|adoc)$",
     "translation": r"\.(po|pot|xlf|xliff)$",
-    "test": r"(^|/)(tests?|__tests__|specs?|testdata|testsuite|gtests?|unittests?|e2e)/|^t/|(^|/)(test_[^/]*|tests?\.\w+"
-    r"|conftest\.py|[^/]*[-_.](tests?|spec|unittest)\.\w+|[^/]*(?-i:[a-z](Tests?|IT))\.\w+)$",
+    "test": r"(^|/)(tests?|__tests__|specs?|testdata|testsuite|gtests?|unittests?|e2e)/|^t/|(^|/)(test_[^/]*"
+    r"|tests?\.\w+|conftest\.py|[^/]*[-_.](tests?|spec|unittest)\.\w+|[^/]*(?-i:[a-z](Tests?|IT))\.\w+)$",
     "docs": r"(^|/)(docs?|documentation)/|\.(md|rst|adoc|tex)$|(^|/)(readme|license|licence|copying)[^/]*$",
     "example": r"(^|/)(examples?|demos?|samples?|tutorials?|benchmarks?|[^/]*_demo)/",
     "code": rf"(?<!setup)\.({_CODE.replace(' ', '|')})(\.(src|in))?$",
