@@ -23,12 +23,15 @@ def in_turns(
 
 
 def command(*arguments: object, env: Mapping[str, str] | None = None) -> Callable[[], None]:
-    """A contender that is a whole process. Its output is thrown away, and a failure stops the benchmark."""
+    """A contender that is a whole process. Its output is thrown away, and a failure stops the benchmark.
+
+    Python may keep its bytecode, which an installed package has from the start.
+    """
 
     def run() -> None:
         done = subprocess.run(
             list(map(str, arguments)),
-            env={**os.environ, **(env or {})},
+            env={**os.environ, "PYTHONDONTWRITEBYTECODE": "", **(env or {})},
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
         )
