@@ -6,7 +6,7 @@ Real projects are seldom so regular, and a ranker that has seen only them doubts
 from __future__ import annotations
 
 import random
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 import pandas as pd
 
@@ -27,6 +27,19 @@ def history_of(commits: Sequence[Collection[str]]) -> History:
         make_table(FILES, dict.fromkeys(FILES, 0) | {"file": range(len(paths)), "path": paths, "alive": True}),
         make_table(CREDITS),
     )
+
+
+def filler(seed: int) -> Callable[[str, str], bytes]:
+    """Contents for (commit, path) that tell nothing, so that a firm habit outweighs the lack of shared words."""
+    draw = random.Random(seed)
+    named, lines, vocabulary = draw.random() < 0.5, draw.choice([1, 3, 20, 200]), draw.choice([1, 30, 1000, 10**9])
+
+    def read(commit: str, path: str) -> bytes:
+        own = random.Random(f"{seed} {path}")
+        count = own.randint(1, lines) + int(commit) // 8
+        return "".join(f"{path if named else 'line'} {own.randrange(vocabulary)}\n" for _ in range(count)).encode()
+
+    return read
 
 
 def habits(seed: int) -> list[set[str]]:

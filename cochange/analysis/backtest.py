@@ -7,6 +7,7 @@ query and an answer, and each method ranks files from the earlier commits alone.
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from cochange.analysis.incidence import cap_note
 from cochange.analysis.prediction.baselines import BASELINES
 from cochange.analysis.prediction.questions import MOST_FILES, Question, Replay
 from cochange.analysis.prediction.ranker import predict
+from cochange.analysis.prediction.wording import HISTORY_ALONE, Wording, gap_note, wording_of
 from cochange.defaults import MAX_FILES, QUERIES
 from cochange.errors import CochangeError, counted, notes_of, require_at_least, warn, with_notes
 from cochange.history import History, make_table
@@ -41,7 +43,9 @@ _THRESHOLDS = np.arange(1, 10) / 10
 _RESAMPLES = 1000
 
 
-def backtest(history: History, *, queries: int = QUERIES, max_files: int = MAX_FILES, seed: int = 0) -> pd.DataFrame:
+def backtest(
+    history: History, *, queries: int = QUERIES, max_files: int = MAX_FILES, seed: int = 0, contents: bool = True
+) -> pd.DataFrame:
     """Score popularity, pairwise, rose, tarmaq and cochange on the same questions: one row for each method.
 
     ``map_at_10`` is the mean average precision of the first ten files, ``hit_at_3`` the share of queries with a right
@@ -56,11 +60,14 @@ def backtest(history: History, *, queries: int = QUERIES, max_files: int = MAX_F
         Learn nothing from commits of more files than this; 0 for no cap.
     seed
         Decides the splits and the resampling.
+    contents
+        Let cochange read the files as the earlier commits left them, if the repository is at hand. Without, it is
+        quicker, and gives what a saved history would.
     """
-    replay, steps, notes = _plan(history, queries, max_files, seed)
+    replay, steps, notes = _plan(history, queries, max_files, seed, contents)
     if not len(steps):
         return with_notes(make_table(BACKTEST), *notes)
-    with threadpool_limits(1):  # the matrices are too small for threads to pay
+    with closing(replay.timeline.wording) as wording, threadpool_limits(1):  # too small for threads to pay
         marks = np.array([_marks(question) for question in _ask(replay, steps, seed)])
         means = _resampled_means(marks.reshape(len(steps), -1), seed).reshape(-1, len(METHODS), 2)
     precision, hits = means[..., 0], means[..., 1]
@@ -70,10 +77,12 @@ def backtest(history: History, *, queries: int = QUERIES, max_files: int = MAX_F
         *_interval(_ratio(precision, precision[:, [METHODS.index("tarmaq")]])),
     ]
     table = dict(zip(BACKTEST, [METHODS, len(steps), *columns], strict=True))
-    return with_notes(make_table(BACKTEST, table), *notes)
+    return with_notes(make_table(BACKTEST, table), *notes, gap_note(history, wording))
 
 
-def calibration(history: History, *, queries: int = QUERIES, max_files: int = MAX_FILES, seed: int = 0) -> pd.DataFrame:
+def calibration(
+    history: History, *, queries: int = QUERIES, max_files: int = MAX_FILES, seed: int = 0, contents: bool = True
+) -> pd.DataFrame:
     """What a warning is worth on this history: one row for each threshold that ``check --fail-above`` might use.
 
     ``warnings`` counts the backtest's suggestions with at least that score. ``came_true`` is the share that were
@@ -81,12 +90,12 @@ def calibration(history: History, *, queries: int = QUERIES, max_files: int = MA
     of ``complete_commits``, given whole and single-file ones included, that got a warning all the same. The options are
     those of `backtest`.
     """
-    replay, steps, notes = _plan(history, queries, max_files, seed)
+    replay, steps, notes = _plan(history, queries, max_files, seed, contents)
     if not len(steps):
         return with_notes(make_table(CALIBRATION), *notes)
     complete = replay.steps(1)
     complete = _spread(complete[complete >= steps[0]], queries)
-    with threadpool_limits(1):
+    with closing(replay.timeline.wording) as wording, threadpool_limits(1):
         tallies = np.array([_tally(question) for question in _ask(replay, steps, seed)])
         highest = np.array([predict(q.moment, q.whole)[1].max(initial=0) for q in _ask(replay, complete, seed)])
         means = _resampled_means(tallies.reshape(len(steps), -1), seed).reshape(-1, *tallies.shape[1:])
@@ -101,7 +110,8 @@ def calibration(history: History, *, queries: int = QUERIES, max_files: int = MA
         len(complete),
         (highest[:, None] >= _THRESHOLDS).mean(axis=0),
     ]
-    return with_notes(make_table(CALIBRATION, dict(zip(CALIBRATION, columns, strict=True))), *notes)
+    table = make_table(CALIBRATION, dict(zip(CALIBRATION, columns, strict=True)))
+    return with_notes(table, *notes, gap_note(history, wording))
 
 
 def headline(table: pd.DataFrame) -> str:
@@ -109,10 +119,12 @@ def headline(table: pd.DataFrame) -> str:
     if table.empty:
         return notes_of(table)[0]
     ours, theirs = (table.set_index("method").loc[method] for method in ("cochange", "tarmaq"))
+    basis = " from the history alone" if HISTORY_ALONE in notes_of(table) else ""
     return (
         f"Replaying {ours['queries']:,.0f} later commits with part of each hidden, a hidden file was among the first "
         f"three suggestions in {ours['hit_at_3']:.0%} (95% interval {ours['hit_low']:.0%} to {ours['hit_high']:.0%}); "
-        f"MAP@10 is {ours['map_at_10']:.2f}, against {theirs['map_at_10']:.2f} for the published method TARMAQ."
+        f"MAP@10 is {ours['map_at_10']:.2f}{basis}, against {theirs['map_at_10']:.2f} for the published method "
+        "TARMAQ."
     )
 
 
@@ -127,11 +139,13 @@ def _spread(steps: np.ndarray, most: int) -> np.ndarray:
     return steps[np.arange(most) * len(steps) // most] if 0 < most < len(steps) else steps
 
 
-def _plan(history: History, queries: int, max_files: int, seed: int) -> tuple[Replay, np.ndarray, list[str]]:
+def _plan(
+    history: History, queries: int, max_files: int, seed: int, contents: bool
+) -> tuple[Replay, np.ndarray, list[str]]:
     require_at_least(0, queries=queries, seed=seed)
     if 0 < queries < FEWEST_QUERIES:
         raise CochangeError(f"queries (--queries) must be {FEWEST_QUERIES} or more, or 0 for all, not {queries}.")
-    replay = Replay(history, max_files)
+    replay = Replay(history, max_files, wording_of(history) if contents else Wording())
     eligible = replay.steps(2)
     if len(eligible) < 2 * FEWEST_QUERIES:
         note = (

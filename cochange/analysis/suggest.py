@@ -9,6 +9,7 @@ import bisect
 import os
 import posixpath
 from collections.abc import Iterable
+from contextlib import closing
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -18,6 +19,7 @@ from cochange.analysis.prediction.ranker import MOST_QUERY_FILES, predict
 from cochange.analysis.prediction.reasons import Reasons
 from cochange.analysis.prediction.signals import SHORTLIST
 from cochange.analysis.prediction.timeline import Moment, Query, as_it_stands
+from cochange.analysis.prediction.wording import gap_note, wording_of
 from cochange.defaults import MAX_FILES
 from cochange.errors import CochangeError, counted, no_such_file, require_at_least, warn, with_notes
 from cochange.history import History, make_table
@@ -38,6 +40,8 @@ def suggest(
 ) -> pd.DataFrame:
     """Rank the living files by the probability that they change along with ``paths``.
 
+    It judges from the history, the files' names and, if the repository is at hand, the words that they share.
+
     Parameters
     ----------
     paths
@@ -55,7 +59,7 @@ def suggest(
         raise CochangeError("No path was given. Name the files that you changed, from the top of the repository.")
     moment = _present(history, max_files)
     query, notes = _interpret(history, moment, given)
-    return with_notes(_suggestions(moment, query, top, notes), cap_note(history, max_files))
+    return with_notes(_suggestions(history, moment, query, top, notes), cap_note(history, max_files))
 
 
 def forgotten(history: History, pending: Pending, *, top: int = 10, max_files: int = MAX_FILES) -> pd.DataFrame:
@@ -66,7 +70,7 @@ def forgotten(history: History, pending: Pending, *, top: int = 10, max_files: i
     if not known and not pending.added:
         return with_notes(make_table(COLUMNS), *pending.notes, "There are no edits to check.")
     query = Query(np.array([living[path] for path in known], np.int64), [*known, *pending.added])
-    table = with_notes(_suggestions(moment, query, top, []), *pending.notes)
+    table = with_notes(_suggestions(history, moment, query, top, []), *pending.notes)
     return table.assign(path=table["path"].replace(dict(pending.renamed)))
 
 
@@ -74,7 +78,7 @@ def _present(history: History, max_files: int) -> Moment:
     """The History's arrays, which are built once and live as long as it does."""
     built = _presents.setdefault(history, {})
     if max_files not in built:
-        built[max_files] = Moment(as_it_stands(history, max_files))
+        built[max_files] = Moment(as_it_stands(history, max_files, wording_of(history)))
     return built[max_files]
 
 
@@ -115,15 +119,14 @@ def _interpret(history: History, moment: Moment, given: list[str]) -> tuple[Quer
     return Query(np.array(files, np.int64), [*map(known.__getitem__, files), *sorted(new)]), notes
 
 
-def _suggestions(moment: Moment, query: Query, top: int, warnings: list[str]) -> pd.DataFrame:
+def _suggestions(history: History, moment: Moment, query: Query, top: int, warnings: list[str]) -> pd.DataFrame:
     require_at_least(1, top=top)
-    files, scores, parts = predict(moment, query, top)
-    reasons = {part: Reasons(moment, part) for part in set(parts)}
-    rows = {
-        "path": [moment.path(file) for file in files],
-        "score": scores,
-        "reason": [reasons[part].of(file) for file, part in zip(files, parts, strict=True)],
-    }
+    with closing(moment.timeline.wording) as wording:
+        ranked, scores, parts = predict(moment, query)
+        files, parts = ranked[:top], parts[:top]
+        reasons = {part: Reasons(moment, part, ranked[:SHORTLIST]) for part in set(parts)}
+        paths = [moment.path(file) for file in files]
+        said = [reasons[part].of(file) for file, part in zip(files, parts, strict=True)]
     if (lessons := int((moment.timeline.sizes > 1).sum())) < ENOUGH_COMMITS:
         warnings.append(
             f"This history is too short to learn much from: it has {counted(lessons, 'commit')} of two or more files, "
@@ -140,4 +143,5 @@ def _suggestions(moment: Moment, query: Query, top: int, warnings: list[str]) ->
         warnings.append(f"Only the {len(files):,} likeliest files are scored.")
     for warning in warnings:
         warn(warning)
-    return with_notes(make_table(COLUMNS, rows), *warnings)
+    table = make_table(COLUMNS, {"path": paths, "score": scores[:top], "reason": said})
+    return with_notes(table, *warnings, gap_note(history, wording, query.paths))

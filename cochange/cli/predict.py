@@ -192,6 +192,7 @@ def backtest(
     queries: int = QUERIES,
     seed: int = 0,
     calibration: bool = False,
+    no_contents: bool = False,
     max_files: MaxFiles = MAX_FILES,
     scope: Scope = WHOLE,
     output: Output = STDOUT,
@@ -206,6 +207,9 @@ def backtest(
         Decides how each commit is split.
     calibration
         Show instead, for each score, how often a warning comes true and how often a complete commit gets one.
+    no_contents
+        Let cochange judge from the history alone, as it must for a saved one. This is quicker.
     """
     analysis = cc.calibration if calibration else cc.backtest
-    output.show(analysis(scope.load(sources, lines=False), queries=queries, max_files=max_files, seed=seed))
+    history = scope.load(sources, lines=False)
+    output.show(analysis(history, queries=queries, max_files=max_files, seed=seed, contents=not no_contents))

@@ -106,7 +106,7 @@ def _quietly() -> Iterator[None]:
 
 @_quietly()
 def _backtest(history: History, max_files: int) -> pd.DataFrame:
-    return backtest(history, queries=BACKTEST_QUERIES, max_files=max_files)
+    return backtest(history, queries=BACKTEST_QUERIES, max_files=max_files, contents=False)  # for the time it takes
 
 
 def gather(history: History, options: Options) -> Review:

@@ -3,6 +3,7 @@ import runpy
 import subprocess
 import sys
 from collections import Counter
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,7 @@ from cochange.analysis.prediction.questions import Replay
 from cochange.analysis.prediction.ranker import never_rising, parse_ranker, predict, shipped_ranker
 from cochange.analysis.prediction.signals import read_signals
 from cochange.analysis.prediction.timeline import Moment, Query, as_it_happened
+from cochange.analysis.prediction.wording import Wording, wording_of
 from cochange.errors import notes_of
 from cochange.history import History
 
@@ -71,11 +73,12 @@ def test_average_precision(ranked, answer, expected):
 
 def everything_said(history, step):
     """The question at a step, and all that each method makes of it, by name."""
-    (question,) = Replay(history, 30).questions(np.array([step]), seed=0)
-    moment, part = question.moment, question.part
-    files, scores, _ = predict(moment, part)
+    with closing(wording_of(history)) as wording:
+        (question,) = Replay(history, 30, wording).questions(np.array([step]), seed=0)
+        moment, part = question.moment, question.part
+        files, scores, _ = predict(moment, part)
+        signals = read_signals(moment, question.whole, moment.alive)[2]
     rankings = [question.answer, files, *(method(moment, part) for method in BASELINES.values())]
-    signals = read_signals(moment, question.whole, moment.alive)[2]
     return part.paths, [[*map(moment.path, files)] for files in rankings], scores.tolist(), signals.round(9).tolist()
 
 
@@ -186,7 +189,9 @@ def test_scores_are_smoothed_as_scipy_would(scores):
 def test_the_training_script_still_makes_a_ranker(monkeypatch):
     monkeypatch.syspath_prepend(BENCHMARKS)
     script, choose = runpy.run_path(str(BENCHMARKS / "train_ranker.py")), np.random.default_rng(0)
-    cases = list(script["cases"](synthetic(script["habits"](3)), choose, 12))
+    cases = list(script["cases"](synthetic(script["habits"](3)), Wording(script["filler"](3)), choose, 12))
+    assert cases[0].signals == shipped_ranker().signals
+    pytest.importorskip("torch")
     trained, shipped = parse_ranker(script["train"](cases, choose)), shipped_ranker()
     assert trained.signals == shipped.signals
     assert [w.shape for w, _ in trained.order + trained.chance] == [w.shape for w, _ in shipped.order + shipped.chance]

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cochange.analysis.prediction.timeline import Moment, Query, Timeline, as_it_happened
+from cochange.analysis.prediction.wording import Wording
 from cochange.history import History
 
 MOST_FILES = 30
@@ -27,9 +28,9 @@ class Question:
 class Replay:
     """A history to be asked about, commit by commit."""
 
-    def __init__(self, history: History, max_files: int) -> None:
+    def __init__(self, history: History, max_files: int, wording: Wording | None = None) -> None:
         self.history = history
-        self.timeline: Timeline = as_it_happened(history, max_files)
+        self.timeline: Timeline = as_it_happened(history, max_files, wording)
         timeline = self.timeline
         status = history.changes["status"].to_numpy("U1")[timeline.rows]
         commits = timeline.commits[timeline.member_steps]

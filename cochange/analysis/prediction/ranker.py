@@ -97,12 +97,12 @@ def in_parts(query: Query) -> list[Query]:
     return [Query(query.files[part[part < known]], [query.paths[at] for at in part]) for part in parts]
 
 
-def predict(moment: Moment, query: Query, top: int | None = None) -> tuple[np.ndarray, np.ndarray, list[Query]]:
+def predict(moment: Moment, query: Query) -> tuple[np.ndarray, np.ndarray, list[Query]]:
     """Files, likeliest first, their probabilities, and the part of the query that speaks most for each."""
     parts = in_parts(query)
     ranked = [shipped_ranker().rank(moment, part, query.files) for part in parts]
     files, scores = (np.concatenate(column) for column in zip(*ranked, strict=True))
     origins = np.repeat(np.arange(len(parts)), [len(found) for found, _ in ranked])
     order = np.argsort(-scores, kind="stable")
-    order = order[np.sort(np.unique(files[order], return_index=True)[1])][:top]
+    order = order[np.sort(np.unique(files[order], return_index=True)[1])]
     return files[order], scores[order], [parts[origin] for origin in origins[order]]

@@ -1,15 +1,22 @@
-"""Why a file is suggested, as counts that `git log` confirms."""
+"""Why a file is suggested, as facts that `git log` or `git grep -i` confirms."""
 
 from __future__ import annotations
+
+import functools
+import re
 
 import numpy as np
 
 from cochange.analysis.prediction import names
 from cochange.analysis.prediction.timeline import Moment, Query
+from cochange.analysis.prediction.wording import Concordance
 from cochange.errors import counted
 
 _LATEST = 10
 _RECENT = 50
+_RARE = 4  # a word in more of the query's files and the shortlist than this is no reason
+_SEVERAL = 5
+_IDENTIFIER = re.compile(rb"[a-z_]{8,40}")  # long enough to be no accident; with digits, it might be a key
 
 
 def _surely(hits: np.ndarray, trials: np.ndarray) -> np.ndarray:
@@ -18,10 +25,11 @@ def _surely(hits: np.ndarray, trials: np.ndarray) -> np.ndarray:
 
 
 class Reasons:
-    """The reasons for one query's suggestions."""
+    """The reasons for one query's suggestions, which come from the ``shortlist``."""
 
-    def __init__(self, moment: Moment, query: Query) -> None:
-        self._moment, self._query = moment, query
+    def __init__(self, moment: Moment, query: Query, shortlist: np.ndarray) -> None:
+        self._moment, self._query, self._shortlist = moment, query, shortlist
+        self._own_words = moment.words(query.files)
         self._which, self._steps, self._later = moment.steps_of(query.files)
         self._spelled = moment.timeline.names.spell(query.paths)
 
@@ -30,6 +38,8 @@ class Reasons:
         own = self._moment.steps_of(np.array([file]))[1]
         spelled = self._moment.timeline.names.rows[self._moment.name[file]]
         facts = [fact for fact in (self._together(own), self._with_additions(own), self._named_like(spelled)) if fact]
+        if len(facts) < 2:
+            facts += filter(None, [self._worded_like(file)])
         if len(facts) < 2 and not self._together(own):
             facts += filter(None, [self._with_namesakes(file, own), self._beside(spelled), self._lately(own)])
         return "; ".join(facts[:2]) or f"changed in {counted(len(own), 'commit')}, none with these files"
@@ -72,6 +82,25 @@ class Reasons:
         ]
         likeness += self._spelled[:, names.CORE] == spelled[names.CORE]
         return f"named like {self._query.paths[int(likeness.argmax())]}" if likeness.max() >= 0.5 else ""
+
+    @functools.cached_property
+    def _concordance(self) -> Concordance:
+        return Concordance([*self._own_words, *self._moment.words(self._shortlist)])
+
+    def _worded_like(self, file: int) -> str:
+        """The rarest words that the file shares with one of the query's, if there are several."""
+        if not any(words.size for words in self._own_words):
+            return ""
+        (words,) = self._moment.words(np.array([file]))
+        holders, spelled = self._concordance.holders_of(words.codes), words.spelled.split()
+        rare = [at for at in np.flatnonzero((holders > 1) & (holders <= _RARE)) if _IDENTIFIER.fullmatch(spelled[at])]
+        rare.sort(key=lambda at: (b"_" not in spelled[at], holders[at], -len(spelled[at]), spelled[at]))
+        held = self._concordance.holds(np.arange(len(self._own_words)), words.codes[rare])
+        closest = int(held.sum(axis=1).argmax())
+        shared = [spelled[rare[at]].decode() for at in np.flatnonzero(held[closest])]
+        if len(shared) < _SEVERAL:
+            return ""
+        return f"shares rare words with {self._query.paths[closest]}, such as {shared[0]} and {shared[1]}"
 
     def _with_namesakes(self, file: int, own: np.ndarray) -> str:
         """The query has no commit with the file, but a file of a similar name may have."""

@@ -11,6 +11,7 @@ import numpy as np
 
 from cochange.analysis.prediction import names
 from cochange.analysis.prediction.timeline import HORIZONS, Moment, Query
+from cochange.analysis.prediction.wording import NO_WORDS, wording_signals
 
 SHORTLIST = 120
 _LATEST = 300  # commits of each query file
@@ -245,13 +246,20 @@ def _standing(moment: Moment, query: Query, files: np.ndarray) -> Signals:
     }
 
 
+def _wording(moment: Moment, query: Query, files: np.ndarray) -> Signals:
+    own = moment.words(query.files)
+    others = moment.words(files) if any(words.size for words in own) else [NO_WORDS] * len(files)
+    return wording_signals(own, others, [*query.paths[: len(own)], *map(moment.path, files)])
+
+
 _RELATIVE = ("direct", "second_hand", "with_kin", "lately_most", "similar_just_now", "path_words_most", "activity_30")
 
 
 def read_signals(moment: Moment, query: Query, allowed: np.ndarray) -> tuple[np.ndarray, list[str], np.ndarray]:
     """The shortlist among the ``allowed`` files, the signals' names, and their values with a row for each file.
 
-    A signal that is the same for every file has a name that starts with ``query_``.
+    A signal that is the same for every file has a name that starts with ``query_``. Those with ``text_`` in their
+    names are 0 where the contents are not at hand.
     """
     evidence = _Evidence(moment, query)
     spelled = moment.timeline.names.spell(query.paths)
@@ -272,6 +280,7 @@ def read_signals(moment: Moment, query: Query, allowed: np.ndarray) -> tuple[np.
     signals |= _co_change(moment, query, evidence, files)
     signals |= _likeness(moment, spelled, len(query.paths) - len(query.files), files)
     signals |= _standing(moment, query, files)
+    signals |= _wording(moment, query, files)
     for name in _RELATIVE:
         top = np.max(signals[name])
         signals |= {f"{name}_relative": signals[name] / (top + 1e-9), f"{name}_top": top}

@@ -8,12 +8,14 @@ from __future__ import annotations
 
 import functools
 import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from cochange.analysis.prediction.names import PATH_WORDS, WORDS, Names, rarity
+from cochange.analysis.prediction.wording import NO_WORDS, Wording, Words
 from cochange.errors import require_at_least
 from cochange.history import History
 
@@ -34,7 +36,13 @@ class Timeline:
     """
 
     def __init__(
-        self, history: History, files: np.ndarray, namings: np.ndarray, paths: list[str], max_files: int
+        self,
+        history: History,
+        files: np.ndarray,
+        namings: np.ndarray,
+        paths: list[str],
+        max_files: int,
+        wording: Wording | None,
     ) -> None:
         require_at_least(0, max_files=max_files)
         changes = history.changes
@@ -58,6 +66,24 @@ class Timeline:
         self._keys = np.sort(self.members * self._stride + steps)
         self._offsets = np.searchsorted(self._keys, np.arange(self.size) * self._stride)
 
+        self.wording = wording or Wording()
+        self._changes, self._hashes, self._row_files = changes, history.commits["hash"], files
+
+    @functools.cached_property
+    def _versions(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """A sorted key of file and commit, the hash and the path, for each change that left a file in place."""
+        commit = self._changes["commit"].to_numpy(np.int64)
+        keys = self._row_files * self.end + commit
+        rows = np.flatnonzero(self._changes["status"] != "D")
+        rows = rows[np.argsort(keys[rows], kind="stable")]
+        return keys[rows], self._hashes.to_numpy()[commit[rows]], self._changes["path"].to_numpy()[rows]
+
+    def versions_before(self, files: np.ndarray, commit: int) -> Iterator[tuple[str, str]]:
+        """(hash, path) of the last change before the commit, for files that were alive then."""
+        keys, hashes, paths = self._versions
+        latest = np.searchsorted(keys, files * self.end + commit) - 1
+        return zip(hashes[latest], paths[latest], strict=True)
+
     def files_of(self, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """(position in ``steps``, file) for each file that each of the steps edited."""
         sizes = self.sizes[steps]
@@ -73,14 +99,15 @@ class Timeline:
         return which, self._keys[at] % self._stride, ends[which] - 1 - at
 
 
-def as_it_stands(history: History, max_files: int) -> Timeline:
+def as_it_stands(history: History, max_files: int, wording: Wording | None = None) -> Timeline:
     """The timeline for predicting the next commit, with all that the History knows of renames."""
     alive = history.files[history.files["alive"]]
     namings = np.column_stack([np.full(len(alive), -1), alive["file"].to_numpy(np.int64), np.arange(len(alive))])
-    return Timeline(history, history.changes["file"].to_numpy(np.int64), namings, alive["path"].tolist(), max_files)
+    files = history.changes["file"].to_numpy(np.int64)
+    return Timeline(history, files, namings, alive["path"].tolist(), max_files, wording)
 
 
-def as_it_happened(history: History, max_files: int) -> Timeline:
+def as_it_happened(history: History, max_files: int, wording: Wording | None = None) -> Timeline:
     """The timeline for a replay. Files are identified anew, in order, from what each commit itself says.
 
     `History.files` will not do: its names, its order and what it takes for one file all depend on later commits.
@@ -98,7 +125,8 @@ def as_it_happened(history: History, max_files: int) -> Timeline:
         found += tracker.apply(int(commit[order[start]]), rows[start:stop])
     files = np.empty(len(changes), np.int64)
     files[order] = found
-    return Timeline(history, files, np.array(tracker.namings, np.int64).reshape(-1, 3), paths.tolist(), max_files)
+    namings = np.array(tracker.namings, np.int64).reshape(-1, 3)
+    return Timeline(history, files, namings, paths.tolist(), max_files, wording)
 
 
 class _Tracker:
@@ -165,6 +193,17 @@ class Moment:
     def path(self, file: int) -> str:
         """What a living file is called."""
         return self.timeline.names.paths[self.name[file]]
+
+    def words(self, files: np.ndarray) -> list[Words]:
+        """What the files hold: at the revision, or in a replay as their last earlier change left them."""
+        timeline, living = self.timeline, files[self.alive[files]]
+        if not timeline.wording.at_hand:
+            return [NO_WORDS] * len(files)
+        if self.commit == timeline.end:
+            versions: Iterator[tuple[str, str]] = (("", self.path(file)) for file in living)
+        else:
+            versions = timeline.versions_before(living, self.commit)
+        return [timeline.wording.of(*next(versions)) if alive else NO_WORDS for alive in self.alive[files]]
 
     def steps_of(self, files: np.ndarray, most: int | None = None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """`Timeline.steps_of`, up to this moment."""
