@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import math
 import os
@@ -44,13 +45,17 @@ def _iso(times: pd.Series) -> pd.Series:
     return pd.Series(spelled, times.index, object).where(times.notna())
 
 
-def _records(table: pd.DataFrame) -> list[list[Any]]:
-    """Rows of plain Python values, with None for a missing one and ISO text for a time."""
+def _columns(table: pd.DataFrame) -> list[list[Any]]:
+    """Columns of plain Python values, with None for a missing one and ISO text for a time."""
     columns = []
     for _, column in table.items():
         values = _iso(column) if column.dtype.kind == "M" else column
         columns.append(values.astype(object).where(column.notna(), None).tolist())
-    return [list(row) for row in zip(*columns, strict=True)]
+    return columns
+
+
+def _records(table: pd.DataFrame) -> list[list[Any]]:
+    return [list(row) for row in zip(*_columns(table), strict=True)]
 
 
 def _rounded(value: Any) -> str:
@@ -68,12 +73,13 @@ def _by_day(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _aligned(table: pd.DataFrame) -> str:
-    rows = [[printable(str(name)) for name in table.columns]]
-    rows += [[_rounded(value) for value in row] for row in _records(_by_day(table))]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    pads = [str.rjust if dtype.kind in "iuf" else str.ljust for dtype in table.dtypes]
-    lines = ("  ".join(pad(cell, width) for pad, cell, width in zip(pads, row, widths, strict=True)) for row in rows)
-    return "".join(line.rstrip() + "\n" for line in lines)
+    shown = functools.lru_cache(maxsize=None, typed=True)(_rounded)  # paths and counts recur
+    columns = []
+    for (name, column), values in zip(table.items(), _columns(_by_day(table)), strict=True):
+        cells = [printable(str(name)), *map(_rounded if column.dtype == object else shown, values)]
+        pad, width = str.rjust if column.dtype.kind in "iuf" else str.ljust, max(map(len, cells))
+        columns.append([pad(cell, width) for cell in cells])
+    return "".join("  ".join(row).rstrip() + "\n" for row in zip(*columns, strict=True))
 
 
 def _markdown(table: pd.DataFrame) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from cochange.history import TABLES, Provenance, Source
-from cochange.mining.assembly import assemble
+from cochange.mining.assembly import assemble, with_files
 from cochange.mining.lineage import trace
 from cochange.mining.mailmap import Mailmap
 from cochange.mining.records import Change, Commit, Standing
@@ -119,4 +119,5 @@ def synthetic_history(commits, authors=None):
         records.append(Commit(f"{number:040x}", parents, START + number * DAY, name, "", f"change {number}", changes))
     standing = {path.encode(): Standing(lines=10) for path in seen}
     provenance = Provenance((Source("synthetic"),))
-    return assemble(records, trace(records, None), standing, provenance, mailmap=Mailmap(), merge_aliases=True)
+    history = assemble(records, provenance, mailmap=Mailmap(), merge_aliases=True)
+    return with_files(history, records, trace(records, None), standing)

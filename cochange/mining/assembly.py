@@ -74,10 +74,17 @@ def _changes_and_files(
     return make_table(CHANGES, changes.drop_duplicates(["commit", "file"])), make_table(FILES, files)
 
 
+def with_files(
+    history: History, commits: list[Commit], lineage: Lineage, standing: Mapping[bytes, Standing]
+) -> History:
+    """What `assemble` made of these commits, with their changes and files."""
+    changes, files = _changes_and_files(commits, lineage, standing)
+    sizes = np.bincount(changes["commit"][changes["edited"]], minlength=len(commits)).astype(COMMITS["size"])
+    return replace(history, commits=history.commits.assign(size=sizes), changes=changes, files=files)
+
+
 def assemble(
     commits: list[Commit],
-    lineage: Lineage,
-    standing: Mapping[bytes, Standing],
     provenance: Provenance,
     *,
     mailmap: Mailmap,
@@ -85,8 +92,10 @@ def assemble(
     ignored: Collection[str] = (),
     merges: Collection[int] = (),
 ) -> History:
-    """The History. ``ignored`` holds hashes that earn no credit; ``merges`` marks merges whose parents are unknown."""
-    changes, files = _changes_and_files(commits, lineage, standing)
+    """The History's commits and people, which need not wait for the files' identities.
+
+    ``ignored`` holds hashes that earn no credit; ``merges`` marks merges whose parents are unknown.
+    """
     parents = [2 if position in merges else len(commit.parents) for position, commit in enumerate(commits)]
     authors = [(commit.name, commit.email) for commit in commits]
     teams = [
@@ -110,7 +119,7 @@ def assemble(
         "subject": [subject.rstrip() for subject, _, _ in messages],
         "body": [body.strip() for _, _, body in messages],
         "parents": parents,
-        "size": np.bincount(changes["commit"][changes["edited"]], minlength=len(commits)),
+        "size": 0,
         "bot": [who in bots for who in authors],
         "ignored": [commit.hash in ignored for commit in commits],
     }
@@ -122,8 +131,8 @@ def assemble(
     aliases = pd.DataFrame([(label[who], *who, count, "") for who, count in uses.items()], columns=list(ALIASES))
     history = History(
         make_table(COMMITS, table),
-        changes,
-        files,
+        make_table(CHANGES),
+        make_table(FILES),
         make_table(CREDITS, pd.DataFrame(credited, columns=list(CREDITS))),
         make_table(ALIASES, aliases),
         provenance=provenance,

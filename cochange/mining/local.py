@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import gc
 import re
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import copy_context
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from cochange import sidework
 from cochange.errors import CochangeError, counted
@@ -22,6 +23,7 @@ from cochange.mining.store import Store, cache_folder, digest
 if TYPE_CHECKING:
     from cochange.history import History
 
+T = TypeVar("T")
 _MAILMAP, _IGNORED = b".mailmap", b".git-blame-ignore-revs"
 
 
@@ -61,28 +63,44 @@ def mine_repository(
     return _placed(history, repository)
 
 
+@contextmanager
+def _beside(objects: Objects, work: Callable[[], T]) -> Iterator[Future[T]]:
+    """Do work that mostly waits for git on another thread, during the block."""
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            future = pool.submit(copy_context().run, work)
+            yield future
+            future.result()
+        except KeyboardInterrupt:
+            objects.interrupted = True
+            raise
+
+
 def _read(
     repository: Repository, objects: Objects, store: Store, lines: bool, merges: bool, aliases: str, merge_aliases: bool
 ) -> History:
     reader = CommitReader(objects, store, lines=lines)
-    with ThreadPoolExecutor(1) as pool:
-        try:
-            # git works while pandas loads. It must be this way round: some builds of pyarrow crash later on if the
-            # thread that imported them has ended.
-            reading = pool.submit(reader.commits, repository.shallow)
-            import pandas as pd
+    # It must be this way round: some builds of pyarrow crash later on if the thread that imported them has ended.
+    with _beside(objects, lambda: reader.commits(repository.shallow)) as reading:
+        import pandas as pd
 
-            from cochange.history import MERGE_CHANGES, Provenance, Source, make_table
-            from cochange.mining.assembly import assemble
+        from cochange.history import MERGE_CHANGES, Provenance, Source, make_table
+        from cochange.mining.assembly import assemble, with_files
 
-            commits = reading.result()
-        except KeyboardInterrupt:
-            objects.interrupted = True
-            raise
-    lineage = trace(commits, reader.renames)
-    tree = list_tree(objects)
-    standing = standings(objects, tree, store, lines=lines)
+    commits, tree = reading.result(), list_tree(objects)
     settings = read_named(objects, tree, [_MAILMAP, _IGNORED])
+    ignored = re.sub("#.*", "", decode(settings.get(_IGNORED, b"")).lower())
+    with _beside(
+        objects, lambda: (trace(commits, reader.renames), standings(objects, tree, store, lines=lines))
+    ) as tracing:
+        history = assemble(
+            commits,
+            Provenance((Source(repository.name, repository.revision),), has_lines=lines, has_merges=merges),
+            mailmap=Mailmap(decode(settings.get(_MAILMAP, b"")), aliases),
+            merge_aliases=merge_aliases,
+            ignored=set(re.findall(r"(?m)^\W*?([0-9a-f]{40,64})\b", ignored)),
+        )
+    lineage, standing = tracing.result()
     notes = reader.notes()
     for name in (_MAILMAP, _IGNORED):
         if name in tree and name not in settings and tree[name][0] == "text":
@@ -95,18 +113,8 @@ def _read(
             f"This clone is shallow: what happened in and before its {counted(cut, 'oldest commit')} is unknown, so "
             "owners and counts cover only the later ones. Run git fetch --unshallow for the whole history."
         )
-    source = Source(repository.name, repository.revision)
-    history = assemble(
-        commits,
-        lineage,
-        standing,
-        Provenance((source,), tuple(notes), has_lines=lines, has_merges=merges),
-        mailmap=Mailmap(decode(settings.get(_MAILMAP, b"")), aliases),
-        merge_aliases=merge_aliases,
-        ignored=set(
-            re.findall(r"(?m)^\W*?([0-9a-f]{40,64})\b", re.sub("#.*", "", decode(settings.get(_IGNORED, b"")).lower()))
-        ),
-    )
+    provenance = replace(history.provenance, notes=(*notes, *history.provenance.notes))
+    history = with_files(replace(history, provenance=provenance), commits, lineage, standing)
     if merges:
         rows = pd.DataFrame(reader.merge_diffs(commits), columns=list(MERGE_CHANGES))
         history = replace(history, merge_changes=make_table(MERGE_CHANGES, rows))

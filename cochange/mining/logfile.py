@@ -178,7 +178,7 @@ def _commits(entries: list[Entry]) -> tuple[list[Commit], dict[bytes, int | None
 def log_history(path: Path, mailmap: Mailmap, *, merge_aliases: bool) -> History:
     """The History that a saved log tells."""
     from cochange.history import Provenance, Source
-    from cochange.mining.assembly import assemble
+    from cochange.mining.assembly import assemble, with_files
 
     listed, notes = read_log(path)
     entries = list({entry.hash: entry for entry in listed}.values())
@@ -196,12 +196,11 @@ def log_history(path: Path, mailmap: Mailmap, *, merge_aliases: bool) -> History
     guessed = "Sizes" if any(entry.statuses for entry in entries) else "Sizes, new files and deletions"
     notes.append(f"{guessed} are inferred from the log's line counts, and renames are followed in the log's order.")
     name = decode(os.fsencode(path.name)).removesuffix(".gz").rsplit(".", 1)[0] or "log"
-    return assemble(
+    history = assemble(
         commits,
-        trace(commits, lambda merge, parent: {}),
-        standing,
         Provenance((Source(name),), tuple(notes)),
         mailmap=mailmap,
         merge_aliases=merge_aliases,
         merges={position for position, entry in enumerate(entries) if entry.merge},
     )
+    return with_files(history, commits, trace(commits, lambda merge, parent: {}), standing)

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
+from cochange import sidework
 from cochange.errors import CochangeError, counted
 from cochange.mining.records import Change, Commit
 from cochange.mining.repository import GitFailed, Objects, decode
@@ -58,7 +59,7 @@ class CommitReader:
                 fresh = {
                     q: a for q, a in fresh.items() if topic in ("moves", "paths") or missing.isdisjoint(_blobs_in(a))
                 }
-            self._store.add(f"{topic}-{self._git}", fresh)
+            sidework.meanwhile(lambda: self._store.add(f"{topic}-{self._git}", fresh))
         return known
 
     def _ask(self, topic: str, questions: list[bytes]) -> dict[bytes, bytes]:

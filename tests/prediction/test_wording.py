@@ -59,7 +59,9 @@ def test_signals_equal_a_count_on_sets(query, others):
 
 def test_versions_are_what_git_shows(repo, tmp_path):
     odd = ["with space missing", "-dash", "a:b", "üni.txt", *["caf\udce9.txt"] * (sys.platform == "linux")]
-    first = repo.commit(files={"src/a.c": "one", "empty": "", "huge": "x" * (MOST_BYTES + 1)} | {p: "odd" for p in odd})
+    first = repo.commit(
+        files={"src/a.c": "one", "empty": "", "huge": "x" * (MOST_BYTES + 1)} | dict.fromkeys(odd, "odd")
+    )
     repo.commit(files={"src/a.c": "two\n\nlines\n"})
     with closing(Versions(cc.mine(repo).provenance.sources)) as versions:
         assert (versions.read(first, "src/a.c"), versions.read("", "src/a.c")) == (b"one", b"two\n\nlines\n")
