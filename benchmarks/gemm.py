@@ -95,18 +95,19 @@ def main():
     verdict("m=1 over the peer, geometric mean", statistics.geometric_mean(ratios), at_least=1)
     verdict("m=1 over the read bandwidth, geometric mean", statistics.geometric_mean(shares), at_least=0.9)
 
-    ratios, best = [], {}
+    ratios, best, peaks = [], {}, {}
     for dtype in "float32", "float64":
         products = [Product(dtype, 1, size, size, size, "kn") for size in (512, 768, 1024, 1536, 2048)]
-        found, seconds, _ = race(f"Square, {dtype}", products, cold=False)
-        ratios += found
+        peak = probes.peak_probe(dtype, THREADS)
+        found, seconds, (rates,) = race(f"Square, {dtype}", products, cold=False, probes_beside=[peak])
+        ratios, peaks[dtype] = ratios + found, max(rates)
         best[dtype] = max(p.flops / min(each) for p, times in seconds.items() for each in times.values())
     verdict("Square over the peer, geometric mean", statistics.geometric_mean(ratios), at_least=0.95)
+    for dtype, rate in best.items():
+        verdict(f"Peak probe over the best single {dtype} GEMM", peaks[dtype] / rate, at_least=1)
 
     machine = pm.measure_machine(seconds=15)
     print("", machine, sep="\n")
-    for dtype, rate in best.items():
-        verdict(f"Peak probe over the best single {dtype} GEMM", machine.peak_flops(dtype) / rate, at_least=1)
     products = unseen_products(seed=2)
     table = time_products(products, machine, Workspace(products, memory_budget(), THREADS), rounds=5, threads=THREADS)
     verdict(f"Median prediction error on {len(table)} unseen shapes", prediction_errors(table).median(), at_most=0.1)

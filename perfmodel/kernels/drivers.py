@@ -12,8 +12,6 @@ from numba.extending import register_jitable
 from perfmodel.kernels.native import call, fetch_add, read_record
 from perfmodel.kernels.tiles import LINE_BYTES
 
-_AHEAD_BYTES = 256
-
 
 class Job(NamedTuple):
     """One batched product, as the threads read it. Strides are in bytes; the rows of A and C are contiguous."""
@@ -39,6 +37,7 @@ class Job(NamedTuple):
     tile_rows: int
     tile_columns: int
     scratch_bytes: int  # for each thread
+    ahead: int  # the bytes by which the streamed path prefetches
     multiply: int  # the addresses of three micro-kernels
     pack: int
     activate: int
@@ -114,8 +113,8 @@ def streamed_product(address: int, thread: int) -> None:
             depth = min(job.block_depth, job.k - k)
             for j in range(0, columns, job.tile_columns):
                 width, panel = min(job.tile_columns, columns - j), b + k * job.b_row + j * job.item
-                soon = panel + _AHEAD_BYTES
-                if j * job.item + _AHEAD_BYTES >= columns * job.item:  # on into the next sweep
+                soon = panel + job.ahead
+                if j * job.item + job.ahead >= columns * job.item:  # on into the next sweep
                     soon += depth * job.b_row - columns * job.item
                 for i in range(0, rows, job.tile_rows):
                     height = min(job.tile_rows, rows - i)

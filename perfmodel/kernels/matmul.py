@@ -195,7 +195,7 @@ def _kernels(plan: Plan, fused: bool, isa: Isa, dtype: str) -> tuple[int, int, i
     if plan.path == "dot":
         multiply, pack = (micro_kernel(kernel, isa, dtype, plan.tile_rows) for kernel in (micro.dot, micro.interleave))
     else:
-        multiply = micro_kernel(micro.tile, isa, dtype, int(plan.path == "streamed"))
+        multiply = micro_kernel(micro.tile, isa, dtype, isa.sweep_level if plan.path == "streamed" else 0)
         needs_copies = plan.scratch_bytes > 0
         pack = micro_kernel(packing.pack, isa, dtype) if needs_copies else 0
     return multiply, pack, activate
@@ -233,6 +233,7 @@ def _prepared(
         tile_rows=plan.tile_rows,
         tile_columns=plan.tile_columns,
         scratch_bytes=scratch_bytes,
+        ahead=isa.sweep_ahead,
         multiply=multiply,
         pack=pack,
         activate=activate,

@@ -28,7 +28,7 @@ def tile(
     """``C = A @ B``, or ``C += A @ B``, for at most one register tile, by outer products.
 
     The rows of all three are contiguous. ``soon`` is what to bring into the cache meanwhile: a tile of B if that is
-    ``streaming`` from memory, else a row of A.
+    ``streaming`` from memory (into the level that this names), else a row of A.
     """
     isa = code.isa
     width = isa.tile_vectors * code.lanes
@@ -44,7 +44,7 @@ def tile(
             right = [code.load(panel + k * b_step + offset, mask=mask) for offset in offsets]
             if streaming:
                 for offset in range(0, row_bytes, LINE_BYTES):
-                    code.prefetch(soon + k * b_step + left * code.item + offset, 2)
+                    code.prefetch(soon + k * b_step + left * code.item + offset, streaming)
             for source, totals in zip(sources, sums, strict=True):
                 element = code.repeated(code.load(source + k * code.item, 1))
                 for total, vector in zip(totals, right, strict=True):

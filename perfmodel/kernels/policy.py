@@ -20,11 +20,12 @@ from perfmodel.kernels.tiles import ISAS, Isa
 @functools.cache
 def host_isa() -> Isa:
     """The widest instruction set that numba compiles for, which NUMBA_CPU_NAME and NUMBA_CPU_FEATURES can narrow."""
-    triple, _, features = cpu_target.target_context.codegen().magic_tuple()
+    triple, cpu, features = cpu_target.target_context.codegen().magic_tuple()
     if triple.startswith(("aarch64", "arm64")):
         return ISAS["neon"]
     present = features.split(",")
-    return ISAS["avx512" if "+avx512f" in present else "avx2" if "+avx2" in present else "sse"]
+    isa = ISAS["avx512" if "+avx512f" in present else "avx2" if "+avx2" in present else "sse"]
+    return isa.for_zen() if cpu.startswith("znver") else isa
 
 
 _usable_cpus = functools.cache(usable_cpus)

@@ -17,6 +17,12 @@ class Isa(NamedTuple):
     tile_rows: int
     tile_vectors: int
     dot_columns: int  # rows of the weights that the dot kernel streams at once
+    sweep_ahead: int = 256  # how many bytes ahead the streamed path prefetches the weights
+    sweep_level: int = 2  # and into which cache
+
+    def for_zen(self) -> Isa:
+        """As tuned on AMD's Zen 5, where the streamed path gains up to half by prefetching further, and into L1."""
+        return self._replace(sweep_ahead=512, sweep_level=1)
 
 
 ISAS = {

@@ -112,7 +112,7 @@ def test_more_threads_than_cores(threads):
         assert_same(c, a @ b)
 
 
-@pytest.mark.parametrize("isa", ISAS.values(), ids=list(ISAS))
+@pytest.mark.parametrize("isa", [*ISAS.values(), ISAS["avx2"].for_zen()], ids=[*ISAS, "zen"])
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_the_tiles_of_every_instruction_set(isa, dtype):
     for m, n, k, layout in [
