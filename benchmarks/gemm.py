@@ -12,13 +12,13 @@ import statistics
 import time
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import threadpool_info, threadpool_limits
 from turns import verdict
 
 import perfmodel as pm
 from perfmodel.kernels import probes
 from perfmodel.kernels.native import aligned_bytes
-from perfmodel.kernels.policy import thread_count
+from perfmodel.kernels.policy import host_isa, thread_count
 from perfmodel.machine.measuring import beyond_cache
 from perfmodel.machine.model import Product
 from perfmodel.replay.timing import Workspace, memory_budget, time_products, with_numba, with_numpy
@@ -81,6 +81,8 @@ def race(title, products, *, cold, probes_beside=()):
 
 def main():
     threadpool_limits(THREADS, user_api="blas")
+    theirs = ", ".join(pool.get("architecture", pool["internal_api"]) for pool in threadpool_info())
+    print(f"Kernels: ours for {host_isa().name}; NumPy's for {theirs}, which OPENBLAS_CORETYPE can hold back")
     ratios, _, _ = race("m=8, weights n×k, not in cache", [Product("float32", 1, 8, *w) for w in WEIGHTS], cold=True)
     verdict("m=8 over the peer, geometric mean", statistics.geometric_mean(ratios), at_least=2.5)
 
