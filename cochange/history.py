@@ -105,6 +105,7 @@ class Provenance:
     has_lines: bool = True
     has_merges: bool = False
     anonymized: bool = False
+    grouped: bool = False  # a row of `commits` can stand for several
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -145,6 +145,7 @@ def _plan(
     require_at_least(0, queries=queries, seed=seed)
     if 0 < queries < FEWEST_QUERIES:
         raise CochangeError(f"queries (--queries) must be {FEWEST_QUERIES} or more, or 0 for all, not {queries}.")
+    contents = contents and not history.provenance.grouped  # groups interleave: one's files hold a later one's edits
     replay = Replay(history, max_files, wording_of(history) if contents else Wording())
     eligible = replay.steps(2)
     if len(eligible) < 2 * FEWEST_QUERIES:

@@ -65,6 +65,7 @@ def join(histories: list[History], mailmap: Mailmap, *, merge_aliases: bool) -> 
         has_lines=all(fact.has_lines for fact in facts),
         has_merges=all(fact.has_merges for fact in facts),
         anonymized=all(fact.anonymized for fact in facts),
+        grouped=any(fact.grouped for fact in facts),
     )
     joined = identify(History(**tables, provenance=provenance), mailmap, merge=merge_aliases)
     tagged = {name: name.partition("\0")[0] for name in {*joined.commits["author"], *joined.credits["author"]}}

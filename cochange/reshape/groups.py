@@ -148,6 +148,5 @@ def group_commits(history: History, *, ticket: str | None = None) -> History:
         merge_changes=make_table(MERGE_CHANGES),
     )
     rule = "author and day" if ticket is None else f"ticket, {ticket}"
-    return _stepped(
-        history, f"Grouped {counted(len(old), 'commit')} into {len(leaders):,} (by {rule}).", has_merges=False
-    )
+    step = f"Grouped {counted(len(old), 'commit')} into {len(leaders):,} (by {rule})."
+    return _stepped(history, step, has_merges=False, grouped=True)

@@ -128,6 +128,13 @@ def test_a_saved_history_gives_what_no_contents_gives_and_says_so(callers, cli, 
     assert HISTORY_ALONE in blind.err and HISTORY_ALONE in notes_of(cc.suggest(cc.mine(saved), callers[1][0][0]))
 
 
+def test_grouped_commits_are_replayed_without_contents(callers):
+    """Groups interleave, so the files that one leaves can hold the edits of a later one."""
+    grouped = cc.group_commits(cc.mine(callers[0]))
+    assert cc.backtest(grouped).equals(cc.backtest(grouped, contents=False))
+    assert HISTORY_ALONE not in notes_of(cc.suggest(grouped, callers[1][0][0]))
+
+
 def test_without_contents_every_text_signal_is_zero(callers):
     """Training hides the contents by zeroing these."""
     replay = Replay(cc.mine(callers[0]), 30)

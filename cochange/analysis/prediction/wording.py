@@ -19,7 +19,7 @@ from cochange.history import History
 from cochange.mining.snapshot import has_contents
 from cochange.mining.versions import Versions
 
-HISTORY_ALONE = "Judged from the history alone. With the files' contents, which a clone holds, suggestions are better."
+HISTORY_ALONE = "Judged from the history alone, without the files' contents."
 
 _HEAD_BYTES = 200_000
 _REMEMBERED = 4096  # versions of files
