@@ -145,7 +145,7 @@ class History:
         ]
 
     def __repr__(self) -> str:
-        return "\n".join(["History", *(f"  {label}: {value}" for label, value in self._facts())])
+        return facts_text("History", self._facts())
 
     def _repr_html_(self) -> str:
         return facts_html("History", self._facts())
@@ -161,6 +161,11 @@ def last_time(times: pd.Series) -> pd.Timestamp:
         return times.max()
     days = (known - known.quantile(0.5, interpolation="lower")).dt.days
     return known[days <= min(max(days.iloc[-1], 0) + 366, 30 * 366)].max()
+
+
+def facts_text(title: str, facts: list[tuple[str, str]]) -> str:
+    """`facts_html` for a terminal."""
+    return "\n".join([title, *(f"  {label}: {value}" for label, value in facts)])
 
 
 def facts_html(title: str, facts: list[tuple[str, str]]) -> str:

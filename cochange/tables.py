@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Format = Literal["table", "csv", "tsv", "json", "markdown", "parquet"]
-_BY_SUFFIX: dict[str, Format] = {
+BY_SUFFIX: dict[str, Format] = {
     ".csv": "csv",
     ".tsv": "tsv",
     ".json": "json",
@@ -101,6 +101,11 @@ def _defused(value: Any) -> Any:
     return "'" + value if isinstance(value, str) and re.match(r" *[=+\-@\t\r\n](?s:.)", value) else value
 
 
+def undefused(cell: str) -> str:
+    """A cell of our CSV without the apostrophe that kept it from being run as a formula."""
+    return re.sub(r"^'(?=[=+@-])", "", cell)
+
+
 def _defused_column(column: pd.Series) -> pd.Series:
     return column.map(_defused) if any(_defused(value) is not value for value in column.unique().tolist()) else column
 
@@ -176,7 +181,7 @@ def write_table(
     table: pd.DataFrame, path: str | os.PathLike[str], format: Format | None = None, *, fallback: Format = "csv"
 ) -> None:
     """Write the table atomically, in ``format``, else the format that the suffix names, else ``fallback``."""
-    format = format or _BY_SUFFIX.get(Path(path).suffix.lower(), fallback)
+    format = format or BY_SUFFIX.get(Path(path).suffix.lower(), fallback)
     with atomic_file(path) as partial:
         if format == "parquet":
             plain = table.copy(deep=False)

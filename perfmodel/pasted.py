@@ -76,8 +76,3 @@ def chunks(stream: TextIO) -> Iterator[str]:
     """A stream in pieces that end at a line end. Only a line of over `CHUNK_CHARACTERS` is split."""
     while chunk := stream.read(CHUNK_CHARACTERS):
         yield chunk if chunk.endswith("\n") else chunk + stream.readline(CHUNK_CHARACTERS)
-
-
-def clean_chunks(stream: TextIO) -> Iterator[str]:
-    """`clean_text` of each of a stream's `chunks`."""
-    return map(clean_text, chunks(stream))

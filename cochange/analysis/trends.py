@@ -147,11 +147,11 @@ def _reach(history: History, depth: int, components: Components | None, max_file
 
 
 def crossing_shares(
-    history: History, at: str | None, *, depth: int, components: Components | None, max_files: int
+    history: History, compared: Periods, *, depth: int, components: Components | None, max_files: int
 ) -> tuple[float, float]:
     """The share of commits that edit two modules or more, before and after. NaN for a period with none."""
     rows = _reach(history, depth, components, max_files)
-    before, after = ((rows["modules"][mask[rows["commit"]]] > 1).mean() for mask in periods(history, at).masks)
+    before, after = ((rows["modules"][mask[rows["commit"]]] > 1).mean() for mask in compared.masks)
     return before, after
 
 

@@ -14,8 +14,8 @@ from cochange.cli.options import WHOLE, MaxFiles, Scope, Sources
 from cochange.cli.running import STDOUT, Output, say
 from cochange.defaults import MAX_FILES, QUERIES
 from cochange.errors import CochangeError, counted, notes_of, require_at_least
-from cochange.output import atomic_file
-from cochange.tables import markdown_text, printable
+from cochange.output import write_text
+from cochange.tables import BY_SUFFIX, markdown_text, printable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,13 +23,7 @@ if TYPE_CHECKING:
     from cochange.mining.pending import Pending
 
 CheckFormat = Literal["text", "markdown", "json", "github", "table", "csv", "tsv", "parquet"]
-_BY_SUFFIX: dict[str, CheckFormat] = {
-    ".md": "markdown",
-    ".json": "json",
-    ".csv": "csv",
-    ".tsv": "tsv",
-    ".parquet": "parquet",
-}
+_BY_SUFFIX: dict[str, CheckFormat] = {**BY_SUFFIX, ".txt": "text"}
 
 
 def suggest(
@@ -150,8 +144,7 @@ def _write(text: str, output: Path | None) -> None:
     if output is None:
         sys.stdout.write(text)
     else:
-        with atomic_file(output) as partial:
-            partial.write_text(text, encoding="utf-8", newline="\n")
+        write_text(output, text)
 
 
 def _percent(score: float) -> str:

@@ -19,6 +19,7 @@ from cochange.errors import CochangeError, require_at_least, with_notes
 from cochange.examples import PREFIX, example_path
 from cochange.history import History, make_table
 from cochange.reshape.selection import Moment, period_mask
+from cochange.tables import undefused
 from cochange.textfiles import header_key, open_text, read_text, split_table
 
 _SCHEMA = dict(zip(SOKRATES_COLUMNS, ("str", "str", "int64", "int64", "int64"), strict=True))
@@ -92,5 +93,5 @@ def read_cocommits(path: str | os.PathLike[str]) -> pd.DataFrame:
         counts = [re.sub(r"[,.'\s](?=\d{3}\b)|[.,]0{1,2}$", "", count) for count in counts]
         if not (first and second and all(re.fullmatch(r"[0-9]{1,15}", count) for count in counts)):
             raise CochangeError(f"Line {number} of {os.fspath(path)} needs two paths and three whole numbers.")
-        records.append((*(re.sub(r"^'(?=[=+@-])", "", name) for name in (first, second)), *map(int, counts)))
+        records.append((undefused(first), undefused(second), *map(int, counts)))
     return make_table(_SCHEMA, pd.DataFrame(records, columns=list(_SCHEMA)))

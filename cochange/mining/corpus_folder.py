@@ -20,7 +20,7 @@ from cochange.errors import CochangeError
 from cochange.history import TIME, make_table
 from cochange.mining.corpus_job import Outcome
 from cochange.mining.remote import name_of
-from cochange.output import atomic_file
+from cochange.output import atomic_file, write_text
 from cochange.tables import write_table
 
 FORMAT = "cochange-corpus"
@@ -69,8 +69,7 @@ class CorpusFolder:
             others = {path.resolve() for path in folder.glob("*") if ".partial" not in path.suffixes}
             if others - {spared and spared.resolve()}:
                 raise CochangeError(f"{folder} holds files and is no corpus. Give a new or empty folder with -o.")
-            with atomic_file(self._journal) as partial:
-                partial.write_text(json.dumps({"format": FORMAT, "version": VERSION, **options}), encoding="utf-8")
+            write_text(self._journal, json.dumps({"format": FORMAT, "version": VERSION, **options}))
         header, *entries = _entries(self._journal) or [{}]
         if (header.get("format"), header.get("version")) != (FORMAT, VERSION):
             raise CochangeError(f"{self._journal} is damaged or of a later release. Give a new folder with -o.")

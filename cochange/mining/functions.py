@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import posixpath
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from importlib.metadata import version
@@ -13,8 +12,8 @@ import pandas as pd
 from cochange.errors import CochangeError, counted, no_such_file, warn
 from cochange.history import CHANGES, FILES, MERGE_CHANGES, History, Source, make_table
 from cochange.mining.methods import can_parse, drill, functions_in
-from cochange.mining.snapshot import MAX_SOURCE_BYTES, objects_of, read_files, require_contents
-from cochange.mining.store import Store, cache_folder, digest
+from cochange.mining.snapshot import MAX_SOURCE_BYTES, objects_of, path_in, read_files, require_contents
+from cochange.mining.store import digest, store_of
 from cochange.progress import progress
 
 
@@ -32,14 +31,12 @@ def _chosen(history: History, paths: Iterable[str]) -> pd.DataFrame:
 
 def _touched(source: Source, visits: pd.DataFrame, cache: bool) -> Iterator[list[list[object]] | None]:
     """What each visit (hash, path, old_path) does to the file's functions; None where the clone lacks the contents."""
-    store = Store(cache_folder() / "repositories" / digest(source.location) if cache else None)
+    store = store_of(source.location, cache=cache)
     topic = f"functions-{digest(version('lizard'))}"
     known, fresh = store.answers(topic), {}
 
     def in_git(path: object) -> str | None:
-        return (
-            posixpath.normpath(source.subfolder + path.removeprefix(source.prefix)) if isinstance(path, str) else None
-        )
+        return path_in(source, path) if isinstance(path, str) else None
 
     try:
         with objects_of(source) as objects, drill(objects) as driller:

@@ -18,7 +18,7 @@ from cochange.mining.mailmap import Mailmap
 from cochange.mining.plumbing import CommitReader
 from cochange.mining.repository import Objects, Repository, borrow, decode
 from cochange.mining.snapshot import list_tree, read_named, standings
-from cochange.mining.store import Store, cache_folder, digest
+from cochange.mining.store import Store, digest, store_of
 
 if TYPE_CHECKING:
     from cochange.history import History
@@ -43,7 +43,7 @@ def mine_repository(
     repository: Repository, *, lines: bool, merges: bool, aliases: str, merge_aliases: bool, cache: bool
 ) -> History:
     """The History of a repository, or of its subfolder. ``aliases`` is text in mailmap format."""
-    store = Store(cache_folder() / "repositories" / digest(str(repository.folder)) if cache else None)
+    store = store_of(str(repository.folder), cache=cache)
     with borrow(repository) as objects, without_collection():
         key = digest(
             repository.revision, repository.shallow, objects.run("version"), lines, merges, aliases, merge_aliases

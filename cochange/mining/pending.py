@@ -11,7 +11,16 @@ from pathlib import Path
 from cochange.errors import CochangeError, counted
 from cochange.mining import remote
 from cochange.mining.plumbing import RENAME_LIMIT
-from cochange.mining.repository import GitFailed, Repository, ask, decode, find_repository, finish_git, resolve
+from cochange.mining.repository import (
+    GitFailed,
+    Repository,
+    ask,
+    decode,
+    find_repository,
+    finish_git,
+    git_path,
+    resolve,
+)
 from cochange.mining.sources import split_source
 
 _RAW = ("--raw", "-z", "--no-abbrev", "--no-ext-diff", "--no-textconv", "--no-rename-empty", f"-l{RENAME_LIMIT}")
@@ -31,15 +40,11 @@ class Pending:
     notes: tuple[str, ...] = ()
 
 
-def _git_path(folder: Path, *question: str) -> Path:
-    return (folder / os.fsdecode(ask(folder, "rev-parse", *question).removesuffix(b"\n"))).resolve()
-
-
 def _index(folder: Path) -> Path | None:
     """The index, unless nothing is checked out. During ``git commit -a`` a hook is told of a temporary one."""
     if ask(folder, "rev-parse", "--is-inside-work-tree").strip() != b"true":
         return None
-    index = _git_path(folder, "--git-path", "index")
+    index = git_path(folder, "--git-path", "index")
     told = Path(os.environ.get("GIT_INDEX_FILE") or index).resolve()
     index = told if told.parent == index.parent else index
     return index if index.is_file() else None
@@ -132,7 +137,7 @@ def pending_changes(source: str, *, base: str | None = None, staged: bool = Fals
         raise CochangeError(f"{remote.without_secrets(source)} has no working tree to check. {remedy}")
     start = repository.revision if base is None else _start(folder, repository, base)
     before, notes = f"{folder}#{start}", []
-    if index is not None and _git_path(folder, "--git-path", "MERGE_HEAD").exists():
+    if index is not None and git_path(folder, "--git-path", "MERGE_HEAD").exists():
         notes.append("A merge is in progress, so the uncommitted changes are not checked.")
         index = None
     if index is not None and not staged:

@@ -83,6 +83,11 @@ def _ask_path(folder: Path, *arguments: str) -> str:
     return os.fsdecode(ask(folder, "rev-parse", *arguments).removesuffix(b"\n"))
 
 
+def git_path(folder: Path, *question: str) -> Path:
+    """The place that ``git rev-parse`` names in answer to the question."""
+    return (folder / _ask_path(folder, *question)).resolve()
+
+
 @dataclass(frozen=True)
 class Repository:
     """Where a repository keeps what the miner reads."""
@@ -116,7 +121,7 @@ def resolve(folder: str | os.PathLike[str], rev: str) -> str:
 def find_repository(folder: Path, rev: str | None = None) -> Repository:
     """The repository that holds ``folder``: a work tree, a folder in one, a linked worktree or a bare repository."""
     try:
-        common = (folder / _ask_path(folder, "--git-common-dir")).resolve()
+        common = git_path(folder, "--git-common-dir")
         subfolder = _ask_path(folder, "--show-prefix")
     except GitFailed as error:
         if "not a git repository" in str(error):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
 import subprocess
 import tempfile
@@ -133,6 +134,16 @@ def objects_of(source: Source) -> Iterator[Objects]:
     """The objects of a repository that a History came from."""
     with borrow(Repository(source.name, Path(source.location), source.subfolder, source.revision)) as objects:
         yield objects
+
+
+def source_of(sources: Iterable[Source], path: str) -> Source | None:
+    """The source that a History's path belongs to."""
+    return next((source for source in sources if path.startswith(source.prefix)), None)
+
+
+def path_in(source: Source, path: str) -> str:
+    """A History's path as its source's repository spells it."""
+    return posixpath.normpath(source.subfolder + path.removeprefix(source.prefix))
 
 
 def tree_of(source: Source, objects: Objects) -> dict[str, tuple[bytes, str, bytes]]:

@@ -105,3 +105,8 @@ class Store:
             latest = sorted(self._files("result"), key=lambda path: path.stat().st_mtime, reverse=True)
             for path in {*latest[_MOST_RESULTS:], *self._files(f"result-{key}")} - {kept}:
                 path.unlink()
+
+
+def store_of(git_folder: str, *, cache: bool) -> Store:
+    """The part of the cache for one repository; without ``cache``, a Store that remembers nothing."""
+    return Store(cache_folder() / "repositories" / digest(git_folder) if cache else None)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import posixpath
 import re
 import subprocess
 import threading
@@ -12,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from cochange.errors import CochangeError
 from cochange.mining.repository import start_git
-from cochange.mining.snapshot import objects_of
+from cochange.mining.snapshot import objects_of, path_in, source_of
 
 if TYPE_CHECKING:
     from cochange.history import Source
@@ -52,10 +51,10 @@ class Versions:
 
         What is not a file, or holds over `MOST_BYTES`, reads as empty.
         """
-        source = next((source for source in self._sources if path.startswith(source.prefix)), None)
+        source = source_of(self._sources, path)
         if source is None or re.search("[\0\r\n]", path):  # git takes one name a line
             return None
-        inside = posixpath.normpath(source.subfolder + path.removeprefix(source.prefix)).encode()
+        inside = path_in(source, path).encode()
         if inside.partition(b"/")[0] in (b".", b".."):
             return None
         with self._lock:

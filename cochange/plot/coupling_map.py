@@ -11,7 +11,7 @@ from matplotlib.patches import Rectangle
 
 from cochange.analysis.modules import both_ways
 from cochange.errors import require_at_least
-from cochange.plot.colours import COLOURS, GREY
+from cochange.plot.colours import COLOURS, GREY, MUTED
 from cochange.plot.layout import coupling_map, short_names
 from cochange.plot.paper import LETTER, axes_for, canvas, label, styled
 
@@ -33,7 +33,7 @@ def coupling(pairs: pd.DataFrame, *, top: int | None = None, ax: Axes | None = N
     if not found.paths:
         ax.text(width / 2, height / 2, "No files change together", ha="center", color=GREY)
         return ax
-    colour = {r.cluster: COLOURS[at % len(COLOURS)] if r.cluster else "#5F6368" for at, r in enumerate(found.regions)}
+    colour = {r.cluster: COLOURS[at % len(COLOURS)] if r.cluster else MUTED for at, r in enumerate(found.regions)}
     for r in found.regions:
         ax.add_patch(
             Rectangle((r.x + 1, r.y + 1), r.width - 2, r.height - 2, color=colour[r.cluster], alpha=0.07, lw=0)

@@ -20,7 +20,7 @@ from cochange.analysis.owners import contributions, is_active
 from cochange.analysis.pairs import pairs
 from cochange.defaults import ACTIVE_DAYS, ALPHA, MAX_FILES, MIN_SHARED
 from cochange.history import History
-from cochange.output import atomic_file
+from cochange.output import write_text
 from cochange.plot.colours import COLOURS
 from cochange.plot.layout import coupling_map, short_names
 from cochange.reshape.groups import Components, component_names
@@ -115,8 +115,7 @@ class Explorer:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write it as a page that needs no other file."""
-        with atomic_file(path) as partial:
-            partial.write_text(self.html, encoding="utf-8", newline="\n")
+        write_text(path, self.html)
 
     def __repr__(self) -> str:
         return "<Explorer: run this cell in JupyterLab to use it, or call .save('explorer.html')>"

@@ -12,7 +12,7 @@ from matplotlib.collections import PatchCollection
 from matplotlib.patches import Patch, Rectangle
 from matplotlib.ticker import PercentFormatter
 
-from cochange.plot.colours import COLOURS
+from cochange.plot.colours import COLOURS, MUTED
 from cochange.plot.layout import short_names
 from cochange.plot.paper import axes_for, label, styled
 
@@ -49,7 +49,7 @@ def ownership(owners: pd.DataFrame, paths: Sequence[str] | pd.Series | None = No
     ax.spines["left"].set_visible(False)
     keys = [Patch(fc=colour, label=label(name, 24)) for name, colour in zip(named, colours, strict=False)]
     keys += [Patch(fc=_OTHERS, label="others")] * bool((rank == len(named)).any())
-    keys += [Patch(fc="#5F6368", ec="white", hatch=_GONE, label="no longer active")] * bool(parts["gone"].any())
+    keys += [Patch(fc=MUTED, ec="white", hatch=_GONE, label="no longer active")] * bool(parts["gone"].any())
     if narrow:
         ax.legend(handles=keys, loc="lower right", bbox_to_anchor=(1, 1), ncols=3, columnspacing=0.8, handlelength=1.2)
     else:

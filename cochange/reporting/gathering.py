@@ -174,7 +174,7 @@ def _gather(history: History, options: Options, compared: Periods) -> Review:
         at_risk,
         code if len(code) else spots.index.unique(),
         folder_agreement(tables["clusters"], **modules),
-        crossing_shares(history, options.compare, **modules, **cap),
+        crossing_shares(history, compared, **modules, **cap),
         leaving,
         compared,
         list(dict.fromkeys(filtered)),

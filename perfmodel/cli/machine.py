@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import os
 import re
 from dataclasses import replace
-from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
@@ -14,10 +12,11 @@ import perfmodel as pm
 from cochange.cli.running import STDOUT, Output, say
 from cochange.errors import CochangeError
 from cochange.output import atomic_file
-from perfmodel.cli.logs import Logs
+from cochange.tables import BY_SUFFIX
+from perfmodel.cli.logs import Logs, guard
 
 Threads = Annotated[int | None, Parameter(help="How many threads. By default, all that this process may use.")]
-_TABLE_SUFFIXES = (".csv", ".tsv", ".md", ".parquet", ".txt")
+_TABLE_SUFFIXES = BY_SUFFIX.keys() - {".json"}
 
 
 def machine(*, threads: Threads = None, seconds: float = 25.0, output: Output = STDOUT) -> None:
@@ -84,10 +83,7 @@ def replay(
     shapes
         Replay only this many shapes: those with the most logged time.
     """
-    if output.output is not None and output.output.resolve() in {
-        Path(p).resolve() for p in [*logs, machine or os.devnull]
-    }:
-        raise CochangeError(f"{output.output} is also an input. Choose another file with -o.")
+    guard(output, [*logs, machine])
     budget = None if memory is None else _bytes(memory)
     table = pm.replay_calls(logs, machine, threads=threads, memory=budget, repeats=repeats, shapes=shapes)
     if output.output is None and output.format in (None, "table"):  # the notes name the machines, and shape the sizes

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 import pandas as pd
 
 from cochange.errors import counted, with_notes
-from cochange.history import facts_html
+from cochange.history import facts_html, facts_text
 from perfmodel.cost.formulas import tensor_bytes
 from perfmodel.cost.values import Value, shape_text, tensors
 
@@ -109,7 +109,7 @@ class Graph:
         ]
 
     def __repr__(self) -> str:
-        return "\n".join([f"Graph {self.name} ({self.format})", *(f"  {key}: {text}" for key, text in self._facts())])
+        return facts_text(f"Graph {self.name} ({self.format})", self._facts())
 
     def _repr_html_(self) -> str:
         return facts_html(f"Graph {self.name} ({self.format})", self._facts())

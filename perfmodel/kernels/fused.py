@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cochange.errors import CochangeError, counted, require_at_least, warn
-from cochange.history import facts_html
+from cochange.history import facts_html, facts_text
 from perfmodel.cost.values import Value
 from perfmodel.ir.graph import Graph, listed
 from perfmodel.ir.reading import read_graph
@@ -161,7 +161,7 @@ class Kernel:
         ]
 
     def __repr__(self) -> str:
-        return "\n".join([f"Kernel of {self._graph.name}", *(f"  {key}: {text}" for key, text in self._facts())])
+        return facts_text(f"Kernel of {self._graph.name}", self._facts())
 
     def _repr_html_(self) -> str:
         return facts_html(f"Kernel of {self._graph.name}", self._facts())

@@ -7,10 +7,8 @@ This loop is the same for every graph, so it is compiled once and cached.
 
 from __future__ import annotations
 
-import hashlib
 import math
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numba
@@ -104,7 +102,7 @@ def _gather(target: int, words: Any, record: int, rank: int, index: Any, start: 
             index[axis], index[axis - 1], axis = 0, index[axis - 1] + 1, axis - 1
 
 
-def _work(address: int, thread: int) -> None:
+def _feed_blocks(address: int, thread: int) -> None:
     job, words = read_record(address, _Job), _words(address)
     buffers = job.scratch + thread * job.scratch_bytes
     table_address = buffers + job.operands * job.block * 8
@@ -130,10 +128,6 @@ def _work(address: int, thread: int) -> None:
                 record = _HEADER + job.rank + operand * (job.rank + 3)
                 if words[record + 2] == _OUTPUT:
                     _copy(words[record] + start * words[record + 1], table[operand], count * words[record + 1])
-
-
-# The name keys numba's cache, which would not notice an edit to this file otherwise.
-_work.__name__ = f"fused_{hashlib.sha256(Path(__file__).read_bytes()).hexdigest()[:10]}"
 
 
 def _merged(shape: Sequence[int], arrays: Sequence[np.ndarray]) -> tuple[list[int], list[list[int]]]:
@@ -174,4 +168,4 @@ def run_blocks(
     scratch = aligned_bytes(threads * scratch_bytes)
     claim = block * max(1, count // (block * threads * _TURNS))
     job = _Job(0, claim, count, block, lanes, function, len(sizes), len(arrays), scratch.ctypes.data, scratch_bytes)
-    run(_work, np.array([*job, *sizes, *records], np.int64), threads)
+    run(_feed_blocks, np.array([*job, *sizes, *records], np.int64), threads)

@@ -41,11 +41,7 @@ def thread_count(threads: int | None = None) -> int:
 
 @functools.cache
 def _sources_digest() -> str:
-    sources = [
-        path
-        for path in sorted(Path(__file__).parent.glob("*.py"))
-        if not path.name.startswith(("fused", "vector_math"))
-    ]
+    sources = sorted(Path(__file__).parent.glob("*.py"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:10]
 
 

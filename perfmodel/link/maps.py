@@ -20,7 +20,7 @@ import pandas as pd
 from cochange.errors import CochangeError, counted
 from cochange.examples import PREFIX, example_path
 from cochange.history import facts_html, make_table
-from cochange.output import atomic_file
+from cochange.output import write_text
 from cochange.tables import printable
 from cochange.textfiles import read_text
 from perfmodel.pasted import clean_text
@@ -111,8 +111,7 @@ class OperatorMap:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the map file."""
-        with atomic_file(path) as partial:
-            partial.write_text(self.to_toml(), encoding="utf-8", newline="\n")
+        write_text(path, self.to_toml())
 
     def _facts(self) -> list[tuple[str, str]]:
         rules = [(str(rule), ", ".join(target.path for target in rule.files) or "no file") for rule in self.rules]

@@ -7,6 +7,7 @@ import re
 from collections import defaultdict
 
 from cochange.history import History
+from cochange.mining.snapshot import path_in, source_of
 from cochange.reshape.selection import matches
 
 _INSTALLED = re.compile(r".*/(?:site|dist)-packages/")
@@ -22,10 +23,9 @@ class FileIndex:
         self._paths = set(files["path"])
         self._in_repository: dict[str, list[str]] = defaultdict(list)  # from the top of the file's own repository
         self._by_name: dict[str, list[tuple[str, str]]] = defaultdict(list)
-        sources = history.provenance.sources
         for path in files["path"]:
-            source = next((source for source in sources if path.startswith(source.prefix)), None)
-            inner = source.subfolder + path.removeprefix(source.prefix) if source else path
+            source = source_of(history.provenance.sources, path)
+            inner = path_in(source, path) if source else path
             self._in_repository[inner].append(path)
             self._by_name[posixpath.basename(inner)].append((inner, path))
 

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from cochange.errors import CochangeError, counted
+from cochange.tables import undefused
 from cochange.textfiles import header_key, split_table
 from perfmodel.cost import dtype_name
 from perfmodel.logs.numerals import decimal_mark, is_ambiguous, mark_from_counts, number, whole_number
@@ -154,7 +155,7 @@ def _read_rows(header: list[str], rows: Rows, records: Records, name: str, usual
 
     @functools.cache
     def work_number(*cells: str) -> int | None:
-        named = zip(places, (re.sub(r"^'(?=[=+@-])", "", cell) for cell in cells), strict=True)
+        named = zip(places, map(undefused, cells), strict=True)
         given = {column: cell for column, cell in named if cell.lower() not in _MISSING or column + cell == "shape?"}
         if given.get("operator", "").lower().rstrip(":") in ("total", "totals", "grand total"):
             return None

@@ -13,8 +13,8 @@ import pandas as pd
 
 from cochange.errors import CochangeError, counted, with_notes
 from cochange.examples import PREFIX, example_path
-from cochange.history import facts_html
-from cochange.output import atomic_file
+from cochange.history import facts_html, facts_text
+from cochange.output import write_text
 from cochange.textfiles import read_text
 from perfmodel.cost import dtype_name
 from perfmodel.kernels.tiles import ISAS, ITEM_BYTES
@@ -101,8 +101,7 @@ class Machine:
         """Write the profile as JSON, for `read_machine` and ``--machine``."""
         facts = {"format": FORMAT, "version": VERSION, "cpu": self.cpu, "isa": self.isa, "threads": self.threads}
         facts |= {"caches": self.caches, "notes": self.notes, "measurements": self.table.to_dict("records")}
-        with atomic_file(path) as partial:
-            partial.write_text(json.dumps(facts, indent=1) + "\n", encoding="utf-8", newline="\n")
+        write_text(path, json.dumps(facts, indent=1) + "\n")
 
     def _facts(self) -> list[tuple[str, str]]:
         facts = [(f"Peak, {dtype}", rate(figure(self, "peak", dtype=dtype), "FLOP/s")) for dtype in ITEM_BYTES]
@@ -117,7 +116,7 @@ class Machine:
         return facts + [("Note", note) for note in self.notes]
 
     def __repr__(self) -> str:
-        return "\n".join([f"Machine: {self.label}, {self.isa}", *(f"  {name}: {text}" for name, text in self._facts())])
+        return facts_text(f"Machine: {self.label}, {self.isa}", self._facts())
 
     def _repr_html_(self) -> str:
         return facts_html(f"Machine: {self.label}, {self.isa}", self._facts())

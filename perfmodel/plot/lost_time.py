@@ -11,13 +11,13 @@ from matplotlib.path import Path
 
 from cochange.errors import require_at_least
 from cochange.history import History
-from cochange.plot.colours import COLOURS, GREY, INK
+from cochange.plot.colours import COLOURS, GREY, INK, MUTED
 from cochange.plot.layout import short_names
 from cochange.plot.paper import LETTER, axes_for, canvas, label, styled
 from perfmodel.link.people import MIN_CONFIDENCE, partners, require_files
 from perfmodel.link.ranking import by_file
 from perfmodel.link.tables import UNMAPPED
-from perfmodel.plot.ownership import MUTED, caveat_of
+from perfmodel.plot.ownership import caveat_of
 from perfmodel.units import duration
 
 _PARTNERS_OF_A_FILE = 4

@@ -13,7 +13,7 @@ from matplotlib.path import Path
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
 from cochange.errors import CochangeError, counted
-from cochange.plot.colours import COLOURS, GREY, INK
+from cochange.plot.colours import COLOURS, GREY, INK, MUTED
 from cochange.plot.paper import axes_for, label, styled
 from perfmodel.link.correlation import MEASURES, MIN_UNITS, Correlation
 from perfmodel.link.tables import UNMAPPED
@@ -26,7 +26,7 @@ _ROUTE = ["operator", "implementation", "dtype"]
 _PEOPLE_NAMED = 6
 _MAX_POINTS = 150
 _OTHERS, _NOBODY = "Others", "Nobody, or unmapped"
-_PALE, MUTED = "#DADCE0", "#5F6368"
+_PALE = "#DADCE0"
 
 
 def caveat_of(table: pd.DataFrame) -> str:

@@ -13,7 +13,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from cochange.errors import CochangeError, counted, require_at_least
-from cochange.plot.colours import COLOURS, GREY, INK
+from cochange.plot.colours import COLOURS, GREY, INK, MUTED
 from cochange.plot.paper import axes_for, label, styled
 from perfmodel.logs.reading import read_calls
 from perfmodel.roofline import Roofline, fit_roofline
@@ -93,7 +93,7 @@ def roofline(calls: pd.DataFrame, roof: Roofline | None = None, *, ax: Axes | No
     points = points.assign(rate=points["flops"].astype(float) / points["seconds"] / _GIGA)
     ceilings = roof.ceilings.merge(points[["device", "dtype"]].drop_duplicates().astype("str")).head(3)
     outside = frame(ax, points, ceilings["peak_flops"].max())
-    for (_, ceiling), colour in zip(ceilings.iterrows(), [INK, "#5F6368", GREY], strict=False):
+    for (_, ceiling), colour in zip(ceilings.iterrows(), [INK, MUTED, GREY], strict=False):
         name = f"Best {ceiling['dtype']}" + f" on {ceiling['device']}" * (ceilings["device"].nunique() > 1)
         reached = ceiling[["bandwidth_reached", "peak_reached"]].to_dict()
         text = label(f"{name}: {best_text(ceiling, '≥ ')}")
@@ -120,7 +120,7 @@ def roofline(calls: pd.DataFrame, roof: Roofline | None = None, *, ax: Axes | No
     )
     hidden = {"off the scale": outside, "with no FLOP rate": len(calls) - len(points)}
     if told := ", ".join(f"{counted(count, 'call')} {why}" for why, count in hidden.items() if count):
-        ax.text(0.99, 0.015, told, ha="right", va="bottom", color="#5F6368", size="x-small", transform=ax.transAxes)
+        ax.text(0.99, 0.015, told, ha="right", va="bottom", color=MUTED, size="x-small", transform=ax.transAxes)
     return ax
 
 

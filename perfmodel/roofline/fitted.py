@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from cochange.errors import counted, notes_of, require_at_least, with_notes
-from cochange.history import facts_html
+from cochange.history import facts_html, facts_text
 from cochange.progress import progress
 from perfmodel.logs.reading import read_calls
 from perfmodel.roofline.ceilings import Ceilings, ceilings_of, sustained_rates
@@ -120,7 +120,7 @@ class Roofline:
         return f"Roofline of {counted(len(self.groups), 'code path')}"
 
     def __repr__(self) -> str:
-        return "\n".join([self._title(), *(f"  {name}: {text}" for name, text in self._facts())])
+        return facts_text(self._title(), self._facts())
 
     def _repr_html_(self) -> str:
         return facts_html(self._title(), self._facts())
