@@ -14,7 +14,9 @@ from turns import in_turns, verdict
 
 import perfmodel as pm
 
-EQUATION_OF_STATE = Path(__file__).resolve().parents[2] / "shared" / "outside" / "equation-of-state.torchscript.txt"
+EQUATION_OF_STATE = (
+    Path(__file__).resolve().parents[2] / "shared" / "outside" / "equation-of-state.torchscript.txt"
+)
 
 
 def interpreter(graph, xp):
@@ -30,7 +32,9 @@ def interpreter(graph, xp):
     def run(*arrays):
         held = dict(zip(graph.inputs, arrays, strict=True))
         for node in graph.nodes:
-            held[node.outputs[0]] = rules[node.rule](*(held.get(value, value.constant) for value in node.inputs))
+            held[node.outputs[0]] = rules[node.rule](
+                *(held.get(value, value.constant) for value in node.inputs)
+            )
             for value in node.inputs:
                 if last[value] is node:
                     held.pop(value, None)
@@ -42,7 +46,8 @@ def interpreter(graph, xp):
 def median_seconds(contenders, repeats):
     """Each contender's median time for a call. A turn is several calls, so that waking threads does not count."""
     turns = {
-        name: lambda run=run, n=repeats[name]: [run() is None for _ in range(n)] for name, run in contenders.items()
+        name: lambda run=run, n=repeats[name]: [run() is None for _ in range(n)]
+        for name, run in contenders.items()
     }
     seconds = in_turns(turns, rounds=7, pause=0.1)
     return {name: statistics.median(times) / repeats[name] for name, times in seconds.items()}
@@ -55,8 +60,14 @@ def equation_of_state() -> None:
     graph = pm.read_graph(EQUATION_OF_STATE)
     random = np.random.default_rng(0)
     ranges = [(0.01, 10), (-12, 20), (0, 1000)]
-    arrays = [random.uniform(*bounds, value.shape) for bounds, value in zip(ranges, graph.inputs, strict=True)]
-    contenders = {"fused": partial(pm.compile_graph(graph), *arrays), "numpy": partial(interpreter(graph, np), *arrays)}
+    arrays = [
+        random.uniform(*bounds, value.shape)
+        for bounds, value in zip(ranges, graph.inputs, strict=True)
+    ]
+    contenders = {
+        "fused": partial(pm.compile_graph(graph), *arrays),
+        "numpy": partial(interpreter(graph, np), *arrays),
+    }
     if importlib.util.find_spec("jax"):
         import jax
 
@@ -67,17 +78,34 @@ def equation_of_state() -> None:
     for run in contenders.values():
         np.testing.assert_allclose(run(), expected, rtol=1e-7, atol=1e-7)
     seconds = median_seconds(contenders, {"fused": 10, "jax": 10, "numpy": 1})
-    print("equation of state, 204×204×26:", ", ".join(f"{name} {1e3 * s:.1f} ms" for name, s in seconds.items()))
-    verdict("fused kernel, times as fast as NumPy", seconds["numpy"] / seconds["fused"], at_least=25)
+    print(
+        "equation of state, 204×204×26:",
+        ", ".join(f"{name} {1e3 * s:.1f} ms" for name, s in seconds.items()),
+    )
+    verdict(
+        "fused kernel, times as fast as NumPy", seconds["numpy"] / seconds["fused"], at_least=25
+    )
     if "jax" in seconds:
-        verdict("fused kernel, times as fast as jax.jit", seconds["jax"] / seconds["fused"], at_least=1.5)
+        verdict(
+            "fused kernel, times as fast as jax.jit",
+            seconds["jax"] / seconds["fused"],
+            at_least=1.5,
+        )
 
 
 def chain(format: str, length: int) -> str:
     """A synthetic graph in which each operator reads the one before it."""
     head, line, tail = {
-        "torchscript": ("graph(%v0 : Float(64, 8)):", "%v{1} : Float(64, 8) = aten::mul(%v{0}, %v0)", "return (%v{0})"),
-        "hlo": ("HloModule m\nENTRY e {\nv0 = f32[64,8] parameter(0)", "v{1} = f32[64,8] multiply(v{0}, v0)", "}}"),
+        "torchscript": (
+            "graph(%v0 : Float(64, 8)):",
+            "%v{1} : Float(64, 8) = aten::mul(%v{0}, %v0)",
+            "return (%v{0})",
+        ),
+        "hlo": (
+            "HloModule m\nENTRY e {\nv0 = f32[64,8] parameter(0)",
+            "v{1} = f32[64,8] multiply(v{0}, v0)",
+            "}}",
+        ),
         "mlir": (
             "func.func @main(%v0: tensor<64x8xf32>) {",
             "%v{1} = stablehlo.multiply %v{0}, %v0 : tensor<64x8xf32>",
@@ -90,10 +118,16 @@ def chain(format: str, length: int) -> str:
 def scaling() -> None:
     for format in ("torchscript", "hlo", "mlir"):
         texts = {str(length): chain(format, length) for length in (10_000, 100_000)}
-        times = in_turns({name: partial(pm.cost_graph, text) for name, text in texts.items()}, rounds=2)
+        times = in_turns(
+            {name: partial(pm.cost_graph, text) for name, text in texts.items()}, rounds=2
+        )
         small, large = map(min, times.values())
         print(f"{format}: 100,000 operators read and costed in {large:.2f} s")
-        verdict(f"{format}, time for each operator at 100,000 against 10,000", large / small / 10, at_most=1.5)
+        verdict(
+            f"{format}, time for each operator at 100,000 against 10,000",
+            large / small / 10,
+            at_most=1.5,
+        )
 
 
 if __name__ == "__main__":

@@ -17,8 +17,8 @@ from turns import verdict
 
 import perfmodel as pm
 from perfmodel.kernels import probes
-from perfmodel.kernels.native import aligned_bytes
-from perfmodel.kernels.policy import host_isa, thread_count
+from perfmodel.kernels.codegen.native import aligned_bytes
+from perfmodel.kernels.codegen.policy import host_isa, thread_count
 from perfmodel.machine.measuring import beyond_cache
 from perfmodel.machine.model import Product
 from perfmodel.replay.timing import Workspace, memory_budget, time_products, with_numba, with_numpy
@@ -36,7 +36,9 @@ def libraries():
         import torch
 
         torch.set_num_threads(THREADS)
-        found["PyTorch"] = lambda x: torch.mm(torch.from_numpy(x.a), torch.from_numpy(x.b), out=torch.from_numpy(x.out))
+        found["PyTorch"] = lambda x: torch.mm(
+            torch.from_numpy(x.a), torch.from_numpy(x.b), out=torch.from_numpy(x.out)
+        )
     return found
 
 
@@ -65,8 +67,12 @@ def race(title, products, *, cold, probes_beside=()):
     for _ in range(ROUNDS):
         for name, run in contenders.items():
             for product in products:
-                seconds[product][name] += samples(run, lambda p=product: [fixed.get(p) or space.operands(p)])
-            for probe, rates in zip(probes_beside if name == "numba" else (), probe_rates, strict=False):
+                seconds[product][name] += samples(
+                    run, lambda p=product: [fixed.get(p) or space.operands(p)]
+                )
+            for probe, rates in zip(
+                probes_beside if name == "numba" else (), probe_rates, strict=False
+            ):
                 rates += [probe.amount / each for each in samples(probe.run)]
             time.sleep(PAUSES.get(name, 0.03))
     print(f"\n{title:38}", *(f"{name:>8}" for name in contenders), "(GFLOP/s)  × peer")
@@ -82,38 +88,69 @@ def race(title, products, *, cold, probes_beside=()):
 def main():
     threadpool_limits(THREADS, user_api="blas")
     theirs = ", ".join(pool.get("architecture", pool["internal_api"]) for pool in threadpool_info())
-    print(f"Kernels: ours for {host_isa().name}; NumPy's for {theirs}, which OPENBLAS_CORETYPE can hold back")
-    ratios, _, _ = race("m=8, weights n×k, not in cache", [Product("float32", 1, 8, *w) for w in WEIGHTS], cold=True)
+    print(
+        f"Kernels: ours for {host_isa().name}; NumPy's for {theirs}, which OPENBLAS_CORETYPE can hold back"
+    )
+    ratios, _, _ = race(
+        "m=8, weights n×k, not in cache", [Product("float32", 1, 8, *w) for w in WEIGHTS], cold=True
+    )
     verdict("m=8 over the peer, geometric mean", statistics.geometric_mean(ratios), at_least=2.5)
 
     memory = aligned_bytes(beyond_cache(THREADS), 4096).view(np.float32)
     memory[...] = 1
     readers, _ = probes.memory_probes(memory, THREADS)
     products = [Product("float32", 1, 1, *w) for w in [*WEIGHTS, (32000, 4096)]]
-    ratios, seconds, rates = race("m=1, weights n×k, not in cache", products, cold=True, probes_beside=readers)
+    ratios, seconds, rates = race(
+        "m=1, weights n×k, not in cache", products, cold=True, probes_beside=readers
+    )
     bandwidth = max(map(statistics.median, rates))
-    shares = [p.bytes / statistics.median(times["numba"]) / bandwidth for p, times in seconds.items()]
-    print(f"Read bandwidth {bandwidth / 1e9:.1f} GB/s; our shares of it:", *(f"{share:.0%}" for share in shares))
+    shares = [
+        p.bytes / statistics.median(times["numba"]) / bandwidth for p, times in seconds.items()
+    ]
+    print(
+        f"Read bandwidth {bandwidth / 1e9:.1f} GB/s; our shares of it:",
+        *(f"{share:.0%}" for share in shares),
+    )
     verdict("m=1 over the peer, geometric mean", statistics.geometric_mean(ratios), at_least=1)
-    verdict("m=1 over the read bandwidth, geometric mean", statistics.geometric_mean(shares), at_least=0.9)
+    verdict(
+        "m=1 over the read bandwidth, geometric mean",
+        statistics.geometric_mean(shares),
+        at_least=0.9,
+    )
 
     ratios, best, peaks = [], {}, {}
     for dtype in "float32", "float64":
-        products = [Product(dtype, 1, size, size, size, "kn") for size in (512, 768, 1024, 1536, 2048)]
+        products = [
+            Product(dtype, 1, size, size, size, "kn") for size in (512, 768, 1024, 1536, 2048)
+        ]
         peak = probes.peak_probe(dtype, THREADS)
-        found, seconds, (rates,) = race(f"Square, {dtype}", products, cold=False, probes_beside=[peak])
+        found, seconds, (rates,) = race(
+            f"Square, {dtype}", products, cold=False, probes_beside=[peak]
+        )
         ratios, peaks[dtype] = ratios + found, max(rates)
-        best[dtype] = max(p.flops / min(each) for p, times in seconds.items() for each in times.values())
-    verdict("Square over the peer, geometric mean", statistics.geometric_mean(ratios), at_least=0.95)
+        best[dtype] = max(
+            p.flops / min(each) for p, times in seconds.items() for each in times.values()
+        )
+    verdict(
+        "Square over the peer, geometric mean", statistics.geometric_mean(ratios), at_least=0.95
+    )
     for dtype, rate in best.items():
         verdict(f"Peak probe over the best single {dtype} GEMM", peaks[dtype] / rate, at_least=1)
 
     machine = pm.measure_machine(seconds=15)
     print("", machine, sep="\n")
     products = unseen_products(seed=2)
-    table = time_products(products, machine, Workspace(products, memory_budget(), THREADS), rounds=5, threads=THREADS)
-    verdict(f"Median prediction error on {len(table)} unseen shapes", prediction_errors(table).median(), at_most=0.1)
-    print(f"With a learned correction, cross-validated by shape: {corrected_errors(table).median():.3g}")
+    table = time_products(
+        products, machine, Workspace(products, memory_budget(), THREADS), rounds=5, threads=THREADS
+    )
+    verdict(
+        f"Median prediction error on {len(table)} unseen shapes",
+        prediction_errors(table).median(),
+        at_most=0.1,
+    )
+    print(
+        f"With a learned correction, cross-validated by shape: {corrected_errors(table).median():.3g}"
+    )
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 from turns import verdict
 
-from perfmodel.link.calibration import WORLDS, calibrate
+from perfmodel.studies.calibration import WORLDS, calibrate
 
 UNITS = 54  # as in the NumPy study
 
@@ -10,7 +10,11 @@ if __name__ == "__main__":
     for seed, world in enumerate(WORLDS, start=100):
         rates = calibrate(world, UNITS, trials=2000, seed=seed)
         verdict(f"False positives of one controlled test, {world}", rates["single"], at_most=0.06)
-        verdict(f"Studies with any false positive after correction, {world}", rates["controlled"], at_most=0.06)
+        verdict(
+            f"Studies with any false positive after correction, {world}",
+            rates["controlled"],
+            at_most=0.06,
+        )
     verdict(
         "Power for a planted effect of 0.8",
         calibrate(WORLDS[1], UNITS, effect=0.8, trials=300)["controlled"],

@@ -28,7 +28,11 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platfor
 def old_log(chatter: int, details: bool) -> str:
     """The example's calls as ZenDNN 5.1 prints them, with ``chatter`` other lines for each. The original has 19."""
     # A progress bar and a traceback make every chunk take the slow ways through the clean-up, as in the original.
-    lines = ["Loading: 100%|██████| ✓", '  File "<string>", line 1, in <module> & ^^^^'] if chatter else []
+    lines = (
+        ["Loading: 100%|██████| ✓", '  File "<string>", line 1, in <module> & ^^^^']
+        if chatter
+        else []
+    )
     for call in pm.read_calls("example:zendnn").itertuples():
         m, n, k, ms = call.m, call.n, call.k, call.seconds * 1e3
         lines += ["[CORE:V0][0.000144] Memory desc init by tag [zendnn_memory]"] * chatter
@@ -70,7 +74,9 @@ def main() -> None:
         path = Path(folder) / "run.log"
         for name, text in logs.items():
             size = write(path, text, 60 * MEGABYTE)
-            seconds = in_turns({"ours": lambda: pm.read_calls(path), "lines": lambda: count_lines(path)})
+            seconds = in_turns(
+                {"ours": lambda: pm.read_calls(path), "lines": lambda: count_lines(path)}
+            )
             print(f"{name}: counting its lines runs at {size / min(seconds['lines']):.0f} MB/s")
             verdict(f"{name}, MB/s", size / min(seconds["ours"]), at_least=50)
         if sys.platform == "win32":
@@ -82,7 +88,16 @@ def main() -> None:
         for name, commands in jobs.items():
             write(path, logs[name], gigabytes * 1000 * MEGABYTE)
             for command in commands:
-                whole = [sys.executable, "-c", PEAK, sys.executable, "-m", "perfmodel", *command, path]
+                whole = [
+                    sys.executable,
+                    "-c",
+                    PEAK,
+                    sys.executable,
+                    "-m",
+                    "perfmodel",
+                    *command,
+                    path,
+                ]
                 peak = int(subprocess.run(whole, capture_output=True, check=True).stdout)
                 verdict(f"{name}, {gigabytes:g} GB, peak GB of {command[0]}", peak / 1e9, at_most=1)
 

@@ -25,7 +25,9 @@ COCHANGE = (sys.executable, "-m", "cochange")
 
 
 def git(repo: Path, *arguments: str) -> str:
-    return subprocess.run(["git", "-C", repo, *arguments], check=True, capture_output=True, text=True).stdout
+    return subprocess.run(
+        ["git", "-C", repo, *arguments], check=True, capture_output=True, text=True
+    ).stdout
 
 
 def from_cache(scratch: Path, start: Path | None, *arguments: object) -> Callable[[], None]:
@@ -50,12 +52,16 @@ def medians(contenders: dict[str, Callable[[], object]], rounds: int = ROUNDS) -
 def peak_memory(*arguments: object) -> tuple[float, float]:
     """Seconds, and the most GB that the process and its gits hold at once. Pages that they share count once."""
     start, peak = time.perf_counter(), 0
-    process = psutil.Popen([*COCHANGE, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    process = psutil.Popen(
+        [*COCHANGE, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
     while process.poll() is None:
         try:
             held = [member.memory_info() for member in (process, *process.children(recursive=True))]
             peak = max(
-                peak, sum(m.rss - getattr(m, "shared", 0) for m in held) + max(getattr(m, "shared", 0) for m in held)
+                peak,
+                sum(m.rss - getattr(m, "shared", 0) for m in held)
+                + max(getattr(m, "shared", 0) for m in held),
             )
         except psutil.Error:
             continue
@@ -80,30 +86,48 @@ def pydriller_seconds(repo: Path, scratch: Path) -> float:
     for name in sample:
         commit = opened.get_commit(name)
         _ = commit.author, commit.author_date, commit.msg
-        _ = [(file.new_path, file.added_lines, file.deleted_lines) for file in commit.modified_files]
+        _ = [
+            (file.new_path, file.added_lines, file.deleted_lines) for file in commit.modified_files
+        ]
     return (time.perf_counter() - start) * len(hashes) / len(sample)
 
 
 def large(repo: Path, scratch: Path) -> None:
     print(f"{repo.name}, {git(repo, 'rev-list', '--count', 'HEAD').strip()} commits")
     if subprocess.call(
-        ["git", "-C", repo, "log", "--numstat", "-M"], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        ["git", "-C", repo, "log", "--numstat", "-M"],
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
     ):
-        raise SystemExit("git log --numstat does not finish on this clone, so there is nothing to compare with.")
+        raise SystemExit(
+            "git log --numstat does not finish on this clone, so there is nothing to compare with."
+        )
     warm = scratch / "warm"
-    command(*COCHANGE, "mine", f"{repo}#HEAD~10", "-o", scratch / "h", env={"COCHANGE_CACHE": str(warm)})()
+    command(
+        *COCHANGE, "mine", f"{repo}#HEAD~10", "-o", scratch / "h", env={"COCHANGE_CACHE": str(warm)}
+    )()
     took = medians(
         {
             "git log --numstat -M": command("git", "-C", repo, "log", "--numstat", "-M"),
             "cold mine": from_cache(scratch, None, "mine", repo, "-o", scratch / "h"),
-            "report after 10 new commits": from_cache(scratch, warm, "report", repo, "-o", scratch / "report"),
+            "report after 10 new commits": from_cache(
+                scratch, warm, "report", repo, "-o", scratch / "report"
+            ),
             "git log --raw -M": command("git", "-C", repo, "log", "--raw", "-M"),
             "cold pairs": from_cache(scratch, None, "pairs", repo),
         }
     )
-    verdict("cold mine ÷ git log --numstat -M", took["cold mine"] / took["git log --numstat -M"], at_most=0.8)
-    verdict("PyDriller ÷ cold mine", pydriller_seconds(repo, scratch) / took["cold mine"], at_least=20)
-    verdict("cold pairs ÷ git log --raw -M", took["cold pairs"] / took["git log --raw -M"], at_most=2.5)
+    verdict(
+        "cold mine ÷ git log --numstat -M",
+        took["cold mine"] / took["git log --numstat -M"],
+        at_most=0.8,
+    )
+    verdict(
+        "PyDriller ÷ cold mine", pydriller_seconds(repo, scratch) / took["cold mine"], at_least=20
+    )
+    verdict(
+        "cold pairs ÷ git log --raw -M", took["cold pairs"] / took["git log --raw -M"], at_most=2.5
+    )
     verdict(
         "report ÷ git log --numstat -M",
         took["report after 10 new commits"] / took["git log --numstat -M"],
@@ -111,7 +135,11 @@ def large(repo: Path, scratch: Path) -> None:
     )
     shutil.rmtree(scratch / "cache")
     os.environ["COCHANGE_CACHE"] = str(scratch / "cache")
-    verdict("peak GB of a cold report", peak_memory("report", repo, "-o", scratch / "report")[1], at_most=1)
+    verdict(
+        "peak GB of a cold report",
+        peak_memory("report", repo, "-o", scratch / "report")[1],
+        at_most=1,
+    )
 
 
 def small(repo: Path, scratch: Path) -> None:
@@ -124,7 +152,11 @@ def small(repo: Path, scratch: Path) -> None:
         },
         rounds=2 * ROUNDS + 1,
     )
-    verdict("cold report ÷ git log --numstat -M", took["cold report"] / took["git log --numstat -M"], at_most=7)
+    verdict(
+        "cold report ÷ git log --numstat -M",
+        took["cold report"] / took["git log --numstat -M"],
+        at_most=7,
+    )
     verdict("--help ÷ import pandas, sklearn", took["--help"] / took["imports"], at_most=0.3)
 
 
@@ -143,9 +175,14 @@ def synthetic_repository(folder: Path, commits: int) -> None:
         first = rng.randrange(commits // 20)
         files = [first + step for step in rng.sample(range(8), rng.randint(1, 4))]
         stream.append(
-            "".join(f"M 100644 inline p{n // 1000}/m{n // 50}/f{n}.py\ndata <<.\n{n}\n{mark}\n.\n" for n in files)
+            "".join(
+                f"M 100644 inline p{n // 1000}/m{n // 50}/f{n}.py\ndata <<.\n{n}\n{mark}\n.\n"
+                for n in files
+            )
         )
-    subprocess.run(["git", "-C", folder, "fast-import", "--quiet"], input="".join(stream).encode(), check=True)
+    subprocess.run(
+        ["git", "-C", folder, "fast-import", "--quiet"], input="".join(stream).encode(), check=True
+    )
 
 
 def growth(scratch: Path) -> None:
@@ -164,4 +201,6 @@ if __name__ == "__main__":
         raise SystemExit(__doc__)
     for clone in clones or [None]:
         with tempfile.TemporaryDirectory() as folder:
-            growth(Path(folder)) if clone is None else globals()[job](Path(clone).resolve(), Path(folder))
+            growth(Path(folder)) if clone is None else globals()[job](
+                Path(clone).resolve(), Path(folder)
+            )

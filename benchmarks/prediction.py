@@ -35,16 +35,22 @@ def main(clone: str) -> None:
         contenders = {
             "git": command("git", "-C", work, "log", "--raw", "-M"),
             "check, warm cache": check(),
-            "check, warm cache but a base it has not seen": lambda: check("--base", f"HEAD~{next(unseen)}")(),
+            "check, warm cache but a base it has not seen": lambda: check(
+                "--base", f"HEAD~{next(unseen)}"
+            )(),
         }
         contenders["check, warm cache"]()
         seconds = {name: median(times) for name, times in in_turns(contenders, rounds=3).items()}
         git = seconds.pop("git")
         for name, taken in seconds.items():
-            verdict(f"{name} ({taken:.2f} s) ÷ git log --raw -M ({git:.2f} s)", taken / git, at_most=1.5)
+            verdict(
+                f"{name} ({taken:.2f} s) ÷ git log --raw -M ({git:.2f} s)", taken / git, at_most=1.5
+            )
         history = cc.mine(work, lines=False, cache=False)
     first, *later = in_turns({"suggest": lambda: cc.suggest(history, edited)}, rounds=11)["suggest"]
-    print(f"suggest: {first * 1e3:.0f} ms the first time, {median(later) * 1e3:.1f} ms each later time")
+    print(
+        f"suggest: {first * 1e3:.0f} ms the first time, {median(later) * 1e3:.1f} ms each later time"
+    )
 
 
 if __name__ == "__main__":

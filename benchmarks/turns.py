@@ -36,12 +36,16 @@ def command(*arguments: object, env: Mapping[str, str] | None = None) -> Callabl
             stderr=subprocess.PIPE,
         )
         if done.returncode:
-            raise SystemExit(f"{' '.join(map(str, arguments))} failed:\n{done.stderr.decode(errors='replace')}")
+            raise SystemExit(
+                f"{' '.join(map(str, arguments))} failed:\n{done.stderr.decode(errors='replace')}"
+            )
 
     return run
 
 
-def verdict(job: str, figure: float, *, at_most: float | None = None, at_least: float | None = None) -> None:
+def verdict(
+    job: str, figure: float, *, at_most: float | None = None, at_least: float | None = None
+) -> None:
     """Print a measured figure beside its target."""
     met = (at_most is None or figure <= at_most) and (at_least is None or figure >= at_least)
     target = f"≤ {at_most:g}" if at_most is not None else f"≥ {at_least:g}"

@@ -6,15 +6,17 @@ and sparse matrices directly. Every reshape renumbers them.
 
 from __future__ import annotations
 
-import html
-from collections.abc import Callable, Mapping
+import posixpath
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from cochange.errors import counted
+from cochange.common.errors import CochangeError, counted
+from cochange.common.schemas import make_table
+from cochange.common.summaries import facts_html, facts_text
 
 TIME = "datetime64[s, UTC]"
 
@@ -77,12 +79,6 @@ TABLES = {
 }
 
 
-def make_table(schema: Mapping[str, str], columns: Any = None) -> pd.DataFrame:
-    """A table with exactly the schema's columns and types, from a frame or a mapping of columns; empty from None."""
-    table = pd.DataFrame({name: [] for name in schema} if columns is None else columns)
-    return table[list(schema)].astype(dict(schema)).reset_index(drop=True)
-
-
 @dataclass(frozen=True)
 class Source:
     """One repository behind a History."""
@@ -92,6 +88,10 @@ class Source:
     location: str = ""  # the git folder to read contents from; empty if there is none
     subfolder: str = ""  # "src/" when scoped to that folder: paths in the History leave it out
     prefix: str = ""  # "name/" when several sources are joined: paths in the History start with it
+
+    def path_in_repository(self, path: str) -> str:
+        """A History's path as this source's repository spells it."""
+        return posixpath.normpath(self.subfolder + path.removeprefix(self.prefix))
 
 
 @dataclass(frozen=True)
@@ -106,6 +106,10 @@ class Provenance:
     has_merges: bool = False
     anonymized: bool = False
     grouped: bool = False  # a row of `commits` can stand for several
+
+    def source_of(self, path: str) -> Source | None:
+        """The source that a History's path belongs to."""
+        return next((source for source in self.sources if path.startswith(source.prefix)), None)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -128,17 +132,39 @@ class History:
         """The repository's name, or the names of all that were joined."""
         return " + ".join(source.name for source in self.provenance.sources)
 
+    @property
+    def has_contents(self) -> bool:
+        """Whether contents can be read: the History is of files, and its repositories are at hand."""
+        if self.provenance.unit != "file":
+            return False
+        locations = [source.location for source in self.provenance.sources]
+        return all(location and Path(location).is_dir() for location in locations)
+
+    def require_contents(self, purpose: str) -> None:
+        """Refuse ``purpose``, such as "Reading functions", if the files cannot be read."""
+        if not self.has_contents:
+            raise CochangeError(
+                f"{purpose} needs the files' contents, which an example, a saved history or log "
+                "and a history of components do not hold. Give the repository itself."
+            )
+
     def _facts(self) -> list[tuple[str, str]]:
         times = self.commits["time"].dropna()
         period = f", {times.min():%Y-%m-%d} to {times.max():%Y-%m-%d}" if len(times) else ""
         alive = int(self.files["alive"].sum())
         return [
-            *(("Source", f"{source.name} {source.revision[:12]}".strip()) for source in self.provenance.sources),
+            *(
+                ("Source", f"{source.name} {source.revision[:12]}".strip())
+                for source in self.provenance.sources
+            ),
             (
                 "Commits",
                 f"{len(self.commits):,} ({counted(int((self.commits['parents'] > 1).sum()), 'merge')}){period}",
             ),
-            (f"{self.provenance.unit.capitalize()}s", f"{alive:,} alive, {len(self.files) - alive:,} deleted"),
+            (
+                f"{self.provenance.unit.capitalize()}s",
+                f"{alive:,} alive, {len(self.files) - alive:,} deleted",
+            ),
             ("Authors", f"{self.credits['author'].nunique():,}"),
             *(("Step", step) for step in self.provenance.steps),
             *(("Note", note) for note in self.provenance.notes),
@@ -163,24 +189,18 @@ def last_time(times: pd.Series) -> pd.Timestamp:
     return known[days <= min(max(days.iloc[-1], 0) + 366, 30 * 366)].max()
 
 
-def facts_text(title: str, facts: list[tuple[str, str]]) -> str:
-    """`facts_html` for a terminal."""
-    return "\n".join([title, *(f"  {label}: {value}" for label, value in facts)])
-
-
-def facts_html(title: str, facts: list[tuple[str, str]]) -> str:
-    """A notebook summary: a title over rows of label and value."""
-    left = 'style="text-align:left"'
-    rows = "".join(f"<tr><th {left}>{html.escape(k)}</th><td {left}>{html.escape(v)}</td></tr>" for k, v in facts)
-    return f'<div class="tex2jax_ignore mathjax_ignore"><b>{html.escape(title)}</b><table>{rows}</table></div>'
-
-
 def subset(
-    history: History, *, commits: np.ndarray | None = None, files: np.ndarray | None = None, step: str = ""
+    history: History,
+    *,
+    commits: np.ndarray | None = None,
+    files: np.ndarray | None = None,
+    step: str = "",
 ) -> History:
     """The History of the commits and files whose entry in the boolean masks is true, with ``step`` recorded."""
     masks = {
-        "commit": np.ones(len(history.commits), bool) if commits is None else np.asarray(commits, bool),
+        "commit": np.ones(len(history.commits), bool)
+        if commits is None
+        else np.asarray(commits, bool),
         "file": np.ones(len(history.files), bool) if files is None else np.asarray(files, bool),
     }
     numbers = {key: (np.cumsum(mask) - 1).astype("int32") for key, mask in masks.items()}
@@ -206,8 +226,14 @@ def with_paths(history: History, spell: Callable[[pd.Series], pd.Series]) -> His
     """The History with ``spell`` applied to every column of paths."""
 
     def respelled(table: pd.DataFrame) -> pd.DataFrame:
-        return table.assign(**{name: spell(table[name]) for name in ("path", "old_path") if name in table})
+        return table.assign(
+            **{name: spell(table[name]) for name in ("path", "old_path") if name in table}
+        )
 
     return replace(
-        history, **{name: respelled(getattr(history, name)) for name in ("changes", "files", "merge_changes")}
+        history,
+        **{
+            name: respelled(getattr(history, name))
+            for name in ("changes", "files", "merge_changes")
+        },
     )

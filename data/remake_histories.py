@@ -10,7 +10,12 @@ from pathlib import Path
 
 import cochange as cc
 
-REVISIONS = {"flexflow": "9810a7d69db6", "zentorch": "v5.1", "ZenDNN": "v5.1", "blis": "AOCL-Weekly-250725"}
+REVISIONS = {
+    "flexflow": "9810a7d69db6",
+    "zentorch": "v5.1",
+    "ZenDNN": "v5.1",
+    "blis": "AOCL-Weekly-250725",
+}
 
 
 def main(clones: list[str]) -> None:
@@ -19,11 +24,18 @@ def main(clones: list[str]) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         for (name, revision), clone in zip(REVISIONS.items(), clones, strict=True):
             history = cc.mine(clone, rev=revision, merges=True)
-            source = replace(history.provenance.sources[0], name=name)  # whatever the clone's folder is called
+            source = replace(
+                history.provenance.sources[0], name=name
+            )  # whatever the clone's folder is called
             provenance = replace(history.provenance, sources=(source,))
-            history = replace(history, commits=history.commits.assign(repository=name), provenance=provenance)
+            history = replace(
+                history, commits=history.commits.assign(repository=name), provenance=provenance
+            )
             cc.save(history, Path(scratch, name))
-        for example, names in {"flexflow": ["flexflow"], "zendnn": ["zentorch", "ZenDNN", "blis"]}.items():
+        for example, names in {
+            "flexflow": ["flexflow"],
+            "zendnn": ["zentorch", "ZenDNN", "blis"],
+        }.items():
             joined = cc.mine([Path(scratch, name) for name in names])
             cc.save(cc.anonymize(joined), Path(__file__).with_name(f"{example}.cochange"))
 

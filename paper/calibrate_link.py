@@ -2,12 +2,16 @@
 
 import pandas as pd
 
-from cochange.tables import write_table
-from perfmodel.link.calibration import WORLDS, calibrate
-from perfmodel.link.studies import FOLDER
+from cochange.common.tables import write_table
+from perfmodel.studies.calibration import WORLDS, calibrate
+from perfmodel.studies.ownership import FOLDER
 
 NULLS = [(world, units, 0.0, 2000) for world in WORLDS for units in (10, 20, 54, 150)]
-PLANTED = [(WORLDS[1], units, effect, 400) for units in (20, 54, 150) for effect in (0.2, 0.4, 0.6, 0.8, 0.95)]
+PLANTED = [
+    (WORLDS[1], units, effect, 400)
+    for units in (20, 54, 150)
+    for effect in (0.2, 0.4, 0.6, 0.8, 0.95)
+]
 
 if __name__ == "__main__":
     rows = [

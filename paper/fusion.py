@@ -6,22 +6,30 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 import perfmodel as pm
-from cochange.examples import data_folder
+from cochange.common.examples import data_folder
 
-GRAPHS = {"options": None, "recurrent": 64, "transformer": None}  # each with the size of its dynamic dimension
+GRAPHS = {
+    "options": None,
+    "recurrent": 64,
+    "transformer": None,
+}  # each with the size of its dynamic dimension
 
 
 def fusion_roofline() -> Axes:
     times = pd.read_csv(data_folder() / "reference.fusion.csv")
     return pm.plot.fusion(
-        "example:options", "example:reference", measured=dict(zip(times["run"], times["seconds"], strict=True))
+        "example:options",
+        "example:reference",
+        measured=dict(zip(times["run"], times["seconds"], strict=True)),
     )
 
 
 def graph_costs() -> pd.DataFrame:
     machine = pm.read_machine("example:reference")
     graphs = [pm.read_graph(f"example:{name}", dims=dims) for name, dims in GRAPHS.items()]
-    totals = pd.concat([pm.cost_graph(graph, machine=machine, by="total") for graph in graphs], ignore_index=True)
+    totals = pd.concat(
+        [pm.cost_graph(graph, machine=machine, by="total") for graph in graphs], ignore_index=True
+    )
     return pd.DataFrame(
         {
             "graph": list(GRAPHS),

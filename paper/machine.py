@@ -4,8 +4,8 @@ import pandas as pd
 
 import perfmodel as pm
 from perfmodel.plot.machines import predictions, repacking
-from perfmodel.replay.repacking import repacking_ratios
-from perfmodel.replay.study import saved_study
+from perfmodel.studies.machine import saved_study
+from perfmodel.studies.repacking import repacking_ratios
 
 
 def ratios() -> pd.DataFrame:
@@ -30,8 +30,16 @@ def roofs_table() -> pd.DataFrame:
 
 def replay_table() -> pd.DataFrame:
     table = saved_study().replay
-    names = {"logged": "Logged, other machine", "predicted": "Predicted", "numba": "numba", "numpy": "NumPy"}
-    times = {f"{name} (ms)": (1e3 * table[f"{column}_seconds"]).round(3) for column, name in names.items()}
+    names = {
+        "logged": "Logged, other machine",
+        "predicted": "Predicted",
+        "numba": "numba",
+        "numpy": "NumPy",
+    }
+    times = {
+        f"{name} (ms)": (1e3 * table[f"{column}_seconds"]).round(3)
+        for column, name in names.items()
+    }
     return table[["m", "n", "k", "fused", "calls"]].assign(**times)
 
 
@@ -41,4 +49,8 @@ FIGURES = {
     "machine-replay": lambda: pm.plot.replay(saved_study().replay.query("k > 1")),
     "machine-repacking": lambda: repacking(ratios()),
 }
-TABLES = {"machine-roofs": roofs_table, "machine-replay": replay_table, "machine-repacking": lambda: ratios().round(2)}
+TABLES = {
+    "machine-roofs": roofs_table,
+    "machine-replay": replay_table,
+    "machine-repacking": lambda: ratios().round(2),
+}

@@ -3,11 +3,13 @@
 import pandas as pd
 
 import perfmodel as pm
-from cochange.examples import data_folder
-from cochange.tables import write_table
+from cochange.common.examples import data_folder
+from cochange.common.tables import write_table
 
 if __name__ == "__main__":
     seconds = pm.compile_graph("example:options").measure(repeats=7)
-    table = pd.DataFrame({"graph": "example:options", "run": list(seconds), "seconds": list(seconds.values())})
+    table = pd.DataFrame(
+        {"graph": "example:options", "run": list(seconds), "seconds": list(seconds.values())}
+    )
     write_table(table.round({"seconds": 6}), data_folder() / "reference.fusion.csv")
     print(table.to_string(index=False))

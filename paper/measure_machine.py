@@ -3,14 +3,18 @@
 Run it on a quiet machine. It takes about 90 seconds.
 """
 
-from perfmodel.replay.repacking import repacking_ratios
-from perfmodel.replay.study import measure_study, save_as_reference
 from perfmodel.replay.validation import corrected_errors, prediction_errors
+from perfmodel.studies.machine import measure_study, save_as_reference
+from perfmodel.studies.repacking import repacking_ratios
 
 if __name__ == "__main__":
     study = measure_study()
     save_as_reference(study)
     print(study.machine)
-    print(f"Median error on {len(study.shapes)} unseen shapes: {prediction_errors(study.shapes).median():.1%}")
-    print(f"With a learned correction, cross-validated by shape: {corrected_errors(study.shapes).median():.1%}")
+    print(
+        f"Median error on {len(study.shapes)} unseen shapes: {prediction_errors(study.shapes).median():.1%}"
+    )
+    print(
+        f"With a learned correction, cross-validated by shape: {corrected_errors(study.shapes).median():.1%}"
+    )
     print(repacking_ratios(study.repacking, study.replay).round(2).to_string(index=False))

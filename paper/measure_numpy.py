@@ -19,10 +19,10 @@ from threadpoolctl import threadpool_limits
 
 import cochange as cc
 import perfmodel as pm
+from cochange.common.tables import write_table
 from cochange.history import subset
-from cochange.tables import write_table
-from perfmodel.link.maps import OperatorMap, Rule, Target
-from perfmodel.link.studies import FOLDER
+from perfmodel.link.sources.maps import OperatorMap, Rule, Target
+from perfmodel.studies.ownership import FOLDER
 
 ROUNDS = 15
 BURST_SECONDS = 0.002
@@ -30,7 +30,9 @@ BURST_SECONDS = 0.002
 
 def compiled(operator: Operator):
     """The numba kernel for the same job, once it is seen to give NumPy's answer."""
-    kernel = numba.njit(operator.numba or operator.numpy, fastmath={"reassoc", "contract"}, error_model="numpy")
+    kernel = numba.njit(
+        operator.numba or operator.numpy, fastmath={"reassoc", "contract"}, error_model="numpy"
+    )
     ours, theirs = (operator.agree(run(*operator.inputs)) for run in (kernel, operator.numpy))
     np.testing.assert_allclose(
         ours, theirs, rtol=1e-4, atol=1e-6 if theirs.dtype == "f4" else 1e-12, err_msg=operator.name
@@ -51,28 +53,45 @@ def burst(run, inputs) -> float:
 def cost(operator: Operator, machine: pm.Machine) -> dict:
     """The least work that the job needs, and the time that the machine's roofs allow for it."""
     first = operator.inputs[0]
-    size = sum(np.asarray(array).nbytes for array in (*operator.inputs, operator.numpy(*operator.inputs)))
+    size = sum(
+        np.asarray(array).nbytes for array in (*operator.inputs, operator.numpy(*operator.inputs))
+    )
     steps = math.log2(operator.inputs[-1].size) if operator.kind == "sort" else 1
     flops = operator.flops or round(first.size * steps)
-    level = next((name for name in ("L1", "L2", "L3") if size <= machine.caches.get(name, 0)), "memory")
+    level = next(
+        (name for name in ("L1", "L2", "L3") if size <= machine.caches.get(name, 0)), "memory"
+    )
     # Integers are held to the peak of a vector of lanes as wide as theirs.
     peak = machine.peak_flops("float64", threads=1) * 8 / min(first.itemsize, 8)
     bandwidth = max(machine.bandwidth(level, kind=kind, threads=1) for kind in ("read", "triad"))
     roof = max(flops / peak, size / bandwidth)
-    return {"dtype": first.dtype.name, "flops": flops, "bytes": size, "level": level, "roof_seconds": roof}
+    return {
+        "dtype": first.dtype.name,
+        "flops": flops,
+        "bytes": size,
+        "level": level,
+        "roof_seconds": roof,
+    }
 
 
 def measure(machine: pm.Machine) -> pd.DataFrame:
     """Every operator and its kernel take turns, so that a busy moment spoils one round of each and not one operator."""
-    runs = [(run, operator.inputs) for operator in OPERATORS for run in (operator.numpy, compiled(operator))]
+    runs = [
+        (run, operator.inputs)
+        for operator in OPERATORS
+        for run in (operator.numpy, compiled(operator))
+    ]
     with threadpool_limits(1):
         seconds = np.array([[burst(*run) for run in runs] for _ in range(ROUNDS)])
     best = seconds.min(axis=0)
     table = pd.DataFrame(
-        {"operator": one.name, "kind": one.kind, "work": one.work, **cost(one, machine)} for one in OPERATORS
+        {"operator": one.name, "kind": one.kind, "work": one.work, **cost(one, machine)}
+        for one in OPERATORS
     )
     table = table.assign(
-        seconds=best[0::2], numba_seconds=best[1::2], spread=(np.median(seconds, axis=0) / best)[0::2] - 1
+        seconds=best[0::2],
+        numba_seconds=best[1::2],
+        spread=(np.median(seconds, axis=0) / best)[0::2] - 1,
     )
     for name in table.select_dtypes(float):
         table[name] = table[name].map(lambda value: float(f"{value:.4g}"))
@@ -88,23 +107,33 @@ def remake_history(clone: str) -> None:
         commits=history.commits.assign(repository="numpy", hash=history.commits["hash"].str[:12]),
         provenance=replace(history.provenance, sources=(source,)),
     )
-    files = history.files["alive"] & history.files["path"].isin([operator.path for operator in OPERATORS])
+    files = history.files["alive"] & history.files["path"].isin(
+        [operator.path for operator in OPERATORS]
+    )
     history = subset(history, files=files.to_numpy())
     commits = history.commits.set_index("commit")
     seen = (
-        pd.concat([commits["author"], history.credits.set_index("commit")["author"]]).to_frame().join(commits["time"])
+        pd.concat([commits["author"], history.credits.set_index("commit")["author"]])
+        .to_frame()
+        .join(commits["time"])
     )
     last = seen.dropna().groupby("author")["time"].idxmax()
     people = seen.loc[history.changes["commit"].unique(), "author"].unique()
-    kept = commits.index.isin([*history.changes["commit"], *last[last.index.isin(people)], commits["time"].idxmax()])
+    kept = commits.index.isin(
+        [*history.changes["commit"], *last[last.index.isin(people)], commits["time"].idxmax()]
+    )
     step = "Kept the study's files, their commits, and the last commit of each of their authors."
     cc.save(cc.anonymize(subset(history, commits=kept, step=step)), FOLDER / "numpy.cochange")
-    rules = (Rule({"operator": (one.name,)}, (Target(one.path, one.function),)) for one in OPERATORS)
+    rules = (
+        Rule({"operator": (one.name,)}, (Target(one.path, one.function),)) for one in OPERATORS
+    )
     OperatorMap(tuple(rules), revisions={"numpy": source.revision}).save(FOLDER / "numpy.map.toml")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("--machine")
     parser.add_argument("--repo")
     options = parser.parse_args()

@@ -16,8 +16,8 @@ import pandas as pd
 from joblib import Parallel, delayed
 
 import cochange as cc
-from cochange.examples import data_folder
-from cochange.tables import write_table
+from cochange.common.examples import data_folder
+from cochange.common.tables import write_table
 
 
 def measure(source: str | Path, revision: str) -> dict[str, pd.DataFrame]:
@@ -33,21 +33,37 @@ def measure(source: str | Path, revision: str) -> dict[str, pd.DataFrame]:
 def main(clones: str | None = None) -> None:
     listed = pd.read_csv(data_folder() / "prediction.repositories.csv").query("role == 'reported'")
     measured = Parallel(n_jobs=-1)(
-        delayed(measure)(Path(clones, row.name) if clones else f"https://github.com/{row.github}", row.revision)
+        delayed(measure)(
+            Path(clones, row.name) if clones else f"https://github.com/{row.github}", row.revision
+        )
         for row in listed.itertuples()
     )
-    results = {name: dict(zip(listed["name"], (one[name] for one in measured), strict=True)) for name in measured[0]}
-    tables = {name: pd.concat(parts, names=["repository"]).reset_index(0) for name, parts in results.items()}
+    results = {
+        name: dict(zip(listed["name"], (one[name] for one in measured), strict=True))
+        for name in measured[0]
+    }
+    tables = {
+        name: pd.concat(parts, names=["repository"]).reset_index(0)
+        for name, parts in results.items()
+    }
     for name, table in tables.items():
         write_table(table.round(4), data_folder() / f"prediction.{name}.csv")
 
     scores = tables["backtests"].pivot(index="repository", columns="method", values="map_at_10")
     ours = scores.pop("cochange")
     warned = tables["calibration"].query("threshold == 0.8")
-    print(f"MAP@10 ÷ TARMAQ's, geometric mean: {np.exp(np.log(ours / scores['tarmaq']).mean()):.3f} (target ≥ 1.35)")
-    print(f"The same from the history alone: {np.exp(np.log(tables['history-alone']['vs_tarmaq']).mean()):.3f}")
-    print(f"MAP@10 ÷ the best baseline's, at worst: {(ours / scores.max(axis=1)).min():.3f} (target ≥ 1)")
-    print(f"Warnings at 0.8 that came true, at worst: {warned['came_true'].min():.3f} (target ≥ 0.75)")
+    print(
+        f"MAP@10 ÷ TARMAQ's, geometric mean: {np.exp(np.log(ours / scores['tarmaq']).mean()):.3f} (target ≥ 1.35)"
+    )
+    print(
+        f"The same from the history alone: {np.exp(np.log(tables['history-alone']['vs_tarmaq']).mean()):.3f}"
+    )
+    print(
+        f"MAP@10 ÷ the best baseline's, at worst: {(ours / scores.max(axis=1)).min():.3f} (target ≥ 1)"
+    )
+    print(
+        f"Warnings at 0.8 that came true, at worst: {warned['came_true'].min():.3f} (target ≥ 0.75)"
+    )
 
 
 if __name__ == "__main__":

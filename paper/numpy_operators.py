@@ -10,7 +10,9 @@ from typing import NamedTuple
 import numpy as np
 import numpy_loops as loops
 
-INPUT_BYTES = 2**18  # two inputs and a result stay in the L2 cache, where the code sets the pace and not the memory
+INPUT_BYTES = (
+    2**18
+)  # two inputs and a result stay in the L2 cache, where the code sets the pace and not the memory
 
 _random = np.random.default_rng(0)
 
@@ -67,7 +69,11 @@ i32, j32, i64, u16, u8 = (
 p, q = integers("uint8", 3) == 1, integers("uint8", 3) == 1
 mask, index, grid = p[: len(x)], integers("int64", len(x)), np.sort(x)[::32].copy()
 z = (x + 1j * y)[: len(x) // 2].copy()
-square, whole, small = x32.reshape(256, 256), i64[: 96 * 96].reshape(96, 96), x[: 9 * 3600].reshape(-1, 3, 3)
+square, whole, small = (
+    x32.reshape(256, 256),
+    i64[: 96 * 96].reshape(96, 96),
+    x[: 9 * 3600].reshape(-1, 3, 3),
+)
 rows, other_rows, taps = x[:-2].reshape(-1, 3), y[:-2].reshape(-1, 3), y[:5].copy()
 seconds, days = integers("int64", 10**9), integers("int64", 20_000)
 words, other_words = (integers("uint8", 3).reshape(-1, 16) + 64 for _ in range(2))

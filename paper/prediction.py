@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 import cochange as cc
-from cochange.examples import data_folder
+from cochange.common.examples import data_folder
 
 
 def _recorded(name: str) -> pd.DataFrame:
@@ -26,7 +26,9 @@ def _pooled_calibration() -> Axes:
 def _methods() -> pd.DataFrame:
     table = _recorded("backtests")
     ours = table[table["method"] == "cochange"].set_index("repository")
-    scores = table.pivot(index="repository", columns="method", values="map_at_10")[table["method"].unique()]
+    scores = table.pivot(index="repository", columns="method", values="map_at_10")[
+        table["method"].unique()
+    ]
     about = _recorded("repositories").set_index("name")[["language"]]
     return (
         ours[["queries"]]
@@ -38,11 +40,16 @@ def _methods() -> pd.DataFrame:
 
 def _warnings() -> pd.DataFrame:
     table = _recorded("calibration").query("threshold == 0.8")
-    return table[["repository", "warnings", "came_true", "caught", "false_alarms"]].reset_index(drop=True)
+    return table[["repository", "warnings", "came_true", "caught", "false_alarms"]].reset_index(
+        drop=True
+    )
 
 
 FIGURES: dict[str, Callable[[], Axes]] = {
     "prediction-methods": lambda: cc.plot.backtest(_recorded("backtests")),
     "prediction-warnings": _pooled_calibration,
 }
-TABLES: dict[str, Callable[[], pd.DataFrame]] = {"prediction-methods": _methods, "prediction-warnings": _warnings}
+TABLES: dict[str, Callable[[], pd.DataFrame]] = {
+    "prediction-methods": _methods,
+    "prediction-warnings": _warnings,
+}

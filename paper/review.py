@@ -23,11 +23,17 @@ def hotspots():
 FIGURES = {
     "flexflow-coupling": lambda: cc.plot.coupling(pairs()),
     "flexflow-hotspots": lambda: cc.plot.hotspots(hotspots(), top=60),
-    "flexflow-ownership": lambda: cc.plot.ownership(cc.owners(history()), hotspots()["path"].head(12)),
+    "flexflow-ownership": lambda: cc.plot.ownership(
+        cc.owners(history()), hotspots()["path"].head(12)
+    ),
     "flexflow-structure": lambda: cc.plot.structure_matrix(cc.structure_matrix(history()), top=10),
     "flexflow-timeline": lambda: cc.plot.timeline(cc.timeline(history())),
 }
 TABLES = {
-    "flexflow-pairs": lambda: pairs().head(10)[["file_a", "file_b", "shared", "jaccard", "lift", "q_value"]],
-    "flexflow-hotspots": lambda: hotspots().head(10)[["path", "commits", "lines", "authors", "owner_share"]],
+    "flexflow-pairs": lambda: pairs().head(10)[
+        ["file_a", "file_b", "shared", "jaccard", "lift", "q_value"]
+    ],
+    "flexflow-hotspots": lambda: hotspots().head(10)[
+        ["path", "commits", "lines", "authors", "owner_share"]
+    ],
 }

@@ -6,12 +6,14 @@ import pandas as pd
 
 import cochange as cc
 import perfmodel as pm
-from cochange.plot.colours import COLOURS, GREY
-from cochange.plot.paper import axes_for
-from perfmodel.link import studies
+from cochange.common.figures.colours import COLOURS, GREY
+from cochange.common.figures.paper import axes_for
 from perfmodel.link.ranking import by_file
+from perfmodel.studies import ownership as studies
 
-zendnn, flexflow, numpy = map(cache, (studies.zendnn_links, studies.flexflow_links, studies.numpy_links))
+zendnn, flexflow, numpy = map(
+    cache, (studies.zendnn_links, studies.flexflow_links, studies.numpy_links)
+)
 OWNERSHIP = ["owner_share", "authors", "fragmentation", "active_share"]
 
 
@@ -24,11 +26,25 @@ def numpy_result(outcome="efficiency", loops_only=False):
 def power():
     table = studies.calibration().query("world == 'size drives both'")
     ax = axes_for(None)
-    planted = table[table["units"].isin(table.loc[table["effect"] > 0, "units"])].sort_values("effect")
-    for (units, rows), colour, marker in zip(planted.groupby("units"), COLOURS, "os^", strict=False):
-        ax.plot(rows["rho"].abs(), 100 * rows["controlled"], marker=marker, ms=3, color=colour, label=f"{units} units")
+    planted = table[table["units"].isin(table.loc[table["effect"] > 0, "units"])].sort_values(
+        "effect"
+    )
+    for (units, rows), colour, marker in zip(
+        planted.groupby("units"), COLOURS, "os^", strict=False
+    ):
+        ax.plot(
+            rows["rho"].abs(),
+            100 * rows["controlled"],
+            marker=marker,
+            ms=3,
+            color=colour,
+            label=f"{units} units",
+        )
     ax.axhline(80, color=GREY, lw=0.6, ls="--")
-    ax.set(xlabel="Planted correlation with fragmentation (|ρ|)", ylabel="Synthetic studies that find it (%)")
+    ax.set(
+        xlabel="Planted correlation with fragmentation (|ρ|)",
+        ylabel="Synthetic studies that find it (%)",
+    )
     ax.legend(loc="lower right")
     return ax
 
@@ -39,16 +55,27 @@ def numpy_tests():
         for outcome in ("efficiency", "speed_over_numba")
         for loops_only in (False, True)
     }
-    return pd.concat(parts, names=["outcome", "operators"]).droplevel(-1).reset_index().drop(columns="significant")
+    return (
+        pd.concat(parts, names=["outcome", "operators"])
+        .droplevel(-1)
+        .reset_index()
+        .drop(columns="significant")
+    )
 
 
 FIGURES = {
-    "zendnn-ownership-roofline": lambda: pm.plot.ownership_roofline(pm.read_calls("example:zendnn"), zendnn()),
+    "zendnn-ownership-roofline": lambda: pm.plot.ownership_roofline(
+        pm.read_calls("example:zendnn"), zendnn()
+    ),
     "zendnn-lost-time-graph": lambda: pm.plot.lost_time_graph(zendnn(), cc.mine("example:zendnn")),
     "flexflow-join-by-kind": lambda: pm.plot.correlation(pm.correlate(flexflow())),
     "numpy-efficiency-correlations": lambda: pm.plot.correlation(numpy_result()),
-    "numpy-speed-over-numba-correlations": lambda: pm.plot.correlation(numpy_result("speed_over_numba")),
-    "numpy-efficiency-by-fragmentation": lambda: pm.plot.correlation(numpy_result(), measure="fragmentation"),
+    "numpy-speed-over-numba-correlations": lambda: pm.plot.correlation(
+        numpy_result("speed_over_numba")
+    ),
+    "numpy-efficiency-by-fragmentation": lambda: pm.plot.correlation(
+        numpy_result(), measure="fragmentation"
+    ),
     "ownership-test-power": power,
 }
 TABLES = {
@@ -59,7 +86,9 @@ TABLES = {
         .rename(columns={"files": "files, joined by kind and not timed"})
     ),
     "numpy-correlations": numpy_tests,
-    "numpy-operators": lambda: numpy()[["operator", "work", "efficiency", "speed_over_numba", *OWNERSHIP]],
+    "numpy-operators": lambda: numpy()[
+        ["operator", "work", "efficiency", "speed_over_numba", *OWNERSHIP]
+    ],
     "ownership-test-calibration": studies.calibration,
 }
 

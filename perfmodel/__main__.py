@@ -1,4 +1,4 @@
-from cochange.startup import ignore_working_folder
+from cochange.common.process.startup import ignore_working_folder
 
 if __name__ == "__main__":
     ignore_working_folder()

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtr, stdtrit
 
-from cochange.analysis.chance import q_values
-from cochange.defaults import ALPHA
-from cochange.errors import CochangeError, counted, notes_of, require_at_least, with_notes
+from cochange.common.defaults import ALPHA
+from cochange.common.errors import CochangeError, counted, notes_of, require_at_least, with_notes
+from cochange.common.statistics import q_values
 from perfmodel.logs.reading import read_calls
 from perfmodel.roofline.workload import numbered, workload_of
 from perfmodel.units import duration
@@ -27,7 +27,9 @@ def _summary(calls: pd.DataFrame) -> tuple[pd.DataFrame, int]:
     key, firsts = numbered(calls, KEY)
     seconds = calls["seconds"].to_numpy()
     warm_up = workload_of(calls).warm_up
-    warm_up &= (np.bincount(key, ~warm_up, len(firsts)) > 0)[key]  # a shape that ran only then has nothing better
+    warm_up &= (np.bincount(key, ~warm_up, len(firsts)) > 0)[
+        key
+    ]  # a shape that ran only then has nothing better
     logs, steady = np.log(np.maximum(seconds[~warm_up], _SHORTEST)), key[~warm_up]
     order = np.lexsort((logs, steady))
     logs, steady = logs[order], steady[order]
@@ -39,18 +41,26 @@ def _summary(calls: pd.DataFrame) -> tuple[pd.DataFrame, int]:
     squares = np.bincount(steady, (winsorized - (sums / count)[steady]) ** 2, len(firsts))
     routes = calls.iloc[numbered(calls, [*KEY, "code_path"])[1]][[*KEY, "code_path"]].astype("str")
     routes.attrs = {}
-    table = routes.assign(code_path=routes["code_path"] + ", ").groupby(KEY, sort=False, as_index=False).sum()
+    table = (
+        routes.assign(code_path=routes["code_path"] + ", ")
+        .groupby(KEY, sort=False, as_index=False)
+        .sum()
+    )
     return table.assign(
         code_path=table["code_path"].str.removesuffix(", "),
         calls=np.bincount(key, minlength=len(firsts)),
         total=np.bincount(key, seconds, len(firsts)),
         mean=(sums - cut * (low + high)) / kept,
-        variance=np.maximum(squares / np.where(kept > 1, kept * (kept - 1), np.nan), _LEAST_ERROR**2),
+        variance=np.maximum(
+            squares / np.where(kept > 1, kept * (kept - 1), np.nan), _LEAST_ERROR**2
+        ),
         freedom=kept - 1,
     ), int(warm_up.sum())
 
 
-def compare_calls(before: pd.DataFrame, after: pd.DataFrame, *, threshold: float = 0.05) -> pd.DataFrame:
+def compare_calls(
+    before: pd.DataFrame, after: pd.DataFrame, *, threshold: float = 0.05
+) -> pd.DataFrame:
     """Compare two runs by operator, shape and dtype. Warm-up calls are set aside.
 
     Parameters
@@ -72,8 +82,13 @@ def compare_calls(before: pd.DataFrame, after: pd.DataFrame, *, threshold: float
         raise CochangeError("One of the runs has no calls. Give two tables with calls in them.")
     (old, old_cold), (new, new_cold) = _summary(before), _summary(after)
     both = old.merge(new, on=KEY, how="outer", suffixes=("_before", "_after"))
-    shift, variance = both["mean_after"] - both["mean_before"], both["variance_before"] + both["variance_after"]
-    freedom = variance**2 / sum(both[f"variance_{run}"] ** 2 / both[f"freedom_{run}"] for run in ("before", "after"))
+    shift, variance = (
+        both["mean_after"] - both["mean_before"],
+        both["variance_before"] + both["variance_after"],
+    )
+    freedom = variance**2 / sum(
+        both[f"variance_{run}"] ** 2 / both[f"freedom_{run}"] for run in ("before", "after")
+    )
     margin = stdtrit(freedom, 0.975) * np.sqrt(variance)
     q_value = pd.Series(2 * stdtr(freedom, -shift.abs() / np.sqrt(variance)))
     if (tested := q_value.notna()).any():
@@ -106,14 +121,28 @@ def compare_calls(before: pd.DataFrame, after: pd.DataFrame, *, threshold: float
         **{f"code_path_{run}": both[f"code_path_{run}"].fillna("") for run in each},
         device=both["device"],
     )
-    rank = table["change"].map({"slower": 0, "faster": 0, "added": 1, "removed": 1, "unclear": 2, "same": 3})
+    rank = table["change"].map(
+        {"slower": 0, "faster": 0, "added": 1, "removed": 1, "unclear": 2, "same": 3}
+    )
     table = table.iloc[np.lexsort((-table["seconds_change"].abs(), rank))].reset_index(drop=True)
-    notes = [f"{run}: {note}" for run, calls in [("Before", before), ("After", after)] for note in notes_of(calls)]
-    verdicts = ", ".join(f"{count:,} {verdict}" for verdict, count in table["change"].value_counts(sort=False).items())
-    spent = [f"{duration(calls['seconds'].sum())} in {counted(len(calls), 'call')}" for calls in (before, after)]
+    notes = [
+        f"{run}: {note}"
+        for run, calls in [("Before", before), ("After", after)]
+        for note in notes_of(calls)
+    ]
+    verdicts = ", ".join(
+        f"{count:,} {verdict}"
+        for verdict, count in table["change"].value_counts(sort=False).items()
+    )
+    spent = [
+        f"{duration(calls['seconds'].sum())} in {counted(len(calls), 'call')}"
+        for calls in (before, after)
+    ]
     notes.append(f"From {spent[0]} to {spent[1]}. Shapes: {verdicts}.")
     if old_cold or new_cold:
-        notes.append(f"Set aside {counted(old_cold, 'warm-up call')} before and {new_cold:,} after.")
+        notes.append(
+            f"Set aside {counted(old_cold, 'warm-up call')} before and {new_cold:,} after."
+        )
     if shift.isna().all():
         notes.append("The runs share no operator, shape and dtype, so nothing could be compared.")
     return with_notes(table, *notes)

@@ -7,7 +7,9 @@ import math
 SECONDS_IN = {
     **dict.fromkeys(["s", "sec", "secs", "second", "seconds"], 1.0),
     **dict.fromkeys(["ms", "msec", "msecs", "millis", "millisecond", "milliseconds"], 1e-3),
-    **dict.fromkeys(["us", "µs", "μs", "usec", "usecs", "μsec", "micros", "microsecond", "microseconds"], 1e-6),
+    **dict.fromkeys(
+        ["us", "µs", "μs", "usec", "usecs", "μsec", "micros", "microsecond", "microseconds"], 1e-6
+    ),
     **dict.fromkeys(["ns", "nsec", "nsecs", "nanos", "nanosecond", "nanoseconds"], 1e-9),
 }
 """The seconds in each spelling of a unit of time."""
@@ -23,7 +25,9 @@ def _scaled(value: float, units: list[tuple[float, str]]) -> str:
 
 def duration(seconds: float) -> str:
     """``0.5364`` is ``"536 ms"``."""
-    return _scaled(seconds, [(1, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")]) if seconds else "0 s"
+    return (
+        _scaled(seconds, [(1, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")]) if seconds else "0 s"
+    )
 
 
 def rate(value: float, unit: str) -> str:

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import settings
 from repos import Repo
 
-from cochange.cli.running import run
+from cochange.common.cli.running import run
 
 os.environ["MPLBACKEND"] = "agg"
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
@@ -48,14 +48,18 @@ def cli(capsys):
 
     def call(package, *arguments):
         capsys.readouterr()
-        status = run(importlib.import_module(f"{package}.cli").app, [str(argument) for argument in arguments])
+        status = run(
+            importlib.import_module(f"{package}.cli").app, [str(argument) for argument in arguments]
+        )
         out, err = capsys.readouterr()
         return SimpleNamespace(status=status, out=out, err=err)
 
     return call
 
 
-@pytest.fixture(scope="module")  # Playwright holds an event loop while it is open, which other modules must not meet
+@pytest.fixture(
+    scope="module"
+)  # Playwright holds an event loop while it is open, which other modules must not meet
 def browser():
     from playwright.sync_api import sync_playwright
 
@@ -78,7 +82,10 @@ def browse(browser):
         page.on("console", lambda message: message.type == "error" and faults.append(message.text))
         page.on("pageerror", lambda error: faults.append(error))
         page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-        page.on("request", lambda sent: sent.url.startswith((address, "data:")) or faults.append(sent.url))
+        page.on(
+            "request",
+            lambda sent: sent.url.startswith((address, "data:")) or faults.append(sent.url),
+        )
         page.goto(address)
         return page
 

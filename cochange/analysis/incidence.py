@@ -8,7 +8,14 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from cochange.errors import CochangeError, counted, no_such_file, require_at_least, warn, with_notes
+from cochange.common.errors import (
+    CochangeError,
+    counted,
+    no_such_file,
+    require_at_least,
+    warn,
+    with_notes,
+)
 from cochange.history import History
 
 MAX_PAIRS = 40_000_000
@@ -30,9 +37,7 @@ def cap_note(history: History, max_files: int) -> str:
     sizes = history.commits["size"]
     if not max_files or not (over := int((sizes > max_files).sum())):
         return ""
-    return (
-        f"Left out {counted(over, 'commit')} of over {max_files} files (--max-files); the largest has {sizes.max():,}."
-    )
+    return f"Left out {counted(over, 'commit')} of over {max_files} files (--max-files); the largest has {sizes.max():,}."
 
 
 @dataclass(frozen=True)
@@ -58,10 +63,15 @@ def incidence(history: History, *, max_files: int) -> Incidence:
     rows = edits(history, max_files=max_files)
     order = history.commits["time"].sort_values(kind="stable", na_position="first").index.to_numpy()
     at = (rows["file"].to_numpy(), np.argsort(order).astype("int32")[rows["commit"]])
-    return Incidence(sparse.csr_array((np.ones(len(rows), "int32"), at), shape=(len(history.files), len(order))), order)
+    return Incidence(
+        sparse.csr_array((np.ones(len(rows), "int32"), at), shape=(len(history.files), len(order))),
+        order,
+    )
 
 
-def count_pairs(matrix: sparse.csr_array, at_least: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def count_pairs(
+    matrix: sparse.csr_array, at_least: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """(a, b, shared) for each two rows a < b that have ``at_least`` columns in common."""
     sizes = np.bincount(matrix.indices, minlength=1).astype("int64")
     rows = int(np.count_nonzero(np.diff(matrix.indptr)))

@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from cochange.analysis.chance import q_values
+from cochange.analysis.coupling.modules import module_edits
 from cochange.analysis.incidence import count_pairs, emptied, incidence
-from cochange.analysis.modules import module_edits
-from cochange.defaults import ALPHA, DEPTH, MAX_FILES, MIN_SHARED
-from cochange.errors import CochangeError, counted, require_at_least, with_notes
+from cochange.classify.roles import set_aside
+from cochange.common.defaults import ALPHA, DEPTH, MAX_FILES, MIN_SHARED
+from cochange.common.errors import CochangeError, counted, require_at_least, with_notes
+from cochange.common.statistics import q_values
 from cochange.history import History, last_time
-from cochange.mining.ancestry import commits_up_to
+from cochange.mining.git.ancestry import commits_up_to
 from cochange.reshape.groups import Components
-from cochange.roles import set_aside
 
 TREND_DAYS = 365
 
@@ -36,7 +36,9 @@ def periods(history: History, at: str | None, days: int = TREND_DAYS) -> Periods
         before = commits_up_to(history, at)
         if before.all() or not before.any():
             side = "after" if before.any() else "before"
-            raise CochangeError(f"No commit of this history comes {side} {at}, so there is nothing to compare.")
+            raise CochangeError(
+                f"No commit of this history comes {side} {at}, so there is nothing to compare."
+            )
         said = f"Before: the {counted(before.sum(), 'commit')} up to {at}. After: the {(~before).sum():,} since."
         return Periods((before, ~before), at, said)
     times = history.commits["time"]
@@ -47,7 +49,11 @@ def periods(history: History, at: str | None, days: int = TREND_DAYS) -> Periods
     seconds = min(days * 86_400, np.nanmax(age) / 2)
     start, middle = (last - pd.Timedelta(np.timedelta64(int(n * seconds), "s")) for n in (2, 1))
     said = f"Before: {start:%Y-%m-%d} to {middle:%Y-%m-%d}. After: from then to {last:%Y-%m-%d}."
-    return Periods(((age >= seconds) & (age <= 2 * seconds), (age >= 0) & (age < seconds)), f"{middle:%Y-%m-%d}", said)
+    return Periods(
+        ((age >= seconds) & (age <= 2 * seconds), (age >= 0) & (age < seconds)),
+        f"{middle:%Y-%m-%d}",
+        said,
+    )
 
 
 def _judged(
@@ -63,13 +69,21 @@ def _judged(
         )
         total = trials[0] + trials[1]
         # Williams' correction keeps the test honest at small counts.
-        williams = 1 + (1 / pooled + 1 / (1 - pooled) - 1) * (total / trials[0] + total / trials[1] - 1) / (6 * total)
-        q = q_values(np.nan_to_num(special.chdtrc(1, np.maximum(statistic / williams, 0)), nan=1), len(table))
+        williams = 1 + (1 / pooled + 1 / (1 - pooled) - 1) * (
+            total / trials[0] + total / trials[1] - 1
+        ) / (6 * total)
+        q = q_values(
+            np.nan_to_num(special.chdtrc(1, np.maximum(statistic / williams, 0)), nan=1), len(table)
+        )
     trend = np.select(
-        [trials[0] == 0, trials[1] == 0, q >= ALPHA, after > before], ["new", "idle", "steady", "rising"], "fading"
+        [trials[0] == 0, trials[1] == 0, q >= ALPHA, after > before],
+        ["new", "idle", "steady", "rising"],
+        "fading",
     )
     table = table.assign(
-        **{f"{name}_before": before, f"{name}_after": after}, q_value=q, trend=pd.array(trend, dtype="str")
+        **{f"{name}_before": before, f"{name}_after": after},
+        q_value=q,
+        trend=pd.array(trend, dtype="str"),
     )
     order = np.lexsort((np.arange(len(table)), -(hits[0] + hits[1]), q))
     return table.take(order).reset_index(drop=True)
@@ -100,10 +114,18 @@ def coupling_trend(
     halves = [seen.matrix[:, np.flatnonzero(mask[seen.commits])] for mask in masks]
     a, b = np.unique(np.hstack([count_pairs(half, min_shared)[:2] for half in halves]), axis=1)
     shared = tuple(np.asarray(half[a].multiply(half[b]).sum(axis=1), "int64") for half in halves)
-    either = tuple(np.diff(h.indptr)[a] + np.diff(h.indptr)[b] - both for h, both in zip(halves, shared, strict=True))
+    either = tuple(
+        np.diff(h.indptr)[a] + np.diff(h.indptr)[b] - both
+        for h, both in zip(halves, shared, strict=True)
+    )
     paths = history.files["path"].array
     table = pd.DataFrame(
-        {"file_a": paths.take(a), "file_b": paths.take(b), "shared_before": shared[0], "shared_after": shared[1]}
+        {
+            "file_a": paths.take(a),
+            "file_b": paths.take(b),
+            "shared_before": shared[0],
+            "shared_after": shared[1],
+        }
     )
     reason = f"No pair reaches --min-shared {min_shared} in either period."
     return emptied(with_notes(_judged(table, shared, either, "jaccard"), said), reason)
@@ -132,7 +154,9 @@ def hotspot_trend(
     return with_notes(_judged(table, (before[files], after[files]), totals, "share"), said)
 
 
-def _reach(history: History, depth: int, components: Components | None, max_files: int) -> pd.DataFrame:
+def _reach(
+    history: History, depth: int, components: Components | None, max_files: int
+) -> pd.DataFrame:
     """commit, time, files and modules for each commit that edits a living file."""
     _, by_module, _, _, commits = module_edits(history, depth, components, max_files)
     table = pd.DataFrame(
@@ -147,7 +171,12 @@ def _reach(history: History, depth: int, components: Components | None, max_file
 
 
 def crossing_shares(
-    history: History, compared: Periods, *, depth: int, components: Components | None, max_files: int
+    history: History,
+    compared: Periods,
+    *,
+    depth: int,
+    components: Components | None,
+    max_files: int,
 ) -> tuple[float, float]:
     """The share of commits that edit two modules or more, before and after. NaN for a period with none."""
     rows = _reach(history, depth, components, max_files)
@@ -156,7 +185,11 @@ def crossing_shares(
 
 
 def timeline(
-    history: History, *, depth: int = DEPTH, components: Components | None = None, max_files: int = MAX_FILES
+    history: History,
+    *,
+    depth: int = DEPTH,
+    components: Components | None = None,
+    max_files: int = MAX_FILES,
 ) -> pd.DataFrame:
     """One row for each month, quarter or year that has commits, whichever suits the history's length.
 

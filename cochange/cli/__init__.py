@@ -1,6 +1,6 @@
 """``python -m cochange``."""
 
-from cochange.cli.running import build_app, run_and_exit
+from cochange.common.cli.running import build_app, run_and_exit
 
 app = build_app(
     "cochange",
@@ -15,8 +15,14 @@ app = build_app(
         "graph": ("coupling:graph", "Write the coupling graph as GraphML, GEXF or DOT."),
         "hotspots": ("ownership:hotspots", "Large files that change often."),
         "owners": ("ownership:owners", "Each author's share of each file."),
-        "truck-factor": ("ownership:truck_factor", "The people without whom most files have no author."),
-        "knowledge": ("ownership:knowledge", "How each file's knowledge is spread, or what leaves with someone."),
+        "truck-factor": (
+            "ownership:truck_factor",
+            "The people without whom most files have no author.",
+        ),
+        "knowledge": (
+            "ownership:knowledge",
+            "How each file's knowledge is spread, or what leaves with someone.",
+        ),
         "authors": ("mine:authors", "The names and addresses that were taken for one person."),
         "functions": ("functions:functions", "Pairs and hotspots of the functions in some files."),
         "suggest": ("predict:suggest", "Files likely to change with the given ones."),

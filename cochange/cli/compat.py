@@ -9,9 +9,10 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 import cochange as cc
-from cochange.cli.options import WHOLE, MaxFiles, MinShared, Scope, Sources
-from cochange.cli.running import STDOUT, Output, say
-from cochange.errors import CochangeError, notes_of, require_at_least
+from cochange.cli.options import MaxFiles, MinShared, Sources
+from cochange.common.cli.running import STDOUT, Output, say
+from cochange.common.cli.scope import WHOLE, Scope
+from cochange.common.errors import CochangeError, notes_of, require_at_least
 
 
 def cocommits(
@@ -27,8 +28,12 @@ def cocommits(
 
     The method misleads, so use pairs unless you are reproducing a published table.
     """
-    history = replace(scope, since=None, until=None).select(scope.mine(sources, lines=False, merges=True))
-    table = cc.cocommits(history, since=scope.since, until=scope.until, min_shared=min_shared, max_files=max_files)
+    history = replace(scope, since=None, until=None).select(
+        scope.mine(sources, lines=False, merges=True)
+    )
+    table = cc.cocommits(
+        history, since=scope.since, until=scope.until, min_shared=min_shared, max_files=max_files
+    )
     output.show(table, default="tsv")
 
 
@@ -93,11 +98,15 @@ def maat(
     from cochange.compat.maat_input import read_rows
 
     if analysis not in ANALYSES:
-        raise CochangeError(f"There is no analysis {analysis!r}. Choose from {', '.join(ANALYSES)}.")
+        raise CochangeError(
+            f"There is no analysis {analysis!r}. Choose from {', '.join(ANALYSES)}."
+        )
     require_at_least(0, rows=rows)
     require_at_least(1, temporal_period=temporal_period)
     changes = read_rows(log, groups=group, days=temporal_period, teams=team_map_file)
     say(*notes_of(changes))
     thresholds = (min_revs, min_shared_revs, min_coupling, max_coupling, max_changeset_size)
-    table = ANALYSES[analysis](changes, Settings(*thresholds, expression_to_match, age_time_now, verbose_results))
+    table = ANALYSES[analysis](
+        changes, Settings(*thresholds, expression_to_match, age_time_now, verbose_results)
+    )
     Output(format="csv", output=outfile).show(table.iloc[:rows])

@@ -8,9 +8,9 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import cochange as cc
-from cochange.cli.running import say
-from cochange.errors import counted, notes_of
-from cochange.tables import printable
+from cochange.common.cli.running import say
+from cochange.common.errors import counted, notes_of
+from cochange.common.tables import printable
 
 
 def corpus(
@@ -44,8 +44,18 @@ def corpus(
         Give a repository up after this many seconds.
     """
     summary = cc.mine_corpus(
-        sources, output, scheduler=scheduler, jobs=jobs, lines=not no_lines, anonymize=anonymize, timeout=timeout
+        sources,
+        output,
+        scheduler=scheduler,
+        jobs=jobs,
+        lines=not no_lines,
+        anonymize=anonymize,
+        timeout=timeout,
     )
     say(*notes_of(summary))
     saved = int((summary["status"] == "ok").sum())
-    print(printable(f"{saved:,} of {counted(len(summary), 'source')} saved. See {output / 'summary.csv'}"))
+    print(
+        printable(
+            f"{saved:,} of {counted(len(summary), 'source')} saved. See {output / 'summary.csv'}"
+        )
+    )

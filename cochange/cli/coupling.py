@@ -9,10 +9,11 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import cochange as cc
-from cochange.cli.options import UNGROUPED, WHOLE, Grouping, MaxFiles, MinShared, Scope, Sources
-from cochange.cli.running import STDOUT, Output, say
-from cochange.defaults import MAX_FILES, MIN_SHARED
-from cochange.errors import counted, notes_of, require_at_least
+from cochange.cli.options import UNGROUPED, Grouping, MaxFiles, MinShared, Sources
+from cochange.common.cli.running import STDOUT, Output, say
+from cochange.common.cli.scope import WHOLE, Scope
+from cochange.common.defaults import MAX_FILES, MIN_SHARED
+from cochange.common.errors import counted, notes_of, require_at_least
 
 
 def pairs(
@@ -42,7 +43,11 @@ def evidence(
     output: Output = STDOUT,
 ) -> None:
     """The commits behind a pair, newest first."""
-    output.show(cc.evidence(grouping.apply(scope.load([source], lines=False)), file_a, file_b, max_files=max_files))
+    output.show(
+        cc.evidence(
+            grouping.apply(scope.load([source], lines=False)), file_a, file_b, max_files=max_files
+        )
+    )
 
 
 def clusters(
@@ -70,7 +75,9 @@ def hidden(
     output: Output = STDOUT,
 ) -> None:
     """Significant pairs with no import or include either way. The label says which of them are to be expected."""
-    output.show(cc.hidden(scope.load(sources, lines=False), min_shared=min_shared, max_files=max_files))
+    output.show(
+        cc.hidden(scope.load(sources, lines=False), min_shared=min_shared, max_files=max_files)
+    )
 
 
 def graph(
@@ -93,7 +100,7 @@ def graph(
     top
         Only the N pairs with the most shared commits.
     """
-    from cochange.analysis.graph import graph_suffix, write_graph
+    from cochange.analysis.coupling.graph import graph_suffix, write_graph
     from cochange.compat.sokrates import is_cocommits
     from cochange.reshape.selection import path_mask
 
@@ -101,9 +108,14 @@ def graph(
     require_at_least(1, top=top)
     if len(sources) == 1 and os.path.isfile(sources[0]) and is_cocommits(sources[0]):
         if scope.since or scope.until or grouping != UNGROUPED:
-            raise cc.CochangeError("A co-commit table holds no commits to select or group. Give the repository itself.")
+            raise cc.CochangeError(
+                "A co-commit table holds no commits to select or group. Give the repository itself."
+            )
         table = cc.read_cocommits(sources[0])
-        first, second = (path_mask(table[c], include=scope.include, exclude=scope.exclude) for c in table.columns[:2])
+        first, second = (
+            path_mask(table[c], include=scope.include, exclude=scope.exclude)
+            for c in table.columns[:2]
+        )
         table = table[first & second]
     else:
         history = grouping.apply(scope.load(sources, lines=False))
@@ -111,4 +123,6 @@ def graph(
     say(*notes_of(table))
     made = cc.coupling_graph(table.iloc[:top])
     write_graph(made, output)
-    print(f"Wrote {counted(len(made), 'node')} and {counted(made.number_of_edges(), 'edge')} to {output}")
+    print(
+        f"Wrote {counted(len(made), 'node')} and {counted(made.number_of_edges(), 'edge')} to {output}"
+    )

@@ -7,9 +7,10 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 import cochange as cc
-from cochange.cli.options import WHOLE, MaxFiles, MinShared, Scope
-from cochange.cli.running import STDOUT, Output
-from cochange.defaults import MAX_FILES, MIN_SHARED
+from cochange.cli.options import MaxFiles, MinShared
+from cochange.common.cli.running import STDOUT, Output
+from cochange.common.cli.scope import WHOLE, Scope
+from cochange.common.defaults import MAX_FILES, MIN_SHARED
 
 
 def functions(

@@ -8,11 +8,12 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import cochange as cc
-from cochange.cli.options import WHOLE, Scope, Sources
-from cochange.cli.running import STDOUT, Output
-from cochange.errors import CochangeError
-from cochange.output import atomic_file
-from cochange.tables import printable
+from cochange.cli.options import Sources
+from cochange.common.cli.running import STDOUT, Output
+from cochange.common.cli.scope import WHOLE, Scope
+from cochange.common.errors import CochangeError
+from cochange.common.output import atomic_file
+from cochange.common.tables import printable
 
 
 def mine(
@@ -40,7 +41,9 @@ def mine(
     with atomic_file(output) as partial:
         history = scope.select(scope.mine(sources, merges=merges))
         cc.save(cc.anonymize(history) if anonymize else history, partial)
-    print(*map(printable, repr(history).split("\n")), f"Saved as {printable(str(output))}", sep="\n")
+    print(
+        *map(printable, repr(history).split("\n")), f"Saved as {printable(str(output))}", sep="\n"
+    )
 
 
 def authors(sources: Sources, /, *, scope: Scope = WHOLE, output: Output = STDOUT) -> None:

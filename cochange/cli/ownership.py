@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import cochange as cc
-from cochange.cli.options import UNGROUPED, WHOLE, Grouping, MaxFiles, Scope, Sources
-from cochange.cli.running import STDOUT, Output
+from cochange.cli.options import UNGROUPED, Grouping, MaxFiles, Sources
+from cochange.common.cli.running import STDOUT, Output
+from cochange.common.cli.scope import WHOLE, Scope
 
 
 def hotspots(
@@ -24,18 +25,30 @@ def hotspots(
     keep_all
         Keep lock files, changelogs, translations, and generated, vendored and binary files.
     """
-    output.show(cc.hotspots(grouping.apply(scope.load(sources)), max_files=max_files, keep_all=keep_all))
+    output.show(
+        cc.hotspots(grouping.apply(scope.load(sources)), max_files=max_files, keep_all=keep_all)
+    )
 
 
 def owners(
-    sources: Sources, /, *, scope: Scope = WHOLE, grouping: Grouping = UNGROUPED, output: Output = STDOUT
+    sources: Sources,
+    /,
+    *,
+    scope: Scope = WHOLE,
+    grouping: Grouping = UNGROUPED,
+    output: Output = STDOUT,
 ) -> None:
     """Each author's share of each file's commits."""
     output.show(cc.owners(grouping.apply(scope.load(sources))))
 
 
 def truck_factor(
-    sources: Sources, /, *, scope: Scope = WHOLE, grouping: Grouping = UNGROUPED, output: Output = STDOUT
+    sources: Sources,
+    /,
+    *,
+    scope: Scope = WHOLE,
+    grouping: Grouping = UNGROUPED,
+    output: Output = STDOUT,
 ) -> None:
     """The people without whom over half of the files have no author: one row each."""
     output.show(cc.truck_factor(grouping.apply(scope.load(sources))))

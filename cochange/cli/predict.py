@@ -10,17 +10,18 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from cyclopts import Parameter
 
 import cochange as cc
-from cochange.cli.options import WHOLE, MaxFiles, Scope, Sources
-from cochange.cli.running import STDOUT, Output, say
-from cochange.defaults import MAX_FILES, QUERIES
-from cochange.errors import CochangeError, counted, notes_of, require_at_least
-from cochange.output import write_text
-from cochange.tables import BY_SUFFIX, markdown_text, printable
+from cochange.cli.options import MaxFiles, Sources
+from cochange.common.cli.running import STDOUT, Output, say
+from cochange.common.cli.scope import WHOLE, Scope
+from cochange.common.defaults import MAX_FILES, QUERIES
+from cochange.common.errors import CochangeError, counted, notes_of, require_at_least
+from cochange.common.output import write_text
+from cochange.common.tables import BY_SUFFIX, markdown_text, printable
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from cochange.mining.pending import Pending
+    from cochange.mining.git.pending import Pending
 
 CheckFormat = Literal["text", "markdown", "json", "github", "table", "csv", "tsv", "parquet"]
 _BY_SUFFIX: dict[str, CheckFormat] = {**BY_SUFFIX, ".txt": "text"}
@@ -46,7 +47,12 @@ def suggest(
     """
     history = scope.load([source], lines=False)
     output.show(
-        cc.suggest(history, [_inside(source, path) for path in paths], top=output.top or 10, max_files=max_files)
+        cc.suggest(
+            history,
+            [_inside(source, path) for path in paths],
+            top=output.top or 10,
+            max_files=max_files,
+        )
     )
 
 
@@ -98,7 +104,7 @@ def check(
     output
         Write to this file, not to stdout.
     """
-    from cochange.mining.pending import is_unborn, pending_changes
+    from cochange.mining.git.pending import is_unborn, pending_changes
 
     require_at_least(1, top=top)
     for name, score in [("--fail-above", fail_above), ("--min-score", min_score)]:
@@ -110,7 +116,7 @@ def check(
     pending = pending_changes(repo, base=base, staged=staged, cache=not scope.no_cache)
     history = scope.load([pending.source], lines=False)
 
-    from cochange.analysis.suggest import forgotten
+    from cochange.analysis.prediction.suggest import forgotten
 
     pending = _selected(pending, scope)
     table = forgotten(history, pending, top=top, max_files=max_files)
@@ -121,7 +127,9 @@ def check(
     if format == "github":
         _write(_annotations(table, pending.subfolder, failing), output)
     elif format == "text" or format == "markdown":
-        _write(_prose(table, pending, min(min_score, failing), markdown=format == "markdown"), output)
+        _write(
+            _prose(table, pending, min(min_score, failing), markdown=format == "markdown"), output
+        )
     else:
         Output(format=format, output=output).show(table)
     return int((table["score"] >= failing).any())
@@ -136,7 +144,10 @@ def _selected(pending: Pending, scope: Scope) -> Pending:
     from cochange.reshape.selection import path_mask
 
     edited, added = (pd.Series(paths, dtype="str") for paths in (pending.edited, pending.added))
-    edited, added = (tuple(p[path_mask(p, include=scope.include, exclude=scope.exclude)]) for p in (edited, added))
+    edited, added = (
+        tuple(p[path_mask(p, include=scope.include, exclude=scope.exclude)])
+        for p in (edited, added)
+    )
     return replace(pending, edited=edited, added=added)
 
 
@@ -155,18 +166,25 @@ def _prose(table: pd.DataFrame, pending: Pending, least: float, *, markdown: boo
     changed = f"You changed {counted(len(pending.edited) + len(pending.added), 'file')}"
     if table.empty:
         return f"{changed}. Nothing seems forgotten: no other file scores {least:g} or more.\n"
-    rows = [(_percent(score), path, reason) for path, score, reason in table.itertuples(index=False)]
+    rows = [
+        (_percent(score), path, reason) for path, score, reason in table.itertuples(index=False)
+    ]
     if markdown:
         lines = ["", "| Score | File | Reason |", "| ---: | --- | --- |"]
         lines += [f"| {' | '.join(map(markdown_text, row))} |" for row in rows]
     else:
-        lines = [f"{score:>5}  {printable(path)}\n       {printable(reason)}" for score, path, reason in rows]
+        lines = [
+            f"{score:>5}  {printable(path)}\n       {printable(reason)}"
+            for score, path, reason in rows
+        ]
     return "\n".join([f"{changed}. You may have forgotten:", *lines, ""])
 
 
 def _annotations(table: pd.DataFrame, subfolder: str, failing: float) -> str:
     def escaped(text: str, special: str) -> str:
-        return "".join(f"%{ord(character):02X}" if character in special else character for character in text)
+        return "".join(
+            f"%{ord(character):02X}" if character in special else character for character in text
+        )
 
     return "".join(
         f"::{'error' if score >= failing else 'warning'} file={printable(escaped(subfolder + path, _IN_PROPERTY))},"
@@ -205,4 +223,6 @@ def backtest(
     """
     analysis = cc.calibration if calibration else cc.backtest
     history = scope.load(sources, lines=False)
-    output.show(analysis(history, queries=queries, max_files=max_files, seed=seed, contents=not no_contents))
+    output.show(
+        analysis(history, queries=queries, max_files=max_files, seed=seed, contents=not no_contents)
+    )

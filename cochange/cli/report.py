@@ -10,11 +10,12 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 import cochange as cc
-from cochange.cli.options import WHOLE, Grouping, MaxFiles, MinShared, Scope, Sources
-from cochange.cli.running import default_folder
-from cochange.defaults import MAX_FILES, MIN_SHARED, REPORT_ROWS
-from cochange.output import atomic_file, check_folder
-from cochange.sidework import second_process
+from cochange.cli.options import Grouping, MaxFiles, MinShared, Sources
+from cochange.common.cli.running import default_folder
+from cochange.common.cli.scope import WHOLE, Scope
+from cochange.common.defaults import MAX_FILES, MIN_SHARED, REPORT_ROWS
+from cochange.common.output import atomic_file, check_folder
+from cochange.common.process.other_core import second_process
 
 
 def report(
@@ -63,10 +64,17 @@ def report(
     top
         The rows that a table shows on the page.
     """
-    summary_only = format == "markdown" and (output is None or output.suffix.lower() in (".md", ".markdown"))
+    summary_only = format == "markdown" and (
+        output is None or output.suffix.lower() in (".md", ".markdown")
+    )
     grouping = Grouping(teams=teams, tickets=tickets, author_day=author_day)
-    with tempfile.TemporaryDirectory() as scratch, second_process("matplotlib.pyplot", "cochange.reporting.review"):
-        folder = Path(scratch) if summary_only else output or default_folder("cochange-report", sources)
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        second_process("matplotlib.pyplot", "cochange.reporting.review"),
+    ):
+        folder = (
+            Path(scratch) if summary_only else output or default_folder("cochange-report", sources)
+        )
         check_folder(folder)
         written = cc.report(
             grouping.apply(scope.load(sources)),

@@ -13,7 +13,7 @@ import pandas as pd
 from scipy import sparse
 
 from cochange.analysis.incidence import count_pairs, emptied
-from cochange.errors import CochangeError
+from cochange.common.errors import CochangeError
 
 _TWO_DIGITS = decimal.Context(prec=2, rounding=decimal.ROUND_HALF_UP)
 _LINES = {"added": ("loc-added", "sum"), "deleted": ("loc-deleted", "sum")}
@@ -40,7 +40,9 @@ def _ratios(parts: pd.Series, wholes: pd.Series) -> list[float]:
     ]
 
 
-def _per(rows: pd.DataFrame, keys: str | list[str], columns: dict[str, tuple[str, str]]) -> pd.DataFrame:
+def _per(
+    rows: pd.DataFrame, keys: str | list[str], columns: dict[str, tuple[str, str]]
+) -> pd.DataFrame:
     return rows.groupby(keys, as_index=False).agg(**columns)
 
 
@@ -48,7 +50,9 @@ def _descending(table: pd.DataFrame, *columns: str) -> pd.DataFrame:
     return table.sort_values(list(columns), ascending=False, kind="stable")
 
 
-def _meetings(members: pd.Series, places: pd.Series, at_least: int) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
+def _meetings(
+    members: pd.Series, places: pd.Series, at_least: int
+) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
     """Each two members (a, b) with how many places they share, and how many places each is in."""
     member, names = members.factorize(sort=True)
     place = places.factorize()[0]
@@ -77,22 +81,33 @@ def _coupling(rows: pd.DataFrame, settings: Settings) -> pd.DataFrame:
     kept = (first + second >= 2 * settings.min_revs) & table["degree"].between(
         settings.min_coupling, settings.max_coupling
     )
-    table = _descending(table[kept], "degree", "average-revs").iloc[:, : None if settings.verbose else 4]
+    table = _descending(table[kept], "degree", "average-revs").iloc[
+        :, : None if settings.verbose else 4
+    ]
     return emptied(table, "No pair passes the thresholds -n, -m, -i, -x and -s.")
 
 
 def _soc(rows: pd.DataFrame, settings: Settings) -> pd.DataFrame:
     table = _per(
-        rows.assign(others=rows.groupby("rev")["entity"].transform("size") - 1), "entity", {"soc": ("others", "sum")}
+        rows.assign(others=rows.groupby("rev")["entity"].transform("size") - 1),
+        "entity",
+        {"soc": ("others", "sum")},
     )
-    return emptied(_descending(table[table["soc"] > settings.min_revs], "soc", "entity"), "No sum is above -n.")
+    return emptied(
+        _descending(table[table["soc"] > settings.min_revs], "soc", "entity"), "No sum is above -n."
+    )
 
 
 def _communication(rows: pd.DataFrame, _: Settings) -> pd.DataFrame:
     met, first, second = _meetings(rows["author"], rows["entity"], 1)
     met["average"] = (first + second + 1) // 2
     met["strength"] = 100 * met["shared"] // met["average"]
-    both = pd.concat([met.rename(columns=dict(zip(order, ("author", "peer"), strict=True))) for order in ("ab", "ba")])
+    both = pd.concat(
+        [
+            met.rename(columns=dict(zip(order, ("author", "peer"), strict=True)))
+            for order in ("ab", "ba")
+        ]
+    )
     return _descending(both, "strength", "author")
 
 
@@ -103,11 +118,15 @@ def _summary(rows: pd.DataFrame, _: Settings) -> pd.DataFrame:
         "entities-changed": len(rows),
         "authors": rows["author"].nunique(),
     }
-    return pd.DataFrame({"statistic": [f"number-of-{name}" for name in values], "value": list(values.values())})
+    return pd.DataFrame(
+        {"statistic": [f"number-of-{name}" for name in values], "value": list(values.values())}
+    )
 
 
 def _effort(rows: pd.DataFrame) -> pd.DataFrame:
-    table = rows.groupby(["entity", "author"], as_index=False, sort=False).agg(**{"author-revs": ("rev", "size")})
+    table = rows.groupby(["entity", "author"], as_index=False, sort=False).agg(
+        **{"author-revs": ("rev", "size")}
+    )
     table["total-revs"] = table.groupby("entity")["author-revs"].transform("sum")
     return table.sort_values(["entity", "author-revs"], ascending=[True, False], kind="stable")
 
@@ -125,7 +144,9 @@ def _main_developer(shares: pd.DataFrame, measure: str, name: str) -> pd.DataFra
     """Each entity's author with the most of ``measure``; of equals, the first in ``shares``."""
     shares = shares.assign(total=shares.groupby("entity")[measure].transform("sum"))
     best = _descending(shares, measure).drop_duplicates("entity").sort_values("entity")
-    best = best[["entity", "author", measure, "total"]].assign(ownership=_ratios(best[measure], best["total"]))
+    best = best[["entity", "author", measure, "total"]].assign(
+        ownership=_ratios(best[measure], best["total"])
+    )
     return best.set_axis(["entity", "main-dev", name, f"total-{name}", "ownership"], axis=1)
 
 
@@ -146,7 +167,9 @@ def _age(rows: pd.DataFrame, settings: Settings) -> pd.DataFrame:
     try:
         now = now if settings.today is None else dt.datetime.strptime(settings.today, "%Y-%m-%d")
     except ValueError:
-        raise CochangeError(f"Cannot read the date {settings.today!r} of -d. Write it as 2021-06-08.") from None
+        raise CochangeError(
+            f"Cannot read the date {settings.today!r} of -d. Write it as 2021-06-08."
+        ) from None
     dates = pd.to_datetime(rows["date"], format="%Y-%m-%d")
     last = dates[dates < now].groupby(rows["entity"]).max()
     short = np.minimum(last.dt.day, pd.Timestamp(now).days_in_month) > now.day
@@ -162,9 +185,13 @@ def _messages(rows: pd.DataFrame, settings: Settings) -> pd.DataFrame:
     try:
         pattern = re.compile(settings.expression)
     except re.error as error:
-        raise CochangeError(f"-e {settings.expression!r} is no regular expression: {error}.") from None
+        raise CochangeError(
+            f"-e {settings.expression!r} is no regular expression: {error}."
+        ) from None
     found = np.array([bool(pattern.search(message)) for message in rows["message"].tolist()], bool)
-    return _descending(_per(rows[found], "entity", {"matches": ("rev", "size")}), "matches", "entity")
+    return _descending(
+        _per(rows[found], "entity", {"matches": ("rev", "size")}), "matches", "entity"
+    )
 
 
 _REVS = {"n-revs": ("rev", "size")}
@@ -185,7 +212,9 @@ ANALYSES: dict[str, Callable[[pd.DataFrame, Settings], pd.DataFrame]] = {
     "main-dev": lambda rows, _: _main_developer(_ownership(rows)[::-1], "added", "added"),
     "main-dev-by-revs": lambda rows, _: _main_developer(_effort(rows), "author-revs", "added"),
     "messages": _messages,
-    "refactoring-main-dev": lambda rows, _: _main_developer(_ownership(rows)[::-1], "deleted", "removed"),
+    "refactoring-main-dev": lambda rows, _: _main_developer(
+        _ownership(rows)[::-1], "deleted", "removed"
+    ),
     "revisions": lambda rows, _: _descending(_per(rows, "entity", _REVS), "n-revs"),
     "soc": _soc,
     "summary": _summary,

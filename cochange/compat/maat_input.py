@@ -11,11 +11,11 @@ import re
 import numpy as np
 import pandas as pd
 
-from cochange.errors import CochangeError, counted, with_notes
-from cochange.history import make_table
+from cochange.common.errors import CochangeError, counted, with_notes
+from cochange.common.schemas import make_table
+from cochange.common.textfiles import read_text
 from cochange.mining.logfile import read_log
 from cochange.reshape.groupfiles import read_teams
-from cochange.textfiles import read_text
 
 _ROWS = {
     "author": "str",
@@ -37,22 +37,31 @@ def read_rows(
     records = []
     for entry in entries:
         if (moment := entry.moment) is None:
-            raise CochangeError(f"Cannot read the date of commit {entry.hash}. Write the log with --date=short.")
+            raise CochangeError(
+                f"Cannot read the date of commit {entry.hash}. Write the log with --date=short."
+            )
         about = (entry.name, entry.hash, moment.date().isoformat())
         message = next(filter(None, entry.message), "-")
         records += [(*about, path, message, added, deleted) for added, deleted, path in entry.files]
     rows = make_table(_ROWS, pd.DataFrame(records, columns=list(_ROWS), dtype=object))
     if groups is not None:
         layers = _read_layers(groups)
-        layer_of = {path: next((n for p, n in layers if p.search(path)), None) for path in rows["entity"].unique()}
+        layer_of = {
+            path: next((n for p, n in layers if p.search(path)), None)
+            for path in rows["entity"].unique()
+        }
         if outside := sum(layer is None for layer in layer_of.values()):
             notes.append(f"Left out {counted(outside, 'path')} in no group.")
-        rows = make_table(_ROWS, rows.assign(entity=rows["entity"].map(layer_of)).dropna(subset="entity"))
+        rows = make_table(
+            _ROWS, rows.assign(entity=rows["entity"].map(layer_of)).dropna(subset="entity")
+        )
     if days is not None:
         rows = _in_windows(rows, days)
     if teams is not None:
         team_of = read_teams(teams)
-        rows["author"] = pd.array([team_of.get(name, name) for name in rows["author"].tolist()], dtype="str")
+        rows["author"] = pd.array(
+            [team_of.get(name, name) for name in rows["author"].tolist()], dtype="str"
+        )
     return with_notes(rows, *notes)
 
 
@@ -65,9 +74,16 @@ def _read_layers(path: File) -> list[tuple[re.Pattern[str], str]]:
         try:
             if not (where and arrow and name):
                 raise re.error("it is not of the form: folder => name")
-            layers.append((re.compile(where if where[0] == "^" else f"^{re.escape(where.rstrip('/'))}/"), name))
+            layers.append(
+                (
+                    re.compile(where if where[0] == "^" else f"^{re.escape(where.rstrip('/'))}/"),
+                    name,
+                )
+            )
         except re.error as error:
-            raise CochangeError(f"Cannot read line {number} of {os.fspath(path)}: {error}.") from None
+            raise CochangeError(
+                f"Cannot read line {number} of {os.fspath(path)}: {error}."
+            ) from None
     return layers
 
 

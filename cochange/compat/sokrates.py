@@ -13,14 +13,15 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from cochange.analysis.graph import SOKRATES_COLUMNS
+from cochange.analysis.coupling.graph import SOKRATES_COLUMNS
 from cochange.analysis.incidence import count_pairs, emptied
-from cochange.errors import CochangeError, require_at_least, with_notes
-from cochange.examples import PREFIX, example_path
-from cochange.history import History, make_table
+from cochange.common.errors import CochangeError, require_at_least, with_notes
+from cochange.common.examples import PREFIX, example_path
+from cochange.common.schemas import make_table
+from cochange.common.tables import undefused
+from cochange.common.textfiles import header_key, open_text, read_text, split_table
+from cochange.history import History
 from cochange.reshape.selection import Moment, period_mask
-from cochange.tables import undefused
-from cochange.textfiles import header_key, open_text, read_text, split_table
 
 _SCHEMA = dict(zip(SOKRATES_COLUMNS, ("str", "str", "int64", "int64", "int64"), strict=True))
 _KEYS = [header_key(column) for column in SOKRATES_COLUMNS]
@@ -50,33 +51,47 @@ def cocommits(
             "--merges (merges=True)."
         )
     paths = pd.Index(history.files["path"][history.files["alive"]].unique())
-    rows = pd.concat([table[["commit", "path", "status"]] for table in (history.changes, history.merge_changes)])
-    commit, file = rows["commit"].to_numpy(), paths.get_indexer(rows["path"])
-    counts = (commits["parents"] > 0 if merges else commits["parents"] == 1).to_numpy() & period_mask(
-        commits["time"], until=until
+    rows = pd.concat(
+        [table[["commit", "path", "status"]] for table in (history.changes, history.merge_changes)]
     )
+    commit, file = rows["commit"].to_numpy(), paths.get_indexer(rows["path"])
+    counts = (
+        commits["parents"] > 0 if merges else commits["parents"] == 1
+    ).to_numpy() & period_mask(commits["time"], until=until)
     if max_files:
         merged = np.bincount(history.merge_changes["commit"], minlength=len(commits))
         counts &= commits["size"].to_numpy() + merged <= max_files
     kept = (file >= 0) & (rows["status"] != "D").to_numpy() & counts[commit]
     totals = np.bincount(file[kept], minlength=len(paths))
     kept &= period_mask(commits["time"], since=since, until=until)[commit]
-    matrix = sparse.csr_array((np.ones(kept.sum(), "int32"), (file[kept], commit[kept])), (len(paths), len(commits)))
+    matrix = sparse.csr_array(
+        (np.ones(kept.sum(), "int32"), (file[kept], commit[kept])), (len(paths), len(commits))
+    )
     a, b, shared = count_pairs(matrix, min_shared)
     order = np.lexsort((b, a, -shared))
     columns = (paths[a], paths[b], shared, totals[a], totals[b])
-    table = make_table(_SCHEMA, {name: values[order] for name, values in zip(_SCHEMA, columns, strict=True)})
+    table = make_table(
+        _SCHEMA, {name: values[order] for name, values in zip(_SCHEMA, columns, strict=True)}
+    )
     if merges and not all(source.revision for source in history.provenance.sources):
         with_notes(
-            table, "A saved log holds no merges' diffs, so merges are not counted. The repository itself has them."
+            table,
+            "A saved log holds no merges' diffs, so merges are not counted. The repository itself has them.",
         )
-    return emptied(table, f"No two of these files share --min-shared {min_shared} commits in this period.")
+    return emptied(
+        table, f"No two of these files share --min-shared {min_shared} commits in this period."
+    )
 
 
 def is_cocommits(path: str | os.PathLike[str]) -> bool:
     """Whether a file opens like a co-commit table."""
     with open_text(path) as stream:
-        return bool(re.search(r"(?im)^\W*file[ _]1\b.*same[ _]commits|same[ _]commits.*file[ _]1", stream.read(4096)))
+        return bool(
+            re.search(
+                r"(?im)^\W*file[ _]1\b.*same[ _]commits|same[ _]commits.*file[ _]1",
+                stream.read(4096),
+            )
+        )
 
 
 def read_cocommits(path: str | os.PathLike[str]) -> pd.DataFrame:
@@ -85,13 +100,17 @@ def read_cocommits(path: str | os.PathLike[str]) -> pd.DataFrame:
         path = example_path(os.fspath(path), "-cocommits.tsv")
     header, rows = split_table(read_text(path), lambda keys: set(_KEYS) <= set(keys))
     if not header:
-        raise CochangeError(f"{os.fspath(path)} is no co-commit table: it needs the columns {', '.join(_SCHEMA)}.")
+        raise CochangeError(
+            f"{os.fspath(path)} is no co-commit table: it needs the columns {', '.join(_SCHEMA)}."
+        )
     places = [header.index(key) for key in _KEYS]
     records = []
     for number, cells in rows:
         first, second, *counts = (cells[place] for place in places)
         counts = [re.sub(r"[,.'\s](?=\d{3}\b)|[.,]0{1,2}$", "", count) for count in counts]
         if not (first and second and all(re.fullmatch(r"[0-9]{1,15}", count) for count in counts)):
-            raise CochangeError(f"Line {number} of {os.fspath(path)} needs two paths and three whole numbers.")
+            raise CochangeError(
+                f"Line {number} of {os.fspath(path)} needs two paths and three whole numbers."
+            )
         records.append((undefused(first), undefused(second), *map(int, counts)))
     return make_table(_SCHEMA, pd.DataFrame(records, columns=list(_SCHEMA)))

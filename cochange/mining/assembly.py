@@ -11,13 +11,14 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from cochange.errors import counted
-from cochange.history import ALIASES, CHANGES, COMMITS, CREDITS, FILES, History, Provenance, make_table
-from cochange.mining.lineage import Lineage
-from cochange.mining.mailmap import Mailmap
-from cochange.mining.people import co_authors, identify, is_bot
+from cochange.common.errors import counted
+from cochange.common.schemas import make_table
+from cochange.history import ALIASES, CHANGES, COMMITS, CREDITS, FILES, History, Provenance
+from cochange.mining.git.repository import decode
+from cochange.mining.identity.lineage import Lineage
+from cochange.mining.identity.mailmap import Mailmap
+from cochange.mining.identity.people import co_authors, identify, is_bot
 from cochange.mining.records import Change, Commit, Standing
-from cochange.mining.repository import decode
 
 
 def _numbers(values: Sequence[int | None]) -> Any:
@@ -26,7 +27,10 @@ def _numbers(values: Sequence[int | None]) -> Any:
 
 def _paths(paths: Sequence[bytes | None]) -> Any:
     coded = pa.array(paths, pa.binary()).dictionary_encode()
-    return pd.array(pa.array(map(decode, coded.dictionary.to_pylist()), pa.string()).take(coded.indices), dtype="str")
+    return pd.array(
+        pa.array(map(decode, coded.dictionary.to_pylist()), pa.string()).take(coded.indices),
+        dtype="str",
+    )
 
 
 def _changes_and_files(
@@ -35,16 +39,21 @@ def _changes_and_files(
     counts = [len(commit.changes) if len(commit.parents) < 2 else 0 for commit in commits]
     rows = [change for commit in commits if len(commit.parents) < 2 for change in commit.changes]
     column = (
-        dict(zip(Change._fields, zip(*rows, strict=True), strict=True)) if rows else dict.fromkeys(Change._fields, ())
+        dict(zip(Change._fields, zip(*rows, strict=True), strict=True))
+        if rows
+        else dict.fromkeys(Change._fields, ())
     )
     last_kinds = dict(zip(lineage.files, column["kind"], strict=True))
     order = sorted(
-        last_kinds.keys() | lineage.alive, key=lambda f: (decode(lineage.last_paths[f]), f not in lineage.alive, f)
+        last_kinds.keys() | lineage.alive,
+        key=lambda f: (decode(lineage.last_paths[f]), f not in lineage.alive, f),
     )
     numbers = np.zeros(len(lineage.last_paths), "int32")
     numbers[order] = np.arange(len(order))
     facts = [
-        standing.get(lineage.last_paths[file], Standing()) if file in lineage.alive else Standing(last_kinds[file])
+        standing.get(lineage.last_paths[file], Standing())
+        if file in lineage.alive
+        else Standing(last_kinds[file])
         for file in order
     ]
     files = {
@@ -71,7 +80,9 @@ def _changes_and_files(
     changes = changes[np.repeat([commit.counts for commit in commits], counts)]
     # An unnoticed rename on one branch can make one file appear twice in a commit, as a deletion and as an addition.
     changes = changes.assign(gone=changes["status"] == "D").sort_values(["commit", "file", "gone"])
-    return make_table(CHANGES, changes.drop_duplicates(["commit", "file"])), make_table(FILES, files)
+    return make_table(CHANGES, changes.drop_duplicates(["commit", "file"])), make_table(
+        FILES, files
+    )
 
 
 def with_files(
@@ -79,8 +90,12 @@ def with_files(
 ) -> History:
     """What `assemble` made of these commits, with their changes and files."""
     changes, files = _changes_and_files(commits, lineage, standing)
-    sizes = np.bincount(changes["commit"][changes["edited"]], minlength=len(commits)).astype(COMMITS["size"])
-    return replace(history, commits=history.commits.assign(size=sizes), changes=changes, files=files)
+    sizes = np.bincount(changes["commit"][changes["edited"]], minlength=len(commits)).astype(
+        COMMITS["size"]
+    )
+    return replace(
+        history, commits=history.commits.assign(size=sizes), changes=changes, files=files
+    )
 
 
 def assemble(
@@ -96,7 +111,9 @@ def assemble(
 
     ``ignored`` holds hashes that earn no credit; ``merges`` marks merges whose parents are unknown.
     """
-    parents = [2 if position in merges else len(commit.parents) for position, commit in enumerate(commits)]
+    parents = [
+        2 if position in merges else len(commit.parents) for position, commit in enumerate(commits)
+    ]
     authors = [(commit.name, commit.email) for commit in commits]
     teams = [
         list(dict.fromkeys([author, *co_authors(commit.message)]))
@@ -107,9 +124,16 @@ def assemble(
     uses = Counter(authors) + Counter(other for team in teams for other in team[1:])
     label = {who: str(number) for number, who in enumerate(uses)}
     bots = {who for who in uses if is_bot(*who) or is_bot(*(mailmap.lookup(*who) or ("", "")))}
-    credited = [(position, label[who], 1.0) for position, team in enumerate(teams) for who in team if who not in bots]
+    credited = [
+        (position, label[who], 1.0)
+        for position, team in enumerate(teams)
+        for who in team
+        if who not in bots
+    ]
     messages = [commit.message.strip().partition("\n") for commit in commits]
-    times = np.array(["NaT" if commit.time is None else commit.time for commit in commits], "datetime64[s]")
+    times = np.array(
+        ["NaT" if commit.time is None else commit.time for commit in commits], "datetime64[s]"
+    )
     table = {
         "commit": range(len(commits)),
         "hash": [commit.hash for commit in commits],
@@ -124,11 +148,11 @@ def assemble(
         "ignored": [commit.hash in ignored for commit in commits],
     }
     if undated := int(np.isnat(times).sum()):
-        note = (
-            f"No date could be read for {counted(undated, 'commit')}; a period (since, until) leaves such commits out."
-        )
+        note = f"No date could be read for {counted(undated, 'commit')}; a period (since, until) leaves such commits out."
         provenance = replace(provenance, notes=(*provenance.notes, note))
-    aliases = pd.DataFrame([(label[who], *who, count, "") for who, count in uses.items()], columns=list(ALIASES))
+    aliases = pd.DataFrame(
+        [(label[who], *who, count, "") for who, count in uses.items()], columns=list(ALIASES)
+    )
     history = History(
         make_table(COMMITS, table),
         make_table(CHANGES),

@@ -14,12 +14,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cochange.errors import CochangeError, counted
-from cochange.mining.lineage import trace
-from cochange.mining.mailmap import Mailmap
+from cochange.common.errors import CochangeError, counted
+from cochange.common.textfiles import open_text
+from cochange.mining.git.repository import decode
+from cochange.mining.identity.lineage import trace
+from cochange.mining.identity.mailmap import Mailmap
 from cochange.mining.records import Change, Commit, Standing
-from cochange.mining.repository import decode
-from cochange.textfiles import open_text
 
 if TYPE_CHECKING:
     from cochange.history import History
@@ -49,7 +49,9 @@ class Entry:
     date: str = ""
     merge: bool = False
     message: list[str] = field(default_factory=list)
-    files: list[tuple[int | None, int | None, str]] = field(default_factory=list)  # added, deleted, path as printed
+    files: list[tuple[int | None, int | None, str]] = field(
+        default_factory=list
+    )  # added, deleted, path as printed
     statuses: dict[str, str] = field(default_factory=dict)
 
     @property
@@ -57,7 +59,11 @@ class Entry:
         """The date in the author's zone, or in UTC if the log gives none. None if it cannot be read."""
         for form in (None, *_GIT_DATES):
             try:
-                moment = dt.datetime.strptime(self.date, form) if form else dt.datetime.fromisoformat(self.date)
+                moment = (
+                    dt.datetime.strptime(self.date, form)
+                    if form
+                    else dt.datetime.fromisoformat(self.date)
+                )
                 return moment if moment.tzinfo else moment.replace(tzinfo=dt.UTC)
             except ValueError:
                 continue
@@ -68,7 +74,9 @@ class Entry:
 def _start(line: str) -> Entry | None:
     if found := _DEFAULT.fullmatch(line):
         return Entry(found[1])
-    line = line.removesuffix("'") if line.startswith("'") else line  # cmd.exe passes the quotes on to git
+    line = (
+        line.removesuffix("'") if line.startswith("'") else line
+    )  # cmd.exe passes the quotes on to git
     if found := _GIT2.fullmatch(line):
         return Entry(found[1], name=found[3], date=found[2], message=[found[4] or ""])
     if found := _GIT.fullmatch(line):
@@ -112,7 +120,9 @@ def read_log(path: str | os.PathLike[str]) -> tuple[list[Entry], list[str]]:
                 break
     if not any(entry.files for entry in entries):
         lack = "lists no files" if entries else "is not a repository, a saved history or a git log"
-        raise CochangeError(f"{os.fspath(path)} {lack}. Write a log with: git log --numstat --summary > history.log")
+        raise CochangeError(
+            f"{os.fspath(path)} {lack}. Write a log with: git log --numstat --summary > history.log"
+        )
     note = f"Passed over {counted(unread, 'line')} of the log that could not be read; the first is line {first}."
     return entries, [note] if unread else []
 
@@ -131,7 +141,10 @@ def _old_and_new(printed: str) -> tuple[bytes | None, bytes]:
     if " => " not in printed:
         return None, unquoted(printed)
     if found := re.fullmatch(r"(.*/|)\{(.*) => (.*)\}(/.*|)", printed):
-        old, new = (f"{found[1]}{part}{found[4]}".replace("//", "/").lstrip("/") for part in found.group(2, 3))
+        old, new = (
+            f"{found[1]}{part}{found[4]}".replace("//", "/").lstrip("/")
+            for part in found.group(2, 3)
+        )
     else:
         old, new = printed.split(" => ", 1)
     return unquoted(old), unquoted(new)
@@ -149,7 +162,15 @@ def _commits(entries: list[Entry]) -> tuple[list[Commit], dict[bytes, int | None
         for added, deleted, printed in [] if entry.merge else entry.files:
             old, path = _old_and_new(printed)
             fresh = (path not in sizes or path in gone) and not deleted
-            status = "R" if old else entry.statuses.get(printed, "M") if summarised else "A" if fresh else "M"
+            status = (
+                "R"
+                if old
+                else entry.statuses.get(printed, "M")
+                if summarised
+                else "A"
+                if fresh
+                else "M"
+            )
             if old:
                 sizes[path], moved[old] = sizes.get(old), path
                 sizes.setdefault(old, None)
@@ -158,20 +179,40 @@ def _commits(entries: list[Entry]) -> tuple[list[Commit], dict[bytes, int | None
                 gone.discard(path)
                 moved.pop(path, None)
             home, hops = path, 0
-            while home in moved and hops < len(moved):  # an edit on a branch that had not seen the rename
+            while home in moved and hops < len(
+                moved
+            ):  # an edit on a branch that had not seen the rename
                 home, hops = moved[home], hops + 1
             before = 0 if status == "A" else sizes.get(home)
-            sizes[home] = None if before is None or added is None or deleted is None else before + added - deleted
+            sizes[home] = (
+                None
+                if before is None or added is None or deleted is None
+                else before + added - deleted
+            )
             if not summarised and status == "M" and deleted and not added and sizes[home] == 0:
                 status = "D"
             if status == "D":
                 gone.add(path)
             edited = bool(added or deleted) or status in "AD" or (added is None and not old)
-            changes.append(Change(status, path, old, "binary" if added is None else "text", edited, added, deleted))
+            changes.append(
+                Change(
+                    status, path, old, "binary" if added is None else "text", edited, added, deleted
+                )
+            )
         moment = entry.moment
         time = None if moment is None else int(moment.timestamp())
         parents = (len(commits) - 1,) if commits else ()
-        commits.append(Commit(entry.hash, parents, time, entry.name, entry.email, "\n".join(entry.message), changes))
+        commits.append(
+            Commit(
+                entry.hash,
+                parents,
+                time,
+                entry.name,
+                entry.email,
+                "\n".join(entry.message),
+                changes,
+            )
+        )
     return commits, sizes
 
 
@@ -188,13 +229,21 @@ def log_history(path: Path, mailmap: Mailmap, *, merge_aliases: bool) -> History
     if not (first and last and first < last):  # git writes the newest first, unless told --reverse
         entries.reverse()
     commits, sizes = _commits(entries)
-    binary = {change.path for commit in commits for change in commit.changes if change.kind == "binary"}
+    binary = {
+        change.path for commit in commits for change in commit.changes if change.kind == "binary"
+    }
     standing = {
-        name: Standing("binary" if name in binary else "text", size if size is not None and size >= 0 else None)
+        name: Standing(
+            "binary" if name in binary else "text", size if size is not None and size >= 0 else None
+        )
         for name, size in sizes.items()
     }
-    guessed = "Sizes" if any(entry.statuses for entry in entries) else "Sizes, new files and deletions"
-    notes.append(f"{guessed} are inferred from the log's line counts, and renames are followed in the log's order.")
+    guessed = (
+        "Sizes" if any(entry.statuses for entry in entries) else "Sizes, new files and deletions"
+    )
+    notes.append(
+        f"{guessed} are inferred from the log's line counts, and renames are followed in the log's order."
+    )
     name = decode(os.fsencode(path.name)).removesuffix(".gz").rsplit(".", 1)[0] or "log"
     history = assemble(
         commits,

@@ -27,7 +27,9 @@ class Commit(NamedTuple):
     email: str
     message: str
     changes: list[Change]
-    counts: bool = True  # false where the changes only say which files exist: at a shallow clone's boundary
+    counts: bool = (
+        True  # false where the changes only say which files exist: at a shallow clone's boundary
+    )
 
 
 class Standing(NamedTuple):

@@ -12,9 +12,10 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from cochange.errors import CochangeError
-from cochange.history import TABLES, History, Provenance, Source, make_table
-from cochange.output import atomic_file
+from cochange.common.errors import CochangeError
+from cochange.common.output import atomic_file
+from cochange.common.schemas import make_table
+from cochange.history import TABLES, History, Provenance, Source
 
 FORMAT = "cochange-history"
 VERSION = 1
@@ -38,7 +39,10 @@ def to_bytes(history: History, *, small: bool = True) -> bytes:
             ).replace_schema_metadata()
             member = io.BytesIO()
             pq.write_table(
-                table.combine_chunks(), member, compression="zstd" if small else "lz4", write_statistics=False
+                table.combine_chunks(),
+                member,
+                compression="zstd" if small else "lz4",
+                write_statistics=False,
             )
             archive.writestr(zipfile.ZipInfo(f"{name}.parquet"), member.getvalue())
     return buffer.getvalue()
@@ -60,13 +64,18 @@ def from_bytes(content: bytes, origin: str) -> History:
                 )
             tables = {
                 name: make_table(
-                    schema, pq.ParquetFile(pa.BufferReader(archive.read(f"{name}.parquet"))).read().to_pandas()
+                    schema,
+                    pq.ParquetFile(pa.BufferReader(archive.read(f"{name}.parquet")))
+                    .read()
+                    .to_pandas(),
                 )
                 for name, schema in TABLES.items()
             }
         facts = manifest["provenance"]
         facts["sources"] = [Source(**source | {"location": ""}) for source in facts["sources"]]
-        facts = {key: tuple(value) if isinstance(value, list) else value for key, value in facts.items()}
+        facts = {
+            key: tuple(value) if isinstance(value, list) else value for key, value in facts.items()
+        }
         for table in tables.values():
             for key in {"commit", "file"} & set(table):
                 if not table[key].between(0, len(tables[f"{key}s"]) - 1).all():
@@ -84,7 +93,9 @@ def from_bytes(content: bytes, origin: str) -> History:
         RuntimeError,
         EOFError,
     ) as error:
-        raise CochangeError(f"{origin} is not a whole saved history ({error}). Copy or mine it again.") from None
+        raise CochangeError(
+            f"{origin} is not a whole saved history ({error}). Copy or mine it again."
+        ) from None
 
 
 def save(history: History, path: str | os.PathLike[str]) -> None:

@@ -8,12 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cochange.errors import CochangeError
-from cochange.examples import PREFIX, example_path
-from cochange.mining import remote
+from cochange.common.errors import CochangeError
+from cochange.common.examples import PREFIX, example_path
+from cochange.common.source_names import split_source
+from cochange.mining.git import remote
+from cochange.mining.git.repository import find_repository
+from cochange.mining.identity.mailmap import Mailmap, read_aliases
 from cochange.mining.local import mine_repository
-from cochange.mining.mailmap import Mailmap, read_aliases
-from cochange.mining.repository import find_repository
 
 if TYPE_CHECKING:
     from cochange.history import History
@@ -52,11 +53,15 @@ def mine(
     cache
         Ask git only about the commits that no earlier run has seen.
     """
-    names = [os.fspath(name) for name in ([source] if isinstance(source, str | os.PathLike) else source)]
+    names = [
+        os.fspath(name) for name in ([source] if isinstance(source, str | os.PathLike) else source)
+    ]
     if not names or not all(names):
         raise CochangeError("No source was given. Name a repository, or try example:flexflow.")
     if twice := [name for position, name in enumerate(names) if name in names[:position]]:
-        raise CochangeError(f"{remote.without_secrets(twice[0])} is given twice. Give each source once.")
+        raise CochangeError(
+            f"{remote.without_secrets(twice[0])} is given twice. Give each source once."
+        )
     overrides = read_aliases(aliases)
     histories = []
     for name in names:
@@ -68,14 +73,21 @@ def mine(
             try:
                 repository = replace(find_repository(folder, wanted), name=remote.name_of(place))
             except CochangeError as error:
-                raise CochangeError(str(error).replace(str(folder), remote.without_secrets(place))) from None
+                raise CochangeError(
+                    str(error).replace(str(folder), remote.without_secrets(place))
+                ) from None
         elif os.path.isdir(place):
             repository = find_repository(Path(place), wanted)
         else:
             histories.append(_from_file(place, wanted, overrides, merge_aliases))
             continue
         history = mine_repository(
-            repository, lines=lines, merges=merges, aliases=overrides, merge_aliases=merge_aliases, cache=cache
+            repository,
+            lines=lines,
+            merges=merges,
+            aliases=overrides,
+            merge_aliases=merge_aliases,
+            cache=cache,
         )
         provenance = replace(history.provenance, notes=(*notes, *history.provenance.notes))
         histories.append(replace(history, provenance=provenance))
@@ -86,30 +98,26 @@ def mine(
     return join(histories, Mailmap(overrides), merge_aliases=merge_aliases)
 
 
-def split_source(source: str) -> tuple[str, str | None]:
-    """``SOURCE#REV`` as its two parts. A ``#`` that is part of an existing path stays in it."""
-    source = os.path.expanduser(source)
-    cuts = [at for at, character in enumerate(source) if character == "#"]
-    if not cuts or os.path.exists(source):
-        return source, None
-    cut = next((at for at in reversed(cuts) if os.path.exists(source[:at])), cuts[0])
-    return source[:cut], source[cut + 1 :] or None
-
-
 def _from_file(place: str, rev: str | None, overrides: str, merge_aliases: bool) -> History:
+    from cochange.mining.identity.people import identify
     from cochange.mining.logfile import log_history
-    from cochange.mining.people import identify
     from cochange.mining.saved import load
 
     path = example_path(place, ".cochange") if place.startswith(PREFIX) else Path(place)
     if not path.exists():
-        raise CochangeError(f"{place} does not exist. Give a repository, a URL, a saved history or log, or an example.")
+        raise CochangeError(
+            f"{place} does not exist. Give a repository, a URL, a saved history or log, or an example."
+        )
     saved = False
     if path.is_file():
         with path.open("rb") as stream:
             saved = stream.read(4) == b"PK\x03\x04"
-    history = load(path) if saved else log_history(path, Mailmap(overrides), merge_aliases=merge_aliases)
-    if rev is not None and not (len(rev) > 3 and any(s.revision.startswith(rev) for s in history.provenance.sources)):
+    history = (
+        load(path) if saved else log_history(path, Mailmap(overrides), merge_aliases=merge_aliases)
+    )
+    if rev is not None and not (
+        len(rev) > 3 and any(s.revision.startswith(rev) for s in history.provenance.sources)
+    ):
         raise CochangeError(
             f"{place} holds one revision only, so it cannot give {rev!r}. Use --until, or the repository."
         )

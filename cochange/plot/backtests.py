@@ -7,16 +7,20 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from cochange.errors import CochangeError, notes_of
-from cochange.plot.colours import COLOURS, GREY, INK
-from cochange.plot.paper import axes_for, label, styled
+from cochange.common.errors import CochangeError, notes_of
+from cochange.common.figures.colours import COLOURS, GREY, INK
+from cochange.common.figures.paper import axes_for, label, styled
 
 
 def _require(table: pd.DataFrame, column: str, maker: str) -> None:
     if column not in table:
-        raise CochangeError(f"This table has no {column} column. Give the result of cochange.{maker}.")
+        raise CochangeError(
+            f"This table has no {column} column. Give the result of cochange.{maker}."
+        )
     if table.empty:
-        raise CochangeError(f"There is nothing to draw. {' '.join(notes_of(table)) or 'The table has no rows.'}")
+        raise CochangeError(
+            f"There is nothing to draw. {' '.join(notes_of(table)) or 'The table has no rows.'}"
+        )
 
 
 @styled
@@ -33,7 +37,9 @@ def backtest(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     rows = np.arange(len(table))
     reach = np.abs([table["map_low"] - values, table["map_high"] - values])
     colours = [COLOURS[0] if method == "cochange" else GREY for method in table["method"]]
-    ax.barh(rows, values, 0.65, color=colours, xerr=reach, error_kw={"ecolor": INK, "linewidth": 0.8})
+    ax.barh(
+        rows, values, 0.65, color=colours, xerr=reach, error_kw={"ecolor": INK, "linewidth": 0.8}
+    )
     for row, value, end in zip(rows, values, table["map_high"], strict=True):
         ax.annotate(f"{value:.2f}", (end, row), (4, 0), textcoords="offset points", va="center")
     ax.set_yticks(rows, [label(method) for method in table["method"]])
@@ -47,15 +53,33 @@ def _by_repository(table: pd.DataFrame, ax: Axes | None) -> Axes:
     ax = axes_for(ax, aspect=0.14 + 0.045 * len(ours))
     rows = {name: row for row, name in enumerate(ours["repository"])}
     ax.hlines(range(len(ours)), ours["map_low"], ours["map_high"], color=COLOURS[0], linewidth=1)
-    looks = [("cochange", "o", COLOURS[0]), ("tarmaq", "s", COLOURS[1]), ("pairwise", "^", COLOURS[2])]
+    looks = [
+        ("cochange", "o", COLOURS[0]),
+        ("tarmaq", "s", COLOURS[1]),
+        ("pairwise", "^", COLOURS[2]),
+    ]
     for method, marker, colour in [*looks, ("rose", "d", COLOURS[3]), ("popularity", "x", GREY)]:
         own = table[table["method"] == method]
-        ax.plot(own["map_at_10"], own["repository"].map(rows), marker, color=colour, markersize=4, label=method)
+        ax.plot(
+            own["map_at_10"],
+            own["repository"].map(rows),
+            marker,
+            color=colour,
+            markersize=4,
+            label=method,
+        )
     ax.set_yticks(range(len(rows)), [label(name, 24) for name in rows])
     ax.set(xlim=(0, None), ylim=(-0.6, len(rows) - 0.4))
     ax.set_xlabel("MAP@10 (line: 95% interval)")
     ax.grid(axis="y")
-    ax.legend(loc="lower center", bbox_to_anchor=(0.45, 1), ncols=5, columnspacing=0.6, handletextpad=0, borderpad=0)
+    ax.legend(
+        loc="lower center",
+        bbox_to_anchor=(0.45, 1),
+        ncols=5,
+        columnspacing=0.6,
+        handletextpad=0,
+        borderpad=0,
+    )
     return ax
 
 
@@ -66,13 +90,29 @@ def calibration(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     ax = axes_for(ax, aspect=0.55)
     thresholds = table["threshold"]
     if "true_low" in table:
-        ax.fill_between(thresholds, table["true_low"], table["true_high"], color=COLOURS[0], alpha=0.15, linewidth=0)
+        ax.fill_between(
+            thresholds,
+            table["true_low"],
+            table["true_high"],
+            color=COLOURS[0],
+            alpha=0.15,
+            linewidth=0,
+        )
     for column, text, look, colour in [
         ("came_true", "warnings that come true", "o-", COLOURS[0]),
         ("caught", "incomplete commits caught", "s--", COLOURS[2]),
         ("false_alarms", "complete commits warned", "^:", COLOURS[1]),
     ]:
-        ax.plot(thresholds, table[column], look, color=colour, markersize=4, linewidth=1.2, label=text, clip_on=False)
+        ax.plot(
+            thresholds,
+            table[column],
+            look,
+            color=colour,
+            markersize=4,
+            linewidth=1.2,
+            label=text,
+            clip_on=False,
+        )
     ax.set(xlabel="Lowest score that warns", ylabel="Share", ylim=(0, 1), xticks=thresholds)
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     ax.grid(axis="y")

@@ -13,24 +13,25 @@ import pandas as pd
 from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
 
-from cochange.analysis.clusters import cluster_pairs
+from cochange.analysis.coupling.clusters import cluster_pairs
+from cochange.analysis.coupling.modules import telling_depth
+from cochange.analysis.coupling.pairs import pairs
 from cochange.analysis.incidence import edits, incidence
-from cochange.analysis.modules import telling_depth
-from cochange.analysis.owners import contributions, is_active
-from cochange.analysis.pairs import pairs
-from cochange.defaults import ACTIVE_DAYS, ALPHA, MAX_FILES, MIN_SHARED
+from cochange.analysis.people.owners import contributions, is_active
+from cochange.classify.roles import set_aside
+from cochange.common.defaults import ACTIVE_DAYS, ALPHA, MAX_FILES, MIN_SHARED
+from cochange.common.figures.colours import COLOURS
+from cochange.common.figures.labels import short_names
+from cochange.common.output import write_text
+from cochange.common.pages.policy import POLICY
+from cochange.common.tables import printable
 from cochange.history import History
-from cochange.output import write_text
-from cochange.plot.colours import COLOURS
-from cochange.plot.layout import coupling_map, short_names
+from cochange.plot.layout import coupling_map
 from cochange.reshape.groups import Components, component_names
-from cochange.roles import set_aside
-from cochange.tables import printable
 
 # These keep a page under 8 MB. The explorer says so when one of them cuts.
 MOST_FILES, MOST_PAIRS, MOST_COMMITS = 12_000, 40_000, 20_000
 _ON_MAP, _SIZE, _OWNERS, _SUBJECT = 110, (860, 660), 5, 80
-POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'unsafe-inline'"
 
 
 def without_set_aside(history: History, table: pd.DataFrame) -> pd.DataFrame:
@@ -45,24 +46,40 @@ def _data(
     shown = without_set_aside(history, table)
     found = coupling_map(shown, files=_ON_MAP, size=_SIZE, letter=(5.2, 11), longest=20)
     files = history.files[history.files["alive"]]
-    files = files.assign(commits=np.bincount(edits(history)["file"], minlength=len(history.files))[files["file"]])
-    files = files.assign(mapped=files["path"].isin(found.paths)).sort_values(["mapped", "commits"], ascending=False)
+    files = files.assign(
+        commits=np.bincount(edits(history)["file"], minlength=len(history.files))[files["file"]]
+    )
+    files = files.assign(mapped=files["path"].isin(found.paths)).sort_values(
+        ["mapped", "commits"], ascending=False
+    )
     files = files.drop_duplicates("path").head(MOST_FILES)
     place = pd.Index(files["path"]).get_indexer
-    kept = table.assign(a=place(table["file_a"]), b=place(table["file_b"])).query("a >= 0 and b >= 0").head(MOST_PAIRS)
+    kept = (
+        table.assign(a=place(table["file_a"]), b=place(table["file_b"]))
+        .query("a >= 0 and b >= 0")
+        .head(MOST_PAIRS)
+    )
     seen = incidence(history, max_files=max_files)
     paired = seen.matrix[files["file"].to_numpy()]
     columns = np.flatnonzero(np.bincount(paired.indices, minlength=1) > 1)[::-1][:MOST_COMMITS]
-    commits, lists = history.commits.take(seen.commits[columns]), paired[:, columns].sorted_indices()
+    commits, lists = (
+        history.commits.take(seen.commits[columns]),
+        paired[:, columns].sorted_indices(),
+    )
     shares = contributions(history).groupby("file").head(_OWNERS)
     people = pd.Series(sorted({*shares["author"], *commits["author"]}), dtype="str")
     owners: dict[int, list[tuple[int, float]]] = {}
     person = pd.Index(people).get_indexer
     for file, who, share in zip(
-        shares["file"].tolist(), person(shares["author"]).tolist(), shares["share"].tolist(), strict=True
+        shares["file"].tolist(),
+        person(shares["author"]).tolist(),
+        shares["share"].tolist(),
+        strict=True,
     ):
         owners.setdefault(file, []).append((who, round(share, 3)))
-    module, modules = pd.Series(component_names(files["path"], depth=depth, components=components)).factorize()
+    module, modules = pd.Series(
+        component_names(files["path"], depth=depth, components=components)
+    ).factorize()
     return {
         "paths": [printable(path) for path in files["path"].tolist()],
         "commits": files["commits"].tolist(),
@@ -70,13 +87,20 @@ def _data(
         "lines": files["lines"].fillna(-1).tolist(),
         "module": module.tolist(),
         "modules": modules.tolist(),
-        "cluster": files["path"].map(cluster_pairs(shown).set_index("path")["cluster"]).fillna(0).astype(int).tolist(),
+        "cluster": files["path"]
+        .map(cluster_pairs(shown).set_index("path")["cluster"])
+        .fillna(0)
+        .astype(int)
+        .tolist(),
         "owners": [owners.get(file, []) for file in files["file"].tolist()],
         "people": people.tolist(),
         "active": is_active(history, people, ACTIVE_DAYS).astype(int).tolist(),
-        "pairs": np.column_stack([kept["a"], kept["b"], kept["shared"], kept["q_value"] < ALPHA]).tolist(),
+        "pairs": np.column_stack(
+            [kept["a"], kept["b"], kept["shared"], kept["q_value"] < ALPHA]
+        ).tolist(),
         "edits": [
-            lists.indices[start:stop].tolist() for start, stop in zip(lists.indptr, lists.indptr[1:], strict=False)
+            lists.indices[start:stop].tolist()
+            for start, stop in zip(lists.indptr, lists.indptr[1:], strict=False)
         ],
         "log": [
             commits["hash"].str[:10].tolist(),
@@ -85,9 +109,16 @@ def _data(
             commits["subject"].str[:_SUBJECT].tolist(),
         ],
         "nodes": list(
-            zip(place(found.paths).tolist(), *found.places.round(1).T.tolist(), short_names(found.paths), strict=True)
+            zip(
+                place(found.paths).tolist(),
+                *found.places.round(1).T.tolist(),
+                short_names(found.paths),
+                strict=True,
+            )
         ),
-        "edges": np.column_stack([found.edges["a"], found.edges["b"], found.edges["shared"]]).tolist(),
+        "edges": np.column_stack(
+            [found.edges["a"], found.edges["b"], found.edges["shared"]]
+        ).tolist(),
         "regions": [asdict(region) for region in found.regions],
         "totals": {"files": int(history.files["alive"].sum()), "pairs": len(table)},
         "size": _SIZE,
@@ -96,12 +127,21 @@ def _data(
 
 
 def explorer_html(
-    history: History, table: pd.DataFrame, *, max_files: int, depth: int, components: Components | None
+    history: History,
+    table: pd.DataFrame,
+    *,
+    max_files: int,
+    depth: int,
+    components: Components | None,
 ) -> Markup:
     """The explorer of a table of pairs, as a piece of a page."""
     assets = package_files("cochange.plot")
-    markup, script = ((assets / f"explorer.{kind}").read_text(encoding="utf-8") for kind in ("html", "js"))
-    data = htmlsafe_json_dumps(_data(history, table, max_files, depth, components), separators=(",", ":"))
+    markup, script = (
+        (assets / f"explorer.{kind}").read_text(encoding="utf-8") for kind in ("html", "js")
+    )
+    data = htmlsafe_json_dumps(
+        _data(history, table, max_files, depth, components), separators=(",", ":")
+    )
     return Markup(
         f'{markup}<script type="application/json" id="explorer-data">{data}</script><script>{script}</script>'
     )
@@ -126,11 +166,13 @@ class Explorer:
         return f'<iframe title="Coupling explorer" sandbox="allow-scripts" style="{look}" srcdoc="{page}"></iframe>'
 
 
-def explore(history: History, *, min_shared: int = MIN_SHARED, max_files: int = MAX_FILES) -> Explorer:
+def explore(
+    history: History, *, min_shared: int = MIN_SHARED, max_files: int = MAX_FILES
+) -> Explorer:
     """An interactive map of `pairs` that works offline: search for a file to see its partners, owners and commits."""
     table = pairs(history, min_shared=min_shared, max_files=max_files)
-    body = explorer_html(history, table, max_files=max_files, depth=telling_depth(history), components=None)
-    head = (
-        f'<meta charset="utf-8"><meta http-equiv="Content-Security-Policy" content="{POLICY}"><title>Coupling</title>'
+    body = explorer_html(
+        history, table, max_files=max_files, depth=telling_depth(history), components=None
     )
+    head = f'<meta charset="utf-8"><meta http-equiv="Content-Security-Policy" content="{POLICY}"><title>Coupling</title>'
     return Explorer(f'<!doctype html><html lang="en"><head>{head}</head><body>{body}</body></html>')

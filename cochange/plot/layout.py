@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import posixpath
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 import squarify
 
-from cochange.analysis.clusters import cluster_pairs
-from cochange.defaults import ALPHA
+from cochange.analysis.coupling.clusters import cluster_pairs
+from cochange.common.defaults import ALPHA
+from cochange.common.figures.labels import short_names
 
 _EDGES_PER_FILE = 4
 _SMALLEST_CLUSTER = 3
@@ -39,15 +39,6 @@ class Map:
     clusters: np.ndarray
     edges: pd.DataFrame  # rows of the pairs, with the positions ``a`` and ``b`` of their files
     regions: list[Region]
-
-
-def short_names(paths: Sequence[str]) -> list[str]:
-    """Each path's last part, with as many folders as it takes to tell it from the others."""
-    parts = [path.split("/") for path in paths]
-    uses = Counter(tuple(own[start:]) for own in parts for start in range(len(own)))
-    return [
-        "/".join(own[next((s for s in reversed(range(len(own))) if uses[tuple(own[s:])] == 1), 0) :]) for own in parts
-    ]
 
 
 def _strongest(pairs: pd.DataFrame, files: int) -> pd.DataFrame:
@@ -78,17 +69,23 @@ def _spread(lengths: np.ndarray) -> np.ndarray:
         targets = points + lengths * apart / np.maximum(np.abs(apart), 1e-9)
         points = (points + (weights * targets).sum(axis=1) / weights.sum(axis=1)) / 2
     # Ranks fill the square evenly, where a few outliers would squeeze the rest together.
-    ranks = np.argsort(np.argsort(np.column_stack([points.real, points.imag]).round(6), 0, kind="stable"), 0)
+    ranks = np.argsort(
+        np.argsort(np.column_stack([points.real, points.imag]).round(6), 0, kind="stable"), 0
+    )
     return (ranks + 0.5) / count
 
 
-def _separated(places: np.ndarray, boxes: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+def _separated(
+    places: np.ndarray, boxes: np.ndarray, low: np.ndarray, high: np.ndarray
+) -> np.ndarray:
     """Push overlapping boxes apart, each pair along the axis where that takes least, and keep them in bounds."""
     room = (boxes[:, None] + boxes) / 2
     tie = np.sign(np.arange(len(places))[:, None] - np.arange(len(places)))[..., None]
     for _ in range(80):
         places = np.clip(
-            places, np.minimum(low + boxes / 2, (low + high) / 2), np.maximum(high - boxes / 2, (low + high) / 2)
+            places,
+            np.minimum(low + boxes / 2, (low + high) / 2),
+            np.maximum(high - boxes / 2, (low + high) / 2),
         )
         apart = places[:, None] - places
         overlap = (room - np.abs(apart)) * np.abs(tie)
@@ -97,7 +94,10 @@ def _separated(places: np.ndarray, boxes: np.ndarray, low: np.ndarray, high: np.
             break
         cost = overlap / room
         places = places + 0.6 * (
-            hit * (cost == cost.min(2, keepdims=True)) * overlap * np.where(apart, np.sign(apart), tie)
+            hit
+            * (cost == cost.min(2, keepdims=True))
+            * overlap
+            * np.where(apart, np.sign(apart), tie)
         ).sum(1)
     return places
 
@@ -109,23 +109,44 @@ def _name(paths: list[str]) -> str:
 
 
 def coupling_map(
-    pairs: pd.DataFrame, *, files: int, size: tuple[float, float], letter: tuple[float, float], longest: int
+    pairs: pd.DataFrame,
+    *,
+    files: int,
+    size: tuple[float, float],
+    letter: tuple[float, float],
+    longest: int,
 ) -> Map:
     """Lay out at most ``files`` files in a rectangle of ``size``, with room for labels of ``longest`` letters."""
     edges = _strongest(pairs, files)
     paths = sorted({*edges["file_a"], *edges["file_b"]})
-    edges = edges.assign(a=pd.Index(paths).get_indexer(edges["file_a"]), b=pd.Index(paths).get_indexer(edges["file_b"]))
+    edges = edges.assign(
+        a=pd.Index(paths).get_indexer(edges["file_a"]),
+        b=pd.Index(paths).get_indexer(edges["file_b"]),
+    )
     clusters = cluster_pairs(pairs).set_index("path")["cluster"].reindex(paths).to_numpy("int64")
     clusters = np.where(np.bincount(clusters)[clusters] >= _SMALLEST_CLUSTER, clusters, 0)
     lengths = np.full((len(paths), len(paths)), np.inf)
-    lengths[edges["a"], edges["b"]] = lengths[edges["b"], edges["a"]] = 2 - edges["jaccard"].to_numpy()
+    lengths[edges["a"], edges["b"]] = lengths[edges["b"], edges["a"]] = (
+        2 - edges["jaccard"].to_numpy()
+    )
     np.fill_diagonal(lengths, 0)
-    boxes = np.array([((min(len(name), longest) + 1.5) * letter[0], 2.6 * letter[1]) for name in short_names(paths)])
+    boxes = np.array(
+        [
+            ((min(len(name), longest) + 1.5) * letter[0], 2.6 * letter[1])
+            for name in short_names(paths)
+        ]
+    )
     counts = Counter(clusters.tolist()).most_common()
     stretch = 1.8  # labels are wide, so regions should be too
     areas = [boxes[clusters == cluster, 0].sum() + 24 * letter[0] for cluster, _ in counts]
     cells = (
-        squarify.squarify(squarify.normalize_sizes(areas, size[0] / stretch, size[1]), 0, 0, size[0] / stretch, size[1])
+        squarify.squarify(
+            squarify.normalize_sizes(areas, size[0] / stretch, size[1]),
+            0,
+            0,
+            size[0] / stretch,
+            size[1],
+        )
         if counts
         else []
     )
@@ -133,11 +154,20 @@ def coupling_map(
     for (cluster, _), cell in zip(counts, cells, strict=True):
         members = np.flatnonzero(clusters == cluster)
         name = _name([paths[member] for member in members]) if cluster else "others"
-        regions.append(Region(cluster, name, cell["x"] * stretch, cell["y"], cell["dx"] * stretch, cell["dy"]))
+        regions.append(
+            Region(cluster, name, cell["x"] * stretch, cell["y"], cell["dx"] * stretch, cell["dy"])
+        )
         low = np.array([cell["x"] * stretch + letter[0], cell["y"] + 1.8 * letter[1]])
-        high = np.array([(cell["x"] + cell["dx"]) * stretch - letter[0], cell["y"] + cell["dy"] - 0.4 * letter[1]])
+        high = np.array(
+            [
+                (cell["x"] + cell["dx"]) * stretch - letter[0],
+                cell["y"] + cell["dy"] - 0.4 * letter[1],
+            ]
+        )
         spread = low + (high - low) * _spread(lengths[np.ix_(members, members)])
         places[members] = _separated(spread, boxes[members], low, high)
     ends = pd.Series(edges[["a", "b"]].to_numpy().ravel())
-    among_best = (ends.groupby(ends).cumcount() < _EDGES_PER_FILE).to_numpy().reshape(-1, 2).any(axis=1)
+    among_best = (
+        (ends.groupby(ends).cumcount() < _EDGES_PER_FILE).to_numpy().reshape(-1, 2).any(axis=1)
+    )
     return Map(paths, places, clusters, edges[among_best], regions)

@@ -11,8 +11,8 @@ from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import PercentFormatter
 
-from cochange.plot.colours import COLOURS, GREY, INK
-from cochange.plot.paper import LETTER, axes_for, canvas, label, styled
+from cochange.common.figures.colours import COLOURS, GREY, INK
+from cochange.common.figures.paper import LETTER, axes_for, canvas, label, styled
 
 
 @styled
@@ -27,14 +27,24 @@ def structure_matrix(matrix: pd.DataFrame, *, top: int = 14, ax: Axes | None = N
     if not len(counts):
         return ax
     letters = 20 if narrow else 36
-    names = [f"{label(name, letters)}  {number:2}" for number, name in enumerate(matrix.index[busiest], 1)]
+    names = [
+        f"{label(name, letters)}  {number:2}"
+        for number, name in enumerate(matrix.index[busiest], 1)
+    ]
     left, head = (max(map(len, names)) + 1) * points * LETTER, 3.4 * points
     xs = np.linspace(left, min(width - 1, left + 7 * points * len(counts)), len(counts) + 1)
     ys = np.linspace(head, height - 1, len(counts) + 1)
     shares = counts / np.diag(counts)[:, None]
     colours = mpl.colormaps["Blues"].with_extremes(bad="#E8EAED")
     ax.pcolormesh(
-        xs, ys, np.where(np.eye(len(counts)), np.nan, shares), cmap=colours, vmin=0, vmax=0.9, ec="white", lw=0.6
+        xs,
+        ys,
+        np.where(np.eye(len(counts)), np.nan, shares),
+        cmap=colours,
+        vmin=0,
+        vmax=0.9,
+        ec="white",
+        lw=0.6,
     )
     xs, ys = (xs[1:] + xs[:-1]) / 2, (ys[1:] + ys[:-1]) / 2
     centred: dict[str, Any] = {"size": points, "ha": "center", "va": "center"}
@@ -43,9 +53,17 @@ def structure_matrix(matrix: pd.DataFrame, *, top: int = 14, ax: Axes | None = N
     for at, name in enumerate(names):
         ax.text(left - 3, ys[at], name, **flush)
         ax.text(xs[at], head - 0.8 * points, str(at + 1), **centred)
-    for row, column in zip(*np.nonzero((shares >= 0.095) & ~np.eye(len(counts), dtype=bool)), strict=True):
+    for row, column in zip(
+        *np.nonzero((shares >= 0.095) & ~np.eye(len(counts), dtype=bool)), strict=True
+    ):
         share = shares[row, column]
-        ax.text(xs[column], ys[row], f"{100 * share:.0f}", color="white" if share > 0.5 else INK, **centred)
+        ax.text(
+            xs[column],
+            ys[row],
+            f"{100 * share:.0f}",
+            color="white" if share > 0.5 else INK,
+            **centred,
+        )
     return ax
 
 
@@ -53,14 +71,19 @@ def structure_matrix(matrix: pd.DataFrame, *, top: int = 14, ax: Axes | None = N
 def timeline(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     """The share of commits that cross modules in each period of `cochange.timeline`. A larger dot has more commits."""
     ax = axes_for(ax, aspect=0.62 if mpl.rcParams["figure.figsize"][0] < 5 else 0.28)
-    ax.set(ylabel="Commits that cross modules", ylim=(0, min(1.05, max([0.1, *table["crossing"]]) * 1.2)))
+    ax.set(
+        ylabel="Commits that cross modules",
+        ylim=(0, min(1.05, max([0.1, *table["crossing"]]) * 1.2)),
+    )
     ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     ax.grid(axis="y")
     if table.empty:
         return ax
     starts = table["start"].dt.tz_localize(None).to_numpy()
     ax.plot(starts, table["crossing"], color=GREY, lw=1)
-    sizes = mpl.rcParams["font.size"] ** 2 * (0.05 + 1.2 * table["commits"] / table["commits"].max())
+    sizes = mpl.rcParams["font.size"] ** 2 * (
+        0.05 + 1.2 * table["commits"] / table["commits"].max()
+    )
     ax.scatter(starts, table["crossing"], s=sizes, color=COLOURS[0], zorder=3, clip_on=False)
     ax.xaxis.set_major_locator(locator := AutoDateLocator(tz="UTC", minticks=3, maxticks=9))
     ax.xaxis.set_major_formatter(ConciseDateFormatter(locator, tz="UTC"))

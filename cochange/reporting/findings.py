@@ -13,14 +13,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cochange.analysis.backtest import headline
-from cochange.analysis.hidden import stem
-from cochange.defaults import ALPHA
-from cochange.errors import counted, notes_of
+from cochange.analysis.coupling.hidden import stem
+from cochange.analysis.prediction.backtest import headline
+from cochange.classify.roles import role_of
+from cochange.common.defaults import ALPHA
+from cochange.common.errors import counted, notes_of
+from cochange.common.pages.page import Code, Finding
 from cochange.history import last_time
 from cochange.reporting.gathering import Review
-from cochange.reporting.page import Code, Finding
-from cochange.roles import role_of
 
 Parts = Iterator[str]
 _STALE_DAYS = 730
@@ -29,7 +29,9 @@ _TOP_HOTSPOTS = 20
 
 def _about_code(review: Review, table: pd.DataFrame) -> pd.DataFrame:
     columns = [name for name in ("path", "file_a", "file_b") if name in table]
-    return table[np.logical_and.reduce([review.code.get_indexer(table[name]) >= 0 for name in columns])]
+    return table[
+        np.logical_and.reduce([review.code.get_indexer(table[name]) >= 0 for name in columns])
+    ]
 
 
 def _best_pairs(review: Review, table: pd.DataFrame) -> list[Any]:
@@ -37,10 +39,13 @@ def _best_pairs(review: Review, table: pd.DataFrame) -> list[Any]:
     table = _about_code(review, table[table["q_value"] < ALPHA])
     age = (last_time(review.history.commits["time"]) - table["last_shared"]).dt.days
     apart = [
-        posixpath.dirname(a) != posixpath.dirname(b) for a, b in zip(table["file_a"], table["file_b"], strict=True)
+        posixpath.dirname(a) != posixpath.dirname(b)
+        for a, b in zip(table["file_a"], table["file_b"], strict=True)
     ]
     strength = table["shared"] * table["jaccard"] * (1 + pd.Series(apart, table.index, int))
-    ranked = table.assign(stale=age > _STALE_DAYS, strength=-strength).sort_values(["stale", "strength"], kind="stable")
+    ranked = table.assign(stale=age > _STALE_DAYS, strength=-strength).sort_values(
+        ["stale", "strength"], kind="stable"
+    )
     return list(ranked.head(50).itertuples())
 
 
@@ -52,11 +57,18 @@ def _listed(names: list[str]) -> Parts:
 def _together(pair: Any) -> Parts:
     sides = [(pair.commits_a, pair.file_a), (pair.commits_b, pair.file_b)]
     (commits, rarer), (_, other) = sorted(sides)
-    yield from (f"{pair.shared:,} of the {commits:,} commits to ", Code(rarer), " also changed ", Code(other))
+    yield from (
+        f"{pair.shared:,} of the {commits:,} commits to ",
+        Code(rarer),
+        " also changed ",
+        Code(other),
+    )
 
 
 def _hotspot(review: Review) -> Parts:
-    spots = list(_about_code(review, review.tables["hotspots"].dropna(subset="score")).head(3).itertuples())
+    spots = list(
+        _about_code(review, review.tables["hotspots"].dropna(subset="score")).head(3).itertuples()
+    )
     if spots:
         first = spots[0]
         yield Code(first.path)
@@ -68,10 +80,20 @@ def _hotspot(review: Review) -> Parts:
 
 def _hidden(review: Review) -> Parts:
     table = review.tables.get("hidden")
-    if table is not None and (best := _best_pairs(review, table := table[table["label"] == "hidden"])):
+    if table is not None and (
+        best := _best_pairs(review, table := table[table["label"] == "hidden"])
+    ):
         yield from (*_together(best[0]), ", yet neither imports or includes the other.")
-        if other := next((p for p in best if not {p.file_a, p.file_b} & {best[0].file_a, best[0].file_b}), None):
-            yield from (" Likewise ", Code(other.file_a), " and ", Code(other.file_b), f" ({other.shared:,} commits).")
+        if other := next(
+            (p for p in best if not {p.file_a, p.file_b} & {best[0].file_a, best[0].file_b}), None
+        ):
+            yield from (
+                " Likewise ",
+                Code(other.file_a),
+                " and ",
+                Code(other.file_b),
+                f" ({other.shared:,} commits).",
+            )
         yield f" {len(table):,} pairs are hidden in all." * (len(table) > 2)
 
 
@@ -115,10 +137,14 @@ def _knowledge(review: Review) -> Parts:
 
 def _trend(review: Review) -> Parts:
     before, after = review.crossing
-    spots, pairs = (_about_code(review, review.tables[name]) for name in ("hotspot_trend", "coupling_trend"))
+    spots, pairs = (
+        _about_code(review, review.tables[name]) for name in ("hotspot_trend", "coupling_trend")
+    )
     rising = spots[spots["trend"] == "rising"]
     since = f"Since {review.periods.turn}"
-    if not math.isnan(before + after) and (review.options.compare or len(rising) or abs(after - before) >= 0.05):
+    if not math.isnan(before + after) and (
+        review.options.compare or len(rising) or abs(after - before) >= 0.05
+    ):
         yield f"{since}, {after:.0%} of commits cross modules, against {before:.0%} before."
         for row in rising[rising["commits_before"] >= 3].head(1).itertuples():
             yield from (
@@ -126,8 +152,12 @@ def _trend(review: Review) -> Parts:
                 Code(row.path),
                 f" is heating up: in {row.share_after:.1%} of commits, from {row.share_before:.1%}.",
             )
-        for trend, verb in (("rising", "rose"), ("fading", "fell"))[: 2 if review.options.compare else 1]:
-            for row in pairs[(pairs["trend"] == trend) & (pairs["shared_before"] > 0)].head(1).itertuples():
+        for trend, verb in (("rising", "rose"), ("fading", "fell"))[
+            : 2 if review.options.compare else 1
+        ]:
+            for row in (
+                pairs[(pairs["trend"] == trend) & (pairs["shared_before"] > 0)].head(1).itertuples()
+            ):
                 yield from (" The coupling of ", Code(row.file_a), " and ", Code(row.file_b))
                 yield f" {verb} from {row.jaccard_before:.0%} to {row.jaccard_after:.0%}."
 
@@ -138,7 +168,9 @@ def _structure(review: Review) -> Parts:
         yield f"The modules match the clusters of change {fit} (agreement {agreement:.2f} of 1). "
     strays = _about_code(review, review.tables["misplaced"])
     for row in (
-        strays[[role_of(f"{module}/x.c") == "code" for module in strays["other_module"]]].head(1).itertuples()
+        strays[[role_of(f"{module}/x.c") == "code" for module in strays["other_module"]]]
+        .head(1)
+        .itertuples()
         if len(strays)
         else ()
     ):
@@ -148,7 +180,9 @@ def _structure(review: Review) -> Parts:
             Code(row.other_module),
             f" in {row.with_other:,} commits, and with its own in {row.with_own:,}. ",
         )
-    for row in _about_code(review, review.tables["hubs"]).query("partners >= 5").head(1).itertuples():
+    for row in (
+        _about_code(review, review.tables["hubs"]).query("partners >= 5").head(1).itertuples()
+    ):
         yield from (
             "The largest hub is ",
             Code(row.path),
@@ -157,7 +191,9 @@ def _structure(review: Review) -> Parts:
 
 
 def _functions(review: Review) -> Parts:
-    for row in review.tables["function_hotspots"].head(1).itertuples() if review.options.functions else ():
+    for row in (
+        review.tables["function_hotspots"].head(1).itertuples() if review.options.functions else ()
+    ):
         yield from (
             Code(row.path),
             f" has {counted(row.commits, 'commit')} on {counted(row.lines, 'line')}",
@@ -177,4 +213,8 @@ def findings(review: Review) -> list[Finding]:
         ("Trend", "trends", _trend(review)),
         ("Prediction", "method", iter([headline(review.tables["backtest"])])),
     ]
-    return [Finding(topic, section, said) for topic, section, parts in questions if (said := tuple(parts))]
+    return [
+        Finding(topic, section, said)
+        for topic, section, parts in questions
+        if (said := tuple(parts))
+    ]

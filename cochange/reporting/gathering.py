@@ -11,23 +11,29 @@ from typing import Any
 
 import pandas as pd
 
-from cochange import sidework
-from cochange.analysis.backtest import backtest
-from cochange.analysis.clusters import cluster_pairs, cluster_summary, folder_agreement
-from cochange.analysis.hidden import label_pairs
+from cochange.analysis.coupling.clusters import cluster_pairs, cluster_summary, folder_agreement
+from cochange.analysis.coupling.hidden import label_pairs
+from cochange.analysis.coupling.modules import hubs, misplaced, structure_matrix
+from cochange.analysis.coupling.pairs import pairs
 from cochange.analysis.hotspots import hotspots
-from cochange.analysis.knowledge import knowledge, truck_factor, what_if
-from cochange.analysis.modules import hubs, misplaced, structure_matrix
-from cochange.analysis.owners import owners
-from cochange.analysis.pairs import pairs
-from cochange.analysis.trends import Periods, coupling_trend, crossing_shares, hotspot_trend, periods, timeline
-from cochange.errors import CochangeWarning, counted, notes_of
+from cochange.analysis.people.knowledge import knowledge, truck_factor, what_if
+from cochange.analysis.people.owners import owners
+from cochange.analysis.prediction.backtest import backtest
+from cochange.analysis.trends import (
+    Periods,
+    coupling_trend,
+    crossing_shares,
+    hotspot_trend,
+    periods,
+    timeline,
+)
+from cochange.classify.roles import roles
+from cochange.common.errors import CochangeWarning, counted, notes_of
+from cochange.common.pages.page import figure
+from cochange.common.process import other_core
 from cochange.history import History
-from cochange.mining.snapshot import has_contents
 from cochange.plot.explorer import without_set_aside
-from cochange.reporting.page import figure
 from cochange.reshape.groups import Components
-from cochange.roles import roles
 
 BACKTEST_QUERIES = 80
 _LONG_HISTORY = 5000
@@ -72,7 +78,11 @@ class Review:
     @property
     def modules(self) -> str:
         """What a module is, in words."""
-        return f"folders of depth {self.options.depth}" if self.options.components is None else "the given components"
+        return (
+            f"folders of depth {self.options.depth}"
+            if self.options.components is None
+            else "the given components"
+        )
 
     @property
     def labels(self) -> str:
@@ -81,18 +91,23 @@ class Review:
         return ", ".join(f"{count:,} {label}" for label, count in counts.items()) or "none"
 
 
-def _function_tables(history: History, paths: list[str], options: Options) -> dict[str, pd.DataFrame]:
-    from cochange.mining.functions import mine_functions
-    from cochange.mining.methods import can_parse
-    from cochange.mining.snapshot import require_contents
+def _function_tables(
+    history: History, paths: list[str], options: Options
+) -> dict[str, pd.DataFrame]:
+    from cochange.mining.functions.history import mine_functions
+    from cochange.mining.functions.parsing import can_parse
 
-    require_contents(history, "--functions")
+    history.require_contents("--functions")
     inside = mine_functions(
-        history, [path for path in paths if can_parse(path)][: options.functions], cache=options.cache
+        history,
+        [path for path in paths if can_parse(path)][: options.functions],
+        cache=options.cache,
     )
     found = pairs(inside, min_shared=options.min_shared, max_files=options.max_files)
     spots = hotspots(inside)
-    spots.attrs["notes"] = tuple(note for note in inside.provenance.notes if note not in history.provenance.notes)
+    spots.attrs["notes"] = tuple(
+        note for note in inside.provenance.notes if note not in history.provenance.notes
+    )
     return {"function_hotspots": spots, "function_pairs": found}
 
 
@@ -106,7 +121,9 @@ def _quietly() -> Iterator[None]:
 
 @_quietly()
 def _backtest(history: History, max_files: int) -> pd.DataFrame:
-    return backtest(history, queries=BACKTEST_QUERIES, max_files=max_files, contents=False)  # for the time it takes
+    return backtest(
+        history, queries=BACKTEST_QUERIES, max_files=max_files, contents=False
+    )  # for the time it takes
 
 
 def gather(history: History, options: Options) -> Review:
@@ -119,11 +136,17 @@ def _gather(history: History, options: Options, compared: Periods) -> Review:
     modules = options.modules
     cap: dict[str, Any] = {"max_files": options.max_files}
     counts: dict[str, Any] = {"min_shared": options.min_shared, **cap}
-    tables = {"pairs": pairs(history, **counts), "hotspots": hotspots(history), "owners": owners(history)}
+    tables = {
+        "pairs": pairs(history, **counts),
+        "hotspots": hotspots(history),
+        "owners": owners(history),
+    }
     tables |= {"knowledge": knowledge(history), "timeline": timeline(history, **modules, **cap)}
     shown = without_set_aside(history, tables["pairs"])
     spots, known = tables["hotspots"].set_index("path"), pd.Index(tables["knowledge"]["path"])
-    at_risk = tables["knowledge"].take(known.get_indexer_for(spots.index[spots.index.isin(known)].unique()))
+    at_risk = tables["knowledge"].take(
+        known.get_indexer_for(spots.index[spots.index.isin(known)].unique())
+    )
     matrix = structure_matrix(history, **modules, **cap)
     figures = {
         "coupling": figure("cochange.plot.coupling", shown),
@@ -133,12 +156,16 @@ def _gather(history: History, options: Options, compared: Periods) -> Review:
         "timeline": figure("cochange.plot.timeline", tables["timeline"]),
     }
     # A long history keeps this process busier than the figures keep the other, which then takes the backtest too.
-    begin: Callable[..., Any] = sidework.start if len(history.commits) > _LONG_HISTORY else functools.partial
-    tested = begin(_backtest, replace(history, commits=history.commits.assign(body="")), options.max_files)
+    begin: Callable[..., Any] = (
+        other_core.start if len(history.commits) > _LONG_HISTORY else functools.partial
+    )
+    tested = begin(
+        _backtest, replace(history, commits=history.commits.assign(body="")), options.max_files
+    )
     tables |= {"truck_factor": (truck := truck_factor(history)), "clusters": cluster_pairs(shown)}
     if leaving := options.without or tuple(truck["author"][truck["active"]].head(1)):
         tables["what_if"] = what_if(history, leaving)
-    if has_contents(history):
+    if history.has_contents:
         tables["hidden"] = label_pairs(history, shown, options.max_files)
     role = pd.Series(roles(history), history.files["path"])
     code = spots.index.intersection(role.index[role == "code"])
@@ -148,11 +175,15 @@ def _gather(history: History, options: Options, compared: Periods) -> Review:
     aliases = history.aliases[history.aliases["author"].isin(history.credits["author"].unique())]
     tables |= {
         "cluster_summary": cluster_summary(tables["clusters"], pd.Series(commits), **modules),
-        "misplaced": misplaced(history, **modules, **counts).loc[lambda table: table["path"].isin(spots.index)],
+        "misplaced": misplaced(history, **modules, **counts).loc[
+            lambda table: table["path"].isin(spots.index)
+        ],
         "hubs": hubs(shown, **modules),
         "structure_matrix": matrix.reset_index(allow_duplicates=True),
         "hotspot_trend": hotspot_trend(history, at=options.compare, max_files=options.max_files),
-        "coupling_trend": without_set_aside(history, coupling_trend(history, at=options.compare, **counts)),
+        "coupling_trend": without_set_aside(
+            history, coupling_trend(history, at=options.compare, **counts)
+        ),
         "aliases": aliases[aliases["author"].duplicated(keep=False)],
         "backtest": tested(),
     }

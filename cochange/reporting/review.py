@@ -7,17 +7,17 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from pathlib import Path
 
-from cochange.analysis.modules import telling_depth
-from cochange.defaults import ALPHA, MAX_FILES, MIN_SHARED, REPORT_ROWS
-from cochange.errors import CochangeError, counted, require_at_least
+from cochange.analysis.coupling.modules import telling_depth
+from cochange.common.defaults import ALPHA, MAX_FILES, MIN_SHARED, REPORT_ROWS
+from cochange.common.errors import CochangeError, counted, require_at_least
+from cochange.common.output import atomic_folder
+from cochange.common.pages.page import Finding, Report, history_provenance, write_page
+from cochange.common.tables import markdown_text, render_table
 from cochange.history import History
-from cochange.output import atomic_folder
 from cochange.plot.explorer import explorer_html
 from cochange.reporting.findings import findings
 from cochange.reporting.gathering import Options, Review, gather
-from cochange.reporting.page import Finding, Report, history_provenance, write_page
 from cochange.reshape.groups import Components
-from cochange.tables import markdown_text, render_table
 
 
 def report(
@@ -55,13 +55,23 @@ def report(
         raise CochangeError("Give --depth or --components, not both.")
     people = (without,) if isinstance(without, str) else tuple(without)
     options = Options(
-        min_shared, max_files, depth or telling_depth(history), components, compare, functions, people, cache
+        min_shared,
+        max_files,
+        depth or telling_depth(history),
+        components,
+        compare,
+        functions,
+        people,
+        cache,
     )
     with atomic_folder(folder) as staging:
         review = gather(history, options)
         found = findings(review)
         _write(review, found, staging, top)
-    return Report(Path(folder) / "index.html", tuple(f"{finding.topic}: {finding.text.strip()}" for finding in found))
+    return Report(
+        Path(folder) / "index.html",
+        tuple(f"{finding.topic}: {finding.text.strip()}" for finding in found),
+    )
 
 
 def _summary(history: History) -> str:
@@ -78,7 +88,9 @@ def _summary(history: History) -> str:
 
 def _markdown(review: Review, found: list[Finding]) -> str:
     spots = review.tables["hotspots"].head(10)[["path", "commits", "lines", "owner", "owner_share"]]
-    pairs = review.shown_pairs.head(10)[["file_a", "file_b", "shared", "commits_a", "commits_b", "q_value"]]
+    pairs = review.shown_pairs.head(10)[
+        ["file_a", "file_b", "shared", "commits_a", "commits_b", "q_value"]
+    ]
     blocks = [
         f"# Architecture review of {markdown_text(review.history.name)}",
         _summary(review.history),
@@ -108,7 +120,9 @@ def _write(review: Review, found: list[Finding], folder: Path, top: int) -> None
         review=review,
         findings=found,
         summary=_summary(history),
-        explorer=explorer_html(history, tables["pairs"], max_files=options.max_files, **options.modules),
+        explorer=explorer_html(
+            history, tables["pairs"], max_files=options.max_files, **options.modules
+        ),
         top=top,
         alpha=ALPHA,
     )

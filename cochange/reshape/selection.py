@@ -8,19 +8,24 @@ from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
-from pathspec import GitIgnoreSpec
 
-from cochange.errors import CochangeError, counted, warn
+from cochange.common.errors import CochangeError, counted, warn
+from cochange.common.patterns import Globs, as_list, matches
 from cochange.history import History, last_time, subset
 
-Globs = str | Iterable[str] | None
 Moment = str | dt.date | None
 
 _AGO = re.compile(r"(\d+)[ .]*(day|week|month|year)s?(?:[ .]+ago)?")
 
 
 def select(
-    history: History, *, include: Globs = None, exclude: Globs = None, since: Moment = None, until: Moment = None
+    history: History,
+    *,
+    include: Globs = None,
+    exclude: Globs = None,
+    since: Moment = None,
+    until: Moment = None,
+    paths: Iterable[str] | None = None,
 ) -> History:
     """Keep the files and commits that match.
 
@@ -32,11 +37,21 @@ def select(
     since, until
         ISO dates or times (UTC unless they give a zone), both inclusive, compared with the author date.
         ``"18 months"`` counts back from the last commit.
+    paths
+        Keep only the living files that have exactly these paths.
     """
-    include, exclude = _listed(include), _listed(exclude)
+    if paths is not None:
+        named = history.files["alive"] & history.files["path"].isin(as_list(paths))
+        step = f"Kept {counted(named.sum(), history.provenance.unit)}, by name."
+        history = subset(history, files=named.to_numpy(), step=step)
+    include, exclude = as_list(include), as_list(exclude)
     if include or exclude:
         kept = path_mask(history.files["path"], include=include, exclude=exclude)
-        rules = "; ".join(f"{verb} {' '.join(gs)}" for verb, gs in [("include", include), ("exclude", exclude)] if gs)
+        rules = "; ".join(
+            f"{verb} {' '.join(gs)}"
+            for verb, gs in [("include", include), ("exclude", exclude)]
+            if gs
+        )
         alive = history.files["alive"].to_numpy()
         step = f"Kept {(kept & alive).sum():,} of {counted(alive.sum(), history.provenance.unit)} ({rules})."
         if not kept.any():
@@ -45,7 +60,9 @@ def select(
     if since is not None or until is not None:
         times = history.commits["time"]
         kept = period_mask(times, since=since, until=until)
-        period = " ".join(f"{word} {at}" for word, at in [("since", since), ("until", until)] if at is not None)
+        period = " ".join(
+            f"{word} {at}" for word, at in [("since", since), ("until", until)] if at is not None
+        )
         undated = f"; {times.isna().sum():,} have no date" if times.isna().any() else ""
         if not kept.any() and times.notna().any():
             warn(
@@ -56,22 +73,9 @@ def select(
     return history
 
 
-def _listed(globs: Globs) -> list[str]:
-    return [globs] if isinstance(globs, str) else list(() if globs is None else globs)
-
-
-def matches(paths: Iterable[str], globs: Globs) -> np.ndarray:
-    """Whether each path matches the gitignore-style patterns."""
-    try:
-        spec = GitIgnoreSpec.from_lines(re.sub(r"^\./", "/", glob) for glob in _listed(globs))
-    except (ValueError, re.error) as error:
-        raise CochangeError(f"{error}. Patterns are in gitignore style, such as 'src/' or '*.py'.") from None
-    return np.array([spec.match_file(path) for path in paths], dtype=bool)
-
-
 def path_mask(paths: pd.Series, *, include: Globs = None, exclude: Globs = None) -> np.ndarray:
     """Whether each path is included and not excluded."""
-    names, include = paths.tolist(), _listed(include)
+    names, include = paths.tolist(), as_list(include)
     return (matches(names, include) if include else True) & ~matches(names, exclude)
 
 
@@ -97,10 +101,14 @@ def _span(moment: str | dt.date, last: pd.Timestamp) -> tuple[pd.Timestamp, pd.T
             instant = last if pd.isna(last) else last - pd.DateOffset(**{ago[2] + "s": int(ago[1])})
         elif re.fullmatch(r"\d{4}(-\d\d){0,2}", text):
             period = pd.Period(text)
-            return period.start_time.tz_localize("UTC"), period.end_time.floor("s").tz_localize("UTC")
+            return period.start_time.tz_localize("UTC"), period.end_time.floor("s").tz_localize(
+                "UTC"
+            )
         else:
             instant = pd.Timestamp(dt.datetime.fromisoformat(text))
     except (ValueError, OverflowError):
-        raise CochangeError(f"Cannot read the date {text!r}. Write it as 2021-01-24, or as '18 months'.") from None
+        raise CochangeError(
+            f"Cannot read the date {text!r}. Write it as 2021-01-24, or as '18 months'."
+        ) from None
     instant = instant if instant.tzinfo else instant.tz_localize("UTC")
     return instant, instant

@@ -1,6 +1,6 @@
 """``python -m perfmodel``."""
 
-from cochange.cli.running import build_app, run_and_exit
+from cochange.common.cli.running import build_app, run_and_exit
 
 app = build_app(
     "perfmodel",

@@ -8,10 +8,16 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 import perfmodel as pm
-from cochange.cli.running import STDOUT, Output, say
-from cochange.errors import notes_of
+from cochange.common.cli.running import STDOUT, Output, say
+from cochange.common.errors import notes_of
 
-_ON_SCREEN = ["kind", "name", "runs", "kernel", "fused_intensity"]  # left out of the aligned table, to fit a terminal
+_ON_SCREEN = [
+    "kind",
+    "name",
+    "runs",
+    "kernel",
+    "fused_intensity",
+]  # left out of the aligned table, to fit a terminal
 
 
 def cost(
@@ -57,10 +63,17 @@ def cost(
     notes, table.attrs = notes_of(table), {}
     if by is None and len(table):
         counts = table["operator"].value_counts().items()
-        notes = ("Census: " + ", ".join(f"{name} {count:,}" for name, count in counts) + ".", *notes)
+        notes = (
+            "Census: " + ", ".join(f"{name} {count:,}" for name, count in counts) + ".",
+            *notes,
+        )
     if by is None and on_screen:
         table = table.drop(
-            columns=[name for name in _ON_SCREEN if name != "runs" or table["runs"].eq(1).fillna(False).all()]
+            columns=[
+                name
+                for name in _ON_SCREEN
+                if name != "runs" or table["runs"].eq(1).fillna(False).all()
+            ]
         )
     output.show(table)
     sys.stdout.flush()  # the totals come last, where a long table leaves them in sight

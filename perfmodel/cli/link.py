@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from cyclopts import Parameter
 
 import perfmodel as pm
-from cochange.cli.options import WHOLE, Scope
-from cochange.cli.running import STDOUT, Output, say
-from cochange.errors import CochangeError, notes_of, with_notes
+from cochange.common.cli.running import STDOUT, Output, say
+from cochange.common.cli.scope import WHOLE, Scope
+from cochange.common.errors import CochangeError, notes_of, with_notes
 from perfmodel.cli.logs import Logs, MachineFile, guard
 
 if TYPE_CHECKING:
@@ -23,7 +23,10 @@ Repositories = Annotated[
         help="The operators' code: a repository path or URL (with #REV), a saved history or example:NAME. Repeatable."
     ),
 ]
-MapFile = Annotated[str | None, Parameter(help="A map file, or example:NAME. By default the repository is searched.")]
+MapFile = Annotated[
+    str | None,
+    Parameter(help="A map file, or example:NAME. By default the repository is searched."),
+]
 
 _ON_SCREEN = "operator implementation path function seconds seconds_lost efficiency owner owner_share hotspot_score ask"
 
@@ -47,7 +50,9 @@ def _calls_or_costs(logs: list[str], machine: pm.Machine | None) -> pd.DataFrame
     return pm.cost_graph(graph, machine=machine)
 
 
-def _links(logs: list[str], repo: list[str] | None, map: str | None, machine: str | None, scope: Scope) -> pd.DataFrame:
+def _links(
+    logs: list[str], repo: list[str] | None, map: str | None, machine: str | None, scope: Scope
+) -> pd.DataFrame:
     repo = _required(repo)
     profile = None if machine is None else pm.read_machine(machine)
     operator_map = None if map is None else pm.read_map(map)
@@ -88,7 +93,9 @@ def link(
                 : -1 if by == "operator" else None
             ]
         ]
-        say("--format csv gives more columns: fragmentation, who is active, the files that change along, the evidence.")
+        say(
+            "--format csv gives more columns: fragmentation, who is active, the files that change along, the evidence."
+        )
     output.show(with_notes(table, *notes_of(links)))
 
 
@@ -137,10 +144,15 @@ def map_command(
     """
     repo = _required(repo)
     if output is not None and output.is_file() and output.stat().st_size and not force:
-        raise CochangeError(f"{output} exists and may hold your edits. Choose another file, or give --force.")
+        raise CochangeError(
+            f"{output} exists and may hold your edits. Choose another file, or give --force."
+        )
     calls = pm.read_calls(logs)
     found = pm.map_operators(calls, scope.load(repo, lines=True))
-    say(*notes_of(calls), *(f"No source was found for {rule}." for rule in found.rules if not rule.files))
+    say(
+        *notes_of(calls),
+        *(f"No source was found for {rule}." for rule in found.rules if not rule.files),
+    )
     if output is None:
         sys.stdout.write(found.to_toml())
     else:

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 import perfmodel as pm
-from cochange.cli.running import STDOUT, Output, say
-from cochange.errors import CochangeError, notes_of
-from cochange.output import atomic_file
-from cochange.tables import Format, printable, render_table
+from cochange.common.cli.running import STDOUT, Output, say
+from cochange.common.errors import CochangeError, notes_of
+from cochange.common.output import atomic_file
+from cochange.common.tables import Format, printable, render_table
 from perfmodel.units import duration
 
 if TYPE_CHECKING:
@@ -22,15 +22,26 @@ if TYPE_CHECKING:
 
 Logs = Annotated[
     list[str],
-    Parameter(name="LOG", help="A ZenDNN, oneDNN or MKL log, a PyTorch trace, a CSV of times, or example:zendnn."),
+    Parameter(
+        name="LOG",
+        help="A ZenDNN, oneDNN or MKL log, a PyTorch trace, a CSV of times, or example:zendnn.",
+    ),
 ]
 MachineFile = Annotated[
-    str | None, Parameter(help="A profile saved by the machine command, whose roofs then serve as the ceilings.")
+    str | None,
+    Parameter(
+        help="A profile saved by the machine command, whose roofs then serve as the ceilings."
+    ),
 ]
 
 _SLICE = 50_000
 _HEADER_LINES: dict[Format, int] = {"table": 1, "csv": 1, "tsv": 1, "json": 1, "markdown": 2}
-_BY_DEFAULT: dict[str | None, Format] = {None: "table", ".csv": "csv", ".tsv": "tsv", ".json": "json"}
+_BY_DEFAULT: dict[str | None, Format] = {
+    None: "table",
+    ".csv": "csv",
+    ".tsv": "tsv",
+    ".json": "json",
+}
 
 
 def guard(output: Output, inputs: Iterable[str | None]) -> None:
@@ -38,7 +49,9 @@ def guard(output: Output, inputs: Iterable[str | None]) -> None:
     if output.output and output.output.is_file():
         for name in inputs:
             if name and os.path.exists(name) and output.output.samefile(name):
-                raise CochangeError(f"{output.output} is also an input. Choose another file with -o.")
+                raise CochangeError(
+                    f"{output.output} is also an input. Choose another file with -o."
+                )
 
 
 def _for_a_reader(output: Output) -> bool:
@@ -57,7 +70,10 @@ def calls(logs: Logs, /, *, output: Output = STDOUT) -> None:
     if output.output is None:
         sys.stdout.writelines(_slices(table, form))
     else:
-        with atomic_file(output.output) as partial, partial.open("w", encoding="utf-8", newline="\n") as file:
+        with (
+            atomic_file(output.output) as partial,
+            partial.open("w", encoding="utf-8", newline="\n") as file,
+        ):
             file.writelines(_slices(table, form))
 
 
@@ -67,7 +83,11 @@ def _slices(table: pd.DataFrame, form: Format) -> Iterator[str]:
         text = render_table(table.iloc[start : start + _SLICE], form)
         if start:
             text = text.split("\n", _HEADER_LINES[form])[-1]
-        yield text.removesuffix("\n]\n") + ",\n" if form == "json" and start + _SLICE < len(table) else text
+        yield (
+            text.removesuffix("\n]\n") + ",\n"
+            if form == "json" and start + _SLICE < len(table)
+            else text
+        )
 
 
 def fit(logs: Logs, /, *, machine: MachineFile = None, output: Output = STDOUT) -> None:
@@ -80,12 +100,18 @@ def fit(logs: Logs, /, *, machine: MachineFile = None, output: Output = STDOUT) 
     profile = None if machine is None else pm.read_machine(machine)
     roof = pm.fit_roofline(pm.read_calls(logs), machine=profile)
     if _for_a_reader(output):
-        from perfmodel.roofline.wording import best_text, readable
+        from perfmodel.roofline.descriptions import best_text, readable
 
         say(*notes_of(roof.groups))
         output.show(readable(roof.groups))
-        for best in roof.ceilings[roof.ceilings["dtype"].isin(roof.groups["dtype"][:10])].to_dict("records"):
-            print(printable(f"Best attainable, {best['dtype']} on {best['device']}: {best_text(best)}"))
+        for best in roof.ceilings[roof.ceilings["dtype"].isin(roof.groups["dtype"][:10])].to_dict(
+            "records"
+        ):
+            print(
+                printable(
+                    f"Best attainable, {best['dtype']} on {best['device']}: {best_text(best)}"
+                )
+            )
     else:
         output.show(roof.groups)
 
@@ -112,7 +138,9 @@ def _print_findings(losses: pd.DataFrame, seconds: float, top: int | None) -> No
             sys.stdout.write(textwrap.indent(textwrap.fill(printable(text), 100), " " * 10) + "\n")
 
 
-def compare(before: str, after: str, /, *, threshold: float = 0.05, output: Output = STDOUT) -> None:
+def compare(
+    before: str, after: str, /, *, threshold: float = 0.05, output: Output = STDOUT
+) -> None:
     """What got slower or faster between two runs, by operator and shape, with 95% intervals.
 
     Parameters

@@ -8,11 +8,11 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import perfmodel as pm
-from cochange.cli.options import WHOLE, Scope
-from cochange.cli.running import default_folder, say
-from cochange.defaults import REPORT_ROWS
-from cochange.errors import CochangeError, notes_of
-from cochange.output import check_folder
+from cochange.common.cli.running import default_folder, say
+from cochange.common.cli.scope import WHOLE, Scope
+from cochange.common.defaults import REPORT_ROWS
+from cochange.common.errors import CochangeError, notes_of
+from cochange.common.output import check_folder
 from perfmodel.cli.link import MapFile, Repositories
 from perfmodel.cli.logs import Logs, MachineFile
 

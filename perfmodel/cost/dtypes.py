@@ -28,7 +28,9 @@ _SPELLINGS = {  # name: (bits, other spellings)
     "float8_e5m2": (8, "bf8"),
     "float8_e4m3fn": (8, "hf8 fp8"),
 }
-_NAMES = {other: name for name, (_, others) in _SPELLINGS.items() for other in [name, *others.split()]}
+_NAMES = {
+    other: name for name, (_, others) in _SPELLINGS.items() for other in [name, *others.split()]
+}
 _SMALL_FLOAT = re.compile(r"(?:float|fp?)([468])_?(e\dm\d[a-z0-9]*)")
 
 

@@ -55,7 +55,9 @@ def broadcast_shapes(*shapes: Sizes | None) -> Shape | None:
     return tuple(result)
 
 
-def matmul_sizes(left: Sizes | None, right: Sizes | None) -> tuple[int | None, int | None, int | None, int | None]:
+def matmul_sizes(
+    left: Sizes | None, right: Sizes | None
+) -> tuple[int | None, int | None, int | None, int | None]:
     """``(batch, m, n, k)`` of ``left @ right`` by NumPy's rules: batch axes broadcast one by one, vectors allowed.
 
     All four are None if the shapes do not fit.
@@ -76,7 +78,12 @@ def matmul_flops(batch: int | None, m: int | None, n: int | None, k: int | None)
 
 
 def convolution_flops(
-    batch: int | None, in_channels: int | None, out_channels: int | None, output: Sizes, kernel: Sizes, groups: int = 1
+    batch: int | None,
+    in_channels: int | None,
+    out_channels: int | None,
+    output: Sizes,
+    kernel: Sizes,
+    groups: int = 1,
 ) -> int | None:
     """2·batch·in·out·∏output·∏kernel / groups, with channels as totals over all groups. Padding counts.
 

@@ -39,7 +39,11 @@ class Value:
     @property
     def bytes(self) -> int | None:
         """The bytes that reading all of it moves. A single known number is part of the code, and moves none."""
-        if self.form != "tensor" or self.span == 0 or (self.shape == () and self.constant is not None):
+        if (
+            self.form != "tensor"
+            or self.span == 0
+            or (self.shape == () and self.constant is not None)
+        ):
             return 0
         dense = tensor_bytes(self.shape, self.dtype)
         return dense if dense is None or self.span is None else min(dense, self.span)
@@ -83,7 +87,13 @@ def tensor(shape: Iterable[int | None] | None, dtype: str | None) -> Value:
 
 def number(constant: Any) -> Value:
     """A number of the host language. None is an unknown integer."""
-    dtype = "bool" if isinstance(constant, bool) else "float64" if isinstance(constant, float) else "int64"
+    dtype = (
+        "bool"
+        if isinstance(constant, bool)
+        else "float64"
+        if isinstance(constant, float)
+        else "int64"
+    )
     return Value("", "scalar", dtype, None, constant)
 
 
@@ -121,7 +131,11 @@ class Cost(NamedTuple):
     @property
     def bytes(self) -> int | None:
         """All that it reads and writes."""
-        return None if self.kind == "unknown" else total(count for _, count in self.reads + self.writes)
+        return (
+            None
+            if self.kind == "unknown"
+            else total(count for _, count in self.reads + self.writes)
+        )
 
 
 def whole(values: Iterable[Value]) -> Traffic:

@@ -7,7 +7,7 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
-from cochange.errors import counted, notes_of, with_notes
+from cochange.common.errors import counted, notes_of, with_notes
 from perfmodel.findings.peers import neighbour_efficiency, taller_peers
 from perfmodel.findings.rules import FAR_SLOWER, RULES, Claim, span
 from perfmodel.logs.reading import read_calls
@@ -58,8 +58,12 @@ def _claimed(calls: pd.DataFrame, roof: Roofline) -> tuple[list[Claim], np.ndarr
         of_work[claim.works] = place
     seconds, usual = workload.seconds, works["median"].to_numpy()[workload.work]
     lost = np.maximum(seconds - works["attainable"].to_numpy()[workload.work], 0)
-    comparable = ((works["steady"] >= 3) & (works["kind"] != "reorder") & (works["median"] > 0)).to_numpy()
-    stalled = comparable[workload.work] & (seconds > FAR_SLOWER * usual) & (lost > 0) & ~workload.warm_up
+    comparable = (
+        (works["steady"] >= 3) & (works["kind"] != "reorder") & (works["median"] > 0)
+    ).to_numpy()
+    stalled = (
+        comparable[workload.work] & (seconds > FAR_SLOWER * usual) & (lost > 0) & ~workload.warm_up
+    )
     of_call = of_work[workload.work]
     if stalled.any():
         factors = span(pd.Series(seconds[stalled] / usual[stalled]))
@@ -69,7 +73,11 @@ def _claimed(calls: pd.DataFrame, roof: Roofline) -> tuple[list[Claim], np.ndarr
         )
         of_call[stalled] = len(claims)
         claims.append(Claim("outliers", "Stalled calls", pd.Index([]), evidence))
-    if (cold := workload.warm_up & (lost > 0) & (works["kind"] != "reorder").to_numpy()[workload.work]).any():
+    if (
+        cold := workload.warm_up
+        & (lost > 0)
+        & (works["kind"] != "reorder").to_numpy()[workload.work]
+    ).any():
         evidence = (
             f"The first use of a shape or path is far slower than later ones ({counted(int(cold.sum()), 'call')}), a "
             f"cost paid once. The longest is {_worst(calls, workload, cold)}."
@@ -88,7 +96,11 @@ def _distinctly_titled(claims: list[Claim]) -> list[Claim]:
     titled = []
     for claim in claims:
         seen[claim.title] += 1
-        titled.append(claim._replace(title=f"{claim.title} ({seen[claim.title]})") if seen[claim.title] > 1 else claim)
+        titled.append(
+            claim._replace(title=f"{claim.title} ({seen[claim.title]})")
+            if seen[claim.title] > 1
+            else claim
+        )
     return titled
 
 
@@ -121,14 +133,30 @@ def find_losses(calls: pd.DataFrame, roof: Roofline | None = None) -> pd.DataFra
     roof = roof or fit_roofline(calls, resamples=0)
     claims, of_call, lost = _claimed(calls, roof)
     codes, operators = pd.factorize(calls["operator"])
-    sums = pd.Series(lost).groupby([of_call, codes]).agg(["sum", "size"]).drop(index=-1, level=0, errors="ignore")
+    sums = (
+        pd.Series(lost)
+        .groupby([of_call, codes])
+        .agg(["sum", "size"])
+        .drop(index=-1, level=0, errors="ignore")
+    )
     rows = []
     for place, parts in sums.sort_values("sum", ascending=False, kind="stable").groupby(level=0):
         claim, names = claims[place], operators[parts.index.get_level_values(1)]
         rows.append(
-            (claim.title, parts["sum"].sum(), claim.evidence, claim.cause, ", ".join(names), parts["size"].sum())
+            (
+                claim.title,
+                parts["sum"].sum(),
+                claim.evidence,
+                claim.cause,
+                ", ".join(names),
+                parts["size"].sum(),
+            )
         )
     table = pd.DataFrame(rows, columns=list(FINDINGS)).astype(FINDINGS)
-    table = table.sort_values(["seconds_lost", "finding"], ascending=[False, True], ignore_index=True)
-    nothing = "No call with a known cost takes longer than the best rates in the log allow." * table.empty
+    table = table.sort_values(
+        ["seconds_lost", "finding"], ascending=[False, True], ignore_index=True
+    )
+    nothing = (
+        "No call with a known cost takes longer than the best rates in the log allow." * table.empty
+    )
     return with_notes(table, *notes_of(calls), *roof.notes, nothing)

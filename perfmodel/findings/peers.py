@@ -15,12 +15,21 @@ _MAX_COMPARED = 2000
 def taller_peers(works: pd.DataFrame) -> pd.DataFrame:
     """For each product, ``peer_m`` and ``peer_median`` of the fastest one with more rows on weights of its size."""
     weights = ["device", "dtype", "batch", "n", "k"]
-    products = works[(works["kind"] == "matmul") & (works["median"] > 0)].dropna(subset=[*weights, "m"])
-    by_rows = products.groupby([*weights, "m"], as_index=False)["median"].min().iloc[::-1].reset_index(drop=True)
+    products = works[(works["kind"] == "matmul") & (works["median"] > 0)].dropna(
+        subset=[*weights, "m"]
+    )
+    by_rows = (
+        products.groupby([*weights, "m"], as_index=False)["median"]
+        .min()
+        .iloc[::-1]
+        .reset_index(drop=True)
+    )
     same = [by_rows[column] for column in weights]
     fastest = by_rows["median"].groupby(same).cummin()
     holder = by_rows["m"].where(by_rows["median"] == fastest).groupby(same).ffill()
-    by_rows = by_rows.assign(peer_m=holder.groupby(same).shift(), peer_median=fastest.groupby(same).shift())
+    by_rows = by_rows.assign(
+        peer_m=holder.groupby(same).shift(), peer_median=fastest.groupby(same).shift()
+    )
     joined = products[[*weights, "m"]].merge(by_rows, how="left").set_index(products.index)
     return joined[["peer_m", "peer_median"]].astype(float).reindex(works.index)
 
@@ -50,7 +59,10 @@ def neighbour_efficiency(works: pd.DataFrame) -> pd.DataFrame:
             near = gaps <= np.log(REACH)
             near[place] = False
             found.append(
-                (_nearest(gaps, near, efficiency, 2), _nearest(gaps, near & (path != path[place]), efficiency, 1))
+                (
+                    _nearest(gaps, near, efficiency, 2),
+                    _nearest(gaps, near & (path != path[place]), efficiency, 1),
+                )
             )
         if found:
             result.loc[alike.index[places]] = found

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from cochange.errors import counted
+from cochange.common.errors import counted
 from perfmodel.units import duration, rate
 
 SLOWER = 1.5
@@ -33,7 +33,9 @@ class Claim(NamedTuple):
 
 def span(values: pd.Series) -> str:
     """``"2.3 to 3.9"``, or one number if both ends read the same."""
-    return " to ".join(dict.fromkeys(f"{v:.1f}" if v < 20 else f"{v:,.0f}" for v in (values.min(), values.max())))
+    return " to ".join(
+        dict.fromkeys(f"{v:.1f}" if v < 20 else f"{v:,.0f}" for v in (values.min(), values.max()))
+    )
 
 
 def _percent(share: float) -> str:
@@ -45,7 +47,9 @@ def _calls(works: pd.DataFrame) -> str:
 
 
 def _efficiency(works: pd.DataFrame) -> float:
-    return float(np.average(works["efficiency"], weights=works["steady"] * works["median"] + 1e-300))
+    return float(
+        np.average(works["efficiency"], weights=works["steady"] * works["median"] + 1e-300)
+    )
 
 
 def _pace(works: pd.DataFrame) -> str:
@@ -54,7 +58,11 @@ def _pace(works: pd.DataFrame) -> str:
     if works.empty:
         return "an unknown rate"
     spent = works["steady"] * works["median"]
-    cost, unit = ("flops", "FLOP/s") if spent[works["bound"] == "compute"].sum() > spent.sum() / 2 else ("bytes", "B/s")
+    cost, unit = (
+        ("flops", "FLOP/s")
+        if spent[works["bound"] == "compute"].sum() > spent.sum() / 2
+        else ("bytes", "B/s")
+    )
     achieved = rate((works["steady"] * works[cost]).sum() / spent.sum(), unit)
     return f"{achieved}, {_percent(_efficiency(works))} of the attainable rate"
 
@@ -90,9 +98,13 @@ def reference_fallbacks(works: pd.DataFrame) -> Iterator[Claim]:
 def overhead(works: pd.DataFrame) -> Iterator[Claim]:
     """Calls so small that the fixed cost of making one is most of their time."""
     fitted = (works["bound"] == "overhead") & (works["median"] < FAR_SLOWER * works["predicted"])
-    brief = (works["median"] < 5e-5) & (works["efficiency"] < 0.25)  # also where too few sizes allow a fit
+    brief = (works["median"] < 5e-5) & (
+        works["efficiency"] < 0.25
+    )  # also where too few sizes allow a fit
     idle = works["attainable"] == 0  # views and dispatch
-    small = works[((fitted & (works["median"] < 1e-3)) | brief | idle) & (works["efficiency"] < 0.5)]
+    small = works[
+        ((fitted & (works["median"] < 1e-3)) | brief | idle) & (works["efficiency"] < 0.5)
+    ]
     if len(small):
         usual = np.average(small["median"], weights=small["steady"])
         evidence = (
@@ -109,13 +121,17 @@ def fewer_rows_take_longer(works: pd.DataFrame) -> Iterator[Claim]:
     for (path, m), inverted in works[slow].groupby(["path", "m"]):
         alike = works[(works["path"] == path) & (works["m"] == m).fillna(False)]
         sizes = len(inverted[["n", "k"]].drop_duplicates())
-        if sizes < 2 or len(inverted) < 0.6 * alike["ratio"].count():  # then each must be slow beyond doubt
+        if (
+            sizes < 2 or len(inverted) < 0.6 * alike["ratio"].count()
+        ):  # then each must be slow beyond doubt
             needed = np.where(inverted["steady"] >= 8, SLOWER, FAR_SLOWER) * inverted["peer_median"]
             inverted = inverted[(inverted["steady"] >= 3) & (inverted["fast"] >= needed)]
             alike = inverted
         if inverted.empty:
             continue
-        unmatched = alike[alike["ratio"].isna() & (alike["efficiency"] <= 1.25 * inverted["efficiency"].max())]
+        unmatched = alike[
+            alike["ratio"].isna() & (alike["efficiency"] <= 1.25 * inverted["efficiency"].max())
+        ]
         peers = " or ".join(f"m={peer:.0f}" for peer in sorted(inverted["peer_m"].unique())[:3])
         saving = (inverted["steady"] * (inverted["median"] - inverted["peer_median"])).sum()
         evidence = (
@@ -140,7 +156,9 @@ def slow_paths(works: pd.DataFrame) -> Iterator[Claim]:
                 f"On {counted(len(slow), 'shape')} ({_calls(slow)}) it takes {span(slow['ratio'])} times as long for "
                 f"its work as other paths do on shapes of about that cost. It runs at {_pace(slow)}."
             )
-            yield Claim("slow path", f"Slow path: {_path(path)}", slow.index.union(rest.index), evidence)
+            yield Claim(
+                "slow path", f"Slow path: {_path(path)}", slow.index.union(rest.index), evidence
+            )
 
 
 def slow_shapes(works: pd.DataFrame) -> Iterator[Claim]:
@@ -154,7 +172,9 @@ def slow_shapes(works: pd.DataFrame) -> Iterator[Claim]:
             f"It takes {duration(shape['median'])} ({_calls(one)}), {span(one['ratio'])} times as long for its work as "
             f"its neighbours, the shapes nearest in FLOPs and bytes. On {_path(one)} it runs at {_pace(one)}."
         ) + " So few calls may just have been disturbed." * (shape["steady"] < 3)
-        yield Claim("slow shape", f"Slow shape: {shape['shape']} ({shape['dtype']})", one.index, evidence)
+        yield Claim(
+            "slow shape", f"Slow shape: {shape['shape']} ({shape['dtype']})", one.index, evidence
+        )
     if len(rest := slow.iloc[_OWN_ROWS:]):
         evidence = f"They take {span(rest['ratio'])} times as long for their work as their neighbours ({_calls(rest)})."
         yield Claim("slow shape", counted(len(rest), "more slow shape"), rest.index, evidence)
@@ -167,13 +187,13 @@ def under_the_roof(works: pd.DataFrame) -> Iterator[Claim]:
     for _, path in works.groupby("path"):
         if _efficiency(path) < _UNDER_THE_ROOF and path["lost"].sum() > negligible:
             near = near.difference(path.index)
-            evidence = f"With no cause that the log shows, it runs at {_pace(path)} ({_calls(path)})."
+            evidence = (
+                f"With no cause that the log shows, it runs at {_pace(path)} ({_calls(path)})."
+            )
             yield Claim("under roof", f"Under the roof: {_path(path)}", path.index, evidence)
     if len(near):
         rest = works.loc[near]
-        evidence = (
-            f"The other calls reach {_percent(_efficiency(rest))} of the attainable rate, and no path stands out."
-        )
+        evidence = f"The other calls reach {_percent(_efficiency(rest))} of the attainable rate, and no path stands out."
         yield Claim("under roof", "Ordinary scatter near the roof", near, evidence)
 
 

@@ -9,13 +9,13 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from cochange.errors import CochangeError, counted, with_notes
-from cochange.mining.local import without_collection
-from perfmodel.cost.aten import aten_cost
-from perfmodel.cost.aten_products import CONVOLUTIONS
+from cochange.common.errors import CochangeError, counted, with_notes
+from cochange.common.process.collector import without_collection
+from perfmodel.cost.aten.costs import aten_cost
+from perfmodel.cost.aten.products import CONVOLUTIONS
 from perfmodel.cost.formulas import total
 from perfmodel.cost.values import Cost, Value, shape_text, tensors, unknown_cost
-from perfmodel.cost.xla import xla_cost
+from perfmodel.cost.xla.costs import xla_cost
 from perfmodel.ir.fusion import fused_bytes, kernels
 from perfmodel.ir.graph import Graph, Node, listed, storable
 from perfmodel.ir.prediction import Roofs, predict
@@ -61,7 +61,10 @@ def _rows(graph: Graph, costs: Sequence[Cost]) -> Iterator[tuple[Any, ...]]:
             yield (
                 *(node.operator, cost.kind, node.outputs[0].name if node.outputs else ""),
                 *(result.dtype, shape_text(result.shape) or "scalar", storable(node.runs)),
-                *(_repeated(count, node.runs) for count in (cost.matrix_flops, cost.flops, cost.bytes, fused)),
+                *(
+                    _repeated(count, node.runs)
+                    for count in (cost.matrix_flops, cost.flops, cost.bytes, fused)
+                ),
                 None if cost.kind == "view" else numbers.setdefault(kernel, len(numbers) + 1),
                 *(node.source_file, node.source_line),
             )
@@ -71,7 +74,11 @@ def _with_intensities(table: pd.DataFrame) -> pd.DataFrame:
     position = list(table.columns).index("fused_bytes") + 1
     for prefix in ("fused_", ""):
         moved = table[f"{prefix}bytes"].astype("float64")
-        table.insert(position, f"{prefix}intensity", table["flops"].astype("float64") / moved.where(moved > 0))
+        table.insert(
+            position,
+            f"{prefix}intensity",
+            table["flops"].astype("float64") / moved.where(moved > 0),
+        )
     return table
 
 
@@ -91,12 +98,18 @@ def _grouped(table: pd.DataFrame, by: By, *, whole: bool) -> pd.DataFrame:
     result.insert(0, "operators", groups.size())
     for seconds in times:  # what bounds the larger part of the time
         bound = seconds.replace("seconds", "bound")
-        shares = table[seconds].groupby([groups.ngroup(), table[bound]]).sum().sort_values(kind="stable")
+        shares = (
+            table[seconds].groupby([groups.ngroup(), table[bound]]).sum().sort_values(kind="stable")
+        )
         leading = pd.Series(dict(shares.index.tolist()), dtype="str").reindex(range(len(result)))
         result[bound] = leading.where(result[seconds].notna().to_numpy()).array
     if by == "total":
         if result.empty:
-            result = result.reindex([0]).fillna(dict.fromkeys(["operators", *COUNTS, *times], 0)).astype(result.dtypes)
+            result = (
+                result.reindex([0])
+                .fillna(dict.fromkeys(["operators", *COUNTS, *times], 0))
+                .astype(result.dtypes)
+            )
         result = result if whole else result.iloc[:0]
     result = result.reset_index(drop=not keys)
     order = [*times[:1], "flops", "bytes"]
@@ -106,7 +119,9 @@ def _grouped(table: pd.DataFrame, by: By, *, whole: bool) -> pd.DataFrame:
 
 def _gaps(graph: Graph, table: pd.DataFrame) -> Iterator[str]:
     def census(rows: pd.Series) -> str:
-        counts = [f"{name} ×{count:,}" for name, count in Counter(table["operator"][rows]).most_common()]
+        counts = [
+            f"{name} ×{count:,}" for name, count in Counter(table["operator"][rows]).most_common()
+        ]
         return f"{counted(int(rows.sum()), 'operator')}: {listed(counts, 20)}"
 
     unknown = table["kind"] == "unknown"
@@ -120,11 +135,17 @@ def _gaps(graph: Graph, table: pd.DataFrame) -> Iterator[str]:
     sources = [*tensors(graph.inputs)]
     if graph.format == "torchscript":  # a module's weights can be given too
         made = {value for node in graph.nodes for value in tensors(node.outputs)}
-        sources += [value for node in graph.nodes for value in tensors(node.inputs) if value not in made]
-    lacking = dict.fromkeys(f"{v.name} {v.describe()}" for v in sources if v.name and v.bytes is None)
+        sources += [
+            value for node in graph.nodes for value in tensors(node.inputs) if value not in made
+        ]
+    lacking = dict.fromkeys(
+        f"{v.name} {v.describe()}" for v in sources if v.name and v.bytes is None
+    )
     remedy = f" Give sizes with --dim NAME=SHAPE for: {listed(list(lacking))}." if lacking else ""
     yield f"Sizes are unknown, or counts pass 64 bits, in {census(vague)}.{remedy}"
-    windows = [v.shape for node in graph.nodes if node.rule in CONVOLUTIONS for v in node.inputs[1:2]]
+    windows = [
+        v.shape for node in graph.nodes if node.rule in CONVOLUTIONS for v in node.inputs[1:2]
+    ]
     if graph.format == "torchscript" and any(shape and None in shape for shape in windows):
         yield "A traced graph does not tell every convolution's window. The graph of torch.jit.freeze(module) does."
 
@@ -132,7 +153,9 @@ def _gaps(graph: Graph, table: pd.DataFrame) -> Iterator[str]:
 def summary(table: pd.DataFrame) -> str:
     """The totals of a whole graph's table, in a sentence."""
     parts = []
-    for name, unit in zip(COUNTS, ["matrix FLOPs", "FLOPs in all", "bytes unfused", "bytes fused"], strict=True):
+    for name, unit in zip(
+        COUNTS, ["matrix FLOPs", "FLOPs in all", "bytes unfused", "bytes fused"], strict=True
+    ):
         known = sum(table[name].dropna().tolist())
         parts.append(
             f"{known:,} {unit}"
@@ -142,7 +165,11 @@ def summary(table: pd.DataFrame) -> str:
             else f"unknown {unit}"
         )
     flops, moved, fused = (_sum(table[name]) for name in COUNTS[1:])
-    ratio = f"; {flops / moved:.3g} FLOP/byte unfused, {flops / fused:.3g} fused" if flops and moved and fused else ""
+    ratio = (
+        f"; {flops / moved:.3g} FLOP/byte unfused, {flops / fused:.3g} fused"
+        if flops and moved and fused
+        else ""
+    )
     return f"{counted(len(table), 'operator')}: {', '.join(parts)}{ratio}."
 
 
@@ -175,10 +202,16 @@ def cost_graph(
     graph = graph if isinstance(graph, Graph) else read_graph(graph)
     with without_collection():
         costs = [_cost(node) for node in graph.nodes]
-        table = pd.DataFrame(list(_rows(graph, costs)), columns=list(_COLUMNS), dtype=object).astype(_COLUMNS)
+        table = pd.DataFrame(
+            list(_rows(graph, costs)), columns=list(_COLUMNS), dtype=object
+        ).astype(_COLUMNS)
     notes = [*graph.notes, *_gaps(graph, table), summary(table) if graph.whole else ""]
     if machine is not None:
-        computed = [(node, cost) for node, cost in zip(graph.nodes, costs, strict=True) if node.is_operator]
+        computed = [
+            (node, cost) for node, cost in zip(graph.nodes, costs, strict=True) if node.is_operator
+        ]
         table, remarks = predict(table, computed, machine, whole=graph.whole)
         notes += remarks
-    return with_notes(_grouped(table, by, whole=graph.whole) if by else _with_intensities(table), *notes)
+    return with_notes(
+        _grouped(table, by, whole=graph.whole) if by else _with_intensities(table), *notes
+    )

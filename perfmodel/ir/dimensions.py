@@ -6,7 +6,7 @@ import operator
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
-from cochange.errors import CochangeError
+from cochange.common.errors import CochangeError
 from perfmodel.cost.dtypes import dtype_name
 from perfmodel.cost.values import Value, shape_text, tensor, tensors
 from perfmodel.ir.inference import refine
@@ -31,13 +31,19 @@ def _given(name: str, sizes: int | str | Sequence[int]) -> Value:
             if spelling and not (dtype := dtype_name(spelling)):
                 raise ValueError(spelling)
             axes = axes.strip("[]() ")
-            shape = [int(axis) for axis in re.split("[x×,]", axes)] if axes or spelling == "" == sizes else []
+            shape = (
+                [int(axis) for axis in re.split("[x×,]", axes)]
+                if axes or spelling == "" == sizes
+                else []
+            )
         else:
             shape = [*map(operator.index, sizes if isinstance(sizes, Iterable) else [sizes])]
         if any(not 0 <= size < 2**63 for size in shape) or (name == EVERY and len(shape) != 1):
             raise ValueError(sizes)
     except (TypeError, ValueError):
-        raise CochangeError(f"Cannot read {sizes!r} as the size of {name} (--dim). {_FORMS}") from None
+        raise CochangeError(
+            f"Cannot read {sizes!r} as the size of {name} (--dim). {_FORMS}"
+        ) from None
     return tensor(shape, dtype)
 
 
@@ -54,7 +60,9 @@ def _apply(value: Value, given: Value) -> None:
         return
     if value.shape is not None:
         fits = len(value.shape) == len(given.shape)
-        if not fits or any(size not in (None, new) for size, new in zip(value.shape, given.shape, strict=True)):
+        if not fits or any(
+            size not in (None, new) for size, new in zip(value.shape, given.shape, strict=True)
+        ):
             raise CochangeError(
                 f"{value.name} is {value.describe()}, so it cannot be {shape_text(given.shape)} (--dim)."
             )
@@ -73,6 +81,9 @@ def bind_inputs(entry: Block, given: dict[str, Value]) -> list[Value]:
         if (name := value.name if value.name in given or short in exact else short) in given:
             _apply(value, given.pop(name))
         if value.shape is not None and None in value.shape:
-            chosen = [symbols.get(entry.symbols.get((value.name, axis), ""), every) for axis in range(len(value.shape))]
+            chosen = [
+                symbols.get(entry.symbols.get((value.name, axis), ""), every)
+                for axis in range(len(value.shape))
+            ]
             refine(value, tensor([one.size if one else None for one in chosen], None))
     return inputs

@@ -7,8 +7,8 @@ from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 
-from cochange.errors import counted, with_notes
-from cochange.history import facts_html, facts_text
+from cochange.common.errors import counted, with_notes
+from cochange.common.summaries import facts_html, facts_text
 from perfmodel.cost.formulas import tensor_bytes
 from perfmodel.cost.values import Value, shape_text, tensors
 
@@ -89,20 +89,41 @@ class Graph:
     def contents(self) -> pd.DataFrame:
         """Every graph's tensor inputs and literals: graph, function, whole, role, name, dtype, shape, bytes."""
         rows = [
-            (number, part.name, part.whole, role, value.name, value.dtype, shape_text(value.shape), count)
+            (
+                number,
+                part.name,
+                part.whole,
+                role,
+                value.name,
+                value.dtype,
+                shape_text(value.shape),
+                count,
+            )
             for number, part in enumerate(self.signatures, 1)
             for role, values in (("input", part.inputs), ("literal", part.literals))
             for value in tensors(values)
             for count in [storable(tensor_bytes(value.shape, value.dtype))]
         ]
-        types = {"graph": "int64", "function": "str", "whole": "bool", "role": "str", "name": "str", "dtype": "str"}
+        types = {
+            "graph": "int64",
+            "function": "str",
+            "whole": "bool",
+            "role": "str",
+            "name": "str",
+            "dtype": "str",
+        }
         types |= {"shape": "str", "bytes": "Int64"}
-        return with_notes(pd.DataFrame(rows, columns=list(types), dtype=object).astype(types), *self.notes)
+        return with_notes(
+            pd.DataFrame(rows, columns=list(types), dtype=object).astype(types), *self.notes
+        )
 
     def _facts(self) -> list[tuple[str, str]]:
         operators = sum(node.is_operator for node in self.nodes)
         return [
-            ("Inputs", listed([f"{value.name}: {value.describe()}" for value in tensors(self.inputs)])),
+            (
+                "Inputs",
+                listed([f"{value.name}: {value.describe()}" for value in tensors(self.inputs)]),
+            ),
             ("Outputs", listed([value.describe() for value in tensors(self.outputs)])),
             ("Size", counted(operators, "operator") + ("" if self.whole else ", cut off")),
             *(("Note", note) for note in self.notes),

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from perfmodel.cost.aten import is_view
-from perfmodel.cost.aten_shapes import aten_results
-from perfmodel.cost.aten_weights import type_weights
+from perfmodel.cost.aten.costs import is_view
+from perfmodel.cost.aten.shapes import aten_results
+from perfmodel.cost.aten.weights import type_weights
 from perfmodel.cost.values import Value, tensors
-from perfmodel.cost.xla import VIEWS
-from perfmodel.cost.xla_shapes import xla_shape
+from perfmodel.cost.xla.costs import VIEWS
+from perfmodel.cost.xla.shapes import xla_shape
 from perfmodel.ir.folding import fold_aten, fold_xla, numbers
 from perfmodel.ir.syntax import Statement, Type
 
@@ -20,8 +20,12 @@ def refine(value: Value, known: Value | Type) -> Value:
         value.dtype = value.dtype or known.dtype
         if value.shape is None:
             value.shape = known.shape
-        elif known.shape is not None and None in value.shape and len(known.shape) == len(value.shape):
-            value.shape = tuple(b if a is None else a for a, b in zip(value.shape, known.shape, strict=True))
+        elif (
+            known.shape is not None and None in value.shape and len(known.shape) == len(value.shape)
+        ):
+            value.shape = tuple(
+                b if a is None else a for a, b in zip(value.shape, known.shape, strict=True)
+            )
     return value
 
 
@@ -48,7 +52,9 @@ def _share(source: Value, results: Sequence[Value]) -> None:
 
 
 def _is_open(value: Value) -> bool:
-    return value.form != "tensor" or value.dtype is None or value.shape is None or None in value.shape
+    return (
+        value.form != "tensor" or value.dtype is None or value.shape is None or None in value.shape
+    )
 
 
 def _aten(name: str, args: Sequence[Value], results: list[Value]) -> bool:
@@ -60,9 +66,14 @@ def _aten(name: str, args: Sequence[Value], results: list[Value]) -> bool:
         if folded:
             results[0].constant = folded.constant
         return False
-    if folded and (name == "NumToTensor" or all(arg.shape in (None, ()) and arg.dtype != "float64" for arg in args)):
+    if folded and (
+        name == "NumToTensor"
+        or all(arg.shape in (None, ()) and arg.dtype != "float64" for arg in args)
+    ):
         integral = isinstance(folded.constant, int) or name == "NumToTensor"
-        results[0].constant = folded.constant if integral and results[0].dtype in (None, folded.dtype) else None
+        results[0].constant = (
+            folded.constant if integral and results[0].dtype in (None, folded.dtype) else None
+        )
     if name == "NumToTensor":
         refine(results[0], Value(dtype=args[0].dtype if args else None, shape=()))
         if results[0].constant is not None or results[0].dtype == "int64":
@@ -86,7 +97,9 @@ def _xla(statement: Statement, args: Sequence[Value], results: list[Value]) -> b
     if results:
         results[0].constant = fold_xla(name, args, results[0], attributes)
     if args and results and name in ("reshape", "dynamic_reshape") and args[0].size is None:
-        refine(args[0], Value(shape=xla_shape("reshape", results, args[0].shape, {})))  # it keeps the count of elements
+        refine(
+            args[0], Value(shape=xla_shape("reshape", results, args[0].shape, {}))
+        )  # it keeps the count of elements
     if args and name in VIEWS:
         _share(args[0], results)
     return name != "get_dimension_size"

@@ -19,10 +19,14 @@ from perfmodel.units import duration
 _BOUNDS = np.array(["overhead", "memory", "compute", None], dtype=object)
 # Round figures for vectorised code, in multiply-add instructions for each FLOP that an operator is counted as.
 _INSTRUCTIONS = {
-    **dict.fromkeys(names("div divide true_divide reciprocal remainder fmod floor_divide addcdiv"), 24),
+    **dict.fromkeys(
+        names("div divide true_divide reciprocal remainder fmod floor_divide addcdiv"), 24
+    ),
     **dict.fromkeys(names("exp exp2 expm1 exponential exponential_minus_one elu selu celu"), 24),
     **dict.fromkeys(names("sqrt sin cos sine cosine"), 32),
-    **dict.fromkeys(names("rsqrt log log2 log10 log1p log_plus_one tanh sigmoid logistic silu"), 56),
+    **dict.fromkeys(
+        names("rsqrt log log2 log10 log1p log_plus_one tanh sigmoid logistic silu"), 56
+    ),
     **dict.fromkeys(names("erf erfc gelu pow power softplus mish log_sigmoid"), 96),
     **dict.fromkeys(names("softmax _softmax _safe_softmax log_softmax _log_softmax"), 6),
 }
@@ -48,11 +52,19 @@ def _peak_flops_for_each(node: Node, cost: Cost) -> int:
     """The FLOPs that the machine could do at its peak in the time of one of this operator's."""
     if cost.kind in MATRIX_KINDS:
         return 1
-    exponent = node.inputs[1].constant if node.rule in ("pow", "power") and node.inputs[1:] else None
-    return 2 if isinstance(exponent, int | float) and exponent in (2, 3, 4) else 2 * _INSTRUCTIONS.get(node.rule, 1)
+    exponent = (
+        node.inputs[1].constant if node.rule in ("pow", "power") and node.inputs[1:] else None
+    )
+    return (
+        2
+        if isinstance(exponent, int | float) and exponent in (2, 3, 4)
+        else 2 * _INSTRUCTIONS.get(node.rule, 1)
+    )
 
 
-def _time(overhead: np.ndarray, memory: np.ndarray, compute: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _time(
+    overhead: np.ndarray, memory: np.ndarray, compute: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     seconds = overhead + np.maximum(memory, compute)
     largest = np.argmax(np.nan_to_num([overhead, memory, compute]), axis=0)
     return seconds, _BOUNDS[np.where(seconds > 0, largest, -1)]
@@ -63,15 +75,20 @@ def predict(
 ) -> tuple[pd.DataFrame, list[str]]:
     """The table with seconds, bound, fused_seconds and fused_bound, and notes on them."""
     flops, moved, fused, runs = (
-        table[name].astype("float64").to_numpy() for name in ("flops", "bytes", "fused_bytes", "runs")
+        table[name].astype("float64").to_numpy()
+        for name in ("flops", "bytes", "fused_bytes", "runs")
     )
     dtypes = pd.Series([_arithmetic_dtype(cost) for _, cost in operators], dtype=object)
     effort = flops * [_peak_flops_for_each(node, cost) for node, cost in operators]
-    peaks = dtypes.map({dtype: machine.peak_flops(dtype) or np.nan for dtype in dtypes.unique()}).to_numpy("float64")
+    peaks = dtypes.map(
+        {dtype: machine.peak_flops(dtype) or np.nan for dtype in dtypes.unique()}
+    ).to_numpy("float64")
     # Without a measured peak, only a matrix product's time is in doubt: the rest is done as fast as float32.
     borrowed = np.isnan(peaks) & (table["matrix_flops"] == 0).fillna(False).to_numpy(bool)
     peaks = np.where(borrowed, machine.peak_flops("float32") or np.nan, peaks)
-    compute = np.where(table["kind"] == "communication", np.nan, np.where(flops == 0, 0, effort / peaks))
+    compute = np.where(
+        table["kind"] == "communication", np.nan, np.where(flops == 0, 0, effort / peaks)
+    )
     overhead = np.where(table["kind"] == "view", 0, runs * machine.overhead())
     seconds, bound = _time(overhead, moved / machine.bandwidth(), compute)
 
@@ -81,7 +98,9 @@ def predict(
     all_memory, all_compute = (np.bincount(kernel, part)[kernel] for part in (memory, compute))
     in_kernel, fused_bound = _time(overhead, all_memory, all_compute)
     # A kernel's time is shared out by each operator's use of whatever bounds the kernel.
-    fused_seconds = overhead / members + np.where(all_memory >= all_compute, memory, compute) + 0 * in_kernel
+    fused_seconds = (
+        overhead / members + np.where(all_memory >= all_compute, memory, compute) + 0 * in_kernel
+    )
     table = table.assign(
         seconds=seconds,
         bound=pd.array(bound, dtype="str"),
@@ -96,7 +115,10 @@ def predict(
     if whole and len(table) and not np.isnan(seconds + fused_seconds).any():
         parts = [
             f"{duration(time.sum())} {name} (bound by {pd.Series(time).groupby(by).sum().idxmax()})"
-            for name, time, by in (("unfused", seconds, bound), ("fused", fused_seconds, fused_bound))
+            for name, time, by in (
+                ("unfused", seconds, bound),
+                ("fused", fused_seconds, fused_bound),
+            )
             if time.sum() > 0
         ]
         notes.append(f"Predicted on {machine.label}: {' and '.join(parts)}." if parts else "")

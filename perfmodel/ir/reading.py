@@ -7,18 +7,18 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from cochange.errors import CochangeError, counted, require_at_least
-from cochange.examples import PREFIX, example_path
-from cochange.mining.local import without_collection
-from cochange.textfiles import read_text
+from cochange.common.errors import CochangeError, counted, require_at_least
+from cochange.common.examples import PREFIX, example_path
+from cochange.common.process.collector import without_collection
+from cochange.common.textfiles import read_text
 from perfmodel.cost.values import tensors
-from perfmodel.ir import hlo, mlir, torchscript
 from perfmodel.ir.dimensions import Dims, bind_inputs, given_types
 from perfmodel.ir.flatten import Flattener
 from perfmodel.ir.graph import Graph, Signature, listed
 from perfmodel.ir.inference import declared
+from perfmodel.ir.readers import hlo, mlir, torchscript
 from perfmodel.ir.syntax import Block, Module
-from perfmodel.pasted import clean_text
+from perfmodel.text_cleanup import clean_text
 
 _HEADERS = {"torchscript": torchscript.HEADER, "hlo": hlo.HEADER, "mlir": mlir.HEADER}
 _LOGGER = re.compile(  # PYTORCH_JIT_LOG_LEVEL, and the logging of XLA and TensorFlow
@@ -26,14 +26,18 @@ _LOGGER = re.compile(  # PYTORCH_JIT_LOG_LEVEL, and the logging of XLA and Tenso
     r"|(?:[IWE]\d{4} [\d:.]+ +\d+|(?:[\d-]+ [\d:.]+: )?[IWE]) [\w./-]+:\d+\]) ?",
     re.MULTILINE,
 )
-_LISTING_ROW = re.compile(r"^\| (?:\| )?(.*?)(?: \|)? \|$", re.MULTILINE)  # a web page's code listing, as a table
+_LISTING_ROW = re.compile(
+    r"^\| (?:\| )?(.*?)(?: \|)? \|$", re.MULTILINE
+)  # a web page's code listing, as a table
 _LINE_NUMBER = re.compile(r"^ *(\d{1,7})(?:[\t:|]| |$)", re.MULTILINE)
 _QUOTED_CHARACTERS = 120
 
 
 def _plain(text: str) -> str:
     """The IR, less what was put around its lines."""
-    if text.count("\\n") > 3 + 4 * text.count("\n"):  # a string as a notebook or a JSON log shows it
+    if text.count("\\n") > 3 + 4 * text.count(
+        "\n"
+    ):  # a string as a notebook or a JSON log shows it
         text = re.sub(r"""\\([n"'\\])""", lambda found: "\n" if found[1] == "n" else found[1], text)
     text = _LOGGER.sub("", clean_text(text))
     if "\n| " in text:
@@ -41,14 +45,22 @@ def _plain(text: str) -> str:
     numbers = [int(number) for number in _LINE_NUMBER.findall(text, 0, 20_000)]
     if sum(b == a + 1 for a, b in pairwise(numbers)) > 0.9 * text.count("\n", 0, 20_000) - 2 > 0:
         counting = numbers[-1] - numbers[0] >= len(numbers) - 1
-        text = _LINE_NUMBER.sub("", text) if counting and not text.lstrip().startswith("HloModule") else text
+        text = (
+            _LINE_NUMBER.sub("", text)
+            if counting and not text.lstrip().startswith("HloModule")
+            else text
+        )
     return text
 
 
 def graph_format(text: str) -> str | None:
     """``"torchscript"``, ``"hlo"`` or ``"mlir"``, by the first header in the text. None if it holds none."""
     for length in (2**14, len(text)):
-        found = {name: first.start() for name, header in _HEADERS.items() if (first := header.search(text, 0, length))}
+        found = {
+            name: first.start()
+            for name, header in _HEADERS.items()
+            if (first := header.search(text, 0, length))
+        }
         if found:
             return min(found, key=found.__getitem__)
     return None
@@ -58,13 +70,19 @@ def _title(module: Module, block: Block) -> str:
     name = block.name.rpartition(".")[2] if block.name.startswith("__torch__") else block.name
     if not module.name or module.name == name:
         return name
-    return module.name if len(module.entries) == 1 and block in module.entries else f"{module.name}.{name}"
+    return (
+        module.name
+        if len(module.entries) == 1 and block in module.entries
+        else f"{module.name}.{name}"
+    )
 
 
 def _signature(module: Module, block: Block) -> Signature:
     stated = (value for s in block.statements if s.rule == "constant" for value in declared(s))
     inputs = tuple(kind.value(name) for name, kind in block.parameters)
-    return Signature(_title(module, block), inputs, tuple(tensors(stated)), block.returns is not None)
+    return Signature(
+        _title(module, block), inputs, tuple(tensors(stated)), block.returns is not None
+    )
 
 
 def _choose(graphs: list[tuple[Module, Block]], entry: int | str | None) -> tuple[Module, Block]:
@@ -80,10 +98,14 @@ def _choose(graphs: list[tuple[Module, Block]], entry: int | str | None) -> tupl
         if wanted in module.functions:
             return module, module.functions[wanted]
     choices = listed([f"{number} ({_title(*pair)})" for number, pair in enumerate(graphs, 1)])
-    raise CochangeError(f"There is no graph {wanted!r} in the file. Give --entry one of: {choices}.")
+    raise CochangeError(
+        f"There is no graph {wanted!r} in the file. Give --entry one of: {choices}."
+    )
 
 
-def _shortfalls(module: Module, block: Block, signatures: tuple[Signature, ...], *, chosen: bool) -> Iterator[str]:
+def _shortfalls(
+    module: Module, block: Block, signatures: tuple[Signature, ...], *, chosen: bool
+) -> Iterator[str]:
     if not any(part.whole for part in signatures):
         held = [
             f"{part.name} ({counted(len([*tensors(part.inputs)]), 'tensor input')}, "
@@ -111,7 +133,11 @@ def _text_of(source: str | os.PathLike[str]) -> tuple[str, str]:
         )
     if isinstance(source, str) and "\n" in source:
         return source.replace("\r\n", "\n"), "The text"
-    path = example_path(source, ".ir") if isinstance(source, str) and source.startswith(PREFIX) else source
+    path = (
+        example_path(source, ".ir")
+        if isinstance(source, str) and source.startswith(PREFIX)
+        else source
+    )
     return read_text(path), os.fspath(source)
 
 
@@ -145,7 +171,9 @@ def read_graph(
         if format == "hlo":
             modules = hlo.parse_hlo(text, bounds=not given)
         else:
-            modules = mlir.parse_mlir(text) if format == "mlir" else torchscript.parse_torchscript(text)
+            modules = (
+                mlir.parse_mlir(text) if format == "mlir" else torchscript.parse_torchscript(text)
+            )
         graphs = [(module, block) for module in modules for block in module.entries]
         if format is None or not graphs:
             raise CochangeError(
@@ -157,11 +185,26 @@ def read_graph(
         walk = Flattener(module, given)
         outputs = walk.run(block, inputs, trips)
     if given:
-        known = listed([*sorted(set(block.symbols.values())), *(value.name for value in tensors(inputs))], 12)
-        raise CochangeError(f"The graph has no input or symbol {next(iter(given))!r} (--dim). It has: {known}.")
+        known = listed(
+            [*sorted(set(block.symbols.values())), *(value.name for value in tensors(inputs))], 12
+        )
+        raise CochangeError(
+            f"The graph has no input or symbol {next(iter(given))!r} (--dim). It has: {known}."
+        )
     signatures = tuple(_signature(*pair) for pair in graphs)
-    notes = (*_shortfalls(module, block, signatures, chosen=entry is not None), *module.notes, *walk.notes)
+    notes = (
+        *_shortfalls(module, block, signatures, chosen=entry is not None),
+        *module.notes,
+        *walk.notes,
+    )
     whole = block.returns is not None and not module.unreadable and not walk.missing
     return Graph(
-        _title(module, block), format, tuple(inputs), tuple(outputs), tuple(walk.nodes), whole, signatures, notes
+        _title(module, block),
+        format,
+        tuple(inputs),
+        tuple(outputs),
+        tuple(walk.nodes),
+        whole,
+        signatures,
+        notes,
     )

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cochange.errors import CochangeError
+from cochange.common.errors import CochangeError
 from perfmodel.cost.formulas import Shape, elements
 from perfmodel.cost.values import Form, Value
 from perfmodel.ir.graph import Family
@@ -33,7 +33,11 @@ class Type(NamedTuple):
 
     def value(self, name: str) -> Value:
         """A value of which only this is known."""
-        items = None if self.items is None else tuple(item.value(f"{name}#{n}") for n, item in enumerate(self.items))
+        items = (
+            None
+            if self.items is None
+            else tuple(item.value(f"{name}#{n}") for n, item in enumerate(self.items))
+        )
         return Value(name, self.form, self.dtype, self.shape, None, items)
 
 
@@ -79,7 +83,9 @@ class Module:
 def require_shallow(depth: int) -> None:
     """Refuse brackets or regions that nest deeper than any compiler writes them."""
     if depth > MAX_NESTING:
-        raise CochangeError(f"The IR nests over {MAX_NESTING} levels deep, which is the limit. Check that it is IR.")
+        raise CochangeError(
+            f"The IR nests over {MAX_NESTING} levels deep, which is the limit. Check that it is IR."
+        )
 
 
 def split_list(text: str) -> list[str]:
@@ -139,7 +145,9 @@ def _number(token: str, dtype: str) -> bool | int | float:
         return token not in ("false", "0")
     if "float" not in dtype:
         return int(token, 0)
-    if token.startswith("0x"):  # the bits of an infinity, a NaN, or a number that decimals would not give back
+    if token.startswith(
+        "0x"
+    ):  # the bits of an infinity, a NaN, or a number that decimals would not give back
         width = 2 if dtype == "bfloat16" else np.dtype(dtype).itemsize
         return float(from_bits(int(token, 16).to_bytes(width, "little"), dtype)[0])
     return float(token)
@@ -148,7 +156,12 @@ def _number(token: str, dtype: str) -> bool | int | float:
 def literal(text: str, kind: Type) -> Any:
     """A constant's one number or its array. None if it is elided, large, or of a type that NumPy lacks."""
     dtype, count = kind.dtype, 1 if kind.form == "scalar" else elements(kind.shape)
-    if dtype is None or "complex" in dtype or "..." in text or len(text) > 30 * MAX_LITERAL_ELEMENTS:
+    if (
+        dtype is None
+        or "complex" in dtype
+        or "..." in text
+        or len(text) > 30 * MAX_LITERAL_ELEMENTS
+    ):
         return None
     try:
         if text.startswith('"0x'):

@@ -40,7 +40,9 @@ class Counter:
     """Counts the trips of a graph's loops. Ask for outer loops first, so that their constants reach the inner ones."""
 
     def __init__(self, nodes: Sequence[Node]) -> None:
-        self._producers: Mapping[Value, Node] = {node.outputs[0]: node for node in nodes if node.outputs}
+        self._producers: Mapping[Value, Node] = {
+            node.outputs[0]: node for node in nodes if node.outputs
+        }
         self._same: dict[Value, Value] = {}
 
     def _origin(self, value: Value) -> Value:
@@ -65,9 +67,18 @@ class Counter:
     def count(self, loop: Loop) -> int | None:
         """The loop's trips, or None if they depend on data."""
         moves = list(zip(loop.initial, loop.carried, loop.updated, strict=False))
-        self._same |= {carried: initial for initial, carried, updated in moves if self._origin(updated) is carried}
+        self._same |= {
+            carried: initial
+            for initial, carried, updated in moves
+            if self._origin(updated) is carried
+        }
         test = self._producers.get(self._origin(loop.test)) if loop.test else None
-        if loop.trips is not None or test is None or test.rule != "compare" or len(test.inputs) != 2:
+        if (
+            loop.trips is not None
+            or test is None
+            or test.rule != "compare"
+            or len(test.inputs) != 2
+        ):
             return loop.trips
         left, right = map(self._origin, test.inputs)
         direction = test.attributes.get("direction")
@@ -75,8 +86,13 @@ class Counter:
             return None
         for initial, carried, updated in moves:
             if carried in (left, right):
-                start, stop = self._origin(initial).integer, (right if carried is left else left).integer
+                start, stop = (
+                    self._origin(initial).integer,
+                    (right if carried is left else left).integer,
+                )
                 step = self._step(carried, updated)
                 if start is not None and stop is not None and step is not None:
-                    return _trips(start, stop, step, direction if carried is left else _MIRRORED[direction])
+                    return _trips(
+                        start, stop, step, direction if carried is left else _MIRRORED[direction]
+                    )
         return None

@@ -33,7 +33,9 @@ def _number(path: Path) -> int | None:
 def _sysctl(name: str) -> str:
     if sys.platform == "darwin":
         with suppress(OSError, subprocess.SubprocessError):
-            return subprocess.run(["sysctl", "-n", name], capture_output=True, text=True, timeout=5).stdout.strip()
+            return subprocess.run(
+                ["sysctl", "-n", name], capture_output=True, text=True, timeout=5
+            ).stdout.strip()
     return ""
 
 
@@ -43,7 +45,9 @@ def _control_groups(controller: str, root: Path) -> Iterator[Path]:
         controllers, _, name = line.partition(":")[2].partition(":")
         if not controllers or controller in controllers.split(","):
             group = Path(name.lstrip("/"))
-            yield from (root / "sys/fs/cgroup" / controllers / part for part in [group, *group.parents])
+            yield from (
+                root / "sys/fs/cgroup" / controllers / part for part in [group, *group.parents]
+            )
 
 
 @functools.cache
@@ -51,7 +55,9 @@ def cpu_quota(root: Path = _ROOT) -> float | None:
     """How many CPUs' worth of time the container allows. None if it sets no limit."""
     quotas = []
     for group in _control_groups("cpu", root):
-        words = _text(group / "cpu.max").split() or [_text(group / f"cpu.cfs_{n}_us") for n in ("quota", "period")]
+        words = _text(group / "cpu.max").split() or [
+            _text(group / f"cpu.cfs_{n}_us") for n in ("quota", "period")
+        ]
         if len(words) == 2 and all(word.isdigit() and int(word) for word in words):
             quotas.append(int(words[0]) / int(words[1]))
     return min(quotas, default=None)
@@ -60,7 +66,9 @@ def cpu_quota(root: Path = _ROOT) -> float | None:
 def usable_cpus(root: Path = _ROOT) -> int:
     """How many threads can run at once without being throttled."""
     process = psutil.Process()
-    allowed = len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else psutil.cpu_count() or 1
+    allowed = (
+        len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else psutil.cpu_count() or 1
+    )
     return max(1, min(allowed, int(cpu_quota(root) or allowed)))
 
 
@@ -73,7 +81,9 @@ def free_memory(root: Path = _ROOT) -> int:
             ("memory.limit_in_bytes", "memory.usage_in_bytes"),
         ):
             if (limit := _number(group / limit_file)) is not None:
-                stats = dict(line.partition(" ")[::2] for line in _text(group / "memory.stat").splitlines())
+                stats = dict(
+                    line.partition(" ")[::2] for line in _text(group / "memory.stat").splitlines()
+                )
                 reclaimable = int(stats.get("inactive_file", 0))
                 free.append(limit - (_number(group / used_file) or 0) + reclaimable)
     return max(0, min(free))
@@ -88,9 +98,14 @@ def cache_sizes(root: Path = _ROOT) -> dict[str, int]:
         if _text(folder / "type") != "Instruction" and size[:-1].isdigit() and size[-1] in "KM":
             sizes[f"L{_text(folder / 'level')}"] = int(size[:-1]) << (10 if size[-1] == "K" else 20)
     if not sizes:
-        told = {level: _sysctl(f"hw.{name}cachesize") for level, name in [("L1", "l1d"), ("L2", "l2"), ("L3", "l3")]}
+        told = {
+            level: _sysctl(f"hw.{name}cachesize")
+            for level, name in [("L1", "l1d"), ("L2", "l2"), ("L3", "l3")]
+        }
         sizes = {level: int(size) for level, size in told.items() if size.isdigit()}
-    return {level: size for level, size in sorted(sizes.items()) if size and level in ASSUMED_CACHES}
+    return {
+        level: size for level, size in sorted(sizes.items()) if size and level in ASSUMED_CACHES
+    }
 
 
 def cache_size(level: str) -> int:
@@ -103,4 +118,9 @@ def cpu_name() -> str:
     for line in _text(_ROOT / "proc/cpuinfo").splitlines():
         if line.startswith("model name"):
             return " ".join(line.partition(":")[2].split())
-    return _sysctl("machdep.cpu.brand_string") or platform.processor() or platform.machine() or "unknown CPU"
+    return (
+        _sysctl("machdep.cpu.brand_string")
+        or platform.processor()
+        or platform.machine()
+        or "unknown CPU"
+    )

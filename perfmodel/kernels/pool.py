@@ -20,12 +20,21 @@ import numba
 import numpy as np
 from numba.extending import register_jitable
 
-from perfmodel.kernels.native import aligned_bytes, atomic_load, atomic_store, call, fetch_add, worker_address
-from perfmodel.kernels.policy import cached
+from perfmodel.kernels.codegen.native import (
+    aligned_bytes,
+    atomic_load,
+    atomic_store,
+    call,
+    fetch_add,
+    worker_address,
+)
+from perfmodel.kernels.codegen.policy import cached
 
 _UNCLAIMED, _WORKER, _JOB, _UNFINISHED = 0, 8, 16, 64  # bytes into the board that all threads watch
 _LOOKS_BEFORE_YIELDING = 20_000  # some tens of microseconds
-_YIELDS_BEFORE_SLEEPING = 3000  # a millisecond or two, which bridges the gap between two calls in a loop
+_YIELDS_BEFORE_SLEEPING = (
+    3000  # a millisecond or two, which bridges the gap between two calls in a loop
+)
 
 
 @register_jitable
@@ -64,7 +73,9 @@ def _help(board: int, yield_core: int) -> None:
         call(yield_core, (0,))
 
 
-_compiled_lead, _compiled_help = (cached(functools.partial(numba.njit, nogil=True), each) for each in (_lead, _help))
+_compiled_lead, _compiled_help = (
+    cached(functools.partial(numba.njit, nogil=True), each) for each in (_lead, _help)
+)
 if sys.platform == "win32":
     _system_yield = ctypes.windll.kernel32.SwitchToThread
 else:
@@ -89,10 +100,14 @@ class _Pool:
         while len(self.helpers) < count and not self.closed:
             _compiled_help.compile((numba.int64, numba.int64))
             alarm = threading.Lock()
-            thread = threading.Thread(target=self._serve, args=(alarm,), name="perfmodel", daemon=True)
+            thread = threading.Thread(
+                target=self._serve, args=(alarm,), name="perfmodel", daemon=True
+            )
             try:
                 thread.start()
-            except RuntimeError:  # no more threads are allowed, so the others take this one's shares
+            except (
+                RuntimeError
+            ):  # no more threads are allowed, so the others take this one's shares
                 break
             self.helpers.append((thread, alarm))
             self.avoided = None

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from perfmodel.kernels.native import aligned_bytes, call, micro_kernel, read_record
-from perfmodel.kernels.policy import host_isa
+from perfmodel.kernels.codegen.native import aligned_bytes, call, micro_kernel, read_record
+from perfmodel.kernels.codegen.policy import host_isa
+from perfmodel.kernels.codegen.tiles import ITEM_BYTES, LINE_BYTES
+from perfmodel.kernels.codegen.vectors import Code, Int
 from perfmodel.kernels.pool import run
-from perfmodel.kernels.tiles import ITEM_BYTES, LINE_BYTES
-from perfmodel.kernels.vectors import Code, Int
 
 _PAGE = 4096
 _SLICE = 2**25  # the bytes that a thread moves in one run from memory
@@ -42,7 +42,13 @@ def _work(address: int, thread: int) -> None:
     loop = read_record(address, _Loop)
     if loop.kernel:
         call(
-            loop.kernel, (loop.data + thread * loop.data_bytes, loop.length, loop.repeats, loop.result + thread * _PAGE)
+            loop.kernel,
+            (
+                loop.data + thread * loop.data_bytes,
+                loop.length,
+                loop.repeats,
+                loop.result + thread * _PAGE,
+            ),
         )
 
 
@@ -55,7 +61,10 @@ def multiply_adds(code: Code, data: Int, count: Int, repeats: Int, result: Int) 
     """``s = s * x + x``, ``count`` times in each chain, with nothing but registers."""
     size, builder = code.isa.vector_bytes, code.builder
     x = code.load(data)
-    sums = [code.variable(code.load(data + size * (chain + 1))) for chain in range(_chains(code.isa.registers))]
+    sums = [
+        code.variable(code.load(data + size * (chain + 1)))
+        for chain in range(_chains(code.isa.registers))
+    ]
     with code.loop(0, count * repeats):
         for total in sums:
             builder.store(code.fma(builder.load(total), x, x), total)
@@ -63,13 +72,18 @@ def multiply_adds(code: Code, data: Int, count: Int, repeats: Int, result: Int) 
         code.store(result + size * chain, builder.load(total))
 
 
-def read(code: Code, streams: int, ahead: int, data: Int, size: Int, repeats: Int, result: Int) -> None:
+def read(
+    code: Code, streams: int, ahead: int, data: Int, size: Int, repeats: Int, result: Int
+) -> None:
     """Sum ``size`` bytes as several streams side by side, prefetching ``ahead`` bytes on unless that is 0."""
     builder, length, step = code.builder, size // streams, _STEP // streams
     sums = [code.variable(code.constant(0)) for _ in range(8)]
     with code.loop(0, repeats), code.loop(0, length, step) as position:
         for index, offset in enumerate(range(0, _STEP, code.isa.vector_bytes)):
-            place, total = data + length * (offset // step) + position + offset % step, sums[index % len(sums)]
+            place, total = (
+                data + length * (offset // step) + position + offset % step,
+                sums[index % len(sums)],
+            )
             if ahead and offset % LINE_BYTES == 0:
                 code.prefetch(place + ahead, 2)
             builder.store(builder.fadd(builder.load(total), code.load(place)), total)
@@ -82,7 +96,9 @@ def triad(code: Code, data: Int, size: Int, repeats: Int) -> None:
     with code.loop(0, repeats), code.loop(0, size, _STEP) as position:
         for offset in range(0, _STEP, code.isa.vector_bytes):
             a = data + position + offset
-            code.store(a, code.fma(code.load(a + size * 2), code.constant(3.0), code.load(a + size)))
+            code.store(
+                a, code.fma(code.load(a + size * 2), code.constant(3.0), code.load(a + size))
+            )
 
 
 def _probe(kernel: int, data: np.ndarray, count: int, repeats: int, amount: float) -> Probe:
@@ -115,7 +131,10 @@ def read_probes(memory: np.ndarray, threads: int, size: int, traffic: int) -> li
     which is the fastest."""
     size = size // _STEP * _STEP
     data, repeats = _shares(memory, threads, size), max(1, traffic // size)
-    kernels = [micro_kernel(read, host_isa(), "float32", *way) for way in [(1, 0), (8, 0), (8, _AHEAD_BYTES)]]
+    kernels = [
+        micro_kernel(read, host_isa(), "float32", *way)
+        for way in [(1, 0), (8, 0), (8, _AHEAD_BYTES)]
+    ]
     return [_probe(kernel, data, size, repeats, size) for kernel in kernels]
 
 
@@ -132,7 +151,10 @@ def memory_probes(memory: np.ndarray, threads: int) -> tuple[list[Probe], Probe]
     size = min(_SLICE, memory.nbytes // threads // _PAGE * _PAGE)
     length = threads * size // memory.itemsize
     slices = memory[: memory.size // length * length].reshape(-1, length)
-    each = [[*read_probes(part, threads, size, 0), triad_probe(part, threads, size, 0)] for part in slices]
+    each = [
+        [*read_probes(part, threads, size, 0), triad_probe(part, threads, size, 0)]
+        for part in slices
+    ]
     turns = itertools.cycle(each)
 
     def rotating(way: int) -> Probe:

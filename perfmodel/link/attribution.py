@@ -8,10 +8,10 @@ from collections import defaultdict
 import numpy as np
 import pandas as pd
 
-from cochange.errors import CochangeError, counted, no_such_file, warn, with_notes
-from cochange.history import History
-from perfmodel.link.maps import SIZE_KEYS, TEXT_KEYS, OperatorMap, Rule, Target, fits
-from perfmodel.link.paths import FileIndex
+from cochange import History
+from cochange.common.errors import CochangeError, counted, no_such_file, warn, with_notes
+from perfmodel.link.sources.maps import SIZE_KEYS, TEXT_KEYS, OperatorMap, Rule, Target, fits
+from perfmodel.link.sources.paths import FileIndex
 from perfmodel.link.tables import UNMAPPED
 from perfmodel.units import duration
 
@@ -22,7 +22,9 @@ _NAMED = 5
 
 def listing(names: list[str], separator: str = ", ") -> str:
     """The first few names, and how many more there are."""
-    return separator.join(names[:_NAMED]) + f" and {len(names) - _NAMED:,} more" * (len(names) > _NAMED)
+    return separator.join(names[:_NAMED]) + f" and {len(names) - _NAMED:,} more" * (
+        len(names) > _NAMED
+    )
 
 
 def _distinct_work(assessed: pd.DataFrame) -> pd.DataFrame:
@@ -32,10 +34,14 @@ def _distinct_work(assessed: pd.DataFrame) -> pd.DataFrame:
         flops=assessed["flops"].astype(float),
         bytes=assessed["bytes"].astype(float),
     )
-    return table.groupby([*TEXT_KEYS, *SIZE_KEYS], dropna=False, as_index=False)[_SUMS].sum(min_count=1)
+    return table.groupby([*TEXT_KEYS, *SIZE_KEYS], dropna=False, as_index=False)[_SUMS].sum(
+        min_count=1
+    )
 
 
-def _find_files(operator_map: OperatorMap, history: History | None) -> tuple[list[list[Target]], list[str]]:
+def _find_files(
+    operator_map: OperatorMap, history: History | None
+) -> tuple[list[list[Target]], list[str]]:
     """Each rule's targets with the History's own paths, and a note on the paths that are not there."""
     if history is None:
         return [list(rule.files) for rule in operator_map.rules], []
@@ -50,16 +56,27 @@ def _find_files(operator_map: OperatorMap, history: History | None) -> tuple[lis
             raise CochangeError(
                 f"No path of {operator_map.name} matches a file of {history.name}: {listing(absent)}. {advice}"
             )
-        notes.append(f"In {operator_map.name}, no file of {history.name} matches {listing(absent)}. {advice}")
+        notes.append(
+            f"In {operator_map.name}, no file of {history.name} matches {listing(absent)}. {advice}"
+        )
     revisions = [source.revision for source in history.provenance.sources]
     stale = bool(operator_map.revisions) and not all(
-        any(revision.startswith(commit) for commit in operator_map.revisions.values()) for revision in revisions
+        any(revision.startswith(commit) for commit in operator_map.revisions.values())
+        for revision in revisions
     )
     if stale and any(target.line for rule in operator_map.rules for target in rule.files):
-        notes.append(f"The line numbers of {operator_map.name} are of another revision, so they are left out.")
+        notes.append(
+            f"The line numbers of {operator_map.name} are of another revision, so they are left out."
+        )
     targets = [
         [
-            Target(path, own.function, None if stale else own.line, own.weight / len(found[own.path]), own.evidence)
+            Target(
+                path,
+                own.function,
+                None if stale else own.line,
+                own.weight / len(found[own.path]),
+                own.evidence,
+            )
             for own in rule.files
             for path in found[own.path]
         ]
@@ -73,12 +90,18 @@ def _why_idle(rule: Rule, work: pd.DataFrame) -> list[str]:
     lacking = []
     for key, values in rule.when.items():
         for value in values:
-            if key in ("operator", "implementation") and "*" not in value and not fits(work[key], value).any():
+            if (
+                key in ("operator", "implementation")
+                and "*" not in value
+                and not fits(work[key], value).any()
+            ):
                 known = work[key].unique().tolist()
-                close = [name for name in known if name.endswith(f"::{value}")] or difflib.get_close_matches(
-                    value, known, 1, 0.8
+                close = [
+                    name for name in known if name.endswith(f"::{value}")
+                ] or difflib.get_close_matches(value, known, 1, 0.8)
+                lacking.append(
+                    f"{key} {value}" + f" (the closest: {''.join(close[:1])})" * bool(close)
                 )
-                lacking.append(f"{key} {value}" + f" (the closest: {''.join(close[:1])})" * bool(close))
     return lacking or [f"calls with {rule}"] * (not rule.matches(work).any())
 
 
@@ -87,7 +110,9 @@ def _shares(targets: list[Target]) -> list[tuple[Target, float]]:
     by_file: dict[str, dict[str, Target]] = defaultdict(dict)
     for target in sorted(targets, key=lambda target: -target.weight):
         by_file[target.path].setdefault(target.function, target)
-    files = [[t for t in named.values() if t.function or len(named) == 1] for named in by_file.values()]
+    files = [
+        [t for t in named.values() if t.function or len(named) == 1] for named in by_file.values()
+    ]
     weights = [max(target.weight for target in named.values()) for named in by_file.values()]
     total = sum(weights)
     return [
@@ -97,24 +122,34 @@ def _shares(targets: list[Target]) -> list[tuple[Target, float]]:
     ] or [(Target(UNMAPPED), 1.0)]
 
 
-def attribute(assessed: pd.DataFrame, history: History | None, operator_map: OperatorMap) -> pd.DataFrame:
+def attribute(
+    assessed: pd.DataFrame, history: History | None, operator_map: OperatorMap
+) -> pd.DataFrame:
     """The columns of a link table that come from the log, for calls that `Roofline.assess` has judged.
 
     Without a History, the map's paths are taken as they are.
     """
     work = _distinct_work(assessed)
     targets, notes = _find_files(operator_map, history)
-    covered = np.array([rule.matches(work) for rule in operator_map.rules]).reshape(len(targets), len(work))
-    if idle := list(dict.fromkeys(text for rule in operator_map.rules for text in _why_idle(rule, work))):
+    covered = np.array([rule.matches(work) for rule in operator_map.rules]).reshape(
+        len(targets), len(work)
+    )
+    if idle := list(
+        dict.fromkeys(text for rule in operator_map.rules for text in _why_idle(rule, work))
+    ):
         notes.append(f"The log lacks what {operator_map.name} names: {listing(idle, '; ')}.")
     for note in notes:
         warn(note)
     dealt = [
         (at, target.path, target.function, target.line, target.evidence, share)
         for at in range(len(work))
-        for target, share in _shares([target for rule in np.flatnonzero(covered[:, at]) for target in targets[rule]])
+        for target, share in _shares(
+            [target for rule in np.flatnonzero(covered[:, at]) for target in targets[rule]]
+        )
     ]
-    parts = pd.DataFrame(dealt, columns=["work", "path", "function", "line", "evidence", "part"]).join(work, on="work")
+    parts = pd.DataFrame(
+        dealt, columns=["work", "path", "function", "line", "evidence", "part"]
+    ).join(work, on="work")
     parts[_SUMS] = parts[_SUMS].mul(parts["part"], axis=0)
     groups = parts.sort_values("seconds", ascending=False, kind="stable").groupby(ROW)
     table = groups[_SUMS].sum(min_count=1).join(groups[["line", "evidence"]].first()).reset_index()
@@ -127,7 +162,11 @@ def attribute(assessed: pd.DataFrame, history: History | None, operator_map: Ope
             "A log cannot tell how a call's time divides among the files that it runs through, so it is split by the "
             "map's weights, evenly unless they are given."
         )
-    if len(left := table[table["path"] == UNMAPPED].sort_values("seconds", ascending=False, kind="stable")):
+    if len(
+        left := table[table["path"] == UNMAPPED].sort_values(
+            "seconds", ascending=False, kind="stable"
+        )
+    ):
         names = list(dict.fromkeys(left["operator"]))
         notes.append(
             f"{duration(left['seconds'].sum())} ({left['share'].sum():.1%}) is unmapped, in "

@@ -6,18 +6,18 @@ from dataclasses import replace
 
 import pandas as pd
 
-from cochange.errors import CochangeError, counted, notes_of, with_notes
-from cochange.examples import PREFIX, data_folder
-from cochange.history import History, make_table
-from cochange.mining.snapshot import has_contents
+from cochange import History, blame_lines
+from cochange.common.errors import CochangeError, counted, notes_of, with_notes
+from cochange.common.examples import PREFIX, data_folder
+from cochange.common.schemas import make_table
 from perfmodel.ir.costing import cost_graph
 from perfmodel.ir.graph import Graph
 from perfmodel.link.attribution import ROW, attribute, listing
-from perfmodel.link.blame import blame, outlines
 from perfmodel.link.lines import link_lines
-from perfmodel.link.maps import SUFFIX, MapSource, OperatorMap, read_map
 from perfmodel.link.people import file_facts, require_files
-from perfmodel.link.search import map_operators
+from perfmodel.link.sources.maps import SUFFIX, MapSource, OperatorMap, read_map
+from perfmodel.link.sources.outlines import outlines
+from perfmodel.link.sources.search import map_operators
 from perfmodel.link.tables import LINKS, UNMAPPED
 from perfmodel.logs.reading import read_calls
 from perfmodel.roofline import Roofline, fit_roofline
@@ -29,7 +29,7 @@ MAX_BLAMED_FILES = 20
 
 def default_map(calls: pd.DataFrame, history: History) -> OperatorMap | None:
     """A search's result if the sources are at hand; else the example's own map, if the History is an example."""
-    if has_contents(history):
+    if history.has_contents:
         return map_operators(calls, history)
     revisions = {source.revision for source in history.provenance.sources}
     for path in sorted(data_folder().glob(f"*{SUFFIX}")):
@@ -57,10 +57,13 @@ def _with_function_owners(table: pd.DataFrame, history: History) -> pd.DataFrame
     wanted: dict[str, list[range]] = {}
     for at, found in spans.items():
         wanted.setdefault(table.at[at, "path"], []).extend(span.lines for span in found)
-    blamed = blame(history, {path: list(dict.fromkeys(ranges)) for path, ranges in wanted.items()})
+    blamed = blame_lines(
+        history, {path: list(dict.fromkeys(ranges)) for path, ranges in wanted.items()}
+    )
     for at, found in spans.items():
         lines = blamed[
-            (blamed["path"] == table.at[at, "path"]) & blamed["line"].isin([n for s in found for n in s.lines])
+            (blamed["path"] == table.at[at, "path"])
+            & blamed["line"].isin([n for s in found for n in s.lines])
         ]
         people = lines.groupby("author").agg(share=("share", "sum"), active=("active", "first"))
         people = people.sort_values("share", ascending=False, kind="stable")
@@ -72,14 +75,20 @@ def _with_function_owners(table: pd.DataFrame, history: History) -> pd.DataFrame
         if len(active := people.index[people["active"].to_numpy(bool)]):
             table.at[at, "ask"] = active[0]
     if failed := sorted({path for path, ranges in wanted.items() if ranges} - set(blamed["path"])):
-        with_notes(table, f"git blame failed on {listing(failed)}: the clone lacks earlier versions.")
+        with_notes(
+            table, f"git blame failed on {listing(failed)}: the clone lacks earlier versions."
+        )
     skipped = len(paths) - MAX_BLAMED_FILES
     return with_notes(
-        table, f"Functions' owners were not looked up in the last {counted(skipped, 'file')}." * (skipped > 0)
+        table,
+        f"Functions' owners were not looked up in the last {counted(skipped, 'file')}."
+        * (skipped > 0),
     )
 
 
-def link_assessed(assessed: pd.DataFrame, history: History | None, operator_map: OperatorMap) -> pd.DataFrame:
+def link_assessed(
+    assessed: pd.DataFrame, history: History | None, operator_map: OperatorMap
+) -> pd.DataFrame:
     """The link table of calls whose lost time is known. Without a History, it names files and no people."""
     table = attribute(assessed, history, operator_map)
     notes = notes_of(assessed) + notes_of(table)
@@ -91,11 +100,19 @@ def link_assessed(assessed: pd.DataFrame, history: History | None, operator_map:
     table = table.sort_values(order, ascending=[name in ROW for name in order], ignore_index=True)
     table.attrs = {"caveat": operator_map.note}
     with_notes(table, *notes)
-    return _with_function_owners(table, history) if history is not None and has_contents(history) else table
+    return (
+        _with_function_owners(table, history)
+        if history is not None and history.has_contents
+        else table
+    )
 
 
 def link_owners(
-    calls: pd.DataFrame | Graph, history: History, *, map: MapSource | None = None, roofline: Roofline | None = None
+    calls: pd.DataFrame | Graph,
+    history: History,
+    *,
+    map: MapSource | None = None,
+    roofline: Roofline | None = None,
 ) -> pd.DataFrame:
     """Where time is lost, in which files and functions, and who to ask; the most lost time first.
 
@@ -133,7 +150,9 @@ def link_owners(
     columns = set(calls.columns) if isinstance(calls, pd.DataFrame) else set()
     if {"source_file", "source_line"} <= columns:
         if map is not None:
-            raise CochangeError("IR names its own source lines, so it takes no map. Leave the map out.")
+            raise CochangeError(
+                "IR names its own source lines, so it takes no map. Leave the map out."
+            )
         return link_lines(calls, history)
     if roofline is None and {"seconds_lost", *CALLS} <= columns:
         assessed = calls

@@ -76,5 +76,7 @@ def scan(text: str, readers: Sequence[LineReader]) -> None:
     if len(present) == 1:
         present[0].read_all(text)
     else:
-        for _, reader, line in heapq.merge(*(reader.lines(text) for reader in present), key=lambda found: found[0]):
+        for _, reader, line in heapq.merge(
+            *(reader.lines(text) for reader in present), key=lambda found: found[0]
+        ):
             reader.read(line)

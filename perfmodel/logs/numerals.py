@@ -36,7 +36,9 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
 
 def mark_from_counts(cells: Iterable[str]) -> str | None:
     """The decimal mark that whole numbers give away: where 4096 is written ``4.096``, it is the comma."""
-    grouped = next((cell for cell in cells if is_ambiguous(cell) and not cell.endswith("000")), None)
+    grouped = next(
+        (cell for cell in cells if is_ambiguous(cell) and not cell.endswith("000")), None
+    )
     return grouped and ("," if "." in grouped else ".")
 
 

@@ -20,7 +20,9 @@ _KINDS = {
     "pooling": "pooling pooling_v2 resampling",
     "copy": "concat shuffle",
 }
-_KIND_OF = {primitive: kind for kind, primitives in _KINDS.items() for primitive in primitives.split()}
+_KIND_OF = {
+    primitive: kind for kind, primitives in _KINDS.items() for primitive in primitives.split()
+}
 _HIDE_PRODUCTS = ("rnn", "sdpa", "attention", "gated_mlp")
 _SIZE = r"(?:-?\d{1,19}|\*)"
 _DIMENSIONS = re.compile(rf"{_SIZE}(?:x{_SIZE})*(?:[: ]{_SIZE}(?:x{_SIZE})*)*")
@@ -85,11 +87,17 @@ def _masked(result: Shape, mask: str) -> Shape:
     return tuple(size for axis, size in enumerate(result) if int(mask) >> axis & 1)
 
 
-def _fused(primitive: Primitive, tensors: list[_Tensor], result: Shape, channels: int | None) -> list[Fused]:
+def _fused(
+    primitive: Primitive, tensors: list[_Tensor], result: Shape, channels: int | None
+) -> list[Fused]:
     fused = []
     if (bias := _find(tensors, "bia")).role:
         mask = re.search(r"_mask(\d{1,4})", bias.layout)
-        fused.append(Fused("bias", tensor_bytes(_masked(result, mask[1]) if mask else (channels,), bias.dtype)))
+        fused.append(
+            Fused(
+                "bias", tensor_bytes(_masked(result, mask[1]) if mask else (channels,), bias.dtype)
+            )
+        )
     listed = _POST_OPS.search(primitive.attributes)
     for step in filter(None, re.split(r"\+(?=[a-z])|;", listed[1]) if listed else []):
         name, *options = step.split(":")
@@ -103,7 +111,9 @@ def _fused(primitive: Primitive, tensors: list[_Tensor], result: Shape, channels
     return fused
 
 
-def _matmul(primitive: Primitive, tensors: list[_Tensor], sizes: dict[str, int | None]) -> Work | None:
+def _matmul(
+    primitive: Primitive, tensors: list[_Tensor], sizes: dict[str, int | None]
+) -> Work | None:
     source, weights = _find(tensors, "src", "src_a"), _find(tensors, "wei", "src_b")
     transb = _order(weights) == "transposed"
     if primitive.name == "inner_product" and {"mb", "ic", "oc"} <= sizes.keys():
@@ -121,24 +131,38 @@ def _matmul(primitive: Primitive, tensors: list[_Tensor], sizes: dict[str, int |
     if batch is None or len({left[-1], right[-2]} - {None}) > 1:
         return None
     fused = _fused(primitive, tensors, (*batch, left[-2], right[-1]), right[-1])
-    work = product(primitive.name, left, right, [source.dtype, weights.dtype, _find(tensors, "dst").dtype], fused)
+    work = product(
+        primitive.name,
+        left,
+        right,
+        [source.dtype, weights.dtype, _find(tensors, "dst").dtype],
+        fused,
+    )
     marks = ["packed" * (_order(weights) == "packed")]
     if weights.dtype != source.dtype and not {source.dtype, weights.dtype} <= {"u8", "s8"}:
         marks.append(f"{known_dtype(weights.dtype)}-weights")
-    return work._replace(code_path=path_name(*marks, transa=_order(source) == "transposed", transb=transb))
+    return work._replace(
+        code_path=path_name(*marks, transa=_order(source) == "transposed", transb=transb)
+    )
 
 
 def _spatial(sizes: dict[str, int | None], prefix: str) -> Shape:
     return tuple(sizes[prefix + axis] for axis in "dhw" if prefix + axis in sizes)
 
 
-def _convolution(primitive: Primitive, tensors: list[_Tensor], sizes: dict[str, int | None]) -> Work | None:
+def _convolution(
+    primitive: Primitive, tensors: list[_Tensor], sizes: dict[str, int | None]
+) -> Work | None:
     inputs, outputs, kernel = (_spatial(sizes, prefix) for prefix in "iok")
     if not ({"mb", "ic", "oc"} <= sizes.keys() and len(inputs) == len(outputs) == len(kernel) > 0):
         return None
     batch, ins, outs, groups = sizes["mb"], sizes["ic"], sizes["oc"], sizes.get("g") or 1
     result = (batch, outs, *outputs)
-    shapes = {"src": (batch, ins, *inputs), "wei": (outs, ins and ins // groups, *kernel), "dst": result}
+    shapes = {
+        "src": (batch, ins, *inputs),
+        "wei": (outs, ins and ins // groups, *kernel),
+        "dst": result,
+    }
     swept = inputs if primitive.name == "deconvolution" else outputs
     work = Work(
         primitive.name,
@@ -147,19 +171,26 @@ def _convolution(primitive: Primitive, tensors: list[_Tensor], sizes: dict[str, 
         primitive.problem,
         batch=batch,
         matrix_flops=convolution_flops(batch, ins, outs, swept, kernel, groups),
-        bytes=total(tensor_bytes(shape, _find(tensors, role).dtype) for role, shape in shapes.items()),
+        bytes=total(
+            tensor_bytes(shape, _find(tensors, role).dtype) for role, shape in shapes.items()
+        ),
     )
     if _find(tensors, "src_fused").role or re.search(r"\bdw[:_]k", primitive.attributes):
         work = work._replace(matrix_flops=None, bytes=None)  # a second convolution is fused on
     return with_fused(work, elements(result), _fused(primitive, tensors, result, outs))
 
 
-def _moved(primitive: Primitive, tensors: list[_Tensor], sizes: dict[str, int | None]) -> list[tuple[Shape, str]]:
+def _moved(
+    primitive: Primitive, tensors: list[_Tensor], sizes: dict[str, int | None]
+) -> list[tuple[Shape, str]]:
     """The shape and type of each tensor that a primitive without products reads or writes. The result is last."""
     shapes = _shapes(primitive.problem)
     if not shapes and {"mb", "ic"} <= sizes.keys():
         lead = (sizes["mb"], sizes["ic"])
-        shapes = [lead + _spatial(sizes, "i"), lead + (_spatial(sizes, "o") or _spatial(sizes, "i"))]
+        shapes = [
+            lead + _spatial(sizes, "i"),
+            lead + (_spatial(sizes, "o") or _spatial(sizes, "i")),
+        ]
     dtypes = [t.dtype for t in tensors if not re.search("ws|stats|scale|shift|diff", t.role)]
     dtypes = dtypes or [t.dtype for t in tensors]
     if not shapes or not dtypes:
@@ -173,17 +204,26 @@ def _moved(primitive: Primitive, tensors: list[_Tensor], sizes: dict[str, int | 
         shapes.append(broadcast_shapes(*shapes) or (None,))
     elif len(shapes) == 1:
         shapes *= 2
-    if primitive.propagation.startswith("backward") and _KIND_OF[primitive.name] not in ("pooling", "copy"):
+    if primitive.propagation.startswith("backward") and _KIND_OF[primitive.name] not in (
+        "pooling",
+        "copy",
+    ):
         shapes.append(shapes[0])  # the forward data is read as well as the gradient
     result = _find(tensors, "dst", "out").dtype or dtypes[0]
-    return list(zip(shapes, [*(dtypes + dtypes[:1] * len(shapes))[: len(shapes) - 1], result], strict=True))
+    return list(
+        zip(shapes, [*(dtypes + dtypes[:1] * len(shapes))[: len(shapes) - 1], result], strict=True)
+    )
 
 
 def _other(primitive: Primitive, tensors: list[_Tensor], sizes: dict[str, int | None]) -> Work:
     kind = _KIND_OF.get(primitive.name, "other")
     dtype = known_dtype(tensors[0].dtype) if tensors else ""
-    algorithm = re.search(r"alg:(?:eltwise_|binary_|reduction_|pooling_)?(\w+)", primitive.auxiliary)
-    work = Work(primitive.name, kind, dtype, primitive.problem + (f" {algorithm[1]}" if algorithm else ""))
+    algorithm = re.search(
+        r"alg:(?:eltwise_|binary_|reduction_|pooling_)?(\w+)", primitive.auxiliary
+    )
+    work = Work(
+        primitive.name, kind, dtype, primitive.problem + (f" {algorithm[1]}" if algorithm else "")
+    )
     if primitive.name in _HIDE_PRODUCTS:
         return work
     moved = _moved(primitive, tensors, sizes) if kind != "other" else []
@@ -196,16 +236,22 @@ def _other(primitive: Primitive, tensors: list[_Tensor], sizes: dict[str, int | 
         flops = elements((*moved[-1][0], max(len(moved) - 2, 1)))
     elif kind == "reduction":
         flops = elements(moved[0][0])
-    return work._replace(matrix_flops=0, flops=flops, bytes=total(tensor_bytes(*tensor) for tensor in moved))
+    return work._replace(
+        matrix_flops=0, flops=flops, bytes=total(tensor_bytes(*tensor) for tensor in moved)
+    )
 
 
 def primitive_work(primitive: Primitive, library: str) -> Work | None:
     """The work that the fields describe, or None if they do not hold together."""
-    if not re.fullmatch(r"\w+", primitive.name) or not re.fullmatch(r"[\w*:;. +-]*", primitive.problem):
+    if not re.fullmatch(r"\w+", primitive.name) or not re.fullmatch(
+        r"[\w*:;. +-]*", primitive.problem
+    ):
         return None
     tensors = _tensors(primitive)
     sizes = {name: _size(size) for name, size in _NAMED_SIZE.findall(primitive.problem)}
-    read = {"matmul": _matmul, "convolution": _convolution}.get(_KIND_OF.get(primitive.name, ""), _other)
+    read = {"matmul": _matmul, "convolution": _convolution}.get(
+        _KIND_OF.get(primitive.name, ""), _other
+    )
     work = read(primitive, tensors, sizes)
     if work is None:
         return None

@@ -5,7 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from perfmodel.cost import Shape, dtype_name, elements, matmul_flops, matmul_sizes, tensor_bytes, total
+from perfmodel.cost import (
+    Shape,
+    dtype_name,
+    elements,
+    matmul_flops,
+    matmul_sizes,
+    tensor_bytes,
+    total,
+)
 from perfmodel.logs.records import Work, matmul_shape
 
 
@@ -23,7 +31,9 @@ def known_dtype(spelling: str) -> str:
 
 def spelled(*shapes: Shape) -> str:
     """Shapes as oneDNN prints them, with ``?`` for an unknown size: ``8x64:64x?``."""
-    return ":".join("x".join("?" if size is None else str(size) for size in shape) for shape in shapes)
+    return ":".join(
+        "x".join("?" if size is None else str(size) for size in shape) for shape in shapes
+    )
 
 
 def with_fused(work: Work, results: int | None, fused: Sequence[Fused]) -> Work:
@@ -35,10 +45,18 @@ def with_fused(work: Work, results: int | None, fused: Sequence[Fused]) -> Work:
     )
 
 
-def product(operator: str, left: Shape, right: Shape, dtypes: Sequence[str], fused: Sequence[Fused] = ()) -> Work:
+def product(
+    operator: str, left: Shape, right: Shape, dtypes: Sequence[str], fused: Sequence[Fused] = ()
+) -> Work:
     """The work of ``left @ right``. ``dtypes`` are those of the two inputs and the result."""
     batch, m, n, k = matmul_sizes(left, right)
-    if batch is None or m is None or n is None or k is None or elements(left[:-2]) != elements(right[:-2]):
+    if (
+        batch is None
+        or m is None
+        or n is None
+        or k is None
+        or elements(left[:-2]) != elements(right[:-2])
+    ):
         shape = spelled(left, right)
     else:
         shape = matmul_shape(batch, m, n, k)
@@ -58,6 +76,8 @@ def product(operator: str, left: Shape, right: Shape, dtypes: Sequence[str], fus
     return with_fused(work, elements((batch, m, n)), fused)
 
 
-def operands(m: int | None, n: int | None, k: int | None, left: int | None = 1, right: int | None = 1) -> list[Shape]:
+def operands(
+    m: int | None, n: int | None, k: int | None, left: int | None = 1, right: int | None = 1
+) -> list[Shape]:
     """The two input shapes of a product whose inputs hold ``left`` and ``right`` matrices."""
     return [(m, k), (k, n)] if left == right == 1 else [(left, m, k), (right, k, n)]

@@ -13,19 +13,20 @@ from typing import TypeAlias
 
 import pandas as pd
 
-from cochange.errors import CochangeError, counted, notes_of, warn, with_notes
-from cochange.examples import PREFIX, example_path
-from cochange.progress import progress
-from cochange.textfiles import open_text
-from perfmodel.logs import plain, torch_trace
+from cochange.common.errors import CochangeError, counted, notes_of, warn, with_notes
+from cochange.common.examples import PREFIX, example_path
+from cochange.common.progress import progress
+from cochange.common.textfiles import open_text
 from perfmodel.logs.lines import LineReader, scan
-from perfmodel.logs.mkl import Mkl
-from perfmodel.logs.onednn import OneDnn
+from perfmodel.logs.readers import plain
+from perfmodel.logs.readers.mkl import Mkl
+from perfmodel.logs.readers.onednn import OneDnn
+from perfmodel.logs.readers.torch_trace import reader as torch_trace
+from perfmodel.logs.readers.zendnn import ZenDnn
+from perfmodel.logs.readers.zendnnl import ZenDnnL
 from perfmodel.logs.records import MAX_SECONDS, Records
-from perfmodel.logs.zendnn import ZenDnn
-from perfmodel.logs.zendnnl import ZenDnnL
-from perfmodel.pasted import chunks, clean_characters, clean_text
 from perfmodel.schema import CALLS
+from perfmodel.text_cleanup import chunks, clean_characters, clean_text
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
@@ -65,7 +66,10 @@ def read_calls(source: Source | Sequence[Source]) -> pd.DataFrame:
 def _is_finished(table: pd.DataFrame) -> bool:
     return (
         table.columns.is_unique
-        and all(name in table and table[name].dtype.name in (dtype, "category") for name, dtype in CALLS.items())
+        and all(
+            name in table and table[name].dtype.name in (dtype, "category")
+            for name, dtype in CALLS.items()
+        )
         and not any(table[name].hasnans for name, dtype in CALLS.items() if dtype == "str")
         and bool(table["seconds"].between(0, MAX_SECONDS).all())
     )
@@ -73,19 +77,28 @@ def _is_finished(table: pd.DataFrame) -> bool:
 
 def _joined(tables: list[pd.DataFrame]) -> pd.DataFrame:
     names = [", ".join(table.attrs.get("sources", ["table"])) for table in tables]
-    names = [f"{name} ({place})" if names.count(name) > 1 else name for place, name in enumerate(names, start=1)]
+    names = [
+        f"{name} ({place})" if names.count(name) > 1 else name
+        for place, name in enumerate(names, start=1)
+    ]
     parts = [table[list(CALLS)].assign(log=name) for table, name in zip(tables, names, strict=True)]
     joined = pd.concat(parts, ignore_index=True)
     machines = dict.fromkeys(filter(None, (table.attrs.get("hardware") for table in tables)))
     joined.attrs = {"sources": tuple(names), "hardware": "; ".join(machines)}
-    notes = [f"{name}: {note}" for table, name in zip(tables, names, strict=True) for note in notes_of(table)]
+    notes = [
+        f"{name}: {note}"
+        for table, name in zip(tables, names, strict=True)
+        for note in notes_of(table)
+    ]
     named = {
         (table["library"].iloc[0], table.attrs["hardware"])
         for table in tables
         if len(table) and table.attrs.get("hardware")
     }
     if len(named) > len(dict(named)):  # each library has its own words for the same processor
-        notes.append("These logs name different processors, yet joined logs share their roofs. Fit each by itself.")
+        notes.append(
+            "These logs name different processors, yet joined logs share their roofs. Fit each by itself."
+        )
     return with_notes(joined, *notes)
 
 
@@ -98,9 +111,15 @@ def _read_one(source: Source) -> pd.DataFrame:
         name = os.fspath(source)
         is_example = name.startswith(PREFIX)
         short = name if is_example else Path(name).name
-        _read_file(example_path(name, ".calls.csv") if is_example else Path(name).expanduser(), records, name)
+        _read_file(
+            example_path(name, ".calls.csv") if is_example else Path(name).expanduser(),
+            records,
+            name,
+        )
     if not len(records):
-        raise CochangeError(" ".join([f"Found no timings in {name}.", *records.notes(), _HOW_TO_LOG]))
+        raise CochangeError(
+            " ".join([f"Found no timings in {name}.", *records.notes(), _HOW_TO_LOG])
+        )
     if records.losses():
         warn(records.losses())
     table = records.table()
@@ -134,7 +153,9 @@ def _read_file(path: Path, records: Records, name: str) -> None:
         elif re.match(r'\s*\[\s*\{(?![^}]*"(?:log|message)")', head):
             plain.read_frame(_json_records(_whole(cleaned, name), name), records, name)
         elif header := plain.header_of(head):
-            if header == plain.header_of(first):  # with no prefix on the header, what looks like one on a row is data
+            if header == plain.header_of(
+                first
+            ):  # with no prefix on the header, what looks like one on a row is data
                 cleaned = itertools.chain([clean_characters(first)], map(clean_characters, pieces))
             plain.read_csv(_whole(cleaned, name), records, name)
         else:  # the records may start further on
@@ -146,7 +167,9 @@ def _whole(pieces: Iterator[str], name: str) -> str:
     for piece in pieces:
         text.write(piece)
         if text.tell() > MAX_TABLE_CHARACTERS:
-            raise CochangeError(f"{name} is over {MAX_TABLE_CHARACTERS >> 20} MB, the limit for a table. Split it.")
+            raise CochangeError(
+                f"{name} is over {MAX_TABLE_CHARACTERS >> 20} MB, the limit for a table. Split it."
+            )
     return text.getvalue()
 
 
@@ -154,7 +177,9 @@ def _parquet(path: Path, name: str) -> pd.DataFrame:
     try:
         return pd.read_parquet(path)
     except (ValueError, OSError):
-        raise CochangeError(f"{name} is a cut-off or damaged Parquet file. Copy it again.") from None
+        raise CochangeError(
+            f"{name} is a cut-off or damaged Parquet file. Copy it again."
+        ) from None
 
 
 def _json_records(text: str, name: str) -> pd.DataFrame:
@@ -177,7 +202,11 @@ def _read_lines(pieces: Iterable[str], records: Records, name: str) -> None:
 
 def _read_open_line(line: str, readers: list[LineReader], records: Records) -> None:
     """Read a last line that has no line end. oneDNN puts nothing after the time, so a cut in it hardly shows."""
-    time = re.search(r",([\d.]{1,30})$", line) if OneDnn.marker.search(line) and ",exec," in line else None
+    time = (
+        re.search(r",([\d.]{1,30})$", line)
+        if OneDnn.marker.search(line) and ",exec," in line
+        else None
+    )
     digits = len(time[1].replace(".", "").lstrip("0")) if time else 6
     if time and ("." not in time[1] or digits < 3):
         records.unreadable(line)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from cochange.errors import counted, with_notes
+from cochange.common.errors import counted, with_notes
 from perfmodel.schema import CALLS
 
 MAX_COUNT = 2**63 - 1
@@ -97,7 +97,9 @@ class Records:
         self._unreadable += 1
         if self._unreadable == 1:
             record = record.strip()
-            self._first_unreadable = record[:_QUOTED_CHARACTERS] + "…" * (len(record) > _QUOTED_CHARACTERS)
+            self._first_unreadable = record[:_QUOTED_CHARACTERS] + "…" * (
+                len(record) > _QUOTED_CHARACTERS
+            )
 
     def losses(self) -> str:
         """A sentence on the records that were left out, or "" if there are none."""
@@ -115,7 +117,9 @@ class Records:
     def table(self) -> pd.DataFrame:
         """The calls table."""
         works = [
-            work if work.code_path else work._replace(code_path=work.implementation or work.operator)
+            work
+            if work.code_path
+            else work._replace(code_path=work.implementation or work.operator)
             for work in self._distinct
         ]
         rows = np.frombuffer(self._works, dtype=np.intc)
@@ -124,10 +128,14 @@ class Records:
             values = [work[position] for work in works]
             if CALLS[name] == "Int64":
                 values = [
-                    value if isinstance(value, int | np.integer) and 0 <= value <= MAX_COUNT else None
+                    value
+                    if isinstance(value, int | np.integer) and 0 <= value <= MAX_COUNT
+                    else None
                     for value in values
                 ]
             distinct = pd.array(values, dtype=CALLS[name])
             compact = CALLS[name] == "str" and len(rows) > COMPACT_ABOVE
             columns[name] = (distinct.astype("category") if compact else distinct).take(rows)
-        return with_notes(pd.DataFrame({name: columns[name] for name in CALLS}, copy=False), *self.notes())
+        return with_notes(
+            pd.DataFrame({name: columns[name] for name in CALLS}, copy=False), *self.notes()
+        )

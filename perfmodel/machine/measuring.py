@@ -12,14 +12,14 @@ from typing import Any
 import numpy as np
 import psutil
 
-from cochange.errors import CochangeError, require_at_least, warn
-from cochange.progress import progress
+from cochange.common.errors import CochangeError, require_at_least, warn
+from cochange.common.progress import progress
 from perfmodel.kernels import host, probes
-from perfmodel.kernels.matmul import gemm, multiply_repacking
-from perfmodel.kernels.native import aligned_bytes
-from perfmodel.kernels.policy import host_isa, thread_count
+from perfmodel.kernels.codegen.native import aligned_bytes
+from perfmodel.kernels.codegen.policy import host_isa, thread_count
+from perfmodel.kernels.codegen.tiles import ITEM_BYTES
+from perfmodel.kernels.gemm.matmul import gemm, multiply_repacking
 from perfmodel.kernels.probes import Probe
-from perfmodel.kernels.tiles import ITEM_BYTES
 from perfmodel.machine.profile import PATHS, Machine, measurements_table
 
 NOISY_SPREAD = 0.10
@@ -57,7 +57,9 @@ class _Measurement:
 
     def row(self) -> dict[str, Any]:
         typical = min(self.seconds.values(), key=lambda seconds: float(np.median(seconds)))
-        seconds = np.array([min(map(min, self.seconds.values())), *np.quantile(typical, [0.25, 0.5, 0.75])])
+        seconds = np.array(
+            [min(map(min, self.seconds.values())), *np.quantile(typical, [0.25, 0.5, 0.75])]
+        )
         best, fast, median, slow = seconds if self.unit == "s" else self.ways[0].amount / seconds
         figures = {"value": best, "median": median, "spread": abs(fast - slow) / median}
         return vars(self) | {name: float(f"{value:.4g}") for name, value in figures.items()}
@@ -75,7 +77,9 @@ def _bandwidths(memory: np.ndarray, caches: dict[str, int], threads: int) -> Ite
     for level in caches:
         size = min(_cache_share(level, caches, threads), memory.nbytes // threads)
         ways = {
-            "read": probes.read_probes(memory, threads, size, _CACHE_TRAFFIC * (4 if level == "L1" else 1)),
+            "read": probes.read_probes(
+                memory, threads, size, _CACHE_TRAFFIC * (4 if level == "L1" else 1)
+            ),
             "triad": [probes.triad_probe(memory, threads, size, _CACHE_TRAFFIC)],
         }
         for kind, found in ways.items():
@@ -100,8 +104,14 @@ def _path_probe(path: str, dtype: str, threads: int) -> Probe:
         "dot": (32, 16, 48, 4 * per_kib),
     }[path]
     random = np.random.default_rng(0).standard_normal
-    a, b = random((m, k)).astype(dtype), random((k, n)).astype(dtype, order="F" if path == "dot" else "C")
-    left, out = np.broadcast_to(a, (batch * threads, m, k)), np.empty((batch * threads, m, n), dtype)
+    a, b = (
+        random((m, k)).astype(dtype),
+        random((k, n)).astype(dtype, order="F" if path == "dot" else "C"),
+    )
+    left, out = (
+        np.broadcast_to(a, (batch * threads, m, k)),
+        np.empty((batch * threads, m, n), dtype),
+    )
     return Probe(lambda: gemm(left, b, out=out, threads=threads), 2 * out.size * k)
 
 
@@ -111,22 +121,32 @@ def _pack_probe(memory: np.ndarray, layout: str, threads: int) -> Probe:
     stack = memory[: memory.size // side**2 * side**2].reshape(-1, side, side)
     weights = itertools.cycle(stack if layout == "kn" else stack.mT)
     a, out = np.ones((1, side), np.float32), np.empty((1, side), np.float32)
-    return Probe(lambda: multiply_repacking(a, next(weights), out, threads, host_isa()), stack[0].nbytes)
+    return Probe(
+        lambda: multiply_repacking(a, next(weights), out, threads, host_isa()), stack[0].nbytes
+    )
 
 
 def _overhead_probe(threads: int) -> Probe:
-    one, out, idle = np.ones((2, 2), np.float32), np.empty((2, 2), np.float32), probes.idle_probe(threads)
+    one, out, idle = (
+        np.ones((2, 2), np.float32),
+        np.empty((2, 2), np.float32),
+        probes.idle_probe(threads),
+    )
     return Probe(lambda: (gemm(one, one, out=out), threads > 1 and idle.run()), 1)
 
 
-def _measurements(memory: np.ndarray, caches: dict[str, int], threads: int) -> Iterator[_Measurement]:
+def _measurements(
+    memory: np.ndarray, caches: dict[str, int], threads: int
+) -> Iterator[_Measurement]:
     for dtype in ITEM_BYTES:
         yield _Measurement("peak", threads, [probes.peak_probe(dtype, threads)], "FLOP/s", dtype)
     yield from _bandwidths(memory, caches, threads)
     overhead = _overhead_probe(threads)
     yield _Measurement("overhead", threads, [overhead], "s")
     # A product that streams its weights pushes the interpreter out of L2, and the next call pays for that.
-    sweep = probes.read_probes(memory, threads, min(4 * host.cache_size("L2"), memory.nbytes // threads), 0)[0]
+    sweep = probes.read_probes(
+        memory, threads, min(4 * host.cache_size("L2"), memory.nbytes // threads), 0
+    )[0]
     yield _Measurement("cold_overhead", threads, [overhead._replace(prepare=sweep.run)], "s")
     for path in PATHS:
         for dtype in ITEM_BYTES:
@@ -147,7 +167,11 @@ def noise_notes(rows: list[dict[str, Any]], cores: int) -> list[str]:
             f"This machine is too noisy to trust: a quarter of the measurements spread by {spread:.0%} or more. "
             "The roofs are the best moments, and predictions will be rough. Stop other work and measure again."
         )
-    peaks = {row["threads"]: row["median"] for row in rows if (row["quantity"], row["dtype"]) == ("peak", "float32")}
+    peaks = {
+        row["threads"]: row["median"]
+        for row in rows
+        if (row["quantity"], row["dtype"]) == ("peak", "float32")
+    }
     if cores > 1 and peaks[max(peaks)] < 0.6 * cores * peaks[1]:
         notes.append(
             f"{max(peaks)} threads computed only {peaks[max(peaks)] / peaks[1]:.1f} times as fast as one, so they "
@@ -156,7 +180,9 @@ def noise_notes(rows: list[dict[str, Any]], cores: int) -> list[str]:
     return notes
 
 
-def measure_machine(*, threads: int | None = None, seconds: float = 25.0, memory: float | None = None) -> Machine:
+def measure_machine(
+    *, threads: int | None = None, seconds: float = 25.0, memory: float | None = None
+) -> Machine:
     """Measure peak FLOP/s, the bandwidth of each cache level and of memory, and call overhead.
 
     Parameters
@@ -177,16 +203,26 @@ def measure_machine(*, threads: int | None = None, seconds: float = 25.0, memory
     caches = dict(host.cache_sizes())
     if not caches:
         caches = dict(host.ASSUMED_CACHES)
-        notes.append("The system does not tell its cache sizes, so usual ones were assumed: the levels may be wrong.")
-    size = int(min(beyond_cache(count), host.free_memory() // 2, math.inf if memory is None else memory))
+        notes.append(
+            "The system does not tell its cache sizes, so usual ones were assumed: the levels may be wrong."
+        )
+    size = int(
+        min(beyond_cache(count), host.free_memory() // 2, math.inf if memory is None else memory)
+    )
     if size < 2 * _MIB * count:
-        raise CochangeError(f"Measuring needs {2 * count} MiB of memory at least. Free some, or raise --memory.")
+        raise CochangeError(
+            f"Measuring needs {2 * count} MiB of memory at least. Free some, or raise --memory."
+        )
     if size < 4 * max(caches.values()):
-        notes.append(f"Only {size // _MIB} MiB could be used, so the memory bandwidth is partly that of the cache.")
+        notes.append(
+            f"Only {size // _MIB} MiB could be used, so the memory bandwidth is partly that of the cache."
+        )
     numbers = aligned_bytes(size // _MIB * _MIB, 4096).view(np.float32)
     numbers[...] = 1
 
-    measurements = [one for each in sorted({1, count}) for one in _measurements(numbers, caches, each)]
+    measurements = [
+        one for each in sorted({1, count}) for one in _measurements(numbers, caches, each)
+    ]
     for measurement in measurements:
         measurement.ways[0].run()  # compiles
     start, rounds = time.perf_counter(), 0
@@ -203,5 +239,10 @@ def measure_machine(*, threads: int | None = None, seconds: float = 25.0, memory
     for note in notes:
         warn(note)
     return Machine(
-        host.cpu_name(), host_isa().name, count, caches, measurements_table(rows, tuple(notes)), tuple(notes)
+        host.cpu_name(),
+        host_isa().name,
+        count,
+        caches,
+        measurements_table(rows, tuple(notes)),
+        tuple(notes),
     )

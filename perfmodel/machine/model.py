@@ -4,12 +4,20 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from perfmodel.kernels.codegen.tiles import ISAS, ITEM_BYTES
+from perfmodel.kernels.gemm.plan import (
+    Layout,
+    is_better_transposed,
+    parts,
+    plan_product,
+    rounded_up,
+)
 from perfmodel.kernels.host import ASSUMED_CACHES
-from perfmodel.kernels.plan import Layout, is_better_transposed, parts, plan_product, rounded_up
-from perfmodel.kernels.tiles import ISAS, ITEM_BYTES
 from perfmodel.machine.profile import Machine, figure
 
-_SUMMING_FLOPS = 24  # vectors of multiply-adds that the dot path could do while it sums and stores one result
+_SUMMING_FLOPS = (
+    24  # vectors of multiply-adds that the dot path could do while it sums and stores one result
+)
 _ACTIVATION_FLOPS = 80  # likewise, in FLOPs, for one SiLU·multiply
 
 
@@ -37,7 +45,10 @@ class Product(NamedTuple):
     @property
     def bytes(self) -> int:
         """Each operand read once, and the result written once."""
-        return self.weight_bytes + self.batch * self.m * (self.k + self.n * (1 + self.fused)) * ITEM_BYTES[self.dtype]
+        return (
+            self.weight_bytes
+            + self.batch * self.m * (self.k + self.n * (1 + self.fused)) * ITEM_BYTES[self.dtype]
+        )
 
 
 def _overlapped(first: float, second: float, power: int) -> float:
@@ -59,7 +70,9 @@ def predict_seconds(machine: Machine, product: Product, threads: int | None = No
         return figure(machine, quantity, plan.threads, of="median", **which)
 
     blocks = batch * parts(m, plan.block_rows) * parts(n, plan.block_columns)
-    waiting = rounded_up(blocks, plan.threads) / blocks  # some threads have no block in the last round
+    waiting = (
+        rounded_up(blocks, plan.threads) / blocks
+    )  # some threads have no block in the last round
     others = product.bytes - product.weight_bytes
     level = machine.level_holding(2 * others, threads=plan.threads)
     moving = others / typical("triad", level=level)
@@ -67,7 +80,9 @@ def predict_seconds(machine: Machine, product: Product, threads: int | None = No
     flops_per_second = typical(plan.path, dtype=dtype)
 
     if plan.path == "dot":
-        flops = 2 * batch * n * (rounded_up(m, plan.tile_rows) * k + m * _SUMMING_FLOPS * lanes // 2)
+        flops = (
+            2 * batch * n * (rounded_up(m, plan.tile_rows) * k + m * _SUMMING_FLOPS * lanes // 2)
+        )
         seconds = _overlapped(flops / flops_per_second, reading + moving, 4)
     else:
         computing = 2 * batch * m * rounded_up(n, lanes) * k / flops_per_second
@@ -75,7 +90,10 @@ def predict_seconds(machine: Machine, product: Product, threads: int | None = No
             seconds = _overlapped(computing, reading + moving, 2)
         else:  # packing and computing alternate
             packing = typical("pack" if layout == "kn" else "transpose", level="memory")
-            seconds = _overlapped(computing, moving, 4) + product.weight_bytes * parts(m, plan.block_rows) / packing
+            seconds = (
+                _overlapped(computing, moving, 4)
+                + product.weight_bytes * parts(m, plan.block_rows) / packing
+            )
     if fused:
         seconds += batch * m * n * _ACTIVATION_FLOPS / typical("peak", dtype=dtype)
     return typical("cold_overhead") + waiting * seconds

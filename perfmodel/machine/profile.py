@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cochange.errors import CochangeError, counted, with_notes
-from cochange.examples import PREFIX, example_path
-from cochange.history import facts_html, facts_text
-from cochange.output import write_text
-from cochange.textfiles import read_text
+from cochange.common.errors import CochangeError, counted, with_notes
+from cochange.common.examples import PREFIX, example_path
+from cochange.common.output import write_text
+from cochange.common.summaries import facts_html, facts_text
+from cochange.common.textfiles import read_text
 from perfmodel.cost import dtype_name
-from perfmodel.kernels.tiles import ISAS, ITEM_BYTES
+from perfmodel.kernels.codegen.tiles import ISAS, ITEM_BYTES
 from perfmodel.units import duration, rate
 
 FORMAT = "perfmodel-machine"
@@ -71,14 +71,22 @@ class Machine:
     def peak_flops(self, dtype: str = "float32", *, threads: int | None = None) -> float | None:
         """The best FLOP/s, or None for a dtype other than float32 and float64."""
         name = dtype_name(dtype if isinstance(dtype, str) else np.dtype(dtype).name)
-        return figure(self, "peak", threads, dtype=name) if name is not None and name in ITEM_BYTES else None
+        return (
+            figure(self, "peak", threads, dtype=name)
+            if name is not None and name in ITEM_BYTES
+            else None
+        )
 
-    def bandwidth(self, level: str = "memory", *, kind: str = "read", threads: int | None = None) -> float:
+    def bandwidth(
+        self, level: str = "memory", *, kind: str = "read", threads: int | None = None
+    ) -> float:
         """The best bytes per second from a level (L1, L2, L3 or memory), of one kind (read or triad)."""
         if kind not in ("read", "triad"):
             raise CochangeError(f"kind must be 'read' or 'triad', not {kind!r}.")
         if level not in (levels := [*self.caches, "memory"]):
-            raise CochangeError(f"This profile has no level {level!r}. Choose from {', '.join(levels)}.")
+            raise CochangeError(
+                f"This profile has no level {level!r}. Choose from {', '.join(levels)}."
+            )
         return figure(self, kind, threads, level=level)
 
     def level_holding(self, working_set: float, *, threads: int | None = None) -> str:
@@ -92,21 +100,40 @@ class Machine:
         """The least seconds that a call takes, however little it does."""
         return figure(self, "overhead", threads)
 
-    def roof_seconds(self, flops: Any, bytes: Any, dtype: str = "float32", *, threads: int | None = None) -> Any:
+    def roof_seconds(
+        self, flops: Any, bytes: Any, dtype: str = "float32", *, threads: int | None = None
+    ) -> Any:
         """The least time for work whose bytes come from memory, on numbers or arrays. NaN if the dtype has no peak."""
         computing = flops / (self.peak_flops(dtype, threads=threads) or math.nan)
-        return self.overhead(threads=threads) + np.maximum(computing, bytes / self.bandwidth(threads=threads))
+        return self.overhead(threads=threads) + np.maximum(
+            computing, bytes / self.bandwidth(threads=threads)
+        )
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the profile as JSON, for `read_machine` and ``--machine``."""
-        facts = {"format": FORMAT, "version": VERSION, "cpu": self.cpu, "isa": self.isa, "threads": self.threads}
-        facts |= {"caches": self.caches, "notes": self.notes, "measurements": self.table.to_dict("records")}
+        facts = {
+            "format": FORMAT,
+            "version": VERSION,
+            "cpu": self.cpu,
+            "isa": self.isa,
+            "threads": self.threads,
+        }
+        facts |= {
+            "caches": self.caches,
+            "notes": self.notes,
+            "measurements": self.table.to_dict("records"),
+        }
         write_text(path, json.dumps(facts, indent=1) + "\n")
 
     def _facts(self) -> list[tuple[str, str]]:
-        facts = [(f"Peak, {dtype}", rate(figure(self, "peak", dtype=dtype), "FLOP/s")) for dtype in ITEM_BYTES]
+        facts = [
+            (f"Peak, {dtype}", rate(figure(self, "peak", dtype=dtype), "FLOP/s"))
+            for dtype in ITEM_BYTES
+        ]
         for level in [*self.caches, "memory"]:
-            read, triad = (rate(self.bandwidth(level, kind=kind), "B/s") for kind in ("read", "triad"))
+            read, triad = (
+                rate(self.bandwidth(level, kind=kind), "B/s") for kind in ("read", "triad")
+            )
             size = f" ({self.caches[level] // 1024:,} KiB)" if level in self.caches else ""
             facts.append((level.capitalize() + size, f"{read} read, {triad} triad"))
         facts += [
@@ -129,13 +156,23 @@ def machine_label(cpu: str, threads: int) -> str:
 
 
 def figure(
-    machine: Machine, quantity: str, threads: int | None = None, *, dtype: str = "", level: str = "", of: str = "value"
+    machine: Machine,
+    quantity: str,
+    threads: int | None = None,
+    *,
+    dtype: str = "",
+    level: str = "",
+    of: str = "value",
 ) -> float:
     """One measured figure, best or median, interpolated between one thread and all."""
     if threads is not None and not 1 <= threads <= machine.threads:
-        raise CochangeError(f"This profile covers 1 to {machine.threads} threads, not {threads}. Measure again.")
+        raise CochangeError(
+            f"This profile covers 1 to {machine.threads} threads, not {threads}. Measure again."
+        )
     table = machine.table
-    rows = table[(table["quantity"] == quantity) & (table["dtype"] == dtype) & (table["level"] == level)]
+    rows = table[
+        (table["quantity"] == quantity) & (table["dtype"] == dtype) & (table["level"] == level)
+    ]
     rows = rows.sort_values("threads")
     return float(np.interp(threads or machine.threads, rows["threads"], rows[of]))
 
@@ -150,12 +187,17 @@ def read_machine(source: str | os.PathLike[str] | Machine) -> Machine:
     if isinstance(source, Machine):
         return source
     name = os.fspath(source)
-    text = read_text(example_path(name, ".machine.json") if name.startswith(PREFIX) else name, limit=_MOST_CHARACTERS)
+    text = read_text(
+        example_path(name, ".machine.json") if name.startswith(PREFIX) else name,
+        limit=_MOST_CHARACTERS,
+    )
     remedy = "Make one with: python -m perfmodel machine -o profile.json"
     try:
         facts = json.loads(text)
     except (ValueError, RecursionError):
-        raise CochangeError(f"{name} is not a machine profile: it is not JSON, or is cut off. {remedy}") from None
+        raise CochangeError(
+            f"{name} is not a machine profile: it is not JSON, or is cut off. {remedy}"
+        ) from None
     if not isinstance(facts, dict) or facts.get("format") != FORMAT:
         raise CochangeError(f"{name} is not a machine profile. {remedy}")
     if facts.get("version") != VERSION:
@@ -171,12 +213,18 @@ def read_machine(source: str | os.PathLike[str] | Machine) -> Machine:
 
 
 def _require_number(name: str, value: Any, least: float = 1e-30, *, whole: bool = False) -> None:
-    if type(value) not in (int, float) or not least <= value < (2**62 if whole else 1e30) or (whole and value % 1):
+    if (
+        type(value) not in (int, float)
+        or not least <= value < (2**62 if whole else 1e30)
+        or (whole and value % 1)
+    ):
         raise ValueError(f"{name} cannot be {value!r}")
 
 
 def _checked(facts: dict[str, Any]) -> Machine:
-    cpu, isa, threads, caches, notes = (facts[key] for key in ("cpu", "isa", "threads", "caches", "notes"))
+    cpu, isa, threads, caches, notes = (
+        facts[key] for key in ("cpu", "isa", "threads", "caches", "notes")
+    )
     if not isinstance(notes, list) or not all(isinstance(text, str) for text in [cpu, isa, *notes]):
         raise ValueError("cpu, isa and each note must be text")
     if isa not in ISAS:
@@ -187,10 +235,23 @@ def _checked(facts: dict[str, Any]) -> Machine:
         _require_number(level, size, 1024, whole=True)
     rows = [{name: row[name] for name in COLUMNS} for row in facts["measurements"]]
     for row in rows:
-        for name, least in {"value": 1e-30, "median": 1e-30, "spread": 0, "threads": 1, "working_set": 0}.items():
-            _require_number(f"{name} of {row['quantity']}", row[name], least, whole=COLUMNS[name] == "int64")
+        for name, least in {
+            "value": 1e-30,
+            "median": 1e-30,
+            "spread": 0,
+            "threads": 1,
+            "working_set": 0,
+        }.items():
+            _require_number(
+                f"{name} of {row['quantity']}", row[name], least, whole=COLUMNS[name] == "int64"
+            )
 
-    needed = [("overhead", "", ""), ("cold_overhead", "", ""), ("pack", "", "memory"), ("transpose", "", "memory")]
+    needed = [
+        ("overhead", "", ""),
+        ("cold_overhead", "", ""),
+        ("pack", "", "memory"),
+        ("transpose", "", "memory"),
+    ]
     needed += [(quantity, dtype, "") for quantity in ("peak", *PATHS) for dtype in ITEM_BYTES]
     needed += [(kind, "", level) for kind in ("read", "triad") for level in [*caches, "memory"]]
     found = [(row["quantity"], row["dtype"], row["level"], row["threads"]) for row in rows]
@@ -198,6 +259,10 @@ def _checked(facts: dict[str, Any]) -> Machine:
         for count in sorted({1, int(threads)}):
             if (copies := found.count((*key, count))) != 1:
                 what = " ".join(filter(None, key))
-                raise ValueError(f"it has {copies} measurements of {what} on {counted(count, 'thread')}")
+                raise ValueError(
+                    f"it has {copies} measurements of {what} on {counted(count, 'thread')}"
+                )
     sizes = {level: int(size) for level, size in caches.items()}
-    return Machine(cpu, isa, int(threads), sizes, measurements_table(rows, tuple(notes)), tuple(notes))
+    return Machine(
+        cpu, isa, int(threads), sizes, measurements_table(rows, tuple(notes)), tuple(notes)
+    )

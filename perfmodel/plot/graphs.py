@@ -11,9 +11,9 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import NullFormatter
 from numpy.typing import ArrayLike
 
-from cochange.errors import CochangeError, notes_of, warn
-from cochange.plot.colours import COLOURS, GREY, INK
-from cochange.plot.paper import axes_for, label, styled
+from cochange.common.errors import CochangeError, notes_of, warn
+from cochange.common.figures.colours import COLOURS, GREY, INK
+from cochange.common.figures.paper import axes_for, label, styled
 from perfmodel.cost.values import tensors
 from perfmodel.ir.costing import cost_graph
 from perfmodel.ir.graph import Graph
@@ -41,11 +41,15 @@ class _OneThread:
 
 
 def _measure(graph: Graph, inputs: Sequence[ArrayLike]) -> Mapping[str, float]:
-    from perfmodel.kernels.fused import compile_graph
+    from perfmodel.kernels.fused.compiling import compile_graph
 
     costed = [value.shape for value in tensors(graph.inputs)]
-    if inputs and [np.shape(array) for array in inputs if np.ndim(array)] != [shape for shape in costed if shape]:
-        raise CochangeError(f"The graph is costed for inputs of shapes {costed}. Measure it on those.")
+    if inputs and [np.shape(array) for array in inputs if np.ndim(array)] != [
+        shape for shape in costed if shape
+    ]:
+        raise CochangeError(
+            f"The graph is costed for inputs of shapes {costed}. Measure it on those."
+        )
     try:
         kernel = compile_graph(graph)
     except CochangeError as error:
@@ -80,11 +84,21 @@ def fusion(
     graph, machine = graph if isinstance(graph, Graph) else read_graph(graph), read_machine(machine)
     table = cost_graph(graph, machine=machine)
     flops = float(table["flops"].sum())
-    if not graph.whole or not flops or table[["flops", "bytes", "fused_seconds"]].isna().any(axis=None):
-        raise CochangeError(f"A roofline needs a known cost of more than 0 FLOPs. {' '.join(notes_of(table))}")
+    if (
+        not graph.whole
+        or not flops
+        or table[["flops", "bytes", "fused_seconds"]].isna().any(axis=None)
+    ):
+        raise CochangeError(
+            f"A roofline needs a known cost of more than 0 FLOPs. {' '.join(notes_of(table))}"
+        )
     measured = _measure(graph, inputs) if measured is None else measured
-    if not set(measured) <= {"unfused", "fused"} or not all(0 < seconds < np.inf for seconds in measured.values()):
-        raise CochangeError(f"measured must hold seconds above 0 for 'unfused' and 'fused', not {dict(measured)}.")
+    if not set(measured) <= {"unfused", "fused"} or not all(
+        0 < seconds < np.inf for seconds in measured.values()
+    ):
+        raise CochangeError(
+            f"measured must hold seconds above 0 for 'unfused' and 'fused', not {dict(measured)}."
+        )
     alone = "unfused" in measured and machine.threads > 1
     unfused = cost_graph(graph, machine=_OneThread(machine)) if alone else table
     points = {
@@ -97,17 +111,31 @@ def fusion(
 
     ax = axes_for(ax, aspect=0.7)
     intensities = [peak / machine.bandwidth(), *(point[0] for point in points.values())]
-    rates = [flops / seconds / 1e9 for seconds in (*measured.values(), *(point[1] for point in points.values()))]
+    rates = [
+        flops / seconds / 1e9
+        for seconds in (*measured.values(), *(point[1] for point in points.values()))
+    ]
     ax.set(xscale="log", yscale="log", xlim=(min(intensities) / 3, max(intensities) * 8))
     ax.set(ylim=(min(rates) / 8, max(*rates, peak / 1e9) * 3))
     draw_roof(ax, machine.bandwidth(), peak, colour=INK, label=f"{dtype} roof")
     if alone:
         one = _OneThread(machine)
-        draw_roof(ax, one.bandwidth(), one.peak_flops(dtype) or np.nan, colour=GREY, label="on one thread")
+        draw_roof(
+            ax, one.bandwidth(), one.peak_flops(dtype) or np.nan, colour=GREY, label="on one thread"
+        )
     for name, (intensity, predicted, colour) in points.items():
         speed = flops / predicted / 1e9
         text = f"{name}, predicted {duration(predicted)}"
-        ax.plot(intensity, speed, "o", color=colour, markerfacecolor="white", markersize=8, zorder=4, label=text)
+        ax.plot(
+            intensity,
+            speed,
+            "o",
+            color=colour,
+            markerfacecolor="white",
+            markersize=8,
+            zorder=4,
+            label=text,
+        )
         if name in measured:
             reached = flops / measured[name] / 1e9
             ax.plot([intensity] * 2, [speed, reached], ":", color=colour)

@@ -9,11 +9,11 @@ from matplotlib.axes import Axes
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
-from cochange.errors import require_at_least
-from cochange.history import History
-from cochange.plot.colours import COLOURS, GREY, INK, MUTED
-from cochange.plot.layout import short_names
-from cochange.plot.paper import LETTER, axes_for, canvas, label, styled
+from cochange import History
+from cochange.common.errors import require_at_least
+from cochange.common.figures.colours import COLOURS, GREY, INK, MUTED
+from cochange.common.figures.labels import short_names
+from cochange.common.figures.paper import LETTER, axes_for, canvas, label, styled
 from perfmodel.link.people import MIN_CONFIDENCE, partners, require_files
 from perfmodel.link.ranking import by_file
 from perfmodel.link.tables import UNMAPPED
@@ -24,14 +24,26 @@ _PARTNERS_OF_A_FILE = 4
 _WEAKEST = 0.1
 
 
-def _edge(ax: Axes, start: tuple[float, float], end: tuple[float, float], bend: float, confidence: float) -> None:
+def _edge(
+    ax: Axes, start: tuple[float, float], end: tuple[float, float], bend: float, confidence: float
+) -> None:
     curve = Path([start, (bend, start[1]), (bend, end[1]), end], [Path.MOVETO, *[Path.CURVE4] * 3])
     colour = COLOURS[0] if confidence >= MIN_CONFIDENCE else GREY
-    ax.add_patch(PathPatch(curve, fill=False, color=colour, alpha=0.6, lw=0.6 * mpl.rcParams["font.size"] * confidence))
+    ax.add_patch(
+        PathPatch(
+            curve,
+            fill=False,
+            color=colour,
+            alpha=0.6,
+            lw=0.6 * mpl.rcParams["font.size"] * confidence,
+        )
+    )
 
 
 @styled
-def lost_time_graph(links: pd.DataFrame, history: History, *, top: int = 8, ax: Axes | None = None) -> Axes:
+def lost_time_graph(
+    links: pd.DataFrame, history: History, *, top: int = 8, ax: Axes | None = None
+) -> Axes:
     """The ``top`` files by lost time, on the left, joined to the files that change with them more often than by chance.
 
     A circle's area is the time lost in the file. A line's width is the share of the file's commits that its partner is
@@ -40,7 +52,9 @@ def lost_time_graph(links: pd.DataFrame, history: History, *, top: int = 8, ax: 
     require_at_least(1, top=top)
     require_files(history)
     files = by_file(links[links["path"] != UNMAPPED]).head(top)
-    edges = partners(history, files["path"], least=_WEAKEST).groupby("path").head(_PARTNERS_OF_A_FILE)
+    edges = (
+        partners(history, files["path"], least=_WEAKEST).groupby("path").head(_PARTNERS_OF_A_FILE)
+    )
     rank = pd.Series(np.arange(len(files)), files["path"])
     outer = edges[~edges["partner"].isin(files["path"])]
     others = (
@@ -73,12 +87,21 @@ def lost_time_graph(links: pd.DataFrame, history: History, *, top: int = 8, ax: 
     names = dict(zip(place, short_names(list(place)), strict=True))
     lost = files["seconds_lost"].fillna(0).to_numpy()
     areas = (2.9 * points) ** 2 * lost / (lost.max() or 1) + points
-    ax.scatter([left] * len(files), [place[path][1] for path in files["path"]], areas, COLOURS[1], ec="white", zorder=3)
+    ax.scatter(
+        [left] * len(files),
+        [place[path][1] for path in files["path"]],
+        areas,
+        COLOURS[1],
+        ec="white",
+        zorder=3,
+    )
     x = left - 1.9 * points
     room = int(x / (LETTER * small))
     for row in files.itertuples():
         y, ask = place[row.path][1], f"ask {row.ask}" if pd.notna(row.ask) else "nobody active"
-        ax.text(x, y - 1, label(names[row.path], room), ha="right", va="bottom", size=small, color=INK)
+        ax.text(
+            x, y - 1, label(names[row.path], room), ha="right", va="bottom", size=small, color=INK
+        )
         detail = f"{duration(row.seconds_lost)}, {ask}"
         detail = label(detail if len(detail) <= room + 2 else f"{detail[: room + 1]}…")
         ax.text(x, y + 1, detail, ha="right", va="top", size=0.9 * small, color=MUTED)

@@ -10,9 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from cochange.errors import CochangeError, require_at_least
-from cochange.plot.colours import COLOURS, GREY, INK
-from cochange.plot.paper import axes_for, label, styled
+from cochange.common.errors import CochangeError, require_at_least
+from cochange.common.figures.colours import COLOURS, GREY, INK
+from cochange.common.figures.paper import axes_for, label, styled
 from perfmodel.cost import dtype_name
 from perfmodel.machine.profile import Machine, machine_label, read_machine
 from perfmodel.plot.rooflines import draw_roof
@@ -28,9 +28,13 @@ _SERIES = {  # column: name, colour, marker, and the column that names its machi
 
 def _require_columns(table: pd.DataFrame, *columns: str) -> None:
     if missing := [column for column in columns if column not in table]:
-        raise CochangeError(f"The table has no column {missing[0]}. Pass what replay_calls returns.")
+        raise CochangeError(
+            f"The table has no column {missing[0]}. Pass what replay_calls returns."
+        )
     if table.empty:
-        raise CochangeError("The table is empty, so there is nothing to draw. Pass what replay_calls returns.")
+        raise CochangeError(
+            "The table is empty, so there is nothing to draw. Pass what replay_calls returns."
+        )
 
 
 def _plain_ticks(*axes: Axis) -> None:
@@ -59,16 +63,31 @@ def roofs(
     if peak is None or not isinstance(dtype, str):
         raise CochangeError(f"A profile has no peak for {dtype}. Choose 'float32' or 'float64'.")
     if timings is not None:
-        _require_columns(timings, "dtype", "flops", "bytes", "numba_seconds", "numpy_seconds", "measured_on")
+        _require_columns(
+            timings, "dtype", "flops", "bytes", "numba_seconds", "numpy_seconds", "measured_on"
+        )
         timings = timings[timings["dtype"] == dtype_name(dtype)]
     ax = axes_for(ax, aspect=0.72)
-    intensity = pd.Series([], dtype=float) if timings is None else timings["flops"] / timings["bytes"]
-    ax.set(xscale="log", yscale="log", xlabel="Arithmetic intensity (FLOP/byte)", ylabel="Performance (GFLOP/s)")
-    ax.set_xlim(min([0.2, *intensity / 1.5]), max([10 * peak / machine.bandwidth(), *intensity * 1.5]))
-    ax.set_title(f"{label(machine.label, 60)}\nPeak for {dtype_name(dtype)}: {rate(peak, 'FLOP/s')}")
+    intensity = (
+        pd.Series([], dtype=float) if timings is None else timings["flops"] / timings["bytes"]
+    )
+    ax.set(
+        xscale="log",
+        yscale="log",
+        xlabel="Arithmetic intensity (FLOP/byte)",
+        ylabel="Performance (GFLOP/s)",
+    )
+    ax.set_xlim(
+        min([0.2, *intensity / 1.5]), max([10 * peak / machine.bandwidth(), *intensity * 1.5])
+    )
+    ax.set_title(
+        f"{label(machine.label, 60)}\nPeak for {dtype_name(dtype)}: {rate(peak, 'FLOP/s')}"
+    )
     for level, shade in zip(machine.caches, ["#C4C7CC", GREY, "#6B7075"], strict=False):
         bandwidth = machine.bandwidth(level)
-        draw_roof(ax, bandwidth, peak, colour=shade, width=0.9, label=f"{level}, {rate(bandwidth, 'B/s')}")
+        draw_roof(
+            ax, bandwidth, peak, colour=shade, width=0.9, label=f"{level}, {rate(bandwidth, 'B/s')}"
+        )
     draw_roof(ax, machine.bandwidth(), peak, label=f"Memory, {rate(machine.bandwidth(), 'B/s')}")
     lowest = ax.get_xlim()[0] * machine.bandwidth() / 1e9
     for column in ("numpy_seconds", "numba_seconds") if timings is not None else ():
@@ -76,8 +95,21 @@ def roofs(
         name, colour, marker, _ = _SERIES[column]
         for where, rows in timings.groupby("measured_on"):
             rates = rows["flops"] / rows[column] / 1e9
-            text = name if where == machine_label(machine.cpu, machine.threads) else f"{name} on {label(where, 40)}"
-            ax.plot(rows["flops"] / rows["bytes"], rates, marker, color=colour, ms=4, mew=0, alpha=0.85, label=text)
+            text = (
+                name
+                if where == machine_label(machine.cpu, machine.threads)
+                else f"{name} on {label(where, 40)}"
+            )
+            ax.plot(
+                rows["flops"] / rows["bytes"],
+                rates,
+                marker,
+                color=colour,
+                ms=4,
+                mew=0,
+                alpha=0.85,
+                label=text,
+            )
             lowest = min(lowest, rates.min() / 1.5)
     ax.set_ylim(lowest, peak / 1e9 * 1.4)
     _plain_ticks(ax.xaxis, ax.yaxis)
@@ -91,7 +123,16 @@ def replay(table: pd.DataFrame, *, top: int = 20, ax: Axes | None = None) -> Axe
     """The logged, predicted and measured time of each of the first ``top`` shapes. The legend names each machine."""
     require_at_least(1, top=top)
     _require_columns(
-        table, "batch", "m", "n", "k", "dtype", "layout", "fused", *_SERIES, *(s[3] for s in _SERIES.values())
+        table,
+        "batch",
+        "m",
+        "n",
+        "k",
+        "dtype",
+        "layout",
+        "fused",
+        *_SERIES,
+        *(s[3] for s in _SERIES.values()),
     )
     rows = table.head(top).sort_values(["dtype", "m", "n", "k", "fused"]).reset_index(drop=True)
     ax = axes_for(ax, aspect=0.3 + 0.035 * len(rows))
@@ -105,9 +146,13 @@ def replay(table: pd.DataFrame, *, top: int = 20, ax: Axes | None = None) -> Axe
     for column in "dtype", "layout":
         if rows[column][rows["k"] > 1].nunique() > 1:
             names += " " + rows[column]
-    ax.set_yticks(rows.index, [label(name) for name in names + np.where(rows["fused"], " SiLU", "")])
+    ax.set_yticks(
+        rows.index, [label(name) for name in names + np.where(rows["fused"], " SiLU", "")]
+    )
     ylabel = "m×n×k" if len(rows) == len(table) else f"m×n×k, {len(rows)} of {len(table)} shapes"
-    ax.set(xscale="log", xlabel="Time of one call (ms)", ylabel=ylabel, ylim=(len(rows) - 0.5, -0.5))
+    ax.set(
+        xscale="log", xlabel="Time of one call (ms)", ylabel=ylabel, ylim=(len(rows) - 0.5, -0.5)
+    )
     _plain_ticks(ax.xaxis)
     ax.grid(True)
     ax.legend(loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0)
@@ -123,9 +168,22 @@ def predictions(timings: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     ax.axhline(0, color=GREY, lw=0.6)
     errors = 100 * (timings["predicted_seconds"] / timings["numba_seconds"] - 1)
     for (dtype, rows), colour, marker in zip(timings.groupby("dtype"), COLOURS, "os", strict=False):
-        ax.plot(rows["flops"] / rows["bytes"], errors[rows.index], marker, color=colour, ms=4, mew=0, label=dtype)
+        ax.plot(
+            rows["flops"] / rows["bytes"],
+            errors[rows.index],
+            marker,
+            color=colour,
+            ms=4,
+            mew=0,
+            label=dtype,
+        )
     reach = max(25.0, 1.5 * errors.abs().max())
-    ax.set(xscale="log", xlabel="Arithmetic intensity (FLOP/byte)", ylabel="Prediction error (%)", ylim=(-reach, reach))
+    ax.set(
+        xscale="log",
+        xlabel="Arithmetic intensity (FLOP/byte)",
+        ylabel="Prediction error (%)",
+        ylim=(-reach, reach),
+    )
     ax.set_title(f"{len(timings)} shapes, median error {errors.abs().median():.1f}%")
     _plain_ticks(ax.xaxis)
     ax.legend(loc="upper right", ncols=3, borderaxespad=0)

@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from cochange.errors import CochangeError
-from cochange.progress import progress
+from cochange.common.errors import CochangeError
+from cochange.common.progress import progress
+from perfmodel.kernels.codegen.native import aligned_bytes
+from perfmodel.kernels.codegen.tiles import ITEM_BYTES, LINE_BYTES
+from perfmodel.kernels.gemm.matmul import gemm
+from perfmodel.kernels.gemm.plan import rounded_up
 from perfmodel.kernels.host import cache_size, cpu_name, free_memory
-from perfmodel.kernels.matmul import gemm
-from perfmodel.kernels.native import aligned_bytes
-from perfmodel.kernels.plan import rounded_up
-from perfmodel.kernels.tiles import ITEM_BYTES, LINE_BYTES
 from perfmodel.logs.records import matmul_shape
 from perfmodel.machine.measuring import beyond_cache
 from perfmodel.machine.model import Product, predict_seconds
@@ -52,12 +52,20 @@ def memory_budget(memory: float | None = None) -> int:
 
 def activation_bytes(product: Product) -> int:
     """The memory that a product needs beside its weights, with room for one temporary result."""
-    return product.bytes - product.weight_bytes + product.batch * product.m * product.n * ITEM_BYTES[product.dtype]
+    return (
+        product.bytes
+        - product.weight_bytes
+        + product.batch * product.m * product.n * ITEM_BYTES[product.dtype]
+    )
 
 
 def memory_needed(products: Sequence[Product]) -> int:
     """The least memory in which a `Workspace` can hold each of these in turn."""
-    return max(map(activation_bytes, products)) + max(product.weight_bytes for product in products) + 2 * _SLACK
+    return (
+        max(map(activation_bytes, products))
+        + max(product.weight_bytes for product in products)
+        + 2 * _SLACK
+    )
 
 
 class Workspace:
@@ -67,7 +75,9 @@ class Workspace:
         largest = max(product.weight_bytes for product in products)
         ring = min(beyond_cache(threads) + largest, memory - memory_needed(products) + largest)
         self._ring = aligned_bytes(rounded_up(ring, LINE_BYTES))
-        self._inputs = aligned_bytes(rounded_up(max(p.bytes - p.weight_bytes for p in products), 8) + _SLACK)
+        self._inputs = aligned_bytes(
+            rounded_up(max(p.bytes - p.weight_bytes for p in products), 8) + _SLACK
+        )
         self._position = 0
         self._dtype = ""
         self._current: tuple[Product, Operands] | None = None
@@ -96,7 +106,9 @@ class Workspace:
 
 def _fill(numbers: np.ndarray) -> np.ndarray:
     """Ordinary values: zeros draw less power and untouched pages are all one page, and either would flatter."""
-    pattern = np.random.default_rng(0).uniform(-0.1, 0.1, min(numbers.size, 2**15)).astype(numbers.dtype)
+    pattern = (
+        np.random.default_rng(0).uniform(-0.1, 0.1, min(numbers.size, 2**15)).astype(numbers.dtype)
+    )
     whole = numbers.size // pattern.size * pattern.size
     numbers[:whole].reshape(-1, pattern.size)[...] = pattern
     numbers[whole:] = pattern[: numbers.size - whole]
@@ -117,11 +129,18 @@ def with_numpy(operands: Operands) -> None:
 
 def with_numba(threads: int) -> Contender:
     """The work by `gemm`."""
-    return lambda operands: gemm(operands.a, operands.b, silu_mul=operands.factor, out=operands.out, threads=threads)
+    return lambda operands: gemm(
+        operands.a, operands.b, silu_mul=operands.factor, out=operands.out, threads=threads
+    )
 
 
 def time_in_turns(
-    products: Sequence[Product], contenders: Mapping[str, Contender], space: Workspace, *, rounds: int, threads: int
+    products: Sequence[Product],
+    contenders: Mapping[str, Contender],
+    space: Workspace,
+    *,
+    rounds: int,
+    threads: int,
 ) -> pd.DataFrame:
     """The median seconds of each product (rows) by each contender (columns). A turn's first call is not counted: it
     compiles, wakes the threads and maps the pages."""
@@ -150,13 +169,20 @@ def time_in_turns(
                 seconds[name][index].append(end - start)
                 if end > deadline:
                     break
-    return pd.DataFrame({name: [float(np.median(times)) for times in each] for name, each in seconds.items()})
+    return pd.DataFrame(
+        {name: [float(np.median(times)) for times in each] for name, each in seconds.items()}
+    )
 
 
 def describe(products: Sequence[Product]) -> pd.DataFrame:
     """The columns that say what each product is."""
     rows = [
-        {"shape": matmul_shape(p.batch, p.m, p.n, p.k), **p._asdict(), "flops": p.flops, "bytes": p.bytes}
+        {
+            "shape": matmul_shape(p.batch, p.m, p.n, p.k),
+            **p._asdict(),
+            "flops": p.flops,
+            "bytes": p.bytes,
+        }
         for p in products
     ]
     return pd.DataFrame(rows)
@@ -169,8 +195,12 @@ def time_products(
     contenders = {"numba_seconds": with_numba(threads), "numpy_seconds": with_numpy}
     modelled = min(threads, machine.threads)
     table = describe(products).assign(
-        threads=threads, predicted_seconds=[predict_seconds(machine, product, modelled) for product in products]
+        threads=threads,
+        predicted_seconds=[predict_seconds(machine, product, modelled) for product in products],
     )
-    return table.join(time_in_turns(products, contenders, space, rounds=rounds, threads=threads)).assign(
-        predicted_for=machine_label(machine.cpu, modelled), measured_on=machine_label(cpu_name(), threads)
+    return table.join(
+        time_in_turns(products, contenders, space, rounds=rounds, threads=threads)
+    ).assign(
+        predicted_for=machine_label(machine.cpu, modelled),
+        measured_on=machine_label(cpu_name(), threads),
     )

@@ -17,8 +17,17 @@ def unseen_products(seed: int = 0) -> list[Product]:
     random = np.random.default_rng(seed)
     products = []
     for m in _ROWS:
-        for dtype, stored_nk in ("float32", True), ("float32", False), ("float64", random.random() < 0.5):
-            n, k = (int(size) for size in np.exp(random.uniform(np.log(500), np.log(5000 if m < 100 else 2500), 2)))
+        for dtype, stored_nk in (
+            ("float32", True),
+            ("float32", False),
+            ("float64", random.random() < 0.5),
+        ):
+            n, k = (
+                int(size)
+                for size in np.exp(
+                    random.uniform(np.log(500), np.log(5000 if m < 100 else 2500), 2)
+                )
+            )
             products.append(Product(dtype, 1, m, n, k, "nk" if stored_nk else "kn"))
     return products
 
@@ -38,7 +47,10 @@ def with_correction(timings: pd.DataFrame) -> tuple[pd.DataFrame, str]:
     if timings["shape"].nunique() < FEWEST_SHAPES:
         return timings.assign(corrected_seconds=np.nan), ""
     corrected = _corrected(timings)
-    plain, learned = (prediction_errors(t).median() for t in (timings, timings.assign(predicted_seconds=corrected)))
+    plain, learned = (
+        prediction_errors(t).median()
+        for t in (timings, timings.assign(predicted_seconds=corrected))
+    )
     wins = learned < _CLEAR_WIN * plain
     note = (
         f"The model's median error is {plain:.1%}, and {learned:.1%} with a correction learned from the other shapes, "
@@ -51,8 +63,12 @@ def _corrected(timings: pd.DataFrame) -> pd.Series:
     from sklearn.ensemble import RandomForestRegressor
     from sklearn.model_selection import GroupKFold, cross_val_predict
 
-    features = np.log(timings[["m", "n", "k"]]).assign(nk=timings["layout"] == "nk", wide=timings["dtype"] == "float64")
+    features = np.log(timings[["m", "n", "k"]]).assign(
+        nk=timings["layout"] == "nk", wide=timings["dtype"] == "float64"
+    )
     residuals = np.log(timings["numba_seconds"] / timings["predicted_seconds"])
     forest = RandomForestRegressor(50, min_samples_leaf=3, random_state=0)
-    learned = cross_val_predict(forest, features, residuals, groups=timings["shape"], cv=GroupKFold(5))
+    learned = cross_val_predict(
+        forest, features, residuals, groups=timings["shape"], cv=GroupKFold(5)
+    )
     return timings["predicted_seconds"] * np.exp(learned)

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from cochange.errors import notes_of, warn
-from cochange.history import History
+from cochange import History
+from cochange.common.errors import notes_of, warn
 from perfmodel.findings import find_losses
-from perfmodel.link.correlation import Correlation, correlate
-from perfmodel.link.maps import OperatorMap
 from perfmodel.link.owners import default_map, link_assessed
 from perfmodel.link.people import partners
 from perfmodel.link.ranking import by_file, by_person
+from perfmodel.link.sources.maps import OperatorMap
+from perfmodel.link.statistics.correlation import Correlation, correlate
 from perfmodel.roofline import Roofline
 
 
@@ -44,7 +44,9 @@ def _summed(assessed: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     """Calls summed by ``keys``, the most time first. Rates are over the calls whose cost is known."""
     seconds = assessed["seconds"]
     known = {"judged": "seconds_lost", "flop_seconds": "flops", "byte_seconds": "bytes"}
-    rows = assessed.assign(**{name: seconds.where(assessed[column].notna()) for name, column in known.items()})
+    rows = assessed.assign(
+        **{name: seconds.where(assessed[column].notna()) for name, column in known.items()}
+    )
     groups = rows.astype({"flops": float, "bytes": float}).groupby(keys)
     sums = groups[["seconds", "seconds_lost", "flops", "bytes", *known]].sum(min_count=1)
     times = sums[list(known)].where(sums[list(known)] > 0)
@@ -72,7 +74,11 @@ def gather(
         "shapes": _summed(assessed, ["operator", "code_path", "dtype", "shape"]),
     }
     notes, correlation = [*notes_of(calls), *roof.notes], None
-    if operator_map is None and history is not None and (operator_map := default_map(calls, history)) is None:
+    if (
+        operator_map is None
+        and history is not None
+        and (operator_map := default_map(calls, history)) is None
+    ):
         notes.append(
             f"Nothing is linked: {history.name} is a saved history, with no sources to search. Give the repository "
             "itself, or a map file with --map."
@@ -83,10 +89,14 @@ def gather(
         tables |= {"links": links, "files": by_file(links)}
         notes += notes_of(links)
         if history is None:
-            notes.append("The map's files are shown without their owners. Give their repository with --repo.")
+            notes.append(
+                "The map's files are shown without their owners. Give their repository with --repo."
+            )
             warn(notes[-1])
         else:
             correlation = correlate(links)
             tables |= {"people": by_person(links), "partners": partners(history, links["path"])}
             tables |= {"units": correlation.units, "correlations": correlation.tests}
-    return Performance(calls, roof, history, operator_map, tables, correlation, tuple(dict.fromkeys(notes)))
+    return Performance(
+        calls, roof, history, operator_map, tables, correlation, tuple(dict.fromkeys(notes))
+    )

@@ -10,14 +10,14 @@ from typing import Any
 
 import pandas as pd
 
-from cochange.defaults import ACTIVE_DAYS, REPORT_ROWS
-from cochange.errors import counted, require_at_least
-from cochange.history import History
-from cochange.output import atomic_folder
-from cochange.reporting.page import Report, figure, history_provenance, write_page
-from cochange.reporting.review import report as review
-from perfmodel.link.maps import MapSource, read_map
+from cochange import History
+from cochange import report as review
+from cochange.common.defaults import ACTIVE_DAYS, REPORT_ROWS
+from cochange.common.errors import counted, require_at_least
+from cochange.common.output import atomic_folder
+from cochange.common.pages.page import Report, figure, history_provenance, write_page
 from perfmodel.link.people import MIN_CONFIDENCE, require_files
+from perfmodel.link.sources.maps import MapSource, read_map
 from perfmodel.link.tables import UNMAPPED
 from perfmodel.logs.reading import Source, read_calls
 from perfmodel.machine import Machine, read_machine
@@ -47,32 +47,56 @@ class _Form(str):
 def _tiles(found: Performance) -> list[tuple[str, str]]:
     tiles = [(duration(found.seconds), f"in {counted(len(found.calls), 'call')}")]
     if found.seconds_lost > 0:
-        tiles.append((duration(found.seconds_lost), f"lost, {found.seconds_lost / found.seconds:.0%} of the time"))
+        tiles.append(
+            (
+                duration(found.seconds_lost),
+                f"lost, {found.seconds_lost / found.seconds:.0%} of the time",
+            )
+        )
     for best in found.roof.ceilings.head(1).itertuples():
         for value, reached, unit, what in [
             (best.bandwidth, best.bandwidth_reached, "B/s", "attainable bandwidth"),
             (best.peak_flops, best.peak_reached, "FLOP/s", f"attainable {best.dtype} rate"),
         ]:
             if value > 0:
-                tiles.append(("≥ " * (not reached) + rate(value, unit), what + ", a lower bound" * (not reached)))
+                tiles.append(
+                    (
+                        "≥ " * (not reached) + rate(value, unit),
+                        what + ", a lower bound" * (not reached),
+                    )
+                )
     return tiles
 
 
 def _figures(found: Performance) -> dict[str, Callable[[], str]]:
-    calls, roof, tables, history, result = found.calls, found.roof, found.tables, found.history, found.correlation
-    figures: dict[str, Callable[[], str]] = {"roofline": figure("perfmodel.plot.roofline", calls, roof)}
+    calls, roof, tables, history, result = (
+        found.calls,
+        found.roof,
+        found.tables,
+        found.history,
+        found.correlation,
+    )
+    figures: dict[str, Callable[[], str]] = {
+        "roofline": figure("perfmodel.plot.roofline", calls, roof)
+    }
     if len(tables["findings"]):
         figures["losses"] = figure("perfmodel.plot.losses", tables["findings"])
     if history is not None and result is not None and (tables["links"]["path"] != UNMAPPED).any():
-        figures["ownership_roofline"] = figure("perfmodel.plot.ownership_roofline", calls, tables["links"], roof)
-        figures["lost_time_graph"] = figure("perfmodel.plot.lost_time_graph", tables["links"], history)
+        figures["ownership_roofline"] = figure(
+            "perfmodel.plot.ownership_roofline", calls, tables["links"], roof
+        )
+        figures["lost_time_graph"] = figure(
+            "perfmodel.plot.lost_time_graph", tables["links"], history
+        )
         if len(result.tests):
             figures["correlation"] = figure("perfmodel.plot.correlation", result)
     return figures
 
 
 def _provenance(found: Performance, machine: Machine | None, top: int) -> dict[str, Any]:
-    rows = pd.util.hash_pandas_object(found.calls[list(CALLS)], index=False).to_numpy().astype("<u8")
+    rows = (
+        pd.util.hash_pandas_object(found.calls[list(CALLS)], index=False).to_numpy().astype("<u8")
+    )
     return {
         "logs": list(found.calls.attrs.get("sources", ())),
         "calls": len(found.calls),
@@ -140,4 +164,6 @@ def report(
             active_days=ACTIVE_DAYS,
             min_confidence=MIN_CONFIDENCE,
         )
-    return Report(Path(folder) / "index.html", tuple(f"{finding.topic}: {finding.text}" for finding in told))
+    return Report(
+        Path(folder) / "index.html", tuple(f"{finding.topic}: {finding.text}" for finding in told)
+    )

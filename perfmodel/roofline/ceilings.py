@@ -30,10 +30,16 @@ _PARTIAL = ("view", "gather", "scatter", "embedding", "index", "unknown")
 
 def sustained_rates(works: pd.DataFrame, cost: str) -> pd.Series:
     """The ``bytes`` or ``flops`` a second of each work's fast calls, for the works that can be believed."""
-    timed = works[(works["fast"] >= SHORTEST_EVIDENCE) & (works[cost] > 0) & ~works["kind"].isin(_PARTIAL)]
+    timed = works[
+        (works["fast"] >= SHORTEST_EVIDENCE) & (works[cost] > 0) & ~works["kind"].isin(_PARTIAL)
+    ]
     rates = (timed[cost] / timed["fast"]).sort_values(ascending=False, kind="stable")
     # One call far ahead of all others has more likely returned early, or been mistimed, than set a record.
-    if len(rates) >= 5 and timed.at[rates.index[0], "steady"] == 1 and rates.iloc[0] > _UNBELIEVABLE * rates.iloc[1]:
+    if (
+        len(rates) >= 5
+        and timed.at[rates.index[0], "steady"] == 1
+        and rates.iloc[0] > _UNBELIEVABLE * rates.iloc[1]
+    ):
         rates = rates.iloc[1:]
     # Among hundreds of shapes timed once or twice, the very fastest were merely lucky.
     if len(rates) and (crowd := rates.iloc[len(rates) // _LUCKY_ONE_IN]) > rates.iloc[0] / 2:
@@ -53,13 +59,20 @@ class Ceilings:
         if device not in self.bandwidths:
             return np.full(len(size), np.nan)
         sizes, best = self.bandwidths[device]
-        return best[np.minimum(np.searchsorted(sizes, np.minimum(size / 2, OUT_OF_CACHE)), len(sizes) - 1)]
+        return best[
+            np.minimum(np.searchsorted(sizes, np.minimum(size / 2, OUT_OF_CACHE)), len(sizes) - 1)
+        ]
 
     def peak(self, device: str, dtype: str) -> float:
         """The attainable FLOP/s. A narrow type can go at least as fast as a wider float, to which it converts."""
-        wider = [name for name in ("float32", "float64") if (dtype_bits(dtype) or 64) < (dtype_bits(name) or 0)]
+        wider = [
+            name
+            for name in ("float32", "float64")
+            if (dtype_bits(dtype) or 64) < (dtype_bits(name) or 0)
+        ]
         return max(
-            (self.peaks[device, name] for name in (dtype, *wider) if (device, name) in self.peaks), default=np.nan
+            (self.peaks[device, name] for name in (dtype, *wider) if (device, name) in self.peaks),
+            default=np.nan,
         )
 
     def seconds(self, works: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
@@ -67,7 +80,9 @@ class Ceilings:
         memory, compute = np.full((2, len(works)), np.nan)
         bytes, flops = works["bytes"].to_numpy(), works["flops"].to_numpy()
         for (device, dtype), rows in works.groupby(["device", "dtype"]).indices.items():
-            memory[rows] = np.where(bytes[rows] == 0, 0, bytes[rows] / self.bandwidth(device, bytes[rows]))
+            memory[rows] = np.where(
+                bytes[rows] == 0, 0, bytes[rows] / self.bandwidth(device, bytes[rows])
+            )
             compute[rows] = np.where(flops[rows] == 0, 0, flops[rows] / self.peak(device, dtype))
         return memory, compute
 
@@ -84,7 +99,10 @@ def ceilings_of(works: pd.DataFrame, machine: Machine | None = None) -> Ceilings
             sizes = on_device["bytes"][rates.index]
         if len(rates):
             order = np.argsort(sizes.to_numpy(), kind="stable")
-            bandwidths[device] = sizes.to_numpy()[order], np.maximum.accumulate(rates.to_numpy()[order][::-1])[::-1]
+            bandwidths[device] = (
+                sizes.to_numpy()[order],
+                np.maximum.accumulate(rates.to_numpy()[order][::-1])[::-1],
+            )
         for dtype, typed in on_device.groupby("dtype"):
             measured = machine.peak_flops(dtype) if machine and device == "cpu" and dtype else None
             if best := max([measured or 0.0, *sustained_rates(typed, "flops").nlargest(1)]):

@@ -9,21 +9,23 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from cochange.errors import counted, notes_of, require_at_least, with_notes
-from cochange.history import facts_html, facts_text
-from cochange.progress import progress
+from cochange.common.errors import counted, notes_of, require_at_least, with_notes
+from cochange.common.progress import progress
+from cochange.common.summaries import facts_html, facts_text
 from perfmodel.logs.reading import read_calls
 from perfmodel.roofline.ceilings import Ceilings, ceilings_of, sustained_rates
+from perfmodel.roofline.descriptions import best_text, typical_text
 from perfmodel.roofline.paths import PathFit, fit_path, path_points
 from perfmodel.roofline.solver import OVERHEAD, PER_BYTE, PER_FLOP, model_seconds
-from perfmodel.roofline.wording import best_text, typical_text
 from perfmodel.roofline.workload import PATH, PRODUCTS, Workload, distinct_works, workload_of
 from perfmodel.units import duration, rate
 
 if TYPE_CHECKING:
     from perfmodel.machine import Machine
 
-_FIGURES = [name + end for name in ("bandwidth", "peak_flops", "overhead") for end in ("", "_low", "_high")]
+_FIGURES = [
+    name + end for name in ("bandwidth", "peak_flops", "overhead") for end in ("", "_low", "_high")
+]
 _REACHED = {"bandwidth_reached": "bool", "peak_reached": "bool"}
 GROUPS = {
     **dict.fromkeys(PATH, "str"),
@@ -64,7 +66,9 @@ class Roofline:
         """The seconds that each call typically takes on its path. Missing for an unknown cost or path."""
         calls = read_calls(calls)
         works, work = distinct_works(calls)
-        return pd.Series(self._rated(works)["predicted"].to_numpy()[work], index=calls.index, name="predicted")
+        return pd.Series(
+            self._rated(works)["predicted"].to_numpy()[work], index=calls.index, name="predicted"
+        )
 
     def assess(self, calls: pd.DataFrame) -> pd.DataFrame:
         """The calls, with how each stands against the roofs. Any sum over its rows counts nothing twice.
@@ -77,7 +81,9 @@ class Roofline:
         rated = self._rated(workload.works)
         attainable = np.minimum(rated["attainable"].to_numpy()[workload.work], workload.seconds)
         return calls.assign(
-            intensity=(rated["flops"] / rated["bytes"].where(rated["bytes"] > 0)).to_numpy()[workload.work],
+            intensity=(rated["flops"] / rated["bytes"].where(rated["bytes"] > 0)).to_numpy()[
+                workload.work
+            ],
             warm_up=workload.warm_up,
             predicted=rated["predicted"].to_numpy()[workload.work],
             attainable=attainable,
@@ -108,9 +114,13 @@ class Roofline:
 
     def _facts(self) -> list[tuple[str, str]]:
         named = self.ceilings[self.ceilings["dtype"] != ""]
-        facts = [(f"Best, {row['dtype']} on {row['device']}", best_text(row)) for row in named[:4].to_dict("records")]
+        facts = [
+            (f"Best, {row['dtype']} on {row['device']}", best_text(row))
+            for row in named[:4].to_dict("records")
+        ]
         facts += [
-            (f"{row['code_path']} ({row['dtype']})", typical_text(row)) for row in self.groups[:8].to_dict("records")
+            (f"{row['code_path']} ({row['dtype']})", typical_text(row))
+            for row in self.groups[:8].to_dict("records")
         ]
         if len(self.groups) > 8:
             facts.append(("…", f"{counted(len(self.groups) - 8, 'more path')} in .groups"))
@@ -133,11 +143,19 @@ def _figures(fit: PathFit, works: pd.DataFrame) -> dict[str, float | bool]:
     }
     for name, term, cost in [("bandwidth", PER_BYTE, "bytes"), ("peak_flops", PER_FLOP, "flops")]:
         if fit.shown[term]:
-            figures |= {name: 1 / fit.terms[term], f"{name}_low": 1 / fit.high[term], f"{name}_high": 1 / fit.low[term]}
+            figures |= {
+                name: 1 / fit.terms[term],
+                f"{name}_low": 1 / fit.high[term],
+                f"{name}_high": 1 / fit.low[term],
+            }
         else:
             figures[f"{name}_low"] = sustained_rates(works, cost).max()
     if fit.shown[OVERHEAD]:
-        figures |= {"overhead": fit.terms[0], "overhead_low": fit.low[0], "overhead_high": fit.high[0]}
+        figures |= {
+            "overhead": fit.terms[0],
+            "overhead_low": fit.low[0],
+            "overhead_high": fit.high[0],
+        }
     return figures
 
 
@@ -145,12 +163,16 @@ def _typed(rows: list[dict[str, Any]], columns: dict[str, str]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=list(columns)).astype(columns)
 
 
-def _ceilings_table(groups: pd.DataFrame, works: pd.DataFrame, best: Ceilings, machine: Machine | None) -> pd.DataFrame:
+def _ceilings_table(
+    groups: pd.DataFrame, works: pd.DataFrame, best: Ceilings, machine: Machine | None
+) -> pd.DataFrame:
     rows = []
     for (device, dtype), paths in groups.groupby(["device", "dtype"], sort=False):
         typed = works[(works["device"] == device) & (works["dtype"] == dtype) & works["known"]]
         by_size = typed.sort_values("bytes")
-        usual = by_size["bytes"].to_numpy()[[np.searchsorted(by_size["seconds"].cumsum(), typed["seconds"].sum() / 2)]]
+        usual = by_size["bytes"].to_numpy()[
+            [np.searchsorted(by_size["seconds"].cumsum(), typed["seconds"].sum() / 2)]
+        ]
         bandwidth, peak = best.bandwidth(device, usual)[0], best.peak(device, dtype)
         measured = machine is not None and device == "cpu"
         near = groups[groups["device"] == device]["bandwidth"].max() >= bandwidth / 2
@@ -178,24 +200,39 @@ def _notes(workload: Workload, groups: pd.DataFrame) -> list[str]:
         notes.append(f"Left {counted(zeros, 'call')} with a time of 0 out of the fit.")
     if len(unknown := workload.works[~workload.works["known"]]):
         spent = duration(unknown["seconds"].sum())
-        notes.append(f"No roof applies to {counted(int(unknown['calls'].sum()), 'call')} of unknown cost ({spent}).")
+        notes.append(
+            f"No roof applies to {counted(int(unknown['calls'].sum()), 'call')} of unknown cost ({spent})."
+        )
     for dtype, paths in groups[groups["kind"].isin(PRODUCTS)].groupby("dtype"):
-        for roof, name, unit in [("compute", "peak_flops", "FLOP/s"), ("bandwidth", "bandwidth", "B/s")]:
+        for roof, name, unit in [
+            ("compute", "peak_flops", "FLOP/s"),
+            ("bandwidth", "bandwidth", "B/s"),
+        ]:
             if paths[name].isna().all() and (bound := paths[f"{name}_low"].max()) > 0:
-                notes.append(f"No {dtype} product shows a {roof} roof: {rate(bound, unit)} is a lower bound.")
+                notes.append(
+                    f"No {dtype} product shows a {roof} roof: {rate(bound, unit)} is a lower bound."
+                )
     return notes
 
 
 def _against(machine: Machine, groups: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     on_cpu = groups["device"] == "cpu"
-    peaks = pd.Series([machine.peak_flops(dtype or "?") or np.nan for dtype in groups["dtype"]], dtype=float)
+    peaks = pd.Series(
+        [machine.peak_flops(dtype or "?") or np.nan for dtype in groups["dtype"]], dtype=float
+    )
     groups = groups.assign(
         bandwidth_of_machine=(groups["bandwidth"] / machine.bandwidth()).where(on_cpu),
         peak_of_machine=(groups["peak_flops"] / peaks).where(on_cpu),
     )
-    notes = [f"The ceilings are the measured roofs of {machine.label}, or the log's best where that is higher."]
-    if ((groups["peak_flops_low"] / peaks)[on_cpu] > 1.2).any() or (groups["bandwidth_of_machine"] > 2).any():
-        notes.append("The log beats this machine's roofs: it ran from cache, or more likely on another machine.")
+    notes = [
+        f"The ceilings are the measured roofs of {machine.label}, or the log's best where that is higher."
+    ]
+    if ((groups["peak_flops_low"] / peaks)[on_cpu] > 1.2).any() or (
+        groups["bandwidth_of_machine"] > 2
+    ).any():
+        notes.append(
+            "The log beats this machine's roofs: it ran from cache, or more likely on another machine."
+        )
     return groups, notes
 
 
@@ -237,18 +274,35 @@ def fit_roofline(
         if not (fit.shown.any() or points.bytes.any() or points.flops.any()):
             continue  # a few views: nothing to report
         errors = np.abs(model_seconds(fit.terms, points.bytes, points.flops) / points.seconds - 1)
-        error = np.median(errors) if len(errors) > np.count_nonzero(fit.terms) + 1 else np.nan  # else it fits anything
-        facts = {"calls": path["calls"].sum(), "shapes": len(path), "seconds": path["seconds"].sum()}
-        rows.append(dict(zip(PATH, key, strict=True)) | facts | _figures(fit, timed) | {"median_error": error})
-    groups = _typed(rows, GROUPS).sort_values("seconds", ascending=False, kind="stable", ignore_index=True)
+        error = (
+            np.median(errors) if len(errors) > np.count_nonzero(fit.terms) + 1 else np.nan
+        )  # else it fits anything
+        facts = {
+            "calls": path["calls"].sum(),
+            "shapes": len(path),
+            "seconds": path["seconds"].sum(),
+        }
+        rows.append(
+            dict(zip(PATH, key, strict=True))
+            | facts
+            | _figures(fit, timed)
+            | {"median_error": error}
+        )
+    groups = _typed(rows, GROUPS).sort_values(
+        "seconds", ascending=False, kind="stable", ignore_index=True
+    )
     best = ceilings_of(works, machine)
     ceilings = _ceilings_table(groups, works, best, machine)
     matched = groups[["device", "dtype"]].merge(ceilings, how="left")
-    groups = groups.assign(best_bandwidth=matched["bandwidth"], best_peak_flops=matched["peak_flops"])
+    groups = groups.assign(
+        best_bandwidth=matched["bandwidth"], best_peak_flops=matched["peak_flops"]
+    )
     notes = _notes(workload, groups)
     if groups.empty:
         notes.append("Nothing could be fitted: no call has both a known cost and a time above 0.")
     if machine is not None:
         groups, more = _against(machine, groups)
         notes += more
-    return Roofline(with_notes(groups, *notes_of(calls), *notes), ceilings, tuple(notes), terms, best)
+    return Roofline(
+        with_notes(groups, *notes_of(calls), *notes), ceilings, tuple(notes), terms, best
+    )

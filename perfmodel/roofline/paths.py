@@ -8,7 +8,15 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from perfmodel.roofline.solver import OVERHEAD, PER_BYTE, PER_FLOP, Points, model_seconds, refine, residuals
+from perfmodel.roofline.solver import (
+    OVERHEAD,
+    PER_BYTE,
+    PER_FLOP,
+    Points,
+    model_seconds,
+    refine,
+    residuals,
+)
 from perfmodel.roofline.workload import Workload, numbered
 
 USUAL_RIDGE = {"cpu": 10.0, "gpu": 50.0}
@@ -36,14 +44,20 @@ class PathFit(NamedTuple):
 def path_points(workload: Workload, works: pd.DataFrame) -> Points:
     """Evenly spaced quantiles of each shape's times, so that no shape outweighs the rest by being called often."""
     if len(works) > _MAX_POINTS:
-        works = works.sort_values(["bytes", "flops"]).iloc[np.linspace(0, len(works) - 1, _MAX_POINTS).astype(int)]
-    counts = np.minimum(works["steady"].to_numpy(), min(_CALLS_PER_SHAPE, max(2 * _MAX_POINTS // len(works) - 1, 1)))
+        works = works.sort_values(["bytes", "flops"]).iloc[
+            np.linspace(0, len(works) - 1, _MAX_POINTS).astype(int)
+        ]
+    counts = np.minimum(
+        works["steady"].to_numpy(), min(_CALLS_PER_SHAPE, max(2 * _MAX_POINTS // len(works) - 1, 1))
+    )
     rows = np.repeat(np.arange(len(works)), counts)
     ranks = np.arange(len(rows)) - (np.cumsum(counts) - counts)[rows]
     seconds = workload.quantiles(works.index.to_numpy()[rows], (ranks + 0.5) / counts[rows])
     rows, seconds = rows[seconds > 0], seconds[seconds > 0]
     shape = numbered(works, ["flops", "bytes"])[0]
-    return Points(works["bytes"].to_numpy()[rows], works["flops"].to_numpy()[rows], seconds, shape[rows])
+    return Points(
+        works["bytes"].to_numpy()[rows], works["flops"].to_numpy()[rows], seconds, shape[rows]
+    )
 
 
 def _unit_cost(seconds: np.ndarray, cost: np.ndarray) -> float:
@@ -61,8 +75,17 @@ def _starts(points: Points) -> np.ndarray:
     intensity = flops / np.maximum(bytes, 1)
     for ridge in np.unique(np.quantile(intensity, [0, 0.1, 0.3, 0.5, 0.7, 0.9], method="lower")):
         if (above := intensity > ridge).any():
-            roofs.append((_unit_cost(seconds[~above], bytes[~above]), _unit_cost(seconds[above], flops[above])))
-    starts = [(overhead, *roof) for overhead, roof in itertools.product([0, seconds.min() / 2], roofs) if any(roof)]
+            roofs.append(
+                (
+                    _unit_cost(seconds[~above], bytes[~above]),
+                    _unit_cost(seconds[above], flops[above]),
+                )
+            )
+    starts = [
+        (overhead, *roof)
+        for overhead, roof in itertools.product([0, seconds.min() / 2], roofs)
+        if any(roof)
+    ]
     return np.array([*starts, (np.median(seconds), 0, 0)])
 
 
@@ -92,13 +115,17 @@ def _shows(terms: np.ndarray, term: int, points: Points, scale: float) -> bool:
     return chosen.sum() >= 3 and len(np.unique(points.shape[chosen])) >= 2
 
 
-def _resampled(terms: np.ndarray, points: Points, scale: float, resamples: int, seed: int, free: bool) -> np.ndarray:
+def _resampled(
+    terms: np.ndarray, points: Points, scale: float, resamples: int, seed: int, free: bool
+) -> np.ndarray:
     """A Bayesian bootstrap over shapes, whose random weights never drop one altogether. With few, over calls too."""
     random = np.random.default_rng(seed)
     weights = random.exponential(size=(resamples, points.shape.max() + 1))[:, points.shape]
     if len(np.unique(points.shape)) < _FEW_SHAPES:
         weights *= random.exponential(size=weights.shape)
-    return refine(np.tile(terms, (resamples, 1)), points, weights, scale, overhead=np.full(resamples, free))
+    return refine(
+        np.tile(terms, (resamples, 1)), points, weights, scale, overhead=np.full(resamples, free)
+    )
 
 
 def fit_path(points: Points, device: str, *, resamples: int, seed: int) -> PathFit:
@@ -107,8 +134,20 @@ def fit_path(points: Points, device: str, *, resamples: int, seed: int) -> PathF
     sizes = points.bytes + points.flops
     # An overhead can be told from a roof if the sizes vary, or if there is no roof.
     free = bool(sizes.max() >= 2 * sizes.min() or not terms[1:].any())
-    shown = np.array([free and len(sizes) >= 3, *(_shows(terms, term, points, scale) for term in (PER_BYTE, PER_FLOP))])
+    shown = np.array(
+        [
+            free and len(sizes) >= 3,
+            *(_shows(terms, term, points, scale) for term in (PER_BYTE, PER_FLOP)),
+        ]
+    )
     if not resamples or not shown.any():
         return PathFit(terms, np.full(3, np.nan), np.full(3, np.nan), shown)
-    low, high = np.quantile(_resampled(terms, points, scale, resamples, seed, free), [0.025, 0.975], axis=0)
-    return PathFit(terms, np.minimum(low, terms * (1 - _PRECISION)), np.maximum(high, terms * (1 + _PRECISION)), shown)
+    low, high = np.quantile(
+        _resampled(terms, points, scale, resamples, seed, free), [0.025, 0.975], axis=0
+    )
+    return PathFit(
+        terms,
+        np.minimum(low, terms * (1 - _PRECISION)),
+        np.maximum(high, terms * (1 + _PRECISION)),
+        shown,
+    )

@@ -28,20 +28,28 @@ class Points(NamedTuple):
 
 def model_seconds(terms: np.ndarray, bytes: np.ndarray, flops: np.ndarray) -> np.ndarray:
     """The model's time. The last axis of ``terms`` is the three terms, and the others broadcast with the costs."""
-    return terms[..., OVERHEAD] + np.maximum(terms[..., PER_BYTE] * bytes, terms[..., PER_FLOP] * flops)
+    return terms[..., OVERHEAD] + np.maximum(
+        terms[..., PER_BYTE] * bytes, terms[..., PER_FLOP] * flops
+    )
 
 
 def residuals(terms: np.ndarray, points: Points) -> np.ndarray:
     """log(measured / modelled), with a row for each row of ``terms``."""
-    return np.log(points.seconds / (model_seconds(terms[:, None], points.bytes, points.flops) + _TINY))
+    return np.log(
+        points.seconds / (model_seconds(terms[:, None], points.bytes, points.flops) + _TINY)
+    )
 
 
 def _solved(normal: np.ndarray, right: np.ndarray) -> np.ndarray:
-    damping = np.eye(normal.shape[-1]) * (1e-6 * normal + 1e-300)  # a term that no call depends on stays as it is
+    damping = np.eye(normal.shape[-1]) * (
+        1e-6 * normal + 1e-300
+    )  # a term that no call depends on stays as it is
     return np.linalg.solve(normal + damping, right[..., None])[..., 0]
 
 
-def refine(start: np.ndarray, points: Points, weights: np.ndarray, scale: float, *, overhead: np.ndarray) -> np.ndarray:
+def refine(
+    start: np.ndarray, points: Points, weights: np.ndarray, scale: float, *, overhead: np.ndarray
+) -> np.ndarray:
     """Improve each row of ``start``. A roof's term that starts at 0 stays out; ``overhead`` says where that one is in.
 
     ``weights`` has a row for each model, or one for all. A residual of ``scale`` gets half its weight.
@@ -62,7 +70,9 @@ def refine(start: np.ndarray, points: Points, weights: np.ndarray, scale: float,
         floor = -terms[:, OVERHEAD] / shortest
         if (held := move[:, OVERHEAD] < floor).any():
             move[held, OVERHEAD] = floor[held]
-            move[held, 1:] = _solved(normal[held, 1:, 1:], right[held, 1:] - normal[held, 1:, 0] * floor[held, None])
+            move[held, 1:] = _solved(
+                normal[held, 1:, 1:], right[held, 1:] - normal[held, 1:, 0] * floor[held, None]
+            )
         move /= np.maximum(np.abs(move[:, 1:]).max(axis=1, keepdims=True) / 0.5, 1)
         move *= 1 if step < _STEPS // 2 else 0.3  # calls near the ridge can change sides for ever
         terms[:, OVERHEAD] = np.maximum(terms[:, OVERHEAD] + move[:, OVERHEAD] * shortest, 0)

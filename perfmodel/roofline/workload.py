@@ -37,7 +37,9 @@ class Workload:
     def quantiles(self, works: np.ndarray, shares: np.ndarray | float) -> np.ndarray:
         """For each of ``works``, the steady time that this share of its calls stay under."""
         counts = self.works["steady"].to_numpy()
-        places = (np.cumsum(counts) - counts)[works] + np.minimum(shares * counts[works], counts[works] - 1).astype(int)
+        places = (np.cumsum(counts) - counts)[works] + np.minimum(
+            shares * counts[works], counts[works] - 1
+        ).astype(int)
         return self.ordered[places]
 
 
@@ -60,12 +62,20 @@ def numbered(table: pd.DataFrame, columns: Sequence[str]) -> tuple[np.ndarray, n
 def distinct_works(calls: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
     """The distinct works, with ``path`` and ``known``, and each call's row among them."""
     work, firsts = numbered(calls, WORK)
-    works = calls[[*WORK, "operator", "implementation", "batch", "m", "n", "k"]].iloc[firsts].reset_index(drop=True)
-    works = works.astype({name: "str" for name, dtype in works.dtypes.items() if dtype.name == "category"})
+    works = (
+        calls[[*WORK, "operator", "implementation", "batch", "m", "n", "k"]]
+        .iloc[firsts]
+        .reset_index(drop=True)
+    )
+    works = works.astype(
+        {name: "str" for name, dtype in works.dtypes.items() if dtype.name == "category"}
+    )
     works = works.astype({"flops": float, "bytes": float})
     works.attrs = {}
     # An operator without products is bound by its bytes, so it can be placed without a count of its operations.
-    works["known"] = works["bytes"].notna() & (works["flops"].notna() | ~works["kind"].isin(PRODUCTS))
+    works["known"] = works["bytes"].notna() & (
+        works["flops"].notna() | ~works["kind"].isin(PRODUCTS)
+    )
     works["flops"] = works["flops"].fillna(0.0).where(works["known"])
     works["bytes"] = works["bytes"].where(works["known"])
     works["path"] = numbered(works, PATH)[0]
@@ -79,7 +89,13 @@ def _leading_slow_calls(series: np.ndarray, seconds: np.ndarray) -> np.ndarray:
     slow = np.zeros(len(series), bool)
     later = np.ones(len(series), bool)
     later[order[starts]] = False
-    usual = pd.Series(seconds[later]).groupby(series[later]).median().reindex(range(len(counts))).to_numpy()
+    usual = (
+        pd.Series(seconds[later])
+        .groupby(series[later])
+        .median()
+        .reindex(range(len(counts)))
+        .to_numpy()
+    )
     running = np.flatnonzero(usual > 0)
     step = 0
     while len(running):
@@ -97,11 +113,15 @@ def _lone_first_calls(works: pd.DataFrame, work: np.ndarray, seconds: np.ndarray
     slow = []
     for _, path in known.groupby("path"):
         first, others = path.iloc[0], path.iloc[1:]
-        if others.empty and path.index[0] == 0:  # a library starts its threads in the first call of all
+        if (
+            others.empty and path.index[0] == 0
+        ):  # a library starts its threads in the first call of all
             others = known.iloc[1:][(known["device"] == first["device"]).iloc[1:]]
         others = others[others["median"] > 0]
         if first["size"] == 1 and len(others):
-            more = [(first[cost] + 1) / (others[cost].to_numpy() + 1) for cost in ("flops", "bytes")]
+            more = [
+                (first[cost] + 1) / (others[cost].to_numpy() + 1) for cost in ("flops", "bytes")
+            ]
             scaled = others["median"].to_numpy() * np.maximum(np.maximum(*more), 1)
             nearest = np.argsort(np.abs(np.log(more)).sum(axis=0), kind="stable")[:3]
             if first["median"] > LONE_WARM_UP_FACTOR * np.median(scaled[nearest]):
@@ -138,6 +158,8 @@ def workload_of(calls: pd.DataFrame) -> Workload:
         seconds=np.bincount(work, seconds, minlength=len(works)).astype(float),
         steady=steady,
         median=(at((steady - 1) // 2) + at(steady // 2)) / 2,
-        fast=at((steady + 8) // 10),  # the tenth percentile, and never a fastest call that no other comes near
+        fast=at(
+            (steady + 8) // 10
+        ),  # the tenth percentile, and never a fastest call that no other comes near
     )
     return Workload(works, work, seconds, warm_up, ordered)

@@ -17,14 +17,22 @@ def test_two_runs_give_the_same_bytes(tmp_path):
     for name, zone, seed in [("one", "UTC", "1"), ("other place", "Asia/Kathmandu", "2")]:
         (tmp_path / name).mkdir()
         env = os.environ | {"TZ": zone, "PYTHONHASHSEED": seed}
-        runs.append(subprocess.Popen([sys.executable, ROOT / "paper" / "make.py", "out"], cwd=tmp_path / name, env=env))
+        runs.append(
+            subprocess.Popen(
+                [sys.executable, ROOT / "paper" / "make.py", "out"], cwd=tmp_path / name, env=env
+            )
+        )
     assert [run.wait() for run in runs] == [0, 0]
     first, second = (
-        {p.name: p.read_bytes() for p in (folder / "out").iterdir()} for folder in sorted(tmp_path.iterdir())
+        {p.name: p.read_bytes() for p in (folder / "out").iterdir()}
+        for folder in sorted(tmp_path.iterdir())
     )
     assert [name for name in first | second if first.get(name) != second.get(name)] == []
     manifest = json.loads(first["manifest.json"])
-    assert manifest["revisions"]["flexflow"].startswith("9810a7d69db6") and "flexflow.cochange" in manifest["inputs"]
+    assert (
+        manifest["revisions"]["flexflow"].startswith("9810a7d69db6")
+        and "flexflow.cochange" in manifest["inputs"]
+    )
     assert all(b"/FontFile2" in content for name, content in first.items() if name.endswith(".pdf"))
     assert b"/MediaBox [ 0 0 244.8 " in first["flexflow-coupling-single.pdf"]
 

@@ -15,4 +15,8 @@ def test_a_notebook_reads_well_as_committed_and_runs(path, tmp_path, monkeypatch
     assert not re.search(r"site-packages|[\s\"'(]/(home|tmp|root|work|Users)/", text)
     monkeypatch.delenv("MPLBACKEND")
     NotebookClient(notebook, timeout=300, resources={"metadata": {"path": tmp_path}}).execute()
-    assert any("image/png" in output.get("data", ()) for cell in notebook.cells for output in cell.get("outputs", ()))
+    assert any(
+        "image/png" in output.get("data", ())
+        for cell in notebook.cells
+        for output in cell.get("outputs", ())
+    )

@@ -14,13 +14,15 @@ PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["
 
 def test_the_wheel_built_from_the_sdist_runs_both_reports_outside_the_checkout(tmp_path):
     subprocess.run(
-        [sys.executable, "-m", "build", "--no-isolation", "-o", tmp_path, ROOT], check=True, capture_output=True
+        [sys.executable, "-m", "build", "--no-isolation", "-o", tmp_path, ROOT],
+        check=True,
+        capture_output=True,
     )
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(tmp_path / "site")
     script = """if True:
-        import cochange.examples, perfmodel.cli
-        assert "site" in cochange.examples.data_folder().parts
+        import cochange.common.examples, perfmodel.cli
+        assert "site" in cochange.common.examples.data_folder().parts
         perfmodel.cli.main()
     """
     arguments = ["report", "example:zendnn", "--repo", "example:zendnn", "-o", "out"]
@@ -38,5 +40,7 @@ def test_the_constraints_pin_every_dependency_and_name_no_host():
     constraints = (ROOT / "constraints.txt").read_text(encoding="utf-8").lower().replace("_", "-")
     assert "://" not in constraints
     assert not [
-        name for name in PROJECT["dependencies"] if "\n" + re.match(r"[\w-]+", name)[0] + "==" not in constraints
+        name
+        for name in PROJECT["dependencies"]
+        if "\n" + re.match(r"[\w-]+", name)[0] + "==" not in constraints
     ]

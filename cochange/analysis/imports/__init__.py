@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable
 from cochange.analysis.imports import c, go, java, javascript, python, rust
 from cochange.analysis.imports.index import Index
 from cochange.history import History
-from cochange.mining.snapshot import read_files
+from cochange.mining.git.snapshot import read_files
 
 Reader = Callable[[str, str, Index], Iterable[str]]
 _LANGUAGES: dict[str, tuple[Reader, str]] = {
@@ -23,7 +23,9 @@ _LANGUAGES: dict[str, tuple[Reader, str]] = {
     "Go": (go.imports, "go"),
     "Rust": (rust.imports, "rs"),
 }
-_BY_SUFFIX = {suffix: name for name, (_, suffixes) in _LANGUAGES.items() for suffix in suffixes.split()}
+_BY_SUFFIX = {
+    suffix: name for name, (_, suffixes) in _LANGUAGES.items() for suffix in suffixes.split()
+}
 _SETTINGS = re.compile(r"(^|/)(go\.mod|Cargo\.toml|package\.json|[jt]sconfig[^/]*\.json)$")
 
 
@@ -35,15 +37,25 @@ def language_of(path: str) -> str | None:
 
 def _text(content: bytes) -> str:
     wide = content.startswith((b"\xff\xfe", b"\xfe\xff"))
-    return content.decode("utf-16" if wide else "utf-8-sig", "replace").replace("\r\n", "\n").replace("\r", "\n")
+    return (
+        content.decode("utf-16" if wide else "utf-8-sig", "replace")
+        .replace("\r\n", "\n")
+        .replace("\r", "\n")
+    )
 
 
 class Imports:
     """The import graph at a History's revision. A file is parsed when it is first asked about."""
 
     def __init__(self, history: History) -> None:
-        self._contents = dict(read_files(history, lambda path: language_of(path) or _SETTINGS.search(path)))
-        settings = {path: _text(text) for path, text in self._contents.items() if text and _SETTINGS.search(path)}
+        self._contents = dict(
+            read_files(history, lambda path: language_of(path) or _SETTINGS.search(path))
+        )
+        settings = {
+            path: _text(text)
+            for path, text in self._contents.items()
+            if text and _SETTINGS.search(path)
+        }
         self._index = Index(self._contents, settings)
         self._found: dict[str, frozenset[str]] = {}
 
@@ -55,6 +67,10 @@ class Imports:
         """The files that this one imports."""
         if path not in self._found:
             content, language = self._contents.get(path), language_of(path)
-            found = _LANGUAGES[language][0](path, _text(content), self._index) if content and language else ()
+            found = (
+                _LANGUAGES[language][0](path, _text(content), self._index)
+                if content and language
+                else ()
+            )
             self._found[path] = frozenset(found) - {path}
         return self._found[path]

@@ -45,7 +45,12 @@ class Index:
 
     def exact(self, *paths: str) -> list[str]:
         """The files at these paths, or the templates that make them."""
-        return [found for path in paths for found in (path, f"{path}.src", f"{path}.in") if found in self.paths]
+        return [
+            found
+            for path in paths
+            for found in (path, f"{path}.src", f"{path}.in")
+            if found in self.paths
+        ]
 
     def derived(self, derive: Callable[[Index], T]) -> T:
         """``derive(self)``, computed once."""

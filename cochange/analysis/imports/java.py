@@ -18,7 +18,11 @@ def imports(path: str, text: str, index: Index) -> Iterator[str]:
         if name.endswith(".*"):
             packages.add(name[:-2])
         parts = name.split(".")
-        yield from index.ending(*("/".join(parts[:end]) + ".java" for end in range(2, len(parts) + 1)))
+        yield from index.ending(
+            *("/".join(parts[:end]) + ".java" for end in range(2, len(parts) + 1))
+        )
     for word in set(re.findall(r"\b[A-Z]\w*", text)):
         yield from index.exact(beside(path, f"{word}.java"))
-        yield from index.ending(*(posixpath.join(*package.split("."), f"{word}.java") for package in packages))
+        yield from index.ending(
+            *(posixpath.join(*package.split("."), f"{word}.java") for package in packages)
+        )

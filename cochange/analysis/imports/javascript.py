@@ -10,11 +10,28 @@ _IMPORT = re.compile(
     r"""\b(?:from|import|require(?:\.resolve|Actual)?|jest\.mock|vi\.mock)\s*\(?\s*['"`]([^'"`\n]+)['"`]"""
 )
 _REFERENCE = re.compile(r"""///\s*<reference\s+path=['"]([^'"\n]+)""")
-_SUFFIXES = ("", ".ts", ".tsx", ".d.ts", ".js", ".jsx", ".mjs", ".cjs", ".mts", ".cts", ".vue", ".svelte")
+_SUFFIXES = (
+    "",
+    ".ts",
+    ".tsx",
+    ".d.ts",
+    ".js",
+    ".jsx",
+    ".mjs",
+    ".cjs",
+    ".mts",
+    ".cts",
+    ".vue",
+    ".svelte",
+)
 
 
 def _candidates(stem: str) -> list[str]:
-    stems = {stem, re.sub(r"\.[mc]?jsx?$", "", stem), posixpath.join(stem, "index")}  # TypeScript imports x.ts as x.js
+    stems = {
+        stem,
+        re.sub(r"\.[mc]?jsx?$", "", stem),
+        posixpath.join(stem, "index"),
+    }  # TypeScript imports x.ts as x.js
     return [name + suffix for name in stems for suffix in _SUFFIXES]
 
 
@@ -29,14 +46,20 @@ def _aliases(index: Index) -> list[tuple[str, str]]:
             base = next(iter(re.findall(r'"baseUrl"\s*:\s*"([^"]*)"', text)), ".")
             for block in re.findall(r'"paths"\s*:\s*\{([^{}]*)\}', text):
                 for alias, targets in re.findall(r'"([^"]+)"\s*:\s*\[([^\]]*)\]', block):
-                    places = (posixpath.join(base, target.rstrip("*")) for target in re.findall('"([^"]*)"', targets))
+                    places = (
+                        posixpath.join(base, target.rstrip("*"))
+                        for target in re.findall('"([^"]*)"', targets)
+                    )
                     found += [(alias.rstrip("*/"), beside(path, place)) for place in places]
     return found
 
 
 def imports(path: str, text: str, index: Index) -> Iterator[str]:
     """The files that this one imports."""
-    for name in [*("./" + name for name in _REFERENCE.findall(text)), *_IMPORT.findall(without_comments(text))]:
+    for name in [
+        *("./" + name for name in _REFERENCE.findall(text)),
+        *_IMPORT.findall(without_comments(text)),
+    ]:
         name = name.partition("?")[0]
         if name.startswith("."):
             yield from index.exact(*_candidates(beside(path, name)))

@@ -8,10 +8,15 @@ from cochange.analysis.imports.index import Index, beside
 
 _COMMENT_OR_STRING = re.compile(
     "#[^\n]*+|"
-    + "|".join(rf"{q * 3}(?:[^{q}\\]++|\\.|{q}(?!{q * 2}))*+(?:{q * 3})?|{q}(?:[^{q}\\\n]++|\\.)*+{q}?" for q in "\"'"),
+    + "|".join(
+        rf"{q * 3}(?:[^{q}\\]++|\\.|{q}(?!{q * 2}))*+(?:{q * 3})?|{q}(?:[^{q}\\\n]++|\\.)*+{q}?"
+        for q in "\"'"
+    ),
     re.DOTALL,
 )
-_IMPORT = re.compile(r"[\n;:][ \t]*+(?:from[ \t]*([.\w]+)[ \t]*)?import\b[ \t]*(\([^()]*\)|[^\n;]+)")
+_IMPORT = re.compile(
+    r"[\n;:][ \t]*+(?:from[ \t]*([.\w]+)[ \t]*)?import\b[ \t]*(\([^()]*\)|[^\n;]+)"
+)
 _DYNAMIC = re.compile(r"""import(?:_module|__)\(\s*['"]([.\w]+)['"]""")
 
 
@@ -25,7 +30,12 @@ def _module(path: str, name: str, index: Index) -> list[str]:
     if dots:
         return index.exact(*files)
     # An absolute import starts from a folder that is no package itself.
-    rooted = [f for tail in files for f in index.ending(tail) if f"{f[: f.rfind(tail)]}__init__.py" not in index.paths]
+    rooted = [
+        f
+        for tail in files
+        for f in index.ending(tail)
+        if f"{f[: f.rfind(tail)]}__init__.py" not in index.paths
+    ]
     return rooted or index.exact(*files)
 
 

@@ -6,7 +6,9 @@ from collections.abc import Iterator
 
 from cochange.analysis.imports.index import Index, beside
 
-_COMMENT = re.compile(r'//[^\n]*|/\*.*?(?:\*/|\Z)|("(?:[^"\\\n]|\\.)*")', re.DOTALL)  # a lone ' opens a lifetime
+_COMMENT = re.compile(
+    r'//[^\n]*|/\*.*?(?:\*/|\Z)|("(?:[^"\\\n]|\\.)*")', re.DOTALL
+)  # a lone ' opens a lifetime
 _ROOTS = ("mod.rs", "lib.rs", "main.rs")
 
 
@@ -42,15 +44,29 @@ def imports(path: str, text: str, index: Index) -> Iterator[str]:
     folder, name = posixpath.split(path)
     own = folder if name in _ROOTS else path.removesuffix(".rs")
     above = [folder.rsplit("/", up)[0] for up in range(folder.count("/") + 1)] + [""]
-    crate = next((f for f in above if index.exact(*(posixpath.join(f, root) for root in _ROOTS[1:]))), folder)
+    crate = next(
+        (f for f in above if index.exact(*(posixpath.join(f, root) for root in _ROOTS[1:]))), folder
+    )
     for file in re.findall(r'(?:#\[path\s*=|include!\()\s*"([^"]+)"', text):
         yield from index.exact(beside(path, file))
     for module in re.findall(r"\bmod\s+(\w+)\s*;", text):
-        yield from _files(posixpath.join(own, module), index) or _files(posixpath.join(folder, module), index)
-    paths = [parts for tree in re.findall(r"\buse\s+([\w\s:{},*]+);", text) for parts in _used(tree)]
-    for parts in paths + [found.split("::") for found in set(re.findall(r"\b[a-z_]\w*(?:::\w+)+", text))]:
+        yield from _files(posixpath.join(own, module), index) or _files(
+            posixpath.join(folder, module), index
+        )
+    paths = [
+        parts for tree in re.findall(r"\buse\s+([\w\s:{},*]+);", text) for parts in _used(tree)
+    ]
+    for parts in paths + [
+        found.split("::") for found in set(re.findall(r"\b[a-z_]\w*(?:::\w+)+", text))
+    ]:
         start = {"crate": crate, **index.derived(_crates)}.get(parts[0])
-        for module in [start] if start is not None else [own] if parts[0] in ("self", "super") else [own, crate]:
+        for module in (
+            [start]
+            if start is not None
+            else [own]
+            if parts[0] in ("self", "super")
+            else [own, crate]
+        ):
             reached = _files(module, index) if start is not None else []
             for part in parts[start is not None :]:
                 module = (

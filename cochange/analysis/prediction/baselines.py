@@ -57,9 +57,13 @@ def tarmaq(moment: Moment, query: Query) -> np.ndarray:
     """Rolfsnes et al. 2016: rules overlap → file from the commits of largest overlap, by support, then confidence."""
     which, steps, _ = moment.steps_of(query.files)
     steps, position, overlap = np.unique(steps, return_inverse=True, return_counts=True)
-    subsets = np.bincount(position, 2.0**which, len(steps))  # exact, since a backtest's query has under 53 files
+    subsets = np.bincount(
+        position, 2.0**which, len(steps)
+    )  # exact, since a backtest's query has under 53 files
     kept = overlap == overlap.max(initial=0)
-    files, support, confidence = _rules(moment, steps[kept], np.unique(subsets[kept], return_inverse=True)[1])
+    files, support, confidence = _rules(
+        moment, steps[kept], np.unique(subsets[kept], return_inverse=True)[1]
+    )
     return _ranked(moment, query, files, support, confidence)
 
 

@@ -16,13 +16,17 @@ WIDTH = 29
 _UNSEEN = 1  # 0 pads a row
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+")
-_ROLES = frozenset({"test", "tests", "spec", "unittest", "impl"})  # parser_test.go is about the parser
+_ROLES = frozenset(
+    {"test", "tests", "spec", "unittest", "impl"}
+)  # parser_test.go is about the parser
 
 
 @functools.lru_cache(maxsize=4096)
 def _words(text: str) -> tuple[str, ...]:
     lowered = (word.lower() for word in _WORD.findall(text))
-    return tuple(dict.fromkeys(w.removesuffix("s") if len(w) > 3 else w for w in lowered if w not in _ROLES))
+    return tuple(
+        dict.fromkeys(w.removesuffix("s") if len(w) > 3 else w for w in lowered if w not in _ROLES)
+    )
 
 
 def _parts(path: str) -> list[str]:
@@ -32,7 +36,13 @@ def _parts(path: str) -> list[str]:
     own = _words(stem)
     nearest = list(dict.fromkeys([*own, *reversed(_words(folder))]))
     above = [path[: at + 1] for at, character in enumerate(path) if character == "/"]
-    parts = [folder + "/", "." + suffix.rpartition(".")[2], stem.lower(), " ".join(own) or stem, base]
+    parts = [
+        folder + "/",
+        "." + suffix.rpartition(".")[2],
+        stem.lower(),
+        " ".join(own) or stem,
+        base,
+    ]
     for texts, columns in [(own, WORDS), (nearest, PATH_WORDS), (above, ANCESTORS)]:
         parts = (parts + list(texts) + [""] * WIDTH)[: columns.stop]
     return parts

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cochange.analysis.prediction.shared_words import Wording
 from cochange.analysis.prediction.timeline import Moment, Query, Timeline, as_it_happened
-from cochange.analysis.prediction.wording import Wording
 from cochange.history import History
 
 MOST_FILES = 30
@@ -37,7 +37,9 @@ class Replay:
         self._existed = _alive_before(timeline, timeline.members, commits)
         self._known = self._existed & ((status == "M") | (status == "R"))
         self._new = ~self._existed & (status != "D")
-        self.known_counts = np.bincount(timeline.member_steps[self._known], minlength=len(timeline.commits))
+        self.known_counts = np.bincount(
+            timeline.member_steps[self._known], minlength=len(timeline.commits)
+        )
 
     def steps(self, least: int) -> np.ndarray:
         """The steps that edit from ``least`` to `MOST_FILES` files which existed before and still do after."""
@@ -51,7 +53,9 @@ class Replay:
             moment = Moment(timeline, step)
             span = slice(timeline.starts[step], timeline.starts[step + 1])
             members = timeline.members[span]
-            draw = random.Random(f"{seed} {name}").random  # the one method whose sequence Python promises to keep
+            draw = random.Random(
+                f"{seed} {name}"
+            ).random  # the one method whose sequence Python promises to keep
             known = np.array(sorted(members[self._known[span]], key=lambda _: draw()), np.int64)
             cut = 1 + int(draw() * (len(known) - 1))
             part, existed = known[:cut], members[self._existed[span]]
@@ -70,4 +74,8 @@ def _alive_before(timeline: Timeline, files: np.ndarray, commits: np.ndarray) ->
     keys = who * (timeline.end + 1) + when
     order = np.argsort(keys, kind="stable")
     latest = np.searchsorted(keys[order], files * (timeline.end + 1) + commits) - 1
-    return (latest >= 0) & (np.append(who[order], -1)[latest] == files) & (np.append(name[order], -1)[latest] >= 0)
+    return (
+        (latest >= 0)
+        & (np.append(who[order], -1)[latest] == files)
+        & (np.append(name[order], -1)[latest] >= 0)
+    )

@@ -22,7 +22,15 @@ VERSION = 1
 MOST_QUERY_FILES = 30
 """The largest query that the networks were trained on. A larger one is asked in parts."""
 
-_COUNTS = ("shared", "confidence_most", "confidence_least", "last_few_most", "last_many_most", "whole", "with_births")
+_COUNTS = (
+    "shared",
+    "confidence_most",
+    "confidence_least",
+    "last_few_most",
+    "last_many_most",
+    "whole",
+    "with_births",
+)
 
 Layers = Sequence[tuple[np.ndarray, np.ndarray]]
 
@@ -61,14 +69,18 @@ class Ranker:
     order: Layers
     chance: Layers
 
-    def rank(self, moment: Moment, query: Query, barred: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+    def rank(
+        self, moment: Moment, query: Query, barred: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Files, likeliest first, and their probabilities. ``barred`` ones, by default the query's, are left out."""
         allowed = moment.alive.copy()
         allowed[query.files if barred is None else barred] = False
         files, signals, values = read_signals(moment, query, allowed)
         if not len(files):
             return files, np.empty(0)
-        assert signals == self.signals, "the signals have changed since training: run benchmarks/train_ranker.py"
+        assert signals == self.signals, (
+            "the signals have changed since training: run training/train_ranker.py"
+        )
         merits = forward(self.order, values)
         order = np.argsort(-merits.round(9), kind="stable")
         odds = forward(self.chance, context(merits, signals, values))[order]
@@ -76,10 +88,12 @@ class Ranker:
 
 
 def parse_ranker(text: str) -> Ranker:
-    """The ranker in a file that benchmarks/train_ranker.py wrote."""
+    """The ranker in a file that training/train_ranker.py wrote."""
     stored = json.loads(text)
     assert (stored["format"], stored["version"]) == (FORMAT, VERSION)
-    order, chance = ([(np.array(w), np.array(b)) for w, b in stored[name]] for name in ("order", "chance"))
+    order, chance = (
+        [(np.array(w), np.array(b)) for w, b in stored[name]] for name in ("order", "chance")
+    )
     return Ranker(stored["signals"], order, chance)
 
 
@@ -94,7 +108,9 @@ def in_parts(query: Query) -> list[Query]:
     known = len(query.files)
     by_path = np.array(sorted(range(len(query.paths)), key=query.paths.__getitem__))
     parts = map(np.sort, np.array_split(by_path, -(-len(by_path) // MOST_QUERY_FILES)))
-    return [Query(query.files[part[part < known]], [query.paths[at] for at in part]) for part in parts]
+    return [
+        Query(query.files[part[part < known]], [query.paths[at] for at in part]) for part in parts
+    ]
 
 
 def predict(moment: Moment, query: Query) -> tuple[np.ndarray, np.ndarray, list[Query]]:

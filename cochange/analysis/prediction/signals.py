@@ -2,7 +2,7 @@
 
 Most signals are a vote: past commits are weighted in some way, and a file gets the share of the weight that edited it.
 Ages count commits, not days, so a quiet year or a broken date changes nothing. The ranker is trained on exactly these
-numbers: after any change here, run benchmarks/train_ranker.py.
+numbers: after any change here, run training/train_ranker.py.
 """
 
 from __future__ import annotations
@@ -10,8 +10,8 @@ from __future__ import annotations
 import numpy as np
 
 from cochange.analysis.prediction import names
+from cochange.analysis.prediction.shared_words import NO_WORDS, wording_signals
 from cochange.analysis.prediction.timeline import HORIZONS, Moment, Query
-from cochange.analysis.prediction.wording import NO_WORDS, wording_signals
 
 SHORTLIST = 120
 _LATEST = 300  # commits of each query file
@@ -88,13 +88,19 @@ def _through(moment: Moment, strengths: np.ndarray, count: int) -> np.ndarray:
 def _births_like(moment: Moment, spelled: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The steps that added the files most like these new paths, and a weight for each."""
     steps, counts = moment.birth_steps(moment.living)
-    strengths = _kinship(moment, spelled)[moment.living] ** 2 * counts * np.sqrt(_fading(moment, steps - 1, 300))
+    strengths = (
+        _kinship(moment, spelled)[moment.living] ** 2
+        * counts
+        * np.sqrt(_fading(moment, steps - 1, 300))
+    )
     kin = _best(strengths, _KIN)
     steps, first = np.unique(steps[kin], return_index=True)
     return steps, strengths[kin][first]
 
 
-def _wider_votes(moment: Moment, query: Query, evidence: _Evidence, spelled: np.ndarray) -> dict[str, np.ndarray]:
+def _wider_votes(
+    moment: Moment, query: Query, evidence: _Evidence, spelled: np.ndarray
+) -> dict[str, np.ndarray]:
     """The signals that are known for every file, from which the shortlist is drawn."""
     weights = evidence.alike * evidence.small * evidence.fresh
     direct = moment.votes(evidence.steps, weights) / (weights.sum() + 1e-3)
@@ -139,8 +145,13 @@ def _co_change(moment: Moment, query: Query, evidence: _Evidence, files: np.ndar
     }
     for name, (weights, doubt) in by_file.items():
         shares = weights @ edits / (weights.sum(axis=1, keepdims=True) + doubt)
-        signals |= {f"{name}_most": shares.max(axis=0), f"{name}_mean": np.sqrt(shares.mean(axis=0))}
-    signals["confidence_least"] = np.sqrt((shared / (holds.sum(axis=1, keepdims=True) + 0.5)).min(axis=0))
+        signals |= {
+            f"{name}_most": shares.max(axis=0),
+            f"{name}_mean": np.sqrt(shares.mean(axis=0)),
+        }
+    signals["confidence_least"] = np.sqrt(
+        (shared / (holds.sum(axis=1, keepdims=True) + 0.5)).min(axis=0)
+    )
 
     jaccard = overlap / (len(query.files) + evidence.others)
     whole, largest = overlap == len(query.files), overlap == overlap.max(initial=0)
@@ -162,14 +173,18 @@ def _co_change(moment: Moment, query: Query, evidence: _Evidence, files: np.ndar
         signals[f"{name}_weight"] = _log(10 * total)
         signals[f"{name}_alone"] = alone / (total + 0.02)
 
-    recent = np.exp((steps - moment.step) / HORIZONS[2]) / (HORIZONS[2] * -np.expm1(-max(moment.step, 1) / HORIZONS[2]))
+    recent = np.exp((steps - moment.step) / HORIZONS[2]) / (
+        HORIZONS[2] * -np.expm1(-max(moment.step, 1) / HORIZONS[2])
+    )
     signals["reverse_lately"] = np.minimum(recent @ edits / (moment.activity[2, files] + 1e-3), 1)
     latest = (edits * np.arange(1, len(steps) + 1)[:, None]).max(axis=0, initial=0).astype(int)
     at_latest = np.append(-1, steps)[latest]
     signals["shared_age"] = np.where(latest, _log(moment.step - at_latest), 3)
     signals["shared_last"] = (latest > 0) & (at_latest == moment.last_step[files])
     signals["shared_last_similar"] = np.append(0, jaccard)[latest]
-    signals["since_shared"] = _log(np.append(_LATEST, np.minimum(evidence.later.min(axis=0), _LATEST))[latest])
+    signals["since_shared"] = _log(
+        np.append(_LATEST, np.minimum(evidence.later.min(axis=0), _LATEST))[latest]
+    )
     signals["most_similar"] = (edits * jaccard[:, None]).max(axis=0, initial=0)
     signals["usual_size"] = _log(evidence.fresh @ evidence.sizes / (evidence.fresh.sum() + 1e-9))
 
@@ -179,8 +194,12 @@ def _co_change(moment: Moment, query: Query, evidence: _Evidence, files: np.ndar
     kept = outside[members]
     weights = (evidence.alike * evidence.fresh / np.maximum(evidence.others, 1))[which[kept]]
     for name, column in [("folder", names.FOLDER), ("suffix", names.SUFFIX)]:
-        habit = np.bincount(rows[moment.name[members[kept]], column], weights, moment.timeline.names.size)
-        signals[f"{name}_habit"] = np.sqrt(habit[rows[moment.name[files], column]] / (weights.sum() + 0.02))
+        habit = np.bincount(
+            rows[moment.name[members[kept]], column], weights, moment.timeline.names.size
+        )
+        signals[f"{name}_habit"] = np.sqrt(
+            habit[rows[moment.name[files], column]] / (weights.sum() + 0.02)
+        )
     return signals
 
 
@@ -189,7 +208,9 @@ def _likeness(moment: Moment, spelled: np.ndarray, new: int, files: np.ndarray) 
     same = spelled[:, None, :] == rows[None]
     folder, suffix, core = same[..., names.FOLDER], same[..., names.SUFFIX], same[..., names.CORE]
     words = names.cosine(spelled[:, names.WORDS], rows[:, names.WORDS], moment.rarities[0])
-    path_words = names.cosine(spelled[:, names.PATH_WORDS], rows[:, names.PATH_WORDS], moment.rarities[1])
+    path_words = names.cosine(
+        spelled[:, names.PATH_WORDS], rows[:, names.PATH_WORDS], moment.rarities[1]
+    )
     depths = np.count_nonzero(rows[:, names.ANCESTORS], axis=1)
     common = (same[..., names.ANCESTORS] & (rows[:, names.ANCESTORS] > 0)).sum(axis=2)
     distance = depths + np.count_nonzero(spelled[:, names.ANCESTORS], axis=1)[:, None] - 2 * common
@@ -228,7 +249,10 @@ def _standing(moment: Moment, query: Query, files: np.ndarray) -> Signals:
     idle = moment.step - moment.last_step
     own_idle, own_edits = idle[query.files], moment.edits[query.files]
     return {
-        **{f"activity_{h}": np.sqrt(row) for h, row in zip(HORIZONS, moment.activity[:, files], strict=True)},
+        **{
+            f"activity_{h}": np.sqrt(row)
+            for h, row in zip(HORIZONS, moment.activity[:, files], strict=True)
+        },
         "edits": _log(moment.edits[files]),
         "idle": _log(idle[files]),
         "age": _log(moment.commit - first[files]),
@@ -252,10 +276,20 @@ def _wording(moment: Moment, query: Query, files: np.ndarray) -> Signals:
     return wording_signals(own, others, [*query.paths[: len(own)], *map(moment.path, files)])
 
 
-_RELATIVE = ("direct", "second_hand", "with_kin", "lately_most", "similar_just_now", "path_words_most", "activity_30")
+_RELATIVE = (
+    "direct",
+    "second_hand",
+    "with_kin",
+    "lately_most",
+    "similar_just_now",
+    "path_words_most",
+    "activity_30",
+)
 
 
-def read_signals(moment: Moment, query: Query, allowed: np.ndarray) -> tuple[np.ndarray, list[str], np.ndarray]:
+def read_signals(
+    moment: Moment, query: Query, allowed: np.ndarray
+) -> tuple[np.ndarray, list[str], np.ndarray]:
     """The shortlist among the ``allowed`` files, the signals' names, and their values with a row for each file.
 
     A signal that is the same for every file has a name that starts with ``query_``. Those with ``text_`` in their
@@ -288,4 +322,8 @@ def read_signals(moment: Moment, query: Query, allowed: np.ndarray) -> tuple[np.
     values = np.empty((len(signals), len(files)))
     for row, column in zip(values, signals.values(), strict=True):
         row[:] = column
-    return files, [name if np.ndim(value) else f"query_{name}" for name, value in signals.items()], values.T
+    return (
+        files,
+        [name if np.ndim(value) else f"query_{name}" for name, value in signals.items()],
+        values.T,
+    )

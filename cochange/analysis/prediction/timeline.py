@@ -15,8 +15,8 @@ import numpy as np
 import pandas as pd
 
 from cochange.analysis.prediction.names import PATH_WORDS, WORDS, Names, rarity
-from cochange.analysis.prediction.wording import NO_WORDS, Wording, Words
-from cochange.errors import require_at_least
+from cochange.analysis.prediction.shared_words import NO_WORDS, Wording, Words
+from cochange.common.errors import require_at_least
 from cochange.history import History
 
 GONE = -1
@@ -51,14 +51,20 @@ class Timeline:
         self.size = int(max(files.max(initial=0), namings[:, 1].max(initial=0))) + 1
         self.end = len(history.commits)
         seen, first = np.unique(files, return_index=True)
-        self.first_commit = np.full(self.size, -1)  # stays so for a file older than a shallow clone or a period
-        self.first_commit[seen] = np.where((changes["status"] == "A").to_numpy(bool)[first], commit[first], -1)
+        self.first_commit = np.full(
+            self.size, -1
+        )  # stays so for a file older than a shallow clone or a period
+        self.first_commit[seen] = np.where(
+            (changes["status"] == "A").to_numpy(bool)[first], commit[first], -1
+        )
 
         edited = changes["edited"].to_numpy(bool)
         sweeps = history.commits["size"].to_numpy() > (max_files or np.inf)
         rows = np.flatnonzero(edited & ~sweeps[commit])
         rows = rows[np.unique(commit[rows] * self.size + files[rows], return_index=True)[1]]
-        self.commits, steps, self.sizes = np.unique(commit[rows], return_inverse=True, return_counts=True)
+        self.commits, steps, self.sizes = np.unique(
+            commit[rows], return_inverse=True, return_counts=True
+        )
         self.starts = np.concatenate([[0], np.cumsum(self.sizes)])
         self.members, self.rows, self.member_steps = files[rows], rows, steps
 
@@ -76,7 +82,11 @@ class Timeline:
         keys = self._row_files * self.end + commit
         rows = np.flatnonzero(self._changes["status"] != "D")
         rows = rows[np.argsort(keys[rows], kind="stable")]
-        return keys[rows], self._hashes.to_numpy()[commit[rows]], self._changes["path"].to_numpy()[rows]
+        return (
+            keys[rows],
+            self._hashes.to_numpy()[commit[rows]],
+            self._changes["path"].to_numpy()[rows],
+        )
 
     def versions_before(self, files: np.ndarray, commit: int) -> Iterator[tuple[str, str]]:
         """(hash, path) of the last change before the commit, for files that were alive then."""
@@ -87,9 +97,13 @@ class Timeline:
     def files_of(self, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """(position in ``steps``, file) for each file that each of the steps edited."""
         sizes = self.sizes[steps]
-        return np.repeat(np.arange(len(steps)), sizes), self.members[_spans(self.starts[steps], sizes)]
+        return np.repeat(np.arange(len(steps)), sizes), self.members[
+            _spans(self.starts[steps], sizes)
+        ]
 
-    def steps_of(self, files: np.ndarray, before: int, most: int | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def steps_of(
+        self, files: np.ndarray, before: int, most: int | None
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """(position in ``files``, step, how many later steps edited that file) for each file's latest steps."""
         ends = np.searchsorted(self._keys, files * self._stride + before)
         counts = ends - self._offsets[files]
@@ -102,7 +116,9 @@ class Timeline:
 def as_it_stands(history: History, max_files: int, wording: Wording | None = None) -> Timeline:
     """The timeline for predicting the next commit, with all that the History knows of renames."""
     alive = history.files[history.files["alive"]]
-    namings = np.column_stack([np.full(len(alive), -1), alive["file"].to_numpy(np.int64), np.arange(len(alive))])
+    namings = np.column_stack(
+        [np.full(len(alive), -1), alive["file"].to_numpy(np.int64), np.arange(len(alive))]
+    )
     files = history.changes["file"].to_numpy(np.int64)
     return Timeline(history, files, namings, alive["path"].tolist(), max_files, wording)
 
@@ -146,9 +162,18 @@ class _Tracker:
         return file if file is not None and self.name_of[file] == name else None
 
     def apply(self, commit: int, rows: list[tuple[str, int, int]]) -> list[int]:
-        earlier = [None if status == "A" else self.last_at.get(new if old < 0 else old) for status, new, old in rows]
-        for (status, new, old), file in zip(rows, earlier, strict=True):  # departures first: files can swap names
-            if status in "DR" and file is not None and self.name_of[file] == (new if old < 0 else old):
+        earlier = [
+            None if status == "A" else self.last_at.get(new if old < 0 else old)
+            for status, new, old in rows
+        ]
+        for (status, new, old), file in zip(
+            rows, earlier, strict=True
+        ):  # departures first: files can swap names
+            if (
+                status in "DR"
+                and file is not None
+                and self.name_of[file] == (new if old < 0 else old)
+            ):
                 self._name(commit, file, GONE)
         files = []
         for (status, new, _), file in zip(rows, earlier, strict=True):
@@ -203,9 +228,14 @@ class Moment:
             versions: Iterator[tuple[str, str]] = (("", self.path(file)) for file in living)
         else:
             versions = timeline.versions_before(living, self.commit)
-        return [timeline.wording.of(*next(versions)) if alive else NO_WORDS for alive in self.alive[files]]
+        return [
+            timeline.wording.of(*next(versions)) if alive else NO_WORDS
+            for alive in self.alive[files]
+        ]
 
-    def steps_of(self, files: np.ndarray, most: int | None = None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def steps_of(
+        self, files: np.ndarray, most: int | None = None
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """`Timeline.steps_of`, up to this moment."""
         return self.timeline.steps_of(files, self.step, most)
 
@@ -228,7 +258,9 @@ class Moment:
             first = max(self.step - 4 * horizon, 0)
             weights = np.exp((np.arange(first, self.step) - self.step) / horizon)
             files = timeline.members[timeline.starts[first] : timeline.starts[self.step]]
-            totals = np.bincount(files, np.repeat(weights, timeline.sizes[first : self.step]), timeline.size)
+            totals = np.bincount(
+                files, np.repeat(weights, timeline.sizes[first : self.step]), timeline.size
+            )
             rows.append(totals / (weights.sum() + 1e-9))
         return np.array(rows)
 

@@ -1,0 +1,1 @@
+"""Which files change together, and what that says about structure."""

@@ -1,0 +1,88 @@
+"""Each person's share of each file, by commits (Bird et al. 2011)."""
+
+from __future__ import annotations
+
+import pandas as pd
+
+from cochange.analysis.incidence import edits, emptied
+from cochange.common.defaults import ACTIVE_DAYS
+from cochange.common.errors import counted, require_at_least, with_notes
+from cochange.history import History, last_time
+
+
+def last_seen(history: History) -> pd.Series:
+    """Each person's latest commit of any kind, merges included."""
+    commits = history.commits
+    credited = history.credits.assign(
+        time=commits["time"].array.take(history.credits["commit"].to_numpy())
+    )
+    rows = pd.concat([commits[["author", "time"]], credited[["author", "time"]]])
+    return rows[rows["time"] <= last_time(commits["time"])].groupby("author")["time"].max()
+
+
+def contributions(history: History, *, max_files: int = 0) -> pd.DataFrame:
+    """file, author, commits, credit, added, share, created, last_commit; each file's largest share first."""
+    rows = edits(history, max_files=max_files).merge(history.credits, on="commit")
+    rows = rows.assign(
+        added=rows["added"] * rows["share"],
+        created=rows["status"] == "A",
+        time=history.commits["time"].array.take(rows["commit"].to_numpy()),
+    )
+    groups = rows.groupby(["file", "author"])
+    table = groups.agg(
+        commits=("commit", "size"),
+        credit=("share", "sum"),
+        created=("created", "any"),
+        last_commit=("time", "max"),
+    )
+    table = table.assign(
+        added=groups["added"].sum(min_count=1).round().astype("Int64")
+    ).reset_index()
+    table["share"] = table["credit"] / table.groupby("file")["credit"].transform("sum")
+    table["rank"] = table["credit"].round(9)  # thirds must not break a tie by their last bit
+    order = table.sort_values(
+        ["file", "rank", "added", "author"], ascending=[True, False, False, True]
+    )
+    return order.drop(columns="rank").reset_index(drop=True)
+
+
+def is_active(history: History, authors: pd.Series, active_days: int) -> pd.Series:
+    """Whether each author committed within ``active_days`` of the history's last commit. One with no date did."""
+    require_at_least(0, active_days=active_days)
+    seen = last_seen(history)
+    idle = (seen.max() - seen).dt.total_seconds() > active_days * 86_400
+    return pd.Series(seen.index[idle].get_indexer(authors) < 0, authors.index)
+
+
+def credit_note(history: History) -> str:
+    """A sentence on the commits that count for nobody, or "" if there are none."""
+    commits = history.commits[history.commits["size"] > 0]
+    bots, ignored = int(commits["bot"].sum()), int(commits["ignored"].sum())
+    parts = [f"{counted(bots, 'commit')} by bots"] * bool(bots)
+    parts += [f"{counted(ignored, 'commit')} in .git-blame-ignore-revs"] * bool(ignored)
+    return f"Ownership leaves out {' and '.join(parts)}." if parts else ""
+
+
+def owners(history: History, *, active_days: int = ACTIVE_DAYS) -> pd.DataFrame:
+    """One row for each living file and person who edited it, each file's owner first.
+
+    Returns
+    -------
+    path, author
+    commits
+        The file's commits that the person wrote or co-wrote.
+    added
+        Lines that they added. Co-authors split a commit's lines equally.
+    share
+        Their part of the file's commits, split likewise, so that a file's shares add up to 1.
+    last_commit, active
+        When they last edited the file; whether they committed anything within ``active_days`` of the last commit.
+    """
+    table = contributions(history)
+    table["path"] = history.files["path"].array.take(table["file"].to_numpy())
+    table["active"] = is_active(history, table["author"], active_days)
+    table = table[["path", "author", "commits", "added", "share", "last_commit", "active"]]
+    return emptied(
+        with_notes(table, credit_note(history)),
+        "There are no owners: no person edited any of these files.",
+    )

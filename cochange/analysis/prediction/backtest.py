@@ -1,0 +1,252 @@
+"""How well each method would have predicted this very history.
+
+The history is replayed in order. Each commit in its later half that edits 2 to 30 known files is split at random into a
+query and an answer, and each method ranks files from the earlier commits alone.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from cochange.analysis.incidence import cap_note
+from cochange.analysis.prediction.baselines import BASELINES
+from cochange.analysis.prediction.questions import MOST_FILES, Question, Replay
+from cochange.analysis.prediction.ranker import predict
+from cochange.analysis.prediction.shared_words import HISTORY_ALONE, Wording, gap_note, wording_of
+from cochange.common.defaults import MAX_FILES, QUERIES
+from cochange.common.errors import (
+    CochangeError,
+    counted,
+    notes_of,
+    require_at_least,
+    warn,
+    with_notes,
+)
+from cochange.common.progress import progress
+from cochange.common.schemas import make_table
+from cochange.history import History
+
+METHODS = (*BASELINES, "cochange")
+BACKTEST = {
+    "method": "str",
+    "queries": "int64",
+    **dict.fromkeys(
+        ["map_at_10", "map_low", "map_high", "hit_at_3", "hit_low", "hit_high"], "float64"
+    ),
+    **dict.fromkeys(["vs_tarmaq", "vs_low", "vs_high"], "float64"),
+}
+CALIBRATION = {
+    "threshold": "float64",
+    "warnings": "int64",
+    **dict.fromkeys(["mean_score", "came_true", "true_low", "true_high", "caught"], "float64"),
+    "complete_commits": "int64",
+    "false_alarms": "float64",
+}
+FEWEST_QUERIES = 10
+_THRESHOLDS = np.arange(1, 10) / 10
+_RESAMPLES = 1000
+
+
+def backtest(
+    history: History,
+    *,
+    queries: int = QUERIES,
+    max_files: int = MAX_FILES,
+    seed: int = 0,
+    contents: bool = True,
+) -> pd.DataFrame:
+    """Score popularity, pairwise, rose, tarmaq and cochange on the same questions: one row for each method.
+
+    ``map_at_10`` is the mean average precision of the first ten files, ``hit_at_3`` the share of queries with a right
+    file among the first three, and ``vs_tarmaq`` the ratio of ``map_at_10`` to TARMAQ's. Each has a 95% interval. Too
+    short a history gives no rows, and a note.
+
+    Parameters
+    ----------
+    queries
+        Ask about at most this many commits, evenly spread; 0 for all.
+    max_files
+        Learn nothing from commits of more files than this; 0 for no cap.
+    seed
+        Decides the splits and the resampling.
+    contents
+        Let cochange read the files as the earlier commits left them, if the repository is at hand. Without, it is
+        quicker, and gives what a saved history would.
+    """
+    replay, steps, notes = _plan(history, queries, max_files, seed, contents)
+    if not len(steps):
+        return with_notes(make_table(BACKTEST), *notes)
+    with (
+        closing(replay.timeline.wording) as wording,
+        threadpool_limits(1),
+    ):  # too small for threads to pay
+        marks = np.array([_marks(question) for question in _ask(replay, steps, seed)])
+        means = _resampled_means(marks.reshape(len(steps), -1), seed).reshape(-1, len(METHODS), 2)
+    precision, hits = means[..., 0], means[..., 1]
+    columns = [
+        *_interval(precision),
+        *_share_interval(hits, len(steps)),
+        *_interval(_ratio(precision, precision[:, [METHODS.index("tarmaq")]])),
+    ]
+    table = dict(zip(BACKTEST, [METHODS, len(steps), *columns], strict=True))
+    return with_notes(make_table(BACKTEST, table), *notes, gap_note(history, wording))
+
+
+def calibration(
+    history: History,
+    *,
+    queries: int = QUERIES,
+    max_files: int = MAX_FILES,
+    seed: int = 0,
+    contents: bool = True,
+) -> pd.DataFrame:
+    """What a warning is worth on this history: one row for each threshold that ``check --fail-above`` might use.
+
+    ``warnings`` counts the backtest's suggestions with at least that score. ``came_true`` is the share that were
+    right (with a 95% interval), and ``caught`` the share of queries that got a right one. ``false_alarms`` is the share
+    of ``complete_commits``, given whole and single-file ones included, that got a warning all the same. The options are
+    those of `backtest`.
+    """
+    replay, steps, notes = _plan(history, queries, max_files, seed, contents)
+    if not len(steps):
+        return with_notes(make_table(CALIBRATION), *notes)
+    complete = replay.steps(1)
+    complete = _spread(complete[complete >= steps[0]], queries)
+    with closing(replay.timeline.wording) as wording, threadpool_limits(1):
+        tallies = np.array([_tally(question) for question in _ask(replay, steps, seed)])
+        highest = np.array(
+            [predict(q.moment, q.whole)[1].max(initial=0) for q in _ask(replay, complete, seed)]
+        )
+        means = _resampled_means(tallies.reshape(len(steps), -1), seed).reshape(
+            -1, *tallies.shape[1:]
+        )
+    counts = tallies[:, 0].sum(axis=0)
+    warned, scored, right, caught = means.transpose(1, 0, 2)
+    columns = [
+        _THRESHOLDS,
+        counts,
+        _ratio(scored, warned)[0],
+        *_share_interval(_ratio(right, warned), counts),
+        caught[0],
+        len(complete),
+        (highest[:, None] >= _THRESHOLDS).mean(axis=0),
+    ]
+    table = make_table(CALIBRATION, dict(zip(CALIBRATION, columns, strict=True)))
+    return with_notes(table, *notes, gap_note(history, wording))
+
+
+def headline(table: pd.DataFrame) -> str:
+    """A `backtest` table in one sentence."""
+    if table.empty:
+        return notes_of(table)[0]
+    ours, theirs = (table.set_index("method").loc[method] for method in ("cochange", "tarmaq"))
+    basis = " from the history alone" if HISTORY_ALONE in notes_of(table) else ""
+    return (
+        f"Replaying {ours['queries']:,.0f} later commits with part of each hidden, a hidden file was among the first "
+        f"three suggestions in {ours['hit_at_3']:.0%} (95% interval {ours['hit_low']:.0%} to {ours['hit_high']:.0%}); "
+        f"MAP@10 is {ours['map_at_10']:.2f}{basis}, against {theirs['map_at_10']:.2f} for the published method "
+        "TARMAQ."
+    )
+
+
+def average_precision(ranked: Iterable[Any], answer: Iterable[Any]) -> float:
+    """The mean precision at each right file among the first ten, over as many as could be right."""
+    wanted = set(answer)
+    places = [place for place, file in zip(range(1, 11), ranked, strict=False) if file in wanted]
+    return sum(found / place for found, place in enumerate(places, 1)) / min(len(wanted), 10)
+
+
+def _spread(steps: np.ndarray, most: int) -> np.ndarray:
+    return steps[np.arange(most) * len(steps) // most] if 0 < most < len(steps) else steps
+
+
+def _plan(
+    history: History, queries: int, max_files: int, seed: int, contents: bool
+) -> tuple[Replay, np.ndarray, list[str]]:
+    require_at_least(0, queries=queries, seed=seed)
+    if 0 < queries < FEWEST_QUERIES:
+        raise CochangeError(
+            f"queries (--queries) must be {FEWEST_QUERIES} or more, or 0 for all, not {queries}."
+        )
+    contents = (
+        contents and not history.provenance.grouped
+    )  # groups interleave: one's files hold a later one's edits
+    replay = Replay(history, max_files, wording_of(history) if contents else Wording())
+    eligible = replay.steps(2)
+    if len(eligible) < 2 * FEWEST_QUERIES:
+        note = (
+            f"This history is too short for a backtest: it has {counted(len(eligible), 'commit')} of 2 to {MOST_FILES} "
+            f"known files, and {2 * FEWEST_QUERIES} are needed."
+        )
+        warn(note)
+        return replay, eligible[:0], [note]
+    later = eligible[len(eligible) // 2 :]
+    steps = _spread(later, queries)
+    sampled = f"Asked about {len(steps):,} of the {len(later):,} later commits (--queries 0 asks about all)."
+    return replay, steps, [sampled if len(steps) < len(later) else "", cap_note(history, max_files)]
+
+
+def _ask(replay: Replay, steps: np.ndarray, seed: int) -> Iterator[Question]:
+    return iter(
+        progress(replay.questions(steps, seed), what="Replaying", unit="commits", total=len(steps))
+    )
+
+
+def _marks(question: Question) -> list[tuple[float, bool]]:
+    moment, query, answer = question.moment, question.part, set(question.answer.tolist())
+    rankings = [
+        *(method(moment, query) for method in BASELINES.values()),
+        predict(moment, query)[0],
+    ]
+    return [
+        (average_precision(files, answer), not answer.isdisjoint(files[:3])) for files in rankings
+    ]
+
+
+def _tally(question: Question) -> list[np.ndarray]:
+    """At each threshold: the warnings, their total score, the right ones, and whether there is a right one."""
+    files, scores, _ = predict(question.moment, question.part)
+    warned = scores[:, None] >= _THRESHOLDS
+    right = warned[np.isin(files, question.answer)].sum(axis=0)
+    return [warned.sum(axis=0), scores @ warned, right, right > 0]
+
+
+def _resampled_means(rows: np.ndarray, seed: int) -> np.ndarray:
+    """The columns' means, then those of each resample. Runs of commits are drawn whole, since neighbours are alike."""
+    starts = np.arange(0, len(rows), max(round(len(rows) ** (1 / 3)), 1))
+    draws = np.random.default_rng(seed).multinomial(
+        len(starts), np.full(len(starts), 1 / len(starts)), _RESAMPLES
+    )
+    weights = np.vstack([np.ones(len(starts)), draws])
+    return (
+        weights
+        @ np.add.reduceat(rows, starts)
+        / (weights @ np.diff(starts, append=len(rows)))[:, None]
+    )
+
+
+def _ratio(above: np.ndarray, below: np.ndarray) -> np.ndarray:
+    return above / np.where(below > 0, below, np.nan)
+
+
+def _interval(means: np.ndarray) -> list[np.ndarray]:
+    """The estimate and its bounds, from `_resampled_means`."""
+    return [means[0], *pd.DataFrame(means[1:]).quantile([0.025, 0.975]).to_numpy()]
+
+
+def _share_interval(shares: np.ndarray, trials: np.ndarray | int) -> list[np.ndarray]:
+    """`_interval`, but no narrower than Wilson's: every resample of 5 right out of 5 is all right too."""
+    share, low, high = _interval(shares)
+    doubt = 1.96**2 / np.maximum(trials, 1)
+    centre, reach = share + doubt / 2, np.sqrt(doubt * share * (1 - share) + doubt**2 / 4)
+    return [
+        share,
+        np.minimum(low, (centre - reach) / (1 + doubt)).clip(0),
+        np.maximum(high, (centre + reach) / (1 + doubt)).clip(max=1),
+    ]

@@ -1,0 +1,177 @@
+"""The files that are likely to change with some others.
+
+Columns: ``path``; ``score``, the probability that the file belongs in the same commit; ``reason``, counts to check.
+"""
+
+from __future__ import annotations
+
+import bisect
+import os
+import posixpath
+from collections.abc import Iterable
+from contextlib import closing
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import pandas as pd
+
+from cochange.analysis.prediction.ranker import MOST_QUERY_FILES, predict
+from cochange.analysis.prediction.reasons import Reasons
+from cochange.analysis.prediction.shared_words import gap_note, wording_of
+from cochange.analysis.prediction.signals import SHORTLIST
+from cochange.analysis.prediction.timeline import Moment, Query, as_it_stands
+from cochange.common.defaults import MAX_FILES
+from cochange.common.errors import (
+    CochangeError,
+    counted,
+    no_such_file,
+    require_at_least,
+    warn,
+    with_notes,
+)
+from cochange.common.schemas import make_table
+from cochange.history import History
+from cochange.mining.git.pending import Pending
+
+COLUMNS = {"path": "str", "score": "float64", "reason": "str"}
+ENOUGH_COMMITS = 20
+"""With fewer commits of two or more files, a history is called too short."""
+
+_MOST_NOTES = 5
+_presents: WeakKeyDictionary[History, dict[int, Moment]] = WeakKeyDictionary()
+
+PathName = str | os.PathLike[str]
+
+
+def suggest(
+    history: History,
+    paths: PathName | Iterable[PathName],
+    *,
+    top: int = 10,
+    max_files: int = MAX_FILES,
+) -> pd.DataFrame:
+    """Rank the living files by the probability that they change along with ``paths``.
+
+    It judges from the history, the files' names and, if the repository is at hand, the words that they share.
+
+    Parameters
+    ----------
+    paths
+        The files that were changed. A former name stands for the renamed file, and a folder for the files in it. Any
+        other unknown path gets a note, and is taken for a new file, judged by its name and folder.
+    top
+        How many files to name, up to 120.
+    max_files
+        Learn nothing from commits of more files than this; 0 for no cap.
+    """
+    from cochange.analysis.incidence import (
+        cap_note,  # loads SciPy, which a commit hook should not wait for
+    )
+
+    given = [
+        os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)
+    ]
+    if not given or not all(path.strip() for path in given):
+        raise CochangeError(
+            "No path was given. Name the files that you changed, from the top of the repository."
+        )
+    moment = _present(history, max_files)
+    query, notes = _interpret(history, moment, given)
+    return with_notes(
+        _suggestions(history, moment, query, top, notes), cap_note(history, max_files)
+    )
+
+
+def forgotten(
+    history: History, pending: Pending, *, top: int = 10, max_files: int = MAX_FILES
+) -> pd.DataFrame:
+    """`suggest` for changes that git reported, whose paths need no guessing. ``history`` ends before them."""
+    moment = _present(history, max_files)
+    living = _living(moment)
+    known = [path for path in pending.edited if path in living]
+    if not known and not pending.added:
+        return with_notes(make_table(COLUMNS), *pending.notes, "There are no edits to check.")
+    query = Query(np.array([living[path] for path in known], np.int64), [*known, *pending.added])
+    table = with_notes(_suggestions(history, moment, query, top, []), *pending.notes)
+    return table.assign(path=table["path"].replace(dict(pending.renamed)))
+
+
+def _present(history: History, max_files: int) -> Moment:
+    """The History's arrays, which are built once and live as long as it does."""
+    built = _presents.setdefault(history, {})
+    if max_files not in built:
+        built[max_files] = Moment(as_it_stands(history, max_files, wording_of(history)))
+    return built[max_files]
+
+
+def _living(moment: Moment) -> dict[str, int]:
+    return dict(zip(moment.timeline.names.paths, moment.living.tolist(), strict=True))
+
+
+def _former(history: History, path: str) -> int | None:
+    """The file that lay at ``path`` last."""
+    changes = history.changes
+    rows = np.flatnonzero((changes["path"] == path) | (changes["old_path"] == path))
+    return int(changes["file"].iat[rows[-1]]) if len(rows) else None
+
+
+def _interpret(history: History, moment: Moment, given: list[str]) -> tuple[Query, list[str]]:
+    living = _living(moment)
+    ordered = sorted(living)
+    known: dict[int, str] = {}
+    new, notes = [], []
+    for path in dict.fromkeys(
+        p if p in living else posixpath.normpath(p.replace("\\", "/")) for p in given
+    ):
+        if path in living:
+            known[living[path]] = path
+        elif inside := ordered[
+            bisect.bisect_left(ordered, path + "/") : bisect.bisect_left(ordered, path + "0")
+        ]:
+            known |= {living[name]: name for name in inside}
+            notes.append(f"{path} is a folder, and stands for its {counted(len(inside), 'file')}.")
+        elif (file := _former(history, path)) is not None and moment.alive[file]:
+            known[file] = moment.path(file)
+            notes.append(f"{path} is now {known[file]}.")
+        elif file is not None:
+            known[file] = path
+            notes.append(f"{path} was deleted; these went with it while it lived.")
+        else:
+            new.append(path)
+    notes += [
+        f"{no_such_file(path, ordered)} It is taken for a new file." for path in new[:_MOST_NOTES]
+    ]
+    if len(new) > _MOST_NOTES:
+        notes.append(f"Likewise taken for new: {counted(len(new) - _MOST_NOTES, 'more path')}.")
+    files = sorted(known)
+    return Query(np.array(files, np.int64), [*map(known.__getitem__, files), *sorted(new)]), notes
+
+
+def _suggestions(
+    history: History, moment: Moment, query: Query, top: int, warnings: list[str]
+) -> pd.DataFrame:
+    require_at_least(1, top=top)
+    with closing(moment.timeline.wording) as wording:
+        ranked, scores, parts = predict(moment, query)
+        files, parts = ranked[:top], parts[:top]
+        reasons = {part: Reasons(moment, part, ranked[:SHORTLIST]) for part in set(parts)}
+        paths = [moment.path(file) for file in files]
+        said = [reasons[part].of(file) for file, part in zip(files, parts, strict=True)]
+    if (lessons := int((moment.timeline.sizes > 1).sum())) < ENOUGH_COMMITS:
+        warnings.append(
+            f"This history is too short to learn much from: it has {counted(lessons, 'commit')} of two or more files, "
+            f"and {ENOUGH_COMMITS} are needed. The scores are rough, and lean on names and folders."
+        )
+    if len(query.paths) > MOST_QUERY_FILES:
+        warnings.append(
+            f"The {len(query.paths):,} changed files were judged {MOST_QUERY_FILES} or fewer at a time, so the scores "
+            "may be too high."
+        )
+    if not len(files):
+        warnings.append("There is no other file to suggest.")
+    elif top > len(files) >= SHORTLIST:
+        warnings.append(f"Only the {len(files):,} likeliest files are scored.")
+    for warning in warnings:
+        warn(warning)
+    table = make_table(COLUMNS, {"path": paths, "score": scores[:top], "reason": said})
+    return with_notes(table, *warnings, gap_note(history, wording, query.paths))

@@ -1,0 +1,185 @@
+"""One look for every figure, and one way to save it so that the bytes reproduce."""
+
+from __future__ import annotations
+
+import functools
+import io
+import os
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from pathlib import Path
+from typing import Any, Literal, ParamSpec, TypeVar
+
+import matplotlib as mpl
+import pandas as pd
+from cycler import cycler
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from cochange.common.errors import CochangeError
+from cochange.common.figures.colours import COLOURS, INK
+from cochange.common.output import atomic_file
+from cochange.common.tables import latex_table, printable
+
+P = ParamSpec("P")
+R = TypeVar("R")
+Width = Literal["single", "double", "screen"]
+
+LETTER = 0.58
+"""The mean width of a letter in a path, as a part of the font's size."""
+
+_INCHES_AND_POINTS = {"single": (3.4, 7), "double": (7.0, 8), "screen": (10.0, 10)}
+_SAVING: dict[Any, Any] = {
+    "pdf.fonttype": 42,
+    "ps.fonttype": 42,
+    "svg.fonttype": "path",
+    "svg.hashsalt": "cochange",
+}
+_NO_DATES: dict[str, dict[str, Any]] = {
+    ".pdf": {"CreationDate": None, "Creator": None, "Producer": None},
+    ".svg": {"Date": None, "Creator": None},
+    ".png": {"Software": None},
+}
+_in_style = ContextVar("in_style", default=False)
+
+
+@contextmanager
+def style(width: Width = "double") -> Iterator[None]:
+    """Draw the figures made in this block at a paper's ``"single"`` or ``"double"`` column width, or for a screen."""
+    if width not in _INCHES_AND_POINTS:
+        raise CochangeError(f"width must be 'single', 'double' or 'screen', not {width!r}.")
+    inches, points = _INCHES_AND_POINTS[width]
+    drawing = (
+        "axes",
+        "figure.",
+        "font",
+        "grid",
+        "legend",
+        "lines",
+        "patch",
+        "savefig",
+        "text",
+        "xtick",
+        "ytick",
+    )
+    settings: dict[Any, Any] = {
+        key: value for key, value in mpl.rcParamsDefault.items() if key.startswith(drawing)
+    }
+    settings |= _SAVING | {
+        "figure.figsize": (inches, inches * 0.62),
+        "figure.constrained_layout.use": True,
+        "font.family": "DejaVu Sans",  # ships with matplotlib, so it is the same everywhere
+        "font.size": points,
+        "text.color": INK,
+        "axes.prop_cycle": cycler(color=COLOURS),
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.linewidth": 0.6,
+        "axes.titlesize": "medium",
+        "axes.titlelocation": "left",
+        "axes.axisbelow": True,
+        "grid.color": "#E8EAED",
+        "grid.linewidth": 0.6,
+        "legend.frameon": False,
+        "legend.fontsize": "small",
+    }
+    token = _in_style.set(True)
+    before = {key: mpl.rcParams[key] for key in settings}
+    try:  # rc_context would also undo what a notebook's backend sets when it starts, and later plots would not show
+        mpl.rcParams.update(settings)
+        yield
+    finally:
+        mpl.rcParams.update(before)
+        _in_style.reset(token)
+
+
+def styled(draw: Callable[P, R]) -> Callable[P, R]:
+    """Run a plot function in the screen style, unless the caller chose a style or brought their own Axes."""
+
+    @functools.wraps(draw)
+    def wrapper(*args: P.args, **kwargs: P.kwargs) -> R:
+        if _in_style.get() or kwargs.get("ax") is not None:
+            return draw(*args, **kwargs)
+        with style("screen"):
+            return draw(*args, **kwargs)
+
+    return wrapper
+
+
+def axes_for(ax: Axes | None, *, aspect: float = 0.62) -> Axes:
+    """``ax``, or new Axes at the style's width whose height is ``aspect`` times that."""
+    if ax is not None:
+        return ax
+    import matplotlib.pyplot as plt
+
+    inches = mpl.rcParams["figure.figsize"][0]
+    return plt.subplots(figsize=(inches, inches * aspect))[1]
+
+
+def canvas(ax: Axes, *, below: float = 0.0) -> tuple[float, float]:
+    """Turn the Axes into a bare surface that is measured in points from its top left, and give its width and height.
+
+    Axes that are alone in their figure fill it, but for ``below`` points at its foot.
+    """
+    figure = ax.get_figure(root=True)
+    assert figure is not None
+    whole = figure.get_size_inches() * 72
+    if len(figure.axes) == 1:
+        figure.set_layout_engine("none")
+        ax.set_position((0, below / whole[1], 1, 1 - below / whole[1]))
+    width, height = whole * ax.get_position().size
+    ax.set(xlim=(0, width), ylim=(height, 0))
+    ax.set_axis_off()
+    return width, height
+
+
+def label(text: object, limit: int | None = None) -> str:
+    """Users' text as a plot label: never read as mathematics, and cut from the left to ``limit`` characters."""
+    shown = printable(str(text))
+    if limit is not None and len(shown) > limit:
+        shown = "…" + shown[len(shown) - limit + 1 :]
+    shown = shown.replace("$", r"\$")
+    return (
+        "\u200b" + shown if shown.startswith("_") else shown
+    )  # legends drop a label that starts with _
+
+
+def save(result: Figure | Axes | pd.DataFrame, *paths: str | os.PathLike[str]) -> None:
+    """Write a figure as PDF, SVG or PNG, or a table as LaTeX (booktabs), so that the same result gives the same bytes.
+
+    Fonts are embedded, and no date is written.
+    """
+    suffixes = [".tex"] if isinstance(result, pd.DataFrame) else list(_NO_DATES)
+    for path in paths:
+        if Path(path).suffix.lower() not in suffixes:
+            raise CochangeError(
+                f"Cannot save this as {os.fspath(path)}. End the name in {' or '.join(suffixes)}."
+            )
+    for path in paths:
+        with mpl.rc_context(_SAVING), atomic_file(path) as partial:
+            if isinstance(result, pd.DataFrame):
+                partial.write_text(latex_table(result), encoding="utf-8", newline="\n")
+            elif figure := result.get_figure(root=True):
+                suffix = partial.suffix.lower()
+                figure.savefig(partial, format=suffix[1:], dpi=150, metadata=_NO_DATES[suffix])
+
+
+def page_svg(draw: Callable[[], Axes | Figure]) -> str:
+    """Draw a figure in the screen style and give it as SVG for a page, whose browser sets the text in any script."""
+    import matplotlib.pyplot as plt
+
+    buffer = io.StringIO()
+    fonts: dict[Any, Any] = {
+        "svg.fonttype": "none",
+        "font.family": "sans-serif",
+        "font.sans-serif": ["DejaVu Sans"],
+    }
+    with warnings.catch_warnings(), style("screen"), mpl.rc_context(fonts):
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        figure = draw().get_figure(root=True)
+        assert figure is not None
+        figure.savefig(buffer, format="svg", metadata=_NO_DATES[".svg"])
+    plt.close(figure)
+    return buffer.getvalue()

@@ -1,0 +1,1 @@
+"""How our programs start, and how they use memory and cores."""

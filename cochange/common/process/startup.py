@@ -1,0 +1,14 @@
+"""What must happen before a command imports anything else."""
+
+import os
+import sys
+from pathlib import Path
+
+
+def ignore_working_folder() -> None:
+    """Stop ``python -m`` from searching the working folder, often the analysed repository, whose code must not run."""
+    os.environ["PYTHONSAFEPATH"] = "1"  # the same for worker processes
+    here = os.getcwd()
+    holds_this_package = Path(here) == Path(__file__).parents[3]
+    if sys.path[0] == here and not holds_this_package:
+        del sys.path[0]

@@ -1,0 +1,20 @@
+"""How an object sums itself up in a terminal and in a notebook."""
+
+from __future__ import annotations
+
+import html
+
+
+def facts_text(title: str, facts: list[tuple[str, str]]) -> str:
+    """`facts_html` for a terminal."""
+    return "\n".join([title, *(f"  {label}: {value}" for label, value in facts)])
+
+
+def facts_html(title: str, facts: list[tuple[str, str]]) -> str:
+    """A notebook summary: a title over rows of label and value."""
+    left = 'style="text-align:left"'
+    rows = "".join(
+        f"<tr><th {left}>{html.escape(k)}</th><td {left}>{html.escape(v)}</td></tr>"
+        for k, v in facts
+    )
+    return f'<div class="tex2jax_ignore mathjax_ignore"><b>{html.escape(title)}</b><table>{rows}</table></div>'

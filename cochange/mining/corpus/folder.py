@@ -1,0 +1,131 @@
+"""A corpus on disk: a saved history for each repository, summary.csv, and the journal that a rerun resumes from.
+
+The journal is JSON lines: the format and the options, then one line for each outcome, added after its history is in
+place. A line that an interruption cut off is passed over, and its repository is mined again.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+import zlib
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from cochange.common.errors import CochangeError
+from cochange.common.output import atomic_file, write_text
+from cochange.common.schemas import make_table
+from cochange.common.tables import write_table
+from cochange.history import TIME
+from cochange.mining.corpus.job import Outcome
+from cochange.mining.git.remote import name_of
+
+FORMAT = "cochange-corpus"
+VERSION = 1
+JOURNAL = ".cochange-corpus.jsonl"
+SUMMARY = {
+    "source": "str",
+    "status": "str",  # ok or failed
+    "commits": "Int64",
+    "files": "Int64",
+    "authors": "Int64",
+    "first_commit": TIME,
+    "last_commit": TIME,
+    "revision": "str",
+    "file": "str",  # the saved history, inside the folder
+    "reason": "str",  # why it failed
+    "notes": "str",  # what could not be read
+}
+
+
+def file_name(source: str) -> str:
+    """A name that any file system takes, and that no other source has."""
+    name = name_of(source.partition("#")[0].replace("\\", "/")).removesuffix(".cochange")
+    readable = re.sub(r"[^A-Za-z0-9_-]+", "_", name).strip("_-")[:60] or "repository"
+    return f"{readable}-{hashlib.sha256(source.encode(errors='backslashreplace')).hexdigest()[:10]}.cochange"
+
+
+def _entries(journal: Path) -> list[dict[str, Any]]:
+    entries = []
+    for line in journal.read_bytes().splitlines():
+        with suppress(ValueError):
+            entries.append(json.loads(line))
+    return [entry for entry in entries if isinstance(entry, dict)]
+
+
+class CorpusFolder:
+    """A new, an empty or an earlier corpus's folder. ``spared`` is a file that may lie in it, such as the list."""
+
+    def __init__(self, folder: Path, options: dict[str, bool], spared: Path | None) -> None:
+        self.folder, self._journal = folder, folder / JOURNAL
+        if folder.exists() and not folder.is_dir():
+            raise CochangeError(
+                f"Cannot write a folder at {folder}: it is a file. Choose another place with -o."
+            )
+        if spared is not None and spared.resolve() == (folder / "summary.csv").resolve():
+            raise CochangeError(
+                f"{spared} would be overwritten by the summary. Copy the list to another file."
+            )
+        if not self._journal.exists():
+            others = {
+                path.resolve() for path in folder.glob("*") if ".partial" not in path.suffixes
+            }
+            if others - {spared and spared.resolve()}:
+                raise CochangeError(
+                    f"{folder} holds files and is no corpus. Give a new or empty folder with -o."
+                )
+            write_text(self._journal, json.dumps({"format": FORMAT, "version": VERSION, **options}))
+        header, *entries = _entries(self._journal) or [{}]
+        if (header.get("format"), header.get("version")) != (FORMAT, VERSION):
+            raise CochangeError(
+                f"{self._journal} is damaged or of a later release. Give a new folder with -o."
+            )
+        if differing := [
+            f"{name}={header.get(name)}"
+            for name, value in options.items()
+            if header.get(name) != value
+        ]:
+            raise CochangeError(
+                f"{folder} was mined with {' and '.join(differing)}. Use the same options, or a new folder with -o."
+            )
+        self._outcomes = {entry.get("source"): entry for entry in entries}
+
+    def holds(self, source: str) -> bool:
+        """Whether the source was mined, and its file is still whole."""
+        entry, path = self._outcomes.get(source, {}), self.folder / file_name(source)
+        if (
+            entry.get("status") == "ok"
+            and path.is_file()
+            and zlib.crc32(path.read_bytes()) == entry.get("crc32")
+        ):
+            return True
+        self._outcomes.pop(source, None)
+        return False
+
+    def record(self, source: str, outcome: Outcome) -> None:
+        """Keep one repository's outcome."""
+        cells, content = outcome
+        entry = {"source": source, **cells}
+        if content:
+            entry |= {"file": file_name(source), "crc32": zlib.crc32(content)}
+            with atomic_file(self.folder / entry["file"]) as partial:
+                partial.write_bytes(content)
+        with self._journal.open("ab") as journal:
+            journal.write(b"\n" + json.dumps(entry).encode())
+        self._outcomes[source] = entry
+
+    def summarise(self, sources: list[str]) -> pd.DataFrame:
+        """Write and return the summary of those of the sources that have an outcome, in their order."""
+        rows = [self._outcomes[source] for source in sources if source in self._outcomes]
+        columns: dict[str, Any] = {name: [row.get(name) for row in rows] for name in SUMMARY}
+        for name in ("reason", "notes"):
+            columns[name] = [text or "" for text in columns[name]]
+        table = make_table(
+            SUMMARY, {name: pd.array(columns[name], dtype=kind) for name, kind in SUMMARY.items()}
+        )
+        write_table(table, self.folder / "summary.csv")
+        return table

@@ -1,0 +1,141 @@
+"""One repository of a corpus, mined in a process of its own, wherever joblib or Dask runs the job.
+
+So a repository that exhausts memory, crashes or hangs takes nothing else with it, and its clone goes when the job ends.
+The result travels as bytes: a worker needs no disk in common with the caller.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import cochange
+from cochange.common.errors import CochangeError
+from cochange.mining.git.remote import without_secrets
+from cochange.mining.git.repository import decode
+
+_CLEANINGS = 3
+
+Outcome = tuple[dict[str, Any], bytes]  # cells of the summary, and the saved history
+
+
+@dataclass(frozen=True)
+class Job:
+    """What to mine, and how."""
+
+    source: str
+    lines: bool
+    anonymize: bool
+    timeout: float | None
+
+
+def failure(reason: str) -> Outcome:
+    """The outcome of a repository that could not be mined."""
+    return {"status": "failed", "reason": without_secrets(reason)}, b""
+
+
+def run_job(job: Job) -> Outcome:
+    """Mine in a child process. Whatever goes wrong there is an outcome, not an exception."""
+    with tempfile.TemporaryDirectory(prefix="cochange-corpus-", ignore_cleanup_errors=True) as name:
+        scratch = Path(name)
+        search = [
+            str(Path(cochange.__file__).parent.parent),
+            *filter(None, [os.environ.get("PYTHONPATH")]),
+        ]
+        env = os.environ | {"TMPDIR": name, "PYTHONPATH": os.pathsep.join(search)}
+        (scratch / "job").write_text(json.dumps(asdict(job)), encoding="utf-8")
+        command = [sys.executable, "-P", "-m", __name__, name]
+        with (
+            (scratch / "log").open("wb") as log,
+            subprocess.Popen(
+                command,
+                env=env,
+                stdin=subprocess.PIPE,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            ) as child,
+        ):
+            try:
+                child.wait(job.timeout)
+            except subprocess.TimeoutExpired:
+                return failure(f"Not done after {job.timeout:g} seconds. Raise --timeout.")
+            finally:
+                _end(child)
+        if child.returncode < 0:
+            return failure(
+                f"Mining was killed by signal {-child.returncode}, perhaps for lack of memory."
+            )
+        if child.returncode:
+            last_words = decode((scratch / "log").read_bytes()).strip().rpartition("\n")[2]
+            return failure(f"Mining ended with status {child.returncode}: {last_words}")
+        cells = json.loads((scratch / "cells").read_text(encoding="utf-8"))
+        return cells, (scratch / "history").read_bytes() if cells["status"] == "ok" else b""
+
+
+def _end(child: subprocess.Popen[bytes]) -> None:
+    """End a job's process and every git that it started."""
+    with suppress(OSError):
+        if os.name == "posix":
+            os.killpg(child.pid, signal.SIGKILL)
+        else:
+            child.kill()
+
+
+def _end_with_parent(scratch: Path, ending: threading.Lock) -> None:
+    os.read(0, 1)  # returns when the parent has gone, however it went
+    with ending:
+        if os.name == "posix":
+            os.killpg(os.getpid(), signal.SIGTERM)  # stops git, and leaves this process to clean up
+        for _ in range(_CLEANINGS):  # a git that is just ending may write once more
+            shutil.rmtree(scratch, ignore_errors=True)
+            time.sleep(0.05)
+        os._exit(1)
+
+
+def _mine(job: Job, target: Path) -> dict[str, Any]:
+    try:
+        history = cochange.mine(job.source, lines=job.lines, cache=False)
+    except (CochangeError, OSError) as error:
+        return failure(str(error))[0]
+    cochange.save(cochange.anonymize(history) if job.anonymize else history, target)
+    times = history.commits["time"].dropna()
+    return {
+        "status": "ok",
+        "commits": len(history.commits),
+        "files": int(history.files["alive"].sum()),
+        "authors": history.credits["author"].nunique(),
+        "first_commit": times.min().isoformat() if len(times) else None,
+        "last_commit": times.max().isoformat() if len(times) else None,
+        "revision": " ".join(source.revision for source in history.provenance.sources),
+        "notes": " ".join(history.provenance.notes),
+    }
+
+
+def _main(scratch: Path) -> None:
+    ending = threading.Lock()
+    signal.signal(signal.SIGTERM, lambda *_: ending.locked() or os._exit(1))
+    threading.Thread(target=_end_with_parent, args=[scratch, ending], daemon=True).start()
+    try:
+        job = Job(**json.loads((scratch / "job").read_text(encoding="utf-8")))
+        (scratch / "cells").write_text(
+            json.dumps(_mine(job, scratch / "history")), encoding="utf-8"
+        )
+    finally:
+        with ending:  # a clean-up that has begun must finish
+            pass
+
+
+if __name__ == "__main__":
+    _main(Path(sys.argv[1]))

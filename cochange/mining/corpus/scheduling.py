@@ -1,0 +1,223 @@
+"""Mining many repositories, on this machine's cores or on a Dask cluster."""
+
+from __future__ import annotations
+
+import logging
+import os
+import re
+import time
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from cochange.common.errors import CochangeError, counted, require_at_least, warn, with_notes
+from cochange.common.progress import progress
+from cochange.common.source_names import split_source
+from cochange.common.textfiles import read_text, split_table
+from cochange.mining.corpus.folder import CorpusFolder
+from cochange.mining.corpus.job import Job, Outcome, failure, run_job
+from cochange.mining.git.remote import is_url, without_secrets
+from cochange.mining.sources import SourceName
+
+MAX_LIST_CHARACTERS = 16 * 2**20
+_HEADERS = ("source", "clone_url", "url", "repository")
+_CONNECT_SECONDS = 10
+_SUMMARY_SECONDS = 5
+
+Outcomes = Generator[tuple[str, Outcome], None, None]
+
+
+def mine_corpus(
+    sources: SourceName | Iterable[SourceName],
+    folder: SourceName,
+    *,
+    scheduler: str | None = None,
+    jobs: int | None = None,
+    lines: bool = True,
+    anonymize: bool = False,
+    timeout: float | None = None,
+) -> pd.DataFrame:
+    """Save each source's history in ``folder``, and return the summary, which is also ``folder/summary.csv``.
+
+    A repository that cannot be mined gets the status ``failed`` and a reason, and the others go on. A second call skips
+    what is saved and tries the rest again.
+
+    Parameters
+    ----------
+    sources
+        A file with one source a line, or the sources themselves, each as `cochange.mine` takes it.
+    scheduler
+        The address of a Dask scheduler. Its workers need cochange and git, and send their results back.
+    jobs
+        Without a scheduler, how many repositories to mine at once. By default, one for each core.
+    lines
+        Count lines, which takes about five times as long.
+    anonymize
+        Replace people by pseudonyms, and drop messages and addresses.
+    timeout
+        Give a repository up after this many seconds.
+    """
+    require_at_least(1, jobs=jobs)
+    require_at_least(0.001, timeout=timeout)
+    if scheduler is not None and jobs is not None:
+        raise CochangeError(
+            "Give --jobs or --scheduler, not both: on a cluster, the workers set the pace."
+        )
+    if isinstance(sources, str | os.PathLike):
+        listing, named = Path(sources), read_list(Path(sources))
+    else:
+        listing, named = None, [os.fspath(source) for source in sources]
+    if not named:
+        raise CochangeError(
+            f"{listing or 'The list'} names no source. Put one repository path or URL on each line."
+        )
+    wanted = {without_secrets(source): _located(source, listing) for source in named}
+    with _cluster(scheduler) as client:
+        corpus = CorpusFolder(Path(folder), {"lines": lines, "anonymize": anonymize}, listing)
+        todo = {
+            name: Job(place, lines, anonymize, timeout)
+            for name, place in wanted.items()
+            if not corpus.holds(name)
+        }
+        summarised = 0.0
+        try:
+            with closing(
+                _on_cores(todo, jobs) if client is None else _on_cluster(todo, client)
+            ) as outcomes:
+                for name, outcome in progress(
+                    outcomes, what="Mining", unit="repositories", total=len(todo)
+                ):
+                    corpus.record(name, outcome)
+                    if time.monotonic() > summarised + _SUMMARY_SECONDS:
+                        corpus.summarise(list(wanted))
+                        summarised = time.monotonic()
+        finally:
+            summary = corpus.summarise(list(wanted))
+    repeats, kept, failed = (
+        len(named) - len(wanted),
+        len(wanted) - len(todo),
+        (summary["status"] == "failed").sum(),
+    )
+    trouble = (
+        f"{failed:,} of {counted(len(wanted), 'source')} failed; the summary has the reasons."
+        if failed
+        else ""
+    )
+    if trouble:
+        warn(trouble)
+    return with_notes(
+        summary,
+        f"Passed over {counted(repeats, 'repeated source')}." if repeats else "",
+        f"Kept {counted(kept, 'history', 'histories')} from an earlier run." if kept else "",
+        trouble,
+    )
+
+
+def read_list(path: Path) -> list[str]:
+    """The sources in a file. One a line, comments aside, or a table's column of that name."""
+    if path.is_dir():
+        raise CochangeError(
+            f"{path} is a folder. Give a text file with one repository path or URL on each line."
+        )
+    text = read_text(path, limit=MAX_LIST_CHARACTERS).rstrip("\0\x1a")
+    if "\0" in text:
+        raise CochangeError(
+            f"{path} is not text. Give a file with one repository path or URL on each line."
+        )
+    lines = [
+        re.split(r"(?:^|\s)#|^```", line.strip("\ufeff\u200b"))[0].strip()
+        for line in text.split("\n")
+    ]
+    titles = [title for title in _HEADERS if not os.path.exists(_located(title, path))]
+    header, rows = split_table(
+        "\n".join(lines), lambda cells: any(title in cells for title in titles)
+    )
+    if header:
+        column = next(header.index(title) for title in titles if title in header)
+        lines = [cells[column] for _, cells in rows]
+    return [
+        source
+        for line in lines
+        if (source := re.sub(r"""^(["'])(.*)\1$""", r"\2", line.strip(",;")).strip())
+    ]
+
+
+def _located(source: str, listing: Path | None) -> str:
+    """A relative path made absolute, from the working folder or else the list's, since workers have their own."""
+    if source and not is_url(source):
+        for start in [Path.cwd(), *([listing.absolute().parent] if listing else [])]:
+            if os.path.exists(
+                split_source(place := os.path.join(start, os.path.expanduser(source)))[0]
+            ):
+                return place
+    return source
+
+
+def _on_cores(todo: dict[str, Job], jobs: int | None) -> Outcomes:
+    from joblib import Parallel, delayed
+
+    def named(name: str) -> tuple[str, Outcome]:
+        return name, run_job(todo[name])
+
+    # Each job starts its own process, so threads are enough to wait for them.
+    pool = Parallel(
+        jobs or -1,
+        prefer="threads",
+        require="sharedmem",
+        batch_size=1,
+        return_as="generator_unordered",
+    )
+    yield from pool(delayed(named)(name) for name in todo)
+
+
+@contextmanager
+def _cluster(address: str | None) -> Iterator[Any]:
+    if address is None:
+        yield None
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise CochangeError(
+            "--scheduler needs Dask. Install it with: pip install 'dask[distributed]'"
+        ) from None
+    try:
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError, RuntimeError) as error:
+        raise CochangeError(
+            f"Cannot reach a Dask scheduler at {address!r}: {error}. Give the address that dask scheduler printed."
+        ) from None
+
+    def without_tracebacks(record: logging.LogRecord) -> bool:
+        return not record.exc_info  # a lost scheduler is reported once, as an error
+
+    with ExitStack() as stack:
+        logger = logging.getLogger("distributed.client")
+        logger.addFilter(without_tracebacks)
+        stack.callback(logger.removeFilter, without_tracebacks)
+        yield stack.enter_context(closing(client))
+
+
+def _on_cluster(todo: dict[str, Job], client: Any) -> Outcomes:
+    from distributed import KilledWorker, as_completed
+
+    if todo and not client.nthreads():
+        warn("The scheduler has no workers yet. Waiting for one to join.")
+    names = dict(zip(client.map(run_job, list(todo.values()), pure=False), todo, strict=True))
+    for future in as_completed(list(names), loop=client.loop):
+        try:
+            outcome = future.result()
+        except KilledWorker:
+            outcome = failure("Each worker that tried this source died.")
+        except (
+            Exception
+        ) as error:  # a job never raises, so the fault is the cluster's and not the repository's
+            raise CochangeError(
+                f"The cluster failed ({without_secrets(repr(error))}). Check that its scheduler is up and that all its "
+                "machines have this release of cochange, then run the same command to resume."
+            ) from None
+        yield names.pop(future), outcome
+        future.release()

@@ -1,0 +1,1 @@
+"""Asking git, without ever writing to the repository."""

@@ -1,0 +1,109 @@
+"""The cache: what git answered before, filed under the question.
+
+A question names objects by their hashes, so its answer can never go stale, whatever is rebased or fetched. Answers are
+added in whole files that are never changed and that carry their checksum in their name. A damaged file is deleted and
+its questions are asked again; two runs at once at worst write the same answers twice.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import struct
+import zlib
+from contextlib import suppress
+from pathlib import Path
+
+from cochange import __version__
+from cochange.common.cache_folder import cache_folder
+from cochange.common.errors import CochangeError, warn
+from cochange.common.output import atomic_file
+
+_LAYOUT = 2
+_SIZES = struct.Struct("<IQ")
+_MOST_FILES = 24
+_MOST_RESULTS = 4
+
+
+def digest(*parts: object) -> str:
+    """A short name for everything that a cached thing depends on, this release included."""
+    return hashlib.sha256(ascii((_LAYOUT, __version__, parts)).encode()).hexdigest()[:24]
+
+
+def _checked(path: Path) -> bytes | None:
+    with suppress(OSError):
+        content = path.read_bytes()
+        if path.suffix == f".{zlib.crc32(content):08x}":
+            return content
+        path.unlink()
+    return None
+
+
+class Store:
+    """One repository's part of the cache. With no folder it remembers nothing."""
+
+    def __init__(self, folder: Path | None) -> None:
+        self.folder = folder
+
+    def _files(self, name: str) -> list[Path]:
+        with suppress(OSError):
+            return sorted(self.folder.glob(f"{name}-*.????????")) if self.folder else []
+        return []
+
+    def _write(self, name: str, content: bytes) -> Path | None:
+        if self.folder is None:
+            return None
+        target = self.folder / f"{name}-{len(content)}.{zlib.crc32(content):08x}"
+        try:
+            with atomic_file(target) as partial:
+                partial.write_bytes(content)
+        except CochangeError:
+            warn(
+                f"Cannot write to the cache in {self.folder.parent}, so the next run starts over. Set COCHANGE_CACHE."
+            )
+            self.folder = None
+            return None
+        return target
+
+    def answers(self, topic: str) -> dict[bytes, bytes]:
+        """Every question and answer that was added under ``topic``."""
+        found: dict[bytes, bytes] = {}
+        files = self._files(topic)
+        for content in filter(None, map(_checked, files)):
+            at = 0
+            while at < len(content):
+                asked, answered = _SIZES.unpack_from(content, at)
+                middle = at + _SIZES.size + asked
+                found[content[middle - asked : middle]] = content[
+                    middle : (at := middle + answered)
+                ]
+        if len(files) > _MOST_FILES and (merged := self.add(topic, found)):
+            for path in set(files) - {merged}:
+                with suppress(OSError):
+                    path.unlink()
+        return found
+
+    def add(self, topic: str, answers: dict[bytes, bytes]) -> Path | None:
+        """Remember more answers."""
+        if not answers or self.folder is None:
+            return None
+        parts = (part for q, a in answers.items() for part in (_SIZES.pack(len(q), len(a)), q, a))
+        return self._write(topic, b"".join(parts))
+
+    def result(self, key: str) -> bytes | None:
+        """What `keep` was given for this key, if it is still there."""
+        return next(filter(None, map(_checked, self._files(f"result-{key}"))), None)
+
+    def keep(self, key: str, content: bytes) -> None:
+        """Remember a whole result. Only the latest few stay."""
+        kept = self._write(f"result-{key}", content)
+        with suppress(OSError):
+            latest = sorted(
+                self._files("result"), key=lambda path: path.stat().st_mtime, reverse=True
+            )
+            for path in {*latest[_MOST_RESULTS:], *self._files(f"result-{key}")} - {kept}:
+                path.unlink()
+
+
+def store_of(git_folder: str, *, cache: bool) -> Store:
+    """The part of the cache for one repository; without ``cache``, a Store that remembers nothing."""
+    return Store(cache_folder() / "repositories" / digest(git_folder) if cache else None)

@@ -1,0 +1,218 @@
+"""Finding a repository, and reading its objects in a way that no setting can change and that writes nothing to it.
+
+The repository itself is asked only where its objects are and which commit a name means. Everything else runs in an
+empty temporary git folder that borrows those objects, so its config, attributes, grafts and replace refs never apply.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import subprocess
+import tempfile
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from cochange.common.errors import CochangeError
+
+_INERT = {
+    "LC_ALL": "C",
+    "GIT_ALLOW_PROTOCOL": "none",  # stops lazy fetches where git is too old for the next variable
+    "GIT_NO_LAZY_FETCH": "1",
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_ATTR_NOSYSTEM": "1",
+}
+_NO_CONFIG = {"GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_GLOBAL": os.devnull}
+_NO_REWRITES = {"GIT_NO_REPLACE_OBJECTS": "1", "GIT_GRAFT_FILE": os.path.join(os.devnull, "none")}
+
+
+class GitFailed(CochangeError):
+    """git exited with an error."""
+
+
+def decode(raw: bytes) -> str:
+    """A path or a name as text. Bytes that are not UTF-8 are spelled ``\\xff``, which tables and Parquet can hold."""
+    return raw.decode("utf-8", "backslashreplace")
+
+
+def _plain_environment() -> dict[str, str]:
+    return {key: value for key, value in os.environ.items() if not key.startswith("GIT_")} | _INERT
+
+
+def start_git(arguments: Iterable[str], **options: Any) -> subprocess.Popen[bytes]:
+    """Start git with `subprocess.Popen`'s options."""
+    try:
+        return subprocess.Popen(["git", *arguments], **options)
+    except FileNotFoundError:
+        raise CochangeError("git was not found. Install git and put it on the PATH.") from None
+
+
+def finish_git(arguments: Iterable[str], *, env: dict[str, str], input: bytes = b"") -> bytes:
+    """Run git to its end and return what it printed."""
+    pipe = subprocess.PIPE
+    with start_git(arguments, env=env, stdin=pipe, stdout=pipe, stderr=pipe) as process:
+        out, err = process.communicate(input)
+    if process.returncode:
+        raise GitFailed(complaint(err))
+    return out
+
+
+def complaint(stderr: bytes) -> str:
+    """The line of git's error output that says what went wrong."""
+    lines = decode(stderr).strip().splitlines() or ["git failed and gave no reason"]
+    return (
+        next((line for line in lines if line.startswith("fatal:")), lines[0])
+        .removeprefix("fatal: ")
+        .rstrip(".")
+    )
+
+
+def ask(
+    folder: str | os.PathLike[str], *arguments: str, env: dict[str, str] | None = None
+) -> bytes:
+    """Run a read-only command in the user's repository."""
+    command = ["-C", os.fspath(folder), "-c", "core.fsmonitor=false", *arguments]
+    plain = _plain_environment() | _NO_REWRITES | (env or {})
+    try:
+        return finish_git(command, env=plain | _NO_CONFIG)
+    except GitFailed as error:
+        if "dubious ownership" not in str(error):
+            raise
+    return finish_git(
+        command, env=plain
+    )  # the user's own safe.directory decides whether to trust it
+
+
+def _ask_path(folder: Path, *arguments: str) -> str:
+    return os.fsdecode(ask(folder, "rev-parse", *arguments).removesuffix(b"\n"))
+
+
+def git_path(folder: Path, *question: str) -> Path:
+    """The place that ``git rev-parse`` names in answer to the question."""
+    return (folder / _ask_path(folder, *question)).resolve()
+
+
+@dataclass(frozen=True)
+class Repository:
+    """Where a repository keeps what the miner reads."""
+
+    name: str
+    folder: Path  # its git folder, shared by all its worktrees
+    subfolder: str
+    revision: str
+
+    @property
+    def shallow(self) -> bytes:
+        """The hashes of the commits whose parents a shallow clone lacks, one a line."""
+        listing = self.folder / "shallow"
+        return listing.read_bytes() if listing.is_file() else b""
+
+
+def resolve(folder: str | os.PathLike[str], rev: str) -> str:
+    """The full hash of the commit that ``rev`` names."""
+    try:
+        found = ask(folder, "rev-parse", "--verify", "--end-of-options", rev).decode().strip()
+        return (
+            ask(folder, "rev-parse", "--verify", f"{found.lstrip('^')}^{{commit}}").decode().strip()
+        )
+    except GitFailed:
+        pass
+    if rev != "HEAD":
+        raise CochangeError(
+            f"{folder} has no revision {rev!r}. Give a branch, a tag or a commit that it holds."
+        )
+    if branch := decode(
+        ask(folder, "for-each-ref", "--count=1", "--format=%(refname:short)")
+    ).strip():
+        raise CochangeError(
+            f"The current branch of {folder} has no commits. Name a revision, as in {folder}#{branch}."
+        )
+    raise CochangeError(f"{folder} is an empty repository. Commit something first.")
+
+
+def find_repository(folder: Path, rev: str | None = None) -> Repository:
+    """The repository that holds ``folder``: a work tree, a folder in one, a linked worktree or a bare repository."""
+    try:
+        common = git_path(folder, "--git-common-dir")
+        subfolder = _ask_path(folder, "--show-prefix")
+    except GitFailed as error:
+        if "not a git repository" in str(error):
+            raise CochangeError(
+                f"{folder} is not a git repository. Give a clone's folder, or its URL."
+            ) from None
+        raise CochangeError(
+            f"git cannot open {folder}: {error}. Run git status there for its advice."
+        ) from None
+    top = folder.resolve()
+    name = (top.parent if top.name == ".git" else top).name.removesuffix(".git") or "repository"
+    revision = resolve(folder, rev or "HEAD")
+    return Repository(decode(os.fsencode(name)), common, decode(os.fsencode(subfolder)), revision)
+
+
+class Objects:
+    """A temporary git folder that borrows a repository's objects. Make one with `borrow`."""
+
+    def __init__(self, folder: Path, repository: Repository) -> None:
+        self.folder = folder
+        self.revision = repository.revision
+        self.algorithm = "sha256" if len(self.revision) == 64 else "sha1"
+        self.empty_blob = hashlib.new(self.algorithm, b"blob 0\0").hexdigest().encode()
+        self.missing: set[bytes] = set()
+        self.interrupted = False  # tells other threads to stop asking
+        home = {"HOME": str(folder), "XDG_CONFIG_HOME": str(folder)}
+        self.env = (
+            _plain_environment() | _NO_CONFIG | home | {"GIT_DIR": str(folder), "GIT_FLUSH": "0"}
+        )
+        (folder / "refs").mkdir()
+        (folder / "objects" / "info").mkdir(parents=True)
+        (folder / "HEAD").write_bytes(b"ref: refs/heads/none\n")
+        config = "[core]\nbare = true\n"
+        if self.algorithm != "sha1":
+            config += (
+                f"repositoryformatversion = 1\n[extensions]\nobjectformat = {self.algorithm}\n"
+            )
+        (folder / "config").write_bytes(config.encode())
+        quoted = b"".join(
+            b"\\%03o" % byte for byte in os.fsencode((repository.folder / "objects").as_posix())
+        )
+        (folder / "objects" / "info" / "alternates").write_bytes(b'"%s"\n' % quoted)
+        if shallow := repository.shallow:
+            (folder / "shallow").write_bytes(shallow)
+
+    def run(self, *arguments: str, input: bytes = b"") -> bytes:
+        """Run a git command on the objects and return what it printed."""
+        return finish_git(arguments, env=self.env, input=input)
+
+    def absent(self, hashes: Iterable[bytes]) -> set[bytes]:
+        """Those of the objects that the repository does not hold."""
+        asked = b"".join(name + b"\n" for name in hashes)
+        lines = asked and self.run(
+            "--no-replace-objects", "cat-file", "--batch-check", "--buffer", input=asked
+        )
+        return {line.split()[0] for line in lines.splitlines() if line.endswith(b" missing")}
+
+    def stand_in_for(self, blobs: set[bytes]) -> None:
+        """Let git read these missing blobs as empty ones, where it would otherwise stop at the first."""
+        self.missing |= blobs
+        name = self.empty_blob.decode()
+        loose = self.folder / "objects" / name[:2] / name[2:]
+        loose.parent.mkdir(exist_ok=True)
+        loose.write_bytes(
+            zlib.compress(b"blob 0\0")
+        )  # `git hash-object -w` would touch a borrowed copy
+        refs = (
+            b"%s refs/replace/%s\n" % (self.empty_blob, blob)
+            for blob in sorted(self.missing - {self.empty_blob})
+        )
+        (self.folder / "packed-refs").write_bytes(b"".join(refs))
+
+
+@contextmanager
+def borrow(repository: Repository) -> Iterator[Objects]:
+    """The repository's objects, for the length of the block."""
+    with tempfile.TemporaryDirectory(prefix="cochange-", ignore_cleanup_errors=True) as folder:
+        yield Objects(Path(folder), repository)

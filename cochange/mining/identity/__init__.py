@@ -1,0 +1,1 @@
+"""Which file is which, and which person is which."""

@@ -1,0 +1,29 @@
+"""A History that can be shared: figures and paths stay, people and messages go."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import pandas as pd
+
+from cochange.common.schemas import make_table
+from cochange.history import ALIASES, History
+from cochange.mining.identity.people import rename_authors
+
+
+def anonymize(history: History) -> History:
+    """Replace people by ``Author 1``, ``Author 2``, … in order of appearance, and drop messages and addresses.
+
+    Hashes, dates and paths stay, so whoever has the repository can undo it.
+    """
+    seen = pd.concat([history.commits[["commit", "author"]], history.credits[["commit", "author"]]])
+    people = seen.sort_values("commit", kind="stable")["author"].unique()
+    history = rename_authors(
+        history, {name: f"Author {number}" for number, name in enumerate(people, 1)}
+    )
+    return replace(
+        history,
+        commits=history.commits.assign(subject="", body=""),
+        aliases=make_table(ALIASES),
+        provenance=replace(history.provenance, anonymized=True),
+    )

@@ -1,0 +1,1 @@
+"""The shapes and costs of PyTorch's operators."""

@@ -1,0 +1,137 @@
+"""The cost of a PyTorch operator, whether it comes from TorchScript, MLIR's torch dialect or a profiler trace."""
+
+from __future__ import annotations
+
+import math
+from contextlib import suppress
+
+from perfmodel.cost.aten import names as ops
+from perfmodel.cost.aten.products import Arguments, per_axis, product, product_kind
+from perfmodel.cost.aten.shapes import is_elementwise
+from perfmodel.cost.formulas import elements, tensor_bytes, total
+from perfmodel.cost.values import MISFIT, Cost, Value, tensors, times, unknown_cost, whole
+
+_FUSED_OPTIMIZERS = {"_fused_adam": 12, "_fused_adamw": 13, "_fused_sgd": 4, "_fused_adagrad": 7}
+
+
+def is_view(name: str, args: Arguments, results: Arguments) -> bool:
+    """Whether the result shares the first argument's memory, so that nothing is computed or moved."""
+    if name in ops.VIEWS:
+        return True
+    if not args or not results:
+        return False
+    if name in ("dropout", "feature_dropout"):
+        return len(args) > 2 and (args[2].constant == 0 or args[1].constant == 0)
+    if name in ("to", "type_as"):
+        return args[0].dtype is not None and args[0].dtype == results[0].dtype
+    return name == "contiguous" and args[0].base is None
+
+
+def _for_each(name: str, args: Arguments) -> Cost:
+    """An optimizer's step on whole lists of tensors."""
+    changed = [*tensors(args[:1])]
+    count = total(value.size for value in changed)
+    if name in _FUSED_OPTIMIZERS:
+        state = whole([*args[:1], *args[2:5]])
+        return Cost("elementwise", 0, times(_FUSED_OPTIMIZERS[name], count), whole(args), state)
+    name = name.removeprefix("_foreach_")
+    if name in ops.REDUCTIONS:
+        return Cost("reduction", 0, times(ops.REDUCTIONS[name], count), whole(args))
+    if name in ("zero", "copy"):
+        return Cost("fill" if name == "zero" else "copy", 0, 0, whole(args[1:]), whole(changed))
+    if name in ops.ELEMENTWISE:
+        return Cost("elementwise", 0, count, whole(args), whole(changed))
+    return unknown_cost(args, ())
+
+
+def _matrix_cost(kind: str, name: str, args: Arguments, results: Arguments) -> Cost:
+    try:
+        found = product(name, args, results[0].shape)
+    except (*MISFIT, StopIteration):
+        return unknown_cost(args, results)._replace(kind=kind)
+    flops = total([found.matrix_flops, found.other_flops])
+    return Cost(kind, found.matrix_flops, flops, whole(args), whole(results), found.sizes)
+
+
+def _arithmetic(name: str, args: Arguments, result: Value) -> tuple[str, int | None] | None:
+    """The kind and the FLOPs of an operator that reads all of its arguments."""
+    if is_elementwise(name, args):
+        return "elementwise", result.size
+    if name in ops.COPIES:
+        return "copy", 0
+    count = args[0].size
+    for kind, table in [
+        ("reduction", ops.REDUCTIONS),
+        ("reduction", ops.LOSSES),
+        ("softmax", ops.SOFTMAXES),
+        ("normalization", ops.NORMALIZATIONS),
+    ]:
+        if name in table:
+            return kind, times(table[name], count)
+    if name in ops.SCANS:
+        return "reduction", count
+    if name in ops.INTERPOLATIONS:
+        return "interpolation", times(ops.INTERPOLATIONS[name], result.size)
+    if name in ops.ADAPTIVE_POOLS or name in ops.POOL_GRADIENTS:
+        return "pooling", count
+    if name in ops.WINDOW_POOLS:
+        with suppress(ValueError):
+            return "pooling", times(
+                result.size, elements(per_axis(args[1], int(name[len("max_pool")])))
+            )
+        return "pooling", None
+    if name in ops.SORTS:
+        given = [arg.integer for arg in args[1 + (name == "topk") :] if arg.dtype == "int64"]
+        length = (
+            args[0].shape[given[0] if given and given[0] is not None else -1]
+            if args[0].shape
+            else None
+        )
+        kept = args[1].integer if name == "topk" else length
+        return "sort", times(
+            count, math.ceil(math.log2(max(kept, 2)))
+        ) if kept is not None else None
+    return None
+
+
+def _cost(name: str, args: Arguments, results: Arguments) -> Cost:
+    if is_view(name, args, results) or name in ops.ALLOCATIONS:
+        return Cost("view")
+    if kind := product_kind(name):
+        return _matrix_cost(kind, name, args, results)
+    if name.startswith("_foreach_") or name in _FUSED_OPTIMIZERS:
+        return _for_each(name, args)
+    result, writes = results[0], whole(results)
+    if name in ops.RANDOM:
+        return Cost("random", 0, result.size, (), writes)
+    if name in ops.FILLS:
+        return Cost("fill", 0, 0, (), writes)
+    if name in ("copy", "type_as", "to"):
+        return Cost("copy", 0, 0, whole([args[name == "copy"]]), writes)
+    if name in ops.GATHERS:
+        return Cost(
+            "gather",
+            0,
+            0,
+            ((args[0], tensor_bytes(result.shape, result.dtype)), *whole(args[1:])),
+            writes,
+        )
+    if name.startswith("nll_loss"):  # it touches one score for each target
+        if name.endswith("_backward"):
+            return Cost("scatter", 0, args[2].size, whole(args[2:3]), writes)
+        picked = (args[0], tensor_bytes(args[1].shape, args[0].dtype))
+        return Cost("reduction", 0, args[1].size, (picked, *whole(args[1:])), writes)
+    if name in ops.SCATTERS:
+        updates = args[0] if "embedding" in name else [*tensors(args)][-1]
+        return Cost("scatter", 0, updates.size, whole(args), writes)
+    if found := _arithmetic(name, args, result):
+        return Cost(found[0], 0, found[1], whole(args), writes)
+    return unknown_cost(args, results)
+
+
+def aten_cost(name: str, args: Arguments, results: Arguments) -> Cost:
+    """One run of the operator that `aten_name` calls ``name``."""
+    try:
+        return _cost(name, args, results)
+    except MISFIT:
+        return unknown_cost(args, results)

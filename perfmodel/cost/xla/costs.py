@@ -1,0 +1,186 @@
+"""The cost of an XLA operator, from HLO or StableHLO. Names are HLO's, with ``_`` for ``-``."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from perfmodel.cost.formulas import elements, matmul_flops, matmul_sizes, tensor_bytes, total
+from perfmodel.cost.values import (
+    MISFIT,
+    Cost,
+    ProductSizes,
+    Value,
+    names,
+    tensors,
+    times,
+    unknown_cost,
+    whole,
+)
+
+Attributes = Mapping[str, Any]
+
+ELEMENTWISE = names("""add subtract multiply divide remainder power maximum minimum negate abs sign floor ceil
+    round_nearest_afz round_nearest_even sqrt rsqrt cbrt exponential exponential_minus_one log log_plus_one logistic
+    sine cosine tan tanh sinh cosh asin acos atan asinh acosh atanh atan2 erf erfc erf_inv lgamma digamma polygamma zeta
+    bessel_i1e next_after square compare select clamp and or xor not shift_left shift_right_arithmetic
+    shift_right_logical popcnt count_leading_zeros is_finite is_inf is_pos_inf is_neg_inf real imag complex conj
+    reduce_precision uniform_quantize uniform_dequantize stochastic_convert mulhi""")
+VIEWS = names(
+    "reshape dynamic_reshape bitcast bitcast_convert broadcast dynamic_broadcast set_dimension_size"
+)
+COLLECTIVES = names("""all_reduce all_gather all_to_all reduce_scatter collective_permute collective_broadcast send recv
+    infeed outfeed all_reduce_start all_gather_start collective_permute_start""")
+_COPIES = names("convert copy copy_start transpose reverse concatenate pad dynamic_pad")
+_SLICES = names("slice dynamic_slice real_dynamic_slice gather dynamic_gather torch_index_select")
+_FILLS = names("iota dynamic_iota constant_like partition_id replica_id")
+_NORMALIZATIONS = {"batch_norm_inference": 4, "batch_norm_training": 7, "batch_norm_grad": 12}
+
+
+def _dot(args: Sequence[Value], results: Sequence[Value], attributes: Attributes) -> Cost:
+    left, right, result = args[0].shape, args[1].shape, results[0]
+    if left is None or right is None:
+        raise ValueError("not known")
+    if "transposed" in attributes:  # oneDNN's product follows NumPy's rules
+        left, right = (
+            (*shape[:-2], *shape[:-3:-1]) if flipped else shape
+            for shape, flipped in zip((left, right), attributes["transposed"], strict=True)
+        )
+        return _product(matmul_sizes(left, right), args, result)
+    lhs_batch, rhs_batch = attributes.get("lhs_batch", []), attributes.get("rhs_batch", [])
+    ours, theirs = (
+        [axis % len(left) for axis in attributes["lhs_contracting"]],
+        attributes["rhs_contracting"],
+    )
+    batch = elements([left[axis] for axis in lhs_batch])
+    m = elements([size for axis, size in enumerate(left) if axis not in lhs_batch + ours])
+    n = elements([size for axis, size in enumerate(right) if axis not in rhs_batch + theirs])
+    k = elements(
+        [right[b] if left[a] is None else left[a] for a, b in zip(ours, theirs, strict=True)]
+    )
+    return _product((batch, m, n, k), args, result)
+
+
+def _product(sizes: ProductSizes, args: Sequence[Value], result: Value) -> Cost:
+    flops = matmul_flops(*sizes)
+    addends = sum(
+        arg.shape != () for arg in args[2:]
+    )  # a library call may add a bias; a lone number is a scale
+    everything = total([flops, times(addends, result.size) if addends else 0])
+    return Cost("matmul", flops, everything, whole(args), whole([result]), sizes)
+
+
+def _convolution(args: Sequence[Value], results: Sequence[Value], attributes: Attributes) -> Cost:
+    source, kernel, result = args[0], args[1], results[0]
+    # cuDNN's gradients keep the labels of the forward convolution, and give one of its operands as their result.
+    if attributes.get("gradient") == "input":
+        source, result = result, source
+    elif attributes.get("gradient") == "filter":
+        kernel, result = result, kernel
+    ours, theirs, made = attributes["labels"]
+    if source.shape is None or kernel.shape is None or result.shape is None:
+        raise ValueError("not known")
+    positions = list(result.shape)
+    for axis, dilation in enumerate(attributes.get("lhs_dilate", ())):
+        if (
+            dilation > 1
+        ):  # a transposed convolution: the zeros between its inputs are not multiplied
+            positions[made.index(str(axis))] = source.shape[ours.index(str(axis))]
+    flops = times(
+        2,
+        *positions,
+        *(size for size, label in zip(kernel.shape, theirs, strict=True) if label != "o"),
+    )
+    everything = total([flops, times(len(args) - 2, result.size)])
+    return Cost("convolution", flops, everything, whole(args), whole(results[:1]))
+
+
+def _steps(length: int | None) -> int | None:
+    return None if length is None else math.ceil(math.log2(max(length, 2)))
+
+
+def _arithmetic(
+    name: str, args: Sequence[Value], result: Value, attributes: Attributes
+) -> tuple[str, int | None]:
+    """The kind and the FLOPs of an operator that reads all of its arguments."""
+    if name in ELEMENTWISE:
+        return "elementwise", result.size
+    if name in _COPIES:
+        return "copy", 0
+    if name in _FILLS:
+        return "fill", 0
+    if name in ("rng", "rng_bit_generator"):
+        return "random", result.size
+    if name in COLLECTIVES:
+        return "communication", total(
+            value.size for value in tensors(args)
+        ) if "reduce" in name else 0
+    source = args[0]
+    last = source.shape[-1] if source.shape else None
+    match name:
+        case "reduce":
+            return "reduction", times(source.size, max(1, len(args) // 2))
+        case "reduce_window":
+            return "pooling", times(
+                result.size, elements(attributes.get("size")), max(1, len(args) // 2)
+            )
+        case "select_and_scatter":
+            return "pooling", times(args[1].size, elements(attributes.get("size")))
+        case "scatter":
+            return "scatter", args[-1].size
+        case "sort":
+            length = source.shape[attributes.get("dimensions", [-1])[0]] if source.shape else None
+            return "sort", times(source.size, _steps(length))
+        case "topk":
+            return "sort", times(source.size, _steps(result.shape[-1] if result.shape else None))
+        case "fft":
+            points = max(source.size, result.size) if source.size and result.size else None
+            return "fft", times(5, points, _steps(elements(attributes.get("fft_length"))))
+        case "cholesky" | "lu":
+            count = times(source.size, last, 2 if name == "lu" else 1)
+            return "solve", count and count // 3
+        case "triangular_solve":
+            return "solve", times(args[1].size, last)
+    return "normalization", times(_NORMALIZATIONS[name], source.size)
+
+
+def _cost(
+    name: str, args: Sequence[Value], results: Sequence[Value], attributes: Attributes
+) -> Cost:
+    if name in VIEWS:
+        return Cost("view")
+    results = [*tensors(results)]
+    if name in ("dot", "convolution"):
+        try:
+            return (_dot if name == "dot" else _convolution)(args, results, attributes)
+        except MISFIT:
+            return unknown_cost(args, results)._replace(kind="matmul" if name == "dot" else name)
+    if name == "copy_start":
+        results = results[:1]
+    writes = whole(results)
+    if name in _SLICES:
+        taken = (
+            args[0],
+            0 if args[0].bytes == 0 else tensor_bytes(results[0].shape, results[0].dtype),
+        )
+        return Cost(
+            "gather" if "slice" not in name else "copy", 0, 0, (taken, *whole(args[1:])), writes
+        )
+    if name == "dynamic_update_slice":  # XLA updates in place
+        update = tensor_bytes(args[1].shape, args[1].dtype)
+        return Cost("copy", 0, 0, ((args[0], 0), *whole(args[1:])), ((results[0], update),))
+    kind, flops = _arithmetic(
+        name, args, results[-1] if name == "rng_bit_generator" else results[0], attributes
+    )
+    return Cost(kind, 0, flops, whole(args), writes)
+
+
+def xla_cost(
+    name: str, args: Sequence[Value], results: Sequence[Value], attributes: Attributes
+) -> Cost:
+    """One run of an operator. Readers give its attributes the same names whichever syntax they come from."""
+    try:
+        return _cost(name, args, results, attributes)
+    except MISFIT:
+        return unknown_cost(args, results)

@@ -1,0 +1,1 @@
+"""Writing, compiling and caching vector code."""

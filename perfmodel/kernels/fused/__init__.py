@@ -1,0 +1,1 @@
+"""An elementwise graph as one kernel."""

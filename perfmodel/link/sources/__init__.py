@@ -1,0 +1,1 @@
+"""Which source files and functions an operator runs through."""

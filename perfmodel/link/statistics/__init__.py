@@ -1,0 +1,1 @@
+"""Whether efficiency goes with ownership."""

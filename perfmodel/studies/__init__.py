@@ -1,0 +1,1 @@
+"""Our own studies. Nothing in the library imports them."""

@@ -1,0 +1,67 @@
+"""All that is timed on one machine, in one run: its profile, unseen shapes, a log's replay and the experiment."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from cochange.common.examples import data_folder
+from cochange.common.tables import write_table
+from perfmodel.machine.profile import Machine, read_machine
+
+LOGGED_WEIGHTS = [(1024, 4096), (4096, 4096), (4096, 14336), (14336, 4096), (32000, 4096)]
+"""n and k of the example log's m=1 calls."""
+
+_FILES = {
+    "shapes": "reference.gemm.csv",
+    "replay": "reference.replay.csv",
+    "repacking": "reference.repack.csv",
+}
+
+
+class Study(NamedTuple):
+    """A profile and three tables of timings."""
+
+    machine: Machine
+    shapes: pd.DataFrame
+    replay: pd.DataFrame
+    repacking: pd.DataFrame
+
+
+def measure_study(log: Any = "example:zendnn") -> Study:
+    """Time this machine, for about 90 seconds."""
+    from perfmodel.logs.reading import read_calls
+    from perfmodel.machine.measuring import measure_machine
+    from perfmodel.replay.calls import replay_calls
+    from perfmodel.replay.timing import Workspace, memory_budget, time_products
+    from perfmodel.replay.validation import unseen_products
+    from perfmodel.studies.repacking import time_repacking
+
+    calls, products = read_calls(log), unseen_products()
+    machine = measure_machine()
+    threads = machine.threads
+    shapes = time_products(
+        products, machine, Workspace(products, memory_budget(), threads), rounds=9, threads=threads
+    )
+    return Study(
+        machine, shapes, replay_calls(calls, machine, repeats=7), time_repacking(LOGGED_WEIGHTS)
+    )
+
+
+def saved_study() -> Study:
+    """The study of the reference machine, from ``data/``."""
+    tables = {name: pd.read_csv(data_folder() / file) for name, file in _FILES.items()}
+    return Study(read_machine("example:reference"), **tables)
+
+
+def save_as_reference(study: Study) -> None:
+    """Replace the study in ``data/``, with times to four digits."""
+    study.machine.save(data_folder() / "reference.machine.json")
+    for name, file in _FILES.items():
+        table = getattr(study, name)
+        seconds = {
+            column: table[column].map("{:.4g}".format).astype(float)
+            for column in table.filter(like="seconds")
+        }
+        write_table(table.assign(**seconds), data_folder() / file)

@@ -1,0 +1,98 @@
+import math
+import random
+from collections import Counter
+
+import pytest
+from repos import synthetic_history, text
+
+import cochange as cc
+from cochange.classify.roles import role_of
+
+ADA, GRACE, ALAN = "Ada Lovelace", "Grace Hopper", "Alan Turing"
+
+
+def test_hotspots_are_commits_times_lines_and_say_what_was_set_aside(repo):
+    for n in range(3):
+        noise = dict.fromkeys(
+            ["package-lock.json", "vendor/x.c", "CHANGELOG.md"], text("noise", 500 + n)
+        )
+        repo.commit(
+            files={"big.py": text("big", 100 + n), "small.py": text("small", 1 + n), **noise}
+        )
+    repo.commit(files={"small.py": text("small", 2)}, author=f"{GRACE} <grace@example.org>")
+    table = cc.hotspots(cc.mine(repo))
+    assert table.values.tolist() == [
+        ["big.py", 3, 102, 0, 102, 1, ADA, 1.0, 306],
+        ["small.py", 4, 3, 1, 2, 2, ADA, 0.75, 8],
+    ]
+    assert table.attrs["notes"] == (
+        "Set aside: 1 lock file (package-lock.json); 1 vendored (vendor/x.c); 1 changelog (CHANGELOG.md).",
+    )
+    assert len(cc.hotspots(cc.mine(repo), keep_all=True)) == 5
+
+
+@pytest.mark.parametrize(
+    ("path", "role"),
+    [
+        ("src/history.py", "code"),
+        ("kernel/lock.c", "code"),
+        ("src/latest.c", "code"),
+        ("app/news/views.py", "code"),
+        ("web/yarn.lock", "lock file"),
+        ("api/user_pb2.py", "generated"),
+        ("doc/release/2.0-notes.rst", "changelog"),
+        ("src/FooTest.java", "test"),
+        ("CMakeLists.txt", "other"),
+    ],
+)
+def test_roles(path, role):
+    assert role_of(path) == role
+
+
+def test_knowledge_and_what_if():
+    commits = [["old"], ["old"], *[["own"]] * 400, *[["both"]] * 21]
+    history = synthetic_history(commits, [ALAN] * 2 + [ADA] * 420 + [GRACE])
+    table = cc.knowledge(history).set_index("path")
+    assert table["orphaned"].to_dict() == {"both": False, "old": True, "own": False}
+    assert table.loc["both", "minor_contributors"] == 1
+    assert table.loc["both", "fragmentation"] == pytest.approx(1 - (20 / 21) ** 2 - (1 / 21) ** 2)
+    exposed = cc.what_if(history, "ada lovelace")
+    assert exposed[["path", "orphaned"]].values.tolist() == [["own", True], ["both", False]]
+    assert exposed["successor"][1] == GRACE
+    with pytest.raises(cc.CochangeError, match="closest: Ada Lovelace"):
+        cc.what_if(history, "Ada Lovelance")
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_truck_factor_matches_the_papers_steps(seed):
+    rng = random.Random(seed)
+    commits = [[f"f{rng.randrange(30)}"] for _ in range(150)]
+    authors = [f"synthetic{rng.randrange(8)}" for _ in commits]
+    authored = {}
+    for file in {paths[0] for paths in commits}:
+        who = [author for paths, author in zip(commits, authors, strict=True) if paths[0] == file]
+        degree = {
+            a: 3.293 + 1.098 * (a == who[0]) + 0.164 * n - 0.321 * math.log(1 + len(who) - n)
+            for a, n in Counter(who).items()
+        }
+        authored[file] = {
+            a for a, d in degree.items() if d >= 3.293 and d / max(degree.values()) > 0.75
+        }
+    removed = []
+    while sum(bool(people) for people in authored.values()) >= len(authored) / 2:
+        removed.append(
+            min(
+                Counter(a for people in authored.values() for a in people).items(),
+                key=lambda e: (-e[1], e[0]),
+            )
+        )
+        authored = {file: people - {removed[-1][0]} for file, people in authored.items()}
+    table = cc.truck_factor(synthetic_history(commits, authors))
+    assert list(zip(table["author"], table["files"], strict=True)) == removed
+
+
+def test_flexflows_truck_factor_is_two(cli):
+    assert (
+        len(cli("cochange", "truck-factor", "example:flexflow", "--format", "csv").out.splitlines())
+        == 1 + 2
+    )

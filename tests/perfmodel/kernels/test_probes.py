@@ -1,0 +1,33 @@
+"""A probe's rate is right only if it does all the work that it claims."""
+
+import numpy as np
+import pytest
+
+from perfmodel.kernels import probes
+from perfmodel.kernels.codegen.policy import thread_count
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_the_peak_probe_counts_its_multiply_adds(dtype):
+    probe = probes.peak_probe(dtype, thread_count(), count=3)
+    probe.run()
+    assert set(probe.result.flat) == {0, 0.9375}  # 0.5, after s * 0.5 + 0.5 three times
+    assert probe.amount == 2 * 3 * np.count_nonzero(probe.result)
+
+
+def test_each_way_to_read_reads_every_byte():
+    threads = thread_count()
+    memory = (np.arange(threads * 2048) % 251).astype("float32")
+    for probe in probes.read_probes(memory, threads, 8192, 3 * 8192):
+        probe.run()
+        assert probe.result.sum(dtype=float) == 3 * memory.sum(dtype=float)
+        assert probe.amount == 3 * memory.nbytes
+
+
+def test_the_triad_writes_every_element():
+    memory = np.arange(thread_count() * 3 * 256, dtype="float32")
+    a, b, c = memory.reshape(-1, 3, 256).swapaxes(0, 1)
+    probe = probes.triad_probe(memory, thread_count(), 3 * 1024, 0)
+    probe.run()
+    np.testing.assert_array_equal(a, b + 3 * c)
+    assert probe.amount == memory.nbytes

@@ -1,0 +1,169 @@
+"""The real CPU trace, and synthetic traces in the profiler's format for what needs a GPU."""
+
+import gzip
+import json
+
+import pandas as pd
+import pytest
+
+import perfmodel as pm
+from cochange.common.errors import notes_of
+from perfmodel.logs.readers.torch_trace import reader as torch_trace
+from perfmodel.logs.records import Records
+
+
+def event(name, start, length, cat="cpu_op", tid=1, **args):
+    return {
+        "ph": "X",
+        "cat": cat,
+        "name": name,
+        "pid": "main",
+        "tid": tid,
+        "ts": start,
+        "dur": length,
+        "args": args,
+    }
+
+
+def operator(name, start, length, *dims, number=0, concrete=None, **rest):
+    args = {
+        "Input Dims": dims,
+        "Input type": ["float" if shape else "" for shape in dims],
+        "External id": number,
+    }
+    return event(
+        f"aten::{name}",
+        start,
+        length,
+        **args,
+        **({"Concrete Inputs": concrete} if concrete else {}),
+        **rest,
+    )
+
+
+def read(events, piece=10**9):
+    text, records = (
+        events if isinstance(events, str) else json.dumps({"traceEvents": events}),
+        Records(),
+    )
+    torch_trace.read((text[at : at + piece] for at in range(0, len(text), piece)), records)
+    return records.table()
+
+
+@pytest.fixture(scope="module")
+def sample(samples):
+    return pm.read_calls(samples / "torch_trace.json")
+
+
+def test_the_sample_is_exact(sample):
+    assert (len(sample), sample["operator"].nunique(), sample["matrix_flops"].sum()) == (
+        553,
+        90,
+        338_786_304,
+    )
+    assert sample["seconds"].sum() == pytest.approx(45.505e-3, abs=1e-6)
+    assert sample["matrix_flops"].notna().all()
+
+
+def test_work_lies_with_the_operator_that_does_it(sample):
+    flops = (
+        sample.groupby("operator")["flops"].sum().rename(lambda name: name.removeprefix("aten::"))
+    )
+    assert not flops[
+        ["linear", "matmul", "conv2d", "convolution", "relu", "layer_norm", "softmax", "mean"]
+    ].any()
+    assert flops[
+        ["addmm", "bmm", "mkldnn_convolution", "clamp_min", "native_layer_norm", "_softmax", "sum"]
+    ].all()
+
+
+def test_gzip_and_any_chunking_read_the_same(samples, sample, tmp_path):
+    text = (samples / "torch_trace.json").read_text()
+    (tmp_path / "trace.json.gz").write_bytes(gzip.compress(text.encode("utf-16")))
+    pd.testing.assert_frame_equal(pm.read_calls(tmp_path / "trace.json.gz"), sample)
+    pd.testing.assert_frame_equal(read(text, piece=997), sample)
+
+
+def test_cut_off_and_interrupted_traces_say_so(samples):
+    text = (samples / "torch_trace.json").read_text()
+    half = read(text[: len(text) // 2])
+    assert 0 < len(half) < 553 and "cut off" in " ".join(notes_of(half))
+    damaged = read(text.replace('"name": "aten::gelu",', '"name": "aten::gelu", Epoch 3', 1))
+    assert len(damaged) == 552 and "Left out 1 record" in " ".join(notes_of(damaged))
+
+
+def test_threads_nest_apart_at_full_precision():
+    since_1970 = 1_700_000_000_000_000
+    events = [
+        operator("mm", "A", 0.1, [2, 3], [3, 4]),
+        operator("matmul", since_1970, 0.12, [2, 3], [3, 4]),
+        operator("mm", since_1970, 5, [2, 3], [3, 4], tid=2),
+    ]
+    calls = read(json.dumps(events).replace('"A"', f"{since_1970}.010"))
+    assert sorted(zip(calls["seconds"], calls["matrix_flops"], strict=True)) == [
+        (2e-8, 0),
+        (1e-7, 48),
+        (5e-6, 48),
+    ]
+
+
+def test_gpu_calls_take_their_kernels_time():
+    calls = read(
+        [
+            operator("linear", 0, 50, [8, 16], [32, 16], [32], number=1),
+            operator("t", 1, 2, [32, 16], number=2),
+            operator("addmm", 5, 40, [32], [8, 16], [16, 32], [], [], number=3),
+            event("cudaLaunchKernel", 10, 5, "cuda_runtime", correlation=70),
+            event(
+                "void sgemm<128>(float*)",
+                100,
+                7,
+                "kernel",
+                tid=7,
+                correlation=70,
+                **{"External id": 3},
+            ),
+            event("reduce", 108, 2, "kernel", tid=7, **{"External id": 3}),
+            operator("relu", 60, 9, [8, 32], number=4),
+            event("cudaLaunchKernel", 62, 5, "cuda_runtime", correlation=71),
+            event("elementwise", 120, 3, "kernel", tid=7, correlation=71, **{"External id": 2}),
+            operator(
+                "mm", 70, 9, [8, 8], [8, 8], number=5
+            ),  # its kernel ran after the profiler stopped
+            event("cudaLaunchKernel", 72, 5, "cuda_runtime", correlation=72),
+            operator("sin", 80, 4, [5], number=6),
+            event("ncclAllReduce", 130, 11, "kernel", tid=8, correlation=99),
+        ]
+    )
+    assert calls["operator"].tolist() == ["aten::addmm", "aten::relu", "aten::sin", "ncclAllReduce"]
+    assert calls["device"].tolist() == ["gpu", "gpu", "cpu", "gpu"]
+    assert calls["seconds"].tolist() == [9e-6, 3e-6, 4e-6, 11e-6]
+    assert calls["matrix_flops"].tolist() == [2 * 8 * 16 * 32, 0, 0, pd.NA]
+    assert calls["implementation"][0] == "sgemm"
+
+
+def test_a_convolution_is_costed_once_even_by_a_backend_without_a_rule():
+    concrete = ["", "", "", "[2, 2]", "[1, 1]", "[1, 1]", "2"]
+    shapes = [[1, 4, 8, 8], [6, 2, 3, 3], [], [], [], [], []]
+    calls = read(
+        [
+            operator("conv2d", 0, 9, *shapes, concrete=concrete),
+            operator("new_convolution", 1, 7, *shapes[:2]),
+        ]
+    )
+    assert calls["matrix_flops"].tolist() == [0, 2 * 6 * 4 * 4 * 2 * 9]
+
+
+def test_launch_times_are_not_passed_off_as_a_cpus():
+    assert "no GPU kernels" in " ".join(
+        notes_of(read([operator("mm", 0, 20, [4096, 4096], [4096, 4096])]))
+    )
+    assert notes_of(read([operator("mm", 0, 20, [64, 64], [64, 64])])) == ()
+
+
+def test_without_shapes_costs_are_unknown():
+    calls = read(
+        [event("aten::linear", 0, 9), event("aten::addmm", 1, 7), event("aten::tanh", 10, 1)]
+    )
+    assert calls["flops"].tolist() == [0, pd.NA, pd.NA]
+    assert "record_shapes=True" in " ".join(notes_of(calls))

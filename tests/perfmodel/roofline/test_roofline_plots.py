@@ -1,0 +1,41 @@
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+
+import perfmodel as pm
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    plt.close("all")
+
+
+def test_the_roofline_shows_each_gemm_and_dashes_a_lower_bound(zendnn):
+    ax = pm.plot.roofline(zendnn)
+    drawn = np.concatenate([points.get_offsets() for points in ax.collections])
+    gemms = zendnn[zendnn["k"] > 1]
+    assert np.sort(drawn[:, 1]).tolist() == pytest.approx(
+        sorted(gemms["flops"] / gemms["seconds"] / 1e9)
+    )
+    (dashed,) = (line for line in ax.lines if line.get_linestyle() == "--")
+    assert dashed.get_ydata()[0] == pytest.approx(600, rel=0.01)
+    assert "2 calls off the scale" in [text.get_text() for text in ax.texts]
+
+
+def test_the_bars_add_up_to_the_loss(samples):
+    losses = pm.find_losses(samples / "onednn_v1.log")
+    ax = pm.plot.losses(losses, top=3)
+    assert len(ax.patches) == 4
+    assert sum(bar.get_width() for bar in ax.patches) == pytest.approx(
+        1e3 * losses["seconds_lost"].sum()
+    )
+
+
+@pytest.mark.parametrize("ms", [[0, 0], [1, 30]])
+def test_odd_names_and_empty_results_draw(ms):
+    calls = pd.DataFrame({"impl": r"ref $\bad{$", "m": [1, 2], "n": 8, "k": 8, "ms": ms})
+    for ax in (pm.plot.roofline(calls), pm.plot.losses(pm.find_losses(calls))):
+        ax.figure.canvas.draw()
+        assert ax.texts or ax.collections
