@@ -1,6 +1,7 @@
 """Which files change together, and who owns them.
 
-The public names are listed in ``__init__.pyi``. Each loads on first use, so that a command pays only for what it runs.
+The public names are listed in ``__init__.pyi``. Each loads on first use, so that a command pays
+only for what it runs.
 """
 
 import lazy_loader

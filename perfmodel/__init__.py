@@ -1,6 +1,7 @@
 """Where operators lose time against the roofline, and whose code that time sits in.
 
-The public names are listed in ``__init__.pyi``. Each loads on first use, so that a command pays only for what it runs.
+The public names are listed in ``__init__.pyi``. Each loads on first use, so that a command pays
+only for what it runs.
 """
 
 import lazy_loader

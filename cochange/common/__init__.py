@@ -1,1 +1,1 @@
-"""What cochange and perfmodel share. Nothing here imports the rest of either package's insides."""
+"""What cochange and perfmodel share. It reaches the rest of cochange by public names alone."""

@@ -1,7 +1,7 @@
-"""Defaults that functions and commands share. Nothing heavy is imported here, so ``--help`` stays quick."""
+"""Defaults that functions and commands share. Nothing is imported, so ``--help`` stays quick."""
 
 MAX_FILES = 30
-"""A commit of more files than this is a sweep, not evidence of coupling. code-maat and ROSE use the same cap."""
+"""A commit of more files is a sweep, not evidence of coupling. code-maat and ROSE use this cap."""
 
 MIN_SHARED = 3
 """The fewest shared commits that make a pair."""

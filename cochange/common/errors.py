@@ -1,7 +1,8 @@
-"""How the toolkit speaks up: an error for bad input, and notes for whatever was skipped or unknown."""
+"""How the toolkit speaks up: errors for bad input, and notes for what was skipped or unknown."""
 
 from __future__ import annotations
 
+import posixpath
 import warnings
 from typing import TYPE_CHECKING
 
@@ -23,8 +24,10 @@ def warn(message: str) -> None:
 
 
 def with_notes(table: pd.DataFrame, *notes: str) -> pd.DataFrame:
-    """Add notes to ``table.attrs["notes"]``, which commands and reports show, and return the table."""
-    table.attrs["notes"] = tuple(dict.fromkeys([*notes_of(table), *filter(None, notes)]))
+    """Add notes to ``table.attrs["notes"]``, which commands and reports show. Returns the table."""
+    added = [note for note in notes if note]
+    each_once = dict.fromkeys([*notes_of(table), *added])
+    table.attrs["notes"] = tuple(each_once)
     return table
 
 
@@ -34,28 +37,30 @@ def notes_of(table: pd.DataFrame) -> tuple[str, ...]:
 
 
 def require_at_least(minimum: float, **options: float | None) -> None:
-    """Refuse any of the named options that is under ``minimum``. None stands for an option that was not given."""
+    """Refuse any of the named options that is under ``minimum``. None stands for "not given"."""
     for name, value in options.items():
-        if value is not None and not value >= minimum:
-            raise CochangeError(
-                f"{name} (--{name.replace('_', '-')}) must be {minimum} or more, not {value}."
-            )
+        if value is None or value >= minimum:
+            continue
+        flag = "--" + name.replace("_", "-")
+        raise CochangeError(f"{name} ({flag}) must be {minimum} or more, not {value}.")
 
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:
     """``"1 file"`` or ``"1,200 files"``."""
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+    if number != 1:
+        noun = plural or f"{noun}s"
+    return f"{number:,} {noun}"
 
 
 def no_such_file(path: str, known: list[str]) -> str:
     """A sentence that says that ``path`` is not among the ``known`` ones, and names the closest."""
     import difflib
 
-    same_name = [other for other in known if other.rpartition("/")[2] == path.rpartition("/")[2]]
-    close = list(dict.fromkeys([*same_name, *difflib.get_close_matches(path, known)]))[:3]
-    advice = (
-        f"The closest: {', '.join(close)}."
-        if close
-        else "Paths start at the top of the repository."
-    )
+    name = posixpath.basename(path)
+    same_name = [other for other in known if posixpath.basename(other) == name]
+    spelled_alike = difflib.get_close_matches(path, known)
+    closest = list(dict.fromkeys([*same_name, *spelled_alike]))[:3]
+    advice = "Paths start at the top of the repository."
+    if closest:
+        advice = f"The closest: {', '.join(closest)}."
     return f"There is no file {path} at this revision. {advice}"

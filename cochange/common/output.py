@@ -13,6 +13,7 @@ from pathlib import Path
 from cochange.common.errors import CochangeError
 
 _LISTING = ".cochange-files.json"
+_ADVICE = "Choose another place with -o."
 
 
 def _beside(path: Path) -> Path:
@@ -20,17 +21,15 @@ def _beside(path: Path) -> Path:
 
 
 def _cannot_write(path: Path, error: OSError) -> CochangeError:
-    cause = (
-        "a file stands where a folder is needed"
-        if isinstance(error, FileExistsError)
-        else error.strerror or error
-    )
-    return CochangeError(f"Cannot write {path}: {cause}. Choose another place with -o.")
+    cause = error.strerror or error
+    if isinstance(error, FileExistsError):
+        cause = "a file stands where a folder is needed"
+    return CochangeError(f"Cannot write {path}: {cause}. {_ADVICE}")
 
 
 @contextmanager
 def atomic_file(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """Yield a temporary path with the same suffix, which replaces ``path`` when the block ends well."""
+    """Yield a temporary path with the same suffix, which replaces ``path`` if all goes well."""
     target = Path(path)
     if target.is_dir():
         raise CochangeError(f"Cannot write {target}: it is a folder. Give a file name.")
@@ -65,46 +64,62 @@ def _files_in(folder: Path) -> set[str]:
 
 
 def _our_files(folder: Path) -> set[str]:
+    """The files in a folder that an earlier output lists as its own."""
     try:
-        return {*json.loads((folder / _LISTING).read_text(encoding="utf-8")), _LISTING} & _files_in(
-            folder
-        )
+        listed = json.loads((folder / _LISTING).read_text(encoding="utf-8"))
+        return {*listed, _LISTING} & _files_in(folder)
     except (OSError, ValueError, TypeError):
         return set()
 
 
+def _holds_finished_files(folder: Path) -> bool:
+    return any(not path.name.endswith(".partial") for path in folder.iterdir())
+
+
 def check_folder(target: Path) -> set[str]:
-    """Refuse a place that `atomic_folder` could not use. Returns the files of an earlier output there."""
+    """Refuse a place that `atomic_folder` cannot use. Returns an earlier output's files there."""
     try:
         nearest = next(path for path in (target, *target.absolute().parents) if path.exists())
         if not nearest.is_dir():
             raise CochangeError(
-                f"Cannot write a folder at {target}: {nearest} is a file. Choose another place with -o."
+                f"Cannot write a folder at {target}: {nearest} is a file. {_ADVICE}"
             )
         if not os.access(nearest, os.W_OK):
-            raise CochangeError(
-                f"Cannot write {target}: {nearest} is read-only. Choose another place with -o."
-            )
+            raise CochangeError(f"Cannot write {target}: {nearest} is read-only. {_ADVICE}")
         earlier = _our_files(target)
-        if (
-            nearest == target
-            and not earlier
-            and any(not p.name.endswith(".partial") for p in target.iterdir())
-        ):
+        if nearest == target and not earlier and _holds_finished_files(target):
             raise CochangeError(
-                f"{target} holds files that cochange did not write. Give a new or empty folder with -o."
+                f"{target} holds files that cochange did not write. "
+                "Give a new or empty folder with -o."
             )
     except OSError as error:
         raise _cannot_write(target, error) from None
     return earlier
 
 
+def _move_files(staging: Path, target: Path, *, earlier: set[str]) -> None:
+    """Put the files of ``staging`` into ``target``, in place of the ``earlier`` output."""
+    written = sorted(_files_in(staging))
+    for name in written:
+        if name not in earlier and os.path.lexists(target / name):
+            raise CochangeError(
+                f"{target / name} is not cochange's to replace. Move it, or choose another folder."
+            )
+    listing = json.dumps(written, indent=0)
+    (staging / _LISTING).write_text(listing, encoding="utf-8", newline="\n")
+    for name in [_LISTING, *written]:
+        (target / name).parent.mkdir(parents=True, exist_ok=True)
+        (staging / name).replace(target / name)
+    for name in earlier - {_LISTING, *written}:
+        (target / name).unlink()
+
+
 @contextmanager
 def atomic_folder(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a temporary folder whose files move into ``path`` when the block ends well.
 
-    ``path`` may be new, empty, or an earlier output, whose own files are replaced while files that the user added
-    stay. Any other folder is refused on entry, so enter the block before the long work.
+    ``path`` may be new, empty, or an earlier output, whose own files are replaced while files that
+    the user added stay. Any other folder is refused on entry, so enter the block before the work.
     """
     target = Path(path)
     made = not target.exists()
@@ -113,21 +128,7 @@ def atomic_folder(path: str | os.PathLike[str]) -> Iterator[Path]:
         earlier = check_folder(target)
         staging.mkdir(parents=True)
         yield staging
-        written = sorted(_files_in(staging))
-        if taken := [
-            name for name in written if name not in earlier and os.path.lexists(target / name)
-        ]:
-            raise CochangeError(
-                f"{target / taken[0]} is not cochange's to replace. Move it, or choose another folder."
-            )
-        (staging / _LISTING).write_text(
-            json.dumps(written, indent=0), encoding="utf-8", newline="\n"
-        )
-        for name in [_LISTING, *written]:
-            (target / name).parent.mkdir(parents=True, exist_ok=True)
-            (staging / name).replace(target / name)
-        for name in earlier - {_LISTING, *written}:
-            (target / name).unlink()
+        _move_files(staging, target, earlier=earlier)
     except OSError as error:
         raise _cannot_write(target, error) from None
     finally:

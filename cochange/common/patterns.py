@@ -14,7 +14,12 @@ Globs = str | Iterable[str] | None
 
 
 def as_list(globs: Globs) -> list[str]:
-    return [globs] if isinstance(globs, str) else list(() if globs is None else globs)
+    """One pattern, several or none, as a list."""
+    if globs is None:
+        return []
+    if isinstance(globs, str):
+        return [globs]
+    return list(globs)
 
 
 def matches(paths: Iterable[str], globs: Globs) -> np.ndarray:

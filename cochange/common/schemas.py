@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
 
 import pandas as pd
 
 
-def make_table(schema: Mapping[str, str], columns: Any = None) -> pd.DataFrame:
-    """A table with exactly the schema's columns and types, from a frame or a mapping of columns; empty from None."""
-    table = pd.DataFrame({name: [] for name in schema} if columns is None else columns)
-    return table[list(schema)].astype(dict(schema)).reset_index(drop=True)
+def make_table(
+    schema: Mapping[str, str], columns: pd.DataFrame | Mapping[str, object] | None = None
+) -> pd.DataFrame:
+    """A table with exactly the schema's columns and types. Without ``columns`` it is empty."""
+    if columns is None:
+        columns = {name: [] for name in schema}
+    table = pd.DataFrame(columns)[list(schema)]
+    return table.astype(dict(schema)).reset_index(drop=True)

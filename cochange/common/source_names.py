@@ -8,8 +8,10 @@ import os
 def split_source(source: str) -> tuple[str, str | None]:
     """``SOURCE#REV`` as its two parts. A ``#`` that is part of an existing path stays in it."""
     source = os.path.expanduser(source)
-    cuts = [at for at, character in enumerate(source) if character == "#"]
-    if not cuts or os.path.exists(source):
+    signs = [at for at, character in enumerate(source) if character == "#"]
+    if not signs or os.path.exists(source):
         return source, None
-    cut = next((at for at in reversed(cuts) if os.path.exists(source[:at])), cuts[0])
-    return source[:cut], source[cut + 1 :] or None
+    after_a_path = [at for at in signs if os.path.exists(source[:at])]
+    cut = after_a_path[-1] if after_a_path else signs[0]
+    revision = source[cut + 1 :]
+    return source[:cut], revision or None

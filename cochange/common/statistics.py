@@ -6,8 +6,15 @@ import numpy as np
 
 
 def q_values(p: np.ndarray, tests: int) -> np.ndarray:
-    """Benjamini and Hochberg's adjustment, where the ``tests`` beyond those in ``p`` have a p-value of 1."""
+    """Benjamini and Hochberg's adjustment. The ``tests`` beyond those in ``p`` count as p = 1.
+
+    The q-value of the i-th smallest p-value is the least of p(j) · tests / j over all j ≥ i.
+    SciPy's version would need every test's p-value in memory, and a history has millions of pairs.
+    """
     order = np.argsort(p, kind="stable")
+    ranks = np.arange(1, len(p) + 1)
+    scaled = p[order] * tests / ranks
+    least_from_here_on = np.minimum.accumulate(scaled[::-1])[::-1]
     q = np.empty(len(p))
-    q[order] = np.minimum.accumulate((p[order] * tests / np.arange(1, len(p) + 1))[::-1])[::-1]
+    q[order] = least_from_here_on
     return np.minimum(q, 1)

@@ -12,9 +12,11 @@ def facts_text(title: str, facts: list[tuple[str, str]]) -> str:
 
 def facts_html(title: str, facts: list[tuple[str, str]]) -> str:
     """A notebook summary: a title over rows of label and value."""
+    rows = "".join(_row(label, value) for label, value in facts)
+    content = f"<b>{html.escape(title)}</b><table>{rows}</table>"
+    return f'<div class="tex2jax_ignore mathjax_ignore">{content}</div>'
+
+
+def _row(label: str, value: str) -> str:
     left = 'style="text-align:left"'
-    rows = "".join(
-        f"<tr><th {left}>{html.escape(k)}</th><td {left}>{html.escape(v)}</td></tr>"
-        for k, v in facts
-    )
-    return f'<div class="tex2jax_ignore mathjax_ignore"><b>{html.escape(title)}</b><table>{rows}</table></div>'
+    return f"<tr><th {left}>{html.escape(label)}</th><td {left}>{html.escape(value)}</td></tr>"

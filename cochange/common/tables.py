@@ -7,10 +7,13 @@ import json
 import math
 import os
 import re
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 from cochange.common.errors import CochangeError
+from cochange.common.escaping import latex_text, markdown_text, printable, with_formula_guard
+from cochange.common.escaping import without_formula_guard as undefused  # noqa: F401
 from cochange.common.output import atomic_file
 
 if TYPE_CHECKING:
@@ -27,16 +30,16 @@ BY_SUFFIX: dict[str, Format] = {
 }
 
 
-def printable(text: str) -> str:
-    """``text`` with control characters spelled out, so that it cannot break a line or drive a terminal."""
-    return re.sub(
-        "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]", lambda m: ascii(m[0])[1:-1], text
-    )
+def _holds_times(column: pd.Series) -> bool:
+    return column.dtype.kind == "M"
 
 
-def markdown_text(text: str) -> str:
-    """``text`` escaped so that Markdown shows it as it is, in a sentence or a table cell."""
-    return re.sub(r"[\\`*\[\]<>|$~&@#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", printable(text))
+def _holds_numbers(column: pd.Series) -> bool:
+    return column.dtype.kind in "iuf"
+
+
+def _holds_text(column: pd.Series) -> bool:
+    return column.dtype.kind in "OUT"
 
 
 def _iso(times: pd.Series) -> pd.Series:
@@ -47,20 +50,18 @@ def _iso(times: pd.Series) -> pd.Series:
     return pd.Series(spelled, times.index, object).where(times.notna())
 
 
-def _columns(table: pd.DataFrame) -> list[list[Any]]:
-    """Columns of plain Python values, with None for a missing one and ISO text for a time."""
-    columns = []
-    for _, column in table.items():
-        values = _iso(column) if column.dtype.kind == "M" else column
-        columns.append(values.astype(object).where(column.notna(), None).tolist())
-    return columns
+def _plain_values(column: pd.Series) -> list[object]:
+    """Plain Python values, with None for a missing one and ISO text for a time."""
+    values = _iso(column) if _holds_times(column) else column
+    return values.astype(object).where(column.notna(), None).tolist()
 
 
-def _records(table: pd.DataFrame) -> list[list[Any]]:
-    return [list(row) for row in zip(*_columns(table), strict=True)]
+def _rows(table: pd.DataFrame) -> list[tuple[object, ...]]:
+    columns = [_plain_values(column) for _, column in table.items()]
+    return list(zip(*columns, strict=True))
 
 
-def _rounded(value: Any) -> str:
+def _rounded(value: object) -> str:
     if value is None:
         return "-"
     if isinstance(value, float):
@@ -70,118 +71,102 @@ def _rounded(value: Any) -> str:
     return printable(str(value))
 
 
-def _by_day(table: pd.DataFrame) -> pd.DataFrame:
-    return table.assign(
-        **{name: c.dt.strftime("%Y-%m-%d") for name, c in table.items() if c.dtype.kind == "M"}
-    )
+def _with_times_as_days(table: pd.DataFrame) -> pd.DataFrame:
+    days = {
+        name: column.dt.strftime("%Y-%m-%d")
+        for name, column in table.items()
+        if _holds_times(column)
+    }
+    return table.assign(**days)
+
+
+def _aligned_column(name: str, column: pd.Series) -> list[str]:
+    rounded: Callable[[object], str] = _rounded
+    if column.dtype != object:  # paths and counts recur, and only objects may be unhashable
+        rounded = functools.lru_cache(maxsize=None, typed=True)(_rounded)
+    cells = [printable(name), *map(rounded, _plain_values(column))]
+    width = max(map(len, cells))
+    if _holds_numbers(column):
+        return [cell.rjust(width) for cell in cells]
+    return [cell.ljust(width) for cell in cells]
 
 
 def _aligned(table: pd.DataFrame) -> str:
-    shown = functools.lru_cache(maxsize=None, typed=True)(_rounded)  # paths and counts recur
-    columns = []
-    for (name, column), values in zip(table.items(), _columns(_by_day(table)), strict=True):
-        cells = [printable(str(name)), *map(_rounded if column.dtype == object else shown, values)]
-        pad, width = str.rjust if column.dtype.kind in "iuf" else str.ljust, max(map(len, cells))
-        columns.append([pad(cell, width) for cell in cells])
+    by_day = _with_times_as_days(table)
+    columns = [_aligned_column(str(name), column) for name, column in by_day.items()]
     return "".join("  ".join(row).rstrip() + "\n" for row in zip(*columns, strict=True))
 
 
+def _markdown_cell(value: object) -> str:
+    return "" if value is None else markdown_text(str(value))
+
+
 def _markdown(table: pd.DataFrame) -> str:
-    rule = ["---:" if dtype.kind in "iuf" else "---" for dtype in table.dtypes]
-    head, *body = (
-        ["" if value is None else markdown_text(str(value)) for value in row]
-        for row in [list(table.columns), *_records(table)]
-    )
+    head = [_markdown_cell(name) for name in table.columns]
+    rule = ["---:" if _holds_numbers(column) else "---" for _, column in table.items()]
+    body = [list(map(_markdown_cell, row)) for row in _rows(table)]
     return "".join(f"| {' | '.join(row)} |\n" for row in [head, rule, *body])
 
 
+def _json_value(value: object) -> object:
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return value
+
+
 def _json(table: pd.DataFrame) -> str:
-    rows = (
-        [None if isinstance(v, float) and not math.isfinite(v) else v for v in row]
-        for row in _records(table)
-    )
-    lines = [
-        json.dumps(dict(zip(table.columns, row, strict=True)), ensure_ascii=False, default=str)
-        for row in rows
-    ]
-    return "[\n" + ",\n".join(lines) + "\n]\n" if lines else "[]\n"
+    lines = []
+    for row in _rows(table):
+        record = dict(zip(table.columns, map(_json_value, row), strict=True))
+        lines.append(json.dumps(record, ensure_ascii=False, default=str))
+    if not lines:
+        return "[]\n"
+    return "[\n" + ",\n".join(lines) + "\n]\n"
 
 
-def _defused(value: Any) -> Any:
-    return (
-        "'" + value
-        if isinstance(value, str) and re.match(r" *[=+\-@\t\r\n](?s:.)", value)
-        else value
-    )
+def _holds_a_formula(column: pd.Series) -> bool:
+    if not _holds_text(column):
+        return False
+    return any(with_formula_guard(value) is not value for value in column.unique().tolist())
 
 
-def undefused(cell: str) -> str:
-    """A cell of our CSV without the apostrophe that kept it from being run as a formula."""
-    return re.sub(r"^'(?=[=+@-])", "", cell)
-
-
-def _defused_column(column: pd.Series) -> pd.Series:
-    return (
-        column.map(_defused)
-        if any(_defused(value) is not value for value in column.unique().tolist())
-        else column
-    )
+def _safe_for_spreadsheets(table: pd.DataFrame) -> pd.DataFrame:
+    guarded = {
+        name: column.map(with_formula_guard)
+        for name, column in table.items()
+        if _holds_a_formula(column)
+    }
+    return table.assign(**guarded).rename(columns=with_formula_guard)
 
 
 def _delimited(table: pd.DataFrame, delimiter: str) -> str:
-    if (
-        delimiter == ","
-    ):  # CSV is what spreadsheets open, and they run a cell that starts like a formula
-        texts = [name for name, dtype in table.dtypes.items() if dtype.kind in "OUT"]
-        table = table.assign(**{name: _defused_column(table[name]) for name in texts}).rename(
-            columns=_defused
-        )
-    table = table.assign(
-        **{name: _iso(column) for name, column in table.items() if column.dtype.kind == "M"}
-    )
-    return table.to_csv(sep=delimiter, index=False, lineterminator="\n")
+    times = {name: _iso(column) for name, column in table.items() if _holds_times(column)}
+    return table.assign(**times).to_csv(sep=delimiter, index=False, lineterminator="\n")
 
 
-_LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",  # after a line break, LaTeX would read [ and * as its options
-    "*": "{*}",
-    "×": r"$\times$",
-    "−": "$-$",
-    "≥": r"$\geq$",
-    "≤": r"$\leq$",
-    "ρ": r"$\rho$",
-    "µ": r"$\mu$",
-    "→": r"$\to$",
-}
+def _latex_cell(value: object) -> str:
+    if value is None:
+        return "--"
+    text = latex_text(_rounded(value))
+    if isinstance(value, bool) or not isinstance(value, int | float) or not math.isfinite(value):
+        return text
+    with_power_of_ten = re.sub(r"e\+?(-?)0*(\d+)", r"\\times10^{\1\2}", text)
+    return "$" + with_power_of_ten.replace(",", "{,}") + "$"
+
+
+def _latex_row(values: Iterable[object]) -> str:
+    return " & ".join(map(_latex_cell, values)) + r" \\"
 
 
 def latex_table(table: pd.DataFrame) -> str:
     """A ``tabular`` with booktabs' rules, rounded as on the screen."""
-
-    def cell(value: Any) -> str:
-        text = "--" if value is None else _rounded(value).translate(str.maketrans(_LATEX))
-        if isinstance(value, int | float) and not isinstance(value, bool) and math.isfinite(value):
-            text = re.sub(r"e\+?(-?)0*(\d+)", r"\\times10^{\1\2}", text).replace(",", "{,}")
-            return f"${text}$"
-        return text
-
-    head, *body = (
-        " & ".join(map(cell, row)) + r" \\"
-        for row in [list(map(str, table.columns)), *_records(_by_day(table))]
-    )
-    columns = "".join("r" if dtype.kind in "iuf" else "l" for dtype in table.dtypes)
+    alignments = "".join("r" if _holds_numbers(column) else "l" for _, column in table.items())
     lines = [
-        rf"\begin{{tabular}}{{{columns}}}",
+        rf"\begin{{tabular}}{{{alignments}}}",
         r"\toprule",
-        head,
+        _latex_row(map(str, table.columns)),
         r"\midrule",
-        *body,
+        *map(_latex_row, _rows(_with_times_as_days(table))),
         r"\bottomrule",
         r"\end{tabular}",
     ]
@@ -193,8 +178,10 @@ def render_table(table: pd.DataFrame, format: Format) -> str:
     match format:
         case "table":
             return _aligned(table)
-        case "csv" | "tsv":
-            return _delimited(table, "," if format == "csv" else "\t")
+        case "csv":
+            return _delimited(_safe_for_spreadsheets(table), ",")
+        case "tsv":
+            return _delimited(table, "\t")
         case "json":
             return _json(table)
         case "markdown":
@@ -209,7 +196,7 @@ def write_table(
     *,
     fallback: Format = "csv",
 ) -> None:
-    """Write the table atomically, in ``format``, else the format that the suffix names, else ``fallback``."""
+    """Write the table atomically: in ``format``, or as the suffix says, or as ``fallback``."""
     format = format or BY_SUFFIX.get(Path(path).suffix.lower(), fallback)
     with atomic_file(path) as partial:
         if format == "parquet":

@@ -1,4 +1,7 @@
-"""Text files as people save them: gzipped, UTF-16, with a BOM, with any line ending, or exported by a spreadsheet."""
+"""Text files as people save them.
+
+They may be gzipped, in UTF-16, marked with a BOM, have any line ending, or come from a spreadsheet.
+"""
 
 from __future__ import annotations
 
@@ -10,13 +13,16 @@ import os
 import re
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from typing import Any, TextIO
+from contextlib import ExitStack, contextmanager, suppress
+from typing import TextIO
 
 from cochange.common.errors import CochangeError
 
 MAX_TEXT_CHARACTERS = 512 * 2**20
 _HEADER_SEARCH_ROWS = 50
+_DELIMITERS = ",;\t|"
+
+NumberedRow = tuple[int, list[str]]
 
 
 def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
@@ -32,18 +38,26 @@ def _encoding(head: bytes) -> str:
         return "utf-32"
     if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return "utf-16"
-    even, odd = head[0::2].count(0), head[1::2].count(0)
-    if max(even, odd) > len(head) // 4 and min(even, odd) <= len(head) // 32:
-        return "utf-16-le" if odd > even else "utf-16-be"
+    # Without a BOM, UTF-16 shows in its zero bytes: every second one, in Latin text.
+    even_zeros = head[0::2].count(0)
+    odd_zeros = head[1::2].count(0)
+    many_on_one_side = max(even_zeros, odd_zeros) > len(head) // 4
+    few_on_the_other = min(even_zeros, odd_zeros) <= len(head) // 32
+    if many_on_one_side and few_on_the_other:
+        return "utf-16-le" if odd_zeros > even_zeros else "utf-16-be"
     return "utf-8-sig"
 
 
 @contextmanager
 def open_text(path: str | os.PathLike[str]) -> Iterator[TextIO]:
-    """Stream a file or a pipe as text with ``\\n`` line ends. Bytes that are not UTF-8 are read as Windows-1252."""
+    """Stream a file or a pipe as text with ``\\n`` line ends.
+
+    Bytes that are not UTF-8 are read as Windows-1252.
+    """
     with ExitStack() as stack:
         try:
-            stream: Any = stack.enter_context(open(path, "rb"))
+            stream: io.BufferedReader | gzip.GzipFile
+            stream = stack.enter_context(open(path, "rb"))
         except OSError as error:
             raise CochangeError(
                 f"Cannot read {os.fspath(path)}: {error.strerror}. Check the path."
@@ -72,45 +86,64 @@ def read_text(path: str | os.PathLike[str], *, limit: int = MAX_TEXT_CHARACTERS)
 
 
 def header_key(cell: str) -> str:
-    """A header cell in lower case, with ``_`` for each run of spaces and punctuation: ``Time (ms)`` → ``time_ms``."""
+    """A header cell in lower case, with ``_`` between its words: ``Time (ms)`` → ``time_ms``."""
     return re.sub(r"[\W_]+", "_", cell.casefold()).strip("_")
 
 
 def split_table(
     text: str, is_header: Callable[[list[str]], bool]
-) -> tuple[list[str], list[tuple[int, list[str]]]]:
-    """Find a delimited table in ``text``: its header, as `header_key` spells it, and its rows with their line numbers.
+) -> tuple[list[str], list[NumberedRow]]:
+    """Find a delimited table: its header, as `header_key` spells it, and its numbered rows.
 
-    The delimiter (comma, semicolon, tab or bar) is the one under which ``is_header`` first accepts a row, so titles
-    above the header are passed over. Cells are trimmed; empty rows, Markdown fences and repeats of the header are
-    dropped; short rows are padded. The header is empty if no row is accepted.
+    The delimiter (comma, semicolon, tab or bar) is the one under which ``is_header`` first accepts
+    a row, so titles above the header are passed over. Cells are trimmed; empty rows, Markdown
+    fences and repeats of the header are dropped; short rows are padded. The header is empty if no
+    row is accepted.
     """
-    for delimiter in ",;\t|":
-        reader = csv.reader(
-            io.StringIO(text.replace("\0", "")), delimiter=delimiter, skipinitialspace=True
-        )
-        header: list[str] = []
-        rows = []
-        try:
-            for raw in reader:
-                cells = [cell.strip().strip("\ufeff\u200b") for cell in raw]
-                if not any(cells) or (cells[0].startswith("```") and not any(cells[1:])):
-                    continue
-                if not header:
-                    keys = [header_key(cell) for cell in cells]
-                    header = keys if is_header(keys) else []
-                    if not header and reader.line_num > _HEADER_SEARCH_ROWS:
-                        break
-                elif (
-                    header_key(cells[0]) != header[0]
-                    or [header_key(cell) for cell in cells] != header
-                ):
-                    rows.append((reader.line_num, cells + [""] * (len(header) - len(cells))))
-        except csv.Error as error:
-            if header:
-                raise CochangeError(
-                    f"Line {reader.line_num} is not a table row: {error}. Check its quotes."
-                ) from None
+    text = text.replace("\0", "")
+    for delimiter in _DELIMITERS:
+        rows = _filled_rows(text, delimiter)
+        header = _find_header(rows, is_header)
         if header:
-            return header, rows
+            return header, _body(rows, header)
     return [], []
+
+
+def _filled_rows(text: str, delimiter: str) -> Iterator[NumberedRow]:
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    try:
+        for raw in reader:
+            cells = [cell.strip().strip("\ufeff\u200b") for cell in raw]
+            if any(cells) and not _is_markdown_fence(cells):
+                yield reader.line_num, cells
+    except csv.Error as error:
+        raise CochangeError(
+            f"Line {reader.line_num} is not a table row: {error}. Check its quotes."
+        ) from None
+
+
+def _is_markdown_fence(cells: list[str]) -> bool:
+    return cells[0].startswith("```") and not any(cells[1:])
+
+
+def _find_header(rows: Iterator[NumberedRow], is_header: Callable[[list[str]], bool]) -> list[str]:
+    """Take rows up to and including the header, which is returned."""
+    with suppress(CochangeError):  # broken quotes above any header: this is not the delimiter
+        for line, cells in rows:
+            keys = [header_key(cell) for cell in cells]
+            if is_header(keys):
+                return keys
+            if line > _HEADER_SEARCH_ROWS:
+                break
+    return []
+
+
+def _body(rows: Iterator[NumberedRow], header: list[str]) -> list[NumberedRow]:
+    body = []
+    for line, cells in rows:
+        starts_like_header = header_key(cells[0]) == header[0]
+        if starts_like_header and [header_key(cell) for cell in cells] == header:
+            continue
+        padding = [""] * (len(header) - len(cells))
+        body.append((line, cells + padding))
+    return body

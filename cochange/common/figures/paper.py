@@ -19,56 +19,58 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from cochange.common.errors import CochangeError
+from cochange.common.escaping import printable
 from cochange.common.figures.colours import COLOURS, INK
 from cochange.common.output import atomic_file
-from cochange.common.tables import latex_table, printable
+from cochange.common.tables import latex_table
 
 P = ParamSpec("P")
 R = TypeVar("R")
 Width = Literal["single", "double", "screen"]
+Settings = dict[Any, Any]  # matplotlib names no public type for its keys
 
 LETTER = 0.58
 """The mean width of a letter in a path, as a part of the font's size."""
 
+_ASPECT = 0.62
 _INCHES_AND_POINTS = {"single": (3.4, 7), "double": (7.0, 8), "screen": (10.0, 10)}
-_SAVING: dict[Any, Any] = {
+_SAVING: Settings = {
     "pdf.fonttype": 42,
     "ps.fonttype": 42,
     "svg.fonttype": "path",
     "svg.hashsalt": "cochange",
 }
-_NO_DATES: dict[str, dict[str, Any]] = {
+_NO_DATES: dict[str, dict[str, None]] = {
     ".pdf": {"CreationDate": None, "Creator": None, "Producer": None},
     ".svg": {"Date": None, "Creator": None},
     ".png": {"Software": None},
 }
+_DRAWING_SETTINGS = (
+    "axes",
+    "figure.",
+    "font",
+    "grid",
+    "legend",
+    "lines",
+    "patch",
+    "savefig",
+    "text",
+    "xtick",
+    "ytick",
+)
 _in_style = ContextVar("in_style", default=False)
 
 
-@contextmanager
-def style(width: Width = "double") -> Iterator[None]:
-    """Draw the figures made in this block at a paper's ``"single"`` or ``"double"`` column width, or for a screen."""
-    if width not in _INCHES_AND_POINTS:
-        raise CochangeError(f"width must be 'single', 'double' or 'screen', not {width!r}.")
+def _settings_for(width: Width) -> Settings:
+    """matplotlib's defaults for drawing, whatever the user has set, with our look on top."""
     inches, points = _INCHES_AND_POINTS[width]
-    drawing = (
-        "axes",
-        "figure.",
-        "font",
-        "grid",
-        "legend",
-        "lines",
-        "patch",
-        "savefig",
-        "text",
-        "xtick",
-        "ytick",
-    )
-    settings: dict[Any, Any] = {
-        key: value for key, value in mpl.rcParamsDefault.items() if key.startswith(drawing)
+    settings: Settings = {
+        key: value
+        for key, value in mpl.rcParamsDefault.items()
+        if key.startswith(_DRAWING_SETTINGS)
     }
     settings |= _SAVING | {
-        "figure.figsize": (inches, inches * 0.62),
+        "figure.figsize": (inches, inches * _ASPECT),
         "figure.constrained_layout.use": True,
         "font.family": "DejaVu Sans",  # ships with matplotlib, so it is the same everywhere
         "font.size": points,
@@ -85,9 +87,38 @@ def style(width: Width = "double") -> Iterator[None]:
         "legend.frameon": False,
         "legend.fontsize": "small",
     }
+    return settings
+
+
+@contextmanager
+def style(width: Width = "double") -> Iterator[None]:
+    """Draw the figures made in this block at a paper's column width, or for a screen.
+
+    Parameters
+    ----------
+    width
+        ``"single"`` (3.4 inches), ``"double"`` (7 inches) or ``"screen"`` (10 inches).
+
+    Returns
+    -------
+    A context manager. matplotlib's settings are as before once it ends.
+
+    Examples
+    --------
+    >>> import cochange as cc
+    >>> with cc.plot.style("single"):
+    ...     ax = cc.plot.timeline(cc.timeline(cc.mine("example:flexflow")))
+    >>> float(ax.figure.get_figwidth())
+    3.4
+    """
+    if width not in _INCHES_AND_POINTS:
+        raise CochangeError(f"width must be 'single', 'double' or 'screen', not {width!r}.")
+    settings = _settings_for(width)
     token = _in_style.set(True)
     before = {key: mpl.rcParams[key] for key in settings}
-    try:  # rc_context would also undo what a notebook's backend sets when it starts, and later plots would not show
+    # rc_context would also undo what a notebook's backend sets when it starts,
+    # and later plots would not show.
+    try:
         mpl.rcParams.update(settings)
         yield
     finally:
@@ -96,7 +127,7 @@ def style(width: Width = "double") -> Iterator[None]:
 
 
 def styled(draw: Callable[P, R]) -> Callable[P, R]:
-    """Run a plot function in the screen style, unless the caller chose a style or brought their own Axes."""
+    """Run a plot function in the screen style, unless the caller chose a style or gave Axes."""
 
     @functools.wraps(draw)
     def wrapper(*args: P.args, **kwargs: P.kwargs) -> R:
@@ -108,7 +139,7 @@ def styled(draw: Callable[P, R]) -> Callable[P, R]:
     return wrapper
 
 
-def axes_for(ax: Axes | None, *, aspect: float = 0.62) -> Axes:
+def axes_for(ax: Axes | None, *, aspect: float = _ASPECT) -> Axes:
     """``ax``, or new Axes at the style's width whose height is ``aspect`` times that."""
     if ax is not None:
         return ax
@@ -119,7 +150,7 @@ def axes_for(ax: Axes | None, *, aspect: float = 0.62) -> Axes:
 
 
 def canvas(ax: Axes, *, below: float = 0.0) -> tuple[float, float]:
-    """Turn the Axes into a bare surface that is measured in points from its top left, and give its width and height.
+    """Make the Axes a bare surface, measured in points from its top left. Returns its size.
 
     Axes that are alone in their figure fill it, but for ``below`` points at its foot.
     """
@@ -136,20 +167,38 @@ def canvas(ax: Axes, *, below: float = 0.0) -> tuple[float, float]:
 
 
 def label(text: object, limit: int | None = None) -> str:
-    """Users' text as a plot label: never read as mathematics, and cut from the left to ``limit`` characters."""
+    """Users' text as a label: never mathematics, and cut from the left to ``limit`` letters."""
     shown = printable(str(text))
     if limit is not None and len(shown) > limit:
         shown = "…" + shown[len(shown) - limit + 1 :]
     shown = shown.replace("$", r"\$")
-    return (
-        "\u200b" + shown if shown.startswith("_") else shown
-    )  # legends drop a label that starts with _
+    if shown.startswith("_"):  # legends drop such a label, so a space of no width goes first
+        shown = "\u200b" + shown
+    return shown
 
 
 def save(result: Figure | Axes | pd.DataFrame, *paths: str | os.PathLike[str]) -> None:
-    """Write a figure as PDF, SVG or PNG, or a table as LaTeX (booktabs), so that the same result gives the same bytes.
+    """Write a figure or a table so that the same result always gives the same bytes.
 
     Fonts are embedded, and no date is written.
+
+    Parameters
+    ----------
+    result
+        A figure, its Axes, or a table.
+    *paths
+        The files to write: .pdf, .svg or .png for a figure, and .tex (booktabs) for a table.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> import cochange as cc
+    >>> table = cc.hotspots(cc.mine("example:flexflow")).head(3)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "hotspots.tex")
+    ...     cc.plot.save(table[["path", "commits"]], path)
+    ...     print(path.read_text().splitlines()[0])
+    \\begin{tabular}{lr}
     """
     suffixes = [".tex"] if isinstance(result, pd.DataFrame) else list(_NO_DATES)
     for path in paths:
@@ -167,11 +216,11 @@ def save(result: Figure | Axes | pd.DataFrame, *paths: str | os.PathLike[str]) -
 
 
 def page_svg(draw: Callable[[], Axes | Figure]) -> str:
-    """Draw a figure in the screen style and give it as SVG for a page, whose browser sets the text in any script."""
+    """A figure in the screen style, as SVG whose text the browser sets in any script."""
     import matplotlib.pyplot as plt
 
     buffer = io.StringIO()
-    fonts: dict[Any, Any] = {
+    fonts: Settings = {
         "svg.fonttype": "none",
         "font.family": "sans-serif",
         "font.sans-serif": ["DejaVu Sans"],

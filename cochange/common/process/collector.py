@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def without_collection() -> Iterator[None]:
-    """Pause the cycle collector, which would otherwise walk millions of new records again and again."""
+    """Pause the cycle collector, which would walk millions of new records again and again."""
     enabled = gc.isenabled()
     gc.disable()
     try:

@@ -1,4 +1,4 @@
-"""Work that a command hands to another core. In a notebook or a user's script, it is done in place."""
+"""Work that a command hands to another core. In a notebook or a script, it is done in place."""
 
 from __future__ import annotations
 
@@ -19,14 +19,17 @@ _pool: ContextVar[Executor | None] = ContextVar("pool", default=None)
 
 def cores() -> int:
     """The cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 @contextmanager
 def allowed() -> Iterator[None]:
     """Let work go to another core in this block, and wait for it at the end.
 
-    Only our own programs do: a new process runs its parent's main script again, which a user's may not bear.
+    Only our own programs do: a new process runs its parent's main script again, which a user's
+    script may not bear.
     """
     with ThreadPoolExecutor(1) as threads:
         token = _threads.set(threads)
@@ -38,7 +41,8 @@ def allowed() -> Iterator[None]:
 
 def meanwhile(function: Callable[[], object]) -> None:
     """Make a call whose result nobody waits for."""
-    if (threads := _threads.get()) is None:
+    threads = _threads.get()
+    if threads is None:
         function()
     else:
         threads.submit(function)
@@ -56,7 +60,7 @@ def _load(modules: tuple[str, ...]) -> None:
 
 @contextmanager
 def second_process(*modules: str) -> Iterator[None]:
-    """Start a process that imports ``modules`` at once, and takes what `start` is given in this block."""
+    """Start a process that imports ``modules`` at once, and runs what `start` is given."""
     pool = None
     if _threads.get() and cores() > 1:
         from concurrent.futures import ProcessPoolExecutor
@@ -75,17 +79,20 @@ def second_process(*modules: str) -> Iterator[None]:
 
 
 def start(function: Callable[..., T], *arguments: object, **options: object) -> Callable[[], T]:
-    """Begin a call, in the second process if there is one, and return a function that gives its result."""
+    """Begin a call, in the second process if there is one. Returns a function for its result."""
     call = functools.partial(function, *arguments, **options)
+    pool = _pool.get()
+    if pool is None:
+        return call
     try:
-        future = pool.submit(call) if (pool := _pool.get()) else None
+        future = pool.submit(call)
     except BrokenExecutor:
-        future = None
+        return call
 
     def result() -> T:
-        with suppress(BrokenExecutor):
-            if future is not None:
-                return future.result()
-        return call()
+        try:
+            return future.result()
+        except BrokenExecutor:
+            return call()
 
     return result

@@ -6,7 +6,10 @@ from pathlib import Path
 
 
 def ignore_working_folder() -> None:
-    """Stop ``python -m`` from searching the working folder, often the analysed repository, whose code must not run."""
+    """Stop ``python -m`` from searching the working folder for modules.
+
+    That folder is often the analysed repository, whose code must not run.
+    """
     os.environ["PYTHONSAFEPATH"] = "1"  # the same for worker processes
     here = os.getcwd()
     holds_this_package = Path(here) == Path(__file__).parents[3]
