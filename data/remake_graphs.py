@@ -18,9 +18,7 @@ def normal_cdf(x):
 def options(spot, strike, volatility, years):
     """Black-Scholes prices of European calls, with the volatility raised for the cost of daily rehedging."""
     rate, dividend, trading_cost = 0.03, 0.01, 0.002
-    adjusted = volatility * jnp.sqrt(
-        1 + (2 / jnp.pi) ** 0.5 * trading_cost / (volatility / 252**0.5)
-    )
+    adjusted = volatility * jnp.sqrt(1 + (2 / jnp.pi) ** 0.5 * trading_cost / (volatility / 252**0.5))
     spread = adjusted * jnp.sqrt(years)
     forward = spot * jnp.exp((rate - dividend) * years)
     upper = jnp.log(forward / strike) / spread + spread / 2
@@ -46,16 +44,10 @@ class Block(nn.Module):
         super().__init__()
         self.norms = nn.ModuleList([nn.LayerNorm(512), nn.LayerNorm(512)])
         self.qkv, self.out = nn.Linear(512, 1536), nn.Linear(512, 512)
-        self.gate, self.up, self.down = (
-            nn.Linear(512, 1408),
-            nn.Linear(512, 1408),
-            nn.Linear(1408, 512),
-        )
+        self.gate, self.up, self.down = nn.Linear(512, 1408), nn.Linear(512, 1408), nn.Linear(1408, 512)
 
     def forward(self, x):
-        q, k, v = (
-            self.qkv(self.norms[0](x)).unflatten(-1, (3, 8, 64)).permute(2, 0, 3, 1, 4).unbind()
-        )
+        q, k, v = self.qkv(self.norms[0](x)).unflatten(-1, (3, 8, 64)).permute(2, 0, 3, 1, 4).unbind()
         scores = q @ k.transpose(-1, -2) / 8
         mixed = scores.softmax(-1) @ v
         x = x + self.out(mixed.transpose(1, 2).flatten(2))
@@ -72,27 +64,16 @@ def write(name, text):
 
 def main():
     jax.config.update("jax_enable_x64", True)
-    contracts, maturities = (
-        jax.ShapeDtypeStruct((32_768, 32), "float64"),
-        jax.ShapeDtypeStruct((32,), "float64"),
-    )
+    contracts, maturities = jax.ShapeDtypeStruct((32_768, 32), "float64"), jax.ShapeDtypeStruct((32,), "float64")
     write(
-        "options",
-        jax.jit(options)
-        .lower(contracts, contracts, contracts, maturities)
-        .as_text("hlo", debug_info=True),
+        "options", jax.jit(options).lower(contracts, contracts, contracts, maturities).as_text("hlo", debug_info=True)
     )
 
     (batch,) = jax.export.symbolic_shape("batch")
-    arguments = [
-        jax.ShapeDtypeStruct(shape, "float32")
-        for shape in [(50, batch, 256), (256, 1024), (512, 1024)]
-    ]
+    arguments = [jax.ShapeDtypeStruct(shape, "float32") for shape in [(50, batch, 256), (256, 1024), (512, 1024)]]
     write("recurrent", jax.export.export(jax.jit(recurrent))(*arguments).mlir_module())
 
-    write(
-        "transformer", str(torch.jit.trace(Block().eval(), torch.zeros(4, 256, 512)).inlined_graph)
-    )
+    write("transformer", str(torch.jit.trace(Block().eval(), torch.zeros(4, 256, 512)).inlined_graph))
 
 
 if __name__ == "__main__":

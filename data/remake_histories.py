@@ -1,4 +1,4 @@
-"""Remake the two example histories from your own clones of the repositories that data/README.md names.
+"""Remake the two example histories from your clones of the repositories that README.md names.
 
 python data/remake_histories.py FLEXFLOW ZENTORCH ZENDNN BLIS
 """
@@ -16,6 +16,15 @@ REVISIONS = {
     "ZenDNN": "v5.1",
     "blis": "AOCL-Weekly-250725",
 }
+EXAMPLES = {"flexflow": ["flexflow"], "zendnn": ["zentorch", "ZenDNN", "blis"]}
+
+
+def renamed(history: cc.History, name: str) -> cc.History:
+    """The history under this name, whatever the clone's folder is called."""
+    source = replace(history.provenance.sources[0], name=name)
+    provenance = replace(history.provenance, sources=(source,))
+    commits = history.commits.assign(repository=name)
+    return replace(history, commits=commits, provenance=provenance)
 
 
 def main(clones: list[str]) -> None:
@@ -24,18 +33,8 @@ def main(clones: list[str]) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         for (name, revision), clone in zip(REVISIONS.items(), clones, strict=True):
             history = cc.mine(clone, rev=revision, merges=True)
-            source = replace(
-                history.provenance.sources[0], name=name
-            )  # whatever the clone's folder is called
-            provenance = replace(history.provenance, sources=(source,))
-            history = replace(
-                history, commits=history.commits.assign(repository=name), provenance=provenance
-            )
-            cc.save(history, Path(scratch, name))
-        for example, names in {
-            "flexflow": ["flexflow"],
-            "zendnn": ["zentorch", "ZenDNN", "blis"],
-        }.items():
+            cc.save(renamed(history, name), Path(scratch, name))
+        for example, names in EXAMPLES.items():
             joined = cc.mine([Path(scratch, name) for name in names])
             cc.save(cc.anonymize(joined), Path(__file__).with_name(f"{example}.cochange"))
 

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
+from places import ROOT, SAMPLES
 from repos import Repo
 
 from cochange.common.cli.running import run
@@ -13,8 +14,6 @@ from cochange.common.cli.running import run
 os.environ["MPLBACKEND"] = "agg"
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
-
-ROOT = Path(__file__).resolve().parent.parent
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -30,7 +29,7 @@ def repo(tmp_path):
 @pytest.fixture(scope="session")
 def samples():
     """Logs and IR written by the real libraries."""
-    return ROOT / "tests" / "samples"
+    return SAMPLES
 
 
 @pytest.fixture(scope="session")
@@ -44,7 +43,7 @@ def outside():
 
 @pytest.fixture
 def cli(capsys):
-    """``cli("cochange", "pairs", repo)`` runs a command in this process and gives its status, out and err."""
+    """``cli("cochange", "pairs", repo)`` runs a command here, and gives its status, out and err."""
 
     def call(package, *arguments):
         capsys.readouterr()
@@ -57,9 +56,8 @@ def cli(capsys):
     return call
 
 
-@pytest.fixture(
-    scope="module"
-)  # Playwright holds an event loop while it is open, which other modules must not meet
+# Playwright holds an event loop while it is open, which other modules must not meet.
+@pytest.fixture(scope="module")
 def browser():
     from playwright.sync_api import sync_playwright
 
@@ -73,7 +71,7 @@ def browser():
 
 @pytest.fixture
 def browse(browser):
-    """``browse(path)`` opens a file in Chromium. The test fails on any console error, dialog or other request."""
+    """``browse(path)`` opens a file. The test fails on a console error, dialog or request."""
     context = browser.new_context(viewport={"width": 1366, "height": 900}, offline=True)
     faults = []
 
