@@ -1,4 +1,4 @@
-"""What the readers of git and of saved logs hand over, before files have identities and people have names."""
+"""What the readers of git and of logs hand over, before files and people are identified."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ class Change(NamedTuple):
 
 
 class Commit(NamedTuple):
-    """One commit. A merge's changes are only the paths that it adds and deletes against its first parent."""
+    """One commit. A merge's changes are only its adds and deletes against its first parent."""
 
     hash: str
     parents: tuple[int, ...]  # positions in the list of commits, all earlier
@@ -27,9 +27,11 @@ class Commit(NamedTuple):
     email: str
     message: str
     changes: list[Change]
-    counts: bool = (
-        True  # false where the changes only say which files exist: at a shallow clone's boundary
-    )
+    counts: bool = True  # false at a shallow clone's boundary, where changes only list the files
+
+    @property
+    def is_merge(self) -> bool:
+        return len(self.parents) > 1
 
 
 class Standing(NamedTuple):

@@ -1,12 +1,23 @@
-"""What a branch, the index or the working tree changes, and the commit that those changes start from."""
+"""What a branch, the index or the working tree changes, and the commit that it starts from.
+
+The changes run from a *start* to an *end*. The start is HEAD, or the commit where the branch left
+its base. The end is the working tree, the index (``staged``), or a commit if nothing is checked
+out. History is mined up to the start, so a prediction never sees the changes that it judges.
+
+Unlike the miner, this module runs git with the user's settings, since they say what an edit is
+(line ends, filters). It works on a copy of the index, so that nothing is written.
+"""
 
 from __future__ import annotations
 
 import os
 import shutil
 import tempfile
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from cochange.common.errors import CochangeError, counted
 from cochange.common.source_names import split_source
@@ -32,6 +43,13 @@ _RAW = (
     "--no-rename-empty",
     f"-l{RENAME_LIMIT}",
 )
+_UNTRACKED = ("-z", "--others", "--exclude-standard", "--directory", "--no-empty-directory")
+_READ_ONLY_VARIABLES = {
+    "LC_ALL": "C",
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_NO_LAZY_FETCH": "1",
+    "GIT_ALLOW_PROTOCOL": "none",
+}
 _WRITE_NOTHING = ("core.fsmonitor=false", "core.splitIndex=false", f"core.hooksPath={os.devnull}")
 _EDITS_ONLY = ("core.fileMode=false", "diff.autoRefreshIndex=true", "diff.relative=false")
 
@@ -49,57 +67,57 @@ class Pending:
 
 
 def _index(folder: Path) -> Path | None:
-    """The index, unless nothing is checked out. During ``git commit -a`` a hook is told of a temporary one."""
+    """The index, unless nothing is checked out."""
     if ask(folder, "rev-parse", "--is-inside-work-tree").strip() != b"true":
         return None
     index = git_path(folder, "--git-path", "index")
-    told = Path(os.environ.get("GIT_INDEX_FILE") or index).resolve()
-    index = told if told.parent == index.parent else index
+    # During `git commit -a`, a hook is told of a temporary index beside the usual one.
+    announced = Path(os.environ.get("GIT_INDEX_FILE") or index).resolve()
+    if announced.parent == index.parent:
+        index = announced
     return index if index.is_file() else None
 
 
 def _in_work_tree(folder: Path, index: Path, *arguments: str) -> bytes:
-    """Run git on a copy of the index, with the user's settings: they say what an edit is (line ends, filters)."""
+    """Run git on a copy of the index, with the user's settings."""
     env = {
         key: value
         for key, value in os.environ.items()
         if not key.startswith("GIT_") or "_CONFIG" in key
     }
-    env |= {
-        "LC_ALL": "C",
-        "GIT_OPTIONAL_LOCKS": "0",
-        "GIT_NO_LAZY_FETCH": "1",
-        "GIT_ALLOW_PROTOCOL": "none",
-    }
-    settings = [part for setting in (*_WRITE_NOTHING, *_EDITS_ONLY) for part in ("-c", setting)]
+    env |= _READ_ONLY_VARIABLES
+    command = ["-C", os.fspath(folder), "--no-replace-objects"]
+    for setting in (*_WRITE_NOTHING, *_EDITS_ONLY):
+        command += ["-c", setting]
     with tempfile.TemporaryDirectory(prefix="cochange-") as scratch:
-        env["GIT_INDEX_FILE"] = shutil.copy2(
-            index, os.path.join(scratch, "index")
-        )  # git compares times with its own
-        return finish_git(
-            ["-C", os.fspath(folder), "--no-replace-objects", *settings, *arguments], env=env
-        )
+        # The copy keeps the index's time, with which git compares the files' times.
+        env["GIT_INDEX_FILE"] = shutil.copy2(index, os.path.join(scratch, "index"))
+        return finish_git([*command, *arguments], env=env)
 
 
-def _diff(folder: Path, start: str, end: str, index: Path | None, staged: bool) -> bytes:
+def _diff(folder: Path, start: str, end: str, *, index: Path | None, staged: bool) -> bytes:
+    """git's raw diff from ``start`` to the index or the working tree; without any, to ``end``."""
+
     def run(renames: str) -> bytes:
         if index is None:
             return ask(folder, "diff-tree", "-r", *_RAW, renames, start, end, "--")
-        flags = ["--no-color", "--ignore-submodules=dirty", *["--cached"] * staged]
+        flags = ["--no-color", "--ignore-submodules=dirty"]
+        if staged:
+            flags.append("--cached")
         return _in_work_tree(folder, index, "diff", *_RAW, renames, *flags, start, "--")
 
-    try:
+    with suppress(GitFailed):  # a partial clone lacks the contents that inexact renames need
         return run("-M")
-    except GitFailed:  # a partial clone lacks the contents that inexact renames need
-        try:
-            return run("-M100%")
-        except GitFailed as error:
-            raise CochangeError(
-                f"git cannot compare the changes: {error}. Run git status for its advice."
-            ) from None
+    try:
+        return run("-M100%")
+    except GitFailed as error:
+        raise CochangeError(
+            f"git cannot compare the changes: {error}. Run git status for its advice."
+        ) from None
 
 
-def _start(folder: Path, repository: Repository, base: str) -> str:
+def _branch_point(folder: Path, repository: Repository, base: str) -> str:
+    """The commit where the checked revision left ``base``."""
     tip = resolve(folder, base)
     try:
         return ask(folder, "merge-base", tip, repository.revision).decode().strip()
@@ -114,34 +132,71 @@ def _start(folder: Path, repository: Repository, base: str) -> str:
         ) from None
 
 
-def _read_diff(diff: bytes, source: str, subfolder: str, notes: list[str]) -> Pending:
-    edited, added, renamed, outside = [], [], [], 0
+class _ChangedFile(NamedTuple):
+    old: str
+    new: str  # the same as ``old``, unless it was renamed
+    is_added: bool
+    is_edited: bool
+
+
+def _changed_files(diff: bytes) -> Iterator[_ChangedFile]:
     fields = iter(diff.split(b"\0")[:-1])
-    for about in fields:
-        _, _, old_blob, new_blob, status = about.split()
+    for header in fields:
+        _, _, old_blob, new_blob, status = header.split()
         old = decode(next(fields))
         new = decode(next(fields)) if status.startswith(b"R") else old
-        was_inside, is_inside = old.startswith(subfolder), new.startswith(subfolder)
-        old, new = old.removeprefix(subfolder), new.removeprefix(subfolder)
+        is_hashed = int(new_blob, 16) != 0  # git leaves the working tree's files unhashed
+        is_edited = old_blob != new_blob if is_hashed else status != b"R100"
+        yield _ChangedFile(old, new, is_added=status == b"A", is_edited=is_edited)
+
+
+def _read_diff(diff: bytes, *, source: str, subfolder: str, notes: list[str]) -> Pending:
+    """The diff as seen from the subfolder: a move into it adds a file, and a move out deletes."""
+    edited, added, renamed = set(), [], []
+    outside = 0
+    for file in _changed_files(diff):
+        was_inside, is_inside = file.old.startswith(subfolder), file.new.startswith(subfolder)
+        old, new = file.old.removeprefix(subfolder), file.new.removeprefix(subfolder)
         if not was_inside and not is_inside:
             outside += 1
-        elif status == b"A" or not was_inside:
+        elif file.is_added or not was_inside:
             added.append(new)
         else:
-            renamed += [(old, new)] * (is_inside and old != new)
-            hashed = int(new_blob, 16) != 0  # git leaves the working tree's files unhashed
-            untouched = old_blob == new_blob if hashed else status == b"R100"
-            edited += [old] * (not is_inside or not untouched)
+            if is_inside and old != new:
+                renamed.append((old, new))
+            if file.is_edited or not is_inside:
+                edited.add(old)
     if outside:
-        notes.append(f"Not checked: {counted(outside, 'changed file')} outside {subfolder}.")
+        notes = [*notes, f"Not checked: {counted(outside, 'changed file')} outside {subfolder}."]
     return Pending(
-        source,
-        tuple(sorted({*edited})),
-        tuple(sorted(added)),
-        tuple(renamed),
-        subfolder,
-        tuple(notes),
+        source=source,
+        edited=tuple(sorted(edited)),
+        added=tuple(sorted(added)),
+        renamed=tuple(renamed),
+        subfolder=subfolder,
+        notes=tuple(notes),
     )
+
+
+def _untracked_notes(folder: Path, index: Path) -> list[str]:
+    untracked = _in_work_tree(folder, index, "ls-files", *_UNTRACKED).split(b"\0")[:-1]
+    if not untracked:
+        return []
+    return [
+        f"Not checked: {counted(len(untracked), 'untracked path')}, "
+        f"such as {decode(untracked[0])}. A new file counts after git add."
+    ]
+
+
+def _clone_at(place: str, *, cache: bool) -> Path:
+    if remote.is_url(place):
+        folder, _ = remote.local_clone(place, cache=cache)
+        return folder
+    if not Path(place).is_dir():
+        raise CochangeError(
+            f"{place} is not a repository. check needs a clone; for other sources use suggest."
+        )
+    return Path(place)
 
 
 def is_unborn(source: str) -> bool:
@@ -156,16 +211,13 @@ def is_unborn(source: str) -> bool:
 def pending_changes(
     source: str, *, base: str | None = None, staged: bool = False, cache: bool = True
 ) -> Pending:
-    """The changes since the branch left ``base`` (by default, since HEAD), up to the working tree or the index.
+    """The changes since the branch left ``base``, or since HEAD, up to the working tree.
 
-    With ``REPO#REV``, or where nothing is checked out, they end at that commit.
+    With ``staged`` they end at the index. With ``REPO#REV``, or where nothing is checked out, they
+    end at that commit.
     """
     place, rev = split_source(source)
-    folder = remote.local_clone(place, cache=cache)[0] if remote.is_url(place) else Path(place)
-    if not folder.is_dir():
-        raise CochangeError(
-            f"{place} is not a repository. check needs a clone; for other sources use suggest."
-        )
+    folder = _clone_at(place, cache=cache)
     repository = find_repository(folder, rev)
     index = None if rev else _index(folder)
     if index is None and (base is None or staged):
@@ -173,28 +225,12 @@ def pending_changes(
         raise CochangeError(
             f"{remote.without_secrets(source)} has no working tree to check. {remedy}"
         )
-    start = repository.revision if base is None else _start(folder, repository, base)
-    before, notes = f"{folder}#{start}", []
+    start = repository.revision if base is None else _branch_point(folder, repository, base)
+    notes = []
     if index is not None and git_path(folder, "--git-path", "MERGE_HEAD").exists():
         notes.append("A merge is in progress, so the uncommitted changes are not checked.")
         index = None
     if index is not None and not staged:
-        others = [
-            "ls-files",
-            "-z",
-            "--others",
-            "--exclude-standard",
-            "--directory",
-            "--no-empty-directory",
-        ]
-        if untracked := _in_work_tree(folder, index, *others).split(b"\0")[:-1]:
-            notes.append(
-                f"Not checked: {counted(len(untracked), 'untracked path')}, such as {decode(untracked[0])}. "
-                "A new file counts after git add."
-            )
-    return _read_diff(
-        _diff(folder, start, repository.revision, index, staged),
-        before,
-        repository.subfolder,
-        notes,
-    )
+        notes += _untracked_notes(folder, index)
+    diff = _diff(folder, start, repository.revision, index=index, staged=staged)
+    return _read_diff(diff, source=f"{folder}#{start}", subfolder=repository.subfolder, notes=notes)
