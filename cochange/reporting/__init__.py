@@ -1,1 +1,1 @@
-"""From tables and figures to a page."""
+"""The architecture review. ``review.py`` writes it, from one module a section in ``sections/``."""

@@ -1,4 +1,4 @@
-"""The architecture review, as a folder with one offline page and as a Markdown summary."""
+"""The architecture review, as a folder with one offline page and a Markdown summary."""
 
 from __future__ import annotations
 
@@ -8,15 +8,20 @@ from dataclasses import asdict
 from pathlib import Path
 
 from cochange.analysis.coupling.modules import telling_depth
-from cochange.common.defaults import ALPHA, MAX_FILES, MIN_SHARED, REPORT_ROWS
-from cochange.common.errors import CochangeError, counted, require_at_least
+from cochange.analysis.trends import periods
+from cochange.common.defaults import MAX_FILES, MIN_SHARED, REPORT_ROWS
+from cochange.common.errors import CochangeError, require_at_least
 from cochange.common.output import atomic_folder
-from cochange.common.pages.page import Finding, Report, history_provenance, write_page
-from cochange.common.tables import markdown_text, render_table
+from cochange.common.pages.findings import Finding
+from cochange.common.pages.page import Page, write_page
+from cochange.common.pages.provenance import history_provenance
+from cochange.common.pages.report import Report
+from cochange.common.pages.section import findings_of, prepare
 from cochange.history import History
-from cochange.plot.explorer import explorer_html
-from cochange.reporting.findings import findings
-from cochange.reporting.gathering import Options, Review, gather
+from cochange.reporting.quiet import quietly
+from cochange.reporting.sections import SECTIONS
+from cochange.reporting.subject import Options, Review
+from cochange.reporting.summary import history_in_a_line, markdown_summary
 from cochange.reshape.groups import Components
 
 
@@ -34,96 +39,90 @@ def report(
     top: int = REPORT_ROWS,
     cache: bool = True,
 ) -> Report:
-    """Write index.html, summary.md, tables/, figures/ and provenance.json into a new, empty or earlier report folder.
+    """Write an architecture review: index.html, summary.md, tables/, figures/ and provenance.json.
 
     Parameters
     ----------
+    history
+        What `mine` returns, or a part of it.
+    folder
+        A new folder, an empty one, or that of an earlier report.
+    min_shared
+        The fewest shared commits that make a pair.
+    max_files
+        Commits of more files than this make no pairs; 0 for no cap.
     depth, components
-        What a module is, as in `by_component`. By default, the least depth at which no folder has most of the edits.
+        What a module is, as in `by_component`. By default modules are folders, of the least depth
+        at which no folder has most of the edits.
     compare
-        A revision or a date: set what came before it against what came after, not the last two years.
+        A revision or a date. The trends set what came before it against what came after, in place
+        of the last two years.
     functions
-        Also look at the functions inside this many of the top hotspots. ``cache`` says whether to remember them.
+        Also look at the functions inside this many of the top hotspots.
     without
-        The people whose leaving is played through. By default, the first active one of the truck factor.
+        The people whose leaving is played through. By default, the first active one of the truck
+        factor.
     top
-        The rows that a table shows on the page.
+        The rows that a table shows on the page. Its CSV file has all of them.
+    cache
+        Whether to remember the functions that were found.
+
+    Returns
+    -------
+    Report
+        Its ``page`` is the path of index.html, and its ``findings`` are sentences.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import cochange as cc
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     written = cc.report(cc.mine("example:flexflow"), folder)
+    >>> written.findings[0][:48]
+    'Hotspot: src/runtime/model.cc is the top hotspot'
     """
     require_at_least(0, functions=functions)
     require_at_least(1, top=top, depth=depth)
     if depth is not None and components is not None:
         raise CochangeError("Give --depth or --components, not both.")
-    people = (without,) if isinstance(without, str) else tuple(without)
     options = Options(
-        min_shared,
-        max_files,
-        depth or telling_depth(history),
-        components,
-        compare,
-        functions,
-        people,
-        cache,
+        min_shared=min_shared,
+        max_files=max_files,
+        depth=depth or telling_depth(history),
+        components=components,
+        compare=compare,
+        functions=functions,
+        without=(without,) if isinstance(without, str) else tuple(without),
+        cache=cache,
+        top=top,
     )
     with atomic_folder(folder) as staging:
-        review = gather(history, options)
-        found = findings(review)
-        _write(review, found, staging, top)
-    return Report(
-        Path(folder) / "index.html",
-        tuple(f"{finding.topic}: {finding.text.strip()}" for finding in found),
+        review = Review(history, options, periods(history, compare))
+        findings = _write(review, staging)
+    return Report.of(folder, findings)
+
+
+def _write(review: Review, folder: Path) -> list[Finding]:
+    with quietly():
+        contents = prepare(SECTIONS, review, folder)
+    page = Page(
+        title=f"Architecture review of {review.history.name}",
+        subtitle=history_in_a_line(review.history),
+        top=review.options.top,
+        newline_after_links=("hotspots", "structure"),
     )
+    write_page(folder, page, contents, provenance=_provenance(review))
+    findings = findings_of(contents)
+    summary = markdown_summary(review, findings)
+    (folder / "summary.md").write_text(summary, encoding="utf-8", newline="\n")
+    return findings
 
 
-def _summary(history: History) -> str:
-    times, provenance = history.commits["time"].dropna(), history.provenance
-    facts = [
-        counted(len(history.commits), "commit")
-        + (f", {times.min():%Y-%m-%d} to {times.max():%Y-%m-%d}" if len(times) else ""),
-        counted(int(history.files["alive"].sum()), provenance.unit),
-        counted(history.credits["author"].nunique(), "author"),
-        *(f"revision {source.revision[:12]}" for source in provenance.sources if source.revision),
-    ]
-    return " · ".join(facts)
-
-
-def _markdown(review: Review, found: list[Finding]) -> str:
-    spots = review.tables["hotspots"].head(10)[["path", "commits", "lines", "owner", "owner_share"]]
-    pairs = review.shown_pairs.head(10)[
-        ["file_a", "file_b", "shared", "commits_a", "commits_b", "q_value"]
-    ]
-    blocks = [
-        f"# Architecture review of {markdown_text(review.history.name)}",
-        _summary(review.history),
-        "\n".join(f"- **{finding.topic}.** {finding.markdown.strip()}" for finding in found),
-        "## Hotspots",
-        render_table(spots.round(2), "markdown"),
-        "## Pairs",
-        render_table(pairs.assign(q_value=pairs["q_value"].map("{:.1g}".format)), "markdown"),
-        "## What was filtered out",
-        "\n".join(f"- {markdown_text(note)}" for note in review.filtered),
-    ]
-    return "\n\n".join(block.rstrip() for block in blocks) + "\n"
-
-
-def _write(review: Review, found: list[Finding], folder: Path, top: int) -> None:
-    history, tables, options = review.history, review.tables, review.options
-    settings = {key: value for key, value in asdict(options).items() if key != "cache"}
-    if not isinstance(options.components, Mapping | None):
-        settings["components"] = Path(options.components).name
-    write_page(
-        folder,
-        "cochange/review.html",
-        tables=tables,
-        figures=review.figures,
-        provenance=history_provenance(history) | {"options": settings, "filtered": review.filtered},
-        history=history,
-        review=review,
-        findings=found,
-        summary=_summary(history),
-        explorer=explorer_html(
-            history, tables["pairs"], max_files=options.max_files, **options.modules
-        ),
-        top=top,
-        alpha=ALPHA,
-    )
-    (folder / "summary.md").write_text(_markdown(review, found), encoding="utf-8", newline="\n")
+def _provenance(review: Review) -> dict[str, object]:
+    options = asdict(review.options)
+    del options["cache"], options["top"]  # neither changes a result
+    components = review.options.components
+    if not isinstance(components, Mapping | None):
+        options["components"] = Path(components).name
+    facts = history_provenance(review.history)
+    return facts | {"options": options, "filtered": review.filtered_out}

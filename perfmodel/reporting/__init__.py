@@ -1,1 +1,1 @@
-"""From tables and figures to the performance report."""
+"""perfmodel's pages. Each has a module that writes it, a subject, and a folder of sections."""

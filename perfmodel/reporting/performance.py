@@ -4,110 +4,28 @@ from __future__ import annotations
 
 import hashlib
 import os
-from collections.abc import Callable, Sequence
-from pathlib import Path
-from typing import Any
+from collections.abc import Sequence
 
 import pandas as pd
 
 from cochange import History
-from cochange import report as review
-from cochange.common.defaults import ACTIVE_DAYS, REPORT_ROWS
-from cochange.common.errors import counted, require_at_least
+from cochange.common.defaults import REPORT_ROWS
+from cochange.common.errors import require_at_least
 from cochange.common.output import atomic_folder
-from cochange.common.pages.page import Report, figure, history_provenance, write_page
-from perfmodel.link.people import MIN_CONFIDENCE, require_files
+from cochange.common.pages.page import Page, write_page
+from cochange.common.pages.provenance import history_provenance
+from cochange.common.pages.report import Report
+from cochange.common.pages.section import findings_of, prepare
+from perfmodel.link.people import require_files
 from perfmodel.link.sources.maps import MapSource, read_map
-from perfmodel.link.tables import UNMAPPED
 from perfmodel.logs.reading import Source, read_calls
 from perfmodel.machine import Machine, read_machine
-from perfmodel.reporting.gathering import Performance, gather
-from perfmodel.reporting.sentences import findings
-from perfmodel.roofline import fit_roofline
+from perfmodel.reporting.look import STYLE
+from perfmodel.reporting.performance_sections import SECTIONS
+from perfmodel.reporting.performance_subject import Performance, examine
 from perfmodel.schema import CALLS
-from perfmodel.units import duration, rate
 
-_REVIEW = "review"
-
-
-class _Form(str):
-    """A table's number format that is a function."""
-
-    show: Callable[[float], str]
-
-    def __new__(cls, show: Callable[[float], str]) -> _Form:
-        form = super().__new__(cls, "number")
-        form.show = show
-        return form
-
-    def format(self, *values: Any, **_: Any) -> str:
-        return self.show(values[0])
-
-
-def _tiles(found: Performance) -> list[tuple[str, str]]:
-    tiles = [(duration(found.seconds), f"in {counted(len(found.calls), 'call')}")]
-    if found.seconds_lost > 0:
-        tiles.append(
-            (
-                duration(found.seconds_lost),
-                f"lost, {found.seconds_lost / found.seconds:.0%} of the time",
-            )
-        )
-    for best in found.roof.ceilings.head(1).itertuples():
-        for value, reached, unit, what in [
-            (best.bandwidth, best.bandwidth_reached, "B/s", "attainable bandwidth"),
-            (best.peak_flops, best.peak_reached, "FLOP/s", f"attainable {best.dtype} rate"),
-        ]:
-            if value > 0:
-                tiles.append(
-                    (
-                        "≥ " * (not reached) + rate(value, unit),
-                        what + ", a lower bound" * (not reached),
-                    )
-                )
-    return tiles
-
-
-def _figures(found: Performance) -> dict[str, Callable[[], str]]:
-    calls, roof, tables, history, result = (
-        found.calls,
-        found.roof,
-        found.tables,
-        found.history,
-        found.correlation,
-    )
-    figures: dict[str, Callable[[], str]] = {
-        "roofline": figure("perfmodel.plot.roofline", calls, roof)
-    }
-    if len(tables["findings"]):
-        figures["losses"] = figure("perfmodel.plot.losses", tables["findings"])
-    if history is not None and result is not None and (tables["links"]["path"] != UNMAPPED).any():
-        figures["ownership_roofline"] = figure(
-            "perfmodel.plot.ownership_roofline", calls, tables["links"], roof
-        )
-        figures["lost_time_graph"] = figure(
-            "perfmodel.plot.lost_time_graph", tables["links"], history
-        )
-        if len(result.tests):
-            figures["correlation"] = figure("perfmodel.plot.correlation", result)
-    return figures
-
-
-def _provenance(found: Performance, machine: Machine | None, top: int) -> dict[str, Any]:
-    rows = (
-        pd.util.hash_pandas_object(found.calls[list(CALLS)], index=False).to_numpy().astype("<u8")
-    )
-    return {
-        "logs": list(found.calls.attrs.get("sources", ())),
-        "calls": len(found.calls),
-        "calls_sha256": hashlib.sha256(rows.tobytes()).hexdigest(),
-        "hardware": found.calls.attrs.get("hardware", ""),
-        "machine": machine.label if machine else None,
-        "map": found.map.name if found.map else None,
-        "history": history_provenance(found.history) if found.history else None,
-        "options": {"top": top},
-        "notes": found.notes,
-    }
+_DTYPES_IN_SUBTITLE = 4
 
 
 def report(
@@ -119,21 +37,37 @@ def report(
     machine: Machine | str | os.PathLike[str] | None = None,
     top: int = REPORT_ROWS,
 ) -> Report:
-    """Write index.html, tables/, figures/ and provenance.json into a new, empty or earlier report folder.
+    """Write the performance report: index.html, tables/, figures/ and provenance.json.
 
     Parameters
     ----------
     calls
         A calls table, or anything that `read_calls` reads.
+    folder
+        A new folder, an empty one, or that of an earlier report.
     history
-        The operators' code. It adds who to ask, the map that was used as map.toml, and the architecture review in
-        review/.
+        The operators' code. It adds who to ask, the map that was used as map.toml, and the
+        architecture review in review/.
     map
-        As in `link_owners`.
+        Which files each operator runs through, as in `link_owners`.
     machine
         A profile of the machine that wrote the log, whose measured roofs then serve as ceilings.
     top
-        The rows that a table shows on the page.
+        The rows that a table shows on the page. Its CSV file has all of them.
+
+    Returns
+    -------
+    Report
+        Its ``page`` is the path of index.html, and its ``findings`` are sentences.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import perfmodel as pm
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     written = pm.report("example:zendnn", folder)
+    >>> written.findings[0][:30]
+    'Overall: 452 calls took 1.02 s'
     """
     require_at_least(1, top=top)
     if history is not None:
@@ -141,29 +75,57 @@ def report(
     operator_map = None if map is None else read_map(map)
     profile = None if machine is None else read_machine(machine)
     with atomic_folder(folder) as staging:
-        table = read_calls(calls)
-        found = gather(table, fit_roofline(table, machine=profile), history, operator_map)
-        told = findings(found)
-        if found.map is not None:
-            found.map.save(staging / "map.toml")
-        write_page(
-            staging,
-            "perfmodel/performance.html",
-            tables=found.tables,
-            figures=_figures(found),
-            provenance=_provenance(found, profile, top),
-            found=found,
-            findings=told,
-            tiles=_tiles(found),
-            machine=profile,
-            review=() if history is None else review(history, staging / _REVIEW, top=top).findings,
-            time=_Form(duration),
-            bandwidth=_Form(lambda value: rate(value, "B/s")),
-            speed=_Form(lambda value: rate(value, "FLOP/s")),
-            top=top,
-            active_days=ACTIVE_DAYS,
-            min_confidence=MIN_CONFIDENCE,
+        performance = examine(
+            read_calls(calls), history=history, operator_map=operator_map, machine=profile, top=top
         )
-    return Report(
-        Path(folder) / "index.html", tuple(f"{finding.topic}: {finding.text}" for finding in told)
+        contents = prepare(SECTIONS, performance, staging)
+        write_page(staging, _page(performance), contents, provenance=_provenance(performance))
+    return Report.of(folder, findings_of(contents))
+
+
+def _page(performance: Performance) -> Page:
+    logs = performance.calls.attrs.get("sources", ["the calls"])
+    return Page(
+        title=f"Performance of {', '.join(str(log) for log in logs)}",
+        subtitle=_subtitle(performance),
+        top=performance.top,
+        style=STYLE,
+        newline_after_links=("losses", "operators"),
     )
+
+
+def _subtitle(performance: Performance) -> str:
+    calls = performance.calls
+    names = [*calls["library"].unique(), *calls["dtype"].unique()[:_DTYPES_IN_SUBTITLE]]
+    subtitle = " · ".join(str(name) for name in names if name) + "\n"
+    if calls.attrs.get("hardware"):
+        subtitle += f" · {calls.attrs['hardware']}"
+    if performance.machine is not None:
+        subtitle += f" · against the roofs of {performance.machine.label}"
+    if performance.history is not None:
+        subtitle += f" · code: {performance.history.name}"
+    return subtitle
+
+
+def _provenance(performance: Performance) -> dict[str, object]:
+    calls = performance.calls
+    machine = performance.machine
+    code = performance.found_code
+    history = performance.history
+    return {
+        "logs": list(calls.attrs.get("sources", ())),
+        "calls": len(calls),
+        "calls_sha256": _fingerprint(calls),
+        "hardware": calls.attrs.get("hardware", ""),
+        "machine": None if machine is None else machine.label,
+        "map": None if code is None else code.map.name,
+        "history": None if history is None else history_provenance(history),
+        "options": {"top": performance.top},
+        "notes": performance.notes,
+    }
+
+
+def _fingerprint(calls: pd.DataFrame) -> str:
+    """A hash of the calls that is the same on machines of either byte order."""
+    row_hashes = pd.util.hash_pandas_object(calls[list(CALLS)], index=False)
+    return hashlib.sha256(row_hashes.to_numpy().astype("<u8").tobytes()).hexdigest()

@@ -1,0 +1,33 @@
+"""provenance.json, which says what a report was made from."""
+
+from __future__ import annotations
+
+import json
+import platform
+from collections.abc import Mapping
+from dataclasses import asdict
+from importlib.metadata import version
+from pathlib import Path
+
+from cochange import History, __version__
+
+_FORMAT = 1
+_LIBRARIES = ("numpy", "pandas", "scipy", "matplotlib")
+
+
+def history_provenance(history: History) -> dict[str, object]:
+    """Where a History came from, without the paths of this machine."""
+    sources = [
+        {"name": source.name, "revision": source.revision, "subfolder": source.subfolder}
+        for source in history.provenance.sources
+    ]
+    return asdict(history.provenance) | {"sources": sources}
+
+
+def write_provenance(folder: Path, facts: Mapping[str, object]) -> None:
+    """Write the facts, with the versions of the software that the results depend on."""
+    versions = {"cochange": __version__, "python": platform.python_version()}
+    for library in _LIBRARIES:
+        versions[library] = version(library)
+    text = json.dumps({"format": _FORMAT, **facts, "versions": versions}, indent=2, default=str)
+    (folder / "provenance.json").write_text(text + "\n", encoding="utf-8", newline="\n")

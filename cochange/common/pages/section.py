@@ -1,0 +1,171 @@
+"""A section of a report: its tables, figures, findings and template, in one class."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import ClassVar, Generic, TypeVar
+
+from cochange.common.pages.figures import Drawing, Figure
+from cochange.common.pages.findings import Finding
+from cochange.common.pages.tables import Table
+
+Subject = TypeVar("Subject")
+
+
+class Section(Generic[Subject]):
+    '''Subclass this, override what the section has, and add the class to the report's list.
+
+    ::
+
+        class Ages(Section[Review]):
+            id = "ages"
+            title = "Ages"
+            template = """\\
+        <h2>The oldest files</h2>
+        {{ show.table(tables.ages) }}
+        """
+
+            def tables(self) -> list[Table]:
+                columns = [Column("path", "File", PATH), Column("days", "Days", COUNT)]
+                return [Table("ages", ages(self.subject.history), columns)]
+
+    Each method is called once at most, in the order in which they stand here. Keep what several of
+    them need in a ``functools.cached_property``, and what several sections need in the subject.
+
+    Attributes
+    ----------
+    id
+        Its anchor on the page.
+    title
+        Its name in the navigation bar.
+    template
+        Jinja text for the inside of its ``<section>``. It only shows things: its own ``tables`` and
+        ``figures`` by name, its `values`, and the ``findings`` of the whole report. ``show`` holds
+        the macros of templates/parts.html. A backslash at a line's end joins it to the next.
+    '''
+
+    id: ClassVar[str]
+    title: ClassVar[str]
+    template: ClassVar[str]
+
+    def __init__(self, subject: Subject) -> None:
+        self.subject = subject
+
+    def applies(self) -> bool:
+        """Whether the report has this section. If not, nothing else is asked of it."""
+        return True
+
+    def is_shown(self) -> bool:
+        """Whether it has anything to show or tell. If not, only its tables are saved."""
+        return True
+
+    def figures(self) -> Iterable[Figure]:
+        """Its figures. Compute only what they need, since the drawing process is waiting."""
+        return ()
+
+    def start_work(self) -> None:
+        """Hand slow work to `other_core.start`, where it queues behind all sections' figures."""
+
+    def tables(self) -> Iterable[Table]:
+        """Its tables."""
+        return ()
+
+    def write_files(self, folder: Path) -> None:
+        """Write any files other than tables and figures into the report's folder."""
+
+    def findings(self) -> Iterable[Finding]:
+        """What it adds to the first screen."""
+        return ()
+
+    def values(self) -> Mapping[str, object]:
+        """Whatever else its template names."""
+        return {}
+
+    def link_text(self) -> str:
+        """Its name in the navigation bar, where that depends on the subject."""
+        return self.title
+
+
+@dataclass(frozen=True, kw_only=True)
+class Content:
+    """What a section came to. One that is not on the page has no template."""
+
+    id: str
+    link_text: str = ""
+    template: str | None = None
+    tables: Sequence[Table] = ()
+    drawings: Sequence[Drawing] = ()
+    findings: Sequence[Finding] = ()
+    values: Mapping[str, object] = field(default_factory=dict)
+
+
+def prepare(
+    section_types: Sequence[type[Section[Subject]]], subject: Subject, folder: Path
+) -> list[Content]:
+    """Compute the sections, for `write_page`.
+
+    All figures are begun first, so that the second process draws while this one makes the tables.
+    """
+    _require_unique("sections", [section_type.id for section_type in section_types])
+    sections = [section_type(subject) for section_type in section_types]
+    present = [section for section in sections if section.applies()]
+    shown = [section for section in present if section.is_shown()]
+
+    drawings = {}
+    for section in shown:
+        drawings[section.id] = [figure.start() for figure in section.figures()]
+    for section in present:
+        section.start_work()
+
+    contents = []
+    for section in sections:
+        if section in shown:
+            contents.append(_content(section, drawings[section.id], folder))
+        elif section in present:
+            contents.append(Content(id=section.id, tables=list(section.tables())))
+        else:
+            contents.append(Content(id=section.id))
+    _require_unique_files(contents)
+    return contents
+
+
+def findings_of(contents: Iterable[Content]) -> list[Finding]:
+    """The findings of all sections, in the order in which they are told."""
+    findings: list[Finding] = []
+    for content in contents:
+        findings += content.findings
+    return sorted(findings, key=lambda finding: finding.rank)
+
+
+def _content(section: Section[Subject], drawings: list[Drawing], folder: Path) -> Content:
+    tables = list(section.tables())
+    section.write_files(folder)
+    findings = [finding for finding in section.findings() if finding.parts]
+    return Content(
+        id=section.id,
+        template=section.template,
+        tables=tables,
+        drawings=drawings,
+        findings=[replace(finding, section=section.id) for finding in findings],
+        values=section.values(),
+        link_text=section.link_text(),
+    )
+
+
+def _require_unique_files(contents: Iterable[Content]) -> None:
+    """Keep one section's file from silently replacing another's."""
+    tables: list[str] = []
+    figures: list[str] = []
+    for content in contents:
+        tables += [table.name for table in content.tables if table.saved]
+        figures += [drawing.figure.name for drawing in content.drawings]
+    _require_unique("tables", tables)
+    _require_unique("figures", figures)
+
+
+def _require_unique(what: str, names: list[str]) -> None:
+    for name in names:
+        if names.count(name) > 1:
+            raise ValueError(f"Two {what} of this report are named {name!r}.")

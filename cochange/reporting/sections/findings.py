@@ -1,0 +1,21 @@
+"""The first screen: from each section, what is most worth acting on."""
+
+from __future__ import annotations
+
+from cochange.common.pages.section import Section
+from cochange.reporting.subject import Review
+
+_TEMPLATE = """\
+<h2>Findings</h2>
+{{ show.findings(findings) }}
+{{ show.notes(warnings, "warning") }}
+"""
+
+
+class Findings(Section[Review]):
+    id = "findings"
+    title = "Findings"
+    template = _TEMPLATE
+
+    def values(self) -> dict[str, object]:
+        return {"warnings": self.subject.history.provenance.notes}

@@ -1,0 +1,68 @@
+"""The functions inside the top hotspots, when they are asked for."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import pandas as pd
+
+from cochange.analysis.coupling.pairs import pairs
+from cochange.analysis.hotspots import hotspots
+from cochange.common.errors import counted
+from cochange.common.pages.findings import Code, Finding, Part
+from cochange.common.pages.section import Section
+from cochange.common.pages.tables import COUNT, PATH, PERCENT, Column, Table
+from cochange.reporting.columns import HOTSPOT, Q_VALUE, SHARED
+from cochange.reporting.subject import Review
+
+_TEMPLATE = """\
+<h2>Functions inside the top hotspots</h2>
+{{ show.table(tables.function_hotspots) }}
+<h3>Functions that change together</h3>
+{{ show.table(tables.function_pairs) }}
+"""
+_HOTSPOT_COLUMNS = [
+    Column("path", "Function", PATH),
+    Column("complexity", "Complexity", COUNT),
+    *HOTSPOT,
+]
+_PAIR_COLUMNS = [
+    Column("file_a", "Function", PATH),
+    Column("file_b", "Partner", PATH),
+    SHARED,
+    Column("jaccard", "Jaccard", PERCENT),
+    Q_VALUE,
+]
+
+
+class Functions(Section[Review]):
+    id = "functions"
+    title = "Functions"
+    template = _TEMPLATE
+
+    def applies(self) -> bool:
+        return self.subject.options.functions > 0
+
+    @cached_property
+    def hotspots(self) -> pd.DataFrame:
+        return hotspots(self.subject.function_history)
+
+    def tables(self) -> list[Table]:
+        options = self.subject.options
+        history = self.subject.function_history
+        together = pairs(history, min_shared=options.min_shared, max_files=options.max_files)
+        return [
+            Table("function_hotspots", self.hotspots, _HOTSPOT_COLUMNS),
+            Table("function_pairs", together, _PAIR_COLUMNS),
+        ]
+
+    def findings(self) -> list[Finding]:
+        if self.hotspots.empty:
+            return []
+        hottest = next(self.hotspots.itertuples())
+        parts: list[Part] = [
+            Code(hottest.path),
+            f" has {counted(hottest.commits, 'commit')} on {counted(hottest.lines, 'line')}",
+            f", and a complexity of {hottest.complexity}.",
+        ]
+        return [Finding("Hottest function", parts, rank=20)]

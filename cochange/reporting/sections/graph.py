@@ -1,0 +1,45 @@
+"""The interactive map of the files that change together, and a still picture of it to keep."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from cochange import plot
+from cochange.common.pages.figures import Figure
+from cochange.common.pages.section import Section
+from cochange.plot.explorer import explorer_html
+from cochange.reporting.subject import Review
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_TEMPLATE = """\
+<h2>Coupling graph</h2>
+<p>Files that change in the same commits. Click a file, here or anywhere on this page, for its \
+partners, its owners and the commits behind each pair.</p>
+{{ explorer }}
+"""
+
+
+class Graph(Section[Review]):
+    id = "graph"
+    title = "Coupling graph"
+    template = _TEMPLATE
+
+    def figures(self) -> list[Figure]:
+        return [Figure("coupling", partial(_draw, self.subject.shown_pairs))]
+
+    def values(self) -> dict[str, object]:
+        review = self.subject
+        options = review.options
+        explorer = explorer_html(
+            review.history, review.pairs, max_files=options.max_files, **options.modules
+        )
+        return {"explorer": explorer}
+
+
+def _draw(pairs: pd.DataFrame) -> Axes:
+    return plot.coupling(pairs)

@@ -1,0 +1,97 @@
+"""How the review counts, what it leaves out, and how well this history predicts itself."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property, partial
+
+import pandas as pd
+
+from cochange.analysis.prediction.backtest import backtest, headline
+from cochange.common.pages.findings import Finding
+from cochange.common.pages.section import Section
+from cochange.common.pages.tables import TEXT, Column, Table
+from cochange.common.process import other_core
+from cochange.history import History
+from cochange.reporting.columns import COMMITS
+from cochange.reporting.quiet import quietly
+from cochange.reporting.subject import Review
+
+_TEMPLATE = """\
+<h2>Method</h2>
+<p>Files are followed through renames along the commit graph. Merges and pure renames count for \
+nothing, and deleted files are hidden. A pair needs {{ min_shared }} shared commits\
+{% if max_files %} of at most {{ max_files }} files{% endif %}, and all its counts come from \
+those same commits. Hotspots and ownership count commits of any size. Ownership is the share of \
+commits, split among co-authors. It says who to ask, and nothing about the quality of anyone's \
+work.</p>
+<h3>What was filtered out</h3>
+{{ show.notes(filtered_out) }}
+{% if tables.aliases.length %}
+<h3>Names and addresses that were taken for one person</h3>
+{{ show.table(tables.aliases) }}
+{% endif %}
+"""
+_ALIAS_COLUMNS = [
+    Column("author", "Person", TEXT),
+    Column("name", "Name in commits", TEXT),
+    Column("email", "Address", TEXT),
+    COMMITS,
+    Column("reason", "Why", TEXT),
+]
+
+_BACKTEST_QUERIES = 80
+# A history of more commits keeps this process busier than the figures keep the second one,
+# which then takes the backtest too.
+_LONG_HISTORY = 5000
+
+
+class Method(Section[Review]):
+    id = "method"
+    title = "Method"
+    template = _TEMPLATE
+
+    _wait_for_backtest: Callable[[], pd.DataFrame]
+
+    def start_work(self) -> None:
+        history = self.subject.history
+        without_bodies = replace(history, commits=history.commits.assign(body=""))  # less to send
+        work = partial(_quick_backtest, without_bodies, self.subject.options.max_files)
+        if len(history.commits) > _LONG_HISTORY:
+            self._wait_for_backtest = other_core.start(work)
+        else:
+            self._wait_for_backtest = work
+
+    @cached_property
+    def backtest(self) -> pd.DataFrame:
+        return self._wait_for_backtest()
+
+    def tables(self) -> list[Table]:
+        return [
+            Table("aliases", _merged_aliases(self.subject.history), _ALIAS_COLUMNS),
+            Table("backtest", self.backtest),
+        ]
+
+    def findings(self) -> list[Finding]:
+        return [Finding("Prediction", [headline(self.backtest)], rank=80)]
+
+    def values(self) -> dict[str, object]:
+        return {
+            "min_shared": self.subject.options.min_shared,
+            "max_files": self.subject.options.max_files,
+            "filtered_out": self.subject.filtered_out,
+        }
+
+
+def _quick_backtest(history: History, max_files: int) -> pd.DataFrame:
+    """A backtest with few queries and without the files' contents, which would take long."""
+    with quietly():  # it may run in the second process
+        return backtest(history, queries=_BACKTEST_QUERIES, max_files=max_files, contents=False)
+
+
+def _merged_aliases(history: History) -> pd.DataFrame:
+    """The names and addresses of those authors who have more than one."""
+    authors = history.credits["author"].unique()
+    aliases = history.aliases[history.aliases["author"].isin(authors)]
+    return aliases[aliases["author"].duplicated(keep=False)]

@@ -1,0 +1,163 @@
+"""Whether the modules match the groups of files that change together."""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from cochange import plot
+from cochange.analysis.coupling.clusters import cluster_pairs, cluster_summary, folder_agreement
+from cochange.analysis.coupling.modules import hubs, misplaced, structure_matrix
+from cochange.classify.roles import role_of
+from cochange.common.errors import counted
+from cochange.common.pages.figures import Figure
+from cochange.common.pages.findings import Code, Finding, Part
+from cochange.common.pages.section import Section
+from cochange.common.pages.tables import COUNT, PATH, PERCENT, Column, Table
+from cochange.reporting.columns import COMMITS, FILE
+from cochange.reporting.subject import Review
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_TEMPLATE = """\
+<h2>Do the folders match how we work?</h2>
+{{ show.figure(figures.structure_matrix) }}
+<h3>Clusters</h3>
+{{ show.table(tables.cluster_summary) }}
+<h3>Files that change with another module more than with their own</h3>
+{{ show.table(tables.misplaced) }}
+<h3>Hubs</h3>
+{{ show.table(tables.hubs) }}
+"""
+_CLUSTER_COLUMNS = [
+    Column("cluster", "Cluster", COUNT),
+    Column("files", "Files", COUNT),
+    Column("modules", "Modules", COUNT),
+    Column("module", "Main module", PATH),
+    Column("module_share", "Files in it", PERCENT),
+    Column("busiest", "Busiest file", PATH),
+]
+_MISPLACED_COLUMNS = [
+    FILE,
+    COMMITS,
+    Column("with_own", "With its own module", COUNT),
+    Column("other_module", "Other module", PATH),
+    Column("with_other", "With that one", COUNT),
+]
+_HUB_COLUMNS = [
+    FILE,
+    Column("partners", "Significant partners", COUNT),
+    Column("modules", "In modules", COUNT),
+    COMMITS,
+]
+
+_CLOSE_AGREEMENT = 0.7
+_PARTIAL_AGREEMENT = 0.35
+_FEWEST_HUB_PARTNERS = 5
+
+
+class Structure(Section[Review]):
+    id = "structure"
+    title = "Structure"
+    template = _TEMPLATE
+
+    @cached_property
+    def matrix(self) -> pd.DataFrame:
+        options = self.subject.options
+        history = self.subject.history
+        return structure_matrix(history, max_files=options.max_files, **options.modules)
+
+    @cached_property
+    def clusters(self) -> pd.DataFrame:
+        return cluster_pairs(self.subject.shown_pairs)
+
+    @cached_property
+    def misplaced(self) -> pd.DataFrame:
+        options = self.subject.options
+        table = misplaced(
+            self.subject.history,
+            min_shared=options.min_shared,
+            max_files=options.max_files,
+            **options.modules,
+        )
+        return table[table["path"].isin(self.subject.hotspot_paths)]  # none that is set aside
+
+    @cached_property
+    def hubs(self) -> pd.DataFrame:
+        return hubs(self.subject.shown_pairs, **self.subject.options.modules)
+
+    def figures(self) -> list[Figure]:
+        options = self.subject.options
+        if options.components is None:
+            modules = f"folders of depth {options.depth}"
+        else:
+            modules = "the given components"
+        caption = f"The design structure matrix of the busiest modules, which are {modules}."
+        return [Figure("structure_matrix", partial(_draw, self.matrix), caption)]
+
+    def tables(self) -> list[Table]:
+        review = self.subject
+        commits = dict(zip(review.hotspot_paths, review.hotspots["commits"], strict=True))
+        summary = cluster_summary(self.clusters, pd.Series(commits), **review.options.modules)
+        return [
+            Table("structure_matrix", self.matrix.reset_index(allow_duplicates=True)),
+            Table("clusters", self.clusters),
+            Table("cluster_summary", summary, _CLUSTER_COLUMNS, link_to="clusters"),
+            Table("misplaced", self.misplaced, _MISPLACED_COLUMNS),
+            Table("hubs", self.hubs, _HUB_COLUMNS),
+        ]
+
+    def findings(self) -> list[Finding]:
+        review = self.subject
+        parts = [
+            *_agreement_in_words(folder_agreement(self.clusters, **review.options.modules)),
+            *_most_misplaced(review.about_code(self.misplaced)),
+            *_largest_hub(review.about_code(self.hubs)),
+        ]
+        return [Finding("Structure", parts, rank=60)]
+
+
+def _draw(matrix: pd.DataFrame) -> Axes:
+    return plot.structure_matrix(matrix)
+
+
+def _agreement_in_words(agreement: float) -> list[Part]:
+    if math.isnan(agreement):
+        return []
+    if agreement >= _CLOSE_AGREEMENT:
+        how = "closely"
+    elif agreement >= _PARTIAL_AGREEMENT:
+        how = "partly"
+    else:
+        how = "poorly"
+    return [f"The modules match the clusters of change {how} (agreement {agreement:.2f} of 1). "]
+
+
+def _holds_code(module: str) -> bool:
+    """Whether a source file in this module would be code, and not a test or an example."""
+    return role_of(f"{module}/x.c") == "code"
+
+
+def _most_misplaced(files: pd.DataFrame) -> list[Part]:
+    for file in files.itertuples():
+        if _holds_code(file.other_module):
+            return [
+                Code(file.path),
+                " changes with the module ",
+                Code(file.other_module),
+                f" in {file.with_other:,} commits, and with its own in {file.with_own:,}. ",
+            ]
+    return []
+
+
+def _largest_hub(files: pd.DataFrame) -> list[Part]:
+    large = files[files["partners"] >= _FEWEST_HUB_PARTNERS]
+    if large.empty:
+        return []
+    hub = next(large.itertuples())
+    reach = f"{hub.partners:,} partners in {counted(hub.modules, 'module')}"
+    return ["The largest hub is ", Code(hub.path), f", with {reach}."]

@@ -1,0 +1,137 @@
+"""What has risen or faded from one period to the next."""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from cochange import plot
+from cochange.analysis.trends import coupling_trend, crossing_shares, hotspot_trend, timeline
+from cochange.common.pages.figures import Figure
+from cochange.common.pages.findings import Code, Finding, Part
+from cochange.common.pages.section import Section
+from cochange.common.pages.tables import COUNT, FINE_PERCENT, PERCENT, TEXT, Column, Table
+from cochange.plot.explorer import without_set_aside
+from cochange.reporting.columns import FILE, PAIR
+from cochange.reporting.subject import Review
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_TEMPLATE = """\
+<h2>{% if compare %}Before and after {{ compare }}{% else %}Is it getting worse?{% endif %}</h2>
+{{ show.figure(figures.timeline) }}
+<p>{{ periods }} The surest changes come first; steady means that the difference could be \
+chance.</p>
+<h3>Files</h3>
+{{ show.table(tables.hotspot_trend) }}
+<h3>Pairs</h3>
+{{ show.table(tables.coupling_trend) }}
+"""
+_CAPTION = (
+    "The share of commits that edit two modules or more. A larger dot stands for more commits."
+)
+_FILE_COLUMNS = [
+    FILE,
+    Column("commits_before", "Commits before", COUNT),
+    Column("commits_after", "After", COUNT),
+    Column("share_before", "Share of commits before", FINE_PERCENT),
+    Column("share_after", "After", FINE_PERCENT),
+    Column("trend", "Trend", TEXT),
+]
+_PAIR_COLUMNS = [
+    *PAIR,
+    Column("shared_before", "Shared before", COUNT),
+    Column("shared_after", "After", COUNT),
+    Column("jaccard_before", "Jaccard before", PERCENT),
+    Column("jaccard_after", "After", PERCENT),
+    Column("trend", "Trend", TEXT),
+]
+
+_NOTABLE_SHIFT = 0.05  # in the share of commits that cross modules
+_FEWEST_EARLIER_COMMITS = 3  # a file with fewer is new, not heating up
+
+
+class Trends(Section[Review]):
+    id = "trends"
+    title = "Trends"
+    template = _TEMPLATE
+
+    @cached_property
+    def timeline(self) -> pd.DataFrame:
+        options = self.subject.options
+        return timeline(self.subject.history, max_files=options.max_files, **options.modules)
+
+    @cached_property
+    def files(self) -> pd.DataFrame:
+        options = self.subject.options
+        return hotspot_trend(self.subject.history, at=options.compare, max_files=options.max_files)
+
+    @cached_property
+    def pairs(self) -> pd.DataFrame:
+        history = self.subject.history
+        options = self.subject.options
+        table = coupling_trend(
+            history, at=options.compare, min_shared=options.min_shared, max_files=options.max_files
+        )
+        return without_set_aside(history, table)
+
+    def figures(self) -> list[Figure]:
+        return [Figure("timeline", partial(_draw, self.timeline), _CAPTION)]
+
+    def tables(self) -> list[Table]:
+        return [
+            Table("timeline", self.timeline),
+            Table("hotspot_trend", self.files, _FILE_COLUMNS),
+            Table("coupling_trend", self.pairs, _PAIR_COLUMNS),
+        ]
+
+    def findings(self) -> list[Finding]:
+        review = self.subject
+        options = review.options
+        before, after = crossing_shares(
+            review.history, review.periods, max_files=options.max_files, **options.modules
+        )
+        if math.isnan(before) or math.isnan(after):
+            return []
+        rising = review.about_code(self.files[self.files["trend"] == "rising"])
+        has_shifted = abs(after - before) >= _NOTABLE_SHIFT
+        if not (options.compare or len(rising) or has_shifted):
+            return []
+
+        crossing = f"{after:.0%} of commits cross modules, against {before:.0%} before"
+        parts: list[Part] = [f"Since {review.periods.turn}, {crossing}."]
+        parts += _heating_file(rising)
+        pairs = review.about_code(self.pairs)
+        parts += _changed_pair(pairs, trend="rising", verb="rose")
+        if options.compare:
+            parts += _changed_pair(pairs, trend="fading", verb="fell")
+        return [Finding("Trend", parts, rank=70)]
+
+    def values(self) -> dict[str, object]:
+        return {"compare": self.subject.options.compare, "periods": self.subject.periods.said}
+
+
+def _draw(table: pd.DataFrame) -> Axes:
+    return plot.timeline(table)
+
+
+def _heating_file(rising: pd.DataFrame) -> list[Part]:
+    established = rising[rising["commits_before"] >= _FEWEST_EARLIER_COMMITS]
+    if established.empty:
+        return []
+    file = next(established.itertuples())
+    change = f"in {file.share_after:.1%} of commits, from {file.share_before:.1%}"
+    return [" ", Code(file.path), f" is heating up: {change}."]
+
+
+def _changed_pair(pairs: pd.DataFrame, *, trend: str, verb: str) -> list[Part]:
+    changed = pairs[(pairs["trend"] == trend) & (pairs["shared_before"] > 0)]
+    if changed.empty:
+        return []
+    pair = next(changed.itertuples())
+    change = f" {verb} from {pair.jaccard_before:.0%} to {pair.jaccard_after:.0%}."
+    return [" The coupling of ", Code(pair.file_a), " and ", Code(pair.file_b), change]

@@ -1,0 +1,77 @@
+"""The files that change along with those that lose time."""
+
+from __future__ import annotations
+
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from cochange import History
+from cochange.common.pages.figures import Figure
+from cochange.common.pages.findings import Code, Finding, Part
+from cochange.common.pages.section import Section
+from cochange.common.pages.tables import COUNT, PATH, PERCENT, Column, Table
+from perfmodel import plot
+from perfmodel.link.people import MIN_CONFIDENCE, partners
+from perfmodel.reporting.look import FILE
+from perfmodel.reporting.performance_subject import FILES_TOLD, Performance
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_TEMPLATE = """\
+<h2>What changes along with that code</h2>
+<p>A fix in one of these files is likely to touch its partners too.</p>
+{{ show.figure(figures.lost_time_graph) }}
+{{ show.table(tables.partners) }}
+"""
+_CAPTION = (
+    "The coupling graph around the files that lose most time. A circle's area is lost time. "
+    "A line's width is the share of the file's commits that the partner is in; "
+    f"it is blue from {MIN_CONFIDENCE:.0%} up."
+)
+_NO_PARTNERS = f"No file is in {MIN_CONFIDENCE:.0%} of these files' commits, beyond chance."
+_COLUMNS = [
+    FILE,
+    Column("partner", "Partner", PATH),
+    Column("shared", "Shared commits", COUNT),
+    Column("confidence", "Of the file's", PERCENT),
+]
+
+
+class Coupling(Section[Performance]):
+    id = "coupling"
+    title = "What changes along"
+    template = _TEMPLATE
+
+    def applies(self) -> bool:
+        return self.subject.has_code_and_history
+
+    def is_shown(self) -> bool:
+        return self.subject.reaches_owners
+
+    @cached_property
+    def partners(self) -> pd.DataFrame:
+        return partners(self.subject.repository, self.subject.code.links["path"])
+
+    def figures(self) -> list[Figure]:
+        draw = partial(_draw, self.subject.code.links, self.subject.repository)
+        return [Figure("lost_time_graph", draw, _CAPTION)]
+
+    def tables(self) -> list[Table]:
+        return [Table("partners", self.partners, _COLUMNS, if_empty=_NO_PARTNERS)]
+
+    def findings(self) -> list[Finding]:
+        leading = self.subject.code.ranked_files[["path"]].head(FILES_TOLD)
+        pairs = leading.merge(self.partners)
+        if pairs.empty:
+            return []
+        surest = next(pairs.sort_values("confidence", ascending=False, kind="stable").itertuples())
+        lead = f"{surest.shared:,} of the {surest.commits:,} commits to "
+        parts: list[Part] = [lead, Code(surest.path), " also change ", Code(surest.partner), "."]
+        return [Finding("Changes along", parts, rank=50)]
+
+
+def _draw(links: pd.DataFrame, history: History) -> Axes:
+    return plot.lost_time_graph(links, history)

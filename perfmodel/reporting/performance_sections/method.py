@@ -1,0 +1,50 @@
+"""How the report's figures come about."""
+
+from __future__ import annotations
+
+from cochange.common.defaults import ACTIVE_DAYS
+from cochange.common.pages.section import Section
+from perfmodel.reporting.performance_subject import Performance
+
+_TEMPLATE = """\
+<h2>Method</h2>
+<p>A call's FLOPs and bytes come from its shapes, with each input read once and each output \
+written once. Each code path gets a robust fit of overhead, bandwidth and peak, with warm-up calls \
+set aside. Lost time is a call's time over what {{ yardstick }}. Efficiency is attainable time \
+over actual time.</p>
+{% if has_history %}
+<p>A file's owner made most of its commits. The person to ask is the one who knows the function \
+or the file best among those with a commit in the history's last {{ active_days }} days. \
+Fragmentation is 0 for one author and nears 1 for many equal ones. The hotspot score is \
+commits × lines. All this says who to ask, and nothing about the quality of anyone's work.</p>
+{{ show.notes(history_notes) }}
+<p class="caption">{{ revisions }}</p>
+{% endif %}
+"""
+_BY_MACHINE = "the machine's measured roofs allow"
+_BY_LOG = (
+    "the best rates in the log allow, so a log that is slow throughout shows little loss: "
+    "give a machine profile with --machine to judge it"
+)
+_HASH_DIGITS = 12
+
+
+class Method(Section[Performance]):
+    id = "method"
+    title = "Method"
+    template = _TEMPLATE
+
+    def values(self) -> dict[str, object]:
+        history = self.subject.history
+        values: dict[str, object] = {
+            "yardstick": _BY_LOG if self.subject.machine is None else _BY_MACHINE,
+            "has_history": history is not None,
+            "active_days": ACTIVE_DAYS,
+        }
+        if history is not None:
+            provenance = history.provenance
+            values["history_notes"] = [*provenance.steps, *provenance.notes]
+            values["revisions"] = " · ".join(
+                f"{source.name} {source.revision[:_HASH_DIGITS]}" for source in provenance.sources
+            )
+        return values
