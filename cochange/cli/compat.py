@@ -24,13 +24,13 @@ def cocommits(
     scope: Scope = WHOLE,
     output: Output = STDOUT,
 ) -> None:
-    """The five-column co-commit table, by Sokrates' method: merges count, and --since limits only the shared commits.
+    """The five-column co-commit table, by Sokrates' method.
 
-    The method misleads, so use pairs unless you are reproducing a published table.
+    Merges count, and --since limits only the shared commits. The method misleads, so use pairs
+    unless you are reproducing a published table.
     """
-    history = replace(scope, since=None, until=None).select(
-        scope.mine(sources, lines=False, merges=True)
-    )
+    at_any_time = replace(scope, since=None, until=None)
+    history = at_any_time.select(scope.mine(sources, lines=False, merges=True))
     table = cc.cocommits(
         history, since=scope.since, until=scope.until, min_shared=min_shared, max_files=max_files
     )
@@ -65,8 +65,9 @@ def maat(
     version_control
         The log's form. Either is recognised by its content.
     analysis
-        abs-churn, age, author-churn, authors, communication, coupling, entity-churn, entity-effort, entity-ownership,
-        fragmentation, identity, main-dev, main-dev-by-revs, messages, refactoring-main-dev, revisions, soc or summary.
+        abs-churn, age, author-churn, authors, communication, coupling, entity-churn, entity-effort,
+        entity-ownership, fragmentation, identity, main-dev, main-dev-by-revs, messages,
+        refactoring-main-dev, revisions, soc or summary.
     min_revs
         The least mean number of revisions of a coupled pair.
     min_shared_revs
@@ -105,8 +106,15 @@ def maat(
     require_at_least(1, temporal_period=temporal_period)
     changes = read_rows(log, groups=group, days=temporal_period, teams=team_map_file)
     say(*notes_of(changes))
-    thresholds = (min_revs, min_shared_revs, min_coupling, max_coupling, max_changeset_size)
-    table = ANALYSES[analysis](
-        changes, Settings(*thresholds, expression_to_match, age_time_now, verbose_results)
+    settings = Settings(
+        min_revs=min_revs,
+        min_shared_revs=min_shared_revs,
+        min_coupling=min_coupling,
+        max_coupling=max_coupling,
+        max_changeset_size=max_changeset_size,
+        expression=expression_to_match,
+        today=age_time_now,
+        verbose=verbose_results,
     )
+    table = ANALYSES[analysis](changes, settings)
     Output(format="csv", output=outfile).show(table.iloc[:rows])

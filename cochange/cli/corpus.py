@@ -10,7 +10,7 @@ from cyclopts import Parameter
 import cochange as cc
 from cochange.common.cli.running import say
 from cochange.common.errors import counted, notes_of
-from cochange.common.tables import printable
+from cochange.common.escaping import printable
 
 
 def corpus(
@@ -33,7 +33,8 @@ def corpus(
     output
         The folder to write.
     scheduler
-        The address of a Dask scheduler, such as tcp://127.0.0.1:8786. By default this machine's cores do the work.
+        The address of a Dask scheduler, such as tcp://127.0.0.1:8786. By default this machine's
+        cores do the work.
     jobs
         How many repositories to mine at once on this machine.
     no_lines
@@ -54,8 +55,5 @@ def corpus(
     )
     say(*notes_of(summary))
     saved = int((summary["status"] == "ok").sum())
-    print(
-        printable(
-            f"{saved:,} of {counted(len(summary), 'source')} saved. See {output / 'summary.csv'}"
-        )
-    )
+    total = counted(len(summary), "source")
+    print(printable(f"{saved:,} of {total} saved. See {output / 'summary.csv'}"))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
@@ -13,7 +13,10 @@ from cochange.cli.options import UNGROUPED, Grouping, MaxFiles, MinShared, Sourc
 from cochange.common.cli.running import STDOUT, Output, say
 from cochange.common.cli.scope import WHOLE, Scope
 from cochange.common.defaults import MAX_FILES, MIN_SHARED
-from cochange.common.errors import counted, notes_of, require_at_least
+from cochange.common.errors import CochangeError, counted, notes_of, require_at_least
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def pairs(
@@ -26,7 +29,10 @@ def pairs(
     grouping: Grouping = UNGROUPED,
     output: Output = STDOUT,
 ) -> None:
-    """Files that change together, the most shared commits first. A q_value under 0.05 is more than chance."""
+    """Files that change together, the most shared commits first.
+
+    A q_value under 0.05 is more than chance.
+    """
     history = grouping.apply(scope.load(sources, lines=False))
     output.show(cc.pairs(history, min_shared=min_shared, max_files=max_files))
 
@@ -43,11 +49,8 @@ def evidence(
     output: Output = STDOUT,
 ) -> None:
     """The commits behind a pair, newest first."""
-    output.show(
-        cc.evidence(
-            grouping.apply(scope.load([source], lines=False)), file_a, file_b, max_files=max_files
-        )
-    )
+    history = grouping.apply(scope.load([source], lines=False))
+    output.show(cc.evidence(history, file_a, file_b, max_files=max_files))
 
 
 def clusters(
@@ -74,10 +77,12 @@ def hidden(
     scope: Scope = WHOLE,
     output: Output = STDOUT,
 ) -> None:
-    """Significant pairs with no import or include either way. The label says which of them are to be expected."""
-    output.show(
-        cc.hidden(scope.load(sources, lines=False), min_shared=min_shared, max_files=max_files)
-    )
+    """Significant pairs with no import or include either way.
+
+    The label says which of them are to be expected.
+    """
+    history = scope.load(sources, lines=False)
+    output.show(cc.hidden(history, min_shared=min_shared, max_files=max_files))
 
 
 def graph(
@@ -91,7 +96,9 @@ def graph(
     scope: Scope = WHOLE,
     grouping: Grouping = UNGROUPED,
 ) -> None:
-    """Write the coupling graph. SOURCE may also be a co-commit table: a .tsv or .csv file, as cocommits writes it.
+    """Write the coupling graph.
+
+    SOURCE may also be a co-commit table: a .tsv or .csv file, as cocommits writes it.
 
     Parameters
     ----------
@@ -102,27 +109,31 @@ def graph(
     """
     from cochange.analysis.coupling.graph import graph_suffix, write_graph
     from cochange.compat.sokrates import is_cocommits
-    from cochange.reshape.selection import path_mask
 
     graph_suffix(output)
     require_at_least(1, top=top)
     if len(sources) == 1 and os.path.isfile(sources[0]) and is_cocommits(sources[0]):
-        if scope.since or scope.until or grouping != UNGROUPED:
-            raise cc.CochangeError(
-                "A co-commit table holds no commits to select or group. Give the repository itself."
-            )
-        table = cc.read_cocommits(sources[0])
-        first, second = (
-            path_mask(table[c], include=scope.include, exclude=scope.exclude)
-            for c in table.columns[:2]
-        )
-        table = table[first & second]
+        table = _cocommit_table(sources[0], scope, grouping)
     else:
         history = grouping.apply(scope.load(sources, lines=False))
         table = cc.pairs(history, min_shared=min_shared, max_files=max_files)
     say(*notes_of(table))
-    made = cc.coupling_graph(table.iloc[:top])
-    write_graph(made, output)
-    print(
-        f"Wrote {counted(len(made), 'node')} and {counted(made.number_of_edges(), 'edge')} to {output}"
-    )
+    network = cc.coupling_graph(table.iloc[:top])
+    write_graph(network, output)
+    nodes = counted(len(network), "node")
+    edges = counted(network.number_of_edges(), "edge")
+    print(f"Wrote {nodes} and {edges} to {output}")
+
+
+def _cocommit_table(path: str, scope: Scope, grouping: Grouping) -> pd.DataFrame:
+    """The rows of a saved co-commit table whose files are both in scope."""
+    from cochange.reshape.selection import path_mask
+
+    if scope.since or scope.until or grouping != UNGROUPED:
+        raise CochangeError(
+            "A co-commit table holds no commits to select or group. Give the repository itself."
+        )
+    table = cc.read_cocommits(path)
+    has_first = path_mask(table.iloc[:, 0], include=scope.include, exclude=scope.exclude)
+    has_second = path_mask(table.iloc[:, 1], include=scope.include, exclude=scope.exclude)
+    return table[has_first & has_second]

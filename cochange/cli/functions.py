@@ -29,15 +29,17 @@ def functions(
     Parameters
     ----------
     show
-        One table only. By default the screen gets hotspots and pairs, and any other format gets pairs.
+        One table only. By default the screen gets hotspots and pairs, and any other format gets
+        pairs.
     """
     history = cc.mine_functions(scope.load([source]), paths, cache=not scope.no_cache)
-    both = show is None and output.output is None and output.format in (None, "table", "markdown")
-    if both or show == "hotspots":
+    is_for_a_reader = output.output is None and output.format in (None, "table", "markdown")
+    if show == "hotspots":
         output.show(cc.hotspots(history))
-    if both:
-        print()
-    if show == "owners":
+    elif show == "owners":
         output.show(cc.owners(history))
-    elif show != "hotspots":
+    else:
+        if show is None and is_for_a_reader:
+            output.show(cc.hotspots(history))
+            print()
         output.show(cc.pairs(history, min_shared=min_shared, max_files=max_files))

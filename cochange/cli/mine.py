@@ -12,8 +12,8 @@ from cochange.cli.options import Sources
 from cochange.common.cli.running import STDOUT, Output
 from cochange.common.cli.scope import WHOLE, Scope
 from cochange.common.errors import CochangeError
+from cochange.common.escaping import printable
 from cochange.common.output import atomic_file
-from cochange.common.tables import printable
 
 
 def mine(
@@ -40,18 +40,23 @@ def mine(
         raise CochangeError(f"{output} is also a source. Choose another file with -o.")
     with atomic_file(output) as partial:
         history = scope.select(scope.mine(sources, merges=merges))
-        cc.save(cc.anonymize(history) if anonymize else history, partial)
-    print(
-        *map(printable, repr(history).split("\n")), f"Saved as {printable(str(output))}", sep="\n"
-    )
+        to_save = cc.anonymize(history) if anonymize else history
+        cc.save(to_save, partial)
+    for line in repr(history).split("\n"):
+        print(printable(line))
+    print(printable(f"Saved as {output}"))
 
 
 def authors(sources: Sources, /, *, scope: Scope = WHOLE, output: Output = STDOUT) -> None:
-    """Each name and address in the history, the person it was taken for, and why. Override it with --aliases."""
+    """Each name and address in the history, the person it was taken for, and why.
+
+    Override it with --aliases.
+    """
     history = scope.load(sources, lines=False)
     if history.provenance.anonymized:
         raise CochangeError(
-            "This history is anonymized, so it holds no names or addresses. Give the repository itself."
+            "This history is anonymized, so it holds no names or addresses. "
+            "Give the repository itself."
         )
     people = {*history.commits["author"], *history.credits["author"]}
     output.show(history.aliases[history.aliases["author"].isin(people)])

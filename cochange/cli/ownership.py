@@ -25,9 +25,8 @@ def hotspots(
     keep_all
         Keep lock files, changelogs, translations, and generated, vendored and binary files.
     """
-    output.show(
-        cc.hotspots(grouping.apply(scope.load(sources)), max_files=max_files, keep_all=keep_all)
-    )
+    history = grouping.apply(scope.load(sources))
+    output.show(cc.hotspots(history, max_files=max_files, keep_all=keep_all))
 
 
 def owners(
@@ -39,7 +38,8 @@ def owners(
     output: Output = STDOUT,
 ) -> None:
     """Each author's share of each file's commits."""
-    output.show(cc.owners(grouping.apply(scope.load(sources))))
+    history = grouping.apply(scope.load(sources))
+    output.show(cc.owners(history))
 
 
 def truck_factor(
@@ -51,7 +51,8 @@ def truck_factor(
     output: Output = STDOUT,
 ) -> None:
     """The people without whom over half of the files have no author: one row each."""
-    output.show(cc.truck_factor(grouping.apply(scope.load(sources))))
+    history = grouping.apply(scope.load(sources))
+    output.show(cc.truck_factor(history))
 
 
 def knowledge(

@@ -37,12 +37,13 @@ def report(
     max_files: MaxFiles = MAX_FILES,
     scope: Scope = WHOLE,
 ) -> None:
-    """Write an architecture review: one offline page, with its tables, figures and provenance beside it.
+    """Write an architecture review: one offline page, with its tables and figures beside it.
 
     Parameters
     ----------
     output
-        A new, empty or earlier report folder; by default cochange-report. With --format markdown, also a .md file.
+        A new, empty or earlier report folder; by default cochange-report. With --format markdown,
+        also a .md file.
     format
         markdown prints a summary for a pull request or a wiki.
     compare
@@ -64,17 +65,17 @@ def report(
     top
         The rows that a table shows on the page.
     """
-    summary_only = format == "markdown" and (
-        output is None or output.suffix.lower() in (".md", ".markdown")
-    )
+    names_no_folder = output is None or output.suffix.lower() in (".md", ".markdown")
+    summary_only = format == "markdown" and names_no_folder
     grouping = Grouping(teams=teams, tickets=tickets, author_day=author_day)
     with (
         tempfile.TemporaryDirectory() as scratch,
         second_process("matplotlib.pyplot", "cochange.reporting.review"),
     ):
-        folder = (
-            Path(scratch) if summary_only else output or default_folder("cochange-report", sources)
-        )
+        if summary_only:
+            folder = Path(scratch)
+        else:
+            folder = output or default_folder("cochange-report", sources)
         check_folder(folder)
         written = cc.report(
             grouping.apply(scope.load(sources)),
@@ -93,5 +94,7 @@ def report(
     if summary_only and output is not None:
         with atomic_file(output) as partial:
             partial.write_bytes(summary)
+    elif format == "markdown":
+        sys.stdout.write(summary.decode())
     else:
-        sys.stdout.write(summary.decode() if format == "markdown" else f"{written}\n")
+        print(written)

@@ -17,7 +17,7 @@ from cochange.analysis.trends import Periods
 from cochange.classify.roles import roles
 from cochange.common.errors import counted, notes_of
 from cochange.history import History
-from cochange.plot.explorer import without_set_aside
+from cochange.plot.explorer_data import without_set_aside
 from cochange.reshape.groups import Components
 
 _PATH_COLUMNS = ("path", "file_a", "file_b")

@@ -1,24 +1,32 @@
-"""``python -m perfmodel``."""
+"""``python -m perfmodel``. A new command is a function in this folder and a line here."""
 
-from cochange.common.cli.running import build_app, run_and_exit
+from cochange.common.cli.commands import Command, build_app
+from cochange.common.cli.running import run_and_exit
 
-app = build_app(
-    "perfmodel",
-    "Where operators lose time against the roofline, and who to ask about it.",
-    {
-        "report": ("report:report", "Write the performance report as one offline page."),
-        "calls": ("logs:calls", "One row for each call in a timing log."),
-        "fit": ("logs:fit", "Fit overhead, bandwidth and peak to a log."),
-        "findings": ("logs:findings", "Where the time is lost, largest loss first."),
-        "compare": ("logs:compare", "What got slower or faster between two runs."),
-        "link": ("link:link", "Join lost time to source files and their owners."),
-        "map": ("link:map_command", "Find each operator's source files and write a map file."),
-        "correlate": ("link:correlate", "Test whether efficiency goes with ownership."),
-        "machine": ("machine:machine", "Measure this machine's roofs."),
-        "replay": ("machine:replay", "Run a log's shapes on this machine."),
-        "cost": ("cost:cost", "FLOPs and bytes of each operator in compiler IR."),
-    },
-)
+_SUMMARY = "Where operators lose time against the roofline, and who to ask about it."
+_JOBS = {
+    "Find lost time": [
+        Command("report:report", "Write the performance report as one offline page."),
+        Command("logs:findings", "Where the time is lost, largest loss first."),
+        Command("logs:fit", "Fit overhead, bandwidth and peak to a log."),
+        Command("logs:calls", "One row for each call in a timing log."),
+        Command("cost:cost", "FLOPs and bytes of each operator in compiler IR."),
+    ],
+    "Find what got slower": [
+        Command("logs:compare", "What got slower or faster between two runs."),
+    ],
+    "Tie time to code and people": [
+        Command("link:link", "Join lost time to source files and their owners."),
+        Command("link:map_command", "Write a map of each operator's source files.", name="map"),
+        Command("link:correlate", "Test whether efficiency goes with ownership."),
+    ],
+    "Measure this machine": [
+        Command("machine:machine", "Measure this machine's roofs."),
+        Command("machine:replay", "Run a log's shapes on this machine."),
+    ],
+}
+
+app = build_app("perfmodel", _SUMMARY, _JOBS)
 
 
 def main() -> None:

@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 import sys
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
 import perfmodel as pm
 from cochange.common.cli.running import STDOUT, Output, say
 from cochange.common.errors import notes_of
+from perfmodel.cli.options import machine_if_given
 
-_ON_SCREEN = [
-    "kind",
-    "name",
-    "runs",
-    "kernel",
-    "fused_intensity",
-]  # left out of the aligned table, to fit a terminal
+if TYPE_CHECKING:
+    import pandas as pd
+
+_NOT_ON_SCREEN = ["kind", "name", "kernel", "fused_intensity"]
 
 
 def cost(
@@ -32,7 +30,9 @@ def cost(
     contents: bool = False,
     output: Output = STDOUT,
 ) -> None:
-    """FLOPs, bytes and source line of each operator in TorchScript, HLO or MLIR. The totals go to stderr.
+    """FLOPs, bytes and source line of each operator in TorchScript, HLO or MLIR.
+
+    The totals go to stderr.
 
     Parameters
     ----------
@@ -41,7 +41,8 @@ def cost(
     by
         Add up the rows. By operator gives the census.
     machine
-        A profile that the machine command saved, or example:reference. Adds predicted time and what bounds it.
+        A profile that the machine command saved, or example:reference. Adds predicted time and what
+        bounds it.
     dim
         A dynamic size: 8 for every ?, s0=8 for a symbol, or x=8x128 for an input. Repeatable.
     trips
@@ -53,28 +54,32 @@ def cost(
     """
     from perfmodel.ir.dimensions import parse_dims
 
-    profile = None if machine is None else pm.read_machine(machine)
+    profile = machine_if_given(machine)
     graph = pm.read_graph(ir, dims=parse_dims(dim or []), trips=trips, entry=entry)
-    on_screen = output.output is None and output.format in (None, "table")
-    if contents or (on_screen and not graph.whole and not graph.nodes):
+    has_nothing_to_cost = not graph.whole and not graph.nodes
+    if contents or (output.is_on_screen and has_nothing_to_cost):
         output.show(graph.contents())
         return
     table = pm.cost_graph(graph, machine=profile, by=by)
-    notes, table.attrs = notes_of(table), {}
+    notes = list(notes_of(table))
+    table.attrs = {}
     if by is None and len(table):
-        counts = table["operator"].value_counts().items()
-        notes = (
-            "Census: " + ", ".join(f"{name} {count:,}" for name, count in counts) + ".",
-            *notes,
-        )
-    if by is None and on_screen:
-        table = table.drop(
-            columns=[
-                name
-                for name in _ON_SCREEN
-                if name != "runs" or table["runs"].eq(1).fillna(False).all()
-            ]
-        )
+        notes.insert(0, _census(table))
+    if by is None and output.is_on_screen:
+        table = _narrowed(table)
     output.show(table)
     sys.stdout.flush()  # the totals come last, where a long table leaves them in sight
     say(*notes)
+
+
+def _census(table: pd.DataFrame) -> str:
+    counts = table["operator"].value_counts()
+    return "Census: " + ", ".join(f"{name} {count:,}" for name, count in counts.items()) + "."
+
+
+def _narrowed(table: pd.DataFrame) -> pd.DataFrame:
+    """The columns that fit a terminal."""
+    table = table.drop(columns=_NOT_ON_SCREEN)
+    if table["runs"].eq(1).fillna(False).all():
+        return table.drop(columns="runs")
+    return table

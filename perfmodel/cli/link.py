@@ -12,23 +12,35 @@ import perfmodel as pm
 from cochange.common.cli.running import STDOUT, Output, say
 from cochange.common.cli.scope import WHOLE, Scope
 from cochange.common.errors import CochangeError, notes_of, with_notes
-from perfmodel.cli.logs import Logs, MachineFile, guard
+from perfmodel.cli.options import (
+    Logs,
+    MachineFile,
+    MapFile,
+    Repositories,
+    machine_if_given,
+    protect_inputs,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Repositories = Annotated[
-    list[str] | None,
-    Parameter(
-        help="The operators' code: a repository path or URL (with #REV), a saved history or example:NAME. Repeatable."
-    ),
+_ON_SCREEN = [
+    "operator",
+    "implementation",
+    "path",
+    "function",
+    "seconds",
+    "seconds_lost",
+    "efficiency",
+    "owner",
+    "owner_share",
+    "hotspot_score",
+    "ask",
 ]
-MapFile = Annotated[
-    str | None,
-    Parameter(help="A map file, or example:NAME. By default the repository is searched."),
-]
-
-_ON_SCREEN = "operator implementation path function seconds seconds_lost efficiency owner owner_share hotspot_score ask"
+_MORE_COLUMNS = (
+    "--format csv gives more columns: "
+    "fragmentation, who is active, the files that change along, the evidence."
+)
 
 
 def _required(repo: list[str] | None) -> list[str]:
@@ -54,7 +66,7 @@ def _links(
     logs: list[str], repo: list[str] | None, map: str | None, machine: str | None, scope: Scope
 ) -> pd.DataFrame:
     repo = _required(repo)
-    profile = None if machine is None else pm.read_machine(machine)
+    profile = machine_if_given(machine)
     operator_map = None if map is None else pm.read_map(map)
     table = _calls_or_costs(logs, profile)
     roofline = None if "source_line" in table else pm.fit_roofline(table, machine=profile)
@@ -72,7 +84,9 @@ def link(
     scope: Scope = WHOLE,
     output: Output = STDOUT,
 ) -> None:
-    """Where time is lost, in which files and functions, and who to ask. LOG may also be IR with source lines.
+    """Where time is lost, in which files and functions, and who to ask.
+
+    LOG may also be IR with source lines.
 
     Parameters
     ----------
@@ -81,21 +95,22 @@ def link(
     """
     from perfmodel.link.ranking import by_file, by_person
 
-    guard(output, [*logs, *(repo or []), map, machine])
+    protect_inputs(output, [*logs, *(repo or []), map, machine])
     links = _links(logs, repo, map, machine, scope)
-    if "source_file" in links and by != "operator":
+    is_ir = "source_file" in links
+    if is_ir and by != "operator":
         raise CochangeError(f"--by {by} is for timing logs. For IR, leave it out.")
-    table = links if by == "operator" else by_file(links) if by == "file" else by_person(links)
-    on_screen = output.format == "table" or (output.format is None and output.output is None)
-    if on_screen and by != "person" and "source_file" not in links:
-        table = table[
-            [name for name in [*_ON_SCREEN.split(), "changes_with"] if name in table][
-                : -1 if by == "operator" else None
-            ]
-        ]
-        say(
-            "--format csv gives more columns: fragmentation, who is active, the files that change along, the evidence."
-        )
+    if by == "file":
+        table = by_file(links)
+    elif by == "person":
+        table = by_person(links)
+    else:
+        table = links
+    is_aligned = output.is_on_screen or output.format == "table"
+    if is_aligned and by != "person" and not is_ir:
+        wanted = [*_ON_SCREEN, "changes_with"] if by == "file" else _ON_SCREEN
+        table = table[[name for name in wanted if name in table]]
+        say(_MORE_COLUMNS)
     output.show(with_notes(table, *notes_of(links)))
 
 
@@ -110,16 +125,17 @@ def correlate(
     scope: Scope = WHOLE,
     output: Output = STDOUT,
 ) -> None:
-    """Rank correlation of efficiency with each ownership measure, raw and controlled for file size and churn.
+    """Rank correlation of efficiency with each ownership measure.
 
-    With too few independent groups of files to test, it lists the groups.
+    Each is given raw, and controlled for file size and churn. With too few independent groups of
+    files to test, it lists the groups.
 
     Parameters
     ----------
     units
         List the independent groups of files, not the tests.
     """
-    guard(output, [*logs, *(repo or []), map, machine])
+    protect_inputs(output, [*logs, *(repo or []), map, machine])
     result = pm.correlate(_links(logs, repo, map, machine, scope))
     output.show(result.units if units or result.tests.empty else result.tests)
 
@@ -133,7 +149,7 @@ def map_command(
     force: bool = False,
     scope: Scope = WHOLE,
 ) -> None:
-    """Search the repository for each operator's and implementation's source, and write a map file to edit.
+    """Find each operator's and implementation's source, and write a map file to edit.
 
     Parameters
     ----------
@@ -149,10 +165,10 @@ def map_command(
         )
     calls = pm.read_calls(logs)
     found = pm.map_operators(calls, scope.load(repo, lines=True))
-    say(
-        *notes_of(calls),
-        *(f"No source was found for {rule}." for rule in found.rules if not rule.files),
-    )
+    say(*notes_of(calls))
+    for rule in found.rules:
+        if not rule.files:
+            say(f"No source was found for {rule}.")
     if output is None:
         sys.stdout.write(found.to_toml())
     else:

@@ -2,56 +2,30 @@
 
 from __future__ import annotations
 
-import os
 import sys
 import textwrap
-from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Annotated
-
-from cyclopts import Parameter
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import perfmodel as pm
 from cochange.common.cli.running import STDOUT, Output, say
-from cochange.common.errors import CochangeError, notes_of
+from cochange.common.errors import notes_of
+from cochange.common.escaping import printable
 from cochange.common.output import atomic_file
-from cochange.common.tables import Format, printable, render_table
+from cochange.common.tables import Format, render_table
+from perfmodel.cli.options import Logs, MachineFile, machine_if_given, protect_inputs
 from perfmodel.units import duration
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Logs = Annotated[
-    list[str],
-    Parameter(
-        name="LOG",
-        help="A ZenDNN, oneDNN or MKL log, a PyTorch trace, a CSV of times, or example:zendnn.",
-    ),
-]
-MachineFile = Annotated[
-    str | None,
-    Parameter(
-        help="A profile saved by the machine command, whose roofs then serve as the ceilings."
-    ),
-]
-
 _SLICE = 50_000
 _HEADER_LINES: dict[Format, int] = {"table": 1, "csv": 1, "tsv": 1, "json": 1, "markdown": 2}
-_BY_DEFAULT: dict[str | None, Format] = {
-    None: "table",
-    ".csv": "csv",
-    ".tsv": "tsv",
-    ".json": "json",
-}
-
-
-def guard(output: Output, inputs: Iterable[str | None]) -> None:
-    """Refuse to write over one of the inputs."""
-    if output.output and output.output.is_file():
-        for name in inputs:
-            if name and os.path.exists(name) and output.output.samefile(name):
-                raise CochangeError(
-                    f"{output.output} is also an input. Choose another file with -o."
-                )
+_BY_SUFFIX: dict[str, Format] = {".csv": "csv", ".tsv": "tsv", ".json": "json"}
+_FITS_DESCRIBED = 10  # the ceilings are printed for the dtypes of this many code paths
+_PROSE_WIDTH = 100
+_PROSE_INDENT = " " * 10
+_OPERATORS_WIDTH = 200
 
 
 def _for_a_reader(output: Output) -> bool:
@@ -59,11 +33,14 @@ def _for_a_reader(output: Output) -> bool:
 
 
 def calls(logs: Logs, /, *, output: Output = STDOUT) -> None:
-    """One row for each call, with its shape, FLOPs, bytes and seconds. An unknown cost is left empty."""
-    guard(output, logs)
+    """One row for each call, with its shape, FLOPs, bytes and seconds.
+
+    An unknown cost is left empty.
+    """
+    protect_inputs(output, logs)
     table = pm.read_calls(logs)
-    form = output.format or _BY_DEFAULT.get(output.output.suffix.lower() if output.output else None)
-    if len(table) <= _SLICE or output.top or form is None or form not in _HEADER_LINES:
+    form = _format_for_slices(output)
+    if len(table) <= _SLICE or output.top or form is None:
         output.show(table)
         return
     say(*notes_of(table))
@@ -77,49 +54,61 @@ def calls(logs: Logs, /, *, output: Output = STDOUT) -> None:
             file.writelines(_slices(table, form))
 
 
+def _format_for_slices(output: Output) -> Format | None:
+    """The format of the output, if it can be written a piece at a time."""
+    if output.format is not None:
+        return output.format if output.format in _HEADER_LINES else None
+    if output.output is None:
+        return "table"
+    return _BY_SUFFIX.get(output.output.suffix.lower())
+
+
 def _slices(table: pd.DataFrame, form: Format) -> Iterator[str]:
-    """The text of a long table in pieces, since all of it would take several times the table's memory."""
+    """A long table's text in pieces. All of it would take several times the table's memory."""
     for start in range(0, len(table), _SLICE):
         text = render_table(table.iloc[start : start + _SLICE], form)
         if start:
             text = text.split("\n", _HEADER_LINES[form])[-1]
-        yield (
-            text.removesuffix("\n]\n") + ",\n"
-            if form == "json" and start + _SLICE < len(table)
-            else text
-        )
+        is_last = start + _SLICE >= len(table)
+        if form == "json" and not is_last:
+            text = text.removesuffix("\n]\n") + ",\n"
+        yield text
 
 
 def fit(logs: Logs, /, *, machine: MachineFile = None, output: Output = STDOUT) -> None:
     """Fit overhead, bandwidth and peak for each dtype and code path, with 95% intervals.
 
-    With --format or -o, units are seconds, bytes/s and FLOP/s. Where a path never reaches a roof, the value is left
-    empty and its _low column is a lower bound. The best_ columns are what the log shows attainable on any path.
+    With --format or -o, units are seconds, bytes/s and FLOP/s. Where a path never reaches a roof,
+    the value is left empty and its _low column is a lower bound. The best_ columns are what the log
+    shows attainable on any path.
     """
-    guard(output, [*logs, machine])
-    profile = None if machine is None else pm.read_machine(machine)
+    protect_inputs(output, [*logs, machine])
+    profile = machine_if_given(machine)
     roof = pm.fit_roofline(pm.read_calls(logs), machine=profile)
     if _for_a_reader(output):
-        from perfmodel.roofline.descriptions import best_text, readable
-
-        say(*notes_of(roof.groups))
-        output.show(readable(roof.groups))
-        for best in roof.ceilings[roof.ceilings["dtype"].isin(roof.groups["dtype"][:10])].to_dict(
-            "records"
-        ):
-            print(
-                printable(
-                    f"Best attainable, {best['dtype']} on {best['device']}: {best_text(best)}"
-                )
-            )
+        _print_fit(roof, output)
     else:
         output.show(roof.groups)
 
 
+def _print_fit(roof: pm.Roofline, output: Output) -> None:
+    from perfmodel.roofline.descriptions import best_text, readable
+
+    say(*notes_of(roof.groups))
+    output.show(readable(roof.groups))
+    dtypes = roof.groups["dtype"].head(_FITS_DESCRIBED)
+    for best in roof.ceilings[roof.ceilings["dtype"].isin(dtypes)].to_dict("records"):
+        line = f"Best attainable, {best['dtype']} on {best['device']}: {best_text(best)}"
+        print(printable(line))
+
+
 def findings(logs: Logs, /, *, machine: MachineFile = None, output: Output = STDOUT) -> None:
-    """Where time is lost against the best that the log shows attainable, and why. No time is counted twice."""
-    guard(output, [*logs, machine])
-    profile = None if machine is None else pm.read_machine(machine)
+    """Where time is lost against the best that the log shows attainable, and why.
+
+    No time is counted twice.
+    """
+    protect_inputs(output, [*logs, machine])
+    profile = machine_if_given(machine)
     table = pm.read_calls(logs)
     losses = pm.find_losses(table, pm.fit_roofline(table, machine=profile, resamples=0))
     if _for_a_reader(output):
@@ -134,8 +123,10 @@ def _print_findings(losses: pd.DataFrame, seconds: float, top: int | None) -> No
     print(f"{duration(losses['seconds_lost'].sum())} of {duration(seconds)} is lost.")
     for row in losses.iloc[:top].itertuples():
         print(f"\n{duration(row.seconds_lost):>8}  {printable(row.finding)}")
-        for text in (row.evidence, f"In: {textwrap.shorten(row.operators, 200, placeholder=' …')}"):
-            sys.stdout.write(textwrap.indent(textwrap.fill(printable(text), 100), " " * 10) + "\n")
+        operators = textwrap.shorten(row.operators, _OPERATORS_WIDTH, placeholder=" …")
+        for text in (row.evidence, f"In: {operators}"):
+            paragraph = textwrap.fill(printable(text), _PROSE_WIDTH)
+            print(textwrap.indent(paragraph, _PROSE_INDENT))
 
 
 def compare(
@@ -152,5 +143,5 @@ def compare(
     threshold
         The smallest change worth a verdict: 0.05 is 5%.
     """
-    guard(output, [before, after])
+    protect_inputs(output, [before, after])
     output.show(pm.compare_calls(pm.read_calls(before), pm.read_calls(after), threshold=threshold))

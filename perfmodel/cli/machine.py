@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
+from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
@@ -13,54 +14,59 @@ from cochange.common.cli.running import STDOUT, Output, say
 from cochange.common.errors import CochangeError
 from cochange.common.output import atomic_file
 from cochange.common.tables import BY_SUFFIX
-from perfmodel.cli.logs import Logs, guard
+from perfmodel.cli.options import Logs, protect_inputs
 
 Threads = Annotated[
     int | None, Parameter(help="How many threads. By default, all that this process may use.")
 ]
 _TABLE_SUFFIXES = BY_SUFFIX.keys() - {".json"}
+# The shape repeats the sizes, and the notes name the machines.
+_NOT_ON_SCREEN = ["m", "n", "k", "batch", "flops", "bytes", "threads"]
+_MACHINE_COLUMNS = "_(on|for)$"
 
 
 def machine(*, threads: Threads = None, seconds: float = 25.0, output: Output = STDOUT) -> None:
-    """Measure peak FLOP/s, bandwidths and call overhead, and save the profile that --machine takes.
+    """Measure peak FLOP/s, bandwidths and call overhead, and save a profile for --machine.
 
-    The profile goes to -o FILE.json, or else to the cache folder. With --format, or a suffix such as .csv, -o gets the
-    table instead.
+    The profile goes to -o FILE.json, or else to the cache folder. With --format, or a suffix such as
+    .csv, -o gets the table instead.
 
     Parameters
     ----------
     seconds
         How long to sample for.
     """
-    from cochange.common.cache_folder import cache_folder
-
     path = output.output
     if path is not None and output.format is None and path.suffix.lower() not in _TABLE_SUFFIXES:
-        with atomic_file(
-            path
-        ) as partial:  # a place that cannot be written is refused before the long work
+        # A place that cannot be written is refused before the long work.
+        with atomic_file(path) as partial:
             profile = pm.measure_machine(threads=threads, seconds=seconds)
             profile.save(partial)
         output = replace(output, output=None)
     else:
         if path is None and output.format == "parquet":
             raise CochangeError("The parquet format cannot be printed. Name a file with -o.")
-        profile, path = (
-            pm.measure_machine(threads=threads, seconds=seconds),
-            cache_folder() / "machine.json",
-        )
-        try:
-            profile.save(path)
-        except CochangeError:
-            say(
-                f"Cannot write to {path.parent}, so the profile was not saved. Name a file with -o."
-            )
-            path = None
+        profile = pm.measure_machine(threads=threads, seconds=seconds)
+        path = _save_in_cache(profile)
     output.show(profile.table)
     if path is not None:
         say(
-            f"Saved the profile of {profile.label} as {path}. Give it to fit, report, cost or replay with --machine."
+            f"Saved the profile of {profile.label} as {path}. "
+            "Give it to fit, report, cost or replay with --machine."
         )
+
+
+def _save_in_cache(profile: pm.Machine) -> Path | None:
+    """Save the profile in the cache folder, if that can be written, and say where."""
+    from cochange.common.cache_folder import cache_folder
+
+    path = cache_folder() / "machine.json"
+    try:
+        profile.save(path)
+    except CochangeError:
+        say(f"Cannot write to {path.parent}, so the profile was not saved. Name a file with -o.")
+        return None
+    return path
 
 
 def _bytes(size: str) -> float:
@@ -69,7 +75,10 @@ def _bytes(size: str) -> float:
         raise CochangeError(
             f"--memory must be a size with a unit, such as 500MB or 4GiB, not {size!r}."
         )
-    return float(found[1]) * (1024 if found[3] else 1000) ** ("kmgt".index(found[2]) + 1)
+    number, prefix, is_binary = found.groups()
+    base = 1024 if is_binary else 1000
+    power = "kmgt".index(prefix) + 1
+    return float(number) * base**power
 
 
 def replay(
@@ -83,7 +92,9 @@ def replay(
     shapes: int = 50,
     output: Output = STDOUT,
 ) -> None:
-    """Run a log's matrix products here: for each shape the logged, predicted, numba and NumPy seconds of a call.
+    """Run a log's matrix products here.
+
+    For each shape it gives the logged, predicted, numba and NumPy seconds of a call.
 
     Parameters
     ----------
@@ -96,23 +107,11 @@ def replay(
     shapes
         Replay only this many shapes: those with the most logged time.
     """
-    guard(output, [*logs, machine])
+    protect_inputs(output, [*logs, machine])
     budget = None if memory is None else _bytes(memory)
     table = pm.replay_calls(
         logs, machine, threads=threads, memory=budget, repeats=repeats, shapes=shapes
     )
-    if output.output is None and output.format in (
-        None,
-        "table",
-    ):  # the notes name the machines, and shape the sizes
-        table = table.drop(
-            columns=[
-                *"mnk",
-                "batch",
-                "flops",
-                "bytes",
-                "threads",
-                *table.filter(regex="_(on|for)$"),
-            ]
-        )
+    if output.is_on_screen:
+        table = table.drop(columns=[*_NOT_ON_SCREEN, *table.filter(regex=_MACHINE_COLUMNS)])
     output.show(table)

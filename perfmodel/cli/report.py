@@ -13,8 +13,7 @@ from cochange.common.cli.scope import WHOLE, Scope
 from cochange.common.defaults import REPORT_ROWS
 from cochange.common.errors import CochangeError, notes_of
 from cochange.common.output import check_folder
-from perfmodel.cli.link import MapFile, Repositories
-from perfmodel.cli.logs import Logs, MachineFile
+from perfmodel.cli.options import Logs, MachineFile, MapFile, Repositories, machine_if_given
 
 
 def report(
@@ -28,7 +27,7 @@ def report(
     top: int = REPORT_ROWS,
     scope: Scope = WHOLE,
 ) -> None:
-    """Write the performance report: one offline page, with its tables, figures and provenance beside it.
+    """Write the performance report: one offline page, with its tables and figures beside it.
 
     With --repo it also says who to ask about the lost time, and holds the architecture review.
 
@@ -41,13 +40,14 @@ def report(
     """
     folder = output or default_folder("perfmodel-report", repo or [])
     ours = {(folder / name).resolve() for name in check_folder(folder)}
-    for name in filter(None, [*logs, map, machine]):
-        if Path(name).resolve() in ours:
+    for name in [*logs, map, machine]:
+        if name and Path(name).resolve() in ours:
             raise CochangeError(
-                f"{name} would be replaced by the new report. Copy it out of {folder}, and give the copy."
+                f"{name} would be replaced by the new report. "
+                f"Copy it out of {folder}, and give the copy."
             )
     operator_map = None if map is None else pm.read_map(map)
-    profile = None if machine is None else pm.read_machine(machine)
+    profile = machine_if_given(machine)
     calls = pm.read_calls(logs)
     say(*notes_of(calls))
     history = scope.load(repo) if repo else None

@@ -1,4 +1,4 @@
-"""What both command lines share: results on stdout, notes on stderr, and one message with exit 2 for bad input."""
+"""Running a command: results on stdout, notes on stderr, one message and exit 2 for bad input."""
 
 from __future__ import annotations
 
@@ -7,21 +7,24 @@ import io
 import os
 import sys
 import warnings
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NoReturn
+from typing import TYPE_CHECKING, Annotated, NoReturn, TextIO
 
 from cyclopts import App, CycloptsError, Parameter
 
-from cochange import __version__
 from cochange.common.errors import CochangeError, CochangeWarning, notes_of, require_at_least
+from cochange.common.escaping import printable
 from cochange.common.process import other_core
-from cochange.common.tables import Format, printable, render_table, write_table
+from cochange.common.tables import Format, render_table, write_table
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_BAD_INPUT = 2
+_INTERRUPTED = 130
 
 _said: set[str] = set()
 
@@ -56,89 +59,96 @@ class Output:
     def __post_init__(self) -> None:
         require_at_least(1, top=self.top)
 
+    @property
+    def is_on_screen(self) -> bool:
+        """Whether the table is printed in aligned columns, where width matters."""
+        return self.output is None and self.format in (None, "table")
+
     def show(self, table: pd.DataFrame, *, default: Format = "table") -> None:
         """Print or write the table, and its notes."""
         say(*notes_of(table))
-        table = table if self.top is None else table.head(self.top)
+        if self.top is not None:
+            table = table.head(self.top)
         if self.output is None:
             sys.stdout.write(render_table(table, self.format or default))
         else:
-            write_table(
-                table, self.output, self.format, fallback="csv" if default == "table" else default
-            )
+            fallback: Format = "csv" if default == "table" else default
+            write_table(table, self.output, self.format, fallback=fallback)
 
 
 STDOUT = Output()
 
 
 def default_folder(name: str, sources: Sequence[str]) -> Path:
-    """The folder ``name`` here; or beside the repository, if this is inside one that is being analysed."""
+    """The folder ``name`` here; or, inside a repository that is being analysed, beside that."""
     from cochange.common.source_names import split_source
 
     here = Path.cwd().resolve()
-    for source in (Path(split_source(source)[0]).resolve() for source in sources):
-        top = next(
-            (
-                f
-                for f in (source, *source.parents)
-                if (f / ".git").exists() or ((f / "objects").is_dir() and (f / "HEAD").exists())
-            ),
-            None,
-        )
-        if source.is_dir() and top is not None and here.is_relative_to(top):
+    for source in sources:
+        location, _ = split_source(source)
+        top = _repository_around(Path(location).resolve())
+        if top is not None and here.is_relative_to(top):
             return top.with_name(f"{top.name}-{name}")
     return Path(name)
 
 
-def build_app(package: str, summary: str, commands: Mapping[str, tuple[str, str]]) -> App:
-    """An app whose commands, ``name: ("module:function", help)``, are imported only when they run."""
-    app = App(
-        name=package,
-        help=summary,
-        version=__version__,
-        help_format="plaintext",
-        default_parameter=Parameter(negative=()),
-        result_action="return_value",
-    )
-    for order, (name, (target, text)) in enumerate(commands.items()):
-        app.command(f"{package}.cli.{target}", name=name, help=text, sort_key=order)
-    return app
+def _repository_around(path: Path) -> Path | None:
+    if not path.is_dir():
+        return None
+    for folder in (path, *path.parents):
+        is_bare = (folder / "objects").is_dir() and (folder / "HEAD").exists()
+        if is_bare or (folder / ".git").exists():
+            return folder
+    return None
+
+
+@contextmanager
+def _warnings_as_notes() -> Iterator[None]:
+    """Say our own warnings as notes, and leave any other as it is."""
+    show_other = warnings.showwarning
+
+    def show(
+        message: Warning | str,
+        category: type[Warning],
+        filename: str,
+        lineno: int,
+        file: TextIO | None = None,
+        line: str | None = None,
+    ) -> None:
+        if issubclass(category, CochangeWarning):
+            say(str(message))
+        else:
+            show_other(message, category, filename, lineno, file, line)
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", CochangeWarning)
+        warnings.showwarning = show
+        yield
 
 
 def run(
     app: App,
     arguments: Sequence[str] | None = None,
     *,
-    surrounding: Callable[[], Any] = nullcontext,
+    surrounding: Callable[[], AbstractContextManager[object]] = nullcontext,
 ) -> int:
     """Run one command and return its exit status."""
     _said.clear()
-    show_other = warnings.showwarning
-
-    def show(message: Warning | str, category: type[Warning], *where: Any) -> None:
-        if issubclass(category, CochangeWarning):
-            say(str(message))
-        else:
-            show_other(message, category, *where)
-
+    if arguments is None:
+        arguments = sys.argv[1:]
     try:
-        with warnings.catch_warnings(), surrounding():
-            warnings.simplefilter("always", CochangeWarning)
-            warnings.showwarning = show  # type: ignore[assignment]
-            status = app(
-                sys.argv[1:] if arguments is None else arguments,
-                exit_on_error=False,
-                print_error=False,
-            )
+        with _warnings_as_notes(), surrounding():
+            status = app(arguments, exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except BrokenPipeError:  # the reader, such as head, has all it wants
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except KeyboardInterrupt:
-        return 130
+        return _INTERRUPTED
     except CycloptsError as error:
         error.verbose = False
-        return _refuse(f"{' '.join(str(error).split())} See --help.")
+        on_one_line = " ".join(str(error).split())
+        return _refuse(f"{on_one_line} See --help.")
     except (CochangeError, OSError) as error:
         return _refuse(str(error))
     except MemoryError:
@@ -148,7 +158,7 @@ def run(
 
 def _refuse(message: str) -> int:
     print(f"error: {printable(message)}", file=sys.stderr)
-    return 2
+    return _BAD_INPUT
 
 
 def run_and_exit(app: App) -> NoReturn:
@@ -157,9 +167,8 @@ def run_and_exit(app: App) -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    gc.set_threshold(
-        200_000, 20
-    )  # by default, a tenth of a short run goes into searching new modules for cycles
+    # By default, a tenth of a short run goes into searching new modules for cycles.
+    gc.set_threshold(200_000, 20)
     status = run(app, surrounding=other_core.allowed)
     gc.freeze()  # and as much again on the way out
     sys.exit(status)

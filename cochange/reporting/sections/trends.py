@@ -14,7 +14,7 @@ from cochange.common.pages.figures import Figure
 from cochange.common.pages.findings import Code, Finding, Part
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import COUNT, FINE_PERCENT, PERCENT, TEXT, Column, Table
-from cochange.plot.explorer import without_set_aside
+from cochange.plot.explorer_data import without_set_aside
 from cochange.reporting.columns import FILE, PAIR
 from cochange.reporting.subject import Review
 

@@ -1,0 +1,150 @@
+"""What the explorer's script reads.
+
+To keep the page small, the data are parallel lists. A file, a person and a commit are each known
+by their position: in ``paths``, in ``people`` and in the four lists of ``log``.
+"""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from cochange.analysis.coupling.clusters import cluster_pairs
+from cochange.analysis.incidence import edits, incidence
+from cochange.analysis.people.owners import contributions, is_active
+from cochange.classify.roles import set_aside
+from cochange.common.defaults import ACTIVE_DAYS, ALPHA
+from cochange.common.escaping import printable
+from cochange.common.figures.colours import COLOURS
+from cochange.common.figures.labels import short_names
+from cochange.history import History
+from cochange.plot.layout import Map, coupling_map
+from cochange.reshape.groups import Components, component_names
+
+# These keep a page under 8 MB. The explorer says so when one of them cuts.
+MOST_FILES = 12_000
+MOST_PAIRS = 40_000
+MOST_COMMITS = 20_000
+
+_FILES_ON_MAP = 110
+_MAP_SIZE = (860, 660)
+_LETTER_SIZE = (5.2, 11)
+_LABEL_LETTERS = 20
+_OWNERS_PER_FILE = 5
+_SUBJECT_LETTERS = 80
+_HASH_DIGITS = 10
+
+
+def without_set_aside(history: History, table: pd.DataFrame) -> pd.DataFrame:
+    """The pairs in which neither file is a lock file, a changelog or the like."""
+    noise = history.files["path"][set_aside(history)[0]]
+    return table[~table["file_a"].isin(noise) & ~table["file_b"].isin(noise)]
+
+
+def explorer_data(
+    history: History,
+    pairs: pd.DataFrame,
+    *,
+    max_files: int,
+    depth: int,
+    components: Components | None,
+) -> dict[str, object]:
+    """The files, pairs, people and commits of a history, and the layout of its map."""
+    shown = without_set_aside(history, pairs)
+    layout = coupling_map(
+        shown, files=_FILES_ON_MAP, size=_MAP_SIZE, letter=_LETTER_SIZE, longest=_LABEL_LETTERS
+    )
+    files = _busiest_files(history, first=layout.paths)
+    paths = pd.Index(files["path"])
+    counted, commits, commits_by_file = _evidence(history, files, max_files)
+    shares = contributions(history).groupby("file").head(_OWNERS_PER_FILE)
+    people = pd.Series(sorted({*shares["author"], *commits["author"]}), dtype="str")
+    module_names = component_names(files["path"], depth=depth, components=components)
+    module, modules = pd.Series(module_names).factorize()
+    clusters = cluster_pairs(shown).set_index("path")["cluster"]
+    return {
+        "paths": [printable(path) for path in paths.tolist()],
+        "commits": files["commits"].tolist(),
+        "counted": counted,
+        "lines": files["lines"].fillna(-1).tolist(),
+        "module": module.tolist(),
+        "modules": modules.tolist(),
+        "cluster": files["path"].map(clusters).fillna(0).astype(int).tolist(),
+        "owners": _owners(files, shares, people),
+        "people": people.tolist(),
+        "active": is_active(history, people, ACTIVE_DAYS).astype(int).tolist(),
+        "pairs": _pairs(pairs, paths),
+        "edits": commits_by_file,
+        "log": _log(commits, people),
+        "nodes": _nodes(layout, paths),
+        "edges": layout.edges[["a", "b", "shared"]].to_numpy().tolist(),
+        "regions": [asdict(region) for region in layout.regions],
+        "totals": {"files": int(history.files["alive"].sum()), "pairs": len(pairs)},
+        "size": _MAP_SIZE,
+        "colours": COLOURS,
+    }
+
+
+def _busiest_files(history: History, *, first: list[str]) -> pd.DataFrame:
+    """The living files that the page holds: the paths ``first``, then those with most commits."""
+    commits = np.bincount(edits(history)["file"], minlength=len(history.files))
+    files = history.files[history.files["alive"]]
+    files = files.assign(commits=commits[files["file"]], is_first=files["path"].isin(first))
+    files = files.sort_values(["is_first", "commits"], ascending=False)
+    return files.drop_duplicates("path").head(MOST_FILES)
+
+
+def _evidence(
+    history: History, files: pd.DataFrame, max_files: int
+) -> tuple[list[int], pd.DataFrame, list[list[int]]]:
+    """The commits behind the pairs.
+
+    Returns how many commits of each file count towards pairs; the latest commits that edit two of
+    the files or more, newest first; and each file's positions among those.
+    """
+    seen = incidence(history, max_files=max_files)
+    by_file = seen.matrix[files["file"].to_numpy()]
+    files_per_commit = np.bincount(by_file.indices, minlength=1)
+    latest = np.flatnonzero(files_per_commit > 1)[::-1][:MOST_COMMITS]
+    kept = by_file[:, latest].sorted_indices()
+    positions = [kept.indices[start:stop].tolist() for start, stop in pairwise(kept.indptr)]
+    return np.diff(by_file.indptr).tolist(), history.commits.take(seen.commits[latest]), positions
+
+
+def _owners(
+    files: pd.DataFrame, shares: pd.DataFrame, people: pd.Series
+) -> list[list[tuple[int, float]]]:
+    """For each file, its main authors and their shares."""
+    shares = shares.assign(person=pd.Index(people).get_indexer(shares["author"]))
+    owners: dict[int, list[tuple[int, float]]] = {}
+    for file, person, share in shares[["file", "person", "share"]].itertuples(index=False):
+        owners.setdefault(file, []).append((person, round(share, 3)))
+    return [owners.get(file, []) for file in files["file"].tolist()]
+
+
+def _pairs(pairs: pd.DataFrame, paths: pd.Index) -> list[list[int]]:
+    """Both files, their shared commits, and 1 if that is more than chance."""
+    first = paths.get_indexer(pairs["file_a"])
+    second = paths.get_indexer(pairs["file_b"])
+    rows = np.column_stack([first, second, pairs["shared"], pairs["q_value"] < ALPHA])
+    return rows[(first >= 0) & (second >= 0)][:MOST_PAIRS].tolist()
+
+
+def _log(commits: pd.DataFrame, people: pd.Series) -> list[list[object]]:
+    """The hashes, dates, authors and subjects of the commits."""
+    return [
+        commits["hash"].str[:_HASH_DIGITS].tolist(),
+        commits["time"].dt.date.astype("str").fillna("").tolist(),
+        pd.Index(people).get_indexer(commits["author"]).tolist(),
+        commits["subject"].str[:_SUBJECT_LETTERS].tolist(),
+    ]
+
+
+def _nodes(layout: Map, paths: pd.Index) -> list[tuple[int, float, float, str]]:
+    """Each file on the map, with its place and its label."""
+    files = paths.get_indexer(layout.paths).tolist()
+    across, down = layout.places.round(1).T.tolist()
+    return list(zip(files, across, down, short_names(layout.paths), strict=True))
