@@ -28,8 +28,8 @@ _MACHINE_COLUMNS = "_(on|for)$"
 def machine(*, threads: Threads = None, seconds: float = 25.0, output: Output = STDOUT) -> None:
     """Measure peak FLOP/s, bandwidths and call overhead, and save a profile for --machine.
 
-    The profile goes to -o FILE.json, or else to the cache folder. With --format, or a suffix such as
-    .csv, -o gets the table instead.
+    The profile goes to -o FILE.json, or else to the cache folder. With --format, or a suffix such
+    as .csv, -o gets the table instead.
 
     Parameters
     ----------

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import ClassVar, Generic, TypeVar
+from pkgutil import resolve_name
+from typing import Any, ClassVar, Generic, TypeVar
 
 from cochange.common.pages.figures import Drawing, Figure
 from cochange.common.pages.findings import Finding
@@ -15,7 +16,7 @@ Subject = TypeVar("Subject")
 
 
 class Section(Generic[Subject]):
-    '''Subclass this, override what the section has, and add the class to the report's list.
+    '''Subclass this, override what the section has, and name it in its folder's __init__.py.
 
     ::
 
@@ -86,6 +87,11 @@ class Section(Generic[Subject]):
     def link_text(self) -> str:
         """Its name in the navigation bar, where that depends on the subject."""
         return self.title
+
+
+def sections_in(package: str, names: Iterable[str]) -> list[type[Section[Any]]]:
+    """The sections of a package, each named as ``module:Class``."""
+    return [resolve_name(f"{package}.{name}") for name in names]
 
 
 @dataclass(frozen=True, kw_only=True)
