@@ -1,4 +1,4 @@
-"""What history says about the files that time was tied to: who knows them, how well, and what changes with them."""
+"""What history says about some files: who knows them, how well, and what changes with them."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from cochange.common.schemas import make_table
 from perfmodel.link.tables import FILE_FACTS
 
 MIN_CONFIDENCE = 0.25
-"""A partner is in at least this share of a file's commits, and more often than chance would have it."""
+"""A partner is in at least this share of a file's commits, and more often than by chance."""
 
 _PARTNERS_NAMED = 3
 
@@ -28,22 +28,28 @@ def require_files(history: History) -> None:
         )
     if history.provenance.unit != "file":
         raise CochangeError(
-            f"Operators are linked to files, not to {history.provenance.unit}s. Give the files' history."
+            f"Operators are linked to files, not to {history.provenance.unit}s. "
+            "Give the files' history."
         )
 
 
 def partners(
     history: History, paths: Iterable[str], *, least: float = MIN_CONFIDENCE
 ) -> pd.DataFrame:
-    """path, partner, shared, commits, confidence: the files that change with each of these, the surest first."""
+    """The files that change with each of these, the surest first.
+
+    The columns are path, partner, shared, commits and confidence. The confidence is the share of
+    the path's commits that the partner is in, and is at least ``least``.
+    """
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", CochangeWarning)  # having no partner is an answer here
-        table = pairs(history)
-    sides = both_ways(table[table["q_value"] < ALPHA])[["path", "partner", "shared", "commits"]]
-    sides = sides.assign(confidence=sides["shared"] / sides["commits"])
-    sides = sides[sides["path"].isin(list(paths)) & (sides["confidence"] >= least)]
-    sides.attrs = {}
-    return sides.sort_values(
+        every_pair = pairs(history)
+    beyond_chance = every_pair[every_pair["q_value"] < ALPHA]
+    table = both_ways(beyond_chance)[["path", "partner", "shared", "commits"]]
+    table = table.assign(confidence=table["shared"] / table["commits"])
+    table = table[table["path"].isin(list(paths)) & (table["confidence"] >= least)]
+    table.attrs = {}
+    return table.sort_values(
         ["path", "shared", "partner"], ascending=[True, False, True], ignore_index=True
     )
 
@@ -51,28 +57,31 @@ def partners(
 def file_facts(history: History, paths: Iterable[str]) -> pd.DataFrame:
     """`FILE_FACTS` for these living files, indexed by path."""
     chosen = select(history, paths=paths)
+    table = chosen.files.set_index("path")[["lines"]]
     with warnings.catch_warnings():
-        warnings.simplefilter(
-            "ignore", CochangeWarning
-        )  # a file that nobody edited has missing facts
-        people, spread = owners(chosen), knowledge(chosen, keep_all=True).set_index("path")
-        hot = (
-            hotspots(chosen, keep_all=True).set_index("path")
-            if history.provenance.has_lines
-            else None
-        )
-    table = chosen.files.set_index("path")[["lines"]].join(spread)
-    if hot is not None:
-        table = table.assign(
-            commits=hot["commits"], hotspot_score=hot["score"], churn=hot["added"] + hot["deleted"]
-        )
-    along = partners(history, table.index).groupby("path").head(_PARTNERS_NAMED)
-    named = along["partner"] + along["confidence"].map(" ({:.0%})".format).astype("str")
+        # A file that nobody edited has missing facts, and needs no warning.
+        warnings.simplefilter("ignore", CochangeWarning)
+        people = owners(chosen)
+        table = table.join(knowledge(chosen, keep_all=True).set_index("path"))
+        if history.provenance.has_lines:
+            hot = hotspots(chosen, keep_all=True).set_index("path")
+            table = table.assign(
+                commits=hot["commits"],
+                hotspot_score=hot["score"],
+                churn=hot["added"] + hot["deleted"],
+            )
     table = table.assign(
         owner_active=people.groupby("path")["active"].first(),
         ask=people[people["active"]].groupby("path")["author"].first(),
-        changes_with=named.groupby(along["path"]).agg(", ".join),
+        changes_with=_partner_lists(history, table.index),
     )
     facts = make_table(FILE_FACTS, table.reindex(columns=list(FILE_FACTS))).set_axis(table.index)
     facts.attrs = {}
     return with_notes(facts, *notes_of(people))
+
+
+def _partner_lists(history: History, paths: Iterable[str]) -> pd.Series:
+    """For each path that has partners, a text such as ``a.h (90%), b.c (40%)``."""
+    surest = partners(history, paths).groupby("path").head(_PARTNERS_NAMED)
+    texts = surest["partner"] + surest["confidence"].map(" ({:.0%})".format).astype("str")
+    return texts.groupby(surest["path"]).agg(", ".join)

@@ -1,5 +1,11 @@
 """The tables that the link gives. Each adds up: no second, FLOP or byte is in two rows."""
 
+from __future__ import annotations
+
+import pandas as pd
+
+from cochange.common.errors import CochangeError
+
 UNMAPPED = "(unmapped)"
 """The path of whatever was tied to no file."""
 
@@ -18,7 +24,9 @@ FILE_FACTS = {
     "churn": "Int64",  # lines added and deleted
     "changes_with": "str",  # the files that usually change when this one does
 }
-LINKS = {  # one row for each operator, implementation, dtype, file and function; most time lost first
+
+# One row for each operator, implementation, dtype, file and function; most time lost first.
+LINKS = {
     "operator": "str",
     "implementation": "str",
     "dtype": "str",
@@ -36,7 +44,9 @@ LINKS = {  # one row for each operator, implementation, dtype, file and function
     "bytes": "float64",
     "evidence": "str",
 }
-LINE_LINKS = {  # one row for each operator and source line of an IR graph; costliest first
+
+# One row for each operator and source line of an IR graph; costliest first.
+LINE_LINKS = {
     "operator": "str",
     "path": "str",
     "line": "Int64",
@@ -56,3 +66,12 @@ LINE_LINKS = {  # one row for each operator and source line of an IR graph; cost
     "hotspot_score": "Int64",
     "source_file": "str",  # as the IR spells it
 }
+
+
+def require_link_columns(links: pd.DataFrame, *columns: str) -> None:
+    """Refuse a table that lacks one of these columns of a timing log's link table."""
+    for name in columns:
+        if name not in links:
+            raise CochangeError(
+                f"The table has no column {name!r}. Give what link_owners returns for a timing log."
+            )

@@ -1,4 +1,8 @@
-"""Lines of source text that define or register a name. These are patterns, not a parser, so any dialect will do."""
+"""Lines of source text that define or register a name.
+
+These are patterns and not a parser, so any dialect will do. Each occurrence of a name is judged by
+the text just before and after it.
+"""
 
 from __future__ import annotations
 
@@ -6,34 +10,68 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from perfmodel.link.sources.languages import WITH_HASH_COMMENTS
+
 Role = Literal["definition", "registration", "macro"]
 
+# How many characters around a name are looked at, so that a huge line cannot make a search slow.
+_MAX_LINE = 400
+_MAX_PARAMETERS = 4000
+_MAX_STATEMENT = 160
+_MAX_EVIDENCE = 160
+
+# Strings are matched too, since what looks like a comment inside one is none.
 _COMMENT_OR_STRING = re.compile(
-    r'"(?:\\.|[^"\\\n])*"|\'(?:\\.|[^\'\\\n])\'|//[^\n]*|/\*.*?(?:\*/|\Z)', re.S
+    r'"(?:\\.|[^"\\\n])*"'
+    r"|'(?:\\.|[^'\\\n])'"
+    r"|//[^\n]*"
+    r"|/\*.*?(?:\*/|\Z)",
+    re.DOTALL,
 )
 _HASH_COMMENT_OR_STRING = re.compile(
-    r'""".*?(?:"""|\Z)|"(?:\\.|[^"\\\n])*"|\'(?:\\.|[^\'\\\n])*\'|#[^\n]*', re.S
+    r'""".*?(?:"""|\Z)'
+    r'|"(?:\\.|[^"\\\n])*"'
+    r"|'(?:\\.|[^'\\\n])*'"
+    r"|#[^\n]*",
+    re.DOTALL,
 )
-_HASH_LANGUAGES = (".py", ".pyx", ".jl", ".yaml", ".yml")
-_VARIANTS = r"(?:(?:_|(?-i:(?<=[a-z])(?=[A-Z])))(?:out|cpu|cuda|gpu|impl|kernel|forward|fwd|op|t|ref)){0,3}_?"
-_KEYWORD = re.compile(r"\b(?:def|cdef|cpdef|fn|func|function|subroutine)\b[\w \t*]*$", re.I)
+
+# A name may be followed by up to three suffixes, as in name_out_cpu or NameOp.
+_NEXT_WORD = r"(?:_|(?-i:(?<=[a-z])(?=[A-Z])))"
+_SUFFIX = r"(?:out|cpu|cuda|gpu|impl|kernel|forward|fwd|op|t|ref)"
+_SUFFIXES = rf"(?:{_NEXT_WORD}{_SUFFIX}){{0,3}}_?"
+
+# What stands before a name, on its line.
+_OPEN_QUOTE = re.compile(r"""["'](?:\w+::)?$""")
+_YAML_FUNCTION = "- func: "  # an entry of PyTorch's native_functions.yaml
+_NAME_PREFIX = re.compile(r"(?:^|(?<=\W))(_*|cblas_)$")
+_FUNCTION_KEYWORD = re.compile(
+    r"\b(?:def|cdef|cpdef|fn|func|function|subroutine)\b[\w \t*]*$", re.IGNORECASE
+)
 _TYPE_KEYWORD = re.compile(
     r"^\s*(?:template\s*<.*>\s*)?(?:pub\s+)?(?:class|struct)\s+(?:[A-Z_]+\s+)?$"
 )
 _RETURN_TYPE = re.compile(r'(?:[\w\s:<>,*&\[\]"]*[\s*&:])?')
-_STATEMENT = re.compile(r"\b(?:return|if|else|while|for|switch|case|new|throw|await|co_return)\b")
-_BODY = re.compile(r"[\s\w\\:&*<>-]*(?:\([^;{}]*\)[\s\w\\]*)?\{")
-_DEFINING_MACRO = re.compile(r"\s*[A-Z][A-Z0-9_]*(?:FUNC|DEFINE|KERNEL|IMPL)[A-Z0-9_]*\(\s*")
-_REGISTERS = re.compile(
-    r"(?i:regist|declare|custom_op|impl_name|selective_name)|\b(?:def|define|impl|Name|name)\s*\("
+_STATEMENT_KEYWORD = re.compile(
+    r"\b(?:return|if|else|while|for|switch|case|new|throw|await|co_return)\b"
 )
-_HANDED = re.compile(
-    r'[\w.]*",\s*&?(?:[A-Z_]+\()?([\w:]+)\s*[<)]'
-)  # the function in impl("name", function)
-_DEFINE = re.compile(r"\s*#\s*define\s+(\w+)\s+$")
-_CLASS = re.compile(r"\b(?:struct|class)\s+(?!pd_t\b)(\w+)[^;{]{0,400}\{")
-_MAX_LINE = 400
-_MAX_PARAMETERS = 4000
+_DEFINING_MACRO = re.compile(r"\s*[A-Z][A-Z0-9_]*(?:FUNC|DEFINE|KERNEL|IMPL)[A-Z0-9_]*\(\s*")
+_HASH_DEFINE = re.compile(r"\s*#\s*define\s+(\w+)\s+$")
+_REGISTRY = re.compile(
+    r"(?i:regist|declare|custom_op|impl_name|selective_name)"
+    r"|\b(?:def|define|impl|Name|name)\s*\("
+)
+_CLASS = re.compile(r"\b(?:struct|class)\s+(?!pd_t\b)(\w+)[^;{]{0,400}\{")  # pd_t: oneDNN nests it
+
+# What stands after a name.
+_SCRIPT_CLASS_BODY = re.compile(r"\s*[(:]")
+_CLASS_BODY = re.compile(r"[^;]*\{")
+_OPEN_BRACKET = re.compile(r"\s*[(<\[]")
+_PARAMETER_LIST = re.compile(r"(?:<[^;(){}]*>)?(?:::~?\w+)?\s*\(")
+_FUNCTION_BODY = re.compile(r"[\s\w\\:&*<>-]*(?:\([^;{}]*\)[\s\w\\]*)?\{")
+_REGISTERED_FUNCTION = re.compile(r'[\w.]*",\s*&?(?:[A-Z_]+\()?([\w:]+)\s*[<)]')  # impl("name", f)
+
+_COLON_BEFORE_INSTRUCTION_SET = re.compile(r":(?=avx|sse|amx|sve|asimd|rvv|uni|any)")
 
 
 class Clue(NamedTuple):
@@ -50,108 +88,138 @@ class SourceText:
     """A file with its comments blanked out, so that every position and line number stays."""
 
     def __init__(self, path: str, text: str) -> None:
-        self._scripted = path.endswith(_HASH_LANGUAGES)
-        pattern = _HASH_COMMENT_OR_STRING if self._scripted else _COMMENT_OR_STRING
+        self._is_script = path.endswith(WITH_HASH_COMMENTS)
+        pattern = _HASH_COMMENT_OR_STRING if self._is_script else _COMMENT_OR_STRING
         self.text = pattern.sub(_blank_comment, text)
-
-    def _before(self, at: int) -> str:
-        start = max(0, at - _MAX_LINE)
-        return self.text[start:at].rpartition("\n")[2]
-
-    def _clue(self, role: Role, at: int, symbol: str, *, exact: bool) -> Clue:
-        line = self._before(at) + self.text[at : at + _MAX_LINE].partition("\n")[0]
-        return Clue(
-            role, self.text.count("\n", 0, at) + 1, " ".join(line.split())[:160], symbol, exact
-        )
-
-    def _registers(self, at: int) -> bool:
-        """Whether the statement that holds this position hands a name to a registry."""
-        statement = re.split(r"[;{}]", self.text[max(0, at - 160) : at].replace("{ return", ""))[-1]
-        lines = statement.split("\n")
-        lead = " ".join(lines[-2:]) if lines[-2:][0].rstrip().endswith(("(", ",")) else lines[-1]
-        return bool(_REGISTERS.search(lead))
-
-    def _has_body(self, opening: int) -> bool:
-        depth = 0
-        for bracket in re.finditer(r"[();]", self.text[opening : opening + _MAX_PARAMETERS]):
-            depth += {"(": 1, ")": -1, ";": -1000}[bracket[0]]
-            if depth <= 0:
-                end = opening + bracket.end()
-                return depth == 0 and bool(_BODY.match(self.text[end : end + _MAX_PARAMETERS]))
-        return False
-
-    def _defines(self, start: int, end: int) -> bool:
-        before, after = self._before(start), self.text[end : end + _MAX_LINE]
-        if _TYPE_KEYWORD.match(before):
-            return bool(re.match(r"[^;]*\{" if not self._scripted else r"\s*[(:]", after))
-        if _KEYWORD.search(before):
-            return bool(re.match(r"\s*[(<\[]", after))
-        if self._scripted:
-            return False
-        if _DEFINING_MACRO.fullmatch(before):
-            return self._has_body(start - len(before) + before.index("("))
-        opening = re.match(r"(?:<[^;(){}]*>)?(?:::~?\w+)?\s*\(", after)
-        plain = _RETURN_TYPE.fullmatch(before) and not _STATEMENT.search(before)
-        return bool(opening and plain and self._has_body(end + opening.end() - 1))
 
     def about_name(self, name: str) -> Iterator[Clue]:
         """Where an operator of this name is defined or registered, as snake_case or CamelCase."""
-        spelling = "_?".join(map(re.escape, name.strip("_").split("_")))
-        for found in re.finditer(rf"(?<![^\W_])(?:{spelling})({_VARIANTS})\b", self.text, re.I):
+        spelling = "_?".join(re.escape(word) for word in name.strip("_").split("_"))
+        pattern = rf"(?<![^\W_])(?:{spelling})({_SUFFIXES})\b"
+        for found in re.finditer(pattern, self.text, re.IGNORECASE):
             start, end = found.span()
-            before, after = self._before(start), self.text[end : end + 1]
-            if re.search(r"""["'](?:\w+::)?$""", before):
-                if not found[1].strip("_") and after in "\"'(." and self._registers(start):
-                    handed = _HANDED.match(self.text[end : end + _MAX_LINE])
-                    yield self._clue("registration", start, handed[1] if handed else "", exact=True)
-            elif re.fullmatch(r"- func: ", before):
+            exact = not found[1].strip("_")
+            before = self._line_before(start)
+            if _OPEN_QUOTE.search(before):
+                if exact and self._is_registered_string(start, end):
+                    function = self._registered_function(end)
+                    yield self._clue("registration", start, function, exact=True)
+            elif before == _YAML_FUNCTION:
                 yield self._clue("registration", start, "", exact=True)
-            elif prefix := re.search(r"(?:^|(?<=\W))(_*|cblas_)$", before):
+            elif prefix := _NAME_PREFIX.search(before):
                 start -= len(prefix[1])
                 if self._defines(start, end):
-                    yield self._clue(
-                        "definition", start, self.text[start:end], exact=not found[1].strip("_")
-                    )
+                    yield self._clue("definition", start, self.text[start:end], exact=exact)
 
     def about_implementation(self, name: str) -> Iterator[Clue]:
-        """Where a library declares this implementation's name, whole or as the part before its instruction set."""
+        """Where a library declares an implementation's name, whole or up to its instruction set."""
         for literal in literals_of(name):
+            exact = literal == name
             for found in re.finditer(re.escape(f'"{literal}"'), self.text):
-                if macro := _DEFINE.match(self._before(found.start())):
-                    if literal == name:
-                        yield self._clue("macro", found.start(), macro[1], exact=True)
-                elif self._registers(found.start()):
-                    yield self._clue(
-                        "registration",
-                        found.start(),
-                        self._class_at(found.end()),
-                        exact=literal == name,
-                    )
+                start, end = found.span()
+                if macro := _HASH_DEFINE.match(self._line_before(start)):
+                    if exact:
+                        yield self._clue("macro", start, macro[1], exact=True)
+                elif self._registers(start):
+                    yield self._clue("registration", start, self._class_at(end), exact=exact)
 
     def about_macro(self, macro: str) -> Iterator[Clue]:
         """Where a macro that stands for an implementation's name is handed to a registry."""
         for found in re.finditer(rf"\b{macro}\b", self.text):
-            if self._registers(found.start()):
-                yield self._clue(
-                    "registration", found.start(), self._class_at(found.end()), exact=True
-                )
+            start, end = found.span()
+            if self._registers(start):
+                yield self._clue("registration", start, self._class_at(end), exact=True)
+
+    def _line_before(self, at: int) -> str:
+        start = max(0, at - _MAX_LINE)
+        return self.text[start:at].rpartition("\n")[2]
+
+    def _text_after(self, at: int, length: int = _MAX_LINE) -> str:
+        return self.text[at : at + length]
+
+    def _clue(self, role: Role, at: int, symbol: str, *, exact: bool) -> Clue:
+        line = self._line_before(at) + self._text_after(at).partition("\n")[0]
+        return Clue(
+            role,
+            line=self.text.count("\n", 0, at) + 1,
+            text=" ".join(line.split())[:_MAX_EVIDENCE],
+            symbol=symbol,
+            exact=exact,
+        )
+
+    def _is_registered_string(self, start: int, end: int) -> bool:
+        """Whether a quoted name ends here, or goes on with a schema, and is given to a registry."""
+        return self._text_after(end, 1) in "\"'(." and self._registers(start)
+
+    def _registered_function(self, end: int) -> str:
+        """The ``function`` of ``impl("name", function)``, or "" if none follows the name."""
+        found = _REGISTERED_FUNCTION.match(self._text_after(end))
+        return found[1] if found else ""
+
+    def _registers(self, at: int) -> bool:
+        """Whether the statement that holds this position hands a name to a registry."""
+        before = self.text[max(0, at - _MAX_STATEMENT) : at]
+        before = before.replace("{ return", "")  # name() { return "x"; } reads as one statement
+        statement = re.split(r"[;{}]", before)[-1]
+        *earlier_lines, lead = statement.split("\n")
+        if earlier_lines and earlier_lines[-1].rstrip().endswith(("(", ",")):
+            lead = f"{earlier_lines[-1]} {lead}"
+        return bool(_REGISTRY.search(lead))
+
+    def _defines(self, start: int, end: int) -> bool:
+        """Whether the name between these positions is that of a class or function with a body."""
+        before = self._line_before(start)
+        after = self._text_after(end)
+        if _TYPE_KEYWORD.match(before):
+            body = _SCRIPT_CLASS_BODY if self._is_script else _CLASS_BODY
+            return bool(body.match(after))
+        if _FUNCTION_KEYWORD.search(before):
+            return bool(_OPEN_BRACKET.match(after))
+        if self._is_script:
+            return False
+        if _DEFINING_MACRO.fullmatch(before):
+            line_start = start - len(before)
+            return self._has_body(line_start + before.index("("))
+        parameters = _PARAMETER_LIST.match(after)
+        if not parameters:
+            return False
+        if not _RETURN_TYPE.fullmatch(before) or _STATEMENT_KEYWORD.search(before):
+            return False
+        return self._has_body(end + parameters.end() - 1)
+
+    def _has_body(self, opening: int) -> bool:
+        """Whether the bracket at this position closes within its statement, and a body follows."""
+        depth = 0
+        for mark in re.finditer(r"[();]", self._text_after(opening, _MAX_PARAMETERS)):
+            if mark[0] == ";":
+                return False
+            depth += 1 if mark[0] == "(" else -1
+            if depth == 0:
+                rest = self._text_after(opening + mark.end(), _MAX_PARAMETERS)
+                return bool(_FUNCTION_BODY.match(rest))
+        return False
 
     def _class_at(self, at: int) -> str:
         """The class that a registration names after the literal, else the one that it stands in."""
-        statement = self.text[at : at + _MAX_LINE].partition(";")[0]
         classes = _CLASS.findall(self.text, 0, at)
-        return next(
-            (word for word in re.findall(r"\w+", statement) if word in classes),
-            classes[-1] if classes else "",
-        )
+        rest_of_statement = self._text_after(at).partition(";")[0]
+        for word in re.findall(r"\w+", rest_of_statement):
+            if word in classes:
+                return word
+        return classes[-1] if classes else ""
 
 
 def literals_of(implementation: str) -> list[str]:
-    """The name itself, and its start up to an instruction set: ``brg_matmul:avx2`` is built from ``brg_matmul:``."""
-    colons = re.finditer(r":(?=avx|sse|amx|sve|asimd|rvv|uni|any)", implementation)
+    """The name itself, and its start up to an instruction set.
+
+    A library builds ``brg_matmul:avx2`` at run time, so its source holds only ``brg_matmul:``.
+    """
+    colons = _COLON_BEFORE_INSTRUCTION_SET.finditer(implementation)
     return [implementation, *(implementation[: colon.end()] for colon in colons)]
 
 
 def _blank_comment(found: re.Match[str]) -> str:
+    """Spaces for a comment or a docstring. Any other string stays."""
     text = found[0]
-    return text if text[0] in "\"'" and not text.startswith('"""') else re.sub(r"[^\n]", " ", text)
+    is_string = text[0] in "\"'" and not text.startswith('"""')
+    return text if is_string else re.sub(r"[^\n]", " ", text)

@@ -5,11 +5,19 @@ from __future__ import annotations
 import posixpath
 import re
 from collections import defaultdict
+from itertools import compress
+from typing import NamedTuple
 
 from cochange import History
 from cochange.common.patterns import matches
 
-_INSTALLED = re.compile(r".*/(?:site|dist)-packages/")
+_INSTALLED_PACKAGES = re.compile(r".*/(?:site|dist)-packages/")
+_LEADING_PARENTS = re.compile(r"^(\.\./)+")
+
+
+class _File(NamedTuple):
+    path: str  # in the History, which starts it with the repository's name if it joins several
+    inner: str  # from the top of the file's own repository
 
 
 class FileIndex:
@@ -18,74 +26,92 @@ class FileIndex:
     def __init__(self, history: History) -> None:
         files = history.files[history.files["alive"]]
         self._history = history
-        self._path_of = dict(zip(files["file"], files["path"], strict=True))
+        self._path_by_id = dict(zip(files["file"], files["path"], strict=True))
         self._paths = set(files["path"])
-        self._in_repository: dict[str, list[str]] = defaultdict(
-            list
-        )  # from the top of the file's own repository
-        self._by_name: dict[str, list[tuple[str, str]]] = defaultdict(list)
+        self._paths_by_inner: dict[str, list[str]] = defaultdict(list)
+        self._files_by_name: dict[str, list[_File]] = defaultdict(list)
         for path in files["path"]:
             source = history.provenance.source_of(path)
             inner = source.path_in_repository(path) if source else path
-            self._in_repository[inner].append(path)
-            self._by_name[posixpath.basename(inner)].append((inner, path))
+            self._paths_by_inner[inner].append(path)
+            self._files_by_name[posixpath.basename(inner)].append(_File(path, inner))
 
     def named(self, given: str, repositories: frozenset[str] = frozenset()) -> list[str]:
         """The files that a map's path or pattern stands for.
 
-        The path may start with its repository's name or not, whatever the History does, and may be an earlier name of
-        the file. ``repositories`` are the names that the map knows, since a clone's folder can be called anything.
+        The path may start with its repository's name or not, whatever the History does, and may be
+        an earlier name of the file. ``repositories`` are the names that the map knows, since a
+        clone's folder can be called anything.
         """
         if given in self._paths:
             return [given]
-        path = given.strip().replace("\\", "/").removeprefix("./")
-        top, _, rest = path.partition("/")
-        known = top in repositories or any(
-            top == source.name for source in self._history.provenance.sources
-        )
-        joined = any(source.prefix == f"{top}/" for source in self._history.provenance.sources)
-        spellings = [path, rest] if known and rest and not joined else [path]
-        for find in (self._exactly, self._formerly, self._by_pattern):
+        spellings = self._spellings(given, repositories)
+        for find in (self._exactly, self._by_earlier_name, self._by_pattern):
             for spelling in spellings:
                 if found := find(spelling):
                     return sorted(found)
         return []
 
-    def _exactly(self, path: str) -> list[str]:
-        return [path] if path in self._paths else self._in_repository.get(path, [])
-
-    def _formerly(self, path: str) -> list[str]:
-        changes = self._history.changes
-        renamed = changes.loc[changes["old_path"] == path, "file"]
-        return [self._path_of[file] for file in renamed if file in self._path_of][-1:]
-
-    def _by_pattern(self, pattern: str) -> list[str]:
-        paths, inner = list(self._paths), list(self._in_repository)
-        return [path for path, hit in zip(paths, matches(paths, pattern), strict=True) if hit] or [
-            path
-            for name, hit in zip(inner, matches(inner, pattern), strict=True)
-            if hit
-            for path in self._in_repository[name]
-        ]
-
     def ending_like(self, recorded: str) -> list[str]:
         """The files that a path recorded on another machine may be: several if it is ambiguous.
 
-        One path must end in the whole of the other, so that an installed library's ``linear.py`` is never taken for the
-        repository's own.
+        One path must end in the whole of the other, so that an installed library's ``linear.py``
+        is never taken for the repository's own.
         """
         path = posixpath.normpath(recorded.replace("\\", "/"))
-        installed = _INSTALLED.match(path)
-        path = re.sub(r"^(\.\./)+", "", path[installed.end() :] if installed else path)
-        namesakes = self._by_name.get(posixpath.basename(path), [])
-        inside = [
-            (inner, own) for inner, own in namesakes if path == inner or path.endswith(f"/{inner}")
-        ]
-        inside = [(inner, own) for inner, own in inside if path == inner or not installed]
-        if inside:
-            longest = max(len(inner) for inner, _ in inside)
-            inside = [(inner, own) for inner, own in inside if len(inner) == longest]
-            return [own for _, own in inside if f"/{path}".endswith(f"/{own}")] or [
-                own for _, own in inside
-            ]
-        return [own for inner, own in namesakes if inner.endswith(f"/{path}")]
+        installed = _INSTALLED_PACKAGES.match(path)
+        if installed:
+            path = path[installed.end() :]
+        path = _LEADING_PARENTS.sub("", path)
+
+        namesakes = self._files_by_name.get(posixpath.basename(path), [])
+        if installed:
+            tails = [file for file in namesakes if file.inner == path]
+        else:
+            tails = [file for file in namesakes if _ends_with(path, file.inner)]
+        if not tails:
+            return [file.path for file in namesakes if file.inner.endswith(f"/{path}")]
+
+        longest = max(len(file.inner) for file in tails)
+        best = [file.path for file in tails if len(file.inner) == longest]
+        in_the_named_repository = [own for own in best if _ends_with(path, own)]
+        return in_the_named_repository or best
+
+    def _spellings(self, given: str, repositories: frozenset[str]) -> list[str]:
+        """The cleaned path; and, if it starts with a name that the History omits, the rest."""
+        path = given.strip().replace("\\", "/").removeprefix("./")
+        top, _, rest = path.partition("/")
+        sources = self._history.provenance.sources
+        is_repository = top in repositories or any(source.name == top for source in sources)
+        is_prefix = any(source.prefix == f"{top}/" for source in sources)
+        if rest and is_repository and not is_prefix:
+            return [path, rest]
+        return [path]
+
+    def _exactly(self, path: str) -> list[str]:
+        if path in self._paths:
+            return [path]
+        return self._paths_by_inner.get(path, [])
+
+    def _by_earlier_name(self, path: str) -> list[str]:
+        """The living file that was last renamed from this path, if any."""
+        changes = self._history.changes
+        renamed = changes.loc[changes["old_path"] == path, "file"]
+        living = [self._path_by_id[file] for file in renamed if file in self._path_by_id]
+        return living[-1:]
+
+    def _by_pattern(self, pattern: str) -> list[str]:
+        found = _matching(list(self._paths), pattern)
+        if not found:
+            for inner in _matching(list(self._paths_by_inner), pattern):
+                found.extend(self._paths_by_inner[inner])
+        return found
+
+
+def _matching(paths: list[str], pattern: str) -> list[str]:
+    return list(compress(paths, matches(paths, pattern)))
+
+
+def _ends_with(path: str, tail: str) -> bool:
+    """Whether ``tail`` is the path, or its last whole folders and name."""
+    return f"/{path}".endswith(f"/{tail}")

@@ -9,8 +9,9 @@ import cochange as cc
 import perfmodel as pm
 from cochange.common.errors import notes_of
 from perfmodel.link.ranking import by_file, by_person
-from perfmodel.link.sources.maps import OperatorMap, Rule, Target
+from perfmodel.link.sources.maps import OperatorMap
 from perfmodel.link.sources.paths import FileIndex
+from perfmodel.link.sources.rules import Rule, Target
 
 ADA, BOB, CY = "Ada Lovelace <ada@example.org>", "Bob <bob@example.org>", "Cy <cy@example.org>"
 
@@ -228,3 +229,11 @@ def test_link_without_sources_or_a_repository_says_what_to_give(history, cli, tm
     for options, remedy in [([], "--repo"), (["--repo", tmp_path / "saved.cochange"], "--map")]:
         done = cli("perfmodel", "link", "example:zendnn", *options)
         assert done.status == 2 and remedy in done.err
+
+
+def test_the_studies_keep_their_published_address():
+    from perfmodel.link import studies
+
+    assert studies.FOLDER.is_dir()
+    assert studies.zendnn_links()["seconds"].sum() == pytest.approx(1.01603, abs=1e-5)
+    assert all(hasattr(studies, name) for name in studies.__all__)

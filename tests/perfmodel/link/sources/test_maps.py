@@ -6,7 +6,8 @@ from places import FORMATS
 
 import perfmodel as pm
 from cochange.common.errors import CochangeError
-from perfmodel.link.sources.maps import OperatorMap, Rule, Target
+from perfmodel.link.sources.maps import OperatorMap
+from perfmodel.link.sources.rules import Rule, Target
 
 SAMPLE = FORMATS / "map-v1.toml"
 RULE = '[[rule]]\noperator = "mm"\n'

@@ -9,7 +9,10 @@ BODY = "(const Tensor &a,\n    int b = size()) const {\n  return a;\n}\n"
 
 
 def declaring(name, literal):
-    return f"struct {name} : public primitive_t {{\n struct pd_t {{\n  DECLARE_PD(\n   {literal}, {name});\n }};\n}};\n"
+    return (
+        f"struct {name} : public primitive_t {{\n struct pd_t {{\n"
+        f"  DECLARE_PD(\n   {literal}, {name});\n }};\n}};\n"
+    )
 
 
 def calls_of(*operators, **columns):
