@@ -1,4 +1,7 @@
-"""The link's statistics against their targets, on fresh synthetic studies. paper/calibrate_link.py is the long run."""
+"""The link's statistics against their targets, on fresh synthetic studies.
+
+paper/calibrate_link.py is the long run.
+"""
 
 from turns import verdict
 
@@ -15,8 +18,5 @@ if __name__ == "__main__":
             rates["controlled"],
             at_most=0.06,
         )
-    verdict(
-        "Power for a planted effect of 0.8",
-        calibrate(WORLDS[1], UNITS, effect=0.8, trials=300)["controlled"],
-        at_least=0.8,
-    )
+    planted = calibrate(WORLDS[1], UNITS, effect=0.8, trials=300)
+    verdict("Power for a planted effect of 0.8", planted["controlled"], at_least=0.8)

@@ -1,4 +1,7 @@
-"""Simulate studies whose truth is known, and write data/studies/calibration.csv. Seeded, and a few minutes long."""
+"""Simulate studies whose truth is known, and write data/studies/calibration.csv.
+
+It is seeded, and takes a few minutes.
+"""
 
 import pandas as pd
 
@@ -14,9 +17,8 @@ PLANTED = [
 ]
 
 if __name__ == "__main__":
-    rows = [
-        {"world": world, "units": units, "effect": effect, "trials": trials}
-        | calibrate(world, units, effect=effect, trials=trials, seed=seed)
-        for seed, (world, units, effect, trials) in enumerate(NULLS + PLANTED)
-    ]
+    rows = []
+    for seed, (world, units, effect, trials) in enumerate(NULLS + PLANTED):
+        setting = {"world": world, "units": units, "effect": effect, "trials": trials}
+        rows.append(setting | calibrate(world, units, effect=effect, trials=trials, seed=seed))
     write_table(pd.DataFrame(rows).round(4), FOLDER / "calibration.csv")

@@ -1,4 +1,4 @@
-"""The example graphs' costs, and what fusion gains. The times are those that measure_fusion.py recorded."""
+"""The example graphs' costs, and what fusion gains, from the times of measure_fusion.py."""
 
 from __future__ import annotations
 
@@ -8,11 +8,8 @@ from matplotlib.axes import Axes
 import perfmodel as pm
 from cochange.common.examples import data_folder
 
-GRAPHS = {
-    "options": None,
-    "recurrent": 64,
-    "transformer": None,
-}  # each with the size of its dynamic dimension
+# Each graph, with the size of its dynamic dimension.
+GRAPHS = {"options": None, "recurrent": 64, "transformer": None}
 
 
 def fusion_roofline() -> Axes:

@@ -1,4 +1,4 @@
-"""The reference machine: its roofs, the time model's errors, the replay and the repacking experiment."""
+"""The reference machine: its roofs, the time model's errors, the replay, and repacking."""
 
 import pandas as pd
 

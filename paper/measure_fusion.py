@@ -1,4 +1,7 @@
-"""Time the example graph unfused and fused, and write data/reference.fusion.csv. Run it on the reference machine."""
+"""Time the example graph unfused and fused, and write data/reference.fusion.csv.
+
+Run it on the reference machine.
+"""
 
 import pandas as pd
 

@@ -1,6 +1,7 @@
-"""Time this machine, and write data/reference.*: its profile, unseen shapes, the replay and the repacking experiment.
+"""Time this machine, and write data/reference.*.
 
-Run it on a quiet machine. It takes about 90 seconds.
+Those are its profile, unseen shapes, the replay and the repacking experiment. Run it on a quiet
+machine. It takes about 90 seconds.
 """
 
 from perfmodel.replay.validation import corrected_errors, prediction_errors
@@ -11,10 +12,8 @@ if __name__ == "__main__":
     study = measure_study()
     save_as_reference(study)
     print(study.machine)
-    print(
-        f"Median error on {len(study.shapes)} unseen shapes: {prediction_errors(study.shapes).median():.1%}"
-    )
-    print(
-        f"With a learned correction, cross-validated by shape: {corrected_errors(study.shapes).median():.1%}"
-    )
+    error = prediction_errors(study.shapes).median()
+    print(f"Median error on {len(study.shapes)} unseen shapes: {error:.1%}")
+    corrected = corrected_errors(study.shapes).median()
+    print(f"With a learned correction, cross-validated by shape: {corrected:.1%}")
     print(repacking_ratios(study.repacking, study.replay).round(2).to_string(index=False))

@@ -1,9 +1,10 @@
-"""Time the NumPy study's operators on this machine, on one thread, and write data/studies/numpy.operators.csv.
+"""Time the NumPy study's operators on one thread, and write data/studies/numpy.operators.csv.
 
     python paper/measure_numpy.py [--machine PROFILE] [--repo NUMPY_CLONE]
 
-PROFILE must be this machine's (`python -m perfmodel machine`); without it the roofs are measured first. With a clone
-of numpy/numpy, the study's map and history are remade too, at the tag of the NumPy that is installed.
+PROFILE must be this machine's (`python -m perfmodel machine`); without it the roofs are measured
+first. With a clone of numpy/numpy, the study's map and history are remade too, at the tag of the
+NumPy that is installed.
 """
 
 import argparse
@@ -21,7 +22,8 @@ import cochange as cc
 import perfmodel as pm
 from cochange.common.tables import write_table
 from cochange.history import subset
-from perfmodel.link.sources.maps import OperatorMap, Rule, Target
+from perfmodel.link.sources.maps import OperatorMap
+from perfmodel.link.sources.rules import Rule, Target
 from perfmodel.studies.ownership import FOLDER
 
 ROUNDS = 15
@@ -53,14 +55,12 @@ def burst(run, inputs) -> float:
 def cost(operator: Operator, machine: pm.Machine) -> dict:
     """The least work that the job needs, and the time that the machine's roofs allow for it."""
     first = operator.inputs[0]
-    size = sum(
-        np.asarray(array).nbytes for array in (*operator.inputs, operator.numpy(*operator.inputs))
-    )
+    arrays = (*operator.inputs, operator.numpy(*operator.inputs))
+    size = sum(np.asarray(array).nbytes for array in arrays)
     steps = math.log2(operator.inputs[-1].size) if operator.kind == "sort" else 1
     flops = operator.flops or round(first.size * steps)
-    level = next(
-        (name for name in ("L1", "L2", "L3") if size <= machine.caches.get(name, 0)), "memory"
-    )
+    caches = [name for name in ("L1", "L2", "L3") if size <= machine.caches.get(name, 0)]
+    level = caches[0] if caches else "memory"
     # Integers are held to the peak of a vector of lanes as wide as theirs.
     peak = machine.peak_flops("float64", threads=1) * 8 / min(first.itemsize, 8)
     bandwidth = max(machine.bandwidth(level, kind=kind, threads=1) for kind in ("read", "triad"))
@@ -75,7 +75,7 @@ def cost(operator: Operator, machine: pm.Machine) -> dict:
 
 
 def measure(machine: pm.Machine) -> pd.DataFrame:
-    """Every operator and its kernel take turns, so that a busy moment spoils one round of each and not one operator."""
+    """Time all operators and kernels in turns, so that a busy moment spoils only one round."""
     runs = [
         (run, operator.inputs)
         for operator in OPERATORS
@@ -98,8 +98,20 @@ def measure(machine: pm.Machine) -> pd.DataFrame:
     return table.assign(numpy=np.__version__, numba=numba.__version__, cpu=machine.cpu)
 
 
+def commits_to_keep(history: cc.History) -> np.ndarray:
+    """The files' commits, the newest of all, and each author's last, which tells who is active."""
+    commits = history.commits.set_index("commit")
+    authors = pd.concat([commits["author"], history.credits.set_index("commit")["author"]])
+    seen = authors.to_frame().join(commits["time"])
+    last_of_each = seen.dropna().groupby("author")["time"].idxmax()
+    people = seen.loc[history.changes["commit"].unique(), "author"].unique()
+    last_of_people = last_of_each[last_of_each.index.isin(people)]
+    newest = commits["time"].idxmax()
+    return commits.index.isin([*history.changes["commit"], *last_of_people, newest])
+
+
 def remake_history(clone: str) -> None:
-    """Keep the operators' files, their commits, and each of their authors' last commit, which tells who is active."""
+    """Save the history of the operators' files, and the map that leads to them."""
     history = cc.mine(clone, rev=f"v{np.__version__}")
     source = replace(history.provenance.sources[0], name="numpy")
     history = replace(
@@ -107,21 +119,9 @@ def remake_history(clone: str) -> None:
         commits=history.commits.assign(repository="numpy", hash=history.commits["hash"].str[:12]),
         provenance=replace(history.provenance, sources=(source,)),
     )
-    files = history.files["alive"] & history.files["path"].isin(
-        [operator.path for operator in OPERATORS]
-    )
-    history = subset(history, files=files.to_numpy())
-    commits = history.commits.set_index("commit")
-    seen = (
-        pd.concat([commits["author"], history.credits.set_index("commit")["author"]])
-        .to_frame()
-        .join(commits["time"])
-    )
-    last = seen.dropna().groupby("author")["time"].idxmax()
-    people = seen.loc[history.changes["commit"].unique(), "author"].unique()
-    kept = commits.index.isin(
-        [*history.changes["commit"], *last[last.index.isin(people)], commits["time"].idxmax()]
-    )
+    is_studied = history.files["path"].isin([operator.path for operator in OPERATORS])
+    history = subset(history, files=(history.files["alive"] & is_studied).to_numpy())
+    kept = commits_to_keep(history)
     step = "Kept the study's files, their commits, and the last commit of each of their authors."
     cc.save(cc.anonymize(subset(history, commits=kept, step=step)), FOLDER / "numpy.cochange")
     rules = (

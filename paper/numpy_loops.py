@@ -1,4 +1,4 @@
-"""Plain loops for the jobs where numba has no counterpart of the NumPy call, or only a copy of its temporaries."""
+"""Plain loops for the jobs where numba lacks the NumPy call, or only copies its temporaries."""
 
 import numpy as np
 

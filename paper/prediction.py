@@ -1,4 +1,4 @@
-"""Figures and tables on predicting co-change, from what paper/measure_prediction.py recorded in data/."""
+"""Figures and tables on predicting co-change, from what measure_prediction.py recorded."""
 
 from __future__ import annotations
 
@@ -26,23 +26,16 @@ def _pooled_calibration() -> Axes:
 def _methods() -> pd.DataFrame:
     table = _recorded("backtests")
     ours = table[table["method"] == "cochange"].set_index("repository")
-    scores = table.pivot(index="repository", columns="method", values="map_at_10")[
-        table["method"].unique()
-    ]
+    scores = table.pivot(index="repository", columns="method", values="map_at_10")
+    scores = scores[table["method"].unique()]
     about = _recorded("repositories").set_index("name")[["language"]]
-    return (
-        ours[["queries"]]
-        .join([about, scores, ours[["vs_tarmaq", "hit_at_3"]]])
-        .astype({"queries": int})
-        .reset_index(names="repository")
-    )
+    joined = ours[["queries"]].join([about, scores, ours[["vs_tarmaq", "hit_at_3"]]])
+    return joined.astype({"queries": int}).reset_index(names="repository")
 
 
 def _warnings() -> pd.DataFrame:
-    table = _recorded("calibration").query("threshold == 0.8")
-    return table[["repository", "warnings", "came_true", "caught", "false_alarms"]].reset_index(
-        drop=True
-    )
+    table = _recorded("calibration").query("threshold == 0.8").reset_index(drop=True)
+    return table[["repository", "warnings", "came_true", "caught", "false_alarms"]]
 
 
 FIGURES: dict[str, Callable[[], Axes]] = {

@@ -42,12 +42,8 @@ def fits() -> pd.DataFrame:
 
 def anomaly() -> pd.DataFrame:
     calls = _fitted()[0]
-    medians = (
-        calls.pivot_table("seconds", index=["k", "n"], columns="m", aggfunc="median")[
-            [8, 1]
-        ].dropna()
-        * 1e3
-    )
+    seconds = calls.pivot_table("seconds", index=["k", "n"], columns="m", aggfunc="median")
+    medians = seconds[[8, 1]].dropna() * 1e3
     return pd.DataFrame(
         {
             "Weights (k × n)": [f"{k} × {n}" for k, n in medians.index],

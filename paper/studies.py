@@ -1,4 +1,7 @@
-"""Figures and tables of the three ownership studies, and of the tests' calibration. Run it to print the results."""
+"""Figures and tables of the three ownership studies, and of the tests' calibration.
+
+Run it to print the results.
+"""
 
 from functools import cache
 
@@ -11,9 +14,9 @@ from cochange.common.figures.paper import axes_for
 from perfmodel.link.ranking import by_file
 from perfmodel.studies import ownership as studies
 
-zendnn, flexflow, numpy = map(
-    cache, (studies.zendnn_links, studies.flexflow_links, studies.numpy_links)
-)
+zendnn = cache(studies.zendnn_links)
+flexflow = cache(studies.flexflow_links)
+numpy = cache(studies.numpy_links)
 OWNERSHIP = ["owner_share", "authors", "fragmentation", "active_share"]
 
 
@@ -26,20 +29,11 @@ def numpy_result(outcome="efficiency", loops_only=False):
 def power():
     table = studies.calibration().query("world == 'size drives both'")
     ax = axes_for(None)
-    planted = table[table["units"].isin(table.loc[table["effect"] > 0, "units"])].sort_values(
-        "effect"
-    )
-    for (units, rows), colour, marker in zip(
-        planted.groupby("units"), COLOURS, "os^", strict=False
-    ):
-        ax.plot(
-            rows["rho"].abs(),
-            100 * rows["controlled"],
-            marker=marker,
-            ms=3,
-            color=colour,
-            label=f"{units} units",
-        )
+    planted_sizes = table.loc[table["effect"] > 0, "units"]
+    by_size = table[table["units"].isin(planted_sizes)].sort_values("effect").groupby("units")
+    for (units, rows), colour, marker in zip(by_size, COLOURS, "os^", strict=False):
+        found = 100 * rows["controlled"]
+        ax.plot(rows["rho"].abs(), found, marker=marker, ms=3, color=colour, label=f"{units} units")
     ax.axhline(80, color=GREY, lw=0.6, ls="--")
     ax.set(
         xlabel="Planted correlation with fragmentation (|ρ|)",
@@ -50,17 +44,12 @@ def power():
 
 
 def numpy_tests():
-    parts = {
-        (outcome, "own loops" if loops_only else "all"): numpy_result(outcome, loops_only).tests
-        for outcome in ("efficiency", "speed_over_numba")
-        for loops_only in (False, True)
-    }
-    return (
-        pd.concat(parts, names=["outcome", "operators"])
-        .droplevel(-1)
-        .reset_index()
-        .drop(columns="significant")
-    )
+    parts = {}
+    for outcome in ("efficiency", "speed_over_numba"):
+        parts[outcome, "all"] = numpy_result(outcome).tests
+        parts[outcome, "own loops"] = numpy_result(outcome, loops_only=True).tests
+    table = pd.concat(parts, names=["outcome", "operators"]).droplevel(-1).reset_index()
+    return table.drop(columns="significant")
 
 
 FIGURES = {

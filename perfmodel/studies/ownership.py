@@ -15,12 +15,12 @@ from perfmodel.roofline import fit_roofline
 FOLDER = data_folder() / "studies"
 
 
-def _judged(timings: pd.DataFrame, seconds: str, roof: str, implementation: str) -> pd.DataFrame:
-    """Timings that come with their own roofs, as `Roofline.assess` would give them."""
+def _judged(timings: pd.DataFrame, *, seconds: str, implementation: str) -> pd.DataFrame:
+    """Timings that come with their ``roof_seconds``, as `Roofline.assess` would give them."""
     calls = read_calls(
         timings[["operator", "dtype", "flops", "bytes"]].assign(seconds=timings[seconds])
     )
-    lost = (timings[seconds] - timings[roof]).clip(lower=0).to_numpy()
+    lost = (timings[seconds] - timings["roof_seconds"]).clip(lower=0).to_numpy()
     return calls.assign(implementation=implementation, seconds_lost=lost)
 
 
@@ -30,7 +30,7 @@ def zendnn_links() -> pd.DataFrame:
 
 
 def numpy_timings() -> pd.DataFrame:
-    """NumPy's operators, with their ``efficiency`` against the machine's roofs and their ``speed_over_numba``."""
+    """NumPy's operators, with ``efficiency`` against the roofs and ``speed_over_numba``."""
     table = pd.read_csv(FOLDER / "numpy.operators.csv", dtype={"numpy": "str", "numba": "str"})
     return table.assign(
         efficiency=(table["roof_seconds"] / table["seconds"]).clip(upper=1),
@@ -39,39 +39,47 @@ def numpy_timings() -> pd.DataFrame:
 
 
 def numpy_links() -> pd.DataFrame:
-    """NumPy's operators against NumPy's history, with the columns ``speed_over_numba`` and ``work`` added."""
+    """NumPy's operators against NumPy's history, with ``speed_over_numba`` and ``work`` added."""
     timings = numpy_timings()
-    calls = _judged(timings, "seconds", "roof_seconds", "numpy")
+    calls = _judged(timings, seconds="seconds", implementation="numpy")
     links = link_owners(calls, mine(FOLDER / "numpy.cochange"), map=FOLDER / "numpy.map.toml")
     facts = timings.set_index("operator")
     return links.assign(
-        **{name: links["operator"].map(facts[name]) for name in ("speed_over_numba", "work")}
+        speed_over_numba=links["operator"].map(facts["speed_over_numba"]),
+        work=links["operator"].map(facts["work"]),
     )
 
 
 def flexflow_links() -> pd.DataFrame:
-    """ZenDNN's logged GEMMs and our numba kernels, joined by kind to FlexFlow's files, which were not timed."""
+    """ZenDNN's logged GEMMs and our numba kernels, joined by kind to FlexFlow's files.
+
+    FlexFlow's own code was not timed.
+    """
     by_kind = read_map("example:flexflow")
+    mapped: list[str] = []
+    for rule in by_kind.rules:
+        mapped.extend(rule.when["operator"])
     logged = read_calls("example:zendnn")
+    others = _judged(numpy_timings(), seconds="numba_seconds", implementation="numba")
+    parts = [
+        fit_roofline(logged).assess(logged),
+        _judged(_reference_gemms(), seconds="numba_seconds", implementation="numba"),
+        others[others["operator"].isin(mapped)],
+    ]
+    return link_owners(pd.concat(parts, ignore_index=True), mine("example:flexflow"), map=by_kind)
+
+
+def _reference_gemms() -> pd.DataFrame:
+    """Our GEMM's timings on the reference machine, with the time that its roofs allow."""
     gemms = pd.read_csv(data_folder() / "reference.gemm.csv")
     machine = read_machine("example:reference")
     roofs = [
         machine.roof_seconds(row.flops, row.bytes, row.dtype, threads=row.threads)
         for row in gemms.itertuples()
     ]
-    gemms = gemms.assign(operator="gemm", roof_seconds=roofs)
-    others = _judged(numpy_timings(), "numba_seconds", "roof_seconds", "numba")
-    others = others[
-        others["operator"].isin([name for rule in by_kind.rules for name in rule.when["operator"]])
-    ]
-    parts = [
-        fit_roofline(logged).assess(logged),
-        _judged(gemms, "numba_seconds", "roof_seconds", "numba"),
-        others,
-    ]
-    return link_owners(pd.concat(parts, ignore_index=True), mine("example:flexflow"), map=by_kind)
+    return gemms.assign(operator="gemm", roof_seconds=roofs)
 
 
 def calibration() -> pd.DataFrame:
-    """The rates that `calibration.calibrate` gave in a long run, one row for each synthetic setting."""
+    """The rates that `calibration.calibrate` gave in a long run, by synthetic setting."""
     return pd.read_csv(FOLDER / "calibration.csv")
