@@ -3,8 +3,8 @@
 import pandas as pd
 
 import perfmodel as pm
-from perfmodel.plot.machines import predictions, repacking
 from perfmodel.studies.machine import saved_study
+from perfmodel.studies.plots import predictions, repacking
 from perfmodel.studies.repacking import repacking_ratios
 
 

@@ -1,6 +1,12 @@
-"""The coupling graph around the files that lose time."""
+"""The coupling graph around the files that lose time.
+
+It has two columns: the files that lose time on the left, and their other partners on the right.
+All lengths are in points from the top left.
+"""
 
 from __future__ import annotations
+
+from typing import NamedTuple
 
 import matplotlib as mpl
 import numpy as np
@@ -17,102 +23,135 @@ from cochange.common.figures.paper import LETTER, axes_for, canvas, label, style
 from perfmodel.link.people import MIN_CONFIDENCE, partners, require_files
 from perfmodel.link.ranking import by_file
 from perfmodel.link.tables import UNMAPPED
-from perfmodel.plot.ownership import caveat_of
+from perfmodel.plot.axes import caveat_of, is_single_column
 from perfmodel.units import duration
 
 _PARTNERS_OF_A_FILE = 4
-_WEAKEST = 0.1
+_WEAKEST = 0.1  # the least share of a file's commits that a partner is drawn for
+_SMALL = 0.85  # the size of the names, as a part of the font's
 
 
-def _edge(
-    ax: Axes, start: tuple[float, float], end: tuple[float, float], bend: float, confidence: float
-) -> None:
-    curve = Path([start, (bend, start[1]), (bend, end[1]), end], [Path.MOVETO, *[Path.CURVE4] * 3])
-    colour = COLOURS[0] if confidence >= MIN_CONFIDENCE else GREY
-    ax.add_patch(
-        PathPatch(
-            curve,
-            fill=False,
-            color=colour,
-            alpha=0.6,
-            lw=0.6 * mpl.rcParams["font.size"] * confidence,
-        )
-    )
+class _Layout(NamedTuple):
+    width: float
+    left: float  # the x of each column
+    right: float
+    font: float
+    place: dict[str, tuple[float, float]]  # of each path
+    names: dict[str, str]  # each path, shortened
+
+    @property
+    def left_text(self) -> float:
+        return self.left - 1.9 * self.font
+
+    @property
+    def right_text(self) -> float:
+        return self.right + 0.6 * self.font
 
 
 @styled
 def lost_time_graph(
     links: pd.DataFrame, history: History, *, top: int = 8, ax: Axes | None = None
 ) -> Axes:
-    """The ``top`` files by lost time, on the left, joined to the files that change with them more often than by chance.
+    """The ``top`` files by lost time, joined to the files that change with them beyond chance.
 
-    A circle's area is the time lost in the file. A line's width is the share of the file's commits that its partner is
-    in, and the line is blue from a quarter up.
+    A circle's area is the time lost in the file. A line's width is the share of the file's commits
+    that its partner is in, and the line is blue from a quarter up.
     """
     require_at_least(1, top=top)
     require_files(history)
     files = by_file(links[links["path"] != UNMAPPED]).head(top)
-    edges = (
-        partners(history, files["path"], least=_WEAKEST).groupby("path").head(_PARTNERS_OF_A_FILE)
-    )
-    rank = pd.Series(np.arange(len(files)), files["path"])
-    outer = edges[~edges["partner"].isin(files["path"])]
-    others = (
-        outer["path"]
-        .map(rank)
-        .astype(float)
-        .groupby(outer["partner"], sort=False)
-        .mean()
-        .sort_values(kind="stable")
-        .index
-    )
-    points, inches = mpl.rcParams["font.size"], mpl.rcParams["figure.figsize"][0]
+    edges = partners(history, files["path"], least=_WEAKEST)
+    edges = edges.groupby("path").head(_PARTNERS_OF_A_FILE)
+    outer_edges = edges[~edges["partner"].isin(files["path"])]
+    others = _in_order_of_their_files(outer_edges, files["path"])
+
+    font = mpl.rcParams["font.size"]
     caveat = caveat_of(links)
-    head, foot = 2.2 * points, 1.2 * points * len(caveat.splitlines())
-    tall = head + foot + points * max(3.6 * len(files), 1.45 * len(others), 4)
-    ax = axes_for(ax, aspect=tall / 72 / inches)
+    head = 2.2 * font
+    foot = 1.2 * font * len(caveat.splitlines())
+    tall = head + foot + font * max(3.6 * len(files), 1.45 * len(others), 4)
+    ax = axes_for(ax, aspect=tall / 72 / mpl.rcParams["figure.figsize"][0])
     width, height = canvas(ax)
     if files.empty:
         ax.text(width / 2, height / 2, "No time is tied to a file", ha="center", color=GREY)
         return ax
-    left, right, small = (0.43 if inches < 4 else 0.36) * width, 0.6 * width, 0.85 * points
-    place = {
-        path: (x, head + (height - head - foot) * (at + 0.5) / len(column))
-        for x, column in [(left, files["path"]), (right, others)]
-        for at, path in enumerate(column)
-    }
-    for row in edges.itertuples():
-        bend = (left + right) / 2 if row.partner in others else left + 0.35 * (right - left)
-        _edge(ax, place[row.path], place[row.partner], bend, row.confidence)
-    names = dict(zip(place, short_names(list(place)), strict=True))
-    lost = files["seconds_lost"].fillna(0).to_numpy()
-    areas = (2.9 * points) ** 2 * lost / (lost.max() or 1) + points
-    ax.scatter(
-        [left] * len(files),
-        [place[path][1] for path in files["path"]],
-        areas,
-        COLOURS[1],
-        ec="white",
-        zorder=3,
-    )
-    x = left - 1.9 * points
-    room = int(x / (LETTER * small))
-    for row in files.itertuples():
-        y, ask = place[row.path][1], f"ask {row.ask}" if pd.notna(row.ask) else "nobody active"
-        ax.text(
-            x, y - 1, label(names[row.path], room), ha="right", va="bottom", size=small, color=INK
-        )
-        detail = f"{duration(row.seconds_lost)}, {ask}"
-        detail = label(detail if len(detail) <= room + 2 else f"{detail[: room + 1]}…")
-        ax.text(x, y + 1, detail, ha="right", va="top", size=0.9 * small, color=MUTED)
-    surest = outer.groupby("partner")["confidence"].max()
-    room = int((width - right - points) / (LETTER * small)) - 6
-    for path in others:
-        ax.scatter(*place[path], 1.6 * points, MUTED, lw=0, zorder=3)
-        text = f"{label(names[path], room)} {surest[path]:.0%}"
-        ax.text(right + 0.6 * points, place[path][1], text, va="center", size=small)
-    ax.text(x, 2, "Time is lost in", ha="right", va="top", size=small, weight="bold")
-    heading = "Changes with it" if len(edges) else "No regular partner"
-    ax.text(right + 0.6 * points, 2, heading, va="top", size=small, weight="bold")
+
+    layout = _lay_out(list(files["path"]), others, width=width, top=head, span=height - head - foot)
+    _draw_edges(ax, edges, others, layout)
+    _draw_files(ax, files, layout)
+    _draw_partners(ax, outer_edges.groupby("partner")["confidence"].max()[others], layout)
+    _draw_headings(ax, layout, has_partners=not edges.empty)
     ax.text(2, height - 1, caveat, va="bottom", size="small", color=MUTED)
     return ax
+
+
+def _in_order_of_their_files(edges: pd.DataFrame, paths: pd.Series) -> list[str]:
+    """The partners, by the mean rank of the files that they change with, so few lines cross."""
+    rank = pd.Series(np.arange(len(paths)), paths)
+    ranks = edges["path"].map(rank).astype(float)
+    means = ranks.groupby(edges["partner"], sort=False).mean()
+    return list(means.sort_values(kind="stable").index)
+
+
+def _lay_out(
+    files: list[str], others: list[str], *, width: float, top: float, span: float
+) -> _Layout:
+    left = (0.43 if is_single_column() else 0.36) * width
+    right = 0.6 * width
+    place = {}
+    for x, column in [(left, files), (right, others)]:
+        for at, path in enumerate(column):
+            place[path] = (x, top + span * (at + 0.5) / len(column))
+    names = dict(zip(place, short_names(list(place)), strict=True))
+    font = mpl.rcParams["font.size"]
+    return _Layout(width=width, left=left, right=right, font=font, place=place, names=names)
+
+
+def _draw_edges(ax: Axes, edges: pd.DataFrame, others: list[str], layout: _Layout) -> None:
+    for edge in edges.itertuples():
+        if edge.partner in others:
+            bend = (layout.left + layout.right) / 2
+        else:
+            bend = layout.left + 0.35 * (layout.right - layout.left)
+        start, end = layout.place[edge.path], layout.place[edge.partner]
+        corners = [start, (bend, start[1]), (bend, end[1]), end]
+        curve = Path(corners, [Path.MOVETO, Path.CURVE4, Path.CURVE4, Path.CURVE4])
+        colour = COLOURS[0] if edge.confidence >= MIN_CONFIDENCE else GREY
+        width = 0.6 * layout.font * edge.confidence
+        ax.add_patch(PathPatch(curve, fill=False, color=colour, alpha=0.6, lw=width))
+
+
+def _draw_files(ax: Axes, files: pd.DataFrame, layout: _Layout) -> None:
+    lost = files["seconds_lost"].fillna(0).to_numpy()
+    areas = (2.9 * layout.font) ** 2 * lost / (lost.max() or 1) + layout.font
+    xs, ys = zip(*(layout.place[path] for path in files["path"]), strict=True)
+    ax.scatter(xs, ys, s=areas, c=COLOURS[1], ec="white", zorder=3)
+
+    x, size = layout.left_text, _SMALL * layout.font
+    letters = int(x / (LETTER * size))
+    for file, y in zip(files.itertuples(), ys, strict=True):
+        name = label(layout.names[file.path], letters)
+        ax.text(x, y - 1, name, ha="right", va="bottom", size=size, color=INK)
+        ask = f"ask {file.ask}" if pd.notna(file.ask) else "nobody active"
+        detail = f"{duration(file.seconds_lost)}, {ask}"
+        if len(detail) > letters + 2:
+            detail = f"{detail[: letters + 1]}…"
+        ax.text(x, y + 1, label(detail), ha="right", va="top", size=0.9 * size, color=MUTED)
+
+
+def _draw_partners(ax: Axes, confidences: pd.Series, layout: _Layout) -> None:
+    size = _SMALL * layout.font
+    room = layout.width - layout.right - layout.font
+    letters = int(room / (LETTER * size)) - 6  # the rest is for the percentage
+    for path, confidence in confidences.items():
+        x, y = layout.place[path]
+        ax.scatter(x, y, s=1.6 * layout.font, c=MUTED, lw=0, zorder=3)
+        text = f"{label(layout.names[path], letters)} {confidence:.0%}"
+        ax.text(layout.right_text, y, text, va="center", size=size)
+
+
+def _draw_headings(ax: Axes, layout: _Layout, *, has_partners: bool) -> None:
+    size = _SMALL * layout.font
+    ax.text(layout.left_text, 2, "Time is lost in", ha="right", va="top", size=size, weight="bold")
+    heading = "Changes with it" if has_partners else "No regular partner"
+    ax.text(layout.right_text, 2, heading, va="top", size=size, weight="bold")

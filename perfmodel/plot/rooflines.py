@@ -2,268 +2,206 @@
 
 from __future__ import annotations
 
+import math
 import textwrap
-from typing import cast
 
 import matplotlib as mpl
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+from matplotlib.transforms import ScaledTranslation
 
 from cochange.common.errors import CochangeError, counted, require_at_least
 from cochange.common.figures.colours import COLOURS, GREY, INK, MUTED
 from cochange.common.figures.paper import axes_for, label, styled
 from perfmodel.logs.reading import read_calls
+from perfmodel.plot.axes import (
+    GIGA,
+    draw_roof,
+    frame,
+    in_view,
+    is_narrow,
+    is_single_column,
+    nothing,
+)
 from perfmodel.roofline import Roofline, fit_roofline
 from perfmodel.roofline.descriptions import best_text
 from perfmodel.roofline.workload import PATH, numbered
 from perfmodel.units import duration
 
-_GIGA = 1e9
-_MAX_POINTS = 4000
+_MAX_POINTS = 4000  # beyond this, only every n-th call is drawn
+_POINTS_OF_A_RARE_PATH = 200  # a path is not thinned much below this
 _NAMED_PATHS = 6
 _MARKERS = "osD^vP"
+_ROOF_COLOURS = (INK, MUTED, GREY)
+_ROOF_MARGIN = 1.8  # a path's roof runs on beyond its calls, by this factor in intensity
 _CAUSES = ("slow path", "slow shape", "reorder", "reference", "overhead", "warm-up", "outliers")
-
-
-def draw_roof(
-    ax: Axes,
-    bandwidth: float,
-    peak_flops: float,
-    *,
-    colour: str = INK,
-    bandwidth_reached: bool = True,
-    peak_reached: bool = True,
-    label: str | None = None,
-    width: float = 1.3,
-) -> None:
-    """Draw a roof across axes of FLOP/byte and GFLOP/s. A mere lower bound is dashed, and NaN is left out."""
-    left, right = ax.get_xlim()
-    ridge = (
-        peak_flops / bandwidth
-        if peak_flops > 0 and bandwidth > 0
-        else right
-        if bandwidth > 0
-        else left
-    )
-    slope, flat = np.array([left, min(ridge, right)]), np.array([max(ridge, left), right])
-    for x, y, reached in [
-        (slope, slope * bandwidth, bandwidth_reached),
-        (flat, [peak_flops] * 2, peak_reached),
-    ]:
-        if x[0] < x[1] and y[0] > 0:
-            ax.plot(
-                x,
-                np.divide(y, _GIGA),
-                color=colour,
-                lw=width,
-                ls="-" if reached else "--",
-                label=label,
-                zorder=2,
-            )
-            label = None
-
-
-def _narrow(ax: Axes) -> bool:
-    figure = ax.get_figure(root=True)
-    return figure is not None and ax.get_position().width * figure.get_figwidth() < 4
-
-
-def nothing(ax: Axes, text: str) -> Axes:
-    """Say why the axes are empty."""
-    ax.text(0.5, 0.5, text, ha="center", va="center", color=GREY, transform=ax.transAxes)
-    return ax
-
-
-def frame(ax: Axes, points: pd.DataFrame, peak: float) -> int:
-    """Scale the axes to the calls that hold nearly all of the time. Returns how many others fall outside."""
-    by_rate = (
-        points[~points["warm_up"]].sort_values("rate") if not points["warm_up"].all() else points
-    )
-    counts = by_rate[(by_rate["seconds"].cumsum() >= 1e-3 * by_rate["seconds"].sum())]
-    ax.set(
-        xscale="log",
-        yscale="log",
-        xlabel="Arithmetic intensity (FLOP/byte)",
-        ylabel="Performance (GFLOP/s)",
-    )
-    ax.set_xlim(counts["intensity"].min() / 2.5, counts["intensity"].max() * 4)
-    ax.set_ylim(counts["rate"].min() / 2, np.fmax(counts["rate"].max(), peak / _GIGA) * 2)
-    for axis in (ax.xaxis, ax.yaxis):
-        low, high = axis.get_view_interval()
-        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
-        axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
-        axis.set_minor_formatter(NullFormatter())
-    ax.grid(True)
-    return int(
-        (
-            ~points["rate"].between(*ax.get_ylim()) | ~points["intensity"].between(*ax.get_xlim())
-        ).sum()
-    )
 
 
 @styled
 def roofline(calls: pd.DataFrame, roof: Roofline | None = None, *, ax: Axes | None = None) -> Axes:
     """Plot each call's rate against its intensity, by code path.
 
-    The dark roof is the best that the log shows attainable, dashed where that is only a lower bound. The thin ones
-    are what each path typically achieves. Hollow points are warm-up calls.
+    The dark roof is the best that the log shows attainable, dashed where that is only a lower
+    bound. The thin ones are what each path typically achieves. Hollow points are warm-up calls.
     """
     calls = read_calls(calls)
     roof = roof or fit_roofline(calls, resamples=0)
-    ax = axes_for(ax, aspect=1.1 if mpl.rcParams["figure.figsize"][0] < 4 else 0.62)
+    ax = axes_for(ax, aspect=1.1 if is_single_column() else 0.62)
     points = roof.assess(calls)
     points = points[(points["intensity"] > 0) & (points["seconds"] > 0)]
     if points.empty:
         return nothing(ax, "No call has known FLOPs, bytes and time")
-    points = points.assign(rate=points["flops"].astype(float) / points["seconds"] / _GIGA)
-    ceilings = roof.ceilings.merge(
-        points[["device", "dtype"]].drop_duplicates().astype("str")
-    ).head(3)
-    outside = frame(ax, points, ceilings["peak_flops"].max())
-    for (_, ceiling), colour in zip(ceilings.iterrows(), [INK, MUTED, GREY], strict=False):
-        name = f"Best {ceiling['dtype']}" + f" on {ceiling['device']}" * (
-            ceilings["device"].nunique() > 1
-        )
-        reached = ceiling[["bandwidth_reached", "peak_reached"]].to_dict()
-        text = label(f"{name}: {best_text(ceiling, '≥ ')}")
+    points = points.assign(rate=points["flops"].astype(float) / points["seconds"] / GIGA)
+    in_use = points[["device", "dtype"]].drop_duplicates().astype("str")
+    ceilings = roof.ceilings.merge(in_use).head(len(_ROOF_COLOURS))
+
+    frame(ax, points, ceilings["peak_flops"].max())
+    _draw_ceilings(ax, ceilings)
+    _mark_widest_gap(ax, points)
+    _draw_paths(ax, points, roof.groups)
+    _legend_below(ax, points)
+    _tell_hidden(ax, points, without_rate=len(calls) - len(points))
+    return ax
+
+
+def _draw_ceilings(ax: Axes, ceilings: pd.DataFrame) -> None:
+    for (_, ceiling), colour in zip(ceilings.iterrows(), _ROOF_COLOURS, strict=False):
+        name = f"Best {ceiling['dtype']}"
+        if ceilings["device"].nunique() > 1:
+            name += f" on {ceiling['device']}"
         draw_roof(
-            ax, ceiling["bandwidth"], ceiling["peak_flops"], colour=colour, label=text, **reached
+            ax,
+            ceiling["bandwidth"],
+            ceiling["peak_flops"],
+            colour=colour,
+            label=label(f"{name}: {best_text(ceiling, '≥ ')}"),
+            bandwidth_reached=ceiling["bandwidth_reached"],
+            peak_reached=ceiling["peak_reached"],
         )
         if len(ceilings) > 1 and ceiling["peak_flops"] > 0:
-            place = ax.get_xlim()[1], ceiling["peak_flops"] / _GIGA
-            ax.text(
-                *place,
-                label(ceiling["dtype"]),
-                ha="right",
-                va="bottom",
-                color=colour,
-                size="x-small",
-            )
-    _mark_widest_gap(ax, points)
-    _draw_paths(ax, points, roof.groups, several_dtypes=points["dtype"].nunique() > 1)
+            x, y = ax.get_xlim()[1], ceiling["peak_flops"] / GIGA
+            text = label(ceiling["dtype"])
+            ax.text(x, y, text, ha="right", va="bottom", color=colour, size="x-small")
+
+
+def _mark_widest_gap(ax: Axes, points: pd.DataFrame) -> None:
+    """If calls of one path and intensity hold most of the loss, draw their way up to the roof."""
+    steady = points[~points["warm_up"]]
+    if not steady["seconds_lost"].sum() > 0:
+        return
+    octave = np.round(np.log2(steady["intensity"].to_numpy()))
+    lost = steady["seconds_lost"].groupby([numbered(steady, PATH)[0], octave]).transform("sum")
+    worst = steady[(lost == lost.max()).to_numpy()]
+    factor = 1 / worst["efficiency"].median()
+    holds_most = lost.max() > 0.5 * points["seconds_lost"].sum()
+    if not (holds_most and 2 < factor < 1e3):
+        return
+    x, y = worst["intensity"].median(), worst["rate"].median()
+    arrow = {"arrowstyle": "->", "color": INK, "lw": 0.7, "shrinkA": 0}
+    ax.annotate("", xy=(x, y * factor), xytext=(x, worst["rate"].max() * 1.08), arrowprops=arrow)
+    ax.annotate(
+        f"{factor:.1f}× under the roof:\n{duration(lost.max())} lost",
+        xy=(x, y * factor**0.6),
+        xytext=(5, 0),
+        textcoords="offset points",
+        va="center",
+        size="small",
+    )
+
+
+def _draw_paths(ax: Axes, points: pd.DataFrame, groups: pd.DataFrame) -> None:
+    """The code paths with most time each get a colour and a roof, and the rest are grey."""
+    path = numbered(points, PATH)[0]
+    seen = points["rate"].between(*ax.get_ylim()).to_numpy()
+    spent = np.bincount(path, points["seconds"].to_numpy() * seen)
+    named = np.argsort(-spent, kind="stable")[: min(_NAMED_PATHS, np.count_nonzero(spent))]
+    stride = math.ceil(len(points) / _MAX_POINTS)
+    several_dtypes = points["dtype"].nunique() > 1
+
+    for number, colour, marker in zip(named, COLOURS, _MARKERS, strict=False):
+        rows = points[path == number]
+        name = _path_name(rows, with_dtype=several_dtypes)
+        _scatter(ax, rows, name, colour=colour, marker=marker, stride=stride)
+        is_this_path = (groups[PATH] == rows.iloc[0][PATH]).all(axis=1)
+        for _, fit in groups[is_this_path].iterrows():
+            _draw_path_roof(ax, rows["intensity"], fit, colour)
+    others = ~np.isin(path, named) & seen
+    if others.any():
+        name = counted(len(np.unique(path[others])), "other path")
+        _scatter(ax, points[others], name, colour=GREY, marker=".", stride=stride)
+
+
+def _path_name(rows: pd.DataFrame, *, with_dtype: bool) -> str:
+    first = rows.iloc[0]
+    name = label(first["code_path"], 36)
+    if with_dtype:
+        name += label(f", {first['dtype']}")
+    if rows["m"].notna().all() and rows["m"].nunique() == 1:
+        name += f", m={first['m']}"
+    return f"{name} ({duration(rows['seconds'].sum())})"
+
+
+def _scatter(
+    ax: Axes, rows: pd.DataFrame, name: str, *, colour: str, marker: str, stride: int
+) -> None:
+    """Every ``stride``-th call as a point, which is hollow for a warm-up call."""
+    rows = rows.iloc[:: min(stride, math.ceil(len(rows) / _POINTS_OF_A_RARE_PATH))]
+    steady, cold = rows[~rows["warm_up"]], rows[rows["warm_up"]]
+    look = {"s": 1.6 * mpl.rcParams["font.size"], "marker": marker, "zorder": 3}
+    ax.scatter(steady["intensity"], steady["rate"], c=colour, alpha=0.6, lw=0, label=name, **look)
+    ax.scatter(cold["intensity"], cold["rate"], c="none", edgecolors=colour, lw=0.6, **look)
+
+
+def _draw_path_roof(ax: Axes, intensities: pd.Series, fit: pd.Series, colour: str) -> None:
+    """A path's own roof, around its calls.
+
+    A peak that the path never reached is left out. The slope then ends where the calls do, if it
+    would otherwise cross the best roof.
+    """
+    near_the_best = fit["peak_flops_low"] > fit["best_peak_flops"] / _ROOF_MARGIN
+    reach = 1.08 if near_the_best and not fit["peak_reached"] else _ROOF_MARGIN
+    limits = ax.get_xlim()
+    ax.set_xlim(intensities.min() / _ROOF_MARGIN, intensities.max() * reach)
+    draw_roof(ax, fit["bandwidth"], fit["peak_flops"], colour=colour, width=0.7)
+    ax.set_xlim(limits)
+
+
+def _legend_below(ax: Axes, points: pd.DataFrame) -> None:
     handles = ax.get_legend_handles_labels()[0]
     if (points["warm_up"] & points["rate"].between(*ax.get_ylim())).any():
-        handles.append(
-            Line2D([], [], ls="", marker="o", ms=4, mfc="none", mec=GREY, label="Warm-up call")
-        )
-    below = -4.1 * mpl.rcParams["font.size"] / 72
+        hollow = Line2D([], [], ls="", marker="o", ms=4, mfc="none", mec=GREY, label="Warm-up call")
+        handles.append(hollow)
     figure = ax.get_figure(root=True)
     assert figure is not None
+    inches_below = 4.1 * mpl.rcParams["font.size"] / 72
     ax.legend(
         handles=handles,
         loc="upper left",
         bbox_to_anchor=(0, 0),
-        bbox_transform=ax.transAxes
-        + mpl.transforms.ScaledTranslation(0, below, figure.dpi_scale_trans),
-        ncols=1 if _narrow(ax) else 2,
+        bbox_transform=ax.transAxes + ScaledTranslation(0, -inches_below, figure.dpi_scale_trans),
+        ncols=1 if is_narrow(ax) else 2,
         borderaxespad=0,
         borderpad=0,
     )
-    hidden = {"off the scale": outside, "with no FLOP rate": len(calls) - len(points)}
-    if told := ", ".join(
-        f"{counted(count, 'call')} {why}" for why, count in hidden.items() if count
-    ):
+
+
+def _tell_hidden(ax: Axes, points: pd.DataFrame, *, without_rate: int) -> None:
+    """Count in a corner the calls that are not drawn."""
+    hidden = {"off the scale": int((~in_view(ax, points)).sum()), "with no FLOP rate": without_rate}
+    text = ", ".join(f"{counted(count, 'call')} {why}" for why, count in hidden.items() if count)
+    if text:
         ax.text(
-            0.99,
-            0.015,
-            told,
+            x=0.99,
+            y=0.015,
+            s=text,
             ha="right",
             va="bottom",
             color=MUTED,
             size="x-small",
             transform=ax.transAxes,
         )
-    return ax
-
-
-def _mark_widest_gap(ax: Axes, points: pd.DataFrame) -> None:
-    """Where calls of one path and intensity hold most of the loss, draw the way from them up to the roof."""
-    steady = points[~points["warm_up"]]
-    if not steady["seconds_lost"].sum() > 0:
-        return
-    place = [numbered(steady, PATH)[0], np.round(np.log2(steady["intensity"].to_numpy()))]
-    lost = steady["seconds_lost"].groupby(place).transform("sum")
-    worst = steady[(lost == lost.max()).to_numpy()]
-    factor = 1 / worst["efficiency"].median()
-    if lost.max() > 0.5 * points["seconds_lost"].sum() and 2 < factor < 1e3:
-        x, y = worst["intensity"].median(), worst["rate"].median()
-        arrow = {"arrowstyle": "->", "color": INK, "lw": 0.7, "shrinkA": 0}
-        ax.annotate("", (x, y * factor), (x, worst["rate"].max() * 1.08), arrowprops=arrow)
-        text = f"{factor:.1f}× under the roof:\n{duration(lost.max())} lost"
-        ax.annotate(
-            text,
-            (x, y * factor**0.6),
-            (5, 0),
-            textcoords="offset points",
-            va="center",
-            size="small",
-        )
-
-
-def _draw_paths(
-    ax: Axes, points: pd.DataFrame, groups: pd.DataFrame, *, several_dtypes: bool
-) -> None:
-    path = numbered(points, PATH)[0]
-    seen = points["rate"].between(*ax.get_ylim()).to_numpy()
-    spent = np.bincount(path, points["seconds"].to_numpy() * seen)
-    named = np.argsort(-spent, kind="stable")[: min(_NAMED_PATHS, np.count_nonzero(spent))]
-    size = 1.6 * mpl.rcParams["font.size"]
-    stride = -(-len(points) // _MAX_POINTS)
-
-    def scatter(rows: pd.DataFrame, colour: str, marker: str, name: str) -> None:
-        rows = rows.iloc[:: min(stride, -(-len(rows) // 200))]
-        steady, cold = rows[~rows["warm_up"]], rows[rows["warm_up"]]
-        ax.scatter(
-            steady["intensity"],
-            steady["rate"],
-            size,
-            colour,
-            marker=marker,
-            alpha=0.6,
-            lw=0,
-            label=name,
-            zorder=3,
-        )
-        ax.scatter(
-            cold["intensity"],
-            cold["rate"],
-            size,
-            "none",
-            marker=marker,
-            edgecolors=colour,
-            lw=0.6,
-            zorder=3,
-        )
-
-    for number, colour, marker in zip(named, COLOURS, _MARKERS, strict=False):
-        rows = points[path == number]
-        first = rows.iloc[0]
-        name = label(first["code_path"], 36) + label(f", {first['dtype']}") * several_dtypes
-        if rows["m"].notna().all() and rows["m"].nunique() == 1:
-            name += f", m={first['m']}"
-        scatter(rows, colour, marker, f"{name} ({duration(rows['seconds'].sum())})")
-        for fit in groups[(groups[PATH] == first[PATH]).all(axis=1)].itertuples():
-            # A roof that the path never reached is left out, so the other one ends where the path's calls do.
-            limits = ax.get_xlim()
-            reach = (
-                1.08
-                if not fit.peak_reached and fit.peak_flops_low > fit.best_peak_flops / 1.8
-                else 1.8
-            )
-            ax.set_xlim(rows["intensity"].min() / 1.8, rows["intensity"].max() * reach)
-            draw_roof(
-                ax,
-                cast(float, fit.bandwidth),
-                cast(float, fit.peak_flops),
-                colour=colour,
-                width=0.7,
-            )
-            ax.set_xlim(limits)
-    if (others := ~np.isin(path, named) & seen).any():
-        scatter(points[others], GREY, ".", counted(len(np.unique(path[others])), "other path"))
 
 
 @styled
@@ -272,31 +210,48 @@ def losses(findings: pd.DataFrame, *, top: int = 8, ax: Axes | None = None) -> A
     require_at_least(1, top=top)
     if not {"finding", "seconds_lost"} <= set(findings):
         raise CochangeError("plot.losses takes the table that find_losses returns.")
-    bars = findings.head(top)
-    titles, lost = bars["finding"].tolist(), bars["seconds_lost"].tolist()
-    colours = [
-        COLOURS[_CAUSES.index(cause)] if cause in _CAUSES else GREY
-        for cause in bars.get("cause", titles)
-    ]
+    titles, lost, colours = _bars(findings, top)
+    inches, points = mpl.rcParams["figure.figsize"][0], mpl.rcParams["font.size"]
+    lines_of_text = max(len(titles), 1) * 3.2 + 4.5
+    ax = axes_for(ax, aspect=lines_of_text * points / 72 / inches)
+    if not titles:
+        return nothing(ax, "No time is lost")
+
+    scale, unit = _time_unit(max(lost))
+    drawn = ax.barh(range(len(titles)), np.multiply(lost, scale), color=colours, height=0.65)
+    ax.bar_label(drawn, [duration(seconds) for seconds in lost], padding=3, fontsize="small")
+    letters, room_for_labels = (28, 1.3) if is_narrow(ax) else (48, 1.12)
+    ax.set_yticks(range(len(titles)), [_two_lines(title, letters) for title in titles])
+    ax.set(xlabel=f"Time lost ({unit})", ylim=(len(titles) - 0.5, -0.5))
+    ax.set_xlim(0, (max(lost) * scale or 1) * room_for_labels)
+    ax.tick_params(axis="y", length=0)
+    ax.grid(axis="x")
+    return ax
+
+
+def _bars(findings: pd.DataFrame, top: int) -> tuple[list[str], list[float], list[str]]:
+    """Each bar's title, lost seconds and colour."""
+    shown = findings.head(top)
+    titles = shown["finding"].tolist()
+    lost = shown["seconds_lost"].tolist()
+    colour_of = dict(zip(_CAUSES, COLOURS, strict=False))
+    colours = [colour_of.get(cause, GREY) for cause in shown.get("cause", titles)]
     if len(findings) > top:
         titles.append(counted(len(findings) - top, "other finding"))
         lost.append(findings["seconds_lost"].iloc[top:].sum())
         colours.append(GREY)
-    inches, points = mpl.rcParams["figure.figsize"][0], mpl.rcParams["font.size"]
-    ax = axes_for(ax, aspect=(max(len(titles), 1) * 3.2 + 4.5) * points / 72 / inches)
-    if not titles:
-        return nothing(ax, "No time is lost")
-    scale, unit = (1, "s") if max(lost) >= 10 else (1e3, "ms") if max(lost) >= 2e-3 else (1e6, "µs")
-    drawn = ax.barh(range(len(titles)), np.multiply(lost, scale), color=colours, height=0.65)
-    ax.bar_label(drawn, [duration(seconds) for seconds in lost], padding=3, fontsize="small")
-    width = 28 if _narrow(ax) else 48
-    wrapped = [
-        "\n".join(map(label, textwrap.wrap(title, width, max_lines=2, placeholder=" …")))
-        for title in titles
-    ]
-    ax.set_yticks(range(len(titles)), wrapped)
-    ax.set(xlabel=f"Time lost ({unit})", ylim=(len(titles) - 0.5, -0.5))
-    ax.set_xlim(0, (max(lost) * scale or 1) * (1.3 if _narrow(ax) else 1.12))
-    ax.tick_params(axis="y", length=0)
-    ax.grid(axis="x")
-    return ax
+    return titles, lost, colours
+
+
+def _time_unit(longest: float) -> tuple[float, str]:
+    """How many of the axis's unit make a second, and its name."""
+    if longest >= 10:
+        return 1, "s"
+    if longest >= 2e-3:
+        return 1e3, "ms"
+    return 1e6, "µs"
+
+
+def _two_lines(title: str, letters: int) -> str:
+    lines = textwrap.wrap(title, letters, max_lines=2, placeholder=" …")
+    return "\n".join(label(line) for line in lines)
