@@ -1,10 +1,13 @@
-"""The calls table, in which every timing log ends. Units are seconds, bytes and FLOPs; an unknown cost is missing."""
+"""The calls table, in which every timing log ends.
+
+Units are seconds, bytes and FLOPs. An unknown cost is missing.
+"""
 
 CALLS = {  # one row for each call, in the order of the log
     "operator": "str",  # the framework's name for it where the log has one, else the library's
     "kind": "str",  # matmul (any matrix product), convolution, reorder, elementwise, reduction, ...
     "implementation": "str",  # as the log names it; "" if it names none
-    "code_path": "str",  # the implementation and whatever else in the log marks a different route through the library
+    "code_path": "str",  # the implementation, and whatever else marks a route through the library
     "dtype": "str",  # of the first input, in NumPy's spelling, or bfloat16
     "shape": "str",  # equal for calls that do the same work
     "batch": "Int64",

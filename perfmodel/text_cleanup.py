@@ -1,7 +1,7 @@
 """Undo what terminals, CI systems, chat tools and web pages do to a log or an IR dump.
 
-Every step works within a line and keeps the number of lines, so a text may be cleaned in chunks and line numbers
-still hold. Every step is skipped when a cheap search shows that it has nothing to do.
+Every step works within a line and keeps the number of lines, so a text may be cleaned in chunks and
+line numbers still hold. Every step is skipped when a cheap search shows that it has nothing to do.
 """
 
 from __future__ import annotations
@@ -14,7 +14,8 @@ from typing import TextIO
 CHUNK_CHARACTERS = 2**20
 
 # A CI log saved from a browser shows the escape character as ␛, and `cat -v` shows it as ^[.
-# There is a pattern for each, since one that opens with a literal is searched for many times as fast.
+# There is a pattern for each, since one that opens with a literal is searched for many times as
+# fast.
 _SEQUENCE = r"(?:\[[0-9;?]{0,40}[A-Za-z]|\([A-Z]|[\]_][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\))"
 _COLOURS = {escape: re.compile(re.escape(escape) + _SEQUENCE) for escape in ("\x1b", "␛", "^[")}
 _TAG = re.compile(r"</?(?:pre|code|span|div|br|p|td|tr)(?: [\w-]+=[^<>\n]{0,300})? ?/?>")
@@ -30,7 +31,8 @@ _TYPOGRAPHY = {
 _CLOCK = r"\d\d:\d\d:\d\d(?:[.,]\d+)?"
 _STAMP = rf"\d{{4}}-\d\d-\d\d[T ]{_CLOCK}(?:Z|[+-]\d\d:?\d\d)?"
 _PREFIXES = (
-    rf"{_STAMP}(?: (?:stdout|stderr) [FP]| \d\d[OE]\+?)?(?: |$)",  # GitHub Actions, docker -t, Kubernetes, GitLab
+    # GitHub Actions, docker -t, Kubernetes, GitLab
+    rf"{_STAMP}(?: (?:stdout|stderr) [FP]| \d\d[OE]\+?)?(?: |$)",
     rf"\[(?:{_STAMP}|{_CLOCK})\] ?",  # Jenkins, Buildkite, TeamCity
     rf"{_CLOCK}  ?",  # Jenkins
     rf"[A-Z][a-z]{{2}} [ \d]\d {_CLOCK} (?:[\w.-]+ [\w.@-]+(?:\[\d+\])?: )?",  # journald, ts
@@ -43,7 +45,8 @@ _PREFIXES = (
     r">(?: |$)",  # a Markdown or e-mail quote
     r" {0,8}(?:```|~~~)[`~]*[\w+-]* *$",  # a Markdown fence
 )
-# A pattern that opens with a literal line end is searched for several times as fast as one that opens with ^.
+# A pattern that opens with a literal line end is searched for several times as fast as one that
+# opens with ^.
 _PREFIX = re.compile(rf"\n(?:{'|'.join(_PREFIXES)}){{1,4}}", re.MULTILINE)
 
 
@@ -68,11 +71,11 @@ def clean_characters(text: str) -> str:
 
 
 def clean_text(text: str) -> str:
-    """`clean_characters`, and no Markdown fence or prefix that a CI system or container put before each line."""
+    """`clean_characters`, and no Markdown fence or line prefix from a CI system or container."""
     return _PREFIX.sub("\n", "\n" + clean_characters(text))[1:]
 
 
 def chunks(stream: TextIO) -> Iterator[str]:
-    """A stream in pieces that end at a line end. Only a line of over `CHUNK_CHARACTERS` is split."""
+    """A stream in pieces that end at a line end. Only a line over `CHUNK_CHARACTERS` is split."""
     while chunk := stream.read(CHUNK_CHARACTERS):
         yield chunk if chunk.endswith("\n") else chunk + stream.readline(CHUNK_CHARACTERS)

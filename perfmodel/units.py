@@ -15,22 +15,26 @@ SECONDS_IN = {
 """The seconds in each spelling of a unit of time."""
 
 
+_TIME_UNITS = [(1, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")]
+_PREFIXES = [(1e15, "P"), (1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k"), (1, "")]
+_ROUNDS_TO_ONE = 0.9995
+
+
 def _scaled(value: float, units: list[tuple[float, str]]) -> str:
+    """``value`` in the largest of ``units`` that it fills. They are listed from large to small."""
     if not math.isfinite(value):
         return "unknown"
-    size, name = next((unit for unit in units if abs(value) >= 0.9995 * unit[0]), units[-1])
+    filled = [(size, name) for size, name in units if abs(value) >= _ROUNDS_TO_ONE * size]
+    size, name = filled[0] if filled else units[-1]
     number = value / size
     return f"{number:,.0f} {name}" if abs(number) >= 999.5 else f"{number:.3g} {name}"
 
 
 def duration(seconds: float) -> str:
     """``0.5364`` is ``"536 ms"``."""
-    return (
-        _scaled(seconds, [(1, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")]) if seconds else "0 s"
-    )
+    return _scaled(seconds, _TIME_UNITS) if seconds else "0 s"
 
 
 def rate(value: float, unit: str) -> str:
     """``rate(1.25e11, "B/s")`` is ``"125 GB/s"``."""
-    prefixes = [(1e15, "P"), (1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k"), (1, "")]
-    return _scaled(value, [(size, prefix + unit) for size, prefix in prefixes])
+    return _scaled(value, [(size, prefix + unit) for size, prefix in _PREFIXES])

@@ -1,1 +1,5 @@
-"""One reader for each timing log format, all ending in the calls table."""
+"""Timing logs, all ending in the calls table.
+
+`reading` opens a file and asks `readers` whose format it is. That reader describes each call as a
+`records.Work` and a time, and `records.Records` makes the table.
+"""

@@ -1,54 +1,105 @@
-"""What the readers of line-by-line logs share: finding records anywhere in a line, and costing each kind once."""
+"""Logs in which a library prints one record a line, among any other output.
+
+A record has a *description*, which repeats from call to call (the operator, its shapes and types),
+and a time. Parsing and costing a description is slow, so each is done once and given a number.
+After that a call costs one regex match and one look-up, which is what makes reading fast.
+"""
 
 from __future__ import annotations
 
+import enum
 import functools
 import heapq
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import ClassVar
 
+from cochange.common.progress import progress
+from perfmodel.logs.formats import LogFile
 from perfmodel.logs.records import Records, Work
+from perfmodel.text_cleanup import clean_characters
 
 NUMBER = r"\d{1,12}(?:\.\d{0,20})?(?:[eE][-+]?\d{1,3})?"
 MAX_RECORD_CHARACTERS = 20_000
+_MAX_UNENDED_CHARACTERS = 100_000
+
+
+class Ending(enum.Enum):
+    """What a reader makes of the time in a last line that has no line end."""
+
+    WHOLE = enum.auto()
+    DOUBTFUL = enum.auto()
+    CUT_OFF = enum.auto()
 
 
 class LineReader(ABC):
-    """Reads one library's records. A record is what lies between the marker and the end of the line."""
+    """Reads one library's records. A record runs from the marker to the end of the line.
+
+    A subclass sets `marker`, `hint` and `how_to_record`, and implements `take` and `work`.
+    """
 
     marker: ClassVar[re.Pattern[str]]
-    """Where a record starts. It opens with literal text, which the regex engine finds many times as fast."""
+    """Where a record starts. Open it with literal text, which is found many times as fast."""
 
     hint: ClassVar[str]
-    """Text that every record holds, so that a chunk without it is passed over at once."""
+    """Text that every record holds, so that a piece without it is passed over at once."""
+
+    how_to_record: ClassVar[str]
+    """Completes "Record one with …", for a user whose file holds no timings."""
+
+    openings: ClassVar[tuple[str, ...]] = ()
+    """A record's first few characters, which betray one that was cut off before its marker ends."""
 
     def __init__(self, records: Records) -> None:
         self.records = records
         self.number = functools.lru_cache(maxsize=2**16)(self._number)
         self._line = re.compile(self.marker.pattern + ".*")
 
-    def _number(self, description: str, *marks: str) -> int | None:
-        work = self.work(description, *marks) if len(description) < MAX_RECORD_CHARACTERS else None
-        return None if work is None else self.records.number(work)
+    @abstractmethod
+    def take(self, record: str) -> bool:
+        """Add a record's call, if it is one. False if the record cannot be read.
+
+        This usually ends in ``self.add(self.number(description), seconds)``.
+        """
 
     @abstractmethod
     def work(self, description: str, *marks: str) -> Work | None:
-        """The work in the part of a record that repeats from call to call, or None if it cannot be read."""
+        """The work that a description names, or None if it cannot be read.
 
-    @abstractmethod
-    def take(self, record: str) -> bool:
-        """Add a record's call, if it is one. False if the record cannot be read."""
+        ``marks`` are any further arguments that `take` gave to ``self.number``.
+        """
 
     def finish(self) -> None:  # noqa: B027
         """Called after the last line."""
 
+    def ending(self, line: str) -> Ending:
+        """Judge a last line without a line end. Needed only where nothing follows the time."""
+        return Ending.WHOLE
+
+    @classmethod
+    def occurs_in(cls, text: str) -> bool:
+        """Whether the text holds a record of this library."""
+        return cls.hint in text and cls.marker.search(text) is not None
+
+    @classmethod
+    def recognises(cls, log: LogFile) -> bool:
+        """Whether the head of the log holds a record of this library."""
+        return cls.occurs_in(log.head)
+
+    def _number(self, description: str, *marks: str) -> int | None:
+        if len(description) >= MAX_RECORD_CHARACTERS:
+            return None
+        work = self.work(description, *marks)
+        return None if work is None else self.records.number(work)
+
     def add(self, number: int | None, seconds: float) -> bool:
         """Add a call, unless its work could not be read."""
-        if number is not None:
-            self.records.add_numbered(number, seconds)
-        return number is not None
+        if number is None:
+            return False
+        self.records.add_numbered(number, seconds)
+        return True
 
     def read_all(self, text: str) -> None:
         """Take every record in a text that holds no other library's."""
@@ -60,7 +111,7 @@ class LineReader(ABC):
         return ((match.start(), self, match[0]) for match in self._line.finditer(text))
 
     def read(self, line: str) -> None:
-        """Take a line. Threads and processes that share a stream can leave several records in one."""
+        """Take a line. Threads that share a stream can leave several records in one."""
         if self.marker.search(line, 1):
             starts = [match.start() for match in self.marker.finditer(line)]
             for start, end in zip(starts, [*starts[1:], len(line)], strict=True):
@@ -70,13 +121,39 @@ class LineReader(ABC):
             self.records.unreadable(line)
 
 
-def scan(text: str, readers: Sequence[LineReader]) -> None:
+def read_lines(log: LogFile, records: Records, classes: Sequence[type[LineReader]]) -> None:
+    """Stream a log through a reader of each class."""
+    readers = [reader_class(records) for reader_class in classes]
+    unended = ""
+    for piece in progress(log.raw_pieces(), what=f"Reading {Path(log.name).name}", unit="MB"):
+        text = unended[-_MAX_UNENDED_CHARACTERS:] + clean_characters(piece)
+        lines, line_end, unended = text.rpartition("\n")
+        _scan(lines + line_end, readers)
+    _read_unended_line(unended, readers, records)
+    for reader in readers:
+        reader.finish()
+
+
+def _scan(text: str, readers: Sequence[LineReader]) -> None:
     """Give each record in ``text`` to its reader, in the order of the log."""
-    present = [reader for reader in readers if reader.hint in text and reader.marker.search(text)]
+    present = [reader for reader in readers if reader.occurs_in(text)]
     if len(present) == 1:
         present[0].read_all(text)
-    else:
-        for _, reader, line in heapq.merge(
-            *(reader.lines(text) for reader in present), key=lambda found: found[0]
-        ):
-            reader.read(line)
+        return
+    by_reader = [reader.lines(text) for reader in present]
+    for _, reader, line in heapq.merge(*by_reader, key=lambda found: found[0]):
+        reader.read(line)
+
+
+def _read_unended_line(line: str, readers: Sequence[LineReader], records: Records) -> None:
+    """Read what follows the last line end, which may be a whole record or a part of one."""
+    endings = {reader.ending(line) for reader in readers}
+    if Ending.CUT_OFF in endings:
+        records.unreadable(line)
+        return
+    before = (len(records), records.unreadable_note())
+    _scan(line, readers)
+    was_passed_over = before == (len(records), records.unreadable_note())
+    opens_a_record = any(opening in line for reader in readers for opening in reader.openings)
+    if Ending.DOUBTFUL in endings or (was_passed_over and opens_a_record):
+        records.note("The last line has no line end, so the log may be cut off there.")

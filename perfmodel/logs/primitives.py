@@ -1,4 +1,12 @@
-"""The work of a oneDNN primitive, from the fields that describe it. ZenDNN up to 5.1 prints the same fields."""
+"""The work of a oneDNN primitive, from the fields that describe it.
+
+ZenDNN up to 5.1 prints the same fields. Two of them carry the cost:
+
+- ``tensors`` gives each one's role, type and layout: ``src:f32::blocked:ab wei:f32::blocked:ba``;
+- ``problem`` gives the sizes, as shapes (``8x64:64x32``) or by name (``mb8ic64oc32``). There ``mb``
+  is the batch, ``g`` the groups, ``ic`` and ``oc`` the channels in and out, and ``ih``, ``oh`` and
+  ``kh`` the height of the input, output and kernel (likewise ``w`` and ``d``).
+"""
 
 from __future__ import annotations
 
@@ -16,7 +24,9 @@ _KINDS = {
     "elementwise": "eltwise binary sum prelu",
     "reduction": "reduction",
     "softmax": "softmax softmax_v2 logsoftmax",
-    "normalization": "batch_normalization layer_normalization layer_normalization_v2 group_normalization lrn",
+    "normalization": (
+        "batch_normalization layer_normalization layer_normalization_v2 group_normalization lrn"
+    ),
     "pooling": "pooling pooling_v2 resampling",
     "copy": "concat shuffle",
 }
@@ -30,6 +40,10 @@ _NAMED_SIZE = re.compile(rf"([a-z]+)({_SIZE})")
 _TENSOR = re.compile(r"([a-z_]+?\d?)[_:](undef|(?:bf|[fsu])\d+(?:_e\dm\d)?|e8m0|boolean):(\S*)")
 _TENSOR_0X = re.compile(r"(in|out):([a-z]+\d+)_(\S*)")
 _POST_OPS = re.compile(r"post[-_]ops:'?([^ ']*)")
+_ALGORITHM = re.compile(r"alg:(?:eltwise_|binary_|reduction_|pooling_)?(\w+)")
+_SIDE_TENSOR = re.compile("ws|stats|scale|shift|diff")
+
+_Sizes = dict[str, int | None]
 
 
 class Primitive(NamedTuple):
@@ -65,110 +79,134 @@ def _tensors(primitive: Primitive) -> list[_Tensor]:
     found = _TENSOR.findall(primitive.tensors) or _TENSOR_0X.findall(primitive.tensors)
     if found:
         return [_Tensor(*tensor) for tensor in found if tensor[1] != "undef"]
-    # MKL-DNN 0.x names layouts only. Its integer kernels say so in their names, but not which types they take.
+    # MKL-DNN 0.x names layouts only. Its integer kernels say so in their names, but not which types
+    # they take.
     dtype = "" if re.search("int8|[usx]8|bf16|s16", primitive.implementation) else "f32"
     roles = re.findall(r"\bf(src|wei|bia|dst|data|diff):(\S+)", primitive.tensors)
     return [_Tensor(role, dtype, layout) for role, layout in roles if layout != "undef"]
 
 
 def _find(tensors: list[_Tensor], *roles: str) -> _Tensor:
-    return next((t for t in tensors if t.role.removeprefix("diff_") in roles), _Tensor("", "", ""))
+    """The first tensor, or gradient, with one of these roles. Its fields are empty if none has."""
+    for tensor in tensors:
+        if tensor.role.removeprefix("diff_") in roles:
+            return tensor
+    return _Tensor(role="", dtype="", layout="")
 
 
 def _order(tensor: _Tensor) -> str:
     """``plain``, ``transposed`` in its last two axes, or ``packed`` in blocks."""
     tag = re.search(r"blocked:(\w{2,})", tensor.layout)
-    if tag and not tag[1].islower():
+    if tag is None:
+        return "plain"
+    axes = tag[1]  # from the outermost in memory; a capital is an axis that is split in blocks
+    if not axes.islower():
         return "packed"
-    return "transposed" if tag and tag[1][-1] < max(tag[1]) else "plain"
+    return "plain" if axes[-1] == max(axes) else "transposed"
 
 
-def _masked(result: Shape, mask: str) -> Shape:
-    return tuple(size for axis, size in enumerate(result) if int(mask) >> axis & 1)
+def _masked(result: Shape, mask: int) -> Shape:
+    """The shape of an operand that has those axes of the result whose bits are set."""
+    return tuple(size for axis, size in enumerate(result) if mask & (1 << axis))
+
+
+def _post_op(step: str, result: Shape, result_dtype: str) -> Fused:
+    """A post-op such as ``eltwise_relu``, ``sum`` or ``binary_add:f32:2`` (a type and a mask)."""
+    name, *options = step.split(":")
+    operand_bytes: int | None = 0
+    if name == "sum":
+        operand_bytes = tensor_bytes(result, result_dtype)
+    elif name.startswith("binary") and options:
+        has_mask = len(options) > 1 and options[1].isdecimal()
+        mask = int(options[1][:4]) if has_mask else 0
+        operand_bytes = tensor_bytes(_masked(result, mask), options[0])
+    return Fused(name.removeprefix("eltwise_").removeprefix("binary_"), operand_bytes)
 
 
 def _fused(
-    primitive: Primitive, tensors: list[_Tensor], result: Shape, channels: int | None
+    primitive: Primitive, tensors: list[_Tensor], *, result: Shape, channels: int | None
 ) -> list[Fused]:
+    """The bias and the post-ops."""
     fused = []
-    if (bias := _find(tensors, "bia")).role:
+    bias = _find(tensors, "bia")
+    if bias.role:
         mask = re.search(r"_mask(\d{1,4})", bias.layout)
-        fused.append(
-            Fused(
-                "bias", tensor_bytes(_masked(result, mask[1]) if mask else (channels,), bias.dtype)
-            )
-        )
-    listed = _POST_OPS.search(primitive.attributes)
-    for step in filter(None, re.split(r"\+(?=[a-z])|;", listed[1]) if listed else []):
-        name, *options = step.split(":")
-        operand: int | None = 0
-        if name == "sum":
-            operand = tensor_bytes(result, _find(tensors, "dst").dtype)
-        elif name.startswith("binary") and options:
-            mask_text = options[1] if len(options) > 1 and options[1].isdecimal() else "0"
-            operand = tensor_bytes(_masked(result, mask_text[:4]), options[0])
-        fused.append(Fused(name.removeprefix("eltwise_").removeprefix("binary_"), operand))
+        shape = _masked(result, int(mask[1])) if mask else (channels,)
+        fused.append(Fused("bias", tensor_bytes(shape, bias.dtype)))
+    if post_ops := _POST_OPS.search(primitive.attributes):
+        steps = re.split(r"\+(?=[a-z])|;", post_ops[1])
+        fused += [_post_op(step, result, _find(tensors, "dst").dtype) for step in steps if step]
     return fused
 
 
-def _matmul(
-    primitive: Primitive, tensors: list[_Tensor], sizes: dict[str, int | None]
-) -> Work | None:
-    source, weights = _find(tensors, "src", "src_a"), _find(tensors, "wei", "src_b")
-    transb = _order(weights) == "transposed"
-    if primitive.name == "inner_product" and {"mb", "ic", "oc"} <= sizes.keys():
+def _is_inner_product(primitive: Primitive, sizes: _Sizes) -> bool:
+    return primitive.name == "inner_product" and {"mb", "ic", "oc"} <= sizes.keys()
+
+
+def _matmul_shapes(primitive: Primitive, sizes: _Sizes) -> list[Shape]:
+    if _is_inner_product(primitive, sizes):
         depth = elements([sizes.get(axis, 1) for axis in ("ic", "id", "ih", "iw")])
-        shapes = operands(sizes["mb"], sizes["oc"], depth)
-        transb = _order(weights) == "plain"  # its weights are outputs × inputs
-    elif {"m", "n", "k"} <= sizes.keys():
-        shapes = operands(sizes["m"], sizes["n"], sizes["k"], sizes.get("b", 1), sizes.get("b", 1))
-    else:
-        shapes = _shapes(primitive.problem)
+        return operands(sizes["mb"], sizes["oc"], depth)
+    if {"m", "n", "k"} <= sizes.keys():
+        batch = sizes.get("b", 1)
+        return operands(sizes["m"], sizes["n"], sizes["k"], left=batch, right=batch)
+    return _shapes(primitive.problem)
+
+
+def _matmul_route(source: _Tensor, weights: _Tensor, *, is_inner_product: bool) -> str:
+    marks = []
+    if _order(weights) == "packed":
+        marks.append("packed")
+    both_are_int8 = {source.dtype, weights.dtype} <= {"u8", "s8"}
+    if weights.dtype != source.dtype and not both_are_int8:
+        marks.append(f"{known_dtype(weights.dtype)}-weights")
+    # An inner product's weights are outputs × inputs, so its plain ones are a transposed operand.
+    transposed = "plain" if is_inner_product else "transposed"
+    return path_name(
+        *marks, transa=_order(source) == "transposed", transb=_order(weights) == transposed
+    )
+
+
+def _matmul(primitive: Primitive, tensors: list[_Tensor], sizes: _Sizes) -> Work | None:
+    shapes = _matmul_shapes(primitive, sizes)
     if len(shapes) not in (2, 3) or min(map(len, shapes)) < 2:
         return None
     left, right = shapes[:2]
     batch = broadcast_shapes(left[:-2], right[:-2])
-    if batch is None or len({left[-1], right[-2]} - {None}) > 1:
+    known_depths = {left[-1], right[-2]} - {None}
+    if batch is None or len(known_depths) > 1:
         return None
-    fused = _fused(primitive, tensors, (*batch, left[-2], right[-1]), right[-1])
-    work = product(
-        primitive.name,
-        left,
-        right,
-        [source.dtype, weights.dtype, _find(tensors, "dst").dtype],
-        fused,
-    )
-    marks = ["packed" * (_order(weights) == "packed")]
-    if weights.dtype != source.dtype and not {source.dtype, weights.dtype} <= {"u8", "s8"}:
-        marks.append(f"{known_dtype(weights.dtype)}-weights")
-    return work._replace(
-        code_path=path_name(*marks, transa=_order(source) == "transposed", transb=transb)
-    )
+    source = _find(tensors, "src", "src_a")
+    weights = _find(tensors, "wei", "src_b")
+    dtypes = [source.dtype, weights.dtype, _find(tensors, "dst").dtype]
+    fused = _fused(primitive, tensors, result=(*batch, left[-2], right[-1]), channels=right[-1])
+    route = _matmul_route(source, weights, is_inner_product=_is_inner_product(primitive, sizes))
+    return product(primitive.name, left, right, dtypes, fused)._replace(code_path=route)
 
 
-def _spatial(sizes: dict[str, int | None], prefix: str) -> Shape:
+def _spatial(sizes: _Sizes, prefix: str) -> Shape:
     return tuple(sizes[prefix + axis] for axis in "dhw" if prefix + axis in sizes)
 
 
-def _convolution(
-    primitive: Primitive, tensors: list[_Tensor], sizes: dict[str, int | None]
-) -> Work | None:
+def _convolution(primitive: Primitive, tensors: list[_Tensor], sizes: _Sizes) -> Work | None:
     inputs, outputs, kernel = (_spatial(sizes, prefix) for prefix in "iok")
     if not ({"mb", "ic", "oc"} <= sizes.keys() and len(inputs) == len(outputs) == len(kernel) > 0):
         return None
-    batch, ins, outs, groups = sizes["mb"], sizes["ic"], sizes["oc"], sizes.get("g") or 1
+    batch, ins, outs = sizes["mb"], sizes["ic"], sizes["oc"]
+    groups = sizes.get("g") or 1
+    ins_per_group = None if ins is None else ins // groups
     result = (batch, outs, *outputs)
     shapes = {
         "src": (batch, ins, *inputs),
-        "wei": (outs, ins and ins // groups, *kernel),
+        "wei": (outs, ins_per_group, *kernel),
         "dst": result,
     }
     swept = inputs if primitive.name == "deconvolution" else outputs
     work = Work(
-        primitive.name,
-        "convolution",
-        known_dtype(_find(tensors, "src").dtype),
-        primitive.problem,
+        operator=primitive.name,
+        kind="convolution",
+        dtype=known_dtype(_find(tensors, "src").dtype),
+        shape=primitive.problem,
         batch=batch,
         matrix_flops=convolution_flops(batch, ins, outs, swept, kernel, groups),
         bytes=total(
@@ -177,82 +215,91 @@ def _convolution(
     )
     if _find(tensors, "src_fused").role or re.search(r"\bdw[:_]k", primitive.attributes):
         work = work._replace(matrix_flops=None, bytes=None)  # a second convolution is fused on
-    return with_fused(work, elements(result), _fused(primitive, tensors, result, outs))
+    fused = _fused(primitive, tensors, result=result, channels=outs)
+    return with_fused(work, elements(result), fused)
 
 
-def _moved(
-    primitive: Primitive, tensors: list[_Tensor], sizes: dict[str, int | None]
-) -> list[tuple[Shape, str]]:
-    """The shape and type of each tensor that a primitive without products reads or writes. The result is last."""
+def _moved_shapes(primitive: Primitive, sizes: _Sizes, *, sources: int) -> list[Shape]:
+    """The shape of each tensor that a primitive without products touches. The result is last."""
     shapes = _shapes(primitive.problem)
     if not shapes and {"mb", "ic"} <= sizes.keys():
-        lead = (sizes["mb"], sizes["ic"])
-        shapes = [
-            lead + _spatial(sizes, "i"),
-            lead + (_spatial(sizes, "o") or _spatial(sizes, "i")),
-        ]
-    dtypes = [t.dtype for t in tensors if not re.search("ws|stats|scale|shift|diff", t.role)]
-    dtypes = dtypes or [t.dtype for t in tensors]
-    if not shapes or not dtypes:
+        inputs = _spatial(sizes, "i")
+        outputs = _spatial(sizes, "o") or inputs
+        shapes = [(sizes["mb"], sizes["ic"], *spatial) for spatial in (inputs, outputs)]
+    if not shapes:
         return []
-    sources = sum(t.role.startswith("src") for t in tensors)
+    lacks_result = len(shapes) == sources
     if primitive.name == "sum":
-        shapes = shapes[:1] * (sources + 1)
-    elif primitive.name == "concat" and len(shapes) == sources:
+        shapes = [shapes[0] for _ in range(sources + 1)]
+    elif primitive.name == "concat" and lacks_result:
         shapes.append((total(map(elements, shapes)),))
-    elif primitive.name == "prelu" or (primitive.name == "binary" and len(shapes) == sources):
+    elif primitive.name == "prelu" or (primitive.name == "binary" and lacks_result):
         shapes.append(broadcast_shapes(*shapes) or (None,))
     elif len(shapes) == 1:
-        shapes *= 2
-    if primitive.propagation.startswith("backward") and _KIND_OF[primitive.name] not in (
-        "pooling",
-        "copy",
-    ):
+        shapes.append(shapes[0])
+    is_backward = primitive.propagation.startswith("backward")
+    if is_backward and _KIND_OF[primitive.name] not in ("pooling", "copy"):
         shapes.append(shapes[0])  # the forward data is read as well as the gradient
-    result = _find(tensors, "dst", "out").dtype or dtypes[0]
-    return list(
-        zip(shapes, [*(dtypes + dtypes[:1] * len(shapes))[: len(shapes) - 1], result], strict=True)
-    )
+    return shapes
 
 
-def _other(primitive: Primitive, tensors: list[_Tensor], sizes: dict[str, int | None]) -> Work:
+def _moved_bytes(shapes: list[Shape], tensors: list[_Tensor]) -> int | None:
+    """The inputs take the listed types in turn, and the first type once those run out."""
+    main_tensors = [tensor for tensor in tensors if not _SIDE_TENSOR.search(tensor.role)]
+    dtypes = [tensor.dtype for tensor in main_tensors or tensors]
+    *inputs, result = shapes
+    moved = [tensor_bytes(result, _find(tensors, "dst", "out").dtype or dtypes[0])]
+    for place, shape in enumerate(inputs):
+        moved.append(tensor_bytes(shape, dtypes[place] if place < len(dtypes) else dtypes[0]))
+    return total(moved)
+
+
+def _operations(kind: str, shapes: list[Shape]) -> int | None:
+    *inputs, result = shapes
+    if kind in ("reorder", "copy"):
+        return 0
+    if kind == "elementwise":
+        for_each_element = max(len(inputs) - 1, 1)
+        return elements((*result, for_each_element))
+    if kind == "reduction":
+        return elements(shapes[0])
+    return None
+
+
+def _other(primitive: Primitive, tensors: list[_Tensor], sizes: _Sizes) -> Work:
     kind = _KIND_OF.get(primitive.name, "other")
     dtype = known_dtype(tensors[0].dtype) if tensors else ""
-    algorithm = re.search(
-        r"alg:(?:eltwise_|binary_|reduction_|pooling_)?(\w+)", primitive.auxiliary
-    )
-    work = Work(
-        primitive.name, kind, dtype, primitive.problem + (f" {algorithm[1]}" if algorithm else "")
-    )
+    shape = primitive.problem
+    if algorithm := _ALGORITHM.search(primitive.auxiliary):
+        shape += f" {algorithm[1]}"
+    work = Work(operator=primitive.name, kind=kind, dtype=dtype, shape=shape)
     if primitive.name in _HIDE_PRODUCTS:
         return work
-    moved = _moved(primitive, tensors, sizes) if kind != "other" else []
-    if not moved:
-        return work._replace(matrix_flops=0)
-    flops = None
-    if kind in ("reorder", "copy"):
-        flops = 0
-    elif kind == "elementwise":
-        flops = elements((*moved[-1][0], max(len(moved) - 2, 1)))
-    elif kind == "reduction":
-        flops = elements(moved[0][0])
-    return work._replace(
-        matrix_flops=0, flops=flops, bytes=total(tensor_bytes(*tensor) for tensor in moved)
-    )
+    work = work._replace(matrix_flops=0)
+    if kind == "other" or not tensors:
+        return work
+    sources = sum(tensor.role.startswith("src") for tensor in tensors)
+    shapes = _moved_shapes(primitive, sizes, sources=sources)
+    if not shapes:
+        return work
+    return work._replace(flops=_operations(kind, shapes), bytes=_moved_bytes(shapes, tensors))
 
 
 def primitive_work(primitive: Primitive, library: str) -> Work | None:
     """The work that the fields describe, or None if they do not hold together."""
-    if not re.fullmatch(r"\w+", primitive.name) or not re.fullmatch(
-        r"[\w*:;. +-]*", primitive.problem
-    ):
+    if not re.fullmatch(r"\w+", primitive.name):
+        return None
+    if not re.fullmatch(r"[\w*:;. +-]*", primitive.problem):
         return None
     tensors = _tensors(primitive)
     sizes = {name: _size(size) for name, size in _NAMED_SIZE.findall(primitive.problem)}
-    read = {"matmul": _matmul, "convolution": _convolution}.get(
-        _KIND_OF.get(primitive.name, ""), _other
-    )
-    work = read(primitive, tensors, sizes)
+    kind = _KIND_OF.get(primitive.name)
+    if kind == "matmul":
+        work = _matmul(primitive, tensors, sizes)
+    elif kind == "convolution":
+        work = _convolution(primitive, tensors, sizes)
+    else:
+        work = _other(primitive, tensors, sizes)
     if work is None:
         return None
     backward = primitive.propagation if primitive.propagation.startswith("backward") else ""

@@ -18,7 +18,7 @@ from perfmodel.logs.records import Work, matmul_shape
 
 
 class Fused(NamedTuple):
-    """A bias or a post-op. It costs one operation for each result element, and the bytes of its own operand."""
+    """A bias or a post-op: one operation for each result element, and its own operand's bytes."""
 
     name: str
     bytes: int | None = 0
@@ -40,7 +40,7 @@ def with_fused(work: Work, results: int | None, fused: Sequence[Fused]) -> Work:
     """``work`` with the names and costs of what is applied to each of its ``results`` elements."""
     return work._replace(
         shape=work.shape + "".join(f" +{step.name}" for step in fused),
-        flops=total([work.matrix_flops, *[results] * len(fused)]),
+        flops=total([work.matrix_flops, *(results for _ in fused)]),
         bytes=total([work.bytes, *(step.bytes for step in fused)]),
     )
 
@@ -50,22 +50,17 @@ def product(
 ) -> Work:
     """The work of ``left @ right``. ``dtypes`` are those of the two inputs and the result."""
     batch, m, n, k = matmul_sizes(left, right)
-    if (
-        batch is None
-        or m is None
-        or n is None
-        or k is None
-        or elements(left[:-2]) != elements(right[:-2])
-    ):
+    is_broadcast = elements(left[:-2]) != elements(right[:-2])
+    if batch is None or m is None or n is None or k is None or is_broadcast:
         shape = spelled(left, right)
     else:
         shape = matmul_shape(batch, m, n, k)
     tensors = zip([left, right, (batch, m, n)], dtypes, strict=True)
     work = Work(
-        operator,
-        "matmul",
-        known_dtype(dtypes[0]),
-        shape,
+        operator=operator,
+        kind="matmul",
+        dtype=known_dtype(dtypes[0]),
+        shape=shape,
         batch=batch,
         m=m,
         n=n,

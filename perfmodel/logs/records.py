@@ -1,4 +1,8 @@
-"""What a reader fills in. A log repeats a few kinds of work many times, so a call is stored as an index and a time."""
+"""What a reader fills in.
+
+A log repeats a few kinds of work many times, so each distinct `Work` is kept once, and a call is
+stored as that work's number and a time: 12 bytes.
+"""
 
 from __future__ import annotations
 
@@ -14,7 +18,7 @@ from perfmodel.schema import CALLS
 MAX_COUNT = 2**63 - 1
 MAX_SECONDS = 1e7
 COMPACT_ABOVE = 1_000_000
-"""In a table of more calls than this the text columns are categorical, which takes a third of the memory."""
+"""With more calls than this the text columns are categorical, which takes a third of the memory."""
 _QUOTED_CHARACTERS = 200
 
 
@@ -45,8 +49,23 @@ def matmul_shape(batch: int, m: int, n: int, k: int) -> str:
 
 
 def path_name(*marks: str, transa: bool = False, transb: bool = False) -> str:
-    """A code path's name, from whatever marks it in the log."""
-    return " ".join(filter(None, [*marks, "transa" * transa, "transb" * transb]))
+    """A code path's name, from whatever marks it in the log. Empty marks are left out."""
+    words = [mark for mark in marks if mark]
+    if transa:
+        words.append("transa")
+    if transb:
+        words.append("transb")
+    return " ".join(words)
+
+
+def _is_count(value: object) -> bool:
+    return isinstance(value, int | np.integer) and 0 <= int(value) <= MAX_COUNT
+
+
+def _with_code_path(work: Work) -> Work:
+    if work.code_path:
+        return work
+    return work._replace(code_path=work.implementation or work.operator)
 
 
 class Records:
@@ -97,45 +116,35 @@ class Records:
         self._unreadable += 1
         if self._unreadable == 1:
             record = record.strip()
-            self._first_unreadable = record[:_QUOTED_CHARACTERS] + "…" * (
-                len(record) > _QUOTED_CHARACTERS
-            )
+            if len(record) > _QUOTED_CHARACTERS:
+                record = record[:_QUOTED_CHARACTERS] + "…"
+            self._first_unreadable = record
 
-    def losses(self) -> str:
+    def unreadable_note(self) -> str:
         """A sentence on the records that were left out, or "" if there are none."""
         if not self._unreadable:
             return ""
         return (
-            f"Left out {counted(self._unreadable, 'record')} that could not be read (cut off, garbled or "
-            f"incomplete). The first: {self._first_unreadable}"
+            f"Left out {counted(self._unreadable, 'record')} that could not be read (cut off, "
+            f"garbled or incomplete). The first: {self._first_unreadable}"
         )
 
     def notes(self) -> list[str]:
         """Every remark so far."""
-        return list(filter(None, [self.losses(), *self._notes]))
+        return list(filter(None, [self.unreadable_note(), *self._notes]))
 
     def table(self) -> pd.DataFrame:
         """The calls table."""
-        works = [
-            work
-            if work.code_path
-            else work._replace(code_path=work.implementation or work.operator)
-            for work in self._distinct
-        ]
-        rows = np.frombuffer(self._works, dtype=np.intc)
+        works = [_with_code_path(work) for work in self._distinct]
+        work_of_call = np.frombuffer(self._works, dtype=np.intc)
         columns: dict[str, object] = {"seconds": np.array(self._seconds)}
         for position, name in enumerate(Work._fields):
             values = [work[position] for work in works]
             if CALLS[name] == "Int64":
-                values = [
-                    value
-                    if isinstance(value, int | np.integer) and 0 <= value <= MAX_COUNT
-                    else None
-                    for value in values
-                ]
-            distinct = pd.array(values, dtype=CALLS[name])
-            compact = CALLS[name] == "str" and len(rows) > COMPACT_ABOVE
-            columns[name] = (distinct.astype("category") if compact else distinct).take(rows)
-        return with_notes(
-            pd.DataFrame({name: columns[name] for name in CALLS}, copy=False), *self.notes()
-        )
+                values = [value if _is_count(value) else None for value in values]
+            by_work = pd.array(values, dtype=CALLS[name])
+            if CALLS[name] == "str" and len(self) > COMPACT_ABOVE:
+                by_work = by_work.astype("category")
+            columns[name] = by_work.take(work_of_call)
+        table = pd.DataFrame({name: columns[name] for name in CALLS}, copy=False)
+        return with_notes(table, *self.notes())

@@ -1,12 +1,13 @@
 """oneMKL's verbose mode: ``MKL_VERBOSE SGEMM(N,N,2048,1,2048,…) 984.59us CNR:OFF …``.
 
-MKL is column-major, so ``C = A·B`` is stored as the row-major ``Cᵀ = Bᵀ·Aᵀ``. The table shows the latter, which is
-the product that a caller such as PyTorch or NumPy asked for.
+MKL is column-major, so ``C = A·B`` is stored as the row-major ``Cᵀ = Bᵀ·Aᵀ``. The table shows the
+latter, which is the product that a caller such as PyTorch or NumPy asked for.
 """
 
 from __future__ import annotations
 
 import re
+from typing import NamedTuple
 
 from perfmodel.cost import tensor_bytes
 from perfmodel.logs.lines import NUMBER, LineReader
@@ -17,54 +18,102 @@ from perfmodel.units import SECONDS_IN
 _CALL = re.compile(rf"MKL_VERBOSE:? +([\w:]+\(.*\)) +({NUMBER}) ?([mµun]?s)\b")
 _POINTER = re.compile(r"0x[0-9a-fA-F]+|\b[0-9A-F]{16}\b|\(nil\)")
 _BANNER = re.compile(r"MKL_VERBOSE:? +(?:Intel|oneMKL|Detected|GPU)")
+_PROCESSOR = re.compile(r"architecture (.{1,400}?), (?:Lnx|Win|Mac|OSX) ([\d.]+GHz)")
+_START_OF_A_CALL = re.compile(r"MKL_VERBOSE:? +(?:[A-Z][A-Z0-9_]*(?:\(|$)|oneapi::|$)")
 _TYPES = {"S": "f32", "D": "f64", "C": "c64", "Z": "c128", "H": "f16"}
 _MIXED = re.compile(r"GEMM_(BF16|F16|[SU]8|S16)(BF16|F16|[SU]8|S16)([FS]32)(\w*)")
+_GEMM_VARIANTS = ("", "3M", "_COMPUTE", "_BATCH_STRIDED")
+_TRANSPOSED = ("T", "C")
+# For each element of a vector routine: how often one is read or written, and the operations.
 _VECTOR_PASSES = {"AXPY": 3, "AXPBY": 3, "SCAL": 2, "COPY": 2, "SWAP": 4, "NRM2": 1, "ASUM": 1}
 _VECTOR_FLOPS = {"AXPY": 2, "AXPBY": 3, "SCAL": 1, "COPY": 0, "SWAP": 0, "NRM2": 2, "ASUM": 1}
 
 
-def _gemm(
-    name: str, variant: str, flags: list[str], sizes: list[int], dtypes: list[str]
-) -> Work | None:
-    """``variant`` is what follows GEMM in the name."""
-    if variant not in ("", "3M", "_COMPUTE", "_BATCH_STRIDED") or len(flags) < 2 or len(sizes) < 3:
+class _Call(NamedTuple):
+    """A routine's name and arguments, with the one-letter ones and the whole numbers picked out."""
+
+    name: str
+    arguments: list[str]
+    flags: list[str]
+    sizes: list[int]
+
+
+def _parsed(description: str) -> _Call:
+    name, _, listed = description.removesuffix(")").partition("(")
+    arguments = [argument.strip() for argument in listed.split(",")]
+    flags = [text.upper() for text in arguments if len(text) == 1 and text.isalpha()]
+    sizes = [int(text) for text in arguments if re.fullmatch(r"-?\d{1,18}", text)]
+    return _Call(name, arguments, flags, sizes)
+
+
+def _gemm(call: _Call, variant: str, dtypes: list[str]) -> Work | None:
+    """``variant`` is what follows GEMM in the name, and ``dtypes`` are those of A, B and C."""
+    if variant not in _GEMM_VARIANTS or len(call.flags) < 2 or len(call.sizes) < 3:
         return None
-    batch = sizes[-1] if variant == "_BATCH_STRIDED" else 1
-    counts = [batch, batch]
+    n, m, k = call.sizes[:3]  # as row-major: B is the left operand, and A the right
+    left_count = right_count = 1
     if variant == "_BATCH_STRIDED":
-        if (
-            len(sizes) != 10
-        ):  # m, n, k, then a leading dimension and a stride for each matrix, then the batch
+        if len(call.sizes) != 10:
             return None
-        counts = [batch if sizes[6] or not sizes[4] else 1, batch if sizes[4] else 1]
-    left, right = operands(sizes[1], sizes[0], sizes[2], *counts)
-    work = product(name, left, right, [dtypes[1], dtypes[0], dtypes[2]])
-    return work._replace(
-        code_path=path_name(name, transa=flags[1] in "TC", transb=flags[0] in "TC")
+        # Each matrix has a leading dimension and a stride. One with a stride of 0 is shared.
+        _, stride_a, _, stride_b, _, _, batch = call.sizes[3:]
+        if stride_a:
+            right_count = batch
+        if stride_b or not stride_a:
+            left_count = batch
+    left, right = operands(m, n, k, left=left_count, right=right_count)
+    dtype_a, dtype_b, dtype_c = dtypes
+    work = product(call.name, left, right, [dtype_b, dtype_a, dtype_c])
+    flag_a, flag_b = call.flags[:2]
+    path = path_name(call.name, transa=flag_b in _TRANSPOSED, transb=flag_a in _TRANSPOSED)
+    return work._replace(code_path=path)
+
+
+def _vector_routine(name: str, routine: str, length: int, dtype: str) -> Work:
+    passes = _VECTOR_PASSES[routine]
+    return Work(
+        operator=name,
+        kind="reduction" if passes == 1 else "elementwise",
+        dtype=known_dtype(dtype),
+        shape=str(length),
+        matrix_flops=0,
+        flops=_VECTOR_FLOPS[routine] * length,
+        bytes=tensor_bytes((passes, length), dtype),
     )
 
 
-def _sized(name: str, routine: str, flags: list[str], sizes: list[int], dtype: str) -> Work | None:
+def _costed(call: _Call, routine: str, dtype: str) -> Work | None:
+    """The work of a routine of one type. ``routine`` lacks the letter of that type."""
+    name, _, flags, sizes = call
+    dtypes = [dtype, dtype, dtype]
     if routine.startswith("GEMM"):
-        return _gemm(name, routine.removeprefix("GEMM"), flags, sizes, [dtype] * 3)
+        return _gemm(call, routine.removeprefix("GEMM"), dtypes)
     if routine == "GEMV" and flags and len(sizes) >= 2:
-        k, n = sizes[:2] if flags[0] in "TC" else sizes[1::-1]
-        work = product(name, (1, k), (k, n), [dtype] * 3)
-        return work._replace(code_path=path_name(name, transb=flags[0] in "TC"))
+        rows, columns = sizes[:2]
+        is_transposed = flags[0] in _TRANSPOSED
+        k, n = (rows, columns) if is_transposed else (columns, rows)
+        work = product(name, (1, k), (k, n), dtypes)
+        return work._replace(code_path=path_name(name, transb=is_transposed))
     if routine in ("DOT", "DOTU", "DOTC") and sizes:
-        return product(name, (1, sizes[0]), (sizes[0], 1), [dtype] * 3)
+        return product(name, (1, sizes[0]), (sizes[0], 1), dtypes)
     if routine == "GER" and len(sizes) >= 2:
-        return product(name, (sizes[1], 1), (1, sizes[0]), [dtype] * 3)
+        return product(name, (sizes[1], 1), (1, sizes[0]), dtypes)
     if routine in _VECTOR_PASSES and sizes:
-        kind = "reduction" if _VECTOR_PASSES[routine] == 1 else "elementwise"
-        moved, flops = (
-            tensor_bytes((_VECTOR_PASSES[routine], sizes[0]), dtype),
-            _VECTOR_FLOPS[routine] * sizes[0],
-        )
-        return Work(
-            name, kind, known_dtype(dtype), str(sizes[0]), matrix_flops=0, flops=flops, bytes=moved
-        )
+        return _vector_routine(name, routine, sizes[0], dtype)
     return None
+
+
+def _uncosted(call: _Call, routine: str, dtype: str) -> Work:
+    if routine == "FFT":
+        return Work(call.name, "other", known_dtype(dtype), call.arguments[0], matrix_flops=0)
+    if "_PACK" in routine:
+        kind = "reorder"
+    elif re.search("GEM[MV]", routine):
+        kind = "matmul"
+    else:
+        kind = "other"
+    shape = "x".join(map(str, call.sizes)) or "?"
+    return Work(call.name, kind, known_dtype(dtype), shape)
 
 
 class Mkl(LineReader):
@@ -72,48 +121,36 @@ class Mkl(LineReader):
 
     marker = re.compile(r"MKL_VERBOSE:? ")
     hint = "MKL_VERBOSE"
+    how_to_record = "MKL_VERBOSE=1"
+    openings = ("MKL_V",)
 
     def take(self, record: str) -> bool:
         if _BANNER.match(record):
-            if processor := re.search(
-                r"architecture (.{1,400}?), (?:Lnx|Win|Mac|OSX) ([\d.]+GHz)", record
-            ):
+            if processor := _PROCESSOR.search(record):
                 self.records.hardware = f"{processor[1].partition(' with ')[0]}, {processor[2]}"
             return True
         call = _CALL.match(record)
         if call is None:  # prose that mentions the variable is no record
-            return not re.match(r"MKL_VERBOSE:? +(?:[A-Z][A-Z0-9_]*(?:\(|$)|oneapi::|$)", record)
-        number = self.number(
-            _POINTER.sub("*", call[1]), "gpu" if "GPU" in record[call.end() :] else "cpu"
-        )
-        return self.add(number, float(call[2]) * SECONDS_IN[call[3]])
+            return not _START_OF_A_CALL.match(record)
+        description, time, unit = call.groups()
+        device = "gpu" if "GPU" in record[call.end() :] else "cpu"
+        number = self.number(_POINTER.sub("*", description), device)
+        return self.add(number, float(time) * SECONDS_IN[unit])
 
     def work(self, description: str, *marks: str) -> Work | None:
-        name, _, listed = description[:-1].partition("(")
-        arguments = [argument.strip() for argument in listed.split(",")]
-        flags = [
-            argument.upper() for argument in arguments if len(argument) == 1 and argument.isalpha()
-        ]
-        sizes = [int(argument) for argument in arguments if re.fullmatch(r"-?\d{1,18}", argument)]
-        routine = name.upper().removeprefix("CBLAS_").removesuffix("_64")
-        dtype = _TYPES.get(routine[:1], "")
+        (device,) = marks
+        call = _parsed(description)
+        routine = call.name.upper().removeprefix("CBLAS_").removesuffix("_64")
         if mixed := _MIXED.fullmatch(routine):
-            dtype = mixed[2].lower()
-            work = _gemm(
-                name, mixed[4], flags, sizes, [part.lower() for part in mixed.groups()[:3]]
-            )
+            dtypes = [spelling.lower() for spelling in mixed.groups()[:3]]
+            dtype = dtypes[1]
+            work = _gemm(call, mixed[4], dtypes)
         else:
-            work = _sized(name, routine[1:], flags, sizes, dtype) if dtype else None
+            dtype = _TYPES.get(routine[:1], "")
+            work = _costed(call, routine[1:], dtype) if dtype else None
         if work is None:
-            kind = (
-                "reorder"
-                if "_PACK" in routine
-                else "matmul"
-                if re.search("GEM[MV]", routine)
-                else "other"
-            )
-            shape = arguments[0] if routine == "FFT" else "x".join(map(str, sizes)) or "?"
-            work = Work(
-                name, kind, known_dtype(dtype), shape, matrix_flops=0 if routine == "FFT" else None
-            )
-        return work._replace(implementation=name, library="mkl", device=marks[0])
+            work = _uncosted(call, routine, dtype)
+        return work._replace(implementation=call.name, library="mkl", device=device)
+
+
+READER = Mkl

@@ -1,24 +1,30 @@
 """oneDNN's verbose mode, from MKL-DNN 0.x to version 3.
 
-The fields are: marker, [version], [timestamp], [component], operation, [engine], primitive, implementation,
-propagation, tensors, [attributes], auxiliary, problem, milliseconds. Only ``exec`` is a call.
+The fields are: marker, [version], [timestamp], [component], operation, [engine], primitive,
+implementation, propagation, tensors, [attributes], auxiliary, problem, milliseconds. Only ``exec``
+is a call.
 """
 
 from __future__ import annotations
 
 import re
 
-from perfmodel.logs.lines import NUMBER, LineReader
+from perfmodel.logs.lines import NUMBER, Ending, LineReader
 from perfmodel.logs.primitives import Primitive, primitive_work
 from perfmodel.logs.records import Work
 
 _HEAD = re.compile(
     r"_verbose,(?:v\d+,)?(?:\d+\.\d+,)?(?:(primitive|graph|ukernel|common),)?([\w:]+),"
 )
-# What may follow the time: the end of the line, or of a JSON string, a table cell or a code span around it.
+# What may follow the time: the end of the line, or of a JSON string, a table cell or a code span
+# around it.
 _TIME = re.compile(rf"""({NUMBER})(?:\s*$|\\[nr]|\s*["'`|]|(?:one|mkl)dnn$|dnnl$)""")
 _ENGINE = re.compile(r"(?:[cg]pu(?::\d+)?2?){1,2}|undef")
 _NOT_CALLS = ("create", "exec:", "info", "error", "warn", "debuginfo")
+_INSTRUCTION_SET = re.compile(r",cpu,isa:([^,\\]{1,200})")
+_LAST_FIELD = re.compile(r",([\d.]{1,30})$")
+_PRINTED_DIGITS = 6  # times are printed with %g, which also drops trailing zeros
+_LEAST_DIGITS = 3
 
 
 class OneDnn(LineReader):
@@ -26,6 +32,8 @@ class OneDnn(LineReader):
 
     marker = re.compile(r"_verbose,(?:(?<=dnn_verbose,)|(?<=dnnl_verbose,))")
     hint = "_verbose,"
+    how_to_record = "ONEDNN_VERBOSE=1"
+    openings = ("onednn_v", "mkldnn_v", "dnnl_v")
 
     def take(self, record: str) -> bool:
         head = _HEAD.match(record)
@@ -33,17 +41,37 @@ class OneDnn(LineReader):
             return False
         component, operation = head.groups()
         if operation not in ("exec", "exec:external"):
-            if operation == "info" and (isa := re.search(r",cpu,isa:([^,\\]{1,200})", record)):
-                self.records.hardware = isa[1].strip()
+            if operation == "info":
+                self._take_info(record)
             return operation.startswith(_NOT_CALLS)
         if component in ("graph", "ukernel"):
             self.records.note(
-                f"oneDNN's {component} lines are not counted: their time overlaps that of primitives."
+                f"oneDNN's {component} lines are not counted: their time overlaps that of "
+                "primitives."
             )
             return True
-        description, _, last = record[head.end() :].partition("\\n")[0].rpartition(",")
-        time = _TIME.match(last)
-        return time is not None and self.add(self.number(description), float(time[1]) / 1e3)
+        fields = record[head.end() :].partition("\\n")[0]  # in a JSON string, that ends the line
+        description, _, last_field = fields.rpartition(",")
+        time = _TIME.match(last_field)
+        if time is None:
+            return False
+        return self.add(self.number(description), float(time[1]) / 1e3)
+
+    def _take_info(self, record: str) -> None:
+        if instruction_set := _INSTRUCTION_SET.search(record):
+            self.records.hardware = instruction_set[1].strip()
+
+    def ending(self, line: str) -> Ending:
+        """Nothing follows the time, so only its digits can show that it was cut."""
+        if not (self.occurs_in(line) and ",exec," in line):
+            return Ending.WHOLE
+        time = _LAST_FIELD.search(line)
+        if time is None:
+            return Ending.WHOLE
+        digits = len(time[1].replace(".", "").lstrip("0"))
+        if "." not in time[1] or digits < _LEAST_DIGITS:
+            return Ending.CUT_OFF
+        return Ending.DOUBTFUL if digits < _PRINTED_DIGITS else Ending.WHOLE
 
     def work(self, description: str, *marks: str) -> Work | None:
         fields = [field.strip() for field in description.split(",")]
@@ -51,8 +79,9 @@ class OneDnn(LineReader):
             fields.insert(0, "cpu")
         if len(fields) == len(Primitive._fields) - 1 and re.match(r"[a-z]*\d", fields[-1]):
             fields.insert(5, "")  # up to 1.0 there is no field for attributes
-        return (
-            primitive_work(Primitive(*fields), "onednn")
-            if len(fields) == len(Primitive._fields)
-            else None
-        )
+        if len(fields) != len(Primitive._fields):
+            return None
+        return primitive_work(Primitive(*fields), "onednn")
+
+
+READER = OneDnn

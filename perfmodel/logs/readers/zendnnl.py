@@ -1,4 +1,4 @@
-"""ZenDNN 5.2 and later. Only ``[PROF]`` lines have a time; an ``[API]`` line repeats each without one.
+"""ZenDNN 5.2 and later. Only ``[PROF]`` lines have a time; ``[API]`` lines repeat them without.
 
 They come in two styles, ``LOWOHA matmul_direct: M=1, N=2048, …, time=0.9ms`` and
 ``MatMul operator execute - name,tensor[10,5]:f32:…,time:0.003ms``.
@@ -7,6 +7,7 @@ They come in two styles, ``LOWOHA matmul_direct: M=1, N=2048, …, time=0.9ms`` 
 from __future__ import annotations
 
 import re
+from typing import NamedTuple
 
 from perfmodel.cost import Shape, convolution_flops, elements, tensor_bytes, total
 from perfmodel.logs.lines import NUMBER, LineReader
@@ -28,6 +29,21 @@ _KINDS = {
     "compare": "elementwise",
 }
 _WRAPPERS = re.compile(r"GRP_MATMUL|group_|sdpa|SDPA")
+_SOURCE_DTYPE_KEYS = ("src_dtype", "src_dt", "wei_dtype", "table_dtype", "qkv_dt")
+_SIZE_KEY = re.compile(r"[MNK]|batch|\w*(?:_[hwc]|_size|_dim|_len|channels)|num_(?!threads)\w+")
+_ZERO = re.compile(r"-?0(?:\.0*)?")
+_TRANSPOSED_ORDERS = ("ba", "acb")
+_UNKNOWN_END = -1.0
+
+
+class _Tensor(NamedTuple):
+    shape: Shape
+    dtype: str
+    order: str
+
+    @property
+    def bytes(self) -> int | None:
+        return tensor_bytes(self.shape, self.dtype)
 
 
 def _sizes(keys: dict[str, str], *names: str) -> Shape:
@@ -36,71 +52,66 @@ def _sizes(keys: dict[str, str], *names: str) -> Shape:
     )
 
 
-def _post_ops(names: list[str], dtypes: list[str], result: Shape, fallback: str) -> list[Fused]:
-    """The log gives no shape for a binary post-op's operand, so it is taken to be as large as the result."""
-    listed = iter(dtype for dtype in dtypes if dtype != "none")
-    return [
-        Fused(
-            name.removeprefix("binary_"),
-            tensor_bytes(result, next(listed, fallback)) if "binary" in name else 0,
-        )
-        for name in names
-        if name not in ("", "none")
-    ]
+def _listed(keys: dict[str, str], name: str) -> list[str]:
+    return keys.get(name, "").strip("[]").replace(" ", "").split(",")
+
+
+def _post_ops(names: list[str], *, dtypes: list[str], result: _Tensor) -> list[Fused]:
+    """The log gives no shape for a binary post-op's operand, so it is given the result's."""
+    operand_dtypes = (dtype for dtype in dtypes if dtype != "none")
+    fused = []
+    for name in names:
+        if "binary" in name:
+            operand = tensor_bytes(result.shape, next(operand_dtypes, result.dtype))
+            fused.append(Fused(name.removeprefix("binary_"), operand))
+        elif name not in ("", "none"):
+            fused.append(Fused(name))
+    return fused
+
+
+def _batched_operands(m: int, n: int, k: int, *, left: int, right: int) -> list[Shape]:
+    """The smaller of two batches is repeated, which is a broadcast over a second axis."""
+    smaller = min(left, right)
+    if 1 < smaller < max(left, right):
+        return [(left // smaller, smaller, m, k), (right // smaller, smaller, k, n)]
+    return operands(m, n, k, left=left, right=right)
 
 
 def _direct_matmul(keys: dict[str, str]) -> Work | None:
-    m, n, k, left, right = _sizes(
-        {"Batch_A": "1", "Batch_B": "1"} | keys, "M", "N", "K", "Batch_A", "Batch_B"
-    )
-    if m is None or n is None or k is None or left is None or right is None:
+    m, n, k = _sizes(keys, "M", "N", "K")
+    left_count, right_count = _sizes({"Batch_A": "1", "Batch_B": "1"} | keys, "Batch_A", "Batch_B")
+    if m is None or n is None or k is None or left_count is None or right_count is None:
         return None
     dtypes = [keys.get(f"{role}_dtype", "") for role in ("input", "weight", "output")]
-    batch = max(left, right)
+    result = _Tensor((max(left_count, right_count), m, n), dtypes[2], order="")
     fused = []
     if keys.get("bias") == "true":
-        fused.append(Fused("bias", tensor_bytes((n,), keys.get("bias_dtype", dtypes[2]))))
-    if not re.fullmatch(r"-?0(?:\.0*)?", keys.get("beta", "0")):
-        fused.append(Fused("sum", tensor_bytes((batch, m, n), dtypes[2])))
-    names, types = (
-        keys.get(key, "").strip("[]").replace(" ", "").split(",")
-        for key in ("post_op", "post_op_dtype")
+        fused.append(Fused("bias", tensor_bytes((n,), keys.get("bias_dtype", result.dtype))))
+    if not _ZERO.fullmatch(keys.get("beta", "0")):
+        fused.append(Fused("sum", result.bytes))
+    fused += _post_ops(
+        _listed(keys, "post_op"), dtypes=_listed(keys, "post_op_dtype"), result=result
     )
-    fused += _post_ops(names, types, (batch, m, n), dtypes[2])
-    shapes = operands(m, n, k, left, right)
-    if (
-        1 < min(left, right) < batch
-    ):  # the smaller batch is repeated, which is a broadcast over a second axis
-        repeats = batch // min(left, right)
-        shapes = [
-            (repeats if shape[0] == batch else 1, min(left, right), *shape[1:]) for shape in shapes
-        ]
+    left, right = _batched_operands(m, n, k, left=left_count, right=right_count)
     route = path_name(transa=keys.get("transA") == "true", transb=keys.get("transB") == "true")
-    return product("matmul", shapes[0], shapes[1], dtypes, fused)._replace(code_path=route)
+    return product("matmul", left, right, dtypes, fused)._replace(code_path=route)
 
 
 def _direct_other(name: str, keys: dict[str, str]) -> Work:
-    source = next(
-        (
-            keys[key]
-            for key in ("src_dtype", "src_dt", "wei_dtype", "table_dtype", "qkv_dt")
-            if key in keys
-        ),
-        "",
-    )
-    sized = re.compile(r"[MNK]|batch|\w*(?:_[hwc]|_size|_dim|_len|channels)|num_(?!threads)\w+")
-    shape = " ".join(f"{key}={value}" for key, value in keys.items() if sized.fullmatch(key))
+    source = next((keys[key] for key in _SOURCE_DTYPE_KEYS if key in keys), "")
+    shape = " ".join(f"{key}={value}" for key, value in keys.items() if _SIZE_KEY.fullmatch(key))
     work = _unsized(name, "" if source.isdigit() else source, shape)
     if name.startswith("conv"):
         batch, ins, outs, groups = _sizes(keys, "batch", "in_c", "out_c", "groups")
-        output, kernel = _sizes(keys, "out_h", "out_w"), _sizes(keys, "filter_h", "filter_w")
+        output = _sizes(keys, "out_h", "out_w")
+        kernel = _sizes(keys, "filter_h", "filter_w")
         flops = convolution_flops(batch, ins, outs, output, kernel, groups or 1)
         return work._replace(kind="convolution", batch=batch, matrix_flops=flops, flops=flops)
     if name.startswith("reorder") and "dst_dtype" in keys:
-        count = elements(_sizes({"batch": "1"} | keys, "batch", "M", "K" if "K" in keys else "N"))
-        return work._replace(
-            flops=0, bytes=total(tensor_bytes((count,), t) for t in (source, keys["dst_dtype"]))
-        )
+        columns = "K" if "K" in keys else "N"
+        count = elements(_sizes({"batch": "1"} | keys, "batch", "M", columns))
+        moved = total(tensor_bytes((count,), dtype) for dtype in (source, keys["dst_dtype"]))
+        return work._replace(flops=0, bytes=moved)
     return work
 
 
@@ -110,31 +121,44 @@ def _unsized(name: str, dtype: str, shape: str) -> Work:
     return Work(name, kind, known_dtype(dtype), shape, matrix_flops=None if hides_products else 0)
 
 
+def _operator_matmul(details: str, tensors: list[_Tensor]) -> Work | None:
+    """The tensors are the two inputs, perhaps a bias, and the result."""
+    if len(tensors) not in (3, 4):
+        return None
+    left, right, *biases, result = tensors
+    fused = [Fused("bias", bias.bytes) for bias in biases]
+    if re.search(r",beta:(?!0(?:,|$))", details):
+        fused.append(Fused("sum", result.bytes))
+    if post_ops := re.search(r"post-op:([\w:]+)", details):
+        fused += _post_ops(post_ops[1].split(":"), dtypes=[], result=result)
+    dtypes = [left.dtype, right.dtype, result.dtype]
+    work = product("matmul", left.shape, right.shape, dtypes, fused)
+    if work.m is None:
+        return None
+    route = path_name(
+        transa=left.order in _TRANSPOSED_ORDERS, transb=right.order in _TRANSPOSED_ORDERS
+    )
+    return work._replace(code_path=route)
+
+
 def _operator(description: str) -> Work | None:
-    title, _, rest = description.partition(" - ")
-    found = _TENSOR.findall(rest)
-    shapes: list[Shape] = [tuple(map(int, sizes.split(","))) for sizes, _, _ in found]
-    dtypes = [dtype for _, dtype, _ in found]
+    """The work of an ``… operator execute`` line."""
+    title, _, details = description.partition(" - ")
+    tensors = [
+        _Tensor(tuple(map(int, sizes.split(","))), dtype, order)
+        for sizes, dtype, order in _TENSOR.findall(details)
+    ]
     name = title.lower().removesuffix("operator execute").strip().replace(" ", "_")
-    if name == "matmul" or (not name and "matmul" in rest.lower()):
-        if len(found) not in (3, 4):
-            return None
-        fused = [Fused("bias", tensor_bytes(shapes[2], dtypes[2]))] if len(found) == 4 else []
-        if re.search(r",beta:(?!0(?:,|$))", rest):
-            fused.append(Fused("sum", tensor_bytes(shapes[-1], dtypes[-1])))
-        listed = re.search(r"post-op:([\w:]+)", rest)
-        fused += _post_ops(listed[1].split(":") if listed else [], [], shapes[-1], dtypes[-1])
-        work = product("matmul", shapes[0], shapes[1], [*dtypes[:2], dtypes[-1]], fused)
-        transa, transb = (order in ("ba", "acb") for _, _, order in found[:2])
-        return (
-            work._replace(code_path=path_name(transa=transa, transb=transb))
-            if work.m is not None
-            else None
-        )
-    work = _unsized(name or rest.partition(",")[0], dtypes[0] if dtypes else "", spelled(*shapes))
-    if work.kind == "other" or not found:  # a lookup reads only a part of its table
+    if name == "matmul" or (not name and "matmul" in details.lower()):
+        return _operator_matmul(details, tensors)
+    work = _unsized(
+        name=name or details.partition(",")[0],
+        dtype=tensors[0].dtype if tensors else "",
+        shape=spelled(*(tensor.shape for tensor in tensors)),
+    )
+    if work.kind == "other" or not tensors:  # a lookup reads only a part of its table
         return work
-    return work._replace(bytes=total(map(tensor_bytes, shapes, dtypes)))
+    return work._replace(bytes=total(tensor.bytes for tensor in tensors))
 
 
 class ZenDnnL(LineReader):
@@ -142,14 +166,14 @@ class ZenDnnL(LineReader):
 
     marker = re.compile(r"\[PROF *\]")
     hint = "[PROF"
+    how_to_record = "ZENDNNL_ENABLE_PROFILER=1 ZENDNNL_PROFILE_LOG_LEVEL=4 (later)"
+    openings = ("[PROF",)
 
     def __init__(self, records: Records) -> None:
         super().__init__(records)
-        self._previous = (
-            -1.0,
-            0.0,
-            False,
-        )  # when the last call ended, how long it took, and if it was a reorder
+        self._last_end = _UNKNOWN_END
+        self._last_seconds = 0.0
+        self._last_was_reorder = False
 
     def take(self, record: str) -> bool:
         head = _HEAD.match(record)
@@ -162,18 +186,21 @@ class ZenDnnL(LineReader):
         if time is None or number is None:
             return False
         seconds = float(time[1]) * SECONDS_IN[time[2]]
-        ended = float(head[1]) if head[1] else -1.0
-        before, inner, was_reorder = self._previous
-        self._previous = ended, seconds, description.startswith("LOWOHA reorder")
-        if 0 <= before <= ended < before + seconds:  # the last call ended while this one ran
-            if _WRAPPERS.search(description, 0, 40):
-                self.records.note(
-                    "ZenDNN's group and attention lines are not counted where they wrap other calls."
-                )
-                return True
-            if was_reorder and "dynamic_quant=true" in description:
-                seconds = max(seconds - inner, 0.0)
-        return self.add(number, seconds)
+        end = float(head[1]) if head[1] else _UNKNOWN_END
+        # If the last call ended while this one ran, this one's time includes it.
+        wraps_last = 0 <= self._last_end <= end < self._last_end + seconds
+        own_seconds = seconds
+        if wraps_last and self._last_was_reorder and "dynamic_quant=true" in description:
+            own_seconds = max(seconds - self._last_seconds, 0.0)
+        self._last_end = end
+        self._last_seconds = seconds
+        self._last_was_reorder = description.startswith("LOWOHA reorder")
+        if wraps_last and _WRAPPERS.search(description, 0, 40):
+            self.records.note(
+                "ZenDNN's group and attention lines are not counted where they wrap other calls."
+            )
+            return True
+        return self.add(number, own_seconds)
 
     def work(self, description: str, *marks: str) -> Work | None:
         keys = dict(_KEY.findall(description))
@@ -182,9 +209,8 @@ class ZenDnnL(LineReader):
         elif named := re.match(r"LOWOHA (\w+)", description):
             work = _direct_other(named[1].removesuffix("_direct"), keys)
         elif description.startswith("[GRP"):
-            work = _unsized(
-                "group_matmul", keys.get("dtype", "").partition(">")[0], f"M={keys.get('M', '?')}"
-            )
+            dtype = keys.get("dtype", "").partition(">")[0]
+            work = _unsized("group_matmul", dtype, f"M={keys.get('M', '?')}")
         else:
             work = _operator(description)
         if work is None:
@@ -197,3 +223,6 @@ class ZenDnnL(LineReader):
             code_path=path_name(implementation or work.operator, work.code_path),
             library="zendnn",
         )
+
+
+READER = ZenDnnL

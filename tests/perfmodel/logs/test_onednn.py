@@ -16,7 +16,8 @@ TWO_IN = "src:f32::blocked:ab::f0 src:f32::blocked:ab::f0 dst:f32::blocked:ab::f
 
 
 def line(primitive, problem, tensors=NEW, propagation="undef"):
-    return f"onednn_verbose,v1,primitive,exec,cpu,{primitive},jit:avx2,{propagation},{tensors},,,{problem},0.5"
+    fields = f"{primitive},jit:avx2,{propagation},{tensors},,,{problem}"
+    return f"onednn_verbose,v1,primitive,exec,cpu,{fields},0.5"
 
 
 def test_the_samples_have_their_known_totals(samples):
@@ -40,14 +41,17 @@ def test_the_samples_have_their_known_totals(samples):
 @pytest.mark.parametrize(
     "text",
     [
-        "mkldnn_verbose,exec,inner_product,gemm:blas,forward_inference,fsrc:nc fwei:oi fbia:undef fdst:nc,,mb2ic8oc4",
+        "mkldnn_verbose,exec,inner_product,gemm:blas,forward_inference,fsrc:nc fwei:oi "
+        "fbia:undef fdst:nc,,mb2ic8oc4",
         f"mkldnn_verbose,exec,cpu,inner_product,gemm:jit,forward_inference,{OLD},,mb2ic2ih2iw2oc4",
         f"dnnl_verbose,exec,cpu,matmul,gemm:jit,undef,{OLD},,,m2n4k8",
         f"dnnl_verbose,exec,cpu,matmul,gemm:jit,undef,{OLD},,,b1m2n4k8",
         f"dnnl_verbose,1607393146348.667969,exec,cpu,matmul,gemm:jit,undef,{OLD},,,2x8:8x4:2x4",
         f"onednn_verbose,exec,cpu,gemm_api,,undef,{OLD},,2x8:8x4",
-        f"onednn_verbose,1693533460193.346924,primitive,exec,gpu:0,matmul,jit:gemm:any,undef,{OLD},,,2x8:8x4",
-        f"onednn_verbose,v1,1693533460193.346924,primitive,exec,cpu,matmul,brg:avx2,undef,{NEW},,,2x8:8x4",
+        "onednn_verbose,1693533460193.346924,primitive,exec,gpu:0,matmul,jit:gemm:any,undef,"
+        f"{OLD},,,2x8:8x4",
+        f"onednn_verbose,v1,1693533460193.346924,primitive,exec,cpu,matmul,brg:avx2,undef,{NEW},,,"
+        "2x8:8x4",
     ],
 )
 def test_every_generation_gives_the_same_product(read, text):
@@ -68,8 +72,10 @@ def test_only_exec_is_a_call(read):
     calls = read(
         "dnnl_verbose,info,prim_template:operation,engine,primitive",
         line("matmul", "2x8:8x4").replace("exec", "create:cache_miss"),
-        "onednn_verbose,primitive,exec:check,primitive,bad argument,src/common/primitive_exec_types.cpp:84",
-        "onednn_verbose,create:dispatch,matmul,unsupported isa,src/cpu/x64/matmul/brgemm_matmul.cpp:101",
+        "onednn_verbose,primitive,exec:check,primitive,bad argument,"
+        "src/common/primitive_exec_types.cpp:84",
+        "onednn_verbose,create:dispatch,matmul,unsupported isa,"
+        "src/cpu/x64/matmul/brgemm_matmul.cpp:101",
         line("matmul", "2x8:8x4"),
     )
     assert len(calls) == 1 and notes_of(calls) == ()

@@ -10,14 +10,16 @@ from hypothesis import strategies as st
 
 import perfmodel as pm
 from cochange.common.errors import CochangeError, CochangeWarning, notes_of
-from perfmodel import text_cleanup as pasted
+from perfmodel import text_cleanup
 from perfmodel.cli import logs as commands
 from perfmodel.logs import records
 from perfmodel.schema import CALLS
 
 OLD_ZENDNN = (
-    "[PROF:I][0.1] zendnn_primitive_execute,cpu,plugin_op:zentorch::mm,matmul,zendnn,undef,src_f32::blocked:ab:f0 "
-    "wei_f32::blocked:ba:f0 dst_f32::blocked:ab:f0,attr-post-ops:eltwise_relu ,,{0}x8:8x4:{0}x4,1{0}.25,ms\n"
+    "[PROF:I][0.1] zendnn_primitive_execute,cpu,plugin_op:zentorch::mm,matmul,zendnn,undef,"
+    "src_f32::blocked:ab:f0 "
+    "wei_f32::blocked:ba:f0 dst_f32::blocked:ab:f0,attr-post-ops:eltwise_relu ,,{0}x8:8x4:{0}x4,"
+    "1{0}.25,ms\n"
 )
 
 
@@ -62,7 +64,7 @@ def test_a_log_as_people_save_it_reads_as_the_clean_one(read, log, how, tmp_path
 
 def test_chunks_do_not_split_records(read, log, monkeypatch):
     whole = read(log)
-    monkeypatch.setattr(pasted, "CHUNK_CHARACTERS", 100)
+    monkeypatch.setattr(text_cleanup, "CHUNK_CHARACTERS", 100)
     pd.testing.assert_frame_equal(read(log), whole)
 
 

@@ -18,15 +18,17 @@ def execute(
 
 def detail(ms, algorithm=3, transa="CblasNoTrans", caching=" weight_caching=True"):
     return (
-        f"[PROF:V0][0.1] zenMatMul_gemm auto_tuner=False Layout=CblasRowMajor, transa={transa}, transb=CblasTrans, "
-        f"m=2 k=8 n=4 lda=8 ldb=8 ldc=4 alpha=1 beta=0 algo_type={algorithm}{caching} Time={ms}ms graph_exe_count=-1"
+        f"[PROF:V0][0.1] zenMatMul_gemm auto_tuner=False Layout=CblasRowMajor, transa={transa}, "
+        "transb=CblasTrans, m=2 k=8 n=4 lda=8 ldb=8 ldc=4 alpha=1 beta=0 "
+        f"algo_type={algorithm}{caching} Time={ms}ms graph_exe_count=-1"
     )
 
 
 def direct(ended, time, extra="Batch_A=1, Batch_B=1"):
     return (
-        f"[PROF   ][verbose][{ended}]:LOWOHA matmul_direct: M=2, N=4, K=8, alpha=1, beta=0, transA=false, transB=true, "
-        f"input_dtype=bf16, weight_dtype=bf16, output_dtype=f32, {extra}, kernel=aocl, weight_address=0x1, time={time}"
+        f"[PROF   ][verbose][{ended}]:LOWOHA matmul_direct: M=2, N=4, K=8, alpha=1, beta=0, "
+        "transA=false, transB=true, input_dtype=bf16, weight_dtype=bf16, output_dtype=f32, "
+        f"{extra}, kernel=aocl, weight_address=0x1, time={time}"
     )
 
 
@@ -53,7 +55,8 @@ def test_nested_wrapping_and_create_lines_are_not_calls(read):
         execute(2),
         detail(0.9),
         execute(1),
-        "[PROF:V0][0.2] zendnn_custom_op_execute,cpu,plugin_op:mm,num_ops:2,dims:,alg:mlp_parallel,3.1,ms",
+        "[PROF:V0][0.2] zendnn_custom_op_execute,cpu,plugin_op:mm,num_ops:2,dims:,"
+        "alg:mlp_parallel,3.1,ms",
     )
     assert calls["seconds"].tolist() == [0.002, 0.001]
     assert calls["code_path"].tolist() == ["zendnn algo=3 transa transb", "zendnn algo=3 transb"]
@@ -151,9 +154,12 @@ def test_the_operator_style(read):
     tensors = "in[10,5]:f32:ab:,weights[5,4]:f32:ba:,bias[1,4]:f32:ab:,out[10,4]:f32:ab:"
     calls = read(
         f"[PROF   ][verbose][0.1]:MatMul operator create - mm,{tensors},time:9ms",
-        f"[PROF   ][verbose][0.2]:MatMul operator execute - mm,kernel:reference,{tensors},alpha:1,beta:0,time:3ms",
-        f"[PROF   ][info   ][0.3]:Operator execute - matmul_f32,{tensors},post-op:relu:binary_mul,time:4us",
-        "[PROF   ][verbose][0.4]:Reorder operator execute - r,in[5,4]:f32:ab:,out[5,4]:bf16:ab:,time:1ms",
+        f"[PROF   ][verbose][0.2]:MatMul operator execute - mm,kernel:reference,{tensors},alpha:1,"
+        "beta:0,time:3ms",
+        f"[PROF   ][info   ][0.3]:Operator execute - matmul_f32,{tensors},post-op:relu:binary_mul,"
+        "time:4us",
+        "[PROF   ][verbose][0.4]:Reorder operator execute - r,in[5,4]:f32:ab:,out[5,4]:bf16:ab:,"
+        "time:1ms",
     )
     assert calls["matrix_flops"].tolist() == [400, 400, 0]
     assert calls["bytes"].tolist() == [4 * 114, 4 * 154, 120]
@@ -161,7 +167,10 @@ def test_the_operator_style(read):
 
 
 def test_a_group_line_counts_only_where_it_wraps_no_other_call(read):
-    group = "[PROF   ][verbose][{}]:[GRP_MATMUL.CALL] num_ops=2 dtype=f32>f32>f32 M=[1,2](sum=3) time=5ms"
+    group = (
+        "[PROF   ][verbose][{}]:[GRP_MATMUL.CALL] num_ops=2 dtype=f32>f32>f32 "
+        "M=[1,2](sum=3) time=5ms"
+    )
     calls = read(direct(1.002, "2ms"), direct(1.004, "2ms"), group.format(1.005), group.format(2))
     assert calls["operator"].tolist() == ["matmul", "matmul", "group_matmul"]
     assert calls["matrix_flops"].isna().tolist() == [False, False, True]

@@ -1,273 +1,264 @@
-"""PyTorch profiler traces: one call for each operator event, with its self time, or on a GPU its kernels' time.
+"""PyTorch profiler traces: one call for each operator event.
 
-Events nest (``linear`` → ``addmm``), and the work is counted once: at the innermost event that does it, which is also
-where its time lies. The events around that one keep their self time, as calls of the kind ``dispatch``.
+A call's time is its self time, or on a GPU the time of its kernels. The steps are: collect the
+events (`_Trace`), nest them by thread, give each kernel to its operator, count each piece of work
+once (`nesting`), and list the calls in order of their start.
 """
 
 from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import NamedTuple
 
 from cochange.common.errors import counted
-from perfmodel.cost.aten.names import aten_name
-from perfmodel.cost.values import MATRIX_KINDS, MISFIT
-from perfmodel.logs.readers.torch_trace.events import trace_events
-from perfmodel.logs.readers.torch_trace.work import COMPOSITES, DELEGATES, traced_work
+from perfmodel.cost.values import MISFIT
+from perfmodel.logs.formats import Format, LogFile
+from perfmodel.logs.readers.torch_trace.events import Json, trace_events
+from perfmodel.logs.readers.torch_trace.nesting import (
+    IDLE_KINDS,
+    Event,
+    Kernel,
+    count_work_once,
+    nest,
+)
+from perfmodel.logs.readers.torch_trace.work import Inputs, traced_work
 from perfmodel.logs.records import Records, Work
 from perfmodel.units import duration
 
 _HOST = {"cpu_op", "operator", ""}
-_LAUNCH = {"cuda_runtime", "cuda_driver", "runtime", "xpu_runtime"}
+_RUNTIME = {"cuda_runtime", "cuda_driver", "runtime", "xpu_runtime"}
 _DEVICE = {"kernel", "gpu_memcpy", "gpu_memset", "memcpy", "memset"}
+_CATEGORIES = _HOST | _RUNTIME | _DEVICE
 _OPERATOR = re.compile(r"(?!autograd::|torch::|profiler::)\w+::[\w.]+$|triton_")
-_MOVING = {"copy", "gather", "fill"}
-_NO_WORK: dict[str, Any] = {"batch": None, "m": None, "n": None, "k": None, "code_path": ""}
-_UNKNOWN: dict[str, Any] = {"matrix_flops": None, "flops": None, "bytes": None}
+_MOST_CPU_FLOPS_A_NANOSECOND = 10_000  # 10 TFLOP/s
 
 
-@dataclass(slots=True, eq=False)
-class _Event:
-    """An event on the host, in nanoseconds. ``work`` is None unless it is an operator."""
-
+class _Call(NamedTuple):
     start: int
-    end: int
-    work: Work | None = None
-    is_launch: bool = False
-    own: int = 0
-    parent: _Event | None = None
-    launches: bool = False
-    kernels: list[tuple[int, str]] = field(default_factory=list)
-    carriers: tuple[_Event, ...] = ()  # the first two of the innermost matrix operators under it
-    moved: dict[str, int] | None = None  # the bytes that the operators under it move, by kind
+    work: Work
+    nanoseconds: int
 
 
-def recognises(head: str) -> bool:
-    """Whether a file that starts like this is a profiler trace."""
-    return '"traceEvents"' in head or bool(
-        re.search(r'"ph"\s*:\s*"X"', head) and re.search(r'"name"\s*:\s*"aten::', head)
-    )
+class _DeviceEvent(NamedTuple):
+    """``external_id`` ties it to an operator, and ``correlation`` to the call that launched it."""
+
+    external_id: Hashable
+    correlation: Hashable
+    start: int
+    kernel: Kernel
+
+
+@dataclass
+class _LeftOut:
+    """What is in no call, for the notes."""
+
+    outside_operators: int = 0  # nanoseconds
+    host_time_of_gpu_calls: int = 0
+    calls_without_kernels: int = 0
 
 
 @dataclass
 class _Trace:
-    threads: dict[str, list[_Event]] = field(default_factory=lambda: defaultdict(list))
-    by_id: dict[Any, _Event] = field(default_factory=dict)
-    by_correlation: dict[Any, _Event] = field(default_factory=dict)
-    kernels: list[tuple[Any, Any, int, int, str]] = field(default_factory=list)
+    threads: dict[str, list[Event]] = field(default_factory=lambda: defaultdict(list))
+    by_external_id: dict[Hashable, Event] = field(default_factory=dict)
+    by_correlation: dict[Hashable, Event] = field(default_factory=dict)
+    device_events: list[_DeviceEvent] = field(default_factory=list)
     works: dict[str, Work] = field(default_factory=dict)
     lacks_shapes: bool = False
 
-    def add(self, raw: dict[str, Any]) -> None:
+    def add(self, raw: dict[str, Json]) -> None:
+        """Keep a complete event. A malformed one raises whatever error it runs into."""
         category = str(raw.get("cat", "")).lower()
-        if category not in _HOST and category not in _LAUNCH and category not in _DEVICE:
+        if category not in _CATEGORIES:
             return
-        name, args = str(raw["name"]), raw.get("args") or {}
-        start, length = (
-            round(1000 * (float(raw[key]) if isinstance(raw[key], str) else raw[key]))
-            for key in ("ts", "dur")
-        )
+        name = str(raw["name"])
+        args = raw.get("args") or {}
+        start = _nanoseconds(raw["ts"])
+        length = _nanoseconds(raw["dur"])
         if length < 0:
             raise ValueError(length)
-        identity = args.get("External id", args.get("external id"))
+        external_id = args.get("External id", args.get("external id"))
         if category in _DEVICE:
-            hash((identity, args.get("correlation")))
-            self.kernels.append((identity, args.get("correlation"), start, length, name))
+            kernel = Kernel(length, _kernel_name(name))
+            device_event = _DeviceEvent(external_id, args.get("correlation"), start, kernel)
+            hash(device_event)  # an id that is a list fails here, and not when it is looked up
+            self.device_events.append(device_event)
             return
-        event = _Event(start, start + length, own=length, is_launch=category in _LAUNCH)
-        if event.is_launch:
+        event = Event(start, start + length, self_time=length)
+        if category in _RUNTIME:
+            event.is_runtime_call = True
             event.launches = "Launch" in name or "Memcpy" in name or "Memset" in name
             self.by_correlation[args.get("correlation")] = event
         else:
-            self.by_id[identity] = event
+            self.by_external_id[external_id] = event
             if _OPERATOR.match(name):
-                dims = args.get("Input Dims", args.get("Input dims"))
-                inputs = (
-                    name,
-                    dims,
-                    args.get("Input type"),
-                    args.get("Concrete Inputs"),
-                    args.get("Input Strides"),
-                )
-                event.work = self.works.get(key := repr(inputs)) or self.works.setdefault(
-                    key, traced_work(*inputs)
-                )
-                self.lacks_shapes |= dims is None and event.work.kind not in ("view", "unknown")
+                event.work = self._work(name, args)
         self.threads[f"{raw.get('pid')} {raw.get('tid')}"].append(event)
 
-
-def _nest(events: list[_Event]) -> None:
-    """Sort one thread's events, give each its parent, and take its time off that parent's own."""
-    events.sort(key=lambda event: (event.start, event.is_launch, -event.end))
-    stack: list[_Event] = []
-    for event in events:
-        # Rounding can push a child's end past its parent's, or a sibling's start before it: the middle decides.
-        while stack and event.start + event.end >= 2 * stack[-1].end:
-            stack.pop()
-        if stack:
-            event.parent = stack[-1]
-            event.parent.own -= (
-                0 if event.is_launch else min(event.end, event.parent.end) - event.start
-            )
-        if not event.is_launch:
-            stack.append(event)
-
-
-def _as_dispatch(work: Work) -> Work:
-    return work._replace(kind="dispatch", matrix_flops=0, flops=0, bytes=0, **_NO_WORK)
-
-
-def _settle(event: _Event, work: Work) -> Work:
-    """The part of an operator's work that the operators under it have not been given."""
-    if work.kind in MATRIX_KINDS and event.carriers:
-        inner = event.carriers[0].work
-        if (
-            len(event.carriers) == 1
-            and inner
-            and inner.matrix_flops is None
-            and inner.kind == work.kind
-        ):
-            event.carriers[0].work = work._replace(operator=inner.operator, code_path="")
-        return _as_dispatch(work)
-    if work.operator.startswith("aten::") and aten_name(work.operator) in DELEGATES:
-        return _as_dispatch(work) if event.moved or work.kind not in MATRIX_KINDS else work
-    if work.kind in MATRIX_KINDS or work.kind == "unknown" or event.kernels or not event.moved:
+    def _work(self, operator: str, args: dict[str, Json]) -> Work:
+        inputs = Inputs(
+            dims=args.get("Input Dims", args.get("Input dims")),
+            types=args.get("Input type"),
+            values=args.get("Concrete Inputs"),
+            strides=args.get("Input Strides"),
+        )
+        key = repr((operator, *inputs))
+        if key not in self.works:
+            self.works[key] = traced_work(operator, inputs)
+        work = self.works[key]
+        if inputs.dims is None and work.kind not in ("view", "unknown"):
+            self.lacks_shapes = True
         return work
-    # relu calls clamp_min, which is the same work. layer_norm may call copy_, which is other work.
-    alike = [
-        moved
-        for kind, moved in event.moved.items()
-        if kind == work.kind or {kind, work.kind} <= _MOVING
-    ]
-    handed_on = alike and 2 * sum(alike) >= (work.bytes or 0)
-    return _as_dispatch(work) if handed_on or aten_name(work.operator) in COMPOSITES else work
+
+    def launcher_of(self, device_event: _DeviceEvent) -> Event | None:
+        """The launch's place in time comes first: some versions give a kernel a wrong id."""
+        if device_event.correlation is not None:
+            launch = self.by_correlation.get(device_event.correlation)
+            if launch and launch.parent:
+                return launch.parent
+        if device_event.external_id:
+            return self.by_external_id.get(device_event.external_id)
+        return None
 
 
-def _count_once(events: list[_Event]) -> None:
-    for event in reversed(events):  # children first
-        if event.work:
-            event.work = work = _settle(event, event.work)
-            if work.kind in MATRIX_KINDS:
-                event.carriers = (event,)
-            if work.kind not in ("view", "dispatch"):
-                event.moved = _added(event.moved, {work.kind: work.bytes or 0})
-        if parent := event.parent:
-            parent.carriers = (*parent.carriers, *event.carriers)[:2]
-            parent.moved = _added(parent.moved, event.moved)
-            parent.launches |= event.launches or bool(event.kernels)
+def _nanoseconds(microseconds: Json) -> int:
+    if isinstance(microseconds, str):
+        microseconds = float(microseconds)
+    return round(1000 * microseconds)
 
 
-def _added(first: dict[str, int] | None, second: dict[str, int] | None) -> dict[str, int] | None:
-    if first and second:
-        return first | {kind: first.get(kind, 0) + moved for kind, moved in second.items()}
-    return first or second
+def _kernel_name(signature: str) -> str:
+    """A kernel's name without its template arguments and parameters."""
+    name = signature.removeprefix("void ").replace("(anonymous namespace)::", "")
+    return re.split(r"[<(]", name)[0].strip() or signature
 
 
-def _kernel_name(name: str) -> str:
-    return (
-        re.split(r"[<(]", name.removeprefix("void ").replace("(anonymous namespace)::", ""))[
-            0
-        ].strip()
-        or name
-    )
-
-
-def _attach_kernels(trace: _Trace) -> list[tuple[int, Work, int]]:
+def _attach_kernels(trace: _Trace) -> list[_Call]:
     """Give each kernel to the operator that launched it. The rest become calls of their own."""
     orphans = []
-    for identity, correlation, start, length, name in trace.kernels:
-        launch = trace.by_correlation.get(correlation) if correlation is not None else None
-        # The launch's place in time comes first: some versions give a kernel an External id that is not its operator's.
-        owner = (launch and launch.parent) or (trace.by_id.get(identity) if identity else None)
-        if owner and owner.work:
-            owner.kernels.append((length, _kernel_name(name)))
-        else:
-            work = Work(
-                _kernel_name(name),
-                "unknown",
-                "",
-                "",
-                _kernel_name(name),
-                library="pytorch",
-                device="gpu",
-            )
-            orphans.append((start, work, length))
+    for device_event in trace.device_events:
+        kernel = device_event.kernel
+        launcher = trace.launcher_of(device_event)
+        if launcher and launcher.work:
+            launcher.kernels.append(kernel)
+            continue
+        work = Work(
+            operator=kernel.name,
+            kind="unknown",
+            dtype="",
+            shape="",
+            implementation=kernel.name,
+            library="pytorch",
+            device="gpu",
+        )
+        orphans.append(_Call(device_event.start, work, kernel.nanoseconds))
     return orphans
 
 
-def _on_device(event: _Event, work: Work) -> tuple[int, Work, int]:
-    if work.kind in ("dispatch", "view"):  # it launched something that its shapes do not explain
-        work = work._replace(kind="unknown", **_UNKNOWN)
-    work = work._replace(implementation=max(event.kernels)[1], code_path="", device="gpu")
-    return event.start, work, sum(length for length, _ in event.kernels)
+def _without_cost(work: Work) -> Work:
+    return work._replace(matrix_flops=None, flops=None, bytes=None)
 
 
-def _is_too_fast(calls: list[tuple[int, Work, int]]) -> bool:
-    """Whether the float32 products ran faster than a CPU can, at over 10 TFLOP/s."""
-    products = [
-        (work.matrix_flops, time)
-        for _, work, time in calls
-        if work.matrix_flops and work.dtype == "float32"
-    ]
-    return sum(flops for flops, _ in products) > 10_000 * sum(
-        nanoseconds for _, nanoseconds in products
-    )
+def _device_call(event: Event, work: Work) -> _Call:
+    if work.kind in IDLE_KINDS:  # it launched something that its shapes do not explain
+        work = _without_cost(work)._replace(kind="unknown")
+    longest = max(event.kernels)
+    work = work._replace(implementation=longest.name, code_path="", device="gpu")
+    return _Call(event.start, work, sum(kernel.nanoseconds for kernel in event.kernels))
 
 
-def read(chunks: Iterable[str], records: Records) -> None:
+def _thread_calls(events: list[Event], left_out: _LeftOut, *, has_kernels: bool) -> list[_Call]:
+    calls = []
+    for event in events:
+        work = event.work
+        self_time = max(event.self_time, 0)
+        if work is None:
+            if not event.is_runtime_call:
+                left_out.outside_operators += self_time
+        elif event.kernels:
+            calls.append(_device_call(event, work))
+            left_out.host_time_of_gpu_calls += self_time
+        elif has_kernels and (event.launches or work.kind in IDLE_KINDS):
+            left_out.host_time_of_gpu_calls += self_time
+        elif event.launches:  # the work was done on a device, in a time that is not here
+            calls.append(_Call(event.start, _without_cost(work), self_time))
+            left_out.calls_without_kernels += 1
+        else:
+            calls.append(_Call(event.start, work, self_time))
+    return calls
+
+
+def _is_too_fast_for_a_cpu(calls: list[_Call]) -> bool:
+    flops = nanoseconds = 0
+    for call in calls:
+        if call.work.matrix_flops and call.work.dtype == "float32":
+            flops += call.work.matrix_flops
+            nanoseconds += call.nanoseconds
+    return flops > _MOST_CPU_FLOPS_A_NANOSECOND * nanoseconds
+
+
+def _add_notes(records: Records, trace: _Trace, calls: list[_Call], left_out: _LeftOut) -> None:
+    if trace.device_events:
+        spent = duration(left_out.host_time_of_gpu_calls / 1e9)
+        records.note(
+            f"GPU calls have their kernels' time. The {spent} of host time for them is left out."
+        )
+    elif left_out.outside_operators:
+        spent = duration(left_out.outside_operators / 1e9)
+        records.note(f"{spent} in autograd and other events that are not operators is left out.")
+    if left_out.calls_without_kernels:
+        records.note(
+            f"{counted(left_out.calls_without_kernels, 'operator')} launched GPU kernels that the "
+            "trace does not hold. Profile CUDA activity too."
+        )
+    elif not trace.device_events and (records.hardware or _is_too_fast_for_a_cpu(calls)):
+        records.hardware = ""
+        records.note(
+            "The trace holds no GPU kernels. If the model ran on a GPU, these times are only "
+            "those of launching its work: profile CUDA activity too."
+        )
+    if trace.lacks_shapes:
+        records.note(
+            "The trace has operators without shapes, whose cost is unknown. Profile with "
+            "record_shapes=True."
+        )
+
+
+def read(pieces: Iterable[str], records: Records) -> None:
     """Add the calls of a trace, given as pieces of its text."""
     trace = _Trace()
-    for raw in trace_events(chunks, records):
+    for raw in trace_events(pieces, records):
         if raw.get("ph") == "X":
             try:
                 trace.add(raw)
             except (*MISFIT, AttributeError, ArithmeticError):
                 records.unreadable(repr(raw))
     for events in trace.threads.values():
-        _nest(events)
+        nest(events)
     calls = _attach_kernels(trace)
-    outside = on_host = lost = 0
+    left_out = _LeftOut()
     for events in trace.threads.values():
-        _count_once(events)
-        for event in events:
-            if event.work is None:
-                outside += 0 if event.is_launch else max(event.own, 0)
-            elif event.kernels:
-                calls.append(_on_device(event, event.work))
-            elif not trace.kernels or not (
-                event.launches or event.work.kind in ("view", "dispatch")
-            ):
-                if (
-                    event.launches and not trace.kernels
-                ):  # the work was done on a device, in a time that is not here
-                    event.work, lost = event.work._replace(**_UNKNOWN), lost + 1
-                calls.append((event.start, event.work, max(event.own, 0)))
-                continue
-            on_host += max(event.own, 0) if event.work else 0
-    for _, work, nanoseconds in sorted(calls, key=lambda call: call[0]):
-        records.add(work, nanoseconds / 1e9)
-    if trace.kernels:
-        records.note(
-            f"GPU calls have their kernels' time. The {duration(on_host / 1e9)} of host time for them is left out."
-        )
-    elif outside:
-        records.note(
-            f"{duration(outside / 1e9)} in autograd and other events that are not operators is left out."
-        )
-    if lost:
-        records.note(
-            f"{counted(lost, 'operator')} launched GPU kernels that the trace does not hold. Profile CUDA activity too."
-        )
-    if not trace.kernels and not lost and (records.hardware or _is_too_fast(calls)):
-        records.hardware = ""
-        records.note(
-            "The trace holds no GPU kernels. If the model ran on a GPU, these times are only those of launching "
-            "its work: profile CUDA activity too."
-        )
-    if trace.lacks_shapes:
-        records.note(
-            "The trace has operators without shapes, whose cost is unknown. Profile with record_shapes=True."
-        )
+        count_work_once(events)
+        calls += _thread_calls(events, left_out, has_kernels=bool(trace.device_events))
+    for call in sorted(calls, key=lambda call: call.start):
+        records.add(call.work, call.nanoseconds / 1e9)
+    _add_notes(records, trace, calls, left_out)
+
+
+def _recognises(log: LogFile) -> bool:
+    if '"traceEvents"' in log.head:
+        return True
+    has_events = re.search(r'"ph"\s*:\s*"X"', log.head)
+    return bool(has_events and re.search(r'"name"\s*:\s*"aten::', log.head))
+
+
+def _read_file(log: LogFile, records: Records) -> None:
+    read(log.clean_pieces(), records)
+
+
+READER = Format(
+    recognises=_recognises, read=_read_file, how_to_record="PyTorch's export_chrome_trace"
+)

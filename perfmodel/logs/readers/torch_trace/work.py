@@ -1,9 +1,9 @@
-"""The work of one traced PyTorch operator, from the shapes and scalars that the profiler recorded for its inputs."""
+"""The work of one traced PyTorch operator, from the shapes and scalars of its inputs."""
 
 from __future__ import annotations
 
 import ast
-from typing import Any
+from typing import NamedTuple
 
 from perfmodel.cost.aten.costs import aten_cost
 from perfmodel.cost.aten.names import aten_name
@@ -22,24 +22,48 @@ from perfmodel.cost.values import (
     tensors,
     unknown_cost,
 )
+from perfmodel.logs.readers.torch_trace.events import Json
 from perfmodel.logs.records import Work, matmul_shape, path_name
 
-# These only ever call other operators. With no child they did nothing, as `to` does for a tensor that is already there.
-DELEGATES = names("""to type_as contiguous dropout feature_dropout alpha_dropout cross_entropy_loss nll_loss nll_loss_nd
-    embedding_backward pad einsum tensordot inner outer bilinear lstm gru rnn_tanh rnn_relu lstm_cell gru_cell
-    _native_multi_head_attention _transformer_encoder_layer_fwd _scaled_dot_product_attention_math _safe_softmax
-    scaled_dot_product_attention cosine_similarity pairwise_distance isfinite isclose allclose
-    value_selecting_reduction_backward index_select_backward gather_backward slice_backward select_backward
-    max_pool1d avg_pool1d instance_norm""")
-# These have a kernel of their own on some devices, and on the others are made of operators of other kinds.
+# These only ever call other operators. With no child they did nothing, as `to` does for a tensor
+# that is already there.
+DELEGATES = names("""
+    to type_as contiguous dropout feature_dropout alpha_dropout cross_entropy_loss nll_loss
+    nll_loss_nd embedding_backward pad einsum tensordot inner outer bilinear lstm gru rnn_tanh
+    rnn_relu lstm_cell gru_cell _native_multi_head_attention _transformer_encoder_layer_fwd
+    _scaled_dot_product_attention_math _safe_softmax scaled_dot_product_attention cosine_similarity
+    pairwise_distance isfinite isclose allclose value_selecting_reduction_backward
+    index_select_backward gather_backward slice_backward select_backward max_pool1d avg_pool1d
+    instance_norm
+""")
+# These have a kernel of their own on some devices, and on the others are made of operators of other
+# kinds.
 COMPOSITES = names(
-    "rms_norm _fused_rms_norm logsumexp native_dropout native_dropout_backward l1_loss one_hot argsort"
+    "rms_norm _fused_rms_norm logsumexp native_dropout native_dropout_backward l1_loss one_hot "
+    "argsort"
 )
 
 
-def _scalar(text: Any) -> Value:
+_MAX_SCALAR_CHARACTERS = 1000
+_SHAPES_SHOWN = 8
+
+
+class Inputs(NamedTuple):
+    """What the profiler recorded: lists with an entry for each input. Any of them may be None."""
+
+    dims: Json
+    types: Json
+    values: Json
+    strides: Json
+
+
+def _scalar(text: Json) -> Value:
     try:
-        constant = ast.literal_eval(text) if isinstance(text, str) and len(text) < 1000 else None
+        constant = (
+            ast.literal_eval(text)
+            if isinstance(text, str) and len(text) < _MAX_SCALAR_CHARACTERS
+            else None
+        )
     except (ValueError, SyntaxError, RecursionError, MemoryError):
         constant = None
     if isinstance(constant, list):
@@ -47,39 +71,59 @@ def _scalar(text: Any) -> Value:
     return number(constant if isinstance(constant, int | float) else None)
 
 
-def _shape(dims: Any) -> tuple[int, ...] | None:
+def _shape(dims: Json) -> tuple[int, ...] | None:
     """A tool that rewrites the JSON may have turned 12 into 12.0 or "12"."""
     sizes = [str(size).removesuffix(".0") for size in dims] if isinstance(dims, list) else ["?"]
     return tuple(map(int, sizes)) if all(size.isdecimal() for size in sizes) else None
 
 
-def _argument(dims: Any, kind: Any, concrete: Any, strides: Any, usual: str | None) -> Value:
-    if kind == "TensorList" or (
-        dims and isinstance(dims[0], list)
-    ):  # a list's element type is not recorded
-        items = tuple(tensor(_shape(item), usual) for item in dims)
+def _tensor_argument(dims: Json, dtype: str, strides: Json) -> Value:
+    value = tensor(_shape(dims), dtype)
+    steps = _shape(strides)
+    if value.shape and steps and len(steps) == len(dims) and 0 in steps:
+        # An axis with a stride of 0 is broadcast, and takes no memory.
+        stored = [size for size, step in zip(value.shape, steps, strict=True) if step]
+        value.span = tensor(stored, dtype).bytes
+    return value
+
+
+def _dtype(type_name: Json) -> str | None:
+    """Element types are in lower case (``float``), and other types are not (``Scalar``)."""
+    return dtype_name(type_name) if type_name[:1].islower() else None
+
+
+def _argument(
+    dims: Json, type_name: Json, text: Json, strides: Json, *, list_dtype: str | None
+) -> Value:
+    if type_name == "TensorList" or (dims and isinstance(dims[0], list)):
+        items = tuple(tensor(_shape(item), list_dtype) for item in dims)
         return Value("", "sequence", items=items or None)
-    if dtype := dtype_name(kind) if kind[:1].islower() else None:
-        value = tensor(_shape(dims), dtype)
-        if value.shape and (steps := _shape(strides)) and len(steps) == len(dims) and 0 in steps:
-            value.span = tensor(
-                [size for size, step in zip(value.shape, steps, strict=True) if step], dtype
-            ).bytes
-        return value
+    if dtype := _dtype(type_name):
+        return _tensor_argument(dims, dtype, strides)
     if dims:
         return tensor(_shape(dims), None)
-    if kind == "ScalarList" and not concrete:
+    if text or type_name == "Scalar":
+        return _scalar(text)
+    if type_name == "ScalarList":
         return Value("", "sequence", "int64")
-    return (
-        _scalar(concrete)
-        if concrete or kind == "Scalar"
-        else NONE
-        if kind == ""
-        else Value(form="other")
+    return NONE if type_name == "" else Value(form="other")
+
+
+def _arguments(inputs: Inputs) -> list[Value]:
+    blank = [""] * len(inputs.dims)
+    # A list's element type is not recorded, so it is given that of the first tensor.
+    list_dtype = next((dtype_name(name) for name in inputs.types or () if name[:1].islower()), None)
+    by_input = zip(
+        inputs.dims,
+        inputs.types or blank,
+        inputs.values or blank,
+        inputs.strides or blank,
+        strict=True,
     )
+    return [_argument(*recorded, list_dtype=list_dtype) for recorded in by_input]
 
 
-def _is_transposed(strides: Any) -> bool:
+def _is_transposed(strides: Json) -> bool:
     steps = _shape(strides)
     return bool(steps and len(steps) > 1 and steps[-2] == 1 < steps[-1])
 
@@ -90,32 +134,54 @@ def _cost(name: str, args: list[Value]) -> Cost:
     return aten_cost(name, args, aten_results(name, args))
 
 
-def traced_work(operator: str, dims: Any, kinds: Any, concrete: Any, strides: Any) -> Work:
-    """What the operator does, taken alone. The lists are as the trace has them, and each may be None."""
-    name, known = aten_name(operator), operator.startswith("aten::")
+def _listed_shapes(operands: list[Value]) -> str:
+    shown = [value.shape for value in operands[:_SHAPES_SHOWN] if value.shape is not None]
+    text = ":".join(shape_text(shape) or "1" for shape in shown)
+    if len(operands) > _SHAPES_SHOWN:
+        text += f" and {len(operands) - _SHAPES_SHOWN} more"
+    return text
+
+
+def _product_path(operator: str, strides: Json, *, has_bias: bool) -> str:
+    if not strides or aten_name(operator) == "linear":
+        return ""
+    left, right = strides[1:3] if has_bias else strides[:2]
+    return path_name(operator, transa=_is_transposed(left), transb=_is_transposed(right))
+
+
+def traced_work(operator: str, inputs: Inputs) -> Work:
+    """What the operator does, taken alone."""
+    name = aten_name(operator)
+    strides = inputs.strides
     try:
-        blank = [""] * len(dims)
-        usual = next((dtype_name(kind) for kind in kinds or () if kind[:1].islower()), None)
-        columns = zip(dims, kinds or blank, concrete or blank, strides or blank, strict=True)
-        args = [_argument(*column, usual) for column in columns]
+        args = _arguments(inputs)
     except MISFIT:
         args, strides = [Value(), Value(), Value()], None
-    cost = _cost(name, args) if known else unknown_cost(args, ())
-    inputs = [*tensors(args)]
-    shape = ":".join(
-        shape_text(value.shape) or "1" for value in inputs[:8] if value.shape is not None
-    )
-    shape += f" and {len(inputs) - 8} more" * (len(inputs) > 8)
+    cost = _cost(name, args) if operator.startswith("aten::") else unknown_cost(args, ())
+    operands = list(tensors(args))
+    shape = _listed_shapes(operands)
+    code_path = ""
     batch, m, n, k = cost.sizes
-    path = ""
     if batch is not None and m is not None and n is not None and k is not None:
-        biased = cost.flops != cost.matrix_flops
-        shape = matmul_shape(batch, m, n, k) + " +bias" * biased
-        if strides and name != "linear":
-            left, right = strides[biased : biased + 2]
-            path = path_name(operator, transa=_is_transposed(left), transb=_is_transposed(right))
-    elif product_kind(name) and concrete:
-        shape = " ".join([shape, *(str(text).replace(" ", "") for text in concrete if text)])
-    dtype = next((value.dtype for value in inputs[name.startswith("addmm") :] if value.dtype), "")
-    counts = (batch, m, n, k, cost.matrix_flops, cost.flops, cost.bytes)
-    return Work(operator, cost.kind, dtype, shape, "", path, *counts, "pytorch")
+        has_bias = cost.flops != cost.matrix_flops
+        shape = matmul_shape(batch, m, n, k) + (" +bias" if has_bias else "")
+        code_path = _product_path(operator, strides, has_bias=has_bias)
+    elif product_kind(name) and inputs.values:  # a convolution's strides and padding are part of it
+        shape = " ".join([shape, *(str(text).replace(" ", "") for text in inputs.values if text)])
+    if name.startswith("addmm"):
+        operands = operands[1:]  # the first is the bias
+    return Work(
+        operator=operator,
+        kind=cost.kind,
+        dtype=next((value.dtype for value in operands if value.dtype), ""),
+        shape=shape,
+        code_path=code_path,
+        batch=batch,
+        m=m,
+        n=n,
+        k=k,
+        matrix_flops=cost.matrix_flops,
+        flops=cost.flops,
+        bytes=cost.bytes,
+        library="pytorch",
+    )

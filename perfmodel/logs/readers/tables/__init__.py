@@ -1,0 +1,11 @@
+"""A plain table of shapes and times: a CSV, JSON or Parquet file, or a DataFrame.
+
+Each becomes a header and rows of text. `columns` finds what the header means, `work` costs a row,
+and `rows` puts the two together.
+"""
+
+from perfmodel.logs.readers.tables.rows import read_frame
+
+__all__ = ["EXAMPLE", "read_frame"]
+
+EXAMPLE = "a CSV with the columns m, n, k and time_ms"

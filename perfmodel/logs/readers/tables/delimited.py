@@ -1,0 +1,40 @@
+"""A table of shapes and times whose cells are set apart by commas, semicolons, tabs or bars."""
+
+from __future__ import annotations
+
+from cochange.common.errors import CochangeError
+from cochange.common.textfiles import split_table
+from perfmodel.logs.formats import Format, LogFile
+from perfmodel.logs.readers.tables.columns import is_header
+from perfmodel.logs.readers.tables.rows import read_rows
+from perfmodel.logs.records import Records
+from perfmodel.text_cleanup import clean_characters
+
+_MAX_LINES_TO_HEADER = 200
+
+
+def _header_of(head: str) -> list[str]:
+    """The header with which a text starts, after any title. Empty if there is none."""
+    first_lines = head.split("\n", _MAX_LINES_TO_HEADER)[:_MAX_LINES_TO_HEADER]
+    header, _ = split_table("\n".join(first_lines).replace('"', ""), is_header)
+    return header
+
+
+def _recognises(log: LogFile) -> bool:
+    return bool(_header_of(log.head))
+
+
+def _read(log: LogFile, records: Records) -> None:
+    if _header_of(log.head) == _header_of(log.raw_head):
+        # With no prefix on the header, what looks like one on a row (a timestamp, say) is data.
+        text = log.joined(map(clean_characters, log.raw_pieces()))
+    else:
+        text = log.joined(log.clean_pieces())
+    header, rows = split_table(text, is_header)
+    if not header:
+        raise CochangeError(f"The header of {log.name} cannot be read. Check its quotes.")
+    has_semicolons = bool(rows) and text.count(";") >= len(rows)
+    read_rows(header, rows, records, name=log.name, usual_mark="," if has_semicolons else ".")
+
+
+READER = Format(recognises=_recognises, read=_read)
