@@ -1,7 +1,7 @@
 """A repository's history as tidy tables.
 
-``commit`` and ``file`` are integers that equal the row's position in ``commits`` and ``files``, so they index arrays
-and sparse matrices directly. Every reshape renumbers them.
+``commit`` and ``file`` are integers that equal the row's position in ``commits`` and ``files``, so
+they index arrays and sparse matrices directly. Every reshape renumbers them.
 """
 
 from __future__ import annotations
@@ -19,12 +19,13 @@ from cochange.common.schemas import make_table
 from cochange.common.summaries import facts_html, facts_text
 
 TIME = "datetime64[s, UTC]"
+_YEAR_DAYS = 366
 
 COMMITS = {  # parents come before their children; otherwise by commit date
     "commit": "int32",
     "hash": "str",
     "repository": "str",
-    "time": TIME,  # when it was authored; the commit date if that is broken, and missing if both are
+    "time": TIME,  # the author date; the commit date if that is broken; missing if both are
     "author": "str",  # the person, aliases merged
     "subject": "str",
     "body": "str",
@@ -39,11 +40,12 @@ CHANGES = {  # one row for each commit and file, sorted by both
     "path": "str",  # as it was spelled in that commit
     "old_path": "str",  # missing unless renamed
     "status": "str",  # A added, M modified, D deleted, R renamed
-    "edited": "bool",  # false for a pure rename or a change of mode, which is no co-change and earns no ownership
-    "added": "Int32",  # lines; missing for binaries, links, submodules and whatever could not be read
+    # A pure rename or a change of mode is no edit: it is no co-change and earns no ownership.
+    "edited": "bool",
+    "added": "Int32",  # lines; missing for binaries, links, submodules and whatever is unreadable
     "deleted": "Int32",
 }
-FILES = {  # one row for each file through all its renames, sorted by path; dead files can share a path
+FILES = {  # a row for each file through all its renames, by path; dead files can share a path
     "file": "int32",
     "path": "str",  # its last name
     "alive": "bool",  # exists at the revision
@@ -114,9 +116,10 @@ class Provenance:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class History:
-    """Commits, the files they changed, and the people they count for. Make one with `cochange.mine`.
+    """Commits, the files they changed, and the people they count for.
 
-    The tables are ordinary DataFrames, to be read and not changed. Analyses are functions that take a History.
+    Make one with `cochange.mine`. The tables are ordinary DataFrames, to be read and not changed.
+    Analyses are functions that take a History.
     """
 
     commits: pd.DataFrame
@@ -134,7 +137,7 @@ class History:
 
     @property
     def has_contents(self) -> bool:
-        """Whether contents can be read: the History is of files, and its repositories are at hand."""
+        """Whether the History is of files, and its repositories are at hand to read them from."""
         if self.provenance.unit != "file":
             return False
         locations = [source.location for source in self.provenance.sources]
@@ -149,25 +152,22 @@ class History:
             )
 
     def _facts(self) -> list[tuple[str, str]]:
+        provenance = self.provenance
+        merges = int((self.commits["parents"] > 1).sum())
+        commits = f"{len(self.commits):,} ({counted(merges, 'merge')})"
         times = self.commits["time"].dropna()
-        period = f", {times.min():%Y-%m-%d} to {times.max():%Y-%m-%d}" if len(times) else ""
+        if len(times):
+            commits += f", {times.min():%Y-%m-%d} to {times.max():%Y-%m-%d}"
         alive = int(self.files["alive"].sum())
+        deleted = len(self.files) - alive
+        sources = [f"{source.name} {source.revision[:12]}" for source in provenance.sources]
         return [
-            *(
-                ("Source", f"{source.name} {source.revision[:12]}".strip())
-                for source in self.provenance.sources
-            ),
-            (
-                "Commits",
-                f"{len(self.commits):,} ({counted(int((self.commits['parents'] > 1).sum()), 'merge')}){period}",
-            ),
-            (
-                f"{self.provenance.unit.capitalize()}s",
-                f"{alive:,} alive, {len(self.files) - alive:,} deleted",
-            ),
+            *(("Source", source.strip()) for source in sources),
+            ("Commits", commits),
+            (f"{provenance.unit.capitalize()}s", f"{alive:,} alive, {deleted:,} deleted"),
             ("Authors", f"{self.credits['author'].nunique():,}"),
-            *(("Step", step) for step in self.provenance.steps),
-            *(("Note", note) for note in self.provenance.notes),
+            *(("Step", step) for step in provenance.steps),
+            *(("Note", note) for note in provenance.notes),
         ]
 
     def __repr__(self) -> str:
@@ -178,15 +178,19 @@ class History:
 
 
 def last_time(times: pd.Series) -> pd.Timestamp:
-    """The moment that ages are measured from: the latest of the commits' times, leaving out those of a wrong clock.
+    """The moment that ages are measured from: the latest time that is not from a wrong clock.
 
-    A time is wrong that lies over a year after the last commit's (and the median), or over 30 years after the median.
+    A time is wrong that lies over a year after both the last commit's and the median, or over 30
+    years after the median.
     """
     known = times.dropna()
     if known.empty:
         return times.max()
-    days = (known - known.quantile(0.5, interpolation="lower")).dt.days
-    return known[days <= min(max(days.iloc[-1], 0) + 366, 30 * 366)].max()
+    median = known.quantile(0.5, interpolation="lower")
+    days_after_median = (known - median).dt.days
+    a_year_after_the_end = max(days_after_median.iloc[-1], 0) + _YEAR_DAYS
+    latest_credible = min(a_year_after_the_end, 30 * _YEAR_DAYS)
+    return known[days_after_median <= latest_credible].max()
 
 
 def subset(
@@ -196,29 +200,32 @@ def subset(
     files: np.ndarray | None = None,
     step: str = "",
 ) -> History:
-    """The History of the commits and files whose entry in the boolean masks is true, with ``step`` recorded."""
-    masks = {
-        "commit": np.ones(len(history.commits), bool)
-        if commits is None
-        else np.asarray(commits, bool),
-        "file": np.ones(len(history.files), bool) if files is None else np.asarray(files, bool),
-    }
-    numbers = {key: (np.cumsum(mask) - 1).astype("int32") for key, mask in masks.items()}
+    """The History of the commits and files that the boolean masks keep, with ``step`` recorded."""
+    if commits is None:
+        commits = np.ones(len(history.commits), bool)
+    if files is None:
+        files = np.ones(len(history.files), bool)
+    masks = {"commit": np.asarray(commits, bool), "file": np.asarray(files, bool)}
+    new_numbers = {key: (np.cumsum(mask) - 1).astype("int32") for key, mask in masks.items()}
 
     def narrowed(table: pd.DataFrame) -> pd.DataFrame:
         keys = [key for key in masks if key in table]
         kept = np.logical_and.reduce([masks[key][table[key].to_numpy()] for key in keys])
-        table = table if kept.all() else table[kept].reset_index(drop=True)
-        return table.assign(**{key: numbers[key][table[key].to_numpy()] for key in keys})
+        if not kept.all():
+            table = table[kept].reset_index(drop=True)
+        return table.assign(**{key: new_numbers[key][table[key].to_numpy()] for key in keys})
 
     provenance = history.provenance
+    if step:
+        provenance = replace(provenance, steps=(*provenance.steps, step))
     return replace(
         history,
-        **{
-            name: narrowed(getattr(history, name))
-            for name in ("commits", "changes", "files", "credits", "merge_changes")
-        },
-        provenance=replace(provenance, steps=(*provenance.steps, step)) if step else provenance,
+        commits=narrowed(history.commits),
+        changes=narrowed(history.changes),
+        files=narrowed(history.files),
+        credits=narrowed(history.credits),
+        merge_changes=narrowed(history.merge_changes),
+        provenance=provenance,
     )
 
 
@@ -226,14 +233,12 @@ def with_paths(history: History, spell: Callable[[pd.Series], pd.Series]) -> His
     """The History with ``spell`` applied to every column of paths."""
 
     def respelled(table: pd.DataFrame) -> pd.DataFrame:
-        return table.assign(
-            **{name: spell(table[name]) for name in ("path", "old_path") if name in table}
-        )
+        columns = [name for name in ("path", "old_path") if name in table]
+        return table.assign(**{name: spell(table[name]) for name in columns})
 
     return replace(
         history,
-        **{
-            name: respelled(getattr(history, name))
-            for name in ("changes", "files", "merge_changes")
-        },
+        changes=respelled(history.changes),
+        files=respelled(history.files),
+        merge_changes=respelled(history.merge_changes),
     )

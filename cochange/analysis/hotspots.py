@@ -10,12 +10,35 @@ from cochange.classify.roles import set_aside
 from cochange.common.errors import CochangeError, counted, with_notes
 from cochange.history import History
 
+_COLUMNS = ["path", "commits", "added", "deleted", "lines", "authors", "owner", "owner_share"]
+
+
+def _people(history: History, max_files: int) -> pd.DataFrame:
+    """authors, owner and owner_share, indexed by file."""
+    by_file = contributions(history, max_files=max_files).groupby("file")
+    return by_file.agg(
+        authors=("author", "size"), owner=("author", "first"), owner_share=("share", "first")
+    )
+
+
+def _unsized_note(table: pd.DataFrame, unit: str) -> str:
+    unsized = int(table["score"].isna().sum())
+    if not unsized:
+        return ""
+    return f"No size is known for {counted(unsized, unit)}: those come last, with no score."
+
 
 def hotspots(history: History, *, max_files: int = 0, keep_all: bool = False) -> pd.DataFrame:
     """One row for each living file that was edited, the highest score first.
 
-    Every commit counts unless ``max_files`` sets a cap. Lock files, changelogs, translations, and generated, vendored
-    and binary files are set aside unless ``keep_all``.
+    Parameters
+    ----------
+    history
+        From `mine`, or from a reshape such as `select`.
+    max_files
+        Commits of more files are left out. By default every commit counts.
+    keep_all
+        Keep lock files, changelogs, translations, and generated, vendored and binary files.
 
     Returns
     -------
@@ -30,51 +53,42 @@ def hotspots(history: History, *, max_files: int = 0, keep_all: bool = False) ->
         commits × lines. Missing if the size is unknown.
     complexity
         Only in a History of functions: cyclomatic complexity at the revision.
+
+    Examples
+    --------
+    >>> import cochange as cc
+    >>> cc.hotspots(cc.mine("example:flexflow")).loc[0, "path"]
+    'src/runtime/model.cc'
     """
     if not history.provenance.has_lines:
         raise CochangeError(
-            "Hotspots need line counts, and this history was mined without. Mine it with lines=True."
+            "Hotspots need line counts, and this history was mined without. "
+            "Mine it with lines=True."
         )
     rows = edits(history, max_files=max_files)
-    aside, aside_note = set_aside(history)
-    groups = (rows if keep_all else rows[~aside[rows["file"]]]).groupby("file")
-    table = (
-        groups[["added", "deleted"]].sum(min_count=1).astype("Int64").assign(commits=groups.size())
-    )
-    people = contributions(history, max_files=max_files).groupby("file")
-    table = table.join(history.files[["path", "lines", "complexity"]]).join(
-        people.agg(
-            authors=("author", "size"), owner=("author", "first"), owner_share=("share", "first")
-        )
-    )
-    table = table.assign(
-        authors=table["authors"].fillna(0).astype("int64"), lines=table["lines"].astype("Int64")
-    )
+    why_empty = "no commit edits a living file"
+    if len(rows):
+        why_empty = "every edited file was set aside (--keep-all keeps them)"
+    aside_note = ""
+    if not keep_all:
+        aside, aside_note = set_aside(history)
+        rows = rows[~aside[rows["file"]]]
+
+    by_file = rows.groupby("file")
+    table = by_file[["added", "deleted"]].sum(min_count=1).astype("Int64")
+    table["commits"] = by_file.size()
+    table = table.join(history.files[["path", "lines", "complexity"]])
+    table = table.join(_people(history, max_files))
+    table["authors"] = table["authors"].fillna(0).astype("int64")
+    table["lines"] = table["lines"].astype("Int64")
     table["score"] = table["commits"] * table["lines"]
-    columns = [
-        "path",
-        "commits",
-        "added",
-        "deleted",
-        "lines",
-        "authors",
-        "owner",
-        "owner_share",
-        "score",
-    ]
-    columns += ["complexity"] * (history.provenance.unit == "function")
-    table = table.sort_values(["score", "commits", "path"], ascending=[False, False, True])[columns]
-    unsized = int(table["score"].isna().sum())
-    with_notes(
-        table := table.reset_index(drop=True),
-        "" if keep_all else aside_note,
-        cap_note(history, max_files),
-        f"No size is known for {counted(unsized, history.provenance.unit)}: those come last, with no score."
-        * bool(unsized),
+
+    unit = history.provenance.unit
+    columns = [*_COLUMNS, "score"]
+    if unit == "function":
+        columns.append("complexity")
+    table = table[columns].sort_values(
+        ["score", "commits", "path"], ascending=[False, False, True], ignore_index=True
     )
-    reason = (
-        "every edited file was set aside (--keep-all keeps them)"
-        if len(rows)
-        else "no commit edits a living file"
-    )
-    return emptied(table, f"There are no hotspots: {reason}.")
+    with_notes(table, aside_note, cap_note(history, max_files), _unsized_note(table, unit))
+    return emptied(table, f"There are no hotspots: {why_empty}.")

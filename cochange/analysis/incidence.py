@@ -1,4 +1,4 @@
-"""Which commit edited which file, as the sparse matrix that every count of co-changes starts from."""
+"""Which commit edited which file: the sparse matrix that every count of co-changes starts from."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ MAX_PAIRS = 40_000_000
 
 
 def edits(history: History, *, max_files: int = 0) -> pd.DataFrame:
-    """The rows of ``changes`` that edit a living file, in commits of at most ``max_files`` files (0 for any)."""
+    """The changes that edit a living file, in commits of at most ``max_files`` (0 for any)."""
     require_at_least(0, max_files=max_files)
     changes = history.changes
     kept = changes["edited"].to_numpy() & history.files["alive"].to_numpy()[changes["file"]]
@@ -35,14 +35,18 @@ def edits(history: History, *, max_files: int = 0) -> pd.DataFrame:
 def cap_note(history: History, max_files: int) -> str:
     """A sentence on the commits that the cap leaves out, or "" if there are none."""
     sizes = history.commits["size"]
-    if not max_files or not (over := int((sizes > max_files).sum())):
+    too_large = int((sizes > max_files).sum())
+    if not max_files or not too_large:
         return ""
-    return f"Left out {counted(over, 'commit')} of over {max_files} files (--max-files); the largest has {sizes.max():,}."
+    return (
+        f"Left out {counted(too_large, 'commit')} of over {max_files} files (--max-files); "
+        f"the largest has {sizes.max():,}."
+    )
 
 
 @dataclass(frozen=True)
 class Incidence:
-    """Files × commits, 1 where the commit edited the file. Columns are the History's commits, oldest date first."""
+    """Files × commits, 1 where the commit edited the file. Columns go by date, the oldest first."""
 
     matrix: sparse.csr_array
     commits: np.ndarray  # each column's commit
@@ -61,25 +65,32 @@ class Incidence:
 def incidence(history: History, *, max_files: int) -> Incidence:
     """The matrix of `edits`."""
     rows = edits(history, max_files=max_files)
-    order = history.commits["time"].sort_values(kind="stable", na_position="first").index.to_numpy()
-    at = (rows["file"].to_numpy(), np.argsort(order).astype("int32")[rows["commit"]])
-    return Incidence(
-        sparse.csr_array((np.ones(len(rows), "int32"), at), shape=(len(history.files), len(order))),
-        order,
-    )
+    by_date = history.commits["time"].sort_values(kind="stable", na_position="first")
+    commits = by_date.index.to_numpy()
+    column_of = np.argsort(commits).astype("int32")
+    cells = (rows["file"].to_numpy(), column_of[rows["commit"]])
+    shape = (len(history.files), len(commits))
+    return Incidence(sparse.csr_array((np.ones(len(rows), "int32"), cells), shape=shape), commits)
+
+
+def _refuse_too_many_pairs(matrix: sparse.csr_array) -> None:
+    sizes = np.bincount(matrix.indices, minlength=1).astype("int64")
+    files = int(np.count_nonzero(np.diff(matrix.indptr)))
+    meetings = int((sizes * (sizes - 1) // 2).sum())
+    most = min(meetings, files * (files - 1) // 2)
+    if most > MAX_PAIRS:
+        raise CochangeError(
+            f"These commits make up to {most:,} pairs, too many for memory (the limit is "
+            f"{MAX_PAIRS:,}); the largest has {sizes.max():,} files. Set a lower cap with "
+            "--max-files, or narrow the files with --include."
+        )
 
 
 def count_pairs(
     matrix: sparse.csr_array, at_least: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """(a, b, shared) for each two rows a < b that have ``at_least`` columns in common."""
-    sizes = np.bincount(matrix.indices, minlength=1).astype("int64")
-    rows = int(np.count_nonzero(np.diff(matrix.indptr)))
-    if (most := min(int((sizes * (sizes - 1) // 2).sum()), rows * (rows - 1) // 2)) > MAX_PAIRS:
-        raise CochangeError(
-            f"These commits make up to {most:,} pairs, too many for memory (the limit is {MAX_PAIRS:,}); the largest "
-            f"has {sizes.max():,} files. Set a lower cap with --max-files, or narrow the files with --include."
-        )
+    _refuse_too_many_pairs(matrix)
     shared = (matrix @ matrix.T).tocoo()
     kept = (shared.data >= at_least) & (shared.row < shared.col)
     return shared.row[kept], shared.col[kept], shared.data[kept].astype("int64")
@@ -96,6 +107,7 @@ def file_number(history: History, path: str) -> int:
 
 def emptied(table: pd.DataFrame, reason: str) -> pd.DataFrame:
     """The table, with ``reason`` as a note and a warning if it has no rows."""
-    if table.empty:
-        warn(reason)
-    return with_notes(table, reason if table.empty else "")
+    if not table.empty:
+        return with_notes(table)
+    warn(reason)
+    return with_notes(table, reason)

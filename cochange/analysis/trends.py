@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import special
+from scipy import sparse, special
 
 from cochange.analysis.coupling.modules import module_edits
 from cochange.analysis.incidence import count_pairs, emptied, incidence
@@ -22,71 +22,100 @@ TREND_DAYS = 365
 
 
 class Periods(NamedTuple):
-    """Masks of the commits before and after, what divides them, and a sentence that names both."""
+    """Masks of the commits before and after, what divides them, and a sentence naming both."""
 
     masks: tuple[np.ndarray, np.ndarray]
     turn: str
     said: str
 
 
+class Rate(NamedTuple):
+    """So many hits in so many trials, for each row of a table."""
+
+    hits: np.ndarray
+    trials: np.ndarray
+
+
 def periods(history: History, at: str | None, days: int = TREND_DAYS) -> Periods:
     """The two periods that `coupling_trend` describes."""
     require_at_least(1, days=days)
     if at is not None:
-        before = commits_up_to(history, at)
-        if before.all() or not before.any():
-            side = "after" if before.any() else "before"
-            raise CochangeError(
-                f"No commit of this history comes {side} {at}, so there is nothing to compare."
-            )
-        said = f"Before: the {counted(before.sum(), 'commit')} up to {at}. After: the {(~before).sum():,} since."
-        return Periods((before, ~before), at, said)
-    times = history.commits["time"]
+        return _periods_around(history, at)
+    return _last_two_periods(history.commits["time"], days)
+
+
+def _periods_around(history: History, at: str) -> Periods:
+    before = commits_up_to(history, at)
+    if before.all() or not before.any():
+        side = "after" if before.any() else "before"
+        raise CochangeError(
+            f"No commit of this history comes {side} {at}, so there is nothing to compare."
+        )
+    said = (
+        f"Before: the {counted(before.sum(), 'commit')} up to {at}. "
+        f"After: the {(~before).sum():,} since."
+    )
+    return Periods((before, ~before), at, said)
+
+
+def _last_two_periods(times: pd.Series, days: int) -> Periods:
     if times.isna().all():
-        return Periods((np.zeros(len(times), bool),) * 2, "", "No commit has a date.")
+        nothing = np.zeros(len(times), bool)
+        return Periods((nothing, nothing), "", "No commit has a date.")
     last = last_time(times)
     age = (last - times).dt.total_seconds().to_numpy()
-    seconds = min(days * 86_400, np.nanmax(age) / 2)
-    start, middle = (last - pd.Timedelta(np.timedelta64(int(n * seconds), "s")) for n in (2, 1))
+    length = min(days * 86_400, np.nanmax(age) / 2)
+    start = last - pd.Timedelta(np.timedelta64(int(2 * length), "s"))
+    middle = last - pd.Timedelta(np.timedelta64(int(length), "s"))
+    before = (age >= length) & (age <= 2 * length)
+    after = (age >= 0) & (age < length)
     said = f"Before: {start:%Y-%m-%d} to {middle:%Y-%m-%d}. After: from then to {last:%Y-%m-%d}."
-    return Periods(
-        ((age >= seconds) & (age <= 2 * seconds), (age >= 0) & (age < seconds)),
-        f"{middle:%Y-%m-%d}",
-        said,
-    )
+    return Periods((before, after), f"{middle:%Y-%m-%d}", said)
 
 
-def _judged(
-    table: pd.DataFrame, hits: tuple[np.ndarray, ...], trials: tuple[np.ndarray, ...], name: str
-) -> pd.DataFrame:
-    """Add each period's rate, and whether it rose or fell by more than chance: a G-test, corrected over the rows."""
+def change_p_values(before: Rate, after: Rate) -> np.ndarray:
+    """The chance of so large a difference between two equal rates: a two-sided G-test."""
+    total = before.trials + after.trials
     with np.errstate(divide="ignore", invalid="ignore"):
-        before, after = hits[0] / trials[0], hits[1] / trials[1]
-        pooled = (hits[0] + hits[1]) / (trials[0] + trials[1])
+        pooled = (before.hits + after.hits) / total
         statistic = 2 * sum(
-            special.rel_entr(k, n * pooled) + special.rel_entr(n - k, n * (1 - pooled))
-            for k, n in zip(hits, trials, strict=True)
+            special.rel_entr(hits, trials * pooled)
+            + special.rel_entr(trials - hits, trials * (1 - pooled))
+            for hits, trials in (before, after)
         )
-        total = trials[0] + trials[1]
         # Williams' correction keeps the test honest at small counts.
-        williams = 1 + (1 / pooled + 1 / (1 - pooled) - 1) * (
-            total / trials[0] + total / trials[1] - 1
-        ) / (6 * total)
-        q = q_values(
-            np.nan_to_num(special.chdtrc(1, np.maximum(statistic / williams, 0)), nan=1), len(table)
-        )
+        of_outcomes = 1 / pooled + 1 / (1 - pooled) - 1
+        of_periods = total / before.trials + total / after.trials - 1
+        williams = 1 + of_outcomes * of_periods / (6 * total)
+        p = special.chdtrc(1, np.maximum(statistic / williams, 0))
+    return np.nan_to_num(p, nan=1)
+
+
+def _with_trend(table: pd.DataFrame, before: Rate, after: Rate, name: str) -> pd.DataFrame:
+    """Add each period's rate, and whether it rose or fell by more than chance."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        rate_before = before.hits / before.trials
+        rate_after = after.hits / after.trials
+    q = q_values(change_p_values(before, after), len(table))
     trend = np.select(
-        [trials[0] == 0, trials[1] == 0, q >= ALPHA, after > before],
+        [before.trials == 0, after.trials == 0, q >= ALPHA, rate_after > rate_before],
         ["new", "idle", "steady", "rising"],
         "fading",
     )
     table = table.assign(
-        **{f"{name}_before": before, f"{name}_after": after},
+        **{f"{name}_before": rate_before, f"{name}_after": rate_after},
         q_value=q,
         trend=pd.array(trend, dtype="str"),
     )
-    order = np.lexsort((np.arange(len(table)), -(hits[0] + hits[1]), q))
+    order = np.lexsort((np.arange(len(table)), -(before.hits + after.hits), q))
     return table.take(order).reset_index(drop=True)
+
+
+def _jaccard(matrix: sparse.csr_array, a: np.ndarray, b: np.ndarray) -> Rate:
+    """The commits that edit both files, out of those that edit either."""
+    both = np.asarray(matrix[a].multiply(matrix[b]).sum(axis=1), "int64")
+    activity = np.diff(matrix.indptr)
+    return Rate(hits=both, trials=activity[a] + activity[b] - both)
 
 
 def coupling_trend(
@@ -99,72 +128,97 @@ def coupling_trend(
 ) -> pd.DataFrame:
     """Each pair before and after, the surest change first.
 
-    By default the last ``days`` are set against the ``days`` before them, or the two halves of a shorter history.
-    ``at`` names a revision or a date instead: what leads up to it is before, and the rest is after.
+    Parameters
+    ----------
+    history, min_shared, max_files
+        As in `pairs`.
+    days
+        The last so many days are set against as many before them. A shorter history is halved.
+    at
+        A revision or a date instead: what leads up to it is before, and the rest is after.
 
     Returns
     -------
     file_a, file_b, shared_before, shared_after, jaccard_before, jaccard_after, q_value
     trend
-        ``rising``, ``fading`` or ``steady``; ``new`` or ``idle`` if neither file changed before, or after.
+        ``rising``, ``fading`` or ``steady``; ``new`` or ``idle`` if neither file changed before,
+        or after.
+
+    Examples
+    --------
+    >>> import cochange as cc
+    >>> "steady" in cc.coupling_trend(cc.mine("example:flexflow"))["trend"].tolist()
+    True
     """
     require_at_least(1, min_shared=min_shared)
-    masks, _, said = periods(history, at, days)
+    compared = periods(history, at, days)
     seen = incidence(history, max_files=max_files)
-    halves = [seen.matrix[:, np.flatnonzero(mask[seen.commits])] for mask in masks]
+    halves = [seen.matrix[:, np.flatnonzero(mask[seen.commits])] for mask in compared.masks]
     a, b = np.unique(np.hstack([count_pairs(half, min_shared)[:2] for half in halves]), axis=1)
-    shared = tuple(np.asarray(half[a].multiply(half[b]).sum(axis=1), "int64") for half in halves)
-    either = tuple(
-        np.diff(h.indptr)[a] + np.diff(h.indptr)[b] - both
-        for h, both in zip(halves, shared, strict=True)
-    )
+    before, after = (_jaccard(half, a, b) for half in halves)
     paths = history.files["path"].array
     table = pd.DataFrame(
         {
             "file_a": paths.take(a),
             "file_b": paths.take(b),
-            "shared_before": shared[0],
-            "shared_after": shared[1],
+            "shared_before": before.hits,
+            "shared_after": after.hits,
         }
     )
-    reason = f"No pair reaches --min-shared {min_shared} in either period."
-    return emptied(with_notes(_judged(table, shared, either, "jaccard"), said), reason)
+    table = with_notes(_with_trend(table, before, after, "jaccard"), compared.said)
+    return emptied(table, f"No pair reaches --min-shared {min_shared} in either period.")
 
 
 def hotspot_trend(
     history: History, *, at: str | None = None, days: int = TREND_DAYS, max_files: int = MAX_FILES
 ) -> pd.DataFrame:
-    """Each file's share of the commits before and after, the surest change first. Periods are as in `coupling_trend`.
+    """Each file's share of the commits before and after, the surest change first.
 
-    Columns: path, commits_before, commits_after, share_before, share_after, q_value, trend.
+    Parameters
+    ----------
+    history, at, days, max_files
+        As in `coupling_trend`.
+
+    Returns
+    -------
+    path, commits_before, commits_after, share_before, share_after, q_value, trend
+
+    Examples
+    --------
+    >>> import cochange as cc
+    >>> "steady" in cc.hotspot_trend(cc.mine("example:flexflow"))["trend"].tolist()
+    True
     """
-    masks, _, said = periods(history, at, days)
+    compared = periods(history, at, days)
     seen = incidence(history, max_files=max_files)
-    counted_columns = [mask[seen.commits] & (seen.sizes > 0) for mask in masks]
-    before, after = (seen.matrix @ columns.astype("int64") for columns in counted_columns)
-    files = np.flatnonzero((before + after > 0) & ~set_aside(history)[0])
+    aside, _ = set_aside(history)
+    in_before, in_after = (mask[seen.commits] & (seen.sizes > 0) for mask in compared.masks)
+    hits_before = seen.matrix @ in_before.astype("int64")
+    hits_after = seen.matrix @ in_after.astype("int64")
+    files = np.flatnonzero((hits_before + hits_after > 0) & ~aside)
+    before = Rate(hits_before[files], np.full(len(files), in_before.sum()))
+    after = Rate(hits_after[files], np.full(len(files), in_after.sum()))
     table = pd.DataFrame(
         {
             "path": history.files["path"].array.take(files),
-            "commits_before": before[files],
-            "commits_after": after[files],
+            "commits_before": before.hits,
+            "commits_after": after.hits,
         }
     )
-    totals = tuple(np.full(len(files), columns.sum()) for columns in counted_columns)
-    return with_notes(_judged(table, (before[files], after[files]), totals, "share"), said)
+    return with_notes(_with_trend(table, before, after, "share"), compared.said)
 
 
 def _reach(
     history: History, depth: int, components: Components | None, max_files: int
 ) -> pd.DataFrame:
     """commit, time, files and modules for each commit that edits a living file."""
-    _, by_module, _, _, commits = module_edits(history, depth, components, max_files)
+    modules = module_edits(history, depth, components, max_files)
     table = pd.DataFrame(
         {
-            "commit": commits,
-            "time": history.commits["time"].array.take(commits),
-            "files": by_module.sum(axis=0),
-            "modules": by_module.minimum(1).sum(axis=0),
+            "commit": modules.commits,
+            "time": history.commits["time"].array.take(modules.commits),
+            "files": modules.by_module.sum(axis=0),
+            "modules": modules.by_module.minimum(1).sum(axis=0),
         }
     )
     return table[table["files"] > 0]
@@ -178,10 +232,25 @@ def crossing_shares(
     components: Components | None,
     max_files: int,
 ) -> tuple[float, float]:
-    """The share of commits that edit two modules or more, before and after. NaN for a period with none."""
+    """The share of commits that edit several modules, before and after. NaN without commits."""
     rows = _reach(history, depth, components, max_files)
-    before, after = ((rows["modules"][mask[rows["commit"]]] > 1).mean() for mask in compared.masks)
+    crosses = rows["modules"] > 1
+    before, after = (crosses[mask[rows["commit"]]].mean() for mask in compared.masks)
     return before, after
+
+
+def _period_starts(times: pd.Series) -> pd.DatetimeIndex:
+    """The start of each time's month, quarter or year, whichever suits their span."""
+    months = ((times.dt.year - 1970) * 12 + times.dt.month - 1).to_numpy("int64")
+    span = np.ptp(months) if len(months) else 0
+    if span <= 30:
+        step = 1
+    elif span <= 96:
+        step = 3
+    else:
+        step = 12
+    starts = (months // step * step).astype("datetime64[M]")
+    return pd.DatetimeIndex(starts.astype("datetime64[s]")).tz_localize("UTC")
 
 
 def timeline(
@@ -191,18 +260,31 @@ def timeline(
     components: Components | None = None,
     max_files: int = MAX_FILES,
 ) -> pd.DataFrame:
-    """One row for each month, quarter or year that has commits, whichever suits the history's length.
+    """One row for each month, quarter or year with commits, whichever suits the history's length.
 
-    Columns: start, commits, authors, files_per_commit, and crossing (the share that edit two modules or more).
+    Parameters
+    ----------
+    history, max_files
+        As in `pairs`.
+    depth, components
+        What a module is, as in `by_component`.
+
+    Returns
+    -------
+    start, commits, authors, files_per_commit
+    crossing
+        The share of the commits that edit two modules or more.
+
+    Examples
+    --------
+    >>> import cochange as cc
+    >>> bool(cc.timeline(cc.mine("example:flexflow"))["start"].is_monotonic_increasing)
+    True
     """
     rows = _reach(history, depth, components, max_files)
     rows = rows[rows["time"] <= last_time(history.commits["time"])]
-    months = (rows["time"].dt.year * 12 + rows["time"].dt.month - 1).to_numpy("int64")
-    span = np.ptp(months) if len(months) else 0
-    step = 1 if span <= 30 else 3 if span <= 96 else 12
-    start = (months // step * step - 1970 * 12).astype("datetime64[M]").astype("datetime64[s]")
     rows = rows.assign(
-        start=pd.DatetimeIndex(start).tz_localize("UTC"),
+        start=_period_starts(rows["time"]),
         author=history.commits["author"].array.take(rows["commit"].to_numpy()),
         crossing=rows["modules"] > 1,
     )

@@ -1,4 +1,8 @@
-"""code-maat's analyses, with its columns, thresholds and rounding. Ties, which it leaves to chance, go by name."""
+"""code-maat's analyses, with its columns, thresholds and rounding.
+
+Each takes the rows of `read_rows`: one for each commit (``rev``) and file (``entity``). Ties, which
+code-maat leaves to chance, go by name.
+"""
 
 from __future__ import annotations
 
@@ -34,6 +38,7 @@ class Settings:
 
 
 def _ratios(parts: pd.Series, wholes: pd.Series) -> list[float]:
+    """parts / wholes, rounded half up to two significant digits."""
     return [
         float(_TWO_DIGITS.divide(part, max(whole, 1)))
         for part, whole in zip(parts.tolist(), wholes.tolist(), strict=True)
@@ -50,65 +55,60 @@ def _descending(table: pd.DataFrame, *columns: str) -> pd.DataFrame:
     return table.sort_values(list(columns), ascending=False, kind="stable")
 
 
-def _meetings(
-    members: pd.Series, places: pd.Series, at_least: int
-) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
-    """Each two members (a, b) with how many places they share, and how many places each is in."""
+def _meetings(members: pd.Series, places: pd.Series, at_least: int) -> pd.DataFrame:
+    """Each two members a and b, the places that they share, and the places that each is in."""
     member, names = members.factorize(sort=True)
-    place = places.factorize()[0]
+    place, _ = places.factorize()
     shape = (len(names), place.max(initial=0) + 1)
     matrix = sparse.csr_array((np.ones(len(member), "int32"), (member, place)), shape).minimum(1)
     a, b, shared = count_pairs(matrix, at_least)
-    order = np.lexsort((b, a))
-    a, b, own = a[order], b[order], np.diff(matrix.indptr).astype("int64")
-    return pd.DataFrame({"a": names[a], "b": names[b], "shared": shared[order]}), own[a], own[b]
+    own = np.diff(matrix.indptr).astype("int64")
+    table = pd.DataFrame(
+        {"a": names[a], "b": names[b], "shared": shared, "of_a": own[a], "of_b": own[b]}
+    )
+    return table.take(np.lexsort((b, a))).reset_index(drop=True)
+
+
+def _commit_sizes(rows: pd.DataFrame) -> pd.Series:
+    return rows.groupby("rev")["entity"].transform("size")
 
 
 def _coupling(rows: pd.DataFrame, settings: Settings) -> pd.DataFrame:
-    small = rows[rows.groupby("rev")["entity"].transform("size") <= settings.max_changeset_size]
-    met, first, second = _meetings(small["entity"], small["rev"], max(settings.min_shared_revs, 1))
+    small = rows[_commit_sizes(rows) <= settings.max_changeset_size]
+    met = _meetings(small["entity"], small["rev"], max(settings.min_shared_revs, 1))
+    twice_the_mean = met["of_a"] + met["of_b"]
     table = pd.DataFrame(
         {
             "entity": met["a"],
             "coupled": met["b"],
-            "degree": 200 * met["shared"] // (first + second),
-            "average-revs": (first + second + 1) // 2,
-            "first-entity-revisions": first,
-            "second-entity-revisions": second,
-            "shared-revisions": met["shared"],
+            "degree": 200 * met["shared"] // twice_the_mean,
+            "average-revs": (twice_the_mean + 1) // 2,
         }
     )
-    kept = (first + second >= 2 * settings.min_revs) & table["degree"].between(
-        settings.min_coupling, settings.max_coupling
-    )
-    table = _descending(table[kept], "degree", "average-revs").iloc[
-        :, : None if settings.verbose else 4
-    ]
+    if settings.verbose:
+        table["first-entity-revisions"] = met["of_a"]
+        table["second-entity-revisions"] = met["of_b"]
+        table["shared-revisions"] = met["shared"]
+    kept = twice_the_mean >= 2 * settings.min_revs
+    kept &= table["degree"].between(settings.min_coupling, settings.max_coupling)
+    table = _descending(table[kept], "degree", "average-revs")
     return emptied(table, "No pair passes the thresholds -n, -m, -i, -x and -s.")
 
 
-def _soc(rows: pd.DataFrame, settings: Settings) -> pd.DataFrame:
-    table = _per(
-        rows.assign(others=rows.groupby("rev")["entity"].transform("size") - 1),
-        "entity",
-        {"soc": ("others", "sum")},
-    )
-    return emptied(
-        _descending(table[table["soc"] > settings.min_revs], "soc", "entity"), "No sum is above -n."
-    )
+def _sum_of_coupling(rows: pd.DataFrame, settings: Settings) -> pd.DataFrame:
+    rows = rows.assign(others=_commit_sizes(rows) - 1)
+    table = _per(rows, "entity", {"soc": ("others", "sum")})
+    table = _descending(table[table["soc"] > settings.min_revs], "soc", "entity")
+    return emptied(table, "No sum is above -n.")
 
 
 def _communication(rows: pd.DataFrame, _: Settings) -> pd.DataFrame:
-    met, first, second = _meetings(rows["author"], rows["entity"], 1)
-    met["average"] = (first + second + 1) // 2
+    met = _meetings(rows["author"], rows["entity"], 1)
+    met["average"] = (met.pop("of_a") + met.pop("of_b") + 1) // 2
     met["strength"] = 100 * met["shared"] // met["average"]
-    both = pd.concat(
-        [
-            met.rename(columns=dict(zip(order, ("author", "peer"), strict=True)))
-            for order in ("ab", "ba")
-        ]
-    )
-    return _descending(both, "strength", "author")
+    from_a = met.rename(columns={"a": "author", "b": "peer"})
+    from_b = met.rename(columns={"b": "author", "a": "peer"})
+    return _descending(pd.concat([from_a, from_b]), "strength", "author")
 
 
 def _summary(rows: pd.DataFrame, _: Settings) -> pd.DataFrame:
@@ -165,15 +165,16 @@ def _churn(rows: pd.DataFrame, key: str) -> pd.DataFrame:
 def _age(rows: pd.DataFrame, settings: Settings) -> pd.DataFrame:
     now = dt.datetime.now(dt.UTC).replace(tzinfo=None)
     try:
-        now = now if settings.today is None else dt.datetime.strptime(settings.today, "%Y-%m-%d")
+        if settings.today is not None:
+            now = dt.datetime.strptime(settings.today, "%Y-%m-%d")
     except ValueError:
         raise CochangeError(
             f"Cannot read the date {settings.today!r} of -d. Write it as 2021-06-08."
         ) from None
     dates = pd.to_datetime(rows["date"], format="%Y-%m-%d")
     last = dates[dates < now].groupby(rows["entity"]).max()
-    short = np.minimum(last.dt.day, pd.Timestamp(now).days_in_month) > now.day
-    months = (now.year - last.dt.year) * 12 + now.month - last.dt.month - short
+    last_month_unfinished = np.minimum(last.dt.day, pd.Timestamp(now).days_in_month) > now.day
+    months = (now.year - last.dt.year) * 12 + now.month - last.dt.month - last_month_unfinished
     return months.rename("age-months").reset_index().sort_values("age-months", kind="stable")
 
 
@@ -216,6 +217,6 @@ ANALYSES: dict[str, Callable[[pd.DataFrame, Settings], pd.DataFrame]] = {
         _ownership(rows)[::-1], "deleted", "removed"
     ),
     "revisions": lambda rows, _: _descending(_per(rows, "entity", _REVS), "n-revs"),
-    "soc": _soc,
+    "soc": _sum_of_coupling,
     "summary": _summary,
 }

@@ -1,4 +1,4 @@
-"""The rows that code-maat's analyses start from: one for each line of a log, after its -g, -t and -p options.
+"""The rows that code-maat's analyses start from: a log's lines, after the options -g, -t and -p.
 
 Paths and names are taken as the log spells them. No rename is followed and no alias is merged.
 """
@@ -29,57 +29,59 @@ _ROWS = {
 File = str | os.PathLike[str]
 
 
+Layer = tuple[re.Pattern[str], str]
+
+
 def read_rows(
     log: File, *, groups: File | None = None, days: int | None = None, teams: File | None = None
 ) -> pd.DataFrame:
     """The log's rows, in its order."""
-    entries, notes = read_log(log)
-    records = []
-    for entry in entries:
-        if (moment := entry.moment) is None:
-            raise CochangeError(
-                f"Cannot read the date of commit {entry.hash}. Write the log with --date=short."
-            )
-        about = (entry.name, entry.hash, moment.date().isoformat())
-        message = next(filter(None, entry.message), "-")
-        records += [(*about, path, message, added, deleted) for added, deleted, path in entry.files]
-    rows = make_table(_ROWS, pd.DataFrame(records, columns=list(_ROWS), dtype=object))
+    rows, notes = _log_rows(log)
     if groups is not None:
-        layers = _read_layers(groups)
-        layer_of = {
-            path: next((n for p, n in layers if p.search(path)), None)
-            for path in rows["entity"].unique()
-        }
-        if outside := sum(layer is None for layer in layer_of.values()):
+        rows, outside = _in_layers(rows, _read_layers(groups))
+        if outside:
             notes.append(f"Left out {counted(outside, 'path')} in no group.")
-        rows = make_table(
-            _ROWS, rows.assign(entity=rows["entity"].map(layer_of)).dropna(subset="entity")
-        )
     if days is not None:
         rows = _in_windows(rows, days)
     if teams is not None:
         team_of = read_teams(teams)
-        rows["author"] = pd.array(
-            [team_of.get(name, name) for name in rows["author"].tolist()], dtype="str"
-        )
+        authors = [team_of.get(name, name) for name in rows["author"].tolist()]
+        rows["author"] = pd.array(authors, dtype="str")
     return with_notes(rows, *notes)
 
 
-def _read_layers(path: File) -> list[tuple[re.Pattern[str], str]]:
+def _log_rows(log: File) -> tuple[pd.DataFrame, list[str]]:
+    entries, notes = read_log(log)
+    records = []
+    for entry in entries:
+        moment = entry.moment
+        if moment is None:
+            raise CochangeError(
+                f"Cannot read the date of commit {entry.hash}. Write the log with --date=short."
+            )
+        date = moment.date().isoformat()
+        message = next(filter(None, entry.message), "-")
+        for added, deleted, path in entry.files:
+            records.append((entry.name, entry.hash, date, path, message, added, deleted))
+    return make_table(_ROWS, pd.DataFrame(records, columns=list(_ROWS), dtype=object)), notes
+
+
+def _layer(line: str) -> Layer:
+    where, arrow, name = (part.strip() for part in line.replace("\xa0", " ").rpartition("=>"))
+    if not (where and arrow and name):
+        raise re.error("it is not of the form: folder => name")
+    if where.startswith("^"):
+        return re.compile(where), name
+    return re.compile(f"^{re.escape(where.rstrip('/'))}/"), name
+
+
+def _read_layers(path: File) -> list[Layer]:
     layers = []
     for number, line in enumerate(read_text(path, limit=2**22).split("\n"), 1):
-        where, arrow, name = (part.strip() for part in line.replace("\xa0", " ").rpartition("=>"))
         if not line.strip() or line.lstrip().startswith("#"):
             continue
         try:
-            if not (where and arrow and name):
-                raise re.error("it is not of the form: folder => name")
-            layers.append(
-                (
-                    re.compile(where if where[0] == "^" else f"^{re.escape(where.rstrip('/'))}/"),
-                    name,
-                )
-            )
+            layers.append(_layer(line))
         except re.error as error:
             raise CochangeError(
                 f"Cannot read line {number} of {os.fspath(path)}: {error}."
@@ -87,18 +89,28 @@ def _read_layers(path: File) -> list[tuple[re.Pattern[str], str]]:
     return layers
 
 
+def _in_layers(rows: pd.DataFrame, layers: list[Layer]) -> tuple[pd.DataFrame, int]:
+    """The rows with each path replaced by its first layer, and how many paths lie in none."""
+    layer_of = {}
+    for path in rows["entity"].unique():
+        layer_of[path] = next((name for pattern, name in layers if pattern.search(path)), None)
+    rows = rows.assign(entity=rows["entity"].map(layer_of)).dropna(subset="entity")
+    return make_table(_ROWS, rows), list(layer_of.values()).count(None)
+
+
 def _in_windows(rows: pd.DataFrame, days: int) -> pd.DataFrame:
-    """Each run of ``days`` days as one change set, named after its last day with a commit. The runs overlap."""
+    """Each run of ``days`` days as one commit, named after its last busy day. The runs overlap."""
+    if rows.empty:
+        return rows
     rows = rows.sort_values("date", kind="stable")
     day = rows["date"].to_numpy(str).astype("datetime64[D]").astype("int64")
-    entity = rows["entity"].factorize()[0]
-    taken, named = [np.empty(0, int)], [np.empty(0, int)]
-    for start in range(day[0], day[-1] - days + 2) if len(day) else ():
+    entity, _ = rows["entity"].factorize()
+    taken = [np.empty(0, int)]
+    named_after = [np.empty(0, int)]
+    for start in range(day[0], day[-1] - days + 2):
         low, high = np.searchsorted(day, [start, start + days])
-        taken.append(low + np.sort(np.unique(entity[low:high], return_index=True)[1]))
-        named.append(np.full(len(taken[-1]), high - 1))
-    return (
-        rows.take(np.concatenate(taken))
-        .assign(rev=rows["date"].array.take(np.concatenate(named)))
-        .reset_index(drop=True)
-    )
+        _, first_of_each = np.unique(entity[low:high], return_index=True)
+        taken.append(low + np.sort(first_of_each))
+        named_after.append(np.full(len(first_of_each), high - 1))
+    names = rows["date"].array.take(np.concatenate(named_after))
+    return rows.take(np.concatenate(taken)).assign(rev=names).reset_index(drop=True)

@@ -25,32 +25,46 @@ _AUTHOR = {
 }
 
 
+_NOT_A_ROW = re.compile(r'\s*"?(#|sep=.$|```)')  # a comment, Excel's hint, a Markdown fence
+_SEPARATORS = ("=>", "\t", ";", ",", ":", "=", r"\s")
+_OUTSIDE_QUOTES = r'(?=(?:[^"]*"[^"]*")*[^"]*$)'
+_LONGEST_LINE = 2000
+_WINDOWS_SLASH = re.compile(r"\\(?![ #!\[\]?])")  # a backslash that escapes nothing
+
+
+def _split(line: str) -> list[str]:
+    """The two cells of a line, by the first separator that gives two."""
+    for separator in _SEPARATORS:
+        pieces = re.split(separator + _OUTSIDE_QUOTES, line[:_LONGEST_LINE])
+        cells = [piece.strip().strip('"') for piece in pieces]
+        filled = [cell for cell in cells if cell]
+        if len(filled) == 2:
+            return filled
+    return [line]
+
+
 def _two_columns(
     path: str | os.PathLike[str], first: set[str], second: set[str]
 ) -> tuple[list[tuple[str, str]], bool]:
     """The rows of two named columns, and whether a header said which is which."""
-    lines = read_text(path, limit=_LIMIT).split("\n")
-    text = "\n".join(
-        "" if re.match(r'\s*"?(#|sep=.$|```)', line) else line.replace("\xa0", " ")
-        for line in lines
-    )
-    header, rows = split_table(text, lambda keys: bool(first & set(keys) and second & set(keys)))
+    typed = read_text(path, limit=_LIMIT).split("\n")
+    lines = ["" if _NOT_A_ROW.match(line) else line.replace("\xa0", " ") for line in typed]
+
+    def is_header(keys: list[str]) -> bool:
+        return not first.isdisjoint(keys) and not second.isdisjoint(keys)
+
+    header, rows = split_table("\n".join(lines), is_header)
     if header:
-        columns = [
-            next(at for at, key in enumerate(header) if key in names) for names in (first, second)
-        ]
-        found = [(number, [cells[at] for at in columns]) for number, cells in rows]
+        left = next(at for at, key in enumerate(header) if key in first)
+        right = next(at for at, key in enumerate(header) if key in second)
+        found = [(number, [cells[left], cells[right]]) for number, cells in rows]
     else:
-        found = [
-            (number, _split(line.strip()))
-            for number, line in enumerate(text.split("\n"), 1)
-            if line.strip(" ,;\t")
-        ]
+        filled = [(number, line) for number, line in enumerate(lines, 1) if line.strip(" ,;\t")]
+        found = [(number, _split(line.strip())) for number, line in filled]
     for number, cells in found:
         if len(cells) != 2 or not all(cells):
-            raise CochangeError(
-                f"Line {number} of {os.fspath(path)} needs two values: {lines[number - 1].strip()[:80]!r}."
-            )
+            shown = typed[number - 1].strip()[:80]
+            raise CochangeError(f"Line {number} of {os.fspath(path)} needs two values: {shown!r}.")
     if not found:
         raise CochangeError(
             f"{os.fspath(path)} has no rows. Give it one line for each pattern or person."
@@ -58,33 +72,26 @@ def _two_columns(
     return [(cells[0], cells[1]) for _, cells in found], bool(header)
 
 
-def _split(line: str) -> list[str]:
-    for separator in ("=>", "\t", ";", ",", ":", "=", r"\s"):
-        cells = [
-            cell.strip().strip('"')
-            for cell in re.split(rf'{separator}(?=(?:[^"]*"[^"]*")*[^"]*$)', line[:2000])
-        ]
-        if len(cells := list(filter(None, cells))) == 2:
-            return cells
-    return [line]
+def _looks_like_a_glob(cell: str) -> bool:
+    return any(mark in cell for mark in "*/\\.")
 
 
 def read_components(path: str | os.PathLike[str]) -> list[tuple[str, str]]:
-    """(component, glob) in the file's order, from a CSV with those columns or lines like ``src/ops/ => ops``."""
-    rows, headed = _two_columns(path, _COMPONENT, _GLOB)
-    left, right = (sum(bool(re.search(r"[*/\\.]", row[at])) for row in rows) for at in (0, 1))
-    if not headed and left >= right:
+    """(component, glob) in the file's order, from a CSV or from lines like ``src/ops/ => ops``."""
+    rows, has_header = _two_columns(path, _COMPONENT, _GLOB)
+    globs_on_the_left = sum(_looks_like_a_glob(left) for left, _ in rows)
+    globs_on_the_right = sum(_looks_like_a_glob(right) for _, right in rows)
+    if not has_header and globs_on_the_left >= globs_on_the_right:
         rows = [(name, glob) for glob, name in rows]
-    return [
-        (name, re.sub(r"\\(?![ #!\[\]?])", "/", glob)) for name, glob in rows
-    ]  # a Windows path, but no escape
+    return [(name, _WINDOWS_SLASH.sub("/", glob)) for name, glob in rows]
 
 
 def read_teams(path: str | os.PathLike[str]) -> dict[str, str]:
-    """Author → team, from a CSV with those two columns. A team keeps the letter case of its first row."""
+    """Author → team, from a CSV with those columns. A team keeps the case of its first row."""
     teams: dict[str, str] = {}
     spellings: dict[str, str] = {}
-    for author, typed in _two_columns(path, _AUTHOR, _TEAM)[0]:
+    rows, _ = _two_columns(path, _AUTHOR, _TEAM)
+    for author, typed in rows:
         team = spellings.setdefault(typed.casefold(), typed)
         if teams.setdefault(author, team) != team:
             raise CochangeError(

@@ -13,7 +13,7 @@ import pandas as pd
 from cochange.classify.roles import set_aside
 from cochange.common.defaults import DEPTH
 from cochange.common.errors import CochangeError, counted, require_at_least, warn
-from cochange.common.patterns import matches
+from cochange.common.patterns import as_list, matches
 from cochange.common.schemas import make_table
 from cochange.history import ALIASES, CHANGES, COMMITS, CREDITS, FILES, MERGE_CHANGES, History
 from cochange.mining.identity.people import find_person, rename_authors
@@ -24,27 +24,30 @@ TOP = "(top)"
 OTHER = "(other)"
 
 
+_NAMES_SHOWN = 5
+
+
 def _rules(components: Components) -> list[tuple[str, str]]:
+    """(component, glob), the first to be tried first."""
     if not isinstance(components, Mapping):
         return read_components(components)
-    return [
-        (name, g)
-        for name, globs in components.items()
-        for g in ([globs] if isinstance(globs, str) else globs)
-    ]
+    return [(name, glob) for name, globs in components.items() for glob in as_list(globs)]
+
+
+def _folder(path: str, depth: int) -> str:
+    folders = path.split("/")[:-1]
+    return "/".join(folders[:depth]) or TOP
 
 
 def component_names(
     paths: pd.Series, *, depth: int = DEPTH, components: Components | None = None
 ) -> list[str]:
-    """Each path's component: that of the first glob that it matches, or else its folder cut to ``depth`` levels."""
+    """Each path's component: by the first glob that it matches, or its folder at ``depth``."""
     codes, unique = paths.factorize()
     distinct = unique.tolist()
     if components is None:
         require_at_least(1, depth=depth)
-        names = np.array(
-            ["/".join(path.split("/")[:-1][:depth]) or TOP for path in distinct], dtype=object
-        )
+        names = np.array([_folder(path, depth) for path in distinct], dtype=object)
     else:
         names = np.full(len(distinct), OTHER, dtype=object)
         for name, glob in reversed(_rules(components)):
@@ -55,141 +58,214 @@ def component_names(
 def _summed(changes: pd.DataFrame, files: pd.DataFrame) -> pd.DataFrame:
     """One row for each commit and file, where regrouping has made several."""
     groups = changes.groupby(["commit", "file"])
-    table = groups.agg(
-        status=("status", "min"), edited=("edited", "any")
-    )  # an A among them makes it an A
+    # "A" sorts first, so an addition among the changes makes their sum one.
+    table = groups.agg(status=("status", "min"), edited=("edited", "any"))
     table = table.join(groups[["added", "deleted"]].sum(min_count=1)).reset_index()
-    return make_table(
-        CHANGES,
-        table.assign(path=files["path"].array.take(table["file"].to_numpy()), old_path=None),
-    )
+    paths = files["path"].array.take(table["file"].to_numpy())
+    return make_table(CHANGES, table.assign(path=paths, old_path=None))
 
 
-def _stepped(history: History, step: str, **changed: object) -> History:
-    provenance = replace(history.provenance, steps=(*history.provenance.steps, step), **changed)  # type: ignore[arg-type]
-    return replace(history, provenance=provenance)
+def _with_step(history: History, step: str) -> History:
+    steps = (*history.provenance.steps, step)
+    return replace(history, provenance=replace(history.provenance, steps=steps))
+
+
+def _warn_of_empty_components(components: Components, names: pd.Series) -> None:
+    used = set(names)
+    empty = [name for name in dict(_rules(components)) if name not in used]
+    if empty:
+        warn(f"No file belongs to {', '.join(empty)}. Check the patterns, and their order.")
+
+
+def _component_tables(history: History, names: pd.Series) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """``files`` and ``changes``, with each file put into the component that ``names`` gives it."""
+    aside, _ = set_aside(history)
+    groups = history.files.assign(path=names, lines=history.files["lines"].mask(aside, 0))
+    by_name = groups.groupby("path")
+    files = by_name[["alive"]].any().join(by_name["lines"].sum(min_count=1)).reset_index()
+    files = files.assign(file=files.index, kind="text", marked="", complexity=None)
+    files = make_table(FILES, files)
+
+    component_of = by_name.ngroup().to_numpy()
+    changes = history.changes.assign(file=component_of[history.changes["file"]])
+    is_first = changes["commit"] == changes.groupby("file")["commit"].transform("min")
+    changes["status"] = np.where(is_first & (changes["status"] == "A"), "A", "M")
+    return files, _summed(changes, files)
 
 
 def by_component(
     history: History, *, depth: int | None = None, components: Components | None = None
 ) -> History:
-    """A History whose files are components: folders of ``depth`` levels (2 by default), or named sets of globs.
+    """A History whose files are components: folders, or named sets of globs.
 
-    ``components`` is a file (see the manual) or a mapping from name to globs; the first match wins, and other files
-    make up ``(other)``. A file brings its whole history to the component that its last name lies in. A component's
-    size leaves out the files that `hotspots` sets aside. The cap on commit size still counts files.
+    A file brings its whole history to the component that its last name lies in. A component's size
+    leaves out the files that `hotspots` sets aside. The cap on commit size still counts files.
+
+    Parameters
+    ----------
+    history
+        From `mine`.
+    depth
+        How many folder levels make a component; 2 by default.
+    components
+        A file (see the manual) or a mapping from name to globs, instead of ``depth``. The first
+        match wins, and other files make up ``(other)``.
+
+    Examples
+    --------
+    >>> import cochange as cc
+    >>> parts = cc.by_component(cc.mine("example:flexflow"), components={"ops": "src/ops/"})
+    >>> parts.files["path"].tolist()
+    ['(other)', 'ops']
     """
     if depth is not None and components is not None:
         raise CochangeError("Give depth or components, not both.")
     depth = DEPTH if depth is None else depth
-    old = history.files
-    names = pd.Series(component_names(old["path"], depth=depth, components=components), dtype="str")
-    if components is not None and (
-        idle := [n for n in dict(_rules(components)) if n not in set(names)]
-    ):
-        warn(f"No file belongs to {', '.join(idle)}. Check the patterns, and their order.")
-    groups = old.assign(path=names, lines=old["lines"].mask(set_aside(history)[0], 0)).groupby(
-        "path"
+    alive = history.files["alive"]
+    name_of = component_names(history.files["path"], depth=depth, components=components)
+    names = pd.Series(name_of, dtype="str")
+    if components is None:
+        rule = f"folders of depth {depth}"
+    else:
+        _warn_of_empty_components(components, names)
+        rule = f"globs; {(names[alive] == OTHER).sum():,} match none"
+    files, changes = _component_tables(history, names)
+    grouped = replace(
+        history,
+        files=files,
+        changes=changes,
+        merge_changes=make_table(MERGE_CHANGES),
+        provenance=replace(history.provenance, unit="component", has_merges=False),
     )
-    files = groups[["alive"]].any().join(groups["lines"].sum(min_count=1)).reset_index()
-    files = make_table(
-        FILES, files.assign(file=files.index, kind="text", marked="", complexity=None)
-    )
-    changes = history.changes.assign(file=groups.ngroup().to_numpy()[history.changes["file"]])
-    first = changes["commit"] == changes.groupby("file")["commit"].transform("min")
-    changes = _summed(
-        changes.assign(status=np.where(first & (changes["status"] == "A"), "A", "M")), files
-    )
-    rule = (
-        f"folders of depth {depth}"
-        if components is None
-        else f"globs; {(names[old['alive']] == OTHER).sum():,} match none"
-    )
-    step = f"Grouped {counted(old['alive'].sum(), 'file')} into {counted(files['alive'].sum(), 'component')} ({rule})."
-    history = replace(
-        history, files=files, changes=changes, merge_changes=make_table(MERGE_CHANGES)
-    )
-    return _stepped(history, step, unit="component", has_merges=False)
+    made = counted(files["alive"].sum(), "component")
+    return _with_step(grouped, f"Grouped {counted(alive.sum(), 'file')} into {made} ({rule}).")
 
 
-def by_team(history: History, teams: str | os.PathLike[str] | Mapping[str, str]) -> History:
-    """A History whose authors are teams, from a CSV or a mapping of author (any alias or address) to team.
-
-    Someone who is in no team stays under their own name.
-    """
+def _teams_of_people(history: History, listed: Mapping[str, str]) -> dict[str, str]:
+    """Person → team, from a list that names people by any alias or address."""
     team_of: dict[str, str] = {}
     unknown = []
-    for name, team in (teams if isinstance(teams, Mapping) else read_teams(teams)).items():
+    for name, team in listed.items():
         people = find_person(history, name)
-        unknown += [name] * (not people)
+        if not people:
+            unknown.append(name)
         for person in sorted(people):
             if team_of.setdefault(person, team) != team:
                 raise CochangeError(
-                    f"{person} is in both {team_of[person]} and {team}, under two aliases. Keep one."
+                    f"{person} is in both {team_of[person]} and {team}, under two aliases. "
+                    "Keep one."
                 )
     if unknown:
-        more = f" and {len(unknown) - 5:,} more" if len(unknown) > 5 else ""
-        warn(f"Not in this history, though listed in a team: {', '.join(unknown[:5])}{more}.")
+        shown = ", ".join(unknown[:_NAMES_SHOWN])
+        if len(unknown) > _NAMES_SHOWN:
+            shown += f" and {len(unknown) - _NAMES_SHOWN:,} more"
+        warn(f"Not in this history, though listed in a team: {shown}.")
+    return team_of
+
+
+def by_team(history: History, teams: str | os.PathLike[str] | Mapping[str, str]) -> History:
+    """A History whose authors are teams. Someone who is in no team stays under their own name.
+
+    Parameters
+    ----------
+    history
+        From `mine`.
+    teams
+        A CSV or a mapping of author (any alias or address) to team.
+
+    Examples
+    --------
+    >>> import cochange as cc
+    >>> history = cc.mine("example:flexflow")
+    >>> everyone = dict.fromkeys(history.credits["author"], "core")
+    >>> cc.owners(cc.by_team(history, everyone))["author"].unique().tolist()
+    ['core']
+    """
+    listed = teams if isinstance(teams, Mapping) else read_teams(teams)
+    team_of = _teams_of_people(history, listed)
     alone = len(set(history.credits["author"].unique()) - team_of.keys())
-    step = f"Put {counted(len(team_of), 'person', 'people')} into {counted(len(set(team_of.values())), 'team')}"
     if alone:
         warn(f"In no team, and so listed by name: {counted(alone, 'person', 'people')}.")
-    return _stepped(
-        rename_authors(history, team_of, aliases=make_table(ALIASES)), f"{step}; {alone:,} in none."
-    )
+    people = counted(len(team_of), "person", "people")
+    step = f"Put {people} into {counted(len(set(team_of.values())), 'team')}; {alone:,} in none."
+    return _with_step(rename_authors(history, team_of, aliases=make_table(ALIASES)), step)
 
 
-def _tickets(commits: pd.DataFrame, ticket: str) -> list[str | None]:
+def _tickets(commits: pd.DataFrame, ticket: str) -> pd.Series:
+    """The ticket that each commit's message names, if any."""
     try:
         pattern = re.compile(ticket)
     except re.error as error:
         raise CochangeError(
             f"The ticket pattern {ticket!r} is no regular expression: {error}."
         ) from None
-    found = (
-        pattern.search(message)
-        for message in (commits["subject"] + "\n" + commits["body"]).tolist()
-    )
-    return [(match[match.lastindex or 0] or None) if match else None for match in found]
+
+    def ticket_in(message: str) -> str | None:
+        match = pattern.search(message)
+        if match is None:
+            return None
+        return match[match.lastindex or 0] or None
+
+    messages = commits["subject"] + "\n" + commits["body"]
+    found = pd.Series([ticket_in(message) for message in messages.tolist()], dtype="str")
+    if found.isna().all():
+        warn(
+            f"No commit message matches the ticket pattern {ticket!r}, so no commits were grouped."
+        )
+    return found
+
+
+def _grouped_credits(credits: pd.DataFrame, group_of: np.ndarray) -> pd.DataFrame:
+    credits = credits.assign(commit=group_of[credits["commit"]])
+    credits = credits.groupby(["commit", "author"], as_index=False)["share"].sum()
+    credits["share"] /= credits.groupby("commit")["share"].transform("sum")
+    return make_table(CREDITS, credits)
 
 
 def group_commits(history: History, *, ticket: str | None = None) -> History:
-    """A History in which related commits are one: those of one author on one UTC day, or those of one ticket.
+    r"""A History in which related commits are one: an author's of one UTC day, or a ticket's.
 
-    ``ticket`` is a regular expression, such as ``r"PROJ-\\d+"``; its first match in a message names the commit's
-    ticket, and a commit with none stays alone. A group takes the hash, date and message of its last commit.
+    A group takes the hash, date and message of its last commit.
+
+    Parameters
+    ----------
+    history
+        From `mine`.
+    ticket
+        A regular expression, such as ``r"PROJ-\d+"``. Its first match in a message names the
+        commit's ticket, and a commit with none stays alone.
+
+    Examples
+    --------
+    >>> import cochange as cc
+    >>> history = cc.mine("example:flexflow")
+    >>> len(cc.group_commits(history).commits) < len(history.commits)
+    True
     """
     old = history.commits
     if ticket is None:
         keys = old["author"] + old["time"].dt.strftime("\n%Y-%m-%d")
+        rule = "author and day"
     else:
-        keys = pd.Series(_tickets(old, ticket), dtype="str")
-        if keys.isna().all():
-            warn(
-                f"No commit message matches the ticket pattern {ticket!r}, so no commits were grouped."
-            )
+        keys = _tickets(old, ticket)
+        rule = f"ticket, {ticket}"
     keys = keys.where((old["parents"] < 2) & ~old["ignored"])
-    last = old["commit"].groupby(keys).transform("max").fillna(old["commit"]).to_numpy("int64")
-    leaders, group = np.unique(last, return_inverse=True)
-    changes = _summed(
-        history.changes.assign(commit=group[history.changes["commit"]]), history.files
-    )
+    last_of_group = old["commit"].groupby(keys).transform("max").fillna(old["commit"])
+    leaders, group_of = np.unique(last_of_group.to_numpy("int64"), return_inverse=True)
+
+    changes = history.changes.assign(commit=group_of[history.changes["commit"]])
+    changes = _summed(changes, history.files)
     edited = np.bincount(changes["commit"][changes["edited"]], minlength=len(leaders))
-    size = np.maximum(
-        edited, old["size"].groupby(group).max().to_numpy()
-    )  # a selection hides some of the files
-    credits = history.credits.assign(commit=group[history.credits["commit"]])
-    credits = credits.groupby(["commit", "author"], as_index=False)["share"].sum()
-    credits["share"] /= credits.groupby("commit")["share"].transform("sum")
-    history = replace(
+    largest_member = old["size"].groupby(group_of).max().to_numpy()
+    size = np.maximum(edited, largest_member)  # a selection hides some of the files
+    commits = old.take(leaders).assign(commit=np.arange(len(leaders)), size=size)
+    grouped = replace(
         history,
-        commits=make_table(
-            COMMITS, old.take(leaders).assign(commit=np.arange(len(leaders)), size=size)
-        ),
+        commits=make_table(COMMITS, commits),
         changes=changes,
-        credits=make_table(CREDITS, credits),
+        credits=_grouped_credits(history.credits, group_of),
         merge_changes=make_table(MERGE_CHANGES),
+        provenance=replace(history.provenance, has_merges=False, grouped=True),
     )
-    rule = "author and day" if ticket is None else f"ticket, {ticket}"
     step = f"Grouped {counted(len(old), 'commit')} into {len(leaders):,} (by {rule})."
-    return _stepped(history, step, has_merges=False, grouped=True)
+    return _with_step(grouped, step)

@@ -31,52 +31,73 @@ def select(
 
     Parameters
     ----------
+    history
+        From `mine`.
     include, exclude
-        Patterns in gitignore style, matched against each file's last name, so a file keeps its history from before a
-        move. With ``include``, only matching files stay.
+        Patterns in gitignore style, matched against each file's last name, so a file keeps its
+        history from before a move. With ``include``, only matching files stay.
     since, until
-        ISO dates or times (UTC unless they give a zone), both inclusive, compared with the author date.
-        ``"18 months"`` counts back from the last commit.
+        ISO dates or times (UTC unless they give a zone), both inclusive, compared with the author
+        date. ``"18 months"`` counts back from the last commit.
     paths
         Keep only the living files that have exactly these paths.
+
+    Examples
+    --------
+    >>> import cochange as cc
+    >>> cc.select(cc.mine("example:flexflow"), paths=["include/model.h"]).files["path"].tolist()
+    ['include/model.h']
     """
     if paths is not None:
-        named = history.files["alive"] & history.files["path"].isin(as_list(paths))
-        step = f"Kept {counted(named.sum(), history.provenance.unit)}, by name."
-        history = subset(history, files=named.to_numpy(), step=step)
+        history = _by_name(history, as_list(paths))
     include, exclude = as_list(include), as_list(exclude)
     if include or exclude:
-        kept = path_mask(history.files["path"], include=include, exclude=exclude)
-        rules = "; ".join(
-            f"{verb} {' '.join(gs)}"
-            for verb, gs in [("include", include), ("exclude", exclude)]
-            if gs
-        )
-        alive = history.files["alive"].to_numpy()
-        step = f"Kept {(kept & alive).sum():,} of {counted(alive.sum(), history.provenance.unit)} ({rules})."
-        if not kept.any():
-            warn(f"No file is left by the patterns ({rules}).")
-        history = subset(history, files=kept, step=step)
+        history = _by_pattern(history, include, exclude)
     if since is not None or until is not None:
-        times = history.commits["time"]
-        kept = period_mask(times, since=since, until=until)
-        period = " ".join(
-            f"{word} {at}" for word, at in [("since", since), ("until", until)] if at is not None
-        )
-        undated = f"; {times.isna().sum():,} have no date" if times.isna().any() else ""
-        if not kept.any() and times.notna().any():
-            warn(
-                f"No commit is dated {period}: the history runs from {times.min():%Y-%m-%d} to {times.max():%Y-%m-%d}."
-            )
-        step = f"Kept {kept.sum():,} of {counted(len(kept), 'commit')} ({period}{undated})."
-        history = subset(history, commits=kept, step=step)
+        history = _by_period(history, since, until)
     return history
+
+
+def _by_name(history: History, paths: list[str]) -> History:
+    named = history.files["alive"] & history.files["path"].isin(paths)
+    step = f"Kept {counted(named.sum(), history.provenance.unit)}, by name."
+    return subset(history, files=named.to_numpy(), step=step)
+
+
+def _by_pattern(history: History, include: list[str], exclude: list[str]) -> History:
+    kept = path_mask(history.files["path"], include=include, exclude=exclude)
+    given = {"include": include, "exclude": exclude}
+    rules = "; ".join(f"{verb} {' '.join(globs)}" for verb, globs in given.items() if globs)
+    if not kept.any():
+        warn(f"No file is left by the patterns ({rules}).")
+    alive = history.files["alive"].to_numpy()
+    of_all = counted(alive.sum(), history.provenance.unit)
+    step = f"Kept {(kept & alive).sum():,} of {of_all} ({rules})."
+    return subset(history, files=kept, step=step)
+
+
+def _by_period(history: History, since: Moment, until: Moment) -> History:
+    times = history.commits["time"]
+    kept = period_mask(times, since=since, until=until)
+    given = {"since": since, "until": until}
+    period = " ".join(f"{word} {moment}" for word, moment in given.items() if moment is not None)
+    if not kept.any() and times.notna().any():
+        warn(
+            f"No commit is dated {period}: the history runs from "
+            f"{times.min():%Y-%m-%d} to {times.max():%Y-%m-%d}."
+        )
+    undated = f"; {times.isna().sum():,} have no date" if times.isna().any() else ""
+    step = f"Kept {kept.sum():,} of {counted(len(kept), 'commit')} ({period}{undated})."
+    return subset(history, commits=kept, step=step)
 
 
 def path_mask(paths: pd.Series, *, include: Globs = None, exclude: Globs = None) -> np.ndarray:
     """Whether each path is included and not excluded."""
     names, include = paths.tolist(), as_list(include)
-    return (matches(names, include) if include else True) & ~matches(names, exclude)
+    kept = ~matches(names, exclude)
+    if include:
+        kept &= matches(names, include)
+    return kept
 
 
 def period_mask(times: pd.Series, *, since: Moment = None, until: Moment = None) -> np.ndarray:
@@ -93,22 +114,24 @@ def period_mask(times: pd.Series, *, since: Moment = None, until: Moment = None)
     return kept
 
 
+def _in_utc(instant: pd.Timestamp) -> pd.Timestamp:
+    return instant if instant.tzinfo else instant.tz_localize("UTC")
+
+
 def _span(moment: str | dt.date, last: pd.Timestamp) -> tuple[pd.Timestamp, pd.Timestamp]:
     """The first and last second of a year, a month, a day or an instant."""
     text = str(moment).strip()
     try:
         if ago := _AGO.fullmatch(text.lower()):
-            instant = last if pd.isna(last) else last - pd.DateOffset(**{ago[2] + "s": int(ago[1])})
+            offset = pd.DateOffset(**{ago[2] + "s": int(ago[1])})
+            start = end = last if pd.isna(last) else last - offset
         elif re.fullmatch(r"\d{4}(-\d\d){0,2}", text):
             period = pd.Period(text)
-            return period.start_time.tz_localize("UTC"), period.end_time.floor("s").tz_localize(
-                "UTC"
-            )
+            start, end = period.start_time, period.end_time.floor("s")
         else:
-            instant = pd.Timestamp(dt.datetime.fromisoformat(text))
+            start = end = pd.Timestamp(dt.datetime.fromisoformat(text))
     except (ValueError, OverflowError):
         raise CochangeError(
             f"Cannot read the date {text!r}. Write it as 2021-01-24, or as '18 months'."
         ) from None
-    instant = instant if instant.tzinfo else instant.tz_localize("UTC")
-    return instant, instant
+    return _in_utc(start), _in_utc(end)

@@ -22,36 +22,51 @@ from cochange.reshape.groups import Components, component_names
 def _communities(edges: tuple[tuple[str, str, float], ...]) -> dict[str, int]:
     from graspologic_native import leiden
 
-    return leiden(list(edges), seed=1, iterations=4, trials=1)[1] if edges else {}
+    if not edges:
+        return {}
+    _, community_of = leiden(list(edges), seed=1, iterations=4, trials=1)
+    return community_of
 
 
 def cluster_pairs(table: pd.DataFrame) -> pd.DataFrame:
     """`clusters` of a table of pairs that is already at hand."""
     ordered = table.sort_values(["file_a", "file_b"])
-    edges = tuple(
-        zip(*(ordered[name].tolist() for name in ("file_a", "file_b", "jaccard")), strict=True)
-    )
-    found = _communities(edges)
+    columns = [ordered[name].tolist() for name in ("file_a", "file_b", "jaccard")]
+    community_of = _communities(tuple(zip(*columns, strict=True)))
     result = pd.DataFrame(
-        {"path": pd.array(list(found), dtype="str"), "cluster": np.array([*found.values()], int)}
+        {
+            "path": pd.array(list(community_of), dtype="str"),
+            "cluster": np.array(list(community_of.values()), int),
+        }
     )
-    groups = (
-        result.groupby("cluster")["path"]
-        .agg(["size", "min"])
-        .sort_values(["size", "min"], ascending=[False, True])
-    )
-    result["cluster"] = groups.index.get_indexer(result["cluster"]).astype("int64") + 1
-    return with_notes(
-        result.sort_values(["cluster", "path"]).reset_index(drop=True), *notes_of(table)
-    )
+    communities = result.groupby("cluster")["path"].agg(["size", "min"])
+    largest_first = communities.sort_values(["size", "min"], ascending=[False, True]).index
+    result["cluster"] = largest_first.get_indexer(result["cluster"]).astype("int64") + 1
+    return with_notes(result.sort_values(["cluster", "path"], ignore_index=True), *notes_of(table))
 
 
 def clusters(
     history: History, *, min_shared: int = MIN_SHARED, max_files: int = MAX_FILES
 ) -> pd.DataFrame:
-    """path and cluster for each file that is in a pair: Leiden communities of the pairs, weighted by Jaccard.
+    """Groups of files that change together: Leiden communities of `pairs`, weighted by Jaccard.
 
-    Clusters are numbered from 1, the largest first, and are the same on every run.
+    Parameters
+    ----------
+    history, min_shared, max_files
+        As in `pairs`.
+
+    Returns
+    -------
+    path
+        Each file that is in a pair.
+    cluster
+        Numbered from 1, the largest first. The numbers are the same on every run.
+
+    Examples
+    --------
+    >>> import cochange as cc
+    >>> cc.clusters(cc.mine("example:flexflow")).columns.tolist()
+    ['path', 'cluster']
     """
     return cluster_pairs(pairs(history, min_shared=min_shared, max_files=max_files))
 
@@ -59,55 +74,83 @@ def clusters(
 def cluster_summary(
     table: pd.DataFrame, commits: pd.Series, *, depth: int, components: Components | None
 ) -> pd.DataFrame:
-    """cluster, files, modules, module (the main one), module_share, busiest. ``commits`` is indexed by path."""
+    """cluster, files, modules, module (the main one), module_share, busiest.
+
+    ``table`` is from `clusters`, and ``commits`` is indexed by path.
+    """
     modules = component_names(table["path"], depth=depth, components=components)
     rows = table.assign(module=pd.array(modules, dtype="str"), commits=table["path"].map(commits))
-    rows["alike"] = rows.groupby(["cluster", "module"])["path"].transform("size")
-    result = (
-        rows.sort_values("alike", ascending=False, kind="stable")
-        .groupby("cluster")
-        .agg(
-            files=("path", "size"),
-            modules=("module", "nunique"),
-            module=("module", "first"),
-            module_share=("alike", "first"),
-        )
+    rows["in_module"] = rows.groupby(["cluster", "module"])["path"].transform("size")
+    main_module_first = rows.sort_values("in_module", ascending=False, kind="stable")
+    result = main_module_first.groupby("cluster").agg(
+        files=("path", "size"),
+        modules=("module", "nunique"),
+        module=("module", "first"),
+        module_share=("in_module", "first"),
     )
-    busiest = (
-        rows.sort_values("commits", ascending=False, kind="stable")
-        .groupby("cluster")["path"]
-        .first()
-    )
-    return result.assign(
-        module_share=result["module_share"] / result["files"], busiest=busiest
-    ).reset_index()
+    result["module_share"] = result["module_share"] / result["files"]
+    busiest_first = rows.sort_values("commits", ascending=False, kind="stable")
+    result["busiest"] = busiest_first.groupby("cluster")["path"].first()
+    return result.reset_index()
 
 
 def folder_agreement(
     clusters: pd.DataFrame, *, depth: int = DEPTH, components: Components | None = None
 ) -> float:
-    """Adjusted mutual information between `clusters` and the folders (or components): 1 if alike, 0 as by chance.
+    """How far the folders agree with the clusters, as adjusted mutual information.
 
-    NaN if all the files lie in one folder or in one cluster, since nothing can then be compared.
+    Parameters
+    ----------
+    clusters
+        The result of `clusters`.
+    depth, components
+        What a module is, as in `by_component`.
+
+    Returns
+    -------
+    float
+        1 if they are alike, and 0 if they agree only as by chance. NaN if all the files lie in one
+        folder or in one cluster, since nothing can then be compared.
+
+    Examples
+    --------
+    >>> import cochange as cc
+    >>> 0 < cc.folder_agreement(cc.clusters(cc.mine("example:flexflow"))) < 1
+    True
     """
     folders = component_names(clusters["path"], depth=depth, components=components)
     if len(set(folders)) < 2 or clusters["cluster"].nunique() < 2:
         return math.nan
-    return _adjusted_mutual_information(
-        pd.crosstab(np.array(folders), clusters["cluster"].to_numpy()).to_numpy()
-    )
+    counts = pd.crosstab(np.array(folders), clusters["cluster"].to_numpy())
+    return _adjusted_mutual_information(counts.to_numpy())
 
 
+# scikit-learn has this, but importing it takes a fifth of a small report's time.
 def _adjusted_mutual_information(counts: np.ndarray) -> float:
-    """Vinh et al. (2010), equal to scikit-learn's, whose import alone would take a fifth of a small report's time."""
-    n, rows, columns = counts.sum(), counts.sum(axis=1), counts.sum(axis=0)
-    entropies = [special.entr(part / n).sum() for part in (rows, columns, counts)]
+    """(observed − expected) / (mean entropy − expected) of a cross table (Vinh et al. 2010)."""
+    total, rows, columns = counts.sum(), counts.sum(axis=1), counts.sum(axis=0)
+    row_entropy = special.entr(rows / total).sum()
+    column_entropy = special.entr(columns / total).sum()
+    joint_entropy = special.entr(counts / total).sum()
+    observed = row_entropy + column_entropy - joint_entropy
+    expected = _expected_mutual_information(rows, columns)
+    most = (row_entropy + column_entropy) / 2
+    if most - expected <= 1e-12:
+        return 1.0
+    return float((observed - expected) / (most - expected))
+
+
+def _expected_mutual_information(rows: np.ndarray, columns: np.ndarray) -> float:
+    """The mean over all tables with these sums, whose cells are hypergeometric."""
+    n = rows.sum()
     log_factorial = special.gammaln(np.arange(n + 1) + 1)
     expected = 0.0
-    for (a, of_a), (b, of_b) in itertools.product(Counter(rows).items(), Counter(columns).items()):
-        k = np.arange(max(1, a + b - n), min(a, b) + 1)
-        ways = log_factorial[[a, b, n - a, n - b]].sum() - log_factorial[n]
-        chance = np.exp(ways - log_factorial[[k, a - k, b - k, n - a - b + k]].sum(axis=0))
-        expected += of_a * of_b * (chance * k / n * np.log(n * k / (a * b))).sum()
-    observed, most = entropies[0] + entropies[1] - entropies[2], (entropies[0] + entropies[1]) / 2
-    return float((observed - expected) / (most - expected)) if most - expected > 1e-12 else 1.0
+    sums = itertools.product(Counter(rows).items(), Counter(columns).items())
+    for (a, such_rows), (b, such_columns) in sums:
+        cell = np.arange(max(1, a + b - n), min(a, b) + 1)
+        log_above = log_factorial[[a, b, n - a, n - b]].sum() - log_factorial[n]
+        log_below = log_factorial[[cell, a - cell, b - cell, n - a - b + cell]].sum(axis=0)
+        chance = np.exp(log_above - log_below)
+        information = (chance * cell / n * np.log(n * cell / (a * b))).sum()
+        expected += such_rows * such_columns * information
+    return expected

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from cochange.common.errors import CochangeError
+from cochange.common.escaping import printable
 from cochange.common.output import atomic_file
-from cochange.common.tables import printable
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -21,48 +21,61 @@ _COLUMNS = ("file_a", "file_b", "shared", "commits_a", "commits_b")
 
 
 def coupling_graph(pairs: pd.DataFrame) -> nx.Graph:
-    """A graph of files from `pairs`, `hidden` or `cocommits`.
+    """A NetworkX graph of the files that change together.
 
-    A node has ``commits``. An edge has ``weight`` and ``shared``, which are equal, and the table's ``jaccard``,
-    ``lift`` and ``q_value`` where it has them.
+    Parameters
+    ----------
+    pairs
+        The result of `pairs`, `hidden` or `cocommits`.
+
+    Returns
+    -------
+    networkx.Graph
+        A node has ``commits``. An edge has ``weight`` and ``shared``, which are equal, and the
+        table's ``jaccard``, ``lift`` and ``q_value`` where it has them.
+
+    Examples
+    --------
+    >>> import cochange as cc
+    >>> cc.coupling_graph(cc.pairs(cc.mine("example:flexflow")).head(5)).number_of_edges()
+    5
     """
     import networkx as nx
 
     pairs = pairs.rename(columns=dict(zip(SOKRATES_COLUMNS, _COLUMNS, strict=True)))
-    if lacking := [name for name in _COLUMNS if name not in pairs]:
+    lacking = [name for name in _COLUMNS if name not in pairs]
+    if lacking:
         raise CochangeError(
             f"This table has no column {lacking[0]}. Give the result of pairs or cocommits."
         )
-    graph = nx.Graph()
-    commits = {
-        path: count
-        for side in "ab"
-        for path, count in zip(
-            pairs[f"file_{side}"].tolist(), pairs[f"commits_{side}"].tolist(), strict=True
-        )
-    }
-    graph.add_nodes_from((path, {"commits": commits[path]}) for path in sorted(commits))
+    firsts, seconds = pairs["file_a"].tolist(), pairs["file_b"].tolist()
+    commits = dict(zip(firsts, pairs["commits_a"].tolist(), strict=True))
+    commits.update(zip(seconds, pairs["commits_b"].tolist(), strict=True))
     facts = pairs[[name for name in ("shared", "jaccard", "lift", "q_value") if name in pairs]]
-    edges = facts.assign(weight=pairs["shared"]).to_dict("records")
-    graph.add_edges_from(
-        zip(pairs["file_a"].tolist(), pairs["file_b"].tolist(), edges, strict=True)
-    )
+    edge_facts = facts.assign(weight=pairs["shared"]).to_dict("records")
+
+    graph = nx.Graph()
+    graph.add_nodes_from((path, {"commits": commits[path]}) for path in sorted(commits))
+    graph.add_edges_from(zip(firsts, seconds, edge_facts, strict=True))
     return graph
 
 
+def _dot_string(value: object) -> str:
+    escaped = re.sub(r'[\\"]', r"\\\g<0>", str(value)).replace("&", "&amp;")
+    return f'"{escaped}"'
+
+
+def _dot_attributes(facts: dict[str, object]) -> str:
+    return ", ".join(f"{key}={_dot_string(value)}" for key, value in facts.items())
+
+
 def _dot(graph: nx.Graph) -> str:
-    def quoted(value: object) -> str:
-        return '"' + re.sub(r'[\\"]', r"\\\g<0>", str(value)).replace("&", "&amp;") + '"'
-
-    def listed(facts: dict[str, object]) -> str:
-        return ", ".join(f"{key}={quoted(value)}" for key, value in facts.items())
-
-    nodes = (f"  {quoted(node)} [{listed(facts)}];\n" for node, facts in graph.nodes(data=True))
-    edges = (
-        f"  {quoted(a)} -- {quoted(b)} [{listed(facts)}];\n"
-        for a, b, facts in graph.edges(data=True)
-    )
-    return f"graph coupling {{\n{''.join(nodes)}{''.join(edges)}}}\n"
+    lines = ["graph coupling {"]
+    for node, facts in graph.nodes(data=True):
+        lines.append(f"  {_dot_string(node)} [{_dot_attributes(facts)}];")
+    for a, b, facts in graph.edges(data=True):
+        lines.append(f"  {_dot_string(a)} -- {_dot_string(b)} [{_dot_attributes(facts)}];")
+    return "\n".join(lines) + "\n}\n"
 
 
 def graph_suffix(path: str | os.PathLike[str]) -> str:
@@ -76,7 +89,7 @@ def graph_suffix(path: str | os.PathLike[str]) -> str:
 
 
 def write_graph(graph: nx.Graph, path: str | os.PathLike[str]) -> None:
-    """Write GraphML, GEXF or DOT, by the suffix. Control characters, which XML cannot hold, are spelled out."""
+    """Write GraphML, GEXF or DOT, by the suffix. What XML cannot hold is spelled out."""
     import networkx as nx
 
     suffix = graph_suffix(path)

@@ -1,9 +1,10 @@
-"""Coupling with no visible reason: files that change together more than by chance, though neither imports the other."""
+"""Files that change together more than by chance, though neither imports the other."""
 
 from __future__ import annotations
 
 import posixpath
 import re
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -41,101 +42,132 @@ def _is_header_of(header: str, source: str) -> bool:
     return alike and bool(_HEADER.search(header)) and not _HEADER.search(source)
 
 
-def _by_name(a: str, b: str) -> str | None:
+def _is_test_of(test: str, code: str) -> bool:
+    """Any test counts if both are source files. Otherwise it must be named after the other."""
+    if language_of(code) and language_of(test):
+        return True
+    tested = _TEST_WORD.sub("", stem(test)).strip("_").lower()
+    folder = posixpath.basename(posixpath.dirname(code))
+    return tested in (stem(code).strip("_").lower(), folder.lower())
+
+
+def _label_by_name(a: str, b: str) -> str | None:
     """The label of a pair whose names alone explain it."""
-    if (role_of(a) == "test") != (role_of(b) == "test"):
-        test, code = (a, b) if role_of(a) == "test" else (b, a)
-        subjects = {
-            stem(code).strip("_").lower(),
-            posixpath.basename(posixpath.dirname(code)).lower(),
-        }
-        if (language_of(code) and language_of(test)) or _TEST_WORD.sub("", stem(test)).strip(
-            "_"
-        ).lower() in subjects:
+    for test, code in ((a, b), (b, a)):
+        if role_of(test) == "test" and role_of(code) != "test" and _is_test_of(test, code):
             return "code and its test"
-    return "header and source" if _is_header_of(a, b) or _is_header_of(b, a) else None
+    if _is_header_of(a, b) or _is_header_of(b, a):
+        return "header and source"
+    return None
+
+
+def _in_one_go_package(a: str, b: str) -> bool:
+    both_go = language_of(a) == language_of(b) == "Go"
+    return both_go and posixpath.dirname(a) == posixpath.dirname(b)
+
+
+class _Explanation(NamedTuple):
+    label: str
+    through: str | None = None
+
+
+class _Explainer:
+    """Looks for the reason why two files change together."""
+
+    def __init__(self, history: History, max_files: int) -> None:
+        self._imports = Imports(history)
+        self._matrix = incidence(history, max_files=max_files).matrix
+        living = history.files[history.files["alive"]]
+        self._row_of = dict(zip(living["path"].tolist(), living["file"].tolist(), strict=True))
+        self._known_commits: dict[str, set[int]] = {}
+
+    def explain(self, a: str, b: str) -> _Explanation | None:
+        """The pair's label, or None if one file imports the other."""
+        imports = self._imports
+        if b in imports.of(a) or a in imports.of(b):
+            return None
+        if label := _label_by_name(a, b):
+            return _Explanation(label)
+        if not (imports.can_read(a) and imports.can_read(b)):
+            return _Explanation("unknown")
+        if header := self._shared_header(a, b):
+            return _Explanation("shared header", header)
+        if _in_one_go_package(a, b):
+            return _Explanation("same package")
+        if steps := self._steps_between(a, b) + self._steps_between(b, a):
+            return _Explanation("indirect import", min(steps))
+        return _Explanation("hidden")
+
+    def _commits(self, path: str) -> set[int]:
+        if path not in self._row_of:
+            return set()
+        if path not in self._known_commits:
+            row = self._row_of[path]
+            start, stop = self._matrix.indptr[row : row + 2]
+            self._known_commits[path] = set(self._matrix.indices[start:stop].tolist())
+        return self._known_commits[path]
+
+    def _shared_header(self, a: str, b: str) -> str | None:
+        """A file that both import, and that changed in at least half of their shared commits."""
+        shared = self._commits(a) & self._commits(b)
+        headers = self._imports.of(a) & self._imports.of(b)
+        counts = [(len(shared & self._commits(header)), header) for header in headers]
+        times, header = max(counts, default=(0, ""))
+        return header if 2 * times >= len(shared) else None
+
+    def _steps_between(self, start: str, goal: str) -> list[str]:
+        """The imports of ``start`` that import ``goal``, or are its header."""
+        return [
+            step
+            for step in self._imports.of(start)
+            if goal in self._imports.of(step) or _is_header_of(step, goal)
+        ]
 
 
 def label_pairs(history: History, table: pd.DataFrame, max_files: int) -> pd.DataFrame:
     """`hidden` of a table of pairs that is already at hand."""
-    table = table[table["q_value"] < ALPHA]
-    imports, matrix = Imports(history), incidence(history, max_files=max_files).matrix
-    living = history.files[history.files["alive"]]
-    number = dict(zip(living["path"].tolist(), living["file"].tolist(), strict=True))
-    known: dict[str, set[int]] = {}
-
-    def commits(path: str) -> set[int]:
-        if path not in known:
-            at = number.get(path)
-            known[path] = (
-                set()
-                if at is None
-                else set(matrix.indices[matrix.indptr[at] : matrix.indptr[at + 1]].tolist())
-            )
-        return known[path]
-
-    def explain(a: str, b: str) -> tuple[str, str | None] | None:
-        if b in imports.of(a) or a in imports.of(b):
-            return None
-        if label := _by_name(a, b):
-            return label, None
-        if not (imports.can_read(a) and imports.can_read(b)):
-            return "unknown", None
-        shared = commits(a) & commits(b)
-        times, header = max(
-            ((len(shared & commits(h)), h) for h in imports.of(a) & imports.of(b)), default=(0, "")
-        )
-        if 2 * times >= len(shared):
-            return "shared header", header
-        if language_of(a) == language_of(b) == "Go" and posixpath.dirname(a) == posixpath.dirname(
-            b
-        ):
-            return "same package", None
-        steps = [
-            step
-            for own, other in ((a, b), (b, a))
-            for step in imports.of(own)
-            if other in imports.of(step) or _is_header_of(step, other)
-        ]
-        return ("indirect import", min(steps)) if steps else ("hidden", None)
-
-    found = [
-        explain(a, b)
-        for a, b in zip(table["file_a"].tolist(), table["file_b"].tolist(), strict=True)
-    ]
-    labels, through = ([entry[at] for entry in found if entry] for at in (0, 1))
-    result = table[np.array([entry is not None for entry in found], bool)]
-    result = result.assign(
-        label=pd.array(labels, dtype="str"), through=pd.array(through, dtype="str")
+    significant = table[table["q_value"] < ALPHA]
+    explain = _Explainer(history, max_files).explain
+    found = list(map(explain, significant["file_a"].tolist(), significant["file_b"].tolist()))
+    explanations = [entry for entry in found if entry is not None]
+    result = significant[np.array([entry is not None for entry in found], bool)].assign(
+        label=pd.array([entry.label for entry in explanations], dtype="str"),
+        through=pd.array([entry.through for entry in explanations], dtype="str"),
     )
     result = result.take(np.argsort(pd.Index(LABELS).get_indexer(result["label"]), kind="stable"))
-    note = f"Of {counted(len(table), 'significant pair')}, {len(table) - len(result):,} have an import or include."
+    note = (
+        f"Of {counted(len(significant), 'significant pair')}, "
+        f"{len(significant) - len(result):,} have an import or include."
+    )
     return with_notes(result.reset_index(drop=True), note)
 
 
 def hidden(
     history: History, *, min_shared: int = MIN_SHARED, max_files: int = MAX_FILES
 ) -> pd.DataFrame:
-    """The rows of `pairs` with q < 0.05 and no import or include either way at the revision, unexplained ones first.
+    """The rows of `pairs` with q < 0.05 and no import either way, the unexplained ones first.
 
-    Reads Python, C, C++, CUDA, JavaScript, TypeScript, Java, Go and Rust, and needs the repository itself.
+    Reads Python, C, C++, CUDA, JavaScript, TypeScript, Java, Go and Rust at the revision, and
+    needs the repository itself.
+
+    Parameters
+    ----------
+    history, min_shared, max_files
+        As in `pairs`.
 
     Returns
     -------
     label
-        ``hidden`` if nothing explains the pair. ``indirect import``: one reaches the other by one more file, or
-        includes its header.
-        ``shared header``: both import a file that changed in at least half of their shared commits. ``same package``
-        (Go), ``header and source`` and ``code and its test`` are to be expected. ``unknown``: we cannot read one
-        of them.
+        ``hidden`` if nothing explains the pair. ``indirect import``: one reaches the other by one
+        more file, or includes its header. ``shared header``: both import a file that changed in at
+        least half of their shared commits. ``same package`` (Go), ``header and source`` and ``code
+        and its test`` are to be expected. ``unknown``: we cannot read one of them.
     through
         The file in the middle, for the two labels that have one.
     """
     history.require_contents("Finding hidden dependencies")
     table = pairs(history, min_shared=min_shared, max_files=max_files)
     result = label_pairs(history, table, max_files)
-    return (
-        result
-        if table.empty
-        else emptied(result, f"No pair with q < {ALPHA} lacks an import or include.")
-    )
+    if table.empty:  # `pairs` has said why
+        return result
+    return emptied(result, f"No pair with q < {ALPHA} lacks an import or include.")

@@ -1,6 +1,8 @@
-"""Whether change stays inside modules. A module is a folder of some depth, or a component from a file of globs."""
+"""Whether change stays inside modules: folders of some depth, or components named by globs."""
 
 from __future__ import annotations
+
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,30 +14,52 @@ from cochange.common.pair_tables import both_ways
 from cochange.history import History
 from cochange.reshape.groups import Components, component_names
 
+_DEEPEST_MODULES = 8
+
+
+class ModuleEdits(NamedTuple):
+    """Which commits edited which files and modules."""
+
+    by_file: sparse.csr_array  # files × commits, 1 for an edit
+    by_module: sparse.csr_array  # modules × commits, counting the files edited
+    module_of: np.ndarray  # each file's row in `by_module`
+    names: np.ndarray  # each module's name
+    commits: np.ndarray  # each column's commit
+
 
 def module_edits(
     history: History, depth: int, components: Components | None, max_files: int
-) -> tuple[sparse.csr_array, sparse.csr_array, np.ndarray, np.ndarray, np.ndarray]:
-    """Files × commits; modules × commits, counting files; each file's module; their names; each column's commit."""
+) -> ModuleEdits:
+    """The edits of a History, added up by module."""
     seen = incidence(history, max_files=max_files)
-    names = np.array(
-        component_names(history.files["path"], depth=depth, components=components), dtype=object
+    name_of = component_names(history.files["path"], depth=depth, components=components)
+    names, module_of = np.unique(np.array(name_of, dtype=object), return_inverse=True)
+    files = len(name_of)
+    membership = sparse.csr_array(
+        (np.ones(files, "int32"), (module_of, np.arange(files))), shape=(len(names), files)
     )
-    modules, module_of = np.unique(names, return_inverse=True)
-    at = (module_of, np.arange(len(names)))
-    member = sparse.csr_array((np.ones(len(names), "int32"), at), shape=(len(modules), len(names)))
-    return seen.matrix, member @ seen.matrix, module_of, modules, seen.commits
+    return ModuleEdits(
+        by_file=seen.matrix,
+        by_module=membership @ seen.matrix,
+        module_of=module_of,
+        names=names,
+        commits=seen.commits,
+    )
 
 
-def telling_depth(history: History) -> int:
-    """The least folder depth, from the default on, at which no one folder takes over half of the edits."""
-    edited = np.bincount(edits(history)["file"], minlength=len(history.files))
-    paths, weights = history.files["path"][edited > 0], pd.Series(edited[edited > 0])
+def balanced_depth(history: History) -> int:
+    """The least folder depth, from the default on, at which no folder has over half the edits."""
+    edits_of = np.bincount(edits(history)["file"], minlength=len(history.files))
+    paths = history.files["path"][edits_of > 0]
+    weights = pd.Series(edits_of[edits_of > 0])
+    for depth in range(DEPTH, _DEEPEST_MODULES + 1):
+        by_folder = weights.groupby(np.array(component_names(paths, depth=depth))).sum()
+        if 2 * max(by_folder, default=0) <= weights.sum():
+            return depth
+    return DEPTH
 
-    def largest(depth: int) -> int:
-        return max(weights.groupby(np.array(component_names(paths, depth=depth))).sum(), default=0)
 
-    return next((depth for depth in range(DEPTH, 9) if 2 * largest(depth) <= weights.sum()), DEPTH)
+telling_depth = balanced_depth
 
 
 def structure_matrix(
@@ -45,14 +69,43 @@ def structure_matrix(
     components: Components | None = None,
     max_files: int = MAX_FILES,
 ) -> pd.DataFrame:
-    """The design structure matrix: the commits that each two modules share, and each one's own on the diagonal."""
-    _, by_module, _, modules, _ = module_edits(history, depth, components, max_files)
-    edited = np.flatnonzero(np.diff(by_module.indptr))
-    touched = by_module[edited].minimum(1)
-    names = pd.Index(modules[edited], dtype="str")
-    return pd.DataFrame(
-        (touched @ touched.T).toarray().astype("int64"), names.rename("module"), names
-    )
+    """The design structure matrix: how many commits each two modules share.
+
+    Parameters
+    ----------
+    history, max_files
+        As in `pairs`.
+    depth, components
+        What a module is, as in `by_component`.
+
+    Returns
+    -------
+    DataFrame
+        A row and a column for each module. The diagonal holds each module's own commits.
+
+    Examples
+    --------
+    >>> import cochange as cc
+    >>> matrix = cc.structure_matrix(cc.mine("example:flexflow"))
+    >>> bool(matrix.loc["include", "src/ops"] == matrix.loc["src/ops", "include"])
+    True
+    """
+    modules = module_edits(history, depth, components, max_files)
+    edited = np.flatnonzero(np.diff(modules.by_module.indptr))
+    touched = modules.by_module[edited].minimum(1)
+    shared = (touched @ touched.T).toarray().astype("int64")
+    names = pd.Index(modules.names[edited], dtype="str")
+    return pd.DataFrame(shared, index=names.rename("module"), columns=names)
+
+
+def _commits_with_own_module(modules: ModuleEdits) -> np.ndarray:
+    """For each file, its commits that edit another file of its module too."""
+    edits_several = (modules.by_module > 1).astype("int32")
+    met = (modules.by_file @ edits_several.T).tocoo()
+    at_home = met.col == modules.module_of[met.row]
+    counts = np.zeros(len(modules.module_of), "int64")
+    counts[met.row[at_home]] = met.data[at_home]
+    return counts
 
 
 def misplaced(
@@ -67,47 +120,76 @@ def misplaced(
 
     A file that is alone in its module is left out, since it has nothing to change with.
 
+    Parameters
+    ----------
+    history, min_shared, max_files
+        As in `pairs`.
+    depth, components
+        What a module is, as in `by_component`.
+
     Returns
     -------
     path, module, commits
     with_own
         Its commits that also edit another file of its module.
     other_module, with_other
-        The other module that it changes with most, and in how many commits (at least ``min_shared``).
+        The other module that it changes with most, and in how many commits.
+
+    Examples
+    --------
+    >>> import cochange as cc
+    >>> table = cc.misplaced(cc.mine("example:flexflow"))
+    >>> bool((table["with_other"] > table["with_own"]).all())
+    True
     """
-    by_file, by_module, module_of, modules, _ = module_edits(history, depth, components, max_files)
-    commits = np.diff(by_file.indptr)
-    with_own = np.zeros(len(commits), "int64")
-    crowded = (by_file @ (by_module > 1).astype("int32").T).tocoo()
-    at_home = crowded.col == module_of[crowded.row]
-    with_own[crowded.row[at_home]] = crowded.data[at_home]
-    met = (by_file @ by_module.minimum(1).T).tocoo()
-    has_company = np.bincount(module_of[commits > 0], minlength=len(modules))[module_of] > 1
-    kept = (
-        (met.col != module_of[met.row]) & (met.data > with_own[met.row]) & (met.data >= min_shared)
-    )
-    kept &= has_company[met.row]
-    file = met.row[kept]
+    modules = module_edits(history, depth, components, max_files)
+    module_of = modules.module_of
+    commits = np.diff(modules.by_file.indptr)
+    with_own = _commits_with_own_module(modules)
+    edited_files = np.bincount(module_of[commits > 0], minlength=len(modules.names))
+
+    met = (modules.by_file @ modules.by_module.minimum(1).T).tocoo()
+    kept = met.col != module_of[met.row]
+    kept &= (met.data > with_own[met.row]) & (met.data >= min_shared)
+    kept &= edited_files[module_of[met.row]] > 1
+    file, other_module, with_other = met.row[kept], met.col[kept], met.data[kept]
     table = pd.DataFrame(
         {
             "path": history.files["path"].array.take(file),
-            "module": pd.array(modules[module_of[file]], dtype="str"),
+            "module": pd.array(modules.names[module_of[file]], dtype="str"),
             "commits": commits[file].astype("int64"),
             "with_own": with_own[file],
-            "other_module": pd.array(modules[met.col[kept]], dtype="str"),
-            "with_other": met.data[kept].astype("int64"),
+            "other_module": pd.array(modules.names[other_module], dtype="str"),
+            "with_other": with_other.astype("int64"),
         }
     )
-    order = np.lexsort((met.col[kept], file, with_own[file] - met.data[kept]))
+    order = np.lexsort((other_module, file, with_own[file] - with_other))
     return table.take(order).drop_duplicates("path").reset_index(drop=True)
 
 
 def hubs(
     pairs: pd.DataFrame, *, depth: int = DEPTH, components: Components | None = None
 ) -> pd.DataFrame:
-    """Each file's significant partners in a table of `pairs`, the most first.
+    """How many significant partners each file has, the most first.
 
-    Columns: path, partners, modules (that the partners lie in), commits.
+    Parameters
+    ----------
+    pairs
+        The result of `pairs`.
+    depth, components
+        What a module is, as in `by_component`.
+
+    Returns
+    -------
+    path, commits
+    partners, modules
+        The files that it changes with more than by chance, and the modules that they lie in.
+
+    Examples
+    --------
+    >>> import cochange as cc
+    >>> cc.hubs(cc.pairs(cc.mine("example:flexflow"))).columns.tolist()
+    ['path', 'partners', 'modules', 'commits']
     """
     sides = both_ways(pairs[pairs["q_value"] < ALPHA])
     sides["module"] = component_names(sides["partner"], depth=depth, components=components)
@@ -115,5 +197,5 @@ def hubs(
         partners=("partner", "size"), modules=("module", "nunique"), commits=("commits", "first")
     )
     return table.sort_values(
-        ["partners", "modules", "path"], ascending=[False, False, True]
-    ).reset_index(drop=True)
+        ["partners", "modules", "path"], ascending=[False, False, True], ignore_index=True
+    )

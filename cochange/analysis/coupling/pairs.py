@@ -1,6 +1,7 @@
 """Files that change together.
 
-Merges and pure renames count for nothing, deleted files are hidden, and every count comes from the same commits.
+Merges and pure renames count for nothing, deleted files are hidden, and every count comes from the
+same commits.
 """
 
 from __future__ import annotations
@@ -29,9 +30,16 @@ _EDITS_AT_ONCE = 4_000_000
 def pairs(
     history: History, *, min_shared: int = MIN_SHARED, max_files: int = MAX_FILES
 ) -> pd.DataFrame:
-    """One row for each two files that share at least ``min_shared`` commits, the most shared first.
+    """One row for each two files that change together, the most shared commits first.
 
-    Commits of more than ``max_files`` files are left out; 0 lifts the cap.
+    Parameters
+    ----------
+    history
+        From `mine`, or from a reshape such as `select`.
+    min_shared
+        The fewest shared commits that make a pair.
+    max_files
+        Commits of more files are left out; 0 lifts the cap.
 
     Returns
     -------
@@ -41,12 +49,21 @@ def pairs(
         The commits that edit both, and each.
     confidence_ab, confidence_ba
         shared / commits_a, and shared / commits_b.
-    jaccard, lift
-        shared / the commits that edit either; and shared / (commits_a · commits_b / all commits counted).
+    jaccard
+        shared / the commits that edit either.
+    lift
+        shared / (commits_a · commits_b / all commits counted).
     q_value
-        The false discovery rate at which the pair beats chance, given both files' activity and the commits' sizes.
+        The false discovery rate at which the pair beats chance, given both files' activity and
+        the commits' sizes.
     last_shared
         When they last changed together.
+
+    Examples
+    --------
+    >>> import cochange as cc
+    >>> cc.pairs(cc.mine("example:flexflow")).loc[0, ["file_a", "file_b"]].tolist()
+    ['include/model.h', 'src/runtime/model.cc']
     """
     require_at_least(1, min_shared=min_shared)
     seen = incidence(history, max_files=max_files)
@@ -60,6 +77,8 @@ def pairs(
     q = pair_q_values(seen, a, b, shared)[kept]
     a, b, shared = a[kept], b[kept], shared[kept]
     of_a, of_b = seen.activity[a], seen.activity[b]
+    jaccard = shared / (of_a + of_b - shared)
+    last_commits = seen.commits[_last_shared_columns(seen, a, b)]
     paths = history.files["path"].array
     table = pd.DataFrame(
         {
@@ -70,54 +89,77 @@ def pairs(
             "commits_b": of_b,
             "confidence_ab": shared / of_a,
             "confidence_ba": shared / of_b,
-            "jaccard": shared / (of_a + of_b - shared),
+            "jaccard": jaccard,
             "lift": shared * np.count_nonzero(seen.sizes) / (of_a * of_b),
             "q_value": q,
-            "last_shared": history.commits["time"].array.take(
-                seen.commits[_last_columns(seen, a, b)]
-            ),
+            "last_shared": history.commits["time"].array.take(last_commits),
         }
     )
-    table = table.take(np.lexsort((b, a, -table["jaccard"].to_numpy(), -shared))).reset_index(
-        drop=True
-    )
+    table = table.take(np.lexsort((b, a, -jaccard, -shared))).reset_index(drop=True)
     with_notes(table, cap_note(history, max_files))
-    return (
-        emptied(table, _why_empty(history, seen, min_shared, max_files)) if table.empty else table
-    )
+    if table.empty:
+        return emptied(table, _why_empty(history, seen, min_shared, max_files))
+    return table
 
 
-def _last_columns(seen: Incidence, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    work = np.cumsum(seen.activity[a] + seen.activity[b]) // _EDITS_AT_ONCE
+def _last_shared_columns(seen: Incidence, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """The last column that each pair shares. Pairs are taken in batches, to bound the memory."""
     last = np.zeros(len(a), int)
-    for part in np.split(np.arange(len(a)), np.flatnonzero(np.diff(work)) + 1) if len(a) else []:
-        both = seen.matrix[a[part]].multiply(seen.matrix[b[part]]).tocsr()
-        last[part] = np.maximum.reduceat(both.indices, both.indptr[:-1])
+    if not len(a):
+        return last
+    batch_of = np.cumsum(seen.activity[a] + seen.activity[b]) // _EDITS_AT_ONCE
+    for batch in np.split(np.arange(len(a)), np.flatnonzero(np.diff(batch_of)) + 1):
+        both = seen.matrix[a[batch]].multiply(seen.matrix[b[batch]]).tocsr()
+        last[batch] = np.maximum.reduceat(both.indices, both.indptr[:-1])
     return last
 
 
 def _why_empty(history: History, seen: Incidence, min_shared: int, max_files: int) -> str:
     unit = history.provenance.unit
-    if most := int(count_pairs(seen.matrix, 1)[2].max(initial=0)):
-        return f"No pair reaches --min-shared {min_shared}: the most that two {unit}s share is {counted(most, 'commit')}."
+    _, _, shared = count_pairs(seen.matrix, 1)
+    if len(shared):
+        return (
+            f"No pair reaches --min-shared {min_shared}: the most that two {unit}s share is "
+            f"{counted(int(shared.max()), 'commit')}."
+        )
     if edits(history)["commit"].duplicated().any():
-        return f"No pair is left: each commit that edits two {unit}s is over --max-files {max_files}. Raise it."
+        return (
+            f"No pair is left: each commit that edits two {unit}s is over --max-files "
+            f"{max_files}. Raise it."
+        )
     return f"There are no pairs: no commit edits two of these {unit}s."
 
 
 def evidence(
     history: History, file_a: str, file_b: str, *, max_files: int = MAX_FILES
 ) -> pd.DataFrame:
-    """The commits behind a row of `pairs`, newest first: hash, time, author, files (the commit's size), subject."""
+    """The commits behind a row of `pairs`, newest first.
+
+    Parameters
+    ----------
+    history, max_files
+        As in `pairs`.
+    file_a, file_b
+        The two paths at the revision.
+
+    Returns
+    -------
+    hash, time, author, subject
+    files
+        How many files the commit edits.
+
+    Examples
+    --------
+    >>> import cochange as cc
+    >>> history = cc.mine("example:flexflow")
+    >>> len(cc.evidence(history, "include/model.h", "src/runtime/model.cc")) > 50
+    True
+    """
     rows = edits(history, max_files=max_files)
-    of_a, of_b = (
-        rows["commit"][rows["file"] == file_number(history, path)] for path in (file_a, file_b)
-    )
-    commits = history.commits.take(np.intersect1d(of_a, of_b)).sort_values(
-        ["time", "commit"], ascending=False
-    )
+    of_a = rows["commit"][rows["file"] == file_number(history, file_a)]
+    of_b = rows["commit"][rows["file"] == file_number(history, file_b)]
+    commits = history.commits.take(np.intersect1d(of_a, of_b))
+    commits = commits.sort_values(["time", "commit"], ascending=False, ignore_index=True)
     table = commits[["hash", "time", "author", "size", "subject"]].rename(columns={"size": "files"})
     cap = f" of at most {max_files} files (--max-files)" if max_files else ""
-    return emptied(
-        table.reset_index(drop=True), f"No commit{cap} edits both {file_a} and {file_b}."
-    )
+    return emptied(table, f"No commit{cap} edits both {file_a} and {file_b}.")

@@ -12,28 +12,38 @@ from cochange.history import History
 from cochange.mining.git.blame import last_commits
 
 
-def blame_lines(history: History, lines: Mapping[str, Sequence[range]]) -> pd.DataFrame:
-    """Who last changed some lines: path, line, hash, author, share, active, a row for each co-author.
+def _credits_by_hash(history: History) -> pd.DataFrame:
+    """hash, author, share, active, and main: whether this is the author and not a co-author."""
+    credits = history.credits
+    commits = history.commits.take(credits["commit"].to_numpy()).reset_index(drop=True)
+    credits = credits.assign(hash=commits["hash"], main=credits["author"] == commits["author"])
+    credits = credits[commits["size"] > 0].drop_duplicates(["hash", "author"])
+    active = is_active(history, credits["author"], ACTIVE_DAYS)
+    return credits.assign(active=active.astype("boolean"))
 
-    ``lines`` gives each path's ranges of line numbers, which start at 1. Changes of white space and
-    commits in .git-blame-ignore-revs are looked through. The author is missing where the commit
-    counts for nobody: a bot's, a shallow clone's first, or one outside the History's period.
+
+def blame_lines(history: History, lines: Mapping[str, Sequence[range]]) -> pd.DataFrame:
+    """Who last changed some lines: a row for each line and co-author.
+
+    Changes of white space and commits in .git-blame-ignore-revs are looked through. It needs the
+    repository itself.
+
+    Parameters
+    ----------
+    history
+        From `mine`.
+    lines
+        Each path's ranges of line numbers, which start at 1.
+
+    Returns
+    -------
+    path, line, hash
+    author, share, active
+        Missing where the commit counts for nobody: a bot's, a shallow clone's first, or one
+        outside the History's period.
     """
     history.require_contents("Blame")
-    commits = history.commits
-    credits = history.credits.assign(
-        hash=commits["hash"].array.take(history.credits["commit"].to_numpy())
-    )
-    credits = credits[commits["size"].to_numpy()[credits["commit"]] > 0].drop_duplicates(
-        ["hash", "author"]
-    )
-    credits = credits.assign(
-        active=is_active(history, credits["author"], ACTIVE_DAYS).astype("boolean")
-    )
-    credits["main"] = credits["author"] == commits["author"].array.take(
-        credits["commit"].to_numpy()
-    )
-    table = last_commits(history, lines).merge(credits, on="hash", how="left")
+    table = last_commits(history, lines).merge(_credits_by_hash(history), on="hash", how="left")
     table = table.sort_values(
         ["path", "line", "main", "author"], ascending=[True, True, False, True], ignore_index=True
     )

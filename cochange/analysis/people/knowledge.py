@@ -12,7 +12,7 @@ from cochange.analysis.incidence import emptied
 from cochange.analysis.people.owners import contributions, credit_note, is_active
 from cochange.classify.roles import set_aside
 from cochange.common.defaults import ACTIVE_DAYS
-from cochange.common.errors import CochangeError, with_notes
+from cochange.common.errors import CochangeError, notes_of, with_notes
 from cochange.history import History
 from cochange.mining.identity.people import find_person
 
@@ -20,20 +20,22 @@ MINOR_SHARE = 0.05
 _NOBODY = "There is nothing to know: no person edited a file that is alive and not set aside."
 
 
-def _authorship(
+_BASE_AUTHORSHIP = 3.293
+_NEAR_THE_TOP = 0.75
+
+
+def _known_files(
     history: History, active_days: int = ACTIVE_DAYS, *, keep_all: bool = False
 ) -> pd.DataFrame:
-    """`contributions` to the files that are not set aside, with ``active`` and ``authors_it`` (Avelino et al. 2016)."""
-    aside, note = (np.zeros(len(history.files), bool), "") if keep_all else set_aside(history)
+    """`contributions` to the files that are not set aside, with ``path`` and ``active``."""
     table = contributions(history)
-    table = table[~aside[table["file"]]]
-    others = table.groupby("file")["credit"].transform("sum").round() - table["commits"]
-    degree = 3.293 + 1.098 * table["created"] + 0.164 * table["commits"] - 0.321 * np.log1p(others)
+    note = ""
+    if not keep_all:
+        aside, note = set_aside(history)
+        table = table[~aside[table["file"]]]
     table = table.assign(
         path=history.files["path"].array.take(table["file"].to_numpy()),
         active=is_active(history, table["author"], active_days),
-        authors_it=(degree >= 3.293)
-        & (degree > 0.75 * degree.groupby(table["file"]).transform("max")),
     )
     return with_notes(table, note, credit_note(history))
 
@@ -41,7 +43,14 @@ def _authorship(
 def knowledge(
     history: History, *, active_days: int = ACTIVE_DAYS, keep_all: bool = False
 ) -> pd.DataFrame:
-    """How the knowledge of each file is spread, by path. Files are set aside as in `hotspots`, unless ``keep_all``.
+    """How the knowledge of each file is spread, by path.
+
+    Parameters
+    ----------
+    history, active_days
+        As in `owners`.
+    keep_all
+        Keep the files that `hotspots` sets aside.
 
     Returns
     -------
@@ -51,11 +60,17 @@ def knowledge(
     fragmentation
         1 − Σ share²: 0 for one author, and towards 1 for many equal ones.
     active_share
-        The share of the people who committed anything within ``active_days`` of the last commit.
+        The share of its commits that active people wrote.
     orphaned
         Whether everyone who edited it has gone.
+
+    Examples
+    --------
+    >>> import cochange as cc
+    >>> bool(cc.knowledge(cc.mine("example:flexflow"))["fragmentation"].max() < 1)
+    True
     """
-    rows = _authorship(history, active_days, keep_all=keep_all)
+    rows = _known_files(history, active_days, keep_all=keep_all)
     share = rows["share"]
     rows = rows.assign(
         minor=share < MINOR_SHARE - 1e-12, square=share**2, present=share * rows["active"]
@@ -76,11 +91,34 @@ def knowledge(
         active_share=table["active_share"].clip(upper=1),
         orphaned=table["active_share"] == 0,
     )
-    return emptied(with_notes(table.reset_index(drop=True), *rows.attrs["notes"]), _NOBODY)
+    return emptied(with_notes(table.reset_index(drop=True), *notes_of(rows)), _NOBODY)
+
+
+def _is_author(rows: pd.DataFrame) -> pd.Series:
+    """Whether each person authors the file, by the degree of authorship (Avelino et al. 2016)."""
+    own = rows["commits"]
+    others = rows.groupby("file")["credit"].transform("sum").round() - own
+    degree = _BASE_AUTHORSHIP + 1.098 * rows["created"] + 0.164 * own - 0.321 * np.log1p(others)
+    highest = degree.groupby(rows["file"]).transform("max")
+    return (degree >= _BASE_AUTHORSHIP) & (degree > _NEAR_THE_TOP * highest)
+
+
+def _files_lost_with_each(authors: pd.Series, authored: pd.DataFrame) -> np.ndarray:
+    """How many files lose their last author with each person, if they leave in this order."""
+    turn = pd.Series(pd.Index(authors).get_indexer(authored["author"]))
+    last_turn = turn.groupby(authored["file"].to_numpy()).max()
+    return np.bincount(last_turn, minlength=len(authors))
 
 
 def truck_factor(history: History) -> pd.DataFrame:
-    """The people without whom over half of the files have no author; the truck factor is the number of rows.
+    """The people without whom over half of the files have no author.
+
+    The truck factor is the number of rows.
+
+    Parameters
+    ----------
+    history
+        From `mine`, or from a reshape such as `select`.
 
     Returns
     -------
@@ -90,30 +128,50 @@ def truck_factor(history: History) -> pd.DataFrame:
         The share of files that still have an author without this person and those above.
     active
         Whether they committed in the history's last year.
+
+    Examples
+    --------
+    >>> import cochange as cc
+    >>> len(cc.truck_factor(cc.mine("example:flexflow")))
+    2
     """
-    rows = _authorship(history)
-    total, authored = rows["file"].nunique(), rows[rows["authors_it"]]
+    rows = _known_files(history)
+    total = rows["file"].nunique()
+    authored = rows[_is_author(rows)]
     people = authored.groupby("author", as_index=False).agg(
         files=("file", "size"), active=("active", "first")
     )
-    people = people.sort_values(["files", "author"], ascending=[False, True]).reset_index(drop=True)
-    place = pd.Series(people.index, people["author"]).reindex(authored["author"]).to_numpy()
-    lost = np.bincount(
-        pd.Series(place).groupby(authored["file"].to_numpy()).max(), minlength=len(people)
-    )
+    people = people.sort_values(["files", "author"], ascending=[False, True], ignore_index=True)
+    lost = _files_lost_with_each(people["author"], authored)
     left = lost.sum() - np.cumsum(lost)
     people.insert(2, "files_left", left / max(total, 1))
-    table = with_notes(people[2 * (left + lost) >= total], *rows.attrs["notes"])
-    return emptied(
-        table,
-        "The truck factor is 0: under half of the files have an author." if total else _NOBODY,
-    )
+    half_still_had_one = 2 * (left + lost) >= total
+    table = with_notes(people[half_still_had_one], *notes_of(rows))
+    if not total:
+        return emptied(table, _NOBODY)
+    return emptied(table, "The truck factor is 0: under half of the files have an author.")
+
+
+def _people_called(history: History, name: str) -> set[str]:
+    found = find_person(history, name)
+    if found:
+        return found
+    close = difflib.get_close_matches(name, history.credits["author"].unique().tolist())
+    advice = f"The closest: {', '.join(close)}." if close else "The authors command lists them."
+    raise CochangeError(f"Nobody is called {name!r} in this history. {advice}")
 
 
 def what_if(
     history: History, people: str | Iterable[str], *, active_days: int = ACTIVE_DAYS
 ) -> pd.DataFrame:
-    """The files that these people edited, the most exposed first if they left. Name them by any alias or address.
+    """The files that these people edited, the most exposed first if they left.
+
+    Parameters
+    ----------
+    history, active_days
+        As in `owners`.
+    people
+        One person or several, by any alias or address.
 
     Returns
     -------
@@ -124,37 +182,32 @@ def what_if(
         The active person who would then know it best; missing if there is none.
     orphaned
         Whether no active person who edited it would be left.
+
+    Examples
+    --------
+    >>> import cochange as cc
+    >>> history = cc.mine("example:flexflow")
+    >>> bool(cc.what_if(history, cc.truck_factor(history)["author"])["orphaned"].any())
+    True
     """
-    rows = _authorship(history, active_days)
-    leaving = set()
-    for name in [people] if isinstance(people, str) else people:
-        if not (found := find_person(history, name)):
-            close = difflib.get_close_matches(name, history.credits["author"].unique().tolist())
-            advice = (
-                f"The closest: {', '.join(close)}." if close else "The authors command lists them."
-            )
-            raise CochangeError(f"Nobody is called {name!r} in this history. {advice}")
-        leaving |= found
+    rows = _known_files(history, active_days)
+    names = [people] if isinstance(people, str) else people
+    leaving = {person for name in names for person in _people_called(history, name)}
     gone = rows["author"].isin(leaving)
+
     table = rows[gone].groupby("file").agg(path=("path", "first"), lost_share=("share", "sum"))
-    table.insert(
-        1,
-        "commits",
-        rows.groupby("file")["credit"].sum().round().astype("int64").reindex(table.index),
-    )
+    commits = rows.groupby("file")["credit"].sum().round().astype("int64")
+    table.insert(1, "commits", commits.reindex(table.index))
     staying = rows[~gone & rows["active"]].groupby("file")
-    table = table.join(
-        staying.agg(
-            remaining_share=("share", "sum"),
-            successor=("author", "first"),
-            successor_share=("share", "first"),
-        )
+    successors = staying.agg(
+        remaining_share=("share", "sum"),
+        successor=("author", "first"),
+        successor_share=("share", "first"),
     )
-    table = table.assign(
-        remaining_share=table["remaining_share"].fillna(0.0), orphaned=table["successor"].isna()
+    table = table.join(successors)
+    table["remaining_share"] = table["remaining_share"].fillna(0.0)
+    table["orphaned"] = table["successor"].isna()
+    table = table.sort_values(
+        ["remaining_share", "commits", "path"], ascending=[True, False, True], ignore_index=True
     )
-    table = table.sort_values(["remaining_share", "commits", "path"], ascending=[True, False, True])
-    return emptied(
-        with_notes(table.reset_index(drop=True), *rows.attrs["notes"]),
-        "They edited no living file.",
-    )
+    return emptied(with_notes(table, *notes_of(rows)), "They edited no living file.")

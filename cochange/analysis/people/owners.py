@@ -13,15 +13,18 @@ from cochange.history import History, last_time
 def last_seen(history: History) -> pd.Series:
     """Each person's latest commit of any kind, merges included."""
     commits = history.commits
-    credited = history.credits.assign(
-        time=commits["time"].array.take(history.credits["commit"].to_numpy())
-    )
+    times = commits["time"].array.take(history.credits["commit"].to_numpy())
+    credited = history.credits.assign(time=times)
     rows = pd.concat([commits[["author", "time"]], credited[["author", "time"]]])
     return rows[rows["time"] <= last_time(commits["time"])].groupby("author")["time"].max()
 
 
 def contributions(history: History, *, max_files: int = 0) -> pd.DataFrame:
-    """file, author, commits, credit, added, share, created, last_commit; each file's largest share first."""
+    """What each person did to each file, a file's largest share first.
+
+    Columns: file, author, commits, credit (commits, split among co-authors), added, share, created
+    and last_commit.
+    """
     rows = edits(history, max_files=max_files).merge(history.credits, on="commit")
     rows = rows.assign(
         added=rows["added"] * rows["share"],
@@ -35,19 +38,18 @@ def contributions(history: History, *, max_files: int = 0) -> pd.DataFrame:
         created=("created", "any"),
         last_commit=("time", "max"),
     )
-    table = table.assign(
-        added=groups["added"].sum(min_count=1).round().astype("Int64")
-    ).reset_index()
+    table["added"] = groups["added"].sum(min_count=1).round().astype("Int64")
+    table = table.reset_index()
     table["share"] = table["credit"] / table.groupby("file")["credit"].transform("sum")
     table["rank"] = table["credit"].round(9)  # thirds must not break a tie by their last bit
-    order = table.sort_values(
-        ["file", "rank", "added", "author"], ascending=[True, False, False, True]
+    table = table.sort_values(
+        ["file", "rank", "added", "author"], ascending=[True, False, False, True], ignore_index=True
     )
-    return order.drop(columns="rank").reset_index(drop=True)
+    return table.drop(columns="rank")
 
 
 def is_active(history: History, authors: pd.Series, active_days: int) -> pd.Series:
-    """Whether each author committed within ``active_days`` of the history's last commit. One with no date did."""
+    """Whether each author committed within ``active_days`` of the last commit, or has no date."""
     require_at_least(0, active_days=active_days)
     seen = last_seen(history)
     idle = (seen.max() - seen).dt.total_seconds() > active_days * 86_400
@@ -57,14 +59,23 @@ def is_active(history: History, authors: pd.Series, active_days: int) -> pd.Seri
 def credit_note(history: History) -> str:
     """A sentence on the commits that count for nobody, or "" if there are none."""
     commits = history.commits[history.commits["size"] > 0]
-    bots, ignored = int(commits["bot"].sum()), int(commits["ignored"].sum())
-    parts = [f"{counted(bots, 'commit')} by bots"] * bool(bots)
-    parts += [f"{counted(ignored, 'commit')} in .git-blame-ignore-revs"] * bool(ignored)
+    parts = []
+    if by_bots := int(commits["bot"].sum()):
+        parts.append(f"{counted(by_bots, 'commit')} by bots")
+    if ignored := int(commits["ignored"].sum()):
+        parts.append(f"{counted(ignored, 'commit')} in .git-blame-ignore-revs")
     return f"Ownership leaves out {' and '.join(parts)}." if parts else ""
 
 
 def owners(history: History, *, active_days: int = ACTIVE_DAYS) -> pd.DataFrame:
     """One row for each living file and person who edited it, each file's owner first.
+
+    Parameters
+    ----------
+    history
+        From `mine`, or from a reshape such as `by_team`.
+    active_days
+        A person is active who committed within this many days of the history's last commit.
 
     Returns
     -------
@@ -76,13 +87,18 @@ def owners(history: History, *, active_days: int = ACTIVE_DAYS) -> pd.DataFrame:
     share
         Their part of the file's commits, split likewise, so that a file's shares add up to 1.
     last_commit, active
-        When they last edited the file; whether they committed anything within ``active_days`` of the last commit.
+        When they last edited the file, and whether they are still active anywhere.
+
+    Examples
+    --------
+    >>> import cochange as cc
+    >>> table = cc.owners(cc.mine("example:flexflow"))
+    >>> round(float(table.loc[table["path"] == "include/model.h", "share"].sum()), 6)
+    1.0
     """
     table = contributions(history)
     table["path"] = history.files["path"].array.take(table["file"].to_numpy())
     table["active"] = is_active(history, table["author"], active_days)
     table = table[["path", "author", "commits", "added", "share", "last_commit", "active"]]
-    return emptied(
-        with_notes(table, credit_note(history)),
-        "There are no owners: no person edited any of these files.",
-    )
+    with_notes(table, credit_note(history))
+    return emptied(table, "There are no owners: no person edited any of these files.")

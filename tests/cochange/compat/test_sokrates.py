@@ -54,7 +54,8 @@ def test_a_merge_counts_and_the_root_does_not(repo):
 
 
 def test_a_table_from_a_spreadsheet_gives_a_graph(tmp_path, cli):
-    text = "Co-commits\r\nFile 1;File 2;# Same Commits;# commits file 1;# commits file 2\r\na;b;2;1.200;3\r\n"
+    header = "File 1;File 2;# Same Commits;# commits file 1;# commits file 2"
+    text = f"Co-commits\r\n{header}\r\na;b;2;1.200;3\r\n"
     (tmp_path / "t.csv").write_text(text, encoding="utf-16", newline="")
     assert cc.read_cocommits(tmp_path / "t.csv").values.tolist() == [["a", "b", 2, 1200, 3]]
     assert (

@@ -34,7 +34,8 @@ FILES = {
         "web/src/u/index.ts",
     ),
     "j/org/a/A.java": (
-        "package org.a;\nimport static org.b.B.f;\nimport org.c.*;\nclass A { Near n; C c; /* Far */ }",
+        "package org.a;\nimport static org.b.B.f;\nimport org.c.*;\n"
+        "class A { Near n; C c; /* Far */ }",
         "j/org/b/B.java j/org/c/C.java j/org/a/Near.java",
     ),
     **dict.fromkeys(

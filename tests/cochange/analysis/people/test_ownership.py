@@ -26,7 +26,8 @@ def test_hotspots_are_commits_times_lines_and_say_what_was_set_aside(repo):
         ["small.py", 4, 3, 1, 2, 2, ADA, 0.75, 8],
     ]
     assert table.attrs["notes"] == (
-        "Set aside: 1 lock file (package-lock.json); 1 vendored (vendor/x.c); 1 changelog (CHANGELOG.md).",
+        "Set aside: 1 lock file (package-lock.json); 1 vendored (vendor/x.c); "
+        "1 changelog (CHANGELOG.md).",
     )
     assert len(cc.hotspots(cc.mine(repo), keep_all=True)) == 5
 
