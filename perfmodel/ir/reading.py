@@ -1,144 +1,157 @@
-"""`read_graph`: recognise a file's IR by its content, and read it."""
+"""`read_graph`: recognise a file's IR by its content, read it, and choose one of its programs."""
 
 from __future__ import annotations
 
 import os
-import re
-from collections.abc import Iterator
-from itertools import pairwise
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from cochange.common.errors import CochangeError, counted, require_at_least
 from cochange.common.examples import PREFIX, example_path
 from cochange.common.process.collector import without_collection
 from cochange.common.textfiles import read_text
-from perfmodel.cost.values import tensors
+from perfmodel.cost.values import Value, tensors
 from perfmodel.ir.dimensions import Dims, bind_inputs, given_types
-from perfmodel.ir.flatten import Flattener
+from perfmodel.ir.flatten import flatten
 from perfmodel.ir.graph import Graph, Signature, listed
 from perfmodel.ir.inference import declared
-from perfmodel.ir.readers import hlo, mlir, torchscript
+from perfmodel.ir.readers import READERS
+from perfmodel.ir.readers.detection import bare_ir, find_reader
 from perfmodel.ir.syntax import Block, Module
-from perfmodel.text_cleanup import clean_text
 
-_HEADERS = {"torchscript": torchscript.HEADER, "hlo": hlo.HEADER, "mlir": mlir.HEADER}
-_LOGGER = re.compile(  # PYTORCH_JIT_LOG_LEVEL, and the logging of XLA and TensorFlow
-    r"^(?:\[(?:DUMP|UPDATE|DEBUG) [\w.]+:\d+\]"
-    r"|(?:[IWE]\d{4} [\d:.]+ +\d+|(?:[\d-]+ [\d:.]+: )?[IWE]) [\w./-]+:\d+\]) ?",
-    re.MULTILINE,
-)
-_LISTING_ROW = re.compile(
-    r"^\| (?:\| )?(.*?)(?: \|)? \|$", re.MULTILINE
-)  # a web page's code listing, as a table
-_LINE_NUMBER = re.compile(r"^ *(\d{1,7})(?:[\t:|]| |$)", re.MULTILINE)
 _QUOTED_CHARACTERS = 120
+_LISTED_NAMES = 12
 
 
-def _plain(text: str) -> str:
-    """The IR, less what was put around its lines."""
-    if text.count("\\n") > 3 + 4 * text.count(
-        "\n"
-    ):  # a string as a notebook or a JSON log shows it
-        text = re.sub(r"""\\([n"'\\])""", lambda found: "\n" if found[1] == "n" else found[1], text)
-    text = _LOGGER.sub("", clean_text(text))
-    if "\n| " in text:
-        text = _LISTING_ROW.sub(r"\1", text)
-    numbers = [int(number) for number in _LINE_NUMBER.findall(text, 0, 20_000)]
-    if sum(b == a + 1 for a, b in pairwise(numbers)) > 0.9 * text.count("\n", 0, 20_000) - 2 > 0:
-        counting = numbers[-1] - numbers[0] >= len(numbers) - 1
-        text = (
-            _LINE_NUMBER.sub("", text)
-            if counting and not text.lstrip().startswith("HloModule")
-            else text
+class _Program(NamedTuple):
+    """A function that can be costed, with the module that holds what it calls."""
+
+    module: Module
+    block: Block
+
+    @property
+    def is_whole(self) -> bool:
+        return self.block.returns is not None
+
+    @property
+    def title(self) -> str:
+        module, name = self.module, self.block.name
+        if name.startswith("__torch__"):
+            name = name.rpartition(".")[2]
+        if module.name in ("", name):
+            return name
+        if module.entries == [self.block]:
+            return module.name
+        return f"{module.name}.{name}"
+
+    def signature(self) -> Signature:
+        constants: list[Value] = []
+        for statement in self.block.statements:
+            if statement.rule == "constant":
+                constants += declared(statement)
+        return Signature(
+            name=self.title,
+            inputs=tuple(kind.value(name) for name, kind in self.block.parameters),
+            literals=tuple(tensors(constants)),
+            whole=self.is_whole,
         )
-    return text
 
 
 def graph_format(text: str) -> str | None:
-    """``"torchscript"``, ``"hlo"`` or ``"mlir"``, by the first header in the text. None if it holds none."""
-    for length in (2**14, len(text)):
-        found = {
-            name: first.start()
-            for name, header in _HEADERS.items()
-            if (first := header.search(text, 0, length))
-        }
-        if found:
-            return min(found, key=found.__getitem__)
-    return None
+    """The name of the text's IR, by its first header. None if it holds none."""
+    reader = find_reader(text)
+    return reader.name if reader else None
 
 
-def _title(module: Module, block: Block) -> str:
-    name = block.name.rpartition(".")[2] if block.name.startswith("__torch__") else block.name
-    if not module.name or module.name == name:
-        return name
-    return (
-        module.name
-        if len(module.entries) == 1 and block in module.entries
-        else f"{module.name}.{name}"
-    )
+def _numbered(titles: Sequence[str]) -> str:
+    return listed([f"{number} ({title})" for number, title in enumerate(titles, 1)])
 
 
-def _signature(module: Module, block: Block) -> Signature:
-    stated = (value for s in block.statements if s.rule == "constant" for value in declared(s))
-    inputs = tuple(kind.value(name) for name, kind in block.parameters)
-    return Signature(
-        _title(module, block), inputs, tuple(tensors(stated)), block.returns is not None
-    )
-
-
-def _choose(graphs: list[tuple[Module, Block]], entry: int | str | None) -> tuple[Module, Block]:
+def _choose(programs: list[_Program], entry: int | str | None) -> _Program:
+    """The program that ``entry`` names; by default the first whole one, or else the longest."""
     if entry is None:
-        whole = [pair for pair in graphs if pair[1].returns is not None]
-        return whole[0] if whole else max(graphs, key=lambda pair: len(pair[1].statements))
+        whole = [program for program in programs if program.is_whole]
+        if whole:
+            return whole[0]
+        return max(programs, key=lambda program: len(program.block.statements))
     wanted = str(entry).lstrip("@%")
-    if wanted.isdecimal() and len(wanted) < 10 and 1 <= int(wanted) <= len(graphs):
-        return graphs[int(wanted) - 1]
-    for module, block in graphs:
-        if wanted in (_title(module, block), block.name):
-            return module, block
-        if wanted in module.functions:
-            return module, module.functions[wanted]
-    choices = listed([f"{number} ({_title(*pair)})" for number, pair in enumerate(graphs, 1)])
+    if wanted.isdecimal() and len(wanted) < 10 and 1 <= int(wanted) <= len(programs):
+        return programs[int(wanted) - 1]
+    for program in programs:
+        if wanted in (program.title, program.block.name):
+            return program
+        if wanted in program.module.functions:
+            return _Program(program.module, program.module.functions[wanted])
+    choices = _numbered([program.title for program in programs])
     raise CochangeError(
         f"There is no graph {wanted!r} in the file. Give --entry one of: {choices}."
     )
 
 
-def _shortfalls(
-    module: Module, block: Block, signatures: tuple[Signature, ...], *, chosen: bool
+def _describe_fragment(part: Signature) -> str:
+    inputs = counted(len(list(tensors(part.inputs))), "tensor input")
+    return f"{part.name} ({inputs}, {counted(len(part.literals), 'literal')})"
+
+
+def _notes_on_what_is_left_out(
+    program: _Program, signatures: Sequence[Signature], *, chosen: bool
 ) -> Iterator[str]:
     if not any(part.whole for part in signatures):
-        held = [
-            f"{part.name} ({counted(len([*tensors(part.inputs)]), 'tensor input')}, "
-            f"{counted(len(part.literals), 'literal')})"
-            for part in signatures
-        ]
-        yield f"No function in the file is whole, so no total cost exists. It holds the start of {listed(held)}."
-    elif block.returns is None:
-        yield f"{_title(module, block)} is cut off, so no total cost exists."
-    elif len(signatures) > 1 and not chosen:
-        choices = listed([f"{number} ({part.name})" for number, part in enumerate(signatures, 1)])
-        yield f"Read only the first whole graph of {len(signatures):,}. Choose another with --entry: {choices}."
-    if module.unreadable:
-        first = module.unreadable[0]
+        fragments = listed([_describe_fragment(part) for part in signatures])
         yield (
-            f"Left out {counted(len(module.unreadable), 'line')} that could not be read, so no total cost exists. "
-            f"The first: {first[:_QUOTED_CHARACTERS]}{'…' * (len(first) > _QUOTED_CHARACTERS)}"
+            "No function in the file is whole, so no total cost exists. "
+            f"It holds the start of {fragments}."
+        )
+    elif not program.is_whole:
+        yield f"{program.title} is cut off, so no total cost exists."
+    elif len(signatures) > 1 and not chosen:
+        yield (
+            f"Read only the first whole graph of {len(signatures):,}. "
+            f"Choose another with --entry: {_numbered([part.name for part in signatures])}."
+        )
+    unreadable = program.module.unreadable
+    if unreadable:
+        first = unreadable[0]
+        if len(first) > _QUOTED_CHARACTERS:
+            first = first[:_QUOTED_CHARACTERS] + "…"
+        yield (
+            f"Left out {counted(len(unreadable), 'line')} that could not be read, "
+            f"so no total cost exists. The first: {first}"
         )
 
 
 def _text_of(source: str | os.PathLike[str]) -> tuple[str, str]:
+    """The source's text, and what to call it in a message."""
     if not isinstance(source, str | os.PathLike):
         raise CochangeError(
-            f"Cannot read IR from a {type(source).__name__}. Give a path, or the IR as text: str(graph)."
+            f"Cannot read IR from a {type(source).__name__}. "
+            "Give a path, or the IR as text: str(graph)."
         )
     if isinstance(source, str) and "\n" in source:
         return source.replace("\r\n", "\n"), "The text"
-    path = (
-        example_path(source, ".ir")
-        if isinstance(source, str) and source.startswith(PREFIX)
-        else source
+    if isinstance(source, str) and source.startswith(PREFIX):
+        return read_text(example_path(source, ".ir")), source
+    return read_text(source), os.fspath(source)
+
+
+def _either(choices: Sequence[str]) -> str:
+    return f"{', '.join(choices[:-1])} or {choices[-1]}"
+
+
+def _no_program(label: str) -> CochangeError:
+    titles = _either([reader.title for reader in READERS.values()])
+    first_lines = _either([reader.first_line for reader in READERS.values()])
+    return CochangeError(
+        f"{label} holds no {titles}. Save the IR as text, with its first line: {first_lines}"
     )
-    return read_text(path), os.fspath(source)
+
+
+def _no_such_dimension(name: str, block: Block, inputs: Sequence[Value]) -> CochangeError:
+    known = sorted(set(block.symbols.values())) + [value.name for value in tensors(inputs)]
+    return CochangeError(
+        f"The graph has no input or symbol {name!r} (--dim). "
+        f"It has: {listed(known, _LISTED_NAMES)}."
+    )
 
 
 def read_graph(
@@ -155,56 +168,45 @@ def read_graph(
     source
         A file, ``example:NAME``, or the IR itself as a string of several lines.
     dims
-        Sizes for dynamic dimensions: one number for every ``?`` in the inputs, or a mapping from a symbol to its size
-        (``{"s0": 8}``) or from an input or untyped weight to its shape (``{"x": (8, 128)}``, ``{"x": "8x128:f16"}``).
+        Sizes for dynamic dimensions: one number for every ``?`` in the inputs, or a mapping from a
+        symbol to its size (``{"s0": 8}``) or from an input or untyped weight to its shape
+        (``{"x": (8, 128)}``, ``{"x": "8x128:f16"}``).
     trips
         The trips of each loop whose count depends on data.
     entry
         Which graph of the file, by name or by number from 1. By default the first that is whole.
+
+    Returns
+    -------
+    Graph
+        The operators in program order, with calls inlined and loops counted.
     """
     require_at_least(0, trips=trips)
     given = given_types(dims)
     raw, label = _text_of(source)
-    text = _plain(raw)
-    format = graph_format(text)
+    text = bare_ir(raw)
+    reader = find_reader(text)
+    if reader is None:
+        raise _no_program(label)
     with without_collection():
-        if format == "hlo":
-            modules = hlo.parse_hlo(text, bounds=not given)
-        else:
-            modules = (
-                mlir.parse_mlir(text) if format == "mlir" else torchscript.parse_torchscript(text)
-            )
-        graphs = [(module, block) for module in modules for block in module.entries]
-        if format is None or not graphs:
-            raise CochangeError(
-                f"{label} holds no TorchScript graph, HLO module or MLIR function. Save the IR as text, with its first "
-                "line: graph(…), HloModule … or func.func …"
-            )
-        module, block = _choose(graphs, entry)
-        inputs = bind_inputs(block, given)
-        walk = Flattener(module, given)
-        outputs = walk.run(block, inputs, trips)
-    if given:
-        known = listed(
-            [*sorted(set(block.symbols.values())), *(value.name for value in tensors(inputs))], 12
-        )
-        raise CochangeError(
-            f"The graph has no input or symbol {next(iter(given))!r} (--dim). It has: {known}."
-        )
-    signatures = tuple(_signature(*pair) for pair in graphs)
-    notes = (
-        *_shortfalls(module, block, signatures, chosen=entry is not None),
-        *module.notes,
-        *walk.notes,
-    )
-    whole = block.returns is not None and not module.unreadable and not walk.missing
+        modules = reader.parse(text, bool(given))
+        programs = [_Program(module, block) for module in modules for block in module.entries]
+        if not programs:
+            raise _no_program(label)
+        program = _choose(programs, entry)
+        inputs = bind_inputs(program.block, given)
+        flat = flatten(program.module, program.block, inputs, given=given, trips=trips)
+    if given:  # each size that found its place has been taken out
+        raise _no_such_dimension(next(iter(given)), program.block, inputs)
+    signatures = tuple(each.signature() for each in programs)
+    left_out = _notes_on_what_is_left_out(program, signatures, chosen=entry is not None)
     return Graph(
-        _title(module, block),
-        format,
-        tuple(inputs),
-        tuple(outputs),
-        tuple(walk.nodes),
-        whole,
-        signatures,
-        notes,
+        name=program.title,
+        format=reader.name,
+        inputs=tuple(inputs),
+        outputs=tuple(flat.outputs),
+        nodes=tuple(flat.nodes),
+        whole=program.is_whole and flat.whole and not program.module.unreadable,
+        signatures=signatures,
+        notes=(*left_out, *program.module.notes, *flat.notes),
     )

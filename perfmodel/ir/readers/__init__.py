@@ -1,1 +1,5 @@
-"""One reader for each compiler IR."""
+"""One reader for each compiler IR. To add one, write its module and list its `Reader` here."""
+
+from perfmodel.ir.readers import hlo, mlir, torchscript
+
+READERS = {reader.name: reader for reader in (torchscript.READER, hlo.READER, mlir.READER)}

@@ -9,6 +9,7 @@ from typing import Any
 
 from perfmodel.cost.dtypes import dtype_name
 from perfmodel.ir.graph import Family
+from perfmodel.ir.readers.reader import Reader
 from perfmodel.ir.syntax import (
     STRING,
     Block,
@@ -300,3 +301,13 @@ def parse_hlo(text: str, *, bounds: bool = True) -> list[Module]:
                 "Dimensions written <=N are costed at N. Give the real sizes with --dim."
             )
     return [reader.module for reader in readers if reader.module.entries]
+
+
+READER = Reader(
+    name="hlo",
+    title="HLO module",
+    first_line="HloModule …",
+    header=HEADER,
+    parse=lambda text, sizes_given: parse_hlo(text, bounds=not sizes_given),
+    has_numbered_rows=True,
+)

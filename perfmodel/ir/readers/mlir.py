@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from perfmodel.ir.readers.hlo import unescaped
 from perfmodel.ir.readers.mlir_operations import declarations, read_operation, value_names
+from perfmodel.ir.readers.reader import Reader
 from perfmodel.ir.syntax import (
     STRING,
     Block,
@@ -241,3 +242,12 @@ def _with_entries(module: Module, ranks: dict[str, tuple[bool, bool]]) -> Module
     public = [name for name in names if not ranks[name][1]]
     module.entries = [module.functions[name] for name in public or names]
     return module
+
+
+READER = Reader(
+    name="mlir",
+    title="MLIR function",
+    first_line="func.func …",
+    header=HEADER,
+    parse=lambda text, sizes_given: parse_mlir(text),
+)

@@ -1,13 +1,20 @@
-"""TorchScript graphs, as ``print(module.inlined_graph)`` shows them. Indentation is not relied on."""
+"""TorchScript graphs, as ``print(module.inlined_graph)`` shows them.
+
+Each line is ``%result : Type = namespace::operator[attributes](%operands) # source``. A loop or a
+branch is followed by its blocks. Indentation is not relied on, since pasting often loses it.
+"""
 
 from __future__ import annotations
 
 import functools
 import re
+from collections.abc import Iterator
 
 from perfmodel.cost.aten.names import aten_name
+from perfmodel.cost.aten.products import CONVOLUTIONS
 from perfmodel.cost.dtypes import dtype_name
-from perfmodel.ir.graph import Family
+from perfmodel.ir.graph import Family, Graph
+from perfmodel.ir.readers.reader import Reader
 from perfmodel.ir.syntax import (
     Block,
     Module,
@@ -42,7 +49,9 @@ _SCALARS = {
     "Scalar": None,
     "number": None,
 }
-_ROUNDED = re.compile(r"\{-?[0.]*(?:\d\.?){6}")
+_ROUNDED = re.compile(r"\{-?[0.]*(?:\d\.?){6}")  # a tensor's number is printed to six digits
+_PRINTED_TENSOR_TYPE = re.compile(r"\[ [A-Z]{3,4}([A-Z]\w*?)Type\{([\d,]*)\} \]$")
+_HIDDEN_CALLS = ("CallMethod", "CallFunction")
 
 # Both TorchScript and MLIR's torch dialect have these prim operators.
 STRUCTURES = {
@@ -78,10 +87,8 @@ def torch_rule(namespace: str, spelling: str) -> tuple[Family, str]:
 def _type(text: str) -> Type:
     text = text.strip().removesuffix("?")
     if text.endswith("[]"):
-        return Type(
-            "sequence",
-            None if "Tensor" in text or "(" in text else _SCALARS.get(text[:-2]) or "int64",
-        )
+        holds_tensors = "Tensor" in text or "(" in text
+        return Type("sequence", None if holds_tensors else _SCALARS.get(text[:-2]) or "int64")
     if text.startswith("("):
         return Type("sequence", items=tuple(map(_type, split_list(text[1:-1]))))
     if text in _SCALARS:
@@ -123,9 +130,7 @@ def _constant(statement: Statement, text: str) -> None:
         statement.types = [Type("tensor", dtype, kind.shape or ())]
         statement.constant = literal(text, statement.types[0])
         statement.attributes["rounded"] = "float" in dtype and bool(_ROUNDED.match(text))
-    elif kind.form == "tensor" and (
-        found := re.search(r"\[ [A-Z]{3,4}([A-Z]\w*?)Type\{([\d,]*)\} \]$", text)
-    ):
+    elif kind.form == "tensor" and (found := _PRINTED_TENSOR_TYPE.search(text)):
         statement.types = [Type("tensor", dtype_name(found[1]), tuple(integers(found[2])))]
 
 
@@ -150,12 +155,14 @@ def _statement(line: str) -> Statement | None:
         return None
     operator = found[1]
     declared = _declarations(line[: found.start()]) if found.start() else []
+    family, rule = torch_rule(operator.partition("::")[0], operator)
     statement = Statement(
-        operator,
-        *torch_rule(operator.partition("::")[0], operator),
-        [name for name, _ in declared],
-        [kind for _, kind in declared],
-        _NAME.findall(line, start, stop),
+        operator=operator,
+        family=family,
+        rule=rule,
+        results=[name for name, _ in declared],
+        types=[kind for _, kind in declared],
+        operands=_NAME.findall(line, start, stop),
         source=_source(line[stop:]),
     )
     if statement.rule == "constant" and declared:
@@ -167,13 +174,13 @@ def _statement(line: str) -> Statement | None:
     elif _SUBGRAPH.fullmatch(operator):
         statement.family, statement.callees = "control", [operator]
         statement.rule = "fusion" if "Group" in operator else "call"
-    elif statement.rule in ("CallMethod", "CallFunction"):
+    elif statement.rule in _HIDDEN_CALLS:
         statement.family = "unknown"
     return statement
 
 
 def _header(lines: list[str], number: int, start: int) -> tuple[list[tuple[str, Type]], int]:
-    """The parameters that open at this place and may run over several lines, and the last of those lines."""
+    """The parameters that open at this place, and the last of the lines that they run over."""
     parts = [lines[number][start:]]
     for later in range(number + 1, len(lines)):
         if parts[-1].endswith("):") or _STATEMENT.search(lines[later]):
@@ -182,8 +189,10 @@ def _header(lines: list[str], number: int, start: int) -> tuple[list[tuple[str, 
             parts.append(lines[later])
             number = later
     text = " ".join(parts)
+    if "%" not in text:
+        return [], number
     end = closing(text, 0)
-    return _declarations(text[1:end] if end > 0 else text[1:]) if "%" in text else [], number
+    return _declarations(text[1:end] if end > 0 else text[1:]), number
 
 
 def parse_torchscript(text: str) -> list[Module]:
@@ -211,9 +220,42 @@ def parse_torchscript(text: str) -> list[Module]:
                 modules[-1].unreadable.append(line)
         elif (found := _BLOCK.match(line)) and open_blocks[-1].statements:
             parameters, skip_to = _header(lines, number, found.end() - 1)
-            open_blocks[-1].statements[-1].blocks.append(block := Block("", parameters))
+            block = Block("", parameters)
+            open_blocks[-1].statements[-1].blocks.append(block)
             open_blocks.append(block)
             require_shallow(len(open_blocks))
-        elif (found := _RETURN.match(line)) and (found[1] == "return") == (len(open_blocks) == 1):
-            open_blocks.pop().returns = _NAME.findall(found[2])
+        elif found := _RETURN.match(line):
+            expected = "return" if len(open_blocks) == 1 else "->"
+            if found[1] == expected:
+                open_blocks.pop().returns = _NAME.findall(found[2])
     return modules
+
+
+def _advice_on_operators(graph: Graph) -> Iterator[str]:
+    if any(node.rule in _HIDDEN_CALLS for node in graph.nodes):
+        yield (
+            "The graph calls code that it does not show. "
+            "Print the module's inlined_graph, not its graph."
+        )
+
+
+def _advice_on_sizes(graph: Graph) -> Iterator[str]:
+    convolutions = [node for node in graph.nodes if node.rule in CONVOLUTIONS]
+    weights = [weight for node in convolutions for weight in node.inputs[1:2]]
+    if any(weight.shape and None in weight.shape for weight in weights):
+        yield (
+            "A traced graph does not tell every convolution's window. "
+            "The graph of torch.jit.freeze(module) does."
+        )
+
+
+READER = Reader(
+    name="torchscript",
+    title="TorchScript graph",
+    first_line="graph(…)",
+    header=HEADER,
+    parse=lambda text, sizes_given: parse_torchscript(text),
+    has_untyped_weights=True,
+    advice_on_operators=_advice_on_operators,
+    advice_on_sizes=_advice_on_sizes,
+)
