@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,89 +12,110 @@ import pyarrow as pa
 
 from cochange.common.errors import counted
 from cochange.common.schemas import make_table
-from cochange.history import ALIASES, CHANGES, COMMITS, CREDITS, FILES, History, Provenance
+from cochange.history import (
+    ALIASES,
+    CHANGES,
+    COMMITS,
+    CREDITS,
+    FILES,
+    MERGE_CHANGES,
+    History,
+    Provenance,
+)
 from cochange.mining.git.repository import decode
 from cochange.mining.identity.lineage import Lineage
 from cochange.mining.identity.mailmap import Mailmap
 from cochange.mining.identity.people import co_authors, identify, is_bot
 from cochange.mining.records import Change, Commit, Standing
 
+Identity = tuple[str, str]  # a name and an address, as a commit spells them
 
-def _numbers(values: Sequence[int | None]) -> Any:
+
+def _numbers(values: Sequence[int | None]) -> pd.Series:
     return pa.array(values, pa.int32()).to_pandas(types_mapper={pa.int32(): pd.Int32Dtype()}.get)
 
 
-def _paths(paths: Sequence[bytes | None]) -> Any:
+def _paths(paths: Sequence[bytes | None]) -> pd.api.extensions.ExtensionArray:
+    """The paths as text. Each distinct one is decoded only once."""
     coded = pa.array(paths, pa.binary()).dictionary_encode()
-    return pd.array(
-        pa.array(map(decode, coded.dictionary.to_pylist()), pa.string()).take(coded.indices),
-        dtype="str",
-    )
+    distinct = pa.array(map(decode, coded.dictionary.to_pylist()), pa.string())
+    return pd.array(distinct.take(coded.indices), dtype="str")
 
 
-def _changes_and_files(
-    commits: list[Commit], lineage: Lineage, standing: Mapping[bytes, Standing]
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    counts = [len(commit.changes) if len(commit.parents) < 2 else 0 for commit in commits]
-    rows = [change for commit in commits if len(commit.parents) < 2 for change in commit.changes]
-    column = (
-        dict(zip(Change._fields, zip(*rows, strict=True), strict=True))
-        if rows
-        else dict.fromkeys(Change._fields, ())
-    )
-    last_kinds = dict(zip(lineage.files, column["kind"], strict=True))
+def _change_columns(commits: list[Commit]) -> dict[str, tuple]:
+    """Each field of `Change` as a column, over all commits but the merges."""
+    rows = [change for commit in commits if not commit.is_merge for change in commit.changes]
+    if not rows:
+        return dict.fromkeys(Change._fields, ())
+    return dict(zip(Change._fields, zip(*rows, strict=True), strict=True))
+
+
+def _files_table(
+    lineage: Lineage, kinds: Sequence[str], standing: Mapping[bytes, Standing]
+) -> tuple[pd.DataFrame, np.ndarray]:
+    """The table, and the row in it of each of the lineage's files. ``kinds`` is by change."""
+    last_kinds = dict(zip(lineage.files, kinds, strict=True))
+    paths, alive = lineage.last_paths, lineage.alive
     order = sorted(
-        last_kinds.keys() | lineage.alive,
-        key=lambda f: (decode(lineage.last_paths[f]), f not in lineage.alive, f),
+        last_kinds.keys() | alive, key=lambda file: (decode(paths[file]), file not in alive, file)
     )
-    numbers = np.zeros(len(lineage.last_paths), "int32")
-    numbers[order] = np.arange(len(order))
+    rows = np.zeros(len(paths), "int32")
+    rows[order] = np.arange(len(order))
     facts = [
-        standing.get(lineage.last_paths[file], Standing())
-        if file in lineage.alive
-        else Standing(last_kinds[file])
+        standing.get(paths[file], Standing()) if file in alive else Standing(last_kinds[file])
         for file in order
     ]
     files = {
         "file": range(len(order)),
-        "path": _paths([lineage.last_paths[file] for file in order]),
-        "alive": [file in lineage.alive for file in order],
+        "path": _paths([paths[file] for file in order]),
+        "alive": [file in alive for file in order],
         "kind": [fact.kind for fact in facts],
         "lines": _numbers([fact.lines for fact in facts]),
         "marked": [fact.marked for fact in facts],
         "complexity": None,
     }
+    return make_table(FILES, files), rows
+
+
+def _changes_table(
+    commits: list[Commit], columns: dict[str, tuple], files: np.ndarray
+) -> pd.DataFrame:
+    sizes = [0 if commit.is_merge else len(commit.changes) for commit in commits]
     changes = pd.DataFrame(
         {
-            "commit": np.repeat(np.arange(len(commits)), counts),
-            "file": numbers[lineage.files],
-            "path": _paths(column["path"]),
-            "old_path": _paths(column["old_path"]),
-            "status": pd.array(column["status"], dtype="str"),
-            "edited": np.array(column["edited"], bool),
-            "added": _numbers(column["added"]),
-            "deleted": _numbers(column["deleted"]),
+            "commit": np.repeat(np.arange(len(commits)), sizes),
+            "file": files,
+            "path": _paths(columns["path"]),
+            "old_path": _paths(columns["old_path"]),
+            "status": pd.array(columns["status"], dtype="str"),
+            "edited": np.array(columns["edited"], bool),
+            "added": _numbers(columns["added"]),
+            "deleted": _numbers(columns["deleted"]),
         }
     )
-    changes = changes[np.repeat([commit.counts for commit in commits], counts)]
-    # An unnoticed rename on one branch can make one file appear twice in a commit, as a deletion and as an addition.
+    changes = changes[np.repeat([commit.counts for commit in commits], sizes)]
+    # An unnoticed rename on one branch can make one file appear twice in a commit, as a deletion
+    # and as an addition. The addition stays.
     changes = changes.assign(gone=changes["status"] == "D").sort_values(["commit", "file", "gone"])
-    return make_table(CHANGES, changes.drop_duplicates(["commit", "file"])), make_table(
-        FILES, files
-    )
+    return make_table(CHANGES, changes.drop_duplicates(["commit", "file"]))
 
 
 def with_files(
     history: History, commits: list[Commit], lineage: Lineage, standing: Mapping[bytes, Standing]
 ) -> History:
     """What `assemble` made of these commits, with their changes and files."""
-    changes, files = _changes_and_files(commits, lineage, standing)
-    sizes = np.bincount(changes["commit"][changes["edited"]], minlength=len(commits)).astype(
-        COMMITS["size"]
-    )
-    return replace(
-        history, commits=history.commits.assign(size=sizes), changes=changes, files=files
-    )
+    columns = _change_columns(commits)
+    files, rows = _files_table(lineage, columns["kind"], standing)
+    changes = _changes_table(commits, columns, rows[lineage.files])
+    sizes = np.bincount(changes["commit"][changes["edited"]], minlength=len(commits))
+    sized = history.commits.assign(size=sizes.astype(COMMITS["size"]))
+    return replace(history, commits=sized, changes=changes, files=files)
+
+
+def with_merge_changes(history: History, rows: list[tuple[int, str, str]]) -> History:
+    """The History with these rows of (commit, path, status) as its merges' diffs."""
+    table = pd.DataFrame(rows, columns=list(MERGE_CHANGES))
+    return replace(history, merge_changes=make_table(MERGE_CHANGES, table))
 
 
 def assemble(
@@ -116,55 +136,73 @@ def assemble(
     ]
     authors = [(commit.name, commit.email) for commit in commits]
     teams = [
-        list(dict.fromkeys([author, *co_authors(commit.message)]))
-        if count < 2 and commit.counts and commit.hash not in ignored
-        else []
-        for commit, author, count in zip(commits, authors, parents, strict=True)
+        _team(commit) if count < 2 and commit.counts and commit.hash not in ignored else []
+        for commit, count in zip(commits, parents, strict=True)
     ]
-    uses = Counter(authors) + Counter(other for team in teams for other in team[1:])
-    label = {who: str(number) for number, who in enumerate(uses)}
-    bots = {who for who in uses if is_bot(*who) or is_bot(*(mailmap.lookup(*who) or ("", "")))}
-    credited = [
-        (position, label[who], 1.0)
+    uses = Counter(authors) + Counter(co_author for team in teams for co_author in team[1:])
+    labels = {who: str(number) for number, who in enumerate(uses)}  # until `identify` names them
+    bots = {who for who in uses if _is_bot(who, mailmap)}
+    credits = [
+        (position, labels[who], 1.0)
         for position, team in enumerate(teams)
         for who in team
         if who not in bots
     ]
-    messages = [commit.message.strip().partition("\n") for commit in commits]
-    times = np.array(
-        ["NaT" if commit.time is None else commit.time for commit in commits], "datetime64[s]"
-    )
-    table = {
-        "commit": range(len(commits)),
-        "hash": [commit.hash for commit in commits],
+    table = _own_columns(commits) | {
         "repository": provenance.sources[0].name,
-        "time": pd.DatetimeIndex(times).tz_localize("UTC"),
-        "author": [label[who] for who in authors],
-        "subject": [subject.rstrip() for subject, _, _ in messages],
-        "body": [body.strip() for _, _, body in messages],
+        "author": [labels[who] for who in authors],
         "parents": parents,
-        "size": 0,
         "bot": [who in bots for who in authors],
         "ignored": [commit.hash in ignored for commit in commits],
     }
-    if undated := int(np.isnat(times).sum()):
-        note = f"No date could be read for {counted(undated, 'commit')}; a period (since, until) leaves such commits out."
-        provenance = replace(provenance, notes=(*provenance.notes, note))
-    aliases = pd.DataFrame(
-        [(label[who], *who, count, "") for who, count in uses.items()], columns=list(ALIASES)
-    )
+    aliases = [(labels[who], *who, count, "") for who, count in uses.items()]
     history = History(
-        make_table(COMMITS, table),
-        make_table(CHANGES),
-        make_table(FILES),
-        make_table(CREDITS, pd.DataFrame(credited, columns=list(CREDITS))),
-        make_table(ALIASES, aliases),
-        provenance=provenance,
+        commits=make_table(COMMITS, table),
+        changes=make_table(CHANGES),
+        files=make_table(FILES),
+        credits=make_table(CREDITS, pd.DataFrame(credits, columns=list(CREDITS))),
+        aliases=make_table(ALIASES, pd.DataFrame(aliases, columns=list(ALIASES))),
+        provenance=replace(provenance, notes=(*provenance.notes, *_undated_notes(commits))),
     )
     return with_equal_shares(identify(history, mailmap, merge=merge_aliases))
 
 
+def _team(commit: Commit) -> list[Identity]:
+    """The author, and then each co-author once."""
+    return list(dict.fromkeys([(commit.name, commit.email), *co_authors(commit.message)]))
+
+
+def _is_bot(who: Identity, mailmap: Mailmap) -> bool:
+    proper = mailmap.lookup(*who)
+    return is_bot(*who) or (proper is not None and is_bot(*proper))
+
+
+def _own_columns(commits: list[Commit]) -> dict[str, object]:
+    """The columns of ``commits`` that need nothing but each commit itself."""
+    messages = [commit.message.strip().partition("\n") for commit in commits]
+    seconds = ["NaT" if commit.time is None else commit.time for commit in commits]
+    return {
+        "commit": range(len(commits)),
+        "hash": [commit.hash for commit in commits],
+        "time": pd.DatetimeIndex(np.array(seconds, "datetime64[s]")).tz_localize("UTC"),
+        "subject": [subject.rstrip() for subject, _, _ in messages],
+        "body": [body.strip() for _, _, body in messages],
+        "size": 0,  # until `with_files`
+    }
+
+
+def _undated_notes(commits: list[Commit]) -> list[str]:
+    undated = sum(commit.time is None for commit in commits)
+    if not undated:
+        return []
+    return [
+        f"No date could be read for {counted(undated, 'commit')}; "
+        "a period (since, until) leaves such commits out."
+    ]
+
+
 def with_equal_shares(history: History) -> History:
-    """Split each commit equally among its people, so that someone who is listed under two aliases counts once."""
+    """Split each commit equally among its people. Someone listed under two aliases counts once."""
     commit = history.credits["commit"].to_numpy()
-    return replace(history, credits=history.credits.assign(share=1 / np.bincount(commit)[commit]))
+    team_sizes = np.bincount(commit)[commit]
+    return replace(history, credits=history.credits.assign(share=1 / team_sizes))

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import copy_context
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, TypeVar
 
 from cochange.common.errors import CochangeError, counted
@@ -16,53 +16,61 @@ from cochange.common.process.collector import without_collection
 from cochange.mining.git.cache import Store, digest, store_of
 from cochange.mining.git.plumbing import CommitReader
 from cochange.mining.git.repository import Objects, Repository, borrow, decode
-from cochange.mining.git.snapshot import list_tree, read_named, standings
-from cochange.mining.identity.lineage import trace
+from cochange.mining.git.snapshot import Listing, list_tree, read_named, standings
+from cochange.mining.identity.lineage import Lineage, trace
 from cochange.mining.identity.mailmap import Mailmap
+from cochange.mining.records import Commit, Standing
 
 if TYPE_CHECKING:
     from cochange.history import History
 
 T = TypeVar("T")
-_MAILMAP, _IGNORED = b".mailmap", b".git-blame-ignore-revs"
+_MAILMAP = b".mailmap"
+_IGNORED = b".git-blame-ignore-revs"
 
 
-def mine_repository(
-    repository: Repository,
-    *,
-    lines: bool,
-    merges: bool,
-    aliases: str,
-    merge_aliases: bool,
-    cache: bool,
-) -> History:
-    """The History of a repository, or of its subfolder. ``aliases`` is text in mailmap format."""
+@dataclass(frozen=True)
+class Options:
+    """How to mine. `cochange.mine` explains each; ``aliases`` is text in mailmap format."""
+
+    lines: bool
+    merges: bool
+    aliases: str
+    merge_aliases: bool
+
+
+def mine_repository(repository: Repository, options: Options, *, cache: bool) -> History:
+    """The History of a repository, or of its subfolder."""
     store = store_of(str(repository.folder), cache=cache)
     with borrow(repository) as objects, without_collection():
-        key = digest(
-            repository.revision,
-            repository.shallow,
-            objects.run("version"),
-            lines,
-            merges,
-            aliases,
-            merge_aliases,
-        )
-        missing, _, saved = (store.result(key) or b"").partition(b"\n")
-        if saved and len(objects.absent(missing.split())) == len(missing.split()):
-            from cochange.mining.saved import from_bytes
+        key = digest(repository.revision, repository.shallow, objects.run("version"), options)
+        history = _recall(store, key, objects)
+        if history is None:
+            history = _read(repository, objects, store, options)
+            _remember(store, key, history, objects)
+    history = _named(history, repository)
+    return _in_subfolder(history, repository.subfolder) if repository.subfolder else history
 
-            history = from_bytes(saved, "the cache")
-        else:
-            history = _read(repository, objects, store, lines, merges, aliases, merge_aliases)
-            if store.folder:
-                from cochange.mining.saved import to_bytes
 
-                lacking = b" ".join(sorted(objects.missing)) + b"\n"
-                other_core.meanwhile(
-                    lambda: store.keep(key, lacking + to_bytes(history, small=False))
-                )
-    return _placed(history, repository)
+def _remember(store: Store, key: str, history: History, objects: Objects) -> None:
+    """Keep the History, after a line that lists the blobs which the clone lacked."""
+    if store.folder is None:
+        return
+    from cochange.mining.saved import to_bytes
+
+    lacking = b" ".join(sorted(objects.missing)) + b"\n"
+    other_core.meanwhile(lambda: store.keep(key, lacking + to_bytes(history, small=False)))
+
+
+def _recall(store: Store, key: str, objects: Objects) -> History | None:
+    """What `_remember` kept, unless the clone has since gained a blob that it lacked."""
+    first_line, _, saved = (store.result(key) or b"").partition(b"\n")
+    lacking = set(first_line.split())
+    if not saved or objects.absent(lacking) != lacking:
+        return None
+    from cochange.mining.saved import from_bytes
+
+    return from_bytes(saved, "the cache")
 
 
 @contextmanager
@@ -78,89 +86,104 @@ def _beside(objects: Objects, work: Callable[[], T]) -> Iterator[Future[T]]:
             raise
 
 
-def _read(
-    repository: Repository,
-    objects: Objects,
-    store: Store,
-    lines: bool,
-    merges: bool,
-    aliases: str,
-    merge_aliases: bool,
-) -> History:
-    reader = CommitReader(objects, store, lines=lines)
-    # It must be this way round: some builds of pyarrow crash later on if the thread that imported them has ended.
+def _read(repository: Repository, objects: Objects, store: Store, options: Options) -> History:
+    """Mine, with git at work on another thread while this one imports and builds the tables."""
+    reader = CommitReader(objects, store, lines=options.lines)
+    # It must be this way round: some builds of pyarrow crash later on if the thread that imported
+    # them has ended.
     with _beside(objects, lambda: reader.commits(repository.shallow)) as reading:
-        import pandas as pd
-
-        from cochange.common.schemas import make_table
-        from cochange.history import MERGE_CHANGES, Provenance, Source
-        from cochange.mining.assembly import assemble, with_files
+        from cochange.history import Provenance, Source
+        from cochange.mining.assembly import assemble, with_files, with_merge_changes
 
     commits, tree = reading.result(), list_tree(objects)
     settings = read_named(objects, tree, [_MAILMAP, _IGNORED])
-    ignored = re.sub("#.*", "", decode(settings.get(_IGNORED, b"")).lower())
-    with _beside(
-        objects,
-        lambda: (trace(commits, reader.renames), standings(objects, tree, store, lines=lines)),
-    ) as tracing:
+
+    def trace_and_measure() -> tuple[Lineage, dict[bytes, Standing]]:
+        return trace(commits, reader.renames), standings(objects, tree, store, lines=options.lines)
+
+    with _beside(objects, trace_and_measure) as tracing:
+        source = Source(repository.name, repository.revision)
         history = assemble(
             commits,
-            Provenance(
-                (Source(repository.name, repository.revision),), has_lines=lines, has_merges=merges
-            ),
-            mailmap=Mailmap(decode(settings.get(_MAILMAP, b"")), aliases),
-            merge_aliases=merge_aliases,
-            ignored=set(re.findall(r"(?m)^\W*?([0-9a-f]{40,64})\b", ignored)),
+            Provenance((source,), has_lines=options.lines, has_merges=options.merges),
+            mailmap=Mailmap(decode(settings.get(_MAILMAP, b"")), options.aliases),
+            merge_aliases=options.merge_aliases,
+            ignored=_ignored_hashes(decode(settings.get(_IGNORED, b""))),
         )
     lineage, standing = tracing.result()
-    notes = reader.notes()
-    for name in (_MAILMAP, _IGNORED):
-        if name in tree and name not in settings and tree[name][0] == "text":
-            objects.missing.add(tree[name][1])
-            notes.append(f"{name.decode()} is not applied: the clone lacks its contents.")
-    if lines and (
-        unsized := sum(fact.kind == "text" and fact.lines is None for fact in standing.values())
-    ):
-        notes.append(
-            f"The size of {counted(unsized, 'file')} is unknown: the clone lacks the contents."
-        )
-    if cut := sum(not commit.counts for commit in commits):
-        notes.append(
-            f"This clone is shallow: what happened in and before its {counted(cut, 'oldest commit')} is unknown, so "
-            "owners and counts cover only the later ones. Run git fetch --unshallow for the whole history."
-        )
+    notes = [*reader.notes(), *_unread_settings(objects, tree, settings)]
+    if options.lines:
+        notes += _unknown_sizes(standing)
+    notes += _shallow_notes(commits)
     provenance = replace(history.provenance, notes=(*notes, *history.provenance.notes))
     history = with_files(replace(history, provenance=provenance), commits, lineage, standing)
-    if merges:
-        rows = pd.DataFrame(reader.merge_diffs(commits), columns=list(MERGE_CHANGES))
-        history = replace(history, merge_changes=make_table(MERGE_CHANGES, rows))
-    return history
+    return with_merge_changes(history, reader.merge_diffs(commits)) if options.merges else history
 
 
-def _placed(history: History, repository: Repository) -> History:
-    """The History under the name that it was asked for by, and narrowed to the subfolder if one was."""
+def _ignored_hashes(listing: str) -> set[str]:
+    without_comments = re.sub("#.*", "", listing.lower())
+    return set(re.findall(r"(?m)^\W*?([0-9a-f]{40,64})\b", without_comments))
+
+
+def _unread_settings(objects: Objects, tree: Listing, settings: dict[bytes, bytes]) -> list[str]:
+    """A note for each file of settings that the clone lacks. Its blob is marked as missing."""
+    notes = []
+    for name in (_MAILMAP, _IGNORED):
+        kind, blob = tree.get(name, ("", b""))
+        if kind == "text" and name not in settings:
+            objects.missing.add(blob)
+            notes.append(f"{name.decode()} is not applied: the clone lacks its contents.")
+    return notes
+
+
+def _unknown_sizes(standing: dict[bytes, Standing]) -> list[str]:
+    unsized = sum(file.kind == "text" and file.lines is None for file in standing.values())
+    if not unsized:
+        return []
+    return [f"The size of {counted(unsized, 'file')} is unknown: the clone lacks the contents."]
+
+
+def _shallow_notes(commits: list[Commit]) -> list[str]:
+    cut = sum(not commit.counts for commit in commits)
+    if not cut:
+        return []
+    return [
+        f"This clone is shallow: what happened in and before its {counted(cut, 'oldest commit')} "
+        "is unknown, so owners and counts cover only the later ones. "
+        "Run git fetch --unshallow for the whole history."
+    ]
+
+
+def _named(history: History, repository: Repository) -> History:
+    """The History under the name that it was asked for by, which the cache cannot know."""
+    from cochange.history import Source
+
+    source = Source(
+        name=repository.name,
+        revision=repository.revision,
+        location=str(repository.folder),
+        subfolder=repository.subfolder,
+    )
+    return replace(
+        history,
+        commits=history.commits.assign(repository=source.name),
+        provenance=replace(history.provenance, sources=(source,)),
+    )
+
+
+def _in_subfolder(history: History, folder: str) -> History:
+    """The files under the folder and the commits that touch them, with paths as seen from there."""
     import numpy as np
 
-    from cochange.history import Source, subset, with_paths
+    from cochange.history import subset, with_paths
 
-    name, folder = repository.name, repository.subfolder
-    provenance = replace(
-        history.provenance,
-        sources=(Source(name, repository.revision, str(repository.folder), folder),),
-    )
-    history = replace(
-        history, commits=history.commits.assign(repository=name), provenance=provenance
-    )
-    if not folder:
-        return history
     inside = history.files["path"].str.startswith(folder).to_numpy(bool)
     if not inside.any():
         raise CochangeError(
             f"{folder} is not a git repository, and the repository around it tracks no file there."
         )
-    merged = history.merge_changes[
-        history.merge_changes["path"].str.startswith(folder)
-    ].reset_index(drop=True)
+    merged = history.merge_changes
+    merged = merged[merged["path"].str.startswith(folder)].reset_index(drop=True)
     touched = np.zeros(len(history.commits), bool)
     touched[history.changes["commit"][inside[history.changes["file"]]]] = True
     touched[merged["commit"]] = True

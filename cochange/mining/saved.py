@@ -1,4 +1,7 @@
-"""A History as one file: a zip archive of a JSON manifest and one Parquet file for each table. Nothing is pickled."""
+"""A History as one file: a zip archive of a JSON manifest and a Parquet file for each table.
+
+Nothing is pickled, so opening a stranger's file runs none of their code.
+"""
 
 from __future__ import annotations
 
@@ -9,6 +12,7 @@ import zipfile
 from dataclasses import asdict, replace
 from pathlib import Path
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -20,6 +24,18 @@ from cochange.history import TABLES, History, Provenance, Source
 FORMAT = "cochange-history"
 VERSION = 1
 _MANIFEST = "manifest.json"
+_ZIP_SIGNATURE = b"PK\x03\x04"
+_MOST_EXPANSION = 100
+_SIGNS_OF_DAMAGE = (
+    zipfile.BadZipFile,
+    pa.ArrowException,
+    KeyError,
+    TypeError,
+    ValueError,
+    OSError,
+    RuntimeError,
+    EOFError,
+)
 
 
 def to_bytes(history: History, *, small: bool = True) -> bytes:
@@ -34,17 +50,16 @@ def to_bytes(history: History, *, small: bool = True) -> bytes:
     with zipfile.ZipFile(buffer, "w") as archive:
         archive.writestr(zipfile.ZipInfo(_MANIFEST), json.dumps(manifest, indent=1))
         for name in TABLES:
-            table = pa.Table.from_pandas(
-                getattr(history, name), preserve_index=False, nthreads=1
-            ).replace_schema_metadata()
-            member = io.BytesIO()
-            pq.write_table(
-                table.combine_chunks(),
-                member,
-                compression="zstd" if small else "lz4",
-                write_statistics=False,
-            )
-            archive.writestr(zipfile.ZipInfo(f"{name}.parquet"), member.getvalue())
+            member = _to_parquet(getattr(history, name), "zstd" if small else "lz4")
+            archive.writestr(zipfile.ZipInfo(f"{name}.parquet"), member)
+    return buffer.getvalue()
+
+
+def _to_parquet(frame: pd.DataFrame, compression: str) -> bytes:
+    table = pa.Table.from_pandas(frame, preserve_index=False, nthreads=1)
+    table = table.replace_schema_metadata().combine_chunks()
+    buffer = io.BytesIO()
+    pq.write_table(table, buffer, compression=compression, write_statistics=False)
     return buffer.getvalue()
 
 
@@ -52,50 +67,64 @@ def from_bytes(content: bytes, origin: str) -> History:
     """The History in a file's contents. ``origin`` names the file in messages."""
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            if any(member.file_size > 100 * len(content) for member in archive.infolist()):
-                raise ValueError("a member unpacks to over 100 times the file's size")
-            manifest = json.loads(archive.read(_MANIFEST))
-            if manifest["format"] != FORMAT:
-                raise ValueError("it is of another format")
-            if manifest["version"] > VERSION:
-                raise CochangeError(
-                    f"{origin} is in format version {manifest['version']}, and this release reads up to {VERSION}. "
-                    "Upgrade cochange."
+            largest = max((member.file_size for member in archive.infolist()), default=0)
+            if largest > _MOST_EXPANSION * len(content):
+                raise ValueError(
+                    f"a member unpacks to over {_MOST_EXPANSION} times the file's size"
                 )
-            tables = {
-                name: make_table(
-                    schema,
-                    pq.ParquetFile(pa.BufferReader(archive.read(f"{name}.parquet")))
-                    .read()
-                    .to_pandas(),
-                )
-                for name, schema in TABLES.items()
-            }
-        facts = manifest["provenance"]
-        facts["sources"] = [Source(**source | {"location": ""}) for source in facts["sources"]]
-        facts = {
-            key: tuple(value) if isinstance(value, list) else value for key, value in facts.items()
-        }
-        for table in tables.values():
-            for key in {"commit", "file"} & set(table):
-                if not table[key].between(0, len(tables[f"{key}s"]) - 1).all():
-                    raise ValueError(f"a row names a {key} that it lacks")
-        return History(**tables, provenance=Provenance(**facts))
+            manifest = _read_manifest(archive, origin)
+            tables = {name: _read_table(archive, name) for name in TABLES}
+        _check_references(tables)
+        return History(**tables, provenance=_provenance(manifest["provenance"]))
     except CochangeError:
         raise
-    except (
-        zipfile.BadZipFile,
-        pa.ArrowException,
-        KeyError,
-        TypeError,
-        ValueError,
-        OSError,
-        RuntimeError,
-        EOFError,
-    ) as error:
+    except _SIGNS_OF_DAMAGE as error:
         raise CochangeError(
             f"{origin} is not a whole saved history ({error}). Copy or mine it again."
         ) from None
+
+
+def _read_manifest(archive: zipfile.ZipFile, origin: str) -> dict:
+    manifest = json.loads(archive.read(_MANIFEST))
+    if manifest["format"] != FORMAT:
+        raise ValueError("it is of another format")
+    if manifest["version"] > VERSION:
+        raise CochangeError(
+            f"{origin} is in format version {manifest['version']}, "
+            f"and this release reads up to {VERSION}. Upgrade cochange."
+        )
+    return manifest
+
+
+def _read_table(archive: zipfile.ZipFile, name: str) -> pd.DataFrame:
+    member = pa.BufferReader(archive.read(f"{name}.parquet"))
+    return make_table(TABLES[name], pq.ParquetFile(member).read().to_pandas())
+
+
+def _check_references(tables: dict[str, pd.DataFrame]) -> None:
+    counts = {"commit": len(tables["commits"]), "file": len(tables["files"])}
+    for table in tables.values():
+        for key, count in counts.items():
+            if key in table and not table[key].between(0, count - 1).all():
+                raise ValueError(f"a row names a {key} that it lacks")
+
+
+def _provenance(facts: dict) -> Provenance:
+    """A manifest's provenance. A file may not point at a folder on this disk."""
+    sources = [Source(**source | {"location": ""}) for source in facts["sources"]]
+    fields: dict = {
+        key: tuple(value) if isinstance(value, list) else value
+        for key, value in (facts | {"sources": sources}).items()
+    }
+    return Provenance(**fields)
+
+
+def is_saved_history(path: Path) -> bool:
+    """Whether the file starts as `save` starts one. A pipe is not read, and counts as a log."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as stream:
+        return stream.read(len(_ZIP_SIGNATURE)) == _ZIP_SIGNATURE
 
 
 def save(history: History, path: str | os.PathLike[str]) -> None:

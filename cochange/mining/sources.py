@@ -12,9 +12,9 @@ from cochange.common.errors import CochangeError
 from cochange.common.examples import PREFIX, example_path
 from cochange.common.source_names import split_source
 from cochange.mining.git import remote
-from cochange.mining.git.repository import find_repository
+from cochange.mining.git.repository import SHORTEST_HASH, find_repository
 from cochange.mining.identity.mailmap import Mailmap, read_aliases
-from cochange.mining.local import mine_repository
+from cochange.mining.local import Options, mine_repository
 
 if TYPE_CHECKING:
     from cochange.history import History
@@ -37,9 +37,9 @@ def mine(
     Parameters
     ----------
     source
-        A repository's folder, a folder inside one, or a URL, each with an optional ``#REV``; a file that
-        `cochange.save` or ``git log --numstat`` wrote; or ``example:NAME``. Several sources join into one History,
-        each path prefixed with its repository's name.
+        A repository's folder, a folder inside one, or a URL, each with an optional ``#REV``; a file
+        that `cochange.save` or ``git log --numstat`` wrote; or ``example:NAME``. Several sources
+        join into one History, each path prefixed with its repository's name.
     rev
         The revision to read up to, for the sources that name none. By default HEAD.
     lines
@@ -53,72 +53,79 @@ def mine(
     cache
         Ask git only about the commits that no earlier run has seen.
     """
-    names = [
-        os.fspath(name) for name in ([source] if isinstance(source, str | os.PathLike) else source)
-    ]
-    if not names or not all(names):
-        raise CochangeError("No source was given. Name a repository, or try example:flexflow.")
-    if twice := [name for position, name in enumerate(names) if name in names[:position]]:
-        raise CochangeError(
-            f"{remote.without_secrets(twice[0])} is given twice. Give each source once."
-        )
-    overrides = read_aliases(aliases)
-    histories = []
-    for name in names:
-        place, own_rev = split_source(name)
-        wanted = own_rev or rev
-        notes: tuple[str, ...] = ()
-        if remote.is_url(place):
-            folder, notes = remote.local_clone(place, cache=cache)
-            try:
-                repository = replace(find_repository(folder, wanted), name=remote.name_of(place))
-            except CochangeError as error:
-                raise CochangeError(
-                    str(error).replace(str(folder), remote.without_secrets(place))
-                ) from None
-        elif os.path.isdir(place):
-            repository = find_repository(Path(place), wanted)
-        else:
-            histories.append(_from_file(place, wanted, overrides, merge_aliases))
-            continue
-        history = mine_repository(
-            repository,
-            lines=lines,
-            merges=merges,
-            aliases=overrides,
-            merge_aliases=merge_aliases,
-            cache=cache,
-        )
-        provenance = replace(history.provenance, notes=(*notes, *history.provenance.notes))
-        histories.append(replace(history, provenance=provenance))
+    names = _names(source)
+    options = Options(
+        lines=lines, merges=merges, aliases=read_aliases(aliases), merge_aliases=merge_aliases
+    )
+    histories = [_mine_one(name, rev, options, cache=cache) for name in names]
     if len(histories) == 1:
         return histories[0]
     from cochange.mining.joining import join
 
-    return join(histories, Mailmap(overrides), merge_aliases=merge_aliases)
+    return join(histories, Mailmap(options.aliases), merge_aliases=merge_aliases)
 
 
-def _from_file(place: str, rev: str | None, overrides: str, merge_aliases: bool) -> History:
+def _names(source: SourceName | Iterable[SourceName]) -> list[str]:
+    sources = [source] if isinstance(source, str | os.PathLike) else source
+    names = [os.fspath(name) for name in sources]
+    if not names or not all(names):
+        raise CochangeError("No source was given. Name a repository, or try example:flexflow.")
+    for position, name in enumerate(names):
+        if name in names[:position]:
+            raise CochangeError(
+                f"{remote.without_secrets(name)} is given twice. Give each source once."
+            )
+    return names
+
+
+def _mine_one(name: str, default_rev: str | None, options: Options, *, cache: bool) -> History:
+    place, own_rev = split_source(name)
+    rev = own_rev or default_rev
+    if remote.is_url(place):
+        return _from_url(place, rev, options, cache=cache)
+    if os.path.isdir(place):
+        return mine_repository(find_repository(Path(place), rev), options, cache=cache)
+    return _from_file(place, rev, options)
+
+
+def _from_url(url: str, rev: str | None, options: Options, *, cache: bool) -> History:
+    folder, notes = remote.local_clone(url, cache=cache)
+    try:
+        repository = replace(find_repository(folder, rev), name=remote.name_of(url))
+    except CochangeError as error:
+        message = str(error).replace(str(folder), remote.without_secrets(url))
+        raise CochangeError(message) from None
+    history = mine_repository(repository, options, cache=cache)
+    provenance = replace(history.provenance, notes=(*notes, *history.provenance.notes))
+    return replace(history, provenance=provenance)
+
+
+def _from_file(place: str, rev: str | None, options: Options) -> History:
     from cochange.mining.identity.people import identify
     from cochange.mining.logfile import log_history
-    from cochange.mining.saved import load
+    from cochange.mining.saved import is_saved_history, load
 
     path = example_path(place, ".cochange") if place.startswith(PREFIX) else Path(place)
     if not path.exists():
         raise CochangeError(
-            f"{place} does not exist. Give a repository, a URL, a saved history or log, or an example."
+            f"{place} does not exist. "
+            "Give a repository, a URL, a saved history or log, or an example."
         )
-    saved = False
-    if path.is_file():
-        with path.open("rb") as stream:
-            saved = stream.read(4) == b"PK\x03\x04"
-    history = (
-        load(path) if saved else log_history(path, Mailmap(overrides), merge_aliases=merge_aliases)
-    )
-    if rev is not None and not (
-        len(rev) > 3 and any(s.revision.startswith(rev) for s in history.provenance.sources)
-    ):
+    mailmap = Mailmap(options.aliases)
+    if is_saved_history(path):
+        history = load(path)
+        if options.aliases:
+            history = identify(history, mailmap, merge=False)
+    else:
+        history = log_history(path, mailmap, merge_aliases=options.merge_aliases)
+    if rev is not None and not _ends_at(history, rev):
         raise CochangeError(
-            f"{place} holds one revision only, so it cannot give {rev!r}. Use --until, or the repository."
+            f"{place} holds one revision only, so it cannot give {rev!r}. "
+            "Use --until, or the repository."
         )
-    return identify(history, Mailmap(overrides), merge=False) if saved and overrides else history
+    return history
+
+
+def _ends_at(history: History, rev: str) -> bool:
+    sources = history.provenance.sources
+    return len(rev) >= SHORTEST_HASH and any(source.revision.startswith(rev) for source in sources)

@@ -18,20 +18,19 @@ _BLAMES_AT_ONCE = 4
 
 
 def _blame_file(
-    objects: Objects, path: bytes, spans: Sequence[range], ignored: list[str]
+    objects: Objects, path: bytes, spans: Sequence[range], ignore_flag: str
 ) -> list[tuple[int, str]]:
+    """(line, commit) for each line in the spans."""
     ranges = [f"-L{span.start},{span.stop - 1}" for span in spans]
+    flags = ["--incremental", "-w", ignore_flag, *ranges]
     try:
-        out = objects.run(
-            "blame", "--incremental", "-w", *ignored, *ranges, objects.revision, "--", path
-        )  # type: ignore[arg-type]
+        output = objects.run("blame", *flags, objects.revision, "--", path)
     except GitFailed:  # a partial clone lacks earlier versions
         return []
-    hunks = (
-        (commit.decode(), int(first), int(count)) for commit, first, count in _HUNK.findall(out)
-    )
     return [
-        (line, commit) for commit, first, count in hunks for line in range(first, first + count)
+        (line, commit.decode())
+        for commit, first, count in _HUNK.findall(output)
+        for line in range(int(first), int(first) + int(count))
     ]
 
 
@@ -46,9 +45,9 @@ def last_commits(history: History, wanted: Mapping[str, Sequence[range]]) -> pd.
             ]
             listing = objects.folder / "ignored-revisions"
             listing.write_bytes("".join(f"{commit}\n" for commit in skipped).encode())
-            ignored = [f"--ignore-revs-file={listing}"]
+            ignore_flag = f"--ignore-revs-file={listing}"
             jobs = {
-                path: pool.submit(_blame_file, objects, raw, wanted[path], ignored)
+                path: pool.submit(_blame_file, objects, raw, wanted[path], ignore_flag)
                 for path, (raw, _, _) in tree_of(source, objects).items()
                 if wanted.get(path)
             }

@@ -1,8 +1,9 @@
 """The cache: what git answered before, filed under the question.
 
-A question names objects by their hashes, so its answer can never go stale, whatever is rebased or fetched. Answers are
-added in whole files that are never changed and that carry their checksum in their name. A damaged file is deleted and
-its questions are asked again; two runs at once at worst write the same answers twice.
+A question names objects by their hashes, so its answer can never go stale, whatever is rebased or
+fetched. Answers are added in whole files that are never changed and that carry their checksum in
+their name. A damaged file is deleted and its questions are asked again; two runs at once at worst
+write the same answers twice.
 """
 
 from __future__ import annotations
@@ -10,6 +11,7 @@ from __future__ import annotations
 import hashlib
 import struct
 import zlib
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -30,12 +32,30 @@ def digest(*parts: object) -> str:
 
 
 def _checked(path: Path) -> bytes | None:
+    """The file's contents if they match the checksum in its name. If not, it is deleted."""
     with suppress(OSError):
         content = path.read_bytes()
         if path.suffix == f".{zlib.crc32(content):08x}":
             return content
         path.unlink()
     return None
+
+
+def _packed(answers: dict[bytes, bytes]) -> bytes:
+    parts: list[bytes] = []
+    for question, answer in answers.items():
+        parts += (_SIZES.pack(len(question), len(answer)), question, answer)
+    return b"".join(parts)
+
+
+def _unpacked(content: bytes) -> Iterator[tuple[bytes, bytes]]:
+    end = 0
+    while end < len(content):
+        question_size, answer_size = _SIZES.unpack_from(content, end)
+        start = end + _SIZES.size
+        middle = start + question_size
+        end = middle + answer_size
+        yield content[start:middle], content[middle:end]
 
 
 class Store:
@@ -58,7 +78,8 @@ class Store:
                 partial.write_bytes(content)
         except CochangeError:
             warn(
-                f"Cannot write to the cache in {self.folder.parent}, so the next run starts over. Set COCHANGE_CACHE."
+                f"Cannot write to the cache in {self.folder.parent}, so the next run starts over. "
+                "Set COCHANGE_CACHE."
             )
             self.folder = None
             return None
@@ -68,30 +89,33 @@ class Store:
         """Every question and answer that was added under ``topic``."""
         found: dict[bytes, bytes] = {}
         files = self._files(topic)
-        for content in filter(None, map(_checked, files)):
-            at = 0
-            while at < len(content):
-                asked, answered = _SIZES.unpack_from(content, at)
-                middle = at + _SIZES.size + asked
-                found[content[middle - asked : middle]] = content[
-                    middle : (at := middle + answered)
-                ]
-        if len(files) > _MOST_FILES and (merged := self.add(topic, found)):
-            for path in set(files) - {merged}:
-                with suppress(OSError):
-                    path.unlink()
+        for path in files:
+            found.update(_unpacked(_checked(path) or b""))
+        if len(files) > _MOST_FILES:
+            self._compact(topic, found, files)
         return found
+
+    def _compact(self, topic: str, answers: dict[bytes, bytes], files: list[Path]) -> None:
+        """Put one file in the place of many."""
+        merged = self.add(topic, answers)
+        if merged is None:
+            return
+        for path in set(files) - {merged}:
+            with suppress(OSError):
+                path.unlink()
 
     def add(self, topic: str, answers: dict[bytes, bytes]) -> Path | None:
         """Remember more answers."""
         if not answers or self.folder is None:
             return None
-        parts = (part for q, a in answers.items() for part in (_SIZES.pack(len(q), len(a)), q, a))
-        return self._write(topic, b"".join(parts))
+        return self._write(topic, _packed(answers))
 
     def result(self, key: str) -> bytes | None:
         """What `keep` was given for this key, if it is still there."""
-        return next(filter(None, map(_checked, self._files(f"result-{key}"))), None)
+        for path in self._files(f"result-{key}"):
+            if content := _checked(path):
+                return content
+        return None
 
     def keep(self, key: str, content: bytes) -> None:
         """Remember a whole result. Only the latest few stay."""
@@ -105,5 +129,5 @@ class Store:
 
 
 def store_of(git_folder: str, *, cache: bool) -> Store:
-    """The part of the cache for one repository; without ``cache``, a Store that remembers nothing."""
+    """One repository's part of the cache; without ``cache``, a Store that remembers nothing."""
     return Store(cache_folder() / "repositories" / digest(git_folder) if cache else None)

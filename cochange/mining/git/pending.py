@@ -22,7 +22,7 @@ from typing import NamedTuple
 from cochange.common.errors import CochangeError, counted
 from cochange.common.source_names import split_source
 from cochange.mining.git import remote
-from cochange.mining.git.plumbing import RENAME_LIMIT
+from cochange.mining.git.diffs import RENAME_LIMIT
 from cochange.mining.git.repository import (
     GitFailed,
     Repository,

@@ -1,4 +1,4 @@
-"""A repository that is named by a URL: cloned into the cache once, and fetched on each later use."""
+"""A repository that is named by a URL: cloned into the cache once, and fetched on later uses."""
 
 from __future__ import annotations
 
@@ -38,17 +38,16 @@ def without_secrets(text: str) -> str:
 
 def name_of(url: str) -> str:
     """The repository's name: the last part of its URL."""
-    return (
-        re.split("[/:]", without_secrets(url).rstrip("/").removesuffix(".git").rstrip("/"))[-1]
-        or "repository"
-    )
+    address = without_secrets(url).rstrip("/").removesuffix(".git").rstrip("/")
+    return re.split("[/:]", address)[-1] or "repository"
 
 
 def _transfer(*arguments: str) -> None:
+    """Run git with the user's settings for the network, and never wait for a password."""
     env = {
-        k: v
-        for k, v in os.environ.items()
-        if not k.startswith("GIT_") or k.startswith(_FOR_TRANSPORT)
+        key: value
+        for key, value in os.environ.items()
+        if not key.startswith("GIT_") or key.startswith(_FOR_TRANSPORT)
     }
     finish_git(arguments, env=env | {"GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"})
 
@@ -61,57 +60,54 @@ def _scratch(parent: Path | None) -> Path:
 
 def local_clone(url: str, *, cache: bool) -> tuple[Path, tuple[str, ...]]:
     """An up-to-date bare clone, and a note if it could not be brought up to date."""
-    shown = without_secrets(url)
-    kept = (
-        cache_folder() / "clones" / hashlib.sha256(shown.encode(errors="replace")).hexdigest()[:24]
-    )
-    if cache and kept.is_dir():
-        try:
-            _transfer("--git-dir", str(kept), "rev-list", "--quiet", "--all")
-        except GitFailed:
-            shutil.rmtree(kept, ignore_errors=True)
-        else:
+    if not cache:
+        return _clone(url, _scratch(None)), ()
+    key = hashlib.sha256(without_secrets(url).encode(errors="replace")).hexdigest()[:24]
+    kept = cache_folder() / "clones" / key
+    if kept.is_dir():
+        if _is_whole(kept):
             return kept, _refresh(kept, url)
+        shutil.rmtree(kept, ignore_errors=True)
     try:
-        if cache:
-            kept.parent.mkdir(parents=True, exist_ok=True)
-        fresh = _scratch(kept.parent if cache else None)
-    except OSError:
-        cache, fresh = False, _scratch(None)
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        fresh = _scratch(kept.parent)
+    except OSError:  # the cache cannot be written
+        return local_clone(url, cache=False)
+    _clone(url, fresh)
     try:
-        _transfer(
-            "clone", "--quiet", "--bare", "--template=", "--origin=origin", "--", url, str(fresh)
-        )
-        _transfer("--git-dir", str(fresh), "config", "remote.origin.url", shown)
-    except GitFailed as error:
-        raise CochangeError(
-            f"Cannot clone {shown}: {without_secrets(str(error))}. Check the URL."
-        ) from None
-    try:
-        return fresh.rename(kept) if cache else fresh, ()
+        return fresh.rename(kept), ()
     except OSError:  # another run got there first
         return fresh, ()
 
 
+def _is_whole(clone: Path) -> bool:
+    try:
+        _transfer("--git-dir", str(clone), "rev-list", "--quiet", "--all")
+    except GitFailed:
+        return False
+    return True
+
+
+def _clone(url: str, folder: Path) -> Path:
+    shown = without_secrets(url)
+    flags = ["--quiet", "--bare", "--template=", "--origin=origin"]
+    try:
+        _transfer("clone", *flags, "--", url, str(folder))
+        _transfer("--git-dir", str(folder), "config", "remote.origin.url", shown)
+    except GitFailed as error:
+        raise CochangeError(
+            f"Cannot clone {shown}: {without_secrets(str(error))}. Check the URL."
+        ) from None
+    return folder
+
+
 def _refresh(clone: Path, url: str) -> tuple[str, ...]:
+    """Fetch into the clone. Return a note if that fails."""
+    fetch = ["-c", "gc.auto=0", "fetch", "--quiet", "--prune"]
     refs = ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"]
     try:
-        _transfer(
-            "--git-dir",
-            str(clone),
-            "-c",
-            "gc.auto=0",
-            "fetch",
-            "--quiet",
-            "--prune",
-            "--",
-            url,
-            *refs,
-        )
+        _transfer("--git-dir", str(clone), *fetch, "--", url, *refs)
     except GitFailed as error:
-        return (
-            without_secrets(
-                f"Could not fetch {url} ({error}), so this is the copy that was cloned earlier."
-            ),
-        )
+        note = f"Could not fetch {url} ({error}), so this is the copy that was cloned earlier."
+        return (without_secrets(note),)
     return ()

@@ -1,7 +1,8 @@
-"""Finding a repository, and reading its objects in a way that no setting can change and that writes nothing to it.
+"""Finding a repository, and reading its objects whatever its settings, without writing to it.
 
-The repository itself is asked only where its objects are and which commit a name means. Everything else runs in an
-empty temporary git folder that borrows those objects, so its config, attributes, grafts and replace refs never apply.
+The repository itself is asked only where its objects are and which commit a name means. Everything
+else runs in an empty temporary git folder that borrows those objects, so its config, attributes,
+grafts and replace refs never apply.
 """
 
 from __future__ import annotations
@@ -12,12 +13,14 @@ import subprocess
 import tempfile
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from cochange.common.errors import CochangeError
+
+SHORTEST_HASH = 4  # git accepts no shorter abbreviation
 
 _INERT = {
     "LC_ALL": "C",
@@ -26,6 +29,7 @@ _INERT = {
     "GIT_OPTIONAL_LOCKS": "0",
     "GIT_ATTR_NOSYSTEM": "1",
 }
+_EMPTY_BLOB = b"blob 0\0"
 _NO_CONFIG = {"GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_GLOBAL": os.devnull}
 _NO_REWRITES = {"GIT_NO_REPLACE_OBJECTS": "1", "GIT_GRAFT_FILE": os.path.join(os.devnull, "none")}
 
@@ -35,12 +39,13 @@ class GitFailed(CochangeError):
 
 
 def decode(raw: bytes) -> str:
-    """A path or a name as text. Bytes that are not UTF-8 are spelled ``\\xff``, which tables and Parquet can hold."""
+    """A path or a name as text. A byte that is not UTF-8 becomes ``\\xff``, which tables hold."""
     return raw.decode("utf-8", "backslashreplace")
 
 
 def _plain_environment() -> dict[str, str]:
-    return {key: value for key, value in os.environ.items() if not key.startswith("GIT_")} | _INERT
+    inherited = {key: value for key, value in os.environ.items() if not key.startswith("GIT_")}
+    return inherited | _INERT
 
 
 def start_git(arguments: Iterable[str], **options: Any) -> subprocess.Popen[bytes]:
@@ -64,11 +69,8 @@ def finish_git(arguments: Iterable[str], *, env: dict[str, str], input: bytes = 
 def complaint(stderr: bytes) -> str:
     """The line of git's error output that says what went wrong."""
     lines = decode(stderr).strip().splitlines() or ["git failed and gave no reason"]
-    return (
-        next((line for line in lines if line.startswith("fatal:")), lines[0])
-        .removeprefix("fatal: ")
-        .rstrip(".")
-    )
+    fatal = [line for line in lines if line.startswith("fatal:")]
+    return (fatal or lines)[0].removeprefix("fatal: ").rstrip(".")
 
 
 def ask(
@@ -82,9 +84,8 @@ def ask(
     except GitFailed as error:
         if "dubious ownership" not in str(error):
             raise
-    return finish_git(
-        command, env=plain
-    )  # the user's own safe.directory decides whether to trust it
+    # The user's own safe.directory decides whether to trust the repository.
+    return finish_git(command, env=plain)
 
 
 def _ask_path(folder: Path, *arguments: str) -> str:
@@ -114,28 +115,25 @@ class Repository:
 
 def resolve(folder: str | os.PathLike[str], rev: str) -> str:
     """The full hash of the commit that ``rev`` names."""
-    try:
-        found = ask(folder, "rev-parse", "--verify", "--end-of-options", rev).decode().strip()
-        return (
-            ask(folder, "rev-parse", "--verify", f"{found.lstrip('^')}^{{commit}}").decode().strip()
-        )
-    except GitFailed:
-        pass
+    with suppress(GitFailed):
+        named = ask(folder, "rev-parse", "--verify", "--end-of-options", rev).decode().strip()
+        commit = ask(folder, "rev-parse", "--verify", named.lstrip("^") + "^{commit}")
+        return commit.decode().strip()
     if rev != "HEAD":
         raise CochangeError(
             f"{folder} has no revision {rev!r}. Give a branch, a tag or a commit that it holds."
         )
-    if branch := decode(
-        ask(folder, "for-each-ref", "--count=1", "--format=%(refname:short)")
-    ).strip():
+    branch = decode(ask(folder, "for-each-ref", "--count=1", "--format=%(refname:short)")).strip()
+    if branch:
         raise CochangeError(
-            f"The current branch of {folder} has no commits. Name a revision, as in {folder}#{branch}."
+            f"The current branch of {folder} has no commits. "
+            f"Name a revision, as in {folder}#{branch}."
         )
     raise CochangeError(f"{folder} is an empty repository. Commit something first.")
 
 
 def find_repository(folder: Path, rev: str | None = None) -> Repository:
-    """The repository that holds ``folder``: a work tree, a folder in one, a linked worktree or a bare repository."""
+    """The repository that holds ``folder``: a work tree, a folder in one, or a bare repository."""
     try:
         common = git_path(folder, "--git-common-dir")
         subfolder = _ask_path(folder, "--show-prefix")
@@ -148,9 +146,15 @@ def find_repository(folder: Path, rev: str | None = None) -> Repository:
             f"git cannot open {folder}: {error}. Run git status there for its advice."
         ) from None
     top = folder.resolve()
-    name = (top.parent if top.name == ".git" else top).name.removesuffix(".git") or "repository"
-    revision = resolve(folder, rev or "HEAD")
-    return Repository(decode(os.fsencode(name)), common, decode(os.fsencode(subfolder)), revision)
+    if top.name == ".git":
+        top = top.parent
+    name = top.name.removesuffix(".git") or "repository"
+    return Repository(
+        name=decode(os.fsencode(name)),
+        folder=common,
+        subfolder=decode(os.fsencode(subfolder)),
+        revision=resolve(folder, rev or "HEAD"),
+    )
 
 
 class Objects:
@@ -160,50 +164,51 @@ class Objects:
         self.folder = folder
         self.revision = repository.revision
         self.algorithm = "sha256" if len(self.revision) == 64 else "sha1"
-        self.empty_blob = hashlib.new(self.algorithm, b"blob 0\0").hexdigest().encode()
+        self.empty_blob = hashlib.new(self.algorithm, _EMPTY_BLOB).hexdigest().encode()
         self.missing: set[bytes] = set()
         self.interrupted = False  # tells other threads to stop asking
-        home = {"HOME": str(folder), "XDG_CONFIG_HOME": str(folder)}
-        self.env = (
-            _plain_environment() | _NO_CONFIG | home | {"GIT_DIR": str(folder), "GIT_FLUSH": "0"}
-        )
+        own = dict.fromkeys(["HOME", "XDG_CONFIG_HOME", "GIT_DIR"], str(folder))
+        self.env = _plain_environment() | _NO_CONFIG | own | {"GIT_FLUSH": "0"}
+        self._lay_out(repository)
+
+    def _lay_out(self, repository: Repository) -> None:
+        """Write the least that git takes for a bare repository."""
+        folder = self.folder
         (folder / "refs").mkdir()
         (folder / "objects" / "info").mkdir(parents=True)
         (folder / "HEAD").write_bytes(b"ref: refs/heads/none\n")
         config = "[core]\nbare = true\n"
         if self.algorithm != "sha1":
-            config += (
-                f"repositoryformatversion = 1\n[extensions]\nobjectformat = {self.algorithm}\n"
-            )
+            config += "repositoryformatversion = 1\n"
+            config += f"[extensions]\nobjectformat = {self.algorithm}\n"
         (folder / "config").write_bytes(config.encode())
-        quoted = b"".join(
-            b"\\%03o" % byte for byte in os.fsencode((repository.folder / "objects").as_posix())
-        )
-        (folder / "objects" / "info" / "alternates").write_bytes(b'"%s"\n' % quoted)
+        borrowed = os.fsencode((repository.folder / "objects").as_posix())
+        in_octal = b"".join(b"\\%03o" % byte for byte in borrowed)  # safe for any path
+        (folder / "objects" / "info" / "alternates").write_bytes(b'"%s"\n' % in_octal)
         if shallow := repository.shallow:
             (folder / "shallow").write_bytes(shallow)
 
-    def run(self, *arguments: str, input: bytes = b"") -> bytes:
+    def run(self, *arguments: str | bytes, input: bytes = b"") -> bytes:
         """Run a git command on the objects and return what it printed."""
-        return finish_git(arguments, env=self.env, input=input)
+        return finish_git(map(os.fsdecode, arguments), env=self.env, input=input)
 
     def absent(self, hashes: Iterable[bytes]) -> set[bytes]:
         """Those of the objects that the repository does not hold."""
         asked = b"".join(name + b"\n" for name in hashes)
-        lines = asked and self.run(
-            "--no-replace-objects", "cat-file", "--batch-check", "--buffer", input=asked
-        )
-        return {line.split()[0] for line in lines.splitlines() if line.endswith(b" missing")}
+        if not asked:
+            return set()
+        command = ["--no-replace-objects", "cat-file", "--batch-check", "--buffer"]
+        lines = self.run(*command, input=asked).splitlines()
+        return {line.split()[0] for line in lines if line.endswith(b" missing")}
 
     def stand_in_for(self, blobs: set[bytes]) -> None:
-        """Let git read these missing blobs as empty ones, where it would otherwise stop at the first."""
+        """Let git read these missing blobs as empty ones. It would otherwise stop at the first."""
         self.missing |= blobs
         name = self.empty_blob.decode()
         loose = self.folder / "objects" / name[:2] / name[2:]
         loose.parent.mkdir(exist_ok=True)
-        loose.write_bytes(
-            zlib.compress(b"blob 0\0")
-        )  # `git hash-object -w` would touch a borrowed copy
+        # By hand, because `git hash-object -w` would touch a borrowed copy.
+        loose.write_bytes(zlib.compress(_EMPTY_BLOB))
         refs = (
             b"%s refs/replace/%s\n" % (self.empty_blob, blob)
             for blob in sorted(self.missing - {self.empty_blob})

@@ -1,7 +1,8 @@
 """Many commits through ``git diff-tree --stdin``, on every core.
 
-Neighbouring commits share most of their objects, so each process gets one contiguous run of them and keeps its delta
-cache warm. A process that finishes early takes the second half of the longest run that is left.
+Neighbouring commits share most of their objects, so each process gets one contiguous run of them
+and keeps its delta cache warm. A process that finishes early takes the second half of the longest
+run that is left.
 """
 
 from __future__ import annotations
@@ -10,17 +11,20 @@ import subprocess
 import tempfile
 import threading
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from cochange.common.process.other_core import cores
 from cochange.mining.git.repository import Objects, complaint, start_git
 
-_BATCH, _QUICK_BATCH = 24, 160  # with line counts, and without
+_DIFF_TREE = ("diff-tree", "--stdin", "-r", "-z", "--root", "--always", "--raw", "--no-abbrev")
+_BATCH_WITH_LINES = 24  # commits that a process takes at a time
+_BATCH_WITHOUT_LINES = 160
 _COMMITS_PER_PROCESS = 200
 _MOST_PROCESSES = 8  # each holds its own delta cache of 96 MB
-# glibc would hand each large blob's memory back to the kernel and fault it in again, which is 7% of git's time.
+# glibc would hand each large blob's memory back to the kernel and fault it in again, which is 7% of
+# git's time.
 _KEEP_HEAP = {
     "MALLOC_MMAP_THRESHOLD_": str(2**25),
     "MALLOC_TRIM_THRESHOLD_": str(2**27),
@@ -41,13 +45,16 @@ class _Runs:
         self.stopped = False
 
     def take(self, process: int) -> range:
+        """The process's next batch. It is empty when no work is left."""
         with self._lock:
             left = self._left
             if not left[process]:
-                longest = max(range(len(left)), key=lambda i: len(left[i]))
+                longest = max(range(len(left)), key=lambda other: len(left[other]))
                 half = len(left[longest]) // 2
-                left[longest], left[process] = left[longest][:half], left[longest][half:]
-            batch, left[process] = left[process][: self._batch], left[process][self._batch :]
+                left[process] = left[longest][half:]
+                left[longest] = left[longest][:half]
+            batch = left[process][: self._batch]
+            left[process] = left[process][self._batch :]
             return range(0) if self.stopped else batch
 
 
@@ -55,62 +62,30 @@ def diff_trees(
     objects: Objects,
     questions: Sequence[bytes],
     flags: Sequence[str],
-    fields: str,
-    advance: Callable[[int], object],
+    fields: str = "",
+    advance: Callable[[int], object] = lambda count: None,
 ) -> tuple[dict[bytes, bytes], str]:
-    """git's answer to each question ``commit [parent]``, and its complaint if it stopped before the last.
+    """git's answer to each question ``commit [parent]``, and its complaint if it stopped early.
 
-    An answer is the commit's ``fields`` in git's pretty format, a NUL, and the diff.
+    An answer is the commit's ``fields`` in git's pretty format, a NUL, and the diff. ``advance`` is
+    told how many more questions git has taken.
     """
     if not questions:
         return {}, ""
-    mark = uuid.uuid4().hex  # no message or path can hold it
-    command = [
-        "diff-tree",
-        "--stdin",
-        "-r",
-        "-z",
-        "--root",
-        "--always",
-        "--raw",
-        "--no-abbrev",
-        "--encoding=UTF-8",
-    ]
-    command += [f"--format={mark}%H{fields}", *flags]
     processes = min(cores(), _MOST_PROCESSES, 1 + len(questions) // _COMMITS_PER_PROCESS)
-    runs = _Runs(len(questions), processes, _BATCH if "--numstat" in flags else _QUICK_BATCH)
+    batch_size = _BATCH_WITH_LINES if "--numstat" in flags else _BATCH_WITHOUT_LINES
+    runs = _Runs(len(questions), processes, batch_size)
 
-    def work(number: int) -> tuple[dict[bytes, bytes], str]:
-        asked: list[bytes] = []
-        with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
-            git = start_git(
-                command,
-                env=objects.env | _KEEP_HEAP,
-                stdin=subprocess.PIPE,
-                stdout=out,
-                stderr=err,
-                bufsize=0,
-                pipesize=_PIPE_BYTES,
-            )
-            assert git.stdin is not None
-            with suppress(OSError), git.stdin:  # a broken pipe shows in the exit status
-                while not objects.interrupted and (batch := runs.take(number)):
-                    asked += questions[batch.start : batch.stop]
-                    git.stdin.write(b"\n".join(asked[-len(batch) :]) + b"\n")
-                    advance(len(batch))
-            runs.stopped |= bool(git.wait())
-            out.seek(0)
-            err.seek(0)
-            records = out.read().split(mark.encode())[
-                1 : -1 if git.returncode else None
-            ]  # the last may be cut off
-            size = len(objects.revision)
-            answers = {
-                q: record[size:]
-                for q, record in zip(asked, records, strict=False)
-                if record[:size] == q[:size]
-            }
-            return answers, complaint(err.read()) if len(answers) < len(asked) else ""
+    def batches(process: int) -> Iterator[Sequence[bytes]]:
+        while not objects.interrupted and (batch := runs.take(process)):
+            yield questions[batch.start : batch.stop]
+            advance(len(batch))
+
+    def work(process: int) -> tuple[dict[bytes, bytes], str]:
+        answers, failure = _one_process(objects, batches(process), flags, fields)
+        if failure:
+            runs.stopped = True
+        return answers, failure
 
     with ThreadPoolExecutor(processes) as pool:
         try:
@@ -119,6 +94,44 @@ def diff_trees(
             runs.stopped = True
     if objects.interrupted:
         raise KeyboardInterrupt
-    return {q: a for answers, _ in parts for q, a in answers.items()}, max(
-        failure for _, failure in parts
-    )
+    all_answers: dict[bytes, bytes] = {}
+    for answers, _ in parts:
+        all_answers |= answers
+    return all_answers, max(failure for _, failure in parts)
+
+
+def _one_process(
+    objects: Objects, batches: Iterator[Sequence[bytes]], flags: Sequence[str], fields: str
+) -> tuple[dict[bytes, bytes], str]:
+    """Feed the batches to one git. Return its answers, and its complaint if any is missing."""
+    mark = uuid.uuid4().hex  # starts each answer; no message or path can hold it
+    command = [*_DIFF_TREE, "--encoding=UTF-8", f"--format={mark}%H{fields}", *flags]
+    asked: list[bytes] = []
+    with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
+        git = start_git(
+            command,
+            env=objects.env | _KEEP_HEAP,
+            stdin=subprocess.PIPE,
+            stdout=output,
+            stderr=errors,
+            bufsize=0,
+            pipesize=_PIPE_BYTES,
+        )
+        assert git.stdin is not None
+        with suppress(OSError), git.stdin:  # a broken pipe shows in the exit status
+            for batch in batches:
+                asked += batch
+                git.stdin.write(b"\n".join(batch) + b"\n")
+        failed = git.wait() != 0
+        output.seek(0)
+        records = output.read().split(mark.encode())[1:]
+        if failed:
+            records = records[:-1]  # the last may be cut off
+        hash_size = len(objects.revision)
+        answers = {
+            question: record[hash_size:]
+            for question, record in zip(asked, records, strict=False)
+            if record[:hash_size] == question[:hash_size]
+        }
+        errors.seek(0)
+        return answers, complaint(errors.read()) if len(answers) < len(asked) else ""

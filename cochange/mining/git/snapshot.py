@@ -1,4 +1,4 @@
-"""The files as they stand at the revision: their sizes, what they say about themselves, and their contents."""
+"""The files at the revision: their sizes, what they say about themselves, and their contents."""
 
 from __future__ import annotations
 
@@ -6,14 +6,21 @@ import re
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING
 
 from cochange.common.errors import CochangeError
 from cochange.mining.git.cache import Store
-from cochange.mining.git.plumbing import KINDS
-from cochange.mining.git.repository import Objects, Repository, borrow, decode, start_git
+from cochange.mining.git.diffs import KINDS
+from cochange.mining.git.repository import (
+    Objects,
+    Repository,
+    borrow,
+    decode,
+    finish_git,
+    start_git,
+)
 from cochange.mining.records import Standing
 
 if TYPE_CHECKING:
@@ -26,20 +33,24 @@ _GENERATED = re.compile(
     rb"(?im)^\W*(?:@generated\b|(?:code |this (?:\w+ )?(?:file|code) (?:is|was|has been) (?:an? )?)"
     rb"(?:auto(?:matically)?[- ]?|machine[- ])?generated\b"
     rb"|auto(?:matically)?[- ]?generated (?:by|from|file|code|with)\b"
-    rb"|.{0,80}\bgenerated\b.{0,120}\bdo not (?:edit|modify)|do not (?:edit|modify)\b.{0,80}generated\b)"
+    rb"|.{0,80}\bgenerated\b.{0,120}\bdo not (?:edit|modify)"
+    rb"|do not (?:edit|modify)\b.{0,80}generated\b)"
 )
 _HEADER_LINES = 12
+_HEADER_BYTES = 2000
+_BINARY_TEST_BYTES = 8000  # git calls a file binary if these hold a NUL
+
+Listing = dict[bytes, tuple[str, bytes]]  # path → (kind, blob)
 
 
-def list_tree(objects: Objects) -> dict[bytes, tuple[str, bytes]]:
+def list_tree(objects: Objects) -> Listing:
     """Path → (kind, blob) at the revision. Any regular file's kind is ``text`` here."""
-    entries = (
-        entry.split(b"\t", 1)
-        for entry in objects.run("ls-tree", "-rz", objects.revision).split(b"\0")[:-1]
-    )
-    return {
-        path: (KINDS.get(about[:6], "text"), about.rsplit(b" ", 1)[1]) for about, path in entries
-    }
+    tree = {}
+    for entry in objects.run("ls-tree", "-rz", objects.revision).split(b"\0")[:-1]:
+        header, path = entry.split(b"\t", 1)
+        mode, _, blob = header.split(b" ")
+        tree[path] = (KINDS.get(mode, "text"), blob)
+    return tree
 
 
 def read_blobs(objects: Objects, blobs: Iterable[bytes]) -> Iterator[tuple[bytes, bytes, int]]:
@@ -53,82 +64,88 @@ def read_blobs(objects: Objects, blobs: Iterable[bytes]) -> Iterator[tuple[bytes
         ) as git:
             assert git.stdout is not None
             while header := git.stdout.readline().split():
-                if len(header) == 3:
-                    left = int(header[2])
-                    head = piece = git.stdout.read(min(left, MAX_SOURCE_BYTES))
-                    lines = piece.count(b"\n")
-                    while piece and (left := left - len(piece)):
-                        piece = git.stdout.read(min(left, MAX_SOURCE_BYTES))
-                        lines += piece.count(b"\n")
-                    if git.stdout.read(1):
-                        yield header[0], head, lines + (piece[-1:] not in (b"", b"\n"))
+                if header[-1] == b"missing":
+                    continue
+                blob, _, size = header
+                head, lines = _head_and_lines(git.stdout, int(size))
+                if git.stdout.read(1):  # the line end that git puts after a whole blob
+                    yield blob, head, lines
 
 
-def read_named(
-    objects: Objects, tree: dict[bytes, tuple[str, bytes]], paths: Iterable[bytes]
-) -> dict[bytes, bytes]:
+def _head_and_lines(stream: IO[bytes], size: int) -> tuple[bytes, int]:
+    """Read ``size`` bytes in pieces. Return the first piece, and the lines of all."""
+    head = piece = stream.read(min(size, MAX_SOURCE_BYTES))
+    lines = piece.count(b"\n")
+    unread = size - len(piece)
+    while piece and unread:
+        piece = stream.read(min(unread, MAX_SOURCE_BYTES))
+        lines += piece.count(b"\n")
+        unread -= len(piece)
+    if piece and not piece.endswith(b"\n"):
+        lines += 1
+    return head, lines
+
+
+def read_named(objects: Objects, tree: Listing, paths: Iterable[bytes]) -> dict[bytes, bytes]:
     """The contents of those of the paths that are regular files and can be read."""
     blobs = {path: tree[path][1] for path in paths if path in tree and tree[path][0] == "text"}
-    contents = (
-        {blob: head for blob, head, _ in read_blobs(objects, blobs.values())} if blobs else {}
-    )
+    if not blobs:
+        return {}
+    contents = {blob: head for blob, head, _ in read_blobs(objects, blobs.values())}
     return {path: contents[blob] for path, blob in blobs.items() if blob in contents}
 
 
 def _measure(head: bytes, lines: int) -> bytes:
-    if b"\0" in head[:8000]:  # git's own test
+    """What the cache keeps of a blob: ``binary``, or its lines, a space and its mark."""
+    if b"\0" in head[:_BINARY_TEST_BYTES]:
         return b"binary"
-    header = b"\n".join(head[:2000].split(b"\n", _HEADER_LINES)[:_HEADER_LINES])
-    return b"%d %s" % (
-        lines,
-        b"generated" if b"generated" in header.lower() and _GENERATED.search(header) else b"",
-    )
+    header = b"\n".join(head[:_HEADER_BYTES].split(b"\n", _HEADER_LINES)[:_HEADER_LINES])
+    is_generated = b"generated" in header.lower() and _GENERATED.search(header)
+    return b"%d %s" % (lines, b"generated" if is_generated else b"")
 
 
-def standings(
-    objects: Objects, tree: dict[bytes, tuple[str, bytes]], store: Store, *, lines: bool
-) -> dict[bytes, Standing]:
-    """Each file's kind, size and mark. A blob that cannot be read is added to ``objects.missing``."""
-    known = store.answers("sizes") if lines else {}
-    if lines and (
-        wanted := [blob for kind, blob in tree.values() if kind == "text" and blob not in known]
-    ):
-        fresh = {blob: _measure(head, count) for blob, head, count in read_blobs(objects, wanted)}
+def _measures(objects: Objects, tree: Listing, store: Store) -> dict[bytes, bytes]:
+    """Blob → `_measure`, for at least each readable file of the tree."""
+    known = store.answers("sizes")
+    wanted = [blob for kind, blob in tree.values() if kind == "text" and blob not in known]
+    if wanted:
+        fresh = {blob: _measure(head, lines) for blob, head, lines in read_blobs(objects, wanted)}
         store.add("sizes", fresh)
         known |= fresh
         objects.missing |= set(wanted) - fresh.keys()
+    return known
+
+
+def standings(
+    objects: Objects, tree: Listing, store: Store, *, lines: bool
+) -> dict[bytes, Standing]:
+    """Each file's kind, size and mark. An unreadable blob is added to ``objects.missing``."""
+    measures = _measures(objects, tree, store) if lines else {}
     marks = _linguist_marks(objects, tree)
     result = {}
     for path, (kind, blob) in tree.items():
-        count, _, mark = (known.get(blob, b"") if kind == "text" else b"").decode().partition(" ")
-        size = int(count) if count.isdigit() else None
+        measure = measures.get(blob, b"") if kind == "text" else b""
+        size, _, own_mark = measure.decode().partition(" ")
         result[path] = Standing(
-            "binary" if count == "binary" else kind, size, marks.get(path, mark)
+            kind="binary" if size == "binary" else kind,
+            lines=int(size) if size.isdigit() else None,
+            marked=marks.get(path, own_mark),
         )
     return result
 
 
-def _linguist_marks(objects: Objects, tree: dict[bytes, tuple[str, bytes]]) -> dict[bytes, str]:
+def _linguist_marks(objects: Objects, tree: Listing) -> dict[bytes, str]:
     """What the revision's .gitattributes files call generated or vendored, or say is neither."""
-    listings = read_named(
-        objects, tree, (path for path in tree if path.rpartition(b"/")[2] == b".gitattributes")
-    )
-    if not any(b"linguist-" in content for content in listings.values()):
+    listings = [path for path in tree if path.rpartition(b"/")[2] == b".gitattributes"]
+    if not any(b"linguist-" in text for text in read_named(objects, tree, listings).values()):
         return {}
-    env, objects.env = (
-        objects.env,
-        objects.env | {"GIT_INDEX_FILE": str(objects.folder / "attributes-index")},
-    )
+    env = objects.env | {"GIT_INDEX_FILE": str(objects.folder / "attributes-index")}
+    check = ["check-attr", "--cached", "--stdin", "-z", "linguist-generated", "linguist-vendored"]
     try:
-        objects.run("read-tree", objects.revision)
-        names = ("linguist-generated", "linguist-vendored")
-        fields = objects.run(
-            "check-attr", "--cached", "--stdin", "-z", *names, input=b"\0".join(tree)
-        ).split(b"\0")
+        finish_git(["read-tree", objects.revision], env=env)
+        fields = finish_git(check, env=env, input=b"\0".join(tree)).split(b"\0")
     except CochangeError:  # the tree holds a path that no index can
         return {}
-    finally:
-        objects.env = env
     marks: dict[bytes, str] = {}
     for path, name, value in zip(fields[0::3], fields[1::3], fields[2::3], strict=False):
         if value in (b"set", b"true"):
@@ -138,29 +155,28 @@ def _linguist_marks(objects: Objects, tree: dict[bytes, tuple[str, bytes]]) -> d
     return marks
 
 
-@contextmanager
-def objects_of(source: Source) -> Iterator[Objects]:
-    """The objects of a repository that a History came from."""
-    with borrow(
-        Repository(source.name, Path(source.location), source.subfolder, source.revision)
-    ) as objects:
-        yield objects
+def objects_of(source: Source) -> AbstractContextManager[Objects]:
+    """The objects of a repository that a History came from, for the length of a block."""
+    return borrow(Repository(source.name, Path(source.location), source.subfolder, source.revision))
 
 
 def tree_of(source: Source, objects: Objects) -> dict[str, tuple[bytes, str, bytes]]:
-    """The path as a History spells it → (git's path, kind, blob), for each of the source's files at its revision."""
-    entries = ((decode(path), path, *about) for path, about in list_tree(objects).items())
-    return {
-        source.prefix + shown.removeprefix(source.subfolder): (path, kind, blob)
-        for shown, path, kind, blob in entries
-        if shown.startswith(source.subfolder)
-    }
+    """The path as a History spells it → (git's path, kind, blob), at the source's revision."""
+    tree = {}
+    for path, (kind, blob) in list_tree(objects).items():
+        shown = decode(path)
+        if shown.startswith(source.subfolder):
+            tree[source.prefix + shown.removeprefix(source.subfolder)] = (path, kind, blob)
+    return tree
 
 
 def read_files(
     history: History, wanted: Callable[[str], object]
 ) -> Iterator[tuple[str, bytes | None]]:
-    """(path, contents) for each wanted regular file at the revision, selected or not. None if it cannot be read."""
+    """(path, contents) for each wanted regular file at the revision, selected or not.
+
+    The contents are None if they cannot be read.
+    """
     for source in history.provenance.sources:
         with objects_of(source) as objects:
             paths: dict[bytes, list[str]] = {}

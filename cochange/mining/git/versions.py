@@ -1,4 +1,4 @@
-"""A file's contents as of any commit, one at a time, from git processes that stay open between the questions."""
+"""A file's contents as of any commit, from git processes that stay open between the questions."""
 
 from __future__ import annotations
 
@@ -7,15 +7,11 @@ import subprocess
 import threading
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
-from typing import TYPE_CHECKING
 
 from cochange.common.errors import CochangeError
-from cochange.history import Provenance
+from cochange.history import Provenance, Source
 from cochange.mining.git.repository import start_git
 from cochange.mining.git.snapshot import objects_of
-
-if TYPE_CHECKING:
-    from cochange.history import Provenance, Source
 
 MOST_BYTES = 2**20
 
@@ -40,8 +36,14 @@ def _ask(git: subprocess.Popen[bytes], name: bytes, *, body: int = 0) -> bytes:
     return answer[:body] if body else answer
 
 
+def _spellings(path: bytes) -> list[bytes]:
+    """The path as it is, and with its escapes turned back into the bytes that they stand for."""
+    unescaped = _ESCAPE.sub(lambda escape: bytes.fromhex(escape[1].decode()), path)
+    return [path] if unescaped == path else [path, unescaped]
+
+
 class Versions:
-    """The files of a History's sources. git starts at the first `read`, and again after a `close`."""
+    """The files of a History's sources. git starts at the first `read`, and again after `close`."""
 
     def __init__(self, sources: Sequence[Source]) -> None:
         self._provenance = Provenance(sources=tuple(sources))
@@ -50,7 +52,7 @@ class Versions:
         self._lock = threading.Lock()
 
     def read(self, commit: str, path: str) -> bytes | None:
-        """The contents at the commit, or at the revision if that is empty. None if the clone lacks them.
+        """The contents at the commit, or at the revision for "". None if the clone lacks them.
 
         What is not a file, or holds over `MOST_BYTES`, reads as empty.
         """
@@ -62,14 +64,15 @@ class Versions:
             return None
         with self._lock:
             describe, show = self._gits.get(source) or self._start(source)
-            for name in dict.fromkeys(
-                [inside, _ESCAPE.sub(lambda byte: bytes.fromhex(byte[1].decode()), inside)]
-            ):
-                if found := _FOUND.fullmatch(
-                    _ask(describe, b"%s:%s" % ((commit or source.revision).encode(), name))
-                ):
-                    wanted = found[2] == b"blob" and 0 < int(found[3]) <= MOST_BYTES
-                    return _ask(show, found[1], body=int(found[3])) if wanted else b""
+            revision = (commit or source.revision).encode()
+            for name in _spellings(inside):
+                found = _FOUND.fullmatch(_ask(describe, revision + b":" + name))
+                if not found:
+                    continue
+                blob, kind, size = found[1], found[2], int(found[3])
+                if kind != b"blob" or not 0 < size <= MOST_BYTES:
+                    return b""
+                return _ask(show, blob, body=size)
         return None
 
     def _start(self, source: Source) -> list[subprocess.Popen[bytes]]:
