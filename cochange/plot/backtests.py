@@ -25,9 +25,15 @@ def _require(table: pd.DataFrame, column: str, maker: str) -> None:
 
 @styled
 def backtest(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
-    """Each method's MAP@10 with its interval, from `cochange.backtest`.
+    """Each method's MAP@10 with its interval.
 
-    Several such tables in one, with a ``repository`` column, give a row for each repository and a mark for each method.
+    Parameters
+    ----------
+    table
+        From `cochange.backtest`. Several such tables in one, with a ``repository`` column, give a
+        row for each repository and a mark for each method.
+    ax
+        The axes to draw on; new ones by default.
     """
     _require(table, "map_at_10", "backtest")
     if "repository" in table:
@@ -57,8 +63,10 @@ def _by_repository(table: pd.DataFrame, ax: Axes | None) -> Axes:
         ("cochange", "o", COLOURS[0]),
         ("tarmaq", "s", COLOURS[1]),
         ("pairwise", "^", COLOURS[2]),
+        ("rose", "d", COLOURS[3]),
+        ("popularity", "x", GREY),
     ]
-    for method, marker, colour in [*looks, ("rose", "d", COLOURS[3]), ("popularity", "x", GREY)]:
+    for method, marker, colour in looks:
         own = table[table["method"] == method]
         ax.plot(
             own["map_at_10"],

@@ -1,4 +1,9 @@
-"""Which files a coupling map shows, and where. Each cluster gets a region, inside which close partners lie close."""
+"""Which files a coupling map shows, and where.
+
+The files of the strongest pairs are chosen. Each cluster gets a rectangle of a treemap, as large as
+its labels need. Inside it, files are placed so that close partners lie close, and are then pushed
+apart until their labels do not overlap. Nothing is random, so a map is the same on every run.
+"""
 
 from __future__ import annotations
 
@@ -16,6 +21,12 @@ from cochange.common.figures.labels import short_names
 
 _EDGES_PER_FILE = 4
 _SMALLEST_CLUSTER = 3
+_FEWEST_SIGNIFICANT = 10
+_GOLDEN_ANGLE = 2.4
+_SPREADING_ROUNDS = 60
+_SEPARATING_ROUNDS = 80
+_PUSH = 0.6  # the part of an overlap that each of two boxes moves by in a round
+_STRETCH = 1.8  # labels are wide, so regions should be too
 
 
 @dataclass(frozen=True)
@@ -42,10 +53,12 @@ class Map:
 
 
 def _strongest(pairs: pd.DataFrame, files: int) -> pd.DataFrame:
-    """The pairs among the files of the strongest pairs, which must be significant unless hardly any pair is."""
+    """The pairs among the files of the strongest pairs: significant ones, unless hardly any is."""
     significant = pairs[pairs["q_value"] < ALPHA]
-    pairs = significant if len(significant) >= 10 else pairs
-    pairs = pairs.take(np.argsort(-(pairs["shared"] * pairs["jaccard"]).to_numpy(), kind="stable"))
+    if len(significant) >= _FEWEST_SIGNIFICANT:
+        pairs = significant
+    strength = (pairs["shared"] * pairs["jaccard"]).to_numpy()
+    pairs = pairs.take(np.argsort(-strength, kind="stable"))
     chosen: set[str] = set()
     for pair in zip(pairs["file_a"].tolist(), pairs["file_b"].tolist(), strict=True):
         if len(chosen) + sum(path not in chosen for path in pair) <= files:
@@ -55,57 +68,103 @@ def _strongest(pairs: pd.DataFrame, files: int) -> pd.DataFrame:
     return pairs[pairs["file_a"].isin(chosen) & pairs["file_b"].isin(chosen)]
 
 
-def _spread(lengths: np.ndarray) -> np.ndarray:
-    """Points in the unit square whose distances follow the shortest paths: stress majorization, from a circle."""
-    count = len(lengths)
-    for via in range(count):
+# SciPy has this, but importing its csgraph adds 0.1 s to every report.
+def _shortest_paths(lengths: np.ndarray) -> np.ndarray:
+    """The distance between each two points, by Floyd and Warshall's method."""
+    for via in range(len(lengths)):
         lengths = np.minimum(lengths, lengths[:, via, None] + lengths[via])
+    return lengths
+
+
+def _spread(edge_lengths: np.ndarray) -> np.ndarray:
+    """Points in the unit square whose distances follow the shortest paths.
+
+    This is stress majorization, starting from a spiral. A point is a complex number.
+    """
+    count = len(edge_lengths)
+    if count == 1:
+        return np.full((1, 2), 0.5)
+    lengths = _shortest_paths(edge_lengths)
     lengths = np.minimum(lengths, lengths[np.isfinite(lengths)].max() + 1)
     weights = 1 / np.where(lengths > 0, lengths, np.inf) ** 2
-    turn = np.arange(count) * 2.4
-    points = np.exp(1j * turn) * np.sqrt(np.arange(count) + 1)
-    for _ in range(60 * (count > 1)):
+    angles = np.arange(count) * _GOLDEN_ANGLE
+    points = np.exp(1j * angles) * np.sqrt(np.arange(count) + 1)
+    for _ in range(_SPREADING_ROUNDS):
         apart = points[:, None] - points
         targets = points + lengths * apart / np.maximum(np.abs(apart), 1e-9)
         points = (points + (weights * targets).sum(axis=1) / weights.sum(axis=1)) / 2
     # Ranks fill the square evenly, where a few outliers would squeeze the rest together.
-    ranks = np.argsort(
-        np.argsort(np.column_stack([points.real, points.imag]).round(6), 0, kind="stable"), 0
-    )
+    coordinates = np.column_stack([points.real, points.imag]).round(6)
+    ranks = np.argsort(np.argsort(coordinates, axis=0, kind="stable"), axis=0)
     return (ranks + 0.5) / count
 
 
 def _separated(
     places: np.ndarray, boxes: np.ndarray, low: np.ndarray, high: np.ndarray
 ) -> np.ndarray:
-    """Push overlapping boxes apart, each pair along the axis where that takes least, and keep them in bounds."""
+    """Push overlapping boxes apart along the axis where that takes least, within the bounds."""
     room = (boxes[:, None] + boxes) / 2
-    tie = np.sign(np.arange(len(places))[:, None] - np.arange(len(places)))[..., None]
-    for _ in range(80):
-        places = np.clip(
-            places,
-            np.minimum(low + boxes / 2, (low + high) / 2),
-            np.maximum(high - boxes / 2, (low + high) / 2),
-        )
+    order = np.arange(len(places))
+    tie_breaker = np.sign(order[:, None] - order)[..., None]  # 0 between a box and itself
+    lowest = np.minimum(low + boxes / 2, (low + high) / 2)
+    highest = np.maximum(high - boxes / 2, (low + high) / 2)
+    for _ in range(_SEPARATING_ROUNDS):
+        places = np.clip(places, lowest, highest)
         apart = places[:, None] - places
-        overlap = (room - np.abs(apart)) * np.abs(tie)
-        hit = (overlap > 1e-6).all(axis=2, keepdims=True)
-        if not hit.any():
+        overlap = (room - np.abs(apart)) * np.abs(tie_breaker)
+        collide = (overlap > 1e-6).all(axis=2, keepdims=True)
+        if not collide.any():
             break
         cost = overlap / room
-        places = places + 0.6 * (
-            hit
-            * (cost == cost.min(2, keepdims=True))
-            * overlap
-            * np.where(apart, np.sign(apart), tie)
-        ).sum(1)
+        is_cheaper_axis = cost == cost.min(axis=2, keepdims=True)
+        direction = np.where(apart, np.sign(apart), tie_breaker)
+        pushes = np.where(collide & is_cheaper_axis, overlap * direction, 0)
+        places = places + _PUSH * pushes.sum(axis=1)
     return places
 
 
 def _name(paths: list[str]) -> str:
+    """A cluster's main folder, or its two main ones if both are large and their names short."""
     folders = Counter(posixpath.dirname(path) or "(top)" for path in paths).most_common(2)
     both = ", ".join(name for name, count in folders if 4 * count >= len(paths))
     return both if 0 < len(both) <= 30 else folders[0][0]
+
+
+def _clusters_on_the_map(pairs: pd.DataFrame, paths: list[str]) -> np.ndarray:
+    clusters = cluster_pairs(pairs).set_index("path")["cluster"].reindex(paths).to_numpy("int64")
+    return np.where(np.bincount(clusters)[clusters] >= _SMALLEST_CLUSTER, clusters, 0)
+
+
+def _edge_lengths(edges: pd.DataFrame, files: int) -> np.ndarray:
+    """From 1 for files that always change together to 2; infinite without an edge."""
+    lengths = np.full((files, files), np.inf)
+    lengths[edges["a"], edges["b"]] = 2 - edges["jaccard"].to_numpy()
+    np.fill_diagonal(lengths, 0)
+    return np.minimum(lengths, lengths.T)
+
+
+def _cells(areas: list[float], size: tuple[float, float]) -> list[dict[str, float]]:
+    """A treemap of the rectangle, narrowed by `_STRETCH`."""
+    if not areas:
+        return []
+    width, height = size[0] / _STRETCH, size[1]
+    return squarify.squarify(squarify.normalize_sizes(areas, width, height), 0, 0, width, height)
+
+
+def _inside(cell: dict[str, float], letter: tuple[float, float]) -> tuple[np.ndarray, np.ndarray]:
+    """The corners of a cell's space for files: within its margins and under its title."""
+    left = cell["x"] * _STRETCH + letter[0]
+    right = (cell["x"] + cell["dx"]) * _STRETCH - letter[0]
+    top = cell["y"] + 1.8 * letter[1]
+    bottom = cell["y"] + cell["dy"] - 0.4 * letter[1]
+    return np.array([left, top]), np.array([right, bottom])
+
+
+def _thinned(edges: pd.DataFrame) -> pd.DataFrame:
+    """The edges that are among the strongest few of either of their files."""
+    ends = pd.Series(edges[["a", "b"]].to_numpy().ravel())
+    rank_at_each_end = ends.groupby(ends).cumcount().to_numpy().reshape(-1, 2)
+    return edges[(rank_at_each_end < _EDGES_PER_FILE).any(axis=1)]
 
 
 def coupling_map(
@@ -116,58 +175,35 @@ def coupling_map(
     letter: tuple[float, float],
     longest: int,
 ) -> Map:
-    """Lay out at most ``files`` files in a rectangle of ``size``, with room for labels of ``longest`` letters."""
+    """Lay out at most ``files`` files in a rectangle of ``size``.
+
+    A label gets room for up to ``longest`` letters, each of the width and height in ``letter``.
+    """
     edges = _strongest(pairs, files)
     paths = sorted({*edges["file_a"], *edges["file_b"]})
-    edges = edges.assign(
-        a=pd.Index(paths).get_indexer(edges["file_a"]),
-        b=pd.Index(paths).get_indexer(edges["file_b"]),
-    )
-    clusters = cluster_pairs(pairs).set_index("path")["cluster"].reindex(paths).to_numpy("int64")
-    clusters = np.where(np.bincount(clusters)[clusters] >= _SMALLEST_CLUSTER, clusters, 0)
-    lengths = np.full((len(paths), len(paths)), np.inf)
-    lengths[edges["a"], edges["b"]] = lengths[edges["b"], edges["a"]] = (
-        2 - edges["jaccard"].to_numpy()
-    )
-    np.fill_diagonal(lengths, 0)
-    boxes = np.array(
-        [
-            ((min(len(name), longest) + 1.5) * letter[0], 2.6 * letter[1])
-            for name in short_names(paths)
-        ]
-    )
-    counts = Counter(clusters.tolist()).most_common()
-    stretch = 1.8  # labels are wide, so regions should be too
-    areas = [boxes[clusters == cluster, 0].sum() + 24 * letter[0] for cluster, _ in counts]
-    cells = (
-        squarify.squarify(
-            squarify.normalize_sizes(areas, size[0] / stretch, size[1]),
-            0,
-            0,
-            size[0] / stretch,
-            size[1],
-        )
-        if counts
-        else []
-    )
-    places, regions = np.zeros((len(paths), 2)), []
-    for (cluster, _), cell in zip(counts, cells, strict=True):
+    position_of = pd.Index(paths).get_indexer
+    edges = edges.assign(a=position_of(edges["file_a"]), b=position_of(edges["file_b"]))
+    clusters = _clusters_on_the_map(pairs, paths)
+    lengths = _edge_lengths(edges, len(paths))
+    letters = [min(len(name), longest) + 1.5 for name in short_names(paths)]
+    boxes = np.array([(count * letter[0], 2.6 * letter[1]) for count in letters])
+
+    largest_first = [cluster for cluster, _ in Counter(clusters.tolist()).most_common()]
+    areas = [boxes[clusters == cluster, 0].sum() + 24 * letter[0] for cluster in largest_first]
+    places = np.zeros((len(paths), 2))
+    regions = []
+    for cluster, cell in zip(largest_first, _cells(areas, size), strict=True):
         members = np.flatnonzero(clusters == cluster)
-        name = _name([paths[member] for member in members]) if cluster else "others"
-        regions.append(
-            Region(cluster, name, cell["x"] * stretch, cell["y"], cell["dx"] * stretch, cell["dy"])
+        region = Region(
+            cluster=cluster,
+            name=_name([paths[member] for member in members]) if cluster else "others",
+            x=cell["x"] * _STRETCH,
+            y=cell["y"],
+            width=cell["dx"] * _STRETCH,
+            height=cell["dy"],
         )
-        low = np.array([cell["x"] * stretch + letter[0], cell["y"] + 1.8 * letter[1]])
-        high = np.array(
-            [
-                (cell["x"] + cell["dx"]) * stretch - letter[0],
-                cell["y"] + cell["dy"] - 0.4 * letter[1],
-            ]
-        )
+        regions.append(region)
+        low, high = _inside(cell, letter)
         spread = low + (high - low) * _spread(lengths[np.ix_(members, members)])
         places[members] = _separated(spread, boxes[members], low, high)
-    ends = pd.Series(edges[["a", "b"]].to_numpy().ravel())
-    among_best = (
-        (ends.groupby(ends).cumcount() < _EDGES_PER_FILE).to_numpy().reshape(-1, 2).any(axis=1)
-    )
-    return Map(paths, places, clusters, edges[among_best], regions)
+    return Map(paths, places, clusters, _thinned(edges), regions)

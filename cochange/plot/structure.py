@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+import functools
 
 import matplotlib as mpl
 import numpy as np
@@ -14,10 +14,33 @@ from matplotlib.ticker import PercentFormatter
 from cochange.common.figures.colours import COLOURS, GREY, INK
 from cochange.common.figures.paper import LETTER, axes_for, canvas, label, styled
 
+_LEAST_SHARE_WRITTEN = 0.095  # what rounds to 10%
+
+
+def _draw_cells(
+    ax: Axes, counts: np.ndarray, x_edges: np.ndarray, y_edges: np.ndarray
+) -> np.ndarray:
+    """Colour the cells, and return their shares, which are NaN on the diagonal."""
+    shares = counts / np.diag(counts)[:, None]
+    np.fill_diagonal(shares, np.nan)
+    colours = mpl.colormaps["Blues"].with_extremes(bad="#E8EAED")
+    ax.pcolormesh(x_edges, y_edges, shares, cmap=colours, vmin=0, vmax=0.9, ec="white", lw=0.6)
+    return shares
+
 
 @styled
 def structure_matrix(matrix: pd.DataFrame, *, top: int = 14, ax: Axes | None = None) -> Axes:
-    """The busiest modules of `cochange.structure_matrix`: the share of a row's commits that also edit the column."""
+    """For the busiest modules, the share of a row's commits that also edit the column.
+
+    Parameters
+    ----------
+    matrix
+        From `cochange.structure_matrix`.
+    top
+        The number of modules.
+    ax
+        The axes to draw on; new ones by default.
+    """
     narrow = mpl.rcParams["figure.figsize"][0] < 5
     busiest = np.sort(np.argsort(-np.diag(matrix), kind="stable")[:top])
     counts = matrix.to_numpy()[np.ix_(busiest, busiest)]
@@ -26,50 +49,40 @@ def structure_matrix(matrix: pd.DataFrame, *, top: int = 14, ax: Axes | None = N
     points = mpl.rcParams["font.size"] * 0.8
     if not len(counts):
         return ax
-    letters = 20 if narrow else 36
     names = [
-        f"{label(name, letters)}  {number:2}"
+        f"{label(name, 20 if narrow else 36)}  {number:2}"
         for number, name in enumerate(matrix.index[busiest], 1)
     ]
-    left, head = (max(map(len, names)) + 1) * points * LETTER, 3.4 * points
-    xs = np.linspace(left, min(width - 1, left + 7 * points * len(counts)), len(counts) + 1)
-    ys = np.linspace(head, height - 1, len(counts) + 1)
-    shares = counts / np.diag(counts)[:, None]
-    colours = mpl.colormaps["Blues"].with_extremes(bad="#E8EAED")
-    ax.pcolormesh(
-        xs,
-        ys,
-        np.where(np.eye(len(counts)), np.nan, shares),
-        cmap=colours,
-        vmin=0,
-        vmax=0.9,
-        ec="white",
-        lw=0.6,
-    )
-    xs, ys = (xs[1:] + xs[:-1]) / 2, (ys[1:] + ys[:-1]) / 2
-    centred: dict[str, Any] = {"size": points, "ha": "center", "va": "center"}
-    flush: dict[str, Any] = centred | {"ha": "right"}
-    ax.text(xs[-1], 0.9 * points, "% of the row's commits that also edit the column", **flush)
+    left = (max(map(len, names)) + 1) * points * LETTER
+    head = 3.4 * points
+    x_edges = np.linspace(left, min(width - 1, left + 7 * points * len(counts)), len(counts) + 1)
+    y_edges = np.linspace(head, height - 1, len(counts) + 1)
+    shares = _draw_cells(ax, counts, x_edges, y_edges)
+
+    xs = (x_edges[1:] + x_edges[:-1]) / 2
+    ys = (y_edges[1:] + y_edges[:-1]) / 2
+    write = functools.partial(ax.text, size=points, ha="center", va="center")
+    write(xs[-1], 0.9 * points, "% of the row's commits that also edit the column", ha="right")
     for at, name in enumerate(names):
-        ax.text(left - 3, ys[at], name, **flush)
-        ax.text(xs[at], head - 0.8 * points, str(at + 1), **centred)
-    for row, column in zip(
-        *np.nonzero((shares >= 0.095) & ~np.eye(len(counts), dtype=bool)), strict=True
-    ):
+        write(left - 3, ys[at], name, ha="right")
+        write(xs[at], head - 0.8 * points, str(at + 1))
+    for row, column in np.argwhere(shares >= _LEAST_SHARE_WRITTEN):
         share = shares[row, column]
-        ax.text(
-            xs[column],
-            ys[row],
-            f"{100 * share:.0f}",
-            color="white" if share > 0.5 else INK,
-            **centred,
-        )
+        write(xs[column], ys[row], f"{100 * share:.0f}", color="white" if share > 0.5 else INK)
     return ax
 
 
 @styled
 def timeline(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
-    """The share of commits that cross modules in each period of `cochange.timeline`. A larger dot has more commits."""
+    """The share of commits that cross modules in each period. A larger dot has more commits.
+
+    Parameters
+    ----------
+    table
+        From `cochange.timeline`.
+    ax
+        The axes to draw on; new ones by default.
+    """
     ax = axes_for(ax, aspect=0.62 if mpl.rcParams["figure.figsize"][0] < 5 else 0.28)
     ax.set(
         ylabel="Commits that cross modules",
@@ -85,6 +98,7 @@ def timeline(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
         0.05 + 1.2 * table["commits"] / table["commits"].max()
     )
     ax.scatter(starts, table["crossing"], s=sizes, color=COLOURS[0], zorder=3, clip_on=False)
-    ax.xaxis.set_major_locator(locator := AutoDateLocator(tz="UTC", minticks=3, maxticks=9))
+    locator = AutoDateLocator(tz="UTC", minticks=3, maxticks=9)
+    ax.xaxis.set_major_locator(locator)
     ax.xaxis.set_major_formatter(ConciseDateFormatter(locator, tz="UTC"))
     return ax

@@ -125,7 +125,7 @@ def folder_agreement(
     return _adjusted_mutual_information(counts.to_numpy())
 
 
-# scikit-learn has this, but importing it takes a fifth of a small report's time.
+# scikit-learn has this, but importing it would add over a second to every report.
 def _adjusted_mutual_information(counts: np.ndarray) -> float:
     """(observed − expected) / (mean entropy − expected) of a cross table (Vinh et al. 2010)."""
     total, rows, columns = counts.sum(), counts.sum(axis=1), counts.sum(axis=0)

@@ -1,7 +1,7 @@
-"""Which files a source file imports or includes, read from its text at the revision. One module for each language.
+"""Which files a source file imports or includes, read from its text at the revision.
 
-An import that could mean several of the repository's files counts for all of them: a pair is called hidden only when
-nothing in the text could link it.
+Each language has a module. An import that could mean several of the repository's files counts for
+all of them: a pair is called hidden only when nothing in the text could link it.
 """
 
 from __future__ import annotations
@@ -30,18 +30,14 @@ _SETTINGS = re.compile(r"(^|/)(go\.mod|Cargo\.toml|package\.json|[jt]sconfig[^/]
 
 
 def language_of(path: str) -> str | None:
-    """The file's language, if it is one that we read. A template such as ``loops.c.src`` counts as what it makes."""
+    """The file's language, if we read it. A template such as ``loops.c.src`` counts as C."""
     _, dot, suffix = re.sub(r"\.(src|in)$", "", path).rpartition("/")[2].rpartition(".")
     return _BY_SUFFIX.get(suffix.lower()) if dot else None
 
 
 def _text(content: bytes) -> str:
-    wide = content.startswith((b"\xff\xfe", b"\xfe\xff"))
-    return (
-        content.decode("utf-16" if wide else "utf-8-sig", "replace")
-        .replace("\r\n", "\n")
-        .replace("\r", "\n")
-    )
+    encoding = "utf-16" if content.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
+    return content.decode(encoding, "replace").replace("\r\n", "\n").replace("\r", "\n")
 
 
 class Imports:
@@ -66,11 +62,12 @@ class Imports:
     def of(self, path: str) -> frozenset[str]:
         """The files that this one imports."""
         if path not in self._found:
-            content, language = self._contents.get(path), language_of(path)
-            found = (
-                _LANGUAGES[language][0](path, _text(content), self._index)
-                if content and language
-                else ()
-            )
-            self._found[path] = frozenset(found) - {path}
+            self._found[path] = frozenset(self._read(path)) - {path}
         return self._found[path]
+
+    def _read(self, path: str) -> Iterable[str]:
+        content, language = self._contents.get(path), language_of(path)
+        if not content or not language:
+            return ()
+        reader, _ = _LANGUAGES[language]
+        return reader(path, _text(content), self._index)

@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from cochange.analysis.imports.index import Index, beside, without_comments
+from cochange.analysis.imports.index import Index, beside, under_aliases, without_comments
 
 _IMPORT = re.compile(r'\bimport\s*(\([^()]*\)|[\w.]*\s*["`][^"`\n]*["`])')
 
@@ -18,28 +18,25 @@ def _modules(index: Index) -> list[tuple[str, str]]:
     ]
 
 
+def _package_folders(path: str, name: str, index: Index) -> list[str]:
+    if name.startswith("."):
+        return [beside(path, name)]
+    modules = index.derived(_modules)
+    if modules or "/" not in name:
+        return under_aliases(name, modules)
+    # Without a go.mod, a folder counts if its path and the name end alike.
+    return [
+        folder
+        for folder in index.folders
+        if folder and (name.endswith(f"/{folder}") or f"/{folder}".endswith(f"/{name}"))
+    ]
+
+
 def imports(path: str, text: str, index: Index) -> Iterator[str]:
     """The files of the packages that this one imports."""
-    modules = index.derived(_modules)
-    for name in re.findall(
-        r'["`]([^"`\n]+)["`]', " ".join(_IMPORT.findall(without_comments(text)))
-    ):
-        folders = [
-            (to + name[len(start) :]).lstrip("/")
-            for start, to in modules
-            if f"{name}/".startswith(f"{start}/")
-        ]
-        if name.startswith("."):
-            folders = [beside(path, name)]
-        elif not modules and "/" in name:
-            folders = [
-                f
-                for f in index.folders
-                if f and (name.endswith(f"/{f}") or f"/{f}".endswith(f"/{name}"))
-            ]
-        for folder in folders:
-            yield from (
-                f
-                for f in index.folders.get(folder, ())
-                if f.endswith(".go") and not f.endswith("_test.go")
-            )
+    statements = " ".join(_IMPORT.findall(without_comments(text)))
+    for name in re.findall(r'["`]([^"`\n]+)["`]', statements):
+        for folder in _package_folders(path, name, index):
+            for file in index.folders.get(folder, ()):
+                if file.endswith(".go") and not file.endswith("_test.go"):
+                    yield file

@@ -6,7 +6,7 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
+from typing import TypeVar, cast
 
 T = TypeVar("T")
 _COMMENT_OR_STRING = re.compile(
@@ -17,6 +17,15 @@ _COMMENT_OR_STRING = re.compile(
 def without_comments(text: str) -> str:
     """Text in a language of C's family, without its comments."""
     return _COMMENT_OR_STRING.sub(r"\1", text)
+
+
+def under_aliases(name: str, aliases: list[tuple[str, str]]) -> list[str]:
+    """The paths that an imported name stands for. An alias is (how a name starts, its folder)."""
+    return [
+        (folder + name.removeprefix(start)).lstrip("/")
+        for start, folder in aliases
+        if f"{name}/".startswith(f"{start}/")
+    ]
 
 
 def beside(path: str, relative: str) -> str:
@@ -32,7 +41,7 @@ class Index:
         self.paths, self.settings = set(paths), settings
         self.folders: dict[str, list[str]] = defaultdict(list)
         self._endings: dict[str, list[str]] = defaultdict(list)
-        self._derived: dict[object, Any] = {}
+        self._derived: dict[object, object] = {}
         for path in sorted(self.paths):
             self.folders[posixpath.dirname(path)].append(path)
             parts = re.sub(r"\.(src|in)$", "", path).split("/")
@@ -56,4 +65,4 @@ class Index:
         """``derive(self)``, computed once."""
         if derive not in self._derived:
             self._derived[derive] = derive(self)
-        return self._derived[derive]
+        return cast("T", self._derived[derive])

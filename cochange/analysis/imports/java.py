@@ -1,4 +1,4 @@
-"""``import`` in Java. A class of the same package needs none, so there the use of its name counts."""
+"""``import`` in Java. A class of the same package needs none, so the use of its name counts."""
 
 import posixpath
 import re

@@ -1,4 +1,4 @@
-"""``import`` in Python of any version, wherever it stands, and ``import_module`` of a literal name."""
+"""``import`` in Python of any version, wherever it stands, and ``import_module("name")``."""
 
 import posixpath
 import re
@@ -21,22 +21,25 @@ _DYNAMIC = re.compile(r"""import(?:_module|__)\(\s*['"]([.\w]+)['"]""")
 
 
 def _module(path: str, name: str, index: Index) -> list[str]:
+    """The files that the module ``name`` may be, when ``path`` imports it."""
     plain = name.lstrip(".")
+    dots = len(name) - len(plain)
     stem = plain.replace(".", "/")
-    if dots := len(name) - len(plain):
-        stem = beside(path, "../" * (dots - 1) + stem)
-    files = [posixpath.join(stem, "__init__.py"), posixpath.join(stem, "__init__.pyi")]
-    files += [f"{stem}.py", f"{stem}.pyi"] * bool(plain)
     if dots:
-        return index.exact(*files)
+        stem = beside(path, "../" * (dots - 1) + stem)
+    tails = [posixpath.join(stem, "__init__.py"), posixpath.join(stem, "__init__.pyi")]
+    if plain:
+        tails += [f"{stem}.py", f"{stem}.pyi"]
+    if dots:
+        return index.exact(*tails)
     # An absolute import starts from a folder that is no package itself.
-    rooted = [
-        f
-        for tail in files
-        for f in index.ending(tail)
-        if f"{f[: f.rfind(tail)]}__init__.py" not in index.paths
-    ]
-    return rooted or index.exact(*files)
+    rooted = []
+    for tail in tails:
+        for file in index.ending(tail):
+            root = file[: file.rfind(tail)]
+            if f"{root}__init__.py" not in index.paths:
+                rooted.append(file)
+    return rooted or index.exact(*tails)
 
 
 def imports(path: str, text: str, index: Index) -> Iterator[str]:
@@ -45,7 +48,9 @@ def imports(path: str, text: str, index: Index) -> Iterator[str]:
         yield from _module(path, name, index)
     text = _COMMENT_OR_STRING.sub("", "\n" + text).replace("\\\n", " ")
     for package, listed in _IMPORT.findall(text):
-        yield from _module(path, package, index) if package else ()
-        prefix = package if package.endswith(".") or not package else f"{package}."
+        prefix = ""
+        if package:
+            yield from _module(path, package, index)
+            prefix = package if package.endswith(".") else f"{package}."
         for name in re.findall(r"(?:^|,)[\s(]*([\w.]+)", listed):
             yield from _module(path, prefix + name, index)

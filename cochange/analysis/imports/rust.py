@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 from cochange.analysis.imports.index import Index, beside
 
-_COMMENT = re.compile(
-    r'//[^\n]*|/\*.*?(?:\*/|\Z)|("(?:[^"\\\n]|\\.)*")', re.DOTALL
-)  # a lone ' opens a lifetime
-_ROOTS = ("mod.rs", "lib.rs", "main.rs")
+# A lone ' opens a lifetime, so only double quotes make a string.
+_COMMENT = re.compile(r'//[^\n]*|/\*.*?(?:\*/|\Z)|("(?:[^"\\\n]|\\.)*")', re.DOTALL)
+_CRATE_ROOTS = ("lib.rs", "main.rs")
+_ROOTS = ("mod.rs", *_CRATE_ROOTS)
 
 
 def _crates(index: Index) -> dict[str, str]:
@@ -23,19 +23,52 @@ def _crates(index: Index) -> dict[str, str]:
 
 def _used(tree: str) -> Iterator[list[str]]:
     """Each path of a ``use`` tree such as ``a::{b, c::{d as e}}``."""
-    open_groups: list[list[str]] = [[]]
+    prefixes: list[list[str]] = [[]]  # one for each open brace
     current: list[str] = []
-    for token in re.findall(r"\w+|[{},]", re.sub(r"\bas\s+\w+", "", tree)) + [","]:  # noqa: RUF005
+    tokens = re.findall(r"\w+|[{},]", re.sub(r"\bas\s+\w+", "", tree))
+    for token in [*tokens, ","]:
+        if token not in ("{", "}", ","):
+            current.append(token)
+            continue
         if token == "{":
-            open_groups.append(open_groups[-1] + current)
-        elif token in "},":
-            yield from [open_groups[-1] + current] if current else []
-            open_groups = open_groups[:-1] or [[]] if token == "}" else open_groups
-        current = [] if token in "{}," else [*current, token]
+            prefixes.append(prefixes[-1] + current)
+        elif current:
+            yield prefixes[-1] + current
+        if token == "}" and len(prefixes) > 1:
+            prefixes.pop()
+        current = []
 
 
 def _files(module: str, index: Index) -> list[str]:
     return index.exact(f"{module}.rs", *(posixpath.join(module, root) for root in _ROOTS))
+
+
+def _crate_folder(folder: str, index: Index) -> str:
+    """The nearest folder, from this one upwards, that holds a crate's root."""
+    above = [folder.rsplit("/", up)[0] for up in range(folder.count("/") + 1)]
+    for candidate in [*above, ""]:
+        if index.exact(*(posixpath.join(candidate, root) for root in _CRATE_ROOTS)):
+            return candidate
+    return folder
+
+
+def _deepest_files(module: str, parts: list[str], index: Index) -> list[str]:
+    """The files of the last module on the way from ``module`` along ``parts`` that has any."""
+    reached: list[str] = []
+    for part in parts:
+        if part == "super":
+            module = posixpath.dirname(module)
+        elif part != "self":
+            module = posixpath.join(module, part)
+        reached = _files(module, index) or reached
+    return reached
+
+
+def _named_paths(text: str) -> Iterator[list[str]]:
+    for tree in re.findall(r"\buse\s+([\w\s:{},*]+);", text):
+        yield from _used(tree)
+    for qualified in set(re.findall(r"\b[a-z_]\w*(?:::\w+)+", text)):
+        yield qualified.split("::")
 
 
 def imports(path: str, text: str, index: Index) -> Iterator[str]:
@@ -43,38 +76,17 @@ def imports(path: str, text: str, index: Index) -> Iterator[str]:
     text = _COMMENT.sub(r"\1", text)
     folder, name = posixpath.split(path)
     own = folder if name in _ROOTS else path.removesuffix(".rs")
-    above = [folder.rsplit("/", up)[0] for up in range(folder.count("/") + 1)] + [""]
-    crate = next(
-        (f for f in above if index.exact(*(posixpath.join(f, root) for root in _ROOTS[1:]))), folder
-    )
+    crate = _crate_folder(folder, index)
+    crates = {"crate": crate, **index.derived(_crates)}
     for file in re.findall(r'(?:#\[path\s*=|include!\()\s*"([^"]+)"', text):
         yield from index.exact(beside(path, file))
     for module in re.findall(r"\bmod\s+(\w+)\s*;", text):
-        yield from _files(posixpath.join(own, module), index) or _files(
-            posixpath.join(folder, module), index
-        )
-    paths = [
-        parts for tree in re.findall(r"\buse\s+([\w\s:{},*]+);", text) for parts in _used(tree)
-    ]
-    for parts in paths + [
-        found.split("::") for found in set(re.findall(r"\b[a-z_]\w*(?:::\w+)+", text))
-    ]:
-        start = {"crate": crate, **index.derived(_crates)}.get(parts[0])
-        for module in (
-            [start]
-            if start is not None
-            else [own]
-            if parts[0] in ("self", "super")
-            else [own, crate]
-        ):
-            reached = _files(module, index) if start is not None else []
-            for part in parts[start is not None :]:
-                module = (
-                    posixpath.dirname(module)
-                    if part == "super"
-                    else module
-                    if part == "self"
-                    else posixpath.join(module, part)
-                )
-                reached = _files(module, index) or reached
-            yield from reached
+        inside = _files(posixpath.join(own, module), index)
+        yield from inside or _files(posixpath.join(folder, module), index)
+    for parts in _named_paths(text):
+        if parts[0] in crates:
+            yield from _deepest_files(crates[parts[0]], ["self", *parts[1:]], index)
+            continue
+        yield from _deepest_files(own, parts, index)
+        if parts[0] not in ("self", "super"):
+            yield from _deepest_files(crate, parts, index)
