@@ -15,8 +15,9 @@ from cochange.common.cli.running import STDOUT, Output, say
 from cochange.common.cli.scope import WHOLE, Scope
 from cochange.common.defaults import MAX_FILES, QUERIES
 from cochange.common.errors import CochangeError, counted, notes_of, require_at_least
+from cochange.common.escaping import markdown_text, printable
 from cochange.common.output import write_text
-from cochange.common.tables import BY_SUFFIX, markdown_text, printable
+from cochange.common.tables import BY_SUFFIX
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,6 +26,9 @@ if TYPE_CHECKING:
 
 CheckFormat = Literal["text", "markdown", "json", "github", "table", "csv", "tsv", "parquet"]
 _BY_SUFFIX: dict[str, CheckFormat] = {**BY_SUFFIX, ".txt": "text"}
+# What GitHub's workflow commands need percent-encoded.
+_SPECIAL_IN_PROPERTY = "%\r\n:,"
+_SPECIAL_IN_MESSAGE = "%"
 
 
 def suggest(
@@ -36,7 +40,7 @@ def suggest(
     scope: Scope = WHOLE,
     output: Output = STDOUT,
 ) -> None:
-    """The ten files likeliest to change with the given ones, each with its probability and a reason.
+    """The ten files likeliest to change with the given ones, with probabilities and reasons.
 
     Parameters
     ----------
@@ -46,25 +50,17 @@ def suggest(
         The changed files, from the top of the repository.
     """
     history = scope.load([source], lines=False)
-    output.show(
-        cc.suggest(
-            history,
-            [_inside(source, path) for path in paths],
-            top=output.top or 10,
-            max_files=max_files,
-        )
-    )
+    paths = [_inside(source, path) for path in paths]
+    output.show(cc.suggest(history, paths, top=output.top or 10, max_files=max_files))
 
 
 def _inside(source: str, path: str) -> str:
-    """A path as the shell completes it, absolute or from the working folder, as the repository spells it."""
-    top, file = Path(source).resolve(), Path(path).parent.resolve() / Path(path).name
-    if (
-        path
-        and top.is_dir()
-        and file.is_relative_to(top)
-        and (Path(path).is_absolute() or (file.exists() and not (top / path).exists()))
-    ):
+    """The repository's name for a path that is absolute or starts at the working folder."""
+    top = Path(source).resolve()
+    file = Path(path).parent.resolve() / Path(path).name
+    if not path or not top.is_dir() or not file.is_relative_to(top):
+        return path
+    if Path(path).is_absolute() or (file.exists() and not (top / path).exists()):
         return file.relative_to(top).as_posix()
     return path
 
@@ -83,14 +79,15 @@ def check(
     max_files: MaxFiles = MAX_FILES,
     scope: Scope = WHOLE,
 ) -> int:
-    """Files that a branch or the working tree probably forgot, judged from the history before the changes.
+    """Files that a branch or the working tree probably forgot, judged from the earlier history.
 
     Parameters
     ----------
     repo
         A repository. With #REV, that revision is checked, and not the working tree.
     base
-        Check all that changed since the branch left this revision. By default, only what is not committed.
+        Check all that changed since the branch left this revision. By default, only what is not
+        committed.
     staged
         Leave out unstaged changes, as a pre-commit hook should.
     fail_above
@@ -121,15 +118,14 @@ def check(
     pending = _selected(pending, scope)
     table = forgotten(history, pending, top=top, max_files=max_files)
     failing = float("inf") if fail_above is None else fail_above
-    table = table[table["score"] >= min(min_score, failing)]
+    least = min(min_score, failing)
+    table = table[table["score"] >= least]
     say(*notes_of(table))
     format = format or _BY_SUFFIX.get(output.suffix.lower() if output else "", "text")
     if format == "github":
         _write(_annotations(table, pending.subfolder, failing), output)
     elif format == "text" or format == "markdown":
-        _write(
-            _prose(table, pending, min(min_score, failing), markdown=format == "markdown"), output
-        )
+        _write(_prose(table, pending, least, markdown=format == "markdown"), output)
     else:
         Output(format=format, output=output).show(table)
     return int((table["score"] >= failing).any())
@@ -143,12 +139,11 @@ def _selected(pending: Pending, scope: Scope) -> Pending:
 
     from cochange.reshape.selection import path_mask
 
-    edited, added = (pd.Series(paths, dtype="str") for paths in (pending.edited, pending.added))
-    edited, added = (
-        tuple(p[path_mask(p, include=scope.include, exclude=scope.exclude)])
-        for p in (edited, added)
-    )
-    return replace(pending, edited=edited, added=added)
+    def kept(paths: tuple[str, ...]) -> tuple[str, ...]:
+        column = pd.Series(paths, dtype="str")
+        return tuple(column[path_mask(column, include=scope.include, exclude=scope.exclude)])
+
+    return replace(pending, edited=kept(pending.edited), added=kept(pending.added))
 
 
 def _write(text: str, output: Path | None) -> None:
@@ -159,7 +154,8 @@ def _write(text: str, output: Path | None) -> None:
 
 
 def _percent(score: float) -> str:
-    return f"{min(int(round(score * 100, 6)), 99)}%"  # down, so that a file shown at 80% does fail at 0.8
+    """Rounded down, so that a file shown at 80% does fail at 0.8."""
+    return f"{min(int(round(score * 100, 6)), 99)}%"
 
 
 def _prose(table: pd.DataFrame, pending: Pending, least: float, *, markdown: bool) -> str:
@@ -180,20 +176,19 @@ def _prose(table: pd.DataFrame, pending: Pending, least: float, *, markdown: boo
     return "\n".join([f"{changed}. You may have forgotten:", *lines, ""])
 
 
+def _percent_encoded(text: str, special: str) -> str:
+    return text.translate({ord(character): f"%{ord(character):02X}" for character in special})
+
+
 def _annotations(table: pd.DataFrame, subfolder: str, failing: float) -> str:
-    def escaped(text: str, special: str) -> str:
-        return "".join(
-            f"%{ord(character):02X}" if character in special else character for character in text
-        )
-
-    return "".join(
-        f"::{'error' if score >= failing else 'warning'} file={printable(escaped(subfolder + path, _IN_PROPERTY))},"
-        f"title=Possibly forgotten::{escaped(printable(f'{path} ({_percent(score)}): {reason}'), '%')}\n"
-        for path, score, reason in table.itertuples(index=False)
-    )
-
-
-_IN_PROPERTY = "%\r\n:,"
+    lines = []
+    for path, score, reason in table.itertuples(index=False):
+        level = "error" if score >= failing else "warning"
+        file = printable(_percent_encoded(subfolder + path, _SPECIAL_IN_PROPERTY))
+        message = printable(f"{path} ({_percent(score)}): {reason}")
+        message = _percent_encoded(message, _SPECIAL_IN_MESSAGE)
+        lines.append(f"::{level} file={file},title=Possibly forgotten::{message}\n")
+    return "".join(lines)
 
 
 def backtest(
@@ -217,7 +212,8 @@ def backtest(
     seed
         Decides how each commit is split.
     calibration
-        Show instead, for each score, how often a warning comes true and how often a complete commit gets one.
+        Show instead, for each score, how often a warning comes true and how often a complete commit
+        gets one.
     no_contents
         Let cochange judge from the history alone, as it must for a saved one. This is quicker.
     """

@@ -1,14 +1,14 @@
 """How well each method would have predicted this very history.
 
-The history is replayed in order. Each commit in its later half that edits 2 to 30 known files is split at random into a
-query and an answer, and each method ranks files from the earlier commits alone.
+The history is replayed in order. Each commit in its later half that edits 2 to 30 known files is
+split at random into a query and an answer, and each method ranks files from the earlier commits
+alone.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import closing
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -36,9 +36,8 @@ METHODS = (*BASELINES, "cochange")
 BACKTEST = {
     "method": "str",
     "queries": "int64",
-    **dict.fromkeys(
-        ["map_at_10", "map_low", "map_high", "hit_at_3", "hit_low", "hit_high"], "float64"
-    ),
+    **dict.fromkeys(["map_at_10", "map_low", "map_high"], "float64"),
+    **dict.fromkeys(["hit_at_3", "hit_low", "hit_high"], "float64"),
     **dict.fromkeys(["vs_tarmaq", "vs_low", "vs_high"], "float64"),
 }
 CALIBRATION = {
@@ -61,11 +60,11 @@ def backtest(
     seed: int = 0,
     contents: bool = True,
 ) -> pd.DataFrame:
-    """Score popularity, pairwise, rose, tarmaq and cochange on the same questions: one row for each method.
+    """Score popularity, pairwise, rose, tarmaq and cochange on the same questions, a row each.
 
-    ``map_at_10`` is the mean average precision of the first ten files, ``hit_at_3`` the share of queries with a right
-    file among the first three, and ``vs_tarmaq`` the ratio of ``map_at_10`` to TARMAQ's. Each has a 95% interval. Too
-    short a history gives no rows, and a note.
+    ``map_at_10`` is the mean average precision of the first ten files, ``hit_at_3`` the share of
+    queries with a right file among the first three, and ``vs_tarmaq`` the ratio of ``map_at_10`` to
+    TARMAQ's. Each has a 95% interval. Too short a history gives no rows, and a note.
 
     Parameters
     ----------
@@ -76,18 +75,16 @@ def backtest(
     seed
         Decides the splits and the resampling.
     contents
-        Let cochange read the files as the earlier commits left them, if the repository is at hand. Without, it is
-        quicker, and gives what a saved history would.
+        Let cochange read the files as the earlier commits left them, if the repository is at hand.
+        Without, it is quicker, and gives what a saved history would.
     """
     replay, steps, notes = _plan(history, queries, max_files, seed, contents)
     if not len(steps):
         return with_notes(make_table(BACKTEST), *notes)
-    with (
-        closing(replay.timeline.wording) as wording,
-        threadpool_limits(1),
-    ):  # too small for threads to pay
+    # The matrices are too small for threads to pay.
+    with closing(replay.timeline.wording) as wording, threadpool_limits(1):
         marks = np.array([_marks(question) for question in _ask(replay, steps, seed)])
-        means = _resampled_means(marks.reshape(len(steps), -1), seed).reshape(-1, len(METHODS), 2)
+        means = _resampled_means(marks, seed)
     precision, hits = means[..., 0], means[..., 1]
     columns = [
         *_interval(precision),
@@ -106,12 +103,12 @@ def calibration(
     seed: int = 0,
     contents: bool = True,
 ) -> pd.DataFrame:
-    """What a warning is worth on this history: one row for each threshold that ``check --fail-above`` might use.
+    """What a warning is worth on this history: a row for each threshold of ``check --fail-above``.
 
-    ``warnings`` counts the backtest's suggestions with at least that score. ``came_true`` is the share that were
-    right (with a 95% interval), and ``caught`` the share of queries that got a right one. ``false_alarms`` is the share
-    of ``complete_commits``, given whole and single-file ones included, that got a warning all the same. The options are
-    those of `backtest`.
+    ``warnings`` counts the backtest's suggestions with at least that score. ``came_true`` is the
+    share that were right (with a 95% interval), and ``caught`` the share of queries that got a
+    right one. ``false_alarms`` is the share of ``complete_commits``, given whole and single-file
+    ones included, that got a warning all the same. The options are those of `backtest`.
     """
     replay, steps, notes = _plan(history, queries, max_files, seed, contents)
     if not len(steps):
@@ -120,12 +117,8 @@ def calibration(
     complete = _spread(complete[complete >= steps[0]], queries)
     with closing(replay.timeline.wording) as wording, threadpool_limits(1):
         tallies = np.array([_tally(question) for question in _ask(replay, steps, seed)])
-        highest = np.array(
-            [predict(q.moment, q.whole)[1].max(initial=0) for q in _ask(replay, complete, seed)]
-        )
-        means = _resampled_means(tallies.reshape(len(steps), -1), seed).reshape(
-            -1, *tallies.shape[1:]
-        )
+        highest = np.array([_highest_score(question) for question in _ask(replay, complete, seed)])
+        means = _resampled_means(tallies, seed)
     counts = tallies[:, 0].sum(axis=0)
     warned, scored, right, caught = means.transpose(1, 0, 2)
     columns = [
@@ -145,51 +138,62 @@ def headline(table: pd.DataFrame) -> str:
     """A `backtest` table in one sentence."""
     if table.empty:
         return notes_of(table)[0]
-    ours, theirs = (table.set_index("method").loc[method] for method in ("cochange", "tarmaq"))
+    by_method = table.set_index("method")
+    ours, theirs = by_method.loc["cochange"], by_method.loc["tarmaq"]
     basis = " from the history alone" if HISTORY_ALONE in notes_of(table) else ""
     return (
-        f"Replaying {ours['queries']:,.0f} later commits with part of each hidden, a hidden file was among the first "
-        f"three suggestions in {ours['hit_at_3']:.0%} (95% interval {ours['hit_low']:.0%} to {ours['hit_high']:.0%}); "
-        f"MAP@10 is {ours['map_at_10']:.2f}{basis}, against {theirs['map_at_10']:.2f} for the published method "
-        "TARMAQ."
+        f"Replaying {ours['queries']:,.0f} later commits with part of each hidden, "
+        f"a hidden file was among the first three suggestions in {ours['hit_at_3']:.0%} "
+        f"(95% interval {ours['hit_low']:.0%} to {ours['hit_high']:.0%}); "
+        f"MAP@10 is {ours['map_at_10']:.2f}{basis}, "
+        f"against {theirs['map_at_10']:.2f} for the published method TARMAQ."
     )
 
 
-def average_precision(ranked: Iterable[Any], answer: Iterable[Any]) -> float:
+def average_precision(ranked: Iterable[Hashable], answer: Iterable[Hashable]) -> float:
     """The mean precision at each right file among the first ten, over as many as could be right."""
     wanted = set(answer)
     places = [place for place, file in zip(range(1, 11), ranked, strict=False) if file in wanted]
-    return sum(found / place for found, place in enumerate(places, 1)) / min(len(wanted), 10)
+    precisions = [found / place for found, place in enumerate(places, 1)]
+    return sum(precisions) / min(len(wanted), 10)
 
 
 def _spread(steps: np.ndarray, most: int) -> np.ndarray:
-    return steps[np.arange(most) * len(steps) // most] if 0 < most < len(steps) else steps
+    """At most ``most`` of the steps, evenly spaced; all of them for 0."""
+    if 0 < most < len(steps):
+        return steps[np.arange(most) * len(steps) // most]
+    return steps
 
 
 def _plan(
     history: History, queries: int, max_files: int, seed: int, contents: bool
 ) -> tuple[Replay, np.ndarray, list[str]]:
+    """The replay, the steps to ask about, and the notes on that choice."""
     require_at_least(0, queries=queries, seed=seed)
     if 0 < queries < FEWEST_QUERIES:
         raise CochangeError(
             f"queries (--queries) must be {FEWEST_QUERIES} or more, or 0 for all, not {queries}."
         )
-    contents = (
-        contents and not history.provenance.grouped
-    )  # groups interleave: one's files hold a later one's edits
+    if history.provenance.grouped:
+        contents = False  # groups interleave, so one group's files hold a later one's edits
     replay = Replay(history, max_files, wording_of(history) if contents else Wording())
     eligible = replay.steps(2)
     if len(eligible) < 2 * FEWEST_QUERIES:
         note = (
-            f"This history is too short for a backtest: it has {counted(len(eligible), 'commit')} of 2 to {MOST_FILES} "
-            f"known files, and {2 * FEWEST_QUERIES} are needed."
+            f"This history is too short for a backtest: it has {counted(len(eligible), 'commit')} "
+            f"of 2 to {MOST_FILES} known files, and {2 * FEWEST_QUERIES} are needed."
         )
         warn(note)
         return replay, eligible[:0], [note]
     later = eligible[len(eligible) // 2 :]
     steps = _spread(later, queries)
-    sampled = f"Asked about {len(steps):,} of the {len(later):,} later commits (--queries 0 asks about all)."
-    return replay, steps, [sampled if len(steps) < len(later) else "", cap_note(history, max_files)]
+    notes = []
+    if len(steps) < len(later):
+        notes.append(
+            f"Asked about {len(steps):,} of the {len(later):,} later commits "
+            "(--queries 0 asks about all)."
+        )
+    return replay, steps, [*notes, cap_note(history, max_files)]
 
 
 def _ask(replay: Replay, steps: np.ndarray, seed: int) -> Iterator[Question]:
@@ -199,7 +203,9 @@ def _ask(replay: Replay, steps: np.ndarray, seed: int) -> Iterator[Question]:
 
 
 def _marks(question: Question) -> list[tuple[float, bool]]:
-    moment, query, answer = question.moment, question.part, set(question.answer.tolist())
+    """For each method: its average precision, and whether one of its first three is right."""
+    moment, query = question.moment, question.part
+    answer = set(question.answer.tolist())
     rankings = [
         *(method(moment, query) for method in BASELINES.values()),
         predict(moment, query)[0],
@@ -209,8 +215,14 @@ def _marks(question: Question) -> list[tuple[float, bool]]:
     ]
 
 
+def _highest_score(question: Question) -> float:
+    """The strongest warning about a commit that lacks nothing."""
+    _, scores, _ = predict(question.moment, question.whole)
+    return scores.max(initial=0)
+
+
 def _tally(question: Question) -> list[np.ndarray]:
-    """At each threshold: the warnings, their total score, the right ones, and whether there is a right one."""
+    """At each threshold: the warnings, their total score, the right ones, and whether any is."""
     files, scores, _ = predict(question.moment, question.part)
     warned = scores[:, None] >= _THRESHOLDS
     right = warned[np.isin(files, question.answer)].sum(axis=0)
@@ -218,17 +230,19 @@ def _tally(question: Question) -> list[np.ndarray]:
 
 
 def _resampled_means(rows: np.ndarray, seed: int) -> np.ndarray:
-    """The columns' means, then those of each resample. Runs of commits are drawn whole, since neighbours are alike."""
-    starts = np.arange(0, len(rows), max(round(len(rows) ** (1 / 3)), 1))
-    draws = np.random.default_rng(seed).multinomial(
-        len(starts), np.full(len(starts), 1 / len(starts)), _RESAMPLES
-    )
+    """The mean of the rows, and then that of each resample.
+
+    Runs of commits are drawn whole, since neighbours are alike (a block bootstrap).
+    """
+    run_length = max(round(len(rows) ** (1 / 3)), 1)
+    starts = np.arange(0, len(rows), run_length)
+    run_totals = np.add.reduceat(rows.reshape(len(rows), -1), starts)
+    run_lengths = np.diff(starts, append=len(rows))
+    equal_chances = np.full(len(starts), 1 / len(starts))
+    draws = np.random.default_rng(seed).multinomial(len(starts), equal_chances, _RESAMPLES)
     weights = np.vstack([np.ones(len(starts)), draws])
-    return (
-        weights
-        @ np.add.reduceat(rows, starts)
-        / (weights @ np.diff(starts, append=len(rows)))[:, None]
-    )
+    means = weights @ run_totals / (weights @ run_lengths)[:, None]
+    return means.reshape(-1, *rows.shape[1:])
 
 
 def _ratio(above: np.ndarray, below: np.ndarray) -> np.ndarray:
@@ -241,10 +255,11 @@ def _interval(means: np.ndarray) -> list[np.ndarray]:
 
 
 def _share_interval(shares: np.ndarray, trials: np.ndarray | int) -> list[np.ndarray]:
-    """`_interval`, but no narrower than Wilson's: every resample of 5 right out of 5 is all right too."""
+    """`_interval`, but no narrower than Wilson's: every resample of 5 out of 5 is 5 out of 5."""
     share, low, high = _interval(shares)
     doubt = 1.96**2 / np.maximum(trials, 1)
-    centre, reach = share + doubt / 2, np.sqrt(doubt * share * (1 - share) + doubt**2 / 4)
+    centre = share + doubt / 2
+    reach = np.sqrt(doubt * share * (1 - share) + doubt**2 / 4)
     return [
         share,
         np.minimum(low, (centre - reach) / (1 + doubt)).clip(0),

@@ -1,6 +1,7 @@
-"""The published methods. Each learns from the same commits as ours, and names only files that exist at that moment.
+"""The published methods.
 
-Ties, which their definitions leave open, go by path.
+Each learns from the same commits as ours, and names only files that exist at that moment. Ties,
+which their definitions leave open, go by path.
 """
 
 from __future__ import annotations
@@ -13,17 +14,19 @@ from cochange.analysis.prediction.timeline import Moment, Query
 
 
 def _ranked(moment: Moment, query: Query, files: np.ndarray, *keys: np.ndarray) -> np.ndarray:
-    """The living files outside the query, by descending keys. A file that is listed twice takes its better place."""
+    """The living files outside the query, by descending keys. A repeated file counts once."""
     allowed = moment.alive.copy()
     allowed[query.files] = False
     kept = allowed[files]
     files = files[kept]
-    files = files[np.lexsort((moment.name[files], *(-key[kept] for key in reversed(keys))))]
-    return files[np.sort(np.unique(files, return_index=True)[1])]
+    descending = [-key[kept] for key in reversed(keys)]  # lexsort's last key is its main one
+    files = files[np.lexsort((moment.name[files], *descending))]
+    _, best_places = np.unique(files, return_index=True)
+    return files[np.sort(best_places)]
 
 
 def _rules(moment: Moment, steps: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, ...]:
-    """(file, support, confidence) of each rule group → file, where ``groups`` numbers each step's antecedent."""
+    """(file, support, confidence) of each rule group → file. Each step is in one of ``groups``."""
     size = moment.timeline.size
     which, files = moment.timeline.files_of(steps)
     rules, support = np.unique(groups[which] * size + files, return_counts=True)
@@ -34,7 +37,8 @@ def popularity(moment: Moment, query: Query) -> np.ndarray:
     """The files that changed most often, whatever the query."""
     edits = moment.edits * moment.alive
     edits[query.files] = 0
-    files = np.flatnonzero(edits >= max(np.sort(edits)[-10:][0], 1))
+    tenth_most = np.sort(edits)[-10:][0]
+    files = np.flatnonzero(edits >= max(tenth_most, 1))
     return _ranked(moment, query, files, edits[files])
 
 
@@ -54,16 +58,17 @@ def rose(moment: Moment, query: Query) -> np.ndarray:
 
 
 def tarmaq(moment: Moment, query: Query) -> np.ndarray:
-    """Rolfsnes et al. 2016: rules overlap → file from the commits of largest overlap, by support, then confidence."""
+    """Rolfsnes et al. 2016: by support, then confidence, among the commits of largest overlap.
+
+    Each distinct overlap with the query is the left side of its own rules.
+    """
     which, steps, _ = moment.steps_of(query.files)
     steps, position, overlap = np.unique(steps, return_inverse=True, return_counts=True)
-    subsets = np.bincount(
-        position, 2.0**which, len(steps)
-    )  # exact, since a backtest's query has under 53 files
+    # One bit for each query file. Floats hold them exactly, since a query has under 53 files.
+    subsets = np.bincount(position, 2.0**which, len(steps))
     kept = overlap == overlap.max(initial=0)
-    files, support, confidence = _rules(
-        moment, steps[kept], np.unique(subsets[kept], return_inverse=True)[1]
-    )
+    _, groups = np.unique(subsets[kept], return_inverse=True)
+    files, support, confidence = _rules(moment, steps[kept], groups)
     return _ranked(moment, query, files, support, confidence)
 
 

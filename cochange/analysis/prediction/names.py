@@ -1,10 +1,15 @@
-"""Paths as rows of integers, so that their likeness is array arithmetic."""
+"""Paths as rows of integers, so that their likeness is array arithmetic.
+
+Each distinct text gets a number. For ``src/io/test_csv_reader.py``, the columns stand for the
+folder ``src/io/``, the suffix ``.py``, the stem ``test_csv_reader``, the core ``csv reader`` (the
+stem's words, less those that only name a role), the base name, and then three padded lists.
+"""
 
 from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -13,47 +18,57 @@ WORDS = slice(5, 11)  # of the file's name
 PATH_WORDS = slice(11, 21)  # of its name and its nearest folders
 ANCESTORS = slice(21, 29)  # the folders above it, outermost first
 WIDTH = 29
-_UNSEEN = 1  # 0 pads a row
+PADDING = 0
+_UNSEEN = 1
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+")
-_ROLES = frozenset(
-    {"test", "tests", "spec", "unittest", "impl"}
-)  # parser_test.go is about the parser
+# parser_test.go is about the parser.
+_ROLES = frozenset({"test", "tests", "spec", "unittest", "impl"})
+
+
+def _singular(word: str) -> str:
+    return word.removesuffix("s") if len(word) > 3 else word
 
 
 @functools.lru_cache(maxsize=4096)
 def _words(text: str) -> tuple[str, ...]:
     lowered = (word.lower() for word in _WORD.findall(text))
-    return tuple(
-        dict.fromkeys(w.removesuffix("s") if len(w) > 3 else w for w in lowered if w not in _ROLES)
-    )
+    return tuple(dict.fromkeys(_singular(word) for word in lowered if word not in _ROLES))
+
+
+def _padded(texts: Sequence[str], columns: slice) -> list[str]:
+    width = columns.stop - columns.start
+    return [*texts[:width], *[""] * (width - len(texts))]
 
 
 def _parts(path: str) -> list[str]:
     folder, _, base = path.rpartition("/")
-    stem, _, suffix = base[1:].partition(".")
+    stem, _, suffixes = base[1:].partition(".")  # a leading dot starts no suffix
     stem = base[:1] + stem
-    own = _words(stem)
-    nearest = list(dict.fromkeys([*own, *reversed(_words(folder))]))
-    above = [path[: at + 1] for at, character in enumerate(path) if character == "/"]
-    parts = [
+    name_words = _words(stem)
+    path_words = list(dict.fromkeys([*name_words, *reversed(_words(folder))]))
+    ancestors = [path[: at + 1] for at, character in enumerate(path) if character == "/"]
+    return [
         folder + "/",
-        "." + suffix.rpartition(".")[2],
+        "." + suffixes.rpartition(".")[2],
         stem.lower(),
-        " ".join(own) or stem,
+        " ".join(name_words) or stem,
         base,
+        *_padded(name_words, WORDS),
+        *_padded(path_words, PATH_WORDS),
+        *_padded(ancestors, ANCESTORS),
     ]
-    for texts, columns in [(own, WORDS), (nearest, PATH_WORDS), (above, ANCESTORS)]:
-        parts = (parts + list(texts) + [""] * WIDTH)[: columns.stop]
-    return parts
 
 
 class Names:
-    """``rows[i]`` spells ``paths[i]``. The numbers are only ever compared, so a later path tells nothing by its own."""
+    """``rows[i]`` spells ``paths[i]``.
+
+    The numbers are only ever compared, so in a replay a later path gives nothing away.
+    """
 
     def __init__(self, paths: list[str]) -> None:
         self.paths = paths
-        numbers = self._numbers = {"": 0, "\0": _UNSEEN}
+        numbers = self._numbers = {"": PADDING, "\0": _UNSEEN}
         cells = [numbers.setdefault(part, len(numbers)) for path in paths for part in _parts(path)]
         self.rows = np.array(cells, np.intp).reshape(-1, WIDTH)
         self.size = len(numbers)
@@ -66,9 +81,11 @@ class Names:
 
 def rarity(words: np.ndarray, size: int) -> np.ndarray:
     """The squared inverse frequency of each word among these rows of words; 0 for the padding."""
-    weights = np.log((len(words) + 2) / (np.arange(len(words) + 1) + 1.0)) ** 2
-    weights = weights[np.minimum(np.bincount(words.ravel(), minlength=size), len(words))]
-    weights[0] = 0
+    path_count = len(words)
+    weight_by_count = np.log((path_count + 2) / (np.arange(path_count + 1) + 1.0)) ** 2
+    counts = np.bincount(words.ravel(), minlength=size)
+    weights = weight_by_count[np.minimum(counts, path_count)]
+    weights[PADDING] = 0
     return weights
 
 

@@ -1,4 +1,4 @@
-"""The questions of a replay: a past commit, split into the part that is shown and the part to be found."""
+"""The questions of a replay: a past commit, split into a shown part and a part to be found."""
 
 from __future__ import annotations
 
@@ -7,7 +7,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
+from cochange.analysis.prediction.identities import GONE
 from cochange.analysis.prediction.shared_words import Wording
 from cochange.analysis.prediction.timeline import Moment, Query, Timeline, as_it_happened
 from cochange.history import History
@@ -42,40 +44,45 @@ class Replay:
         )
 
     def steps(self, least: int) -> np.ndarray:
-        """The steps that edit from ``least`` to `MOST_FILES` files which existed before and still do after."""
+        """The steps that edit from ``least`` to `MOST_FILES` files which exist before and after."""
         return np.flatnonzero((self.known_counts >= least) & (self.known_counts <= MOST_FILES))
 
     def questions(self, steps: np.ndarray, seed: int) -> Iterator[Question]:
-        """A question for each step. Its split depends on the seed and the commit's hash, and on nothing later."""
-        timeline, paths = self.timeline, self.history.changes["path"]
-        hashes = self.history.commits["hash"].to_numpy()[timeline.commits[steps]]
-        for step, name in zip(steps.tolist(), hashes, strict=True):
-            moment = Moment(timeline, step)
-            span = slice(timeline.starts[step], timeline.starts[step + 1])
-            members = timeline.members[span]
-            draw = random.Random(
-                f"{seed} {name}"
-            ).random  # the one method whose sequence Python promises to keep
-            known = np.array(sorted(members[self._known[span]], key=lambda _: draw()), np.int64)
-            cut = 1 + int(draw() * (len(known) - 1))
-            part, existed = known[:cut], members[self._existed[span]]
-            new = [paths.iat[row] for row in timeline.rows[span][self._new[span]]]
-            yield Question(
-                moment,
-                Query(part, [*map(moment.path, part)]),
-                known[cut:],
-                Query(existed, [*map(moment.path, existed), *new]),
-            )
+        """A question for each step. Its split depends on the seed and the commit's hash alone."""
+        hashes = self.history.commits["hash"].to_numpy()[self.timeline.commits[steps]]
+        paths = self.history.changes["path"]
+        for step, commit_hash in zip(steps.tolist(), hashes, strict=True):
+            yield self._question(step, random.Random(f"{seed} {commit_hash}"), paths)
+
+    def _question(self, step: int, generator: random.Random, paths: pd.Series) -> Question:
+        timeline = self.timeline
+        moment = Moment(timeline, step)
+        edits = slice(timeline.starts[step], timeline.starts[step + 1])
+        files = timeline.members[edits]
+
+        # random() is the one method whose sequence Python promises to keep.
+        shuffled = sorted(files[self._known[edits]], key=lambda _: generator.random())
+        cut = 1 + int(generator.random() * (len(shuffled) - 1))
+        shown, hidden = np.split(np.array(shuffled, np.int64), [cut])
+
+        existed = files[self._existed[edits]]
+        new_paths = [paths.iat[row] for row in timeline.rows[edits][self._new[edits]]]
+        return Question(
+            moment=moment,
+            part=Query(shown, [*map(moment.path, shown)]),
+            answer=hidden,
+            whole=Query(existed, [*map(moment.path, existed), *new_paths]),
+        )
 
 
 def _alive_before(timeline: Timeline, files: np.ndarray, commits: np.ndarray) -> np.ndarray:
     """Whether each file had a name just before its commit."""
-    when, who, name = timeline.namings.T
-    keys = who * (timeline.end + 1) + when
+    naming_commits, named_files, names = timeline.namings.T
+    stride = timeline.end + 1
+    keys = named_files * stride + naming_commits
     order = np.argsort(keys, kind="stable")
-    latest = np.searchsorted(keys[order], files * (timeline.end + 1) + commits) - 1
-    return (
-        (latest >= 0)
-        & (np.append(who[order], -1)[latest] == files)
-        & (np.append(name[order], -1)[latest] >= 0)
-    )
+    latest = np.searchsorted(keys[order], files * stride + commits) - 1
+    # Where there is no earlier naming, -1 picks the appended value.
+    is_same_file = np.append(named_files[order], -1)[latest] == files
+    has_name = np.append(names[order], GONE)[latest] != GONE
+    return is_same_file & has_name

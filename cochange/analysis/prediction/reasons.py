@@ -16,146 +16,162 @@ _LATEST = 10
 _RECENT = 50
 _RARE = 4  # a word in more of the query's files and the shortlist than this is no reason
 _SEVERAL = 5
-_IDENTIFIER = re.compile(
-    rb"[a-z_]{8,40}"
-)  # long enough to be no accident; with digits, it might be a key
+_ALIKE = 0.5  # the least likeness of two names that is worth saying
+_CLEARLY_MORE = 1.25
+_MOST_FACTS = 2
+# Long enough to be no accident. With digits, it might be a key.
+_IDENTIFIER = re.compile(rb"[a-z_]{8,40}")
 
 
-def _surely(hits: np.ndarray, trials: np.ndarray) -> np.ndarray:
+def _cautious_share(hits: np.ndarray, trials: np.ndarray | int) -> np.ndarray:
     """A share, discounted where it rests on few trials."""
     return hits / (trials + 2)
 
 
 class Reasons:
-    """The reasons for one query's suggestions, which come from the ``shortlist``."""
+    """The reasons for one query's suggestions, which come from the ``shortlist``.
+
+    Each private method gives one kind of fact, or "" if it does not hold.
+    """
 
     def __init__(self, moment: Moment, query: Query, shortlist: np.ndarray) -> None:
-        self._moment, self._query, self._shortlist = moment, query, shortlist
-        self._own_words = moment.words(query.files)
-        self._which, self._steps, self._later = moment.steps_of(query.files)
+        self._moment = moment
+        self._query = query
+        self._shortlist = shortlist
+        self._query_words = moment.words(query.files)
+        self._query_file, self._query_steps, self._later_edits = moment.steps_of(query.files)
         self._spelled = moment.timeline.names.spell(query.paths)
 
     def of(self, file: int) -> str:
-        """One or two facts that speak for a living file."""
-        own = self._moment.steps_of(np.array([file]))[1]
+        """One or two facts that speak for a living file, the strongest kinds first."""
+        _, file_steps, _ = self._moment.steps_of(np.array([file]))
         spelled = self._moment.timeline.names.rows[self._moment.name[file]]
-        facts = [
-            fact
-            for fact in (self._together(own), self._with_additions(own), self._named_like(spelled))
-            if fact
-        ]
-        if len(facts) < 2:
-            facts += filter(None, [self._worded_like(file)])
-        if len(facts) < 2 and not self._together(own):
-            facts += filter(
-                None, [self._with_namesakes(file, own), self._beside(spelled), self._lately(own)]
+        together = self._together(file_steps)
+        facts = _found(together, self._with_additions(file_steps), self._named_like(spelled))
+        if len(facts) < _MOST_FACTS:
+            facts += _found(self._worded_like(file))
+        if len(facts) < _MOST_FACTS and not together:
+            facts += _found(
+                self._with_namesakes(file, file_steps),
+                self._beside(spelled),
+                self._lately(file_steps),
             )
-        return (
-            "; ".join(facts[:2])
-            or f"changed in {counted(len(own), 'commit')}, none with these files"
-        )
+        if not facts:
+            return f"changed in {counted(len(file_steps), 'commit')}, none with these files"
+        return "; ".join(facts[:_MOST_FACTS])
 
-    def _together(self, own: np.ndarray) -> str:
-        met, count = np.isin(self._steps, own), len(self._query.files)
+    def _together(self, file_steps: np.ndarray) -> str:
+        met = np.isin(self._query_steps, file_steps)
         if not met.any():
             return ""
-        totals, shared, lately = (
-            np.bincount(self._which[kept], minlength=count)
-            for kept in (slice(None), met, met & (self._later < _LATEST))
-        )
-        ever, now = _surely(shared, totals), _surely(lately, np.minimum(totals, _LATEST))
-        at = int(np.argmax(np.maximum(ever, now)))
-        fact = f"in {shared[at]:,} of the {counted(totals[at], 'commit')} that changed {self._query.paths[at]}"
-        return fact + f", and in {lately[at]} of the last {_LATEST}" * bool(
-            now[at] > 1.25 * ever[at]
-        )
+        met_lately = met & (self._later_edits < _LATEST)
+        count = len(self._query.files)
+        totals = np.bincount(self._query_file, minlength=count)
+        shared = np.bincount(self._query_file[met], minlength=count)
+        lately = np.bincount(self._query_file[met_lately], minlength=count)
+        share_ever = _cautious_share(shared, totals)
+        share_now = _cautious_share(lately, np.minimum(totals, _LATEST))
 
-    def _with_additions(self, own: np.ndarray) -> str:
-        moment, known = self._moment, len(self._query.files)
-        strongest, fact = 0.0, ""
-        for path, spelled in zip(self._query.paths[known:], self._spelled[known:], strict=True):
-            words = spelled[names.WORDS]
-            for kind, alike in [
-                (f"in {_folder(path)}", moment.spelling[:, names.FOLDER] == spelled[names.FOLDER]),
-                (
-                    f"named partly like {path}",
-                    np.isin(moment.spelling[:, names.WORDS], words[words > 0]).any(axis=1),
-                ),
-            ]:
-                steps, counts = moment.birth_steps(moment.living[alike])
-                steps = np.unique(steps[counts])
-                hits = np.isin(steps, own).sum()
-                if (
-                    hits > 1
-                    and (strength := float(_surely(hits, np.array(len(steps))))) > strongest
-                ):  # once is no habit
-                    strongest = strength
-                    fact = f"in {hits:,} of the {len(steps):,} commits that added one of the files {kind}"
+        best = int(np.argmax(np.maximum(share_ever, share_now)))
+        commits = counted(totals[best], "commit")
+        fact = f"in {shared[best]:,} of the {commits} that changed {self._query.paths[best]}"
+        if share_now[best] > _CLEARLY_MORE * share_ever[best]:
+            fact += f", and in {lately[best]} of the last {_LATEST}"
         return fact
 
+    def _with_additions(self, file_steps: np.ndarray) -> str:
+        moment = self._moment
+        known = len(self._query.files)
+        strongest = 0.0
+        fact = ""
+        for path, spelled in zip(self._query.paths[known:], self._spelled[known:], strict=True):
+            kinds = {
+                f"in {_folder(path)}": moment.spelling[:, names.FOLDER] == spelled[names.FOLDER],
+                f"named partly like {path}": self._has_any_word(spelled[names.WORDS]),
+            }
+            for kind, is_alike in kinds.items():
+                births, is_known = moment.birth_steps(moment.living[is_alike])
+                births = np.unique(births[is_known])
+                hits = np.isin(births, file_steps).sum()
+                strength = float(_cautious_share(hits, len(births)))
+                if hits > 1 and strength > strongest:  # once is no habit
+                    strongest = strength
+                    fact = (
+                        f"in {hits:,} of the {len(births):,} commits "
+                        f"that added one of the files {kind}"
+                    )
+        return fact
+
+    def _has_any_word(self, words: np.ndarray) -> np.ndarray:
+        """Whether each living file's name holds one of the words."""
+        living_words = self._moment.spelling[:, names.WORDS]
+        return np.isin(living_words, words[words != names.PADDING]).any(axis=1)
+
     def _named_like(self, spelled: np.ndarray) -> str:
-        likeness = names.cosine(
-            self._spelled[:, names.WORDS], spelled[None, names.WORDS], self._moment.rarities[0]
-        )[:, 0]
-        likeness += self._spelled[:, names.CORE] == spelled[names.CORE]
-        return (
-            f"named like {self._query.paths[int(likeness.argmax())]}"
-            if likeness.max() >= 0.5
-            else ""
-        )
+        rarity = self._moment.name_word_rarity
+        cosines = names.cosine(self._spelled[:, names.WORDS], spelled[None, names.WORDS], rarity)
+        likeness = cosines[:, 0] + (self._spelled[:, names.CORE] == spelled[names.CORE])
+        if likeness.max() < _ALIKE:
+            return ""
+        return f"named like {self._query.paths[int(likeness.argmax())]}"
 
     @functools.cached_property
     def _concordance(self) -> Concordance:
-        return Concordance([*self._own_words, *self._moment.words(self._shortlist)])
+        return Concordance([*self._query_words, *self._moment.words(self._shortlist)])
 
     def _worded_like(self, file: int) -> str:
         """The rarest words that the file shares with one of the query's, if there are several."""
-        if not any(words.size for words in self._own_words):
+        if not any(words.size for words in self._query_words):
             return ""
         (words,) = self._moment.words(np.array([file]))
-        holders, spelled = self._concordance.holders_of(words.codes), words.spelled.split()
-        rare = [
-            at
-            for at in np.flatnonzero((holders > 1) & (holders <= _RARE))
-            if _IDENTIFIER.fullmatch(spelled[at])
-        ]
-        rare.sort(
-            key=lambda at: (b"_" not in spelled[at], holders[at], -len(spelled[at]), spelled[at])
-        )
-        held = self._concordance.holds(np.arange(len(self._own_words)), words.codes[rare])
+        holders = self._concordance.holders_of(words.codes)
+        spelled = words.spelled.split()
+
+        def most_telling_first(at: int) -> tuple[bool, int, int, bytes]:
+            return b"_" not in spelled[at], holders[at], -len(spelled[at]), spelled[at]
+
+        is_rare = (holders > 1) & (holders <= _RARE)
+        rare = [at for at in np.flatnonzero(is_rare).tolist() if _IDENTIFIER.fullmatch(spelled[at])]
+        rare.sort(key=most_telling_first)
+        held = self._concordance.holds(np.arange(len(self._query_words)), words.codes[rare])
         closest = int(held.sum(axis=1).argmax())
         shared = [spelled[rare[at]].decode() for at in np.flatnonzero(held[closest])]
         if len(shared) < _SEVERAL:
             return ""
-        return f"shares rare words with {self._query.paths[closest]}, such as {shared[0]} and {shared[1]}"
+        path = self._query.paths[closest]
+        return f"shares rare words with {path}, such as {shared[0]} and {shared[1]}"
 
-    def _with_namesakes(self, file: int, own: np.ndarray) -> str:
+    def _with_namesakes(self, file: int, file_steps: np.ndarray) -> str:
         """The query has no commit with the file, but a file of a similar name may have."""
-        moment, words = self._moment, self._spelled[:, names.WORDS]
-        alike = np.isin(moment.spelling[:, names.WORDS], words[words > 0]).any(axis=1) & (
-            moment.living != file
-        )
-        which, steps, _ = moment.steps_of(moment.living[alike])
-        totals, shared = (
-            np.bincount(kept, minlength=alike.sum()) for kept in (which, which[np.isin(steps, own)])
-        )
-        strengths = _surely(shared, totals) * (shared > 1)
+        moment = self._moment
+        is_alike = self._has_any_word(self._spelled[:, names.WORDS])
+        namesakes = moment.living[is_alike & (moment.living != file)]
+        namesake, steps, _ = moment.steps_of(namesakes)
+        totals = np.bincount(namesake, minlength=len(namesakes))
+        shared = np.bincount(namesake[np.isin(steps, file_steps)], minlength=len(namesakes))
+        strengths = np.where(shared > 1, _cautious_share(shared, totals), 0)
         if not strengths.any():
             return ""
-        at = int(strengths.argmax())
-        namesake = moment.path(moment.living[alike][at])
-        return f"in {shared[at]:,} of the {totals[at]:,} commits that changed {namesake}, named partly like a changed file"
+        best = int(strengths.argmax())
+        return (
+            f"in {shared[best]:,} of the {totals[best]:,} commits that changed "
+            f"{moment.path(namesakes[best])}, named partly like a changed file"
+        )
 
     def _beside(self, spelled: np.ndarray) -> str:
         same = self._spelled[:, names.FOLDER] == spelled[names.FOLDER]
-        return (
-            f"in the same folder as {self._query.paths[int(same.argmax())]}" if same.any() else ""
-        )
+        if not same.any():
+            return ""
+        return f"in the same folder as {self._query.paths[int(same.argmax())]}"
 
-    def _lately(self, own: np.ndarray) -> str:
+    def _lately(self, file_steps: np.ndarray) -> str:
         span = min(_RECENT, self._moment.step)
-        hits = int((own >= self._moment.step - span).sum())
+        hits = int((file_steps >= self._moment.step - span).sum())
         return f"in {hits} of the last {counted(span, 'commit')}" if hits else ""
+
+
+def _found(*facts: str) -> list[str]:
+    return [fact for fact in facts if fact]
 
 
 def _folder(path: str) -> str:

@@ -1,7 +1,8 @@
 """The words in files, and how many rare ones two files share.
 
-This finds the partner that history cannot: the other user of a function, in a file that never changed with this one.
-A word is a run of ASCII letters, digits and underscores, in any case, so no language needs a parser.
+This finds the partner that history cannot: the other user of a function, in a file that never
+changed with this one. A word is a run of ASCII letters, digits and underscores, in any case, so no
+language needs a parser.
 """
 
 from __future__ import annotations
@@ -22,7 +23,9 @@ HISTORY_ALONE = "Judged from the history alone, without the files' contents."
 
 _HEAD_BYTES = 200_000
 _REMEMBERED = 4096  # versions of files
-_LOWERED = bytes(byte if re.match(rb"\w", bytes([byte])) else 32 for byte in range(256)).lower()
+_BINARY_PROBE_BYTES = 8000  # as in git
+# A table for bytes.translate, which lowers letters and turns all that is no word into spaces.
+_LOWERED = re.sub(rb"\W", b" ", bytes(range(256))).lower()
 _FILE_BITS = 16
 
 
@@ -36,9 +39,9 @@ class Words(NamedTuple):
 
 def words_in(contents: bytes) -> Words:
     """The words at the head of a file. A binary one has none."""
-    words = (
-        () if b"\0" in contents[:8000] else set(contents[:_HEAD_BYTES].translate(_LOWERED).split())
-    )
+    words: set[bytes] = set()
+    if b"\0" not in contents[:_BINARY_PROBE_BYTES]:
+        words = set(contents[:_HEAD_BYTES].translate(_LOWERED).split())
     codes = np.fromiter(map(zlib.crc32, words), np.uint32, len(words))
     return Words(codes, b" ".join(words), len(contents) if words else 0)
 
@@ -47,9 +50,10 @@ NO_WORDS = words_in(b"")
 
 
 class Wording:
-    """The words of a History's files. ``read(commit, path)`` gives contents, or None; without it, none are at hand.
+    """The words of a History's files.
 
-    Call ``close`` after each use. What was read is still known then.
+    ``read(commit, path)`` gives contents, or None; without it, none are at hand. Call ``close``
+    after each use. What was read is still known then.
     """
 
     def __init__(
@@ -57,13 +61,15 @@ class Wording:
         read: Callable[[str, str], bytes | None] | None = None,
         close: Callable[[], None] = lambda: None,
     ) -> None:
-        self.at_hand, self.close = read is not None, close
+        self.at_hand = read is not None
+        self.close = close
         lacking: set[str] = set()
         self.lacking = lacking  # the paths that were asked for in vain
 
         @functools.lru_cache(_REMEMBERED)
         def of(commit: str, path: str) -> Words:
-            if read is None or (contents := read(commit, path)) is None:
+            contents = read(commit, path) if read else None
+            if contents is None:
                 lacking.add(path)
                 return NO_WORDS
             return words_in(contents)
@@ -80,25 +86,23 @@ def wording_of(history: History) -> Wording:
 
 
 def gap_note(history: History, wording: Wording, among: Iterable[str] | None = None) -> str:
-    """What was judged without its contents: everything, or some of the paths that were asked for."""
+    """A note on what was judged without its contents: everything, or some of the paths."""
     if not wording.at_hand:
         return HISTORY_ALONE
-    if not (lacking := wording.lacking if among is None else wording.lacking.intersection(among)):
+    lacking = wording.lacking if among is None else wording.lacking.intersection(among)
+    if lacking:
+        files, changes = history.files, history.changes
+        submodules = files["file"][files["kind"] == "submodule"]
+        lacking = lacking - set(changes["path"][changes["file"].isin(submodules)])
+    if not lacking:
         return ""
-    files, changes = history.files, history.changes
-    lacking = lacking - set(
-        changes["path"][changes["file"].isin(files["file"][files["kind"] == "submodule"])]
-    )
-    return (
-        f"Judged {counted(len(lacking), 'file')} without the contents, which the clone lacks."
-        if lacking
-        else ""
-    )
+    return f"Judged {counted(len(lacking), 'file')} without the contents, which the clone lacks."
 
 
 def name_code(path: str) -> int:
     """The code of the word by which other files would mention this one."""
-    return zlib.crc32(path.rpartition("/")[2].partition(".")[0].lower().replace("-", "_").encode())
+    stem = path.rpartition("/")[2].partition(".")[0]
+    return zlib.crc32(stem.lower().replace("-", "_").encode())
 
 
 class Concordance:
@@ -127,15 +131,17 @@ class Concordance:
     def shared(
         self, first: int, weightings: Sequence[np.ndarray]
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """For each weighting of the words: what each of the ``first`` files shares with each other file, and the
-        weight of all that each file shares with any."""
+        """Two results for each weighting of the words.
+
+        They are the weight that each of the ``first`` files shares with each later file, and the
+        weight of all the words that each file shares with any other.
+        """
         common = self.holders > 1
         kept = common & (self._owners[self._starts] < first)
+        files = self._owners[np.repeat(kept, self.holders)]
+        words = np.repeat(np.arange(kept.sum()), self.holders[kept])
         held = np.zeros((self.count, kept.sum()))
-        held[
-            self._owners[np.repeat(kept, self.holders)],
-            np.repeat(np.arange(kept.sum()), self.holders[kept]),
-        ] = 1
+        held[files, words] = 1
         for weights in weightings:
             totals = np.bincount(
                 self._owners, np.repeat(weights * common, self.holders), self.count
@@ -147,37 +153,51 @@ def wording_signals(
     query: Sequence[Words], others: Sequence[Words], paths: Sequence[str]
 ) -> dict[str, np.ndarray | float]:
     """How each of the others is worded like the query's files; ``paths`` names both."""
-    worded = [at for at, words in enumerate(query) if words.size]
-    share, names = len(worded) / max(len(query), 1), [paths[at] for at in worded] or [""]
-    own = [query[at] for at in worded] or [NO_WORDS]
-    files = [*own, *others]
-    index, first = Concordance(files), len(own)
-    signals: dict[str, np.ndarray | float] = {}
+    readable = [at for at, words in enumerate(query) if words.size]
+    query_words = [query[at] for at in readable] or [NO_WORDS]
+    query_paths = [paths[at] for at in readable] or [""]
+    files = [*query_words, *others]
+    index = Concordance(files)
+    first = len(query_words)
+    sizes = np.log1p(np.array([words.size for words in files]) / 100) / 4
+    return {
+        **_overlap_signals(index, first),
+        **_mention_signals(index, first, [*query_paths, *paths[len(query) :]]),
+        "text_size": sizes[first:],
+        "text_own_size": float(sizes[:first].mean()),
+        "text_read": len(readable) / max(len(query), 1),
+    }
+
+
+def _overlap_signals(index: Concordance, first: int) -> dict[str, np.ndarray]:
+    """The words that each later file shares with the ``first`` files, weighted by rarity."""
     weightings = {"usual": np.log(index.count / index.holders) ** 2, "rare": 1 / index.holders**2}
-    for name, (shared, totals) in zip(
-        weightings, index.shared(first, list(weightings.values())), strict=True
-    ):
-        ours, theirs = totals[:first, None] + 1e-3, totals[first:] + 1e-3
-        cosines = shared / np.sqrt(ours * theirs)
+    overlaps = index.shared(first, list(weightings.values()))
+    signals = {}
+    for name, (shared, totals) in zip(weightings, overlaps, strict=True):
+        query_totals = totals[:first, None] + 1e-3
+        file_totals = totals[first:] + 1e-3
+        cosines = shared / np.sqrt(query_totals * file_totals)
         mean = cosines.mean(axis=0)
         signals |= {
             f"text_{name}_most": np.sqrt(cosines.max(axis=0)),
             f"text_{name}_mean": np.sqrt(mean),
             f"text_{name}_relative": mean / (mean.max() + 1e-9),
-            f"text_{name}_of_query": np.sqrt((shared / ours).max(axis=0)),
-            f"text_{name}_of_file": np.sqrt((shared / theirs).max(axis=0)),
+            f"text_{name}_of_query": np.sqrt((shared / query_totals).max(axis=0)),
+            f"text_{name}_of_file": np.sqrt((shared / file_totals).max(axis=0)),
         }
-    codes = np.array([name_code(path) for path in [*names, *paths[len(query) :]]])
-    telling = 1 / np.sqrt(np.maximum(index.holders_of(codes), 1))
+    return signals
+
+
+def _mention_signals(index: Concordance, first: int, paths: list[str]) -> dict[str, np.ndarray]:
+    """Whether each later file is named in the ``first`` files, or names them."""
+    codes = np.array([name_code(path) for path in paths])
+    rarity = 1 / np.sqrt(np.maximum(index.holders_of(codes), 1))
     named = index.holds(np.arange(first), codes[first:])
     naming = index.holds(np.arange(first, index.count), codes[:first])
-    sizes = np.log1p(np.array([words.size for words in files]) / 100) / 4
-    return signals | {
-        "text_named": named.max(axis=0) * telling[first:],
+    return {
+        "text_named": named.max(axis=0) * rarity[first:],
         "text_named_share": named.mean(axis=0),
-        "text_naming": (naming * telling[:first]).max(axis=1),
+        "text_naming": (naming * rarity[:first]).max(axis=1),
         "text_naming_share": naming.mean(axis=1),
-        "text_size": sizes[first:],
-        "text_own_size": float(sizes[:first].mean()),
-        "text_read": share,
     }

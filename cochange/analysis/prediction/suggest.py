@@ -1,6 +1,7 @@
 """The files that are likely to change with some others.
 
-Columns: ``path``; ``score``, the probability that the file belongs in the same commit; ``reason``, counts to check.
+Columns: ``path``; ``score``, the probability that the file belongs in the same commit; ``reason``,
+counts to check.
 """
 
 from __future__ import annotations
@@ -8,7 +9,7 @@ from __future__ import annotations
 import bisect
 import os
 import posixpath
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from weakref import WeakKeyDictionary
 
@@ -52,25 +53,26 @@ def suggest(
 ) -> pd.DataFrame:
     """Rank the living files by the probability that they change along with ``paths``.
 
-    It judges from the history, the files' names and, if the repository is at hand, the words that they share.
+    It judges from the history, the files' names and, if the repository is at hand, the words that
+    they share.
 
     Parameters
     ----------
     paths
-        The files that were changed. A former name stands for the renamed file, and a folder for the files in it. Any
-        other unknown path gets a note, and is taken for a new file, judged by its name and folder.
+        The files that were changed. A former name stands for the renamed file, and a folder for the
+        files in it. Any other unknown path gets a note, and is taken for a new file, judged by its
+        name and folder.
     top
         How many files to name, up to 120.
     max_files
         Learn nothing from commits of more files than this; 0 for no cap.
     """
-    from cochange.analysis.incidence import (
-        cap_note,  # loads SciPy, which a commit hook should not wait for
-    )
+    # This loads SciPy, which a commit hook should not wait for.
+    from cochange.analysis.incidence import cap_note
 
-    given = [
-        os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)
-    ]
+    if isinstance(paths, str | os.PathLike):
+        paths = [paths]
+    given = [os.fspath(path) for path in paths]
     if not given or not all(path.strip() for path in given):
         raise CochangeError(
             "No path was given. Name the files that you changed, from the top of the repository."
@@ -85,7 +87,7 @@ def suggest(
 def forgotten(
     history: History, pending: Pending, *, top: int = 10, max_files: int = MAX_FILES
 ) -> pd.DataFrame:
-    """`suggest` for changes that git reported, whose paths need no guessing. ``history`` ends before them."""
+    """`suggest` for changes that git reported. ``history`` ends before them."""
     moment = _present(history, max_files)
     living = _living(moment)
     known = [path for path in pending.edited if path in living]
@@ -115,36 +117,48 @@ def _former(history: History, path: str) -> int | None:
     return int(changes["file"].iat[rows[-1]]) if len(rows) else None
 
 
+def _inside_folder(folder: str, ordered: list[str]) -> list[str]:
+    start = bisect.bisect_left(ordered, folder + "/")
+    stop = bisect.bisect_left(ordered, folder + "0")  # the character after the slash
+    return ordered[start:stop]
+
+
 def _interpret(history: History, moment: Moment, given: list[str]) -> tuple[Query, list[str]]:
+    """The query that the user's paths stand for, and a note on each guess."""
     living = _living(moment)
     ordered = sorted(living)
     known: dict[int, str] = {}
-    new, notes = [], []
-    for path in dict.fromkeys(
-        p if p in living else posixpath.normpath(p.replace("\\", "/")) for p in given
-    ):
+    new = []
+    notes = []
+    tidied = [
+        path if path in living else posixpath.normpath(path.replace("\\", "/")) for path in given
+    ]
+    for path in dict.fromkeys(tidied):
         if path in living:
             known[living[path]] = path
-        elif inside := ordered[
-            bisect.bisect_left(ordered, path + "/") : bisect.bisect_left(ordered, path + "0")
-        ]:
+            continue
+        inside = _inside_folder(path, ordered)
+        if inside:
             known |= {living[name]: name for name in inside}
             notes.append(f"{path} is a folder, and stands for its {counted(len(inside), 'file')}.")
-        elif (file := _former(history, path)) is not None and moment.alive[file]:
+            continue
+        file = _former(history, path)
+        if file is None:
+            new.append(path)
+        elif moment.alive[file]:
             known[file] = moment.path(file)
             notes.append(f"{path} is now {known[file]}.")
-        elif file is not None:
+        else:
             known[file] = path
             notes.append(f"{path} was deleted; these went with it while it lived.")
-        else:
-            new.append(path)
     notes += [
         f"{no_such_file(path, ordered)} It is taken for a new file." for path in new[:_MOST_NOTES]
     ]
     if len(new) > _MOST_NOTES:
         notes.append(f"Likewise taken for new: {counted(len(new) - _MOST_NOTES, 'more path')}.")
     files = sorted(known)
-    return Query(np.array(files, np.int64), [*map(known.__getitem__, files), *sorted(new)]), notes
+    paths = [known[file] for file in files] + sorted(new)
+    return Query(np.array(files, np.int64), paths), notes
 
 
 def _suggestions(
@@ -157,21 +171,27 @@ def _suggestions(
         reasons = {part: Reasons(moment, part, ranked[:SHORTLIST]) for part in set(parts)}
         paths = [moment.path(file) for file in files]
         said = [reasons[part].of(file) for file, part in zip(files, parts, strict=True)]
-    if (lessons := int((moment.timeline.sizes > 1).sum())) < ENOUGH_COMMITS:
-        warnings.append(
-            f"This history is too short to learn much from: it has {counted(lessons, 'commit')} of two or more files, "
-            f"and {ENOUGH_COMMITS} are needed. The scores are rough, and lean on names and folders."
-        )
-    if len(query.paths) > MOST_QUERY_FILES:
-        warnings.append(
-            f"The {len(query.paths):,} changed files were judged {MOST_QUERY_FILES} or fewer at a time, so the scores "
-            "may be too high."
-        )
-    if not len(files):
-        warnings.append("There is no other file to suggest.")
-    elif top > len(files) >= SHORTLIST:
-        warnings.append(f"Only the {len(files):,} likeliest files are scored.")
+    warnings = [*warnings, *_caveats(moment, query, asked=top, found=len(files))]
     for warning in warnings:
         warn(warning)
     table = make_table(COLUMNS, {"path": paths, "score": scores[:top], "reason": said})
     return with_notes(table, *warnings, gap_note(history, wording, query.paths))
+
+
+def _caveats(moment: Moment, query: Query, *, asked: int, found: int) -> Iterator[str]:
+    usable = int((moment.timeline.sizes > 1).sum())
+    if usable < ENOUGH_COMMITS:
+        yield (
+            f"This history is too short to learn much from: it has {counted(usable, 'commit')} "
+            f"of two or more files, and {ENOUGH_COMMITS} are needed. "
+            "The scores are rough, and lean on names and folders."
+        )
+    if len(query.paths) > MOST_QUERY_FILES:
+        yield (
+            f"The {len(query.paths):,} changed files were judged {MOST_QUERY_FILES} or fewer "
+            "at a time, so the scores may be too high."
+        )
+    if not found:
+        yield "There is no other file to suggest."
+    elif asked > found >= SHORTLIST:
+        yield f"Only the {found:,} likeliest files are scored."

@@ -1,92 +1,118 @@
 """A history as arrays, and what was known of it at one moment.
 
-A *step* is a commit that counts as evidence: it edits something and is within the cap on size. Everything that predicts
-reads a `Moment`, which answers from earlier commits alone.
+A *step* is a commit that counts as evidence: it edits something and is within the cap on size.
+Steps and files are numbered from 0. A `Timeline` holds the table of which step edited which file,
+sorted both ways, so that "the files of these steps" and "the latest steps of these files" are each
+one array lookup::
+
+    step 0: files 0, 2        members = [0, 2, 1, 0, 1]
+    step 1: file 1            starts  = [0, 2, 3, 5]
+    step 2: files 0, 1        sizes   = [2, 1, 2]
+
+Everything that predicts reads a `Moment`, which answers from earlier commits alone. That is what
+keeps a backtest from seeing its own future.
 """
 
 from __future__ import annotations
 
 import functools
-import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from cochange.analysis.prediction.identities import GONE, Identities, identify_in_order
 from cochange.analysis.prediction.names import PATH_WORDS, WORDS, Names, rarity
 from cochange.analysis.prediction.shared_words import NO_WORDS, Wording, Words
 from cochange.common.errors import require_at_least
 from cochange.history import History
 
-GONE = -1
-HORIZONS = (3, 30, 300, 3000)  # in steps
+HORIZONS = (3, 30, 300, 3000)
+"""The spans of `Moment.activity`, in steps."""
+
+_HORIZONS_READ = 4  # a step further back than this many horizons weighs under 2%
+_BEFORE_ALL = -1  # as a commit or a step
 
 
 def _spans(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """``arange(start, start + length)`` for each pair, end to end."""
-    return np.repeat(starts - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())
+    offsets = np.cumsum(lengths) - lengths
+    return np.repeat(starts - offsets, lengths) + np.arange(lengths.sum())
+
+
+def _first_commits(changes: pd.DataFrame, files: np.ndarray, file_count: int) -> np.ndarray:
+    """The commit that added each file. One that is older than a shallow clone or period has -1."""
+    seen, first_rows = np.unique(files, return_index=True)
+    was_added = (changes["status"] == "A").to_numpy(bool)[first_rows]
+    first_commits = np.full(file_count, _BEFORE_ALL)
+    first_commits[seen[was_added]] = changes["commit"].to_numpy(np.int64)[first_rows[was_added]]
+    return first_commits
+
+
+def _evidence_rows(history: History, files: np.ndarray, max_files: int) -> np.ndarray:
+    """The rows of ``history.changes`` that count, by commit and then file, with each pair once."""
+    commits = history.changes["commit"].to_numpy(np.int64)
+    too_large = history.commits["size"].to_numpy() > (max_files or np.inf)
+    rows = np.flatnonzero(history.changes["edited"].to_numpy(bool) & ~too_large[commits])
+    pairs = commits[rows] * (files.max(initial=0) + 1) + files[rows]
+    _, first_of_each = np.unique(pairs, return_index=True)
+    return rows[first_of_each]
 
 
 class Timeline:
     """Which files each step edited, and what each file was called when.
 
-    ``files`` gives the file of each row of ``history.changes``. ``namings`` has rows of (commit, file, name) in order
-    of commit: after that commit the file is called ``paths[name]``, or is `GONE`.
+    Attributes
+    ----------
+    size, end
+        The number of files, and of all commits.
+    commits, sizes, starts
+        For each step: its commit, how many files it edited, and where they start in ``members``.
+    members, member_steps, rows
+        For each edit, step by step: its file, its step, and its row of ``history.changes``.
     """
 
     def __init__(
-        self,
-        history: History,
-        files: np.ndarray,
-        namings: np.ndarray,
-        paths: list[str],
-        max_files: int,
-        wording: Wording | None,
+        self, history: History, identities: Identities, max_files: int, wording: Wording | None
     ) -> None:
         require_at_least(0, max_files=max_files)
-        changes = history.changes
-        commit = changes["commit"].to_numpy(np.int64)
-        self.names, self.namings = Names(paths), namings
-        self.size = int(max(files.max(initial=0), namings[:, 1].max(initial=0))) + 1
+        files = identities.files
+        self.names = Names(identities.paths)
+        self.namings = identities.namings
+        self.wording = wording or Wording()
+        self.size = int(max(files.max(initial=0), self.namings[:, 1].max(initial=0))) + 1
         self.end = len(history.commits)
-        seen, first = np.unique(files, return_index=True)
-        self.first_commit = np.full(
-            self.size, -1
-        )  # stays so for a file older than a shallow clone or a period
-        self.first_commit[seen] = np.where(
-            (changes["status"] == "A").to_numpy(bool)[first], commit[first], -1
-        )
+        self.first_commit = _first_commits(history.changes, files, self.size)
 
-        edited = changes["edited"].to_numpy(bool)
-        sweeps = history.commits["size"].to_numpy() > (max_files or np.inf)
-        rows = np.flatnonzero(edited & ~sweeps[commit])
-        rows = rows[np.unique(commit[rows] * self.size + files[rows], return_index=True)[1]]
-        self.commits, steps, self.sizes = np.unique(
-            commit[rows], return_inverse=True, return_counts=True
+        self.rows = _evidence_rows(history, files, max_files)
+        self.members = files[self.rows]
+        self.commits, self.member_steps, self.sizes = np.unique(
+            history.changes["commit"].to_numpy(np.int64)[self.rows],
+            return_inverse=True,
+            return_counts=True,
         )
         self.starts = np.concatenate([[0], np.cumsum(self.sizes)])
-        self.members, self.rows, self.member_steps = files[rows], rows, steps
 
+        # The same edits by file and then step, each as the one number file × stride + step.
         self._stride = len(self.commits) + 1
-        self._keys = np.sort(self.members * self._stride + steps)
-        self._offsets = np.searchsorted(self._keys, np.arange(self.size) * self._stride)
+        self._by_file = np.sort(self.members * self._stride + self.member_steps)
+        self._file_starts = np.searchsorted(self._by_file, np.arange(self.size) * self._stride)
 
-        self.wording = wording or Wording()
-        self._changes, self._hashes, self._row_files = changes, history.commits["hash"], files
+        # Not the History itself, which a cache of timelines must not keep alive.
+        self._changes = history.changes
+        self._hashes = history.commits["hash"]
+        self._row_files = files
 
     @functools.cached_property
     def _versions(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """A sorted key of file and commit, the hash and the path, for each change that left a file in place."""
-        commit = self._changes["commit"].to_numpy(np.int64)
-        keys = self._row_files * self.end + commit
+        """For each change but deletions: a sorted key of file and commit, the hash and the path."""
+        commits = self._changes["commit"].to_numpy(np.int64)
+        keys = self._row_files * self.end + commits
         rows = np.flatnonzero(self._changes["status"] != "D")
         rows = rows[np.argsort(keys[rows], kind="stable")]
-        return (
-            keys[rows],
-            self._hashes.to_numpy()[commit[rows]],
-            self._changes["path"].to_numpy()[rows],
-        )
+        hashes = self._hashes.to_numpy()[commits[rows]]
+        return keys[rows], hashes, self._changes["path"].to_numpy()[rows]
 
     def versions_before(self, files: np.ndarray, commit: int) -> Iterator[tuple[str, str]]:
         """(hash, path) of the last change before the commit, for files that were alive then."""
@@ -97,122 +123,78 @@ class Timeline:
     def files_of(self, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """(position in ``steps``, file) for each file that each of the steps edited."""
         sizes = self.sizes[steps]
-        return np.repeat(np.arange(len(steps)), sizes), self.members[
-            _spans(self.starts[steps], sizes)
-        ]
+        positions = np.repeat(np.arange(len(steps)), sizes)
+        return positions, self.members[_spans(self.starts[steps], sizes)]
 
     def steps_of(
         self, files: np.ndarray, before: int, most: int | None
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """(position in ``files``, step, how many later steps edited that file) for each file's latest steps."""
-        ends = np.searchsorted(self._keys, files * self._stride + before)
-        counts = ends - self._offsets[files]
-        counts = counts if most is None else np.minimum(counts, most)
-        at = _spans(ends - counts, counts)
-        which = np.repeat(np.arange(len(files)), counts)
-        return which, self._keys[at] % self._stride, ends[which] - 1 - at
+        """The latest steps of each file, ``most`` at most, before the step ``before``.
+
+        Each is given as (position in ``files``, step, how many later steps edited that file).
+        """
+        ends = np.searchsorted(self._by_file, files * self._stride + before)
+        counts = ends - self._file_starts[files]
+        if most is not None:
+            counts = np.minimum(counts, most)
+        edits = _spans(ends - counts, counts)
+        positions = np.repeat(np.arange(len(files)), counts)
+        later_edits = ends[positions] - 1 - edits
+        return positions, self._by_file[edits] % self._stride, later_edits
 
 
 def as_it_stands(history: History, max_files: int, wording: Wording | None = None) -> Timeline:
     """The timeline for predicting the next commit, with all that the History knows of renames."""
     alive = history.files[history.files["alive"]]
     namings = np.column_stack(
-        [np.full(len(alive), -1), alive["file"].to_numpy(np.int64), np.arange(len(alive))]
+        [np.full(len(alive), _BEFORE_ALL), alive["file"].to_numpy(np.int64), np.arange(len(alive))]
     )
     files = history.changes["file"].to_numpy(np.int64)
-    return Timeline(history, files, namings, alive["path"].tolist(), max_files, wording)
+    identities = Identities(files, namings, alive["path"].tolist())
+    return Timeline(history, identities, max_files, wording)
 
 
 def as_it_happened(history: History, max_files: int, wording: Wording | None = None) -> Timeline:
-    """The timeline for a replay. Files are identified anew, in order, from what each commit itself says.
-
-    `History.files` will not do: its names, its order and what it takes for one file all depend on later commits.
-    """
-    changes = history.changes
-    codes, paths = pd.factorize(pd.concat([changes["path"], changes["old_path"]]), sort=True)
-    new, old = codes[: len(changes)], codes[len(changes) :]
-    commit, status = changes["commit"].to_numpy(), changes["status"].to_numpy("U1")
-    order = np.lexsort((new, commit))
-    bounds = np.flatnonzero(np.diff(commit[order], prepend=-1, append=-1)).tolist()
-    rows = list(zip(status[order].tolist(), new[order].tolist(), old[order].tolist(), strict=True))
-    tracker = _Tracker()
-    found: list[int] = []
-    for start, stop in itertools.pairwise(bounds):
-        found += tracker.apply(int(commit[order[start]]), rows[start:stop])
-    files = np.empty(len(changes), np.int64)
-    files[order] = found
-    namings = np.array(tracker.namings, np.int64).reshape(-1, 3)
-    return Timeline(history, files, namings, paths.tolist(), max_files, wording)
-
-
-class _Tracker:
-    """Follows paths through commits. A path remembers its last file, since a branch may edit it after a rename."""
-
-    def __init__(self) -> None:
-        self.last_at: dict[int, int] = {}
-        self.name_of: list[int] = []
-        self.namings: list[tuple[int, int, int]] = []
-
-    def _name(self, commit: int, file: int, name: int) -> None:
-        self.name_of[file] = name
-        self.namings.append((commit, file, name))
-
-    def _holder(self, name: int) -> int | None:
-        file = self.last_at.get(name)
-        return file if file is not None and self.name_of[file] == name else None
-
-    def apply(self, commit: int, rows: list[tuple[str, int, int]]) -> list[int]:
-        earlier = [
-            None if status == "A" else self.last_at.get(new if old < 0 else old)
-            for status, new, old in rows
-        ]
-        for (status, new, old), file in zip(
-            rows, earlier, strict=True
-        ):  # departures first: files can swap names
-            if (
-                status in "DR"
-                and file is not None
-                and self.name_of[file] == (new if old < 0 else old)
-            ):
-                self._name(commit, file, GONE)
-        files = []
-        for (status, new, _), file in zip(rows, earlier, strict=True):
-            file = self._holder(new) if file is None else file
-            if file is None:
-                file = len(self.name_of)
-                self.name_of.append(GONE)
-            if status == "R" or (status != "D" and self.name_of[file] == GONE):
-                if (holder := self._holder(new)) is not None:
-                    self._name(commit, holder, GONE)
-                self._name(commit, file, new)
-                self.last_at[new] = file
-            files.append(file)
-        return files
+    """The timeline for a replay, in which files are identified without hindsight."""
+    return Timeline(history, identify_in_order(history.changes), max_files, wording)
 
 
 @dataclass(frozen=True, eq=False)
 class Query:
-    """The files that were changed: those that the past knows, and the paths of all, with the new ones last."""
+    """The files that were changed."""
 
-    files: np.ndarray
-    paths: list[str]
+    files: np.ndarray  # those that the past knows
+    paths: list[str]  # theirs, and then those of the new files
 
 
 class Moment:
-    """What was known just before a step; by default, after the last."""
+    """What was known just before a step; by default, after the last.
+
+    Attributes
+    ----------
+    name, alive, edits, last_step
+        For each file: its name or `GONE`, whether it exists, how many steps edited it, and the
+        last that did.
+    living
+        The files that exist.
+    """
 
     def __init__(self, timeline: Timeline, step: int | None = None) -> None:
         self.timeline = timeline
         self.step = len(timeline.commits) if step is None else step
         self.commit = timeline.end if step is None else int(timeline.commits[step])
-        namings = timeline.namings[: np.searchsorted(timeline.namings[:, 0], self.commit)]
+
+        # Where an assignment names a file twice, the later value stays.
+        known_namings = np.searchsorted(timeline.namings[:, 0], self.commit)
+        _, files, names = timeline.namings[:known_namings].T
         self.name = np.full(timeline.size, GONE)
-        self.name[namings[:, 1]] = namings[:, 2]
+        self.name[files] = names
         self.alive = self.name != GONE
         self.living = np.flatnonzero(self.alive)
+
         past = slice(timeline.starts[self.step])
         self.edits = np.bincount(timeline.members[past], minlength=timeline.size)
-        self.last_step = np.full(timeline.size, -1)
+        self.last_step = np.full(timeline.size, _BEFORE_ALL)
         self.last_step[timeline.members[past]] = timeline.member_steps[past]
 
     def path(self, file: int) -> str:
@@ -220,18 +202,17 @@ class Moment:
         return self.timeline.names.paths[self.name[file]]
 
     def words(self, files: np.ndarray) -> list[Words]:
-        """What the files hold: at the revision, or in a replay as their last earlier change left them."""
-        timeline, living = self.timeline, files[self.alive[files]]
-        if not timeline.wording.at_hand:
+        """What the files hold: at the revision, or in a replay as their last change left them."""
+        wording = self.timeline.wording
+        if not wording.at_hand:
             return [NO_WORDS] * len(files)
-        if self.commit == timeline.end:
-            versions: Iterator[tuple[str, str]] = (("", self.path(file)) for file in living)
+        is_alive = self.alive[files]
+        versions: Iterator[tuple[str, str]]
+        if self.commit == self.timeline.end:
+            versions = (("", self.path(file)) for file in files[is_alive])
         else:
-            versions = timeline.versions_before(living, self.commit)
-        return [
-            timeline.wording.of(*next(versions)) if alive else NO_WORDS
-            for alive in self.alive[files]
-        ]
+            versions = self.timeline.versions_before(files[is_alive], self.commit)
+        return [wording.of(*next(versions)) if alive else NO_WORDS for alive in is_alive]
 
     def steps_of(
         self, files: np.ndarray, most: int | None = None
@@ -241,28 +222,28 @@ class Moment:
 
     def votes(self, steps: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """For every file, the total weight of those of the steps that edited it."""
-        which, files = self.timeline.files_of(steps)
-        return np.bincount(files, weights[which], self.timeline.size).astype(float, copy=False)
+        positions, files = self.timeline.files_of(steps)
+        return np.bincount(files, weights[positions], self.timeline.size).astype(float, copy=False)
 
     def birth_steps(self, files: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The step at or after each known file's first commit, and whether it is that very commit."""
-        born, commits = self.timeline.first_commit[files], self.timeline.commits[: self.step]
+        """The step at or after each file's first commit, and whether it is that very commit."""
+        born = self.timeline.first_commit[files]
+        commits = self.timeline.commits[: self.step]
         steps = np.searchsorted(commits, born)
         return steps, np.searchsorted(commits, born, side="right") > steps
 
     @functools.cached_property
     def activity(self) -> np.ndarray:
         """For each of the `HORIZONS` and each file, the share of recent steps that edited it."""
-        timeline, rows = self.timeline, []
-        for horizon in HORIZONS:
-            first = max(self.step - 4 * horizon, 0)
-            weights = np.exp((np.arange(first, self.step) - self.step) / horizon)
-            files = timeline.members[timeline.starts[first] : timeline.starts[self.step]]
-            totals = np.bincount(
-                files, np.repeat(weights, timeline.sizes[first : self.step]), timeline.size
-            )
-            rows.append(totals / (weights.sum() + 1e-9))
-        return np.array(rows)
+        return np.array([self._activity_within(horizon) for horizon in HORIZONS])
+
+    def _activity_within(self, horizon: int) -> np.ndarray:
+        timeline = self.timeline
+        first = max(self.step - _HORIZONS_READ * horizon, 0)
+        step_weights = np.exp((np.arange(first, self.step) - self.step) / horizon)
+        files = timeline.members[timeline.starts[first] : timeline.starts[self.step]]
+        edit_weights = np.repeat(step_weights, timeline.sizes[first : self.step])
+        return np.bincount(files, edit_weights, timeline.size) / (step_weights.sum() + 1e-9)
 
     @functools.cached_property
     def spelling(self) -> np.ndarray:
@@ -270,7 +251,11 @@ class Moment:
         return self.timeline.names.rows[self.name[self.living]]
 
     @functools.cached_property
-    def rarities(self) -> tuple[np.ndarray, np.ndarray]:
-        """How rare each word is among the living files' names, and among their paths."""
-        size = self.timeline.names.size
-        return rarity(self.spelling[:, WORDS], size), rarity(self.spelling[:, PATH_WORDS], size)
+    def name_word_rarity(self) -> np.ndarray:
+        """How rare each word is among the living files' names."""
+        return rarity(self.spelling[:, WORDS], self.timeline.names.size)
+
+    @functools.cached_property
+    def path_word_rarity(self) -> np.ndarray:
+        """How rare each word is among the living files' paths."""
+        return rarity(self.spelling[:, PATH_WORDS], self.timeline.names.size)

@@ -3,7 +3,8 @@ import shutil
 import pytest
 from repos import Repo
 
-# Synthetic. The parser and its grammar go together in 14 of 16 commits, and each new operator is registered.
+# Synthetic. The parser and its grammar go together in 14 of 16 commits,
+# and each new operator is registered.
 HABITS = [
     [
         "README.md",

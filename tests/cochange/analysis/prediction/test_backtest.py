@@ -18,7 +18,12 @@ import cochange as cc
 from cochange.analysis.prediction.backtest import average_precision, headline
 from cochange.analysis.prediction.baselines import BASELINES
 from cochange.analysis.prediction.questions import Replay
-from cochange.analysis.prediction.ranker import never_rising, parse_ranker, predict, shipped_ranker
+from cochange.analysis.prediction.ranker import (
+    decreasing_fit,
+    parse_ranker,
+    predict,
+    shipped_ranker,
+)
 from cochange.analysis.prediction.shared_words import Wording, wording_of
 from cochange.analysis.prediction.signals import read_signals
 from cochange.analysis.prediction.timeline import Moment, Query, as_it_happened
@@ -101,7 +106,7 @@ def everything_said(history, step):
 
 
 def test_no_later_commit_changes_a_prediction(repo):
-    """The future renames files to telling names, reuses and deletes names, and merges a branch that forked earlier."""
+    """The future renames files tellingly, reuses and deletes names, and merges an older branch."""
     choose = random.Random(0)
     paths = [
         "src/lexer.c",
@@ -232,7 +237,7 @@ def test_the_command_needs_no_scikit_learn():
 
 @given(st.lists(st.floats(0, 1), min_size=1, max_size=12))
 def test_scores_are_smoothed_as_scipy_would(scores):
-    assert never_rising(np.array(scores)) == pytest.approx(
+    assert decreasing_fit(np.array(scores)) == pytest.approx(
         isotonic_regression(scores, increasing=False).x
     )
 

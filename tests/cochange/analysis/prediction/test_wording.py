@@ -132,7 +132,7 @@ def test_a_replay_reads_only_what_came_before(repo):
 
 @pytest.fixture(scope="module")
 def callers(tmp_path_factory):
-    """Synthetic: 80 files in pairs that share identifiers. Each of 30 pairs changes once, so history tells nothing."""
+    """Synthetic: 80 files in pairs that share identifiers. 30 pairs change, each only once."""
     repo, draw = Repo(tmp_path_factory.mktemp("callers") / "repo"), random.Random(0)
 
     def word(length):
