@@ -1,4 +1,4 @@
-"""Fused kernels against NumPy and jax.jit on the same graph, and the time to cost a graph against its size."""
+"""Fused kernels against NumPy and jax.jit, and the time to cost a graph against its size."""
 
 from __future__ import annotations
 
@@ -20,12 +20,16 @@ EQUATION_OF_STATE = (
 
 
 def interpreter(graph, xp):
-    """The graph's operators one by one in NumPy or JAX, dropping each temporary after its last use."""
+    """The graph's operators one by one in NumPy or JAX. A temporary goes after its last use."""
     rules = {
         "add": lambda x, y, alpha: x + (y if alpha == 1 else alpha * y),
         "sub": lambda x, y, alpha: x - (y if alpha == 1 else alpha * y),
-        **{"mul": operator.mul, "div": operator.truediv, "pow": operator.pow},
-        **{"reciprocal": xp.reciprocal, "log": xp.log, "sqrt": xp.sqrt},
+        "mul": operator.mul,
+        "div": operator.truediv,
+        "pow": operator.pow,
+        "reciprocal": xp.reciprocal,
+        "log": xp.log,
+        "sqrt": xp.sqrt,
     }
     last = {value: node for node in graph.nodes for value in node.inputs}
 
@@ -44,11 +48,13 @@ def interpreter(graph, xp):
 
 
 def median_seconds(contenders, repeats):
-    """Each contender's median time for a call. A turn is several calls, so that waking threads does not count."""
-    turns = {
-        name: lambda run=run, n=repeats[name]: [run() is None for _ in range(n)]
-        for name, run in contenders.items()
-    }
+    """Each one's median time for a call. A turn is several, so waking threads does not count."""
+
+    def turn(name):
+        for _ in range(repeats[name]):
+            contenders[name]()
+
+    turns = {name: partial(turn, name) for name in contenders}
     seconds = in_turns(turns, rounds=7, pause=0.1)
     return {name: statistics.median(times) / repeats[name] for name, times in seconds.items()}
 

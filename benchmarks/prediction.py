@@ -2,7 +2,8 @@
 
     python benchmarks/prediction.py NUMPY_CLONE
 
-The clone is only read. The quality of the suggestions is measured by paper/measure_prediction.py.
+The clone is only read.
+The quality of the suggestions is measured by paper/measure_prediction.py.
 """
 
 from __future__ import annotations
@@ -49,7 +50,8 @@ def main(clone: str) -> None:
         history = cc.mine(work, lines=False, cache=False)
     first, *later = in_turns({"suggest": lambda: cc.suggest(history, edited)}, rounds=11)["suggest"]
     print(
-        f"suggest: {first * 1e3:.0f} ms the first time, {median(later) * 1e3:.1f} ms each later time"
+        f"suggest: {first * 1e3:.0f} ms the first time, "
+        f"{median(later) * 1e3:.1f} ms each later time"
     )
 
 

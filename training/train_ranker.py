@@ -2,8 +2,9 @@
 
     python training/train_ranker.py [CLONES]
 
-It reads only the repositories that data/prediction.repositories.csv marks as ``tuning``: from CLONES/NAME if a folder
-is given, else from GitHub. It needs PyTorch, and takes about ten minutes and 5 GB.
+It reads only the repositories that data/prediction.repositories.csv marks as ``tuning``: from
+CLONES/NAME if a folder is given, else from GitHub. It needs PyTorch, and takes about ten minutes
+and 5 GB.
 """
 
 from __future__ import annotations
@@ -34,16 +35,19 @@ from cochange.common.examples import data_folder
 COMMITS = 2200  # of two or more files, from each repository
 SYNTHETIC = 400  # histories
 COMPLETE = 0.5
-"""How often a commit is shown whole, for each time that it is shown in part. At a half, a file's lone partner in 14 of
-its 16 commits gets 14/16: the file is the part shown in 7 of those, and one of the other two is shown whole."""
+"""How often a commit is shown whole, for each time that it is shown in part.
+
+At a half, a file's lone partner in 14 of its 16 commits gets 14/16: the file is the part shown in 7
+of those, and one of the other two is shown whole."""
 
 
 def variants(
     question: Question, random: np.random.Generator
 ) -> Iterator[tuple[Query, np.ndarray, float]]:
-    """(query, answer, weight): a part of the known files, a part with the new files, and sometimes the whole."""
+    """(query, answer, weight): part of the known files, part with the new ones, at times all."""
     part, whole = question.part, question.whole
-    known, new = np.concatenate([part.files, question.answer]), whole.paths[len(whole.files) :]
+    known = np.concatenate([part.files, question.answer])
+    new = whole.paths[len(whole.files) :]
     if len(question.answer):
         yield part, question.answer, 0.5 if new else 1.0
     if len(whole.paths) > ranker.MOST_QUERY_FILES:

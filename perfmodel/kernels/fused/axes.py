@@ -1,4 +1,8 @@
-"""Where a value's axes lie among the output's, traced back through broadcasts, transpositions and reshapes."""
+"""Where a value's axes lie among the output's.
+
+A fused kernel never moves data. Broadcasts, transpositions and reshapes are traced back from the
+output to the inputs, which are then read through views with other strides.
+"""
 
 from __future__ import annotations
 
@@ -7,9 +11,12 @@ from collections.abc import Sequence
 from perfmodel.cost.values import Value, names
 from perfmodel.ir.graph import Node
 
-# For each axis of a value, the output's axis counted from the end, or None for an axis of length 1 that lies nowhere.
-# None for the whole says that the axes line up from the right, as in NumPy.
 Axes = tuple[int | None, ...] | None
+"""For each axis of a value, the output's axis counted from the end.
+
+An entry is None for an axis of length 1 that lies nowhere. None for the whole says that the axes
+line up from the right, as in NumPy.
+"""
 
 BROADCASTS = names("broadcast dynamic_broadcast")
 TRANSPOSITIONS = names("transpose permute t T numpy_T mT swapaxes swapdims")
@@ -20,9 +27,8 @@ MOVES = BROADCASTS | TRANSPOSITIONS | RESHAPES
 
 
 def _tidy(axes: Sequence[int | None]) -> Axes:
-    return (
-        None if all(axis in (None, at) for at, axis in enumerate(axes, -len(axes))) else tuple(axes)
-    )
+    lines_up = all(axis in (None, place) for place, axis in enumerate(axes, -len(axes)))
+    return None if lines_up else tuple(axes)
 
 
 def _shape(value: Value) -> tuple[int | None, ...]:
@@ -52,9 +58,10 @@ def _order(node: Node, rank: int) -> Sequence[int | None]:
     order = list(range(rank))
     if node.rule in ("t", "T", "numpy_T"):
         return order[::-1]
-    first, second = (
-        (-1, -2) if node.rule == "mT" else (value.constant for value in node.inputs[1:3])
-    )
+    if node.rule == "mT":
+        first, second = -1, -2
+    else:
+        first, second = (value.constant for value in node.inputs[1:3])
     order[first], order[second] = order[second], order[first]
     return order
 
@@ -66,17 +73,23 @@ def moved(node: Node, axes: Axes) -> Axes:
     if node.rule in BROADCASTS:
         return _tidy([places[axis] for axis in node.attributes.get("dimensions", [])])
     if node.rule in TRANSPOSITIONS:
+        order = _order(node, len(before))
         sources = {
-            axis % len(before): place
-            for axis, place in zip(_order(node, len(before)), places, strict=True)
-        }  # type: ignore[operator]
+            axis % len(before): place  # type: ignore[operator]
+            for axis, place in zip(order, places, strict=True)
+        }
         return _tidy([sources[axis] for axis in range(len(before))])
-    layouts = node.attributes.get("layouts", ((), ()))
-    ours, theirs = (
-        [axis for axis in layout[::-1] or range(len(shape)) if shape[axis] != 1]
-        for shape, layout in zip((before, after), layouts, strict=True)
-    )
-    if [before[axis] for axis in ours] != [after[axis] for axis in theirs]:
+
+    layout_before, layout_after = node.attributes.get("layouts", ((), ()))
+    long_before = _long_axes(before, layout_before)
+    long_after = _long_axes(after, layout_after)
+    if [before[axis] for axis in long_before] != [after[axis] for axis in long_after]:
         raise NotImplementedError("that merges or splits axes")
-    sources = {axis: places[other] for axis, other in zip(ours, theirs, strict=True)}
+    sources = {axis: places[other] for axis, other in zip(long_before, long_after, strict=True)}
     return _tidy([sources.get(axis) for axis in range(len(before))])
+
+
+def _long_axes(shape: tuple[int | None, ...], minor_to_major: Sequence[int]) -> list[int]:
+    """The axes that are not of length 1, outermost in memory first."""
+    in_memory = minor_to_major[::-1] or range(len(shape))
+    return [axis for axis in in_memory if shape[axis] != 1]

@@ -5,11 +5,11 @@ from __future__ import annotations
 import math
 import os
 import timeit
-from collections.abc import Sequence
-from functools import partial
-from typing import Any
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 
 import numpy as np
+from numba.core.ccallback import CFunc
 from numpy.typing import ArrayLike
 
 from cochange.common.errors import CochangeError, counted, require_at_least, warn
@@ -19,12 +19,15 @@ from perfmodel.ir.graph import Graph, listed
 from perfmodel.ir.reading import read_graph
 from perfmodel.kernels.codegen.native import aligned_bytes
 from perfmodel.kernels.codegen.policy import thread_count
-from perfmodel.kernels.fused.codegen import ON_FLOATS, ON_INTEGERS, compile_program, lane_count
+from perfmodel.kernels.fused.codegen import compile_program, is_defined, lane_count
 from perfmodel.kernels.fused.driver import run_blocks
 from perfmodel.kernels.fused.lowering import DTYPES, Leaf, Lowering, Output, held_as, parameters
 from perfmodel.kernels.fused.program import run_with_numpy
 
 _STEPS_FOR_A_THREAD = 200_000  # elements × steps: less is done before another thread has started
+
+Shape = tuple[int, ...]
+Results = np.ndarray | tuple[np.ndarray, ...]
 
 
 class _Compiled:
@@ -32,102 +35,103 @@ class _Compiled:
 
     def __init__(self, graph: Graph, dtypes: Sequence[str]) -> None:
         lowering = Lowering(graph, dtypes)
-        self.program, self.leaves, self.outputs = (
-            lowering.program,
-            lowering.leaves,
-            lowering.outputs,
-        )
+        self.program = lowering.program
+        self.leaves = lowering.leaves
+        self.outputs = lowering.outputs
         for step in self.program.steps:
-            if step.function in (ON_INTEGERS if step.dtype.startswith("float") else ON_FLOATS):
+            if not is_defined(step):
                 raise CochangeError(
                     f"Cannot compile {step.function} on {step.dtype}. Check the graph's types."
                 )
         self.lanes = lane_count(self.program)
-        self._function: Any = None
 
-    @property
-    def address(self) -> int:
-        """Where the machine code is. It is made on first use."""
-        self._function = self._function or compile_program(self.program)
-        return self._function.address
+    @cached_property
+    def function(self) -> CFunc:
+        """The machine code, which is made on first use."""
+        return compile_program(self.program)
 
 
-def _placed(leaf: Leaf, array: np.ndarray) -> np.ndarray:
-    """A view of the array whose axes lie where the graph's broadcasts and transpositions put them."""
+def _placed(leaf: Leaf, inputs: Sequence[np.ndarray]) -> np.ndarray:
+    """A view of the leaf's array, with its axes where the graph's moves put them."""
+    array = inputs[leaf.source] if isinstance(leaf.source, int) else leaf.source
     if leaf.axes is None:
         return array
-    view = array[(None,) * (len(leaf.axes) - array.ndim) + (...,)]
-    if view.ndim > len(leaf.axes) or any(
-        a is None and n != 1 for a, n in zip(leaf.axes, view.shape, strict=True)
-    ):
+    view = np.expand_dims(array, tuple(range(len(leaf.axes) - array.ndim)))
+    unplaced = tuple(position for position, axis in enumerate(leaf.axes) if axis is None)
+    if view.ndim > len(leaf.axes) or any(view.shape[position] != 1 for position in unplaced):
         raise CochangeError(
-            f"The graph moves the axes of {leaf.value.name}, so it needs those of {leaf.value.describe()}, at any "
-            f"length but where that is 1. Its shape is {array.shape}."
+            f"The graph moves the axes of {leaf.value.name}, so it needs those of "
+            f"{leaf.value.describe()}, at any length but where that is 1. "
+            f"Its shape is {array.shape}."
         )
     places = [axis for axis in leaf.axes if axis is not None]
-    view = view.squeeze(tuple(position for position, axis in enumerate(leaf.axes) if axis is None))
-    view = view.transpose(np.argsort(places))
-    return view[tuple(slice(None) if axis in places else None for axis in range(min(places), 0))]
+    view = view.squeeze(unplaced).transpose(np.argsort(places))
+    index = [slice(None) if axis in places else np.newaxis for axis in range(min(places), 0)]
+    return view[tuple(index)]
+
+
+def _converted(parameter: Value, argument: ArrayLike) -> tuple[np.ndarray, str]:
+    """The argument as the kernel holds it, and the type that it has in the graph."""
+    array = np.asarray(argument)
+    found = array.dtype.name
+    dtype = parameter.dtype or found
+    loses_fractions = "float" in found and "float" not in dtype
+    loses_magnitudes = dtype == "bool" and found != "bool"
+    if found not in DTYPES or loses_fractions or loses_magnitudes or np.ma.is_masked(argument):
+        raise CochangeError(
+            f"Input {parameter.name} takes plain {parameter.dtype or 'real numbers'}, "
+            f"not {found}. Convert it first."
+        )
+    converted = array.astype(held_as(dtype) if dtype in DTYPES else found, copy=False)
+    if "int" in dtype and found != dtype and not np.array_equal(converted, array):
+        raise CochangeError(
+            f"Input {parameter.name} holds numbers that its type, {dtype}, cannot. Check the order."
+        )
+    return converted, dtype
 
 
 class Kernel:
-    """A compiled graph. Call it with the graph's inputs in order; it gives an array, or a tuple of several."""
+    """A compiled graph. Call it with the graph's inputs in order, for an array or a tuple."""
 
     def __init__(self, graph: Graph, threads: int | None) -> None:
-        self._graph, self._threads, self._parameters = graph, threads, parameters(graph)
+        self._graph = graph
+        self._threads = threads
+        self._parameters = parameters(graph)
         self._by_dtypes: dict[tuple[str, ...], _Compiled] = {}
         compiled = self._compiled(tuple(value.dtype or "float64" for value in self._parameters))
         if all(value.dtype for value in self._parameters):
-            _ = compiled.address
+            _ = compiled.function  # the types are final, so the first call need not wait
 
     def _compiled(self, dtypes: tuple[str, ...]) -> _Compiled:
-        return self._by_dtypes.get(dtypes) or self._by_dtypes.setdefault(
-            dtypes, _Compiled(self._graph, dtypes)
-        )
+        if dtypes not in self._by_dtypes:
+            self._by_dtypes.setdefault(dtypes, _Compiled(self._graph, dtypes))  # threads may race
+        return self._by_dtypes[dtypes]
 
     def _prepared(
         self, given: Sequence[ArrayLike]
-    ) -> tuple[_Compiled, list[np.ndarray], list[tuple[int, ...]]]:
+    ) -> tuple[_Compiled, list[np.ndarray], list[Shape]]:
         """The code for these arguments, the arrays that it reads, and the shape of each output."""
         if len(given) != len(self._parameters):
-            raise CochangeError(
-                f"The kernel takes {counted(len(self._parameters), 'input')} ({self._inputs()}), not {len(given)}."
-            )
-        arrays, dtypes = [], []
-        for value, argument in zip(self._parameters, given, strict=True):
-            array = np.asarray(argument)
-            found = array.dtype.name
-            dtype = value.dtype or found
-            loses = ("float" in found and "float" not in dtype) or (dtype == "bool" != found)
-            if found not in DTYPES or loses or np.ma.is_masked(argument):
-                raise CochangeError(
-                    f"Input {value.name} takes plain {value.dtype or 'real numbers'}, not {found}. Convert it first."
-                )
-            converted = array.astype(held_as(dtype) if dtype in DTYPES else found, copy=False)
-            if "int" in dtype and found != dtype and not np.array_equal(converted, array):
-                raise CochangeError(
-                    f"Input {value.name} holds numbers that its type, {dtype}, cannot. Check the order."
-                )
-            arrays.append(converted)
-            dtypes.append(dtype)
-        compiled = self._compiled(tuple(dtypes))
-        read = [
-            _placed(leaf, arrays[leaf.source] if isinstance(leaf.source, int) else leaf.source)
-            for leaf in compiled.leaves
-        ]
+            wanted = counted(len(self._parameters), "input")
+            raise CochangeError(f"The kernel takes {wanted} ({self._inputs()}), not {len(given)}.")
+        arguments = list(map(_converted, self._parameters, given))
+        arrays = [array for array, _ in arguments]
+        compiled = self._compiled(tuple(dtype for _, dtype in arguments))
+        read = [_placed(leaf, arrays) for leaf in compiled.leaves]
         try:
             shapes = [
-                np.broadcast_shapes(o.least_shape, *(read[n].shape for n in o.leaves))
-                for o in compiled.outputs
+                np.broadcast_shapes(output.least_shape, *(read[n].shape for n in output.leaves))
+                for output in compiled.outputs
             ]
         except ValueError:
+            given_shapes = ", ".join(str(array.shape) for array in arrays)
             raise CochangeError(
-                f"Inputs of shapes {', '.join(str(array.shape) for array in arrays)} do not broadcast in this graph, "
+                f"Inputs of shapes {given_shapes} do not broadcast in this graph, "
                 f"which was made for {self._inputs()}. Check their order."
             ) from None
         return compiled, read, shapes
 
-    def __call__(self, *inputs: ArrayLike) -> Any:
+    def __call__(self, *inputs: ArrayLike) -> Results:
         """Run the fused kernel."""
         compiled, read, shapes = self._prepared(inputs)
         results: dict[int, np.ndarray] = {}
@@ -138,30 +142,39 @@ class Kernel:
                 array if number in needed else np.zeros((), array.dtype)
                 for number, array in enumerate(read)
             ]
-            made = [_empty(shape, held_as(output.dtype)) for output in compiled.outputs]
-            if made[0].size:
-                work = made[0].size * len(compiled.program.steps)
-                threads = min(thread_count(self._threads), 1 + work // _STEPS_FOR_A_THREAD)
-                run_blocks(compiled.address, compiled.lanes, arrays, made, threads)
+            made = self._one_pass(compiled, arrays, shape)
             results |= {position: made[position] for position in wanted}
         return _returned([results[position] for position in range(len(shapes))], compiled.outputs)
 
-    def unfused(self, *inputs: ArrayLike) -> Any:
-        """The same graph with one NumPy call for each operator, to compare results and times with."""
+    def _one_pass(
+        self, compiled: _Compiled, arrays: list[np.ndarray], shape: Shape
+    ) -> list[np.ndarray]:
+        made = [_empty(shape, held_as(output.dtype)) for output in compiled.outputs]
+        if made[0].size:
+            work = made[0].size * len(compiled.program.steps)
+            threads = min(thread_count(self._threads), 1 + work // _STEPS_FOR_A_THREAD)
+            run_blocks(compiled.function.address, compiled.lanes, arrays, made, threads)
+        return made
+
+    def unfused(self, *inputs: ArrayLike) -> Results:
+        """The same graph with one NumPy call for each operator, to compare results and times."""
         compiled, read, shapes = self._prepared(inputs)
-        results = [
-            array
-            if array.shape == shape and array.ndim and not any(array is a for a in read)
-            else np.array(np.broadcast_to(array, shape))
-            for array, shape in zip(run_with_numpy(compiled.program, read), shapes, strict=True)
-        ]
+        results = []
+        for array, shape in zip(run_with_numpy(compiled.program, read), shapes, strict=True):
+            is_an_input = any(array is given for given in read)
+            if is_an_input or array.shape != shape or not array.ndim:
+                array = np.array(np.broadcast_to(array, shape))
+            results.append(array)
         return _returned(results, compiled.outputs)
 
     def measure(self, *inputs: ArrayLike, repeats: int = 5) -> dict[str, float]:
-        """The shortest of ``repeats`` runs, in seconds, ``"unfused"`` and ``"fused"``. By default on random inputs."""
+        """The shortest of ``repeats`` runs, in seconds, ``"unfused"`` and ``"fused"``.
+
+        Without inputs, random ones are used.
+        """
         require_at_least(1, repeats=repeats)
         arrays = inputs or [_random_like(value) for value in self._parameters]
-        runs: dict[str, Any] = {"unfused": self.unfused, "fused": self}
+        runs: dict[str, Callable[..., Results]] = {"unfused": self.unfused, "fused": self}
         return {
             name: min(timeit.repeat(partial(run, *arrays), number=1, repeat=repeats + 1))
             for name, run in runs.items()
@@ -185,11 +198,9 @@ class Kernel:
     def _repr_html_(self) -> str:
         return facts_html(f"Kernel of {self._graph.name}", self._facts())
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Kernel, (
-            self._graph,
-            self._threads,
-        )  # machine code does not travel: another process compiles its own
+    def __reduce__(self) -> tuple[type[Kernel], tuple[Graph, int | None]]:
+        """Machine code does not travel: another process compiles its own."""
+        return Kernel, (self._graph, self._threads)
 
 
 def _random_like(value: Value) -> np.ndarray:
@@ -207,19 +218,20 @@ def _empty(shape: tuple[int, ...], dtype: str) -> np.ndarray:
     return aligned_bytes(math.prod(shape) * np.dtype(dtype).itemsize).view(dtype).reshape(shape)
 
 
-def _returned(arrays: Sequence[np.ndarray], outputs: Sequence[Output]) -> Any:
+def _returned(arrays: Sequence[np.ndarray], outputs: Sequence[Output]) -> Results:
     typed = [
-        a.astype(np.float16) if o.dtype == "float16" else a
-        for a, o in zip(arrays, outputs, strict=True)
+        array.astype(np.float16) if output.dtype == "float16" else array
+        for array, output in zip(arrays, outputs, strict=True)
     ]
     return typed[0] if len(typed) == 1 else tuple(typed)
 
 
 def compile_graph(graph: Graph | str | os.PathLike[str], *, threads: int | None = None) -> Kernel:
-    """Compile an elementwise graph into one kernel that reads each input once and writes only the results.
+    """Compile an elementwise graph into one kernel.
 
-    The kernel takes the graph's inputs in order, of any shapes that broadcast, and converts them to the graph's types.
-    An operator that is not elementwise is refused by name.
+    It reads each input once and writes only the results. The kernel takes the graph's inputs in
+    order, of any shapes that broadcast, and converts them to the graph's types. An operator that is
+    not elementwise is refused by name.
 
     Parameters
     ----------
@@ -233,7 +245,7 @@ def compile_graph(graph: Graph | str | os.PathLike[str], *, threads: int | None 
     kernel = Kernel(graph, threads)
     if any(node.attributes.get("rounded") for node in graph.nodes):
         warn(
-            "TorchScript prints a traced constant to six digits, so results may differ from PyTorch's from the sixth "
-            "digit on. A graph from torch.jit.script keeps every digit."
+            "TorchScript prints a traced constant to six digits, so results may differ from "
+            "PyTorch's from the sixth digit on. A graph from torch.jit.script keeps every digit."
         )
     return kernel

@@ -7,9 +7,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any
 
-from perfmodel.kernels.fused.program import Term
+import numpy as np
+
+from perfmodel.kernels.fused.program import Operand, Term
 
 Rule = Callable[..., Term]
 _MULTIPLIED_OUT = 8  # the largest whole exponent that becomes multiplications
@@ -19,35 +20,53 @@ def _primitive(function: str) -> Rule:
     return lambda x, *others: x.apply(function, *others)
 
 
-exp, log, log1p, expm1, sqrt, tanh, erfc, floor, trunc, maximum, minimum, equal, differs = map(
-    _primitive,
-    "exp log log1p expm1 sqrt tanh erfc floor trunc maximum minimum equal not_equal".split(),  # noqa: SIM905
-)
+exp = _primitive("exp")
+expm1 = _primitive("expm1")
+log = _primitive("log")
+log1p = _primitive("log1p")
+sqrt = _primitive("sqrt")
+tanh = _primitive("tanh")
+erfc = _primitive("erfc")
+trunc = _primitive("trunc")
+maximum = _primitive("maximum")
+minimum = _primitive("minimum")
+equal = _primitive("equal")
+differs = _primitive("not_equal")
+
+
+def _multiplied_out(x: Term, exponent: int) -> Term:
+    """``x ** exponent`` by repeated squaring."""
+    result = None
+    while exponent:
+        if exponent % 2:
+            result = x if result is None else result * x
+        exponent //= 2
+        if exponent:
+            x = x * x
+    return x.like(1) if result is None else result
 
 
 def power(x: Term, y: Term) -> Term:
     """A known small exponent needs no call."""
     exponent = y.constant
-    if (
-        exponent is not None
-        and exponent % 1 == 0
-        and (abs(exponent) <= _MULTIPLIED_OUT or not x.is_float)
-    ):
-        if exponent < 0 and not x.is_float:
-            raise NotImplementedError("with a negative exponent on integers")
-        result, square, left = None, x, abs(int(exponent))
-        while left:
-            result = (square if result is None else result * square) if left & 1 else result
-            square, left = square * square if left > 1 else square, left >> 1
-        result = x.like(1) if result is None else result
-        return 1 / result if exponent < 0 else result
     if not x.is_float:
-        raise NotImplementedError("with a variable exponent on integers")
-    return x.apply("power", y)
+        if exponent is None or exponent % 1 != 0:
+            raise NotImplementedError("with a variable exponent on integers")
+        if exponent < 0:
+            raise NotImplementedError("with a negative exponent on integers")
+        return _multiplied_out(x, int(exponent))
+    if exponent is None or exponent % 1 != 0 or abs(exponent) > _MULTIPLIED_OUT:
+        return x.apply("power", y)
+    product = _multiplied_out(x, abs(int(exponent)))
+    return 1 / product if exponent < 0 else product
 
 
 def _torch_power(x: Term, y: Term) -> Term:
-    return sqrt(x) if y.constant == 0.5 else 1 / sqrt(x) if y.constant == -0.5 else power(x, y)
+    if y.constant == 0.5:
+        return sqrt(x)
+    if y.constant == -0.5:
+        return 1 / sqrt(x)
+    return power(x, y)
 
 
 def _scaled(x: Term, factor: Term | None) -> Term:
@@ -68,7 +87,8 @@ def _overshoots(rest: Term, y: Term) -> Term:
 
 def _remainder(x: Term, y: Term) -> Term:
     """With the divisor's sign."""
-    return _overshoots(rest := _fmod(x, y), y).choose(rest + y, rest)
+    rest = _fmod(x, y)
+    return _overshoots(rest, y).choose(rest + y, rest)
 
 
 def _floor_divide(x: Term, y: Term) -> Term:
@@ -79,12 +99,14 @@ def _floor_divide(x: Term, y: Term) -> Term:
 
 
 def _divide(x: Term, y: Term, mode: str | None = None) -> Term:
-    return (
-        _floor_divide(x, y) if mode == "floor" else _truncated(x, y) if mode == "trunc" else x / y
-    )
+    if mode == "floor":
+        return _floor_divide(x, y)
+    if mode == "trunc":
+        return _truncated(x, y)
+    return x / y
 
 
-def _clamp(x: Term, low: Any = None, high: Any = None) -> Term:
+def _clamp(x: Term, low: Operand | None = None, high: Operand | None = None) -> Term:
     x = x if low is None else maximum(x, low)
     return x if high is None else minimum(x, high)
 
@@ -99,11 +121,11 @@ def _gelu(x: Term, approximate: str = "none") -> Term:
     return 0.5 * x * erfc(x * -math.sqrt(0.5))
 
 
-def _softplus(x: Term, beta: Any = 1, threshold: Any = 20) -> Term:
+def _softplus(x: Term, beta: Operand = 1, threshold: Operand = 20) -> Term:
     return (x * beta > threshold).choose(x, log1p(exp(x * beta)) / beta)
 
 
-def _elu(x: Term, alpha: Any = 1, scale: Any = 1, input_scale: Any = 1) -> Term:
+def _elu(x: Term, alpha: Operand = 1, scale: Operand = 1, input_scale: Operand = 1) -> Term:
     return (x > 0).choose(x * scale, expm1(x * input_scale) * alpha * scale)
 
 
@@ -119,12 +141,25 @@ def _is_finite(x: Term) -> Term:
     return abs(x) < math.inf if x.is_float else equal(x, x)
 
 
-def _nan_to_num(x: Term, nan: Any = None, high: Any = None, low: Any = None) -> Term:
-    largest = math.nextafter(math.inf, 0) if x.dtype == "float64" else (2 - 2.0**-23) * 2.0**127
-    ends = (x > 0).choose(
-        x.like(largest if high is None else high), -largest if low is None else low
-    )
-    return differs(x, x).choose(x.like(0 if nan is None else nan), _is_infinite(x).choose(ends, x))
+def _nan_to_num(
+    x: Term, nan: Operand | None = None, high: Operand | None = None, low: Operand | None = None
+) -> Term:
+    largest = float(np.finfo(x.dtype if x.is_float else "float32").max)
+    nan = 0 if nan is None else nan
+    high = largest if high is None else high
+    low = -largest if low is None else low
+    ends = (x > 0).choose(x.like(high), low)
+    return differs(x, x).choose(x.like(nan), _is_infinite(x).choose(ends, x))
+
+
+def _round_half_away_from_zero(x: Term) -> Term:
+    whole = trunc(x)
+    return (abs(x - whole) >= 0.5).choose(whole + x.like(1).apply("copysign", x), whole)
+
+
+def _shift_right_arithmetic(x: Term, y: Term) -> Term:
+    signed = x.dtype.removeprefix("u")
+    return x.to(signed).apply("right_shift", y).to(x.dtype)
 
 
 def _log_add_exp(x: Term, y: Term) -> Term:
@@ -145,22 +180,13 @@ def _table(rules: dict[str, Rule | str]) -> dict[str, Rule]:
     }
 
 
+def _same_names(names: str) -> dict[str, Rule | str]:
+    """Operators that are called what their primitives are."""
+    return {name: name for name in names.split()}
+
+
 _SHARED: dict[str, Rule | str] = {
-    **{
-        name: name
-        for name in (
-            "sqrt",
-            "log",
-            "tanh",
-            "tan",
-            "sinh",
-            "cosh",
-            "erf",
-            "erfc",
-            "maximum",
-            "minimum",
-        )
-    },
+    **_same_names("sqrt log tanh tan sinh cosh erf erfc maximum minimum"),
     **{
         f"a{name} arc{name}": f"arc{name}"
         for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh", "tan2")
@@ -183,38 +209,31 @@ COMPARISONS = {
 XLA = _table(
     {
         **_SHARED,
-        **{name: name for name in ("add", "subtract", "multiply", "cbrt")},
-        **{"sine": "sin", "cosine": "cos", "exponential": "exp", "exponential_minus_one": "expm1"},
-        **{
-            "log_plus_one": "log1p",
-            "negate": "negative",
-            "round_nearest_even": "rint",
-            "not": "invert",
-        },
-        **{
-            "and": "bitwise_and",
-            "or": "bitwise_or",
-            "xor": "bitwise_xor",
-            "shift_left": "left_shift",
-        },
-        **{
-            "power": power,
-            "remainder": _fmod,
-            "logistic": _sigmoid,
-            "is_finite": _is_finite,
-            "is_inf": _is_infinite,
-        },
+        **_same_names("add subtract multiply cbrt"),
+        "sine": "sin",
+        "cosine": "cos",
+        "exponential": "exp",
+        "exponential_minus_one": "expm1",
+        "log_plus_one": "log1p",
+        "negate": "negative",
+        "round_nearest_even": "rint",
+        "not": "invert",
+        "and": "bitwise_and",
+        "or": "bitwise_or",
+        "xor": "bitwise_xor",
+        "shift_left": "left_shift",
+        "power": power,
+        "remainder": _fmod,
+        "logistic": _sigmoid,
+        "is_finite": _is_finite,
+        "is_inf": _is_infinite,
         "divide": lambda x, y: x / y if x.is_float else _truncated(x, y),
-        "shift_right_arithmetic": lambda x, y: (
-            x.to(x.dtype.removeprefix("u")).apply("right_shift", y).to(x.dtype)
-        ),
+        "shift_right_arithmetic": _shift_right_arithmetic,
         "shift_right_logical": _shift_right_logical,
         "clamp": lambda low, x, high: _clamp(x, low, high),
         "select": lambda test, x, y: test.choose(x, y),
         "sign": lambda x: (x > 0).choose(x.like(1), (x < 0).choose(-1, x)),
-        "round_nearest_afz": lambda x: (abs(x - trunc(x)) >= 0.5).choose(
-            trunc(x) + x.like(1).apply("copysign", x), trunc(x)
-        ),
+        "round_nearest_afz": _round_half_away_from_zero,
         "convert copy": lambda x: x,
     }
 )
@@ -223,58 +242,33 @@ ATEN = _table(
     {
         **_SHARED,
         **COMPARISONS,
-        **{
-            name: name
-            for name in (
-                "sin",
-                "cos",
-                "exp",
-                "exp2",
-                "expm1",
-                "log2",
-                "log10",
-                "log1p",
-                "hypot",
-                "copysign",
-            )
-        },
-        **{name: name for name in ("greater", "greater_equal", "less", "less_equal", "not_equal")},
+        **_same_names("sin cos exp exp2 expm1 log2 log10 log1p hypot copysign"),
+        **_same_names("greater greater_equal less less_equal not_equal"),
         **{f"bitwise_{name} __{name}__": f"bitwise_{name}" for name in ("and", "or", "xor")},
-        **{
-            "mul multiply": "multiply",
-            "neg negative": "negative",
-            "bitwise_not": "invert",
-            "special_erf": "erf",
-        },
-        **{
-            "max clamp_min": "maximum",
-            "min clamp_max": "minimum",
-            "round": _whole("rint"),
-            "trunc fix": _whole("trunc"),
-        },
-        **{
-            "bitwise_left_shift __lshift__": "left_shift",
-            "bitwise_right_shift __rshift__": "right_shift",
-        },
-        **{
-            "div divide true_divide": _divide,
-            "floor_divide floordiv": _floor_divide,
-            "remainder": _remainder,
-        },
-        **{
-            "fmod": _fmod,
-            "pow": _torch_power,
-            "clamp clip hardtanh": _clamp,
-            "sigmoid special_expit": _sigmoid,
-        },
-        **{
-            "gelu": _gelu,
-            "softplus": _softplus,
-            "elu": _elu,
-            "nan_to_num": _nan_to_num,
-            "logaddexp": _log_add_exp,
-        },
-        **{"isinf": _is_infinite, "isfinite": _is_finite},
+        "mul multiply": "multiply",
+        "neg negative": "negative",
+        "bitwise_not": "invert",
+        "special_erf": "erf",
+        "max clamp_min": "maximum",
+        "min clamp_max": "minimum",
+        "round": _whole("rint"),
+        "trunc fix": _whole("trunc"),
+        "bitwise_left_shift __lshift__": "left_shift",
+        "bitwise_right_shift __rshift__": "right_shift",
+        "div divide true_divide": _divide,
+        "floor_divide floordiv": _floor_divide,
+        "remainder": _remainder,
+        "fmod": _fmod,
+        "pow": _torch_power,
+        "clamp clip hardtanh": _clamp,
+        "sigmoid special_expit": _sigmoid,
+        "gelu": _gelu,
+        "softplus": _softplus,
+        "elu": _elu,
+        "nan_to_num": _nan_to_num,
+        "logaddexp": _log_add_exp,
+        "isinf": _is_infinite,
+        "isfinite": _is_finite,
         "add": lambda x, y, alpha=None: x + _scaled(y, alpha),
         "sub subtract": lambda x, y, alpha=None: x - _scaled(y, alpha),
         "rsub": lambda x, y, alpha=None: y - _scaled(x, alpha),

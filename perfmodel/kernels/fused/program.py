@@ -1,29 +1,37 @@
-"""An elementwise computation as a list of primitive steps, each named after the NumPy function that does it."""
+"""An elementwise computation as a list of primitive steps.
+
+Each primitive is named after the NumPy function that does it, so a program can run with NumPy as
+well as be compiled. Programs are written with `Term`: ``1 / (1 + x.apply("exp"))`` adds four steps.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 PREDICATES = frozenset({"equal", "not_equal", "less", "less_equal", "greater", "greater_equal"})
+FLOATS = ("float32", "float64")
 HALVES = ("float16", "bfloat16")  # held as float32, and rounded after each operator
+
+Operand: TypeAlias = "Term | float"
 
 
 class Step(NamedTuple):
-    """One primitive on earlier steps. ``detail`` is a constant's bytes or an input's number."""
+    """One primitive on earlier steps."""
 
     function: str
     dtype: str
     operands: tuple[int, ...] = ()
-    detail: Any = None
+    input_number: int = -1
+    constant_bytes: bytes = b""  # as numbers, 0.0 would equal -0.0, and NaN not itself
 
     @property
-    def constant(self) -> Any:
+    def constant(self) -> float:
         """The NumPy scalar that a constant step holds."""
-        return np.frombuffer(self.detail, self.dtype)[0]
+        return np.frombuffer(self.constant_bytes, self.dtype)[0]
 
 
 @dataclass
@@ -41,14 +49,15 @@ class Program:
             self.steps.append(step)
         return Term(self, self._positions[step])
 
-    def constant(self, number: Any, dtype: str) -> Term:
+    def constant(self, number: float, dtype: str) -> Term:
         """A number, converted as a cast would."""
         with np.errstate(all="ignore"):
-            return self.add(Step("constant", dtype, (), np.asarray(number).astype(dtype).tobytes()))
+            converted = np.asarray(number).astype(dtype)
+        return self.add(Step("constant", dtype, constant_bytes=converted.tobytes()))
 
 
-def _binary(function: str, *, reflected: bool = False) -> Callable[[Term, Any], Term]:
-    def method(self: Term, other: Any) -> Term:
+def _binary(function: str, *, reflected: bool = False) -> Callable[[Term, Operand], Term]:
+    def method(self: Term, other: Operand) -> Term:
         return self.like(other).apply(function, self) if reflected else self.apply(function, other)
 
     return method
@@ -56,7 +65,7 @@ def _binary(function: str, *, reflected: bool = False) -> Callable[[Term, Any], 
 
 @dataclass(frozen=True, eq=False)
 class Term:
-    """A step's value. Arithmetic on terms adds steps, and a plain number takes the type of the term beside it."""
+    """A step's value. Arithmetic adds steps, and a number takes the type of the term beside it."""
 
     program: Program
     position: int
@@ -69,52 +78,59 @@ class Term:
     @property
     def is_float(self) -> bool:
         """Whether that is a floating-point type."""
-        return self.dtype.startswith("float")
+        return self.dtype in FLOATS
 
     @property
-    def constant(self) -> Any:
+    def constant(self) -> float | None:
         """Its value if that is known, else None."""
         step = self.program.steps[self.position]
         return step.constant if step.function == "constant" else None
 
-    def like(self, other: Any) -> Term:
+    def like(self, other: Operand) -> Term:
         """``other`` as a term of this one's type."""
-        return (
-            other.to(self.dtype)
-            if isinstance(other, Term)
-            else self.program.constant(other, self.dtype)
-        )
+        if isinstance(other, Term):
+            return other.to(self.dtype)
+        return self.program.constant(other, self.dtype)
 
     def to(self, dtype: str) -> Term:
         """A cast."""
         if dtype == self.dtype:
             return self
-        if self.constant is not None and (not self.is_float or dtype.startswith("float")):
+        saturates = self.is_float and dtype not in FLOATS  # in the kernel, but not in NumPy
+        if self.constant is not None and not saturates:
             return self.program.constant(self.constant, dtype)
         return self.program.add(Step("cast", dtype, (self.position,)))
 
-    def apply(self, function: str, *others: Any) -> Term:
+    def apply(self, function: str, *others: Operand) -> Term:
         """A primitive of this term and the others."""
         operands = (self.position, *(self.like(other).position for other in others))
-        return self.program.add(
-            Step(function, "bool" if function in PREDICATES else self.dtype, operands)
-        )
+        dtype = "bool" if function in PREDICATES else self.dtype
+        return self.program.add(Step(function, dtype, operands))
 
-    def choose(self, then: Any, otherwise: Any) -> Term:
+    def choose(self, then: Operand, otherwise: Operand) -> Term:
         """``np.where(self, then, otherwise)``. At least one of the two is a term."""
         typed = then if isinstance(then, Term) else otherwise
+        assert isinstance(typed, Term)
         operands = (self.to("bool"), typed.like(then), typed.like(otherwise))
         return self.program.add(
             Step("where", typed.dtype, tuple(term.position for term in operands))
         )
 
-    __add__, __radd__ = _binary("add"), _binary("add", reflected=True)
-    __sub__, __rsub__ = _binary("subtract"), _binary("subtract", reflected=True)
-    __mul__, __rmul__ = _binary("multiply"), _binary("multiply", reflected=True)
-    __truediv__, __rtruediv__ = _binary("divide"), _binary("divide", reflected=True)
-    __lt__, __le__ = _binary("less"), _binary("less_equal")
-    __gt__, __ge__ = _binary("greater"), _binary("greater_equal")
-    __and__, __or__, __xor__ = _binary("bitwise_and"), _binary("bitwise_or"), _binary("bitwise_xor")
+    __add__ = _binary("add")
+    __sub__ = _binary("subtract")
+    __mul__ = _binary("multiply")
+    __truediv__ = _binary("divide")
+    __radd__ = _binary("add", reflected=True)
+    __rsub__ = _binary("subtract", reflected=True)
+    __rmul__ = _binary("multiply", reflected=True)
+    __rtruediv__ = _binary("divide", reflected=True)
+    __lt__ = _binary("less")
+    __le__ = _binary("less_equal")
+    __gt__ = _binary("greater")
+    __ge__ = _binary("greater_equal")
+    __and__ = _binary("bitwise_and")
+    __or__ = _binary("bitwise_or")
+    __xor__ = _binary("bitwise_xor")
 
     def __neg__(self) -> Term:
         return self.apply("negative")
@@ -125,14 +141,16 @@ class Term:
 
 def _round_to_bfloat16(x: np.ndarray) -> np.ndarray:
     bits = np.asarray(x).view(np.uint32)
-    return np.where(x != x, x, ((bits + (0x7FFF + (bits >> 16 & 1))) & 0xFFFF0000).view(np.float32))
+    lowest_kept_bit = (bits >> 16) & 1  # ties go to even
+    rounded = (bits + (0x7FFF + lowest_kept_bit)) & 0xFFFF0000
+    return np.where(np.isnan(x), x, rounded.view(np.float32))
 
 
 def _quotient(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return np.where(b == 0, ~np.zeros_like(a), (a - np.fmod(a, b)) // b)
 
 
-_NOT_IN_NUMPY: dict[str, Callable[..., Any]] = {
+_NOT_IN_NUMPY: dict[str, Callable[..., np.ndarray]] = {
     "quotient": _quotient,
     "residue": lambda a, b: np.where(b == 0, a, np.fmod(a, b)),
     "round_to_bfloat16": _round_to_bfloat16,
@@ -140,9 +158,14 @@ _NOT_IN_NUMPY: dict[str, Callable[..., Any]] = {
 }
 
 
-def run_with_numpy(program: Program, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
-    """One NumPy call for each step. Each temporary is dropped after its last use, as in handwritten NumPy."""
+def _numpy_function(name: str) -> Callable[..., np.ndarray]:
     from scipy import special
+
+    return _NOT_IN_NUMPY.get(name) or getattr(np, name, None) or getattr(special, name)
+
+
+def run_with_numpy(program: Program, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """One NumPy call for each step. As in plain NumPy code, a temporary goes after its last use."""
 
     last_use = {
         operand: position
@@ -150,18 +173,18 @@ def run_with_numpy(program: Program, inputs: Sequence[np.ndarray]) -> list[np.nd
         for operand in step.operands
     }
     last_use |= dict.fromkeys(program.outputs, -1)
-    held: dict[int, Any] = {}
+    held: dict[int, np.ndarray] = {}
     with np.errstate(all="ignore"):
         for position, step in enumerate(program.steps):
-            if step.function in ("input", "constant"):
-                held[position] = inputs[step.detail] if step.function == "input" else step.constant
+            if step.function == "input":
+                held[position] = inputs[step.input_number]
+            elif step.function == "constant":
+                held[position] = np.asarray(step.constant)
             elif step.function == "cast":
                 held[position] = held[step.operands[0]].astype(step.dtype)
             else:
-                function = _NOT_IN_NUMPY.get(step.function) or getattr(np, step.function, None)
-                held[position] = (function or getattr(special, step.function))(
-                    *map(held.__getitem__, step.operands)
-                )
+                function = _numpy_function(step.function)
+                held[position] = function(*(held[operand] for operand in step.operands))
             for operand in set(step.operands):
                 if last_use[operand] == position:
                     del held[operand]

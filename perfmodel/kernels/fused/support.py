@@ -1,4 +1,4 @@
-"""Which of a graph's operators its results need, and whether one elementwise kernel can hold them all."""
+"""Which of a graph's operators its results need, and whether one kernel can hold them all."""
 
 from __future__ import annotations
 
@@ -14,11 +14,11 @@ from perfmodel.kernels.fused.axes import MOVES, Axes, aligned, moved
 from perfmodel.kernels.fused.operators import ATEN, XLA
 
 MAX_OPERATORS = 20_000
-_PASSING = (
-    aten_names.CASTS
-    | names("""clone contiguous detach alias lift_fresh lift_fresh_copy positive resolve_conj
-    resolve_neg expand broadcast_to NumToTensor Float Int Bool ScalarImplicit scalar_tensor tensor""")
+_PASSING = aten_names.CASTS | names(
+    """clone contiguous detach alias lift_fresh lift_fresh_copy positive resolve_conj resolve_neg
+    expand broadcast_to NumToTensor Float Int Bool ScalarImplicit scalar_tensor tensor"""
 )
+_TO_THE_END = 2**62  # a traced slice without an end stops at the largest integer
 FILLED = {
     "zeros": 0,
     "ones": 1,
@@ -28,38 +28,31 @@ FILLED = {
     "new_zeros": 0,
     "new_ones": 1,
 }
-FILLED_WITH = {
-    "full": 1,
-    "full_like": 1,
-    "fill": 1,
-    "new_full": 2,
-    "copy": 1,
-}  # the argument that holds the value
+# For each, the position of the argument that holds the value.
+FILLED_WITH = {"full": 1, "full_like": 1, "fill": 1, "new_full": 2, "copy": 1}
 
 
 def is_passing(node: Node) -> bool:
-    """Whether a PyTorch operator gives its first argument's elements, if perhaps as another type."""
+    """Whether a PyTorch operator gives its first argument's elements, perhaps as another type."""
     if node.family == "xla":
         return False
     if node.rule == "slice" and len(node.inputs) == 5:  # all of an axis, as x[:, None] is traced
         start, stop, step = node.inputs[2:]
-        to_end = stop.form == "none" or (stop.integer or 0) >= 2**62
-        return (start.form == "none" or start.integer == 0) and to_end and step.integer == 1
-    return node.rule in _PASSING or (
-        node.rule == "dropout" and is_view("dropout", node.inputs, node.outputs)
-    )
+        from_start = start.form == "none" or start.integer == 0
+        to_end = stop.form == "none" or (stop.integer or 0) >= _TO_THE_END
+        return from_start and to_end and step.integer == 1
+    if node.rule == "dropout":
+        return is_view("dropout", node.inputs, node.outputs)
+    return node.rule in _PASSING
 
 
 def _is_supported(node: Node) -> bool:
     if node.family in ("control", "unknown") or len(node.outputs) != 1:
         return False
     if node.family == "xla":
-        return (
-            node.rule in XLA
-            or node.rule in MOVES
-            or node.rule == "iota"
-            or (node.rule == "compare" and not node.attributes.get("total_order"))
-        )
+        if node.rule == "compare":
+            return not node.attributes.get("total_order")
+        return node.rule in XLA or node.rule in MOVES or node.rule == "iota"
     if node.family == "host" and node.operator.startswith(("stablehlo", "mhlo")):
         return False
     if node.rule in ("max", "min") and node.family == "aten":
@@ -74,13 +67,12 @@ def operands(node: Node) -> Sequence[Value]:
     if node.rule in MOVES or (is_passing(node) and node.rule != "type_as"):
         return node.inputs[:1]
     if node.family != "xla" and (node.rule in FILLED or node.rule in FILLED_WITH):
-        shaped = (
-            node.inputs[:1] if node.rule in aten_names.LIKE_FILLS or node.rule == "copy" else ()
-        )
-        return [
-            *shaped,
-            *([node.inputs[FILLED_WITH[node.rule]]] if node.rule in FILLED_WITH else []),
-        ]
+        reaching: list[Value] = []
+        if node.rule in aten_names.LIKE_FILLS or node.rule == "copy":
+            reaching += node.inputs[:1]  # for its shape
+        if node.rule in FILLED_WITH:
+            reaching.append(node.inputs[FILLED_WITH[node.rule]])
+        return reaching
     return [value for value in node.inputs if value.form in ("tensor", "scalar")]
 
 
@@ -103,7 +95,10 @@ def require_unshared(graph: Graph) -> None:
 
 
 def needed(graph: Graph, results: Sequence[Value]) -> dict[Value, dict[Axes, None]]:
-    """Each value that the results need, with each way in which its axes lie."""
+    """Each value that the results need, with each way in which its axes lie.
+
+    The dicts without values are sets that keep their order.
+    """
     uses: dict[Value, dict[Axes, None]] = {value: {None: None} for value in results}
     refused: dict[str, None] = {}
     count = 0
@@ -118,22 +113,23 @@ def needed(graph: Graph, results: Sequence[Value]) -> dict[Value, dict[Axes, Non
             uses |= {value: {None: None} for value in tensors(node.inputs)}
             continue
         for axes in dict.fromkeys(wanted):
-            if (count := count + 1) > MAX_OPERATORS:
+            count += 1
+            if count > MAX_OPERATORS:
                 raise CochangeError(
-                    f"A kernel holds at most {MAX_OPERATORS:,} operators. Compile the graph in parts."
+                    f"A kernel holds at most {MAX_OPERATORS:,} operators. "
+                    "Compile the graph in parts."
                 )
             try:
                 for value in operands(node):
-                    uses.setdefault(value, {})[
-                        moved(node, axes) if node.rule in MOVES else aligned(value, axes)
-                    ] = None
+                    own_axes = moved(node, axes) if node.rule in MOVES else aligned(value, axes)
+                    uses.setdefault(value, {})[own_axes] = None
             except NotImplementedError as error:
                 refused[f"{node.operator} {error}"] = None
             except MISFIT as error:
                 raise refusal(node, error) from None
     if refused:
         raise CochangeError(
-            f"Cannot compile {listed(list(refused)[::-1], 20)}: only elementwise operators and broadcasts fuse into "
-            "one kernel. Export the elementwise part on its own."
+            f"Cannot compile {listed(list(refused)[::-1], 20)}: only elementwise operators and "
+            "broadcasts fuse into one kernel. Export the elementwise part on its own."
         )
     return uses

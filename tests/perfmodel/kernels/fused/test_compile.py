@@ -186,8 +186,9 @@ def test_an_untyped_graph_takes_its_arguments_types_with_alpha_and_in_place(dtyp
 
 def test_torch_dialect_with_a_literal():
     tensor = "!torch.vtensor<[?,2],f32>"
+    literal = 'dense<"0x0000803F000000C0"> : tensor<2xf32>'
     text = f"""func.func @main(%x: {tensor}) -> {tensor} {{
-      %w = torch.vtensor.literal(dense<"0x0000803F000000C0"> : tensor<2xf32>) : !torch.vtensor<[2],f32>
+      %w = torch.vtensor.literal({literal}) : !torch.vtensor<[2],f32>
       %none = torch.constant.str "none"
       %0 = torch.aten.mul.Tensor %x, %w : {tensor}, !torch.vtensor<[2],f32> -> {tensor}
       %1 = torch.aten.gelu %0, %none : {tensor}, !torch.str -> {tensor}
@@ -290,7 +291,8 @@ def test_text_of_the_file_stays_text(tmp_path):
     name = f"__import__('pathlib').Path('{tmp_path.as_posix()}/ran').touch()"
     kernel = pm.compile_graph(
         f'func.func @"{name}"(%os.system: tensor<f32>) {{\n'
-        f'%0 = stablehlo.negate %os.system : tensor<f32> loc("{name}":1:1)\nreturn %0 : tensor<f32>\n}}'
+        f'%0 = stablehlo.negate %os.system : tensor<f32> loc("{name}":1:1)\n'
+        "return %0 : tensor<f32>\n}"
     )
     assert kernel(2) == -2 and not (tmp_path / "ran").exists()
     assert pickle.loads(pickle.dumps(kernel))(3) == -3
