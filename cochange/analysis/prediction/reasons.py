@@ -105,7 +105,7 @@ class Reasons:
     def _has_any_word(self, words: np.ndarray) -> np.ndarray:
         """Whether each living file's name holds one of the words."""
         living_words = self._moment.spelling[:, names.WORDS]
-        return np.isin(living_words, words[words != names.PADDING]).any(axis=1)
+        return np.isin(living_words, words[words != names.PADDING]).sum(axis=1) > 0
 
     def _named_like(self, spelled: np.ndarray) -> str:
         rarity = self._moment.name_word_rarity

@@ -173,7 +173,7 @@ def _overlap_signals(index: Concordance, first: int) -> dict[str, np.ndarray]:
     """The words that each later file shares with the ``first`` files, weighted by rarity."""
     weightings = {"usual": np.log(index.count / index.holders) ** 2, "rare": 1 / index.holders**2}
     overlaps = index.shared(first, list(weightings.values()))
-    signals = {}
+    signals: dict[str, np.ndarray] = {}
     for name, (shared, totals) in zip(weightings, overlaps, strict=True):
         query_totals = totals[:first, None] + 1e-3
         file_totals = totals[first:] + 1e-3

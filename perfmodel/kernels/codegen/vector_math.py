@@ -221,7 +221,8 @@ def _erfc_coefficients(terms: int) -> list[float]:
         return (x + _ERFC_CENTRE) * erfcx(x)
 
     chebyshev = np.polynomial.chebyshev
-    return chebyshev.cheb2poly(chebyshev.chebinterpolate(flat, terms - 1)).tolist()
+    series = chebyshev.chebinterpolate(flat, terms - 1)  # type: ignore[type-var, arg-type]
+    return chebyshev.cheb2poly(series).tolist()
 
 
 def _positive_erfc(x: Lanes) -> Lanes:

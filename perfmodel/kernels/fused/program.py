@@ -150,9 +150,13 @@ def _quotient(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return np.where(b == 0, ~np.zeros_like(a), (a - np.fmod(a, b)) // b)
 
 
+def _residue(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return np.where(b == 0, a, np.fmod(a, b))
+
+
 _NOT_IN_NUMPY: dict[str, Callable[..., np.ndarray]] = {
     "quotient": _quotient,
-    "residue": lambda a, b: np.where(b == 0, a, np.fmod(a, b)),
+    "residue": _residue,
     "round_to_bfloat16": _round_to_bfloat16,
     "round_to_float16": lambda x: x.astype(np.float16).astype(np.float32),
 }
