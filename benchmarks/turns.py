@@ -1,4 +1,4 @@
-"""Timing contenders in turns, so that a drift in the machine's speed falls on all of them alike."""
+"""Timing contenders in turns, so that a drift in the machine's speed falls on all alike."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping
 def in_turns(
     contenders: Mapping[str, Callable[[], object]], *, rounds: int = 3, pause: float = 0.0
 ) -> dict[str, list[float]]:
-    """Each contender's seconds in each round. ``pause`` lets the last one's threads go to sleep first."""
+    """Each contender's seconds in each round. ``pause`` lets the last one's threads fall asleep."""
     seconds: dict[str, list[float]] = {name: [] for name in contenders}
     for _ in range(rounds):
         for name, run in contenders.items():
@@ -23,7 +23,7 @@ def in_turns(
 
 
 def command(*arguments: object, env: Mapping[str, str] | None = None) -> Callable[[], None]:
-    """A contender that is a whole process. Its output is thrown away, and a failure stops the benchmark.
+    """A contender that is a whole process. Its output is dropped; a failure stops the benchmark.
 
     Python may keep its bytecode, which an installed package has from the start.
     """

@@ -1,4 +1,4 @@
-"""What this process may use of the machine: CPUs, caches and memory, within affinity and container limits."""
+"""The CPUs, caches and memory that this process may use, within affinity and container limits."""
 
 from __future__ import annotations
 
@@ -16,6 +16,12 @@ ASSUMED_CACHES = {"L1": 32 * 2**10, "L2": 512 * 2**10, "L3": 32 * 2**20}
 """Stand-ins where the system does not tell its cache sizes."""
 
 _ROOT = Path("/")
+_MEMORY_FILES = (  # the limit and the use, in cgroup v2 and v1
+    ("memory.max", "memory.current"),
+    ("memory.limit_in_bytes", "memory.usage_in_bytes"),
+)
+_SIZE_UNITS = {"K": 2**10, "M": 2**20}
+_MACOS_CACHES = {"L1": "hw.l1dcachesize", "L2": "hw.l2cachesize", "L3": "hw.l3cachesize"}
 
 
 def _text(path: Path) -> str:
@@ -40,14 +46,13 @@ def _sysctl(name: str) -> str:
 
 
 def _control_groups(controller: str, root: Path) -> Iterator[Path]:
-    """The folders, of cgroup v1 and v2, whose limits bind this process: its own group and every parent."""
+    """The folders of cgroup v1 and v2 whose limits bind this process: its own and every parent."""
     for line in _text(root / "proc/self/cgroup").splitlines():
         controllers, _, name = line.partition(":")[2].partition(":")
         if not controllers or controller in controllers.split(","):
             group = Path(name.lstrip("/"))
-            yield from (
-                root / "sys/fs/cgroup" / controllers / part for part in [group, *group.parents]
-            )
+            for part in [group, *group.parents]:
+                yield root / "sys/fs/cgroup" / controllers / part
 
 
 @functools.cache
@@ -55,9 +60,9 @@ def cpu_quota(root: Path = _ROOT) -> float | None:
     """How many CPUs' worth of time the container allows. None if it sets no limit."""
     quotas = []
     for group in _control_groups("cpu", root):
-        words = _text(group / "cpu.max").split() or [
-            _text(group / f"cpu.cfs_{n}_us") for n in ("quota", "period")
-        ]
+        words = _text(group / "cpu.max").split()
+        if not words:  # cgroup v1
+            words = [_text(group / "cpu.cfs_quota_us"), _text(group / "cpu.cfs_period_us")]
         if len(words) == 2 and all(word.isdigit() and int(word) for word in words):
             quotas.append(int(words[0]) / int(words[1]))
     return min(quotas, default=None)
@@ -66,9 +71,10 @@ def cpu_quota(root: Path = _ROOT) -> float | None:
 def usable_cpus(root: Path = _ROOT) -> int:
     """How many threads can run at once without being throttled."""
     process = psutil.Process()
-    allowed = (
-        len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else psutil.cpu_count() or 1
-    )
+    if hasattr(process, "cpu_affinity"):
+        allowed = len(process.cpu_affinity())
+    else:
+        allowed = psutil.cpu_count() or 1
     return max(1, min(allowed, int(cpu_quota(root) or allowed)))
 
 
@@ -76,36 +82,42 @@ def free_memory(root: Path = _ROOT) -> int:
     """The bytes that can be allocated without swapping or passing the container's limit."""
     free = [psutil.virtual_memory().available]
     for group in _control_groups("memory", root):
-        for limit_file, used_file in (
-            ("memory.max", "memory.current"),
-            ("memory.limit_in_bytes", "memory.usage_in_bytes"),
-        ):
-            if (limit := _number(group / limit_file)) is not None:
-                stats = dict(
-                    line.partition(" ")[::2] for line in _text(group / "memory.stat").splitlines()
-                )
-                reclaimable = int(stats.get("inactive_file", 0))
-                free.append(limit - (_number(group / used_file) or 0) + reclaimable)
+        for limit_file, used_file in _MEMORY_FILES:
+            limit = _number(group / limit_file)
+            if limit is not None:
+                used = _number(group / used_file) or 0
+                free.append(limit - used + _reclaimable_bytes(group))
     return max(0, min(free))
+
+
+def _reclaimable_bytes(group: Path) -> int:
+    for line in _text(group / "memory.stat").splitlines():
+        name, _, value = line.partition(" ")
+        if name == "inactive_file":
+            return int(value)
+    return 0
 
 
 @functools.cache
 def cache_sizes(root: Path = _ROOT) -> dict[str, int]:
-    """The bytes of each level of data cache that one core sees. Empty if the system does not tell."""
+    """The bytes of each level of data cache that one core sees, as far as the system tells."""
+    sizes = _linux_cache_sizes(root) or _macos_cache_sizes()
+    return {level: sizes[level] for level in ASSUMED_CACHES if sizes.get(level)}
+
+
+def _linux_cache_sizes(root: Path) -> dict[str, int]:
     sizes = {}
     for folder in sorted((root / "sys/devices/system/cpu/cpu0/cache").glob("index*")):
         size = _text(folder / "size")
-        if _text(folder / "type") != "Instruction" and size[:-1].isdigit() and size[-1] in "KM":
-            sizes[f"L{_text(folder / 'level')}"] = int(size[:-1]) << (10 if size[-1] == "K" else 20)
-    if not sizes:
-        told = {
-            level: _sysctl(f"hw.{name}cachesize")
-            for level, name in [("L1", "l1d"), ("L2", "l2"), ("L3", "l3")]
-        }
-        sizes = {level: int(size) for level, size in told.items() if size.isdigit()}
-    return {
-        level: size for level, size in sorted(sizes.items()) if size and level in ASSUMED_CACHES
-    }
+        digits, unit = size[:-1], size[-1:]
+        if _text(folder / "type") != "Instruction" and digits.isdigit() and unit in _SIZE_UNITS:
+            sizes["L" + _text(folder / "level")] = int(digits) * _SIZE_UNITS[unit]
+    return sizes
+
+
+def _macos_cache_sizes() -> dict[str, int]:
+    told = {level: _sysctl(name) for level, name in _MACOS_CACHES.items()}
+    return {level: int(size) for level, size in told.items() if size.isdigit()}
 
 
 def cache_size(level: str) -> int:

@@ -1,8 +1,8 @@
 """Running a compiled function on several threads.
 
-A job has one share for each thread. The caller and its helpers claim shares until none is left, so the caller never
-waits for a helper that has not started. ``prange`` does wait, spinning: where a core is busy with other work, that
-turns a call of 0.2 ms into one of 8 ms.
+A job has one share for each thread. The caller and its helpers claim shares until none is left, so
+the caller never waits for a helper that has not started. ``prange`` does wait, spinning: where a
+core is busy with other work, that turns a call of 0.2 ms into one of 8 ms.
 """
 
 from __future__ import annotations
@@ -13,7 +13,6 @@ import functools
 import os
 import sys
 import threading
-from collections.abc import Callable
 from contextlib import suppress
 
 import numba
@@ -21,6 +20,8 @@ import numpy as np
 from numba.extending import register_jitable
 
 from perfmodel.kernels.codegen.native import (
+    Share,
+    Worker,
     aligned_bytes,
     atomic_load,
     atomic_store,
@@ -30,11 +31,15 @@ from perfmodel.kernels.codegen.native import (
 )
 from perfmodel.kernels.codegen.policy import cached
 
-_UNCLAIMED, _WORKER, _JOB, _UNFINISHED = 0, 8, 16, 64  # bytes into the board that all threads watch
+# The board is the memory that all threads watch. These are the bytes at which its fields lie.
+_UNCLAIMED = 0
+_WORKER = 8
+_JOB = 16
+_UNFINISHED = 64  # in a cache line of its own
+_BOARD_BYTES = 128
+
 _LOOKS_BEFORE_YIELDING = 20_000  # some tens of microseconds
-_YIELDS_BEFORE_SLEEPING = (
-    3000  # a millisecond or two, which bridges the gap between two calls in a loop
-)
+_YIELDS_BEFORE_SLEEPING = 3000  # a millisecond or two: the gap between two calls in a loop
 
 
 @register_jitable
@@ -44,7 +49,7 @@ def _do_shares(board: int) -> bool:
     while atomic_load(board + _UNCLAIMED) > 0:
         share = fetch_add(board + _UNCLAIMED, -1) - 1
         if share >= 0:  # the job cannot end, nor the board change, before this share is finished
-            call(atomic_load(board + _WORKER), (atomic_load(board + _JOB), share))
+            call(atomic_load(board + _WORKER), Share(atomic_load(board + _JOB), share))
             fetch_add(board + _UNFINISHED, -1)
             worked = True
     return worked
@@ -52,7 +57,7 @@ def _do_shares(board: int) -> bool:
 
 def _lead(board: int, yield_core: int, worker: int, job: np.ndarray, shares: int) -> None:
     if shares == 1:
-        call(worker, (job.ctypes.data, 0))
+        call(worker, Share(job.ctypes.data, 0))
         return
     atomic_store(board + _WORKER, worker)
     atomic_store(board + _JOB, job.ctypes.data)
@@ -73,9 +78,9 @@ def _help(board: int, yield_core: int) -> None:
         call(yield_core, (0,))
 
 
-_compiled_lead, _compiled_help = (
-    cached(functools.partial(numba.njit, nogil=True), each) for each in (_lead, _help)
-)
+_without_gil = functools.partial(numba.njit, nogil=True)
+_compiled_lead = cached(_without_gil, _lead)
+_compiled_help = cached(_without_gil, _help)
 if sys.platform == "win32":
     _system_yield = ctypes.windll.kernel32.SwitchToThread
 else:
@@ -88,7 +93,7 @@ class _Pool:
     """Helpers that start when first needed, and sleep on their own locks when there is no work."""
 
     def __init__(self) -> None:
-        self.memory = aligned_bytes(128)
+        self.memory = aligned_bytes(_BOARD_BYTES)
         self.memory[...] = 0
         self.board = self.memory.ctypes.data
         self.in_use = threading.Lock()
@@ -105,20 +110,20 @@ class _Pool:
             )
             try:
                 thread.start()
-            except (
-                RuntimeError
-            ):  # no more threads are allowed, so the others take this one's shares
+            except RuntimeError:  # no more threads are allowed, so the others take its shares
                 break
             self.helpers.append((thread, alarm))
             self.avoided = None
-        if _current_cpu is not None and (cpu := _current_cpu()) != self.avoided:
-            self._keep_off(cpu)
+        if _current_cpu is not None:
+            self._keep_off(_current_cpu())
         for _, alarm in self.helpers[:count]:
             if alarm.locked():
                 alarm.release()
 
     def _keep_off(self, cpu: int) -> None:
-        """Linux often wakes a thread on the waker's CPU, and takes tens of milliseconds to part the two."""
+        """Linux often wakes a thread on the waker's CPU, and parts them only after tens of ms."""
+        if cpu == self.avoided:
+            return
         self.avoided = cpu
         if sys.platform == "linux":
             with suppress(OSError):
@@ -153,8 +158,8 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_start_over)  # a child has none of its parent's threads
 
 
-def run(function: Callable[[int, int], None], job: np.ndarray, threads: int) -> None:
-    """Run ``function(address of job, share)`` once for each share under ``threads``, compiled and without the GIL."""
+def run(function: Worker, job: np.ndarray, threads: int) -> None:
+    """Run ``function(address of job, share)`` for each share, compiled and without the GIL."""
     worker = worker_address(function)
     if threads == 1:
         _compiled_lead(0, _YIELD, worker, job, 1)

@@ -4,112 +4,130 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Generic, NamedTuple
 
 import numpy as np
 
+from perfmodel.kernels.codegen.dtypes import DTYPES, FLOAT32
 from perfmodel.kernels.codegen.native import aligned_bytes, call, micro_kernel, read_record
 from perfmodel.kernels.codegen.policy import host_isa
-from perfmodel.kernels.codegen.tiles import ITEM_BYTES, LINE_BYTES
-from perfmodel.kernels.codegen.vectors import Code, Int
+from perfmodel.kernels.codegen.tiles import LINE_BYTES, Isa
+from perfmodel.kernels.codegen.vectors import Code, Field, Int
 from perfmodel.kernels.pool import run
 
 _PAGE = 4096
 _SLICE = 2**25  # the bytes that a thread moves in one run from memory
 _STEP = 8 * LINE_BYTES  # what a memory loop handles in one turn
-_AHEAD_BYTES = 1024
+_READ_SUMS = 8
+_WAYS_TO_READ = (
+    {"streams": 1, "ahead": 0},
+    {"streams": 8, "ahead": 0},
+    {"streams": 8, "ahead": 1024},
+)
 
 
 class Probe(NamedTuple):
-    """Something to time, and the FLOPs or bytes of one run. ``result`` is what each thread computed."""
+    """Something to time, and the FLOPs or bytes of one run."""
 
     run: Callable[[], object]
     amount: float
-    result: np.ndarray | None = None
+    result: np.ndarray | None = None  # what each thread computed
     prepare: Callable[[], object] = lambda: None  # before each run, and not timed
 
 
-class _Loop(NamedTuple):
-    kernel: int
-    data: int
-    data_bytes: int  # for each thread
-    result: int
-    length: int
-    repeats: int
+class Loop(NamedTuple, Generic[Field]):
+    """One thread's part of a probe."""
+
+    data: Field
+    length: Field
+    repeats: Field
+    result: Field
 
 
-def _work(address: int, thread: int) -> None:
-    loop = read_record(address, _Loop)
-    if loop.kernel:
-        call(
-            loop.kernel,
-            (
-                loop.data + thread * loop.data_bytes,
-                loop.length,
-                loop.repeats,
-                loop.result + thread * _PAGE,
-            ),
+class _Job(NamedTuple):
+    kernel: int = 0
+    data: int = 0
+    data_bytes: int = 0  # for each thread
+    result: int = 0
+    length: int = 0
+    repeats: int = 0
+
+
+def _run_loop(address: int, thread: int) -> None:
+    job = read_record(address, _Job)
+    if job.kernel:
+        loop = Loop(
+            data=job.data + thread * job.data_bytes,
+            length=job.length,
+            repeats=job.repeats,
+            result=job.result + thread * _PAGE,
         )
+        call(job.kernel, loop)
 
 
-def _chains(registers: int) -> int:
+def _chains(isa: Isa) -> int:
     """Enough independent sums to hide the latency of a multiply-add on every port."""
-    return registers * 3 // 4
+    return isa.registers * 3 // 4
 
 
-def multiply_adds(code: Code, data: Int, count: Int, repeats: Int, result: Int) -> None:
-    """``s = s * x + x``, ``count`` times in each chain, with nothing but registers."""
-    size, builder = code.isa.vector_bytes, code.builder
-    x = code.load(data)
-    sums = [
-        code.variable(code.load(data + size * (chain + 1)))
-        for chain in range(_chains(code.isa.registers))
-    ]
-    with code.loop(0, count * repeats):
+@micro_kernel(Loop)
+def multiply_adds(code: Code, loop: Loop[Int]) -> None:
+    """``s = s * x + x``, ``length`` times in each chain, with nothing but registers."""
+    size = code.isa.vector_bytes
+    x = code.load(loop.data)
+    starts = [code.load(loop.data + size * (chain + 1)) for chain in range(_chains(code.isa))]
+    sums = [code.variable(start) for start in starts]
+    with code.loop(0, loop.length * loop.repeats):
         for total in sums:
-            builder.store(code.fma(builder.load(total), x, x), total)
+            total.value = code.fma(total.value, x, x)
     for chain, total in enumerate(sums):
-        code.store(result + size * chain, builder.load(total))
+        code.store(loop.result + size * chain, total.value)
 
 
-def read(
-    code: Code, streams: int, ahead: int, data: Int, size: Int, repeats: Int, result: Int
-) -> None:
-    """Sum ``size`` bytes as several streams side by side, prefetching ``ahead`` bytes on unless that is 0."""
-    builder, length, step = code.builder, size // streams, _STEP // streams
-    sums = [code.variable(code.constant(0)) for _ in range(8)]
-    with code.loop(0, repeats), code.loop(0, length, step) as position:
-        for index, offset in enumerate(range(0, _STEP, code.isa.vector_bytes)):
-            place, total = (
-                data + length * (offset // step) + position + offset % step,
-                sums[index % len(sums)],
-            )
+@micro_kernel(Loop)
+def read(code: Code, loop: Loop[Int], *, streams: int, ahead: int) -> None:
+    """Sum ``length`` bytes as several streams, prefetching ``ahead`` bytes on unless that is 0."""
+    stream_bytes = loop.length // streams
+    stream_step = _STEP // streams
+    sums = [code.variable() for _ in range(_READ_SUMS)]
+    with code.loop(0, loop.repeats), code.loop(0, stream_bytes, stream_step) as position:
+        for total, offset in zip(itertools.cycle(sums), range(0, _STEP, code.isa.vector_bytes)):
+            stream, into_step = divmod(offset, stream_step)
+            place = loop.data + stream_bytes * stream + position + into_step
             if ahead and offset % LINE_BYTES == 0:
-                code.prefetch(place + ahead, 2)
-            builder.store(builder.fadd(builder.load(total), code.load(place)), total)
+                code.prefetch(place + ahead, level=2)
+            total.value = code.add(total.value, code.load(place))
     for index, total in enumerate(sums):
-        code.store(result + code.isa.vector_bytes * index, builder.load(total))
+        code.store(loop.result + code.isa.vector_bytes * index, total.value)
 
 
-def triad(code: Code, data: Int, size: Int, repeats: Int) -> None:
-    """``a = b + 3 * c`` on three arrays of ``size`` bytes that lie one after another."""
-    with code.loop(0, repeats), code.loop(0, size, _STEP) as position:
+@micro_kernel(Loop)
+def triad(code: Code, loop: Loop[Int]) -> None:
+    """``a = b + 3 * c`` on three arrays of ``length`` bytes that lie one after another."""
+    with code.loop(0, loop.repeats), code.loop(0, loop.length, _STEP) as position:
         for offset in range(0, _STEP, code.isa.vector_bytes):
-            a = data + position + offset
-            code.store(
-                a, code.fma(code.load(a + size * 2), code.constant(3.0), code.load(a + size))
-            )
+            place = loop.data + position + offset
+            c = code.load(place + loop.length * 2)
+            b = code.load(place + loop.length)
+            code.store(place, code.fma(c, code.constant(3.0), b))
 
 
-def _probe(kernel: int, data: np.ndarray, count: int, repeats: int, amount: float) -> Probe:
-    """``data`` has one row for each thread."""
+def _probe(kernel: int, data: np.ndarray, *, length: int, repeats: int, amount: float) -> Probe:
+    """``data`` has one row for each thread, and ``amount`` is that of one thread and repeat."""
     threads = len(data)
     result = aligned_bytes(threads * _PAGE).view(data.dtype).reshape(threads, -1)
     result[...] = 0
 
     def start() -> None:
-        loop = _Loop(kernel, data.ctypes.data, data.strides[0], result.ctypes.data, count, repeats)
-        run(_work, np.array(loop, np.int64), threads)
+        job = _Job(
+            kernel=kernel,
+            data=data.ctypes.data,
+            data_bytes=data.strides[0],
+            result=result.ctypes.data,
+            length=length,
+            repeats=repeats,
+        )
+        run(_run_loop, np.array(job, np.int64), threads)
 
     return Probe(start, threads * repeats * amount, result)
 
@@ -117,9 +135,10 @@ def _probe(kernel: int, data: np.ndarray, count: int, repeats: int, amount: floa
 def peak_probe(dtype: str, threads: int, count: int = 2**18) -> Probe:
     """Multiply-adds, counted as 2 FLOPs each."""
     isa = host_isa()
-    data = np.full((threads, _PAGE // ITEM_BYTES[dtype]), 0.5, dtype)
-    flops = 2 * count * _chains(isa.registers) * isa.vector_bytes // data.itemsize
-    return _probe(micro_kernel(multiply_adds, isa, dtype), data, count, 1, flops)
+    element = DTYPES[dtype]
+    data = np.full((threads, _PAGE // element.bytes), 0.5, dtype)
+    flops = 2 * count * _chains(isa) * isa.lanes(element)
+    return _probe(multiply_adds.address(isa, element), data, length=count, repeats=1, amount=flops)
 
 
 def _shares(memory: np.ndarray, threads: int, size: int) -> np.ndarray:
@@ -127,44 +146,48 @@ def _shares(memory: np.ndarray, threads: int, size: int) -> np.ndarray:
 
 
 def read_probes(memory: np.ndarray, threads: int, size: int, traffic: int) -> list[Probe]:
-    """Ways to read about ``size`` bytes of float32 in each thread until ``traffic`` is reached. Machines differ on
-    which is the fastest."""
+    """Ways to read about ``size`` bytes of float32 in each thread until ``traffic`` is reached.
+
+    Machines differ on which is the fastest.
+    """
     size = size // _STEP * _STEP
-    data, repeats = _shares(memory, threads, size), max(1, traffic // size)
-    kernels = [
-        micro_kernel(read, host_isa(), "float32", *way)
-        for way in [(1, 0), (8, 0), (8, _AHEAD_BYTES)]
-    ]
-    return [_probe(kernel, data, size, repeats, size) for kernel in kernels]
+    data = _shares(memory, threads, size)
+    repeats = max(1, traffic // size)
+    kernels = [read.address(host_isa(), FLOAT32, **way) for way in _WAYS_TO_READ]
+    return [_probe(kernel, data, length=size, repeats=repeats, amount=size) for kernel in kernels]
 
 
 def triad_probe(memory: np.ndarray, threads: int, size: int, traffic: int) -> Probe:
     """Counted as STREAM does: two reads and a write, without the read that a write may cause."""
     third = size // 3 // _STEP * _STEP
-    data, repeats = _shares(memory, threads, 3 * third), max(1, traffic // size)
-    return _probe(micro_kernel(triad, host_isa(), "float32"), data, third, repeats, 3 * third)
+    data = _shares(memory, threads, 3 * third)
+    kernel = triad.address(host_isa(), FLOAT32)
+    return _probe(kernel, data, length=third, repeats=max(1, traffic // size), amount=3 * third)
 
 
 def memory_probes(memory: np.ndarray, threads: int) -> tuple[list[Probe], Probe]:
-    """The ways to read, and the triad, out of cache. Each run takes the next slice of ``memory``, whichever probe ran
-    last. Slices keep a run short enough to fit between two interruptions."""
+    """The ways to read, and the triad, out of cache.
+
+    Each run takes the next slice of ``memory``, whichever probe ran last. Slices keep a run short
+    enough to fit between two interruptions.
+    """
     size = min(_SLICE, memory.nbytes // threads // _PAGE * _PAGE)
     length = threads * size // memory.itemsize
     slices = memory[: memory.size // length * length].reshape(-1, length)
-    each = [
-        [*read_probes(part, threads, size, 0), triad_probe(part, threads, size, 0)]
+    probes_by_slice = [
+        [*read_probes(part, threads, size, traffic=0), triad_probe(part, threads, size, traffic=0)]
         for part in slices
     ]
-    turns = itertools.cycle(each)
+    turns = itertools.cycle(probes_by_slice)
 
     def rotating(way: int) -> Probe:
-        return Probe(lambda: next(turns)[way].run(), each[0][way].amount)
+        return Probe(lambda: next(turns)[way].run(), probes_by_slice[0][way].amount)
 
-    *reads, triads = map(rotating, range(len(each[0])))
-    return reads, triads
+    reads = [rotating(way) for way in range(len(_WAYS_TO_READ))]
+    return reads, rotating(len(_WAYS_TO_READ))
 
 
 def idle_probe(threads: int) -> Probe:
     """Start the threads, and give them nothing to do."""
-    job = np.zeros(len(_Loop._fields), np.int64)
-    return Probe(lambda: run(_work, job, threads), 0)
+    job = np.array(_Job(), np.int64)
+    return Probe(lambda: run(_run_loop, job, threads), 0)

@@ -1,4 +1,4 @@
-"""A machine's measured roofs, and the times that they predict. Only `measuring` loads numba."""
+"""A machine's measured roofs, and the times that they predict. Only measuring loads numba."""
 
 from perfmodel.machine.profile import Machine, read_machine
 

@@ -5,8 +5,10 @@ from __future__ import annotations
 import json
 import math
 import os
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypedDict, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -17,25 +19,44 @@ from cochange.common.output import write_text
 from cochange.common.summaries import facts_html, facts_text
 from cochange.common.textfiles import read_text
 from perfmodel.cost import dtype_name
-from perfmodel.kernels.codegen.tiles import ISAS, ITEM_BYTES
+from perfmodel.kernels.codegen.dtypes import DTYPES
+from perfmodel.kernels.codegen.tiles import ISAS
 from perfmodel.units import duration, rate
 
 FORMAT = "perfmodel-machine"
 VERSION = 1
-COLUMNS = {  # one row for each quantity and number of threads
-    "quantity": "str",  # peak, read, triad, overhead; and for the time model, the costs of our own kernels
-    "dtype": "str",  # "" for a bandwidth or the overhead
-    "level": "str",  # L1, L2, L3 or memory for a bandwidth, else ""
+COLUMNS = {
+    "quantity": "str",
+    "dtype": "str",
+    "level": "str",
     "threads": "int64",
-    "value": "float64",  # the best sample: the roof
-    "median": "float64",  # what to expect
-    "spread": "float64",  # the interquartile range over the median
+    "value": "float64",
+    "median": "float64",
+    "spread": "float64",
     "unit": "str",
-    "working_set": "int64",  # the bytes that all threads touched; 0 but for a bandwidth
+    "working_set": "int64",
 }
 PATHS = ("packed", "streamed", "dot")
 _CACHES = ("L1", "L2", "L3")
 _MOST_CHARACTERS = 2**20
+_TINY = 1e-30
+_LEAST_VALUES = {"value": _TINY, "median": _TINY, "spread": 0, "threads": 1, "working_set": 0}
+
+Amount = TypeVar("Amount", float, np.ndarray, pd.Series)
+
+
+class Row(TypedDict):
+    """One quantity on one number of threads."""
+
+    quantity: str  # peak, read, triad, overhead; and for the time model, the costs of our kernels
+    dtype: str  # "" for a bandwidth or the overhead
+    level: str  # L1, L2, L3 or memory for a bandwidth, else ""
+    threads: int
+    value: float  # the best sample: the roof
+    median: float  # what to expect
+    spread: float  # the interquartile range over the median
+    unit: str
+    working_set: int  # the bytes that all threads touched; 0 but for a bandwidth
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,13 +66,15 @@ class Machine:
     Attributes
     ----------
     cpu, isa
-        The processor's name, and the vector instructions that were used: avx512, avx2, neon or sse.
+        The processor's name, and the vector instructions used: avx512, avx2, neon or sse.
     threads
-        How many threads "all" was. One thread was measured too, and counts in between are interpolated.
+        How many threads "all" was. One thread was measured too, and counts in between are
+        interpolated.
     caches
         The bytes of each cache level that one core sees.
     table
-        Every measurement, in seconds, bytes and FLOPs: its best ``value``, its ``median`` and its ``spread``.
+        Every measurement, in seconds, bytes and FLOPs: its best ``value``, its ``median`` and its
+        ``spread``.
     notes
         Why the figures may not be trusted.
     """
@@ -71,19 +94,18 @@ class Machine:
     def peak_flops(self, dtype: str = "float32", *, threads: int | None = None) -> float | None:
         """The best FLOP/s, or None for a dtype other than float32 and float64."""
         name = dtype_name(dtype if isinstance(dtype, str) else np.dtype(dtype).name)
-        return (
-            figure(self, "peak", threads, dtype=name)
-            if name is not None and name in ITEM_BYTES
-            else None
-        )
+        if name is None or name not in DTYPES:
+            return None
+        return figure(self, "peak", threads, dtype=name)
 
     def bandwidth(
         self, level: str = "memory", *, kind: str = "read", threads: int | None = None
     ) -> float:
-        """The best bytes per second from a level (L1, L2, L3 or memory), of one kind (read or triad)."""
+        """The best bytes per second from L1, L2, L3 or memory, of one kind: read or triad."""
         if kind not in ("read", "triad"):
             raise CochangeError(f"kind must be 'read' or 'triad', not {kind!r}.")
-        if level not in (levels := [*self.caches, "memory"]):
+        levels = [*self.caches, "memory"]
+        if level not in levels:
             raise CochangeError(
                 f"This profile has no level {level!r}. Choose from {', '.join(levels)}."
             )
@@ -92,7 +114,8 @@ class Machine:
     def level_holding(self, working_set: float, *, threads: int | None = None) -> str:
         """The nearest level in which this many bytes fit. Each thread has its own L1 and L2."""
         for level, size in self.caches.items():
-            if working_set <= size * (1 if level == "L3" else threads or self.threads):
+            copies = 1 if level == "L3" else threads or self.threads
+            if working_set <= copies * size:
                 return level
         return "memory"
 
@@ -101,13 +124,12 @@ class Machine:
         return figure(self, "overhead", threads)
 
     def roof_seconds(
-        self, flops: Any, bytes: Any, dtype: str = "float32", *, threads: int | None = None
-    ) -> Any:
-        """The least time for work whose bytes come from memory, on numbers or arrays. NaN if the dtype has no peak."""
+        self, flops: Amount, bytes: Amount, dtype: str = "float32", *, threads: int | None = None
+    ) -> Amount:
+        """The least time for work whose bytes come from memory. NaN if the dtype has no peak."""
         computing = flops / (self.peak_flops(dtype, threads=threads) or math.nan)
-        return self.overhead(threads=threads) + np.maximum(
-            computing, bytes / self.bandwidth(threads=threads)
-        )
+        reading = bytes / self.bandwidth(threads=threads)
+        return self.overhead(threads=threads) + np.maximum(computing, reading)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the profile as JSON, for `read_machine` and ``--machine``."""
@@ -117,8 +139,6 @@ class Machine:
             "cpu": self.cpu,
             "isa": self.isa,
             "threads": self.threads,
-        }
-        facts |= {
             "caches": self.caches,
             "notes": self.notes,
             "measurements": self.table.to_dict("records"),
@@ -128,12 +148,11 @@ class Machine:
     def _facts(self) -> list[tuple[str, str]]:
         facts = [
             (f"Peak, {dtype}", rate(figure(self, "peak", dtype=dtype), "FLOP/s"))
-            for dtype in ITEM_BYTES
+            for dtype in DTYPES
         ]
         for level in [*self.caches, "memory"]:
-            read, triad = (
-                rate(self.bandwidth(level, kind=kind), "B/s") for kind in ("read", "triad")
-            )
+            read = rate(self.bandwidth(level, kind="read"), "B/s")
+            triad = rate(self.bandwidth(level, kind="triad"), "B/s")
             size = f" ({self.caches[level] // 1024:,} KiB)" if level in self.caches else ""
             facts.append((level.capitalize() + size, f"{read} read, {triad} triad"))
         facts += [
@@ -177,20 +196,18 @@ def figure(
     return float(np.interp(threads or machine.threads, rows["threads"], rows[of]))
 
 
-def measurements_table(rows: list[dict[str, Any]], notes: tuple[str, ...]) -> pd.DataFrame:
+def measurements_table(rows: Sequence[Row], notes: Sequence[str]) -> pd.DataFrame:
     """The profile's table."""
     return with_notes(pd.DataFrame(rows, columns=list(COLUMNS)).astype(COLUMNS), *notes)
 
 
 def read_machine(source: str | os.PathLike[str] | Machine) -> Machine:
-    """Read a profile that `Machine.save` or the ``machine`` command wrote, or ``"example:reference"``."""
+    """Read a saved profile, or ``"example:reference"``."""
     if isinstance(source, Machine):
         return source
     name = os.fspath(source)
-    text = read_text(
-        example_path(name, ".machine.json") if name.startswith(PREFIX) else name,
-        limit=_MOST_CHARACTERS,
-    )
+    path = example_path(name, ".machine.json") if name.startswith(PREFIX) else name
+    text = read_text(path, limit=_MOST_CHARACTERS)
     remedy = "Make one with: python -m perfmodel machine -o profile.json"
     try:
         facts = json.loads(text)
@@ -202,8 +219,8 @@ def read_machine(source: str | os.PathLike[str] | Machine) -> Machine:
         raise CochangeError(f"{name} is not a machine profile. {remedy}")
     if facts.get("version") != VERSION:
         raise CochangeError(
-            f"{name} is a profile of version {facts.get('version')!r}, and this release reads version {VERSION}. "
-            "Upgrade cochange, or measure again."
+            f"{name} is a profile of version {facts.get('version')!r}, "
+            f"and this release reads version {VERSION}. Upgrade cochange, or measure again."
         )
     try:
         return _checked(facts)
@@ -212,16 +229,16 @@ def read_machine(source: str | os.PathLike[str] | Machine) -> Machine:
         raise CochangeError(f"{name} is a damaged machine profile: {cause}. {remedy}") from None
 
 
-def _require_number(name: str, value: Any, least: float = 1e-30, *, whole: bool = False) -> None:
-    if (
-        type(value) not in (int, float)
-        or not least <= value < (2**62 if whole else 1e30)
-        or (whole and value % 1)
-    ):
-        raise ValueError(f"{name} cannot be {value!r}")
+def _require_number(name: str, value: object, *, least: float, whole: bool) -> None:
+    if isinstance(value, (int, float)) and not isinstance(value, bool):
+        limit = 2**62 if whole else 1 / _TINY
+        if least <= value < limit and not (whole and value % 1):
+            return
+    raise ValueError(f"{name} cannot be {value!r}")
 
 
 def _checked(facts: dict[str, Any]) -> Machine:
+    """The machine that a file's JSON describes. Whatever is wrong with it raises an error."""
     cpu, isa, threads, caches, notes = (
         facts[key] for key in ("cpu", "isa", "threads", "caches", "notes")
     )
@@ -229,40 +246,42 @@ def _checked(facts: dict[str, Any]) -> Machine:
         raise ValueError("cpu, isa and each note must be text")
     if isa not in ISAS:
         raise ValueError(f"isa cannot be {isa!r}")
-    _require_number("threads", threads, 1, whole=True)
-    caches = {level: caches[level] for level in _CACHES if level in caches}
-    for level, size in caches.items():
-        _require_number(level, size, 1024, whole=True)
-    rows = [{name: row[name] for name in COLUMNS} for row in facts["measurements"]]
-    for row in rows:
-        for name, least in {
-            "value": 1e-30,
-            "median": 1e-30,
-            "spread": 0,
-            "threads": 1,
-            "working_set": 0,
-        }.items():
-            _require_number(
-                f"{name} of {row['quantity']}", row[name], least, whole=COLUMNS[name] == "int64"
-            )
+    _require_number("threads", threads, least=1, whole=True)
+    levels = [level for level in _CACHES if level in caches]
+    for level in levels:
+        _require_number(level, caches[level], least=1024, whole=True)
+    rows = [_checked_row(row) for row in facts["measurements"]]
+    _require_complete(rows, levels, int(threads))
+    return Machine(
+        cpu=cpu,
+        isa=isa,
+        threads=int(threads),
+        caches={level: int(caches[level]) for level in levels},
+        table=measurements_table(rows, notes),
+        notes=tuple(notes),
+    )
 
-    needed = [
-        ("overhead", "", ""),
-        ("cold_overhead", "", ""),
-        ("pack", "", "memory"),
-        ("transpose", "", "memory"),
-    ]
-    needed += [(quantity, dtype, "") for quantity in ("peak", *PATHS) for dtype in ITEM_BYTES]
+
+def _checked_row(stored: dict[str, Any]) -> Row:
+    row = {name: stored[name] for name in COLUMNS}
+    for name, least in _LEAST_VALUES.items():
+        what = f"{name} of {row['quantity']}"
+        _require_number(what, row[name], least=least, whole=COLUMNS[name] == "int64")
+    return cast(Row, row)
+
+
+def _require_complete(rows: Sequence[Row], caches: Sequence[str], threads: int) -> None:
+    """Each quantity must be there once for one thread, and once for all."""
+    needed = [("overhead", "", ""), ("cold_overhead", "", "")]
+    needed += [(quantity, "", "memory") for quantity in ("pack", "transpose")]
+    needed += [(quantity, dtype, "") for quantity in ("peak", *PATHS) for dtype in DTYPES]
     needed += [(kind, "", level) for kind in ("read", "triad") for level in [*caches, "memory"]]
-    found = [(row["quantity"], row["dtype"], row["level"], row["threads"]) for row in rows]
+    found = Counter((row["quantity"], row["dtype"], row["level"], row["threads"]) for row in rows)
     for key in needed:
-        for count in sorted({1, int(threads)}):
-            if (copies := found.count((*key, count))) != 1:
+        for count in sorted({1, threads}):
+            copies = found[*key, count]
+            if copies != 1:
                 what = " ".join(filter(None, key))
                 raise ValueError(
                     f"it has {copies} measurements of {what} on {counted(count, 'thread')}"
                 )
-    sizes = {level: int(size) for level, size in caches.items()}
-    return Machine(
-        cpu, isa, int(threads), sizes, measurements_table(rows, tuple(notes)), tuple(notes)
-    )

@@ -1,4 +1,4 @@
-"""Timing products as a model meets them: each call gets weights that no recent call has touched."""
+"""Timing products as a model meets them: each call gets weights that no recent call touched."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 from cochange.common.errors import CochangeError
 from cochange.common.progress import progress
 from perfmodel.kernels.codegen.native import aligned_bytes
-from perfmodel.kernels.codegen.tiles import ITEM_BYTES, LINE_BYTES
+from perfmodel.kernels.codegen.tiles import LINE_BYTES
 from perfmodel.kernels.gemm.matmul import gemm
 from perfmodel.kernels.gemm.plan import rounded_up
 from perfmodel.kernels.host import cache_size, cpu_name, free_memory
@@ -26,7 +26,8 @@ _PAUSE_SECONDS = 0.2  # OpenBLAS's threads spin for about half of this after a c
 _TURN_SECONDS = 0.01
 _MOST_CALLS_IN_A_TURN = 20
 _DEFAULT_BUDGET = 2**31
-_SLACK = 8 * LINE_BYTES
+_SLACK = 8 * LINE_BYTES  # for aligning the operands
+_PATTERN_SIZE = 2**15
 
 
 class Operands(NamedTuple):
@@ -50,65 +51,75 @@ def memory_budget(memory: float | None = None) -> int:
     return int(min(memory, free_memory() * 0.9))
 
 
-def activation_bytes(product: Product) -> int:
-    """The memory that a product needs beside its weights, with room for one temporary result."""
-    return (
-        product.bytes
-        - product.weight_bytes
-        + product.batch * product.m * product.n * ITEM_BYTES[product.dtype]
-    )
-
-
 def memory_needed(products: Sequence[Product]) -> int:
-    """The least memory in which a `Workspace` can hold each of these in turn."""
-    return (
-        max(map(activation_bytes, products))
-        + max(product.weight_bytes for product in products)
-        + 2 * _SLACK
-    )
+    """The least memory in which a `Workspace` can hold each of these in turn.
+
+    It includes room for one temporary result, which NumPy's SiLU needs.
+    """
+    weights = max(product.weight_bytes for product in products)
+    others = max(product.other_bytes + product.result_bytes for product in products)
+    return weights + others + 2 * _SLACK
 
 
 class Workspace:
-    """One ring of weights for all products, and one place for their other operands, in ``memory`` bytes at most."""
+    """One ring of weights for all products, and one place for their other operands.
+
+    Together they take ``memory`` bytes at most.
+    """
 
     def __init__(self, products: Sequence[Product], memory: int, threads: int) -> None:
-        largest = max(product.weight_bytes for product in products)
-        ring = min(beyond_cache(threads) + largest, memory - memory_needed(products) + largest)
-        self._ring = aligned_bytes(rounded_up(ring, LINE_BYTES))
-        self._inputs = aligned_bytes(
-            rounded_up(max(p.bytes - p.weight_bytes for p in products), 8) + _SLACK
-        )
-        self._position = 0
-        self._dtype = ""
-        self._current: tuple[Product, Operands] | None = None
+        spare = memory - memory_needed(products)
+        ring = max(product.weight_bytes for product in products) + min(beyond_cache(threads), spare)
+        others = max(product.other_bytes for product in products)
         self.outlasts_cache = ring >= 4 * cache_size("L3")
+        self._ring = aligned_bytes(rounded_up(ring, LINE_BYTES))
+        self._ring_dtype = ""
+        self._position = 0
+        self._others = aligned_bytes(rounded_up(others, 8) + _SLACK)
+        self._current: tuple[Product, Operands] | None = None
 
     def operands(self, product: Product) -> Operands:
         """Operands for one call, with the weights that were used longest ago."""
-        dtype, batch, m, n, k, layout, fused = product
-        lead = () if batch == 1 else (batch,)
-        if dtype != self._dtype:
-            self._dtype = dtype
-            _fill(self._ring.view(dtype))
+        weights = self._next_weights(product)
+        if self._current is None or self._current[0] != product:
+            self._current = product, self._fresh_operands(product, weights)
+        return self._current[1]._replace(b=weights)
+
+    def _next_weights(self, product: Product) -> np.ndarray:
+        if product.dtype != self._ring_dtype:
+            self._ring_dtype = product.dtype
+            _fill(self._ring.view(product.dtype))
         if self._position + product.weight_bytes > self._ring.size:
             self._position = 0
-        weights = self._ring[self._position : self._position + product.weight_bytes].view(dtype)
+        weights = self._ring[self._position :][: product.weight_bytes].view(product.dtype)
         self._position += rounded_up(product.weight_bytes, LINE_BYTES)
-        b = weights.reshape(*lead, n, k).mT if layout == "nk" else weights.reshape(*lead, k, n)
-        if self._current is None or self._current[0] != product:
-            numbers, arrays = self._inputs.view(dtype), []
-            for columns in (k, n, *[n] * fused):
-                arrays.append(_fill(numbers[: batch * m * columns]).reshape(*lead, m, columns))
-                numbers = numbers[rounded_up(batch * m * columns, LINE_BYTES // numbers.itemsize) :]
-            self._current = product, Operands(arrays[0], b, arrays[2] if fused else None, arrays[1])
-        return self._current[1]._replace(b=b)
+        if product.layout == "nk":
+            return weights.reshape(_shape(product, product.n, product.k)).mT
+        return weights.reshape(_shape(product, product.k, product.n))
+
+    def _fresh_operands(self, product: Product, weights: np.ndarray) -> Operands:
+        free = self._others
+
+        def take(columns: int) -> np.ndarray:
+            nonlocal free
+            numbers = free.view(product.dtype)[: product.batch * product.m * columns]
+            free = free[rounded_up(numbers.nbytes, LINE_BYTES) :]
+            return _fill(numbers).reshape(_shape(product, product.m, columns))
+
+        a = take(product.k)
+        out = take(product.n)
+        factor = take(product.n) if product.fused else None
+        return Operands(a=a, b=weights, factor=factor, out=out)
+
+
+def _shape(product: Product, rows: int, columns: int) -> tuple[int, ...]:
+    return (rows, columns) if product.batch == 1 else (product.batch, rows, columns)
 
 
 def _fill(numbers: np.ndarray) -> np.ndarray:
-    """Ordinary values: zeros draw less power and untouched pages are all one page, and either would flatter."""
-    pattern = (
-        np.random.default_rng(0).uniform(-0.1, 0.1, min(numbers.size, 2**15)).astype(numbers.dtype)
-    )
+    """Ordinary values. Zeros draw less power, and untouched pages are all one page."""
+    random = np.random.default_rng(0)
+    pattern = random.uniform(-0.1, 0.1, min(numbers.size, _PATTERN_SIZE)).astype(numbers.dtype)
     whole = numbers.size // pattern.size * pattern.size
     numbers[:whole].reshape(-1, pattern.size)[...] = pattern
     numbers[whole:] = pattern[: numbers.size - whole]
@@ -142,8 +153,7 @@ def time_in_turns(
     rounds: int,
     threads: int,
 ) -> pd.DataFrame:
-    """The median seconds of each product (rows) by each contender (columns). A turn's first call is not counted: it
-    compiles, wakes the threads and maps the pages."""
+    """The median seconds of each product (rows) by each contender (columns)."""
     seconds: dict[str, list[list[float]]] = {name: [[] for _ in products] for name in contenders}
     turns = [
         (name, index)
@@ -158,32 +168,39 @@ def time_in_turns(
         for name, index in progress(turns, what="Timing", unit="turns"):
             if name != previous:
                 time.sleep(_PAUSE_SECONDS)
-            previous, run, product = name, contenders[name], products[index]
-            run(space.operands(product))
-            deadline = time.perf_counter() + _TURN_SECONDS
-            for _ in range(_MOST_CALLS_IN_A_TURN):
-                operands = space.operands(product)
-                start = time.perf_counter()
-                run(operands)
-                end = time.perf_counter()
-                seconds[name][index].append(end - start)
-                if end > deadline:
-                    break
+            previous = name
+            seconds[name][index] += _take_turn(contenders[name], products[index], space)
     return pd.DataFrame(
         {name: [float(np.median(times)) for times in each] for name, each in seconds.items()}
     )
+
+
+def _take_turn(run: Contender, product: Product, space: Workspace) -> list[float]:
+    """The seconds of a few calls."""
+    run(space.operands(product))  # compiles, wakes the threads and maps the pages
+    deadline = time.perf_counter() + _TURN_SECONDS
+    seconds = []
+    for _ in range(_MOST_CALLS_IN_A_TURN):
+        operands = space.operands(product)
+        start = time.perf_counter()
+        run(operands)
+        end = time.perf_counter()
+        seconds.append(end - start)
+        if end > deadline:
+            break
+    return seconds
 
 
 def describe(products: Sequence[Product]) -> pd.DataFrame:
     """The columns that say what each product is."""
     rows = [
         {
-            "shape": matmul_shape(p.batch, p.m, p.n, p.k),
-            **p._asdict(),
-            "flops": p.flops,
-            "bytes": p.bytes,
+            "shape": matmul_shape(product.batch, product.m, product.n, product.k),
+            **product._asdict(),
+            "flops": product.flops,
+            "bytes": product.bytes,
         }
-        for p in products
+        for product in products
     ]
     return pd.DataFrame(rows)
 
@@ -198,9 +215,8 @@ def time_products(
         threads=threads,
         predicted_seconds=[predict_seconds(machine, product, modelled) for product in products],
     )
-    return table.join(
-        time_in_turns(products, contenders, space, rounds=rounds, threads=threads)
-    ).assign(
+    measured = time_in_turns(products, contenders, space, rounds=rounds, threads=threads)
+    return table.join(measured).assign(
         predicted_for=machine_label(machine.cpu, modelled),
         measured_on=machine_label(cpu_name(), threads),
     )

@@ -5,30 +5,29 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
+from perfmodel.kernels.gemm.plan import Layout
 from perfmodel.machine.model import Product
 
 FEWEST_SHAPES = 20
-_CLEAR_WIN = 0.8
+_CLEAR_WIN = 0.8  # the correction must leave at most this share of the error
 _ROWS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 100, 160, 256, 500)
 
 
 def unseen_products(seed: int = 0) -> list[Product]:
-    """48 products from memory-bound to compute-bound: three for each number of rows, with the rest drawn at random."""
+    """48 products from memory-bound to compute-bound: three for each m, with random n and k."""
     random = np.random.default_rng(seed)
     products = []
     for m in _ROWS:
-        for dtype, stored_nk in (
-            ("float32", True),
-            ("float32", False),
-            ("float64", random.random() < 0.5),
-        ):
-            n, k = (
-                int(size)
-                for size in np.exp(
-                    random.uniform(np.log(500), np.log(5000 if m < 100 else 2500), 2)
-                )
-            )
-            products.append(Product(dtype, 1, m, n, k, "nk" if stored_nk else "kn"))
+        either: Layout = "nk" if random.random() < 0.5 else "kn"
+        kinds: list[tuple[str, Layout]] = [
+            ("float32", "nk"),
+            ("float32", "kn"),
+            ("float64", either),
+        ]
+        largest = 5000 if m < 100 else 2500
+        for dtype, layout in kinds:
+            n, k = np.exp(random.uniform(np.log(500), np.log(largest), 2))
+            products.append(Product(dtype, batch=1, m=m, n=int(n), k=int(k), layout=layout))
     return products
 
 
@@ -38,23 +37,22 @@ def prediction_errors(timings: pd.DataFrame) -> pd.Series:
 
 
 def corrected_errors(timings: pd.DataFrame) -> pd.Series:
-    """`prediction_errors` after a learned correction, each from a model that saw no timing of that shape."""
+    """`prediction_errors` after a correction that was learned from the other shapes."""
     return prediction_errors(timings.assign(predicted_seconds=_corrected(timings)))
 
 
 def with_correction(timings: pd.DataFrame) -> tuple[pd.DataFrame, str]:
-    """Add ``corrected_seconds``, which is missing unless the correction wins, and say what came of trying it."""
+    """Add ``corrected_seconds``, which is missing unless the correction wins, and a note on it."""
     if timings["shape"].nunique() < FEWEST_SHAPES:
         return timings.assign(corrected_seconds=np.nan), ""
     corrected = _corrected(timings)
-    plain, learned = (
-        prediction_errors(t).median()
-        for t in (timings, timings.assign(predicted_seconds=corrected))
-    )
+    plain = prediction_errors(timings).median()
+    learned = prediction_errors(timings.assign(predicted_seconds=corrected)).median()
     wins = learned < _CLEAR_WIN * plain
+    outcome = "given as corrected_seconds" if wins else "no clear gain and is left out"
     note = (
-        f"The model's median error is {plain:.1%}, and {learned:.1%} with a correction learned from the other shapes, "
-        f"which is {'given as corrected_seconds' if wins else 'no clear gain and is left out'}."
+        f"The model's median error is {plain:.1%}, and {learned:.1%} with a correction learned "
+        f"from the other shapes, which is {outcome}."
     )
     return timings.assign(corrected_seconds=corrected if wins else np.nan), note
 

@@ -1,8 +1,8 @@
-"""All that is timed on one machine, in one run: its profile, unseen shapes, a log's replay and the experiment."""
+"""All that is timed on one machine: its profile, unseen shapes, a replay and the experiment."""
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -29,7 +29,7 @@ class Study(NamedTuple):
     repacking: pd.DataFrame
 
 
-def measure_study(log: Any = "example:zendnn") -> Study:
+def measure_study(log: str = "example:zendnn") -> Study:
     """Time this machine, for about 90 seconds."""
     from perfmodel.logs.reading import read_calls
     from perfmodel.machine.measuring import measure_machine
@@ -38,14 +38,16 @@ def measure_study(log: Any = "example:zendnn") -> Study:
     from perfmodel.replay.validation import unseen_products
     from perfmodel.studies.repacking import time_repacking
 
-    calls, products = read_calls(log), unseen_products()
+    calls = read_calls(log)
+    products = unseen_products()
     machine = measure_machine()
     threads = machine.threads
-    shapes = time_products(
-        products, machine, Workspace(products, memory_budget(), threads), rounds=9, threads=threads
-    )
+    space = Workspace(products, memory_budget(), threads)
     return Study(
-        machine, shapes, replay_calls(calls, machine, repeats=7), time_repacking(LOGGED_WEIGHTS)
+        machine=machine,
+        shapes=time_products(products, machine, space, rounds=9, threads=threads),
+        replay=replay_calls(calls, machine, repeats=7),
+        repacking=time_repacking(LOGGED_WEIGHTS),
     )
 
 

@@ -1,147 +1,197 @@
 """Compiled functions that call one another by address.
 
-Micro-kernels are generated for an instruction set and a dtype, each on first use. The loops around them see only
-addresses, so they compile once for all dtypes.
+A *micro-kernel* is written in explicit vectors, for one instruction set and one type, on first
+use. A *worker* is an ordinary numba function that loops around micro-kernels. It sees only their
+addresses, so it compiles once for all types.
+
+Each takes one argument: the address of a *record*, which is a NamedTuple of 64-bit integers.
 """
 
 from __future__ import annotations
 
 import functools
-import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
 from types import FunctionType
-from typing import Any
+from typing import NamedTuple
 
 import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.ccallback import CFunc
+from numba.core.typing import Context, Signature
 from numba.extending import intrinsic
 
+from perfmodel.kernels.codegen.dtypes import DType
 from perfmodel.kernels.codegen.policy import cached
 from perfmodel.kernels.codegen.tiles import LINE_BYTES, Isa
 from perfmodel.kernels.codegen.vectors import I64, Code, Int
 
-_ARGUMENTS = (
-    11  # every native function takes this many integers, and ignores those that it has no use for
-)
+Worker = Callable[[int, int], None]
+"""A function of a job's address and the number of a share, in the Python that numba compiles."""
+
+Emitter = Callable[[BaseContext, ir.IRBuilder, Signature, Sequence[ir.Value]], ir.Value | None]
+Lowering = tuple[Signature, Emitter]
+"""What numba wants of an intrinsic: its signature, and a function that emits its instructions."""
+
+_NATIVE_FUNCTION = ir.FunctionType(ir.VoidType(), [I64])
+
+
+def _lowering(signature: Signature, emit: Callable[..., ir.Value | None]) -> Lowering:
+    """An intrinsic whose instructions come from ``emit(builder, *arguments)``."""
+    return signature, lambda context, builder, signature, values: emit(builder, *values)
+
+
+def _integer_at(builder: ir.IRBuilder, address: ir.Value) -> ir.Value:
+    return builder.inttoptr(address, I64.as_pointer())
 
 
 @intrinsic
-def call(_: Any, address: Any, arguments: Any) -> Any:
-    """``call(address, (x, y, ...))`` runs a native function on a tuple of integers."""
+def call(_: Context, address: types.Type, record: types.BaseTuple) -> Lowering:
+    """``call(address, record)`` runs a native function."""
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        given = [
+    def emit(
+        context: BaseContext, builder: ir.IRBuilder, _: Signature, values: Sequence[ir.Value]
+    ) -> None:
+        fields = [
             context.cast(builder, builder.extract_value(values[1], index), kind, types.int64)
-            for index, kind in enumerate(arguments)
+            for index, kind in enumerate(record)
         ]
-        function = builder.inttoptr(
-            values[0], ir.FunctionType(ir.VoidType(), [I64] * _ARGUMENTS).as_pointer()
-        )
-        builder.call(function, given + [I64(0)] * (_ARGUMENTS - len(given)))
+        on_stack = cgutils.alloca_once_value(builder, cgutils.pack_array(builder, fields))
+        function = builder.inttoptr(values[0], _NATIVE_FUNCTION.as_pointer())
+        builder.call(function, [builder.ptrtoint(on_stack, I64)])
 
-    return types.void(types.int64, arguments), emit
-
-
-@intrinsic
-def read_record(_: Any, address: Any, record_class: Any) -> Any:
-    """The NamedTuple of integers that lies at this address."""
-    record = record_class.instance_class
-    kind = types.NamedUniTuple(types.int64, len(record._fields), record)
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(builder.inttoptr(values[0], context.get_value_type(kind).as_pointer()))
-
-    return kind(types.int64, record_class), emit
+    return types.void(types.int64, record), emit
 
 
 @intrinsic
-def fetch_add(_: Any, address: Any, step: Any) -> Any:
+def read_record(_: Context, address: types.Type, record_class: types.NamedTupleClass) -> Lowering:
+    """The record that lies at this address."""
+    size = len(record_class.instance_class._fields)
+    kind = types.NamedUniTuple(types.int64, size, record_class.instance_class)
+
+    def emit(builder: ir.IRBuilder, address: ir.Value, _: ir.Value) -> ir.Value:
+        return builder.load(builder.inttoptr(address, ir.ArrayType(I64, size).as_pointer()))
+
+    return _lowering(kind(types.int64, record_class), emit)
+
+
+@intrinsic
+def fetch_add(_: Context, address: types.Type, step: types.Type) -> Lowering:
     """Add to the integer at this address, atomically, and give what it was."""
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.atomic_rmw(
-            "add", builder.inttoptr(values[0], I64.as_pointer()), values[1], "seq_cst"
-        )
+    def emit(builder: ir.IRBuilder, address: ir.Value, step: ir.Value) -> ir.Value:
+        return builder.atomic_rmw("add", _integer_at(builder, address), step, "seq_cst")
 
-    return types.int64(types.int64, types.int64), emit
+    return _lowering(types.int64(types.int64, types.int64), emit)
 
 
 @intrinsic
-def atomic_load(_: Any, address: Any) -> Any:
+def atomic_load(_: Context, address: types.Type) -> Lowering:
     """The integer at this address, which another thread may be writing."""
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load_atomic(builder.inttoptr(values[0], I64.as_pointer()), "seq_cst", 8)
+    def emit(builder: ir.IRBuilder, address: ir.Value) -> ir.Value:
+        return builder.load_atomic(_integer_at(builder, address), "seq_cst", align=8)
 
-    return types.int64(types.int64), emit
+    return _lowering(types.int64(types.int64), emit)
 
 
 @intrinsic
-def atomic_store(_: Any, address: Any, value: Any) -> Any:
+def atomic_store(_: Context, address: types.Type, value: types.Type) -> Lowering:
     """Write an integer that another thread may be reading."""
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        builder.store_atomic(values[1], builder.inttoptr(values[0], I64.as_pointer()), "seq_cst", 8)
+    def emit(builder: ir.IRBuilder, address: ir.Value, value: ir.Value) -> None:
+        builder.store_atomic(value, _integer_at(builder, address), "seq_cst", align=8)
 
-    return types.void(types.int64, types.int64), emit
-
-
-def _entry(
-    a: int, b: int, c: int, d: int, e: int, f: int, g: int, h: int, i: int, j: int, k: int
-) -> None:
-    _body((a, b, c, d, e, f, g, h, i, j, k))
+    return _lowering(types.void(types.int64, types.int64), emit)
 
 
-_body: Any = None
+class Share(NamedTuple):
+    """The record of a worker: one thread's part of a job."""
+
+    job: int
+    number: int
 
 
-def _worker_entry(
-    a: int, b: int, c: int, d: int, e: int, f: int, g: int, h: int, i: int, j: int, k: int
-) -> None:
-    _body(a, b)
+def _body(*arguments: int) -> None:
+    """What an entry point calls. `_compile` gives each copy of an entry point its own."""
 
 
-def _compiled(entry: Callable[..., None], body: Any, variant: str) -> Any:
-    # The body goes in as a global. In a closure it would join numba's cache key, under a new id in each process.
-    function = FunctionType(entry.__code__, {"__name__": __name__, "_body": body})
-    return cached(
-        functools.partial(numba.cfunc, types.void(*[types.int64] * _ARGUMENTS)), function, variant
-    )
+def _kernel_entry(record: int) -> None:
+    _body(record)
+
+
+def _worker_entry(record: int) -> None:
+    share = read_record(record, Share)
+    _body(share.job, share.number)
+
+
+def _compile(
+    entry: Callable[[int], None],
+    body: Callable[..., None],
+    *,
+    variant: str,
+    source: Callable[..., None],
+) -> CFunc:
+    # The body goes in as a global. In a closure it would join numba's cache key, under a new id
+    # in each process.
+    function = FunctionType(entry.__code__, {**globals(), "_body": body})
+    compiler = functools.partial(numba.cfunc, types.void(types.int64))
+    return cached(compiler, function, variant=variant, source=source)
+
+
+@dataclass(frozen=True)
+class MicroKernel:
+    """A generator of code, and the record that the code takes. `micro_kernel` makes one."""
+
+    generator: Callable[..., None]
+    record: type[NamedTuple]
+
+    def address(self, isa: Isa, dtype: DType, **options: Hashable) -> int:
+        """Where the code for this instruction set, type and options starts."""
+        return _generated(self, isa, dtype, **options).address
+
+    def emit(self, code: Code, record_address: ir.Value, **options: Hashable) -> None:
+        """Write the body of the function."""
+        start = Int(code.builder, record_address)
+        fields = [code.load_int(start + 8 * index) for index in range(len(self.record._fields))]
+        self.generator(code, self.record._make(fields), **options)
+
+
+def micro_kernel(record: type[NamedTuple]) -> Callable[[Callable[..., None]], MicroKernel]:
+    """Decorate ``generator(code, record, **options)``.
+
+    The record's fields are known only at run time. The options are known when the code is written.
+    """
+    return lambda generator: MicroKernel(generator, record)
 
 
 @functools.cache
-def _generated(generator: Callable[..., None], isa: Isa, dtype: str, *options: int) -> Any:
+def _generated(kernel: MicroKernel, isa: Isa, dtype: DType, **options: Hashable) -> CFunc:
+    def emit(builder: ir.IRBuilder, record: ir.Value) -> None:
+        kernel.emit(Code(builder, isa, dtype), record, **options)
+
     @intrinsic
-    def body(_: Any, arguments: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-            wanted = len(inspect.signature(generator).parameters) - 1 - len(options)
-            integers = [
-                Int(builder, builder.extract_value(values[0], index)) for index in range(wanted)
-            ]
-            generator(Code(builder, isa, dtype), *options, *integers)
+    def body(_: Context, record: types.Type) -> Lowering:
+        return _lowering(types.void(types.int64), emit)
 
-        return types.void(arguments), emit
-
-    return _compiled(
-        _entry, body, "_".join(map(str, [generator.__name__, isa.name, dtype, *options]))
-    )
-
-
-def micro_kernel(generator: Callable[..., None], isa: Isa, dtype: str, *options: int) -> int:
-    """The address of the function that ``generator(code, *options, *run_time_integers)`` writes."""
-    return _generated(generator, isa, dtype, *options).address
+    words = [kernel.generator.__name__, isa.name, dtype, *options.values()]
+    variant = "_".join(map(str, words))
+    return _compile(_kernel_entry, body, variant=variant, source=kernel.generator)
 
 
 @functools.cache
-def _worker(function: Callable[[int, int], None]) -> Any:
-    return _compiled(_worker_entry, numba.njit(error_model="numpy")(function), function.__name__)
+def _compiled_worker(worker: Worker) -> CFunc:
+    body = numba.njit(error_model="numpy")(worker)
+    return _compile(_worker_entry, body, variant=worker.__name__, source=worker)
 
 
-def worker_address(function: Callable[[int, int], None]) -> int:
-    """The address of a Python function of two integers, compiled."""
-    return _worker(function).address
+def worker_address(worker: Worker) -> int:
+    """Where the compiled worker starts. It takes a `Share`."""
+    return _compiled_worker(worker).address
 
 
 def aligned_bytes(size: int, alignment: int = LINE_BYTES) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""How kernels are compiled and run: the instruction set, the cache of compiled code, and how many threads."""
+"""How kernels are compiled and run: the instruction set, the disk cache, and how many threads."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import functools
 import hashlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 import numba
 import numpy as np
@@ -16,47 +16,71 @@ from cochange.common.errors import CochangeError
 from perfmodel.kernels.codegen.tiles import ISAS, Isa
 from perfmodel.kernels.host import usable_cpus
 
+Compiled = TypeVar("Compiled")
 
-@functools.cache
-def host_isa() -> Isa:
-    """The widest instruction set that numba compiles for, which NUMBA_CPU_NAME and NUMBA_CPU_FEATURES can narrow."""
-    triple, cpu, features = cpu_target.target_context.codegen().magic_tuple()
-    if triple.startswith(("aarch64", "arm64")):
-        return ISAS["neon"]
-    present = features.split(",")
-    isa = ISAS["avx512" if "+avx512f" in present else "avx2" if "+avx2" in present else "sse"]
-    return isa.for_zen() if cpu.startswith("znver") else isa
-
-
+_KERNELS_FOLDER = Path(__file__).parents[1]
 _usable_cpus = functools.cache(usable_cpus)
 
 
+@functools.cache
+def host_isa() -> Isa:
+    """The widest instruction set that numba compiles for.
+
+    NUMBA_CPU_NAME and NUMBA_CPU_FEATURES can narrow it.
+    """
+    triple, cpu, feature_list = cpu_target.target_context.codegen().magic_tuple()
+    if triple.startswith(("aarch64", "arm64")):
+        return ISAS["neon"]
+    features = feature_list.split(",")
+    if "+avx512f" in features:
+        isa = ISAS["avx512"]
+    elif "+avx2" in features:
+        isa = ISAS["avx2"]
+    else:
+        isa = ISAS["sse"]
+    return isa.for_zen() if cpu.startswith("znver") else isa
+
+
 def thread_count(threads: int | None = None) -> int:
-    """The threads to run on: as many as asked for, or by default all, but never more than this process may use."""
-    if threads is not None and (
-        isinstance(threads, bool) or not isinstance(threads, (int, np.integer)) or threads < 1
-    ):
+    """The threads to run on: as many as asked for, but no more than this process may use."""
+    most = min(_usable_cpus(), numba.config.NUMBA_NUM_THREADS)
+    if threads is None:
+        return most
+    is_whole = isinstance(threads, (int, np.integer)) and not isinstance(threads, bool)
+    if not is_whole or threads < 1:
         raise CochangeError(
             f"threads (--threads) must be a whole number, 1 or more, not {threads!r}."
         )
-    most = min(_usable_cpus(), numba.config.NUMBA_NUM_THREADS)
-    return most if threads is None else min(int(threads), most)
+    return min(int(threads), most)
 
 
 @functools.cache
-def _sources_digest() -> str:
-    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:10]
+def sources_digest(own_file: str) -> str:
+    """A digest of every source file under ``kernels/``, and of a kernel's own wherever it lies."""
+    digest = hashlib.sha256()
+    for path in [*sorted(_KERNELS_FOLDER.rglob("*.py")), Path(own_file)]:
+        if path.is_file():
+            digest.update(path.read_bytes())
+    return digest.hexdigest()[:10]
 
 
-def cached(decorate: Callable[..., Any], function: Callable[..., Any], variant: str = "") -> Any:
-    """Compile with ``decorate(cache=...)``, through numba's disk cache if there is a folder that it can write.
+def cached(
+    compiler: Callable[..., Callable[..., Compiled]],
+    function: Callable[..., object],
+    *,
+    variant: str = "",
+    source: Callable[..., object] | None = None,
+) -> Compiled:
+    """Compile with ``compiler(cache=...)``, through numba's disk cache if that can be written.
 
-    numba files code under the function's name, and notices edits to that function's file only. So the name is given
-    the variant, which also keeps two processes from racing for one file, and a digest of the code generators.
+    numba files code under the function's name, and notices edits to that function's file only.
+    So the name gets a digest of all the code that a kernel can use. ``source`` is the function
+    that holds the kernel's own code, if ``function`` only wraps it. The name also gets the
+    ``variant``, which keeps two processes from racing for one file.
     """
-    function.__qualname__ = "_".join(filter(None, [function.__name__, variant, _sources_digest()]))
+    digest = sources_digest((source or function).__code__.co_filename)
+    function.__qualname__ = "_".join(filter(None, [function.__name__, variant, digest]))
     try:
-        return decorate(cache=True)(function)
+        return compiler(cache=True)(function)
     except (RuntimeError, OSError):
-        return decorate(cache=False)(function)
+        return compiler(cache=False)(function)

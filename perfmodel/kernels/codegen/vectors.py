@@ -1,29 +1,36 @@
 """Writing a micro-kernel in explicit LLVM vectors, which numba's own loops cannot express.
 
-A generator is ordinary Python that runs once, at compile time: its ``for`` loops unroll, while `Code.loop` and
-`Code.when` emit loops and branches. Addresses, strides (in bytes) and counts are all 64-bit integers.
+A generator is ordinary Python that runs once, at compile time: its ``for`` loops unroll, while
+`Code.loop` and `Code.when` emit loops and branches. Addresses, strides (in bytes) and counts are
+all 64-bit integers.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from typing import Any
+from typing import TypeAlias, TypeVar
 
 from llvmlite import ir
 from numba.core import cgutils
 
-from perfmodel.kernels.codegen.tiles import ITEM_BYTES, Isa
+from perfmodel.kernels.codegen.dtypes import FLOAT32, FLOAT64, DType
+from perfmodel.kernels.codegen.tiles import Isa
 
-I32, I64 = ir.IntType(32), ir.IntType(64)
-Vector = Any  # an LLVM value
+I32 = ir.IntType(32)
+I64 = ir.IntType(64)
+Vector: TypeAlias = ir.Value
+Condition: TypeAlias = ir.Value
+
+_ELEMENTS = {FLOAT32: ir.FloatType(), FLOAT64: ir.DoubleType()}
 
 
 class Int:
-    """A run-time integer, with Python's operators. Division is for numbers that are not negative."""
+    """A run-time integer, with Python's operators. Division is for those that are not negative."""
 
-    def __init__(self, builder: ir.IRBuilder, value: Any) -> None:
-        self.builder, self.value = builder, value
+    def __init__(self, builder: ir.IRBuilder, value: ir.Value) -> None:
+        self.builder = builder
+        self.value = value
 
     def __add__(self, other: Int | int) -> Int:
         return Int(self.builder, self.builder.add(self.value, _raw(other)))
@@ -40,52 +47,68 @@ class Int:
     def __mod__(self, other: Int | int) -> Int:
         return Int(self.builder, self.builder.urem(self.value, _raw(other)))
 
-    def compare(self, operator: str, other: Int | int) -> Any:
+    def compare(self, operator: str, other: Int | int) -> Condition:
         """A run-time truth value, for `Code.when`."""
         return self.builder.icmp_signed(operator, self.value, _raw(other))
 
     def at_most(self, other: Int | int) -> Int:
         """The smaller of the two."""
-        return Int(
-            self.builder, self.builder.select(self.compare("<", other), self.value, _raw(other))
-        )
+        smaller = self.builder.select(self.compare("<", other), self.value, _raw(other))
+        return Int(self.builder, smaller)
 
     def rounded_down(self, step: int) -> Int:
         """The largest multiple of ``step`` that is not over this number."""
         return self // step * step
 
 
-def _raw(number: Int | int) -> Any:
+Field = TypeVar("Field", int, Int)
+"""A field of a micro-kernel's record: an ``int`` to its caller, and an `Int` to its generator."""
+
+
+def _raw(number: Int | int) -> ir.Value:
     return number.value if isinstance(number, Int) else I64(number)
 
 
-def emit_prefetch(builder: ir.IRBuilder, address: Any, level: int) -> None:
-    """Ask for a line in this level of cache. A prefetch never faults, so the address may lie outside any array."""
-    pointer = builder.inttoptr(address, cgutils.voidptr_t)
-    kind = ir.FunctionType(ir.VoidType(), [pointer.type, I32, I32, I32])
-    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-    builder.call(function, [pointer, I32(0), I32(4 - level), I32(1)])
+def _overload(kind: ir.VectorType) -> str:
+    """How the name of an LLVM intrinsic spells this type, such as ``v8f32``."""
+    return f"v{kind.count}{kind.element.intrinsic_name}"
+
+
+class Variable:
+    """A vector that changes in a loop, and that LLVM keeps in a register."""
+
+    def __init__(self, builder: ir.IRBuilder, initial: Vector) -> None:
+        self._builder = builder
+        self._slot = cgutils.alloca_once_value(builder, initial)
+
+    @property
+    def value(self) -> Vector:
+        """What it holds at this point of the code."""
+        return self._builder.load(self._slot)
+
+    @value.setter
+    def value(self, vector: Vector) -> None:
+        self._builder.store(vector, self._slot)
 
 
 class Code:
     """The body of one function, for one instruction set and one element type."""
 
-    def __init__(self, builder: ir.IRBuilder, isa: Isa, dtype: str) -> None:
-        self.builder, self.isa = builder, isa
-        self.item = ITEM_BYTES[dtype]
-        self.lanes = isa.vector_bytes // self.item
-        self.scalar = ir.FloatType() if self.item == 4 else ir.DoubleType()
+    def __init__(self, builder: ir.IRBuilder, isa: Isa, dtype: DType) -> None:
+        self.builder = builder
+        self.isa = isa
+        self.dtype = dtype
+        self.lanes = isa.lanes(dtype)
 
     @contextmanager
     def loop(self, start: Int | int, stop: Int | int, step: int = 1) -> Iterator[Int]:
-        """``for index in range(start, stop, step)`` at run time, which LLVM may neither unroll nor vectorise."""
-        builder, module = self.builder, self.builder.module
-        before, body, after = (
-            builder.block,
-            builder.append_basic_block("loop"),
-            builder.append_basic_block("after"),
-        )
+        """``for index in range(start, stop, step)`` at run time, never unrolled or vectorised."""
+        builder = self.builder
+        before = builder.block
+        body = builder.append_basic_block("loop")
+        after = builder.append_basic_block("after")
         builder.cbranch(builder.icmp_signed("<", _raw(start), _raw(stop)), body, after)
+
         builder.position_at_end(body)
         index = builder.phi(I64)
         index.add_incoming(_raw(start), before)
@@ -93,64 +116,70 @@ class Code:
         following = builder.add(index, I64(step))
         index.add_incoming(following, builder.block)
         branch = builder.cbranch(builder.icmp_signed("<", following, _raw(stop)), body, after)
-        hints = module.add_metadata(
-            [body.name, module.add_metadata(["llvm.loop.disable_nonforced"])]
-        )
-        hints.operands = (
-            hints,
-            hints.operands[1],
-        )  # LLVM knows a loop's hints by their reference to themselves
-        branch.set_metadata("llvm.loop", hints)
+        branch.set_metadata("llvm.loop", self._leave_loop_alone(body.name))
         builder.position_at_end(after)
 
-    def when(self, condition: Any) -> AbstractContextManager[Any]:
+    def _leave_loop_alone(self, name: str) -> ir.MDValue:
+        module = self.builder.module
+        hint = module.add_metadata(["llvm.loop.disable_nonforced"])
+        hints = module.add_metadata([name, hint])
+        hints.operands = (hints, hint)  # LLVM knows a loop's hints by their reference to themselves
+        return hints
+
+    def when(self, condition: Condition) -> AbstractContextManager[object]:
         """``if condition`` at run time."""
         return self.builder.if_then(condition)
 
     def constant(self, value: float, lanes: int | None = None) -> Vector:
         """A vector with this value in every lane."""
-        return ir.Constant(ir.VectorType(self.scalar, lanes or self.lanes), value)
+        return ir.Constant(ir.VectorType(_ELEMENTS[self.dtype], lanes or self.lanes), value)
 
-    def variable(self, value: Vector) -> Any:
-        """A vector that changes in a loop, and that LLVM keeps in a register."""
-        return cgutils.alloca_once_value(self.builder, value)
+    def variable(self, initial: Vector | None = None) -> Variable:
+        """A `Variable`, by default of zeros."""
+        return Variable(self.builder, self.constant(0) if initial is None else initial)
 
     def stack(self, vectors: int) -> Int:
         """The address of room for this many vectors."""
         room = cgutils.alloca_once(self.builder, ir.ArrayType(self.constant(0).type, vectors))
         return Int(self.builder, self.builder.ptrtoint(room, I64))
 
-    def first(self, count: Int, lanes: int | None = None) -> Vector:
+    def load_int(self, address: Int) -> Int:
+        """The 64-bit integer at this address."""
+        pointer = self.builder.inttoptr(address.value, I64.as_pointer())
+        return Int(self.builder, self.builder.load(pointer))
+
+    def load(self, address: Int, *, lanes: int | None = None, count: Int | None = None) -> Vector:
+        """A vector from memory. Lanes past ``count`` are 0, and their memory is not touched."""
+        zeros = self.constant(0, lanes)
+        pointer = self.builder.inttoptr(address.value, zeros.type.as_pointer())
+        if count is None:
+            return self.builder.load(pointer, align=1)
+        mask = self._first_lanes(count, zeros.type.count)
+        name = f"llvm.masked.load.{_overload(zeros.type)}.p0"
+        return self.intrinsic(name, zeros.type, pointer, I32(1), mask, zeros)
+
+    def store(self, address: Int, vector: Vector, *, count: Int | None = None) -> None:
+        """Write a vector, or only its first ``count`` lanes."""
+        pointer = self.builder.inttoptr(address.value, vector.type.as_pointer())
+        if count is None:
+            self.builder.store(vector, pointer, align=1)
+            return
+        mask = self._first_lanes(count, vector.type.count)
+        name = f"llvm.masked.store.{_overload(vector.type)}.p0"
+        self.intrinsic(name, ir.VoidType(), vector, pointer, I32(1), mask)
+
+    def _first_lanes(self, count: Int, lanes: int) -> Vector:
         """A mask of the first ``count`` lanes."""
-        lanes = lanes or self.lanes
         kind = ir.VectorType(I32, lanes)
         narrow = self.builder.trunc(count.at_most(lanes).value, I32)
         limit = self.shuffle(self.builder.insert_element(kind(None), narrow, I32(0)), [0] * lanes)
         return self.builder.icmp_signed("<", kind(list(range(lanes))), limit)
 
-    def load(self, address: Int, lanes: int | None = None, mask: Vector | None = None) -> Vector:
-        """A vector from memory. Lanes outside the mask are 0, and their memory is not touched."""
-        zeros = self.constant(0, lanes)
-        pointer = self.builder.inttoptr(address.value, zeros.type.as_pointer())
-        if mask is None:
-            return self.builder.load(pointer, align=1)
-        return self._intrinsic(
-            "masked.load", zeros, zeros.type, pointer, I32(1), mask, zeros, suffix=".p0"
-        )
-
-    def store(self, address: Int, vector: Vector, mask: Vector | None = None) -> None:
-        """Write a vector, or only the lanes in the mask."""
-        pointer = self.builder.inttoptr(address.value, vector.type.as_pointer())
-        if mask is None:
-            self.builder.store(vector, pointer, align=1)
-        else:
-            self._intrinsic(
-                "masked.store", vector, ir.VoidType(), vector, pointer, I32(1), mask, suffix=".p0"
-            )
-
     def prefetch(self, address: Int, level: int = 1) -> None:
-        """See `emit_prefetch`."""
-        emit_prefetch(self.builder, address.value, level)
+        """Ask for a line in this level of cache. This never faults, so any address will do."""
+        pointer = self.builder.inttoptr(address.value, cgutils.voidptr_t)
+        for_reading, locality, of_data = I32(0), I32(4 - level), I32(1)
+        self.intrinsic("llvm.prefetch.p0", ir.VoidType(), pointer, for_reading, locality, of_data)
 
     def shuffle(self, vector: Vector, lanes: Sequence[int], second: Vector | None = None) -> Vector:
         """These lanes of the vector, which the second's lanes continue."""
@@ -161,27 +190,25 @@ class Code:
         """A full vector of copies of a short one."""
         return self.shuffle(short, [lane % short.type.count for lane in range(self.lanes)])
 
+    def add(self, x: Vector, y: Vector) -> Vector:
+        """``x + y``."""
+        return self.builder.fadd(x, y)
+
     def fma(self, x: Vector, y: Vector, z: Vector) -> Vector:
         """``x * y + z``, in one instruction where there is one."""
-        return self._intrinsic("fmuladd", x, x.type, x, y, z)
-
-    def accumulate(self, total: Any, x: Vector, y: Vector) -> None:
-        """``total += x * y`` on a `variable`."""
-        self.builder.store(self.fma(x, y, self.builder.load(total)), total)
+        return self.intrinsic(f"llvm.fmuladd.{_overload(x.type)}", x.type, x, y, z)
 
     def lane_sum(self, vector: Vector) -> Vector:
         """The sum of the lanes, as a vector of one."""
-        while (half := vector.type.count // 2) > 0:
-            vector = self.builder.fadd(
-                self.shuffle(vector, range(half)), self.shuffle(vector, range(half, 2 * half))
-            )
+        while vector.type.count > 1:
+            half = vector.type.count // 2
+            low = self.shuffle(vector, range(half))
+            high = self.shuffle(vector, range(half, 2 * half))
+            vector = self.add(low, high)
         return vector
 
-    def _intrinsic(
-        self, name: str, like: Vector, result: Any, *arguments: Any, suffix: str = ""
-    ) -> Any:
+    def intrinsic(self, name: str, result: ir.Type, *arguments: ir.Value) -> ir.Value:
+        """Call one of LLVM's own functions."""
         kind = ir.FunctionType(result, [argument.type for argument in arguments])
-        full_name = f"llvm.{name}.v{like.type.count}f{8 * self.item}{suffix}"
-        return self.builder.call(
-            cgutils.get_or_insert_function(self.builder.module, kind, full_name), arguments
-        )
+        function = cgutils.get_or_insert_function(self.builder.module, kind, name)
+        return self.builder.call(function, arguments)

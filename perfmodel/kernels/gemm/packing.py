@@ -2,14 +2,88 @@
 
 from __future__ import annotations
 
-from perfmodel.kernels.codegen.vectors import Code, Int, Vector
+from typing import Generic, NamedTuple
+
+from perfmodel.kernels.codegen.native import micro_kernel
+from perfmodel.kernels.codegen.vectors import Code, Field, Int, Vector
 
 _ROWS_AHEAD = 4
 
 
+class Packing(NamedTuple, Generic[Field]):
+    """A block, and the panels that it goes into. A panel is one register tile wide."""
+
+    source: Field
+    source_row: Field
+    source_column: Field
+    rows: Field
+    columns: Field
+    panels: Field
+    panel_row: Field  # the bytes from one row of a panel to the next
+    panel_step: Field  # and from one panel to the next
+
+
+@micro_kernel(Packing)
+def pack(code: Code, block: Packing[Int]) -> None:
+    """Copy whole vectors where the source's rows or columns are contiguous, and the rest singly."""
+    item = code.dtype.bytes
+    whole_columns = block.columns.rounded_down(code.lanes)
+    has_contiguous_rows = block.source_column.compare("==", item)
+    has_contiguous_columns = block.source_row.compare("==", item)
+    with code.builder.if_else(has_contiguous_rows) as (by_rows, otherwise):
+        with by_rows:
+            _copy_rows(code, block, whole_columns)
+        with otherwise, code.builder.if_else(has_contiguous_columns) as (by_columns, scattered):
+            with by_columns:
+                _copy_columns(code, block, whole_columns)
+            with scattered:
+                _copy_singly(code, block, top=0, left=0, right=whole_columns)
+    _copy_singly(code, block, top=0, left=whole_columns, right=block.columns)
+
+
+def _source(block: Packing[Int], row: Int, column: Int) -> Int:
+    return block.source + row * block.source_row + column * block.source_column
+
+
+def _target(code: Code, block: Packing[Int], row: Int, column: Int) -> Int:
+    width = code.isa.tile_columns(code.dtype)
+    panel = block.panels + column // width * block.panel_step
+    return panel + row * block.panel_row + column % width * code.dtype.bytes
+
+
+def _copy_singly(
+    code: Code, block: Packing[Int], *, top: Int | int, left: Int | int, right: Int
+) -> None:
+    with code.loop(top, block.rows) as row, code.loop(left, right) as column:
+        element = code.load(_source(block, row, column), lanes=1)
+        code.store(_target(code, block, row, column), element)
+
+
+def _copy_rows(code: Code, block: Packing[Int], columns: Int) -> None:
+    with code.loop(0, block.rows) as row, code.loop(0, columns, code.lanes) as column:
+        place = _source(block, row, column)
+        code.prefetch(place + block.source_row * _ROWS_AHEAD, level=2)
+        code.store(_target(code, block, row, column), code.load(place))
+
+
+def _copy_columns(code: Code, block: Packing[Int], columns: Int) -> None:
+    """Load a square of vectors down the columns, and transpose it in registers."""
+    lanes = code.lanes
+    whole_rows = block.rows.rounded_down(lanes)
+    with code.loop(0, columns, lanes) as column, code.loop(0, whole_rows, lanes) as row:
+        places = [_source(block, row, column + lane) for lane in range(lanes)]
+        for place in places:
+            code.prefetch(place + block.source_column * lanes, level=2)
+        square = _transposed(code, [code.load(place) for place in places])
+        for lane, vector in enumerate(square):
+            code.store(_target(code, block, row + lane, column), vector)
+    _copy_singly(code, block, top=whole_rows, left=0, right=columns)
+
+
 def _transposed(code: Code, vectors: list[Vector]) -> list[Vector]:
     """A square of vectors, transposed by swapping the off-diagonal blocks of each size in turn."""
-    lanes, vectors = code.lanes, list(vectors)
+    lanes = code.lanes
+    vectors = list(vectors)
     size = 1
     while size < lanes:
         low = [lanes + lane - size if lane & size else lane for lane in range(lanes)]
@@ -17,63 +91,7 @@ def _transposed(code: Code, vectors: list[Vector]) -> list[Vector]:
         for row in range(lanes):
             if not row & size:
                 upper, lower = vectors[row], vectors[row + size]
-                vectors[row], vectors[row + size] = (
-                    code.shuffle(upper, low, lower),
-                    code.shuffle(upper, high, lower),
-                )
+                vectors[row] = code.shuffle(upper, low, lower)
+                vectors[row + size] = code.shuffle(upper, high, lower)
         size *= 2
     return vectors
-
-
-def pack(
-    code: Code,
-    source: Int,
-    row_step: Int,
-    column_step: Int,
-    rows: Int,
-    columns: Int,
-    packed: Int,
-    packed_row: Int,
-    packed_panel: Int,
-) -> None:
-    """Copy into panels one register tile wide, ``packed_panel`` bytes apart, with rows ``packed_row`` bytes apart."""
-    lanes, item = code.lanes, code.item
-    width = code.isa.tile_vectors * lanes
-    whole_rows, whole_columns = rows.rounded_down(lanes), columns.rounded_down(lanes)
-
-    def target(row: Int, column: Int) -> Int:
-        return packed + column // width * packed_panel + row * packed_row + column % width * item
-
-    def one_by_one(top: Int | int, left: Int | int, right: Int) -> None:
-        with code.loop(top, rows) as row, code.loop(left, right) as column:
-            code.store(
-                target(row, column), code.load(source + row * row_step + column * column_step, 1)
-            )
-
-    with code.builder.if_else(column_step.compare("==", item)) as (by_rows, otherwise):
-        with by_rows, code.loop(0, rows) as row, code.loop(0, whole_columns, lanes) as column:
-            place = source + row * row_step + column * item
-            code.prefetch(place + row_step * _ROWS_AHEAD, 2)
-            code.store(target(row, column), code.load(place))
-        with (
-            otherwise,
-            code.builder.if_else(row_step.compare("==", item)) as (by_columns, scattered),
-        ):
-            with by_columns:
-                with (
-                    code.loop(0, whole_columns, lanes) as column,
-                    code.loop(0, whole_rows, lanes) as row,
-                ):
-                    places = [
-                        source + (column + lane) * column_step + row * item for lane in range(lanes)
-                    ]
-                    for place in places:
-                        code.prefetch(place + column_step * lanes, 2)
-                    for lane, vector in enumerate(
-                        _transposed(code, [code.load(place) for place in places])
-                    ):
-                        code.store(target(row + lane, column), vector)
-                one_by_one(whole_rows, 0, whole_columns)
-            with scattered:
-                one_by_one(0, 0, whole_columns)
-    one_by_one(0, whole_columns, columns)

@@ -1,28 +1,48 @@
-"""Which path a product takes, and how it is cut into blocks. Plain arithmetic, which the time model shares."""
+"""Which path a product takes, and how it is cut up. Plain arithmetic, which the time model shares.
+
+`drivers` explains the paths, and what blocks, slices and tiles are.
+"""
 
 from __future__ import annotations
 
 from typing import Literal, NamedTuple
 
-from perfmodel.kernels.codegen.tiles import ITEM_BYTES, LINE_BYTES, Isa
+from perfmodel.kernels.codegen.dtypes import DType
+from perfmodel.kernels.codegen.tiles import LINE_BYTES, Isa
 
 Path = Literal["packed", "streamed", "dot"]
 Layout = Literal["kn", "nk", "strided"]
-"""How the right operand lies in memory: with contiguous rows, with contiguous columns, or with neither."""
+"""How the right operand lies in memory: with contiguous rows, contiguous columns, or neither."""
 
 _WORK_FOR_A_THREAD = 2**18  # multiply-adds; less is done sooner than a thread starts
 _ROWS_WORTH_A_LOAD = 8  # a product of fewer rows takes as long as one of this many, waiting for B
+_MOST_L2_BYTES = 2**21
+
 _MOST_DOT_ROWS = 32
-_DEPTH_FOR_A_DOT_ROW = (
-    8  # in a shallower product, summing across the lanes would be most of the work
-)
-_MOST_STREAMED_ROWS = 48
+_DEPTH_FOR_A_DOT_ROW = 8  # in a shallower product, summing across lanes would be most of the work
 _TALLEST_DOT_PANEL = 16
 _DOT_BLOCK_WEIGHTS = 2**17
 
+_MOST_STREAMED_ROWS = 48
+_SMALL_WEIGHT_BYTES = 2**15  # these stay in L1, so packing them gains nothing
+_STRIPS_IN_A_SMALL_BLOCK = 16
+
+_MOST_PACKED_COLUMNS = 2048
+
+
+class Problem(NamedTuple):
+    """``batch`` products of m×k by k×n, with no size 0."""
+
+    batch: int
+    m: int
+    n: int
+    k: int
+    layout: Layout
+    dtype: DType
+
 
 class Plan(NamedTuple):
-    """A block is what one thread takes at a time; a tile is what a micro-kernel holds in registers."""
+    """A path, and the sizes of its blocks and tiles."""
 
     path: Path
     threads: int
@@ -32,6 +52,17 @@ class Plan(NamedTuple):
     tile_rows: int
     tile_columns: int
     scratch_bytes: int
+
+
+class _Resources(NamedTuple):
+    isa: Isa
+    threads: int
+    sharing: int  # the threads that share one product
+    l2_bytes: int
+
+    def room(self, dtype: DType) -> int:
+        """The elements that stay in L2 while others pass through."""
+        return min(self.l2_bytes, _MOST_L2_BYTES) // 2 // dtype.bytes
 
 
 def parts(size: int, part: int) -> int:
@@ -44,76 +75,124 @@ def rounded_up(size: int, step: int) -> int:
     return parts(size, step) * step
 
 
-def _even(size: int, most: int, step: int, count_step: int = 1) -> int:
-    """A multiple of ``step``, near ``most``, that cuts ``size`` evenly into a multiple of ``count_step`` blocks."""
-    count = rounded_up(parts(size, max(most // step, 1) * step), count_step)
+def _even_cut(size: int, *, near: int, step: int, among: int = 1) -> int:
+    """A multiple of ``step`` that cuts ``size`` into even parts, as many for each of ``among``."""
+    largest = max(near // step, 1) * step
+    count = rounded_up(parts(size, largest), among)
     return rounded_up(parts(size, count), step)
 
 
 def is_better_transposed(m: int, n: int, k: int, a_by_rows: bool = True) -> bool:
     """Whether to compute ``(B.T @ A.T).T``: the skinny paths want the short side on the left."""
-    skinny = n < m if n <= 16 else n <= _MOST_DOT_ROWS and 4 * n <= m
-    return skinny and (k >= _DEPTH_FOR_A_DOT_ROW * n or not a_by_rows)
+    is_skinny = (n <= _TALLEST_DOT_PANEL and n < m) or (n <= _MOST_DOT_ROWS and 4 * n <= m)
+    return is_skinny and (k >= _DEPTH_FOR_A_DOT_ROW * n or not a_by_rows)
 
 
-def plan_product(
-    batch: int,
-    m: int,
-    n: int,
-    k: int,
-    layout: Layout,
-    dtype: str,
-    isa: Isa,
-    threads: int,
-    l2_bytes: int,
-) -> Plan:
-    """The plan for ``batch`` products of m×k by k×n, none of them 0, on at most ``threads`` threads."""
-    item = ITEM_BYTES[dtype]
-    lanes, line = isa.vector_bytes // item, LINE_BYTES // item
-    width = isa.tile_vectors * lanes
-    threads = max(1, min(threads, batch * max(m, _ROWS_WORTH_A_LOAD) * n * k // _WORK_FOR_A_THREAD))
-    sharing = (
-        1 if batch >= 4 * threads or batch % threads == 0 else threads
-    )  # the threads that share one product
-    room = min(l2_bytes, 2**21) // 2 // item  # elements that stay in L2 while others pass through
+def plan_product(problem: Problem, *, isa: Isa, threads: int, l2_bytes: int) -> Plan:
+    """The plan for a product on at most ``threads`` threads."""
+    batch, m, n, k, layout, dtype = problem
+    work = batch * max(m, _ROWS_WORTH_A_LOAD) * n * k
+    threads = max(1, min(threads, work // _WORK_FOR_A_THREAD))
+    batch_splits_well = batch >= 4 * threads or batch % threads == 0
+    resources = _Resources(isa, threads, 1 if batch_splits_well else threads, l2_bytes)
 
     if layout == "nk" and m <= _MOST_DOT_ROWS and k >= _DEPTH_FOR_A_DOT_ROW * m:
-        height = min(1 << (m - 1).bit_length(), 2 * lanes, _TALLEST_DOT_PANEL)
-        padded = rounded_up(m, height)
-        depth = _even(k, room // padded, line)
-        columns = _even(
-            n, max(_DOT_BLOCK_WEIGHTS // k, 256 if depth < k else 48), isa.dot_columns, sharing
-        )
-        return Plan(
-            "dot", threads, m, columns, depth, height, isa.dot_columns, padded * depth * item
-        )
-
-    if layout == "kn" and k * n * item <= 2**15:
-        rows = _even(m, m + isa.tile_rows, isa.tile_rows, sharing)
-        return Plan(
-            "streamed", threads, min(rows, 16 * isa.tile_rows), n, k, isa.tile_rows, width, 0
-        )
+        return _dot_plan(problem, resources)
+    if layout == "kn" and k * n * dtype.bytes <= _SMALL_WEIGHT_BYTES:
+        return _small_plan(problem, resources)
     if layout == "kn" and m <= _MOST_STREAMED_ROWS:
-        columns = _even(n, room // 2 // m, width, sharing)
-        return Plan(
-            "streamed",
-            threads,
-            m,
-            columns,
-            16 if m <= 8 else 32,
-            isa.tile_rows,
-            width,
-            m * (columns * item + LINE_BYTES),
-        )
+        return _streamed_plan(problem, resources)
+    return _packed_plan(problem, resources)
 
-    depth = _even(k, 384 if l2_bytes >= 2**20 else 256, 16)
-    # Threads that split the rows each pack the same B, and threads that split the columns each read the same A.
-    splits = [count for count in range(1, sharing + 1) if sharing % count == 0]
-    across = min(
-        splits, key=lambda count: 2 * sharing / count / m + count / n + (n < count * width)
-    )
-    columns = _even(n, min(room // depth, 2048), width, across)
-    rows = _even(m, m + isa.tile_rows, isa.tile_rows, sharing // across)
+
+def _dot_plan(problem: Problem, resources: _Resources) -> Plan:
+    """The panels of A stay in L2."""
+    _, m, n, k, _, dtype = problem
+    isa = resources.isa
+    next_power_of_two = 1 << (m - 1).bit_length()
+    height = min(next_power_of_two, 2 * isa.lanes(dtype), _TALLEST_DOT_PANEL)
+    padded_rows = rounded_up(m, height)
+    line = LINE_BYTES // dtype.bytes
+    depth = _even_cut(k, near=resources.room(dtype) // padded_rows, step=line)
+    fewest_columns = 256 if depth < k else 48  # with several slices, each block packs A again
+    columns = max(_DOT_BLOCK_WEIGHTS // k, fewest_columns)
     return Plan(
-        "packed", threads, rows, columns, depth, isa.tile_rows, width, depth * columns * item
+        path="dot",
+        threads=resources.threads,
+        block_rows=m,
+        block_columns=_even_cut(n, near=columns, step=isa.dot_columns, among=resources.sharing),
+        block_depth=depth,
+        tile_rows=height,
+        tile_columns=isa.dot_columns,
+        scratch_bytes=padded_rows * depth * dtype.bytes,
     )
+
+
+def _small_plan(problem: Problem, resources: _Resources) -> Plan:
+    """One sweep takes in all of B."""
+    _, m, n, k, _, dtype = problem
+    isa = resources.isa
+    rows = _even_cut(m, near=m + isa.tile_rows, step=isa.tile_rows, among=resources.sharing)
+    return Plan(
+        path="streamed",
+        threads=resources.threads,
+        block_rows=min(rows, _STRIPS_IN_A_SMALL_BLOCK * isa.tile_rows),
+        block_columns=n,
+        block_depth=k,
+        tile_rows=isa.tile_rows,
+        tile_columns=isa.tile_columns(dtype),
+        scratch_bytes=0,
+    )
+
+
+def _streamed_plan(problem: Problem, resources: _Resources) -> Plan:
+    """The sums of a block stay in L2."""
+    _, m, n, _, _, dtype = problem
+    width = resources.isa.tile_columns(dtype)
+    most_columns = resources.room(dtype) // 2 // m
+    columns = _even_cut(n, near=most_columns, step=width, among=resources.sharing)
+    return Plan(
+        path="streamed",
+        threads=resources.threads,
+        block_rows=m,
+        block_columns=columns,
+        block_depth=16 if m <= _ROWS_WORTH_A_LOAD else 32,
+        tile_rows=resources.isa.tile_rows,
+        tile_columns=width,
+        scratch_bytes=m * (columns * dtype.bytes + LINE_BYTES),
+    )
+
+
+def _packed_plan(problem: Problem, resources: _Resources) -> Plan:
+    """A packed slice of B stays in L2."""
+    _, m, n, k, _, dtype = problem
+    isa = resources.isa
+    width = isa.tile_columns(dtype)
+    depth = _even_cut(k, near=384 if resources.l2_bytes >= 2**20 else 256, step=16)
+    across = _threads_across(m, n, width, resources.sharing)
+    down = resources.sharing // across
+    most_columns = min(resources.room(dtype) // depth, _MOST_PACKED_COLUMNS)
+    columns = _even_cut(n, near=most_columns, step=width, among=across)
+    return Plan(
+        path="packed",
+        threads=resources.threads,
+        block_rows=_even_cut(m, near=m + isa.tile_rows, step=isa.tile_rows, among=down),
+        block_columns=columns,
+        block_depth=depth,
+        tile_rows=isa.tile_rows,
+        tile_columns=width,
+        scratch_bytes=depth * columns * dtype.bytes,
+    )
+
+
+def _threads_across(m: int, n: int, width: int, threads: int) -> int:
+    """Into how many parts the threads split the columns. The rest of them split the rows."""
+
+    def repeated_work(across: int) -> float:
+        packing_b = 2 * threads / across / m  # threads that split the rows each pack the same B
+        reading_a = across / n  # and those that split the columns each read the same A
+        idle = 1 if n < across * width else 0
+        return packing_b + reading_a + idle
+
+    divisors = [count for count in range(1, threads + 1) if threads % count == 0]
+    return min(divisors, key=repeated_work)

@@ -140,6 +140,6 @@ def test_the_command_writes_a_table_and_keeps_the_profile_in_the_cache(
     "arguments", [["--threads", "0"], ["--seconds", "nan"], ["--format", "parquet"], ["-o", "."]]
 )
 def test_bad_options_are_refused_before_measuring(cli, arguments, monkeypatch):
-    monkeypatch.delattr(measuring, "_measurements")
+    monkeypatch.delattr(measuring, "all_measurements")
     done = cli("perfmodel", "machine", *arguments)
     assert (done.status, done.out) == (2, "")

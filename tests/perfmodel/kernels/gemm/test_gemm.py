@@ -12,10 +12,11 @@ from hypothesis import strategies as st
 
 import perfmodel as pm
 from cochange.common.errors import CochangeError
+from perfmodel.kernels.codegen.dtypes import FLOAT32
 from perfmodel.kernels.codegen.policy import host_isa, thread_count
 from perfmodel.kernels.codegen.tiles import ISAS
 from perfmodel.kernels.gemm import matmul
-from perfmodel.kernels.gemm.plan import plan_product
+from perfmodel.kernels.gemm.plan import Problem, plan_product
 
 DTYPES = ["float32", "float64"]
 LAYOUTS = ["rows", "columns", "gaps", "reversed", "padded", "unaligned", "repeated"]
@@ -105,7 +106,8 @@ BLOCKED = [  # each spans several blocks of its path
 @pytest.mark.parametrize("m, n, k, layout, path", BLOCKED)
 def test_large_products_on_all_threads(m, n, k, layout, path):
     order = {"rows": "kn", "columns": "nk"}[layout]
-    assert plan_product(1, m, n, k, order, "float32", host_isa(), 2, 2**20).path == path
+    problem = Problem(batch=1, m=m, n=n, k=k, layout=order, dtype=FLOAT32)
+    assert plan_product(problem, isa=host_isa(), threads=2, l2_bytes=2**20).path == path
     a, b = matrix((m, k), "float32", "columns"), matrix((k, n), "float32", layout, seed=1)
     assert_same(pm.gemm(a, b), a @ b)
     np.testing.assert_allclose(pm.gemm(a, b, silu_mul=2), silu(a @ b) * 2, rtol=1e-6, atol=1e-30)

@@ -1,0 +1,78 @@
+"""numba's disk cache must never give a kernel whose code has since changed."""
+
+import ast
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import perfmodel
+from perfmodel.kernels.codegen import policy
+
+PACKAGE = Path(perfmodel.__file__).parent
+
+OWN_KERNEL = """
+import numpy as np
+from perfmodel.kernels import probes
+from perfmodel.kernels.codegen.dtypes import FLOAT32
+from perfmodel.kernels.codegen.native import micro_kernel
+from perfmodel.kernels.codegen.policy import host_isa
+
+@micro_kernel(probes.Loop)
+def six_plus_two(code, loop):
+    code.store(loop.result, code.add(code.constant(6.0), code.constant(2.0)))
+
+kernel = six_plus_two.address(host_isa(), FLOAT32)
+probe = probes._probe(kernel, np.zeros((1, 1), "float32"), length=0, repeats=0, amount=0)
+probe.run()
+print(probe.result[0, 0])
+"""
+
+
+def test_an_edit_to_a_helper_or_to_the_kernel_itself_takes_effect(tmp_path):
+    shutil.copytree(PACKAGE, tmp_path / "perfmodel", ignore=shutil.ignore_patterns("__pycache__"))
+    script = tmp_path / "own_kernel.py"
+    script.write_text(OWN_KERNEL)
+    cache = tmp_path / "cache"
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(cache), "PYTHONDONTWRITEBYTECODE": "1"}
+
+    def result():
+        return float(subprocess.check_output([sys.executable, script], env=environment))
+
+    assert result() == 8
+    assert list(cache.rglob("*six_plus_two*.nbc"))
+    helper = tmp_path / "perfmodel/kernels/codegen/vectors.py"
+    helper.write_bytes(helper.read_bytes().replace(b"builder.fadd(", b"builder.fmul("))
+    assert result() == 12
+    script.write_text(OWN_KERNEL.replace("6.0", "7.0"))
+    assert result() == 14
+
+
+def test_every_file_under_kernels_counts(tmp_path, monkeypatch):
+    copy = shutil.copytree(PACKAGE / "kernels", tmp_path / "kernels")
+    monkeypatch.setattr(policy, "_KERNELS_FOLDER", copy)
+    digest = policy.sources_digest.__wrapped__
+    sources = list(copy.rglob("*.py"))
+    seen = {digest("")}
+    for source in sources:
+        source.write_bytes(source.read_bytes() + b"#")
+        seen.add(digest(""))
+    assert len(seen) == len(sources) + 1 > 20
+
+
+@pytest.mark.parametrize("pattern", ["*.py", "codegen/*.py", "gemm/*.py"])
+def test_cached_kernels_use_none_of_our_code_from_elsewhere(pattern):
+    """Only the messages, which no kernel holds, come from outside the digest."""
+    imported = set()
+    for source in (PACKAGE / "kernels").glob(pattern):
+        for node in ast.walk(ast.parse(source.read_bytes())):
+            if isinstance(node, ast.ImportFrom):
+                imported.add(node.module)
+            elif isinstance(node, ast.Import):
+                imported.update(alias.name for alias in node.names)
+    ours = {name for name in imported if name.startswith(("cochange", "perfmodel"))}
+    outside = {name for name in ours if not name.startswith("perfmodel.kernels")}
+    assert ours and outside <= {"cochange.common.errors"}
