@@ -1,6 +1,7 @@
 """What got slower or faster between two runs, by operator and shape.
 
-Times are compared as 20% trimmed means of their logarithms, with Yuen's interval: a few stalled calls move neither.
+Times are compared as 20% trimmed means of their logarithms, with Yuen's interval: a few stalled
+calls move neither.
 """
 
 from __future__ import annotations
@@ -23,7 +24,7 @@ _LEAST_ERROR = 1e-3  # a coarse clock can make all of a shape's times equal
 
 
 def _summary(calls: pd.DataFrame) -> tuple[pd.DataFrame, int]:
-    """Each key's calls, trimmed mean of log time and its variance; and how many warm-up calls were set aside."""
+    """Each key's calls, trimmed mean of log time and its variance; and the warm-up calls."""
     key, firsts = numbered(calls, KEY)
     seconds = calls["seconds"].to_numpy()
     warm_up = workload_of(calls).warm_up
@@ -72,9 +73,10 @@ def compare_calls(
 
     Returns
     -------
-    One row for each operator and shape, with real changes first and the largest of them on top. ``change`` is
-    slower, faster, same, unclear (too few or too noisy calls), added or removed. ``ratio`` is after over before,
-    with a 95% interval; ``seconds_change`` is the difference for one call times the calls.
+    One row for each operator and shape, with real changes first and the largest of them on top.
+    ``change`` is slower, faster, same, unclear (too few or too noisy calls), added or removed.
+    ``ratio`` is after over before, with a 95% interval; ``seconds_change`` is the difference for
+    one call times the calls.
     """
     require_at_least(0, threshold=threshold)
     before, after = read_calls(before), read_calls(after)

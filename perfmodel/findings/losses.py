@@ -45,7 +45,8 @@ def _worst(calls: pd.DataFrame, workload: Workload, chosen: np.ndarray) -> str:
     call, usual = calls.iloc[row], workload.works["median"].iloc[workload.work[row]]
     cost = f" for {call['flops']:,} FLOPs" if pd.notna(call["flops"]) and call["flops"] else ""
     later = f", against a usual {duration(usual)}" if usual > 0 else ""
-    return f"{call['operator']} {call['shape']}, call {row + 1:,}: {duration(call['seconds'])}{cost}{later}"
+    which = f"{call['operator']} {call['shape']}, call {row + 1:,}"
+    return f"{which}: {duration(call['seconds'])}{cost}{later}"
 
 
 def _claimed(calls: pd.DataFrame, roof: Roofline) -> tuple[list[Claim], np.ndarray, np.ndarray]:
@@ -68,8 +69,8 @@ def _claimed(calls: pd.DataFrame, roof: Roofline) -> tuple[list[Claim], np.ndarr
     if stalled.any():
         factors = span(pd.Series(seconds[stalled] / usual[stalled]))
         evidence = (
-            f"In {counted(int(stalled.sum()), 'call')} a shape takes {factors} times its median, as when the machine "
-            f"is shared. The longest is {_worst(calls, workload, stalled)}."
+            f"In {counted(int(stalled.sum()), 'call')} a shape takes {factors} times its median, "
+            f"as when the machine is shared. The longest is {_worst(calls, workload, stalled)}."
         )
         of_call[stalled] = len(claims)
         claims.append(Claim("outliers", "Stalled calls", pd.Index([]), evidence))
@@ -79,12 +80,14 @@ def _claimed(calls: pd.DataFrame, roof: Roofline) -> tuple[list[Claim], np.ndarr
         & (works["kind"] != "reorder").to_numpy()[workload.work]
     ).any():
         evidence = (
-            f"The first use of a shape or path is far slower than later ones ({counted(int(cold.sum()), 'call')}), a "
-            f"cost paid once. The longest is {_worst(calls, workload, cold)}."
+            "The first use of a shape or path is far slower than later ones "
+            f"({counted(int(cold.sum()), 'call')}), a cost paid once. The longest is "
+            f"{_worst(calls, workload, cold)}."
         )
         of_call[cold] = len(claims)
         claims.append(Claim("warm-up", "Warm-up calls", pd.Index([]), evidence))
-    # Calls that only shared a cause with a loss, or that have no cost, belong to no finding. A fallback always shows.
+    # Calls that only shared a cause with a loss, or that have no cost, belong to no finding. A
+    # fallback always shows.
     kept = np.bincount(of_call + 1, np.nan_to_num(lost), minlength=len(claims) + 1)[1:] > 0
     kept |= np.array([claim.cause == "reference" for claim in claims], bool)
     of_call[~np.append(kept, False)[of_call]] = -1
@@ -105,7 +108,7 @@ def _distinctly_titled(claims: list[Claim]) -> list[Claim]:
 
 
 def explain_calls(calls: pd.DataFrame, roof: Roofline | None = None) -> pd.DataFrame:
-    """`Roofline.assess`, with the title of the ``finding`` that each call's lost time went to, or ""."""
+    """`Roofline.assess`, with the title of the ``finding`` that each call belongs to, or ""."""
     calls = read_calls(calls)
     roof = roof or fit_roofline(calls, resamples=0)
     claims, of_call, _ = _claimed(calls, roof)
@@ -115,7 +118,7 @@ def explain_calls(calls: pd.DataFrame, roof: Roofline | None = None) -> pd.DataF
 
 
 def find_losses(calls: pd.DataFrame, roof: Roofline | None = None) -> pd.DataFrame:
-    """Find where time is lost against the best that the log shows attainable, and why. The largest loss is first.
+    """Find where time is lost against the best that the log shows attainable, and why.
 
     Parameters
     ----------
@@ -126,8 +129,9 @@ def find_losses(calls: pd.DataFrame, roof: Roofline | None = None) -> pd.DataFra
 
     Returns
     -------
-    ``finding``, ``seconds_lost``, ``evidence``, ``cause`` (warm-up, reorder, reference, overhead, slow path,
-    slow shape, outliers or under roof), ``operators`` (most lost first) and ``calls``. No time is counted twice.
+    ``finding``, ``seconds_lost``, ``evidence``, ``cause`` (warm-up, reorder, reference, overhead,
+    slow path, slow shape, outliers or under roof), ``operators`` (most lost first) and ``calls``.
+    No time is counted twice.
     """
     calls = read_calls(calls)
     roof = roof or fit_roofline(calls, resamples=0)
@@ -156,7 +160,7 @@ def find_losses(calls: pd.DataFrame, roof: Roofline | None = None) -> pd.DataFra
     table = table.sort_values(
         ["seconds_lost", "finding"], ascending=[False, True], ignore_index=True
     )
-    nothing = (
-        "No call with a known cost takes longer than the best rates in the log allow." * table.empty
-    )
-    return with_notes(table, *notes_of(calls), *roof.notes, nothing)
+    notes = [*notes_of(calls), *roof.notes]
+    if table.empty:
+        notes.append("No call with a known cost takes longer than the best rates in the log allow.")
+    return with_notes(table, *notes)

@@ -1,4 +1,4 @@
-"""What a piece of work can fairly be held against: more rows on the same weights, and shapes of about its cost."""
+"""What a work can be held against: more rows on the same weights, and shapes of about its cost."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ _MAX_COMPARED = 2000
 
 
 def taller_peers(works: pd.DataFrame) -> pd.DataFrame:
-    """For each product, ``peer_m`` and ``peer_median`` of the fastest one with more rows on weights of its size."""
+    """``peer_m`` and ``peer_median`` of the fastest product with more rows on such weights."""
     weights = ["device", "dtype", "batch", "n", "k"]
     products = works[(works["kind"] == "matmul") & (works["median"] > 0)].dropna(
         subset=[*weights, "m"]
@@ -42,7 +42,7 @@ def _nearest(gaps: np.ndarray, allowed: np.ndarray, values: np.ndarray, least: i
 
 
 def neighbour_efficiency(works: pd.DataFrame) -> pd.DataFrame:
-    """The median efficiency of each work's nearest shapes: ``nearby`` on any path, and ``elsewhere`` on other paths.
+    """The median efficiency of the nearest shapes: ``nearby`` on any path, ``elsewhere`` on others.
 
     In a log of very many shapes, only those that lose the most are looked up.
     """

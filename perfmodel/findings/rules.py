@@ -1,4 +1,4 @@
-"""The rules. Each takes the works that no earlier rule has claimed, and yields the sets of them that it explains."""
+"""The rules. Each takes the works that no earlier rule claimed, and yields those it explains."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from cochange.common.errors import counted
 from perfmodel.units import duration, rate
 
 SLOWER = 1.5
-"""A path, or a product with fewer rows, is slow when it takes this many times what its peers take."""
+"""A path, or a product with fewer rows, is slow at this many times what its peers take."""
 
 FAR_SLOWER = 2.0
 """The same for a single shape or a single call, where there is less evidence."""
@@ -78,19 +78,22 @@ def reorders(works: pd.DataFrame) -> Iterator[Claim]:
     if len(moved):
         largest = moved.loc[moved["seconds"].idxmax()]
         evidence = (
-            f"Changing layout or type takes {counted(int(moved['calls'].sum()), 'call')}, and all of that time "
-            f"counts as lost. The costliest is {largest['shape']} {largest['dtype']}: {duration(largest['seconds'])} "
-            f"in {counted(largest['calls'], 'call')}. Keep tensors in the kernels' layout, and reorder weights once."
+            f"Changing layout or type takes {counted(int(moved['calls'].sum()), 'call')}, and all "
+            f"of that time counts as lost. The costliest is {largest['shape']} "
+            f"{largest['dtype']}: {duration(largest['seconds'])} in "
+            f"{counted(largest['calls'], 'call')}. Keep tensors in the kernels' layout, and "
+            "reorder weights once."
         )
         yield Claim("reorder", "Reorders between layouts", moved.index, evidence)
 
 
 def reference_fallbacks(works: pd.DataFrame) -> Iterator[Claim]:
-    """A library falls back on unoptimised code where no kernel supports a dtype, layout or attribute."""
+    """A library falls back on unoptimised code where no kernel supports a dtype or layout."""
     for _, path in works[works["implementation"].str.contains(_REFERENCE)].groupby("path"):
         evidence = (
-            f"The library ran its reference code for {_calls(path)}, such as {path['shape'].iloc[0]}, at "
-            f"{_pace(path)}. No optimised kernel took this dtype, layout or post-op."
+            f"The library ran its reference code for {_calls(path)}, such as "
+            f"{path['shape'].iloc[0]}, at {_pace(path)}. No optimised kernel took this dtype, "
+            "layout or post-op."
         )
         yield Claim("reference", f"Reference fallback: {_path(path)}", path.index, evidence)
 
@@ -108,14 +111,15 @@ def overhead(works: pd.DataFrame) -> Iterator[Claim]:
     if len(small):
         usual = np.average(small["median"], weights=small["steady"])
         evidence = (
-            f"The fixed cost of a call outweighs the work in {_calls(small)} of about {duration(usual)}, at "
-            f"{_percent(_efficiency(small))} of the attainable rate. Batch or fuse them."
+            f"The fixed cost of a call outweighs the work in {_calls(small)} of about "
+            f"{duration(usual)}, at {_percent(_efficiency(small))} of the attainable rate. Batch "
+            "or fuse them."
         )
         yield Claim("overhead", "Overhead-bound calls", small.index, evidence)
 
 
 def fewer_rows_take_longer(works: pd.DataFrame) -> Iterator[Claim]:
-    """A product cannot need more time than one with more rows on the same weights, so it took a worse route."""
+    """A product that is slower than one with more rows on the same weights took a worse route."""
     works = works.assign(ratio=works["median"] / works["peer_median"])
     slow = works["ratio"] >= SLOWER
     for (path, m), inverted in works[slow].groupby(["path", "m"]):
@@ -135,9 +139,9 @@ def fewer_rows_take_longer(works: pd.DataFrame) -> Iterator[Claim]:
         peers = " or ".join(f"m={peer:.0f}" for peer in sorted(inverted["peer_m"].unique())[:3])
         saving = (inverted["steady"] * (inverted["median"] - inverted["peer_median"])).sum()
         evidence = (
-            f"On the same weights, m={m} takes {span(inverted['ratio'])} times as long as {peers}, for less work "
-            f"({_calls(inverted)}). Matching those times alone would save {duration(saving)}. The path, "
-            f"{_path(inverted)}, runs at {_pace(inverted)}."
+            f"On the same weights, m={m} takes {span(inverted['ratio'])} times as long as "
+            f"{peers}, for less work ({_calls(inverted)}). Matching those times alone would save "
+            f"{duration(saving)}. The path, {_path(inverted)}, runs at {_pace(inverted)}."
         )
         if len(unmatched):
             evidence += f" Included: {_calls(unmatched)} as slow, on weights that no larger m used."
@@ -146,15 +150,16 @@ def fewer_rows_take_longer(works: pd.DataFrame) -> Iterator[Claim]:
 
 
 def slow_paths(works: pd.DataFrame) -> Iterator[Claim]:
-    """A code path that is slow on most of its shapes, beside other paths on shapes of about the same cost."""
+    """A code path that is slow on most shapes, beside other paths on shapes of about that cost."""
     works = works.assign(ratio=works["elsewhere"] / works["efficiency"])
     for _, path in works.groupby("path"):
         slow = path[path["ratio"] >= SLOWER]
         if len(slow) >= max(2, 0.75 * path["ratio"].count()):
             rest = path[path["ratio"].isna() & (path["efficiency"] <= slow["efficiency"].max())]
             evidence = (
-                f"On {counted(len(slow), 'shape')} ({_calls(slow)}) it takes {span(slow['ratio'])} times as long for "
-                f"its work as other paths do on shapes of about that cost. It runs at {_pace(slow)}."
+                f"On {counted(len(slow), 'shape')} ({_calls(slow)}) it takes "
+                f"{span(slow['ratio'])} times as long for its work as other paths do on shapes of "
+                f"about that cost. It runs at {_pace(slow)}."
             )
             yield Claim(
                 "slow path", f"Slow path: {_path(path)}", slow.index.union(rest.index), evidence
@@ -169,19 +174,25 @@ def slow_shapes(works: pd.DataFrame) -> Iterator[Claim]:
     for index, shape in slow.head(_OWN_ROWS).iterrows():
         one = slow.loc[[index]]
         evidence = (
-            f"It takes {duration(shape['median'])} ({_calls(one)}), {span(one['ratio'])} times as long for its work as "
-            f"its neighbours, the shapes nearest in FLOPs and bytes. On {_path(one)} it runs at {_pace(one)}."
-        ) + " So few calls may just have been disturbed." * (shape["steady"] < 3)
+            f"It takes {duration(shape['median'])} ({_calls(one)}), {span(one['ratio'])} times as "
+            "long for its work as its neighbours, the shapes nearest in FLOPs and bytes. On "
+            f"{_path(one)} it runs at {_pace(one)}."
+        )
+        if shape["steady"] < 3:
+            evidence += " So few calls may just have been disturbed."
         yield Claim(
             "slow shape", f"Slow shape: {shape['shape']} ({shape['dtype']})", one.index, evidence
         )
     if len(rest := slow.iloc[_OWN_ROWS:]):
-        evidence = f"They take {span(rest['ratio'])} times as long for their work as their neighbours ({_calls(rest)})."
+        evidence = (
+            f"They take {span(rest['ratio'])} times as long for their work "
+            f"as their neighbours ({_calls(rest)})."
+        )
         yield Claim("slow shape", counted(len(rest), "more slow shape"), rest.index, evidence)
 
 
 def under_the_roof(works: pd.DataFrame) -> Iterator[Claim]:
-    """Whatever is left: by path where that loses much and is well under the ceiling, and otherwise together."""
+    """Whatever is left: by path where that is well under the ceiling, and otherwise together."""
     works = works[works["efficiency"].notna()]
     near, negligible = works.index, 0.01 * (works["steady"] * works["median"]).sum()
     for _, path in works.groupby("path"):
@@ -193,7 +204,10 @@ def under_the_roof(works: pd.DataFrame) -> Iterator[Claim]:
             yield Claim("under roof", f"Under the roof: {_path(path)}", path.index, evidence)
     if len(near):
         rest = works.loc[near]
-        evidence = f"The other calls reach {_percent(_efficiency(rest))} of the attainable rate, and no path stands out."
+        evidence = (
+            f"The other calls reach {_percent(_efficiency(rest))} of the attainable rate, "
+            "and no path stands out."
+        )
         yield Claim("under roof", "Ordinary scatter near the roof", near, evidence)
 
 

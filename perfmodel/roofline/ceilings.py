@@ -20,7 +20,10 @@ SHORTEST_EVIDENCE = 2e-6
 """Seconds. A shorter time is mostly the tick of the clock."""
 
 OUT_OF_CACHE = 32 * 2**20
-"""Bytes. Such a call's bandwidth is expected of all larger ones, and a smaller call's only up to twice its size."""
+"""Bytes. Such a call's bandwidth is expected of all larger ones.
+
+A smaller call's is expected only up to twice its size.
+"""
 
 _UNBELIEVABLE = 5.0
 _LUCKY_ONE_IN = 100
@@ -29,12 +32,13 @@ _PARTIAL = ("view", "gather", "scatter", "embedding", "index", "unknown")
 
 
 def sustained_rates(works: pd.DataFrame, cost: str) -> pd.Series:
-    """The ``bytes`` or ``flops`` a second of each work's fast calls, for the works that can be believed."""
+    """The ``bytes`` or ``flops`` a second of each believable work's fast calls."""
     timed = works[
         (works["fast"] >= SHORTEST_EVIDENCE) & (works[cost] > 0) & ~works["kind"].isin(_PARTIAL)
     ]
     rates = (timed[cost] / timed["fast"]).sort_values(ascending=False, kind="stable")
-    # One call far ahead of all others has more likely returned early, or been mistimed, than set a record.
+    # One call far ahead of all others has more likely returned early, or been mistimed, than set a
+    # record.
     if (
         len(rates) >= 5
         and timed.at[rates.index[0], "steady"] == 1
@@ -49,13 +53,13 @@ def sustained_rates(works: pd.DataFrame, cost: str) -> pd.Series:
 
 @dataclass(frozen=True)
 class Ceilings:
-    """For each device, the best bandwidth of calls of at least each size, and the best FLOP/s of each dtype."""
+    """For each device, the best bandwidth from each size up, and the best FLOP/s of each dtype."""
 
     bandwidths: dict[str, tuple[np.ndarray, np.ndarray]]
     peaks: dict[tuple[str, str], float]
 
     def bandwidth(self, device: str, size: np.ndarray) -> np.ndarray:
-        """The attainable bandwidth for calls that move ``size`` bytes. Far smaller ones may have run from cache."""
+        """The attainable bandwidth for ``size`` bytes. Far smaller calls may run from cache."""
         if device not in self.bandwidths:
             return np.full(len(size), np.nan)
         sizes, best = self.bandwidths[device]
@@ -64,7 +68,7 @@ class Ceilings:
         ]
 
     def peak(self, device: str, dtype: str) -> float:
-        """The attainable FLOP/s. A narrow type can go at least as fast as a wider float, to which it converts."""
+        """The attainable FLOP/s. A narrow type can convert to a wider float, and go as fast."""
         wider = [
             name
             for name in ("float32", "float64")
@@ -76,7 +80,7 @@ class Ceilings:
         )
 
     def seconds(self, works: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-        """The least time in which each work's bytes could move, and in which its FLOPs could be done."""
+        """The least time for each work's bytes to move, and for its FLOPs to be done."""
         memory, compute = np.full((2, len(works)), np.nan)
         bytes, flops = works["bytes"].to_numpy(), works["flops"].to_numpy()
         for (device, dtype), rows in works.groupby(["device", "dtype"]).indices.items():
@@ -88,7 +92,7 @@ class Ceilings:
 
 
 def ceilings_of(works: pd.DataFrame, machine: Machine | None = None) -> Ceilings:
-    """The log's best rates, raised on the CPU to the machine's measured roofs where those are higher."""
+    """The log's best rates, raised on the CPU to the machine's roofs where those are higher."""
     bandwidths, peaks = {}, {}
     for device, on_device in works.groupby("device"):
         rates = sustained_rates(on_device, "bytes")

@@ -10,31 +10,34 @@ import pandas as pd
 from cochange.common.errors import counted
 from perfmodel.units import duration, rate
 
-Row = Mapping[str, Any]
+Row = Mapping[str, Any]  # a table's row, whose values are of several types
 _ROOFS = [("bandwidth", "bandwidth_reached", "B/s"), ("peak_flops", "peak_reached", "FLOP/s")]
 
 
 def best_text(ceiling: Row, at_least: str = "at least ") -> str:
     """A row of `Roofline.ceilings`: ``150 GB/s, at least 597 GFLOP/s``."""
-    known = [roof for roof in _ROOFS if ceiling[roof[0]] > 0]
-    return ", ".join(
-        at_least * (not ceiling[reached]) + rate(ceiling[name], unit)
-        for name, reached, unit in known
-    )
+    parts = []
+    for name, reached, unit in _ROOFS:
+        if ceiling[name] > 0:
+            prefix = "" if ceiling[reached] else at_least
+            parts.append(prefix + rate(ceiling[name], unit))
+    return ", ".join(parts)
 
 
 def _figure(group: Row, name: str, unit: str) -> str:
-    value, low, high = (group[name + end] for end in ("", "_low", "_high"))
+    """``37.2 GB/s (36.7 to 38.7)``, or a lower bound, or "". A time has no ``unit``."""
+
+    def text(number: float) -> str:
+        return rate(number, unit) if unit else duration(number)
+
+    value, low, high = group[name], group[f"{name}_low"], group[f"{name}_high"]
     if pd.isna(value):
-        return f"at least {rate(low, unit)}" if low > 0 else ""
-    middle, *ends = (
-        rate(number, unit) if unit else duration(number) for number in (value, low, high)
-    )
+        return f"at least {text(low)}" if low > 0 else ""
     if pd.isna(low):
-        return middle
-    return f"{middle} ({' to '.join(end.removesuffix(' ' + middle.split()[-1]) for end in ends)})".replace(
-        "(0 s", "(0"
-    )
+        return text(value)
+    shared_unit = " " + text(value).split()[-1]
+    low_text = text(low).removesuffix(shared_unit) if low else "0"
+    return f"{text(value)} ({low_text} to {text(high).removesuffix(shared_unit)})"
 
 
 def typical_text(group: Row) -> str:
@@ -54,12 +57,7 @@ def readable(groups: pd.DataFrame) -> pd.DataFrame:
     figures = [("bandwidth", "B/s"), ("peak_flops", "FLOP/s"), ("overhead", "")]
     cells = {name: [_figure(row, name, unit) or "-" for row in rows] for name, unit in figures}
     shares = [name for name in groups if name == "median_error" or name.endswith("_of_machine")]
-    names = [
-        "code_path",
-        "kind",
-        "dtype",
-        *["device"] * (groups["device"].nunique() > 1),
-        "calls",
-        "seconds",
-    ]
+    names = ["code_path", "kind", "dtype", "device", "calls", "seconds"]
+    if groups["device"].nunique() <= 1:
+        names.remove("device")
     return groups[names].assign(**cells).join(groups[shares])

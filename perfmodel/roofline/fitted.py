@@ -4,40 +4,30 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from cochange.common.errors import counted, notes_of, require_at_least, with_notes
-from cochange.common.progress import progress
 from cochange.common.summaries import facts_html, facts_text
 from perfmodel.logs.reading import read_calls
-from perfmodel.roofline.ceilings import Ceilings, ceilings_of, sustained_rates
+from perfmodel.roofline.ceilings import Ceilings, ceilings_of
 from perfmodel.roofline.descriptions import best_text, typical_text
-from perfmodel.roofline.paths import PathFit, fit_path, path_points
-from perfmodel.roofline.solver import OVERHEAD, PER_BYTE, PER_FLOP, model_seconds
+from perfmodel.roofline.groups import TermsByPath, fit_groups
+from perfmodel.roofline.solver import OVERHEAD, model_seconds
 from perfmodel.roofline.workload import PATH, PRODUCTS, Workload, distinct_works, workload_of
 from perfmodel.units import duration, rate
 
 if TYPE_CHECKING:
     from perfmodel.machine import Machine
 
-_FIGURES = [
-    name + end for name in ("bandwidth", "peak_flops", "overhead") for end in ("", "_low", "_high")
-]
-_REACHED = {"bandwidth_reached": "bool", "peak_reached": "bool"}
-GROUPS = {
-    **dict.fromkeys(PATH, "str"),
-    **{"calls": "int64", "shapes": "int64", "seconds": "float64"},
-    **dict.fromkeys(_FIGURES, "float64"),
-    **_REACHED,
-    **dict.fromkeys(["median_error", "best_bandwidth", "best_peak_flops"], "float64"),
-}
+_DTYPES_SHOWN = 4
+_PATHS_SHOWN = 8
 CEILINGS = {
     **dict.fromkeys(["device", "dtype"], "str"),
     **dict.fromkeys(["bandwidth", "peak_flops", "overhead"], "float64"),
-    **_REACHED,
+    **dict.fromkeys(["bandwidth_reached", "peak_reached"], "bool"),
 }
 
 
@@ -48,10 +38,11 @@ class Roofline:
     Attributes
     ----------
     groups
-        What each code path typically achieves, with 95% intervals. Where its calls never reach a roof, the value is
-        missing and ``_low`` is a lower bound.
+        What each code path typically achieves, with 95% intervals. Where its calls never reach a
+        roof, the value is missing and ``_low`` is a lower bound.
     ceilings
-        The best that the log shows attainable for each device and dtype. Time lost is measured against this.
+        The best that the log shows attainable for each device and dtype. Time lost is measured
+        against this.
     notes
         What was set aside, and which roofs are only bounded.
     """
@@ -59,11 +50,11 @@ class Roofline:
     groups: pd.DataFrame
     ceilings: pd.DataFrame
     notes: tuple[str, ...]
-    _terms: dict[tuple[str, ...], np.ndarray] = field(default_factory=dict)
+    _terms: TermsByPath = field(default_factory=dict)
     _best: Ceilings = field(default_factory=lambda: Ceilings({}, {}))
 
     def predict(self, calls: pd.DataFrame) -> pd.Series:
-        """The seconds that each call typically takes on its path. Missing for an unknown cost or path."""
+        """The seconds that each call typically takes. Missing for an unknown cost or path."""
         calls = read_calls(calls)
         works, work = distinct_works(calls)
         return pd.Series(
@@ -71,10 +62,11 @@ class Roofline:
         )
 
     def assess(self, calls: pd.DataFrame) -> pd.DataFrame:
-        """The calls, with how each stands against the roofs. Any sum over its rows counts nothing twice.
+        """The calls, with how each stands against the roofs. A sum over rows counts nothing twice.
 
-        The new columns are ``intensity``, ``warm_up``, ``predicted`` (typical seconds), ``attainable`` (seconds at
-        the ceilings, never over the call's own; 0 for a reorder), ``seconds_lost``, ``efficiency`` and ``bound``.
+        The new columns are ``intensity``, ``warm_up``, ``predicted`` (typical seconds),
+        ``attainable`` (seconds at the ceilings, never over the call's own; 0 for a reorder),
+        ``seconds_lost``, ``efficiency`` and ``bound``.
         """
         calls = read_calls(calls)
         workload = workload_of(calls)
@@ -116,14 +108,15 @@ class Roofline:
         named = self.ceilings[self.ceilings["dtype"] != ""]
         facts = [
             (f"Best, {row['dtype']} on {row['device']}", best_text(row))
-            for row in named[:4].to_dict("records")
+            for row in named[:_DTYPES_SHOWN].to_dict("records")
         ]
         facts += [
             (f"{row['code_path']} ({row['dtype']})", typical_text(row))
-            for row in self.groups[:8].to_dict("records")
+            for row in self.groups[:_PATHS_SHOWN].to_dict("records")
         ]
-        if len(self.groups) > 8:
-            facts.append(("…", f"{counted(len(self.groups) - 8, 'more path')} in .groups"))
+        hidden = len(self.groups) - _PATHS_SHOWN
+        if hidden > 0:
+            facts.append(("…", f"{counted(hidden, 'more path')} in .groups"))
         return facts + [("Note", note) for note in self.notes]
 
     def _title(self) -> str:
@@ -136,31 +129,11 @@ class Roofline:
         return facts_html(self._title(), self._facts())
 
 
-def _figures(fit: PathFit, works: pd.DataFrame) -> dict[str, float | bool]:
-    figures: dict[str, float | bool] = {
-        "bandwidth_reached": fit.shown[PER_BYTE],
-        "peak_reached": fit.shown[PER_FLOP],
-    }
-    for name, term, cost in [("bandwidth", PER_BYTE, "bytes"), ("peak_flops", PER_FLOP, "flops")]:
-        if fit.shown[term]:
-            figures |= {
-                name: 1 / fit.terms[term],
-                f"{name}_low": 1 / fit.high[term],
-                f"{name}_high": 1 / fit.low[term],
-            }
-        else:
-            figures[f"{name}_low"] = sustained_rates(works, cost).max()
-    if fit.shown[OVERHEAD]:
-        figures |= {
-            "overhead": fit.terms[0],
-            "overhead_low": fit.low[0],
-            "overhead_high": fit.high[0],
-        }
-    return figures
-
-
-def _typed(rows: list[dict[str, Any]], columns: dict[str, str]) -> pd.DataFrame:
-    return pd.DataFrame(rows, columns=list(columns)).astype(columns)
+def _usual_bytes(works: pd.DataFrame) -> np.ndarray:
+    """The size of call that half of the time is spent under, as an array of one."""
+    by_size = works.sort_values("bytes")
+    middle = np.searchsorted(by_size["seconds"].cumsum(), works["seconds"].sum() / 2)
+    return by_size["bytes"].to_numpy()[[middle]]
 
 
 def _ceilings_table(
@@ -169,11 +142,8 @@ def _ceilings_table(
     rows = []
     for (device, dtype), paths in groups.groupby(["device", "dtype"], sort=False):
         typed = works[(works["device"] == device) & (works["dtype"] == dtype) & works["known"]]
-        by_size = typed.sort_values("bytes")
-        usual = by_size["bytes"].to_numpy()[
-            [np.searchsorted(by_size["seconds"].cumsum(), typed["seconds"].sum() / 2)]
-        ]
-        bandwidth, peak = best.bandwidth(device, usual)[0], best.peak(device, dtype)
+        bandwidth = best.bandwidth(device, _usual_bytes(typed))[0]
+        peak = best.peak(device, dtype)
         measured = machine is not None and device == "cpu"
         near = groups[groups["device"] == device]["bandwidth"].max() >= bandwidth / 2
         rows.append(
@@ -188,7 +158,7 @@ def _ceilings_table(
                 or bool(measured and machine and machine.peak_flops(dtype or "?") == peak),
             }
         )
-    return _typed(rows, CEILINGS)
+    return pd.DataFrame(rows, columns=list(CEILINGS)).astype(CEILINGS)
 
 
 def _notes(workload: Workload, groups: pd.DataFrame) -> list[str]:
@@ -201,7 +171,8 @@ def _notes(workload: Workload, groups: pd.DataFrame) -> list[str]:
     if len(unknown := workload.works[~workload.works["known"]]):
         spent = duration(unknown["seconds"].sum())
         notes.append(
-            f"No roof applies to {counted(int(unknown['calls'].sum()), 'call')} of unknown cost ({spent})."
+            f"No roof applies to {counted(int(unknown['calls'].sum()), 'call')} of unknown cost "
+            f"({spent})."
         )
     for dtype, paths in groups[groups["kind"].isin(PRODUCTS)].groupby("dtype"):
         for roof, name, unit in [
@@ -225,13 +196,15 @@ def _against(machine: Machine, groups: pd.DataFrame) -> tuple[pd.DataFrame, list
         peak_of_machine=(groups["peak_flops"] / peaks).where(on_cpu),
     )
     notes = [
-        f"The ceilings are the measured roofs of {machine.label}, or the log's best where that is higher."
+        f"The ceilings are the measured roofs of {machine.label}, or the log's best where that is "
+        "higher."
     ]
     if ((groups["peak_flops_low"] / peaks)[on_cpu] > 1.2).any() or (
         groups["bandwidth_of_machine"] > 2
     ).any():
         notes.append(
-            "The log beats this machine's roofs: it ran from cache, or more likely on another machine."
+            "The log beats this machine's roofs: it ran from cache, or more likely on another "
+            "machine."
         )
     return groups, notes
 
@@ -243,7 +216,7 @@ def fit_roofline(
     resamples: int = 200,
     seed: int = 0,
 ) -> Roofline:
-    """Fit overhead, bandwidth and peak for each dtype and code path, and find the best that the log shows attainable.
+    """Fit what each code path typically achieves, and find the best that the log shows attainable.
 
     The fit is robust to slow outliers, and sets warm-up calls aside.
 
@@ -264,33 +237,7 @@ def fit_roofline(
     calls = read_calls(calls)
     workload = workload_of(calls)
     works = workload.works
-    rows, terms = [], {}
-    for key, path in progress(works[works["known"]].groupby(PATH), what="Fitting", unit="paths"):
-        timed = path[path["steady"] > 0]
-        if timed.empty or not len((points := path_points(workload, timed)).seconds):
-            continue
-        fit = fit_path(points, key[PATH.index("device")], resamples=resamples, seed=seed)
-        terms[key] = fit.terms
-        if not (fit.shown.any() or points.bytes.any() or points.flops.any()):
-            continue  # a few views: nothing to report
-        errors = np.abs(model_seconds(fit.terms, points.bytes, points.flops) / points.seconds - 1)
-        error = (
-            np.median(errors) if len(errors) > np.count_nonzero(fit.terms) + 1 else np.nan
-        )  # else it fits anything
-        facts = {
-            "calls": path["calls"].sum(),
-            "shapes": len(path),
-            "seconds": path["seconds"].sum(),
-        }
-        rows.append(
-            dict(zip(PATH, key, strict=True))
-            | facts
-            | _figures(fit, timed)
-            | {"median_error": error}
-        )
-    groups = _typed(rows, GROUPS).sort_values(
-        "seconds", ascending=False, kind="stable", ignore_index=True
-    )
+    groups, terms = fit_groups(workload, resamples=resamples, seed=seed)
     best = ceilings_of(works, machine)
     ceilings = _ceilings_table(groups, works, best, machine)
     matched = groups[["device", "dtype"]].merge(ceilings, how="left")
@@ -304,5 +251,9 @@ def fit_roofline(
         groups, more = _against(machine, groups)
         notes += more
     return Roofline(
-        with_notes(groups, *notes_of(calls), *notes), ceilings, tuple(notes), terms, best
+        groups=with_notes(groups, *notes_of(calls), *notes),
+        ceilings=ceilings,
+        notes=tuple(notes),
+        _terms=terms,
+        _best=best,
     )

@@ -1,8 +1,12 @@
-"""What one code path typically achieves: which terms its calls support, their values, and bootstrap intervals."""
+"""What one code path typically achieves.
+
+A path's calls may show an overhead, a bandwidth, a peak, or only some of these. So several models
+are fitted, each with some of the three terms, and the best for its number of terms is kept. A term
+is then reported only if enough calls depend on it, with a bootstrap interval.
+"""
 
 from __future__ import annotations
 
-import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -20,20 +24,23 @@ from perfmodel.roofline.solver import (
 from perfmodel.roofline.workload import Workload, numbered
 
 USUAL_RIDGE = {"cpu": 10.0, "gpu": 50.0}
-"""FLOP/byte. It decides which roof a path is under only where either would fit as well, as at a single intensity."""
+"""FLOP/byte. It decides which roof a path is under only where either would fit as well."""
 
 PAST_THE_RIDGE = 1.3
-"""A shape shows a roof if the model gives it this many times the time that it would take without that roof."""
+"""A shape shows a roof if that roof makes its modelled time this many times as long."""
 
 _CALLS_PER_SHAPE = 16
 _MAX_POINTS = 1500
 _PENALTY = 3.0  # for each term, in units of deviance
 _FEW_SHAPES = 10
+_RIDGE_QUANTILES = (0, 0.1, 0.3, 0.5, 0.7, 0.9)
+_FIRST_SCALE = 0.3
+_DEVIATIONS_IN_A_MEDIAN_ERROR = 1.48  # for normal errors
 _PRECISION = 1e-3  # of the solver, which no interval may claim to beat
 
 
 class PathFit(NamedTuple):
-    """The terms that predict a path's time, their 95% intervals, and whether the calls pin each of them down."""
+    """A path's three terms, their 95% intervals, and whether the calls pin each of them down."""
 
     terms: np.ndarray
     low: np.ndarray
@@ -42,21 +49,22 @@ class PathFit(NamedTuple):
 
 
 def path_points(workload: Workload, works: pd.DataFrame) -> Points:
-    """Evenly spaced quantiles of each shape's times, so that no shape outweighs the rest by being called often."""
+    """Evenly spaced quantiles of each shape's times, so that none wins by being called often."""
     if len(works) > _MAX_POINTS:
-        works = works.sort_values(["bytes", "flops"]).iloc[
-            np.linspace(0, len(works) - 1, _MAX_POINTS).astype(int)
-        ]
-    counts = np.minimum(
-        works["steady"].to_numpy(), min(_CALLS_PER_SHAPE, max(2 * _MAX_POINTS // len(works) - 1, 1))
-    )
+        evenly_spaced = np.linspace(0, len(works) - 1, _MAX_POINTS).astype(int)
+        works = works.sort_values(["bytes", "flops"]).iloc[evenly_spaced]
+    affordable = max(2 * _MAX_POINTS // len(works) - 1, 1)
+    counts = np.minimum(works["steady"].to_numpy(), min(_CALLS_PER_SHAPE, affordable))
     rows = np.repeat(np.arange(len(works)), counts)
     ranks = np.arange(len(rows)) - (np.cumsum(counts) - counts)[rows]
     seconds = workload.quantiles(works.index.to_numpy()[rows], (ranks + 0.5) / counts[rows])
-    rows, seconds = rows[seconds > 0], seconds[seconds > 0]
-    shape = numbered(works, ["flops", "bytes"])[0]
+    timed = rows[seconds > 0]
+    shape, _ = numbered(works, ["flops", "bytes"])
     return Points(
-        works["bytes"].to_numpy()[rows], works["flops"].to_numpy()[rows], seconds, shape[rows]
+        bytes=works["bytes"].to_numpy()[timed],
+        flops=works["flops"].to_numpy()[timed],
+        seconds=seconds[seconds > 0],
+        shape=shape[timed],
     )
 
 
@@ -68,46 +76,58 @@ def _unit_cost(seconds: np.ndarray, cost: np.ndarray) -> float:
     return float(np.median(seconds[larger] / cost[larger]))
 
 
+def _intensity(points: Points) -> np.ndarray:
+    return points.flops / np.maximum(points.bytes, 1)
+
+
 def _starts(points: Points) -> np.ndarray:
-    """Each roof alone and both with the ridge at several places, without and with an overhead; and that alone."""
-    bytes, flops, seconds, _ = points
-    roofs = [(_unit_cost(seconds, bytes), 0.0), (0.0, _unit_cost(seconds, flops))]
-    intensity = flops / np.maximum(bytes, 1)
-    for ridge in np.unique(np.quantile(intensity, [0, 0.1, 0.3, 0.5, 0.7, 0.9], method="lower")):
-        if (above := intensity > ridge).any():
-            roofs.append(
-                (
-                    _unit_cost(seconds[~above], bytes[~above]),
-                    _unit_cost(seconds[above], flops[above]),
-                )
-            )
-    starts = [
-        (overhead, *roof)
-        for overhead, roof in itertools.product([0, seconds.min() / 2], roofs)
-        if any(roof)
-    ]
+    """The candidate models.
+
+    They are each roof alone, and both with the ridge at several places; each of those without and
+    with an overhead; and an overhead alone.
+    """
+    seconds = points.seconds
+    roofs = [(_unit_cost(seconds, points.bytes), 0.0), (0.0, _unit_cost(seconds, points.flops))]
+    intensity = _intensity(points)
+    for ridge in np.unique(np.quantile(intensity, _RIDGE_QUANTILES, method="lower")):
+        above = intensity > ridge
+        if above.any():
+            per_byte = _unit_cost(seconds[~above], points.bytes[~above])
+            per_flop = _unit_cost(seconds[above], points.flops[above])
+            roofs.append((per_byte, per_flop))
+    overheads = (0, seconds.min() / 2)
+    starts = [(overhead, *roof) for overhead in overheads for roof in roofs if any(roof)]
     return np.array([*starts, (np.median(seconds), 0, 0)])
+
+
+def _deviance(models: np.ndarray, points: Points, scale: float) -> np.ndarray:
+    # A shape's calls share its misfit, so they are worth fewer independent calls than they number.
+    worth = np.bincount(points.shape)[points.shape] ** -0.5
+    return 2 * np.log1p((residuals(models, points) / scale) ** 2) @ worth
 
 
 def _best_model(points: Points, ridge: float) -> tuple[np.ndarray, float]:
     """The terms that fit best for their number, and the scale of the residuals."""
     starts = _starts(points)
-    overhead, equal = starts[:, OVERHEAD] > 0, np.ones(len(points.seconds))
-    models = refine(starts, points, equal, 0.3, overhead=overhead)
-    spread = 1.48 * np.median(np.abs(residuals(models, points)), axis=1).min()
-    scale = float(np.clip(1.5 * spread, 0.05, 0.5))
-    models = refine(models, points, equal, scale, overhead=overhead)
-    # A shape's calls share its misfit, so they are worth fewer independent calls than they number.
-    worth = np.bincount(points.shape)[points.shape] ** -0.5
-    deviance = 2 * np.log1p((residuals(models, points) / scale) ** 2) @ worth
-    usual = PER_BYTE if np.median(points.flops / np.maximum(points.bytes, 1)) < ridge else PER_FLOP
-    unusual = (models[:, usual] == 0) * (2.0 + 0.3 * deviance.min() ** 0.5)
-    return models[np.argmin(deviance + _PENALTY * ((starts > 0).sum(axis=1) + unusual))], scale
+    has_overhead = starts[:, OVERHEAD] > 0
+    weights = np.ones(len(points.seconds))
+    models = refine(starts, points, weights, _FIRST_SCALE, overhead=has_overhead)
+    least_error = np.median(np.abs(residuals(models, points)), axis=1).min()
+    scale = float(np.clip(1.5 * (_DEVIATIONS_IN_A_MEDIAN_ERROR * least_error), 0.05, 0.5))
+    models = refine(models, points, weights, scale, overhead=has_overhead)
+
+    deviance = _deviance(models, points, scale)
+    # Lacking the roof that calls of this intensity are usually under counts as a few more terms.
+    usual_roof = PER_BYTE if np.median(_intensity(points)) < ridge else PER_FLOP
+    extra_terms = np.where(models[:, usual_roof] == 0, 2.0 + 0.3 * deviance.min() ** 0.5, 0)
+    term_counts = (starts > 0).sum(axis=1) + extra_terms
+    return models[np.argmin(deviance + _PENALTY * term_counts)], scale
 
 
 def _shows(terms: np.ndarray, term: int, points: Points, scale: float) -> bool:
-    """Whether at least three calls of two shapes lie on this roof, clear of the ridge and of the overhead."""
-    without = terms * (np.arange(3) != term)
+    """Whether three calls of two shapes lie on this roof, clear of the ridge and the overhead."""
+    without = terms.copy()
+    without[term] = 0
     modelled = model_seconds(terms, points.bytes, points.flops)
     clear = modelled > PAST_THE_RIDGE * model_seconds(without, points.bytes, points.flops)
     on_it = np.abs(np.log(points.seconds / np.maximum(modelled, 1e-15))) < max(3 * scale, 0.3)
@@ -115,17 +135,13 @@ def _shows(terms: np.ndarray, term: int, points: Points, scale: float) -> bool:
     return chosen.sum() >= 3 and len(np.unique(points.shape[chosen])) >= 2
 
 
-def _resampled(
-    terms: np.ndarray, points: Points, scale: float, resamples: int, seed: int, free: bool
-) -> np.ndarray:
-    """A Bayesian bootstrap over shapes, whose random weights never drop one altogether. With few, over calls too."""
+def _bootstrap_weights(points: Points, *, resamples: int, seed: int) -> np.ndarray:
+    """A Bayesian bootstrap over shapes, which never drops one. With few shapes, over calls too."""
     random = np.random.default_rng(seed)
     weights = random.exponential(size=(resamples, points.shape.max() + 1))[:, points.shape]
     if len(np.unique(points.shape)) < _FEW_SHAPES:
         weights *= random.exponential(size=weights.shape)
-    return refine(
-        np.tile(terms, (resamples, 1)), points, weights, scale, overhead=np.full(resamples, free)
-    )
+    return weights
 
 
 def fit_path(points: Points, device: str, *, resamples: int, seed: int) -> PathFit:
@@ -133,21 +149,21 @@ def fit_path(points: Points, device: str, *, resamples: int, seed: int) -> PathF
     terms, scale = _best_model(points, USUAL_RIDGE.get(device, USUAL_RIDGE["cpu"]))
     sizes = points.bytes + points.flops
     # An overhead can be told from a roof if the sizes vary, or if there is no roof.
-    free = bool(sizes.max() >= 2 * sizes.min() or not terms[1:].any())
-    shown = np.array(
-        [
-            free and len(sizes) >= 3,
-            *(_shows(terms, term, points, scale) for term in (PER_BYTE, PER_FLOP)),
-        ]
-    )
+    has_roof = terms[PER_BYTE] != 0 or terms[PER_FLOP] != 0
+    fits_overhead = bool(sizes.max() >= 2 * sizes.min() or not has_roof)
+    shown = np.zeros(3, bool)
+    shown[OVERHEAD] = fits_overhead and len(sizes) >= 3
+    for term in (PER_BYTE, PER_FLOP):
+        shown[term] = _shows(terms, term, points, scale)
     if not resamples or not shown.any():
-        return PathFit(terms, np.full(3, np.nan), np.full(3, np.nan), shown)
-    low, high = np.quantile(
-        _resampled(terms, points, scale, resamples, seed, free), [0.025, 0.975], axis=0
-    )
+        return PathFit(terms, low=np.full(3, np.nan), high=np.full(3, np.nan), shown=shown)
+    weights = _bootstrap_weights(points, resamples=resamples, seed=seed)
+    starts = np.tile(terms, (resamples, 1))
+    refits = refine(starts, points, weights, scale, overhead=np.full(resamples, fits_overhead))
+    low, high = np.quantile(refits, [0.025, 0.975], axis=0)
     return PathFit(
         terms,
-        np.minimum(low, terms * (1 - _PRECISION)),
-        np.maximum(high, terms * (1 + _PRECISION)),
-        shown,
+        low=np.minimum(low, terms * (1 - _PRECISION)),
+        high=np.maximum(high, terms * (1 + _PRECISION)),
+        shown=shown,
     )

@@ -1,9 +1,11 @@
-"""The model ``seconds = overhead + max(bytes / bandwidth, flops / peak)``, fitted to log time under a Cauchy loss.
+"""Fits ``seconds = overhead + max(bytes / bandwidth, flops / peak)``.
 
-A model is three terms: the overhead, the seconds for a byte and the seconds for a FLOP. Once it is known which roof
-each call is under, time is linear in them, so a Gauss-Newton step is one 3 × 3 solve. That lets every starting point,
-or every bootstrap resample, advance at once as rows of one array, where `scipy.optimize.least_squares` (the oracle in
-the tests) would take a call for each.
+The fit is to log time under a Cauchy loss, so that slow outliers barely count.
+
+A model is three terms: the overhead, the seconds for a byte and the seconds for a FLOP. Once it is
+known which roof each call is under, time is linear in them, so a Gauss-Newton step is one 3 × 3
+solve. That lets every starting point, or every bootstrap resample, advance at once as rows of one
+array, where `scipy.optimize.least_squares` (the oracle in the tests) would take a call for each.
 """
 
 from __future__ import annotations
@@ -13,8 +15,12 @@ from typing import NamedTuple
 import numpy as np
 
 OVERHEAD, PER_BYTE, PER_FLOP = range(3)
+_ROOFS = slice(PER_BYTE, None)
 _STEPS = 60
 _TINY = 1e-15
+_LONGEST_MOVE = 0.5  # as a share of a roof's term
+_SETTLED_MOVE = 1e-4
+_LATE_DAMPING = 0.3
 
 
 class Points(NamedTuple):
@@ -27,7 +33,7 @@ class Points(NamedTuple):
 
 
 def model_seconds(terms: np.ndarray, bytes: np.ndarray, flops: np.ndarray) -> np.ndarray:
-    """The model's time. The last axis of ``terms`` is the three terms, and the others broadcast with the costs."""
+    """The model's time. The last axis of ``terms`` is the three terms; the others broadcast."""
     return terms[..., OVERHEAD] + np.maximum(
         terms[..., PER_BYTE] * bytes, terms[..., PER_FLOP] * flops
     )
@@ -41,42 +47,72 @@ def residuals(terms: np.ndarray, points: Points) -> np.ndarray:
 
 
 def _solved(normal: np.ndarray, right: np.ndarray) -> np.ndarray:
-    damping = np.eye(normal.shape[-1]) * (
-        1e-6 * normal + 1e-300
-    )  # a term that no call depends on stays as it is
+    # With a little damping, a term that no call depends on stays as it is.
+    damping = np.eye(normal.shape[-1]) * (1e-6 * normal + 1e-300)
     return np.linalg.solve(normal + damping, right[..., None])[..., 0]
+
+
+def _normal_equations(
+    terms: np.ndarray,
+    points: Points,
+    *,
+    weights: np.ndarray,
+    scale: float,
+    overhead_unit: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """``JᵀWJ`` and ``JᵀWr`` of each model, where W holds the Cauchy weights of the residuals r.
+
+    A roof's term moves by a share of itself. The overhead may be 0, so it moves in
+    ``overhead_unit``.
+    """
+    memory = terms[:, [PER_BYTE]] * points.bytes
+    compute = terms[:, [PER_FLOP]] * points.flops
+    modelled = terms[:, [OVERHEAD]] + np.maximum(memory, compute) + _TINY
+    errors = np.log(points.seconds / modelled)
+    under_memory = memory >= compute
+    by_term = [
+        np.broadcast_to(overhead_unit[:, None], memory.shape),
+        np.where(under_memory, memory, 0),
+        np.where(under_memory, 0, compute),
+    ]
+    slopes = np.stack(by_term, axis=1) / modelled[:, None]
+    weighted = slopes * (weights / (1 + (errors / scale) ** 2))[:, None]
+    return weighted @ slopes.transpose(0, 2, 1), (weighted @ errors[..., None])[..., 0]
+
+
+def _move(normal: np.ndarray, right: np.ndarray, *, overhead_floor: np.ndarray) -> np.ndarray:
+    """A Gauss-Newton step. An overhead that would turn negative is held at 0."""
+    move = _solved(normal, right)
+    held = move[:, OVERHEAD] < overhead_floor
+    if held.any():
+        move[held, OVERHEAD] = overhead_floor[held]
+        rest = right[held, _ROOFS] - normal[held, _ROOFS, OVERHEAD] * overhead_floor[held, None]
+        move[held, _ROOFS] = _solved(normal[held, _ROOFS, _ROOFS], rest)
+    longest = np.abs(move[:, _ROOFS]).max(axis=1, keepdims=True)
+    return move / np.maximum(longest / _LONGEST_MOVE, 1)
 
 
 def refine(
     start: np.ndarray, points: Points, weights: np.ndarray, scale: float, *, overhead: np.ndarray
 ) -> np.ndarray:
-    """Improve each row of ``start``. A roof's term that starts at 0 stays out; ``overhead`` says where that one is in.
+    """Improve each row of ``start``.
 
-    ``weights`` has a row for each model, or one for all. A residual of ``scale`` gets half its weight.
+    A roof's term that starts at 0 stays out of its model, and ``overhead`` says which models have
+    that term. ``weights`` has a row for each model, or one for all. A residual of ``scale`` gets
+    half its weight.
     """
     terms = start.copy()
     shortest = points.seconds.min()
+    overhead_unit = np.where(overhead, shortest, 0)
     for step in range(_STEPS):
-        memory, compute = terms[:, [PER_BYTE]] * points.bytes, terms[:, [PER_FLOP]] * points.flops
-        modelled = terms[:, [OVERHEAD]] + np.maximum(memory, compute) + _TINY
-        errors = np.log(points.seconds / modelled)
-        under_memory = memory >= compute
-        # The overhead moves in units of the shortest time, since it may be 0. The other two move by a share of theirs.
-        parts = [np.broadcast_to(shortest * overhead[:, None], memory.shape), memory * under_memory]
-        slopes = np.stack([*parts, compute * ~under_memory], axis=1) / modelled[:, None]
-        weighted = slopes * (weights / (1 + (errors / scale) ** 2))[:, None]
-        normal, right = weighted @ slopes.transpose(0, 2, 1), (weighted @ errors[..., None])[..., 0]
-        move = _solved(normal, right)
-        floor = -terms[:, OVERHEAD] / shortest
-        if (held := move[:, OVERHEAD] < floor).any():
-            move[held, OVERHEAD] = floor[held]
-            move[held, 1:] = _solved(
-                normal[held, 1:, 1:], right[held, 1:] - normal[held, 1:, 0] * floor[held, None]
-            )
-        move /= np.maximum(np.abs(move[:, 1:]).max(axis=1, keepdims=True) / 0.5, 1)
-        move *= 1 if step < _STEPS // 2 else 0.3  # calls near the ridge can change sides for ever
+        normal, right = _normal_equations(
+            terms, points, weights=weights, scale=scale, overhead_unit=overhead_unit
+        )
+        move = _move(normal, right, overhead_floor=-terms[:, OVERHEAD] / shortest)
+        if step >= _STEPS // 2:  # calls near the ridge can change sides for ever
+            move *= _LATE_DAMPING
         terms[:, OVERHEAD] = np.maximum(terms[:, OVERHEAD] + move[:, OVERHEAD] * shortest, 0)
-        terms[:, 1:] *= 1 + move[:, 1:]
-        if np.quantile(np.abs(move).max(axis=1), 0.98) < 1e-4:
+        terms[:, _ROOFS] *= 1 + move[:, _ROOFS]
+        if np.quantile(np.abs(move).max(axis=1), 0.98) < _SETTLED_MOVE:
             break
     return terms

@@ -37,8 +37,10 @@ def row_work(cells: dict[str, str], *, decimal_mark: str, has_costs: bool) -> Wo
         return None
 
     # What the row itself says overrides what was worked out.
-    stated = {name: cell for name, cell in cells.items() if name in Work._fields}
-    work = Work(**(work._asdict() | stated | counts | {"dtype": dtype, "kind": kind or work.kind}))
+    fields = work._asdict()
+    fields.update({name: cell for name, cell in cells.items() if name in fields})
+    fields.update(counts, dtype=dtype, kind=kind or work.kind)
+    work = Work(**fields)
     route = path_name(
         work.implementation or work.operator,
         transa=cells.get("transa", "").lower() in _TRANSPOSED,
