@@ -1,6 +1,6 @@
-"""Mining and the report against git and PyDriller, as whole processes in turns. It needs a POSIX system.
+"""Mining and the report against git and PyDriller, as whole processes in turns. It needs POSIX.
 
-python benchmarks/mining.py large CLONE...   cold mine and pairs, a report after 10 new commits, peak memory
+python benchmarks/mining.py large CLONE...   cold mine and pairs, a warm report, peak memory
 python benchmarks/mining.py small CLONE      a cold report, and --help
 python benchmarks/mining.py growth           synthetic histories of 20,000 and 200,000 commits
 """
@@ -20,7 +20,8 @@ import psutil
 from turns import command, in_turns, verdict
 
 ROUNDS = int(os.environ.get("ROUNDS", 3))
-SAMPLE = 1000
+SAMPLE = 1000  # commits that PyDriller reads
+RUN = 10  # of which so many are consecutive
 COCHANGE = (sys.executable, "-m", "cochange")
 
 
@@ -31,7 +32,7 @@ def git(repo: Path, *arguments: str) -> str:
 
 
 def from_cache(scratch: Path, start: Path | None, *arguments: object) -> Callable[[], None]:
-    """A command of ours that finds the cache as ``start`` holds it, or empty. Copying that counts against us."""
+    """A command that finds the cache as ``start`` holds it, or empty. The copying is timed too."""
 
     def run() -> None:
         shutil.rmtree(scratch / "cache", ignore_errors=True)
@@ -50,7 +51,7 @@ def medians(contenders: dict[str, Callable[[], object]], rounds: int = ROUNDS) -
 
 
 def peak_memory(*arguments: object) -> tuple[float, float]:
-    """Seconds, and the most GB that the process and its gits hold at once. Pages that they share count once."""
+    """Seconds, and the most GB that the process and its gits hold. Shared pages count once."""
     start, peak = time.perf_counter(), 0
     process = psutil.Popen(
         [*COCHANGE, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
@@ -58,13 +59,11 @@ def peak_memory(*arguments: object) -> tuple[float, float]:
     while process.poll() is None:
         try:
             held = [member.memory_info() for member in (process, *process.children(recursive=True))]
-            peak = max(
-                peak,
-                sum(m.rss - getattr(m, "shared", 0) for m in held)
-                + max(getattr(m, "shared", 0) for m in held),
-            )
         except psutil.Error:
             continue
+        shared = [getattr(memory, "shared", 0) for memory in held]
+        private = sum(memory.rss for memory in held) - sum(shared)
+        peak = max(peak, private + max(shared))
         time.sleep(0.05)
     if process.returncode:
         raise SystemExit(f"cochange {arguments} failed")
@@ -72,16 +71,13 @@ def peak_memory(*arguments: object) -> tuple[float, float]:
 
 
 def pydriller_seconds(repo: Path, scratch: Path) -> float:
-    """PyDriller's time to read what we mine, scaled up from runs of consecutive commits all over the history."""
+    """PyDriller's time to read what we mine, scaled up from short runs all over the history."""
     from pydriller import Git
 
     git(repo, "clone", "--quiet", "--shared", "--no-checkout", ".", str(scratch / "clone"))
     hashes = git(repo, "rev-list", "HEAD").split()
-    sample = [
-        h
-        for start in random.Random(0).sample(range(len(hashes) - 10), SAMPLE // 10)
-        for h in hashes[start : start + 10]
-    ]
+    starts = random.Random(0).sample(range(len(hashes) - RUN), SAMPLE // RUN)
+    sample = [name for start in starts for name in hashes[start : start + RUN]]
     opened, start = Git(str(scratch / "clone")), time.perf_counter()
     for name in sample:
         commit = opened.get_commit(name)
@@ -161,7 +157,10 @@ def small(repo: Path, scratch: Path) -> None:
 
 
 def synthetic_repository(folder: Path, commits: int) -> None:
-    """One file for every 20 commits, in folders of 50; a commit edits a few neighbours, and each tenth is merged."""
+    """One file for every 20 commits, in folders of 50.
+
+    A commit edits a few neighbours, and each tenth is a merge.
+    """
     rng = random.Random(0)
     git(folder.parent, "init", "--quiet", "--bare", "-b", "main", folder.name)
     stream = []
@@ -199,8 +198,10 @@ if __name__ == "__main__":
     job, *clones = sys.argv[1:] or [""]
     if job not in ("large", "small", "growth") or bool(clones) == (job == "growth"):
         raise SystemExit(__doc__)
-    for clone in clones or [None]:
+    if job == "growth":
         with tempfile.TemporaryDirectory() as folder:
-            growth(Path(folder)) if clone is None else globals()[job](
-                Path(clone).resolve(), Path(folder)
-            )
+            growth(Path(folder))
+    for clone in clones:
+        measure = large if job == "large" else small
+        with tempfile.TemporaryDirectory() as folder:
+            measure(Path(clone).resolve(), Path(folder))

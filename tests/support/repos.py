@@ -75,7 +75,10 @@ class Repo:
         for path in edited:
             self.edit(path)
         for path, content in (files or {}).items():
-            (self.path / path).unlink() if content is None else self.write(path, content)
+            if content is None:
+                (self.path / path).unlink()
+            else:
+                self.write(path, content)
         self.clock += int(days * DAY)
         self.git("add", "-A")
         self.git("commit", "-q", "--allow-empty", "-m", message, **who)
@@ -86,7 +89,10 @@ class Repo:
         self.git("merge", "-q", "--no-ff", "--no-edit", *options, branch)
 
     def import_commits(self, commits, *, days=1):
-        """A linear history in a new repository, fast. A commit is a list of paths, or (paths, author[, message])."""
+        """A linear history in a new repository, fast.
+
+        A commit is a list of paths, or (paths, author), or (paths, author, message).
+        """
         stream, contents = [], {}
         for number, entry in enumerate(commits):
             paths, *rest = entry if isinstance(entry, tuple) else (entry,)
@@ -125,7 +131,7 @@ def assert_same(first, second):
 
 
 def synthetic_history(commits, authors=None):
-    """A synthetic History with no repository behind it: each commit is a list of paths, a day after the one before."""
+    """A synthetic History with no repository. Each commit is a list of paths, a day apart."""
     seen, records = set(), []
     for number, paths in enumerate(commits):
         changes = [
@@ -137,13 +143,13 @@ def synthetic_history(commits, authors=None):
         parents = (number - 1,) if number else ()
         records.append(
             Commit(
-                f"{number:040x}",
-                parents,
-                START + number * DAY,
-                name,
-                "",
-                f"change {number}",
-                changes,
+                hash=f"{number:040x}",
+                parents=parents,
+                time=START + number * DAY,
+                name=name,
+                email="",
+                message=f"change {number}",
+                changes=changes,
             )
         )
     standing = {path.encode(): Standing(lines=10) for path in seen}

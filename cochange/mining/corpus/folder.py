@@ -1,7 +1,8 @@
-"""A corpus on disk: a saved history for each repository, summary.csv, and the journal that a rerun resumes from.
+"""A corpus on disk: a history for each repository, summary.csv, and a journal to resume from.
 
-The journal is JSON lines: the format and the options, then one line for each outcome, added after its history is in
-place. A line that an interruption cut off is passed over, and its repository is mined again.
+The journal is JSON lines: the format and the options, then one line for each outcome, added after
+its history is in place. A line that an interruption cut off is passed over, and its repository is
+mined again.
 """
 
 from __future__ import annotations
@@ -12,7 +13,6 @@ import re
 import zlib
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -21,7 +21,7 @@ from cochange.common.output import atomic_file, write_text
 from cochange.common.schemas import make_table
 from cochange.common.tables import write_table
 from cochange.history import TIME
-from cochange.mining.corpus.job import Outcome
+from cochange.mining.corpus.job import Cells, Outcome
 from cochange.mining.git.remote import name_of
 
 FORMAT = "cochange-corpus"
@@ -46,10 +46,11 @@ def file_name(source: str) -> str:
     """A name that any file system takes, and that no other source has."""
     name = name_of(source.partition("#")[0].replace("\\", "/")).removesuffix(".cochange")
     readable = re.sub(r"[^A-Za-z0-9_-]+", "_", name).strip("_-")[:60] or "repository"
-    return f"{readable}-{hashlib.sha256(source.encode(errors='backslashreplace')).hexdigest()[:10]}.cochange"
+    checksum = hashlib.sha256(source.encode(errors="backslashreplace")).hexdigest()[:10]
+    return f"{readable}-{checksum}.cochange"
 
 
-def _entries(journal: Path) -> list[dict[str, Any]]:
+def _entries(journal: Path) -> list[Cells]:
     entries = []
     for line in journal.read_bytes().splitlines():
         with suppress(ValueError):
@@ -58,41 +59,53 @@ def _entries(journal: Path) -> list[dict[str, Any]]:
 
 
 class CorpusFolder:
-    """A new, an empty or an earlier corpus's folder. ``spared`` is a file that may lie in it, such as the list."""
+    """A new, an empty or an earlier corpus's folder.
+
+    ``spared`` is a file that may lie in it, such as the list of sources.
+    """
 
     def __init__(self, folder: Path, options: dict[str, bool], spared: Path | None) -> None:
-        self.folder, self._journal = folder, folder / JOURNAL
+        self.folder = folder
+        self._journal = folder / JOURNAL
+        self._check_place(spared)
+        if not self._journal.exists():
+            write_text(self._journal, json.dumps({"format": FORMAT, "version": VERSION, **options}))
+        header, *entries = _entries(self._journal) or [{}]
+        self._check_header(header, options)
+        self._outcomes = {entry.get("source"): entry for entry in entries}
+
+    def _check_place(self, spared: Path | None) -> None:
+        """Refuse a place where the corpus would overwrite or mix with the user's files."""
+        folder = self.folder
         if folder.exists() and not folder.is_dir():
             raise CochangeError(
                 f"Cannot write a folder at {folder}: it is a file. Choose another place with -o."
             )
-        if spared is not None and spared.resolve() == (folder / "summary.csv").resolve():
+        allowed = {spared.resolve()} if spared else set()
+        if (folder / "summary.csv").resolve() in allowed:
             raise CochangeError(
                 f"{spared} would be overwritten by the summary. Copy the list to another file."
             )
-        if not self._journal.exists():
-            others = {
-                path.resolve() for path in folder.glob("*") if ".partial" not in path.suffixes
-            }
-            if others - {spared and spared.resolve()}:
-                raise CochangeError(
-                    f"{folder} holds files and is no corpus. Give a new or empty folder with -o."
-                )
-            write_text(self._journal, json.dumps({"format": FORMAT, "version": VERSION, **options}))
-        header, *entries = _entries(self._journal) or [{}]
+        if self._journal.exists():
+            return
+        present = {path.resolve() for path in folder.glob("*") if ".partial" not in path.suffixes}
+        if present - allowed:
+            raise CochangeError(
+                f"{folder} holds files and is no corpus. Give a new or empty folder with -o."
+            )
+
+    def _check_header(self, header: Cells, options: dict[str, bool]) -> None:
         if (header.get("format"), header.get("version")) != (FORMAT, VERSION):
             raise CochangeError(
                 f"{self._journal} is damaged or of a later release. Give a new folder with -o."
             )
-        if differing := [
-            f"{name}={header.get(name)}"
-            for name, value in options.items()
-            if header.get(name) != value
-        ]:
+        differing = [name for name, value in options.items() if header.get(name) != value]
+        if differing:
+            earlier = " and ".join(f"{name}={header.get(name)}" for name in differing)
             raise CochangeError(
-                f"{folder} was mined with {' and '.join(differing)}. Use the same options, or a new folder with -o."
+                f"{self.folder} was mined with {earlier}. "
+                "Use the same options, or a new folder with -o."
             )
-        self._outcomes = {entry.get("source"): entry for entry in entries}
 
     def holds(self, source: str) -> bool:
         """Whether the source was mined, and its file is still whole."""
@@ -109,19 +122,19 @@ class CorpusFolder:
     def record(self, source: str, outcome: Outcome) -> None:
         """Keep one repository's outcome."""
         cells, content = outcome
-        entry = {"source": source, **cells}
+        entry: Cells = {"source": source, **cells}
         if content:
             entry |= {"file": file_name(source), "crc32": zlib.crc32(content)}
-            with atomic_file(self.folder / entry["file"]) as partial:
+            with atomic_file(self.folder / file_name(source)) as partial:
                 partial.write_bytes(content)
         with self._journal.open("ab") as journal:
             journal.write(b"\n" + json.dumps(entry).encode())
         self._outcomes[source] = entry
 
     def summarise(self, sources: list[str]) -> pd.DataFrame:
-        """Write and return the summary of those of the sources that have an outcome, in their order."""
+        """Write and return the summary of the sources that have an outcome, in their order."""
         rows = [self._outcomes[source] for source in sources if source in self._outcomes]
-        columns: dict[str, Any] = {name: [row.get(name) for row in rows] for name in SUMMARY}
+        columns = {name: [row.get(name) for row in rows] for name in SUMMARY}
         for name in ("reason", "notes"):
             columns[name] = [text or "" for text in columns[name]]
         table = make_table(

@@ -1,7 +1,8 @@
 """One repository of a corpus, mined in a process of its own, wherever joblib or Dask runs the job.
 
-So a repository that exhausts memory, crashes or hangs takes nothing else with it, and its clone goes when the job ends.
-The result travels as bytes: a worker needs no disk in common with the caller.
+So a repository that exhausts memory, crashes or hangs takes nothing else with it, and its clone
+goes when the job ends. The result travels as bytes: a worker needs no disk in common with the
+caller.
 """
 
 from __future__ import annotations
@@ -18,7 +19,6 @@ import time
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
 
 import cochange
 from cochange.common.errors import CochangeError
@@ -27,7 +27,8 @@ from cochange.mining.git.repository import decode
 
 _CLEANINGS = 3
 
-Outcome = tuple[dict[str, Any], bytes]  # cells of the summary, and the saved history
+Cells = dict[str, str | int | None]  # a row of the summary
+Outcome = tuple[Cells, bytes]  # with the saved history
 
 
 @dataclass(frozen=True)
@@ -49,39 +50,42 @@ def run_job(job: Job) -> Outcome:
     """Mine in a child process. Whatever goes wrong there is an outcome, not an exception."""
     with tempfile.TemporaryDirectory(prefix="cochange-corpus-", ignore_cleanup_errors=True) as name:
         scratch = Path(name)
-        search = [
-            str(Path(cochange.__file__).parent.parent),
-            *filter(None, [os.environ.get("PYTHONPATH")]),
-        ]
-        env = os.environ | {"TMPDIR": name, "PYTHONPATH": os.pathsep.join(search)}
         (scratch / "job").write_text(json.dumps(asdict(job)), encoding="utf-8")
-        command = [sys.executable, "-P", "-m", __name__, name]
-        with (
-            (scratch / "log").open("wb") as log,
-            subprocess.Popen(
-                command,
-                env=env,
-                stdin=subprocess.PIPE,
-                stdout=log,
-                stderr=log,
-                start_new_session=True,
-            ) as child,
-        ):
+        with _start(scratch) as child:
             try:
                 child.wait(job.timeout)
             except subprocess.TimeoutExpired:
                 return failure(f"Not done after {job.timeout:g} seconds. Raise --timeout.")
             finally:
                 _end(child)
-        if child.returncode < 0:
-            return failure(
-                f"Mining was killed by signal {-child.returncode}, perhaps for lack of memory."
-            )
-        if child.returncode:
-            last_words = decode((scratch / "log").read_bytes()).strip().rpartition("\n")[2]
-            return failure(f"Mining ended with status {child.returncode}: {last_words}")
-        cells = json.loads((scratch / "cells").read_text(encoding="utf-8"))
-        return cells, (scratch / "history").read_bytes() if cells["status"] == "ok" else b""
+        return _outcome(scratch, child.returncode)
+
+
+def _start(scratch: Path) -> subprocess.Popen[bytes]:
+    """Run this module on the job in ``scratch``, with the same cochange as ours."""
+    search_path = [str(Path(cochange.__file__).parent.parent)]
+    if inherited := os.environ.get("PYTHONPATH"):
+        search_path.append(inherited)
+    with (scratch / "log").open("wb") as log:
+        return subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__, str(scratch)],
+            env=os.environ | {"TMPDIR": str(scratch), "PYTHONPATH": os.pathsep.join(search_path)},
+            stdin=subprocess.PIPE,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+        )
+
+
+def _outcome(scratch: Path, status: int) -> Outcome:
+    if status < 0:
+        return failure(f"Mining was killed by signal {-status}, perhaps for lack of memory.")
+    if status:
+        last_line = decode((scratch / "log").read_bytes()).strip().rpartition("\n")[2]
+        return failure(f"Mining ended with status {status}: {last_line}")
+    cells = json.loads((scratch / "cells").read_text(encoding="utf-8"))
+    saved = (scratch / "history").read_bytes() if cells["status"] == "ok" else b""
+    return cells, saved
 
 
 def _end(child: subprocess.Popen[bytes]) -> None:
@@ -104,7 +108,7 @@ def _end_with_parent(scratch: Path, ending: threading.Lock) -> None:
         os._exit(1)
 
 
-def _mine(job: Job, target: Path) -> dict[str, Any]:
+def _mine(job: Job, target: Path) -> Cells:
     try:
         history = cochange.mine(job.source, lines=job.lines, cache=False)
     except (CochangeError, OSError) as error:
@@ -125,7 +129,12 @@ def _mine(job: Job, target: Path) -> dict[str, Any]:
 
 def _main(scratch: Path) -> None:
     ending = threading.Lock()
-    signal.signal(signal.SIGTERM, lambda *_: ending.locked() or os._exit(1))
+
+    def exit_unless_cleaning(*_: object) -> None:
+        if not ending.locked():
+            os._exit(1)
+
+    signal.signal(signal.SIGTERM, exit_unless_cleaning)
     threading.Thread(target=_end_with_parent, args=[scratch, ending], daemon=True).start()
     try:
         job = Job(**json.loads((scratch / "job").read_text(encoding="utf-8")))

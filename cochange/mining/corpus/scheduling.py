@@ -9,7 +9,7 @@ import time
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -22,8 +22,13 @@ from cochange.mining.corpus.job import Job, Outcome, failure, run_job
 from cochange.mining.git.remote import is_url, without_secrets
 from cochange.mining.sources import SourceName
 
+if TYPE_CHECKING:
+    from distributed import Client
+
 MAX_LIST_CHARACTERS = 16 * 2**20
 _HEADERS = ("source", "clone_url", "url", "repository")
+_COMMENT = re.compile(r"(?:^|\s)#|^```")
+_QUOTED = re.compile(r"""^(["'])(.*)\1$""")
 _CONNECT_SECONDS = 10
 _SUMMARY_SECONDS = 5
 
@@ -40,17 +45,18 @@ def mine_corpus(
     anonymize: bool = False,
     timeout: float | None = None,
 ) -> pd.DataFrame:
-    """Save each source's history in ``folder``, and return the summary, which is also ``folder/summary.csv``.
+    """Save each source's history in ``folder``; return the summary, which is also summary.csv.
 
-    A repository that cannot be mined gets the status ``failed`` and a reason, and the others go on. A second call skips
-    what is saved and tries the rest again.
+    A repository that cannot be mined gets the status ``failed`` and a reason, and the others go on.
+    A second call skips what is saved and tries the rest again.
 
     Parameters
     ----------
     sources
         A file with one source a line, or the sources themselves, each as `cochange.mine` takes it.
     scheduler
-        The address of a Dask scheduler. Its workers need cochange and git, and send their results back.
+        The address of a Dask scheduler. Its workers need cochange and git, and send their results
+        back.
     jobs
         Without a scheduler, how many repositories to mine at once. By default, one for each core.
     lines
@@ -82,38 +88,40 @@ def mine_corpus(
             for name, place in wanted.items()
             if not corpus.holds(name)
         }
-        summarised = 0.0
-        try:
-            with closing(
-                _on_cores(todo, jobs) if client is None else _on_cluster(todo, client)
-            ) as outcomes:
-                for name, outcome in progress(
-                    outcomes, what="Mining", unit="repositories", total=len(todo)
-                ):
-                    corpus.record(name, outcome)
-                    if time.monotonic() > summarised + _SUMMARY_SECONDS:
-                        corpus.summarise(list(wanted))
-                        summarised = time.monotonic()
-        finally:
-            summary = corpus.summarise(list(wanted))
-    repeats, kept, failed = (
-        len(named) - len(wanted),
-        len(wanted) - len(todo),
-        (summary["status"] == "failed").sum(),
-    )
-    trouble = (
-        f"{failed:,} of {counted(len(wanted), 'source')} failed; the summary has the reasons."
-        if failed
-        else ""
-    )
-    if trouble:
-        warn(trouble)
-    return with_notes(
-        summary,
-        f"Passed over {counted(repeats, 'repeated source')}." if repeats else "",
-        f"Kept {counted(kept, 'history', 'histories')} from an earlier run." if kept else "",
-        trouble,
-    )
+        outcomes = _on_cores(todo, jobs) if client is None else _on_cluster(todo, client)
+        with closing(outcomes):
+            shown = progress(outcomes, what="Mining", unit="repositories", total=len(todo))
+            summary = _record(shown, corpus, list(wanted))
+    return _noted(summary, repeats=len(named) - len(wanted), kept=len(wanted) - len(todo))
+
+
+def _record(
+    outcomes: Iterable[tuple[str, Outcome]], corpus: CorpusFolder, sources: list[str]
+) -> pd.DataFrame:
+    """Keep each outcome as it comes. Write the summary now and then, and however the run ends."""
+    summarised_at = 0.0
+    try:
+        for name, outcome in outcomes:
+            corpus.record(name, outcome)
+            if time.monotonic() > summarised_at + _SUMMARY_SECONDS:
+                corpus.summarise(sources)
+                summarised_at = time.monotonic()
+    finally:
+        summary = corpus.summarise(sources)
+    return summary
+
+
+def _noted(summary: pd.DataFrame, *, repeats: int, kept: int) -> pd.DataFrame:
+    notes = []
+    if repeats:
+        notes.append(f"Passed over {counted(repeats, 'repeated source')}.")
+    if kept:
+        notes.append(f"Kept {counted(kept, 'history', 'histories')} from an earlier run.")
+    if failed := (summary["status"] == "failed").sum():
+        sources = counted(len(summary), "source")
+        notes.append(f"{failed:,} of {sources} failed; the summary has the reasons.")
+        warn(notes[-1])
+    return with_notes(summary, *notes)
 
 
 def read_list(path: Path) -> list[str]:
@@ -127,10 +135,7 @@ def read_list(path: Path) -> list[str]:
         raise CochangeError(
             f"{path} is not text. Give a file with one repository path or URL on each line."
         )
-    lines = [
-        re.split(r"(?:^|\s)#|^```", line.strip("\ufeff\u200b"))[0].strip()
-        for line in text.split("\n")
-    ]
+    lines = [_COMMENT.split(line.strip("\ufeff\u200b"))[0].strip() for line in text.split("\n")]
     titles = [title for title in _HEADERS if not os.path.exists(_located(title, path))]
     header, rows = split_table(
         "\n".join(lines), lambda cells: any(title in cells for title in titles)
@@ -138,21 +143,23 @@ def read_list(path: Path) -> list[str]:
     if header:
         column = next(header.index(title) for title in titles if title in header)
         lines = [cells[column] for _, cells in rows]
-    return [
-        source
-        for line in lines
-        if (source := re.sub(r"""^(["'])(.*)\1$""", r"\2", line.strip(",;")).strip())
-    ]
+    sources = [_QUOTED.sub(r"\2", line.strip(",;")).strip() for line in lines]
+    return [source for source in sources if source]
 
 
 def _located(source: str, listing: Path | None) -> str:
-    """A relative path made absolute, from the working folder or else the list's, since workers have their own."""
-    if source and not is_url(source):
-        for start in [Path.cwd(), *([listing.absolute().parent] if listing else [])]:
-            if os.path.exists(
-                split_source(place := os.path.join(start, os.path.expanduser(source)))[0]
-            ):
-                return place
+    """A relative path made absolute, since workers have working folders of their own.
+
+    It is looked for from our working folder, and then from the list's.
+    """
+    if not source or is_url(source):
+        return source
+    starts = [Path.cwd(), listing.absolute().parent] if listing else [Path.cwd()]
+    for start in starts:
+        located = os.path.join(start, os.path.expanduser(source))
+        place, _ = split_source(located)
+        if os.path.exists(place):
+            return located
     return source
 
 
@@ -174,7 +181,7 @@ def _on_cores(todo: dict[str, Job], jobs: int | None) -> Outcomes:
 
 
 @contextmanager
-def _cluster(address: str | None) -> Iterator[Any]:
+def _cluster(address: str | None) -> Iterator[Client | None]:
     if address is None:
         yield None
         return
@@ -188,7 +195,8 @@ def _cluster(address: str | None) -> Iterator[Any]:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         raise CochangeError(
-            f"Cannot reach a Dask scheduler at {address!r}: {error}. Give the address that dask scheduler printed."
+            f"Cannot reach a Dask scheduler at {address!r}: {error}. "
+            "Give the address that dask scheduler printed."
         ) from None
 
     def without_tracebacks(record: logging.LogRecord) -> bool:
@@ -201,7 +209,7 @@ def _cluster(address: str | None) -> Iterator[Any]:
         yield stack.enter_context(closing(client))
 
 
-def _on_cluster(todo: dict[str, Job], client: Any) -> Outcomes:
+def _on_cluster(todo: dict[str, Job], client: Client) -> Outcomes:
     from distributed import KilledWorker, as_completed
 
     if todo and not client.nthreads():
@@ -212,11 +220,10 @@ def _on_cluster(todo: dict[str, Job], client: Any) -> Outcomes:
             outcome = future.result()
         except KilledWorker:
             outcome = failure("Each worker that tried this source died.")
-        except (
-            Exception
-        ) as error:  # a job never raises, so the fault is the cluster's and not the repository's
+        except Exception as error:  # a job never raises, so the fault is the cluster's
             raise CochangeError(
-                f"The cluster failed ({without_secrets(repr(error))}). Check that its scheduler is up and that all its "
+                f"The cluster failed ({without_secrets(repr(error))}). "
+                "Check that its scheduler is up and that all its "
                 "machines have this release of cochange, then run the same command to resume."
             ) from None
         yield names.pop(future), outcome

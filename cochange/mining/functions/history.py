@@ -1,4 +1,4 @@
-"""A History whose rows are the functions inside some files, so that every analysis works on functions too."""
+"""A History whose rows are the functions in some files, so that every analysis works on them."""
 
 from __future__ import annotations
 
@@ -13,7 +13,13 @@ from cochange.common.errors import CochangeError, counted, no_such_file, warn
 from cochange.common.progress import progress
 from cochange.common.schemas import make_table
 from cochange.history import CHANGES, FILES, MERGE_CHANGES, History, Source
-from cochange.mining.functions.parsing import can_parse, drill, functions_in
+from cochange.mining.functions.parsing import (
+    Function,
+    FunctionChange,
+    can_parse,
+    drill,
+    functions_in,
+)
 from cochange.mining.git.cache import digest, store_of
 from cochange.mining.git.snapshot import MAX_SOURCE_BYTES, objects_of, read_files
 
@@ -32,37 +38,101 @@ def _chosen(history: History, paths: Iterable[str]) -> pd.DataFrame:
     return history.files.take(sorted(numbers))
 
 
-def _touched(
-    source: Source, visits: pd.DataFrame, cache: bool
-) -> Iterator[list[list[object]] | None]:
-    """What each visit (hash, path, old_path) does to the file's functions; None where the clone lacks the contents."""
+def _changes_by_visit(
+    source: Source, visits: pd.DataFrame, *, cache: bool
+) -> Iterator[list[FunctionChange] | None]:
+    """What each visit does to its file's functions; None where the clone lacks the contents."""
     store = store_of(source.location, cache=cache)
     topic = f"functions-{digest(version('lizard'))}"
     known, fresh = store.answers(topic), {}
-
-    def in_git(path: object) -> str | None:
-        return source.path_in_repository(path) if isinstance(path, str) else None
-
+    rows = visits[["hash", "path", "old_path", "readable"]].itertuples(index=False)
     try:
         with objects_of(source) as objects, drill(objects) as driller:
-            rows = visits[["hash", "path", "old_path", "counted"]].itertuples(index=False)
-            for commit, path, old_path, readable in progress(
+            for commit, shown, old_shown, readable in progress(
                 rows, what="Functions", unit="changes", total=len(visits)
             ):
-                key = json.dumps([commit, in_git(path), in_git(old_path)]).encode()
+                path = source.path_in_repository(shown)
+                old_path = None if pd.isna(old_shown) else source.path_in_repository(old_shown)
+                key = json.dumps([commit, path, old_path]).encode()
                 if key not in known and readable:
-                    found = driller.changes(commit, str(in_git(path)), in_git(old_path))
-                    known[key] = fresh[key] = json.dumps(found).encode()
-                yield json.loads(known[key]) if key in known else None
+                    changes = driller.changes(commit, path, old_path)
+                    known[key] = fresh[key] = json.dumps(changes).encode()
+                if key in known:
+                    yield [FunctionChange(*fields) for fields in json.loads(known[key])]
+                else:
+                    yield None
     finally:
         store.add(topic, fresh)
+
+
+def _function_changes(
+    history: History, files: pd.DataFrame, *, cache: bool
+) -> tuple[pd.DataFrame, list[str]]:
+    """commit, path, status, added and deleted for the files' functions, and notes."""
+    changes = history.changes
+    visits = changes[changes["file"].isin(files["file"]) & changes["edited"]]
+    visits = visits.join(history.commits[["hash", "repository"]], on="commit")
+    visits = visits.assign(readable=visits["added"].notna())
+    rows, unread = [], 0
+    for source in history.provenance.sources:
+        own = visits[visits["repository"] == source.name]
+        homes = history.files["path"].array.take(own["file"].to_numpy())
+        results = _changes_by_visit(source, own, cache=cache)
+        for result, commit, home in zip(results, own["commit"].tolist(), homes, strict=True):
+            if result is None:
+                unread += 1
+                continue
+            for name, status, added, deleted in result:
+                rows.append((commit, f"{home}::{name}", status, added, deleted))
+    table = pd.DataFrame(rows, columns=["commit", "path", "status", "added", "deleted"])
+    if not unread:
+        return table, []
+    return table, [f"Left out {counted(unread, 'change')} whose contents could not be read."]
+
+
+def _current_functions(
+    history: History, paths: set[str]
+) -> tuple[dict[str, list[Function]], list[str]]:
+    """The functions at the revision of each file that can be parsed, and notes on the rest."""
+    current = {
+        path: functions_in(path, text.decode("utf-8", "ignore"))
+        for path, text in dict(read_files(history, paths.__contains__)).items()
+        if text is not None and len(text) < MAX_SOURCE_BYTES and can_parse(path)
+    }
+    skipped = sorted(paths - current.keys())
+    if not skipped:
+        return current, []
+    examples = skipped[0] if len(skipped) == 1 else f"{skipped[0]}, …"
+    which = (
+        f"{counted(len(skipped), 'file')} ({examples}): "
+        "an unknown language, over 4 MB, or missing from the clone"
+    )
+    if not current:
+        raise CochangeError(f"Cannot read functions in {which}. Name a source file.")
+    return current, [f"Skipped {which}."]
+
+
+def _functions_table(current: dict[str, list[Function]], changed: pd.Series) -> pd.DataFrame:
+    """A row of ``files`` for each function that exists now or was ever changed."""
+    rows = [
+        (f"{path}::{function.name}", function.lines, function.complexity)
+        for path, functions in current.items()
+        for function in functions
+    ]
+    overloads = pd.DataFrame(rows, columns=["path", "lines", "complexity"]).groupby("path")
+    living = overloads.agg({"lines": "sum", "complexity": "max"})
+    names = pd.Index(sorted({*living.index, *changed}), name="path", dtype="str")
+    table = living.reindex(names).reset_index()
+    table = table.assign(file=table.index, alive=table["lines"].notna(), kind="text", marked="")
+    return make_table(FILES, table)
 
 
 def mine_functions(history: History, paths: str | Iterable[str], *, cache: bool = True) -> History:
     """A History of the functions in these files or folders, each named ``path::function``.
 
-    Only the commits that touch the files are visited, across renames. Overloads count as one function, and a function
-    that is renamed or moves to another file starts afresh. It needs the repository itself.
+    Only the commits that touch the files are visited, across renames. Overloads count as one
+    function, and a function that is renamed or moves to another file starts afresh. It needs the
+    repository itself.
     """
     history.require_contents("Reading functions")
     if not history.provenance.has_lines:
@@ -70,67 +140,28 @@ def mine_functions(history: History, paths: str | Iterable[str], *, cache: bool 
             "Reading functions needs line counts. Mine the history with lines=True."
         )
     files = _chosen(history, [paths] if isinstance(paths, str) else paths)
-    texts = dict(read_files(history, set(files["path"]).__contains__))
-    current = {
-        path: functions_in(path, text.decode("utf-8", "ignore"))
-        for path, text in texts.items()
-        if text is not None and len(text) < MAX_SOURCE_BYTES and can_parse(path)
-    }
-    notes = []
-    if skipped := sorted(set(files["path"]) - current.keys()):
-        why = f"({skipped[0]}{', …' * (len(skipped) > 1)}): an unknown language, over 4 MB, or missing from the clone"
-        if not current:
-            raise CochangeError(
-                f"Cannot read functions in {counted(len(skipped), 'file')} {why}. Name a source file."
-            )
-        notes.append(f"Skipped {counted(len(skipped), 'file')} {why}.")
-    files = files[files["path"].isin(current)]
-    visits = history.changes[
-        history.changes["file"].isin(files["file"]) & history.changes["edited"]
-    ]
-    visits = visits.join(history.commits[["hash", "repository"]], on="commit").assign(
-        counted=visits["added"].notna()
-    )
-    rows, unread = [], 0
-    for source in history.provenance.sources:
-        own = visits[visits["repository"] == source.name]
-        homes = history.files["path"].array.take(own["file"].to_numpy())
-        for found, commit, home in zip(
-            _touched(source, own, cache), own["commit"].tolist(), homes, strict=True
-        ):
-            unread += found is None
-            rows += [(commit, f"{home}::{name}", *rest) for name, *rest in found or ()]
-    if unread:
-        notes.append(f"Left out {counted(unread, 'change')} whose contents could not be read.")
+    current, file_notes = _current_functions(history, set(files["path"]))
+    parsed = files[files["path"].isin(current)]
+    changes, change_notes = _function_changes(history, parsed, cache=cache)
+    notes = [*file_notes, *change_notes]
     for note in notes:
         warn(note)
-    changes = pd.DataFrame(rows, columns=["commit", "path", "status", "added", "deleted"])
-    living = [
-        (f"{path}::{f.name}", f.lines, f.complexity)
-        for path, found in current.items()
-        for f in found
-    ]
-    table = (
-        pd.DataFrame(living, columns=["path", "lines", "complexity"])
-        .groupby("path")
-        .agg({"lines": "sum", "complexity": "max"})
+    functions = _functions_table(current, changes["path"])
+    numbers = pd.Index(functions["path"]).get_indexer(changes["path"])
+    changes = changes.assign(file=numbers, old_path=None, edited=True)
+    living = int(functions["alive"].sum())
+    step = f"Split {counted(len(current), 'file')} into {counted(living, 'function')}."
+    provenance = replace(
+        history.provenance,
+        unit="function",
+        has_merges=False,
+        notes=(*history.provenance.notes, *notes),
+        steps=(*history.provenance.steps, step),
     )
-    names = pd.Index(sorted({*table.index, *changes["path"]}), name="path", dtype="str")
-    table = table.reindex(names).reset_index()
-    table = table.assign(file=table.index, alive=table["lines"].notna(), kind="text", marked="")
-    changes = changes.assign(file=names.get_indexer(changes["path"]), old_path=None, edited=True)
-    was = history.provenance
-    step = f"Split {counted(len(current), 'file')} into {counted(int(table['alive'].sum()), 'function')}."
     return replace(
         history,
         changes=make_table(CHANGES, changes.sort_values(["commit", "file"])),
-        files=make_table(FILES, table),
+        files=functions,
         merge_changes=make_table(MERGE_CHANGES),
-        provenance=replace(
-            was,
-            unit="function",
-            has_merges=False,
-            notes=(*was.notes, *notes),
-            steps=(*was.steps, step),
-        ),
+        provenance=provenance,
     )

@@ -12,7 +12,7 @@ from cochange.mining.identity.people import rename_authors
 
 
 def anonymize(history: History) -> History:
-    """Replace people by ``Author 1``, ``Author 2``, … in order of appearance, and drop messages and addresses.
+    """Replace people by ``Author 1``, ``Author 2``, … as they appear; drop messages and addresses.
 
     Hashes, dates and paths stay, so whoever has the repository can undo it.
     """

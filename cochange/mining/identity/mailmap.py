@@ -19,23 +19,29 @@ class Mailmap:
 
     @staticmethod
     def _parse(text: str) -> dict[tuple[str, str], tuple[str, str]]:
+        """(name or "", address) as in commits → the proper (name or "", address or "")."""
         entries: dict[tuple[str, str], tuple[str, str]] = {}
         for line in text.removeprefix("\ufeff").split("\n"):
-            if not line.startswith("#") and (found := _LINE.match(line)):
-                name, email, old_name, old_email = found.groups()
-                if old_email is None:
-                    old_name, old_email, email = "", email, ""
-                key = (old_name.strip().lower(), old_email.lower())
-                before = ("", "") if key[0] else entries.get(key, ("", ""))
-                entries[key] = (name.strip() or before[0], email or before[1])
+            found = _LINE.match(line)
+            if line.startswith("#") or not found:
+                continue
+            name, email, old_name, old_email = found.groups()
+            if old_email is None:  # "Proper Name <address in commits>"
+                old_name, old_email, email = "", email, ""
+            name, old_name = name.strip(), old_name.strip()
+            key = (old_name.lower(), old_email.lower())
+            if not old_name and key in entries:  # as in git, such lines complete each other
+                earlier_name, earlier_email = entries[key]
+                name, email = name or earlier_name, email or earlier_email
+            entries[key] = (name, email)
         return entries
 
     def lookup(self, name: str, email: str) -> tuple[str, str] | None:
-        """The proper name and address, either of which is "" if it stays as it is. None if no line applies."""
+        """The proper name and address, each "" if it stays as it is. None if no line applies."""
+        name, email = name.lower(), email.lower()
         for entries in self._layers:
-            if found := entries.get((name.lower(), email.lower())) or entries.get(
-                ("", email.lower())
-            ):
+            found = entries.get((name, email)) or entries.get(("", email))
+            if found:
                 return found
         return None
 
@@ -43,9 +49,11 @@ class Mailmap:
 def read_aliases(path: str | os.PathLike[str] | None) -> str:
     """The text of a user's file in mailmap format, checked line by line."""
     text = "" if path is None else read_text(path)
-    for number, line in enumerate(lines := [line.strip() for line in text.split("\n")], 1):
+    lines = [line.strip() for line in text.split("\n")]
+    for number, line in enumerate(lines, 1):
         if line and not line.startswith("#") and not _LINE.match(line):
             raise CochangeError(
-                f"Line {number} of {path} is not a mailmap line. Write: Proper Name <address in commits>"
+                f"Line {number} of {path} is not a mailmap line. "
+                "Write: Proper Name <address in commits>"
             )
     return "\n".join(lines)

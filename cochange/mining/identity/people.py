@@ -1,7 +1,8 @@
 """Which names and addresses are one person, and which are no person at all.
 
-Two identities merge only on strong evidence: the same address, the same full name, or the same GitHub login. A name or
-an address that many people use is no evidence. Identities that a mailmap gives different names never merge.
+Two identities merge only on strong evidence: the same address, the same full name, or the same
+GitHub login. A name or an address that many people use is no evidence. Identities that a mailmap
+gives different names never merge.
 """
 
 from __future__ import annotations
@@ -10,25 +11,30 @@ import functools
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
+
+import pandas as pd
 
 from cochange.common.schemas import make_table
 from cochange.history import ALIASES, CREDITS, History
 from cochange.mining.identity.mailmap import Mailmap
 
 _GENERIC = re.compile(
-    r"|root|ubuntu|debian|centos|fedora|admin|administrator|system administrator|user|username|user name|default user"
-    r"|ec2 user|ec2 default user|cloud user|azureuser|vagrant|pi|jovyan|docker|vscode|node|runner|builder|build|test"
-    r"|test user|dev|developer|unknown|unknown author|no author|no name|anonymous|nobody|none|null|me|you|your name"
-    r"|name|first last|firstname lastname|your email|email|example|guest|owner|localhost"
+    r"|root|ubuntu|debian|centos|fedora|admin|administrator|system administrator|user|username"
+    r"|user name|default user|ec2 user|ec2 default user|cloud user|azureuser|vagrant|pi|jovyan"
+    r"|docker|vscode|node|runner|builder|build|test|test user|dev|developer|unknown"
+    r"|unknown author|no author|no name|anonymous|nobody|none|null|me|you|your name|name"
+    r"|first last|firstname lastname|your email|email|example|guest|owner|localhost"
     r"|noreply|no reply|donotreply|devnull"
 )
 _NOREPLY = re.compile(r"(?:(\d+)\+)?([^@]+)@users\.noreply\.github\.com")
 _BOT_NAME = re.compile(
-    r"(?i:\[bot\]|[-_ ](?:ro)?bot$|^(?:ro)?bot$|^(?:dependabot|renovate|greenkeeper|github[- ]actions?|pre-commit[- ]ci"
-    r"|snyk|imgbot|codecov|mergify|semantic-release|weblate|transifex)\b|^(?:jenkins|travis[- ]ci|gitlab[- ]ci|copilot"
+    r"(?i:\[bot\]|[-_ ](?:ro)?bot$|^(?:ro)?bot$"
+    r"|^(?:dependabot|renovate|greenkeeper|github[- ]actions?|pre-commit[- ]ci"
+    r"|snyk|imgbot|codecov|mergify|semantic-release|weblate|transifex)\b"
+    r"|^(?:jenkins|travis[- ]ci|gitlab[- ]ci|copilot"
     r"|buildbot|bors|homu|tensorflower gardener|meeseeksmachine)$)|[a-z]Bot$"
 )
 _BOT_EMAIL = re.compile(
@@ -48,7 +54,7 @@ def is_bot(name: str, email: str) -> bool:
 
 
 def co_authors(message: str) -> list[tuple[str, str]]:
-    """(name, address) from each Co-authored-by line, wherever it stands. The address may be empty."""
+    """(name, address) from each Co-authored-by line, wherever it is. The address may be empty."""
     if not _MAY_CREDIT.search(message):
         return []
     found = (
@@ -68,10 +74,11 @@ def folded(name: str) -> str:
 
 
 def _is_full(name: str) -> bool:
-    unspaced = len(name) > 1 and unicodedata.east_asian_width(name[0]) == "W"
-    return not _GENERIC.fullmatch(name) and (
-        unspaced or sum(len(word) > 1 for word in name.split()) > 1
-    )
+    """Whether a folded name has two words, or is in a script that writes full names as one."""
+    if _GENERIC.fullmatch(name):
+        return False
+    is_unspaced = len(name) > 1 and unicodedata.east_asian_width(name[0]) == "W"
+    return is_unspaced or sum(len(word) > 1 for word in name.split()) > 1
 
 
 class _Identity(NamedTuple):
@@ -82,76 +89,135 @@ class _Identity(NamedTuple):
     pinned: bool  # a mailmap gave it its name
 
 
-def _evidence(one: _Identity, shared: set[str], logins: set[str]) -> Iterator[tuple[str, str]]:
-    name, (local, at, _) = folded(one.name), one.email.partition("@")
-    if at and not _GENERIC.fullmatch(folded(local)) and one.email not in shared:
+_Clue = tuple[str, str]  # a reason to merge, and the value that two identities must share
+
+
+def _certain_clues(one: _Identity) -> list[_Clue]:
+    clues = [("", one.label), ("mailmap", f"{one.name}\0{one.email}")]
+    if one.pinned:
+        clues.append(("mailmap", one.name))
+    return clues
+
+
+def _likely_clues(one: _Identity, shared: set[str], logins: set[str]) -> Iterator[_Clue]:
+    name = folded(one.name)
+    mailbox, at_sign, _ = one.email.partition("@")
+    if at_sign and not _GENERIC.fullmatch(folded(mailbox)) and one.email not in shared:
         yield "same address", one.email
     if _is_full(name):
         yield "same full name", name
     if github := _NOREPLY.fullmatch(one.email):
         yield from (("same GitHub login", part) for part in github.groups() if part)
-    if (
-        (login := one.name.lower()) in logins
-        and not login.isdigit()
-        and not _GENERIC.fullmatch(name)
-    ):
+    login = one.name.lower()
+    if login in logins and not login.isdigit() and not _GENERIC.fullmatch(name):
         yield "same GitHub login", login
 
 
 def _shared_addresses(identities: list[_Identity]) -> set[str]:
-    """Addresses, such as a team's or an importer's, that several people with unrelated full names commit under."""
-    names = defaultdict(set)
+    """Addresses, such as a team's, that several people with unrelated full names commit under."""
+    names_by_address = defaultdict(set)
     for one in identities:
-        if _is_full(name := folded(one.name)):
-            names[one.email].add(name)
+        name = folded(one.name)
+        if _is_full(name):
+            names_by_address[one.email].add(name)
     return {
-        email
-        for email, used in names.items()
-        if len(used) >= _SHARED_ADDRESS_NAMES
-        and 2 * max(Counter(word for name in used for word in set(name.split())).values())
-        <= len(used)
+        address
+        for address, names in names_by_address.items()
+        if len(names) >= _SHARED_ADDRESS_NAMES and _are_unrelated(names)
     }
+
+
+def _are_unrelated(names: set[str]) -> bool:
+    """Whether no word is in more than half of the names."""
+    words = Counter(word for name in names for word in set(name.split()))
+    return 2 * max(words.values()) <= len(names)
 
 
 def _group(identities: list[_Identity], *, merge: bool) -> tuple[list[list[int]], dict[int, str]]:
     """The positions of each person's identities, and why each identity joined another."""
-    groups = [[position] for position in range(len(identities))]
+    group_of = [[position] for position in range(len(identities))]
     reasons: dict[int, str] = {}
-    shared = _shared_addresses(identities)
-    logins = {github[2] for one in identities if (github := _NOREPLY.fullmatch(one.email))}
 
-    def pins(group: list[int]) -> set[str]:
+    def pinned_names(group: list[int]) -> set[str]:
         return {identities[member].name for member in group if identities[member].pinned}
 
-    certain = [[("", one.label), ("mailmap", f"{one.name}\0{one.email}")] for one in identities]
-    for keys, one in zip(certain, identities, strict=True):
-        keys += [("mailmap", one.name)] * one.pinned
-    likely = [list(_evidence(one, shared, logins)) for one in identities] if merge else []
-    for sure, evidence in [(True, certain), (False, likely)]:
-        first: dict[tuple[str, str], int] = {}
-        for position, keys in enumerate(evidence):
-            for key in keys:
-                ours, theirs = groups[position], groups[earlier := first.setdefault(key, position)]
-                if ours is not theirs and (sure or len(pins(ours) | pins(theirs)) < 2):
-                    theirs += ours
-                    for member in ours:
-                        groups[member] = theirs
-                    reasons.setdefault(position, key[0])
-                    reasons.setdefault(earlier, key[0])
-    return list({id(group): sorted(group) for group in groups}.values()), reasons
+    def join_by(clues_by_position: Iterable[Iterable[_Clue]], *, certain: bool) -> None:
+        first_with: dict[_Clue, int] = {}
+        for position, clues in enumerate(clues_by_position):
+            for reason, value in clues:
+                earlier = first_with.setdefault((reason, value), position)
+                ours, theirs = group_of[position], group_of[earlier]
+                if ours is theirs:
+                    continue
+                if not certain and len(pinned_names(ours) | pinned_names(theirs)) > 1:
+                    continue
+                theirs += ours
+                for member in ours:
+                    group_of[member] = theirs
+                reasons.setdefault(position, reason)
+                reasons.setdefault(earlier, reason)
+
+    join_by(map(_certain_clues, identities), certain=True)
+    if merge:
+        shared = _shared_addresses(identities)
+        logins = {github[2] for one in identities if (github := _NOREPLY.fullmatch(one.email))}
+        join_by((_likely_clues(one, shared, logins) for one in identities), certain=False)
+    distinct = {id(group): group for group in group_of}
+    return [sorted(group) for group in distinct.values()], reasons
 
 
 def _display_name(members: list[_Identity]) -> str:
+    """The mailmap's name, or else a full one, or else a personal one; the most used of those."""
     uses: Counter[str] = Counter()
     for one in members:
         uses[one.name] += one.commits
     pinned = {one.name for one in members if one.pinned}
-    plain = {name: folded(name) for name in uses}
-    best = max(
-        sorted(uses),
-        key=lambda n: (n in pinned, _is_full(plain[n]), not _GENERIC.fullmatch(plain[n]), uses[n]),
-    )
-    return best or members[0].email or "unknown"
+
+    def merit(name: str) -> tuple[bool, bool, bool, int]:
+        plain = folded(name)
+        return name in pinned, _is_full(plain), not _GENERIC.fullmatch(plain), uses[name]
+
+    return max(sorted(uses), key=merit) or members[0].email or "unknown"
+
+
+def _names_by_label(people: list[list[_Identity]]) -> dict[str, str]:
+    """Each identity's person. Namesakes are told apart by their address, and then by a number."""
+    names = [_display_name(members) for members in people]
+    namesakes = Counter(names)
+    taken: Counter[str] = Counter()
+    person = {}
+    for members, name in zip(people, names, strict=True):
+        if namesakes[name] > 1:
+            name += f" <{members[0].email}>"
+        taken[name] += 1
+        if taken[name] > 1:
+            name += f" ({taken[name]})"
+        for one in members:
+            person[one.label] = name
+    return person
+
+
+def _identities(aliases: pd.DataFrame, mailmap: Mailmap) -> tuple[list[_Identity], list[str]]:
+    """Each alias with the mailmap applied, and the reason for its person that is known so far."""
+    identities, reasons = [], []
+    columns = [aliases[column].tolist() for column in ALIASES]
+    for label, name, email, commits, reason in zip(*columns, strict=True):
+        proper = mailmap.lookup(name, email)
+        if proper is None and reason == "mailmap":  # the name that an earlier mailmap gave stays
+            untagged = label.partition("\0")[0]
+            proper = re.sub(r" <[^<>]*>$", "", untagged), ""
+        proper_name, proper_email = proper or ("", "")
+        identities.append(
+            _Identity(
+                label=label,
+                name=proper_name or name,
+                email=(proper_email or email).lower(),
+                commits=commits,
+                pinned=bool(proper_name),
+            )
+        )
+        reasons.append("mailmap" if proper else reason)
+    return identities, reasons
 
 
 def identify(history: History, mailmap: Mailmap, *, merge: bool) -> History:
@@ -159,72 +225,51 @@ def identify(history: History, mailmap: Mailmap, *, merge: bool) -> History:
     aliases = history.aliases.sort_values(
         ["commits", "name", "email"], ascending=[False, True, True]
     )
-    labels, names, emails, commits, earlier = (aliases[column].tolist() for column in ALIASES)
-    identities, by_mailmap = [], set()
-    for position, (label, name, email) in enumerate(zip(labels, names, emails, strict=True)):
-        proper = mailmap.lookup(name, email)
-        if proper is None and earlier[position] == "mailmap":
-            proper = re.sub(r" <[^<>]*>$", "", label.partition("\0")[0]), ""
-        if proper:
-            by_mailmap.add(position)
-            name, email = proper[0] or name, proper[1] or email
-        identities.append(
-            _Identity(label, name, email.lower(), commits[position], bool(proper and proper[0]))
-        )
-    groups, reasons = _group(identities, merge=merge)
-    shown = [_display_name([identities[member] for member in group]) for group in groups]
-    uses, taken = Counter(shown), Counter[str]()
-    person: dict[str, str] = {}
-    for group, name in zip(groups, shown, strict=True):
-        name += f" <{identities[group[0]].email}>" * (uses[name] > 1)
-        taken[name] += 1
-        person |= {
-            labels[member]: name + f" ({taken[name]})" * (taken[name] > 1) for member in group
-        }
-    why = [
-        "mailmap" if at in by_mailmap else earlier[at] or reasons.get(at, "")
-        for at in range(len(labels))
-    ]
-    aliases = aliases.assign(author=[person[label] for label in labels], reason=why)
-    return rename_authors(
-        history, person, aliases=make_table(ALIASES, aliases.sort_values("author", kind="stable"))
+    identities, known_reasons = _identities(aliases, mailmap)
+    groups, new_reasons = _group(identities, merge=merge)
+    person = _names_by_label([[identities[member] for member in group] for group in groups])
+    aliases = aliases.assign(
+        author=[person[one.label] for one in identities],
+        reason=[known or new_reasons.get(at, "") for at, known in enumerate(known_reasons)],
     )
+    aliases = make_table(ALIASES, aliases.sort_values("author", kind="stable"))
+    return rename_authors(history, person, aliases=aliases)
 
 
-def rename_authors(history: History, names: dict[str, str], **tables: object) -> History:
-    """The History with its authors renamed, and ``tables`` put in. Those who now share a name add up their shares."""
+def rename_authors(
+    history: History, names: dict[str, str], *, aliases: pd.DataFrame | None = None
+) -> History:
+    """The History with its authors renamed, and with these ``aliases`` if any are given.
 
-    def renamed(table: str) -> object:
-        frame = getattr(history, table)
-        codes, labels = frame["author"].factorize()
-        return frame.assign(
-            author=labels.map(lambda label: names.get(label, label)).astype("str").take(codes)
-        )
+    Those who now share a name add up their shares of a commit.
+    """
 
-    credits = (
-        make_table(CREDITS, renamed("credits"))
-        .groupby(["commit", "author"], as_index=False)["share"]
-        .sum()
-    )
+    def renamed(table: pd.DataFrame) -> pd.DataFrame:
+        codes, labels = table["author"].factorize()
+        new_labels = labels.map(lambda label: names.get(label, label)).astype("str")
+        return table.assign(author=new_labels.take(codes))
+
+    credits = make_table(CREDITS, renamed(history.credits))
+    credits = credits.groupby(["commit", "author"], as_index=False)["share"].sum()
     return replace(
-        history, commits=renamed("commits"), credits=make_table(CREDITS, credits), **tables
-    )  # type: ignore[arg-type]
+        history,
+        commits=renamed(history.commits),
+        credits=make_table(CREDITS, credits),
+        aliases=history.aliases if aliases is None else aliases,
+    )
 
 
 def find_person(history: History, name: str) -> set[str]:
-    """The people whom ``name`` names: as the History spells them, or by any of their aliases or addresses."""
+    """The people whom ``name`` names: as the History spells them, or by an alias or an address."""
     people = {*history.credits["author"].unique(), *history.commits["author"].unique()}
     if name in people:
         return {name}
-    plain, address = folded(name.partition("<")[0]), name.rpartition("<")[2].strip(" >").lower()
-    rows = list(
-        zip(
-            *(history.aliases[column].tolist() for column in ("author", "name", "email")),
-            strict=True,
-        )
-    )
-    return (
-        {person for person, _, email in rows if address and email.lower() == address}
-        or {person for person in people if plain and folded(person) == plain}
-        or {person for person, alias, _ in rows if plain and folded(alias) == plain}
-    ) & people
+    plain = folded(name.partition("<")[0])
+    address = name.rpartition("<")[2].strip(" >").lower()
+    aliases = history.aliases[["author", "name", "email"]].to_numpy().tolist()
+    found = {person for person, _, email in aliases if address and email.lower() == address}
+    if not found and plain:
+        found = {person for person in people if folded(person) == plain}
+    if not found and plain:
+        found = {person for person, alias, _ in aliases if folded(alias) == plain}
+    return found & people

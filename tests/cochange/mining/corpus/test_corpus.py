@@ -36,7 +36,7 @@ def wait_for(condition):
 
 @pytest.fixture(scope="module")
 def listing(tmp_path_factory):
-    """Two repositories of one name, a URL with a revision, a missing folder and an empty repository."""
+    """Two repositories of one name, a URL with a revision, a missing folder and an empty one."""
     top = tmp_path_factory.mktemp("sources")
     Repo(top / "one" / "app").import_commits([["a", "b"]] * 3)
     other = Repo(top / "two" / "app").import_commits([["a"], ["b"], ["c"], ["a"], ["b"]])

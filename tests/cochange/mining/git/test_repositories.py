@@ -157,7 +157,8 @@ def test_broken_dates(repo):
         ("9999999999 +0000",) * 2,
     ]
     for authored, committed in [*dates, ("1600200000 +0000",) * 2]:
-        body = f"tree {tree}\nparent {head}\nauthor A <a@x> {authored}\ncommitter A <a@x> {committed}\n\nm\n"
+        people = f"author A <a@x> {authored}\ncommitter A <a@x> {committed}"
+        body = f"tree {tree}\nparent {head}\n{people}\n\nm\n"
         head = repo.git(
             "hash-object", "-t", "commit", "-w", "--stdin", "--literally", input=body.encode()
         )
@@ -169,7 +170,8 @@ def test_broken_dates(repo):
 
 def test_no_setting_changes_the_result_and_nothing_is_written(small, tmp_path, monkeypatch):
     plain = cc.mine(small, cache=False)
-    settings = "[diff]\nrenames=false\nalgorithm=patience\nrelative=true\n[log]\nshowRoot=false\n[color]\nui=always\n"
+    settings = "[diff]\nrenames=false\nalgorithm=patience\nrelative=true\n"
+    settings += "[log]\nshowRoot=false\n[color]\nui=always\n"
     settings += "[i18n]\nlogOutputEncoding=UTF-16\n[core]\nbigFileThreshold=1\nabbrev=5\n"
     (tmp_path / ".gitconfig").write_text(settings)
     with open(small.path / ".git" / "config", "a") as config:

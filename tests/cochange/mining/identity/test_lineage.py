@@ -150,9 +150,10 @@ def test_a_file_picked_onto_two_branches_is_one(repo):
 
 
 def random_branches(seed):
-    """A fast-import stream of a synthetic branching history, and each living file's true number of edits.
+    """A fast-import stream of a synthetic branching history, and each living file's true edits.
 
-    A tree maps a file's true identity to its path and its edits. Few names are in use, so they are reused often.
+    A tree maps a file's true identity to its path and its edits. Few names are in use, so they are
+    reused often.
     """
     rng = random.Random(seed)
     names = [f"{folder}/{name}" for folder in "xy" for name in "abcde"]
@@ -200,7 +201,8 @@ def random_branches(seed):
         )
         tips = [mark if at == branch or not tip else tip for at, tip in enumerate(tips)]
         stream.append(
-            f"commit refs/heads/main\nmark :{mark}\ncommitter A <a@example.org> {10**9 + mark} +0000\ndata 0\n"
+            f"commit refs/heads/main\nmark :{mark}\n"
+            f"committer A <a@example.org> {10**9 + mark} +0000\ndata 0\n"
         )
         stream += [
             f"{word} :{parent}\n"

@@ -79,7 +79,10 @@ def test_the_mailmap_holds_without_a_work_tree(repo, tmp_path, option):
 
 
 def test_our_mailmap_agrees_with_gits(repo):
-    lines = "# c\nA <a@x>\n<new@x> <a@x>\nB <b@x> <OLD@x> # why\nC <c@x> Who <shared@x>\n<d@x> Else <shared@x>\n"
+    lines = (
+        "# c\nA <a@x>\n<new@x> <a@x>\nB <b@x> <OLD@x> # why\n"
+        "C <c@x> Who <shared@x>\n<d@x> Else <shared@x>\n"
+    )
     repo.commit(files={".mailmap": lines})
     for name, email in [
         ("q", "a@x"),
@@ -96,7 +99,8 @@ def test_our_mailmap_agrees_with_gits(repo):
 
 def test_co_authors_share_credit_through_the_mailmap(repo):
     repo.commit(files={".mailmap": f"{GRACE} <old@example.org>\n"})
-    message = "Squash\n\n* one\nCO-AUTHORED-BY: g <old@example.org>\n* two\n\nCo-authored-by: Alan Turing\n"
+    message = "Squash\n\n* one\nCO-AUTHORED-BY: g <old@example.org>\n"
+    message += "* two\n\nCo-authored-by: Alan Turing\n"
     repo.commit(
         files={"a": "1\n" * 9}, message=f"{message}Co-authored-by: {GRACE}\nCo-authored-by: {ADA}"
     )
