@@ -1,4 +1,4 @@
-"""FLOPs and bytes of an operator, for timing logs and compiler IR alike. What cannot be known is None, never 0."""
+"""FLOPs and bytes of an operator, for timing logs and IR alike. Unknown is None, never 0."""
 
 from perfmodel.cost.dtypes import dtype_bits, dtype_name
 from perfmodel.cost.formulas import (

@@ -1,4 +1,4 @@
-"""One name for each element type, whichever library spelled it: NumPy's, or ml_dtypes' where NumPy has none."""
+"""One name for each element type, whoever spelled it: NumPy's, or else that of ml_dtypes."""
 
 import functools
 import re
@@ -36,7 +36,7 @@ _SMALL_FLOAT = re.compile(r"(?:float|fp?)([468])_?(e\dm\d[a-z0-9]*)")
 
 @functools.lru_cache(maxsize=1024)
 def dtype_name(spelling: str) -> str | None:
-    """``f32``, ``Float`` and ``torch.float`` are ``float32``; ``c10::BFloat16`` is ``bfloat16``. None if unknown."""
+    """``f32``, ``Float`` and ``torch.float`` are all ``float32``. None if the type is unknown."""
     key = re.sub(r"^(?:!?torch\.|c10::|at::|np\.|numpy\.)|\s", "", spelling.strip().lower())
     if small := _SMALL_FLOAT.fullmatch(key):
         return f"float{small[1]}_{small[2]}"

@@ -42,24 +42,29 @@ def tensor_bytes(shape: Sizes | None, dtype: str | None) -> int | None:
 
 
 def broadcast_shapes(*shapes: Sizes | None) -> Shape | None:
-    """NumPy's broadcasting, with unknown sizes. None if a shape is unknown or the shapes do not fit."""
+    """NumPy's broadcasting, with unknown sizes. None if a shape is unknown or they do not fit."""
     known = [shape for shape in shapes if shape is not None]
     if len(known) < len(shapes):
         return None
     result: list[int | None] = []
     for axis in range(-max(map(len, known), default=0), 0):
         sizes = {shape[axis] for shape in known if len(shape) >= -axis} - {1}
-        if len(fixed := sizes - {None}) > 1:
+        fixed = sizes - {None}
+        if len(fixed) > 1:
             return None
-        result.append(fixed.pop() if fixed else None if sizes else 1)
+        if fixed:
+            result.append(fixed.pop())
+        else:
+            result.append(None if sizes else 1)
     return tuple(result)
 
 
 def matmul_sizes(
     left: Sizes | None, right: Sizes | None
 ) -> tuple[int | None, int | None, int | None, int | None]:
-    """``(batch, m, n, k)`` of ``left @ right`` by NumPy's rules: batch axes broadcast one by one, vectors allowed.
+    """``(batch, m, n, k)`` of ``left @ right`` by NumPy's rules.
 
+    Batch axes broadcast one by one, and either side can be a vector.
     All four are None if the shapes do not fit.
     """
     if not left or not right:
@@ -85,9 +90,10 @@ def convolution_flops(
     kernel: Sizes,
     groups: int = 1,
 ) -> int | None:
-    """2·batch·in·out·∏output·∏kernel / groups, with channels as totals over all groups. Padding counts.
+    """2·batch·in·out·∏output·∏kernel / groups, with channels as totals over all groups.
 
-    ``output`` and ``kernel`` are the spatial sizes. A transposed convolution takes its *input's* for ``output``.
+    ``output`` and ``kernel`` are the spatial sizes. Padding counts. A transposed convolution takes
+    its *input's* sizes for ``output``.
     """
     count = elements((2, batch, in_channels, out_channels, *output, *kernel))
     return None if count is None or groups < 1 else count // groups

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from perfmodel.cost.formulas import Shape, elements, tensor_bytes, total
 
@@ -12,14 +12,16 @@ Form = Literal["tensor", "scalar", "sequence", "none", "other"]
 ProductSizes = tuple[int | None, int | None, int | None, int | None]
 MATRIX_KINDS = frozenset({"matmul", "convolution", "attention", "recurrent"})
 NO_SIZES: ProductSizes = (None, None, None, None)
+_MAX_REPEATED_INTEGERS = 64
+_T = TypeVar("_T")
 
 
 @dataclass(slots=True, eq=False)
 class Value:
     """A tensor, a number of the host language, or a sequence of values. None stands for unknown.
 
-    ``constant`` is a number (for a tensor, that of every element), a string or an array. A view has the ``base`` whose
-    memory it shares, and no more than ``span`` bytes of that lie under it.
+    ``constant`` is a number (for a tensor, that of every element), a string or an array. A view has
+    the ``base`` whose memory it shares, and no more than ``span`` bytes of that lie under it.
     """
 
     name: str = ""
@@ -38,12 +40,9 @@ class Value:
 
     @property
     def bytes(self) -> int | None:
-        """The bytes that reading all of it moves. A single known number is part of the code, and moves none."""
-        if (
-            self.form != "tensor"
-            or self.span == 0
-            or (self.shape == () and self.constant is not None)
-        ):
+        """The bytes that reading all of it moves. A single known number is part of the code."""
+        is_immediate = self.shape == () and self.constant is not None
+        if self.form != "tensor" or self.span == 0 or is_immediate:
             return 0
         dense = tensor_bytes(self.shape, self.dtype)
         return dense if dense is None or self.span is None else min(dense, self.span)
@@ -60,7 +59,9 @@ class Value:
             return [item.integer for item in self.items]
         if isinstance(self.constant, int):
             count = self.size if self.shape else 1
-            return [int(self.constant)] * count if count is not None and count <= 64 else None
+            if count is None or count > _MAX_REPEATED_INTEGERS:
+                return None
+            return [int(self.constant)] * count
         if getattr(self.constant, "ndim", 0) == 1 and self.constant.dtype.kind in "iu":
             return self.constant.tolist()
         return None
@@ -87,18 +88,29 @@ def tensor(shape: Iterable[int | None] | None, dtype: str | None) -> Value:
 
 def number(constant: Any) -> Value:
     """A number of the host language. None is an unknown integer."""
-    dtype = (
-        "bool"
-        if isinstance(constant, bool)
-        else "float64"
-        if isinstance(constant, float)
-        else "int64"
-    )
+    if isinstance(constant, bool):
+        dtype = "bool"
+    elif isinstance(constant, float):
+        dtype = "float64"
+    else:
+        dtype = "int64"
     return Value("", "scalar", dtype, None, constant)
 
 
+def known(fact: _T | None) -> _T:
+    """What a rule cannot do without. If it is unknown, the rule ends with one of `MISFIT`."""
+    if fact is None:
+        raise ValueError("not known")
+    return fact
+
+
+def all_known(facts: Iterable[_T | None] | None) -> list[_T]:
+    """A list that a rule cannot do without, nor without any of its entries."""
+    return [known(fact) for fact in known(facts)]
+
+
 def tensors(values: Iterable[Value]) -> Iterator[Value]:
-    """The tensors among the values and inside their sequences. A sequence of unknown content counts as one."""
+    """The tensors among the values and in their sequences. A list of unknown content is one."""
     pending = list(values)[::-1]
     while pending:
         value = pending.pop()
@@ -131,11 +143,9 @@ class Cost(NamedTuple):
     @property
     def bytes(self) -> int | None:
         """All that it reads and writes."""
-        return (
-            None
-            if self.kind == "unknown"
-            else total(count for _, count in self.reads + self.writes)
-        )
+        if self.kind == "unknown":
+            return None
+        return total(count for _, count in self.reads + self.writes)
 
 
 def whole(values: Iterable[Value]) -> Traffic:
@@ -154,5 +164,5 @@ def unknown_cost(inputs: Iterable[Value], outputs: Iterable[Value]) -> Cost:
     return Cost("unknown", None, None, reads, writes)
 
 
-# What a rule raises when an operator's arguments are not what its schema says, or are too little known.
+# What a rule raises when arguments are not what the operator's schema says, or too little known.
 MISFIT = (IndexError, KeyError, TypeError, ValueError, ZeroDivisionError, OverflowError)

@@ -1,4 +1,4 @@
-"""Sizes that the user gives for a graph's dynamic dimensions. The rest follow from the operators."""
+"""Sizes that the user gives for a graph's dynamic dimensions. The rest follow from operators."""
 
 from __future__ import annotations
 
@@ -14,7 +14,10 @@ from perfmodel.ir.syntax import Block
 
 Dims = int | Mapping[str, int | str | Sequence[int]]
 EVERY = "?"
-_FORMS = "Give one size for every ? (8), a size for a symbol (s0=8), or a shape for an input (x=8x128 or x=8x128:f16)."
+_FORMS = (
+    "Give one size for every ? (8), a size for a symbol (s0=8), "
+    "or a shape for an input (x=8x128 or x=8x128:f16)."
+)
 
 
 def parse_dims(options: Iterable[str]) -> dict[str, int | str | Sequence[int]]:
@@ -23,21 +26,25 @@ def parse_dims(options: Iterable[str]) -> dict[str, int | str | Sequence[int]]:
     return {name.strip() or EVERY: sizes for name, _, sizes in pairs}
 
 
+def _parse_type(text: str) -> tuple[list[int], str | None]:
+    """The shape and the element type of ``8x128:f16``. Raises ValueError for anything else."""
+    axes, _, spelling = text.partition(":")
+    dtype = dtype_name(spelling) if spelling else None
+    if not text or (spelling and not dtype):
+        raise ValueError(text)
+    axes = axes.strip("[]() ")
+    return [int(axis) for axis in re.split("[x×,]", axes)] if axes else [], dtype
+
+
 def _given(name: str, sizes: int | str | Sequence[int]) -> Value:
     dtype = None
     try:
         if isinstance(sizes, str):
-            axes, _, spelling = sizes.partition(":")
-            if spelling and not (dtype := dtype_name(spelling)):
-                raise ValueError(spelling)
-            axes = axes.strip("[]() ")
-            shape = (
-                [int(axis) for axis in re.split("[x×,]", axes)]
-                if axes or spelling == "" == sizes
-                else []
-            )
+            shape, dtype = _parse_type(sizes)
+        elif isinstance(sizes, Iterable):
+            shape = [operator.index(size) for size in sizes]
         else:
-            shape = [*map(operator.index, sizes if isinstance(sizes, Iterable) else [sizes])]
+            shape = [operator.index(sizes)]
         if any(not 0 <= size < 2**63 for size in shape) or (name == EVERY and len(shape) != 1):
             raise ValueError(sizes)
     except (TypeError, ValueError):
@@ -49,7 +56,9 @@ def _given(name: str, sizes: int | str | Sequence[int]) -> Value:
 
 def given_types(dims: Dims | None) -> dict[str, Value]:
     """Each name's shape and, if stated, element type."""
-    mapping = {} if dims is None else dims if isinstance(dims, Mapping) else {EVERY: dims}
+    if dims is None:
+        return {}
+    mapping = dims if isinstance(dims, Mapping) else {EVERY: dims}
     return {str(name).removeprefix("%"): _given(name, sizes) for name, sizes in mapping.items()}
 
 
@@ -64,7 +73,8 @@ def _apply(value: Value, given: Value) -> None:
             size not in (None, new) for size, new in zip(value.shape, given.shape, strict=True)
         ):
             raise CochangeError(
-                f"{value.name} is {value.describe()}, so it cannot be {shape_text(given.shape)} (--dim)."
+                f"{value.name} is {value.describe()}, "
+                f"so it cannot be {shape_text(given.shape)} (--dim)."
             )
     refine(value, given)
     value.dtype = value.dtype or "float32"
@@ -78,7 +88,8 @@ def bind_inputs(entry: Block, given: dict[str, Value]) -> list[Value]:
     exact = {value.name for value in inputs}
     for value in [*(value for value in inputs if value.form == "scalar"), *tensors(inputs)]:
         short = re.sub(r"\.\d+$", "", value.name)  # compilers number the names that people gave
-        if (name := value.name if value.name in given or short in exact else short) in given:
+        name = value.name if value.name in given or short in exact else short
+        if name in given:
             _apply(value, given.pop(name))
         if value.shape is not None and None in value.shape:
             chosen = [

@@ -1,4 +1,4 @@
-"""The graph in which every IR ends: a flat list of operators, with calls inlined and loops counted."""
+"""The graph in which every IR ends: a flat list of operators, calls inlined and loops counted."""
 
 from __future__ import annotations
 
@@ -12,20 +12,27 @@ from cochange.common.summaries import facts_html, facts_text
 from perfmodel.cost.formulas import tensor_bytes
 from perfmodel.cost.values import Value, shape_text, tensors
 
-# Whose cost rules apply. "control" is a loop or a branch, whose contents are nodes of their own, and "host" is work on
-# sizes and single numbers. Neither counts as an operator.
+# Whose cost rules apply. "control" is a loop or a branch, whose contents are nodes of their own,
+# and "host" is work on sizes and single numbers. Neither counts as an operator.
 Family = Literal["aten", "xla", "control", "host", "unknown"]
 MAX_COUNT = 2**63 - 1
 _SHOWN = 6
+_CONTENT_COLUMNS = {
+    "graph": "int64",
+    "function": "str",
+    "whole": "bool",
+    **dict.fromkeys(["role", "name", "dtype", "shape"], "str"),
+    "bytes": "Int64",
+}
 
 
 @dataclass(slots=True, eq=False)
 class Node:
     """One operator.
 
-    ``operator`` is the file's spelling and ``rule`` the name that its family's rules know. It runs ``runs`` times
-    (None if that is unknown) in the loop body or branch numbered ``region``. ``fusion`` numbers the kernel that the
-    compiler put it in, if any.
+    ``operator`` is the file's spelling and ``rule`` the name that its family's rules know. It runs
+    ``runs`` times (None if that is unknown) in the loop body or branch numbered ``region``.
+    ``fusion`` numbers the kernel that the compiler put it in, if any.
     """
 
     operator: str
@@ -70,7 +77,8 @@ class Graph:
     nodes
         The operators, each after those whose results it reads.
     whole
-        False if the text is cut off or has lines that could not be read. Such a graph has no total cost.
+        False if the text is cut off or has lines that could not be read. Such a graph has no
+        total cost.
     signatures
         Those of every graph in the file. `contents` gives them as a table.
     notes
@@ -87,43 +95,25 @@ class Graph:
     notes: tuple[str, ...]
 
     def contents(self) -> pd.DataFrame:
-        """Every graph's tensor inputs and literals: graph, function, whole, role, name, dtype, shape, bytes."""
-        rows = [
-            (
-                number,
-                part.name,
-                part.whole,
-                role,
-                value.name,
-                value.dtype,
-                shape_text(value.shape),
-                count,
-            )
-            for number, part in enumerate(self.signatures, 1)
-            for role, values in (("input", part.inputs), ("literal", part.literals))
-            for value in tensors(values)
-            for count in [storable(tensor_bytes(value.shape, value.dtype))]
-        ]
-        types = {
-            "graph": "int64",
-            "function": "str",
-            "whole": "bool",
-            "role": "str",
-            "name": "str",
-            "dtype": "str",
-        }
-        types |= {"shape": "str", "bytes": "Int64"}
-        return with_notes(
-            pd.DataFrame(rows, columns=list(types), dtype=object).astype(types), *self.notes
-        )
+        """The tensor inputs and literals of every graph in the file.
+
+        The columns are graph, function, whole, role, name, dtype, shape and bytes.
+        """
+        rows = []
+        for number, part in enumerate(self.signatures, 1):
+            for role, values in (("input", part.inputs), ("literal", part.literals)):
+                for value in tensors(values):
+                    size = storable(tensor_bytes(value.shape, value.dtype))
+                    described = (value.name, value.dtype, shape_text(value.shape), size)
+                    rows.append((number, part.name, part.whole, role, *described))
+        table = pd.DataFrame(rows, columns=list(_CONTENT_COLUMNS), dtype=object)
+        return with_notes(table.astype(_CONTENT_COLUMNS), *self.notes)
 
     def _facts(self) -> list[tuple[str, str]]:
         operators = sum(node.is_operator for node in self.nodes)
+        inputs = [f"{value.name}: {value.describe()}" for value in tensors(self.inputs)]
         return [
-            (
-                "Inputs",
-                listed([f"{value.name}: {value.describe()}" for value in tensors(self.inputs)]),
-            ),
+            ("Inputs", listed(inputs)),
             ("Outputs", listed([value.describe() for value in tensors(self.outputs)])),
             ("Size", counted(operators, "operator") + ("" if self.whole else ", cut off")),
             *(("Note", note) for note in self.notes),

@@ -1,4 +1,4 @@
-"""The results of one statement: what the file declares, completed by what follows from the operands."""
+"""The results of one statement: what the file declares, completed from the operands."""
 
 from __future__ import annotations
 
@@ -16,16 +16,14 @@ from perfmodel.ir.syntax import Statement, Type
 
 def refine(value: Value, known: Value | Type) -> Value:
     """Fill in what the value's type leaves open, and return the value."""
-    if value.form == "tensor" == known.form:
-        value.dtype = value.dtype or known.dtype
-        if value.shape is None:
-            value.shape = known.shape
-        elif (
-            known.shape is not None and None in value.shape and len(known.shape) == len(value.shape)
-        ):
-            value.shape = tuple(
-                b if a is None else a for a, b in zip(value.shape, known.shape, strict=True)
-            )
+    if value.form != "tensor" or known.form != "tensor":
+        return value
+    value.dtype = value.dtype or known.dtype
+    if value.shape is None:
+        value.shape = known.shape
+    elif None in value.shape and known.shape is not None and len(known.shape) == len(value.shape):
+        pairs = zip(value.shape, known.shape, strict=True)
+        value.shape = tuple(other if size is None else size for size, other in pairs)
     return value
 
 
@@ -57,39 +55,51 @@ def _is_open(value: Value) -> bool:
     )
 
 
-def _aten(name: str, args: Sequence[Value], results: list[Value]) -> bool:
-    folded = fold_aten(name, args) if args and len(results) == 1 else None
-    if folded and (name == "__getitem__" or folded.form == "sequence"):
-        results[0] = refine(folded, results[0])
-        return False
-    if name == "__getitem__" or not any(True for _ in tensors(results)):
-        if folded:
-            results[0].constant = folded.constant
-        return False
-    if folded and (
-        name == "NumToTensor"
-        or all(arg.shape in (None, ()) and arg.dtype != "float64" for arg in args)
-    ):
-        integral = isinstance(folded.constant, int) or name == "NumToTensor"
-        results[0].constant = (
-            folded.constant if integral and results[0].dtype in (None, folded.dtype) else None
-        )
-    if name == "NumToTensor":
-        refine(results[0], Value(dtype=args[0].dtype if args else None, shape=()))
-        if results[0].constant is not None or results[0].dtype == "int64":
-            return False
+def _keep_constant(name: str, args: Sequence[Value], result: Value, folded: Value) -> None:
+    """Tracing computes sizes on tensors without axes. Keep such a tensor's value, if exact."""
+    if name != "NumToTensor":
+        if any(arg.shape or arg.dtype == "float64" for arg in args):
+            return
+        if not isinstance(folded.constant, int):
+            return
+    if result.dtype in (None, folded.dtype):
+        result.constant = folded.constant
+
+
+def _complete_aten_types(name: str, args: Sequence[Value], results: list[Value]) -> None:
     if any(arg.form == "sequence" or (arg.form == "tensor" and arg.shape is None) for arg in args):
         type_weights(name, args, results)
     if any(map(_is_open, results)):
         for value, found in zip(results, aten_results(name, args), strict=False):
             refine(value, found)
-            value.items = value.items or (found.items if value.form == "sequence" else None)
+            if value.form == "sequence" and not value.items:
+                value.items = found.items
+
+
+def _infer_aten(name: str, args: Sequence[Value], results: list[Value]) -> bool:
+    """Complete the results in place, and tell whether the statement is an operator."""
+    folded = fold_aten(name, args) if args and len(results) == 1 else None
+    if folded and (name == "__getitem__" or folded.form == "sequence"):
+        results[0] = refine(folded, results[0])
+        return False
+    if name == "__getitem__" or next(tensors(results), None) is None:
+        if folded:
+            results[0].constant = folded.constant
+        return False
+    if folded:
+        _keep_constant(name, args, results[0], folded)
+    if name == "NumToTensor":
+        refine(results[0], Value(dtype=args[0].dtype if args else None, shape=()))
+        if results[0].constant is not None or results[0].dtype == "int64":
+            return False
+    _complete_aten_types(name, args, results)
     if args and is_view(name, args, results):
         _share(args[0], results)
     return True
 
 
-def _xla(statement: Statement, args: Sequence[Value], results: list[Value]) -> bool:
+def _infer_xla(statement: Statement, args: Sequence[Value], results: list[Value]) -> bool:
+    """Complete the results in place, and tell whether the statement is an operator."""
     name, attributes = statement.rule, statement.attributes
     for value in tensors(results):
         if _is_open(value):
@@ -97,17 +107,18 @@ def _xla(statement: Statement, args: Sequence[Value], results: list[Value]) -> b
     if results:
         results[0].constant = fold_xla(name, args, results[0], attributes)
     if args and results and name in ("reshape", "dynamic_reshape") and args[0].size is None:
-        refine(
-            args[0], Value(shape=xla_shape("reshape", results, args[0].shape, {}))
-        )  # it keeps the count of elements
+        # A reshape keeps the count of elements, so its result can tell its operand's size.
+        refine(args[0], Value(shape=xla_shape("reshape", results, args[0].shape, {})))
     if args and name in VIEWS:
         _share(args[0], results)
     return name != "get_dimension_size"
 
 
 def infer(statement: Statement, args: Sequence[Value]) -> tuple[list[Value], bool]:
-    """The results, and whether the statement is an operator at all: work on sizes and lists is not."""
+    """The results, and whether the statement is an operator: work on sizes and lists is not."""
     results = declared(statement)
     if statement.family == "aten":
-        return results, _aten(statement.rule, args, results)
-    return results, _xla(statement, args, results) if statement.family == "xla" else True
+        return results, _infer_aten(statement.rule, args, results)
+    if statement.family == "xla":
+        return results, _infer_xla(statement, args, results)
+    return results, True

@@ -1,7 +1,8 @@
 """Each operator's time under a machine's roofs, alone and in its fused kernel.
 
-The peak is that of multiply-adds, at 2 FLOPs an instruction. Other arithmetic is charged by the instructions that it
-takes, or a kernel full of divisions and logarithms would be predicted ten times too fast.
+A kernel takes one call's overhead, and the longer of its time on memory and on arithmetic. The peak
+is that of multiply-adds, at 2 FLOPs an instruction. Other arithmetic is charged by the instructions
+that it takes, or a kernel full of divisions and logarithms would be predicted ten times too fast.
 """
 
 from __future__ import annotations
@@ -17,7 +18,7 @@ from perfmodel.ir.graph import Node
 from perfmodel.units import duration
 
 _BOUNDS = np.array(["overhead", "memory", "compute", None], dtype=object)
-# Round figures for vectorised code, in multiply-add instructions for each FLOP that an operator is counted as.
+# Round figures for vectorised code: multiply-add instructions for each FLOP that is counted.
 _INSTRUCTIONS = {
     **dict.fromkeys(
         names("div divide true_divide reciprocal remainder fmod floor_divide addcdiv"), 24
@@ -43,7 +44,7 @@ class Roofs(Protocol):
 
 
 def _arithmetic_dtype(cost: Cost) -> str:
-    """The type that an operator computes in: a comparison of floats gives booleans, but is done on floats."""
+    """The type that an operator computes in: a comparison of floats is done on floats."""
     dtypes = [value.dtype for value, _ in cost.writes[:1] + cost.reads if value.dtype]
     return next((dtype for dtype in dtypes if "float" in dtype), dtypes[0] if dtypes else "")
 
@@ -52,14 +53,11 @@ def _peak_flops_for_each(node: Node, cost: Cost) -> int:
     """The FLOPs that the machine could do at its peak in the time of one of this operator's."""
     if cost.kind in MATRIX_KINDS:
         return 1
-    exponent = (
-        node.inputs[1].constant if node.rule in ("pow", "power") and node.inputs[1:] else None
-    )
-    return (
-        2
-        if isinstance(exponent, int | float) and exponent in (2, 3, 4)
-        else 2 * _INSTRUCTIONS.get(node.rule, 1)
-    )
+    if node.rule in ("pow", "power") and len(node.inputs) > 1:
+        exponent = node.inputs[1].constant
+        if isinstance(exponent, int | float) and exponent in (2, 3, 4):
+            return 2  # compilers multiply instead
+    return 2 * _INSTRUCTIONS.get(node.rule, 1)
 
 
 def _time(
@@ -70,36 +68,58 @@ def _time(
     return seconds, _BOUNDS[np.where(seconds > 0, largest, -1)]
 
 
+def _floats(column: pd.Series) -> np.ndarray:
+    return column.astype("float64").to_numpy()
+
+
+def _compute_seconds(
+    table: pd.DataFrame, operators: Sequence[tuple[Node, Cost]], machine: Roofs
+) -> tuple[np.ndarray, list[str]]:
+    """Each operator's time on arithmetic, and the dtypes whose peak is needed and not known."""
+    flops = _floats(table["flops"])
+    dtypes = pd.Series([_arithmetic_dtype(cost) for _, cost in operators], dtype=object)
+    peak_of = {dtype: machine.peak_flops(dtype) or np.nan for dtype in dtypes.unique()}
+    peaks = dtypes.map(peak_of).to_numpy("float64")
+    # Without a measured peak only a matrix product's time is in doubt: the rest runs as float32.
+    has_no_product = (table["matrix_flops"] == 0).fillna(False).to_numpy(bool)
+    float32_peak = machine.peak_flops("float32") or np.nan
+    peaks = np.where(np.isnan(peaks) & has_no_product, float32_peak, peaks)
+
+    effort = flops * [_peak_flops_for_each(node, cost) for node, cost in operators]
+    seconds = np.where(flops == 0, 0, effort / peaks)
+    seconds = np.where(table["kind"] == "communication", np.nan, seconds)
+    return seconds, sorted(set(dtypes[np.isnan(peaks) & (flops > 0)]) - {""})
+
+
+def _fused_time(
+    kernel: np.ndarray, overhead: np.ndarray, memory: np.ndarray, compute: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Share out each kernel's time by its operators' use of whatever bounds the kernel."""
+    members = np.bincount(kernel)[kernel]
+    kernel_memory = np.bincount(kernel, memory)[kernel]
+    kernel_compute = np.bincount(kernel, compute)[kernel]
+    kernel_seconds, bound = _time(overhead, kernel_memory, kernel_compute)
+    shares = overhead / members + np.where(kernel_memory >= kernel_compute, memory, compute)
+    return np.where(np.isfinite(kernel_seconds), shares, np.nan), bound
+
+
+def _describe_time(name: str, seconds: np.ndarray, bound: np.ndarray) -> str:
+    leading = pd.Series(seconds).groupby(bound).sum().idxmax()
+    return f"{duration(seconds.sum())} {name} (bound by {leading})"
+
+
 def predict(
     table: pd.DataFrame, operators: Sequence[tuple[Node, Cost]], machine: Roofs, *, whole: bool
 ) -> tuple[pd.DataFrame, list[str]]:
     """The table with seconds, bound, fused_seconds and fused_bound, and notes on them."""
-    flops, moved, fused, runs = (
-        table[name].astype("float64").to_numpy()
-        for name in ("flops", "bytes", "fused_bytes", "runs")
-    )
-    dtypes = pd.Series([_arithmetic_dtype(cost) for _, cost in operators], dtype=object)
-    effort = flops * [_peak_flops_for_each(node, cost) for node, cost in operators]
-    peaks = dtypes.map(
-        {dtype: machine.peak_flops(dtype) or np.nan for dtype in dtypes.unique()}
-    ).to_numpy("float64")
-    # Without a measured peak, only a matrix product's time is in doubt: the rest is done as fast as float32.
-    borrowed = np.isnan(peaks) & (table["matrix_flops"] == 0).fillna(False).to_numpy(bool)
-    peaks = np.where(borrowed, machine.peak_flops("float32") or np.nan, peaks)
-    compute = np.where(
-        table["kind"] == "communication", np.nan, np.where(flops == 0, 0, effort / peaks)
-    )
-    overhead = np.where(table["kind"] == "view", 0, runs * machine.overhead())
-    seconds, bound = _time(overhead, moved / machine.bandwidth(), compute)
-
-    kernel = table["kernel"].fillna(0).to_numpy("int64")
-    members = np.bincount(kernel)[kernel]
-    memory = fused / machine.bandwidth()
-    all_memory, all_compute = (np.bincount(kernel, part)[kernel] for part in (memory, compute))
-    in_kernel, fused_bound = _time(overhead, all_memory, all_compute)
-    # A kernel's time is shared out by each operator's use of whatever bounds the kernel.
-    fused_seconds = (
-        overhead / members + np.where(all_memory >= all_compute, memory, compute) + 0 * in_kernel
+    compute, lacking_peaks = _compute_seconds(table, operators, machine)
+    overhead = np.where(table["kind"] == "view", 0, _floats(table["runs"]) * machine.overhead())
+    seconds, bound = _time(overhead, _floats(table["bytes"]) / machine.bandwidth(), compute)
+    fused_seconds, fused_bound = _fused_time(
+        kernel=table["kernel"].fillna(0).to_numpy("int64"),
+        overhead=overhead,
+        memory=_floats(table["fused_bytes"]) / machine.bandwidth(),
+        compute=compute,
     )
     table = table.assign(
         seconds=seconds,
@@ -108,18 +128,14 @@ def predict(
         fused_bound=pd.array(fused_bound, dtype="str"),
     )
     notes = []
-    if lacking := sorted(set(dtypes[np.isnan(peaks) & (flops > 0)]) - {""}):
+    if lacking_peaks:
         notes.append(
-            f"The profile has no peak for {', '.join(lacking)}, so those matrix products have no predicted time."
+            f"The profile has no peak for {', '.join(lacking_peaks)}, "
+            "so those matrix products have no predicted time."
         )
-    if whole and len(table) and not np.isnan(seconds + fused_seconds).any():
-        parts = [
-            f"{duration(time.sum())} {name} (bound by {pd.Series(time).groupby(by).sum().idxmax()})"
-            for name, time, by in (
-                ("unfused", seconds, bound),
-                ("fused", fused_seconds, fused_bound),
-            )
-            if time.sum() > 0
-        ]
-        notes.append(f"Predicted on {machine.label}: {' and '.join(parts)}." if parts else "")
+    if whole and not np.isnan(seconds + fused_seconds).any():
+        ways = [("unfused", seconds, bound), ("fused", fused_seconds, fused_bound)]
+        parts = [_describe_time(name, time, by) for name, time, by in ways if time.sum() > 0]
+        if parts:
+            notes.append(f"Predicted on {machine.label}: {' and '.join(parts)}.")
     return table, notes

@@ -14,7 +14,7 @@ from perfmodel.cost.values import Form, Value
 from perfmodel.ir.graph import Family
 
 MAX_NESTING = 100
-MAX_LITERAL_ELEMENTS = 2**16
+_MAX_LITERAL_CHARACTERS = 30 * 2**16
 STRING = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"')
 _BRACKET = re.compile(rf"{STRING.pattern}|->|<=|[][(){{}}<>,]")
 _INTEGER = re.compile(r"(?<![\w.])-?\d{1,19}(?![\w.])")
@@ -24,7 +24,7 @@ Source = tuple[str | None, int | None]
 
 
 class Type(NamedTuple):
-    """A declared type. A sequence has a ``dtype`` if it holds numbers, and ``items`` if it is a tuple."""
+    """A declared type. A sequence of numbers has a ``dtype``, and a tuple has ``items``."""
 
     form: Form = "tensor"
     dtype: str | None = None
@@ -33,17 +33,15 @@ class Type(NamedTuple):
 
     def value(self, name: str) -> Value:
         """A value of which only this is known."""
-        items = (
-            None
-            if self.items is None
-            else tuple(item.value(f"{name}#{n}") for n, item in enumerate(self.items))
-        )
+        items = None
+        if self.items is not None:
+            items = tuple(item.value(f"{name}#{n}") for n, item in enumerate(self.items))
         return Value(name, self.form, self.dtype, self.shape, None, items)
 
 
 @dataclass(slots=True)
 class Statement:
-    """One operation. In the ``control`` family, ``rule`` is one of the structures that `flatten` resolves."""
+    """One operation. In the ``control`` family, ``rule`` is a structure that `flatten` resolves."""
 
     operator: str
     family: Family
@@ -60,7 +58,10 @@ class Statement:
 
 @dataclass(slots=True, eq=False)
 class Block:
-    """A function or a region. It is cut off if ``returns`` is None. ``symbols`` names parameters' dynamic axes."""
+    """A function or a region.
+
+    It is cut off if ``returns`` is None. ``symbols`` names the parameters' dynamic axes.
+    """
 
     name: str = ""
     parameters: list[tuple[str, Type]] = field(default_factory=list)
@@ -110,7 +111,10 @@ def closing(text: str, start: int) -> int:
     depth = 0
     for mark in _BRACKET.finditer(text, start):
         token = mark[0]
-        depth += (token in "([{<") - (token in ")]}>")
+        if token in "([{<":
+            depth += 1
+        elif token in ")]}>":
+            depth -= 1
         if not depth:
             return mark.start()
     return -1
@@ -128,7 +132,7 @@ def size(text: str) -> int | None:
 
 
 def source_file(name: str) -> str | None:
-    """A path as the IR gives it, less PyTorch/XLA's ``function@``. None for no file, such as ``<string>``."""
+    """A path less PyTorch/XLA's ``function@``. None for no file, such as ``<string>``."""
     name = re.sub(r"^(?:\w+|<\w+>)@", "", name.strip())
     return None if not name or name == "-" or (name[0] == "<" and name[-1] == ">") else name
 
@@ -145,23 +149,20 @@ def _number(token: str, dtype: str) -> bool | int | float:
         return token not in ("false", "0")
     if "float" not in dtype:
         return int(token, 0)
-    if token.startswith(
-        "0x"
-    ):  # the bits of an infinity, a NaN, or a number that decimals would not give back
+    # The bits of an infinity, a NaN, or a number that decimals would not give back.
+    if token.startswith("0x"):
         width = 2 if dtype == "bfloat16" else np.dtype(dtype).itemsize
         return float(from_bits(int(token, 16).to_bytes(width, "little"), dtype)[0])
     return float(token)
 
 
 def literal(text: str, kind: Type) -> Any:
-    """A constant's one number or its array. None if it is elided, large, or of a type that NumPy lacks."""
-    dtype, count = kind.dtype, 1 if kind.form == "scalar" else elements(kind.shape)
-    if (
-        dtype is None
-        or "complex" in dtype
-        or "..." in text
-        or len(text) > 30 * MAX_LITERAL_ELEMENTS
-    ):
+    """A constant's one number or its array. None if elided, large or of a type that NumPy lacks."""
+    dtype = kind.dtype
+    count = 1 if kind.form == "scalar" else elements(kind.shape)
+    if dtype is None or "complex" in dtype:
+        return None
+    if "..." in text or len(text) > _MAX_LITERAL_CHARACTERS:
         return None
     try:
         if text.startswith('"0x'):
@@ -172,6 +173,20 @@ def literal(text: str, kind: Type) -> Any:
             return numbers[0]
         if not numbers or len(numbers) != count:
             return None
-        return np.array(numbers, "float32" if dtype == "bfloat16" else dtype).reshape(kind.shape)  # type: ignore[arg-type]
+        array = np.array(numbers, "float32" if dtype == "bfloat16" else dtype)
+        return array.reshape(kind.shape)  # type: ignore[arg-type]
     except (ValueError, TypeError, OverflowError):
         return None
+
+
+def _escaped_byte(found: re.Match[bytes]) -> bytes:
+    octal, hexadecimal, character = found.groups()
+    return character or bytes([int(octal, 8) if octal else int(hexadecimal, 16)])
+
+
+def unescaped(text: str) -> str:
+    """A string as XLA (octal) or MLIR (hexadecimal) escapes it."""
+    if "\\" not in text:
+        return text
+    raw = re.sub(rb"\\(?:([23][0-7]{2})|([0-9A-F]{2})|(.))", _escaped_byte, text.encode())
+    return raw.decode(errors="replace")

@@ -1,21 +1,30 @@
-"""The cost of a PyTorch operator, whether it comes from TorchScript, MLIR's torch dialect or a profiler trace."""
+"""The cost of a PyTorch operator, whether it comes from IR or from a profiler trace."""
 
 from __future__ import annotations
 
 import math
-from contextlib import suppress
 
 from perfmodel.cost.aten import names as ops
-from perfmodel.cost.aten.products import Arguments, per_axis, product, product_kind
-from perfmodel.cost.aten.shapes import is_elementwise
+from perfmodel.cost.aten.arguments import Arguments, per_axis
+from perfmodel.cost.aten.axes import pool_rank
+from perfmodel.cost.aten.products import product, product_kind
+from perfmodel.cost.aten.promotion import is_elementwise
 from perfmodel.cost.formulas import elements, tensor_bytes, total
 from perfmodel.cost.values import MISFIT, Cost, Value, tensors, times, unknown_cost, whole
 
 _FUSED_OPTIMIZERS = {"_fused_adam": 12, "_fused_adamw": 13, "_fused_sgd": 4, "_fused_adagrad": 7}
+_FLOPS_PER_INPUT = [
+    ("reduction", ops.REDUCTIONS),
+    ("reduction", ops.LOSSES),
+    ("reduction", dict.fromkeys(ops.SCANS, 1)),
+    ("softmax", ops.SOFTMAXES),
+    ("normalization", ops.NORMALIZATIONS),
+    ("pooling", dict.fromkeys(ops.ADAPTIVE_POOLS | ops.POOL_GRADIENTS, 1)),
+]
 
 
 def is_view(name: str, args: Arguments, results: Arguments) -> bool:
-    """Whether the result shares the first argument's memory, so that nothing is computed or moved."""
+    """Whether the result shares the first argument's memory, so that nothing is moved."""
     if name in ops.VIEWS:
         return True
     if not args or not results:
@@ -53,44 +62,40 @@ def _matrix_cost(kind: str, name: str, args: Arguments, results: Arguments) -> C
     return Cost(kind, found.matrix_flops, flops, whole(args), whole(results), found.sizes)
 
 
+def _pooling_flops(name: str, args: Arguments, result: Value) -> int | None:
+    try:
+        return times(result.size, elements(per_axis(args[1], pool_rank(name))))
+    except ValueError:
+        return None
+
+
+def _sorting_flops(name: str, args: Arguments) -> int | None:
+    """Each element takes log2 comparisons of the number that are kept in order."""
+    source = args[0]
+    if name == "topk":
+        kept = args[1].integer
+    else:
+        axes = [arg.integer for arg in args[1:] if arg.dtype == "int64"]
+        axis = axes[0] if axes and axes[0] is not None else -1
+        kept = source.shape[axis] if source.shape else None
+    return None if kept is None else times(source.size, math.ceil(math.log2(max(kept, 2))))
+
+
 def _arithmetic(name: str, args: Arguments, result: Value) -> tuple[str, int | None] | None:
     """The kind and the FLOPs of an operator that reads all of its arguments."""
     if is_elementwise(name, args):
         return "elementwise", result.size
     if name in ops.COPIES:
         return "copy", 0
-    count = args[0].size
-    for kind, table in [
-        ("reduction", ops.REDUCTIONS),
-        ("reduction", ops.LOSSES),
-        ("softmax", ops.SOFTMAXES),
-        ("normalization", ops.NORMALIZATIONS),
-    ]:
-        if name in table:
-            return kind, times(table[name], count)
-    if name in ops.SCANS:
-        return "reduction", count
+    for kind, flops_of in _FLOPS_PER_INPUT:
+        if name in flops_of:
+            return kind, times(flops_of[name], args[0].size)
     if name in ops.INTERPOLATIONS:
         return "interpolation", times(ops.INTERPOLATIONS[name], result.size)
-    if name in ops.ADAPTIVE_POOLS or name in ops.POOL_GRADIENTS:
-        return "pooling", count
     if name in ops.WINDOW_POOLS:
-        with suppress(ValueError):
-            return "pooling", times(
-                result.size, elements(per_axis(args[1], int(name[len("max_pool")])))
-            )
-        return "pooling", None
+        return "pooling", _pooling_flops(name, args, result)
     if name in ops.SORTS:
-        given = [arg.integer for arg in args[1 + (name == "topk") :] if arg.dtype == "int64"]
-        length = (
-            args[0].shape[given[0] if given and given[0] is not None else -1]
-            if args[0].shape
-            else None
-        )
-        kept = args[1].integer if name == "topk" else length
-        return "sort", times(
-            count, math.ceil(math.log2(max(kept, 2)))
-        ) if kept is not None else None
+        return "sort", _sorting_flops(name, args)
     return None
 
 
@@ -107,15 +112,11 @@ def _cost(name: str, args: Arguments, results: Arguments) -> Cost:
     if name in ops.FILLS:
         return Cost("fill", 0, 0, (), writes)
     if name in ("copy", "type_as", "to"):
-        return Cost("copy", 0, 0, whole([args[name == "copy"]]), writes)
+        source = args[1] if name == "copy" else args[0]
+        return Cost("copy", 0, 0, whole([source]), writes)
     if name in ops.GATHERS:
-        return Cost(
-            "gather",
-            0,
-            0,
-            ((args[0], tensor_bytes(result.shape, result.dtype)), *whole(args[1:])),
-            writes,
-        )
+        picked = (args[0], tensor_bytes(result.shape, result.dtype))
+        return Cost("gather", 0, 0, (picked, *whole(args[1:])), writes)
     if name.startswith("nll_loss"):  # it touches one score for each target
         if name.endswith("_backward"):
             return Cost("scatter", 0, args[2].size, whole(args[2:3]), writes)

@@ -6,12 +6,13 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from perfmodel.cost.formulas import elements, matmul_flops, matmul_sizes, tensor_bytes, total
+from perfmodel.cost.formulas import Shape, elements, matmul_flops, matmul_sizes, tensor_bytes, total
 from perfmodel.cost.values import (
     MISFIT,
     Cost,
     ProductSizes,
     Value,
+    known,
     names,
     tensors,
     times,
@@ -21,77 +22,78 @@ from perfmodel.cost.values import (
 
 Attributes = Mapping[str, Any]
 
-ELEMENTWISE = names("""add subtract multiply divide remainder power maximum minimum negate abs sign floor ceil
-    round_nearest_afz round_nearest_even sqrt rsqrt cbrt exponential exponential_minus_one log log_plus_one logistic
-    sine cosine tan tanh sinh cosh asin acos atan asinh acosh atanh atan2 erf erfc erf_inv lgamma digamma polygamma zeta
-    bessel_i1e next_after square compare select clamp and or xor not shift_left shift_right_arithmetic
-    shift_right_logical popcnt count_leading_zeros is_finite is_inf is_pos_inf is_neg_inf real imag complex conj
-    reduce_precision uniform_quantize uniform_dequantize stochastic_convert mulhi""")
+ELEMENTWISE = names("""
+    add subtract multiply divide remainder power maximum minimum negate abs sign floor ceil
+    round_nearest_afz round_nearest_even sqrt rsqrt cbrt exponential exponential_minus_one log
+    log_plus_one logistic sine cosine tan tanh sinh cosh asin acos atan asinh acosh atanh atan2 erf
+    erfc erf_inv lgamma digamma polygamma zeta bessel_i1e next_after square compare select clamp and
+    or xor not shift_left shift_right_arithmetic shift_right_logical popcnt count_leading_zeros
+    is_finite is_inf is_pos_inf is_neg_inf real imag complex conj reduce_precision uniform_quantize
+    uniform_dequantize stochastic_convert mulhi
+""")
 VIEWS = names(
     "reshape dynamic_reshape bitcast bitcast_convert broadcast dynamic_broadcast set_dimension_size"
 )
-COLLECTIVES = names("""all_reduce all_gather all_to_all reduce_scatter collective_permute collective_broadcast send recv
-    infeed outfeed all_reduce_start all_gather_start collective_permute_start""")
+COLLECTIVES = names("""
+    all_reduce all_gather all_to_all reduce_scatter collective_permute collective_broadcast send
+    recv infeed outfeed all_reduce_start all_gather_start collective_permute_start
+""")
 _COPIES = names("convert copy copy_start transpose reverse concatenate pad dynamic_pad")
 _SLICES = names("slice dynamic_slice real_dynamic_slice gather dynamic_gather torch_index_select")
 _FILLS = names("iota dynamic_iota constant_like partition_id replica_id")
 _NORMALIZATIONS = {"batch_norm_inference": 4, "batch_norm_training": 7, "batch_norm_grad": 12}
 
 
-def _dot(args: Sequence[Value], results: Sequence[Value], attributes: Attributes) -> Cost:
-    left, right, result = args[0].shape, args[1].shape, results[0]
-    if left is None or right is None:
-        raise ValueError("not known")
+def free_sizes(shape: Shape, side: str, attributes: Attributes) -> list[int | None]:
+    """The axes of a dot's ``lhs`` or ``rhs`` that are neither batch nor contracted."""
+    contracted = [axis % len(shape) for axis in attributes[f"{side}_contracting"]]
+    bound = attributes.get(f"{side}_batch", []) + contracted
+    return [size for axis, size in enumerate(shape) if axis not in bound]
+
+
+def _transposed(shape: Shape) -> Shape:
+    return (*shape[:-2], *reversed(shape[-2:]))
+
+
+def _dot_sizes(left: Shape, right: Shape, attributes: Attributes) -> ProductSizes:
     if "transposed" in attributes:  # oneDNN's product follows NumPy's rules
-        left, right = (
-            (*shape[:-2], *shape[:-3:-1]) if flipped else shape
-            for shape, flipped in zip((left, right), attributes["transposed"], strict=True)
+        flips_left, flips_right = attributes["transposed"]
+        return matmul_sizes(
+            _transposed(left) if flips_left else left, _transposed(right) if flips_right else right
         )
-        return _product(matmul_sizes(left, right), args, result)
-    lhs_batch, rhs_batch = attributes.get("lhs_batch", []), attributes.get("rhs_batch", [])
-    ours, theirs = (
-        [axis % len(left) for axis in attributes["lhs_contracting"]],
-        attributes["rhs_contracting"],
+    contracted = zip(attributes["lhs_contracting"], attributes["rhs_contracting"], strict=True)
+    return (
+        elements([left[axis] for axis in attributes.get("lhs_batch", [])]),
+        elements(free_sizes(left, "lhs", attributes)),
+        elements(free_sizes(right, "rhs", attributes)),
+        elements([right[b] if left[a] is None else left[a] for a, b in contracted]),
     )
-    batch = elements([left[axis] for axis in lhs_batch])
-    m = elements([size for axis, size in enumerate(left) if axis not in lhs_batch + ours])
-    n = elements([size for axis, size in enumerate(right) if axis not in rhs_batch + theirs])
-    k = elements(
-        [right[b] if left[a] is None else left[a] for a, b in zip(ours, theirs, strict=True)]
-    )
-    return _product((batch, m, n, k), args, result)
 
 
-def _product(sizes: ProductSizes, args: Sequence[Value], result: Value) -> Cost:
+def _dot(args: Sequence[Value], results: Sequence[Value], attributes: Attributes) -> Cost:
+    sizes = _dot_sizes(known(args[0].shape), known(args[1].shape), attributes)
     flops = matmul_flops(*sizes)
-    addends = sum(
-        arg.shape != () for arg in args[2:]
-    )  # a library call may add a bias; a lone number is a scale
-    everything = total([flops, times(addends, result.size) if addends else 0])
-    return Cost("matmul", flops, everything, whole(args), whole([result]), sizes)
+    # A library call may add a bias. A lone number among its operands is a scale.
+    additions = [results[0].size for arg in args[2:] if arg.shape != ()]
+    return Cost("matmul", flops, total([flops, *additions]), whole(args), whole(results[:1]), sizes)
 
 
 def _convolution(args: Sequence[Value], results: Sequence[Value], attributes: Attributes) -> Cost:
     source, kernel, result = args[0], args[1], results[0]
-    # cuDNN's gradients keep the labels of the forward convolution, and give one of its operands as their result.
+    # cuDNN's gradients keep the forward convolution's labels, and give one of its operands.
     if attributes.get("gradient") == "input":
         source, result = result, source
     elif attributes.get("gradient") == "filter":
         kernel, result = result, kernel
-    ours, theirs, made = attributes["labels"]
-    if source.shape is None or kernel.shape is None or result.shape is None:
-        raise ValueError("not known")
-    positions = list(result.shape)
+    source_labels, kernel_labels, result_labels = attributes["labels"]
+    source_sizes = dict(zip(source_labels, known(source.shape), strict=True))
+    kernel_sizes = dict(zip(kernel_labels, known(kernel.shape), strict=True))
+    positions = dict(zip(result_labels, known(result.shape), strict=True))
     for axis, dilation in enumerate(attributes.get("lhs_dilate", ())):
-        if (
-            dilation > 1
-        ):  # a transposed convolution: the zeros between its inputs are not multiplied
-            positions[made.index(str(axis))] = source.shape[ours.index(str(axis))]
-    flops = times(
-        2,
-        *positions,
-        *(size for size, label in zip(kernel.shape, theirs, strict=True) if label != "o"),
-    )
+        if dilation > 1:  # transposed: the zeros between its inputs are not multiplied
+            positions[str(axis)] = source_sizes[str(axis)]
+    taps = [size for label, size in kernel_sizes.items() if label != "o"]
+    flops = times(2, *positions.values(), *taps)
     everything = total([flops, times(len(args) - 2, result.size)])
     return Cost("convolution", flops, everything, whole(args), whole(results[:1]))
 
@@ -113,18 +115,16 @@ def _arithmetic(
     if name in ("rng", "rng_bit_generator"):
         return "random", result.size
     if name in COLLECTIVES:
-        return "communication", total(
-            value.size for value in tensors(args)
-        ) if "reduce" in name else 0
+        additions = total(value.size for value in tensors(args)) if "reduce" in name else 0
+        return "communication", additions
     source = args[0]
     last = source.shape[-1] if source.shape else None
+    reduced_together = max(1, len(args) // 2)  # each operand comes with its initial value
     match name:
         case "reduce":
-            return "reduction", times(source.size, max(1, len(args) // 2))
+            return "reduction", times(source.size, reduced_together)
         case "reduce_window":
-            return "pooling", times(
-                result.size, elements(attributes.get("size")), max(1, len(args) // 2)
-            )
+            return "pooling", times(result.size, elements(attributes.get("size")), reduced_together)
         case "select_and_scatter":
             return "pooling", times(args[1].size, elements(attributes.get("size")))
         case "scatter":
@@ -160,26 +160,21 @@ def _cost(
         results = results[:1]
     writes = whole(results)
     if name in _SLICES:
-        taken = (
-            args[0],
-            0 if args[0].bytes == 0 else tensor_bytes(results[0].shape, results[0].dtype),
-        )
-        return Cost(
-            "gather" if "slice" not in name else "copy", 0, 0, (taken, *whole(args[1:])), writes
-        )
+        taken = 0 if args[0].bytes == 0 else tensor_bytes(results[0].shape, results[0].dtype)
+        reads = ((args[0], taken), *whole(args[1:]))
+        return Cost("copy" if "slice" in name else "gather", 0, 0, reads, writes)
     if name == "dynamic_update_slice":  # XLA updates in place
         update = tensor_bytes(args[1].shape, args[1].dtype)
         return Cost("copy", 0, 0, ((args[0], 0), *whole(args[1:])), ((results[0], update),))
-    kind, flops = _arithmetic(
-        name, args, results[-1] if name == "rng_bit_generator" else results[0], attributes
-    )
+    result = results[-1] if name == "rng_bit_generator" else results[0]
+    kind, flops = _arithmetic(name, args, result, attributes)
     return Cost(kind, 0, flops, whole(args), writes)
 
 
 def xla_cost(
     name: str, args: Sequence[Value], results: Sequence[Value], attributes: Attributes
 ) -> Cost:
-    """One run of an operator. Readers give its attributes the same names whichever syntax they come from."""
+    """One run of an operator. Its attributes have the same names in every syntax."""
     try:
         return _cost(name, args, results, attributes)
     except MISFIT:

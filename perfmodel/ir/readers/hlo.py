@@ -1,4 +1,8 @@
-"""XLA's HLO text: plain, optimised, and as PyTorch/XLA dumps it. ``%`` and operand types are optional."""
+"""XLA's HLO text: plain, optimised, and as PyTorch/XLA dumps it.
+
+A module is a list of computations, each a list of ``name = type opcode(operands), attributes``.
+``%`` and operand types are optional. Source lines stand in ``metadata``, or in tables at the top.
+"""
 
 from __future__ import annotations
 
@@ -9,6 +13,7 @@ from typing import Any
 
 from perfmodel.cost.dtypes import dtype_name
 from perfmodel.ir.graph import Family
+from perfmodel.ir.readers.custom_calls import ANNOTATIONS, library_rule
 from perfmodel.ir.readers.reader import Reader
 from perfmodel.ir.syntax import (
     STRING,
@@ -23,6 +28,7 @@ from perfmodel.ir.syntax import (
     size,
     source_file,
     split_list,
+    unescaped,
 )
 
 _ID = r"[A-Za-z_][\w.\-]*"
@@ -43,24 +49,16 @@ _CALLEE = re.compile(
     rf"\b(calls|to_apply|condition|body|true_computation|false_computation)=%?({_ID})"
 )
 _TABLE_ROW = re.compile(r'(\d{1,9}) +(?:"(.*)"|\{(.*)\})')
+_BOUNDED_SIZE = re.compile(r"(?<=[\[,])<=\d+(?=[\],])")
 _TABLES = ("FileNames", "FunctionNames", "FileLocations", "StackFrames")
 _STRUCTURES = {
-    **{"constant": "constant", "tuple": "pack", "get_tuple_element": "item", "conditional": "case"},
-    **{name: name for name in ("call", "fusion", "while")},
+    "tuple": "pack",
+    "get_tuple_element": "item",
+    "conditional": "case",
+    **{name: name for name in ("constant", "call", "fusion", "while")},
     **dict.fromkeys(["opt_barrier", "add_dependency", "domain"], "same"),
     **dict.fromkeys(["after_all", "rng_get_and_update_state"], "attribute"),
 }
-
-# Custom calls that hand their operand on unchanged, in HLO and in StableHLO.
-ANNOTATIONS = frozenset(
-    {
-        "Sharding",
-        "LayoutConstraint",
-        "annotate_device_placement",
-        "xla.sdy.FuncResultSharding",
-        "MoveToDevice",
-    }
-)
 
 
 @functools.lru_cache(maxsize=4096)
@@ -89,15 +87,6 @@ def _attributes(text: str) -> dict[str, Any]:
         attributes["direction"] = found[1]
         attributes["total_order"] = "TOTALORDER" in text
     return attributes
-
-
-def library_rule(target: str) -> str | None:
-    """The rule for a custom call that needs none of its attributes, in HLO and in StableHLO."""
-    found = re.fullmatch(
-        r"lapack_[sd](potrf|getrf|trsm)_ffi|(TopK|mhlo\.topk)|mhlo\.(erf|tan)", target
-    )
-    solvers = {"potrf": "cholesky", "getrf": "lu", "trsm": "triangular_solve"}
-    return (solvers[found[1]] if found[1] else found[3] or "topk") if found else None
 
 
 def _library_call(statement: Statement, text: str) -> None:
@@ -131,16 +120,20 @@ def _control(statement: Statement, text: str) -> None:
     statement.callees = [named[key] for key in order if key in named]
     if found := re.search(r"branch_computations=\{([^{}]*)\}", text):
         statement.callees = re.findall(_ID, found[1])
-    elif (
-        statement.rule == "case"
-    ):  # a predicate picks the second callee, whose operand stands first
+    elif statement.rule == "case":  # true picks the second callee, whose operand stands first
         statement.operands[1:] = statement.operands[:0:-1]
     if found := re.search(r'known_trip_count\\?"?[:=] ?\{\\?"?n\\?"?[:=] ?\\?"?(\d{1,19})', text):
         statement.attributes["trips"] = int(found[1])
 
 
+def _field(key: str, row: str) -> str:
+    """The digits after ``key=``."""
+    found = re.search(rf"\b{key}=(\d{{1,9}})", row)
+    return found[1] if found else ""
+
+
 @dataclass
-class _Reader:
+class _ModuleReader:
     """One module, line by line."""
 
     module: Module
@@ -152,19 +145,14 @@ class _Reader:
     parameters: dict[int, tuple[str, Type]] = field(default_factory=dict)
 
     def source(self, text: str) -> Source:
-        def number(key: str, row: str) -> str:
-            found = re.search(rf"\b{key}=(\d{{1,9}})", row)
-            return found[1] if found else ""
-
+        """The source line in an instruction's metadata, or in the tables that it points into."""
         if found := re.search(rf"source_file=({STRING.pattern})", text):
-            name, line = found[1][1:-1], number("source_line", text)
+            name, line = found[1][1:-1], _field("source_line", text)
         else:
-            frame = self.tables.get(("StackFrames", number("stack_frame_id", text)), "")
-            place = self.tables.get(("FileLocations", number("file_location_id", frame)), "")
-            name, line = (
-                self.tables.get(("FileNames", number("file_name_id", place)), ""),
-                number("line", place),
-            )
+            frame = self.tables.get(("StackFrames", _field("stack_frame_id", text)), "")
+            place = self.tables.get(("FileLocations", _field("file_location_id", frame)), "")
+            name = self.tables.get(("FileNames", _field("file_name_id", place)), "")
+            line = _field("line", place)
         path = source_file(unescaped(name))
         return path, int(line) if path and line else None
 
@@ -176,18 +164,16 @@ class _Reader:
         stop = closing(line, opcode.end() - 1) if opcode else -1
         if not opcode or stop < 0:
             return False
-        name, kind, inside, rest = (
-            start[2],
-            _type(line[start.end() : type_end]),
-            line[opcode.end() : stop],
-            line[stop + 1 :],
-        )
+        name = start[2]
+        kind = _type(line[start.end() : type_end])
+        inside, rest = line[opcode.end() : stop], line[stop + 1 :]
         rule = opcode[1].replace("-", "_")
         self.layouts[name] = line[array.end(2) + 1 : type_end] if array else ""
         if start[1]:
             self.root = name
         if rule == "parameter":
-            self.parameters[(integers(inside) or [len(self.parameters)])[0]] = (name, kind)
+            stated = integers(inside)
+            self.parameters[stated[0] if stated else len(self.parameters)] = (name, kind)
             return True
         family: Family = "control" if rule in _STRUCTURES else "xla"
         statement = Statement(opcode[1], family, _STRUCTURES.get(rule, rule), [name], [kind], [])
@@ -200,13 +186,18 @@ class _Reader:
         if rest:
             statement.attributes = _attributes(STRING.sub('""', rest))
             statement.source = self.source(rest) if "metadata=" in rest else (None, None)
+        self.add_details(statement, rule, rest)
+        block.statements.append(statement)
+        return True
+
+    def add_details(self, statement: Statement, rule: str, rest: str) -> None:
+        """Read what only some opcodes have. ``rest`` is the text after the operands."""
         if rule == "dot":
-            statement.attributes = {
-                "lhs_contracting": [],
-                "rhs_contracting": [],
-            } | statement.attributes
+            statement.attributes.setdefault("lhs_contracting", [])
+            statement.attributes.setdefault("rhs_contracting", [])
         elif rule == "bitcast":  # with another layout, it is a transposition
-            layouts = [self.layouts.get(value, "") for value in (*statement.operands[:1], name)]
+            names = statement.operands[:1] + statement.results
+            layouts = [self.layouts.get(name, "") for name in names]
             statement.attributes["layouts"] = [
                 integers(layout.partition(":")[0]) for layout in layouts
             ]
@@ -218,18 +209,19 @@ class _Reader:
             statement.family, statement.rule = "control", "call"
         if statement.family == "control":
             _control(statement, rest)
-        block.statements.append(statement)
-        return True
 
     def close(self, *, whole: bool) -> None:
+        """End the open computation. Without a ROOT, it returns its last instruction."""
         if block := self.block:
             block.parameters = [self.parameters[number] for number in sorted(self.parameters)]
-            last = (
-                block.statements[-1].results
-                if block.statements
-                else [name for name, _ in block.parameters[-1:]]
-            )
-            block.returns = ([self.root] if self.root else last) if whole else None
+            if not whole:
+                block.returns = None
+            elif self.root:
+                block.returns = [self.root]
+            elif block.statements:
+                block.returns = block.statements[-1].results
+            else:
+                block.returns = [name for name, _ in block.parameters[-1:]]
         self.block, self.root, self.parameters = None, None, {}
 
     def read(self, line: str) -> None:
@@ -249,19 +241,6 @@ class _Reader:
             self.tables[self.table, found[1]] = found[2] or found[3] or ""
 
 
-def unescaped(text: str) -> str:
-    """A string as XLA (octal) or MLIR (hexadecimal) escapes it."""
-    if "\\" not in text:
-        return text
-
-    def byte(found: re.Match[bytes]) -> bytes:
-        return found[3] or bytes([int(found[1], 8) if found[1] else int(found[2], 16)])
-
-    return re.sub(rb"\\(?:([23][0-7]{2})|([0-9A-F]{2})|(.))", byte, text.encode()).decode(
-        errors="replace"
-    )
-
-
 def _instructions(text: str) -> list[str]:
     """The lines, with an instruction that runs over several joined into one."""
     lines: list[list[str]] = [[""]]
@@ -276,26 +255,23 @@ def _instructions(text: str) -> list[str]:
 
 
 def parse_hlo(text: str, *, bounds: bool = True) -> list[Module]:
-    """Each module in the text. A dimension ``<=N`` is taken as N if ``bounds``, and otherwise as unknown."""
-    bounded = re.compile(r"(?<=[\[,])<=\d+(?=[\],])")
-    readers = [_Reader(Module())]
-    for line in _instructions(text if bounds else bounded.sub("?", text)):
+    """Each module in the text. A dimension ``<=N`` is N if ``bounds``, and otherwise unknown."""
+    readers = [_ModuleReader(Module())]
+    for line in _instructions(text if bounds else _BOUNDED_SIZE.sub("?", text)):
         if "HloModule" in line and (found := _MODULE.search(line)):
-            readers.append(_Reader(Module(found[1])))
+            readers.append(_ModuleReader(Module(found[1])))
         else:
             readers[-1].read(line)
-    has_bounds = bounds and bounded.search(text)
+    has_bounds = bounds and _BOUNDED_SIZE.search(text)
     for reader in readers:
         reader.close(whole=False)
         module = reader.module
         if module.name and not module.entries:
-            # XLA takes the last computation if none is marked, but it marks one whenever it prints a module itself.
-            functions = [*module.functions.values()]
-            module.entries = (
-                functions
-                if len(functions) == 1 and "entry_comp" not in text
-                else [Block(module.name)]
-            )
+            # XLA marks the entry of each module that it prints, so this is by hand or cut off.
+            if len(module.functions) == 1 and "entry_comp" not in text:
+                module.entries = list(module.functions.values())
+            else:
+                module.entries = [Block(module.name)]
         if has_bounds:
             module.notes.append(
                 "Dimensions written <=N are costed at N. Give the real sizes with --dim."

@@ -1,4 +1,9 @@
-"""The structure of MLIR text: modules, functions, regions and locations. `mlir_operations` reads each operation."""
+"""The structure of MLIR text: modules, functions, regions and locations.
+
+It is read in two passes. `_Outline` sorts the lines into operations and their regions, going by
+braces and by how lines start and end, so that text which is cut off or mixed with other output
+still has a structure. `mlir_operations` then reads each operation.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +11,6 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from perfmodel.ir.readers.hlo import unescaped
 from perfmodel.ir.readers.mlir_operations import declarations, read_operation, value_names
 from perfmodel.ir.readers.reader import Reader
 from perfmodel.ir.syntax import (
@@ -18,6 +22,7 @@ from perfmodel.ir.syntax import (
     closing,
     require_shallow,
     source_file,
+    unescaped,
 )
 
 _SYMBOL = rf"@([\w$.\-]+|{STRING.pattern})"
@@ -38,6 +43,7 @@ _RETURN = re.compile(r'"?(?:\w+\.)?return\b|"?[\w.]+\.(?:yield|condition)\b')
 _REGION = re.compile(r"(?:cond|do|reducer\(.*\)) *\{")
 _COMMENT = re.compile(rf"({STRING.pattern})|//.*")
 _PLACE = re.compile(rf"({STRING.pattern}):(\d{{1,9}}):\d+|(#loc\w*)")
+_SHAPE_BINDING = re.compile(r"torch\.bind_symbolic_shape (.*)affine_map<\(\)\[(.*)\] -> \((.*)\)>")
 _ALIAS = re.compile(r"(#loc\w*) *= *loc\(")
 
 
@@ -66,29 +72,31 @@ class _File:
 
     def source(self, location: str) -> Source:
         """The first place in a file that a location names: of a call stack, the innermost frame."""
-        pending: list[str | re.Match[str]] = [location]
-        seen: set[str] = set()
-        while location not in self.places:
-            if not pending:
-                self.places[location] = (None, None)
-            elif isinstance(item := pending.pop(), str):
-                pending += [*_PLACE.finditer(item)][::-1]
-            elif item[3] and item[3] not in seen:
-                seen.add(item[3])
-                pending.append(self.aliases.get(item[3], ""))
-            elif item[1] and (name := source_file(unescaped(item[1][1:-1]))):
-                self.places[location] = (name, int(item[2]))
+        if location not in self.places:
+            self.places[location] = self._first_place(location)
         return self.places[location]
+
+    def _first_place(self, location: str) -> Source:
+        pending = _PLACE.findall(location)[::-1]
+        followed: set[str] = set()
+        while pending:
+            quoted_file, line, alias = pending.pop()
+            if alias and alias not in followed:
+                followed.add(alias)
+                pending += _PLACE.findall(self.aliases.get(alias, ""))[::-1]
+            elif quoted_file and (name := source_file(unescaped(quoted_file[1:-1]))):
+                return name, int(line)
+        return None, None
 
 
 def _lines(text: str) -> Iterator[str]:
-    for raw in (
-        text.partition("{-#")[0].split("\n")
-        if "#-}" not in text
-        else re.sub(r"(?s)\{-#.*?#-\}", "", text).split("\n")
-    ):
-        line = (_COMMENT.sub(lambda found: found[1] or "", raw) if "//" in raw else raw).strip()
-        if line:
+    """The lines that hold something, without comments and the resources in ``{-# … #-}``."""
+    is_closed = "#-}" in text
+    text = re.sub(r"(?s)\{-#.*?#-\}", "", text) if is_closed else text.partition("{-#")[0]
+    for line in text.split("\n"):
+        if "//" in line:
+            line = _COMMENT.sub(lambda found: found[1] or "", line)
+        if line := line.strip():
             yield line
 
 
@@ -97,82 +105,125 @@ def _goes_on(draft: _Draft, line: str) -> bool:
     last = draft.parts[-1]
     if "dense<" in draft.parts[0] and ">" not in last:  # a literal, a row to a line
         return True
-    if line.startswith((":", "->", ">", ")", "{", "loc(")) or last.endswith(
-        (",", "(", ":", "->", "=", "[", "<")
-    ):
+    if line.startswith((":", "->", ">", ")", "{", "loc(")):
+        return True
+    if last.endswith((",", "(", ":", "->", "=", "[", "<")):
         return True
     return bool(re.match(r"(?:dim_numbers|window|attributes|applies|across)\b", line))
 
 
-def _outline(text: str) -> list[_File]:
-    """Sort the lines into operations and regions. Lines that are neither belong to other output."""
-    files = [_File()]
-    stack = [files[-1].top]
-    early: dict[str, str] = {}
-    for line in _lines(text):
-        region = stack[-1]
-        draft = region.drafts[-1] if region.drafts else None
-        owner = stack[-2].drafts[-1] if len(stack) > 1 else None
+class _Outline:
+    """Sorts lines into operations and regions. Lines that are neither belong to other output."""
+
+    def __init__(self) -> None:
+        self.files = [_File()]
+        self._open = [self.files[-1].top]
+        self._next_aliases: dict[str, str] = {}
+
+    def read(self, line: str) -> None:
         if found := _ALIAS.match(line):
-            if early or found[1] in files[-1].aliases:  # it opens the next module
-                early[found[1]] = line[found.end() :]
-            else:
-                files[-1].aliases[found[1]] = line[found.end() :]
-            continue
-        if "module" in line and (found := _MODULE.search(line)) and line.endswith("{"):
-            files.append(_File(aliases=early if files[-1].top.drafts else files[-1].aliases))
-            stack, early = [files[-1].top], {}
-            stack[0].drafts.append(draft := _Draft([line[found.start() :]]))
-        elif "func" in line and (found := HEADER.search(line)):
-            in_module = len(stack) > 1 and _MODULE.match(stack[0].drafts[-1].parts[0])
-            del stack[2 if in_module else 1 :]  # whatever is still open was cut off
-            stack[-1].drafts.append(draft := _Draft([line[found.start() :]]))
-        elif line.startswith("}") and owner:
-            stack.pop().closed = True
-            if not region.drafts and len(stack[-1].drafts[-1].parts) > 1 and not region.label:
-                owner.regions.pop()  # the braces held attributes
-            (draft := owner).parts.append(line)
-        elif line.startswith("^"):
+            self._add_alias(found[1], line[found.end() :])
+            return
+        draft = self._place(line)
+        drafts = self._open[-1].drafts
+        if line.endswith("{") and drafts and drafts[-1] is draft:
+            region = _Region()
+            drafts[-1].regions.append(region)
+            self._open.append(region)
+            require_shallow(len(self._open))
+
+    def _add_alias(self, name: str, location: str) -> None:
+        """A name that comes for the second time belongs to the next module, as do all after it."""
+        aliases = self.files[-1].aliases
+        if self._next_aliases or name in aliases:
+            aliases = self._next_aliases
+        aliases[name] = location
+
+    def _start(self, text: str) -> _Draft:
+        draft = _Draft([text])
+        self._open[-1].drafts.append(draft)
+        return draft
+
+    def _start_module(self, text: str) -> _Draft:
+        before = self.files[-1]
+        self.files.append(
+            _File(aliases=self._next_aliases if before.top.drafts else before.aliases)
+        )
+        self._open = [self.files[-1].top]
+        self._next_aliases = {}
+        return self._start(text)
+
+    def _start_function(self, text: str) -> _Draft:
+        in_module = len(self._open) > 1 and _MODULE.match(self._open[0].drafts[-1].parts[0])
+        del self._open[2 if in_module else 1 :]  # whatever is still open was cut off
+        return self._start(text)
+
+    def _close_region(self, owner: _Draft) -> None:
+        region = self._open.pop()
+        region.closed = True
+        if not region.drafts and not region.label and len(owner.parts) > 1:
+            owner.regions.pop()  # the braces held attributes
+
+    def _place(self, line: str) -> _Draft | None:
+        """Add the line to the operation that it starts or goes on with, and give that."""
+        if "module" in line and line.endswith("{") and (found := _MODULE.search(line)):
+            return self._start_module(line[found.start() :])
+        if "func" in line and (found := HEADER.search(line)):
+            return self._start_function(line[found.start() :])
+        if _OPERATION.match(line) or _EFFECT.match(line):
+            return self._start(line)
+        region = self._open[-1]
+        if line.startswith("^"):
             region.label = region.label or line
-            continue
-        elif _OPERATION.match(line) or _EFFECT.match(line):
-            region.drafts.append(draft := _Draft([line]))
-        elif draft and (_REGION.fullmatch(line) or _goes_on(draft, line)):
-            draft.parts.append(line)
-        elif owner and not draft and (re.match(r"[\w.]+ *=|[>\]]", line) or _goes_on(owner, line)):
-            (draft := owner).parts.append(line)
+            return None
+        latest = region.drafts[-1] if region.drafts else None
+        owner = self._open[-2].drafts[-1] if len(self._open) > 1 else None
+        if owner and line.startswith("}"):
+            self._close_region(owner)
+            draft = owner
+        elif latest and (_REGION.fullmatch(line) or _goes_on(latest, line)):
+            draft = latest
+        elif owner and not latest and (re.match(r"[\w.]+ *=|[>\]]", line) or _goes_on(owner, line)):
+            draft = owner
         else:
-            continue
-        if line.endswith("{") and stack[-1].drafts and stack[-1].drafts[-1] is draft:
-            draft.regions.append(_Region())
-            stack.append(draft.regions[-1])
-            require_shallow(len(stack))
-    return files
+            return None
+        draft.parts.append(line)
+        return draft
+
+
+def _without_location(draft: _Draft) -> tuple[str, str]:
+    """An operation's text, and the location at its end."""
+    whole = " ".join(draft.parts)
+    text, _, location = whole.rpartition(" loc(")
+    if text and closing("(" + location, 0) == len(location):
+        return text, location
+    return whole, ""
+
+
+def _bind_symbols(block: Block, binding: re.Match[str], symbols: dict[str, str]) -> None:
+    """Name the axes that ``torch.bind_symbolic_shape`` sets to a plain symbol."""
+    operands, parameters, expressions = binding.groups()
+    target, *bound = value_names(operands) or [""]
+    given = dict(zip(parameters.split(", "), bound, strict=False))
+    for axis, expression in enumerate(expressions.split(", ")):
+        if name := symbols.get(given.get(expression, "")):
+            block.symbols[target, axis] = name
 
 
 def _block(region: _Region, file: _File, module: Module) -> Block:
     block = Block(parameters=declarations(region.label.partition("(")[2].rpartition(")")[0]))
     symbols: dict[str, str] = {}
     for draft in region.drafts:
-        text, _, location = " ".join(draft.parts).rpartition(" loc(")
-        if not text or closing("(" + location, 0) != len(location):
-            text, location = " ".join(draft.parts), ""
+        text, location = _without_location(draft)
         if _RETURN.match(text):
             if region.closed or " : " in text:
                 block.returns = value_names(text)
         elif "torch.symbolic_int" in text and (found := STRING.search(text)):
-            symbols[value_names(text)[0]] = found[0][1:-1]
-            block.statements.append(
-                Statement("", "control", "attribute", value_names(text)[:1], [], [])
-            )
-        elif found := re.match(
-            r"torch\.bind_symbolic_shape (.*)affine_map<\(\)\[(.*)\] -> \((.*)\)>", text
-        ):
-            target, *bound = value_names(found[1]) or [""]
-            given = dict(zip(found[2].split(", "), bound, strict=False))
-            for axis, expression in enumerate(found[3].split(", ")):
-                if name := symbols.get(given.get(expression, "")):
-                    block.symbols[target, axis] = name
+            name = value_names(text)[0]
+            symbols[name] = found[0][1:-1]
+            block.statements.append(Statement("", "control", "attribute", [name], [], []))
+        elif found := _SHAPE_BINDING.match(text):
+            _bind_symbols(block, found, symbols)
         elif statement := read_operation(text):
             statement.source = file.source(location)
             statement.blocks = [_block(inner, file, module) for inner in draft.regions]
@@ -190,10 +241,8 @@ def _function(draft: _Draft, file: _File, module: Module) -> tuple[Block, bool]:
     block = _block(draft.regions[-1], file, module) if draft.regions else Block()
     if found := _FUNCTION.match(text):
         end = closing(text, found.end() - 1)
-        block.name, block.parameters = (
-            found[2].strip('"'),
-            declarations(text[found.end() : end if end > 0 else None]),
-        )
+        block.name = found[2].strip('"')
+        block.parameters = declarations(text[found.end() : end if end > 0 else None])
         return block, found[1] in (None, "public")
     found = re.search(r'sym_name = "([^"]*)"', text)
     block.name = found[1] if found else ""
@@ -205,43 +254,56 @@ def _callees(block: Block) -> set[str]:
     return {name for statement in block.statements for name in statement.callees}.union(*inner)
 
 
-def parse_mlir(text: str) -> list[Module]:
-    """Each module in the text. Its entries are the functions that no other calls, ``main`` and public ones first."""
-    modules = []
-    for file in _outline(text):
-        module = Module()
-        ranks: dict[str, tuple[bool, bool]] = {}
-        drafts = list(file.top.drafts)
-        if drafts and (found := _MODULE.match(head := drafts[0].parts[0])):
-            named = re.search(r'(?:torch\.debug_module_name|sym_name) = "([^"]*)"', head)
-            module.name = named[1] if named else (found[1] or "").strip('"')
-            drafts = [inner for region in drafts[0].regions for inner in region.drafts] + drafts[1:]
-        for draft in drafts:
-            if HEADER.match(draft.parts[0]):
-                block, public = _function(draft, file, module)
-                if not draft.regions and not public and "%" not in draft.parts[0]:
-                    continue  # only declared
-                if (
-                    block.name in module.functions
-                ):  # a pass dump prints one function again and again
-                    modules.append(_with_entries(module, ranks))
-                    module, ranks = Module(module.name), {}
-                module.functions[block.name], ranks[block.name] = (
-                    block,
-                    (block.name != "main", not public),
-                )
-            elif draft.parts[0].startswith("%"):  # its function's first line is lost
-                module.unreadable.append(draft.parts[0])
-        modules.append(_with_entries(module, ranks))
-    return [module for module in modules if module.entries]
-
-
-def _with_entries(module: Module, ranks: dict[str, tuple[bool, bool]]) -> Module:
+def _choose_entries(module: Module, private: set[str]) -> None:
+    """The entries are the functions that no other calls: public ones if any, ``main`` first."""
     called = set().union(*map(_callees, module.functions.values()))
-    names = sorted(set(ranks) - called or ranks, key=lambda name: (ranks[name], name))
-    public = [name for name in names if not ranks[name][1]]
-    module.entries = [module.functions[name] for name in public or names]
-    return module
+    uncalled = set(module.functions) - called or set(module.functions)
+    names = sorted(uncalled - private or uncalled, key=lambda name: (name != "main", name))
+    module.entries = [module.functions[name] for name in names]
+
+
+def _name_and_contents(file: _File) -> tuple[str, list[_Draft]]:
+    """The module's name, and the operations at its top level and after it."""
+    drafts = file.top.drafts
+    head = drafts[0].parts[0] if drafts else ""
+    found = _MODULE.match(head)
+    if not found:
+        return "", drafts
+    named = re.search(r'(?:torch\.debug_module_name|sym_name) = "([^"]*)"', head)
+    name = named[1] if named else (found[1] or "").strip('"')
+    return name, [inner for region in drafts[0].regions for inner in region.drafts] + drafts[1:]
+
+
+def _modules(file: _File) -> Iterator[Module]:
+    name, drafts = _name_and_contents(file)
+    module = Module(name)
+    private: set[str] = set()
+    for draft in drafts:
+        head = draft.parts[0]
+        if head.startswith("%"):  # its function's first line is lost
+            module.unreadable.append(head)
+        if not HEADER.match(head):
+            continue
+        block, is_public = _function(draft, file, module)
+        if not draft.regions and not is_public and "%" not in head:
+            continue  # only declared
+        if block.name in module.functions:  # a pass dump prints one function again and again
+            _choose_entries(module, private)
+            yield module
+            module, private = Module(name), set()
+        module.functions[block.name] = block
+        if not is_public:
+            private.add(block.name)
+    _choose_entries(module, private)
+    yield module
+
+
+def parse_mlir(text: str) -> list[Module]:
+    """Each module in the text that holds a function."""
+    outline = _Outline()
+    for line in _lines(text):
+        outline.read(line)
+    return [module for file in outline.files for module in _modules(file) if module.entries]
 
 
 READER = Reader(

@@ -1,4 +1,4 @@
-"""One MLIR operation of the torch, StableHLO, MHLO or CHLO dialect, in its own syntax or in the generic one."""
+"""One operation of the torch, StableHLO, MHLO or CHLO dialect, in its own or the generic syntax."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Any
 
 from perfmodel.cost.dtypes import dtype_name
 from perfmodel.ir.graph import Family
-from perfmodel.ir.readers.hlo import ANNOTATIONS, library_rule
+from perfmodel.ir.readers.custom_calls import ANNOTATIONS, library_rule
 from perfmodel.ir.readers.torchscript import torch_rule
 from perfmodel.ir.syntax import (
     STRING,
@@ -26,12 +26,12 @@ _HEAD = re.compile(r'(?:(%[^=]*?) *= *)?"?([A-Za-z_][\w.$]*)"?')
 _VALUE = re.compile(r"%([\w$.\-]+(?:#\d+)?)")
 _TORCH_SCALARS = {"int": "int64", "float": "float64", "bool": "bool", "number": None}
 _XLA_RULES = {
-    **{
-        "broadcast_in_dim": "broadcast",
-        "dynamic_broadcast_in_dim": "dynamic_broadcast",
-        "dot_general": "dot",
-    },
-    **{"dynamic_conv": "convolution", "top_k": "topk", "broadcast": "broadcast_leading"},
+    "broadcast_in_dim": "broadcast",
+    "dynamic_broadcast_in_dim": "dynamic_broadcast",
+    "broadcast": "broadcast_leading",
+    "dot_general": "dot",
+    "dynamic_conv": "convolution",
+    "top_k": "topk",
 }
 _STRUCTURES = {
     **dict.fromkeys(
@@ -51,51 +51,32 @@ _STRUCTURES = {
 }
 _XLA_STRUCTURES = {
     **{name: name for name in ("constant", "while", "if", "case")},
-    **{"tuple": "pack", "get_tuple_element": "item", "optimization_barrier": "same"},
+    "tuple": "pack",
+    "get_tuple_element": "item",
+    "optimization_barrier": "same",
     **dict.fromkeys(["after_all", "create_token"], "attribute"),
 }
-_KEYS = {
-    **dict.fromkeys(
-        ["dims", "dim", "dimension", "dimensions", "broadcast_dimensions", "permutation"],
-        "dimensions",
-    ),
-    **{f"{side}_contracting_dimensions": f"{side}_contracting" for side in ("lhs", "rhs")},
-    **{f"{side}_batching_dimensions": f"{side}_batch" for side in ("lhs", "rhs")},
-    **{
-        "window_dimensions": "size",
-        "window_strides": "stride",
-        "padding": "pad",
-        "length": "fft_length",
-    },
-    **dict.fromkeys(["lhs_dilation", "base_dilations"], "lhs_dilate"),
-    **dict.fromkeys(["rhs_dilation", "window_dilations"], "rhs_dilate"),
-    **{
-        key: key
-        for key in (
-            "stride",
-            "pad",
-            "lhs_dilate",
-            "rhs_dilate",
-            "fft_length",
-            "index",
-            "offset_dims",
-        )
-    },
-    **{
-        key: key
-        for key in (
-            "index_vector_dim",
-            "iota_dimension",
-            "batch_group_count",
-            "low",
-            "high",
-            "interior",
-        )
-    },
-    **{"edge_padding_low": "low", "edge_padding_high": "high", "interior_padding": "interior"},
+_SPELLINGS = {  # an attribute's name in the cost rules: its names in MLIR
+    "dimensions": "dims dim dimension dimensions broadcast_dimensions permutation",
+    "lhs_contracting": "lhs_contracting_dimensions",
+    "rhs_contracting": "rhs_contracting_dimensions",
+    "lhs_batch": "lhs_batching_dimensions",
+    "rhs_batch": "rhs_batching_dimensions",
+    "size": "window_dimensions",
+    "stride": "stride window_strides",
+    "pad": "pad padding",
+    "lhs_dilate": "lhs_dilate lhs_dilation base_dilations",
+    "rhs_dilate": "rhs_dilate rhs_dilation window_dilations",
+    "fft_length": "fft_length length",
+    **{key: f"{key} edge_padding_{key}" for key in ("low", "high")},
+    "interior": "interior interior_padding",
+    **{key: key for key in ("index", "offset_dims", "index_vector_dim", "iota_dimension")},
+    "batch_group_count": "batch_group_count",
 }
+_KEYS = {spelling: key for key, spellings in _SPELLINGS.items() for spelling in spellings.split()}
 _ATTRIBUTE = re.compile(
-    r"\b(\w+) *= *(?:array<i64:?([^<>]*)>|dense<([^<>]*)> *: *tensor<([\dx]*)|(\[[-\d, \[\]]*\]|-?\d+))"
+    r"\b(\w+) *= *"
+    r"(?:array<i64:?([^<>]*)>|dense<([^<>]*)> *: *tensor<([\dx]*)|(\[[-\d, \[\]]*\]|-?\d+))"
     r"(?: x \[([\d, ]*)\])?"
 )
 
@@ -116,12 +97,9 @@ def _type(text: str) -> Type:
         shape = None if "*" in found[1] else tuple(map(size, found[1].split("x")[:-1]))
         return Type("tensor", dtype_name(stored[1] if stored else found[2]), shape)
     if head in ("!torch.vtensor", "!torch.tensor", "vtensor"):
-        axes, dtype, *_ = [*split_list(inner), "*", "unk"] if inner else ["*", "unk"]
-        return Type(
-            "tensor",
-            dtype_name(dtype),
-            None if axes == "*" else tuple(map(size, split_list(axes[1:-1]))),
-        )
+        axes, dtype, *_ = [*split_list(inner), "*", "unk"]
+        shape = None if axes == "*" else tuple(map(size, split_list(axes[1:-1])))
+        return Type("tensor", dtype_name(dtype), shape)
     name = head.removeprefix("!torch.")
     if name == "tuple":
         return Type("sequence", items=tuple(map(_type, split_list(inner))))
@@ -140,14 +118,10 @@ def declarations(text: str) -> list[tuple[str, Type]]:
     declared = []
     for part in split_list(text):
         found = re.match(r"%([\w$.\-]+) *: *(?:.*torch\.type_bound *= *)?([!\w.]+)(<)?", part)
-        end = (
-            closing(part, found.end() - 1) + 1
-            if found and found[3]
-            else found.end()
-            if found
-            else 0
-        )
-        if found and end and part.count("{") == part.count("}"):
+        if not found or part.count("{") != part.count("}"):
+            continue
+        end = closing(part, found.end() - 1) + 1 if found[3] else found.end()
+        if end:
             declared.append((found[1], _type(part[found.start(2) : end])))
     return declared
 
@@ -170,13 +144,13 @@ def _signature(text: str) -> tuple[str, str]:
 
 @functools.lru_cache(maxsize=4096)
 def _result_types(signature: str, count: int) -> tuple[Type, ...]:
+    if not count:
+        return ()
     _, arrow, given = signature.rpartition("->")
     given = (given if arrow else signature.rpartition(" to ")[2]).strip()
     if given.startswith("("):
         given = given[1 : closing(given, 0)]
-    return (
-        tuple(map(_type, split_list(given.partition(" attributes")[0])[-count:])) if count else ()
-    )
+    return tuple(map(_type, split_list(given.partition(" attributes")[0])[-count:]))
 
 
 def _attributes(text: str) -> dict[str, Any]:
@@ -204,16 +178,16 @@ def _rule(operator: str) -> tuple[Family, str]:
         return "control", _STRUCTURES[operator]
     if dialect == "torch":
         namespace = name.partition(".")[0]
-        return (
-            ("control", "constant") if namespace == "constant" else torch_rule(namespace, operator)
-        )
+        if namespace == "constant":
+            return "control", "constant"
+        return torch_rule(namespace, operator)
     if dialect not in ("stablehlo", "mhlo", "chlo"):
         return "unknown", operator
     if name in _XLA_STRUCTURES:
         return "control", _XLA_STRUCTURES[name]
-    return "xla", _XLA_RULES.get(
-        name, name.removeprefix("broadcast_") if dialect == "chlo" else name
-    )
+    if name in _XLA_RULES:
+        return "xla", _XLA_RULES[name]
+    return "xla", name.removeprefix("broadcast_") if dialect == "chlo" else name
 
 
 def _constant(statement: Statement, text: str, signature: str) -> None:
@@ -244,10 +218,8 @@ def _xla_details(statement: Statement, text: str) -> None:
     elif statement.rule == "broadcast_leading":
         added = len(integers(text.partition("sizes")[2].partition(": tensor")[0]))
         shape = statement.types[0].shape if statement.types else None
-        statement.rule, statement.attributes = (
-            "broadcast",
-            {"dimensions": list(range(added, len(shape or ())))},
-        )
+        statement.rule = "broadcast"
+        statement.attributes = {"dimensions": list(range(added, len(shape or ())))}
     elif statement.rule == "custom_call":
         found = re.search(r'@"?([\w$.\-]+)|call_target_name = "([^"]*)"', text)
         target = found[1] or found[2] if found else ""
@@ -261,7 +233,7 @@ def _xla_details(statement: Statement, text: str) -> None:
 
 
 def read_operation(text: str) -> Statement | None:
-    """The statement, or None if the text is cut off or is no operation. Regions have been taken out of it."""
+    """The statement of a text without its regions. None if it is cut off or is no operation."""
     head = _HEAD.match(text)
     if not head:
         return None
@@ -293,9 +265,8 @@ def read_operation(text: str) -> Statement | None:
             name.strip('"') for name in re.findall(rf"@([\w$.\-]+|{STRING.pattern})", rest)[-1:]
         ]
     elif rule == "item" and operator.endswith("element"):
-        statement.attributes["index"] = _attributes(body).get("index") or integers(
-            body.rpartition("[")[2]
-        )
+        in_brackets = integers(body.rpartition("[")[2])
+        statement.attributes["index"] = _attributes(body).get("index") or in_brackets
     elif family == "xla":
         _xla_details(statement, rest)
     if len(statement.types) < len(results):

@@ -10,8 +10,8 @@ import functools
 import re
 from collections.abc import Iterator
 
+from perfmodel.cost.aten.convolutions import CONVOLUTIONS
 from perfmodel.cost.aten.names import aten_name
-from perfmodel.cost.aten.products import CONVOLUTIONS
 from perfmodel.cost.dtypes import dtype_name
 from perfmodel.ir.graph import Family, Graph
 from perfmodel.ir.readers.reader import Reader

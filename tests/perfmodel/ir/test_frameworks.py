@@ -1,4 +1,4 @@
-"""Fresh IR and traces from PyTorch and JAX, against their own FLOP counts and results. Skipped without them."""
+"""Fresh IR and traces from PyTorch and JAX, against their own FLOP counts and results."""
 
 import math
 import re
@@ -86,10 +86,13 @@ def test_torch_flops(torch, tmp_path, name):
 
 
 def test_torch_results(torch):
-    unary = """abs neg sqrt rsqrt exp exp2 expm1 log log2 log1p sin tan asin atan sinh tanh asinh sigmoid erf erfc floor
-        round frac sign reciprocal isnan isinf relu nan_to_num logical_not"""
-    binary = "sub div pow atan2 maximum fmin remainder fmod floor_divide copysign logaddexp xlogy ne le logical_xor"
-    activations = "gelu silu mish elu selu celu softplus relu6 leaky_relu hardtanh hardsigmoid hardswish logsigmoid"
+    unary = """abs neg sqrt rsqrt exp exp2 expm1 log log2 log1p sin tan asin atan sinh
+        tanh asinh sigmoid erf erfc floor round frac sign reciprocal isnan isinf relu
+        nan_to_num logical_not"""
+    binary = """sub div pow atan2 maximum fmin remainder fmod floor_divide copysign logaddexp xlogy
+        ne le logical_xor"""
+    activations = """gelu silu mish elu selu celu softplus relu6 leaky_relu hardtanh hardsigmoid
+        hardswish logsigmoid"""
 
     def function(x, y, i):
         return (

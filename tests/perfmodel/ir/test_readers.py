@@ -93,7 +93,11 @@ def test_a_scripted_graph_is_costed_from_the_given_shapes():
 
 
 def test_shapes_that_grow_in_a_loop_are_unknown():
-    growing = "%l : Tensor[] = prim::ListConstruct(%c, %c)\n%e : Tensor = aten::cat(%l, %zero)\n%d : Tensor = aten::matmul(%e"
+    growing = (
+        "%l : Tensor[] = prim::ListConstruct(%c, %c)\n"
+        "%e : Tensor = aten::cat(%l, %zero)\n"
+        "%d : Tensor = aten::matmul(%e"
+    )
     text = SCRIPTED.replace("%d : Tensor = aten::matmul(%c", growing)
     assert total(text, dims={"x": (2, 8), "w": (8, 8), "n": 5}) is None
 
@@ -117,7 +121,8 @@ def test_a_branch_is_taken_only_if_its_condition_is_known():
 
 def test_subgraphs_of_the_fuser_are_inlined():
     text = """graph(%x : Tensor):
-      %t : Float(8, strides=[1], device=cpu), %ok : bool = prim::TypeCheck[types=[Float(8, strides=[1])]](%x)
+      %t : Float(8, strides=[1], device=cpu), %ok : bool = prim::TypeCheck[types=[Float(8, \
+strides=[1])]](%x)
       %y : Tensor = prim::If(%ok)
         block0():
           %a : Float(8) = prim::TensorExprGroup_0(%t)
@@ -142,7 +147,8 @@ def convolution(stride, size):
       %one : int[] = prim::Constant[value=[1, 1]]()
       %stride : int[] = prim::Constant[value=[{stride}, {stride}]]()
       %groups : int = prim::Constant[value=1]()
-      %y : Float(1, 8, {size}, {size}) = aten::conv2d(%x, %weight, %none, %stride, %one, %one, %groups)
+      %y : Float(1, 8, {size}, {size}) = aten::conv2d(%x, %weight, %none, %stride, %one, %one, \
+%groups)
       return (%y)
     """
 
@@ -158,12 +164,15 @@ DYNAMIC = """func.func @main(%arg0: !torch.vtensor<[?,?,16],f32>, %w: !torch.vte
     -> !torch.vtensor<[?,4],f32> {
   %s0 = torch.symbolic_int "s0" {min_val = 2, max_val = 99} : !torch.int
   %s1 = torch.symbolic_int "s1" {min_val = 2, max_val = 99} : !torch.int
-  torch.bind_symbolic_shape %arg0, [%s0, %s1], affine_map<()[s0, s1] -> (s0, s1, 16)> : !torch.vtensor<[?,?,16],f32>
+  torch.bind_symbolic_shape %arg0, [%s0, %s1], affine_map<()[s0, s1] -> (s0, s1, 16)> : \
+!torch.vtensor<[?,?,16],f32>
   %int-1 = torch.constant.int -1
   %int16 = torch.constant.int 16
   %0 = torch.prim.ListConstruct %int-1, %int16 : (!torch.int, !torch.int) -> !torch.list<int>
-  %1 = torch.aten.view %arg0, %0 : !torch.vtensor<[?,?,16],f32>, !torch.list<int> -> !torch.vtensor<[?,16],f32>
-  // %9 = torch.aten.mm %1, %w : !torch.vtensor<[?,16],f32>, !torch.vtensor<[16,4],f32> -> !torch.vtensor<[?,4],f32>
+  %1 = torch.aten.view %arg0, %0 : !torch.vtensor<[?,?,16],f32>, !torch.list<int> -> \
+!torch.vtensor<[?,16],f32>
+  // %9 = torch.aten.mm %1, %w : !torch.vtensor<[?,16],f32>, !torch.vtensor<[16,4],f32> -> \
+!torch.vtensor<[?,4],f32>
   %2 = torch.aten.mm %1, %w : !torch.vtensor<[?,16],f32>, !torch.vtensor<[16,4],f32>
     -> !torch.vtensor<[?,4],f32> loc(#loc2)
   return %2 : !torch.vtensor<[?,4],f32>
@@ -216,7 +225,8 @@ def test_products_inside_library_calls():
     for spelled in (config, json.dumps(config)):
         text = hlo(
             "%a = bf16[3,4,5]{2,1,0:T(8,128)} parameter(0)\n%b = bf16[3,6,5]{2,1,0} parameter(1)\n"
-            "ROOT %add.1 = (bf16[3,4,6]{2,1,0}, s8[4096]{0}) custom-call(bf16[3,4,5]{2,1,0} %a, %b),\n"
+            "ROOT %add.1 = (bf16[3,4,6]{2,1,0}, s8[4096]{0}) "
+            "custom-call(bf16[3,4,5]{2,1,0} %a, %b),\n"
             f'  custom_call_target="__cublas$gemm", backend_config={spelled}'
         )
         assert (total(text), total(text, "bytes")) == (2 * 3 * 4 * 5 * 6, 2 * (60 + 90 + 72))
@@ -230,14 +240,16 @@ def test_cudnn_convolutions_cost_the_same_in_each_direction(target, result, oper
     types = ["f32[2,3,8,8]", "f32[5,3,3,3]", "f32[2,5,6,6]"]
     text = hlo(
         "".join(f"p{n} = {kind} parameter({n})\n" for n, kind in enumerate(types))
-        + f"y = ({types[result]}, u8[0]) custom-call(p{operands}), window={{size=3x3}}, dim_labels=bf01_oi01->bf01, "
+        + f"y = ({types[result]}, u8[0]) custom-call(p{operands}), window={{size=3x3}}, "
+        + "dim_labels=bf01_oi01->bf01, "
         + f'custom_call_target="__cudnn$conv{target}"'
     )
     assert total(text) == 2 * (2 * 5 * 6 * 6) * 27
 
 
 def test_generic_syntax_over_several_lines():
-    text = """func.func @main(%a: tensor<2x3x4xf32>, %b: tensor<2x4x5xf32>, %z: tensor<f32>) -> tensor<2x3xf32> {
+    text = """func.func @main(%a: tensor<2x3x4xf32>, %b: tensor<2x4x5xf32>, %z: tensor<f32>) -> \
+tensor<2x3xf32> {
       %c = stablehlo.constant dense<[
         [1.0, 2.0]
       ]> : tensor<1x2xf32>
@@ -253,7 +265,8 @@ def test_generic_syntax_over_several_lines():
       ^bb0(%x: tensor<f32>, %y: tensor<f32>):
         %2 = "mhlo.add"(%x, %y) : (tensor<f32>, tensor<f32>) -> tensor<f32>
         "mhlo.return"(%2) : (tensor<f32>) -> ()
-      }) {dimensions = dense<2> : tensor<1xi64>} : (tensor<2x3x5xf32>, tensor<f32>) -> tensor<2x3xf32>
+      }) {dimensions = dense<2> : tensor<1xi64>} : (tensor<2x3x5xf32>, tensor<f32>) -> \
+tensor<2x3xf32>
       func.return %1 : tensor<2x3xf32>
     }"""
     assert pm.cost_graph(text)["flops"].tolist() == [240, 30]
@@ -293,7 +306,8 @@ def test_loops_and_branches_of_the_torch_dialect():
         ),
         ("graph(%x : Float(4)):\n%y : Float(4) = mine::relu(%x)\nreturn (%y)", "mine::relu"),
         (
-            'graph(%m : __torch__.M):\n%y : Tensor = prim::CallMethod[name="forward"](%m)\nreturn (%y)',
+            "graph(%m : __torch__.M):\n"
+            '%y : Tensor = prim::CallMethod[name="forward"](%m)\nreturn (%y)',
             "CallMethod",
         ),
         (
@@ -302,7 +316,8 @@ def test_loops_and_branches_of_the_torch_dialect():
         ),
         (hlo("x = f32[4] parameter(0)\ny = f32[4] fusion(x), calls=absent"), "absent"),
         (
-            "func.func @f(%x: tensor<4xf32>) {\n%0 = tosa.abs %x : tensor<4xf32>\nreturn %0 : tensor<4xf32>\n}",
+            "func.func @f(%x: tensor<4xf32>) {\n"
+            "%0 = tosa.abs %x : tensor<4xf32>\nreturn %0 : tensor<4xf32>\n}",
             "tosa.abs",
         ),
     ],
