@@ -71,11 +71,12 @@ def _dot_sizes(left: Shape, right: Shape, attributes: Attributes) -> ProductSize
 
 
 def _dot(args: Sequence[Value], results: Sequence[Value], attributes: Attributes) -> Cost:
+    result = results[0]
     sizes = _dot_sizes(known(args[0].shape), known(args[1].shape), attributes)
     flops = matmul_flops(*sizes)
     # A library call may add a bias. A lone number among its operands is a scale.
-    additions = [results[0].size for arg in args[2:] if arg.shape != ()]
-    return Cost("matmul", flops, total([flops, *additions]), whole(args), whole(results[:1]), sizes)
+    additions = [result.size for arg in args[2:] if arg.shape != ()]
+    return Cost("matmul", flops, total([flops, *additions]), whole(args), whole([result]), sizes)
 
 
 def _convolution(args: Sequence[Value], results: Sequence[Value], attributes: Attributes) -> Cost:
