@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Literal
 
 from cochange.common.errors import CochangeError
 from cochange.common.escaping import latex_text, markdown_text, printable, with_formula_guard
-from cochange.common.escaping import without_formula_guard as undefused  # noqa: F401
 from cochange.common.output import atomic_file
 
 if TYPE_CHECKING:
