@@ -13,6 +13,8 @@ _JOBS = {
         Command("cost:cost", "FLOPs and bytes of each operator in compiler IR."),
     ],
     "Find what got slower": [
+        Command("regressions:regressions", "Which commits made benchmarks slower or faster."),
+        Command("regressions:results", "One row for each measurement in benchmark results."),
         Command("logs:compare", "What got slower or faster between two runs."),
     ],
     "Tie time to code and people": [

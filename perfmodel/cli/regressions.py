@@ -1,0 +1,149 @@
+"""Commands that read benchmark results across a repository's history."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from cyclopts import Parameter
+
+import perfmodel as pm
+from cochange.common.cli.running import STDOUT, Output, say
+from cochange.common.cli.scope import Scope
+from cochange.common.errors import CochangeError, counted, notes_of
+from perfmodel.cli.options import protect_inputs
+from perfmodel.regressions.defaults import MAX_Q, THRESHOLD
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from cochange import History
+
+Results = Annotated[
+    list[str],
+    Parameter(
+        name="RESULTS",
+        help="Files or folders of asv, pytest-benchmark, Google Benchmark or "
+        "github-action-benchmark; a CSV of commit, benchmark and seconds; timing logs with a "
+        "commit's hash in their names; or example:numpy.",
+    ),
+]
+Repository = Annotated[
+    str | None,
+    Parameter(
+        help="The measured project: a repository path or URL (with #REV), a saved history or "
+        "example:NAME."
+    ),
+]
+NoCache = Annotated[bool, Parameter(help="Neither read nor write the cache.")]
+
+_HASHES = ("commit", "before_commit", "after_commit")
+
+
+def results(
+    sources: Results,
+    /,
+    *,
+    repo: Repository = None,
+    no_cache: NoCache = False,
+    output: Output = STDOUT,
+) -> None:
+    """One row for each measurement: commit, benchmark, environment and seconds."""
+    protect_inputs(output, sources)
+    history = Scope(no_cache=no_cache).mine([repo], lines=False) if repo else None
+    output.show(pm.read_results(sources, history, cache=not no_cache))
+
+
+def regressions(
+    sources: Results,
+    /,
+    *,
+    repo: Repository = None,
+    by: Literal["step", "event", "suspect"] = "step",
+    since: str | None = None,
+    threshold: float = THRESHOLD,
+    max_q: float = MAX_Q,
+    aliases: Path | None = None,
+    no_cache: NoCache = False,
+    output: Output = STDOUT,
+) -> int:
+    """Where benchmarks got lastingly slower or faster, and which commits to suspect.
+
+    Parameters
+    ----------
+    by
+        One row for each step of a benchmark, for each event (the steps that share a range of
+        commits), or for each suspected commit. Suspects need --repo.
+    since
+        Only the steps after this revision. The exit status is then 1 if the code caused a
+        slowdown there that has not recovered.
+    threshold
+        The smallest change worth a row: 0.02 is 2%.
+    max_q
+        The share of all steps that may be expected to be false.
+    aliases
+        A file in mailmap format that overrides who is who.
+    """
+    protect_inputs(output, sources)
+    if by == "suspect" and not repo:
+        raise CochangeError("Suspects are commits of the measured project. Give it with --repo.")
+    measured = pm.read_results(sources, cache=not no_cache)
+    say(*notes_of(measured))
+    scope = Scope(aliases=aliases, no_cache=no_cache)
+    history = scope.mine([repo], lines=by == "suspect") if repo else None
+    earlier = set() if since is None else _reached(since, measured, repo, history)
+    all_steps = pm.find_regressions(measured, history, threshold=threshold, max_q=max_q)
+    steps = all_steps[~all_steps["after_commit"].isin(earlier)]
+    if by == "suspect" and history is not None:
+        suspects = pm.rank_suspects(all_steps, history)  # older steps are evidence too
+        table = suspects[suspects["event"].isin(steps["event"])]
+    elif by == "event":
+        table = pm.regression_events(steps)
+    else:
+        table = steps
+    say(*notes_of(steps))
+    output.show(_for_a_screen(table) if output.output is None and not output.format else table)
+    return _verdict(steps, measured, since=since, earlier=earlier)
+
+
+def _reached(
+    revision: str, measured: pd.DataFrame, repo: str | None, history: History | None
+) -> set[str]:
+    from perfmodel.regressions import gate
+
+    if repo is None or history is None:
+        return gate.reached_in_results(revision, measured)
+    return gate.reached_in_repository(revision, repo, history)
+
+
+def _for_a_screen(table: pd.DataFrame) -> pd.DataFrame:
+    """With short hashes, and without the columns that only programs need."""
+    short = {
+        name: table[name].str.replace(r"^([0-9a-f]{10})[0-9a-f]{30,}$", r"\1", regex=True)
+        for name in _HASHES
+        if name in table
+    }
+    return table.assign(**short).drop(columns=["suite_share", "version"], errors="ignore")
+
+
+def _verdict(
+    steps: pd.DataFrame, measured: pd.DataFrame, *, since: str | None, earlier: set[str]
+) -> int:
+    """Say what the table comes to, and give the exit status."""
+    from perfmodel.regressions import gate
+
+    judged = steps.attrs["series_judged"]
+    if judged and steps.empty:
+        where = "" if since is None else f" after {since}"
+        say(f"No lasting step was found{where} in {counted(judged, 'series', 'series')}.")
+    if since is None:
+        return 0
+    if warning := gate.too_few_runs(measured, earlier):
+        say(warning)
+    slowdowns = gate.failing(steps)
+    if slowdowns.empty:
+        return 0
+    benchmarks = counted(slowdowns["benchmark"].nunique(), "benchmark")
+    worst = slowdowns["ratio"].max() - 1
+    say(f"The code has slowed {benchmarks} since {since}, by up to {worst:.0%}.")
+    return 1

@@ -1,0 +1,92 @@
+"""Telling the steps that the code caused from those that its surroundings did."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+import cochange as cc
+from perfmodel.regressions.commit_graph import CommitGraph
+from perfmodel.regressions.detection import (
+    MIN_FUNCTIONS,
+    Detection,
+    groups_of,
+    median_of_rows,
+    medians_by_group,
+)
+from perfmodel.regressions.names import function_of
+from perfmodel.regressions.series import Suite
+
+CODE = "code"
+ENVIRONMENT = "environment"
+
+NEARLY_ALL = 0.75
+RUNS_COMPARED = 8  # on each side of a run, to see how far each benchmark moved there
+OUTLYING_SPREADS = 6.0
+NOT_CODE = ("docs", "test", "changelog", "translation")
+
+
+def blame_the_machine(
+    steps: pd.DataFrame, suite: Suite, found: Detection, threshold: float
+) -> None:
+    """Give the cause `environment` to the steps that nearly every benchmark takes at once.
+
+    ``steps`` has the suite's columns on either side of each step in ``first`` and ``column``. A
+    step far larger than the others' at that run stays the code's.
+    """
+    functions = groups_of([function_of(name) for name in suite.benchmarks])
+    stepping = pd.Series(functions[steps["row"]]).groupby(steps["column"].to_numpy()).nunique()
+    for column in stepping.index[stepping >= MIN_FUNCTIONS // 2]:
+        moves = _moves_at(found.values, column, functions)
+        if len(moves) < MIN_FUNCTIONS:
+            continue
+        common = float(np.median(moves))
+        same_way = (moves * np.sign(common) >= threshold / 2).mean()
+        either_way = stepping[column] / len(moves)
+        is_common_move = same_way >= NEARLY_ALL and abs(common) >= threshold
+        if not is_common_move and either_way < NEARLY_ALL:
+            continue
+        spread = np.median(np.abs(moves - common))
+        usual = max(OUTLYING_SPREADS * spread, 2 * abs(common))
+        is_usual = (np.log(steps["ratio"]) - common).abs() <= usual
+        spans_it = (steps["first"] < column) & (column <= steps["column"])
+        if is_common_move:
+            how = f"{same_way:.0%} of the benchmarks moved, typically by {np.expm1(common):+.0%}"
+        else:
+            how = f"{either_way:.0%} of the benchmarks moved"
+        chosen = spans_it & (is_usual | (not is_common_move))
+        steps.loc[chosen, "cause"] = ENVIRONMENT
+        steps.loc[chosen, "reason"] = f"{how}, as with a new machine, compiler or dependency"
+
+
+def _moves_at(values: np.ndarray, column: int, functions: np.ndarray) -> np.ndarray:
+    """How far each function's median moved from the runs before ``column`` to those from it on."""
+    before = median_of_rows(values[:, max(column - RUNS_COMPARED, 0) : column].T)
+    after = median_of_rows(values[:, column : column + RUNS_COMPARED].T)
+    moves = medians_by_group((after - before)[:, None], functions)[:, 0]
+    return moves[~np.isnan(moves)]
+
+
+def commits_that_change_code(history: cc.History) -> np.ndarray:
+    """Whether each commit changes anything but docs, tests and the top folder's dot files."""
+    files = cc.files(history, deleted=True)
+    is_setting = files["path"].str.match(r"\.(?!gitmodules$|cargo/|bazel)")
+    harmless = files["file"][files["role"].isin(NOT_CODE) | is_setting]
+    changes = history.changes
+    changes_code = np.zeros(len(history.commits), dtype=bool)
+    changes_code[changes["commit"][~changes["file"].isin(harmless)]] = True
+    return changes_code
+
+
+def look_into_ranges(steps: pd.DataFrame, history: cc.History, graph: CommitGraph) -> None:
+    """Count the commits of each step's range, and clear those ranges that change no code."""
+    changes_code = commits_that_change_code(history)
+    sizes = np.zeros(len(steps), dtype=np.int32)
+    is_cleared = np.zeros(len(steps), dtype=bool)
+    for (before, after), rows in steps.groupby(["before_commit", "after_commit"]).indices.items():
+        commits = graph.between(before, after)
+        sizes[rows] = len(commits)
+        is_cleared[rows] = not changes_code[commits].any()
+    steps["commits"] = sizes
+    steps.loc[is_cleared, "cause"] = ENVIRONMENT
+    steps.loc[is_cleared, "reason"] = "the commits in this range change no code"

@@ -1,0 +1,87 @@
+"""Events: the steps that share a range of commits and a cause."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from cochange.common.schemas import make_table
+from perfmodel.regressions.causes import CODE
+from perfmodel.regressions.tables import EVENTS, require_steps
+
+_SAME_EVENT = ["before_commit", "after_commit", "cause"]
+
+
+def _log_cost(steps: pd.DataFrame, events: pd.Series) -> pd.Series:
+    """By event: how far its slowdowns raise the suite's log mean, in the worst environment."""
+    raised = np.log(steps["ratio"]).clip(lower=0) * steps["suite_share"]
+    by_environment = raised.groupby([events, steps["environment"]]).sum()
+    return by_environment.groupby(level=0).max()
+
+
+def number_events(steps: pd.DataFrame) -> pd.DataFrame:
+    """The steps with their events, sorted: the code's events first, and the costliest first."""
+    ranges = steps.groupby(_SAME_EVENT).ngroup()
+    size = np.log(steps["ratio"]).abs()
+    ranking = pd.DataFrame(
+        {
+            "is_code": (steps["cause"] == CODE).groupby(ranges).first(),
+            "cost": _log_cost(steps, ranges).round(12),
+            "size": size.groupby(ranges).sum().round(12),
+        }
+    )
+    order = ranking.sort_values(list(ranking), ascending=False, kind="stable").index
+    numbered = steps.assign(event=order.get_indexer(ranges) + 1)
+    keys = ["event", "ratio", "benchmark", "environment", "version"]
+    return numbered.sort_values(keys, ascending=[True, False, True, True, True])
+
+
+def regression_events(steps: pd.DataFrame) -> pd.DataFrame:
+    """Gather the steps that share a range of commits and a cause.
+
+    Parameters
+    ----------
+    steps
+        What `find_regressions` returns.
+
+    Returns
+    -------
+    DataFrame
+        One row for each ``event``. ``benchmarks`` counts the benchmarks that moved, and ``ratio``
+        is the geometric mean of their ratios. ``slower``, ``still_slower`` and ``faster`` count
+        steps. ``cost`` is the share by which the slowdowns alone raise the geometric mean of all
+        benchmarks. ``recovered`` says whether all slowdowns (or, without any, all speed-ups) were
+        undone since. ``worst_benchmark`` and ``worst_ratio`` give the highest ratio, or the lowest
+        if nothing got slower. ``commits``, ``cause``, ``reason``, ``before_commit`` and
+        ``after_commit`` are those of the steps.
+
+    Examples
+    --------
+    >>> import perfmodel as pm
+    >>> events = pm.regression_events(pm.find_regressions(pm.read_results("example:numpy")))
+    >>> events["event"].tolist()[:3]
+    [1, 2, 3]
+    """
+    require_steps(steps)
+    attrs = steps.attrs
+    steps = steps.reset_index(drop=True)
+    steps.attrs = {}  # pandas would copy them in every operation
+    event = steps["event"]
+    is_slower = steps["ratio"] > 1
+    size = np.log(steps["ratio"])
+    leading = steps[is_slower | ~is_slower.groupby(event).transform("any")]
+    worst = steps.loc[size[leading.index].abs().groupby(leading["event"]).idxmax()]
+    table = worst.set_index("event").assign(
+        worst_benchmark=worst["benchmark"].to_numpy(),
+        worst_ratio=worst["ratio"].to_numpy(),
+        benchmarks=steps.groupby("event")["benchmark"].nunique(),
+        ratio=np.exp(size.groupby(event).mean()),
+        cost=np.expm1(_log_cost(steps, event)),
+        slower=is_slower.groupby(event).sum(),
+        still_slower=(is_slower & ~steps["recovered"].fillna(True)).groupby(event).sum(),
+        faster=(~is_slower).groupby(event).sum(),
+        recovered=leading.groupby("event")["recovered"].all(skipna=False),
+    )
+    events = make_table(EVENTS, table.reset_index())
+    events.attrs = dict(attrs)
+    return events

@@ -1,0 +1,183 @@
+"""A result file of airspeed velocity (asv), in its format 1 or 2.
+
+Each file is one run. A benchmark with parameters holds one value for each combination of them,
+with null for a failure and NaN for a combination that it skips.
+"""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import math
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from cochange.common.errors import CochangeError
+from perfmodel.regressions.readers.contract import (
+    FAILED,
+    NOT_A_TIME,
+    SKIPPED,
+    UNREADABLE,
+    Contents,
+    JsonObject,
+    Measurement,
+    ResultFile,
+    Run,
+)
+
+SUITE_FILE = "benchmarks.json"
+_COMPANIONS = (SUITE_FILE, "machine.json", "asv.conf.json")
+_OTHER_THAN_TIME = re.compile(r"(^|\.)((peak)?mem_|track_|(Peak)?Mem[A-Z_]|Track[A-Z_])[^.]*$")
+_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
+_VERSION_DIGITS = 12
+
+
+class Entry(NamedTuple):
+    """One benchmark in one run."""
+
+    name: str
+    values: list[float | None] | float | None
+    parameters: Sequence[Sequence[str]]
+    version: str = ""
+
+
+def _is_companion(file: ResultFile) -> bool:
+    """Whether this is one of asv's files that hold no results. Its settings may hold comments."""
+    if file.path.name == "asv.conf.json":
+        return True
+    return file.path.name in _COMPANIONS and "version" in file.document
+
+
+def recognises(file: ResultFile) -> bool:
+    if _is_companion(file):
+        return True
+    return "commit_hash" in file.document and "results" in file.document
+
+
+def read(file: ResultFile) -> Contents:
+    contents = Contents()
+    if _is_companion(file):
+        return contents
+    document = file.document
+    suite = _suite_beside(file.path)
+    contents.benchmark_code = code_in(suite)
+    run = Run(
+        commit=document["commit_hash"],
+        environment=_environment(document, file.path),
+        time=(document.get("date") or math.nan) / 1000,
+    )
+    for entry in _entries(document):
+        add_entry(contents, run, entry, suite)
+    return contents
+
+
+def _entries(document: JsonObject) -> Iterator[Entry]:
+    version = document.get("version", 1)
+    if version == 1:
+        return _entries_of_format_1(document)
+    if version == 2:
+        return _entries_of_format_2(document)
+    raise CochangeError(f"it is in asv's format {version}, and only 1 and 2 are known")
+
+
+def _entries_of_format_1(document: JsonObject) -> Iterator[Entry]:
+    versions = document.get("benchmark_version") or {}
+    for name, stored in document["results"].items():
+        version = versions.get(name) or ""
+        if isinstance(stored, dict):
+            yield Entry(name, stored.get("result"), stored.get("params") or [], version)
+        else:
+            yield Entry(name, stored, [], version)
+
+
+def _entries_of_format_2(document: JsonObject) -> Iterator[Entry]:
+    for name, row in document["results"].items():
+        stored = dict(zip(document["result_columns"], row, strict=False))  # rows may end early
+        version = stored.get("version") or ""
+        yield Entry(name, stored.get("result"), stored.get("params") or [], version)
+
+
+def _environment(document: JsonObject, path: Path) -> str:
+    settings = document.get("params") or {}
+    machine = settings.get("machine") or path.absolute().parent.name
+    name_after_hash = path.name.partition("-")[2].partition(".json")[0]
+    return f"{machine}/{document.get('env_name') or name_after_hash}".rstrip("/")
+
+
+def _suite_beside(path: Path) -> JsonObject:
+    """The descriptions of the benchmarks, which asv keeps one folder above the results."""
+    listing = path.absolute().parent.parent / SUITE_FILE
+    with suppress(OSError, CochangeError):  # without it, a name tells what is measured
+        return _read_suite(listing, listing.stat().st_mtime_ns)
+    return {}
+
+
+@functools.lru_cache(maxsize=4)
+def _read_suite(listing: Path, _modified: int) -> JsonObject:
+    described = ResultFile(listing).document
+    return {name: about for name, about in described.items() if isinstance(about, dict)}
+
+
+def code_in(suite: JsonObject) -> dict[str, str]:
+    """The source of each benchmark."""
+    return {name: about["code"] for name, about in suite.items() if about.get("code")}
+
+
+def _measures_time(name: str, suite: JsonObject) -> bool:
+    unit = suite.get(name, {}).get("unit")
+    if unit is None:
+        return not _OTHER_THAN_TIME.search(name)
+    return unit == "seconds"
+
+
+@functools.lru_cache(maxsize=2**14)
+def _full_names(name: str, parameters: tuple[tuple[str, ...], ...]) -> tuple[str, ...]:
+    """``name(a, b)`` for each combination. An object's address would differ in every run."""
+    if not parameters:
+        return (name,)
+    cleaned = [[_ADDRESS.sub("", str(value)) for value in values] for values in parameters]
+    names = [f"{name}({', '.join(chosen)})" for chosen in itertools.product(*cleaned)]
+    return _told_apart(names)
+
+
+def _told_apart(names: list[str]) -> tuple[str, ...]:
+    """Number the names that repeat, as those of two lambdas do."""
+    seen: dict[str, int] = {}
+    distinct = []
+    for name in names:
+        seen[name] = seen.get(name, 0) + 1
+        distinct.append(name if seen[name] == 1 else f"{name} #{seen[name]}")
+    return tuple(distinct)
+
+
+def add_entry(contents: Contents, run: Run, entry: Entry, suite: JsonObject) -> None:
+    """Keep the times of one benchmark, and count its other values."""
+    combinations = math.prod(len(values) for values in entry.parameters)
+    if not _measures_time(entry.name, suite):
+        contents.left_out[NOT_A_TIME] += combinations
+        return
+    if entry.values is None:
+        contents.left_out[FAILED] += combinations
+        return
+    values = entry.values if isinstance(entry.values, list) else [entry.values]
+    if len(values) != combinations:
+        contents.left_out["do not match their benchmark's parameters"] += len(values)
+        return
+    names = _full_names(entry.name, tuple(map(tuple, entry.parameters)))
+    kept_names = []
+    seconds = []
+    for name, value in zip(names, values, strict=True):
+        if value is None:
+            contents.left_out[FAILED] += 1
+        elif 0 < value < math.inf:
+            kept_names.append(name)
+            seconds.append(value)
+        elif math.isnan(value):
+            contents.left_out[SKIPPED] += 1
+        else:
+            contents.left_out[UNREADABLE] += 1
+    version = str(entry.version)[:_VERSION_DIGITS]
+    contents.measurements.append(Measurement(run, kept_names, seconds, version))

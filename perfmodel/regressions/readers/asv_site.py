@@ -1,0 +1,78 @@
+"""The site that ``asv publish`` writes: ``index.json``, and a series in each file of ``graphs/``.
+
+A series is a list of [revision, values], and its folders spell its environment.
+"""
+
+from __future__ import annotations
+
+import math
+import re
+from pathlib import Path
+
+from cochange.common.errors import CochangeError
+from cochange.common.textfiles import read_text
+from perfmodel.regressions.readers import asv
+from perfmodel.regressions.readers.contract import (
+    Contents,
+    JsonObject,
+    ResultFile,
+    Run,
+    parse_json,
+)
+
+_NOT_IN_A_FILE_NAME = re.compile(r'[<>:"/\\^|?*\x00-\x1f]')
+_MACHINE = "machine-"
+
+
+def index_of(folder: Path) -> Path | None:
+    """The one file that stands for the whole folder, if the folder is such a site."""
+    index = folder / "index.json"
+    if index.is_file() and (folder / "graphs").is_dir():
+        return index
+    return None
+
+
+def recognises(file: ResultFile) -> bool:
+    return "revision_to_hash" in file.document
+
+
+def read(file: ResultFile) -> Contents:
+    index = file.document
+    contents = Contents(benchmark_code=asv.code_in(index["benchmarks"]))
+    for folder, environment in _environments(file.path.parent / "graphs").items():
+        for name in index["benchmarks"]:
+            path = folder / f"{_NOT_IN_A_FILE_NAME.sub('_', name)}.json"
+            if not path.is_file():
+                continue
+            try:
+                _add_series(contents, index, path, name=name, environment=environment)
+            except (CochangeError, KeyError, TypeError, ValueError):
+                contents.notes.append(f"{path} is damaged, and was not read to its end.")
+    return contents
+
+
+def _environments(graphs: Path) -> dict[Path, str]:
+    """Each folder of series, named by its machine and by the settings that set it apart."""
+    folders = {path.parent for path in graphs.rglob("*.json")} - {graphs / "summary"}
+    settings = {folder: folder.relative_to(graphs).parts for folder in sorted(folders)}
+    names = {}
+    for folder, parts in settings.items():
+        machines = [part for part in parts if part.startswith(_MACHINE)]
+        on_this_machine = [other for other in settings.values() if set(machines) <= set(other)]
+        own = [part for part in parts if not all(part in other for other in on_this_machine)]
+        names[folder] = "/".join([*machines, *own]).removeprefix(_MACHINE)
+    return names
+
+
+def _add_series(
+    contents: Contents, index: JsonObject, path: Path, *, name: str, environment: str
+) -> None:
+    parameters = index["benchmarks"][name].get("params") or []
+    dates = index.get("revision_to_date") or {}
+    for revision, values in parse_json(read_text(path)):
+        run = Run(
+            commit=index["revision_to_hash"][str(revision)],
+            environment=environment,
+            time=dates.get(str(revision), math.nan) / 1000,
+        )
+        asv.add_entry(contents, run, asv.Entry(name, values, parameters), index["benchmarks"])

@@ -1,0 +1,48 @@
+"""The JSON that pytest-benchmark saves. Each file is one run, and we take each test's median."""
+
+from __future__ import annotations
+
+import re
+
+from cochange.common.errors import CochangeError
+from perfmodel.regressions.readers.contract import (
+    Contents,
+    JsonObject,
+    ResultFile,
+    Run,
+    parse_time,
+)
+
+
+def recognises(file: ResultFile) -> bool:
+    return "benchmarks" in file.document and "machine_info" in file.document
+
+
+def read(file: ResultFile) -> Contents:
+    document = file.document
+    about_commit = document.get("commit_info") or {}
+    commit = str(about_commit.get("id"))
+    if not re.fullmatch("[0-9a-f]{7,64}", commit):  # outside a repository it is "unversioned"
+        commit = file.commit_in_name() or ""
+    if not commit:
+        raise CochangeError("it names no commit; put the commit's hash in the file's name")
+    run = Run(
+        commit=commit,
+        environment=_environment(document["machine_info"]),
+        time=parse_time(about_commit.get("time") or document.get("datetime") or ""),
+    )
+    contents = Contents()
+    if about_commit.get("dirty"):
+        contents.notes.append("Some runs were made with uncommitted changes in the working tree.")
+    for benchmark in document["benchmarks"]:
+        name = benchmark.get("fullname") or benchmark["name"]
+        contents.add(run, name, benchmark["stats"]["median"])
+    return contents
+
+
+def _environment(machine: JsonObject) -> str:
+    """The processor and the Python. The host's name is left out, since CI changes it every run."""
+    processor = (machine.get("cpu") or {}).get("brand_raw") or machine.get("machine")
+    major_and_minor = ".".join(machine.get("python_version", "").split(".")[:2])
+    python = f"{machine.get('python_implementation', '')} {major_and_minor}".strip()
+    return "/".join(part for part in (processor, machine.get("system"), python) if part)
