@@ -10,6 +10,7 @@ apache-otava``. All three run with their defaults, and no one's step under 2% is
 from __future__ import annotations
 
 import argparse
+import itertools
 import statistics
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -107,7 +108,7 @@ def by_asv(trial: Trial) -> Found:
     found = {}
     for series, values in enumerate(np.exp(trial.log_seconds)):
         levels = detect_steps(values.tolist())
-        for earlier, later in zip(levels, levels[1:], strict=False):
+        for earlier, later in itertools.pairwise(levels):
             if abs(np.log(later[2] / earlier[2])) >= SMALLEST_COUNTED:
                 found[series, later[0]] = "code"
     return found

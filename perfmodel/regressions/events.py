@@ -7,6 +7,7 @@ import pandas as pd
 
 from cochange.common.schemas import make_table
 from perfmodel.regressions.causes import CODE
+from perfmodel.regressions.names import function_of
 from perfmodel.regressions.tables import EVENTS, require_steps
 
 _SAME_EVENT = ["before_commit", "after_commit", "cause"]
@@ -34,6 +35,16 @@ def number_events(steps: pd.DataFrame) -> pd.DataFrame:
     numbered = steps.assign(event=order.get_indexer(ranges) + 1)
     keys = ["event", "ratio", "benchmark", "environment", "version"]
     return numbered.sort_values(keys, ascending=[True, False, True, True, True])
+
+
+def leading_steps(steps: pd.DataFrame, top: int) -> pd.DataFrame:
+    """The steps that stand for one event: its worst, of different functions where it has them."""
+    if steps.empty:
+        return steps
+    ranked = steps.sort_values("ratio", ascending=bool(steps["ratio"].max() < 1), kind="stable")
+    ranked = ranked[ranked["environment"] == ranked["environment"].iloc[0]]
+    place_in_function = ranked.groupby(ranked["benchmark"].map(function_of)).cumcount()
+    return ranked.iloc[np.argsort(place_in_function.to_numpy(), kind="stable")[:top]]
 
 
 def regression_events(steps: pd.DataFrame) -> pd.DataFrame:

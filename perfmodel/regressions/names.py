@@ -9,7 +9,7 @@ _LAST_PART = re.compile(r"(\.|::)[^.:]*$")
 
 
 def function_of(benchmark: str) -> str:
-    """The name without parameters: ``a.B.time_c(10)``, ``test_c[10]`` and ``BM_c/10`` lose the 10."""
+    """The name without its parameters, as in ``time_c(10)``, ``test_c[10]`` or ``BM_c/10``."""
     name = _PARAMETERS.sub("", benchmark)
     if "::" in name:  # pytest's names start with a path, whose slashes are no parameters
         return name

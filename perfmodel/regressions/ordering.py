@@ -116,6 +116,6 @@ def _order_note(results: pd.DataFrame, commits: list[str]) -> str:
         return f"Commits are ordered by date. {advice}, and to see what each step changed."
     if _is_sorted_by_hash(commits):
         raise CochangeError(
-            f"The commits have no dates and are sorted by hash, so their order is unknown. {advice}."
+            f"Commits that have no dates and are sorted by hash are in no known order. {advice}."
         )
     return f"Commits are taken in the order given, oldest first. {advice}."
