@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import re
 
-_CONTROL_CHARACTER = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_CONTROL_CHARACTER = re.compile(
+    "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
 _MARKDOWN_SIGN = re.compile(
     r"[\\`*\[\]<>|$~&@#]"
     r"|(?<![^\W_])_|_(?![^\W_])"  # an underscore is harmless only inside a word
@@ -30,7 +32,10 @@ _LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
 
 
 def printable(text: str) -> str:
-    """``text`` with control characters spelled out, so that it cannot drive a terminal."""
+    """``text`` with control characters spelled out, so that it cannot drive a terminal.
+
+    So are the code points that XML cannot hold.
+    """
     return _CONTROL_CHARACTER.sub(lambda found: ascii(found[0])[1:-1], text)
 
 

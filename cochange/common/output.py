@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import os
 import shutil
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from cochange.common.errors import CochangeError
+from cochange.common.leftovers import is_partial, partial_beside, remove_leftovers
 
 _LISTING = ".cochange-files.json"
+_LOCK = ".cochange-lock"
 _ADVICE = "Choose another place with -o."
 
 
-def _beside(path: Path) -> Path:
-    return path.with_name(f".{uuid.uuid4().hex[:12]}.partial{path.suffix}")
+@functools.lru_cache(maxsize=256)
+def _tidy_once(folder: Path) -> None:
+    """Remove a folder's leftovers, without listing it again for each of a thousand files."""
+    remove_leftovers(folder)
 
 
 def _cannot_write(path: Path, error: OSError) -> CochangeError:
@@ -36,7 +40,8 @@ def atomic_file(path: str | os.PathLike[str]) -> Iterator[Path]:
     if target.exists() and not target.is_file():  # a pipe or a device cannot be replaced
         yield target
         return
-    partial = _beside(target.resolve())
+    partial = partial_beside(target.resolve())
+    _tidy_once(partial.parent)
     try:
         partial.parent.mkdir(parents=True, exist_ok=True)
         partial.touch()
@@ -56,11 +61,13 @@ def write_text(path: str | os.PathLike[str], text: str) -> None:
 
 
 def _files_in(folder: Path) -> set[str]:
-    return {
-        path.relative_to(folder).as_posix()
-        for path in folder.rglob("*")
-        if path.is_symlink() or not path.is_dir()
-    }
+    """The files and links below a folder, in which another run may be at work."""
+    found = set()
+    for parent, folders, files in os.walk(folder):
+        links = [name for name in folders if Path(parent, name).is_symlink()]
+        for name in [*files, *links]:
+            found.add(Path(parent, name).relative_to(folder).as_posix())
+    return found - {_LOCK}
 
 
 def _our_files(folder: Path) -> set[str]:
@@ -73,7 +80,7 @@ def _our_files(folder: Path) -> set[str]:
 
 
 def _holds_finished_files(folder: Path) -> bool:
-    return any(not path.name.endswith(".partial") for path in folder.iterdir())
+    return any(name != _LOCK and not is_partial(name) for name in os.listdir(folder))
 
 
 def check_folder(target: Path) -> set[str]:
@@ -86,8 +93,10 @@ def check_folder(target: Path) -> set[str]:
             )
         if not os.access(nearest, os.W_OK):
             raise CochangeError(f"Cannot write {target}: {nearest} is read-only. {_ADVICE}")
+        # In this order, since another run lists its files before it moves them here.
+        is_occupied = nearest == target and _holds_finished_files(target)
         earlier = _our_files(target)
-        if nearest == target and not earlier and _holds_finished_files(target):
+        if is_occupied and not earlier:
             raise CochangeError(
                 f"{target} holds files that cochange did not write. "
                 "Give a new or empty folder with -o."
@@ -97,21 +106,26 @@ def check_folder(target: Path) -> set[str]:
     return earlier
 
 
-def _move_files(staging: Path, target: Path, *, earlier: set[str]) -> None:
-    """Put the files of ``staging`` into ``target``, in place of the ``earlier`` output."""
-    written = sorted(_files_in(staging))
-    for name in written:
-        if name not in earlier and os.path.lexists(target / name):
+def _write_listing(folder: Path, names: set[str]) -> None:
+    write_text(folder / _LISTING, json.dumps(sorted(names), indent=0))
+
+
+def _move_files(staging: Path, target: Path) -> None:
+    """Put the files of ``staging`` into ``target``, in place of the output that is there now."""
+    earlier = _our_files(target) - {_LISTING}
+    written = _files_in(staging)
+    for name in sorted(written - earlier):
+        if os.path.lexists(target / name):
             raise CochangeError(
                 f"{target / name} is not cochange's to replace. Move it, or choose another folder."
             )
-    listing = json.dumps(written, indent=0)
-    (staging / _LISTING).write_text(listing, encoding="utf-8", newline="\n")
-    for name in [_LISTING, *written]:
+    _write_listing(target, earlier | written)  # so that a run killed from here on can be replaced
+    for name in sorted(written):
         (target / name).parent.mkdir(parents=True, exist_ok=True)
         (staging / name).replace(target / name)
-    for name in earlier - {_LISTING, *written}:
+    for name in earlier - written:
         (target / name).unlink()
+    _write_listing(target, written)
 
 
 @contextmanager
@@ -120,15 +134,20 @@ def atomic_folder(path: str | os.PathLike[str]) -> Iterator[Path]:
 
     ``path`` may be new, empty, or an earlier output, whose own files are replaced while files that
     the user added stay. Any other folder is refused on entry, so enter the block before the work.
+    Of two runs into one folder, the one that ends last replaces the other's output as a whole.
     """
+    from filelock import FileLock
+
     target = Path(path)
     made = not target.exists()
-    staging = _beside(target / "folder")
+    staging = partial_beside(target / "folder")
     try:
-        earlier = check_folder(target)
+        check_folder(target)
+        remove_leftovers(target)
         staging.mkdir(parents=True)
         yield staging
-        _move_files(staging, target, earlier=earlier)
+        with FileLock(target / _LOCK):
+            _move_files(staging, target)
     except OSError as error:
         raise _cannot_write(target, error) from None
     finally:

@@ -27,6 +27,7 @@ BY_SUFFIX: dict[str, Format] = {
     ".parquet": "parquet",
     ".txt": "table",
 }
+_QUOTED_OR_LINE_END = re.compile(r'(?P<quoted>"[^"]*")|\r\n')
 
 
 def _holds_times(column: pd.Series) -> bool:
@@ -140,7 +141,13 @@ def _safe_for_spreadsheets(table: pd.DataFrame) -> pd.DataFrame:
 
 def _delimited(table: pd.DataFrame, delimiter: str) -> str:
     times = {name: _iso(column) for name, column in table.items() if _holds_times(column)}
-    return table.assign(**times).to_csv(sep=delimiter, index=False, lineterminator="\n")
+    table = table.assign(**times)
+    text = table.to_csv(sep=delimiter, index=False, lineterminator="\n")
+    if "\r" not in text:
+        return text
+    # The csv module quotes a carriage return only if lines end in one.
+    text = table.to_csv(sep=delimiter, index=False, lineterminator="\r\n")
+    return _QUOTED_OR_LINE_END.sub(lambda found: found["quoted"] or "\n", text)
 
 
 def _latex_cell(value: object) -> str:

@@ -8,7 +8,7 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NoReturn, TextIO
@@ -22,6 +22,7 @@ from cochange.common.tables import Format, render_table, write_table
 
 if TYPE_CHECKING:
     import pandas as pd
+    from _typeshed import ReadableBuffer
 
 _BAD_INPUT = 2
 _INTERRUPTED = 130
@@ -141,7 +142,7 @@ def run(
             status = app(arguments, exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except BrokenPipeError:  # the reader, such as head, has all it wants
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _discard_stdout()
         return 0
     except KeyboardInterrupt:
         return _INTERRUPTED
@@ -157,13 +158,46 @@ def run(
 
 
 def _refuse(message: str) -> int:
-    print(f"error: {printable(message)}", file=sys.stderr)
+    try:
+        sys.stdout.flush()
+    except OSError:
+        _discard_stdout()  # or Python would try again on its way out
+    with suppress(OSError):  # stderr may be on the same full disk
+        print(f"error: {printable(message)}", file=sys.stderr)
     return _BAD_INPUT
+
+
+def _discard_stdout() -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+class _Stdout(io.FileIO):
+    """Standard output, whose faults say what it was that could not be written."""
+
+    def write(self, data: ReadableBuffer, /) -> int:
+        try:
+            return super().write(data)
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            raise OSError(f"Cannot write all of the output: {error.strerror}.") from None
+
+
+def _checked_stdout(stdout: io.TextIOWrapper) -> io.TextIOWrapper:
+    """``stdout`` behind a buffer, which notices a write that was cut short.
+
+    With PYTHONUNBUFFERED, Python's own has none, and drops what a full disk did not take.
+    """
+    raw = _Stdout(stdout.fileno(), "w", closefd=False)
+    return io.TextIOWrapper(io.BufferedWriter(raw), line_buffering=stdout.write_through)
 
 
 def run_and_exit(app: App) -> NoReturn:
     """Run as a program: UTF-8 output whatever the locale, and figures that need no screen."""
     os.environ["MPLBACKEND"] = "agg"
+    stdout = sys.__stdout__
+    if stdout is not None and stdout is sys.stdout and not stdout.isatty():
+        sys.stdout = _checked_stdout(stdout)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
