@@ -1,6 +1,7 @@
 """The interactive coupling map, in a notebook and in the report.
 
-It is plain SVG and script, and asks no server. explorer_data.py prepares what explorer.js shows.
+It is plain SVG and script, and asks no server. explorer_data.py prepares what the scripts
+in explorer_page/ show.
 """
 
 from __future__ import annotations
@@ -14,7 +15,7 @@ import pandas as pd
 from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
 
-from cochange.analysis.coupling.modules import telling_depth
+from cochange.analysis.coupling.modules import balanced_depth
 from cochange.analysis.coupling.pairs import pairs
 from cochange.common.defaults import MAX_FILES, MIN_SHARED
 from cochange.common.output import write_text
@@ -23,6 +24,7 @@ from cochange.history import History
 from cochange.plot.explorer_data import explorer_data
 from cochange.reshape.groups import Components
 
+_SCRIPTS = ("model.js", "map.js", "panel.js", "controls.js")  # they share one scope
 _FRAME_STYLE = "width:100%;height:740px;border:0;background:white"
 
 
@@ -35,15 +37,19 @@ def explorer_html(
     components: Components | None,
 ) -> Markup:
     """The explorer of a table of pairs, as a piece of a page."""
-    assets = package_files("cochange.plot")
-    markup = (assets / "explorer.html").read_text(encoding="utf-8")
-    script = (assets / "explorer.js").read_text(encoding="utf-8")
     data = explorer_data(history, table, max_files=max_files, depth=depth, components=components)
     as_json = htmlsafe_json_dumps(data, separators=(",", ":"))
+    script = "".join(_asset(name) for name in _SCRIPTS)
     return Markup(
-        f'{markup}<script type="application/json" id="explorer-data">{as_json}</script>'
-        f"<script>{script}</script>"
+        f"<style>{_asset('style.css')}</style>{_asset('frame.html')}"
+        f'<script type="application/json" id="explorer-data">{as_json}</script>'
+        f'<script>(() => {{\n"use strict";\n{script}}})();</script>'
     )
+
+
+def _asset(name: str) -> str:
+    path = package_files("cochange.plot") / "explorer_page" / name
+    return path.read_text(encoding="utf-8")
 
 
 @dataclass(frozen=True, repr=False)
@@ -95,7 +101,7 @@ def explore(
     """
     table = pairs(history, min_shared=min_shared, max_files=max_files)
     body = explorer_html(
-        history, table, max_files=max_files, depth=telling_depth(history), components=None
+        history, table, max_files=max_files, depth=balanced_depth(history), components=None
     )
     head = (
         f'<meta charset="utf-8"><meta http-equiv="Content-Security-Policy" content="{POLICY}">'

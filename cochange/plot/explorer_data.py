@@ -83,6 +83,8 @@ def explorer_data(
         "edges": layout.edges[["a", "b", "shared"]].to_numpy().tolist(),
         "regions": [asdict(region) for region in layout.regions],
         "totals": {"files": int(history.files["alive"].sum()), "pairs": len(pairs)},
+        "thinning": layout.thinning,
+        "remarks": {},
         "size": _MAP_SIZE,
         "colours": COLOURS,
     }

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import posixpath
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ import squarify
 
 from cochange.analysis.coupling.clusters import cluster_pairs
 from cochange.common.defaults import ALPHA
-from cochange.common.figures.labels import short_names
+from cochange.common.figures.labels import short_names, wrapped
 
 _EDGES_PER_FILE = 4
 _SMALLEST_CLUSTER = 3
@@ -50,6 +50,17 @@ class Map:
     clusters: np.ndarray
     edges: pd.DataFrame  # rows of the pairs, with the positions ``a`` and ``b`` of their files
     regions: list[Region]
+    pairs: int  # the strong pairs among the files, of which ``edges`` are drawn
+
+    @property
+    def thinning(self) -> str:
+        """A sentence on the lines that are left out, if any are."""
+        if len(self.edges) == self.pairs:
+            return ""
+        return (
+            f"Each file keeps its {_EDGES_PER_FILE} strongest lines: "
+            f"{len(self.edges):,} of the {self.pairs:,} are drawn."
+        )
 
 
 def _strongest(pairs: pd.DataFrame, files: int) -> pd.DataFrame:
@@ -130,6 +141,30 @@ def _name(paths: list[str]) -> str:
     return both if 0 < len(both) <= 30 else folders[0][0]
 
 
+def _named_apart(regions: list[Region], main_files: list[str]) -> list[Region]:
+    """Regions of one name also get that of their main file, at the end, which is never cut."""
+    uses = Counter(region.name for region in regions)
+    named = []
+    for region, file in zip(regions, short_names(main_files), strict=True):
+        if uses[region.name] > 1:
+            region = replace(region, name=f"{region.name}: {file}")
+        named.append(region)
+    return named
+
+
+def _label_boxes(
+    paths: list[str], letter: tuple[float, float], longest: int, wrap: bool
+) -> np.ndarray:
+    """The width and height that each file's dot and label take."""
+    boxes = []
+    for name in short_names(paths):
+        lines = wrapped(name, longest) if wrap else [name[:longest]]
+        letters = max(map(len, lines)) + 1.5
+        rows = 2.6 + 2.2 * (len(lines) - 1)  # a box is centred on the label's first line
+        boxes.append((letters * letter[0], rows * letter[1]))
+    return np.array(boxes)
+
+
 def _clusters_on_the_map(pairs: pd.DataFrame, paths: list[str]) -> np.ndarray:
     clusters = cluster_pairs(pairs).set_index("path")["cluster"].reindex(paths).to_numpy("int64")
     return np.where(np.bincount(clusters)[clusters] >= _SMALLEST_CLUSTER, clusters, 0)
@@ -174,10 +209,12 @@ def coupling_map(
     size: tuple[float, float],
     letter: tuple[float, float],
     longest: int,
+    wrap: bool = False,
 ) -> Map:
     """Lay out at most ``files`` files in a rectangle of ``size``.
 
     A label gets room for up to ``longest`` letters, each of the width and height in ``letter``.
+    With ``wrap``, a longer one gets more lines.
     """
     edges = _strongest(pairs, files)
     paths = sorted({*edges["file_a"], *edges["file_b"]})
@@ -185,13 +222,17 @@ def coupling_map(
     edges = edges.assign(a=position_of(edges["file_a"]), b=position_of(edges["file_b"]))
     clusters = _clusters_on_the_map(pairs, paths)
     lengths = _edge_lengths(edges, len(paths))
-    letters = [min(len(name), longest) + 1.5 for name in short_names(paths)]
-    boxes = np.array([(count * letter[0], 2.6 * letter[1]) for count in letters])
+    boxes = _label_boxes(paths, letter, longest, wrap)
+    ties = np.isfinite(lengths).sum(axis=1)
 
+    title_area = 62 * letter[0] * letter[1]
     largest_first = [cluster for cluster, _ in Counter(clusters.tolist()).most_common()]
-    areas = [boxes[clusters == cluster, 0].sum() + 24 * letter[0] for cluster in largest_first]
+    areas = [
+        boxes[clusters == cluster].prod(axis=1).sum() + title_area for cluster in largest_first
+    ]
     places = np.zeros((len(paths), 2))
     regions = []
+    main_files = []
     for cluster, cell in zip(largest_first, _cells(areas, size), strict=True):
         members = np.flatnonzero(clusters == cluster)
         region = Region(
@@ -203,7 +244,15 @@ def coupling_map(
             height=cell["dy"],
         )
         regions.append(region)
+        main_files.append(paths[members[ties[members].argmax()]])
         low, high = _inside(cell, letter)
         spread = low + (high - low) * _spread(lengths[np.ix_(members, members)])
         places[members] = _separated(spread, boxes[members], low, high)
-    return Map(paths, places, clusters, _thinned(edges), regions)
+    return Map(
+        paths=paths,
+        places=places,
+        clusters=clusters,
+        edges=_thinned(edges),
+        regions=_named_apart(regions, main_files),
+        pairs=len(edges),
+    )

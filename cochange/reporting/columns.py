@@ -1,17 +1,32 @@
-"""The columns that several of the review's tables show."""
+"""The columns that several of the review's tables show, and a file's name in a finding."""
 
-from cochange.common.pages.tables import COUNT, DATE, PATH, PERCENT, TEXT, Column, Form
+from cochange.common.defaults import ALPHA
+from cochange.common.pages.addresses import FILE_ANCHOR
+from cochange.common.pages.findings import Code
+from cochange.common.pages.tables import COUNT, DATE, PERCENT, TEXT, Column, Form
 
-FILE = Column("path", "File", PATH)
+FILE_PATH = Form(str, "path", link=FILE_ANCHOR)
+FILE = Column("path", "File", FILE_PATH)
 COMMITS = Column("commits", "Commits", COUNT)
 OWNER = [Column("owner", "Owner", TEXT), Column("owner_share", "Owner's share", PERCENT)]
 HOTSPOT = [COMMITS, Column("lines", "Lines", COUNT), Column("authors", "People", COUNT), *OWNER]
 
-PAIR = [Column("file_a", "File", PATH), Column("file_b", "Partner", PATH)]
+PAIR = [Column("file_a", "File", FILE_PATH), Column("file_b", "Partner", FILE_PATH)]
 SHARED = Column("shared", "Shared commits", COUNT)
 CONFIDENCES = [
-    Column("confidence_ab", "Of the file's", PERCENT),
+    Column("confidence_ab", "Of the file's", PERCENT, "the share of its commits that are shared."),
     Column("confidence_ba", "Of the partner's", PERCENT),
 ]
-Q_VALUE = Column("q_value", "q", Form("{:.1g}".format))
+Q_VALUE = Column(
+    "q_value",
+    "q",
+    Form("{:.1g}".format),
+    f"under {ALPHA} means that the two meet more often than chance explains.",
+)
 LAST_SHARED = Column("last_shared", "Last", DATE)
+JACCARD_MEANING = "of the commits that changed either of the two, the share that changed both."
+
+
+def file_link(path: str) -> Code:
+    """A path in a finding, which opens that file in the explorer."""
+    return Code(path, link=FILE_ANCHOR)

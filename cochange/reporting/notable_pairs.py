@@ -8,8 +8,9 @@ from typing import NamedTuple
 import pandas as pd
 
 from cochange.common.defaults import ALPHA
-from cochange.common.pages.findings import Code, Part
+from cochange.common.pages.findings import Part
 from cochange.history import last_time
+from cochange.reporting.columns import file_link
 from cochange.reporting.subject import Review
 
 _STALE_DAYS = 730
@@ -36,7 +37,7 @@ class Pair(NamedTuple):
         commits, rarer = sides[0]
         _, other = sides[1]
         lead = f"{self.shared:,} of the {commits:,} commits to "
-        return [lead, Code(rarer), " also changed ", Code(other)]
+        return [lead, file_link(rarer), " also changed ", file_link(other)]
 
 
 def as_pairs(table: pd.DataFrame) -> list[Pair]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from pathlib import Path
 
-from cochange.analysis.coupling.modules import telling_depth
+from cochange.analysis.coupling.modules import balanced_depth
 from cochange.analysis.trends import periods
 from cochange.common.defaults import MAX_FILES, MIN_SHARED, REPORT_ROWS
 from cochange.common.errors import CochangeError, require_at_least
@@ -88,7 +88,7 @@ def report(
     options = Options(
         min_shared=min_shared,
         max_files=max_files,
-        depth=depth or telling_depth(history),
+        depth=depth or balanced_depth(history),
         components=components,
         compare=compare,
         functions=functions,
@@ -109,7 +109,6 @@ def _write(review: Review, folder: Path) -> list[Finding]:
         title=f"Architecture review of {review.history.name}",
         subtitle=history_in_a_line(review.history),
         top=review.options.top,
-        newline_after_links=("hotspots", "structure"),
     )
     write_page(folder, page, contents, provenance=_provenance(review))
     findings = findings_of(contents)

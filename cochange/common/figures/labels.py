@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Sequence
+
+_WORD_START = re.compile(r"(?<=[/_ -])|(?<=[a-z])(?=[A-Z])")
 
 
 def short_names(paths: Sequence[str]) -> list[str]:
@@ -12,6 +15,18 @@ def short_names(paths: Sequence[str]) -> list[str]:
     for path in paths:
         uses.update(_endings(path))
     return [_shortest_unique_ending(path, uses) for path in paths]
+
+
+def wrapped(name: str, letters: int) -> list[str]:
+    """A whole name in lines of at most ``letters``, broken between its words where it has any."""
+    lines = [""]
+    for word in _WORD_START.split(name):
+        if lines[-1] and len(lines[-1]) + len(word) > letters:
+            lines.append("")
+        lines[-1] += word
+        while len(lines[-1]) > letters:
+            lines[-1:] = [lines[-1][:letters], lines[-1][letters:]]
+    return lines
 
 
 def _endings(path: str) -> list[str]:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from markupsafe import Markup, escape
 
 from cochange.common.escaping import markdown_text, printable
+from cochange.common.pages.addresses import address
 
 LAST = 100
 """The rank of a finding that names none."""
@@ -15,9 +16,10 @@ LAST = 100
 
 @dataclass(frozen=True)
 class Code:
-    """A path or an identifier inside a `Finding`."""
+    """A path or an identifier inside a `Finding`. ``link`` is as in `Form`."""
 
     text: str
+    link: str = ""
 
 
 Part = str | Code
@@ -35,6 +37,8 @@ class Finding:
         The statement in pieces. A finding with none is left out.
     rank
         The lower the rank, the earlier it is told. Equal ranks keep the order of the sections.
+    advice
+        What to do about it, in pieces.
     section
         The id of that section, which `prepare` fills in.
     """
@@ -42,22 +46,32 @@ class Finding:
     topic: str
     parts: Sequence[Part]
     rank: int = LAST
+    advice: Sequence[Part] = ()
     section: str = ""
 
     @property
     def text(self) -> str:
         """The statement for a terminal."""
-        return "".join(_as_text(part) for part in self.parts).strip()
+        return self._joined(_as_text)
 
     @property
     def html(self) -> Markup:
         """The statement for a page."""
-        return Markup().join(_as_html(part) for part in self.parts)
+        statement = Markup().join(map(_as_html, self.parts))
+        if not self.advice:
+            return statement
+        advice = Markup().join(map(_as_html, self.advice))
+        return Markup('%s <span class="advice">%s</span>') % (statement, advice)
 
     @property
     def markdown(self) -> str:
         """The statement for a pull request."""
-        return "".join(_as_markdown(part) for part in self.parts).strip()
+        return self._joined(_as_markdown)
+
+    def _joined(self, write: Callable[[Part], str]) -> str:
+        statement = "".join(map(write, self.parts)).strip()
+        advice = "".join(map(write, self.advice))
+        return f"{statement} {advice}".strip()
 
 
 def listed(items: Iterable[Part], *, before_last: str = ", ") -> list[Part]:
@@ -77,9 +91,12 @@ def _as_text(part: Part) -> str:
 
 
 def _as_html(part: Part) -> Markup:
-    if isinstance(part, Code):
-        return Markup("<code>%s</code>") % _as_text(part)
-    return escape(_as_text(part))
+    if not isinstance(part, Code):
+        return escape(_as_text(part))
+    code = Markup("<code>%s</code>") % _as_text(part)
+    if part.link:
+        return Markup('<a href="%s">%s</a>') % (address(part.link, part.text), code)
+    return code
 
 
 def _as_markdown(part: Part) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import base64
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -31,16 +31,13 @@ class Page:
         The rows that a table shows.
     style
         CSS of our own to add to style.css. It is not escaped.
-    newline_after_links
-        The ids of the sections after whose link the navigation bar's HTML starts a new line. A
-        browser shows no difference.
     """
 
     title: str
     subtitle: str
     top: int
     style: str = ""
-    newline_after_links: Collection[str] = ()
+    newline_after_links: Sequence[str] = ()  # has no effect
 
 
 class _Image(NamedTuple):
@@ -75,13 +72,15 @@ def write_page(
 
 
 def _environment() -> jinja2.Environment:
-    return jinja2.Environment(
+    environment = jinja2.Environment(
         loader=jinja2.PackageLoader("cochange.common.pages"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    return environment
 
 
 def _write_tables(folder: Path, content: Content) -> None:

@@ -12,7 +12,7 @@ from cochange.common.errors import counted
 from cochange.common.pages.findings import Code, Finding, Part
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import COUNT, PATH, PERCENT, Column, Table
-from cochange.reporting.columns import HOTSPOT, Q_VALUE, SHARED
+from cochange.reporting.columns import HOTSPOT, JACCARD_MEANING, Q_VALUE, SHARED
 from cochange.reporting.subject import Review
 
 _TEMPLATE = """\
@@ -23,14 +23,14 @@ _TEMPLATE = """\
 """
 _HOTSPOT_COLUMNS = [
     Column("path", "Function", PATH),
-    Column("complexity", "Complexity", COUNT),
+    Column("complexity", "Complexity", COUNT, "one more than the number of its branches."),
     *HOTSPOT,
 ]
 _PAIR_COLUMNS = [
     Column("file_a", "Function", PATH),
     Column("file_b", "Partner", PATH),
     SHARED,
-    Column("jaccard", "Jaccard", PERCENT),
+    Column("jaccard", "Jaccard", PERCENT, JACCARD_MEANING),
     Q_VALUE,
 ]
 
@@ -65,4 +65,5 @@ class Functions(Section[Review]):
             f" has {counted(hottest.commits, 'commit')} on {counted(hottest.lines, 'line')}",
             f", and a complexity of {hottest.complexity}.",
         ]
-        return [Finding("Hottest function", parts, rank=20)]
+        advice = ["Cover it with tests, and split it at its next change."]
+        return [Finding("Hottest function", parts, rank=20, advice=advice)]

@@ -18,8 +18,9 @@ if TYPE_CHECKING:
 
 _TEMPLATE = """\
 <h2>Coupling graph</h2>
-<p>Files that change in the same commits. Click a file, here or anywhere on this page, for its \
-partners, its owners and the commits behind each pair.</p>
+<p>Files that change in the same commits. Choose a file, here or anywhere on this page, for its \
+partners, its people and the commits behind each pair. The page's address follows what you see, so \
+you can share it.</p>
 {{ explorer }}
 """
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from cochange.common.pages.findings import Code, Finding
+from cochange.common.pages.findings import Finding
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import TEXT, Column, Table
-from cochange.reporting.columns import CONFIDENCES, LAST_SHARED, PAIR, SHARED
+from cochange.reporting.columns import CONFIDENCES, LAST_SHARED, PAIR, SHARED, file_link
 from cochange.reporting.notable_pairs import hidden_pairs_to_name
 from cochange.reporting.subject import Review
 
@@ -23,6 +23,10 @@ repository itself.</p>
 """
 _COLUMNS = [*PAIR, SHARED, *CONFIDENCES, LAST_SHARED, Column("label", "Label", TEXT)]
 _MOST_NAMED = 2
+_ADVICE = (
+    "Read their shared commits. Move what they repeat into one place, "
+    "or say in each file that the other must follow."
+)
 
 
 class Hidden(Section[Review]):
@@ -43,12 +47,12 @@ class Hidden(Section[Review]):
             return []
         parts = [*named[0].in_words(), ", yet neither imports or includes the other."]
         for pair in named[1:]:
-            parts += [" Likewise ", Code(pair.file_a), " and ", Code(pair.file_b)]
+            parts += [" Likewise ", file_link(pair.file_a), " and ", file_link(pair.file_b)]
             parts.append(f" ({pair.shared:,} commits).")
         total = int((labelled["label"] == "hidden").sum())
         if total > _MOST_NAMED:
             parts.append(f" {total:,} pairs are hidden in all.")
-        return [Finding("Hidden dependency", parts, rank=30)]
+        return [Finding("Hidden dependency", parts, rank=30, advice=[_ADVICE])]
 
     def values(self) -> dict[str, object]:
         labelled = self.subject.labelled_pairs

@@ -10,10 +10,10 @@ import pandas as pd
 from cochange import plot
 from cochange.common.errors import counted
 from cochange.common.pages.figures import Figure
-from cochange.common.pages.findings import Code, Finding, Part, listed
+from cochange.common.pages.findings import Finding, Part, listed
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import COUNT, Column, Table
-from cochange.reporting.columns import FILE, HOTSPOT
+from cochange.reporting.columns import FILE, HOTSPOT, file_link
 from cochange.reporting.subject import Modules, Review
 
 if TYPE_CHECKING:
@@ -27,6 +27,7 @@ _TEMPLATE = """\
 """
 _COLUMNS = [FILE, *HOTSPOT, Column("score", "Score", COUNT)]
 _FILES_NAMED = 3
+_ADVICE = "Spend tests, review and refactoring here first."
 
 
 class Hotspots(Section[Review]):
@@ -48,14 +49,14 @@ class Hotspots(Section[Review]):
             return []
         first, *others = hottest.itertuples()
         size = f"{counted(first.commits, 'commit')} on {counted(first.lines, 'line')}"
-        parts: list[Part] = [Code(first.path), f" is the top hotspot in the code: {size}"]
+        parts: list[Part] = [file_link(first.path), f" is the top hotspot in the code: {size}"]
         if first.authors:
             parts.append(f", {first.owner_share:.0%} of them by {first.owner}")
         parts.append(".")
         if others:
-            paths = [Code(other.path) for other in others]
+            paths = [file_link(other.path) for other in others]
             parts += [" Next: ", *listed(paths, before_last=" and "), "."]
-        return [Finding("Hotspot", parts, rank=10)]
+        return [Finding("Hotspot", parts, rank=10, advice=[_ADVICE])]
 
 
 def _draw(hotspots: pd.DataFrame, modules: Modules) -> Axes:

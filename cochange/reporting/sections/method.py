@@ -8,8 +8,8 @@ from functools import cached_property, partial
 
 import pandas as pd
 
-from cochange.analysis.prediction.backtest import backtest, headline
-from cochange.common.pages.findings import Finding
+from cochange.analysis.prediction.backtest import backtest
+from cochange.common.pages.findings import Code, Finding, Part
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import TEXT, Column, Table
 from cochange.common.process import other_core
@@ -74,7 +74,20 @@ class Method(Section[Review]):
         ]
 
     def findings(self) -> list[Finding]:
-        return [Finding("Prediction", [headline(self.backtest)], rank=80)]
+        if self.backtest.empty:
+            return []
+        ours = self.backtest.set_index("method").loc["cochange"]
+        statement = (
+            f"In {ours['queries']:,.0f} past commits with some files hidden, the history put "
+            f"one of those among its first three guesses {ours['hit_at_3']:.0%} of the time "
+            f"(95% interval {ours['hit_low']:.0%} to {ours['hit_high']:.0%})."
+        )
+        advice: list[Part] = [
+            "Run ",
+            Code("cochange check"),
+            " on a branch to see what it may have forgotten.",
+        ]
+        return [Finding("Prediction", [statement], rank=80, advice=advice)]
 
     def values(self) -> dict[str, object]:
         return {

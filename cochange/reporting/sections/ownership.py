@@ -10,10 +10,10 @@ import pandas as pd
 from cochange import plot
 from cochange.analysis.people.knowledge import knowledge, truck_factor, what_if
 from cochange.common.pages.figures import Figure
-from cochange.common.pages.findings import Code, Finding, Part, listed
+from cochange.common.pages.findings import Finding, Part, listed
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import COUNT, PERCENT, TEXT, TWO_DECIMALS, Column, Table
-from cochange.reporting.columns import COMMITS, FILE, OWNER
+from cochange.reporting.columns import COMMITS, FILE, OWNER, file_link
 from cochange.reporting.subject import Review
 
 if TYPE_CHECKING:
@@ -46,10 +46,17 @@ _SPREAD_COLUMNS = [
     FILE,
     *OWNER,
     Column("active_share", "Share of active people", PERCENT),
-    Column("minor_contributors", "Minor contributors", COUNT),
-    Column("fragmentation", "Fragmentation", TWO_DECIMALS),
+    Column(
+        "minor_contributors", "Minor contributors", COUNT, "people with under 5% of its commits."
+    ),
+    Column(
+        "fragmentation",
+        "Fragmentation",
+        TWO_DECIMALS,
+        "0 for one author, and near 1 for many with equal shares.",
+    ),
 ]
-_ORPHANED_COLUMNS = [FILE, COMMITS, Column("owner", "Last owner", TEXT)]
+_ORPHANED_COLUMNS = [FILE, COMMITS, Column("owner", "Largest contributor", TEXT)]
 _WHAT_IF_COLUMNS = [
     FILE,
     COMMITS,
@@ -58,6 +65,7 @@ _WHAT_IF_COLUMNS = [
     Column("successor", "Next best to ask", TEXT),
 ]
 
+_ADVICE = "Have a second person make or review the next changes to the hotspots."
 _FILES_DRAWN = 15
 _TOP_HOTSPOTS = 20
 _MOST_NAMES = 4  # in a longer list, the last of these places says how many others there are
@@ -114,7 +122,7 @@ class Ownership(Section[Review]):
             return []
         hottest = self.subject.about_code(self.spread).head(_TOP_HOTSPOTS)
         parts = _truck_factor_in_words(self.key_people) + _risk_in_words(hottest)
-        return [Finding("Knowledge", parts, rank=50)]
+        return [Finding("Knowledge", parts, rank=50, advice=[_ADVICE])]
 
     def values(self) -> dict[str, object]:
         return {"leaving": " and ".join(self.leaving)}
@@ -124,20 +132,24 @@ def _draw(owners: pd.DataFrame, paths: pd.Series) -> Axes:
     return plot.ownership(owners, paths)
 
 
-def _truck_factor_in_words(key_people: pd.DataFrame) -> list[Part]:
-    names = key_people["author"].tolist()
+def _names(people: pd.DataFrame) -> list[Part]:
+    names = people["author"].tolist()
     if len(names) > _MOST_NAMES:
         named = names[: _MOST_NAMES - 1]
         names = [*named, f"{len(names) - len(named)} others"]
+    return listed(names, before_last=" and ")
+
+
+def _truck_factor_in_words(key_people: pd.DataFrame) -> list[Part]:
     parts: list[Part] = [
         f"The truck factor is {len(key_people)}: without ",
-        *listed(names, before_last=" and "),
+        *_names(key_people),
         ", over half of the files have no author.",
     ]
-    inactive = int((~key_people["active"]).sum())
-    if inactive:
-        verb = "has" if inactive == 1 else "have"
-        parts.append(f" {inactive} of them {verb} not committed for a year.")
+    inactive = key_people[~key_people["active"]]
+    if len(inactive):
+        verb = "has" if len(inactive) == 1 else "have"
+        parts += [" ", *_names(inactive), f" {verb} changed no code for a year."]
     return parts
 
 
@@ -149,7 +161,7 @@ def _risk_in_words(hottest: pd.DataFrame) -> list[Part]:
         return [
             " People who are still active made only ",
             f"{first['active_share']:.0%} of the commits to the hotspot ",
-            Code(first["path"]),
+            file_link(first["path"]),
             ".",
         ]
     held_by_one = hottest[hottest["owner_share"] >= _THREE_QUARTERS]

@@ -18,8 +18,14 @@ _TEMPLATE = """\
 sizes of the commits explain.</p>
 {{ show.table(tables.pairs) }}
 """
-_LIFT = Column("lift", "Lift", Form("{:,.1f}".format))
+_LIFT = Column(
+    "lift",
+    "Lift",
+    Form("{:,.1f}".format),
+    "how many times as often the two meet as independent files would. Rare files get the highest.",
+)
 _COLUMNS = [*PAIR, SHARED, *CONFIDENCES, _LIFT, Q_VALUE, LAST_SHARED]
+_ADVICE = "When you change one, look at the other."
 _TIMES_AS_LONG = 4  # as the page's other tables
 
 
@@ -34,7 +40,8 @@ class Pairs(Section[Review]):
         return [Table("pairs", pairs, _COLUMNS, limit=limit, if_empty=" ".join(notes_of(pairs)))]
 
     def findings(self) -> list[Finding]:
-        return [Finding("Coupling", _coupling_in_words(self.subject), rank=40)]
+        advice = [_ADVICE] if len(self.subject.pairs) else []
+        return [Finding("Coupling", _coupling_in_words(self.subject), rank=40, advice=advice)]
 
     def values(self) -> dict[str, object]:
         return {"alpha": ALPHA}

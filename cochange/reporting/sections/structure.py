@@ -17,7 +17,7 @@ from cochange.common.pages.figures import Figure
 from cochange.common.pages.findings import Code, Finding, Part
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import COUNT, PATH, PERCENT, Column, Table
-from cochange.reporting.columns import COMMITS, FILE
+from cochange.reporting.columns import COMMITS, FILE, FILE_PATH, file_link
 from cochange.reporting.subject import Review
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ _CLUSTER_COLUMNS = [
     Column("modules", "Modules", COUNT),
     Column("module", "Main module", PATH),
     Column("module_share", "Files in it", PERCENT),
-    Column("busiest", "Busiest file", PATH),
+    Column("busiest", "Busiest file", FILE_PATH),
 ]
 _MISPLACED_COLUMNS = [
     FILE,
@@ -55,6 +55,7 @@ _HUB_COLUMNS = [
     COMMITS,
 ]
 
+_ADVICE = "Before you move or split a module, see which clusters cross its border."
 _CLOSE_AGREEMENT = 0.7
 _PARTIAL_AGREEMENT = 0.35
 _FEWEST_HUB_PARTNERS = 5
@@ -118,7 +119,7 @@ class Structure(Section[Review]):
             *_most_misplaced(review.about_code(self.misplaced)),
             *_largest_hub(review.about_code(self.hubs)),
         ]
-        return [Finding("Structure", parts, rank=60)]
+        return [Finding("Structure", parts, rank=60, advice=[_ADVICE])]
 
 
 def _draw(matrix: pd.DataFrame) -> Axes:
@@ -146,7 +147,7 @@ def _most_misplaced(files: pd.DataFrame) -> list[Part]:
     for file in files.itertuples():
         if _holds_code(file.other_module):
             return [
-                Code(file.path),
+                file_link(file.path),
                 " changes with the module ",
                 Code(file.other_module),
                 f" in {file.with_other:,} commits, and with its own in {file.with_own:,}. ",
@@ -160,4 +161,4 @@ def _largest_hub(files: pd.DataFrame) -> list[Part]:
         return []
     hub = next(large.itertuples())
     reach = f"{hub.partners:,} partners in {counted(hub.modules, 'module')}"
-    return ["The largest hub is ", Code(hub.path), f", with {reach}."]
+    return ["The largest hub is ", file_link(hub.path), f", with {reach}."]

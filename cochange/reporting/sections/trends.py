@@ -11,11 +11,11 @@ import pandas as pd
 from cochange import plot
 from cochange.analysis.trends import coupling_trend, crossing_shares, hotspot_trend, timeline
 from cochange.common.pages.figures import Figure
-from cochange.common.pages.findings import Code, Finding, Part
+from cochange.common.pages.findings import Finding, Part
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import COUNT, FINE_PERCENT, PERCENT, TEXT, Column, Table
 from cochange.plot.explorer_data import without_set_aside
-from cochange.reporting.columns import FILE, PAIR
+from cochange.reporting.columns import FILE, JACCARD_MEANING, PAIR, file_link
 from cochange.reporting.subject import Review
 
 if TYPE_CHECKING:
@@ -46,11 +46,12 @@ _PAIR_COLUMNS = [
     *PAIR,
     Column("shared_before", "Shared before", COUNT),
     Column("shared_after", "After", COUNT),
-    Column("jaccard_before", "Jaccard before", PERCENT),
+    Column("jaccard_before", "Jaccard before", PERCENT, JACCARD_MEANING),
     Column("jaccard_after", "After", PERCENT),
     Column("trend", "Trend", TEXT),
 ]
 
+_ADVICE = "Ask whether planned work explains it."
 _NOTABLE_SHIFT = 0.05  # in the share of commits that cross modules
 _FEWEST_EARLIER_COMMITS = 3  # a file with fewer is new, not heating up
 
@@ -109,7 +110,7 @@ class Trends(Section[Review]):
         parts += _changed_pair(pairs, trend="rising", verb="rose")
         if options.compare:
             parts += _changed_pair(pairs, trend="fading", verb="fell")
-        return [Finding("Trend", parts, rank=70)]
+        return [Finding("Trend", parts, rank=70, advice=[_ADVICE])]
 
     def values(self) -> dict[str, object]:
         return {"compare": self.subject.options.compare, "periods": self.subject.periods.said}
@@ -125,7 +126,7 @@ def _heating_file(rising: pd.DataFrame) -> list[Part]:
         return []
     file = next(established.itertuples())
     change = f"in {file.share_after:.1%} of commits, from {file.share_before:.1%}"
-    return [" ", Code(file.path), f" is heating up: {change}."]
+    return [" ", file_link(file.path), f" is heating up: {change}."]
 
 
 def _changed_pair(pairs: pd.DataFrame, *, trend: str, verb: str) -> list[Part]:
@@ -134,4 +135,4 @@ def _changed_pair(pairs: pd.DataFrame, *, trend: str, verb: str) -> list[Part]:
         return []
     pair = next(changed.itertuples())
     change = f" {verb} from {pair.jaccard_before:.0%} to {pair.jaccard_after:.0%}."
-    return [" The coupling of ", Code(pair.file_a), " and ", Code(pair.file_b), change]
+    return [" The coupling of ", file_link(pair.file_a), " and ", file_link(pair.file_b), change]

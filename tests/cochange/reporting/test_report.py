@@ -42,7 +42,7 @@ def test_the_page_works_in_a_browser(flexflow, browse):
     page.fill("#explorer [type=search]", "runtime model.cc")
     page.press("#explorer [type=search]", "Enter")
     assert "Owners" in panel.inner_text()
-    panel.get_by_role("button", name="96 of 159").click()
+    panel.get_by_role("link", name="96 of 159").click()
     assert "96 shared commits, more than chance" in panel.inner_text()
     panel.get_by_role("button", name="Show 46 more").click()
     assert panel.locator(".commit").count() == 96

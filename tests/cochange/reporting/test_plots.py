@@ -1,0 +1,32 @@
+import matplotlib.pyplot as plt
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from repos import synthetic_history
+
+import cochange as cc
+from cochange.common.figures.labels import wrapped
+
+
+@pytest.fixture(autouse=True)
+def no_open_figures():
+    yield
+    plt.close("all")
+
+
+def texts_of(ax):
+    return [text.get_text().replace("\n", "") for text in ax.texts]
+
+
+def test_the_coupling_plot_says_what_it_leaves_out_and_cuts_no_name():
+    names = [f"AVeryLongReflectiveTypeAdapterFactoryNumber{n}.java" for n in range(40)]
+    pairs = cc.pairs(synthetic_history([names[n : n + 2] for n in range(0, 40, 2)] * 4))
+    assert "The 10 of 40 files" in texts_of(cc.plot.coupling(pairs, top=10))[-1]
+    whole = texts_of(cc.plot.coupling(pairs, top=40))
+    assert set(names) <= set(whole) and whole[-1] == ""
+
+
+@given(st.text("aB_/.", min_size=1), st.integers(1, 9))
+def test_wrapping_keeps_every_letter(name, letters):
+    lines = wrapped(name, letters)
+    assert "".join(lines) == name and all(0 < len(line) <= letters for line in lines)
