@@ -1,0 +1,1 @@
+"""Finding the commit that slowed a command, by running it at revisions in scratch clones."""

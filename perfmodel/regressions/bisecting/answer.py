@@ -1,0 +1,220 @@
+"""`bisect`: from the user's question to a table and a sentence."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping
+
+import pandas as pd
+
+from cochange.common.errors import CochangeError, counted, require_at_least, with_notes
+from cochange.common.schemas import make_table
+from perfmodel.regressions.bisecting.checkouts import Checkouts, Command, Recipe, Untestable
+from perfmodel.regressions.bisecting.comparing import FEWEST_ROUNDS
+from perfmodel.regressions.bisecting.journal import Journal, work_folder
+from perfmodel.regressions.bisecting.revisions import Revisions
+from perfmodel.regressions.bisecting.search import Comparison, Outcome, Search
+
+COLUMNS = {
+    "commit": "str",
+    "author": "str",
+    "subject": "str",
+    "ratio": "float64",
+    "ratio_low": "float64",
+    "ratio_high": "float64",
+    "before": "float64",
+    "after": "float64",
+    "rounds": "int32",
+    "verdict": "str",
+}
+_MOST_OF_IT = 0.75  # of the whole slowdown, on the log scale
+_SKIPS_QUOTED = 3
+
+
+def bisect(
+    repo: str | os.PathLike[str],
+    command: Command,
+    *,
+    good: str,
+    bad: str = "HEAD",
+    build: Command | None = None,
+    metric: str | None = None,
+    threshold: float = 0.02,
+    max_rounds: int = 40,
+    timeout: float | None = None,
+    env: Mapping[str, str] | None = None,
+    fresh: bool = False,
+    report: Callable[[str], None] | None = None,
+) -> pd.DataFrame:
+    """Find the commit that made a command slower, by running it in scratch clones.
+
+    The repository is only read. After an interruption, the same call goes on where it stopped.
+
+    Parameters
+    ----------
+    repo
+        A repository's folder or URL. For a folder inside one, the commands run in that folder.
+    command
+        What to time in each revision's clone. Text runs in the shell, and a list runs as it is.
+    good, bad
+        A revision at which the command was fast, and a later one at which it is slow.
+    build
+        Run once in each clone, and not timed. A revision at which it fails is skipped.
+    metric
+        A regular expression with one group. Its last match in the command's output is taken as the
+        time, in place of the wall clock.
+    threshold
+        The smallest slowdown worth a search: 0.02 is 2%.
+    max_rounds
+        How often each revision may run in one comparison before the noise is said to hide it.
+    timeout
+        Skip a revision at which one run takes more seconds than this.
+    env
+        The environment variables of both commands. By default, this process's.
+    fresh
+        Forget what an interrupted run has measured.
+    report
+        Is called with a sentence after each comparison, as ``print`` can be.
+
+    Returns
+    -------
+    DataFrame
+        With the ``verdict`` ``found``, one row: the ``commit``, its ``author`` and ``subject``, and
+        the ``ratio`` of its time to its parent's, with a 99% interval from ``ratio_low`` to
+        ``ratio_high``. ``before`` and ``after`` are the median times over ``rounds`` rounds, in
+        seconds or the metric's unit. With ``untestable`` or ``noisy``, a row for each commit that
+        may be the cause, and the ratio across them all. There are no rows if ``bad`` could not be
+        shown to be slower. The first of ``attrs["notes"]`` gives the answer in words.
+
+    Examples
+    --------
+    >>> import perfmodel as pm
+    >>> pm.bisect(".", "./benchmark", good="v1.0", build="make")  # doctest: +SKIP
+    """
+    require_at_least(0, threshold=threshold)
+    require_at_least(FEWEST_ROUNDS, max_rounds=max_rounds)
+    recipe = Recipe(
+        command=_as_text(command),
+        build=_as_text(build or ""),
+        metric=metric,
+        timeout=timeout,
+        env=os.environ if env is None else env,
+    )
+    revisions = Revisions(repo)
+    old, new, notes = _ends(revisions, good, bad)
+    report = report or (lambda sentence: None)
+
+    place = [str(revisions.git_folder), revisions.subfolder]
+    with work_folder([*place, old, new, repr(recipe)], fresh=fresh) as folder:
+        journal = Journal(folder / "journal.json")
+        checkouts = Checkouts(revisions, recipe, folder / "checkouts")
+        if journal.runs:
+            notes.append(f"Resumed after {counted(journal.runs, 'run')}. --fresh starts again.")
+            report(notes[-1])
+        search = Search(revisions, checkouts, journal, threshold, max_rounds, report)
+        try:
+            overall = search.compare(old, new)
+            outcome = search.explain(overall)
+        except Untestable as failure:
+            if not journal.runs:
+                checkouts.keep_only([])  # the user will change something, and so needs new builds
+            raise _cannot_go_on(failure, is_first_run=not journal.runs) from None
+
+    return with_notes(
+        _table(outcome, revisions),
+        _headline(outcome, threshold),
+        _remainder_note(outcome, overall),
+        *search.notes,
+        _skipped_note(journal.skipped),
+        *notes,
+    )
+
+
+def _as_text(command: Command) -> Command:
+    return command if isinstance(command, str) else [str(word) for word in command]
+
+
+def _ends(revisions: Revisions, good: str, bad: str) -> tuple[str, str, list[str]]:
+    """The hashes between which to search, and a note if the older is not ``good`` itself."""
+    old = revisions.resolve(good)
+    new = revisions.resolve(bad)
+    if old == new:
+        raise CochangeError(f"{good} and {bad} are the same commit. Give an earlier one as good.")
+    fork = revisions.fork_point(old, new)
+    if fork is None:
+        raise CochangeError(
+            f"{good} and {bad} share no history. If the clone is shallow, fetch the rest."
+        )
+    if fork == new:
+        raise CochangeError(
+            f"The good revision, {good}, comes after the bad one, {bad}. Swap them."
+        )
+    if fork == old:
+        return old, new, []
+    return fork, new, [f"{good} does not lead to {bad}, so their fork {fork[:10]} stands for it."]
+
+
+def _cannot_go_on(failure: Untestable, *, is_first_run: bool) -> CochangeError:
+    advice = "It worked there before. Run this again to resume."
+    if is_first_run:
+        advice = (
+            "Both ends must work. Commands run in a fresh clone, so give a file that is not "
+            "committed there by its absolute path."
+        )
+    return CochangeError(f"Cannot time {failure.commit[:10]}: {failure}. {advice}")
+
+
+def _table(outcome: Outcome, revisions: Revisions) -> pd.DataFrame:
+    measured = outcome.comparison
+    figures = (*measured.ratio, measured.before, measured.after, measured.rounds, outcome.verdict)
+    described = revisions.authors_and_subjects(outcome.commits)
+    rows = [
+        (commit, author, subject, *figures)
+        for commit, (author, subject) in zip(outcome.commits, described, strict=True)
+    ]
+    return make_table(COLUMNS, pd.DataFrame(rows, columns=list(COLUMNS)))
+
+
+def _headline(outcome: Outcome, threshold: float) -> str:
+    measured = outcome.comparison
+    old, new = measured.old[:10], measured.new[:10]
+    takes = f"{new} takes {measured.ratio} the time of {old}"
+    one_of = f"one of {counted(len(outcome.commits), 'commit')}"
+    remedy = "Use a quieter machine, a longer command, --metric or a higher --max-rounds."
+    if outcome.verdict == "found":
+        return f"{new} made the command slower: it takes {measured.ratio} the time of its parent."
+    if outcome.verdict == "untestable":
+        return f"{takes}. The cause is {one_of}, and the revisions between them cannot be tested."
+    if outcome.verdict == "not slower":
+        return (
+            f"There is no slowdown of {threshold * 100:g}% or more: {takes}. Check that the "
+            "command uses the code in its working folder, and not an installed copy."
+        )
+    if not outcome.commits:
+        return (
+            f"The noise hides whether there is a slowdown: after {measured.rounds} rounds, "
+            f"{takes}. {remedy}"
+        )
+    return (
+        f"{takes}, but the noise hides which {one_of} is the cause, or several each add a little. "
+        f"{remedy}"
+    )
+
+
+def _remainder_note(outcome: Outcome, overall: Comparison) -> str:
+    part = outcome.comparison.ratio
+    is_less = part.high < overall.ratio.low
+    if not outcome.commits or not is_less or part.estimate > overall.ratio.estimate**_MOST_OF_IT:
+        return ""
+    return (
+        f"That is only a part of the whole slowdown of {overall.ratio}. For the rest, bisect up "
+        f"to {outcome.comparison.old[:10]} and from {outcome.comparison.new[:10]}."
+    )
+
+
+def _skipped_note(skipped: dict[str, str]) -> str:
+    if not skipped:
+        return ""
+    quoted = [f"at {commit[:10]} {reason}" for commit, reason in skipped.items()][:_SKIPS_QUOTED]
+    more = "; and so on" if len(skipped) > _SKIPS_QUOTED else ""
+    return f"Skipped {counted(len(skipped), 'revision')}: {'; '.join(quoted)}{more}."

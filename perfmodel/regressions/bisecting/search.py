@@ -1,0 +1,173 @@
+"""The search for the commit that made a command slower.
+
+1. Check that the bad revision is slower than the good one.
+2. Run the two ends and the commit between them in turns, until that commit is significantly nearer
+   to one end. It then replaces that end. If the rounds run out first, the nearer end is a guess.
+3. When the ends are neighbours, measure them afresh. The times that chose them would flatter the
+   ratio, and a wrong turn earlier on shows here as no difference.
+4. If the commit found is a merge, and its branch got slower too, search that branch.
+
+The search keeps to one chain of parents at a time. A commit on an old branch may be slow for lack
+of a later speed-up, which would mislead a search over the whole graph.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Container, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from perfmodel.regressions.bisecting.checkouts import Checkouts, Untestable
+from perfmodel.regressions.bisecting.comparing import RISK, Ratio, looks, ratio_of
+from perfmodel.regressions.bisecting.journal import Journal
+from perfmodel.regressions.bisecting.revisions import Revisions
+
+Verdict = Literal["found", "untestable", "noisy", "not slower"]
+
+
+class Comparison(NamedTuple):
+    """Two revisions, measured in turns."""
+
+    old: str
+    new: str
+    ratio: Ratio
+    before: float  # the median times
+    after: float
+    rounds: int
+
+
+class Outcome(NamedTuple):
+    """The commits that may have caused the slowdown, and the comparison across them."""
+
+    verdict: Verdict
+    commits: list[str]
+    comparison: Comparison
+
+
+@dataclass
+class Search:
+    """One bisection. ``report`` is told of each finding on the way."""
+
+    revisions: Revisions
+    checkouts: Checkouts
+    journal: Journal
+    threshold: float
+    max_rounds: int
+    report: Callable[[str], None]
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def _risk(self) -> float:
+        return RISK / len(looks(self.max_rounds))
+
+    def compare(self, old: str, new: str) -> Comparison:
+        """Run two revisions until the newer is surely slower, or surely not by the threshold."""
+        for before, after in self._growing_samples([old, new]):
+            ratio = ratio_of(after, before, risk=self._risk)
+            if ratio.is_slower(self.threshold) or ratio.high <= 1 + self.threshold:
+                break
+        rounds = len(before)
+        self.report(f"{new[:10]} takes {ratio} the time of {old[:10]}, over {rounds} rounds.")
+        return Comparison(old, new, ratio, np.median(before), np.median(after), rounds)
+
+    def explain(self, overall: Comparison) -> Outcome:
+        """Find the cause of the difference between a revision and its descendant."""
+        if not overall.ratio.is_slower(self.threshold):
+            is_clear = overall.ratio.high <= 1 + self.threshold
+            return Outcome("not slower" if is_clear else "noisy", [], overall)
+
+        whole_line = self.revisions.line(overall.old, overall.new)
+        likely, sure = self._narrowed(whole_line)
+        final = self.compare(likely[0], likely[-1])
+        if final.ratio.is_slower():
+            if len(likely) > 2:
+                return Outcome("untestable", likely[1:], final)
+            return self._inside_merge(final) or Outcome("found", [final.new], final)
+
+        # A wrong turn, or many small steps. Fall back on what can be shown.
+        wider = self.compare(sure[0], sure[-1])
+        if wider.ratio.is_slower():
+            return Outcome("noisy", sure[1:], wider)
+        return Outcome("noisy", whole_line[1:], overall)
+
+    def _narrowed(self, line: list[str]) -> tuple[list[str], list[str]]:
+        """The shortest part of the line that holds the slowdown, with guesses and without."""
+        sure_line = line
+        has_guessed = False
+        while (middle := _most_central(line, barred=self.journal.skipped)) is not None:
+            commit = line[middle]
+            try:
+                is_slow, is_sure = self._judge(line[0], commit, line[-1])
+            except Untestable as failure:
+                if failure.commit != commit:
+                    raise
+                self.journal.skip(commit, str(failure))
+                self.report(f"Skipped {commit[:10]}: {failure}.")
+                continue
+            line = line[: middle + 1] if is_slow else line[middle:]
+            has_guessed = has_guessed or not is_sure
+            if not has_guessed:
+                sure_line = line
+            verb = "is" if is_sure else "seems"
+            speed = "slow" if is_slow else "fast"
+            self.report(f"{commit[:10]} {verb} {speed}. Commits left: {len(line) - 1:,}.")
+        return line, sure_line
+
+    def _judge(self, old: str, commit: str, new: str) -> tuple[bool, bool]:
+        """Whether most of the slowdown lies at or before ``commit``, and whether that is sure."""
+        for before, between, after in self._growing_samples([old, commit, new]):
+            against_halfway = ratio_of(between, np.sqrt(before * after), risk=self._risk)
+            is_slow = against_halfway.estimate > 1
+            if against_halfway.low > 1 or against_halfway.high < 1:
+                return is_slow, True
+            first_half = ratio_of(between, before, risk=self._risk)
+            second_half = ratio_of(after, between, risk=self._risk)
+            if first_half.is_slower() and second_half.is_slower():
+                return is_slow, True  # either half holds a slowdown
+        return is_slow, False
+
+    def _inside_merge(self, at_merge: Comparison) -> Outcome | None:
+        """The cause on a merged branch, if the commit is a merge and such a branch got slower."""
+        merge = at_merge.new
+        tips = [tip for tip in self.revisions.parents(merge) if tip != at_merge.old]
+        for tip in tips:
+            fork = self.revisions.fork_point(at_merge.old, tip)
+            if fork is None or fork == tip:
+                continue
+            try:
+                outcome = self.explain(self.compare(fork, tip))
+            except Untestable as failure:
+                self.journal.skip(failure.commit, str(failure))
+                continue
+            if outcome.commits:
+                self.notes.append(
+                    f"The slowdown came in with the merge {merge[:10]}, at {at_merge.ratio}."
+                )
+                return outcome
+        if tips:
+            self.notes.append(
+                f"{merge[:10]} is a merge, and its branch could not be shown to be slower on its "
+                "own. The cause may be how the two sides combine."
+            )
+        return None
+
+    def _growing_samples(self, commits: Sequence[str]) -> Iterator[np.ndarray]:
+        """At each look, the times so far, with a row for each commit."""
+        for count in looks(self.max_rounds):
+            while len(self.journal.rounds(commits)) < count:
+                self._run_round(commits)
+            yield np.array(self.journal.rounds(commits)[:count]).T
+
+    def _run_round(self, commits: Sequence[str]) -> None:
+        self.checkouts.keep_only(commits)
+        first = len(self.journal.rounds(commits)) % len(commits)  # each goes first in its turn
+        times = {one: self.checkouts.seconds(one) for one in [*commits[first:], *commits[:first]]}
+        self.journal.add_round(commits, [times[commit] for commit in commits])
+
+
+def _most_central(line: list[str], barred: Container[str]) -> int | None:
+    """The position nearest the middle of the line, its ends aside."""
+    positions = [at for at in range(1, len(line) - 1) if line[at] not in barred]
+    return min(positions, key=lambda at: abs(2 * at - (len(line) - 1)), default=None)
