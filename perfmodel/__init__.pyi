@@ -15,6 +15,7 @@ from .logs.reading import read_calls as read_calls
 from .machine.measuring import measure_machine as measure_machine
 from .machine.profile import Machine as Machine
 from .machine.profile import read_machine as read_machine
+from .regressions.bisecting.answer import bisect as bisect
 from .regressions.events import regression_events as regression_events
 from .regressions.reading import read_results as read_results
 from .regressions.steps import find_regressions as find_regressions

@@ -14,6 +14,7 @@ _JOBS = {
     ],
     "Find what got slower": [
         Command("regressions:regressions", "Which commits made benchmarks slower or faster."),
+        Command("bisect:bisect", "Find the commit that slowed a command, by running it."),
         Command("regressions:results", "One row for each measurement in benchmark results."),
         Command("logs:compare", "What got slower or faster between two runs."),
     ],

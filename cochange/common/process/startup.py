@@ -4,6 +4,9 @@ import os
 import sys
 from pathlib import Path
 
+ENVIRONMENT_AT_START = dict(os.environ)
+"""The variables as the user set them, for running the user's own commands."""
+
 
 def ignore_working_folder() -> None:
     """Stop ``python -m`` from searching the working folder for modules.
