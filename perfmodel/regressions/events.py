@@ -61,7 +61,8 @@ def regression_events(steps: pd.DataFrame) -> pd.DataFrame:
         One row for each ``event``. ``benchmarks`` counts the benchmarks that moved, and ``ratio``
         is the geometric mean of their ratios. ``slower``, ``still_slower`` and ``faster`` count
         steps. ``cost`` is the share by which the slowdowns alone raise the geometric mean of all
-        benchmarks. ``recovered`` says whether all slowdowns (or, without any, all speed-ups) were
+        benchmarks, and ``cost_today`` the same for those that are still slower.
+        ``recovered`` says whether all slowdowns (or, without any, all speed-ups) were
         undone since. ``worst_benchmark`` and ``worst_ratio`` give the highest ratio, or the lowest
         if nothing got slower. ``commits``, ``cause``, ``reason``, ``before_commit`` and
         ``after_commit`` are those of the steps.
@@ -79,6 +80,7 @@ def regression_events(steps: pd.DataFrame) -> pd.DataFrame:
     steps.attrs = {}  # pandas would copy them in every operation
     event = steps["event"]
     is_slower = steps["ratio"] > 1
+    is_open = is_slower & ~steps["recovered"].fillna(True).astype(bool)
     size = np.log(steps["ratio"])
     leading = steps[is_slower | ~is_slower.groupby(event).transform("any")]
     worst = steps.loc[size[leading.index].abs().groupby(leading["event"]).idxmax()]
@@ -88,8 +90,9 @@ def regression_events(steps: pd.DataFrame) -> pd.DataFrame:
         benchmarks=steps.groupby("event")["benchmark"].nunique(),
         ratio=np.exp(size.groupby(event).mean()),
         cost=np.expm1(_log_cost(steps, event)),
+        cost_today=np.expm1(_log_cost(steps.assign(ratio=steps["ratio"].where(is_open, 1)), event)),
         slower=is_slower.groupby(event).sum(),
-        still_slower=(is_slower & ~steps["recovered"].fillna(True)).groupby(event).sum(),
+        still_slower=is_open.groupby(event).sum(),
         faster=(~is_slower).groupby(event).sum(),
         recovered=leading.groupby("event")["recovered"].all(skipna=False),
     )

@@ -7,6 +7,7 @@ import re
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,7 +20,7 @@ from cochange.common.progress import progress
 from cochange.common.schemas import make_table
 from perfmodel.regressions import cache as stored
 from perfmodel.regressions.ordering import in_commit_order
-from perfmodel.regressions.readers import READERS, asv_site
+from perfmodel.regressions.readers import READERS, asv_site, plain_table, timing_log
 from perfmodel.regressions.readers.contract import Contents, ResultFile
 from perfmodel.regressions.tables import RESULTS
 
@@ -30,6 +31,7 @@ MAX_FILES = 200_000
 EXAMPLE_SUFFIX = ".results.parquet"
 _HASH = re.compile("[0-9a-fA-F]{7,64}")
 _HIDDEN_FOLDERS_OF_RESULTS = (".benchmarks", ".asv")
+_LARGEST_RUN_BYTES = 20 * 2**20  # larger JSON is taken for a trace, and is not parsed twice
 _NAMED_IN_A_NOTE = 3
 _FORMATS = (
     "asv's results or published site, the JSON of pytest-benchmark or Google Benchmark, "
@@ -81,6 +83,29 @@ def read_results(
     else:
         results = _read_files(files)
     return in_commit_order(results, history)
+
+
+def holds_results(source: object) -> bool:
+    """Whether a report's input is benchmark results, and not the timing logs of a single run."""
+    if isinstance(source, pd.DataFrame):
+        return {"commit", "benchmark"} <= set(source.columns)
+    if isinstance(source, list | tuple):
+        return any(holds_results(one) for one in source)
+    if not isinstance(source, str | os.PathLike):
+        return False
+    path = Path(source).expanduser()
+    with suppress(CochangeError):  # the reader of logs will then say what is wrong
+        if os.fspath(source).startswith(PREFIX):
+            return example_path(os.fspath(source), EXAMPLE_SUFFIX).is_file()
+        if path.is_file():
+            return _is_results_file(ResultFile(path))
+    return path.is_dir()
+
+
+def _is_results_file(file: ResultFile) -> bool:
+    if '"traceEvents"' in file.head or file.path.stat().st_size > _LARGEST_RUN_BYTES:
+        return plain_table.recognises(file)  # which needs only the head
+    return any(reader.recognises(file) for reader in READERS if reader is not timing_log)
 
 
 def _place(name: str) -> Path:

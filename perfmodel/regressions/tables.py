@@ -44,6 +44,7 @@ EVENTS = {
     "recovered": "boolean",
     "cause": "str",
     "cost": "float64",
+    "cost_today": "float64",
     "slower": "int32",
     "still_slower": "int32",
     "faster": "int32",

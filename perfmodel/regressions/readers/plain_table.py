@@ -35,7 +35,6 @@ _HEADERS = {  # the first of each list that the table has is taken
 }
 _WORDS_FOR_DURATION = ("time", "duration", "elapsed", "runtime", "median", "mean")
 _NO_RESULT = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none", "failed", "error"}
-_PARQUET_MARK = b"PAR1"
 
 
 def _position(header: list[str], column: str) -> int | None:
@@ -50,7 +49,16 @@ def _is_header(header: list[str]) -> bool:
 
 
 def _is_parquet(file: ResultFile) -> bool:
-    return file.head.startswith(_PARQUET_MARK.decode())
+    return file.head.startswith("PAR1")
+
+
+def _parquet_header(file: ResultFile) -> list[str]:
+    import pyarrow.parquet
+
+    try:
+        return [header_key(name) for name in pyarrow.parquet.read_schema(file.path).names]
+    except (OSError, ValueError):
+        raise CochangeError("it is a cut-off or damaged Parquet file") from None
 
 
 def _is_json_list(file: ResultFile) -> bool:
@@ -58,7 +66,9 @@ def _is_json_list(file: ResultFile) -> bool:
 
 
 def recognises(file: ResultFile) -> bool:
-    if _is_parquet(file) or _is_json_list(file):
+    if _is_parquet(file):
+        return _is_header(_parquet_header(file))
+    if _is_json_list(file):
         return True
     whole_lines = file.head.rpartition("\n")[0] or file.head
     try:

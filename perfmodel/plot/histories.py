@@ -1,0 +1,281 @@
+"""Benchmark results along a repository's history."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
+
+from cochange.common.errors import CochangeError, require_at_least
+from cochange.common.figures.colours import COLOURS, GREY, INK, MUTED
+from cochange.common.figures.paper import axes_for, label, styled
+from perfmodel.plot.axes import GIGA, draw_roof, plain_ticks, roofline_axes
+from perfmodel.regressions.causes import CODE
+from perfmodel.regressions.events import leading_steps
+from perfmodel.regressions.products import products_in
+from perfmodel.regressions.tables import checked_results, require_steps
+from perfmodel.units import duration, rate
+
+if TYPE_CHECKING:
+    from perfmodel.machine import Machine
+
+_NAME_LETTERS = 90
+_HASH_DIGITS = 8
+
+
+def _runs(results: pd.DataFrame, environment: str) -> pd.DataFrame:
+    """The environment's commits and their times, numbered in the order of the rows."""
+    measured = results[results["environment"] == environment]
+    if measured.empty:
+        known = ", ".join(results["environment"].unique())
+        raise CochangeError(f"The results have no environment {environment!r}. They have: {known}.")
+    return measured.drop_duplicates("commit")[["commit", "time"]].reset_index(drop=True)
+
+
+def _positions(runs: pd.DataFrame, commits: pd.Series) -> np.ndarray:
+    """The number of each commit's run, or -1. A run's hash may be abbreviated."""
+    number_of = {commit: number for number, commit in enumerate(runs["commit"])}
+    lengths = sorted({len(commit) for commit in number_of}, reverse=True)
+    positions = []
+    for commit in commits:
+        known = [commit[:length] for length in lengths if commit[:length] in number_of]
+        positions.append(number_of[known[0]] if known else -1)
+    return np.array(positions, dtype=np.int64)
+
+
+def _run_formatter(runs: pd.DataFrame) -> FuncFormatter:
+    """Name a run by its commit's date, or else by its hash."""
+
+    def name(position: float, _: object) -> str:
+        if not 0 <= position < len(runs):
+            return ""
+        run = runs.iloc[int(position)]
+        if pd.isna(run["time"]):
+            return label(run["commit"][:_HASH_DIGITS])
+        return f"{run['time']:%Y-%m-%d}"
+
+    return FuncFormatter(name)
+
+
+def _along_runs(ax: Axes, runs: pd.DataFrame) -> None:
+    ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+    ax.xaxis.set_major_formatter(_run_formatter(runs))
+    ax.set_xlabel("Measured commits, in order")
+    ax.grid(True, axis="y")
+
+
+@styled
+def event(
+    results: pd.DataFrame,
+    steps: pd.DataFrame,
+    event: int = 1,
+    *,
+    top: int = 3,
+    around: int = 60,
+    ax: Axes | None = None,
+) -> Axes:
+    """The series that moved most in one event, with all their steps drawn.
+
+    Parameters
+    ----------
+    results
+        What `read_results` returns. Give it the History too, so that it follows the commit graph.
+    steps
+        What `find_regressions` returns.
+    event
+        The event's number.
+    top
+        How many series to draw. Each is of another benchmark function, as far as there are any.
+    around
+        How many measured commits to show on each side of the event.
+    ax
+        The Axes to draw in.
+
+    Examples
+    --------
+    >>> import perfmodel as pm
+    >>> results = pm.read_results("example:numpy")
+    >>> ax = pm.plot.event(results, pm.find_regressions(results), 1)
+    """
+    require_steps(steps)
+    require_at_least(1, top=top, around=around)
+    results = checked_results(results)
+    chosen = leading_steps(steps[steps["event"] == event], top)
+    if chosen.empty:
+        raise CochangeError(f"These steps have no event {event}.")
+    environment = chosen["environment"].iloc[0]
+    runs = _runs(results, environment)
+    start, end = _positions(runs, chosen.iloc[0][["before_commit", "after_commit"]])
+    window = (max(start - around, 0), min(end + around, len(runs) - 1))
+    ax = axes_for(ax, aspect=0.4)
+    for number, (_, step) in enumerate(chosen.iterrows()):
+        colour = COLOURS[number % len(COLOURS)]
+        _draw_series(ax, _same_series(results, step), runs, window, step=step, colour=colour)
+        _draw_levels(ax, _same_series(steps, step), runs, step=step, colour=colour)
+    ax.axvspan(start, end, color=INK, alpha=0.15, lw=0, zorder=0)
+    ax.set(xlim=(window[0] - 1, window[1] + 1), ylabel="Time ÷ the level before")
+    _ratio_axis(ax)
+    _along_runs(ax, runs)
+    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), frameon=False, fontsize="small")
+    return ax
+
+
+def _same_series(table: pd.DataFrame, step: pd.Series) -> pd.DataFrame:
+    table = table[table["benchmark"] == step["benchmark"]]
+    return table[
+        (table["environment"] == step["environment"]) & (table["version"] == step["version"])
+    ]
+
+
+def _draw_series(
+    ax: Axes,
+    series: pd.DataFrame,
+    runs: pd.DataFrame,
+    window: tuple[int, int],
+    *,
+    step: pd.Series,
+    colour: str,
+) -> None:
+    positions = _positions(runs, series["commit"])
+    shown = (window[0] <= positions) & (positions <= window[1])
+    change = f"{duration(step['before'])} → {duration(step['after'])}"
+    name = f"{label(step['benchmark'], _NAME_LETTERS)}: {change}"
+    relative = series["seconds"].to_numpy()[shown] / step["before"]
+    ax.plot(positions[shown], relative, ".", color=colour, ms=4, alpha=0.7, label=" " + name)
+
+
+def _draw_levels(
+    ax: Axes, own_steps: pd.DataFrame, runs: pd.DataFrame, *, step: pd.Series, colour: str
+) -> None:
+    placed = own_steps.assign(at=_positions(runs, own_steps["after_commit"]) - 0.5).sort_values(
+        "at"
+    )
+    corners = np.repeat(placed["at"].to_numpy(), 2)
+    heights = placed[["before", "after"]].to_numpy().ravel() / step["before"]
+    x = [0, *corners, len(runs) - 1]
+    y = [heights[0], *heights, heights[-1]]
+    ax.plot(x, y, color=colour, lw=1, scaley=False)
+
+
+def _ratio_axis(ax: Axes) -> None:
+    low, high = _range_of_points(ax)
+    if high > 4 * low:
+        ax.set_yscale("log")
+        ax.set_ylim(low / 1.2, high * 1.2)
+        plain_ticks(ax.yaxis)
+    else:
+        margin = 0.06 * (high - low)
+        ax.set_ylim(low - margin, high + margin)
+
+
+def _range_of_points(ax: Axes) -> tuple[float, float]:
+    points = np.concatenate([line.get_ydata() for line in ax.lines if line.get_marker() == "."])
+    return float(points.min()), float(points.max())
+
+
+@styled
+def suite_over_time(
+    results: pd.DataFrame, steps: pd.DataFrame, environment: str, *, ax: Axes | None = None
+) -> Axes:
+    """What all steps so far have done to the geometric mean of one environment's benchmarks."""
+    runs = _runs(results, environment)
+    own = steps[steps["environment"] == environment]
+    positions = _positions(runs, own["after_commit"])
+    sizes = (np.log(own["ratio"]) * own["suite_share"]).to_numpy()
+    is_code = (own["cause"] == CODE).to_numpy()
+    ax = axes_for(ax, aspect=0.32)
+    causes = [("By the code", is_code, COLOURS[0]), ("By the environment", ~is_code, GREY)]
+    for name, chosen, colour in causes:
+        if chosen.any():
+            by_run = np.bincount(positions[chosen], sizes[chosen], minlength=len(runs))
+            ax.plot(np.expm1(by_run.cumsum()), color=colour, drawstyle="steps-mid", label=name)
+    ax.axhline(0, color=MUTED, lw=0.6)
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.set_ylabel("Change of the mean time")
+    _along_runs(ax, runs)
+    ax.legend(frameon=False)
+    return ax
+
+
+@styled
+def gemm_path(
+    results: pd.DataFrame,
+    *,
+    environment: str | None = None,
+    dtype: str | None = None,
+    machine: Machine | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """The path of GEMM and GEMV benchmarks across the roofline: one line for each commit.
+
+    Parameters
+    ----------
+    results
+        What `read_results` returns. A benchmark's name must give its routine, sizes and type, as
+        ``time_gemm(400, 'd')`` and ``BM_sgemm/64/64/256`` do.
+    environment, dtype
+        Which to draw. By default, those with the most measurements.
+    machine
+        The measured machine's profile, for its roofs. Without it, the best rates of all commits
+        are drawn dashed, as lower bounds.
+    ax
+        The Axes to draw in.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import perfmodel as pm
+    >>> synthetic = dict(commit=["a", "b"], benchmark="sgemm/64", seconds=[2e-5, 1e-5])
+    >>> ax = pm.plot.gemm_path(pd.DataFrame(synthetic))
+    """
+    results = checked_results(results)
+    points = results.merge(products_in(results), on="benchmark")
+    for column, wanted in {"environment": environment, "dtype": dtype}.items():
+        if len(points):
+            points = points[
+                points[column] == (points[column].mode()[0] if wanted is None else wanted)
+            ]
+    if points.empty:
+        raise CochangeError(
+            "There is no such GEMM or GEMV benchmark. "
+            "A name must give the sizes and the type, as time_gemm(400, 'd') does."
+        )
+    runs = _runs(results, points["environment"].iloc[0])
+    points = points.assign(
+        run=_positions(runs, points["commit"]),
+        intensity=points["flops"] / points["bytes"],
+        rate=points["flops"] / points["seconds"],
+    )
+    ax = axes_for(ax, aspect=0.5)
+    colours = mpl.cm.ScalarMappable(mpl.colors.Normalize(0, max(len(runs) - 1, 1)), "viridis")
+    for (run, _), line in points.sort_values("flops").groupby(["run", "routine"]):
+        colour = colours.to_rgba(run)
+        ax.plot(line["intensity"], line["rate"] / GIGA, ".-", color=colour, lw=0.6, ms=3)
+    _frame_with_roof(ax, points, machine)
+    ticks = MaxNLocator(4, integer=True)
+    bar = ax.figure.colorbar(colours, ax=ax, ticks=ticks, format=_run_formatter(runs))
+    bar.set_label("Measured commits, in order")
+    ax.set_title(label(f"{points['dtype'].iloc[0]} on {points['environment'].iloc[0]}"))
+    return ax
+
+
+def _frame_with_roof(ax: Axes, points: pd.DataFrame, machine: Machine | None) -> None:
+    bandwidth = (points["bytes"] / points["seconds"]).max()
+    peak = points["rate"].max()
+    roofline_axes(ax)
+    ax.set_xlim(points["intensity"].min() / 2.5, points["intensity"].max() * 2.5)
+    best = f"The best rates seen: {rate(bandwidth, 'B/s')} and {rate(peak, 'FLOP/s')}"
+    draw_roof(ax, bandwidth, peak, bandwidth_reached=False, peak_reached=False, label=best)
+    if machine is not None:
+        real_dtype = np.finfo(points["dtype"].iloc[0]).dtype.name  # that of a complex one's parts
+        own_peak = machine.peak_flops(real_dtype) or np.nan
+        draw_roof(ax, machine.bandwidth(), own_peak, colour=COLOURS[1], label=label(machine.label))
+        peak = np.fmax(peak, own_peak)
+    ax.set_ylim(points["rate"].min() / GIGA / 2, peak / GIGA * 2)
+    plain_ticks(ax.xaxis, ax.yaxis, fine_below=300)
+    ax.grid(True)
+    ax.legend(loc="lower right", frameon=False, fontsize="small")
