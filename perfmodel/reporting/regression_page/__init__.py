@@ -1,0 +1,1 @@
+"""The report on benchmark results across a history: events by cost, their series and suspects."""

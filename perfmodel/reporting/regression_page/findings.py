@@ -1,0 +1,112 @@
+"""The first screen: how much was judged, and which slowdowns to look into."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from cochange.common.errors import counted
+from cochange.common.pages.findings import Code, Finding, Part
+from cochange.common.pages.section import Section
+from perfmodel.regressions import gate
+from perfmodel.regressions.causes import CODE
+from perfmodel.regressions.defaults import THRESHOLD
+from perfmodel.regressions.detection import MIN_RUNS
+from perfmodel.reporting.regression_page.subject import (
+    EVENT_ANCHOR,
+    HEADLINE_EVENTS,
+    Regressions,
+    short,
+)
+
+_TEMPLATE = """\
+<h2>Findings</h2>
+{{ show.findings(findings) }}
+{{ show.notes(warnings, "warning") }}
+"""
+
+
+class Findings(Section[Regressions]):
+    id = "findings"
+    title = "Findings"
+    template = _TEMPLATE
+
+    def findings(self) -> Iterator[Finding]:
+        yield Finding("Overall", [_overall(self.subject)], rank=0)
+
+    def values(self) -> dict[str, object]:
+        return {"warnings": self.subject.notes}
+
+
+def _overall(subject: Regressions) -> str:
+    judged = subject.steps.attrs["series_judged"]
+    if not judged:
+        return f"Nothing could be judged, since no benchmark was measured at {MIN_RUNS} commits."
+    commits = counted(subject.results_on_the_line["commit"].nunique(), "measured commit")
+    scope = f"In {counted(judged, 'series', 'series')} over {commits}"
+    if subject.slowdowns.empty:
+        return f"{scope}, no lasting slowdown of {THRESHOLD:.0%} or more was traced to the code."
+    ranges = counted(len(subject.slowdowns), "range")
+    return (
+        f"{scope}, the code made something lastingly slower by {THRESHOLD:.0%} or more in "
+        f"{ranges} of commits. Still slower in the newest runs: {len(subject.open_slowdowns):,}."
+    )
+
+
+def findings_on_events(subject: Regressions) -> Iterator[Finding]:
+    """The slowdowns that still cost most, and the changes for which no commit is to blame."""
+    for _, event in subject.open_slowdowns.head(HEADLINE_EVENTS).iterrows():
+        parts = _what_is_slower(subject, event)
+        yield Finding("Slowdown", parts, advice=_what_to_do(subject, event))
+    outside = subject.events[subject.events["cause"] != CODE]
+    if len(outside):
+        largest = outside.iloc[0]
+        parts = [
+            f"Not due to the code: {counted(len(outside), 'event')}. The costliest is event ",
+            _link_to(largest),
+            f", where {largest['reason']}.",
+        ]
+        advice = ["Look at the machine and its software at that time, and not at commits."]
+        yield Finding("Environment", parts, advice=advice)
+
+
+def _link_to(event: pd.Series) -> Code:
+    return Code(str(event["event"]), link=EVENT_ANCHOR)
+
+
+def _what_is_slower(subject: Regressions, event: pd.Series) -> list[Part]:
+    steps = subject.steps[subject.steps["event"] == event["event"]]
+    still_slower = gate.failing(steps).dropna(subset="recovered")
+    worst = still_slower.iloc[0]
+    parts: list[Part] = [
+        Code(worst["benchmark"]),
+        f" got {worst['ratio'] - 1:,.0%} slower between ",
+    ]
+    parts += [Code(short(event["before_commit"])), " and ", Code(short(event["after_commit"]))]
+    parts += [" (event ", _link_to(event), "), and has not recovered."]
+    if others := still_slower["benchmark"].nunique() - 1:
+        parts.append(f" The same goes for {counted(others, 'other benchmark')}, by less.")
+    if event["faster"]:
+        parts.append(f" The range also holds {counted(event['faster'], 'speed-up')}.")
+    return parts
+
+
+def _what_to_do(subject: Regressions, event: pd.Series) -> list[Part]:
+    suspects = subject.suspects_of(event["event"])
+    if suspects is None:
+        return ["Give the repository with --repo to see the suspects."]
+    if suspects.empty:
+        return []
+    first = suspects.iloc[0]
+    if event["commits"] == 1:
+        parts: list[Part] = ["Its only commit is ", Code(short(first["commit"]))]
+    else:
+        parts = [
+            f"Of its {event['commits']:,} commits, try ",
+            Code(short(first["commit"])),
+            " first",
+        ]
+    if pd.notna(first["ask"]) and first["ask"]:
+        parts.append(f"; ask {first['ask']}")
+    return [*parts, "."]

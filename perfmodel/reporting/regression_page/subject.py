@@ -1,0 +1,97 @@
+"""What all sections of the page work on."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+import perfmodel as pm
+from cochange.common.errors import notes_of
+from perfmodel.regressions.causes import CODE
+from perfmodel.regressions.commit_graph import CommitGraph
+from perfmodel.regressions.ordering import lined_up
+
+if TYPE_CHECKING:
+    from cochange import History
+    from perfmodel.machine import Machine
+
+EVENT_ANCHOR = "#event-"
+HEADLINE_EVENTS = 3
+_HASH_DIGITS = 10
+_FULL_HASH_DIGITS = 40
+
+
+def short(commit: str) -> str:
+    """A full hash abbreviated, and any other name of a commit as it is."""
+    return commit[:_HASH_DIGITS] if len(commit) >= _FULL_HASH_DIGITS else commit
+
+
+@dataclass(frozen=True, kw_only=True)
+class Regressions:
+    """``results`` follow the commit graph, if there is a ``history``."""
+
+    results: pd.DataFrame
+    history: History | None
+    machine: Machine | None
+    top: int
+
+    @cached_property
+    def steps(self) -> pd.DataFrame:
+        return pm.find_regressions(self.results, self.history)
+
+    @cached_property
+    def events(self) -> pd.DataFrame:
+        return pm.regression_events(self.steps)
+
+    @cached_property
+    def suspects(self) -> pd.DataFrame | None:
+        return None if self.history is None else pm.rank_suspects(self.steps, self.history)
+
+    @cached_property
+    def results_on_the_line(self) -> pd.DataFrame:
+        """The results in which steps were sought: none from a branch beside the measured line."""
+        graph = None if self.history is None else CommitGraph(self.history)
+        results, lines = lined_up(self.results, graph)
+        is_on_a_line = pd.Series(False, index=results.index)
+        for environment, commits in lines.items():
+            is_on_a_line |= (results["environment"] == environment) & results["commit"].isin(
+                commits
+            )
+        kept = results[is_on_a_line]
+        kept.attrs = {}
+        return kept
+
+    @cached_property
+    def slowdowns(self) -> pd.DataFrame:
+        """The events in which the code made something slower, the costliest first."""
+        return self.events[(self.events["cause"] == CODE) & (self.events["slower"] > 0)]
+
+    @cached_property
+    def open_slowdowns(self) -> pd.DataFrame:
+        """Those that still cost something today, by what they still cost."""
+        still_open = self.slowdowns[self.slowdowns["still_slower"] > 0]
+        return still_open.sort_values("cost_today", ascending=False, kind="stable")
+
+    @cached_property
+    def shown_events(self) -> pd.DataFrame:
+        """The events that get a figure: the costliest, and all that a finding names."""
+        is_code = self.events["cause"] == CODE
+        chosen = [
+            self.events[is_code].head(self.top),
+            self.open_slowdowns.head(HEADLINE_EVENTS),
+            self.events[~is_code].head(HEADLINE_EVENTS),
+        ]
+        return pd.concat(chosen).drop_duplicates("event").sort_values("event")
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        of_suspects = () if self.suspects is None else notes_of(self.suspects)
+        return tuple(dict.fromkeys([*notes_of(self.steps), *of_suspects]))
+
+    def suspects_of(self, event: int) -> pd.DataFrame | None:
+        if self.suspects is None:
+            return None
+        return self.suspects[self.suspects["event"] == event]

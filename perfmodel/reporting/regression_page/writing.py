@@ -1,0 +1,73 @@
+"""Writing the report on benchmark results."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from cochange.common.errors import counted
+from cochange.common.output import atomic_folder
+from cochange.common.pages.page import Page, write_page
+from cochange.common.pages.provenance import history_provenance
+from cochange.common.pages.report import Report
+from cochange.common.pages.section import findings_of, prepare
+from perfmodel.regressions.ordering import in_commit_order
+from perfmodel.regressions.reading import SourceName, read_results
+from perfmodel.regressions.tables import checked_results
+from perfmodel.reporting.regression_page.events import Events
+from perfmodel.reporting.regression_page.findings import Findings
+from perfmodel.reporting.regression_page.overviews import Method, OverTime, Products
+from perfmodel.reporting.regression_page.subject import Regressions
+
+if TYPE_CHECKING:
+    from cochange import History
+    from perfmodel.machine import Machine
+
+_SECTIONS = [Findings, Events, OverTime, Products, Method]
+
+
+def report_results(
+    source: pd.DataFrame | SourceName | Iterable[SourceName],
+    folder: str | os.PathLike[str],
+    *,
+    history: History | None,
+    machine: Machine | None,
+    top: int,
+) -> Report:
+    """What `perfmodel.report` writes when it is given benchmark results."""
+    with atomic_folder(folder) as staging:
+        given = (
+            checked_results(source) if isinstance(source, pd.DataFrame) else read_results(source)
+        )
+        results = in_commit_order(given, history)
+        subject = Regressions(results=results, history=history, machine=machine, top=top)
+        contents = prepare(_SECTIONS, subject, staging)
+        write_page(staging, _page(subject), contents, provenance=_provenance(subject))
+    return Report.of(folder, findings_of(contents))
+
+
+def _page(subject: Regressions) -> Page:
+    results = subject.results
+    facts = [
+        counted(results[name].nunique(), name) for name in ("benchmark", "commit", "environment")
+    ]
+    dates = results["time"].dropna()
+    if len(dates):
+        facts.append(f"{dates.min():%Y-%m-%d} to {dates.max():%Y-%m-%d}")
+    title = "Performance across commits"
+    if subject.history is not None:
+        title = f"Performance across the history of {subject.history.name}"
+    return Page(title=title, subtitle=" · ".join(facts), top=subject.top)
+
+
+def _provenance(subject: Regressions) -> dict[str, object]:
+    return {
+        "measurements": len(subject.results),
+        "machine": None if subject.machine is None else subject.machine.label,
+        "history": None if subject.history is None else history_provenance(subject.history),
+        "options": {"top": subject.top},
+        "notes": subject.notes,
+    }
