@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import json
 import math
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -27,6 +28,7 @@ BY_SUFFIX: dict[str, Format] = {
     ".parquet": "parquet",
     ".txt": "table",
 }
+ROWS_AT_A_TIME = 50_000
 _QUOTED_OR_LINE_END = re.compile(r'(?P<quoted>"[^"]*")|\r\n')
 
 
@@ -80,32 +82,57 @@ def _with_times_as_days(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(**days)
 
 
-def _aligned_column(name: str, column: pd.Series) -> list[str]:
+def _rounded_cells(column: pd.Series) -> list[str]:
     rounded: Callable[[object], str] = _rounded
     if column.dtype != object:  # paths and counts recur, and only objects may be unhashable
         rounded = functools.lru_cache(maxsize=None, typed=True)(_rounded)
-    cells = [printable(name), *map(rounded, _plain_values(column))]
-    width = max(map(len, cells))
-    if _holds_numbers(column):
-        return [cell.rjust(width) for cell in cells]
-    return [cell.ljust(width) for cell in cells]
+    return list(map(rounded, _plain_values(column)))
 
 
-def _aligned(table: pd.DataFrame) -> str:
-    by_day = _with_times_as_days(table)
-    columns = [_aligned_column(str(name), column) for name, column in by_day.items()]
-    return "".join("  ".join(row).rstrip() + "\n" for row in zip(*columns, strict=True))
+def _slices(table: pd.DataFrame) -> list[pd.DataFrame]:
+    """The table in parts. An empty table is one part."""
+    starts = range(0, max(len(table), 1), ROWS_AT_A_TIME)
+    return [table.iloc[start : start + ROWS_AT_A_TIME] for start in starts]
+
+
+def _aligned(table: pd.DataFrame) -> Iterator[str]:
+    """Columns of one width throughout. A long table is rounded twice, so as not to be kept."""
+
+    def cells_of(part: pd.DataFrame) -> list[list[str]]:
+        return [_rounded_cells(column) for _, column in _with_times_as_days(part).items()]
+
+    first, *others = _slices(table)
+    start = [
+        [printable(str(name)), *cells]
+        for name, cells in zip(table.columns, cells_of(first), strict=True)
+    ]
+    widths = [max(map(len, cells)) for cells in start]
+    for part in others:
+        for at, cells in enumerate(cells_of(part)):
+            widths[at] = max(widths[at], *map(len, cells))
+    pads = [str.rjust if _holds_numbers(column) else str.ljust for _, column in table.items()]
+
+    for columns in itertools.chain([start], map(cells_of, others)):
+        padded = []
+        for cells, pad, width in zip(columns, pads, widths, strict=True):
+            padded.append([pad(cell, width) for cell in cells])
+        yield "".join("  ".join(row).rstrip() + "\n" for row in zip(*padded, strict=True))
 
 
 def _markdown_cell(value: object) -> str:
     return "" if value is None else markdown_text(str(value))
 
 
-def _markdown(table: pd.DataFrame) -> str:
+def _markdown_lines(rows: Iterable[Iterable[str]]) -> str:
+    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
+
+
+def _markdown(table: pd.DataFrame) -> Iterator[str]:
     head = [_markdown_cell(name) for name in table.columns]
     rule = ["---:" if _holds_numbers(column) else "---" for _, column in table.items()]
-    body = [list(map(_markdown_cell, row)) for row in _rows(table)]
-    return "".join(f"| {' | '.join(row)} |\n" for row in [head, rule, *body])
+    yield _markdown_lines([head, rule])
+    for part in _slices(table):
+        yield _markdown_lines(map(_markdown_cell, row) for row in _rows(part))
 
 
 def _json_value(value: object) -> object:
@@ -114,14 +141,19 @@ def _json_value(value: object) -> object:
     return value
 
 
-def _json(table: pd.DataFrame) -> str:
-    lines = []
-    for row in _rows(table):
-        record = dict(zip(table.columns, map(_json_value, row), strict=True))
-        lines.append(json.dumps(record, ensure_ascii=False, default=str))
-    if not lines:
-        return "[]\n"
-    return "[\n" + ",\n".join(lines) + "\n]\n"
+def _json(table: pd.DataFrame) -> Iterator[str]:
+    if not len(table):
+        yield "[]\n"
+        return
+    before = "[\n"
+    for part in _slices(table):
+        lines = []
+        for row in _rows(part):
+            record = dict(zip(table.columns, map(_json_value, row), strict=True))
+            lines.append(json.dumps(record, ensure_ascii=False, default=str))
+        yield before + ",\n".join(lines)
+        before = ",\n"
+    yield "\n]\n"
 
 
 def _holds_a_formula(column: pd.Series) -> bool:
@@ -139,14 +171,19 @@ def _safe_for_spreadsheets(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(**guarded).rename(columns=with_formula_guard)
 
 
-def _delimited(table: pd.DataFrame, delimiter: str) -> str:
+def _delimited(table: pd.DataFrame, delimiter: str) -> Iterator[str]:
+    for number, part in enumerate(_slices(table)):
+        yield _delimited_part(part, delimiter, header=number == 0)
+
+
+def _delimited_part(table: pd.DataFrame, delimiter: str, *, header: bool) -> str:
     times = {name: _iso(column) for name, column in table.items() if _holds_times(column)}
     table = table.assign(**times)
-    text = table.to_csv(sep=delimiter, index=False, lineterminator="\n")
+    text = table.to_csv(sep=delimiter, header=header, index=False, lineterminator="\n")
     if "\r" not in text:
         return text
     # The csv module quotes a carriage return only if lines end in one.
-    text = table.to_csv(sep=delimiter, index=False, lineterminator="\r\n")
+    text = table.to_csv(sep=delimiter, header=header, index=False, lineterminator="\r\n")
     return _QUOTED_OR_LINE_END.sub(lambda found: found["quoted"] or "\n", text)
 
 
@@ -181,6 +218,11 @@ def latex_table(table: pd.DataFrame) -> str:
 
 def render_table(table: pd.DataFrame, format: Format) -> str:
     """The table in a text format."""
+    return "".join(table_in_pieces(table, format))
+
+
+def table_in_pieces(table: pd.DataFrame, format: Format) -> Iterator[str]:
+    """`render_table` a piece at a time. The whole text takes several times the table's memory."""
     match format:
         case "table":
             return _aligned(table)
@@ -210,4 +252,5 @@ def write_table(
             plain.attrs = {}
             plain.to_parquet(partial, index=False)
         else:
-            partial.write_text(render_table(table, format), encoding="utf-8", newline="\n")
+            with partial.open("w", encoding="utf-8", newline="\n") as file:
+                file.writelines(table_in_pieces(table, format))

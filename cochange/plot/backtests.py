@@ -34,6 +34,16 @@ def backtest(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
         row for each repository and a mark for each method.
     ax
         The axes to draw on; new ones by default.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import cochange as cc
+    >>> history = cc.mine("example:flexflow")
+    >>> ax = cc.plot.backtest(cc.backtest(history, queries=30))
     """
     _require(table, "map_at_10", "backtest")
     if "repository" in table:
@@ -93,7 +103,25 @@ def _by_repository(table: pd.DataFrame, ax: Axes | None) -> Axes:
 
 @styled
 def calibration(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
-    """What each threshold for a warning gains and costs, from `cochange.calibration`."""
+    """What each threshold for a warning gains and costs.
+
+    Parameters
+    ----------
+    table
+        From `cochange.calibration`.
+    ax
+        The axes to draw on; new ones by default.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import cochange as cc
+    >>> history = cc.mine("example:flexflow")
+    >>> ax = cc.plot.calibration(cc.calibration(history, queries=30))
+    """
     _require(table, "came_true", "calibration")
     ax = axes_for(ax, aspect=0.55)
     thresholds = table["threshold"]

@@ -70,6 +70,16 @@ def coupling(pairs: pd.DataFrame, *, top: int | None = None, ax: Axes | None = N
         The number of files; by default, as many as can be labelled. For more, the figure grows.
     ax
         The axes to draw on; new ones by default.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import cochange as cc
+    >>> history = cc.mine("example:flexflow")
+    >>> ax = cc.plot.coupling(cc.pairs(history), top=30)
     """
     require_at_least(2, top=top)
     commits = both_ways(pairs).groupby("path")["commits"].first()

@@ -74,6 +74,16 @@ def ownership(
         The files to show; by default the 15 with the most commits.
     ax
         The axes to draw on; new ones by default.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import cochange as cc
+    >>> history = cc.mine("example:flexflow")
+    >>> ax = cc.plot.ownership(cc.owners(history))
     """
     if paths is None:
         paths = owners.groupby("path")["commits"].sum().nlargest(15).index.tolist()

@@ -40,6 +40,16 @@ def structure_matrix(matrix: pd.DataFrame, *, top: int = 14, ax: Axes | None = N
         The number of modules.
     ax
         The axes to draw on; new ones by default.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import cochange as cc
+    >>> history = cc.mine("example:flexflow")
+    >>> ax = cc.plot.structure_matrix(cc.structure_matrix(history))
     """
     narrow = mpl.rcParams["figure.figsize"][0] < 5
     busiest = np.sort(np.argsort(-np.diag(matrix), kind="stable")[:top])
@@ -82,6 +92,16 @@ def timeline(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
         From `cochange.timeline`.
     ax
         The axes to draw on; new ones by default.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import cochange as cc
+    >>> history = cc.mine("example:flexflow")
+    >>> ax = cc.plot.timeline(cc.timeline(history))
     """
     ax = axes_for(ax, aspect=0.62 if mpl.rcParams["figure.figsize"][0] < 5 else 0.28)
     ax.set(

@@ -114,6 +114,16 @@ def hotspots(
         What a module is, as in `cochange.by_component`.
     ax
         The axes to draw on; new ones by default.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import cochange as cc
+    >>> history = cc.mine("example:flexflow")
+    >>> ax = cc.plot.hotspots(cc.hotspots(history), top=40)
     """
     require_at_least(1, top=top)
     ax = axes_for(ax)

@@ -18,7 +18,7 @@ from cyclopts import App, CycloptsError, Parameter
 from cochange.common.errors import CochangeError, CochangeWarning, notes_of, require_at_least
 from cochange.common.escaping import printable
 from cochange.common.process import other_core
-from cochange.common.tables import Format, render_table, write_table
+from cochange.common.tables import Format, table_in_pieces, write_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -71,7 +71,7 @@ class Output:
         if self.top is not None:
             table = table.head(self.top)
         if self.output is None:
-            sys.stdout.write(render_table(table, self.format or default))
+            sys.stdout.writelines(table_in_pieces(table, self.format or default))
         else:
             fallback: Format = "csv" if default == "table" else default
             write_table(table, self.output, self.format, fallback=fallback)

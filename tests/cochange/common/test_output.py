@@ -16,6 +16,7 @@ from repos import synthetic_history
 
 import cochange as cc
 from cochange.analysis.coupling.graph import write_graph
+from cochange.common import tables
 from cochange.common.leftovers import remove_leftovers
 from cochange.common.output import atomic_file, atomic_folder, write_text
 from cochange.common.tables import render_table
@@ -47,6 +48,16 @@ def test_any_text_survives_csv_and_tsv(paths, delimiter):
     rows = list(csv.reader(io.StringIO(text, newline=""), delimiter=delimiter))
     assert rows == [["path", "n"], *([path, "1"] for path in paths)]
     assert text.startswith(f"path{delimiter}n\n")
+
+
+@pytest.mark.parametrize("format", ["table", "csv", "tsv", "json", "markdown"])
+def test_a_long_table_of_categories_reads_the_same_in_pieces(monkeypatch, format):
+    table = pd.DataFrame({"name": ["a", None, "b", "c", "=1+longest"], "n": [1, 2, 3, 4, 50_000]})
+    whole = render_table(table, format)
+    assert ("'=1" in whole) == (format == "csv")
+    monkeypatch.setattr(tables, "ROWS_AT_A_TIME", 2)
+    pieces = list(tables.table_in_pieces(table.astype({"name": "category"}), format))
+    assert len(pieces) >= 3 and "".join(pieces) == whole
 
 
 @pytest.mark.parametrize("suffix", ["graphml", "gexf"])
