@@ -71,6 +71,24 @@ MERGE_CHANGES = {  # merges' diffs against their first parent, without rename de
     "path": "str",
     "status": "str",
 }
+PARENTS = {  # one row for each edge of the commit graph; empty where the graph is unknown
+    "commit": "int32",
+    "parent": "int32",  # also a row of `commits`
+    "position": "int16",  # 0 for the first parent
+}
+INHERITED = {  # the edits that a file's forebears had before it was split or copied from them
+    "commit": "int32",
+    "file": "int32",  # the heir, which has no edit of its own in that commit
+    "origin": "str",  # the path, at the time, of the file that it was made from
+    "status": "str",
+    "added": "Int32",  # lines, scaled to the part of the forebear that the heir took
+    "deleted": "Int32",
+}
+IMPORTS = {  # which file imports which, stored for use without the contents; otherwise empty
+    "path": "str",
+    "target": "str",
+    "kind": "str",
+}
 TABLES = {
     "commits": COMMITS,
     "changes": CHANGES,
@@ -78,7 +96,14 @@ TABLES = {
     "credits": CREDITS,
     "aliases": ALIASES,
     "merge_changes": MERGE_CHANGES,
+    "parents": PARENTS,
+    "inherited": INHERITED,
+    "imports": IMPORTS,
 }
+ROW_NUMBERS = {"commit": "commits", "parent": "commits", "file": "files"}
+"""Each column that holds row numbers, and the table that they are rows of."""
+
+_PATH_COLUMNS = ("path", "old_path", "origin", "target")
 
 
 @dataclass(frozen=True)
@@ -129,6 +154,9 @@ class History:
     aliases: pd.DataFrame = field(default_factory=lambda: make_table(ALIASES))
     merge_changes: pd.DataFrame = field(default_factory=lambda: make_table(MERGE_CHANGES))
     provenance: Provenance = field(default_factory=Provenance)
+    parents: pd.DataFrame = field(default_factory=lambda: make_table(PARENTS))
+    inherited: pd.DataFrame = field(default_factory=lambda: make_table(INHERITED))
+    imports: pd.DataFrame = field(default_factory=lambda: make_table(IMPORTS))
 
     @property
     def name(self) -> str:
@@ -206,6 +234,7 @@ def subset(
     if files is None:
         files = np.ones(len(history.files), bool)
     masks = {"commit": np.asarray(commits, bool), "file": np.asarray(files, bool)}
+    masks["parent"] = masks["commit"]
     new_numbers = {key: (np.cumsum(mask) - 1).astype("int32") for key, mask in masks.items()}
 
     def narrowed(table: pd.DataFrame) -> pd.DataFrame:
@@ -225,6 +254,8 @@ def subset(
         files=narrowed(history.files),
         credits=narrowed(history.credits),
         merge_changes=narrowed(history.merge_changes),
+        parents=narrowed(history.parents),
+        inherited=narrowed(history.inherited),
         provenance=provenance,
     )
 
@@ -233,12 +264,45 @@ def with_paths(history: History, spell: Callable[[pd.Series], pd.Series]) -> His
     """The History with ``spell`` applied to every column of paths."""
 
     def respelled(table: pd.DataFrame) -> pd.DataFrame:
-        columns = [name for name in ("path", "old_path") if name in table]
-        return table.assign(**{name: spell(table[name]) for name in columns})
+        columns = [name for name in _PATH_COLUMNS if name in table]
+        # An empty cell names no file.
+        return table.assign(
+            **{name: spell(table[name]).mask(table[name] == "", "") for name in columns}
+        )
 
     return replace(
         history,
         changes=respelled(history.changes),
         files=respelled(history.files),
         merge_changes=respelled(history.merge_changes),
+        inherited=respelled(history.inherited),
+        imports=respelled(history.imports),
     )
+
+
+def inherited_table(rows: pd.DataFrame, changes: pd.DataFrame) -> pd.DataFrame:
+    """Rows for ``inherited``: sorted, each commit and file once, and none that is an own edit."""
+
+    def keys(table: pd.DataFrame) -> np.ndarray:
+        return table["commit"].to_numpy("int64") << 32 | table["file"].to_numpy("int64")
+
+    distinct, first = np.unique(keys(rows), return_index=True)
+    is_own = pd.Index(distinct).isin(keys(changes)[changes["edited"].to_numpy(bool)])
+    return make_table(INHERITED, rows.take(first[~is_own]))
+
+
+def regrouped(
+    history: History, *, commit_of: np.ndarray | None = None, file_of: np.ndarray | None = None
+) -> History:
+    """Finish a History whose commits or files were just grouped, given each old one's group.
+
+    ``inherited`` is renumbered. The graph of commits or of imports no longer holds, and is emptied.
+    """
+    rows = history.inherited
+    if commit_of is not None:
+        rows = rows.assign(commit=commit_of[rows["commit"]])
+        history = replace(history, parents=make_table(PARENTS))
+    if file_of is not None:
+        rows = rows.assign(file=file_of[rows["file"]])
+        history = replace(history, imports=make_table(IMPORTS))
+    return replace(history, inherited=inherited_table(rows, history.changes))

@@ -22,14 +22,48 @@ MAX_PAIRS = 40_000_000
 """Counting takes about 40 bytes for each pair of files that ever met."""
 
 
-def edits(history: History, *, max_files: int = 0) -> pd.DataFrame:
-    """The changes that edit a living file, in commits of at most ``max_files`` (0 for any)."""
+_EDIT_COLUMNS = ["commit", "file", "status", "added", "deleted"]
+
+
+def _counted(history: History, rows: pd.DataFrame, max_files: int) -> np.ndarray:
+    """Whether each row is of a living file, in a commit that is small enough."""
     require_at_least(0, max_files=max_files)
-    changes = history.changes
-    kept = changes["edited"].to_numpy() & history.files["alive"].to_numpy()[changes["file"]]
+    kept = history.files["alive"].to_numpy()[rows["file"]]
     if max_files:
-        kept &= history.commits["size"].to_numpy()[changes["commit"]] <= max_files
-    return changes.loc[kept, ["commit", "file", "status", "added", "deleted"]]
+        kept &= history.commits["size"].to_numpy()[rows["commit"]] <= max_files
+    return kept
+
+
+def edits(history: History, *, max_files: int = 0, inherited: bool = False) -> pd.DataFrame:
+    """The changes that edit a living file, in commits of at most ``max_files`` (0 for any).
+
+    With ``inherited``, a file also gets the edits of the files that it was split or copied from,
+    and the column ``inherited`` marks those. They suit what is said of one file. They do not suit
+    pairs or totals, since two heirs of one edit did not change together.
+    """
+    changes = history.changes
+    kept = changes["edited"].to_numpy() & _counted(history, changes, max_files)
+    own = changes.loc[kept, _EDIT_COLUMNS]
+    if not inherited:
+        return own
+    past = history.inherited.loc[_counted(history, history.inherited, max_files), _EDIT_COLUMNS]
+    both = pd.concat([own.assign(inherited=False), past.assign(inherited=True)])
+    return both.sort_values(["commit", "file"], ignore_index=True)
+
+
+def inheritance(history: History, *, max_files: int = 0) -> pd.DataFrame:
+    """``inherited_commits`` and ``inherited_from``, indexed by each living file that inherits.
+
+    Several origins are joined by commas, the one that hands down most commits first.
+    """
+    rows = history.inherited[_counted(history, history.inherited, max_files)]
+    counts = rows.groupby(["file", "origin"]).size().sort_values(ascending=False, kind="stable")
+    origins: dict[int, list[str]] = {}
+    for file, origin in counts.index:
+        origins.setdefault(file, []).append(origin)
+    table = rows.groupby("file").size().to_frame("inherited_commits")
+    names = [", ".join(origins[file]) for file in table.index]
+    return table.assign(inherited_from=pd.array(names, dtype="str"))
 
 
 def cap_note(history: History, max_files: int) -> str:

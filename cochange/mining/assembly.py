@@ -19,10 +19,13 @@ from cochange.history import (
     CREDITS,
     FILES,
     MERGE_CHANGES,
+    PARENTS,
     History,
     Provenance,
+    inherited_table,
 )
 from cochange.mining.git.repository import decode
+from cochange.mining.identity.inheritance import Bequest
 from cochange.mining.identity.lineage import Lineage
 from cochange.mining.identity.mailmap import Mailmap
 from cochange.mining.identity.people import co_authors, identify, is_bot
@@ -59,7 +62,7 @@ def _files_table(
     order = sorted(
         last_kinds.keys() | alive, key=lambda file: (decode(paths[file]), file not in alive, file)
     )
-    rows = np.zeros(len(paths), "int32")
+    rows = np.full(len(paths), -1, "int32")
     rows[order] = np.arange(len(order))
     facts = [
         standing.get(paths[file], Standing()) if file in alive else Standing(last_kinds[file])
@@ -77,11 +80,12 @@ def _files_table(
     return make_table(FILES, files), rows
 
 
-def _changes_table(
+def _every_change(
     commits: list[Commit], columns: dict[str, tuple], files: np.ndarray
 ) -> pd.DataFrame:
+    """A row for each change in order, even those that do not count."""
     sizes = [0 if commit.is_merge else len(commit.changes) for commit in commits]
-    changes = pd.DataFrame(
+    return pd.DataFrame(
         {
             "commit": np.repeat(np.arange(len(commits)), sizes),
             "file": files,
@@ -91,25 +95,68 @@ def _changes_table(
             "edited": np.array(columns["edited"], bool),
             "added": _numbers(columns["added"]),
             "deleted": _numbers(columns["deleted"]),
+            "counts": np.repeat([commit.counts for commit in commits], sizes),
         }
     )
-    changes = changes[np.repeat([commit.counts for commit in commits], sizes)]
+
+
+def _changes_table(every_change: pd.DataFrame) -> pd.DataFrame:
+    changes = every_change[every_change["counts"]]
     # An unnoticed rename on one branch can make one file appear twice in a commit, as a deletion
     # and as an addition. The addition stays.
     changes = changes.assign(gone=changes["status"] == "D").sort_values(["commit", "file", "gone"])
     return make_table(CHANGES, changes.drop_duplicates(["commit", "file"]))
 
 
+def _inherited_rows(
+    bequests: Sequence[Bequest], every_change: pd.DataFrame, file_rows: np.ndarray
+) -> pd.DataFrame:
+    """The edits among what is handed down. ``file_rows`` is -1 for a file that has no row."""
+    sizes = [len(bequest.rows) for bequest in bequests]
+    rows = every_change.take(np.concatenate([bequest.rows for bequest in bequests]))
+    shares = np.concatenate([bequest.shares for bequest in bequests])
+    origins = _paths([bequest.origin for bequest in bequests])
+    rows = rows.assign(
+        file=np.repeat(file_rows[[bequest.heir for bequest in bequests]], sizes),
+        origin=origins.take(np.repeat(np.arange(len(bequests)), sizes)),
+        added=(rows["added"] * shares).round(),
+        deleted=(rows["deleted"] * shares).round(),
+    )
+    return rows[rows["edited"] & rows["counts"] & (rows["status"] != "D") & (rows["file"] >= 0)]
+
+
 def with_files(
-    history: History, commits: list[Commit], lineage: Lineage, standing: Mapping[bytes, Standing]
+    history: History,
+    commits: list[Commit],
+    lineage: Lineage,
+    standing: Mapping[bytes, Standing],
+    bequests: Sequence[Bequest] = (),
 ) -> History:
     """What `assemble` made of these commits, with their changes and files."""
     columns = _change_columns(commits)
-    files, rows = _files_table(lineage, columns["kind"], standing)
-    changes = _changes_table(commits, columns, rows[lineage.files])
+    files, file_rows = _files_table(lineage, columns["kind"], standing)
+    every_change = _every_change(commits, columns, file_rows[lineage.files])
+    changes = _changes_table(every_change)
     sizes = np.bincount(changes["commit"][changes["edited"]], minlength=len(commits))
     sized = history.commits.assign(size=sizes.astype(COMMITS["size"]))
-    return replace(history, commits=sized, changes=changes, files=files)
+    history = replace(history, commits=sized, changes=changes, files=files)
+    if not bequests:
+        return history
+    rows = _inherited_rows(bequests, every_change, file_rows)
+    return replace(history, inherited=inherited_table(rows, changes))
+
+
+def with_parents(history: History, commits: list[Commit]) -> History:
+    """The History with the graph of these commits."""
+    counts = np.array([len(commit.parents) for commit in commits])
+    children = np.repeat(np.arange(len(commits)), counts)
+    first_edges = np.cumsum(counts) - counts
+    edges = {
+        "commit": children,
+        "parent": [parent for commit in commits for parent in commit.parents],
+        "position": np.arange(len(children)) - first_edges[children],
+    }
+    return replace(history, parents=make_table(PARENTS, edges))
 
 
 def with_merge_changes(history: History, rows: list[tuple[int, str, str]]) -> History:

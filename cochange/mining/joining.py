@@ -77,6 +77,7 @@ def _joint_tables(parts: list[History]) -> dict[str, pd.DataFrame]:
         "commit": _joint_ranks(dates),
         "file": _joint_ranks([part.files["path"] for part in parts]),
     }
+    numbers["parent"] = numbers["commit"]
     tables = {}
     for name, schema in TABLES.items():
         keys = [key for key in numbers if key in schema]
@@ -84,7 +85,8 @@ def _joint_tables(parts: list[History]) -> dict[str, pd.DataFrame]:
         for position, part in enumerate(parts):
             frame = getattr(part, name)
             frames.append(frame.assign(**{key: numbers[key][position][frame[key]] for key in keys}))
-        tables[name] = make_table(schema, pd.concat(frames).sort_values(keys, kind="stable"))
+        order = ["commit", "position"] if name == "parents" else keys
+        tables[name] = make_table(schema, pd.concat(frames).sort_values(order, kind="stable"))
     return tables
 
 

@@ -23,6 +23,7 @@ from cochange.mining.records import Commit, Standing
 
 if TYPE_CHECKING:
     from cochange.history import History
+    from cochange.mining.identity.inheritance import Bequest
 
 T = TypeVar("T")
 _MAILMAP = b".mailmap"
@@ -93,13 +94,15 @@ def _read(repository: Repository, objects: Objects, store: Store, options: Optio
     # them has ended.
     with _beside(objects, lambda: reader.commits(repository.shallow)) as reading:
         from cochange.history import Provenance, Source
-        from cochange.mining.assembly import assemble, with_files, with_merge_changes
+        from cochange.mining.assembly import assemble, with_files, with_merge_changes, with_parents
 
     commits, tree = reading.result(), list_tree(objects)
     settings = read_named(objects, tree, [_MAILMAP, _IGNORED])
 
-    def trace_and_measure() -> tuple[Lineage, dict[bytes, Standing]]:
-        return trace(commits, reader.renames), standings(objects, tree, store, lines=options.lines)
+    def trace_and_measure() -> tuple[Lineage, list[Bequest], dict[bytes, Standing]]:
+        lineage = trace(commits, reader.renames)
+        inherited = _inheritance(commits, lineage, objects, store, read_contents=options.lines)
+        return lineage, inherited, standings(objects, tree, store, lines=options.lines)
 
     with _beside(objects, trace_and_measure) as tracing:
         source = Source(repository.name, repository.revision)
@@ -110,14 +113,32 @@ def _read(repository: Repository, objects: Objects, store: Store, options: Optio
             merge_aliases=options.merge_aliases,
             ignored=_ignored_hashes(decode(settings.get(_IGNORED, b""))),
         )
-    lineage, standing = tracing.result()
+        history = with_parents(history, commits)
+    lineage, inherited, standing = tracing.result()
     notes = [*reader.notes(), *_unread_settings(objects, tree, settings)]
     if options.lines:
         notes += _unknown_sizes(standing)
     notes += _shallow_notes(commits)
     provenance = replace(history.provenance, notes=(*notes, *history.provenance.notes))
-    history = with_files(replace(history, provenance=provenance), commits, lineage, standing)
+    history = replace(history, provenance=provenance)
+    history = with_files(history, commits, lineage, standing, inherited)
     return with_merge_changes(history, reader.merge_diffs(commits)) if options.merges else history
+
+
+def _inheritance(
+    commits: list[Commit], lineage: Lineage, objects: Objects, store: Store, *, read_contents: bool
+) -> list[Bequest]:
+    from cochange.mining.identity.fingerprints import Fingerprints
+    from cochange.mining.identity.inheritance import Ledger, bequests, fork_origins
+    from cochange.mining.identity.origins import find_origins
+
+    if not read_contents and not lineage.forks:
+        return []
+    ledger = Ledger(commits, lineage)
+    origins = fork_origins(ledger, lineage)
+    if read_contents:
+        origins += find_origins(ledger, Fingerprints(objects, store))
+    return bequests(ledger, origins)
 
 
 def _ignored_hashes(listing: str) -> set[str]:

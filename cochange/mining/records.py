@@ -15,6 +15,8 @@ class Change(NamedTuple):
     edited: bool = True
     added: int | None = None
     deleted: int | None = None
+    blob: bytes = b""  # the contents after and before it, if it was read with line counts
+    old_blob: bytes = b""
 
 
 class Commit(NamedTuple):

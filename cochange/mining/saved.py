@@ -19,10 +19,11 @@ import pyarrow.parquet as pq
 from cochange.common.errors import CochangeError
 from cochange.common.output import atomic_file
 from cochange.common.schemas import make_table
-from cochange.history import TABLES, History, Provenance, Source
+from cochange.history import ROW_NUMBERS, TABLES, History, Provenance, Source
 
 FORMAT = "cochange-history"
-VERSION = 1
+VERSION = 2
+_ADDED_IN_VERSION = {"parents": 2, "inherited": 2, "imports": 2}  # older files leave them empty
 _MANIFEST = "manifest.json"
 _ZIP_SIGNATURE = b"PK\x03\x04"
 _MOST_EXPANSION = 100
@@ -73,7 +74,7 @@ def from_bytes(content: bytes, origin: str) -> History:
                     f"a member unpacks to over {_MOST_EXPANSION} times the file's size"
                 )
             manifest = _read_manifest(archive, origin)
-            tables = {name: _read_table(archive, name) for name in TABLES}
+            tables = {name: _read_table(archive, name, manifest["version"]) for name in TABLES}
         _check_references(tables)
         return History(**tables, provenance=_provenance(manifest["provenance"]))
     except CochangeError:
@@ -96,13 +97,15 @@ def _read_manifest(archive: zipfile.ZipFile, origin: str) -> dict:
     return manifest
 
 
-def _read_table(archive: zipfile.ZipFile, name: str) -> pd.DataFrame:
+def _read_table(archive: zipfile.ZipFile, name: str, version: int) -> pd.DataFrame:
+    if version < _ADDED_IN_VERSION.get(name, 1):
+        return make_table(TABLES[name])
     member = pa.BufferReader(archive.read(f"{name}.parquet"))
     return make_table(TABLES[name], pq.ParquetFile(member).read().to_pandas())
 
 
 def _check_references(tables: dict[str, pd.DataFrame]) -> None:
-    counts = {"commit": len(tables["commits"]), "file": len(tables["files"])}
+    counts = {column: len(tables[name]) for column, name in ROW_NUMBERS.items()}
     for table in tables.values():
         for key, count in counts.items():
             if key in table and not table[key].between(0, count - 1).all():

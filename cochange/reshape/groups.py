@@ -15,7 +15,16 @@ from cochange.common.defaults import DEPTH
 from cochange.common.errors import CochangeError, counted, require_at_least, warn
 from cochange.common.patterns import as_list, matches
 from cochange.common.schemas import make_table
-from cochange.history import ALIASES, CHANGES, COMMITS, CREDITS, FILES, MERGE_CHANGES, History
+from cochange.history import (
+    ALIASES,
+    CHANGES,
+    COMMITS,
+    CREDITS,
+    FILES,
+    MERGE_CHANGES,
+    History,
+    regrouped,
+)
 from cochange.mining.identity.people import find_person, rename_authors
 from cochange.reshape.groupfiles import read_components, read_teams
 
@@ -138,6 +147,7 @@ def by_component(
         provenance=replace(history.provenance, unit="component", has_merges=False),
     )
     made = counted(files["alive"].sum(), "component")
+    grouped = regrouped(grouped, file_of=pd.Index(files["path"]).get_indexer(names))
     return _with_step(grouped, f"Grouped {counted(alive.sum(), 'file')} into {made} ({rule}).")
 
 
@@ -268,4 +278,4 @@ def group_commits(history: History, *, ticket: str | None = None) -> History:
         provenance=replace(history.provenance, has_merges=False, grouped=True),
     )
     step = f"Grouped {counted(len(old), 'commit')} into {len(leaders):,} (by {rule})."
-    return _with_step(grouped, step)
+    return _with_step(regrouped(grouped, commit_of=group_of), step)

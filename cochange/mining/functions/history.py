@@ -12,7 +12,7 @@ import pandas as pd
 from cochange.common.errors import CochangeError, counted, no_such_file, warn
 from cochange.common.progress import progress
 from cochange.common.schemas import make_table
-from cochange.history import CHANGES, FILES, MERGE_CHANGES, History, Source
+from cochange.history import CHANGES, FILES, IMPORTS, INHERITED, MERGE_CHANGES, History, Source
 from cochange.mining.functions.parsing import (
     Function,
     FunctionChange,
@@ -163,5 +163,7 @@ def mine_functions(history: History, paths: str | Iterable[str], *, cache: bool 
         changes=make_table(CHANGES, changes.sort_values(["commit", "file"])),
         files=functions,
         merge_changes=make_table(MERGE_CHANGES),
+        inherited=make_table(INHERITED),
+        imports=make_table(IMPORTS),
         provenance=provenance,
     )

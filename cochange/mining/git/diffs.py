@@ -118,7 +118,8 @@ class DiffParser:
                 kind = "binary"
             elif kind == "text":
                 added, deleted = int(plus), int(minus)
-            changes.append(Change(status, path, old_path, kind, old != new, added, deleted))
+            edited = old != new
+            changes.append(Change(status, path, old_path, kind, edited, added, deleted, new, old))
         return changes
 
     def notes(self) -> list[str]:

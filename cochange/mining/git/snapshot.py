@@ -95,9 +95,14 @@ def read_named(objects: Objects, tree: Listing, paths: Iterable[bytes]) -> dict[
     return {path: contents[blob] for path, blob in blobs.items() if blob in contents}
 
 
+def is_binary(content: bytes) -> bool:
+    """git's own test."""
+    return b"\0" in content[:_BINARY_TEST_BYTES]
+
+
 def _measure(head: bytes, lines: int) -> bytes:
     """What the cache keeps of a blob: ``binary``, or its lines, a space and its mark."""
-    if b"\0" in head[:_BINARY_TEST_BYTES]:
+    if is_binary(head):
         return b"binary"
     header = b"\n".join(head[:_HEADER_BYTES].split(b"\n", _HEADER_LINES)[:_HEADER_LINES])
     is_generated = b"generated" in header.lower() and _GENERATED.search(header)

@@ -13,19 +13,30 @@ says which file lies at each path.
 - A path that a merge has and none of its parents has is an *orphan*. It belongs to a project that
   was merged into a folder (a subtree), or the merge itself renamed it.
 
-One rule holds throughout: two files that live side by side are never one.
+One rule holds throughout: two files that live side by side are never one. Where two branches give
+a file different names and the merge keeps both, one of them is a new file, a *fork* of the other.
+If only the fork lives to the end, it was the real file all along, and gets the earlier changes.
 """
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from cochange.mining.identity.placements import NO_FILE, Placements, Tree
 from cochange.mining.records import Commit
 
 Renames = Callable[[Commit, Commit], Mapping[bytes, bytes]]
+
+
+class Fork(NamedTuple):
+    """A file that came to lie at two paths, and so became two."""
+
+    heir: int
+    source: int
+    position: int  # of the commit
 
 
 @dataclass(frozen=True)
@@ -35,6 +46,7 @@ class Lineage:
     files: list[int]  # for each change of each commit that is not a merge, in order
     last_paths: list[bytes]  # by file
     alive: set[int]
+    forks: list[Fork]
 
 
 def trace(commits: list[Commit], renames: Renames) -> Lineage:
@@ -72,6 +84,7 @@ class _Tracer:
         self.files: list[int] = []  # by change
         self.twins: dict[tuple[int, int], None] = {}  # an ordered set of pairs of files
         self.deaths: dict[int, list[int]] = {}  # by file: the commits that deleted it
+        self.forks: list[tuple[Fork, int]] = []  # each with the number of changes before it
 
     def apply(self, commit: Commit, parent: Tree) -> Tree:
         """The tree of a commit that is no merge."""
@@ -108,8 +121,13 @@ class _Tracer:
     def _arrive(self, tree: Tree, path: int, file: int | None) -> int:
         """Put the file at the path; or a new file, if this one still lies elsewhere."""
         if file is not None and self.placements.lies_elsewhere(tree, file, path):
-            file = None
+            return self._fork(tree, path, file)
         return self.placements.place(tree, path, file)
+
+    def _fork(self, tree: Tree, path: int, source: int) -> int:
+        heir = self.placements.place(tree, path)
+        self.forks.append((Fork(heir, source, self.position), len(self.files)))
+        return heir
 
     def merge(self, commit: Commit, parents: list[Tree]) -> Tree:
         """The tree of a merge."""
@@ -139,7 +157,7 @@ class _Tracer:
         placements = self.placements
         file = placements.file_of[tree[path]]
         if len(placements.homes[file]) > 1 and placements.lies_elsewhere(tree, file, path):
-            placements.place(tree, path)
+            self._fork(tree, path, file)
 
     def _adopt(self, commit: Commit, parents: list[Tree], tree: Tree, orphans: list[int]) -> None:
         """Find each orphan's file in a subtree, or among the merge's renames. The rest are new."""
@@ -240,7 +258,13 @@ class _Tracer:
             placements.names[living.get(file, homes[-1])]
             for file, homes in enumerate(placements.homes)
         ]
-        return Lineage([leaders[file] for file in self.files], last_paths, set(living))
+        files = [leaders[file] for file in self.files]
+        forks = [
+            (Fork(leaders[heir], leaders[source], position), changes_before)
+            for (heir, source, position), changes_before in self.forks
+            if leaders[heir] != leaders[source]
+        ]
+        return Lineage(files, last_paths, set(living), _favour_survivors(files, forks, living))
 
     def _twins_joined(self, living: Mapping[int, int]) -> list[int]:
         """For each file, the one that stands for it and its twins: the living one, if any."""
@@ -257,6 +281,32 @@ class _Tracer:
             if second not in living:
                 leaders[second] = first
         return [leader(file) for file in range(len(leaders))]
+
+
+def _favour_survivors(
+    files: list[int], forks: list[tuple[Fork, int]], living: Container[int]
+) -> list[Fork]:
+    """Where a fork outlives its source, give it the changes before it, and turn the fork round."""
+    successors: dict[int, tuple[int, int]] = {}  # by source: its heir, and the changes before
+    settled = []
+    for (heir, source, position), changes_before in forks:
+        if heir in living and source not in living and source not in successors:
+            successors[source] = heir, changes_before
+            heir, source = source, heir
+        settled.append(Fork(heir, source, position))
+    if not successors:
+        return settled
+    for change, file in enumerate(files):
+        if file in successors and change < successors[file][1]:
+            files[change] = successors[file][0]
+    # An earlier fork of the same source now descends from its successor.
+    turned_at = {fork.heir: fork for fork in settled if fork.heir in successors}
+    return [
+        fork._replace(source=turned_at[fork.source].source)
+        if fork.source in turned_at and fork.position <= turned_at[fork.source].position
+        else fork
+        for fork in settled
+    ]
 
 
 def _folders_above(name: bytes) -> Iterator[bytes]:

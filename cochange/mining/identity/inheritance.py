@@ -1,0 +1,127 @@
+"""What a file inherits, once it is known which files it was made from.
+
+An heir inherits each edit of its source that led up to the commit which made it, and whatever the
+source had inherited by then. Edits on other branches were not in the copy, and stay behind.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from cochange.mining.identity.lineage import Lineage
+from cochange.mining.records import Commit
+
+
+class Ledger:
+    """All changes of the commits that are no merges, numbered in order as *rows*."""
+
+    def __init__(self, commits: list[Commit], lineage: Lineage) -> None:
+        self.commits = commits
+        ordinary = [() if commit.is_merge else commit.changes for commit in commits]
+        self.changes = [change for changes in ordinary for change in changes]
+        sizes = [len(changes) for changes in ordinary]
+        self.positions = np.repeat(np.arange(len(commits)), sizes)  # by row: its commit
+        self.files = np.array(lineage.files, "int64")  # by row
+        self.first_rows = np.cumsum([0, *sizes])  # by commit
+        self.by_file = np.argsort(self.files, kind="stable")  # the rows, file after file
+        every_file = np.arange(len(lineage.last_paths) + 1)
+        self.file_starts = self.files[self.by_file].searchsorted(every_file)  # in `by_file`
+
+    def rows_of_file(self, file: int) -> np.ndarray:
+        return self.by_file[self.file_starts[file] : self.file_starts[file + 1]]
+
+    def rows_of_commit(self, position: int) -> range:
+        return range(self.first_rows[position], self.first_rows[position + 1])
+
+
+class Ancestors:
+    """The commits that lead up to one commit, without itself."""
+
+    def __init__(self, bits: int) -> None:
+        # All the early commits are usually ancestors. Only the bits after them are kept.
+        self._first_gap = (~bits & (bits + 1)).bit_length() - 1
+        self._later_bits = bits >> self._first_gap
+
+    def include(self, positions: np.ndarray) -> np.ndarray:
+        """Whether each of these commits is one of the ancestors."""
+        included = positions < self._first_gap
+        offsets = positions - self._first_gap
+        for at in np.flatnonzero(~included & (offsets < self._later_bits.bit_length())):
+            included[at] = (self._later_bits >> int(offsets[at])) & 1
+        return included
+
+
+def ancestors_of(commits: list[Commit], wanted: Collection[int]) -> dict[int, Ancestors]:
+    """The ancestors of each wanted commit, from one pass over the graph."""
+    children_left = Counter(parent for commit in commits for parent in commit.parents)
+    reached: dict[int, int] = {}  # by commit: a bit for itself and for each ancestor
+    found = {}
+    for position in range(max(wanted, default=-1) + 1):
+        bits = 0
+        for parent in commits[position].parents:
+            bits |= reached[parent]
+            children_left[parent] -= 1
+            if not children_left[parent]:
+                del reached[parent]
+        if position in wanted:
+            found[position] = Ancestors(bits)
+        reached[position] = bits | (1 << position)
+    return found
+
+
+class Origin(NamedTuple):
+    """One file that another was split from, copied from or merged out of."""
+
+    heir: int
+    source: int
+    position: int  # of the commit that did it
+    past: np.ndarray  # the source's rows that led up to that commit
+    share: float = 1.0  # of the source's lines, those that the heir took
+
+
+class Bequest(NamedTuple):
+    """The rows that an heir gets from one origin."""
+
+    heir: int
+    origin: bytes  # the source's path at the time
+    rows: np.ndarray
+    shares: np.ndarray  # by row: the part of its lines that counts for the heir
+
+
+def past_of(ledger: Ledger, file: int, ancestors: Ancestors) -> np.ndarray:
+    """The rows of a file that belong to these commits."""
+    rows = ledger.rows_of_file(file)
+    return rows[ancestors.include(ledger.positions[rows])]
+
+
+def fork_origins(ledger: Ledger, lineage: Lineage) -> list[Origin]:
+    """The origins that the commit graph itself shows, with no contents read."""
+    ancestors = ancestors_of(ledger.commits, {fork.position for fork in lineage.forks})
+    return [
+        Origin(heir, source, position, past_of(ledger, source, ancestors[position]))
+        for heir, source, position in lineage.forks
+    ]
+
+
+def bequests(ledger: Ledger, origins: Iterable[Origin]) -> list[Bequest]:
+    """What each origin hands down. One row can reach an heir by several ways."""
+    received: dict[int, list[tuple[int, Bequest]]] = {}  # by heir, with each one's commit
+    for origin in sorted(origins, key=lambda origin: origin.position):
+        earlier = [
+            bequest
+            for position, bequest in received.get(origin.source, [])
+            if position < origin.position
+        ]
+        rows = np.concatenate([origin.past, *(bequest.rows for bequest in earlier)])
+        if not len(rows):
+            continue
+        shares = np.concatenate([np.ones(len(origin.past)), *(one.shares for one in earlier)])
+        rows, first = np.unique(rows, return_index=True)
+        path = ledger.changes[rows[-1]].path
+        bequest = Bequest(origin.heir, path, rows, shares[first] * origin.share)
+        received.setdefault(origin.heir, []).append((origin.position, bequest))
+    return [bequest for gifts in received.values() for _, bequest in gifts]

@@ -1,0 +1,284 @@
+"""Which file was split from, copied from or merged out of which others, judged by their lines.
+
+An *arrival* is a change that may bring another file's lines: a new file, or a file that grows in a
+commit that deletes or guts another. Comparing each with every file of its time would take minutes,
+so the search has two steps.
+
+1. Index a few versions of each file: its first, its last, and each one that was about to lose many
+   lines. The index says how many files ever held a line, and names the likeliest sources.
+2. Compare the arrival with those sources as they were just before its commit.
+
+Lines that many files hold are boilerplate, and are evidence of nothing. The sources must together
+explain half of the other lines.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from cochange.mining.identity.fingerprints import Fingerprints, among
+from cochange.mining.identity.inheritance import Ancestors, Ledger, Origin, ancestors_of, past_of
+
+MIN_LINES = 5  # that an heir must share with a source
+MIN_COPIED_LINES = 10  # the same, where the source keeps them
+MIN_SHARE_OF_ONE = 0.15  # of the heir's lines, for each of its sources
+MIN_SHARE_OF_ALL = 0.5  # the same, for all its sources together
+MIN_SHARE_COPIED = 0.25  # of a source that keeps its lines; less is a borrowed snippet
+MOST_HOLDERS = 10  # a line that more files have held is boilerplate
+SCAFFOLD_LINES = 40  # a shorter copy may be no more than a frame to fill in
+MOST_SCAFFOLD_HOLDERS = 3
+
+_MOST_CANDIDATES = 8
+_LARGE_LOSS = 0.3  # of a file's lines, in one commit
+_GUTTED = 0.8
+_LICENCE = re.compile(
+    rb"(?i)(?:^|/)(?:licen[cs]e|copying|notice)(?:[-_]\w+)?(?:\.(?:txt|md|rst))?$"
+)
+_TEMPLATE = re.compile(rb"(?i)(?:^|[/_.-])(?:template|skeleton|boilerplate|scaffold)[^/]*$")
+_TEST = re.compile(rb"(?:^|[/_.-])(?:tests?|specs?)[/_.-]|Tests?\.\w+$")
+
+
+class _Candidate(NamedTuple):
+    """A possible source, as it was just before an arrival."""
+
+    file: int
+    path: bytes
+    past: np.ndarray
+    blob: bytes
+    blob_after: bytes  # what the arrival's commit leaves of it; empty if nothing
+
+
+class _Arrival(NamedTuple):
+    row: int
+    lines: np.ndarray  # those that it brings, boilerplate aside
+    holders: np.ndarray  # by line: how many files have held it
+    size: int  # the heir's lines after it, boilerplate aside
+    likely_sources: list[int]
+
+
+def find_origins(ledger: Ledger, fingerprints: Fingerprints) -> list[Origin]:
+    """Every origin that the files' contents show."""
+    survey = _Survey(ledger)
+    grown = [ledger.changes[row] for row in survey.growths]
+    fingerprints.load(blob for _, blob in survey.versions)
+    fingerprints.load(blob for change in grown for blob in (change.old_blob, change.blob))
+    index = _Index(survey.versions, fingerprints)
+    arrivals = list(_arrivals(ledger, survey, index, fingerprints))
+    positions = [int(ledger.positions[arrival.row]) for arrival in arrivals]
+    ancestors = ancestors_of(ledger.commits, set(positions))
+    candidates = [
+        _candidates(ledger, arrival, ancestors[position])
+        for arrival, position in zip(arrivals, positions, strict=True)
+    ]
+    fingerprints.load(
+        blob for some in candidates for one in some for blob in (one.blob, one.blob_after)
+    )
+    return [
+        origin
+        for arrival, some in zip(arrivals, candidates, strict=True)
+        for origin in _judge(ledger, arrival, some, fingerprints)
+    ]
+
+
+class _Survey:
+    """What the line counts alone say: where to look for arrivals, and which versions to index."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self.births: list[int] = []  # rows
+        self.growths: dict[int, list[int]] = {}  # row → the files that its commit empties
+        self.versions: list[tuple[int, bytes]] = []  # (file, blob)
+        self._ledger = ledger
+        self._added = np.array([change.added or 0 for change in ledger.changes], "int64")
+        self._deleted = np.array([change.deleted or 0 for change in ledger.changes], "int64")
+        self._sizes = self._sizes_before()
+        self._find_births()
+        self._find_losses()
+        self._add_last_versions()
+        self.versions.sort(key=lambda version: version[0])  # git reads a file's versions faster
+
+    def _sizes_before(self) -> np.ndarray:
+        """By row, roughly the file's lines before it: the sum of its earlier changes."""
+        ledger = self._ledger
+        growth = (self._added - self._deleted)[ledger.by_file]
+        running = np.cumsum(growth) - growth
+        file_start = ledger.file_starts[ledger.files[ledger.by_file]]
+        sizes = np.empty_like(running)
+        sizes[ledger.by_file] = running - running[file_start]
+        return sizes
+
+    def _find_births(self) -> None:
+        for row in np.flatnonzero((self._added >= MIN_LINES) & (self._deleted == 0)).tolist():
+            change = self._ledger.changes[row]
+            if change.status == "A":
+                self.births.append(row)
+                self.versions.append((self._ledger.files[row], change.blob))
+
+    def _find_losses(self) -> None:
+        ledger, added, deleted = self._ledger, self._added, self._deleted
+        lost = deleted - added
+        smallest_birth = np.full(len(ledger.commits), np.inf)
+        np.minimum.at(smallest_birth, ledger.positions[self.births], added[self.births])
+        may_feed_a_birth = lost >= MIN_SHARE_OF_ONE * smallest_birth[ledger.positions]
+        is_large = lost >= _LARGE_LOSS * self._sizes
+        for row in np.flatnonzero((lost >= MIN_LINES) & (may_feed_a_birth | is_large)).tolist():
+            self.versions.append((ledger.files[row], ledger.changes[row].old_blob))
+        emptied: dict[int, list[int]] = {}  # by commit: rows
+        for row in np.flatnonzero((lost >= MIN_LINES) & (lost >= _GUTTED * self._sizes)).tolist():
+            emptied.setdefault(ledger.positions[row], []).append(row)
+        has_grown = (added >= MIN_LINES) & (added >= MIN_SHARE_OF_ONE * (self._sizes - lost))
+        for row in np.flatnonzero(has_grown & np.isin(ledger.positions, list(emptied))).tolist():
+            if ledger.changes[row].status != "A":
+                self.growths[row] = ledger.files[emptied[ledger.positions[row]]].tolist()
+
+    def _add_last_versions(self) -> None:
+        ledger = self._ledger
+        ends = ledger.file_starts[1:][np.diff(ledger.file_starts) > 0]
+        for row in ledger.by_file[ends - 1].tolist():
+            change = ledger.changes[row]
+            if change.added is not None and change.status != "D":
+                self.versions.append((ledger.files[row], change.blob))
+
+
+class _Index:
+    """For each line, the files that held it in one of the indexed versions."""
+
+    def __init__(self, versions: list[tuple[int, bytes]], fingerprints: Fingerprints) -> None:
+        versions = list(dict.fromkeys(versions))
+        prints = [fingerprints[blob] for _, blob in versions]
+        files = np.array([file for file, _ in versions], "uint64")
+        # A line in the upper half of a number, and a file in the lower: one sort orders both.
+        pairs = np.concatenate([np.zeros(0, "uint64"), *prints]) << np.uint64(32)
+        pairs |= np.repeat(files, np.array([len(lines) for lines in prints], "int64"))
+        pairs.sort()
+        pairs = pairs[_starts_of_runs(pairs)]
+        lines = (pairs >> np.uint64(32)).astype("uint32")
+        starts = _starts_of_runs(lines)
+        counts = np.diff(starts, append=len(lines))
+        is_shared = counts > 1  # most lines are one file's alone, and need not be looked up
+        self._files = pairs.astype("uint32")
+        self._lines = lines[starts[is_shared]]
+        self._starts = starts[is_shared]
+        self._counts = counts[is_shared]
+
+    def holders(self, lines: np.ndarray) -> np.ndarray:
+        """How many files have held each of a file's lines."""
+        if not len(self._lines):
+            return np.ones(len(lines), "int64")
+        places = self._lines.searchsorted(lines)
+        is_shared = self._lines.take(places, mode="clip") == lines
+        return np.where(is_shared, self._counts.take(places, mode="clip"), 1)
+
+    def files_holding(self, shared_lines: np.ndarray, at_least: float) -> list[int]:
+        """The files that have held so many of these lines, the one with the most first."""
+        places = self._lines.searchsorted(shared_lines)
+        counts = self._counts[places]
+        offsets = np.repeat(self._starts[places] - (np.cumsum(counts) - counts), counts)
+        files, held = np.unique(self._files[offsets + np.arange(len(offsets))], return_counts=True)
+        order = np.argsort(-held, kind="stable")
+        return files[order][held[order] >= at_least].tolist()
+
+
+def _starts_of_runs(values: np.ndarray) -> np.ndarray:
+    is_start = np.ones(len(values), bool)
+    is_start[1:] = values[1:] != values[:-1]
+    return np.flatnonzero(is_start)
+
+
+def _arrivals(
+    ledger: Ledger, survey: _Survey, index: _Index, fingerprints: Fingerprints
+) -> Iterator[_Arrival]:
+    """The arrivals for which the index knows a likely source."""
+    for row in [*survey.births, *survey.growths]:
+        change = ledger.changes[row]
+        lines = fingerprints[change.blob]
+        if len(lines) < MIN_LINES or _LICENCE.search(change.path):
+            continue
+        holders = index.holders(lines)
+        counts = holders <= MOST_HOLDERS
+        size = np.count_nonzero(counts)
+        if row in survey.growths:
+            counts &= ~among(lines, fingerprints[change.old_blob])
+        needed = max(MIN_LINES, MIN_SHARE_OF_ONE * size)
+        shared = lines[counts & (holders > 1)]
+        if len(shared) < needed:
+            continue
+        likely = [file for file in index.files_holding(shared, needed) if file != ledger.files[row]]
+        if row in survey.growths:
+            likely = [file for file in likely if file in survey.growths[row]]
+        if likely:
+            yield _Arrival(row, lines[counts], holders[counts], size, likely)
+
+
+def _candidates(ledger: Ledger, arrival: _Arrival, ancestors: Ancestors) -> list[_Candidate]:
+    """Those of the likely sources that existed before the arrival, even if deleted by then."""
+    rows = ledger.rows_of_commit(ledger.positions[arrival.row])
+    candidates = []
+    for file in arrival.likely_sources:
+        own_rows = ledger.rows_of_file(file)
+        if own_rows[0] >= rows.start:
+            continue
+        past = past_of(ledger, file, ancestors)
+        if not len(past):
+            continue
+        in_commit = own_rows[(own_rows >= rows.start) & (own_rows < rows.stop)]
+        change = ledger.changes[in_commit[0] if len(in_commit) else past[-1]]
+        if change.status == "D":
+            before, after = change.old_blob, b""
+        else:
+            before, after = change.old_blob if len(in_commit) else change.blob, change.blob
+        candidates.append(_Candidate(file, change.path, past, before, after))
+    return candidates[:_MOST_CANDIDATES]
+
+
+def _judge(
+    ledger: Ledger, arrival: _Arrival, candidates: list[_Candidate], fingerprints: Fingerprints
+) -> list[Origin]:
+    """Take the source that explains most lines, then the best for the rest, and so on."""
+    change = ledger.changes[arrival.row]
+    heir, position = int(ledger.files[arrival.row]), int(ledger.positions[arrival.row])
+    offers = []
+    for candidate in candidates:
+        before, after = fingerprints[candidate.blob], fingerprints[candidate.blob_after]
+        shared = among(arrival.lines, before)
+        count = np.count_nonzero(shared)
+        if count < MIN_LINES:
+            continue
+        share = min(1.0, among(before, fingerprints[change.blob]).mean())
+        is_moved = 2 * np.count_nonzero(among(arrival.lines[shared], after)) <= count
+        if is_moved or _is_real_copy(change.path, candidate.path, arrival.holders[shared], share):
+            origin = Origin(heir, candidate.file, position, candidate.past, share)
+            offers.append((shared, is_moved, origin))
+    origins = []
+    unexplained = np.ones(len(arrival.lines), bool)
+    while offers:
+        # Between sources that explain as much, one that gave its lines away, or else the older.
+        merits = [
+            (np.count_nonzero(shared & unexplained), is_moved, len(origin.past))
+            for shared, is_moved, origin in offers
+        ]
+        best = max(merits)
+        if best[0] < max(MIN_LINES, MIN_SHARE_OF_ONE * arrival.size):
+            break
+        shared, _, origin = offers.pop(merits.index(best))
+        unexplained &= ~shared
+        origins.append(origin)
+    is_explained = np.count_nonzero(~unexplained) >= MIN_SHARE_OF_ALL * len(unexplained)
+    return origins if is_explained else []
+
+
+def _is_real_copy(heir: bytes, source: bytes, holders: np.ndarray, share: float) -> bool:
+    """Whether shared lines that the source keeps are more than a snippet or a template."""
+    if len(holders) < MIN_COPIED_LINES:
+        return False
+    if _TEMPLATE.search(source) and not _TEMPLATE.search(heir):
+        is_test = _TEST.search(heir) is not None
+        if is_test or len(holders) < SCAFFOLD_LINES:
+            return False
+    if len(holders) >= SCAFFOLD_LINES:
+        return True
+    is_often_copied = np.median(holders) > MOST_SCAFFOLD_HOLDERS
+    return share >= MIN_SHARE_COPIED and not is_often_copied and not _TEST.search(heir)
