@@ -115,6 +115,8 @@ class Source:
     location: str = ""  # the git folder to read contents from; empty if there is none
     subfolder: str = ""  # "src/" when scoped to that folder: paths in the History leave it out
     prefix: str = ""  # "name/" when several sources are joined: paths in the History start with it
+    settings: str = ""  # the text of the revision's cochange.toml
+    cached: bool = field(default=False, compare=False)  # later readings may use the cache
 
     def path_in_repository(self, path: str) -> str:
         """A History's path as this source's repository spells it."""
@@ -133,6 +135,7 @@ class Provenance:
     has_merges: bool = False
     anonymized: bool = False
     grouped: bool = False  # a row of `commits` can stand for several
+    settings: tuple[str, ...] = ()  # what `configure` added, each as JSON; the last one wins
 
     def source_of(self, path: str) -> Source | None:
         """The source that a History's path belongs to."""

@@ -101,6 +101,7 @@ def _joint_provenance(parts: list[History]) -> Provenance:
         has_merges=all(fact.has_merges for fact in facts),
         anonymized=all(fact.anonymized for fact in facts),
         grouped=any(fact.grouped for fact in facts),
+        settings=tuple(setting for fact in facts for setting in fact.settings),
     )
 
 

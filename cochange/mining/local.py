@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import re
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -28,6 +29,8 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 _MAILMAP = b".mailmap"
 _IGNORED = b".git-blame-ignore-revs"
+_OWN_SETTINGS = b"cochange.toml"
+_SETTINGS = (_MAILMAP, _IGNORED, _OWN_SETTINGS)
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,7 @@ def mine_repository(repository: Repository, options: Options, *, cache: bool) ->
         if history is None:
             history = _read(repository, objects, store, options)
             _remember(store, key, history, objects)
-    history = _named(history, repository)
+    history = _named(history, repository, cached=cache)
     return _in_subfolder(history, repository.subfolder) if repository.subfolder else history
 
 
@@ -97,7 +100,7 @@ def _read(repository: Repository, objects: Objects, store: Store, options: Optio
         from cochange.mining.assembly import assemble, with_files, with_merge_changes, with_parents
 
     commits, tree = reading.result(), list_tree(objects)
-    settings = read_named(objects, tree, [_MAILMAP, _IGNORED])
+    settings = read_named(objects, tree, _SETTINGS)
 
     def trace_and_measure() -> tuple[Lineage, list[Bequest], dict[bytes, Standing]]:
         lineage = trace(commits, reader.renames)
@@ -105,7 +108,8 @@ def _read(repository: Repository, objects: Objects, store: Store, options: Optio
         return lineage, inherited, standings(objects, tree, store, lines=options.lines)
 
     with _beside(objects, trace_and_measure) as tracing:
-        source = Source(repository.name, repository.revision)
+        own_settings = _as_text(settings.get(_OWN_SETTINGS, b""))
+        source = Source(repository.name, repository.revision, settings=own_settings)
         history = assemble(
             commits,
             Provenance((source,), has_lines=options.lines, has_merges=options.merges),
@@ -141,6 +145,11 @@ def _inheritance(
     return bequests(ledger, origins)
 
 
+def _as_text(content: bytes) -> str:
+    is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return content.decode("utf-16" if is_utf16 else "utf-8-sig", "replace")
+
+
 def _ignored_hashes(listing: str) -> set[str]:
     without_comments = re.sub("#.*", "", listing.lower())
     return set(re.findall(r"(?m)^\W*?([0-9a-f]{40,64})\b", without_comments))
@@ -149,7 +158,7 @@ def _ignored_hashes(listing: str) -> set[str]:
 def _unread_settings(objects: Objects, tree: Listing, settings: dict[bytes, bytes]) -> list[str]:
     """A note for each file of settings that the clone lacks. Its blob is marked as missing."""
     notes = []
-    for name in (_MAILMAP, _IGNORED):
+    for name in _SETTINGS:
         kind, blob = tree.get(name, ("", b""))
         if kind == "text" and name not in settings:
             objects.missing.add(blob)
@@ -175,13 +184,12 @@ def _shallow_notes(commits: list[Commit]) -> list[str]:
     ]
 
 
-def _named(history: History, repository: Repository) -> History:
+def _named(history: History, repository: Repository, *, cached: bool) -> History:
     """The History under the name that it was asked for by, which the cache cannot know."""
-    from cochange.history import Source
-
-    source = Source(
+    source = replace(
+        history.provenance.sources[0],
         name=repository.name,
-        revision=repository.revision,
+        cached=cached,
         location=str(repository.folder),
         subfolder=repository.subfolder,
     )

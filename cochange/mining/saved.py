@@ -25,6 +25,7 @@ FORMAT = "cochange-history"
 VERSION = 2
 _ADDED_IN_VERSION = {"parents": 2, "inherited": 2, "imports": 2}  # older files leave them empty
 _MANIFEST = "manifest.json"
+_LOCAL: dict = {"location": "", "cached": False}  # what a Source says of one machine only
 _ZIP_SIGNATURE = b"PK\x03\x04"
 _MOST_EXPANSION = 100
 _SIGNS_OF_DAMAGE = (
@@ -41,7 +42,7 @@ _SIGNS_OF_DAMAGE = (
 
 def to_bytes(history: History, *, small: bool = True) -> bytes:
     """The file's contents. The same History gives the same bytes, wherever its repository lies."""
-    sources = tuple(replace(source, location="") for source in history.provenance.sources)
+    sources = tuple(replace(source, **_LOCAL) for source in history.provenance.sources)
     manifest = {
         "format": FORMAT,
         "version": VERSION,
@@ -114,7 +115,7 @@ def _check_references(tables: dict[str, pd.DataFrame]) -> None:
 
 def _provenance(facts: dict) -> Provenance:
     """A manifest's provenance. A file may not point at a folder on this disk."""
-    sources = [Source(**source | {"location": ""}) for source in facts["sources"]]
+    sources = [Source(**source | _LOCAL) for source in facts["sources"]]
     fields: dict = {
         key: tuple(value) if isinstance(value, list) else value
         for key, value in (facts | {"sources": sources}).items()

@@ -21,9 +21,11 @@ def anonymize(history: History) -> History:
     history = rename_authors(
         history, {name: f"Author {number}" for number, name in enumerate(people, 1)}
     )
+    # Settings can name people.
+    sources = tuple(replace(source, settings="") for source in history.provenance.sources)
     return replace(
         history,
         commits=history.commits.assign(subject="", body=""),
         aliases=make_table(ALIASES),
-        provenance=replace(history.provenance, anonymized=True),
+        provenance=replace(history.provenance, sources=sources, settings=(), anonymized=True),
     )
