@@ -21,3 +21,11 @@ CALLS = {  # one row for each call, in the order of the log
     "library": "str",  # zendnn, onednn, mkl or pytorch; "" if a table names none
     "device": "str",  # cpu or gpu: roofs are never shared between devices
 }
+
+
+DETAILS = {  # `read_calls` gives these too, but a table that lacks them is still a calls table
+    "weight_dtype": "str",  # of a product's or convolution's second input; else ""
+    "start": "float64",  # seconds after the first call began; NaN if the log has no clock
+    "phase": "str",  # load, prefill, decode, forward, backward, a name of the user's, ... or ""
+    "module": "str",  # with dots, from the outermost: Net_0.Linear_2; "" if unknown
+}

@@ -13,6 +13,7 @@ import heapq
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from math import isnan, nan
 from pathlib import Path
 from typing import ClassVar
 
@@ -55,6 +56,7 @@ class LineReader(ABC):
     def __init__(self, records: Records) -> None:
         self.records = records
         self.number = functools.lru_cache(maxsize=2**16)(self._number)
+        self.origin = nan  # when the first call began, by the library's own clock
         self._line = re.compile(self.marker.pattern + ".*")
 
     @abstractmethod
@@ -94,11 +96,13 @@ class LineReader(ABC):
         work = self.work(description, *marks)
         return None if work is None else self.records.number(work)
 
-    def add(self, number: int | None, seconds: float) -> bool:
-        """Add a call, unless its work could not be read."""
+    def add(self, number: int | None, seconds: float, start: float = nan) -> bool:
+        """Add a call, unless its work could not be read. ``start`` is by the library's clock."""
         if number is None:
             return False
-        self.records.add_numbered(number, seconds)
+        if isnan(self.origin):
+            self.origin = start
+        self.records.add_numbered(number, seconds, start - self.origin)
         return True
 
     def read_all(self, text: str) -> None:

@@ -206,6 +206,7 @@ def _convolution(primitive: Primitive, tensors: list[_Tensor], sizes: _Sizes) ->
         operator=primitive.name,
         kind="convolution",
         dtype=known_dtype(_find(tensors, "src").dtype),
+        weight_dtype=known_dtype(_find(tensors, "wei").dtype),
         shape=primitive.problem,
         batch=batch,
         matrix_flops=convolution_flops(batch, ins, outs, swept, kernel, groups),

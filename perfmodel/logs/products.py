@@ -60,6 +60,7 @@ def product(
         operator=operator,
         kind="matmul",
         dtype=known_dtype(dtypes[0]),
+        weight_dtype=known_dtype(dtypes[1]),
         shape=shape,
         batch=batch,
         m=m,

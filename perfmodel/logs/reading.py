@@ -15,7 +15,7 @@ from cochange.common.textfiles import open_text
 from perfmodel.logs import readers
 from perfmodel.logs.formats import LogFile
 from perfmodel.logs.records import MAX_SECONDS, Records
-from perfmodel.schema import CALLS
+from perfmodel.schema import CALLS, DETAILS
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
@@ -37,8 +37,10 @@ def read_calls(source: Source | Sequence[Source]) -> pd.DataFrame:
     pandas.DataFrame
         ``operator``, ``kind``, ``implementation``, ``code_path``, ``dtype``, ``shape``, a product's
         ``batch``, ``m``, ``n`` and ``k``, ``matrix_flops``, ``flops``, ``bytes``, ``seconds``,
-        ``library`` and ``device``. An unknown cost is missing, never 0. ``attrs`` holds ``notes``
-        on whatever was left out, ``sources`` and ``hardware``.
+        ``library``, ``device`` and ``weight_dtype``. An unknown cost is missing, never 0. Where the
+        log has them or they can be inferred, ``start`` is the seconds since the first call began,
+        ``phase`` is such as ``prefill`` or ``backward``, and ``module`` is the part of the model.
+        ``attrs`` holds ``notes`` on whatever was left out, ``sources`` and ``hardware``.
 
     Examples
     --------
@@ -47,7 +49,7 @@ def read_calls(source: Source | Sequence[Source]) -> pd.DataFrame:
     (452, 1.016)
     """
     if isinstance(source, pd.DataFrame):
-        return source.copy(deep=False) if _is_calls_table(source) else _read_frame(source)
+        return _with_details(source) if _is_calls_table(source) else _read_frame(source)
     if isinstance(source, str | os.PathLike):
         return _read_path(os.fspath(source))
     tables = [read_calls(one) for one in source] if isinstance(source, Iterable) else []
@@ -66,6 +68,19 @@ def _is_calls_table(table: pd.DataFrame) -> bool:
         if dtype == "str" and table[name].hasnans:
             return False
     return bool(table["seconds"].between(0, MAX_SECONDS).all())
+
+
+def _with_details(calls: pd.DataFrame) -> pd.DataFrame:
+    """A calls table that lacks some of the details, such as the phase, gets them as unknown."""
+    calls = calls.copy(deep=False)
+    if "start" not in calls:
+        calls["start"] = float("nan")
+    for name in ("weight_dtype", "phase", "module"):
+        if name not in calls:
+            calls[name] = pd.Series("", index=calls.index, dtype="str")
+        elif calls[name].hasnans:
+            calls[name] = calls[name].astype("str").fillna("")
+    return calls
 
 
 def _read_frame(frame: pd.DataFrame) -> pd.DataFrame:
@@ -114,7 +129,7 @@ def _joined(tables: list[pd.DataFrame]) -> pd.DataFrame:
     names = _distinct_names(tables)
     parts, notes = [], []
     for table, name in zip(tables, names, strict=True):
-        parts.append(table[list(CALLS)].assign(log=name))
+        parts.append(table[[*CALLS, *DETAILS]].assign(log=name))
         notes += [f"{name}: {note}" for note in notes_of(table)]
     if _name_different_processors(tables):
         notes.append(

@@ -1,25 +1,28 @@
 """What a reader fills in.
 
 A log repeats a few kinds of work many times, so each distinct `Work` is kept once, and a call is
-stored as that work's number and a time: 12 bytes.
+stored as that work's number, its time and its start: 20 bytes.
 """
 
 from __future__ import annotations
 
 from array import array
+from math import nan
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from cochange.common.errors import counted, with_notes
-from perfmodel.schema import CALLS
+from perfmodel.logs.phases import INFERRED, infer_phases
+from perfmodel.schema import CALLS, DETAILS
 
 MAX_COUNT = 2**63 - 1
 MAX_SECONDS = 1e7
 COMPACT_ABOVE = 1_000_000
 """With more calls than this the text columns are categorical, which takes a third of the memory."""
 _QUOTED_CHARACTERS = 200
+_NANOSECOND_DIGITS = 9
 
 
 class Work(NamedTuple):
@@ -40,6 +43,9 @@ class Work(NamedTuple):
     bytes: int | None = None
     library: str = ""
     device: str = "cpu"
+    weight_dtype: str = ""
+    phase: str = ""
+    module: str = ""
 
 
 def matmul_shape(batch: int, m: int, n: int, k: int) -> str:
@@ -73,10 +79,12 @@ class Records:
 
     def __init__(self) -> None:
         self.hardware = ""
+        self.has_own_phases = False  # whether the reader has settled them, even as all unknown
         self._numbers: dict[Work, int] = {}
         self._distinct: list[Work] = []
         self._works = array("i")
         self._seconds = array("d")
+        self._starts = array("d")
         self._notes: dict[str, None] = {}
         self._unreadable = 0
         self._first_unreadable = ""
@@ -95,17 +103,24 @@ class Records:
         """The work that has this `number`."""
         return self._distinct[number]
 
-    def add_numbered(self, number: int, seconds: float) -> None:
+    def add_numbered(self, number: int, seconds: float, start: float = nan) -> None:
         """Record one call of the work that has this `number`."""
         if 0 <= seconds <= MAX_SECONDS:
             self._works.append(number)
             self._seconds.append(seconds)
+            self._starts.append(start)
         else:
             self.unreadable(f"a time of {seconds:g} s")
 
-    def add(self, work: Work, seconds: float) -> None:
+    def add_many(self, numbers: list[int], seconds: np.ndarray, starts: np.ndarray) -> None:
+        """Record calls at once. Their times are float64, and none is negative or too large."""
+        self._works.extend(numbers)
+        self._seconds.frombytes(seconds.tobytes())
+        self._starts.frombytes(starts.tobytes())
+
+    def add(self, work: Work, seconds: float, start: float = nan) -> None:
         """Record one call."""
-        self.add_numbered(self.number(work), seconds)
+        self.add_numbered(self.number(work), seconds, start)
 
     def note(self, text: str) -> None:
         """Keep a remark for the user. A repeat is dropped."""
@@ -133,18 +148,28 @@ class Records:
         """Every remark so far."""
         return list(filter(None, [self.unreadable_note(), *self._notes]))
 
+    def _column(self, name: str, values: list[object], positions: np.ndarray) -> object:
+        """The column that has, for each call, the one of ``values`` at its position."""
+        dtype = (CALLS | DETAILS)[name]
+        if dtype == "Int64":
+            values = [value if _is_count(value) else None for value in values]
+        distinct = pd.array(values, dtype=dtype)
+        if dtype == "str" and len(self) > COMPACT_ABOVE:
+            distinct = distinct.astype("category")
+        return distinct.take(positions)
+
     def table(self) -> pd.DataFrame:
         """The calls table."""
         works = [_with_code_path(work) for work in self._distinct]
         work_of_call = np.frombuffer(self._works, dtype=np.intc)
-        columns: dict[str, object] = {"seconds": np.array(self._seconds)}
+        columns: dict[str, object] = {
+            "seconds": np.array(self._seconds),
+            "start": np.round(self._starts, _NANOSECOND_DIGITS),
+        }
         for position, name in enumerate(Work._fields):
-            values = [work[position] for work in works]
-            if CALLS[name] == "Int64":
-                values = [value if _is_count(value) else None for value in values]
-            by_work = pd.array(values, dtype=CALLS[name])
-            if CALLS[name] == "str" and len(self) > COMPACT_ABOVE:
-                by_work = by_work.astype("category")
-            columns[name] = by_work.take(work_of_call)
-        table = pd.DataFrame({name: columns[name] for name in CALLS}, copy=False)
+            columns[name] = self._column(name, [work[position] for work in works], work_of_call)
+        if len(self) and not self.has_own_phases:
+            phases = infer_phases(works, work_of_call)
+            columns["phase"] = self._column("phase", list(INFERRED), phases)
+        table = pd.DataFrame({name: columns[name] for name in CALLS | DETAILS}, copy=False)
         return with_notes(table, *self.notes())

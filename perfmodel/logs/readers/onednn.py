@@ -8,13 +8,14 @@ is a call.
 from __future__ import annotations
 
 import re
+from math import nan
 
 from perfmodel.logs.lines import NUMBER, Ending, LineReader
 from perfmodel.logs.primitives import Primitive, primitive_work
 from perfmodel.logs.records import Work
 
 _HEAD = re.compile(
-    r"_verbose,(?:v\d+,)?(?:\d+\.\d+,)?(?:(primitive|graph|ukernel|common),)?([\w:]+),"
+    r"_verbose,(?:v\d+,)?(?:(\d+\.\d+),)?(?:(primitive|graph|ukernel|common),)?([\w:]+),"
 )
 # What may follow the time: the end of the line, or of a JSON string, a table cell or a code span
 # around it.
@@ -39,7 +40,7 @@ class OneDnn(LineReader):
         head = _HEAD.match(record)
         if head is None:
             return False
-        component, operation = head.groups()
+        timestamp, component, operation = head.groups()
         if operation not in ("exec", "exec:external"):
             if operation == "info":
                 self._take_info(record)
@@ -55,7 +56,8 @@ class OneDnn(LineReader):
         time = _TIME.match(last_field)
         if time is None:
             return False
-        return self.add(self.number(description), float(time[1]) / 1e3)
+        start = float(timestamp) / 1e3 if timestamp else nan
+        return self.add(self.number(description), float(time[1]) / 1e3, start)
 
     def _take_info(self, record: str) -> None:
         if instruction_set := _INSTRUCTION_SET.search(record):

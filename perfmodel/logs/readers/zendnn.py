@@ -16,16 +16,22 @@ from __future__ import annotations
 import functools
 import re
 from array import array
+from collections.abc import Iterator
+from math import isnan, nan
 from typing import NamedTuple
+
+import numpy as np
 
 from perfmodel.logs.lines import NUMBER, LineReader
 from perfmodel.logs.primitives import Primitive, primitive_work
 from perfmodel.logs.products import operands, product
-from perfmodel.logs.records import Records, Work, path_name
+from perfmodel.logs.records import MAX_SECONDS, Records, Work, path_name
 
 _EXECUTE = "zendnn_primitive_execute,"
 _TIME = re.compile(NUMBER)
 _WHOLE_EXECUTE = re.compile(rf"({_EXECUTE}c.*),({NUMBER}),ms")
+# When an execute line was printed, in seconds. Other kinds of line have clocks of their own.
+_END = re.compile(r"\]\[(\d{1,12}\.\d{1,9})\] ?zendnn_primitive_execute,")
 _DETAIL_TIME = re.compile(rf"({NUMBER}) ?ms")
 _ENGINE = re.compile(r"(?:,?\d+\.\d+,?)?([cg]pu)")  # a timestamp runs into the engine with no comma
 _ROUNDING = 0.98  # a wrapping line's time may be printed a little under that of the line inside
@@ -62,6 +68,13 @@ def _detail(description: str) -> _Detail | None:
     )
 
 
+def _ends(text: str) -> np.ndarray:
+    """When each execute line of the text was printed. All are NaN unless each line tells."""
+    count = text.count(_EXECUTE.removesuffix(","))
+    ends = _END.findall(text)
+    return np.array(ends, dtype=float) if len(ends) == count else np.full(count, nan)
+
+
 class ZenDnn(LineReader):
     """Reads execute lines and details, or either kind alone."""
 
@@ -74,6 +87,7 @@ class ZenDnn(LineReader):
         self._routes: dict[Sizes, str] = {}  # from the latest detail of each size
         self._sizes: dict[int, Sizes] = {}  # of each work that may have a detail
         self._has_executes = False
+        self._ends: Iterator[float] = iter(())  # of the execute lines still to be taken
         # The previous line's work and time, if it was an execute line. A plain tuple is faster.
         self._last_execute: tuple[int, float] | None = None
         self._held_detail: _Call | None = None
@@ -82,31 +96,44 @@ class ZenDnn(LineReader):
         self._early_seconds = array("d")
 
     def read_all(self, text: str) -> None:
+        ends = _ends(text)
         has_details = bool(self._routes) or "zenMatMul" in text
-        if has_details or not self._add_executes_at_once(text):
+        if has_details or not self._add_executes_at_once(text, ends):
+            self._ends = iter(ends.tolist())
             super().read_all(text)
 
-    def _add_executes_at_once(self, text: str) -> bool:
+    def lines(self, text: str) -> Iterator[tuple[int, LineReader, str]]:
+        self._ends = iter(_ends(text).tolist())
+        return super().lines(text)
+
+    def _add_executes_at_once(self, text: str, ends: np.ndarray) -> bool:
         """A short cut for the densest kind of log. It adds nothing unless every line is sound."""
         found = _WHOLE_EXECUTE.findall(text)
         numbers = [self.number(description) for description, _ in found]
         sound = [number for number in numbers if number is not None]
-        if not sound or len(sound) != text.count(_EXECUTE.removesuffix(",")):
+        if not sound or len(sound) != len(ends):
             return False
-        for number, (_, time) in zip(sound, found, strict=True):
-            self.records.add_numbered(number, float(time) / 1e3)
+        seconds = np.array([time for _, time in found], dtype=float) / 1e3
+        if seconds.max() > MAX_SECONDS:
+            return False
+        starts = ends - seconds
+        if isnan(self.origin):
+            self.origin = starts[0]
+        self.records.add_many(sound, seconds, starts - self.origin)
         self._has_executes = True
-        self._last_execute = (number, float(time) / 1e3)
+        self._last_execute = (sound[-1], seconds[-1])
         return True
 
     def take(self, record: str) -> bool:
         if record.startswith(_EXECUTE):
             return self._take_execute(record)
         if record.startswith("zendnn"):  # an execute line that ends after its first word
+            next(self._ends, nan)
             return False
         return self._take_detail(record)
 
     def _take_execute(self, record: str) -> bool:
+        end = next(self._ends, nan)
         description, _, time = record.rpartition(",ms")[0].rpartition(",")
         if not description.startswith("c", len(_EXECUTE)):
             description = _without_timestamp(description)
@@ -124,7 +151,7 @@ class ZenDnn(LineReader):
             number = self.number(description, self._routes[sizes])
         self._has_executes = True
         self._last_execute = None if number is None else (number, seconds)
-        return self.add(number, seconds)
+        return self.add(number, seconds, end - seconds)
 
     def _take_detail(self, record: str) -> bool:
         description, _, rest = record.partition(" Time=")

@@ -7,6 +7,7 @@ They come in two styles, ``LOWOHA matmul_direct: M=1, N=2048, …, time=0.9ms`` 
 from __future__ import annotations
 
 import re
+from math import nan
 from typing import NamedTuple
 
 from perfmodel.cost import Shape, convolution_flops, elements, tensor_bytes, total
@@ -200,7 +201,7 @@ class ZenDnnL(LineReader):
                 "ZenDNN's group and attention lines are not counted where they wrap other calls."
             )
             return True
-        return self.add(number, own_seconds)
+        return self.add(number, own_seconds, end - own_seconds if head[1] else nan)
 
     def work(self, description: str, *marks: str) -> Work | None:
         keys = dict(_KEY.findall(description))

@@ -13,7 +13,7 @@ from cochange.common.errors import CochangeError, CochangeWarning, notes_of
 from perfmodel import text_cleanup
 from perfmodel.cli import logs as commands
 from perfmodel.logs import records
-from perfmodel.schema import CALLS
+from perfmodel.schema import CALLS, DETAILS
 
 OLD_ZENDNN = (
     "[PROF:I][0.1] zendnn_primitive_execute,cpu,plugin_op:zentorch::mm,matmul,zendnn,undef,"
@@ -120,7 +120,7 @@ def test_several_logs_are_joined(samples):
 
 
 def test_the_columns_have_their_types():
-    assert pm.read_calls("example:zendnn").dtypes.astype(str).to_dict() == CALLS
+    assert pm.read_calls("example:zendnn").dtypes.astype(str).to_dict() == CALLS | DETAILS
 
 
 def test_a_compact_table_gives_the_same_results(samples, monkeypatch):

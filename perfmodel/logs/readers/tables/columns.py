@@ -35,6 +35,9 @@ _OTHER_NAMES = {
     "bytes": "bytes_moved",
     "library": "",
     "device": "",
+    "weight_dtype": "b_type wei_dtype",
+    "phase": "",
+    "module": "",
     "transa": "trans_a",
     "transb": "trans_b",
 }
@@ -55,6 +58,8 @@ class Columns(NamedTuple):
     time_place: int
     time_key: str
     time_unit: float | None  # in seconds, if the header names it
+    start_place: int | None
+    start_unit: float
 
 
 def is_header(keys: list[str]) -> bool:
@@ -83,7 +88,22 @@ def find_columns(header: list[str], rows: Rows, name: str) -> Columns:
         holds_dtypes = any(dtype_name(cells[place]) for _, cells in rows[:_ROWS_SAMPLED])
         places.setdefault("dtype" if holds_dtypes else "operator", place)
     (time_key,) = time_keys
-    return Columns(places, header.index(time_key), time_key, _unit(time_key))
+    start_key = next((key for key in header if _is_start(key, header)), "")
+    return Columns(
+        places=places,
+        time_place=header.index(time_key),
+        time_key=time_key,
+        time_unit=_unit(time_key),
+        start_place=header.index(start_key) if start_key else None,
+        start_unit=_unit(start_key) or 1.0,
+    )
+
+
+def _is_start(key: str, header: list[str]) -> bool:
+    """``start`` with a unit; or without, beside ``seconds`` as in a saved calls table."""
+    if key == "start":
+        return "seconds" in header
+    return key.startswith("start_") and _unit(key) is not None
 
 
 def _places(header: Sequence[str]) -> dict[str, int]:

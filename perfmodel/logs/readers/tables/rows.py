@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import re
 from collections.abc import Sequence
+from math import nan
 from typing import NamedTuple
 
 import pandas as pd
@@ -47,7 +48,8 @@ def read_frame(frame: pd.DataFrame, records: Records, name: str) -> None:
     header, columns = [], []
     for title, column in frame.items():
         if column.dtype.kind == "m":
-            title, column = "seconds", column / pd.Timedelta(seconds=1)
+            title = "start_s" if header_key(str(title)).startswith("start") else "seconds"
+            column = column / pd.Timedelta(seconds=1)
         header.append(header_key(str(title)))
         columns.append(column.astype("str").fillna("").str.strip().tolist())
     if not is_header(header):
@@ -69,6 +71,7 @@ def read_rows(
             f"The column {key} of {name} has no unit. Name it {key}_ms, _us, _ns or _s."
         )
     mark = _decimal_mark(times, rows, columns, name=name, usual=usual_mark)
+    records.has_own_phases = "phase" in columns.places
 
     @functools.cache
     def work_number(*cells: str) -> int | None:
@@ -81,10 +84,17 @@ def read_rows(
         if not any(cells[len(header) :]):  # with more cells than columns, they may have shifted
             work = work_number(*(cells[place] for place in columns.places.values()))
         if value is not None and unit is not None and work is not None:
-            records.add_numbered(work, float(value) * unit)
+            records.add_numbered(work, float(value) * unit, _start(cells, columns, mark))
         elif not _DECORATION.fullmatch("".join(cells)):
             records.unreadable(f"line {line}: {', '.join(cells)}")
     _note_ignored_columns(header, columns, records)
+
+
+def _start(cells: Sequence[str], columns: Columns, mark: str) -> float:
+    if columns.start_place is None:
+        return nan
+    value = numerals.number(cells[columns.start_place], mark)
+    return nan if value is None else float(value) * columns.start_unit
 
 
 def _split_unit(cell: str) -> _Time:
@@ -143,7 +153,7 @@ def _work_number(cells: dict[str, str], records: Records, name: str, mark: str) 
 
 
 def _note_ignored_columns(header: list[str], columns: Columns, records: Records) -> None:
-    used = {columns.time_place, *columns.places.values()}
+    used = {columns.time_place, columns.start_place, *columns.places.values()}
     ignored = [key for place, key in enumerate(header) if key and place not in used]
     if ignored:
         listed = ", ".join(ignored[:_NAMED_COLUMNS])

@@ -24,12 +24,13 @@ def row_work(cells: dict[str, str], *, decimal_mark: str, has_costs: bool) -> Wo
     if None in counts.values():
         return None
     dtype = known_dtype(cells.get("dtype", "" if has_costs else "float32"))
+    weight_dtype = known_dtype(cells.get("weight_dtype", ""))
     kind = cells.get("kind", "").lower()
     shapes = [] if has_costs else _operand_shapes(cells, counts, kind)
     has_shape_alone = "shape" in cells and not counts.keys() & PRODUCT_SIZES
     if shapes:
         result_dtype = "int32" if dtype in ("int8", "uint8") else dtype
-        work = product("matmul", shapes[0], shapes[1], [dtype, dtype, result_dtype])
+        work = product("matmul", shapes[0], shapes[1], [dtype, weight_dtype or dtype, result_dtype])
     elif has_costs or "flops" in counts or "bytes" in counts or has_shape_alone:
         shape = " ".join(f"{name}={count}" for name, count in counts.items())
         work = Work(operator=kind or "call", kind="other", dtype=dtype, shape=shape)
@@ -40,6 +41,7 @@ def row_work(cells: dict[str, str], *, decimal_mark: str, has_costs: bool) -> Wo
     fields = work._asdict()
     fields.update({name: cell for name, cell in cells.items() if name in fields})
     fields.update(counts, dtype=dtype, kind=kind or work.kind)
+    fields["weight_dtype"] = weight_dtype or work.weight_dtype
     work = Work(**fields)
     route = path_name(
         work.implementation or work.operator,

@@ -26,6 +26,8 @@ class Kernel(NamedTuple):
 
     nanoseconds: int
     name: str
+    start: int
+    only_moves: bool  # a memset or a memcpy
 
 
 @dataclass(slots=True, eq=False)
@@ -38,6 +40,7 @@ class Event:
     work: Work | None = None
     is_runtime_call: bool = False  # into CUDA or the like; its time stays with its operator
     launches: bool = False  # whether it, or an event under it, starts work on a device
+    lacks_kernel: bool = False  # whether a kernel that it launched is missing from the trace
     parent: Event | None = None
     kernels: list[Kernel] = field(default_factory=list)
     inner_products: tuple[Event, ...] = ()  # the first two innermost matrix operators under it

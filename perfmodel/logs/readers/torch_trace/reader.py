@@ -2,20 +2,22 @@
 
 A call's time is its self time, or on a GPU the time of its kernels. The steps are: collect the
 events (`_Trace`), nest them by thread, give each kernel to its operator, count each piece of work
-once (`nesting`), and list the calls in order of their start.
+once (`nesting`), find each call's phase and module (`context`), and list the calls in the order in
+which they were issued.
 """
 
 from __future__ import annotations
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from cochange.common.errors import counted
-from perfmodel.cost.values import MISFIT
+from perfmodel.cost.values import MATRIX_KINDS, MISFIT
 from perfmodel.logs.formats import Format, LogFile
+from perfmodel.logs.readers.torch_trace.context import Context, Origin
 from perfmodel.logs.readers.torch_trace.events import Json, trace_events
 from perfmodel.logs.readers.torch_trace.nesting import (
     IDLE_KINDS,
@@ -31,12 +33,16 @@ from perfmodel.units import duration
 _HOST = {"cpu_op", "operator", ""}
 _RUNTIME = {"cuda_runtime", "cuda_driver", "runtime", "xpu_runtime"}
 _DEVICE = {"kernel", "gpu_memcpy", "gpu_memset", "memcpy", "memset"}
-_CATEGORIES = _HOST | _RUNTIME | _DEVICE
+_CATEGORIES = _HOST | _RUNTIME | _DEVICE | {"user_annotation", "python_function"}
 _OPERATOR = re.compile(r"(?!autograd::|torch::|profiler::)\w+::[\w.]+$|triton_")
 _MOST_CPU_FLOPS_A_NANOSECOND = 10_000  # 10 TFLOP/s
+_NAMED_OPERATORS = 5
 
 
 class _Call(NamedTuple):
+    """On a device, a call's ``start`` is later than its ``origin`` on the host."""
+
+    origin: Origin
     start: int
     work: Work
     nanoseconds: int
@@ -47,7 +53,6 @@ class _DeviceEvent(NamedTuple):
 
     external_id: Hashable
     correlation: Hashable
-    start: int
     kernel: Kernel
 
 
@@ -58,11 +63,14 @@ class _LeftOut:
     outside_operators: int = 0  # nanoseconds
     host_time_of_gpu_calls: int = 0
     calls_without_kernels: int = 0
+    untimed: Counter[str] = field(default_factory=Counter)  # operators that lack a kernel
 
 
 @dataclass
 class _Trace:
-    threads: dict[str, list[Event]] = field(default_factory=lambda: defaultdict(list))
+    threads: dict[tuple[str, str], list[Event]] = field(default_factory=lambda: defaultdict(list))
+    context: Context = field(default_factory=Context)
+    kernel_launches: dict[Hashable, Event] = field(default_factory=dict)
     by_external_id: dict[Hashable, Event] = field(default_factory=dict)
     by_correlation: dict[Hashable, Event] = field(default_factory=dict)
     device_events: list[_DeviceEvent] = field(default_factory=list)
@@ -82,21 +90,38 @@ class _Trace:
             raise ValueError(length)
         external_id = args.get("External id", args.get("external id"))
         if category in _DEVICE:
-            kernel = Kernel(length, _kernel_name(name))
-            device_event = _DeviceEvent(external_id, args.get("correlation"), start, kernel)
+            kernel = Kernel(length, _kernel_name(name), start, only_moves=category != "kernel")
+            device_event = _DeviceEvent(external_id, args.get("correlation"), kernel)
             hash(device_event)  # an id that is a list fails here, and not when it is looked up
             self.device_events.append(device_event)
             return
-        event = Event(start, start + length, self_time=length)
+        origin = Origin(str(raw.get("pid")), str(raw.get("tid")), start)
+        end = start + length
+        if category == "user_annotation":
+            self.context.add_annotation(name, origin, end)
+            return
+        if category == "python_function":
+            self.context.add_function(name, origin, end)
+            return
+        event = Event(start, end, self_time=length)
         if category in _RUNTIME:
             event.is_runtime_call = True
             event.launches = "Launch" in name or "Memcpy" in name or "Memset" in name
             self.by_correlation[args.get("correlation")] = event
+            if "LaunchKernel" in name:
+                self.kernel_launches[args.get("correlation")] = event
         else:
             self.by_external_id[external_id] = event
             if _OPERATOR.match(name):
                 event.work = self._work(name, args)
-        self.threads[f"{raw.get('pid')} {raw.get('tid')}"].append(event)
+            self.context.add_host_event(
+                name,
+                origin,
+                end,
+                sequence=args.get("Sequence number"),
+                hierarchy=args.get("Module Hierarchy"),
+            )
+        self.threads[origin[:2]].append(event)
 
     def _work(self, operator: str, args: dict[str, Json]) -> Work:
         inputs = Inputs(
@@ -136,25 +161,43 @@ def _kernel_name(signature: str) -> str:
     return re.split(r"[<(]", name)[0].strip() or signature
 
 
+def _kernel_call(kernel: Kernel, origin: Origin) -> _Call:
+    """A kernel as a call of its own, whose work is not known."""
+    work = Work(
+        operator=kernel.name,
+        kind="unknown",
+        dtype="",
+        shape="",
+        implementation=kernel.name,
+        library="pytorch",
+        device="gpu",
+    )
+    return _Call(origin, kernel.start, work, kernel.nanoseconds)
+
+
 def _attach_kernels(trace: _Trace) -> list[_Call]:
     """Give each kernel to the operator that launched it. The rest become calls of their own."""
+    thread_of = {
+        event: thread
+        for thread, events in trace.threads.items()
+        for event in events
+        if event.is_runtime_call
+    }
     orphans = []
     for device_event in trace.device_events:
         kernel = device_event.kernel
         launcher = trace.launcher_of(device_event)
         if launcher and launcher.work:
             launcher.kernels.append(kernel)
-            continue
-        work = Work(
-            operator=kernel.name,
-            kind="unknown",
-            dtype="",
-            shape="",
-            implementation=kernel.name,
-            library="pytorch",
-            device="gpu",
-        )
-        orphans.append(_Call(device_event.start, work, kernel.nanoseconds))
+        elif launch := trace.by_correlation.get(device_event.correlation):
+            orphans.append(_kernel_call(kernel, Origin(*thread_of[launch], launch.start)))
+        else:
+            orphans.append(_kernel_call(kernel, Origin("", "", kernel.start)))
+    recorded = {device_event.correlation for device_event in trace.device_events}
+    if recorded - {None}:
+        for correlation, launch in trace.kernel_launches.items():
+            if launch.parent and correlation not in recorded:
+                launch.parent.lacks_kernel = True
     return orphans
 
 
@@ -162,33 +205,62 @@ def _without_cost(work: Work) -> Work:
     return work._replace(matrix_flops=None, flops=None, bytes=None)
 
 
-def _device_call(event: Event, work: Work) -> _Call:
+def _device_call(event: Event, work: Work, origin: Origin) -> _Call:
     if work.kind in IDLE_KINDS:  # it launched something that its shapes do not explain
         work = _without_cost(work)._replace(kind="unknown")
     longest = max(event.kernels)
-    work = work._replace(implementation=longest.name, code_path="", device="gpu")
-    return _Call(event.start, work, sum(kernel.nanoseconds for kernel in event.kernels))
+    return _Call(
+        origin=origin,
+        start=min(kernel.start for kernel in event.kernels),
+        work=work._replace(implementation=longest.name, code_path="", device="gpu"),
+        nanoseconds=sum(kernel.nanoseconds for kernel in event.kernels),
+    )
 
 
-def _thread_calls(events: list[Event], left_out: _LeftOut, *, has_kernels: bool) -> list[_Call]:
+def _has_unknown_time(event: Event, work: Work) -> bool:
+    """Whether a kernel of the operator is missing. No memset or memcpy computes a product."""
+    if event.lacks_kernel:
+        return True
+    only_moves = bool(event.kernels) and all(kernel.only_moves for kernel in event.kernels)
+    return only_moves and work.kind in MATRIX_KINDS and work.matrix_flops != 0
+
+
+def _thread_calls(trace: _Trace, thread: tuple[str, str], left_out: _LeftOut) -> list[_Call]:
     calls = []
-    for event in events:
+    for event in trace.threads[thread]:
         work = event.work
         self_time = max(event.self_time, 0)
         if work is None:
             if not event.is_runtime_call:
                 left_out.outside_operators += self_time
-        elif event.kernels:
-            calls.append(_device_call(event, work))
+            continue
+        origin = Origin(*thread, event.start)
+        if _has_unknown_time(event, work):
+            calls += [_kernel_call(kernel, origin) for kernel in event.kernels]
+            left_out.untimed[work.operator] += 1
             left_out.host_time_of_gpu_calls += self_time
-        elif has_kernels and (event.launches or work.kind in IDLE_KINDS):
+        elif event.kernels:
+            calls.append(_device_call(event, work, origin))
+            left_out.host_time_of_gpu_calls += self_time
+        elif trace.device_events and (event.launches or work.kind in IDLE_KINDS):
             left_out.host_time_of_gpu_calls += self_time
         elif event.launches:  # the work was done on a device, in a time that is not here
-            calls.append(_Call(event.start, _without_cost(work), self_time))
+            calls.append(_Call(origin, event.start, _without_cost(work), self_time))
             left_out.calls_without_kernels += 1
         else:
-            calls.append(_Call(event.start, work, self_time))
+            calls.append(_Call(origin, event.start, work, self_time))
     return calls
+
+
+def _add_calls(records: Records, calls: list[_Call], context: Context) -> None:
+    calls.sort(key=lambda call: call.origin.time)
+    origins = [call.origin for call in calls]
+    phases = context.phases(origins, [call.work for call in calls])
+    records.has_own_phases = any(phases)
+    first_start = min((call.start for call in calls), default=0)
+    for call, phase, module in zip(calls, phases, context.modules(origins), strict=True):
+        work = call.work._replace(phase=phase, module=module) if phase or module else call.work
+        records.add(work, call.nanoseconds / 1e9, (call.start - first_start) / 1e9)
 
 
 def _is_too_fast_for_a_cpu(calls: list[_Call]) -> bool:
@@ -209,6 +281,13 @@ def _add_notes(records: Records, trace: _Trace, calls: list[_Call], left_out: _L
     elif left_out.outside_operators:
         spent = duration(left_out.outside_operators / 1e9)
         records.note(f"{spent} in autograd and other events that are not operators is left out.")
+    if left_out.untimed:
+        named = ", ".join(name for name, _ in left_out.untimed.most_common(_NAMED_OPERATORS))
+        records.note(
+            f"A kernel is missing from the trace for {counted(left_out.untimed.total(), 'call')} "
+            f"({named}), whose time is therefore unknown and in no row or total. Record it again, "
+            "with torch.cuda.synchronize() before the profiler stops."
+        )
     if left_out.calls_without_kernels:
         records.note(
             f"{counted(left_out.calls_without_kernels, 'operator')} launched GPU kernels that the "
@@ -240,11 +319,10 @@ def read(pieces: Iterable[str], records: Records) -> None:
         nest(events)
     calls = _attach_kernels(trace)
     left_out = _LeftOut()
-    for events in trace.threads.values():
+    for thread, events in trace.threads.items():
         count_work_once(events)
-        calls += _thread_calls(events, left_out, has_kernels=bool(trace.device_events))
-    for call in sorted(calls, key=lambda call: call.start):
-        records.add(call.work, call.nanoseconds / 1e9)
+        calls += _thread_calls(trace, thread, left_out)
+    _add_calls(records, calls, trace.context)
     _add_notes(records, trace, calls, left_out)
 
 

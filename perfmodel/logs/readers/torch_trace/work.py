@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from perfmodel.cost.aten.costs import aten_cost
 from perfmodel.cost.aten.names import aten_name
-from perfmodel.cost.aten.products import product_kind
+from perfmodel.cost.aten.products import WITH_ADDEND, product_kind
 from perfmodel.cost.aten.shapes import aten_results
 from perfmodel.cost.dtypes import dtype_name
 from perfmodel.cost.values import (
@@ -168,12 +168,13 @@ def traced_work(operator: str, inputs: Inputs) -> Work:
         code_path = _product_path(operator, strides, has_bias=has_bias)
     elif product_kind(name) and inputs.values:  # a convolution's strides and padding are part of it
         shape = " ".join([shape, *(str(text).replace(" ", "") for text in inputs.values if text)])
-    if name.startswith("addmm"):
+    if name in WITH_ADDEND:
         operands = operands[1:]  # the first is the bias
     return Work(
         operator=operator,
         kind=cost.kind,
         dtype=next((value.dtype for value in operands if value.dtype), ""),
+        weight_dtype=(operands[1].dtype or "") if product_kind(name) and operands[1:] else "",
         shape=shape,
         code_path=code_path,
         batch=batch,
