@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import ast
 import re
-from collections.abc import Iterable
+import warnings
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import lizard
 
 from cochange import History, read_files
+from perfmodel.link.sources.templates import template_functions
 
 _PARSED_AS = {
     ".cu": ".cpp",
@@ -16,6 +19,8 @@ _PARSED_AS = {
     ".hip": ".cpp",
     ".cl": ".c",
     ".hh": ".cpp",
+    ".hxx": ".cpp",
+    ".inl": ".cpp",
     ".pyx": ".py",
 }
 
@@ -49,19 +54,46 @@ class Outline(NamedTuple):
 def outlines(history: History, paths: Iterable[str]) -> dict[str, Outline]:
     """The outline of each of the files that can be read."""
     files = read_files(history, set(paths).__contains__)
-    return {path: _outline(path, content) for path, content in files if content is not None}
+    return {path: outline_of(path, content) for path, content in files if content is not None}
 
 
-def _outline(path: str, content: bytes) -> Outline:
-    suffix = "." + path.removesuffix(".src").rpartition(".")[2]  # loops.c.src is a template for C
-    suffix = _PARSED_AS.get(suffix, suffix)
-    text = content.decode(errors="replace").replace("\r", "")
-    parsed = lizard.analyze_file.analyze_source_code(f"file{suffix}", text)
+def outline_of(path: str, content: bytes) -> Outline:
+    """A file's outline. Names are qualified, as in ``Grid::sweep`` and ``Encoder.step``."""
+    text = content.decode("utf-8-sig", errors="replace").replace("\r", "")
+    lines = text.count("\n")
+    if text and not text.endswith("\n"):
+        lines += 1
+    if path.endswith(".src"):
+        return Outline(lines, [Span(*function) for function in template_functions(text)])
+    if path.endswith(".py") and (module := _parsed_python(text)):
+        return Outline(lines, list(_python_functions(module.body)))
+
+    suffix = "." + path.rpartition(".")[2]
+    parsed = lizard.analyze_file.analyze_source_code(f"file{_PARSED_AS.get(suffix, suffix)}", text)
     functions = [
         Span(function.name, range(function.start_line, function.end_line + 1))
         for function in parsed.function_list
     ]
-    lines = text.count("\n")
-    if text and not text.endswith("\n"):
-        lines += 1
     return Outline(lines, functions)
+
+
+def _parsed_python(text: str) -> ast.Module | None:
+    """None for what this version of Python cannot parse."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(text)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+
+
+def _python_functions(statements: Iterable[ast.AST], scope: str = "") -> Iterator[Span]:
+    """A function starts at its first decorator, as it does for a profiler."""
+    for node in statements:
+        inner_scope = scope
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+            inner_scope = f"{scope}{node.name}."
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+            first = min(part.lineno for part in (node, *node.decorator_list))
+            yield Span(scope + node.name, range(first, (node.end_lineno or first) + 1))
+        if not isinstance(node, ast.expr):
+            yield from _python_functions(ast.iter_child_nodes(node), inner_scope)

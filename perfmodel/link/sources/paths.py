@@ -11,7 +11,8 @@ from typing import NamedTuple
 from cochange import History
 from cochange.common.patterns import matches
 
-_INSTALLED_PACKAGES = re.compile(r".*/(?:site|dist)-packages/")
+_INSTALLED_PACKAGES = re.compile(r"(?:.*/)?(?:site|dist)-packages/")
+_SOURCE_ROOTS = ("src", "lib", "Lib", "python", "source")
 _LEADING_PARENTS = re.compile(r"^(\.\./)+")
 
 
@@ -76,6 +77,21 @@ class FileIndex:
         best = [file.path for file in tails if len(file.inner) == longest]
         in_the_named_repository = [own for own in best if _ends_with(path, own)]
         return in_the_named_repository or best
+
+    def by_last_folders(self, recorded: str) -> list[str]:
+        """The files that the path ends in, but for a top folder such as ``src/``.
+
+        A build or a container often copies only what is inside that folder.
+        """
+        path = posixpath.normpath(recorded.replace("\\", "/"))
+        if _INSTALLED_PACKAGES.match(path):
+            return []
+        found = []
+        for file in self._files_by_name.get(posixpath.basename(path), []):
+            top, _, rest = file.inner.partition("/")
+            if top in _SOURCE_ROOTS and _ends_with(path, rest):
+                found.append(file.path)
+        return found
 
     def _spellings(self, given: str, repositories: frozenset[str]) -> list[str]:
         """The cleaned path; and, if it starts with a name that the History omits, the rest."""

@@ -1,0 +1,1 @@
+"""From a profile's frames to a repository's files, functions and people."""

@@ -1,0 +1,212 @@
+"""A profile as a flame graph coloured by owner, and its files' time against their change."""
+
+from __future__ import annotations
+
+import matplotlib as mpl
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.ticker import PercentFormatter
+
+from cochange import History
+from cochange.common.errors import CochangeError, require_at_least
+from cochange.common.figures.colours import COLOURS, GREY, INK, MUTED
+from cochange.common.figures.labels import short_names
+from cochange.common.figures.paper import LETTER, axes_for, label, styled
+from perfmodel.link.profiled.change import AUTHORS_LEFT, HOT_AND_CHANGING, HOT_SHARE
+from perfmodel.link.profiled.flames import MAX_DEPTH, flame_boxes
+from perfmodel.link.profiled.table import LinkedProfile
+from perfmodel.plot.axes import is_single_column, nothing, plain_ticks
+from perfmodel.profiles.reading import ProfileSource, read_profile
+
+_OTHERS = "Others"
+_NOBODY = "Outside, or no author"
+_PALE = "#DADCE0"
+_ROW_HEIGHT = 1.7  # in heights of the font
+_TEXT_SIZE = 0.8
+_FEWEST_LETTERS = 4
+
+
+@styled
+def flame_graph(
+    profile: ProfileSource,
+    history: History | None = None,
+    *,
+    min_share: float = 0.002,
+    ax: Axes | None = None,
+) -> Axes:
+    """A flame graph: each function is as wide as its total time, and stands on its caller.
+
+    Its colour is that of whoever wrote its hot lines. The legend gives the share of self time in
+    each person's functions.
+
+    Parameters
+    ----------
+    profile
+        From `read_profile`, or what it reads.
+    history
+        From `cochange.mine`: the code that ran. Without it, every box is grey.
+    min_share
+        Leave out boxes with less of the time than this.
+    ax
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    The Axes, whose x is the share of the time.
+
+    Examples
+    --------
+    >>> import cochange as cc, perfmodel as pm
+    >>> pm.plot.flame_graph("example:numpy", cc.mine("example:numpy")).get_xlim()[1].item()
+    1.0
+    """
+    require_at_least(1e-5, min_share=min_share)
+    linked = LinkedProfile(read_profile(profile), history)
+    boxes = flame_boxes(linked, min_share=min_share)
+    if boxes.empty:
+        return nothing(axes_for(ax), f"No function has {min_share:.1%} of the time")
+    levels = int(boxes["depth"].max()) + 1
+    inches, points = mpl.rcParams["figure.figsize"][0], mpl.rcParams["font.size"]
+    ax = axes_for(ax, aspect=(levels * _ROW_HEIGHT + 12) * points / 72 / inches)
+
+    shares = _shares_by_owner(linked)
+    colours = dict(zip(shares.index, COLOURS, strict=False))
+    fills = [_PALE if pd.isna(owner) else colours.get(owner, GREY) for owner in boxes["owner"]]
+    ax.barh(
+        boxes["depth"],
+        boxes["share"],
+        height=1,
+        left=boxes["start"],
+        color=fills,
+        ec="white",
+        lw=0.5,
+    )
+    _name_boxes(ax, boxes, fills)
+    ax.set(xlim=(0, 1), ylim=(-0.5, levels - 0.5), yticks=[])
+    ax.set_xlabel(f"Share of {linked.profile.size}")
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    ax.spines["left"].set_visible(False)
+    if levels == MAX_DEPTH:
+        ax.set_title(f"Stacks are cut at {MAX_DEPTH} levels", size="small", color=MUTED)
+    if history is not None:
+        _owners_legend(ax, shares, colours)
+    return ax
+
+
+def _shares_by_owner(linked: LinkedProfile) -> pd.Series:
+    """The share of self time in each person's functions, the largest first."""
+    functions = linked.table("function")
+    shares = functions.groupby("owner")["share"].sum()
+    return shares.sort_values(ascending=False, kind="stable")
+
+
+def _name_boxes(ax: Axes, boxes: pd.DataFrame, fills: list[str]) -> None:
+    figure = ax.get_figure(root=True)
+    assert figure is not None
+    size = _TEXT_SIZE * mpl.rcParams["font.size"]
+    letters_across = 72 * figure.get_figwidth() * ax.get_position().width / (LETTER * size)
+    for box, fill in zip(boxes.itertuples(), fills, strict=True):
+        letters = int(box.share * letters_across)
+        if letters >= _FEWEST_LETTERS:
+            red, green, blue = to_rgb(fill)
+            is_dark = 0.3 * red + 0.6 * green + 0.1 * blue < 0.5
+            text = label(box.function, letters)
+            colour = "white" if is_dark else INK
+            ax.text(box.start + 0.003, box.depth, text, va="center", size=size, color=colour)
+
+
+def _owners_legend(ax: Axes, shares: pd.Series, colours: dict[str, str]) -> None:
+    entries = [(label(name, 28), colour, shares[name]) for name, colour in colours.items()]
+    if len(shares) > len(colours):
+        entries.append((_OTHERS, GREY, shares.iloc[len(colours) :].sum()))
+    entries.append((_NOBODY, _PALE, max(1 - shares.sum(), 0)))
+    ax.legend(
+        handles=[Patch(color=fill, label=f"{name} ({share:.0%})") for name, fill, share in entries],
+        title="Self time in the functions of",
+        title_fontsize="small",
+        alignment="left",
+        loc="lower left",
+        bbox_to_anchor=(0, 1.02),
+        ncols=2 if is_single_column() else 4,
+        borderaxespad=0,
+    )
+
+
+@styled
+def time_against_change(files: pd.DataFrame, *, top: int = 8, ax: Axes | None = None) -> Axes:
+    """Each file's share of the run time against its commits.
+
+    Files at the top right are both slow and often changed. A hollow point is a hot file whose hot
+    code was written by people who have all left.
+
+    Parameters
+    ----------
+    files
+        From `link_profile` with a history and ``by="file"``.
+    top
+        How many of the hottest files are named.
+    ax
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    The Axes.
+
+    Examples
+    --------
+    >>> import cochange as cc, perfmodel as pm
+    >>> files = pm.link_profile("example:numpy", cc.mine("example:numpy"), by="file")
+    >>> pm.plot.time_against_change(files).get_xlabel()
+    'Commits to the file'
+    """
+    require_at_least(0, top=top)
+    columns = {"path", "function", "share", "commits", "risk"}
+    if not columns <= set(files) or files["function"].notna().any():
+        raise CochangeError('Give what link_profile returns with by="file".')
+    ax = axes_for(ax)
+    files = files[(files["share"] > 0) & (files["commits"].fillna(0) > 0)]
+    if files.empty:
+        return nothing(ax, "No time is tied to a file with commits")
+
+    commits = files["commits"].astype(float)
+    is_changing = files["risk"].str.contains(HOT_AND_CHANGING)
+    edges = is_changing.map({True: COLOURS[1], False: COLOURS[0]})
+    fills = edges.mask(files["risk"].str.contains(AUTHORS_LEFT), "white")
+    size = 5 * mpl.rcParams["font.size"]
+    ax.scatter(commits, files["share"], s=size, c=list(fills), ec=list(edges), lw=1.3, zorder=3)
+    ax.axhline(HOT_SHARE, color=GREY, lw=0.6, ls="--")
+    ax.set(xscale="log", xlabel="Commits to the file", ylabel="Share of self time")
+    ax.set_xlim(commits.min() / 1.5, commits.max() * 3)
+    ax.set_ylim(0, max(files["share"].max(), HOT_SHARE) * 1.15)
+    plain_ticks(ax.xaxis)
+    ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    ax.grid(True)
+    _name_points(ax, files.nlargest(top, "share"))
+    _risks_legend(ax)
+    return ax
+
+
+def _name_points(ax: Axes, files: pd.DataFrame) -> None:
+    """Name each file beside its point, unless a hotter file's name is already there."""
+    line_height = 0.04 * ax.get_ylim()[1]
+    taken: list[tuple[float, float]] = []
+    names = short_names(list(files["path"]))
+    for name, x, y in zip(names, files["commits"].astype(float), files["share"], strict=True):
+        if any(abs(y - at) < line_height and 0.5 < x / near < 2 for near, at in taken):
+            continue
+        taken.append((x, y))
+        text = label(name, 30)
+        ax.annotate(text, (x, y), (6, 0), textcoords="offset points", va="center", size="small")
+
+
+def _risks_legend(ax: Axes) -> None:
+    handles = [
+        Line2D([], [], ls="", marker="o", color=COLOURS[1], label="Hot, and a hotspot in history"),
+        Line2D([], [], ls="", marker="o", mfc="white", mec=MUTED, label="Hot, and authors left"),
+        Line2D([], [], ls="--", lw=0.6, color=GREY, label=f"Hot from {HOT_SHARE:.0%}"),
+    ]
+    columns = 2 if is_single_column() else 3
+    ax.legend(handles=handles, loc="lower left", bbox_to_anchor=(0, 1), ncols=columns)

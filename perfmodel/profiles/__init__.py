@@ -1,0 +1,1 @@
+"""Profiles from perf, py-spy and cProfile, as call stacks with weights."""

@@ -1,0 +1,140 @@
+"""The files that ``python -m cProfile -o FILE`` writes.
+
+cProfile keeps no stacks. For each function it has the self time and the total time, and the same
+for each of its callers. Those are used as they are. For the rest, stacks are estimated: a
+function's self time is split among its callers as recorded, each caller's part among *its* callers
+in proportion to their total times, and so on up to the root.
+"""
+
+from __future__ import annotations
+
+import marshal
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from cochange.common.errors import CochangeError
+from perfmodel.profiles.frames import Frame
+from perfmodel.profiles.profile import Recording
+from perfmodel.profiles.stacks import FrameNumbers, Stack, Stacks
+
+MAX_BYTES = 64 * 2**20
+
+_SMALLEST_PART = 1e-5  # of the whole time; a smaller part follows only its main caller
+_MAX_DEPTH = 200
+_BUILT_IN = "~"  # the file of a function that is written in C
+
+
+class _Times(NamedTuple):
+    own: float
+    total: float
+
+
+class _Function(NamedTuple):
+    times: _Times
+    callers: dict[int, _Times]  # its times when called from each frame
+
+
+def recognises(head: bytes) -> bool:
+    """Whether a file starts with marshal's codes for a dictionary whose first key is a triple."""
+    codes = bytes(byte & 0x7F for byte in head[:3])  # the top bit only marks a shared object
+    return codes in (b"{)\x03", b"{(\x03")
+
+
+def read(path: Path, numbers: FrameNumbers) -> Recording:
+    """The recording in a file that `recognises` accepts."""
+    if path.stat().st_size > MAX_BYTES:
+        raise CochangeError(f"It is over {MAX_BYTES:,} bytes, the limit for a cProfile file.")
+    try:
+        functions = _functions(path.read_bytes(), numbers)
+    except (EOFError, ValueError, TypeError, AttributeError, OverflowError, MemoryError):
+        raise CochangeError(
+            "It is a cut-off or damaged cProfile file. Record again, and let the program finish."
+        ) from None
+    whole = sum(function.times.own for function in functions.values())
+    if not whole:
+        raise CochangeError("It holds no time. Record for longer.")
+
+    stacks = Stacks()
+    for frame in functions:
+        for stack, seconds in _stacks_of(frame, functions, smallest=whole * _SMALLEST_PART):
+            stacks.add(stack, seconds, samples=0)
+    note = (
+        "cProfile keeps no stacks or lines. Functions' times are exact, but the total time of a "
+        "file or a person is estimated from who called whom. py-spy records both."
+    )
+    return Recording(
+        "cProfile",
+        stacks,
+        seconds_per_weight=1.0,
+        is_sampled=False,
+        has_lines=False,
+        totals={frame: function.times.total for frame, function in functions.items()},
+        notes=(note,),
+    )
+
+
+def _functions(content: bytes, numbers: FrameNumbers) -> dict[int, _Function]:
+    functions = {}
+    for key, (_, calls, own, total, callers) in marshal.loads(content).items():
+        by_caller = {}
+        for caller, entry in callers.items():
+            if isinstance(entry, int):  # the profile module only counts each caller's calls
+                times = _times(own * entry / max(calls, 1), total * entry / max(calls, 1))
+            else:
+                times = _times(*entry[2:])
+            by_caller[numbers[_frame(*caller)]] = times
+        functions[numbers[_frame(*key)]] = _Function(_times(own, total), by_caller)
+    return functions
+
+
+def _times(own: float, total: float) -> _Times:
+    if not math.isfinite(own + total):
+        raise ValueError("a time is not a number")
+    return _Times(max(own, 0.0), max(total, 0.0))
+
+
+def _frame(file: str, line: int, function: str) -> Frame:
+    if file == _BUILT_IN:
+        return Frame(str(function), file="<built-in>")
+    return Frame(str(function), str(file), line if 0 < line < 2**31 else None)
+
+
+def _stacks_of(
+    frame: int, functions: dict[int, _Function], *, smallest: float
+) -> Iterator[tuple[Stack, float]]:
+    """The stacks that a function's self time is estimated to have been spent in."""
+    function = functions[frame]
+    pending: list[tuple[Stack, float]] = []
+    left = function.times.own
+    for caller, times in function.callers.items():
+        if caller != frame and (seconds := min(times.own, left)) > 0:
+            pending.append(((frame, caller), seconds))
+            left -= seconds
+    if left > 0:  # spent in calls by itself, or by nobody
+        pending.append(((frame,), left))
+
+    while pending:
+        stack, seconds = pending.pop()
+        callers = _callers(stack, functions)
+        if not callers or len(stack) >= _MAX_DEPTH:
+            yield stack, seconds
+        elif seconds < smallest:
+            pending.append(((*stack, max(callers, key=callers.__getitem__)), seconds))
+        else:
+            whole = sum(callers.values())
+            for caller, total in callers.items():
+                pending.append(((*stack, caller), seconds * total / whole))
+
+
+def _callers(stack: Stack, functions: dict[int, _Function]) -> dict[int, float]:
+    """The total time under each caller of a stack's outermost frame, less those in the stack."""
+    outermost = functions.get(stack[-1])
+    if outermost is None:
+        return {}
+    return {
+        caller: times.total
+        for caller, times in outermost.callers.items()
+        if times.total > 0 and caller not in stack
+    }

@@ -1,0 +1,115 @@
+"""Call stacks with their weights, in bounded memory.
+
+A stack is a tuple of frame numbers, the running function first and its callers after it. Equal
+stacks are added up as they arrive. A long recording can still hold millions of different ones, so
+they are packed into arrays in batches, and every full batch is kept in a temporary file.
+"""
+
+from __future__ import annotations
+
+import itertools
+import tempfile
+import weakref
+from collections.abc import Iterator
+from typing import IO, NamedTuple
+
+import numpy as np
+
+from cochange.common.errors import CochangeError
+from perfmodel.profiles.frames import Frame
+
+Stack = tuple[int, ...]
+
+MAX_FRAMES = 1_000_000
+"""The most different functions and lines that a profile may name."""
+
+BATCH_ENTRIES = 1_000_000
+
+
+class FrameNumbers(dict[Frame, int]):
+    """Gives each frame a number when it is first looked up."""
+
+    def __missing__(self, frame: Frame) -> int:
+        if len(self) >= MAX_FRAMES:
+            raise CochangeError(
+                f"The profile names over {MAX_FRAMES:,} functions and lines, which is the limit."
+            )
+        self[frame] = len(self)
+        return self[frame]
+
+
+class Batch(NamedTuple):
+    """Some stacks, laid end to end."""
+
+    frames: np.ndarray  # the frame numbers of all of them
+    depths: np.ndarray  # how many frames each has; never 0
+    weights: np.ndarray
+    samples: np.ndarray
+
+    @property
+    def starts(self) -> np.ndarray:
+        """Where in ``frames`` each stack's running function is."""
+        return np.cumsum(self.depths) - self.depths
+
+    @property
+    def stack_of_entry(self) -> np.ndarray:
+        """For each entry of ``frames``, the number of its stack."""
+        return np.repeat(np.arange(len(self.depths)), self.depths)
+
+
+class Stacks:
+    """Collects stacks, and gives them back in batches."""
+
+    def __init__(self) -> None:
+        self.weight = 0.0
+        self.samples = 0.0
+        self.deepest = 0
+        self._sums: dict[Stack, list[float]] = {}
+        self._entries = 0
+        self._file: IO[bytes] | None = None
+        self._offsets: list[int] = []  # of each batch in the file
+
+    def add(self, stack: Stack, weight: float, samples: float = 1) -> None:
+        """Count a stack."""
+        self.weight += weight
+        self.samples += samples
+        sums = self._sums.get(stack)
+        if sums is not None:
+            sums[0] += weight
+            sums[1] += samples
+            return
+        self._sums[stack] = [weight, samples]
+        self._entries += len(stack)
+        self.deepest = max(self.deepest, len(stack))
+        if self._entries >= BATCH_ENTRIES:
+            self._write_out()
+
+    def __iter__(self) -> Iterator[Batch]:
+        if self._file is not None:
+            for offset in self._offsets:
+                self._file.seek(offset)
+                yield Batch(*(np.load(self._file) for _ in Batch._fields))
+        if self._sums:
+            yield self._pack()
+
+    def _pack(self) -> Batch:
+        frames = np.fromiter(itertools.chain.from_iterable(self._sums), np.int32, self._entries)
+        depths = np.fromiter(map(len, self._sums), np.int64, len(self._sums))
+        weights, samples = np.array(list(self._sums.values()), dtype=float).T
+        return Batch(frames, depths, weights, samples)
+
+    def _write_out(self) -> None:
+        try:
+            if self._file is None:
+                self._file = tempfile.TemporaryFile()  # noqa: SIM115 (closed with this object)
+                weakref.finalize(self, self._file.close)
+            self._offsets.append(self._file.seek(0, 2))
+            for array in self._pack():
+                np.save(self._file, array)
+        except OSError as error:
+            raise CochangeError(
+                f"A profile of this size needs room in {tempfile.gettempdir()}: {error.strerror}. "
+                "Set TMPDIR to another folder."
+            ) from None
+        self._sums = {}
+        self._entries = 0

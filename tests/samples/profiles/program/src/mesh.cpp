@@ -1,0 +1,5 @@
+#include "spin.h"
+
+void demo::Mesh::sweep(int units) {
+    SPIN(units)
+}
