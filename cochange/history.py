@@ -117,6 +117,7 @@ class Source:
     prefix: str = ""  # "name/" when several sources are joined: paths in the History start with it
     settings: str = ""  # the text of the revision's cochange.toml
     cached: bool = field(default=False, compare=False)  # later readings may use the cache
+    mined_with: tuple = field(default=(), compare=False, repr=False)  # to mine another revision
 
     def path_in_repository(self, path: str) -> str:
         """A History's path as this source's repository spells it."""

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import copy_context
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, TypeVar
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from cochange.common.errors import CochangeError, counted
 from cochange.common.process import other_core
@@ -33,8 +33,11 @@ _OWN_SETTINGS = b"cochange.toml"
 _SETTINGS = (_MAILMAP, _IGNORED, _OWN_SETTINGS)
 
 
-@dataclass(frozen=True)
-class Options:
+class NothingThere(CochangeError):
+    """The repository never had a file in the subfolder."""
+
+
+class Options(NamedTuple):
     """How to mine. `cochange.mine` explains each; ``aliases`` is text in mailmap format."""
 
     lines: bool
@@ -52,7 +55,7 @@ def mine_repository(repository: Repository, options: Options, *, cache: bool) ->
         if history is None:
             history = _read(repository, objects, store, options)
             _remember(store, key, history, objects)
-    history = _named(history, repository, cached=cache)
+    history = _named(history, repository, options, cached=cache)
     return _in_subfolder(history, repository.subfolder) if repository.subfolder else history
 
 
@@ -184,12 +187,13 @@ def _shallow_notes(commits: list[Commit]) -> list[str]:
     ]
 
 
-def _named(history: History, repository: Repository, *, cached: bool) -> History:
+def _named(history: History, repository: Repository, options: Options, *, cached: bool) -> History:
     """The History under the name that it was asked for by, which the cache cannot know."""
     source = replace(
         history.provenance.sources[0],
         name=repository.name,
         cached=cached,
+        mined_with=options,
         location=str(repository.folder),
         subfolder=repository.subfolder,
     )
@@ -208,7 +212,7 @@ def _in_subfolder(history: History, folder: str) -> History:
 
     inside = history.files["path"].str.startswith(folder).to_numpy(bool)
     if not inside.any():
-        raise CochangeError(
+        raise NothingThere(
             f"{folder} is not a git repository, and the repository around it tracks no file there."
         )
     merged = history.merge_changes
