@@ -4,27 +4,38 @@ from __future__ import annotations
 
 import posixpath
 import re
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from cochange.analysis.coupling.pairs import pairs
-from cochange.analysis.imports import Imports, language_of
+from cochange.analysis.imports import (
+    CALL,
+    IMPORT,
+    READ,
+    Imports,
+    import_graph,
+    language_of,
+)
 from cochange.analysis.incidence import emptied, incidence
-from cochange.classify.roles import role_of
+from cochange.classify.roles import roles
 from cochange.common.defaults import ALPHA, MAX_FILES, MIN_SHARED
 from cochange.common.errors import counted, with_notes
-from cochange.history import History
+from cochange.common.schemas import make_table
+from cochange.history import IMPORTS, History
 
 LABELS = (
     "hidden",
     "indirect import",
+    "function call",
     "shared header",
     "same package",
     "header and source",
     "code and its test",
     "unknown",
+    "two tests",
 )
 _HEADER = re.compile(r"\.(h|hh|hpp|hxx|cuh|inc|inl|ipp|tcc|pyi|d\.ts)(\.src|\.in)?$")
 _TEST_WORD = re.compile(
@@ -51,10 +62,12 @@ def _is_test_of(test: str, code: str) -> bool:
     return tested in (stem(code).strip("_").lower(), folder.lower())
 
 
-def _label_by_name(a: str, b: str) -> str | None:
+def _label_by_name(a: str, b: str, tests: set[str]) -> str | None:
     """The label of a pair whose names alone explain it."""
+    if a in tests and b in tests:
+        return "two tests"
     for test, code in ((a, b), (b, a)):
-        if role_of(test) == "test" and role_of(code) != "test" and _is_test_of(test, code):
+        if test in tests and _is_test_of(test, code):
             return "code and its test"
     if _is_header_of(a, b) or _is_header_of(b, a):
         return "header and source"
@@ -75,7 +88,8 @@ class _Explainer:
     """Looks for the reason why two files change together."""
 
     def __init__(self, history: History, max_files: int) -> None:
-        self._imports = Imports(history)
+        self._imports = import_graph(history)
+        self._tests = set(history.files["path"][roles(history) == "test"])
         self._matrix = incidence(history, max_files=max_files).matrix
         living = history.files[history.files["alive"]]
         self._row_of = dict(zip(living["path"].tolist(), living["file"].tolist(), strict=True))
@@ -86,17 +100,20 @@ class _Explainer:
         imports = self._imports
         if b in imports.of(a) or a in imports.of(b):
             return None
-        if label := _label_by_name(a, b):
+        if label := _label_by_name(a, b, self._tests):
             return _Explanation(label)
         if not (imports.can_read(a) and imports.can_read(b)):
             return _Explanation("unknown")
+        if imports.calls(a, b) or imports.calls(b, a):
+            return _Explanation("function call")
         if header := self._shared_header(a, b):
             return _Explanation("shared header", header)
         if _in_one_go_package(a, b):
             return _Explanation("same package")
         if steps := self._steps_between(a, b) + self._steps_between(b, a):
             return _Explanation("indirect import", min(steps))
-        return _Explanation("hidden")
+        # Generators, foreign calls and builds join languages in ways that we cannot see.
+        return _Explanation("hidden" if language_of(a) == language_of(b) else "unknown")
 
     def _commits(self, path: str) -> set[int]:
         if path not in self._row_of:
@@ -124,6 +141,24 @@ class _Explainer:
         ]
 
 
+def with_imports(history: History) -> History:
+    """The History with its import graph in ``imports``, so that `hidden` works on a saved copy."""
+    if not history.has_contents:
+        return history
+    graph = Imports(history)
+    rows = []
+    for path in graph.readable:
+        rows.append((path, "", READ))
+        rows += [(path, target, IMPORT) for target in sorted(graph.of(path))]
+        rows += [(path, callee, CALL) for callee in sorted(graph.callees(path))]
+    return replace(history, imports=make_table(IMPORTS, pd.DataFrame(rows, columns=list(IMPORTS))))
+
+
+def can_label(history: History) -> bool:
+    """Whether `hidden` can work: the files are at hand, or their imports were saved."""
+    return history.has_contents or len(history.imports) > 0
+
+
 def label_pairs(history: History, table: pd.DataFrame, max_files: int) -> pd.DataFrame:
     """`hidden` of a table of pairs that is already at hand."""
     significant = table[table["q_value"] < ALPHA]
@@ -147,25 +182,34 @@ def hidden(
 ) -> pd.DataFrame:
     """The rows of `pairs` with q < 0.05 and no import either way, the unexplained ones first.
 
-    Reads Python, C, C++, CUDA, JavaScript, TypeScript, Java, Go and Rust at the revision, and
-    needs the repository itself.
+    Reads Python, Cython, C, C++, CUDA, JavaScript, TypeScript, Java, Kotlin, C#, Go and Rust at the
+    revision, and follows re-exports and Python's extension modules.
 
     Parameters
     ----------
-    history, min_shared, max_files
+    history
+        Of a repository that is at hand, or saved by the ``mine`` command.
+    min_shared, max_files
         As in `pairs`.
 
     Returns
     -------
-    label
-        ``hidden`` if nothing explains the pair. ``indirect import``: one reaches the other by one
-        more file, or includes its header. ``shared header``: both import a file that changed in at
-        least half of their shared commits. ``same package`` (Go), ``header and source`` and ``code
-        and its test`` are to be expected. ``unknown``: we cannot read one of them.
-    through
-        The file in the middle, for the two labels that have one.
+    DataFrame
+        The columns of `pairs`, with ``label`` and ``through``. The label is ``hidden`` if nothing
+        explains the pair. ``indirect import``: one reaches the other by one more file, or includes
+        its header. ``function call``: one C file uses a function of the other. ``shared header``:
+        both import a file that changed in at least half of their shared commits. ``same package``
+        (Go), ``header and source``, ``code and its test`` and ``two tests`` are to be expected.
+        ``unknown``: we cannot read one of them, or found no link between their two languages.
+        ``through`` is the file in the middle, for the two labels that have one.
+
+    Examples
+    --------
+    >>> import cochange as cc
+    >>> table = cc.hidden(cc.mine("example:flexflow"))  # doctest: +SKIP
     """
-    history.require_contents("Finding hidden dependencies")
+    if not can_label(history):
+        history.require_contents("Finding hidden dependencies")
     table = pairs(history, min_shared=min_shared, max_files=max_files)
     result = label_pairs(history, table, max_files)
     if table.empty:  # `pairs` has said why

@@ -5,10 +5,11 @@ from __future__ import annotations
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import TypeVar, cast
 
 T = TypeVar("T")
+_SEPARATORS = {code: " " for code in range(128) if not re.match(r"\w", chr(code))}
 _COMMENT_OR_STRING = re.compile(
     r"""//[^\n]*|/\*.*?(?:\*/|\Z)|("(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+')""", re.DOTALL
 )
@@ -17,6 +18,16 @@ _COMMENT_OR_STRING = re.compile(
 def without_comments(text: str) -> str:
     """Text in a language of C's family, without its comments."""
     return _COMMENT_OR_STRING.sub(r"\1", text)
+
+
+def without_comments_and_strings(text: str) -> str:
+    """The same, without its strings either."""
+    return _COMMENT_OR_STRING.sub(" ", text)
+
+
+def identifiers(text: str) -> set[str]:
+    """The distinct words of a text in any language."""
+    return set(text.translate(_SEPARATORS).split())
 
 
 def under_aliases(name: str, aliases: list[tuple[str, str]]) -> list[str]:
@@ -35,10 +46,12 @@ def beside(path: str, relative: str) -> str:
 
 
 class Index:
-    """The source files' paths, and the text of the build settings that say how imports resolve."""
+    """The source files, and the text of the build settings that say how imports resolve."""
 
-    def __init__(self, paths: Iterable[str], settings: dict[str, str]) -> None:
-        self.paths, self.settings = set(paths), settings
+    def __init__(self, contents: Mapping[str, bytes | None], settings: Iterable[str]) -> None:
+        self._contents = contents
+        self.paths = set(contents)
+        self.settings = {path: self.text(path) for path in settings}
         self.folders: dict[str, list[str]] = defaultdict(list)
         self._endings: dict[str, list[str]] = defaultdict(list)
         self._derived: dict[object, object] = {}
@@ -47,6 +60,13 @@ class Index:
             parts = re.sub(r"\.(src|in)$", "", path).split("/")
             for start in range(len(parts)):
                 self._endings["/".join(parts[start:])].append(path)
+
+    def text(self, path: str) -> str:
+        """What a file holds, with plain line ends; nothing if it cannot be read."""
+        content = self._contents.get(path) or b""
+        encoding = "utf-16" if content.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
+        text = content.decode(encoding, "replace")
+        return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
     def ending(self, *tails: str) -> list[str]:
         """The files whose path ends in one of these whole names."""

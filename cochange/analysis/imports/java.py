@@ -1,18 +1,20 @@
-"""``import`` in Java. A class of the same package needs none, so the use of its name counts."""
+"""``import`` in Java and Kotlin. The same package needs none, so there a name's use counts."""
 
 import posixpath
 import re
 from collections.abc import Iterator
 
-from cochange.analysis.imports.index import Index, beside, without_comments
+from cochange.analysis.imports.index import Index, beside, without_comments_and_strings
+from cochange.analysis.imports.namespaces import kotlin_files_used
 
 _QUALIFIED = re.compile(r"\b[a-z_]\w*(?:\.\w+)+(?:\.\*)?")
-_PACKAGE = re.compile(r"\bpackage\s+([\w.]+)\s*;")
+_PACKAGE = re.compile(r"\bpackage\s+([\w.]+)")
 
 
 def imports(path: str, text: str, index: Index) -> Iterator[str]:
     """The classes that this one imports or names."""
-    text = re.sub(r'"(?:[^"\\\n]|\\.)*"', "", without_comments(text))
+    text = without_comments_and_strings(text)
+    yield from kotlin_files_used(text, index)
     packages = set(_PACKAGE.findall(text))
     for name in set(_QUALIFIED.findall(text)):
         if name.endswith(".*"):

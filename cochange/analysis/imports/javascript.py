@@ -10,6 +10,20 @@ _IMPORT = re.compile(
     r"""\b(?:from|import|require(?:\.resolve|Actual)?|jest\.mock|vi\.mock)\s*\(?\s*['"`]([^'"`\n]+)['"`]"""
 )
 _REFERENCE = re.compile(r"""///\s*<reference\s+path=['"]([^'"\n]+)""")
+_RE_EXPORT = re.compile(
+    r"""\bexport\s+(?:type\s+)?(?:\*(?:\s+as\s+\w+)?|\{[^{}]*\})\s*from\s*['"]([^'"\n]+)"""
+    r"""|\bexports[.\w]*\s*=\s*require\(\s*['"]([^'"\n]+)"""
+)
+_EXPORTS_A_LIST = re.compile(
+    r"\bexport\s+(?:type\s+|default\s+)?\{[^{}]*\}(?!\s*from)|\.exports\s*="
+)
+_DEFINED = re.compile(
+    r"^(?:export\s+(?:default\s+|declare\s+|abstract\s+|async\s+|const\s+(?=enum))*"
+    r"(?:function\*?|class|const|let|var|interface|type|enum|namespace)\s+"
+    r"|(?:module\.)?exports\.|module\.exports\s*=\s*(?:function\s+|class\s+)?|export\s+default\s+)"
+    r"(?!function\b|class\b|require\b)(\w+)",
+    re.MULTILINE,
+)
 _SUFFIXES = (
     "",
     ".ts",
@@ -60,6 +74,22 @@ def _resolve(path: str, name: str, index: Index) -> list[str]:
     stems = under_aliases(name, index.derived(_aliases))
     aliased = [file for stem in stems for file in index.exact(*_candidates(stem))]
     return aliased or index.ending(*_candidates(re.sub(r"^[@~#$]?/", "", name)))
+
+
+def re_exports(path: str, text: str, index: Index) -> Iterator[str]:
+    """``export … from``; and all imports of a file that exports a list of names."""
+    text = without_comments(text)
+    if _EXPORTS_A_LIST.search(text):
+        yield from imports(path, text, index)
+    for names in _RE_EXPORT.findall(text):
+        yield from _resolve(path, "".join(names), index)
+
+
+def defined_names(text: str) -> Iterator[str]:
+    """The names that a module exports."""
+    yield from _DEFINED.findall(text)
+    for listed in re.findall(r"(?:\bexport|\.exports\s*=)\s*\{([^{}]*)\}(?!\s*from)", text):
+        yield from re.findall(r"(\w+)\s*(?:[,:]|$)", listed)
 
 
 def imports(path: str, text: str, index: Index) -> Iterator[str]:

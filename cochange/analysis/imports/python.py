@@ -1,9 +1,10 @@
-"""``import`` in Python of any version, wherever it stands, and ``import_module("name")``."""
+"""``import`` in any version of Python or Cython, wherever it stands, and ``import_module("x")``."""
 
 import posixpath
 import re
 from collections.abc import Iterator
 
+from cochange.analysis.imports.extensions import extension_files
 from cochange.analysis.imports.index import Index, beside
 
 _COMMENT_OR_STRING = re.compile(
@@ -15,22 +16,18 @@ _COMMENT_OR_STRING = re.compile(
     re.DOTALL,
 )
 _IMPORT = re.compile(
-    r"[\n;:][ \t]*+(?:from[ \t]*([.\w]+)[ \t]*)?import\b[ \t]*(\([^()]*\)|[^\n;]+)"
+    r"[\n;:][ \t]*+(?:from[ \t]*([.\w]+)[ \t]*)?c?import\b[ \t]*(\([^()]*\)|[^\n;]+)"
 )
 _DYNAMIC = re.compile(r"""import(?:_module|__)\(\s*['"]([.\w]+)['"]""")
+_CYTHON_INCLUDE = re.compile(r"""\n[ \t]*(?:include|cdef extern from)[ \t]+['"]<?([^'">\n]+)""")
+_DEFINED = re.compile(r"\n(?:(?:async |c|cp)?def (?:class )?|class )(\w+)|\n([A-Za-z]\w+) = ")
+_SUFFIXES = ("py", "pyi", "pyx", "pxd")
 
 
-def _module(path: str, name: str, index: Index) -> list[str]:
-    """The files that the module ``name`` may be, when ``path`` imports it."""
-    plain = name.lstrip(".")
-    dots = len(name) - len(plain)
-    stem = plain.replace(".", "/")
-    if dots:
-        stem = beside(path, "../" * (dots - 1) + stem)
-    tails = [posixpath.join(stem, "__init__.py"), posixpath.join(stem, "__init__.pyi")]
-    if plain:
-        tails += [f"{stem}.py", f"{stem}.pyi"]
-    if dots:
+def _python_files(stem: str, *, is_relative: bool, index: Index) -> list[str]:
+    tails = [posixpath.join(stem, f"__init__.{suffix}") for suffix in _SUFFIXES]
+    tails += [f"{stem}.{suffix}" for suffix in _SUFFIXES]
+    if is_relative:
         return index.exact(*tails)
     # An absolute import starts from a folder that is no package itself.
     rooted = []
@@ -42,15 +39,53 @@ def _module(path: str, name: str, index: Index) -> list[str]:
     return rooted or index.exact(*tails)
 
 
+def _module(path: str, name: str, index: Index) -> list[str]:
+    """The files that the module ``name`` may be, when ``path`` imports it."""
+    plain = name.lstrip(".")
+    dots = len(name) - len(plain)
+    stem = plain.replace(".", "/")
+    if dots:
+        stem = beside(path, "../" * (dots - 1) + stem)
+    files = _python_files(stem, is_relative=dots > 0, index=index)
+    if any(file.endswith(".py") for file in files):
+        return files
+    # It may be compiled. "import math" is not the project's math.c, unless that starts a module.
+    package = posixpath.dirname(stem)
+    is_in_our_package = dots > 0 or bool(package and index.ending(f"{package}/__init__.py"))
+    return files + extension_files(stem, index, by_name_too=is_in_our_package)
+
+
+def _statements(text: str) -> list[tuple[str, str]]:
+    """(the package after ``from``, if any; what follows ``import``) for each statement."""
+    return _IMPORT.findall(_COMMENT_OR_STRING.sub("", "\n" + text).replace("\\\n", " "))
+
+
 def imports(path: str, text: str, index: Index) -> Iterator[str]:
     """The files that this one imports."""
     for name in _DYNAMIC.findall(text):
         yield from _module(path, name, index)
-    text = _COMMENT_OR_STRING.sub("", "\n" + text).replace("\\\n", " ")
-    for package, listed in _IMPORT.findall(text):
+    if not path.endswith(".py"):
+        for name in _CYTHON_INCLUDE.findall("\n" + text):
+            yield from index.exact(beside(path, name)) or index.ending(name)
+    for package, listed in _statements(text):
         prefix = ""
         if package:
             yield from _module(path, package, index)
             prefix = package if package.endswith(".") else f"{package}."
         for name in re.findall(r"(?:^|,)[\s(]*([\w.]+)", listed):
             yield from _module(path, prefix + name, index)
+
+
+def re_exports(path: str, text: str, index: Index) -> Iterator[str]:
+    """All that a package's ``__init__`` imports, and what any module imports with a star."""
+    if posixpath.basename(path).startswith("__init__."):
+        yield from imports(path, text, index)
+    elif "import *" in text:
+        for package, listed in _statements(text):
+            if listed.strip() == "*":
+                yield from _module(path, package, index)
+
+
+def defined_names(text: str) -> list[str]:
+    """The functions, classes and variables at the top level of a module."""
+    return ["".join(names) for names in _DEFINED.findall("\n" + text)]

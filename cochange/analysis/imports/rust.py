@@ -8,6 +8,12 @@ from cochange.analysis.imports.index import Index, beside
 
 # A lone ' opens a lifetime, so only double quotes make a string.
 _COMMENT = re.compile(r'//[^\n]*|/\*.*?(?:\*/|\Z)|("(?:[^"\\\n]|\\.)*")', re.DOTALL)
+_PUBLIC = re.compile(r"\bpub(?:\([^()]*\))?\s+((?:use|mod|extern crate)\s[\w\s:{},*]+;)")
+_DEFINED = re.compile(
+    r"^pub(?:\([^()]*\))?\s+(?:(?:async|unsafe|const(?= fn))\s+)*"
+    r"(?:fn|struct|enum|trait|type|const|static|union)\s+(\w+)",
+    re.MULTILINE,
+)
 _CRATE_ROOTS = ("lib.rs", "main.rs")
 _ROOTS = ("mod.rs", *_CRATE_ROOTS)
 
@@ -69,6 +75,18 @@ def _named_paths(text: str) -> Iterator[list[str]]:
         yield from _used(tree)
     for qualified in set(re.findall(r"\b[a-z_]\w*(?:::\w+)+", text)):
         yield qualified.split("::")
+
+
+def re_exports(path: str, text: str, index: Index) -> Iterator[str]:
+    """The modules and crates that ``pub use``, ``pub mod`` and ``pub extern crate`` pass on."""
+    public = _PUBLIC.findall(_COMMENT.sub(r"\1", text))
+    statements = "\n".join(public).replace("extern crate", "use")
+    return imports(path, statements, index)
+
+
+def defined_names(text: str) -> list[str]:
+    """The public items at the top level of a module."""
+    return _DEFINED.findall(text)
 
 
 def imports(path: str, text: str, index: Index) -> Iterator[str]:

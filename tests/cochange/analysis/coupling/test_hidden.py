@@ -2,6 +2,7 @@ import pytest
 from repos import Repo
 
 import cochange as cc
+from cochange.analysis.coupling.hidden import with_imports
 from cochange.analysis.imports import Imports
 
 # path: (its text, what it imports)
@@ -63,6 +64,65 @@ FILES = {
     ),
     **dict.fromkeys(["rs/src/a.rs", "rs/src/b.rs"], ("", "")),
     "rs/tests/t.rs": ("use my_lib::a::X;", "rs/src/a.rs"),
+    # Re-exports count where a name of the file behind them is used.
+    "re/user.ts": ("import { deep } from './all'", "re/all/index.ts re/all/deep.ts"),
+    "re/all/index.ts": (
+        "export * from './mid'\nexport { idle } from './idle'",
+        "re/all/mid.ts re/all/idle.ts",
+    ),
+    "re/all/mid.ts": ("export type { T } from './deep'", "re/all/deep.ts"),
+    "re/all/deep.ts": ("export async function deep() {}", ""),
+    "re/all/idle.ts": ("export const idle = 1", ""),
+    "py/user.py": ("import top\ntop.Deep()", "py/top/__init__.py py/top/deep.py"),
+    "py/top/__init__.py": (
+        "from .mid import *\nfrom .idle import f",
+        "py/top/mid.py py/top/idle.py",
+    ),
+    "py/top/mid.py": ("from .deep import *", "py/top/deep.py"),
+    "py/top/deep.py": ("class Deep: pass", ""),
+    "py/top/idle.py": ("def f(): pass", ""),
+    "r2/src/lib.rs": ("pub use self::deep::Deep;", "r2/src/deep.rs"),
+    "r2/src/deep.rs": ("pub struct Deep;", ""),
+    "r2/src/user.rs": ("use crate::Deep;", "r2/src/lib.rs r2/src/deep.rs"),
+    "c2/user.c": ('#include "all.h"\nint x = DEEP;', "c2/all.h c2/deep.h"),
+    "c2/all.h": ('#include "deep.h"\n#include "idle.h"', "c2/deep.h c2/idle.h"),
+    "c2/deep.h": ("#define DEEP 1", ""),
+    "c2/idle.h": ("int idle(void);", ""),
+    # Extension modules.
+    "ext/__init__.py": ("", ""),
+    "ext/api.py": (
+        "import math\nfrom ext import _helper, _built, _named, fast",
+        "ext/__init__.py ext/mod.c ext/lib.c ext/one.c ext/_named.c ext/fast.pyx",
+    ),
+    "ext/mod.c": ('#include "lib.c"\nMOD_INIT(_helper) {}', "ext/lib.c"),
+    "ext/fast.pyx": (
+        'from . cimport types\ncdef extern from "c/y.h": pass',
+        "ext/__init__.py ext/types.pxd c/y.h",
+    ),
+    "setup.py": ("Extension(name='ext._built', sources=['ext/one.c'])", ""),
+    **dict.fromkeys(["ext/lib.c", "ext/one.c", "ext/_named.c", "ext/types.pxd"], ("", "")),
+    "math.c": ("", ""),
+    # Namespaces.
+    "cs/A.cs": (
+        "using Shop.Data;\nnamespace Shop.Web;\npartial class A { Store s; Root r; Far f; "
+        'Other.Named n; string t = "Text"; void F() { s.Tidy(); } }',
+        "cs/A2.cs cs/Stores.cs cs/Root.cs cs/Named.cs cs/More.cs",
+    ),
+    "cs/A2.cs": ("namespace Shop.Web { partial class A {} }", "cs/A.cs"),
+    "cs/Stores.cs": ("namespace Shop.Data { public record struct Store(); }", ""),
+    "cs/More.cs": ("namespace Shop.Data; static class M { static void Tidy(this int s) {} }", ""),
+    "cs/Root.cs": ("namespace Shop; interface Root {}", ""),
+    "cs/Text.cs": ("namespace Shop; enum Text {}", ""),
+    "cs/Far.cs": ("namespace Other; class Far {}", ""),
+    "cs/Named.cs": ("namespace Other; class Named {}", ""),
+    "kt/Main.kt": (
+        "package app\nimport lib.shout\nimport org.b.B\nval x = Box(hush()).shout()",
+        "kt/Boxes.kt kt/Text.kt j/org/b/B.java",
+    ),
+    "kt/Boxes.kt": ("package app\ninternal data class Box(val n: Int)", ""),
+    "kt/Text.kt": ("package lib\nfun <T> List<T>.shout() = 1", ""),
+    "kt/Quiet.kt": ("package lib\nfun hush() = 1", ""),
+    "kt/Old.java": ("package app; class Old { Box b; }", "kt/Boxes.kt"),
 }
 
 
@@ -78,7 +138,7 @@ def test_imports_resolve(imports, path):
     assert imports.of(path) == set(FILES[path][1].split())
 
 
-def test_labels(repo):
+def test_labels(repo, tmp_path):
     groups = [
         ["client.py", "server.py"],
         ["user.py", "used.py"],
@@ -88,28 +148,46 @@ def test_labels(repo):
         ["near.c", "far.c"],
         ["p/x.go", "p/y.go"],
         ["model.rb", "view.rb"],
+        ["caller.c", "callee.c"],
+        ["linux.c", "windows.c"],
+        ["schema.py", "schema.ts"],
+        ["tests/test_a.py", "tests/test_b.py"],
     ]
     repo.import_commits(groups * 10)
     repo.git("reset", "--hard")
     texts = {
         "user.py": "import used",
+        "caller.c": "int f(void) { return work(1); }",
+        "callee.c": "int\nwork(int n)\n{\n}",
+        "linux.c": "void wake(void) {}\nstatic int poll() {}",
+        "windows.c": "void wake(void) { poll(); }",
         "one.c": '#include "both.h"',
         "two.c": '#include "both.h"',
         "near.c": '#include "far.h"',
     }
     for path, text in (texts | {"far.h": ""}).items():
         repo.commit(files={path: text})
-    assert cc.hidden(cc.mine(repo))[["file_a", "label", "through"]].fillna("").values.tolist() == [
+    history = cc.mine(repo)
+    cc.save(with_imports(history), tmp_path / "saved.cochange")
+    table = cc.hidden(history)
+    assert table.equals(cc.hidden(cc.mine(tmp_path / "saved.cochange")))
+    assert table[["file_a", "label", "through"]].fillna("").values.tolist() == [
         ["client.py", "hidden", ""],
+        ["linux.c", "hidden", ""],
         ["far.c", "indirect import", "far.h"],
+        ["callee.c", "function call", ""],
         ["one.c", "shared header", "both.h"],
         ["p/x.go", "same package", ""],
         ["api.c", "header and source", ""],
         ["calc.py", "code and its test", ""],
         ["model.rb", "unknown", ""],
+        ["schema.py", "unknown", ""],
+        ["tests/test_a.py", "two tests", ""],
     ]
 
 
-def test_a_history_without_contents_is_refused(cli):
-    done = cli("cochange", "hidden", "example:flexflow")
+def test_a_history_without_contents_is_refused(cli, repo, tmp_path):
+    repo.commit("a.py")
+    cc.save(cc.mine(repo), tmp_path / "saved.cochange")
+    done = cli("cochange", "hidden", tmp_path / "saved.cochange")
     assert done.status == 2 and "repository itself" in done.err
