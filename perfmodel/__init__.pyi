@@ -6,6 +6,7 @@ from .ir.reading import read_graph as read_graph
 from .kernels.fused.compiling import compile_graph as compile_graph
 from .kernels.gemm.matmul import gemm as gemm
 from .link.owners import link_owners as link_owners
+from .link.profiled.table import link_profile as link_profile
 from .link.sources.maps import OperatorMap as OperatorMap
 from .link.sources.maps import read_map as read_map
 from .link.sources.search import map_operators as map_operators
@@ -15,6 +16,9 @@ from .logs.reading import read_calls as read_calls
 from .machine.measuring import measure_machine as measure_machine
 from .machine.profile import Machine as Machine
 from .machine.profile import read_machine as read_machine
+from .profiles.compare import compare_profiles as compare_profiles
+from .profiles.profile import Profile as Profile
+from .profiles.reading import read_profile as read_profile
 from .regressions.bisecting.answer import bisect as bisect
 from .regressions.events import regression_events as regression_events
 from .regressions.reading import read_results as read_results

@@ -19,6 +19,7 @@ _JOBS = {
         Command("logs:compare", "What got slower or faster between two runs."),
     ],
     "Tie time to code and people": [
+        Command("profile:profile", "A profile's time by file, function, line or person."),
         Command("link:link", "Join lost time to source files and their owners."),
         Command("link:map_command", "Write a map of each operator's source files.", name="map"),
         Command("link:correlate", "Test whether efficiency goes with ownership."),
