@@ -25,7 +25,7 @@ Results = Annotated[
         name="RESULTS",
         help="Files or folders of asv, pytest-benchmark, Google Benchmark or "
         "github-action-benchmark; a CSV of commit, benchmark and seconds; timing logs with a "
-        "commit's hash in their names; or example:numpy.",
+        "commit's hash in their names; or example:numpy-bench.",
     ),
 ]
 Repository = Annotated[

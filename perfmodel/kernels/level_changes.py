@@ -20,8 +20,6 @@ neighbours, each value counts as (1 - r) / (1 + r) of one, and its density is ra
 Values and levels are rounded to a grid of a third of the noise's scale. The model is then a hidden
 Markov chain over the grid, and the forward-backward algorithm gives the exact probability of a
 jump at each value, summed over all other jumps and levels, in time values × levels.
-
-Every function takes a matrix with one series a row, and NaN where a value is missing.
 """
 
 from __future__ import annotations
@@ -31,8 +29,10 @@ import math
 
 import numba
 import numpy as np
+from numba.extending import register_jitable
 
 from perfmodel.kernels.codegen.policy import cached
+from perfmodel.kernels.gaps import Gaps
 
 CELLS_PER_SCALE = 3.0
 MAX_CELLS = 4000  # between the lowest and the highest value of a series
@@ -47,8 +47,9 @@ FAR = 6.0  # in scales
 USUAL_JUMP = 0.5  # the width, in log seconds, over which the next level is thought to be spread
 USUAL_JUMP_IN_SCALES = 12.0  # the same for a noisy series, in which only large jumps can show
 MAD_TO_SCALE = 1.4826
+LARGEST_PRIOR = 0.8
 
-_step = numba.njit(fastmath={"reassoc", "contract", "arcp"}, error_model="numpy")
+_step = register_jitable(fastmath={"reassoc", "contract", "arcp"}, error_model="numpy")
 _entry = functools.partial(numba.njit, nogil=True, error_model="numpy")
 
 
@@ -74,8 +75,8 @@ def _remove(ordered: np.ndarray, size: int, value: float) -> None:
 def _running_median(values: np.ndarray, reach: int) -> np.ndarray:
     count = len(values)
     reach = max(1, min(reach, count // 3))
-    window = np.empty(2 * reach + 2)
-    medians = np.empty(count)
+    window = np.zeros(2 * reach + 2)
+    medians = np.zeros(count)
     size = 0
     for at in range(-reach, count):
         if at + reach < count:
@@ -90,28 +91,19 @@ def _running_median(values: np.ndarray, reach: int) -> np.ndarray:
 
 
 @_step
-def _noise_scale(values: np.ndarray) -> float:
-    """The noise's standard deviation, from the median distance between neighbours."""
-    distances = np.empty(len(values) - 1)
-    for at in range(len(distances)):
-        distances[at] = abs(values[at + 1] - values[at])
-    return MAD_TO_SCALE * np.median(distances) / math.sqrt(2)
-
-
-@_step
-def _noise_density(values: np.ndarray, cell: float, span: int) -> np.ndarray:
+def _noise_density(values: np.ndarray, span: int) -> np.ndarray:
     """The density of the noise at each distance from -span to span cells."""
     medians = _running_median(values, NOISE_REACH)
     counts = np.zeros(2 * span + 1)
     previous = 0
     for at in range(len(values)):
-        distance = round((values[at] - medians[at]) / cell)
+        distance = int(values[at] - medians[at])
         is_far = abs(distance) > FAR * CELLS_PER_SCALE
         continues_a_burst = is_far and abs(distance - previous) < 2 * BUMP_GROWTH * abs(distance)
         if not continues_a_burst:  # or a brief level would pass itself off as usual noise
             counts[span + distance] += 1
         previous = distance
-    density = np.empty(2 * span + 1)
+    density = np.zeros(2 * span + 1)
     for index in range(len(density)):
         in_scales = (index - span) / CELLS_PER_SCALE
         density[index] = UNSEEN_OUTLIERS / (math.pi * CELLS_PER_SCALE * (1 + in_scales**2))
@@ -129,38 +121,51 @@ def _noise_density(values: np.ndarray, cell: float, span: int) -> np.ndarray:
 
 
 @_step
-def _independence(values: np.ndarray, scale: float) -> float:
+def _independence(values: np.ndarray) -> float:
     """(1 - r) / (1 + r). Distances are clipped, so that one large excursion is not drift."""
     medians = _running_median(values, DRIFT_REACH)
     squares = 0.0
     neighbours = 0.0
     previous = 0.0
     for at in range(len(values)):
-        distance = min(max((values[at] - medians[at]) / scale, -DRIFT_CLIP), DRIFT_CLIP)
+        distance = min(max((values[at] - medians[at]) / CELLS_PER_SCALE, -DRIFT_CLIP), DRIFT_CLIP)
         squares += distance**2
         neighbours += distance * previous
         previous = distance
-    correlation = neighbours / max(squares, len(values))
+    correlation = neighbours / max(squares, float(len(values)))
     beyond_chance = max(correlation - 1 / math.sqrt(len(values)), 0.0)
     return max((1 - beyond_chance) / (1 + beyond_chance), LEAST_INDEPENDENCE)
 
 
 @_step
-def _possible_levels(cells: np.ndarray, span: int) -> np.ndarray:
-    """The cells at or next to a value. A level elsewhere would explain none of them."""
-    is_possible = np.zeros(span + 1, np.bool_)
+def _fit(cells: np.ndarray, density: np.ndarray, span: int) -> np.ndarray:
+    """The density of each value at each possible level.
+
+    A level is possible at or next to a value. Anywhere else it would explain none of them.
+    """
+    is_possible = np.zeros(span + 3)
     for cell in cells:
-        for near in range(max(cell - 1, 0), min(cell + 1, span) + 1):
-            is_possible[near] = True
-    return np.flatnonzero(is_possible)
+        is_possible[int(cell) : int(cell) + 3] = 1
+    levels = np.zeros(span + 1)
+    count = 0
+    for level in range(span + 1):
+        if is_possible[level + 1]:
+            levels[count] = level
+            count += 1
+    fit = np.empty((len(cells), count))
+    for at in range(len(cells)):
+        for level in range(count):
+            fit[at, level] = density[int(span + cells[at] - levels[level])]
+    return fit
 
 
 @_step
 def _forward(fit: np.ndarray, prior: np.ndarray, per_level: float) -> np.ndarray:
     """How likely each value is, given those before it. ``fit`` is by value and level."""
     count, levels = fit.shape
-    likelihood = np.empty(count)
-    belief = np.full(levels, 1 / levels)
+    likelihood = np.zeros(count)
+    belief = np.zeros(levels)
+    belief[:] = 1 / levels
     for at in range(count):
         stay = 1 - prior[at]
         arrive = prior[at] * per_level
@@ -181,7 +186,8 @@ def _backward(
     """The probability of a jump just before each value, given all values."""
     count, levels = fit.shape
     jump = np.zeros(count)
-    future = np.ones(levels)  # how well each level explains the values after this one
+    future = np.zeros(levels)  # how well each level explains the values after this one
+    future[:] = 1
     for at in range(count - 1, 0, -1):
         total = 0.0
         for level in range(levels):
@@ -194,49 +200,58 @@ def _backward(
     return jump
 
 
-@_step
-def _jumps_in_series(values: np.ndarray, prior: np.ndarray, least_scale: float) -> np.ndarray:
-    lowest = values.min()
-    height = values.max() - lowest
-    scale = max(_noise_scale(values), least_scale, CELLS_PER_SCALE * height / MAX_CELLS)
-    cell = scale / CELLS_PER_SCALE
-    span = int(height / cell) + 2
-    cells = np.empty(len(values), np.int64)
-    for at in range(len(values)):
-        cells[at] = round((values[at] - lowest) / cell)
-    density = _noise_density(values, cell, span)
-    independence = _independence(values, scale)
-    if independence < 1:
-        for index in range(len(density)):
-            density[index] **= independence
-    levels = _possible_levels(cells, span)
-    fit = np.empty((len(values), len(levels)))
-    for at in range(len(values)):
-        for level in range(len(levels)):
-            fit[at, level] = density[np.uint64(span + cells[at] - levels[level])]
-    per_level = cell / max(USUAL_JUMP, USUAL_JUMP_IN_SCALES * scale)
-    return _backward(fit, prior, per_level, _forward(fit, prior, per_level))
+def _jumps_in_rows(
+    cells: np.ndarray, prior: np.ndarray, counts: np.ndarray, widths: np.ndarray
+) -> None:
+    """Replace each row's ``prior`` by the probability of a jump.
+
+    ``cells`` are the values as whole numbers from 0, and ``widths`` the width of a cell as a share
+    of the range over which the next level is thought to be spread.
+    """
+    for row in range(len(cells)):
+        own_cells = cells[row, : counts[row]]
+        own_prior = prior[row, : counts[row]]
+        span = 1
+        for cell in own_cells:
+            span = max(span, int(cell) + 1)
+        density = _noise_density(own_cells, span)
+        independence = _independence(own_cells)
+        if independence < 1:
+            for index in range(len(density)):
+                density[index] **= independence
+        fit = _fit(own_cells, density, span)
+        likelihood = _forward(fit, own_prior, widths[row])
+        jumps = _backward(fit, own_prior, widths[row], likelihood)
+        for at in range(len(jumps)):
+            own_prior[at] = jumps[at]
 
 
-def _jump_probabilities(values: np.ndarray, prior: np.ndarray, least_scale: float) -> np.ndarray:
+_find_jumps = cached(_entry, _jumps_in_rows)
+
+
+def _noise_scales(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """The noise's standard deviation in each row, from the median distance between neighbours."""
+    distances = np.sort(np.abs(np.diff(values)))  # NaN goes last
+    rows = np.arange(len(values))
+    medians = (distances[rows, (counts - 2) // 2] + distances[rows, (counts - 1) // 2]) / 2
+    return MAD_TO_SCALE * medians / math.sqrt(2)
+
+
+def jump_probabilities(values: np.ndarray, prior: np.ndarray, least_scale: float) -> np.ndarray:
     """The probability of a jump between each value and the one before it.
 
-    ``least_scale`` is the noise that every series is taken to have at least. The prior of a missing
-    value passes to the next one, so that a jump in a gap shows at the gap's end.
+    ``values`` has a series of two values or more in each row, and NaN where one is missing. The
+    ``prior`` of a missing value passes to the next one, so that a jump in a gap shows at the gap's
+    end. ``least_scale`` is the noise that every series is taken to have at least.
     """
-    jumps = np.zeros(values.shape)
-    for row in range(len(values)):
-        columns = np.flatnonzero(~np.isnan(values[row]))
-        present = np.empty(len(columns))
-        own_prior = np.zeros(len(columns))
-        for at, column in enumerate(columns):
-            present[at] = values[row, column]
-            if at > 0:
-                own_prior[at] = prior[row, columns[at - 1] + 1 : column + 1].max()
-        found = _jumps_in_series(present, own_prior, least_scale)
-        for at, column in enumerate(columns):
-            jumps[row, column] = found[at]
-    return jumps
+    gaps = Gaps(values)
+    values = gaps.closed(values)
+    heights = values - np.nanmin(values, axis=1, keepdims=True)
+    scales = np.maximum(_noise_scales(values, gaps.counts), least_scale)
+    cell = np.maximum(scales / CELLS_PER_SCALE, np.nanmax(heights, axis=1) / MAX_CELLS)
+    spread = np.maximum(USUAL_JUMP, USUAL_JUMP_IN_SCALES * scales)
 
-
-jump_probabilities = cached(_entry, _jump_probabilities)
+    summed = gaps.closed(prior.cumsum(axis=1))
+    jumps = np.diff(summed, prepend=summed[:, :1]).clip(0, LARGEST_PRIOR)
+    _find_jumps(np.round(heights / cell[:, None]), jumps, gaps.counts, cell / spread)
+    return gaps.opened(jumps, fill=0.0)

@@ -11,15 +11,17 @@ import functools
 
 import numba
 import numpy as np
+from numba.extending import register_jitable
 
 from perfmodel.kernels.codegen.policy import cached
+from perfmodel.kernels.gaps import Gaps
 
 MIN_LEVEL_RUNS = 3
 WIDEST_SPREAD = 25  # values over which one step's probability is gathered
 LEAST_PEAK = 0.03
 LEAST_PROBABILITY = 0.5
 
-_step = numba.njit(error_model="numpy")
+_step = register_jitable(error_model="numpy")
 _entry = functools.partial(numba.njit, nogil=True, error_model="numpy")
 
 
@@ -37,14 +39,15 @@ def _gather(unclaimed: np.ndarray, peak: int) -> float:
 
 
 @_step
-def _steps_in_series(jumps: np.ndarray) -> np.ndarray:
-    """The probability of the step that stands at each value; 0 where none does."""
-    unclaimed = jumps.copy()
-    steps = np.zeros(len(jumps))
+def _place_steps(unclaimed: np.ndarray, steps: np.ndarray) -> None:
+    """Move the probabilities of jumps into ``steps``, each to the value at which it stands."""
     while True:
-        peak = np.argmax(unclaimed)
-        if unclaimed[peak] < LEAST_PEAK:
-            return steps
+        peak = 0
+        for at in range(len(unclaimed)):
+            if unclaimed[at] > unclaimed[peak]:
+                peak = at
+        if not unclaimed[peak] >= LEAST_PEAK:
+            return
         probability = _gather(unclaimed, peak)
         unclaimed[peak] = 0
         if probability >= LEAST_PROBABILITY:
@@ -52,57 +55,71 @@ def _steps_in_series(jumps: np.ndarray) -> np.ndarray:
 
 
 @_step
-def _level_bounds(steps: np.ndarray) -> np.ndarray:
-    """Where each level starts, and where the last one ends."""
-    is_bound = np.ones(len(steps) + 1, np.bool_)
-    for at in range(1, len(steps)):
-        is_bound[at] = steps[at] > 0
-    return np.flatnonzero(is_bound)
+def _end_of_level(steps: np.ndarray, start: int) -> int:
+    end = start + 1
+    while end < len(steps) and steps[end] == 0:
+        end += 1
+    return end
 
 
 @_step
-def _join_a_brief_level(values: np.ndarray, steps: np.ndarray) -> bool:
-    """Remove one step that bounds a brief level. Returns whether there was one."""
-    bounds = _level_bounds(steps)
-    last = len(bounds) - 2
-    if last == 0:
-        return False
-    for level in range(last + 1):
-        start = bounds[level]
-        end = bounds[level + 1]
-        if end - start >= MIN_LEVEL_RUNS:
+def _measure_levels(values: np.ndarray, steps: np.ndarray, levels: np.ndarray) -> None:
+    start = 0
+    while start < len(values):
+        end = _end_of_level(steps, start)
+        levels[start:end] = np.median(values[start:end])
+        start = end
+
+
+@_step
+def _join_a_brief_level(steps: np.ndarray, levels: np.ndarray) -> bool:
+    """Remove a step that bounds a brief level. Returns whether there was one."""
+    for start in range(len(steps)):
+        if start > 0 and steps[start] == 0:
             continue
-        joins_earlier = level == last
-        if 0 < level < last:
-            own = np.median(values[start:end])
-            earlier = np.median(values[bounds[level - 1] : start])
-            later = np.median(values[end : bounds[level + 2]])
-            joins_earlier = abs(own - earlier) <= abs(own - later)
-            is_burst = abs(later - earlier) < min(abs(own - earlier), abs(own - later))
-            if is_burst:  # both of its steps go
-                steps[end if joins_earlier else start] = 0
-        steps[start if joins_earlier else end] = 0
+        end = _end_of_level(steps, start)
+        if end - start >= min(MIN_LEVEL_RUNS, len(steps)):
+            continue
+        if start == 0:
+            steps[end] = 0
+            return True
+        if end == len(steps):
+            steps[start] = 0
+            return True
+        from_earlier = abs(levels[start] - levels[start - 1])
+        from_later = abs(levels[start] - levels[end])
+        is_burst = abs(levels[end] - levels[start - 1]) < min(from_earlier, from_later)
+        if is_burst or from_earlier <= from_later:
+            steps[start] = 0
+        if is_burst or from_earlier > from_later:
+            steps[end] = 0
         return True
     return False
 
 
-def _steps_and_levels(values: np.ndarray, jumps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The probability of the step just before each value (or 0), and the level at each value."""
-    all_steps = np.zeros(values.shape)
-    levels = np.full(values.shape, np.nan)
+def _steps_in_rows(
+    values: np.ndarray, jumps: np.ndarray, counts: np.ndarray, steps: np.ndarray, levels: np.ndarray
+) -> None:
     for row in range(len(values)):
-        columns = np.flatnonzero(~np.isnan(values[row]))
-        present = values[row][columns]
-        steps = _steps_in_series(jumps[row][columns])
-        while _join_a_brief_level(present, steps):
-            pass
-        bounds = _level_bounds(steps)
-        for level in range(len(bounds) - 1):
-            median = np.median(present[bounds[level] : bounds[level + 1]])
-            for at in range(bounds[level], bounds[level + 1]):
-                levels[row, columns[at]] = median
-                all_steps[row, columns[at]] = steps[at]
-    return all_steps, levels
+        own_steps = steps[row, : counts[row]]
+        own_levels = levels[row, : counts[row]]
+        _place_steps(jumps[row, : counts[row]], own_steps)
+        while True:
+            _measure_levels(values[row, : counts[row]], own_steps, own_levels)
+            if not _join_a_brief_level(own_steps, own_levels):
+                break
 
 
-steps_and_levels = cached(_entry, _steps_and_levels)
+_find_steps = cached(_entry, _steps_in_rows)
+
+
+def steps_and_levels(values: np.ndarray, jumps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The probability of the step just before each value (or 0), and the level at each value.
+
+    ``values`` has a series in each row, and NaN where a value is missing.
+    """
+    gaps = Gaps(values)
+    steps = np.zeros(values.shape)
+    levels = np.zeros(values.shape)
+    _find_steps(gaps.closed(values), gaps.closed(jumps), gaps.counts, steps, levels)
+    return gaps.opened(steps, fill=0.0), gaps.opened(levels, fill=np.nan)

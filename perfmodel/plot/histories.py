@@ -98,7 +98,7 @@ def event(
     Examples
     --------
     >>> import perfmodel as pm
-    >>> results = pm.read_results("example:numpy")
+    >>> results = pm.read_results("example:numpy-bench")
     >>> ax = pm.plot.event(results, pm.find_regressions(results), 1)
     """
     require_steps(steps)

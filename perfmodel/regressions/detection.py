@@ -33,7 +33,6 @@ MIN_FUNCTIONS = 5  # fewer benchmarks cannot speak for the machine
 LEAST_NOISE = 0.003  # wobbles under this share of the time are not worth a level of their own
 FIRST_PRIOR = 1e-3
 FIRST_PRIOR_VALUES = 1000  # how many values it takes to outweigh FIRST_PRIOR
-LARGEST_PRIOR = 0.8
 LARGEST_RESPONSE = 2.0  # to a slow run, where the typical series has 1
 PROVED = 0.9
 
@@ -65,7 +64,7 @@ def detect(suite: Suite) -> Detection:
 
     whole_suite = np.zeros(len(raw), dtype=np.int64)
     lent = _lent_prior(calmer, [functions, classes, whole_suite])
-    prior = np.minimum(_jump_rate(calmer, among=lent < FIRST_PRIOR) + lent, LARGEST_PRIOR)
+    prior = _jump_rate(calmer, among=lent < FIRST_PRIOR) + lent
     return _judge(calm, prior)
 
 

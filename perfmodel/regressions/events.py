@@ -70,7 +70,7 @@ def regression_events(steps: pd.DataFrame) -> pd.DataFrame:
     Examples
     --------
     >>> import perfmodel as pm
-    >>> events = pm.regression_events(pm.find_regressions(pm.read_results("example:numpy")))
+    >>> events = pm.regression_events(pm.find_regressions(pm.read_results("example:numpy-bench")))
     >>> events["event"].tolist()[:3]
     [1, 2, 3]
     """

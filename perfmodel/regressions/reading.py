@@ -69,14 +69,14 @@ def read_results(
     Examples
     --------
     >>> import perfmodel as pm
-    >>> results = pm.read_results("example:numpy")
+    >>> results = pm.read_results("example:numpy-bench")
     >>> list(results.columns[:4])
     ['commit', 'benchmark', 'environment', 'seconds']
     """
     names = [source] if isinstance(source, str | os.PathLike) else list(source)
     places = [_place(os.fspath(name)) for name in names]
     if not places:
-        raise CochangeError("No results were given. Name a file or folder, or try example:numpy.")
+        raise CochangeError("No results were given. Name a file or a folder of them.")
     files = _files_in(places)
     if cache:
         results = stored.load_or_make(places, make=lambda: _read_files(files))
