@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
+import cochange as cc
 import perfmodel as pm
 from cochange.common.cli.running import STDOUT, Output, say
 from cochange.common.cli.scope import WHOLE, Scope
@@ -24,6 +25,14 @@ from perfmodel.cli.options import (
 if TYPE_CHECKING:
     import pandas as pd
 
+ProfileFiles = Annotated[
+    list[str] | None,
+    Parameter(
+        help="A profile of the same run, which measures how each call's time divides among files. "
+        "Repeatable."
+    ),
+]
+
 _ON_SCREEN = [
     "operator",
     "implementation",
@@ -36,6 +45,7 @@ _ON_SCREEN = [
     "owner_share",
     "hotspot_score",
     "ask",
+    "split",
 ]
 _MORE_COLUMNS = (
     "--format csv gives more columns: "
@@ -62,15 +72,32 @@ def _calls_or_costs(logs: list[str], machine: pm.Machine | None) -> pd.DataFrame
     return pm.cost_graph(graph, machine=machine)
 
 
+def load_code(repo: list[str], calls: pd.DataFrame, scope: Scope) -> cc.History:
+    """The history of the repositories, each at the commit that the log names, if it has it."""
+    from perfmodel.link.revisions import at_logged_revisions
+
+    sources, notes = at_logged_revisions(repo, calls, lambda source: scope.mine([source]))
+    say(*notes)
+    return scope.load(sources)
+
+
 def _links(
-    logs: list[str], repo: list[str] | None, map: str | None, machine: str | None, scope: Scope
+    logs: list[str],
+    scope: Scope,
+    *,
+    repo: list[str] | None,
+    map: str | None,
+    machine: str | None,
+    profile: list[str] | None = None,
 ) -> pd.DataFrame:
     repo = _required(repo)
-    profile = machine_if_given(machine)
+    roofs = machine_if_given(machine)
     operator_map = None if map is None else pm.read_map(map)
-    table = _calls_or_costs(logs, profile)
-    roofline = None if "source_line" in table else pm.fit_roofline(table, machine=profile)
-    return pm.link_owners(table, scope.load(repo), map=operator_map, roofline=roofline)
+    recorded = pm.read_profile(profile) if profile else None
+    table = _calls_or_costs(logs, roofs)
+    roofline = None if "source_line" in table else pm.fit_roofline(table, machine=roofs)
+    history = load_code(repo, table, scope)
+    return pm.link_owners(table, history, map=operator_map, roofline=roofline, profile=recorded)
 
 
 def link(
@@ -80,6 +107,7 @@ def link(
     repo: Repositories = None,
     map: MapFile = None,
     machine: MachineFile = None,
+    profile: ProfileFiles = None,
     by: Literal["operator", "file", "person"] = "operator",
     scope: Scope = WHOLE,
     output: Output = STDOUT,
@@ -95,8 +123,8 @@ def link(
     """
     from perfmodel.link.ranking import by_file, by_person
 
-    protect_inputs(output, [*logs, *(repo or []), map, machine])
-    links = _links(logs, repo, map, machine, scope)
+    protect_inputs(output, [*logs, *(repo or []), *(profile or []), map, machine])
+    links = _links(logs, scope, repo=repo, map=map, machine=machine, profile=profile)
     is_ir = "source_file" in links
     if is_ir and by != "operator":
         raise CochangeError(f"--by {by} is for timing logs. For IR, leave it out.")
@@ -136,7 +164,7 @@ def correlate(
         List the independent groups of files, not the tests.
     """
     protect_inputs(output, [*logs, *(repo or []), map, machine])
-    result = pm.correlate(_links(logs, repo, map, machine, scope))
+    result = pm.correlate(_links(logs, scope, repo=repo, map=map, machine=machine))
     output.show(result.units if units or result.tests.empty else result.tests)
 
 
@@ -164,7 +192,7 @@ def map_command(
             f"{output} exists and may hold your edits. Choose another file, or give --force."
         )
     calls = pm.read_calls(logs)
-    found = pm.map_operators(calls, scope.load(repo, lines=True))
+    found = pm.map_operators(calls, load_code(repo, calls, scope))
     say(*notes_of(calls))
     for rule in found.rules:
         if not rule.files:

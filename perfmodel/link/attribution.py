@@ -2,7 +2,8 @@
 
 Every second lands in exactly one row. A call gets the targets of all the rules that match it. Its
 time is split among their files by weight, and each file's part among its functions by weight
-again. A call that no rule places goes whole to the path ``(unmapped)``.
+again. A call that no rule places goes whole to the path ``(unmapped)``. With a
+profile of the run, the split is measured instead, for the calls that it has samples of.
 """
 
 from __future__ import annotations
@@ -17,10 +18,12 @@ import pandas as pd
 from cochange import History
 from cochange.common.errors import CochangeError, counted, no_such_file, warn, with_notes
 from perfmodel.link.listing import listing
+from perfmodel.link.profiled.weights import Split, Targets, measured_splits
 from perfmodel.link.sources.maps import OperatorMap
 from perfmodel.link.sources.paths import FileIndex
 from perfmodel.link.sources.rules import SIZE_KEYS, TEXT_KEYS, Rule, Target, fits
 from perfmodel.link.tables import UNMAPPED
+from perfmodel.profiles.profile import Profile
 from perfmodel.units import duration
 
 ROW = ["operator", "implementation", "dtype", "path", "function"]
@@ -28,14 +31,14 @@ ROW = ["operator", "implementation", "dtype", "path", "function"]
 
 _SUMS = ["seconds", "seconds_lost", "judged_seconds", "flops", "bytes"]
 _CLOSE_ENOUGH = 0.8  # difflib's similarity, from which a name is offered in place of a misspelt one
-_SPLIT_NOTE = (
-    "A log cannot tell how a call's time divides among the files that it runs through, "
-    "so it is split by the map's weights, evenly unless they are given."
-)
 
 
 def attribute(
-    assessed: pd.DataFrame, history: History | None, operator_map: OperatorMap
+    assessed: pd.DataFrame,
+    history: History | None,
+    operator_map: OperatorMap,
+    *,
+    profile: Profile | None = None,
 ) -> pd.DataFrame:
     """The columns of a link table that come from the log, for calls from `Roofline.assess`.
 
@@ -50,10 +53,15 @@ def attribute(
     for note in notes:
         warn(note)
 
-    parts = _deal_out(work, rules)
+    targets_of_work = _targets_of_work(work, rules)
+    measured: dict[Targets, Split] = {}
+    if profile is not None and history is not None:
+        target_sets = {frozenset(targets) for targets in targets_of_work if targets}
+        measured, profile_notes = measured_splits(profile, history, target_sets)
+        notes += profile_notes
+    parts = _deal_out(work, targets_of_work, measured)
     table = _sum_by_row(parts)
-    if (parts["part"] < 1).any():
-        notes.append(_SPLIT_NOTE)
+    notes += _split_notes(parts, has_profile=profile is not None)
     notes += _unmapped_notes(table)
     return with_notes(table, operator_map.note, *notes)
 
@@ -157,17 +165,30 @@ def _closest(name: str, known: list[str]) -> str:
     return f" (the closest: {close[0]})" if close else ""
 
 
-def _deal_out(work: pd.DataFrame, rules: list[Rule]) -> pd.DataFrame:
+def _targets_of_work(work: pd.DataFrame, rules: list[Rule]) -> list[list[Target]]:
+    """For each piece of work, the targets of all the rules that match it."""
+    targets_of_work: list[list[Target]] = [[] for _ in range(len(work))]
+    for rule in rules:
+        for row in np.flatnonzero(rule.matches(work)):
+            targets_of_work[row].extend(rule.files)
+    return targets_of_work
+
+
+def _deal_out(
+    work: pd.DataFrame, targets_of_work: list[list[Target]], measured: dict[Targets, Split]
+) -> pd.DataFrame:
     """One row for each piece of work and each of its targets, with its ``part`` of the sums."""
-    covers = np.array([rule.matches(work) for rule in rules]).reshape(len(rules), len(work))
     rows = []
-    for row in range(len(work)):
-        targets: list[Target] = []
-        for number in np.flatnonzero(covers[:, row]):
-            targets.extend(rules[number].files)
-        for target, part in _split(targets):
-            rows.append((row, target.path, target.function, target.line, target.evidence, part))
-    parts = pd.DataFrame(rows, columns=["work", "path", "function", "line", "evidence", "part"])
+    for row, targets in enumerate(targets_of_work):
+        split, basis = measured.get(frozenset(targets)), "measured"
+        if split is None:
+            split = _split(targets)
+            basis = _basis(split)
+        for target, part in split:
+            place = (target.path, target.function, target.line, target.evidence)
+            rows.append((row, *place, part, basis))
+    columns = ["work", "path", "function", "line", "evidence", "part", "split"]
+    parts = pd.DataFrame(rows, columns=columns)
     parts = parts.join(work, on="work")
     parts[_SUMS] = parts[_SUMS].mul(parts["part"], axis=0)
     return parts
@@ -200,11 +221,36 @@ def _split(targets: list[Target]) -> list[tuple[Target, float]]:
     return parts
 
 
+def _basis(split: Split) -> str:
+    """What a split that was not measured rests on."""
+    if len(split) == 1:
+        return "whole"
+    return "map" if len({target.weight for target, _ in split}) > 1 else "guess"
+
+
+def _split_notes(parts: pd.DataFrame, *, has_profile: bool) -> list[str]:
+    shares = parts.groupby("split")["seconds"].sum() / (parts["seconds"].sum() or 1)
+    notes = []
+    if "measured" in shares:
+        notes.append(f"The profile measures how {shares['measured']:.0%} of the time divides.")
+    elif has_profile:
+        notes.append("The profile has too few samples in the mapped files to measure any split.")
+    if "guess" in shares:
+        remedy = "Record for longer" if has_profile else "Give a profile of the run (--profile)"
+        notes.append(
+            f"{shares['guess']:.0%} of the time is split evenly among the files and functions that "
+            f"its calls run through, which is a guess. {remedy} to measure it."
+        )
+    if "map" in shares:
+        notes.append(f"{shares['map']:.0%} of the time is split by the map's weights.")
+    return notes
+
+
 def _sum_by_row(parts: pd.DataFrame) -> pd.DataFrame:
     """The parts summed for each `ROW`, with the line and evidence of the costliest."""
     groups = parts.sort_values("seconds", ascending=False, kind="stable").groupby(ROW)
     sums = groups[_SUMS].sum(min_count=1)
-    table = sums.join(groups[["line", "evidence"]].first()).reset_index()
+    table = sums.join(groups[["line", "evidence", "split"]].first()).reset_index()
     return table.assign(
         share=table["seconds"] / table["seconds"].sum(),
         efficiency=(1 - table["seconds_lost"] / table["judged_seconds"]).clip(lower=0),

@@ -16,10 +16,12 @@ from perfmodel.link.attribution import ROW, attribute
 from perfmodel.link.functions import with_function_owners
 from perfmodel.link.lines import link_lines
 from perfmodel.link.people import file_facts, require_files
+from perfmodel.link.revisions import other_revision_notes
 from perfmodel.link.sources.maps import SUFFIX, MapSource, OperatorMap, read_map
 from perfmodel.link.sources.search import map_operators
 from perfmodel.link.tables import LINKS, UNMAPPED
 from perfmodel.logs.reading import read_calls
+from perfmodel.profiles.reading import ProfileSource, read_profile
 from perfmodel.roofline import Roofline, fit_roofline
 from perfmodel.schema import CALLS
 
@@ -30,6 +32,7 @@ def link_owners(
     *,
     map: MapSource | None = None,
     roofline: Roofline | None = None,
+    profile: ProfileSource | None = None,
 ) -> pd.DataFrame:
     """Where time is lost, in which files and functions, and who to ask; the most lost time first.
 
@@ -48,6 +51,9 @@ def link_owners(
         (`map_operators`), and an example uses its own map.
     roofline
         What lost time is measured against. By default, the one fitted to the calls.
+    profile
+        A profile of the same run (see `read_profile`). It measures how each call's time divides
+        among files and functions, which is otherwise a guess.
 
     Returns
     -------
@@ -57,6 +63,9 @@ def link_owners(
         The code, and the line of source that ties the calls to it.
     seconds, seconds_lost, flops, bytes
         This row's part of the calls' time, of their time above the roof, and of their work.
+    split
+        What that part rests on: ``measured`` by the profile, the ``map``'s weights, an even
+        ``guess``, or ``whole`` if the calls have no other file.
     share, efficiency
         ``seconds`` over the log's total, and attainable over actual time; both from 0 to 1.
     owner, owner_share, owner_active
@@ -83,9 +92,9 @@ def link_owners(
         calls = cost_graph(calls)
     columns = set(calls.columns) if isinstance(calls, pd.DataFrame) else set()
     if {"source_file", "source_line"} <= columns:
-        if map is not None:
+        if map is not None or profile is not None:
             raise CochangeError(
-                "IR names its own source lines, so it takes no map. Leave the map out."
+                "IR names its own source lines, so it takes no map and no profile. Leave them out."
             )
         return link_lines(calls, history)
 
@@ -102,7 +111,8 @@ def link_owners(
             f"{history.name} is a saved history, which holds no sources to search. "
             "Give the repository itself, or a map file with --map."
         )
-    return link_assessed(assessed, history, operator_map)
+    links = link_assessed(assessed, history, operator_map, profile=profile)
+    return with_notes(links, *other_revision_notes(calls, history))
 
 
 def default_map(calls: pd.DataFrame, history: History) -> OperatorMap | None:
@@ -118,10 +128,15 @@ def default_map(calls: pd.DataFrame, history: History) -> OperatorMap | None:
 
 
 def link_assessed(
-    assessed: pd.DataFrame, history: History | None, operator_map: OperatorMap
+    assessed: pd.DataFrame,
+    history: History | None,
+    operator_map: OperatorMap,
+    *,
+    profile: ProfileSource | None = None,
 ) -> pd.DataFrame:
     """The link table of calls whose lost time is known. Without a History, it names no people."""
-    table = attribute(assessed, history, operator_map)
+    recorded = None if profile is None else read_profile(profile)
+    table = attribute(assessed, history, operator_map, profile=recorded)
     notes = notes_of(assessed) + notes_of(table)
     if history is not None:
         facts = file_facts(history, set(table["path"]) - {UNMAPPED})

@@ -25,7 +25,10 @@ def by_file(links: pd.DataFrame) -> pd.DataFrame:
     names = groups[["operator", "function"]].agg(_distinct_names)
     names = names.set_axis(["operators", "functions"], axis=1)
     facts = groups[list(FILE_FACTS)].first()
-    return _by_lost_time(table.join(names).join(facts))
+    table = table.join(names).join(facts)
+    if "split" in links:
+        table["split"] = groups["split"].agg(_distinct_names)
+    return _by_lost_time(table)
 
 
 def by_person(links: pd.DataFrame) -> pd.DataFrame:

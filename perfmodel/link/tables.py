@@ -43,6 +43,7 @@ LINKS = {
     "flops": "float64",
     "bytes": "float64",
     "evidence": "str",
+    "split": "str",  # what this row's part rests on: whole, guess, map or measured
 }
 
 # One row for each operator and source line of an IR graph; costliest first.

@@ -14,6 +14,7 @@ from collections.abc import Iterator
 from typing import IO, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from cochange.common.errors import CochangeError
 from perfmodel.profiles.frames import Frame
@@ -56,6 +57,22 @@ class Batch(NamedTuple):
         """For each entry of ``frames``, the number of its stack."""
         return np.repeat(np.arange(len(self.depths)), self.depths)
 
+    def only(self, is_kept: np.ndarray) -> Batch:
+        """The stacks that a mask marks."""
+        frames = self.frames[np.repeat(is_kept, self.depths)]
+        return Batch(frames, self.depths[is_kept], self.weights[is_kept], self.samples[is_kept])
+
+    def merged(self) -> Batch:
+        """The batch with equal stacks added up. They are compared as strings of bytes."""
+        offsets = np.append(0, np.cumsum(self.depths)) * self.frames.itemsize
+        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(self.frames)]
+        stacks = pa.Array.from_buffers(pa.large_binary(), len(self.depths), buffers)
+        kind = stacks.dictionary_encode().indices.to_numpy()  # numbered as they first appear
+        is_first = np.diff(np.maximum.accumulate(kind), prepend=-1) > 0
+        return self.only(is_first)._replace(
+            weights=np.bincount(kind, self.weights), samples=np.bincount(kind, self.samples)
+        )
+
 
 class Stacks:
     """Collects stacks, and gives them back in batches."""
@@ -82,7 +99,16 @@ class Stacks:
         self._entries += len(stack)
         self.deepest = max(self.deepest, len(stack))
         if self._entries >= BATCH_ENTRIES:
-            self._write_out()
+            self._write_out(self._pack())
+            self._sums = {}
+            self._entries = 0
+
+    def add_batch(self, batch: Batch) -> None:
+        """Count many stacks."""
+        self.weight += float(batch.weights.sum())
+        self.samples += float(batch.samples.sum())
+        self.deepest = max(self.deepest, int(batch.depths.max()))
+        self._write_out(batch.merged())
 
     def __iter__(self) -> Iterator[Batch]:
         if self._file is not None:
@@ -98,18 +124,16 @@ class Stacks:
         weights, samples = np.array(list(self._sums.values()), dtype=float).T
         return Batch(frames, depths, weights, samples)
 
-    def _write_out(self) -> None:
+    def _write_out(self, batch: Batch) -> None:
         try:
             if self._file is None:
                 self._file = tempfile.TemporaryFile()  # noqa: SIM115 (closed with this object)
                 weakref.finalize(self, self._file.close)
             self._offsets.append(self._file.seek(0, 2))
-            for array in self._pack():
+            for array in batch:
                 np.save(self._file, array)
         except OSError as error:
             raise CochangeError(
                 f"A profile of this size needs room in {tempfile.gettempdir()}: {error.strerror}. "
                 "Set TMPDIR to another folder."
             ) from None
-        self._sums = {}
-        self._entries = 0

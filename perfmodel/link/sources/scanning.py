@@ -13,6 +13,7 @@ from cochange.common.errors import counted, warn
 from cochange.common.progress import progress
 from perfmodel.link.sources.clues import Clue, SourceText, literals_of
 from perfmodel.link.sources.languages import COMPILED, HEADERS, SEARCHED
+from perfmodel.link.sources.libraries import is_aten_code, libraries_of, may_hold
 from perfmodel.link.sources.routes import Route
 from perfmodel.link.sources.rules import Target
 
@@ -45,6 +46,8 @@ class Scan:
     def __init__(self, history: History, routes: Sequence[Route]) -> None:
         self._history = history
         self._paths = _product_sources(history)
+        self._libraries = libraries_of(history, set(history.files["path"]))
+        self._aten_paths: set[str] = set()
         self.by_identifier: dict[str, list[Hit]] = {}
         self.by_implementation: dict[str, list[Hit]] = {}
         self.unmentioned_namespaces: set[str] = set()
@@ -58,6 +61,15 @@ class Scan:
                 f"{counted(unread, 'source file')} could not be searched: "
                 "the clone lacks the contents."
             )
+
+    def of_library(self, hits: list[Hit], library: str) -> list[Hit]:
+        """The hits that can be this library's code. "" is a library that is not known."""
+        return [hit for hit in hits if self._may_hold(hit.path, library)]
+
+    def _may_hold(self, path: str, library: str) -> bool:
+        source = self._history.provenance.source_of(path)
+        repository = self._libraries[source.prefix] if source else ""
+        return may_hold(library, repository=repository, in_aten_code=path in self._aten_paths)
 
     def target(self, hit: Hit) -> Target:
         """Where the work is done: for a header, that is the source file beside it, if any."""
@@ -112,6 +124,8 @@ class Scan:
         self, path: str, content: bytes, identifiers: list[str], implementations: list[str]
     ) -> None:
         source = SourceText(path, content.decode(errors="replace"))
+        if is_aten_code(path, content):
+            self._aten_paths.add(path)
         for name in identifiers:
             clues = source.about_name(name)
             self.by_identifier[name].extend(Hit(path, clue) for clue in clues)

@@ -20,6 +20,7 @@ import pandas as pd
 
 from cochange import History
 from perfmodel.link.sources.clues import Clue
+from perfmodel.link.sources.libraries import library_of_call
 from perfmodel.link.sources.maps import OperatorMap
 from perfmodel.link.sources.routes import Route
 from perfmodel.link.sources.rules import Rule, Target
@@ -132,8 +133,11 @@ def _rule(scorer: Scorer, keys: Sequence[str], scan: Scan) -> Rule:
 
 def _by_identifier(name: str, scorer: Scorer, scan: Scan) -> list[_Candidate]:
     """A candidate for each file that defines or registers the name."""
+    route = scorer.route
+    is_implementation = name == route.implementation
+    library = library_of_call("" if is_implementation else route.operator, route.library)
     clues_by_path: dict[str, list[Clue]] = defaultdict(list)
-    for path, clue in scan.by_identifier[name]:
+    for path, clue in scan.of_library(scan.by_identifier[name], library):
         clues_by_path[path].append(clue)
     candidates = []
     for path, clues in clues_by_path.items():
@@ -155,9 +159,8 @@ def _by_declaration(name: str, scorer: Scorer, scan: Scan) -> list[_Candidate]:
         nested = _NESTED_PRIMITIVE.get(route.operator, route.operator)
         scorer = Scorer(route._replace(operator=nested), scorer.cpus)
 
-    places = [
-        (hit, words_of(f"{hit.path} {hit.clue.symbol}")) for hit in scan.by_implementation[name]
-    ]
+    hits = scan.of_library(scan.by_implementation[name], library_of_call("", route.library))
+    places = [(hit, words_of(f"{hit.path} {hit.clue.symbol}")) for hit in hits]
     fitting = {hit for hit, place in places if scorer.fit(place) > MISFIT}
     one_file_fits = len({hit.path for hit in fitting}) == 1
     candidates = []

@@ -9,7 +9,8 @@ With call stacks, a sample is a heading, a line for each frame, and an empty lin
 Without them, the one frame follows the heading on its line. With ``-F +srcline``, a line such as
 ``grid.cpp:6`` follows each frame. Most fields can be left out with ``-F``.
 
-The same lines come again and again, so each is parsed once and then looked up.
+The same lines come again and again, so each is parsed once and then looked up. After the first
+few thousand samples, plain blocks take a quicker way (`perf_columns`).
 """
 
 from __future__ import annotations
@@ -21,13 +22,13 @@ from collections import Counter
 from cochange.common.errors import CochangeError, counted
 from perfmodel.profiles.frames import UNKNOWN, Frame, native_frame
 from perfmodel.profiles.profile import Recording
-from perfmodel.profiles.readers.perf_columns import FlatSums
+from perfmodel.profiles.readers.perf_columns import FlatSums, StackedBlocks
 from perfmodel.profiles.readers.perf_events import Event, Events
 from perfmodel.profiles.readers.reader import Reader, Remembered, Text
 from perfmodel.profiles.stacks import FrameNumbers, Stack
 
 _NOT_A_FRAME = -1
-_TIMED_SAMPLES = 20_000  # the rate of sampling is taken from this many, at the start
+_TIMED_SAMPLES = 5_000  # the rate of sampling is taken from this many, at the start
 
 # What follows the time, or else the command and its thread: period, event, and perhaps a frame.
 _AFTER_TIME = re.compile(r" *(?:(\d+) +(?=\S+:(?: |$)))?(?:(\S+):(?: +|$))?(.*)")
@@ -73,6 +74,7 @@ class _Parser:
         self._numbers = numbers
         self._events = Events()
         self._flat_sums = FlatSums()
+        self._stacked_blocks = StackedBlocks(lambda text: numbers[self._symbol(text)])
         self._symbols = Remembered(_parse_symbol)
         self._frame_of_line = Remembered(self._number_of_line)
         self._frame_of_pair = Remembered(self._number_of_pair)
@@ -90,6 +92,17 @@ class _Parser:
         if not block.endswith("\n\n") and not self._ends_whole(block):
             self._is_cut_off = True
             return
+        batches = (
+            None if self._untimed or self._has_source_lines else self._stacked_blocks.parse(block)
+        )
+        if batches is None:
+            self._add_one_by_one(block)
+            return
+        for name, batch in batches.items():
+            self._events[name].has_periods = True
+            self._events[name].stacks.add_batch(batch)
+
+    def _add_one_by_one(self, block: str) -> None:
         for sample in block.split("\n\n"):
             heading, _, body = sample.partition("\n")
             while body and (not heading or heading[0] in "#[" or "PERF_RECORD" in heading):
@@ -125,7 +138,8 @@ class _Parser:
     def add_flat(self, block: str) -> None:
         """Samples of one line each, and perhaps a source line."""
         is_whole = block.endswith("\n")
-        if is_whole and not self._untimed and self._flat_sums.add(block):
+        is_plain = is_whole and not self._untimed and not self._has_source_lines
+        if is_plain and self._flat_sums.add(block):
             if self._flat_sums.is_full:
                 self._count_flat_sums()
             return
@@ -146,6 +160,7 @@ class _Parser:
                 tails.append(_untimed(line) or frame[1])
             elif tails and _is_source_line(line):
                 tails[-1] += "\n" + line
+                self._has_source_lines = True
             else:
                 self._note_remark(line)
         self._waiting = tails.pop() if tails else ""

@@ -15,7 +15,7 @@ T = TypeVar("T")
 MAX_RECORD_CHARACTERS = 16 * 2**20
 """The longest sample or line."""
 
-_BLOCK_CHARACTERS = 2**20
+_BLOCK_CHARACTERS = 8 * 2**20
 _REMEMBERED_CHARACTERS = 32 * 2**20
 _ENTRY_OVERHEAD = 150  # about what a dictionary spends on an entry, in bytes
 _COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
@@ -30,8 +30,10 @@ class Text(NamedTuple):
     def blocks(self, separator: str) -> Iterator[str]:
         """The text in large blocks that each end in ``separator``; then what follows the last."""
         text = self.head
-        while more := self.rest.read(_BLOCK_CHARACTERS):
+        size = len(text)  # blocks start small, since a reader learns from the first ones
+        while more := self.rest.read(min(size, _BLOCK_CHARACTERS)):
             text += more
+            size *= 2
             whole, found, text = text.rpartition(separator)
             if found:
                 yield without_colours(whole + separator)

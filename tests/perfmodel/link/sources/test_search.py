@@ -178,3 +178,23 @@ def test_a_backward_or_nested_implementation_goes_to_its_own_class(repo):
     calls["implementation"] = ["jit:avx2", "jit:avx2", "conv:any+jit:avx2"]
     found = pm.map_operators(calls, cc.mine(repo)).candidates
     assert found["function"].tolist() == ["conv_fwd_t", "conv_bwd_weights_t", "conv_bwd_data_t"]
+
+
+@pytest.mark.parametrize(
+    ("operator", "library", "landmark", "is_mapped"),
+    [
+        ("sgemm", "mkl", "README.md", False),
+        ("sgemm", "mkl", "include/dnnl.h", False),
+        ("sgemm", "", "include/dnnl.h", True),
+        ("aten::sgemm", "pytorch", "README.md", False),
+        ("aten::sgemm", "pytorch", "numpy/__init__.py", False),
+        ("aten::sgemm", "pytorch", "aten/src/ATen/native/native_functions.yaml", True),
+        ("numpy.sgemm", "", "aten/src/ATen/native/native_functions.yaml", False),
+        ("numpy.sgemm", "", "numpy/__init__.py", True),
+        ("sgemm", "zendnn", "include/dnnl.h", False),
+    ],
+)
+def test_a_call_never_goes_to_another_library(repo, operator, library, landmark, is_mapped):
+    repo.commit(landmark, files={"src/gemm.cpp": "void sgemm" + BODY})
+    found = pm.map_operators(calls_of(operator, library=library), cc.mine(repo))
+    assert list(found.candidates["path"]) == (["src/gemm.cpp"] if is_mapped else [])

@@ -1,0 +1,69 @@
+"""The commit of a library that a log was made with, where the log names it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+
+import pandas as pd
+
+from cochange import History
+from cochange.common.errors import CochangeError
+from perfmodel.link.sources.libraries import libraries_of
+
+_HASH = re.compile(r"[0-9a-f]{7,64}")
+_SHOWN_DIGITS = 12
+
+
+def at_logged_revisions(
+    sources: Sequence[str], calls: pd.DataFrame, mine: Callable[[str], History]
+) -> tuple[list[str], list[str]]:
+    """The sources, each with ``#COMMIT`` if it has the log's commit; and a note for each of those.
+
+    A source that already names a revision is left as it is. ``mine`` reads one source.
+    """
+    chosen, notes = [], []
+    for source in sources:
+        for library, revision in {} if "#" in source else _logged(calls).items():
+            if _has_revision(source, library, revision, mine):
+                notes.append(
+                    f"Using {source} at {revision[:_SHOWN_DIGITS]}, which the log names. "
+                    "For today's code and people, add #HEAD."
+                )
+                source = f"{source}#{revision}"
+                break
+        chosen.append(source)
+    return chosen, notes
+
+
+def other_revision_notes(calls: pd.DataFrame, history: History) -> list[str]:
+    """A note for each repository that is a logged library at another commit than the log's."""
+    logged = _logged(calls)
+    libraries = libraries_of(history, set(history.files["path"])) if logged else {}
+    notes = []
+    for source in history.provenance.sources:
+        revision = logged.get(libraries.get(source.prefix, ""), "")
+        if _HASH.fullmatch(revision) and not source.revision.startswith(revision):
+            wanted = revision[:_SHOWN_DIGITS]
+            notes.append(
+                f"The log was made with commit {wanted}, but {source.name} is read at "
+                f"{source.revision[:_SHOWN_DIGITS]}, so its code may differ. "
+                f"If the clone has that commit, give it as REPO#{wanted}."
+            )
+    return notes
+
+
+def _logged(calls: pd.DataFrame) -> dict[str, str]:
+    return dict(calls.attrs.get("revisions", {}))
+
+
+def _has_revision(source: str, library: str, revision: str, mine: Callable[[str], History]) -> bool:
+    """Only the library can have its commit's hash, but anything can have a tag such as v3.1."""
+    try:
+        history = mine(f"{source}#{revision}")
+    except CochangeError:
+        return False
+    if not history.has_contents:
+        return False
+    is_the_library = library in libraries_of(history, set(history.files["path"])).values()
+    return is_the_library or bool(_HASH.fullmatch(revision))
