@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
@@ -16,12 +16,15 @@ from cochange.common.output import atomic_file
 from cochange.common.tables import BY_SUFFIX
 from perfmodel.cli.options import Logs, protect_inputs
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 Threads = Annotated[
     int | None, Parameter(help="How many threads. By default, all that this process may use.")
 ]
 _TABLE_SUFFIXES = BY_SUFFIX.keys() - {".json"}
 # The shape repeats the sizes, and the notes name the machines.
-_NOT_ON_SCREEN = ["m", "n", "k", "batch", "flops", "bytes", "threads"]
+_NOT_ON_SCREEN = ["m", "n", "k", "batch", "flops", "bytes", "threads", "weight_dtype"]
 _MACHINE_COLUMNS = "_(on|for)$"
 
 
@@ -34,7 +37,7 @@ def machine(*, threads: Threads = None, seconds: float = 25.0, output: Output = 
     Parameters
     ----------
     seconds
-        How long to sample for.
+        How long to take.
     """
     path = output.output
     if path is not None and output.format is None and path.suffix.lower() not in _TABLE_SUFFIXES:
@@ -90,28 +93,39 @@ def replay(
     memory: str | None = None,
     repeats: int = 5,
     shapes: int = 50,
+    savings: bool = False,
     output: Output = STDOUT,
 ) -> None:
-    """Run a log's matrix products here.
+    """Run a log's matrix products here, each in its own type.
 
     For each shape it gives the logged, predicted, numba and NumPy seconds of a call.
 
     Parameters
     ----------
     machine
-        The profile that predicts the times. By default this machine is measured, briefly.
+        The profile that predicts the times. By default this machine is measured meanwhile.
     memory
         The most to allocate for operands, such as 500MB. By default 2GiB, or half of what is free.
     repeats
         How many turns each library gets on each shape.
     shapes
         Replay only this many shapes: those with the most logged time.
+    savings
+        Show instead what a narrower type or a larger batch would save, estimated and replayed.
     """
+    from perfmodel.replay.calls import replay_calls, replay_savings
+
     protect_inputs(output, [*logs, machine])
     budget = None if memory is None else _bytes(memory)
-    table = pm.replay_calls(
-        logs, machine, threads=threads, memory=budget, repeats=repeats, shapes=shapes
-    )
-    if output.is_on_screen:
-        table = table.drop(columns=[*_NOT_ON_SCREEN, *table.filter(regex=_MACHINE_COLUMNS)])
+    run = replay_savings if savings else replay_calls
+    table = run(logs, machine, threads=threads, memory=budget, repeats=repeats, shapes=shapes)
+    if output.is_on_screen and not savings:
+        table = _for_screen(table)
     output.show(table)
+
+
+def _for_screen(table: pd.DataFrame) -> pd.DataFrame:
+    """The replay's table with fewer columns. Weights of another type are named with the dtype."""
+    differs = table["weight_dtype"] != table["dtype"]
+    table = table.assign(dtype=table["dtype"] + ("*" + table["weight_dtype"]).where(differs, ""))
+    return table.drop(columns=[*_NOT_ON_SCREEN, *table.filter(regex=_MACHINE_COLUMNS)])

@@ -9,13 +9,12 @@ from __future__ import annotations
 
 import atexit
 import ctypes
-import functools
 import os
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 
-import numba
 import numpy as np
 from numba.extending import register_jitable
 
@@ -26,10 +25,11 @@ from perfmodel.kernels.codegen.native import (
     atomic_load,
     atomic_store,
     call,
+    compiled_without_gil,
     fetch_add,
+    inlined,
     worker_address,
 )
-from perfmodel.kernels.codegen.policy import cached
 
 # The board is the memory that all threads watch. These are the bytes at which its fields lie.
 _UNCLAIMED = 0
@@ -55,12 +55,14 @@ def _do_shares(board: int) -> bool:
     return worked
 
 
-def _lead(board: int, yield_core: int, worker: int, job: np.ndarray, shares: int) -> None:
+@inlined
+def lead(board: int, yield_core: int, worker: int, job: int, shares: int) -> None:
+    """Post a job, work on it, and return when all its shares are done. See `with_helpers`."""
     if shares == 1:
-        call(worker, Share(job.ctypes.data, 0))
+        call(worker, Share(job, 0))
         return
     atomic_store(board + _WORKER, worker)
-    atomic_store(board + _JOB, job.ctypes.data)
+    atomic_store(board + _JOB, job)
     atomic_store(board + _UNFINISHED, shares)
     atomic_store(board + _UNCLAIMED, shares)
     _do_shares(board)
@@ -78,9 +80,10 @@ def _help(board: int, yield_core: int) -> None:
         call(yield_core, (0,))
 
 
-_without_gil = functools.partial(numba.njit, nogil=True)
-_compiled_lead = cached(_without_gil, _lead)
-_compiled_help = cached(_without_gil, _help)
+def _lead_job(board: int, yield_core: int, worker: int, job: int, shares: int) -> None:
+    lead(board, yield_core, worker, job, shares)
+
+
 if sys.platform == "win32":
     _system_yield = ctypes.windll.kernel32.SwitchToThread
 else:
@@ -103,7 +106,7 @@ class _Pool:
 
     def wake(self, count: int) -> None:
         while len(self.helpers) < count and not self.closed:
-            _compiled_help.compile((numba.int64, numba.int64))
+            compiled_without_gil(_help)
             alarm = threading.Lock()
             thread = threading.Thread(
                 target=self._serve, args=(alarm,), name="perfmodel", daemon=True
@@ -134,7 +137,7 @@ class _Pool:
 
     def _serve(self, alarm: threading.Lock) -> None:
         while alarm.acquire() and not self.closed:
-            _compiled_help(self.board, _YIELD)
+            compiled_without_gil(_help)(self.board, _YIELD)
 
     def close(self) -> None:
         """End the helpers, which must not be in compiled code when the interpreter frees it."""
@@ -158,12 +161,18 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_start_over)  # a child has none of its parent's threads
 
 
-def run(function: Worker, job: np.ndarray, threads: int) -> None:
-    """Run ``function(address of job, share)`` for each share, compiled and without the GIL."""
-    worker = worker_address(function)
-    if threads == 1:
-        _compiled_lead(0, _YIELD, worker, job, 1)
-        return
+def with_helpers(threads: int, leader: Callable[..., None], *arguments: int) -> None:
+    """Call the compiled ``leader(board, yield_core, *arguments)``, which calls `lead`."""
     with _pool.in_use:
         _pool.wake(threads - 1)
-        _compiled_lead(_pool.board, _YIELD, worker, job, threads)
+        leader(_pool.board, _YIELD, *arguments)
+
+
+def run(function: Worker, job: np.ndarray, threads: int) -> None:
+    """Run ``function(address of job, share)`` for each share, compiled and without the GIL."""
+    leader = compiled_without_gil(_lead_job)
+    worker = worker_address(function)
+    if threads == 1:
+        leader(0, 0, worker, job.ctypes.data, 1)
+    else:
+        with_helpers(threads, leader, worker, job.ctypes.data, threads)

@@ -8,11 +8,13 @@ from typing import Generic, NamedTuple
 
 import numpy as np
 
-from perfmodel.kernels.codegen.dtypes import DTYPES, FLOAT32
+from perfmodel.kernels.codegen.dtypes import DTYPES, FLOAT32, Precision
+from perfmodel.kernels.codegen.instructions import Instruction, instruction_for
 from perfmodel.kernels.codegen.native import aligned_bytes, call, micro_kernel, read_record
 from perfmodel.kernels.codegen.policy import host_isa
 from perfmodel.kernels.codegen.tiles import LINE_BYTES, Isa
 from perfmodel.kernels.codegen.vectors import Code, Field, Int
+from perfmodel.kernels.codegen.words import multiply_add
 from perfmodel.kernels.pool import run
 
 _PAGE = 4096
@@ -71,15 +73,18 @@ def _chains(isa: Isa) -> int:
 
 
 @micro_kernel(Loop)
-def multiply_adds(code: Code, loop: Loop[Int]) -> None:
-    """``s = s * x + x``, ``length`` times in each chain, with nothing but registers."""
+def multiply_adds(code: Code, loop: Loop[Int], *, instruction: Instruction) -> None:
+    """``s = s · x + x``, ``length`` times in each chain, with nothing but registers.
+
+    The sum is also an operand, or the compiler would take the product out of the loop.
+    """
     size = code.isa.vector_bytes
     x = code.load(loop.data)
     starts = [code.load(loop.data + size * (chain + 1)) for chain in range(_chains(code.isa))]
     sums = [code.variable(start) for start in starts]
     with code.loop(0, loop.length * loop.repeats):
         for total in sums:
-            total.value = code.fma(total.value, x, x)
+            total.value = multiply_add(code, instruction, total.value, x, x)
     for chain, total in enumerate(sums):
         code.store(loop.result + size * chain, total.value)
 
@@ -102,14 +107,14 @@ def read(code: Code, loop: Loop[Int], *, streams: int, ahead: int) -> None:
 
 
 @micro_kernel(Loop)
-def triad(code: Code, loop: Loop[Int]) -> None:
-    """``a = b + 3 * c`` on three arrays of ``length`` bytes that lie one after another."""
+def triad(code: Code, loop: Loop[Int], *, scalar: int) -> None:
+    """``a = b + scalar * c`` on three arrays of ``length`` bytes, one after another."""
     with code.loop(0, loop.repeats), code.loop(0, loop.length, _STEP) as position:
         for offset in range(0, _STEP, code.isa.vector_bytes):
             place = loop.data + position + offset
             c = code.load(place + loop.length * 2)
             b = code.load(place + loop.length)
-            code.store(place, code.fma(c, code.constant(3.0), b))
+            code.store(place, code.fma(c, code.constant(float(scalar)), b))
 
 
 def _probe(kernel: int, data: np.ndarray, *, length: int, repeats: int, amount: float) -> Probe:
@@ -133,12 +138,14 @@ def _probe(kernel: int, data: np.ndarray, *, length: int, repeats: int, amount: 
 
 
 def peak_probe(dtype: str, threads: int, count: int = 2**18) -> Probe:
-    """Multiply-adds, counted as 2 FLOPs each."""
+    """The multiply-adds that `gemm` uses for this type, counted as 2 FLOPs for each element."""
     isa = host_isa()
-    element = DTYPES[dtype]
-    data = np.full((threads, _PAGE // element.bytes), 0.5, dtype)
-    flops = 2 * count * _chains(isa) * isa.lanes(element)
-    return _probe(multiply_adds.address(isa, element), data, length=count, repeats=1, amount=flops)
+    instruction = instruction_for(Precision(DTYPES[dtype], DTYPES[dtype]), isa)
+    sums = instruction.sums
+    data = np.full((threads, _PAGE // sums.bytes), 0.5 if sums.is_float else 1, sums.name)
+    flops = 2 * count * _chains(isa) * isa.lanes(sums) * instruction.group
+    kernel = multiply_adds.address(isa, sums, instruction=instruction)
+    return _probe(kernel, data, length=count, repeats=1, amount=flops)
 
 
 def _shares(memory: np.ndarray, threads: int, size: int) -> np.ndarray:
@@ -157,11 +164,16 @@ def read_probes(memory: np.ndarray, threads: int, size: int, traffic: int) -> li
     return [_probe(kernel, data, length=size, repeats=repeats, amount=size) for kernel in kernels]
 
 
-def triad_probe(memory: np.ndarray, threads: int, size: int, traffic: int) -> Probe:
-    """Counted as STREAM does: two reads and a write, without the read that a write may cause."""
+def triad_probe(
+    memory: np.ndarray, threads: int, size: int, traffic: int, scalar: int = 3
+) -> Probe:
+    """Counted as STREAM does: two reads and a write, without the read that a write may cause.
+
+    A ``scalar`` of 0 costs the same, and keeps memory fit to be read as numbers of other types.
+    """
     third = size // 3 // _STEP * _STEP
     data = _shares(memory, threads, 3 * third)
-    kernel = triad.address(host_isa(), FLOAT32)
+    kernel = triad.address(host_isa(), FLOAT32, scalar=scalar)
     return _probe(kernel, data, length=third, repeats=max(1, traffic // size), amount=3 * third)
 
 
@@ -175,7 +187,7 @@ def memory_probes(memory: np.ndarray, threads: int) -> tuple[list[Probe], Probe]
     length = threads * size // memory.itemsize
     slices = memory[: memory.size // length * length].reshape(-1, length)
     probes_by_slice = [
-        [*read_probes(part, threads, size, traffic=0), triad_probe(part, threads, size, traffic=0)]
+        [*read_probes(part, threads, size, 0), triad_probe(part, threads, size, 0, scalar=0)]
         for part in slices
     ]
     turns = itertools.cycle(probes_by_slice)

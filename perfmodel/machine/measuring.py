@@ -15,8 +15,8 @@ from cochange.common.progress import progress
 from perfmodel.kernels import host
 from perfmodel.kernels.codegen.native import aligned_bytes
 from perfmodel.kernels.codegen.policy import host_isa, thread_count
-from perfmodel.machine.profile import Machine, Row, measurements_table
-from perfmodel.machine.quantities import Measurement, all_measurements
+from perfmodel.machine.profile import NARROW_TYPES, WIDE_TYPES, Machine, Row, measurements_table
+from perfmodel.machine.quantities import all_measurements, fill_with_numbers
 
 NOISY_SPREAD = 0.10
 """A machine is noisy when a quarter of its measurements spread more than this."""
@@ -30,53 +30,100 @@ _PAGE = 4096
 def measure_machine(
     *, threads: int | None = None, seconds: float = 25.0, memory: float | None = None
 ) -> Machine:
-    """Measure peak FLOP/s, the bandwidth of each cache level and of memory, and call overhead.
+    """Measure each type's peak FLOP/s, the bandwidth of each cache and of memory, and overhead.
 
     Parameters
     ----------
     threads
         Measure one thread and this many. By default, all that affinity and container limits allow.
     seconds
-        How long to sample for, after compiling. Every probe gets at least three turns.
+        How long to take. Compiling, in the first run, may use up half of it. Every probe gets at
+        least three turns.
     memory
         The most bytes to read through. By default, enough to leave the caches, if half of what is
         free allows it.
+
+    Returns
+    -------
+    Machine
+        The roofs for float32, float64, bfloat16, float16 and int8, in FLOP/s and bytes per second.
+
+    Examples
+    --------
+    >>> measure_machine().save("profile.json")  # doctest: +SKIP
     """
     if not 0 <= seconds < math.inf:
         raise CochangeError(f"seconds (--seconds) must be 0 or more, not {seconds}.")
     require_at_least(0, memory=memory)
-    notes = []
-    count = thread_count(threads)
-    if threads is not None and count < threads:
-        notes.append(f"Asked for {threads} threads, but this process may use only {count}.")
-    caches = dict(host.cache_sizes())
-    if not caches:
-        caches = dict(host.ASSUMED_CACHES)
-        notes.append(
-            "The system does not tell its cache sizes, so usual ones were assumed: "
-            "the levels may be wrong."
-        )
-    numbers = _numbers_to_read(count, memory)
-    if numbers.nbytes < 4 * max(caches.values()):
-        notes.append(
-            f"Only {numbers.nbytes // _MIB} MiB could be used, "
-            "so the memory bandwidth is partly that of the cache."
-        )
+    start = time.perf_counter()
+    numbers = _numbers_to_read(thread_count(threads), memory)
+    sampler = Sampler(threads=threads, numbers=numbers, types=[*WIDE_TYPES, *NARROW_TYPES])
+    left = max(seconds - (time.perf_counter() - start), seconds / 2)
+    start = time.perf_counter()
+    with progress(what="Measuring", unit="s", total=math.ceil(left)) as bar:
+        while time.perf_counter() - start < left:
+            sampler.take_part_of_a_round(0.25)
+            bar.update(min(int(time.perf_counter() - start), bar.total) - bar.n)
+    return sampler.machine()
 
-    by_threads = [list(all_measurements(numbers, caches, each)) for each in sorted({1, count})]
-    _sample([one for measurements in by_threads for one in measurements], seconds)
-    rows = [one.row() for same_quantity in zip(*by_threads, strict=True) for one in same_quantity]
-    notes += noise_notes(rows, cores=min(count, psutil.cpu_count(logical=False) or 1))
-    for note in notes:
-        warn(note)
-    return Machine(
-        cpu=host.cpu_name(),
-        isa=host_isa().name,
-        threads=count,
-        caches=caches,
-        table=measurements_table(rows, notes),
-        notes=tuple(notes),
-    )
+
+class Sampler:
+    """The probes of a profile, compiled. Other work can take turns with their rounds."""
+
+    def __init__(self, *, threads: int | None, numbers: np.ndarray, types: Sequence[str]) -> None:
+        self._notes = []
+        self._turns = 0
+        self._rounds = 0.0
+        self._threads = thread_count(threads)
+        if threads is not None and self._threads < threads:
+            self._notes.append(
+                f"Asked for {threads} threads, but this process may use only {self._threads}."
+            )
+        self._caches = dict(host.cache_sizes())
+        if not self._caches:
+            self._caches = dict(host.ASSUMED_CACHES)
+            self._notes.append(
+                "The system does not tell its cache sizes, so usual ones were assumed: "
+                "the levels may be wrong."
+            )
+        _require_memory(numbers.nbytes, self._threads)
+        if numbers.nbytes < 4 * max(self._caches.values()):
+            self._notes.append(
+                f"Only {numbers.nbytes // _MIB} MiB could be used, "
+                "so the memory bandwidth is partly that of the cache."
+            )
+        self._by_threads = [
+            list(all_measurements(numbers, self._caches, count, types))
+            for count in sorted({1, self._threads})
+        ]
+        for measurement in progress(self._by_threads[-1], what="Compiling", unit="probes"):
+            measurement.ways[0].run()
+
+    def take_part_of_a_round(self, share: float) -> None:
+        """Give the next probes a turn each. In a whole round, every probe gets one."""
+        measurements = [one for each in self._by_threads for one in each]
+        self._rounds += share
+        while self._turns < round(self._rounds * len(measurements)):
+            measurements[self._turns % len(measurements)].take_turn()
+            self._turns += 1
+
+    def machine(self) -> Machine:
+        """The profile, after any rounds that it still needs. It warns of its notes."""
+        self.take_part_of_a_round(max(0.0, _FEWEST_ROUNDS - self._rounds))
+        rows = [one.row() for alike in zip(*self._by_threads, strict=True) for one in alike]
+        cores = min(self._threads, psutil.cpu_count(logical=False) or 1)
+        notes = [*self._notes, *noise_notes(rows, cores)]
+        for note in notes:
+            warn(note)
+        return Machine(
+            cpu=host.cpu_name(),
+            isa=host_isa().name,
+            threads=self._threads,
+            caches=self._caches,
+            table=measurements_table(rows, notes),
+            notes=tuple(notes),
+            extensions=tuple(sorted(host_isa().extensions)),
+        )
 
 
 def beyond_cache(threads: int) -> int:
@@ -87,30 +134,21 @@ def beyond_cache(threads: int) -> int:
     return min(max(8 * host.cache_size("L3"), 64 * _MIB * threads), 4096 * _MIB)
 
 
-def _numbers_to_read(threads: int, most_bytes: float | None) -> np.ndarray:
-    size = min(beyond_cache(threads), host.free_memory() // 2)
-    if most_bytes is not None:
-        size = int(min(size, most_bytes))
+def _require_memory(size: int, threads: int) -> None:
     if size < 2 * _MIB * threads:
         raise CochangeError(
             f"Measuring needs {2 * threads} MiB of memory at least. Free some, or raise --memory."
         )
+
+
+def _numbers_to_read(threads: int, most_bytes: float | None) -> np.ndarray:
+    size = min(beyond_cache(threads), host.free_memory() // 2)
+    if most_bytes is not None:
+        size = int(min(size, most_bytes))
+    _require_memory(size, threads)
     numbers = aligned_bytes(size // _MIB * _MIB, _PAGE).view(np.float32)
-    numbers[...] = 1
+    fill_with_numbers(numbers)
     return numbers
-
-
-def _sample(measurements: Sequence[Measurement], seconds: float) -> None:
-    for measurement in measurements:
-        measurement.ways[0].run()  # compiles
-    start = time.perf_counter()
-    rounds = 0
-    with progress(what="Measuring", unit="s", total=math.ceil(seconds)) as bar:
-        while rounds < _FEWEST_ROUNDS or time.perf_counter() - start < seconds:
-            for measurement in measurements:
-                measurement.take_turn()
-            rounds += 1
-            bar.update(min(int(time.perf_counter() - start), bar.total) - bar.n)
 
 
 def noise_notes(rows: Sequence[Row], cores: int) -> list[str]:

@@ -7,10 +7,11 @@ path. A call also pays a fixed overhead, and waits for the thread that takes the
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
-from perfmodel.kernels.codegen.dtypes import DTYPES
-from perfmodel.kernels.codegen.tiles import ISAS
+from perfmodel.kernels.codegen.dtypes import DTYPES, FLOAT32, Precision
+from perfmodel.kernels.codegen.instructions import instruction_for
 from perfmodel.kernels.gemm.plan import (
     Layout,
     Plan,
@@ -21,7 +22,14 @@ from perfmodel.kernels.gemm.plan import (
     rounded_up,
 )
 from perfmodel.kernels.host import ASSUMED_CACHES
-from perfmodel.machine.profile import Machine, figure
+from perfmodel.machine.profile import (
+    NARROW_TYPES,
+    PROBED_ROWS,
+    Machine,
+    figure,
+    has_figure,
+    instruction_set,
+)
 
 _SUMMING_VECTORS = 12  # multiply-adds that the dot path could do while it stores one result
 _ACTIVATION_FLOPS = 80  # what one SiLU·multiply costs
@@ -39,6 +47,20 @@ class Product(NamedTuple):
     k: int
     layout: Layout = "nk"
     fused: bool = False
+    weight_dtype: str = ""  # "" if it is the same as ``dtype``
+
+    @property
+    def precision(self) -> Precision:
+        """The types of the operands."""
+        return Precision(DTYPES[self.dtype], DTYPES[self.weight_dtype or self.dtype])
+
+    @property
+    def measured_as(self) -> str:
+        """The type under which a profile has this product's rates."""
+        precision = self.precision
+        if precision.is_scaled and precision.sums == FLOAT32:  # A is widened before it is used
+            return str(precision._replace(a=FLOAT32))
+        return str(precision)
 
     @property
     def flops(self) -> int:
@@ -48,17 +70,17 @@ class Product(NamedTuple):
     @property
     def weight_bytes(self) -> int:
         """Of the right operand."""
-        return self.batch * self.n * self.k * DTYPES[self.dtype].bytes
+        return self.batch * self.n * self.k * self.precision.b.bytes
 
     @property
     def result_bytes(self) -> int:
         """Of the result, and so of the factor of a fused product."""
-        return self.batch * self.m * self.n * DTYPES[self.dtype].bytes
+        return self.batch * self.m * self.n * self.precision.result.bytes
 
     @property
     def other_bytes(self) -> int:
         """Of all operands but the weights."""
-        left = self.batch * self.m * self.k * DTYPES[self.dtype].bytes
+        left = self.batch * self.m * self.k * self.precision.a.bytes
         factor = self.result_bytes if self.fused else 0
         return left + self.result_bytes + factor
 
@@ -69,11 +91,17 @@ class Product(NamedTuple):
 
 
 def predict_seconds(machine: Machine, product: Product, threads: int | None = None) -> float:
-    """The typical seconds of one call whose weights are not in any cache."""
+    """The typical seconds of one call whose weights are not in any cache.
+
+    NaN if the profile did not measure the product's type.
+    """
+    dtype = product.measured_as
+    if not has_figure(machine, "dot", dtype):
+        return math.nan
     problem = _as_run(product)
     plan = plan_product(
         problem,
-        isa=ISAS[machine.isa],
+        isa=instruction_set(machine),
         threads=threads or machine.threads,
         l2_bytes=machine.caches.get("L2", ASSUMED_CACHES["L2"]),
     )
@@ -84,7 +112,7 @@ def predict_seconds(machine: Machine, product: Product, threads: int | None = No
     level = machine.level_holding(2 * product.other_bytes, threads=plan.threads)
     moving = product.other_bytes / typical("triad", level=level)
     reading = product.weight_bytes / typical("read", level="memory")
-    computing = _padded_flops(machine, problem, plan) / typical(plan.path, dtype=product.dtype)
+    computing = _computing_seconds(machine, problem, plan, dtype)
 
     if plan.path == "dot":
         seconds = _overlapped(computing, reading + moving, _GOOD_OVERLAP)
@@ -93,29 +121,55 @@ def predict_seconds(machine: Machine, product: Product, threads: int | None = No
     else:  # packing and computing alternate
         packed_bytes = product.weight_bytes * parts(problem.m, plan.block_rows)
         way = "pack" if problem.layout == "kn" else "transpose"
-        packing = packed_bytes / typical(way, level="memory")
+        packing = packed_bytes / typical(
+            way, level="memory", dtype=dtype if dtype in NARROW_TYPES else ""
+        )
         seconds = _overlapped(computing, moving, _GOOD_OVERLAP) + packing
     if product.fused:
         results = product.batch * product.m * product.n
-        seconds += results * _ACTIVATION_FLOPS / typical("peak", dtype=product.dtype)
+        seconds += results * _ACTIVATION_FLOPS / typical("peak", dtype=problem.precision.sums.name)
     return typical("cold_overhead") + _imbalance(problem, plan) * seconds
 
 
 def _as_run(product: Product) -> Problem:
     """The product as `gemm` computes it, which may be transposed."""
-    dtype, batch, m, n, k, layout, _ = product
-    if is_better_transposed(m, n, k):
-        m, n, layout = n, m, "nk"
-    return Problem(batch=batch, m=m, n=n, k=k, layout=layout, dtype=DTYPES[dtype])
+    problem = Problem(
+        batch=product.batch,
+        m=product.m,
+        n=product.n,
+        k=product.k,
+        layout=product.layout,
+        precision=product.precision,
+    )
+    if is_better_transposed(problem):
+        return problem._replace(m=problem.n, n=problem.m, layout="nk")
+    return problem
 
 
-def _padded_flops(machine: Machine, problem: Problem, plan: Plan) -> int:
-    """The FLOPs that the kernel spends, with those on the unused parts of its vectors."""
-    batch, m, n, k, _, dtype = problem
-    lanes = ISAS[machine.isa].lanes(dtype)
+def _computing_seconds(machine: Machine, problem: Problem, plan: Plan, dtype: str) -> float:
+    """The time with all operands in the cache. It includes the unused parts of vectors.
+
+    A weight costs something for each row of A, and something to load and widen. The path's rates
+    for one row and for many tell the two apart.
+    """
+    batch, m, n, k, _, precision = problem
+    isa = instruction_set(machine)
+    lanes = isa.lanes(precision.sums)
     if plan.path == "dot":
-        return 2 * batch * n * (rounded_up(m, plan.tile_rows) * k + m * _SUMMING_VECTORS * lanes)
-    return 2 * batch * m * rounded_up(n, lanes) * k
+        vector = lanes * instruction_for(precision, isa).group
+        rows = rounded_up(m, plan.tile_rows) + m * _SUMMING_VECTORS * vector / k
+    else:
+        rows = m * rounded_up(n, lanes) / n
+
+    def seconds_for_a_row(quantity: str) -> float:
+        return 2 * batch * n * k / figure(machine, quantity, plan.threads, dtype=dtype, of="median")
+
+    among_many = seconds_for_a_row(plan.path)
+    if not has_figure(machine, f"{plan.path}_row", dtype) or rows >= PROBED_ROWS[plan.path]:
+        return rows * among_many
+    many = PROBED_ROWS[plan.path]
+    alone = seconds_for_a_row(f"{plan.path}_row")
+    return alone + (many * among_many - alone) * (rows - 1) / (many - 1)
 
 
 def _imbalance(problem: Problem, plan: Plan) -> float:

@@ -20,11 +20,11 @@ from cochange.common.summaries import facts_html, facts_text
 from cochange.common.textfiles import read_text
 from perfmodel.cost import dtype_name
 from perfmodel.kernels.codegen.dtypes import DTYPES
-from perfmodel.kernels.codegen.tiles import ISAS
+from perfmodel.kernels.codegen.tiles import EXTENSIONS, ISAS, Isa
 from perfmodel.units import duration, rate
 
 FORMAT = "perfmodel-machine"
-VERSION = 1
+VERSION = 2  # version 1 has only float32 and float64, and no extensions
 COLUMNS = {
     "quantity": "str",
     "dtype": "str",
@@ -37,6 +37,10 @@ COLUMNS = {
     "working_set": "int64",
 }
 PATHS = ("packed", "streamed", "dot")
+ONE_ROW_PATHS = ("streamed_row", "dot_row")
+PROBED_ROWS = {"streamed": 24, "dot": 16}  # the m at which these paths are measured
+WIDE_TYPES = ("float32", "float64")
+NARROW_TYPES = ("bfloat16", "float16", "int8", "float32*int8")
 _CACHES = ("L1", "L2", "L3")
 _MOST_CHARACTERS = 2**20
 _TINY = 1e-30
@@ -77,6 +81,8 @@ class Machine:
         ``spread``.
     notes
         Why the figures may not be trusted.
+    extensions
+        The conversion and dot-product instructions that were used: f16c, pmaddwd, vnni, bf16.
     """
 
     cpu: str
@@ -85,6 +91,7 @@ class Machine:
     caches: dict[str, int]
     table: pd.DataFrame
     notes: tuple[str, ...] = ()
+    extensions: tuple[str, ...] = ()
 
     @property
     def label(self) -> str:
@@ -92,9 +99,14 @@ class Machine:
         return machine_label(self.cpu, self.threads)
 
     def peak_flops(self, dtype: str = "float32", *, threads: int | None = None) -> float | None:
-        """The best FLOP/s, or None for a dtype other than float32 and float64."""
+        """The best FLOP/s, or None for a dtype that the profile has no roof for.
+
+        For int8, and so for uint8, a multiply-add counts as 2 FLOPs too.
+        """
         name = dtype_name(dtype if isinstance(dtype, str) else np.dtype(dtype).name)
-        if name is None or name not in DTYPES:
+        if name == "uint8":
+            name = "int8"
+        if name is None or not has_figure(self, "peak", name):
             return None
         return figure(self, "peak", threads, dtype=name)
 
@@ -133,22 +145,27 @@ class Machine:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the profile as JSON, for `read_machine` and ``--machine``."""
-        facts = {
+        is_version_1 = not self.extensions and set(self.table["dtype"]) <= {"", *WIDE_TYPES}
+        facts: dict[str, object] = {
             "format": FORMAT,
-            "version": VERSION,
+            "version": 1 if is_version_1 else VERSION,
             "cpu": self.cpu,
             "isa": self.isa,
+            "extensions": self.extensions,
             "threads": self.threads,
             "caches": self.caches,
             "notes": self.notes,
             "measurements": self.table.to_dict("records"),
         }
+        if is_version_1:  # which earlier releases can still read
+            del facts["extensions"]
         write_text(path, json.dumps(facts, indent=1) + "\n")
 
     def _facts(self) -> list[tuple[str, str]]:
         facts = [
             (f"Peak, {dtype}", rate(figure(self, "peak", dtype=dtype), "FLOP/s"))
             for dtype in DTYPES
+            if has_figure(self, "peak", dtype)
         ]
         for level in [*self.caches, "memory"]:
             read = rate(self.bandwidth(level, kind="read"), "B/s")
@@ -172,6 +189,17 @@ def machine_label(cpu: str, threads: int) -> str:
     """A processor and a number of threads, without the trade marks."""
     name = " ".join(cpu.replace("(R)", "").replace("(TM)", "").replace(" Processor", "").split())
     return f"{name}, {counted(threads, 'thread')}"
+
+
+def instruction_set(machine: Machine) -> Isa:
+    """What the kernels were compiled for."""
+    return ISAS[machine.isa]._replace(extensions=frozenset(machine.extensions))
+
+
+def has_figure(machine: Machine, quantity: str, dtype: str) -> bool:
+    """Whether this was measured. A profile of version 1 lacks the narrow types."""
+    table = machine.table
+    return bool(((table["quantity"] == quantity) & (table["dtype"] == dtype)).any())
 
 
 def figure(
@@ -202,7 +230,25 @@ def measurements_table(rows: Sequence[Row], notes: Sequence[str]) -> pd.DataFram
 
 
 def read_machine(source: str | os.PathLike[str] | Machine) -> Machine:
-    """Read a saved profile, or ``"example:reference"``."""
+    """Read a machine's profile.
+
+    Parameters
+    ----------
+    source
+        A file that `Machine.save` or the ``machine`` command wrote, in this release or an earlier
+        one, or ``"example:reference"``. A `Machine` is returned as it is.
+
+    Returns
+    -------
+    Machine
+        Its roofs, in FLOP/s and bytes per second.
+
+    Examples
+    --------
+    >>> machine = read_machine("example:reference")
+    >>> machine.threads, machine.peak_flops("float32") > machine.peak_flops("float64")
+    (2, True)
+    """
     if isinstance(source, Machine):
         return source
     name = os.fspath(source)
@@ -217,10 +263,10 @@ def read_machine(source: str | os.PathLike[str] | Machine) -> Machine:
         ) from None
     if not isinstance(facts, dict) or facts.get("format") != FORMAT:
         raise CochangeError(f"{name} is not a machine profile. {remedy}")
-    if facts.get("version") != VERSION:
+    if facts.get("version") not in range(1, VERSION + 1):
         raise CochangeError(
             f"{name} is a profile of version {facts.get('version')!r}, "
-            f"and this release reads version {VERSION}. Upgrade cochange, or measure again."
+            f"and this release reads versions 1 to {VERSION}. Upgrade cochange, or measure again."
         )
     try:
         return _checked(facts)
@@ -246,6 +292,9 @@ def _checked(facts: dict[str, Any]) -> Machine:
         raise ValueError("cpu, isa and each note must be text")
     if isa not in ISAS:
         raise ValueError(f"isa cannot be {isa!r}")
+    extensions = facts["extensions"] if facts["version"] > 1 else []
+    if not isinstance(extensions, list) or not set(extensions) <= set(EXTENSIONS):
+        raise ValueError(f"extensions cannot be {extensions!r}")
     _require_number("threads", threads, least=1, whole=True)
     levels = [level for level in _CACHES if level in caches]
     for level in levels:
@@ -259,6 +308,7 @@ def _checked(facts: dict[str, Any]) -> Machine:
         caches={level: int(caches[level]) for level in levels},
         table=measurements_table(rows, notes),
         notes=tuple(notes),
+        extensions=tuple(extensions),
     )
 
 
@@ -274,7 +324,11 @@ def _require_complete(rows: Sequence[Row], caches: Sequence[str], threads: int) 
     """Each quantity must be there once for one thread, and once for all."""
     needed = [("overhead", "", ""), ("cold_overhead", "", "")]
     needed += [(quantity, "", "memory") for quantity in ("pack", "transpose")]
-    needed += [(quantity, dtype, "") for quantity in ("peak", *PATHS) for dtype in DTYPES]
+    needed += [(quantity, dtype, "") for quantity in ("peak", *PATHS) for dtype in WIDE_TYPES]
+    for dtype in NARROW_TYPES:
+        if any(row["dtype"] == dtype for row in rows):
+            needed += [(quantity, dtype, "") for quantity in (*PATHS, *ONE_ROW_PATHS)]
+            needed += [(quantity, dtype, "memory") for quantity in ("pack", "transpose")]
     needed += [(kind, "", level) for kind in ("read", "triad") for level in [*caches, "memory"]]
     found = Counter((row["quantity"], row["dtype"], row["level"], row["threads"]) for row in rows)
     for key in needed:

@@ -5,23 +5,25 @@ from __future__ import annotations
 import itertools
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from perfmodel.kernels import host, probes
-from perfmodel.kernels.codegen.dtypes import DTYPES
+from perfmodel.kernels.codegen.dtypes import DTYPES, PRECISIONS, Precision
+from perfmodel.kernels.codegen.native import aligned_bytes
 from perfmodel.kernels.codegen.policy import host_isa
 from perfmodel.kernels.gemm.launch import multiply_repacking
 from perfmodel.kernels.gemm.matmul import gemm
 from perfmodel.kernels.probes import Probe
-from perfmodel.machine.profile import PATHS, Row
+from perfmodel.machine.profile import NARROW_TYPES, ONE_ROW_PATHS, PATHS, PROBED_ROWS, Row
 
 _TURN_SECONDS = 0.008
 _CACHE_TRAFFIC = 2**25
 _MIB = 2**20
 _PACKED_SIDE = 2000
+_PATTERN_BYTES = 2**17
 
 
 @dataclass
@@ -74,19 +76,40 @@ def _four_digits(value: float) -> float:
     return float(f"{value:.4g}")
 
 
+def fill_with_numbers(memory: np.ndarray) -> None:
+    """Fill with bytes that are ordinary numbers in every type: at most 2, and never subnormal.
+
+    Zeros would draw less power, and untouched pages are all one page. Either would flatter.
+    """
+    random = np.random.default_rng(0)
+    target = memory.view(np.uint8)
+    pattern = random.integers(0, 256, min(target.size, _PATTERN_BYTES), np.uint8)
+    pattern[1::2] = pattern[1::2] & 0x80 | 0x3F  # every byte that can hold a sign and an exponent
+    whole = target.size // pattern.size * pattern.size
+    target[:whole].reshape(-1, pattern.size)[...] = pattern
+    target[whole:] = pattern[: target.size - whole]
+
+
 def all_measurements(
-    memory: np.ndarray, caches: dict[str, int], threads: int
+    memory: np.ndarray, caches: dict[str, int], threads: int, types: Sequence[str]
 ) -> Iterator[Measurement]:
     """Every quantity on this many threads. ``memory`` holds the float32 numbers to read."""
-    for dtype in DTYPES:
-        peak = probes.peak_probe(dtype, threads)
-        yield Measurement("peak", threads, [peak], unit="FLOP/s", dtype=dtype)
+    for dtype in types:
+        if dtype in DTYPES:
+            peak = probes.peak_probe(dtype, threads)
+            yield Measurement("peak", threads, [peak], unit="FLOP/s", dtype=dtype)
     yield from _cache_bandwidths(memory, caches, threads)
     yield from _memory_bandwidths(memory, threads)
     yield from _overheads(memory, threads)
-    for path, dtype in itertools.product(PATHS, DTYPES):
-        probe = _path_probe(path, dtype, threads)
+    for path, dtype in itertools.product([*PATHS, *ONE_ROW_PATHS], types):
+        probe = _path_probe(path, PRECISIONS[dtype], threads)
         yield Measurement(path, threads, [probe], unit="FLOP/s", dtype=dtype)
+    for dtype in ["", *(dtype for dtype in types if dtype in NARROW_TYPES)]:
+        for name, layout in ("pack", "kn"), ("transpose", "nk"):
+            probe = _pack_probe(memory, layout, PRECISIONS[dtype or "float32"], threads)
+            yield Measurement(
+                name, threads, [probe], "B/s", dtype, level="memory", working_set=memory.nbytes
+            )
 
 
 def _cache_share(level: str, caches: dict[str, int], threads: int) -> int:
@@ -105,7 +128,7 @@ def _cache_bandwidths(
         read_traffic = 4 * _CACHE_TRAFFIC if level == "L1" else _CACHE_TRAFFIC
         quantities = {
             "read": probes.read_probes(memory, threads, size, read_traffic),
-            "triad": [probes.triad_probe(memory, threads, size, _CACHE_TRAFFIC)],
+            "triad": [probes.triad_probe(memory, threads, size, _CACHE_TRAFFIC, scalar=0)],
         }
         for name, ways in quantities.items():
             yield Measurement(name, threads, ways, "B/s", level=level, working_set=size * threads)
@@ -113,13 +136,7 @@ def _cache_bandwidths(
 
 def _memory_bandwidths(memory: np.ndarray, threads: int) -> Iterator[Measurement]:
     reads, triad = probes.memory_probes(memory, threads)
-    quantities = {
-        "read": reads,
-        "triad": [triad],
-        "pack": [_pack_probe(memory, "kn", threads)],
-        "transpose": [_pack_probe(memory, "nk", threads)],
-    }
-    for name, ways in quantities.items():
+    for name, ways in ("read", reads), ("triad", [triad]):
         yield Measurement(name, threads, ways, "B/s", level="memory", working_set=memory.nbytes)
 
 
@@ -140,29 +157,47 @@ def _overheads(memory: np.ndarray, threads: int) -> Iterator[Measurement]:
     yield Measurement("cold_overhead", threads, [Probe(least_call, 1, prepare=sweep.run)], unit="s")
 
 
-def _path_probe(path: str, dtype: str, threads: int) -> Probe:
+def _matrix(shape: tuple[int, ...], dtype: str) -> np.ndarray:
+    matrix = aligned_bytes(math.prod(shape) * np.dtype(dtype).itemsize).view(dtype)
+    fill_with_numbers(matrix)
+    return matrix.reshape(shape)
+
+
+def _scales(precision: Precision, n: int) -> np.ndarray | None:
+    return np.ones(n, precision.sums.name) if precision.is_scaled else None
+
+
+def _path_probe(path: str, precision: Precision, threads: int) -> Probe:
     """One path of `gemm` with its operands in the cache: a batch that repeats one small product."""
-    per_kib = 1024 // DTYPES[dtype].bytes
+    sums_per_kib = 1024 // precision.sums.bytes
+    weights_per_kib = 1024 // precision.b.bytes
     repeats, m, n, k = {
-        "packed": (1, 720, 2 * per_kib, 768),
-        "streamed": (16, 24, 7 * per_kib // 4, 192),
-        "dot": (32, 16, 48, 4 * per_kib),
+        "packed": (1, 720, 2 * sums_per_kib, 768),
+        "streamed": (16, PROBED_ROWS["streamed"], 7 * sums_per_kib // 4, 192),
+        "dot": (16, PROBED_ROWS["dot"], 48, 4 * weights_per_kib),
+        "streamed_row": (128, 1, 7 * weights_per_kib // 4, 128),
+        "dot_row": (128, 1, 48, 4 * weights_per_kib),
     }[path]
-    random = np.random.default_rng(0)
-    a = random.standard_normal((m, k)).astype(dtype)
-    b = random.standard_normal((k, n)).astype(dtype, order="F" if path == "dot" else "C")
+    a = _matrix((m, k), precision.a.name)
+    is_stored_nk = path.startswith("dot")
+    b = _matrix((n, k), precision.b.name).T if is_stored_nk else _matrix((k, n), precision.b.name)
     batch = np.broadcast_to(a, (repeats * threads, m, k))
-    out = np.empty((repeats * threads, m, n), dtype)
-    return Probe(lambda: gemm(batch, b, out=out, threads=threads), 2 * out.size * k)
+    out = np.empty((repeats * threads, m, n), precision.result.name)
+    scales = _scales(precision, n)
+    return Probe(lambda: gemm(batch, b, scales=scales, out=out, threads=threads), 2 * out.size * k)
 
 
-def _pack_probe(memory: np.ndarray, layout: str, threads: int) -> Probe:
+def _pack_probe(memory: np.ndarray, layout: str, precision: Precision, threads: int) -> Probe:
     """The packed path on one row, where packing the weights is nearly all the work."""
-    side = min(_PACKED_SIDE, math.isqrt(memory.size))
-    stack = memory[: memory.size // side**2 * side**2].reshape(-1, side, side)
+    numbers = memory.view(precision.b.name)
+    side = min(_PACKED_SIDE, math.isqrt(numbers.size))
+    stack = numbers[: numbers.size // side**2 * side**2].reshape(-1, side, side)
     weights = itertools.cycle(stack if layout == "kn" else stack.mT)
-    a = np.ones((1, side), np.float32)
-    out = np.empty_like(a)
-    return Probe(
-        lambda: multiply_repacking(a, next(weights), out, threads, host_isa()), stack[0].nbytes
-    )
+    a = _matrix((1, side), precision.a.name)
+    out = np.empty((1, side), precision.result.name)
+    scales = _scales(precision, side)
+
+    def repack() -> None:
+        multiply_repacking(a, next(weights), out, threads, host_isa(), scales=scales)
+
+    return Probe(repack, stack[0].nbytes)

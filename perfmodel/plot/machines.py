@@ -65,7 +65,10 @@ def roofs(
     machine = read_machine(machine)
     peak = machine.peak_flops(dtype)
     if peak is None or not isinstance(dtype, str):
-        raise CochangeError(f"A profile has no peak for {dtype}. Choose 'float32' or 'float64'.")
+        raise CochangeError(
+            f"This profile has no peak for {dtype}. Choose 'float32' or 'float64', or, in a "
+            "profile that measured them, 'bfloat16', 'float16' or 'int8'."
+        )
     intensities = pd.Series([], dtype=float)
     if timings is not None:
         measured = (_NUMBA.column, _NUMPY.column, "measured_on")
@@ -103,7 +106,7 @@ def _draw_timings(ax: Axes, timings: pd.DataFrame, machine: Machine) -> float:
     """Draw NumPy's and numba's rates, and return the lowest, in GFLOP/s."""
     lowest = np.inf
     for series in (_NUMPY, _NUMBA):
-        for where, rows in timings.groupby(series.machine_column):
+        for where, rows in timings.dropna(subset=series.column).groupby(series.machine_column):
             text = series.name
             if where != machine_label(machine.cpu, machine.threads):
                 text += f" on {label(where, 40)}"
@@ -128,7 +131,7 @@ def replay(table: pd.DataFrame, *, top: int = 20, ax: Axes | None = None) -> Axe
     ax = axes_for(ax, aspect=0.3 + 0.035 * len(rows))
     for series in _SERIES:
         size, edge = (9, 1) if series is _PREDICTED else (5, 0)
-        for where, own in rows.groupby(series.machine_column):
+        for where, own in rows.dropna(subset=series.column).groupby(series.machine_column):
             ax.plot(
                 own[series.column] * 1e3,
                 own.index,
@@ -154,6 +157,9 @@ def _shape_names(rows: pd.DataFrame) -> list[str]:
     """Such as ``4 of 8×64×64 SiLU``, with the data type and layout only where they vary."""
     names = rows["m"].astype(str) + "×" + rows["n"].astype(str) + "×" + rows["k"].astype(str)
     names = (rows["batch"].astype(str) + " of ").where(rows["batch"] > 1, "") + names
+    if "weight_dtype" in rows:
+        differs = rows["weight_dtype"] != rows["dtype"]
+        rows = rows.assign(dtype=rows["dtype"] + ("*" + rows["weight_dtype"]).where(differs, ""))
     for column in ("dtype", "layout"):
         if rows.loc[rows["k"] > 1, column].nunique() > 1:
             names += " " + rows[column]

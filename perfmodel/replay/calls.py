@@ -3,28 +3,36 @@
 from __future__ import annotations
 
 import os
+from collections import Counter
 from collections.abc import Sequence
 
 import pandas as pd
 
-from cochange.common.errors import CochangeError, notes_of, require_at_least, with_notes
+from cochange.common.errors import CochangeError, counted, notes_of, require_at_least, with_notes
 from perfmodel.kernels.codegen.policy import host_isa, thread_count
 from perfmodel.kernels.host import cpu_name
 from perfmodel.logs.reading import Source, read_calls
-from perfmodel.machine.measuring import measure_machine
+from perfmodel.machine.logged import left_out, logged_products
+from perfmodel.machine.model import Product
 from perfmodel.machine.profile import Machine, read_machine
-from perfmodel.replay.logged import logged_products, within_limits
-from perfmodel.replay.timing import Workspace, memory_budget, time_products
+from perfmodel.machine.savings import possible_changes, summed_savings, time_ratios
+from perfmodel.replay.timing import (
+    Workspace,
+    memory_budget,
+    memory_needed,
+    sampler_for,
+    time_products,
+)
 from perfmodel.replay.validation import with_correction
 
 COLUMNS = [
     *("shape", "dtype", "batch", "m", "n", "k", "layout", "fused"),
     *("calls", "flops", "bytes", "threads"),
     *("logged_seconds", "predicted_seconds", "corrected_seconds", "numba_seconds", "numpy_seconds"),
-    *("logged_on", "predicted_for", "measured_on"),
+    *("logged_on", "predicted_for", "measured_on", "weight_dtype"),
 ]
-
-_QUICK_PROFILE_SECONDS = 4.0
+MOST_FLOPS = 10**12
+"""A single call of more FLOPs than this is left out: with its repeats it would run for minutes."""
 
 
 def replay_calls(
@@ -36,15 +44,15 @@ def replay_calls(
     repeats: int = 5,
     shapes: int = 50,
 ) -> pd.DataFrame:
-    """Run a log's float32 and float64 matrix products here, by `gemm` and by NumPy.
+    """Run a log's matrix products here, each in its own type, by `gemm` and by NumPy.
 
     Parameters
     ----------
     calls
         A calls table, or anything else that `read_calls` takes.
     machine
-        The profile that predicts the times, or its file. By default this machine is measured,
-        briefly.
+        The profile that predicts the times, or its file. By default this machine is measured, in
+        turns with the products.
     threads
         For both libraries. By default, all.
     memory
@@ -57,38 +65,26 @@ def replay_calls(
 
     Returns
     -------
-    One row for each distinct product, most logged time first. Times are the median seconds of one
-    call. ``logged_on``, ``predicted_for`` and ``measured_on`` say which machine each belongs to.
-    With 20 shapes or more, ``corrected_seconds`` is the prediction after a learned correction, if
-    that wins in cross-validation by shape.
+    pandas.DataFrame
+        One row for each distinct product, most logged time first. ``shape``, ``dtype``,
+        ``weight_dtype``, ``batch``, ``m``, ``n``, ``k``, ``layout``, ``fused``, ``flops`` and
+        ``bytes`` describe it, and ``calls`` counts it. ``logged_seconds``, ``predicted_seconds``,
+        ``numba_seconds`` and ``numpy_seconds`` are median times of one call; ``logged_on``,
+        ``predicted_for`` and ``measured_on`` say which machine each belongs to. NumPy runs only
+        float32 and float64. With 20 shapes or more, ``corrected_seconds`` is the prediction after
+        a learned correction, if that wins in cross-validation by shape.
+
+    Examples
+    --------
+    >>> table = replay_calls("example:zendnn", "example:reference", shapes=1, repeats=1)
+    >>> table[["shape", "dtype"]].iloc[0].tolist()
+    ['1x4096:4096x14336', 'float32']
     """
     require_at_least(1, repeats=repeats, shapes=shapes)
-    count = thread_count(threads)
-    budget = memory_budget(memory)
-    profile = None if machine is None else read_machine(machine)
+    replay = _Replay(machine, threads=threads, memory=memory)
     calls = read_calls(calls)
-    notes: list[str] = []
-    logged = logged_products(calls, notes)
-    logged = within_limits(logged, budget=budget, shapes=shapes, notes=notes)
-    if logged.empty:
-        remedy = "Replay takes float32 and float64 products."
-        raise CochangeError(" ".join(["Nothing in this log can be replayed.", *notes, remedy]))
-    if profile is None:
-        profile = measure_machine(threads=count, seconds=_QUICK_PROFILE_SECONDS, memory=budget)
-    elif (profile.cpu, profile.isa) != (cpu_name(), host_isa().name) or profile.threads < count:
-        notes.append(
-            f"The predictions are for {profile.label} ({profile.isa}), "
-            "which is not what ran the replay."
-        )
-
-    products = list(logged["product"])
-    space = Workspace(products, budget, count)
-    if not space.outlasts_cache:
-        notes.append(
-            "The memory budget is too small to keep weights out of the cache, "
-            "so times may be flattered."
-        )
-    table = time_products(products, profile, space, rounds=repeats, threads=count)
+    logged = replay.choose(calls, shapes)
+    table = replay.time(list(logged["product"]), repeats=repeats, numpy=True)
     hardware = calls.attrs.get("hardware") or "the log's machine"
     table = table.assign(
         calls=logged["calls"],
@@ -97,10 +93,142 @@ def replay_calls(
             hardware if device == "cpu" else f"{hardware} ({device})" for device in logged["device"]
         ],
     )
+    if table["numpy_seconds"].isna().any():
+        replay.notes.append("NumPy has fast products only in float32 and float64, so it ran those.")
     table, tried = with_correction(table)
-    notes.append(tried)
-    notes.append(
+    where = (
         f"numba and NumPy ran on {table['measured_on'].iloc[0]}. "
         f"The logged times belong to {hardware}."
     )
-    return with_notes(table[COLUMNS], *notes_of(calls), *profile.notes, *notes)
+    return with_notes(table[COLUMNS], *notes_of(calls), *replay.notes, tried, where)
+
+
+def replay_savings(
+    calls: Source | Sequence[Source],
+    machine: Machine | str | os.PathLike[str] | None = None,
+    *,
+    threads: int | None = None,
+    memory: float | None = None,
+    repeats: int = 5,
+    shapes: int = 50,
+) -> pd.DataFrame:
+    """Check `estimate_savings`, by running each product here as logged and as changed.
+
+    Parameters
+    ----------
+    calls, machine, threads, memory, repeats, shapes
+        As in `replay_calls`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The columns of `estimate_savings`, for the products that were run. In addition,
+        ``replayed_saved_seconds`` is the saving by measured ratios in place of predicted ones, and
+        ``error`` is how far the estimate is from it, as a share of it.
+
+    Examples
+    --------
+    >>> table = replay_savings("example:zendnn", "example:reference", shapes=1, repeats=1)
+    >>> table["change"].tolist()
+    ['16 requests at once', '4 requests at once']
+    """
+    require_at_least(1, repeats=repeats, shapes=shapes)
+    replay = _Replay(machine, threads=threads, memory=memory)
+    calls = read_calls(calls)
+    changes = possible_changes(replay.choose(calls[calls["device"] == "cpu"], shapes))
+    if changes.empty:
+        raise CochangeError(
+            "The log has no product with weights that a change of type or batch size applies to."
+        )
+    products = list(dict.fromkeys([*changes["product"], *changes["changed"]]))
+    if memory_needed(products) > replay.budget:
+        raise CochangeError(
+            f"The batched products need {memory_needed(products) / 1e9:.3g} GB. Raise --memory."
+        )
+    times = replay.time(products, repeats=repeats, numpy=False)
+
+    def ratios(column: str) -> pd.Series:
+        return time_ratios(changes, dict(zip(products, times[column], strict=True)).__getitem__)
+
+    predicted = ratios("predicted_seconds")
+    measured = ratios("numba_seconds").where(predicted.notna())
+    log_seconds = calls["seconds"].sum()
+    table = summed_savings(changes, predicted, log_seconds)
+    replayed = summed_savings(changes, measured, log_seconds).set_index("change")["saved_seconds"]
+    table["replayed_saved_seconds"] = table["change"].map(replayed).astype(float)
+    table["error"] = (table["saved_seconds"] / table["replayed_saved_seconds"] - 1).abs()
+    basis = (
+        f"A saving is the logged time × what the change saves gemm on {times['measured_on'][0]}. "
+        "The log's library may gain less. The rows are alternatives, so do not add them."
+    )
+    return with_notes(table, *notes_of(calls), *replay.notes, basis)
+
+
+class _Replay:
+    """The limits of one replay, and its notes."""
+
+    def __init__(
+        self,
+        machine: Machine | str | os.PathLike[str] | None,
+        *,
+        threads: int | None,
+        memory: float | None,
+    ) -> None:
+        self.threads = thread_count(threads)
+        self.budget = memory_budget(memory)
+        self.profile = None if machine is None else read_machine(machine)
+        self.notes: list[str] = []
+
+    def choose(self, calls: pd.DataFrame, shapes: int) -> pd.DataFrame:
+        """The `logged_products` that fit the memory budget, up to this many shapes."""
+        logged = logged_products(calls, self.notes)
+        chosen: dict[int, Product] = {}
+        counts: Counter[str] = Counter()
+        seconds: Counter[str] = Counter()
+        for index, product, count, total in logged[["product", "calls", "total"]].itertuples():
+            if len(chosen) >= shapes:
+                why = f"beyond the {counted(shapes, 'shape')} with the most time (raise --shapes)"
+            elif memory_needed([*chosen.values(), product]) > self.budget:
+                why = f"too large for the memory budget of {self.budget / 1e9:.3g} GB"
+                why += " (raise --memory)"
+            elif product.flops > MOST_FLOPS:
+                why = f"over {MOST_FLOPS:.0e} FLOPs each"
+            else:
+                chosen[index] = product
+                continue
+            counts[why] += count
+            seconds[why] += total
+        self.notes += [left_out(why, counts[why], seconds[why]) for why in counts]
+        if not chosen:
+            remedy = "Replay takes products in float32, float64, bfloat16, float16 and int8."
+            raise CochangeError(
+                " ".join(["Nothing in this log can be replayed.", *self.notes, remedy])
+            )
+        return logged.loc[list(chosen)].reset_index(drop=True)
+
+    def time(self, products: list[Product], *, repeats: int, numpy: bool) -> pd.DataFrame:
+        """See `time_products`."""
+        profile, threads = self.profile, self.threads
+        if profile is not None:
+            is_this_cpu = (profile.cpu, profile.isa) == (cpu_name(), host_isa().name)
+            if not is_this_cpu or profile.threads < threads:
+                self.notes.append(
+                    f"The predictions are for {profile.label} ({profile.isa}), "
+                    "which is not what ran the replay."
+                )
+        space = Workspace(products, self.budget, threads)
+        if not space.outlasts_cache:
+            self.notes.append(
+                "The memory budget is too small to keep weights out of the cache, "
+                "so times may be flattered."
+            )
+        machine = profile or sampler_for(products, space, threads=threads)
+        table = time_products(
+            products, machine, space, rounds=repeats, threads=threads, numpy=numpy
+        )
+        if table["predicted_seconds"].isna().any():
+            self.notes.append(
+                "The profile has no rates for some of the types, so it predicts nothing for them. "
+                "Measure again, or leave out --machine."
+            )
+        return table

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
@@ -10,7 +11,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from cochange.common.errors import CochangeError
+from cochange.common.errors import CochangeError, with_notes
 from cochange.common.progress import progress
 from perfmodel.kernels.codegen.native import aligned_bytes
 from perfmodel.kernels.codegen.tiles import LINE_BYTES
@@ -18,9 +19,10 @@ from perfmodel.kernels.gemm.matmul import gemm
 from perfmodel.kernels.gemm.plan import rounded_up
 from perfmodel.kernels.host import cache_size, cpu_name, free_memory
 from perfmodel.logs.records import matmul_shape
-from perfmodel.machine.measuring import beyond_cache
+from perfmodel.machine.measuring import Sampler, beyond_cache
 from perfmodel.machine.model import Product, predict_seconds
-from perfmodel.machine.profile import Machine, machine_label
+from perfmodel.machine.profile import NARROW_TYPES, WIDE_TYPES, Machine, machine_label
+from perfmodel.machine.quantities import fill_with_numbers
 
 _PAUSE_SECONDS = 0.2  # OpenBLAS's threads spin for about half of this after a call
 _TURN_SECONDS = 0.01
@@ -28,6 +30,7 @@ _MOST_CALLS_IN_A_TURN = 20
 _DEFAULT_BUDGET = 2**31
 _SLACK = 8 * LINE_BYTES  # for aligning the operands
 _PATTERN_SIZE = 2**15
+_SCALE = 0.01
 
 
 class Operands(NamedTuple):
@@ -37,6 +40,7 @@ class Operands(NamedTuple):
     b: np.ndarray
     factor: np.ndarray | None
     out: np.ndarray
+    scales: np.ndarray | None = None  # for int8 weights that stand for floats
 
 
 Contender = Callable[[Operands], object]
@@ -72,8 +76,8 @@ class Workspace:
         ring = max(product.weight_bytes for product in products) + min(beyond_cache(threads), spare)
         others = max(product.other_bytes for product in products)
         self.outlasts_cache = ring >= 4 * cache_size("L3")
-        self._ring = aligned_bytes(rounded_up(ring, LINE_BYTES))
-        self._ring_dtype = ""
+        self.ring = aligned_bytes(rounded_up(ring, LINE_BYTES))
+        fill_with_numbers(self.ring)
         self._position = 0
         self._others = aligned_bytes(rounded_up(others, 8) + _SLACK)
         self._current: tuple[Product, Operands] | None = None
@@ -86,12 +90,9 @@ class Workspace:
         return self._current[1]._replace(b=weights)
 
     def _next_weights(self, product: Product) -> np.ndarray:
-        if product.dtype != self._ring_dtype:
-            self._ring_dtype = product.dtype
-            _fill(self._ring.view(product.dtype))
-        if self._position + product.weight_bytes > self._ring.size:
+        if self._position + product.weight_bytes > self.ring.size:
             self._position = 0
-        weights = self._ring[self._position :][: product.weight_bytes].view(product.dtype)
+        weights = self.ring[self._position :][: product.weight_bytes].view(product.precision.b.name)
         self._position += rounded_up(product.weight_bytes, LINE_BYTES)
         if product.layout == "nk":
             return weights.reshape(_shape(product, product.n, product.k)).mT
@@ -100,16 +101,20 @@ class Workspace:
     def _fresh_operands(self, product: Product, weights: np.ndarray) -> Operands:
         free = self._others
 
-        def take(columns: int) -> np.ndarray:
+        def take(columns: int, dtype: str) -> np.ndarray:
             nonlocal free
-            numbers = free.view(product.dtype)[: product.batch * product.m * columns]
+            numbers = free.view(dtype)[: product.batch * product.m * columns]
             free = free[rounded_up(numbers.nbytes, LINE_BYTES) :]
             return _fill(numbers).reshape(_shape(product, product.m, columns))
 
-        a = take(product.k)
-        out = take(product.n)
-        factor = take(product.n) if product.fused else None
-        return Operands(a=a, b=weights, factor=factor, out=out)
+        precision = product.precision
+        return Operands(
+            a=take(product.k, precision.a.name),
+            b=weights,
+            out=take(product.n, precision.result.name),
+            factor=take(product.n, precision.result.name) if product.fused else None,
+            scales=np.full(product.n, _SCALE, precision.sums.name) if precision.is_scaled else None,
+        )
 
 
 def _shape(product: Product, rows: int, columns: int) -> tuple[int, ...]:
@@ -117,9 +122,10 @@ def _shape(product: Product, rows: int, columns: int) -> tuple[int, ...]:
 
 
 def _fill(numbers: np.ndarray) -> np.ndarray:
-    """Ordinary values. Zeros draw less power, and untouched pages are all one page."""
-    random = np.random.default_rng(0)
-    pattern = random.uniform(-0.1, 0.1, min(numbers.size, _PATTERN_SIZE)).astype(numbers.dtype)
+    """Ordinary activations."""
+    largest = 127 if numbers.dtype.kind == "i" else 0.01
+    pattern = np.random.default_rng(0).uniform(-largest, largest, min(numbers.size, _PATTERN_SIZE))
+    pattern = pattern.astype(numbers.dtype)
     whole = numbers.size // pattern.size * pattern.size
     numbers[:whole].reshape(-1, pattern.size)[...] = pattern
     numbers[whole:] = pattern[: numbers.size - whole]
@@ -127,8 +133,8 @@ def _fill(numbers: np.ndarray) -> np.ndarray:
 
 
 def with_numpy(operands: Operands) -> None:
-    """The same work by NumPy."""
-    a, b, factor, out = operands
+    """The same work by NumPy, for the types that it has a BLAS for."""
+    a, b, factor, out, _ = operands
     np.matmul(a, b, out=out)
     if factor is not None:
         denominator = np.negative(out)
@@ -141,7 +147,12 @@ def with_numpy(operands: Operands) -> None:
 def with_numba(threads: int) -> Contender:
     """The work by `gemm`."""
     return lambda operands: gemm(
-        operands.a, operands.b, silu_mul=operands.factor, out=operands.out, threads=threads
+        operands.a,
+        operands.b,
+        scales=operands.scales,
+        silu_mul=operands.factor,
+        out=operands.out,
+        threads=threads,
     )
 
 
@@ -152,27 +163,34 @@ def time_in_turns(
     *,
     rounds: int,
     threads: int,
+    sampler: Sampler | None = None,
 ) -> pd.DataFrame:
-    """The median seconds of each product (rows) by each contender (columns)."""
+    """The median seconds of each product (rows) by each contender (columns).
+
+    The probes of a ``sampler`` take turns with them, and so meet the same load on the host.
+    NumPy gets only float32 and float64. For other types it has plain loops, which take minutes.
+    """
     seconds: dict[str, list[list[float]]] = {name: [[] for _ in products] for name in contenders}
     turns = [
         (name, index)
-        for dtype in sorted({product.dtype for product in products})
-        for _ in range(rounds)
-        for name in contenders
+        for name, run in contenders.items()
         for index, product in enumerate(products)
-        if product.dtype == dtype
+        if run is not with_numpy or str(product.precision) in WIDE_TYPES
     ]
     previous = ""
     with threadpool_limits(threads, user_api="blas"), np.errstate(all="ignore"):
-        for name, index in progress(turns, what="Timing", unit="turns"):
+        for name, index in progress(turns * rounds, what="Timing", unit="turns"):
             if name != previous:
                 time.sleep(_PAUSE_SECONDS)
             previous = name
+            if sampler is not None and name == turns[0][0]:
+                sampler.take_part_of_a_round(1 / len(products))
             seconds[name][index] += _take_turn(contenders[name], products[index], space)
-    return pd.DataFrame(
-        {name: [float(np.median(times)) for times in each] for name, each in seconds.items()}
-    )
+    return pd.DataFrame({name: list(map(_median, each)) for name, each in seconds.items()})
+
+
+def _median(seconds: list[float]) -> float:
+    return float(np.median(seconds)) if seconds else math.nan
 
 
 def _take_turn(run: Contender, product: Product, space: Workspace) -> list[float]:
@@ -197,6 +215,7 @@ def describe(products: Sequence[Product]) -> pd.DataFrame:
         {
             "shape": matmul_shape(product.batch, product.m, product.n, product.k),
             **product._asdict(),
+            "weight_dtype": product.precision.b.name,
             "flops": product.flops,
             "bytes": product.bytes,
         }
@@ -205,18 +224,41 @@ def describe(products: Sequence[Product]) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
+def sampler_for(products: Sequence[Product], space: Workspace, *, threads: int) -> Sampler:
+    """The probes that the time model needs for these products. They read the ring of weights."""
+    needed = {product.measured_as for product in products}
+    types = [*WIDE_TYPES, *(dtype for dtype in NARROW_TYPES if dtype in needed)]
+    return Sampler(threads=threads, numbers=space.ring.view(np.float32), types=types)
+
+
 def time_products(
-    products: Sequence[Product], machine: Machine, space: Workspace, *, rounds: int, threads: int
+    products: Sequence[Product],
+    machine: Machine | Sampler,
+    space: Workspace,
+    *,
+    rounds: int,
+    threads: int,
+    numpy: bool = True,
 ) -> pd.DataFrame:
-    """Each product's predicted time on ``machine``, and its time here by `gemm` and by NumPy."""
-    contenders = {"numba_seconds": with_numba(threads), "numpy_seconds": with_numpy}
-    modelled = min(threads, machine.threads)
+    """Each product's predicted time, and its time here by `gemm` and by NumPy.
+
+    The prediction is for ``machine``. If that is a `Sampler`, it is measured meanwhile, in turns.
+    The table carries the profile's notes.
+    """
+    contenders = {"numba_seconds": with_numba(threads)}
+    if numpy:
+        contenders["numpy_seconds"] = with_numpy
+    sampler = machine if isinstance(machine, Sampler) else None
+    measured = time_in_turns(
+        products, contenders, space, rounds=rounds, threads=threads, sampler=sampler
+    )
+    profile = machine.machine() if isinstance(machine, Sampler) else machine
+    modelled = min(threads, profile.threads)
     table = describe(products).assign(
         threads=threads,
-        predicted_seconds=[predict_seconds(machine, product, modelled) for product in products],
-    )
-    measured = time_in_turns(products, contenders, space, rounds=rounds, threads=threads)
-    return table.join(measured).assign(
-        predicted_for=machine_label(machine.cpu, modelled),
+        predicted_seconds=[predict_seconds(profile, product, modelled) for product in products],
+        **measured,
+        predicted_for=machine_label(profile.cpu, modelled),
         measured_on=machine_label(cpu_name(), threads),
     )
+    return with_notes(table, *profile.notes)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+
 import numpy as np
 import pandas as pd
 
@@ -31,6 +33,15 @@ def unseen_products(seed: int = 0) -> list[Product]:
     return products
 
 
+def unseen_narrow_products(seed: int = 0) -> list[Product]:
+    """The same shapes, in bfloat16, float16, int8 and with int8 weights, in turn."""
+    types = itertools.cycle([("bfloat16", ""), ("float16", ""), ("int8", ""), ("bfloat16", "int8")])
+    return [
+        product._replace(dtype=dtype, weight_dtype=weight_dtype)
+        for product, (dtype, weight_dtype) in zip(unseen_products(seed), types, strict=False)
+    ]
+
+
 def prediction_errors(timings: pd.DataFrame) -> pd.Series:
     """For each row, how far the prediction is from our kernel's time, as a share of that time."""
     return (timings["predicted_seconds"] / timings["numba_seconds"] - 1).abs()
@@ -43,7 +54,7 @@ def corrected_errors(timings: pd.DataFrame) -> pd.Series:
 
 def with_correction(timings: pd.DataFrame) -> tuple[pd.DataFrame, str]:
     """Add ``corrected_seconds``, which is missing unless the correction wins, and a note on it."""
-    if timings["shape"].nunique() < FEWEST_SHAPES:
+    if timings["shape"].nunique() < FEWEST_SHAPES or timings["predicted_seconds"].isna().any():
         return timings.assign(corrected_seconds=np.nan), ""
     corrected = _corrected(timings)
     plain = prediction_errors(timings).median()
@@ -62,7 +73,9 @@ def _corrected(timings: pd.DataFrame) -> pd.Series:
     from sklearn.model_selection import GroupKFold, cross_val_predict
 
     features = np.log(timings[["m", "n", "k"]]).assign(
-        nk=timings["layout"] == "nk", wide=timings["dtype"] == "float64"
+        nk=timings["layout"] == "nk",
+        wide=timings["dtype"] == "float64",
+        weights_in_a_byte=timings["n"] * timings["k"] * timings["batch"] / timings["bytes"],
     )
     residuals = np.log(timings["numba_seconds"] / timings["predicted_seconds"])
     forest = RandomForestRegressor(50, min_samples_leaf=3, random_state=0)

@@ -41,7 +41,7 @@ def contenders(most_weights: int, threads: int) -> dict[str, Contender]:
     buffer = np.ones(most_weights, np.float32)  # reused and already mapped, as a library's pool is
 
     def whole(operands: Operands) -> None:
-        a, b, _, out = operands
+        a, b, out = operands.a, operands.b, operands.out
         panels = b.T.reshape(-1, width, len(b)).mT
         packed = row_major(
             panels, out=buffer[: b.size].reshape(panels.shape), threads=threads, isa=isa

@@ -23,7 +23,7 @@ from numba.core import cgutils
 from numba.core.base import BaseContext
 from numba.core.ccallback import CFunc
 from numba.core.typing import Context, Signature
-from numba.extending import intrinsic
+from numba.extending import intrinsic, register_jitable
 
 from perfmodel.kernels.codegen.dtypes import DType
 from perfmodel.kernels.codegen.policy import cached
@@ -37,7 +37,12 @@ Emitter = Callable[[BaseContext, ir.IRBuilder, Signature, Sequence[ir.Value]], i
 Lowering = tuple[Signature, Emitter]
 """What numba wants of an intrinsic: its signature, and a function that emits its instructions."""
 
+
+inlined = register_jitable(forceinline=True)
+"""Decorates a function that workers call, so that its records stay in registers."""
+
 _NATIVE_FUNCTION = ir.FunctionType(ir.VoidType(), [I64])
+_dispatchers: list[object] = []  # they own the code of `compiled_without_gil`
 
 
 def _lowering(signature: Signature, emit: Callable[..., ir.Value | None]) -> Lowering:
@@ -60,9 +65,9 @@ def call(_: Context, address: types.Type, record: types.BaseTuple) -> Lowering:
             context.cast(builder, builder.extract_value(values[1], index), kind, types.int64)
             for index, kind in enumerate(record)
         ]
-        on_stack = cgutils.alloca_once_value(builder, cgutils.pack_array(builder, fields))
+        copy = cgutils.alloca_once_value(builder, cgutils.pack_array(builder, fields))
         function = builder.inttoptr(values[0], _NATIVE_FUNCTION.as_pointer())
-        builder.call(function, [builder.ptrtoint(on_stack, I64)])
+        builder.call(function, [builder.ptrtoint(copy, I64)])
 
     return types.void(types.int64, record), emit
 
@@ -107,6 +112,26 @@ def atomic_store(_: Context, address: types.Type, value: types.Type) -> Lowering
         builder.store_atomic(value, _integer_at(builder, address), "seq_cst", align=8)
 
     return _lowering(types.void(types.int64, types.int64), emit)
+
+
+@intrinsic
+def on_stack(_: Context, record: types.BaseTuple) -> Lowering:
+    """The address of a copy of the record, which lasts until the calling function returns."""
+
+    def emit(builder: ir.IRBuilder, record: ir.Value) -> ir.Value:
+        return builder.ptrtoint(cgutils.alloca_once_value(builder, record), I64)
+
+    return _lowering(types.int64(record), emit)
+
+
+@functools.cache
+def compiled_without_gil(function: Callable[..., None]) -> Callable[..., None]:
+    """A function of integers, to call from Python. It skips numba's dispatch on argument types."""
+    arguments = (types.int64,) * function.__code__.co_argcount
+    compiler = functools.partial(numba.njit, arguments, nogil=True, error_model="numpy")
+    dispatcher = cached(compiler, function)
+    _dispatchers.append(dispatcher)
+    return dispatcher.get_overload(arguments)
 
 
 class Share(NamedTuple):
@@ -178,7 +203,7 @@ def _generated(kernel: MicroKernel, isa: Isa, dtype: DType, **options: Hashable)
     def body(_: Context, record: types.Type) -> Lowering:
         return _lowering(types.void(types.int64), emit)
 
-    words = [kernel.generator.__name__, isa.name, dtype, *options.values()]
+    words = [kernel.generator.__name__, isa, dtype, *options.values()]
     variant = "_".join(map(str, words))
     return _compile(_kernel_entry, body, variant=variant, source=kernel.generator)
 

@@ -4,7 +4,11 @@ from __future__ import annotations
 
 import functools
 import hashlib
-from collections.abc import Callable
+import pickle
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,13 +16,15 @@ import numba
 import numpy as np
 from numba.core.registry import cpu_target
 
-from cochange.common.errors import CochangeError
+from cochange.common.errors import CochangeError, warn
 from perfmodel.kernels.codegen.tiles import ISAS, Isa
 from perfmodel.kernels.host import usable_cpus
 
 Compiled = TypeVar("Compiled")
 
 _KERNELS_FOLDER = Path(__file__).parents[1]
+_CPUS_WITH_F16C = ("haswell", "broadwell", "skylake", "znver", "x86-64-v3")
+_SECONDS_BEFORE_NOTICE = 3.0
 _usable_cpus = functools.cache(usable_cpus)
 
 
@@ -28,16 +34,34 @@ def host_isa() -> Isa:
 
     NUMBA_CPU_NAME and NUMBA_CPU_FEATURES can narrow it.
     """
-    triple, cpu, feature_list = cpu_target.target_context.codegen().magic_tuple()
+    return isa_of(*cpu_target.target_context.codegen().magic_tuple())
+
+
+def isa_of(triple: str, cpu: str, feature_list: str) -> Isa:
+    """The instruction set of an LLVM target."""
     if triple.startswith(("aarch64", "arm64")):
-        return ISAS["neon"]
-    features = feature_list.split(",")
+        return ISAS["neon"]._replace(extensions=frozenset({"f16c"}))
+    features = set(feature_list.split(","))
     if "+avx512f" in features:
         isa = ISAS["avx512"]
+        present = {
+            "f16c": True,
+            "pmaddwd": "+avx512bw" in features,
+            "vnni": "+avx512vnni" in features,
+            "bf16": "+avx512bf16" in features,
+        }
     elif "+avx2" in features:
         isa = ISAS["avx2"]
+        implies_f16c = cpu.startswith(_CPUS_WITH_F16C) and "-f16c" not in features
+        present = {
+            "f16c": "+f16c" in features or implies_f16c,
+            "pmaddwd": True,
+            "vnni": "+avxvnni" in features,
+        }
     else:
         isa = ISAS["sse"]
+        present = {"pmaddwd": triple.startswith("x86_64")}
+    isa = isa._replace(extensions=frozenset(name for name in present if present[name]))
     return isa.for_zen() if cpu.startswith("znver") else isa
 
 
@@ -73,6 +97,8 @@ def cached(
 ) -> Compiled:
     """Compile with ``compiler(cache=...)``, through numba's disk cache if that can be written.
 
+    The compiler must have a signature, so that the cache is written now and not in some later call.
+
     numba files code under the function's name, and notices edits to that function's file only.
     So the name gets a digest of all the code that a kernel can use. ``source`` is the function
     that holds the kernel's own code, if ``function`` only wraps it. The name also gets the
@@ -82,5 +108,29 @@ def cached(
     function.__qualname__ = "_".join(filter(None, [function.__name__, variant, digest]))
     try:
         return compiler(cache=True)(function)
-    except (RuntimeError, OSError):
-        return compiler(cache=False)(function)
+    except RuntimeError:  # numba found no folder that it may write to
+        pass
+    except (OSError, EOFError, pickle.UnpicklingError) as error:
+        _warn_of_cache(getattr(error, "strerror", None) or "a file in it is damaged")
+    return compiler(cache=False)(function)
+
+
+@functools.cache
+def _warn_of_cache(cause: str) -> None:
+    warn(
+        f"numba's cache cannot be used ({cause}), so each process compiles the kernels again. "
+        "Set NUMBA_CACHE_DIR to an empty folder with free space."
+    )
+
+
+@contextmanager
+def notice_if_slow(what: str) -> Iterator[None]:
+    """Say on stderr that ``what`` is being compiled, once that has taken a few seconds."""
+    message = f"Compiling {what}. This happens once; numba's cache keeps the result."
+    timer = threading.Timer(_SECONDS_BEFORE_NOTICE, lambda: print(message, file=sys.stderr))
+    with suppress(RuntimeError):  # no more threads are allowed
+        timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()

@@ -10,6 +10,12 @@ from typing import NamedTuple
 from perfmodel.kernels.codegen.dtypes import DType
 
 LINE_BYTES = 64
+EXTENSIONS = {
+    "f16c": "conversions between float16 and float32",
+    "pmaddwd": "dot products of int16 pairs",
+    "vnni": "dot products of four int8",
+    "bf16": "dot products of bfloat16 pairs",
+}
 
 
 class Isa(NamedTuple):
@@ -26,6 +32,16 @@ class Isa(NamedTuple):
     dot_columns: int  # rows of the weights that the dot kernel streams at once
     sweep_ahead: int = 256  # how many bytes ahead the streamed path prefetches the weights
     sweep_level: int = 2  # and into which cache
+    extensions: frozenset[str] = frozenset()  # those of `EXTENSIONS` that the kernels use
+    is_emulated: bool = False  # whether the extensions are spelled out in plain operations
+
+    def has_natively(self, extension: str) -> bool:
+        """Whether code may hold the instructions of this extension."""
+        return extension in self.extensions and not self.is_emulated
+
+    def __str__(self) -> str:
+        emulated = ["emulated"] if self.is_emulated else []
+        return "_".join([self.name, *sorted(self.extensions), *emulated])
 
     def lanes(self, dtype: DType) -> int:
         """How many elements of this type a vector holds."""

@@ -22,7 +22,12 @@ I64 = ir.IntType(64)
 Vector: TypeAlias = ir.Value
 Condition: TypeAlias = ir.Value
 
-_ELEMENTS = {FLOAT32: ir.FloatType(), FLOAT64: ir.DoubleType()}
+_FLOATS = {FLOAT32: ir.FloatType(), FLOAT64: ir.DoubleType()}
+
+
+def vector_type(dtype: DType, lanes: int) -> ir.VectorType:
+    """LLVM's type for a vector. The 16-bit floats are held as their bits."""
+    return ir.VectorType(_FLOATS.get(dtype) or ir.IntType(8 * dtype.bytes), lanes)
 
 
 class Int:
@@ -74,6 +79,11 @@ def _overload(kind: ir.VectorType) -> str:
     return f"v{kind.count}{kind.element.intrinsic_name}"
 
 
+def _has_no_masks(kind: ir.VectorType) -> bool:
+    """AVX2 cannot mask lanes this narrow, and LLVM's branch for each lane compiles slowly."""
+    return isinstance(kind.element, ir.IntType) and kind.element.width < 32
+
+
 class Variable:
     """A vector that changes in a loop, and that LLVM keeps in a register."""
 
@@ -92,13 +102,14 @@ class Variable:
 
 
 class Code:
-    """The body of one function, for one instruction set and one element type."""
+    """The body of one function, for one instruction set. ``dtype`` is the type it computes in."""
 
     def __init__(self, builder: ir.IRBuilder, isa: Isa, dtype: DType) -> None:
         self.builder = builder
         self.isa = isa
         self.dtype = dtype
         self.lanes = isa.lanes(dtype)
+        self.integers = ir.VectorType(ir.IntType(8 * dtype.bytes), self.lanes)
 
     @contextmanager
     def loop(self, start: Int | int, stop: Int | int, step: int = 1) -> Iterator[Int]:
@@ -130,9 +141,13 @@ class Code:
         """``if condition`` at run time."""
         return self.builder.if_then(condition)
 
+    def integer(self, value: int) -> Int:
+        """A constant, where an `Int` is needed."""
+        return Int(self.builder, I64(value))
+
     def constant(self, value: float, lanes: int | None = None) -> Vector:
         """A vector with this value in every lane."""
-        return ir.Constant(ir.VectorType(_ELEMENTS[self.dtype], lanes or self.lanes), value)
+        return ir.Constant(vector_type(self.dtype, lanes or self.lanes), value)
 
     def variable(self, initial: Vector | None = None) -> Variable:
         """A `Variable`, by default of zeros."""
@@ -148,25 +163,48 @@ class Code:
         pointer = self.builder.inttoptr(address.value, I64.as_pointer())
         return Int(self.builder, self.builder.load(pointer))
 
-    def load(self, address: Int, *, lanes: int | None = None, count: Int | None = None) -> Vector:
+    def load(
+        self,
+        address: Int,
+        *,
+        dtype: DType | None = None,
+        lanes: int | None = None,
+        count: Int | None = None,
+    ) -> Vector:
         """A vector from memory. Lanes past ``count`` are 0, and their memory is not touched."""
-        zeros = self.constant(0, lanes)
-        pointer = self.builder.inttoptr(address.value, zeros.type.as_pointer())
+        kind = vector_type(dtype or self.dtype, lanes or self.lanes)
+        pointer = self.builder.inttoptr(address.value, kind.as_pointer())
         if count is None:
             return self.builder.load(pointer, align=1)
-        mask = self._first_lanes(count, zeros.type.count)
-        name = f"llvm.masked.load.{_overload(zeros.type)}.p0"
-        return self.intrinsic(name, zeros.type, pointer, I32(1), mask, zeros)
+        if _has_no_masks(kind):
+            room = cgutils.alloca_once(self.builder, kind)
+            self.builder.store(kind(None), room)
+            self._copy_lanes(room, pointer, count)
+            return self.builder.load(room)
+        mask = self._first_lanes(count, kind.count)
+        name = f"llvm.masked.load.{_overload(kind)}.p0"
+        return self.intrinsic(name, kind, pointer, I32(1), mask, kind(None))
 
     def store(self, address: Int, vector: Vector, *, count: Int | None = None) -> None:
         """Write a vector, or only its first ``count`` lanes."""
         pointer = self.builder.inttoptr(address.value, vector.type.as_pointer())
         if count is None:
             self.builder.store(vector, pointer, align=1)
-            return
-        mask = self._first_lanes(count, vector.type.count)
-        name = f"llvm.masked.store.{_overload(vector.type)}.p0"
-        self.intrinsic(name, ir.VoidType(), vector, pointer, I32(1), mask)
+        elif _has_no_masks(vector.type):
+            self._copy_lanes(pointer, cgutils.alloca_once_value(self.builder, vector), count)
+        else:
+            mask = self._first_lanes(count, vector.type.count)
+            name = f"llvm.masked.store.{_overload(vector.type)}.p0"
+            self.intrinsic(name, ir.VoidType(), vector, pointer, I32(1), mask)
+
+    def _copy_lanes(self, target: ir.Value, source: ir.Value, count: Int) -> None:
+        """Copy the first lanes between two pointers to vectors."""
+        kind = source.type.pointee
+        source = self.builder.bitcast(source, kind.element.as_pointer())
+        target = self.builder.bitcast(target, kind.element.as_pointer())
+        with self.loop(0, count.at_most(kind.count)) as lane:
+            element = self.builder.load(self.builder.gep(source, [lane.value]), align=1)
+            self.builder.store(element, self.builder.gep(target, [lane.value]), align=1)
 
     def _first_lanes(self, count: Int, lanes: int) -> Vector:
         """A mask of the first ``count`` lanes."""
@@ -190,12 +228,22 @@ class Code:
         """A full vector of copies of a short one."""
         return self.shuffle(short, [lane % short.type.count for lane in range(self.lanes)])
 
+    def joined(self, vectors: Sequence[Vector]) -> Vector:
+        """One, two or four vectors of one length, end to end."""
+        if len(vectors) == 1:
+            return vectors[0]
+        half = len(vectors) // 2
+        first = self.joined(vectors[:half])
+        return self.shuffle(first, range(2 * first.type.count), self.joined(vectors[half:]))
+
     def add(self, x: Vector, y: Vector) -> Vector:
-        """``x + y``."""
-        return self.builder.fadd(x, y)
+        """``x + y``. Integers wrap around."""
+        return self.builder.fadd(x, y) if self.dtype.is_float else self.builder.add(x, y)
 
     def fma(self, x: Vector, y: Vector, z: Vector) -> Vector:
         """``x * y + z``, in one instruction where there is one."""
+        if not self.dtype.is_float:
+            return self.builder.add(self.builder.mul(x, y), z)
         return self.intrinsic(f"llvm.fmuladd.{_overload(x.type)}", x.type, x, y, z)
 
     def lane_sum(self, vector: Vector) -> Vector:

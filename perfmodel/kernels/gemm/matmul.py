@@ -1,19 +1,41 @@
-"""``gemm``: check the operands, and bring them to the form that `launch` takes."""
+"""``gemm``, the matrix product.
+
+Checking and planning take some ten microseconds, which is longer than a small product takes. So
+a call that ran straight on its arrays leaves a *shortcut*, and the next call whose arrays have
+the same types, shapes and strides takes it.
+"""
 
 from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cochange.common.errors import CochangeError
 from perfmodel.kernels.codegen.policy import host_isa, thread_count
-from perfmodel.kernels.gemm.launch import KERNEL_DTYPES, multiply
+from perfmodel.kernels.gemm import operands
+from perfmodel.kernels.gemm.launch import Launcher, has_contiguous_rows, multiply
+
+_MOST_SHORTCUTS = 1024
+_MOST_QUICKLY_COPIED = 2**13  # elements of an A whose rows are not contiguous
+
+
+class _Shortcut(NamedTuple):
+    launcher: Launcher
+    shape: tuple[int, ...]
+    dtype: np.dtype
+    copies_a: bool
+
+
+_shortcuts: dict[Hashable, _Shortcut] = {}
 
 
 def gemm(
     a: ArrayLike,
     b: ArrayLike,
     *,
+    scales: ArrayLike | None = None,
     silu_mul: ArrayLike | None = None,
     out: np.ndarray | None = None,
     threads: int | None = None,
@@ -23,31 +45,116 @@ def gemm(
     Parameters
     ----------
     a, b
-        Both float32 or both float64, with any strides: ``gemm(x, w.T)`` does not copy ``w``. As
-        in `numpy.matmul`, leading axes are a batch and broadcast, and a vector is a row on the left
+        Both float32, float64, bfloat16, float16 or int8; or a float ``a`` and an int8 ``b`` with
+        its ``scales``. Any strides will do: ``gemm(x, w.T)`` does not copy ``w``. As in
+        `numpy.matmul`, leading axes are a batch and broadcast, and a vector is a row on the left
         and a column on the right.
+    scales
+        For a float ``a`` and an int8 ``b``: one number, or one for each column of ``b``. The
+        result is ``(a @ b) * scales``.
     silu_mul
         If given, the result is ``silu(a @ b) * silu_mul``, in one pass. It must broadcast to the
         result's shape.
     out
         Write the result here. It must have the result's shape and dtype, and may overlap an
-        operand.
+        operand. For a 16-bit ``a`` it may also be float32, and then gets the sums unrounded.
     threads
         At most this many. By default, all that this process may use. The result does not depend
         on it.
+
+    Returns
+    -------
+    numpy.ndarray
+        The product, in the type of ``a``. The 16-bit floats are summed in float32 and rounded
+        once. int8 by int8 gives int32, exactly.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> weights = np.array([[127, -128], [-128, -128]], np.int8)
+    >>> gemm(weights, weights.T)
+    array([[32513,   128],
+           [  128, 32768]], dtype=int32)
+    >>> gemm(np.ones(2, np.float16), weights.T, scales=[0.5, 0.25])
+    array([ -0.5, -64. ], dtype=float16)
     """
-    left = _operand(a, "a")
-    right = _operand(b, "b")
-    _require_dtype(right, "b", left.dtype)
-    shape = _result_shape(left, right)
-    factor = None if silu_mul is None else _factor(silu_mul, shape, left.dtype)
+    if type(a) is not np.ndarray or type(b) is not np.ndarray or silu_mul is not None:
+        return _checked_gemm(a, b, scales, silu_mul, out, threads)
+    if threads is not None and type(threads) is not int:  # in a key, True would pass for 1
+        return _checked_gemm(a, b, scales, silu_mul, out, threads)
+    key = (a.shape, a.strides, a.dtype, b.shape, b.strides, b.dtype, threads, scales is None)
+    shortcut = _shortcuts.get(key)
+    if shortcut is None:
+        return _checked_gemm(a, b, scales, None, out, threads, key=key)
+
+    launcher, shape, dtype, copies_a = shortcut
+    out_fits = out is None or _is_plain_result(out, shape, dtype, a, b)
+    if not out_fits or (scales is not None and not _are_plain_scales(scales, a, b, out)):
+        return _checked_gemm(a, b, scales, None, out, threads)
+    result = np.empty(shape, dtype) if out is None else out
+    left = a.copy() if copies_a else a
+    launcher.run(id(left), id(b), id(result), 0, 0 if scales is None else id(scales))
+    return result
+
+
+def _is_plain_result(
+    out: np.ndarray, shape: tuple[int, ...], dtype: np.dtype, a: np.ndarray, b: np.ndarray
+) -> bool:
+    """Whether ``out`` is like the array that a shortcut would make."""
+    if type(out) is not np.ndarray or out.shape != shape or out.dtype != dtype:
+        return False
+    if not out.flags.carray:  # contiguous and writeable
+        return False
+    if out.base is None and a.base is None and b.base is None:  # each has its own memory
+        return out is not a and out is not b
+    return not np.may_share_memory(out, a) and not np.may_share_memory(out, b)
+
+
+def _are_plain_scales(
+    scales: ArrayLike, a: np.ndarray, b: np.ndarray, out: np.ndarray | None
+) -> bool:
+    """Whether the kernels can read these scales where they lie."""
+    if type(scales) is not np.ndarray or b.ndim == 1 or scales.shape != b.shape[-1:]:
+        return False
+    sums = np.float64 if a.dtype == np.float64 else np.float32
+    is_apart = out is None or not np.may_share_memory(out, scales)
+    return scales.dtype == sums and scales.flags.c_contiguous and is_apart
+
+
+def _checked_gemm(
+    a: ArrayLike,
+    b: ArrayLike,
+    scales: ArrayLike | None,
+    silu_mul: ArrayLike | None,
+    out: np.ndarray | None,
+    threads: int | None,
+    *,
+    key: Hashable = None,
+) -> np.ndarray:
+    """`gemm` the long way. It leaves a shortcut under ``key``, if there is one to leave."""
+    left = operands.checked_operand(a, "a")
+    right = operands.checked_operand(b, "b")
+    precision = operands.checked_precision(left, right)
+    shape = operands.result_shape(left, right)
+    scales = operands.checked_scales(scales, precision, n=shape[-1] if right.ndim > 1 else 1)
     if out is not None:
-        _check_out(out, shape, left.dtype)
+        operands.check_out(out, precision, shape)
+    dtype = np.dtype(precision.result.name) if out is None else out.dtype
+    factor = None
+    if silu_mul is not None:
+        factor = operands.checked_factor(silu_mul, precision, shape, dtype)
     threads = thread_count(threads)
 
-    in_place = out is not None and _can_hold_sums(out, left, right, factor)
-    result = np.asarray(out) if in_place else np.empty(shape, left.dtype)
-    _multiply_as_matrices(left, right, result, factor, threads)
+    copies_a = left.size <= _MOST_QUICKLY_COPIED and not has_contiguous_rows(left)
+    if copies_a:
+        left = left.copy()
+    in_place = out is not None and _can_write_into(out, left, right, factor)
+    result = np.asarray(out) if in_place else np.empty(shape, dtype)
+    launcher = _multiply_as_matrices(left, right, result, factor, scales, threads)
+    if key is not None and launcher is not None and shape and dtype == precision.result.name:
+        if len(_shortcuts) >= _MOST_SHORTCUTS:
+            _shortcuts.clear()
+        _shortcuts[key] = _Shortcut(launcher, shape, dtype, copies_a)
     if out is None:
         return result if shape else result[()]
     if not in_place:
@@ -55,9 +162,21 @@ def gemm(
     return out
 
 
+def _can_write_into(out: np.ndarray, *inputs: np.ndarray | None) -> bool:
+    for array in inputs:
+        if array is not None and np.may_share_memory(out, array):
+            return False
+    return out.flags.c_contiguous
+
+
 def _multiply_as_matrices(
-    a: np.ndarray, b: np.ndarray, c: np.ndarray, factor: np.ndarray | None, threads: int
-) -> None:
+    a: np.ndarray,
+    b: np.ndarray,
+    c: np.ndarray,
+    factor: np.ndarray | None,
+    scales: np.ndarray | None,
+    threads: int,
+) -> Launcher | None:
     """A vector is a row on the left and a column on the right."""
     if b.ndim == 1:
         b = b[:, None]
@@ -67,89 +186,4 @@ def _multiply_as_matrices(
         c = c[..., None, :]
     if factor is not None:
         factor = factor.reshape(c.shape)
-    multiply(a, b, c, factor, threads, host_isa())
-
-
-def _array(value: ArrayLike, name: str) -> np.ndarray:
-    if type(value) is np.ndarray:
-        return value
-    if isinstance(value, np.ma.MaskedArray):
-        raise CochangeError(
-            f"{name} is a masked array, whose mask gemm would ignore. Pass {name}.filled(0)."
-        )
-    try:
-        return np.asarray(value)
-    except (ValueError, TypeError, RuntimeError) as error:
-        raise CochangeError(
-            f"{name} is not an array of numbers ({error}). Pass a NumPy array."
-        ) from None
-
-
-def _operand(value: ArrayLike, name: str) -> np.ndarray:
-    array = _array(value, name)
-    if array.dtype not in KERNEL_DTYPES:
-        raise CochangeError(
-            f"gemm takes float32 or float64, but {name} is {array.dtype}. Convert it with astype."
-        )
-    if array.ndim == 0:
-        raise CochangeError(
-            f"{name} is a scalar, and gemm takes vectors and matrices. Use * to scale."
-        )
-    return array
-
-
-def _require_dtype(array: np.ndarray, name: str, dtype: np.dtype) -> None:
-    if array.dtype != dtype:
-        raise CochangeError(
-            f"a is {dtype} but {name} is {array.dtype}. Convert one of them with astype."
-        )
-
-
-def _result_shape(a: np.ndarray, b: np.ndarray) -> tuple[int, ...]:
-    depth = b.shape[-2] if b.ndim > 1 else b.shape[0]
-    if a.shape[-1] != depth:
-        raise CochangeError(
-            f"Cannot multiply shapes {a.shape} and {b.shape}: a has {a.shape[-1]} columns "
-            f"and b has {depth} rows. For weights stored n×k, pass w.T."
-        )
-    try:
-        batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2]) if b.ndim > 2 else a.shape[:-2]
-    except ValueError:
-        raise CochangeError(
-            f"Cannot multiply shapes {a.shape} and {b.shape}: "
-            "each batch axis must be equal in both, or 1 in one."
-        ) from None
-    rows = a.shape[-2:-1]
-    columns = b.shape[-1:] if b.ndim > 1 else ()
-    return batch + rows + columns
-
-
-def _factor(value: ArrayLike, shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
-    factor = np.asarray(value, dtype) if type(value) in (int, float) else _array(value, "silu_mul")
-    _require_dtype(factor, "silu_mul", dtype)
-    try:
-        return factor if factor.shape == shape else np.broadcast_to(factor, shape)
-    except ValueError:
-        raise CochangeError(
-            f"silu_mul has shape {factor.shape}. It must broadcast to the result's, {shape}."
-        ) from None
-
-
-def _can_hold_sums(out: np.ndarray, *operands: np.ndarray | None) -> bool:
-    """Whether the kernels can write straight into ``out``."""
-    for operand in operands:
-        if operand is not None and np.may_share_memory(out, operand):
-            return False
-    return out.flags.c_contiguous
-
-
-def _check_out(out: np.ndarray, shape: tuple[int, ...], dtype: np.dtype) -> None:
-    if (
-        not isinstance(out, np.ndarray)
-        or out.shape != shape
-        or out.dtype != dtype
-        or not out.flags.writeable
-    ):
-        raise CochangeError(
-            f"out must be a writeable {dtype} array of shape {shape}. Pass one, or leave it out."
-        )
+    return multiply(a, b, c, factor, threads, host_isa(), scales=scales)

@@ -1,17 +1,52 @@
-"""Copying a block of a matrix, whatever its strides, into panels with contiguous rows."""
+"""Copying operands into the words, and the order, in which a register tile reads them."""
 
 from __future__ import annotations
 
 from typing import Generic, NamedTuple
 
+from perfmodel.kernels.codegen.dtypes import DType
+from perfmodel.kernels.codegen.instructions import Instruction
 from perfmodel.kernels.codegen.native import micro_kernel
 from perfmodel.kernels.codegen.vectors import Code, Field, Int, Vector
+from perfmodel.kernels.codegen.words import WordReader
 
 _ROWS_AHEAD = 4
 
 
+class Rows(NamedTuple, Generic[Field]):
+    """A few contiguous rows of A, and where their words go."""
+
+    a: Field
+    a_row: Field
+    rows: Field
+    depth: Field
+    panel: Field
+    panel_row: Field  # the bytes that each row has there
+
+
+@micro_kernel(Rows)
+def widen_rows(code: Code, given: Rows[Int], *, instruction: Instruction, source: DType) -> None:
+    """Turn each row into words, with zeros up to the end of its last vector."""
+    reader = WordReader(code, instruction, source)
+    step = code.lanes * instruction.group
+
+    def copy_vector(row: Int, k: Int, count: Int | None = None) -> None:
+        words = reader.along(given.a + row * given.a_row + k * source.bytes, count=count)
+        code.store(given.panel + row * given.panel_row + k * instruction.operand.bytes, words)
+
+    whole = given.depth.rounded_down(step)
+    with code.loop(0, given.rows) as row:
+        with code.loop(0, whole, step) as k:
+            copy_vector(row, k)
+        with code.when(whole.compare("<", given.depth)):
+            copy_vector(row, whole, count=given.depth - whole)
+
+
 class Packing(NamedTuple, Generic[Field]):
-    """A block, and the panels that it goes into. A panel is one register tile wide."""
+    """A block of B with any strides, and the panels that it goes into.
+
+    A panel is one register tile wide, and has a row of words for each group of the block's rows.
+    """
 
     source: Field
     source_row: Field
@@ -24,60 +59,74 @@ class Packing(NamedTuple, Generic[Field]):
 
 
 @micro_kernel(Packing)
-def pack(code: Code, block: Packing[Int]) -> None:
+def pack(code: Code, block: Packing[Int], *, instruction: Instruction, source: DType) -> None:
     """Copy whole vectors where the source's rows or columns are contiguous, and the rest singly."""
-    item = code.dtype.bytes
+    packer = _Packer(code, block, WordReader(code, instruction, source, is_weights=True))
     whole_columns = block.columns.rounded_down(code.lanes)
-    has_contiguous_rows = block.source_column.compare("==", item)
-    has_contiguous_columns = block.source_row.compare("==", item)
+    has_contiguous_rows = block.source_column.compare("==", source.bytes)
+    has_contiguous_columns = block.source_row.compare("==", source.bytes)
     with code.builder.if_else(has_contiguous_rows) as (by_rows, otherwise):
         with by_rows:
-            _copy_rows(code, block, whole_columns)
+            packer.copy_rows(whole_columns)
         with otherwise, code.builder.if_else(has_contiguous_columns) as (by_columns, scattered):
             with by_columns:
-                _copy_columns(code, block, whole_columns)
+                packer.copy_columns(whole_columns)
             with scattered:
-                _copy_singly(code, block, top=0, left=0, right=whole_columns)
-    _copy_singly(code, block, top=0, left=whole_columns, right=block.columns)
+                packer.copy_singly(top=0, left=0, right=whole_columns)
+    packer.copy_singly(top=0, left=whole_columns, right=block.columns)
 
 
-def _source(block: Packing[Int], row: Int, column: Int) -> Int:
-    return block.source + row * block.source_row + column * block.source_column
+class _Packer:
+    """The three ways to copy part of a block."""
 
+    def __init__(self, code: Code, block: Packing[Int], reader: WordReader) -> None:
+        self.code = code
+        self.block = block
+        self.reader = reader
+        self.group = reader.instruction.group
 
-def _target(code: Code, block: Packing[Int], row: Int, column: Int) -> Int:
-    width = code.isa.tile_columns(code.dtype)
-    panel = block.panels + column // width * block.panel_step
-    return panel + row * block.panel_row + column % width * code.dtype.bytes
+    def copy_singly(self, *, top: Int | int, left: Int | int, right: Int) -> None:
+        code, block = self.code, self.block
+        with code.loop(top, block.rows, self.group) as row, code.loop(left, right) as column:
+            place = self._source(row, column)
+            word = self.reader.across(place, block.source_row, words=1, rows=block.rows - row)
+            code.store(self._target(row, column), word)
 
+    def copy_rows(self, columns: Int) -> None:
+        code, block = self.code, self.block
+        whole_rows = block.rows.rounded_down(self.group)
+        with code.loop(0, whole_rows, self.group) as row, code.loop(0, columns, code.lanes) as left:
+            place = self._source(row, left)
+            for member in range(self.group):
+                rows_ahead = _ROWS_AHEAD * self.group + member
+                code.prefetch(place + block.source_row * rows_ahead, level=2)
+            code.store(self._target(row, left), self.reader.across(place, block.source_row))
+        if self.group > 1:
+            self.copy_singly(top=whole_rows, left=0, right=columns)
 
-def _copy_singly(
-    code: Code, block: Packing[Int], *, top: Int | int, left: Int | int, right: Int
-) -> None:
-    with code.loop(top, block.rows) as row, code.loop(left, right) as column:
-        element = code.load(_source(block, row, column), lanes=1)
-        code.store(_target(code, block, row, column), element)
+    def copy_columns(self, columns: Int) -> None:
+        """Load a square of words down the columns, and transpose it in registers."""
+        code, block = self.code, self.block
+        step = code.lanes * self.group
+        whole_rows = block.rows.rounded_down(step)
+        with code.loop(0, columns, code.lanes) as left, code.loop(0, whole_rows, step) as row:
+            places = [self._source(row, left + lane) for lane in range(code.lanes)]
+            for place in places:
+                code.prefetch(place + block.source_column * code.lanes, level=2)
+            square = _transposed(code, [self.reader.along(place) for place in places])
+            corner = self._target(row, left)
+            for lane, vector in enumerate(square):
+                code.store(corner + block.panel_row * lane, vector)
+        self.copy_singly(top=whole_rows, left=0, right=columns)
 
+    def _source(self, row: Int, column: Int) -> Int:
+        return self.block.source + row * self.block.source_row + column * self.block.source_column
 
-def _copy_rows(code: Code, block: Packing[Int], columns: Int) -> None:
-    with code.loop(0, block.rows) as row, code.loop(0, columns, code.lanes) as column:
-        place = _source(block, row, column)
-        code.prefetch(place + block.source_row * _ROWS_AHEAD, level=2)
-        code.store(_target(code, block, row, column), code.load(place))
-
-
-def _copy_columns(code: Code, block: Packing[Int], columns: Int) -> None:
-    """Load a square of vectors down the columns, and transpose it in registers."""
-    lanes = code.lanes
-    whole_rows = block.rows.rounded_down(lanes)
-    with code.loop(0, columns, lanes) as column, code.loop(0, whole_rows, lanes) as row:
-        places = [_source(block, row, column + lane) for lane in range(lanes)]
-        for place in places:
-            code.prefetch(place + block.source_column * lanes, level=2)
-        square = _transposed(code, [code.load(place) for place in places])
-        for lane, vector in enumerate(square):
-            code.store(_target(code, block, row + lane, column), vector)
-    _copy_singly(code, block, top=whole_rows, left=0, right=columns)
+    def _target(self, row: Int, column: Int) -> Int:
+        code, block = self.code, self.block
+        width = code.isa.tile_columns(code.dtype)
+        panel = block.panels + column // width * block.panel_step
+        return panel + row // self.group * block.panel_row + column % width * code.dtype.bytes
 
 
 def _transposed(code: Code, vectors: list[Vector]) -> list[Vector]:

@@ -7,7 +7,8 @@ from __future__ import annotations
 
 from typing import Literal, NamedTuple
 
-from perfmodel.kernels.codegen.dtypes import DType
+from perfmodel.kernels.codegen.dtypes import Precision
+from perfmodel.kernels.codegen.instructions import Instruction, instruction_for
 from perfmodel.kernels.codegen.tiles import LINE_BYTES, Isa
 
 Path = Literal["packed", "streamed", "dot"]
@@ -17,6 +18,7 @@ Layout = Literal["kn", "nk", "strided"]
 _WORK_FOR_A_THREAD = 2**18  # multiply-adds; less is done sooner than a thread starts
 _ROWS_WORTH_A_LOAD = 8  # a product of fewer rows takes as long as one of this many, waiting for B
 _MOST_L2_BYTES = 2**21
+_SMALL_WORK = 2**18  # multiply-adds; up to here, the steps in Python cost more than a poor path
 
 _MOST_DOT_ROWS = 32
 _DEPTH_FOR_A_DOT_ROW = 8  # in a shallower product, summing across lanes would be most of the work
@@ -28,6 +30,7 @@ _SMALL_WEIGHT_BYTES = 2**15  # these stay in L1, so packing them gains nothing
 _STRIPS_IN_A_SMALL_BLOCK = 16
 
 _MOST_PACKED_COLUMNS = 2048
+_MOST_ROWS_OF_SUMS = 1536  # of a packed block whose sums are wider than C, and so lie in scratch
 
 
 class Problem(NamedTuple):
@@ -38,7 +41,7 @@ class Problem(NamedTuple):
     n: int
     k: int
     layout: Layout
-    dtype: DType
+    precision: Precision
 
 
 class Plan(NamedTuple):
@@ -51,18 +54,23 @@ class Plan(NamedTuple):
     block_depth: int
     tile_rows: int
     tile_columns: int
-    scratch_bytes: int
 
 
 class _Resources(NamedTuple):
     isa: Isa
+    instruction: Instruction
     threads: int
     sharing: int  # the threads that share one product
     l2_bytes: int
 
-    def room(self, dtype: DType) -> int:
-        """The elements that stay in L2 while others pass through."""
-        return min(self.l2_bytes, _MOST_L2_BYTES) // 2 // dtype.bytes
+    @property
+    def room(self) -> int:
+        """The words that stay in L2 while others pass through."""
+        return min(self.l2_bytes, _MOST_L2_BYTES) // 2 // self.instruction.sums.bytes
+
+    @property
+    def tile_columns(self) -> int:
+        return self.isa.tile_columns(self.instruction.sums)
 
 
 def parts(size: int, part: int) -> int:
@@ -82,55 +90,78 @@ def _even_cut(size: int, *, near: int, step: int, among: int = 1) -> int:
     return rounded_up(parts(size, count), step)
 
 
-def is_better_transposed(m: int, n: int, k: int, a_by_rows: bool = True) -> bool:
+def run_length(lanes: int, height: int) -> int:
+    """How many consecutive words of each row share a vector, in a dot panel of this height.
+
+    The panel is then three vectors wide if its height is a multiple of 3, and else two at most.
+    """
+    vectors = 3 if height % 3 == 0 else 2
+    return min(lanes, vectors * lanes // height)
+
+
+def is_better_transposed(problem: Problem, *, a_by_rows: bool = True) -> bool:
     """Whether to compute ``(B.T @ A.T).T``: the skinny paths want the short side on the left."""
+    _, m, n, k, _, precision = problem
+    if precision.is_scaled or (n >= _ROWS_WORTH_A_LOAD and m * n * k <= _SMALL_WORK):
+        return False
     is_skinny = (n <= _TALLEST_DOT_PANEL and n < m) or (n <= _MOST_DOT_ROWS and 4 * n <= m)
     return is_skinny and (k >= _DEPTH_FOR_A_DOT_ROW * n or not a_by_rows)
 
 
 def plan_product(problem: Problem, *, isa: Isa, threads: int, l2_bytes: int) -> Plan:
     """The plan for a product on at most ``threads`` threads."""
-    batch, m, n, k, layout, dtype = problem
+    batch, m, n, k, layout, precision = problem
     work = batch * max(m, _ROWS_WORTH_A_LOAD) * n * k
     threads = max(1, min(threads, work // _WORK_FOR_A_THREAD))
     batch_splits_well = batch >= 4 * threads or batch % threads == 0
-    resources = _Resources(isa, threads, 1 if batch_splits_well else threads, l2_bytes)
-
+    resources = _Resources(
+        isa=isa,
+        instruction=instruction_for(precision, isa),
+        threads=threads,
+        sharing=1 if batch_splits_well else threads,
+        l2_bytes=l2_bytes,
+    )
     if layout == "nk" and m <= _MOST_DOT_ROWS and k >= _DEPTH_FOR_A_DOT_ROW * m:
         return _dot_plan(problem, resources)
-    if layout == "kn" and k * n * dtype.bytes <= _SMALL_WEIGHT_BYTES:
+    if layout == "kn" and k * n * precision.sums.bytes <= _SMALL_WEIGHT_BYTES:
         return _small_plan(problem, resources)
     if layout == "kn" and m <= _MOST_STREAMED_ROWS:
         return _streamed_plan(problem, resources)
     return _packed_plan(problem, resources)
 
 
+def _dot_tile(problem: Problem, resources: _Resources) -> tuple[int, int]:
+    """The height of a panel, and how many rows of the weights meet it at once."""
+    isa = resources.isa
+    next_power_of_two = 1 << (problem.m - 1).bit_length()
+    height = min(next_power_of_two, 2 * isa.lanes(problem.precision.sums), _TALLEST_DOT_PANEL)
+    return height, isa.dot_columns
+
+
 def _dot_plan(problem: Problem, resources: _Resources) -> Plan:
     """The panels of A stay in L2."""
-    _, m, n, k, _, dtype = problem
-    isa = resources.isa
-    next_power_of_two = 1 << (m - 1).bit_length()
-    height = min(next_power_of_two, 2 * isa.lanes(dtype), _TALLEST_DOT_PANEL)
-    padded_rows = rounded_up(m, height)
-    line = LINE_BYTES // dtype.bytes
-    depth = _even_cut(k, near=resources.room(dtype) // padded_rows, step=line)
+    _, m, n, k, _, _ = problem
+    height, width = _dot_tile(problem, resources)
+    group = resources.instruction.group
+    most_words = resources.room // rounded_up(m, height)
+    line = LINE_BYTES // resources.instruction.operand.bytes
+    depth = _even_cut(k, near=most_words * group, step=line)
     fewest_columns = 256 if depth < k else 48  # with several slices, each block packs A again
     columns = max(_DOT_BLOCK_WEIGHTS // k, fewest_columns)
     return Plan(
         path="dot",
         threads=resources.threads,
         block_rows=m,
-        block_columns=_even_cut(n, near=columns, step=isa.dot_columns, among=resources.sharing),
+        block_columns=_even_cut(n, near=columns, step=width, among=resources.sharing),
         block_depth=depth,
         tile_rows=height,
-        tile_columns=isa.dot_columns,
-        scratch_bytes=padded_rows * depth * dtype.bytes,
+        tile_columns=width,
     )
 
 
 def _small_plan(problem: Problem, resources: _Resources) -> Plan:
     """One sweep takes in all of B."""
-    _, m, n, k, _, dtype = problem
+    _, m, n, k, _, _ = problem
     isa = resources.isa
     rows = _even_cut(m, near=m + isa.tile_rows, step=isa.tile_rows, among=resources.sharing)
     return Plan(
@@ -140,48 +171,47 @@ def _small_plan(problem: Problem, resources: _Resources) -> Plan:
         block_columns=n,
         block_depth=k,
         tile_rows=isa.tile_rows,
-        tile_columns=isa.tile_columns(dtype),
-        scratch_bytes=0,
+        tile_columns=resources.tile_columns,
     )
 
 
 def _streamed_plan(problem: Problem, resources: _Resources) -> Plan:
     """The sums of a block stay in L2."""
-    _, m, n, _, _, dtype = problem
-    width = resources.isa.tile_columns(dtype)
-    most_columns = resources.room(dtype) // 2 // m
-    columns = _even_cut(n, near=most_columns, step=width, among=resources.sharing)
+    _, m, n, _, _, precision = problem
+    height, width = resources.isa.tile_rows, resources.tile_columns
+    if precision.b != precision.sums:  # each strip widens B again, so the strips are few and even
+        height = parts(m, parts(m, height))
+        width *= {1: 4, 2: 2}.get(height, 1)
+    most_columns = resources.room // 2 // m
     return Plan(
         path="streamed",
         threads=resources.threads,
         block_rows=m,
-        block_columns=columns,
+        block_columns=_even_cut(n, near=most_columns, step=width, among=resources.sharing),
         block_depth=16 if m <= _ROWS_WORTH_A_LOAD else 32,
-        tile_rows=resources.isa.tile_rows,
+        tile_rows=height,
         tile_columns=width,
-        scratch_bytes=m * (columns * dtype.bytes + LINE_BYTES),
     )
 
 
 def _packed_plan(problem: Problem, resources: _Resources) -> Plan:
     """A packed slice of B stays in L2."""
-    _, m, n, k, _, dtype = problem
-    isa = resources.isa
-    width = isa.tile_columns(dtype)
-    depth = _even_cut(k, near=384 if resources.l2_bytes >= 2**20 else 256, step=16)
+    _, m, n, k, _, precision = problem
+    height, width = resources.isa.tile_rows, resources.tile_columns
+    group = resources.instruction.group
+    words = _even_cut(parts(k, group), near=384 if resources.l2_bytes >= 2**20 else 256, step=16)
     across = _threads_across(m, n, width, resources.sharing)
     down = resources.sharing // across
-    most_columns = min(resources.room(dtype) // depth, _MOST_PACKED_COLUMNS)
-    columns = _even_cut(n, near=most_columns, step=width, among=across)
+    most_columns = min(resources.room // words, _MOST_PACKED_COLUMNS)
+    most_rows = m + height if precision.result == precision.sums else _MOST_ROWS_OF_SUMS
     return Plan(
         path="packed",
         threads=resources.threads,
-        block_rows=_even_cut(m, near=m + isa.tile_rows, step=isa.tile_rows, among=down),
-        block_columns=columns,
-        block_depth=depth,
-        tile_rows=isa.tile_rows,
+        block_rows=_even_cut(m, near=most_rows, step=height, among=down),
+        block_columns=_even_cut(n, near=most_columns, step=width, among=across),
+        block_depth=words * group,
+        tile_rows=height,
         tile_columns=width,
-        scratch_bytes=depth * columns * dtype.bytes,
     )
 
 

@@ -1,16 +1,19 @@
 """The inner loop of the packed and streamed paths: one register tile, by outer products.
 
-A tile of C, a few rows by a few vectors, stays in registers. Each step loads one row of B, and
-multiplies it by one element of each row of A.
+A tile of C, a few rows by a few vectors, stays in registers. Each step loads one row of words of
+B, and multiplies it by one word of each row of A.
 """
 
 from __future__ import annotations
 
 from typing import Generic, NamedTuple
 
+from perfmodel.kernels.codegen.dtypes import DType
+from perfmodel.kernels.codegen.instructions import Instruction
 from perfmodel.kernels.codegen.native import micro_kernel
 from perfmodel.kernels.codegen.tiles import LINE_BYTES
-from perfmodel.kernels.codegen.vectors import Code, Field, Int
+from perfmodel.kernels.codegen.vectors import Code, Field, Int, Vector
+from perfmodel.kernels.codegen.words import WordReader, multiply_add
 
 _UNROLL = 4
 _STEPS_BETWEEN_PREFETCHES = 16
@@ -18,7 +21,7 @@ _SHORT_HEIGHTS = (4, 2, 1)
 
 
 class Tile(NamedTuple, Generic[Field]):
-    """At most one register tile of a product. The rows of A, B and C are contiguous."""
+    """At most one register tile of a product. A holds words, and all rows are contiguous."""
 
     a: Field
     a_row: Field
@@ -26,35 +29,46 @@ class Tile(NamedTuple, Generic[Field]):
     b_row: Field
     c: Field
     c_row: Field
-    depth: Field
+    depth: Field  # in elements
     rows: Field
     columns: Field
     add: Field  # unless this is 0, the product is added to C
     upcoming: Field  # to prefetch meanwhile: a tile of B if B is streamed, else a row of A
 
 
+class TileForm(NamedTuple):
+    """What is fixed when the code of a tile is written."""
+
+    instruction: Instruction
+    height: int
+    vectors: int
+    source: DType | None = None  # the type of B where it lies, or None if B is packed into words
+    stream_into: int = 0  # the level of cache into which B is prefetched, or 0 for none
+
+    def __str__(self) -> str:
+        return "_".join(map(str, self))
+
+
 @micro_kernel(Tile)
-def multiply_tile(code: Code, tile: Tile[Int], *, stream_into: int) -> None:
+def multiply_tile(code: Code, tile: Tile[Int], *, form: TileForm) -> None:
     """``C = A @ B``, or ``C += A @ B``.
 
-    ``stream_into`` is the level of cache into which B is prefetched, or 0 if B is packed.
     A short tile is done in parts whose heights are the binary digits of its own, and a narrow one
     vector by vector.
     """
-    isa = code.isa
-    width = isa.tile_columns(code.dtype)
+    width = form.vectors * code.lanes
 
-    def multiply_rows(top: Int | int, height: int) -> None:
+    def multiply_rows(top: Int, height: int) -> None:
         with code.when(tile.columns.compare("==", width)):
-            _Part(code, tile, stream_into, top=top, height=height).multiply()
+            _Part(code, tile, form, top=top, height=height).multiply()
         with code.loop(0, tile.columns % width, code.lanes) as left:
-            _Part(code, tile, stream_into, top=top, height=height, left=left).multiply()
+            _Part(code, tile, form, top=top, height=height, left=left).multiply()
 
-    with code.when(tile.rows.compare("==", isa.tile_rows)):
-        multiply_rows(0, isa.tile_rows)
-    spare_rows = tile.rows % isa.tile_rows
+    with code.when(tile.rows.compare("==", form.height)):
+        multiply_rows(code.integer(0), form.height)
+    spare_rows = tile.rows % form.height
     for height in _SHORT_HEIGHTS:
-        if height < isa.tile_rows:
+        if height < form.height:
             with code.when((spare_rows // height % 2).compare("==", 1)):
                 multiply_rows(spare_rows.rounded_down(2 * height), height)
 
@@ -66,67 +80,88 @@ class _Part:
         self,
         code: Code,
         tile: Tile[Int],
-        stream_into: int,
+        form: TileForm,
         *,
-        top: Int | int,
+        top: Int,
         height: int,
         left: Int | None = None,
     ) -> None:
         self.code = code
         self.tile = tile
-        self.stream_into = stream_into
+        self.form = form
         self.height = height
+        self.left = code.integer(0) if left is None else left
         self.count = None if left is None else tile.columns - left
-        vectors = code.isa.tile_vectors if left is None else 1
-        self.row_bytes = vectors * code.isa.vector_bytes
-        self.offsets = range(0, self.row_bytes, code.isa.vector_bytes)
-        self.indent = 0 if left is None else left * code.dtype.bytes
-        self.a_rows = [tile.a + tile.a_row * top + tile.a_row * row for row in range(height)]
-        self.corner = tile.c + tile.c_row * top + self.indent
-        self.sums = [[code.variable() for _ in self.offsets] for _ in self.a_rows]
+        vectors = form.vectors if left is None else 1
+        self.columns = range(0, vectors * code.lanes, code.lanes)
+        self.a_rows = [tile.a + (top + row) * tile.a_row for row in range(height)]
+        self.corner = tile.c + top * tile.c_row + self.left * code.dtype.bytes
+        self.sums = [[code.variable() for _ in self.columns] for _ in self.a_rows]
 
     def multiply(self) -> None:
-        code = self.code
+        code, form, depth = self.code, self.form, self.tile.depth
+        group = form.instruction.group
+        is_packed = form.source is None
+        steps = (depth + (group - 1)) // group if is_packed else depth // group
         done: Int | int = 0
-        is_whole = self.height == code.isa.tile_rows and self.count is None
-        if is_whole and not self.stream_into:
-            done = self.tile.depth.rounded_down(_STEPS_BETWEEN_PREFETCHES)
+        if self.height == form.height and self.count is None and not form.stream_into:
+            done = steps.rounded_down(_STEPS_BETWEEN_PREFETCHES)
             with code.loop(0, done, _STEPS_BETWEEN_PREFETCHES) as start:
-                self._prefetch_a_and_c(start)
-                with code.loop(start, start + _STEPS_BETWEEN_PREFETCHES, _UNROLL) as k:
+                if is_packed:
+                    self._prefetch_a_and_c(start)
+                with code.loop(start, start + _STEPS_BETWEEN_PREFETCHES, _UNROLL) as step:
                     for offset in range(_UNROLL):
-                        self._step(k + offset)
-        with code.loop(done, self.tile.depth) as k:
-            self._step(k)
+                        self._step(step + offset)
+        with code.loop(done, steps) as step:
+            self._step(step)
+        if group > 1 and not is_packed:
+            with code.when((depth % group).compare("!=", 0)):
+                self._step(steps, rows=depth % group)
         self._store()
 
-    def _step(self, k: Int) -> None:
-        code, tile = self.code, self.tile
-        into_b = k * tile.b_row + self.indent
-        b_row = [code.load(tile.b + into_b + offset, count=self.count) for offset in self.offsets]
-        if self.stream_into:
-            for offset in range(0, self.row_bytes, LINE_BYTES):
-                code.prefetch(tile.upcoming + into_b + offset, self.stream_into)
+    def _step(self, step: Int, rows: Int | None = None) -> None:
+        code = self.code
+        b_row = self._words_of_b(step, rows)
         for a_row, totals in zip(self.a_rows, self.sums, strict=True):
-            element = code.repeated(code.load(a_row + k * code.dtype.bytes, lanes=1))
+            word = code.repeated(code.load(a_row + step * code.dtype.bytes, lanes=1))
             for total, vector in zip(totals, b_row, strict=True):
-                total.value = code.fma(element, vector, total.value)
+                total.value = multiply_add(code, self.form.instruction, word, vector, total.value)
 
-    def _prefetch_a_and_c(self, k: Int) -> None:
-        code, item = self.code, self.code.dtype.bytes
+    def _words_of_b(self, step: Int, rows: Int | None) -> list[Vector]:
+        """One row of words. If B is not packed, its last group may have only ``rows`` rows."""
+        code, tile, form = self.code, self.tile, self.form
+        if form.source is None:
+            word = code.dtype.bytes
+            start = tile.b + step * tile.b_row + self.left * word
+            return [code.load(start + column * word, count=self.count) for column in self.columns]
+
+        item, group = form.source.bytes, form.instruction.group
+        into_b = step * group * tile.b_row + self.left * item
+        if form.stream_into:
+            for row in range(group):
+                for offset in range(0, self.columns.stop * item, LINE_BYTES):
+                    line = tile.upcoming + into_b + tile.b_row * row + offset
+                    code.prefetch(line, form.stream_into)
+        reader = WordReader(code, form.instruction, form.source, is_weights=True)
+        places = [tile.b + into_b + column * item for column in self.columns]
+        return [reader.across(place, tile.b_row, columns=self.count, rows=rows) for place in places]
+
+    def _prefetch_a_and_c(self, step: Int) -> None:
+        code, word = self.code, self.code.dtype.bytes
+        row_bytes = self.columns.stop * word
         # One row of C at a time: a burst of misses would hold up the loads of B.
-        row = (k // _STEPS_BETWEEN_PREFETCHES).at_most(self.height - 1)
-        for offset in [*range(0, self.row_bytes, LINE_BYTES), self.row_bytes - 1]:
+        row = (step // _STEPS_BETWEEN_PREFETCHES).at_most(self.height - 1)
+        for offset in [*range(0, row_bytes, LINE_BYTES), row_bytes - 1]:
             code.prefetch(self.corner + row * self.tile.c_row + offset)
-        for offset in range(0, _STEPS_BETWEEN_PREFETCHES * item, LINE_BYTES):
-            code.prefetch(self.tile.upcoming + k * item + offset, level=2)
+        for offset in range(0, _STEPS_BETWEEN_PREFETCHES * word, LINE_BYTES):
+            code.prefetch(self.tile.upcoming + step * word + offset, level=2)
 
     def _store(self) -> None:
         code = self.code
         places = [
-            (self.corner + self.tile.c_row * row + offset, total)
+            (self.corner + self.tile.c_row * row + column * code.dtype.bytes, total)
             for row, totals in enumerate(self.sums)
-            for offset, total in zip(self.offsets, totals, strict=True)
+            for column, total in zip(self.columns, totals, strict=True)
         ]
         with code.when(self.tile.add.compare("!=", 0)):
             for place, total in places:

@@ -62,7 +62,7 @@ def test_a_name_stays_text(machine):
 @pytest.mark.parametrize(
     "damage, message",
     [
-        (lambda facts: facts.update(version=2), "version 2"),
+        (lambda facts: facts.update(version=3), "version 3"),
         (lambda facts: facts.pop("format"), "not a machine profile"),
         (lambda facts: facts.pop("caches"), "lacks 'caches'"),
         (lambda facts: facts.update(threads=8), "0 measurements of overhead on 8 threads"),

@@ -41,7 +41,7 @@ def calls():
     records.add(product("mm", (8, 128), (128, 64), single, [Fused("swish"), Fused("mul")]), 5)
     records.add(product("bmm", (3, 5, 7), (1, 7, 9), ["float64"] * 3, [Fused("bias")]), 4)
     records.add(product("mm", (1, 9000), (9000, 9000), single), 3)
-    records.add(product("mm", (8, 8), (8, 8), ["int8"] * 3), 0.5)
+    records.add(product("mm", (8, 8), (8, 8), ["complex64"] * 3), 0.5)
     records.add(product("mm", (None, 8), (8, 8), single), 0.25)
     return records.table()
 
@@ -58,7 +58,7 @@ def test_each_distinct_product_is_replayed_and_the_rest_is_counted(calls):
     assert table[["predicted_seconds", "numba_seconds", "numpy_seconds"]].notna().all(axis=None)
     notes = " ".join(notes_of(table))
     for told in (
-        "(500 ms in the log): neither",
+        "(500 ms in the log): in a type that gemm lacks (complex64)",
         "(250 ms in the log): of unknown",
         "(3 s in the log): too large",
     ):
@@ -95,7 +95,7 @@ def test_weights_rotate_and_both_libraries_do_the_same_work():
     space = timing.Workspace([work], 10**6, 1)
     turns = [space.operands(work) for _ in range(20)]
     assert not any(np.shares_memory(turns[0].b, later.b) for later in turns[1:])
-    a, b, factor, out = turns[-1]
+    a, b, factor, out, _ = turns[-1]
     for run in timing.with_numpy, timing.with_numba(1):
         out[...] = np.nan
         run(turns[-1])
@@ -132,7 +132,7 @@ def test_bad_options_are_refused(cli, options):
 
 
 def test_without_a_profile_this_machine_is_measured_within_the_budget(calls, monkeypatch):
-    monkeypatch.setattr("perfmodel.replay.calls._QUICK_PROFILE_SECONDS", 0)
+
     monkeypatch.setattr("perfmodel.machine.measuring._FEWEST_ROUNDS", 1)
     with pytest.warns(CochangeWarning) as caught:
         table = pm.replay_calls(calls, **SMALL)

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import perfmodel as pm
 from cochange.common.errors import CochangeError
-from perfmodel.kernels.codegen.dtypes import FLOAT32
+from perfmodel.kernels.codegen.dtypes import PRECISIONS
 from perfmodel.kernels.codegen.policy import host_isa, thread_count
 from perfmodel.kernels.codegen.tiles import ISAS
 from perfmodel.kernels.gemm import matmul
@@ -106,7 +106,7 @@ BLOCKED = [  # each spans several blocks of its path
 @pytest.mark.parametrize("m, n, k, layout, path", BLOCKED)
 def test_large_products_on_all_threads(m, n, k, layout, path):
     order = {"rows": "kn", "columns": "nk"}[layout]
-    problem = Problem(batch=1, m=m, n=n, k=k, layout=order, dtype=FLOAT32)
+    problem = Problem(batch=1, m=m, n=n, k=k, layout=order, precision=PRECISIONS["float32"])
     assert plan_product(problem, isa=host_isa(), threads=2, l2_bytes=2**20).path == path
     a, b = matrix((m, k), "float32", "columns"), matrix((k, n), "float32", layout, seed=1)
     assert_same(pm.gemm(a, b), a @ b)

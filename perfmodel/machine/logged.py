@@ -1,20 +1,15 @@
-"""Which products of a log are replayed, with a note on each kind of call that is not."""
+"""A log's matrix products as `gemm` would run them, with a note on each kind that it cannot."""
 
 from __future__ import annotations
-
-from collections import Counter
 
 import pandas as pd
 
 from cochange.common.errors import counted
-from perfmodel.kernels.codegen.dtypes import DTYPES
+from perfmodel.kernels.codegen.dtypes import MOST_INT8_DEPTH, PRECISIONS
 from perfmodel.machine.model import Product
-from perfmodel.replay.timing import memory_needed
 from perfmodel.units import duration
 
-MOST_FLOPS = 10**12
-"""A single call of more FLOPs than this is left out: with its repeats it would run for minutes."""
-
+_MOST_TYPES_NAMED = 5
 _SIZES = ["batch", "m", "n", "k"]
 _BATCH_AXES = r"^(?P<left>[\dx]*?)\d+x\d+:(?P<right>[\dx]*?)\d+x\d+(?: |$)"
 
@@ -25,12 +20,18 @@ def logged_products(calls: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     The columns are product, device, calls, and the median and total seconds.
     """
     kept = _without(calls, calls["kind"] != "matmul", "not a matrix product", notes)
-    kept = _without(kept, ~kept["dtype"].isin(list(DTYPES)), "neither float32 nor float64", notes)
+    is_grouped = kept["shape"].str.contains(" grouped")
+    kept = _without(kept, is_grouped, "grouped, with weights for each expert", notes)
+    kept = _in_known_types(kept, notes)
     is_sized = (kept[_SIZES].fillna(0) > 0).all(axis=1)
     kept = _without(kept, ~is_sized, "of unknown or zero size", notes)
 
+    is_too_deep = (kept["dtype"] == "int8") & (kept["k"] > MOST_INT8_DEPTH)
+    kept = _without(kept, is_too_deep, "so deep that an int32 sum may overflow", notes)
+
     post_ops = kept["shape"].str.replace(r"^[^+]*", "", regex=True)
     is_fused = post_ops.str.contains("swish|silu") & post_ops.str.contains("mul")
+    is_fused &= kept["dtype"] != "int8"
     notes += _simplifications(kept, has_other_post_ops=(post_ops != "") & ~is_fused)
     layout = kept["code_path"].str.contains(r"\btransb\b").map({True: "nk", False: "kn"})
 
@@ -41,13 +42,30 @@ def logged_products(calls: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     return logged.sort_values("total", ascending=False, kind="stable")
 
 
+def _in_known_types(calls: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    """The calls that `gemm` has kernels for, with ``weight_dtype`` as a `Product` has it."""
+    logged = calls.reindex(columns=["dtype", "weight_dtype"]).fillna("").astype(str)
+    left = logged["dtype"].replace("uint8", "int8")
+    right = logged["weight_dtype"].replace("uint8", "int8")
+    right = right.where(right != left, "")
+    names = left.where(right == "", left + "*" + right)
+    is_known = names.isin(list(PRECISIONS))
+    others = ", ".join(sorted(set(names[~is_known].replace("", "unknown")))[:_MOST_TYPES_NAMED])
+    unsigned = int((is_known & (logged == "uint8").any(axis=1)).sum())
+    if unsigned:
+        notes.append(f"{counted(unsigned, 'call')} had a uint8 operand, and ran with int8.")
+    typed = calls.assign(dtype=left, weight_dtype=right)
+    return _without(typed, ~is_known, f"in a type that gemm lacks ({others})", notes)
+
+
 def _without(calls: pd.DataFrame, unfit: pd.Series, why: str, notes: list[str]) -> pd.DataFrame:
     if unfit.any():
-        notes.append(_left_out(why, int(unfit.sum()), calls.loc[unfit, "seconds"].sum()))
+        notes.append(left_out(why, int(unfit.sum()), calls.loc[unfit, "seconds"].sum()))
     return calls[~unfit]
 
 
-def _left_out(why: str, calls: int, seconds: float) -> str:
+def left_out(why: str, calls: int, seconds: float) -> str:
+    """The note on some calls that are not used."""
     return f"Left out {counted(calls, 'call')} ({duration(seconds)} in the log): {why}."
 
 
@@ -66,26 +84,3 @@ def _simplifications(calls: pd.DataFrame, has_other_post_ops: pd.Series) -> list
         for what, rows in affected.items()
         if rows.any()
     ]
-
-
-def within_limits(
-    logged: pd.DataFrame, *, budget: int, shapes: int, notes: list[str]
-) -> pd.DataFrame:
-    """The rows of `logged_products` that fit the memory budget, up to this many shapes."""
-    chosen: dict[int, Product] = {}
-    calls: Counter[str] = Counter()
-    seconds: Counter[str] = Counter()
-    for index, product, count, total in logged[["product", "calls", "total"]].itertuples():
-        if len(chosen) >= shapes:
-            why = f"beyond the {counted(shapes, 'shape')} with the most time (raise --shapes)"
-        elif memory_needed([*chosen.values(), product]) > budget:
-            why = f"too large for the memory budget of {budget / 1e9:.3g} GB (raise --memory)"
-        elif product.flops > MOST_FLOPS:
-            why = f"over {MOST_FLOPS:.0e} FLOPs each"
-        else:
-            chosen[index] = product
-            continue
-        calls[why] += count
-        seconds[why] += total
-    notes += [_left_out(why, calls[why], seconds[why]) for why in calls]
-    return logged.loc[list(chosen)].reset_index(drop=True)
