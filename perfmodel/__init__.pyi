@@ -16,6 +16,7 @@ from .logs.reading import read_calls as read_calls
 from .machine.measuring import measure_machine as measure_machine
 from .machine.profile import Machine as Machine
 from .machine.profile import read_machine as read_machine
+from .machine.savings import estimate_savings as estimate_savings
 from .profiles.compare import compare_profiles as compare_profiles
 from .profiles.profile import Profile as Profile
 from .profiles.reading import read_profile as read_profile
@@ -24,6 +25,7 @@ from .regressions.events import regression_events as regression_events
 from .regressions.reading import read_results as read_results
 from .regressions.steps import find_regressions as find_regressions
 from .replay.calls import replay_calls as replay_calls
+from .replay.calls import replay_savings as replay_savings
 from .reporting.performance import report as report
 from .roofline import Roofline as Roofline
 from .roofline import fit_roofline as fit_roofline
