@@ -100,13 +100,22 @@ def split_table(
     fences and repeats of the header are dropped; short rows are padded. The header is empty if no
     row is accepted.
     """
+    rows = table_rows(text, is_header)
+    if not rows:
+        return [], []
+    header = [header_key(cell) for cell in rows[0][1]]
+    return header, _body(iter(rows[1:]), header)
+
+
+def table_rows(text: str, is_header: Callable[[list[str]], bool]) -> list[NumberedRow]:
+    """The rows of the table that `split_table` finds, as they are written, from its header on."""
     text = text.replace("\0", "")
     for delimiter in _DELIMITERS:
         rows = _filled_rows(text, delimiter)
         header = _find_header(rows, is_header)
         if header:
-            return header, _body(rows, header)
-    return [], []
+            return [header, *rows]
+    return []
 
 
 def _filled_rows(text: str, delimiter: str) -> Iterator[NumberedRow]:
@@ -126,16 +135,17 @@ def _is_markdown_fence(cells: list[str]) -> bool:
     return cells[0].startswith("```") and not any(cells[1:])
 
 
-def _find_header(rows: Iterator[NumberedRow], is_header: Callable[[list[str]], bool]) -> list[str]:
+def _find_header(
+    rows: Iterator[NumberedRow], is_header: Callable[[list[str]], bool]
+) -> NumberedRow | None:
     """Take rows up to and including the header, which is returned."""
     with suppress(CochangeError):  # broken quotes above any header: this is not the delimiter
         for line, cells in rows:
-            keys = [header_key(cell) for cell in cells]
-            if is_header(keys):
-                return keys
+            if is_header([header_key(cell) for cell in cells]):
+                return line, cells
             if line > _HEADER_SEARCH_ROWS:
                 break
-    return []
+    return None
 
 
 def _body(rows: Iterator[NumberedRow], header: list[str]) -> list[NumberedRow]:

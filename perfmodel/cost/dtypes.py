@@ -5,17 +5,17 @@ import re
 
 _SPELLINGS = {  # name: (bits, other spellings)
     "bool": (8, "pred i1 boolean"),
-    "float64": (64, "f64 fp64 double"),
-    "float32": (32, "f32 fp32 float single tf32"),
-    "float16": (16, "f16 fp16 half"),
-    "bfloat16": (16, "bf16"),
+    "float64": (64, "f64 f64_r fp64 double"),
+    "float32": (32, "f32 f32_r fp32 float single tf32"),
+    "float16": (16, "f16 f16_r fp16 half"),
+    "bfloat16": (16, "bf16 bf16_r"),
     "complex32": (32, "complexhalf complex<f16> complex<c10::half>"),
-    "complex64": (64, "c64 complexfloat cfloat complex<f32> complex<float>"),
-    "complex128": (128, "c128 complexdouble cdouble complex<f64> complex<double>"),
+    "complex64": (64, "c64 f32_c complexfloat cfloat complex<f32> complex<float>"),
+    "complex128": (128, "c128 f64_c complexdouble cdouble complex<f64> complex<double>"),
     "int64": (64, "s64 i64 si64 long longint longlong index"),
-    "int32": (32, "s32 i32 si32 int qint32"),
+    "int32": (32, "s32 i32 i32_r si32 int qint32"),
     "int16": (16, "s16 i16 si16 short shortint"),
-    "int8": (8, "s8 i8 si8 char signedchar qint8"),
+    "int8": (8, "s8 i8 i8_r si8 char signedchar qint8"),
     "int4": (4, "s4 i4 si4"),
     "int2": (2, "s2 i2 si2"),
     "uint64": (64, "u64 ui64 unsignedlong longunsignedint"),
@@ -25,8 +25,8 @@ _SPELLINGS = {  # name: (bits, other spellings)
     "uint4": (4, "u4 ui4 quint4x2"),
     "uint2": (2, "u2 ui2"),
     "float8_e8m0fnu": (8, "e8m0"),
-    "float8_e5m2": (8, "bf8"),
-    "float8_e4m3fn": (8, "hf8 fp8"),
+    "float8_e5m2": (8, "bf8 bf8_r"),
+    "float8_e4m3fn": (8, "hf8 fp8 f8_r"),
 }
 _NAMES = {
     other: name for name, (_, others) in _SPELLINGS.items() for other in [name, *others.split()]

@@ -5,6 +5,7 @@ A size that is None or negative is unknown, and so is every count that needs it.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Sequence
 
 from perfmodel.cost.dtypes import dtype_bits
@@ -97,3 +98,13 @@ def convolution_flops(
     """
     count = elements((2, batch, in_channels, out_channels, *output, *kernel))
     return None if count is None or groups < 1 else count // groups
+
+
+def halvings(length: int | None) -> int | None:
+    """⌈log₂ length⌉, and at least 1."""
+    return None if length is None else math.ceil(math.log2(max(length, 2)))
+
+
+def fft_flops(points: int | None, length: int | None) -> int | None:
+    """5·points·⌈log₂ length⌉, for transforms of ``length`` points each and ``points`` in all."""
+    return elements((5, points, halvings(length)))

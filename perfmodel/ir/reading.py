@@ -109,6 +109,9 @@ def _notes_on_what_is_left_out(
             f"Read only the first whole graph of {len(signatures):,}. "
             f"Choose another with --entry: {_numbered([part.name for part in signatures])}."
         )
+    if program.module.faults:
+        faults = listed(list(dict.fromkeys(program.module.faults)))
+        yield f"The text is damaged, so no total cost exists: {faults}. Save it again."
     unreadable = program.module.unreadable
     if unreadable:
         first = unreadable[0]
@@ -194,19 +197,21 @@ def read_graph(
         if not programs:
             raise _no_program(label)
         program = _choose(programs, entry)
+        program.module.drop_repeats()
         inputs = bind_inputs(program.block, given)
         flat = flatten(program.module, program.block, inputs, given=given, trips=trips)
     if given:  # each size that found its place has been taken out
         raise _no_such_dimension(next(iter(given)), program.block, inputs)
     signatures = tuple(each.signature() for each in programs)
     left_out = _notes_on_what_is_left_out(program, signatures, chosen=entry is not None)
+    is_damaged = program.module.unreadable or program.module.faults
     return Graph(
         name=program.title,
         format=reader.name,
         inputs=tuple(inputs),
         outputs=tuple(flat.outputs),
         nodes=tuple(flat.nodes),
-        whole=program.is_whole and flat.whole and not program.module.unreadable,
+        whole=program.is_whole and flat.whole and not is_damaged,
         signatures=signatures,
         notes=(*left_out, *program.module.notes, *flat.notes),
     )

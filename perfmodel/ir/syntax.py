@@ -72,13 +72,33 @@ class Block:
 
 @dataclass(eq=False)
 class Module:
-    """Functions that can call each other, of which ``entries`` are the programs."""
+    """Functions that can call each other, of which ``entries`` are the programs.
+
+    ``unreadable`` has the lines that were left out, and ``faults`` says what else shows damage.
+    """
 
     name: str = ""
     functions: dict[str, Block] = field(default_factory=dict)
     entries: list[Block] = field(default_factory=list)
     unreadable: list[str] = field(default_factory=list)
+    faults: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+
+    def drop_repeats(self) -> None:
+        """Leave out each statement that defines a name again, which no compiler prints."""
+        pending = list(dict.fromkeys([*self.entries, *self.functions.values()]))
+        while pending:
+            block = pending.pop()
+            defined: set[str] = set()
+            kept = []
+            for statement in block.statements:
+                if defined.isdisjoint(statement.results):
+                    kept.append(statement)
+                    pending += statement.blocks
+                else:
+                    self.faults.append(f"{statement.results[0]} is defined twice")
+                defined.update(statement.results)
+            block.statements = kept
 
 
 def require_shallow(depth: int) -> None:

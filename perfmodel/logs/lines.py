@@ -23,8 +23,15 @@ from perfmodel.logs.records import Records, Work
 from perfmodel.text_cleanup import clean_characters
 
 NUMBER = r"\d{1,12}(?:\.\d{0,20})?(?:[eE][-+]?\d{1,3})?"
+DECIMAL = r"\d{1,12}(?:[.,]\d{0,20})?(?:[eE][-+]?\d{1,3})?"
+"""A number with a point or, as a library prints it under a European locale, a comma."""
 MAX_RECORD_CHARACTERS = 20_000
 _MAX_UNENDED_CHARACTERS = 100_000
+
+
+def decimal(text: str) -> float:
+    """The value of a `DECIMAL`."""
+    return float(text.replace(",", "."))
 
 
 class Ending(enum.Enum):
@@ -117,7 +124,8 @@ class LineReader(ABC):
     def read(self, line: str) -> None:
         """Take a line. Threads that share a stream can leave several records in one."""
         if self.marker.search(line, 1):
-            starts = [match.start() for match in self.marker.finditer(line)]
+            # The first marker is not sought again: it may look at what came before the line.
+            starts = [0, *(match.start() for match in self.marker.finditer(line, 1))]
             for start, end in zip(starts, [*starts[1:], len(line)], strict=True):
                 if not self.take(line[start:end]):
                     self.records.unreadable(line[start:end])

@@ -14,7 +14,14 @@ import re
 from typing import NamedTuple
 
 from perfmodel.cost import Shape, broadcast_shapes, convolution_flops, elements, tensor_bytes, total
-from perfmodel.logs.products import Fused, known_dtype, operands, product, with_fused
+from perfmodel.logs.products import (
+    Fused,
+    grouped_product,
+    known_dtype,
+    operands,
+    product,
+    with_fused,
+)
 from perfmodel.logs.records import Work, path_name
 
 _KINDS = {
@@ -41,6 +48,10 @@ _TENSOR = re.compile(r"([a-z_]+?\d?)[_:](undef|(?:bf|[fsu])\d+(?:_e\dm\d)?|e8m0|
 _TENSOR_0X = re.compile(r"(in|out):([a-z]+\d+)_(\S*)")
 _POST_OPS = re.compile(r"post[-_]ops:'?([^ ']*)")
 _ALGORITHM = re.compile(r"alg:(?:eltwise_|binary_|reduction_|pooling_)?(\w+)")
+_OPTION_WITH_COMMA = re.compile(r"(:-?\d+),(\d+)")
+_SPARSE = re.compile(r"sparse:(?!grouped)")
+_FLOPS_PER_INPUT = {"reduction": 1, "softmax": 5, "normalization": 7}  # as for IR: docs/ir.md
+_FLOPS_PER_INPUT_BACKWARD = {"softmax": 4, "normalization": 12}
 _SIDE_TENSOR = re.compile("ws|stats|scale|shift|diff")
 
 _Sizes = dict[str, int | None]
@@ -120,6 +131,9 @@ def _post_op(step: str, result: Shape, result_dtype: str) -> Fused:
         has_mask = len(options) > 1 and options[1].isdecimal()
         mask = int(options[1][:4]) if has_mask else 0
         operand_bytes = tensor_bytes(_masked(result, mask), options[0])
+    elif name == "prelu":  # its weights are float32, and its option is their mask
+        mask = int(options[0][:4]) if options and options[0].isdecimal() else 0
+        operand_bytes = tensor_bytes(_masked(result, mask), "f32")
     return Fused(name.removeprefix("eltwise_").removeprefix("binary_"), operand_bytes)
 
 
@@ -133,10 +147,13 @@ def _fused(
         mask = re.search(r"_mask(\d{1,4})", bias.layout)
         shape = _masked(result, int(mask[1])) if mask else (channels,)
         fused.append(Fused("bias", tensor_bytes(shape, bias.dtype)))
-    if post_ops := _POST_OPS.search(primitive.attributes):
-        steps = re.split(r"\+(?=[a-z])|;", post_ops[1])
-        fused += [_post_op(step, result, _find(tensors, "dst").dtype) for step in steps if step]
-    return fused
+    return fused + _post_ops(primitive, tensors, result)
+
+
+def _post_ops(primitive: Primitive, tensors: list[_Tensor], result: Shape) -> list[Fused]:
+    post_ops = _POST_OPS.search(primitive.attributes)
+    steps = re.split(r"\+(?=[a-z])|;", post_ops[1]) if post_ops else []
+    return [_post_op(step, result, _find(tensors, "dst").dtype) for step in steps if step]
 
 
 def _is_inner_product(primitive: Primitive, sizes: _Sizes) -> bool:
@@ -179,9 +196,17 @@ def _matmul(primitive: Primitive, tensors: list[_Tensor], sizes: _Sizes) -> Work
     source = _find(tensors, "src", "src_a")
     weights = _find(tensors, "wei", "src_b")
     dtypes = [source.dtype, weights.dtype, _find(tensors, "dst").dtype]
-    fused = _fused(primitive, tensors, result=(*batch, left[-2], right[-1]), channels=right[-1])
+    is_grouped = "grouped" in source.layout and len(left) == 2 and len(right) == 3
+    result = (left[-2], right[-1]) if is_grouped else (*batch, left[-2], right[-1])
+    fused = _fused(primitive, tensors, result=result, channels=right[-1])
+    if is_grouped:
+        work = grouped_product(primitive.name, left, right, dtypes, fused)
+    else:
+        work = product(primitive.name, left, right, dtypes, fused)
+    if _SPARSE.search(primitive.tensors):  # the log does not tell how many entries it holds
+        work = work._replace(matrix_flops=None, flops=None, bytes=None)
     route = _matmul_route(source, weights, is_inner_product=_is_inner_product(primitive, sizes))
-    return product(primitive.name, left, right, dtypes, fused)._replace(code_path=route)
+    return work._replace(code_path=route)
 
 
 def _spatial(sizes: _Sizes, prefix: str) -> Shape:
@@ -202,6 +227,7 @@ def _convolution(primitive: Primitive, tensors: list[_Tensor], sizes: _Sizes) ->
         "dst": result,
     }
     swept = inputs if primitive.name == "deconvolution" else outputs
+    flops = convolution_flops(batch, ins, outs, swept, kernel, groups)
     work = Work(
         operator=primitive.name,
         kind="convolution",
@@ -209,13 +235,15 @@ def _convolution(primitive: Primitive, tensors: list[_Tensor], sizes: _Sizes) ->
         weight_dtype=known_dtype(_find(tensors, "wei").dtype),
         shape=primitive.problem,
         batch=batch,
-        matrix_flops=convolution_flops(batch, ins, outs, swept, kernel, groups),
+        matrix_flops=flops,
+        flops=flops,
         bytes=total(
             tensor_bytes(shape, _find(tensors, role).dtype) for role, shape in shapes.items()
         ),
     )
     if _find(tensors, "src_fused").role or re.search(r"\bdw[:_]k", primitive.attributes):
-        work = work._replace(matrix_flops=None, bytes=None)  # a second convolution is fused on
+        # A second convolution is fused on.
+        work = work._replace(matrix_flops=None, flops=None, bytes=None)
     fused = _fused(primitive, tensors, result=result, channels=outs)
     return with_fused(work, elements(result), fused)
 
@@ -255,16 +283,22 @@ def _moved_bytes(shapes: list[Shape], tensors: list[_Tensor]) -> int | None:
     return total(moved)
 
 
-def _operations(kind: str, shapes: list[Shape]) -> int | None:
+def _operations(primitive: Primitive, shapes: list[Shape], sizes: _Sizes) -> int | None:
+    kind = _KIND_OF[primitive.name]
     *inputs, result = shapes
     if kind in ("reorder", "copy"):
         return 0
     if kind == "elementwise":
         for_each_element = max(len(inputs) - 1, 1)
         return elements((*result, for_each_element))
-    if kind == "reduction":
-        return elements(shapes[0])
-    return None
+    if kind == "pooling":
+        window = _spatial(sizes, "k")
+        return elements((*result, *window)) if window else None
+    if primitive.name == "lrn":
+        return None
+    is_backward = primitive.propagation.startswith("backward")
+    per_input = _FLOPS_PER_INPUT_BACKWARD if is_backward else _FLOPS_PER_INPUT
+    return elements((*shapes[0], per_input.get(kind)))
 
 
 def _other(primitive: Primitive, tensors: list[_Tensor], sizes: _Sizes) -> Work:
@@ -283,7 +317,15 @@ def _other(primitive: Primitive, tensors: list[_Tensor], sizes: _Sizes) -> Work:
     shapes = _moved_shapes(primitive, sizes, sources=sources)
     if not shapes:
         return work
-    return work._replace(flops=_operations(kind, shapes), bytes=_moved_bytes(shapes, tensors))
+    flops = _operations(primitive, shapes, sizes)
+    work = work._replace(flops=flops, bytes=_moved_bytes(shapes, tensors))
+    return with_fused(work, elements(shapes[-1]), _post_ops(primitive, tensors, shapes[-1]))
+
+
+def without_decimal_commas(description: str) -> str:
+    """The fields, with a point in options such as ``alpha:0,5``. The problem is left alone."""
+    fields, comma, problem = description.rpartition(",")
+    return _OPTION_WITH_COMMA.sub(r"\1.\2", fields) + comma + problem
 
 
 def primitive_work(primitive: Primitive, library: str) -> Work | None:

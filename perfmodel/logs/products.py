@@ -40,7 +40,7 @@ def with_fused(work: Work, results: int | None, fused: Sequence[Fused]) -> Work:
     """``work`` with the names and costs of what is applied to each of its ``results`` elements."""
     return work._replace(
         shape=work.shape + "".join(f" +{step.name}" for step in fused),
-        flops=total([work.matrix_flops, *(results for _ in fused)]),
+        flops=total([work.flops, *(results for _ in fused)]),
         bytes=total([work.bytes, *(step.bytes for step in fused)]),
     )
 
@@ -67,9 +67,26 @@ def product(
         n=n,
         k=k,
         matrix_flops=matmul_flops(batch, m, n, k),
+        flops=matmul_flops(batch, m, n, k),
         bytes=total(tensor_bytes(*tensor) for tensor in tensors),
     )
     return with_fused(work, elements((batch, m, n)), fused)
+
+
+def grouped_product(
+    operator: str, left: Shape, right: Shape, dtypes: Sequence[str], fused: Sequence[Fused] = ()
+) -> Work:
+    """A mixture of experts: each row of ``left`` meets one of the matrices in ``right``.
+
+    With fewer rows than matrices, no more matrices than rows are read.
+    """
+    rows, (groups, *matrix) = left[0], right
+    work = product(operator, left, tuple(matrix), dtypes)
+    used = None if rows is None or groups is None else min(rows, groups)
+    further_weights = tensor_bytes((used and used - 1, *matrix), dtypes[1])
+    work = work._replace(shape=spelled(left, right), bytes=total([work.bytes, further_weights]))
+    work = with_fused(work, elements((rows, work.n)), fused)
+    return work._replace(shape=f"{work.shape} grouped")
 
 
 def operands(

@@ -40,7 +40,8 @@ def read_calls(source: Source | Sequence[Source]) -> pd.DataFrame:
         ``library``, ``device`` and ``weight_dtype``. An unknown cost is missing, never 0. Where the
         log has them or they can be inferred, ``start`` is the seconds since the first call began,
         ``phase`` is such as ``prefill`` or ``backward``, and ``module`` is the part of the model.
-        ``attrs`` holds ``notes`` on whatever was left out, ``sources`` and ``hardware``.
+        ``attrs`` holds ``notes`` on whatever was left out, ``sources``, ``hardware``, and the
+        ``revisions`` of the libraries that name theirs.
 
     Examples
     --------
@@ -108,6 +109,7 @@ def _calls_table(records: Records, *, name: str, short_name: str) -> pd.DataFram
         warn(records.unreadable_note())
     table = records.table()
     table.attrs |= {"sources": (short_name,), "hardware": records.hardware}
+    table.attrs["revisions"] = records.revisions
     return with_notes(table, _unknown_costs_note(table))
 
 
@@ -139,7 +141,17 @@ def _joined(tables: list[pd.DataFrame]) -> pd.DataFrame:
     processors = [table.attrs["hardware"] for table in tables if table.attrs.get("hardware")]
     joined = pd.concat(parts, ignore_index=True)
     joined.attrs = {"sources": tuple(names), "hardware": "; ".join(dict.fromkeys(processors))}
+    joined.attrs["revisions"] = _agreed_revisions(tables)
     return with_notes(joined, *notes)
+
+
+def _agreed_revisions(tables: list[pd.DataFrame]) -> dict[str, str]:
+    """Each library's revision, unless two logs name different ones."""
+    named: dict[str, set[str]] = {}
+    for table in tables:
+        for library, revision in table.attrs.get("revisions", {}).items():
+            named.setdefault(library, set()).add(revision)
+    return {library: revisions.pop() for library, revisions in named.items() if len(revisions) == 1}
 
 
 def _distinct_names(tables: list[pd.DataFrame]) -> list[str]:

@@ -79,6 +79,7 @@ class Records:
 
     def __init__(self) -> None:
         self.hardware = ""
+        self.revisions: dict[str, str] = {}  # the commit or tag that each library says it is
         self.has_own_phases = False  # whether the reader has settled them, even as all unknown
         self._numbers: dict[Work, int] = {}
         self._distinct: list[Work] = []

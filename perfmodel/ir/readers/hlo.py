@@ -139,6 +139,7 @@ class _ModuleReader:
     module: Module
     block: Block | None = None
     root: str | None = None
+    rootless: list[str] = field(default_factory=list)  # the computations that had no ROOT
     table: str = ""
     tables: dict[tuple[str, str], str] = field(default_factory=dict)
     layouts: dict[str, str] = field(default_factory=dict)
@@ -170,6 +171,8 @@ class _ModuleReader:
         rule = opcode[1].replace("-", "_")
         self.layouts[name] = line[array.end(2) + 1 : type_end] if array else ""
         if start[1]:
+            if self.root not in (None, name):
+                self.module.faults.append(f"{block.name} has two ROOT instructions")
             self.root = name
         if rule == "parameter":
             stated = integers(inside)
@@ -214,6 +217,8 @@ class _ModuleReader:
         """End the open computation. Without a ROOT, it returns its last instruction."""
         if block := self.block:
             block.parameters = [self.parameters[number] for number in sorted(self.parameters)]
+            if whole and not self.root:
+                self.rootless.append(block.name)
             if not whole:
                 block.returns = None
             elif self.root:
@@ -263,9 +268,12 @@ def parse_hlo(text: str, *, bounds: bool = True) -> list[Module]:
         else:
             readers[-1].read(line)
     has_bounds = bounds and _BOUNDED_SIZE.search(text)
+    is_printed_by_xla = "ROOT " in text or "entry_computation_layout" in text
     for reader in readers:
         reader.close(whole=False)
         module = reader.module
+        if is_printed_by_xla:
+            module.faults += [f"{name} has no ROOT instruction" for name in reader.rootless]
         if module.name and not module.entries:
             # XLA marks the entry of each module that it prints, so this is by hand or cut off.
             if len(module.functions) == 1 and "entry_comp" not in text:

@@ -9,19 +9,22 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from perfmodel.cost import tensor_bytes
-from perfmodel.logs.lines import NUMBER, LineReader
+from perfmodel.cost import elements, fft_flops, tensor_bytes, total
+from perfmodel.logs.lines import DECIMAL, LineReader, decimal
 from perfmodel.logs.products import known_dtype, operands, product
 from perfmodel.logs.records import Work, path_name
 from perfmodel.units import SECONDS_IN
 
-_CALL = re.compile(rf"MKL_VERBOSE:? +([\w:]+\(.*\)) +({NUMBER}) ?([mµun]?s)\b")
-_POINTER = re.compile(r"0x[0-9a-fA-F]+|\b[0-9A-F]{16}\b|\(nil\)")
+_CALL = re.compile(rf"MKL_VERBOSE:? +([\w:]+\(.*\)) +({DECIMAL}) ?([mµun]?s)\b")
+_POINTER = re.compile(r"\b0x[0-9a-fA-F]+|\b[0-9A-F]{16}\b|\(nil\)")
 _BANNER = re.compile(r"MKL_VERBOSE:? +(?:Intel|oneMKL|Detected|GPU)")
 _PROCESSOR = re.compile(r"architecture (.{1,400}?), (?:Lnx|Win|Mac|OSX) ([\d.]+GHz)")
 _START_OF_A_CALL = re.compile(r"MKL_VERBOSE:? +(?:[A-Z][A-Z0-9_]*(?:\(|$)|oneapi::|$)")
 _TYPES = {"S": "f32", "D": "f64", "C": "c64", "Z": "c128", "H": "f16"}
 _MIXED = re.compile(r"GEMM_(BF16|F16|[SU]8|S16)(BF16|F16|[SU]8|S16)([FS]32)(\w*)")
+# Precision, real or complex, direction, placement; each axis, perhaps with strides; the batch.
+_FFT = re.compile(r"([sd])([rc])[fb][io](\d{1,18}(?::-?\d+)*(?:x\d{1,18}(?::-?\d+)*)*)(.*)")
+_FFT_BATCH = re.compile(r"(?:[*v](\d{1,18})(?::-?\d+)*)?")
 _GEMM_VARIANTS = ("", "3M", "_COMPUTE", "_BATCH_STRIDED")
 _TRANSPOSED = ("T", "C")
 # For each element of a vector routine: how often one is read or written, and the operations.
@@ -103,9 +106,31 @@ def _costed(call: _Call, routine: str, dtype: str) -> Work | None:
     return None
 
 
+def _fft(call: _Call) -> Work:
+    """``srfo100x200*3`` is 3 forward transforms of 100 × 200 real float32 points, out of place."""
+    work = Work(call.name, "fft", dtype="", shape=call.arguments[0], matrix_flops=0)
+    found = _FFT.fullmatch(call.arguments[0])
+    repeats = _FFT_BATCH.fullmatch(found[4]) if found else None
+    if found is None or repeats is None:
+        return work
+    real, complex_ = ("f32", "c64") if found[1] == "s" else ("f64", "c128")
+    batch = int(repeats[1] or 1)
+    axes = [int(axis.partition(":")[0]) for axis in found[3].split("x")]
+    signal = (batch, *axes)
+    if found[2] == "r":  # half of the spectrum mirrors the rest, and is not stored
+        dtype, spectrum = real, (*signal[:-1], axes[-1] // 2 + 1)
+    else:
+        dtype, spectrum = complex_, signal
+    return work._replace(
+        dtype=known_dtype(dtype),
+        flops=fft_flops(elements(signal), elements(axes)),
+        bytes=total([tensor_bytes(signal, dtype), tensor_bytes(spectrum, complex_)]),
+    )
+
+
 def _uncosted(call: _Call, routine: str, dtype: str) -> Work:
     if routine == "FFT":
-        return Work(call.name, "other", known_dtype(dtype), call.arguments[0], matrix_flops=0)
+        return _fft(call)
     if "_PACK" in routine:
         kind = "reorder"
     elif re.search("GEM[MV]", routine):
@@ -135,7 +160,7 @@ class Mkl(LineReader):
         description, time, unit = call.groups()
         device = "gpu" if "GPU" in record[call.end() :] else "cpu"
         number = self.number(_POINTER.sub("*", description), device)
-        return self.add(number, float(time) * SECONDS_IN[unit])
+        return self.add(number, decimal(time) * SECONDS_IN[unit])
 
     def work(self, description: str, *marks: str) -> Work | None:
         (device,) = marks

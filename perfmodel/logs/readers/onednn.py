@@ -10,12 +10,12 @@ from __future__ import annotations
 import re
 from math import nan
 
-from perfmodel.logs.lines import NUMBER, Ending, LineReader
-from perfmodel.logs.primitives import Primitive, primitive_work
+from perfmodel.logs.lines import NUMBER, Ending, LineReader, decimal
+from perfmodel.logs.primitives import Primitive, primitive_work, without_decimal_commas
 from perfmodel.logs.records import Work
 
 _HEAD = re.compile(
-    r"_verbose,(?:v\d+,)?(?:(\d+\.\d+),)?(?:(primitive|graph|ukernel|common),)?([\w:]+),"
+    r"_verbose,(?:v\d+,)?(?:(\d+[.,]\d+),)?(?:(primitive|graph|ukernel|common),)?([\w:]+),"
 )
 # What may follow the time: the end of the line, or of a JSON string, a table cell or a code span
 # around it.
@@ -23,9 +23,22 @@ _TIME = re.compile(rf"""({NUMBER})(?:\s*$|\\[nr]|\s*["'`|]|(?:one|mkl)dnn$|dnnl$
 _ENGINE = re.compile(r"(?:[cg]pu(?::\d+)?2?){1,2}|undef")
 _NOT_CALLS = ("create", "exec:", "info", "error", "warn", "debuginfo")
 _INSTRUCTION_SET = re.compile(r",cpu,isa:([^,\\]{1,200})")
+_VERSION = re.compile(r" (v\d+\.\d+(?:\.\d+)?) \((?:commit|Git Hash) ([0-9a-f]{7,40})?")
+_EXTERNAL_PART = re.compile(r"[^,]*,[\d.,eE+-]+\s*$")
 _LAST_FIELD = re.compile(r",([\d.]{1,30})$")
 _PRINTED_DIGITS = 6  # times are printed with %g, which also drops trailing zeros
 _LEAST_DIGITS = 3
+
+
+def _work(description: str) -> Work | None:
+    fields = [field.strip() for field in description.split(",")]
+    if not _ENGINE.fullmatch(fields[0]):
+        fields.insert(0, "cpu")
+    if len(fields) == len(Primitive._fields) - 1 and re.match(r"[a-z]*\d", fields[-1]):
+        fields.insert(5, "")  # up to 1.0 there is no field for attributes
+    if len(fields) != len(Primitive._fields):
+        return None
+    return primitive_work(Primitive(*fields), "onednn")
 
 
 class OneDnn(LineReader):
@@ -51,17 +64,29 @@ class OneDnn(LineReader):
                 "primitives."
             )
             return True
+        if operation == "exec:external" and _EXTERNAL_PART.match(record, head.end()):
+            self.records.note(
+                "oneDNN's exec:external lines are not counted: each is a part of the call after it."
+            )
+            return True
         fields = record[head.end() :].partition("\\n")[0]  # in a JSON string, that ends the line
         description, _, last_field = fields.rpartition(",")
         time = _TIME.match(last_field)
         if time is None:
             return False
-        start = float(timestamp) / 1e3 if timestamp else nan
+        start = decimal(timestamp) / 1e3 if timestamp else nan
+        if "." not in time[1]:
+            # A whole number may be the decimals of "1,25": so it is if the fields before both fit.
+            shorter, _, whole = description.rpartition(",")
+            if whole.isdecimal() and (number := self.number(shorter)) is not None:
+                return self.add(number, float(f"{whole}.{time[1]}") / 1e3, start)
         return self.add(self.number(description), float(time[1]) / 1e3, start)
 
     def _take_info(self, record: str) -> None:
         if instruction_set := _INSTRUCTION_SET.search(record):
             self.records.hardware = instruction_set[1].strip()
+        elif version := _VERSION.search(record):
+            self.records.revisions["onednn"] = version[2] or version[1]
 
     def ending(self, line: str) -> Ending:
         """Nothing follows the time, so only its digits can show that it was cut."""
@@ -76,14 +101,7 @@ class OneDnn(LineReader):
         return Ending.DOUBTFUL if digits < _PRINTED_DIGITS else Ending.WHOLE
 
     def work(self, description: str, *marks: str) -> Work | None:
-        fields = [field.strip() for field in description.split(",")]
-        if not _ENGINE.fullmatch(fields[0]):
-            fields.insert(0, "cpu")
-        if len(fields) == len(Primitive._fields) - 1 and re.match(r"[a-z]*\d", fields[-1]):
-            fields.insert(5, "")  # up to 1.0 there is no field for attributes
-        if len(fields) != len(Primitive._fields):
-            return None
-        return primitive_work(Primitive(*fields), "onednn")
+        return _work(without_decimal_commas(description)) or _work(description)
 
 
 READER = OneDnn

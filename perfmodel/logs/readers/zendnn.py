@@ -22,8 +22,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from perfmodel.logs.lines import NUMBER, LineReader
-from perfmodel.logs.primitives import Primitive, primitive_work
+from perfmodel.logs.lines import DECIMAL, NUMBER, LineReader, decimal
+from perfmodel.logs.primitives import Primitive, primitive_work, without_decimal_commas
 from perfmodel.logs.products import operands, product
 from perfmodel.logs.records import MAX_SECONDS, Records, Work, path_name
 
@@ -31,8 +31,8 @@ _EXECUTE = "zendnn_primitive_execute,"
 _TIME = re.compile(NUMBER)
 _WHOLE_EXECUTE = re.compile(rf"({_EXECUTE}c.*),({NUMBER}),ms")
 # When an execute line was printed, in seconds. Other kinds of line have clocks of their own.
-_END = re.compile(r"\]\[(\d{1,12}\.\d{1,9})\] ?zendnn_primitive_execute,")
-_DETAIL_TIME = re.compile(rf"({NUMBER}) ?ms")
+_END = re.compile(r"\]\[(\d{1,12}[.,]\d{1,9})\] ?zendnn_primitive_execute,")
+_DETAIL_TIME = re.compile(rf"({DECIMAL}) ?ms")
 _ENGINE = re.compile(r"(?:,?\d+\.\d+,?)?([cg]pu)")  # a timestamp runs into the engine with no comma
 _ROUNDING = 0.98  # a wrapping line's time may be printed a little under that of the line inside
 
@@ -72,7 +72,9 @@ def _ends(text: str) -> np.ndarray:
     """When each execute line of the text was printed. All are NaN unless each line tells."""
     count = text.count(_EXECUTE.removesuffix(","))
     ends = _END.findall(text)
-    return np.array(ends, dtype=float) if len(ends) == count else np.full(count, nan)
+    if len(ends) != count:
+        return np.full(count, nan)
+    return np.fromiter(map(decimal, ends), float, count)
 
 
 class ZenDnn(LineReader):
@@ -138,6 +140,9 @@ class ZenDnn(LineReader):
         if not description.startswith("c", len(_EXECUTE)):
             description = _without_timestamp(description)
         number = self.number(description) if time else None
+        if number is None and time:  # perhaps the time has a decimal comma
+            description, _, whole = description.rpartition(",")
+            number, time = self.number(description), f"{whole}.{time}"
         if number is None or not _TIME.fullmatch(time):
             return False
         seconds = float(time) / 1e3
@@ -169,7 +174,7 @@ class ZenDnn(LineReader):
         number = self.number(description) if time else None
         if time is None or number is None:
             return
-        seconds = float(time[1]) / 1e3
+        seconds = decimal(time[1]) / 1e3
         self._add_held_detail()
         if not detail.stands_alone:
             self._early_numbers.append(number)
@@ -232,12 +237,14 @@ def _without_timestamp(description: str) -> str:
 
 
 def _execute_work(description: str) -> Work | None:
-    fields = description.split(",")[1:]
+    fields = without_decimal_commas(description).split(",")[1:]
     operator = ""
     if len(fields) > 1 and fields[1].startswith("plugin_op:"):
         operator = fields.pop(1).removeprefix("plugin_op:")
     if len(fields) > 1 and fields[1] == "embedding_bag":
         # Its line has the sizes of the result alone, and more fields than the rest.
+        if fields[-1].isdecimal():  # the first half of a time with a decimal comma
+            return None
         problem = next((field.partition(";")[0] for field in fields[5:] if ";" in field), "")
         fields = [*fields[:5], "", "", problem]
     if len(fields) != len(Primitive._fields) or not _ENGINE.fullmatch(fields[0]):

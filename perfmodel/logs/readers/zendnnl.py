@@ -11,15 +11,15 @@ from math import nan
 from typing import NamedTuple
 
 from perfmodel.cost import Shape, convolution_flops, elements, tensor_bytes, total
-from perfmodel.logs.lines import NUMBER, LineReader
-from perfmodel.logs.products import Fused, known_dtype, operands, product, spelled
+from perfmodel.logs.lines import DECIMAL, LineReader, decimal
+from perfmodel.logs.products import Fused, grouped_product, known_dtype, operands, product, spelled
 from perfmodel.logs.records import Records, Work, path_name
 from perfmodel.units import SECONDS_IN
 
-_HEAD = re.compile(rf"\[PROF *\](?:\[[a-z ]*\])?(?:\[({NUMBER})\])?:? *")
-_TIME = re.compile(rf"[=:] ?({NUMBER}) ?(ms|us|sec)")
+_HEAD = re.compile(rf"\[PROF *\](?:\[[a-z ]*\])?(?:\[({DECIMAL})\])?:? *")
+_TIME = re.compile(rf"[=:] ?({DECIMAL}) ?(ms|us|sec)")
 _CALL = re.compile(r"LOWOHA |\[GRP_MATMUL\.CALL|[\w ]{0,30}[Oo]perator execute")
-_KEY = re.compile(r"\b(\w{1,30})=(\[[^\]]*\]|[^, ]*)")
+_KEY = re.compile(r"\b(\w{1,30}(?:\[0\])?)=(\[[^\]]*\]|-?\d+,\d+(?=[, ]|$)|[^, ]*)")
 _TENSOR = re.compile(r"\[(\d{1,18}(?:,\d{1,18})*)\]:(\w+):?(\w*)")
 _KINDS = {
     "reorder": "reorder",
@@ -32,7 +32,7 @@ _KINDS = {
 _WRAPPERS = re.compile(r"GRP_MATMUL|group_|sdpa|SDPA")
 _SOURCE_DTYPE_KEYS = ("src_dtype", "src_dt", "wei_dtype", "table_dtype", "qkv_dt")
 _SIZE_KEY = re.compile(r"[MNK]|batch|\w*(?:_[hwc]|_size|_dim|_len|channels)|num_(?!threads)\w+")
-_ZERO = re.compile(r"-?0(?:\.0*)?")
+_ZERO = re.compile(r"-?0(?:[.,]0*)?")
 _TRANSPOSED_ORDERS = ("ba", "acb")
 _UNKNOWN_END = -1.0
 
@@ -98,6 +98,21 @@ def _direct_matmul(keys: dict[str, str]) -> Work | None:
     return product("matmul", left, right, dtypes, fused)._replace(code_path=route)
 
 
+def _group_matmul(keys: dict[str, str]) -> Work:
+    """The line has each expert's rows, and the first one's N and K, which all are taken to share.
+
+    A chain of products, or one with another fused on, has sizes that the line does not show.
+    """
+    dtypes = keys.get("dtype", "").split(">")
+    n, k = _sizes(keys, "N[0]", "K[0]")
+    listed = _listed(keys, "M")
+    is_plain = keys.get("fused") == "[none]" and keys.get("sequential_chain") == "0"
+    if not (is_plain and len(dtypes) == 3 and all(rows.isdecimal() for rows in listed)):
+        return _unsized("group_matmul", dtypes[0], f"M={keys.get('M', '?')}")
+    rows = [int(rows) for rows in listed if int(rows)]
+    return grouped_product("group_matmul", (sum(rows), k), (len(rows), k, n), dtypes)
+
+
 def _direct_other(name: str, keys: dict[str, str]) -> Work:
     source = next((keys[key] for key in _SOURCE_DTYPE_KEYS if key in keys), "")
     shape = " ".join(f"{key}={value}" for key, value in keys.items() if _SIZE_KEY.fullmatch(key))
@@ -128,7 +143,7 @@ def _operator_matmul(details: str, tensors: list[_Tensor]) -> Work | None:
         return None
     left, right, *biases, result = tensors
     fused = [Fused("bias", bias.bytes) for bias in biases]
-    if re.search(r",beta:(?!0(?:,|$))", details):
+    if re.search(r",beta:(?!0(?:,(?!\d)|$))", details):
         fused.append(Fused("sum", result.bytes))
     if post_ops := re.search(r"post-op:([\w:]+)", details):
         fused += _post_ops(post_ops[1].split(":"), dtypes=[], result=result)
@@ -186,8 +201,8 @@ class ZenDnnL(LineReader):
         number = self.number(description.partition("weight_address")[0]) if time else None
         if time is None or number is None:
             return False
-        seconds = float(time[1]) * SECONDS_IN[time[2]]
-        end = float(head[1]) if head[1] else _UNKNOWN_END
+        seconds = decimal(time[1]) * SECONDS_IN[time[2]]
+        end = decimal(head[1]) if head[1] else _UNKNOWN_END
         # If the last call ended while this one ran, this one's time includes it.
         wraps_last = 0 <= self._last_end <= end < self._last_end + seconds
         own_seconds = seconds
@@ -210,8 +225,7 @@ class ZenDnnL(LineReader):
         elif named := re.match(r"LOWOHA (\w+)", description):
             work = _direct_other(named[1].removesuffix("_direct"), keys)
         elif description.startswith("[GRP"):
-            dtype = keys.get("dtype", "").partition(">")[0]
-            work = _unsized("group_matmul", dtype, f"M={keys.get('M', '?')}")
+            work = _group_matmul(keys)
         else:
             work = _operator(description)
         if work is None:

@@ -190,3 +190,17 @@ def test_a_cut_off_file_never_gives_a_smaller_total(samples, name):
             cut_off += 1
             assert "cut off" in " ".join(graph.notes) or "no total" in " ".join(graph.notes)
     assert cut_off > 20
+
+
+@pytest.mark.parametrize("name", ["jax_mlp.opt.hlo", "torch_mlp.mlir", "torchscript_mlp.txt"])
+def test_a_dropped_or_doubled_line_never_changes_the_total_silently(samples, name):
+    lines = (samples / name).read_text().splitlines()
+    expected = pm.cost_graph(samples / name)["matrix_flops"].sum()
+    for position, line in enumerate(lines):
+        if " = " not in line:
+            continue
+        for copies in ([], [line, line]):
+            text = "\n".join(lines[:position] + copies + lines[position + 1 :])
+            graph = pm.read_graph(text)
+            assert not graph.whole or pm.cost_graph(graph)["matrix_flops"].sum() == expected
+            assert graph.whole or graph.notes

@@ -66,7 +66,7 @@ def test_what_is_ambiguous_is_refused(read, text, message):
 
 
 @pytest.mark.parametrize(
-    "row", ["1,2,3,-4", "1,2,3,nan", "1,2,3,0,5", "1.5,2,3,4", "#DIV/0!,2,3,4", "Total,,,9", "1,2"]
+    "row", ["1,2,3,-4", "1,2,3,nan", "1,2,3,0,5", "1.5,2,3,4", "#DIV/0!,2,3,4", "1,2"]
 )
 def test_a_bad_row_is_counted_and_shown(read, row):
     with pytest.warns(CochangeWarning, match="Left out 1 record.*line 4"):
@@ -101,3 +101,75 @@ def test_a_saved_calls_table_reads_back(cli, samples, tmp_path, log, suffix):
     pd.testing.assert_frame_equal(
         pm.read_calls(saved), pm.read_calls(samples / log), rtol=1e-12, atol=0
     )
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("latency,tokens/s", "1.5 ms,1212"),
+        ("latency,tokens_s", "1.5 ms,1212"),
+        ("fwd_ms,widgets/sec,s", "1.5,1212,128"),
+        ("ms/iter,it/s", "1.5,666"),
+        ("time/ms,time_steps,Time (%)", "1.5,20,99"),
+        ("total_ms,calls", "15,10"),
+    ],
+)
+def test_the_time_is_never_a_rate_or_a_count(read, header, row):
+    assert read(f"m,n,k,{header}", f"8,64,64,{row}")["seconds"].tolist() == pytest.approx([0.0015])
+
+
+@pytest.mark.parametrize(
+    ("title", "message"),
+    [
+        ("Time (?s)", "is unreadable"),
+        ("Time (\ufffds)", "is unreadable"),
+        ("Time (10^-3 s)", "is unreadable"),
+        ("Time (Âµs)", "has no unit"),
+        ("tokens/s", "has the columns m, n, k, tokens/s"),
+    ],
+)
+def test_a_unit_is_never_guessed(read, title, message):
+    with pytest.raises(CochangeError, match=message):
+        read(f"m,n,k,{title}", "8,64,64,1.5")
+
+
+@pytest.mark.parametrize("stated", ["1073741824000", "1073.7", "2147483648"])
+def test_flops_that_are_a_rate_give_way_to_the_sizes(read, stated):
+    calls = read("m,n,k,FLOPS,time_ms", f"1024,1024,1024,{stated},2.0")
+    assert calls["flops"].tolist() == [2 * 1024**3]
+
+
+def test_each_table_of_a_file_has_its_own_header(read):
+    first, row = "m,n,k,time_ms", "8,64,32,1.5"
+    others = ["", "k,n,m,time_us", "32,64,8,1500", first, row, "m,n,k,gflops", "8,64,32,77"]
+    calls = read(first, row, first, row, *others)
+    assert calls["seconds"].tolist() == pytest.approx([0.0015] * 4)
+    assert set(calls["shape"]) == {"8x32:32x64"}
+    assert "Left out the table of 1 row that starts in line 10" in " ".join(notes_of(calls))
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["op,m,n,k,ms", "a,8,4,4,1.5", "b,16,4,4,2.5", "Average,12,4,4,2.0", "Sum,24,8,8,4.0"],
+        ["m,n,k,ms", "8,4,4,1.5", "16,4,4,2.5", "Total:,,,4", "mean,,,2"],
+        ["op,bytes,ms", "sum,8,1.5", "mean,16,2.5", "Mean,12,2", "Sum,24,4"],
+    ],
+)
+def test_summary_rows_are_left_out_and_named(read, lines):
+    calls = read(*lines)
+    assert calls["seconds"].tolist() == [0.0015, 0.0025]
+    assert "Left out 2 summary rows" in " ".join(notes_of(calls))
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "dtype", "size"),
+    [
+        ("a_type,b_type,d_type,compute_type", "f16_r,f16_r,f16_r,f32_r", "float16", 220_000),
+        ("a_type,b_type,c_type", "bf16_r,i8_r,f32_r", "bfloat16", 200_000),
+        ("format", "fp16", "float16", 220_000),
+    ],
+)
+def test_element_types_under_other_names(read, header, row, dtype, size):
+    calls = read(f"m,n,k,us,{header}", f"100,200,300,10,{row}")
+    assert calls[["dtype", "bytes"]].to_numpy().tolist() == [[dtype, size]]

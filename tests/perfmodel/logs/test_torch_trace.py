@@ -139,7 +139,7 @@ def test_gpu_calls_take_their_kernels_time():
     assert calls["device"].tolist() == ["gpu", "gpu", "cpu", "gpu"]
     assert calls["seconds"].tolist() == [9e-6, 3e-6, 4e-6, 11e-6]
     assert calls["matrix_flops"].tolist() == [2 * 8 * 16 * 32, 0, 0, pd.NA]
-    assert calls["implementation"][0] == "sgemm"
+    assert calls["implementation"][0] == "sgemm<128>"
 
 
 def test_a_convolution_is_costed_once_even_by_a_backend_without_a_rule():

@@ -3,20 +3,26 @@
 from __future__ import annotations
 
 from cochange.common.errors import CochangeError
-from cochange.common.textfiles import split_table
+from cochange.common.textfiles import split_table, table_rows
 from perfmodel.logs.formats import Format, LogFile
 from perfmodel.logs.readers.tables.columns import is_header
 from perfmodel.logs.readers.tables.rows import read_rows
+from perfmodel.logs.readers.tables.times import unit_of
 from perfmodel.logs.records import Records
 from perfmodel.text_cleanup import clean_characters
 
 _MAX_LINES_TO_HEADER = 200
 
 
+def _may_be_header(keys: list[str]) -> bool:
+    """These keys have lost their slashes, so ``ms/iter`` and ``tokens/s`` cannot be judged yet."""
+    return is_header(["seconds" if unit_of(key) else key for key in keys])
+
+
 def _header_of(head: str) -> list[str]:
     """The header with which a text starts, after any title. Empty if there is none."""
     first_lines = head.split("\n", _MAX_LINES_TO_HEADER)[:_MAX_LINES_TO_HEADER]
-    header, _ = split_table("\n".join(first_lines).replace('"', ""), is_header)
+    header, _ = split_table("\n".join(first_lines).replace('"', ""), _may_be_header)
     return header
 
 
@@ -30,11 +36,11 @@ def _read(log: LogFile, records: Records) -> None:
         text = log.joined(map(clean_characters, log.raw_pieces()))
     else:
         text = log.joined(log.clean_pieces())
-    header, rows = split_table(text, is_header)
-    if not header:
+    rows = table_rows(text, _may_be_header)
+    if not rows:
         raise CochangeError(f"The header of {log.name} cannot be read. Check its quotes.")
-    has_semicolons = bool(rows) and text.count(";") >= len(rows)
-    read_rows(header, rows, records, name=log.name, usual_mark="," if has_semicolons else ".")
+    has_semicolons = text.count(";") >= len(rows) - 1 > 0
+    read_rows(rows, records, name=log.name, usual_mark="," if has_semicolons else ".")
 
 
 READER = Format(recognises=_recognises, read=_read)

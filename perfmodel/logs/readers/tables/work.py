@@ -30,6 +30,7 @@ def row_work(cells: dict[str, str], *, decimal_mark: str, has_costs: bool) -> Wo
     has_shape_alone = "shape" in cells and not counts.keys() & PRODUCT_SIZES
     if shapes:
         result_dtype = "int32" if dtype in ("int8", "uint8") else dtype
+        result_dtype = cells.get("result_dtype", result_dtype)
         work = product("matmul", shapes[0], shapes[1], [dtype, weight_dtype or dtype, result_dtype])
     elif has_costs or "flops" in counts or "bytes" in counts or has_shape_alone:
         shape = " ".join(f"{name}={count}" for name, count in counts.items())

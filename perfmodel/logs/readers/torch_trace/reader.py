@@ -19,6 +19,7 @@ from perfmodel.cost.values import MATRIX_KINDS, MISFIT
 from perfmodel.logs.formats import Format, LogFile
 from perfmodel.logs.readers.torch_trace.context import Context, Origin
 from perfmodel.logs.readers.torch_trace.events import Json, trace_events
+from perfmodel.logs.readers.torch_trace.kernel_names import kernel_name
 from perfmodel.logs.readers.torch_trace.nesting import (
     IDLE_KINDS,
     Event,
@@ -53,6 +54,7 @@ class _DeviceEvent(NamedTuple):
 
     external_id: Hashable
     correlation: Hashable
+    stream: str
     kernel: Kernel
 
 
@@ -73,7 +75,8 @@ class _Trace:
     kernel_launches: dict[Hashable, Event] = field(default_factory=dict)
     by_external_id: dict[Hashable, Event] = field(default_factory=dict)
     by_correlation: dict[Hashable, Event] = field(default_factory=dict)
-    device_events: list[_DeviceEvent] = field(default_factory=list)
+    # In order, and each once: the same kernel cannot run twice at the same instant.
+    device_events: dict[_DeviceEvent, None] = field(default_factory=dict)
     works: dict[str, Work] = field(default_factory=dict)
     lacks_shapes: bool = False
 
@@ -90,10 +93,10 @@ class _Trace:
             raise ValueError(length)
         external_id = args.get("External id", args.get("external id"))
         if category in _DEVICE:
-            kernel = Kernel(length, _kernel_name(name), start, only_moves=category != "kernel")
-            device_event = _DeviceEvent(external_id, args.get("correlation"), kernel)
-            hash(device_event)  # an id that is a list fails here, and not when it is looked up
-            self.device_events.append(device_event)
+            kernel = Kernel(length, kernel_name(name), start, only_moves=category != "kernel")
+            place = str((raw.get("pid"), raw.get("tid")))
+            device_event = _DeviceEvent(external_id, args.get("correlation"), place, kernel)
+            self.device_events[device_event] = None
             return
         origin = Origin(str(raw.get("pid")), str(raw.get("tid")), start)
         end = start + length
@@ -155,16 +158,10 @@ def _nanoseconds(microseconds: Json) -> int:
     return round(1000 * microseconds)
 
 
-def _kernel_name(signature: str) -> str:
-    """A kernel's name without its template arguments and parameters."""
-    name = signature.removeprefix("void ").replace("(anonymous namespace)::", "")
-    return re.split(r"[<(]", name)[0].strip() or signature
-
-
 def _kernel_call(kernel: Kernel, origin: Origin) -> _Call:
     """A kernel as a call of its own, whose work is not known."""
     work = Work(
-        operator=kernel.name,
+        operator=kernel.name.partition("<")[0],
         kind="unknown",
         dtype="",
         shape="",
