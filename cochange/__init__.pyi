@@ -9,6 +9,7 @@ from .analysis.coupling.modules import structure_matrix as structure_matrix
 from .analysis.coupling.pairs import evidence as evidence
 from .analysis.coupling.pairs import pairs as pairs
 from .analysis.hotspots import hotspots as hotspots
+from .analysis.inventory import commits as commits
 from .analysis.inventory import files as files
 from .analysis.people.blame import blame_lines as blame_lines
 from .analysis.people.knowledge import knowledge as knowledge
@@ -34,6 +35,7 @@ from .mining.saved import save as save
 from .mining.sources import mine as mine
 from .plot.explorer import explore as explore
 from .reporting.review import report as report
+from .reshape.configuration import configure as configure
 from .reshape.groups import by_component as by_component
 from .reshape.groups import by_team as by_team
 from .reshape.groups import group_commits as group_commits

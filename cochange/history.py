@@ -51,7 +51,9 @@ FILES = {  # a row for each file through all its renames, by path; dead files ca
     "alive": "bool",  # exists at the revision
     "kind": "str",  # text, binary, symlink or submodule
     "lines": "Int32",  # at the revision; missing unless alive, text and readable
-    "marked": "str",  # "generated" or "vendored" if its header or .gitattributes says so, else ""
+    # "generated" or "vendored" if its header or .gitattributes says so; "not generated", "not
+    # vendored" or both if .gitattributes denies it; else "".
+    "marked": "str",
     "complexity": "Int32",  # cyclomatic, at the revision; missing unless the rows are functions
 }
 CREDITS = {  # who a commit counts for; bots, merges and ignored commits have no rows

@@ -7,6 +7,7 @@ import pandas as pd
 from cochange.analysis.incidence import cap_note, edits, emptied
 from cochange.analysis.people.owners import contributions
 from cochange.classify.roles import set_aside
+from cochange.common.arguments import require_history
 from cochange.common.errors import CochangeError, counted, with_notes
 from cochange.history import History
 
@@ -60,6 +61,7 @@ def hotspots(history: History, *, max_files: int = 0, keep_all: bool = False) ->
     >>> cc.hotspots(cc.mine("example:flexflow")).loc[0, "path"]
     'src/runtime/model.cc'
     """
+    require_history(history)
     if not history.provenance.has_lines:
         raise CochangeError(
             "Hotspots need line counts, and this history was mined without. "

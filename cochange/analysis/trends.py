@@ -11,6 +11,7 @@ from scipy import sparse, special
 from cochange.analysis.coupling.modules import module_edits
 from cochange.analysis.incidence import count_pairs, emptied, incidence
 from cochange.classify.roles import set_aside
+from cochange.common.arguments import require_history
 from cochange.common.defaults import ALPHA, DEPTH, MAX_FILES, MIN_SHARED
 from cochange.common.errors import CochangeError, counted, require_at_least, with_notes
 from cochange.common.statistics import q_values
@@ -150,6 +151,7 @@ def coupling_trend(
     >>> "steady" in cc.coupling_trend(cc.mine("example:flexflow"))["trend"].tolist()
     True
     """
+    require_history(history)
     require_at_least(1, min_shared=min_shared)
     compared = periods(history, at, days)
     seen = incidence(history, max_files=max_files)
@@ -189,6 +191,7 @@ def hotspot_trend(
     >>> "steady" in cc.hotspot_trend(cc.mine("example:flexflow"))["trend"].tolist()
     True
     """
+    require_history(history)
     compared = periods(history, at, days)
     seen = incidence(history, max_files=max_files)
     aside, _ = set_aside(history)
@@ -281,6 +284,7 @@ def timeline(
     >>> bool(cc.timeline(cc.mine("example:flexflow"))["start"].is_monotonic_increasing)
     True
     """
+    require_history(history)
     rows = _reach(history, depth, components, max_files)
     rows = rows[rows["time"] <= last_time(history.commits["time"])]
     rows = rows.assign(

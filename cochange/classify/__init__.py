@@ -1,1 +1,1 @@
-"""What each file is for."""
+"""What each file is for and what each commit does, and the settings that correct both."""

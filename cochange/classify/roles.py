@@ -1,15 +1,21 @@
-"""What a file is for, told from its path and from what it says about itself."""
+"""What each file of a History is for.
+
+The first of these that has an answer decides: the user's settings, what git stores (a binary, a
+link), the file's own header and .gitattributes, a source that it is compiled from, and its path.
+"""
 
 from __future__ import annotations
 
-import functools
+import posixpath
 import re
-from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 import numpy as np
+import pandas as pd
 
-if TYPE_CHECKING:
-    from cochange.history import History
+from cochange.classify.paths import Verdict, role_by_path
+from cochange.classify.settings import settings_of
+from cochange.history import History
 
 SET_ASIDE = (
     "lock file",
@@ -23,63 +29,84 @@ SET_ASIDE = (
 )
 """Roles whose changes say nothing about design. Hotspots and knowledge leave them out."""
 
-_CODE_SUFFIXES = (
-    r"c|cc|cpp|cxx|c\+\+|h|hh|hpp|hxx|cu|cuh|inc|inl|ipp|tcc|m|mm|py|pyi|pyx|pxd|js|jsx|mjs|cjs|ts"
-    r"|tsx|mts|cts|vue|svelte|java|kt|kts|scala|groovy|clj|cljs|go|rs|swift|cs|fs|vb|rb|php|pl|pm"
-    r"|lua|r|jl|hs|ml|mli|ex|exs|erl|dart|zig|nim|sh|bash|zsh|ps1|tcl|sql|f|f90|f95|s|asm|cl|metal"
-    r"|glsl|proto|td|v|sv|vhd|el|lisp|css|scss|less"
-)
-_RULES = {  # the first role with a pattern that matches wins
-    "lock file": [
-        r"(\.lock|\.lockb|\.lockfile|[-.]lock\.(json|ya?ml|hcl))$",
-        r"(^|/)(npm-shrinkwrap\.json|go\.(work\.)?sum|package\.resolved|pylock\.toml)$",
-    ],
-    "vendored": [
-        r"(^|/)(vendor|vendored|_vendor|vendors|vendored[-_][^/]*|third[-_]?party|3rd[-_]?party)/",
-        r"(^|/)(node_modules|bower_components|site-packages|extern)/",
-        r"^(external|deps)/",
-    ],
-    "generated": [
-        r"(\.min\.(js|css)|\.(js|css)\.map|\.snap|\.bundle\.js)$",
-        r"(_pb2(_grpc)?\.pyi?|\.pb(\.gw)?\.(go|cc|h)|[._]generated\.\w+|\.g\.dart|\.designer\.cs)$",
-        r"(^|/)(_*generated_*/|zz_generated)|^dist/",
-    ],
-    "changelog": [
-        r"(^|/)(change[-_]?log|changes|history|news|release[-_]?notes|releases|whats[-_]?new"
-        r"|authors|contributors|thanks|\.mailmap)([-_.][\d.]+)?(\.(md|rst|txt|adoc|markdown))?$",
-        r"(^|/)(changelog(s|\.d)?|relnotes|release[-_]?notes|newsfragments|upcoming_changes"
-        r"|whats_?new|news(\.d)?|\.changeset|releases?)/.*\.(md|rst|txt|adoc)$",
-    ],
-    "translation": [r"\.(po|pot|xlf|xliff)$"],
-    "test": [
-        r"(^|/)(tests?|__tests__|specs?|testdata|testsuite|gtests?|unittests?|e2e)/|^t/",
-        r"(^|/)(test_[^/]*|tests?\.\w+|conftest\.py)$",
-        r"([-_.](tests?|spec|unittest)|(?-i:[a-z](Tests?|IT)))\.\w+$",
-    ],
-    "docs": [
-        r"(^|/)(docs?|documentation)/",
-        r"\.(md|rst|adoc|tex)$",
-        r"(^|/)(readme|license|licence|copying)[^/]*$",
-    ],
-    "example": [r"(^|/)(examples?|demos?|samples?|tutorials?|benchmarks?|[^/]*_demo)/"],
-    "code": [rf"(?<!setup)\.({_CODE_SUFFIXES})(\.(src|in))?$"],
+_STORED_AS = {
+    "binary": "it holds no text",
+    "symlink": "it is a symbolic link",
+    "submodule": "it is another repository",
 }
-_PATTERNS = {role: re.compile("|".join(rules), re.IGNORECASE) for role, rules in _RULES.items()}
+_MARKED_BY = {
+    "generated": "its header or .gitattributes says so",
+    "vendored": ".gitattributes says so",
+}
+_COMPILED_FROM = {
+    ".css": (".scss", ".sass", ".less", ".styl"),
+    ".js": (".ts", ".tsx", ".coffee"),
+    ".c": (".pyx", ".y", ".l"),
+    ".cpp": (".pyx",),
+}
+_STYLE_FOLDER = re.compile(r"(^|/)(scss|sass|less|stylus)/")
+_known: WeakKeyDictionary[History, pd.DataFrame] = WeakKeyDictionary()
 
 
-@functools.lru_cache(maxsize=2**17)
 def role_of(path: str) -> str:
     """The role that the path suggests; ``other`` stands for build files, settings and data."""
-    for role, pattern in _PATTERNS.items():
-        if pattern.search(path):
-            return role
-    return "other"
+    return role_by_path(path).name
 
 
-def _role(path: str, kind: str, marked: str) -> str:
-    if kind != "text":
-        return kind
-    return marked or role_of(path)
+def _compiled_files(paths: list[str]) -> dict[str, str]:
+    """Each file that a compiler makes from another of the paths, and that other one.
+
+    The two have one name and lie in one folder. A style sheet's source may also lie in a folder
+    such as scss/.
+    """
+    present = set(paths)
+    style_sources = {posixpath.basename(path): path for path in paths if _STYLE_FOLDER.search(path)}
+    found = {}
+    for path in paths:
+        stem, suffix = posixpath.splitext(path)
+        for source in (stem + other for other in _COMPILED_FROM.get(suffix, ())):
+            if source in present:
+                found[path] = source
+            elif suffix == ".css" and posixpath.basename(source) in style_sources:
+                found[path] = style_sources[posixpath.basename(source)]
+    return found
+
+
+def _judge(path: str, kind: str, marked: str, compiled_from: str | None) -> Verdict:
+    if kind in _STORED_AS:
+        return Verdict(kind, _STORED_AS[kind])
+    if marked in _MARKED_BY:
+        return Verdict(marked, _MARKED_BY[marked])
+    if compiled_from and "not generated" not in marked:
+        return Verdict("generated", f"it is compiled from {compiled_from}")
+    verdict = role_by_path(path, marked)
+    if marked and verdict != role_by_path(path):
+        return Verdict(verdict.name, f".gitattributes says that it is {marked}")
+    return verdict
+
+
+def _judge_files(history: History) -> pd.DataFrame:
+    files = history.files
+    unit = history.provenance.unit
+    if unit != "file":
+        return pd.DataFrame({"role": "code", "reason": f"it is a {unit}"}, files.index)
+    prefixes = "|".join(re.escape(source.prefix) for source in history.provenance.sources)
+    paths = files["path"].str.replace(f"^(?:{prefixes})", "", regex=True)
+    sources = map(_compiled_files(paths[files["alive"]].tolist()).get, paths.tolist())
+    verdicts = map(
+        _judge, paths.tolist(), files["kind"].tolist(), files["marked"].tolist(), sources
+    )
+    table = pd.DataFrame(list(verdicts), columns=["role", "reason"], dtype=object)
+    for verdict, matched in settings_of(history).role_overrides(files["path"].tolist()):
+        table.loc[matched, ["role", "reason"]] = list(verdict)
+    return table
+
+
+def roles_with_reasons(history: History) -> pd.DataFrame:
+    """role and reason for each row of ``history.files``. A deleted file goes by its last path."""
+    if history not in _known:
+        _known[history] = _judge_files(history)
+    return _known[history]
 
 
 def roles(history: History) -> np.ndarray:
@@ -87,14 +114,8 @@ def roles(history: History) -> np.ndarray:
 
     A component or a function is ``code``, and a deleted file has the role "".
     """
-    alive = history.files["alive"].to_numpy()
-    result = np.where(alive, "code", "").astype(object)
-    if history.provenance.unit == "file":
-        prefixes = "|".join(re.escape(source.prefix) for source in history.provenance.sources)
-        living = history.files[alive]
-        paths = living["path"].str.replace(f"^(?:{prefixes})", "", regex=True).tolist()
-        result[alive] = list(map(_role, paths, living["kind"].tolist(), living["marked"].tolist()))
-    return result
+    role = roles_with_reasons(history)["role"].to_numpy(object)
+    return np.where(history.files["alive"].to_numpy(), role, "")
 
 
 def set_aside(history: History) -> tuple[np.ndarray, str]:

@@ -28,6 +28,8 @@ _JOBS = {
     ],
     "Save and inspect histories": [
         Command("mine:mine", "Save a history as one file."),
+        Command("inventory:files", "Each file's role (code, test, generated …), and why."),
+        Command("inventory:commits", "Each commit's kind (fix, release, formatting …), and why."),
         Command("mine:authors", "The names and addresses that were taken for one person."),
         Command("corpus:corpus", "Mine a list of repositories."),
     ],

@@ -16,6 +16,7 @@ from scipy import sparse
 
 from cochange.analysis.coupling.graph import SOKRATES_COLUMNS
 from cochange.analysis.incidence import count_pairs, emptied
+from cochange.common.arguments import require_history
 from cochange.common.errors import CochangeError, require_at_least, with_notes
 from cochange.common.escaping import without_formula_guard
 from cochange.common.examples import PREFIX, example_path
@@ -87,6 +88,7 @@ def cocommits(
     >>> cc.cocommits(cc.mine("example:flexflow"), merges=False).shape[1]
     5
     """
+    require_history(history)
     require_at_least(1, min_shared=min_shared)
     require_at_least(0, max_files=max_files)
     times = history.commits["time"]

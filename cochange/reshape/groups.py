@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from cochange.classify.roles import set_aside
+from cochange.common.arguments import require_history
 from cochange.common.defaults import DEPTH
 from cochange.common.errors import CochangeError, counted, require_at_least, warn
 from cochange.common.patterns import as_list, matches
@@ -127,6 +128,7 @@ def by_component(
     >>> parts.files["path"].tolist()
     ['(other)', 'ops']
     """
+    require_history(history)
     if depth is not None and components is not None:
         raise CochangeError("Give depth or components, not both.")
     depth = DEPTH if depth is None else depth
@@ -191,6 +193,7 @@ def by_team(history: History, teams: str | os.PathLike[str] | Mapping[str, str])
     >>> cc.owners(cc.by_team(history, everyone))["author"].unique().tolist()
     ['core']
     """
+    require_history(history)
     listed = teams if isinstance(teams, Mapping) else read_teams(teams)
     team_of = _teams_of_people(history, listed)
     alone = len(set(history.credits["author"].unique()) - team_of.keys())
@@ -252,6 +255,7 @@ def group_commits(history: History, *, ticket: str | None = None) -> History:
     >>> len(cc.group_commits(history).commits) < len(history.commits)
     True
     """
+    require_history(history)
     old = history.commits
     if ticket is None:
         keys = old["author"] + old["time"].dt.strftime("\n%Y-%m-%d")

@@ -9,9 +9,11 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
+from cochange.common.arguments import require_history
 from cochange.common.errors import CochangeError, counted, warn
 from cochange.common.patterns import Globs, as_list, matches
 from cochange.history import History, last_time, subset
+from cochange.reshape.filters import FILTERS
 
 Moment = str | dt.date | None
 
@@ -26,6 +28,12 @@ def select(
     since: Moment = None,
     until: Moment = None,
     paths: Iterable[str] | None = None,
+    kinds: Globs = None,
+    messages: Globs = None,
+    authors: Globs = None,
+    skip_kinds: Globs = None,
+    skip_messages: Globs = None,
+    skip_authors: Globs = None,
 ) -> History:
     """Keep the files and commits that match.
 
@@ -41,6 +49,13 @@ def select(
         date. ``"18 months"`` counts back from the last commit.
     paths
         Keep only the living files that have exactly these paths.
+    kinds, skip_kinds
+        Keep only, or leave out, the commits of these kinds (see `commits`). ``"chore"`` stands for
+        every kind of chore.
+    messages, skip_messages
+        Likewise by message: regular expressions, found anywhere and in any letter case.
+    authors, skip_authors
+        Likewise by author, named by any alias or address.
 
     Examples
     --------
@@ -48,6 +63,11 @@ def select(
     >>> cc.select(cc.mine("example:flexflow"), paths=["include/model.h"]).files["path"].tolist()
     ['include/model.h']
     """
+    require_history(history)
+    # Commits come first, since a commit's kind depends on all of its files.
+    only = {"kinds": kinds, "messages": messages, "authors": authors}
+    skip = {"kinds": skip_kinds, "messages": skip_messages, "authors": skip_authors}
+    history = _by_filters(history, only, skip)
     if paths is not None:
         history = _by_name(history, as_list(paths))
     include, exclude = as_list(include), as_list(exclude)
@@ -56,6 +76,25 @@ def select(
     if since is not None or until is not None:
         history = _by_period(history, since, until)
     return history
+
+
+def _by_filters(history: History, only: dict[str, Globs], skip: dict[str, Globs]) -> History:
+    kept = np.ones(len(history.commits), bool)
+    rules = []
+    for verb, given in (("only", only), ("without", skip)):
+        for name, listed in given.items():
+            values = as_list(listed)
+            if not values:
+                continue
+            matched = FILTERS[name](history, values)
+            kept &= matched if verb == "only" else ~matched
+            rules.append(f"{verb} {name} {', '.join(values)}")
+            if not matched.any() and (verb == "only" or name != "kinds"):
+                warn(f"No commit matches the {name} {', '.join(values)}.")
+    if not rules:
+        return history
+    step = f"Kept {kept.sum():,} of {counted(len(kept), 'commit')} ({'; '.join(rules)})."
+    return subset(history, commits=kept, step=step)
 
 
 def _by_name(history: History, paths: list[str]) -> History:

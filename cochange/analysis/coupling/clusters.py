@@ -12,6 +12,7 @@ import pandas as pd
 from scipy import special
 
 from cochange.analysis.coupling.pairs import pairs
+from cochange.common.arguments import require_table
 from cochange.common.defaults import DEPTH, MAX_FILES, MIN_SHARED
 from cochange.common.errors import notes_of, with_notes
 from cochange.history import History
@@ -118,6 +119,7 @@ def folder_agreement(
     >>> 0 < cc.folder_agreement(cc.clusters(cc.mine("example:flexflow"))) < 1
     True
     """
+    require_table(clusters, "clusters", ["path", "cluster"])
     folders = component_names(clusters["path"], depth=depth, components=components)
     if len(set(folders)) < 2 or clusters["cluster"].nunique() < 2:
         return math.nan

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from cochange.common.arguments import require_table
 from cochange.common.errors import CochangeError
 from cochange.common.escaping import printable
 from cochange.common.output import atomic_file
@@ -42,12 +43,9 @@ def coupling_graph(pairs: pd.DataFrame) -> nx.Graph:
     """
     import networkx as nx
 
-    pairs = pairs.rename(columns=dict(zip(SOKRATES_COLUMNS, _COLUMNS, strict=True)))
-    lacking = [name for name in _COLUMNS if name not in pairs]
-    if lacking:
-        raise CochangeError(
-            f"This table has no column {lacking[0]}. Give the result of pairs or cocommits."
-        )
+    if isinstance(pairs, pd.DataFrame):
+        pairs = pairs.rename(columns=dict(zip(SOKRATES_COLUMNS, _COLUMNS, strict=True)))
+    require_table(pairs, "pairs", _COLUMNS)
     firsts, seconds = pairs["file_a"].tolist(), pairs["file_b"].tolist()
     commits = dict(zip(firsts, pairs["commits_a"].tolist(), strict=True))
     commits.update(zip(seconds, pairs["commits_b"].tolist(), strict=True))

@@ -9,6 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from cochange.analysis.incidence import edits, incidence
+from cochange.common.arguments import require_history, require_table
 from cochange.common.defaults import ALPHA, DEPTH, MAX_FILES, MIN_SHARED
 from cochange.common.pair_tables import both_ways
 from cochange.history import History
@@ -90,6 +91,7 @@ def structure_matrix(
     >>> bool(matrix.loc["include", "src/ops"] == matrix.loc["src/ops", "include"])
     True
     """
+    require_history(history)
     modules = module_edits(history, depth, components, max_files)
     edited = np.flatnonzero(np.diff(modules.by_module.indptr))
     touched = modules.by_module[edited].minimum(1)
@@ -142,6 +144,7 @@ def misplaced(
     >>> bool((table["with_other"] > table["with_own"]).all())
     True
     """
+    require_history(history)
     modules = module_edits(history, depth, components, max_files)
     module_of = modules.module_of
     commits = np.diff(modules.by_file.indptr)
@@ -191,6 +194,7 @@ def hubs(
     >>> cc.hubs(cc.pairs(cc.mine("example:flexflow"))).columns.tolist()
     ['path', 'partners', 'modules', 'commits']
     """
+    require_table(pairs, "pairs", ["file_a", "file_b", "commits_a", "commits_b", "q_value"])
     sides = both_ways(pairs[pairs["q_value"] < ALPHA])
     sides["module"] = component_names(sides["partner"], depth=depth, components=components)
     table = sides.groupby("path", as_index=False).agg(

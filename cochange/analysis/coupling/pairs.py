@@ -19,6 +19,7 @@ from cochange.analysis.incidence import (
     file_number,
     incidence,
 )
+from cochange.common.arguments import require_history
 from cochange.common.defaults import MAX_FILES, MIN_SHARED
 from cochange.common.errors import CochangeError, counted, require_at_least, with_notes
 from cochange.history import History
@@ -65,6 +66,7 @@ def pairs(
     >>> cc.pairs(cc.mine("example:flexflow")).loc[0, ["file_a", "file_b"]].tolist()
     ['include/model.h', 'src/runtime/model.cc']
     """
+    require_history(history)
     require_at_least(1, min_shared=min_shared)
     seen = incidence(history, max_files=max_files)
     a, b, shared = count_pairs(seen.matrix, min(min_shared, FEWEST_TESTED))
@@ -155,6 +157,7 @@ def evidence(
     >>> len(cc.evidence(history, "include/model.h", "src/runtime/model.cc")) > 50
     True
     """
+    require_history(history)
     rows = edits(history, max_files=max_files)
     of_a = rows["commit"][rows["file"] == file_number(history, file_a)]
     of_b = rows["commit"][rows["file"] == file_number(history, file_b)]

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 
 from cochange.analysis.people.owners import is_active
+from cochange.common.arguments import require_history
 from cochange.common.defaults import ACTIVE_DAYS
 from cochange.history import History
 from cochange.mining.git.blame import last_commits
@@ -42,6 +43,7 @@ def blame_lines(history: History, lines: Mapping[str, Sequence[range]]) -> pd.Da
         Missing where the commit counts for nobody: a bot's, a shallow clone's first, or one
         outside the History's period.
     """
+    require_history(history)
     history.require_contents("Blame")
     table = last_commits(history, lines).merge(_credits_by_hash(history), on="hash", how="left")
     table = table.sort_values(

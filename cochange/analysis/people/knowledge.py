@@ -11,6 +11,7 @@ import pandas as pd
 from cochange.analysis.incidence import emptied
 from cochange.analysis.people.owners import contributions, credit_note, is_active
 from cochange.classify.roles import set_aside
+from cochange.common.arguments import require_history
 from cochange.common.defaults import ACTIVE_DAYS
 from cochange.common.errors import CochangeError, notes_of, with_notes
 from cochange.history import History
@@ -70,6 +71,7 @@ def knowledge(
     >>> bool(cc.knowledge(cc.mine("example:flexflow"))["fragmentation"].max() < 1)
     True
     """
+    require_history(history)
     rows = _known_files(history, active_days, keep_all=keep_all)
     share = rows["share"]
     rows = rows.assign(
@@ -135,6 +137,7 @@ def truck_factor(history: History) -> pd.DataFrame:
     >>> len(cc.truck_factor(cc.mine("example:flexflow")))
     2
     """
+    require_history(history)
     rows = _known_files(history)
     total = rows["file"].nunique()
     authored = rows[_is_author(rows)]
@@ -190,6 +193,7 @@ def what_if(
     >>> bool(cc.what_if(history, cc.truck_factor(history)["author"])["orphaned"].any())
     True
     """
+    require_history(history)
     rows = _known_files(history, active_days)
     names = [people] if isinstance(people, str) else people
     leaving = {person for name in names for person in _people_called(history, name)}

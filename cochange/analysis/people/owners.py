@@ -5,18 +5,21 @@ from __future__ import annotations
 import pandas as pd
 
 from cochange.analysis.incidence import edits, emptied
+from cochange.classify.kinds import is_chore
+from cochange.common.arguments import require_history
 from cochange.common.defaults import ACTIVE_DAYS
 from cochange.common.errors import counted, require_at_least, with_notes
 from cochange.history import History, last_time
 
 
 def last_seen(history: History) -> pd.Series:
-    """Each person's latest commit of any kind, merges included."""
+    """Each person's latest commit that is no chore, merges included. Missing if none has a date."""
     commits = history.commits
-    times = commits["time"].array.take(history.credits["commit"].to_numpy())
-    credited = history.credits.assign(time=times)
-    rows = pd.concat([commits[["author", "time"]], credited[["author", "time"]]])
-    return rows[rows["time"] <= last_time(commits["time"])].groupby("author")["time"].max()
+    rows = pd.concat([commits[["commit", "author"]], history.credits[["commit", "author"]]])
+    rows = rows[~is_chore(history)[rows["commit"]]]
+    times = commits["time"].where(commits["time"] <= last_time(commits["time"]))
+    rows = rows.assign(time=times.array.take(rows["commit"].to_numpy()))
+    return rows.groupby("author")["time"].max()
 
 
 def contributions(history: History, *, max_files: int = 0) -> pd.DataFrame:
@@ -49,11 +52,15 @@ def contributions(history: History, *, max_files: int = 0) -> pd.DataFrame:
 
 
 def is_active(history: History, authors: pd.Series, active_days: int) -> pd.Series:
-    """Whether each author committed within ``active_days`` of the last commit, or has no date."""
+    """Whether each author did more than chores within ``active_days`` of the last commit.
+
+    Work with no date counts as recent.
+    """
     require_at_least(0, active_days=active_days)
     seen = last_seen(history)
-    idle = (seen.max() - seen).dt.total_seconds() > active_days * 86_400
-    return pd.Series(seen.index[idle].get_indexer(authors) < 0, authors.index)
+    idle_seconds = (last_time(history.commits["time"]) - seen).dt.total_seconds()
+    active = seen.index[~(idle_seconds > active_days * 86_400)]
+    return pd.Series(active.get_indexer(authors) >= 0, authors.index)
 
 
 def credit_note(history: History) -> str:
@@ -75,7 +82,8 @@ def owners(history: History, *, active_days: int = ACTIVE_DAYS) -> pd.DataFrame:
     history
         From `mine`, or from a reshape such as `by_team`.
     active_days
-        A person is active who committed within this many days of the history's last commit.
+        A person is active who made a commit that is no chore within this many days of the
+        history's last commit.
 
     Returns
     -------
@@ -96,6 +104,7 @@ def owners(history: History, *, active_days: int = ACTIVE_DAYS) -> pd.DataFrame:
     >>> round(float(table.loc[table["path"] == "include/model.h", "share"].sum()), 6)
     1.0
     """
+    require_history(history)
     table = contributions(history)
     table["path"] = history.files["path"].array.take(table["file"].to_numpy())
     table["active"] = is_active(history, table["author"], active_days)

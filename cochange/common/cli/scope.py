@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from cyclopts import Parameter
 
 import cochange as cc
+from cochange.common.cli.corrections import Corrections
 from cochange.common.cli.running import say
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 @Parameter(name="*", group="History")
 @dataclass(frozen=True, kw_only=True)
-class Scope:
+class Scope(Corrections):
     """Which part of a history to read.
 
     Parameters
@@ -61,10 +62,11 @@ class Scope:
         return history
 
     def select(self, history: History) -> History:
-        """The part of a history that these options name."""
-        return cc.select(
-            history, include=self.include, exclude=self.exclude, since=self.since, until=self.until
-        )
+        """The part of a history that these options name, with the corrections applied."""
+        # The period comes first, since --until may read the repository again. Files come last,
+        # since a commit's kind depends on all of them.
+        history = self.correct(cc.select(history, since=self.since, until=self.until))
+        return cc.select(history, include=self.include, exclude=self.exclude)
 
     def load(self, sources: Sequence[str], *, lines: bool = True) -> History:
         """`mine`, then `select`."""

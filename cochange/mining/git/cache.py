@@ -20,7 +20,7 @@ from cochange.common.cache_folder import cache_folder
 from cochange.common.errors import CochangeError, warn
 from cochange.common.output import atomic_file
 
-_LAYOUT = 3
+_LAYOUT = 4
 _SIZES = struct.Struct("<IQ")
 _MOST_FILES = 24
 _MOST_RESULTS = 4

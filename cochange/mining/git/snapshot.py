@@ -134,13 +134,23 @@ def standings(
         result[path] = Standing(
             kind="binary" if size == "binary" else kind,
             lines=int(size) if size.isdigit() else None,
-            marked=marks.get(path, own_mark),
+            marked=_mark(marks.get(path, []), own_mark),
         )
     return result
 
 
-def _linguist_marks(objects: Objects, tree: Listing) -> dict[bytes, str]:
-    """What the revision's .gitattributes files call generated or vendored, or say is neither."""
+def _mark(attributes: list[str], own_mark: str) -> str:
+    """What .gitattributes affirms; else what the header says, unless denied; else the denials."""
+    for mark in ("generated", "vendored"):
+        if mark in attributes:
+            return mark
+    if own_mark and f"not {own_mark}" not in attributes:
+        return own_mark
+    return ", ".join(attributes)
+
+
+def _linguist_marks(objects: Objects, tree: Listing) -> dict[bytes, list[str]]:
+    """What the revision's .gitattributes say of each file: "generated", "not vendored" …"""
     listings = [path for path in tree if path.rpartition(b"/")[2] == b".gitattributes"]
     if not any(b"linguist-" in text for text in read_named(objects, tree, listings).values()):
         return {}
@@ -151,12 +161,11 @@ def _linguist_marks(objects: Objects, tree: Listing) -> dict[bytes, str]:
         fields = finish_git(check, env=env, input=b"\0".join(tree)).split(b"\0")
     except CochangeError:  # the tree holds a path that no index can
         return {}
-    marks: dict[bytes, str] = {}
+    marks: dict[bytes, list[str]] = {}
     for path, name, value in zip(fields[0::3], fields[1::3], fields[2::3], strict=False):
-        if value in (b"set", b"true"):
-            marks[path] = marks.get(path) or name.decode().removeprefix("linguist-")
-        elif value != b"unspecified" and name.endswith(b"generated"):
-            marks[path] = ""
+        mark = name.decode().removeprefix("linguist-")
+        if value != b"unspecified":
+            marks.setdefault(path, []).append(mark if value in (b"set", b"true") else f"not {mark}")
     return marks
 
 

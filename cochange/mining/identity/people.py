@@ -35,10 +35,15 @@ _BOT_NAME = re.compile(
     r"|^(?:dependabot|renovate|greenkeeper|github[- ]actions?|pre-commit[- ]ci"
     r"|snyk|imgbot|codecov|mergify|semantic-release|weblate|transifex)\b"
     r"|^(?:jenkins|travis[- ]ci|gitlab[- ]ci|copilot"
-    r"|buildbot|bors|homu|tensorflower gardener|meeseeksmachine)$)|[a-z]Bot$"
+    r"|buildbot|bors|homu|tensorflower gardener|meeseeksmachine)$"
+    r"|^automat(?:ed|ic|ion)\b|[-_ ]automation$|\bversion[- ]bump|releaser$|\bservice account$"
+    r"|^auto[- ]?(?:release|commit|merge|format|deploy|update|build)\w*$"
+    r"|[-_ ](?:builds|buildmaster|build (?:server|agent|service)|pipelines?)$)"
+    r"|[a-z]Bot$|^CI$|[a-z][-_ ]CI$"
 )
 _BOT_EMAIL = re.compile(
-    r"(?i)\[bot\]@|^(?:actions?@github\.com|noreply@anthropic\.com|cursoragent@cursor\.com)$"
+    r"(?i)\[bot\]@|-bot@|^(?:buildbot|automation)@"
+    r"|^(?:actions?@github\.com|noreply@anthropic\.com|cursoragent@cursor\.com)$"
 )
 _CO_AUTHOR = re.compile(r"(?im)^[ \t*>-]*co-authored-by:[ \t]*([^<\n]*)(?:<([^>\n]*)>)?")
 _MAY_CREDIT = re.compile(r"-(?i:authored-by:)")

@@ -1,0 +1,170 @@
+"""What each commit of a History does, and whether it is a chore.
+
+A chore keeps a project tidy and changes nothing that its code does. The rules are tried from the
+surest to the least sure, and the first that has an answer decides.
+"""
+
+from __future__ import annotations
+
+from pathlib import Path
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import pandas as pd
+
+from cochange.classify.diffs import REAL, kinds_by_diff
+from cochange.classify.messages import kind_of_message as kind_of_message
+from cochange.classify.messages import kinds_of_messages
+from cochange.classify.roles import roles_with_reasons
+from cochange.classify.settings import CHORES, settings_of
+from cochange.history import History
+
+DIFFS_READ = 300
+"""Diffs are slow to read, so only those of this many of the newest commits are."""
+
+_CODING_AGENT = r"(?i)copilot|claude|cursor|devin|codex|jules"
+_SAYS_MOVE = (
+    r"(?i)(?:^|: )(?:\w+ )?(?:mov(?:e|ing)|renam(?:e|ing)|relocate|reorgani[sz]e|restructure)"
+)
+_SAYS_UPGRADE = r"(?i)\b(?:deps|bump\w*|upgrad\w+|updat\w+|vendor)\b"
+_SAYS_RELEASE = r"(?i)\b(?:version|release)\b"
+_CALLED_A_CHORE = r"(?i)^chore\b"
+_SHOWN_BY_DIFF = {
+    "formatting": "its diff changes only layout",
+    "comments": "its diff changes only comments",
+    "release": "its diff changes only version numbers",
+    "dependencies": "its diff changes only version numbers",
+}
+_known: WeakKeyDictionary[History, pd.DataFrame] = WeakKeyDictionary()
+
+
+class _Verdicts:
+    """Each commit's kind and reason. The first to be given stays."""
+
+    def __init__(self, commits: int) -> None:
+        self.kind = np.full(commits, "", object)
+        self.reason = np.full(commits, "", object)
+        self.open = np.ones(commits, bool)
+
+    def give(self, kind: str, reason: str, where: np.ndarray | pd.Series) -> None:
+        chosen = self.open & np.asarray(where, bool)
+        self.kind[chosen] = kind
+        self.reason[chosen] = reason
+        self.open &= ~chosen
+
+
+class _Changes:
+    """Counts of each commit's changes."""
+
+    def __init__(self, history: History) -> None:
+        changes = history.changes
+        self._commit = changes["commit"].to_numpy()
+        self._file = changes["file"].to_numpy()
+        self._roles = roles_with_reasons(history)["role"]
+        self._commits = len(history.commits)
+        self.total = np.bincount(self._commit, minlength=self._commits)
+        self.renames = self._count(changes["status"] == "R")
+        self.modifications = self._count(changes["status"] == "M")
+        # After a selection of files, nothing can be said about all that a commit changes.
+        sees_every_edit = self._count(changes["edited"]) == history.commits["size"].to_numpy()
+        self.whole = sees_every_edit & (self.total > 0) & (history.provenance.unit == "file")
+
+    def _count(self, where: np.ndarray | pd.Series) -> np.ndarray:
+        return np.bincount(self._commit[np.asarray(where, bool)], minlength=self._commits)
+
+    def of_role(self, *roles: str) -> np.ndarray:
+        return self._count(self._roles.isin(roles).to_numpy()[self._file])
+
+    def only(self, *roles: str) -> np.ndarray:
+        return self.whole & (self.of_role(*roles) == self.total)
+
+
+def _read_diffs(history: History, wanted: np.ndarray, most: int | None) -> np.ndarray:
+    """The kind that each wanted commit's diff shows, or "" where it was not read."""
+    commits = history.commits
+    shown = np.full(len(commits), "", object)
+    for source in history.provenance.sources:
+        if not (source.location and Path(source.location).is_dir()):
+            continue
+        own = np.flatnonzero(commits["repository"] == source.name)
+        newest = own[-most:] if most else own
+        chosen = newest[wanted[newest]]
+        hashes = commits["hash"].take(chosen).tolist()
+        kind_of = kinds_by_diff(source, hashes) if hashes else {}
+        shown[chosen] = [kind_of.get(commit, "") for commit in hashes]
+    return shown
+
+
+def _by_files(verdicts: _Verdicts, commits: pd.DataFrame, changes: _Changes) -> None:
+    only_renames = changes.whole & (changes.renames == changes.total)
+    verdicts.give("move", "it only renames files", only_renames & (commits["size"] == 0))
+    mostly_renames = changes.whole & (2 * changes.renames >= changes.total)
+    says_move = commits["subject"].str.contains(_SAYS_MOVE)
+    verdicts.give("move", "it mostly renames files, and says so", mostly_renames & says_move)
+    verdicts.give("dependencies", "it changes only lock files", changes.only("lock file"))
+    upgrades = changes.only("vendored", "lock file") & commits["subject"].str.contains(
+        _SAYS_UPGRADE
+    )
+    verdicts.give("dependencies", "it upgrades vendored files", upgrades)
+    only_lists = changes.only("changelog")
+    verdicts.give("housekeeping", "it changes only changelogs or lists of people", only_lists)
+    no_code = changes.whole & (changes.of_role("code", "test") == 0)
+    called_a_chore = commits["subject"].str.contains(_CALLED_A_CHORE)
+    verdicts.give(
+        "housekeeping", "it is called a chore, and edits no code", no_code & called_a_chore
+    )
+
+
+def _by_content(verdicts: _Verdicts, history: History, most_diffs: int | None) -> None:
+    commits = history.commits
+    changes = _Changes(history)
+    said = kinds_of_messages(commits["subject"])
+    for kind in ("release", "dependencies", "formatting", "housekeeping"):
+        verdicts.give(kind, "its subject says so", said == kind)
+    _by_files(verdicts, commits, changes)
+    only_modifies = (changes.total > 0) & (changes.modifications == changes.total)
+    shown = _read_diffs(history, verdicts.open & only_modifies, most_diffs)
+    # A build file spells its own version like those of its dependencies, so the subject decides.
+    subjects = commits["subject"]
+    upgrades = subjects.str.contains(_SAYS_UPGRADE) & ~subjects.str.contains(_SAYS_RELEASE)
+    shown[(shown == "release") & upgrades] = "dependencies"
+    for kind, reason in _SHOWN_BY_DIFF.items():
+        verdicts.give(kind, reason, shown == kind)
+    verdicts.give("comments", "its subject says so", (said == "comments") & (shown != REAL))
+    by_program = commits["bot"] & ~commits["author"].str.contains(_CODING_AGENT)
+    verdicts.give("automated", "a bot made it", by_program)
+    verdicts.give("fix", "its subject says so", said == "fix")
+
+
+def judge_commits(history: History, most_diffs: int | None = DIFFS_READ) -> pd.DataFrame:
+    """kind, reason and chore for each row of ``history.commits``. None reads every diff."""
+    commits = history.commits
+    verdicts = _Verdicts(len(commits))
+    for verdict, matched in reversed(list(settings_of(history).kind_overrides(commits))):
+        verdicts.give(verdict.name, verdict.reason, matched)
+    verdicts.give("merge", "it has several parents", commits["parents"] > 1)
+    verdicts.give("formatting", "it is listed in .git-blame-ignore-revs", commits["ignored"])
+    if history.provenance.grouped:  # the last message and diff do not speak for a whole group
+        verdicts.give("automated", "a bot made it", commits["bot"])
+    else:
+        _by_content(verdicts, history, most_diffs)
+    verdicts.give("change", "no other kind fits", verdicts.open)
+    table = pd.DataFrame({"kind": verdicts.kind, "reason": verdicts.reason}, dtype=object)
+    return table.assign(chore=table["kind"].isin(CHORES))
+
+
+def kinds_with_reasons(history: History) -> pd.DataFrame:
+    """`judge_commits`, worked out once for each History."""
+    if history not in _known:
+        _known[history] = judge_commits(history)
+    return _known[history]
+
+
+def kinds(history: History) -> np.ndarray:
+    """The kind of each row of ``history.commits``."""
+    return kinds_with_reasons(history)["kind"].to_numpy(object)
+
+
+def is_chore(history: History) -> np.ndarray:
+    """Whether each row of ``history.commits`` is a chore."""
+    return kinds_with_reasons(history)["chore"].to_numpy(bool)

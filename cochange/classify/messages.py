@@ -1,0 +1,85 @@
+"""What a commit's subject says that it does.
+
+The patterns are narrow on purpose: "Release the lock" is no release, and "Fix the formatting of
+dates" is a fix. They keep to the syntax that both Python and Arrow read.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+# A label such as "chore(deps): ", "[ci] " or "MAINT: ", and a pull request's number.
+_START = r"^(?:\[[^\]]*\]:? *|[\w/.,* -]{1,30}(?:\([^)]*\))?!?: +)*"
+_END = r"(?: *[(\[][^)\]]*[)\]])*[.! ]*$"
+_NUMBER = r"v?\d+\.\d+[\w.+-]*"
+_FIX = r"(?:(?:fix|fixe[sd]|fixing|correct|improve|update|clean ?up|minor|more|some|small|a) )*"
+_FORMATTER = (
+    r"(?:black|isort|prettier|clang[- ]format|gofmt|gofumpt|goimports|rustfmt|(?:cargo|go) fmt"
+    r"|ruff format|yapf|autopep8|spotless(?:apply)?|google-java-format|(?:the |code )?formatter)"
+)
+_STYLE = (
+    r"(?:(?:code |coding )?(?:style|formatting)|white ?spaces?|trailing (?:white ?)?spaces?"
+    r"|indentation|line endings|pep ?8|flake8|lint(?:ing)?)"
+)
+_PATTERNS = {
+    "housekeeping": [
+        _START + r"(?:update|add|remove|new|sync)\w* (?:[\w-]+ ){0,3}(?:sponsors?|backers?)"
+        r"(?: (?:list|logos?|links?|images?))?(?: (?:in|to|from) readme\S*)?" + _END,
+        r"^(?:chore|docs)(?:\([^)]*\))?: .*\b(?:sponsor|backer)",
+        _START
+        + r"(?:update|bump|add|fix)\w* (?:[\w-]+ ){0,2}(?:copyright|licen[cs]e (?:year|header))",
+    ],
+    "release": [
+        _START
+        + rf"(?:(?:release[sd]?|releasing|version|tag|publish):? )*(?:\S+[ @-])?v?\d+\.\d+\.\d+"
+        rf"(?:[-.]?(?:alpha|beta|rc|pre|dev)[.\d]*)? release{_END}",
+        _START
+        + rf"(?:(?:release[sd]?|releasing|version|tag|publish):? )+(?:\S+[ @])?{_NUMBER}{_END}",
+        rf"^{_NUMBER}{_END}",
+        r"^releaser?(?:\([^)]*\))?: .*\d+\.\d+|^\[maven-release-plugin\]",
+        r"^chore\(release\)|^chore: (?:release|publish)" + _END,
+        _START + r"(?:bump|increment|update|set)\w* (?:the |dev |package |project )?versions?"
+        r"(?: numbers?)?(?::? (?:to |for |from )?(?:v?\d|release|next).*)?" + _END,
+        _START + rf"(?:automated )?version bump|{_START}bump(?:ed)? to {_NUMBER}{_END}",
+        _START + rf"prepar\w+ (?:for |the |repository for )*(?:release|next development|{_NUMBER})"
+        rf"(?: (?:release|iteration|version|of|{_NUMBER}))*{_END}",
+    ],
+    "dependencies": [
+        r"^(?:chore|build|fix|ci)\((?:dev-?)?deps(?:-dev)?\)",
+        _START + r"(?:bump|update|upgrade)\w* \S+ (?:requirement )?from \S*\d\S* to \S*\d",
+        _START + r"(?:bump|update|upgrade)\w* (?:all |dev |the |non-major )*"
+        r"(?:deps|dependencies|lock ?file|dependency \S+ to \S+)" + _END,
+        r"pre-commit autoupdate",
+    ],
+    "formatting": [
+        r"^(?:style|sty)(?:\([^)]*\))?: ",
+        _START + rf"(?:(?:re-?)?run|ran|apply|applied|(?:re)?format\w*(?: \w+)* (?:with|using)) "
+        rf"{_FORMATTER}(?: (?:on|over|to|across) .*| formatting)?{_END}",
+        _START + rf"{_FIX}(?:remove )?(?:{_STYLE}|{_FORMATTER})"
+        rf"(?: (?:fix(?:es)?|errors?|issues?|warnings?|clean ?ups?|changes?|only))?{_END}",
+        _START + r"(?:re-?format\w*|format|fmt)(?: (?:the|all|code|files?|sources?))*" + _END,
+        r"auto fixes from pre-commit",
+    ],
+    "comments": [
+        _START + rf"{_FIX}(?:add |remove |clarify )?(?:(?:typos?|spelling) in (?:a |the )?)?"
+        rf"(?:code )?(?:comments?|docstrings?|javadocs?)(?: typos?)?{_END}",
+    ],
+    "fix": [
+        r"\b(?:fix(?:e[sd]|ing)?|bug(?:fix)?|hotfix|regression|crash(?:es)?|segfault)\b",
+    ],
+}
+_BY_KIND = {kind: "|".join(patterns) for kind, patterns in _PATTERNS.items()}
+_LONGEST = 200
+
+
+def kind_of_message(subject: str) -> str | None:
+    """The kind that a subject announces, if any."""
+    return kinds_of_messages(pd.Series([subject], dtype="str"))[0] or None
+
+
+def kinds_of_messages(subjects: pd.Series) -> np.ndarray:
+    """The kind that each subject announces, or ""."""
+    plain = subjects.str.slice(0, _LONGEST).str.lower()
+    found = [plain.str.contains(pattern).to_numpy(bool) for pattern in _BY_KIND.values()]
+    return np.select(found, list(_BY_KIND), "").astype(object)

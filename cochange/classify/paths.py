@@ -1,0 +1,143 @@
+"""What a file is for, as far as its path tells."""
+
+from __future__ import annotations
+
+import functools
+import re
+from typing import NamedTuple
+
+
+class Verdict(NamedTuple):
+    """A file's role or a commit's kind, and why."""
+
+    name: str
+    reason: str
+
+
+_CODE = (
+    r"c|cc|cpp|cxx|c\+\+|h|hh|hpp|hxx|cu|cuh|inc|inl|ipp|tcc|m|mm|py|pyi|pyx|pxd|js|jsx|mjs|cjs|ts"
+    r"|tsx|mts|cts|vue|svelte|java|kt|kts|scala|groovy|clj|cljs|go|rs|swift|cs|fs|vb|rb|php|pl|pm"
+    r"|lua|r|jl|hs|ml|mli|ex|exs|erl|dart|zig|nim|sh|bash|zsh|ps1|tcl|sql|f|f90|f95|s|asm|cl|metal"
+    r"|glsl|proto|td|v|sv|vhd|el|lisp|css|scss|sass|less|coffee"
+)
+_IS_CODE = re.compile(rf"\.({_CODE})(\.(src|in))?$", re.IGNORECASE)
+_PROSE = r"\.(md|rst|txt|adoc|markdown)"
+
+# The folders of a Java package are named after a company and its product, and say nothing about
+# the role: src/main/java/com/example/samples/ holds plain code.
+_SOURCE_SET = re.compile(r"(?:^|/)src/(\w+)/(?:java\d*|kotlin|scala[-\d.]*|groovy|clojure)/")
+_PACKAGE = re.compile(r"(?:^|/)(?=(?:com|org|net|io|edu)/.*\.(?:java|kt|scala|groovy)$)")
+# Inside these, a folder called docs or spec holds the product's own code about such things.
+_PRODUCT_FOLDER = re.compile(r"(?:^|/)(?:src|lib|pkg|internal|app|cmd)/(?:.*/)?docs?/")
+
+
+def _folder(names: str) -> str:
+    return rf"(?:^|/)(?P<seen>(?:{names})/)"
+
+
+def _name(names: str) -> str:
+    return rf"(?:^|/)(?P<seen>{names})$"
+
+
+def _ending(endings: str) -> str:
+    return rf"(?P<seen>{endings})$"
+
+
+_RULES = {  # the first role with a pattern that matches wins
+    "lock file": [
+        _ending(r"\.lock|\.lockb|\.lockfile|[-.]lock\.(json|ya?ml|hcl)"),
+        _name(r"npm-shrinkwrap\.json|go\.(work\.)?sum|package\.resolved|pylock\.toml"),
+    ],
+    "vendored": [
+        _folder(r"vendor|vendored|_vendor|vendored[-_][^/]*|third[-_]?party|3rd[-_]?party"),
+        _folder(r"node_modules|bower_components|site-packages|\.mvn/wrapper|gradle/wrapper"),
+        _folder("vendors") + r".*\.(js|css|scss|less|c|h|cpp|hpp)$",
+        # A library is dropped into such a folder whole, or as single files of C. Go never does so.
+        r"^(?P<seen>(external|deps)/)(?!.*\.go$)([^/]+/|.*\.(c|cc|cpp|h|hpp)$)",
+        _folder("extern") + r"(?!.*\.go$)",
+        _name(r"(mvnw|gradlew)(\.cmd|\.bat)?"),
+    ],
+    "generated": [
+        _ending(r"\.min\.(js|css)|\.(js|css)\.map|\.snap|\.bundle\.js|\.g\.dart|\.designer\.cs"),
+        _ending(r"_pb2(_grpc)?\.pyi?|\.pb(\.gw)?\.(go|cc|h)|[._](auto)?generated\.\w+"),
+        _folder("_*generated_*"),
+        _name("zz_generated[^/]*"),
+        r"^(?P<seen>dist/)",
+    ],
+    "changelog": [
+        _name(
+            r"(change[-_]?log|changes|history|news|release[-_]?notes|releases|whats[-_]?new|authors"
+            rf"|contributors|thanks|backers|sponsors|\.mailmap)([-_.][\d.]+)?({_PROSE})?"
+        ),
+        _folder(
+            r"changelog(s|\.d)?|relnotes|release[-_]?notes|newsfragments|upcoming_changes"
+            r"|whats_?new|news(\.d)?|\.changeset|releases?"
+        )
+        + rf".*{_PROSE}$",
+    ],
+    "translation": [
+        _ending(r"\.(po|pot|xlf|xliff)"),
+        _name(r"messages_[a-z]{2}(_[a-z]{2})?\.properties"),
+        _folder("locales?|i18n|translations") + r".*\.(json|ya?ml|toml|properties)$",
+    ],
+    "test": [
+        _folder(r"tests?|__tests__|__mocks__|specs?|testdata|testsuite|testscripts|gtests?|e2e"),
+        _folder(r"unittests?|(dts|e2e|unit|integration)[-_]tests?|[^/]*\.(unit)?tests?"),
+        r"^(?P<seen>t/)",
+        _name(r"test_[^/]*|tests?\.\w+|conftest\.py"),
+        _ending(r"[-_.](tests?|spec|unittest|(test|spec)-d)\.\w+"),
+        r"(?-i:[a-z](?P<seen>(Tests?|IT)\.\w+))$",
+    ],
+    "docs": [
+        _folder("docs?|documentation"),
+        _ending(r"\.(md|rst|adoc|tex)"),
+        _name(rf"(?![^/]*\.({_CODE})$)(readme|license|licence|copying)[^/]*"),
+    ],
+    "example": [
+        _folder(r"examples?|demos?|samples?|tutorials?|_*benchmarks?_*|benches|[^/]*_demo"),
+    ],
+    "other": [  # build scripts and settings that are written in a programming language
+        _name(r"setup\.py|noxfile\.py|(grunt|gulp)file\.\w+|\.\w+rc\.[cm]?js"),
+        _ending(r"\.gradle\.kts"),
+        r"^[^/]+(?P<seen>\.config\.[cm]?[jt]s)$",
+    ],
+}
+_PATTERNS = [
+    (role, re.compile(rule, re.IGNORECASE)) for role, rules in _RULES.items() for rule in rules
+]
+
+
+def _without_package(path: str) -> str:
+    """The path without the folders that only spell a Java package."""
+    start = _SOURCE_SET.search(path) or _PACKAGE.search(path)
+    if start is None:
+        return path
+    return path[: start.end()] + path.rpartition("/")[2]
+
+
+def _ruled_out_by_layout(path: str) -> set[str]:
+    source_set = _SOURCE_SET.search(path)
+    if source_set and source_set[1] == "main" and "test" not in path[: source_set.start()]:
+        return {"test"}
+    if _IS_CODE.search(path) and _PRODUCT_FOLDER.search(path):
+        return {"docs"}
+    return set()
+
+
+@functools.lru_cache(maxsize=2**17)
+def role_by_path(path: str, denied: str = "") -> Verdict:
+    """The role that the path suggests. ``denied`` names roles that it is known not to have."""
+    ruled_out = _ruled_out_by_layout(path)
+    telling_part = _without_package(path)
+    for role, pattern in _PATTERNS:
+        match = pattern.search(telling_part)
+        if match and role not in ruled_out and role not in denied:
+            seen = match["seen"]
+            where = "it lies in" if seen.endswith("/") else "its name has"
+            return Verdict(role, f"{where} {seen}")
+    source_set = _SOURCE_SET.search(path)
+    if source_set and "test" in source_set[1].lower():
+        return Verdict("test", f"it lies in src/{source_set[1]}/")
+    if suffix := _IS_CODE.search(path):
+        return Verdict("code", f"its name has {suffix[0]}")
+    return Verdict("other", "no rule knows it: build files, settings and data")

@@ -1,0 +1,104 @@
+import pytest
+
+import cochange as cc
+from cochange.classify.edits import is_cosmetic
+from cochange.classify.kinds import kind_of_message
+from cochange.mining.identity.people import is_bot
+
+GRACE = "Grace Hopper <grace@example.org>"
+
+
+@pytest.mark.parametrize(
+    ("subject", "kind"),
+    [
+        ("release: v3.4.0-beta.2", "release"),
+        ("Release 1.2.0", "release"),
+        ("1.4.2", "release"),
+        ("Bump version to 0.3.1 [skip ci]", "release"),
+        ("ci: version bump to 1.0.4", "release"),
+        ("Release the lock before returning", None),
+        ("Support Python 3.12", None),
+        ("Bump left-pad from 1.0 to 1.1 (#12)", "dependencies"),
+        ("Run black", "formatting"),
+        ("Reformat with clang-format", "formatting"),
+        ("MAINT: fix whitespace", "formatting"),
+        ("Fix the formatting of dates", "fix"),
+        ("Format dates in the user's zone", None),
+        ("Fix typo in comment", "comments"),
+        ("Add comments to the blog", None),
+        ("chore: update sponsors [ci skip]", "housekeeping"),
+        ("Add a prefix option", None),
+    ],
+)
+def test_a_subject_announces_a_kind(subject, kind):
+    assert kind_of_message(subject) == kind
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "kind"),
+    [
+        ("a.py", "f(a,'b')\n", 'f(\n    a,\n    "b",\n)\n', "formatting"),
+        ("a.py", "if a:\n  b()\n  c()\n", "if a:\n    b()\n    c()\n", "formatting"),
+        ("a.py", "if a:\n    b()\n    c()\n", "if a:\n    b()\nc()\n", None),
+        ("a.py", "x = (a)\n", "x = (a,)\n", None),
+        ("a.py", "x = 'a b'\n", "x = 'a  b'\n", None),
+        ("a.py", "x = 1\n", "x = 1  # one\n", "comments"),
+        ("a.py", 'def f():\n    """Old."""\n', 'def f():\n    """New."""\n', "comments"),
+        ("a.py", 'q = """a"""\n', 'q = """b"""\n', None),
+        ("a.py", 'u = "a#b"\n', 'u = "a#c"\n', None),
+        ("a.py", '__version__ = "1.2.0"\n', '__version__ = "1.3.0rc1"\n', "release"),
+        ("a.py", "rate = 0.5\n", "rate = 0.6\n", None),
+        ("a.py", "if version > 1.5: pass\n", "if version > 1.6: pass\n", None),
+        ("a.c", "/* a\n b */ int x;\n", "/* a\n c */ int x;\n", "comments"),
+        ("a.c", "#define N 1\n", "#define N 2\n", None),
+        ("a.c", "f();\n", "// f();\n", None),
+        ("a.js", 'get("http://a")\n', 'get("http://b")\n', None),
+        ("a.go", "//go:build linux\n", "//go:build darwin\n", None),
+        ("notes.txt", "a b\n", "ab\n", None),
+    ],
+)
+def test_a_cosmetic_edit_is_told_from_a_real_one(path, old, new, kind):
+    assert is_cosmetic(path, old.encode(), new.encode()) == kind
+
+
+def test_diffs_and_files_give_kinds_that_no_subject_announces(repo):
+    repo.commit(files={"a.c": "int f(){return 1;}\n", "package.json": '{"version": "1.0.0"}\n'})
+    repo.commit(files={"a.c": "int f() {\n  return 1;\n}\n"})
+    repo.commit(files={"a.c": "// One.\nint f() {\n  return 1;\n}\n"})
+    repo.commit(files={"a.c": "// Two.\nint f() {\n  return 2;\n}\n"}, message="Update comments")
+    repo.commit(files={"package.json": '{"version": "1.1.0"}\n'})
+    repo.move("a.c", "b.c")
+    repo.commit()
+    repo.commit("yarn.lock")
+    repo.commit("b.c", author="Automated Version Bump <bump@example.org>")
+    expected = "change formatting comments change release move dependencies automated"
+    for lines in (True, False):
+        table = cc.commits(cc.mine(repo, lines=lines))
+        assert table["kind"][::-1].tolist() == expected.split()
+    assert table["reason"].iloc[-2] == "its diff changes only layout"
+
+
+def test_a_selection_of_files_turns_no_commit_into_a_chore(repo):
+    repo.commit("a.py", "yarn.lock")
+    assert cc.commits(cc.select(cc.mine(repo), include="*.lock"))["kind"].tolist() == ["change"]
+
+
+def test_chores_make_nobody_active(repo):
+    repo.commit("a.py", author=GRACE)
+    repo.commit("a.py", days=500)
+    repo.commit("BACKERS.md", author=GRACE, message="chore: update sponsors")
+    repo.commit("a.py", author="Alan Turing <alan@example.org>", message="Run black")
+    active = cc.owners(cc.mine(repo)).groupby("author")["active"].all().to_dict()
+    assert active == {"Ada Lovelace": True, "Alan Turing": False, "Grace Hopper": False}
+
+
+@pytest.mark.parametrize(
+    "name", ["Automated Version Bump", "hugoreleaser", "Acme CI", "auto-release"]
+)
+def test_programs_are_bots(name):
+    assert is_bot(name, "x@example.org")
+
+
+@pytest.mark.parametrize("name", ["Wei Ci", "Abbot", "Autumn Reed", "Ana Bump"])
+def test_people_are_no_bots(name):
+    assert not is_bot(name, "x@example.org")

@@ -1,0 +1,65 @@
+import pytest
+
+import cochange as cc
+from cochange.classify.roles import role_of
+
+
+@pytest.mark.parametrize(
+    ("path", "role"),
+    [
+        ("src/main/java/org/acme/samples/shop/Owner.java", "code"),
+        ("app/src/main/kotlin/com/example/docs/Page.kt", "code"),
+        ("src/com/example/vendor/Vendor.java", "code"),
+        ("src/main/java/org/acme/test/SplitTest.java", "code"),
+        ("src/test/java/com/example/Helper.java", "test"),
+        ("app/src/androidTest/java/com/example/Robot.java", "test"),
+        ("samples/src/main/java/com/acme/Hello.java", "example"),
+        ("deps/deps.go", "code"),
+        ("external/client/client.go", "code"),
+        ("deps/lua/src/lapi.c", "vendored"),
+        ("deps/parser.c", "vendored"),
+        ("shop/vendors/models.py", "code"),
+        ("gradlew", "vendored"),
+        ("types/ref.test-d.ts", "test"),
+        ("Shop.Tests/Orders.cs", "test"),
+        ("pkg/license.go", "code"),
+        ("LICENSE-MIT", "docs"),
+        ("internal/docs/render.go", "code"),
+        ("docs/conf.py", "docs"),
+        ("src/apiSetup.ts", "code"),
+        ("setup.py", "other"),
+        ("vite.config.ts", "other"),
+        ("locales/de.json", "translation"),
+    ],
+)
+def test_a_path_suggests_a_role(path, role):
+    assert role_of(path) == role
+
+
+def roles_and_reasons(repo, **options):
+    table = cc.files(cc.mine(repo), **options)
+    return {row.path: (row.role, row.reason) for row in table.itertuples()}
+
+
+def test_a_compiled_file_is_generated_and_names_its_source(repo):
+    repo.commit("scss/site.scss", "static/site.css", "static/own.css", "a.ts", "a.js", "b.js")
+    found = roles_and_reasons(repo)
+    assert found["static/site.css"] == ("generated", "it is compiled from scss/site.scss")
+    assert found["a.js"] == ("generated", "it is compiled from a.ts")
+    assert found["static/own.css"][0] == found["b.js"][0] == "code"
+
+
+def test_gitattributes_bring_a_file_back(repo):
+    attributes = "vendor/ours.c -linguist-vendored\ndist/* linguist-generated=false\n"
+    repo.commit("vendor/ours.c", "vendor/lib.c", "dist/x.js", files={".gitattributes": attributes})
+    found = roles_and_reasons(repo)
+    assert found["vendor/ours.c"] == ("code", ".gitattributes says that it is not vendored")
+    assert found["vendor/lib.c"] == ("vendored", "it lies in vendor/")
+    assert found["dist/x.js"][0] == "code"
+
+
+def test_deleted_files_are_listed_on_request(repo):
+    repo.commit("a.py", "tests/test_a.py")
+    repo.commit(files={"tests/test_a.py": None})
+    assert list(roles_and_reasons(repo)) == ["a.py"]
+    assert roles_and_reasons(repo, deleted=True)["tests/test_a.py"][0] == "test"
