@@ -8,10 +8,13 @@ from .analysis.coupling.modules import misplaced as misplaced
 from .analysis.coupling.modules import structure_matrix as structure_matrix
 from .analysis.coupling.pairs import evidence as evidence
 from .analysis.coupling.pairs import pairs as pairs
+from .analysis.hindsight import backtest_recency as backtest_recency
 from .analysis.hotspots import hotspots as hotspots
 from .analysis.inventory import commits as commits
 from .analysis.inventory import files as files
+from .analysis.people.blame import blame as blame
 from .analysis.people.blame import blame_lines as blame_lines
+from .analysis.people.experts import experts as experts
 from .analysis.people.knowledge import knowledge as knowledge
 from .analysis.people.knowledge import truck_factor as truck_factor
 from .analysis.people.knowledge import what_if as what_if

@@ -2,16 +2,38 @@
 
 from __future__ import annotations
 
+from typing import Literal
+
+import numpy as np
 import pandas as pd
 
-from cochange.analysis.incidence import cap_note, edits, emptied
+from cochange.analysis.incidence import cap_note, edits, emptied, inheritance
 from cochange.analysis.people.owners import contributions
+from cochange.analysis.recency import fading, is_recent
 from cochange.classify.roles import set_aside
 from cochange.common.arguments import require_history
 from cochange.common.errors import CochangeError, counted, with_notes
 from cochange.history import History
 
-_COLUMNS = ["path", "commits", "added", "deleted", "lines", "authors", "owner", "owner_share"]
+_COLUMNS = [
+    *("path", "commits", "added", "deleted", "lines", "authors", "owner", "owner_share", "score"),
+    *("complexity", "inherited_commits", "inherited_from", "recent_commits", "heat"),
+]
+_BREADTH_EXPONENT = 0.25  # a commit of 16 files gives each half the heat that one file would get
+
+
+def _activity(history: History, rows: pd.DataFrame) -> pd.DataFrame:
+    """commits, added, deleted, recent_commits and heat of some `edits`, indexed by file."""
+    breadth = np.maximum(history.commits["size"].to_numpy(), 1)
+    heat = fading(history) / breadth**_BREADTH_EXPONENT
+    commit = rows["commit"].to_numpy()
+    by_file = rows.assign(recent=is_recent(history)[commit], heat=heat[commit]).groupby("file")
+    table = by_file[["added", "deleted"]].sum(min_count=1).astype("Int64")
+    return table.assign(
+        commits=by_file.size(),
+        recent_commits=by_file["recent"].sum().astype("int64"),
+        heat=by_file["heat"].sum(),
+    )
 
 
 def _people(history: History, max_files: int) -> pd.DataFrame:
@@ -26,11 +48,19 @@ def _unsized_note(table: pd.DataFrame, unit: str) -> str:
     unsized = int(table["score"].isna().sum())
     if not unsized:
         return ""
-    return f"No size is known for {counted(unsized, unit)}: those come last, with no score."
+    return f"No size is known for {counted(unsized, unit)}: those have no score."
 
 
-def hotspots(history: History, *, max_files: int = 0, keep_all: bool = False) -> pd.DataFrame:
-    """One row for each living file that was edited, the highest score first.
+def hotspots(
+    history: History,
+    *,
+    max_files: int = 0,
+    keep_all: bool = False,
+    by: Literal["score", "heat"] = "score",
+) -> pd.DataFrame:
+    """One row for each living file that was edited, the hottest first.
+
+    A file that was split or copied from another inherits its commits.
 
     Parameters
     ----------
@@ -40,6 +70,8 @@ def hotspots(history: History, *, max_files: int = 0, keep_all: bool = False) ->
         Commits of more files are left out. By default every commit counts.
     keep_all
         Keep lock files, changelogs, translations, and generated, vendored and binary files.
+    by
+        The column to sort by: ``score`` for all time, or ``heat`` for today.
 
     Returns
     -------
@@ -54,6 +86,12 @@ def hotspots(history: History, *, max_files: int = 0, keep_all: bool = False) ->
         commits × lines. Missing if the size is unknown.
     complexity
         Only in a History of functions: cyclomatic complexity at the revision.
+    inherited_commits, inherited_from
+        How many of ``commits`` are inherited, and from which paths.
+    recent_commits
+        Its commits in the history's last 365 days, without chores.
+    heat
+        Its commits without chores, each weighted by 0.5^(age in years) / (files in it)^0.25.
 
     Examples
     --------
@@ -67,7 +105,9 @@ def hotspots(history: History, *, max_files: int = 0, keep_all: bool = False) ->
             "Hotspots need line counts, and this history was mined without. "
             "Mine it with lines=True."
         )
-    rows = edits(history, max_files=max_files)
+    if by not in ("score", "heat"):
+        raise CochangeError(f"Hotspots are sorted by 'score' or by 'heat', not by {by!r}.")
+    rows = edits(history, max_files=max_files, inherited=True)
     why_empty = "no commit edits a living file"
     if len(rows):
         why_empty = "every edited file was set aside (--keep-all keeps them)"
@@ -76,21 +116,19 @@ def hotspots(history: History, *, max_files: int = 0, keep_all: bool = False) ->
         aside, aside_note = set_aside(history)
         rows = rows[~aside[rows["file"]]]
 
-    by_file = rows.groupby("file")
-    table = by_file[["added", "deleted"]].sum(min_count=1).astype("Int64")
-    table["commits"] = by_file.size()
-    table = table.join(history.files[["path", "lines", "complexity"]])
+    table = _activity(history, rows).join(history.files[["path", "lines", "complexity"]])
+    table = table.join(inheritance(history, max_files=max_files))
+    table["inherited_commits"] = table["inherited_commits"].fillna(0).astype("int64")
+    table["inherited_from"] = table["inherited_from"].astype("str").fillna("")
     table = table.join(_people(history, max_files))
     table["authors"] = table["authors"].fillna(0).astype("int64")
     table["lines"] = table["lines"].astype("Int64")
     table["score"] = table["commits"] * table["lines"]
 
     unit = history.provenance.unit
-    columns = [*_COLUMNS, "score"]
-    if unit == "function":
-        columns.append("complexity")
+    columns = [name for name in _COLUMNS if name != "complexity" or unit == "function"]
     table = table[columns].sort_values(
-        ["score", "commits", "path"], ascending=[False, False, True], ignore_index=True
+        [by, "commits", "path"], ascending=[False, False, True], ignore_index=True
     )
     with_notes(table, aside_note, cap_note(history, max_files), _unsized_note(table, unit))
     return emptied(table, f"There are no hotspots: {why_empty}.")

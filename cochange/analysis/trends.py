@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import sparse, special
 
 from cochange.analysis.coupling.modules import module_edits
-from cochange.analysis.incidence import count_pairs, emptied, incidence
+from cochange.analysis.incidence import count_pairs, edits, emptied, incidence
 from cochange.classify.roles import set_aside
 from cochange.common.arguments import require_history
 from cochange.common.defaults import ALPHA, DEPTH, MAX_FILES, MIN_SHARED
@@ -176,6 +176,8 @@ def hotspot_trend(
 ) -> pd.DataFrame:
     """Each file's share of the commits before and after, the surest change first.
 
+    A file that was split or copied from another inherits its commits, so a split is no rise.
+
     Parameters
     ----------
     history, at, days, max_files
@@ -193,11 +195,13 @@ def hotspot_trend(
     """
     require_history(history)
     compared = periods(history, at, days)
-    seen = incidence(history, max_files=max_files)
+    rows = edits(history, max_files=max_files, inherited=True)
+    commit, file = rows["commit"].to_numpy(), rows["file"].to_numpy()
     aside, _ = set_aside(history)
-    in_before, in_after = (mask[seen.commits] & (seen.sizes > 0) for mask in compared.masks)
-    hits_before = seen.matrix @ in_before.astype("int64")
-    hits_after = seen.matrix @ in_after.astype("int64")
+    edits_something = np.bincount(commit, minlength=len(history.commits)) > 0
+    in_before, in_after = (mask & edits_something for mask in compared.masks)
+    hits_before = np.bincount(file[in_before[commit]], minlength=len(history.files))
+    hits_after = np.bincount(file[in_after[commit]], minlength=len(history.files))
     files = np.flatnonzero((hits_before + hits_after > 0) & ~aside)
     before = Rate(hits_before[files], np.full(len(files), in_before.sum()))
     after = Rate(hits_after[files], np.full(len(files), in_after.sum()))
@@ -227,6 +231,35 @@ def _reach(
     return table[table["files"] > 0]
 
 
+class Change(NamedTuple):
+    """A share before and after, NaN without commits, and the chance of so large a difference."""
+
+    before: float
+    after: float
+    p_value: float
+
+    @property
+    def significant(self) -> bool:
+        """Whether the difference is more than chance."""
+        return self.p_value < ALPHA
+
+
+def crossing_trend(
+    history: History,
+    compared: Periods,
+    *,
+    depth: int,
+    components: Components | None,
+    max_files: int,
+) -> Change:
+    """How the share of commits that edit several modules has changed."""
+    rows = _reach(history, depth, components, max_files)
+    crosses = rows["modules"] > 1
+    before, after = (crosses[mask[rows["commit"]]] for mask in compared.masks)
+    rates = [Rate(np.array([period.sum()]), np.array([len(period)])) for period in (before, after)]
+    return Change(before.mean(), after.mean(), float(change_p_values(*rates)[0]))
+
+
 def crossing_shares(
     history: History,
     compared: Periods,
@@ -235,11 +268,11 @@ def crossing_shares(
     components: Components | None,
     max_files: int,
 ) -> tuple[float, float]:
-    """The share of commits that edit several modules, before and after. NaN without commits."""
-    rows = _reach(history, depth, components, max_files)
-    crosses = rows["modules"] > 1
-    before, after = (crosses[mask[rows["commit"]]].mean() for mask in compared.masks)
-    return before, after
+    """The two shares of `crossing_trend`."""
+    change = crossing_trend(
+        history, compared, depth=depth, components=components, max_files=max_files
+    )
+    return change.before, change.after
 
 
 def _period_starts(times: pd.Series) -> pd.DatetimeIndex:

@@ -78,12 +78,12 @@ class Settings:
                 matched = matching_commits(commits, patterns) & layer.own_commits(commits)
                 yield Verdict(kind, f"set by {layer.origin}"), matched
 
-    def accepted(self, firsts: list[str], seconds: list[str]) -> np.ndarray:
+    def accepted(self, firsts: Collection[str], seconds: Collection[str]) -> np.ndarray:
         """Whether each pair of paths is known and wanted, in either order."""
         result = np.zeros(len(firsts), bool)
         if not any(layer.accept for layer in self.layers):
             return result
-        codes, distinct = pd.factorize(np.array(firsts + seconds, object))
+        codes, distinct = pd.factorize(np.array([*firsts, *seconds], object))
         a, b = np.split(codes, 2)
         for layer in self.layers:
             for globs in layer.accept:

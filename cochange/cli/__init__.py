@@ -17,7 +17,9 @@ _JOBS = {
         Command("coupling:graph", "Write the coupling graph as GraphML, GEXF or DOT."),
     ],
     "Find who knows the code": [
+        Command("ownership:experts", "Who to ask about a file today."),
         Command("ownership:owners", "Each author's share of each file."),
+        Command("ownership:blame", "Who wrote the lines that are there now."),
         Command("ownership:knowledge", "How knowledge is spread, or what leaves with someone."),
         Command("ownership:truck_factor", "The people without whom most files have no author."),
     ],

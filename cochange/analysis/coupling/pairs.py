@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from cochange.analysis.coupling.chance import FEWEST_TESTED, pair_q_values
+from cochange.analysis.coupling.currency import currency
 from cochange.analysis.incidence import (
     Incidence,
     cap_note,
@@ -19,13 +20,14 @@ from cochange.analysis.incidence import (
     file_number,
     incidence,
 )
+from cochange.classify.kinds import kinds
+from cochange.classify.settings import settings_of
 from cochange.common.arguments import require_history
 from cochange.common.defaults import MAX_FILES, MIN_SHARED
 from cochange.common.errors import CochangeError, counted, require_at_least, with_notes
 from cochange.history import History
 
 MAX_ROWS = 5_000_000
-_EDITS_AT_ONCE = 4_000_000
 
 
 def pairs(
@@ -59,6 +61,14 @@ def pairs(
         the commits' sizes.
     last_shared
         When they last changed together.
+    recent_shared, chore_shared
+        The shared commits of the history's last 365 days that are no chores; and those of any time
+        that are.
+    status
+        ``stopped`` if both files still change, and too often apart for chance. Otherwise
+        ``current``, or ``dormant`` after a year without a shared commit.
+    accepted
+        Whether the settings list the pair as known.
 
     Examples
     --------
@@ -80,7 +90,6 @@ def pairs(
     a, b, shared = a[kept], b[kept], shared[kept]
     of_a, of_b = seen.activity[a], seen.activity[b]
     jaccard = shared / (of_a + of_b - shared)
-    last_commits = seen.commits[_last_shared_columns(seen, a, b)]
     paths = history.files["path"].array
     table = pd.DataFrame(
         {
@@ -94,26 +103,15 @@ def pairs(
             "jaccard": jaccard,
             "lift": shared * np.count_nonzero(seen.sizes) / (of_a * of_b),
             "q_value": q,
-            "last_shared": history.commits["time"].array.take(last_commits),
+            **currency(history, seen, a, b, shared),
         }
     )
+    table["accepted"] = settings_of(history).accepted(table["file_a"], table["file_b"])
     table = table.take(np.lexsort((b, a, -jaccard, -shared))).reset_index(drop=True)
     with_notes(table, cap_note(history, max_files))
     if table.empty:
         return emptied(table, _why_empty(history, seen, min_shared, max_files))
     return table
-
-
-def _last_shared_columns(seen: Incidence, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """The last column that each pair shares. Pairs are taken in batches, to bound the memory."""
-    last = np.zeros(len(a), int)
-    if not len(a):
-        return last
-    batch_of = np.cumsum(seen.activity[a] + seen.activity[b]) // _EDITS_AT_ONCE
-    for batch in np.split(np.arange(len(a)), np.flatnonzero(np.diff(batch_of)) + 1):
-        both = seen.matrix[a[batch]].multiply(seen.matrix[b[batch]]).tocsr()
-        last[batch] = np.maximum.reduceat(both.indices, both.indptr[:-1])
-    return last
 
 
 def _why_empty(history: History, seen: Incidence, min_shared: int, max_files: int) -> str:
@@ -146,7 +144,7 @@ def evidence(
 
     Returns
     -------
-    hash, time, author, subject
+    hash, time, author, subject, kind
     files
         How many files the commit edits.
 
@@ -161,8 +159,9 @@ def evidence(
     rows = edits(history, max_files=max_files)
     of_a = rows["commit"][rows["file"] == file_number(history, file_a)]
     of_b = rows["commit"][rows["file"] == file_number(history, file_b)]
-    commits = history.commits.take(np.intersect1d(of_a, of_b))
+    commits = history.commits.assign(kind=kinds(history)).take(np.intersect1d(of_a, of_b))
     commits = commits.sort_values(["time", "commit"], ascending=False, ignore_index=True)
-    table = commits[["hash", "time", "author", "size", "subject"]].rename(columns={"size": "files"})
+    table = commits[["hash", "time", "author", "size", "subject", "kind"]]
+    table = table.rename(columns={"size": "files"}).astype({"kind": "str"})
     cap = f" of at most {max_files} files (--max-files)" if max_files else ""
     return emptied(table, f"No commit{cap} edits both {file_a} and {file_b}.")

@@ -4,13 +4,104 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
 import pandas as pd
 
+from cochange.analysis.incidence import emptied
 from cochange.analysis.people.owners import is_active
+from cochange.analysis.people.targets import Paths, named_files
+from cochange.classify.roles import set_aside
 from cochange.common.arguments import require_history
 from cochange.common.defaults import ACTIVE_DAYS
+from cochange.common.errors import counted, with_notes
+from cochange.common.schemas import make_table
 from cochange.history import History
-from cochange.mining.git.blame import last_commits
+from cochange.mining.git.blame import last_commits, surviving_lines
+
+BLAME = {"path": "str", "author": "str", "lines": "int64", "share": "float64", "active": "boolean"}
+
+
+def _chosen_files(history: History, paths: Paths | None) -> tuple[pd.DataFrame, str]:
+    """The text files to blame, and a note. One that is set aside must be named itself."""
+    aside, note = set_aside(history)
+    chosen = ~aside & history.files["alive"].to_numpy()
+    if paths is not None:
+        named = np.zeros(len(chosen), bool)
+        for path, files in named_files(history, paths).items():
+            named[files] |= chosen[files] if path.endswith("/") else True
+        chosen, note = named, ""
+    return history.files[chosen & (history.files["kind"] == "text")], note
+
+
+def _pasts(history: History, files: pd.DataFrame) -> dict[str, str]:
+    """For each path, a text that changes whenever the file's history does."""
+    if history.provenance.steps:  # commits may be missing, so only the revision is sure to tell
+        revisions = " ".join(source.revision for source in history.provenance.sources)
+        return dict.fromkeys(files["path"].tolist(), revisions)
+    changes = history.changes[history.changes["file"].isin(files["file"])]
+    hashes = pd.Series(history.commits["hash"].array.take(changes["commit"].to_numpy()))
+    joined = hashes.groupby(changes["file"].to_numpy()).agg("".join).reindex(files["file"])
+    return dict(zip(files["path"].tolist(), joined.fillna("").tolist(), strict=True))
+
+
+def _authors_by_hash(history: History) -> pd.Series:
+    """Each commit's author. A shallow clone's first commit stands for unknown earlier work."""
+    commits = history.commits
+    has_changes = commits["commit"].isin(history.changes["commit"])
+    known = commits[has_changes | (commits["parents"] > 0) | (commits["size"] > 0)]
+    return known.drop_duplicates("hash").set_index("hash")["author"]
+
+
+def blame(
+    history: History, paths: Paths | None = None, *, active_days: int = ACTIVE_DAYS
+) -> pd.DataFrame:
+    """Who wrote the lines that are there now, each file's main author first.
+
+    The counts are those of ``git blame -w -M -C`` with the revision's .git-blame-ignore-revs, with
+    each person under one name. It needs the repository itself, and caches each file's answer.
+
+    Parameters
+    ----------
+    history, active_days
+        As in `owners`.
+    paths
+        Files, folders or patterns. By default every text file that `hotspots` does not set aside.
+
+    Returns
+    -------
+    path, lines, active
+    author
+        Missing for lines from commits that the History lacks: those outside its period, or before
+        the start of a shallow clone.
+    share
+        The author's part of the file's lines, from 0 to 1.
+
+    Examples
+    --------
+    >>> import cochange as cc
+    >>> cc.blame(cc.mine("."), "README.md")  # doctest: +SKIP
+    """
+    require_history(history)
+    history.require_contents("Blame")
+    files, aside_note = _chosen_files(history, paths)
+    pasts = _pasts(history, files)
+    found: dict[str, dict[str, int]] = {}
+    for source in history.provenance.sources:
+        found |= surviving_lines(source, pasts)
+    rows = [(path, commit, n) for path, lines in found.items() for commit, n in lines.items()]
+    table = pd.DataFrame(rows, columns=["path", "hash", "lines"])
+    table["author"] = _authors_by_hash(history).reindex(table["hash"]).array
+    table = table.groupby(["path", "author"], as_index=False, dropna=False)["lines"].sum()
+    table["share"] = table["lines"] / table.groupby("path")["lines"].transform("sum")
+    active = is_active(history, table["author"], active_days).astype("boolean")
+    table["active"] = active.where(table["author"].notna())
+    table = table.sort_values(["path", "lines", "author"], ascending=[True, False, True])
+    result = with_notes(make_table(BLAME, table), aside_note)
+    if unread := len(pasts) - len(found):
+        with_notes(result, f"Cannot blame {counted(unread, 'file')}: the clone lacks versions.")
+    if unowned := int(result["lines"][result["author"].isna()].sum()):
+        with_notes(result, f"No author for {counted(unowned, 'line')} from outside this history.")
+    return emptied(result, "There is nothing to blame: none of these files has lines to read.")
 
 
 def _credits_by_hash(history: History) -> pd.DataFrame:

@@ -23,13 +23,18 @@ _NOBODY = "There is nothing to know: no person edited a file that is alive and n
 
 _BASE_AUTHORSHIP = 3.293
 _NEAR_THE_TOP = 0.75
+_LEAST_OF_THE_TOP_AUTHORS_FILES = 0.1
 
 
 def _known_files(
-    history: History, active_days: int = ACTIVE_DAYS, *, keep_all: bool = False
+    history: History,
+    active_days: int = ACTIVE_DAYS,
+    *,
+    keep_all: bool = False,
+    inherited: bool = True,
 ) -> pd.DataFrame:
     """`contributions` to the files that are not set aside, with ``path`` and ``active``."""
-    table = contributions(history)
+    table = contributions(history, inherited=inherited)
     note = ""
     if not keep_all:
         aside, note = set_aside(history)
@@ -97,12 +102,17 @@ def knowledge(
 
 
 def _is_author(rows: pd.DataFrame) -> pd.Series:
-    """Whether each person authors the file, by the degree of authorship (Avelino et al. 2016)."""
-    own = rows["commits"]
-    others = rows.groupby("file")["credit"].transform("sum").round() - own
-    degree = _BASE_AUTHORSHIP + 1.098 * rows["created"] + 0.164 * own - 0.321 * np.log1p(others)
+    """Whether each person authors the file, by the degree of authorship (Avelino et al. 2016).
+
+    As in Avelino's tool, and unlike the paper, creating a file does not also count as changing it,
+    and its creator need not reach the base degree.
+    """
+    created = rows["created"]
+    own = rows["commits"] - created
+    others = rows.groupby("file")["credit"].transform("sum").round() - rows["commits"]
+    degree = _BASE_AUTHORSHIP + 1.098 * created + 0.164 * own - 0.321 * np.log1p(others)
     highest = degree.groupby(rows["file"]).transform("max")
-    return (degree >= _BASE_AUTHORSHIP) & (degree > _NEAR_THE_TOP * highest)
+    return (created | (degree >= _BASE_AUTHORSHIP)) & (degree > _NEAR_THE_TOP * highest)
 
 
 def _files_lost_with_each(authors: pd.Series, authored: pd.DataFrame) -> np.ndarray:
@@ -115,7 +125,8 @@ def _files_lost_with_each(authors: pd.Series, authored: pd.DataFrame) -> np.ndar
 def truck_factor(history: History) -> pd.DataFrame:
     """The people without whom over half of the files have no author.
 
-    The truck factor is the number of rows.
+    The truck factor is the number of rows. As in Avelino's tool, nobody is listed who authors
+    under a tenth as many files as the first person, and no file inherits another's past.
 
     Parameters
     ----------
@@ -138,7 +149,7 @@ def truck_factor(history: History) -> pd.DataFrame:
     2
     """
     require_history(history)
-    rows = _known_files(history)
+    rows = _known_files(history, inherited=False)
     total = rows["file"].nunique()
     authored = rows[_is_author(rows)]
     people = authored.groupby("author", as_index=False).agg(
@@ -149,7 +160,8 @@ def truck_factor(history: History) -> pd.DataFrame:
     left = lost.sum() - np.cumsum(lost)
     people.insert(2, "files_left", left / max(total, 1))
     half_still_had_one = 2 * (left + lost) >= total
-    table = with_notes(people[half_still_had_one], *notes_of(rows))
+    is_major = people["files"] >= _LEAST_OF_THE_TOP_AUTHORS_FILES * people["files"].max()
+    table = with_notes(people[half_still_had_one & is_major], *notes_of(rows))
     if not total:
         return emptied(table, _NOBODY)
     return emptied(table, "The truck factor is 0: under half of the files have an author.")

@@ -1,7 +1,6 @@
 """The options that correct roles and kinds, and that filter commits."""
 
-from __future__ import annotations
-
+# Annotations are evaluated here, since cyclopts would look their names up in a subclass's module.
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -29,7 +28,7 @@ def _by_first(pairs: Pairs) -> dict[str, list[str]]:
     return grouped
 
 
-def _mention_uncommitted_settings(history: History) -> None:
+def _mention_uncommitted_settings(history: "History") -> None:
     for source in history.provenance.sources:
         git_folder = Path(source.location)
         draft = git_folder.parent / "cochange.toml"
@@ -54,7 +53,7 @@ class Corrections:
     only_author: Annotated[Texts, _option("Only this author's commits.")] = None
     skip_author: Annotated[Texts, _option("Leave out this author's commits.")] = None
 
-    def correct(self, history: History) -> History:
+    def correct(self, history: "History") -> "History":
         """The History with cochange.toml and these options applied."""
         if self.config is None and not self.no_config:
             _mention_uncommitted_settings(history)

@@ -21,7 +21,7 @@ def test_hotspots_are_commits_times_lines_and_say_what_was_set_aside(repo):
         )
     repo.commit(files={"small.py": text("small", 2)}, author=f"{GRACE} <grace@example.org>")
     table = cc.hotspots(cc.mine(repo))
-    assert table.values.tolist() == [
+    assert table.loc[:, :"score"].values.tolist() == [
         ["big.py", 3, 102, 0, 102, 1, ADA, 1.0, 306],
         ["small.py", 4, 3, 1, 2, 2, ADA, 0.75, 8],
     ]

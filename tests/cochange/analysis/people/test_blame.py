@@ -1,0 +1,69 @@
+import re
+from collections import Counter
+
+import pytest
+from repos import Repo, text
+
+import cochange as cc
+from cochange.mining.git.repository import Objects
+
+GRACE, ALAN = "Grace Hopper <grace@example.org>", "Alan Turing <alan@example.org>"
+
+
+@pytest.fixture
+def reworked(repo):
+    """Ada writes, Grace moves half of it to a new file and adds to it, and Alan reformats."""
+    repo.commit(files={"a.py": text("kept") + text("moved"), "yarn.lock": "x\n"})
+    split = {"a.py": text("kept"), "lib/b.py": text("moved") + text("new", 5)}
+    repo.commit(files=split, author=GRACE)
+    sweep = repo.commit(files={"a.py": text("kept").replace("\n", ";\n")}, author=ALAN)
+    repo.commit(files={".git-blame-ignore-revs": f"# style\n{sweep}\n"}, author=ALAN)
+    return repo
+
+
+def test_blame_follows_moves_and_ignored_commits_as_git_does(reworked):
+    table = cc.blame(cc.mine(reworked), ["a.py", "lib"])
+    assert table.values.tolist() == [
+        ["a.py", "Ada Lovelace", 20, 1.0, True],
+        ["lib/b.py", "Ada Lovelace", 20, 0.8, True],
+        ["lib/b.py", "Grace Hopper", 5, 0.2, True],
+    ]
+    flags = ["--line-porcelain", "-C", "--ignore-revs-file", ".git-blame-ignore-revs"]
+    for path, rows in table.groupby("path"):
+        by_git = Counter(re.findall("(?m)^author (.*)", reworked.git("blame", *flags, path)))
+        assert dict(zip(rows["author"], rows["lines"], strict=True)) == by_git
+
+
+def test_only_changed_files_are_blamed_again(reworked, monkeypatch):
+    assert "yarn.lock" not in cc.blame(cc.mine(reworked))["path"].tolist()
+    reworked.commit("a.py", author=GRACE)
+    blamed, run = [], Objects.run
+
+    def watched(self, *arguments, **options):
+        if arguments[0] == "blame":
+            blamed.append(arguments[-1])
+        return run(self, *arguments, **options)
+
+    monkeypatch.setattr(Objects, "run", watched)
+    warm = cc.blame(cc.mine(reworked))
+    assert blamed == [b"a.py"]
+    assert warm.equals(cc.blame(cc.mine(reworked, cache=False)))
+    assert len(blamed) == 4
+
+
+def test_lines_from_before_a_shallow_clone_have_no_author(reworked, tmp_path):
+    Repo(tmp_path / "host").git("clone", "-q", "--depth", "1", reworked.path.as_uri(), "shallow")
+    table = cc.blame(cc.mine(tmp_path / "host" / "shallow"), "a.py")
+    assert table["author"].isna().all()
+    assert "No author for 20 lines" in table.attrs["notes"][0]
+
+
+def test_the_commands(reworked, cli):
+    out = cli("cochange", "blame", reworked, "lib/b.py", "--format", "csv").out
+    assert out.splitlines()[:2] == [
+        "path,author,lines,share,active",
+        "lib/b.py,Ada Lovelace,20,0.8,True",
+    ]
+    out = cli("cochange", "experts", reworked, "a.py", "lib/", "--people", 1, "--format", "csv").out
+    assert [line.split(",")[0] for line in out.splitlines()] == ["path", "a.py", "lib/"]
+    assert "needs the files' contents" in cli("cochange", "blame", "example:flexflow").err
