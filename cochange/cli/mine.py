@@ -36,10 +36,13 @@ def mine(
     merges
         Also keep the merges' diffs, which only cocommits uses.
     """
+    from cochange.analysis.coupling.hidden import with_imports
+
     if output.resolve() in {Path(source).resolve() for source in sources}:
         raise CochangeError(f"{output} is also a source. Choose another file with -o.")
     with atomic_file(output) as partial:
         history = scope.select(scope.mine(sources, merges=merges))
+        history = with_imports(history)
         to_save = cc.anonymize(history) if anonymize else history
         cc.save(to_save, partial)
     for line in repr(history).split("\n"):

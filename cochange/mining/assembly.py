@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -146,17 +146,16 @@ def with_files(
     return replace(history, inherited=inherited_table(rows, changes))
 
 
-def with_parents(history: History, commits: list[Commit]) -> History:
-    """The History with the graph of these commits."""
-    counts = np.array([len(commit.parents) for commit in commits])
-    children = np.repeat(np.arange(len(commits)), counts)
-    first_edges = np.cumsum(counts) - counts
-    edges = {
-        "commit": children,
-        "parent": [parent for commit in commits for parent in commit.parents],
-        "position": np.arange(len(children)) - first_edges[children],
-    }
-    return replace(history, parents=make_table(PARENTS, edges))
+def with_parents(history: History, parents: Iterable[Sequence[int | None]]) -> History:
+    """The History with each commit's parents. None stands for one that it does not hold."""
+    edges = [
+        (commit, parent, position)
+        for commit, own in enumerate(parents)
+        for position, parent in enumerate(own)
+        if parent is not None
+    ]
+    table = pd.DataFrame(np.array(edges).reshape(-1, len(PARENTS)), columns=list(PARENTS))
+    return replace(history, parents=make_table(PARENTS, table))
 
 
 def with_merge_changes(history: History, rows: list[tuple[int, str, str]]) -> History:
@@ -173,10 +172,12 @@ def assemble(
     merge_aliases: bool,
     ignored: Collection[str] = (),
     merges: Collection[int] = (),
+    uncredited: Collection[int] = (),
 ) -> History:
     """The History's commits and people, which need not wait for the files' identities.
 
-    ``ignored`` holds hashes that earn no credit; ``merges`` marks merges whose parents are unknown.
+    ``ignored`` holds hashes that earn no credit. For a log, ``merges`` marks the merges, and
+    ``uncredited`` the commits that hold other people's work.
     """
     parents = [
         2 if position in merges else len(commit.parents) for position, commit in enumerate(commits)
@@ -186,6 +187,8 @@ def assemble(
         _team(commit) if count < 2 and commit.counts and commit.hash not in ignored else []
         for commit, count in zip(commits, parents, strict=True)
     ]
+    for position in uncredited:
+        teams[position] = []
     uses = Counter(authors) + Counter(co_author for team in teams for co_author in team[1:])
     labels = {who: str(number) for number, who in enumerate(uses)}  # until `identify` names them
     bots = {who for who in uses if _is_bot(who, mailmap)}

@@ -16,7 +16,7 @@ from cochange.common.process import other_core
 from cochange.common.process.collector import without_collection
 from cochange.mining.git.cache import Store, digest, store_of
 from cochange.mining.git.plumbing import CommitReader
-from cochange.mining.git.repository import Objects, Repository, borrow, decode
+from cochange.mining.git.repository import Objects, Repository, borrow, decode, decode_prose
 from cochange.mining.git.snapshot import Listing, list_tree, read_named, standings
 from cochange.mining.identity.lineage import Lineage, trace
 from cochange.mining.identity.mailmap import Mailmap
@@ -116,11 +116,11 @@ def _read(repository: Repository, objects: Objects, store: Store, options: Optio
         history = assemble(
             commits,
             Provenance((source,), has_lines=options.lines, has_merges=options.merges),
-            mailmap=Mailmap(decode(settings.get(_MAILMAP, b"")), options.aliases),
+            mailmap=Mailmap(decode_prose(settings.get(_MAILMAP, b"")), options.aliases),
             merge_aliases=options.merge_aliases,
             ignored=_ignored_hashes(decode(settings.get(_IGNORED, b""))),
         )
-        history = with_parents(history, commits)
+        history = with_parents(history, [commit.parents for commit in commits])
     lineage, inherited, standing = tracing.result()
     notes = [*reader.notes(), *_unread_settings(objects, tree, settings)]
     if options.lines:

@@ -6,6 +6,7 @@ import codecs
 import datetime as dt
 import os
 import re
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -14,14 +15,18 @@ from cochange.common.textfiles import open_text
 
 _HASH = "[0-9a-f]{4,64}"
 _DAY = r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d:\d\d(?: ?[+-]\d\d:?\d\d|Z)?)?"
-_DEFAULT = re.compile(rf"commit ({_HASH})(?: \(.*\))?")
+_DEFAULT = re.compile(rf"commit ({_HASH})((?: {_HASH})*)(?:\s+\S+)??(?: \(.*\))?")
+_GRAPH_START = re.compile(rf"[|/\\_ ]*\*[-.|/\\_ ]* (?=commit {_HASH})")
+_RAW_AUTHOR = re.compile(r"author (.*) <(.*)> (\d+ [+-]\d+)")
+_COPY = re.compile(r" copy (.+) \(\d+%\)")
 _GIT2 = re.compile(rf"'?--({_HASH})--({_DAY})--(.*?)(?:--(.*))?")
 _GIT = re.compile(rf"'?\[({_HASH})\] (.*?) ({_DAY})(?: (.*))?")
 _NUMSTAT = re.compile(r"(\d{1,9}|-)(?:\t| +)(\d{1,9}|-)(?:\t| +)(.+)")
 _SUMMARY = re.compile(r" (create|delete) mode \d+ (.+)")
 _OTHER = re.compile(  # what git may also print, and we have no use for
     r"\s*|(?:Commit|CommitDate|Notes.*|gpg|Reflog.*):.*| (?:rename|copy|rewrite|mode change) .*"
-    r"|:\d{6} .*| .* \| +(?:\d|Bin).*| \d+ files? changed.*|```.*"
+    r"|:+\d{6} .*| .* \| +(?:\d|Bin).*| \d+ files? changed.*|```.*|---"
+    r"|(?:tree|committer|gpgsig|mergetag|encoding) .*"
 )
 _BRACED_RENAME = re.compile(r"(.*/|)\{(.*) => (.*)\}(/.*|)")  # src/{old => new}/file.py
 _MOST_LINES_BEFORE_A_COMMIT = 1000
@@ -37,11 +42,15 @@ class Entry:
     name: str = ""
     email: str = ""
     date: str = ""
-    merge: bool = False
+    parents: list[str] = field(default_factory=list)  # as far as the log names them
     message: list[str] = field(default_factory=list)
     # Lines added, lines deleted, and the path as printed.
     files: list[tuple[int | None, int | None, str]] = field(default_factory=list)
-    statuses: dict[str, str] = field(default_factory=dict)  # A or D, by printed path
+    statuses: dict[str, str] = field(default_factory=dict)  # A, C (a copy) or D, by printed path
+
+    @property
+    def merge(self) -> bool:
+        return len(self.parents) > 1
 
     @property
     def moment(self) -> dt.datetime | None:
@@ -65,7 +74,7 @@ def _parse_date(text: str) -> dt.datetime | None:
 def _start(line: str) -> Entry | None:
     """The entry that the line opens, if it opens one."""
     if found := _DEFAULT.fullmatch(line):
-        return Entry(found[1])
+        return Entry(found[1], parents=found[2].split())
     if line.startswith("'"):  # cmd.exe passes the quotes on to git
         line = line.removesuffix("'")
     if found := _GIT2.fullmatch(line):
@@ -89,7 +98,15 @@ def _extend(entry: Entry, line: str) -> bool:
     elif key in ("Date", "AuthorDate"):
         entry.date = value.strip()
     elif key == "Merge":
-        entry.merge = True
+        entry.parents = value.split()
+    elif line.startswith("parent "):
+        parent = line.removeprefix("parent ")
+        if not any(parent.startswith(known) for known in entry.parents):
+            entry.parents.append(parent)
+    elif found := _RAW_AUTHOR.fullmatch(line):
+        entry.name, entry.email, entry.date = found.groups()
+    elif found := _COPY.fullmatch(line):
+        entry.statuses[found[1]] = "C"
     elif found := _SUMMARY.fullmatch(line):
         entry.statuses[found[2]] = "A" if found[1] == "create" else "D"
     else:
@@ -97,15 +114,37 @@ def _extend(entry: Entry, line: str) -> bool:
     return True
 
 
+def _plain_lines(stream: Iterable[str]) -> Iterator[str]:
+    """Each line without colours, and without the drawing that ``--graph`` puts before it."""
+    margin = 0  # git keeps it the same for all lines of a commit
+    for raw in stream:
+        line = (_COLOUR.sub("", raw) if "\x1b" in raw else raw).rstrip()
+        # Without a drawing, an indented line is a message's, and may quote one.
+        may_be_drawn = margin or not line.startswith(" ")
+        if (
+            may_be_drawn
+            and (drawing := _GRAPH_START.match(line))
+            and drawing[0].find("*") <= margin
+        ):
+            margin = drawing.end()
+        elif margin and not line.strip("|/\\_ "):
+            line = ""
+        yield line[margin:]
+
+
 def read_log(path: str | os.PathLike[str]) -> tuple[list[Entry], list[str]]:
     """A log's commits in the log's order, and notes on what could not be read."""
     entries: list[Entry] = []
     unread = first_unread = 0
+    in_patch = False  # `git log -p` prints one after a commit's counts
     with open_text(path) as stream:
-        for number, raw in enumerate(stream, 1):
-            line = (_COLOUR.sub("", raw) if "\x1b" in raw else raw).rstrip()
+        for number, line in enumerate(_plain_lines(stream), 1):
             if entry := _start(line):
                 entries.append(entry)
+                in_patch = False
+                continue
+            if in_patch or (entries and line.startswith("diff --")):
+                in_patch = True
                 continue
             understood = _extend(entries[-1], line) if entries else _OTHER.fullmatch(line)
             if not understood:

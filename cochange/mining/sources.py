@@ -102,7 +102,7 @@ def _from_url(url: str, rev: str | None, options: Options, *, cache: bool) -> Hi
 
 def _from_file(place: str, rev: str | None, options: Options) -> History:
     from cochange.mining.identity.people import identify
-    from cochange.mining.log_replay import log_history
+    from cochange.mining.logs.history import log_history
     from cochange.mining.saved import is_saved_history, load
 
     path = example_path(place, ".cochange") if place.startswith(PREFIX) else Path(place)

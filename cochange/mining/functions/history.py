@@ -18,10 +18,18 @@ from cochange.mining.functions.parsing import (
     FunctionChange,
     can_parse,
     drill,
-    functions_in,
+    parse,
 )
 from cochange.mining.git.cache import digest, store_of
 from cochange.mining.git.snapshot import MAX_SOURCE_BYTES, objects_of, read_files
+
+_PARSER_VERSION = 2  # of our own part of the parsing, so that the cache serves no older result
+_FILES_NAMED = 3
+
+
+def _files_named(paths: list[str]) -> str:
+    more = ", …" if len(paths) > _FILES_NAMED else ""
+    return f"{counted(len(paths), 'file')} ({', '.join(paths[:_FILES_NAMED])}{more})"
 
 
 def _chosen(history: History, paths: Iterable[str]) -> pd.DataFrame:
@@ -40,10 +48,10 @@ def _chosen(history: History, paths: Iterable[str]) -> pd.DataFrame:
 
 def _changes_by_visit(
     source: Source, visits: pd.DataFrame, *, cache: bool
-) -> Iterator[list[FunctionChange] | None]:
-    """What each visit does to its file's functions; None where the clone lacks the contents."""
+) -> Iterator[tuple[list[FunctionChange], bool] | None]:
+    """`Driller.changes` for each visit, or None where the clone lacks the contents."""
     store = store_of(source.location, cache=cache)
-    topic = f"functions-{digest(version('lizard'))}"
+    topic = f"functions-{digest(version('lizard'), _PARSER_VERSION)}"
     known, fresh = store.answers(topic), {}
     rows = visits[["hash", "path", "old_path", "readable"]].itertuples(index=False)
     try:
@@ -58,7 +66,8 @@ def _changes_by_visit(
                     changes = driller.changes(commit, path, old_path)
                     known[key] = fresh[key] = json.dumps(changes).encode()
                 if key in known:
-                    yield [FunctionChange(*fields) for fields in json.loads(known[key])]
+                    found, is_whole = json.loads(known[key])
+                    yield [FunctionChange(*fields) for fields in found], is_whole
                 else:
                     yield None
     finally:
@@ -73,7 +82,8 @@ def _function_changes(
     visits = changes[changes["file"].isin(files["file"]) & changes["edited"]]
     visits = visits.join(history.commits[["hash", "repository"]], on="commit")
     visits = visits.assign(readable=visits["added"].notna())
-    rows, unread = [], 0
+    rows = []
+    unread = half_read = 0
     for source in history.provenance.sources:
         own = visits[visits["repository"] == source.name]
         homes = history.files["path"].array.take(own["file"].to_numpy())
@@ -82,34 +92,45 @@ def _function_changes(
             if result is None:
                 unread += 1
                 continue
-            for name, status, added, deleted in result:
+            found, is_whole = result
+            if not is_whole:
+                half_read += 1
+            for name, status, added, deleted in found:
                 rows.append((commit, f"{home}::{name}", status, added, deleted))
     table = pd.DataFrame(rows, columns=["commit", "path", "status", "added", "deleted"])
-    if not unread:
-        return table, []
-    return table, [f"Left out {counted(unread, 'change')} whose contents could not be read."]
+    notes = []
+    if unread:
+        notes.append(f"Left out {counted(unread, 'change')} whose contents could not be read.")
+    if half_read:
+        notes.append(
+            f"In {counted(half_read, 'change')} of {len(visits):,}, the file could not be parsed "
+            "to its end, so some functions have too few commits."
+        )
+    return table, notes
 
 
 def _current_functions(
     history: History, paths: set[str]
 ) -> tuple[dict[str, list[Function]], list[str]]:
-    """The functions at the revision of each file that can be parsed, and notes on the rest."""
-    current = {
-        path: functions_in(path, text.decode("utf-8", "ignore"))
-        for path, text in dict(read_files(history, paths.__contains__)).items()
+    """The functions at the revision of each file in a known language, and notes on the rest."""
+    parses = {
+        path: parse(path, text.decode("utf-8", "ignore"))
+        for path, text in sorted(read_files(history, paths.__contains__))
         if text is not None and len(text) < MAX_SOURCE_BYTES and can_parse(path)
     }
-    skipped = sorted(paths - current.keys())
-    if not skipped:
-        return current, []
-    examples = skipped[0] if len(skipped) == 1 else f"{skipped[0]}, …"
-    which = (
-        f"{counted(len(skipped), 'file')} ({examples}): "
-        "an unknown language, over 4 MB, or missing from the clone"
-    )
-    if not current:
-        raise CochangeError(f"Cannot read functions in {which}. Name a source file.")
-    return current, [f"Skipped {which}."]
+    notes = []
+    if skipped := sorted(paths - parses.keys()):
+        why = f"{_files_named(skipped)}: an unknown language, over 4 MB, or missing from the clone"
+        if not parses:
+            raise CochangeError(f"Cannot read functions in {why}. Name a source file.")
+        notes.append(f"Skipped {why}.")
+    if broken := [path for path, found in parses.items() if not found.is_whole]:
+        notes.append(
+            f"Could not parse {_files_named(broken)} to the end, so functions are missing there."
+        )
+    if empty := [path for path, found in parses.items() if found.is_whole and not found.functions]:
+        notes.append(f"Found no function in {_files_named(empty)}.")
+    return {path: found.functions for path, found in parses.items()}, notes
 
 
 def _functions_table(current: dict[str, list[Function]], changed: pd.Series) -> pd.DataFrame:

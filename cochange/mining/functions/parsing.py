@@ -5,22 +5,34 @@ PyDriller reads the diffs, and its parser lizard finds the functions.
 
 from __future__ import annotations
 
+import io
 import os
 import re
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stderr
 from typing import TYPE_CHECKING, NamedTuple
 
+from cochange.mining.functions.conditionals import with_balanced_branches
 from cochange.mining.git.repository import Objects
 
 if TYPE_CHECKING:
     from git import Diff, IndexObject
+    from lizard import FunctionInfo
+    from lizard_languages.code_reader import CodeReader
     from pydriller import Git
 
 _CLASS = re.compile(r"[ \t]*class\s+(\w+)")
 _TEMPLATE_ENDING = re.compile(r"\.(src|in)$")
 _CPP_ENDING = re.compile(r"\.(cu|cuh|hip|hh|hxx|inl|ipp|tcc|inc)$")
+_HAS_PREPROCESSOR = re.compile(r"(?i)\.(c|h|cc|cpp|cxx|hpp|m|mm|cs|swift)$")
+
+
+class Parse(NamedTuple):
+    """The functions of one version of a file."""
+
+    functions: list[Function]
+    is_whole: bool  # false if the parser lost its way, so that some are missing
 
 
 class FunctionChange(NamedTuple):
@@ -54,15 +66,16 @@ def can_parse(path: str) -> bool:
     return lizard.get_reader_for(_parser_name(path)) is not None
 
 
-def functions_in(path: str, text: str) -> list[Function]:
+def parse(path: str, text: str) -> Parse:
     """The functions in one version of a file. A method's name starts with its class's."""
-    import lizard
-
-    found = lizard.analyze_file.analyze_source_code(_parser_name(path), text).function_list
+    name = _parser_name(path)
+    if _HAS_PREPROCESSOR.search(name):
+        text = with_balanced_branches(text)
+    found, is_whole = _run_lizard(name, text)
     scopes = {}
     if path.endswith(".py"):  # lizard itself names the classes of C++ and Java
         scopes = _python_scopes(text, {function.start_line for function in found})
-    return [
+    functions = [
         Function(
             name=scopes.get(function.start_line, "") + function.name,
             start=function.start_line,
@@ -72,6 +85,28 @@ def functions_in(path: str, text: str) -> list[Function]:
         )
         for function in found
     ]
+    return Parse(functions, is_whole)
+
+
+def _run_lizard(name: str, text: str) -> tuple[list[FunctionInfo], bool]:
+    """lizard's functions, and whether it reached the end with none left open."""
+    import lizard
+
+    ended_in = []
+
+    def note_the_end(tokens: Iterator[str], reader: CodeReader) -> Iterator[str]:
+        yield from tokens
+        ended_in.append(reader.context)
+
+    analyzer = lizard.FileAnalyzer([*lizard.get_extensions([]), note_the_end])
+    try:
+        with redirect_stderr(io.StringIO()):  # where it reports code that nests too deeply
+            found = analyzer.analyze_source_code(name, text).function_list
+    except (IndexError, AttributeError, KeyError, TypeError, ValueError):  # on broken code
+        return [], False
+    if not ended_in:
+        return found, False
+    return found, ended_in[0].last_function is None and not ended_in[0].stacked_functions
 
 
 def _python_scopes(text: str, starts: set[int]) -> dict[int, str]:
@@ -101,25 +136,42 @@ def _tally(functions: list[Function], lines: list[tuple[int, str]]) -> Counter[s
     return Counter(owners[number] for number, _ in lines if number in owners)
 
 
+def _changes_in(diff: Diff, old: list[Function], new: list[Function]) -> Iterator[FunctionChange]:
+    from pydriller import ModifiedFile
+
+    lines = ModifiedFile(diff).diff_parsed
+    added, deleted = _tally(new, lines["added"]), _tally(old, lines["deleted"])
+    old_names = {function.name for function in old}
+    new_names = {function.name for function in new}
+    for name in sorted(added | deleted):
+        if name not in old_names:
+            status = "A"
+        elif name not in new_names:
+            status = "D"
+        else:
+            status = "M"
+        yield FunctionChange(name, status, added[name], deleted[name])
+
+
 class Driller:
     """PyDriller on the temporary git folder, whose config it may rewrite. Made by `drill`."""
 
     def __init__(self, git: Git) -> None:
         self._git = git
-        self._parsed: dict[tuple[str, str], list[Function]] = {}
+        self._parsed: dict[tuple[str, str], Parse] = {}
 
-    def _functions(self, path: str, blob: IndexObject | None) -> list[Function]:
+    def _parse(self, path: str, blob: IndexObject | None) -> Parse:
         if blob is None:
-            return []
+            return Parse([], is_whole=True)
         key = (blob.hexsha, os.path.splitext(path)[1])
         if key not in self._parsed:  # one commit's "after" is the next one's "before"
-            self._parsed[key] = functions_in(
-                path, blob.data_stream.read().decode("utf-8", "ignore")
-            )
+            self._parsed[key] = parse(path, blob.data_stream.read().decode("utf-8", "ignore"))
         return self._parsed[key]
 
-    def changes(self, commit: str, path: str, old_path: str | None) -> list[FunctionChange]:
-        """What the commit does to each function of ``path`` that it touches."""
+    def changes(
+        self, commit: str, path: str, old_path: str | None
+    ) -> tuple[list[FunctionChange], bool]:
+        """What the commit does to the functions of ``path``, and whether all could be parsed."""
         from git import NULL_TREE
 
         after = self._git.repo.commit(commit)
@@ -128,28 +180,12 @@ class Driller:
             diffs = after.parents[0].diff(after, paths=paths, create_patch=True)
         else:
             diffs = after.diff(NULL_TREE, paths=paths, create_patch=True)
-        changes: list[FunctionChange] = []
         for diff in diffs:
             if diff.b_blob is not None and diff.b_path == path:
-                changes += self._changes_in(diff, path)
-        return changes
-
-    def _changes_in(self, diff: Diff, path: str) -> Iterator[FunctionChange]:
-        from pydriller import ModifiedFile
-
-        lines = ModifiedFile(diff).diff_parsed
-        old, new = self._functions(path, diff.a_blob), self._functions(path, diff.b_blob)
-        added, deleted = _tally(new, lines["added"]), _tally(old, lines["deleted"])
-        old_names = {function.name for function in old}
-        new_names = {function.name for function in new}
-        for name in sorted(added | deleted):
-            if name not in old_names:
-                status = "A"
-            elif name not in new_names:
-                status = "D"
-            else:
-                status = "M"
-            yield FunctionChange(name, status, added[name], deleted[name])
+                old, new = self._parse(path, diff.a_blob), self._parse(path, diff.b_blob)
+                changes = list(_changes_in(diff, old.functions, new.functions))
+                return changes, old.is_whole and new.is_whole
+        return [], True
 
 
 @contextmanager

@@ -15,7 +15,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -64,6 +64,12 @@ class Pending:
     renamed: tuple[tuple[str, str], ...] = ()  # (old, new), with or without edits
     subfolder: str = ""
     notes: tuple[str, ...] = ()
+    folder: str = ""  # where git was asked
+    start: str = ""  # the hash of the commit before the changes
+    tip: str = ""  # of the last commit among them; ``start`` if none is committed
+    # (path as in ``edited``, old blob, new blob). The new one is all zeros if the file was deleted,
+    # or if only the working tree holds it.
+    blobs: tuple[tuple[str, str, str], ...] = ()
 
 
 def _index(folder: Path) -> Path | None:
@@ -137,6 +143,7 @@ class _ChangedFile(NamedTuple):
     new: str  # the same as ``old``, unless it was renamed
     is_added: bool
     is_edited: bool
+    blobs: tuple[str, str]  # old and new
 
 
 def _changed_files(diff: bytes) -> Iterator[_ChangedFile]:
@@ -147,12 +154,14 @@ def _changed_files(diff: bytes) -> Iterator[_ChangedFile]:
         new = decode(next(fields)) if status.startswith(b"R") else old
         is_hashed = int(new_blob, 16) != 0  # git leaves the working tree's files unhashed
         is_edited = old_blob != new_blob if is_hashed else status != b"R100"
-        yield _ChangedFile(old, new, is_added=status == b"A", is_edited=is_edited)
+        blobs = old_blob.decode(), new_blob.decode()
+        yield _ChangedFile(old, new, is_added=status == b"A", is_edited=is_edited, blobs=blobs)
 
 
 def _read_diff(diff: bytes, *, source: str, subfolder: str, notes: list[str]) -> Pending:
     """The diff as seen from the subfolder: a move into it adds a file, and a move out deletes."""
-    edited, added, renamed = set(), [], []
+    edited: dict[str, tuple[str, str]] = {}
+    added, renamed = [], []
     outside = 0
     for file in _changed_files(diff):
         was_inside, is_inside = file.old.startswith(subfolder), file.new.startswith(subfolder)
@@ -165,7 +174,7 @@ def _read_diff(diff: bytes, *, source: str, subfolder: str, notes: list[str]) ->
             if is_inside and old != new:
                 renamed.append((old, new))
             if file.is_edited or not is_inside:
-                edited.add(old)
+                edited[old] = file.blobs
     if outside:
         notes = [*notes, f"Not checked: {counted(outside, 'changed file')} outside {subfolder}."]
     return Pending(
@@ -175,6 +184,7 @@ def _read_diff(diff: bytes, *, source: str, subfolder: str, notes: list[str]) ->
         renamed=tuple(renamed),
         subfolder=subfolder,
         notes=tuple(notes),
+        blobs=tuple((path, *edited[path]) for path in sorted(edited)),
     )
 
 
@@ -233,4 +243,7 @@ def pending_changes(
     if index is not None and not staged:
         notes += _untracked_notes(folder, index)
     diff = _diff(folder, start, repository.revision, index=index, staged=staged)
-    return _read_diff(diff, source=f"{folder}#{start}", subfolder=repository.subfolder, notes=notes)
+    pending = _read_diff(
+        diff, source=f"{folder}#{start}", subfolder=repository.subfolder, notes=notes
+    )
+    return replace(pending, folder=str(folder), start=start, tip=repository.revision)

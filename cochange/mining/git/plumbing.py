@@ -15,7 +15,7 @@ from cochange.common.process import other_core
 from cochange.common.progress import progress
 from cochange.mining.git.cache import Store, digest
 from cochange.mining.git.diffs import RENAME_LIMIT, DiffParser, blobs_in, listed_changes
-from cochange.mining.git.repository import GitFailed, Objects, decode
+from cochange.mining.git.repository import GitFailed, Objects, decode, decode_prose
 from cochange.mining.git.shards import diff_trees
 from cochange.mining.records import Change, Commit
 
@@ -131,8 +131,8 @@ class CommitReader:
         else:
             changes = listed_changes(diff)
         time = self._time(authored, committed)
-        author = decode(name), decode(email)
-        return Commit(own.decode(), parents, time, *author, decode(message), changes, counts)
+        author = decode_prose(name), decode_prose(email)
+        return Commit(own.decode(), parents, time, *author, decode_prose(message), changes, counts)
 
     def _time(self, authored: bytes, committed: bytes) -> int | None:
         """The author date, unless it is unreadable, in 1970, or a year after the commit date."""

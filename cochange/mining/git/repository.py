@@ -39,8 +39,18 @@ class GitFailed(CochangeError):
 
 
 def decode(raw: bytes) -> str:
-    """A path or a name as text. A byte that is not UTF-8 becomes ``\\xff``, which tables hold."""
+    """A path as text. A byte that is not UTF-8 becomes ``\\xff``, which tables can hold."""
     return raw.decode("utf-8", "backslashreplace")
+
+
+def decode_prose(raw: bytes) -> str:
+    """A name or a message as text. A line that is not UTF-8 is read as Windows-1252."""
+    try:
+        return raw.decode()
+    except UnicodeDecodeError:
+        if b"\n" not in raw:
+            return raw.decode("cp1252", "replace")
+    return "\n".join(decode_prose(line) for line in raw.split(b"\n"))
 
 
 def _plain_environment() -> dict[str, str]:

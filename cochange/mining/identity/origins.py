@@ -249,7 +249,10 @@ def _judge(
             continue
         share = min(1.0, among(before, fingerprints[change.blob]).mean())
         is_moved = 2 * np.count_nonzero(among(arrival.lines[shared], after)) <= count
-        if is_moved or _is_real_copy(change.path, candidate.path, arrival.holders[shared], share):
+        holders = np.median(arrival.holders[shared])
+        if is_moved or is_real_copy(
+            change.path, candidate.path, lines=count, share=share, holders=holders
+        ):
             origin = Origin(heir, candidate.file, position, candidate.past, share)
             offers.append((shared, is_moved, origin))
     origins = []
@@ -270,15 +273,18 @@ def _judge(
     return origins if is_explained else []
 
 
-def _is_real_copy(heir: bytes, source: bytes, holders: np.ndarray, share: float) -> bool:
-    """Whether shared lines that the source keeps are more than a snippet or a template."""
-    if len(holders) < MIN_COPIED_LINES:
+def is_real_copy(
+    heir: bytes, source: bytes, *, lines: int, share: float, holders: float = 2
+) -> bool:
+    """Whether lines that the source keeps are more than a snippet, a licence or a template.
+
+    ``share`` is their part of the source, and ``holders`` how many files hold a typical one.
+    """
+    if lines < MIN_COPIED_LINES or _LICENCE.search(heir):
         return False
-    if _TEMPLATE.search(source) and not _TEMPLATE.search(heir):
-        is_test = _TEST.search(heir) is not None
-        if is_test or len(holders) < SCAFFOLD_LINES:
-            return False
-    if len(holders) >= SCAFFOLD_LINES:
-        return True
-    is_often_copied = np.median(holders) > MOST_SCAFFOLD_HOLDERS
-    return share >= MIN_SHARE_COPIED and not is_often_copied and not _TEST.search(heir)
+    is_test = _TEST.search(heir) is not None
+    is_from_template = _TEMPLATE.search(source) and not _TEMPLATE.search(heir)
+    if lines >= SCAFFOLD_LINES:
+        return not (is_test and is_from_template)
+    is_scaffold = is_test or is_from_template or holders > MOST_SCAFFOLD_HOLDERS
+    return share >= MIN_SHARE_COPIED and not is_scaffold

@@ -1,4 +1,5 @@
 import gzip
+import random
 
 import pytest
 from hypothesis import given
@@ -6,6 +7,7 @@ from hypothesis import strategies as st
 from repos import Repo, commits_by_file
 
 import cochange as cc
+from cochange.analysis.incidence import edits
 from cochange.mining.logfile import unquoted
 
 FORMS = {
@@ -71,3 +73,110 @@ def test_any_quoted_path_reads_back(path):
         unquoted('"' + "".join(chr(b) if 35 <= b < 92 else f"\\{b:03o}" for b in path) + '"')
         == path
     )
+
+
+def logged(repo, tmp_path, *options):
+    (tmp_path / "log").write_text(repo.git("log", "--numstat", *options), encoding="utf-8")
+    return cc.mine(tmp_path / "log")
+
+
+@pytest.mark.parametrize("options", [[], ["--summary"], ["--reverse"], ["--reverse", "--summary"]])
+def test_a_tip_with_the_oldest_date_does_not_turn_the_log_round(repo, tmp_path, options):
+    repo.commit("a.py")
+    repo.move("a.py", "b.py")
+    repo.commit()
+    repo.commit("b.py", days=-9)
+    assert commits_by_file(logged(repo, tmp_path, *options)) == {"b.py": 2}
+
+
+@pytest.mark.parametrize("options", [["-C"], ["-C", "--summary"]])
+def test_a_copy_is_no_rename_and_inherits(repo, tmp_path, options):
+    repo.commit("a.c")
+    repo.commit("a.c")
+    repo.commit("a.c", files={"b.c": (repo.path / "a.c").read_text()})
+    from_log, from_git = logged(repo, tmp_path, *options), cc.mine(repo)
+    assert commits_by_file(from_log) == {"a.c": 3, "b.c": 1}
+    assert from_log.changes.equals(from_git.changes)
+    assert from_log.inherited.equals(from_git.inherited)
+
+
+def test_a_first_parent_log_shows_the_merged_files_and_credits_nobody(told, tmp_path):
+    history = logged(told, tmp_path, "--summary", "--first-parent")
+    assert commits_by_file(history).keys() == commits_by_file(cc.mine(told)).keys()
+    assert len(history.credits) == len(history.commits) - 1
+    assert "--first-parent" in history.provenance.notes[0]
+    bare = logged(told, tmp_path, "--first-parent", "--diff-merges=off")
+    assert "merged work is missing" in bare.provenance.notes[0]
+
+
+def test_a_log_with_parents_has_the_graph(told, tmp_path):
+    assert logged(told, tmp_path, "--parents").parents.equals(cc.mine(told).parents)
+    assert logged(told, tmp_path).parents.empty
+
+
+def random_repository(folder, seed):
+    """Synthetic edits, renames, copies, deletions and merged branches, with some dates wrong."""
+    rng, repo = random.Random(seed), Repo(folder)
+    names = (f"{rng.choice(['', 'src/', 'src/é x/'])}f{number}.py" for number in range(99))
+    paths = [next(names) for _ in range(4)]
+    repo.commit(*paths)
+    for step in range(12):
+        action = rng.choice(["edit", "add", "rename", "copy", "delete", "branch"])
+        path, other = rng.sample(paths, 2)
+        details = {"author": f"Synthetic Person{rng.randrange(3)} <{step}@example.org>"}
+        details["days"] = rng.choice([1, 1, 1, -3])
+        if action == "branch":
+            repo.git("checkout", "-q", "-b", f"side{step}")
+            repo.commit(path, **details)
+            repo.git("checkout", "-q", "main")
+            repo.commit(other)
+            repo.merge(f"side{step}")
+            continue
+        if action in ("add", "rename", "copy"):
+            paths.append(next(names))
+        if action == "add":
+            repo.edit(paths[-1])
+        elif action == "copy":
+            repo.write(paths[-1], (repo.path / path).read_text())
+            repo.edit(path)
+        elif action == "rename":
+            repo.move(path, paths[-1])
+            paths.remove(path)
+        elif action == "delete" and len(paths) > 3:
+            (repo.path / path).unlink()
+            paths.remove(path)
+        repo.commit(other, **details)
+    return repo
+
+
+COMMON_OPTIONS = [
+    ["--reverse"],
+    ["--summary"],
+    ["-C"],
+    ["--topo-order"],
+    ["--parents", "--abbrev-commit"],
+    ["--graph", "--decorate"],
+    ["--patch", "--stat"],
+    ["--no-merges"],
+    ["-m"],
+    ["--raw"],
+    ["--pretty=raw"],
+    ["--pretty=fuller", "--date=iso-strict"],
+]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_random_repositories_give_the_same_through_any_log(tmp_path, seed):
+    def facts(history):
+        living = history.files[history.files["alive"]]
+        rows = edits(history).merge(history.credits).merge(history.commits[["commit", "hash"]])
+        rows = rows.assign(path=living["path"][rows["file"]].values, hash=rows["hash"].str[:7])
+        touches = rows[["path", "hash", "author", "added", "deleted"]].values.tolist()
+        return sorted(touches), living[["path", "lines"]].values.tolist()
+
+    repo, rng = random_repository(tmp_path / "repo", seed), random.Random(seed)
+    truth = facts(cc.mine(repo))
+    for main in COMMON_OPTIONS:
+        options = [*main, *rng.choice(COMMON_OPTIONS), *rng.choice(COMMON_OPTIONS)]
+        if not {"--graph", "--reverse"} <= set(options):  # git refuses that
+            assert facts(logged(repo, tmp_path, *options)) == truth, options

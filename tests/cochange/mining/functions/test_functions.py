@@ -1,4 +1,5 @@
 import pytest
+from repos import commits_by_file
 
 import cochange as cc
 from cochange.mining.functions.parsing import Driller
@@ -73,3 +74,24 @@ def test_the_command_and_its_refusals(coded, cli):
         "repository itself"
         in cli("cochange", "functions", "example:flexflow", "include/model.h").err
     )
+
+
+@pytest.mark.parametrize("condition", ["#ifdef FAST", "#if 0", "# if A /* { */"])
+def test_branches_that_each_open_a_brace_lose_no_function(repo, condition):
+    for n in range(3):
+        first = f"{condition}\n  if (x > 1) {{\n#elif B\n  if (x) {{\n#else\n  if (x > 2) {{\n"
+        first = f"int first(int x) {{\n{first}#endif\n    return {n};\n  }}\n  return 0;\n}}\n"
+        others = [f"int {name}(int x) {{\n  return x + {n};\n}}\n" for name in ("fast", "slow")]
+        repo.commit(files={"p.c": f"{first}#ifdef FAST\n{others[0]}#else\n{others[1]}#endif\n"})
+    inside = cc.mine_functions(cc.mine(repo), "p.c")
+    assert commits_by_file(inside) == {"p.c::fast": 3, "p.c::first": 3, "p.c::slow": 3}
+    assert not inside.provenance.notes
+
+
+@pytest.mark.parametrize("name, start", [("b.c", "int f()"), ("b.go", "func f()")])
+def test_a_file_that_cannot_be_parsed_is_counted_and_named(repo, cli, name, start):
+    repo.commit(files={"a.py": source(), name: f"{start} {{\n  if (x) {{\n  return 1;\n}}\n"})
+    shown = cli("cochange", "functions", repo, "a.py", name, "--show", "hotspots")
+    assert f"Could not parse 1 file ({name})" in shown.err
+    assert "In 1 change of 2" in shown.err
+    assert "A.run" in shown.out

@@ -147,3 +147,14 @@ def test_joined_repositories_share_their_people(repo, tmp_path):
 def test_flexflows_two_main_authors_are_two_people():
     top = cc.mine("example:flexflow").commits["author"].value_counts()
     assert top.iloc[1] > 400 > top.iloc[2]
+
+
+def test_a_name_in_latin_1_is_the_same_person_as_in_utf_8(repo):
+    stream = b""
+    for number, encoding in enumerate(["latin-1", "utf-8"]):
+        who = f"Authör One <{number}@example.org> {10**9 + number} +0000".encode(encoding)
+        stream += b"commit refs/heads/main\ncommitter %s\ndata 4\ncaf\xe9\n" % who
+        stream += b"M 100644 inline a.py\ndata 2\n%d\n\n" % number
+    repo.git("fast-import", "--quiet", input=stream)
+    commits = cc.mine(repo).commits
+    assert commits[["author", "subject"]].values.tolist() == [["Authör One", "café"]] * 2

@@ -1,0 +1,1 @@
+"""Saved git logs as a source."""
