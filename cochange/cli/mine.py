@@ -23,6 +23,7 @@ def mine(
     output: Annotated[Path, Parameter(alias="-o")],
     anonymize: bool = False,
     merges: bool = False,
+    imports: bool = False,
     scope: Scope = WHOLE,
 ) -> None:
     """Save a history as one file, which every command takes as a SOURCE.
@@ -35,14 +36,19 @@ def mine(
         Replace people by pseudonyms, and drop messages and addresses.
     merges
         Also keep the merges' diffs, which only cocommits uses.
+    imports
+        Also keep which file imports which, so that hidden works on the saved history.
     """
-    from cochange.analysis.coupling.hidden import with_imports
 
     if output.resolve() in {Path(source).resolve() for source in sources}:
         raise CochangeError(f"{output} is also a source. Choose another file with -o.")
     with atomic_file(output) as partial:
         history = scope.select(scope.mine(sources, merges=merges))
-        history = with_imports(history)
+        if imports:
+            from cochange.analysis.coupling.hidden import with_imports
+
+            history.require_contents("Keeping the imports")
+            history = with_imports(history)
         to_save = cc.anonymize(history) if anonymize else history
         cc.save(to_save, partial)
     for line in repr(history).split("\n"):
