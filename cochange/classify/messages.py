@@ -50,6 +50,7 @@ _PATTERNS = {
         _START + r"(?:bump|update|upgrade)\w* \S+ (?:requirement )?from \S*\d\S* to \S*\d",
         _START + r"(?:bump|update|upgrade)\w* (?:all |dev |the |non-major )*"
         r"(?:deps|dependencies|lock ?file|dependency \S+ to \S+)" + _END,
+        _START + r"(?:upgrade?|bump)\w* to (?:[a-z][\w-]* ){1,3}v?\d[\w.-]*" + _END,
         r"pre-commit autoupdate",
     ],
     "formatting": [
@@ -58,12 +59,17 @@ _PATTERNS = {
         rf"{_FORMATTER}(?: (?:on|over|to|across) .*| formatting)?{_END}",
         _START + rf"{_FIX}(?:remove )?(?:{_STYLE}|{_FORMATTER})"
         rf"(?: (?:fix(?:es)?|errors?|issues?|warnings?|clean ?ups?|changes?|only))?{_END}",
-        _START + r"(?:re-?format\w*|format|fmt)(?: (?:the|all|code|files?|sources?))*" + _END,
+        _START
+        + r"(?:re-?format\w*|formats?|fmt)(?: (?:the|all|code|codebase|files?|sources?))*"
+        + _END,
+        _START + r"(?:run|apply) (?:modernize|go fix|pyupgrade|(?:eslint|ruff|clippy)\b.*--fix)",
         r"auto fixes from pre-commit",
     ],
     "comments": [
         _START + rf"{_FIX}(?:add |remove |clarify )?(?:(?:typos?|spelling) in (?:a |the )?)?"
         rf"(?:code )?(?:comments?|docstrings?|javadocs?)(?: typos?)?{_END}",
+        _START + rf"{_FIX}(?:typos|spelling|misspellings)(?: and (?:grammar|typos))?"
+        rf"(?: (?:issues|errors|mistakes))?{_END}",
     ],
     "fix": [
         r"\b(?:fix(?:e[sd]|ing)?|bug(?:fix)?|hotfix|regression|crash(?:es)?|segfault)\b",

@@ -46,7 +46,8 @@ def select(
         history from before a move. With ``include``, only matching files stay.
     since, until
         ISO dates or times (UTC unless they give a zone), both inclusive, compared with the author
-        date. ``"18 months"`` counts back from the last commit.
+        date. ``"18 months"`` counts back from the last commit. With ``until`` the History is as it
+        was then: the commits that the main line had, and the files' names and sizes of that time.
     paths
         Keep only the living files that have exactly these paths.
     kinds, skip_kinds
@@ -64,7 +65,10 @@ def select(
     ['include/model.h']
     """
     require_history(history)
-    # Commits come first, since a commit's kind depends on all of its files.
+    # The period comes first, since it may read the repository again.
+    if since is not None or until is not None:
+        history = _by_period(history, since, until)
+    # Commits come before files, since a commit's kind depends on all of its files.
     only = {"kinds": kinds, "messages": messages, "authors": authors}
     skip = {"kinds": skip_kinds, "messages": skip_messages, "authors": skip_authors}
     history = _by_filters(history, only, skip)
@@ -73,8 +77,6 @@ def select(
     include, exclude = as_list(include), as_list(exclude)
     if include or exclude:
         history = _by_pattern(history, include, exclude)
-    if since is not None or until is not None:
-        history = _by_period(history, since, until)
     return history
 
 
@@ -117,7 +119,12 @@ def _by_pattern(history: History, include: list[str], exclude: list[str]) -> His
 
 def _by_period(history: History, since: Moment, until: Moment) -> History:
     times = history.commits["time"]
-    kept = period_mask(times, since=since, until=until)
+    start, end = _ends(times, since, until)
+    if end is not None:
+        from cochange.mining.rewind import rewound
+
+        history = rewound(history, end)
+    kept = _between(history.commits["time"], start, end)
     given = {"since": since, "until": until}
     period = " ".join(f"{word} {moment}" for word, moment in given.items() if moment is not None)
     if not kept.any() and times.notna().any():
@@ -126,7 +133,7 @@ def _by_period(history: History, since: Moment, until: Moment) -> History:
             f"{times.min():%Y-%m-%d} to {times.max():%Y-%m-%d}."
         )
     undated = f"; {times.isna().sum():,} have no date" if times.isna().any() else ""
-    step = f"Kept {kept.sum():,} of {counted(len(kept), 'commit')} ({period}{undated})."
+    step = f"Kept {kept.sum():,} of {counted(len(times), 'commit')} ({period}{undated})."
     return subset(history, commits=kept, step=step)
 
 
@@ -141,11 +148,22 @@ def path_mask(paths: pd.Series, *, include: Globs = None, exclude: Globs = None)
 
 def period_mask(times: pd.Series, *, since: Moment = None, until: Moment = None) -> np.ndarray:
     """Whether each time lies in the period. A missing time lies in none."""
-    kept = np.ones(len(times), bool)
+    return _between(times, *_ends(times, since, until))
+
+
+def _ends(
+    times: pd.Series, since: Moment, until: Moment
+) -> tuple[pd.Timestamp | None, pd.Timestamp | None]:
+    """The period's first and last second, where it has them."""
     start = None if since is None else _span(since, last_time(times))[0]
     end = None if until is None else _span(until, last_time(times))[1]
     if start is not None and end is not None and start > end:
         raise CochangeError(f"since ({since}) is later than until ({until}). Swap them.")
+    return start, end
+
+
+def _between(times: pd.Series, start: pd.Timestamp | None, end: pd.Timestamp | None) -> np.ndarray:
+    kept = np.ones(len(times), bool)
     if start is not None:
         kept &= (times >= start).to_numpy()
     if end is not None:

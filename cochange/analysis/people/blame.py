@@ -10,6 +10,7 @@ import pandas as pd
 from cochange.analysis.incidence import emptied
 from cochange.analysis.people.owners import is_active
 from cochange.analysis.people.targets import Paths, named_files
+from cochange.classify.kinds import is_chore
 from cochange.classify.roles import set_aside
 from cochange.common.arguments import require_history
 from cochange.common.defaults import ACTIVE_DAYS
@@ -114,7 +115,9 @@ def _credits_by_hash(history: History) -> pd.DataFrame:
     return credits.assign(active=active.astype("boolean"))
 
 
-def blame_lines(history: History, lines: Mapping[str, Sequence[range]]) -> pd.DataFrame:
+def blame_lines(
+    history: History, lines: Mapping[str, Sequence[range]], *, skip_chores: bool = False
+) -> pd.DataFrame:
     """Who last changed some lines: a row for each line and co-author.
 
     Changes of white space and commits in .git-blame-ignore-revs are looked through. It needs the
@@ -126,6 +129,8 @@ def blame_lines(history: History, lines: Mapping[str, Sequence[range]]) -> pd.Da
         From `mine`.
     lines
         Each path's ranges of line numbers, which start at 1.
+    skip_chores
+        Look through chores too (see `commits`), to whoever wrote a line before a clean-up.
 
     Returns
     -------
@@ -136,7 +141,10 @@ def blame_lines(history: History, lines: Mapping[str, Sequence[range]]) -> pd.Da
     """
     require_history(history)
     history.require_contents("Blame")
-    table = last_commits(history, lines).merge(_credits_by_hash(history), on="hash", how="left")
+    chores = history.commits["hash"][is_chore(history)].tolist() if skip_chores else []
+    table = last_commits(history, lines, chores).merge(
+        _credits_by_hash(history), on="hash", how="left"
+    )
     table = table.sort_values(
         ["path", "line", "main", "author"], ascending=[True, True, False, True], ignore_index=True
     )

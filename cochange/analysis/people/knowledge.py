@@ -167,7 +167,8 @@ def truck_factor(history: History) -> pd.DataFrame:
     return emptied(table, "The truck factor is 0: under half of the files have an author.")
 
 
-def _people_called(history: History, name: str) -> set[str]:
+def people_called(history: History, name: str) -> set[str]:
+    """The people with this name, alias or address. An unknown one is refused, with the closest."""
     found = find_person(history, name)
     if found:
         return found
@@ -208,7 +209,7 @@ def what_if(
     require_history(history)
     rows = _known_files(history, active_days)
     names = [people] if isinstance(people, str) else people
-    leaving = {person for name in names for person in _people_called(history, name)}
+    leaving = {person for name in names for person in people_called(history, name)}
     gone = rows["author"].isin(leaving)
 
     table = rows[gone].groupby("file").agg(path=("path", "first"), lost_share=("share", "sum"))

@@ -27,7 +27,7 @@ class Scope(Corrections):
     since
         Only commits from this date on: 2021-01-24, or "18 months" before the last commit.
     until
-        Only commits up to and including this date.
+        The repository as it was at the end of this date: its commits, files and sizes of then.
     include
         Only files that match this gitignore-style pattern. Repeatable.
     exclude

@@ -62,8 +62,10 @@ def _blame_each(
         pool.shutdown(cancel_futures=True)
 
 
-def last_commits(history: History, wanted: Mapping[str, Sequence[range]]) -> pd.DataFrame:
-    """path, line and hash for these lines."""
+def last_commits(
+    history: History, wanted: Mapping[str, Sequence[range]], also_ignored: Sequence[str] = ()
+) -> pd.DataFrame:
+    """path, line and hash for these lines, looking through the commits ``also_ignored`` too."""
     rows: list[tuple[str, int, str]] = []
     for source in history.provenance.sources:
         with objects_of(source) as objects:
@@ -72,7 +74,9 @@ def last_commits(history: History, wanted: Mapping[str, Sequence[range]]) -> pd.
                 for path, (raw, _, _) in tree_of(source, objects).items()
                 if wanted.get(path)
             }
-            for path, hunks in _blame_each(objects, _ignored_commits(objects), jobs):
+            more = [f"{commit}\n" for commit in also_ignored if len(commit) == len(source.revision)]
+            ignored = _ignored_commits(objects) + "".join(more).encode()
+            for path, hunks in _blame_each(objects, ignored, jobs):
                 for commit, first, count in hunks:
                     rows += [(path, line, commit) for line in range(first, first + count)]
     schema = {"path": "str", "line": "int64", "hash": "str"}

@@ -67,3 +67,11 @@ def test_the_commands(reworked, cli):
     out = cli("cochange", "experts", reworked, "a.py", "lib/", "--people", 1, "--format", "csv").out
     assert [line.split(",")[0] for line in out.splitlines()] == ["path", "a.py", "lib/"]
     assert "needs the files' contents" in cli("cochange", "blame", "example:flexflow").err
+
+
+def test_blame_lines_can_look_through_chores(repo):
+    repo.commit(files={"a.py": "greet('you')\n"})
+    repo.commit(files={"a.py": 'greet("you")\n'}, author=ALAN)
+    history, first_line = cc.mine(repo), {"a.py": [range(1, 2)]}
+    assert cc.blame_lines(history, first_line)["author"].tolist() == ["Alan Turing"]
+    assert cc.blame_lines(history, first_line, skip_chores=True)["author"][0] == "Ada Lovelace"
