@@ -7,16 +7,14 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
+from cochange.common.arguments import require_table
 from cochange.common.errors import CochangeError, notes_of
 from cochange.common.figures.colours import COLOURS, GREY, INK
 from cochange.common.figures.paper import axes_for, label, styled
 
 
 def _require(table: pd.DataFrame, column: str, maker: str) -> None:
-    if column not in table:
-        raise CochangeError(
-            f"This table has no {column} column. Give the result of cochange.{maker}."
-        )
+    require_table(table, maker, [column])
     if table.empty:
         raise CochangeError(
             f"There is nothing to draw. {' '.join(notes_of(table)) or 'The table has no rows.'}"

@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.patches import Rectangle
 
+from cochange.common.arguments import require_table
 from cochange.common.errors import require_at_least
 from cochange.common.figures.colours import COLOURS, GREY, MUTED
 from cochange.common.figures.labels import short_names, wrapped
@@ -81,6 +82,7 @@ def coupling(pairs: pd.DataFrame, *, top: int | None = None, ax: Axes | None = N
     >>> history = cc.mine("example:flexflow")
     >>> ax = cc.plot.coupling(cc.pairs(history), top=30)
     """
+    require_table(pairs, "pairs", ["file_a", "file_b", "shared", "jaccard", "q_value"])
     require_at_least(2, top=top)
     commits = both_ways(pairs).groupby("path")["commits"].first()
     points = mpl.rcParams["font.size"] * 0.8

@@ -21,7 +21,7 @@ from cochange.common.defaults import MAX_FILES, MIN_SHARED
 from cochange.common.output import write_text
 from cochange.common.pages.policy import POLICY
 from cochange.history import History
-from cochange.plot.explorer_data import explorer_data
+from cochange.plot.explorer_data import active_experts, explorer_data, people_to_ask
 from cochange.reshape.groups import Components
 
 _SCRIPTS = ("model.js", "map.js", "panel.js", "controls.js")  # they share one scope
@@ -32,12 +32,15 @@ def explorer_html(
     history: History,
     table: pd.DataFrame,
     *,
+    ask: pd.Series,
     max_files: int,
     depth: int,
     components: Components | None,
 ) -> Markup:
     """The explorer of a table of pairs, as a piece of a page."""
-    data = explorer_data(history, table, max_files=max_files, depth=depth, components=components)
+    data = explorer_data(
+        history, table, ask=ask, max_files=max_files, depth=depth, components=components
+    )
     as_json = htmlsafe_json_dumps(data, separators=(",", ":"))
     script = "".join(_asset(name) for name in _SCRIPTS)
     return Markup(
@@ -101,7 +104,12 @@ def explore(
     """
     table = pairs(history, min_shared=min_shared, max_files=max_files)
     body = explorer_html(
-        history, table, max_files=max_files, depth=balanced_depth(history), components=None
+        history,
+        table,
+        ask=people_to_ask(active_experts(history)),
+        max_files=max_files,
+        depth=balanced_depth(history),
+        components=None,
     )
     head = (
         f'<meta charset="utf-8"><meta http-equiv="Content-Security-Policy" content="{POLICY}">'

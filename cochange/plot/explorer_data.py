@@ -13,10 +13,13 @@ import numpy as np
 import pandas as pd
 
 from cochange.analysis.coupling.clusters import cluster_pairs
-from cochange.analysis.incidence import edits, incidence
+from cochange.analysis.incidence import edits, incidence, inheritance
+from cochange.analysis.people.experts import rank_experts
 from cochange.analysis.people.owners import contributions, is_active
+from cochange.analysis.recency import is_recent
 from cochange.classify.roles import set_aside
 from cochange.common.defaults import ACTIVE_DAYS, ALPHA
+from cochange.common.errors import counted
 from cochange.common.escaping import printable
 from cochange.common.figures.colours import COLOURS
 from cochange.common.figures.labels import short_names
@@ -44,31 +47,53 @@ def without_set_aside(history: History, table: pd.DataFrame) -> pd.DataFrame:
     return table[~table["file_a"].isin(noise) & ~table["file_b"].isin(noise)]
 
 
+def without_noise(history: History, pairs: pd.DataFrame) -> pd.DataFrame:
+    """`without_set_aside`, and without the pairs that mostly chores made, such as releases."""
+    return without_set_aside(history, pairs[2 * pairs["chore_shared"] < pairs["shared"]])
+
+
+def active_experts(history: History) -> pd.DataFrame:
+    """The active people who know each living file, the best first."""
+    ranked = rank_experts(history, None, ACTIVE_DAYS)
+    return ranked[ranked["active"]]
+
+
+def people_to_ask(experts: pd.DataFrame) -> pd.Series:
+    """The first of the experts of each path."""
+    return experts.drop_duplicates("path").set_index("path")["author"]
+
+
 def explorer_data(
     history: History,
     pairs: pd.DataFrame,
     *,
+    ask: pd.Series,
     max_files: int,
     depth: int,
     components: Components | None,
 ) -> dict[str, object]:
-    """The files, pairs, people and commits of a history, and the layout of its map."""
-    shown = without_set_aside(history, pairs)
+    """The files, pairs, people and commits of a history, and the layout of its map.
+
+    ``ask`` holds the person to ask about each path.
+    """
+    shown = without_noise(history, pairs)
     layout = coupling_map(
         shown, files=_FILES_ON_MAP, size=_MAP_SIZE, letter=_LETTER_SIZE, longest=_LABEL_LETTERS
     )
     files = _busiest_files(history, first=layout.paths)
     paths = pd.Index(files["path"])
-    counted, commits, commits_by_file = _evidence(history, files, max_files)
+    paired, commits, commits_by_file = _evidence(history, files, max_files)
     shares = contributions(history).groupby("file").head(_OWNERS_PER_FILE)
-    people = pd.Series(sorted({*shares["author"], *commits["author"]}), dtype="str")
+    people = pd.Series(sorted({*shares["author"], *commits["author"], *ask}), dtype="str")
     module_names = component_names(files["path"], depth=depth, components=components)
     module, modules = pd.Series(module_names).factorize()
     clusters = cluster_pairs(shown).set_index("path")["cluster"]
     return {
         "paths": [printable(path) for path in paths.tolist()],
         "commits": files["commits"].tolist(),
-        "counted": counted,
+        "recent": files["recent"].tolist(),
+        "ask": pd.Index(people).get_indexer(files["path"].map(ask)).tolist(),
+        "counted": paired,
         "lines": files["lines"].fillna(-1).tolist(),
         "module": module.tolist(),
         "modules": modules.tolist(),
@@ -84,7 +109,7 @@ def explorer_data(
         "regions": [asdict(region) for region in layout.regions],
         "totals": {"files": int(history.files["alive"].sum()), "pairs": len(pairs)},
         "thinning": layout.thinning,
-        "remarks": {},
+        "remarks": _remarks(history, files),
         "size": _MAP_SIZE,
         "colours": COLOURS,
     }
@@ -92,9 +117,15 @@ def explorer_data(
 
 def _busiest_files(history: History, *, first: list[str]) -> pd.DataFrame:
     """The living files that the page holds: the paths ``first``, then those with most commits."""
-    commits = np.bincount(edits(history)["file"], minlength=len(history.files))
+    rows = edits(history, inherited=True)
+    commits = np.bincount(rows["file"], minlength=len(history.files))
+    recent = np.bincount(rows["file"][is_recent(history)[rows["commit"]]], minlength=len(commits))
     files = history.files[history.files["alive"]]
-    files = files.assign(commits=commits[files["file"]], is_first=files["path"].isin(first))
+    files = files.assign(
+        commits=commits[files["file"]],
+        recent=recent[files["file"]],
+        is_first=files["path"].isin(first),
+    )
     files = files.sort_values(["is_first", "commits"], ascending=False)
     return files.drop_duplicates("path").head(MOST_FILES)
 
@@ -127,11 +158,23 @@ def _owners(
     return [owners.get(file, []) for file in files["file"].tolist()]
 
 
+def _remarks(history: History, files: pd.DataFrame) -> dict[int, list[str]]:
+    """For each file that was split or copied from others, a sentence that says from where."""
+    heirs = files.reset_index(drop=True).join(inheritance(history), on="file", how="inner")
+    remarks = {}
+    for heir in heirs.itertuples():
+        commits = counted(heir.inherited_commits, "commit")
+        remarks[heir.Index] = [printable(f"It took over {commits} from {heir.inherited_from}.")]
+    return remarks
+
+
 def _pairs(pairs: pd.DataFrame, paths: pd.Index) -> list[list[int]]:
-    """Both files, their shared commits, and 1 if that is more than chance."""
+    """Both files, their shared commits, 1 if that is more than chance, and 1 if they stopped."""
     first = paths.get_indexer(pairs["file_a"])
     second = paths.get_indexer(pairs["file_b"])
-    rows = np.column_stack([first, second, pairs["shared"], pairs["q_value"] < ALPHA])
+    rows = np.column_stack(
+        [first, second, pairs["shared"], pairs["q_value"] < ALPHA, pairs["status"] == "stopped"]
+    )
     return rows[(first >= 0) & (second >= 0)][:MOST_PAIRS].tolist()
 
 

@@ -12,6 +12,7 @@ from matplotlib.collections import PatchCollection
 from matplotlib.patches import Patch, Rectangle
 from matplotlib.ticker import PercentFormatter
 
+from cochange.common.arguments import require_table
 from cochange.common.figures.colours import COLOURS, MUTED
 from cochange.common.figures.labels import short_names
 from cochange.common.figures.paper import axes_for, label, styled
@@ -85,6 +86,7 @@ def ownership(
     >>> history = cc.mine("example:flexflow")
     >>> ax = cc.plot.ownership(cc.owners(history))
     """
+    require_table(owners, "owners", ["path", "author", "commits", "share", "active"])
     if paths is None:
         paths = owners.groupby("path")["commits"].sum().nlargest(15).index.tolist()
     paths = list(paths)

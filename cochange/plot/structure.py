@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import PercentFormatter
 
+from cochange.common.arguments import require_table
 from cochange.common.figures.colours import COLOURS, GREY, INK
 from cochange.common.figures.paper import LETTER, axes_for, canvas, label, styled
 
@@ -51,6 +52,8 @@ def structure_matrix(matrix: pd.DataFrame, *, top: int = 14, ax: Axes | None = N
     >>> history = cc.mine("example:flexflow")
     >>> ax = cc.plot.structure_matrix(cc.structure_matrix(history))
     """
+    require_table(matrix, "structure_matrix", [])
+    require_table(matrix, "structure_matrix", matrix.index)  # each row is also a column
     narrow = mpl.rcParams["figure.figsize"][0] < 5
     busiest = np.sort(np.argsort(-np.diag(matrix), kind="stable")[:top])
     counts = matrix.to_numpy()[np.ix_(busiest, busiest)]
@@ -103,6 +106,7 @@ def timeline(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     >>> history = cc.mine("example:flexflow")
     >>> ax = cc.plot.timeline(cc.timeline(history))
     """
+    require_table(table, "timeline", ["start", "commits", "crossing"])
     ax = axes_for(ax, aspect=0.62 if mpl.rcParams["figure.figsize"][0] < 5 else 0.28)
     ax.set(
         ylabel="Commits that cross modules",

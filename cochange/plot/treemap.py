@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Literal
 
 import matplotlib as mpl
 import pandas as pd
@@ -12,6 +13,7 @@ from matplotlib.collections import PatchCollection
 from matplotlib.colors import PowerNorm
 from matplotlib.patches import Rectangle
 
+from cochange.common.arguments import require_table
 from cochange.common.defaults import DEPTH
 from cochange.common.errors import require_at_least
 from cochange.common.figures.colours import GREY, INK
@@ -80,8 +82,9 @@ def _draw_name(ax: Axes, name: str, box: Box, points: float, ink: str) -> None:
 
 
 def _draw_key(
-    ax: Axes, patches: PatchCollection, width: float, height: float, points: float
+    ax: Axes, patches: PatchCollection, colour: str, size: tuple[float, float], points: float
 ) -> None:
+    width, height = size
     box = (0.62 * width, height + 0.6 * points, 0.34 * width, 0.8 * points)
     scale = ax.inset_axes(box, transform=ax.transData)
     ticks = mpl.ticker.MaxNLocator(3, integer=True)
@@ -89,7 +92,7 @@ def _draw_key(
     bar.ax.tick_params(labelsize=points, length=2, pad=1)
     if bar.solids is not None:
         bar.solids.set_rasterized(False)
-    caption = "Area: lines.  Colour: commits"
+    caption = f"Area: lines.  Colour: {colour}"
     ax.text(0.6 * width, height + points, caption, size=points, ha="right", va="center")
 
 
@@ -100,6 +103,7 @@ def hotspots(
     top: int = 120,
     depth: int = DEPTH,
     components: Components | None = None,
+    colour: Literal["commits", "heat"] = "commits",
     ax: Axes | None = None,
 ) -> Axes:
     """A treemap of the hotspots, grouped by module. A name is written wherever it fits.
@@ -112,6 +116,8 @@ def hotspots(
         The number of files.
     depth, components
         What a module is, as in `cochange.by_component`.
+    colour
+        The column that the colour shows.
     ax
         The axes to draw on; new ones by default.
 
@@ -125,6 +131,7 @@ def hotspots(
     >>> history = cc.mine("example:flexflow")
     >>> ax = cc.plot.hotspots(cc.hotspots(history), top=40)
     """
+    require_table(table, "hotspots", ["path", "lines", colour])
     require_at_least(1, top=top)
     ax = axes_for(ax)
     points = mpl.rcParams["font.size"] * 0.8
@@ -139,14 +146,14 @@ def hotspots(
     for module, box in _tiles(table["lines"].groupby(modules).sum(), (0, 0, width, height)):
         inner = _draw_heading(ax, str(module), box, points)
         tiles.update(_tiles(table["lines"][modules == module], inner))
-    norm = PowerNorm(0.6, 0, table["commits"].max())
+    norm = PowerNorm(0.6, 0, table[colour].max() or 1)
     for row, box in tiles.items():
         name = table.at[row, "path"].rpartition("/")[2]
-        is_dark = norm(table.at[row, "commits"]) > 0.68
+        is_dark = norm(table.at[row, colour]) > 0.68
         _draw_name(ax, name, box, points, ink="white" if is_dark else INK)
     rectangles = [Rectangle(box[:2], *box[2:]) for box in tiles.values()]
     patches = PatchCollection(rectangles, cmap="OrRd", norm=norm, ec="white", lw=0.6)
-    patches.set_array(table["commits"][list(tiles)].to_numpy())
+    patches.set_array(table[colour][list(tiles)].to_numpy())
     ax.add_collection(patches)
-    _draw_key(ax, patches, width, height, points)
+    _draw_key(ax, patches, colour, (width, height), points)
     return ax

@@ -8,11 +8,21 @@ from cochange.common.pages.tables import COUNT, DATE, PERCENT, TEXT, Column, For
 FILE_PATH = Form(str, "path", link=FILE_ANCHOR)
 FILE = Column("path", "File", FILE_PATH)
 COMMITS = Column("commits", "Commits", COUNT)
+RECENT_COMMITS = Column("recent_commits", "Last year", COUNT)
+ASK = Column("ask", "Ask", TEXT, "the person who knows it best among those who are still around.")
 OWNER = [Column("owner", "Owner", TEXT), Column("owner_share", "Owner's share", PERCENT)]
 HOTSPOT = [COMMITS, Column("lines", "Lines", COUNT), Column("authors", "People", COUNT), *OWNER]
 
 PAIR = [Column("file_a", "File", FILE_PATH), Column("file_b", "Partner", FILE_PATH)]
 SHARED = Column("shared", "Shared commits", COUNT)
+RECENT_SHARED = Column("recent_shared", "Last year", COUNT)
+STATUS = Column(
+    "status",
+    "Status",
+    TEXT,
+    "stopped if both files still change, but no longer together; "
+    "dormant if they have changed too little lately to tell.",
+)
 CONFIDENCES = [
     Column("confidence_ab", "Of the file's", PERCENT, "the share of its commits that are shared."),
     Column("confidence_ba", "Of the partner's", PERCENT),

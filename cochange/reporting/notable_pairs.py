@@ -1,4 +1,4 @@
-"""Which pairs the findings name. Two sections name pairs, and they should not name the same."""
+"""Which pairs the findings name. Several sections name pairs, and should not name the same."""
 
 from __future__ import annotations
 
@@ -8,12 +8,12 @@ from typing import NamedTuple
 import pandas as pd
 
 from cochange.common.defaults import ALPHA
+from cochange.common.errors import counted
 from cochange.common.pages.findings import Part
-from cochange.history import last_time
 from cochange.reporting.columns import file_link
 from cochange.reporting.subject import Review
 
-_STALE_DAYS = 730
+_FEWEST_RECENT = 2  # one shared commit in a year may be a sweep through the code
 _CANDIDATES = 50
 
 
@@ -23,6 +23,7 @@ class Pair(NamedTuple):
     file_a: str
     file_b: str
     shared: int
+    recent_shared: int
     commits_a: int
     commits_b: int
 
@@ -36,34 +37,44 @@ class Pair(NamedTuple):
         sides = sorted([(self.commits_a, self.file_a), (self.commits_b, self.file_b)])
         commits, rarer = sides[0]
         _, other = sides[1]
-        lead = f"{self.shared:,} of the {commits:,} commits to "
-        return [lead, file_link(rarer), " also changed ", file_link(other)]
+        return [
+            f"{self.shared:,} of the {counted(commits, 'commit')} to ",
+            file_link(rarer),
+            " also changed ",
+            file_link(other),
+            f", {self.recent_shared:,} of them in the last year",
+        ]
 
 
-def as_pairs(table: pd.DataFrame) -> list[Pair]:
-    """The rows of a table of pairs."""
-    return [Pair(*row) for row in table[list(Pair._fields)].itertuples(index=False)]
+def live_pairs(review: Review, table: pd.DataFrame) -> pd.DataFrame:
+    """The pairs that a finding may be about.
+
+    They are source code, are more than chance, still change together, and have not been accepted.
+    """
+    is_live = (
+        (table["q_value"] < ALPHA)
+        & (table["status"] == "current")
+        & (table["recent_shared"] >= _FEWEST_RECENT)
+        & ~table["accepted"]
+    )
+    return review.about_code(table[is_live])
 
 
 def strongest_pairs(review: Review, table: pd.DataFrame) -> list[Pair]:
-    """The significant pairs of source code that are most worth acting on, the best first.
+    """The `live_pairs` that are most worth acting on, the best first.
 
-    A pair's strength is shared commits × Jaccard, doubled if its files are in different folders.
-    Pairs that have not changed together for two years come after all others.
+    A pair's strength is the last year's shared commits × Jaccard, doubled if its files are in
+    different folders.
     """
-    table = review.about_code(table[table["q_value"] < ALPHA])
-    age = last_time(review.history.commits["time"]) - table["last_shared"]
+    table = live_pairs(review, table)
     is_apart = [
         posixpath.dirname(file_a) != posixpath.dirname(file_b)
         for file_a, file_b in zip(table["file_a"], table["file_b"], strict=True)
     ]
     weight = 1 + pd.Series(is_apart, index=table.index, dtype=int)
-    scored = table.assign(
-        stale=age.dt.days > _STALE_DAYS,
-        strength=table["shared"] * table["jaccard"] * weight,
-    )
-    ranked = scored.sort_values(["stale", "strength"], ascending=[True, False], kind="stable")
-    return as_pairs(ranked.head(_CANDIDATES))
+    scored = table.assign(strength=table["recent_shared"] * table["jaccard"] * weight)
+    best = scored.sort_values("strength", ascending=False, kind="stable").head(_CANDIDATES)
+    return [Pair(*row) for row in best[list(Pair._fields)].itertuples(index=False)]
 
 
 def hidden_pairs_to_name(review: Review) -> list[Pair]:

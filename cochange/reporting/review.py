@@ -8,7 +8,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from cochange.analysis.coupling.modules import balanced_depth
-from cochange.analysis.trends import periods
+from cochange.common.arguments import require_history
 from cochange.common.defaults import MAX_FILES, MIN_SHARED, REPORT_ROWS
 from cochange.common.errors import CochangeError, require_at_least
 from cochange.common.output import atomic_folder
@@ -78,9 +78,10 @@ def report(
     >>> import cochange as cc
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     written = cc.report(cc.mine("example:flexflow"), folder)
-    >>> written.findings[0][:48]
-    'Hotspot: src/runtime/model.cc is the top hotspot'
+    >>> written.findings[0].partition(" is ")[0]
+    'Hotspot: python/flexflow/core/flexflow_cffi.py'
     """
+    require_history(history)
     require_at_least(0, functions=functions)
     require_at_least(1, top=top, depth=depth)
     if depth is not None and components is not None:
@@ -97,7 +98,7 @@ def report(
         top=top,
     )
     with atomic_folder(folder) as staging:
-        review = Review(history, options, periods(history, compare))
+        review = Review(history, options)
         findings = _write(review, staging)
     return Report.of(folder, findings)
 

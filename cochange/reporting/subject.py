@@ -9,16 +9,17 @@ from typing import TypedDict
 import numpy as np
 import pandas as pd
 
-from cochange.analysis.coupling.hidden import label_pairs
+from cochange.analysis.coupling.hidden import can_label, label_pairs
 from cochange.analysis.coupling.pairs import pairs
 from cochange.analysis.hotspots import hotspots
+from cochange.analysis.inventory import files
 from cochange.analysis.people.owners import owners
-from cochange.analysis.trends import Periods
-from cochange.classify.roles import roles
+from cochange.analysis.trends import Periods, periods
 from cochange.common.errors import counted, notes_of
 from cochange.history import History
-from cochange.plot.explorer_data import without_set_aside
+from cochange.plot.explorer_data import active_experts, people_to_ask, without_noise
 from cochange.reshape.groups import Components
+from cochange.reshape.selection import select
 
 _PATH_COLUMNS = ("path", "file_a", "file_b")
 
@@ -56,7 +57,26 @@ class Review:
 
     history: History
     options: Options
-    periods: Periods
+
+    @cached_property
+    def work(self) -> History:
+        """The history without its chores."""
+        return select(self.history, skip_kinds="chore")
+
+    @cached_property
+    def periods(self) -> Periods:
+        """The two periods of `work` that the trends compare."""
+        return periods(self.work, self.options.compare)
+
+    @cached_property
+    def files(self) -> pd.DataFrame:
+        """`cochange.files`."""
+        return files(self.history)
+
+    @cached_property
+    def role_of(self) -> pd.Series:
+        """The role of each living path."""
+        return self.files.drop_duplicates("path").set_index("path")["role"]
 
     @cached_property
     def pairs(self) -> pd.DataFrame:
@@ -66,20 +86,39 @@ class Review:
 
     @cached_property
     def shown_pairs(self) -> pd.DataFrame:
-        """The pairs without lock files, changelogs and whatever else is set aside."""
-        return without_set_aside(self.history, self.pairs)
+        """The pairs without files that are set aside, and without those that chores made."""
+        return without_noise(self.history, self.pairs)
 
     @cached_property
     def labelled_pairs(self) -> pd.DataFrame | None:
-        """`cochange.hidden`, if the history has the files' contents."""
-        if not self.history.has_contents:
+        """`cochange.hidden`, if the history knows what its files import."""
+        if not can_label(self.history):
             return None
         return label_pairs(self.history, self.shown_pairs, self.options.max_files)
 
     @cached_property
     def hotspots(self) -> pd.DataFrame:
-        """`cochange.hotspots`."""
-        return hotspots(self.history)
+        """`cochange.hotspots`, by heat."""
+        return hotspots(self.history, by="heat")
+
+    @cached_property
+    def hot_code(self) -> pd.DataFrame:
+        """The hotspots that are source code and were worked on in the last year."""
+        return self.about_code(self.hotspots[self.hotspots["recent_commits"] > 0])
+
+    @cached_property
+    def experts(self) -> pd.DataFrame:
+        """The active people who know each living file, the best first."""
+        return active_experts(self.history)
+
+    @cached_property
+    def person_to_ask(self) -> pd.Series:
+        """The first of the `experts` of each path."""
+        return people_to_ask(self.experts)
+
+    def with_people_to_ask(self, table: pd.DataFrame) -> pd.DataFrame:
+        """A table of paths, with the column ``ask``."""
+        return table.assign(ask=table["path"].map(self.person_to_ask))
 
     @cached_property
     def hotspot_paths(self) -> pd.Index:
@@ -129,6 +168,5 @@ class Review:
     @cached_property
     def _code_paths(self) -> pd.Index:
         """The hotspots that are source code, or all of them in a repository that has none."""
-        role = pd.Series(roles(self.history), index=self.history.files["path"])
-        code = self.hotspot_paths.intersection(role.index[role == "code"])
+        code = self.hotspot_paths.intersection(self.role_of.index[self.role_of == "code"])
         return code if len(code) else self.hotspot_paths.unique()

@@ -13,8 +13,8 @@ from cochange.reporting.subject import Review
 
 _ROWS = 10
 _HASH_DIGITS = 12
-_HOTSPOT_COLUMNS = ["path", "commits", "lines", "owner", "owner_share"]
-_PAIR_COLUMNS = ["file_a", "file_b", "shared", "commits_a", "commits_b", "q_value"]
+_HOTSPOT_COLUMNS = ["path", "heat", "recent_commits", "commits", "lines", "ask"]
+_PAIR_COLUMNS = ["file_a", "file_b", "shared", "recent_shared", "commits_a", "commits_b", "q_value"]
 
 
 def history_in_a_line(history: History) -> str:
@@ -36,8 +36,9 @@ def history_in_a_line(history: History) -> str:
 
 def markdown_summary(review: Review, findings: Sequence[Finding]) -> str:
     """The findings and the first rows of the main tables, for a pull request or a wiki."""
-    hotspots = review.hotspots.head(_ROWS)[_HOTSPOT_COLUMNS].round(2)
-    pairs = review.shown_pairs.head(_ROWS)[_PAIR_COLUMNS]
+    hotspots = review.with_people_to_ask(review.hotspots.head(_ROWS))[_HOTSPOT_COLUMNS].round(1)
+    pairs = review.shown_pairs.sort_values("recent_shared", ascending=False, kind="stable")
+    pairs = pairs.head(_ROWS)[_PAIR_COLUMNS]
     pairs = pairs.assign(q_value=pairs["q_value"].map("{:.1g}".format))
     blocks = [
         f"# Architecture review of {markdown_text(review.history.name)}",
@@ -47,7 +48,7 @@ def markdown_summary(review: Review, findings: Sequence[Finding]) -> str:
         render_table(hotspots, "markdown"),
         "## Pairs",
         render_table(pairs, "markdown"),
-        "## What was filtered out",
+        "## What was left out",
         "\n".join(f"- {markdown_text(note)}" for note in review.filtered_out),
     ]
     return "\n\n".join(block.rstrip() for block in blocks) + "\n"

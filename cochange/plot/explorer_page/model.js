@@ -25,9 +25,9 @@ function element(tag, properties, ...children) {
 
 const fileOfPath = new Map(data.paths.map((path, file) => [path, file]));
 const partnersOf = data.paths.map(() => []);
-for (const [a, b, shared, significant] of data.pairs) {
-  partnersOf[a].push({ file: b, shared, significant });
-  partnersOf[b].push({ file: a, shared, significant });
+for (const [a, b, shared, significant, stopped] of data.pairs) {
+  partnersOf[a].push({ file: b, shared, significant, stopped });
+  partnersOf[b].push({ file: a, shared, significant, stopped });
 }
 const mostShared = largest(data.edges.map(([, , shared]) => shared));
 const leastShared = data.pairs.reduce((low, pair) => Math.min(low, pair[2]), mostShared);
@@ -47,7 +47,8 @@ function searchFor(query) {
     const tests = [path === exact, lower === wanted, lower.endsWith(`/${wanted}`), true];
     found.push({ file, place: tests.indexOf(true) });
   });
-  found.sort((a, b) => a.place - b.place || data.commits[b.file] - data.commits[a.file]);
+  const busier = (a, b) => data.recent[b] - data.recent[a] || data.commits[b] - data.commits[a];
+  found.sort((a, b) => a.place - b.place || busier(a.file, b.file));
   return found.map(({ file }) => file);
 }
 

@@ -49,10 +49,10 @@ function whatThePageHolds() {
 
 function fileList() {
   const found = searchFor(view.search);
-  const withCommits = (file) => row(fileLink(file), number(data.commits[file]));
-  const rows = firstOf(found, ROWS_AT_FIRST.files, withCommits);
+  const withRecent = (file) => row(fileLink(file), number(data.recent[file]));
+  const rows = firstOf(found, ROWS_AT_FIRST.files, withRecent);
   if (view.search) return [title(`${number(found.length)} found`), ...rows];
-  return [title("Most changed files"), paragraph(whatThePageHolds()), ...rows];
+  return [title("Most changed in the last year"), paragraph(whatThePageHolds()), ...rows];
 }
 
 function ownerRow([person, share]) {
@@ -63,9 +63,10 @@ function ownerRow([person, share]) {
 function partnerRows(file) {
   const partners = strongPartners(file);
   if (!partners.length) return [paragraph(`No file, in ${counted(threshold(), "commit")} or more.`)];
-  const partnerRow = ({ file: other, shared, significant }) => {
+  const partnerRow = ({ file: other, shared, significant, stopped }) => {
     const count = `${significant ? "" : "~"}${shared} of ${data.counted[file]}`;
-    return row(fileLink(other), linkTo(count, data.paths[file], data.paths[other]));
+    const name = element("span", {}, fileLink(other), stopped ? " (stopped)" : "");
+    return row(name, linkTo(count, data.paths[file], data.paths[other]));
   };
   return [
     paragraph("A count leads to its commits. ~ marks what could be chance."),
@@ -75,12 +76,15 @@ function partnerRows(file) {
 
 function fileDetails(file) {
   const facts = [counted(data.commits[file], "commit")];
+  facts.push(`${number(data.recent[file])} in the last year`);
   if (data.lines[file] >= 0) facts.push(counted(data.lines[file], "line"));
   return [
     linkTo("← All files", ""),
     title(data.paths[file]),
     paragraph(`${facts.join(", ")}.${nodeOf.has(file) ? "" : " Not on the map."}`),
     ...(data.remarks[file] ?? []).map(paragraph),
+    subtitle("Who to ask"),
+    paragraph(data.people[data.ask[file]] ?? "Nobody who is still active."),
     subtitle("Owners, by their share of all commits"),
     ...data.owners[file].map(ownerRow),
     subtitle("Changes with"),
@@ -94,11 +98,12 @@ function commitRow(commit) {
   return element("div", { className: "commit" }, subjects[commit], element("small", {}, facts));
 }
 
-function evidence(file, { file: other, shared, significant }) {
+function evidence(file, { file: other, shared, significant, stopped }) {
   const theirs = new Set(data.edits[other]);
   const both = data.edits[file].filter((commit) => theirs.has(commit));
   const verdict = significant ? "more than chance" : "within what could be chance";
   let summary = `${counted(shared, "shared commit")}, ${verdict}.`;
+  if (stopped) summary += " Both still change, but no longer together.";
   if (both.length < shared) {
     summary += ` This page holds the latest ${number(both.length)};`;
     summary += " the evidence command lists all.";

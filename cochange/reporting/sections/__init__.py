@@ -7,11 +7,12 @@ _NAMES = [
     "graph:Graph",
     "hotspots:Hotspots",
     "functions:Functions",
-    "ownership:Ownership",
     "hidden:Hidden",
+    "ownership:Ownership",
     "structure:Structure",
     "trends:Trends",
     "pairs:Pairs",
+    "left_out:LeftOut",
     "method:Method",
 ]
 

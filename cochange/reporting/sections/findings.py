@@ -8,6 +8,7 @@ from cochange.reporting.subject import Review
 _TEMPLATE = """\
 <h2>Findings</h2>
 {{ show.findings(findings) }}
+{% if not findings %}<p>Nothing in the last year of this history stands out.</p>{% endif %}
 {{ show.notes(warnings, "warning") }}
 """
 

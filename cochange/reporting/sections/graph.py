@@ -37,7 +37,11 @@ class Graph(Section[Review]):
         review = self.subject
         options = review.options
         explorer = explorer_html(
-            review.history, review.pairs, max_files=options.max_files, **options.modules
+            review.history,
+            review.pairs,
+            ask=review.person_to_ask,
+            max_files=options.max_files,
+            **options.modules,
         )
         return {"explorer": explorer}
 

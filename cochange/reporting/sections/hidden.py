@@ -4,24 +4,43 @@ from __future__ import annotations
 
 from cochange.common.pages.findings import Finding
 from cochange.common.pages.section import Section
-from cochange.common.pages.tables import TEXT, Column, Table
-from cochange.reporting.columns import CONFIDENCES, LAST_SHARED, PAIR, SHARED, file_link
-from cochange.reporting.notable_pairs import hidden_pairs_to_name
+from cochange.common.pages.tables import PATH, TEXT, Column, Table
+from cochange.reporting.columns import (
+    CONFIDENCES,
+    LAST_SHARED,
+    PAIR,
+    RECENT_SHARED,
+    SHARED,
+    STATUS,
+    file_link,
+)
+from cochange.reporting.notable_pairs import hidden_pairs_to_name, live_pairs
 from cochange.reporting.subject import Review
 
 _TEMPLATE = """\
 <h2>Hidden dependencies</h2>
 {% if "hidden" in tables %}
-<p>Pairs that change together more than by chance, with no import or include either way: \
-{{ label_counts }}. Only those labelled hidden have no visible reason; unknown means a language \
-that is not read.</p>
-{{ show.table(tables.hidden) }}
+<p>Pairs that change together more than by chance, though neither file imports the other and \
+nothing else explains it. To accept one, list it under <code>accept</code> in \
+<code>cochange.toml</code>.</p>
+{{ show.table(tables.unexplained) }}
+<h3>Other pairs without an import</h3>
+<p>The label says why each is to be expected, or is no longer of interest: {{ label_counts }}. \
+Unknown means that we cannot read one of the two.</p>
+{{ show.table(tables.explained) }}
 {% else %}
-<p>This needs the files' contents, which this history does not hold. Run the report on the \
+<p>This needs the files' imports, which this history does not hold. Run the report on the \
 repository itself.</p>
 {% endif %}
 """
-_COLUMNS = [*PAIR, SHARED, *CONFIDENCES, LAST_SHARED, Column("label", "Label", TEXT)]
+_COLUMNS = [*PAIR, RECENT_SHARED, SHARED, *CONFIDENCES, LAST_SHARED, STATUS]
+_EXPLAINED_COLUMNS = [
+    *PAIR,
+    RECENT_SHARED,
+    SHARED,
+    Column("label", "Label", TEXT),
+    Column("through", "Through", PATH),
+]
 _MOST_NAMED = 2
 _ADVICE = (
     "Read their shared commits. Move what they repeat into one place, "
@@ -38,26 +57,33 @@ class Hidden(Section[Review]):
         labelled = self.subject.labelled_pairs
         if labelled is None:
             return []
-        return [Table("hidden", labelled, _COLUMNS)]
+        is_hidden = labelled["label"] == "hidden"
+        return [
+            Table("hidden", labelled),
+            Table("unexplained", labelled[is_hidden], _COLUMNS, saved=False, link_to="hidden"),
+            Table(
+                "explained", labelled[~is_hidden], _EXPLAINED_COLUMNS, saved=False, link_to="hidden"
+            ),
+        ]
 
     def findings(self) -> list[Finding]:
         labelled = self.subject.labelled_pairs
         named = hidden_pairs_to_name(self.subject)
         if labelled is None or not named:
             return []
-        parts = [*named[0].in_words(), ", yet neither imports or includes the other."]
+        parts = [*named[0].in_words(), ". Yet neither imports or includes the other."]
         for pair in named[1:]:
             parts += [" Likewise ", file_link(pair.file_a), " and ", file_link(pair.file_b)]
-            parts.append(f" ({pair.shared:,} commits).")
-        total = int((labelled["label"] == "hidden").sum())
+            parts.append(f" ({pair.recent_shared:,} commits in the last year).")
+        total = len(live_pairs(self.subject, labelled[labelled["label"] == "hidden"]))
         if total > _MOST_NAMED:
-            parts.append(f" {total:,} pairs are hidden in all.")
+            parts.append(f" {total:,} such pairs changed together twice or more in that year.")
         return [Finding("Hidden dependency", parts, rank=30, advice=[_ADVICE])]
 
     def values(self) -> dict[str, object]:
         labelled = self.subject.labelled_pairs
         if labelled is None:
             return {}
-        counts = labelled["label"].value_counts(sort=False)
+        counts = labelled["label"].value_counts(sort=False).drop("hidden", errors="ignore")
         in_words = ", ".join(f"{count:,} {label}" for label, count in counts.items())
         return {"label_counts": in_words or "none"}

@@ -1,4 +1,4 @@
-"""Large files that change often."""
+"""The files where the work is today, and those that took over another file's past."""
 
 from __future__ import annotations
 
@@ -10,10 +10,10 @@ import pandas as pd
 from cochange import plot
 from cochange.common.errors import counted
 from cochange.common.pages.figures import Figure
-from cochange.common.pages.findings import Finding, Part, listed
+from cochange.common.pages.findings import Code, Finding, Part, listed
 from cochange.common.pages.section import Section
-from cochange.common.pages.tables import COUNT, Column, Table
-from cochange.reporting.columns import FILE, HOTSPOT, file_link
+from cochange.common.pages.tables import COUNT, PATH, TEXT, Column, Form, Table
+from cochange.reporting.columns import ASK, COMMITS, FILE, RECENT_COMMITS, file_link
 from cochange.reporting.subject import Modules, Review
 
 if TYPE_CHECKING:
@@ -21,13 +21,40 @@ if TYPE_CHECKING:
 
 _TEMPLATE = """\
 <h2>Hotspots</h2>
-<p>Large files that change often. Effort spent on making these simpler is repaid soonest.</p>
+<p>The files where the work is now. Effort spent on making the large ones simpler is repaid \
+soonest. Sort by Score for the hotspots of all time.</p>
 {{ show.figure(figures.hotspots) }}
 {{ show.table(tables.hotspots) }}
+{% if tables.heirs.length %}
+<h3>Files that were split or copied from others</h3>
+<p>Their commits, owners and heat include those of the files that they came from.</p>
+{{ show.table(tables.heirs) }}
+{% endif %}
 """
-_COLUMNS = [FILE, *HOTSPOT, Column("score", "Score", COUNT)]
+_CAPTION = "The hottest files, by module."
+_HEAT = Column(
+    "heat",
+    "Heat",
+    Form("{:,.1f}".format),
+    "its commits without chores, counting half for each year of age, and less if they are wide.",
+)
+_COLUMNS = [
+    FILE,
+    _HEAT,
+    RECENT_COMMITS,
+    COMMITS,
+    Column("lines", "Lines", COUNT),
+    Column("score", "Score", COUNT, "all its commits × its lines."),
+    Column("role", "Role", TEXT),
+    ASK,
+]
+_HEIR_COLUMNS = [
+    FILE,
+    Column("inherited_from", "Came from", PATH),
+    Column("inherited_commits", "Inherited commits", COUNT),
+    Column("commits", "All commits", COUNT),
+]
 _FILES_NAMED = 3
-_ADVICE = "Spend tests, review and refactoring here first."
 
 
 class Hotspots(Section[Review]):
@@ -37,27 +64,45 @@ class Hotspots(Section[Review]):
 
     def figures(self) -> list[Figure]:
         draw = partial(_draw, self.subject.hotspots, self.subject.options.modules)
-        return [Figure("hotspots", draw, "The files with the highest commits × lines, by module.")]
+        return [Figure("hotspots", draw, _CAPTION)]
 
     def tables(self) -> list[Table]:
-        return [Table("hotspots", self.subject.hotspots, _COLUMNS)]
+        review = self.subject
+        table = review.with_people_to_ask(review.hotspots)
+        table = table.assign(role=table["path"].map(review.role_of))
+        heirs = table[table["inherited_commits"] > 0]
+        return [
+            Table("hotspots", table, _COLUMNS),
+            Table("heirs", heirs, _HEIR_COLUMNS, saved=False, link_to="hotspots"),
+        ]
 
     def findings(self) -> list[Finding]:
-        scored = self.subject.hotspots.dropna(subset="score")
-        hottest = self.subject.about_code(scored).head(_FILES_NAMED)
+        hottest = self.subject.hot_code.head(_FILES_NAMED)
         if hottest.empty:
             return []
-        first, *others = hottest.itertuples()
-        size = f"{counted(first.commits, 'commit')} on {counted(first.lines, 'line')}"
-        parts: list[Part] = [file_link(first.path), f" is the top hotspot in the code: {size}"]
-        if first.authors:
-            parts.append(f", {first.owner_share:.0%} of them by {first.owner}")
-        parts.append(".")
+        first = hottest.iloc[0]
+        parts = _hottest_in_words(first)
+        others = [file_link(path) for path in hottest["path"].iloc[1:]]
         if others:
-            paths = [file_link(other.path) for other in others]
-            parts += [" Next: ", *listed(paths, before_last=" and "), "."]
-        return [Finding("Hotspot", parts, rank=10, advice=[_ADVICE])]
+            parts += [" Next: ", *listed(others, before_last=" and "), "."]
+        advice = "Spend tests, review and refactoring here first."
+        person = self.subject.person_to_ask.get(first["path"])
+        if person is not None:
+            advice += f" Ask {person}."
+        return [Finding("Hotspot", parts, rank=10, advice=[advice])]
+
+
+def _hottest_in_words(file: pd.Series) -> list[Part]:
+    facts = f"{counted(file['recent_commits'], 'commit')} in the last year"
+    facts += f" and {file['commits']:,} in all"
+    if pd.notna(file["lines"]):
+        facts += f", on {counted(file['lines'], 'line')}"
+    parts: list[Part] = [file_link(file["path"]), f" is the hottest code: {facts}."]
+    if file["inherited_commits"]:
+        lead = f" It took over {file['inherited_commits']:,} of them from "
+        parts += [lead, Code(file["inherited_from"]), "."]
+    return parts
 
 
 def _draw(hotspots: pd.DataFrame, modules: Modules) -> Axes:
-    return plot.hotspots(hotspots, **modules)
+    return plot.hotspots(hotspots, colour="heat", **modules)

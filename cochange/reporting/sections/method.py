@@ -1,4 +1,4 @@
-"""How the review counts, what it leaves out, and how well this history predicts itself."""
+"""How the review counts, and how well this history predicts itself."""
 
 from __future__ import annotations
 
@@ -24,10 +24,8 @@ _TEMPLATE = """\
 nothing, and deleted files are hidden. A pair needs {{ min_shared }} shared commits\
 {% if max_files %} of at most {{ max_files }} files{% endif %}, and all its counts come from \
 those same commits. Hotspots and ownership count commits of any size. Ownership is the share of \
-commits, split among co-authors. It says who to ask, and nothing about the quality of anyone's \
-work.</p>
-<h3>What was filtered out</h3>
-{{ show.notes(filtered_out) }}
+commits, split among co-authors, and says nothing about the quality of anyone's work. "The last \
+year" is the 365 days up to the history's last commit, without chores.</p>
 {% if tables.aliases.length %}
 <h3>Names and addresses that were taken for one person</h3>
 {{ show.table(tables.aliases) }}
@@ -93,7 +91,6 @@ class Method(Section[Review]):
         return {
             "min_shared": self.subject.options.min_shared,
             "max_files": self.subject.options.max_files,
-            "filtered_out": self.subject.filtered_out,
         }
 
 

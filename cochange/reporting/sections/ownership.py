@@ -8,12 +8,16 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from cochange import plot
-from cochange.analysis.people.knowledge import knowledge, truck_factor, what_if
+from cochange.analysis.incidence import edits
+from cochange.analysis.people.knowledge import _people_called, knowledge, truck_factor, what_if
+from cochange.analysis.recency import is_recent
 from cochange.common.pages.figures import Figure
 from cochange.common.pages.findings import Finding, Part, listed
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import COUNT, PERCENT, TEXT, TWO_DECIMALS, Column, Table
-from cochange.reporting.columns import COMMITS, FILE, OWNER, file_link
+from cochange.history import History
+from cochange.plot.explorer_data import people_to_ask
+from cochange.reporting.columns import ASK, COMMITS, FILE, OWNER, file_link
 from cochange.reporting.subject import Review
 
 if TYPE_CHECKING:
@@ -22,6 +26,8 @@ if TYPE_CHECKING:
 _TEMPLATE = """\
 <h2>Ownership</h2>
 {{ show.figure(figures.ownership) }}
+<h3>Who made the last year's commits to the hottest code</h3>
+{{ show.table(tables.recent_owners) }}
 <h3>Truck factor: {{ tables.truck_factor.length }}</h3>
 {{ show.table(tables.truck_factor) }}
 <h3>How the knowledge of the hotspots is spread</h3>
@@ -42,6 +48,13 @@ _TRUCK_FACTOR_COLUMNS = [
     Column("files_left", "Files with an author left, without them and those above", PERCENT),
     Column("active", "Active", TEXT),
 ]
+_RECENT_COLUMNS = [
+    FILE,
+    Column("recent_commits", "Commits", COUNT),
+    Column("author", "Main author", TEXT),
+    Column("share", "Their share", PERCENT),
+    Column("second", "Next best to ask", TEXT),
+]
 _SPREAD_COLUMNS = [
     FILE,
     *OWNER,
@@ -56,20 +69,20 @@ _SPREAD_COLUMNS = [
         "0 for one author, and near 1 for many with equal shares.",
     ),
 ]
-_ORPHANED_COLUMNS = [FILE, COMMITS, Column("owner", "Largest contributor", TEXT)]
+_ORPHANED_COLUMNS = [FILE, COMMITS, Column("owner", "Largest contributor", TEXT), ASK]
 _WHAT_IF_COLUMNS = [
     FILE,
     COMMITS,
     Column("lost_share", "Share lost", PERCENT),
     Column("remaining_share", "Share left among active people", PERCENT),
-    Column("successor", "Next best to ask", TEXT),
+    Column("successor", "Largest contributor left", TEXT),
+    ASK,
 ]
 
-_ADVICE = "Have a second person make or review the next changes to the hotspots."
 _FILES_DRAWN = 15
 _TOP_HOTSPOTS = 20
 _MOST_NAMES = 4  # in a longer list, the last of these places says how many others there are
-_LOW_ACTIVE_SHARE = 0.25
+_FEWEST_RECENT_COMMITS = 4  # a share of fewer says little
 _THREE_QUARTERS = 0.75
 
 
@@ -99,30 +112,48 @@ class Ownership(Section[Review]):
         active = self.key_people["author"][self.key_people["active"]]
         return self.subject.options.without or tuple(active.head(1))
 
+    @cached_property
+    def recent_owners(self) -> pd.DataFrame:
+        """For the hottest code, who made most of the last year's commits, and who comes next."""
+        review = self.subject
+        hottest = review.hot_code.head(_TOP_HOTSPOTS)[["path", "recent_commits"]].drop_duplicates(
+            "path"
+        )
+        table = hottest.merge(_main_recent_authors(review.history, hottest["path"]), on="path")
+        others = review.experts[review.experts["path"].isin(table["path"])]
+        others = others[others["author"] != others["path"].map(table.set_index("path")["author"])]
+        return table.assign(second=table["path"].map(people_to_ask(others)))
+
     def figures(self) -> list[Figure]:
         draw = partial(_draw, self.subject.owners, self.spread["path"].head(_FILES_DRAWN))
         return [Figure("ownership", draw, _CAPTION)]
 
     def tables(self) -> list[Table]:
-        orphaned = self.spread[self.spread["orphaned"]]
+        orphaned = self.subject.with_people_to_ask(self.spread[self.spread["orphaned"]])
         tables = [
             Table("owners", self.subject.owners),
             Table("knowledge", self.knowledge),
+            Table("recent_owners", self.recent_owners, _RECENT_COLUMNS),
             Table("truck_factor", self.key_people, _TRUCK_FACTOR_COLUMNS),
             Table("spread", self.spread, _SPREAD_COLUMNS, saved=False, link_to="knowledge"),
             Table("orphaned", orphaned, _ORPHANED_COLUMNS, saved=False),
         ]
         if self.leaving:
             exposed = what_if(self.subject.history, self.leaving)
+            experts = self.subject.experts
+            gone = {
+                person
+                for name in self.leaving
+                for person in _people_called(self.subject.history, name)
+            }
+            exposed["ask"] = exposed["path"].map(
+                people_to_ask(experts[~experts["author"].isin(gone)])
+            )
             tables.append(Table("what_if", exposed, _WHAT_IF_COLUMNS))
         return tables
 
     def findings(self) -> list[Finding]:
-        if self.key_people.empty:
-            return []
-        hottest = self.subject.about_code(self.spread).head(_TOP_HOTSPOTS)
-        parts = _truck_factor_in_words(self.key_people) + _risk_in_words(hottest)
-        return [Finding("Knowledge", parts, rank=50, advice=[_ADVICE])]
+        return [*_rests_on_one(self.recent_owners), *_truck_factor(self.key_people)]
 
     def values(self) -> dict[str, object]:
         return {"leaving": " and ".join(self.leaving)}
@@ -140,34 +171,49 @@ def _names(people: pd.DataFrame) -> list[Part]:
     return listed(names, before_last=" and ")
 
 
-def _truck_factor_in_words(key_people: pd.DataFrame) -> list[Part]:
+def _main_recent_authors(history: History, paths: pd.Series) -> pd.DataFrame:
+    """path, author and share: who made most of each file's commits in the last year."""
+    files = history.files[history.files["alive"] & history.files["path"].isin(paths)]
+    rows = edits(history, inherited=True)[["commit", "file"]]
+    rows = rows[is_recent(history)[rows["commit"]]].merge(files[["file", "path"]], on="file")
+    commits = rows.groupby("path").size()
+    credited = rows.merge(history.credits, on="commit")
+    table = credited.groupby(["path", "author"], as_index=False)["share"].sum()
+    table["share"] /= table["path"].map(commits)
+    return table.sort_values("share", ascending=False, kind="stable").drop_duplicates("path")
+
+
+def _rests_on_one(hottest: pd.DataFrame) -> list[Finding]:
+    """The person who works nearly alone on the most of the hottest files."""
+    is_busy = hottest["recent_commits"] >= _FEWEST_RECENT_COMMITS
+    alone = hottest[is_busy & (hottest["share"] >= _THREE_QUARTERS)]
+    if alone.empty:
+        return []
+    person = alone["author"].mode().iloc[0]
+    theirs = alone[alone["author"] == person]
+    first = theirs.iloc[0]
+    parts: list[Part] = [f"{person} made at least three quarters of the last year's commits to "]
+    if len(theirs) > 1:
+        parts.append(f"{len(theirs)} of the {len(hottest)} hottest files, such as ")
+    parts += [file_link(first["path"]), "."]
+    advice = "Have a second person make or review its next changes."
+    if pd.notna(first["second"]):
+        advice += f" {first['second']} is best placed."
+    return [Finding("Knowledge", parts, rank=50, advice=[advice])]
+
+
+def _truck_factor(key_people: pd.DataFrame) -> list[Finding]:
+    if key_people.empty:
+        return []
     parts: list[Part] = [
         f"The truck factor is {len(key_people)}: without ",
         *_names(key_people),
-        ", over half of the files have no author.",
+        ", over half of the files have no author who knows them well.",
     ]
+    advice = "See under Ownership which files would be exposed, and share those out first."
     inactive = key_people[~key_people["active"]]
     if len(inactive):
         verb = "has" if len(inactive) == 1 else "have"
-        parts += [" ", *_names(inactive), f" {verb} changed no code for a year."]
-    return parts
-
-
-def _risk_in_words(hottest: pd.DataFrame) -> list[Part]:
-    """A hotspot whose authors have mostly left; or else, how many rest on one person."""
-    deserted = hottest[hottest["active_share"] < _LOW_ACTIVE_SHARE]
-    if len(deserted):
-        first = deserted.iloc[0]
-        return [
-            " People who are still active made only ",
-            f"{first['active_share']:.0%} of the commits to the hotspot ",
-            file_link(first["path"]),
-            ".",
-        ]
-    held_by_one = hottest[hottest["owner_share"] >= _THREE_QUARTERS]
-    if len(held_by_one) and len(hottest) > 1:
-        return [
-            f" In {len(held_by_one)} of the top {len(hottest)} hotspots, "
-            "one person made at least three quarters of the commits."
-        ]
-    return []
+        parts += [" ", *_names(inactive), f" {verb} not worked here for a year."]
+        advice = "See under Ownership which files have lost all their authors, and find them one."
+    return [Finding("Truck factor", parts, rank=55, advice=[advice])]

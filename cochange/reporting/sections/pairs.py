@@ -4,19 +4,29 @@ from __future__ import annotations
 
 from cochange.analysis.coupling.hidden import stem
 from cochange.common.defaults import ALPHA
-from cochange.common.errors import counted, notes_of
-from cochange.common.pages.findings import Finding, Part
+from cochange.common.errors import notes_of
+from cochange.common.pages.findings import Finding
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import Column, Form, Table
-from cochange.reporting.columns import CONFIDENCES, LAST_SHARED, PAIR, Q_VALUE, SHARED
-from cochange.reporting.notable_pairs import Pair, as_pairs, hidden_pairs_to_name, strongest_pairs
+from cochange.reporting.columns import (
+    CONFIDENCES,
+    LAST_SHARED,
+    PAIR,
+    Q_VALUE,
+    RECENT_SHARED,
+    SHARED,
+    STATUS,
+)
+from cochange.reporting.notable_pairs import Pair, hidden_pairs_to_name, strongest_pairs
 from cochange.reporting.subject import Review
 
 _TEMPLATE = """\
 <h2>Pairs</h2>
-<p>A q under {{ alpha }} means that the two files meet more often than their activity and the \
-sizes of the commits explain.</p>
-{{ show.table(tables.pairs) }}
+<p>All files that change together, those with the most shared commits in the last year first.</p>
+{{ show.table(tables.by_recency) }}
+<h3>Pairs that stopped changing together</h3>
+<p>Both files still change, but no longer in the same commits.</p>
+{{ show.table(tables.stopped) }}
 """
 _LIFT = Column(
     "lift",
@@ -24,8 +34,9 @@ _LIFT = Column(
     Form("{:,.1f}".format),
     "how many times as often the two meet as independent files would. Rare files get the highest.",
 )
-_COLUMNS = [*PAIR, SHARED, *CONFIDENCES, _LIFT, Q_VALUE, LAST_SHARED]
-_ADVICE = "When you change one, look at the other."
+_COLUMNS = [*PAIR, RECENT_SHARED, SHARED, *CONFIDENCES, _LIFT, Q_VALUE, STATUS]
+_STOPPED_COLUMNS = [*PAIR, SHARED, LAST_SHARED]
+_ADVICE = "When you change one, look at the other. If they always go together, join them."
 _TIMES_AS_LONG = 4  # as the page's other tables
 
 
@@ -37,38 +48,36 @@ class Pairs(Section[Review]):
     def tables(self) -> list[Table]:
         pairs = self.subject.pairs
         limit = _TIMES_AS_LONG * self.subject.options.top
-        return [Table("pairs", pairs, _COLUMNS, limit=limit, if_empty=" ".join(notes_of(pairs)))]
+        by_recency = pairs.sort_values("recent_shared", ascending=False, kind="stable")
+        shown = self.subject.shown_pairs
+        stopped = shown[(shown["status"] == "stopped") & (shown["q_value"] < ALPHA)]
+        return [
+            Table("pairs", pairs),
+            Table(
+                "by_recency",
+                by_recency,
+                _COLUMNS,
+                limit=limit,
+                if_empty=" ".join(notes_of(pairs)),
+                saved=False,
+                link_to="pairs",
+            ),
+            Table("stopped", stopped, _STOPPED_COLUMNS, saved=False, link_to="pairs"),
+        ]
 
     def findings(self) -> list[Finding]:
-        advice = [_ADVICE] if len(self.subject.pairs) else []
-        return [Finding("Coupling", _coupling_in_words(self.subject), rank=40, advice=advice)]
-
-    def values(self) -> dict[str, object]:
-        return {"alpha": ALPHA}
-
-
-def _coupling_in_words(review: Review) -> list[Part]:
-    pairs = review.pairs
-    if pairs.empty:
-        why_empty = notes_of(pairs)[-1]
-        return [why_empty]
-    significant = int((pairs["q_value"] < ALPHA).sum())
-    if significant:
-        candidates = strongest_pairs(review, pairs)
-    else:
-        candidates = as_pairs(review.shown_pairs.head(1))
-
-    parts: list[Part] = []
-    if candidates:
-        parts += [*_first_fresh(review, candidates).in_words(), ". "]
-    verb = "changes" if significant == 1 else "change"
-    total = counted(len(pairs), "pair")
-    parts.append(f"Of {total}, {significant:,} {verb} together more than by chance.")
-    return parts
+        review = self.subject
+        if review.pairs.empty:
+            why_empty = notes_of(review.pairs)[-1]
+            return [Finding("Coupling", [why_empty], rank=40)]
+        pair = _first_fresh(review, strongest_pairs(review, review.shown_pairs))
+        if pair is None:
+            return []
+        return [Finding("Coupling", [*pair.in_words(), "."], rank=40, advice=[_ADVICE])]
 
 
-def _first_fresh(review: Review, candidates: list[Pair]) -> Pair:
-    """The first pair that tells the reader something new, or else simply the first.
+def _first_fresh(review: Review, candidates: list[Pair]) -> Pair | None:
+    """The first pair that tells the reader something new.
 
     Files of one stem, such as a source and its header, are no news. Nor are those that the finding
     on hidden dependencies has named.
@@ -80,7 +89,7 @@ def _first_fresh(review: Review, candidates: list[Pair]) -> Pair:
         stems = _stems(pair)
         if len(stems) > 1 and stems.isdisjoint(named):
             return pair
-    return candidates[0]
+    return None
 
 
 def _stems(pair: Pair) -> set[str]:

@@ -11,20 +11,23 @@ import pandas as pd
 from cochange import plot
 from cochange.analysis.coupling.clusters import cluster_pairs, cluster_summary, folder_agreement
 from cochange.analysis.coupling.modules import hubs, misplaced, structure_matrix
-from cochange.classify.roles import role_of
 from cochange.common.errors import counted
 from cochange.common.pages.figures import Figure
 from cochange.common.pages.findings import Code, Finding, Part
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import COUNT, PATH, PERCENT, Column, Table
+from cochange.common.pair_tables import both_ways
 from cochange.reporting.columns import COMMITS, FILE, FILE_PATH, file_link
-from cochange.reporting.subject import Review
+from cochange.reporting.notable_pairs import live_pairs
+from cochange.reporting.subject import Modules, Review
+from cochange.reshape.groups import component_names
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _TEMPLATE = """\
 <h2>Do the folders match how we work?</h2>
+<p>{{ agreement }}</p>
 {{ show.figure(figures.structure_matrix) }}
 <h3>Clusters</h3>
 {{ show.table(tables.cluster_summary) }}
@@ -55,7 +58,6 @@ _HUB_COLUMNS = [
     COMMITS,
 ]
 
-_ADVICE = "Before you move or split a module, see which clusters cross its border."
 _CLOSE_AGREEMENT = 0.7
 _PARTIAL_AGREEMENT = 0.35
 _FEWEST_HUB_PARTNERS = 5
@@ -69,8 +71,7 @@ class Structure(Section[Review]):
     @cached_property
     def matrix(self) -> pd.DataFrame:
         options = self.subject.options
-        history = self.subject.history
-        return structure_matrix(history, max_files=options.max_files, **options.modules)
+        return structure_matrix(self.subject.work, max_files=options.max_files, **options.modules)
 
     @cached_property
     def clusters(self) -> pd.DataFrame:
@@ -80,7 +81,7 @@ class Structure(Section[Review]):
     def misplaced(self) -> pd.DataFrame:
         options = self.subject.options
         table = misplaced(
-            self.subject.history,
+            self.subject.work,
             min_shared=options.min_shared,
             max_files=options.max_files,
             **options.modules,
@@ -114,51 +115,62 @@ class Structure(Section[Review]):
 
     def findings(self) -> list[Finding]:
         review = self.subject
-        parts = [
-            *_agreement_in_words(folder_agreement(self.clusters, **review.options.modules)),
-            *_most_misplaced(review.about_code(self.misplaced)),
-            *_largest_hub(review.about_code(self.hubs)),
+        live = live_pairs(review, review.shown_pairs)
+        return [
+            *_most_misplaced(self.misplaced, live, review.options.modules),
+            *_largest_hub(hubs(live, **review.options.modules)),
         ]
-        return [Finding("Structure", parts, rank=60, advice=[_ADVICE])]
+
+    def values(self) -> dict[str, object]:
+        agreement = folder_agreement(self.clusters, **self.subject.options.modules)
+        return {"agreement": _agreement_in_words(agreement)}
 
 
 def _draw(matrix: pd.DataFrame) -> Axes:
     return plot.structure_matrix(matrix)
 
 
-def _agreement_in_words(agreement: float) -> list[Part]:
+def _agreement_in_words(agreement: float) -> str:
     if math.isnan(agreement):
-        return []
+        return ""
     if agreement >= _CLOSE_AGREEMENT:
         how = "closely"
     elif agreement >= _PARTIAL_AGREEMENT:
         how = "partly"
     else:
         how = "poorly"
-    return [f"The modules match the clusters of change {how} (agreement {agreement:.2f} of 1). "]
+    return (
+        f"The modules match the clusters of files that change together {how}: their agreement is "
+        f"{agreement:.2f}, where 0 is chance and 1 a perfect match."
+    )
 
 
-def _holds_code(module: str) -> bool:
-    """Whether a source file in this module would be code, and not a test or an example."""
-    return role_of(f"{module}/x.c") == "code"
-
-
-def _most_misplaced(files: pd.DataFrame) -> list[Part]:
+def _most_misplaced(files: pd.DataFrame, live: pd.DataFrame, modules: Modules) -> list[Finding]:
+    """The first misplaced file that still changes with code in the other module."""
+    partners = both_ways(live)
+    reaches = set(
+        zip(partners["path"], component_names(partners["partner"], **modules), strict=True)
+    )
     for file in files.itertuples():
-        if _holds_code(file.other_module):
-            return [
+        lies_inside = file.path.startswith(f"{file.other_module}/")
+        if (file.path, file.other_module) in reaches and not lies_inside:
+            parts: list[Part] = [
                 file_link(file.path),
                 " changes with the module ",
                 Code(file.other_module),
-                f" in {file.with_other:,} commits, and with its own in {file.with_own:,}. ",
+                f" in {counted(file.with_other, 'commit')}, and with its own in {file.with_own:,}.",
             ]
+            advice = "See whether it, or the part of it that keeps changing, belongs there."
+            return [Finding("Misplaced", parts, rank=60, advice=[advice])]
     return []
 
 
-def _largest_hub(files: pd.DataFrame) -> list[Part]:
+def _largest_hub(files: pd.DataFrame) -> list[Finding]:
     large = files[files["partners"] >= _FEWEST_HUB_PARTNERS]
     if large.empty:
         return []
     hub = next(large.itertuples())
-    reach = f"{hub.partners:,} partners in {counted(hub.modules, 'module')}"
-    return ["The largest hub is ", file_link(hub.path), f", with {reach}."]
+    reach = f"{hub.partners:,} other source files in {counted(hub.modules, 'module')}"
+    parts: list[Part] = [file_link(hub.path), f" still changes together with {reach}."]
+    advice = "Review its changes widely, and see whether it does several jobs that could part."
+    return [Finding("Hub", parts, rank=65, advice=[advice])]

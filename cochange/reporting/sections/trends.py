@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import math
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from cochange import plot
-from cochange.analysis.trends import coupling_trend, crossing_shares, hotspot_trend, timeline
+from cochange.analysis.trends import coupling_trend, crossing_trend, hotspot_trend, timeline
 from cochange.common.pages.figures import Figure
 from cochange.common.pages.findings import Finding, Part
 from cochange.common.pages.section import Section
@@ -24,8 +23,8 @@ if TYPE_CHECKING:
 _TEMPLATE = """\
 <h2>{% if compare %}Before and after {{ compare }}{% else %}Is it getting worse?{% endif %}</h2>
 {{ show.figure(figures.timeline) }}
-<p>{{ periods }} The surest changes come first; steady means that the difference could be \
-chance.</p>
+<p>{{ periods }} Chores are left out. The surest changes come first; steady means that the \
+difference could be chance.</p>
 <h3>Files</h3>
 {{ show.table(tables.hotspot_trend) }}
 <h3>Pairs</h3>
@@ -51,8 +50,7 @@ _PAIR_COLUMNS = [
     Column("trend", "Trend", TEXT),
 ]
 
-_ADVICE = "Ask whether planned work explains it."
-_NOTABLE_SHIFT = 0.05  # in the share of commits that cross modules
+_ADVICE = "Unless planned work explains it, look at the commits behind it."
 _FEWEST_EARLIER_COMMITS = 3  # a file with fewer is new, not heating up
 
 
@@ -64,21 +62,21 @@ class Trends(Section[Review]):
     @cached_property
     def timeline(self) -> pd.DataFrame:
         options = self.subject.options
-        return timeline(self.subject.history, max_files=options.max_files, **options.modules)
+        return timeline(self.subject.work, max_files=options.max_files, **options.modules)
 
     @cached_property
     def files(self) -> pd.DataFrame:
         options = self.subject.options
-        return hotspot_trend(self.subject.history, at=options.compare, max_files=options.max_files)
+        return hotspot_trend(self.subject.work, at=options.compare, max_files=options.max_files)
 
     @cached_property
     def pairs(self) -> pd.DataFrame:
-        history = self.subject.history
+        history = self.subject.work
         options = self.subject.options
         table = coupling_trend(
             history, at=options.compare, min_shared=options.min_shared, max_files=options.max_files
         )
-        return without_set_aside(history, table)
+        return without_set_aside(self.subject.history, table)
 
     def figures(self) -> list[Figure]:
         return [Figure("timeline", partial(_draw, self.timeline), _CAPTION)]
@@ -93,24 +91,26 @@ class Trends(Section[Review]):
     def findings(self) -> list[Finding]:
         review = self.subject
         options = review.options
-        before, after = crossing_shares(
-            review.history, review.periods, max_files=options.max_files, **options.modules
+        crossing = crossing_trend(
+            review.work, review.periods, max_files=options.max_files, **options.modules
         )
-        if math.isnan(before) or math.isnan(after):
-            return []
+        parts: list[Part] = []
+        if crossing.significant:
+            shares = f"{crossing.after:.0%} of commits cross modules, against {crossing.before:.0%}"
+            parts.append(f" {shares} before.")
         rising = review.about_code(self.files[self.files["trend"] == "rising"])
-        has_shifted = abs(after - before) >= _NOTABLE_SHIFT
-        if not (options.compare or len(rising) or has_shifted):
-            return []
-
-        crossing = f"{after:.0%} of commits cross modules, against {before:.0%} before"
-        parts: list[Part] = [f"Since {review.periods.turn}, {crossing}."]
         parts += _heating_file(rising)
         pairs = review.about_code(self.pairs)
         parts += _changed_pair(pairs, trend="rising", verb="rose")
         if options.compare:
             parts += _changed_pair(pairs, trend="fading", verb="fell")
-        return [Finding("Trend", parts, rank=70, advice=[_ADVICE])]
+        if parts:
+            lead = f"Since {review.periods.turn}:"
+            return [Finding("Trend", [lead, *parts], rank=70, advice=[_ADVICE])]
+        if options.compare:
+            nothing = f"Nothing has changed since {options.compare} by more than chance explains."
+            return [Finding("Trend", [nothing], rank=70, advice=["Look again after more commits."])]
+        return []
 
     def values(self) -> dict[str, object]:
         return {"compare": self.subject.options.compare, "periods": self.subject.periods.said}

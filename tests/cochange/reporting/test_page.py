@@ -13,7 +13,7 @@ import cochange as cc
 from cochange.common.pages import tables
 from cochange.common.pages.addresses import FILE_ANCHOR, address
 
-PAIRS = "[data-name=pairs]"
+PAIRS = "[data-name=by_recency]"
 SEARCH = "#explorer [type=search]"
 MAP = "#explorer svg"
 ODD = "a b/c+d&e=f#g%20é.py"
@@ -68,7 +68,7 @@ def test_sorting_and_filtering_cover_all_rows(tab, review):
     pairs = pd.read_csv(review.parent / "tables" / "pairs.csv")
     tab.open(review.as_uri())
     shown = len(column(tab, PAIRS, "Lift"))
-    assert pairs["lift"].head(shown).max() < pairs["lift"].max()
+    assert pairs.nlargest(shown, "recent_shared")["lift"].max() < pairs["lift"].max()
     for expected in (pairs["lift"].nlargest(shown), pairs["lift"].nsmallest(shown)):
         tab.click(f"{PAIRS} th button", "Lift")
         assert column(tab, PAIRS, "Lift") == [f"{lift:,.1f}" for lift in expected]
@@ -120,7 +120,7 @@ def test_back_returns_from_a_clicked_path(tab, review):
     tab.click(f"{PAIRS} td a")
     assert opened(tab) == path and is_on_screen(tab, MAP) and not is_on_screen(tab, PAIRS)
     tab.driver.back()
-    tab.wait_until(lambda: opened(tab) == "Most changed files" and is_on_screen(tab, f"{PAIRS} td"))
+    tab.wait_until(lambda: opened(tab) == "Most changed in the last year" and is_on_screen(tab, f"{PAIRS} td"))
     assert tab.js("document.activeElement.textContent") == path
     tab.driver.forward()
     tab.wait_until(lambda: opened(tab) == path)

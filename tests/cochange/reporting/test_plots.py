@@ -30,3 +30,11 @@ def test_the_coupling_plot_says_what_it_leaves_out_and_cuts_no_name():
 def test_wrapping_keeps_every_letter(name, letters):
     lines = wrapped(name, letters)
     assert "".join(lines) == name and all(0 < len(line) <= letters for line in lines)
+
+
+@pytest.mark.parametrize("name", sorted(set(cc.plot.__all__) - {"save", "style"}))
+def test_a_plot_says_which_table_it_wants(name):
+    history = synthetic_history([["a.py", "b.py"]] * 3)
+    for wrong in (history, cc.files(history)):
+        with pytest.raises(cc.CochangeError, match=r"Give the result of cochange\."):
+            getattr(cc.plot, name)(wrong)

@@ -31,7 +31,7 @@ def test_the_folder_holds_the_tables_figures_and_provenance(flexflow):
     assert json.loads((folder / "provenance.json").read_text())["sources"][0][
         "revision"
     ].startswith("9810a7d69db6")
-    assert flexflow.findings[0].startswith("Hotspot: src/runtime/model.cc")
+    assert flexflow.findings[0].startswith("Hotspot: python/flexflow/core/flexflow_cffi.py")
     assert any("truck factor is 2" in finding for finding in flexflow.findings)
 
 
@@ -53,9 +53,10 @@ def test_the_page_works_in_a_browser(flexflow, browse):
     page.select_option("#explorer select", "owner")
     assert "Author 1" in page.inner_text("#explorer .legend")
     page.locator("#hotspots th", has_text="Lines").click()
+    at = page.locator("[data-name=hotspots] th").all_inner_texts().index("Lines") + 1
     sizes = [
         int(cell.replace(",", ""))
-        for cell in page.locator("#hotspots td:nth-child(3)").all_inner_texts()
+        for cell in page.locator(f"[data-name=hotspots] td:nth-child({at})").all_inner_texts()
     ]
     assert sizes == sorted(sizes, reverse=True)
 
