@@ -20,12 +20,15 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from filelock import BaseFileLock, FileLock
+
 import cochange
 from cochange.common.errors import CochangeError
 from cochange.mining.git.remote import without_secrets
 from cochange.mining.git.repository import decode
 
 _CLEANINGS = 3
+_POLL_SECONDS = 0.2
 
 Cells = dict[str, str | int | None]  # a row of the summary
 Outcome = tuple[Cells, bytes]  # with the saved history
@@ -51,7 +54,7 @@ def run_job(job: Job) -> Outcome:
     with tempfile.TemporaryDirectory(prefix="cochange-corpus-", ignore_cleanup_errors=True) as name:
         scratch = Path(name)
         (scratch / "job").write_text(json.dumps(asdict(job)), encoding="utf-8")
-        with _start(scratch) as child:
+        with _lifeline(scratch), _start(scratch) as child:
             try:
                 child.wait(job.timeout)
             except subprocess.TimeoutExpired:
@@ -59,6 +62,14 @@ def run_job(job: Job) -> Outcome:
             finally:
                 _end(child)
         return _outcome(scratch, child.returncode)
+
+
+def _lifeline(scratch: Path) -> BaseFileLock:
+    """A lock that the parent holds while the job runs. The system frees it when the parent dies.
+
+    A pipe would do, but a thread that is blocked in reading one can deadlock imports on Windows.
+    """
+    return FileLock(scratch / "lifeline")
 
 
 def _start(scratch: Path) -> subprocess.Popen[bytes]:
@@ -70,7 +81,7 @@ def _start(scratch: Path) -> subprocess.Popen[bytes]:
         return subprocess.Popen(
             [sys.executable, "-P", "-m", __name__, str(scratch)],
             env=os.environ | {"TMPDIR": str(scratch), "PYTHONPATH": os.pathsep.join(search_path)},
-            stdin=subprocess.PIPE,
+            stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
             start_new_session=True,
@@ -98,7 +109,7 @@ def _end(child: subprocess.Popen[bytes]) -> None:
 
 
 def _end_with_parent(scratch: Path, ending: threading.Lock) -> None:
-    os.read(0, 1)  # returns when the parent has gone, however it went
+    _lifeline(scratch).acquire(poll_interval=_POLL_SECONDS)
     with ending:
         if os.name == "posix":
             os.killpg(os.getpid(), signal.SIGTERM)  # stops git, and leaves this process to clean up

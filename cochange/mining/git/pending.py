@@ -12,7 +12,6 @@ from __future__ import annotations
 
 import os
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -32,6 +31,7 @@ from cochange.mining.git.repository import (
     finish_git,
     git_path,
     resolve,
+    temporary_folder,
 )
 
 _RAW = (
@@ -95,7 +95,7 @@ def _in_work_tree(folder: Path, index: Path, *arguments: str) -> bytes:
     command = ["-C", os.fspath(folder), "--no-replace-objects"]
     for setting in (*_WRITE_NOTHING, *_EDITS_ONLY):
         command += ["-c", setting]
-    with tempfile.TemporaryDirectory(prefix="cochange-") as scratch:
+    with temporary_folder() as scratch:
         # The copy keeps the index's time, with which git compares the files' times.
         env["GIT_INDEX_FILE"] = shutil.copy2(index, os.path.join(scratch, "index"))
         return finish_git([*command, *arguments], env=env)

@@ -15,6 +15,7 @@ from cochange.common.errors import CochangeError
 from cochange.mining.git.repository import GitFailed, finish_git
 
 _URL = re.compile(r"(?:https?|ssh|git|file)://|[\w.-]+@[\w.-]+:")
+_NO_ROOM = re.compile("No space left|[Qq]uota exceeded|Out of diskspace")
 _FOR_TRANSPORT = (
     "GIT_SSH",
     "GIT_SSL",
@@ -95,9 +96,11 @@ def _clone(url: str, folder: Path) -> Path:
         _transfer("clone", *flags, "--", url, str(folder))
         _transfer("--git-dir", str(folder), "config", "remote.origin.url", shown)
     except GitFailed as error:
-        raise CochangeError(
-            f"Cannot clone {shown}: {without_secrets(str(error))}. Check the URL."
-        ) from None
+        reason = without_secrets(str(error))
+        remedy = "Check the URL."
+        if _NO_ROOM.search(reason):
+            remedy = f"The disk that holds {folder.parent} is full."
+        raise CochangeError(f"Cannot clone {shown}: {reason}. {remedy}") from None
     return folder
 
 

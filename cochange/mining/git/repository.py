@@ -7,8 +7,10 @@ grafts and replace refs never apply.
 
 from __future__ import annotations
 
+import errno
 import hashlib
 import os
+import re
 import subprocess
 import tempfile
 import zlib
@@ -30,6 +32,8 @@ _INERT = {
     "GIT_ATTR_NOSYSTEM": "1",
 }
 _EMPTY_BLOB = b"blob 0\0"
+_OUT_OF_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_MAKE_ROOM = "Free some space, or set TMPDIR to another folder."
 _NO_CONFIG = {"GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_GLOBAL": os.devnull}
 _NO_REWRITES = {"GIT_NO_REPLACE_OBJECTS": "1", "GIT_GRAFT_FILE": os.path.join(os.devnull, "none")}
 
@@ -77,17 +81,27 @@ def finish_git(arguments: Iterable[str], *, env: dict[str, str], input: bytes = 
 
 
 def complaint(stderr: bytes) -> str:
-    """The line of git's error output that says what went wrong."""
-    lines = decode(stderr).strip().splitlines() or ["git failed and gave no reason"]
+    """The line of git's error output that says what went wrong, with any list that it opens."""
+    text = re.sub(r"\n\t", " ", decode(stderr).strip().replace("\r\n", "\n"))
+    lines = text.splitlines() or ["git failed and gave no reason"]
     fatal = [line for line in lines if line.startswith("fatal:")]
     return (fatal or lines)[0].removeprefix("fatal: ").rstrip(".")
+
+
+def _is_git_folder(folder: Path) -> bool:
+    return (folder / "HEAD").is_file() and (folder / "objects").is_dir()
 
 
 def ask(
     folder: str | os.PathLike[str], *arguments: str, env: dict[str, str] | None = None
 ) -> bytes:
     """Run a read-only command in the user's repository."""
-    command = ["-C", os.fspath(folder), "-c", "core.fsmonitor=false", *arguments]
+    command = ["-C", os.fspath(folder), "-c", "core.fsmonitor=false"]
+    if _is_git_folder(Path(folder)):
+        # safe.bareRepository=explicit guards against one that git stumbles on. This one was named.
+        # Unlike --git-dir, this leaves git's check of the folder's owner in force.
+        command += ["-c", "safe.bareRepository=all"]
+    command += arguments
     plain = _plain_environment() | _NO_REWRITES | (env or {})
     try:
         return finish_git(command, env=plain | _NO_CONFIG)
@@ -151,6 +165,11 @@ def find_repository(folder: Path, rev: str | None = None) -> Repository:
         if "not a git repository" in str(error):
             raise CochangeError(
                 f"{folder} is not a git repository. Give a clone's folder, or its URL."
+            ) from None
+        if "refstorage" in str(error).lower():
+            raise CochangeError(
+                f"{folder} keeps its branches in the reftable format, which this git cannot read "
+                f"({error}). Install git 2.45 or later."
             ) from None
         raise CochangeError(
             f"git cannot open {folder}: {error}. Run git status there for its advice."
@@ -227,7 +246,25 @@ class Objects:
 
 
 @contextmanager
+def temporary_folder() -> Iterator[Path]:
+    """A folder for the length of the block, in which a lack of temporary space is named as such."""
+    try:
+        parent = tempfile.gettempdir()
+    except FileNotFoundError:  # it tries a small file in each place
+        raise CochangeError(f"Every temporary folder is full or read-only. {_MAKE_ROOM}") from None
+    try:
+        with tempfile.TemporaryDirectory(prefix="cochange-", ignore_cleanup_errors=True) as folder:
+            yield Path(folder)
+    except OSError as error:
+        if error.errno not in _OUT_OF_SPACE:
+            raise
+        raise CochangeError(
+            f"The temporary folder {parent} is full ({error.strerror}). {_MAKE_ROOM}"
+        ) from None
+
+
+@contextmanager
 def borrow(repository: Repository) -> Iterator[Objects]:
     """The repository's objects, for the length of the block."""
-    with tempfile.TemporaryDirectory(prefix="cochange-", ignore_cleanup_errors=True) as folder:
-        yield Objects(Path(folder), repository)
+    with temporary_folder() as folder:
+        yield Objects(folder, repository)

@@ -7,6 +7,7 @@ run that is left.
 
 from __future__ import annotations
 
+import os
 import subprocess
 import tempfile
 import threading
@@ -14,6 +15,7 @@ import uuid
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from typing import IO
 
 from cochange.common.process.other_core import cores
 from cochange.mining.git.repository import Objects, complaint, start_git
@@ -30,6 +32,7 @@ _KEEP_HEAP = {
     "MALLOC_TRIM_THRESHOLD_": str(2**27),
     "MALLOC_TOP_PAD_": str(2**23),
 }
+_PROBE_BYTES = 2**16
 _PIPE_BYTES = 8192  # small, so that a process takes work only as fast as it does it
 
 
@@ -123,6 +126,8 @@ def _one_process(
                 asked += batch
                 git.stdin.write(b"\n".join(batch) + b"\n")
         failed = git.wait() != 0
+        if failed:
+            _require_room(output)
         output.seek(0)
         records = output.read().split(mark.encode())[1:]
         if failed:
@@ -135,3 +140,11 @@ def _one_process(
         }
         errors.seek(0)
         return answers, complaint(errors.read()) if len(answers) < len(asked) else ""
+
+
+def _require_room(output: IO[bytes]) -> None:
+    """Raise the disk's own error if git stopped for lack of space. It could not write that down."""
+    end = output.seek(0, os.SEEK_END)
+    output.write(bytes(_PROBE_BYTES))
+    output.flush()
+    output.truncate(end)

@@ -199,3 +199,17 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(listing, local, t
         assert len(client.nthreads()) == 1
         wait_for(lambda: not jobs[0].parent.exists())  # the orphaned job cleans up after itself
     assert contents(tmp_path / "client" / "out") == contents(local[0])
+
+
+def test_a_job_reads_nothing_from_its_parent(repo, monkeypatch):
+    """A thread that waits on stdin while NumPy is imported deadlocks on Windows."""
+    repo.commit("a")
+    inputs, real = [], subprocess.Popen
+
+    def start(command, **options):
+        inputs.append(options["stdin"])
+        return real(command, **options)
+
+    monkeypatch.setattr(subprocess, "Popen", start)
+    cells, _ = run_job(Job(str(repo), lines=False, anonymize=False, timeout=None))
+    assert (inputs, cells["status"]) == ([subprocess.DEVNULL], "ok")
