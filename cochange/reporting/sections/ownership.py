@@ -9,7 +9,7 @@ import pandas as pd
 
 from cochange import plot
 from cochange.analysis.incidence import edits
-from cochange.analysis.people.knowledge import _people_called, knowledge, truck_factor, what_if
+from cochange.analysis.people.knowledge import knowledge, people_called, truck_factor, what_if
 from cochange.analysis.recency import is_recent
 from cochange.common.pages.figures import Figure
 from cochange.common.pages.findings import Finding, Part, listed
@@ -144,7 +144,7 @@ class Ownership(Section[Review]):
             gone = {
                 person
                 for name in self.leaving
-                for person in _people_called(self.subject.history, name)
+                for person in people_called(self.subject.history, name)
             }
             exposed["ask"] = exposed["path"].map(
                 people_to_ask(experts[~experts["author"].isin(gone)])
