@@ -16,6 +16,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from cochange.common.arguments import require_history
 from cochange.common.errors import CochangeError
 from cochange.common.output import atomic_file
 from cochange.common.schemas import make_table
@@ -132,7 +133,26 @@ def is_saved_history(path: Path) -> bool:
 
 
 def save(history: History, path: str | os.PathLike[str]) -> None:
-    """Write a History to one file, which `cochange.mine` and every command take as a source."""
+    """Write a History to one file, which `cochange.mine` and every command take as a source.
+
+    Parameters
+    ----------
+    history
+        From `mine`, or from any reshape.
+    path
+        The file to write. It appears whole or not at all.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import cochange as cc
+    >>> history = cc.mine("example:flexflow")
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     cc.save(history, f"{folder}/flexflow.cochange")
+    ...     cc.mine(f"{folder}/flexflow.cochange").changes.equals(history.changes)
+    True
+    """
+    require_history(history)
     with atomic_file(path) as partial:
         partial.write_bytes(to_bytes(history))
 

@@ -43,7 +43,8 @@ def mine(
     rev
         The revision to read up to, for the sources that name none. By default HEAD.
     lines
-        Count lines. Pairs need none, and reading is about five times as fast without.
+        Count lines, and find the files that were split or copied from others. Pairs need neither,
+        and reading is about five times as fast without.
     merges
         Also keep each merge's diff against its first parent, which only `cochange.cocommits` uses.
     aliases
@@ -52,6 +53,17 @@ def mine(
         Take identities for one person if they share an address, a full name or a GitHub login.
     cache
         Ask git only about the commits that no earlier run has seen.
+
+    Returns
+    -------
+    History
+        Tables of commits, changes, files and people; see the manual's page on mining.
+
+    Examples
+    --------
+    >>> import cochange as cc
+    >>> cc.mine("example:flexflow").name
+    'flexflow'
     """
     names = _names(source)
     options = Options(

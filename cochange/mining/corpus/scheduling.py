@@ -54,6 +54,8 @@ def mine_corpus(
     ----------
     sources
         A file with one source a line, or the sources themselves, each as `cochange.mine` takes it.
+    folder
+        A new or empty folder, or that of an earlier call.
     scheduler
         The address of a Dask scheduler. Its workers need cochange and git, and send their results
         back.
@@ -65,6 +67,20 @@ def mine_corpus(
         Replace people by pseudonyms, and drop messages and addresses.
     timeout
         Give a repository up after this many seconds.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each source: source, status (ok or failed), the numbers of commits, living files
+        and authors, first_commit and last_commit (UTC), revision, file, reason and notes.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import cochange as cc
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     cc.mine_corpus(["example:flexflow"], folder)["status"].tolist()
+    ['ok']
     """
     require_at_least(1, jobs=jobs)
     require_at_least(0.001, timeout=timeout)

@@ -9,6 +9,7 @@ from importlib.metadata import version
 
 import pandas as pd
 
+from cochange.common.arguments import require_history
 from cochange.common.errors import CochangeError, counted, no_such_file, warn
 from cochange.common.progress import progress
 from cochange.common.schemas import make_table
@@ -154,7 +155,28 @@ def mine_functions(history: History, paths: str | Iterable[str], *, cache: bool 
     Only the commits that touch the files are visited, across renames. Overloads count as one
     function, and a function that is renamed or moves to another file starts afresh. It needs the
     repository itself.
+
+    Parameters
+    ----------
+    history
+        From `mine`, of a repository and with line counts.
+    paths
+        Files or folders, as the History spells them.
+    cache
+        Parse only the changes that no earlier run has seen.
+
+    Returns
+    -------
+    History
+        Its ``files`` are functions, with ``lines`` of code and cyclomatic ``complexity``. Notes
+        name the files that could not be parsed.
+
+    Examples
+    --------
+    >>> import cochange as cc
+    >>> cc.hotspots(cc.mine_functions(cc.mine("."), "src/"))  # doctest: +SKIP
     """
+    require_history(history)
     history.require_contents("Reading functions")
     if not history.provenance.has_lines:
         raise CochangeError(

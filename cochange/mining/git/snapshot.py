@@ -10,6 +10,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
+from cochange.common.arguments import require_history
 from cochange.common.errors import CochangeError
 from cochange.mining.git.cache import Store
 from cochange.mining.git.diffs import KINDS
@@ -189,8 +190,27 @@ def read_files(
 ) -> Iterator[tuple[str, bytes | None]]:
     """(path, contents) for each wanted regular file at the revision, selected or not.
 
-    The contents are None if they cannot be read.
+    The contents are bytes, at most the first 4 MB, or None if the clone lacks them.
+
+    Parameters
+    ----------
+    history
+        From `mine`, of a repository. An example or a saved history holds no contents.
+    wanted
+        Tells for a path whether to read it.
+
+    Examples
+    --------
+    >>> import cochange as cc
+    >>> dict(cc.read_files(cc.mine("."), lambda path: path.endswith(".toml")))  # doctest: +SKIP
     """
+    require_history(history)
+    return _read_files(history, wanted)
+
+
+def _read_files(
+    history: History, wanted: Callable[[str], object]
+) -> Iterator[tuple[str, bytes | None]]:
     for source in history.provenance.sources:
         with objects_of(source) as objects:
             paths: dict[bytes, list[str]] = {}
