@@ -23,7 +23,10 @@ ENVIRONMENT = "environment"
 NEARLY_ALL = 0.75
 RUNS_COMPARED = 8  # on each side of a run, to see how far each benchmark moved there
 OUTLYING_SPREADS = 6.0
+HABIT_STEPS_EACH_WAY = 2
+ALIKE = (2 / 3, 3)  # the sizes of the other steps that make one unremarkable, as parts of its own
 NOT_CODE = ("docs", "test", "changelog", "translation")
+_SETTINGS_OF_TOOLS = r"\.(?!gitmodules$|cargo/|bazel)|[^/]*\.ya?ml$|tox\.ini$|(tools/)?ci/"
 
 
 def blame_the_machine(
@@ -55,6 +58,7 @@ def blame_the_machine(
         else:
             how = f"{either_way:.0%} of the benchmarks moved"
         chosen = spans_it & (is_usual | (not is_common_move))
+        steps.loc[chosen, "machine_wide"] = True
         steps.loc[chosen, "cause"] = ENVIRONMENT
         steps.loc[chosen, "reason"] = f"{how}, as with a new machine, compiler or dependency"
 
@@ -67,14 +71,39 @@ def _moves_at(values: np.ndarray, column: int, functions: np.ndarray) -> np.ndar
     return moves[~np.isnan(moves)]
 
 
+def blame_restless_series(steps: pd.DataFrame) -> None:
+    """Give the cause `environment` to a step that is one of many alike, up and down, in its series.
+
+    Compiled code has such habits: each build lays it out anew, and the layout decides the speed.
+    """
+    of_the_code = steps[steps["cause"] == CODE]
+    all_sizes = np.log(of_the_code["ratio"].to_numpy())
+    is_habit = np.zeros(len(of_the_code), dtype=bool)
+    for rows in of_the_code.groupby("row").indices.values():
+        if len(rows) <= 2 * HABIT_STEPS_EACH_WAY:
+            continue
+        sizes = all_sizes[rows]
+        other_to_own = np.abs(sizes[None, :] / sizes[:, None])
+        is_alike = (other_to_own >= ALIKE[0]) & (other_to_own <= ALIKE[1])
+        np.fill_diagonal(is_alike, False)
+        rises = (is_alike & (sizes > 0)).sum(axis=1)
+        falls = (is_alike & (sizes < 0)).sum(axis=1)
+        is_habit[rows] = np.minimum(rises, falls) >= HABIT_STEPS_EACH_WAY
+    chosen = of_the_code.index[is_habit]
+    steps.loc[chosen, "cause"] = ENVIRONMENT
+    steps.loc[chosen, "reason"] = "these benchmarks often move up and down by as much"
+
+
 def commits_that_change_code(history: cc.History) -> np.ndarray:
-    """Whether each commit changes anything but docs, tests and the top folder's dot files."""
+    """Whether each commit changes anything but docs, comments, tests and the settings of tools."""
     files = cc.files(history, deleted=True)
-    is_setting = files["path"].str.match(r"\.(?!gitmodules$|cargo/|bazel)")
+    is_setting = files["path"].str.match(_SETTINGS_OF_TOOLS)
     harmless = files["file"][files["role"].isin(NOT_CODE) | is_setting]
     changes = history.changes
     changes_code = np.zeros(len(history.commits), dtype=bool)
     changes_code[changes["commit"][~changes["file"].isin(harmless)]] = True
+    commits = cc.commits(history)
+    changes_code[commits["commit"][commits["kind"] == "comments"]] = False
     return changes_code
 
 

@@ -104,6 +104,7 @@ def _steps_of_suite(suite: Suite, threshold: float, tally: Counter[str]) -> list
     steps = _table_of(suite, found)
     steps = steps[np.log(steps["ratio"]).abs() >= max(threshold, 1e-9)].reset_index(drop=True)
     causes.blame_the_machine(steps, suite, found, threshold)
+    causes.blame_restless_series(steps)
     return [steps]
 
 
@@ -130,6 +131,7 @@ def _table_of(suite: Suite, found: Detection) -> pd.DataFrame:
             "located": found.jumps[rows, columns].clip(max=1),
             "cause": causes.CODE,
             "reason": "",
+            "machine_wide": False,
             "commits": pd.NA,
             "suite_share": 1 / len(set(suite.benchmarks)),
             "row": rows,

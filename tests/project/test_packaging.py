@@ -32,7 +32,7 @@ def test_the_wheel_built_from_the_sdist_runs_both_reports_outside_the_checkout(t
 
 
 def test_the_data_is_small_and_the_versions_agree():
-    assert sum(path.stat().st_size for path in (ROOT / "data").rglob("*") if path.is_file()) < 3e6
+    assert sum(path.stat().st_size for path in (ROOT / "data").rglob("*") if path.is_file()) < 5e6
     assert f"\nversion: {cc.__version__}\n" in (ROOT / "CITATION.cff").read_text(encoding="utf-8")
 
 

@@ -122,21 +122,21 @@ def _read_text(text: str) -> Contents:
 
 
 def _read_typed(table: pd.DataFrame) -> Contents:
+    import pandas as pd
+
     from perfmodel.regressions.tables import checked_results
 
     given = table.rename(columns=lambda name: header_key(str(name)))
     results = checked_results(given)
     contents = Contents(benchmark_code=dict(table.attrs.get("benchmark_code", {})))
     contents.left_out[FAILED] += len(given) - len(results)
-    runs = results.groupby(["commit", "environment", "version"], observed=True, sort=False)
-    for (commit, environment, version), rows in runs:
-        dates = rows["time"].dropna()
-        time = dates.iloc[0].timestamp() if len(dates) else math.nan
-        measurement = Measurement(
-            run=Run(commit, environment, time),
-            benchmarks=rows["benchmark"].tolist(),
-            seconds=rows["seconds"].tolist(),
-            version=version,
-        )
+    benchmarks = results["benchmark"].to_numpy()
+    seconds = results["seconds"].to_numpy()
+    times = (results["time"] - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy()
+    runs = results.groupby(["commit", "environment", "version"], observed=True).indices
+    in_the_order_given = sorted(runs.items(), key=lambda run: run[1][0])
+    for (commit, environment, version), rows in in_the_order_given:
+        run = Run(commit, environment, times[rows[0]])
+        measurement = Measurement(run, benchmarks[rows].tolist(), seconds[rows].tolist(), version)
         contents.measurements.append(measurement)
     return contents

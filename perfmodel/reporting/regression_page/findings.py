@@ -50,7 +50,7 @@ def _overall(subject: Regressions) -> str:
     ranges = counted(len(subject.slowdowns), "range")
     return (
         f"{scope}, the code made something lastingly slower by {THRESHOLD:.0%} or more in "
-        f"{ranges} of commits. Still slower in the newest runs: {len(subject.open_slowdowns):,}."
+        f"{ranges} of commits. In {len(subject.open_slowdowns):,} of them, something is still slower."
     )
 
 
@@ -84,12 +84,21 @@ def _what_is_slower(subject: Regressions, event: pd.Series) -> list[Part]:
         f" got {worst['ratio'] - 1:,.0%} slower between ",
     ]
     parts += [Code(short(event["before_commit"])), " and ", Code(short(event["after_commit"]))]
-    parts += [" (event ", _link_to(event), "), and has not recovered."]
+    parts += [" (event ", _link_to(event), f"), and {_until_when(subject, worst)}."]
     if others := still_slower["benchmark"].nunique() - 1:
         parts.append(f" The same goes for {counted(others, 'other benchmark')}, by less.")
     if event["faster"]:
         parts.append(f" The range also holds {counted(event['faster'], 'speed-up')}.")
     return parts
+
+
+def _until_when(subject: Regressions, step: pd.Series) -> str:
+    """An environment may have been retired, so say when it last measured."""
+    results = subject.results_on_the_line
+    last = results["time"][results["environment"] == step["environment"]].max()
+    if pd.isna(last):
+        return "had not recovered in its last run"
+    return f"had not recovered in its last run, of {last:%Y-%m-%d}"
 
 
 def _what_to_do(subject: Regressions, event: pd.Series) -> list[Part]:
