@@ -139,6 +139,7 @@ class Cost(NamedTuple):
     reads: Traffic = ()
     writes: Traffic = ()
     sizes: ProductSizes = NO_SIZES
+    weight_dtype: str | None = None  # where the second operand's own type does not tell it
 
     @property
     def bytes(self) -> int | None:

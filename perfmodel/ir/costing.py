@@ -12,6 +12,7 @@ import pandas as pd
 from cochange.common.errors import CochangeError, counted, with_notes
 from cochange.common.process.collector import without_collection
 from perfmodel.cost.aten.costs import aten_cost
+from perfmodel.cost.aten.names import is_in_place
 from perfmodel.cost.formulas import total
 from perfmodel.cost.values import Cost, Value, shape_text, tensors, unknown_cost
 from perfmodel.cost.xla.costs import xla_cost
@@ -46,7 +47,7 @@ _KEYS = {
 
 def _cost(node: Node) -> Cost:
     if node.family == "aten":
-        return aten_cost(node.rule, node.inputs, node.outputs)
+        return aten_cost(node.rule, node.inputs, node.outputs, in_place=is_in_place(node.operator))
     if node.family == "xla":
         return xla_cost(node.rule, node.inputs, node.outputs, node.attributes)
     return Cost("view") if node.family == "host" else unknown_cost(node.inputs, node.outputs)

@@ -18,6 +18,8 @@ class Product(NamedTuple):
     matrix_flops: int | None
     other_flops: int | None = 0
     sizes: ProductSizes = NO_SIZES
+    weight_dtype: str | None = None  # of packed weights
+    hidden_weights: Value | None = None  # those that are no tensor among its arguments
 
 
 def per_axis(value: Value, rank: int) -> list[int]:

@@ -154,6 +154,15 @@ def rearranged(name: str, args: Arguments, shape: Axes) -> Axes | None:
             shape[integer(1)] = known(shape[integer(1)]) // 2
         case "embedding":
             return [*known(args[1].shape), shape[-1]]
+        case _ if name in ops.EMBEDDING_BAGS:
+            has_last_offset = len(args) > 7 and args[7].constant
+            return [known(args[2].size) - (1 if has_last_offset else 0), shape[-1]]
+        case _ if name in ops.FFTS:
+            last = all_known(args[1].integers)[-1]
+            if name == "_fft_c2r":
+                shape[last] = args[3].integer
+            elif name == "_fft_r2c" and known(args[3].constant):  # one side of the spectrum
+                shape[last] = known(shape[last]) // 2 + 1
         case "embedding_dense_backward" | "embedding_backward":
             return [args[2].integer, shape[-1]]
         case "index" | "_unsafe_index":

@@ -40,7 +40,7 @@ _POSITIONS = {
     "conv_transpose1d conv_transpose2d conv_transpose3d": (
         Positions(bias=2, stride=3, padding=4, output_padding=5, groups=6, dilation=7)
     ),
-    "mkldnn_convolution miopen_convolution _mps_convolution": (
+    "mkldnn_convolution _convolution_pointwise miopen_convolution _mps_convolution": (
         Positions(bias=2, padding=3, stride=4, dilation=5, groups=6)
     ),
     "thnn_conv2d _slow_conv2d_forward slow_conv3d slow_conv3d_forward": (
@@ -86,6 +86,11 @@ def spatial_axes(name: str, args: Arguments, rank: int) -> list[Axis]:
     return list(map(Axis, strides, paddings, dilations, extras))
 
 
+def _has_addend_first(name: str, args: Arguments) -> bool:
+    """The binary forms of oneDNN's fused convolution have another tensor before the weights."""
+    return name == "_convolution_pointwise" and args[3].form != "sequence"
+
+
 def _result_shape(name: str, args: Arguments) -> Shape:
     source, weight = known(args[0].shape), known(args[1].shape)
     rank = len(weight) - 2
@@ -107,6 +112,8 @@ def _result_shape(name: str, args: Arguments) -> Shape:
 
 def convolution(name: str, args: Arguments, result: Shape | None) -> Product:
     """Each output (if transposed, each input) meets one filter."""
+    if _has_addend_first(name, args):
+        args = [args[0], *args[2:]]
     source, weight = known(args[0].shape), known(args[1].shape)
     if elements(result) is None:
         result = _result_shape(name, args)

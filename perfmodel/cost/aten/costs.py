@@ -2,15 +2,25 @@
 
 from __future__ import annotations
 
-import math
-
+from perfmodel.cost.aten import indexing
 from perfmodel.cost.aten import names as ops
 from perfmodel.cost.aten.arguments import Arguments, per_axis
 from perfmodel.cost.aten.axes import pool_rank
+from perfmodel.cost.aten.outputs import split_outputs
 from perfmodel.cost.aten.products import product, product_kind
 from perfmodel.cost.aten.promotion import is_elementwise
-from perfmodel.cost.formulas import elements, tensor_bytes, total
-from perfmodel.cost.values import MISFIT, Cost, Value, tensors, times, unknown_cost, whole
+from perfmodel.cost.formulas import elements, fft_flops, halvings, tensor_bytes, total
+from perfmodel.cost.values import (
+    MISFIT,
+    Cost,
+    Value,
+    all_known,
+    known,
+    tensors,
+    times,
+    unknown_cost,
+    whole,
+)
 
 _FUSED_OPTIMIZERS = {"_fused_adam": 12, "_fused_adamw": 13, "_fused_sgd": 4, "_fused_adagrad": 7}
 _FLOPS_PER_INPUT = [
@@ -59,7 +69,18 @@ def _matrix_cost(kind: str, name: str, args: Arguments, results: Arguments) -> C
     except (*MISFIT, StopIteration):
         return unknown_cost(args, results)._replace(kind=kind)
     flops = total([found.matrix_flops, found.other_flops])
-    return Cost(kind, found.matrix_flops, flops, whole(args), whole(results), found.sizes)
+    operands = [*args, found.hidden_weights] if found.hidden_weights else args
+    if name == "_mkl_linear":  # it has its weights twice, and reads one form of them
+        operands = [args[0], *args[2:]]
+    return Cost(
+        kind=kind,
+        matrix_flops=found.matrix_flops,
+        flops=flops,
+        reads=whole(operands),
+        writes=whole(results),
+        sizes=found.sizes,
+        weight_dtype=found.weight_dtype,
+    )
 
 
 def _pooling_flops(name: str, args: Arguments, result: Value) -> int | None:
@@ -78,7 +99,13 @@ def _sorting_flops(name: str, args: Arguments) -> int | None:
         axes = [arg.integer for arg in args[1:] if arg.dtype == "int64"]
         axis = axes[0] if axes and axes[0] is not None else -1
         kept = source.shape[axis] if source.shape else None
-    return None if kept is None else times(source.size, math.ceil(math.log2(max(kept, 2))))
+    return times(source.size, halvings(kept))
+
+
+def _transform_flops(name: str, args: Arguments, result: Value) -> int | None:
+    signal = known(result.shape if name == "_fft_c2r" else args[0].shape)
+    length = elements([signal[axis] for axis in all_known(args[1].integers)])
+    return fft_flops(elements(signal), length)
 
 
 def _arithmetic(name: str, args: Arguments, result: Value) -> tuple[str, int | None] | None:
@@ -94,14 +121,18 @@ def _arithmetic(name: str, args: Arguments, result: Value) -> tuple[str, int | N
         return "interpolation", times(ops.INTERPOLATIONS[name], result.size)
     if name in ops.WINDOW_POOLS:
         return "pooling", _pooling_flops(name, args, result)
+    if name in ops.FFTS:
+        return "fft", _transform_flops(name, args, result)
     if name in ops.SORTS:
         return "sort", _sorting_flops(name, args)
     return None
 
 
-def _cost(name: str, args: Arguments, results: Arguments) -> Cost:
+def _cost(name: str, args: Arguments, results: Arguments, *, in_place: bool) -> Cost:
     if is_view(name, args, results) or name in ops.ALLOCATIONS:
         return Cost("view")
+    if name in ops.PREPACKS:  # it writes as much as it reads
+        return Cost("reorder", 0, 0, whole(args[:1]), ((Value(), args[0].bytes),))
     if kind := product_kind(name):
         return _matrix_cost(kind, name, args, results)
     if name.startswith("_foreach_") or name in _FUSED_OPTIMIZERS:
@@ -115,24 +146,25 @@ def _cost(name: str, args: Arguments, results: Arguments) -> Cost:
         source = args[1] if name == "copy" else args[0]
         return Cost("copy", 0, 0, whole([source]), writes)
     if name in ops.GATHERS:
-        picked = (args[0], tensor_bytes(result.shape, result.dtype))
-        return Cost("gather", 0, 0, (picked, *whole(args[1:])), writes)
+        return indexing.gather(args, results)
+    if name in ops.EMBEDDING_BAGS:
+        return indexing.embedding_bag(args, results)
     if name.startswith("nll_loss"):  # it touches one score for each target
         if name.endswith("_backward"):
             return Cost("scatter", 0, args[2].size, whole(args[2:3]), writes)
         picked = (args[0], tensor_bytes(args[1].shape, args[0].dtype))
         return Cost("reduction", 0, args[1].size, (picked, *whole(args[1:])), writes)
     if name in ops.SCATTERS:
-        updates = args[0] if "embedding" in name else [*tensors(args)][-1]
-        return Cost("scatter", 0, updates.size, whole(args), writes)
+        return indexing.scatter(name, args, results, in_place=in_place)
     if found := _arithmetic(name, args, result):
         return Cost(found[0], 0, found[1], whole(args), writes)
     return unknown_cost(args, results)
 
 
-def aten_cost(name: str, args: Arguments, results: Arguments) -> Cost:
-    """One run of the operator that `aten_name` calls ``name``."""
+def aten_cost(name: str, args: Arguments, results: Arguments, *, in_place: bool = False) -> Cost:
+    """One run of the operator that `rule_name` calls ``name``."""
+    inputs, _ = split_outputs(name, args)
     try:
-        return _cost(name, args, results)
+        return _cost(name, inputs, results, in_place=in_place)
     except MISFIT:
         return unknown_cost(args, results)

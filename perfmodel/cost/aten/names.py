@@ -33,6 +33,7 @@ ELEMENTWISE |= names("""
     log_sigmoid_backward native_dropout_backward logit_backward mse_loss_backward
     smooth_l1_loss_backward huber_loss_backward binary_cross_entropy_backward
 """)
+ELEMENTWISE |= names("isin complex polar angle conj_physical quantize_per_tensor_dynamic")
 VIEWS = names("""
     view view_as reshape reshape_as _reshape_alias _unsafe_view flatten unflatten ravel squeeze
     unsqueeze permute transpose t T mT numpy_T swapaxes swapdims movedim moveaxis expand expand_as
@@ -49,6 +50,10 @@ ALLOCATIONS = names("""
     _assert_tensor_metadata _assert_scalar _assert_async sym_constrain_range
     sym_constrain_range_for_size
 """)
+ALLOCATIONS |= names("""
+    _empty_affine_quantized _empty_per_channel_affine_quantized qscheme q_scale q_zero_point
+    q_per_channel_scales q_per_channel_zero_points q_per_channel_axis is_contiguous numel dim
+""")
 CASTS = names("""
     to type_as _to_copy convert_element_type _autocast_to_reduced_precision
     _autocast_to_full_precision
@@ -62,6 +67,13 @@ COPIES = CASTS | names("""
     _upsample_nearest_exact2d upsample_nearest2d_backward to_mkldnn to_dense _to_dense pin_memory
     _pin_memory one_hot diag_embed
 """)
+COPIES |= names("int_repr _make_per_tensor_quantized_tensor")
+PREPACKS = names("""
+    prepack _convert_weight_to_int4pack _convert_weight_to_int4pack_for_cpu
+    mkldnn_reorder_conv2d_weight mkldnn_reorder_conv3d_weight
+""")
+FFTS = names("_fft_r2c _fft_c2r _fft_c2c")
+EMBEDDING_BAGS = names("embedding_bag _embedding_bag _embedding_bag_forward_only")
 LIKE_FILLS = names("zeros_like ones_like full_like fill zero rand_like randn_like")
 NEW_FILLS = names("new_zeros new_ones new_full")
 FILLS = LIKE_FILLS | NEW_FILLS | names("zeros ones full arange linspace eye scalar_tensor tensor")
@@ -75,6 +87,7 @@ SCATTERS = names("""
     scatter scatter_add scatter_reduce index_put _index_put_impl index_add index_copy index_fill
     masked_scatter embedding_dense_backward embedding_backward
 """)
+SCATTERS |= names("index_reduce _unsafe_index_put")
 REDUCTIONS = {  # name: FLOPs for each input element
     **dict.fromkeys(
         names("sum nansum mean prod max min amax amin argmax argmin any all count_nonzero"), 1
@@ -105,6 +118,7 @@ NORMALIZATIONS = {
         BATCH_NORMS | names("layer_norm native_layer_norm group_norm native_group_norm"), 7
     ),
     **dict.fromkeys(names("rms_norm _fused_rms_norm"), 4),
+    "_fused_rms_norm_backward": 8,
     **dict.fromkeys(
         names("native_layer_norm_backward native_batch_norm_backward native_group_norm_backward"),
         12,
@@ -128,6 +142,40 @@ INTERPOLATIONS = {
     "upsample_trilinear3d": 15,
     "upsample_bicubic2d": 31,
 }
+
+
+_ATEN_NAMESPACES = ("aten", "prim", "prims")
+_QUANTIZED = {
+    "add": "add add_relu add_scalar add_scalar_relu",
+    "mul": "mul mul_relu mul_scalar mul_scalar_relu",
+    "cat": "cat cat_relu",
+    "batch_norm": "batch_norm batch_norm_relu batch_norm2d batch_norm2d_relu batch_norm3d",
+    "quantized_linear": "linear linear_relu linear_dynamic linear_relu_dynamic linear_leaky_relu",
+    "quantized_linear_fp16": "linear_dynamic_fp16 linear_relu_dynamic_fp16",
+    "prepack": "linear_prepack linear_prepack_fp16 conv1d_prepack conv2d_prepack conv3d_prepack",
+    **{name: name for name in names("matmul softmax layer_norm group_norm instance_norm")},
+    **{name: name for name in names("sigmoid hardswish leaky_relu elu celu relu6 threshold")},
+}
+_OTHER_RULES = {
+    **{("quantized", name): rule for rule, group in _QUANTIZED.items() for name in group.split()},
+    ("quantized_decomposed", "quantize_per_tensor"): "quantize_per_tensor",
+    ("quantized_decomposed", "dequantize_per_tensor"): "dequantize",
+    ("quantized_decomposed", "dequantize_per_channel"): "dequantize",
+    ("aten", "quantized_max_pool2d"): "max_pool2d",
+    ("mkldnn", "_linear_pointwise"): "_linear_pointwise",
+    ("mkldnn", "_convolution_pointwise"): "_convolution_pointwise",
+    ("mkl", "_mkl_linear"): "_mkl_linear",
+    ("onednn", "qlinear_pointwise"): "qlinear_pointwise",
+}
+
+
+def rule_name(namespace: str, name: str) -> str | None:
+    """The name under which an operator is costed. None for a foreign one, such as a custom op."""
+    if (namespace, name) in _OTHER_RULES:
+        return _OTHER_RULES[namespace, name]
+    if namespace == "quantized" and name.startswith("conv") and "pack" not in name:
+        return "quantized_convolution"
+    return name if namespace in _ATEN_NAMESPACES else None
 
 
 @functools.lru_cache(maxsize=4096)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from perfmodel.cost.aten import convolutions
+from perfmodel.cost.aten import convolutions, quantized
 from perfmodel.cost.aten.arguments import Arguments, Product
 from perfmodel.cost.aten.einsum import einsum
 from perfmodel.cost.formulas import (
@@ -18,7 +18,11 @@ from perfmodel.cost.values import all_known, known, names, tensors, times
 _PLAIN = names("mm bmm matmul linalg_matmul mv dot vdot _int_mm _scaled_mm")
 WITH_ADDEND = names("addmm baddbmm addbmm addmv _addmm_activation")
 LINEAR = names("linear mkldnn_linear")
-_MATMULS = _PLAIN | WITH_ADDEND | LINEAR | names("einsum tensordot inner")
+GROUPED = names("_grouped_mm _scaled_grouped_mm")
+_COMPILED_LINEAR = names("_linear_pointwise _mkl_linear")
+_MATMULS = names("einsum tensordot inner").union(
+    _PLAIN, WITH_ADDEND, LINEAR, GROUPED, _COMPILED_LINEAR, quantized.LINEAR
+)
 _CONVOLUTION_WORDS = ("convolution", "conv1d", "conv2d", "conv3d", "conv_")
 _ATTENTION = names("""
     scaled_dot_product_attention _scaled_dot_product_attention_math
@@ -69,6 +73,25 @@ def _linear(args: Arguments, result: Shape | None) -> Product:
     found = _matmul(args[0].shape, weight and weight[::-1], result)
     has_bias = len(args) > 2 and args[2].form == "tensor"
     return found._replace(other_flops=elements(found.shapes[0]) if has_bias else 0)
+
+
+def _compiled_linear(name: str, args: Arguments, result: Shape | None) -> Product:
+    """MKL's has packed weights before the plain ones, and oneDNN's binary form an addend."""
+    has_another_tensor = name == "_mkl_linear" or len(args) == 5
+    return _linear([args[0], *args[2:]] if has_another_tensor else args, result)
+
+
+def _grouped(args: Arguments) -> Product:
+    """An operand with two axes is divided among the groups, so each part meets one matrix."""
+    left, right = known(args[0].shape), known(args[1].shape)
+    if len(left) == len(right) == 3:
+        return _matmul(left, right, None)
+    sizes = (1, left[-2], right[-1], left[-1])
+    shape: Shape = (left[-2], right[-1])
+    if len(left) == len(right):  # the depth is divided, and each group has a result
+        offsets = next(arg for arg in args[2:] if arg.dtype == "int32")
+        shape = (offsets.size, *shape)
+    return Product([shape], matmul_flops(*sizes), 0, sizes)
 
 
 def _with_addend(name: str, args: Arguments, result: Shape | None) -> Product:
@@ -166,6 +189,12 @@ def product(name: str, args: Arguments, result: Shape | None = None) -> Product:
         return _linear(args, result)
     if name in WITH_ADDEND:
         return _with_addend(name, args, result)
+    if name in quantized.LINEAR:
+        return quantized.linear(name, args, result)
+    if name in _COMPILED_LINEAR:
+        return _compiled_linear(name, args, result)
+    if name in GROUPED:
+        return _grouped(args)
     if name == "einsum":
         return einsum(str(args[0].constant), list(tensors(args[1:2])))
     if name in ("tensordot", "inner"):

@@ -17,7 +17,12 @@ SCALAR_TYPES: dict[int | None, str] = {  # by their numbers in c10::ScalarType
     9: "complex64",
     10: "complex128",
     11: "bool",
+    12: "int8",  # these three are quantised
+    13: "uint8",
+    14: "int32",
     15: "bfloat16",
+    23: "float8_e5m2",
+    24: "float8_e4m3fn",
 }
 _DTYPE_POSITION = {
     **dict.fromkeys(names("_to_copy convert_element_type zeros ones empty rand randn"), 1),
@@ -27,6 +32,14 @@ _DTYPE_POSITION = {
     "sum": -1,
     "mean": -1,
 }
+_FIXED_DTYPES = {
+    **dict.fromkeys(ops.TO_BOOL | names("any all isin"), "bool"),
+    **dict.fromkeys(names("argmax argmin argsort count_nonzero one_hot"), "int64"),
+    "_int_mm": "int32",
+    "dequantize": "float32",
+}
+_COMPLEX_OF = {"float16": "complex32", "float32": "complex64", "float64": "complex128"}
+_REAL_OF = {complex_: real for real, complex_ in _COMPLEX_OF.items()}
 _BOOL, _INTEGER, _FLOAT, _COMPLEX = range(4)
 
 
@@ -99,12 +112,14 @@ def _cast_dtype(args: Arguments) -> str | None:
 
 def result_dtype(name: str, args: Arguments) -> str | None:
     """The element type of the first result."""
-    if name in ops.TO_BOOL or name in ("any", "all"):
-        return "bool"
-    if name in ("argmax", "argmin", "argsort", "count_nonzero", "one_hot"):
-        return "int64"
-    if name == "_int_mm":
-        return "int32"
+    if name in _FIXED_DTYPES:
+        return _FIXED_DTYPES[name]
+    if name.startswith("quantize_per"):
+        return SCALAR_TYPES.get(args[1 if name.endswith("dynamic") else -1].integer)
+    if name in ("_fft_r2c", "complex", "polar"):
+        return _COMPLEX_OF.get(args[0].dtype or "")
+    if name in ("_fft_c2r", "angle", "abs") and args[0].dtype in _REAL_OF:
+        return _REAL_OF[args[0].dtype]
     if is_elementwise(name, args):
         return _elementwise_dtype(name, args)
     if name in ("to", "type_as"):
@@ -114,5 +129,9 @@ def result_dtype(name: str, args: Arguments) -> str | None:
         return SCALAR_TYPES.get(args[position].integer)
     if name == "arange":
         return args[-1].dtype if args[-1].form == "tensor" else promoted(args[:-4])
+    if name in ("cat", "stack") and args[0].items:
+        return promoted(args[0].items)
     first = next(tensors(args), None)
+    if name in ("sum", "prod", "cumsum", "cumprod") and first and first.dtype:
+        return "int64" if _category(first.dtype) < _FLOAT else first.dtype
     return first.dtype if first else "float32"

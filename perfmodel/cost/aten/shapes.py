@@ -10,6 +10,7 @@ import math
 from perfmodel.cost.aten import axes
 from perfmodel.cost.aten import names as ops
 from perfmodel.cost.aten.arguments import Arguments
+from perfmodel.cost.aten.outputs import split_outputs
 from perfmodel.cost.aten.products import product, product_kind
 from perfmodel.cost.aten.promotion import is_elementwise, promoted, result_dtype
 from perfmodel.cost.formulas import Sizes, broadcast_shapes, total
@@ -20,7 +21,7 @@ __all__ = ["aten_results", "is_elementwise", "promoted", "result_dtype"]
 _SHAPED_LIKE_FIRST = names("""
     clone contiguous copy detach alias lift_fresh lift_fresh_copy resolve_conj resolve_neg flip roll
     data empty_like bernoulli uniform normal random exponential slice_scatter select_scatter prelu
-    sort argsort positive requires_grad
+    sort argsort positive requires_grad int_repr _make_per_tensor_quantized_tensor isin
 """).union(
     ops.CASTS,
     ops.LIKE_FILLS,
@@ -97,8 +98,20 @@ def _gives_indices(name: str, args: Arguments) -> bool:
     return is_pool or name in ("sort", "topk")
 
 
-def aten_results(name: str, args: Arguments) -> list[Value]:
+def aten_results(name: str, args: Arguments, *, in_place: bool = False) -> list[Value]:
     """The results, as far as the arguments tell them. By-products, such as a mean, are left out."""
+    inputs, outputs = split_outputs(name, args)
+    if in_place and args and args[0].form == "tensor" and name not in ops.VIEWS | ops.ALLOCATIONS:
+        return [tensor(args[0].shape, args[0].dtype)]
+    results = _results(name, inputs)
+    for result, output in zip(results, outputs, strict=False):
+        result.dtype = output.dtype or result.dtype
+        if result.shape is None and output.size:  # an empty one is yet to be resized
+            result.shape = output.shape
+    return results
+
+
+def _results(name: str, args: Arguments) -> list[Value]:
     dtype = None
     try:
         dtype = result_dtype(name, args)

@@ -2,11 +2,19 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from perfmodel.cost.formulas import Shape, elements, matmul_flops, matmul_sizes, tensor_bytes, total
+from perfmodel.cost.formulas import (
+    Shape,
+    elements,
+    fft_flops,
+    halvings,
+    matmul_flops,
+    matmul_sizes,
+    tensor_bytes,
+    total,
+)
 from perfmodel.cost.values import (
     MISFIT,
     Cost,
@@ -79,6 +87,26 @@ def _dot(args: Sequence[Value], results: Sequence[Value], attributes: Attributes
     return Cost("matmul", flops, total([flops, *additions]), whole(args), whole([result]), sizes)
 
 
+def _ragged_dot(args: Sequence[Value], results: Sequence[Value], attributes: Attributes) -> Cost:
+    """A grouped product: each element of the left operand meets one row of one group's matrix."""
+    flops = times(2, args[0].size, known(results[0].shape)[-1])
+    return Cost("matmul", flops, flops, whole(args), whole(results))
+
+
+def _products_along(
+    source: int | None, window: int | None, result: int | None, *, dilated: bool
+) -> int | None:
+    """The multiplications along one spatial axis of a convolution.
+
+    XLA writes transposed convolutions and gradients as plain ones, of an input with zeros between
+    and around its elements. Those are not multiplied: an input meets each tap at most once, and
+    each result at most once. The ordinary padding at the borders counts, as in PyTorch and oneDNN.
+    """
+    if source is None or window is None or result is None:
+        return None if dilated else times(result, window)
+    return min(result * window, source * window, source * result)
+
+
 def _convolution(args: Sequence[Value], results: Sequence[Value], attributes: Attributes) -> Cost:
     source, kernel, result = args[0], args[1], results[0]
     # cuDNN's gradients keep the forward convolution's labels, and give one of its operands.
@@ -89,18 +117,29 @@ def _convolution(args: Sequence[Value], results: Sequence[Value], attributes: At
     source_labels, kernel_labels, result_labels = attributes["labels"]
     source_sizes = dict(zip(source_labels, known(source.shape), strict=True))
     kernel_sizes = dict(zip(kernel_labels, known(kernel.shape), strict=True))
-    positions = dict(zip(result_labels, known(result.shape), strict=True))
-    for axis, dilation in enumerate(attributes.get("lhs_dilate", ())):
-        if dilation > 1:  # transposed: the zeros between its inputs are not multiplied
-            positions[str(axis)] = source_sizes[str(axis)]
-    taps = [size for label, size in kernel_sizes.items() if label != "o"]
-    flops = times(2, *positions.values(), *taps)
+    result_sizes = dict(zip(result_labels, known(result.shape), strict=True))
+    dilations = attributes.get("lhs_dilate") or [1] * len(source_labels)
+    flops = times(2, result_sizes["b"], result_sizes["f"], kernel_sizes["i"])
+    for axis in range(len(source_labels) - 2):
+        sizes = (side[str(axis)] for side in (source_sizes, kernel_sizes, result_sizes))
+        flops = times(flops, _products_along(*sizes, dilated=dilations[axis] > 1))
     everything = total([flops, times(len(args) - 2, result.size)])
     return Cost("convolution", flops, everything, whole(args), whole(results[:1]))
 
 
-def _steps(length: int | None) -> int | None:
-    return None if length is None else math.ceil(math.log2(max(length, 2)))
+def _scatter(args: Sequence[Value], results: Sequence[Value]) -> Cost:
+    """XLA updates in place: it reads and writes only the elements that it combines."""
+    targets, indices, updates = args[: len(results)], args[len(results)], args[-len(results) :]
+    touched = [tensor_bytes(update.shape, update.dtype) for update in updates]
+    return Cost(
+        kind="scatter",
+        flops=total(update.size for update in updates),
+        reads=(*zip(targets, touched, strict=True), *whole([indices, *updates])),
+        writes=tuple(zip(results, touched, strict=True)),
+    )
+
+
+_PRODUCTS = {"dot": _dot, "ragged_dot": _ragged_dot, "convolution": _convolution}
 
 
 def _arithmetic(
@@ -128,16 +167,14 @@ def _arithmetic(
             return "pooling", times(result.size, elements(attributes.get("size")), reduced_together)
         case "select_and_scatter":
             return "pooling", times(args[1].size, elements(attributes.get("size")))
-        case "scatter":
-            return "scatter", args[-1].size
         case "sort":
             length = source.shape[attributes.get("dimensions", [-1])[0]] if source.shape else None
-            return "sort", times(source.size, _steps(length))
+            return "sort", times(source.size, halvings(length))
         case "topk":
-            return "sort", times(source.size, _steps(result.shape[-1] if result.shape else None))
+            return "sort", times(source.size, halvings(result.shape[-1] if result.shape else None))
         case "fft":
             points = max(source.size, result.size) if source.size and result.size else None
-            return "fft", times(5, points, _steps(elements(attributes.get("fft_length"))))
+            return "fft", fft_flops(points, elements(attributes.get("fft_length")))
         case "cholesky" | "lu":
             count = times(source.size, last, 2 if name == "lu" else 1)
             return "solve", count and count // 3
@@ -152,11 +189,13 @@ def _cost(
     if name in VIEWS:
         return Cost("view")
     results = [*tensors(results)]
-    if name in ("dot", "convolution"):
+    if name in _PRODUCTS:
         try:
-            return (_dot if name == "dot" else _convolution)(args, results, attributes)
+            return _PRODUCTS[name](args, results, attributes)
         except MISFIT:
-            return unknown_cost(args, results)._replace(kind="matmul" if name == "dot" else name)
+            return unknown_cost(args, results)._replace(kind="matmul" if "dot" in name else name)
+    if name == "scatter":
+        return _scatter(args, results)
     if name == "copy_start":
         results = results[:1]
     writes = whole(results)

@@ -11,7 +11,7 @@ import re
 from collections.abc import Iterator
 
 from perfmodel.cost.aten.convolutions import CONVOLUTIONS
-from perfmodel.cost.aten.names import aten_name
+from perfmodel.cost.aten.names import aten_name, rule_name
 from perfmodel.cost.dtypes import dtype_name
 from perfmodel.ir.graph import Family, Graph
 from perfmodel.ir.readers.reader import Reader
@@ -80,7 +80,8 @@ def torch_rule(namespace: str, spelling: str) -> tuple[Family, str]:
     name = aten_name(spelling)
     if namespace == "prim" and name in STRUCTURES:
         return "control", STRUCTURES[name]
-    return ("aten" if namespace in ("aten", "prim", "prims") else "unknown"), name
+    rule = rule_name(namespace, name)
+    return ("aten", rule) if rule else ("unknown", name)
 
 
 @functools.lru_cache(maxsize=4096)

@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import perfmodel as pm
+from cochange.common import tables
 from cochange.common.errors import CochangeError, CochangeWarning, notes_of
 from perfmodel import text_cleanup
-from perfmodel.cli import logs as commands
 from perfmodel.logs import records
 from perfmodel.schema import CALLS, DETAILS
 
@@ -135,7 +135,7 @@ def test_a_compact_table_gives_the_same_results(samples, monkeypatch):
 @pytest.mark.parametrize("form", ["csv", "tsv", "json", "markdown"])
 def test_a_table_written_in_slices_is_the_same(cli, monkeypatch, form):
     whole = cli("perfmodel", "calls", "example:zendnn", "--format", form).out
-    monkeypatch.setattr(commands, "_SLICE", 113)
+    monkeypatch.setattr(tables, "ROWS_AT_A_TIME", 113)
     assert cli("perfmodel", "calls", "example:zendnn", "--format", form).out == whole
 
 

@@ -167,3 +167,15 @@ def test_without_shapes_costs_are_unknown():
     )
     assert calls["flops"].tolist() == [0, pd.NA, pd.NA]
     assert "record_shapes=True" in " ".join(notes_of(calls))
+
+
+def test_generated_kernels_keep_their_time_and_get_no_cost():
+    calls = read(
+        [
+            event("Torch-Compiled Region: 0/0", 0, 100),
+            operator("mm", 10, 30, [2, 3], [3, 4]),
+            event("triton_poi_fused_add_0", 50, 20, **{"Input Dims": [[8], [8]]}),
+        ]
+    )
+    assert calls["seconds"].tolist() == [50e-6, 30e-6, 20e-6]
+    assert calls["flops"].isna().tolist() == [True, False, True]

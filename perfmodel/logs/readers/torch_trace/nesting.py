@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from perfmodel.cost.aten.names import aten_name
 from perfmodel.cost.values import MATRIX_KINDS
-from perfmodel.logs.readers.torch_trace.work import COMPOSITES, DELEGATES
+from perfmodel.logs.readers.torch_trace.work import COMPOSITES, DELEGATES, Operator
 from perfmodel.logs.records import Work
 
 IDLE_KINDS = ("view", "dispatch")
@@ -38,6 +38,7 @@ class Event:
     end: int
     self_time: int
     work: Work | None = None
+    operator: Operator | None = None  # what its work was worked out from
     is_runtime_call: bool = False  # into CUDA or the like; its time stays with its operator
     launches: bool = False  # whether it, or an event under it, starts work on a device
     lacks_kernel: bool = False  # whether a kernel that it launched is missing from the trace
@@ -72,7 +73,7 @@ def count_work_once(events: list[Event]) -> None:
             event.work = work
             if work.kind in MATRIX_KINDS:
                 event.inner_products = (event,)
-            if work.kind not in IDLE_KINDS:
+            if work.kind not in IDLE_KINDS and event.operator:
                 event.inner_bytes = _added(event.inner_bytes, {work.kind: work.bytes or 0})
         if parent := event.parent:
             parent.inner_products = (*parent.inner_products, *event.inner_products)[:2]
@@ -83,11 +84,13 @@ def count_work_once(events: list[Event]) -> None:
 def _own_work(event: Event, work: Work) -> Work:
     is_product = work.kind in MATRIX_KINDS
     if is_product and event.inner_products:
-        if len(event.inner_products) == 1:
+        if len(event.inner_products) == 1 and work.matrix_flops is not None:
             _lend_cost(work, event.inner_products[0])
         return _as_dispatch(work)
     if work.operator.startswith("aten::") and aten_name(work.operator) in DELEGATES:
         return work if is_product and not event.inner_bytes else _as_dispatch(work)
+    if work.operator.startswith("aten::fft_") and event.inner_bytes:
+        return _as_dispatch(work)
     if is_product or work.kind == "unknown" or event.kernels or not event.inner_bytes:
         return work
     if _is_handed_on(work, event.inner_bytes) or aten_name(work.operator) in COMPOSITES:

@@ -1,9 +1,9 @@
 """PyTorch profiler traces: one call for each operator event.
 
 A call's time is its self time, or on a GPU the time of its kernels. The steps are: collect the
-events (`_Trace`), nest them by thread, give each kernel to its operator, count each piece of work
-once (`nesting`), find each call's phase and module (`context`), and list the calls in the order in
-which they were issued.
+events (`_Trace`), nest them by thread, fill in what the profiler left out (`evidence`), give each
+kernel to its operator, count each piece of work once (`nesting`), find each call's phase and module
+(`context`), and list the calls in the order in which they were issued.
 """
 
 from __future__ import annotations
@@ -19,6 +19,7 @@ from perfmodel.cost.values import MATRIX_KINDS, MISFIT
 from perfmodel.logs.formats import Format, LogFile
 from perfmodel.logs.readers.torch_trace.context import Context, Origin
 from perfmodel.logs.readers.torch_trace.events import Json, trace_events
+from perfmodel.logs.readers.torch_trace.evidence import complete
 from perfmodel.logs.readers.torch_trace.kernel_names import kernel_name
 from perfmodel.logs.readers.torch_trace.nesting import (
     IDLE_KINDS,
@@ -27,7 +28,7 @@ from perfmodel.logs.readers.torch_trace.nesting import (
     count_work_once,
     nest,
 )
-from perfmodel.logs.readers.torch_trace.work import Inputs, traced_work
+from perfmodel.logs.readers.torch_trace.work import Evidence, Inputs, Operator, traced_operator
 from perfmodel.logs.records import Records, Work
 from perfmodel.units import duration
 
@@ -35,7 +36,12 @@ _HOST = {"cpu_op", "operator", ""}
 _RUNTIME = {"cuda_runtime", "cuda_driver", "runtime", "xpu_runtime"}
 _DEVICE = {"kernel", "gpu_memcpy", "gpu_memset", "memcpy", "memset"}
 _CATEGORIES = _HOST | _RUNTIME | _DEVICE | {"user_annotation", "python_function"}
-_OPERATOR = re.compile(r"(?!autograd::|torch::|profiler::)\w+::[\w.]+$|triton_")
+_OPERATOR = re.compile(
+    r"(?!autograd::|torch::|profiler::)\w+::[\w.]+$|triton_|(?:graph_\d+_)?cpp_fused"
+)
+# The kernels that torch.compile generates for a CPU have no events: their time is this one's own.
+_COMPILED = re.compile(r"Torch-Compiled Region|CompiledFunction(?:Backward)?$")
+_COMPILED_CODE = Work("torch.compile", "unknown", dtype="", shape="", library="pytorch")
 _MOST_CPU_FLOPS_A_NANOSECOND = 10_000  # 10 TFLOP/s
 _NAMED_OPERATORS = 5
 
@@ -77,7 +83,7 @@ class _Trace:
     by_correlation: dict[Hashable, Event] = field(default_factory=dict)
     # In order, and each once: the same kernel cannot run twice at the same instant.
     device_events: dict[_DeviceEvent, None] = field(default_factory=dict)
-    works: dict[str, Work] = field(default_factory=dict)
+    operators: dict[str, Operator] = field(default_factory=dict)
     lacks_shapes: bool = False
 
     def add(self, raw: dict[str, Json]) -> None:
@@ -116,7 +122,10 @@ class _Trace:
         else:
             self.by_external_id[external_id] = event
             if _OPERATOR.match(name):
-                event.work = self._work(name, args)
+                event.operator = self._operator(name, args)
+                event.work = event.operator.work
+            elif _COMPILED.match(name):
+                event.work = _COMPILED_CODE
             self.context.add_host_event(
                 name,
                 origin,
@@ -126,20 +135,20 @@ class _Trace:
             )
         self.threads[origin[:2]].append(event)
 
-    def _work(self, operator: str, args: dict[str, Json]) -> Work:
+    def _operator(self, name: str, args: dict[str, Json]) -> Operator:
         inputs = Inputs(
             dims=args.get("Input Dims", args.get("Input dims")),
             types=args.get("Input type"),
             values=args.get("Concrete Inputs"),
             strides=args.get("Input Strides"),
         )
-        key = repr((operator, *inputs))
-        if key not in self.works:
-            self.works[key] = traced_work(operator, inputs)
-        work = self.works[key]
-        if inputs.dims is None and work.kind not in ("view", "unknown"):
+        key = repr((name, *inputs))
+        if key not in self.operators:
+            self.operators[key] = traced_operator(name, inputs, Evidence())
+        operator = self.operators[key]
+        if inputs.dims is None and operator.work.kind not in ("view", "unknown"):
             self.lacks_shapes = True
-        return work
+        return operator
 
     def launcher_of(self, device_event: _DeviceEvent) -> Event | None:
         """The launch's place in time comes first: some versions give a kernel a wrong id."""
@@ -184,7 +193,7 @@ def _attach_kernels(trace: _Trace) -> list[_Call]:
     for device_event in trace.device_events:
         kernel = device_event.kernel
         launcher = trace.launcher_of(device_event)
-        if launcher and launcher.work:
+        if launcher and launcher.operator:
             launcher.kernels.append(kernel)
         elif launch := trace.by_correlation.get(device_event.correlation):
             orphans.append(_kernel_call(kernel, Origin(*thread_of[launch], launch.start)))
@@ -193,7 +202,7 @@ def _attach_kernels(trace: _Trace) -> list[_Call]:
     recorded = {device_event.correlation for device_event in trace.device_events}
     if recorded - {None}:
         for correlation, launch in trace.kernel_launches.items():
-            if launch.parent and correlation not in recorded:
+            if launch.parent and launch.parent.operator and correlation not in recorded:
                 launch.parent.lacks_kernel = True
     return orphans
 
@@ -232,6 +241,7 @@ def _thread_calls(trace: _Trace, thread: tuple[str, str], left_out: _LeftOut) ->
                 left_out.outside_operators += self_time
             continue
         origin = Origin(*thread, event.start)
+        is_host_side = work.kind in IDLE_KINDS or event.operator is None
         if _has_unknown_time(event, work):
             calls += [_kernel_call(kernel, origin) for kernel in event.kernels]
             left_out.untimed[work.operator] += 1
@@ -239,7 +249,7 @@ def _thread_calls(trace: _Trace, thread: tuple[str, str], left_out: _LeftOut) ->
         elif event.kernels:
             calls.append(_device_call(event, work, origin))
             left_out.host_time_of_gpu_calls += self_time
-        elif trace.device_events and (event.launches or work.kind in IDLE_KINDS):
+        elif trace.device_events and (event.launches or is_host_side):
             left_out.host_time_of_gpu_calls += self_time
         elif event.launches:  # the work was done on a device, in a time that is not here
             calls.append(_Call(origin, event.start, _without_cost(work), self_time))
@@ -296,6 +306,13 @@ def _add_notes(records: Records, trace: _Trace, calls: list[_Call], left_out: _L
             "The trace holds no GPU kernels. If the model ran on a GPU, these times are only "
             "those of launching its work: profile CUDA activity too."
         )
+    works = [operator.work for operator in trace.operators.values()]
+    if any(work.kind == "convolution" and "quantized::" in work.operator for work in works):
+        records.note(
+            "A trace does not record the window of a quantised convolution, so its cost is "
+            "unknown. oneDNN's log does: set torch.backends.quantized.engine = 'onednn' and "
+            "ONEDNN_VERBOSE=1."
+        )
     if trace.lacks_shapes:
         records.note(
             "The trace has operators without shapes, whose cost is unknown. Profile with "
@@ -314,6 +331,7 @@ def read(pieces: Iterable[str], records: Records) -> None:
                 records.unreadable(repr(raw))
     for events in trace.threads.values():
         nest(events)
+        complete(events)
     calls = _attach_kernels(trace)
     left_out = _LeftOut()
     for thread, events in trace.threads.items():

@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import ast
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from perfmodel.cost.aten.costs import aten_cost
-from perfmodel.cost.aten.names import aten_name
-from perfmodel.cost.aten.products import WITH_ADDEND, product_kind
+from perfmodel.cost.aten.indexing import PUTS
+from perfmodel.cost.aten.names import aten_name, is_in_place, rule_name
+from perfmodel.cost.aten.outputs import split_outputs
+from perfmodel.cost.aten.products import GROUPED, WITH_ADDEND, product_kind
+from perfmodel.cost.aten.quantized import HIDDEN_WEIGHTS
 from perfmodel.cost.aten.shapes import aten_results
 from perfmodel.cost.dtypes import dtype_name
+from perfmodel.cost.formulas import Shape
 from perfmodel.cost.values import (
     MISFIT,
     NONE,
@@ -46,6 +51,10 @@ COMPOSITES = names(
 
 _MAX_SCALAR_CHARACTERS = 1000
 _SHAPES_SHOWN = 8
+# Their inputs do not tell the shape that they give or, for a put, the shape that they update.
+_LACK_RESULT = names("quantized_convolution index _unsafe_index").union(HIDDEN_WEIGHTS, PUTS)
+# The position of the sizes in the operators that lay out a tensor.
+_SIZES_AT = {"empty": 0, "_empty_affine_quantized": 0, "resize": 1, "as_strided": 1}
 
 
 class Inputs(NamedTuple):
@@ -55,6 +64,32 @@ class Inputs(NamedTuple):
     types: Json
     values: Json
     strides: Json
+
+
+class Evidence(NamedTuple):
+    """What other events tell of an operator: see `evidence`."""
+
+    result: Shape | None = None
+    list_dtype: str | None = None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Operator:
+    """An operator with its inputs: its work, what that lacks, and what it can tell of others."""
+
+    work: Work
+    inputs: Inputs
+    typed: list[Value]  # its inputs whose element type is known
+    result: Value
+    dtype_by_shape: dict[Shape | None, str | None]  # of those, and then of the result
+    laid_out: Shape | None
+    listed_shapes: list[Shape | None]  # of the tensors in lists, if their type is unknown
+    lacks_result: bool
+
+    @property
+    def lacks_evidence(self) -> bool:
+        """Whether other events can complete it."""
+        return self.lacks_result or bool(self.listed_shapes)
 
 
 def _scalar(text: Json) -> Value:
@@ -109,10 +144,11 @@ def _argument(
     return NONE if type_name == "" else Value(form="other")
 
 
-def _arguments(inputs: Inputs) -> list[Value]:
+def _arguments(inputs: Inputs, list_dtype: str | None) -> list[Value]:
     blank = [""] * len(inputs.dims)
-    # A list's element type is not recorded, so it is given that of the first tensor.
-    list_dtype = next((dtype_name(name) for name in inputs.types or () if name[:1].islower()), None)
+    # A list's element type is not recorded. Failing evidence, it is that of a tensor beside it.
+    beside = (name for name, dims in zip(inputs.types or (), inputs.dims, strict=False) if dims)
+    list_dtype = list_dtype or next(filter(None, map(_dtype, beside)), None)
     by_input = zip(
         inputs.dims,
         inputs.types or blank,
@@ -128,10 +164,20 @@ def _is_transposed(strides: Json) -> bool:
     return bool(steps and len(steps) > 1 and steps[-2] == 1 < steps[-1])
 
 
-def _cost(name: str, args: list[Value]) -> Cost:
-    if name == "copy" and len(args) > 1:
-        return aten_cost(name, args, [args[0]])
-    return aten_cost(name, args, aten_results(name, args))
+def _cost(
+    rule: str | None, args: list[Value], shown: Shape | None, *, in_place: bool
+) -> tuple[Cost, Value]:
+    """The cost and the first result. ``shown`` is the shape that the operator's children show."""
+    if rule is None:
+        return unknown_cost(args, ()), Value()
+    results = aten_results(rule, args, in_place=in_place or rule == "copy")
+    if shown is not None and rule in PUTS:
+        values = tensor(shown, args[2].dtype)
+        values.span = args[2].bytes
+        args = [*args[:2], values, *args[3:]]
+    elif shown is not None:
+        results[0].shape = shown
+    return aten_cost(rule, args, results, in_place=in_place), results[0]
 
 
 def _listed_shapes(operands: list[Value]) -> str:
@@ -143,38 +189,47 @@ def _listed_shapes(operands: list[Value]) -> str:
 
 
 def _product_path(operator: str, strides: Json, *, has_bias: bool) -> str:
-    if not strides or aten_name(operator) == "linear":
+    name = aten_name(operator)
+    if not strides or "linear" in name or "pack" in name:
         return ""
     left, right = strides[1:3] if has_bias else strides[:2]
     return path_name(operator, transa=_is_transposed(left), transb=_is_transposed(right))
 
 
-def traced_work(operator: str, inputs: Inputs) -> Work:
-    """What the operator does, taken alone."""
-    name = aten_name(operator)
-    strides = inputs.strides
-    try:
-        args = _arguments(inputs)
-    except MISFIT:
-        args, strides = [Value(), Value(), Value()], None
-    cost = _cost(name, args) if operator.startswith("aten::") else unknown_cost(args, ())
-    operands = list(tensors(args))
+def _described(
+    operator: str, rule: str, operands: list[Value], inputs: Inputs, cost: Cost
+) -> tuple[str, str]:
+    """The call's shape and code path."""
     shape = _listed_shapes(operands)
-    code_path = ""
     batch, m, n, k = cost.sizes
+    if rule in GROUPED:
+        return f"{_listed_shapes(operands[:2])} grouped", ""
     if batch is not None and m is not None and n is not None and k is not None:
         has_bias = cost.flops != cost.matrix_flops
-        shape = matmul_shape(batch, m, n, k) + (" +bias" if has_bias else "")
-        code_path = _product_path(operator, strides, has_bias=has_bias)
-    elif product_kind(name) and inputs.values:  # a convolution's strides and padding are part of it
-        shape = " ".join([shape, *(str(text).replace(" ", "") for text in inputs.values if text)])
-    if name in WITH_ADDEND:
+        path = _product_path(operator, inputs.strides, has_bias=has_bias)
+        return matmul_shape(batch, m, n, k) + (" +bias" if has_bias else ""), path
+    if rule.startswith("quantized_"):  # its options are scales, which change no work
+        return _listed_shapes([*operands, *(value for value, _ in cost.writes)]), ""
+    if product_kind(rule) and inputs.values:  # a convolution's strides and padding are part of it
+        options = (str(text).replace(" ", "") for text in inputs.values if text)
+        return " ".join([shape, *options]), ""
+    return shape, ""
+
+
+def _work(operator: str, rule: str, args: list[Value], inputs: Inputs, cost: Cost) -> Work:
+    operands = list(tensors(split_outputs(rule, args)[0]))
+    shape, code_path = _described(operator, rule, operands, inputs, cost)
+    if rule in WITH_ADDEND:
         operands = operands[1:]  # the first is the bias
+    weight_dtype = cost.weight_dtype
+    if weight_dtype is None and product_kind(rule) and len(operands) > 1:
+        weight_dtype = operands[1].dtype
+    batch, m, n, k = cost.sizes
     return Work(
         operator=operator,
         kind=cost.kind,
         dtype=next((value.dtype for value in operands if value.dtype), ""),
-        weight_dtype=(operands[1].dtype or "") if product_kind(name) and operands[1:] else "",
+        weight_dtype=weight_dtype or "",
         shape=shape,
         code_path=code_path,
         batch=batch,
@@ -185,4 +240,33 @@ def traced_work(operator: str, inputs: Inputs) -> Work:
         flops=cost.flops,
         bytes=cost.bytes,
         library="pytorch",
+    )
+
+
+def _laid_out(rule: str, args: list[Value]) -> Shape | None:
+    position = _SIZES_AT.get(rule, len(args))
+    sizes = args[position].integers if position < len(args) else None
+    return tuple(sizes) if sizes and all(sizes) else None
+
+
+def traced_operator(name: str, inputs: Inputs, evidence: Evidence) -> Operator:
+    """What the operator does, apart from the operators that it calls."""
+    rule = rule_name(name.partition("::")[0], aten_name(name))
+    try:
+        args = _arguments(inputs, evidence.list_dtype)
+    except MISFIT:
+        args, inputs = [Value(), Value(), Value()], inputs._replace(strides=None)
+    cost, result = _cost(rule, args, evidence.result, in_place=is_in_place(name))
+    typed = [value for value in tensors(args) if value.dtype]
+    listed = [item for arg in args for item in arg.items or () if item.form == "tensor"]
+    seen = [value for value in (*typed, result) if value.dtype and value.shape is not None]
+    return Operator(
+        work=_work(name, rule or "", args, inputs, cost),
+        inputs=inputs,
+        typed=typed,
+        result=result,
+        dtype_by_shape={value.shape: value.dtype for value in seen},
+        laid_out=_laid_out(rule or "", args),
+        listed_shapes=[item.shape for item in listed if item.dtype is None],
+        lacks_result=rule in _LACK_RESULT,
     )
