@@ -58,7 +58,7 @@ def pairs(
         shared / (commits_a · commits_b / all commits counted).
     q_value
         The false discovery rate at which the pair beats chance, given both files' activity and
-        the commits' sizes.
+        lifetimes, and the commits' sizes.
     last_shared
         When they last changed together.
     recent_shared, chore_shared
@@ -86,7 +86,7 @@ def pairs(
             f"{kept.sum():,} pairs are too many for memory (the limit is {MAX_ROWS:,}). "
             "Raise --min-shared, or set a lower cap with --max-files."
         )
-    q = pair_q_values(seen, a, b, shared)[kept]
+    q = pair_q_values(history, seen, a, b, shared)[kept]
     a, b, shared = a[kept], b[kept], shared[kept]
     of_a, of_b = seen.activity[a], seen.activity[b]
     jaccard = shared / (of_a + of_b - shared)
