@@ -40,7 +40,7 @@ _MARKED_BY = {
 }
 _COMPILED_FROM = {
     ".css": (".scss", ".sass", ".less", ".styl"),
-    ".js": (".ts", ".tsx", ".coffee"),
+    ".js": (".ts", ".tsx"),
     ".c": (".pyx", ".y", ".l"),
     ".cpp": (".pyx",),
 }

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from cyclopts import Parameter
 
@@ -40,7 +40,8 @@ def cocommits(
 def maat(
     *,
     log: Annotated[Path, Parameter(alias="-l")],
-    version_control: Annotated[Literal["git", "git2"], Parameter(alias="-c")] = "git2",
+    version_control: Annotated[str, Parameter(alias="-c")] = "git2",
+    input_encoding: str | None = None,
     analysis: Annotated[str, Parameter(alias="-a")] = "authors",
     min_revs: Annotated[int, Parameter(alias="-n")] = 5,
     min_shared_revs: Annotated[int, Parameter(alias="-m")] = 5,
@@ -63,7 +64,9 @@ def maat(
     log
         From: git log --numstat --date=short --pretty=format:'--%h--%ad--%aN' --no-renames
     version_control
-        The log's form. Either is recognised by its content.
+        git or git2. Either is recognised by its content.
+    input_encoding
+        The log's encoding, such as ISO-8859-1 or Shift_JIS. UTF-8 and UTF-16 need none.
     analysis
         abs-churn, age, author-churn, authors, communication, coupling, entity-churn, entity-effort,
         entity-ownership, fragmentation, identity, main-dev, main-dev-by-revs, messages,
@@ -98,13 +101,20 @@ def maat(
     from cochange.compat.maat import ANALYSES, Settings
     from cochange.compat.maat_input import read_rows
 
+    if version_control not in ("git", "git2"):
+        raise CochangeError(
+            f"Only git's logs are read (-c git or -c git2), not those of {version_control!r}. "
+            "Convert the repository to git first."
+        )
     if analysis not in ANALYSES:
         raise CochangeError(
             f"There is no analysis {analysis!r}. Choose from {', '.join(ANALYSES)}."
         )
     require_at_least(0, rows=rows)
     require_at_least(1, temporal_period=temporal_period)
-    changes = read_rows(log, groups=group, days=temporal_period, teams=team_map_file)
+    changes = read_rows(
+        log, groups=group, days=temporal_period, teams=team_map_file, encoding=input_encoding
+    )
     say(*notes_of(changes))
     settings = Settings(
         min_revs=min_revs,

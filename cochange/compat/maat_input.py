@@ -7,6 +7,9 @@ from __future__ import annotations
 
 import os
 import re
+import shutil
+import tempfile
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -15,7 +18,7 @@ from cochange.common.errors import CochangeError, counted, with_notes
 from cochange.common.schemas import make_table
 from cochange.common.textfiles import read_text
 from cochange.mining.logfile import read_log
-from cochange.reshape.groupfiles import read_teams
+from cochange.reshape.groupfiles import composed, read_teams
 
 _ROWS = {
     "author": "str",
@@ -33,10 +36,15 @@ Layer = tuple[re.Pattern[str], str]
 
 
 def read_rows(
-    log: File, *, groups: File | None = None, days: int | None = None, teams: File | None = None
+    log: File,
+    *,
+    groups: File | None = None,
+    days: int | None = None,
+    teams: File | None = None,
+    encoding: str | None = None,
 ) -> pd.DataFrame:
-    """The log's rows, in its order."""
-    rows, notes = _log_rows(log)
+    """The log's rows, in its order. Without ``encoding``, the log's own is detected."""
+    rows, notes = _log_rows(log) if encoding is None else _decoded_log_rows(log, encoding)
     if groups is not None:
         rows, outside = _in_layers(rows, _read_layers(groups))
         if outside:
@@ -45,7 +53,7 @@ def read_rows(
         rows = _in_windows(rows, days)
     if teams is not None:
         team_of = read_teams(teams)
-        authors = [team_of.get(name, name) for name in rows["author"].tolist()]
+        authors = [team_of.get(composed(name), name) for name in rows["author"].tolist()]
         rows["author"] = pd.array(authors, dtype="str")
     return with_notes(rows, *notes)
 
@@ -64,6 +72,27 @@ def _log_rows(log: File) -> tuple[pd.DataFrame, list[str]]:
         for added, deleted, path in entry.files:
             records.append((entry.name, entry.hash, date, path, message, added, deleted))
     return make_table(_ROWS, pd.DataFrame(records, columns=list(_ROWS), dtype=object)), notes
+
+
+def _decoded_log_rows(log: File, encoding: str) -> tuple[pd.DataFrame, list[str]]:
+    """`_log_rows` of a copy in UTF-8."""
+    name = os.fspath(log)
+    with tempfile.TemporaryDirectory(prefix="cochange-") as folder:
+        copy = Path(folder, "log")
+        try:
+            with open(log, encoding=encoding) as text, copy.open("w", encoding="utf-8") as target:
+                shutil.copyfileobj(text, target)
+            return _log_rows(copy)
+        except CochangeError as error:
+            raise CochangeError(str(error).replace(str(copy), f"{name}, as {encoding},")) from None
+        except UnicodeError:
+            raise CochangeError(f"{name} is not in {encoding}. Check --input-encoding.") from None
+        except LookupError:
+            raise CochangeError(
+                f"There is no encoding {encoding!r}. Give one such as UTF-16BE or ISO-8859-1."
+            ) from None
+        except OSError as error:
+            raise CochangeError(f"Cannot read {name} as {encoding}: {error.strerror}.") from None
 
 
 def _layer(line: str) -> Layer:

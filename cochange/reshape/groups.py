@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import re
 from collections.abc import Iterable, Mapping
@@ -27,7 +28,7 @@ from cochange.history import (
     regrouped,
 )
 from cochange.mining.identity.people import find_person, rename_authors
-from cochange.reshape.groupfiles import read_components, read_teams
+from cochange.reshape.groupfiles import composed, listed_globs, read_components, read_teams
 
 Components = str | os.PathLike[str] | Mapping[str, str | Iterable[str]]
 TOP = "(top)"
@@ -37,11 +38,42 @@ OTHER = "(other)"
 _NAMES_SHOWN = 5
 
 
-def _rules(components: Components) -> list[tuple[str, str]]:
-    """(component, glob), the first to be tried first."""
-    if not isinstance(components, Mapping):
-        return read_components(components)
-    return [(name, glob) for name, globs in components.items() for glob in as_list(globs)]
+def _rules(components: Components, paths: list[str]) -> list[tuple[str, list[str]]]:
+    """(component, globs), the first to be tried first. A component's adjacent rows are one rule."""
+    rows = []
+    if isinstance(components, Mapping):
+        rows = [(name, glob) for name, globs in components.items() for glob in as_list(globs)]
+    else:
+        for name, cell in read_components(components):
+            globs = listed_globs(cell)
+            is_one_path = len(globs) > 1 and matches(paths, cell).any()
+            rows += [(name, glob) for glob in ([cell] if is_one_path else globs)]
+    return [
+        (name, [composed(glob) for _, glob in adjacent])
+        for name, adjacent in itertools.groupby(rows, key=lambda row: row[0])
+    ]
+
+
+def warn_of_idle_patterns(history: History, components: Components | None) -> None:
+    """Name each pattern that matches no file."""
+    if components is None:
+        return
+    paths = list(map(composed, history.files["path"].tolist()))
+    idle = [
+        f"{glob!r} ({name})"
+        for name, globs in _rules(components, paths)
+        for glob in globs
+        if not matches(paths, glob.removeprefix("!")).any()
+    ]
+    if idle:
+        warn(f"No file matches {_first_few(idle)}. Patterns are in gitignore style.")
+
+
+def _first_few(names: list[str]) -> str:
+    shown = ", ".join(names[:_NAMES_SHOWN])
+    if len(names) > _NAMES_SHOWN:
+        shown += f" and {len(names) - _NAMES_SHOWN:,} more"
+    return shown
 
 
 def _folder(path: str, depth: int) -> str:
@@ -60,8 +92,9 @@ def component_names(
         names = np.array([_folder(path, depth) for path in distinct], dtype=object)
     else:
         names = np.full(len(distinct), OTHER, dtype=object)
-        for name, glob in reversed(_rules(components)):
-            names[matches(distinct, glob)] = name
+        distinct = list(map(composed, distinct))
+        for name, globs in reversed(_rules(components, distinct)):
+            names[matches(distinct, globs)] = name
     return names[codes].tolist()
 
 
@@ -82,7 +115,7 @@ def _with_step(history: History, step: str) -> History:
 
 def _warn_of_empty_components(components: Components, names: pd.Series) -> None:
     used = set(names)
-    empty = [name for name in dict(_rules(components)) if name not in used]
+    empty = [name for name in dict(_rules(components, [])) if name not in used]
     if empty:
         warn(f"No file belongs to {', '.join(empty)}. Check the patterns, and their order.")
 
@@ -138,6 +171,7 @@ def by_component(
     if components is None:
         rule = f"folders of depth {depth}"
     else:
+        warn_of_idle_patterns(history, components)
         _warn_of_empty_components(components, names)
         rule = f"globs; {(names[alive] == OTHER).sum():,} match none"
     files, changes = _component_tables(history, names)
@@ -153,25 +187,36 @@ def by_component(
     return _with_step(grouped, f"Grouped {counted(alive.sum(), 'file')} into {made} ({rule}).")
 
 
+def _members(history: History, cell: str) -> dict[str, set[str]]:
+    """Each name in a cell, and the people whom it names. "Lovelace, Ada" is one name."""
+    members = {}
+    for entry in filter(None, map(str.strip, re.split(r"[;|\n]", cell))):
+        people = find_person(history, entry)
+        if "," in entry and (not people or entry.count("<") > 1):
+            names = filter(None, map(str.strip, entry.split(",")))
+            several = {name: find_person(history, name) for name in names}
+            if any(several.values()):
+                members.update(several)
+                continue
+        members[entry] = people
+    return members
+
+
 def _teams_of_people(history: History, listed: Mapping[str, str]) -> dict[str, str]:
     """Person → team, from a list that names people by any alias or address."""
     team_of: dict[str, str] = {}
     unknown = []
-    for name, team in listed.items():
-        people = find_person(history, name)
-        if not people:
-            unknown.append(name)
-        for person in sorted(people):
+    for cell, team in listed.items():
+        members = _members(history, cell)
+        unknown += [name for name, people in members.items() if not people]
+        for person in sorted(set().union(*members.values())):
             if team_of.setdefault(person, team) != team:
                 raise CochangeError(
                     f"{person} is in both {team_of[person]} and {team}, under two aliases. "
                     "Keep one."
                 )
     if unknown:
-        shown = ", ".join(unknown[:_NAMES_SHOWN])
-        if len(unknown) > _NAMES_SHOWN:
-            shown += f" and {len(unknown) - _NAMES_SHOWN:,} more"
-        warn(f"Not in this history, though listed in a team: {shown}.")
+        warn(f"Not in this history, though listed in a team: {_first_few(unknown)}.")
     return team_of
 
 
@@ -194,7 +239,7 @@ def by_team(history: History, teams: str | os.PathLike[str] | Mapping[str, str])
     ['core']
     """
     require_history(history)
-    listed = teams if isinstance(teams, Mapping) else read_teams(teams)
+    listed = teams if isinstance(teams, Mapping) else read_teams(teams, with_addresses=True)
     team_of = _teams_of_people(history, listed)
     alone = len(set(history.credits["author"].unique()) - team_of.keys())
     if alone:

@@ -13,7 +13,7 @@ from cochange.common.arguments import require_history, require_table
 from cochange.common.defaults import ALPHA, DEPTH, MAX_FILES, MIN_SHARED
 from cochange.common.pair_tables import both_ways
 from cochange.history import History
-from cochange.reshape.groups import Components, component_names
+from cochange.reshape.groups import Components, component_names, warn_of_idle_patterns
 
 _DEEPEST_MODULES = 8
 
@@ -32,6 +32,7 @@ def module_edits(
     history: History, depth: int, components: Components | None, max_files: int
 ) -> ModuleEdits:
     """The edits of a History, added up by module."""
+    warn_of_idle_patterns(history, components)
     seen = incidence(history, max_files=max_files)
     name_of = component_names(history.files["path"], depth=depth, components=components)
     names, module_of = np.unique(np.array(name_of, dtype=object), return_inverse=True)

@@ -18,6 +18,7 @@ import numpy as np
 from scipy import sparse
 
 _MOST_EPOCHS = 12
+_SHORTEST_EPOCH = 200  # commits; a few would be fitted so closely that nothing could surprise
 _GROWTH_IN_AN_EPOCH = 1.2
 _AGE_RATIO_IN_A_LEVEL = 1.15
 _MOST_FITTING_ROUNDS = 100
@@ -73,7 +74,11 @@ def _epochs(activity: np.ndarray, births: np.ndarray, commits: int) -> np.ndarra
     pool = np.cumsum(np.bincount(births + 1, rates, minlength=commits + 1))[:commits]
     growth = np.log(np.maximum(pool / pool[pool > 0].min(), 1))
     step = max(np.log(_GROWTH_IN_AN_EPOCH), growth[-1] / _MOST_EPOCHS)
-    return (growth / step).astype("int64")
+    starts = [0]
+    for start in np.flatnonzero(np.diff(growth // step)) + 1:
+        if min(start - starts[-1], commits - start) >= _SHORTEST_EPOCH:
+            starts.append(start)
+    return np.searchsorted(starts, np.arange(commits), side="right")
 
 
 def _groups(*keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -104,3 +104,28 @@ def test_code_maats_own_output_for_flexflow(cli, outside, flexflow_log, name):
     assert sorted(ours.splitlines()) == sorted(
         (outside / "code-maat" / f"{name}.csv").read_text().splitlines()
     )
+
+
+@pytest.mark.parametrize(
+    ("encoding", "name"), [("UTF-16BE", "Åsa"), ("KOI8-R", "Иван"), ("Shift_JIS", "山田")]
+)
+def test_input_encoding(encoding, name, cli, tmp_path):
+    log = tmp_path / "log"
+    log.write_bytes(f"--abc1234--2020-01-01--{name}\n1\t0\ta.c\n".encode(encoding))
+    flags = ["cochange", "maat", "-l", log, "-a", "author-churn", "--input-encoding"]
+    assert cli(*flags, encoding).out.splitlines()[1] == f"{name},1,0,1"
+    assert "is not in ascii" in cli(*flags, "ascii").err
+    assert "no encoding 'klingon'" in cli(*flags, "klingon").err
+
+
+def test_the_long_flags_of_code_maats_usage(cli, tmp_path):
+    (tmp_path / "log").write_text("[abc1234] Ada 2020-01-01 fix\n1\t0\tsrc/a.c\n1\t0\tlib/b.c\n")
+    (tmp_path / "layers").write_text("src => Core\nlib => Library\n")
+    flags = (
+        "--version-control git --analysis coupling --input-encoding UTF-8 --rows 5 --min-revs 1 "
+        "--min-shared-revs 1 --min-coupling 30 --max-coupling 100 --max-changeset-size 30 "
+        "--expression-to-match fix --temporal-period 1 --age-time-now 2021-01-01"
+    )
+    command = ["cochange", "maat", "--log", tmp_path / "log", "--group", tmp_path / "layers"]
+    assert cli(*command, *flags.split()).out.splitlines()[1] == "Core,Library,100,1"
+    assert "Only git's logs" in cli(*command, "-c", "svn").err
