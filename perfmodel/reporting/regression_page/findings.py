@@ -50,7 +50,8 @@ def _overall(subject: Regressions) -> str:
     ranges = counted(len(subject.slowdowns), "range")
     return (
         f"{scope}, the code made something lastingly slower by {THRESHOLD:.0%} or more in "
-        f"{ranges} of commits. In {len(subject.open_slowdowns):,} of them, something is still slower."
+        f"{ranges} of commits. "
+        f"In {len(subject.open_slowdowns):,} of them, something is still slower."
     )
 
 
