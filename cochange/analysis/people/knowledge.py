@@ -27,14 +27,10 @@ _LEAST_OF_THE_TOP_AUTHORS_FILES = 0.1
 
 
 def _known_files(
-    history: History,
-    active_days: int = ACTIVE_DAYS,
-    *,
-    keep_all: bool = False,
-    inherited: bool = True,
+    history: History, active_days: int = ACTIVE_DAYS, *, keep_all: bool = False
 ) -> pd.DataFrame:
     """`contributions` to the files that are not set aside, with ``path`` and ``active``."""
-    table = contributions(history, inherited=inherited)
+    table = contributions(history)
     note = ""
     if not keep_all:
         aside, note = set_aside(history)
@@ -101,18 +97,29 @@ def knowledge(
     return emptied(with_notes(table.reset_index(drop=True), *notes_of(rows)), _NOBODY)
 
 
-def _is_author(rows: pd.DataFrame) -> pd.Series:
-    """Whether each person authors the file, by the degree of authorship (Avelino et al. 2016).
+def _authors(history: History, files: pd.Series) -> pd.DataFrame:
+    """file and author, for each person who authors one of the files (Avelino et al. 2016).
 
-    As in Avelino's tool, and unlike the paper, creating a file does not also count as changing it,
-    and its creator need not reach the base degree.
+    This follows Avelino's tool where it differs from the paper: creating a file is not also a
+    change to it, and the creator need not reach the base degree. As in the tool, a rename is a
+    change, and co-authors and inherited commits do not count.
     """
-    created = rows["created"]
-    own = rows["commits"] - created
-    others = rows.groupby("file")["credit"].transform("sum").round() - rows["commits"]
+    changes = history.changes
+    changes = changes[changes["file"].isin(files) & (changes["status"] != "D")]
+    rows = changes.assign(
+        author=history.commits["author"].array.take(changes["commit"].to_numpy()),
+        created=changes["status"] == "A",
+        changed=changes["status"] != "A",
+    ).merge(history.credits, on=["commit", "author"])
+    table = rows.groupby(["file", "author"], as_index=False).agg(
+        created=("created", "any"), own=("changed", "sum")
+    )
+    created, own = table["created"], table["own"]
+    others = own.groupby(table["file"]).transform("sum") - own
     degree = _BASE_AUTHORSHIP + 1.098 * created + 0.164 * own - 0.321 * np.log1p(others)
-    highest = degree.groupby(rows["file"]).transform("max")
-    return (created | (degree >= _BASE_AUTHORSHIP)) & (degree > _NEAR_THE_TOP * highest)
+    highest = degree.groupby(table["file"]).transform("max")
+    is_author = (created | (degree >= _BASE_AUTHORSHIP)) & (degree > _NEAR_THE_TOP * highest)
+    return table.loc[is_author, ["file", "author"]]
 
 
 def _files_lost_with_each(authors: pd.Series, authored: pd.DataFrame) -> np.ndarray:
@@ -126,7 +133,7 @@ def truck_factor(history: History) -> pd.DataFrame:
     """The people without whom over half of the files have no author.
 
     The truck factor is the number of rows. As in Avelino's tool, nobody is listed who authors
-    under a tenth as many files as the first person, and no file inherits another's past.
+    under a tenth as many files as the first person.
 
     Parameters
     ----------
@@ -149,12 +156,11 @@ def truck_factor(history: History) -> pd.DataFrame:
     2
     """
     require_history(history)
-    rows = _known_files(history, inherited=False)
+    rows = _known_files(history)
     total = rows["file"].nunique()
-    authored = rows[_is_author(rows)]
-    people = authored.groupby("author", as_index=False).agg(
-        files=("file", "size"), active=("active", "first")
-    )
+    authored = _authors(history, rows["file"])
+    people = authored.groupby("author", as_index=False).agg(files=("file", "size"))
+    people["active"] = is_active(history, people["author"], ACTIVE_DAYS)
     people = people.sort_values(["files", "author"], ascending=[False, True], ignore_index=True)
     lost = _files_lost_with_each(people["author"], authored)
     left = lost.sum() - np.cumsum(lost)

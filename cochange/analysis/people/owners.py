@@ -22,15 +22,13 @@ def last_seen(history: History) -> pd.Series:
     return rows.groupby("author")["time"].max()
 
 
-def contributions(history: History, *, max_files: int = 0, inherited: bool = True) -> pd.DataFrame:
+def contributions(history: History, *, max_files: int = 0) -> pd.DataFrame:
     """What each person did to each file, a file's largest share first.
 
     Columns: file, author, commits, credit (commits, split among co-authors), added, share, created
-    and last_commit. With ``inherited``, a file has the past of the files that it was split from.
+    and last_commit. A file has the past of the files that it was split from.
     """
-    rows = edits(history, max_files=max_files, inherited=inherited).merge(
-        history.credits, on="commit"
-    )
+    rows = edits(history, max_files=max_files, inherited=True).merge(history.credits, on="commit")
     rows = rows.assign(
         added=rows["added"] * rows["share"],
         created=rows["status"] == "A",

@@ -97,3 +97,18 @@ def test_flexflows_truck_factor_is_two(cli):
         len(cli("cochange", "truck-factor", "example:flexflow", "--format", "csv").out.splitlines())
         == 1 + 2
     )
+
+
+def test_creating_a_file_is_no_change_and_the_creator_needs_no_base_degree():
+    # Ada's degree is 4.391 − 0.321·ln(1 + 40) = 3.20: under the base, but over 0.75 of any other.
+    visitors = [f"Visitor Number{n}" for n in range(40)]
+    history = synthetic_history([["a"]] * 41, [ADA, *visitors])
+    assert cc.truck_factor(history)["author"].tolist() == [ADA]
+    # Grace's 3.293 + 0.164 is over 0.75 of Ada's 4.391 − 0.321·ln(2) only without Ada's creation.
+    assert len(cc.truck_factor(synthetic_history([["a"]] * 2, [ADA, GRACE]))) == 2
+
+
+def test_the_truck_factor_drops_those_with_a_tenth_of_the_top_authors_files():
+    commits = [[f"a{n}" for n in range(11)]] + [[f"b{n}"] for n in range(20)]
+    history = synthetic_history(commits, [ADA] + [f"Visitor Number{n}" for n in range(20)])
+    assert cc.truck_factor(history)["author"].tolist() == [ADA]
