@@ -18,7 +18,7 @@ CALLS = {  # one row for each call, in the order of the log
     "flops": "Int64",
     "bytes": "Int64",  # each input read once and each output written once
     "seconds": "float64",
-    "library": "str",  # zendnn, onednn, mkl or pytorch; "" if a table names none
+    "library": "str",  # zendnn, onednn, mkl, pytorch or onnxruntime; "" if a table names none
     "device": "str",  # cpu or gpu: roofs are never shared between devices
 }
 

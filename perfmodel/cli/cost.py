@@ -30,7 +30,7 @@ def cost(
     contents: bool = False,
     output: Output = STDOUT,
 ) -> None:
-    """FLOPs, bytes and source line of each operator in TorchScript, HLO or MLIR.
+    """FLOPs, bytes and source line of each operator in torch.export, FX, TorchScript, HLO or MLIR.
 
     The totals go to stderr.
 

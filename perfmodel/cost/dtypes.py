@@ -4,7 +4,7 @@ import functools
 import re
 
 _SPELLINGS = {  # name: (bits, other spellings)
-    "bool": (8, "pred i1 boolean"),
+    "bool": (8, "pred i1 b8 boolean"),
     "float64": (64, "f64 f64_r fp64 double"),
     "float32": (32, "f32 f32_r fp32 float single tf32"),
     "float16": (16, "f16 f16_r fp16 half"),

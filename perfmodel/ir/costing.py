@@ -213,6 +213,11 @@ def cost_graph(
         intensity, fused_intensity (both in FLOPs a byte), kernel, source_file, source_line. Counts
         include every run of a loop. ``bytes`` is what the operator moves alone, and
         ``fused_bytes`` its share of what its ``kernel`` moves.
+
+    Examples
+    --------
+    >>> cost_graph("example:transformer", by="kind")["kind"][0]
+    'matmul'
     """
     if by not in (None, "total", *_KEYS):
         raise CochangeError(f"by (--by) must be one of {', '.join(_KEYS)} or total, not {by!r}.")

@@ -71,7 +71,7 @@ class Graph:
     name
         The module's or function's name.
     format
-        ``"torchscript"``, ``"hlo"`` or ``"mlir"``.
+        ``"fx"``, ``"torchscript"``, ``"hlo"`` or ``"mlir"``.
     inputs, outputs
         Each has a ``name``, a ``dtype`` and a ``shape``, with None for what is unknown.
     nodes

@@ -164,7 +164,7 @@ def read_graph(
     trips: int | None = None,
     entry: int | str | None = None,
 ) -> Graph:
-    """Read a TorchScript graph, XLA HLO, or MLIR in the torch or StableHLO dialect.
+    """Read a graph of torch.export, torch.fx or TorchScript, XLA HLO, or torch or StableHLO MLIR.
 
     Parameters
     ----------
@@ -183,6 +183,12 @@ def read_graph(
     -------
     Graph
         The operators in program order, with calls inlined and loops counted.
+
+    Examples
+    --------
+    >>> graph = read_graph("example:recurrent", dims=64)
+    >>> graph.format, graph.whole
+    ('mlir', True)
     """
     require_at_least(0, trips=trips)
     given = given_types(dims)
@@ -192,7 +198,7 @@ def read_graph(
     if reader is None:
         raise _no_program(label)
     with without_collection():
-        modules = reader.parse(text, bool(given))
+        modules = reader.parse(text, given)
         programs = [_Program(module, block) for module in modules for block in module.entries]
         if not programs:
             raise _no_program(label)

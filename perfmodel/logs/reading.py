@@ -28,9 +28,9 @@ def read_calls(source: Source | Sequence[Source]) -> pd.DataFrame:
     Parameters
     ----------
     source
-        A ZenDNN, oneDNN or MKL log, a PyTorch profiler trace, a CSV, Parquet file or DataFrame of
-        shapes and times, or ``"example:zendnn"``. Several are joined in order, and a column ``log``
-        then tells them apart.
+        A ZenDNN, oneDNN or MKL log, a profile of PyTorch or ONNX Runtime, a CSV, Parquet file or
+        DataFrame of shapes and times, or ``"example:zendnn"``. Several are joined in order, and a
+        column ``log`` then tells them apart.
 
     Returns
     -------

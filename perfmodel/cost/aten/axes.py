@@ -47,6 +47,22 @@ def _bound(value: Value) -> int | None:
     return None if value.form == "none" else known(value.integer)
 
 
+def _subscripted(indices: tuple[Value, ...], shape: Axes) -> Axes:
+    """Each index is a number, a slice (as a list of its bounds), None or the ellipsis."""
+    skipped = len(shape) - sum(index.form in ("scalar", "sequence") for index in indices)
+    result: Axes = []
+    for index in indices:
+        if index.form == "none":
+            result.append(1)
+        elif index.form == "other":
+            result, shape = result + shape[:skipped], shape[skipped:]
+        else:
+            length = shape.pop(0)
+            if index.items is not None:
+                result.append(length and len(range(length)[slice(*map(_bound, index.items))]))
+    return result + shape
+
+
 def _squeezed(args: Arguments, shape: Axes) -> Axes:
     chosen = set(range(len(shape)))
     if len(args) > 1:
@@ -139,6 +155,8 @@ def rearranged(name: str, args: Arguments, shape: Axes) -> Axes | None:
             return [shape[axis] if size == -1 else size for axis, size in from_the_right]
         case "repeat" | "tile":
             return _repeated(known(args[1].integers), shape)
+        case "subscript":
+            return _subscripted(known(args[1].items), shape)
         case "select":
             del shape[integer(1)]
         case "slice":

@@ -42,6 +42,7 @@ VIEWS = names("""
     alias lift_fresh resolve_conj resolve_neg conj _conj real imag view_as_real view_as_complex
     positive data requires_grad atleast_1d atleast_2d meshgrid _reinterpret_tensor
 """)
+VIEWS |= {"subscript"}  # x[0, 1:, None], which Python's forms of a graph keep as one operator
 ALLOCATIONS = names("""
     empty empty_like empty_strided empty_permuted new_empty new_empty_strided resize resize_as set
     _efficientzerotensor record_stream is_pinned item _local_scalar_dense is_nonzero result_type

@@ -16,7 +16,7 @@ from perfmodel.cost.aten.promotion import is_elementwise, promoted, result_dtype
 from perfmodel.cost.formulas import Sizes, broadcast_shapes, total
 from perfmodel.cost.values import MISFIT, Value, known, names, tensor
 
-__all__ = ["aten_results", "is_elementwise", "promoted", "result_dtype"]
+__all__ = ["aten_results", "gives_pieces", "is_elementwise", "promoted", "result_dtype"]
 
 _SHAPED_LIKE_FIRST = names("""
     clone contiguous copy detach alias lift_fresh lift_fresh_copy resolve_conj resolve_neg flip roll
@@ -86,7 +86,8 @@ def _shape(name: str, args: Arguments) -> Sizes | None:
     return axes.rearranged(name, args, list(known(args[0].shape)))
 
 
-def _gives_pieces(name: str) -> bool:
+def gives_pieces(name: str) -> bool:
+    """Whether the operator gives a list of parts of its first argument."""
     is_split = "split" in name and name != "tensor_split"
     return is_split or name in ("unbind", "chunk", "unsafe_chunk")
 
@@ -117,7 +118,7 @@ def _results(name: str, args: Arguments) -> list[Value]:
         dtype = result_dtype(name, args)
         if product_kind(name):
             return [tensor(shape, dtype) for shape in product(name, args).shapes]
-        if _gives_pieces(name):
+        if gives_pieces(name):
             pieces = axes.pieces(name, args, list(known(args[0].shape)))
             return [Value(form="sequence", items=tuple(tensor(piece, dtype) for piece in pieces))]
         shape = _shape(name, args)

@@ -9,10 +9,11 @@ from perfmodel.ir.readers import READERS
 from perfmodel.ir.readers.reader import Reader
 from perfmodel.text_cleanup import clean_text
 
-# What PYTORCH_JIT_LOG_LEVEL, and the logging of XLA and TensorFlow, put before a line.
+# What PYTORCH_JIT_LOG_LEVEL, and the logging of XLA, TensorFlow and TORCH_LOGS, put before a line.
 _LOGGER_PREFIX = re.compile(
     r"^(?:\[(?:DUMP|UPDATE|DEBUG) [\w.]+:\d+\]"
-    r"|(?:[IWE]\d{4} [\d:.]+ +\d+|(?:[\d-]+ [\d:.]+: )?[IWE]) [\w./-]+:\d+\]) ?",
+    r"|(?:[VIWE]\d{4} [\d:.]+ +\d+|(?:[\d-]+ [\d:.]+: )?[IWE]) [\w./-]+:\d+\]"
+    r"(?: \[[\d/_]+\])?(?: \[__\w+\])?) ?",
     re.MULTILINE,
 )
 # A web page's code listing, copied as a table.

@@ -292,6 +292,6 @@ READER = Reader(
     title="HLO module",
     first_line="HloModule …",
     header=HEADER,
-    parse=lambda text, sizes_given: parse_hlo(text, bounds=not sizes_given),
+    parse=lambda text, given: parse_hlo(text, bounds=not given),
     has_numbered_rows=True,
 )

@@ -311,5 +311,5 @@ READER = Reader(
     title="MLIR function",
     first_line="func.func …",
     header=HEADER,
-    parse=lambda text, sizes_given: parse_mlir(text),
+    parse=lambda text, given: parse_mlir(text),
 )

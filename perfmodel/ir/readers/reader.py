@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
+from perfmodel.cost.values import Value
 from perfmodel.ir.graph import Graph
 from perfmodel.ir.syntax import Module
 
@@ -28,7 +29,7 @@ class Reader:
     header
         Matches the start of a program. The reader whose header comes first in a text reads it.
     parse
-        Takes the text, and whether the user gave sizes for dynamic dimensions.
+        Takes the text, and the sizes that the user gave for symbols and inputs.
     has_numbered_rows
         Whether lines of the format itself can start with a running number.
     has_untyped_weights
@@ -41,7 +42,7 @@ class Reader:
     title: str
     first_line: str
     header: re.Pattern[str]
-    parse: Callable[[str, bool], list[Module]]
+    parse: Callable[[str, Mapping[str, Value]], list[Module]]
     has_numbered_rows: bool = False
     has_untyped_weights: bool = False
     advice_on_operators: Callable[[Graph], Iterable[str]] = _no_advice

@@ -30,7 +30,8 @@ from perfmodel.ir.syntax import (
     split_list,
 )
 
-HEADER = re.compile(r"(?:with ([\w:]{1,200}) = )?\bgraph\((?=%[\w.]+ :|\):)")
+# FX prints "graph():" too, and then nodes that count their users.
+HEADER = re.compile(r"(?:with ([\w:]{1,200}) = )?\bgraph\((?=%[\w.]+ :|\):(?!\s*%.*users=\d))")
 _STATEMENT = re.compile(r"(?:^|\s)= ([\w.]+::[\w.]+)(?=[\[(])")
 _RESULT = re.compile(r"%[\w.]+ :")
 _NAME = re.compile(r"%([\w.]+)")
@@ -255,7 +256,7 @@ READER = Reader(
     title="TorchScript graph",
     first_line="graph(…)",
     header=HEADER,
-    parse=lambda text, sizes_given: parse_torchscript(text),
+    parse=lambda text, given: parse_torchscript(text),
     has_untyped_weights=True,
     advice_on_operators=_advice_on_operators,
     advice_on_sizes=_advice_on_sizes,

@@ -26,6 +26,7 @@ MODULES = (
     "mkl",
     "zendnn",
     "zendnnl",
+    "onnxruntime.reader",
     "torch_trace.reader",
     "tables.json_records",
     "tables.delimited",

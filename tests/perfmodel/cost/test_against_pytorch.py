@@ -120,7 +120,8 @@ def test_bytes_are_those_of_the_tensors(tmp_path):
 def test_out_is_told_from_the_inputs_in_every_schema():
     wrong = []
     for schema in torch._C._jit_get_all_schemas():
-        if not schema.name.startswith("aten::"):
+        # max(x, out=y) looks just like max(x, y).
+        if not schema.name.startswith("aten::") or schema.overload_name == "unary_out":
             continue
         name = aten_name(schema.name)
         is_tensor = [str(arg.type) in ("Tensor", "Optional[Tensor]") for arg in schema.arguments]

@@ -18,7 +18,6 @@ from cochange.common.errors import counted
 from perfmodel.cost.values import MATRIX_KINDS, MISFIT
 from perfmodel.logs.formats import Format, LogFile
 from perfmodel.logs.readers.torch_trace.context import Context, Origin
-from perfmodel.logs.readers.torch_trace.events import Json, trace_events
 from perfmodel.logs.readers.torch_trace.evidence import complete
 from perfmodel.logs.readers.torch_trace.kernel_names import kernel_name
 from perfmodel.logs.readers.torch_trace.nesting import (
@@ -29,6 +28,7 @@ from perfmodel.logs.readers.torch_trace.nesting import (
     nest,
 )
 from perfmodel.logs.readers.torch_trace.work import Evidence, Inputs, Operator, traced_operator
+from perfmodel.logs.readers.trace_events import Json, trace_events
 from perfmodel.logs.records import Records, Work
 from perfmodel.units import duration
 
