@@ -1,0 +1,231 @@
+"""The table of suspects."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+import cochange as cc
+from cochange.common.errors import CochangeError, counted, notes_of, require_at_least, with_notes
+from cochange.common.progress import progress
+from cochange.common.schemas import make_table
+from perfmodel.regressions.causes import CODE
+from perfmodel.regressions.suspects.clues import Clues, Event, Precedents, events_of
+from perfmodel.regressions.suspects.diffs import read_diffs
+from perfmodel.regressions.suspects.model import Weights, merit, shipped_model
+from perfmodel.regressions.suspects.project import Change, Project
+from perfmodel.regressions.suspects.signals import (
+    NAME_MATCHES,
+    Signal,
+    diff_signals,
+    history_signals,
+)
+from perfmodel.regressions.tables import require_columns
+
+COLUMNS = {
+    "event": "int32",
+    "commit": "str",
+    "author": "str",
+    "subject": "str",
+    "paths": "str",
+    "score": "float64",
+    "reason": "str",
+    "ask": "str",
+}
+_NEEDED = ("event", "benchmark", "before_commit", "after_commit", "ratio", "cause")
+_SHORTLIST = 30  # the commits of a range whose diffs are read
+_PATHS_SHOWN = 3
+_FACTS_SHOWN = 2
+
+
+class _Suspect(NamedTuple):
+    commit: int
+    signals: dict[str, Signal]
+    score: float
+
+
+def rank_suspects(
+    steps: pd.DataFrame,
+    history: cc.History,
+    *,
+    top: int = 5,
+    events: Iterable[int] | None = None,
+) -> pd.DataFrame:
+    """Rank the commits in each event's range by how likely they are to have caused it.
+
+    Parameters
+    ----------
+    steps
+        What `find_regressions` returns. Events whose cause is the environment have no suspects.
+    history
+        The whole History of the measured project. If its repository is at hand, the commits' diffs
+        are read too.
+    top
+        The most commits to name for each event; 0 for all.
+    events
+        Rank only these events. The others still tell what moved each benchmark before.
+
+    Returns
+    -------
+    DataFrame
+        By ``event``, the likeliest ``commit`` first, with its ``author`` and ``subject``. ``paths``
+        names up to three of its files, the most telling first. ``score`` is the probability that it
+        is the cause, if one commit of the range is. ``reason`` gives facts that git can confirm.
+        ``ask`` is who knows the first of the paths best today, and is missing if it is gone.
+
+    Examples
+    --------
+    >>> import cochange as cc
+    >>> import perfmodel as pm
+    >>> history = cc.mine("example:numpy")
+    >>> steps = pm.find_regressions(pm.read_results("example:numpy"), history)
+    >>> pm.rank_suspects(steps, history, events=[1], top=1)["event"].tolist()
+    [1]
+    """
+    require_columns(steps, _NEEDED, wanted="the steps that find_regressions returns")
+    require_at_least(0, top=top)
+    project = Project(history)
+    known = events_of(steps, project)
+    wanted = set(steps["event"] if events is None else events)
+    if unknown := wanted.difference(steps["event"]):
+        raise CochangeError(f"The steps have no event {min(unknown)}.")
+    chosen = [event for event in known if event.number in wanted and len(event.commits)]
+
+    judge = _Judge(project, Precedents(known, project), steps.attrs.get("benchmark_code", {}))
+    rows = [
+        judge.row(event, suspect)
+        for event, suspects in zip(chosen, judge.rank(chosen), strict=True)
+        for suspect in suspects[: top or None]
+    ]
+    table = pd.DataFrame(rows, columns=[*list(COLUMNS)[:-1], "file"])
+    table = make_table(COLUMNS, table.assign(ask=_who_to_ask(history, table["file"])))
+    others = wanted.difference(steps["event"][steps["cause"] == CODE])
+    notes = [*notes_of(steps), *judge.notes]
+    if others:
+        notes.append(f"No suspects for {counted(len(others), 'event')} caused by the environment.")
+    return with_notes(table, *notes)
+
+
+class _Judge:
+    """Ranks ranges from the history, and then their likeliest commits by their diffs too."""
+
+    def __init__(self, project: Project, precedents: Precedents, code: dict[str, str]) -> None:
+        self._project = project
+        self._precedents = precedents
+        self._code = code
+        self._model = shipped_model()
+        history = project.history
+        self._has_diffs = history.has_contents and not history.provenance.grouped
+        self._hashes = project.graph.hashes
+        self._authors = history.commits["author"].tolist()
+        self.notes: list[str] = []
+        if not self._has_diffs:
+            self.notes.append("Suspects were judged from the history alone, without their diffs.")
+
+    def rank(self, events: list[Event]) -> list[list[_Suspect]]:
+        """The suspects of each event, the likeliest first."""
+        clues = []
+        ranked = []
+        for event in progress(events, what="Ranking suspects", unit="events"):
+            found = Clues(event, self._project, self._precedents, self._code)
+            signals = {
+                commit: history_signals(commit, self._project, found)
+                for commit in event.commits.tolist()
+            }
+            clues.append((found.name, found.source))
+            ranked.append(_scored(signals, self._model.from_history))
+        if not self._has_diffs:
+            return ranked
+
+        listed = {suspect.commit for suspects in ranked for suspect in suspects[:_SHORTLIST]}
+        diffs = read_diffs(self._project, listed)
+        if unread := listed - diffs.keys():
+            self.notes.append(
+                f"The clone lacks the diffs of {counted(len(unread), 'commit')}, so their events "
+                "were judged from the history alone."
+            )
+        for at, (name, source) in enumerate(clues):
+            shortlist, rest = ranked[at][:_SHORTLIST], ranked[at][_SHORTLIST:]
+            if any(suspect.commit in unread for suspect in shortlist):
+                continue
+            signals = {
+                suspect.commit: suspect.signals | diff_signals(diffs[suspect.commit], name, source)
+                for suspect in shortlist
+            }
+            share = 1 - sum(suspect.score for suspect in rest)
+            both = _scored(signals, self._model.with_diffs, total=share) + rest
+            ranked[at] = sorted(both, key=lambda suspect: -suspect.score)
+        return ranked
+
+    def row(self, event: Event, suspect: _Suspect) -> tuple[object, ...]:
+        """The table's columns, with the number of the most telling file in place of ``ask``."""
+        commit = suspect.commit
+        has_diff = "code_lines" in suspect.signals
+        weights = self._model.with_diffs if has_diff else self._model.from_history
+        evidence = _evidence(suspect.signals, weights)
+        changes = _most_telling_first(self._project.changes_of(commit), evidence)
+        facts = list(dict.fromkeys(signal.fact for signal in evidence))[:_FACTS_SHOWN]
+        if len(event.commits) == 1:
+            facts.insert(0, "the only commit in the range")
+        if not self._project.changes_code[commit]:
+            facts.append("changes no code")
+        return (
+            event.number,
+            self._hashes[commit],
+            self._authors[commit],
+            self._project.subjects[commit],
+            _listed([change.path for change in changes]),
+            round(suspect.score, 4),
+            "; ".join(facts) or "changes no source file, but may change the build",
+            changes[0].file if changes else -1,
+        )
+
+
+def _scored(
+    signals: dict[int, dict[str, Signal]], weights: Weights, total: float = 1
+) -> list[_Suspect]:
+    """The commits with probabilities that add up to ``total``, the likeliest first."""
+    merits = np.array([merit(own, weights) for own in signals.values()])
+    scores = total * np.exp(merits - np.logaddexp.reduce(merits))
+    suspects = map(_Suspect, signals, signals.values(), scores.tolist())
+    return sorted(suspects, key=lambda suspect: (-suspect.score, suspect.commit))
+
+
+def _evidence(signals: dict[str, Signal], weights: Weights) -> list[Signal]:
+    """The signals that have a fact to show: the weightiest first, but mere size last."""
+    shared = weights.get("named", 0)
+    weights = weights | {name: weights.get(name, 0) + shared for name in NAME_MATCHES}
+    telling = [name for name, signal in signals.items() if signal.fact and weights.get(name, 0) > 0]
+    telling.sort(key=lambda name: -weights[name] * signals[name].value)
+    evidence = [signals[name] for name in telling if name != "lines"]
+    return [*evidence, signals["lines"]] if signals["lines"].fact else evidence
+
+
+def _most_telling_first(changes: list[Change], evidence: list[Signal]) -> list[Change]:
+    pointed_at = list(dict.fromkeys(signal.path for signal in evidence))
+
+    def place(change: Change) -> tuple[int, bool]:
+        is_pointed_at = change.path in pointed_at
+        rank = pointed_at.index(change.path) if is_pointed_at else len(pointed_at)
+        return rank, not change.is_source
+
+    return sorted(changes, key=place)
+
+
+def _listed(paths: list[str]) -> str:
+    shown = ", ".join(paths[:_PATHS_SHOWN])
+    hidden = len(paths) - _PATHS_SHOWN
+    return f"{shown} and {hidden:,} more" if hidden > 0 else shown
+
+
+def _who_to_ask(history: cc.History, files: pd.Series) -> pd.Series:
+    living = history.files[history.files["alive"]]
+    paths = files.map(dict(zip(living["file"], living["path"], strict=True)))
+    asked = paths.dropna().unique().tolist()
+    if not asked:
+        return pd.Series(None, files.index, dtype="str")
+    experts = cc.experts(history, asked, top=1)
+    return paths.map(dict(zip(experts["path"], experts["author"], strict=True)))
