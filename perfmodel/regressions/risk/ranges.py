@@ -1,0 +1,156 @@
+"""The units of the study: the ranges between neighbouring measured commits, and their commits."""
+
+from __future__ import annotations
+
+import itertools
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+import cochange as cc
+from cochange.common.errors import CochangeError, counted
+from perfmodel.regressions.causes import CODE
+from perfmodel.regressions.commit_graph import CommitGraph
+from perfmodel.regressions.names import function_of
+from perfmodel.regressions.ordering import lined_up
+from perfmodel.regressions.risk.traits import commit_traits
+from perfmodel.regressions.series import suites
+from perfmodel.regressions.tables import checked_results
+
+LEAST_RATIO = 1.10
+_LEAST_LOCATED = 0.5
+_MOST_COMMITS = 30
+
+
+class Cohort(NamedTuple):
+    """What the study is fitted to.
+
+    ``ranges`` has ``range``, ``after_commit``, the ``benchmarks`` measured at both ends, and the
+    outcomes ``slower``, ``faster`` and ``confirmed``. The last is missing where no second
+    environment could tell. ``commits`` has ``range``, ``lines``, ``files`` and the traits.
+    """
+
+    ranges: pd.DataFrame
+    commits: pd.DataFrame
+    notes: tuple[str, ...] = ()
+
+
+def gather_cohort(
+    results: pd.DataFrame, steps: pd.DataFrame, history: cc.History, environment: str | None = None
+) -> Cohort:
+    """The ranges of one environment; by default, of the one with the most measured commits."""
+    graph = CommitGraph(history)
+    results, lines = lined_up(checked_results(results), graph)
+    environment = _chosen(environment, lines)
+    line = lines[environment]
+    ends = list(itertools.pairwise(line))
+    members = [graph.between(before, after) for before, after in ends]
+    range_of = {commit: at for at, commits in enumerate(members) for commit in commits.tolist()}
+    commits = commit_traits(history, range_of)
+    commits.insert(0, "range", commits.pop("commit").map(range_of).astype("int64"))
+
+    steps = pd.DataFrame({name: steps[name].to_numpy() for name in steps})  # without the attrs
+    own = _with_ranges(steps[steps["environment"] == environment], ends)
+    located = own[(own["cause"] == CODE) & (own["located"] >= _LEAST_LOCATED)]
+    slowdowns = located[located["ratio"] >= LEAST_RATIO]
+    (suite,) = suites(results, {environment: line})
+    is_measured = ~np.isnan(suite.log_seconds)
+    numbers = np.arange(len(ends))
+    ranges = pd.DataFrame(
+        {
+            "range": numbers,
+            "after_commit": line[1:],
+            "benchmarks": (is_measured[:, :-1] & is_measured[:, 1:]).sum(axis=0),
+            "slower": np.isin(numbers, slowdowns["range"]),
+            "faster": np.isin(numbers, located["range"][located["ratio"] <= 1 / LEAST_RATIO]),
+        }
+    )
+    second = _second_environment(environment, lines, range_of, graph)
+    ranges["confirmed"] = pd.Series(pd.NA, ranges.index, "boolean")
+    if second is not None:
+        witnessed = steps[steps["environment"] == second]
+        covered = _covered(lines[second], range_of, graph)
+        confirmed = _confirmed(slowdowns, witnessed, range_of, graph)
+        ranges.loc[covered, "confirmed"] = np.isin(covered, confirmed)
+
+    sizes = np.bincount(commits["range"], minlength=len(ends))
+    reasons = {
+        "without code": sizes == 0,
+        f"of over {_MOST_COMMITS} code commits": sizes > _MOST_COMMITS,
+        "with a step caused by the environment": np.isin(
+            numbers, own["range"][own["cause"] != CODE]
+        ),
+        "with no benchmark measured at both ends": ranges["benchmarks"].to_numpy() == 0,
+    }
+    kept, left_out = _apply(reasons)
+    notes = [
+        f"Studied {kept.sum():,} of the {counted(len(ends), 'range')} in "
+        f"{environment or 'the results'}{left_out}.",
+        "" if second is None else f"Slowdowns were checked in {second}.",
+    ]
+    commits = commits[kept[commits["range"]]].sort_values("range", kind="stable")
+    return Cohort(ranges[kept].reset_index(drop=True), commits.reset_index(drop=True), (*notes,))
+
+
+def _chosen(environment: str | None, lines: dict[str, list[str]]) -> str:
+    if not any(len(line) > 1 for line in lines.values()):
+        raise CochangeError("The results cover fewer than two of the history's commits.")
+    if environment is None:
+        return max(sorted(lines), key=lambda name: len(lines[name]))
+    if len(lines.get(environment, ())) < 2:
+        known = ", ".join(repr(name) for name in sorted(lines) if len(lines[name]) > 1)
+        raise CochangeError(f"There are no ranges in {environment!r}. Choose from {known}.")
+    return environment
+
+
+def _with_ranges(steps: pd.DataFrame, ends: list[tuple[str, str]]) -> pd.DataFrame:
+    """The steps that lie in exactly one range, with its number."""
+    numbered = pd.DataFrame(ends, columns=["before_commit", "after_commit"])
+    return steps.merge(numbered.reset_index(names="range"))
+
+
+def _apply(reasons: dict[str, np.ndarray]) -> tuple[np.ndarray, str]:
+    """Which ranges no reason excludes, and a clause that counts the others by their first one."""
+    kept = np.ones_like(next(iter(reasons.values())))
+    counts = []
+    for reason, applies in reasons.items():
+        if (kept & applies).any():
+            counts.append(f"{(kept & applies).sum():,} {reason}")
+        kept &= ~applies
+    return kept, f", leaving out {', '.join(counts)}" if counts else ""
+
+
+def _covered(line: list[str], range_of: dict[int, int], graph: CommitGraph) -> list[int]:
+    """The ranges whose commits all lie between the ends of another environment's line."""
+    inside = set(graph.between(line[0], line[-1]).tolist()) if line else set()
+    partly_outside = {number for commit, number in range_of.items() if commit not in inside}
+    return sorted(set(range_of.values()) - partly_outside)
+
+
+def _second_environment(
+    first: str, lines: dict[str, list[str]], range_of: dict[int, int], graph: CommitGraph
+) -> str | None:
+    """The other environment that covers the most ranges, if any does."""
+    others = sorted(name for name in lines if name != first)
+    coverage = {name: len(_covered(lines[name], range_of, graph)) for name in others}
+    return max((name for name in others if coverage[name]), key=coverage.__getitem__, default=None)
+
+
+def _confirmed(
+    slowdowns: pd.DataFrame, witnessed: pd.DataFrame, range_of: dict[int, int], graph: CommitGraph
+) -> list[int]:
+    """The ranges in which a function that got slower did so in the second environment too."""
+    slower_there: dict[int, set[str]] = defaultdict(set)
+    witnessed = witnessed[(witnessed["ratio"] > 1) & (witnessed["cause"] == CODE)]
+    for (before, after), rows in witnessed.groupby(["before_commit", "after_commit"]):
+        functions = set(map(function_of, rows["benchmark"]))
+        commits = graph.between(str(before), str(after)).tolist()
+        for number in {range_of[commit] for commit in commits if commit in range_of}:
+            slower_there[number] |= functions
+    return [
+        number
+        for number, benchmark in zip(slowdowns["range"], slowdowns["benchmark"], strict=True)
+        if function_of(benchmark) in slower_there[number]
+    ]
