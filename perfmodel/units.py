@@ -38,3 +38,12 @@ def duration(seconds: float) -> str:
 def rate(value: float, unit: str) -> str:
     """``rate(1.25e11, "B/s")`` is ``"125 GB/s"``."""
     return _scaled(value, [(size, prefix + unit) for size, prefix in _PREFIXES])
+
+
+def percent(share: float) -> str:
+    """``0.583`` is ``"58%"``. Only nothing is 0%, and only everything is 100%."""
+    if 0 < share < 0.01:
+        return "under 1%"
+    if 0.99 < share < 1 - 1e-9:
+        return "over 99%"
+    return f"{share:.0%}"

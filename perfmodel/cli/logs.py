@@ -2,26 +2,22 @@
 
 from __future__ import annotations
 
+import glob
 import sys
 import textwrap
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
 
 import perfmodel as pm
 from cochange.common.cli.running import STDOUT, Output, say
-from cochange.common.errors import notes_of
+from cochange.common.errors import CochangeError, notes_of
 from cochange.common.escaping import printable
-from cochange.common.output import atomic_file
-from cochange.common.tables import Format, render_table
 from perfmodel.cli.options import Logs, MachineFile, machine_if_given, protect_inputs
 from perfmodel.units import duration
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_SLICE = 50_000
-_HEADER_LINES: dict[Format, int] = {"table": 1, "csv": 1, "tsv": 1, "json": 1, "markdown": 2}
-_BY_SUFFIX: dict[str, Format] = {".csv": "csv", ".tsv": "tsv", ".json": "json"}
 _FITS_DESCRIBED = 10  # the ceilings are printed for the dtypes of this many code paths
 _PROSE_WIDTH = 100
 _PROSE_INDENT = " " * 10
@@ -38,41 +34,7 @@ def calls(logs: Logs, /, *, output: Output = STDOUT) -> None:
     An unknown cost is left empty.
     """
     protect_inputs(output, logs)
-    table = pm.read_calls(logs)
-    form = _format_for_slices(output)
-    if len(table) <= _SLICE or output.top or form is None:
-        output.show(table)
-        return
-    say(*notes_of(table))
-    if output.output is None:
-        sys.stdout.writelines(_slices(table, form))
-    else:
-        with (
-            atomic_file(output.output) as partial,
-            partial.open("w", encoding="utf-8", newline="\n") as file,
-        ):
-            file.writelines(_slices(table, form))
-
-
-def _format_for_slices(output: Output) -> Format | None:
-    """The format of the output, if it can be written a piece at a time."""
-    if output.format is not None:
-        return output.format if output.format in _HEADER_LINES else None
-    if output.output is None:
-        return "table"
-    return _BY_SUFFIX.get(output.output.suffix.lower())
-
-
-def _slices(table: pd.DataFrame, form: Format) -> Iterator[str]:
-    """A long table's text in pieces. All of it would take several times the table's memory."""
-    for start in range(0, len(table), _SLICE):
-        text = render_table(table.iloc[start : start + _SLICE], form)
-        if start:
-            text = text.split("\n", _HEADER_LINES[form])[-1]
-        is_last = start + _SLICE >= len(table)
-        if form == "json" and not is_last:
-            text = text.removesuffix("\n]\n") + ",\n"
-        yield text
+    output.show(pm.read_calls(logs))
 
 
 def fit(logs: Logs, /, *, machine: MachineFile = None, output: Output = STDOUT) -> None:
@@ -102,46 +64,126 @@ def _print_fit(roof: pm.Roofline, output: Output) -> None:
         print(printable(line))
 
 
-def findings(logs: Logs, /, *, machine: MachineFile = None, output: Output = STDOUT) -> None:
-    """Where time is lost against the best that the log shows attainable, and why.
+def findings(
+    logs: Logs,
+    /,
+    *,
+    machine: MachineFile = None,
+    phase: str | None = None,
+    module: str | None = None,
+    by: Literal["phase", "module"] | None = None,
+    output: Output = STDOUT,
+) -> None:
+    """How much of the time could be judged, where it is lost, and why.
 
-    No time is counted twice.
+    What recurs in every step comes first, and then what is paid once. No time is counted twice.
+
+    Parameters
+    ----------
+    phase
+        Count only the calls of this phase, such as decode or backward.
+    module
+        Count only the calls in or under this module of the model.
+    by
+        Split each finding by phase or by module.
     """
+    from perfmodel.findings.cuts import chosen_calls
+    from perfmodel.findings.losses import judge
+    from perfmodel.findings.options import options_worth_trying
+
     protect_inputs(output, [*logs, machine])
     profile = machine_if_given(machine)
     table = pm.read_calls(logs)
-    losses = pm.find_losses(table, pm.fit_roofline(table, machine=profile, resamples=0))
-    if _for_a_reader(output):
-        say(*notes_of(losses))
-        _print_findings(losses, table["seconds"].sum(), output.top)
-    else:
-        output.show(losses)
+    roof = pm.fit_roofline(table, machine=profile, resamples=0)
+    if not _for_a_reader(output):
+        output.show(pm.find_losses(table, roof, phase=phase, module=module, by=by))
+        return
+    losses, verdict, notes = judge(table, roof, phase=phase, module=module, by=by)
+    for sentence in (verdict.coverage(), verdict.loss(), verdict.yardstick):
+        if sentence:
+            _print_prose(sentence)
+    _print_findings(losses[~losses["one_off"]].iloc[: output.top], by)
+    if verdict.one_off:
+        print(f"\n{verdict.paid_once()}")
+        _print_findings(losses[losses["one_off"]].iloc[: output.top], by)
+    options = options_worth_trying(table[chosen_calls(table, phase=phase, module=module)], profile)
+    if options:
+        print("\nAlternatives, which do not add up. `replay --savings` measures them.")
+    for option in options:
+        print(f"\n{_PROSE_INDENT}{option.title}")
+        _print_prose(option.evidence, _PROSE_INDENT)
+    sys.stdout.flush()
+    say(*notes)
 
 
-def _print_findings(losses: pd.DataFrame, seconds: float, top: int | None) -> None:
+def _print_prose(text: str, indent: str = "") -> None:
+    paragraph = textwrap.fill(printable(text), _PROSE_WIDTH - len(indent), break_on_hyphens=False)
+    print(textwrap.indent(paragraph, indent))
+
+
+def _print_findings(losses: pd.DataFrame, by: str | None) -> None:
     """Evidence is prose, which a table's column would run off the screen."""
-    print(f"{duration(losses['seconds_lost'].sum())} of {duration(seconds)} is lost.")
-    for row in losses.iloc[:top].itertuples():
-        print(f"\n{duration(row.seconds_lost):>8}  {printable(row.finding)}")
-        operators = textwrap.shorten(row.operators, _OPERATORS_WIDTH, placeholder=" …")
-        for text in (row.evidence, f"In: {operators}"):
-            paragraph = textwrap.fill(printable(text), _PROSE_WIDTH)
-            print(textwrap.indent(paragraph, _PROSE_INDENT))
+    told = set()
+    for row in losses.to_dict("records"):
+        where = f"[{row[by] or f'no {by}'}] " if by else ""
+        print(f"\n{duration(row['seconds_lost']):>8}  {printable(where + row['finding'])}")
+        if row["finding"] not in told:
+            _print_prose(row["evidence"], _PROSE_INDENT)
+        told.add(row["finding"])
+        operators = textwrap.shorten(row["operators"], _OPERATORS_WIDTH, placeholder=" …")
+        _print_prose(f"In: {operators}", _PROSE_INDENT)
 
 
 def compare(
-    before: str, after: str, /, *, threshold: float = 0.05, output: Output = STDOUT
+    before: str,
+    after: str,
+    /,
+    *,
+    threshold: float = 0.05,
+    rate: float | None = None,
+    output: Output = STDOUT,
 ) -> None:
-    """What got slower or faster between two runs, by operator and shape, with 95% intervals.
+    """What got slower or faster, by operator and shape, beyond how much runs differ anyway.
+
+    Several runs on each side give a real test. With one on each side, the drift that the other
+    operators show is allowed for. Two profiles are compared by function.
 
     Parameters
     ----------
     before
-        The log of the first run.
+        The log or profile of the first run. For several runs, a folder of logs or a quoted pattern
+        such as 'old-*.json'.
     after
-        The log of the second run.
+        The same for the second.
     threshold
         The smallest change worth a verdict: 0.05 is 5%.
+    rate
+        Samples a second, for two profiles that only count samples.
     """
-    protect_inputs(output, [before, after])
-    output.show(pm.compare_calls(pm.read_calls(before), pm.read_calls(after), threshold=threshold))
+    from perfmodel.profiles.compare import compare_profiles
+    from perfmodel.profiles.reading import is_profile, read_profile
+
+    old_runs, new_runs = _runs(before), _runs(after)
+    protect_inputs(output, [*old_runs, *new_runs])
+    are_profiles = [is_profile(run) for run in (*old_runs, *new_runs)]
+    if not any(are_profiles):
+        output.show(pm.compare_calls(old_runs, new_runs, threshold=threshold))
+        return
+    if are_profiles != [True, True]:
+        raise CochangeError("Give one profile on each side, or only logs on both.")
+    old, new = (read_profile(runs[0], rate=rate) for runs in (old_runs, new_runs))
+    output.show(compare_profiles(old, new, threshold=threshold))
+
+
+def _runs(name: str) -> list[str]:
+    """The logs that a file, a folder or a pattern names."""
+    path = Path(name).expanduser()
+    if path.is_dir():
+        files = [file for file in sorted(path.iterdir()) if file.is_file()]
+        logs = [str(file) for file in files if not file.name.startswith(".")]
+        if not logs:
+            raise CochangeError(f"The folder {name} holds no logs.")
+        return logs
+    if path.exists():
+        return [name]
+    return sorted(glob.glob(str(path))) or [name]

@@ -10,35 +10,48 @@ REACH = 16.0
 """A neighbour's FLOPs and bytes are each within this factor."""
 
 _MAX_COMPARED = 2000
+_WEIGHTS = ["device", "dtype", "batch", "n", "k"]
 
 
 def taller_peers(works: pd.DataFrame) -> pd.DataFrame:
     """``peer_m`` and ``peer_median`` of the fastest product with more rows on such weights."""
-    weights = ["device", "dtype", "batch", "n", "k"]
-    products = works[(works["kind"] == "matmul") & (works["median"] > 0)].dropna(
-        subset=[*weights, "m"]
+    keys = [*_WEIGHTS, "m"]
+    products = works[(works["kind"] == "matmul") & (works["median"] > 0)].dropna(subset=keys)
+    by_rows = products.groupby(keys, as_index=False)["median"].min()
+    tallest_first = by_rows.iloc[::-1].reset_index(drop=True)
+    same_weights = [tallest_first[column] for column in _WEIGHTS]
+    fastest_so_far = tallest_first["median"].groupby(same_weights).cummin()
+    is_fastest_so_far = tallest_first["median"] == fastest_so_far
+    its_rows = tallest_first["m"].where(is_fastest_so_far).groupby(same_weights).ffill()
+    peers = tallest_first.assign(
+        peer_m=its_rows.groupby(same_weights).shift(),
+        peer_median=fastest_so_far.groupby(same_weights).shift(),
     )
-    by_rows = (
-        products.groupby([*weights, "m"], as_index=False)["median"]
-        .min()
-        .iloc[::-1]
-        .reset_index(drop=True)
-    )
-    same = [by_rows[column] for column in weights]
-    fastest = by_rows["median"].groupby(same).cummin()
-    holder = by_rows["m"].where(by_rows["median"] == fastest).groupby(same).ffill()
-    by_rows = by_rows.assign(
-        peer_m=holder.groupby(same).shift(), peer_median=fastest.groupby(same).shift()
-    )
-    joined = products[[*weights, "m"]].merge(by_rows, how="left").set_index(products.index)
+    joined = products[keys].merge(peers, how="left").set_index(products.index)
     return joined[["peer_m", "peer_median"]].astype(float).reindex(works.index)
 
 
-def _nearest(gaps: np.ndarray, allowed: np.ndarray, values: np.ndarray, least: int) -> float:
+def _median_of_nearest(values: np.ndarray, gaps: np.ndarray, allowed: np.ndarray) -> float:
     rows = np.flatnonzero(allowed)
     if len(rows) > NEIGHBOURS:
         rows = rows[np.argpartition(gaps[rows], NEIGHBOURS)[:NEIGHBOURS]]
-    return float(np.median(values[rows])) if len(rows) >= least else np.nan
+    return float(np.median(values[rows])) if len(rows) else np.nan
+
+
+def _neighbours_of(
+    place: int, costs: np.ndarray, efficiency: np.ndarray, path: np.ndarray
+) -> tuple[float, float]:
+    """``nearby`` and ``elsewhere`` of one work. ``costs`` has rows of log FLOPs and log bytes."""
+    gaps = np.abs(costs - costs[:, [place]]).max(axis=0)
+    is_other = np.arange(len(gaps)) != place
+    in_reach = is_other & (gaps <= np.log(REACH))
+    elsewhere = _median_of_nearest(efficiency, gaps, in_reach & (path != path[place]))
+    if in_reach.sum() >= 2:
+        return _median_of_nearest(efficiency, gaps, in_reach), elsewhere
+    # Far smaller shapes are fair peers too, since size only makes a roof easier to reach.
+    smaller = in_reach | (is_other & (costs <= costs[:, [place]]).all(axis=0))
+    nearby = _median_of_nearest(efficiency, gaps, smaller) if smaller.sum() >= 2 else np.nan
+    return nearby, elsewhere
 
 
 def neighbour_efficiency(works: pd.DataFrame) -> pd.DataFrame:
@@ -51,19 +64,10 @@ def neighbour_efficiency(works: pd.DataFrame) -> pd.DataFrame:
     wanted = usable.index.isin(usable.nlargest(_MAX_COMPARED, "lost").index)
     for rows in usable.groupby(["device", "kind", "dtype"]).indices.values():
         alike = usable.iloc[rows]
-        flops, bytes = np.log1p(alike["flops"].to_numpy()), np.log1p(alike["bytes"].to_numpy())
+        costs = np.log1p(np.array([alike["flops"], alike["bytes"]]))
         efficiency, path = alike["efficiency"].to_numpy(), alike["path"].to_numpy()
-        places, found = np.flatnonzero(wanted[rows]), []
-        for place in places:
-            gaps = np.maximum(np.abs(flops - flops[place]), np.abs(bytes - bytes[place]))
-            near = gaps <= np.log(REACH)
-            near[place] = False
-            found.append(
-                (
-                    _nearest(gaps, near, efficiency, 2),
-                    _nearest(gaps, near & (path != path[place]), efficiency, 1),
-                )
-            )
-        if found:
+        places = np.flatnonzero(wanted[rows])
+        if len(places):
+            found = [_neighbours_of(place, costs, efficiency, path) for place in places]
             result.loc[alike.index[places]] = found
     return result

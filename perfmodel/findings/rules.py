@@ -1,152 +1,153 @@
-"""The rules. Each takes the works that no earlier rule claimed, and yields those it explains."""
+"""The rules. Each takes the works that no earlier rule claimed, and yields those it explains.
+
+Besides the columns of `rated_works`, a work has its ``efficiency`` (attainable over median time),
+the seconds ``lost`` at its median, and the columns of `peers`.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from cochange.common.errors import counted
-from perfmodel.units import duration, rate
+from perfmodel.findings.claims import (
+    Claim,
+    calls_of,
+    efficiency_of,
+    pace_of,
+    path_of,
+    span,
+    usual_seconds,
+)
+from perfmodel.roofline.ceilings import NEAR_THE_ROOF
+from perfmodel.roofline.workload import PRODUCTS
+from perfmodel.units import duration, percent
 
 SLOWER = 1.5
-"""A path, or a product with fewer rows, is slow at this many times what its peers take."""
+"""A shape, path or dtype is slow at this many times what its peers take."""
 
 FAR_SLOWER = 2.0
-"""The same for a single shape or a single call, where there is less evidence."""
+"""The same where there is less evidence: for one call, or a shape of few calls."""
+
+NEAR_TITLE = "Ordinary scatter near the roof"
 
 _REFERENCE = r"(?i)(?:^|[\W_])ref(?:erence)?(?:$|[\W_])"
 _OWN_ROWS = 10  # shapes that get a finding each; the others share one
-_UNDER_THE_ROOF = 0.7
-
-
-class Claim(NamedTuple):
-    """Some works, what they have in common, and the figures that show it."""
-
-    cause: str
-    title: str
-    works: pd.Index
-    evidence: str
-
-
-def span(values: pd.Series) -> str:
-    """``"2.3 to 3.9"``, or one number if both ends read the same."""
-    return " to ".join(
-        dict.fromkeys(f"{v:.1f}" if v < 20 else f"{v:,.0f}" for v in (values.min(), values.max()))
-    )
-
-
-def _percent(share: float) -> str:
-    return f"{share:.0%}" if share >= 0.01 else "under 1%"
-
-
-def _calls(works: pd.DataFrame) -> str:
-    return counted(int(works["steady"].sum()), "call")
-
-
-def _efficiency(works: pd.DataFrame) -> float:
-    return float(
-        np.average(works["efficiency"], weights=works["steady"] * works["median"] + 1e-300)
-    )
-
-
-def _pace(works: pd.DataFrame) -> str:
-    """The rate that matters for these works, and how it stands against the ceiling."""
-    works = works[works["efficiency"].notna()]
-    if works.empty:
-        return "an unknown rate"
-    spent = works["steady"] * works["median"]
-    cost, unit = (
-        ("flops", "FLOP/s")
-        if spent[works["bound"] == "compute"].sum() > spent.sum() / 2
-        else ("bytes", "B/s")
-    )
-    achieved = rate((works["steady"] * works[cost]).sum() / spent.sum(), unit)
-    return f"{achieved}, {_percent(_efficiency(works))} of the attainable rate"
-
-
-def _path(works: pd.DataFrame) -> str:
-    first = works.iloc[0]
-    return f"{first['code_path']} ({' '.join(filter(None, [first['dtype'], first['kind']]))})"
+_FEW_CALLS = 3
+_BRIEF_SECONDS = 5e-5
+_LONGEST_OVERHEAD_BOUND = 1e-3
+_OVERHEAD_SPREAD = 10.0  # how much longer than the log's brief calls a call's overhead can be
+_ENOUGH_CALLS = 5  # for a median that a few disturbed calls do not set
+_MOST = 0.75
+_NEGLIGIBLE = 0.01
 
 
 def reorders(works: pd.DataFrame) -> Iterator[Claim]:
     """Copies from one layout or type to another do no useful work."""
     moved = works[works["kind"] == "reorder"]
-    if len(moved):
-        largest = moved.loc[moved["seconds"].idxmax()]
-        evidence = (
-            f"Changing layout or type takes {counted(int(moved['calls'].sum()), 'call')}, and all "
-            f"of that time counts as lost. The costliest is {largest['shape']} "
-            f"{largest['dtype']}: {duration(largest['seconds'])} in "
-            f"{counted(largest['calls'], 'call')}. Keep tensors in the kernels' layout, and "
-            "reorder weights once."
-        )
-        yield Claim("reorder", "Reorders between layouts", moved.index, evidence)
+    if moved.empty:
+        return
+    largest = moved.loc[[usual_seconds(moved).idxmax()]]
+    evidence = (
+        f"Changing layout or type takes {calls_of(moved)}, and all of that time counts as lost. "
+        f"The costliest is {largest['shape'].item()} {largest['dtype'].item()}: "
+        f"{duration(largest['median'].item())} in each of {calls_of(largest)}. Keep tensors in "
+        "the kernels' layout, and reorder weights once."
+    )
+    yield Claim("reorder", "Reorders between layouts", moved.index, evidence)
 
 
 def reference_fallbacks(works: pd.DataFrame) -> Iterator[Claim]:
     """A library falls back on unoptimised code where no kernel supports a dtype or layout."""
     for _, path in works[works["implementation"].str.contains(_REFERENCE)].groupby("path"):
         evidence = (
-            f"The library ran its reference code for {_calls(path)}, such as "
-            f"{path['shape'].iloc[0]}, at {_pace(path)}. No optimised kernel took this dtype, "
+            f"The library ran its reference code for {calls_of(path)}, such as "
+            f"{path['shape'].iloc[0]}, at {pace_of(path)}. No optimised kernel took this dtype, "
             "layout or post-op."
         )
-        yield Claim("reference", f"Reference fallback: {_path(path)}", path.index, evidence)
+        yield Claim("reference", f"Reference fallback: {path_of(path)}", path.index, evidence)
 
 
 def overhead(works: pd.DataFrame) -> Iterator[Claim]:
     """Calls so small that the fixed cost of making one is most of their time."""
-    fitted = (works["bound"] == "overhead") & (works["median"] < FAR_SLOWER * works["predicted"])
-    brief = (works["median"] < 5e-5) & (
-        works["efficiency"] < 0.25
-    )  # also where too few sizes allow a fit
+    median, efficiency = works["median"], works["efficiency"]
+    as_fitted = (works["bound"] == "overhead") & (median < FAR_SLOWER * works["predicted"])
+    # A fit calls any time overhead that does not grow with size, but the brief calls show how
+    # little a call needs.
+    of_brief_calls = median[works["bytes"] > 0].quantile(0.1)
+    longest = np.clip(_OVERHEAD_SPREAD * of_brief_calls, _BRIEF_SECONDS, _LONGEST_OVERHEAD_BOUND)
+    fitted = as_fitted & (median < longest)
+    brief = (median < _BRIEF_SECONDS) & (efficiency < 0.25)  # also where too few sizes allow a fit
     idle = works["attainable"] == 0  # views and dispatch
-    small = works[
-        ((fitted & (works["median"] < 1e-3)) | brief | idle) & (works["efficiency"] < 0.5)
-    ]
-    if len(small):
-        usual = np.average(small["median"], weights=small["steady"])
-        evidence = (
-            f"The fixed cost of a call outweighs the work in {_calls(small)} of about "
-            f"{duration(usual)}, at {_percent(_efficiency(small))} of the attainable rate. Batch "
-            "or fuse them."
-        )
-        yield Claim("overhead", "Overhead-bound calls", small.index, evidence)
+    small = works[(fitted | brief | idle) & (efficiency < 0.5)]
+    if small.empty:
+        return
+    usual = np.average(small["median"], weights=small["steady"])
+    evidence = (
+        f"The fixed cost of a call outweighs the work in {calls_of(small)} of about "
+        f"{duration(usual)}, at {percent(efficiency_of(small))} of the attainable rate. Batch or "
+        "fuse them."
+    )
+    yield Claim("overhead", "Overhead-bound calls", small.index, evidence)
+
+
+def slow_dtypes(works: pd.DataFrame) -> Iterator[Claim]:
+    """A dtype whose products are all under the roof, and well under those of another dtype."""
+    products = works[works["kind"].isin(PRODUCTS) & (works["efficiency"] > 0)]
+    for _, on_device in products.groupby("device"):
+        for dtype, typed in on_device.groupby("dtype"):
+            others = on_device[on_device["dtype"] != dtype]
+            if others.empty or len(typed) < 2 or typed["efficiency"].max() >= NEAR_THE_ROOF:
+                continue
+            if others["efficiency"].max() < SLOWER * typed["efficiency"].max():
+                continue
+            evidence = (
+                f"None of its {counted(len(typed), 'shape')} ({calls_of(typed)}) is near the "
+                f"roof, while another dtype's are nearer. It runs at {pace_of(typed)}. Check that "
+                f"the processor and the library have kernels for {dtype}."
+            )
+            paths = typed["code_path"].unique()
+            where = f", on {paths[0]}" if len(paths) == 1 else ""
+            yield Claim("slow dtype", f"Slow dtype: {dtype}{where}", typed.index, evidence)
+
+
+def _stands_out(works: pd.DataFrame) -> pd.Series:
+    """For each work, whether it is slow even beside the typical one of these."""
+    return SLOWER * works["efficiency"] <= works["efficiency"].median()
 
 
 def fewer_rows_take_longer(works: pd.DataFrame) -> Iterator[Claim]:
     """A product that is slower than one with more rows on the same weights took a worse route."""
     works = works.assign(ratio=works["median"] / works["peer_median"])
-    slow = works["ratio"] >= SLOWER
-    for (path, m), inverted in works[slow].groupby(["path", "m"]):
+    for (path, m), inverted in works[works["ratio"] >= SLOWER].groupby(["path", "m"]):
         alike = works[(works["path"] == path) & (works["m"] == m).fillna(False)]
-        sizes = len(inverted[["n", "k"]].drop_duplicates())
-        if (
-            sizes < 2 or len(inverted) < 0.6 * alike["ratio"].count()
-        ):  # then each must be slow beyond doubt
-            needed = np.where(inverted["steady"] >= 8, SLOWER, FAR_SLOWER) * inverted["peer_median"]
-            inverted = inverted[(inverted["steady"] >= 3) & (inverted["fast"] >= needed)]
-            alike = inverted
-        if inverted.empty:
-            continue
-        unmatched = alike[
-            alike["ratio"].isna() & (alike["efficiency"] <= 1.25 * inverted["efficiency"].max())
-        ]
+        inverted = inverted[~_stands_out(inverted)]
+        weight_sizes = len(inverted[["n", "k"]].drop_duplicates())
+        if weight_sizes < 2 or len(inverted) < 0.6 * alike["ratio"].count():
+            continue  # no pattern: a shape by itself is left to `slow_shapes`
+        is_as_slow = alike["efficiency"] <= 1.25 * inverted["efficiency"].max()
+        unmatched = alike[alike["ratio"].isna() & is_as_slow & ~_stands_out(alike)]
         peers = " or ".join(f"m={peer:.0f}" for peer in sorted(inverted["peer_m"].unique())[:3])
         saving = (inverted["steady"] * (inverted["median"] - inverted["peer_median"])).sum()
         evidence = (
             f"On the same weights, m={m} takes {span(inverted['ratio'])} times as long as "
-            f"{peers}, for less work ({_calls(inverted)}). Matching those times alone would save "
-            f"{duration(saving)}. The path, {_path(inverted)}, runs at {_pace(inverted)}."
+            f"{peers}, for less work ({calls_of(inverted)}). Matching those times alone would "
+            f"save {duration(saving)}. The path, {path_of(inverted)}, runs at {pace_of(inverted)}."
         )
         if len(unmatched):
-            evidence += f" Included: {_calls(unmatched)} as slow, on weights that no larger m used."
+            evidence += (
+                f" Included: {calls_of(unmatched)} as slow, on weights that no larger m used."
+            )
         title = f"m={m} calls take longer than {peers} on the same weights"
         yield Claim("slow path", title, inverted.index.union(unmatched.index), evidence)
+
+
+def _leading_shape(works: pd.DataFrame) -> str | None:
+    """The shape that holds most of these works' loss, if one does."""
+    worst = works.loc[works["lost"].idxmax()]
+    return worst["shape"] if worst["lost"] > _MOST * works["lost"].sum() else None
 
 
 def slow_paths(works: pd.DataFrame) -> Iterator[Claim]:
@@ -154,69 +155,107 @@ def slow_paths(works: pd.DataFrame) -> Iterator[Claim]:
     works = works.assign(ratio=works["elsewhere"] / works["efficiency"])
     for _, path in works.groupby("path"):
         slow = path[path["ratio"] >= SLOWER]
-        if len(slow) >= max(2, 0.75 * path["ratio"].count()):
-            rest = path[path["ratio"].isna() & (path["efficiency"] <= slow["efficiency"].max())]
-            evidence = (
-                f"On {counted(len(slow), 'shape')} ({_calls(slow)}) it takes "
-                f"{span(slow['ratio'])} times as long for its work as other paths do on shapes of "
-                f"about that cost. It runs at {_pace(slow)}."
-            )
-            yield Claim(
-                "slow path", f"Slow path: {_path(path)}", slow.index.union(rest.index), evidence
-            )
+        if len(slow) < max(2, _MOST * path["ratio"].count()):
+            continue
+        as_slow = path[path["efficiency"] <= slow["efficiency"].max()]
+        if _leading_shape(as_slow) is not None and _stands_out(path)[as_slow["lost"].idxmax()]:
+            continue  # one shape is the story
+        evidence = (
+            f"On {counted(len(slow), 'shape')} ({calls_of(slow)}) it takes {span(slow['ratio'])} "
+            "times as long for its work as other paths do on shapes of about that cost. It runs "
+            f"at {pace_of(slow)}."
+        )
+        yield Claim("slow path", f"Slow path: {path_of(path)}", as_slow.index, evidence)
 
 
 def slow_shapes(works: pd.DataFrame) -> Iterator[Claim]:
     """A shape far under the shapes nearest to it in FLOPs and bytes."""
     works = works.assign(ratio=works["nearby"] / works["efficiency"])
-    slow = works[works["ratio"] * works["fast"] / works["median"] >= FAR_SLOWER]
-    slow = slow.sort_values("lost", ascending=False, kind="stable")
-    for index, shape in slow.head(_OWN_ROWS).iterrows():
-        one = slow.loc[[index]]
-        evidence = (
-            f"It takes {duration(shape['median'])} ({_calls(one)}), {span(one['ratio'])} times as "
-            "long for its work as its neighbours, the shapes nearest in FLOPs and bytes. On "
-            f"{_path(one)} it runs at {_pace(one)}."
-        )
-        if shape["steady"] < 3:
-            evidence += " So few calls may just have been disturbed."
-        yield Claim(
-            "slow shape", f"Slow shape: {shape['shape']} ({shape['dtype']})", one.index, evidence
-        )
-    if len(rest := slow.iloc[_OWN_ROWS:]):
+    # With few calls the median may be a disturbed one, so the fast calls must be slow too.
+    doubt = (works["fast"] / works["median"]).where(works["steady"] < _ENOUGH_CALLS, 1.0)
+    needed = np.where(works["steady"] >= _FEW_CALLS, SLOWER, FAR_SLOWER)
+    # A path that is slow on all its shapes is not told shape by shape.
+    by_path = works.groupby("path")["efficiency"]
+    stands_out = SLOWER * works["efficiency"] <= by_path.transform("quantile", _MOST)
+    is_alone = by_path.transform("count") == 1
+    slow = works[(works["ratio"] * doubt >= needed) & (stands_out | is_alone)]
+    # One shape may be slow in several dtypes or operators.
+    shapes = slow.groupby("shape")["lost"].sum().sort_values(ascending=False, kind="stable").index
+    for shape in shapes[:_OWN_ROWS]:
+        yield _slow_shape(slow[slow["shape"] == shape])
+    rest = slow[slow["shape"].isin(shapes[_OWN_ROWS:])]
+    if len(rest):
         evidence = (
             f"They take {span(rest['ratio'])} times as long for their work "
-            f"as their neighbours ({_calls(rest)})."
+            f"as their neighbours ({calls_of(rest)})."
         )
-        yield Claim("slow shape", counted(len(rest), "more slow shape"), rest.index, evidence)
+        yield Claim(
+            "slow shape", counted(len(shapes) - _OWN_ROWS, "more slow shape"), rest.index, evidence
+        )
+
+
+def _slow_shape(works: pd.DataFrame) -> Claim:
+    works = works.sort_values("lost", ascending=False, kind="stable")
+    first, work = works.head(1), works.iloc[0]
+    evidence = (
+        f"It takes {duration(work['median'])} ({calls_of(first)}), {span(first['ratio'])} times "
+        "as long for its work as its neighbours, the shapes nearest in FLOPs and bytes. On "
+        f"{path_of(first)} it runs at {pace_of(first)}."
+    )
+    if work["median"] >= SLOWER * work["peer_median"]:
+        taller = f"m={work['peer_m']:.0f}"
+        evidence += f" On the same weights, {taller} takes only {duration(work['peer_median'])}."
+    if len(works) > 1:
+        evidence += f" It is slow on {counted(len(works) - 1, 'other path')} too."
+    if work["steady"] < _FEW_CALLS:
+        evidence += " So few calls may just have been disturbed."
+    dtypes = ", ".join(works["dtype"].unique())
+    return Claim("slow shape", f"Slow shape: {work['shape']} ({dtypes})", works.index, evidence)
 
 
 def under_the_roof(works: pd.DataFrame) -> Iterator[Claim]:
-    """Whatever is left: by path where that is well under the ceiling, and otherwise together."""
-    works = works[works["efficiency"].notna()]
-    near, negligible = works.index, 0.01 * (works["steady"] * works["median"]).sum()
-    for _, path in works.groupby("path"):
-        if _efficiency(path) < _UNDER_THE_ROOF and path["lost"].sum() > negligible:
-            near = near.difference(path.index)
-            evidence = (
-                f"With no cause that the log shows, it runs at {_pace(path)} ({_calls(path)})."
-            )
-            yield Claim("under roof", f"Under the roof: {_path(path)}", path.index, evidence)
-    if len(near):
-        rest = works.loc[near]
+    """Whatever is left and not near the roof, by path. Paths that lose little share a finding."""
+    under = works[works["efficiency"] < NEAR_THE_ROOF]
+    negligible = _NEGLIGIBLE * usual_seconds(works).sum()
+    is_small = under.groupby("path")["lost"].transform("sum") <= negligible
+    for _, path in under[~is_small].groupby("path"):
+        title = f"Under the roof: {path_of(path)}"
+        shape = _leading_shape(path)
+        if shape is not None:
+            title += f", at {shape}" if len(path) == 1 else f", mostly at {shape}"
         evidence = (
-            f"The other calls reach {_percent(_efficiency(rest))} of the attainable rate, "
-            "and no path stands out."
+            f"With no cause that the log shows, it runs at {pace_of(path)} ({calls_of(path)})."
         )
-        yield Claim("under roof", "Ordinary scatter near the roof", near, evidence)
+        yield Claim("under roof", title, path.index, evidence)
+    small = under[is_small]
+    if len(small):
+        evidence = (
+            f"They reach {percent(efficiency_of(small))} of the attainable rate "
+            f"({calls_of(small)}), but none loses much."
+        )
+        title = f"Small losses on {counted(small['path'].nunique(), 'code path')}"
+        yield Claim("under roof", title, small.index, evidence)
+
+
+def near_the_roof(works: pd.DataFrame) -> Iterator[Claim]:
+    """The shapes that reach most of the attainable rate."""
+    near = works[works["efficiency"] >= NEAR_THE_ROOF]
+    if len(near):
+        evidence = (
+            f"Each of these calls reaches {percent(NEAR_THE_ROOF)} of the attainable rate or "
+            f"more, and typically {percent(efficiency_of(near))}."
+        )
+        yield Claim("under roof", NEAR_TITLE, near.index, evidence)
 
 
 RULES: tuple[Callable[[pd.DataFrame], Iterator[Claim]], ...] = (
     reorders,
     reference_fallbacks,
     overhead,
+    slow_dtypes,
     fewer_rows_take_longer,
     slow_paths,
     slow_shapes,
     under_the_roof,
+    near_the_roof,
 )

@@ -33,10 +33,12 @@ from perfmodel.units import duration
 _MAX_POINTS = 4000  # beyond this, only every n-th call is drawn
 _POINTS_OF_A_RARE_PATH = 200  # a path is not thinned much below this
 _NAMED_PATHS = 6
+_SPECKS = 0.01  # the briefest shapes that hold this share of the time may be off the scale
 _MARKERS = "osD^vP"
 _ROOF_COLOURS = (INK, MUTED, GREY)
 _ROOF_MARGIN = 1.8  # a path's roof runs on beyond its calls, by this factor in intensity
 _CAUSES = ("slow path", "slow shape", "reorder", "reference", "overhead", "warm-up", "outliers")
+_ONE_OFF = "Once: "
 
 
 @styled
@@ -44,7 +46,7 @@ def roofline(calls: pd.DataFrame, roof: Roofline | None = None, *, ax: Axes | No
     """Plot each call's rate against its intensity, by code path.
 
     The dark roof is the best that the log shows attainable, dashed where that is only a lower
-    bound. The thin ones are what each path typically achieves. Hollow points are warm-up calls.
+    bound. The thin ones are what each path typically achieves. Hollow points are paid once.
     """
     calls = read_calls(calls)
     roof = roof or fit_roofline(calls, resamples=0)
@@ -53,17 +55,41 @@ def roofline(calls: pd.DataFrame, roof: Roofline | None = None, *, ax: Axes | No
     points = points[(points["intensity"] > 0) & (points["seconds"] > 0)]
     if points.empty:
         return nothing(ax, "No call has known FLOPs, bytes and time")
-    points = points.assign(rate=points["flops"].astype(float) / points["seconds"] / GIGA)
+    points = points.assign(
+        rate=points["flops"].astype(float) / points["seconds"] / GIGA,
+        warm_up=points["one_off"],  # loading is drawn like warm-up, and sets no axis either
+    )
     in_use = points[["device", "dtype"]].drop_duplicates().astype("str")
     ceilings = roof.ceilings.merge(in_use).head(len(_ROOF_COLOURS))
 
-    frame(ax, points, ceilings["peak_flops"].max())
+    frame(ax, _main_points(points), ceilings["peak_flops"].max())
     _draw_ceilings(ax, ceilings)
     _mark_widest_gap(ax, points)
     _draw_paths(ax, points, roof.groups)
+    _mark_off_scale(ax, points)
     _legend_below(ax, points)
     _tell_hidden(ax, points, without_rate=len(calls) - len(points))
     return ax
+
+
+def _main_points(points: pd.DataFrame) -> pd.DataFrame:
+    """The recurring calls of the shapes that hold nearly all the time, which set the axes."""
+    recurring = points[~points["warm_up"]]
+    if recurring.empty:
+        return points
+    shape, _ = numbered(recurring, ["flops", "bytes"])
+    spent = np.bincount(shape, recurring["seconds"])
+    briefest_first = np.argsort(spent, kind="stable")
+    specks = briefest_first[np.cumsum(spent[briefest_first]) < _SPECKS * spent.sum()]
+    return recurring[~np.isin(shape, specks)]
+
+
+def _mark_off_scale(ax: Axes, points: pd.DataFrame) -> None:
+    """A call beyond the axes is a small cross on their edge."""
+    outside = points[~in_view(ax, points)].head(_MAX_POINTS)
+    x = outside["intensity"].clip(*ax.get_xlim())
+    y = outside["rate"].clip(*ax.get_ylim())
+    ax.plot(x, y, "x", color=MUTED, markersize=3, markeredgewidth=0.6, clip_on=False)
 
 
 def _draw_ceilings(ax: Axes, ceilings: pd.DataFrame) -> None:
@@ -189,7 +215,10 @@ def _legend_below(ax: Axes, points: pd.DataFrame) -> None:
 
 def _tell_hidden(ax: Axes, points: pd.DataFrame, *, without_rate: int) -> None:
     """Count in a corner the calls that are not drawn."""
-    hidden = {"off the scale": int((~in_view(ax, points)).sum()), "with no FLOP rate": without_rate}
+    hidden = {
+        "off the scale": int((~in_view(ax, points)).sum()),
+        "with no FLOP rate": without_rate,
+    }
     text = ", ".join(f"{counted(count, 'call')} {why}" for why, count in hidden.items() if count)
     if text:
         ax.text(
@@ -231,14 +260,19 @@ def losses(findings: pd.DataFrame, *, top: int = 8, ax: Axes | None = None) -> A
 
 def _bars(findings: pd.DataFrame, top: int) -> tuple[list[str], list[float], list[str]]:
     """Each bar's title, lost seconds and colour."""
+    findings = findings[findings["seconds_lost"].notna()]
     shown = findings.head(top)
     titles = shown["finding"].tolist()
+    for place in np.flatnonzero(shown.get("one_off", [])):
+        titles[place] = _ONE_OFF + titles[place]
     lost = shown["seconds_lost"].tolist()
     colour_of = dict(zip(_CAUSES, COLOURS, strict=False))
     colours = [colour_of.get(cause, GREY) for cause in shown.get("cause", titles)]
-    if len(findings) > top:
-        titles.append(counted(len(findings) - top, "other finding"))
-        lost.append(findings["seconds_lost"].iloc[top:].sum())
+    rest = findings.iloc[top:]
+    for is_one_off, others in rest.groupby(rest.get("one_off", np.zeros(len(rest), bool))):
+        prefix = _ONE_OFF if is_one_off else ""
+        titles.append(prefix + counted(len(others), "other finding"))
+        lost.append(others["seconds_lost"].sum())
         colours.append(GREY)
     return titles, lost, colours
 

@@ -12,28 +12,29 @@ import pandas as pd
 from cochange.common.errors import counted, notes_of, require_at_least, with_notes
 from cochange.common.summaries import facts_html, facts_text
 from perfmodel.logs.reading import read_calls
-from perfmodel.roofline.ceilings import Ceilings, ceilings_of
+from perfmodel.roofline.ceilings import Ceilings, Limits, machine_peak
 from perfmodel.roofline.descriptions import best_text, typical_text
 from perfmodel.roofline.groups import TermsByPath, fit_groups
+from perfmodel.roofline.notes import fit_notes, machine_notes
 from perfmodel.roofline.solver import OVERHEAD, model_seconds
-from perfmodel.roofline.workload import PATH, PRODUCTS, Workload, distinct_works, workload_of
-from perfmodel.units import duration, rate
+from perfmodel.roofline.workload import PATH, Workload, distinct_works, workload_of
 
 if TYPE_CHECKING:
     from perfmodel.machine import Machine
 
-_DTYPES_SHOWN = 4
-_PATHS_SHOWN = 8
 CEILINGS = {
     **dict.fromkeys(["device", "dtype"], "str"),
     **dict.fromkeys(["bandwidth", "peak_flops", "overhead"], "float64"),
     **dict.fromkeys(["bandwidth_reached", "peak_reached"], "bool"),
 }
+_DTYPES_SHOWN = 4
+_PATHS_SHOWN = 8
+_CLEARLY_LONGER = 1.1
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Roofline:
-    """Roofs in bytes/s, FLOP/s and seconds.
+    """Roofs in bytes/s, FLOP/s and seconds, as `fit_roofline` gives them.
 
     Attributes
     ----------
@@ -41,79 +42,68 @@ class Roofline:
         What each code path typically achieves, with 95% intervals. Where its calls never reach a
         roof, the value is missing and ``_low`` is a lower bound.
     ceilings
-        The best that the log shows attainable for each device and dtype. Time lost is measured
-        against this.
+        The best that the log, or the machine profile, shows attainable for each device and dtype.
     notes
         What was set aside, and which roofs are only bounded.
+
+    Examples
+    --------
+    >>> roof = fit_roofline("example:zendnn", resamples=0)
+    >>> round(float(roof.ceilings.loc[0, "bandwidth"]) / 1e9)
+    150
     """
 
     groups: pd.DataFrame
     ceilings: pd.DataFrame
     notes: tuple[str, ...]
     _terms: TermsByPath = field(default_factory=dict)
-    _best: Ceilings = field(default_factory=lambda: Ceilings({}, {}))
+    _best: Ceilings | None = None
 
     def predict(self, calls: pd.DataFrame) -> pd.Series:
-        """The seconds that each call typically takes. Missing for an unknown cost or path."""
+        """The seconds that each call typically takes on its code path.
+
+        Parameters
+        ----------
+        calls
+            A calls table, or anything that `read_calls` reads.
+
+        Returns
+        -------
+        pandas.Series
+            Missing for a call of unknown cost, or on a path that was not fitted.
+        """
         calls = read_calls(calls)
         works, work = distinct_works(calls)
-        return pd.Series(
-            self._rated(works)["predicted"].to_numpy()[work], index=calls.index, name="predicted"
-        )
+        predicted, _ = _typical_seconds(self, works)
+        return pd.Series(predicted[work], index=calls.index, name="predicted")
 
     def assess(self, calls: pd.DataFrame) -> pd.DataFrame:
         """The calls, with how each stands against the roofs. A sum over rows counts nothing twice.
 
-        The new columns are ``intensity``, ``warm_up``, ``predicted`` (typical seconds),
-        ``attainable`` (seconds at the ceilings, never over the call's own; 0 for a reorder),
-        ``seconds_lost``, ``efficiency`` and ``bound``.
+        Parameters
+        ----------
+        calls
+            A calls table, or anything that `read_calls` reads.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The calls, with ``intensity`` (FLOP/byte), ``warm_up``, ``predicted`` (typical seconds),
+            ``attainable`` (seconds at the ceilings, never over the call's own; 0 for a reorder),
+            ``seconds_lost``, ``efficiency`` (0 to 1), ``bound`` and ``one_off`` (warm-up or
+            loading). What is attainable and lost is missing for a call that cannot be judged.
         """
         calls = read_calls(calls)
         workload = workload_of(calls)
-        rated = self._rated(workload.works)
-        attainable = np.minimum(rated["attainable"].to_numpy()[workload.work], workload.seconds)
-        return calls.assign(
-            intensity=(rated["flops"] / rated["bytes"].where(rated["bytes"] > 0)).to_numpy()[
-                workload.work
-            ],
-            warm_up=workload.warm_up,
-            predicted=rated["predicted"].to_numpy()[workload.work],
-            attainable=attainable,
-            seconds_lost=workload.seconds - attainable,
-            efficiency=attainable / np.where(workload.seconds > 0, workload.seconds, np.nan),
-            bound=rated["bound"].array.take(workload.work),
-        )
-
-    def _rated(self, works: pd.DataFrame) -> pd.DataFrame:
-        """Distinct works with ``predicted``, ``overhead``, ``attainable`` and ``bound``."""
-        terms = np.full((len(works), 3), np.nan)
-        for key, rows in works.groupby(PATH).indices.items():
-            terms[rows] = self._terms.get(key, np.nan)
-        predicted = model_seconds(terms, works["bytes"].to_numpy(), works["flops"].to_numpy())
-        memory, compute = self._best.seconds(works)
-        attainable = np.where(np.isnan(memory), np.nan, np.fmax(memory, compute))
-        bound = np.select(
-            [np.isnan(attainable), 2 * terms[:, OVERHEAD] >= predicted, compute > 1.1 * memory],
-            ["", "overhead", "compute"],
-            "memory",
-        )
-        return works.assign(
-            predicted=predicted,
-            overhead=terms[:, OVERHEAD],
-            attainable=np.where(works["kind"] == "reorder", 0.0, attainable),
-            bound=pd.array(bound, dtype="str"),
-        )
+        return assessed_calls(calls, workload, rated_works(self, workload.works))
 
     def _facts(self) -> list[tuple[str, str]]:
         named = self.ceilings[self.ceilings["dtype"] != ""]
-        facts = [
-            (f"Best, {row['dtype']} on {row['device']}", best_text(row))
-            for row in named[:_DTYPES_SHOWN].to_dict("records")
-        ]
-        facts += [
-            (f"{row['code_path']} ({row['dtype']})", typical_text(row))
-            for row in self.groups[:_PATHS_SHOWN].to_dict("records")
-        ]
+        facts = []
+        for row in named.head(_DTYPES_SHOWN).to_dict("records"):
+            facts.append((f"Best, {row['dtype']} on {row['device']}", best_text(row)))
+        for row in self.groups.head(_PATHS_SHOWN).to_dict("records"):
+            facts.append((f"{row['code_path']} ({row['dtype']})", typical_text(row)))
         hidden = len(self.groups) - _PATHS_SHOWN
         if hidden > 0:
             facts.append(("…", f"{counted(hidden, 'more path')} in .groups"))
@@ -129,84 +119,99 @@ class Roofline:
         return facts_html(self._title(), self._facts())
 
 
-def _usual_bytes(works: pd.DataFrame) -> np.ndarray:
-    """The size of call that half of the time is spent under, as an array of one."""
+def machine_of(roof: Roofline) -> Machine | None:
+    """The profile that the roofs were fitted with."""
+    return roof._best.machine if roof._best else None
+
+
+def _typical_seconds(roof: Roofline, works: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """Each work's time by the model of its path, and the overhead in that."""
+    terms = np.full((len(works), 3), np.nan)
+    for key, rows in works.groupby(PATH).indices.items():
+        terms[rows] = roof._terms.get(key, np.nan)
+    predicted = model_seconds(terms, works["bytes"].to_numpy(), works["flops"].to_numpy())
+    return predicted, terms[:, OVERHEAD]
+
+
+def rated_works(roof: Roofline, works: pd.DataFrame) -> pd.DataFrame:
+    """`Workload.works` with ``bound``, ``predicted``, ``attainable`` and ``surely``."""
+    predicted, overhead = _typical_seconds(roof, works)
+    if roof._best:
+        limits = roof._best.limits(works)
+    else:
+        limits = Limits(*np.full((len(Limits._fields), len(works)), np.nan))
+    bound = np.select(
+        [
+            np.isnan(limits.attainable),
+            2 * overhead >= predicted,
+            limits.compute > _CLEARLY_LONGER * limits.memory,
+        ],
+        ["", "overhead", "compute"],
+        "memory",
+    )
+    return works.assign(
+        predicted=predicted,
+        attainable=np.where(works["kind"] == "reorder", 0.0, limits.attainable),
+        surely=limits.surely,
+        bound=pd.array(bound, dtype="str"),
+    )
+
+
+def assessed_calls(calls: pd.DataFrame, workload: Workload, rated: pd.DataFrame) -> pd.DataFrame:
+    """`Roofline.assess`, from its parts."""
+    work, seconds = workload.work, workload.seconds
+    attainable = np.minimum(rated["attainable"].to_numpy()[work], seconds)
+    intensity = rated["flops"] / rated["bytes"].where(rated["bytes"] > 0)
+    return calls.assign(
+        intensity=intensity.to_numpy()[work],
+        warm_up=workload.warm_up,
+        predicted=rated["predicted"].to_numpy()[work],
+        attainable=attainable,
+        seconds_lost=seconds - attainable,
+        efficiency=attainable / np.where(seconds > 0, seconds, np.nan),
+        bound=rated["bound"].array.take(work),
+        one_off=workload.one_off,
+    )
+
+
+def _usual_bytes(works: pd.DataFrame) -> float:
+    """The size of call that half of the time is spent under."""
     by_size = works.sort_values("bytes")
     middle = np.searchsorted(by_size["seconds"].cumsum(), works["seconds"].sum() / 2)
-    return by_size["bytes"].to_numpy()[[middle]]
+    return float(by_size["bytes"].iloc[middle])
 
 
-def _ceilings_table(
-    groups: pd.DataFrame, works: pd.DataFrame, best: Ceilings, machine: Machine | None
-) -> pd.DataFrame:
+def _ceilings_table(groups: pd.DataFrame, works: pd.DataFrame, best: Ceilings) -> pd.DataFrame:
+    """A ceiling is "reached" if it was measured, or if some path's fitted roof is near it."""
     rows = []
     for (device, dtype), paths in groups.groupby(["device", "dtype"], sort=False):
         typed = works[(works["device"] == device) & (works["dtype"] == dtype) & works["known"]]
-        bandwidth = best.bandwidth(device, _usual_bytes(typed))[0]
+        bandwidth = best.bandwidth(device, _usual_bytes(typed))
         peak = best.peak(device, dtype)
-        measured = machine is not None and device == "cpu"
-        near = groups[groups["device"] == device]["bandwidth"].max() >= bandwidth / 2
+        machine = best.machine if device == "cpu" else None
+        best_fitted_bandwidth = groups.loc[groups["device"] == device, "bandwidth"].max()
+        peak_was_measured = machine is not None and machine_peak(machine, dtype) == (peak, dtype)
         rows.append(
             {
                 "device": device,
                 "dtype": dtype,
                 "bandwidth": bandwidth,
                 "peak_flops": peak,
-                "overhead": paths["overhead"].min() if paths["overhead"].notna().any() else 0.0,
-                "bandwidth_reached": measured or near,
-                "peak_reached": paths["peak_flops"].max() >= peak / 2
-                or bool(measured and machine and machine.peak_flops(dtype or "?") == peak),
+                "overhead": np.nan_to_num(paths["overhead"].min()),
+                "bandwidth_reached": machine is not None or best_fitted_bandwidth >= bandwidth / 2,
+                "peak_reached": peak_was_measured or paths["peak_flops"].max() >= peak / 2,
             }
         )
     return pd.DataFrame(rows, columns=list(CEILINGS)).astype(CEILINGS)
 
 
-def _notes(workload: Workload, groups: pd.DataFrame) -> list[str]:
-    notes = []
-    if workload.warm_up.any():
-        spent = duration(workload.seconds[workload.warm_up].sum())
-        notes.append(f"Set aside {counted(int(workload.warm_up.sum()), 'warm-up call')} ({spent}).")
-    if zeros := int((workload.seconds == 0).sum()):
-        notes.append(f"Left {counted(zeros, 'call')} with a time of 0 out of the fit.")
-    if len(unknown := workload.works[~workload.works["known"]]):
-        spent = duration(unknown["seconds"].sum())
-        notes.append(
-            f"No roof applies to {counted(int(unknown['calls'].sum()), 'call')} of unknown cost "
-            f"({spent})."
-        )
-    for dtype, paths in groups[groups["kind"].isin(PRODUCTS)].groupby("dtype"):
-        for roof, name, unit in [
-            ("compute", "peak_flops", "FLOP/s"),
-            ("bandwidth", "bandwidth", "B/s"),
-        ]:
-            if paths[name].isna().all() and (bound := paths[f"{name}_low"].max()) > 0:
-                notes.append(
-                    f"No {dtype} product shows a {roof} roof: {rate(bound, unit)} is a lower bound."
-                )
-    return notes
-
-
-def _against(machine: Machine, groups: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+def _with_shares_of(machine: Machine, groups: pd.DataFrame) -> pd.DataFrame:
     on_cpu = groups["device"] == "cpu"
-    peaks = pd.Series(
-        [machine.peak_flops(dtype or "?") or np.nan for dtype in groups["dtype"]], dtype=float
-    )
-    groups = groups.assign(
+    peaks = np.array([machine_peak(machine, dtype)[0] for dtype in groups["dtype"]])
+    return groups.assign(
         bandwidth_of_machine=(groups["bandwidth"] / machine.bandwidth()).where(on_cpu),
         peak_of_machine=(groups["peak_flops"] / peaks).where(on_cpu),
     )
-    notes = [
-        f"The ceilings are the measured roofs of {machine.label}, or the log's best where that is "
-        "higher."
-    ]
-    if ((groups["peak_flops_low"] / peaks)[on_cpu] > 1.2).any() or (
-        groups["bandwidth_of_machine"] > 2
-    ).any():
-        notes.append(
-            "The log beats this machine's roofs: it ran from cache, or more likely on another "
-            "machine."
-        )
-    return groups, notes
 
 
 def fit_roofline(
@@ -218,16 +223,31 @@ def fit_roofline(
 ) -> Roofline:
     """Fit what each code path typically achieves, and find the best that the log shows attainable.
 
-    The fit is robust to slow outliers, and sets warm-up calls aside.
+    The fit is robust to slow outliers, and sets loading and warm-up aside.
 
     Parameters
     ----------
     calls
         A calls table, or anything that `read_calls` reads.
     machine
-        A profile of the machine that wrote the log, whose measured roofs then serve as ceilings.
+        A profile of the machine that wrote the log, whose measured roofs then serve as ceilings. A
+        dtype that it did not measure gets the roof of the nearest one, and a note says which.
     resamples
         For the bootstrap intervals; 0 for none.
+    seed
+        Of the bootstrap.
+
+    Returns
+    -------
+    Roofline
+        Its ``groups`` has a row for each code path and dtype, with ``bandwidth`` (bytes/s),
+        ``peak_flops`` (FLOP/s) and ``overhead`` (seconds), each with ``_low`` and ``_high``.
+
+    Examples
+    --------
+    >>> roof = fit_roofline("example:zendnn", resamples=0)
+    >>> (roof.groups["bandwidth"].head(1) / 1e9).round().tolist()
+    [37.0]
     """
     require_at_least(0, resamples=resamples, seed=seed)
     if machine is not None:
@@ -236,20 +256,17 @@ def fit_roofline(
         machine = read_machine(machine)
     calls = read_calls(calls)
     workload = workload_of(calls)
-    works = workload.works
     groups, terms = fit_groups(workload, resamples=resamples, seed=seed)
-    best = ceilings_of(works, machine)
-    ceilings = _ceilings_table(groups, works, best, machine)
+    best = Ceilings(workload.works, machine)
+    ceilings = _ceilings_table(groups, workload.works, best)
     matched = groups[["device", "dtype"]].merge(ceilings, how="left")
     groups = groups.assign(
         best_bandwidth=matched["bandwidth"], best_peak_flops=matched["peak_flops"]
     )
-    notes = _notes(workload, groups)
-    if groups.empty:
-        notes.append("Nothing could be fitted: no call has both a known cost and a time above 0.")
+    notes = fit_notes(workload, groups)
     if machine is not None:
-        groups, more = _against(machine, groups)
-        notes += more
+        groups = _with_shares_of(machine, groups)
+        notes += machine_notes(machine, groups)
     return Roofline(
         groups=with_notes(groups, *notes_of(calls), *notes),
         ceilings=ceilings,

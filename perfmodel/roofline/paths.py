@@ -48,6 +48,11 @@ class PathFit(NamedTuple):
     shown: np.ndarray
 
 
+def usual_ridge(device: str) -> float:
+    """The FLOP/byte above which a call is usually bound by arithmetic."""
+    return USUAL_RIDGE.get(device, USUAL_RIDGE["cpu"])
+
+
 def path_points(workload: Workload, works: pd.DataFrame) -> Points:
     """Evenly spaced quantiles of each shape's times, so that none wins by being called often."""
     if len(works) > _MAX_POINTS:
@@ -146,7 +151,7 @@ def _bootstrap_weights(points: Points, *, resamples: int, seed: int) -> np.ndarr
 
 def fit_path(points: Points, device: str, *, resamples: int, seed: int) -> PathFit:
     """Fit the calls of one path. There must be at least one."""
-    terms, scale = _best_model(points, USUAL_RIDGE.get(device, USUAL_RIDGE["cpu"]))
+    terms, scale = _best_model(points, usual_ridge(device))
     sizes = points.bytes + points.flops
     # An overhead can be told from a roof if the sizes vary, or if there is no roof.
     has_roof = terms[PER_BYTE] != 0 or terms[PER_FLOP] != 0

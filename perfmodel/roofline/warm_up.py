@@ -47,13 +47,15 @@ def _lone_first_calls(works: pd.DataFrame, work: np.ndarray, seconds: np.ndarray
     times = pd.Series(seconds).groupby(work).agg(["size", "median"])
     known = works.assign(size=times["size"], median=times["median"])[works["known"]]
     slow_works = []
-    for _, path in known.groupby("path"):
+    firsts = known.drop_duplicates("path")
+    for number in firsts["path"][firsts["size"] == 1]:
+        path = known[known["path"] == number]
         first, others = path.iloc[0], path.iloc[1:]
         if others.empty and path.index[0] == 0:
             # A library starts its threads in the first call of all, so any path may show it up.
             others = known[known["device"] == first["device"]].iloc[1:]
         others = others[others["median"] > 0]
-        if first["size"] > 1 or others.empty:
+        if others.empty:
             continue
         if first["median"] > LONE_WARM_UP_FACTOR * _implied_seconds(first, others):
             slow_works.append(path.index[0])

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from perfmodel.roofline.loading import loading_calls
 from perfmodel.roofline.warm_up import warm_up_calls
 
 PATH = ["library", "device", "kind", "dtype", "code_path"]
@@ -21,20 +22,26 @@ PRODUCTS = ("matmul", "convolution")
 
 @dataclass(frozen=True)
 class Workload:
-    """``works`` has a row for each work. ``work``, ``seconds`` and ``warm_up`` have one a call.
+    """``works`` has a row for each work, and the arrays but ``ordered`` an entry for each call.
 
     Besides the columns of the calls table, with ``flops`` and ``bytes`` as floats, ``works`` holds:
 
     - ``path``, a number for each code path, and ``known``, whether the work has a cost;
     - ``calls`` and ``seconds``, of all its calls;
-    - ``steady``, the number of calls that are no warm-up, and their ``median`` and ``fast`` time.
+    - ``steady``, the calls that are not `one_off`, and their ``median`` and ``fast`` time.
     """
 
     works: pd.DataFrame
     work: np.ndarray
     seconds: np.ndarray
     warm_up: np.ndarray
+    loading: np.ndarray
     ordered: np.ndarray  # the steady times, by work and then ascending
+
+    @property
+    def one_off(self) -> np.ndarray:
+        """For each call, whether its cost is paid once in a run and not in every step."""
+        return self.warm_up | self.loading
 
     def quantiles(self, works: np.ndarray, shares: np.ndarray | float) -> np.ndarray:
         """For each of ``works``, the steady time that this share of its calls stay under."""
@@ -64,21 +71,22 @@ def numbered(table: pd.DataFrame, columns: Sequence[str]) -> tuple[np.ndarray, n
     return numbers, np.flatnonzero(np.diff(np.maximum.accumulate(numbers), prepend=-1))
 
 
+def has_cost(calls: pd.DataFrame) -> pd.Series:
+    """An operator without products is bound by its bytes, so it needs no count of operations."""
+    return calls["bytes"].notna() & (calls["flops"].notna() | ~calls["kind"].isin(PRODUCTS))
+
+
 def distinct_works(calls: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
     """The distinct works, with ``path`` and ``known``, and each call's row among them."""
     work, firsts = numbered(calls, WORK)
-    columns = [*WORK, "operator", "implementation", "batch", "m", "n", "k"]
+    columns = [*WORK, "operator", "implementation", "weight_dtype", "batch", "m", "n", "k"]
     works = calls[columns].iloc[firsts].reset_index(drop=True)
     works = works.astype(
         {name: "str" for name, dtype in works.dtypes.items() if dtype.name == "category"}
     )
     works = works.astype({"flops": float, "bytes": float})
     works.attrs = {}
-    # An operator without products is bound by its bytes, so it can be placed without a count of its
-    # operations.
-    works["known"] = works["bytes"].notna() & (
-        works["flops"].notna() | ~works["kind"].isin(PRODUCTS)
-    )
+    works["known"] = has_cost(works)
     works["flops"] = works["flops"].fillna(0.0).where(works["known"])
     works["bytes"] = works["bytes"].where(works["known"])
     works["path"] = numbered(works, PATH)[0]
@@ -98,14 +106,21 @@ def workload_of(calls: pd.DataFrame) -> Workload:
     works, work = distinct_works(calls)
     seconds = calls["seconds"].to_numpy()
     warm_up = np.zeros(len(calls), bool)
-    if "log" in calls:  # each run warms up anew
+    loading = np.zeros(len(calls), bool)
+    if "log" in calls:  # each run loads and warms up anew
         for rows in calls.groupby("log").indices.values():
-            warm_up[rows] = warm_up_calls(*distinct_works(calls.iloc[rows]), seconds[rows])
+            run = calls.iloc[rows]
+            run_works, run_work = distinct_works(run)
+            warm_up[rows] = warm_up_calls(run_works, run_work, seconds[rows])
+            loading[rows] = loading_calls(run, run_works, run_work)
     elif len(calls):
         warm_up = warm_up_calls(works, work, seconds)
-    ordered = seconds[~warm_up]
-    ordered = ordered[np.lexsort((ordered, work[~warm_up]))]
-    steady = np.bincount(work[~warm_up], minlength=len(works))
+        loading = loading_calls(calls, works, work)
+    warm_up &= ~loading
+    is_steady = ~(warm_up | loading)
+    ordered = seconds[is_steady]
+    ordered = ordered[np.lexsort((ordered, work[is_steady]))]
+    steady = np.bincount(work[is_steady], minlength=len(works))
     lower_middle = _ranked(ordered, steady, (steady - 1) // 2)
     upper_middle = _ranked(ordered, steady, steady // 2)
     works = works.assign(
@@ -116,4 +131,6 @@ def workload_of(calls: pd.DataFrame) -> Workload:
         # The tenth percentile, and never a fastest call that no other comes near.
         fast=_ranked(ordered, steady, (steady + 8) // 10),
     )
-    return Workload(works=works, work=work, seconds=seconds, warm_up=warm_up, ordered=ordered)
+    return Workload(
+        works=works, work=work, seconds=seconds, warm_up=warm_up, loading=loading, ordered=ordered
+    )

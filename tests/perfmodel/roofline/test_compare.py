@@ -24,17 +24,73 @@ def test_planted_changes_are_found_and_nothing_else(cli, synthetic, grid, tmp_pa
     assert {row["change"] for row in rest} <= {"same", "unclear"}
 
 
-@pytest.mark.parametrize("counts", [(2, 3), (7, 11), (40, 25)])
-def test_the_interval_is_yuens(synthetic, counts):
-    before, after = (synthetic([(8, 512, 512)], count, noise=0.1, seed=count) for count in counts)
-    test = stats.ttest_ind(
-        np.log(after["seconds"]), np.log(before["seconds"]), equal_var=False, trim=0.2
-    )
-    row = pm.compare_calls(before, after).iloc[0]
-    assert row["q_value"] == pytest.approx(test.pvalue)
+@pytest.mark.parametrize("runs", [(2, 3), (5, 4)])
+def test_several_runs_of_one_shape_get_students_test_of_their_trimmed_means(synthetic, runs):
+    sides = [
+        [synthetic([(8, 512, 512)], 9, noise=0.1, seed=10 * count + run) for run in range(count)]
+        for count in runs
+    ]
+    old, new = ([stats.trim_mean(np.log(run["seconds"]), 0.2) for run in side] for side in sides)
+    test = stats.ttest_ind(new, old)
+    row = pm.compare_calls(*sides).iloc[0]
+    assert row["p_value"] == pytest.approx(test.pvalue)
     assert [row["ratio_low"], row["ratio_high"]] == pytest.approx(
         np.exp(test.confidence_interval())
     )
+    assert row["calls_before"] == 9
+
+
+def drifting_run(synthetic, grid, seed, *, drift, slowed=None):
+    """Eight operators. The run as a whole drifts, and each shape by 2% of its own."""
+    run = synthetic(grid, 10, seed=seed)
+    own = np.tile(np.random.default_rng([seed, 1]).lognormal(0, 0.02, len(grid)), 10)
+    operator = "op" + run["m"].astype(str)
+    factor = drift * own * np.where(operator == slowed, 1.2, 1)
+    return run.assign(operator=operator, seconds=run["seconds"] * factor)
+
+
+@pytest.mark.parametrize("drifts", [([1], [1.08]), ([1, 1.3, 0.9], [1.25, 1.1, 0.95])])
+def test_drift_is_no_change_and_hides_none(synthetic, grid, drifts):
+    before = [drifting_run(synthetic, grid, seed, drift=d) for seed, d in enumerate(drifts[0])]
+    after = [
+        drifting_run(synthetic, grid, 9 + seed, drift=d, slowed="op64")
+        for seed, d in enumerate(drifts[1])
+    ]
+    table = pm.compare_calls(before, after)
+    planted, rest = table[table["operator"] == "op64"], table[table["operator"] != "op64"]
+    assert set(planted["change"]) == {"slower"}
+    assert planted["net_ratio"].median() == pytest.approx(1.2, rel=0.04)
+    assert rest["change"].isin(["slower", "faster"]).mean() <= 0.05
+
+
+def test_only_several_runs_show_that_everything_got_slower(cli, synthetic, grid, tmp_path):
+    for side, drift in enumerate((1, 1.3)):
+        (tmp_path / str(side)).mkdir()
+        for run in range(3):
+            calls = drifting_run(synthetic, grid, 3 * side + run, drift=drift * (1 + run / 100))
+            calls.to_csv(tmp_path / str(side) / f"{run}.csv")
+    several = cli("perfmodel", "compare", tmp_path / "0", tmp_path / "1" / "*.csv")
+    assert "40 slower" in several.err and "the whole program changed" in several.err
+    single = cli("perfmodel", "compare", tmp_path / "0" / "0.csv", tmp_path / "1" / "0.csv")
+    assert "40 unclear" in single.err and "cannot tell that from a drift" in single.err
+
+
+def test_a_shape_that_only_some_runs_have(synthetic, grid):
+    before = [synthetic(grid[start:], 3, seed=start) for start in (0, 1, 2)]
+    table = pm.compare_calls(before, synthetic(grid[:-1], 3, seed=5))
+    assert table["change"].value_counts()["removed"] == 1 and table["ratio"].count() == 39
+
+
+def test_two_real_runs_of_the_same_code(samples):
+    table = pm.compare_calls(*(samples / "verdict" / f"aa_{run}.json.gz" for run in (1, 2)))
+    assert table["change"].isin(["slower", "faster"]).mean() <= 0.05
+
+
+def test_the_command_takes_two_profiles_but_not_one(cli, samples):
+    stacks, flat = (samples / "profiles" / f"{name}.perf.txt" for name in ("stacks", "flat"))
+    assert "function" in cli("perfmodel", "compare", stacks, flat).out
+    mixed = cli("perfmodel", "compare", stacks, "example:zendnn")
+    assert mixed.status == 2 and "one profile on each side" in mixed.err
 
 
 def test_added_removed_and_single_calls():

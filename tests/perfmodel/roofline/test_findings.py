@@ -41,7 +41,10 @@ def test_findings_add_up_to_the_whole_loss(samples, log):
     calls = pm.read_calls(samples / log)
     roof = pm.fit_roofline(calls, resamples=0)
     losses, explained = pm.find_losses(calls, roof), explain_calls(calls, roof)
-    assert losses["seconds_lost"].is_monotonic_decreasing and losses["finding"].is_unique
+    assert losses["one_off"].is_monotonic_increasing and losses["finding"].is_unique
+    assert losses.groupby("one_off")["seconds_lost"].is_monotonic_decreasing.all()
+    near = explained[explained["finding"].str.contains("near the")]
+    assert (near["efficiency"].dropna() >= 0.7).all()
     assert losses["seconds_lost"].sum() == pytest.approx(explained["seconds_lost"].sum())
     by_finding = explained.groupby("finding")["seconds_lost"].sum()
     assert by_finding[losses["finding"]].tolist() == pytest.approx(losses["seconds_lost"].tolist())
@@ -57,12 +60,13 @@ def test_a_healthy_run_has_only_scatter(synthetic):
 
 
 def test_reorders(samples):
-    calls = pm.read_calls(samples / "onednn_v1.log")
-    losses = pm.find_losses(calls).set_index("cause")
-    assert losses.loc["reorder", "calls"] == 169
-    assert losses.loc["reorder", "seconds_lost"] == pytest.approx(
-        calls["seconds"][calls["kind"] == "reorder"].sum()
-    )
+    calls = explain_calls(samples / "onednn_v1.log")
+    reorders = calls[calls["kind"] == "reorder"]
+    assert len(reorders) == 169 and reorders["seconds_lost"].equals(reorders["seconds"])
+    recurring = reorders[~reorders["one_off"]]
+    found = pm.find_losses(calls).set_index("cause").loc["reorder"]
+    assert found["calls"] == len(recurring) > 100
+    assert found["seconds_lost"] == pytest.approx(recurring["seconds"].sum())
 
 
 def test_a_reference_fallback_in_a_dtype_of_its_own(synthetic):

@@ -117,7 +117,7 @@ def test_leading_slow_calls_are_warm_up_and_later_ones_are_not():
 
 def test_a_small_call_from_cache_sets_no_ceiling_for_large_ones():
     calls = pd.DataFrame({"bytes": [1e6, 1e9], "flops": 0, "seconds": [1e6 / 4e11, 1e9 / 5e10]})
-    assert pm.fit_roofline(calls).assess(calls)["efficiency"].tolist() == pytest.approx([1, 1])
+    assert not (pm.fit_roofline(calls).assess(calls)["seconds_lost"] > 0).any()
 
 
 def test_one_mistimed_call_sets_no_ceiling(synthetic, grid):

@@ -27,7 +27,7 @@ def test_the_roofline_shows_each_gemm_and_dashes_a_lower_bound(zendnn):
 def test_the_bars_add_up_to_the_loss(samples):
     losses = pm.find_losses(samples / "onednn_v1.log")
     ax = pm.plot.losses(losses, top=3)
-    assert len(ax.patches) == 4
+    assert len(ax.patches) == 5  # three findings, the others that recur, and those paid once
     assert sum(bar.get_width() for bar in ax.patches) == pytest.approx(
         1e3 * losses["seconds_lost"].sum()
     )

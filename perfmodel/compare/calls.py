@@ -1,0 +1,223 @@
+"""`compare_calls`: the table of changes, by operator and shape."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtr, stdtrit
+
+from cochange.common.defaults import ALPHA
+from cochange.common.errors import CochangeError, counted, notes_of, require_at_least, with_notes
+from cochange.common.statistics import q_values
+from perfmodel.compare.drift import ASSUMED_NOISE, FEW_SHAPES, Changes, changes_between
+from perfmodel.compare.runs import KEY, code_paths, run_summaries
+from perfmodel.logs.reading import Source, read_calls
+from perfmodel.units import duration
+
+_ORDER = {"slower": 0, "faster": 0, "added": 1, "removed": 1, "unclear": 2, "same": 3}
+_TESTS = ["change", "ratio", "ratio_low", "ratio_high", "q_value", "net_ratio", "p_value"]
+_COSTLY_SHARE = 0.005  # of a run's time
+_ALPHA_OF_A_SMALL_SHAPE = 0.01  # stricter, since most rows are such and a miss there costs little
+
+
+class _Side:
+    """The runs before, or after. Each table has a row for each shape and a column for each run."""
+
+    def __init__(self, calls: pd.DataFrame) -> None:
+        self.calls = calls
+        runs = pd.concat(dict(enumerate(run_summaries(calls))), axis=1)
+        self.means = runs.xs("mean", axis=1, level=1)
+        self.variances = runs.xs("variance", axis=1, level=1)
+        self.counts = runs.xs("calls", axis=1, level=1)
+        self.totals = runs.xs("seconds", axis=1, level=1)
+        self.set_aside = int(runs.xs("set_aside", axis=1, level=1).sum().sum())
+        self.runs = self.means.shape[1]
+
+    def shapes(self) -> pd.DataFrame:
+        """Each shape's typical call, and its calls and seconds in an average run."""
+        return pd.DataFrame(
+            {
+                "seconds": np.exp(self.means.mean(axis=1)),
+                "calls": self.counts.sum(axis=1) / self.runs,
+                "total": self.totals.sum(axis=1) / self.runs,
+                "code_path": code_paths(self.calls),
+            }
+        )
+
+    def in_words(self) -> str:
+        """``1.02 s in 452 calls``, of an average run."""
+        seconds = duration(self.calls["seconds"].sum() / self.runs)
+        text = f"{seconds} in {counted(round(len(self.calls) / self.runs), 'call')}"
+        return text if self.runs == 1 else f"{text} (the mean of {self.runs} runs)"
+
+
+def compare_calls(
+    before: Source | Sequence[Source], after: Source | Sequence[Source], *, threshold: float = 0.05
+) -> pd.DataFrame:
+    """Find what got slower or faster, by operator, shape and dtype.
+
+    The unit of the test is the run, not the call. Several runs on each side show how much runs
+    differ anyway. With one on each side, that is judged from the other operators. Loading and
+    warm-up are set aside.
+
+    Parameters
+    ----------
+    before, after
+        A calls table or anything that `read_calls` reads; or a list with one for each run.
+    threshold
+        The smallest change worth a verdict: 0.05 is a factor of 1.05 either way.
+
+    Returns
+    -------
+    pandas.DataFrame
+        One row for each ``operator``, ``shape``, ``dtype`` and ``device``, with real changes first
+        and the largest on top. ``change`` is slower, faster, same, unclear, added or removed.
+        ``ratio`` is after over before, and ``net_ratio`` is that without the machine's drift;
+        ``ratio_low`` and ``ratio_high`` are a 95% interval that covers both, and ``p_value`` and
+        ``q_value`` are of the net change. ``seconds_change`` is for one run. ``seconds_…`` (of a
+        typical call), ``calls_…`` (in a run) and ``code_path_…`` end in ``before`` and ``after``.
+
+    Examples
+    --------
+    >>> calls = read_calls("example:zendnn")
+    >>> slowed = calls["shape"] == "8x4096:4096x1024"  # a synthetic regression
+    >>> after = calls.assign(seconds=calls["seconds"].mask(slowed, 1.5 * calls["seconds"]))
+    >>> compare_calls(calls, after).loc[0, ["shape", "change"]].tolist()
+    ['8x4096:4096x1024', 'slower']
+    """
+    require_at_least(0, threshold=threshold)
+    before, after = read_calls(before), read_calls(after)
+    if before.empty or after.empty:
+        raise CochangeError("One of the runs has no calls. Give two tables with calls in them.")
+    old, new = _Side(before), _Side(after)
+    shared = old.means.index.intersection(new.means.index)
+    tests = pd.DataFrame(index=shared, columns=_TESTS, dtype=float)
+    if len(shared):
+        changes = _changes(old, new, shared)
+        seconds = old.totals.sum(axis=1)
+        tests = _tests(
+            changes,
+            threshold,
+            is_costly=(seconds.loc[shared] >= _COSTLY_SHARE * seconds.sum()).to_numpy(),
+            are_single_runs=old.runs == new.runs == 1,
+        ).set_axis(shared)
+        method_notes = _method_notes(changes, old, new, threshold) + _chance_notes(tests)
+    else:
+        method_notes = [
+            "The runs share no operator, shape and dtype, so nothing could be compared."
+        ]
+    table = _table(old, new, tests)
+    return with_notes(table, *_summary_notes(table, old, new), *method_notes)
+
+
+def _changes(old: _Side, new: _Side, shared: pd.Index) -> Changes:
+    variances = [side.variances.loc[shared].mean(axis=1).to_numpy() for side in (old, new)]
+    return changes_between(
+        np.hstack([old.means.loc[shared], new.means.loc[shared]]),
+        np.arange(old.runs + new.runs) >= old.runs,
+        call_variance=np.mean(variances, axis=0),
+        operators=pd.factorize(shared.get_level_values("operator"))[0],
+    )
+
+
+def _tests(
+    changes: Changes, threshold: float, *, is_costly: np.ndarray, are_single_runs: bool
+) -> pd.DataFrame:
+    measured, net = changes.measured, changes.net
+    error = np.sqrt(changes.variance)
+    margin = stdtrit(changes.freedom, 0.975) * error
+    p_value = 2 * stdtr(changes.freedom, -np.abs(net) / error)
+    tested = ~np.isnan(p_value)
+    q_value = p_value.copy()
+    if tested.any():
+        q_value[tested] = q_values(p_value[tested], int(tested.sum()))
+    least = np.log1p(threshold)
+    alpha = np.where(is_costly, ALPHA, _ALPHA_OF_A_SMALL_SHAPE)
+    is_real = (p_value < alpha) & (np.abs(net) >= least)
+    if are_single_runs:  # what looks like drift may be a real change in all the other shapes
+        is_real &= measured * np.sign(net) >= least
+    is_same = tested & (np.abs(measured) <= least)
+    verdicts = [is_real & (net > 0), is_real & (net < 0), is_same]
+    return pd.DataFrame(
+        {
+            "change": np.select(verdicts, ["slower", "faster", "same"], "unclear"),
+            "ratio": np.exp(measured),
+            "ratio_low": np.exp(np.minimum(measured, net) - margin),
+            "ratio_high": np.exp(np.maximum(measured, net) + margin),
+            "q_value": q_value,
+            "net_ratio": np.exp(net),
+            "p_value": p_value,
+        }
+    )
+
+
+def _table(old: _Side, new: _Side, tests: pd.DataFrame) -> pd.DataFrame:
+    both = pd.concat(
+        [old.shapes().add_suffix("_before"), new.shapes().add_suffix("_after")], axis=1
+    )
+    both = both.join(tests).sort_index().reset_index()
+    is_added, is_removed = both["calls_before"].isna(), both["calls_after"].isna()
+    change = np.select([is_added, is_removed], ["added", "removed"], both["change"].astype(object))
+    of_shared = (both["seconds_after"] - both["seconds_before"]) * both["calls_after"]
+    table = both[KEY[:3]].assign(
+        change=pd.array(change, dtype="str"),
+        **both[["ratio", "ratio_low", "ratio_high", "q_value"]],
+        seconds_change=of_shared.fillna(both["total_after"]).fillna(-both["total_before"]),
+        **both[["seconds_before", "seconds_after"]],
+        **np.ceil(both[["calls_before", "calls_after"]].fillna(0)).astype("int64"),
+        **both[["code_path_before", "code_path_after"]].fillna(""),
+        **both[["device", "net_ratio", "p_value"]],
+    )
+    order = np.lexsort((-table["seconds_change"].abs(), table["change"].map(_ORDER)))
+    return table.iloc[order].reset_index(drop=True)
+
+
+def _summary_notes(table: pd.DataFrame, old: _Side, new: _Side) -> list[str]:
+    notes = [f"Before: {note}" for note in notes_of(old.calls)]
+    notes += [f"After: {note}" for note in notes_of(new.calls)]
+    counts = table["change"].value_counts(sort=False)
+    verdicts = ", ".join(f"{count:,} {verdict}" for verdict, count in counts.items())
+    notes.append(f"From {old.in_words()} to {new.in_words()}. Shapes: {verdicts}.")
+    if old.set_aside or new.set_aside:
+        before = counted(old.set_aside, "warm-up call")
+        notes.append(f"Set aside {before} before and {new.set_aside:,} after.")
+    return notes
+
+
+def _method_notes(changes: Changes, old: _Side, new: _Side, threshold: float) -> list[str]:
+    """What was taken for drift, and how small a change these runs could have shown."""
+    notes = []
+    overall = f"The typical shape takes {np.exp(changes.overall):.2f} times as long"
+    are_single_runs = old.runs == new.runs == 1
+    if len(changes.net) < FEW_SHAPES:
+        if are_single_runs:
+            notes.append(
+                f"Too few shapes show how much two runs differ anyway, so {ASSUMED_NOISE:.0%} is "
+                "assumed."
+            )
+    elif changes.overall_is_real:
+        notes.append(f"{overall}, by more than the runs differ: the whole program changed.")
+    elif abs(changes.overall) >= np.log1p(threshold):
+        notes.append(
+            f"{overall}. These runs cannot tell that from a drift of the machine, so a shape "
+            "counts as changed only if it stands out from the others (net_ratio)."
+        )
+    margins = stdtrit(changes.freedom, 0.975) * np.sqrt(changes.variance)
+    if not np.isnan(margins).all():
+        typical = np.expm1(np.nanmedian(margins))
+        advice = " Several runs on each side give a real test." if are_single_runs else ""
+        notes.append(f"A typical shape's change is known to within {typical:.0%}.{advice}")
+    return notes
+
+
+def _chance_notes(tests: pd.DataFrame) -> list[str]:
+    flagged = tests[tests["change"].isin(["slower", "faster"])]
+    doubtful = int((flagged["q_value"] >= ALPHA).sum())
+    if not doubtful:
+        return []
+    return [
+        f"Among {counted(len(tests), 'shape')}, some are flagged by chance: {doubtful:,} of the "
+        f"{len(flagged):,} flagged could be (q_value is {ALPHA} or more). More runs settle it."
+    ]

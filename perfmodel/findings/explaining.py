@@ -1,0 +1,163 @@
+"""Gives each call's lost time to exactly one finding, so that the findings add up to the loss.
+
+The rules claim works, by their usual time. Single calls are then taken from those claims: the ones
+that stalled, and the ones that are paid for once.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from cochange.common.errors import counted
+from perfmodel.findings.claims import Claim, cache_caveat, span
+from perfmodel.findings.peers import neighbour_efficiency, taller_peers
+from perfmodel.findings.rules import FAR_SLOWER, NEAR_TITLE, RULES
+from perfmodel.roofline.ceilings import NEAR_THE_ROOF
+from perfmodel.roofline.fitted import Roofline, machine_of, rated_works
+from perfmodel.roofline.workload import Workload, workload_of
+from perfmodel.units import duration
+
+NO_CLAIM = -1
+ONE_OFF_CAUSES = ("warm-up", "load")
+_NEAR_TITLE_WITHOUT_MACHINE = "Ordinary scatter near the log's best"
+_CALLS_FOR_A_MEDIAN = 3
+
+
+class Explanation(NamedTuple):
+    """The claims, and for each call its place among them and its lost seconds (NaN if unknown)."""
+
+    workload: Workload
+    rated: pd.DataFrame
+    claims: list[Claim]
+    claim_of_call: np.ndarray
+    lost: np.ndarray
+
+
+def explain(calls: pd.DataFrame, roof: Roofline) -> Explanation:
+    """Apply the rules to a finished calls table."""
+    workload = workload_of(calls)
+    rated = rated_works(roof, workload.works)
+    lost = np.maximum(workload.seconds - rated["attainable"].to_numpy()[workload.work], 0)
+    claims = _claims_on_works(rated)
+    claim_of_work = np.full(len(rated), NO_CLAIM, np.int32)
+    for place, claim in enumerate(claims):
+        claim_of_work[claim.works] = place
+    claim_of_call = claim_of_work[workload.work]
+    claim_of_call[workload.one_off] = NO_CLAIM
+
+    stalled = _stalled_calls(workload)
+    near = [place for place, claim in enumerate(claims) if claim.title == NEAR_TITLE]
+    falls_short = np.isin(claim_of_call, near) & (lost > (1 - NEAR_THE_ROOF) * workload.seconds)
+    for chosen, describe in [
+        (falls_short & ~stalled, _uneven),
+        (stalled, _stalls),
+        (workload.warm_up, _warm_up),
+        (workload.loading, _loading),
+    ]:
+        losing = chosen & (lost > 0)
+        if losing.any():
+            claim_of_call[losing] = len(claims)
+            claims.append(describe(calls, workload, losing))
+
+    # A claim that loses nothing is dropped, but a fallback on reference code always shows.
+    for place in np.flatnonzero(_lost_by_claim(claim_of_call, lost, len(claims)) == 0):
+        if claims[place].cause != "reference":
+            claim_of_call[claim_of_call == place] = NO_CLAIM
+    titled = _with_final_titles(claims, has_machine=machine_of(roof) is not None)
+    return Explanation(workload, rated, titled, claim_of_call, lost)
+
+
+def _claims_on_works(rated: pd.DataFrame) -> list[Claim]:
+    works = rated[rated["steady"] > 0]
+    median = works["median"].where(works["median"] > 0)
+    works = works.assign(
+        efficiency=(works["attainable"] / median).clip(upper=1),
+        lost=works["steady"] * (works["median"] - works["attainable"]),
+    )
+    left = works.join([taller_peers(works), neighbour_efficiency(works)])
+    claims = []
+    for rule in RULES:
+        for claim in list(rule(left)):
+            caveat = "" if claim.cause == "reorder" else cache_caveat(left.loc[claim.works])
+            claims.append(claim._replace(evidence=claim.evidence + caveat))
+            left = left.drop(claim.works)
+    return claims
+
+
+def _lost_by_claim(claim_of_call: np.ndarray, lost: np.ndarray, count: int) -> np.ndarray:
+    return np.bincount(claim_of_call + 1, np.nan_to_num(lost), minlength=count + 1)[1:]
+
+
+def _stalled_calls(workload: Workload) -> np.ndarray:
+    works = workload.works
+    has_median = (works["steady"] >= _CALLS_FOR_A_MEDIAN) & (works["median"] > 0)
+    limit = (FAR_SLOWER * works["median"]).where(has_median & (works["kind"] != "reorder"))
+    return (workload.seconds > limit.to_numpy()[workload.work]) & ~workload.one_off
+
+
+def _longest(calls: pd.DataFrame, workload: Workload, chosen: np.ndarray) -> str:
+    row = int(np.argmax(np.where(chosen, workload.seconds, -1)))
+    call = calls.iloc[row]
+    text = f"{call['operator']} {call['shape']}, call {row + 1:,}: {duration(call['seconds'])}"
+    if pd.notna(call["flops"]) and call["flops"]:
+        text += f" for {counted(int(call['flops']), 'FLOP')}"
+    usual = workload.works["median"].iloc[workload.work[row]]
+    if usual > 0:
+        text += f", against a usual {duration(usual)}"
+    return text
+
+
+def _stalls(calls: pd.DataFrame, workload: Workload, chosen: np.ndarray) -> Claim:
+    usual = workload.works["median"].to_numpy()[workload.work[chosen]]
+    factors = span(pd.Series(workload.seconds[chosen] / usual))
+    evidence = (
+        f"In {counted(int(chosen.sum()), 'call')} a shape takes {factors} times its median, as "
+        f"when the machine is shared. The longest is {_longest(calls, workload, chosen)}."
+    )
+    return Claim("outliers", "Stalled calls", pd.Index([]), evidence)
+
+
+def _uneven(calls: pd.DataFrame, workload: Workload, chosen: np.ndarray) -> Claim:
+    evidence = (
+        f"Their shapes usually run near the roof, but {counted(int(chosen.sum()), 'call')} fell "
+        f"short of it. The longest is {_longest(calls, workload, chosen)}."
+    )
+    return Claim("outliers", "Uneven calls", pd.Index([]), evidence)
+
+
+def _warm_up(calls: pd.DataFrame, workload: Workload, chosen: np.ndarray) -> Claim:
+    evidence = (
+        "The first use of a shape or path is far slower than later ones "
+        f"({counted(int(chosen.sum()), 'call')}), as code is compiled and caches fill. The "
+        f"longest is {_longest(calls, workload, chosen)}."
+    )
+    return Claim("warm-up", "Warm-up calls", pd.Index([]), evidence)
+
+
+def _loading(calls: pd.DataFrame, workload: Workload, chosen: np.ndarray) -> Claim:
+    is_reorder = (workload.works["kind"] == "reorder").to_numpy()[workload.work[chosen]]
+    title = "Weights reordered once, at load" if is_reorder.all() else "Loading"
+    evidence = (
+        f"This work ({counted(int(chosen.sum()), 'call')}) prepares data for the steps and is not "
+        f"done again in them. The longest is {_longest(calls, workload, chosen)}."
+    )
+    return Claim("load", title, pd.Index([]), evidence)
+
+
+def _with_final_titles(claims: list[Claim], *, has_machine: bool) -> list[Claim]:
+    """Titles are made distinct, and speak of "the roof" only if a machine's was measured."""
+    seen: Counter[str] = Counter()
+    titled = []
+    for claim in claims:
+        title = claim.title
+        if title == NEAR_TITLE and not has_machine:
+            title = _NEAR_TITLE_WITHOUT_MACHINE
+        seen[title] += 1
+        if seen[title] > 1:
+            title += f" ({seen[title]})"
+        titled.append(claim._replace(title=title))
+    return titled

@@ -1,0 +1,49 @@
+"""What a change of type or batch size could save, in words.
+
+These are alternatives to each other and are no lost time, so they stand apart from the findings.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import pandas as pd
+
+from cochange.common.errors import counted
+from perfmodel.machine import Machine
+from perfmodel.machine.savings import estimate_savings
+from perfmodel.units import duration, percent
+
+_LEAST_SHARE = 0.05
+_TOLD_OF_A_KIND = 2
+_VERB_AND_PRICE = {
+    "type": ("Running in", "Check the model's accuracy first."),
+    "batch": ("Serving", "Each request then waits longer."),
+}
+
+
+class Option(NamedTuple):
+    """A change, and the figures behind its saving."""
+
+    title: str
+    evidence: str
+
+
+def options_worth_trying(calls: pd.DataFrame, machine: Machine | None) -> list[Option]:
+    """The largest savings that the profile predicts. Without one there are none."""
+    if machine is None:
+        return []
+    savings = estimate_savings(calls, machine)
+    large = savings[savings["saved_share"] >= _LEAST_SHARE]
+    options = []
+    for row in large.groupby("kind").head(_TOLD_OF_A_KIND).itertuples():
+        verb, price = _VERB_AND_PRICE[row.kind]
+        evidence = (
+            f"{counted(row.calls, 'product')} with weights take {duration(row.logged_seconds)}. "
+            f"The same work would take about {duration(row.saved_seconds)} less, if the library "
+            f"gains as much as our kernels do on {machine.label}. {price}"
+        )
+        options.append(
+            Option(f"{verb} {row.change} could save {percent(row.saved_share)}", evidence)
+        )
+    return options

@@ -1,0 +1,135 @@
+"""The headline: how much of a log's time could be judged, and how much of that is lost."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from perfmodel.roofline.descriptions import best_text
+from perfmodel.roofline.fitted import Roofline, machine_of
+from perfmodel.roofline.workload import has_cost
+from perfmodel.units import duration, percent
+
+_OPERATORS_NAMED = 3
+_DTYPES_NAMED = 3
+
+
+@dataclass(frozen=True, kw_only=True)
+class Unjudged:
+    """Recurring time of which nothing can be said, and the operators that hold most of it."""
+
+    seconds: float
+    operators: tuple[str, ...]
+
+    def in_words(self, total: float) -> str:
+        """``184 ms (58%) in a, b``."""
+        names = ", ".join(self.operators[:_OPERATORS_NAMED])
+        if len(self.operators) > _OPERATORS_NAMED:
+            names += f" and {len(self.operators) - _OPERATORS_NAMED} more"
+        return f"{duration(self.seconds)} ({percent(self.seconds / total)}) in {names}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Verdict:
+    """A log's seconds, split so that ``recurring = judged + uncosted + without_peer``.
+
+    ``lost`` is a part of ``judged``, and is NaN if nothing was judged.
+    """
+
+    one_off: float
+    recurring: float
+    judged: float
+    lost: float
+    uncosted: Unjudged
+    without_peer: Unjudged
+    yardstick: str
+
+    @property
+    def judged_share(self) -> float:
+        """Of the recurring time, from 0 to 1."""
+        return self.judged / self.recurring if self.recurring else 0.0
+
+    def coverage(self) -> str:
+        """How much could be judged, and why not the rest."""
+        if not self.recurring:
+            return "No time could be judged, since none recurs."
+        whole = f"the {duration(self.recurring)}" + (" that recurs" if self.one_off else "")
+        share = percent(self.judged_share) if self.judged else "no part"
+        sentences = [f"{share[0].upper()}{share[1:]} of {whole} could be judged."]
+        if self.uncosted.seconds:
+            what = self.uncosted.in_words(self.recurring)
+            sentences.append(f"Unjudged, since the cost is unknown: {what}.")
+        if self.without_peer.seconds:
+            what = self.without_peer.in_words(self.recurring)
+            sentences.append(
+                f"Unjudged, since no other shape shows what to expect: {what}; that needs a "
+                "machine profile."
+            )
+        return " ".join(sentences)
+
+    def loss(self) -> str:
+        """How much of the recurring time is lost."""
+        if not self.judged:
+            return "So nothing can be said of lost time: it is unknown."
+        share = percent(self.lost / self.judged)
+        if self.judged_share > 0.995:
+            return f"{duration(self.lost)} of {duration(self.recurring)} is lost ({share})."
+        return (
+            f"Of the {duration(self.judged)} judged, {duration(self.lost)} is lost ({share}). "
+            "What the rest loses is unknown."
+        )
+
+    def paid_once(self) -> str:
+        """The time that does not recur, or "" if there is none."""
+        if not self.one_off:
+            return ""
+        return f"Another {duration(self.one_off)} is paid once, for loading or warm-up."
+
+    def sentences(self) -> list[str]:
+        """All of the above, and what the calls were held against."""
+        told = [self.coverage(), self.loss(), self.paid_once(), self.yardstick]
+        return [sentence for sentence in told if sentence]
+
+
+def verdict_of(calls: pd.DataFrame, roof: Roofline) -> Verdict:
+    """The verdict on assessed calls.
+
+    It takes their ``operator``, ``kind``, ``flops``, ``bytes``, ``seconds``, ``seconds_lost`` and
+    ``one_off``.
+    """
+    seconds = calls["seconds"].to_numpy()
+    lost = calls["seconds_lost"].to_numpy()
+    recurs = ~calls["one_off"].to_numpy()
+    costed = has_cost(calls).to_numpy()
+    judged = recurs & ~np.isnan(lost)
+    judged_seconds = float(seconds[judged].sum())
+    return Verdict(
+        one_off=float(seconds[~recurs].sum()),
+        recurring=float(seconds[recurs].sum()),
+        judged=judged_seconds,
+        lost=float(lost[judged].sum()) if judged_seconds else np.nan,
+        uncosted=_unjudged(calls, recurs & ~judged & ~costed),
+        without_peer=_unjudged(calls, recurs & ~judged & costed),
+        yardstick=_yardstick(roof) if judged_seconds else "",
+    )
+
+
+def _unjudged(calls: pd.DataFrame, chosen: np.ndarray) -> Unjudged:
+    by_operator = calls["seconds"][chosen].groupby(calls["operator"][chosen], observed=True).sum()
+    longest_first = by_operator.sort_values(ascending=False, kind="stable")
+    return Unjudged(seconds=float(by_operator.sum()), operators=tuple(longest_first.index))
+
+
+def _yardstick(roof: Roofline) -> str:
+    machine = machine_of(roof)
+    if machine is not None:
+        return f"Calls are held against the roofs of {machine.label}."
+    ceilings = roof.ceilings[roof.ceilings["dtype"] != ""].head(_DTYPES_NAMED).to_dict("records")
+    best = "; ".join(f"{row['dtype']}: {best_text(row, at_least='')}" for row in ceilings)
+    rates = f" ({best})" if best else ""
+    return (
+        f"Calls are held only against the log's own best rates{rates}. If those are slow too, for "
+        "all calls or for one dtype, it cannot show: that needs a machine profile (--machine)."
+    )
