@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -13,6 +14,7 @@ from cochange.common.cli.scope import WHOLE, Scope
 from cochange.common.defaults import REPORT_ROWS
 from cochange.common.errors import CochangeError, notes_of
 from cochange.common.output import check_folder
+from perfmodel.cli.link import ProfileFiles, load_code
 from perfmodel.cli.options import Logs, MachineFile, MapFile, Repositories, machine_if_given
 
 
@@ -24,12 +26,16 @@ def report(
     map: MapFile = None,
     machine: MachineFile = None,
     output: Annotated[Path | None, Parameter(alias="-o")] = None,
+    profile: ProfileFiles = None,
     top: int = REPORT_ROWS,
+    phase: str | None = None,
+    module: str | None = None,
     scope: Scope = WHOLE,
 ) -> None:
     """Write the performance report: one offline page, with its tables and figures beside it.
 
     With --repo it also says who to ask about the lost time, and holds the architecture review.
+    Given benchmark results in place of a log, it writes the page of regressions.
 
     Parameters
     ----------
@@ -37,18 +43,30 @@ def report(
         A new, empty or earlier report folder; by default perfmodel-report.
     top
         The rows that a table shows on the page.
+    phase
+        Report only on the calls of this phase, such as decode or backward.
+    module
+        Report only on the calls in or under this module of the model.
     """
+    from perfmodel.regressions.reading import holds_results
+
     folder = output or default_folder("perfmodel-report", repo or [])
     ours = {(folder / name).resolve() for name in check_folder(folder)}
-    for name in [*logs, map, machine]:
+    for name in [*logs, *(profile or []), map, machine]:
         if name and Path(name).resolve() in ours:
             raise CochangeError(
                 f"{name} would be replaced by the new report. "
                 f"Copy it out of {folder}, and give the copy."
             )
     operator_map = None if map is None else pm.read_map(map)
-    profile = machine_if_given(machine)
+    roofs = machine_if_given(machine)
+    write = partial(pm.report, folder=folder, machine=roofs, top=top, phase=phase, module=module)
+    if holds_results(logs):
+        whole = scope.mine(repo) if repo else None  # a range of commits needs every one
+        print(write(logs, history=whole))
+        return
     calls = pm.read_calls(logs)
     say(*notes_of(calls))
-    history = scope.load(repo) if repo else None
-    print(pm.report(calls, folder, history=history, map=operator_map, machine=profile, top=top))
+    recorded = pm.read_profile(profile) if profile else None
+    history = load_code(repo, calls, scope) if repo else None
+    print(write(calls, history=history, map=operator_map, profile=recorded))

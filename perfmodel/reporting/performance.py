@@ -4,23 +4,26 @@ from __future__ import annotations
 
 import hashlib
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
 from cochange import History
 from cochange.common.defaults import REPORT_ROWS
-from cochange.common.errors import require_at_least
+from cochange.common.errors import CochangeError, require_at_least
 from cochange.common.output import atomic_folder
 from cochange.common.pages.page import Page, write_page
 from cochange.common.pages.provenance import history_provenance
 from cochange.common.pages.report import Report
 from cochange.common.pages.section import findings_of, prepare
+from perfmodel.findings.cuts import cut_in_words
 from perfmodel.link.people import require_files
 from perfmodel.link.sources.maps import MapSource, read_map
 from perfmodel.logs.reading import Source, read_calls
 from perfmodel.machine import Machine, read_machine
-from perfmodel.reporting.look import STYLE
+from perfmodel.profiles.reading import ProfileSource, read_profile
+from perfmodel.regressions.reading import holds_results
+from perfmodel.reporting import look, roofline_chart
 from perfmodel.reporting.performance_sections import SECTIONS
 from perfmodel.reporting.performance_subject import Performance, examine
 from perfmodel.schema import CALLS
@@ -36,13 +39,17 @@ def report(
     map: MapSource | None = None,
     machine: Machine | str | os.PathLike[str] | None = None,
     top: int = REPORT_ROWS,
+    profile: ProfileSource | None = None,
+    phase: str | None = None,
+    module: str | None = None,
 ) -> Report:
     """Write the performance report: index.html, tables/, figures/ and provenance.json.
 
     Parameters
     ----------
     calls
-        A calls table, or anything that `read_calls` reads.
+        A calls table, or anything that `read_calls` reads. Benchmark results, as `read_results`
+        takes or gives them, make the page of regressions instead.
     folder
         A new folder, an empty one, or that of an earlier report.
     history
@@ -54,6 +61,12 @@ def report(
         A profile of the machine that wrote the log, whose measured roofs then serve as ceilings.
     top
         The rows that a table shows on the page. Its CSV file has all of them.
+    profile
+        A sampled profile of the same run, as in `link_owners`. It measures how each call's time
+        divides among its files, which is otherwise a guess.
+    phase, module
+        Report only on the calls of this phase, or in or under this module. They are still held
+        against the whole log.
 
     Returns
     -------
@@ -73,24 +86,40 @@ def report(
     if history is not None:
         require_files(history)
     operator_map = None if map is None else read_map(map)
-    profile = None if machine is None else read_machine(machine)
+    roofs = None if machine is None else read_machine(machine)
+    if profile is not None and history is None:
+        raise CochangeError("A profile divides time among a repository's files. Give --repo too.")
+    if holds_results(calls):
+        if phase is not None or module is not None:
+            raise CochangeError("Benchmark results have no phases or modules. Leave those out.")
+        from perfmodel.reporting.regression_page.writing import report_results  # loads numba
+
+        return report_results(calls, folder, history=history, machine=roofs, top=top)
     with atomic_folder(folder) as staging:
         performance = examine(
-            read_calls(calls), history=history, operator_map=operator_map, machine=profile, top=top
+            read_calls(calls),
+            history=history,
+            operator_map=operator_map,
+            machine=roofs,
+            profile=None if profile is None else read_profile(profile),
+            top=top,
+            phase=phase,
+            module=module,
         )
         contents = prepare(SECTIONS, performance, staging)
-        write_page(staging, _page(performance), contents, provenance=_provenance(performance))
+        page = _page(performance, cut_in_words(phase=phase, module=module))
+        options = {"top": top, "phase": phase, "module": module}
+        write_page(staging, page, contents, provenance=_provenance(performance, options))
     return Report.of(folder, findings_of(contents))
 
 
-def _page(performance: Performance) -> Page:
-    logs = performance.calls.attrs.get("sources", ["the calls"])
+def _page(performance: Performance, cut: str) -> Page:
+    logs = ", ".join(str(log) for log in performance.calls.attrs.get("sources", ["the calls"]))
     return Page(
-        title=f"Performance of {', '.join(str(log) for log in logs)}",
+        title=f"Performance of {cut} in {logs}" if cut else f"Performance of {logs}",
         subtitle=_subtitle(performance),
         top=performance.top,
-        style=STYLE,
-        newline_after_links=("losses", "operators"),
+        style=look.STYLE + roofline_chart.STYLE,
     )
 
 
@@ -107,7 +136,7 @@ def _subtitle(performance: Performance) -> str:
     return subtitle
 
 
-def _provenance(performance: Performance) -> dict[str, object]:
+def _provenance(performance: Performance, options: Mapping[str, object]) -> dict[str, object]:
     calls = performance.calls
     machine = performance.machine
     code = performance.found_code
@@ -120,7 +149,7 @@ def _provenance(performance: Performance) -> dict[str, object]:
         "machine": None if machine is None else machine.label,
         "map": None if code is None else code.map.name,
         "history": None if history is None else history_provenance(history),
-        "options": {"top": performance.top},
+        "options": {name: value for name, value in options.items() if value is not None},
         "notes": performance.notes,
     }
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -9,13 +10,19 @@ from typing import NamedTuple
 import pandas as pd
 
 from cochange import History
-from cochange.common.errors import notes_of, warn
-from perfmodel.findings import find_losses
+from cochange.common.errors import CochangeWarning, notes_of, warn
+from perfmodel.findings import explain_calls
+from perfmodel.findings.cuts import chosen_calls
+from perfmodel.findings.losses import judge
+from perfmodel.findings.verdict import Verdict
+from perfmodel.link.attribution import ROW, attribute
 from perfmodel.link.owners import default_map, link_assessed
 from perfmodel.link.ranking import by_file
+from perfmodel.link.revisions import other_revision_notes
 from perfmodel.link.sources.maps import OperatorMap
 from perfmodel.link.tables import UNMAPPED
 from perfmodel.machine import Machine
+from perfmodel.profiles.profile import Profile
 from perfmodel.roofline import Roofline, fit_roofline
 
 SMALLEST_SHARE_TOLD = 0.01
@@ -37,6 +44,7 @@ class LinkedCode:
     """The source files that the calls run through. ``links`` is as `link_owners` gives it."""
 
     map: OperatorMap
+    profile: Profile | None
     links: pd.DataFrame
 
     @cached_property
@@ -70,8 +78,12 @@ class Performance:
 
     Attributes
     ----------
-    assessed, losses
-        What `Roofline.assess` and `find_losses` give.
+    calls
+        Those of the phase and module that the report is about.
+    explained, losses
+        What `explain_calls` and `find_losses` give for them.
+    assessed
+        ``explained``, with no lost time for the calls that are paid once.
     found_code
         None without a map, whether given or found in the history.
     notes
@@ -82,6 +94,8 @@ class Performance:
 
     calls: pd.DataFrame
     roofline: Roofline
+    verdict: Verdict
+    explained: pd.DataFrame
     assessed: pd.DataFrame
     losses: pd.DataFrame
     machine: Machine | None
@@ -97,8 +111,22 @@ class Performance:
 
     @property
     def seconds_lost(self) -> float:
-        """The time over what the roofs allow."""
-        return float(self.losses["seconds_lost"].sum())
+        """The recurring time over what the roofs allow. NaN if none could be judged."""
+        return self.verdict.lost
+
+    @cached_property
+    def files_of_findings(self) -> pd.DataFrame:
+        """Each finding's lost time by file and function, with the person to ask."""
+        people = self.code.links.drop_duplicates(ROW)[[*ROW, "ask"]]
+        tables = []
+        for title in self.losses["finding"]:
+            calls = self.explained[self.explained["finding"] == title]
+            with warnings.catch_warnings():  # linking all the calls has already given them
+                warnings.simplefilter("ignore", CochangeWarning)
+                links = attribute(calls, self.history, self.code.map, profile=self.code.profile)
+            tables.append(_by_function(links.merge(people, how="left")).assign(finding=title))
+        columns = ["finding", "path", "function", "seconds", "seconds_lost", "split", "ask"]
+        return pd.concat(tables or [pd.DataFrame()], ignore_index=True).reindex(columns=columns)
 
     @property
     def code(self) -> LinkedCode:
@@ -123,6 +151,42 @@ class Performance:
         return self.has_code_and_history and not self.code.mapped_files.empty
 
 
+def _by_function(links: pd.DataFrame) -> pd.DataFrame:
+    """Link rows summed by file and function. What is not summed is that of the costliest row."""
+    groups = links.sort_values("seconds", ascending=False, kind="stable").groupby(
+        ["path", "function"]
+    )
+    table = groups.first()
+    table[["seconds", "seconds_lost"]] = groups[["seconds", "seconds_lost"]].sum(min_count=1)
+    return table.sort_values("seconds_lost", ascending=False, kind="stable").reset_index()
+
+
+def summed(assessed: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    """Calls summed by ``keys``, the most time first.
+
+    Each rate is over the time of only those calls whose part in it is known.
+    """
+    seconds = assessed["seconds"]
+    calls = assessed.astype({"flops": float, "bytes": float}).assign(
+        seconds_judged=seconds.where(assessed["seconds_lost"].notna()),
+        seconds_with_flops=seconds.where(assessed["flops"].notna()),
+        seconds_with_bytes=seconds.where(assessed["bytes"].notna()),
+    )
+    groups = calls.groupby(keys)
+    sums = groups[["seconds", "seconds_lost", "flops", "bytes"]].sum(min_count=1)
+    known = groups[["seconds_judged", "seconds_with_flops", "seconds_with_bytes"]].sum(min_count=1)
+    known = known.where(known > 0)
+    table = sums[["seconds", "seconds_lost"]].assign(
+        share=sums["seconds"] / seconds.sum(),
+        calls=groups.size(),
+        median_seconds=groups["seconds"].median(),
+        efficiency=1 - sums["seconds_lost"] / known["seconds_judged"],
+        flops_per_second=sums["flops"] / known["seconds_with_flops"],
+        bytes_per_second=sums["bytes"] / known["seconds_with_bytes"],
+    )
+    return table.sort_values("seconds", ascending=False, kind="stable").reset_index()
+
+
 def examine(
     calls: pd.DataFrame,
     *,
@@ -130,19 +194,28 @@ def examine(
     operator_map: OperatorMap | None,
     machine: Machine | None,
     top: int,
+    profile: Profile | None = None,
+    phase: str | None = None,
+    module: str | None = None,
 ) -> Performance:
     """Assess the calls, and link them to code as far as the History and the map allow."""
+    chosen = chosen_calls(calls, phase=phase, module=module)
     roofline = fit_roofline(calls, machine=machine)
-    assessed = roofline.assess(calls)
-    losses = find_losses(calls, roofline)
-    notes = [*notes_of(calls), *roofline.notes]
+    losses, verdict, judged_notes = judge(calls, roofline, phase=phase, module=module)
+    explained = explain_calls(calls, roofline)[chosen]
+    assessed = explained.assign(seconds_lost=explained["seconds_lost"].mask(explained["one_off"]))
+    calls = calls[chosen]
+    notes = list(judged_notes)
 
     if operator_map is None and history is not None:
         operator_map = default_map(calls, history)
     code = None
     if operator_map is not None:
-        code = LinkedCode(map=operator_map, links=link_assessed(assessed, history, operator_map))
+        links = link_assessed(assessed, history, operator_map, profile=profile)
+        code = LinkedCode(map=operator_map, profile=profile, links=links)
         notes += notes_of(code.links)
+    if history is not None:
+        notes += other_revision_notes(calls, history)
     advice = _advice_on_missing_input(history, operator_map)
     if advice:
         warn(advice)
@@ -151,6 +224,8 @@ def examine(
     return Performance(
         calls=calls,
         roofline=roofline,
+        verdict=verdict,
+        explained=explained,
         assessed=assessed,
         losses=losses,
         machine=machine,

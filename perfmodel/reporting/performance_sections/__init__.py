@@ -6,6 +6,7 @@ _NAMES = [
     "findings:Findings",
     "roofline:Roofs",
     "losses:Losses",
+    "parts:ModelParts",
     "code:WhoToAsk",
     "coupling:Coupling",
     "statistics:Statistics",

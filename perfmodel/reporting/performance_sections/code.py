@@ -26,7 +26,17 @@ from cochange.common.pages.tables import (
 from perfmodel import plot
 from perfmodel.link.ranking import by_person
 from perfmodel.link.tables import UNMAPPED
-from perfmodel.reporting.look import DURATION, FILE, LOST, TIME, TIME_SPENT
+from perfmodel.reporting.look import (
+    ASK,
+    DURATION,
+    FILE,
+    LOST,
+    TIME,
+    TIME_SPENT,
+    file_column,
+    file_part,
+    split_columns,
+)
 from perfmodel.reporting.performance_subject import (
     FILES_TOLD,
     SMALLEST_SHARE_TOLD,
@@ -61,18 +71,19 @@ _CAPTION = (
     "One point for each operator and shape, "
     "divided among the owners of the files that it runs through."
 )
-_ASK = Column("ask", "Ask", TEXT)
-_OWNED_FILE_COLUMNS = [FILE, *TIME_SPENT, _ASK]
+_FILE_IN_REVIEW = file_column(has_review=True)
+_OWNED_FILE_COLUMNS = [_FILE_IN_REVIEW, *TIME_SPENT, ASK]
 _PLAIN_FILE_COLUMNS = [FILE, Column("operators", "Operators", PATH), *TIME_SPENT]
 _KNOWN_COLUMNS = [
-    FILE,
+    _FILE_IN_REVIEW,
     Column("owner", "Owner", TEXT),
     Column("owner_share", "Owner's share", PERCENT),
     Column("owner_active", "Owner active", TEXT),
     Column("active_share", "Share of active people", PERCENT),
     Column("authors", "People", COUNT),
     Column("fragmentation", "Fragmentation", TWO_DECIMALS),
-    Column("hotspot_score", "Hotspot score", COUNT),
+    Column("commits", "All commits", COUNT),
+    Column("hotspot_score", "Hotspot score", COUNT, "All commits × lines."),
 ]
 _PEOPLE_COLUMNS = [
     Column("ask", "Person to ask", TEXT),
@@ -82,7 +93,7 @@ _PEOPLE_COLUMNS = [
 ]
 _LINK_COLUMNS = [
     Column("operator", "Operator", TEXT),
-    FILE,
+    _FILE_IN_REVIEW,
     Column("function", "Function", PATH),
     Column("line", "Line", Form(str)),
     TIME,
@@ -162,11 +173,12 @@ class WhoToAsk(Section[Performance]):
         code = self.subject.code
         seconds = code.ranked_files[code.measure.column]
         leading = code.ranked_files[seconds >= _NEARLY_LEVEL * seconds.iloc[0]]
-        parts = _leading_files_in_words(code, leading)
-        if self.subject.history is None:
-            return Finding("Where", parts, rank=30)
-        parts.append(_people_to_ask(leading.head(FILES_TOLD)))
-        return Finding("Who to ask", parts, rank=30)
+        has_history = self.subject.history is not None
+        parts = _leading_files_in_words(code, leading, has_history=has_history)
+        links = code.links[code.links["path"].isin(leading["path"])]
+        if "split" in links and (links["split"] == "guess").any():
+            parts.append(" How a call's time divides among its files is a guess.")
+        return Finding("Who to ask" if has_history else "Where", parts, rank=30)
 
 
 def _draw(calls: pd.DataFrame, links: pd.DataFrame, roofline: Roofline) -> Axes:
@@ -174,35 +186,42 @@ def _draw(calls: pd.DataFrame, links: pd.DataFrame, roofline: Roofline) -> Axes:
 
 
 def _link_columns(links: pd.DataFrame) -> list[Column]:
+    columns = [*_LINK_COLUMNS, *split_columns(links)]
     if links["function_owner"].notna().any():
-        return [*_LINK_COLUMNS, _FUNCTION_OWNER, _ASK]
-    return [*_LINK_COLUMNS, _ASK]
+        columns.append(_FUNCTION_OWNER)
+    return [*columns, ASK]
 
 
 def _first_paths(files: pd.DataFrame) -> list[Part]:
     """The end of a sentence that lists files."""
-    paths = [Code(path) for path in files["path"].head(FILES_TOLD)]
+    paths = [file_part(path, has_review=True) for path in files["path"].head(FILES_TOLD)]
     return [*listed(paths), ", …" if len(files) > FILES_TOLD else "."]
 
 
-def _leading_files_in_words(code: LinkedCode, leading: pd.DataFrame) -> list[Part]:
+def _leading_files_in_words(
+    code: LinkedCode, leading: pd.DataFrame, *, has_history: bool
+) -> list[Part]:
+    """Each file stands beside its own person, where there is a history to name one."""
     words = code.measure.words
     spent = duration(leading[code.measure.column].sum())
-    if len(leading) > 1:
-        lead = f"{spent} of the {words} runs through {len(leading):,} files: "
-        return [lead, *_first_paths(leading)]
-    parts: list[Part] = [f"The most {words}, {spent}, is in ", Code(leading["path"].item())]
-    functions = leading["functions"].item()
-    if functions:
-        parts += [" (", Code(functions), ")"]
-    return [*parts, "."]
-
-
-def _people_to_ask(files: pd.DataFrame) -> str:
-    names = files["ask"].dropna().unique()
-    separator = "; " if any("," in name for name in names) else ", "
-    people = separator.join(names)
-    return f" Ask {people}." if people else " No active person knows that code."
+    if len(leading) == 1:
+        file = leading.iloc[0]
+        path = file_part(file["path"], has_review=has_history)
+        parts: list[Part] = [f"The most {words}, {spent}, is in ", path]
+        if file["functions"]:
+            parts += [" (", Code(file["functions"]), ")"]
+        if not has_history:
+            return [*parts, "."]
+        nobody = "No active person knows that code"
+        return [*parts, f". {nobody}." if pd.isna(file["ask"]) else f". Ask {file['ask']}."]
+    parts = [f"{spent} of the {words} runs through {len(leading):,} files: "]
+    for file in leading.head(FILES_TOLD).itertuples():
+        parts.append(file_part(file.path, has_review=has_history))
+        if has_history:
+            parts.append(" (nobody active)" if pd.isna(file.ask) else f" (ask {file.ask})")
+        parts.append(", ")
+    parts[-1] = ", …" if len(leading) > FILES_TOLD else "."
+    return parts
 
 
 def _owners_gone(code: LinkedCode) -> list[Part]:

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from cochange import History
+from cochange.common.defaults import MAX_FILES
 from cochange.common.pages.figures import Figure
-from cochange.common.pages.findings import Code, Finding, Part
+from cochange.common.pages.findings import Finding, Part
 from cochange.common.pages.section import Section
-from cochange.common.pages.tables import COUNT, PATH, PERCENT, Column, Table
+from cochange.common.pages.tables import COUNT, PERCENT, Column, Table
 from perfmodel import plot
 from perfmodel.link.people import MIN_CONFIDENCE, partners
-from perfmodel.reporting.look import FILE
+from perfmodel.reporting.look import file_column, file_part
 from perfmodel.reporting.performance_subject import FILES_TOLD, Performance
 
 if TYPE_CHECKING:
@@ -33,10 +34,17 @@ _CAPTION = (
 )
 _NO_PARTNERS = f"No file is in {MIN_CONFIDENCE:.0%} of these files' commits, beyond chance."
 _COLUMNS = [
-    FILE,
-    Column("partner", "Partner", PATH),
+    file_column(has_review=True),
+    file_column("partner", "Partner", has_review=True),
     Column("shared", "Shared commits", COUNT),
-    Column("confidence", "Of the file's", PERCENT),
+    Column(
+        "commits",
+        "The file's commits",
+        COUNT,
+        f"Of up to {MAX_FILES} files. Larger ones are sweeps and say nothing of coupling, so this "
+        "can be less than all the file's commits.",
+    ),
+    Column("confidence", "Share", PERCENT),
 ]
 
 
@@ -68,8 +76,13 @@ class Coupling(Section[Performance]):
         if pairs.empty:
             return []
         surest = next(pairs.sort_values("confidence", ascending=False, kind="stable").itertuples())
-        lead = f"{surest.shared:,} of the {surest.commits:,} commits to "
-        parts: list[Part] = [lead, Code(surest.path), " also change ", Code(surest.partner), "."]
+        parts: list[Part] = [
+            f"{surest.shared:,} of the {surest.commits:,} commits to ",
+            file_part(surest.path, has_review=True),
+            " also change ",
+            file_part(surest.partner, has_review=True),
+            f", not counting sweeps of over {MAX_FILES} files.",
+        ]
         return [Finding("Changes along", parts, rank=50)]
 
 

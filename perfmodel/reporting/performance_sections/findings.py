@@ -6,11 +6,16 @@ from cochange.common.errors import counted
 from cochange.common.pages.section import Section
 from perfmodel.reporting.look import TILES_TEMPLATE, Tile
 from perfmodel.reporting.performance_subject import Performance
-from perfmodel.units import duration, rate
+from perfmodel.units import duration, percent, rate
 
 _TEMPLATE = """\
 <h2>Findings</h2>
-{{ show.findings(findings) }}
+<ul class="findings">
+{% for finding in findings %}
+<li><a href="#{{ finding.anchor | default(finding.section) }}">{{ finding.topic }}</a>\
+<span>{{ finding.html }}</span></li>
+{% endfor %}
+</ul>
 {{ show.notes(warnings, "warning") }}
 """
 
@@ -26,16 +31,25 @@ class Findings(Section[Performance]):
 
 
 def _time_tiles(performance: Performance) -> list[Tile]:
-    tiles = [Tile(duration(performance.seconds), f"in {counted(len(performance.calls), 'call')}")]
-    if performance.seconds_lost > 0:
-        share = performance.seconds_lost / performance.seconds
-        tiles.append(Tile(duration(performance.seconds_lost), f"lost, {share:.0%} of the time"))
+    verdict = performance.verdict
+    time = "the time that recurs" if verdict.one_off else "the time"
+    tiles = [
+        Tile(percent(verdict.judged_share), f"of {time} could be judged"),
+        Tile(duration(performance.seconds), f"in {counted(len(performance.calls), 'call')}"),
+    ]
+    if verdict.judged:
+        share = percent(verdict.lost / verdict.judged)
+        tiles.append(Tile(duration(verdict.lost), f"lost, {share} of the time judged"))
+    else:
+        tiles.append(Tile("Unknown", "how much time is lost"))
+    if verdict.one_off:
+        tiles.append(Tile(duration(verdict.one_off), "paid once, for loading or warm-up"))
     return tiles
 
 
 def _ceiling_tiles(performance: Performance) -> list[Tile]:
     ceilings = performance.roofline.ceilings
-    if ceilings.empty:
+    if ceilings.empty or not performance.verdict.judged:
         return []
     best = next(ceilings.itertuples())
     tiles = []

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -10,9 +10,10 @@ import pandas as pd
 from cochange.common.pages.figures import Figure
 from cochange.common.pages.findings import Finding
 from cochange.common.pages.section import Section
-from cochange.common.pages.tables import TEXT, Column, Table
+from cochange.common.pages.tables import TEXT, Column, Form, Table
 from perfmodel import plot
-from perfmodel.reporting.look import CALLS, LOST
+from perfmodel.findings.options import Option, options_worth_trying
+from perfmodel.reporting.look import CALLS, FINDING_ANCHOR, LOST, AnchoredFinding
 from perfmodel.reporting.performance_subject import SMALLEST_SHARE_TOLD, Performance
 from perfmodel.units import duration
 
@@ -22,11 +23,31 @@ if TYPE_CHECKING:
 _TEMPLATE = """\
 <h2>Where the time is lost</h2>
 {% if "losses" in figures %}{{ show.figure(figures.losses) }}{% endif %}
-{{ show.table(tables.findings) }}
+{% if recurring.length %}
+{{ show.table(recurring) }}
+{% endif %}
+{% if options %}
+<h3>What a change could save</h3>
+<p>These are alternatives, which add up neither with each other nor with the losses. \
+<code>perfmodel replay --savings</code> measures them.</p>
+<ul class="notes">
+{% for option in options %}<li><b>{{ option.title }}.</b> {{ option.evidence }}</li>{% endfor %}
+</ul>
+{% endif %}
+{% if paid_once.length %}
+<h3>Paid once, and not in every step</h3>
+{{ show.table(paid_once) }}
+{% endif %}
 """
 _CAPTION = "Each call's lost time goes to one finding, so the bars add up."
-_COLUMNS = [Column("finding", "Finding", TEXT), LOST, CALLS, Column("evidence", "Evidence", TEXT)]
-_LOSSES_TOLD = 4
+_COLUMNS = [
+    Column("finding", "Finding", TEXT),
+    LOST,
+    CALLS,
+    Column("anchor", "Its calls and files", Form(str, "text", link="#")),
+    Column("evidence", "Evidence", TEXT),
+]
+_LOSSES_TOLD = 3
 
 
 class Losses(Section[Performance]):
@@ -34,23 +55,53 @@ class Losses(Section[Performance]):
     title = "Lost time"
     template = _TEMPLATE
 
+    def is_shown(self) -> bool:
+        return not self.subject.losses.empty
+
+    @cached_property
+    def anchored(self) -> pd.DataFrame:
+        losses = self.subject.losses
+        return losses.assign(anchor=[f"{FINDING_ANCHOR}{row + 1}" for row in range(len(losses))])
+
+    @cached_property
+    def options(self) -> list[Option]:
+        return options_worth_trying(self.subject.calls, self.subject.machine)
+
     def figures(self) -> list[Figure]:
-        if self.subject.losses.empty:
-            return []
         return [Figure("losses", partial(_draw, self.subject.losses), _CAPTION)]
 
     def tables(self) -> list[Table]:
-        return [Table("findings", self.subject.losses, _COLUMNS, if_empty="No loss was found.")]
+        return [Table("findings", self.subject.losses)]
 
     def findings(self) -> list[Finding]:
-        losses = self.subject.losses
-        is_large = losses["seconds_lost"] >= SMALLEST_SHARE_TOLD * self.subject.seconds
-        is_largest = losses.index == 0
-        findings = []
-        for loss in losses[is_large | is_largest].head(_LOSSES_TOLD).itertuples():
-            topic = f"{duration(loss.seconds_lost)} lost"
-            findings.append(Finding(topic, [f"{loss.finding}. {loss.evidence}"], rank=20))
+        losses = self.anchored
+        is_large = losses["seconds_lost"] >= SMALLEST_SHARE_TOLD * self.subject.verdict.recurring
+        recurring = losses[~losses["one_off"] & (is_large | (losses.index == 0))]
+        paid_once = losses[losses["one_off"] & is_large]
+        findings: list[Finding] = []
+        for loss in pd.concat([recurring.head(_LOSSES_TOLD), paid_once]).itertuples():
+            amount = duration(loss.seconds_lost)
+            findings.append(
+                AnchoredFinding(
+                    topic=f"{amount} lost once" if loss.one_off else f"{amount} lost",
+                    parts=[f"{loss.finding}. {loss.evidence}"],
+                    rank=22 if loss.one_off else 20,
+                    anchor=loss.anchor,
+                )
+            )
+        if self.options:
+            best = self.options[0]
+            findings.append(Finding("Worth trying", [f"{best.title}. {best.evidence}"], rank=23))
         return findings
+
+    def values(self) -> dict[str, object]:
+        one_off = self.anchored["one_off"]
+        views = {"recurring": self.anchored[~one_off], "paid_once": self.anchored[one_off]}
+        tables = {
+            name: Table(name, rows, _COLUMNS, saved=False, link_to="findings")
+            for name, rows in views.items()
+        }
+        return {"options": self.options, **tables}
 
 
 def _draw(losses: pd.DataFrame) -> Axes:

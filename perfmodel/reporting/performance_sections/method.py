@@ -9,9 +9,9 @@ from perfmodel.reporting.performance_subject import Performance
 _TEMPLATE = """\
 <h2>Method</h2>
 <p>A call's FLOPs and bytes come from its shapes, with each input read once and each output \
-written once. Each code path gets a robust fit of overhead, bandwidth and peak, with warm-up calls \
-set aside. Lost time is a call's time over what {{ yardstick }}. Efficiency is attainable time \
-over actual time.</p>
+written once. Each code path gets a robust fit of overhead, bandwidth and peak, with loading and \
+warm-up set aside. Lost time is a call's time over what {{ yardstick }}. No shape is held against \
+itself. Efficiency is attainable time over actual time.</p>
 {% if has_history %}
 <p>A file's owner made most of its commits. The person to ask is the one who knows the function \
 or the file best among those with a commit in the history's last {{ active_days }} days. \

@@ -15,7 +15,8 @@ _TEMPLATE = """\
 graph, the hotspots and the ownership. Its findings:</p>
 <ul class="findings">
 {% for finding in review_findings %}
-<li><a href="review/index.html">{{ finding.topic }}</a><span>{{ finding.text }}</span></li>
+<li><a href="review/index.html#{{ finding.section }}">{{ finding.topic }}</a>\
+<span>{{ finding.text }}</span></li>
 {% endfor %}
 </ul>
 """

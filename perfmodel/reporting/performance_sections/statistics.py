@@ -19,10 +19,8 @@ if TYPE_CHECKING:
 _TEMPLATE = """\
 <h2>Does efficiency go with ownership?</h2>
 <p>{{ summary }}</p>
-{% if "correlation" in figures %}
 {{ show.figure(figures.correlation) }}
 {{ show.table(tables.correlations) }}
-{% endif %}
 {{ show.table(tables.units) }}
 """
 _CAPTION = (
@@ -59,15 +57,13 @@ class Statistics(Section[Performance]):
         return self.subject.has_code_and_history
 
     def is_shown(self) -> bool:
-        return self.subject.reaches_owners
+        return self.subject.reaches_owners and not self.correlation.tests.empty
 
     @cached_property
     def correlation(self) -> Correlation:
         return correlate(self.subject.code.links)
 
     def figures(self) -> list[Figure]:
-        if self.correlation.tests.empty:
-            return []
         return [Figure("correlation", partial(_draw, self.correlation), _CAPTION)]
 
     def tables(self) -> list[Table]:

@@ -19,7 +19,7 @@ def test_the_example_report_in_a_browser(cli, browse, tmp_path):
     assert done.status == 0 and str(tmp_path / "index.html") in done.out
     assert all(
         words in done.out
-        for words in ["452 calls", "2.3 to 3.9 times", "Warm-up", "Who to ask", "Not tested"]
+        for words in ["452 calls", "2.3 to 3.9 times", "Warm-up", "Who to ask", "could be judged"]
     )
     for name in ("links", "files", "people", "operators", "shapes"):
         assert pd.read_csv(tmp_path / "tables" / f"{name}.csv")["seconds"].sum() == pytest.approx(
@@ -40,7 +40,11 @@ def test_the_example_report_in_a_browser(cli, browse, tmp_path):
     )
     assert not re.search(r"\b(blame|nan|None)\b|<NA>", page.inner_text("body"))
     for link in page.eval_on_selector_all("a", "all => all.map(a => a.getAttribute('href'))"):
-        assert page.query_selector(link) if link.startswith("#") else (tmp_path / link).is_file()
+        assert (
+            page.query_selector(link)
+            if link.startswith("#")
+            else (tmp_path / link.partition("#")[0]).is_file()
+        )
     page.set_viewport_size({"width": 400, "height": 800})
     assert page.evaluate("document.documentElement.scrollWidth") <= 400
 
