@@ -17,6 +17,7 @@ from markupsafe import Markup
 
 from cochange.analysis.coupling.modules import balanced_depth
 from cochange.analysis.coupling.pairs import pairs
+from cochange.common.arguments import require_history
 from cochange.common.defaults import MAX_FILES, MIN_SHARED
 from cochange.common.output import write_text
 from cochange.common.pages.policy import POLICY
@@ -102,6 +103,7 @@ def explore(
     >>> "src/runtime/model.cc" in cc.explore(cc.mine("example:flexflow")).html
     True
     """
+    require_history(history)
     table = pairs(history, min_shared=min_shared, max_files=max_files)
     body = explorer_html(
         history,

@@ -5,6 +5,7 @@ from __future__ import annotations
 import posixpath
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from cochange.common.defaults import ALPHA
@@ -13,7 +14,7 @@ from cochange.common.pages.findings import Part
 from cochange.reporting.columns import file_link
 from cochange.reporting.subject import Review
 
-_FEWEST_RECENT = 2  # one shared commit in a year may be a sweep through the code
+_FEWEST_RECENT = 2
 _CANDIDATES = 50
 
 
@@ -49,7 +50,8 @@ class Pair(NamedTuple):
 def live_pairs(review: Review, table: pd.DataFrame) -> pd.DataFrame:
     """The pairs that a finding may be about.
 
-    They are source code, are more than chance, still change together, and have not been accepted.
+    They are source code, are more than chance, and have not been accepted. They changed together
+    at least twice in the last year, and at least once in a commit that was no sweep.
     """
     is_live = (
         (table["q_value"] < ALPHA)
@@ -57,23 +59,28 @@ def live_pairs(review: Review, table: pd.DataFrame) -> pd.DataFrame:
         & (table["recent_shared"] >= _FEWEST_RECENT)
         & ~table["accepted"]
     )
-    return review.about_code(table[is_live])
+    table = review.about_code(table[is_live])
+    focused = review.focused_commits
+    met_in_focus = [
+        not focused.get(file_a, set()).isdisjoint(focused.get(file_b, ()))
+        for file_a, file_b in zip(table["file_a"], table["file_b"], strict=True)
+    ]
+    return table[np.array(met_in_focus, dtype=bool)]
 
 
-def strongest_pairs(review: Review, table: pd.DataFrame) -> list[Pair]:
-    """The `live_pairs` that are most worth acting on, the best first.
-
-    A pair's strength is the last year's shared commits × Jaccard, doubled if its files are in
-    different folders.
-    """
-    table = live_pairs(review, table)
+def by_strength(table: pd.DataFrame) -> pd.DataFrame:
+    """Pairs by the last year's shared commits × Jaccard, doubled for files in different folders."""
     is_apart = [
         posixpath.dirname(file_a) != posixpath.dirname(file_b)
         for file_a, file_b in zip(table["file_a"], table["file_b"], strict=True)
     ]
-    weight = 1 + pd.Series(is_apart, index=table.index, dtype=int)
-    scored = table.assign(strength=table["recent_shared"] * table["jaccard"] * weight)
-    best = scored.sort_values("strength", ascending=False, kind="stable").head(_CANDIDATES)
+    strength = table["recent_shared"] * table["jaccard"] * np.where(is_apart, 2, 1)
+    return table.take(np.argsort(-strength.to_numpy(), kind="stable"))
+
+
+def strongest_pairs(review: Review, table: pd.DataFrame) -> list[Pair]:
+    """The `live_pairs` that are most worth acting on, the best first."""
+    best = by_strength(live_pairs(review, table)).head(_CANDIDATES)
     return [Pair(*row) for row in best[list(Pair._fields)].itertuples(index=False)]
 
 

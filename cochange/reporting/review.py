@@ -22,6 +22,7 @@ from cochange.reporting.quiet import quietly
 from cochange.reporting.sections import SECTIONS
 from cochange.reporting.subject import Options, Review
 from cochange.reporting.summary import history_in_a_line, markdown_summary
+from cochange.reshape.configuration import configure
 from cochange.reshape.groups import Components
 
 
@@ -86,6 +87,7 @@ def report(
     require_at_least(1, top=top, depth=depth)
     if depth is not None and components is not None:
         raise CochangeError("Give --depth or --components, not both.")
+    history = configure(history)
     options = Options(
         min_shared=min_shared,
         max_files=max_files,

@@ -12,15 +12,18 @@ import pandas as pd
 from cochange.analysis.coupling.hidden import can_label, label_pairs
 from cochange.analysis.coupling.pairs import pairs
 from cochange.analysis.hotspots import hotspots
+from cochange.analysis.incidence import edits
 from cochange.analysis.inventory import files
 from cochange.analysis.people.owners import owners
+from cochange.analysis.recency import is_recent
 from cochange.analysis.trends import Periods, periods
 from cochange.common.errors import counted, notes_of
-from cochange.history import History
+from cochange.history import History, subset
 from cochange.plot.explorer_data import active_experts, people_to_ask, without_noise
 from cochange.reshape.groups import Components
 from cochange.reshape.selection import select
 
+FOCUSED_FILES = 10
 _PATH_COLUMNS = ("path", "file_a", "file_b")
 
 
@@ -64,6 +67,12 @@ class Review:
         return select(self.history, skip_kinds="chore")
 
     @cached_property
+    def work_on_code(self) -> History:
+        """`work` on source code alone. A test in another folder is no second module."""
+        is_code = self.work.files["path"].isin(self._code_paths)
+        return subset(self.work, files=is_code.to_numpy())
+
+    @cached_property
     def periods(self) -> Periods:
         """The two periods of `work` that the trends compare."""
         return periods(self.work, self.options.compare)
@@ -95,6 +104,18 @@ class Review:
         if not can_label(self.history):
             return None
         return label_pairs(self.history, self.shown_pairs, self.options.max_files)
+
+    @cached_property
+    def focused_commits(self) -> dict[str, set[int]]:
+        """For each path, its commits of the last year that are no sweeps through many files."""
+        history = self.history
+        rows = edits(history, max_files=FOCUSED_FILES)
+        rows = rows[is_recent(history)[rows["commit"]]]
+        paths = history.files["path"].take(rows["file"]).tolist()
+        commits: dict[str, set[int]] = {}
+        for path, commit in zip(paths, rows["commit"].tolist(), strict=True):
+            commits.setdefault(path, set()).add(commit)
+        return commits
 
     @cached_property
     def hotspots(self) -> pd.DataFrame:

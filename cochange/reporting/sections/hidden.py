@@ -14,16 +14,20 @@ from cochange.reporting.columns import (
     STATUS,
     file_link,
 )
-from cochange.reporting.notable_pairs import hidden_pairs_to_name, live_pairs
-from cochange.reporting.subject import Review
+from cochange.reporting.notable_pairs import by_strength, hidden_pairs_to_name, live_pairs
+from cochange.reporting.subject import FOCUSED_FILES, Review
 
 _TEMPLATE = """\
 <h2>Hidden dependencies</h2>
 {% if "hidden" in tables %}
-<p>Pairs that change together more than by chance, though neither file imports the other and \
-nothing else explains it. To accept one, list it under <code>accept</code> in \
+<p>Source files that still change together, more than by chance, though neither imports the other \
+and nothing else explains it. To accept a pair, list it under <code>accept</code> in \
 <code>cochange.toml</code>.</p>
-{{ show.table(tables.unexplained) }}
+{{ show.table(tables.hidden_now) }}
+<h3>Unexplained, but with little sign of life</h3>
+<p>In the last year these met once at most, or only in commits of over {{ focused_files }} files. \
+Pairs that are accepted, or are not source code, are here too.</p>
+{{ show.table(tables.hidden_before) }}
 <h3>Other pairs without an import</h3>
 <p>The label says why each is to be expected, or is no longer of interest: {{ label_counts }}. \
 Unknown means that we cannot read one of the two.</p>
@@ -33,7 +37,7 @@ Unknown means that we cannot read one of the two.</p>
 repository itself.</p>
 {% endif %}
 """
-_COLUMNS = [*PAIR, RECENT_SHARED, SHARED, *CONFIDENCES, LAST_SHARED, STATUS]
+_COLUMNS = [*PAIR, RECENT_SHARED, SHARED, *CONFIDENCES, LAST_SHARED]
 _EXPLAINED_COLUMNS = [
     *PAIR,
     RECENT_SHARED,
@@ -58,9 +62,12 @@ class Hidden(Section[Review]):
         if labelled is None:
             return []
         is_hidden = labelled["label"] == "hidden"
+        live = by_strength(live_pairs(self.subject, labelled[is_hidden]))
+        quiet = labelled[is_hidden].drop(live.index)
         return [
             Table("hidden", labelled),
-            Table("unexplained", labelled[is_hidden], _COLUMNS, saved=False, link_to="hidden"),
+            Table("hidden_now", live, _COLUMNS),
+            Table("hidden_before", quiet, [*_COLUMNS, STATUS], saved=False, link_to="hidden"),
             Table(
                 "explained", labelled[~is_hidden], _EXPLAINED_COLUMNS, saved=False, link_to="hidden"
             ),
@@ -77,7 +84,7 @@ class Hidden(Section[Review]):
             parts.append(f" ({pair.recent_shared:,} commits in the last year).")
         total = len(live_pairs(self.subject, labelled[labelled["label"] == "hidden"]))
         if total > _MOST_NAMED:
-            parts.append(f" {total:,} such pairs changed together twice or more in that year.")
+            parts.append(f" {total:,} such pairs are current.")
         return [Finding("Hidden dependency", parts, rank=30, advice=[_ADVICE])]
 
     def values(self) -> dict[str, object]:
@@ -86,4 +93,4 @@ class Hidden(Section[Review]):
             return {}
         counts = labelled["label"].value_counts(sort=False).drop("hidden", errors="ignore")
         in_words = ", ".join(f"{count:,} {label}" for label, count in counts.items())
-        return {"label_counts": in_words or "none"}
+        return {"label_counts": in_words or "none", "focused_files": FOCUSED_FILES}

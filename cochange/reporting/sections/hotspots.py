@@ -99,7 +99,7 @@ def _hottest_in_words(file: pd.Series) -> list[Part]:
         facts += f", on {counted(file['lines'], 'line')}"
     parts: list[Part] = [file_link(file["path"]), f" is the hottest code: {facts}."]
     if file["inherited_commits"]:
-        lead = f" It took over {file['inherited_commits']:,} of them from "
+        lead = f" Of all those, {file['inherited_commits']:,} came with code from "
         parts += [lead, Code(file["inherited_from"]), "."]
     return parts
 

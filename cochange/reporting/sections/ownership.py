@@ -82,6 +82,7 @@ _WHAT_IF_COLUMNS = [
 _FILES_DRAWN = 15
 _TOP_HOTSPOTS = 20
 _MOST_NAMES = 4  # in a longer list, the last of these places says how many others there are
+_FEWEST_COMMITS_TO_STAND_IN = 2
 _FEWEST_RECENT_COMMITS = 4  # a share of fewer says little
 _THREE_QUARTERS = 0.75
 
@@ -120,7 +121,7 @@ class Ownership(Section[Review]):
             "path"
         )
         table = hottest.merge(_main_recent_authors(review.history, hottest["path"]), on="path")
-        others = review.experts[review.experts["path"].isin(table["path"])]
+        others = review.experts[review.experts["commits"] >= _FEWEST_COMMITS_TO_STAND_IN]
         others = others[others["author"] != others["path"].map(table.set_index("path")["author"])]
         return table.assign(second=table["path"].map(people_to_ask(others)))
 

@@ -31,7 +31,7 @@ _TEMPLATE = """\
 {{ show.figure(figures.structure_matrix) }}
 <h3>Clusters</h3>
 {{ show.table(tables.cluster_summary) }}
-<h3>Files that change with another module more than with their own</h3>
+<h3>Source files that change with another module more than with their own</h3>
 {{ show.table(tables.misplaced) }}
 <h3>Hubs</h3>
 {{ show.table(tables.hubs) }}
@@ -61,6 +61,7 @@ _HUB_COLUMNS = [
 _CLOSE_AGREEMENT = 0.7
 _PARTIAL_AGREEMENT = 0.35
 _FEWEST_HUB_PARTNERS = 5
+_HOT_FILES = 50
 
 
 class Structure(Section[Review]):
@@ -80,13 +81,12 @@ class Structure(Section[Review]):
     @cached_property
     def misplaced(self) -> pd.DataFrame:
         options = self.subject.options
-        table = misplaced(
-            self.subject.work,
+        return misplaced(
+            self.subject.work_on_code,
             min_shared=options.min_shared,
             max_files=options.max_files,
             **options.modules,
         )
-        return table[table["path"].isin(self.subject.hotspot_paths)]  # none that is set aside
 
     @cached_property
     def hubs(self) -> pd.DataFrame:
@@ -118,7 +118,7 @@ class Structure(Section[Review]):
         live = live_pairs(review, review.shown_pairs)
         return [
             *_most_misplaced(self.misplaced, live, review.options.modules),
-            *_largest_hub(hubs(live, **review.options.modules)),
+            *_largest_hub(hubs(live, **review.options.modules), review.hot_code["path"]),
         ]
 
     def values(self) -> dict[str, object]:
@@ -165,7 +165,8 @@ def _most_misplaced(files: pd.DataFrame, live: pd.DataFrame, modules: Modules) -
     return []
 
 
-def _largest_hub(files: pd.DataFrame) -> list[Finding]:
+def _largest_hub(files: pd.DataFrame, hottest_first: pd.Series) -> list[Finding]:
+    files = files[files["path"].isin(hottest_first.head(_HOT_FILES))]
     large = files[files["partners"] >= _FEWEST_HUB_PARTNERS]
     if large.empty:
         return []

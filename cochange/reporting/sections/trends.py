@@ -31,7 +31,8 @@ difference could be chance.</p>
 {{ show.table(tables.coupling_trend) }}
 """
 _CAPTION = (
-    "The share of commits that edit two modules or more. A larger dot stands for more commits."
+    "The share of commits to source code that edit two modules or more. "
+    "A larger dot stands for more commits."
 )
 _FILE_COLUMNS = [
     FILE,
@@ -62,7 +63,7 @@ class Trends(Section[Review]):
     @cached_property
     def timeline(self) -> pd.DataFrame:
         options = self.subject.options
-        return timeline(self.subject.work, max_files=options.max_files, **options.modules)
+        return timeline(self.subject.work_on_code, max_files=options.max_files, **options.modules)
 
     @cached_property
     def files(self) -> pd.DataFrame:
@@ -92,11 +93,13 @@ class Trends(Section[Review]):
         review = self.subject
         options = review.options
         crossing = crossing_trend(
-            review.work, review.periods, max_files=options.max_files, **options.modules
+            review.work_on_code, review.periods, max_files=options.max_files, **options.modules
         )
         parts: list[Part] = []
         if crossing.significant:
-            shares = f"{crossing.after:.0%} of commits cross modules, against {crossing.before:.0%}"
+            shares = (
+                f"{crossing.after:.0%} of code commits cross modules, against {crossing.before:.0%}"
+            )
             parts.append(f" {shares} before.")
         rising = review.about_code(self.files[self.files["trend"] == "rising"])
         parts += _heating_file(rising)
