@@ -91,12 +91,14 @@ class SourceText:
         self._is_script = path.endswith(WITH_HASH_COMMENTS)
         pattern = _HASH_COMMENT_OR_STRING if self._is_script else _COMMENT_OR_STRING
         self.text = pattern.sub(_blank_comment, text)
+        self._lowered = self.text.encode("ascii", "replace").lower().decode()  # as long as the text
 
     def about_name(self, name: str) -> Iterator[Clue]:
         """Where an operator of this name is defined or registered, as snake_case or CamelCase."""
         spelling = "_?".join(re.escape(word) for word in name.strip("_").split("_"))
-        pattern = rf"(?<![^\W_])(?:{spelling})({_SUFFIXES})\b"
-        for found in re.finditer(pattern, self.text, re.IGNORECASE):
+        pattern = re.compile(rf"(?<![^\W_])(?:{spelling})({_SUFFIXES})\b", re.IGNORECASE)
+        places = re.finditer(spelling.lower(), self._lowered)  # far quicker than the pattern
+        for found in filter(None, (pattern.match(self.text, place.start()) for place in places)):
             start, end = found.span()
             exact = not found[1].strip("_")
             before = self._line_before(start)

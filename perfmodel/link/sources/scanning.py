@@ -54,7 +54,7 @@ class Scan:
         for route in routes:
             self._look_for(route)
 
-        unread = self._scan_files()
+        unread = self._scan_files() if routes else 0
         self._follow_macros()
         if unread:
             warn(

@@ -1,6 +1,7 @@
 """Finding each operator's source files without a map.
 
 1. The calls are grouped into routes, each of which runs the same code (`routes`).
+   PyTorch's and NumPy's are answered by those libraries' own rules (`conventions`).
 2. The sources are read, and every line that defines, registers or declares one of the routes'
    names is a candidate (`scanning`, `clues`).
 3. Each candidate gets points for how well its line, path and class fit the call (`scoring`).
@@ -13,14 +14,17 @@ The search matches text, and follows no calls from one function to another.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import pandas as pd
 
 from cochange import History
 from perfmodel.link.sources.clues import Clue
-from perfmodel.link.sources.libraries import library_of_call
+from perfmodel.link.sources.conventions.answers import Answer, Conventions
+from perfmodel.link.sources.conventions.aten import Aten
+from perfmodel.link.sources.conventions.numpy_rules import Numpy
+from perfmodel.link.sources.libraries import libraries_of, library_of_call
 from perfmodel.link.sources.maps import OperatorMap
 from perfmodel.link.sources.routes import Route
 from perfmodel.link.sources.rules import Rule, Target
@@ -29,6 +33,8 @@ from perfmodel.link.sources.scoring import MISFIT, Scorer, logged_cpus, words_of
 from perfmodel.logs.reading import read_calls
 
 RUNNERS_UP = 3
+
+_CONVENTIONS: dict[str, Callable[[History, str], Conventions]] = {"pytorch": Aten, "numpy": Numpy}
 
 _NESTED_PRIMITIVE = {
     "deconvolution": "convolution_backward_data",
@@ -82,8 +88,11 @@ def map_operators(calls: pd.DataFrame, history: History) -> OperatorMap:
     routes = _routes(read_calls(calls))
     keys = _distinguishing_keys(routes)
     cpus = logged_cpus(routes)
-    scan = Scan(history, routes)
-    rules = tuple(_rule(Scorer(route, cpus), keys, scan) for route in routes)
+    answers = _by_convention(routes, history)
+    by_name = [route for route in routes if route not in answers]
+    scan = Scan(history, by_name)
+    answers |= {route: _by_name(Scorer(route, cpus), scan) for route in by_name}
+    rules = tuple(_rule(route, keys, answers[route]) for route in routes)
     return OperatorMap(
         rules,
         note=_foreign_namespaces_note(history, routes, rules, scan),
@@ -112,8 +121,34 @@ def _distinguishing_keys(routes: Sequence[Route]) -> list[str]:
     return keys
 
 
-def _rule(scorer: Scorer, keys: Sequence[str], scan: Scan) -> Rule:
-    """A route's rule: for each of its names, the best file and the runners-up."""
+def _rule(route: Route, keys: Sequence[str], answer: Answer) -> Rule:
+    when = {key: (getattr(route, key),) for key in keys}
+    return Rule(when=when, files=answer.files, others=answer.others)
+
+
+def _by_convention(routes: Sequence[Route], history: History) -> dict[Route, Answer]:
+    """The answers of the repositories whose own rules are known, for their operators.
+
+    An operator that names no library is taken to be the repository's, if there is only one.
+    """
+    libraries = libraries_of(history, set(history.files["path"]))
+    answers = {}
+    for prefix, library in libraries.items():
+        own = []
+        for route in routes:
+            named = library_of_call(route.operator, route.library)
+            if named == library or (not named and not route.namespace and len(libraries) == 1):
+                own.append(route)
+        if own and library in _CONVENTIONS:
+            conventions = _CONVENTIONS[library](history, prefix)
+            for route in own:
+                if (answer := conventions.answer(route)) is not None:
+                    answers[route] = answer._replace(others=answer.others[:RUNNERS_UP])
+    return answers
+
+
+def _by_name(scorer: Scorer, scan: Scan) -> Answer:
+    """For each of a route's names, the best file and the runners-up."""
     route = scorer.route
     searches = [_by_identifier(name, scorer, scan) for name in route.identifiers]
     searches += [_by_declaration(name, scorer, scan) for name in route.implementations]
@@ -124,11 +159,7 @@ def _rule(scorer: Scorer, keys: Sequence[str], scan: Scan) -> Rule:
         if ranking and ranking[0].can_be_chosen:
             chosen.append(ranking.pop(0).target)
         runners_up.extend(candidate.target for candidate in ranking[:RUNNERS_UP])
-    return Rule(
-        when={key: (getattr(route, key),) for key in keys},
-        files=tuple(dict.fromkeys(chosen)),
-        others=tuple(runners_up),
-    )
+    return Answer(tuple(dict.fromkeys(chosen)), tuple(runners_up))
 
 
 def _by_identifier(name: str, scorer: Scorer, scan: Scan) -> list[_Candidate]:
