@@ -1,3 +1,5 @@
+import re
+
 import pandas as pd
 import pytest
 
@@ -198,3 +200,18 @@ def test_a_call_never_goes_to_another_library(repo, operator, library, landmark,
     repo.commit(landmark, files={"src/gemm.cpp": "void sgemm" + BODY})
     found = pm.map_operators(calls_of(operator, library=library), cc.mine(repo))
     assert list(found.candidates["path"]) == (["src/gemm.cpp"] if is_mapped else [])
+
+
+def test_the_commit_that_the_log_names_is_used(repo, samples, cli, tmp_path):
+    declaration = declaring("jit_uni_reorder_t", '"jit:uni"')
+    logged = repo.commit("include/dnnl.h", files={"src/then.hpp": declaration})
+    repo.commit(files={"src/then.hpp": None, "src/now.hpp": declaration})
+    text = (samples / "onednn_v1.log").read_text()
+    log = tmp_path / "onednn.log"
+    log.write_text(re.sub(r"commit \w+", f"commit {logged}", text))
+
+    done = cli("perfmodel", "link", log, "--repo", repo)
+    assert "src/then.hpp" in done.out and f"at {logged[:12]}, which the log names" in done.err
+    done = cli("perfmodel", "link", log, "--repo", f"{repo}#HEAD")
+    assert "src/now.hpp" in done.out and "its code may differ" in done.err
+    assert "src/now.hpp" in cli("perfmodel", "link", samples / "onednn_v1.log", "--repo", repo).out
