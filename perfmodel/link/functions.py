@@ -17,7 +17,8 @@ def with_function_owners(table: pd.DataFrame, history: History) -> pd.DataFrame:
     """Fill in a link table's function owners, in place, and return it.
 
     Where a map gave only a line, the function is named. ``ask`` becomes the active person who
-    wrote most of the function, if there is one.
+    wrote its hottest line, if a profile tells which that is, or else most of the function. Blame
+    looks through clean-up commits.
     """
     placed = table[(table["function"] != "") | table["line"].notna()]
     paths = _paths_by_lost_time(placed)
@@ -32,7 +33,7 @@ def with_function_owners(table: pd.DataFrame, history: History) -> pd.DataFrame:
         wanted.setdefault(row.path, []).extend(span.lines for span in spans)
     wanted = {path: list(dict.fromkeys(ranges)) for path, ranges in wanted.items()}
 
-    blamed = blame_lines(history, wanted)
+    blamed = blame_lines(history, wanted, skip_chores=True)
     for row_number, spans in spans_by_row.items():
         _fill_row(table, row_number, spans, blamed)
     return with_notes(table, *_notes(wanted, blamed, skipped=len(paths) - MAX_BLAMED_FILES))
@@ -69,6 +70,13 @@ def _fill_row(table: pd.DataFrame, row: int, spans: list[Span], blamed: pd.DataF
     active = people.index[people["active"].to_numpy(bool)]
     if len(active):
         table.at[row, "ask"] = active[0]
+
+    line = table.at[row, "line"]
+    is_measured = table.at[row, "split"] == "measured" and pd.notna(line)
+    if is_measured and line != spans[0].lines[0]:  # the first line only stands for the function
+        hot = lines[(lines["line"] == line) & lines["active"].fillna(False)]
+        if len(hot):
+            table.at[row, "ask"] = hot["author"].iloc[0]
 
 
 def _notes(wanted: dict[str, list[range]], blamed: pd.DataFrame, *, skipped: int) -> list[str]:

@@ -121,7 +121,7 @@ def _last_changes(places: pd.DataFrame, history: History) -> pd.DataFrame:
     wanted = {}
     for path, lines in places.groupby("path")["line"]:
         wanted[str(path)] = [range(line, line + 1) for line in lines]
-    blamed = blame_lines(history, wanted).drop_duplicates(["path", "line"])
+    blamed = blame_lines(history, wanted, skip_chores=True).drop_duplicates(["path", "line"])
     names = {"author": "owner", "active": "owner_active", "hash": "commit"}
     return blamed.rename(columns=names).drop(columns="share")
 

@@ -7,7 +7,8 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from cochange import History, hotspots, knowledge, owners, pairs, select
+from cochange import History, experts, hotspots, knowledge, owners, pairs, select
+from cochange.common.arguments import require_history
 from cochange.common.defaults import ALPHA
 from cochange.common.errors import CochangeError, CochangeWarning, notes_of, with_notes
 from cochange.common.pair_tables import both_ways
@@ -22,10 +23,7 @@ _PARTNERS_NAMED = 3
 
 def require_files(history: History) -> None:
     """Refuse what is not a History of files."""
-    if not isinstance(history, History):
-        raise CochangeError(
-            f"Give a History, not {type(history).__name__}. Make one with cochange.mine(source)."
-        )
+    require_history(history)
     if history.provenance.unit != "file":
         raise CochangeError(
             f"Operators are linked to files, not to {history.provenance.unit}s. "
@@ -62,6 +60,7 @@ def file_facts(history: History, paths: Iterable[str]) -> pd.DataFrame:
         # A file that nobody edited has missing facts, and needs no warning.
         warnings.simplefilter("ignore", CochangeWarning)
         people = owners(chosen)
+        to_ask = experts(chosen, top=0)
         table = table.join(knowledge(chosen, keep_all=True).set_index("path"))
         if history.provenance.has_lines:
             hot = hotspots(chosen, keep_all=True).set_index("path")
@@ -72,7 +71,7 @@ def file_facts(history: History, paths: Iterable[str]) -> pd.DataFrame:
             )
     table = table.assign(
         owner_active=people.groupby("path")["active"].first(),
-        ask=people[people["active"]].groupby("path")["author"].first(),
+        ask=to_ask[to_ask["active"]].groupby("path")["author"].first(),
         changes_with=_partner_lists(history, table.index),
     )
     facts = make_table(FILE_FACTS, table.reindex(columns=list(FILE_FACTS))).set_axis(table.index)

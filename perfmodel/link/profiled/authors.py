@@ -3,7 +3,8 @@
 Each frame's time is credited to the authors of the narrowest code that is known for it: its line,
 or else its function's lines in equal parts, or else its file's commits. The *owner* of some frames
 is whoever has most of that credit. The person to *ask* is the active one who has most; if all of
-them have left, the circle widens to the whole function, and then to the file.
+them have left, the circle widens to the whole function, and then to the file. Clean-up
+commits, such as reformatting, give no credit.
 """
 
 from __future__ import annotations
@@ -80,7 +81,7 @@ def _ranked(credits: pd.DataFrame) -> pd.DataFrame:
 
 def _file_authors(history: History, paths: set[str]) -> pd.DataFrame:
     with warnings.catch_warnings(action="ignore", category=CochangeWarning):
-        people = cc.owners(cc.select(history, paths=paths))
+        people = cc.owners(cc.select(history, paths=paths, skip_kinds="chore"))
     return people[["path", "author", "share", "active"]]
 
 
@@ -96,7 +97,7 @@ def _blame(frames: pd.DataFrame, history: History) -> tuple[pd.DataFrame, list[s
         ranges += [range(line, line + 1) for line in own["line"].dropna().unique()]
         if ranges:
             wanted[path] = ranges
-    lines = cc.blame_lines(history, wanted)
+    lines = cc.blame_lines(history, wanted, skip_chores=True)
 
     notes = []
     if failed := sorted(set(wanted) - set(lines["path"])):

@@ -20,6 +20,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from cochange import History
+from cochange.common.arguments import require_history
 from perfmodel.link.sources.clues import Clue
 from perfmodel.link.sources.conventions.answers import Answer, Conventions
 from perfmodel.link.sources.conventions.aten import Aten
@@ -84,6 +85,7 @@ def map_operators(calls: pd.DataFrame, history: History) -> OperatorMap:
     OperatorMap of 1 rule
       operator mm: products.c
     """
+    require_history(history)
     history.require_contents("Searching for operators")
     routes = _routes(read_calls(calls))
     keys = _distinguishing_keys(routes)

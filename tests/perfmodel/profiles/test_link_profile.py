@@ -180,3 +180,12 @@ def test_the_command(cli, recordings, demo, tmp_path):
     assert flame.read_text().startswith("<?xml")
     assert "Encoder.step" in cli("perfmodel", "profile", recordings / "python.folded").out
     assert cli("perfmodel", "profile", recording, "--by", "person").status == 2
+
+
+def test_a_clean_up_commit_earns_no_hot_line(repo, tmp_path):
+    repo.commit(files={"a.py": "def f(x):\n    return g('x')\n"})
+    tidied = {"a.py": 'def f(x):\n    return g("x")\n'}
+    repo.commit(files=tidied, message="Reformat with black", author="Bo Tidy <bo@example.org>")
+    (tmp_path / "folded").write_text("f (a.py:2) 5\n")
+    table = pm.link_profile(tmp_path / "folded", cc.mine(repo))
+    assert table.loc[0, ["owner", "ask"]].tolist() == ["Ada Lovelace", "Ada Lovelace"]

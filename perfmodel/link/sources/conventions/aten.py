@@ -44,7 +44,7 @@ _FUNCTION = re.compile(
 )
 _MADE_BY_A_MACRO = re.compile(r"^[A-Z_]*(?:IMPL|DEFINE)[A-Z_]*FUNC\w*\((\w+), (\w+_stub)\)", re.M)
 _REGISTRATION = re.compile(r"^ *\w*REGISTER_\w*DISPATCH\(\s*(\w+),\s*&?(?:\w+::)*(\w+)", re.M)
-_KERNEL_BY_A_MACRO = re.compile(r"^\w*IMPLEMENT_\w*KERNEL\w*\(\w+, (\w+)\)", re.MULTILINE)
+_KERNEL_BY_A_MACRO = re.compile(r"^\w*IMPLEMENT_\w*KERNEL\w*\((?:\w+, )?(\w+)\)", re.MULTILINE)
 _CALL = re.compile(r"\b(\w+)\s*\(")
 
 
@@ -79,7 +79,9 @@ class Aten:
         name, _, named_overload = route.operator.rpartition("::")[2].partition(".")
         if name not in self._overloads:
             return None
-        overloads = [named_overload] if named_overload in self._overloads[name] else None
+        overloads = list(self._overloads[name])
+        if named_overload and named_overload in overloads:
+            overloads = [named_overload]
         entries = self._entries(name, overloads, route.device)
         kernels = [self._kernel(entry, route.device) for entry in entries]
         found = [kernel for kernel in kernels if kernel is not None]
@@ -88,11 +90,11 @@ class Aten:
             return Answer((found[0],), others=tuple(targets[:1]))
         return one_of(targets)
 
-    def _entries(self, name: str, overloads: list[str] | None, device: str) -> list[_Function]:
+    def _entries(self, name: str, overloads: list[str], device: str) -> list[_Function]:
         """The overloads' functions. Those written for any device only forward to the others."""
         own: list[str] = []
         general: list[str] = []
-        for key in overloads or self._overloads[name]:
+        for key in overloads:
             overload = self._overloads[name][key]
             if overload.delegate is not None:
                 other, other_key = overload.delegate

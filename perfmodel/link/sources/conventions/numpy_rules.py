@@ -30,7 +30,7 @@ _TYPES = {
     **{"int8": "BYTE", "int16": "SHORT", "int32": "INT", "int64": "LONG"},
     **{"uint8": "UBYTE", "uint16": "USHORT", "uint32": "UINT", "uint64": "ULONG"},
 }
-_COMPILED = re.compile(r"_?core/src/(?:umath|multiarray)/[^/]+\.(?:c|cpp)(?:\.src)?")
+_COMPILED = re.compile(r"_?core/src/(?:umath|multiarray)/[^/_][^/]*\.(?:c|cpp)(?:\.src)?")
 _LOOPS = re.compile(r"/umath/|\.dispatch\.")
 _PYTHON = re.compile(r"(?!.*(?:tests|distutils|f2py|testing)/).*\.py")
 _TOP_LEVEL = re.compile(r"(?:_?core|lib)/(?!defchararray|strings|records|_?scimath|recfunc)\w+\.py")
@@ -65,7 +65,9 @@ class Numpy:
             return python
         source = self._source[functions[0]] if functions else _TO_C
         if _TO_C in source:
-            return self._in_c(name, prefixes=("arr", "PyArray", "array")) or Answer((), python.files)
+            return self._in_c(name, prefixes=("arr", "PyArray", "array")) or Answer(
+                (), python.files
+            )
         if _TO_A_METHOD.search(source):
             return self._in_c(name, prefixes=("PyArray",)) or python
         return python
