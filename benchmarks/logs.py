@@ -1,4 +1,4 @@
-"""How fast ZenDNN logs stream, and in how much memory.
+"""How fast logs stream, and in how much memory.
 
 The logs are synthetic repeats, written to a temporary folder.
 
@@ -18,6 +18,7 @@ import perfmodel as pm
 
 SAMPLES = Path(__file__).resolve().parent.parent / "tests" / "samples"
 MEGABYTE = 10**6
+TARGET_MEGABYTES_A_SECOND = 70
 
 # The peak memory of a command, in bytes, from a fresh parent: a child's figure starts at its
 # parent's.
@@ -83,16 +84,19 @@ def main() -> None:
         "ZenDNN 5.1, all modules": old_log(19, details=True),
         "ZenDNN 5.1, execute lines only": old_log(0, details=False),
         "ZenDNN 5.2": (SAMPLES / "zendnn_new.log").read_text(encoding="utf-8"),
+        "oneDNN": (SAMPLES / "onednn_v1.log").read_text(encoding="utf-8"),
+        "MKL": (SAMPLES / "mkl_verbose.log").read_text(encoding="utf-8"),
     }
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "run.log"
         for name, text in logs.items():
-            size = write(path, text, 60 * MEGABYTE)
+            size = write(path, text, 30 * MEGABYTE)
             seconds = in_turns(
                 {"ours": lambda: pm.read_calls(path), "lines": lambda: count_lines(path)}
             )
             print(f"{name}: counting its lines runs at {size / min(seconds['lines']):.0f} MB/s")
-            verdict(f"{name}, MB/s", size / min(seconds["ours"]), at_least=50)
+            speed = size / min(seconds["ours"])
+            verdict(f"{name}, MB/s", speed, at_least=TARGET_MEGABYTES_A_SECOND)
         if sys.platform == "win32":
             return
         jobs = {

@@ -8,7 +8,7 @@ from __future__ import annotations
 from perfmodel.cost.aten import names as ops
 from perfmodel.cost.aten.arguments import Arguments, per_axis
 from perfmodel.cost.formulas import Sizes, broadcast_shapes, elements
-from perfmodel.cost.values import Value, all_known, known, times
+from perfmodel.cost.values import Value, all_known, known, tensors, times
 
 Axes = list[int | None]
 MAX_PIECES = 100_000
@@ -168,6 +168,13 @@ def rearranged(name: str, args: Arguments, shape: Axes) -> Axes | None:
             shape[integer(1)] = args[2].size
         case "topk":
             shape[integer(2)] = args[1].integer
+        case "histc":
+            return [args[1].integer]
+        case "multinomial":
+            shape[-1] = args[1].integer
+        case "diff":
+            joined = [known(known(extra.shape)[integer(2)]) for extra in tensors(args[3:5])]
+            shape[integer(2)] = known(shape[integer(2)]) + sum(joined) - integer(1)
         case "glu":
             shape[integer(1)] = known(shape[integer(1)]) // 2
         case "embedding":

@@ -12,6 +12,7 @@ from perfmodel.cost.aten.promotion import is_elementwise
 from perfmodel.cost.formulas import elements, fft_flops, halvings, tensor_bytes, total
 from perfmodel.cost.values import (
     MISFIT,
+    NONE,
     Cost,
     Value,
     all_known,
@@ -26,7 +27,7 @@ _FUSED_OPTIMIZERS = {"_fused_adam": 12, "_fused_adamw": 13, "_fused_sgd": 4, "_f
 _FLOPS_PER_INPUT = [
     ("reduction", ops.REDUCTIONS),
     ("reduction", ops.LOSSES),
-    ("reduction", dict.fromkeys(ops.SCANS, 1)),
+    ("reduction", dict.fromkeys(ops.SCANS | ops.ONE_PASS, 1)),
     ("softmax", ops.SOFTMAXES),
     ("normalization", ops.NORMALIZATIONS),
     ("pooling", dict.fromkeys(ops.ADAPTIVE_POOLS | ops.POOL_GRADIENTS, 1)),
@@ -51,6 +52,8 @@ def _for_each(name: str, args: Arguments) -> Cost:
     changed = [*tensors(args[:1])]
     count = total(value.size for value in changed)
     if name in _FUSED_OPTIMIZERS:
+        if name.startswith("_fused_adam") and not args[4].items:  # only AMSGrad fills this list
+            args = [*args[:4], NONE, *args[5:]]
         state = whole([*args[:1], *args[2:5]])
         return Cost("elementwise", 0, times(_FUSED_OPTIMIZERS[name], count), whole(args), state)
     name = name.removeprefix("_foreach_")

@@ -34,6 +34,7 @@ ELEMENTWISE |= names("""
     smooth_l1_loss_backward huber_loss_backward binary_cross_entropy_backward
 """)
 ELEMENTWISE |= names("isin complex polar angle conj_physical quantize_per_tensor_dynamic")
+ONE_PASS = names("diff histc multinomial")  # one operation for each input, and a shape of their own
 VIEWS = names("""
     view view_as reshape reshape_as _reshape_alias _unsafe_view flatten unflatten ravel squeeze
     unsqueeze permute transpose t T mT numpy_T swapaxes swapdims movedim moveaxis expand expand_as
@@ -54,6 +55,7 @@ ALLOCATIONS = names("""
 ALLOCATIONS |= names("""
     _empty_affine_quantized _empty_per_channel_affine_quantized qscheme q_scale q_zero_point
     q_per_channel_scales q_per_channel_zero_points q_per_channel_axis is_contiguous numel dim
+    promote_types
 """)
 CASTS = names("""
     to type_as _to_copy convert_element_type _autocast_to_reduced_precision

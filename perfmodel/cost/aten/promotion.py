@@ -34,7 +34,7 @@ _DTYPE_POSITION = {
 }
 _FIXED_DTYPES = {
     **dict.fromkeys(ops.TO_BOOL | names("any all isin"), "bool"),
-    **dict.fromkeys(names("argmax argmin argsort count_nonzero one_hot"), "int64"),
+    **dict.fromkeys(names("argmax argmin argsort count_nonzero one_hot multinomial"), "int64"),
     "_int_mm": "int32",
     "dequantize": "float32",
 }

@@ -76,6 +76,8 @@ def _shape(name: str, args: Arguments) -> Sizes | None:
         return args[1].integers
     if name == "scalar_tensor" or (name == "tensor" and args[0].form == "scalar"):
         return []
+    if name == "linspace":
+        return [args[2].integer]
     if name == "arange":
         return [_arange_length(args)]
     if name in ops.LOSSES or name.startswith("nll_loss"):

@@ -42,6 +42,8 @@ _SIGNATURES = {
     "norm linalg_vector_norm": "input, ord=2, dim=None, keepdim=False",
     "cumsum cumprod": "input, dim, dtype=None",
     "sort argsort": "input, dim=-1, descending=False",
+    "diff": "input, n=1, dim=-1, prepend=None, append=None",
+    "histc": "input, bins=100",
     "topk": "input, k, dim=-1",
     "cat concat concatenate stack": "tensors, dim=0",
     "chunk": "input, chunks, dim=0",

@@ -191,8 +191,7 @@ class Context:
         names = self._user_names(origins, phases)
         if self._gradients:
             _fill_training(phases)
-        else:
-            _fill_generation(phases, works)
+        _fill_generation(phases, works)
         if len(set(names)) == 1 and len(set(phases) - {""}) > 1:
             # One name around everything tells less than what was inferred.
             return [phase or name for name, phase in zip(names, phases, strict=True)]

@@ -39,14 +39,14 @@ DELEGATES = names("""
     _scaled_dot_product_attention_math _safe_softmax scaled_dot_product_attention cosine_similarity
     pairwise_distance isfinite isclose allclose value_selecting_reduction_backward
     index_select_backward gather_backward slice_backward select_backward max_pool1d avg_pool1d
-    instance_norm
+    instance_norm diff
 """)
 # These have a kernel of their own on some devices, and on the others are made of operators of other
 # kinds.
-COMPOSITES = names(
-    "rms_norm _fused_rms_norm logsumexp native_dropout native_dropout_backward l1_loss one_hot "
-    "argsort"
-)
+COMPOSITES = names("""
+    rms_norm _fused_rms_norm logsumexp native_dropout native_dropout_backward l1_loss one_hot
+    argsort multinomial
+""")
 
 
 _MAX_SCALAR_CHARACTERS = 1000
