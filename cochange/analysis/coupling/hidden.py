@@ -21,6 +21,7 @@ from cochange.analysis.imports import (
 )
 from cochange.analysis.incidence import emptied, incidence
 from cochange.classify.roles import roles
+from cochange.common.arguments import require_history
 from cochange.common.defaults import ALPHA, MAX_FILES, MIN_SHARED
 from cochange.common.errors import counted, with_notes
 from cochange.common.schemas import make_table
@@ -28,6 +29,10 @@ from cochange.history import IMPORTS, History
 
 LABELS = (
     "hidden",
+    "accepted",
+    "chores only",
+    "no longer together",
+    "not product code",
     "indirect import",
     "function call",
     "shared header",
@@ -89,7 +94,9 @@ class _Explainer:
 
     def __init__(self, history: History, max_files: int) -> None:
         self._imports = import_graph(history)
-        self._tests = set(history.files["path"][roles(history) == "test"])
+        role = roles(history)
+        self._tests = set(history.files["path"][role == "test"])
+        self._code = set(history.files["path"][role == "code"])
         self._matrix = incidence(history, max_files=max_files).matrix
         living = history.files[history.files["alive"]]
         self._row_of = dict(zip(living["path"].tolist(), living["file"].tolist(), strict=True))
@@ -112,8 +119,9 @@ class _Explainer:
             return _Explanation("same package")
         if steps := self._steps_between(a, b) + self._steps_between(b, a):
             return _Explanation("indirect import", min(steps))
-        # Generators, foreign calls and builds join languages in ways that we cannot see.
-        return _Explanation("hidden" if language_of(a) == language_of(b) else "unknown")
+        if language_of(a) != language_of(b):
+            return _Explanation("unknown")  # generators and builds join them in unseen ways
+        return _Explanation("hidden" if {a, b} <= self._code else "not product code")
 
     def _commits(self, path: str) -> set[int]:
         if path not in self._row_of:
@@ -159,6 +167,22 @@ def can_label(history: History) -> bool:
     return history.has_contents or len(history.imports) > 0
 
 
+def _with_current_hidden_first(table: pd.DataFrame) -> pd.DataFrame:
+    """Keep the label ``hidden`` for the pairs that are worth acting on, and sort by label."""
+    is_hidden = table["label"] == "hidden"
+    reasons = {
+        "accepted": table["accepted"],
+        "chores only": 2 * table["chore_shared"] >= table["shared"],
+        "no longer together": table["status"] != "current",
+    }
+    labels = table["label"].case_when(
+        [(is_hidden & holds, name) for name, holds in reasons.items()]
+    )
+    recent = table["recent_shared"].where(labels == "hidden", 0)
+    order = np.lexsort((-recent.to_numpy(), pd.Index(LABELS).get_indexer(labels)))
+    return table.assign(label=labels).take(order)
+
+
 def label_pairs(history: History, table: pd.DataFrame, max_files: int) -> pd.DataFrame:
     """`hidden` of a table of pairs that is already at hand."""
     significant = table[table["q_value"] < ALPHA]
@@ -169,7 +193,7 @@ def label_pairs(history: History, table: pd.DataFrame, max_files: int) -> pd.Dat
         label=pd.array([entry.label for entry in explanations], dtype="str"),
         through=pd.array([entry.through for entry in explanations], dtype="str"),
     )
-    result = result.take(np.argsort(pd.Index(LABELS).get_indexer(result["label"]), kind="stable"))
+    result = _with_current_hidden_first(result)
     note = (
         f"Of {counted(len(significant), 'significant pair')}, "
         f"{len(significant) - len(result):,} have an import or include."
@@ -188,7 +212,7 @@ def hidden(
     Parameters
     ----------
     history
-        Of a repository that is at hand, or saved by the ``mine`` command.
+        Of a repository that is at hand, or saved by ``cochange mine --imports``.
     min_shared, max_files
         As in `pairs`.
 
@@ -196,18 +220,22 @@ def hidden(
     -------
     DataFrame
         The columns of `pairs`, with ``label`` and ``through``. The label is ``hidden`` if nothing
-        explains the pair. ``indirect import``: one reaches the other by one more file, or includes
-        its header. ``function call``: one C file uses a function of the other. ``shared header``:
-        both import a file that changed in at least half of their shared commits. ``same package``
-        (Go), ``header and source``, ``code and its test`` and ``two tests`` are to be expected.
-        ``unknown``: we cannot read one of them, or found no link between their two languages.
-        ``through`` is the file in the middle, for the two labels that have one.
+        explains the pair and it is worth acting on; those with the most ``recent_shared`` come
+        first. Other unexplained pairs are ``accepted`` in the settings, joined by ``chores only``,
+        ``no longer together``, or ``not product code``. ``indirect import``: one reaches the other
+        by one more file, or includes its header. ``function call``: one C file uses a function of
+        the other. ``shared header``: both import a file that changed in at least half of their
+        shared commits. ``same package`` (Go), ``header and source``, ``code and its test`` and
+        ``two tests`` are to be expected. ``unknown``: we cannot read one of them, or found no link
+        between their two languages. ``through`` is the file in the middle, for the two labels that
+        have one.
 
     Examples
     --------
     >>> import cochange as cc
     >>> table = cc.hidden(cc.mine("example:flexflow"))  # doctest: +SKIP
     """
+    require_history(history)
     if not can_label(history):
         history.require_contents("Finding hidden dependencies")
     table = pairs(history, min_shared=min_shared, max_files=max_files)

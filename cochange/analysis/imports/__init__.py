@@ -149,7 +149,7 @@ class Imports:
         if language is None:
             return frozenset()
         direct = set(language.imports(path, self._index.text(path), self._index)) - {path}
-        reached = set(direct)
+        reached = direct | self._seen_everywhere(language)
         waiting = list(direct)
         while waiting:
             further = self._passed_on_by(waiting.pop()) - reached
@@ -158,6 +158,11 @@ class Imports:
         passed_on = reached - direct - {path}
         used = {one for one in passed_on if self._names_from(one) & self._names_in(path)}
         return frozenset(direct | used)
+
+    def _seen_everywhere(self, language: _Language) -> set[str]:
+        if language is _LANGUAGES["JavaScript"]:
+            return self._index.derived(javascript.ambient_declarations)
+        return set()
 
     def _re_exports(self, path: str) -> set[str]:
         language = self._language(path)

@@ -17,9 +17,11 @@ _RE_EXPORT = re.compile(
 _EXPORTS_A_LIST = re.compile(
     r"\bexport\s+(?:type\s+|default\s+)?\{[^{}]*\}(?!\s*from)|\.exports\s*="
 )
+_IS_A_MODULE = re.compile(r"^(?:import|export)\b", re.MULTILINE)
 _DEFINED = re.compile(
     r"^(?:export\s+(?:default\s+|declare\s+|abstract\s+|async\s+|const\s+(?=enum))*"
     r"(?:function\*?|class|const|let|var|interface|type|enum|namespace)\s+"
+    r"|[ ]*declare\s+(?:var|let|const|function|class)\s+"
     r"|(?:module\.)?exports\.|module\.exports\s*=\s*(?:function\s+|class\s+)?|export\s+default\s+)"
     r"(?!function\b|class\b|require\b)(\w+)",
     re.MULTILINE,
@@ -83,6 +85,12 @@ def re_exports(path: str, text: str, index: Index) -> Iterator[str]:
         yield from imports(path, text, index)
     for names in _RE_EXPORT.findall(text):
         yield from _resolve(path, "".join(names), index)
+
+
+def ambient_declarations(index: Index) -> set[str]:
+    """The ``.d.ts`` files that are no modules, whose names need no import."""
+    declarations = (path for path in index.paths if path.endswith(".d.ts"))
+    return {path for path in declarations if not _IS_A_MODULE.search(index.text(path))}
 
 
 def defined_names(text: str) -> Iterator[str]:

@@ -72,6 +72,8 @@ FILES = {
     ),
     "re/all/mid.ts": ("export type { T } from './deep'", "re/all/deep.ts"),
     "re/all/deep.ts": ("export async function deep() {}", ""),
+    "re/global.d.ts": ("declare var __DEV__: boolean", ""),
+    "re/flagged.ts": ("if (__DEV__) {}", "re/global.d.ts"),
     "re/all/idle.ts": ("export const idle = 1", ""),
     "py/user.py": ("import top\ntop.Deep()", "py/top/__init__.py py/top/deep.py"),
     "py/top/__init__.py": (
@@ -183,6 +185,29 @@ def test_labels(repo, tmp_path):
         ["model.rb", "unknown", ""],
         ["schema.py", "unknown", ""],
         ["tests/test_a.py", "two tests", ""],
+    ]
+
+
+def test_only_pairs_worth_acting_on_are_called_hidden(repo):
+    ada = "Ada Lovelace <ada@example.org>"
+    repo.import_commits(
+        [["old_a.py", "old_b.py"]] * 10
+        + [
+            ["a.py", "b.py"],
+            ["known_a.py", "known_b.py"],
+            ["examples/a.py", "examples/b.py"],
+            (["one/version.py", "two/version.py"], ada, "Release 1.2.3"),
+        ]
+        * 12,
+        days=10,
+    )
+    history = cc.configure(cc.mine(repo), accept=[("known_a.py", "known_b.py")])
+    assert cc.hidden(history)[["file_a", "label"]].values.tolist() == [
+        ["a.py", "hidden"],
+        ["known_a.py", "accepted"],
+        ["one/version.py", "chores only"],
+        ["old_a.py", "no longer together"],
+        ["examples/a.py", "not product code"],
     ]
 
 
