@@ -5,30 +5,27 @@ from __future__ import annotations
 import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, cast
 
 from cyclopts import Parameter
 
 import cochange as cc
+from cochange.cli.check_formats import WRITERS, Verdict
 from cochange.cli.options import MaxFiles, Sources
 from cochange.common.cli.running import STDOUT, Output, say
 from cochange.common.cli.scope import WHOLE, Scope
 from cochange.common.defaults import MAX_FILES, QUERIES
-from cochange.common.errors import CochangeError, counted, notes_of, require_at_least
-from cochange.common.escaping import markdown_text, printable
+from cochange.common.errors import CochangeError, notes_of, require_at_least
 from cochange.common.output import write_text
-from cochange.common.tables import BY_SUFFIX
+from cochange.common.tables import BY_SUFFIX, Format
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from cochange.mining.git.pending import Pending
 
-CheckFormat = Literal["text", "markdown", "json", "github", "table", "csv", "tsv", "parquet"]
-_BY_SUFFIX: dict[str, CheckFormat] = {**BY_SUFFIX, ".txt": "text"}
-# What GitHub's workflow commands need percent-encoded.
-_SPECIAL_IN_PROPERTY = "%\r\n:,"
-_SPECIAL_IN_MESSAGE = "%"
+CheckFormat = Literal[
+    "text", "markdown", "json", "github", "sarif", "table", "csv", "tsv", "parquet"
+]
+_BY_SUFFIX: dict[str, CheckFormat] = {**BY_SUFFIX, ".txt": "text", ".sarif": "sarif"}
 
 
 def suggest(
@@ -74,6 +71,7 @@ def check(
     fail_above: float | None = None,
     min_score: float = 0.5,
     top: int = 10,
+    reviewers: int = 2,
     format: CheckFormat | None = None,
     output: Annotated[Path | None, Parameter(alias="-o")] = None,
     max_files: MaxFiles = MAX_FILES,
@@ -96,14 +94,18 @@ def check(
         Show no file with a lower score.
     top
         Show at most this many files.
+    reviewers
+        Suggest at most this many people to review the changes; 0 for none.
     format
-        By default text, or what the suffix of -o names. github prints workflow annotations.
+        By default text, or what the suffix of -o names. github prints workflow annotations, and
+        sarif is for code scanning.
     output
         Write to this file, not to stdout.
     """
     from cochange.mining.git.pending import is_unborn, pending_changes
 
     require_at_least(1, top=top)
+    require_at_least(0, reviewers=reviewers)
     for name, score in [("--fail-above", fail_above), ("--min-score", min_score)]:
         if score is not None and not 0 <= score <= 1:
             raise CochangeError(f"{name} is a probability from 0 to 1, such as 0.8, not {score:g}.")
@@ -113,22 +115,37 @@ def check(
     pending = pending_changes(repo, base=base, staged=staged, cache=not scope.no_cache)
     history = scope.load([pending.source], lines=False)
 
-    from cochange.analysis.prediction.suggest import forgotten
+    from cochange.analysis.prediction.branch import branch_commits, reviewers_for, warnings_for
 
     pending = _selected(pending, scope)
-    table = forgotten(history, pending, top=top, max_files=max_files)
+    commits = branch_commits(pending)
     failing = float("inf") if fail_above is None else fail_above
     least = min(min_score, failing)
-    table = table[table["score"] >= least]
+    table = warnings_for(history, pending, commits, least_score=least, top=top, max_files=max_files)
     say(*notes_of(table))
-    format = format or _BY_SUFFIX.get(output.suffix.lower() if output else "", "text")
-    if format == "github":
-        _write(_annotations(table, pending.subfolder, failing), output)
-    elif format == "text" or format == "markdown":
-        _write(_prose(table, pending, least, markdown=format == "markdown"), output)
+    verdict = Verdict(
+        pending=pending,
+        warnings=table,
+        reviewers=reviewers_for(history, pending, commits, top=reviewers),
+        least_score=least,
+        failing_score=failing,
+    )
+    format = format or _format_of(output)
+    if format not in ("text", "markdown", "sarif"):  # the others have no place for them
+        say(*(f"Suggested reviewer: {line}." for line in verdict.reviewer_lines))
+    if format in WRITERS:
+        _write(WRITERS[format](verdict), output)
     else:
-        Output(format=format, output=output).show(table)
+        Output(format=cast("Format", format), output=output).show(table)
     return int((table["score"] >= failing).any())
+
+
+def _format_of(output: Path | None) -> CheckFormat:
+    if output is None:
+        return "text"
+    if output.name.lower().endswith(".sarif.json"):
+        return "sarif"
+    return _BY_SUFFIX.get(output.suffix.lower(), "text")
 
 
 def _selected(pending: Pending, scope: Scope) -> Pending:
@@ -153,44 +170,6 @@ def _write(text: str, output: Path | None) -> None:
         write_text(output, text)
 
 
-def _percent(score: float) -> str:
-    """Rounded down, so that a file shown at 80% does fail at 0.8."""
-    return f"{min(int(round(score * 100, 6)), 99)}%"
-
-
-def _prose(table: pd.DataFrame, pending: Pending, least: float, *, markdown: bool) -> str:
-    changed = f"You changed {counted(len(pending.edited) + len(pending.added), 'file')}"
-    if table.empty:
-        return f"{changed}. Nothing seems forgotten: no other file scores {least:g} or more.\n"
-    rows = [
-        (_percent(score), path, reason) for path, score, reason in table.itertuples(index=False)
-    ]
-    if markdown:
-        lines = ["", "| Score | File | Reason |", "| ---: | --- | --- |"]
-        lines += [f"| {' | '.join(map(markdown_text, row))} |" for row in rows]
-    else:
-        lines = [
-            f"{score:>5}  {printable(path)}\n       {printable(reason)}"
-            for score, path, reason in rows
-        ]
-    return "\n".join([f"{changed}. You may have forgotten:", *lines, ""])
-
-
-def _percent_encoded(text: str, special: str) -> str:
-    return text.translate({ord(character): f"%{ord(character):02X}" for character in special})
-
-
-def _annotations(table: pd.DataFrame, subfolder: str, failing: float) -> str:
-    lines = []
-    for path, score, reason in table.itertuples(index=False):
-        level = "error" if score >= failing else "warning"
-        file = printable(_percent_encoded(subfolder + path, _SPECIAL_IN_PROPERTY))
-        message = printable(f"{path} ({_percent(score)}): {reason}")
-        message = _percent_encoded(message, _SPECIAL_IN_MESSAGE)
-        lines.append(f"::{level} file={file},title=Possibly forgotten::{message}\n")
-    return "".join(lines)
-
-
 def backtest(
     sources: Sources,
     /,
@@ -198,6 +177,7 @@ def backtest(
     queries: int = QUERIES,
     seed: int = 0,
     calibration: bool = False,
+    recency: bool = False,
     no_contents: bool = False,
     max_files: MaxFiles = MAX_FILES,
     scope: Scope = WHOLE,
@@ -214,11 +194,20 @@ def backtest(
     calibration
         Show instead, for each score, how often a warning comes true and how often a complete commit
         gets one.
+    recency
+        Show instead how well heat and experts foresee the last year, against the all-time measures.
     no_contents
         Let cochange judge from the history alone, as it must for a saved one. This is quicker.
     """
+    if calibration and recency:
+        raise CochangeError("Choose one of --calibration and --recency.")
+    history = scope.load(sources, lines=not calibration)
+    if recency:
+        output.show(cc.backtest_recency(history))
+        return
     analysis = cc.calibration if calibration else cc.backtest
-    history = scope.load(sources, lines=False)
     output.show(
         analysis(history, queries=queries, max_files=max_files, seed=seed, contents=not no_contents)
     )
+    if not calibration:
+        say(*notes_of(cc.backtest_recency(history)))

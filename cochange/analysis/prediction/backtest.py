@@ -19,6 +19,7 @@ from cochange.analysis.prediction.baselines import BASELINES
 from cochange.analysis.prediction.questions import MOST_FILES, Question, Replay
 from cochange.analysis.prediction.ranker import predict
 from cochange.analysis.prediction.shared_words import HISTORY_ALONE, Wording, gap_note, wording_of
+from cochange.common.arguments import require_history
 from cochange.common.defaults import MAX_FILES, QUERIES
 from cochange.common.errors import (
     CochangeError,
@@ -68,6 +69,8 @@ def backtest(
 
     Parameters
     ----------
+    history
+        From `mine`, or from a reshape such as `select`.
     queries
         Ask about at most this many commits, evenly spread; 0 for all.
     max_files
@@ -77,6 +80,12 @@ def backtest(
     contents
         Let cochange read the files as the earlier commits left them, if the repository is at hand.
         Without, it is quicker, and gives what a saved history would.
+
+    Examples
+    --------
+    >>> import cochange as cc
+    >>> cc.backtest(cc.mine("example:flexflow"), queries=10)["method"].tolist()
+    ['popularity', 'pairwise', 'rose', 'tarmaq', 'cochange']
     """
     replay, steps, notes = _plan(history, queries, max_files, seed, contents)
     if not len(steps):
@@ -108,7 +117,18 @@ def calibration(
     ``warnings`` counts the backtest's suggestions with at least that score. ``came_true`` is the
     share that were right (with a 95% interval), and ``caught`` the share of queries that got a
     right one. ``false_alarms`` is the share of ``complete_commits``, given whole and single-file
-    ones included, that got a warning all the same. The options are those of `backtest`.
+    ones included, that got a warning all the same.
+
+    Parameters
+    ----------
+    history, queries, max_files, seed, contents
+        As in `backtest`.
+
+    Examples
+    --------
+    >>> import cochange as cc
+    >>> cc.calibration(cc.mine("example:flexflow"), queries=10)["threshold"].tolist()[:3]
+    [0.1, 0.2, 0.3]
     """
     replay, steps, notes = _plan(history, queries, max_files, seed, contents)
     if not len(steps):
@@ -169,6 +189,7 @@ def _plan(
     history: History, queries: int, max_files: int, seed: int, contents: bool
 ) -> tuple[Replay, np.ndarray, list[str]]:
     """The replay, the steps to ask about, and the notes on that choice."""
+    require_history(history)
     require_at_least(0, queries=queries, seed=seed)
     if 0 < queries < FEWEST_QUERIES:
         raise CochangeError(

@@ -21,6 +21,7 @@ from cochange.analysis.prediction.reasons import Reasons
 from cochange.analysis.prediction.shared_words import gap_note, wording_of
 from cochange.analysis.prediction.signals import SHORTLIST
 from cochange.analysis.prediction.timeline import Moment, Query, as_it_stands
+from cochange.common.arguments import require_history
 from cochange.common.defaults import MAX_FILES
 from cochange.common.errors import (
     CochangeError,
@@ -58,6 +59,8 @@ def suggest(
 
     Parameters
     ----------
+    history
+        From `mine`, or from a reshape such as `select`.
     paths
         The files that were changed. A former name stands for the renamed file, and a folder for the
         files in it. Any other unknown path gets a note, and is taken for a new file, judged by its
@@ -66,7 +69,20 @@ def suggest(
         How many files to name, up to 120.
     max_files
         Learn nothing from commits of more files than this; 0 for no cap.
+
+    Returns
+    -------
+    DataFrame
+        The likeliest ``path`` first. ``score`` is the probability that it belongs in the same
+        commit, and ``reason`` gives counts that git can confirm.
+
+    Examples
+    --------
+    >>> import cochange as cc
+    >>> cc.suggest(cc.mine("example:flexflow"), "src/runtime/model.cc", top=1)["path"].tolist()
+    ['include/model.h']
     """
+    require_history(history)
     # This loads SciPy, which a commit hook should not wait for.
     from cochange.analysis.incidence import cap_note
 

@@ -239,6 +239,19 @@ def compile_graph(graph: Graph | str | os.PathLike[str], *, threads: int | None 
         From `read_graph`, or a source for it.
     threads
         At most this many. By default, all that the process may use.
+
+    Returns
+    -------
+    Kernel
+        Call it with the inputs, for an array or a tuple of them. ``unfused`` runs the same graph
+        with NumPy, and ``measure`` times both, in seconds.
+
+    Examples
+    --------
+    >>> import perfmodel as pm
+    >>> text = "graph(%x : Double(2)):\\n  %y : Double(2) = aten::mul(%x, %x)\\n  return (%y)"
+    >>> pm.compile_graph(text)([2.0, 3.0]).tolist()
+    [4.0, 9.0]
     """
     thread_count(threads)
     graph = graph if isinstance(graph, Graph) else read_graph(graph)

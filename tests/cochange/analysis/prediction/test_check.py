@@ -177,3 +177,64 @@ def test_bad_input(check, project, tmp_path):
     ]:
         done = check(*arguments)
         assert (done.status, done.out) == (2, "") and message in done.err
+
+
+def test_a_cosmetic_edit_forgets_nothing(check, project):
+    before = (project.path / "src/parser.c").read_text()
+    project.write("src/parser.c", "/* Parses. */\n" + before)
+    for stage in (False, True):
+        if stage:
+            project.git("add", "-A")
+        done = check(project, "--fail-above", 0.5)
+        assert done.status == 0 and "1 file changed by a chore, such as src/parser.c" in done.err
+
+
+def test_chore_commits_forget_nothing_but_real_edits_beside_them_do(check, project):
+    project.git("checkout", "-qb", "topic")
+    project.commit("src/parser.c", message="Release 1.2.3")
+    options = ["--base", "main", "--fail-above", 0.5]
+    assert check(project, *options).status == 0
+    project.edit("src/parser.c")
+    assert check(project, *options).status == 1
+    project.commit(message="Parse lists")
+    assert check(project, *options).status == 1
+
+
+def test_an_accepted_pair_does_not_fail(check, project):
+    project.commit(files={"cochange.toml": 'accept = [["src/parser.c", "*.y"]]\n'})
+    project.edit("src/parser.c")
+    done = check(project, "--fail-above", 0.5)
+    assert done.status == 0 and "src/grammar.y and src/parser.c are an accepted pair" in done.err
+
+
+def test_reviewers_know_the_files_and_are_not_the_author(check, project):
+    grace = "Grace Hopper <grace@example.org>"
+    project.commit("src/parser.c", "src/grammar.y", author=grace)
+    project.git("checkout", "-qb", "topic")
+    project.commit("src/parser.c", author=grace)
+    done = check(project, "--base", "main")
+    assert "Suggested reviewers:\n  Ada Lovelace (src/parser.c: " in done.out
+    assert "Grace" not in done.out
+    assert "Ada" not in check(project, "--base", "main", "--reviewers", 0).out
+
+
+def test_sarif(check, project, tmp_path):
+    project.git("config", "user.name", "Grace Hopper")
+    project.git("config", "user.email", "grace@example.org")
+    project.move("src/grammar.y", "src/[my] grammar.y")
+    project.commit()
+    project.edit("src/parser.c")
+    assert check(project, "--fail-above", 0.5, "-o", tmp_path / "check.sarif").status == 1
+    log = json.loads((tmp_path / "check.sarif").read_text(encoding="utf-8"))
+    (run,) = log["runs"]
+    (result,) = run["results"]
+    place = result["locations"][0]["physicalLocation"]["artifactLocation"]
+    assert (log["version"], result["level"]) == ("2.1.0", "error")
+    assert place["uri"] == "src/%5Bmy%5D%20grammar.y"
+    assert r"src/\[my\] grammar.y" in result["message"]["text"]
+    assert [one["author"] for one in run["properties"]["reviewers"]] == ["Ada Lovelace"]
+    if schema := os.environ.get("SARIF_SCHEMA"):  # OASIS's sarif-schema-2.1.0.json
+        import jsonschema
+
+        with open(schema, encoding="utf-8") as file:
+            jsonschema.validate(log, json.load(file), format_checker=jsonschema.FormatChecker())

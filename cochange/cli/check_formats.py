@@ -1,0 +1,157 @@
+"""The verdict of ``check`` as text, Markdown, GitHub's annotations or SARIF."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+from urllib.parse import quote
+
+from cochange import __version__
+from cochange.common.errors import counted, notes_of
+from cochange.common.escaping import markdown_text, printable
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from cochange.mining.git.pending import Pending
+
+# What GitHub's workflow commands need percent-encoded.
+_SPECIAL_IN_PROPERTY = "%\r\n:,"
+_SPECIAL_IN_MESSAGE = "%"
+
+_SARIF_SCHEMA = (
+    "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+)
+_SARIF_RULE = {
+    "id": "forgotten-file",
+    "name": "ForgottenFile",
+    "shortDescription": {"text": "A file that usually changes with these was not changed"},
+    "fullDescription": {"text": "The history suggests that this file belongs in the same change."},
+    "help": {
+        "text": "Check whether the file needs the matching edit. If the two files need not change "
+        "together, accept the pair in cochange.toml."
+    },
+    "defaultConfiguration": {"level": "warning"},
+}
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What ``check`` found."""
+
+    pending: Pending
+    warnings: pd.DataFrame  # path, score, reason
+    reviewers: pd.DataFrame  # author, score, reason
+    least_score: float
+    failing_score: float
+
+    def level(self, score: float) -> str:
+        """In the words that both GitHub and SARIF use."""
+        return "error" if score >= self.failing_score else "warning"
+
+    @property
+    def reviewer_lines(self) -> list[str]:
+        """Each reviewer, with the reason."""
+        rows = self.reviewers.itertuples(index=False)
+        return [f"{author} ({reason})" for author, _, reason in rows]
+
+
+def _percent(score: float) -> str:
+    """Rounded down, so that a file shown at 80% does fail at 0.8."""
+    return f"{min(int(round(score * 100, 6)), 99)}%"
+
+
+def _headline(verdict: Verdict) -> str:
+    files = counted(len(verdict.pending.edited) + len(verdict.pending.added), "file")
+    if verdict.warnings.empty:
+        return (
+            f"You changed {files}. Nothing seems forgotten: "
+            f"no other file scores {verdict.least_score:g} or more."
+        )
+    return f"You changed {files}. You may have forgotten:"
+
+
+def _text(verdict: Verdict) -> str:
+    lines = [_headline(verdict)]
+    for path, score, reason in verdict.warnings.itertuples(index=False):
+        lines += [f"{_percent(score):>5}  {printable(path)}", f"       {printable(reason)}"]
+    if verdict.reviewer_lines:
+        lines += [
+            "Suggested reviewers:",
+            *(f"  {printable(one)}" for one in verdict.reviewer_lines),
+        ]
+    return "\n".join([*lines, ""])
+
+
+def _markdown(verdict: Verdict) -> str:
+    lines = [_headline(verdict)]
+    if len(verdict.warnings):
+        lines += ["", "| Score | File | Reason |", "| ---: | --- | --- |"]
+    for path, score, reason in verdict.warnings.itertuples(index=False):
+        lines.append(f"| {' | '.join(map(markdown_text, [_percent(score), path, reason]))} |")
+    if verdict.reviewer_lines:
+        lines += ["", "Suggested reviewers:", ""]
+        lines += [f"- {markdown_text(one)}" for one in verdict.reviewer_lines]
+    return "\n".join([*lines, ""])
+
+
+def _percent_encoded(text: str, special: str) -> str:
+    return text.translate({ord(character): f"%{ord(character):02X}" for character in special})
+
+
+def _annotations(verdict: Verdict) -> str:
+    lines = []
+    for path, score, reason in verdict.warnings.itertuples(index=False):
+        file = printable(_percent_encoded(verdict.pending.subfolder + path, _SPECIAL_IN_PROPERTY))
+        message = printable(f"{path} ({_percent(score)}): {reason}")
+        message = _percent_encoded(message, _SPECIAL_IN_MESSAGE)
+        lines.append(f"::{verdict.level(score)} file={file},title=Possibly forgotten::{message}\n")
+
+    return "".join(lines)
+
+
+def _sarif_message(text: str) -> dict[str, str]:
+    """In SARIF, square brackets make a link, and curly ones a placeholder."""
+    escapes = {"[": r"\[", "]": r"\]", "{": "{{", "}": "}}"}
+    return {"text": printable(text).translate(str.maketrans(escapes))}
+
+
+def _sarif_result(verdict: Verdict, path: str, score: float, reason: str) -> dict[str, object]:
+    uri = quote(verdict.pending.subfolder + path)
+    place = {"artifactLocation": {"uri": uri, "uriBaseId": "%SRCROOT%"}, "region": {"startLine": 1}}
+    return {
+        "ruleId": _SARIF_RULE["id"],
+        "ruleIndex": 0,
+        "level": verdict.level(score),
+        "message": _sarif_message(f"Possibly forgotten ({_percent(score)}): {path}, {reason}."),
+        "locations": [{"physicalLocation": place}],
+        "partialFingerprints": {"path/v1": hashlib.sha256(uri.encode()).hexdigest()},
+        "properties": {"score": score},
+    }
+
+
+def _sarif(verdict: Verdict) -> str:
+    notes = [
+        {"level": "note", "message": _sarif_message(one)} for one in notes_of(verdict.warnings)
+    ]
+    run = {
+        "tool": {"driver": {"name": "cochange", "version": __version__, "rules": [_SARIF_RULE]}},
+        "invocations": [{"executionSuccessful": True, "toolExecutionNotifications": notes}],
+        "results": [
+            _sarif_result(verdict, *row) for row in verdict.warnings.itertuples(index=False)
+        ],
+        "properties": {"reviewers": verdict.reviewers.to_dict("records")},
+    }
+    log = {"$schema": _SARIF_SCHEMA, "version": "2.1.0", "runs": [run]}
+    return json.dumps(log, indent=2, ensure_ascii=False) + "\n"
+
+
+WRITERS: dict[str, Callable[[Verdict], str]] = {
+    "text": _text,
+    "markdown": _markdown,
+    "github": _annotations,
+    "sarif": _sarif,
+}
