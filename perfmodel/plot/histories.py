@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 _NAME_LETTERS = 90
 _HASH_DIGITS = 8
+_LEAST_CHANGE_SHOWN = 0.01  # or a trifle would fill the figure
 
 
 def _runs(results: pd.DataFrame, environment: str) -> pd.DataFrame:
@@ -114,8 +115,12 @@ def event(
     ax = axes_for(ax, aspect=0.4)
     for number, (_, step) in enumerate(chosen.iterrows()):
         colour = COLOURS[number % len(COLOURS)]
-        _draw_series(ax, _same_series(results, step), runs, window, step=step, colour=colour)
-        _draw_levels(ax, _same_series(steps, step), runs, step=step, colour=colour)
+        series = _same_series(results, step)
+        series = series.assign(run=_positions(runs, series["commit"]))
+        own_steps = _same_series(steps, step)
+        own_steps = own_steps.assign(run=_positions(runs, own_steps["after_commit"]))
+        _draw_series(ax, series[series["run"].between(*window)], step=step, colour=colour)
+        _draw_levels(ax, own_steps, series["run"], unit=step["before"], colour=colour)
     ax.axvspan(start, end, color=INK, alpha=0.15, lw=0, zorder=0)
     ax.set(xlim=(window[0] - 1, window[1] + 1), ylabel="Time ÷ the level before")
     _ratio_axis(ax)
@@ -131,32 +136,20 @@ def _same_series(table: pd.DataFrame, step: pd.Series) -> pd.DataFrame:
     ]
 
 
-def _draw_series(
-    ax: Axes,
-    series: pd.DataFrame,
-    runs: pd.DataFrame,
-    window: tuple[int, int],
-    *,
-    step: pd.Series,
-    colour: str,
-) -> None:
-    positions = _positions(runs, series["commit"])
-    shown = (window[0] <= positions) & (positions <= window[1])
+def _draw_series(ax: Axes, series: pd.DataFrame, *, step: pd.Series, colour: str) -> None:
     change = f"{duration(step['before'])} → {duration(step['after'])}"
-    name = f"{label(step['benchmark'], _NAME_LETTERS)}: {change}"
-    relative = series["seconds"].to_numpy()[shown] / step["before"]
-    ax.plot(positions[shown], relative, ".", color=colour, ms=4, alpha=0.7, label=" " + name)
+    name = f" {label(step['benchmark'], _NAME_LETTERS)}: {change}"  # a leading _ would hide it
+    relative = series["seconds"] / step["before"]
+    ax.plot(series["run"], relative, ".", color=colour, ms=4, alpha=0.7, label=name)
 
 
 def _draw_levels(
-    ax: Axes, own_steps: pd.DataFrame, runs: pd.DataFrame, *, step: pd.Series, colour: str
+    ax: Axes, own_steps: pd.DataFrame, measured: pd.Series, *, unit: float, colour: str
 ) -> None:
-    placed = own_steps.assign(at=_positions(runs, own_steps["after_commit"]) - 0.5).sort_values(
-        "at"
-    )
-    corners = np.repeat(placed["at"].to_numpy(), 2)
-    heights = placed[["before", "after"]].to_numpy().ravel() / step["before"]
-    x = [0, *corners, len(runs) - 1]
+    in_order = own_steps.sort_values("run")
+    corners = np.repeat(in_order["run"].to_numpy() - 0.5, 2)
+    heights = in_order[["before", "after"]].to_numpy().ravel() / unit
+    x = [measured.min(), *corners, measured.max()]
     y = [heights[0], *heights, heights[-1]]
     ax.plot(x, y, color=colour, lw=1, scaley=False)
 
@@ -194,6 +187,8 @@ def suite_over_time(
             by_run = np.bincount(positions[chosen], sizes[chosen], minlength=len(runs))
             ax.plot(np.expm1(by_run.cumsum()), color=colour, drawstyle="steps-mid", label=name)
     ax.axhline(0, color=MUTED, lw=0.6)
+    low, high = ax.get_ylim()
+    ax.set_ylim(min(low, -_LEAST_CHANGE_SHOWN), max(high, _LEAST_CHANGE_SHOWN))
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     ax.set_ylabel("Change of the mean time")
     _along_runs(ax, runs)

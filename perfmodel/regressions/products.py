@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+import numpy as np
 import pandas as pd
 
 from cochange.common.schemas import make_table
@@ -17,6 +18,7 @@ PRODUCTS = {
     "bytes": "int64",
 }
 
+_RUNS_AT_AN_END = 3
 _ROUTINE = re.compile(r"(?:(?<![a-z])([sdcz]))?(gem[mv])", re.IGNORECASE)
 _SIZE = re.compile(r"(?<![\w.'])\d{1,6}(?![\d.])|(?<=\dx)\d{1,6}(?![\d.])")
 _TYPE = re.compile(r"(?<!\w)([sdcz]|float32|float64|complex64|complex128|float|double)(?!\w)")
@@ -57,6 +59,14 @@ def _product(benchmark: str) -> dict[str, object] | None:
         "flops": flops_per_term * m * n * k,
         "bytes": _ELEMENT_BYTES[dtype] * (m * k + k * n + m * n),
     }
+
+
+def change_of_rate(results: pd.DataFrame) -> float:
+    """From each benchmark's first runs to its last ones, as a geometric mean. 0.1 is 10% faster."""
+    by_benchmark = results.groupby("benchmark", observed=True)["seconds"]
+    first = by_benchmark.agg(lambda seconds: seconds.head(_RUNS_AT_AN_END).median())
+    last = by_benchmark.agg(lambda seconds: seconds.tail(_RUNS_AT_AN_END).median())
+    return float(np.expm1(np.log(first / last).mean()))
 
 
 def products_in(results: pd.DataFrame) -> pd.DataFrame:

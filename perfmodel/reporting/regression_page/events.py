@@ -37,6 +37,7 @@ _EVENT_COLUMNS = [
     Column("faster", "Faster", COUNT),
     Column("worst_benchmark", "Moved most", PATH),
     Column("worst_ratio", "By", _CHANGE),
+    Column("after_commit", "Up to", _COMMIT),
     Column("commits", "Commits", COUNT),
 ]
 _STEP_COLUMNS = [

@@ -68,7 +68,7 @@ def findings_on_events(subject: Regressions) -> Iterator[Finding]:
             _link_to(largest),
             f", where {largest['reason']}.",
         ]
-        advice = ["Look at the machine and its software at that time, and not at commits."]
+        advice = ["Do not search these ranges for a commit to blame."]
         yield Finding("Environment", parts, advice=advice)
 
 

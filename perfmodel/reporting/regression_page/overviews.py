@@ -12,7 +12,7 @@ from cochange.common.pages.figures import Figure
 from cochange.common.pages.section import Section
 from perfmodel.regressions.defaults import MAX_Q, THRESHOLD
 from perfmodel.regressions.detection import MIN_LEVEL_RUNS
-from perfmodel.regressions.products import products_in
+from perfmodel.regressions.products import change_of_rate, products_in
 from perfmodel.reporting.regression_page.subject import Regressions
 
 if TYPE_CHECKING:
@@ -84,7 +84,9 @@ Matrix-vector products, at the far left, are limited by bandwidth.</p>
             for dtype in real_first[:_MOST_DTYPES]:
                 results = own[own["dtype"] == dtype][list(self.subject.results)]
                 draw = partial(_draw_path, results, self.subject.machine)
-                yield Figure(f"roofline-{number}-{dtype}", draw, f"{dtype} {environment}".strip())
+                change = change_of_rate(results)
+                caption = f"From the first runs to the last, the mean rate moved by {change:+.1%}."
+                yield Figure(f"roofline-{number}-{dtype}", draw, caption)
 
 
 def _draw_path(results: pd.DataFrame, machine: Machine | None) -> Axes:
