@@ -23,7 +23,9 @@ from .profiles.reading import read_profile as read_profile
 from .regressions.bisecting.answer import bisect as bisect
 from .regressions.events import regression_events as regression_events
 from .regressions.reading import read_results as read_results
+from .regressions.risk.study import regression_risk as regression_risk
 from .regressions.steps import find_regressions as find_regressions
+from .regressions.suspects.ranking import rank_suspects as rank_suspects
 from .replay.calls import replay_calls as replay_calls
 from .replay.calls import replay_savings as replay_savings
 from .reporting.performance import report as report

@@ -95,8 +95,8 @@ def regressions(
     all_steps = pm.find_regressions(measured, history, threshold=threshold, max_q=max_q)
     steps = all_steps[~all_steps["after_commit"].isin(earlier)]
     if by == "suspect" and history is not None:
-        suspects = pm.rank_suspects(all_steps, history)  # older steps are evidence too
-        table = suspects[suspects["event"].isin(steps["event"])]
+        events = steps["event"].unique().tolist()
+        table = pm.rank_suspects(all_steps, history, events=events)  # older steps are evidence too
     elif by == "event":
         table = pm.regression_events(steps)
     else:

@@ -48,7 +48,11 @@ class Regressions:
 
     @cached_property
     def suspects(self) -> pd.DataFrame | None:
-        return None if self.history is None else pm.rank_suspects(self.steps, self.history)
+        """Those of the shown events only, since ranking reads the commits' diffs."""
+        if self.history is None:
+            return None
+        shown = self.shown_events["event"].tolist()
+        return pm.rank_suspects(self.steps, self.history, events=shown)
 
     @cached_property
     def results_on_the_line(self) -> pd.DataFrame:
