@@ -73,7 +73,8 @@ def regression_risk(
     --------
     >>> import cochange as cc
     >>> import perfmodel as pm
-    >>> results, history = pm.read_results("example:numpy"), cc.mine("example:numpy")
+    >>> results = pm.read_results("example:numpy-bench")
+    >>> history = cc.mine("example:numpy-bench")
     >>> pm.regression_risk(results, history, shuffles=0)["trait"].tolist()[:4]
     ['hotspot', 'fragmented', 'unfamiliar', 'missing_partner']
     """

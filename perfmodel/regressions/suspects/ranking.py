@@ -80,8 +80,8 @@ def rank_suspects(
     --------
     >>> import cochange as cc
     >>> import perfmodel as pm
-    >>> history = cc.mine("example:numpy")
-    >>> steps = pm.find_regressions(pm.read_results("example:numpy"), history)
+    >>> history = cc.mine("example:numpy-bench")
+    >>> steps = pm.find_regressions(pm.read_results("example:numpy-bench"), history)
     >>> pm.rank_suspects(steps, history, events=[1], top=1)["event"].tolist()
     [1]
     """
