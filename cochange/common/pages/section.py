@@ -62,12 +62,12 @@ class Section(Generic[Subject]):
         """Whether it has anything to show or tell. If not, only its tables are saved."""
         return True
 
+    def start_work(self) -> None:
+        """Hand slow work on the bare input to `other_core.start`, ahead of the figures."""
+
     def figures(self) -> Iterable[Figure]:
         """Its figures. Compute only what they need, since the drawing process is waiting."""
         return ()
-
-    def start_work(self) -> None:
-        """Hand slow work to `other_core.start`, where it queues behind all sections' figures."""
 
     def tables(self) -> Iterable[Table]:
         """Its tables."""
@@ -119,11 +119,11 @@ def prepare(
     present = [section for section in sections if section.applies()]
     shown = [section for section in present if section.is_shown()]
 
+    for section in present:
+        section.start_work()
     drawings = {}
     for section in shown:
         drawings[section.id] = [figure.start() for figure in section.figures()]
-    for section in present:
-        section.start_work()
 
     contents = []
     for section in sections:
