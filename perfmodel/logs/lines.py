@@ -2,7 +2,8 @@
 
 A record has a *description*, which repeats from call to call (the operator, its shapes and types),
 and a time. Parsing and costing a description is slow, so each is done once and given a number.
-After that a call costs one regex match and one look-up, which is what makes reading fast.
+After that a call costs one regex match and one look-up, which is what makes reading fast. A reader
+can go faster still by taking many records apart at once: see `bulk`.
 """
 
 from __future__ import annotations
@@ -17,7 +18,10 @@ from math import isnan, nan
 from pathlib import Path
 from typing import ClassVar
 
+import numpy as np
+
 from cochange.common.progress import progress
+from perfmodel.logs import bulk
 from perfmodel.logs.formats import LogFile
 from perfmodel.logs.records import Records, Work
 from perfmodel.text_cleanup import clean_characters
@@ -112,10 +116,23 @@ class LineReader(ABC):
         self.records.add_numbered(number, seconds, start - self.origin)
         return True
 
+    def calls_at_once(self, text: str) -> bulk.Calls:
+        """All the calls in a text, which `take` would give one by one. This is optional."""
+        raise bulk.Irregular
+
     def read_all(self, text: str) -> None:
         """Take every record in a text that holds no other library's."""
-        for line in self._line.findall(text):
-            self.read(line)
+        try:
+            numbers, seconds, starts = self.calls_at_once(text)
+        except bulk.Irregular:
+            for line in self._line.findall(text):
+                self.read(line)
+            return
+        if starts is None:
+            starts = np.full(len(seconds), nan)
+        if isnan(self.origin):
+            self.origin = starts[0]
+        self.records.add_many(numbers, seconds, starts - self.origin)
 
     def lines(self, text: str) -> Iterator[tuple[int, LineReader, str]]:
         """Each record's place, this reader and the record."""

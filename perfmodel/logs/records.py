@@ -113,9 +113,9 @@ class Records:
         else:
             self.unreadable(f"a time of {seconds:g} s")
 
-    def add_many(self, numbers: list[int], seconds: np.ndarray, starts: np.ndarray) -> None:
+    def add_many(self, numbers: np.ndarray, seconds: np.ndarray, starts: np.ndarray) -> None:
         """Record calls at once. Their times are float64, and none is negative or too large."""
-        self._works.extend(numbers)
+        self._works.frombytes(numbers.astype(np.intc).tobytes())
         self._seconds.frombytes(seconds.tobytes())
         self._starts.frombytes(starts.tobytes())
 

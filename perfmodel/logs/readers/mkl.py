@@ -9,13 +9,18 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
+import pyarrow.compute as pc
+
 from perfmodel.cost import elements, fft_flops, tensor_bytes, total
+from perfmodel.logs import bulk
 from perfmodel.logs.lines import DECIMAL, LineReader, decimal
 from perfmodel.logs.products import known_dtype, operands, product
 from perfmodel.logs.records import Work, path_name
 from perfmodel.units import SECONDS_IN
 
 _CALL = re.compile(rf"MKL_VERBOSE:? +([\w:]+\(.*\)) +({DECIMAL}) ?([mµun]?s)\b")
+_DESCRIPTION = re.compile(r"[\w:]+\([^ ]*")
+_IN_A_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _POINTER = re.compile(r"\b0x[0-9a-fA-F]+|\b[0-9A-F]{16}\b|\(nil\)")
 _BANNER = re.compile(r"MKL_VERBOSE:? +(?:Intel|oneMKL|Detected|GPU)")
 _PROCESSOR = re.compile(r"architecture (.{1,400}?), (?:Lnx|Win|Mac|OSX) ([\d.]+GHz)")
@@ -161,6 +166,24 @@ class Mkl(LineReader):
         device = "gpu" if "GPU" in record[call.end() :] else "cpu"
         number = self.number(_POINTER.sub("*", description), device)
         return self.add(number, decimal(time) * SECONDS_IN[unit])
+
+    def _cpu_number(self, unclosed: str) -> int | None:
+        is_plain = _DESCRIPTION.fullmatch(unclosed)
+        return self.number(_POINTER.sub("*", f"{unclosed})"), "cpu") if is_plain else None
+
+    def calls_at_once(self, text: str) -> bulk.Calls:
+        records = bulk.cut(bulk.lines_with(text, self.hint), "MKL_VERBOSE ")[1]
+        is_banner = pc.match_substring_regex(records, "^(?:Intel|oneMKL)")
+        if "GPU" in text or len(records) != text.count(self.hint):
+            raise bulk.Irregular
+        descriptions, rest = bulk.cut(records.filter(pc.invert(is_banner)), ") ")
+        times = bulk.cut(rest, " ")[0]
+        units = bulk.mapped(pc.ascii_ltrim(times, "0123456789."), _IN_A_SECOND.get)
+        seconds = bulk.durations(pc.ascii_rtrim(times, "muns"), units)
+        numbers = bulk.mapped(descriptions, self._cpu_number)
+        for banner in records.filter(is_banner).to_pylist():
+            self.take(f"MKL_VERBOSE {banner}")
+        return bulk.Calls(numbers, seconds)
 
     def work(self, description: str, *marks: str) -> Work | None:
         (device,) = marks

@@ -10,6 +10,9 @@ from __future__ import annotations
 import re
 from math import nan
 
+import pyarrow.compute as pc
+
+from perfmodel.logs import bulk
 from perfmodel.logs.lines import NUMBER, Ending, LineReader, decimal
 from perfmodel.logs.primitives import Primitive, primitive_work, without_decimal_commas
 from perfmodel.logs.records import Work
@@ -81,6 +84,27 @@ class OneDnn(LineReader):
             if whole.isdecimal() and (number := self.number(shorter)) is not None:
                 return self.add(number, float(f"{whole}.{time[1]}") / 1e3, start)
         return self.add(self.number(description), float(time[1]) / 1e3, start)
+
+    def calls_at_once(self, text: str) -> bulk.Calls:
+        lines = bulk.lines_with(text, self.hint)
+        is_call = pc.match_substring_regex(lines, ",primitive,exec,")
+        heads, fields = bulk.cut(lines.filter(is_call), ",primitive,exec,")
+        others = "\n".join(lines.filter(pc.invert(is_call)).to_pylist())
+        descriptions, times = bulk.cut(fields, ",", last=True)
+        if ",exec," in others or ",exec:external," in others:
+            raise bulk.Irregular
+        # A decimal comma, or a second record on the line, leaves fields that do not fit.
+        numbers = bulk.mapped(descriptions, self.number)
+        seconds = bulk.durations(times, 1e3)
+        starts = None
+        stamps = bulk.cut(heads, "dnn_verbose,")[1]
+        if stamps.unique().to_pylist() != ["v1"]:
+            versions, stamps = bulk.cut(stamps, ",")
+            bulk.mapped(versions, {"v1": 1}.get)
+            starts = bulk.floats(stamps) / 1e3
+        for _, _, line in self.lines(others):
+            self.read(line)
+        return bulk.Calls(numbers, seconds, starts)
 
     def _take_info(self, record: str) -> None:
         if instruction_set := _INSTRUCTION_SET.search(record):

@@ -17,21 +17,20 @@ import functools
 import re
 from array import array
 from collections.abc import Iterator
-from math import isnan, nan
+from math import nan
 from typing import NamedTuple
 
-import numpy as np
-
+from perfmodel.logs import bulk
 from perfmodel.logs.lines import DECIMAL, NUMBER, LineReader, decimal
 from perfmodel.logs.primitives import Primitive, primitive_work, without_decimal_commas
 from perfmodel.logs.products import operands, product
-from perfmodel.logs.records import MAX_SECONDS, Records, Work, path_name
+from perfmodel.logs.records import Records, Work, path_name
 
 _EXECUTE = "zendnn_primitive_execute,"
 _TIME = re.compile(NUMBER)
-_WHOLE_EXECUTE = re.compile(rf"({_EXECUTE}c.*),({NUMBER}),ms")
 # When an execute line was printed, in seconds. Other kinds of line have clocks of their own.
-_END = re.compile(r"\]\[(\d{1,12}[.,]\d{1,9})\] ?zendnn_primitive_execute,")
+_END = re.compile(r"\]\[(\d{1,12}[.,]\d{1,9})\] ?$", re.MULTILINE)
+_END_CHARACTERS = 26
 _DETAIL_TIME = re.compile(rf"({DECIMAL}) ?ms")
 _ENGINE = re.compile(r"(?:,?\d+\.\d+,?)?([cg]pu)")  # a timestamp runs into the engine with no comma
 _ROUNDING = 0.98  # a wrapping line's time may be printed a little under that of the line inside
@@ -68,13 +67,12 @@ def _detail(description: str) -> _Detail | None:
     )
 
 
-def _ends(text: str) -> np.ndarray:
-    """When each execute line of the text was printed. All are NaN unless each line tells."""
-    count = text.count(_EXECUTE.removesuffix(","))
-    ends = _END.findall(text)
-    if len(ends) != count:
-        return np.full(count, nan)
-    return np.fromiter(map(decimal, ends), float, count)
+def _ends(text: str) -> list[float]:
+    """When each execute line of the text was printed. It is empty unless each line tells."""
+    before_each = text.split(_EXECUTE.removesuffix(","))[:-1]
+    tails = [before[-_END_CHARACTERS:] for before in before_each]
+    ends = _END.findall("\n".join(tails))
+    return list(map(decimal, ends)) if len(ends) == len(tails) else []
 
 
 class ZenDnn(LineReader):
@@ -97,34 +95,31 @@ class ZenDnn(LineReader):
         self._early_numbers = array("i")
         self._early_seconds = array("d")
 
-    def read_all(self, text: str) -> None:
-        ends = _ends(text)
-        has_details = bool(self._routes) or "zenMatMul" in text
-        if has_details or not self._add_executes_at_once(text, ends):
-            self._ends = iter(ends.tolist())
-            super().read_all(text)
-
     def lines(self, text: str) -> Iterator[tuple[int, LineReader, str]]:
-        self._ends = iter(_ends(text).tolist())
+        self._ends = iter(_ends(text))
         return super().lines(text)
 
-    def _add_executes_at_once(self, text: str, ends: np.ndarray) -> bool:
-        """A short cut for the densest kind of log. It adds nothing unless every line is sound."""
-        found = _WHOLE_EXECUTE.findall(text)
-        numbers = [self.number(description) for description, _ in found]
-        sound = [number for number in numbers if number is not None]
-        if not sound or len(sound) != len(ends):
-            return False
-        seconds = np.array([time for _, time in found], dtype=float) / 1e3
-        if seconds.max() > MAX_SECONDS:
-            return False
-        starts = ends - seconds
-        if isnan(self.origin):
-            self.origin = starts[0]
-        self.records.add_many(sound, seconds, starts - self.origin)
+    def calls_at_once(self, text: str) -> bulk.Calls:
+        try:
+            calls = self._executes(text)
+        except bulk.Irregular:
+            self._ends = iter(_ends(text))
+            raise
         self._has_executes = True
-        self._last_execute = (sound[-1], seconds[-1])
-        return True
+        self._last_execute = (int(calls.numbers[-1]), float(calls.seconds[-1]))
+        return calls
+
+    def _executes(self, text: str) -> bulk.Calls:
+        """The calls of the densest kind of log, which has no details."""
+        if self._routes or "zenMatMul" in text:
+            raise bulk.Irregular
+        prefixes, fields = bulk.cut(bulk.lines_with(text, _EXECUTE[:-1]), _EXECUTE)
+        fields, units = bulk.cut(fields, ",", last=True)
+        descriptions, times = bulk.cut(fields, ",", last=True)
+        seconds = bulk.durations(times, bulk.mapped(units, {"ms": 1e3}.get))
+        numbers = bulk.mapped(descriptions, lambda fields: self.number(_EXECUTE + fields))
+        ends = bulk.floats(bulk.cut(bulk.cut(prefixes, "][", last=True)[1], "]")[0])
+        return bulk.Calls(numbers, seconds, ends - seconds)
 
     def take(self, record: str) -> bool:
         if record.startswith(_EXECUTE):

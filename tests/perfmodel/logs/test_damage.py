@@ -1,5 +1,6 @@
 """Damaged lines, and kinds of call that are easily miscounted. Lines are synthetic or samples."""
 
+import random
 import re
 import warnings
 
@@ -7,6 +8,7 @@ import pandas as pd
 import pytest
 
 from cochange.common.errors import notes_of
+from perfmodel.logs import bulk
 from perfmodel.logs.readers.torch_trace.kernel_names import kernel_name
 
 ONEDNN = "onednn_verbose,v1,primitive,exec,cpu"
@@ -51,6 +53,28 @@ def test_joined_lines_are_both_read_or_noted(read, lines):
             calls = read(*joined)
         if not any("Left out" in note for note in notes_of(calls)):
             pd.testing.assert_frame_equal(calls, clean)
+
+
+def test_the_short_cut_reads_as_line_by_line_does(read, lines, monkeypatch):
+    dice = random.Random(0)
+    logs = [lines, [line.replace(",v1,", ",v1,1700000000000.25,") for line in lines], lines[1::2]]
+    for _ in range(6):
+        at = dice.randrange(len(lines))
+        cut = dice.randrange(len(lines[at]))
+        damaged = lines[at][:cut] + dice.choice(["", "x", ",", lines[at - 1]])
+        logs.append([*lines[:at], damaged, *lines[at + 1 :]])
+
+    def refuse(text, marker):
+        raise bulk.Irregular
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        fast = [read(*log) for log in logs]
+        monkeypatch.setattr(bulk, "lines_with", refuse)
+        for log, calls in zip(logs, fast, strict=True):
+            slow = read(*log)
+            pd.testing.assert_frame_equal(calls, slow, rtol=1e-12, atol=0)
+            assert calls.attrs == slow.attrs
 
 
 def test_two_onednn_calls_on_one_line(read):

@@ -15,6 +15,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from cochange.common.errors import counted
+from cochange.common.process.collector import without_collection
 from perfmodel.cost.values import MATRIX_KINDS, MISFIT
 from perfmodel.logs.formats import Format, LogFile
 from perfmodel.logs.readers.torch_trace.context import Context, Origin
@@ -349,7 +350,8 @@ def _recognises(log: LogFile) -> bool:
 
 
 def _read_file(log: LogFile, records: Records) -> None:
-    read(log.clean_pieces(), records)
+    with without_collection():
+        read(log.clean_pieces(), records)
 
 
 READER = Format(
