@@ -24,6 +24,7 @@ from perfmodel.logs.reading import read_calls
 from perfmodel.profiles.reading import ProfileSource, read_profile
 from perfmodel.roofline import Roofline, fit_roofline
 from perfmodel.schema import CALLS
+from perfmodel.units import duration
 
 
 def link_owners(
@@ -112,7 +113,20 @@ def link_owners(
             "Give the repository itself, or a map file with --map."
         )
     links = link_assessed(assessed, history, operator_map, profile=profile)
-    return with_notes(links, *other_revision_notes(calls, history))
+    return with_notes(links, *other_revision_notes(calls, history), _one_off_note(assessed))
+
+
+def _one_off_note(assessed: pd.DataFrame) -> str:
+    """Says how much of the lost time would not come again, which the report leaves out."""
+    if "one_off" not in assessed:
+        return ""
+    lost = assessed.loc[assessed["one_off"]].groupby("operator")["seconds_lost"].sum()
+    if not lost.sum() > 0:
+        return ""
+    return (
+        f"{duration(lost.sum())} of the lost time is warm-up or loading, most of it in "
+        f"{lost.idxmax()}. It is counted here, and not in the report's ranking of files."
+    )
 
 
 def default_map(calls: pd.DataFrame, history: History) -> OperatorMap | None:

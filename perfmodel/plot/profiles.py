@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 import matplotlib as mpl
 import pandas as pd
 from matplotlib.axes import Axes
@@ -26,7 +28,9 @@ _NOBODY = "Outside, or no author"
 _PALE = "#DADCE0"
 _ROW_HEIGHT = 1.7  # in heights of the font
 _TEXT_SIZE = 0.8
-_FEWEST_LETTERS = 4
+_FEWEST_LETTERS = 5
+_WIDE_BOX = 0.05
+_LEVELS_ALWAYS_DRAWN = 20
 
 
 @styled
@@ -68,7 +72,9 @@ def flame_graph(
     boxes = flame_boxes(linked, min_share=min_share)
     if boxes.empty:
         return nothing(axes_for(ax), f"No function has {min_share:.1%} of the time")
-    levels = int(boxes["depth"].max()) + 1
+    levels = _levels_worth_drawing(boxes)
+    is_cut = levels == MAX_DEPTH or levels <= boxes["depth"].max()
+    boxes = boxes[boxes["depth"] < levels]
     inches, points = mpl.rcParams["figure.figsize"][0], mpl.rcParams["font.size"]
     ax = axes_for(ax, aspect=(levels * _ROW_HEIGHT + 12) * points / 72 / inches)
 
@@ -86,14 +92,20 @@ def flame_graph(
     )
     _name_boxes(ax, boxes, fills)
     ax.set(xlim=(0, 1), ylim=(-0.5, levels - 0.5), yticks=[])
-    ax.set_xlabel(f"Share of {linked.profile.size}")
+    cut = f"; stacks are cut at {levels} levels" if is_cut else ""
+    ax.set_xlabel(f"Share of {linked.profile.size}{cut}")
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     ax.spines["left"].set_visible(False)
-    if levels == MAX_DEPTH:
-        ax.set_title(f"Stacks are cut at {MAX_DEPTH} levels", size="small", color=MUTED)
     if history is not None:
         _owners_legend(ax, shares, colours)
     return ax
+
+
+def _levels_worth_drawing(boxes: pd.DataFrame) -> int:
+    """Thin towers, such as those of imports, must not make the figure very tall."""
+    wide = boxes.loc[boxes["share"] >= _WIDE_BOX, "depth"]
+    highest = max([_LEVELS_ALWAYS_DRAWN - 1, *(wide + 2)])
+    return int(min(highest, boxes["depth"].max())) + 1
 
 
 def _shares_by_owner(linked: LinkedProfile) -> pd.Series:
@@ -113,9 +125,16 @@ def _name_boxes(ax: Axes, boxes: pd.DataFrame, fills: list[str]) -> None:
         if letters >= _FEWEST_LETTERS:
             red, green, blue = to_rgb(fill)
             is_dark = 0.3 * red + 0.6 * green + 0.1 * blue < 0.5
-            text = label(box.function, letters)
+            text = label(_shortened(box.function, letters))
             colour = "white" if is_dark else INK
             ax.text(box.start + 0.003, box.depth, text, va="center", size=size, color=colour)
+
+
+def _shortened(function: str, letters: int) -> str:
+    """A name without its classes and namespaces if it is too long, and then cut at its end."""
+    if len(function) > letters:
+        function = re.split(r"::|\.", function)[-1] or function
+    return function if len(function) <= letters else f"{function[: letters - 1]}…"
 
 
 def _owners_legend(ax: Axes, shares: pd.Series, colours: dict[str, str]) -> None:

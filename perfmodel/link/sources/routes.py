@@ -48,7 +48,8 @@ class Route(NamedTuple):
         names = []
         if not self.is_primitive:
             names.append(_bare_name(self.operator))
-        if self.implementation not in PRIMITIVE_LIBRARIES:
+        is_a_label = self.library == "onednn"  # its "ref" or "jit_uni" names no function
+        if self.implementation not in PRIMITIVE_LIBRARIES and not is_a_label:
             names.append(self.implementation)
         return [name for name in dict.fromkeys(names) if _IDENTIFIER.fullmatch(name)]
 

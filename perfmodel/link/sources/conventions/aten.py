@@ -37,6 +37,7 @@ _GPU_CODE = re.compile(r"(?:^|/)(?:cuda|cudnn|miopen)/|\.cu$")
 _TABLE_ENTRY = re.compile(r"^- func: (\w+)(?:\.(\w+))?\(.*\n((?:[ #].*\n|\n)*)", re.MULTILINE)
 _TABLE_ROW = re.compile(r"^    ([\w, ]+): *([\w:]+)", re.MULTILINE)
 _DELEGATE = re.compile(r"^  structured_delegate: *(\w+)(?:\.(\w+))?", re.MULTILINE)
+_INNER_LOOP = re.compile(r"^  ufunc_inner_loop:\n +\w+: (\w+)", re.MULTILINE)
 _FUNCTION = re.compile(
     r"^(?:TORCH_IMPL_FUNC\((?P<structured>\w+)\)\s*|(?:[A-Za-z][\w:<>,&* ]*[ &*])?(?P<plain>\w+))"
     r"\([^;{}]*\{",
@@ -51,7 +52,7 @@ _CALL = re.compile(r"\b(\w+)\s*\(")
 class _Overload(NamedTuple):
     functions: dict[str, str]  # by dispatch key
     delegate: tuple[str, str] | None
-    is_generated: bool  # its kernels are written by the build
+    inner_loop: str  # if the build writes its kernels, the function in ufunc/ that they apply
 
 
 class _Function(NamedTuple):
@@ -99,8 +100,8 @@ class Aten:
             if overload.delegate is not None:
                 other, other_key = overload.delegate
                 overload = self._overloads.get(other, {}).get(other_key, overload)
-            if overload.is_generated:
-                return []
+            if overload.inner_loop:
+                return self._functions.get(f"ufunc/{overload.inner_loop}", [])[:1]
             if function := overload.functions.get(_DEVICE_KEYS.get(device, "CPU")):
                 own.append(function)
             elif overload.functions:
@@ -127,7 +128,7 @@ class Aten:
     def _is_wanted(self, path: str) -> bool:
         inner = path.removeprefix(self._folder)
         is_source = inner.endswith((".cpp", ".cu")) and not _OTHER_BACKENDS.search(inner)
-        return path.startswith(self._folder) and (is_source or inner == _TABLE)
+        return path.startswith(self._folder) and (is_source or inner.startswith((_TABLE, "ufunc/")))
 
     def _read_table(self, text: str) -> None:
         for name, overload, body in _TABLE_ENTRY.findall(text + "\n"):
@@ -135,10 +136,11 @@ class Aten:
             for keys, function in _TABLE_ROW.findall(body):
                 functions |= dict.fromkeys(keys.replace(" ", "").split(","), function)
             delegate = _DELEGATE.search(body)
+            inner_loop = _INNER_LOOP.search(body)
             self._overloads[name][overload] = _Overload(
                 functions,
                 delegate=(delegate[1], delegate[2] or "") if delegate else None,
-                is_generated="ufunc_inner_loop:" in body,
+                inner_loop=inner_loop[1] if inner_loop else "",
             )
 
     def _read_source(self, path: str, text: str) -> None:
@@ -153,7 +155,8 @@ class Aten:
             name = found["structured"] or found["plain"]
             body = text[found.end() : text.find("\n}", found.end())]
             own[name] = target(name, found)
-            self._functions[name].append(_Function(own[name], frozenset(_CALL.findall(body))))
+            key = f"ufunc/{name}" if path.startswith(f"{self._folder}ufunc/") else name
+            self._functions[key].append(_Function(own[name], frozenset(_CALL.findall(body))))
         for found in _MADE_BY_A_MACRO.finditer(text):
             function = _Function(target(found[1], found), frozenset([found[2]]))
             self._functions[found[1]].append(function)
