@@ -1,4 +1,4 @@
-"""gemm against NumPy's OpenBLAS and PyTorch; the probes against gemm; and the time model.
+"""gemm against NumPy's OpenBLAS and PyTorch; the probes against gemm; the time model; the savings.
 
 The peer is whichever installed library is faster on each shape. Times are medians, on the same
 threads and the same operands. To try the AVX2 tiles on an AVX-512 machine, with the peers held to
@@ -17,14 +17,21 @@ import numpy as np
 from threadpoolctl import threadpool_info, threadpool_limits
 from turns import verdict
 
-import perfmodel as pm
 from perfmodel.kernels import probes
 from perfmodel.kernels.codegen.native import aligned_bytes
 from perfmodel.kernels.codegen.policy import host_isa, thread_count
 from perfmodel.machine.measuring import beyond_cache
 from perfmodel.machine.model import Product
-from perfmodel.replay.timing import Workspace, memory_budget, time_products, with_numba, with_numpy
-from perfmodel.replay.validation import corrected_errors, prediction_errors, unseen_products
+from perfmodel.replay.calls import replay_savings
+from perfmodel.replay.timing import (
+    Workspace,
+    memory_budget,
+    sampler_for,
+    time_products,
+    with_numba,
+    with_numpy,
+)
+from perfmodel.replay.validation import prediction_errors, unseen_narrow_products, unseen_products
 
 WEIGHTS = [(1024, 4096), (4096, 4096), (14336, 4096), (4096, 14336)]
 SQUARES = [512, 768, 1024, 1536, 2048]
@@ -101,6 +108,8 @@ def eight_rows():
     products = [Product("float32", 1, 8, n, k) for n, k in WEIGHTS]
     result = race("m=8, weights n×k, not in cache", products, cold=True)
     verdict("m=8 over the peer, geometric mean", geometric_mean(result.ratios), at_least=2.5)
+    over_numpy = [median(each["NumPy"]) / median(each["numba"]) for each in result.seconds.values()]
+    verdict("m=8 over NumPy, geometric mean", geometric_mean(over_numpy), at_least=2.8)
 
 
 def one_row():
@@ -134,15 +143,22 @@ def squares():
 
 
 def time_model():
-    machine = pm.measure_machine(seconds=15)
-    print("", machine, sep="\n")
-    products = unseen_products(seed=2)
+    """The profile is measured in turns with the shapes, as `replay` does without --machine."""
+    wide, narrow = unseen_products(seed=2), unseen_narrow_products(seed=3)
+    products = wide + narrow
     space = Workspace(products, memory_budget(), THREADS)
-    table = time_products(products, machine, space, rounds=5, threads=THREADS)
-    error = prediction_errors(table).median()
-    verdict(f"Median prediction error on {len(table)} unseen shapes", error, at_most=0.1)
-    corrected = corrected_errors(table).median()
-    print(f"With a learned correction, cross-validated by shape: {corrected:.3g}")
+    sampler = sampler_for(products, space, threads=THREADS)
+    table = time_products(products, sampler, space, rounds=5, threads=THREADS, numpy=False)
+    print()
+    for name, rows in ("float32 and float64", table[: len(wide)]), ("narrow", table[len(wide) :]):
+        error = prediction_errors(rows).median()
+        verdict(f"Median prediction error on {len(rows)} unseen {name} shapes", error, at_most=0.1)
+
+
+def savings():
+    table = replay_savings("example:zendnn")
+    print(table.to_string(index=False))
+    verdict("Estimated savings on the example log, worst error", table["error"].max(), at_most=0.15)
 
 
 def main():
@@ -153,6 +169,7 @@ def main():
     one_row()
     squares()
     time_model()
+    savings()
 
 
 if __name__ == "__main__":

@@ -193,7 +193,8 @@ def machine_label(cpu: str, threads: int) -> str:
 
 def instruction_set(machine: Machine) -> Isa:
     """What the kernels were compiled for."""
-    return ISAS[machine.isa]._replace(extensions=frozenset(machine.extensions))
+    isa = ISAS[machine.isa]._replace(extensions=frozenset(machine.extensions))
+    return isa.for_zen() if machine.cpu.startswith("AMD") else isa
 
 
 def has_figure(machine: Machine, quantity: str, dtype: str) -> bool:

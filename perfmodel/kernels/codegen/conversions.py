@@ -31,8 +31,8 @@ def widened(code: Code, vector: Vector, source: DType, target: DType) -> Vector:
     if source == target:
         return vector
     if source == BFLOAT16:  # the upper half of a float32
-        zeros_between = [index for lane in range(lanes) for index in (lanes, lane)]
-        return builder.bitcast(code.shuffle(vector, zeros_between, vector.type(None)), wide)
+        integers = vector_type(INT32, lanes)
+        return builder.bitcast(builder.shl(builder.zext(vector, integers), integers(16)), wide)
     if source == FLOAT16:
         return _from_float16(code, vector)
     return builder.sitofp(vector, wide) if target.is_float else builder.sext(vector, wide)

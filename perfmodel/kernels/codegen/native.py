@@ -45,7 +45,7 @@ _NATIVE_FUNCTION = ir.FunctionType(ir.VoidType(), [I64])
 _dispatchers: list[object] = []  # they own the code of `compiled_without_gil`
 
 
-def _lowering(signature: Signature, emit: Callable[..., ir.Value | None]) -> Lowering:
+def lowering(signature: Signature, emit: Callable[..., ir.Value | None]) -> Lowering:
     """An intrinsic whose instructions come from ``emit(builder, *arguments)``."""
     return signature, lambda context, builder, signature, values: emit(builder, *values)
 
@@ -81,7 +81,7 @@ def read_record(_: Context, address: types.Type, record_class: types.NamedTupleC
     def emit(builder: ir.IRBuilder, address: ir.Value, _: ir.Value) -> ir.Value:
         return builder.load(builder.inttoptr(address, ir.ArrayType(I64, size).as_pointer()))
 
-    return _lowering(kind(types.int64, record_class), emit)
+    return lowering(kind(types.int64, record_class), emit)
 
 
 @intrinsic
@@ -91,7 +91,7 @@ def fetch_add(_: Context, address: types.Type, step: types.Type) -> Lowering:
     def emit(builder: ir.IRBuilder, address: ir.Value, step: ir.Value) -> ir.Value:
         return builder.atomic_rmw("add", _integer_at(builder, address), step, "seq_cst")
 
-    return _lowering(types.int64(types.int64, types.int64), emit)
+    return lowering(types.int64(types.int64, types.int64), emit)
 
 
 @intrinsic
@@ -101,7 +101,7 @@ def atomic_load(_: Context, address: types.Type) -> Lowering:
     def emit(builder: ir.IRBuilder, address: ir.Value) -> ir.Value:
         return builder.load_atomic(_integer_at(builder, address), "seq_cst", align=8)
 
-    return _lowering(types.int64(types.int64), emit)
+    return lowering(types.int64(types.int64), emit)
 
 
 @intrinsic
@@ -111,7 +111,7 @@ def atomic_store(_: Context, address: types.Type, value: types.Type) -> Lowering
     def emit(builder: ir.IRBuilder, address: ir.Value, value: ir.Value) -> None:
         builder.store_atomic(value, _integer_at(builder, address), "seq_cst", align=8)
 
-    return _lowering(types.void(types.int64, types.int64), emit)
+    return lowering(types.void(types.int64, types.int64), emit)
 
 
 @intrinsic
@@ -121,7 +121,7 @@ def on_stack(_: Context, record: types.BaseTuple) -> Lowering:
     def emit(builder: ir.IRBuilder, record: ir.Value) -> ir.Value:
         return builder.ptrtoint(cgutils.alloca_once_value(builder, record), I64)
 
-    return _lowering(types.int64(record), emit)
+    return lowering(types.int64(record), emit)
 
 
 @functools.cache
@@ -201,7 +201,7 @@ def _generated(kernel: MicroKernel, isa: Isa, dtype: DType, **options: Hashable)
 
     @intrinsic
     def body(_: Context, record: types.Type) -> Lowering:
-        return _lowering(types.void(types.int64), emit)
+        return lowering(types.void(types.int64), emit)
 
     words = [kernel.generator.__name__, isa, dtype, *options.values()]
     variant = "_".join(map(str, words))

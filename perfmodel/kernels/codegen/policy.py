@@ -25,6 +25,7 @@ Compiled = TypeVar("Compiled")
 _KERNELS_FOLDER = Path(__file__).parents[1]
 _CPUS_WITH_F16C = ("haswell", "broadwell", "skylake", "znver", "x86-64-v3")
 _SECONDS_BEFORE_NOTICE = 3.0
+_cache_faults: list[str] = []  # after the first, this process leaves the cache alone
 _usable_cpus = functools.cache(usable_cpus)
 
 
@@ -107,26 +108,22 @@ def cached(
     digest = sources_digest((source or function).__code__.co_filename)
     function.__qualname__ = "_".join(filter(None, [function.__name__, variant, digest]))
     try:
-        return compiler(cache=True)(function)
+        return compiler(cache=not _cache_faults)(function)
     except RuntimeError:  # numba found no folder that it may write to
         pass
     except (OSError, EOFError, pickle.UnpicklingError) as error:
-        _warn_of_cache(getattr(error, "strerror", None) or "a file in it is damaged")
+        _cache_faults.append(getattr(error, "strerror", None) or "a file in it is damaged")
+        warn(
+            f"numba's cache cannot be used ({_cache_faults[-1]}), so each process compiles the "
+            "kernels again. Set NUMBA_CACHE_DIR to an empty folder with free space."
+        )
     return compiler(cache=False)(function)
-
-
-@functools.cache
-def _warn_of_cache(cause: str) -> None:
-    warn(
-        f"numba's cache cannot be used ({cause}), so each process compiles the kernels again. "
-        "Set NUMBA_CACHE_DIR to an empty folder with free space."
-    )
 
 
 @contextmanager
 def notice_if_slow(what: str) -> Iterator[None]:
     """Say on stderr that ``what`` is being compiled, once that has taken a few seconds."""
-    message = f"Compiling {what}. This happens once; numba's cache keeps the result."
+    message = f"Compiling {what}. Later calls will find them in numba's cache."
     timer = threading.Timer(_SECONDS_BEFORE_NOTICE, lambda: print(message, file=sys.stderr))
     with suppress(RuntimeError):  # no more threads are allowed
         timer.start()

@@ -32,6 +32,8 @@ class Isa(NamedTuple):
     dot_columns: int  # rows of the weights that the dot kernel streams at once
     sweep_ahead: int = 256  # how many bytes ahead the streamed path prefetches the weights
     sweep_level: int = 2  # and into which cache
+    dot_ahead: int = 1024  # how many bytes ahead the dot path prefetches the weights
+    dot_panel_l2s: float = 0.5  # how many times the size of L2 its panels of A may have
     extensions: frozenset[str] = frozenset()  # those of `EXTENSIONS` that the kernels use
     is_emulated: bool = False  # whether the extensions are spelled out in plain operations
 
@@ -52,8 +54,13 @@ class Isa(NamedTuple):
         return self.tile_vectors * self.lanes(dtype)
 
     def for_zen(self) -> Isa:
-        """As tuned on Zen 5: the streamed path gains up to half by prefetching further, into L1."""
-        return self._replace(sweep_ahead=512, sweep_level=1)
+        """As tuned on AMD's processors: on Zen 5 for AVX-512, and on Zen 3 for AVX2.
+
+        The streamed path gains up to half by prefetching further, into L1. On Zen 3, the dot path
+        gains by prefetching less far, and by reading A from L3 where it would else be sliced.
+        """
+        tuned = self._replace(sweep_ahead=512, sweep_level=1)
+        return tuned._replace(dot_ahead=384, dot_panel_l2s=4) if self.name == "avx2" else tuned
 
 
 ISAS = {

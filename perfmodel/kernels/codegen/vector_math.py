@@ -222,7 +222,7 @@ def _erfc_coefficients(terms: int) -> list[float]:
 
     chebyshev = np.polynomial.chebyshev
     series = chebyshev.chebinterpolate(flat, terms - 1)  # type: ignore[type-var, arg-type]
-    return chebyshev.cheb2poly(series).tolist()
+    return chebyshev.cheb2poly(np.asarray(series, float)).tolist()
 
 
 def _positive_erfc(x: Lanes) -> Lanes:

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import functools
 
+from llvmlite import ir
+
 from perfmodel.kernels.codegen.conversions import widened
-from perfmodel.kernels.codegen.dtypes import DType
+from perfmodel.kernels.codegen.dtypes import BFLOAT16, DType
 from perfmodel.kernels.codegen.instructions import (
     BFLOAT16_PAIRS,
     INT8_QUADS,
@@ -38,13 +40,32 @@ class WordReader:
 
     def along(self, address: Int, *, words: int | None = None, count: Int | None = None) -> Vector:
         """Words of contiguous elements. Only the first ``count`` elements are read."""
-        return self._words(self._contiguous(address, words or self.code.lanes, count))
+        lanes = (words or self.code.lanes) * self.instruction.group
+        return self._words(self.code.load(address, dtype=self.dtype, lanes=lanes, count=count))
+
+    def repeats_quickly(self, words: int) -> bool:
+        """Whether `repeated` costs at most one quick instruction beside the load."""
+        is_whole = words == self.code.lanes or self.dtype == self.instruction.operand
+        return is_whole or self._unpacks(words)
 
     def repeated(self, address: Int, *, words: int, count: Int | None = None) -> Vector:
-        """`along`, repeated across a vector. The load repeats for free, so widening is last."""
-        elements = self._contiguous(address, words, count)
-        lanes = range(self.code.lanes * self.instruction.group)
-        return self._words(self.code.shuffle(elements, [i % elements.type.count for i in lanes]))
+        """`along`, repeated across a vector."""
+        code = self.code
+        if count is not None or not self._unpacks(words):
+            return code.repeated(self.along(address, words=words, count=count))
+        halves = 2 * code.lanes
+        run = code.load(address, dtype=self.dtype, lanes=words)
+        copies = code.shuffle(run, [lane % words for lane in range(halves)])
+        copies = _hidden(code, copies, pinned=False)  # or LLVM would widen first, and repeat after
+        low_quarters = [lane // 4 * 8 + lane % 4 for lane in range(code.lanes)]
+        zeros_between = [index for lane in low_quarters for index in (lane, halves + lane)]
+        floats = code.shuffle(copies.type(None), zeros_between, copies)
+        return code.builder.bitcast(floats, vector_type(code.dtype, code.lanes))
+
+    def _unpacks(self, words: int) -> bool:
+        """On x86, a load repeats 4 or 8 bytes for free, and one unpack widens them as bfloat16."""
+        is_widened = self.dtype == BFLOAT16 and self.instruction.group == 1
+        return is_widened and words in (2, 4) and self.code.isa.has_natively("pmaddwd")
 
     def across(
         self,
@@ -70,10 +91,6 @@ class WordReader:
         by_columns = [row * words + column for column in range(words) for row in range(group)]
         return self._words(code.shuffle(code.joined(pieces), by_columns))
 
-    def _contiguous(self, address: Int, words: int, count: Int | None) -> Vector:
-        lanes = words * self.instruction.group
-        return self.code.load(address, dtype=self.dtype, lanes=lanes, count=count)
-
     def _words(self, elements: Vector) -> Vector:
         code, instruction = self.code, self.instruction
         operands = widened(code, elements, self.dtype, instruction.operand)
@@ -94,9 +111,17 @@ def multiply_add(
     name = _X86_INTRINSICS[instruction, code.isa.vector_bytes]
     if instruction == INT16_PAIRS:
         operands = [_elements(code, instruction, words) for words in (a, weights)]
-        return code.add(sums, code.intrinsic(name, sums.type, *operands))
+        products = code.intrinsic(name, sums.type, *operands)
+        # LLVM may reorder integer sums, and would keep so many products alive that it spills.
+        return _hidden(code, code.add(sums, products), pinned=True)
     as_integers = functools.partial(code.builder.bitcast, typ=code.integers)
     return code.intrinsic(name, sums.type, sums, as_integers(weights), as_integers(a))
+
+
+def _hidden(code: Code, vector: Vector, *, pinned: bool) -> Vector:
+    """An x86 vector, behind empty assembly that LLVM cannot see through or, if pinned, move."""
+    kind = ir.FunctionType(vector.type, [vector.type])
+    return code.builder.asm(kind, "", "=v,0", [vector], side_effect=pinned)
 
 
 def _elements(code: Code, instruction: Instruction, words: Vector) -> Vector:

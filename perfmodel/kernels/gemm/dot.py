@@ -2,24 +2,27 @@
 
 The rows of A are first *interleaved* into a panel: a short run of words from each row in turn, so
 that a few vectors hold the same run of every row. A run of a weight row is then broadcast against
-those vectors. So each weight is loaded and widened once, and memory is read at an even pace.
+those vectors. So each weight is loaded once, and memory is read at an even pace.
+
+Widening a run takes as long as widening a whole vector. So narrow weights that are broadcast in
+short runs are first widened a cache line at a time, into a *stage* on the stack.
 """
 
 from __future__ import annotations
 
-from collections.abc import Container
+from collections.abc import Iterator
 from typing import Generic, NamedTuple
 
 from perfmodel.kernels.codegen.dtypes import DType
 from perfmodel.kernels.codegen.instructions import Instruction
 from perfmodel.kernels.codegen.native import micro_kernel
 from perfmodel.kernels.codegen.tiles import LINE_BYTES
-from perfmodel.kernels.codegen.vectors import Code, Field, Int, Variable
+from perfmodel.kernels.codegen.vectors import Code, Field, Int, Variable, Vector
 from perfmodel.kernels.codegen.words import WordReader, multiply_add
 from perfmodel.kernels.gemm.packing import Rows
 from perfmodel.kernels.gemm.plan import run_length
 
-_MOST_UNROLLED_STEPS = 16
+_UNROLLED_STAGED_RUNS = 4
 
 
 class Dots(NamedTuple, Generic[Field]):
@@ -74,36 +77,92 @@ def multiply_rows(
 
     The weights are prefetched ``ahead`` bytes on, unless that is 0.
     """
-    reader = WordReader(code, instruction, source, is_weights=True)
-    run = run_length(code.lanes, height)
-    step = run * instruction.group
-    panel_offsets = range(0, height * run * code.dtype.bytes, code.isa.vector_bytes)
     last_column = dots.columns - 1
     streams = [dots.weights + last_column.at_most(i) * dots.weights_row for i in range(width)]
-    sums = [[code.variable() for _ in panel_offsets] for _ in streams]
-
-    def multiply_run(k: Int, count: Int | None = None, prefetched: Container[int] = ()) -> None:
-        panel = dots.panel + k * (height * instruction.operand.bytes)
-        runs = [code.load(panel + offset) for offset in panel_offsets]
-        for column, stream in enumerate(streams):
-            place = stream + k * source.bytes
-            if ahead and column in prefetched:
-                code.prefetch(place + ahead)
-            weights = reader.repeated(place, words=run, count=count)
-            for total, vector in zip(sums[column], runs, strict=True):
-                total.value = multiply_add(code, instruction, vector, weights, total.value)
-
-    steps = min(LINE_BYTES // source.bytes // step, _MOST_UNROLLED_STEPS)
-    unrolled = dots.depth.rounded_down(steps * step)
-    whole_runs = dots.depth.rounded_down(step)
-    with code.loop(0, unrolled, steps * step) as k:
-        for index in range(steps):  # each stream is prefetched in one of the steps
-            multiply_run(k + index * step, prefetched=range(index, width, steps))
-    with code.loop(unrolled, whole_runs, step) as k:
-        multiply_run(k)
+    reader = WordReader(code, instruction, source, is_weights=True)
+    loop = _Loop(code, dots.panel, streams, reader, height=height, ahead=ahead)
+    line = LINE_BYTES // source.bytes
+    whole_lines = dots.depth.rounded_down(line)
+    is_staged = not reader.repeats_quickly(loop.run)
+    with code.loop(0, whole_lines, line) as k:
+        if is_staged:
+            loop.multiply_staged_line(k)
+        else:
+            loop.multiply_line(k)
+    whole_runs = dots.depth.rounded_down(loop.step)
+    with code.loop(whole_lines, whole_runs, loop.step) as k:
+        loop.multiply_in_place(k)
     with code.when(whole_runs.compare("<", dots.depth)):
-        multiply_run(whole_runs, count=dots.depth - whole_runs)
-    _store_sums(code, dots, [total for totals in sums for total in totals], height)
+        loop.multiply_in_place(whole_runs, count=dots.depth - whole_runs)
+    _store_sums(code, dots, [total for totals in loop.sums for total in totals], height)
+
+
+class _Loop:
+    """The sums of a panel with some streams of weights, and the ways to add to them."""
+
+    def __init__(
+        self,
+        code: Code,
+        panel: Int,
+        streams: list[Int],
+        reader: WordReader,
+        *,
+        height: int,
+        ahead: int,
+    ) -> None:
+        self.code = code
+        self.panel = panel
+        self.streams = streams
+        self.reader = reader
+        self.height = height
+        self.ahead = ahead
+        self.item = reader.dtype.bytes
+        self.run = run_length(code.lanes, height)
+        self.step = self.run * reader.instruction.group  # the elements in a run
+        self.offsets = range(0, height * self.run * code.dtype.bytes, code.isa.vector_bytes)
+        self.sums = [[code.variable() for _ in self.offsets] for _ in streams]
+
+    def multiply_line(self, k: Int) -> None:
+        """Each stream is prefetched in one of the line's steps."""
+        steps = LINE_BYTES // self.item // self.step
+        for index in range(steps):
+            self._prefetch(self.streams[index::steps], k)
+            self.multiply_in_place(k + index * self.step)
+
+    def multiply_in_place(self, k: Int, count: Int | None = None) -> None:
+        places = [stream + k * self.item for stream in self.streams]
+        self._multiply(k, (self.reader.repeated(at, words=self.run, count=count) for at in places))
+
+    def multiply_staged_line(self, k: Int) -> None:
+        code, instruction = self.code, self.reader.instruction
+        line = LINE_BYTES // self.item
+        in_a_vector = code.lanes * instruction.group
+        wide = instruction.operand.bytes
+        stages = [code.stack(line // in_a_vector) for _ in self.streams]
+        self._prefetch(self.streams, k)
+        for stream, stage in zip(self.streams, stages, strict=True):
+            for into in range(0, line, in_a_vector):
+                code.store(stage + into * wide, self.reader.along(stream + (k + into) * self.item))
+        unrolled = min(_UNROLLED_STAGED_RUNS * self.step, line // 2)  # a loop keeps it in memory
+        with code.loop(0, line, unrolled) as start:
+            for offset in range(0, unrolled, self.step):
+                places = [stage + (start + offset) * wide for stage in stages]
+                runs = (code.repeated(code.load(at, lanes=self.run)) for at in places)
+                self._multiply(k + start + offset, runs)
+
+    def _prefetch(self, streams: list[Int], k: Int) -> None:
+        if self.ahead:
+            for stream in streams:
+                self.code.prefetch(stream + k * self.item + self.ahead)
+
+    def _multiply(self, k: Int, runs: Iterator[Vector]) -> None:
+        """``runs`` repeats a run of each stream just when it is needed, which spares registers."""
+        code, instruction = self.code, self.reader.instruction
+        panel = self.panel + k * (self.height * instruction.operand.bytes)
+        vectors = [code.load(panel + offset) for offset in self.offsets]
+        for totals, weights in zip(self.sums, runs, strict=True):
+            for total, vector in zip(totals, vectors, strict=True):
+                total.value = multiply_add(code, instruction, vector, weights, total.value)
 
 
 def _store_sums(code: Code, dots: Dots[Int], sums: list[Variable], height: int) -> None:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import math
 import threading
-from typing import NamedTuple
 
 import ml_dtypes  # noqa: F401 (it gives NumPy the name bfloat16)
 import numpy as np
@@ -20,6 +19,7 @@ from perfmodel.kernels.codegen.native import (
     read_record,
     worker_address,
 )
+from perfmodel.kernels.codegen.objects import array_at
 from perfmodel.kernels.codegen.tiles import Isa
 from perfmodel.kernels.gemm import drivers, packing
 from perfmodel.kernels.gemm.jobs import Axis, Call, Job
@@ -30,22 +30,16 @@ from perfmodel.kernels.pool import lead, with_helpers
 OPERAND_DTYPES = {np.dtype(name): dtype for name, dtype in DTYPES.items()}
 _KERNEL_DTYPES = OPERAND_DTYPES | {np.dtype(np.int32): INT32}
 
-_OBJECT_HEAD = object.__basicsize__
+
 _HUGE_PAGE = 2**21
 _COPY_BLOCK = 256
 _this_thread = threading.local()
 
 
-class _Array(NamedTuple):
-    """What follows the head of an array object, as NumPy's C macros read it."""
-
-    data: int
-
-
 @inlined
 def _data(array_id: int) -> int:
     """Where an array's elements start. From Python, ``array.ctypes.data`` takes a microsecond."""
-    return read_record(array_id + _OBJECT_HEAD, _Array).data if array_id else 0
+    return array_at(array_id).data if array_id else 0
 
 
 def _start(
@@ -79,7 +73,8 @@ class Launcher:
 
     def __init__(self, job: Job, axes: tuple[Axis, ...]) -> None:
         fields = [*job._replace(axes=len(axes)), *(field for axis in axes for field in axis)]
-        self._record = np.array(fields, np.int64)
+        self.record = np.array(fields, np.int64)
+        self.job = job
         self._threads = job.threads
         self._scratch_bytes = job.threads * job.scratch_bytes
         self._start = compiled_without_gil(_start)
@@ -87,7 +82,7 @@ class Launcher:
     def run(self, a_id: int, b_id: int, c_id: int, factor_id: int = 0, scales_id: int = 0) -> None:
         """Compute ``c``. The caller keeps the arrays that have these ids alive."""
         scratch_id = id(_scratch(self._scratch_bytes)) if self._scratch_bytes else 0
-        job_id = id(self._record)
+        job_id = id(self.record)
         if self._threads == 1:  # the same as below, but sooner
             self._start(0, 0, job_id, a_id, b_id, c_id, factor_id, scales_id, scratch_id)
         else:

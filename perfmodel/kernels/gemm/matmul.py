@@ -2,7 +2,8 @@
 
 Checking and planning take some ten microseconds, which is longer than a small product takes. So
 a call that ran straight on its arrays leaves a *shortcut*, and the next call whose arrays have
-the same types, shapes and strides takes it.
+the same types, shapes and strides takes it. If the product is tiny, later calls skip Python
+altogether: see `tiny`.
 """
 
 from __future__ import annotations
@@ -16,6 +17,7 @@ from numpy.typing import ArrayLike
 from perfmodel.kernels.codegen.policy import host_isa, thread_count
 from perfmodel.kernels.gemm import operands
 from perfmodel.kernels.gemm.launch import Launcher, has_contiguous_rows, multiply
+from perfmodel.kernels.gemm.tiny import TinyProducts, is_tiny
 
 _MOST_SHORTCUTS = 1024
 _MOST_QUICKLY_COPIED = 2**13  # elements of an A whose rows are not contiguous
@@ -26,9 +28,11 @@ class _Shortcut(NamedTuple):
     shape: tuple[int, ...]
     dtype: np.dtype
     copies_a: bool
+    is_tiny: bool
 
 
 _shortcuts: dict[Hashable, _Shortcut] = {}
+_tiny = TinyProducts()
 
 
 def gemm(
@@ -78,6 +82,10 @@ def gemm(
     >>> gemm(np.ones(2, np.float16), weights.T, scales=[0.5, 0.25])
     array([ -0.5, -64. ], dtype=float16)
     """
+    if _tiny.multiply is not None and scales is None and silu_mul is None:
+        result = _tiny.multiply(a, b, out, threads)
+        if result is not None:
+            return result
     if type(a) is not np.ndarray or type(b) is not np.ndarray or silu_mul is not None:
         return _checked_gemm(a, b, scales, silu_mul, out, threads)
     if threads is not None and type(threads) is not int:  # in a key, True would pass for 1
@@ -87,13 +95,15 @@ def gemm(
     if shortcut is None:
         return _checked_gemm(a, b, scales, None, out, threads, key=key)
 
-    launcher, shape, dtype, copies_a = shortcut
+    launcher, shape, dtype, copies_a, tiny = shortcut
     out_fits = out is None or _is_plain_result(out, shape, dtype, a, b)
     if not out_fits or (scales is not None and not _are_plain_scales(scales, a, b, out)):
         return _checked_gemm(a, b, scales, None, out, threads)
     result = np.empty(shape, dtype) if out is None else out
     left = a.copy() if copies_a else a
     launcher.run(id(left), id(b), id(result), 0, 0 if scales is None else id(scales))
+    if tiny:
+        _tiny.add(launcher, a, b, result, has_out=out is not None, threads=threads)
     return result
 
 
@@ -154,7 +164,8 @@ def _checked_gemm(
     if key is not None and launcher is not None and shape and dtype == precision.result.name:
         if len(_shortcuts) >= _MOST_SHORTCUTS:
             _shortcuts.clear()
-        _shortcuts[key] = _Shortcut(launcher, shape, dtype, copies_a)
+        tiny = is_tiny(launcher.job) and not copies_a and scales is None
+        _shortcuts[key] = _Shortcut(launcher, shape, dtype, copies_a, tiny)
     if out is None:
         return result if shape else result[()]
     if not in_place:

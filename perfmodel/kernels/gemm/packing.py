@@ -72,12 +72,12 @@ def pack(code: Code, block: Packing[Int], *, instruction: Instruction, source: D
             with by_columns:
                 packer.copy_columns(whole_columns)
             with scattered:
-                packer.copy_singly(top=0, left=0, right=whole_columns)
-    packer.copy_singly(top=0, left=whole_columns, right=block.columns)
+                packer.copy_scattered(whole_columns)
+    packer.copy_edge(top=0, left=whole_columns, right=block.columns)
 
 
 class _Packer:
-    """The three ways to copy part of a block."""
+    """The ways to copy part of a block."""
 
     def __init__(self, code: Code, block: Packing[Int], reader: WordReader) -> None:
         self.code = code
@@ -85,12 +85,24 @@ class _Packer:
         self.reader = reader
         self.group = reader.instruction.group
 
-    def copy_singly(self, *, top: Int | int, left: Int | int, right: Int) -> None:
-        code, block = self.code, self.block
-        with code.loop(top, block.rows, self.group) as row, code.loop(left, right) as column:
-            place = self._source(row, column)
-            word = self.reader.across(place, block.source_row, words=1, rows=block.rows - row)
-            code.store(self._target(row, column), word)
+    def copy_scattered(self, columns: Int) -> None:
+        with (
+            self.code.loop(0, self.block.rows, self.group) as row,
+            self.code.loop(0, columns) as left,
+        ):
+            self._copy_word(row, left)
+
+    def copy_edge(self, *, top: Int | int, left: Int | int, right: Int) -> None:
+        """Go down the columns, where the next word's address is one addition away."""
+        code = self.code
+        with code.loop(left, right) as column, code.loop(top, self.block.rows, self.group) as row:
+            self._copy_word(row, column)
+
+    def _copy_word(self, row: Int, column: Int) -> None:
+        block = self.block
+        place = self._source(row, column)
+        word = self.reader.across(place, block.source_row, words=1, rows=block.rows - row)
+        self.code.store(self._target(row, column), word)
 
     def copy_rows(self, columns: Int) -> None:
         code, block = self.code, self.block
@@ -102,7 +114,7 @@ class _Packer:
                 code.prefetch(place + block.source_row * rows_ahead, level=2)
             code.store(self._target(row, left), self.reader.across(place, block.source_row))
         if self.group > 1:
-            self.copy_singly(top=whole_rows, left=0, right=columns)
+            self.copy_edge(top=whole_rows, left=0, right=columns)
 
     def copy_columns(self, columns: Int) -> None:
         """Load a square of words down the columns, and transpose it in registers."""
@@ -117,7 +129,7 @@ class _Packer:
             corner = self._target(row, left)
             for lane, vector in enumerate(square):
                 code.store(corner + block.panel_row * lane, vector)
-        self.copy_singly(top=whole_rows, left=0, right=columns)
+        self.copy_edge(top=whole_rows, left=0, right=columns)
 
     def _source(self, row: Int, column: Int) -> Int:
         return self.block.source + row * self.block.source_row + column * self.block.source_column

@@ -23,6 +23,7 @@ _SMALL_WORK = 2**18  # multiply-adds; up to here, the steps in Python cost more 
 _MOST_DOT_ROWS = 32
 _DEPTH_FOR_A_DOT_ROW = 8  # in a shallower product, summing across lanes would be most of the work
 _TALLEST_DOT_PANEL = 16
+_DOT_HEIGHTS = (16, 12, 8, 6, 4, 3, 2, 1)
 _DOT_BLOCK_WEIGHTS = 2**17
 
 _MOST_STREAMED_ROWS = 48
@@ -132,22 +133,31 @@ def plan_product(problem: Problem, *, isa: Isa, threads: int, l2_bytes: int) -> 
 
 def _dot_tile(problem: Problem, resources: _Resources) -> tuple[int, int]:
     """The height of a panel, and how many rows of the weights meet it at once."""
-    isa = resources.isa
-    next_power_of_two = 1 << (problem.m - 1).bit_length()
-    height = min(next_power_of_two, 2 * isa.lanes(problem.precision.sums), _TALLEST_DOT_PANEL)
-    return height, isa.dot_columns
+    isa, m = resources.isa, problem.m
+    lanes = isa.lanes(problem.precision.sums)
+    tallest = min(2 * lanes, _TALLEST_DOT_PANEL)
+    if problem.precision.b == problem.precision.sums:  # memory is the limit, so padding is free
+        next_power_of_two = 1 << (m - 1).bit_length()
+        return min(next_power_of_two, tallest), isa.dot_columns
+    shortest = min(m, tallest // 2)
+    heights = [height for height in _DOT_HEIGHTS if shortest <= height <= tallest]
+    height = min(heights, key=lambda height: rounded_up(m, height))
+    vectors = height * run_length(lanes, height) // lanes
+    spare = 2  # registers, for the weights and for a product
+    return height, min(isa.dot_columns, (isa.registers - vectors - spare) // vectors)
 
 
 def _dot_plan(problem: Problem, resources: _Resources) -> Plan:
-    """The panels of A stay in L2."""
-    _, m, n, k, _, _ = problem
+    """The panels of A stay in the cache."""
+    _, m, n, k, _, precision = problem
     height, width = _dot_tile(problem, resources)
     group = resources.instruction.group
-    most_words = resources.room // rounded_up(m, height)
+    most_words = int(2 * resources.isa.dot_panel_l2s * resources.room) // rounded_up(m, height)
     line = LINE_BYTES // resources.instruction.operand.bytes
     depth = _even_cut(k, near=most_words * group, step=line)
     fewest_columns = 256 if depth < k else 48  # with several slices, each block packs A again
     columns = max(_DOT_BLOCK_WEIGHTS // k, fewest_columns)
+    columns *= precision.sums.bytes // precision.b.bytes  # so that streams are as long in bytes
     return Plan(
         path="dot",
         threads=resources.threads,

@@ -23,8 +23,8 @@ _DRIVERS = {
 }
 _PAGE = 4096
 _WORK_IN_A_CLAIM = 2**16  # multiply-adds; with less, threads would wait for the shared counter
-_DOT_AHEAD_BYTES = 1024
-_FEWEST_DOT_ROWS_TO_PREFETCH = 4  # with fewer, the hardware's prefetcher does better alone
+
+_FEWEST_DOT_ROWS_TO_PREFETCH = 3  # with fewer, the hardware's prefetcher does better alone
 
 
 class Request(NamedTuple):
@@ -151,7 +151,7 @@ def _with_scratch(job: Job, plan: Plan, variant: _Variant) -> Job:
 @functools.cache
 def _with_kernels(variant: _Variant) -> Job:
     """A job that holds only the addresses of its code."""
-    with notice_if_slow(f"the {variant.path} kernels for {variant.precision}"):
+    with notice_if_slow(f"kernels for {variant.precision} products of this size"):
         job = _dot_kernels(variant) if variant.path == "dot" else _tile_kernels(variant)
         return job._replace(
             driver=worker_address(_DRIVERS[variant.path]), finish=_finishing_kernel(variant)
@@ -168,7 +168,7 @@ def _dot_kernels(variant: _Variant) -> Job:
         source=precision.b,
         height=height,
         width=variant.tile_columns,
-        ahead=_DOT_AHEAD_BYTES if height >= _FEWEST_DOT_ROWS_TO_PREFETCH else 0,
+        ahead=isa.dot_ahead if height >= _FEWEST_DOT_ROWS_TO_PREFETCH else 0,
     )
     interleave = dot.interleave.address(
         isa, precision.sums, instruction=instruction, source=precision.a, height=height

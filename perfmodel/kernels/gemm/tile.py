@@ -12,7 +12,7 @@ from perfmodel.kernels.codegen.dtypes import DType
 from perfmodel.kernels.codegen.instructions import Instruction
 from perfmodel.kernels.codegen.native import micro_kernel
 from perfmodel.kernels.codegen.tiles import LINE_BYTES
-from perfmodel.kernels.codegen.vectors import Code, Field, Int, Vector
+from perfmodel.kernels.codegen.vectors import Code, Field, Int, Variable, Vector
 from perfmodel.kernels.codegen.words import WordReader, multiply_add
 
 _UNROLL = 4
@@ -166,5 +166,16 @@ class _Part:
         with code.when(self.tile.add.compare("!=", 0)):
             for place, total in places:
                 total.value = code.add(total.value, code.load(place, count=self.count))
+        if self.count is None:
+            self._write(places, count=None)
+            return
+        is_whole = self.count.compare(">=", code.lanes)  # a masked store is slow on some processors
+        with code.builder.if_else(is_whole) as (whole, partial):
+            with whole:
+                self._write(places, count=None)
+            with partial:
+                self._write(places, count=self.count)
+
+    def _write(self, places: list[tuple[Int, Variable]], count: Int | None) -> None:
         for place, total in places:
-            code.store(place, total.value, count=self.count)
+            self.code.store(place, total.value, count=count)

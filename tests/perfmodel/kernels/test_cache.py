@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -49,6 +50,35 @@ def test_an_edit_to_a_helper_or_to_the_kernel_itself_takes_effect(tmp_path):
     assert result() == 12
     script.write_text(OWN_KERNEL.replace("6.0", "7.0"))
     assert result() == 14
+
+
+FULL_DISK = """
+import resource, signal, numpy as np, perfmodel as pm
+signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+for size in 8, 8, 8, 64:
+    print(pm.gemm(np.ones((3, size, size), "float32"), np.ones((size, size), "float32")).max())
+"""
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a limit on the size of files")
+def test_gemm_works_when_no_file_can_be_written(tmp_path):
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path), "PYTHONDONTWRITEBYTECODE": "1"}
+    command = [sys.executable, "-c", FULL_DISK]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert done.stdout.split() == ["8.0", "8.0", "8.0", "64.0"], done.stderr
+    assert done.stderr.count("cache cannot be used (File too large)") == 1
+
+
+def test_a_slow_compilation_is_announced_and_a_quick_one_is_not(monkeypatch, capsys):
+    with policy.notice_if_slow("a quick one"):
+        pass
+    monkeypatch.setattr(policy, "_SECONDS_BEFORE_NOTICE", 0)
+    with policy.notice_if_slow("a slow one"):
+        for thread in threading.enumerate():
+            if isinstance(thread, threading.Timer):
+                thread.join()
+    assert capsys.readouterr().err.startswith("Compiling a slow one.")
 
 
 def test_every_file_under_kernels_counts(tmp_path, monkeypatch):
