@@ -2,15 +2,14 @@
 
     python benchmarks/recency.py CLONE...
 
-The clones are only read. Each target is judged on the geometric mean of the repositories' ratios,
-and the ratio of the summed hits is shown beside it.
+The clones are only read. Each target is judged on the ratio of the summed hits, and the median of
+the repositories' own ratios is shown beside it.
 """
 
 from __future__ import annotations
 
 import sys
 
-import numpy as np
 import pandas as pd
 from turns import verdict
 
@@ -30,8 +29,8 @@ def main(*clones: str) -> None:
         rows = table[table["check"] == check]
         print(rows.to_string(index=False, float_format="{:.2f}".format))
         pooled = rows["hits"].sum() / rows["baseline_hits"].sum()
-        mean = np.exp(np.log(rows["ratio"]).mean())
-        verdict(f"{check} ÷ the all-time measure (pooled: {pooled:.2f})", mean, at_least=target)
+        median = rows["ratio"].median()
+        verdict(f"{check} ÷ the all-time measure (median {median:.2f})", pooled, at_least=target)
 
 
 if __name__ == "__main__":

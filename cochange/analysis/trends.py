@@ -260,21 +260,6 @@ def crossing_trend(
     return Change(before.mean(), after.mean(), float(change_p_values(*rates)[0]))
 
 
-def crossing_shares(
-    history: History,
-    compared: Periods,
-    *,
-    depth: int,
-    components: Components | None,
-    max_files: int,
-) -> tuple[float, float]:
-    """The two shares of `crossing_trend`."""
-    change = crossing_trend(
-        history, compared, depth=depth, components=components, max_files=max_files
-    )
-    return change.before, change.after
-
-
 def _period_starts(times: pd.Series) -> pd.DatetimeIndex:
     """The start of each time's month, quarter or year, whichever suits their span."""
     months = ((times.dt.year - 1970) * 12 + times.dt.month - 1).to_numpy("int64")

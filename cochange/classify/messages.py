@@ -51,6 +51,7 @@ _PATTERNS = {
         _START + r"(?:bump|update|upgrade)\w* (?:all |dev |the |non-major )*"
         r"(?:deps|dependencies|lock ?file|dependency \S+ to \S+)" + _END,
         _START + r"(?:upgrade?|bump)\w* to (?:[a-z][\w-]* ){1,3}v?\d[\w.-]*" + _END,
+        _START + rf"sync (?:[\w-]+ ){{1,4}}(?:to|with) (?:[a-z]+ ?)?{_NUMBER}{_END}",
         r"pre-commit autoupdate",
     ],
     "formatting": [

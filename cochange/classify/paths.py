@@ -83,7 +83,7 @@ _RULES = {  # the first role with a pattern that matches wins
     "test": [
         _folder(r"tests?|__tests__|__mocks__|specs?|testdata|testsuite|testscripts|gtests?|e2e"),
         _folder(r"unittests?|(dts|e2e|unit|integration)[-_]tests?|[^/]*\.(unit)?tests?"),
-        r"^(?P<seen>t/)",
+        r"^(?P<seen>(t|tests?[-_][^/]+)/)",
         _name(r"test_[^/]*|tests?\.\w+|conftest\.py"),
         _ending(r"[-_.](tests?|spec|unittest|(test|spec)-d)\.\w+"),
         r"(?-i:[a-z](?P<seen>(Tests?|IT)\.\w+))$",
@@ -95,6 +95,8 @@ _RULES = {  # the first role with a pattern that matches wins
     ],
     "example": [
         _folder(r"examples?|demos?|samples?|tutorials?|_*benchmarks?_*|benches|[^/]*_demo"),
+        _ending(r"[._]bench(mark)?\.\w+"),
+        r"(?-i:[a-z](?P<seen>Benchmarks?\.(java|kt|scala|cs)))$",
     ],
     "other": [  # build scripts and settings that are written in a programming language
         _name(r"setup\.py|noxfile\.py|(grunt|gulp)file\.\w+|\.\w+rc\.[cm]?js"),

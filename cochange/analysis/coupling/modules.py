@@ -61,9 +61,6 @@ def balanced_depth(history: History) -> int:
     return DEPTH
 
 
-telling_depth = balanced_depth
-
-
 def structure_matrix(
     history: History,
     *,

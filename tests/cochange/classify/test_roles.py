@@ -20,6 +20,8 @@ from cochange.classify.roles import role_of
         ("deps/parser.c", "vendored"),
         ("shop/vendors/models.py", "code"),
         ("gradlew", "vendored"),
+        ("test-shrinker/src/main/java/com/example/Main.java", "test"),
+        ("metrics/src/main/java/com/acme/ParseBenchmark.java", "example"),
         ("types/ref.test-d.ts", "test"),
         ("Shop.Tests/Orders.cs", "test"),
         ("pkg/license.go", "code"),

@@ -65,19 +65,23 @@ def test_knowledge_and_what_if():
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_the_truck_factor_matches_the_papers_steps(seed):
+def test_the_truck_factor_matches_the_steps_of_avelinos_tool(seed):
     rng = random.Random(seed)
     commits = [[f"f{rng.randrange(30)}"] for _ in range(150)]
     authors = [f"synthetic{rng.randrange(8)}" for _ in commits]
     authored = {}
     for file in {paths[0] for paths in commits}:
         who = [author for paths, author in zip(commits, authors, strict=True) if paths[0] == file]
-        degree = {
-            a: 3.293 + 1.098 * (a == who[0]) + 0.164 * n - 0.321 * math.log(1 + len(who) - n)
-            for a, n in Counter(who).items()
-        }
+        creator, *changers = who
+        degree = {}
+        for a in who:
+            own = changers.count(a)
+            others = len(changers) - own
+            degree[a] = 3.293 + 1.098 * (a == creator) + 0.164 * own - 0.321 * math.log(1 + others)
         authored[file] = {
-            a for a, d in degree.items() if d >= 3.293 and d / max(degree.values()) > 0.75
+            a
+            for a, d in degree.items()
+            if (d >= 3.293 or a == creator) and d / max(degree.values()) > 0.75
         }
     removed = []
     while sum(bool(people) for people in authored.values()) >= len(authored) / 2:
