@@ -11,7 +11,7 @@ from cochange.mining.git.repository import Objects
 from cochange.mining.git.snapshot import MAX_SOURCE_BYTES, objects_of, read_blobs
 
 REAL = "change"
-_TOPIC = "cosmetic1"  # the number changes with the rules
+_TOPIC = "cosmetic2"  # the number changes with the rules
 _STRONGEST_FIRST = (REAL, "release", "dependencies", "comments", "formatting")
 
 

@@ -13,6 +13,7 @@ import re
 _DOUBLE = rb'"(?:[^"\\\n]++|\\.)*+"'
 _SINGLE = rb"'(?:[^'\\\n]++|\\.)*+'"
 _TRIPLE = rb'"""(?:[^"\\]++|\\.|"(?!""))*+"""' + rb"|'''(?:[^'\\]++|\\.|'(?!''))*+'''"
+_RUST_RAW = rb'\br(?P<fence>#*)".*?"(?P=fence)'
 _BLOCK = rb"/\*.*?\*/"
 # A comment that a compiler or a shell obeys is code.
 _SLASHES = rb"//(?!go:| ?\+build|/ *<reference)[^\n]*"
@@ -30,7 +31,7 @@ _SYNTAXES = {
     "c cc cpp cxx h hh hpp hxx cu cuh inc inl m mm java kt kts scala groovy gradle cs swift dart"
     " php proto scss less zig": _syntax(_C_COMMENT, _TRIPLE + b"|" + _QUOTED),
     "js jsx mjs cjs ts tsx mts cts vue svelte go": _syntax(_C_COMMENT, _QUOTED + rb"|`[^`]*+`"),
-    "rs": _syntax(_C_COMMENT, rb'"(?:[^"\\]++|\\.)*+"|\'(?:[^\'\\]|\\.)\''),
+    "rs": _syntax(_C_COMMENT, _RUST_RAW + rb'|"(?:[^"\\]++|\\.)*+"|\'(?:[^\'\\]|\\.)\''),
     "css": _syntax(_BLOCK, _QUOTED),
     "py pyi pyx pxd": _syntax(_DOCSTRING + rb"|#(?!!)[^\n]*", _TRIPLE + b"|" + _QUOTED),
     "rb sh bash zsh pl pm r jl ex exs cmake toml yml yaml": _syntax(_HASH, _QUOTED),

@@ -27,6 +27,7 @@ _SAYS_MOVE = (
     r"(?i)(?:^|: )(?:\w+ )?(?:mov(?:e|ing)|renam(?:e|ing)|relocate|reorgani[sz]e|restructure)"
 )
 _SAYS_UPGRADE = r"(?i)\b(?:deps|bump\w*|upgrad\w+|updat\w+|vendor)\b"
+_SAYS_TYPOS = r"(?i)\b(?:typos|spelling)\b"
 _SAYS_RELEASE = r"(?i)\b(?:version|release)\b"
 _CALLED_A_CHORE = r"(?i)^chore\b"
 _SHOWN_BY_DIFF = {
@@ -130,7 +131,9 @@ def _by_content(verdicts: _Verdicts, history: History, most_diffs: int | None) -
     shown[(shown == "release") & upgrades] = "dependencies"
     for kind, reason in _SHOWN_BY_DIFF.items():
         verdicts.give(kind, reason, shown == kind)
-    verdicts.give("comments", "its subject says so", (said == "comments") & (shown != REAL))
+    # A sweep for typos corrects a few strings too, so its diff does not contradict it.
+    credible = (shown != REAL) | subjects.str.contains(_SAYS_TYPOS)
+    verdicts.give("comments", "its subject says so", (said == "comments") & credible)
     by_program = commits["bot"] & ~commits["author"].str.contains(_CODING_AGENT)
     verdicts.give("automated", "a bot made it", by_program)
     verdicts.give("fix", "its subject says so", said == "fix")

@@ -102,10 +102,10 @@ def _rows(
     for number, values, _ in found:
         if len(values) != 2 or not all(values):
             shown = typed[number - 1].strip()[:80]
-            raise CochangeError(
-                f"Line {number} of {os.fspath(path)} needs two values: {shown!r}. With further "
-                f"columns, start the file with a header that names {first[0]} and {second[0]}."
-            )
+            message = f"Line {number} of {os.fspath(path)} needs two values: {shown!r}."
+            if not header:
+                message += f" With further columns, add a header: {first[0]}, {second[0]}, …"
+            raise CochangeError(message)
     if not found:
         raise CochangeError(
             f"{os.fspath(path)} has no rows. Give it one line for each pattern or person."
@@ -147,7 +147,8 @@ def read_teams(path: File, *, with_addresses: bool = False) -> dict[str, str]:
         address = cells[address_columns[0]] if with_addresses and address_columns else ""
         if address and address != author:
             author = f"{author} <{address}>"
-        team = spellings.setdefault(typed.casefold(), typed)
+        plain = unicodedata.normalize("NFKC", typed).casefold().rstrip(".")
+        team = spellings.setdefault(plain, typed)
         if teams.setdefault(author, team) != team:
             raise CochangeError(
                 f"{os.fspath(path)} puts {author} in both {teams[author]} and {team}. Keep one."
