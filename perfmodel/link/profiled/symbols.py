@@ -17,10 +17,10 @@ from typing import NamedTuple
 import cochange as cc
 from cochange import History
 from cochange.common.progress import progress
-from perfmodel.link.sources.languages import COMPILED, HEADERS
+from perfmodel.link.sources.languages import C_FAMILY, COMPILED
 from perfmodel.link.sources.outlines import Span, outline_of
 
-_C_FAMILY = (*HEADERS, ".inl", ".c", ".cc", ".cpp", ".cxx", ".cu", ".hip", ".cl", ".mm", ".src")
+_C_FAMILY = (*C_FAMILY, ".src")
 _WITH_SYMBOLS = (*_C_FAMILY, *COMPILED, ".java", ".kt", ".scala", ".swift", ".zig")
 _FORTRAN = (".f", ".f90")
 
@@ -33,8 +33,9 @@ _SYSTEM_MODULE = re.compile(
 )
 _STANDARD_NAMESPACES = ("std", "__gnu_cxx", "__cxxabiv1")
 _CLOSURE = re.compile(r"::(?:\{|\$_|'lambda).*|\.func\d.*|\$\$Lambda.*")
+_STRUCTURED_KERNEL = re.compile(r"structured_(\w+)::impl\b")  # PyTorch's TORCH_IMPL_FUNC(name)
 _PROCESSOR_SUFFIX = re.compile(r"_(?:X86_V\d|AVX\w*|SSE\d*|FMA3\w*|ASIMD\w*|SVE|VSX\d?)$")
-_NAME_BEFORE_A_BODY = re.compile(rb"\b(\w+)\s*(?:<[^;{}()]{0,200}>)?\((?=[^;{}]{0,3000}\{)")
+_NAME_BEFORE_A_BODY = re.compile(rb"\b(\w+)\s*(?:<[^;{}()]{0,200}>|\)\s*)?\((?=[^;{}]{0,3000}\{)")
 _WORD = re.compile(rb"\w+")
 
 
@@ -79,6 +80,7 @@ def name_parts(function: str) -> tuple[str, ...]:
 
     Namespaces in capitals are left out: they are macros in the source, and others in the symbol.
     """
+    function = _STRUCTURED_KERNEL.sub(r"\1", function)
     name = _CLOSURE.sub("", re.sub(r"<[^<>]*>|operator\W.*", "", function))
     *scopes, last = re.findall(r"~?\w+", name.replace("_MOD_", "::")) or [""]
     if "operator" in function and re.search(r"\boperator\W", _CLOSURE.sub("", function)):

@@ -11,18 +11,9 @@ from typing import NamedTuple
 import lizard
 
 from cochange import History, read_files
+from perfmodel.link.sources.braces import brace_functions
+from perfmodel.link.sources.languages import C_FAMILY
 from perfmodel.link.sources.templates import template_functions
-
-_PARSED_AS = {
-    ".cu": ".cpp",
-    ".cuh": ".cpp",
-    ".hip": ".cpp",
-    ".cl": ".c",
-    ".hh": ".cpp",
-    ".hxx": ".cpp",
-    ".inl": ".cpp",
-    ".pyx": ".py",
-}
 
 
 class Span(NamedTuple):
@@ -65,11 +56,13 @@ def outline_of(path: str, content: bytes) -> Outline:
         lines += 1
     if path.endswith(".src"):
         return Outline(lines, [Span(*function) for function in template_functions(text)])
+    if path.lower().endswith(C_FAMILY):
+        return Outline(lines, [Span(*function) for function in brace_functions(text)])
     if path.endswith(".py") and (module := _parsed_python(text)):
         return Outline(lines, list(_python_functions(module.body)))
 
-    suffix = "." + path.rpartition(".")[2]
-    parsed = lizard.analyze_file.analyze_source_code(f"file{_PARSED_AS.get(suffix, suffix)}", text)
+    suffix = path.rpartition(".")[2].replace("pyx", "py")
+    parsed = lizard.analyze_file.analyze_source_code(f"file.{suffix}", text)
     functions = [
         Span(function.name, range(function.start_line, function.end_line + 1))
         for function in parsed.function_list
