@@ -12,31 +12,53 @@ import cochange as cc
 import perfmodel as pm
 
 ROOT = Path(__file__).resolve().parents[2]
-PAGES = [ROOT / "README.md", ROOT / "data" / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "data" / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+each_page = pytest.mark.parametrize(
+    "page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix()
+)
+
+
+def one_line(text):
+    return " ".join(text.split())
+
+
+def assert_printed(shown, printed):
+    """Each shown line was printed, however it is spaced. An ellipsis stands for any text."""
+    for line in shown.splitlines():
+        pattern = ".*".join(re.escape(one_line(part)) for part in line.split("…"))
+        assert re.search(pattern, one_line(printed)), f"Not printed: {line}\n\n{printed}"
+
+
+def run_commands(block, cli):
+    """Run each ``$ python -m`` line of a console block, and check the output under it."""
+    for example in re.split(r"(?m)^\$ ", block.replace("\\\n", " "))[1:]:
+        command, _, shown = example.partition("\n")
+        assert command.startswith("python -m "), f"Only our commands are run: {command}"
+        done = cli(*shlex.split(command, comments=True)[2:])
+        assert done.status in (0, 1), f"{command}\n{done.err}"
+        assert_printed(shown, done.err + done.out)
+
+
+@each_page
+def test_links_lead_somewhere(page):
+    links = re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [link for link in links if not (page.parent / link).exists()] == []
 
 
 @pytest.mark.filterwarnings("ignore::cochange.CochangeWarning")
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
-def test_examples_run_and_links_lead_somewhere(page, samples, cli, tmp_path, monkeypatch):
-    text = page.read_text(encoding="utf-8")
-    assert not [
-        link
-        for link in re.findall(r"\]\((?!http)([^)#]+)", text)
-        if not (page.parent / link).exists()
-    ]
-    shutil.copytree(samples, tmp_path / "samples")
+@each_page
+def test_examples_run_as_in_a_fresh_clone_and_print_what_is_shown(
+    page, samples, cli, tmp_path, monkeypatch
+):
+    shutil.copytree(samples, tmp_path / samples.relative_to(ROOT))
     monkeypatch.chdir(tmp_path)
     names = {}
+    text = page.read_text(encoding="utf-8")
     for language, block in re.findall(r"(?ms)^```(python|console)\n(.*?)^```", text):
         if language == "python":
             exec(block, names)
-        for line in (
-            re.findall(r"(?m)^\$ python -m (.*)", block.replace("\\\n", " "))
-            if language == "console"
-            else []
-        ):
-            done = cli(*shlex.split(line, comments=True))
-            assert done.status == 0, f"{line}\n{done.err}"
+        else:
+            run_commands(block, cli)
     plt.close("all")
 
 
