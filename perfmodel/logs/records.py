@@ -160,12 +160,13 @@ class Records:
         return distinct.take(positions)
 
     def table(self) -> pd.DataFrame:
-        """The calls table."""
+        """The calls table. It shares the records' memory, so no call can be added afterwards."""
         works = [_with_code_path(work) for work in self._distinct]
         work_of_call = np.frombuffer(self._works, dtype=np.intc)
+        starts = np.frombuffer(self._starts)
         columns: dict[str, object] = {
-            "seconds": np.array(self._seconds),
-            "start": np.round(self._starts, _NANOSECOND_DIGITS),
+            "seconds": np.frombuffer(self._seconds),
+            "start": starts.round(_NANOSECOND_DIGITS, out=starts),
         }
         for position, name in enumerate(Work._fields):
             columns[name] = self._column(name, [work[position] for work in works], work_of_call)

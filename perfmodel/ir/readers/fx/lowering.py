@@ -16,18 +16,42 @@ from perfmodel.ir.readers.fx.arguments import Arguments, dotted, dtype_number
 from perfmodel.ir.readers.fx.layers import Layer
 from perfmodel.ir.syntax import Block, Source, Statement, Type
 
-_SIGNS = {
-    **{ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "div", ast.Pow: "pow"},
-    **{ast.FloorDiv: "floordiv", ast.Mod: "remainder", ast.MatMult: "matmul"},
-    **{ast.BitAnd: "__and__", ast.BitOr: "__or__", ast.BitXor: "__xor__"},
-    **{ast.LShift: "__lshift__", ast.RShift: "__rshift__"},
-    **{ast.USub: "neg", ast.UAdd: "positive", ast.Invert: "bitwise_not", ast.Not: "__not__"},
-    **{ast.Eq: "eq", ast.NotEq: "ne", ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge"},
+_SIGNS: dict[type, str] = {
+    ast.Add: "add",
+    ast.Sub: "sub",
+    ast.Mult: "mul",
+    ast.Div: "div",
+    ast.Pow: "pow",
+    ast.FloorDiv: "floordiv",
+    ast.Mod: "remainder",
+    ast.MatMult: "matmul",
+    ast.BitAnd: "__and__",
+    ast.BitOr: "__or__",
+    ast.BitXor: "__xor__",
+    ast.LShift: "__lshift__",
+    ast.RShift: "__rshift__",
+    ast.USub: "neg",
+    ast.UAdd: "positive",
+    ast.Invert: "bitwise_not",
+    ast.Not: "__not__",
+    ast.Eq: "eq",
+    ast.NotEq: "ne",
+    ast.Lt: "lt",
+    ast.LtE: "le",
+    ast.Gt: "gt",
+    ast.GtE: "ge",
 }
-_ALIASES = {
-    **{"truediv": "div", "mod": "remainder", "invert": "bitwise_not", "and": "__and__"},
-    **{"or": "__or__", "iadd": "add", "imul": "mul", "cross_entropy": "cross_entropy_loss"},
-    **{"ndim": "dim", "sym_numel": "numel"},
+_ALIASES = {  # Python's name: the operator's
+    "truediv": "div",
+    "mod": "remainder",
+    "invert": "bitwise_not",
+    "and": "__and__",
+    "or": "__or__",
+    "iadd": "add",
+    "imul": "mul",
+    "cross_entropy": "cross_entropy_loss",
+    "ndim": "dim",
+    "sym_numel": "numel",
 }
 _CASTS = names("float double half bfloat16 long int bool")
 _GIVE_NUMBERS = names("sym_size dim numel item _local_scalar_dense len")

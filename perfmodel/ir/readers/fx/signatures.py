@@ -1,5 +1,6 @@
-"""The positions and defaults of arguments. FX prints a call as it was made, and the rules for
-shapes and costs take every argument by position, as in the operator's schema.
+"""The positions and defaults of arguments.
+
+FX prints a call as it was made, and the rules for shapes and costs take every argument by position.
 """
 
 from __future__ import annotations

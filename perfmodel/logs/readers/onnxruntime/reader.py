@@ -67,7 +67,7 @@ def _read(log: LogFile, records: Records) -> None:
         try:
             if name in _SET_UP:
                 set_up_microseconds += float(event["dur"])
-            if event.get("cat") != "Node" or not name.endswith(_KERNEL_TIME):
+            if not name.endswith(_KERNEL_TIME):
                 continue
             args = event["args"]
             if args["op_name"] in _WRAPPERS:
