@@ -120,7 +120,7 @@ def _one_off_note(assessed: pd.DataFrame) -> str:
     """Says how much of the lost time would not come again, which the report leaves out."""
     if "one_off" not in assessed:
         return ""
-    lost = assessed.loc[assessed["one_off"]].groupby("operator")["seconds_lost"].sum()
+    lost = assessed[assessed["one_off"].eq(True)].groupby("operator")["seconds_lost"].sum()
     if not lost.sum() > 0:
         return ""
     return (
