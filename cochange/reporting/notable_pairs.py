@@ -84,13 +84,23 @@ def strongest_pairs(review: Review, table: pd.DataFrame) -> list[Pair]:
     return [Pair(*row) for row in best[list(Pair._fields)].itertuples(index=False)]
 
 
+def group_of(pair: Pair, pairs: list[Pair]) -> set[str]:
+    """The files of ``pair``, and those that ``pairs`` tie to both of them."""
+    partners: dict[str, set[str]] = {path: set() for path in pair.files}
+    for other in pairs:
+        for path in other.files & pair.files:
+            partners[path] |= other.files
+    return pair.files | (partners[pair.file_a] & partners[pair.file_b])
+
+
 def hidden_pairs_to_name(review: Review) -> list[Pair]:
-    """The strongest hidden pair, if any, and then the strongest that shares no file with it."""
+    """The strongest hidden pair, if any, and then the strongest outside its `group_of` files."""
     labelled = review.labelled_pairs
     if labelled is None:
         return []
     ranked = strongest_pairs(review, labelled[labelled["label"] == "hidden"])
     if not ranked:
         return []
-    unrelated = [pair for pair in ranked if pair.files.isdisjoint(ranked[0].files)]
+    group = group_of(ranked[0], ranked)
+    unrelated = [pair for pair in ranked if pair.files.isdisjoint(group)]
     return [ranked[0], *unrelated[:1]]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from cochange.common.pages.findings import Finding
+from cochange.common.pages.findings import Finding, listed
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import PATH, TEXT, Column, Table
 from cochange.reporting.columns import (
@@ -14,7 +14,13 @@ from cochange.reporting.columns import (
     STATUS,
     file_link,
 )
-from cochange.reporting.notable_pairs import by_strength, hidden_pairs_to_name, live_pairs
+from cochange.reporting.notable_pairs import (
+    by_strength,
+    group_of,
+    hidden_pairs_to_name,
+    live_pairs,
+    strongest_pairs,
+)
 from cochange.reporting.subject import FOCUSED_FILES, Review
 
 _TEMPLATE = """\
@@ -46,6 +52,7 @@ _EXPLAINED_COLUMNS = [
     Column("through", "Through", PATH),
 ]
 _MOST_NAMED = 2
+_MOST_ALONG = 2
 _ADVICE = (
     "Read their shared commits. Move what they repeat into one place, "
     "or say in each file that the other must follow."
@@ -79,6 +86,16 @@ class Hidden(Section[Review]):
         if labelled is None or not named:
             return []
         parts = [*named[0].in_words(), ". Yet neither imports or includes the other."]
+        current = strongest_pairs(self.subject, labelled[labelled["label"] == "hidden"])
+        along = sorted(group_of(named[0], current) - named[0].files)
+        if along:
+            others = [file_link(path) for path in along[:_MOST_ALONG]]
+            more = [f"{len(along) - len(others)} more"] if len(along) > len(others) else []
+            parts += [
+                " Both also change with ",
+                *listed([*others, *more], before_last=" and "),
+                ".",
+            ]
         for pair in named[1:]:
             parts += [" Likewise ", file_link(pair.file_a), " and ", file_link(pair.file_b)]
             parts.append(f" ({pair.recent_shared:,} commits in the last year).")

@@ -215,6 +215,6 @@ def _truck_factor(key_people: pd.DataFrame) -> list[Finding]:
     inactive = key_people[~key_people["active"]]
     if len(inactive):
         verb = "has" if len(inactive) == 1 else "have"
-        parts += [" ", *_names(inactive), f" {verb} not worked here for a year."]
+        parts += [" ", *_names(inactive), f" {verb} made no commit for a year, chores aside."]
         advice = "See under Ownership which files have lost all their authors, and find them one."
     return [Finding("Truck factor", parts, rank=55, advice=[advice])]

@@ -11,12 +11,14 @@ import pandas as pd
 from cochange import plot
 from cochange.analysis.coupling.clusters import cluster_pairs, cluster_summary, folder_agreement
 from cochange.analysis.coupling.modules import hubs, misplaced, structure_matrix
+from cochange.analysis.recency import ages
 from cochange.common.errors import counted
 from cochange.common.pages.figures import Figure
 from cochange.common.pages.findings import Code, Finding, Part
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import COUNT, PATH, PERCENT, Column, Table
 from cochange.common.pair_tables import both_ways
+from cochange.history import subset
 from cochange.reporting.columns import COMMITS, FILE, FILE_PATH, file_link
 from cochange.reporting.notable_pairs import live_pairs
 from cochange.reporting.subject import Modules, Review
@@ -32,6 +34,7 @@ _TEMPLATE = """\
 <h3>Clusters</h3>
 {{ show.table(tables.cluster_summary) }}
 <h3>Source files that change with another module more than with their own</h3>
+<p>In the last two years, without chores.</p>
 {{ show.table(tables.misplaced) }}
 <h3>Hubs</h3>
 {{ show.table(tables.hubs) }}
@@ -61,7 +64,9 @@ _HUB_COLUMNS = [
 _CLOSE_AGREEMENT = 0.7
 _PARTIAL_AGREEMENT = 0.35
 _FEWEST_HUB_PARTNERS = 5
-_HOT_FILES = 50
+_MISPLACED_DAYS = 730
+_FEWEST_MISPLACED_COMMITS = 10
+_MISPLACED_FACTOR = 2  # a finding needs this many times the commits with the other module
 
 
 class Structure(Section[Review]):
@@ -80,9 +85,11 @@ class Structure(Section[Review]):
 
     @cached_property
     def misplaced(self) -> pd.DataFrame:
+        """The misplaced source files, by the work of the last two years."""
         options = self.subject.options
+        code = self.subject.work_on_code
         return misplaced(
-            self.subject.work_on_code,
+            subset(code, commits=ages(code) < _MISPLACED_DAYS),
             min_shared=options.min_shared,
             max_files=options.max_files,
             **options.modules,
@@ -118,7 +125,7 @@ class Structure(Section[Review]):
         live = live_pairs(review, review.shown_pairs)
         return [
             *_most_misplaced(self.misplaced, live, review.options.modules),
-            *_largest_hub(hubs(live, **review.options.modules), review.hot_code["path"]),
+            *_largest_hub(review, live),
         ]
 
     def values(self) -> dict[str, object]:
@@ -151,12 +158,14 @@ def _most_misplaced(files: pd.DataFrame, live: pd.DataFrame, modules: Modules) -
     reaches = set(
         zip(partners["path"], component_names(partners["partner"], **modules), strict=True)
     )
-    for file in files.itertuples():
+    needed = (_MISPLACED_FACTOR * files["with_own"]).clip(lower=_FEWEST_MISPLACED_COMMITS)
+    for file in files[files["with_other"] >= needed].itertuples():
         lies_inside = file.path.startswith(f"{file.other_module}/")
         if (file.path, file.other_module) in reaches and not lies_inside:
             parts: list[Part] = [
+                "In the last two years, ",
                 file_link(file.path),
-                " changes with the module ",
+                " changed with the module ",
                 Code(file.other_module),
                 f" in {counted(file.with_other, 'commit')}, and with its own in {file.with_own:,}.",
             ]
@@ -165,13 +174,16 @@ def _most_misplaced(files: pd.DataFrame, live: pd.DataFrame, modules: Modules) -
     return []
 
 
-def _largest_hub(files: pd.DataFrame, hottest_first: pd.Series) -> list[Finding]:
-    files = files[files["path"].isin(hottest_first.head(_HOT_FILES))]
-    large = files[files["partners"] >= _FEWEST_HUB_PARTNERS]
-    if large.empty:
-        return []
-    hub = next(large.itertuples())
-    reach = f"{hub.partners:,} other source files in {counted(hub.modules, 'module')}"
-    parts: list[Part] = [file_link(hub.path), f" still changes together with {reach}."]
-    advice = "Review its changes widely, and see whether it does several jobs that could part."
-    return [Finding("Hub", parts, rank=65, advice=[advice])]
+def _largest_hub(review: Review, live: pd.DataFrame) -> list[Finding]:
+    """The file with the most partners, if it met them in many commits and not all in a few."""
+    partners = both_ways(live)
+    focused = review.focused_commits
+    for hub in hubs(live, **review.options.modules).itertuples():
+        theirs = [focused[path] for path in partners["partner"][partners["path"] == hub.path]]
+        meetings = focused[hub.path] & set().union(*theirs)
+        if min(hub.partners, len(meetings)) >= _FEWEST_HUB_PARTNERS:
+            reach = f"{hub.partners:,} other source files in {counted(hub.modules, 'module')}"
+            parts: list[Part] = [file_link(hub.path), f" still changes together with {reach}."]
+            advice = "Review its changes widely, and see whether it does jobs that could part."
+            return [Finding("Hub", parts, rank=65, advice=[advice])]
+    return []
