@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Literal
 
-import numpy as np
 import pandas as pd
 
 from cochange.analysis.incidence import cap_note, edits, emptied, inheritance
@@ -19,13 +18,12 @@ _COLUMNS = [
     *("path", "commits", "added", "deleted", "lines", "authors", "owner", "owner_share", "score"),
     *("complexity", "inherited_commits", "inherited_from", "recent_commits", "heat"),
 ]
-_BREADTH_EXPONENT = 0.25  # a commit of 16 files gives each half the heat that one file would get
+_HEAT_HALF_LIFE_DAYS = 270
 
 
 def _activity(history: History, rows: pd.DataFrame) -> pd.DataFrame:
     """commits, added, deleted, recent_commits and heat of some `edits`, indexed by file."""
-    breadth = np.maximum(history.commits["size"].to_numpy(), 1)
-    heat = fading(history) / breadth**_BREADTH_EXPONENT
+    heat = fading(history, _HEAT_HALF_LIFE_DAYS)
     commit = rows["commit"].to_numpy()
     by_file = rows.assign(recent=is_recent(history)[commit], heat=heat[commit]).groupby("file")
     table = by_file[["added", "deleted"]].sum(min_count=1).astype("Int64")
@@ -91,7 +89,7 @@ def hotspots(
     recent_commits
         Its commits in the history's last 365 days, without chores.
     heat
-        Its commits without chores, each weighted by 0.5^(age in years) / (files in it)^0.25.
+        Its commits without chores, each counting half as much for every 270 days of its age.
 
     Examples
     --------

@@ -8,7 +8,6 @@ from cochange.classify.kinds import is_chore
 from cochange.history import History, last_time
 
 RECENT_DAYS = 365
-HALF_LIFE_DAYS = 365
 
 
 def ages(history: History) -> np.ndarray:
@@ -23,6 +22,6 @@ def is_recent(history: History) -> np.ndarray:
     return (ages(history) < RECENT_DAYS) & ~is_chore(history)
 
 
-def fading(history: History, half_life_days: float = HALF_LIFE_DAYS) -> np.ndarray:
+def fading(history: History, half_life_days: float) -> np.ndarray:
     """Each commit's weight: 1 for the last, halving with each half-life, and 0 for a chore."""
     return np.where(is_chore(history), 0, 0.5 ** (ages(history) / half_life_days))

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import posixpath
 import re
+from typing import NamedTuple
 
 _DOUBLE = rb'"(?:[^"\\\n]++|\\.)*+"'
 _SINGLE = rb"'(?:[^'\\\n]++|\\.)*+'"
@@ -54,6 +55,7 @@ _NAMES_OUR_VERSION = re.compile(  # as in `version = "1.2"`, `<version>1.2` or `
     rb"""(?i)(?<![a-z_.-])_*(?:version|release)_*(?:["']?\s*[:=]?\s*["']?|>|: str = ")v?\d"""
 )
 _LAYOUT = b" \t\r\n\f'\",;\\"
+_ALL_BRACKETS_ROUND = bytes.maketrans(b"[{]}", b"(())")
 _COMMENT_MARK = re.compile(rb"^\s*(?:\*|--).*|(?://|#|/\*).*")
 _LOOKS_LIKE_CODE = re.compile(rb"[;{}]\s*$|\w\(|\s[-+|]?=\s|^\s*(?:import|from \S+ import|use) ")
 
@@ -64,18 +66,33 @@ def _indentation(code: bytes) -> list[int]:
     depths = []
     open_brackets = 0
     continued = False
-    for line in code.expandtabs().splitlines():
+    for line in code.translate(_ALL_BRACKETS_ROUND).expandtabs().splitlines():
         if line.strip() and open_brackets <= 0 and not continued:
             width = len(line) - len(line.lstrip())
             widths = [outer for outer in widths if outer < width] + [width]
             depths.append(len(widths))
-        open_brackets += sum(map(line.count, b"([{")) - sum(map(line.count, b")]}"))
+        open_brackets += line.count(b"(") - line.count(b")")
         continued = line.endswith(b"\\")
     return depths
 
 
-def _reduced(text: bytes, suffix: str) -> tuple[object, bytes]:
-    """What a compiler sees of a text, and the letters of its comments."""
+def _same_nesting(old: bytes, new: bytes) -> bool:
+    return _filled_lines(old) == _filled_lines(new) or _indentation(old) == _indentation(new)
+
+
+def _filled_lines(text: bytes) -> list[bytes]:
+    return list(filter(None, map(bytes.rstrip, text.splitlines())))
+
+
+class _Parts(NamedTuple):
+    """A text taken apart. ``code`` has a NUL for each string, and no comments."""
+
+    code: bytes
+    strings: list[bytes]
+    comments: bytes  # without layout
+
+
+def _parts(text: bytes, suffix: str) -> _Parts:
     strings, comments = [], []
 
     def take_out(match: re.Match[bytes]) -> bytes:
@@ -86,11 +103,14 @@ def _reduced(text: bytes, suffix: str) -> tuple[object, bytes]:
         return b"\0"
 
     code = _SYNTAX_OF[suffix].sub(take_out, text.replace(b"\r\n", b"\n"))
-    nesting = _indentation(code) if suffix in _INDENTED else []
+    return _Parts(code, strings, b"".join(comments).translate(None, _LAYOUT))
+
+
+def _without_layout(code: bytes, suffix: str) -> bytes:
     code = _TRAILING_COMMA.sub(b"", code.replace(b"\\\n", b" "))
     if suffix in _OPTIONAL_SEMICOLON:
         code = _FINAL_SEMICOLON.sub(b"", code)
-    return (b"".join(code.split()), strings, nesting), b"".join(comments).translate(None, _LAYOUT)
+    return b"".join(code.split())
 
 
 def version_change(removed: list[bytes], added: list[bytes]) -> str | None:
@@ -116,15 +136,15 @@ def is_cosmetic(path: str, old: bytes, new: bytes) -> str | None:
             return "release"
     suffix = posixpath.splitext(path)[1].lower()
     if suffix not in _SYNTAX_OF:  # only white space at the ends of lines is sure to mean nothing
-        before, after = (
-            [s.rstrip() for s in lines if s.strip()] for lines in (old_lines, new_lines)
-        )
-        return "formatting" if before == after else None
-    old_code, old_comments = _reduced(old, suffix)
-    new_code, new_comments = _reduced(new, suffix)
-    if old_code != new_code:
+        return "formatting" if _filled_lines(old) == _filled_lines(new) else None
+    before, after = _parts(old, suffix), _parts(new, suffix)
+    if before.strings != after.strings:
         return None
-    return "formatting" if old_comments == new_comments else "comments"
+    if _without_layout(before.code, suffix) != _without_layout(after.code, suffix):
+        return None
+    if suffix in _INDENTED and not _same_nesting(before.code, after.code):
+        return None
+    return "formatting" if before.comments == after.comments else "comments"
 
 
 def may_be_cosmetic(path: str, removed: list[bytes], added: list[bytes]) -> bool:

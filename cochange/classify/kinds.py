@@ -14,7 +14,7 @@ import pandas as pd
 
 from cochange.classify.diffs import REAL, kinds_by_diff
 from cochange.classify.messages import kind_of_message as kind_of_message
-from cochange.classify.messages import kinds_of_messages
+from cochange.classify.messages import kinds_of_messages, says
 from cochange.classify.roles import roles_with_reasons
 from cochange.classify.settings import CHORES, settings_of
 from cochange.history import History
@@ -100,17 +100,15 @@ def _by_files(verdicts: _Verdicts, commits: pd.DataFrame, changes: _Changes) -> 
     only_renames = changes.whole & (changes.renames == changes.total)
     verdicts.give("move", "it only renames files", only_renames & (commits["size"] == 0))
     mostly_renames = changes.whole & (2 * changes.renames >= changes.total)
-    says_move = commits["subject"].str.contains(_SAYS_MOVE)
+    says_move = says(commits["subject"], _SAYS_MOVE)
     verdicts.give("move", "it mostly renames files, and says so", mostly_renames & says_move)
     verdicts.give("dependencies", "it changes only lock files", changes.only("lock file"))
-    upgrades = changes.only("vendored", "lock file") & commits["subject"].str.contains(
-        _SAYS_UPGRADE
-    )
+    upgrades = changes.only("vendored", "lock file") & says(commits["subject"], _SAYS_UPGRADE)
     verdicts.give("dependencies", "it upgrades vendored files", upgrades)
     only_lists = changes.only("changelog")
     verdicts.give("housekeeping", "it changes only changelogs or lists of people", only_lists)
     no_code = changes.whole & (changes.of_role("code", "test") == 0)
-    called_a_chore = commits["subject"].str.contains(_CALLED_A_CHORE)
+    called_a_chore = says(commits["subject"], _CALLED_A_CHORE)
     verdicts.give(
         "housekeeping", "it is called a chore, and edits no code", no_code & called_a_chore
     )
@@ -127,14 +125,14 @@ def _by_content(verdicts: _Verdicts, history: History, most_diffs: int | None) -
     shown = _read_diffs(history, verdicts.open & only_modifies, most_diffs)
     # A build file spells its own version like those of its dependencies, so the subject decides.
     subjects = commits["subject"]
-    upgrades = subjects.str.contains(_SAYS_UPGRADE) & ~subjects.str.contains(_SAYS_RELEASE)
+    upgrades = says(subjects, _SAYS_UPGRADE) & ~says(subjects, _SAYS_RELEASE)
     shown[(shown == "release") & upgrades] = "dependencies"
     for kind, reason in _SHOWN_BY_DIFF.items():
         verdicts.give(kind, reason, shown == kind)
     # A sweep for typos corrects a few strings too, so its diff does not contradict it.
-    credible = (shown != REAL) | subjects.str.contains(_SAYS_TYPOS)
+    credible = (shown != REAL) | says(subjects, _SAYS_TYPOS)
     verdicts.give("comments", "its subject says so", (said == "comments") & credible)
-    by_program = commits["bot"] & ~commits["author"].str.contains(_CODING_AGENT)
+    by_program = commits["bot"] & ~says(commits["author"], _CODING_AGENT)
     verdicts.give("automated", "a bot made it", by_program)
     verdicts.give("fix", "its subject says so", said == "fix")
 

@@ -1,13 +1,15 @@
 """What a commit's subject says that it does.
 
 The patterns are narrow on purpose: "Release the lock" is no release, and "Fix the formatting of
-dates" is a fix. They keep to the syntax that both Python and Arrow read.
+dates" is a fix. They are in the syntax of Arrow's RE2, which has no look-arounds.
 """
 
 from __future__ import annotations
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 # A label such as "chore(deps): ", "[ci] " or "MAINT: ", and a pull request's number.
 _START = r"^(?:\[[^\]]*\]:? *|[\w/.,* -]{1,30}(?:\([^)]*\))?!?: +)*"
@@ -80,6 +82,14 @@ _BY_KIND = {kind: "|".join(patterns) for kind, patterns in _PATTERNS.items()}
 _LONGEST = 200
 
 
+def says(subjects: pd.Series, pattern: str) -> np.ndarray:
+    """Whether the pattern is found in each subject. pandas' own way takes many times as long."""
+    texts = pa.array(subjects, pa.large_string())
+    if isinstance(texts, pa.ChunkedArray):  # Arrow would compile the pattern for each chunk
+        texts = texts.combine_chunks()
+    return pc.match_substring_regex(texts, pattern).fill_null(False).to_numpy(zero_copy_only=False)
+
+
 def kind_of_message(subject: str) -> str | None:
     """The kind that a subject announces, if any."""
     return kinds_of_messages(pd.Series([subject], dtype="str"))[0] or None
@@ -88,5 +98,5 @@ def kind_of_message(subject: str) -> str | None:
 def kinds_of_messages(subjects: pd.Series) -> np.ndarray:
     """The kind that each subject announces, or ""."""
     plain = subjects.str.slice(0, _LONGEST).str.lower()
-    found = [plain.str.contains(pattern).to_numpy(bool) for pattern in _BY_KIND.values()]
+    found = [says(plain, pattern) for pattern in _BY_KIND.values()]
     return np.select(found, list(_BY_KIND), "").astype(object)

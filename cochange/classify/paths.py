@@ -32,11 +32,11 @@ _PRODUCT_FOLDER = re.compile(r"(?:^|/)(?:src|lib|pkg|internal|app|cmd)/(?:.*/)?d
 
 
 def _folder(names: str) -> str:
-    return rf"(?:^|/)(?P<seen>(?:{names})/)"
+    return rf"/(?P<seen>(?:{names})/)"
 
 
 def _name(names: str) -> str:
-    return rf"(?:^|/)(?P<seen>{names})$"
+    return rf"/(?P<seen>{names})$"
 
 
 def _ending(endings: str) -> str:
@@ -53,7 +53,7 @@ _RULES = {  # the first role with a pattern that matches wins
         _folder(r"node_modules|bower_components|site-packages|\.mvn/wrapper|gradle/wrapper"),
         _folder("vendors") + r".*\.(js|css|scss|less|c|h|cpp|hpp)$",
         # A library is dropped into such a folder whole, or as single files of C. Go never does so.
-        r"^(?P<seen>(external|deps)/)(?!.*\.go$)([^/]+/|.*\.(c|cc|cpp|h|hpp)$)",
+        r"^/(?P<seen>(external|deps)/)(?!.*\.go$)([^/]+/|.*\.(c|cc|cpp|h|hpp)$)",
         _folder("extern") + r"(?!.*\.go$)",
         _name(r"(mvnw|gradlew)(\.cmd|\.bat)?"),
     ],
@@ -62,7 +62,7 @@ _RULES = {  # the first role with a pattern that matches wins
         _ending(r"_pb2(_grpc)?\.pyi?|\.pb(\.gw)?\.(go|cc|h)|[._](auto)?generated\.\w+"),
         _folder("_*generated_*"),
         _name("zz_generated[^/]*"),
-        r"^(?P<seen>dist/)",
+        r"^/(?P<seen>dist/)",
     ],
     "changelog": [
         _name(
@@ -83,7 +83,7 @@ _RULES = {  # the first role with a pattern that matches wins
     "test": [
         _folder(r"tests?|__tests__|__mocks__|specs?|testdata|testsuite|testscripts|gtests?|e2e"),
         _folder(r"unittests?|(dts|e2e|unit|integration)[-_]tests?|[^/]*\.(unit)?tests?"),
-        r"^(?P<seen>(t|tests?[-_][^/]+)/)",
+        r"^/(?P<seen>(t|tests?[-_][^/]+)/)",
         _name(r"test_[^/]*|tests?\.\w+|conftest\.py"),
         _ending(r"[-_.](tests?|spec|unittest|(test|spec)-d)\.\w+"),
         r"(?-i:[a-z](?P<seen>(Tests?|IT)\.\w+))$",
@@ -101,7 +101,7 @@ _RULES = {  # the first role with a pattern that matches wins
     "other": [  # build scripts and settings that are written in a programming language
         _name(r"setup\.py|noxfile\.py|(grunt|gulp)file\.\w+|\.\w+rc\.[cm]?js"),
         _ending(r"\.gradle\.kts"),
-        r"^[^/]+(?P<seen>\.config\.[cm]?[jt]s)$",
+        r"^/[^/]+(?P<seen>\.config\.[cm]?[jt]s)$",
     ],
 }
 _PATTERNS = [
@@ -130,7 +130,7 @@ def _ruled_out_by_layout(path: str) -> set[str]:
 def role_by_path(path: str, denied: str = "") -> Verdict:
     """The role that the path suggests. ``denied`` names roles that it is known not to have."""
     ruled_out = _ruled_out_by_layout(path)
-    telling_part = _without_package(path)
+    telling_part = "/" + _without_package(path)  # patterns that start with a slash are quick
     for role, pattern in _PATTERNS:
         match = pattern.search(telling_part)
         if match and role not in ruled_out and role not in denied:

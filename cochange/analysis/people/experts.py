@@ -33,6 +33,7 @@ EXPERTS = {
     "active": "bool",
     "last_commit": TIME,
 }
+_KNOWLEDGE_HALF_LIFE_DAYS = 365
 _PRESENCE_HALF_LIFE_DAYS = 30
 _LEAST_PRESENCE = 1e-6  # so that people who left long ago are still told apart by their knowledge
 _FOLDER_WEIGHT = 0.5
@@ -43,7 +44,7 @@ def _work(history: History, active_days: int) -> pd.DataFrame:
     """commit, file, author, weight and active, for each edit that is no chore."""
     credits = history.credits[~is_chore(history)[history.credits["commit"]]]
     credits = credits.assign(
-        weight=credits["share"] * fading(history)[credits["commit"]],
+        weight=credits["share"] * fading(history, _KNOWLEDGE_HALF_LIFE_DAYS)[credits["commit"]],
         active=is_active(history, credits["author"], active_days),
     )
     return edits(history, inherited=True)[["commit", "file"]].merge(credits, on="commit")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from weakref import WeakKeyDictionary
+
 import pandas as pd
 
 from cochange.analysis.incidence import edits, emptied
@@ -10,6 +12,8 @@ from cochange.common.arguments import require_history
 from cochange.common.defaults import ACTIVE_DAYS
 from cochange.common.errors import counted, require_at_least, with_notes
 from cochange.history import History, last_time
+
+_known: WeakKeyDictionary[History, dict[int, pd.DataFrame]] = WeakKeyDictionary()
 
 
 def last_seen(history: History) -> pd.Series:
@@ -28,6 +32,13 @@ def contributions(history: History, *, max_files: int = 0) -> pd.DataFrame:
     Columns: file, author, commits, credit (commits, split among co-authors), added, share, created
     and last_commit. A file has the past of the files that it was split from.
     """
+    by_cap = _known.setdefault(history, {})  # a report asks several times
+    if max_files not in by_cap:
+        by_cap[max_files] = _contributions(history, max_files)
+    return by_cap[max_files].copy(deep=False)
+
+
+def _contributions(history: History, max_files: int) -> pd.DataFrame:
     rows = edits(history, max_files=max_files, inherited=True).merge(history.credits, on="commit")
     rows = rows.assign(
         added=rows["added"] * rows["share"],

@@ -14,12 +14,12 @@ def handed_over():
     return synthetic_history(commits, [ADA] * 900 + [GRACE] * 800)
 
 
-def test_heat_halves_each_year_and_takes_nothing_from_chores(repo):
+def test_heat_halves_each_270_days_and_takes_nothing_from_chores(repo):
     repo.commit("a.py")
-    repo.commit("a.py", days=365)
-    repo.commit("a.py", days=365, message="Run black")
+    repo.commit("a.py", days=270)
+    repo.commit("a.py", days=270, message="Run black")
     row = cc.hotspots(cc.mine(repo)).iloc[0]
-    assert (row.commits, row.recent_commits, row.heat) == (3, 0, pytest.approx(0.25 + 0.5))
+    assert (row.commits, row.recent_commits, row.heat) == (3, 1, pytest.approx(0.25 + 0.5))
 
 
 def test_heat_leads_to_what_changes_now(handed_over):
