@@ -65,6 +65,8 @@ def remake_history(clone: str) -> None:
     history = subset(history, files=history.files["alive"].to_numpy())
     step = "Kept those files' commits, and the last commit of each of their authors."
     history = subset(history, commits=commits_to_keep(history), step=step)
+    if history.changes["added"].notna().all():  # any note on missing contents is of other files
+        history = replace(history, provenance=replace(history.provenance, notes=()))
     cc.save(cc.anonymize(history), data_folder() / "numpy.cochange")
 
 

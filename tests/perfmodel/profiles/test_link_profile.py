@@ -189,3 +189,10 @@ def test_a_clean_up_commit_earns_no_hot_line(repo, tmp_path):
     (tmp_path / "folded").write_text("f (a.py:2) 5\n")
     table = pm.link_profile(tmp_path / "folded", cc.mine(repo))
     assert table.loc[0, ["owner", "ask"]].tolist() == ["Ada Lovelace", "Ada Lovelace"]
+
+
+@pytest.mark.parametrize("by", ["file", "function", "line", "person"])
+@pytest.mark.parametrize("text", ["x (app/run.py) 3\n", "[unknown] 3\n", "descend 3\n"])
+def test_frames_with_little_to_go_by_still_add_up(history, tmp_path, text, by):
+    (tmp_path / "folded").write_text(f"{text}<module> (app/run.py) 1\n")
+    assert pm.link_profile(tmp_path / "folded", history, by=by)["share"].sum() == pytest.approx(1)

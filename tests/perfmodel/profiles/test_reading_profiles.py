@@ -6,6 +6,7 @@ import random
 import re
 from collections import Counter
 
+import pandas as pd
 import pytest
 
 import perfmodel as pm
@@ -215,3 +216,16 @@ def test_symbols_lose_what_the_compiler_added(symbol, name):
 )
 def test_frames_of_folded_stacks(text, frame):
     assert parse_frame(text) == frame
+
+
+def test_the_quick_way_agrees_on_mixed_events_and_empty_stacks(read, monkeypatch):
+    chance = random.Random(0)
+    samples = []
+    for at in range(400):
+        names = chance.choices(["a", "b::c", "[unknown]"], k=chance.randint(0, 4))
+        frames = "".join(f"\t{at:16x} {name} (/bin/x)\n" for name in names)
+        event = chance.choice(["cpu-clock:u", "page-faults:u"])
+        samples.append(f"x 1 {at}.000001: {chance.randint(1, 99)} {event}: \n{frames}\n")
+    slowly = pm.link_profile(read("".join(samples)))
+    monkeypatch.setattr("perfmodel.profiles.readers.perf._TIMED_SAMPLES", 0)
+    pd.testing.assert_frame_equal(pm.link_profile(read("".join(samples))), slowly)
