@@ -58,9 +58,11 @@ def inheritance(history: History, *, max_files: int = 0) -> pd.DataFrame:
     """
     rows = history.inherited[_counted(history, history.inherited, max_files)]
     counts = rows.groupby(["file", "origin"]).size().sort_values(ascending=False, kind="stable")
+    paths = history.files["path"].tolist()
     origins: dict[int, list[str]] = {}
     for file, origin in counts.index:
-        origins.setdefault(file, []).append(origin)
+        is_namesake = origin == paths[file]
+        origins.setdefault(file, []).append(f"an earlier {origin}" if is_namesake else origin)
     table = rows.groupby("file").size().to_frame("inherited_commits")
     names = [", ".join(origins[file]) for file in table.index]
     return table.assign(inherited_from=pd.array(names, dtype="str"))

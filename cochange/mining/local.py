@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from cochange.mining.identity.inheritance import Bequest
 
 T = TypeVar("T")
+_RULES_VERSION = 1  # raise it when the same answers of git would give another History
 _MAILMAP = b".mailmap"
 _IGNORED = b".git-blame-ignore-revs"
 _OWN_SETTINGS = b"cochange.toml"
@@ -50,7 +51,8 @@ def mine_repository(repository: Repository, options: Options, *, cache: bool) ->
     """The History of a repository, or of its subfolder."""
     store = store_of(str(repository.folder), cache=cache)
     with borrow(repository) as objects, without_collection():
-        key = digest(repository.revision, repository.shallow, objects.run("version"), options)
+        inputs = repository.revision, repository.shallow, objects.run("version"), options
+        key = digest(_RULES_VERSION, *inputs)
         history = _recall(store, key, objects)
         if history is None:
             history = _read(repository, objects, store, options)
@@ -107,7 +109,7 @@ def _read(repository: Repository, objects: Objects, store: Store, options: Optio
 
     def trace_and_measure() -> tuple[Lineage, list[Bequest], dict[bytes, Standing]]:
         lineage = trace(commits, reader.renames)
-        inherited = _inheritance(commits, lineage, objects, store, read_contents=options.lines)
+        inherited = _inheritance(commits, lineage, objects, store) if options.lines else []
         return lineage, inherited, standings(objects, tree, store, lines=options.lines)
 
     with _beside(objects, trace_and_measure) as tracing:
@@ -133,19 +135,15 @@ def _read(repository: Repository, objects: Objects, store: Store, options: Optio
 
 
 def _inheritance(
-    commits: list[Commit], lineage: Lineage, objects: Objects, store: Store, *, read_contents: bool
+    commits: list[Commit], lineage: Lineage, objects: Objects, store: Store
 ) -> list[Bequest]:
     from cochange.mining.identity.fingerprints import Fingerprints
     from cochange.mining.identity.inheritance import Ledger, bequests, fork_origins
     from cochange.mining.identity.origins import find_origins
 
-    if not read_contents and not lineage.forks:
-        return []
     ledger = Ledger(commits, lineage)
-    origins = fork_origins(ledger, lineage)
-    if read_contents:
-        origins += find_origins(ledger, Fingerprints(objects, store))
-    return bequests(ledger, origins)
+    by_contents = find_origins(ledger, Fingerprints(objects, store))
+    return bequests(ledger, [*fork_origins(ledger, lineage), *by_contents])
 
 
 def _as_text(content: bytes) -> str:

@@ -15,6 +15,7 @@ explain half of the other lines.
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -24,7 +25,8 @@ from cochange.mining.identity.fingerprints import Fingerprints, among
 from cochange.mining.identity.inheritance import Ancestors, Ledger, Origin, ancestors_of, past_of
 
 MIN_LINES = 5  # that an heir must share with a source
-MIN_COPIED_LINES = 10  # the same, where the source keeps them
+MIN_COPIED_LINES = 10  # the same, where the source keeps them, unless they are nearly all of it
+NEARLY_ALL = 0.9
 MIN_SHARE_OF_ONE = 0.15  # of the heir's lines, for each of its sources
 MIN_SHARE_OF_ALL = 0.5  # the same, for all its sources together
 MIN_SHARE_COPIED = 0.25  # of a source that keeps its lines; less is a borrowed snippet
@@ -33,6 +35,7 @@ SCAFFOLD_LINES = 40  # a shorter copy may be no more than a frame to fill in
 MOST_SCAFFOLD_HOLDERS = 3
 
 _MOST_CANDIDATES = 8
+_SAMPLE_LINES = 128
 _LARGE_LOSS = 0.3  # of a file's lines, in one commit
 _GUTTED = 0.8
 _LICENCE = re.compile(
@@ -172,14 +175,21 @@ class _Index:
         is_shared = self._lines.take(places, mode="clip") == lines
         return np.where(is_shared, self._counts.take(places, mode="clip"), 1)
 
-    def files_holding(self, shared_lines: np.ndarray, at_least: float) -> list[int]:
-        """The files that have held so many of these lines, the one with the most first."""
-        places = self._lines.searchsorted(shared_lines)
+    def likely_sources(self, lines: np.ndarray, *, heir: int) -> list[int]:
+        """The other files that have held many of these lines, the one with the most first."""
+        sample = lines[:_SAMPLE_LINES]  # checksums are as good as random, and so is this choice
+        holders = self.holders(sample)
+        is_telling = holders <= MOST_HOLDERS
+        shared = sample[is_telling & (holders > 1)]
+        needed = max(MIN_LINES, MIN_SHARE_OF_ONE * np.count_nonzero(is_telling))
+        if len(shared) < needed:
+            return []
+        places = self._lines.searchsorted(shared)
         counts = self._counts[places]
+        # Each line's files are one run of `_files`. These offsets lay the runs end to end.
         offsets = np.repeat(self._starts[places] - (np.cumsum(counts) - counts), counts)
-        files, held = np.unique(self._files[offsets + np.arange(len(offsets))], return_counts=True)
-        order = np.argsort(-held, kind="stable")
-        return files[order][held[order] >= at_least].tolist()
+        held = Counter(self._files[offsets + np.arange(len(offsets))].tolist())
+        return [file for file, count in held.most_common() if count >= needed and file != heir]
 
 
 def _starts_of_runs(values: np.ndarray) -> np.ndarray:
@@ -197,20 +207,19 @@ def _arrivals(
         lines = fingerprints[change.blob]
         if len(lines) < MIN_LINES or _LICENCE.search(change.path):
             continue
-        holders = index.holders(lines)
-        counts = holders <= MOST_HOLDERS
-        size = np.count_nonzero(counts)
+        is_new = np.ones(len(lines), bool)
         if row in survey.growths:
-            counts &= ~among(lines, fingerprints[change.old_blob])
-        needed = max(MIN_LINES, MIN_SHARE_OF_ONE * size)
-        shared = lines[counts & (holders > 1)]
-        if len(shared) < needed:
-            continue
-        likely = [file for file in index.files_holding(shared, needed) if file != ledger.files[row]]
+            is_new = ~among(lines, fingerprints[change.old_blob])
+        likely = index.likely_sources(lines[is_new], heir=ledger.files[row])
         if row in survey.growths:
             likely = [file for file in likely if file in survey.growths[row]]
+        else:
+            likely = [file for file in likely if ledger.rows_of_file(file)[0] < row]
         if likely:
-            yield _Arrival(row, lines[counts], holders[counts], size, likely)
+            holders = index.holders(lines)
+            is_telling = holders <= MOST_HOLDERS
+            brought = is_telling & is_new
+            yield _Arrival(row, lines[brought], holders[brought], is_telling.sum(), likely)
 
 
 def _candidates(ledger: Ledger, arrival: _Arrival, ancestors: Ancestors) -> list[_Candidate]:
@@ -269,8 +278,11 @@ def _judge(
         shared, _, origin = offers.pop(merits.index(best))
         unexplained &= ~shared
         origins.append(origin)
-    is_explained = np.count_nonzero(~unexplained) >= MIN_SHARE_OF_ALL * len(unexplained)
-    return origins if is_explained else []
+    explained = np.count_nonzero(~unexplained) / len(unexplained) if origins else 0
+    # A deleted file that is written anew under its old name needs less evidence.
+    namesakes = {one.file for one in candidates if one.path == change.path and not one.blob_after}
+    is_revived = any(origin.source in namesakes for origin in origins)
+    return origins if is_revived or explained >= MIN_SHARE_OF_ALL else []
 
 
 def is_real_copy(
@@ -280,7 +292,7 @@ def is_real_copy(
 
     ``share`` is their part of the source, and ``holders`` how many files hold a typical one.
     """
-    if lines < MIN_COPIED_LINES or _LICENCE.search(heir):
+    if lines < (MIN_LINES if share >= NEARLY_ALL else MIN_COPIED_LINES) or _LICENCE.search(heir):
         return False
     is_test = _TEST.search(heir) is not None
     is_from_template = _TEMPLATE.search(source) and not _TEMPLATE.search(heir)

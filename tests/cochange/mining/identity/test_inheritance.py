@@ -81,7 +81,7 @@ def test_a_deleted_file_that_comes_back_inherits_but_a_reused_name_does_not(repo
     back, _ = grow(repo, "a.py"), grow(repo, "b.py")
     repo.commit(files={"a.py": None, "b.py": None})
     repo.commit(files={"a.py": "".join(back), "b.py": text("unrelated")})
-    assert heirs(repo) == {"a.py": (3, "a.py")}
+    assert heirs(repo) == {"a.py": (3, "an earlier a.py")}
 
 
 def test_edits_on_another_branch_are_not_inherited(repo):
@@ -94,9 +94,8 @@ def test_edits_on_another_branch_are_not_inherited(repo):
     assert heirs(repo) == {"b.py": (3, "a.py")}
 
 
-@pytest.mark.parametrize("lines", [True, False])
 @pytest.mark.parametrize("survivor", ["old_a.py", "new_a.py", "both"])
-def test_a_file_that_two_branches_rename_keeps_its_past(repo, survivor, lines):
+def test_a_file_that_two_branches_rename_keeps_its_past(repo, survivor):
     grow(repo, "a.py")
     repo.git("checkout", "-q", "-b", "side")
     repo.move("a.py", "new_a.py")
@@ -108,12 +107,13 @@ def test_a_file_that_two_branches_rename_keeps_its_past(repo, survivor, lines):
     repo.git("checkout", "-q", "side", "--", "new_a.py")
     repo.commit()
     if survivor == "both":
-        assert heirs(repo, lines=lines)["new_a.py"][0] == 3
+        assert heirs(repo)["new_a.py"][0] == 3
         return
     repo.commit(files=dict.fromkeys({"old_a.py", "new_a.py"} - {survivor}))
     repo.move(survivor, "a.py")
     repo.commit()
-    assert commits_by_file(cc.mine(repo, lines=lines)) == {"a.py": 3}
+    for lines in (True, False):
+        assert commits_by_file(cc.mine(repo, lines=lines)) == {"a.py": 3}
 
 
 def test_boilerplate_inherits_nothing(repo):
