@@ -1,6 +1,7 @@
 """Mining and the report against git and PyDriller, as whole processes in turns. It needs POSIX.
 
 python benchmarks/mining.py large CLONE...   cold mine and pairs, a warm report, peak memory
+python benchmarks/mining.py cold CLONE...    cold mine alone
 python benchmarks/mining.py small CLONE      a cold report, and --help
 python benchmarks/mining.py growth           synthetic histories of 20,000 and 200,000 commits
 """
@@ -88,28 +89,43 @@ def pydriller_seconds(repo: Path, scratch: Path) -> float:
     return (time.perf_counter() - start) * len(hashes) / len(sample)
 
 
+def finishing_log(repo: Path, scratch: Path) -> Path:
+    """A clone that shares the objects, in which an empty blob stands in for each missing one."""
+    clone = scratch / "whole"
+    git(repo, "clone", "--quiet", "--bare", "--shared", ".", str(clone))
+    empty = git(clone, "hash-object", "-w", os.devnull).strip()
+    for line in git(clone, "rev-list", "--objects", "--missing=print", "HEAD").splitlines():
+        if line.startswith("?"):
+            git(clone, "update-ref", f"refs/replace/{line[1:]}", empty)
+    return clone
+
+
+def cold(repo: Path, scratch: Path) -> None:
+    print(repo)
+    took = medians(
+        {
+            "git": command("git", "-C", finishing_log(repo, scratch), "log", "--numstat", "-M"),
+            "cold mine": from_cache(scratch, None, "mine", repo, "-o", scratch / "h"),
+        }
+    )
+    verdict("cold mine ÷ git log --numstat -M", took["cold mine"] / took["git"], at_most=0.8)
+
+
 def large(repo: Path, scratch: Path) -> None:
     print(f"{repo.name}, {git(repo, 'rev-list', '--count', 'HEAD').strip()} commits")
-    if subprocess.call(
-        ["git", "-C", repo, "log", "--numstat", "-M"],
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-    ):
-        raise SystemExit(
-            "git log --numstat does not finish on this clone, so there is nothing to compare with."
-        )
+    whole = finishing_log(repo, scratch)
     warm = scratch / "warm"
     command(
         *COCHANGE, "mine", f"{repo}#HEAD~10", "-o", scratch / "h", env={"COCHANGE_CACHE": str(warm)}
     )()
     took = medians(
         {
-            "git log --numstat -M": command("git", "-C", repo, "log", "--numstat", "-M"),
+            "git log --numstat -M": command("git", "-C", whole, "log", "--numstat", "-M"),
             "cold mine": from_cache(scratch, None, "mine", repo, "-o", scratch / "h"),
             "report after 10 new commits": from_cache(
                 scratch, warm, "report", repo, "-o", scratch / "report"
             ),
-            "git log --raw -M": command("git", "-C", repo, "log", "--raw", "-M"),
+            "git log --raw -M": command("git", "-C", whole, "log", "--raw", "-M"),
             "cold pairs": from_cache(scratch, None, "pairs", repo),
         }
     )
@@ -196,12 +212,12 @@ def growth(scratch: Path) -> None:
 
 if __name__ == "__main__":
     job, *clones = sys.argv[1:] or [""]
-    if job not in ("large", "small", "growth") or bool(clones) == (job == "growth"):
+    measures = {"large": large, "cold": cold, "small": small}
+    if job not in (*measures, "growth") or bool(clones) == (job == "growth"):
         raise SystemExit(__doc__)
     if job == "growth":
         with tempfile.TemporaryDirectory() as folder:
             growth(Path(folder))
     for clone in clones:
-        measure = large if job == "large" else small
         with tempfile.TemporaryDirectory() as folder:
-            measure(Path(clone).resolve(), Path(folder))
+            measures[job](Path(clone).resolve(), Path(folder))

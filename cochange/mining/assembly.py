@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -154,7 +155,8 @@ def with_parents(history: History, parents: Iterable[Sequence[int | None]]) -> H
         for position, parent in enumerate(own)
         if parent is not None
     ]
-    table = pd.DataFrame(np.array(edges).reshape(-1, len(PARENTS)), columns=list(PARENTS))
+    numbers = np.fromiter(chain.from_iterable(edges), "int32").reshape(-1, len(PARENTS))
+    table = pd.DataFrame(numbers, columns=list(PARENTS))
     return replace(history, parents=make_table(PARENTS, table))
 
 
@@ -219,7 +221,9 @@ def assemble(
 
 def _team(commit: Commit) -> list[Identity]:
     """The author, and then each co-author once."""
-    return list(dict.fromkeys([(commit.name, commit.email), *co_authors(commit.message)]))
+    author = commit.name, commit.email
+    others = co_authors(commit.message)
+    return list(dict.fromkeys([author, *others])) if others else [author]
 
 
 def _is_bot(who: Identity, mailmap: Mailmap) -> bool:

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from cochange.mining.identity.inheritance import Bequest
 
 T = TypeVar("T")
-_RULES_VERSION = 1  # raise it when the same answers of git would give another History
+_RULES_VERSION = 2  # raise it when the same answers of git would give another History
 _MAILMAP = b".mailmap"
 _IGNORED = b".git-blame-ignore-revs"
 _OWN_SETTINGS = b"cochange.toml"
@@ -216,7 +216,8 @@ def _in_subfolder(history: History, folder: str) -> History:
     merged = history.merge_changes
     merged = merged[merged["path"].str.startswith(folder)].reset_index(drop=True)
     touched = np.zeros(len(history.commits), bool)
-    touched[history.changes["commit"][inside[history.changes["file"]]]] = True
+    for rows in (history.changes, history.inherited):
+        touched[rows["commit"][inside[rows["file"]]]] = True
     touched[merged["commit"]] = True
     step = f"Kept the files under {folder} and the commits that touch them."
     history = subset(

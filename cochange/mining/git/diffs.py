@@ -7,7 +7,6 @@ Every field ends with a NUL.
 
 from __future__ import annotations
 
-import posixpath
 import re
 from collections.abc import Iterator
 
@@ -145,9 +144,12 @@ def _moved_folders(changes: list[Change]) -> set[tuple[bytes, bytes]]:
     moves = set()
     for change in changes:
         old, new = change.old_path, change.path
-        while old and new and posixpath.basename(old) == posixpath.basename(new):
-            old, new = posixpath.dirname(old), posixpath.dirname(new)
-            moves.add((posixpath.join(old, b""), posixpath.join(new, b"")))
+        while old and new:
+            old, old_slash, old_name = old.rpartition(b"/")
+            new, new_slash, new_name = new.rpartition(b"/")
+            if old_name != new_name:
+                break
+            moves.add((old + old_slash, new + new_slash))
     return moves
 
 

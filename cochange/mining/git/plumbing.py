@@ -47,6 +47,7 @@ class CommitReader:
         self._parser = DiffParser(objects, lines=lines)
         self._git_version = digest(objects.run("version"))
         self._known: dict[str, dict[bytes, bytes]] = {}  # by topic
+        self._authors: dict[tuple[bytes, bytes], tuple[str, str]] = {}  # each decoded once
         self._redated_commits = 0
 
     def commits(self, shallow: bytes) -> list[Commit]:
@@ -131,12 +132,15 @@ class CommitReader:
         else:
             changes = listed_changes(diff)
         time = self._time(authored, committed)
-        author = decode_prose(name), decode_prose(email)
+        if (name, email) not in self._authors:
+            self._authors[name, email] = decode_prose(name), decode_prose(email)
+        author = self._authors[name, email]
         return Commit(own.decode(), parents, time, *author, decode_prose(message), changes, counts)
 
     def _time(self, authored: bytes, committed: bytes) -> int | None:
         """The author date, unless it is unreadable, in 1970, or a year after the commit date."""
-        author_time, commit_time = _seconds(authored), _seconds(committed)
+        author_time = _seconds(authored)
+        commit_time = author_time if committed == authored else _seconds(committed)
         commit_time_is_sound = _YEAR < commit_time <= _LAST_SECOND
         latest = commit_time + _YEAR if commit_time_is_sound else _LAST_SECOND
         if _YEAR < author_time <= latest:

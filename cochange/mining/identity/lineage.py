@@ -245,7 +245,7 @@ class _Tracer:
             names[home]
             for path in side.living()
             for home in placements.homes[placements.file_of[side[path]]]
-            if tree[home] > 0 and names[home].endswith(b"/" + names[path])
+            if home != path and tree[home] > 0 and names[home].endswith(b"/" + names[path])
         }
         return bool(self._subtree_folder(tree, side, moved_down))
 

@@ -297,6 +297,7 @@ def is_real_copy(
     is_test = _TEST.search(heir) is not None
     is_from_template = _TEMPLATE.search(source) and not _TEMPLATE.search(heir)
     if lines >= SCAFFOLD_LINES:
-        return not (is_test and is_from_template)
+        is_copied_again = holders > 2
+        return not is_test or not (is_from_template or is_copied_again)
     is_scaffold = is_test or is_from_template or holders > MOST_SCAFFOLD_HOLDERS
     return share >= MIN_SHARE_COPIED and not is_scaffold

@@ -138,9 +138,7 @@ def _contested_paths(commits: list[Commit]) -> list[bytes]:
     return [name for name, count in arrivals.items() if count > 1]
 
 
-def _all_paths(commits: list[Commit]) -> Iterator[bytes]:
-    for commit in commits:
-        for change in commit.changes:
-            yield change.path
-            if change.old_path:
-                yield change.old_path
+def _all_paths(commits: list[Commit]) -> list[bytes]:
+    changes = [change for commit in commits for change in commit.changes]
+    old_paths = [change.old_path for change in changes if change.old_path]
+    return [change.path for change in changes] + old_paths

@@ -52,3 +52,10 @@ def test_other_histories_get_the_names_sizes_and_commits_of_then(repo, then, tmp
 def test_a_folder_that_came_later_has_no_changes(repo, then):
     with pytest.warns(cc.CochangeWarning, match="No commit is dated"):
         assert cc.select(cc.mine(repo.path / "later"), until=str(day(4))).changes.empty
+
+
+def test_until_gives_the_commands_the_revision_of_then(repo, then, cli):
+    options = ["--format", "csv", "--include", "src/"]
+    by_date = cli("cochange", "hotspots", repo, "--until", str(day(4).date()), *options)
+    assert "src/gone.py" in by_date.out
+    assert by_date.out == cli("cochange", "hotspots", f"{repo}#{then}", *options).out

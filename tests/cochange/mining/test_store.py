@@ -128,6 +128,19 @@ def test_format_version_1_opens_whole():
     assert history.aliases["email"].tolist() == ["ada@example.org", "grace@example.org"]
 
 
+def test_format_version_2_opens_whole():
+    history = cc.mine(SAMPLE.with_name("history-v2.cochange"))
+    assert history.files["path"].tolist() == ["app.py", "base.py", "cochange.toml"]
+    assert history.parents.values.tolist() == [[1, 0, 0], [2, 1, 0]]
+    assert history.inherited[["commit", "file", "origin", "status"]].values.tolist() == [
+        [0, 1, "app.py", "A"],
+        [1, 1, "app.py", "M"],
+    ]
+    assert ["app.py", "base.py", "import"] in history.imports.values.tolist()
+    assert history.provenance.sources[0].settings == "# synthetic\n"
+    assert cc.mine(SAMPLE).inherited.empty
+
+
 def test_a_damaged_or_newer_saved_history_is_refused(tmp_path):
     (tmp_path / "cut").write_bytes(SAMPLE.read_bytes()[:-300])
     with pytest.raises(cc.CochangeError, match="not a whole saved history"):

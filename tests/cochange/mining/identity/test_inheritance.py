@@ -120,6 +120,7 @@ def test_boilerplate_inherits_nothing(repo):
     grow(repo, "a.py", lines=3, header=LICENCE)
     frame = "".join(grow(repo, "tests/test_a.py", lines=20))
     template = "".join(grow(repo, "tests/template.py"))
+    shared_frame = "".join(grow(repo, "tests/test_long.py"))
     terms = "".join(grow(repo, "LICENSE"))
     repo.commit(files={"one/__init__.py": ""})
     copies = {
@@ -128,6 +129,8 @@ def test_boilerplate_inherits_nothing(repo):
         "two/LICENSE": terms,
         "tests/test_b.py": frame + text("own", 4),
         "tests/test_c.py": template + text("more", 4),
+        "tests/test_d.py": shared_frame + text("d", 4),
+        "tests/test_e.py": shared_frame + text("e", 4),
     }
     repo.commit(files=copies)
     assert heirs(repo) == {}
@@ -164,3 +167,9 @@ def test_random_splits_and_copies_hand_down_exactly_the_earlier_edits(repo, seed
     rows = edits(history, inherited=True)
     found = rows.groupby(history.files["path"].to_numpy()[rows["file"]])["commit"].agg(set)
     assert found.to_dict() == past
+
+
+def test_a_subfolder_keeps_what_its_files_inherit_from_outside(repo):
+    lines = grow(repo, "app.py")
+    repo.commit(files={"lib/part.py": "".join(lines[:30]), "app.py": "".join(lines[30:])})
+    assert heirs(repo.path / "lib") == {"part.py": (3, "../app.py")}
