@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import cochange as cc
+from cochange.analysis.coupling.hidden import with_imports
 
 REVISIONS = {
     "flexflow": "9810a7d69db6",
@@ -33,6 +34,8 @@ def main(clones: list[str]) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         for (name, revision), clone in zip(REVISIONS.items(), clones, strict=True):
             history = cc.mine(clone, rev=revision, merges=True)
+            if name == "flexflow":  # for the demo's hidden dependencies
+                history = with_imports(history)
             cc.save(renamed(history, name), Path(scratch, name))
         for example, names in EXAMPLES.items():
             joined = cc.mine([Path(scratch, name) for name in names])
