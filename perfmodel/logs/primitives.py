@@ -50,7 +50,7 @@ _POST_OPS = re.compile(r"post[-_]ops:'?([^ ']*)")
 _ALGORITHM = re.compile(r"alg:(?:eltwise_|binary_|reduction_|pooling_)?(\w+)")
 _OPTION_WITH_COMMA = re.compile(r"(:-?\d+),(\d+)")
 _SPARSE = re.compile(r"sparse:(?!grouped)")
-_FLOPS_PER_INPUT = {"reduction": 1, "softmax": 5, "normalization": 7}  # as for IR: docs/ir.md
+_FLOPS_PER_INPUT = {"reduction": 1, "softmax": 5, "normalization": 7}  # see docs/costs.md
 _FLOPS_PER_INPUT_BACKWARD = {"softmax": 4, "normalization": 12}
 _SIDE_TENSOR = re.compile("ws|stats|scale|shift|diff")
 
