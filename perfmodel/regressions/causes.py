@@ -23,6 +23,8 @@ ENVIRONMENT = "environment"
 NEARLY_ALL = 0.75
 RUNS_COMPARED = 8  # on each side of a run, to see how far each benchmark moved there
 OUTLYING_SPREADS = 6.0
+FEWEST_TRADED = 10
+LEAST_TRADED_MOVE = np.log(1.5)
 HABIT_STEPS_EACH_WAY = 2
 ALIKE = (2 / 3, 3)  # the sizes of the other steps that make one unremarkable, as parts of its own
 NOT_CODE = ("docs", "test", "changelog", "translation")
@@ -69,6 +71,27 @@ def _moves_at(values: np.ndarray, column: int, functions: np.ndarray) -> np.ndar
     after = median_of_rows(values[:, column : column + RUNS_COMPARED].T)
     moves = medians_by_group((after - before)[:, None], functions)[:, 0]
     return moves[~np.isnan(moves)]
+
+
+def blame_shifted_parameters(steps: pd.DataFrame) -> None:
+    """Give the cause `environment` to the steps of a function whose parameters traded times.
+
+    A benchmark may take its list of parameters from the measured code, while its results are
+    labelled from another version's list. Each time then moves far, but the set of times stays.
+    """
+    before = np.log(steps["before"].to_numpy())
+    after = np.log(steps["after"].to_numpy())
+    functions = steps["benchmark"].map(function_of)
+    for rows in steps.groupby([functions, "column"]).indices.values():
+        if len(rows) < FEWEST_TRADED:
+            continue
+        each_moved = np.abs(after[rows] - before[rows]).mean()
+        set_moved = np.abs(np.sort(after[rows]) - np.sort(before[rows])).mean()
+        if each_moved >= LEAST_TRADED_MOVE and set_moved <= each_moved / 2:
+            steps.loc[steps.index[rows], "cause"] = ENVIRONMENT
+            steps.loc[steps.index[rows], "reason"] = (
+                "one benchmark's parameters traded their times, as when its list of them shifts"
+            )
 
 
 def blame_restless_series(steps: pd.DataFrame) -> None:

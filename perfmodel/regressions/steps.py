@@ -104,6 +104,7 @@ def _steps_of_suite(suite: Suite, threshold: float, tally: Counter[str]) -> list
     steps = _table_of(suite, found)
     steps = steps[np.log(steps["ratio"]).abs() >= max(threshold, 1e-9)].reset_index(drop=True)
     causes.blame_the_machine(steps, suite, found, threshold)
+    causes.blame_shifted_parameters(steps)
     causes.blame_restless_series(steps)
     return [steps]
 

@@ -141,6 +141,17 @@ def test_a_series_that_keeps_flipping_blames_no_commit_until_it_moves_far():
     assert len(steps) == 8 and places(steps[steps["cause"] == "code"]) == {(0, 190)}
 
 
+def test_parameters_that_trade_their_times_blame_no_commit():
+    levels = np.random.default_rng(0).normal(0, 2, 30)
+    values = noise(30)
+    values[:, :40] += levels[:, None]
+    values[:, 40:] += np.roll(levels, 1)[:, None]
+    results = as_results(values)
+    results["benchmark"] = "time_ufunc(" + results["benchmark"] + ")"
+    steps = pm.find_regressions(results)
+    assert len(steps) > 25 and steps["reason"].str.contains("traded their times").all()
+
+
 def test_only_the_code_can_mend_the_code():
     values = noise()
     values[0, 20:40] += 0.3  # mended
