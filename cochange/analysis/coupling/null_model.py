@@ -77,7 +77,7 @@ def _epochs(activity: np.ndarray, births: np.ndarray, commits: int) -> np.ndarra
     starts = [0]
     for start in np.flatnonzero(np.diff(growth // step)) + 1:
         if min(start - starts[-1], commits - start) >= _SHORTEST_EPOCH:
-            starts.append(start)
+            starts.append(int(start))
     return np.searchsorted(starts, np.arange(commits), side="right")
 
 

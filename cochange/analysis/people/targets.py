@@ -37,8 +37,8 @@ def named_files(history: History, paths: Paths) -> dict[str, np.ndarray]:
         if inside.any():
             found[f"{path}/"] = numbers[inside]
             continue
-        matched = np.flatnonzero(matches(spelled, path)) if "*" in path else []
-        if not len(matched):
+        matched = np.flatnonzero(matches(spelled, path))
+        if "*" not in path or not len(matched):
             raise CochangeError(no_such_file(path, spelled))
         found.update({spelled[at]: numbers[[at]] for at in matched})
     return found
