@@ -37,8 +37,8 @@ def measure_machine(
     threads
         Measure one thread and this many. By default, all that affinity and container limits allow.
     seconds
-        How long to take. Compiling, in the first run, may use up half of it. Every probe gets at
-        least three turns.
+        How long to take. Compiling, in the first run, may use up two thirds of it. Every probe
+        gets at least three turns.
     memory
         The most bytes to read through. By default, enough to leave the caches, if half of what is
         free allows it.
@@ -58,7 +58,7 @@ def measure_machine(
     start = time.perf_counter()
     numbers = _numbers_to_read(thread_count(threads), memory)
     sampler = Sampler(threads=threads, numbers=numbers, types=[*WIDE_TYPES, *NARROW_TYPES])
-    left = max(seconds - (time.perf_counter() - start), seconds / 2)
+    left = max(seconds - (time.perf_counter() - start), seconds / 3)
     start = time.perf_counter()
     with progress(what="Measuring", unit="s", total=math.ceil(left)) as bar:
         while time.perf_counter() - start < left:

@@ -3,12 +3,17 @@
 A call computes, and it moves bytes. The profile gives the rate of each on its own: the path's
 FLOP/s with its operands in the cache, and the bandwidths. How far the two overlap depends on the
 path. A call also pays a fixed overhead, and waits for the thread that takes the last block.
+
+That formula gives the trend. A profile of version 2 also times a few whole products, its
+*anchors*. The formula is scaled by how far it misses the anchors of the same path and type.
 """
 
 from __future__ import annotations
 
 import math
 from typing import NamedTuple
+
+import numpy as np
 
 from perfmodel.kernels.codegen.dtypes import DTYPES, FLOAT32, Precision
 from perfmodel.kernels.codegen.instructions import instruction_for
@@ -23,6 +28,8 @@ from perfmodel.kernels.gemm.plan import (
 )
 from perfmodel.kernels.host import ASSUMED_CACHES
 from perfmodel.machine.profile import (
+    ANCHOR_ROWS,
+    ANCHOR_SIDE,
     NARROW_TYPES,
     PROBED_ROWS,
     Machine,
@@ -98,13 +105,46 @@ def predict_seconds(machine: Machine, product: Product, threads: int | None = No
     dtype = product.measured_as
     if not has_figure(machine, "dot", dtype):
         return math.nan
-    problem = _as_run(product)
-    plan = plan_product(
-        problem,
+    plan = _plan(machine, product, threads)
+    overhead = figure(machine, "cold_overhead", plan.threads, of="median")
+    work = _formula_seconds(machine, product, plan)
+    return overhead + work * _anchor_factor(machine, product, plan, overhead)
+
+
+def _anchor_factor(machine: Machine, product: Product, plan: Plan, overhead: float) -> float:
+    """Measured time over the formula's, between the anchors that are nearest in log m."""
+    dtype = product.measured_as
+    factors = {}
+    for m in ANCHOR_ROWS[plan.path]:
+        quantity = f"{plan.path}_{m}"
+        if has_figure(machine, quantity, dtype, "memory"):
+            layout: Layout = "kn" if plan.path == "streamed" else "nk"
+            anchor = product._replace(
+                batch=1, m=m, n=ANCHOR_SIDE, k=ANCHOR_SIDE, layout=layout, fused=False
+            )
+            seconds = figure(
+                machine, quantity, plan.threads, dtype=dtype, level="memory", of="median"
+            )
+            formula = _formula_seconds(machine, anchor, _plan(machine, anchor, plan.threads))
+            factors[math.log(m)] = max(seconds - overhead, seconds / 2) / formula
+    if not factors:
+        return 1.0
+    return float(np.interp(math.log(_as_run(product).m), list(factors), list(factors.values())))
+
+
+def _plan(machine: Machine, product: Product, threads: int | None) -> Plan:
+    return plan_product(
+        _as_run(product),
         isa=instruction_set(machine),
         threads=threads or machine.threads,
         l2_bytes=machine.caches.get("L2", ASSUMED_CACHES["L2"]),
     )
+
+
+def _formula_seconds(machine: Machine, product: Product, plan: Plan) -> float:
+    """The time of computing and of moving bytes, without the call's overhead."""
+    problem = _as_run(product)
+    dtype = product.measured_as
 
     def typical(quantity: str, **which: str) -> float:
         return figure(machine, quantity, plan.threads, of="median", **which)
@@ -128,7 +168,7 @@ def predict_seconds(machine: Machine, product: Product, threads: int | None = No
     if product.fused:
         results = product.batch * product.m * product.n
         seconds += results * _ACTIVATION_FLOPS / typical("peak", dtype=problem.precision.sums.name)
-    return typical("cold_overhead") + _imbalance(problem, plan) * seconds
+    return _imbalance(problem, plan) * seconds
 
 
 def _as_run(product: Product) -> Problem:

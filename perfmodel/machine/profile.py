@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import math
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypedDict, TypeVar, cast
+from typing import Any, Literal, TypedDict, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -39,6 +40,9 @@ COLUMNS = {
 PATHS = ("packed", "streamed", "dot")
 ONE_ROW_PATHS = ("streamed_row", "dot_row")
 PROBED_ROWS = {"streamed": 24, "dot": 16}  # the m at which these paths are measured
+ANCHOR_ROWS = {"dot": (1, 16), "streamed": (1, 6, 12, 36), "packed": (96,)}
+"""For each path, the m of its anchors: whole products on square weights that are in memory."""
+ANCHOR_SIDE = 2000
 WIDE_TYPES = ("float32", "float64")
 NARROW_TYPES = ("bfloat16", "float16", "int8", "float32*int8")
 _CACHES = ("L1", "L2", "L3")
@@ -92,6 +96,14 @@ class Machine:
     table: pd.DataFrame
     notes: tuple[str, ...] = ()
     extensions: tuple[str, ...] = ()
+
+    @functools.cached_property
+    def _rows(self) -> dict[tuple[str, str, str], list[Row]]:
+        """The table's rows for each quantity, dtype and level, to look up quickly."""
+        rows = defaultdict(list)
+        for row in self.table.sort_values("threads").to_dict("records"):
+            rows[row["quantity"], row["dtype"], row["level"]].append(row)
+        return dict(rows)
 
     @property
     def label(self) -> str:
@@ -197,10 +209,9 @@ def instruction_set(machine: Machine) -> Isa:
     return isa.for_zen() if machine.cpu.startswith("AMD") else isa
 
 
-def has_figure(machine: Machine, quantity: str, dtype: str) -> bool:
+def has_figure(machine: Machine, quantity: str, dtype: str, level: str = "") -> bool:
     """Whether this was measured. A profile of version 1 lacks the narrow types."""
-    table = machine.table
-    return bool(((table["quantity"] == quantity) & (table["dtype"] == dtype)).any())
+    return (quantity, dtype, level) in machine._rows
 
 
 def figure(
@@ -210,19 +221,16 @@ def figure(
     *,
     dtype: str = "",
     level: str = "",
-    of: str = "value",
+    of: Literal["value", "median"] = "value",
 ) -> float:
     """One measured figure, best or median, interpolated between one thread and all."""
     if threads is not None and not 1 <= threads <= machine.threads:
         raise CochangeError(
             f"This profile covers 1 to {machine.threads} threads, not {threads}. Measure again."
         )
-    table = machine.table
-    rows = table[
-        (table["quantity"] == quantity) & (table["dtype"] == dtype) & (table["level"] == level)
-    ]
-    rows = rows.sort_values("threads")
-    return float(np.interp(threads or machine.threads, rows["threads"], rows[of]))
+    rows = machine._rows[quantity, dtype, level]
+    counts = [row["threads"] for row in rows]
+    return float(np.interp(threads or machine.threads, counts, [row[of] for row in rows]))
 
 
 def measurements_table(rows: Sequence[Row], notes: Sequence[str]) -> pd.DataFrame:

@@ -14,15 +14,25 @@ from perfmodel.kernels import host, probes
 from perfmodel.kernels.codegen.dtypes import DTYPES, PRECISIONS, Precision
 from perfmodel.kernels.codegen.native import aligned_bytes
 from perfmodel.kernels.codegen.policy import host_isa
+from perfmodel.kernels.codegen.tiles import LINE_BYTES
 from perfmodel.kernels.gemm.launch import multiply_repacking
 from perfmodel.kernels.gemm.matmul import gemm
+from perfmodel.kernels.gemm.plan import rounded_up
 from perfmodel.kernels.probes import Probe
-from perfmodel.machine.profile import NARROW_TYPES, ONE_ROW_PATHS, PATHS, PROBED_ROWS, Row
+from perfmodel.machine.profile import (
+    ANCHOR_ROWS,
+    ANCHOR_SIDE,
+    NARROW_TYPES,
+    ONE_ROW_PATHS,
+    PATHS,
+    PROBED_ROWS,
+    Row,
+)
 
 _TURN_SECONDS = 0.008
 _CACHE_TRAFFIC = 2**25
 _MIB = 2**20
-_PACKED_SIDE = 2000
+
 _PATTERN_BYTES = 2**17
 
 
@@ -90,6 +100,26 @@ def fill_with_numbers(memory: np.ndarray) -> None:
     target[whole:] = pattern[: target.size - whole]
 
 
+class _ColdWeights:
+    """Square weights of any type, each time from the part of memory after the last."""
+
+    def __init__(self, memory: np.ndarray) -> None:
+        self.bytes = memory.view(np.uint8)
+        self._position = 0
+
+    def side(self, precision: Precision) -> int:
+        """That of an anchor, if memory can hold it."""
+        return min(ANCHOR_SIDE, math.isqrt(self.bytes.size // precision.b.bytes))
+
+    def take(self, precision: Precision, layout: str) -> np.ndarray:
+        side = self.side(precision)
+        size = side**2 * precision.b.bytes
+        start = self._position if self._position + size <= self.bytes.size else 0
+        self._position = rounded_up(start + size, LINE_BYTES)
+        weights = self.bytes[start : start + size].view(precision.b.name).reshape(side, side)
+        return weights.T if layout == "nk" else weights
+
+
 def all_measurements(
     memory: np.ndarray, caches: dict[str, int], threads: int, types: Sequence[str]
 ) -> Iterator[Measurement]:
@@ -101,15 +131,27 @@ def all_measurements(
     yield from _cache_bandwidths(memory, caches, threads)
     yield from _memory_bandwidths(memory, threads)
     yield from _overheads(memory, threads)
+    cold = _ColdWeights(memory)
+    yield from _anchors(cold, threads, types)
     for path, dtype in itertools.product([*PATHS, *ONE_ROW_PATHS], types):
         probe = _path_probe(path, PRECISIONS[dtype], threads)
         yield Measurement(path, threads, [probe], unit="FLOP/s", dtype=dtype)
     for dtype in ["", *(dtype for dtype in types if dtype in NARROW_TYPES)]:
         for name, layout in ("pack", "kn"), ("transpose", "nk"):
-            probe = _pack_probe(memory, layout, PRECISIONS[dtype or "float32"], threads)
+            probe = _pack_probe(cold, layout, PRECISIONS[dtype or "float32"], threads)
             yield Measurement(
                 name, threads, [probe], "B/s", dtype, level="memory", working_set=memory.nbytes
             )
+
+
+def _anchors(cold: _ColdWeights, threads: int, types: Sequence[str]) -> Iterator[Measurement]:
+    for dtype, path in itertools.product(types, PATHS):
+        if cold.side(PRECISIONS[dtype]) == ANCHOR_SIDE:
+            for m in ANCHOR_ROWS[path]:
+                probe = _anchor_probe(cold, path, m, PRECISIONS[dtype], threads)
+                yield Measurement(
+                    f"{path}_{m}", threads, [probe], "s", dtype, "memory", cold.bytes.size
+                )
 
 
 def _cache_share(level: str, caches: dict[str, int], threads: int) -> int:
@@ -187,17 +229,28 @@ def _path_probe(path: str, precision: Precision, threads: int) -> Probe:
     return Probe(lambda: gemm(batch, b, scales=scales, out=out, threads=threads), 2 * out.size * k)
 
 
-def _pack_probe(memory: np.ndarray, layout: str, precision: Precision, threads: int) -> Probe:
+def _anchor_probe(
+    cold: _ColdWeights, path: str, m: int, precision: Precision, threads: int
+) -> Probe:
+    layout = "kn" if path == "streamed" else "nk"
+    a = _matrix((m, ANCHOR_SIDE), precision.a.name)
+    out = np.empty((m, ANCHOR_SIDE), precision.result.name)
+    scales = _scales(precision, ANCHOR_SIDE)
+
+    def multiply() -> None:
+        gemm(a, cold.take(precision, layout), scales=scales, out=out, threads=threads)
+
+    return Probe(multiply, 1)
+
+
+def _pack_probe(cold: _ColdWeights, layout: str, precision: Precision, threads: int) -> Probe:
     """The packed path on one row, where packing the weights is nearly all the work."""
-    numbers = memory.view(precision.b.name)
-    side = min(_PACKED_SIDE, math.isqrt(numbers.size))
-    stack = numbers[: numbers.size // side**2 * side**2].reshape(-1, side, side)
-    weights = itertools.cycle(stack if layout == "kn" else stack.mT)
+    side = cold.side(precision)
     a = _matrix((1, side), precision.a.name)
     out = np.empty((1, side), precision.result.name)
     scales = _scales(precision, side)
 
     def repack() -> None:
-        multiply_repacking(a, next(weights), out, threads, host_isa(), scales=scales)
+        multiply_repacking(a, cold.take(precision, layout), out, threads, host_isa(), scales=scales)
 
-    return Probe(repack, stack[0].nbytes)
+    return Probe(repack, side**2 * precision.b.bytes)

@@ -51,6 +51,10 @@ class WordReader:
     def repeated(self, address: Int, *, words: int, count: Int | None = None) -> Vector:
         """`along`, repeated across a vector."""
         code = self.code
+        if count is None and self.is_offset and code.isa.has_natively("vnni"):
+            copies = code.repeated(code.load(address, lanes=words))  # which the load does for free
+            copies = _hidden(code, copies, pinned=False)
+            return self._words(_elements(code, self.instruction, copies))
         if count is not None or not self._unpacks(words):
             return code.repeated(self.along(address, words=words, count=count))
         halves = 2 * code.lanes

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from perfmodel.kernels import probes
-from perfmodel.kernels.codegen.policy import thread_count
+from perfmodel.kernels.codegen.dtypes import PRECISIONS
+from perfmodel.kernels.codegen.instructions import instruction_for
+from perfmodel.kernels.codegen.policy import host_isa, thread_count
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
@@ -13,6 +15,14 @@ def test_the_peak_probe_counts_its_multiply_adds(dtype):
     probe.run()
     assert set(probe.result.flat) == {0, 0.9375}  # 0.5, after s * 0.5 + 0.5 three times
     assert probe.amount == 2 * 3 * np.count_nonzero(probe.result)
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "float16", "int8"])
+def test_a_narrow_peak_counts_each_element_of_a_word(dtype):
+    probe = probes.peak_probe(dtype, 1, count=3)
+    probe.run()
+    group = instruction_for(PRECISIONS[dtype], host_isa()).group
+    assert probe.amount == 2 * 3 * group * np.count_nonzero(probe.result)
 
 
 def test_each_way_to_read_reads_every_byte():

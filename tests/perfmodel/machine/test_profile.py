@@ -13,6 +13,7 @@ from perfmodel.machine import measuring
 from perfmodel.machine.model import Product, predict_seconds
 
 SAMPLE = FORMATS / "machine-v1.json"  # synthetic, in round numbers
+SAMPLE_2 = FORMATS / "machine-v2.json"  # measured, on two cores of a Zen 3
 
 
 @pytest.fixture
@@ -53,6 +54,48 @@ def test_what_was_not_measured_is_refused(machine, options):
 def test_saving_gives_the_same_bytes(machine, tmp_path):
     machine.save(tmp_path / "again.json")
     assert (tmp_path / "again.json").read_text() == SAMPLE.read_text()
+
+
+def test_version_2_has_a_roof_for_each_type(tmp_path):
+    machine = pm.read_machine(SAMPLE_2)
+    assert (machine.isa, machine.extensions) == ("avx2", ("f16c", "pmaddwd"))
+    stored = {
+        row["dtype"]: row["value"]
+        for row in json.loads(SAMPLE_2.read_text())["measurements"]
+        if (row["quantity"], row["threads"]) == ("peak", 2)
+    }
+    asked = ["float32", "float64", "bf16", np.float16, "s8", "uint8", "int4"]
+    assert list(map(machine.peak_flops, asked)) == [*stored.values(), stored["int8"], None]
+    assert machine.roof_seconds(stored["int8"], 0, "int8") == pytest.approx(1, rel=1e-4)
+    assert "Peak, bfloat16" in repr(machine)
+    machine.save(tmp_path / "again.json")
+    assert (tmp_path / "again.json").read_text() == SAMPLE_2.read_text()
+
+
+@pytest.mark.parametrize(
+    "damage, message",
+    [
+        (lambda facts: facts.update(extensions=["mmx"]), "extensions cannot be"),
+        (lambda facts: facts.pop("extensions"), "lacks 'extensions'"),
+        (lambda facts: facts["measurements"].pop(), r"0 measurements of transpose float32\*int8"),
+    ],
+)
+def test_a_damaged_version_2_is_refused(tmp_path, damage, message):
+    facts = json.loads(SAMPLE_2.read_text())
+    damage(facts)
+    (tmp_path / "m.json").write_text(json.dumps(facts))
+    with pytest.raises(CochangeError, match=message):
+        pm.read_machine(tmp_path / "m.json")
+
+
+@pytest.mark.parametrize(
+    "path, m, layout", [("dot", 1, "nk"), ("streamed", 12, "kn"), ("packed", 96, "nk")]
+)
+def test_the_model_passes_through_its_anchors(path, m, layout):
+    machine = pm.read_machine(SAMPLE_2)
+    anchor = machine.table.query(f"quantity == '{path}_{m}' and dtype == 'int8' and threads == 2")
+    predicted = predict_seconds(machine, Product("int8", 1, m, 2000, 2000, layout))
+    assert predicted == pytest.approx(anchor["median"].item())
 
 
 def test_a_name_stays_text(machine):
@@ -123,6 +166,7 @@ def test_the_command_measures_and_saves_a_profile(cli, tmp_path, monkeypatch):
     assert "partly that of the cache" in done.err
     here = pm.read_machine(tmp_path / "here.json")
     assert set(here.table["threads"]) == {1, thread_count(2)}
+    assert all(here.peak_flops(dtype) for dtype in ("bfloat16", "float16", "int8"))
     assert any("partly that of the cache" in note for note in here.notes)
 
 

@@ -66,6 +66,56 @@ def test_each_distinct_product_is_replayed_and_the_rest_is_counted(calls):
     assert "bias" in notes and "shared an operand" in notes and "flattered" in notes
 
 
+def test_each_call_is_replayed_in_its_own_types(samples, monkeypatch):
+    records = Records()
+    logged = [("bf16", "bf16"), ("f16", "f16"), ("u8", "s8"), ("bf16", "s8"), ("bf16", "s4")]
+    for order, dtypes in enumerate(logged):
+        work = product("mm", (8, 128), (128, 64), [*dtypes, "f32"])
+        records.add(work._replace(code_path="x transb"), 9 - order)
+    ran = {}
+
+    def spy(a, b, **options):
+        ran[a.dtype.name, b.dtype.name] = pm.gemm(a, b, **options).astype(float)
+
+    monkeypatch.setattr(timing, "gemm", spy)
+    table = pm.replay_calls(records.table(), samples.parent / "formats/machine-v2.json", **SMALL)
+    expected = [("bfloat16",) * 2, ("float16",) * 2, ("int8",) * 2, ("bfloat16", "int8")]
+    assert list(ran) == list(zip(table["dtype"], table["weight_dtype"], strict=True)) == expected
+    assert all(np.isfinite(result).all() and result.any() for result in ran.values())
+    assert table["bytes"].tolist() == [19456, 19456, 11264, 11264]
+    assert table["predicted_seconds"].notna().all() and table["numpy_seconds"].isna().all()
+    notes = " ".join(notes_of(table))
+    assert "lacks (bfloat16*int4)" in notes and "1 call had a uint8 operand" in notes
+    labels = [text.get_text() for text in pm.plot.replay(table).get_yticklabels()]
+    assert "8×64×128 bfloat16*int8" in labels
+
+    old = pm.replay_calls(records.table(), "example:reference", **SMALL)
+    assert old["predicted_seconds"].isna().all() and "no rates" in " ".join(notes_of(old))
+
+
+def test_savings_are_checked_with_the_measured_ratios(cli, samples, tmp_path, monkeypatch):
+    def same_time_for_any_rows(run, work, space):
+        return [work.weight_bytes]
+
+    monkeypatch.setattr(timing, "_take_turn", same_time_for_any_rows)
+    (tmp_path / "log.csv").write_text("m,n,k,dtype,seconds\n1,512,512,f32,8\n")
+    options = ["--machine", samples.parent / "formats/machine-v2.json", "--memory", "4MB"]
+    done = cli(
+        "perfmodel", "replay", tmp_path / "log.csv", "--savings", *options, "--format", "json"
+    )
+    rows = json.loads(done.out)
+    assert {row["change"]: row["replayed_saved_seconds"] for row in rows} == {
+        "bfloat16": 4,
+        "int8 weights": 6,
+        "int8": 6,
+        "4 requests at once": 6,
+        "16 requests at once": 7.5,
+    }
+    for row in rows:
+        error = abs(row["saved_seconds"] / row["replayed_saved_seconds"] - 1)
+        assert row["error"] == pytest.approx(error, abs=1e-4)
+
+
 def test_another_machines_profile_is_named(calls, samples):
     table = pm.replay_calls(
         calls, samples.parent / "formats" / "machine-v1.json", shapes=1, **SMALL
