@@ -59,8 +59,27 @@ def roofs(
 ) -> Axes:
     """The machine's roof for each level of cache and for memory, on all threads.
 
-    ``timings``, as from `replay_calls`, adds our kernels and NumPy. Logged times are another
-    machine's, and are not drawn; timings that were measured elsewhere say so in the legend.
+    Parameters
+    ----------
+    machine
+        A profile, or its file.
+    timings
+        A table from `replay_calls`, which adds our kernels and NumPy. Logged times are another
+        machine's, and are not drawn. Timings that were measured elsewhere say so in the legend.
+    dtype
+        The type whose roof and timings are drawn.
+    ax
+        The axes to draw on. By default, those of a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        GFLOP/s against FLOPs for each byte.
+
+    Examples
+    --------
+    >>> roofs("example:reference", dtype="float64").get_xscale()
+    'log'
     """
     machine = read_machine(machine)
     peak = machine.peak_flops(dtype)
@@ -121,7 +140,26 @@ def _draw_timings(ax: Axes, timings: pd.DataFrame, machine: Machine) -> float:
 def replay(table: pd.DataFrame, *, top: int = 20, ax: Axes | None = None) -> Axes:
     """The logged, predicted and measured time of each of the first ``top`` shapes.
 
-    The legend names each machine.
+    Parameters
+    ----------
+    table
+        A table from `replay_calls`.
+    top
+        How many of its rows to draw.
+    ax
+        The axes to draw on. By default, those of a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The milliseconds of one call for each shape. The legend names each machine.
+
+    Examples
+    --------
+    >>> import perfmodel as pm
+    >>> table = pm.replay_calls("example:zendnn", "example:reference", shapes=1, repeats=1)
+    >>> replay(table).get_xlabel()
+    'Time of one call (ms)'
     """
     require_at_least(1, top=top)
     times = [series.column for series in _SERIES]

@@ -116,8 +116,19 @@ def replay_savings(
 
     Parameters
     ----------
-    calls, machine, threads, memory, repeats, shapes
-        As in `replay_calls`.
+    calls
+        A calls table, or anything else that `read_calls` takes. Only calls on the CPU count.
+    machine
+        The profile that makes the estimate, or its file. By default this machine is measured, in
+        turns with the products.
+    threads
+        How many threads run the products. By default, all.
+    memory
+        The most bytes to allocate for operands, as in `replay_calls`.
+    repeats
+        How many turns each form of each product gets.
+    shapes
+        Take this many distinct products at most: those with the most logged time.
 
     Returns
     -------
