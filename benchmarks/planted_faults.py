@@ -2,7 +2,7 @@
 
 Usage: python benchmarks/planted_faults.py [SEED [LOG...]]
 
-Without logs it takes the example, the sample logs and two PyTorch traces that it records. A fault
+Without logs it takes three sample logs and two PyTorch traces that it records. A fault
 makes the calls of one shape, dtype or code path, or all calls, 2, 5 or 20 times slower.
 
 - A fault is tried only if it adds more time than the log's own top finding loses, and than a tenth
@@ -32,7 +32,8 @@ from perfmodel.roofline.ceilings import Ceilings
 from perfmodel.roofline.workload import workload_of
 
 SAMPLES = Path(__file__).resolve().parent.parent / "tests" / "samples"
-LOGS = ["onednn_v1.log", "onednn_v1_3.13_matmul.log", "mkl_verbose.log", "zendnn_new.log"]
+# The rules were tuned on other logs: the example, onednn_v1.log, mkl_verbose.log and other traces.
+LOGS = ["onednn_v1_3.13_matmul.log", "zendnn_new.log", "verdict/int8_onednn.log.gz"]
 FACTORS = (2, 5, 20)
 FAULTS_OF_A_KIND = 2  # for each log and factor
 TOLERANCE = 0.2
@@ -126,7 +127,7 @@ def main() -> None:
         logs: list[str | Path] = [*sys.argv[2:]]
         if not logs:
             recorded = [runs[0] for runs in traces(Path(scratch), 1).values()]
-            logs = ["example:zendnn", *(SAMPLES / name for name in LOGS), *recorded]
+            logs = [*(SAMPLES / name for name in LOGS), *recorded]
         show(trials(logs, seed))
 
 

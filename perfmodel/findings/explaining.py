@@ -49,7 +49,7 @@ def explain(calls: pd.DataFrame, roof: Roofline) -> Explanation:
     claim_of_call = claim_of_work[workload.work]
     claim_of_call[workload.one_off] = NO_CLAIM
 
-    stalled = _stalled_calls(workload)
+    stalled = _stalled_calls(workload, rated)
     near = [place for place, claim in enumerate(claims) if claim.title == NEAR_TITLE]
     falls_short = np.isin(claim_of_call, near) & (lost > (1 - NEAR_THE_ROOF) * workload.seconds)
     for chosen, describe in [
@@ -92,11 +92,16 @@ def _lost_by_claim(claim_of_call: np.ndarray, lost: np.ndarray, count: int) -> n
     return np.bincount(claim_of_call + 1, np.nan_to_num(lost), minlength=count + 1)[1:]
 
 
-def _stalled_calls(workload: Workload) -> np.ndarray:
-    works = workload.works
-    has_median = (works["steady"] >= _CALLS_FOR_A_MEDIAN) & (works["median"] > 0)
-    limit = (FAR_SLOWER * works["median"]).where(has_median & (works["kind"] != "reorder"))
-    return (workload.seconds > limit.to_numpy()[workload.work]) & ~workload.one_off
+def _stalled_calls(workload: Workload, rated: pd.DataFrame) -> np.ndarray:
+    """The calls far over their work's median, unless that work loses more by being slow anyway."""
+    has_median = (rated["steady"] >= _CALLS_FOR_A_MEDIAN) & (rated["median"] > 0)
+    median = rated["median"].where(has_median & (rated["kind"] != "reorder"))
+    usual = median.to_numpy()[workload.work]
+    stalled = (workload.seconds > FAR_SLOWER * usual) & ~workload.one_off
+    excess = np.bincount(workload.work[stalled], (workload.seconds - usual)[stalled], len(rated))
+    usual_loss = rated["steady"] * (median - rated["attainable"])
+    is_slow_anyway = (median > FAR_SLOWER * rated["attainable"]) & (usual_loss > excess)
+    return stalled & ~is_slow_anyway.to_numpy()[workload.work]
 
 
 def _longest(calls: pd.DataFrame, workload: Workload, chosen: np.ndarray) -> str:

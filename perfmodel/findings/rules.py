@@ -41,6 +41,7 @@ _LONGEST_OVERHEAD_BOUND = 1e-3
 _OVERHEAD_SPREAD = 10.0  # how much longer than the log's brief calls a call's overhead can be
 _ENOUGH_CALLS = 5  # for a median that a few disturbed calls do not set
 _MOST = 0.75
+_FAR_UNDER = 0.5
 _NEGLIGIBLE = 0.01
 
 
@@ -81,7 +82,10 @@ def overhead(works: pd.DataFrame) -> Iterator[Claim]:
     fitted = as_fitted & (median < longest)
     brief = (median < _BRIEF_SECONDS) & (efficiency < 0.25)  # also where too few sizes allow a fit
     idle = works["attainable"] == 0  # views and dispatch
-    small = works[(fitted | brief | idle) & (efficiency < 0.5)]
+    # Overhead fades as calls grow. Where a path's long calls do no better, the path is slow.
+    of_long_calls = efficiency.where(median >= FAR_SLOWER * longest)
+    fades = ~(of_long_calls.groupby(works["path"]).transform("max") < FAR_SLOWER * efficiency)
+    small = works[((fitted | brief) & fades | idle) & (efficiency < _FAR_UNDER)]
     if small.empty:
         return
     usual = np.average(small["median"], weights=small["steady"])
@@ -157,7 +161,7 @@ def slow_paths(works: pd.DataFrame) -> Iterator[Claim]:
         slow = path[path["ratio"] >= SLOWER]
         if len(slow) < max(2, _MOST * path["ratio"].count()):
             continue
-        as_slow = path[path["efficiency"] <= slow["efficiency"].max()]
+        as_slow = path[path["efficiency"] < max(NEAR_THE_ROOF, slow["efficiency"].max())]
         if _leading_shape(as_slow) is not None and _stands_out(path)[as_slow["lost"].idxmax()]:
             continue  # one shape is the story
         evidence = (
@@ -178,6 +182,8 @@ def slow_shapes(works: pd.DataFrame) -> Iterator[Claim]:
     by_path = works.groupby("path")["efficiency"]
     stands_out = SLOWER * works["efficiency"] <= by_path.transform("quantile", _MOST)
     is_alone = by_path.transform("count") == 1
+    lost_of_path = works["lost"].clip(lower=0).groupby(works["path"]).transform("sum")
+    stands_out &= (by_path.transform("max") >= _FAR_UNDER) | (works["lost"] > _MOST * lost_of_path)
     slow = works[(works["ratio"] * doubt >= needed) & (stands_out | is_alone)]
     # One shape may be slow in several dtypes or operators.
     shapes = slow.groupby("shape")["lost"].sum().sort_values(ascending=False, kind="stable").index
