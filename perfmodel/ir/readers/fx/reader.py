@@ -23,7 +23,8 @@ HEADER = re.compile(
     rf"\bdef forward\(self\b(?:[^\n]*\n){{0,30}}?[^\n]*?(?:{_GENERATED})"
     rf"|\bgraph\(\):\s*{listing.NODE}"
 )
-_CLASS = re.compile(r"( *)class (\S+)\(torch\.nn\.Module\):")
+# TORCH_LOGS puts the path of a file before the outermost class.
+_CLASS = re.compile(r"( *)(?:\S+ )?class (\S+)\(torch\.nn\.Module\):")
 _START = re.compile(r"def forward\(.*\)(?: -> .*)?:$|graph\(\):$")
 _SOURCE = re.compile(r"# File: (.*?):(\d{1,9})\b")
 _STATEMENT = re.compile(r"%?\w+(?:, \w+)*,?(?: ?: | [-+*/]?= |\[.*\] = )|return\b")
