@@ -37,7 +37,11 @@ _THREAD_AND_TIME = re.compile(r"(?:(\d+) +)?(?:\[\d+\] +)?(\d+\.\d{6,9}):")
 _EVENT_WITHOUT_TIME = re.compile(r"(?:^| )((?:\d+ +)?[a-z][\w/=,.-]*(?::\w+)*:(?: .*|$))")
 _FRAME = re.compile(r"\s*[0-9a-f]{1,16}(?:\s+(.*)|$)")
 _FRAME_AFTER_COMMAND = re.compile(r" ([0-9a-f]{6,16} .*)")
-_INDENTED_FRAME = re.compile(r"^(?:\t *| {4,})[0-9a-f]{1,16} \S", re.MULTILINE)
+_INDENTED_FRAME = re.compile(
+    r"^(?:\t *| {4,})(?=[a-f]*\d|f{8})[0-9a-f]{1,16} "  # an address, and no word such as "def"
+    r"(?:\S+$|.*\+0x[0-9a-f]|.* \(\S*\)$|.*::)",
+    re.MULTILINE,
+)
 _FLAT_FRAME = re.compile(r" [0-9a-f]{6,16} \S.* \([/\[].*\)$", re.MULTILINE)
 _MODULE = re.compile(r"(?:^| )\(((?:[/\[]|[\w.+-]+\)$|[\w.-]+/).*)(?<=\))$")
 _OFFSET = re.compile(r"\+0x[0-9a-f]+(?= |$)")
