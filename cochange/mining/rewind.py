@@ -15,12 +15,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from cochange.common.errors import counted, warn
 from cochange.common.schemas import make_table
 from cochange.history import FILES, IMPORTS, History, Source, subset
 from cochange.mining.git.cache import store_of
 from cochange.mining.git.repository import Repository
 from cochange.mining.git.snapshot import list_tree, objects_of, standings, tree_of
 from cochange.mining.local import NothingThere, Options, mine_repository
+
+_SIZE_TOLERANCE = 0.25
 
 
 def rewound(history: History, moment: pd.Timestamp) -> History:
@@ -105,39 +108,66 @@ def _net_lines(changes: pd.DataFrame, files: pd.Index) -> pd.Series:
     return by_file.mask(files.isin(changes["file"][net.isna()]))
 
 
+def _last_by_file(changes: pd.DataFrame) -> pd.DataFrame:
+    return changes.drop_duplicates("file", keep="last").set_index("file")
+
+
+def _paths_then(files: pd.DataFrame, earlier: pd.DataFrame, later: pd.DataFrame) -> pd.Series:
+    """Each file's name in its last earlier change, or else the one that its next change finds."""
+    last = _last_by_file(earlier)["path"]
+    renamed = _last_by_file(earlier[earlier["status"] == "R"]).reindex(last.index)
+    # An edit on a branch can still use the name from before a rename.
+    last = last.mask(last == renamed["old_path"], renamed["path"])
+    upcoming = _last_by_file(later[::-1])
+    paths = last.combine_first(upcoming["old_path"].fillna(upcoming["path"]))
+    is_unchanged = files["alive"] & ~files.index.isin(upcoming.index)
+    return files["path"].where(is_unchanged, paths).fillna(files["path"])
+
+
+def _lines_then(files: pd.DataFrame, earlier: pd.DataFrame, later: pd.DataFrame) -> pd.Series:
+    """Each file's size, counted back from its end; unknown if counting from its start disagrees.
+
+    The two differ by what merges changed, which no table holds.
+    """
+    is_deleted = ~files["alive"] & files.index.isin(later["file"][later["status"] == "D"])
+    backwards = files["lines"].mask(is_deleted, 0) - _net_lines(later, files.index)
+    has_start = files.index.isin(earlier["file"][earlier["status"] == "A"])
+    forwards = _net_lines(earlier, files.index).where(has_start)
+    disagree = ((forwards - backwards).abs() > _SIZE_TOLERANCE * backwards).fillna(False)
+    is_doubtful = (disagree & files.index.isin(later["file"])) | (backwards < 0).fillna(False)
+    return backwards.mask(is_doubtful | (files["kind"] != "text"))
+
+
 def _files_then(history: History, kept: np.ndarray) -> pd.DataFrame:
-    """``files`` after the kept commits, without those that were not yet born."""
-    files, changes = history.files.copy(), history.changes
+    """``files`` after the kept commits, without those that were not yet born.
+
+    The rows come in the order of their last change.
+    """
+    files, changes = history.files, history.changes
     is_earlier = kept[changes["commit"]]
     earlier, later = changes[is_earlier], changes[~is_earlier]
-    last = earlier.drop_duplicates("file", keep="last").set_index("file")
-    upcoming = later.drop_duplicates("file").set_index("file")
-    # An edit on a branch can use an older name, so only an arrival settles the path.
-    arrivals = earlier[earlier["status"].isin(["A", "R"])].drop_duplicates("file", keep="last")
-    for paths in [
-        upcoming["old_path"].fillna(upcoming["path"]),
-        arrivals.set_index("file")["path"],
-    ]:
-        changed_later = paths[paths.index.isin(later["file"][later["status"] == "R"])]
-        files.loc[changed_later.index, "path"] = changed_later
-    from_today = files["lines"] - _net_lines(later, files.index)
-    lines = from_today.fillna(_net_lines(earlier, files.index).where(files.index.isin(last.index)))
-    deleted = last.index[last["status"] == "D"]
-    files.loc[upcoming.index, "alive"] = ~upcoming.index.isin(deleted)
-    files["lines"] = lines.where(files["alive"] & (files["kind"] == "text") & (lines >= 0))
-    unborn = upcoming.index[upcoming["status"] == "A"].difference(last.index)
-    files = files.drop(unborn)
-    # Two files cannot live at one path. The one that changed last was there.
-    by_last_change = last["commit"].reindex(files.index, fill_value=-1).sort_values(kind="stable")
-    living = files.loc[by_last_change.index].query("alive")
-    files.loc[living.index[living["path"].duplicated(keep="last")], "alive"] = False
-    return files
+    last, upcoming = _last_by_file(earlier), _last_by_file(later[::-1])
+    was_deleted = files.index.isin(last.index[last["status"] == "D"])
+    files = files.assign(
+        path=_paths_then(files, earlier, later),
+        lines=_lines_then(files, earlier, later),
+        alive=files["alive"].mask(files.index.isin(upcoming.index), ~was_deleted),
+    )
+    files = files.drop(upcoming.index[upcoming["status"] == "A"].difference(last.index))
+    last_commits = last["commit"].reindex(files.index, fill_value=-1)
+    return files.loc[last_commits.sort_values(kind="stable").index]
+
+
+def _one_for_each_path(paths: pd.Series, is_candidate: pd.Series) -> np.ndarray:
+    """Two files cannot live at one path. The one that changed last was there."""
+    return paths.index.isin(paths[is_candidate].drop_duplicates(keep="last").index)
 
 
 def _with_files(history: History, kept: np.ndarray, files: pd.DataFrame) -> History:
     """The kept commits, with these rows of ``files`` put in order."""
     history = subset(history, commits=kept, files=history.files.index.isin(files.index))
-    files = files.assign(lines=files["lines"].where(files["alive"])).reset_index(drop=True)
+    files = files.sort_index().reset_index(drop=True)
+    files = files.assign(lines=files["lines"].where(files["alive"]))
     files = files.sort_values(["path", "alive"], ascending=[True, False], kind="stable")
     new_numbers = np.argsort(files.index.to_numpy()).astype("int32")
 
@@ -158,8 +188,16 @@ def _replayed(history: History, kept: np.ndarray) -> History:
     """Rewind with nothing but the tables."""
     if not kept.any():
         return history
-    history = _with_files(history, kept, _files_then(history, kept))
+    files = _files_then(history, kept)
+    files["alive"] = _one_for_each_path(files["path"], files["alive"])
+    history = _with_files(history, kept, files)
     step = "Inferred the files of that time, and their sizes, from the later changes."
+    unsized = (files["alive"] & (files["kind"] == "text") & files["lines"].isna()).sum()
+    if unsized and history.provenance.has_lines:
+        warn(
+            f"The size that {counted(unsized, 'file')} had at that time cannot be told from the "
+            "tables. Give the repository itself for exact sizes."
+        )
     provenance = replace(history.provenance, steps=(*history.provenance.steps, step))
     return replace(history, provenance=provenance)
 
@@ -180,7 +218,10 @@ def _with_trees(history: History, sources: list[Source]) -> History:
                 sizes[path] = standing[in_git].lines
     kept = history.commits["hash"].isin(reached).to_numpy()
     files = _files_then(history, kept)
-    files["alive"] &= files["path"].isin(sizes)
+    # A later merge can remove a file without a change of its own, so git's word comes first.
+    in_tree = files["path"].isin(sizes)
+    is_unclaimed = ~files["path"].isin(files["path"][files["alive"]])
+    files["alive"] = _one_for_each_path(files["path"], in_tree & (files["alive"] | is_unclaimed))
     files["lines"] = pd.array([sizes.get(path) for path in files["path"]], dtype="Int32")
     # A source that had not begun keeps its revision, and has no files.
     pairs = zip(sources, history.provenance.sources, strict=True)
