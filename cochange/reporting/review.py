@@ -80,7 +80,7 @@ def report(
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     written = cc.report(cc.mine("example:flexflow"), folder)
     >>> written.findings[0].partition(" is ")[0]
-    'Hotspot: python/flexflow/core/flexflow_cffi.py'
+    'Hotspot: src/runtime/model.cc'
     """
     require_history(history)
     require_at_least(0, functions=functions)

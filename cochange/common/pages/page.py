@@ -37,7 +37,6 @@ class Page:
     subtitle: str
     top: int
     style: str = ""
-    newline_after_links: Sequence[str] = ()  # has no effect
 
 
 class _Image(NamedTuple):

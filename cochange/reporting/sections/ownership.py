@@ -180,7 +180,7 @@ def _main_recent_authors(history: History, paths: pd.Series) -> pd.DataFrame:
     commits = rows.groupby("path").size()
     credited = rows.merge(history.credits, on="commit")
     table = credited.groupby(["path", "author"], as_index=False)["share"].sum()
-    table["share"] /= table["path"].map(commits)
+    table["share"] /= commits.reindex(table["path"]).to_numpy()
     return table.sort_values("share", ascending=False, kind="stable").drop_duplicates("path")
 
 

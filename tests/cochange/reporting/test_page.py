@@ -120,7 +120,9 @@ def test_back_returns_from_a_clicked_path(tab, review):
     tab.click(f"{PAIRS} td a")
     assert opened(tab) == path and is_on_screen(tab, MAP) and not is_on_screen(tab, PAIRS)
     tab.driver.back()
-    tab.wait_until(lambda: opened(tab) == "Most changed in the last year" and is_on_screen(tab, f"{PAIRS} td"))
+    tab.wait_until(
+        lambda: opened(tab) == "Most changed in the last year" and is_on_screen(tab, f"{PAIRS} td")
+    )
     assert tab.js("document.activeElement.textContent") == path
     tab.driver.forward()
     tab.wait_until(lambda: opened(tab) == path)
@@ -132,7 +134,7 @@ def test_an_address_opens_the_same_view(tab, review):
         return tab.texts("#explorer :is(aside, .legend, output)"), dot
 
     tab.open(f"{review.as_uri()}#file=src/runtime/model.cc&colour=owner&shared=9")
-    tab.click("#explorer aside .row :last-child a")
+    tab.click("#explorer aside .row > :last-child a")
     assert opened(tab).startswith("With ") and tab.texts("#explorer .commit")
     tab.click("#explorer [data-zoom='1.5']")
     tab.wait_until(lambda: "zoom=1.5" in tab.driver.current_url)

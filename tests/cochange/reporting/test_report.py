@@ -31,8 +31,13 @@ def test_the_folder_holds_the_tables_figures_and_provenance(flexflow):
     assert json.loads((folder / "provenance.json").read_text())["sources"][0][
         "revision"
     ].startswith("9810a7d69db6")
-    assert flexflow.findings[0].startswith("Hotspot: python/flexflow/core/flexflow_cffi.py")
+    assert flexflow.findings[0].startswith("Hotspot: src/runtime/model.cc")
     assert any("truck factor is 2" in finding for finding in flexflow.findings)
+
+
+def test_the_demo_shows_hidden_dependencies(flexflow):
+    assert len(pd.read_csv(flexflow.page.parent / "tables" / "hidden_now.csv")) > 0
+    assert any(finding.startswith("Hidden dependency") for finding in flexflow.findings)
 
 
 def test_the_page_works_in_a_browser(flexflow, browse):
