@@ -108,7 +108,7 @@ class Trends(Section[Review]):
         if options.compare:
             parts += _changed_pair(pairs, trend="fading", verb="fell")
         if parts:
-            lead = f"Since {review.periods.turn}:"
+            lead = f"This has changed since {review.periods.turn}."
             return [Finding("Trend", [lead, *parts], rank=70, advice=[_ADVICE])]
         if options.compare:
             nothing = f"Nothing has changed since {options.compare} by more than chance explains."
