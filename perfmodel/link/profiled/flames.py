@@ -59,7 +59,7 @@ def _add_branches(shares: dict[Branch, float], batch: Batch, *, least: float) ->
         boxes, box_of_stack = np.unique(keys, return_inverse=True)
         weights = np.bincount(box_of_stack, batch.weights[stacks])
         below, branches = branches, {}
-        for box in np.flatnonzero(weights >= least):
+        for box in np.flatnonzero(weights >= least).tolist():
             parent, function = divmod(int(boxes[box]), functions)
             branches[box] = (*below[parent], function)
             shares[branches[box]] += weights[box]

@@ -132,7 +132,7 @@ class Aten:
 
     def _read_table(self, text: str) -> None:
         for name, overload, body in _TABLE_ENTRY.findall(text + "\n"):
-            functions = {}
+            functions: dict[str, str] = {}
             for keys, function in _TABLE_ROW.findall(body):
                 functions |= dict.fromkeys(keys.replace(" ", "").split(","), function)
             delegate = _DELEGATE.search(body)
