@@ -78,7 +78,7 @@ PARENTS = {  # one row for each edge of the commit graph; empty where the graph 
     "parent": "int32",  # also a row of `commits`
     "position": "int16",  # 0 for the first parent
 }
-INHERITED = {  # the edits that a file's forebears had before it was split or copied from them
+INHERITED = {  # the edits that a living file's forebears had before it was made from them
     "commit": "int32",
     "file": "int32",  # the heir, which has no edit of its own in that commit
     "origin": "str",  # the path, at the time, of the file that it was made from

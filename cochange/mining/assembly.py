@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 
@@ -131,9 +131,12 @@ def with_files(
     commits: list[Commit],
     lineage: Lineage,
     standing: Mapping[bytes, Standing],
-    bequests: Sequence[Bequest] = (),
+    inherit: Callable[[Lineage], Sequence[Bequest]] | None = None,
 ) -> History:
-    """What `assemble` made of these commits, with their changes and files."""
+    """What `assemble` made of these commits, with their changes and files.
+
+    ``inherit`` is called last, so that what it waits for has the most time.
+    """
     columns = _change_columns(commits)
     files, file_rows = _files_table(lineage, columns["kind"], standing)
     every_change = _every_change(commits, columns, file_rows[lineage.files])
@@ -141,6 +144,7 @@ def with_files(
     sizes = np.bincount(changes["commit"][changes["edited"]], minlength=len(commits))
     sized = history.commits.assign(size=sizes.astype(COMMITS["size"]))
     history = replace(history, commits=sized, changes=changes, files=files)
+    bequests = inherit(lineage) if inherit else []
     if not bequests:
         return history
     rows = _inherited_rows(bequests, every_change, file_rows)

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from cochange.mining.identity.inheritance import Bequest
 
 T = TypeVar("T")
-_RULES_VERSION = 2  # raise it when the same answers of git would give another History
+_RULES_VERSION = 3  # raise it when the same answers of git would give another History
 _MAILMAP = b".mailmap"
 _IGNORED = b".git-blame-ignore-revs"
 _OWN_SETTINGS = b"cochange.toml"
@@ -101,49 +101,70 @@ def _read(repository: Repository, objects: Objects, store: Store, options: Optio
     # It must be this way round: some builds of pyarrow crash later on if the thread that imported
     # them has ended.
     with _beside(objects, lambda: reader.commits(repository.shallow)) as reading:
-        from cochange.history import Provenance, Source
-        from cochange.mining.assembly import assemble, with_files, with_merge_changes, with_parents
+        from cochange.mining.assembly import with_files, with_merge_changes
 
-    commits, tree = reading.result(), list_tree(objects)
-    settings = read_named(objects, tree, _SETTINGS)
+    commits = reading.result()
+    with _inheritance(commits, objects, store, lines=options.lines) as inherit:
+        tree = list_tree(objects)
+        settings = read_named(objects, tree, _SETTINGS)
 
-    def trace_and_measure() -> tuple[Lineage, list[Bequest], dict[bytes, Standing]]:
-        lineage = trace(commits, reader.renames)
-        inherited = _inheritance(commits, lineage, objects, store) if options.lines else []
-        return lineage, inherited, standings(objects, tree, store, lines=options.lines)
+        def trace_and_measure() -> tuple[Lineage, dict[bytes, Standing]]:
+            lineage = trace(commits, reader.renames)
+            return lineage, standings(objects, tree, store, lines=options.lines)
 
-    with _beside(objects, trace_and_measure) as tracing:
-        own_settings = _as_text(settings.get(_OWN_SETTINGS, b""))
-        source = Source(repository.name, repository.revision, settings=own_settings)
-        history = assemble(
-            commits,
-            Provenance((source,), has_lines=options.lines, has_merges=options.merges),
-            mailmap=Mailmap(decode_prose(settings.get(_MAILMAP, b"")), options.aliases),
-            merge_aliases=options.merge_aliases,
-            ignored=_ignored_hashes(decode(settings.get(_IGNORED, b""))),
-        )
-        history = with_parents(history, [commit.parents for commit in commits])
-    lineage, inherited, standing = tracing.result()
+        with _beside(objects, trace_and_measure) as tracing:
+            history = _commits_and_people(repository, commits, settings, options)
+        lineage, standing = tracing.result()
+        history = with_files(history, commits, lineage, standing, inherit)
     notes = [*reader.notes(), *_unread_settings(objects, tree, settings)]
     if options.lines:
         notes += _unknown_sizes(standing)
     notes += _shallow_notes(commits)
     provenance = replace(history.provenance, notes=(*notes, *history.provenance.notes))
     history = replace(history, provenance=provenance)
-    history = with_files(history, commits, lineage, standing, inherited)
     return with_merge_changes(history, reader.merge_diffs(commits)) if options.merges else history
 
 
+def _commits_and_people(
+    repository: Repository, commits: list[Commit], settings: dict[bytes, bytes], options: Options
+) -> History:
+    from cochange.history import Provenance, Source
+    from cochange.mining.assembly import assemble, with_parents
+
+    own_settings = _as_text(settings.get(_OWN_SETTINGS, b""))
+    source = Source(repository.name, repository.revision, settings=own_settings)
+    history = assemble(
+        commits,
+        Provenance((source,), has_lines=options.lines, has_merges=options.merges),
+        mailmap=Mailmap(decode_prose(settings.get(_MAILMAP, b"")), options.aliases),
+        merge_aliases=options.merge_aliases,
+        ignored=_ignored_hashes(decode(settings.get(_IGNORED, b""))),
+    )
+    return with_parents(history, [commit.parents for commit in commits])
+
+
+@contextmanager
 def _inheritance(
-    commits: list[Commit], lineage: Lineage, objects: Objects, store: Store
-) -> list[Bequest]:
+    commits: list[Commit], objects: Objects, store: Store, *, lines: bool
+) -> Iterator[Callable[[Lineage], list[Bequest]] | None]:
+    """A function that finds what files inherit. Their contents are read ahead during the block."""
+    if not lines:
+        yield None
+        return
     from cochange.mining.identity.fingerprints import Fingerprints
     from cochange.mining.identity.inheritance import Ledger, bequests, fork_origins
-    from cochange.mining.identity.origins import find_origins
+    from cochange.mining.identity.origins import find_origins, likely_blobs
 
-    ledger = Ledger(commits, lineage)
-    by_contents = find_origins(ledger, Fingerprints(objects, store))
-    return bequests(ledger, [*fork_origins(ledger, lineage), *by_contents])
+    fingerprints = Fingerprints(objects, store)
+
+    def inherit(lineage: Lineage) -> list[Bequest]:
+        ledger = Ledger(commits, lineage)
+        by_graph = fork_origins(ledger, lineage)
+        heirs = lineage.alive | {origin.source for origin in by_graph}
+        return bequests(ledger, [*by_graph, *find_origins(ledger, fingerprints, heirs)])
+
+    with fingerprints.reading_ahead(likely_blobs(commits)):
+        yield inherit
 
 
 def _as_text(content: bytes) -> str:

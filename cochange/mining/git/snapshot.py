@@ -30,6 +30,8 @@ if TYPE_CHECKING:
 MAX_SOURCE_BYTES = 4 * 2**20
 """Only this much of a file is kept when its contents are read. Its lines are counted to the end."""
 
+CAT_BLOBS = ("--no-replace-objects", "cat-file", "--batch", "--buffer")
+
 _GENERATED = re.compile(
     rb"(?im)^\W*(?:@generated\b|(?:code |this (?:\w+ )?(?:file|code) (?:is|was|has been) (?:an? )?)"
     rb"(?:auto(?:matically)?[- ]?|machine[- ])?generated\b"
@@ -59,9 +61,12 @@ def read_blobs(objects: Objects, blobs: Iterable[bytes]) -> Iterator[tuple[bytes
     with tempfile.TemporaryFile() as asked:
         asked.write(b"".join(blob + b"\n" for blob in dict.fromkeys(blobs)))
         asked.seek(0)
-        command = ["--no-replace-objects", "cat-file", "--batch", "--buffer"]
         with start_git(
-            command, env=objects.env, stdin=asked, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+            CAT_BLOBS,
+            env=objects.env,
+            stdin=asked,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
         ) as git:
             assert git.stdout is not None
             while header := git.stdout.readline().split():
@@ -96,14 +101,9 @@ def read_named(objects: Objects, tree: Listing, paths: Iterable[bytes]) -> dict[
     return {path: contents[blob] for path, blob in blobs.items() if blob in contents}
 
 
-def is_binary(content: bytes) -> bool:
-    """git's own test."""
-    return b"\0" in content[:_BINARY_TEST_BYTES]
-
-
 def _measure(head: bytes, lines: int) -> bytes:
     """What the cache keeps of a blob: ``binary``, or its lines, a space and its mark."""
-    if is_binary(head):
+    if b"\0" in head[:_BINARY_TEST_BYTES]:
         return b"binary"
     header = b"\n".join(head[:_HEADER_BYTES].split(b"\n", _HEADER_LINES)[:_HEADER_LINES])
     is_generated = b"generated" in header.lower() and _GENERATED.search(header)

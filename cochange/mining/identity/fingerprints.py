@@ -1,46 +1,29 @@
-"""A version of a file, reduced to the set of its lines, to tell which file was made from which.
-
-White space is ignored, so code that moved into or out of a class still matches. The preamble is
-left out: a licence, a header comment and the imports say nothing about where the code came from.
-"""
+"""Fingerprints of blobs: the sorted checksums of their lines, cached under the blob's name."""
 
 from __future__ import annotations
 
-import re
-import zlib
-from collections.abc import Iterable
+import subprocess
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import IO
 
 import numpy as np
 
+from cochange.common.process.other_core import cores
 from cochange.mining.git.cache import Store
-from cochange.mining.git.repository import Objects
-from cochange.mining.git.snapshot import is_binary, read_blobs
+from cochange.mining.git.repository import Objects, start_git
+from cochange.mining.git.snapshot import CAT_BLOBS, read_blobs
+from cochange.mining.identity import checksums
 
-_TOPIC = "fingerprints1"  # the number changes whenever `fingerprint` does
-_SHORTEST_LINE = 4
-_MOST_BYTES = 2**20  # anything larger is data or generated
-_PREAMBLE = re.compile(  # of a text without spaces
-    rb"""(?:
-        \n | \xef\xbb\xbf
-      | /\*.*?\*/ | <!--.*?--> | r?\"\"\".*?\"\"\" | r?'''.*?'''      # a block of comment
-      | (?:from[\w.]+)?import\([^)]*\) | import(?:type)?\{[^}]*\}[^\n]*  # a block of imports
-      | (?:\#(?!define)|//|--|;|<\?|import|from[\w.]+import|package|using|use)[^\n]*
-    )*+""",
-    re.VERBOSE | re.DOTALL,
-)
+_TOPIC = "fingerprints2"  # the number changes whenever `checksums` does
 _HASH = np.dtype("<u4")
-_NO_LINES = np.zeros(0, _HASH)
+_WORTH_A_PROCESS = 300  # blobs
 
 
 def fingerprint(content: bytes) -> np.ndarray:
     """The checksums of the distinct lines after the preamble, sorted."""
-    if len(content) > _MOST_BYTES or is_binary(content):
-        return _NO_LINES
-    text = content.translate(None, b" \t\r")
-    preamble = _PREAMBLE.match(text)
-    lines = set(text[preamble.end() if preamble else 0 :].split(b"\n"))
-    checksums = [zlib.crc32(line) for line in lines if len(line) >= _SHORTEST_LINE]
-    return np.sort(np.array(checksums, _HASH))
+    return np.frombuffer(checksums.checksums(content), _HASH)
 
 
 def among(lines: np.ndarray, others: np.ndarray) -> np.ndarray:
@@ -57,17 +40,66 @@ class Fingerprints:
         self._objects = objects
         self._store = store
         self._known = store.answers(_TOPIC)
+        self._ahead: tuple[subprocess.Popen[bytes], IO[bytes]] | None = None
+
+    @contextmanager
+    def reading_ahead(self, blobs: Iterable[bytes]) -> Iterator[None]:
+        """Start on these blobs on another core. Whatever fails there is left to `load`."""
+        wanted = self._unknown(blobs)
+        with ExitStack() as stack:
+            if len(wanted) >= _WORTH_A_PROCESS and cores() > 1:
+                with suppress(OSError):
+                    self._ahead = self._start(wanted, stack)
+            yield
+
+    def _start(
+        self, blobs: list[bytes], stack: ExitStack
+    ) -> tuple[subprocess.Popen[bytes], IO[bytes]]:
+        """Pipe the blobs from git through `checksums` into a temporary file."""
+        folder = self._objects.folder
+        (folder / "blobs").write_bytes(b"\n".join(blobs) + b"\n")
+        asked = stack.enter_context((folder / "blobs").open("rb"))
+        output = stack.enter_context((folder / "checksums").open("w+b"))
+        git = start_git(
+            CAT_BLOBS,
+            env=self._objects.env,
+            stdin=asked,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+        )
+        stack.enter_context(git)
+        stack.callback(git.kill)
+        program = [sys.executable, "-I", "-S", checksums.__file__]
+        worker = subprocess.Popen(
+            program, stdin=git.stdout, stdout=output, stderr=subprocess.DEVNULL
+        )
+        stack.enter_context(worker)
+        stack.callback(worker.kill)
+        return worker, output
+
+    def _read_so_far(self) -> dict[bytes, bytes]:
+        """Wait for what `reading_ahead` started, and take its fingerprints."""
+        if self._ahead is None:
+            return {}
+        (worker, output), self._ahead = self._ahead, None
+        if worker.wait() != 0:
+            return {}
+        output.seek(0)
+        lines = (line.rstrip().partition(b" ") for line in output)
+        return {blob: bytes.fromhex(digits.decode()) for blob, _, digits in lines}
+
+    def _unknown(self, blobs: Iterable[bytes]) -> list[bytes]:
+        return [blob for blob in dict.fromkeys(blobs) if blob and blob not in self._known]
 
     def load(self, blobs: Iterable[bytes]) -> None:
         """Make these blobs known. One that the clone lacks is added to ``objects.missing``."""
-        wanted = [blob for blob in dict.fromkeys(blobs) if blob and blob not in self._known]
-        if not wanted:
-            return
-        fresh = {}
-        for blob, content, _ in read_blobs(self._objects, wanted):
-            if self._objects.interrupted:
-                raise KeyboardInterrupt
-            fresh[blob] = fingerprint(content).tobytes()
+        fresh = self._read_so_far()
+        wanted = [blob for blob in self._unknown(blobs) if blob not in fresh]
+        if wanted:
+            for blob, content, _ in read_blobs(self._objects, wanted):
+                if self._objects.interrupted:
+                    raise KeyboardInterrupt
+                fresh[blob] = checksums.checksums(content)
         self._store.add(_TOPIC, fresh)
         self._known |= fresh
         self._objects.missing |= set(wanted) - fresh.keys()

@@ -23,6 +23,7 @@ import numpy as np
 
 from cochange.mining.identity.fingerprints import Fingerprints, among
 from cochange.mining.identity.inheritance import Ancestors, Ledger, Origin, ancestors_of, past_of
+from cochange.mining.records import Commit
 
 MIN_LINES = 5  # that an heir must share with a source
 MIN_COPIED_LINES = 10  # the same, where the source keeps them, unless they are nearly all of it
@@ -37,6 +38,7 @@ MOST_SCAFFOLD_HOLDERS = 3
 _MOST_CANDIDATES = 8
 _SAMPLE_LINES = 128
 _LARGE_LOSS = 0.3  # of a file's lines, in one commit
+_LIKELY_LOSS = 50  # lines; a guess at the same, for when sizes are not yet known
 _GUTTED = 0.8
 _LICENCE = re.compile(
     rb"(?i)(?:^|/)(?:licen[cs]e|copying|notice)(?:[-_]\w+)?(?:\.(?:txt|md|rst))?$"
@@ -63,28 +65,60 @@ class _Arrival(NamedTuple):
     likely_sources: list[int]
 
 
-def find_origins(ledger: Ledger, fingerprints: Fingerprints) -> list[Origin]:
-    """Every origin that the files' contents show."""
+def likely_blobs(commits: list[Commit]) -> Iterator[bytes]:
+    """Most of the blobs that `find_origins` will ask for, guessed before files are identified."""
+    latest: dict[bytes, bytes] = {}
+    for commit in commits:
+        for change in commit.changes:
+            if change.added is None or change.deleted is None:
+                continue
+            if change.old_path:
+                latest.pop(change.old_path, None)
+            latest[change.path] = change.old_blob if change.status == "D" else change.blob
+            if change.status == "A" and change.added >= MIN_LINES:
+                yield change.blob
+            elif change.deleted - change.added >= _LIKELY_LOSS:
+                yield change.old_blob
+    yield from latest.values()
+
+
+def find_origins(ledger: Ledger, fingerprints: Fingerprints, heirs: set[int]) -> list[Origin]:
+    """The origins that the contents show for these files, for their sources, and so on."""
     survey = _Survey(ledger)
     grown = [ledger.changes[row] for row in survey.growths]
-    fingerprints.load(blob for _, blob in survey.versions)
-    fingerprints.load(blob for change in grown for blob in (change.old_blob, change.blob))
+    fingerprints.load(
+        [blob for _, blob in survey.versions]
+        + [blob for change in grown for blob in (change.old_blob, change.blob)]
+    )
     index = _Index(survey.versions, fingerprints)
-    arrivals = list(_arrivals(ledger, survey, index, fingerprints))
-    positions = [int(ledger.positions[arrival.row]) for arrival in arrivals]
-    ancestors = ancestors_of(ledger.commits, set(positions))
+    rows = np.array([*survey.births, *survey.growths], "int64")
+    ancestors = ancestors_of(ledger.commits, set(ledger.positions[rows].tolist()))
+    origins: list[Origin] = []
+    searched: set[int] = set()
+    while heirs:
+        searched |= heirs
+        own_rows = rows[np.isin(ledger.files[rows], list(heirs))].tolist()
+        arrivals = list(_arrivals(ledger, own_rows, survey, index, fingerprints))
+        origins += _verified(ledger, arrivals, ancestors, fingerprints)
+        heirs = {origin.source for origin in origins} - searched
+    return origins
+
+
+def _verified(
+    ledger: Ledger,
+    arrivals: list[_Arrival],
+    ancestors: dict[int, Ancestors],
+    fingerprints: Fingerprints,
+) -> Iterator[Origin]:
     candidates = [
-        _candidates(ledger, arrival, ancestors[position])
-        for arrival, position in zip(arrivals, positions, strict=True)
+        _candidates(ledger, arrival, ancestors[ledger.positions[arrival.row]])
+        for arrival in arrivals
     ]
     fingerprints.load(
         blob for some in candidates for one in some for blob in (one.blob, one.blob_after)
     )
-    return [
-        origin
-        for arrival, some in zip(arrivals, candidates, strict=True)
-        for origin in _judge(ledger, arrival, some, fingerprints)
-    ]
+    for arrival, some in zip(arrivals, candidates, strict=True):
+        yield from _judge(ledger, arrival, some, fingerprints)
 
 
 class _Survey:
@@ -199,10 +233,10 @@ def _starts_of_runs(values: np.ndarray) -> np.ndarray:
 
 
 def _arrivals(
-    ledger: Ledger, survey: _Survey, index: _Index, fingerprints: Fingerprints
+    ledger: Ledger, rows: list[int], survey: _Survey, index: _Index, fingerprints: Fingerprints
 ) -> Iterator[_Arrival]:
     """The arrivals for which the index knows a likely source."""
-    for row in [*survey.births, *survey.growths]:
+    for row in rows:
         change = ledger.changes[row]
         lines = fingerprints[change.blob]
         if len(lines) < MIN_LINES or _LICENCE.search(change.path):

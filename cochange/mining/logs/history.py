@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 from pathlib import Path
 
@@ -50,8 +51,8 @@ def log_history(path: Path, mailmap: Mailmap, *, merge_aliases: bool) -> History
     if any(entry.parents and not entry.merge for entry in entries):  # written with --parents
         history = with_parents(history, parents)
     lineage = trace(commits, renames=lambda merge, parent: {})
-    inherited = _inheritance(commits, lineage, replay.copies)
-    return with_files(history, commits, lineage, replay.standing(), inherited)
+    inherit = functools.partial(_inheritance, commits, replay.copies)
+    return with_files(history, commits, lineage, replay.standing(), inherit)
 
 
 def _each_once(entries: list[Entry]) -> list[Entry]:
@@ -91,7 +92,7 @@ def _commit(entry: Entry, position: int, changes: list[Change]) -> Commit:
     )
 
 
-def _inheritance(commits: list[Commit], lineage: Lineage, copies: list[Copy]) -> list[Bequest]:
+def _inheritance(commits: list[Commit], copies: list[Copy], lineage: Lineage) -> list[Bequest]:
     if not copies and not lineage.forks:
         return []
     ledger = Ledger(commits, lineage)

@@ -189,7 +189,8 @@ def test_no_setting_changes_the_result_and_nothing_is_written(small, tmp_path, m
         monkeypatch.setenv(name, str(value))
     before = snapshot(small.path)
     assert_same(history := cc.mine(small, cache=False), plain)
-    assert cc.mine_functions(history, "b.py", cache=False).files.empty
+    with pytest.warns(cc.CochangeWarning, match="Found no function"):
+        assert cc.mine_functions(history, "b.py", cache=False).files.empty
     assert snapshot(small.path) == before
 
 

@@ -5,6 +5,7 @@ from repos import assert_same, commits_by_file, text
 
 import cochange as cc
 from cochange.analysis.incidence import edits, inheritance
+from cochange.mining.identity import fingerprints
 
 GRACE = "Grace Hopper <grace@example.org>"
 LICENCE = "".join(f"# Clause {n} of a synthetic licence.\n" for n in range(30))
@@ -173,3 +174,16 @@ def test_a_subfolder_keeps_what_its_files_inherit_from_outside(repo):
     lines = grow(repo, "app.py")
     repo.commit(files={"lib/part.py": "".join(lines[:30]), "app.py": "".join(lines[30:])})
     assert heirs(repo.path / "lib") == {"part.py": (3, "../app.py")}
+
+
+def test_reading_ahead_in_another_process_gives_the_same(split, monkeypatch):
+    split.commit(files={"large.txt": text("large", 60_000), "blank.txt": "\n" * 9})
+    plain = cc.mine(split, cache=False)
+    monkeypatch.setattr(fingerprints, "_WORTH_A_PROCESS", 1)
+    monkeypatch.setattr(fingerprints, "cores", lambda: 2)
+    left_over, real = [], fingerprints.read_blobs
+    monkeypatch.setattr(
+        fingerprints, "read_blobs", lambda *given: left_over.extend(given[1]) or real(*given)
+    )
+    assert_same(cc.mine(split, cache=False), plain)
+    assert len(left_over) == 1  # the version just before the split
