@@ -62,7 +62,9 @@ function ownerRow([person, share]) {
 
 function partnerRows(file) {
   const partners = strongPartners(file);
-  if (!partners.length) return [paragraph(`No file, in ${counted(threshold(), "commit")} or more.`)];
+  if (!partners.length) {
+    return [paragraph(`No file, in ${counted(threshold(), "commit")} or more.`)];
+  }
   const partnerRow = ({ file: other, shared, significant, stopped }) => {
     const count = `${significant ? "" : "~"}${shared} of ${data.counted[file]}`;
     const name = element("span", {}, fileLink(other), stopped ? " (stopped)" : "");

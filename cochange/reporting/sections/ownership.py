@@ -75,7 +75,6 @@ _WHAT_IF_COLUMNS = [
     COMMITS,
     Column("lost_share", "Share lost", PERCENT),
     Column("remaining_share", "Share left among active people", PERCENT),
-    Column("successor", "Largest contributor left", TEXT),
     ASK,
 ]
 
