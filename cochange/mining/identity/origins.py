@@ -287,7 +287,7 @@ def _judge(
     for candidate in candidates:
         before, after = fingerprints[candidate.blob], fingerprints[candidate.blob_after]
         shared = among(arrival.lines, before)
-        count = np.count_nonzero(shared)
+        count = int(np.count_nonzero(shared))
         if count < MIN_LINES:
             continue
         share = min(1.0, among(before, fingerprints[change.blob]).mean())
