@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
+from collections import defaultdict
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -19,7 +20,8 @@ from cochange.analysis.imports import (
     import_graph,
     language_of,
 )
-from cochange.analysis.incidence import emptied, incidence
+from cochange.analysis.incidence import edits, emptied, incidence
+from cochange.analysis.recency import is_recent
 from cochange.classify.roles import roles
 from cochange.common.arguments import require_history
 from cochange.common.defaults import ALPHA, MAX_FILES, MIN_SHARED
@@ -32,6 +34,7 @@ LABELS = (
     "accepted",
     "chores only",
     "no longer together",
+    "seldom together",
     "not product code",
     "indirect import",
     "function call",
@@ -42,6 +45,8 @@ LABELS = (
     "unknown",
     "two tests",
 )
+_FEWEST_RECENT = 2
+_FOCUSED_FILES = 10  # a larger commit may be a sweep, which touches files that are not related
 _HEADER = re.compile(r"\.(h|hh|hpp|hxx|cuh|inc|inl|ipp|tcc|pyi|d\.ts)(\.src|\.in)?$")
 _TEST_WORD = re.compile(
     r"^(?:tests?|t\d+)[-_]|^Test(?=[A-Z])|[-_](?:tests?|spec|unittest)$|(?<=[a-z])(?:Tests?|IT)$"
@@ -167,13 +172,27 @@ def can_label(history: History) -> bool:
     return history.has_contents or len(history.imports) > 0
 
 
-def _with_current_hidden_first(table: pd.DataFrame) -> pd.DataFrame:
+def _met_lately_in_focus(history: History, table: pd.DataFrame) -> np.ndarray:
+    """Whether each pair shared a commit of few files in the last year."""
+    rows = edits(history, max_files=_FOCUSED_FILES)
+    rows = rows[is_recent(history)[rows["commit"]]]
+    commits = defaultdict(set)
+    paths = history.files["path"].take(rows["file"]).tolist()
+    for path, commit in zip(paths, rows["commit"].tolist(), strict=True):
+        commits[path].add(commit)
+    both = zip(table["file_a"].tolist(), table["file_b"].tolist(), strict=True)
+    return np.array([not commits[a].isdisjoint(commits[b]) for a, b in both], bool)
+
+
+def _with_current_hidden_first(history: History, table: pd.DataFrame) -> pd.DataFrame:
     """Keep the label ``hidden`` for the pairs that are worth acting on, and sort by label."""
     is_hidden = table["label"] == "hidden"
+    is_lively = (table["recent_shared"] >= _FEWEST_RECENT) & _met_lately_in_focus(history, table)
     reasons = {
         "accepted": table["accepted"],
         "chores only": 2 * table["chore_shared"] >= table["shared"],
         "no longer together": table["status"] != "current",
+        "seldom together": ~is_lively,
     }
     labels = table["label"].case_when(
         [(is_hidden & holds, name) for name, holds in reasons.items()]
@@ -193,7 +212,7 @@ def label_pairs(history: History, table: pd.DataFrame, max_files: int) -> pd.Dat
         label=pd.array([entry.label for entry in explanations], dtype="str"),
         through=pd.array([entry.through for entry in explanations], dtype="str"),
     )
-    result = _with_current_hidden_first(result)
+    result = _with_current_hidden_first(history, result)
     note = (
         f"Of {counted(len(significant), 'significant pair')}, "
         f"{len(significant) - len(result):,} have an import or include."
@@ -222,18 +241,19 @@ def hidden(
         The columns of `pairs`, with ``label`` and ``through``. The label is ``hidden`` if nothing
         explains the pair and it is worth acting on; those with the most ``recent_shared`` come
         first. Other unexplained pairs are ``accepted`` in the settings, joined by ``chores only``,
-        ``no longer together``, or ``not product code``. ``indirect import``: one reaches the other
-        by one more file, or includes its header. ``function call``: one C file uses a function of
-        the other. ``shared header``: both import a file that changed in at least half of their
-        shared commits. ``same package`` (Go), ``header and source``, ``code and its test`` and
-        ``two tests`` are to be expected. ``unknown``: we cannot read one of them, or found no link
-        between their two languages. ``through`` is the file in the middle, for the two labels that
-        have one.
+        ``no longer together``, ``seldom together``, or ``not product code``. ``indirect import``:
+        one reaches the other by one more file, or includes its header. ``function call``: one C
+        file uses a function of the other. ``shared header``: both import a file that changed in at
+        least half of their shared commits. ``same package`` (Go), ``header and source``, ``code and
+        its test`` and ``two tests`` are to be expected. ``unknown``: we cannot read one of them, or
+        found no link between their two languages. ``through`` is the file in the middle, for the
+        two labels that have one.
 
     Examples
     --------
     >>> import cochange as cc
-    >>> table = cc.hidden(cc.mine("example:flexflow"))  # doctest: +SKIP
+    >>> cc.hidden(cc.mine("example:flexflow")).loc[0, "label"]
+    'hidden'
     """
     require_history(history)
     if not can_label(history):

@@ -41,6 +41,19 @@ def _python_files(stem: str, *, is_relative: bool, index: Index) -> list[str]:
 
 def _module(path: str, name: str, index: Index) -> list[str]:
     """The files that the module ``name`` may be, when ``path`` imports it."""
+    known = index.derived(_modules_so_far)
+    key = (name, posixpath.dirname(path) if name.startswith(".") else "")
+    if key not in known:
+        known[key] = _find_module(path, name, index)
+    return known[key]
+
+
+def _modules_so_far(index: Index) -> dict[tuple[str, str], list[str]]:
+    """By name, and by folder for a relative one. Most files import the same few modules."""
+    return {}
+
+
+def _find_module(path: str, name: str, index: Index) -> list[str]:
     plain = name.lstrip(".")
     dots = len(name) - len(plain)
     stem = plain.replace(".", "/")
