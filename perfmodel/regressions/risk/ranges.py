@@ -28,8 +28,9 @@ class Cohort(NamedTuple):
     """What the study is fitted to.
 
     ``ranges`` has ``range``, ``after_commit``, the ``benchmarks`` measured at both ends, and the
-    outcomes ``slower``, ``faster`` and ``confirmed``. The last is missing where no second
-    environment could tell. ``commits`` has ``range``, ``lines``, ``files`` and the traits.
+    outcomes. ``slower``, ``faster`` and ``confirmed`` are missing in a range with a step that the
+    environment caused, and the last also where no second environment could tell. ``unfiltered`` is
+    ``slower`` without that gap. ``commits`` has ``range``, ``lines``, ``files`` and the traits.
     """
 
     ranges: pd.DataFrame
@@ -75,21 +76,31 @@ def gather_cohort(
         confirmed = _confirmed(slowdowns, witnessed, range_of, graph)
         ranges.loc[covered, "confirmed"] = np.isin(covered, confirmed)
 
+    ranges = ranges.astype({"slower": "boolean", "faster": "boolean"})
+    ranges["unfiltered"] = ranges["slower"]
+    is_disturbed = np.isin(numbers, own["range"][own["cause"] != CODE])
+    ranges.loc[is_disturbed, ["slower", "faster", "confirmed"]] = pd.NA
+
     sizes = np.bincount(commits["range"], minlength=len(ends))
     reasons = {
         "without code": sizes == 0,
         f"of over {_MOST_COMMITS} code commits": sizes > _MOST_COMMITS,
-        "with a step caused by the environment": np.isin(
-            numbers, own["range"][own["cause"] != CODE]
-        ),
         "with no benchmark measured at both ends": ranges["benchmarks"].to_numpy() == 0,
     }
     kept, left_out = _apply(reasons)
     notes = [
         f"Studied {kept.sum():,} of the {counted(len(ends), 'range')} in "
         f"{environment or 'the results'}{left_out}.",
-        "" if second is None else f"Slowdowns were checked in {second}.",
     ]
+    if (kept & is_disturbed).any():
+        notes.append(
+            f"Of those, {(kept & is_disturbed).sum():,} hold a step caused by the environment, and "
+            "count only for the outcome 'unfiltered'."
+        )
+    if second is not None:
+        checked = ranges["confirmed"][kept & ranges["slower"].fillna(False)].dropna()
+        regressions = counted(len(checked), "regression")
+        notes.append(f"Of {regressions} that {second} covers, it confirms {checked.sum():,}.")
     commits = commits[kept[commits["range"]]].sort_values("range", kind="stable")
     return Cohort(ranges[kept].reset_index(drop=True), commits.reset_index(drop=True), (*notes,))
 
@@ -132,10 +143,17 @@ def _covered(line: list[str], range_of: dict[int, int], graph: CommitGraph) -> l
 def _second_environment(
     first: str, lines: dict[str, list[str]], range_of: dict[int, int], graph: CommitGraph
 ) -> str | None:
-    """The other environment that covers the most ranges, if any does."""
+    """The other environment that covers the most ranges; on another machine, if there is one.
+
+    An environment's name starts with its machine's, up to a slash.
+    """
     others = sorted(name for name in lines if name != first)
     coverage = {name: len(_covered(lines[name], range_of, graph)) for name in others}
-    return max((name for name in others if coverage[name]), key=coverage.__getitem__, default=None)
+
+    def merit(name: str) -> tuple[bool, int]:
+        return name.partition("/")[0] != first.partition("/")[0], coverage[name]
+
+    return max((name for name in others if coverage[name]), key=merit, default=None)
 
 
 def _confirmed(

@@ -18,7 +18,7 @@ from perfmodel.regressions.risk.ranges import Cohort, gather_cohort
 from perfmodel.regressions.risk.traits import TRAITS
 from perfmodel.regressions.steps import find_regressions
 
-OUTCOMES = ("slower", "confirmed", "faster")
+OUTCOMES = ("slower", "confirmed", "faster", "unfiltered")
 POOLED = "pooled"
 COLUMNS = {
     "outcome": "str",
@@ -63,10 +63,11 @@ def regression_risk(
     DataFrame
         A row for each ``outcome`` and ``trait``. The outcome ``slower`` is a step of 10% or more.
         ``confirmed`` counts only those that a second environment shows too, and ``faster`` counts
-        speed-ups. ``rate_ratio`` is how many times as often a commit with the trait causes the
-        outcome, with a 95% interval from ``low`` to ``high``. It is missing where the data are too
-        few. ``p_holm`` corrects ``p_value`` for the four traits. ``shuffled_alarms`` is the share
-        of shuffles with p under 0.05, and should be near 0.05. ``commits``, ``with_trait``,
+        speed-ups. ``unfiltered`` is ``slower`` with the ranges kept in which the environment caused
+        some other step. ``rate_ratio`` is how many times as often a commit with the trait causes
+        the outcome, with a 95% interval from ``low`` to ``high``. It is missing where the data are
+        too few. ``p_holm`` corrects ``p_value`` for the four traits. ``shuffled_alarms`` is the
+        share of shuffles with p under 0.05, and should be near 0.05. ``commits``, ``with_trait``,
         ``ranges`` and ``with_outcome`` count what the fit rests on.
 
     Examples
@@ -87,7 +88,7 @@ def regression_risk(
     if not history.provenance.has_lines:
         notes.append("The history has no line counts, so size is judged by files alone.")
     if table["rate_ratio"][table["outcome"] == "slower"].isna().any():
-        slower = cohort.ranges["slower"]
+        slower = cohort.ranges["slower"].dropna()
         notes.append(
             f"Some traits cannot be judged. That takes {FEWEST} ranges with a regression and "
             f"{FEWEST} without ({slower.sum():,} of {counted(len(slower), 'range')} have one), "
