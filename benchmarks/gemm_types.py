@@ -1,9 +1,10 @@
 """gemm in one type, against the fastest of NumPy, PyTorch and ONNX Runtime on each shape.
 
-    python benchmarks/gemm_types.py [TYPE...]    # by default all five, about a minute each
+    python benchmarks/gemm_types.py [TYPE...]    # by default all five, one or two minutes each
 
 The weights have the example log's shapes, and are stored n×k. Each library passes through so many
-of them that none is in a cache. Times are medians over turns. It needs the ``oracles`` extra.
+of them that none is in a cache. Times are medians over turns; "inf" marks a peer that a
+small trial found hopeless. It needs the ``oracles`` extra.
 """
 
 import functools

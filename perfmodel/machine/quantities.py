@@ -29,7 +29,7 @@ from perfmodel.machine.profile import (
     Row,
 )
 
-_TURN_SECONDS = 0.008
+_TURN_SECONDS = 0.005
 _CACHE_TRAFFIC = 2**25
 _MIB = 2**20
 
@@ -52,7 +52,8 @@ class Measurement:
     def take_turn(self) -> None:
         """Sample each way for a few milliseconds."""
         for index, way in enumerate(self.ways):
-            way.run()  # fills the cache and wakes the threads
+            if self.level != "memory" or self.threads > 1:
+                way.run()  # fills the cache and wakes the threads
             samples = self.seconds.setdefault(index, [])
             deadline = time.perf_counter() + _TURN_SECONDS / len(self.ways)
             end = -math.inf

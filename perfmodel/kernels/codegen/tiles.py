@@ -33,6 +33,7 @@ class Isa(NamedTuple):
     sweep_ahead: int = 256  # how many bytes ahead the streamed path prefetches the weights
     sweep_level: int = 2  # and into which cache
     dot_ahead: int = 1024  # how many bytes ahead the dot path prefetches the weights
+    narrow_row_ahead: int = 0  # the same, for one or two rows of A on narrow weights
     dot_panel_l2s: float = 0.5  # how many times the size of L2 its panels of A may have
     extensions: frozenset[str] = frozenset()  # those of `EXTENSIONS` that the kernels use
     is_emulated: bool = False  # whether the extensions are spelled out in plain operations
@@ -60,7 +61,9 @@ class Isa(NamedTuple):
         gains by prefetching less far, and by reading A from L3 where it would else be sliced.
         """
         tuned = self._replace(sweep_ahead=512, sweep_level=1)
-        return tuned._replace(dot_ahead=384, dot_panel_l2s=4) if self.name == "avx2" else tuned
+        if self.name != "avx2":
+            return tuned
+        return tuned._replace(dot_ahead=384, narrow_row_ahead=384, dot_panel_l2s=4)
 
 
 ISAS = {

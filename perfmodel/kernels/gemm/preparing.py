@@ -24,7 +24,7 @@ _DRIVERS = {
 _PAGE = 4096
 _WORK_IN_A_CLAIM = 2**16  # multiply-adds; with less, threads would wait for the shared counter
 
-_FEWEST_DOT_ROWS_TO_PREFETCH = 3  # with fewer, the hardware's prefetcher does better alone
+_FEWEST_DOT_ROWS_TO_PREFETCH = 3  # with fewer, the hardware's prefetcher mostly does better
 
 
 class Request(NamedTuple):
@@ -161,6 +161,9 @@ def _with_kernels(variant: _Variant) -> Job:
 def _dot_kernels(variant: _Variant) -> Job:
     isa, precision, height = variant.isa, variant.precision, variant.tile_rows
     instruction = instruction_for(precision, isa)
+    ahead = isa.dot_ahead
+    if height < _FEWEST_DOT_ROWS_TO_PREFETCH:
+        ahead = 0 if precision.b == precision.sums else isa.narrow_row_ahead
     multiply = dot.multiply_rows.address(
         isa,
         precision.sums,
@@ -168,7 +171,7 @@ def _dot_kernels(variant: _Variant) -> Job:
         source=precision.b,
         height=height,
         width=variant.tile_columns,
-        ahead=isa.dot_ahead if height >= _FEWEST_DOT_ROWS_TO_PREFETCH else 0,
+        ahead=ahead,
     )
     interleave = dot.interleave.address(
         isa, precision.sums, instruction=instruction, source=precision.a, height=height
