@@ -16,18 +16,18 @@ from perfmodel.regressions.risk.ranges import Cohort
 from perfmodel.regressions.risk.study import POOLED, study_cohorts
 
 _TITLES = {
-    "hotspot": "Edits a hotspot",
-    "fragmented": "Edits a fragmented file",
-    "unfamiliar": "Edits an unfamiliar file",
-    "missing_partner": "Leaves out a partner",
+    "hotspot": "Hotspot",
+    "fragmented": "Fragmented",
+    "unfamiliar": "Unfamiliar",
+    "missing_partner": "Missing partner",
 }
 _CHECKS = {
     "confirmed": "second machine",
     "faster": "speed-ups",
-    "unfiltered": "more ranges (unplanned)",
+    "unfiltered": "unplanned check",
 }
-_TICKS = {0.125: "⅛", 0.25: "¼", 0.5: "½", 1: "1", 2: "2", 4: "4", 8: "8"}
-_LIMIT = 12
+_TICKS = {0.1: "0.1", 1: "1", 10: "10", 100: "100"}
+_LIMITS = (0.05, 200)
 
 
 @functools.cache
@@ -53,13 +53,13 @@ def _panel(ax: Axes, rows: pd.DataFrame) -> None:
     ax.axvline(1, color=INK, linewidth=0.6)
     for place, row in enumerate(rows.itertuples()):
         if pd.isna(row.rate_ratio):
-            ax.text(1.1, place, "too few", va="center", fontsize="small", color="grey")
+            ax.text(1.3, place, "too few", va="center", fontsize="small", color="grey")
             continue
         is_main = row.row == POOLED
         colour = COLOURS[0] if row.outcome == "slower" else "grey"
         ax.plot([row.low, row.high], [place, place], color=colour, linewidth=2 if is_main else 1)
         ax.plot(row.rate_ratio, place, "D" if row.project == POOLED else "o", color=colour, ms=3.5)
-    ax.set(xscale="log", xlim=(1 / _LIMIT, _LIMIT), ylim=(len(rows) - 0.5, -0.5))
+    ax.set(xscale="log", xlim=_LIMITS, ylim=(len(rows) - 0.5, -0.5))
     ax.set_xticks(list(_TICKS), list(_TICKS.values()))
     ax.set_yticks(range(len(rows)), rows["row"])
     ax.minorticks_off()

@@ -1,8 +1,11 @@
 """The study of which commits cause regressions, on synthetic projects whose truth is known."""
 
+import runpy
+
 import numpy as np
 import pandas as pd
 import pytest
+from places import ROOT
 from repos import synthetic_history
 from scipy.optimize import minimize
 
@@ -114,3 +117,11 @@ def test_a_short_history_gives_no_estimate_and_says_why():
         assert pm.regression_risk(results, history)["rate_ratio"].isna().all()
     with pytest.raises(CochangeError, match="Choose from 'first', 'second'"):
         pm.regression_risk(results, history, environment="third")
+
+
+def test_the_recorded_estimates_follow_from_the_recorded_commits():
+    fitted = runpy.run_path(str(ROOT / "paper/regression_risk.py"))["estimates"]()
+    recorded = pd.read_csv(ROOT / "data/regression-risk.estimates.csv")
+    assert fitted["rate_ratio"].tolist() == pytest.approx(
+        recorded["rate_ratio"].tolist(), rel=1e-3, nan_ok=True
+    )
