@@ -11,7 +11,6 @@ from cochange.reporting.columns import (
     PAIR,
     RECENT_SHARED,
     SHARED,
-    STATUS,
     file_link,
 )
 from cochange.reporting.notable_pairs import (
@@ -21,7 +20,7 @@ from cochange.reporting.notable_pairs import (
     live_pairs,
     strongest_pairs,
 )
-from cochange.reporting.subject import FOCUSED_FILES, Review
+from cochange.reporting.subject import Review
 
 _TEMPLATE = """\
 <h2>Hidden dependencies</h2>
@@ -30,10 +29,6 @@ _TEMPLATE = """\
 and nothing else explains it. To accept a pair, list it under <code>accept</code> in \
 <code>cochange.toml</code>.</p>
 {{ show.table(tables.hidden_now) }}
-<h3>Unexplained, but with little sign of life</h3>
-<p>In the last year these met once at most, or only in commits of over {{ focused_files }} files. \
-Pairs that are accepted, or are not source code, are here too.</p>
-{{ show.table(tables.hidden_before) }}
 <h3>Other pairs without an import</h3>
 <p>The label says why each is to be expected, or is no longer of interest: {{ label_counts }}. \
 Unknown means that we cannot read one of the two.</p>
@@ -70,14 +65,11 @@ class Hidden(Section[Review]):
             return []
         is_hidden = labelled["label"] == "hidden"
         live = by_strength(live_pairs(self.subject, labelled[is_hidden]))
-        quiet = labelled[is_hidden].drop(live.index)
+        others = labelled.drop(live.index)
         return [
             Table("hidden", labelled),
             Table("hidden_now", live, _COLUMNS),
-            Table("hidden_before", quiet, [*_COLUMNS, STATUS], saved=False, link_to="hidden"),
-            Table(
-                "explained", labelled[~is_hidden], _EXPLAINED_COLUMNS, saved=False, link_to="hidden"
-            ),
+            Table("explained", others, _EXPLAINED_COLUMNS, saved=False, link_to="hidden"),
         ]
 
     def findings(self) -> list[Finding]:
@@ -110,4 +102,4 @@ class Hidden(Section[Review]):
             return {}
         counts = labelled["label"].value_counts(sort=False).drop("hidden", errors="ignore")
         in_words = ", ".join(f"{count:,} {label}" for label, count in counts.items())
-        return {"label_counts": in_words or "none", "focused_files": FOCUSED_FILES}
+        return {"label_counts": in_words or "none"}
