@@ -183,7 +183,7 @@ class Replay:
         if self._never_created:
             notes.append(
                 f"The log changes {counted(len(self._never_created), 'file')} that it never "
-                "creates, so it holds only part of the history. Their sizes are unknown."
+                "creates, so it may hold only part of the history. Their sizes are unknown."
             )
         if self._edited_after_moving:
             notes.append(
