@@ -39,6 +39,9 @@ def main(clone: str) -> None:
             "check, warm cache but a base it has not seen": lambda: check(
                 "--base", f"HEAD~{next(unseen)}"
             )(),
+            "the same with --reviewers 0": lambda: check(
+                "--base", f"HEAD~{next(unseen)}", "--reviewers", "0"
+            )(),
         }
         contenders["check, warm cache"]()
         seconds = {name: median(times) for name, times in in_turns(contenders, rounds=3).items()}

@@ -56,7 +56,7 @@ def _csharp_namespaces(text: str) -> set[str]:
 
 
 def _csharp_declarations(index: Index) -> Declarations:
-    declarations = defaultdict(list)
+    declarations: Declarations = defaultdict(list)
     for path, text in _files(index, ".cs"):
         namespaces = _csharp_namespaces(text)
         for name in {kind or method for kind, method in _CSHARP_DECLARED.findall(text)}:
