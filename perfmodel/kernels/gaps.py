@@ -24,3 +24,11 @@ class Gaps:
         moved = np.full(matrix.shape, fill)
         moved[self._has_value] = matrix[self._is_filled]
         return moved
+
+
+def row_medians(matrix: np.ndarray) -> np.ndarray:
+    """The median of each row's values, or NaN if it has none. `np.nanmedian` is far slower."""
+    ordered = np.sort(matrix)  # NaN goes last
+    counts = (~np.isnan(matrix)).sum(axis=1)
+    rows = np.arange(len(matrix))
+    return (ordered[rows, (counts - 1) // 2] + ordered[rows, counts // 2]) / 2

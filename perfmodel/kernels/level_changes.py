@@ -32,7 +32,7 @@ import numpy as np
 from numba.extending import register_jitable
 
 from perfmodel.kernels.codegen.policy import cached
-from perfmodel.kernels.gaps import Gaps
+from perfmodel.kernels.gaps import Gaps, row_medians
 
 CELLS_PER_SCALE = 3.0
 MAX_CELLS = 4000  # between the lowest and the highest value of a series
@@ -229,12 +229,9 @@ def _jumps_in_rows(
 _find_jumps = cached(_entry, _jumps_in_rows)
 
 
-def _noise_scales(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
+def _noise_scales(values: np.ndarray) -> np.ndarray:
     """The noise's standard deviation in each row, from the median distance between neighbours."""
-    distances = np.sort(np.abs(np.diff(values)))  # NaN goes last
-    rows = np.arange(len(values))
-    medians = (distances[rows, (counts - 2) // 2] + distances[rows, (counts - 1) // 2]) / 2
-    return MAD_TO_SCALE * medians / math.sqrt(2)
+    return MAD_TO_SCALE * row_medians(np.abs(np.diff(values))) / math.sqrt(2)
 
 
 def jump_probabilities(values: np.ndarray, prior: np.ndarray, least_scale: float) -> np.ndarray:
@@ -247,7 +244,7 @@ def jump_probabilities(values: np.ndarray, prior: np.ndarray, least_scale: float
     gaps = Gaps(values)
     values = gaps.closed(values)
     heights = values - np.nanmin(values, axis=1, keepdims=True)
-    scales = np.maximum(_noise_scales(values, gaps.counts), least_scale)
+    scales = np.maximum(_noise_scales(values), least_scale)
     cell = np.maximum(scales / CELLS_PER_SCALE, np.nanmax(heights, axis=1) / MAX_CELLS)
     spread = np.maximum(USUAL_JUMP, USUAL_JUMP_IN_SCALES * scales)
 

@@ -4,16 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 import pandas as pd
+from scipy import ndimage
 
 import cochange as cc
+from perfmodel.kernels.gaps import row_medians
 from perfmodel.regressions.commit_graph import CommitGraph
-from perfmodel.regressions.detection import (
-    MIN_FUNCTIONS,
-    Detection,
-    groups_of,
-    median_of_rows,
-    medians_by_group,
-)
+from perfmodel.regressions.detection import MIN_FUNCTIONS, Detection, groups_of
 from perfmodel.regressions.names import function_of
 from perfmodel.regressions.series import Suite
 
@@ -67,10 +63,13 @@ def blame_the_machine(
 
 def _moves_at(values: np.ndarray, column: int, functions: np.ndarray) -> np.ndarray:
     """How far each function's median moved from the runs before ``column`` to those from it on."""
-    before = median_of_rows(values[:, max(column - RUNS_COMPARED, 0) : column].T)
-    after = median_of_rows(values[:, column : column + RUNS_COMPARED].T)
-    moves = medians_by_group((after - before)[:, None], functions)[:, 0]
-    return moves[~np.isnan(moves)]
+    before = row_medians(values[:, max(column - RUNS_COMPARED, 0) : column])
+    after = row_medians(values[:, column : column + RUNS_COMPARED])
+    is_known = ~np.isnan(after - before)
+    if not is_known.any():
+        return np.array([])
+    measured = functions[is_known]
+    return ndimage.median((after - before)[is_known], labels=measured, index=np.unique(measured))
 
 
 def blame_shifted_parameters(steps: pd.DataFrame) -> None:

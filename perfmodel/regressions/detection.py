@@ -23,6 +23,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from perfmodel.kernels.gaps import row_medians
 from perfmodel.kernels.level_changes import jump_probabilities
 from perfmodel.kernels.level_steps import MIN_LEVEL_RUNS, steps_and_levels
 from perfmodel.regressions.names import class_of, function_of
@@ -82,25 +83,15 @@ def _jump_rate(found: Detection, among: np.ndarray | bool = True) -> float:
     return steps / (counted.sum() + FIRST_PRIOR_VALUES)
 
 
-def medians_by_group(matrix: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """One row for each group: the median of its rows."""
-    return pd.DataFrame(matrix).groupby(groups).median().to_numpy()
-
-
-def median_of_rows(matrix: np.ndarray) -> np.ndarray:
-    """The median of each column, leaving out NaN."""
-    return medians_by_group(matrix, np.zeros(len(matrix), dtype=np.int64))[0]
-
-
 def _run_slowness(residuals: np.ndarray, functions: np.ndarray) -> np.ndarray:
     """How much of each residual is due to its run.
 
     A run's slowness is the median over functions, so that one with many parameters has one vote.
     Each series responds to it in its own measure, which is fitted by least squares.
     """
-    by_function = medians_by_group(residuals, functions)
+    by_function = pd.DataFrame(residuals).groupby(functions).median().to_numpy()
     has_quorum = (~np.isnan(by_function)).sum(axis=0) >= MIN_FUNCTIONS
-    slowness = np.where(has_quorum, median_of_rows(by_function), 0.0)
+    slowness = np.where(has_quorum, row_medians(by_function.T), 0.0)
     is_measured = ~np.isnan(residuals)
     beyond_typical = _without_outliers(residuals - slowness)
     # Ridge regression towards 1, with the weight of one run of typical noise.

@@ -84,12 +84,14 @@ def checked_results(table: pd.DataFrame) -> pd.DataFrame:
     usable = (seconds > 0) & np.isfinite(seconds)
     usable &= table["commit"].notna() & table["benchmark"].notna()
     kept = table if usable.all() else table[usable]
-    nothing = pd.Series("", index=kept.index, dtype="category")
+    nothing = pd.Categorical.from_codes(np.zeros(len(kept), np.int8), pd.Index([""], dtype="str"))
     columns = {"seconds": seconds[usable]}
     for name in ("commit", "benchmark", "environment", "version"):
-        columns[name] = _as_category(kept.get(name, nothing))
-    dates = kept.get("time", pd.Series(pd.NaT, index=kept.index))
-    columns["time"] = pd.to_datetime(dates, utc=True, errors="coerce", format="ISO8601")
+        columns[name] = _as_category(kept[name]) if name in kept else nothing
+    dates = kept.get("time", pd.Series(index=kept.index, dtype=RESULTS["time"]))
+    if dates.dtype != RESULTS["time"]:
+        dates = pd.to_datetime(dates, utc=True, errors="coerce", format="ISO8601")
+    columns["time"] = dates
     results = make_table(RESULTS, columns)
     results.attrs = dict(table.attrs)
     if len(kept) < len(table):
