@@ -56,6 +56,30 @@ def lost_time_graph(
 
     A circle's area is the time lost in the file. A line's width is the share of the file's commits
     that its partner is in, and the line is blue from a quarter up.
+
+    Parameters
+    ----------
+    links
+        A table from `link_owners`.
+    history
+        The History that it was linked to.
+    top
+        How many files to draw, besides their partners.
+    ax
+        The axes to draw on. By default, those of a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        A diagram, whose axes have no units.
+
+    Examples
+    --------
+    >>> import cochange as cc, perfmodel as pm
+    >>> history = cc.mine("example:zendnn")
+    >>> ax = lost_time_graph(pm.link_owners(pm.read_calls("example:zendnn"), history), history)
+    >>> any("Matmul.cpp" in text.get_text() for text in ax.texts)
+    True
     """
     require_at_least(1, top=top)
     require_files(history)

@@ -46,7 +46,27 @@ def roofline(calls: pd.DataFrame, roof: Roofline | None = None, *, ax: Axes | No
     """Plot each call's rate against its intensity, by code path.
 
     The dark roof is the best that the log shows attainable, dashed where that is only a lower
-    bound. The thin ones are what each path typically achieves. Hollow points are paid once.
+    bound. The thin ones are what each path typically achieves. Hollow points are paid once, and a
+    cross on the edge is a call beyond the axes.
+
+    Parameters
+    ----------
+    calls
+        A calls table, or anything that `read_calls` reads.
+    roof
+        From `fit_roofline`. By default it is fitted to ``calls``.
+    ax
+        The axes to draw on. By default, those of a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        GFLOP/s against FLOPs for each byte.
+
+    Examples
+    --------
+    >>> roofline("example:zendnn").get_xscale()
+    'log'
     """
     calls = read_calls(calls)
     roof = roof or fit_roofline(calls, resamples=0)
@@ -235,7 +255,28 @@ def _tell_hidden(ax: Axes, points: pd.DataFrame, *, without_rate: int) -> None:
 
 @styled
 def losses(findings: pd.DataFrame, *, top: int = 8, ax: Axes | None = None) -> Axes:
-    """Plot the ``top`` rows of `find_losses` as bars of lost time, and the rest as one bar."""
+    """Plot findings as bars of lost time. Those that are paid once are marked so.
+
+    Parameters
+    ----------
+    findings
+        A table from `find_losses`.
+    top
+        How many get a bar each. The rest share one, and those paid once another.
+    ax
+        The axes to draw on. By default, those of a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        Time in the unit that the axis names.
+
+    Examples
+    --------
+    >>> import perfmodel as pm
+    >>> losses(pm.find_losses("example:zendnn")).get_xlabel()
+    'Time lost (ms)'
+    """
     require_at_least(1, top=top)
     if not {"finding", "seconds_lost"} <= set(findings):
         raise CochangeError("plot.losses takes the table that find_losses returns.")
@@ -244,7 +285,7 @@ def losses(findings: pd.DataFrame, *, top: int = 8, ax: Axes | None = None) -> A
     lines_of_text = max(len(titles), 1) * 3.2 + 4.5
     ax = axes_for(ax, aspect=lines_of_text * points / 72 / inches)
     if not titles:
-        return nothing(ax, "No time is lost")
+        return nothing(ax, "No loss is known")
 
     scale, unit = _time_unit(max(lost))
     drawn = ax.barh(range(len(titles)), np.multiply(lost, scale), color=colours, height=0.65)

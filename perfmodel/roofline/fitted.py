@@ -71,6 +71,12 @@ class Roofline:
         -------
         pandas.Series
             Missing for a call of unknown cost, or on a path that was not fitted.
+
+        Examples
+        --------
+        >>> roof = fit_roofline("example:zendnn", resamples=0)
+        >>> round(float(roof.predict("example:zendnn").sum()), 1)
+        1.0
         """
         calls = read_calls(calls)
         works, work = distinct_works(calls)
@@ -92,6 +98,12 @@ class Roofline:
             ``attainable`` (seconds at the ceilings, never over the call's own; 0 for a reorder),
             ``seconds_lost``, ``efficiency`` (0 to 1), ``bound`` and ``one_off`` (warm-up or
             loading). What is attainable and lost is missing for a call that cannot be judged.
+
+        Examples
+        --------
+        >>> roof = fit_roofline("example:zendnn", resamples=0)
+        >>> int(roof.assess("example:zendnn")["one_off"].sum())
+        2
         """
         calls = read_calls(calls)
         workload = workload_of(calls)

@@ -152,3 +152,13 @@ def test_the_flexflow_study_is_labelled_a_join_by_kind_everywhere():
         *([text.get_text() for text in ax.texts] for ax in figures),
     ]:
         assert "join by operator kind" in " ".join(texts)
+
+
+def test_a_trace_without_shapes_gets_no_all_clear(repo, tmp_path):
+    repo.commit(files={"k.c": "void mm() {\n}\n"})
+    event = {"ph": "X", "cat": "cpu_op", "name": "aten::mm", "ts": 1000, "dur": 200}
+    (tmp_path / "trace.json").write_text(json.dumps({"traceEvents": [event]}))
+    written = pm.report(tmp_path / "trace.json", tmp_path / "out", history=cc.mine(repo))
+    assert "No part of the 200 µs could be judged" in written.findings[0]
+    page = written.page.read_text(encoding="utf-8")
+    assert "Unknown" in page and not re.search(r"\b0 s\b|id=\"losses\"|id=\"roofline\"", page)
