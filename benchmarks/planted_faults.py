@@ -32,7 +32,7 @@ from perfmodel.roofline.ceilings import Ceilings
 from perfmodel.roofline.workload import workload_of
 
 SAMPLES = Path(__file__).resolve().parent.parent / "tests" / "samples"
-# The rules were tuned on other logs: the example, onednn_v1.log, mkl_verbose.log and other traces.
+# The rules were tuned with the seeds 0 and 1, mostly on other logs, and on other recordings.
 LOGS = ["onednn_v1_3.13_matmul.log", "zendnn_new.log", "verdict/int8_onednn.log.gz"]
 FACTORS = (2, 5, 20)
 FAULTS_OF_A_KIND = 2  # for each log and factor
@@ -76,7 +76,9 @@ def trial(calls: pd.DataFrame, clean: pd.DataFrame, column: str, value: str, fac
     lost_before = clean["seconds_lost"][counted].sum()
     losses = pm.find_losses(slowed)
     top = losses.iloc[0]
-    text = top["finding"] + (top["evidence"] if column == "code_path" else "")
+    text = top["finding"]
+    if column == "code_path" and top["cause"] != "outliers":
+        text += top["evidence"]
     return {
         "fault": "every call" if column == "device" else column,
         "value": value,
@@ -122,7 +124,7 @@ def show(results: pd.DataFrame) -> None:
 
 
 def main() -> None:
-    seed = int(sys.argv[1]) if len(sys.argv) > 1 else 1
+    seed = int(sys.argv[1]) if len(sys.argv) > 1 else 2
     with tempfile.TemporaryDirectory() as scratch:
         logs: list[str | Path] = [*sys.argv[2:]]
         if not logs:

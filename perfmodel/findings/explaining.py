@@ -25,6 +25,9 @@ NO_CLAIM = -1
 ONE_OFF_CAUSES = ("warm-up", "load")
 _NEAR_TITLE_WITHOUT_MACHINE = "Ordinary scatter near the log's best"
 _CALLS_FOR_A_MEDIAN = 3
+_VERY_SLOW = 4.0  # times the attainable time
+_MOST_STALLING = 10.0  # times the usual loss; beyond that, the stalls are the story
+_STALLING_TOLD = 0.1  # of a finding's loss
 
 
 class Explanation(NamedTuple):
@@ -49,7 +52,18 @@ def explain(calls: pd.DataFrame, roof: Roofline) -> Explanation:
     claim_of_call = claim_of_work[workload.work]
     claim_of_call[workload.one_off] = NO_CLAIM
 
-    stalled = _stalled_calls(workload, rated)
+    excess = _excess_of_stalls(workload)
+    excess_of_work = np.bincount(workload.work, excess, len(rated))
+    of_overhead = [place for place, claim in enumerate(claims) if claim.cause == "overhead"]
+    keeps = _keeps_its_stalls(rated, excess_of_work, is_slow=~np.isin(claim_of_work, of_overhead))
+    stalled = (excess > 0) & ~keeps[workload.work]
+    claims = [
+        _with_stalls_told(claim, excess=np.where(keeps, excess_of_work, 0), lost=claim_lost)
+        for claim, claim_lost in zip(
+            claims, _lost_by_claim(claim_of_call, lost, len(claims)), strict=True
+        )
+    ]
+
     near = [place for place, claim in enumerate(claims) if claim.title == NEAR_TITLE]
     falls_short = np.isin(claim_of_call, near) & (lost > (1 - NEAR_THE_ROOF) * workload.seconds)
     for chosen, describe in [
@@ -92,16 +106,35 @@ def _lost_by_claim(claim_of_call: np.ndarray, lost: np.ndarray, count: int) -> n
     return np.bincount(claim_of_call + 1, np.nan_to_num(lost), minlength=count + 1)[1:]
 
 
-def _stalled_calls(workload: Workload, rated: pd.DataFrame) -> np.ndarray:
-    """The calls far over their work's median, unless that work loses more by being slow anyway."""
-    has_median = (rated["steady"] >= _CALLS_FOR_A_MEDIAN) & (rated["median"] > 0)
-    median = rated["median"].where(has_median & (rated["kind"] != "reorder"))
+def _excess_of_stalls(workload: Workload) -> np.ndarray:
+    """For each call far over its work's median, by how many seconds. 0 for the others."""
+    works = workload.works
+    has_median = (works["steady"] >= _CALLS_FOR_A_MEDIAN) & (works["median"] > 0)
+    median = works["median"].where(has_median & (works["kind"] != "reorder"))
     usual = median.to_numpy()[workload.work]
     stalled = (workload.seconds > FAR_SLOWER * usual) & ~workload.one_off
-    excess = np.bincount(workload.work[stalled], (workload.seconds - usual)[stalled], len(rated))
-    usual_loss = rated["steady"] * (median - rated["attainable"])
-    is_slow_anyway = (median > FAR_SLOWER * rated["attainable"]) & (usual_loss > excess)
-    return stalled & ~is_slow_anyway.to_numpy()[workload.work]
+    return np.where(stalled, workload.seconds - usual, 0)
+
+
+def _keeps_its_stalls(rated: pd.DataFrame, excess: np.ndarray, is_slow: np.ndarray) -> np.ndarray:
+    """For each work, whether its stalled calls stay in its own finding.
+
+    They do if it loses more by being slow anyway. A work that a rule found very slow may keep more,
+    since a call is the more often interrupted the longer it runs.
+    """
+    slowness = rated["median"] / rated["attainable"]
+    usual_loss = rated["steady"] * (rated["median"] - rated["attainable"])
+    allowed = np.where(is_slow & (slowness > _VERY_SLOW), _MOST_STALLING, 1) * usual_loss
+    return ((slowness > FAR_SLOWER) & (excess < allowed)).to_numpy()
+
+
+def _with_stalls_told(claim: Claim, *, excess: np.ndarray, lost: float) -> Claim:
+    """``excess`` is that of the stalled calls which each work kept."""
+    stalling = excess[claim.works].sum()
+    if stalling < _STALLING_TOLD * lost or not stalling:
+        return claim
+    told = f" Of the loss, {duration(stalling)} is in calls that also stalled."
+    return claim._replace(evidence=claim.evidence + told)
 
 
 def _longest(calls: pd.DataFrame, workload: Workload, chosen: np.ndarray) -> str:

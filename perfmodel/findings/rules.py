@@ -36,6 +36,7 @@ NEAR_TITLE = "Ordinary scatter near the roof"
 _REFERENCE = r"(?i)(?:^|[\W_])ref(?:erence)?(?:$|[\W_])"
 _OWN_ROWS = 10  # shapes that get a finding each; the others share one
 _FEW_CALLS = 3
+_SHAPES_FOR_A_TYPICAL_ONE = 5
 _BRIEF_SECONDS = 5e-5
 _LONGEST_OVERHEAD_BOUND = 1e-3
 _OVERHEAD_SPREAD = 10.0  # how much longer than the log's brief calls a call's overhead can be
@@ -162,8 +163,13 @@ def slow_paths(works: pd.DataFrame) -> Iterator[Claim]:
         if len(slow) < max(2, _MOST * path["ratio"].count()):
             continue
         as_slow = path[path["efficiency"] < max(NEAR_THE_ROOF, slow["efficiency"].max())]
+        if len(path) >= _SHAPES_FOR_A_TYPICAL_ONE:  # one that is slow even here is its own story
+            as_slow = as_slow[FAR_SLOWER * as_slow["efficiency"] > path["efficiency"].median()]
+        slow = slow[slow.index.isin(as_slow.index)]
+        if len(slow) < 2:
+            continue
         if _leading_shape(as_slow) is not None and _stands_out(path)[as_slow["lost"].idxmax()]:
-            continue  # one shape is the story
+            continue
         evidence = (
             f"On {counted(len(slow), 'shape')} ({calls_of(slow)}) it takes {span(slow['ratio'])} "
             "times as long for its work as other paths do on shapes of about that cost. It runs "
