@@ -50,6 +50,11 @@ def configure(
     checked_in
         If false, the repository's own cochange.toml is ignored.
 
+    Returns
+    -------
+    History
+        With the corrections, which every analysis then honours.
+
     Examples
     --------
     >>> import cochange as cc

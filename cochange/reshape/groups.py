@@ -154,6 +154,11 @@ def by_component(
         A file (see the manual) or a mapping from name to globs, instead of ``depth``. The first
         match wins, and other files make up ``(other)``.
 
+    Returns
+    -------
+    History
+        Each row of its ``files`` is a component.
+
     Examples
     --------
     >>> import cochange as cc
@@ -230,6 +235,11 @@ def by_team(history: History, teams: str | os.PathLike[str] | Mapping[str, str])
     teams
         A CSV or a mapping of author (any alias or address) to team.
 
+    Returns
+    -------
+    History
+        Its ``credits`` go to teams.
+
     Examples
     --------
     >>> import cochange as cc
@@ -292,6 +302,11 @@ def group_commits(history: History, *, ticket: str | None = None) -> History:
     ticket
         A regular expression, such as ``r"PROJ-\d+"``. Its first match in a message names the
         commit's ticket, and a commit with none stays alone.
+
+    Returns
+    -------
+    History
+        Each row of its ``commits`` is a group.
 
     Examples
     --------

@@ -58,6 +58,11 @@ def select(
     authors, skip_authors
         Likewise by author, named by any alias or address.
 
+    Returns
+    -------
+    History
+        Of the files and commits that were kept, numbered anew.
+
     Examples
     --------
     >>> import cochange as cc

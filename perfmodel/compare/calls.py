@@ -81,10 +81,11 @@ def compare_calls(
 
     Examples
     --------
-    >>> calls = read_calls("example:zendnn")
+    >>> import perfmodel as pm
+    >>> calls = pm.read_calls("example:zendnn")
     >>> slowed = calls["shape"] == "8x4096:4096x1024"  # a synthetic regression
     >>> after = calls.assign(seconds=calls["seconds"].mask(slowed, 1.5 * calls["seconds"]))
-    >>> compare_calls(calls, after).loc[0, ["shape", "change"]].tolist()
+    >>> pm.compare_calls(calls, after).loc[0, ["shape", "change"]].tolist()
     ['8x4096:4096x1024', 'slower']
     """
     require_at_least(0, threshold=threshold)

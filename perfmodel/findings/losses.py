@@ -79,7 +79,8 @@ def find_losses(
 
     Examples
     --------
-    >>> losses = find_losses("example:zendnn")
+    >>> import perfmodel as pm
+    >>> losses = pm.find_losses("example:zendnn")
     >>> losses.loc[0, "finding"]
     'm=1 calls take longer than m=8 on the same weights'
     >>> losses.attrs["notes"][0]

@@ -216,7 +216,8 @@ def cost_graph(
 
     Examples
     --------
-    >>> cost_graph("example:transformer", by="kind")["kind"][0]
+    >>> import perfmodel as pm
+    >>> pm.cost_graph("example:transformer", by="kind")["kind"][0]
     'matmul'
     """
     if by not in (None, "total", *_KEYS):

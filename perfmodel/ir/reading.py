@@ -186,7 +186,8 @@ def read_graph(
 
     Examples
     --------
-    >>> graph = read_graph("example:recurrent", dims=64)
+    >>> import perfmodel as pm
+    >>> graph = pm.read_graph("example:recurrent", dims=64)
     >>> graph.format, graph.whole
     ('mlir', True)
     """

@@ -83,6 +83,7 @@ def link_owners(
 
     Examples
     --------
+    >>> import perfmodel as pm
     >>> import cochange as cc, perfmodel as pm
     >>> links = pm.link_owners(pm.read_calls("example:zendnn"), cc.mine("example:zendnn"))
     >>> print(f"{links['seconds'].sum():.3f} s in {links['path'].nunique()} files")

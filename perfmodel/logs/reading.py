@@ -45,7 +45,8 @@ def read_calls(source: Source | Sequence[Source]) -> pd.DataFrame:
 
     Examples
     --------
-    >>> calls = read_calls("example:zendnn")
+    >>> import perfmodel as pm
+    >>> calls = pm.read_calls("example:zendnn")
     >>> len(calls), round(float(calls["seconds"].sum()), 3)
     (452, 1.016)
     """

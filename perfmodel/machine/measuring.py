@@ -50,7 +50,11 @@ def measure_machine(
 
     Examples
     --------
-    >>> measure_machine().save("profile.json")  # doctest: +SKIP
+    A second and a little memory give only a rough profile. Leave both out for a real one.
+
+    >>> import perfmodel as pm
+    >>> pm.measure_machine(seconds=1, memory=2**26).peak_flops("float32") > 0
+    True
     """
     if not 0 <= seconds < math.inf:
         raise CochangeError(f"seconds (--seconds) must be 0 or more, not {seconds}.")

@@ -254,7 +254,8 @@ def read_machine(source: str | os.PathLike[str] | Machine) -> Machine:
 
     Examples
     --------
-    >>> machine = read_machine("example:reference")
+    >>> import perfmodel as pm
+    >>> machine = pm.read_machine("example:reference")
     >>> machine.threads, machine.peak_flops("float32") > machine.peak_flops("float64")
     (2, True)
     """

@@ -87,7 +87,8 @@ def estimate_savings(
 
     Examples
     --------
-    >>> estimate_savings("example:zendnn", "example:reference")["change"].tolist()
+    >>> import perfmodel as pm
+    >>> pm.estimate_savings("example:zendnn", "example:reference")["change"].tolist()
     ['16 requests at once', '4 requests at once']
     """
     profile = read_machine(machine)

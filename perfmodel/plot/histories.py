@@ -96,6 +96,10 @@ def event(
     ax
         The Axes to draw in.
 
+    Returns
+    -------
+    matplotlib.axes.Axes
+
     Examples
     --------
     >>> import perfmodel as pm
@@ -219,6 +223,10 @@ def gemm_path(
         are drawn dashed, as lower bounds.
     ax
         The Axes to draw in.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
 
     Examples
     --------

@@ -75,9 +75,10 @@ def lost_time_graph(
 
     Examples
     --------
+    >>> import perfmodel as pm
     >>> import cochange as cc, perfmodel as pm
     >>> history = cc.mine("example:zendnn")
-    >>> ax = lost_time_graph(pm.link_owners(pm.read_calls("example:zendnn"), history), history)
+    >>> ax = pm.plot.lost_time_graph(pm.link_owners(pm.read_calls("example:zendnn"), history), history)
     >>> any("Matmul.cpp" in text.get_text() for text in ax.texts)
     True
     """

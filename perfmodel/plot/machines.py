@@ -78,7 +78,8 @@ def roofs(
 
     Examples
     --------
-    >>> roofs("example:reference", dtype="float64").get_xscale()
+    >>> import perfmodel as pm
+    >>> pm.plot.roofs("example:reference", dtype="float64").get_xscale()
     'log'
     """
     machine = read_machine(machine)
@@ -158,7 +159,7 @@ def replay(table: pd.DataFrame, *, top: int = 20, ax: Axes | None = None) -> Axe
     --------
     >>> import perfmodel as pm
     >>> table = pm.replay_calls("example:zendnn", "example:reference", shapes=1, repeats=1)
-    >>> replay(table).get_xlabel()
+    >>> pm.plot.replay(table).get_xlabel()
     'Time of one call (ms)'
     """
     require_at_least(1, top=top)

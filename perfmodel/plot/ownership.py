@@ -68,6 +68,7 @@ def ownership_roofline(
 
     Examples
     --------
+    >>> import perfmodel as pm
     >>> import cochange as cc, perfmodel as pm
     >>> calls = pm.read_calls("example:zendnn")
     >>> links = pm.link_owners(calls, cc.mine("example:zendnn"))

@@ -65,7 +65,8 @@ def roofline(calls: pd.DataFrame, roof: Roofline | None = None, *, ax: Axes | No
 
     Examples
     --------
-    >>> roofline("example:zendnn").get_xscale()
+    >>> import perfmodel as pm
+    >>> pm.plot.roofline("example:zendnn").get_xscale()
     'log'
     """
     calls = read_calls(calls)
@@ -274,7 +275,7 @@ def losses(findings: pd.DataFrame, *, top: int = 8, ax: Axes | None = None) -> A
     Examples
     --------
     >>> import perfmodel as pm
-    >>> losses(pm.find_losses("example:zendnn")).get_xlabel()
+    >>> pm.plot.losses(pm.find_losses("example:zendnn")).get_xlabel()
     'Time lost (ms)'
     """
     require_at_least(1, top=top)

@@ -76,7 +76,8 @@ def replay_calls(
 
     Examples
     --------
-    >>> table = replay_calls("example:zendnn", "example:reference", shapes=1, repeats=1)
+    >>> import perfmodel as pm
+    >>> table = pm.replay_calls("example:zendnn", "example:reference", shapes=1, repeats=1)
     >>> table[["shape", "dtype"]].iloc[0].tolist()
     ['1x4096:4096x14336', 'float32']
     """
@@ -139,7 +140,8 @@ def replay_savings(
 
     Examples
     --------
-    >>> table = replay_savings("example:zendnn", "example:reference", shapes=1, repeats=1)
+    >>> import perfmodel as pm
+    >>> table = pm.replay_savings("example:zendnn", "example:reference", shapes=1, repeats=1)
     >>> table["change"].tolist()
     ['16 requests at once', '4 requests at once']
     """

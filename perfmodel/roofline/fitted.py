@@ -257,7 +257,8 @@ def fit_roofline(
 
     Examples
     --------
-    >>> roof = fit_roofline("example:zendnn", resamples=0)
+    >>> import perfmodel as pm
+    >>> roof = pm.fit_roofline("example:zendnn", resamples=0)
     >>> (roof.groups["bandwidth"].head(1) / 1e9).round().tolist()
     [37.0]
     """

@@ -79,8 +79,10 @@ def blame(
 
     Examples
     --------
+    Inside a repository:
+
     >>> import cochange as cc
-    >>> cc.blame(cc.mine("."), "README.md")  # doctest: +SKIP
+    >>> authors = cc.blame(cc.mine("."), "README.md")
     """
     require_history(history)
     history.require_contents("Blame")
@@ -138,6 +140,14 @@ def blame_lines(
     author, share, active
         Missing where the commit counts for nobody: a bot's, a shallow clone's first, or one
         outside the History's period.
+
+    Examples
+    --------
+    Inside a repository:
+
+    >>> import cochange as cc
+    >>> cc.blame_lines(cc.mine("."), {"README.md": [range(1, 3)]})["line"].tolist()
+    [1, 2]
     """
     require_history(history)
     history.require_contents("Blame")

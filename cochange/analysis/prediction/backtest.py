@@ -81,6 +81,11 @@ def backtest(
         Let cochange read the files as the earlier commits left them, if the repository is at hand.
         Without, it is quicker, and gives what a saved history would.
 
+    Returns
+    -------
+    DataFrame
+        A row for each ``method``, with its number of ``queries`` and the scores above.
+
     Examples
     --------
     >>> import cochange as cc
@@ -123,6 +128,11 @@ def calibration(
     ----------
     history, queries, max_files, seed, contents
         As in `backtest`.
+
+    Returns
+    -------
+    DataFrame
+        A row for each ``threshold``, with the columns above. Shares run from 0 to 1.
 
     Examples
     --------

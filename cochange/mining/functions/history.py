@@ -173,8 +173,10 @@ def mine_functions(history: History, paths: str | Iterable[str], *, cache: bool 
 
     Examples
     --------
+    Inside a repository:
+
     >>> import cochange as cc
-    >>> cc.hotspots(cc.mine_functions(cc.mine("."), "src/"))  # doctest: +SKIP
+    >>> busiest = cc.hotspots(cc.mine_functions(cc.mine("."), "src/"))
     """
     require_history(history)
     history.require_contents("Reading functions")

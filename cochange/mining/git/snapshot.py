@@ -199,10 +199,17 @@ def read_files(
     wanted
         Tells for a path whether to read it.
 
+    Returns
+    -------
+    iterator of (str, bytes or None)
+
     Examples
     --------
+    Inside a repository:
+
     >>> import cochange as cc
-    >>> dict(cc.read_files(cc.mine("."), lambda path: path.endswith(".toml")))  # doctest: +SKIP
+    >>> list(dict(cc.read_files(cc.mine("."), lambda path: path == "README.md")))
+    ['README.md']
     """
     require_history(history)
     return _read_files(history, wanted)

@@ -22,6 +22,11 @@ def anonymize(history: History) -> History:
     history
         From `mine`.
 
+    Returns
+    -------
+    History
+        A copy that is fit to share.
+
     Examples
     --------
     >>> import cochange as cc

@@ -74,12 +74,13 @@ def gemm(
 
     Examples
     --------
+    >>> import perfmodel as pm
     >>> import numpy as np
     >>> weights = np.array([[127, -128], [-128, -128]], np.int8)
-    >>> gemm(weights, weights.T)
+    >>> pm.gemm(weights, weights.T)
     array([[32513,   128],
            [  128, 32768]], dtype=int32)
-    >>> gemm(np.ones(2, np.float16), weights.T, scales=[0.5, 0.25])
+    >>> pm.gemm(np.ones(2, np.float16), weights.T, scales=[0.5, 0.25])
     array([ -0.5, -64. ], dtype=float16)
     """
     if _tiny.multiply is not None and scales is None and silu_mul is None:

@@ -100,6 +100,7 @@ def link_profile(
 
     Examples
     --------
+    >>> import perfmodel as pm
     >>> import cochange as cc, perfmodel as pm
     >>> table = pm.link_profile("example:numpy", cc.mine("example:numpy"), by="file")
     >>> table.loc[0, "path"], round(float(table["share"].sum()), 6)

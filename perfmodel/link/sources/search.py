@@ -73,6 +73,7 @@ def map_operators(calls: pd.DataFrame, history: History) -> OperatorMap:
 
     Examples
     --------
+    >>> import perfmodel as pm
     >>> import pathlib, subprocess, tempfile
     >>> import pandas as pd, cochange as cc, perfmodel as pm
     >>> calls = pm.read_calls(pd.DataFrame([dict(operator="mm", m=8, n=8, k=8, seconds=1.0)]))

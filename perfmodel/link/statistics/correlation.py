@@ -129,6 +129,7 @@ def correlate(
 
     Examples
     --------
+    >>> import perfmodel as pm
     >>> import cochange as cc, perfmodel as pm
     >>> links = pm.link_owners(pm.read_calls("example:zendnn"), cc.mine("example:zendnn"))
     >>> pm.correlate(links).summary[0].split(". ")[0]

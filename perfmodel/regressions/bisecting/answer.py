@@ -88,8 +88,10 @@ def bisect(
 
     Examples
     --------
+    Inside a repository that holds a benchmark:
+
     >>> import perfmodel as pm
-    >>> pm.bisect(".", "./benchmark", good="v1.0", build="make")  # doctest: +SKIP
+    >>> answer = pm.bisect(".", "sh benchmark.sh", good="HEAD~1")
     """
     require_at_least(0, threshold=threshold)
     require_at_least(FEWEST_ROUNDS, max_rounds=max_rounds)
