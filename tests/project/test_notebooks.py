@@ -1,9 +1,11 @@
 import re
 from pathlib import Path
 
+import matplotlib.pyplot as plt
 import nbformat
 import pytest
 from nbclient import NotebookClient
+from repos import Repo
 
 NOTEBOOKS = sorted((Path(__file__).resolve().parents[2] / "notebooks").glob("*.ipynb"))
 
@@ -20,3 +22,55 @@ def test_a_notebook_reads_well_as_committed_and_runs(path, tmp_path, monkeypatch
         for cell in notebook.cells
         for output in cell.get("outputs", ())
     )
+
+
+def told_about(source, number, capsys):
+    """Run a notebook on another source. Returns what it prints."""
+    _, settings, *cells = nbformat.read(NOTEBOOKS[number - 1], as_version=4).cells
+    assert settings.source.startswith("SOURCE = ")
+    names = {"SOURCE": str(source)}
+    for cell in cells:
+        if cell.cell_type == "code":
+            exec(cell.source, names)
+    plt.close("all")
+    printed = capsys.readouterr().out
+    assert printed and not re.search(r"\bnan\b|<NA>|FlexFlow|flexflow", printed)
+    return printed
+
+
+@pytest.fixture(scope="module")
+def small(tmp_path_factory):
+    """A repository of one commit, and a shallow clone of a longer one."""
+    folder = tmp_path_factory.mktemp("small")
+    Repo(folder / "tiny").commit("main.py")
+    longer = Repo(folder / "longer")
+    for number in range(8):
+        longer.commit("src/a.py", "lib/b.py", f"src/{number % 2}.py")
+    longer.git("clone", "-q", "--depth", "5", longer.path.as_uri(), str(folder / "shallow"))
+    return folder
+
+
+@pytest.mark.filterwarnings("ignore::cochange.CochangeWarning")
+@pytest.mark.parametrize(
+    ("number", "source", "sentence"),
+    [
+        (1, "tiny", "Merges supply 0 of the 0 shared commits."),
+        (1, "shallow", "The top pair is lib/b.py and src/a.py."),
+        (1, "example:zendnn", "There is no published table"),
+        (2, "tiny", "too few clusters or folders"),
+        (2, "shallow", "The truck factor is 1: Ada Lovelace."),
+        (2, "example:numpy-bench", "The hottest file is numpy/"),
+    ],
+)
+def test_a_notebook_speaks_of_the_repository_that_it_is_given(
+    number, source, sentence, small, capsys
+):
+    place = source if source.startswith("example:") else small / source
+    assert sentence in told_about(place, number, capsys)
+
+
+@pytest.mark.filterwarnings("ignore::cochange.CochangeWarning")
+def test_the_roofline_notebook_speaks_of_the_log_that_it_is_given(samples, tmp_path, capsys):
+    (tmp_path / "one.csv").write_text("m,n,k,seconds\n8,8,8,1e-6\n")
+    for log in (tmp_path / "one.csv", samples / "onednn_v1.log", samples / "torch_trace.json"):
+        assert "zendnn" not in told_about(log, 3, capsys)
