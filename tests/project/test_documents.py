@@ -62,6 +62,12 @@ def test_examples_run_as_in_a_fresh_clone_and_print_what_is_shown(
     plt.close("all")
 
 
+def test_the_index_leads_to_every_page():
+    index = (ROOT / "docs" / "index.md").read_text(encoding="utf-8")
+    pages = [page.relative_to(ROOT / "docs").as_posix() for page in (ROOT / "docs").rglob("*.md")]
+    assert [page for page in pages if f"]({page})" not in index] == ["index.md"]
+
+
 def test_the_manual_names_every_command_and_public_name():
     from cochange.cli import app as cochange_app
     from perfmodel.cli import app as perfmodel_app
