@@ -78,7 +78,7 @@ def explain(calls: pd.DataFrame, roof: Roofline) -> Explanation:
             claims.append(describe(calls, workload, losing))
 
     # A claim that loses nothing is dropped, but a fallback on reference code always shows.
-    for place in np.flatnonzero(_lost_by_claim(claim_of_call, lost, len(claims)) == 0):
+    for place in np.flatnonzero(_lost_by_claim(claim_of_call, lost, len(claims)) == 0).tolist():
         if claims[place].cause != "reference":
             claim_of_call[claim_of_call == place] = NO_CLAIM
     titled = _with_final_titles(claims, has_machine=machine_of(roof) is not None)

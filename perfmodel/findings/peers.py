@@ -68,6 +68,6 @@ def neighbour_efficiency(works: pd.DataFrame) -> pd.DataFrame:
         efficiency, path = alike["efficiency"].to_numpy(), alike["path"].to_numpy()
         places = np.flatnonzero(wanted[rows])
         if len(places):
-            found = [_neighbours_of(place, costs, efficiency, path) for place in places]
+            found = [_neighbours_of(place, costs, efficiency, path) for place in places.tolist()]
             result.loc[alike.index[places]] = found
     return result
