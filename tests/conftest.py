@@ -1,3 +1,4 @@
+import gc
 import importlib
 import os
 import shutil
@@ -14,6 +15,12 @@ from cochange.common.cli.running import run
 os.environ["MPLBACKEND"] = "agg"
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """Spare the garbage collector the millions of objects that the imported libraries hold."""
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 20)
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -11,6 +11,7 @@ from repos import Repo
 import cochange as cc
 import perfmodel as pm
 
+pytestmark = pytest.mark.slow
 MODULES = {"cc": cc, "cc.plot": cc.plot, "pm": pm, "pm.plot": pm.plot}
 NAMES = [(prefix, name) for prefix, module in MODULES.items() for name in module.__all__]
 

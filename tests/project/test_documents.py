@@ -45,6 +45,7 @@ def test_links_lead_somewhere(page):
     assert [link for link in links if not (page.parent / link).exists()] == []
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::cochange.CochangeWarning")
 @each_page
 def test_examples_run_as_in_a_fresh_clone_and_print_what_is_shown(

@@ -12,6 +12,7 @@ import cochange as cc
 ROOT = Path(__file__).resolve().parents[2]
 
 
+@pytest.mark.slow
 def test_two_runs_give_the_same_bytes(tmp_path):
     runs = []
     for name, zone, seed in [("one", "UTC", "1"), ("other place", "Asia/Kathmandu", "2")]:

@@ -7,6 +7,7 @@ import pytest
 from nbclient import NotebookClient
 from repos import Repo
 
+pytestmark = pytest.mark.slow
 NOTEBOOKS = sorted((Path(__file__).resolve().parents[2] / "notebooks").glob("*.ipynb"))
 
 

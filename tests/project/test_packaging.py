@@ -6,12 +6,15 @@ import tomllib
 import zipfile
 from pathlib import Path
 
+import pytest
+
 import cochange as cc
 
 ROOT = Path(__file__).resolve().parents[2]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
 
 
+@pytest.mark.slow
 def test_the_wheel_built_from_the_sdist_runs_both_reports_outside_the_checkout(tmp_path):
     subprocess.run(
         [sys.executable, "-m", "build", "--no-isolation", "-o", tmp_path, ROOT],
