@@ -83,8 +83,8 @@ def link_owners(
 
     Examples
     --------
+    >>> import cochange as cc
     >>> import perfmodel as pm
-    >>> import cochange as cc, perfmodel as pm
     >>> links = pm.link_owners(pm.read_calls("example:zendnn"), cc.mine("example:zendnn"))
     >>> print(f"{links['seconds'].sum():.3f} s in {links['path'].nunique()} files")
     1.016 s in 5 files

@@ -39,8 +39,8 @@ def correlation(result: Correlation, *, measure: str | None = None, ax: Axes | N
 
     Examples
     --------
+    >>> import cochange as cc
     >>> import perfmodel as pm
-    >>> import cochange as cc, perfmodel as pm
     >>> links = pm.link_owners(pm.read_calls("example:zendnn"), cc.mine("example:zendnn"))
     >>> pm.plot.correlation(pm.correlate(links), measure="owner_share").get_ylabel()
     'Efficiency (ratio)'

@@ -75,10 +75,11 @@ def lost_time_graph(
 
     Examples
     --------
+    >>> import cochange as cc
     >>> import perfmodel as pm
-    >>> import cochange as cc, perfmodel as pm
     >>> history = cc.mine("example:zendnn")
-    >>> ax = pm.plot.lost_time_graph(pm.link_owners(pm.read_calls("example:zendnn"), history), history)
+    >>> links = pm.link_owners(pm.read_calls("example:zendnn"), history)
+    >>> ax = pm.plot.lost_time_graph(links, history)
     >>> any("Matmul.cpp" in text.get_text() for text in ax.texts)
     True
     """

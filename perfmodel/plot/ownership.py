@@ -68,8 +68,8 @@ def ownership_roofline(
 
     Examples
     --------
+    >>> import cochange as cc
     >>> import perfmodel as pm
-    >>> import cochange as cc, perfmodel as pm
     >>> calls = pm.read_calls("example:zendnn")
     >>> links = pm.link_owners(calls, cc.mine("example:zendnn"))
     >>> pm.plot.ownership_roofline(calls, links).get_legend().get_title().get_text()

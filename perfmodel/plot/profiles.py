@@ -63,8 +63,8 @@ def flame_graph(
 
     Examples
     --------
+    >>> import cochange as cc
     >>> import perfmodel as pm
-    >>> import cochange as cc, perfmodel as pm
     >>> pm.plot.flame_graph("example:numpy", cc.mine("example:numpy")).get_xlim()[1].item()
     1.0
     """
@@ -177,8 +177,8 @@ def time_against_change(files: pd.DataFrame, *, top: int = 8, ax: Axes | None = 
 
     Examples
     --------
+    >>> import cochange as cc
     >>> import perfmodel as pm
-    >>> import cochange as cc, perfmodel as pm
     >>> files = pm.link_profile("example:numpy", cc.mine("example:numpy"), by="file")
     >>> pm.plot.time_against_change(files).get_xlabel()
     'Commits to the file'

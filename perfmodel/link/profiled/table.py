@@ -100,8 +100,8 @@ def link_profile(
 
     Examples
     --------
+    >>> import cochange as cc
     >>> import perfmodel as pm
-    >>> import cochange as cc, perfmodel as pm
     >>> table = pm.link_profile("example:numpy", cc.mine("example:numpy"), by="file")
     >>> table.loc[0, "path"], round(float(table["share"].sum()), 6)
     ('numpy/ma/core.py', 1.0)

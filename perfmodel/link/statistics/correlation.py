@@ -67,7 +67,8 @@ class Correlation:
 
     Examples
     --------
-    >>> import cochange as cc, perfmodel as pm
+    >>> import cochange as cc
+    >>> import perfmodel as pm
     >>> links = pm.link_owners(pm.read_calls("example:zendnn"), cc.mine("example:zendnn"))
     >>> result = pm.correlate(links)
     >>> len(result.units), len(result.tests)
@@ -129,8 +130,8 @@ def correlate(
 
     Examples
     --------
+    >>> import cochange as cc
     >>> import perfmodel as pm
-    >>> import cochange as cc, perfmodel as pm
     >>> links = pm.link_owners(pm.read_calls("example:zendnn"), cc.mine("example:zendnn"))
     >>> pm.correlate(links).summary[0].split(". ")[0]
     'Not tested: the operators fall into 1 independent group of files, and a test needs 10'
