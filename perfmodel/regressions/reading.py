@@ -188,8 +188,8 @@ def _read_files(files: list[Path]) -> pd.DataFrame:
         *collected.notes(),
     ]
     if not collected.seconds:
-        causes = " ".join(note for note in notes if note)
-        raise CochangeError(f"No benchmark results were found. {causes} Give {_FORMATS}.")
+        sentences = ["No benchmark results were found.", *notes, f"Give {_FORMATS}."]
+        raise CochangeError(" ".join(sentence for sentence in sentences if sentence))
     return with_notes(collected.table(), *notes)
 
 

@@ -118,6 +118,11 @@ def _read_text(text: str) -> Contents:
             seconds = math.nan if value is None else float(value) * unit
             run = Run(row["commit"], row["environment"], parse_time(row["date"]))
             contents.add(run, row["benchmark"], seconds, row["version"])
+            if row["date"] and math.isnan(run.time) and not contents.notes:
+                contents.notes.append(
+                    f"Dates such as {row['date']!r} were ignored, so they order no commits. "
+                    "Write them as 2024-01-31."
+                )
     return contents
 
 

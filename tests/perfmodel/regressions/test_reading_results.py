@@ -174,6 +174,12 @@ def test_a_table_as_people_save_it_keeps_its_order(tmp_path, content):
     assert "1 that failed" in notes(results)
 
 
+def test_a_date_that_could_be_read_in_two_ways_is_ignored_with_a_note(tmp_path):
+    (tmp_path / "t.csv").write_text("commit,benchmark,seconds,date\na,b,1,01/02/2024\n")
+    results = pm.read_results(tmp_path / "t.csv")
+    assert results["time"].isna().all() and "'01/02/2024' were ignored" in notes(results)
+
+
 @pytest.mark.parametrize("column", ["time", "ops/s", "tokens per second", "value"])
 def test_a_column_without_a_unit_of_time_is_refused(tmp_path, column):
     (tmp_path / "t.csv").write_text(f"commit,benchmark,{column}\na,b,1\n")
