@@ -1,7 +1,7 @@
 """How much of the time in PyTorch traces of common models has a known cost.
 
 The models are built from their configurations with random weights, so nothing is downloaded. A call
-is costed if both its FLOPs and its bytes are known. Needs torch and transformers.
+is costed if both its FLOPs and its bytes are known. It needs the ``benchmarks`` extra.
 
 Usage: python benchmarks/costed_share.py [FOLDER]
 

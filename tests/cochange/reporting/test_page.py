@@ -13,6 +13,8 @@ import cochange as cc
 from cochange.common.pages import tables
 from cochange.common.pages.addresses import FILE_ANCHOR, address
 
+pytestmark = pytest.mark.slow
+
 PAIRS = "[data-name=by_recency]"
 SEARCH = "#explorer [type=search]"
 MAP = "#explorer svg"

@@ -14,6 +14,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::cochange.common.errors.Cochange
 HOSTILE = '<img src=x onerror="alert(1)">$x^$'
 
 
+@pytest.mark.slow
 def test_the_example_report_in_a_browser(cli, browse, tmp_path):
     done = cli("perfmodel", "report", "example:zendnn", "--repo", "example:zendnn", "-o", tmp_path)
     assert done.status == 0 and str(tmp_path / "index.html") in done.out

@@ -6,7 +6,10 @@ import pytest
 import cochange as cc
 import perfmodel as pm
 
-pytestmark = pytest.mark.filterwarnings("ignore::cochange.common.errors.CochangeWarning")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.filterwarnings("ignore::cochange.common.errors.CochangeWarning"),
+]
 MARKS = ".chart circle.mark"
 
 
