@@ -1,8 +1,7 @@
-"""From commit records to a History's tables."""
+"""From the columns of commits to a History's tables."""
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -10,6 +9,7 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from cochange.common.errors import counted
 from cochange.common.schemas import make_table
@@ -25,12 +25,13 @@ from cochange.history import (
     Provenance,
     inherited_table,
 )
+from cochange.mining.columns import KINDS, UNKNOWN, Commits
 from cochange.mining.git.repository import decode
 from cochange.mining.identity.inheritance import Bequest
 from cochange.mining.identity.lineage import Lineage
 from cochange.mining.identity.mailmap import Mailmap
-from cochange.mining.identity.people import co_authors, identify, is_bot
-from cochange.mining.records import Change, Commit, Standing
+from cochange.mining.identity.people import CO_AUTHOR_MARK, co_authors, identify, is_bot
+from cochange.mining.records import Standing
 
 Identity = tuple[str, str]  # a name and an address, as a commit spells them
 
@@ -39,26 +40,23 @@ def _numbers(values: Sequence[int | None]) -> pd.Series:
     return pa.array(values, pa.int32()).to_pandas(types_mapper={pa.int32(): pd.Int32Dtype()}.get)
 
 
-def _paths(paths: Sequence[bytes | None]) -> pd.api.extensions.ExtensionArray:
-    """The paths as text. Each distinct one is decoded only once."""
-    coded = pa.array(paths, pa.binary()).dictionary_encode()
-    distinct = pa.array(map(decode, coded.dictionary.to_pylist()), pa.string())
-    return pd.array(distinct.take(coded.indices), dtype="str")
+def _line_counts(counts: np.ndarray) -> pd.arrays.IntegerArray:
+    return pd.arrays.IntegerArray(counts.astype("int32"), counts == UNKNOWN)
 
 
-def _change_columns(commits: list[Commit]) -> dict[str, tuple]:
-    """Each field of `Change` as a column, over all commits but the merges."""
-    rows = [change for commit in commits if not commit.is_merge for change in commit.changes]
-    if not rows:
-        return dict.fromkeys(Change._fields, ())
-    return dict(zip(Change._fields, zip(*rows, strict=True), strict=True))
+def _texts(texts: pa.Array | Sequence[str]) -> pd.api.extensions.ExtensionArray:
+    return pd.array(pa.array(texts, pa.large_string()), dtype="str")
+
+
+def _paths(paths: Sequence[bytes]) -> pd.api.extensions.ExtensionArray:
+    return _texts([decode(path) for path in paths])
 
 
 def _files_table(
-    lineage: Lineage, kinds: Sequence[str], standing: Mapping[bytes, Standing]
+    lineage: Lineage, kinds: np.ndarray, standing: Mapping[bytes, Standing]
 ) -> tuple[pd.DataFrame, np.ndarray]:
     """The table, and the row in it of each of the lineage's files. ``kinds`` is by change."""
-    last_kinds = dict(zip(lineage.files, kinds, strict=True))
+    last_kinds = dict(zip(lineage.files, kinds.tolist(), strict=True))
     paths, alive = lineage.last_paths, lineage.alive
     order = sorted(
         last_kinds.keys() | alive, key=lambda file: (decode(paths[file]), file not in alive, file)
@@ -66,7 +64,9 @@ def _files_table(
     rows = np.full(len(paths), -1, "int32")
     rows[order] = np.arange(len(order))
     facts = [
-        standing.get(paths[file], Standing()) if file in alive else Standing(last_kinds[file])
+        standing.get(paths[file], Standing())
+        if file in alive
+        else Standing(KINDS[last_kinds[file]])
         for file in order
     ]
     files = {
@@ -81,32 +81,35 @@ def _files_table(
     return make_table(FILES, files), rows
 
 
-def _every_change(
-    commits: list[Commit], columns: dict[str, tuple], files: np.ndarray
-) -> pd.DataFrame:
+def _every_change(commits: Commits, files: np.ndarray) -> pd.DataFrame:
     """A row for each change in order, even those that do not count."""
-    sizes = [0 if commit.is_merge else len(commit.changes) for commit in commits]
+    changes = commits.changes
+    paths = _paths(commits.paths)
     return pd.DataFrame(
         {
-            "commit": np.repeat(np.arange(len(commits)), sizes),
+            "commit": changes.positions,
             "file": files,
-            "path": _paths(columns["path"]),
-            "old_path": _paths(columns["old_path"]),
-            "status": pd.array(columns["status"], dtype="str"),
-            "edited": np.array(columns["edited"], bool),
-            "added": _numbers(columns["added"]),
-            "deleted": _numbers(columns["deleted"]),
-            "counts": np.repeat([commit.counts for commit in commits], sizes),
+            "path": paths.take(changes.path),
+            "old_path": paths.take(changes.old_path, allow_fill=True),  # NO_PATH is filled
+            "status": _texts(pa.array(changes.status).cast(pa.large_string())),
+            "edited": changes.edited,
+            "added": _line_counts(changes.added),
+            "deleted": _line_counts(changes.deleted),
+            "counts": commits.counts[changes.positions],
         }
     )
 
 
 def _changes_table(every_change: pd.DataFrame) -> pd.DataFrame:
-    changes = every_change[every_change["counts"]]
+    commit, file = every_change["commit"].to_numpy(), every_change["file"].to_numpy()
     # An unnoticed rename on one branch can make one file appear twice in a commit, as a deletion
     # and as an addition. The addition stays.
-    changes = changes.assign(gone=changes["status"] == "D").sort_values(["commit", "file", "gone"])
-    return make_table(CHANGES, changes.drop_duplicates(["commit", "file"]))
+    is_gone = (every_change["status"] == "D").to_numpy(bool)
+    keys = commit.astype("int64") << 32 | file
+    rows = np.flatnonzero(every_change["counts"])
+    rows = rows[np.argsort(2 * keys[rows] + is_gone[rows], kind="stable")]
+    is_first = np.diff(keys[rows], prepend=-1) != 0
+    return make_table(CHANGES, every_change.take(rows[is_first]))
 
 
 def _inherited_rows(
@@ -128,7 +131,7 @@ def _inherited_rows(
 
 def with_files(
     history: History,
-    commits: list[Commit],
+    commits: Commits,
     lineage: Lineage,
     standing: Mapping[bytes, Standing],
     inherit: Callable[[Lineage], Sequence[Bequest]] | None = None,
@@ -137,9 +140,8 @@ def with_files(
 
     ``inherit`` is called last, so that what it waits for has the most time.
     """
-    columns = _change_columns(commits)
-    files, file_rows = _files_table(lineage, columns["kind"], standing)
-    every_change = _every_change(commits, columns, file_rows[lineage.files])
+    files, file_rows = _files_table(lineage, commits.changes.kind, standing)
+    every_change = _every_change(commits, file_rows[lineage.files])
     changes = _changes_table(every_change)
     sizes = np.bincount(changes["commit"][changes["edited"]], minlength=len(commits))
     sized = history.commits.assign(size=sizes.astype(COMMITS["size"]))
@@ -171,7 +173,7 @@ def with_merge_changes(history: History, rows: list[tuple[int, str, str]]) -> Hi
 
 
 def assemble(
-    commits: list[Commit],
+    commits: Commits,
     provenance: Provenance,
     *,
     mailmap: Mailmap,
@@ -185,49 +187,71 @@ def assemble(
     ``ignored`` holds hashes that earn no credit. For a log, ``merges`` marks the merges, and
     ``uncredited`` the commits that hold other people's work.
     """
-    parents = [
-        2 if position in merges else len(commit.parents) for position, commit in enumerate(commits)
-    ]
-    authors = [(commit.name, commit.email) for commit in commits]
-    teams = [
-        _team(commit) if count < 2 and commit.counts and commit.hash not in ignored else []
-        for commit, count in zip(commits, parents, strict=True)
-    ]
-    for position in uncredited:
-        teams[position] = []
-    uses = Counter(authors) + Counter(co_author for team in teams for co_author in team[1:])
-    labels = {who: str(number) for number, who in enumerate(uses)}  # until `identify` names them
-    bots = {who for who in uses if _is_bot(who, mailmap)}
-    credits = [
-        (position, labels[who], 1.0)
-        for position, team in enumerate(teams)
-        for who in team
-        if who not in bots
-    ]
+    parents = commits.parent_counts.copy()
+    parents[list(merges)] = 2
+    is_ignored = np.array([own in ignored for own in commits.hashes], bool)
+    earns_credit = (parents < 2) & commits.counts & ~is_ignored
+    earns_credit[list(uncredited)] = False
+
+    numbers, authors = _authors(commits)
+    co_authored, co_author_numbers = _co_authors(commits, earns_credit, authors, numbers)
+    uses = np.bincount(np.concatenate([authors, co_author_numbers]), minlength=len(numbers))
+    labels = _texts([str(number) for number in numbers.values()])  # until `identify` names them
+    is_a_bot = np.array([_is_bot(who, mailmap) for who in numbers], bool)
+    credited = np.concatenate([np.flatnonzero(earns_credit), co_authored])
+    earners = np.concatenate([authors[earns_credit], co_author_numbers])
+    is_human = ~is_a_bot[earners]
+    credits = {"commit": credited[is_human], "author": labels.take(earners[is_human]), "share": 1.0}
     table = _own_columns(commits) | {
         "repository": provenance.sources[0].name,
-        "author": [labels[who] for who in authors],
+        "author": labels.take(authors),
         "parents": parents,
-        "bot": [who in bots for who in authors],
-        "ignored": [commit.hash in ignored for commit in commits],
+        "bot": is_a_bot[authors],
+        "ignored": is_ignored,
     }
-    aliases = [(labels[who], *who, count, "") for who, count in uses.items()]
+    aliases = {
+        "author": labels,
+        "name": [name for name, _ in numbers],
+        "email": [email for _, email in numbers],
+        "commits": uses,
+        "reason": "",
+    }
     history = History(
         commits=make_table(COMMITS, table),
         changes=make_table(CHANGES),
         files=make_table(FILES),
-        credits=make_table(CREDITS, pd.DataFrame(credits, columns=list(CREDITS))),
-        aliases=make_table(ALIASES, pd.DataFrame(aliases, columns=list(ALIASES))),
+        credits=make_table(CREDITS, credits),
+        aliases=make_table(ALIASES, aliases),
         provenance=replace(provenance, notes=(*provenance.notes, *_undated_notes(commits))),
     )
     return with_equal_shares(identify(history, mailmap, merge=merge_aliases))
 
 
-def _team(commit: Commit) -> list[Identity]:
-    """The author, and then each co-author once."""
-    author = commit.name, commit.email
-    others = co_authors(commit.message)
-    return list(dict.fromkeys([author, *others])) if others else [author]
+def _authors(commits: Commits) -> tuple[dict[Identity, int], np.ndarray]:
+    """A number for each identity, and that of each commit's author."""
+    name_codes = commits.names.dictionary_encode().indices.to_numpy().astype("int64")
+    email_codes = commits.emails.dictionary_encode().indices.to_numpy()
+    _, first, authors = np.unique(
+        name_codes << 32 | email_codes, return_index=True, return_inverse=True
+    )
+    names, emails = commits.names.take(first).to_pylist(), commits.emails.take(first).to_pylist()
+    return {who: number for number, who in enumerate(zip(names, emails, strict=True))}, authors
+
+
+def _co_authors(
+    commits: Commits, earns_credit: np.ndarray, authors: np.ndarray, numbers: dict[Identity, int]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The commit and the number of each co-author. New identities are added to ``numbers``."""
+    has_mark = pc.match_substring_regex(commits.messages, CO_AUTHOR_MARK)
+    marked = np.flatnonzero(earns_credit & has_mark.to_numpy(zero_copy_only=False))
+    positions, found = [], []
+    for position, message in zip(marked, commits.messages.take(marked).to_pylist(), strict=True):
+        for who in dict.fromkeys(co_authors(message)):
+            number = numbers.setdefault(who, len(numbers))
+            if number != authors[position]:
+                positions.append(position)
+                found.append(number)
+    return np.array(positions, "int64"), np.array(found, "int64")
 
 
 def _is_bot(who: Identity, mailmap: Mailmap) -> bool:
@@ -235,22 +259,24 @@ def _is_bot(who: Identity, mailmap: Mailmap) -> bool:
     return is_bot(*who) or (proper is not None and is_bot(*proper))
 
 
-def _own_columns(commits: list[Commit]) -> dict[str, object]:
+def _own_columns(commits: Commits) -> dict[str, object]:
     """The columns of ``commits`` that need nothing but each commit itself."""
-    messages = [commit.message.strip().partition("\n") for commit in commits]
-    seconds = ["NaT" if commit.time is None else commit.time for commit in commits]
+    line_end, nothing = pa.scalar("\n", pa.large_string()), pa.scalar("", pa.large_string())
+    trimmed = pc.utf8_trim_whitespace(commits.messages)
+    ended = pc.binary_join_element_wise(trimmed, line_end, nothing)  # so that each has a body
+    parts = pc.split_pattern(ended, "\n", max_splits=1)
     return {
-        "commit": range(len(commits)),
-        "hash": [commit.hash for commit in commits],
-        "time": pd.DatetimeIndex(np.array(seconds, "datetime64[s]")).tz_localize("UTC"),
-        "subject": [subject.rstrip() for subject, _, _ in messages],
-        "body": [body.strip() for _, _, body in messages],
+        "commit": np.arange(len(commits)),
+        "hash": _texts(commits.hashes),
+        "time": pd.DatetimeIndex(commits.times).tz_localize("UTC"),
+        "subject": _texts(pc.utf8_rtrim_whitespace(pc.list_element(parts, 0))),
+        "body": _texts(pc.utf8_trim_whitespace(pc.list_element(parts, 1))),
         "size": 0,  # until `with_files`
     }
 
 
-def _undated_notes(commits: list[Commit]) -> list[str]:
-    undated = sum(commit.time is None for commit in commits)
+def _undated_notes(commits: Commits) -> list[str]:
+    undated = int(np.isnat(commits.times).sum())
     if not undated:
         return []
     return [

@@ -18,13 +18,14 @@ from cochange.mining.git.cache import Store, digest, store_of
 from cochange.mining.git.plumbing import CommitReader
 from cochange.mining.git.repository import Objects, Repository, borrow, decode, decode_prose
 from cochange.mining.git.snapshot import Listing, list_tree, read_named, standings
-from cochange.mining.identity.lineage import Lineage, trace
 from cochange.mining.identity.mailmap import Mailmap
-from cochange.mining.records import Commit, Standing
+from cochange.mining.records import Standing
 
 if TYPE_CHECKING:
     from cochange.history import History
+    from cochange.mining.columns import Commits
     from cochange.mining.identity.inheritance import Bequest
+    from cochange.mining.identity.lineage import Lineage
 
 T = TypeVar("T")
 _RULES_VERSION = 3  # raise it when the same answers of git would give another History
@@ -101,32 +102,56 @@ def _read(repository: Repository, objects: Objects, store: Store, options: Optio
     # It must be this way round: some builds of pyarrow crash later on if the thread that imported
     # them has ended.
     with _beside(objects, lambda: reader.commits(repository.shallow)) as reading:
-        from cochange.mining.assembly import with_files, with_merge_changes
+        from cochange.mining.assembly import with_files
+        from cochange.mining.git.parsing.commits import parse, renames_in
+        from cochange.mining.identity.lineage import trace
 
-    commits = reading.result()
+    commits, notes = parse(reading.result(), objects, lines=options.lines)
+    del reading  # the answers take as much memory as the commits
+
+    def renames(merge: int, parent: int) -> dict[bytes, bytes]:
+        answer = reader.with_renames(commits.hashes[merge], commits.hashes[parent])
+        return renames_in(answer, objects)
+
     with _inheritance(commits, objects, store, lines=options.lines) as inherit:
         tree = list_tree(objects)
         settings = read_named(objects, tree, _SETTINGS)
 
         def trace_and_measure() -> tuple[Lineage, dict[bytes, Standing]]:
-            lineage = trace(commits, reader.renames)
+            lineage = trace(commits, renames)
             return lineage, standings(objects, tree, store, lines=options.lines)
 
         with _beside(objects, trace_and_measure) as tracing:
             history = _commits_and_people(repository, commits, settings, options)
         lineage, standing = tracing.result()
         history = with_files(history, commits, lineage, standing, inherit)
-    notes = [*reader.notes(), *_unread_settings(objects, tree, settings)]
+    notes += _unread_settings(objects, tree, settings)
     if options.lines:
         notes += _unknown_sizes(standing)
     notes += _shallow_notes(commits)
     provenance = replace(history.provenance, notes=(*notes, *history.provenance.notes))
     history = replace(history, provenance=provenance)
-    return with_merge_changes(history, reader.merge_diffs(commits)) if options.merges else history
+    return _with_merge_diffs(history, commits, reader, objects) if options.merges else history
+
+
+def _with_merge_diffs(
+    history: History, commits: Commits, reader: CommitReader, objects: Objects
+) -> History:
+    """The History with all that each merge changes against its first parent."""
+    from cochange.mining.assembly import with_merge_changes
+    from cochange.mining.git.parsing.commits import paths_in
+
+    merges = [position for position, parents in enumerate(commits.parents) if len(parents) > 1]
+    hashes = commits.hashes
+    answers = reader.without_renames(
+        [(hashes[merge], hashes[commits.parents[merge][0]]) for merge in merges]
+    )
+    rows = [(merges[number], path, status) for number, path, status in paths_in(answers, objects)]
+    return with_merge_changes(history, rows)
 
 
 def _commits_and_people(
-    repository: Repository, commits: list[Commit], settings: dict[bytes, bytes], options: Options
+    repository: Repository, commits: Commits, settings: dict[bytes, bytes], options: Options
 ) -> History:
     from cochange.history import Provenance, Source
     from cochange.mining.assembly import assemble, with_parents
@@ -140,12 +165,12 @@ def _commits_and_people(
         merge_aliases=options.merge_aliases,
         ignored=_ignored_hashes(decode(settings.get(_IGNORED, b""))),
     )
-    return with_parents(history, [commit.parents for commit in commits])
+    return with_parents(history, commits.parents)
 
 
 @contextmanager
 def _inheritance(
-    commits: list[Commit], objects: Objects, store: Store, *, lines: bool
+    commits: Commits, objects: Objects, store: Store, *, lines: bool
 ) -> Iterator[Callable[[Lineage], list[Bequest]] | None]:
     """A function that finds what files inherit. Their contents are read ahead during the block."""
     if not lines:
@@ -163,7 +188,7 @@ def _inheritance(
         heirs = lineage.alive | {origin.source for origin in by_graph}
         return bequests(ledger, [*by_graph, *find_origins(ledger, fingerprints, heirs)])
 
-    with fingerprints.reading_ahead(likely_blobs(commits)):
+    with fingerprints.reading_ahead(likely_blobs(commits.changes)):
         yield inherit
 
 
@@ -195,8 +220,8 @@ def _unknown_sizes(standing: dict[bytes, Standing]) -> list[str]:
     return [f"The size of {counted(unsized, 'file')} is unknown: the clone lacks the contents."]
 
 
-def _shallow_notes(commits: list[Commit]) -> list[str]:
-    cut = sum(not commit.counts for commit in commits)
+def _shallow_notes(commits: Commits) -> list[str]:
+    cut = int((~commits.counts).sum())
     if not cut:
         return []
     return [

@@ -1,4 +1,4 @@
-"""What the readers of git and of logs hand over, before files and people are identified."""
+"""Single commits, changes and files, as a log or a tree lists them."""
 
 from __future__ import annotations
 
@@ -15,12 +15,10 @@ class Change(NamedTuple):
     edited: bool = True
     added: int | None = None
     deleted: int | None = None
-    blob: bytes = b""  # the contents after and before it, if it was read with line counts
-    old_blob: bytes = b""
 
 
 class Commit(NamedTuple):
-    """One commit. A merge's changes are only its adds and deletes against its first parent."""
+    """One commit."""
 
     hash: str
     parents: tuple[int, ...]  # positions in the list of commits, all earlier
@@ -29,11 +27,6 @@ class Commit(NamedTuple):
     email: str
     message: str
     changes: list[Change]
-    counts: bool = True  # false at a shallow clone's boundary, where changes only list the files
-
-    @property
-    def is_merge(self) -> bool:
-        return len(self.parents) > 1
 
 
 class Standing(NamedTuple):

@@ -8,6 +8,7 @@ import pandas as pd
 
 from cochange.history import TABLES, Provenance, Source
 from cochange.mining.assembly import assemble, with_files
+from cochange.mining.columns import from_records
 from cochange.mining.identity.lineage import trace
 from cochange.mining.identity.mailmap import Mailmap
 from cochange.mining.records import Change, Commit, Standing
@@ -154,5 +155,6 @@ def synthetic_history(commits, authors=None):
         )
     standing = {path.encode(): Standing(lines=10) for path in seen}
     provenance = Provenance((Source("synthetic"),))
-    history = assemble(records, provenance, mailmap=Mailmap(), merge_aliases=True)
-    return with_files(history, records, trace(records, None), standing)
+    columns = from_records(records)
+    history = assemble(columns, provenance, mailmap=Mailmap(), merge_aliases=True)
+    return with_files(history, columns, trace(columns, None), standing)

@@ -13,7 +13,7 @@ from typing import IO, TYPE_CHECKING
 from cochange.common.arguments import require_history
 from cochange.common.errors import CochangeError
 from cochange.mining.git.cache import Store
-from cochange.mining.git.diffs import KINDS
+from cochange.mining.git.diffs import KIND_BY_MODE
 from cochange.mining.git.repository import (
     Objects,
     Repository,
@@ -52,7 +52,7 @@ def list_tree(objects: Objects) -> Listing:
     for entry in objects.run("ls-tree", "-rz", objects.revision).split(b"\0")[:-1]:
         header, path = entry.split(b"\t", 1)
         mode, _, blob = header.split(b" ")
-        tree[path] = (KINDS.get(mode, "text"), blob)
+        tree[path] = (KIND_BY_MODE.get(mode, "text"), blob)
     return tree
 
 

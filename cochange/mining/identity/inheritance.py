@@ -6,30 +6,30 @@ source had inherited by then. Edits on other branches were not in the copy, and 
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 import numpy as np
 
+from cochange.mining.columns import Commits
 from cochange.mining.identity.lineage import Lineage
-from cochange.mining.records import Commit
 
 
 class Ledger:
     """All changes of the commits that are no merges, numbered in order as *rows*."""
 
-    def __init__(self, commits: list[Commit], lineage: Lineage) -> None:
+    def __init__(self, commits: Commits, lineage: Lineage) -> None:
         self.commits = commits
-        ordinary = [() if commit.is_merge else commit.changes for commit in commits]
-        self.changes = [change for changes in ordinary for change in changes]
-        sizes = [len(changes) for changes in ordinary]
-        self.positions = np.repeat(np.arange(len(commits)), sizes)  # by row: its commit
+        self.changes = commits.changes
+        self.positions = self.changes.positions  # by row: its commit
         self.files = np.array(lineage.files, "int64")  # by row
-        self.first_rows = np.cumsum([0, *sizes])  # by commit
+        self.first_rows = self.changes.first_rows(len(commits))  # by commit
         self.by_file = np.argsort(self.files, kind="stable")  # the rows, file after file
         every_file = np.arange(len(lineage.last_paths) + 1)
         self.file_starts = self.files[self.by_file].searchsorted(every_file)  # in `by_file`
+
+    def path(self, row: int) -> bytes:
+        return self.commits.paths[self.changes.path[row]]
 
     def rows_of_file(self, file: int) -> np.ndarray:
         return self.by_file[self.file_starts[file] : self.file_starts[file + 1]]
@@ -55,18 +55,19 @@ class Ancestors:
         return included
 
 
-def ancestors_of(commits: list[Commit], wanted: Collection[int]) -> dict[int, Ancestors]:
+def ancestors_of(commits: Commits, wanted: Collection[int]) -> dict[int, Ancestors]:
     """The ancestors of each wanted commit, from one pass over the graph."""
-    children_left = Counter(parent for commit in commits for parent in commit.parents)
+    last_child = commits.last_children
     reached: dict[int, int] = {}  # by commit: a bit for itself and for each ancestor
     found = {}
     for position in range(max(wanted, default=-1) + 1):
-        bits = 0
-        for parent in commits[position].parents:
+        parents = commits.parents[position]
+        bits = reached[parents[0]] if parents else 0
+        for parent in parents[1:]:
             bits |= reached[parent]
-            children_left[parent] -= 1
-            if not children_left[parent]:
-                del reached[parent]
+        for parent in parents:
+            if last_child[parent] == position:
+                reached.pop(parent, None)
         if position in wanted:
             found[position] = Ancestors(bits)
         reached[position] = bits | (1 << position)
@@ -121,7 +122,7 @@ def bequests(ledger: Ledger, origins: Iterable[Origin]) -> list[Bequest]:
             continue
         shares = np.concatenate([np.ones(len(origin.past)), *(one.shares for one in earlier)])
         rows, first = np.unique(rows, return_index=True)
-        path = ledger.changes[rows[-1]].path
+        path = ledger.path(rows[-1])
         bequest = Bequest(origin.heir, path, rows, shares[first] * origin.share)
         received.setdefault(origin.heir, []).append((origin.position, bequest))
     return [bequest for gifts in received.values() for _, bequest in gifts]

@@ -20,15 +20,16 @@ If only the fork lives to the end, it was the real file all along, and gets the 
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable, Container, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from cochange.mining.identity.placements import NO_FILE, Placements, Tree
-from cochange.mining.records import Commit
+import numpy as np
 
-Renames = Callable[[Commit, Commit], Mapping[bytes, bytes]]
+from cochange.mining.columns import NO_PATH, Commits
+from cochange.mining.identity.placements import NO_FILE, Placements, Tree
+
+Renames = Callable[[int, int], Mapping[bytes, bytes]]
 
 
 class Fork(NamedTuple):
@@ -43,77 +44,80 @@ class Fork(NamedTuple):
 class Lineage:
     """The files of a history, numbered from 0 in no particular order."""
 
-    files: list[int]  # for each change of each commit that is not a merge, in order
+    files: list[int]  # by row of `Commits.changes`
     last_paths: list[bytes]  # by file
     alive: set[int]
     forks: list[Fork]
 
 
-def trace(commits: list[Commit], renames: Renames) -> Lineage:
-    """Give each change its file. ``commits`` come parents first, and the last is the revision.
+def trace(commits: Commits, renames: Renames) -> Lineage:
+    """Give each change its file. The last of the commits is the revision.
 
-    ``renames(merge, parent)`` maps new paths to old ones. It is called only for the rare merge
-    that has a path which none of its parents has.
+    ``renames(merge, parent)`` takes two positions, and maps new paths to old ones. It is called
+    only for the rare merge that has a path which none of its parents has.
     """
     tracer = _Tracer(commits, renames)
     empty = tree = tracer.placements.empty_tree()
-    children_left = Counter(parent for commit in commits for parent in commit.parents)
+    last_child = commits.last_children
+    first_rows = commits.all_changes.first_rows(len(commits)).tolist()
     trees: dict[int, Tree] = {}
-    for position, commit in enumerate(commits):
+    for position, parents in enumerate(commits.parents):
         tracer.position = position
-        if commit.is_merge:
-            tree = tracer.merge(commit, [trees[parent] for parent in commit.parents])
+        rows = slice(first_rows[position], first_rows[position + 1])
+        if len(parents) > 1:
+            tree = tracer.merge(rows, [trees[parent] for parent in parents])
         else:
-            tree = tracer.apply(commit, trees[commit.parents[0]] if commit.parents else empty)
+            tree = tracer.apply(rows, trees[parents[0]] if parents else empty)
         trees[position] = tree
-        for parent in commit.parents:
-            children_left[parent] -= 1
-            if not children_left[parent]:
-                del trees[parent]
+        for parent in parents:
+            if last_child[parent] == position:
+                trees.pop(parent, None)
     return tracer.lineage(tree)
 
 
 class _Tracer:
     """Makes each commit's tree from its parents', and notes the file of each change."""
 
-    def __init__(self, commits: list[Commit], renames: Renames) -> None:
-        self.commits = commits
+    def __init__(self, commits: Commits, renames: Renames) -> None:
+        self.parents = commits.parents
         self.renames = renames
         self.placements = Placements(commits)
+        changes = commits.all_changes
+        paths_before = np.where(changes.old_path == NO_PATH, changes.path, changes.old_path)
+        self.statuses = changes.status.tobytes().decode()  # a letter for each change
+        self.paths: list[int] = self.placements.renumbered[changes.path].tolist()
+        self.paths_before: list[int] = self.placements.renumbered[paths_before].tolist()
         self.position = 0  # of the commit at hand
         self.files: list[int] = []  # by change
         self.twins: dict[tuple[int, int], None] = {}  # an ordered set of pairs of files
         self.deaths: dict[int, list[int]] = {}  # by file: the commits that deleted it
         self.forks: list[tuple[Fork, int]] = []  # each with the number of changes before it
 
-    def apply(self, commit: Commit, parent: Tree) -> Tree:
-        """The tree of a commit that is no merge."""
-        path_of, file_of = self.placements.path_of, self.placements.file_of
-        edited = [
-            file_of[abs(parent[path_of[change.path]])] if change.status == "M" else NO_FILE
-            for change in commit.changes
-        ]
-        if NO_FILE in edited:
-            return self._rearrange(commit, parent.copy())
-        self.files += edited  # most commits only edit, and can share their parent's tree
-        return parent
+    def apply(self, rows: slice, parent: Tree) -> Tree:
+        """The tree of a commit that is no merge, given the rows of its changes."""
+        only_edits = not self.statuses[rows].strip("M")
+        if only_edits:
+            edited = self.placements.files_at(parent, self.paths[rows])
+            if NO_FILE not in edited:
+                self.files += edited
+                return parent  # most commits are like this, and share their parent's tree
+        return self._rearrange(rows, parent.copy())
 
-    def _rearrange(self, commit: Commit, tree: Tree) -> Tree:
+    def _rearrange(self, rows: slice, tree: Tree) -> Tree:
         """Apply a commit that adds, deletes or renames files."""
-        placements = self.placements
-        sources = [placements.path_of[change.old_path or change.path] for change in commit.changes]
+        statuses, sources = self.statuses[rows], self.paths_before[rows]
         found = [
-            None if change.status == "A" else placements.file_at(tree, source)
-            for change, source in zip(commit.changes, sources, strict=True)
+            None if status == "A" else self.placements.file_at(tree, source)
+            for status, source in zip(statuses, sources, strict=True)
         ]
         # Every departure comes before any arrival, so that two files can swap names.
-        for change, source in zip(commit.changes, sources, strict=True):
-            if change.status in "DR":
+        for status, source in zip(statuses, sources, strict=True):
+            if status in "DR":
                 tree.vacate(source)
-        for change, file in zip(commit.changes, found, strict=True):
-            if file is None or change.status == "R":
-                file = self._arrive(tree, placements.path_of[change.path], file)
-            elif change.status == "D":
+        for status, path, file in zip(statuses, self.paths[rows], found, strict=True):
+            if file is None or status == "R":
+                file = self._arrive(tree, path, file)
+            elif status == "D":
                 self.deaths.setdefault(file, []).append(self.position)
             self.files.append(file)
         return tree
@@ -129,13 +133,12 @@ class _Tracer:
         self.forks.append((Fork(heir, source, self.position), len(self.files)))
         return heir
 
-    def merge(self, commit: Commit, parents: list[Tree]) -> Tree:
+    def merge(self, rows: slice, parents: list[Tree]) -> Tree:
         """The tree of a merge."""
         tree, sides = parents[0].copy(), parents[1:]
         arrived, orphans = [], []
-        for change in commit.changes:
-            path = self.placements.path_of[change.path]
-            if change.status == "D":
+        for status, path in zip(self.statuses[rows], self.paths[rows], strict=True):
+            if status == "D":
                 tree.vacate(path)
                 continue
             newest = max(side[path] for side in sides)
@@ -145,7 +148,7 @@ class _Tracer:
             else:
                 orphans.append(path)
         if orphans:
-            self._adopt(commit, parents, tree, orphans)
+            self._adopt(parents, tree, orphans)
         for side in sides:
             arrived += self._reconcile(tree, side)
         for path in [*orphans, *arrived]:
@@ -159,7 +162,7 @@ class _Tracer:
         if len(placements.homes[file]) > 1 and placements.lies_elsewhere(tree, file, path):
             self._fork(tree, path, file)
 
-    def _adopt(self, commit: Commit, parents: list[Tree], tree: Tree, orphans: list[int]) -> None:
+    def _adopt(self, parents: list[Tree], tree: Tree, orphans: list[int]) -> None:
         """Find each orphan's file in a subtree, or among the merge's renames. The rest are new."""
         placements = self.placements
         for path in orphans:
@@ -177,9 +180,9 @@ class _Tracer:
             if folder := self._subtree_folder(tree, side, unclaimed):
                 inside = [name for name in unclaimed if name.startswith(folder)]
                 claim({name: name.removeprefix(folder) for name in inside}, side)
-        for position, parent in zip(commit.parents, parents, strict=True):
+        for position, parent in zip(self.parents[self.position], parents, strict=True):
             if unclaimed:
-                claim(self.renames(commit, self.commits[position]), parent)
+                claim(self.renames(self.position, position), parent)
 
     def _subtree_folder(self, tree: Tree, side: Tree, hints: set[bytes]) -> bytes:
         """The folder above one of the hints that holds most of the side's paths, or else b""."""
@@ -231,7 +234,7 @@ class _Tracer:
         ancestors: set[int] = set()
         unvisited = [self.position]
         while unvisited:
-            for parent in self.commits[unvisited.pop()].parents:
+            for parent in self.parents[unvisited.pop()]:
                 if parent >= deaths[0] and parent not in ancestors:
                     ancestors.add(parent)
                     unvisited.append(parent)

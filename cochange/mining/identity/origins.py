@@ -21,9 +21,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cochange.mining.columns import UNKNOWN, Changes
 from cochange.mining.identity.fingerprints import Fingerprints, among
 from cochange.mining.identity.inheritance import Ancestors, Ledger, Origin, ancestors_of, past_of
-from cochange.mining.records import Commit
 
 MIN_LINES = 5  # that an heir must share with a source
 MIN_COPIED_LINES = 10  # the same, where the source keeps them, unless they are nearly all of it
@@ -65,31 +65,28 @@ class _Arrival(NamedTuple):
     likely_sources: list[int]
 
 
-def likely_blobs(commits: list[Commit]) -> Iterator[bytes]:
+def likely_blobs(changes: Changes) -> list[bytes]:
     """Most of the blobs that `find_origins` will ask for, guessed before files are identified."""
-    latest: dict[bytes, bytes] = {}
-    for commit in commits:
-        for change in commit.changes:
-            if change.added is None or change.deleted is None:
-                continue
-            if change.old_path:
-                latest.pop(change.old_path, None)
-            latest[change.path] = change.old_blob if change.status == "D" else change.blob
-            if change.status == "A" and change.added >= MIN_LINES:
-                yield change.blob
-            elif change.deleted - change.added >= _LIKELY_LOSS:
-                yield change.old_blob
-    yield from latest.values()
+    is_last = np.zeros(len(changes), bool)
+    _, from_the_end = np.unique(changes.path[::-1], return_index=True)
+    is_last[len(changes) - 1 - from_the_end] = True
+    is_last &= ~np.isin(changes.path, changes.old_path)
+    is_deletion = changes.status == b"D"
+    is_birth = (changes.status == b"A") & (changes.added >= MIN_LINES)
+    is_loss = (changes.deleted - changes.added >= _LIKELY_LOSS) | is_deletion
+    after = np.flatnonzero((is_birth | is_last) & ~is_deletion & (changes.added != UNKNOWN))
+    before = np.flatnonzero(is_loss & (changes.deleted >= MIN_LINES))
+    blobs = np.concatenate([changes.blob[after], changes.old_blob[before]])
+    paths = np.concatenate([changes.path[after], changes.path[before]])
+    return blobs[np.argsort(paths, kind="stable")].tolist()  # git reads a file's versions faster
 
 
 def find_origins(ledger: Ledger, fingerprints: Fingerprints, heirs: set[int]) -> list[Origin]:
     """The origins that the contents show for these files, for their sources, and so on."""
     survey = _Survey(ledger)
-    grown = [ledger.changes[row] for row in survey.growths]
-    fingerprints.load(
-        [blob for _, blob in survey.versions]
-        + [blob for change in grown for blob in (change.old_blob, change.blob)]
-    )
+    grown = ledger.changes.take(np.array(list(survey.growths), "int64"))
+    indexed = [blob for _, blob in survey.versions]
+    fingerprints.load([*indexed, *grown.old_blob.tolist(), *grown.blob.tolist()])
     index = _Index(survey.versions, fingerprints)
     rows = np.array([*survey.births, *survey.growths], "int64")
     ancestors = ancestors_of(ledger.commits, set(ledger.positions[rows].tolist()))
@@ -129,8 +126,9 @@ class _Survey:
         self.growths: dict[int, list[int]] = {}  # row → the files that its commit empties
         self.versions: list[tuple[int, bytes]] = []  # (file, blob)
         self._ledger = ledger
-        self._added = np.array([change.added or 0 for change in ledger.changes], "int64")
-        self._deleted = np.array([change.deleted or 0 for change in ledger.changes], "int64")
+        self._added = np.maximum(ledger.changes.added, 0)  # none where they are unknown
+        self._deleted = np.maximum(ledger.changes.deleted, 0)
+        self._is_addition = ledger.changes.status == b"A"
         self._sizes = self._sizes_before()
         self._find_births()
         self._find_losses()
@@ -147,12 +145,13 @@ class _Survey:
         sizes[ledger.by_file] = running - running[file_start]
         return sizes
 
+    def _index(self, rows: np.ndarray, blobs: np.ndarray) -> None:
+        self.versions += zip(self._ledger.files[rows].tolist(), blobs[rows].tolist(), strict=True)
+
     def _find_births(self) -> None:
-        for row in np.flatnonzero((self._added >= MIN_LINES) & (self._deleted == 0)).tolist():
-            change = self._ledger.changes[row]
-            if change.status == "A":
-                self.births.append(row)
-                self.versions.append((self._ledger.files[row], change.blob))
+        rows = np.flatnonzero(self._is_addition & (self._added >= MIN_LINES) & (self._deleted == 0))
+        self.births = rows.tolist()
+        self._index(rows, self._ledger.changes.blob)
 
     def _find_losses(self) -> None:
         ledger, added, deleted = self._ledger, self._added, self._deleted
@@ -161,23 +160,22 @@ class _Survey:
         np.minimum.at(smallest_birth, ledger.positions[self.births], added[self.births])
         may_feed_a_birth = lost >= MIN_SHARE_OF_ONE * smallest_birth[ledger.positions]
         is_large = lost >= _LARGE_LOSS * self._sizes
-        for row in np.flatnonzero((lost >= MIN_LINES) & (may_feed_a_birth | is_large)).tolist():
-            self.versions.append((ledger.files[row], ledger.changes[row].old_blob))
+        losses = np.flatnonzero((lost >= MIN_LINES) & (may_feed_a_birth | is_large))
+        self._index(losses, ledger.changes.old_blob)
         emptied: dict[int, list[int]] = {}  # by commit: rows
         for row in np.flatnonzero((lost >= MIN_LINES) & (lost >= _GUTTED * self._sizes)).tolist():
             emptied.setdefault(ledger.positions[row], []).append(row)
         has_grown = (added >= MIN_LINES) & (added >= MIN_SHARE_OF_ONE * (self._sizes - lost))
         for row in np.flatnonzero(has_grown & np.isin(ledger.positions, list(emptied))).tolist():
-            if ledger.changes[row].status != "A":
+            if not self._is_addition[row]:
                 self.growths[row] = ledger.files[emptied[ledger.positions[row]]].tolist()
 
     def _add_last_versions(self) -> None:
         ledger = self._ledger
         ends = ledger.file_starts[1:][np.diff(ledger.file_starts) > 0]
-        for row in ledger.by_file[ends - 1].tolist():
-            change = ledger.changes[row]
-            if change.added is not None and change.status != "D":
-                self.versions.append((ledger.files[row], change.blob))
+        rows = ledger.by_file[ends - 1]
+        has_text = (ledger.changes.added[rows] != UNKNOWN) & (ledger.changes.status[rows] != b"D")
+        self._index(rows[has_text], ledger.changes.blob)
 
 
 class _Index:
@@ -237,13 +235,12 @@ def _arrivals(
 ) -> Iterator[_Arrival]:
     """The arrivals for which the index knows a likely source."""
     for row in rows:
-        change = ledger.changes[row]
-        lines = fingerprints[change.blob]
-        if len(lines) < MIN_LINES or _LICENCE.search(change.path):
+        lines = fingerprints[ledger.changes.blob[row]]
+        if len(lines) < MIN_LINES or _LICENCE.search(ledger.path(row)):
             continue
         is_new = np.ones(len(lines), bool)
         if row in survey.growths:
-            is_new = ~among(lines, fingerprints[change.old_blob])
+            is_new = ~among(lines, fingerprints[ledger.changes.old_blob[row]])
         likely = index.likely_sources(lines[is_new], heir=ledger.files[row])
         if row in survey.growths:
             likely = [file for file in likely if file in survey.growths[row]]
@@ -268,12 +265,13 @@ def _candidates(ledger: Ledger, arrival: _Arrival, ancestors: Ancestors) -> list
         if not len(past):
             continue
         in_commit = own_rows[(own_rows >= rows.start) & (own_rows < rows.stop)]
-        change = ledger.changes[in_commit[0] if len(in_commit) else past[-1]]
-        if change.status == "D":
-            before, after = change.old_blob, b""
+        row = in_commit[0] if len(in_commit) else past[-1]
+        old_blob, blob = bytes(ledger.changes.old_blob[row]), bytes(ledger.changes.blob[row])
+        if ledger.changes.status[row] == b"D":
+            before, after = old_blob, b""
         else:
-            before, after = change.old_blob if len(in_commit) else change.blob, change.blob
-        candidates.append(_Candidate(file, change.path, past, before, after))
+            before, after = old_blob if len(in_commit) else blob, blob
+        candidates.append(_Candidate(file, ledger.path(row), past, before, after))
     return candidates[:_MOST_CANDIDATES]
 
 
@@ -281,7 +279,8 @@ def _judge(
     ledger: Ledger, arrival: _Arrival, candidates: list[_Candidate], fingerprints: Fingerprints
 ) -> list[Origin]:
     """Take the source that explains most lines, then the best for the rest, and so on."""
-    change = ledger.changes[arrival.row]
+    path = ledger.path(arrival.row)
+    own_lines = fingerprints[ledger.changes.blob[arrival.row]]
     heir, position = int(ledger.files[arrival.row]), int(ledger.positions[arrival.row])
     offers = []
     for candidate in candidates:
@@ -290,11 +289,11 @@ def _judge(
         count = int(np.count_nonzero(shared))
         if count < MIN_LINES:
             continue
-        share = min(1.0, among(before, fingerprints[change.blob]).mean())
+        share = min(1.0, among(before, own_lines).mean())
         is_moved = 2 * np.count_nonzero(among(arrival.lines[shared], after)) <= count
         holders = np.median(arrival.holders[shared])
         if is_moved or is_real_copy(
-            change.path, candidate.path, lines=count, share=share, holders=holders
+            path, candidate.path, lines=count, share=share, holders=holders
         ):
             origin = Origin(heir, candidate.file, position, candidate.past, share)
             offers.append((shared, is_moved, origin))
@@ -314,7 +313,7 @@ def _judge(
         origins.append(origin)
     explained = np.count_nonzero(~unexplained) / len(unexplained) if origins else 0
     # A deleted file that is written anew under its old name needs less evidence.
-    namesakes = {one.file for one in candidates if one.path == change.path and not one.blob_after}
+    namesakes = {one.file for one in candidates if one.path == path and not one.blob_after}
     is_revived = any(origin.source in namesakes for origin in origins)
     return origins if is_revived or explained >= MIN_SHARE_OF_ALL else []
 

@@ -46,7 +46,7 @@ _BOT_EMAIL = re.compile(
     r"|^(?:actions?@github\.com|noreply@anthropic\.com|cursoragent@cursor\.com)$"
 )
 _CO_AUTHOR = re.compile(r"(?im)^[ \t*>-]*co-authored-by:[ \t]*([^<\n]*)(?:<([^>\n]*)>)?")
-_MAY_CREDIT = re.compile(r"-(?i:authored-by:)")
+CO_AUTHOR_MARK = "(?i)-authored-by:"  # a message without it need not be searched
 _PLAIN_LETTERS = str.maketrans(
     {"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "ð": "d", "þ": "th"}
 )
@@ -60,8 +60,6 @@ def is_bot(name: str, email: str) -> bool:
 
 def co_authors(message: str) -> list[tuple[str, str]]:
     """(name, address) from each Co-authored-by line, wherever it is. The address may be empty."""
-    if not _MAY_CREDIT.search(message):
-        return []
     found = (
         (name.strip().strip('"'), email.strip()) for name, email in _CO_AUTHOR.findall(message)
     )

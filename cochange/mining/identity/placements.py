@@ -7,10 +7,11 @@ merge can tell which side is the newer without a search for the merge base.
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterator
 
-from cochange.mining.records import Commit
+import numpy as np
+
+from cochange.mining.columns import Commits
 
 _BLOCK_BITS = 7
 _BLOCK_SIZE = 1 << _BLOCK_BITS
@@ -60,12 +61,15 @@ class Tree:
 class Placements:
     """Every path of a history, and every arrival of a file at one."""
 
-    def __init__(self, commits: list[Commit]) -> None:
+    def __init__(self, commits: Commits) -> None:
         # Two parents can disagree only where files arrived more than once. Those paths get the
         # first blocks, so that a merge need not compare the others.
         contested = _contested_paths(commits)
         self._contested_blocks = (len(contested) + _IN_BLOCK) // _BLOCK_SIZE
-        self.names = list(dict.fromkeys([*contested, *_all_paths(commits)]))  # by path
+        others = np.setdiff1d(np.arange(len(commits.paths)), contested)
+        order = np.concatenate([contested, others])
+        self.renumbered = np.argsort(order)  # our number of each of the commits' paths
+        self.names = [commits.paths[path] for path in order.tolist()]  # by path
         self.path_of = {name: path for path, name in enumerate(self.names)}
         self.file_of = [NO_FILE]  # by placement
         self._follows = [0]  # by placement: the one before it at the same path
@@ -95,6 +99,11 @@ class Placements:
         if not placement:
             return self.place(tree, path)
         return self.file_of[abs(placement)]
+
+    def files_at(self, tree: Tree, paths: list[int]) -> list[int]:
+        """The file that lies at each path or lay there last, or else `NO_FILE`."""
+        blocks, file_of = tree.blocks, self.file_of
+        return [file_of[abs(blocks[path >> _BLOCK_BITS][path & _IN_BLOCK])] for path in paths]
 
     def holds(self, tree: Tree, name: bytes) -> bool:
         """Whether a file of this name lies in the tree."""
@@ -127,18 +136,9 @@ class Placements:
         return found
 
 
-def _contested_paths(commits: list[Commit]) -> list[bytes]:
-    arrivals = Counter(
-        change.path
-        for commit in commits
-        if not commit.is_merge
-        for change in commit.changes
-        if change.status in "AR"
-    )
-    return [name for name, count in arrivals.items() if count > 1]
-
-
-def _all_paths(commits: list[Commit]) -> list[bytes]:
-    changes = [change for commit in commits for change in commit.changes]
-    old_paths = [change.old_path for change in changes if change.old_path]
-    return [change.path for change in changes] + old_paths
+def _contested_paths(commits: Commits) -> np.ndarray:
+    """The paths at which a file arrived more than once, in the order of the first arrivals."""
+    changes = commits.changes
+    arrivals = changes.path[np.isin(changes.status, [b"A", b"R"])]
+    _, first, counts = np.unique(arrivals, return_index=True, return_counts=True)
+    return arrivals[np.sort(first[counts > 1])]

@@ -9,6 +9,7 @@ from pathlib import Path
 from cochange.common.errors import counted
 from cochange.history import History, Provenance, Source
 from cochange.mining.assembly import assemble, with_files, with_parents
+from cochange.mining.columns import Commits, from_records
 from cochange.mining.git.repository import decode
 from cochange.mining.identity.inheritance import Bequest, Ledger, Origin, bequests, fork_origins
 from cochange.mining.identity.lineage import Lineage, trace
@@ -35,10 +36,11 @@ def log_history(path: Path, mailmap: Mailmap, *, merge_aliases: bool) -> History
     merges -= squashed
 
     replay = Replay(summarised=any(entry.statuses for entry in entries))
-    commits = [
+    records = [
         _commit(entry, position, [] if position in merges else replay.changes(entry, position))
         for position, entry in enumerate(entries)
     ]
+    commits = from_records(records)
     name = decode(os.fsencode(path.name)).removesuffix(".gz").rsplit(".", 1)[0] or "log"
     history = assemble(
         commits,
@@ -92,7 +94,7 @@ def _commit(entry: Entry, position: int, changes: list[Change]) -> Commit:
     )
 
 
-def _inheritance(commits: list[Commit], copies: list[Copy], lineage: Lineage) -> list[Bequest]:
+def _inheritance(commits: Commits, copies: list[Copy], lineage: Lineage) -> list[Bequest]:
     if not copies and not lineage.forks:
         return []
     ledger = Ledger(commits, lineage)

@@ -1,0 +1,1 @@
+"""From git's answers to columns. All answers are taken apart at once, by Arrow."""
