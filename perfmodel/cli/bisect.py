@@ -12,8 +12,7 @@ from cochange.common.cli.running import STDOUT, Output, say
 from cochange.common.errors import CochangeError
 from cochange.common.output import atomic_file
 from cochange.common.process.startup import ENVIRONMENT_AT_START
-
-_SHORT_HASH = 10
+from perfmodel.regressions.hashes import short
 
 
 def bisect(
@@ -75,7 +74,7 @@ def bisect(
         report=say,
     )
     if output.is_on_screen:
-        table = table.assign(commit=table["commit"].str[:_SHORT_HASH])
+        table = table.assign(commit=table["commit"].map(short))
     output.show(table)
     return 0 if table["verdict"].tolist() == ["found"] else 1
 

@@ -13,6 +13,7 @@ from cochange.common.cli.scope import Scope
 from cochange.common.errors import CochangeError, counted, notes_of
 from perfmodel.cli.options import protect_inputs
 from perfmodel.regressions.defaults import MAX_Q, THRESHOLD
+from perfmodel.regressions.hashes import short
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -102,7 +103,7 @@ def regressions(
     else:
         table = steps
     say(*notes_of(steps))
-    output.show(_for_a_screen(table) if output.output is None and not output.format else table)
+    output.show(_for_a_screen(table) if output.is_on_screen else table)
     return _verdict(steps, measured, since=since, earlier=earlier)
 
 
@@ -118,12 +119,8 @@ def _reached(
 
 def _for_a_screen(table: pd.DataFrame) -> pd.DataFrame:
     """With short hashes, and without the columns that only programs need."""
-    short = {
-        name: table[name].str.replace(r"^([0-9a-f]{10})[0-9a-f]{30,}$", r"\1", regex=True)
-        for name in _HASHES
-        if name in table
-    }
-    return table.assign(**short).drop(columns=["suite_share", "version"], errors="ignore")
+    hashes = {name: table[name].map(short) for name in _HASHES if name in table}
+    return table.assign(**hashes).drop(columns=["suite_share", "version"], errors="ignore")
 
 
 def _verdict(

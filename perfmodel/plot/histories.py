@@ -16,6 +16,7 @@ from cochange.common.figures.paper import axes_for, label, styled
 from perfmodel.plot.axes import GIGA, draw_roof, plain_ticks, roofline_axes
 from perfmodel.regressions.causes import CODE
 from perfmodel.regressions.events import leading_steps
+from perfmodel.regressions.hashes import as_measured, short
 from perfmodel.regressions.products import products_in
 from perfmodel.regressions.tables import checked_results, require_steps
 from perfmodel.units import duration, rate
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
     from perfmodel.machine import Machine
 
 _NAME_LETTERS = 90
-_HASH_DIGITS = 8
+_COMMIT_LETTERS = 14
 _LEAST_CHANGE_SHOWN = 0.01  # or a trifle would fill the figure
 
 
@@ -40,11 +41,7 @@ def _runs(results: pd.DataFrame, environment: str) -> pd.DataFrame:
 def _positions(runs: pd.DataFrame, commits: pd.Series) -> np.ndarray:
     """The number of each commit's run, or -1. A run's hash may be abbreviated."""
     number_of = {commit: number for number, commit in enumerate(runs["commit"])}
-    lengths = sorted({len(commit) for commit in number_of}, reverse=True)
-    positions = []
-    for commit in commits:
-        known = [commit[:length] for length in lengths if commit[:length] in number_of]
-        positions.append(number_of[known[0]] if known else -1)
+    positions = [number_of.get(name, -1) for name in as_measured(commits, number_of)]
     return np.array(positions, dtype=np.int64)
 
 
@@ -56,7 +53,7 @@ def _run_formatter(runs: pd.DataFrame) -> FuncFormatter:
             return ""
         run = runs.iloc[int(position)]
         if pd.isna(run["time"]):
-            return label(run["commit"][:_HASH_DIGITS])
+            return label(short(run["commit"]), _COMMIT_LETTERS)
         return f"{run['time']:%Y-%m-%d}"
 
     return FuncFormatter(name)

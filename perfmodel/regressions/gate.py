@@ -10,6 +10,7 @@ from cochange.common.source_names import split_source
 from perfmodel.kernels.level_steps import MIN_LEVEL_RUNS
 from perfmodel.regressions.causes import CODE
 from perfmodel.regressions.commit_graph import CommitGraph
+from perfmodel.regressions.hashes import as_measured
 from perfmodel.regressions.ordering import commits_by_date
 
 
@@ -40,10 +41,8 @@ def reached_in_results(revision: str, results: pd.DataFrame) -> set[str]:
 
 def too_few_runs(results: pd.DataFrame, earlier: set[str]) -> str:
     """A warning if a pass would mean nothing, since hardly a later commit has been measured."""
-    measured = results["commit"].unique()
-    lengths = {len(commit) for commit in measured}
-    abbreviated = {commit[:length] for commit in earlier for length in lengths}
-    later = sum(commit not in abbreviated for commit in measured)
+    measured = set(results["commit"].unique())
+    later = len(measured.difference(as_measured(earlier, measured)))
     if later >= MIN_LEVEL_RUNS:
         return ""
     return (

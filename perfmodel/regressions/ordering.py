@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,11 +9,11 @@ import pandas as pd
 
 from cochange.common.errors import CochangeError, counted, with_notes
 from perfmodel.regressions.commit_graph import CommitGraph
+from perfmodel.regressions.hashes import is_hash, short
 
 if TYPE_CHECKING:
     from cochange import History
 
-_HASH = re.compile("[0-9a-f]{7,64}")
 _FIRST_DIGITS_OF_REAL_HASHES = 4  # numbered runs, such as 0000001, share their first digit
 
 
@@ -33,7 +32,7 @@ def _with_full_hashes(results: pd.DataFrame, graph: CommitGraph) -> pd.DataFrame
     if len(lacking) == len(rows) and rows:
         raise CochangeError(
             f"The repository holds none of the {counted(len(rows), 'measured commit')}, such as "
-            f"{lacking[0][:12]}. Give the project that was measured, or leave the repository out."
+            f"{short(lacking[0])}. Give the project that was measured, or leave the repository out."
         )
     spelled = [
         name if row is None else graph.hashes[row]
@@ -45,7 +44,7 @@ def _with_full_hashes(results: pd.DataFrame, graph: CommitGraph) -> pd.DataFrame
         with_notes(
             results,
             f"The history lacks {counted(len(lacking), 'measured commit')}, such as "
-            f"{lacking[0][:12]}. No step is sought there; fetch them, or name another revision.",
+            f"{short(lacking[0])}. No step is sought there; fetch them, or name another revision.",
         )
     return results
 
@@ -67,7 +66,7 @@ def in_commit_order(results: pd.DataFrame, history: History | None) -> pd.DataFr
 
 def _is_sorted_by_hash(commits: list[str]) -> bool:
     """Whether the commits stand as a folder's listing gives them, which says nothing of time."""
-    if not all(_HASH.fullmatch(name) for name in commits):
+    if not all(is_hash(name) for name in commits):
         return False
     first_digits = {name[0] for name in commits}
     is_long = len(commits) > _FIRST_DIGITS_OF_REAL_HASHES + 1

@@ -19,6 +19,7 @@ from cochange.common.examples import PREFIX, example_path
 from cochange.common.progress import progress
 from cochange.common.schemas import make_table
 from perfmodel.regressions import cache as stored
+from perfmodel.regressions.hashes import HASH, is_hash
 from perfmodel.regressions.ordering import in_commit_order
 from perfmodel.regressions.readers import READERS, asv_site, plain_table, timing_log
 from perfmodel.regressions.readers.contract import Contents, ResultFile
@@ -29,7 +30,6 @@ if TYPE_CHECKING:
 
 MAX_FILES = 200_000
 EXAMPLE_SUFFIX = ".results.parquet"
-_HASH = re.compile("[0-9a-fA-F]{7,64}")
 _HIDDEN_FOLDERS_OF_RESULTS = (".benchmarks", ".asv")
 _LARGEST_RUN_BYTES = 20 * 2**20  # larger JSON is taken for a trace, and is not parsed twice
 _NAMED_IN_A_NOTE = 3
@@ -131,7 +131,7 @@ def _files_in(places: list[Path]) -> list[Path]:
 
 def _in_counting_order(name: str) -> list[str]:
     """A sort key under which run-2 comes before run-10. A leading hash is sorted as text."""
-    if _HASH.match(name):
+    if HASH.match(name.lower()):
         return [name]
     return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
 
@@ -270,4 +270,4 @@ class _Collected:
 
 
 def _plain_commit(commit: str) -> str:
-    return commit.lower() if _HASH.fullmatch(commit) else commit
+    return commit.lower() if is_hash(commit.lower()) else commit

@@ -14,6 +14,7 @@ from perfmodel.regressions.bisecting.comparing import FEWEST_ROUNDS
 from perfmodel.regressions.bisecting.journal import Journal, work_folder
 from perfmodel.regressions.bisecting.revisions import Revisions
 from perfmodel.regressions.bisecting.search import Comparison, Outcome, Search
+from perfmodel.regressions.hashes import short
 
 COLUMNS = {
     "commit": "str",
@@ -153,7 +154,8 @@ def _ends(revisions: Revisions, good: str, bad: str) -> tuple[str, str, list[str
         )
     if fork == old:
         return old, new, []
-    return fork, new, [f"{good} does not lead to {bad}, so their fork {fork[:10]} stands for it."]
+    note = f"{good} does not lead to {bad}, so their fork {short(fork)} stands for it."
+    return fork, new, [note]
 
 
 def _cannot_go_on(failure: Untestable, *, is_first_run: bool) -> CochangeError:
@@ -163,7 +165,7 @@ def _cannot_go_on(failure: Untestable, *, is_first_run: bool) -> CochangeError:
             "Both ends must work. Commands run in a fresh clone, so give a file that is not "
             "committed there by its absolute path."
         )
-    return CochangeError(f"Cannot time {failure.commit[:10]}: {failure}. {advice}")
+    return CochangeError(f"Cannot time {short(failure.commit)}: {failure}. {advice}")
 
 
 def _table(outcome: Outcome, revisions: Revisions) -> pd.DataFrame:
@@ -179,7 +181,7 @@ def _table(outcome: Outcome, revisions: Revisions) -> pd.DataFrame:
 
 def _headline(outcome: Outcome, threshold: float) -> str:
     measured = outcome.comparison
-    old, new = measured.old[:10], measured.new[:10]
+    old, new = short(measured.old), short(measured.new)
     takes = f"{new} takes {measured.ratio} the time of {old}"
     one_of = f"one of {counted(len(outcome.commits), 'commit')}"
     remedy = "Use a quieter machine, a longer command, --metric or a higher --max-rounds."
@@ -210,13 +212,13 @@ def _remainder_note(outcome: Outcome, overall: Comparison) -> str:
         return ""
     return (
         f"That is only a part of the whole slowdown of {overall.ratio}. For the rest, bisect up "
-        f"to {outcome.comparison.old[:10]} and from {outcome.comparison.new[:10]}."
+        f"to {short(outcome.comparison.old)} and from {short(outcome.comparison.new)}."
     )
 
 
 def _skipped_note(skipped: dict[str, str]) -> str:
     if not skipped:
         return ""
-    quoted = [f"at {commit[:10]} {reason}" for commit, reason in skipped.items()][:_SKIPS_QUOTED]
+    quoted = [f"at {short(commit)} {reason}" for commit, reason in skipped.items()][:_SKIPS_QUOTED]
     more = "; and so on" if len(skipped) > _SKIPS_QUOTED else ""
     return f"Skipped {counted(len(skipped), 'revision')}: {'; '.join(quoted)}{more}."

@@ -23,6 +23,7 @@ from perfmodel.regressions.bisecting.checkouts import Checkouts, Untestable
 from perfmodel.regressions.bisecting.comparing import RISK, Ratio, looks, ratio_of
 from perfmodel.regressions.bisecting.journal import Journal
 from perfmodel.regressions.bisecting.revisions import Revisions
+from perfmodel.regressions.hashes import short
 
 Verdict = Literal["found", "untestable", "noisy", "not slower"]
 
@@ -69,7 +70,7 @@ class Search:
             if ratio.is_slower(self.threshold) or ratio.high <= 1 + self.threshold:
                 break
         rounds = len(before)
-        self.report(f"{new[:10]} takes {ratio} the time of {old[:10]}, over {rounds} rounds.")
+        self.report(f"{short(new)} takes {ratio} the time of {short(old)}, over {rounds} rounds.")
         return Comparison(old, new, ratio, np.median(before), np.median(after), rounds)
 
     def explain(self, overall: Comparison) -> Outcome:
@@ -104,7 +105,7 @@ class Search:
                 if failure.commit != commit:
                     raise
                 self.journal.skip(commit, str(failure))
-                self.report(f"Skipped {commit[:10]}: {failure}.")
+                self.report(f"Skipped {short(commit)}: {failure}.")
                 continue
             line = line[: middle + 1] if is_slow else line[middle:]
             has_guessed = has_guessed or not is_sure
@@ -112,7 +113,7 @@ class Search:
                 sure_line = line
             verb = "is" if is_sure else "seems"
             speed = "slow" if is_slow else "fast"
-            self.report(f"{commit[:10]} {verb} {speed}. Commits left: {len(line) - 1:,}.")
+            self.report(f"{short(commit)} {verb} {speed}. Commits left: {len(line) - 1:,}.")
         return line, sure_line
 
     def _judge(self, old: str, commit: str, new: str) -> tuple[bool, bool]:
@@ -143,12 +144,12 @@ class Search:
                 continue
             if outcome.commits:
                 self.notes.append(
-                    f"The slowdown came in with the merge {merge[:10]}, at {at_merge.ratio}."
+                    f"The slowdown came in with the merge {short(merge)}, at {at_merge.ratio}."
                 )
                 return outcome
         if tips:
             self.notes.append(
-                f"{merge[:10]} is a merge, and its branch could not be shown to be slower on its "
+                f"{short(merge)} is a merge, and its branch could not be shown to be slower on its "
                 "own. The cause may be how the two sides combine."
             )
         return None

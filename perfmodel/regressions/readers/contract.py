@@ -15,6 +15,7 @@ from typing import Any, Protocol
 
 from cochange.common.errors import CochangeError
 from cochange.common.textfiles import open_text, read_text
+from perfmodel.regressions.hashes import HASH
 
 FAILED = "failed"
 SKIPPED = "were skipped by the benchmark"
@@ -22,7 +23,7 @@ NOT_A_TIME = "measure something other than time"
 UNREADABLE = "have no readable time above zero"
 
 _HEAD_CHARACTERS = 8192
-_HASH = re.compile(r"(?<![0-9a-z])[0-9a-f]{7,64}(?![0-9a-z])")
+_HASH_AS_A_WORD = re.compile(rf"(?<![0-9a-z]){HASH.pattern}(?![0-9a-z])")
 _DAY = re.compile(r"(19|20)\d\d[01]\d[0-3]\d(\d{4}|\d{6})?")
 
 JsonObject = dict[str, Any]
@@ -56,7 +57,7 @@ class ResultFile:
     def commit_in_name(self) -> str | None:
         """The commit hash in the file's name or else its folder's, as in ``run-3f2a9c1.json``."""
         for name in (self.path.name, self.path.absolute().parent.name):
-            words = _HASH.findall(name.lower())
+            words = _HASH_AS_A_WORD.findall(name.lower())
             hashes = [word for word in words if not _DAY.fullmatch(word)]
             if hashes:
                 return hashes[-1]

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import re
-
 from cochange.common.errors import CochangeError
+from perfmodel.regressions.hashes import is_hash
 from perfmodel.regressions.readers.contract import (
     Contents,
     JsonObject,
@@ -22,7 +21,7 @@ def read(file: ResultFile) -> Contents:
     document = file.document
     about_commit = document.get("commit_info") or {}
     commit = str(about_commit.get("id"))
-    if not re.fullmatch("[0-9a-f]{7,64}", commit):  # outside a repository it is "unversioned"
+    if not is_hash(commit):  # outside a repository it is "unversioned"
         commit = file.commit_in_name() or ""
     if not commit:
         raise CochangeError("it names no commit; put the commit's hash in the file's name")

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from cochange.common.progress import progress
 from perfmodel.regressions.git import start_git
+from perfmodel.regressions.hashes import FULL_HASH
 from perfmodel.regressions.suspects.project import Project
 from perfmodel.regressions.suspects.words import words_of
 
@@ -22,7 +23,6 @@ _DIFF = (
     *("diff-tree", "--stdin", "--always", "--root", "-r", "-p", "-U0", "-M"),
     *("--no-ext-diff", "--no-textconv", "--no-color", "--no-prefix", "--diff-algorithm=myers"),
 )
-_COMMIT = re.compile(r"[0-9a-f]{40,64}")
 _COMMENT = re.compile(r"\s*($|#(\s|$)|//|/\*|\*(\s|/|$)|>>>)")
 _DEFINITION = re.compile(r"\s*(?:\w+ )?(?:def|cdef|cpdef|class|fn|func|function)\s+([^(:{]+)")
 _CALLED = re.compile(r"([\w@]+)\s*\(")
@@ -69,7 +69,7 @@ def _split(output: Iterable[bytes]) -> Iterator[tuple[str, dict[str, list[str]]]
     path = ""
     for raw in output:
         line = raw[:_LONGEST_LINE].decode(errors="replace").rstrip("\r\n")
-        if _COMMIT.fullmatch(line):
+        if FULL_HASH.fullmatch(line):
             if commit:
                 yield commit, files
             commit, files = line, {}

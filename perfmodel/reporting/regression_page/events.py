@@ -15,8 +15,9 @@ from cochange.common.pages.section import Section
 from cochange.common.pages.tables import COUNT, PATH, PERCENT, TEXT, Column, Form, Table
 from perfmodel.regressions.causes import CODE
 from perfmodel.regressions.events import leading_steps
+from perfmodel.regressions.hashes import short
 from perfmodel.reporting.regression_page.findings import findings_on_events
-from perfmodel.reporting.regression_page.subject import EVENT_ANCHOR, Regressions, short
+from perfmodel.reporting.regression_page.subject import EVENT_ANCHOR, Regressions
 from perfmodel.units import duration
 
 if TYPE_CHECKING:

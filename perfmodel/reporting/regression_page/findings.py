@@ -13,12 +13,8 @@ from perfmodel.regressions import gate
 from perfmodel.regressions.causes import CODE
 from perfmodel.regressions.defaults import THRESHOLD
 from perfmodel.regressions.detection import MIN_RUNS
-from perfmodel.reporting.regression_page.subject import (
-    EVENT_ANCHOR,
-    HEADLINE_EVENTS,
-    Regressions,
-    short,
-)
+from perfmodel.regressions.hashes import short
+from perfmodel.reporting.regression_page.subject import EVENT_ANCHOR, HEADLINE_EVENTS, Regressions
 
 _TEMPLATE = """\
 <h2>Findings</h2>

@@ -20,13 +20,6 @@ if TYPE_CHECKING:
 
 EVENT_ANCHOR = "#event-"
 HEADLINE_EVENTS = 3
-_HASH_DIGITS = 10
-_FULL_HASH_DIGITS = 40
-
-
-def short(commit: str) -> str:
-    """A full hash abbreviated, and any other name of a commit as it is."""
-    return commit[:_HASH_DIGITS] if len(commit) >= _FULL_HASH_DIGITS else commit
 
 
 @dataclass(frozen=True, kw_only=True)
