@@ -60,13 +60,23 @@ def report(
             )
     operator_map = None if map is None else pm.read_map(map)
     roofs = machine_if_given(machine)
-    write = partial(pm.report, folder=folder, machine=roofs, top=top, phase=phase, module=module)
+    recorded = pm.read_profile(profile) if profile else None
+    write = partial(
+        pm.report,
+        folder=folder,
+        map=operator_map,
+        machine=roofs,
+        top=top,
+        profile=recorded,
+        phase=phase,
+        module=module,
+    )
     if holds_results(logs):
         whole = scope.mine(repo) if repo else None  # a range of commits needs every one
-        print(write(logs, history=whole))
+        results = pm.read_results(logs, cache=not scope.no_cache)
+        print(write(results, history=whole))
         return
     calls = pm.read_calls(logs)
     say(*notes_of(calls))
-    recorded = pm.read_profile(profile) if profile else None
     history = load_code(repo, calls, scope) if repo else None
-    print(write(calls, history=history, map=operator_map, profile=recorded))
+    print(write(calls, history=history))

@@ -21,7 +21,7 @@ from cochange.common.schemas import make_table
 from perfmodel.regressions import cache as stored
 from perfmodel.regressions.hashes import HASH, is_hash
 from perfmodel.regressions.ordering import in_commit_order
-from perfmodel.regressions.readers import READERS, asv_site, plain_table, timing_log
+from perfmodel.regressions.readers import asv_site, reader_of, timing_log
 from perfmodel.regressions.readers.contract import Contents, ResultFile
 from perfmodel.regressions.tables import RESULTS
 
@@ -31,7 +31,6 @@ if TYPE_CHECKING:
 MAX_FILES = 200_000
 EXAMPLE_SUFFIX = ".results.parquet"
 _HIDDEN_FOLDERS_OF_RESULTS = (".benchmarks", ".asv")
-_LARGEST_RUN_BYTES = 20 * 2**20  # larger JSON is taken for a trace, and is not parsed twice
 _NAMED_IN_A_NOTE = 3
 _FORMATS = (
     "asv's results or published site, the JSON of pytest-benchmark or Google Benchmark, "
@@ -98,14 +97,8 @@ def holds_results(source: object) -> bool:
         if os.fspath(source).startswith(PREFIX):
             return example_path(os.fspath(source), EXAMPLE_SUFFIX).is_file()
         if path.is_file():
-            return _is_results_file(ResultFile(path))
+            return reader_of(ResultFile(path)) not in (None, timing_log)
     return path.is_dir()
-
-
-def _is_results_file(file: ResultFile) -> bool:
-    if '"traceEvents"' in file.head or file.path.stat().st_size > _LARGEST_RUN_BYTES:
-        return plain_table.recognises(file)  # which needs only the head
-    return any(reader.recognises(file) for reader in READERS if reader is not timing_log)
 
 
 def _place(name: str) -> Path:
@@ -156,16 +149,14 @@ def _read_file(path: Path) -> Contents | None:
     """What a file holds; None if it is in no format that we know."""
     file = ResultFile(path)
     try:
-        for reader in READERS:
-            if reader.recognises(file):
-                return reader.read(file)
+        reader = reader_of(file)
+        return None if reader is None else reader.read(file)
     except CochangeError:
         raise
     except KeyError as error:
         raise CochangeError(f"it lacks the field {error}") from None
     except (AttributeError, OverflowError, TypeError, ValueError):
         raise CochangeError("it holds a value of the wrong kind") from None
-    return None
 
 
 def _read_files(files: list[Path]) -> pd.DataFrame:

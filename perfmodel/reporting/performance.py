@@ -87,14 +87,13 @@ def report(
         require_files(history)
     operator_map = None if map is None else read_map(map)
     roofs = None if machine is None else read_machine(machine)
-    if profile is not None and history is None:
-        raise CochangeError("A profile divides time among a repository's files. Give --repo too.")
     if holds_results(calls):
-        if phase is not None or module is not None:
-            raise CochangeError("Benchmark results have no phases or modules. Leave those out.")
+        _refuse_for_results(map=map, profile=profile, phase=phase, module=module)
         from perfmodel.reporting.regression_page.writing import report_results  # loads numba
 
         return report_results(calls, folder, history=history, machine=roofs, top=top)
+    if profile is not None and history is None:
+        raise CochangeError("A profile divides time among a repository's files. Give --repo too.")
     with atomic_folder(folder) as staging:
         performance = examine(
             read_calls(calls),
@@ -111,6 +110,15 @@ def report(
         options = {"top": top, "phase": phase, "module": module}
         write_page(staging, page, contents, provenance=_provenance(performance, options))
     return Report.of(folder, findings_of(contents))
+
+
+def _refuse_for_results(**options_for_logs: object) -> None:
+    for name, value in options_for_logs.items():
+        if value is not None:
+            raise CochangeError(
+                f"{name} (--{name}) is for timing logs, and these are benchmark results. "
+                "Leave it out."
+            )
 
 
 def _page(performance: Performance, cut: str) -> Page:

@@ -9,7 +9,7 @@ from perfmodel.regressions.readers import (
     pytest_benchmark,
     timing_log,
 )
-from perfmodel.regressions.readers.contract import Reader
+from perfmodel.regressions.readers.contract import Reader, ResultFile
 
 READERS: tuple[Reader, ...] = (
     asv,
@@ -20,3 +20,10 @@ READERS: tuple[Reader, ...] = (
     plain_table,
     timing_log,
 )
+
+
+def reader_of(file: ResultFile) -> Reader | None:
+    """The reader that knows the file's format, if any does."""
+    if timing_log.is_trace(file):  # the readers of JSON would parse all of it to rule it out
+        return timing_log
+    return next((reader for reader in READERS if reader.recognises(file)), None)

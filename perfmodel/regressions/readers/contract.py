@@ -7,6 +7,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
@@ -22,7 +23,7 @@ SKIPPED = "were skipped by the benchmark"
 NOT_A_TIME = "measure something other than time"
 UNREADABLE = "have no readable time above zero"
 
-_HEAD_CHARACTERS = 8192
+_HEAD_CHARACTERS = 2**16
 _HASH_AS_A_WORD = re.compile(rf"(?<![0-9a-z]){HASH.pattern}(?![0-9a-z])")
 _DAY = re.compile(r"(19|20)\d\d[01]\d[0-3]\d(\d{4}|\d{6})?")
 
@@ -41,7 +42,7 @@ class ResultFile:
 
     @cached_property
     def head(self) -> str:
-        """The first few thousand characters, without leading space."""
+        """The start of the text, without leading space."""
         if not self.path.is_file():  # a pipe can be read only once
             return self.text[:_HEAD_CHARACTERS].lstrip()
         with open_text(self.path) as stream:
@@ -49,9 +50,13 @@ class ResultFile:
 
     @cached_property
     def document(self) -> JsonObject:
-        """The file's JSON object; empty if the file does not start like one."""
+        """The JSON object that the file starts with; empty if there is none."""
         if not self.head.startswith("{"):
             return {}
+        first_line, line_end, _ = self.head.partition("\n")
+        if line_end:  # a log with an object on each line need not be read to its end
+            with suppress(CochangeError):
+                return parse_json(first_line)
         return parse_json(self.text)
 
     def commit_in_name(self) -> str | None:

@@ -43,6 +43,12 @@ def test_a_page_with_nothing_to_judge_gives_no_all_clear(tmp_path):
     )
 
 
+def test_options_for_timing_logs_are_refused(cli, tmp_path):
+    options = ["--map", "example:zendnn", "-o", tmp_path]
+    done = cli("perfmodel", "report", "example:numpy-bench", *options)
+    assert done.status == 2 and "(--map) is for timing logs" in done.err
+
+
 @pytest.mark.parametrize(
     ("name", "work"),
     [

@@ -245,3 +245,14 @@ def test_any_value_in_any_field_is_read_or_refused_in_words(tmp_path_factory, va
 )
 def test_relatives_are_told_from_names(name, function, group):
     assert (function_of(name), class_of(name)) == (function, group)
+
+
+def test_results_of_any_size_are_told_from_a_trace(tmp_path):
+    run = {"context": {"commit": A, "padding": " " * 21 * 2**20}, "benchmarks": []}
+    assert reading.holds_results(write(tmp_path / "run.json", run))
+    event = {"ph": "X", "cat": "cpu_op", "name": "aten::mm", "ts": 1000, "dur": 200}
+    assert not reading.holds_results(write(tmp_path / "trace.json", {"traceEvents": [event]}))
+    with pytest.raises(cc.CochangeError, match="names no commit"):
+        pm.read_results(tmp_path / "trace.json")
+    named = write(tmp_path / "abcdef1.json", {"traceEvents": [event]})
+    assert pm.read_results(named)[["commit", "seconds"]].values.tolist() == [["abcdef1", 2e-4]]
