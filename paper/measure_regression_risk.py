@@ -32,7 +32,7 @@ def cohort_of(clones: Path, project: str) -> Cohort:
     code, recorded = (clones / name.partition("/")[2] for name in PROJECTS[project])
     history = cc.mine(code)
     results = pm.read_results(recorded / "results")
-    return gather_cohort(results, pm.find_regressions(results, history), history)
+    return gather_cohort(results, history)
 
 
 def save(cohorts: dict[str, Cohort]) -> None:

@@ -8,7 +8,7 @@ from scipy import ndimage
 
 import cochange as cc
 from perfmodel.kernels.gaps import row_medians
-from perfmodel.regressions.commit_graph import CommitGraph
+from perfmodel.regressions.commit_graph import graph_of
 from perfmodel.regressions.detection import MIN_FUNCTIONS, Detection, groups_of
 from perfmodel.regressions.names import function_of
 from perfmodel.regressions.series import Suite
@@ -129,8 +129,9 @@ def commits_that_change_code(history: cc.History) -> np.ndarray:
     return changes_code
 
 
-def look_into_ranges(steps: pd.DataFrame, history: cc.History, graph: CommitGraph) -> None:
+def look_into_ranges(steps: pd.DataFrame, history: cc.History) -> None:
     """Count the commits of each step's range, and clear those ranges that change no code."""
+    graph = graph_of(history)
     changes_code = commits_that_change_code(history)
     sizes = np.zeros(len(steps), dtype=np.int32)
     is_cleared = np.zeros(len(steps), dtype=bool)

@@ -5,13 +5,24 @@ from __future__ import annotations
 import bisect
 import heapq
 from collections.abc import Iterable
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from cochange import History
+from cochange.common.arguments import require_history
 from cochange.common.errors import CochangeError
 
 _SHORTEST_HASH = 4
+_known: WeakKeyDictionary[History, CommitGraph] = WeakKeyDictionary()
+
+
+def graph_of(history: History) -> CommitGraph:
+    """The History's graph, which is built only once."""
+    require_history(history)
+    if history not in _known:
+        _known[history] = CommitGraph(history)
+    return _known[history]
 
 
 class CommitGraph:
@@ -21,10 +32,6 @@ class CommitGraph:
     """
 
     def __init__(self, history: History) -> None:
-        if not isinstance(history, History):
-            raise CochangeError(
-                f"Give the History that cochange.mine returns, not a {type(history).__name__}."
-            )
         self.hashes: list[str] = history.commits["hash"].tolist()
         self.is_merge = history.commits["parents"].to_numpy() > 1
         self._row_of = {name: row for row, name in enumerate(self.hashes)}

@@ -9,14 +9,14 @@ from cochange.common.errors import CochangeError, counted
 from cochange.common.source_names import split_source
 from perfmodel.kernels.level_steps import MIN_LEVEL_RUNS
 from perfmodel.regressions.causes import CODE
-from perfmodel.regressions.commit_graph import CommitGraph
+from perfmodel.regressions.commit_graph import graph_of
 from perfmodel.regressions.hashes import as_measured
 from perfmodel.regressions.ordering import commits_by_date
 
 
 def reached_in_repository(revision: str, source: str, history: cc.History) -> set[str]:
     """The hashes of ``revision`` and its ancestors. ``history`` was mined from ``source``."""
-    graph = CommitGraph(history)
+    graph = graph_of(history)
     row = graph.find(revision)
     if row is not None:
         return graph.ancestors(row)

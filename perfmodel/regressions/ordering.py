@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from cochange.common.errors import CochangeError, counted, with_notes
-from perfmodel.regressions.commit_graph import CommitGraph
+from perfmodel.regressions.commit_graph import CommitGraph, graph_of
 from perfmodel.regressions.hashes import is_hash, short
+from perfmodel.regressions.tables import checked_results
 
 if TYPE_CHECKING:
     from cochange import History
@@ -54,7 +56,7 @@ def in_commit_order(results: pd.DataFrame, history: History | None) -> pd.DataFr
     if history is None:
         commits = commits_by_date(results)
     else:
-        graph = CommitGraph(history)
+        graph = graph_of(history)
         results = _with_full_hashes(results, graph)
         row_of = {name: row for row, name in enumerate(graph.hashes)}
         commits = sorted(commits_by_date(results), key=lambda name: row_of.get(name, len(row_of)))
@@ -74,31 +76,68 @@ def _is_sorted_by_hash(commits: list[str]) -> bool:
     return looks_random and commits == sorted(commits)
 
 
-def lined_up(
-    results: pd.DataFrame, graph: CommitGraph | None
-) -> tuple[pd.DataFrame, dict[str, list[str]]]:
-    """The results with full hashes and notes, and each environment's commits, oldest first.
+@dataclass(frozen=True)
+class Timeline:
+    """Results, and the order in which their commits are compared. Make one with `line_up`.
 
-    With a graph, each commit of a line is an ancestor of the next. A branch that was measured
-    beside the line is left out, since a difference between two branches is no step.
+    ``lines`` holds each environment's commits, oldest first. With a History, hashes are spelled in
+    full, and each commit of a line is an ancestor of the next.
     """
-    if graph is not None:
-        results = _with_full_hashes(results, graph)
+
+    results: pd.DataFrame
+    lines: dict[str, list[str]]
+    history: History | None
+
+    def positions(self, environment: str) -> np.ndarray:
+        """Each result's place on this environment's line, or -1 if it is not on it."""
+        commits = self.results["commit"].cat
+        line = pd.Index(self.lines[environment], dtype="str")
+        positions = line.get_indexer(commits.categories)[commits.codes]
+        return np.where(self.results["environment"] == environment, positions, -1)
+
+    def results_in_order(self) -> pd.DataFrame:
+        """The results that lie on a line, each environment's oldest first."""
+        positions = np.full(len(self.results), -1)
+        for environment in self.lines:
+            positions = np.maximum(positions, self.positions(environment))
+        rows = np.argsort(positions, kind="stable")
+        kept = self.results.take(rows[positions[rows] >= 0])
+        kept.attrs = {}
+        return kept
+
+
+def line_up(results: pd.DataFrame, history: History | None) -> Timeline:
+    """Check the results, and order each environment's commits. What is left out gets a note."""
+    results = checked_results(results)
+    if history is None:
+        return Timeline(results, _lines_by_date(results), None)
+    graph = graph_of(history)
+    results = _with_full_hashes(results, graph)
+    return Timeline(results, _lines_in_graph(results, graph), history)
+
+
+def _commits_by_environment(results: pd.DataFrame) -> dict[str, set[str]]:
     pairs = results[["environment", "commit"]].drop_duplicates()
-    measured = {
-        str(environment): set(rows["commit"])
-        for environment, rows in pairs.groupby("environment", observed=True)
+    by_environment = pairs.groupby("environment", observed=True)
+    return {str(environment): set(rows["commit"]) for environment, rows in by_environment}
+
+
+def _lines_by_date(results: pd.DataFrame) -> dict[str, list[str]]:
+    commits = commits_by_date(results)
+    with_notes(results, _order_note(results, commits))
+    return {
+        environment: [commit for commit in commits if commit in measured]
+        for environment, measured in _commits_by_environment(results).items()
     }
-    if graph is None:
-        commits = commits_by_date(results)
-        with_notes(results, _order_note(results, commits))
-        lines = {name: [one for one in commits if one in own] for name, own in measured.items()}
-        return results, lines
+
+
+def _lines_in_graph(results: pd.DataFrame, graph: CommitGraph) -> dict[str, list[str]]:
+    """A branch beside the longest line is left out: a difference between branches is no step."""
     lines = {}
     beside = set()
-    for environment, own in measured.items():
-        rows = {graph.find(name) for name in own} - {None}
-        line = graph.longest_line(row for row in rows if row is not None)
+    for environment, measured in _commits_by_environment(results).items():
+        rows = {row for row in map(graph.find, measured) if row is not None}
+        line = graph.longest_line(rows)
         beside |= rows - set(line)
         lines[environment] = [graph.hashes[row] for row in line]
     if beside:
@@ -106,7 +145,7 @@ def lined_up(
         with_notes(results, f"Left out: {commits_beside} on branches beside the measured line.")
     if not graph.is_exact:
         with_notes(results, "This history lacks its branches, so ranges follow its commits' order.")
-    return results, lines
+    return lines
 
 
 def _order_note(results: pd.DataFrame, commits: list[str]) -> str:

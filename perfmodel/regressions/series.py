@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -10,9 +9,7 @@ import numpy as np
 import pandas as pd
 
 from cochange.common.errors import CochangeError
-from perfmodel.regressions.commit_graph import CommitGraph
-from perfmodel.regressions.ordering import lined_up
-from perfmodel.regressions.tables import checked_results
+from perfmodel.regressions.ordering import Timeline, line_up
 
 if TYPE_CHECKING:
     from cochange import History
@@ -43,39 +40,35 @@ class Suite:
 
 def measured_lines(results: pd.DataFrame, history: History | None = None) -> dict[str, list[str]]:
     """The commits that each environment measured, oldest first, each an ancestor of the next."""
-    graph = None if history is None else CommitGraph(history)
-    _, lines = lined_up(checked_results(results), graph)
-    return lines
+    return line_up(results, history).lines
 
 
-def suites(results: pd.DataFrame, lines: dict[str, list[str]]) -> Iterator[Suite]:
-    """One Suite for each environment of the results that `lined_up` gave."""
-    commits = results["commit"].cat
-    commit_codes = commits.codes.to_numpy()
+def suite_of(timeline: Timeline, environment: str) -> Suite:
+    """The series of one environment, along its line."""
+    line = timeline.lines[environment]
+    columns = timeline.positions(environment)
+    chosen = columns >= 0
+    results = timeline.results
     versions = results["version"].cat
     version_count = len(versions.categories)
     benchmarks = results["benchmark"].cat
-    series_keys = benchmarks.codes.to_numpy(np.int64) * version_count + versions.codes.to_numpy()
-    for environment, line in lines.items():
-        columns = pd.Index(line, dtype="str").get_indexer(commits.categories)[commit_codes]
-        chosen = (results["environment"] == environment).to_numpy() & (columns >= 0)
-        if not chosen.any():
-            continue
-        rows, keys = pd.factorize(series_keys[chosen], sort=True)
-        shape = (len(keys), len(line))
-        if shape[0] * shape[1] > MAX_CELLS:
-            raise CochangeError(
-                f"{shape[0]:,} benchmarks over {shape[1]:,} commits pass the limit of "
-                f"{MAX_CELLS:,} values for one environment. Give a part of the results."
-            )
-        cells = rows * len(line) + columns[chosen]
-        yield Suite(
-            environment=environment,
-            commits=line,
-            benchmarks=benchmarks.categories.to_numpy()[keys // version_count],
-            versions=versions.categories.to_numpy()[keys % version_count],
-            log_seconds=_log_medians(cells, results["seconds"].to_numpy()[chosen], shape),
+    benchmark_codes = benchmarks.codes.to_numpy()[chosen].astype(np.int64)
+    series_keys = benchmark_codes * version_count + versions.codes.to_numpy()[chosen]
+    rows, keys = pd.factorize(series_keys, sort=True)
+    shape = (len(keys), len(line))
+    if shape[0] * shape[1] > MAX_CELLS:
+        raise CochangeError(
+            f"{shape[0]:,} benchmarks over {shape[1]:,} commits pass the limit of "
+            f"{MAX_CELLS:,} values for one environment. Give a part of the results."
         )
+    cells = rows * len(line) + columns[chosen]
+    return Suite(
+        environment=environment,
+        commits=line,
+        benchmarks=benchmarks.categories.to_numpy()[keys // version_count],
+        versions=versions.categories.to_numpy()[keys % version_count],
+        log_seconds=_log_medians(cells, results["seconds"].to_numpy()[chosen], shape),
+    )
 
 
 def _log_medians(cells: np.ndarray, seconds: np.ndarray, shape: tuple[int, int]) -> np.ndarray:

@@ -12,14 +12,13 @@ from cochange.common.errors import CochangeError, counted, with_notes
 from cochange.common.progress import progress
 from cochange.common.schemas import make_table
 from perfmodel.regressions import causes
-from perfmodel.regressions.commit_graph import CommitGraph
 from perfmodel.regressions.defaults import MAX_Q, THRESHOLD
 from perfmodel.regressions.detection import MIN_LEVEL_RUNS, MIN_RUNS, Detection, detect
 from perfmodel.regressions.events import number_events
-from perfmodel.regressions.ordering import lined_up
+from perfmodel.regressions.ordering import Timeline, line_up
 from perfmodel.regressions.recovery import recovered
-from perfmodel.regressions.series import Suite, suites
-from perfmodel.regressions.tables import STEPS, checked_results
+from perfmodel.regressions.series import Suite, suite_of
+from perfmodel.regressions.tables import STEPS
 
 if TYPE_CHECKING:
     from cochange import History
@@ -73,21 +72,27 @@ def find_regressions(
         raise CochangeError(f"threshold (--threshold) must be 0 or more, not {threshold}.")
     if not 0 < max_q <= 1:
         raise CochangeError(f"max_q (--max-q) must be above 0 and at most 1, not {max_q}.")
-    graph = None if history is None else CommitGraph(history)
-    results, lines = lined_up(checked_results(results), graph)
+    return steps_along(line_up(results, history), threshold=threshold, max_q=max_q)
+
+
+def steps_along(
+    timeline: Timeline, *, threshold: float = THRESHOLD, max_q: float = MAX_Q
+) -> pd.DataFrame:
+    """`find_regressions` of results that are already lined up."""
     tally: Counter[str] = Counter()
     tables = []
-    each_suite = suites(results, lines)
-    for suite in progress(each_suite, what="Finding steps", unit="environments", total=len(lines)):
+    environments = [environment for environment, line in timeline.lines.items() if line]
+    for environment in progress(environments, what="Finding steps", unit="environments"):
+        suite = suite_of(timeline, environment)
         tables += _steps_of_suite(suite, np.log1p(threshold), tally)
     steps = make_table(STEPS)
     if tables:
         steps = _significant(pd.concat(tables, ignore_index=True), max_q)
-        if history is not None and graph is not None:
-            causes.look_into_ranges(steps, history, graph)
+        if timeline.history is not None:
+            causes.look_into_ranges(steps, timeline.history)
         steps["recovered"] = recovered(steps)
         steps = make_table(STEPS, number_events(steps))
-    steps.attrs = results.attrs | {"series_judged": tally["judged"]}
+    steps.attrs = timeline.results.attrs | {"series_judged": tally["judged"]}
     return with_notes(steps, *_notes(tally))
 
 

@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 
 import cochange as cc
-from cochange.common.errors import CochangeError, counted
+from cochange.common.errors import CochangeError, counted, notes_of
 from perfmodel.regressions.causes import CODE
-from perfmodel.regressions.commit_graph import CommitGraph
+from perfmodel.regressions.commit_graph import CommitGraph, graph_of
 from perfmodel.regressions.names import function_of
-from perfmodel.regressions.ordering import lined_up
+from perfmodel.regressions.ordering import line_up
 from perfmodel.regressions.risk.traits import commit_traits
-from perfmodel.regressions.series import suites
-from perfmodel.regressions.tables import checked_results
+from perfmodel.regressions.series import suite_of
+from perfmodel.regressions.steps import steps_along
 
 LEAST_RATIO = 1.10
 _LEAST_LOCATED = 0.5
@@ -39,11 +39,13 @@ class Cohort(NamedTuple):
 
 
 def gather_cohort(
-    results: pd.DataFrame, steps: pd.DataFrame, history: cc.History, environment: str | None = None
+    results: pd.DataFrame, history: cc.History, environment: str | None = None
 ) -> Cohort:
     """The ranges of one environment; by default, of the one with the most measured commits."""
-    graph = CommitGraph(history)
-    results, lines = lined_up(checked_results(results), graph)
+    graph = graph_of(history)
+    timeline = line_up(results, history)
+    steps = steps_along(timeline)
+    lines = timeline.lines
     environment = _chosen(environment, lines)
     line = lines[environment]
     ends = list(itertools.pairwise(line))
@@ -52,11 +54,12 @@ def gather_cohort(
     commits = commit_traits(history, range_of)
     commits.insert(0, "range", commits.pop("commit").map(range_of).astype("int64"))
 
-    steps = pd.DataFrame({name: steps[name].to_numpy() for name in steps})  # without the attrs
+    notes = list(notes_of(steps))
+    steps.attrs = {}  # pandas would copy them in every operation
     own = _with_ranges(steps[steps["environment"] == environment], ends)
     located = own[(own["cause"] == CODE) & (own["located"] >= _LEAST_LOCATED)]
     slowdowns = located[located["ratio"] >= LEAST_RATIO]
-    (suite,) = suites(results, {environment: line})
+    suite = suite_of(timeline, environment)
     is_measured = ~np.isnan(suite.log_seconds)
     numbers = np.arange(len(ends))
     ranges = pd.DataFrame(
@@ -88,10 +91,10 @@ def gather_cohort(
         "with no benchmark measured at both ends": ranges["benchmarks"].to_numpy() == 0,
     }
     kept, left_out = _apply(reasons)
-    notes = [
+    notes.append(
         f"Studied {kept.sum():,} of the {counted(len(ends), 'range')} in "
-        f"{environment or 'the results'}{left_out}.",
-    ]
+        f"{environment or 'the results'}{left_out}."
+    )
     if (kept & is_disturbed).any():
         notes.append(
             f"Of those, {(kept & is_disturbed).sum():,} hold a step caused by the environment, and "

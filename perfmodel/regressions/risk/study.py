@@ -10,13 +10,12 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 import cochange as cc
-from cochange.common.errors import counted, notes_of, require_at_least, warn, with_notes
+from cochange.common.errors import counted, require_at_least, warn, with_notes
 from cochange.common.schemas import make_table
 from perfmodel.regressions.risk.estimates import FEWEST, Estimator
 from perfmodel.regressions.risk.pooling import p_values, pool, ratio_columns
 from perfmodel.regressions.risk.ranges import Cohort, gather_cohort
 from perfmodel.regressions.risk.traits import TRAITS
-from perfmodel.regressions.steps import find_regressions
 
 OUTCOMES = ("slower", "confirmed", "faster", "unfiltered")
 POOLED = "pooled"
@@ -80,8 +79,7 @@ def regression_risk(
     ['hotspot', 'fragmented', 'unfamiliar', 'missing_partner']
     """
     require_at_least(0, shuffles=shuffles, seed=seed)
-    steps = find_regressions(results, history)
-    cohort = gather_cohort(results, steps, history, environment)
+    cohort = gather_cohort(results, history, environment)
     table = study_cohorts({history.name: cohort}, shuffles=shuffles, seed=seed)
     table = make_table(COLUMNS, table)
     notes = list(cohort.notes)
@@ -95,7 +93,7 @@ def regression_risk(
             f"and {FEWEST} commits with the trait and {FEWEST} without, in ranges of both kinds."
         )
         warn(notes[-1])
-    return with_notes(table, *notes_of(steps), *notes)
+    return with_notes(table, *notes)
 
 
 class _Findings(NamedTuple):

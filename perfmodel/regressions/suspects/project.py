@@ -14,7 +14,7 @@ from scipy import sparse
 
 import cochange as cc
 from perfmodel.regressions.causes import commits_that_change_code
-from perfmodel.regressions.commit_graph import CommitGraph
+from perfmodel.regressions.commit_graph import graph_of
 from perfmodel.regressions.suspects.words import words_of
 
 _SOURCE_ROLES = ("code", "vendored", "generated", "submodule")
@@ -39,7 +39,7 @@ class Project:
     """What the commits changed and said."""
 
     def __init__(self, history: cc.History) -> None:
-        self.graph = CommitGraph(history)
+        self.graph = graph_of(history)
         self.history = history
         self.subjects: list[str] = history.commits["subject"].fillna("").tolist()
         self.bodies: list[str] = history.commits["body"].fillna("").tolist()

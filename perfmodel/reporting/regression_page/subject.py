@@ -11,8 +11,8 @@ import pandas as pd
 import perfmodel as pm
 from cochange.common.errors import notes_of
 from perfmodel.regressions.causes import CODE
-from perfmodel.regressions.commit_graph import CommitGraph
-from perfmodel.regressions.ordering import lined_up
+from perfmodel.regressions.ordering import Timeline
+from perfmodel.regressions.steps import steps_along
 
 if TYPE_CHECKING:
     from cochange import History
@@ -24,16 +24,23 @@ HEADLINE_EVENTS = 3
 
 @dataclass(frozen=True, kw_only=True)
 class Regressions:
-    """``results`` follow the commit graph, if there is a ``history``."""
+    """Benchmark results, their steps and events, and the suspects of the events shown."""
 
-    results: pd.DataFrame
-    history: History | None
+    timeline: Timeline
     machine: Machine | None
     top: int
 
+    @property
+    def results(self) -> pd.DataFrame:
+        return self.timeline.results
+
+    @property
+    def history(self) -> History | None:
+        return self.timeline.history
+
     @cached_property
     def steps(self) -> pd.DataFrame:
-        return pm.find_regressions(self.results, self.history)
+        return steps_along(self.timeline)
 
     @cached_property
     def events(self) -> pd.DataFrame:
@@ -50,16 +57,7 @@ class Regressions:
     @cached_property
     def results_on_the_line(self) -> pd.DataFrame:
         """The results in which steps were sought: none from a branch beside the measured line."""
-        graph = None if self.history is None else CommitGraph(self.history)
-        results, lines = lined_up(self.results, graph)
-        is_on_a_line = pd.Series(False, index=results.index)
-        for environment, commits in lines.items():
-            is_on_a_line |= (results["environment"] == environment) & results["commit"].isin(
-                commits
-            )
-        kept = results[is_on_a_line]
-        kept.attrs = {}
-        return kept
+        return self.timeline.results_in_order()
 
     @cached_property
     def slowdowns(self) -> pd.DataFrame:

@@ -14,9 +14,8 @@ from cochange.common.pages.page import Page, write_page
 from cochange.common.pages.provenance import history_provenance
 from cochange.common.pages.report import Report
 from cochange.common.pages.section import findings_of, prepare
-from perfmodel.regressions.ordering import in_commit_order
+from perfmodel.regressions.ordering import line_up
 from perfmodel.regressions.reading import SourceName, read_results
-from perfmodel.regressions.tables import checked_results
 from perfmodel.reporting.regression_page.events import Events
 from perfmodel.reporting.regression_page.findings import Findings
 from perfmodel.reporting.regression_page.overviews import Method, OverTime, Products
@@ -39,11 +38,8 @@ def report_results(
 ) -> Report:
     """What `perfmodel.report` writes when it is given benchmark results."""
     with atomic_folder(folder) as staging:
-        given = (
-            checked_results(source) if isinstance(source, pd.DataFrame) else read_results(source)
-        )
-        results = in_commit_order(given, history)
-        subject = Regressions(results=results, history=history, machine=machine, top=top)
+        results = source if isinstance(source, pd.DataFrame) else read_results(source)
+        subject = Regressions(timeline=line_up(results, history), machine=machine, top=top)
         contents = prepare(_SECTIONS, subject, staging)
         write_page(staging, _page(subject), contents, provenance=_provenance(subject))
     return Report.of(folder, findings_of(contents))
