@@ -137,10 +137,21 @@ def _verdict(
         return 0
     if warning := gate.too_few_runs(measured, earlier):
         say(warning)
+    excused = gate.excused(steps)
+    if len(excused):
+        reason = excused.at[excused["ratio"].idxmax(), "reason"]
+        say(
+            f"The environment seems to have slowed {_extent(excused, since)}, "
+            f"which does not fail the check: {reason}."
+        )
     slowdowns = gate.failing(steps)
     if slowdowns.empty:
         return 0
+    say(f"The code has slowed {_extent(slowdowns, since)}.")
+    return 1
+
+
+def _extent(slowdowns: pd.DataFrame, since: str) -> str:
     benchmarks = counted(slowdowns["benchmark"].nunique(), "benchmark")
     worst = slowdowns["ratio"].max() - 1
-    say(f"The code has slowed {benchmarks} since {since}, by up to {worst:.0%}.")
-    return 1
+    return f"{benchmarks} since {since}, by up to {worst:.0%}"

@@ -53,5 +53,13 @@ def too_few_runs(results: pd.DataFrame, earlier: set[str]) -> str:
 
 def failing(steps: pd.DataFrame) -> pd.DataFrame:
     """The slowdowns that the code caused and that are not known to have recovered."""
-    is_open = ~steps["recovered"].fillna(False)
-    return steps[(steps["ratio"] > 1) & (steps["cause"] == CODE) & is_open]
+    return steps[_is_open_slowdown(steps) & (steps["cause"] == CODE)]
+
+
+def excused(steps: pd.DataFrame) -> pd.DataFrame:
+    """The slowdowns that would be `failing`, had they not been put down to the environment."""
+    return steps[_is_open_slowdown(steps) & (steps["cause"] != CODE)]
+
+
+def _is_open_slowdown(steps: pd.DataFrame) -> pd.Series:
+    return (steps["ratio"] > 1) & ~steps["recovered"].fillna(False)

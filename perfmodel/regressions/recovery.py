@@ -9,7 +9,7 @@ LEFT_WHEN_RECOVERED = 0.25  # of the step, on a logarithmic scale
 
 
 def recovered(steps: pd.DataFrame) -> pd.Series:
-    """For each step, whether its series has since come three quarters of the way back.
+    """For each step of one suite, whether its series has since come three quarters of the way back.
 
     Steps of the whole machine are kept apart, since a faster one mends no code. The answer is
     missing for a series that is no longer measured and had not recovered when it ended.
@@ -17,7 +17,7 @@ def recovered(steps: pd.DataFrame) -> pd.Series:
     sizes = np.log(steps["ratio"].to_numpy())
     columns = steps["column"].to_numpy()
     is_undone = np.zeros(len(steps), dtype=bool)
-    for rows in steps.groupby(["environment", "row", "machine_wide"]).indices.values():
+    for rows in steps.groupby(["row", "machine_wide"]).indices.values():
         in_order = rows[np.argsort(columns[rows])]
         for at, row in enumerate(in_order[:-1]):
             share_left = np.cumsum(sizes[in_order[at:]]) / sizes[row]

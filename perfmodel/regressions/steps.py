@@ -23,6 +23,8 @@ from perfmodel.regressions.tables import STEPS
 if TYPE_CHECKING:
     from cochange import History
 
+_ROUNDING = 1e-9  # levels that differ by less are the same
+
 
 def find_regressions(
     results: pd.DataFrame,
@@ -90,7 +92,6 @@ def steps_along(
         steps = _significant(pd.concat(tables, ignore_index=True), max_q)
         if timeline.history is not None:
             causes.look_into_ranges(steps, timeline.history)
-        steps["recovered"] = recovered(steps)
         steps = make_table(STEPS, number_events(steps))
     steps.attrs = timeline.results.attrs | {"series_judged": tally["judged"]}
     return with_notes(steps, *_notes(tally))
@@ -106,12 +107,20 @@ def _steps_of_suite(suite: Suite, threshold: float, tally: Counter[str]) -> list
     suite = suite.only(is_long_enough)
     found = detect(suite)
     tally["just slower"] += _count_just_slower(found, threshold)
-    steps = _table_of(suite, found)
-    steps = steps[np.log(steps["ratio"]).abs() >= max(threshold, 1e-9)].reset_index(drop=True)
-    causes.blame_the_machine(steps, suite, found, threshold)
+
+    # Steps that are too small or too doubtful for a row still tell of causes and of recovery.
+    least = min(threshold, np.log1p(THRESHOLD))
+    steps = _at_least(_table_of(suite, found), least)
+    causes.blame_the_machine(steps, suite, found, least)
     causes.blame_shifted_parameters(steps)
     causes.blame_restless_series(steps)
-    return [steps]
+    steps["recovered"] = recovered(steps)
+    return [_at_least(steps, threshold)]
+
+
+def _at_least(steps: pd.DataFrame, log_ratio: float) -> pd.DataFrame:
+    sizes = np.log(steps["ratio"]).abs()
+    return steps[sizes >= max(log_ratio, _ROUNDING)].reset_index(drop=True)
 
 
 def _table_of(suite: Suite, found: Detection) -> pd.DataFrame:

@@ -167,6 +167,19 @@ def test_only_the_code_can_mend_the_code():
     ]
 
 
+def test_the_threshold_decides_neither_recovery_nor_cause():
+    values = noise(scale=0.003)
+    values[0, 20:] += 0.15  # mended in two parts, each under the threshold
+    values[0, 35:] -= 0.075
+    values[0, 50:] -= 0.075
+    values[4, 20:] += 0.15  # hidden by a machine that gets faster in two such parts
+    values[:, 60:] -= 0.075
+    values[:, 70:] -= 0.075
+    steps = find(values, threshold=0.1).sort_values("benchmark")
+    assert places(steps) == {(0, 20), (4, 20)}
+    assert steps["recovered"].tolist() == [True, False]
+
+
 def test_a_step_beside_failed_runs_spans_them():
     values = noise()
     values[0, 40:] += 0.3
