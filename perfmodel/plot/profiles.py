@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import partial
 
 import matplotlib as mpl
 import pandas as pd
@@ -11,11 +12,11 @@ from matplotlib.colors import to_rgb
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
+from matplotlib.transforms import Bbox
 
 from cochange import History
 from cochange.common.errors import CochangeError, require_at_least
 from cochange.common.figures.colours import COLOURS, GREY, INK, MUTED
-from cochange.common.figures.labels import short_names
 from cochange.common.figures.paper import LETTER, axes_for, label, styled
 from perfmodel.link.profiled.change import AUTHORS_LEFT, HOT_AND_CHANGING, HOT_SHARE
 from perfmodel.link.profiled.flames import MAX_DEPTH, flame_boxes
@@ -31,6 +32,8 @@ _TEXT_SIZE = 0.8
 _FEWEST_LETTERS = 5
 _WIDE_BOX = 0.05
 _LEVELS_ALWAYS_DRAWN = 20
+_LEAST_SHARE_DRAWN = 0.001
+_BESIDE_A_POINT = [((6, 0), "left"), ((-6, 0), "right"), ((0, 9), "center"), ((0, -9), "center")]
 
 
 @styled
@@ -160,14 +163,15 @@ def time_against_change(files: pd.DataFrame, *, top: int = 8, ax: Axes | None = 
     """Each file's share of the run time against its commits.
 
     Files at the top right are both slow and often changed. A hollow point is a hot file whose hot
-    code was written by people who have all left.
+    code was written by people who have all left. Both axes are logarithmic, and files with under
+    0.1% of the time are left out.
 
     Parameters
     ----------
     files
         From `link_profile` with a history and ``by="file"``.
     top
-        How many of the hottest files are named.
+        How many of the hottest files are named, as far as there is room.
     ax
         Where to draw. By default, a new figure.
 
@@ -188,46 +192,59 @@ def time_against_change(files: pd.DataFrame, *, top: int = 8, ax: Axes | None = 
     if not columns <= set(files) or files["function"].notna().any():
         raise CochangeError('Give what link_profile returns with by="file".')
     ax = axes_for(ax)
-    files = files[(files["share"] > 0) & (files["commits"].fillna(0) > 0)]
+    files = files[(files["share"] >= _LEAST_SHARE_DRAWN) & (files["commits"].fillna(0) > 0)]
     if files.empty:
-        return nothing(ax, "No time is tied to a file with commits")
+        return nothing(ax, "Hardly any time is tied to a file with commits")
 
     commits = files["commits"].astype(float)
     is_changing = files["risk"].str.contains(HOT_AND_CHANGING)
+    is_deserted = files["risk"].str.contains(AUTHORS_LEFT)
     edges = is_changing.map({True: COLOURS[1], False: COLOURS[0]})
-    fills = edges.mask(files["risk"].str.contains(AUTHORS_LEFT), "white")
-    size = 5 * mpl.rcParams["font.size"]
+    fills = edges.mask(is_deserted, "white")
+    size = 3 * mpl.rcParams["font.size"]
     ax.scatter(commits, files["share"], s=size, c=list(fills), ec=list(edges), lw=1.3, zorder=3)
     ax.axhline(HOT_SHARE, color=GREY, lw=0.6, ls="--")
-    ax.set(xscale="log", xlabel="Commits to the file", ylabel="Share of self time")
+    ax.set(xscale="log", xlabel="Commits to the file")
+    ax.set(yscale="log", ylabel="Share of self time")
     ax.set_xlim(commits.min() / 1.5, commits.max() * 3)
-    ax.set_ylim(0, max(files["share"].max(), HOT_SHARE) * 1.15)
+    lowest = min(files["share"].min(), HOT_SHARE)
+    ax.set_ylim(lowest / 1.5, max(files["share"].max(), HOT_SHARE) * 1.5)
     plain_ticks(ax.xaxis)
-    ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    plain_ticks(ax.yaxis, fine_below=100 if is_single_column() else 2000)
+    ax.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
     ax.grid(True)
+    _risks_legend(ax, has_changing=is_changing.any(), has_deserted=is_deserted.any())
     _name_points(ax, files.nlargest(top, "share"))
-    _risks_legend(ax)
     return ax
 
 
 def _name_points(ax: Axes, files: pd.DataFrame) -> None:
-    """Name each file beside its point, unless a hotter file's name is already there."""
-    line_height = 0.04 * ax.get_ylim()[1]
-    taken: list[tuple[float, float]] = []
-    names = short_names(list(files["path"]))
-    for name, x, y in zip(names, files["commits"].astype(float), files["share"], strict=True):
-        if any(abs(y - at) < line_height and 0.5 < x / near < 2 for near, at in taken):
-            continue
-        taken.append((x, y))
-        text = label(name, 30)
-        ax.annotate(text, (x, y), (6, 0), textcoords="offset points", va="center", size="small")
+    """Name each file on a side of its point where there is room, the hottest first."""
+    figure = ax.get_figure(root=True)
+    assert figure is not None
+    figure.draw_without_rendering()  # settles the layout
+    places = files[["commits", "share"]].to_numpy(float)
+    radius = figure.dpi * mpl.rcParams["font.size"] / 72 / 4
+    taken = [Bbox([centre - radius, centre + radius]) for centre in ax.transData.transform(places)]
+    for path, place in zip(files["path"], places, strict=True):
+        name = label("/".join(path.split("/")[-2:]), 30)
+        for offset, side in _BESIDE_A_POINT:
+            text = ax.annotate(name, place, offset, textcoords="offset points", size="small")
+            text.set(ha=side, va="center", in_layout=False)
+            box = text.get_window_extent()
+            is_inside = ax.bbox.containsx(box.x0) and ax.bbox.containsx(box.x1)
+            if is_inside and not box.count_overlaps(taken):
+                taken.append(box)
+                break
+            text.remove()
 
 
-def _risks_legend(ax: Axes) -> None:
-    handles = [
-        Line2D([], [], ls="", marker="o", color=COLOURS[1], label="Hot, and a hotspot in history"),
-        Line2D([], [], ls="", marker="o", mfc="white", mec=MUTED, label="Hot, and authors left"),
-        Line2D([], [], ls="--", lw=0.6, color=GREY, label=f"Hot from {HOT_SHARE:.0%}"),
-    ]
+def _risks_legend(ax: Axes, *, has_changing: bool, has_deserted: bool) -> None:
+    point = partial(Line2D, [], [], ls="", marker="o")
+    handles = [Line2D([], [], ls="--", lw=0.6, color=GREY, label=f"Hot from {HOT_SHARE:.0%}")]
+    if has_changing:
+        handles.append(point(color=COLOURS[1], label="Hot, and a hotspot in history"))
+    if has_deserted:
+        handles.append(point(mfc="white", mec=MUTED, label="Hot, and authors left"))
     columns = 2 if is_single_column() else 3
     ax.legend(handles=handles, loc="lower left", bbox_to_anchor=(0, 1), ncols=columns)

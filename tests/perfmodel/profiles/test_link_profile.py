@@ -166,7 +166,8 @@ def test_flame_graph_boxes_stand_on_their_callers(recordings, history, tmp_path)
 
 def test_time_against_change_names_the_hot_files(recordings, history):
     files = pm.link_profile(recordings / "python.prof", history, by="file")
-    assert "model.py" in [text.get_text() for text in pm.plot.time_against_change(files).texts]
+    names = [text.get_text() for text in pm.plot.time_against_change(files).texts]
+    assert any(name.endswith("model.py") for name in names)
     with pytest.raises(cc.CochangeError, match='by="file"'):
         pm.plot.time_against_change(pm.link_profile(recordings / "python.prof", history))
 
