@@ -22,12 +22,18 @@ _TITLES = {
     "missing_partner": "Missing partner",
 }
 _CHECKS = {
-    "confirmed": "second machine",
-    "faster": "speed-ups",
-    "unfiltered": "unplanned check",
+    "confirmed": "check: second machine",
+    "faster": "check: speed-ups",
+    "unfiltered": "unplanned: more ranges",
 }
 _TICKS = {0.1: "0.1", 1: "1", 10: "10", 100: "100"}
 _LIMITS = (0.05, 200)
+_IN_PLACE_OF_A_LINE = {
+    "va": "center",
+    "fontsize": "small",
+    "color": "grey",
+    "bbox": {"fc": "white", "lw": 0, "pad": 0.5},
+}
 
 
 @functools.cache
@@ -53,11 +59,11 @@ def _panel(ax: Axes, rows: pd.DataFrame) -> None:
     ax.axvline(1, color=INK, linewidth=0.6)
     for place, row in enumerate(rows.itertuples()):
         if pd.isna(row.rate_ratio):
-            ax.text(1.3, place, "too few", va="center", fontsize="small", color="grey")
+            ax.text(_LIMITS[0] * 1.3, place, "no estimate", **_IN_PLACE_OF_A_LINE)
             continue
         is_main = row.row == POOLED
         colour = COLOURS[0] if row.outcome == "slower" else "grey"
-        ax.plot([row.low, row.high], [place, place], color=colour, linewidth=2 if is_main else 1)
+        ax.hlines(place, row.low, row.high, color=colour, linewidth=2 if is_main else 1)
         ax.plot(row.rate_ratio, place, "D" if row.project == POOLED else "o", color=colour, ms=3.5)
     ax.set(xscale="log", xlim=_LIMITS, ylim=(len(rows) - 0.5, -0.5))
     ax.set_xticks(list(_TICKS), list(_TICKS.values()))
@@ -73,7 +79,7 @@ def _forest() -> Figure:
     for ax, (trait, title) in zip(axes.flat, _TITLES.items(), strict=True):
         _panel(ax, table[table["trait"] == trait])
         ax.set_title(title)
-    figure.supxlabel("Rate of regressions ÷ other commits' (95% interval)", fontsize="medium")
+    figure.supxlabel("Rate with the trait ÷ rate without (95% interval)", fontsize="medium")
     return figure
 
 
