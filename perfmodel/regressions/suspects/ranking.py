@@ -39,7 +39,7 @@ _NEEDED = ("event", "benchmark", "before_commit", "after_commit", "ratio", "caus
 _SHORTLIST = 30  # the commits of a range whose diffs are read
 _PATHS_SHOWN = 3
 _FACTS_SHOWN = 2
-_OF_PATHS = ("file_name", "folder_name", "test_name")
+_OF_PATHS = ("file_name", "folder_name", "test_name")  # the most specific first
 
 
 class _Suspect(NamedTuple):
@@ -201,7 +201,7 @@ def _evidence(signals: dict[str, Signal], weights: Weights) -> list[Signal]:
     weights = weights | {name: weights.get(name, 0) + shared for name in NAME_MATCHES}
     telling = [name for name, signal in signals.items() if signal.fact and weights.get(name, 0) > 0]
     telling.sort(key=lambda name: -weights[name] * signals[name].value)
-    repeats = [name for name in telling if name in _OF_PATHS][1:]  # one of these says enough
+    repeats = [name for name in _OF_PATHS if name in telling][1:]  # one of these says enough
     evidence = [signals[name] for name in telling if name not in ("lines", *repeats)]
     return [*evidence, signals["lines"]] if signals["lines"].fact else evidence
 

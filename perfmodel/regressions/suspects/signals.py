@@ -80,11 +80,11 @@ def _path_signals(changes: list[Change], clues: Clues) -> dict[str, Signal]:
     names, folders, called, companions = [], [], [], []
     for _, path, _, is_source in changes:
         words = name_words(path)
-        named_like = f"changes {path}, which shares with the benchmark's name"
+        named_like = f"changes {path}, and a benchmark's name also holds"
         if is_source:
             names.append(_match(clues.name, words, named_like, path))
             folders.append(_match(clues.name, words_of(posixpath.dirname(path)), named_like, path))
-            sentence = f"changes {path}, and the benchmark's code holds"
+            sentence = f"changes {path}, and a benchmark's code also holds"
             called.append(_match(clues.source, words, sentence, path))
         else:
             companions.append(_match(clues.name, words, named_like))
@@ -103,7 +103,7 @@ def _message_signals(subject: str, body: str, clues: Clues) -> dict[str, Signal]
     speed = _ABOUT_SPEED.search(f"{subject}\n{body}")
     about_speed = Signal(1, f"its message says '{speed[0]}'") if speed else _NOTHING
     is_faster = sum(clues.event.moves.values()) < 0
-    in_both = "its {} and the benchmark's {} both hold".format
+    in_both = "its {} and a benchmark's {} both hold".format
     return {
         "subject": _match(clues.name, subject_words, in_both("subject", "name")),
         "subject_in_source": _match(clues.source, subject_words, in_both("subject", "code")),
@@ -124,6 +124,8 @@ def _habit_signal(sources: list[Change], habit: Habit, clues: Clues, how: str) -
         f"{habit.shared[file]:,} of the {clues.earlier_edits[file]:,} earlier commits to {path} "
         f"{how} '{habit.word[file]}'"
     )
+    if habit is clues.by_file_name and habit.word[file] in name_words(path):
+        fact = ""  # that a file changes along with itself tells nobody anything
     return Signal(habit.strength[file], fact, path)
 
 
@@ -162,14 +164,15 @@ def diff_signals(
     """The signals of the lines that a commit changed, given `Clues.name` and `Clues.source`."""
     signals = {}
     for name, weights, whose in [("name", name_clues, "name"), ("source", source_clues, "code")]:
-        shares = f"shares with the benchmark's {whose}"
+        both = f"and a benchmark's {whose} both hold"
+        also = f"and a benchmark's {whose} also holds"
         signals[f"function_in_{name}"] = _strongest(
-            _match(weights, words, f"edits {function} in {diff.path}, which {shares}", diff.path)
+            _match(weights, words, f"edits {function} in {diff.path}, {also}", diff.path)
             for diff in diffs
             for function, words in diff.functions.items()
         )
         signals[f"lines_in_{name}"] = _strongest(
-            _match(weights, diff.words, f"its diff of {diff.path} {shares}", diff.path)
+            _match(weights, diff.words, f"its diff of {diff.path} {both}", diff.path)
             for diff in diffs
         )
     code_lines = sum(diff.lines for diff in diffs)
