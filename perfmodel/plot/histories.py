@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from typing import TYPE_CHECKING
 
 import matplotlib as mpl
@@ -121,7 +122,7 @@ def event(
         own_steps = _same_series(steps, step)
         own_steps = own_steps.assign(run=_positions(runs, own_steps["after_commit"]))
         _draw_series(ax, series[series["run"].between(*window)], step=step, colour=colour)
-        _draw_levels(ax, own_steps, series["run"], unit=step["before"], colour=colour)
+        _draw_levels(ax, own_steps, series, unit=step["before"], colour=colour)
     ax.axvspan(start, end, color=INK, alpha=0.15, lw=0, zorder=0)
     ax.set(xlim=(window[0] - 1, window[1] + 1), ylabel="Time ÷ the level before")
     _ratio_axis(ax)
@@ -145,14 +146,30 @@ def _draw_series(ax: Axes, series: pd.DataFrame, *, step: pd.Series, colour: str
 
 
 def _draw_levels(
-    ax: Axes, own_steps: pd.DataFrame, measured: pd.Series, *, unit: float, colour: str
+    ax: Axes, own_steps: pd.DataFrame, series: pd.DataFrame, *, unit: float, colour: str
 ) -> None:
-    in_order = own_steps.sort_values("run")
-    corners = np.repeat(in_order["run"].to_numpy() - 0.5, 2)
-    heights = in_order[["before", "after"]].to_numpy().ravel() / unit
-    x = [measured.min(), *corners, measured.max()]
-    y = [heights[0], *heights, heights[-1]]
-    ax.plot(x, y, color=colour, lw=1, scaley=False)
+    in_order = list(own_steps.sort_values("run").itertuples())
+    runs = [series["run"].min(), in_order[0].run - 0.5]
+    levels = [in_order[0].before, in_order[0].after]
+    for earlier, step in itertools.pairwise(in_order):
+        if step.before != earlier.after:  # a step too small or too doubtful to be listed
+            between = series[series["run"].between(earlier.run, step.run - 1)]
+            runs.append(_first_run_at(step.before, between, coming_from=earlier.after) - 0.5)
+            levels.append(step.before)
+        runs.append(step.run - 0.5)
+        levels.append(step.after)
+    heights = np.array([*levels, levels[-1]]) / unit
+    ends = [*runs, series["run"].max()]
+    ax.plot(ends, heights, color=colour, lw=1, drawstyle="steps-post", scaley=False)
+
+
+def _first_run_at(level: float, series: pd.DataFrame, *, coming_from: float) -> float:
+    """The run at which a change between two levels fits the measurements best; NaN without any."""
+    if series.empty:
+        return np.nan
+    seconds = series.groupby("run")["seconds"].median()
+    misfit_of_staying = (seconds - coming_from).abs() - (seconds - level).abs()
+    return misfit_of_staying.cumsum().shift(fill_value=0).idxmin()
 
 
 def _ratio_axis(ax: Axes) -> None:
@@ -235,10 +252,9 @@ def gemm_path(
     results = checked_results(results)
     points = results.merge(products_in(results), on="benchmark")
     for column, wanted in {"environment": environment, "dtype": dtype}.items():
-        if len(points):
-            points = points[
-                points[column] == (points[column].mode()[0] if wanted is None else wanted)
-            ]
+        if wanted is None and len(points):
+            wanted = points[column].mode()[0]
+        points = points[points[column] == wanted]
     if points.empty:
         raise CochangeError(
             "There is no such GEMM or GEMV benchmark. "

@@ -49,6 +49,7 @@ _STEP_COLUMNS = [
     Column("located", "In this range", PERCENT),
     Column("recovered", "Recovered", TEXT),
 ]
+_ENVIRONMENT = Column("environment", "Environment", PATH)
 _SUSPECT_COLUMNS = [
     Column("commit", "Commit", _COMMIT),
     Column("score", "Likelihood", PERCENT),
@@ -60,7 +61,8 @@ _SUSPECT_COLUMNS = [
 _TEMPLATE = """\
 <h2>Events by cost</h2>
 <p>An event is the steps that share a range of commits. Its cost is how far its slowdowns raise \
-the geometric mean of all benchmarks' times. Each number leads to the event's series.</p>
+the geometric mean of all benchmarks' times. Each number leads to the event's series.\
+{% if left_out %} {{ left_out }}{% endif %}</p>
 {{ show.table(tables.shown_events) }}
 {% for detail in details %}
 <h3 id="event-{{ detail.number }}" tabindex="-1">{{ detail.heading }}</h3>
@@ -102,6 +104,8 @@ class Events(Section[Regressions]):
             results = _enough_to_draw(subject.results_on_the_line, drawn)
             steps = subject.steps[subject.steps["benchmark"].isin(drawn["benchmark"])]
             caption = "Dots are measurements, lines are levels, and the grey band is the range."
+            if len(subject.timeline.lines) > 1:
+                caption += f" The environment is {drawn['environment'].iloc[0]}."
             yield Figure(f"event-{number}", partial(_draw, results, steps, number), caption)
 
     def tables(self) -> Iterator[Table]:
@@ -113,10 +117,13 @@ class Events(Section[Regressions]):
             yield Table("suspects", subject.suspects)
         columns = [one for one in _EVENT_COLUMNS if shown[one.name].notna().any()]
         yield _view("shown_events", shown, columns, of="events", limit=len(shown))
+        step_columns = _STEP_COLUMNS
+        if len(subject.timeline.lines) > 1:
+            step_columns = [*_STEP_COLUMNS, _ENVIRONMENT]
         for number in shown["event"]:
             steps = subject.steps[subject.steps["event"] == number]
             steps = steps.sort_values("ratio", ascending=bool(steps["ratio"].max() < 1))
-            yield _view(f"steps-{number}", steps, _STEP_COLUMNS, of="steps", limit=_STEPS_LISTED)
+            yield _view(f"steps-{number}", steps, step_columns, of="steps", limit=_STEPS_LISTED)
             suspects = subject.suspects_of(number)
             if suspects is not None and len(suspects):
                 columns = [one for one in _SUSPECT_COLUMNS if suspects[one.name].astype(bool).any()]
@@ -126,7 +133,14 @@ class Events(Section[Regressions]):
         return findings_on_events(self.subject)
 
     def values(self) -> dict[str, object]:
-        return {"details": [_detail(event) for _, event in self.subject.shown_events.iterrows()]}
+        shown = self.subject.shown_events
+        left_out = ""
+        if len(shown) < len(self.subject.events):
+            left_out = (
+                f"The page shows {len(shown):,} of {len(self.subject.events):,} events. "
+                "events.csv has them all, and --top shows more."
+            )
+        return {"details": [_detail(event) for _, event in shown.iterrows()], "left_out": left_out}
 
 
 def _view(

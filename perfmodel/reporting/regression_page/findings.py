@@ -60,11 +60,11 @@ def findings_on_events(subject: Regressions) -> Iterator[Finding]:
     if len(outside):
         largest = outside.iloc[0]
         parts = [
-            f"Not due to the code: {counted(len(outside), 'event')}. The costliest is event ",
+            f"Not due to the code: {counted(len(outside), 'event')}. The costliest, event ",
             _link_to(largest),
-            f", where {largest['reason']}.",
+            f", is set apart because {largest['reason']}.",
         ]
-        advice = ["Do not search these ranges for a commit to blame."]
+        advice = ["If nearly everything moved at once, check the range for a change of the build."]
         yield Finding("Environment", parts, advice=advice)
 
 
@@ -111,7 +111,7 @@ def _what_to_do(subject: Regressions, event: pd.Series) -> list[Part]:
         parts = [
             f"Of its {event['commits']:,} commits, try ",
             Code(short(first["commit"])),
-            " first",
+            f" first ({first['score']:.0%} likely)",
         ]
     if pd.notna(first["ask"]) and first["ask"]:
         parts.append(f"; ask {first['ask']}")

@@ -46,7 +46,8 @@ times, so lower is faster. The environments with the most steps are shown.</p>
         busiest = steps["environment"].value_counts().index[:_MOST_ENVIRONMENTS]
         for number, environment in enumerate(busiest, 1):
             draw = partial(_draw_suite, runs, steps, environment)
-            yield Figure(f"over-time-{number}", draw, environment or "All benchmarks.")
+            caption = f"All benchmarks in {environment}." if environment else "All benchmarks."
+            yield Figure(f"over-time-{number}", draw, caption)
 
 
 def _draw_suite(runs: pd.DataFrame, steps: pd.DataFrame, environment: str) -> Axes:

@@ -51,7 +51,7 @@ class Regressions:
         """Those of the shown events only, since ranking reads the commits' diffs."""
         if self.history is None:
             return None
-        shown = self.shown_events["event"].tolist()
+        shown = self.shown_events["event"][self.shown_events["cause"] == CODE].tolist()
         return pm.rank_suspects(self.steps, self.history, events=shown)
 
     @cached_property
