@@ -40,6 +40,7 @@ _ON_SCREEN = [
     "function",
     "seconds",
     "seconds_lost",
+    "seconds_lost_recurring",
     "efficiency",
     "owner",
     "owner_share",
@@ -47,6 +48,7 @@ _ON_SCREEN = [
     "ask",
     "split",
 ]
+_PEOPLE_ON_SCREEN = ["ask", "seconds_lost", "seconds_lost_recurring", "seconds", "share", "files"]
 _MORE_COLUMNS = (
     "--format csv gives more columns: "
     "fragmentation, who is active, the files that change along, the evidence."
@@ -135,11 +137,20 @@ def link(
     else:
         table = links
     is_aligned = output.is_on_screen or output.format == "table"
-    if is_aligned and by != "person" and not is_ir:
-        wanted = [*_ON_SCREEN, "changes_with"] if by == "file" else _ON_SCREEN
-        table = table[[name for name in wanted if name in table]]
-        say(_MORE_COLUMNS)
+    if is_aligned and not is_ir:
+        table = _for_a_screen(table, by)
     output.show(with_notes(table, *notes_of(links)))
+
+
+def _for_a_screen(table: pd.DataFrame, by: str) -> pd.DataFrame:
+    if not table["seconds_lost_once"].sum() > 0:  # the column would only repeat seconds_lost
+        table = table.drop(columns="seconds_lost_recurring")
+    if by == "person":
+        wanted = _PEOPLE_ON_SCREEN
+    else:
+        wanted = [*_ON_SCREEN, "changes_with"] if by == "file" else _ON_SCREEN
+        say(_MORE_COLUMNS)
+    return table[[name for name in wanted if name in table]]
 
 
 def correlate(

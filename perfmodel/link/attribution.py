@@ -22,14 +22,22 @@ from perfmodel.link.profiled.weights import Split, Targets, measured_splits
 from perfmodel.link.sources.maps import OperatorMap
 from perfmodel.link.sources.paths import FileIndex
 from perfmodel.link.sources.rules import SIZE_KEYS, TEXT_KEYS, Rule, Target, fits
-from perfmodel.link.tables import UNMAPPED
+from perfmodel.link.tables import RECURRING, UNMAPPED, efficiency_of
 from perfmodel.profiles.profile import Profile
 from perfmodel.units import duration
 
 ROW = ["operator", "implementation", "dtype", "path", "function"]
 """The columns that tell one row of a link table from another."""
 
-_SUMS = ["seconds", "seconds_lost", "judged_seconds", "flops", "bytes"]
+_SUMS = [
+    "seconds",
+    "seconds_judged",
+    "seconds_lost",
+    RECURRING,
+    "seconds_lost_once",
+    "flops",
+    "bytes",
+]
 _CLOSE_ENOUGH = 0.8  # difflib's similarity, from which a name is offered in place of a misspelt one
 
 
@@ -69,8 +77,15 @@ def attribute(
 def _distinct_work(assessed: pd.DataFrame) -> pd.DataFrame:
     """The calls summed over everything that a rule can tell apart."""
     keys = [*TEXT_KEYS, *SIZE_KEYS]
+    lost = assessed["seconds_lost"]
+    is_one_off = pd.Series(False, assessed.index)
+    if "one_off" in assessed:  # calls that the user has judged may lack it
+        is_one_off = assessed["one_off"].isin([True])
+    lost_once = lost.mask(lost.notna() & ~is_one_off, 0)
     table = assessed[[*keys, "seconds", "seconds_lost"]].assign(
-        judged_seconds=assessed["seconds"].where(assessed["seconds_lost"].notna()),
+        seconds_judged=assessed["seconds"].where(lost.notna() & ~is_one_off),
+        seconds_lost_recurring=lost - lost_once,
+        seconds_lost_once=lost_once,
         flops=assessed["flops"].astype(float),
         bytes=assessed["bytes"].astype(float),
     )
@@ -253,7 +268,7 @@ def _sum_by_row(parts: pd.DataFrame) -> pd.DataFrame:
     table = sums.join(groups[["line", "evidence", "split"]].first()).reset_index()
     return table.assign(
         share=table["seconds"] / table["seconds"].sum(),
-        efficiency=(1 - table["seconds_lost"] / table["judged_seconds"]).clip(lower=0),
+        efficiency=efficiency_of(table),
     )
 
 

@@ -8,6 +8,7 @@ from cochange import History, blame_lines
 from cochange.common.errors import counted, with_notes
 from perfmodel.link.listing import listing
 from perfmodel.link.sources.outlines import Outline, Span, outlines
+from perfmodel.link.tables import RECURRING
 
 MAX_BLAMED_FILES = 20
 """Only this many files are blamed, those with most lost time. Blame takes up to seconds a file."""
@@ -40,7 +41,7 @@ def with_function_owners(table: pd.DataFrame, history: History) -> pd.DataFrame:
 
 
 def _paths_by_lost_time(links: pd.DataFrame) -> list[str]:
-    times = ["seconds_lost", "seconds"]
+    times = [RECURRING, "seconds"]
     sums = links.groupby("path")[times].sum()
     return sums.sort_values(times, ascending=False).index.tolist()
 

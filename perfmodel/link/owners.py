@@ -19,7 +19,7 @@ from perfmodel.link.people import file_facts, require_files
 from perfmodel.link.revisions import other_revision_notes
 from perfmodel.link.sources.maps import SUFFIX, MapSource, OperatorMap, read_map
 from perfmodel.link.sources.search import map_operators
-from perfmodel.link.tables import LINKS, UNMAPPED
+from perfmodel.link.tables import LINKS, RECURRING, UNMAPPED
 from perfmodel.logs.reading import read_calls
 from perfmodel.profiles.reading import ProfileSource, read_profile
 from perfmodel.roofline import Roofline, fit_roofline
@@ -35,10 +35,10 @@ def link_owners(
     roofline: Roofline | None = None,
     profile: ProfileSource | None = None,
 ) -> pd.DataFrame:
-    """Where time is lost, in which files and functions, and who to ask; the most lost time first.
+    """Where time is lost, in which files and functions, and who to ask.
 
     Each call's time is split among its files, so ``seconds`` adds up to the log's total. Time that
-    was tied to no file has the path ``(unmapped)``.
+    was tied to no file has the path ``(unmapped)``. The row with most recurring loss comes first.
 
     Parameters
     ----------
@@ -64,11 +64,16 @@ def link_owners(
         The code, and the line of source that ties the calls to it.
     seconds, seconds_lost, flops, bytes
         This row's part of the calls' time, of their time above the roof, and of their work.
+    seconds_lost_recurring, seconds_lost_once
+        The two parts of ``seconds_lost``: what comes again in every step, and warm-up and loading.
+    seconds_judged
+        The part of ``seconds`` in calls that recur and whose roof is known.
     split
         What that part rests on: ``measured`` by the profile, the ``map``'s weights, an even
         ``guess``, or ``whole`` if the calls have no other file.
     share, efficiency
-        ``seconds`` over the log's total, and attainable over actual time; both from 0 to 1.
+        ``seconds`` over the log's total, and attainable over actual time in the judged calls;
+        both from 0 to 1.
     owner, owner_share, owner_active
         The author of most of the file's commits, their share (0 to 1), and if they still commit.
     function_owner, function_owner_share
@@ -114,19 +119,17 @@ def link_owners(
             "Give the repository itself, or a map file with --map."
         )
     links = link_assessed(assessed, history, operator_map, profile=profile)
-    return with_notes(links, *other_revision_notes(calls, history), _one_off_note(assessed))
+    return with_notes(links, *other_revision_notes(calls, history), _one_off_note(links))
 
 
-def _one_off_note(assessed: pd.DataFrame) -> str:
-    """Says how much of the lost time would not come again, which the report leaves out."""
-    if "one_off" not in assessed:
-        return ""
-    lost = assessed[assessed["one_off"].eq(True)].groupby("operator")["seconds_lost"].sum()
-    if not lost.sum() > 0:
+def _one_off_note(links: pd.DataFrame) -> str:
+    lost_once = links.groupby("operator")["seconds_lost_once"].sum()
+    if not lost_once.sum() > 0:
         return ""
     return (
-        f"{duration(lost.sum())} of the lost time is warm-up or loading, most of it in "
-        f"{lost.idxmax()}. It is counted here, and not in the report's ranking of files."
+        f"{duration(links[RECURRING].sum())} of the lost time recurs, and the rows are ranked by "
+        f"that. Another {duration(lost_once.sum())} is lost once, in warm-up or loading, "
+        f"most of it in {lost_once.idxmax()}."
     )
 
 
@@ -159,7 +162,7 @@ def link_assessed(
         notes += notes_of(facts)
 
     table = make_table(LINKS, table.reindex(columns=list(LINKS)))
-    order = ["seconds_lost", "seconds", *ROW]
+    order = [RECURRING, "seconds", *ROW]
     table = table.sort_values(order, ascending=[name in ROW for name in order], ignore_index=True)
     table.attrs = {"caveat": operator_map.note}
     table = with_notes(table, *notes)

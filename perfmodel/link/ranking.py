@@ -4,31 +4,37 @@ from __future__ import annotations
 
 import pandas as pd
 
-from perfmodel.link.tables import FILE_FACTS, UNMAPPED, require_link_columns
+from perfmodel.link.tables import (
+    FILE_FACTS,
+    RECURRING,
+    UNMAPPED,
+    efficiency_of,
+    require_link_columns,
+)
 
 NOBODY = "(nobody active)"
 
 _SUMS = ["seconds_lost", "seconds", "share"]
+_PARTS_OF_LOST = [RECURRING, "seconds_lost_once"]
 _TIE_DECIMALS = 12  # times that differ only by rounding are a tie, which the name breaks
 
 
 def by_file(links: pd.DataFrame) -> pd.DataFrame:
-    """One row for each path of a link table, the most lost time first.
+    """One row for each path of a link table, the most recurring loss first.
 
     ``ask`` is that of the file's costliest function.
     """
     require_link_columns(links, "path", *_SUMS, *FILE_FACTS)
-    judged_seconds = links["seconds"].where(links["seconds_lost"].notna())
-    groups = links.assign(judged_seconds=judged_seconds).groupby("path")
+    groups = _with_parts_of_lost(links).groupby("path")
     table = groups[_SUMS].sum(min_count=1)
-    table["efficiency"] = 1 - table["seconds_lost"] / groups["judged_seconds"].sum(min_count=1)
+    table["efficiency"] = efficiency_of(groups[[RECURRING, "seconds_judged"]].sum(min_count=1))
     names = groups[["operator", "function"]].agg(_distinct_names)
     names = names.set_axis(["operators", "functions"], axis=1)
     facts = groups[list(FILE_FACTS)].first()
     table = table.join(names).join(facts)
     if "split" in links:
         table["split"] = groups["split"].agg(_distinct_names)
-    return _by_lost_time(table)
+    return _by_lost_time(table.join(groups[_PARTS_OF_LOST].sum(min_count=1)))
 
 
 def by_person(links: pd.DataFrame) -> pd.DataFrame:
@@ -39,7 +45,20 @@ def by_person(links: pd.DataFrame) -> pd.DataFrame:
     mapped = links[links["path"] != UNMAPPED]
     groups = mapped.assign(ask=mapped["ask"].fillna(NOBODY)).groupby("ask")
     table = groups[_SUMS].sum(min_count=1)
-    return _by_lost_time(table.assign(files=groups["path"].agg(_distinct_names)))
+    table["files"] = groups["path"].agg(_distinct_names)
+    return _by_lost_time(table.join(groups[_PARTS_OF_LOST].sum(min_count=1)))
+
+
+def _with_parts_of_lost(links: pd.DataFrame) -> pd.DataFrame:
+    """In a table that was saved without these columns, all lost time counts as recurring."""
+    if {*_PARTS_OF_LOST, "seconds_judged"} <= set(links):
+        return links
+    is_judged = links["seconds_lost"].notna()
+    return links.assign(
+        seconds_lost_recurring=links["seconds_lost"],
+        seconds_lost_once=0.0,
+        seconds_judged=links["seconds"].where(is_judged),
+    )
 
 
 def _distinct_names(names: pd.Series) -> str:
@@ -49,6 +68,6 @@ def _distinct_names(names: pd.Series) -> str:
 def _by_lost_time(table: pd.DataFrame) -> pd.DataFrame:
     """A table that is indexed by name, with the name as its first column, in its final order."""
     table = table.reset_index()
-    keys = table[["seconds_lost", "seconds"]].round(_TIE_DECIMALS).assign(name=table.iloc[:, 0])
-    order = keys.sort_values(["seconds_lost", "seconds", "name"], ascending=[False, False, True])
+    keys = table[[RECURRING, "seconds"]].round(_TIE_DECIMALS).assign(name=table.iloc[:, 0])
+    order = keys.sort_values([RECURRING, "seconds", "name"], ascending=[False, False, True])
     return table.loc[order.index].reset_index(drop=True)

@@ -9,6 +9,9 @@ from cochange.common.errors import CochangeError
 UNMAPPED = "(unmapped)"
 """The path of whatever was tied to no file."""
 
+RECURRING = "seconds_lost_recurring"
+"""The column of lost time by which code is ranked. It leaves out warm-up and loading."""
+
 FILE_FACTS = {
     "owner": "str",  # the file's top author
     "owner_share": "float64",
@@ -25,7 +28,7 @@ FILE_FACTS = {
     "changes_with": "str",  # the files that usually change when this one does
 }
 
-# One row for each operator, implementation, dtype, file and function; most time lost first.
+# One row for each operator, implementation, dtype, file and function; the most `RECURRING` first.
 LINKS = {
     "operator": "str",
     "implementation": "str",
@@ -36,7 +39,7 @@ LINKS = {
     "seconds": "float64",  # this row's part of the calls' time
     "share": "float64",  # of the log's total
     "seconds_lost": "float64",
-    "efficiency": "float64",
+    "efficiency": "float64",  # of the calls that recur
     **FILE_FACTS,
     "function_owner": "str",  # who last changed most of the function's lines
     "function_owner_share": "float64",
@@ -44,6 +47,9 @@ LINKS = {
     "bytes": "float64",
     "evidence": "str",
     "split": "str",  # what this row's part rests on: whole, guess, map or measured
+    RECURRING: "float64",
+    "seconds_lost_once": "float64",  # the rest of seconds_lost
+    "seconds_judged": "float64",  # in the calls that recur and whose roof is known
 }
 
 # One row for each operator and source line of an IR graph; costliest first.
@@ -67,6 +73,11 @@ LINE_LINKS = {
     "hotspot_score": "Int64",
     "source_file": "str",  # as the IR spells it
 }
+
+
+def efficiency_of(sums: pd.DataFrame) -> pd.Series:
+    """Attainable over actual time in the calls that recur, for link rows or sums of them."""
+    return (1 - sums[RECURRING] / sums["seconds_judged"]).clip(lower=0)
 
 
 def require_link_columns(links: pd.DataFrame, *columns: str) -> None:

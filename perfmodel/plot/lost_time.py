@@ -22,7 +22,7 @@ from cochange.common.figures.labels import short_names
 from cochange.common.figures.paper import LETTER, axes_for, canvas, label, styled
 from perfmodel.link.people import MIN_CONFIDENCE, partners, require_files
 from perfmodel.link.ranking import by_file
-from perfmodel.link.tables import UNMAPPED
+from perfmodel.link.tables import RECURRING, UNMAPPED
 from perfmodel.plot.axes import caveat_of, is_single_column
 from perfmodel.units import duration
 
@@ -54,7 +54,7 @@ def lost_time_graph(
 ) -> Axes:
     """The ``top`` files by lost time, joined to the files that change with them beyond chance.
 
-    A circle's area is the time lost in the file. A line's width is the share of the file's commits
+    A circle's area is the file's recurring loss. A line's width is the share of the file's commits
     that its partner is in, and the line is blue from a quarter up.
 
     Parameters
@@ -148,7 +148,7 @@ def _draw_edges(ax: Axes, edges: pd.DataFrame, others: list[str], layout: _Layou
 
 
 def _draw_files(ax: Axes, files: pd.DataFrame, layout: _Layout) -> None:
-    lost = files["seconds_lost"].fillna(0).to_numpy()
+    lost = files[RECURRING].fillna(0).to_numpy()
     areas = (2.9 * layout.font) ** 2 * lost / (lost.max() or 1) + layout.font
     xs, ys = zip(*(layout.place[path] for path in files["path"]), strict=True)
     ax.scatter(xs, ys, s=areas, c=COLOURS[1], ec="white", zorder=3)
@@ -159,7 +159,7 @@ def _draw_files(ax: Axes, files: pd.DataFrame, layout: _Layout) -> None:
         name = label(layout.names[file.path], letters)
         ax.text(x, y - 1, name, ha="right", va="bottom", size=size, color=INK)
         ask = f"ask {file.ask}" if pd.notna(file.ask) else "nobody active"
-        detail = f"{duration(file.seconds_lost)}, {ask}"
+        detail = f"{duration(file.seconds_lost_recurring)}, {ask}"
         if len(detail) > letters + 2:
             detail = f"{detail[: letters + 1]}…"
         ax.text(x, y + 1, label(detail), ha="right", va="top", size=0.9 * size, color=MUTED)

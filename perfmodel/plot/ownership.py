@@ -108,7 +108,7 @@ def ownership_roofline(
 def _points(calls: pd.DataFrame, roof: Roofline) -> pd.DataFrame:
     """The median rate of each operator and shape, the costliest first."""
     calls = roof.assess(calls)
-    calls = calls[(calls["intensity"] > 0) & (calls["seconds"] > 0) & ~calls["warm_up"]]
+    calls = calls[(calls["intensity"] > 0) & (calls["seconds"] > 0) & ~calls["one_off"]]
     calls = calls.assign(rate=calls["flops"].astype(float) / calls["seconds"] / GIGA)
     points = calls.groupby([*_ROUTE, "device", "code_path", "shape"], as_index=False).agg(
         intensity=("intensity", "median"), rate=("rate", "median"), seconds=("seconds", "sum")

@@ -22,13 +22,15 @@ ASK = Column("ask", "Ask", TEXT)
 CALLS = Column("calls", "Calls", COUNT)
 TIME = Column("seconds", "Time", DURATION)
 LOST = Column("seconds_lost", "Lost", DURATION)
+SHARE = Column("share", "Share", FINE_PERCENT)
+EFFICIENCY = Column("efficiency", "Efficiency", Form(percent))
 TIME_SPENT = [
     TIME,
-    Column("share", "Share", FINE_PERCENT),
+    SHARE,
     LOST._replace(
         meaning="In the calls that recur. A dash means unknown, or that all is paid once."
     ),
-    Column("efficiency", "Efficiency", Form(percent)),
+    EFFICIENCY,
 ]
 
 IN_REVIEW = "review/index.html" + FILE_ANCHOR

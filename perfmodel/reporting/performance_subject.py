@@ -20,7 +20,7 @@ from perfmodel.link.owners import default_map, link_assessed
 from perfmodel.link.ranking import by_file
 from perfmodel.link.revisions import other_revision_notes
 from perfmodel.link.sources.maps import OperatorMap
-from perfmodel.link.tables import UNMAPPED
+from perfmodel.link.tables import RECURRING, UNMAPPED
 from perfmodel.machine import Machine
 from perfmodel.profiles.profile import Profile
 from perfmodel.roofline import Roofline, fit_roofline
@@ -59,9 +59,9 @@ class LinkedCode:
 
     @cached_property
     def measure(self) -> Measure:
-        """Lost time if any file loses some, and otherwise plain time."""
-        if self.mapped_files["seconds_lost"].sum() > 0:
-            return Measure("seconds_lost", "lost time")
+        """Recurring loss if any file has some, and otherwise plain time."""
+        if self.mapped_files[RECURRING].sum() > 0:
+            return Measure(RECURRING, "lost time")
         return Measure("seconds", "time")
 
     @cached_property
@@ -211,7 +211,7 @@ def examine(
         operator_map = default_map(calls, history)
     code = None
     if operator_map is not None:
-        links = link_assessed(assessed, history, operator_map, profile=profile)
+        links = link_assessed(explained, history, operator_map, profile=profile)
         code = LinkedCode(map=operator_map, profile=profile, links=links)
         notes += notes_of(code.links)
     if history is not None:

@@ -25,14 +25,14 @@ from cochange.common.pages.tables import (
 )
 from perfmodel import plot
 from perfmodel.link.ranking import by_person
-from perfmodel.link.tables import UNMAPPED
+from perfmodel.link.tables import RECURRING, UNMAPPED
 from perfmodel.reporting.look import (
     ASK,
     DURATION,
+    EFFICIENCY,
     FILE,
-    LOST,
+    SHARE,
     TIME,
-    TIME_SPENT,
     file_column,
     file_part,
     split_columns,
@@ -71,9 +71,11 @@ _CAPTION = (
     "One point for each operator and shape, "
     "divided among the owners of the files that it runs through."
 )
+_LOST = Column(RECURRING, "Lost", DURATION, "In the calls that recur. A dash means unknown.")
+_TIME_SPENT = [TIME, SHARE, _LOST, EFFICIENCY]
 _FILE_IN_REVIEW = file_column(has_review=True)
-_OWNED_FILE_COLUMNS = [_FILE_IN_REVIEW, *TIME_SPENT, ASK]
-_PLAIN_FILE_COLUMNS = [FILE, Column("operators", "Operators", PATH), *TIME_SPENT]
+_OWNED_FILE_COLUMNS = [_FILE_IN_REVIEW, *_TIME_SPENT, ASK]
+_PLAIN_FILE_COLUMNS = [FILE, Column("operators", "Operators", PATH), *_TIME_SPENT]
 _KNOWN_COLUMNS = [
     _FILE_IN_REVIEW,
     Column("owner", "Owner", TEXT),
@@ -87,7 +89,7 @@ _KNOWN_COLUMNS = [
 ]
 _PEOPLE_COLUMNS = [
     Column("ask", "Person to ask", TEXT),
-    Column("seconds_lost", "Lost in code they know", DURATION),
+    Column(RECURRING, "Lost in code they know", DURATION),
     Column("share", "Share of all time", FINE_PERCENT),
     Column("files", "Files", PATH),
 ]
@@ -97,7 +99,7 @@ _LINK_COLUMNS = [
     Column("function", "Function", PATH),
     Column("line", "Line", Form(str)),
     TIME,
-    LOST,
+    _LOST,
 ]
 _FUNCTION_OWNER = Column("function_owner", "Last changed most of it", TEXT)
 

@@ -61,6 +61,22 @@ def test_time_is_split_by_weight_and_unmapped_time_is_shown(history):
     assert by_person(links)[["ask", "seconds"]].to_numpy().tolist() == [["Bob", 9.0]]
 
 
+def test_time_that_is_lost_once_is_kept_apart_and_ranks_nothing(history):
+    calls = judged(load=(100.0, 99.0), add=(2.0, 1.5), mm=(4.0, 2.0))
+    calls["one_off"] = [True, False, False]
+    files = mapping(load=["src/api.c"], add=["src/api.c"], mm=["src/gemm.c"])
+    links = pm.link_owners(calls, history, map=files)
+    assert links["operator"].tolist() == ["mm", "add", "load"]
+    columns = ["path", "seconds_lost", "seconds_lost_recurring", "seconds_lost_once", "efficiency"]
+    assert by_file(links)[columns].to_numpy().tolist() == [
+        ["src/gemm.c", 2, 2, 0, 0.5],
+        ["src/api.c", 100.5, 1.5, 99, 0.25],
+    ]
+    assert any("Another 99 s is lost once" in note for note in notes_of(links))
+    saved_without_them = links.loc[:, :"split"]
+    assert by_file(saved_without_them)["path"].tolist() == ["src/api.c", "src/gemm.c"]
+
+
 def test_the_owner_who_left_is_named_and_an_active_person_is_asked(history):
     links = pm.link_owners(judged(mm=(2.0, 1.0)), history, map=mapping(mm=["src/gemm.c"]))
     row = links.iloc[0]
