@@ -189,7 +189,7 @@ def _notes(tally: Counter[str]) -> list[str]:
     if tally["just slower"]:
         series = counted(tally["just slower"], "series", "series")
         notes.append(
-            f"Unusually slow in the newest run: {series}. A new level is told from noise "
-            f"once {MIN_LEVEL_RUNS} commits have been measured at it."
+            f"Unusually slow in the newest run: {series}. To be told from noise, a new level "
+            f"needs at least {MIN_LEVEL_RUNS} measured commits."
         )
     return notes
