@@ -9,11 +9,11 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.path import Path
 
-from cochange.common.errors import CochangeError, counted
+from cochange.common.errors import counted
 from cochange.common.figures.colours import COLOURS, GREY, MUTED
 from cochange.common.figures.paper import axes_for, label, styled
 from perfmodel.link.statistics.correlation import MEASURES
-from perfmodel.link.tables import UNMAPPED
+from perfmodel.link.tables import UNMAPPED, require_link_columns
 from perfmodel.logs.reading import read_calls
 from perfmodel.plot.axes import (
     GIGA,
@@ -75,11 +75,7 @@ def ownership_roofline(
     >>> pm.plot.ownership_roofline(calls, links).get_legend().get_title().get_text()
     'Time in files of'
     """
-    for name in (by, *_ROUTE):
-        if name not in links:
-            raise CochangeError(
-                f"links has no column {name!r}. Give what link_owners returns for a timing log."
-            )
+    require_link_columns(links, by, *_ROUTE)
     calls = read_calls(calls)
     roof = roof or fit_roofline(calls, resamples=0)
     ax = axes_for(ax, aspect=0.85 if is_single_column() else 0.55)

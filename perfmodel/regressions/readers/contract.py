@@ -22,6 +22,8 @@ FAILED = "failed"
 SKIPPED = "were skipped by the benchmark"
 NOT_A_TIME = "measure something other than time"
 UNREADABLE = "have no readable time above zero"
+NO_COMMIT = "it names no commit; put the commit's hash in the file's name"
+COMMIT_KEYS = ("commit", "commit_hash", "commit_id", "hash", "sha", "revision", "rev")
 
 _HEAD_CHARACTERS = 2**16
 _HASH_AS_A_WORD = re.compile(rf"(?<![0-9a-z]){HASH.pattern}(?![0-9a-z])")

@@ -12,7 +12,9 @@ from collections import defaultdict
 from cochange.common.errors import CochangeError
 from cochange.common.textfiles import header_key
 from perfmodel.regressions.readers.contract import (
+    COMMIT_KEYS,
     FAILED,
+    NO_COMMIT,
     SKIPPED,
     Contents,
     JsonObject,
@@ -21,8 +23,6 @@ from perfmodel.regressions.readers.contract import (
     parse_time,
 )
 from perfmodel.units import SECONDS_IN
-
-_COMMIT_KEYS = {"commit", "commit_hash", "commit_id", "hash", "sha", "revision", "rev"}
 
 
 def recognises(file: ResultFile) -> bool:
@@ -33,10 +33,7 @@ def read(file: ResultFile) -> Contents:
     context = file.document["context"]
     commit = _commit_in(context) or file.commit_in_name()
     if not commit:
-        raise CochangeError(
-            "it names no commit; put the commit's hash in the file's name, "
-            "or run with --benchmark_context=commit=HASH"
-        )
+        raise CochangeError(f"{NO_COMMIT}, or run with --benchmark_context=commit=HASH")
     run = Run(commit, _environment(context), parse_time(context.get("date", "")))
     contents = Contents()
     rows_of = defaultdict(list)
@@ -55,7 +52,7 @@ def read(file: ResultFile) -> Contents:
 
 def _commit_in(context: JsonObject) -> str:
     for key, value in context.items():
-        if header_key(key).removeprefix("git_") in _COMMIT_KEYS:
+        if header_key(key).removeprefix("git_") in COMMIT_KEYS:
             return str(value).strip()
     return ""
 

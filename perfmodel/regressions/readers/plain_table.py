@@ -13,6 +13,7 @@ from cochange.common.escaping import without_formula_guard
 from cochange.common.textfiles import header_key, split_table
 from perfmodel.logs.readers.tables import numerals
 from perfmodel.regressions.readers.contract import (
+    COMMIT_KEYS,
     FAILED,
     Contents,
     Measurement,
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _HEADERS = {  # the first of each list that the table has is taken
-    "commit": ("commit", "commit_hash", "commit_id", "hash", "sha", "revision", "rev"),
+    "commit": COMMIT_KEYS,
     "benchmark": ("benchmark", "benchmark_name", "name", "test"),
     "environment": ("environment", "env", "machine"),
     "version": ("version",),

@@ -5,6 +5,7 @@ from __future__ import annotations
 from cochange.common.errors import CochangeError
 from perfmodel.regressions.hashes import is_hash
 from perfmodel.regressions.readers.contract import (
+    NO_COMMIT,
     Contents,
     JsonObject,
     ResultFile,
@@ -24,7 +25,7 @@ def read(file: ResultFile) -> Contents:
     if not is_hash(commit):  # outside a repository it is "unversioned"
         commit = file.commit_in_name() or ""
     if not commit:
-        raise CochangeError("it names no commit; put the commit's hash in the file's name")
+        raise CochangeError(NO_COMMIT)
     run = Run(
         commit=commit,
         environment=_environment(document["machine_info"]),

@@ -11,7 +11,7 @@ from cochange.common.errors import CochangeError
 from perfmodel.logs.formats import LogFile
 from perfmodel.logs.readers.torch_trace import reader as torch_trace
 from perfmodel.logs.reading import read_calls
-from perfmodel.regressions.readers.contract import Contents, ResultFile, Run
+from perfmodel.regressions.readers.contract import NO_COMMIT, Contents, ResultFile, Run
 
 
 def is_trace(file: ResultFile) -> bool:
@@ -29,7 +29,7 @@ def recognises(file: ResultFile) -> bool:
 def read(file: ResultFile) -> Contents:
     commit = file.commit_in_name()
     if commit is None:
-        raise CochangeError("it names no commit; put the commit's hash in the file's name")
+        raise CochangeError(NO_COMMIT)
     calls = read_calls(file.path)
     work = calls.groupby(["device", "operator", "dtype", "shape"], dropna=False)
     contents = Contents()

@@ -124,9 +124,8 @@ def _habit_signal(sources: list[Change], habit: Habit, clues: Clues, how: str) -
         f"{habit.shared[file]:,} of the {clues.earlier_edits[file]:,} earlier commits to {path} "
         f"{how} '{habit.word[file]}'"
     )
-    if habit is clues.by_file_name and habit.word[file] in name_words(path):
-        fact = ""  # that a file changes along with itself tells nobody anything
-    return Signal(habit.strength[file], fact, path)
+    is_its_own_name = habit.word[file] in name_words(path)  # which `file_name` says more plainly
+    return Signal(habit.strength[file], "" if is_its_own_name else fact, path)
 
 
 def _precedent_signal(sources: list[Change], precedent: Precedent, moved: str) -> Signal:

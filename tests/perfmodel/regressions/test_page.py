@@ -44,14 +44,14 @@ def test_a_page_with_nothing_to_judge_gives_no_all_clear(tmp_path):
 
 
 def test_a_level_is_drawn_down_where_a_step_is_not_listed():
-    values = noise(4, 60, scale=0.002)
-    values[0, 10:] += 0.3
-    values[0, 25:] -= 0.05
-    values[0, 45:] += 0.3
+    values = noise(4, 120, scale=0.002)
+    values[0, 30:] += 0.3
+    values[0, 60:] -= 0.05
+    values[0, 90:] += 0.3
     results = as_results(values)
     ax = pm.plot.event(results, pm.find_regressions(results, threshold=0.1))
     runs, levels = ax.lines[1].get_data()
-    assert list(runs) == [0, 9.5, 24.5, 44.5, 59]
+    assert list(runs) == [0, 29.5, 59.5, 89.5, 119]
     assert np.diff(np.log(levels)) == pytest.approx([0.3, -0.05, 0.3, 0], abs=0.01)
     plt.close("all")
 
