@@ -9,13 +9,14 @@ from cochange.common.errors import CochangeError, counted
 from cochange.common.source_names import split_source
 from perfmodel.kernels.level_steps import MIN_LEVEL_RUNS
 from perfmodel.regressions.causes import CODE
-from perfmodel.regressions.commit_graph import CommitGraph
+from perfmodel.regressions.commit_graph import graph_of
+from perfmodel.regressions.hashes import as_measured
 from perfmodel.regressions.ordering import commits_by_date
 
 
 def reached_in_repository(revision: str, source: str, history: cc.History) -> set[str]:
     """The hashes of ``revision`` and its ancestors. ``history`` was mined from ``source``."""
-    graph = CommitGraph(history)
+    graph = graph_of(history)
     row = graph.find(revision)
     if row is not None:
         return graph.ancestors(row)
@@ -40,10 +41,8 @@ def reached_in_results(revision: str, results: pd.DataFrame) -> set[str]:
 
 def too_few_runs(results: pd.DataFrame, earlier: set[str]) -> str:
     """A warning if a pass would mean nothing, since hardly a later commit has been measured."""
-    measured = results["commit"].unique()
-    lengths = {len(commit) for commit in measured}
-    abbreviated = {commit[:length] for commit in earlier for length in lengths}
-    later = sum(commit not in abbreviated for commit in measured)
+    measured = set(results["commit"].unique())
+    later = len(measured.difference(as_measured(earlier, measured)))
     if later >= MIN_LEVEL_RUNS:
         return ""
     return (
@@ -54,5 +53,13 @@ def too_few_runs(results: pd.DataFrame, earlier: set[str]) -> str:
 
 def failing(steps: pd.DataFrame) -> pd.DataFrame:
     """The slowdowns that the code caused and that are not known to have recovered."""
-    is_open = ~steps["recovered"].fillna(False)
-    return steps[(steps["ratio"] > 1) & (steps["cause"] == CODE) & is_open]
+    return steps[_is_open_slowdown(steps) & (steps["cause"] == CODE)]
+
+
+def excused(steps: pd.DataFrame) -> pd.DataFrame:
+    """The slowdowns that would be `failing`, had they not been put down to the environment."""
+    return steps[_is_open_slowdown(steps) & (steps["cause"] != CODE)]
+
+
+def _is_open_slowdown(steps: pd.DataFrame) -> pd.Series:
+    return (steps["ratio"] > 1) & ~steps["recovered"].fillna(False)

@@ -12,17 +12,18 @@ from cochange.common.errors import CochangeError, counted, with_notes
 from cochange.common.progress import progress
 from cochange.common.schemas import make_table
 from perfmodel.regressions import causes
-from perfmodel.regressions.commit_graph import CommitGraph
 from perfmodel.regressions.defaults import MAX_Q, THRESHOLD
 from perfmodel.regressions.detection import MIN_LEVEL_RUNS, MIN_RUNS, Detection, detect
 from perfmodel.regressions.events import number_events
-from perfmodel.regressions.ordering import lined_up
+from perfmodel.regressions.ordering import Timeline, line_up
 from perfmodel.regressions.recovery import recovered
-from perfmodel.regressions.series import Suite, suites
-from perfmodel.regressions.tables import STEPS, checked_results
+from perfmodel.regressions.series import Suite, suite_of
+from perfmodel.regressions.tables import STEPS
 
 if TYPE_CHECKING:
     from cochange import History
+
+_ROUNDING = 1e-9  # levels that differ by less are the same
 
 
 def find_regressions(
@@ -73,21 +74,26 @@ def find_regressions(
         raise CochangeError(f"threshold (--threshold) must be 0 or more, not {threshold}.")
     if not 0 < max_q <= 1:
         raise CochangeError(f"max_q (--max-q) must be above 0 and at most 1, not {max_q}.")
-    graph = None if history is None else CommitGraph(history)
-    results, lines = lined_up(checked_results(results), graph)
+    return steps_along(line_up(results, history), threshold=threshold, max_q=max_q)
+
+
+def steps_along(
+    timeline: Timeline, *, threshold: float = THRESHOLD, max_q: float = MAX_Q
+) -> pd.DataFrame:
+    """`find_regressions` of results that are already lined up."""
     tally: Counter[str] = Counter()
     tables = []
-    each_suite = suites(results, lines)
-    for suite in progress(each_suite, what="Finding steps", unit="environments", total=len(lines)):
+    environments = [environment for environment, line in timeline.lines.items() if line]
+    for environment in progress(environments, what="Finding steps", unit="environments"):
+        suite = suite_of(timeline, environment)
         tables += _steps_of_suite(suite, np.log1p(threshold), tally)
     steps = make_table(STEPS)
     if tables:
         steps = _significant(pd.concat(tables, ignore_index=True), max_q)
-        if history is not None and graph is not None:
-            causes.look_into_ranges(steps, history, graph)
-        steps["recovered"] = recovered(steps)
+        if timeline.history is not None:
+            causes.look_into_ranges(steps, timeline.history)
         steps = make_table(STEPS, number_events(steps))
-    steps.attrs = results.attrs | {"series_judged": tally["judged"]}
+    steps.attrs = timeline.results.attrs | {"series_judged": tally["judged"]}
     return with_notes(steps, *_notes(tally))
 
 
@@ -101,12 +107,20 @@ def _steps_of_suite(suite: Suite, threshold: float, tally: Counter[str]) -> list
     suite = suite.only(is_long_enough)
     found = detect(suite)
     tally["just slower"] += _count_just_slower(found, threshold)
-    steps = _table_of(suite, found)
-    steps = steps[np.log(steps["ratio"]).abs() >= max(threshold, 1e-9)].reset_index(drop=True)
-    causes.blame_the_machine(steps, suite, found, threshold)
+
+    # Steps that are too small or too doubtful for a row still tell of causes and of recovery.
+    least = min(threshold, np.log1p(THRESHOLD))
+    steps = _at_least(_table_of(suite, found), least)
+    causes.blame_the_machine(steps, suite, found, least)
     causes.blame_shifted_parameters(steps)
     causes.blame_restless_series(steps)
-    return [steps]
+    steps["recovered"] = recovered(steps)
+    return [_at_least(steps, threshold)]
+
+
+def _at_least(steps: pd.DataFrame, log_ratio: float) -> pd.DataFrame:
+    sizes = np.log(steps["ratio"]).abs()
+    return steps[sizes >= max(log_ratio, _ROUNDING)].reset_index(drop=True)
 
 
 def _table_of(suite: Suite, found: Detection) -> pd.DataFrame:
@@ -175,7 +189,7 @@ def _notes(tally: Counter[str]) -> list[str]:
     if tally["just slower"]:
         series = counted(tally["just slower"], "series", "series")
         notes.append(
-            f"Unusually slow in the newest run: {series}. A new level is told from noise "
-            f"once {MIN_LEVEL_RUNS} commits have been measured at it."
+            f"Unusually slow in the newest run: {series}. To be told from noise, a new level "
+            f"needs at least {MIN_LEVEL_RUNS} measured commits."
         )
     return notes

@@ -7,6 +7,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
@@ -15,14 +16,17 @@ from typing import Any, Protocol
 
 from cochange.common.errors import CochangeError
 from cochange.common.textfiles import open_text, read_text
+from perfmodel.regressions.hashes import HASH
 
 FAILED = "failed"
 SKIPPED = "were skipped by the benchmark"
 NOT_A_TIME = "measure something other than time"
 UNREADABLE = "have no readable time above zero"
+NO_COMMIT = "it names no commit; put the commit's hash in the file's name"
+COMMIT_KEYS = ("commit", "commit_hash", "commit_id", "hash", "sha", "revision", "rev")
 
-_HEAD_CHARACTERS = 8192
-_HASH = re.compile(r"(?<![0-9a-z])[0-9a-f]{7,64}(?![0-9a-z])")
+_HEAD_CHARACTERS = 2**16
+_HASH_AS_A_WORD = re.compile(rf"(?<![0-9a-z]){HASH.pattern}(?![0-9a-z])")
 _DAY = re.compile(r"(19|20)\d\d[01]\d[0-3]\d(\d{4}|\d{6})?")
 
 JsonObject = dict[str, Any]
@@ -40,7 +44,7 @@ class ResultFile:
 
     @cached_property
     def head(self) -> str:
-        """The first few thousand characters, without leading space."""
+        """The start of the text, without leading space."""
         if not self.path.is_file():  # a pipe can be read only once
             return self.text[:_HEAD_CHARACTERS].lstrip()
         with open_text(self.path) as stream:
@@ -48,15 +52,19 @@ class ResultFile:
 
     @cached_property
     def document(self) -> JsonObject:
-        """The file's JSON object; empty if the file does not start like one."""
+        """The JSON object that the file starts with; empty if there is none."""
         if not self.head.startswith("{"):
             return {}
+        first_line, line_end, _ = self.head.partition("\n")
+        if line_end:  # a log with an object on each line need not be read to its end
+            with suppress(CochangeError):
+                return parse_json(first_line)
         return parse_json(self.text)
 
     def commit_in_name(self) -> str | None:
         """The commit hash in the file's name or else its folder's, as in ``run-3f2a9c1.json``."""
         for name in (self.path.name, self.path.absolute().parent.name):
-            words = _HASH.findall(name.lower())
+            words = _HASH_AS_A_WORD.findall(name.lower())
             hashes = [word for word in words if not _DAY.fullmatch(word)]
             if hashes:
                 return hashes[-1]

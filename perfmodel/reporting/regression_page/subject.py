@@ -11,8 +11,8 @@ import pandas as pd
 import perfmodel as pm
 from cochange.common.errors import notes_of
 from perfmodel.regressions.causes import CODE
-from perfmodel.regressions.commit_graph import CommitGraph
-from perfmodel.regressions.ordering import lined_up
+from perfmodel.regressions.ordering import Timeline
+from perfmodel.regressions.steps import steps_along
 
 if TYPE_CHECKING:
     from cochange import History
@@ -20,27 +20,27 @@ if TYPE_CHECKING:
 
 EVENT_ANCHOR = "#event-"
 HEADLINE_EVENTS = 3
-_HASH_DIGITS = 10
-_FULL_HASH_DIGITS = 40
-
-
-def short(commit: str) -> str:
-    """A full hash abbreviated, and any other name of a commit as it is."""
-    return commit[:_HASH_DIGITS] if len(commit) >= _FULL_HASH_DIGITS else commit
 
 
 @dataclass(frozen=True, kw_only=True)
 class Regressions:
-    """``results`` follow the commit graph, if there is a ``history``."""
+    """Benchmark results, their steps and events, and the suspects of the events shown."""
 
-    results: pd.DataFrame
-    history: History | None
+    timeline: Timeline
     machine: Machine | None
     top: int
 
+    @property
+    def results(self) -> pd.DataFrame:
+        return self.timeline.results
+
+    @property
+    def history(self) -> History | None:
+        return self.timeline.history
+
     @cached_property
     def steps(self) -> pd.DataFrame:
-        return pm.find_regressions(self.results, self.history)
+        return steps_along(self.timeline)
 
     @cached_property
     def events(self) -> pd.DataFrame:
@@ -51,22 +51,13 @@ class Regressions:
         """Those of the shown events only, since ranking reads the commits' diffs."""
         if self.history is None:
             return None
-        shown = self.shown_events["event"].tolist()
+        shown = self.shown_events["event"][self.shown_events["cause"] == CODE].tolist()
         return pm.rank_suspects(self.steps, self.history, events=shown)
 
     @cached_property
     def results_on_the_line(self) -> pd.DataFrame:
         """The results in which steps were sought: none from a branch beside the measured line."""
-        graph = None if self.history is None else CommitGraph(self.history)
-        results, lines = lined_up(self.results, graph)
-        is_on_a_line = pd.Series(False, index=results.index)
-        for environment, commits in lines.items():
-            is_on_a_line |= (results["environment"] == environment) & results["commit"].isin(
-                commits
-            )
-        kept = results[is_on_a_line]
-        kept.attrs = {}
-        return kept
+        return self.timeline.results_in_order()
 
     @cached_property
     def slowdowns(self) -> pd.DataFrame:
