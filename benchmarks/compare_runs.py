@@ -22,7 +22,7 @@ from turns import verdict
 import perfmodel as pm
 
 RUNS = 10
-TRIALS = 10  # for each model and each number of runs
+TRIALS = 50  # for each model and each number of runs
 SLOWDOWN = 1.2
 
 

@@ -1,4 +1,4 @@
-"""Record real PyTorch traces of two small models, for the trials of findings and compare.
+"""Record real PyTorch traces of two small models, for the trials of compare.
 
 Usage: python benchmarks/record_traces.py FOLDER [RUNS]
 
