@@ -124,9 +124,9 @@ def trial(calls: pd.DataFrame, clean: pd.DataFrame, fault: Fault) -> dict[str, o
 
 def trials(logs: list[Path], seed: int) -> pd.DataFrame:
     """A row for each fault in each log."""
-    random = np.random.default_rng(seed)
     rows = []
     for log in logs:
+        random = np.random.default_rng([seed, *log.name.encode()])  # whatever other logs are given
         calls = pm.read_calls(log)
         clean = explain_calls(calls)
         for fault in faults(clean, random):

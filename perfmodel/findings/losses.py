@@ -118,7 +118,7 @@ def judge(
     if by is not None or not chosen.all():
         notes.append("A finding's evidence describes its calls in the whole log.")
     table = _findings_table(calls, explanation, chosen, by)
-    return Judgement(table, verdict_of(essentials, roof), tuple(notes))
+    return Judgement(table, verdict_of(essentials, roof, explanation.rated), tuple(notes))
 
 
 def _findings_table(

@@ -54,9 +54,9 @@ def reorders(works: pd.DataFrame) -> Iterator[Claim]:
     largest = moved.loc[[usual_seconds(moved).idxmax()]]
     evidence = (
         f"Changing layout or type takes {calls_of(moved)}, and all of that time counts as lost. "
-        f"The costliest is {largest['shape'].item()} {largest['dtype'].item()}: "
-        f"{duration(largest['median'].item())} in each of {calls_of(largest)}. Keep tensors in "
-        "the kernels' layout, and reorder weights once."
+        f"The costliest is {largest['shape'].item()} {largest['dtype'].item()}, on "
+        f"{largest['code_path'].item()}: {duration(largest['median'].item())} in each of "
+        f"{calls_of(largest)}. Keep tensors in the kernels' layout, and reorder weights once."
     )
     yield Claim("reorder", "Reorders between layouts", moved.index, evidence)
 
@@ -157,14 +157,17 @@ def _leading_shape(works: pd.DataFrame) -> str | None:
 
 def slow_paths(works: pd.DataFrame) -> Iterator[Claim]:
     """A code path that is slow on most shapes, beside other paths on shapes of about that cost."""
-    works = works.assign(ratio=works["elsewhere"] / works["efficiency"])
+    works = works.assign(
+        ratio=works["elsewhere"] / works["efficiency"], is_slow_shape=_is_slow_shape(works)
+    )
     for _, path in works.groupby("path"):
         slow = path[path["ratio"] >= SLOWER]
         if len(slow) < max(2, _MOST * path["ratio"].count()):
             continue
         as_slow = path[path["efficiency"] < max(NEAR_THE_ROOF, slow["efficiency"].max())]
         if len(path) >= _SHAPES_FOR_A_TYPICAL_ONE:  # one that is slow even here is its own story
-            as_slow = as_slow[FAR_SLOWER * as_slow["efficiency"] > path["efficiency"].median()]
+            is_far_slower = FAR_SLOWER * as_slow["efficiency"] <= path["efficiency"].median()
+            as_slow = as_slow[~(is_far_slower & as_slow["is_slow_shape"])]
         slow = slow[slow.index.isin(as_slow.index)]
         if len(slow) < 2:
             continue
@@ -178,9 +181,9 @@ def slow_paths(works: pd.DataFrame) -> Iterator[Claim]:
         yield Claim("slow path", f"Slow path: {path_of(path)}", as_slow.index, evidence)
 
 
-def slow_shapes(works: pd.DataFrame) -> Iterator[Claim]:
-    """A shape far under the shapes nearest to it in FLOPs and bytes."""
-    works = works.assign(ratio=works["nearby"] / works["efficiency"])
+def _is_slow_shape(works: pd.DataFrame) -> pd.Series:
+    """For each work, whether it is far under its neighbours, and its path is not to blame."""
+    ratio = works["nearby"] / works["efficiency"]
     # With few calls the median may be a disturbed one, so the fast calls must be slow too.
     doubt = (works["fast"] / works["median"]).where(works["steady"] < _ENOUGH_CALLS, 1.0)
     needed = np.where(works["steady"] >= _FEW_CALLS, SLOWER, FAR_SLOWER)
@@ -190,7 +193,12 @@ def slow_shapes(works: pd.DataFrame) -> Iterator[Claim]:
     is_alone = by_path.transform("count") == 1
     lost_of_path = works["lost"].clip(lower=0).groupby(works["path"]).transform("sum")
     stands_out &= (by_path.transform("max") >= _FAR_UNDER) | (works["lost"] > _MOST * lost_of_path)
-    slow = works[(works["ratio"] * doubt >= needed) & (stands_out | is_alone)]
+    return (ratio * doubt >= needed) & (stands_out | is_alone)
+
+
+def slow_shapes(works: pd.DataFrame) -> Iterator[Claim]:
+    """A shape far under the shapes nearest to it in FLOPs and bytes."""
+    slow = works.assign(ratio=works["nearby"] / works["efficiency"])[_is_slow_shape(works)]
     # One shape may be slow in several dtypes or operators.
     shapes = slow.groupby("shape")["lost"].sum().sort_values(ascending=False, kind="stable").index
     for shape in shapes[:_OWN_ROWS]:

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from perfmodel.findings.claims import path_of, usual_seconds
+from perfmodel.roofline.ceilings import NEAR_THE_ROOF
 from perfmodel.roofline.descriptions import best_text
 from perfmodel.roofline.fitted import Roofline, machine_of
 from perfmodel.roofline.workload import has_cost
@@ -14,6 +16,8 @@ from perfmodel.units import duration, percent
 
 _OPERATORS_NAMED = 3
 _DTYPES_NAMED = 3
+_PATHS_NAMED = 3
+_SHARE_WORTH_NAMING = 0.02  # of the time
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,11 +97,11 @@ class Verdict:
         return [sentence for sentence in told if sentence]
 
 
-def verdict_of(calls: pd.DataFrame, roof: Roofline) -> Verdict:
+def verdict_of(calls: pd.DataFrame, roof: Roofline, rated: pd.DataFrame) -> Verdict:
     """The verdict on assessed calls.
 
     It takes their ``operator``, ``kind``, ``flops``, ``bytes``, ``seconds``, ``seconds_lost`` and
-    ``one_off``.
+    ``one_off``. ``rated`` holds the `rated_works` of the whole log.
     """
     seconds = calls["seconds"].to_numpy()
     lost = calls["seconds_lost"].to_numpy()
@@ -112,7 +116,7 @@ def verdict_of(calls: pd.DataFrame, roof: Roofline) -> Verdict:
         lost=float(lost[judged].sum()) if judged_seconds else np.nan,
         uncosted=_unjudged(calls, recurs & ~judged & ~costed),
         without_peer=_unjudged(calls, recurs & ~judged & costed),
-        yardstick=_yardstick(roof) if judged_seconds else "",
+        yardstick=_yardstick(roof, rated) if judged_seconds else "",
     )
 
 
@@ -122,14 +126,38 @@ def _unjudged(calls: pd.DataFrame, chosen: np.ndarray) -> Unjudged:
     return Unjudged(seconds=float(by_operator.sum()), operators=tuple(longest_first.index))
 
 
-def _yardstick(roof: Roofline) -> str:
+def _yardstick(roof: Roofline, rated: pd.DataFrame) -> str:
     machine = machine_of(roof)
     if machine is not None:
         return f"Calls are held against the roofs of {machine.label}."
-    ceilings = roof.ceilings[roof.ceilings["dtype"] != ""].head(_DTYPES_NAMED).to_dict("records")
-    best = "; ".join(f"{row['dtype']}: {best_text(row, at_least='')}" for row in ceilings)
-    rates = f" ({best})" if best else ""
+    suspects = "all calls"
+    if paths := _paths_that_set_the_pace(rated):
+        suspects += f", or of those that set these rates, on {' or '.join(paths)},"
     return (
-        f"Calls are held only against the log's own best rates{rates}. If those are slow too, for "
-        "all calls or for one dtype, it cannot show: that needs a machine profile (--machine)."
+        f"Calls are held only against the log's own best rates{_best_rates(roof, rated)}. A "
+        f"slowdown of {suspects} cannot show: that needs a machine profile (--machine)."
     )
+
+
+def _best_rates(roof: Roofline, rated: pd.DataFrame) -> str:
+    """`` (float32: 150 GB/s, 597 GFLOP/s)``, for the dtypes that hold most of the time."""
+    dtypes = _worth_naming(rated["seconds"].groupby(rated["dtype"]).sum(), rated["seconds"].sum())
+    ceilings = roof.ceilings[roof.ceilings["dtype"].isin(dtypes.drop("", errors="ignore"))]
+    rows = ceilings.head(_DTYPES_NAMED).to_dict("records")
+    best = "; ".join(f"{row['dtype']}: {best_text(row, at_least='')}" for row in rows)
+    return f" ({best})" if best else ""
+
+
+def _paths_that_set_the_pace(rated: pd.DataFrame) -> list[str]:
+    """The code paths that look fine only because nothing in the log is much faster."""
+    seconds = usual_seconds(rated)
+    is_near_the_best = rated["attainable"] >= NEAR_THE_ROOF * rated["median"]
+    by_path = seconds[is_near_the_best].groupby(rated["path"]).sum()
+    paths = _worth_naming(by_path, seconds.sum())[:_PATHS_NAMED]
+    return [path_of(rated[rated["path"] == path]) for path in paths]
+
+
+def _worth_naming(seconds: pd.Series, total: float) -> pd.Index:
+    """The labels of the times that are not negligible, the longest first."""
+    longest_first = seconds.sort_values(ascending=False, kind="stable")
+    return longest_first.index[longest_first >= _SHARE_WORTH_NAMING * total]

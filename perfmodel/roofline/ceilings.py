@@ -51,7 +51,7 @@ _NO_WORK = np.zeros(1, np.uint64)
 def sustained_rates(works: pd.DataFrame, cost: str) -> pd.Series:
     """The ``bytes`` or ``flops`` a second of each believable work's fast calls, the best first."""
     believable = (works["fast"] >= SHORTEST_EVIDENCE) & ~works["kind"].isin(_PARTIAL)
-    timed = works[believable & (works[cost] > 0)]
+    timed = works[[cost, "fast", "steady"]][believable & (works[cost] > 0)]
     rates = (timed[cost] / timed["fast"]).sort_values(ascending=False, kind="stable")
     if rates.empty:
         return rates
