@@ -72,7 +72,7 @@ class CommitReader:
         return Answered(
             hashes=[own.decode() for own in positions],
             parents=[tuple(map(position_of, line[hash_size:].split())) for line in graph],
-            answers=[plain.pop(line, None) or moves.pop(line[:question_size]) for line in graph],
+            answers=[plain.pop(line, b"") or moves.pop(line[:question_size]) for line in graph],
             boundary=[positions[own] for own in cut],
         )
 
