@@ -1,122 +1,12 @@
-"""Small synthetic graphs whose costs can be checked by eye."""
+"""The syntax of each format, in small synthetic graphs whose costs can be checked by eye."""
 
 import json
 import re
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from small_graphs import hlo, said, total
 
 import perfmodel as pm
-from cochange.common.errors import CochangeError, notes_of
-
-
-def hlo(body, before=""):
-    return f"HloModule m\n{before}\nENTRY main {{\n{body}\n}}\n"
-
-
-def total(text, column="matrix_flops", **options):
-    count = pm.cost_graph(pm.read_graph(text, **options))[column]
-    return None if count.hasnans else count.sum()
-
-
-def said(text, **options):
-    return " ".join(notes_of(pm.cost_graph(pm.read_graph(text, **options))))
-
-
-def while_loop(start, stop, step, direction):
-    return hlo(
-        f"x = f32[4,4] parameter(0)\ni = s32[] constant({start})\nn = s32[] constant({stop})\n"
-        "t = (s32[], s32[], /*index=2*/f32[4,4]) tuple(i, n, x)\n"
-        "ROOT w = (s32[], s32[], f32[4,4]) while(t), condition=test, body=step",
-        f"""test {{
-          t = (s32[], s32[], f32[4,4]) parameter(0)
-          i = s32[] get-tuple-element(t), index=0
-          n = s32[] get-tuple-element(t), index=1
-          ROOT c = pred[] compare(i, n), direction={direction}
-        }}
-        step {{
-          t = (s32[], s32[], f32[4,4]) parameter(0)
-          i = s32[] get-tuple-element(t), index=0
-          n = s32[] get-tuple-element(t), index=1
-          x = f32[4,4] get-tuple-element(t), index=2
-          by = s32[] constant({step})
-          j = s32[] add(i, by)
-          y = f32[4,4] dot(x, x), lhs_contracting_dims={{1}}, rhs_contracting_dims={{0}}
-          ROOT r = (s32[], s32[], f32[4,4]) tuple(j, n, y)
-        }}""",
-    )
-
-
-@given(
-    st.integers(-9, 9),
-    st.integers(-9, 9),
-    st.integers(-3, 3),
-    st.sampled_from(["LT", "LE", "GT", "GE", "NE", "EQ"]),
-)
-def test_trip_counts_match_running_the_loop(start, stop, step, direction):
-    counter, trips = start, 0
-    while getattr(counter, f"__{direction.lower()}__")(stop) and trips < 100:
-        counter, trips = counter + step, trips + 1
-    assert total(while_loop(start, stop, step, direction)) == (
-        None if trips == 100 else 128 * trips
-    )
-
-
-def test_a_loop_that_depends_on_data_is_unknown_until_given():
-    text = while_loop(0, 5, 1, "LT").replace("n = s32[] constant(5)", "n = s32[] parameter(1)")
-    assert total(text) is None and "--trips" in said(text)
-    assert total(text, trips=7) == 7 * 128
-
-
-SCRIPTED = """graph(%x.1 : Tensor, %w.1 : Tensor, %n.1 : int):
-  %yes : bool = prim::Constant[value=1]()
-  %zero : int = prim::Constant[value=0]()
-  %three : int = prim::Constant[value=3]()
-  %y : Tensor = prim::Loop(%three, %yes, %x.1)
-    block0(%i : int, %a : Tensor):
-      %b : Tensor = prim::Loop(%n.1, %yes, %a)
-        block0(%j : int, %c : Tensor):
-          %d : Tensor = aten::matmul(%c, %w.1) # C:\\my models\\net.py:12:4
-          -> (%yes, %d)
-      -> (%yes, %b)
-  return (%y)
-"""
-
-
-def test_a_scripted_graph_is_costed_from_the_given_shapes():
-    assert total(SCRIPTED) is None
-    graph = pm.read_graph(SCRIPTED, dims={"x": (2, 8), "w": "8x8:f16", "n": 5})
-    row = pm.cost_graph(graph).iloc[0]
-    assert (row["runs"], row["matrix_flops"], row["bytes"]) == (15, 15 * 256, 15 * (64 + 128 + 64))
-    assert (row["source_file"], row["source_line"]) == ("C:\\my models\\net.py", 12)
-
-
-def test_shapes_that_grow_in_a_loop_are_unknown():
-    growing = (
-        "%l : Tensor[] = prim::ListConstruct(%c, %c)\n"
-        "%e : Tensor = aten::cat(%l, %zero)\n"
-        "%d : Tensor = aten::matmul(%e"
-    )
-    text = SCRIPTED.replace("%d : Tensor = aten::matmul(%c", growing)
-    assert total(text, dims={"x": (2, 8), "w": (8, 8), "n": 5}) is None
-
-
-BRANCH = """graph(%x : Float(4, 4), %flag : bool):
-  %y : Tensor = prim::If(%flag)
-    block0():
-      %a : Tensor = aten::mm(%x, %x)
-      -> (%a)
-    block1():
-      -> (%x)
-  %z : Tensor = aten::relu(%y)
-  return (%z)
-"""
-
-
-def test_a_branch_is_taken_only_if_its_condition_is_known():
-    assert [total(BRANCH, dims=dims) for dims in (None, {"flag": 1}, {"flag": 0})] == [None, 128, 0]
-    assert pm.cost_graph(BRANCH)["flops"].iloc[-1] == 16
 
 
 def test_subgraphs_of_the_fuser_are_inlined():
@@ -138,84 +28,6 @@ strides=[1])]](%x)
       return (%c)
     """
     assert (total(text, "flops"), total(text, "bytes"), total(text, "fused_bytes")) == (16, 128, 64)
-
-
-def convolution(stride, size):
-    return f"""graph(%self : __torch__.Net, %x : Float(1, 3, 16, 16)):
-      %weight : Tensor = prim::GetAttr[name="weight"](%self)
-      %none : NoneType = prim::Constant()
-      %one : int[] = prim::Constant[value=[1, 1]]()
-      %stride : int[] = prim::Constant[value=[{stride}, {stride}]]()
-      %groups : int = prim::Constant[value=1]()
-      %y : Float(1, 8, {size}, {size}) = aten::conv2d(%x, %weight, %none, %stride, %one, %one, \
-%groups)
-      return (%y)
-    """
-
-
-def test_a_traced_convolutions_window_is_inferred_but_never_guessed():
-    assert total(convolution(1, 16)) == 2 * 8 * 16 * 16 * 3 * 9
-    assert total(convolution(2, 8)) is None  # windows of 3 and of 4 both give 8
-    assert "weight float32[8x3x?x?]" in said(convolution(2, 8))
-    assert total(convolution(2, 8), dims={"weight": (8, 3, 4, 4)}) == 2 * 8 * 8 * 8 * 3 * 16
-
-
-DYNAMIC = """func.func @main(%arg0: !torch.vtensor<[?,?,16],f32>, %w: !torch.vtensor<[16,4],f32>)
-    -> !torch.vtensor<[?,4],f32> {
-  %s0 = torch.symbolic_int "s0" {min_val = 2, max_val = 99} : !torch.int
-  %s1 = torch.symbolic_int "s1" {min_val = 2, max_val = 99} : !torch.int
-  torch.bind_symbolic_shape %arg0, [%s0, %s1], affine_map<()[s0, s1] -> (s0, s1, 16)> : \
-!torch.vtensor<[?,?,16],f32>
-  %int-1 = torch.constant.int -1
-  %int16 = torch.constant.int 16
-  %0 = torch.prim.ListConstruct %int-1, %int16 : (!torch.int, !torch.int) -> !torch.list<int>
-  %1 = torch.aten.view %arg0, %0 : !torch.vtensor<[?,?,16],f32>, !torch.list<int> -> \
-!torch.vtensor<[?,16],f32>
-  // %9 = torch.aten.mm %1, %w : !torch.vtensor<[?,16],f32>, !torch.vtensor<[16,4],f32> -> \
-!torch.vtensor<[?,4],f32>
-  %2 = torch.aten.mm %1, %w : !torch.vtensor<[?,16],f32>, !torch.vtensor<[16,4],f32>
-    -> !torch.vtensor<[?,4],f32> loc(#loc2)
-  return %2 : !torch.vtensor<[?,4],f32>
-}
-#loc1 = loc("http://host/net.py":7:3)
-#loc2 = loc(callsite("forward"(#loc1) at "main.py":99:0))
-"""
-
-
-@pytest.mark.parametrize(
-    ("dims", "rows"),
-    [(3, 9), ({"s0": 2, "s1": 5}, 10), ({"arg0": "2x7x16"}, 14), ({"s0": 2, "?": 6}, 12)],
-)
-def test_dynamic_dimensions_follow_through_the_graph(dims, rows):
-    assert total(DYNAMIC, dims=dims) == 2 * rows * 16 * 4
-
-
-def test_dynamic_dimensions_are_unknown_until_given():
-    assert total(DYNAMIC) is None and total(DYNAMIC, dims={"s0": 2}) is None
-    assert pm.cost_graph(DYNAMIC).iloc[-1][["source_file", "source_line"]].tolist() == [
-        "http://host/net.py",
-        7,
-    ]
-    bounded = hlo("x = f32[<=8,4] parameter(0)\nROOT y = f32[<=8,4] negate(x)")
-    assert (total(bounded, "flops"), total(bounded, "flops", dims=3)) == (32, 12)
-    assert "<=N" in said(bounded)
-
-
-@pytest.mark.parametrize(
-    ("options", "message"),
-    [
-        ({"dims": {"batch": 2}}, "no input or symbol 'batch'"),
-        ({"dims": {"arg0": (2, 3, 4)}}, "cannot be 2x3x4"),
-        ({"dims": {"arg0": "2xx"}}, "Cannot read"),
-        ({"dims": -1}, "Cannot read"),
-        ({"dims": 2.5}, "Cannot read"),
-        ({"trips": -1}, "trips"),
-        ({"entry": "other"}, "no graph 'other'"),
-    ],
-)
-def test_bad_options(options, message):
-    with pytest.raises(CochangeError, match=message):
-        pm.read_graph(DYNAMIC, **options)
 
 
 def test_products_inside_library_calls():
@@ -271,30 +83,6 @@ tensor<2x3xf32>
     }"""
     assert pm.cost_graph(text)["flops"].tolist() == [240, 30]
     assert pm.read_graph(text).whole
-
-
-def test_loops_and_branches_of_the_torch_dialect():
-    tensor = "!torch.vtensor<[4,4],f32>"
-    text = f"""func.func @main(%x: {tensor}, %flag: !torch.bool) -> {tensor} {{
-      %true = torch.constant.bool true
-      %int5 = torch.constant.int 5
-      %0 = torch.prim.Loop %int5, %true, init(%x) {{
-      ^bb0(%i: !torch.int, %y: {tensor}):
-        %1 = torch.prim.If %flag -> ({tensor}) {{
-          %2 = torch.aten.mm %y, %y : {tensor}, {tensor} -> {tensor}
-          torch.prim.If.yield %2 : {tensor}
-        }} else {{
-          torch.prim.If.yield %y : {tensor}
-        }}
-        torch.prim.Loop.condition %true, iter(%1 : {tensor})
-      }} : (!torch.int, !torch.bool, {tensor}) -> {tensor}
-      return %0 : {tensor}
-    }}"""
-    assert [total(text, dims=dims) for dims in (None, {"flag": 1}, {"flag": 0})] == [
-        None,
-        5 * 128,
-        0,
-    ]
 
 
 @pytest.mark.parametrize(
