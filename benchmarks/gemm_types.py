@@ -4,7 +4,11 @@
 
 The weights have the example log's shapes, and are stored n×k. Each library passes through so many
 of them that none is in a cache. Times are medians over turns; "inf" marks a peer that a
-small trial found hopeless. It needs the ``oracles`` extra.
+small trial found hopeless. It needs the ``oracles`` extra. To hold all to AVX2:
+
+    NUMBA_CPU_NAME=znver3 NUMBA_CPU_FEATURES=+avx,+avx2,+fma,+f16c OPENBLAS_CORETYPE=Haswell \\
+    ATEN_CPU_CAPABILITY=avx2 ONEDNN_MAX_CPU_ISA=AVX2 MKL_ENABLE_INSTRUCTIONS=AVX2 \\
+    python benchmarks/gemm_types.py bfloat16
 """
 
 import functools
@@ -160,8 +164,8 @@ def judge(name):
         report(f"m={m} over our float32", ratios["float32", m], target)
     for m in FEW_ROWS:
         report(f"m={m} over the peer", ratios["peer", m], 1)
-    if name == "bfloat16":
-        report(f"m=8 over PyTorch, with {host_isa().name}", ratios["PyTorch"], 3)
+    if name == "bfloat16" and host_isa().name == "avx2":
+        report("m=8 over PyTorch, with AVX2", ratios["PyTorch"], 3)
     if squares:
         report("m=64 over the peer", ratios["peer", 64], 0.9)
         report("squares over the peer", squares, 0.9)

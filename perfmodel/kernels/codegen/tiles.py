@@ -57,13 +57,11 @@ class Isa(NamedTuple):
     def for_zen(self) -> Isa:
         """As tuned on AMD's processors: on Zen 5 for AVX-512, and on Zen 3 for AVX2.
 
-        The streamed path gains up to half by prefetching further, into L1. On Zen 3, the dot path
-        gains by prefetching less far, and by reading A from L3 where it would else be sliced.
+        The streamed path gains up to half by prefetching further, into L1. The dot path gains by
+        prefetching less far, and by reading A from L3 where it would else be sliced.
         """
-        tuned = self._replace(sweep_ahead=512, sweep_level=1)
-        if self.name != "avx2":
-            return tuned
-        return tuned._replace(dot_ahead=384, narrow_row_ahead=384, dot_panel_l2s=4)
+        tuned = self._replace(sweep_ahead=512, sweep_level=1, dot_ahead=384, dot_panel_l2s=4)
+        return tuned._replace(narrow_row_ahead=384) if self.name == "avx2" else tuned
 
 
 ISAS = {

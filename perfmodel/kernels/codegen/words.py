@@ -117,9 +117,15 @@ def multiply_add(
         operands = [_elements(code, instruction, words) for words in (a, weights)]
         products = code.intrinsic(name, sums.type, *operands)
         # LLVM may reorder integer sums, and would keep so many products alive that it spills.
-        return _hidden(code, code.add(sums, products), pinned=True)
+        return in_order(code, code.add(sums, products))
     as_integers = functools.partial(code.builder.bitcast, typ=code.integers)
     return code.intrinsic(name, sums.type, sums, as_integers(weights), as_integers(a))
+
+
+def in_order(code: Code, vector: Vector) -> Vector:
+    """The same vector. On x86, LLVM then finishes it before it starts on the code that follows."""
+    is_x86 = code.isa.has_natively("pmaddwd")
+    return _hidden(code, vector, pinned=True) if is_x86 else vector
 
 
 def _hidden(code: Code, vector: Vector, *, pinned: bool) -> Vector:

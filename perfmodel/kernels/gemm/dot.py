@@ -18,7 +18,7 @@ from perfmodel.kernels.codegen.instructions import Instruction
 from perfmodel.kernels.codegen.native import micro_kernel
 from perfmodel.kernels.codegen.tiles import LINE_BYTES
 from perfmodel.kernels.codegen.vectors import Code, Field, Int, Variable, Vector
-from perfmodel.kernels.codegen.words import WordReader, multiply_add
+from perfmodel.kernels.codegen.words import WordReader, in_order, multiply_add
 from perfmodel.kernels.gemm.packing import Rows
 from perfmodel.kernels.gemm.plan import run_length
 
@@ -148,21 +148,26 @@ class _Loop:
             for offset in range(0, unrolled, self.step):
                 places = [stage + (start + offset) * wide for stage in stages]
                 runs = (code.repeated(code.load(at, lanes=self.run)) for at in places)
-                self._multiply(k + start + offset, runs)
+                self._multiply(k + start + offset, runs, keeps_order=True)
 
     def _prefetch(self, streams: list[Int], k: Int) -> None:
         if self.ahead:
             for stream in streams:
                 self.code.prefetch(stream + k * self.item + self.ahead)
 
-    def _multiply(self, k: Int, runs: Iterator[Vector]) -> None:
-        """``runs`` repeats a run of each stream just when it is needed, which spares registers."""
+    def _multiply(self, k: Int, runs: Iterator[Vector], *, keeps_order: bool = False) -> None:
+        """``runs`` repeats a run of each stream just when it is needed, which spares registers.
+
+        LLVM would load runs from the stage so early that it spills, unless told to keep the order.
+        """
         code, instruction = self.code, self.reader.instruction
         panel = self.panel + k * (self.height * instruction.operand.bytes)
         vectors = [code.load(panel + offset) for offset in self.offsets]
         for totals, weights in zip(self.sums, runs, strict=True):
             for total, vector in zip(totals, vectors, strict=True):
                 total.value = multiply_add(code, instruction, vector, weights, total.value)
+            if keeps_order:
+                totals[-1].value = in_order(code, totals[-1].value)
 
 
 def _store_sums(code: Code, dots: Dots[Int], sums: list[Variable], height: int) -> None:

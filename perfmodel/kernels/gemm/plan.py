@@ -209,7 +209,7 @@ def _packed_plan(problem: Problem, resources: _Resources) -> Plan:
     _, m, n, k, _, precision = problem
     height, width = resources.isa.tile_rows, resources.tile_columns
     group = resources.instruction.group
-    words = _even_cut(parts(k, group), near=384 if resources.l2_bytes >= 2**20 else 256, step=16)
+    words = _even_cut(parts(k, group), near=_slice_words(precision, resources), step=16)
     across = _threads_across(m, n, width, resources.sharing)
     down = resources.sharing // across
     most_columns = min(resources.room // words, _MOST_PACKED_COLUMNS)
@@ -223,6 +223,13 @@ def _packed_plan(problem: Problem, resources: _Resources) -> Plan:
         tile_rows=height,
         tile_columns=width,
     )
+
+
+def _slice_words(precision: Precision, resources: _Resources) -> int:
+    """About how deep a packed slice is. The figures are the fastest that were measured."""
+    if resources.l2_bytes < 2**20:
+        return 256
+    return 384 if precision.b == precision.sums else 512
 
 
 def _threads_across(m: int, n: int, width: int, threads: int) -> int:

@@ -54,6 +54,7 @@ class _Variant(NamedTuple):
     tile_rows: int
     tile_columns: int
     sweeps_memory: bool  # streamed, over more than one slice
+    a_is_words: bool  # so that the tiles can read A where it lies
 
 
 def write_job(request: Request) -> Job:
@@ -69,6 +70,8 @@ def write_job(request: Request) -> Job:
     )
     isa = request.isa
     plan = plan_product(problem, isa=isa, threads=request.threads, l2_bytes=cache_size("L2"))
+    instruction = instruction_for(request.precision, isa)
+    has_whole_words = request.k % instruction.group == 0
     variant = _Variant(
         isa=isa,
         precision=request.precision,
@@ -78,8 +81,8 @@ def write_job(request: Request) -> Job:
         tile_rows=plan.tile_rows,
         tile_columns=plan.tile_columns,
         sweeps_memory=plan.path == "streamed" and plan.block_depth < request.k,
+        a_is_words=request.precision.a == instruction.operand and has_whole_words,
     )
-    instruction = instruction_for(request.precision, isa)
     block_work = plan.block_rows * plan.block_columns * request.k
     job = _with_kernels(variant)._replace(
         threads=plan.threads,
@@ -191,7 +194,7 @@ def _tile_kernels(variant: _Variant) -> Job:
         stream_into=isa.sweep_level if variant.sweeps_memory else 0,
     )
     job = Job(multiply=tile.multiply_tile.address(isa, sums, form=form))
-    if not instruction.takes_as_it_is(precision.a):
+    if not variant.a_is_words:
         widen = packing.widen_rows.address(isa, sums, instruction=instruction, source=precision.a)
         job = job._replace(pack_a=widen)
     if is_packed:
