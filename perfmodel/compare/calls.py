@@ -97,11 +97,10 @@ def compare_calls(
     tests = pd.DataFrame(index=shared, columns=_TESTS, dtype=float)
     if len(shared):
         changes = _changes(old, new, shared)
-        seconds = old.totals.sum(axis=1)
         tests = _tests(
             changes,
             threshold,
-            is_costly=(seconds.loc[shared] >= _COSTLY_SHARE * seconds.sum()).to_numpy(),
+            is_costly=_is_costly(old.totals.sum(axis=1)).loc[shared].to_numpy(),
             are_single_runs=old.runs == new.runs == 1,
         ).set_axis(shared)
         method_notes = _method_notes(changes, old, new, threshold) + _chance_notes(tests)
@@ -111,6 +110,15 @@ def compare_calls(
         ]
     table = _table(old, new, tests)
     return with_notes(table, *_summary_notes(table, old, new), *method_notes)
+
+
+def _is_costly(seconds: pd.Series) -> pd.Series:
+    """For each shape, whether it holds much time, or leads an operator that does."""
+    least = _COSTLY_SHARE * seconds.sum()
+    by_operator = seconds.groupby(level="operator")
+    is_costliest = seconds == by_operator.transform("max")
+    leads = is_costliest & (by_operator.transform("sum") >= least)
+    return (seconds >= least) | leads
 
 
 def _changes(old: _Side, new: _Side, shared: pd.Index) -> Changes:

@@ -7,9 +7,9 @@ the unit is the run. With ``y`` the log time of a shape in a run, the model is
 
 - A run's *drift* is how much slower the other operators are in it: their shapes' median.
 - Shapes feel drift unequally (one that waits for memory hardly notices a busy core), so each has
-its own *sensitivity*. It is taken as 1 ± 0.35 until several runs show better. - The *noise* is
-measured from run to run on each side, steadied by that of the other shapes. With one run on each
-side, it is how much the shapes' changes scatter.
+  its own *sensitivity*. It is taken as 1 ± 0.35 until several runs show better.
+- The *noise* is measured from run to run on each side, steadied by that of the other shapes. With
+  one run on each side, it is how much the shapes' changes scatter.
 
 If several runs show that the whole program changed, that is no drift, and none is taken off.
 """

@@ -6,6 +6,7 @@ import pytest
 from scipy import stats
 
 import perfmodel as pm
+from perfmodel.compare.calls import _is_costly
 
 
 def test_planted_changes_are_found_and_nothing_else(cli, synthetic, grid, tmp_path):
@@ -108,3 +109,10 @@ def test_a_colder_start_is_no_regression():
         pd.DataFrame({"m": 8, "n": 8, "k": 8, "ms": [first, 1, 1.01, 0.99]}) for first in (1, 300)
     )
     assert pm.compare_calls(before, after)["change"].tolist() == ["same"]
+
+
+def test_an_operator_of_many_small_shapes_is_judged_at_its_costliest():
+    names = ["operator", "shape"]
+    keys = [("mm", "large"), *(("add", str(size)) for size in range(3)), ("relu", "0")]
+    seconds = pd.Series([990, 3, 4, 2, 1], pd.MultiIndex.from_tuples(keys, names=names))
+    assert _is_costly(seconds).tolist() == [True, False, True, False, False]
