@@ -83,8 +83,9 @@ INHERITED = {  # the edits that a living file's forebears had before it was made
     "file": "int32",  # the heir, which has no edit of its own in that commit
     "origin": "str",  # the path, at the time, of the file that it was made from
     "status": "str",
-    "added": "Int32",  # lines, scaled to the part of the forebear that the heir took
+    "added": "Int32",  # lines, scaled by `taken`
     "deleted": "Int32",
+    "taken": "float64",  # the part of the forebear's lines that the heir took, from 0 to 1
 }
 IMPORTS = {  # which file imports which, stored for use without the contents; otherwise empty
     "path": "str",

@@ -18,14 +18,14 @@ _COLUMNS = [
     *("path", "commits", "added", "deleted", "lines", "authors", "owner", "owner_share", "score"),
     *("complexity", "inherited_commits", "inherited_from", "recent_commits", "heat"),
 ]
-_HEAT_HALF_LIFE_DAYS = 270
+HEAT_HALF_LIFE_DAYS = 270
 
 
 def _activity(history: History, rows: pd.DataFrame) -> pd.DataFrame:
     """commits, added, deleted, recent_commits and heat of some `edits`, indexed by file."""
-    heat = fading(history, _HEAT_HALF_LIFE_DAYS)
     commit = rows["commit"].to_numpy()
-    by_file = rows.assign(recent=is_recent(history)[commit], heat=heat[commit]).groupby("file")
+    heat = fading(history, HEAT_HALF_LIFE_DAYS)[commit] * rows["taken"]
+    by_file = rows.assign(recent=is_recent(history)[commit], heat=heat).groupby("file")
     table = by_file[["added", "deleted"]].sum(min_count=1).astype("Int64")
     return table.assign(
         commits=by_file.size(),
@@ -90,6 +90,7 @@ def hotspots(
         Its commits in the history's last 365 days, without chores.
     heat
         Its commits without chores, each counting half as much for every 270 days of its age.
+        An inherited commit counts by the part of its file that this one took.
 
     Examples
     --------

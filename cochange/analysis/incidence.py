@@ -38,16 +38,18 @@ def edits(history: History, *, max_files: int = 0, inherited: bool = False) -> p
     """The changes that edit a living file, in commits of at most ``max_files`` (0 for any).
 
     With ``inherited``, a file also gets the edits of the files that it was split or copied from,
-    and the column ``inherited`` marks those. They suit what is said of one file. They do not suit
-    pairs or totals, since two heirs of one edit did not change together.
+    and the column ``inherited`` marks those. ``taken`` is the part of that file which it took, and
+    1 for an own edit. They suit what is said of one file. They do not suit pairs or totals, since
+    two heirs of one edit did not change together.
     """
     changes = history.changes
     kept = changes["edited"].to_numpy() & _counted(history, changes, max_files)
     own = changes.loc[kept, _EDIT_COLUMNS]
     if not inherited:
         return own
-    past = history.inherited.loc[_counted(history, history.inherited, max_files), _EDIT_COLUMNS]
-    both = pd.concat([own.assign(inherited=False), past.assign(inherited=True)])
+    is_counted = _counted(history, history.inherited, max_files)
+    past = history.inherited.loc[is_counted, [*_EDIT_COLUMNS, "taken"]]
+    both = pd.concat([own.assign(taken=1.0, inherited=False), past.assign(inherited=True)])
     return both.sort_values(["commit", "file"], ignore_index=True)
 
 

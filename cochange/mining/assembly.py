@@ -125,6 +125,7 @@ def _inherited_rows(
         origin=origins.take(np.repeat(np.arange(len(bequests)), sizes)),
         added=(rows["added"] * shares).round(),
         deleted=(rows["deleted"] * shares).round(),
+        taken=shares,
     )
     return rows[rows["edited"] & rows["counts"] & (rows["status"] != "D") & (rows["file"] >= 0)]
 

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from cochange.mining.identity.lineage import Lineage
 
 T = TypeVar("T")
-_RULES_VERSION = 3  # raise it when the same answers of git would give another History
+_RULES_VERSION = 4  # raise it when the same answers of git would give another History
 _MAILMAP = b".mailmap"
 _IGNORED = b".git-blame-ignore-revs"
 _OWN_SETTINGS = b"cochange.toml"

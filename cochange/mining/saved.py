@@ -23,7 +23,7 @@ from cochange.common.schemas import make_table
 from cochange.history import ROW_NUMBERS, TABLES, History, Provenance, Source
 
 FORMAT = "cochange-history"
-VERSION = 2
+VERSION = 3
 _ADDED_IN_VERSION = {"parents": 2, "inherited": 2, "imports": 2}  # older files leave them empty
 _MANIFEST = "manifest.json"
 _LOCAL: dict = {"location": "", "cached": False, "mined_with": ()}  # true of this run only
@@ -103,7 +103,10 @@ def _read_table(archive: zipfile.ZipFile, name: str, version: int) -> pd.DataFra
     if version < _ADDED_IN_VERSION.get(name, 1):
         return make_table(TABLES[name])
     member = pa.BufferReader(archive.read(f"{name}.parquet"))
-    return make_table(TABLES[name], pq.ParquetFile(member).read().to_pandas())
+    table = pq.ParquetFile(member).read().to_pandas()
+    if name == "inherited" and version == 2:
+        table["taken"] = 1.0
+    return make_table(TABLES[name], table)
 
 
 def _check_references(tables: dict[str, pd.DataFrame]) -> None:

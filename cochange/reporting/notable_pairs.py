@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from cochange.analysis.coupling.currency import is_lively
 from cochange.common.defaults import ALPHA
 from cochange.common.errors import counted
 from cochange.common.pages.findings import Part
 from cochange.reporting.columns import file_link
 from cochange.reporting.subject import Review
 
-_FEWEST_RECENT = 2
 _CANDIDATES = 50
 
 
@@ -53,19 +53,9 @@ def live_pairs(review: Review, table: pd.DataFrame) -> pd.DataFrame:
     They are source code, are more than chance, and have not been accepted. They changed together
     at least twice in the last year, and at least once in a commit that was no sweep.
     """
-    is_live = (
-        (table["q_value"] < ALPHA)
-        & (table["status"] == "current")
-        & (table["recent_shared"] >= _FEWEST_RECENT)
-        & ~table["accepted"]
-    )
-    table = review.about_code(table[is_live])
-    focused = review.focused_commits
-    met_in_focus = [
-        not focused.get(file_a, set()).isdisjoint(focused.get(file_b, ()))
-        for file_a, file_b in zip(table["file_a"], table["file_b"], strict=True)
-    ]
-    return table[np.array(met_in_focus, dtype=bool)]
+    is_current = (table["q_value"] < ALPHA) & (table["status"] == "current") & ~table["accepted"]
+    table = review.about_code(table[is_current])
+    return table[is_lively(table, review.focused_commits)]
 
 
 def by_strength(table: pd.DataFrame) -> pd.DataFrame:

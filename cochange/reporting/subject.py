@@ -9,13 +9,12 @@ from typing import TypedDict
 import numpy as np
 import pandas as pd
 
+from cochange.analysis.coupling.currency import focused_commits
 from cochange.analysis.coupling.hidden import can_label, label_pairs
 from cochange.analysis.coupling.pairs import pairs
 from cochange.analysis.hotspots import hotspots
-from cochange.analysis.incidence import edits
 from cochange.analysis.inventory import files
 from cochange.analysis.people.owners import owners
-from cochange.analysis.recency import is_recent
 from cochange.analysis.trends import Periods, periods
 from cochange.common.errors import counted, notes_of
 from cochange.history import History, subset
@@ -23,7 +22,6 @@ from cochange.plot.explorer_data import active_experts, people_to_ask, without_n
 from cochange.reshape.groups import Components
 from cochange.reshape.selection import select
 
-FOCUSED_FILES = 10
 _PATH_COLUMNS = ("path", "file_a", "file_b")
 
 
@@ -108,14 +106,7 @@ class Review:
     @cached_property
     def focused_commits(self) -> dict[str, set[int]]:
         """For each path, its commits of the last year that are no sweeps through many files."""
-        history = self.history
-        rows = edits(history, max_files=FOCUSED_FILES)
-        rows = rows[is_recent(history)[rows["commit"]]]
-        paths = history.files["path"].take(rows["file"]).tolist()
-        commits: dict[str, set[int]] = {}
-        for path, commit in zip(paths, rows["commit"].tolist(), strict=True):
-            commits.setdefault(path, set()).add(commit)
-        return commits
+        return focused_commits(self.history)
 
     @cached_property
     def hotspots(self) -> pd.DataFrame:

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from cochange.analysis.incidence import Incidence
+from cochange.analysis.incidence import Incidence, edits
 from cochange.analysis.recency import RECENT_DAYS, ages, is_recent
 from cochange.classify.kinds import is_chore
 from cochange.common.defaults import ALPHA
 from cochange.history import History
 
 _EDITS_AT_ONCE = 4_000_000
+_FEWEST_RECENT = 2
+_FOCUSED_FILES = 10  # a larger commit may be a sweep, which touches files that are not related
 
 
 class _Meetings(NamedTuple):
@@ -89,3 +92,21 @@ def currency(
         "chore_shared": met.chores,
         "status": pd.array(status, dtype="str"),
     }
+
+
+def focused_commits(history: History) -> dict[str, set[int]]:
+    """For each path, its commits of the last year that are no sweeps through many files."""
+    rows = edits(history, max_files=_FOCUSED_FILES)
+    rows = rows[is_recent(history)[rows["commit"]]]
+    paths = history.files["path"].take(rows["file"]).tolist()
+    commits: dict[str, set[int]] = {}
+    for path, commit in zip(paths, rows["commit"].tolist(), strict=True):
+        commits.setdefault(path, set()).add(commit)
+    return commits
+
+
+def is_lively(pairs: pd.DataFrame, focused: Mapping[str, set[int]]) -> np.ndarray:
+    """Whether each pair met twice in the last year, and once in one of the `focused_commits`."""
+    both = zip(pairs["file_a"].tolist(), pairs["file_b"].tolist(), strict=True)
+    met_in_focus = [not focused.get(a, set()).isdisjoint(focused.get(b, ())) for a, b in both]
+    return (pairs["recent_shared"] >= _FEWEST_RECENT).to_numpy() & np.array(met_in_focus, bool)

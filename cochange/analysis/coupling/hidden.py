@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections import defaultdict
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from cochange.analysis.coupling.currency import focused_commits, is_lively
 from cochange.analysis.coupling.pairs import pairs
 from cochange.analysis.imports import (
     CALL,
@@ -20,8 +20,7 @@ from cochange.analysis.imports import (
     import_graph,
     language_of,
 )
-from cochange.analysis.incidence import edits, emptied, incidence
-from cochange.analysis.recency import is_recent
+from cochange.analysis.incidence import emptied, incidence
 from cochange.classify.roles import roles
 from cochange.common.arguments import require_history
 from cochange.common.defaults import ALPHA, MAX_FILES, MIN_SHARED
@@ -45,8 +44,6 @@ LABELS = (
     "unknown",
     "two tests",
 )
-_FEWEST_RECENT = 2
-_FOCUSED_FILES = 10  # a larger commit may be a sweep, which touches files that are not related
 _HEADER = re.compile(r"\.(h|hh|hpp|hxx|cuh|inc|inl|ipp|tcc|pyi|d\.ts)(\.src|\.in)?$")
 _TEST_WORD = re.compile(
     r"^(?:tests?|t\d+)[-_]|^Test(?=[A-Z])|[-_](?:tests?|spec|unittest)$|(?<=[a-z])(?:Tests?|IT)$"
@@ -172,27 +169,14 @@ def can_label(history: History) -> bool:
     return history.has_contents or len(history.imports) > 0
 
 
-def _met_lately_in_focus(history: History, table: pd.DataFrame) -> np.ndarray:
-    """Whether each pair shared a commit of few files in the last year."""
-    rows = edits(history, max_files=_FOCUSED_FILES)
-    rows = rows[is_recent(history)[rows["commit"]]]
-    commits = defaultdict(set)
-    paths = history.files["path"].take(rows["file"]).tolist()
-    for path, commit in zip(paths, rows["commit"].tolist(), strict=True):
-        commits[path].add(commit)
-    both = zip(table["file_a"].tolist(), table["file_b"].tolist(), strict=True)
-    return np.array([not commits[a].isdisjoint(commits[b]) for a, b in both], bool)
-
-
 def _with_current_hidden_first(history: History, table: pd.DataFrame) -> pd.DataFrame:
     """Keep the label ``hidden`` for the pairs that are worth acting on, and sort by label."""
     is_hidden = table["label"] == "hidden"
-    is_lively = (table["recent_shared"] >= _FEWEST_RECENT) & _met_lately_in_focus(history, table)
     reasons = {
         "accepted": table["accepted"],
         "chores only": 2 * table["chore_shared"] >= table["shared"],
         "no longer together": table["status"] != "current",
-        "seldom together": ~is_lively,
+        "seldom together": ~is_lively(table, focused_commits(history)),
     }
     labels = table["label"].case_when(
         [(is_hidden & holds, name) for name, holds in reasons.items()]

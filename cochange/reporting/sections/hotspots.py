@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from cochange import plot
+from cochange.analysis.hotspots import HEAT_HALF_LIFE_DAYS
 from cochange.common.errors import counted
 from cochange.common.pages.figures import Figure
 from cochange.common.pages.findings import Code, Finding, Part, listed
@@ -27,7 +28,8 @@ soonest. Sort by Score for the hotspots of all time.</p>
 {{ show.table(tables.hotspots) }}
 {% if tables.heirs.length %}
 <h3>Files that were split or copied from others</h3>
-<p>Their commits, owners and heat include those of the files that they came from.</p>
+<p>Their commits and owners include those of the files that they came from. They have that part \
+of a file's heat which they took of its lines.</p>
 {{ show.table(tables.heirs) }}
 {% endif %}
 """
@@ -36,7 +38,7 @@ _HEAT = Column(
     "heat",
     "Heat",
     Form("{:,.1f}".format),
-    "its commits without chores, counting half for each year of age, and less if they are wide.",
+    f"its commits without chores, each counting half for every {HEAT_HALF_LIFE_DAYS} days of age.",
 )
 _COLUMNS = [
     FILE,

@@ -138,7 +138,15 @@ def test_format_version_2_opens_whole():
     ]
     assert ["app.py", "base.py", "import"] in history.imports.values.tolist()
     assert history.provenance.sources[0].settings == "# synthetic\n"
+    assert history.inherited["taken"].tolist() == [1, 1]
     assert cc.mine(SAMPLE).inherited.empty
+
+
+def test_format_version_3_opens_whole():
+    history = cc.mine(SAMPLE.with_name("history-v3.cochange"))
+    assert history.files["path"].tolist() == ["app.py", "base.py"]
+    rows = history.inherited[["commit", "file", "origin", "added", "taken"]]
+    assert rows.values.tolist() == [[0, 1, "app.py", 20, 0.25]]
 
 
 def test_a_damaged_or_newer_saved_history_is_refused(tmp_path):

@@ -49,6 +49,15 @@ def test_heirs_did_not_change_together_before_they_existed(split):
     assert edits(history, inherited=True)["inherited"].sum() == 8
 
 
+def test_an_heir_has_as_much_of_the_heat_as_it_took_of_the_lines(repo):
+    lines = grow(repo, "app.py", commits=21, lines=180)
+    before = cc.hotspots(cc.mine(repo)).loc[0, "heat"]
+    repo.commit(files={"small.py": "".join(lines[:20]), "app.py": "".join(lines[20:])})
+    heat = cc.hotspots(cc.mine(repo)).set_index("path")["heat"]
+    assert heat["app.py"] == pytest.approx(1 + before, rel=0.01)
+    assert heat["small.py"] == pytest.approx(1 + before * 20 / len(lines), rel=0.01)
+
+
 def test_inheritance_survives_saving_selecting_joining_and_grouping(split, tmp_path):
     history = cc.mine(split)
     cc.save(history, tmp_path / "h")
