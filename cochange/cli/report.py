@@ -77,8 +77,9 @@ def report(
         else:
             folder = output or default_folder("cochange-report", sources)
         check_folder(folder)
+        history = grouping.apply(scope.load(sources))  # first, so that git works during the imports
         written = cc.report(
-            grouping.apply(scope.load(sources)),
+            history,
             folder,
             min_shared=min_shared,
             max_files=max_files,
