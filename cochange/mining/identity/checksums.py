@@ -27,13 +27,13 @@ _PREAMBLE = re.compile(  # of a text without spaces
 
 
 def checksums(content: bytes) -> bytes:
-    """Those of the distinct lines after the preamble, sorted, in four little-endian bytes each."""
+    """Those of the distinct lines after the preamble, in four little-endian bytes each."""
     if len(content) > _MOST_BYTES or b"\0" in content:
         return b""
     text = content.translate(None, b" \t\r")
     preamble = _PREAMBLE.match(text)
     lines = set(text[preamble.end() if preamble else 0 :].split(b"\n"))
-    numbers = sorted([zlib.crc32(line) for line in lines if len(line) >= _SHORTEST_LINE])
+    numbers = [zlib.crc32(line) for line in lines if len(line) >= _SHORTEST_LINE]
     return struct.pack(f"<{len(numbers)}I", *numbers)
 
 

@@ -147,6 +147,23 @@ def test_any_bytes_in_a_path(repo, tmp_path):
     )
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="other file systems refuse such names")
+@pytest.mark.parametrize("lines", [True, False])
+def test_paths_and_messages_that_look_like_gits_own_fields(repo, lines):
+    header = f":100644 100644 {'1' * 40} {'2' * 40}"
+    names = [f"{header} M", f"{header} R087", f"\n{header} A", "1\t2\t", "-\t-\tx", "R100"]
+    repo.commit(*names, message=f"{header} R087")
+    renamed = [f"{name}{name[-4:]}" for name in names]
+    for old, new in zip(names, renamed, strict=True):
+        repo.move(old, new)
+    repo.commit(*renamed, message=f"{header} M")
+    history = cc.mine(repo, lines=lines)
+    assert commits_by_file(history) == dict.fromkeys(renamed, 2)
+    assert sorted(history.changes["old_path"].dropna()) == sorted(names)
+    if lines:
+        assert history.changes["added"].tolist() == [21] * len(names) + [1] * len(names)
+
+
 def test_broken_dates(repo):
     head = repo.commit("a")
     tree = repo.git("rev-parse", "HEAD^{tree}")

@@ -195,4 +195,4 @@ def test_reading_ahead_in_another_process_gives_the_same(split, monkeypatch):
         fingerprints, "read_blobs", lambda *given: left_over.extend(given[1]) or real(*given)
     )
     assert_same(cc.mine(split, cache=False), plain)
-    assert len(left_over) == 1  # the version just before the split
+    assert left_over == []
