@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -26,13 +27,14 @@ _TABLE_SUFFIXES = BY_SUFFIX.keys() - {".json"}
 # The shape repeats the sizes, and the notes name the machines.
 _NOT_ON_SCREEN = ["m", "n", "k", "batch", "flops", "bytes", "threads", "weight_dtype"]
 _MACHINE_COLUMNS = "_(on|for)$"
+_ROOFS = ["peak", "read", "triad", "overhead"]  # the other quantities serve the time model
 
 
 def machine(*, threads: Threads = None, seconds: float = 25.0, output: Output = STDOUT) -> None:
     """Measure peak FLOP/s, bandwidths and call overhead, and save a profile for --machine.
 
     The profile goes to -o FILE.json, or else to the cache folder. With --format, or a suffix such
-    as .csv, -o gets the table instead.
+    as .csv, -o gets the table instead. A terminal shows only the roofs.
 
     Parameters
     ----------
@@ -51,11 +53,14 @@ def machine(*, threads: Threads = None, seconds: float = 25.0, output: Output = 
             raise CochangeError("The parquet format cannot be printed. Name a file with -o.")
         profile = pm.measure_machine(threads=threads, seconds=seconds)
         path = _save_in_cache(profile)
-    output.show(profile.table)
+    table = profile.table
+    if output.is_on_screen and sys.stdout.isatty():
+        table = table[table["quantity"].isin(_ROOFS)]
+    output.show(table)
     if path is not None:
         say(
             f"Saved the profile of {profile.label} as {path}. "
-            "Give it to fit, report, cost or replay with --machine."
+            "Give it to findings, report, fit, cost or replay with --machine."
         )
 
 

@@ -12,6 +12,7 @@ import pandas as pd
 from cochange.common.errors import counted
 from perfmodel.machine import Machine
 from perfmodel.machine.savings import estimate_savings
+from perfmodel.roofline.workload import workload_of
 from perfmodel.units import duration, percent
 
 _LEAST_SHARE = 0.05
@@ -30,10 +31,10 @@ class Option(NamedTuple):
 
 
 def options_worth_trying(calls: pd.DataFrame, machine: Machine | None) -> list[Option]:
-    """The largest savings that the profile predicts. Without one there are none."""
+    """The largest savings that the profile predicts in what recurs. Without one there are none."""
     if machine is None:
         return []
-    savings = estimate_savings(calls, machine)
+    savings = estimate_savings(calls[~workload_of(calls).one_off], machine)
     large = savings[savings["saved_share"] >= _LEAST_SHARE]
     options = []
     for row in large.groupby("kind").head(_TOLD_OF_A_KIND).itertuples():

@@ -1,4 +1,4 @@
-"""The profile of a machine, and the versioned JSON file that holds it."""
+"""The profile of a machine. It saves itself as versioned JSON, which `reading` reads."""
 
 from __future__ import annotations
 
@@ -6,22 +6,20 @@ import functools
 import json
 import math
 import os
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, TypedDict, TypeVar, cast
+from typing import Literal, TypedDict, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from cochange.common.errors import CochangeError, counted, with_notes
-from cochange.common.examples import PREFIX, example_path
 from cochange.common.output import write_text
 from cochange.common.summaries import facts_html, facts_text
-from cochange.common.textfiles import read_text
 from perfmodel.cost import dtype_name
 from perfmodel.kernels.codegen.dtypes import DTYPES
-from perfmodel.kernels.codegen.tiles import EXTENSIONS, ISAS, Isa
+from perfmodel.kernels.codegen.tiles import ISAS, Isa
 from perfmodel.units import duration, rate
 
 FORMAT = "perfmodel-machine"
@@ -45,10 +43,6 @@ ANCHOR_ROWS = {"dot": (1, 16), "streamed": (1, 6, 12, 36), "packed": (96,)}
 ANCHOR_SIDE = 2000
 WIDE_TYPES = ("float32", "float64")
 NARROW_TYPES = ("bfloat16", "float16", "int8", "float32*int8")
-_CACHES = ("L1", "L2", "L3")
-_MOST_CHARACTERS = 2**20
-_TINY = 1e-30
-_LEAST_VALUES = {"value": _TINY, "median": _TINY, "spread": 0, "threads": 1, "working_set": 0}
 
 Amount = TypeVar("Amount", float, np.ndarray, pd.Series)
 
@@ -236,116 +230,3 @@ def figure(
 def measurements_table(rows: Sequence[Row], notes: Sequence[str]) -> pd.DataFrame:
     """The profile's table."""
     return with_notes(pd.DataFrame(rows, columns=list(COLUMNS)).astype(COLUMNS), *notes)
-
-
-def read_machine(source: str | os.PathLike[str] | Machine) -> Machine:
-    """Read a machine's profile.
-
-    Parameters
-    ----------
-    source
-        A file that `Machine.save` or the ``machine`` command wrote, in this release or an earlier
-        one, or ``"example:reference"``. A `Machine` is returned as it is.
-
-    Returns
-    -------
-    Machine
-        Its roofs, in FLOP/s and bytes per second.
-
-    Examples
-    --------
-    >>> import perfmodel as pm
-    >>> machine = pm.read_machine("example:reference")
-    >>> machine.threads, machine.peak_flops("float32") > machine.peak_flops("float64")
-    (2, True)
-    """
-    if isinstance(source, Machine):
-        return source
-    name = os.fspath(source)
-    path = example_path(name, ".machine.json") if name.startswith(PREFIX) else name
-    text = read_text(path, limit=_MOST_CHARACTERS)
-    remedy = "Make one with: python -m perfmodel machine -o profile.json"
-    try:
-        facts = json.loads(text)
-    except (ValueError, RecursionError):
-        raise CochangeError(
-            f"{name} is not a machine profile: it is not JSON, or is cut off. {remedy}"
-        ) from None
-    if not isinstance(facts, dict) or facts.get("format") != FORMAT:
-        raise CochangeError(f"{name} is not a machine profile. {remedy}")
-    if facts.get("version") not in range(1, VERSION + 1):
-        raise CochangeError(
-            f"{name} is a profile of version {facts.get('version')!r}, "
-            f"and this release reads versions 1 to {VERSION}. Upgrade cochange, or measure again."
-        )
-    try:
-        return _checked(facts)
-    except (KeyError, TypeError, ValueError, OverflowError) as error:
-        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
-        raise CochangeError(f"{name} is a damaged machine profile: {cause}. {remedy}") from None
-
-
-def _require_number(name: str, value: object, *, least: float, whole: bool) -> None:
-    if isinstance(value, (int, float)) and not isinstance(value, bool):
-        limit = 2**62 if whole else 1 / _TINY
-        if least <= value < limit and not (whole and value % 1):
-            return
-    raise ValueError(f"{name} cannot be {value!r}")
-
-
-def _checked(facts: dict[str, Any]) -> Machine:
-    """The machine that a file's JSON describes. Whatever is wrong with it raises an error."""
-    cpu, isa, threads, caches, notes = (
-        facts[key] for key in ("cpu", "isa", "threads", "caches", "notes")
-    )
-    if not isinstance(notes, list) or not all(isinstance(text, str) for text in [cpu, isa, *notes]):
-        raise ValueError("cpu, isa and each note must be text")
-    if isa not in ISAS:
-        raise ValueError(f"isa cannot be {isa!r}")
-    extensions = facts["extensions"] if facts["version"] > 1 else []
-    if not isinstance(extensions, list) or not set(extensions) <= set(EXTENSIONS):
-        raise ValueError(f"extensions cannot be {extensions!r}")
-    _require_number("threads", threads, least=1, whole=True)
-    levels = [level for level in _CACHES if level in caches]
-    for level in levels:
-        _require_number(level, caches[level], least=1024, whole=True)
-    rows = [_checked_row(row) for row in facts["measurements"]]
-    _require_complete(rows, levels, int(threads))
-    return Machine(
-        cpu=cpu,
-        isa=isa,
-        threads=int(threads),
-        caches={level: int(caches[level]) for level in levels},
-        table=measurements_table(rows, notes),
-        notes=tuple(notes),
-        extensions=tuple(extensions),
-    )
-
-
-def _checked_row(stored: dict[str, Any]) -> Row:
-    row = {name: stored[name] for name in COLUMNS}
-    for name, least in _LEAST_VALUES.items():
-        what = f"{name} of {row['quantity']}"
-        _require_number(what, row[name], least=least, whole=COLUMNS[name] == "int64")
-    return cast(Row, row)
-
-
-def _require_complete(rows: Sequence[Row], caches: Sequence[str], threads: int) -> None:
-    """Each quantity must be there once for one thread, and once for all."""
-    needed = [("overhead", "", ""), ("cold_overhead", "", "")]
-    needed += [(quantity, "", "memory") for quantity in ("pack", "transpose")]
-    needed += [(quantity, dtype, "") for quantity in ("peak", *PATHS) for dtype in WIDE_TYPES]
-    for dtype in NARROW_TYPES:
-        if any(row["dtype"] == dtype for row in rows):
-            needed += [(quantity, dtype, "") for quantity in (*PATHS, *ONE_ROW_PATHS)]
-            needed += [(quantity, dtype, "memory") for quantity in ("pack", "transpose")]
-    needed += [(kind, "", level) for kind in ("read", "triad") for level in [*caches, "memory"]]
-    found = Counter((row["quantity"], row["dtype"], row["level"], row["threads"]) for row in rows)
-    for key in needed:
-        for count in sorted({1, threads}):
-            copies = found[*key, count]
-            if copies != 1:
-                what = " ".join(filter(None, key))
-                raise ValueError(
-                    f"it has {copies} measurements of {what} on {counted(count, 'thread')}"
-                )

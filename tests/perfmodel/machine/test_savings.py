@@ -56,3 +56,10 @@ def test_calls_on_a_gpu_give_an_empty_table_and_a_note():
     table = estimate_savings(log((1, 4096, "f32"), device="gpu"), MEASURED)
     assert table.empty and list(table) == list(COLUMNS)
     assert "on the CPU" in notes_of(table)[0]
+
+
+def test_the_findings_promise_no_saving_on_warm_up(cli, tmp_path):
+    rows = ["m,n,k,time_ms", "1,4096,4096,900", *["1,4096,4096,10"] * 10]  # synthetic
+    (tmp_path / "run.csv").write_text("\n".join(rows))
+    done = cli("perfmodel", "findings", tmp_path / "run.csv", "--machine", "example:zen3")
+    assert "10 products with weights take 100 ms." in done.out

@@ -1,7 +1,7 @@
 """PyTorch profiler traces: one call for each operator event.
 
 A call's time is its self time, or on a GPU the time of its kernels. The steps are: collect the
-events (`_Trace`), nest them by thread, fill in what the profiler left out (`evidence`), give each
+events (`events`), nest them by thread, fill in what the profiler left out (`evidence`), give each
 kernel to its operator, count each piece of work once (`nesting`), find each call's phase and module
 (`context`), and list the calls in the order in which they were issued.
 """
@@ -9,8 +9,8 @@ kernel to its operator, count each piece of work once (`nesting`), find each cal
 from __future__ import annotations
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -19,8 +19,8 @@ from cochange.common.process.collector import without_collection
 from perfmodel.cost.values import MATRIX_KINDS, MISFIT
 from perfmodel.logs.formats import Format, LogFile
 from perfmodel.logs.readers.torch_trace.context import Context, Origin
+from perfmodel.logs.readers.torch_trace.events import Trace
 from perfmodel.logs.readers.torch_trace.evidence import complete
-from perfmodel.logs.readers.torch_trace.kernel_names import kernel_name
 from perfmodel.logs.readers.torch_trace.nesting import (
     IDLE_KINDS,
     Event,
@@ -28,21 +28,10 @@ from perfmodel.logs.readers.torch_trace.nesting import (
     count_work_once,
     nest,
 )
-from perfmodel.logs.readers.torch_trace.work import Evidence, Inputs, Operator, traced_operator
-from perfmodel.logs.readers.trace_events import Json, trace_events
+from perfmodel.logs.readers.trace_events import trace_events
 from perfmodel.logs.records import Records, Work
 from perfmodel.units import duration
 
-_HOST = {"cpu_op", "operator", ""}
-_RUNTIME = {"cuda_runtime", "cuda_driver", "runtime", "xpu_runtime"}
-_DEVICE = {"kernel", "gpu_memcpy", "gpu_memset", "memcpy", "memset"}
-_CATEGORIES = _HOST | _RUNTIME | _DEVICE | {"user_annotation", "python_function"}
-_OPERATOR = re.compile(
-    r"(?!autograd::|torch::|profiler::)\w+::[\w.]+$|triton_|(?:graph_\d+_)?cpp_fused"
-)
-# The kernels that torch.compile generates for a CPU have no events: their time is this one's own.
-_COMPILED = re.compile(r"Torch-Compiled Region|CompiledFunction(?:Backward)?$")
-_COMPILED_CODE = Work("torch.compile", "unknown", dtype="", shape="", library="pytorch")
 _MOST_CPU_FLOPS_A_NANOSECOND = 10_000  # 10 TFLOP/s
 _NAMED_OPERATORS = 5
 
@@ -56,15 +45,6 @@ class _Call(NamedTuple):
     nanoseconds: int
 
 
-class _DeviceEvent(NamedTuple):
-    """``external_id`` ties it to an operator, and ``correlation`` to the call that launched it."""
-
-    external_id: Hashable
-    correlation: Hashable
-    stream: str
-    kernel: Kernel
-
-
 @dataclass
 class _LeftOut:
     """What is in no call, for the notes."""
@@ -73,99 +53,6 @@ class _LeftOut:
     host_time_of_gpu_calls: int = 0
     calls_without_kernels: int = 0
     untimed: Counter[str] = field(default_factory=Counter)  # operators that lack a kernel
-
-
-@dataclass
-class _Trace:
-    threads: dict[tuple[str, str], list[Event]] = field(default_factory=lambda: defaultdict(list))
-    context: Context = field(default_factory=Context)
-    kernel_launches: dict[Hashable, Event] = field(default_factory=dict)
-    by_external_id: dict[Hashable, Event] = field(default_factory=dict)
-    by_correlation: dict[Hashable, Event] = field(default_factory=dict)
-    # In order, and each once: the same kernel cannot run twice at the same instant.
-    device_events: dict[_DeviceEvent, None] = field(default_factory=dict)
-    operators: dict[str, Operator] = field(default_factory=dict)
-    lacks_shapes: bool = False
-
-    def add(self, raw: dict[str, Json]) -> None:
-        """Keep a complete event. A malformed one raises whatever error it runs into."""
-        category = str(raw.get("cat", "")).lower()
-        if category not in _CATEGORIES:
-            return
-        name = str(raw["name"])
-        args = raw.get("args") or {}
-        start = _nanoseconds(raw["ts"])
-        length = _nanoseconds(raw["dur"])
-        if length < 0:
-            raise ValueError(length)
-        external_id = args.get("External id", args.get("external id"))
-        if category in _DEVICE:
-            kernel = Kernel(length, kernel_name(name), start, only_moves=category != "kernel")
-            place = str((raw.get("pid"), raw.get("tid")))
-            device_event = _DeviceEvent(external_id, args.get("correlation"), place, kernel)
-            self.device_events[device_event] = None
-            return
-        origin = Origin(str(raw.get("pid")), str(raw.get("tid")), start)
-        end = start + length
-        if category == "user_annotation":
-            self.context.add_annotation(name, origin, end)
-            return
-        if category == "python_function":
-            self.context.add_function(name, origin, end)
-            return
-        event = Event(start, end, self_time=length)
-        if category in _RUNTIME:
-            event.is_runtime_call = True
-            event.launches = "Launch" in name or "Memcpy" in name or "Memset" in name
-            self.by_correlation[args.get("correlation")] = event
-            if "LaunchKernel" in name:
-                self.kernel_launches[args.get("correlation")] = event
-        else:
-            self.by_external_id[external_id] = event
-            if _OPERATOR.match(name):
-                event.operator = self._operator(name, args)
-                event.work = event.operator.work
-            elif _COMPILED.match(name):
-                event.work = _COMPILED_CODE
-            self.context.add_host_event(
-                name,
-                origin,
-                end,
-                sequence=args.get("Sequence number"),
-                hierarchy=args.get("Module Hierarchy"),
-            )
-        self.threads[origin[:2]].append(event)
-
-    def _operator(self, name: str, args: dict[str, Json]) -> Operator:
-        inputs = Inputs(
-            dims=args.get("Input Dims", args.get("Input dims")),
-            types=args.get("Input type"),
-            values=args.get("Concrete Inputs"),
-            strides=args.get("Input Strides"),
-        )
-        key = repr((name, *inputs))
-        if key not in self.operators:
-            self.operators[key] = traced_operator(name, inputs, Evidence())
-        operator = self.operators[key]
-        if inputs.dims is None and operator.work.kind not in ("view", "unknown"):
-            self.lacks_shapes = True
-        return operator
-
-    def launcher_of(self, device_event: _DeviceEvent) -> Event | None:
-        """The launch's place in time comes first: some versions give a kernel a wrong id."""
-        if device_event.correlation is not None:
-            launch = self.by_correlation.get(device_event.correlation)
-            if launch and launch.parent:
-                return launch.parent
-        if device_event.external_id:
-            return self.by_external_id.get(device_event.external_id)
-        return None
-
-
-def _nanoseconds(microseconds: Json) -> int:
-    if isinstance(microseconds, str):
-        microseconds = float(microseconds)
-    return round(1000 * microseconds)
 
 
 def _kernel_call(kernel: Kernel, origin: Origin) -> _Call:
@@ -182,7 +69,7 @@ def _kernel_call(kernel: Kernel, origin: Origin) -> _Call:
     return _Call(origin, kernel.start, work, kernel.nanoseconds)
 
 
-def _attach_kernels(trace: _Trace) -> list[_Call]:
+def _attach_kernels(trace: Trace) -> list[_Call]:
     """Give each kernel to the operator that launched it. The rest become calls of their own."""
     thread_of = {
         event: thread
@@ -232,7 +119,7 @@ def _has_unknown_time(event: Event, work: Work) -> bool:
     return only_moves and work.kind in MATRIX_KINDS and work.matrix_flops != 0
 
 
-def _thread_calls(trace: _Trace, thread: tuple[str, str], left_out: _LeftOut) -> list[_Call]:
+def _thread_calls(trace: Trace, thread: tuple[str, str], left_out: _LeftOut) -> list[_Call]:
     calls = []
     for event in trace.threads[thread]:
         work = event.work
@@ -280,7 +167,7 @@ def _is_too_fast_for_a_cpu(calls: list[_Call]) -> bool:
     return flops > _MOST_CPU_FLOPS_A_NANOSECOND * nanoseconds
 
 
-def _add_notes(records: Records, trace: _Trace, calls: list[_Call], left_out: _LeftOut) -> None:
+def _add_notes(records: Records, trace: Trace, calls: list[_Call], left_out: _LeftOut) -> None:
     if trace.device_events:
         spent = duration(left_out.host_time_of_gpu_calls / 1e9)
         records.note(
@@ -323,7 +210,7 @@ def _add_notes(records: Records, trace: _Trace, calls: list[_Call], left_out: _L
 
 def read(pieces: Iterable[str], records: Records) -> None:
     """Add the calls of a trace, given as pieces of its text."""
-    trace = _Trace()
+    trace = Trace()
     for raw in trace_events(pieces, records):
         if raw.get("ph") == "X":
             try:
