@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Literal
 
+import numpy as np
 import pandas as pd
 
 from cochange.analysis.incidence import cap_note, edits, emptied, inheritance
@@ -21,11 +22,15 @@ _COLUMNS = [
 HEAT_HALF_LIFE_DAYS = 270
 
 
+def heat_of_edits(history: History, rows: pd.DataFrame) -> np.ndarray:
+    """What each of some `edits`, with the inherited ones, adds to its file's heat."""
+    return fading(history, HEAT_HALF_LIFE_DAYS)[rows["commit"]] * rows["taken"].to_numpy()
+
+
 def _activity(history: History, rows: pd.DataFrame) -> pd.DataFrame:
     """commits, added, deleted, recent_commits and heat of some `edits`, indexed by file."""
-    commit = rows["commit"].to_numpy()
-    heat = fading(history, HEAT_HALF_LIFE_DAYS)[commit] * rows["taken"]
-    by_file = rows.assign(recent=is_recent(history)[commit], heat=heat).groupby("file")
+    recent = is_recent(history)[rows["commit"]]
+    by_file = rows.assign(recent=recent, heat=heat_of_edits(history, rows)).groupby("file")
     table = by_file[["added", "deleted"]].sum(min_count=1).astype("Int64")
     return table.assign(
         commits=by_file.size(),

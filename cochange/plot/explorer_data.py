@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from cochange.analysis.coupling.clusters import cluster_pairs
+from cochange.analysis.hotspots import heat_of_edits
 from cochange.analysis.incidence import edits, incidence, inheritance
 from cochange.analysis.people.experts import rank_experts
 from cochange.analysis.people.owners import contributions, is_active
@@ -92,6 +93,7 @@ def explorer_data(
         "paths": [printable(path) for path in paths.tolist()],
         "commits": files["commits"].tolist(),
         "recent": files["recent"].tolist(),
+        "heat": files["heat"].round(1).tolist(),
         "ask": pd.Index(people).get_indexer(files["path"].map(ask)).tolist(),
         "counted": paired,
         "lines": files["lines"].fillna(-1).tolist(),
@@ -120,8 +122,10 @@ def _busiest_files(history: History, *, first: list[str]) -> pd.DataFrame:
     rows = edits(history, inherited=True)
     commits = np.bincount(rows["file"], minlength=len(history.files))
     recent = np.bincount(rows["file"][is_recent(history)[rows["commit"]]], minlength=len(commits))
+    heat = np.bincount(rows["file"], heat_of_edits(history, rows), minlength=len(commits))
     files = history.files[history.files["alive"]]
     files = files.assign(
+        heat=heat[files["file"]],
         commits=commits[files["file"]],
         recent=recent[files["file"]],
         is_first=files["path"].isin(first),

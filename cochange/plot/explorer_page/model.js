@@ -47,7 +47,7 @@ function searchFor(query) {
     const tests = [path === exact, lower === wanted, lower.endsWith(`/${wanted}`), true];
     found.push({ file, place: tests.indexOf(true) });
   });
-  const busier = (a, b) => data.recent[b] - data.recent[a] || data.commits[b] - data.commits[a];
+  const busier = (a, b) => data.heat[b] - data.heat[a] || data.commits[b] - data.commits[a];
   found.sort((a, b) => a.place - b.place || busier(a.file, b.file));
   return found.map(({ file }) => file);
 }

@@ -49,10 +49,11 @@ function whatThePageHolds() {
 
 function fileList() {
   const found = searchFor(view.search);
-  const withRecent = (file) => row(fileLink(file), number(data.recent[file]));
-  const rows = firstOf(found, ROWS_AT_FIRST.files, withRecent);
+  const withHeat = (file) => row(fileLink(file), number(Math.round(data.heat[file])));
+  const rows = firstOf(found, ROWS_AT_FIRST.files, withHeat);
   if (view.search) return [title(`${number(found.length)} found`), ...rows];
-  return [title("Most changed in the last year"), paragraph(whatThePageHolds()), ...rows];
+  const about = `Heat counts commits, the recent ones most. ${whatThePageHolds()}`;
+  return [title("Hottest files"), paragraph(about), ...rows];
 }
 
 function ownerRow([person, share]) {

@@ -70,3 +70,15 @@ def test_an_accepted_pair_makes_no_finding(story, tmp_path):
     accepted = cc.configure(story, accept=[("new/read.py", "io/write.py")])
     written = cc.report(accepted, tmp_path)
     assert not told(written, "Hidden") + told(written, "Coupling")
+
+
+def test_a_small_part_of_a_busy_file_is_not_said_to_heat_up(repo, tmp_path):
+    quiet_year = [["app.py"] if day % 6 == 0 else [f"lib/{day % 5}.py"] for day in range(72)]
+    busy_year = [["app.py"] if day % 6 else [f"lib/{day % 5}.py"] for day in range(72)]
+    repo.import_commits([*quiet_year, *busy_year], days=5)
+    repo.git("reset", "-q", "--hard")
+    lines = (repo.path / "app.py").read_text().splitlines(keepends=True)
+    repo.commit(files={"a_part.py": "".join(lines[:12]), "app.py": "".join(lines[12:])})
+    history = cc.mine(repo)
+    assert "a_part.py" in cc.hotspot_trend(history).query("trend == 'rising'")["path"].tolist()
+    assert "app.py is heating up" in told(cc.report(history, tmp_path / "out"), "Trend")

@@ -122,9 +122,7 @@ def test_back_returns_from_a_clicked_path(tab, review):
     tab.click(f"{PAIRS} td a")
     assert opened(tab) == path and is_on_screen(tab, MAP) and not is_on_screen(tab, PAIRS)
     tab.driver.back()
-    tab.wait_until(
-        lambda: opened(tab) == "Most changed in the last year" and is_on_screen(tab, f"{PAIRS} td")
-    )
+    tab.wait_until(lambda: opened(tab) == "Hottest files" and is_on_screen(tab, f"{PAIRS} td"))
     assert tab.js("document.activeElement.textContent") == path
     tab.driver.forward()
     tab.wait_until(lambda: opened(tab) == path)
