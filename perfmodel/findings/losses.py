@@ -14,6 +14,7 @@ from perfmodel.findings.verdict import Verdict, verdict_of
 from perfmodel.logs.reading import read_calls
 from perfmodel.roofline import Roofline, fit_roofline
 from perfmodel.roofline.fitted import assessed_calls
+from perfmodel.roofline.workload import numbered
 
 FINDINGS = {
     "finding": "str",
@@ -121,20 +122,26 @@ def judge(
     return Judgement(table, verdict_of(essentials, roof, explanation.rated), tuple(notes))
 
 
+def _sums_by(keys: pd.DataFrame, lost: np.ndarray) -> pd.DataFrame:
+    """Each distinct row of ``keys``, with its ``calls`` and any seconds known to be ``lost``."""
+    group, firsts = numbered(keys, list(keys))
+    is_known = np.bincount(group[~np.isnan(lost)], minlength=len(firsts)) > 0
+    sums = np.bincount(group, np.nan_to_num(lost))
+    return keys.iloc[firsts].assign(lost=np.where(is_known, sums, np.nan), calls=np.bincount(group))
+
+
 def _findings_table(
     calls: pd.DataFrame, explanation: Explanation, chosen: np.ndarray, by: Cut | None
 ) -> pd.DataFrame:
-    operator_of_call, operators = pd.factorize(calls["operator"])
     if by is None:
         part_of_call, parts = np.zeros(len(calls), np.int8), pd.Index([""])
     else:
         part_of_call, parts = pd.factorize(calls[by], use_na_sentinel=False)
     claim_of_call = np.where(chosen, explanation.claim_of_call, NO_CLAIM)
-    groups = pd.Series(explanation.lost).groupby([part_of_call, claim_of_call, operator_of_call])
-    sums = pd.DataFrame({"lost": groups.sum(min_count=1), "calls": groups.size()})
-    sums = sums.sort_values("lost", ascending=False, kind="stable")
+    keys = calls[["operator"]].assign(part=part_of_call, claim=claim_of_call)
+    sums = _sums_by(keys, explanation.lost).sort_values("lost", ascending=False, kind="stable")
     rows = []
-    for (part, place), by_operator in sums.groupby(level=[0, 1]):
+    for (part, place), by_operator in sums.groupby(["part", "claim"]):
         if place == NO_CLAIM:
             continue
         claim = explanation.claims[place]
@@ -145,7 +152,7 @@ def _findings_table(
                 "seconds_lost": by_operator["lost"].sum(min_count=1),
                 "evidence": claim.evidence,
                 "cause": claim.cause,
-                "operators": ", ".join(operators[by_operator.index.get_level_values(2)]),
+                "operators": ", ".join(by_operator["operator"]),
                 "calls": by_operator["calls"].sum(),
                 "one_off": claim.cause in ONE_OFF_CAUSES,
             }
