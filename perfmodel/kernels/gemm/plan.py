@@ -29,6 +29,7 @@ _DOT_BLOCK_WEIGHTS = 2**17
 _MOST_STREAMED_ROWS = 48
 _SMALL_WEIGHT_BYTES = 2**15  # these stay in L1, so packing them gains nothing
 _STRIPS_IN_A_SMALL_BLOCK = 16
+_TALL_TILE_ROWS = 8
 
 _MOST_PACKED_COLUMNS = 2048
 _MOST_ROWS_OF_SUMS = 1536  # of a packed block whose sums are wider than C, and so lie in scratch
@@ -169,19 +170,28 @@ def _dot_plan(problem: Problem, resources: _Resources) -> Plan:
     )
 
 
+def _small_tile(problem: Problem, isa: Isa) -> tuple[int, int]:
+    """A tile that is no wider than B, and taller if that leaves the registers for it."""
+    lanes = isa.lanes(problem.precision.sums)
+    vectors = min(isa.tile_vectors, parts(problem.n, lanes))
+    registers_if_tall = _TALL_TILE_ROWS * vectors + vectors + 1
+    height = _TALL_TILE_ROWS if registers_if_tall <= isa.registers else isa.tile_rows
+    return height, vectors * lanes
+
+
 def _small_plan(problem: Problem, resources: _Resources) -> Plan:
     """One sweep takes in all of B."""
     _, m, n, k, _, _ = problem
-    isa = resources.isa
-    rows = _even_cut(m, near=m + isa.tile_rows, step=isa.tile_rows, among=resources.sharing)
+    height, width = _small_tile(problem, resources.isa)
+    rows = _even_cut(m, near=m + height, step=height, among=resources.sharing)
     return Plan(
         path="streamed",
         threads=resources.threads,
-        block_rows=min(rows, _STRIPS_IN_A_SMALL_BLOCK * isa.tile_rows),
+        block_rows=min(rows, _STRIPS_IN_A_SMALL_BLOCK * height),
         block_columns=n,
         block_depth=k,
-        tile_rows=isa.tile_rows,
-        tile_columns=resources.tile_columns,
+        tile_rows=height,
+        tile_columns=width,
     )
 
 
