@@ -60,8 +60,13 @@ class Isa(NamedTuple):
         The streamed path gains up to half by prefetching further, into L1. The dot path gains by
         prefetching less far, and by reading A from L3 where it would else be sliced.
         """
-        tuned = self._replace(sweep_ahead=512, sweep_level=1, dot_ahead=384, dot_panel_l2s=4)
-        return tuned._replace(narrow_row_ahead=384) if self.name == "avx2" else tuned
+        return self._replace(
+            sweep_ahead=512,
+            sweep_level=1,
+            dot_ahead=384,
+            narrow_row_ahead=384 if self.name == "avx2" else 256,
+            dot_panel_l2s=4,
+        )
 
 
 ISAS = {
