@@ -2,26 +2,36 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from functools import cached_property
-from typing import TypedDict
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import TypedDict, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from cochange.analysis.coupling.currency import focused_commits
-from cochange.analysis.coupling.hidden import can_label, label_pairs
-from cochange.analysis.coupling.pairs import pairs
+from cochange.analysis.coupling.hidden import Explanations, can_label, explain_pairs, label_pairs
+from cochange.analysis.coupling.pairs import pairs, significant_pairs
 from cochange.analysis.hotspots import hotspots
 from cochange.analysis.inventory import files
 from cochange.analysis.people.owners import owners
 from cochange.analysis.trends import Periods, periods
 from cochange.common.errors import counted, notes_of
+from cochange.common.process import other_core
 from cochange.history import History, subset
-from cochange.plot.explorer_data import active_experts, people_to_ask, without_noise
+from cochange.plot.explorer_data import (
+    active_experts,
+    people_to_ask,
+    without_noise,
+    without_set_aside,
+)
 from cochange.reshape.groups import Components
 from cochange.reshape.selection import select
 
+T = TypeVar("T")
+# A history of more commits keeps this process busier than the figures keep the second one.
+_LONG_HISTORY = 5000
 _PATH_COLUMNS = ("path", "file_a", "file_b")
 
 
@@ -52,12 +62,25 @@ class Options:
         return {"depth": self.depth, "components": self.components}
 
 
+def _explanations(history: History, options: Options) -> Explanations:
+    table = significant_pairs(history, min_shared=options.min_shared, max_files=options.max_files)
+    return explain_pairs(history, without_set_aside(history, table), options.max_files)
+
+
 @dataclass(frozen=True)
 class Review:
     """A history under review. Each table is computed once, when a section first asks for it."""
 
     history: History
     options: Options
+
+    def begin(self, work: Callable[[History, Options], T]) -> Callable[[], T]:
+        """Begin slow work in the second process, if that pays. Call the result to wait for it."""
+        history = self.history
+        if len(history.commits) <= _LONG_HISTORY:
+            return partial(work, history, self.options)
+        without_bodies = replace(history, commits=history.commits.assign(body=""))  # less to send
+        return other_core.start(work, without_bodies, self.options)
 
     @cached_property
     def work(self) -> History:
@@ -97,11 +120,16 @@ class Review:
         return without_noise(self.history, self.pairs)
 
     @cached_property
+    def wait_for_explanations(self) -> Callable[[], Explanations] | None:
+        """A function for why the pairs change together, if the history knows the imports."""
+        return self.begin(_explanations) if can_label(self.history) else None
+
+    @cached_property
     def labelled_pairs(self) -> pd.DataFrame | None:
         """`cochange.hidden`, if the history knows what its files import."""
-        if not can_label(self.history):
+        if self.wait_for_explanations is None:
             return None
-        return label_pairs(self.history, self.shown_pairs, self.options.max_files)
+        return label_pairs(self.history, self.shown_pairs, self.wait_for_explanations())
 
     @cached_property
     def focused_commits(self) -> dict[str, set[int]]:

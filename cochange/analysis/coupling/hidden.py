@@ -91,6 +91,10 @@ class _Explanation(NamedTuple):
     through: str | None = None
 
 
+Explanations = dict[tuple[str, str], _Explanation | None]
+"""By the paths of a pair. None means that one file imports the other."""
+
+
 class _Explainer:
     """Looks for the reason why two files change together."""
 
@@ -186,11 +190,20 @@ def _with_current_hidden_first(history: History, table: pd.DataFrame) -> pd.Data
     return table.assign(label=labels).take(order)
 
 
-def label_pairs(history: History, table: pd.DataFrame, max_files: int) -> pd.DataFrame:
-    """`hidden` of a table of pairs that is already at hand."""
-    significant = table[table["q_value"] < ALPHA]
+def _paths_of(table: pd.DataFrame) -> list[tuple[str, str]]:
+    return list(zip(table["file_a"].tolist(), table["file_b"].tolist(), strict=True))
+
+
+def explain_pairs(history: History, table: pd.DataFrame, max_files: int) -> Explanations:
+    """Read the files of these pairs, for `label_pairs`."""
     explain = _Explainer(history, max_files).explain
-    found = list(map(explain, significant["file_a"].tolist(), significant["file_b"].tolist()))
+    return {(a, b): explain(a, b) for a, b in _paths_of(table)}
+
+
+def label_pairs(history: History, table: pd.DataFrame, explained: Explanations) -> pd.DataFrame:
+    """`hidden` of a table of pairs whose significant ones have been explained."""
+    significant = table[table["q_value"] < ALPHA]
+    found = [explained[pair] for pair in _paths_of(significant)]
     explanations = [entry for entry in found if entry is not None]
     result = significant[np.array([entry is not None for entry in found], bool)].assign(
         label=pd.array([entry.label for entry in explanations], dtype="str"),
@@ -243,7 +256,8 @@ def hidden(
     if not can_label(history):
         history.require_contents("Finding hidden dependencies")
     table = pairs(history, min_shared=min_shared, max_files=max_files)
-    result = label_pairs(history, table, max_files)
+    explained = explain_pairs(history, table[table["q_value"] < ALPHA], max_files)
+    result = label_pairs(history, table, explained)
     if table.empty:  # `pairs` has said why
         return result
     return emptied(result, f"No pair with q < {ALPHA} lacks an import or include.")

@@ -6,6 +6,8 @@ same commits.
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
@@ -23,11 +25,44 @@ from cochange.analysis.incidence import (
 from cochange.classify.kinds import kinds
 from cochange.classify.settings import settings_of
 from cochange.common.arguments import require_history
-from cochange.common.defaults import MAX_FILES, MIN_SHARED
+from cochange.common.defaults import ALPHA, MAX_FILES, MIN_SHARED
 from cochange.common.errors import CochangeError, counted, require_at_least, with_notes
 from cochange.history import History
 
 MAX_ROWS = 5_000_000
+
+
+class _Tested(NamedTuple):
+    """The files ``a`` and ``b`` of each pair, their ``shared`` commits, and its q-value."""
+
+    seen: Incidence
+    a: np.ndarray
+    b: np.ndarray
+    shared: np.ndarray
+    q: np.ndarray
+
+
+def _tested_pairs(history: History, min_shared: int, max_files: int) -> _Tested:
+    require_at_least(1, min_shared=min_shared)
+    seen = incidence(history, max_files=max_files)
+    a, b, shared = count_pairs(seen.matrix, min(min_shared, FEWEST_TESTED))
+    kept = shared >= min_shared
+    if kept.sum() > MAX_ROWS:
+        raise CochangeError(
+            f"{kept.sum():,} pairs are too many for memory (the limit is {MAX_ROWS:,}). "
+            "Raise --min-shared, or set a lower cap with --max-files."
+        )
+    q = pair_q_values(history, seen, a, b, shared)[kept]
+    return _Tested(seen, a=a[kept], b=b[kept], shared=shared[kept], q=q)
+
+
+def significant_pairs(history: History, *, min_shared: int, max_files: int) -> pd.DataFrame:
+    """file_a and file_b of the `pairs` that beat chance. It is quick, since it reads no diff."""
+    tested = _tested_pairs(history, min_shared, max_files)
+    beats_chance = tested.q < ALPHA
+    paths = history.files["path"].array
+    files = {"file_a": tested.a[beats_chance], "file_b": tested.b[beats_chance]}
+    return pd.DataFrame({column: paths.take(rows) for column, rows in files.items()})
 
 
 def pairs(
@@ -77,17 +112,7 @@ def pairs(
     ['include/model.h', 'src/runtime/model.cc']
     """
     require_history(history)
-    require_at_least(1, min_shared=min_shared)
-    seen = incidence(history, max_files=max_files)
-    a, b, shared = count_pairs(seen.matrix, min(min_shared, FEWEST_TESTED))
-    kept = shared >= min_shared
-    if kept.sum() > MAX_ROWS:
-        raise CochangeError(
-            f"{kept.sum():,} pairs are too many for memory (the limit is {MAX_ROWS:,}). "
-            "Raise --min-shared, or set a lower cap with --max-files."
-        )
-    q = pair_q_values(history, seen, a, b, shared)[kept]
-    a, b, shared = a[kept], b[kept], shared[kept]
+    seen, a, b, shared, q = _tested_pairs(history, min_shared, max_files)
     of_a, of_b = seen.activity[a], seen.activity[b]
     jaccard = shared / (of_a + of_b - shared)
     paths = history.files["path"].array

@@ -63,7 +63,7 @@ class Section(Generic[Subject]):
         return True
 
     def start_work(self) -> None:
-        """Hand slow work on the bare input to `other_core.start`, ahead of the figures."""
+        """Hand slow work on the bare input to the second process, ahead of the figures."""
 
     def figures(self) -> Iterable[Figure]:
         """Its figures. Compute only what they need, since the drawing process is waiting."""

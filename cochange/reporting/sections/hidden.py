@@ -59,6 +59,9 @@ class Hidden(Section[Review]):
     title = "Hidden dependencies"
     template = _TEMPLATE
 
+    def start_work(self) -> None:
+        _ = self.subject.wait_for_explanations
+
     def tables(self) -> list[Table]:
         labelled = self.subject.labelled_pairs
         if labelled is None:

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 
 import pandas as pd
 
@@ -12,11 +11,10 @@ from cochange.analysis.prediction.backtest import backtest
 from cochange.common.pages.findings import Code, Finding, Part
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import TEXT, Column, Table
-from cochange.common.process import other_core
 from cochange.history import History
 from cochange.reporting.columns import COMMITS
 from cochange.reporting.quiet import quietly
-from cochange.reporting.subject import Review
+from cochange.reporting.subject import Options, Review
 
 _TEMPLATE = """\
 <h2>Method</h2>
@@ -40,9 +38,6 @@ _ALIAS_COLUMNS = [
 ]
 
 _BACKTEST_QUERIES = 80
-# A history of more commits keeps this process busier than the figures keep the second one,
-# which then takes the backtest too.
-_LONG_HISTORY = 5000
 
 
 class Method(Section[Review]):
@@ -53,13 +48,7 @@ class Method(Section[Review]):
     _wait_for_backtest: Callable[[], pd.DataFrame]
 
     def start_work(self) -> None:
-        history = self.subject.history
-        without_bodies = replace(history, commits=history.commits.assign(body=""))  # less to send
-        work = partial(_quick_backtest, without_bodies, self.subject.options.max_files)
-        if len(history.commits) > _LONG_HISTORY:
-            self._wait_for_backtest = other_core.start(work)
-        else:
-            self._wait_for_backtest = work
+        self._wait_for_backtest = self.subject.begin(_quick_backtest)
 
     @cached_property
     def backtest(self) -> pd.DataFrame:
@@ -94,10 +83,12 @@ class Method(Section[Review]):
         }
 
 
-def _quick_backtest(history: History, max_files: int) -> pd.DataFrame:
+def _quick_backtest(history: History, options: Options) -> pd.DataFrame:
     """A backtest with few queries and without the files' contents, which would take long."""
     with quietly():  # it may run in the second process
-        return backtest(history, queries=_BACKTEST_QUERIES, max_files=max_files, contents=False)
+        return backtest(
+            history, queries=_BACKTEST_QUERIES, max_files=options.max_files, contents=False
+        )
 
 
 def _merged_aliases(history: History) -> pd.DataFrame:

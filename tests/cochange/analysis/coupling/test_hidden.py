@@ -2,7 +2,7 @@ import pytest
 from repos import Repo
 
 import cochange as cc
-from cochange.analysis.coupling.hidden import label_pairs, with_imports
+from cochange.analysis.coupling.hidden import explain_pairs, label_pairs, with_imports
 from cochange.analysis.imports import Imports
 
 # path: (its text, what it imports)
@@ -215,7 +215,8 @@ def test_sweeps_alone_make_no_hidden_pair(repo):
     sweeps = [["a.py", "b.py", *(f"{turn}_{n}.py" for n in range(10))] for turn in range(12)]
     history = cc.mine(repo.import_commits(sweeps))
     significant = cc.pairs(history).assign(q_value=0.0)
-    assert label_pairs(history, significant, 30)["label"].tolist() == ["seldom together"]
+    explained = explain_pairs(history, significant, 30)
+    assert label_pairs(history, significant, explained)["label"].tolist() == ["seldom together"]
 
 
 def test_a_history_without_contents_is_refused(cli, repo, tmp_path):
