@@ -8,6 +8,8 @@ import pytest
 from repos import Repo, synthetic_history
 
 import cochange as cc
+from cochange.common.process import other_core
+from cochange.reporting import subject
 
 MARKUP, FORMULA, MATHS = (
     "<img src=x onerror=alert(1)>.py",
@@ -169,3 +171,14 @@ def test_the_program_with_its_second_process_writes_the_same_bytes(flexflow, tmp
         [sys.executable, "-m", "cochange", "report", "example:flexflow"], cwd=tmp_path, check=True
     )
     assert (tmp_path / "cochange-report" / "index.html").read_bytes() == flexflow.page.read_bytes()
+
+
+def test_a_long_history_read_by_the_second_process_gives_the_same(repo, tmp_path, monkeypatch):
+    pairs = [[f"{turn % 4}/read.py", f"{turn % 4}/write.py"] for turn in range(60)]
+    history = cc.mine(repo.import_commits(pairs))
+    in_place = cc.report(history, tmp_path / "in_place")
+    monkeypatch.setattr(subject, "_LONG_HISTORY", 0)
+    with other_core.allowed(), other_core.second_process():
+        handed_over = cc.report(history, tmp_path / "handed_over")
+    assert any(finding.startswith("Hidden dependency") for finding in handed_over.findings)
+    assert handed_over.page.read_bytes() == in_place.page.read_bytes()
