@@ -1,8 +1,13 @@
-"""Reading a table of pairs from each file's side."""
+"""Reading a table of pairs: row by row, or from each file's side."""
 
 from __future__ import annotations
 
 import pandas as pd
+
+
+def path_pairs(pairs: pd.DataFrame) -> list[tuple[str, str]]:
+    """file_a and file_b of each row."""
+    return list(zip(pairs["file_a"].tolist(), pairs["file_b"].tolist(), strict=True))
 
 
 def both_ways(pairs: pd.DataFrame) -> pd.DataFrame:

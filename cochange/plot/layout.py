@@ -18,6 +18,7 @@ import squarify
 from cochange.analysis.coupling.clusters import cluster_pairs
 from cochange.common.defaults import ALPHA
 from cochange.common.figures.labels import short_names, wrapped
+from cochange.common.pair_tables import path_pairs
 
 _EDGES_PER_FILE = 4
 _SMALLEST_CLUSTER = 3
@@ -71,7 +72,7 @@ def _strongest(pairs: pd.DataFrame, files: int) -> pd.DataFrame:
     strength = (pairs["shared"] * pairs["jaccard"]).to_numpy()
     pairs = pairs.take(np.argsort(-strength, kind="stable"))
     chosen: set[str] = set()
-    for pair in zip(pairs["file_a"].tolist(), pairs["file_b"].tolist(), strict=True):
+    for pair in path_pairs(pairs):
         if len(chosen) + sum(path not in chosen for path in pair) <= files:
             chosen.update(pair)
         if len(chosen) >= files - 1:

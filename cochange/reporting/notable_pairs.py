@@ -12,6 +12,7 @@ from cochange.analysis.coupling.currency import is_lively
 from cochange.common.defaults import ALPHA
 from cochange.common.errors import counted
 from cochange.common.pages.findings import Part
+from cochange.common.pair_tables import path_pairs
 from cochange.reporting.columns import file_link
 from cochange.reporting.subject import Review
 
@@ -62,7 +63,7 @@ def by_strength(table: pd.DataFrame) -> pd.DataFrame:
     """Pairs by the last year's shared commits × Jaccard, doubled for files in different folders."""
     is_apart = [
         posixpath.dirname(file_a) != posixpath.dirname(file_b)
-        for file_a, file_b in zip(table["file_a"], table["file_b"], strict=True)
+        for file_a, file_b in path_pairs(table)
     ]
     strength = table["recent_shared"] * table["jaccard"] * np.where(is_apart, 2, 1)
     return table.take(np.argsort(-strength.to_numpy(), kind="stable"))

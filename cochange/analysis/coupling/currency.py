@@ -13,6 +13,7 @@ from cochange.analysis.incidence import Incidence, edits
 from cochange.analysis.recency import RECENT_DAYS, ages, is_recent
 from cochange.classify.kinds import is_chore
 from cochange.common.defaults import ALPHA
+from cochange.common.pair_tables import path_pairs
 from cochange.history import History
 
 _EDITS_AT_ONCE = 4_000_000
@@ -107,6 +108,6 @@ def focused_commits(history: History) -> dict[str, set[int]]:
 
 def is_lively(pairs: pd.DataFrame, focused: Mapping[str, set[int]]) -> np.ndarray:
     """Whether each pair met twice in the last year, and once in one of the `focused_commits`."""
-    both = zip(pairs["file_a"].tolist(), pairs["file_b"].tolist(), strict=True)
+    both = path_pairs(pairs)
     met_in_focus = [not focused.get(a, set()).isdisjoint(focused.get(b, ())) for a, b in both]
     return (pairs["recent_shared"] >= _FEWEST_RECENT).to_numpy() & np.array(met_in_focus, bool)

@@ -25,6 +25,7 @@ from cochange.classify.roles import roles
 from cochange.common.arguments import require_history
 from cochange.common.defaults import ALPHA, MAX_FILES, MIN_SHARED
 from cochange.common.errors import counted, with_notes
+from cochange.common.pair_tables import path_pairs
 from cochange.common.schemas import make_table
 from cochange.history import IMPORTS, History
 
@@ -190,20 +191,16 @@ def _with_current_hidden_first(history: History, table: pd.DataFrame) -> pd.Data
     return table.assign(label=labels).take(order)
 
 
-def _paths_of(table: pd.DataFrame) -> list[tuple[str, str]]:
-    return list(zip(table["file_a"].tolist(), table["file_b"].tolist(), strict=True))
-
-
 def explain_pairs(history: History, table: pd.DataFrame, max_files: int) -> Explanations:
     """Read the files of these pairs, for `label_pairs`."""
     explain = _Explainer(history, max_files).explain
-    return {(a, b): explain(a, b) for a, b in _paths_of(table)}
+    return {(a, b): explain(a, b) for a, b in path_pairs(table)}
 
 
 def label_pairs(history: History, table: pd.DataFrame, explained: Explanations) -> pd.DataFrame:
     """`hidden` of a table of pairs whose significant ones have been explained."""
     significant = table[table["q_value"] < ALPHA]
-    found = [explained[pair] for pair in _paths_of(significant)]
+    found = [explained[pair] for pair in path_pairs(significant)]
     explanations = [entry for entry in found if entry is not None]
     result = significant[np.array([entry is not None for entry in found], bool)].assign(
         label=pd.array([entry.label for entry in explanations], dtype="str"),

@@ -6,7 +6,7 @@ import re
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 MAX_SOURCE_BYTES = 4 * 2**20
 """Only this much of a file is kept when its contents are read. Its lines are counted to the end."""
 
-CAT_BLOBS = ("--no-replace-objects", "cat-file", "--batch", "--buffer")
+_CAT_BLOBS = ("--no-replace-objects", "cat-file", "--batch", "--buffer")
 
 _GENERATED = re.compile(
     rb"(?im)^\W*(?:@generated\b|(?:code |this (?:\w+ )?(?:file|code) (?:is|was|has been) (?:an? )?)"
@@ -56,26 +56,36 @@ def list_tree(objects: Objects) -> Listing:
     return tree
 
 
-def read_blobs(objects: Objects, blobs: Iterable[bytes]) -> Iterator[tuple[bytes, bytes, int]]:
-    """(blob, its first `MAX_SOURCE_BYTES`, its lines) for each blob that the repository holds."""
+@contextmanager
+def printing_blobs(
+    objects: Objects, blobs: Iterable[bytes], *, pipe_bytes: int = -1
+) -> Iterator[subprocess.Popen[bytes]]:
+    """A git that prints each of these blobs once, into a pipe of this size or the system's own."""
     with tempfile.TemporaryFile() as asked:
         asked.write(b"".join(blob + b"\n" for blob in dict.fromkeys(blobs)))
         asked.seek(0)
         with start_git(
-            CAT_BLOBS,
+            _CAT_BLOBS,
             env=objects.env,
             stdin=asked,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
+            pipesize=pipe_bytes,
         ) as git:
-            assert git.stdout is not None
-            while header := git.stdout.readline().split():
-                if header[-1] == b"missing":
-                    continue
-                blob, _, size = header
-                head, lines = _head_and_lines(git.stdout, int(size))
-                if git.stdout.read(1):  # the line end that git puts after a whole blob
-                    yield blob, head, lines
+            yield git
+
+
+def read_blobs(objects: Objects, blobs: Iterable[bytes]) -> Iterator[tuple[bytes, bytes, int]]:
+    """(blob, its first `MAX_SOURCE_BYTES`, its lines) for each blob that the repository holds."""
+    with printing_blobs(objects, blobs) as git:
+        assert git.stdout is not None
+        while header := git.stdout.readline().split():
+            if header[-1] == b"missing":
+                continue
+            blob, _, size = header
+            head, lines = _head_and_lines(git.stdout, int(size))
+            if git.stdout.read(1):  # the line end that git puts after a whole blob
+                yield blob, head, lines
 
 
 def _head_and_lines(stream: IO[bytes], size: int) -> tuple[bytes, int]:

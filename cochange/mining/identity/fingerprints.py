@@ -15,8 +15,8 @@ import numpy as np
 from cochange.common.process import other_core
 from cochange.common.process.other_core import cores
 from cochange.mining.git.cache import Store
-from cochange.mining.git.repository import Objects, start_git
-from cochange.mining.git.snapshot import CAT_BLOBS, read_blobs
+from cochange.mining.git.repository import Objects
+from cochange.mining.git.snapshot import printing_blobs, read_blobs
 from cochange.mining.identity import checksums
 
 _TOPIC = "fingerprints2"  # the number changes whenever `checksums` does
@@ -81,19 +81,8 @@ class Fingerprints:
 
     def _start(self, blobs: list[bytes], stack: ExitStack) -> _Worker:
         """Pipe the blobs from git through `checksums` into a temporary file."""
-        asked = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         output = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-        asked.write(b"\n".join(blobs) + b"\n")
-        asked.seek(0)
-        git = start_git(
-            CAT_BLOBS,
-            env=self._objects.env,
-            stdin=asked,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            pipesize=_PIPE_BYTES,
-        )
-        stack.enter_context(git)
+        git = stack.enter_context(printing_blobs(self._objects, blobs, pipe_bytes=_PIPE_BYTES))
         stack.callback(git.kill)
         program = [sys.executable, "-I", "-S", checksums.__file__]
         process = subprocess.Popen(
