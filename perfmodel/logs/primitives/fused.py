@@ -5,14 +5,8 @@ from __future__ import annotations
 import re
 
 from perfmodel.cost import Shape, tensor_bytes
-from perfmodel.logs.primitives.fields import (
-    Primitive,
-    Tensor,
-    tensor_of,
-)
-from perfmodel.logs.products import (
-    Fused,
-)
+from perfmodel.logs.primitives.fields import Primitive, Tensor, tensor_of
+from perfmodel.logs.products import Fused
 
 _POST_OPS = re.compile(r"post[-_]ops:'?([^ ']*)")
 

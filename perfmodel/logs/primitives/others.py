@@ -15,10 +15,7 @@ from perfmodel.logs.primitives.fields import (
     tensor_of,
 )
 from perfmodel.logs.primitives.fused import post_ops
-from perfmodel.logs.products import (
-    known_dtype,
-    with_fused,
-)
+from perfmodel.logs.products import known_dtype, with_fused
 from perfmodel.logs.records import Work
 
 _HIDE_PRODUCTS = ("rnn", "sdpa", "attention", "gated_mlp")
@@ -34,7 +31,7 @@ def _moved_shapes(primitive: Primitive, sizes: Sizes, *, sources: int) -> list[S
     if not shapes and {"mb", "ic"} <= sizes.keys():
         inputs = spatial(sizes, "i")
         outputs = spatial(sizes, "o") or inputs
-        shapes = [(sizes["mb"], sizes["ic"], *spatial) for spatial in (inputs, outputs)]
+        shapes = [(sizes["mb"], sizes["ic"], *extent) for extent in (inputs, outputs)]
     if not shapes:
         return []
     lacks_result = len(shapes) == sources

@@ -4,12 +4,7 @@ from __future__ import annotations
 
 import re
 
-from perfmodel.logs.primitives.fields import (
-    KIND_OF,
-    Primitive,
-    listed_tensors,
-    named_sizes,
-)
+from perfmodel.logs.primitives.fields import KIND_OF, Primitive, listed_tensors, named_sizes
 from perfmodel.logs.primitives.others import other_work
 from perfmodel.logs.primitives.products import convolution_work, matmul_work
 from perfmodel.logs.records import Work, path_name

@@ -10,10 +10,7 @@ from typing import NamedTuple
 
 from perfmodel.logs.readers.torch_trace.context import Context, Origin
 from perfmodel.logs.readers.torch_trace.kernel_names import kernel_name
-from perfmodel.logs.readers.torch_trace.nesting import (
-    Event,
-    Kernel,
-)
+from perfmodel.logs.readers.torch_trace.nesting import Event, Kernel
 from perfmodel.logs.readers.torch_trace.work import Evidence, Inputs, Operator, traced_operator
 from perfmodel.logs.readers.trace_events import Json
 from perfmodel.logs.records import Work
