@@ -87,7 +87,6 @@ def findings(
     by
         Split each finding by phase or by module.
     """
-    from perfmodel.findings.cuts import chosen_calls
     from perfmodel.findings.losses import judge
     from perfmodel.findings.options import options_worth_trying
 
@@ -98,7 +97,7 @@ def findings(
     if not _for_a_reader(output):
         output.show(pm.find_losses(table, roof, phase=phase, module=module, by=by))
         return
-    losses, verdict, notes = judge(table, roof, phase=phase, module=module, by=by)
+    losses, verdict, notes, recurs = judge(table, roof, phase=phase, module=module, by=by)
     for sentence in (verdict.coverage(), verdict.loss(), verdict.yardstick):
         if sentence:
             _print_prose(sentence)
@@ -106,7 +105,7 @@ def findings(
     if verdict.one_off:
         print(f"\n{verdict.paid_once()}")
         _print_findings(losses[losses["one_off"]].iloc[: output.top], by)
-    options = options_worth_trying(table[chosen_calls(table, phase=phase, module=module)], profile)
+    options = options_worth_trying(table[recurs], profile)
     if options:
         print("\nAlternatives, which do not add up. `replay --savings` measures them.")
     for option in options:

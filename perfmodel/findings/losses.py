@@ -35,6 +35,7 @@ class Judgement(NamedTuple):
     losses: pd.DataFrame
     verdict: Verdict
     notes: tuple[str, ...]
+    recurs: np.ndarray  # by call: whether it is counted, and not paid for only once
 
 
 def explain_calls(calls: pd.DataFrame, roof: Roofline | None = None) -> pd.DataFrame:
@@ -89,7 +90,7 @@ def find_losses(
     """
     calls = read_calls(calls)
     roof = roof or fit_roofline(calls, resamples=0)
-    losses, verdict, notes = judge(calls, roof, phase=phase, module=module, by=by)
+    losses, verdict, notes, _ = judge(calls, roof, phase=phase, module=module, by=by)
     losses.attrs["judged_share"] = verdict.judged_share
     return with_notes(losses, *verdict.sentences(), *notes)
 
@@ -119,7 +120,8 @@ def judge(
     if by is not None or not chosen.all():
         notes.append("A finding's evidence describes its calls in the whole log.")
     table = _findings_table(calls, explanation, chosen, by)
-    return Judgement(table, verdict_of(essentials, roof, explanation.rated), tuple(notes))
+    verdict = verdict_of(essentials, roof, explanation.rated)
+    return Judgement(table, verdict, tuple(notes), recurs=chosen & ~explanation.workload.one_off)
 
 
 def _sums_by(keys: pd.DataFrame, lost: np.ndarray) -> pd.DataFrame:

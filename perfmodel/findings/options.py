@@ -12,7 +12,6 @@ import pandas as pd
 from cochange.common.errors import counted
 from perfmodel.machine import Machine
 from perfmodel.machine.savings import estimate_savings
-from perfmodel.roofline.workload import workload_of
 from perfmodel.units import duration, percent
 
 _LEAST_SHARE = 0.05
@@ -30,11 +29,11 @@ class Option(NamedTuple):
     evidence: str
 
 
-def options_worth_trying(calls: pd.DataFrame, machine: Machine | None) -> list[Option]:
-    """The largest savings that the profile predicts in what recurs. Without one there are none."""
+def options_worth_trying(recurring: pd.DataFrame, machine: Machine | None) -> list[Option]:
+    """The largest savings that the profile predicts in these calls. Without one there are none."""
     if machine is None:
         return []
-    savings = estimate_savings(calls[~workload_of(calls).one_off], machine)
+    savings = estimate_savings(recurring, machine)
     large = savings[savings["saved_share"] >= _LEAST_SHARE]
     options = []
     for row in large.groupby("kind").head(_TOLD_OF_A_KIND).itertuples():

@@ -201,7 +201,7 @@ def examine(
     """Assess the calls, and link them to code as far as the History and the map allow."""
     chosen = chosen_calls(calls, phase=phase, module=module)
     roofline = fit_roofline(calls, machine=machine)
-    losses, verdict, judged_notes = judge(calls, roofline, phase=phase, module=module)
+    losses, verdict, judged_notes, _ = judge(calls, roofline, phase=phase, module=module)
     explained = explain_calls(calls, roofline)[chosen]
     assessed = explained.assign(seconds_lost=explained["seconds_lost"].mask(explained["one_off"]))
     calls = calls[chosen]

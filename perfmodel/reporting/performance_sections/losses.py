@@ -65,7 +65,9 @@ class Losses(Section[Performance]):
 
     @cached_property
     def options(self) -> list[Option]:
-        return options_worth_trying(self.subject.calls, self.subject.machine)
+        subject = self.subject
+        recurs = ~subject.assessed["one_off"].to_numpy()
+        return options_worth_trying(subject.calls[recurs], subject.machine)
 
     def figures(self) -> list[Figure]:
         return [Figure("losses", partial(_draw, self.subject.losses), _CAPTION)]
