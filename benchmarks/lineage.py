@@ -17,8 +17,8 @@ from turns import verdict
 
 import cochange as cc
 from cochange.classify.roles import roles
-from cochange.mining.git.repository import GitFailed, Objects
-from cochange.mining.git.snapshot import objects_of
+from cochange.git.repository import GitFailed, Objects
+from cochange.git.snapshot import objects_of
 from cochange.mining.identity.fingerprints import among, fingerprint
 
 ENOUGH = 0.8  # of git's commits

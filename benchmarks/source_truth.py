@@ -25,7 +25,7 @@ import pandas as pd
 
 import cochange as cc
 import perfmodel as pm
-from cochange.common.examples import data_folder
+from cochange.common.sources import data_folder
 from cochange.common.tables import write_table
 from perfmodel.link.profiled.symbols import Symbol, find_definitions, name_parts
 from perfmodel.profiles.frames import plain_name

@@ -29,10 +29,10 @@ from .common.errors import CochangeError as CochangeError
 from .common.errors import CochangeWarning as CochangeWarning
 from .compat.sokrates import cocommits as cocommits
 from .compat.sokrates import read_cocommits as read_cocommits
+from .git.snapshot import read_files as read_files
 from .history import History as History
 from .mining.corpus.scheduling import mine_corpus as mine_corpus
 from .mining.functions.history import mine_functions as mine_functions
-from .mining.git.snapshot import read_files as read_files
 from .mining.identity.anonymize import anonymize as anonymize
 from .mining.saved import save as save
 from .mining.sources import mine as mine

@@ -7,16 +7,19 @@ they index arrays and sparse matrices directly. Every reshape renumbers them.
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from cochange.common.errors import CochangeError, counted
+import cochange
+from cochange.common.errors import CochangeError
 from cochange.common.schemas import make_table
+from cochange.common.sources import SourceName
 from cochange.common.summaries import facts_html, facts_text
+from cochange.common.wording import counted
 
 TIME = "datetime64[s, UTC]"
 _YEAR_DAYS = 366
@@ -171,6 +174,15 @@ class History:
         return " + ".join(source.name for source in self.provenance.sources)
 
     @property
+    def notes(self) -> tuple[str, ...]:
+        """What could not be read, or was left out."""
+        return self.provenance.notes
+
+    def with_notes(self, notes: tuple[str, ...]) -> History:
+        """The same History with these notes in place of its own."""
+        return replace(self, provenance=replace(self.provenance, notes=notes))
+
+    @property
     def has_contents(self) -> bool:
         """Whether the History is of files, and its repositories are at hand to read them from."""
         if self.provenance.unit != "file":
@@ -210,6 +222,15 @@ class History:
 
     def _repr_html_(self) -> str:
         return facts_html("History", self._facts())
+
+
+HistorySource = History | SourceName | Iterable[SourceName]
+"""A History, or whatever `cochange.mine` takes."""
+
+
+def as_history(source: HistorySource, *, lines: bool = True) -> History:
+    """The History itself, or the one that is mined from a source."""
+    return source if isinstance(source, History) else cochange.mine(source, lines=lines)
 
 
 def last_time(times: pd.Series) -> pd.Timestamp:

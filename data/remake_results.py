@@ -11,8 +11,8 @@ from remake_histories import renamed
 
 import cochange as cc
 import perfmodel as pm
+from cochange.git.graph import CommitGraph
 from cochange.history import subset
-from perfmodel.regressions.commit_graph import CommitGraph
 from perfmodel.regressions.names import function_of
 from perfmodel.regressions.series import measured_lines
 

@@ -6,7 +6,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 import perfmodel as pm
-from cochange.common.examples import data_folder
+from cochange.common.sources import data_folder
 
 # Each graph, with the size of its dynamic dimension.
 GRAPHS = {"options": None, "recurrent": 64, "transformer": None}

@@ -16,8 +16,8 @@ import matplotlib.pyplot as plt
 
 import cochange as cc
 from cochange.common import defaults
-from cochange.common.examples import data_folder
 from cochange.common.output import atomic_folder
+from cochange.common.sources import data_folder
 
 WIDTHS = ("single", "double")
 LIBRARIES = (

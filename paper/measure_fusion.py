@@ -6,7 +6,7 @@ Run it on the reference machine.
 import pandas as pd
 
 import perfmodel as pm
-from cochange.common.examples import data_folder
+from cochange.common.sources import data_folder
 from cochange.common.tables import write_table
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ import pandas as pd
 from joblib import Parallel, delayed
 
 import cochange as cc
-from cochange.common.examples import data_folder
+from cochange.common.sources import data_folder
 from cochange.common.tables import write_table
 
 

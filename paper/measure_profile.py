@@ -18,7 +18,7 @@ import numpy as np
 from measure_numpy import commits_to_keep
 
 import cochange as cc
-from cochange.common.examples import data_folder
+from cochange.common.sources import data_folder
 from cochange.history import subset
 
 PROGRAM = """\

@@ -15,7 +15,7 @@ import pandas as pd
 
 import cochange as cc
 import perfmodel as pm
-from cochange.common.examples import data_folder
+from cochange.common.sources import data_folder
 from cochange.common.tables import write_table
 from perfmodel.regressions.risk.ranges import Cohort, gather_cohort
 from perfmodel.regressions.risk.study import study_cohorts

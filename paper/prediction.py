@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 import cochange as cc
-from cochange.common.examples import data_folder
+from cochange.common.sources import data_folder
 
 
 def _recorded(name: str) -> pd.DataFrame:

@@ -10,8 +10,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from cochange.common.examples import data_folder
 from cochange.common.figures.colours import COLOURS, INK
+from cochange.common.sources import data_folder
 from perfmodel.regressions.risk.ranges import Cohort
 from perfmodel.regressions.risk.study import POOLED, study_cohorts
 

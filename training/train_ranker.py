@@ -30,7 +30,7 @@ from cochange.analysis.prediction.shared_words import Wording, wording_of
 from cochange.analysis.prediction.signals import read_signals
 from cochange.analysis.prediction.timeline import Query
 from cochange.common.defaults import MAX_FILES
-from cochange.common.examples import data_folder
+from cochange.common.sources import data_folder
 
 COMMITS = 2200  # of two or more files, from each repository
 SYNTHETIC = 400  # histories

@@ -21,7 +21,7 @@ from suspect_cases import PROJECTS, WIDTH, Case, cases_of, load
 from threadpoolctl import threadpool_limits
 
 import perfmodel as pm
-from cochange.common.examples import data_folder
+from cochange.common.sources import data_folder
 from cochange.common.tables import write_table
 from perfmodel.regressions.suspects import model
 from perfmodel.regressions.suspects.model import Model, Weights

@@ -12,7 +12,8 @@ from cochange.analysis.people.owners import contributions
 from cochange.analysis.recency import fading, is_recent
 from cochange.classify.roles import set_aside
 from cochange.common.arguments import require_history
-from cochange.common.errors import CochangeError, counted, with_notes
+from cochange.common.errors import CochangeError, with_notes
+from cochange.common.wording import counted
 from cochange.history import History
 
 _COLUMNS = [

@@ -8,14 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from cochange.common.errors import (
-    CochangeError,
-    counted,
-    no_such_file,
-    require_at_least,
-    warn,
-    with_notes,
-)
+from cochange.common.errors import CochangeError, no_such_file, require_at_least, with_notes
+from cochange.common.notes import warn
+from cochange.common.wording import counted
 from cochange.history import History
 
 MAX_PAIRS = 40_000_000

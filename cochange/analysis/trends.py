@@ -13,10 +13,11 @@ from cochange.analysis.incidence import count_pairs, edits, emptied, incidence
 from cochange.classify.roles import set_aside
 from cochange.common.arguments import require_history
 from cochange.common.defaults import ALPHA, DEPTH, MAX_FILES, MIN_SHARED
-from cochange.common.errors import CochangeError, counted, require_at_least, with_notes
+from cochange.common.errors import CochangeError, require_at_least, with_notes
 from cochange.common.statistics import q_values
+from cochange.common.wording import counted
+from cochange.git.ancestry import commits_up_to
 from cochange.history import History, last_time
-from cochange.mining.git.ancestry import commits_up_to
 from cochange.reshape.groups import Components
 
 TREND_DAYS = 365

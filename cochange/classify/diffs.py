@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from cochange.classify.edits import is_cosmetic, may_be_cosmetic, version_change
 from cochange.classify.paths import role_by_path
+from cochange.git.cache import store_of
+from cochange.git.patches import Patch, read_patches
+from cochange.git.repository import Objects
+from cochange.git.snapshot import MAX_SOURCE_BYTES, objects_of, read_blobs
 from cochange.history import Source
-from cochange.mining.git.cache import store_of
-from cochange.mining.git.patches import Patch, read_patches
-from cochange.mining.git.repository import Objects
-from cochange.mining.git.snapshot import MAX_SOURCE_BYTES, objects_of, read_blobs
 
 REAL = "change"
 _TOPIC = "cosmetic2"  # the number changes with the rules

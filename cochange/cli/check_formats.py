@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from cochange import __version__
-from cochange.common.errors import counted, notes_of
 from cochange.common.escaping import markdown_text, printable
+from cochange.common.notes import notes_of
+from cochange.common.wording import counted
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from cochange.mining.git.pending import Pending
+    from cochange.git.pending import Pending
 
 # What GitHub's workflow commands need percent-encoded.
 _SPECIAL_IN_PROPERTY = "%\r\n:,"

@@ -10,9 +10,10 @@ from cyclopts import Parameter
 
 import cochange as cc
 from cochange.cli.options import MaxFiles, MinShared, Sources
-from cochange.common.cli.running import STDOUT, Output, say
+from cochange.common.cli.running import STDOUT, Output
 from cochange.common.cli.scope import WHOLE, Scope
-from cochange.common.errors import CochangeError, notes_of, require_at_least
+from cochange.common.errors import CochangeError, require_at_least
+from cochange.common.notes import note, notes_of
 
 
 def cocommits(
@@ -115,7 +116,7 @@ def maat(
     changes = read_rows(
         log, groups=group, days=temporal_period, teams=team_map_file, encoding=input_encoding
     )
-    say(*notes_of(changes))
+    note(*notes_of(changes))
     settings = Settings(
         min_revs=min_revs,
         min_shared_revs=min_shared_revs,

@@ -8,9 +8,9 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import cochange as cc
-from cochange.common.cli.running import say
-from cochange.common.errors import counted, notes_of
 from cochange.common.escaping import printable
+from cochange.common.notes import note, notes_of
+from cochange.common.wording import counted
 
 
 def corpus(
@@ -53,7 +53,7 @@ def corpus(
         anonymize=anonymize,
         timeout=timeout,
     )
-    say(*notes_of(summary))
+    note(*notes_of(summary))
     saved = int((summary["status"] == "ok").sum())
     total = counted(len(summary), "source")
     print(printable(f"{saved:,} of {total} saved. See {output / 'summary.csv'}"))

@@ -10,10 +10,12 @@ from cyclopts import Parameter
 
 import cochange as cc
 from cochange.cli.options import UNGROUPED, Grouping, MaxFiles, MinShared, Sources
-from cochange.common.cli.running import STDOUT, Output, say
+from cochange.common.cli.running import STDOUT, Output
 from cochange.common.cli.scope import WHOLE, Scope
 from cochange.common.defaults import MAX_FILES, MIN_SHARED
-from cochange.common.errors import CochangeError, counted, notes_of, require_at_least
+from cochange.common.errors import CochangeError, require_at_least
+from cochange.common.notes import note, notes_of
+from cochange.common.wording import counted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -117,7 +119,7 @@ def graph(
     else:
         history = grouping.apply(scope.load(sources, lines=False))
         table = cc.pairs(history, min_shared=min_shared, max_files=max_files)
-    say(*notes_of(table))
+    note(*notes_of(table))
     network = cc.coupling_graph(table.iloc[:top])
     write_graph(network, output)
     nodes = counted(len(network), "node")

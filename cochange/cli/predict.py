@@ -12,15 +12,16 @@ from cyclopts import Parameter
 import cochange as cc
 from cochange.cli.check_formats import WRITERS, Verdict
 from cochange.cli.options import MaxFiles, Sources
-from cochange.common.cli.running import STDOUT, Output, say
+from cochange.common.cli.running import STDOUT, Output
 from cochange.common.cli.scope import WHOLE, Scope
 from cochange.common.defaults import MAX_FILES, QUERIES
-from cochange.common.errors import CochangeError, notes_of, require_at_least
+from cochange.common.errors import CochangeError, require_at_least
+from cochange.common.notes import note, notes_of
 from cochange.common.output import write_text
 from cochange.common.tables import BY_SUFFIX, Format
 
 if TYPE_CHECKING:
-    from cochange.mining.git.pending import Pending
+    from cochange.git.pending import Pending
 
 CheckFormat = Literal[
     "text", "markdown", "json", "github", "sarif", "table", "csv", "tsv", "parquet"
@@ -102,7 +103,7 @@ def check(
     output
         Write to this file, not to stdout.
     """
-    from cochange.mining.git.pending import is_unborn, pending_changes
+    from cochange.git.pending import is_unborn, pending_changes
 
     require_at_least(1, top=top)
     require_at_least(0, reviewers=reviewers)
@@ -110,7 +111,7 @@ def check(
         if score is not None and not 0 <= score <= 1:
             raise CochangeError(f"{name} is a probability from 0 to 1, such as 0.8, not {score:g}.")
     if staged and base is None and is_unborn(repo):  # a hook must not block the first commit
-        say("There is no history yet to learn from.")
+        note("There is no history yet to learn from.")
         return 0
     pending = pending_changes(repo, base=base, staged=staged, cache=not scope.no_cache)
     history = scope.load([pending.source], lines=False)
@@ -122,7 +123,7 @@ def check(
     failing = float("inf") if fail_above is None else fail_above
     least = min(min_score, failing)
     table = warnings_for(history, pending, commits, least_score=least, top=top, max_files=max_files)
-    say(*notes_of(table))
+    note(*notes_of(table))
     verdict = Verdict(
         pending=pending,
         warnings=table,
@@ -132,7 +133,7 @@ def check(
     )
     format = format or _format_of(output)
     if format not in ("text", "markdown", "sarif"):  # the others have no place for them
-        say(*(f"Suggested reviewer: {line}." for line in verdict.reviewer_lines))
+        note(*(f"Suggested reviewer: {line}." for line in verdict.reviewer_lines))
     if format in WRITERS:
         _write(WRITERS[format](verdict), output)
     else:
@@ -210,4 +211,4 @@ def backtest(
         analysis(history, queries=queries, max_files=max_files, seed=seed, contents=not no_contents)
     )
     if not calibration:
-        say(*notes_of(cc.backtest_recency(history)))
+        note(*notes_of(cc.backtest_recency(history)))

@@ -1,10 +1,11 @@
-"""How the toolkit speaks up: errors for bad input, and notes for what was skipped or unknown."""
+"""Errors for bad input."""
 
 from __future__ import annotations
 
 import posixpath
-import warnings
 from typing import TYPE_CHECKING
+
+from cochange.common.wording import option
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -18,22 +19,12 @@ class CochangeWarning(UserWarning):
     """A result is empty or incomplete, and the message says why."""
 
 
-def warn(message: str) -> None:
-    """Show a note that a notebook user must not miss. Commands print it once, on stderr."""
-    warnings.warn(message, CochangeWarning, stacklevel=3)
-
-
 def with_notes(table: pd.DataFrame, *notes: str) -> pd.DataFrame:
     """Add notes to ``table.attrs["notes"]``, which commands and reports show. Returns the table."""
     added = [note for note in notes if note]
-    each_once = dict.fromkeys([*notes_of(table), *added])
+    each_once = dict.fromkeys([*table.attrs.get("notes", ()), *added])
     table.attrs["notes"] = tuple(each_once)
     return table
-
-
-def notes_of(table: pd.DataFrame) -> tuple[str, ...]:
-    """The notes that a table carries."""
-    return tuple(table.attrs.get("notes", ()))
 
 
 def require_at_least(minimum: float, **options: float | None) -> None:
@@ -41,15 +32,7 @@ def require_at_least(minimum: float, **options: float | None) -> None:
     for name, value in options.items():
         if value is None or value >= minimum:
             continue
-        flag = "--" + name.replace("_", "-")
-        raise CochangeError(f"{name} ({flag}) must be {minimum} or more, not {value}.")
-
-
-def counted(number: int, noun: str, plural: str | None = None) -> str:
-    """``"1 file"`` or ``"1,200 files"``."""
-    if number != 1:
-        noun = plural or f"{noun}s"
-    return f"{number:,} {noun}"
+        raise CochangeError(f"{option(name)} must be {minimum} or more, not {value}.")
 
 
 def no_such_file(path: str, known: list[str]) -> str:

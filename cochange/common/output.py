@@ -12,6 +12,7 @@ from pathlib import Path
 
 from cochange.common.errors import CochangeError
 from cochange.common.leftovers import is_partial, partial_beside, remove_leftovers
+from cochange.common.sources import was_read
 
 _LISTING = ".cochange-files.json"
 _LOCK = ".cochange-lock"
@@ -31,12 +32,18 @@ def _cannot_write(path: Path, error: OSError) -> CochangeError:
     return CochangeError(f"Cannot write {path}: {cause}. {_ADVICE}")
 
 
+def _spare_input(target: Path) -> None:
+    if was_read(target):
+        raise CochangeError(f"Cannot write {target}: it is an input of this run. {_ADVICE}")
+
+
 @contextmanager
 def atomic_file(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a temporary path with the same suffix, which replaces ``path`` if all goes well."""
     target = Path(path)
     if target.is_dir():
         raise CochangeError(f"Cannot write {target}: it is a folder. Give a file name.")
+    _spare_input(target)
     if target.exists() and not target.is_file():  # a pipe or a device cannot be replaced
         yield target
         return

@@ -5,7 +5,6 @@ They may be gzipped, in UTF-16, marked with a BOM, have any line ending, or come
 
 from __future__ import annotations
 
-import codecs
 import csv
 import gzip
 import io
@@ -17,57 +16,47 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import TextIO
 
 from cochange.common.errors import CochangeError
+from cochange.common.sources import mark_as_read
 
 MAX_TEXT_CHARACTERS = 512 * 2**20
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_SAMPLE_BYTES = 4 * 2**20  # from which the encoding is told
+_UNDECODABLE = "backslashreplace"  # a stray byte stays visible, as \xe9
 _HEADER_SEARCH_ROWS = 50
 _DELIMITERS = ",;\t|"
 
 NumberedRow = tuple[int, list[str]]
 
 
-def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+def _encoding(sample: bytes) -> str:
+    import chardet
+
+    found = chardet.detect(sample, include_encodings=_ENCODINGS, max_bytes=_SAMPLE_BYTES)
+    return found["encoding"] or "utf-8"
 
 
-codecs.register_error("cochange-cp1252", _as_windows_1252)
-
-
-def _encoding(head: bytes) -> str:
-    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    # Without a BOM, UTF-16 shows in its zero bytes: every second one, in Latin text.
-    even_zeros = head[0::2].count(0)
-    odd_zeros = head[1::2].count(0)
-    many_on_one_side = max(even_zeros, odd_zeros) > len(head) // 4
-    few_on_the_other = min(even_zeros, odd_zeros) <= len(head) // 32
-    if many_on_one_side and few_on_the_other:
-        return "utf-16-le" if odd_zeros > even_zeros else "utf-16-be"
-    return "utf-8-sig"
+def to_text(content: bytes) -> str:
+    """The text of a file, or of a program's output. Line ends stay as they are."""
+    return content.decode(_encoding(content), _UNDECODABLE)
 
 
 @contextmanager
 def open_text(path: str | os.PathLike[str]) -> Iterator[TextIO]:
-    """Stream a file or a pipe as text with ``\\n`` line ends.
-
-    Bytes that are not UTF-8 are read as Windows-1252.
-    """
+    """Stream a file or a pipe as text with ``\\n`` line ends."""
+    mark_as_read(path)
     with ExitStack() as stack:
         try:
-            stream: io.BufferedReader | gzip.GzipFile
-            stream = stack.enter_context(open(path, "rb"))
+            stream: io.BufferedReader[io.FileIO | gzip.GzipFile]
+            stream = stack.enter_context(io.BufferedReader(io.FileIO(path), _SAMPLE_BYTES))
         except OSError as error:
             raise CochangeError(
                 f"Cannot read {os.fspath(path)}: {error.strerror}. Check the path."
             ) from None
         try:
             if stream.peek(2)[:2] == b"\x1f\x8b":
-                stream = stack.enter_context(gzip.GzipFile(fileobj=stream))
-            encoding = _encoding(stream.peek(512)[:512])
-            errors = "cochange-cp1252" if encoding == "utf-8-sig" else "replace"
-            yield io.TextIOWrapper(stream, encoding=encoding, errors=errors)
+                unpacked = stack.enter_context(gzip.GzipFile(fileobj=stream))
+                stream = io.BufferedReader(unpacked, _SAMPLE_BYTES)
+            yield io.TextIOWrapper(stream, _encoding(stream.peek()), _UNDECODABLE)
         except (EOFError, zlib.error, gzip.BadGzipFile):
             raise CochangeError(
                 f"{os.fspath(path)} is a cut-off or damaged gzip file. Copy it again."

@@ -14,9 +14,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from cochange.common.errors import CochangeError, counted, with_notes
+from cochange.common.errors import CochangeError, with_notes
 from cochange.common.schemas import make_table
 from cochange.common.textfiles import read_text
+from cochange.common.wording import counted
 from cochange.mining.logfile import read_log
 from cochange.reshape.groupfiles import composed, read_teams
 

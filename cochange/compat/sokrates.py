@@ -19,11 +19,11 @@ from cochange.analysis.incidence import count_pairs, emptied
 from cochange.common.arguments import require_history
 from cochange.common.errors import CochangeError, require_at_least, with_notes
 from cochange.common.escaping import without_formula_guard
-from cochange.common.examples import PREFIX, example_path
 from cochange.common.schemas import make_table
+from cochange.common.sources import PREFIX, example_path
 from cochange.common.textfiles import header_key, open_text, read_text, split_table
 from cochange.history import History
-from cochange.reshape.selection import Moment, period_mask
+from cochange.reshape.selection import DateLike, period_mask
 
 _SCHEMA = dict(zip(SOKRATES_COLUMNS, ("str", "str", "int64", "int64", "int64"), strict=True))
 _KEYS = [header_key(column) for column in SOKRATES_COLUMNS]
@@ -56,8 +56,8 @@ def _changes_by_path(history: History, paths: pd.Index) -> tuple[np.ndarray, np.
 def cocommits(
     history: History,
     *,
-    since: Moment = None,
-    until: Moment = None,
+    since: DateLike = None,
+    until: DateLike = None,
     min_shared: int = 1,
     max_files: int = 0,
     merges: bool = True,

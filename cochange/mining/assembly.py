@@ -11,8 +11,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cochange.common.errors import counted
 from cochange.common.schemas import make_table
+from cochange.common.wording import counted
+from cochange.git.repository import decode
+from cochange.git.snapshot import Standing
 from cochange.history import (
     ALIASES,
     CHANGES,
@@ -26,12 +28,10 @@ from cochange.history import (
     inherited_table,
 )
 from cochange.mining.columns import KINDS, UNKNOWN, Commits
-from cochange.mining.git.repository import decode
 from cochange.mining.identity.inheritance import Bequest
 from cochange.mining.identity.lineage import Lineage
 from cochange.mining.identity.mailmap import Mailmap
 from cochange.mining.identity.people import CO_AUTHOR_MARK, co_authors, identify, is_bot
-from cochange.mining.records import Standing
 
 Identity = tuple[str, str]  # a name and an address, as a commit spells them
 

@@ -11,15 +11,15 @@ from contextvars import copy_context
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from cochange.common.errors import CochangeError, counted
+from cochange.common.errors import CochangeError
 from cochange.common.process import other_core
 from cochange.common.process.collector import without_collection
-from cochange.mining.git.cache import Store, digest, store_of
-from cochange.mining.git.plumbing import CommitReader
-from cochange.mining.git.repository import Objects, Repository, borrow, decode, decode_prose
-from cochange.mining.git.snapshot import Listing, list_tree, read_named, standings
+from cochange.common.wording import counted
+from cochange.git.cache import Store, digest, store_of
+from cochange.git.repository import Objects, Repository, borrow, decode, decode_prose
+from cochange.git.snapshot import Listing, Standing, list_tree, read_named, standings
 from cochange.mining.identity.mailmap import Mailmap
-from cochange.mining.records import Standing
+from cochange.mining.plumbing import CommitReader
 
 if TYPE_CHECKING:
     from cochange.history import History
@@ -103,8 +103,8 @@ def _read(repository: Repository, objects: Objects, store: Store, options: Optio
     # them has ended.
     with _beside(objects, lambda: reader.commits(repository.shallow)) as reading:
         from cochange.mining.assembly import with_files
-        from cochange.mining.git.parsing.commits import parse, renames_in
         from cochange.mining.identity.lineage import trace
+        from cochange.mining.parsing.commits import parse, renames_in
 
     commits, notes = parse(reading.result(), objects, lines=options.lines)
     del reading  # the answers take as much memory as the commits
@@ -139,7 +139,7 @@ def _with_merge_diffs(
 ) -> History:
     """The History with all that each merge changes against its first parent."""
     from cochange.mining.assembly import with_merge_changes
-    from cochange.mining.git.parsing.commits import paths_in
+    from cochange.mining.parsing.commits import paths_in
 
     merges = [position for position, parents in enumerate(commits.parents) if len(parents) > 1]
     hashes = commits.hashes

@@ -10,8 +10,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from cochange.common.errors import CochangeError, counted
+from cochange.common.errors import CochangeError
 from cochange.common.textfiles import open_text
+from cochange.common.wording import counted
 
 _HASH = "[0-9a-f]{4,64}"
 _DAY = r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d:\d\d(?: ?[+-]\d\d:?\d\d|Z)?)?"

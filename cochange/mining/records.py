@@ -1,4 +1,4 @@
-"""Single commits, changes and files, as a log or a tree lists them."""
+"""Single commits and changes, as a log lists them."""
 
 from __future__ import annotations
 
@@ -27,11 +27,3 @@ class Commit(NamedTuple):
     email: str
     message: str
     changes: list[Change]
-
-
-class Standing(NamedTuple):
-    """A file at the revision."""
-
-    kind: str = "text"
-    lines: int | None = None
-    marked: str = ""

@@ -15,12 +15,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from cochange.common.errors import counted, warn
+from cochange.common.notes import warn
 from cochange.common.schemas import make_table
+from cochange.common.wording import counted
+from cochange.git.cache import store_of
+from cochange.git.repository import Repository
+from cochange.git.snapshot import list_tree, objects_of, standings, tree_of
 from cochange.history import FILES, IMPORTS, History, Source, subset
-from cochange.mining.git.cache import store_of
-from cochange.mining.git.repository import Repository
-from cochange.mining.git.snapshot import list_tree, objects_of, standings, tree_of
 from cochange.mining.local import NothingThere, Options, mine_repository
 
 _SIZE_TOLERANCE = 0.25

@@ -9,10 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cochange.common.errors import CochangeError
-from cochange.common.examples import PREFIX, example_path
-from cochange.common.source_names import split_source
-from cochange.mining.git import remote
-from cochange.mining.git.repository import SHORTEST_HASH, find_repository
+from cochange.common.sources import PREFIX, example_path, is_url, split_source, without_secrets
+from cochange.git import remote
+from cochange.git.repository import SHORTEST_HASH, find_repository
 from cochange.mining.identity.mailmap import Mailmap, read_aliases
 from cochange.mining.local import Options, mine_repository
 
@@ -84,16 +83,14 @@ def _names(source: SourceName | Iterable[SourceName]) -> list[str]:
         raise CochangeError("No source was given. Name a repository, or try example:flexflow.")
     for position, name in enumerate(names):
         if name in names[:position]:
-            raise CochangeError(
-                f"{remote.without_secrets(name)} is given twice. Give each source once."
-            )
+            raise CochangeError(f"{without_secrets(name)} is given twice. Give each source once.")
     return names
 
 
 def _mine_one(name: str, default_rev: str | None, options: Options, *, cache: bool) -> History:
     place, own_rev = split_source(name)
     rev = own_rev or default_rev
-    if remote.is_url(place):
+    if is_url(place):
         return _from_url(place, rev, options, cache=cache)
     if os.path.isdir(place):
         return mine_repository(find_repository(Path(place), rev), options, cache=cache)
@@ -105,7 +102,7 @@ def _from_url(url: str, rev: str | None, options: Options, *, cache: bool) -> Hi
     try:
         repository = replace(find_repository(folder, rev), name=remote.name_of(url))
     except CochangeError as error:
-        message = str(error).replace(str(folder), remote.without_secrets(url))
+        message = str(error).replace(str(folder), without_secrets(url))
         raise CochangeError(message) from None
     history = mine_repository(repository, options, cache=cache)
     provenance = replace(history.provenance, notes=(*notes, *history.provenance.notes))

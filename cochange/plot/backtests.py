@@ -8,9 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from cochange.common.arguments import require_table
-from cochange.common.errors import CochangeError, notes_of
+from cochange.common.errors import CochangeError
 from cochange.common.figures.colours import COLOURS, GREY, INK
 from cochange.common.figures.paper import axes_for, label, styled
+from cochange.common.notes import notes_of
 
 
 def _require(table: pd.DataFrame, column: str, maker: str) -> None:

@@ -20,10 +20,10 @@ from cochange.analysis.people.owners import contributions, is_active
 from cochange.analysis.recency import is_recent
 from cochange.classify.roles import set_aside
 from cochange.common.defaults import ACTIVE_DAYS, ALPHA
-from cochange.common.errors import counted
 from cochange.common.escaping import printable
 from cochange.common.figures.colours import COLOURS
 from cochange.common.figures.labels import short_names
+from cochange.common.wording import counted
 from cochange.history import History
 from cochange.plot.layout import Map, coupling_map
 from cochange.reshape.groups import Components, component_names

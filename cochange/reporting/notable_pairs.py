@@ -10,9 +10,9 @@ import pandas as pd
 
 from cochange.analysis.coupling.currency import is_lively
 from cochange.common.defaults import ALPHA
-from cochange.common.errors import counted
 from cochange.common.pages.findings import Part
 from cochange.common.pair_tables import path_pairs
+from cochange.common.wording import counted
 from cochange.reporting.columns import file_link
 from cochange.reporting.subject import Review
 

@@ -17,8 +17,9 @@ from cochange.analysis.hotspots import hotspots
 from cochange.analysis.inventory import files
 from cochange.analysis.people.owners import owners
 from cochange.analysis.trends import Periods, periods
-from cochange.common.errors import counted, notes_of
+from cochange.common.notes import notes_of
 from cochange.common.process import other_core
+from cochange.common.wording import counted
 from cochange.history import History, subset
 from cochange.plot.explorer_data import (
     active_experts,

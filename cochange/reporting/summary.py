@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from cochange.common.errors import counted
 from cochange.common.escaping import markdown_text
 from cochange.common.pages.findings import Finding
 from cochange.common.tables import render_table
+from cochange.common.wording import counted
 from cochange.history import History
 from cochange.reporting.subject import Review
 

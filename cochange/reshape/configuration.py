@@ -11,9 +11,10 @@ import numpy as np
 
 from cochange.classify.settings import MOST_CHARACTERS, Layer, make_layer, parse_toml, settings_of
 from cochange.common.arguments import require_history
-from cochange.common.errors import counted, warn
+from cochange.common.notes import warn
 from cochange.common.patterns import Globs, as_list
 from cochange.common.textfiles import read_text
+from cochange.common.wording import counted
 from cochange.history import History, subset
 from cochange.reshape.filters import FILTERS, people_named
 

@@ -14,9 +14,11 @@ import pandas as pd
 from cochange.classify.roles import set_aside
 from cochange.common.arguments import require_history
 from cochange.common.defaults import DEPTH
-from cochange.common.errors import CochangeError, counted, require_at_least, warn
+from cochange.common.errors import CochangeError, require_at_least
+from cochange.common.notes import warn
 from cochange.common.patterns import as_list, matches
 from cochange.common.schemas import make_table
+from cochange.common.wording import counted
 from cochange.history import (
     ALIASES,
     CHANGES,

@@ -10,12 +10,14 @@ import numpy as np
 import pandas as pd
 
 from cochange.common.arguments import require_history
-from cochange.common.errors import CochangeError, counted, warn
+from cochange.common.errors import CochangeError
+from cochange.common.notes import warn
 from cochange.common.patterns import Globs, as_list, matches
+from cochange.common.wording import counted
 from cochange.history import History, last_time, subset
 from cochange.reshape.filters import FILTERS
 
-Moment = str | dt.date | None
+DateLike = str | dt.date | None
 
 _AGO = re.compile(r"(\d+)[ .]*(day|week|month|year)s?(?:[ .]+ago)?")
 
@@ -25,8 +27,8 @@ def select(
     *,
     include: Globs = None,
     exclude: Globs = None,
-    since: Moment = None,
-    until: Moment = None,
+    since: DateLike = None,
+    until: DateLike = None,
     paths: Iterable[str] | None = None,
     kinds: Globs = None,
     messages: Globs = None,
@@ -122,7 +124,7 @@ def _by_pattern(history: History, include: list[str], exclude: list[str]) -> His
     return subset(history, files=kept, step=step)
 
 
-def _by_period(history: History, since: Moment, until: Moment) -> History:
+def _by_period(history: History, since: DateLike, until: DateLike) -> History:
     times = history.commits["time"]
     start, end = _ends(times, since, until)
     if end is not None:
@@ -151,13 +153,13 @@ def path_mask(paths: pd.Series, *, include: Globs = None, exclude: Globs = None)
     return kept
 
 
-def period_mask(times: pd.Series, *, since: Moment = None, until: Moment = None) -> np.ndarray:
+def period_mask(times: pd.Series, *, since: DateLike = None, until: DateLike = None) -> np.ndarray:
     """Whether each time lies in the period. A missing time lies in none."""
     return _between(times, *_ends(times, since, until))
 
 
 def _ends(
-    times: pd.Series, since: Moment, until: Moment
+    times: pd.Series, since: DateLike, until: DateLike
 ) -> tuple[pd.Timestamp | None, pd.Timestamp | None]:
     """The period's first and last second, where it has them."""
     start = None if since is None else _span(since, last_time(times))[0]

@@ -8,8 +8,9 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import perfmodel as pm
-from cochange.common.cli.running import STDOUT, Output, say
+from cochange.common.cli.running import STDOUT, Output
 from cochange.common.errors import CochangeError
+from cochange.common.notes import note
 from cochange.common.output import atomic_file
 from cochange.common.process.startup import ENVIRONMENT_AT_START
 from perfmodel.regressions.hashes import short
@@ -71,7 +72,7 @@ def bisect(
         timeout=timeout,
         env=ENVIRONMENT_AT_START,
         fresh=fresh,
-        report=say,
+        report=note,
     )
     if output.is_on_screen:
         table = table.assign(commit=table["commit"].map(short))

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from cyclopts import Parameter
 
 import perfmodel as pm
-from cochange.common.cli.running import STDOUT, Output, say
-from cochange.common.errors import notes_of
+from cochange.common.cli.running import STDOUT, Output
+from cochange.common.notes import note, notes_of
 from perfmodel.cli.options import machine_if_given
 
 if TYPE_CHECKING:
@@ -69,7 +69,7 @@ def cost(
         table = _narrowed(table)
     output.show(table)
     sys.stdout.flush()  # the totals come last, where a long table leaves them in sight
-    say(*notes)
+    note(*notes)
 
 
 def _census(table: pd.DataFrame) -> str:

@@ -10,9 +10,10 @@ from cyclopts import Parameter
 
 import cochange as cc
 import perfmodel as pm
-from cochange.common.cli.running import STDOUT, Output, say
+from cochange.common.cli.running import STDOUT, Output
 from cochange.common.cli.scope import WHOLE, Scope
-from cochange.common.errors import CochangeError, notes_of, with_notes
+from cochange.common.errors import CochangeError, with_notes
+from cochange.common.notes import note, notes_of
 from perfmodel.cli.options import (
     Logs,
     MachineFile,
@@ -79,7 +80,7 @@ def load_code(repo: list[str], calls: pd.DataFrame, scope: Scope) -> cc.History:
     from perfmodel.link.revisions import at_logged_revisions
 
     sources, notes = at_logged_revisions(repo, calls, lambda source: scope.mine([source]))
-    say(*notes)
+    note(*notes)
     return scope.load(sources)
 
 
@@ -149,7 +150,7 @@ def _for_a_screen(table: pd.DataFrame, by: str) -> pd.DataFrame:
         wanted = _PEOPLE_ON_SCREEN
     else:
         wanted = [*_ON_SCREEN, "changes_with"] if by == "file" else _ON_SCREEN
-        say(_MORE_COLUMNS)
+        note(_MORE_COLUMNS)
     return table[[name for name in wanted if name in table]]
 
 
@@ -204,12 +205,12 @@ def map_command(
         )
     calls = pm.read_calls(logs)
     found = pm.map_operators(calls, load_code(repo, calls, scope))
-    say(*notes_of(calls))
+    note(*notes_of(calls))
     for rule in found.rules:
         if not rule.files:
-            say(f"No source was found for {rule}.")
+            note(f"No source was found for {rule}.")
     if output is None:
         sys.stdout.write(found.to_toml())
     else:
         found.save(output)
-        say(f"Saved as {output}. Check it, then pass it to link or report with --map.")
+        note(f"Saved as {output}. Check it, then pass it to link or report with --map.")

@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import perfmodel as pm
-from cochange.common.cli.running import STDOUT, Output, say
-from cochange.common.errors import CochangeError, notes_of
+from cochange.common.cli.running import STDOUT, Output
+from cochange.common.errors import CochangeError
 from cochange.common.escaping import printable
+from cochange.common.notes import note, notes_of
 from perfmodel.cli.options import Logs, MachineFile, machine_if_given, protect_inputs
 from perfmodel.units import duration
 
@@ -56,7 +57,7 @@ def fit(logs: Logs, /, *, machine: MachineFile = None, output: Output = STDOUT) 
 def _print_fit(roof: pm.Roofline, output: Output) -> None:
     from perfmodel.roofline.descriptions import best_text, readable
 
-    say(*notes_of(roof.groups))
+    note(*notes_of(roof.groups))
     output.show(readable(roof.groups))
     dtypes = roof.groups["dtype"].head(_FITS_DESCRIBED)
     for best in roof.ceilings[roof.ceilings["dtype"].isin(dtypes)].to_dict("records"):
@@ -112,7 +113,7 @@ def findings(
         print(f"\n{_PROSE_INDENT}{option.title}")
         _print_prose(option.evidence, _PROSE_INDENT)
     sys.stdout.flush()
-    say(*notes)
+    note(*notes)
 
 
 def _print_prose(text: str, indent: str = "") -> None:

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 import perfmodel as pm
-from cochange.common.cli.running import STDOUT, Output, say
+from cochange.common.cli.running import STDOUT, Output
 from cochange.common.errors import CochangeError
+from cochange.common.notes import note
 from cochange.common.output import atomic_file
 from cochange.common.tables import BY_SUFFIX
 from perfmodel.cli.options import Logs, protect_inputs
@@ -58,7 +59,7 @@ def machine(*, threads: Threads = None, seconds: float = 25.0, output: Output = 
         table = table[table["quantity"].isin(_ROOFS)]
     output.show(table)
     if path is not None:
-        say(
+        note(
             f"Saved the profile of {profile.label} as {path}. "
             "Give it to findings, report, fit, cost or replay with --machine."
         )
@@ -72,7 +73,7 @@ def _save_in_cache(profile: pm.Machine) -> Path | None:
     try:
         profile.save(path)
     except CochangeError:
-        say(f"Cannot write to {path.parent}, so the profile was not saved. Name a file with -o.")
+        note(f"Cannot write to {path.parent}, so the profile was not saved. Name a file with -o.")
         return None
     return path
 

@@ -9,9 +9,10 @@ from cyclopts import Parameter
 
 import cochange as cc
 import perfmodel as pm
-from cochange.common.cli.running import STDOUT, Output, say
+from cochange.common.cli.running import STDOUT, Output
 from cochange.common.cli.scope import WHOLE, Scope
-from cochange.common.errors import CochangeError, notes_of, with_notes
+from cochange.common.errors import CochangeError, with_notes
+from cochange.common.notes import note, notes_of
 from perfmodel.cli.options import protect_inputs
 
 Profiles = Annotated[
@@ -68,10 +69,10 @@ def profile(
     recorded = pm.read_profile(files, rate=rate)
     history = scope.load(repo) if repo else None
     table = pm.link_profile(recorded, history, by=by, charge_callers=charge_callers)
-    say(f"The profile holds {recorded.size}.")
+    note(f"The profile holds {recorded.size}.")
     if flame is not None:
         cc.plot.save(pm.plot.flame_graph(recorded, history), flame)
-        say(f"Saved the flame graph as {flame}.")
+        note(f"Saved the flame graph as {flame}.")
     if output.is_on_screen or output.format == "table":
         columns = _ON_SCREEN[by]
         if recorded.seconds is None:
@@ -80,6 +81,6 @@ def profile(
         filled = [name for name in columns if table[name].replace("", None).notna().any()]
         table = with_notes(table[filled], *notes_of(table))
     if output.is_on_screen and output.top is None and len(table) > _ROWS_ON_SCREEN:
-        say(f"Showing {_ROWS_ON_SCREEN} of {len(table):,} rows. --top or --format csv gives more.")
+        note(f"Showing {_ROWS_ON_SCREEN} of {len(table):,} rows. --top or --format csv gives more.")
         table = table.head(_ROWS_ON_SCREEN)
     output.show(table)

@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from cyclopts import Parameter
 
 import perfmodel as pm
-from cochange.common.cli.running import STDOUT, Output, say
+from cochange.common.cli.running import STDOUT, Output
 from cochange.common.cli.scope import Scope
-from cochange.common.errors import CochangeError, counted, notes_of
+from cochange.common.errors import CochangeError
+from cochange.common.notes import note, notes_of
+from cochange.common.wording import counted
 from perfmodel.cli.options import protect_inputs
 from perfmodel.regressions.defaults import MAX_Q, THRESHOLD
 from perfmodel.regressions.hashes import short
@@ -89,7 +91,7 @@ def regressions(
     if by == "suspect" and not repo:
         raise CochangeError("Suspects are commits of the measured project. Give it with --repo.")
     measured = pm.read_results(sources, cache=not no_cache)
-    say(*notes_of(measured))
+    note(*notes_of(measured))
     scope = Scope(aliases=aliases, no_cache=no_cache)
     history = scope.mine([repo], lines=by == "suspect") if repo else None
     earlier = set() if since is None else _reached(since, measured, repo, history)
@@ -102,7 +104,7 @@ def regressions(
         table = pm.regression_events(steps)
     else:
         table = steps
-    say(*notes_of(steps))
+    note(*notes_of(steps))
     output.show(_for_a_screen(table) if output.is_on_screen else table)
     return _verdict(steps, measured, since=since, earlier=earlier)
 
@@ -132,22 +134,22 @@ def _verdict(
     judged = steps.attrs["series_judged"]
     if judged and steps.empty:
         where = "" if since is None else f" after {since}"
-        say(f"No lasting step was found{where} in {counted(judged, 'series', 'series')}.")
+        note(f"No lasting step was found{where} in {counted(judged, 'series', 'series')}.")
     if since is None:
         return 0
     if warning := gate.too_few_runs(measured, earlier):
-        say(warning)
+        note(warning)
     excused = gate.excused(steps)
     if len(excused):
         reason = excused.at[excused["ratio"].idxmax(), "reason"]
-        say(
+        note(
             f"The environment seems to have slowed {_extent(excused, since)}, "
             f"which does not fail the check: {reason}."
         )
     slowdowns = gate.failing(steps)
     if slowdowns.empty:
         return 0
-    say(f"The code has slowed {_extent(slowdowns, since)}.")
+    note(f"The code has slowed {_extent(slowdowns, since)}.")
     return 1
 
 

@@ -9,10 +9,11 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import perfmodel as pm
-from cochange.common.cli.running import default_folder, say
+from cochange.common.cli.running import default_folder
 from cochange.common.cli.scope import WHOLE, Scope
 from cochange.common.defaults import REPORT_ROWS
-from cochange.common.errors import CochangeError, notes_of
+from cochange.common.errors import CochangeError
+from cochange.common.notes import note, notes_of
 from cochange.common.output import check_folder
 from perfmodel.cli.link import ProfileFiles, load_code
 from perfmodel.cli.options import Logs, MachineFile, MapFile, Repositories, machine_if_given
@@ -77,6 +78,6 @@ def report(
         print(write(results, history=whole))
         return
     calls = pm.read_calls(logs)
-    say(*notes_of(calls))
+    note(*notes_of(calls))
     history = load_code(repo, calls, scope) if repo else None
     print(write(calls, history=history))

@@ -9,8 +9,10 @@ import pandas as pd
 from scipy.special import stdtr, stdtrit
 
 from cochange.common.defaults import ALPHA
-from cochange.common.errors import CochangeError, counted, notes_of, require_at_least, with_notes
+from cochange.common.errors import CochangeError, require_at_least, with_notes
+from cochange.common.notes import notes_of
 from cochange.common.statistics import q_values
+from cochange.common.wording import counted
 from perfmodel.compare.drift import ASSUMED_NOISE, FEW_SHAPES, Changes, changes_between
 from perfmodel.compare.runs import KEY, code_paths, run_summaries
 from perfmodel.logs.reading import Source, read_calls

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from cochange.common.errors import counted
+from cochange.common.wording import counted
 from perfmodel.units import duration, percent, rate
 
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from cochange.common.errors import counted
+from cochange.common.wording import counted
 from perfmodel.findings.claims import Claim, cache_caveat, span
 from perfmodel.findings.peers import neighbour_efficiency, taller_peers
 from perfmodel.findings.rules import FAR_SLOWER, NEAR_TITLE, RULES

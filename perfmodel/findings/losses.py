@@ -7,7 +7,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from cochange.common.errors import CochangeError, notes_of, with_notes
+from cochange.common.errors import CochangeError, with_notes
+from cochange.common.notes import notes_of
 from perfmodel.findings.cuts import CUTS, chosen_calls, cut_in_words, require_names
 from perfmodel.findings.explaining import NO_CLAIM, ONE_OFF_CAUSES, Explanation, explain
 from perfmodel.findings.verdict import Verdict, verdict_of

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from cochange.common.errors import counted
+from cochange.common.wording import counted
 from perfmodel.machine import Machine
 from perfmodel.machine.savings import estimate_savings
 from perfmodel.units import duration, percent

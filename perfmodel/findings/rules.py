@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import pandas as pd
 
-from cochange.common.errors import counted
+from cochange.common.wording import counted
 from perfmodel.findings.claims import (
     Claim,
     calls_of,

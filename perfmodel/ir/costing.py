@@ -9,8 +9,9 @@ from typing import Literal
 
 import pandas as pd
 
-from cochange.common.errors import CochangeError, counted, with_notes
+from cochange.common.errors import CochangeError, with_notes
 from cochange.common.process.collector import without_collection
+from cochange.common.wording import counted
 from perfmodel.cost.aten.costs import aten_cost
 from perfmodel.cost.aten.names import is_in_place
 from perfmodel.cost.formulas import total

@@ -7,8 +7,9 @@ from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 
-from cochange.common.errors import counted, with_notes
+from cochange.common.errors import with_notes
 from cochange.common.summaries import facts_html, facts_text
+from cochange.common.wording import counted
 from perfmodel.cost.formulas import tensor_bytes
 from perfmodel.cost.values import Value, shape_text, tensors
 

@@ -6,10 +6,11 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from cochange.common.errors import CochangeError, counted, require_at_least
-from cochange.common.examples import PREFIX, example_path
+from cochange.common.errors import CochangeError, require_at_least
 from cochange.common.process.collector import without_collection
+from cochange.common.sources import PREFIX, example_path
 from cochange.common.textfiles import read_text
+from cochange.common.wording import counted
 from perfmodel.cost.values import Value, tensors
 from perfmodel.ir.dimensions import Dims, bind_inputs, given_types
 from perfmodel.ir.flatten import flatten

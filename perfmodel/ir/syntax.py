@@ -20,7 +20,7 @@ _BRACKET = re.compile(rf"{STRING.pattern}|->|<=|[][(){{}}<>,]")
 _INTEGER = re.compile(r"(?<![\w.])-?\d{1,19}(?![\w.])")
 _NUMBER = re.compile(r"0x[0-9A-Fa-f]+|-?(?:\d+\.?\d*(?:[eE][-+]?\d+)?|inf|nan)|true|false")
 
-Source = tuple[str | None, int | None]
+SourceLine = tuple[str | None, int | None]
 
 
 class Type(NamedTuple):
@@ -50,7 +50,7 @@ class Statement:
     types: list[Type]
     operands: list[str]
     attributes: dict[str, Any] = field(default_factory=dict)
-    source: Source = (None, None)
+    source: SourceLine = (None, None)
     blocks: list[Block] = field(default_factory=list)
     callees: list[str] = field(default_factory=list)
     constant: Any = None

@@ -16,8 +16,9 @@ import numpy as np
 import pandas as pd
 
 from cochange import History
-from cochange.common.errors import CochangeError, counted, no_such_file, warn, with_notes
-from perfmodel.link.listing import listing
+from cochange.common.errors import CochangeError, no_such_file, with_notes
+from cochange.common.notes import warn
+from cochange.common.wording import counted, listing
 from perfmodel.link.profiled.weights import Split, Targets, measured_splits
 from perfmodel.link.sources.maps import OperatorMap
 from perfmodel.link.sources.paths import FileIndex

@@ -5,9 +5,9 @@ from __future__ import annotations
 import pandas as pd
 
 from cochange import History, blame_lines
-from cochange.common.errors import counted, with_notes
-from perfmodel.link.listing import listing
-from perfmodel.link.sources.outlines import Outline, Span, outlines
+from cochange.code.outlines import Outline, Span, outlines
+from cochange.common.errors import with_notes
+from cochange.common.wording import counted, listing
 from perfmodel.link.tables import RECURRING
 
 MAX_BLAMED_FILES = 20

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from cochange import History, blame_lines
-from cochange.common.errors import CochangeError, counted, notes_of, with_notes
+from cochange.code.outlines import Outline, outlines
+from cochange.common.errors import CochangeError, with_notes
+from cochange.common.notes import notes_of
 from cochange.common.schemas import make_table
-from perfmodel.link.listing import listing
+from cochange.common.wording import counted, listing
 from perfmodel.link.people import file_facts
-from perfmodel.link.sources.outlines import Outline, outlines
 from perfmodel.link.sources.paths import FileIndex
 from perfmodel.link.tables import LINE_LINKS, UNMAPPED
 

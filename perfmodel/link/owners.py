@@ -7,9 +7,10 @@ from dataclasses import replace
 import pandas as pd
 
 from cochange import History
-from cochange.common.errors import CochangeError, notes_of, with_notes
-from cochange.common.examples import PREFIX, data_folder
+from cochange.common.errors import CochangeError, with_notes
+from cochange.common.notes import notes_of
 from cochange.common.schemas import make_table
+from cochange.common.sources import PREFIX, data_folder
 from perfmodel.ir.costing import cost_graph
 from perfmodel.ir.graph import Graph
 from perfmodel.link.attribution import ROW, attribute

@@ -10,7 +10,8 @@ import pandas as pd
 from cochange import History, experts, hotspots, knowledge, owners, pairs, select
 from cochange.common.arguments import require_history
 from cochange.common.defaults import ALPHA
-from cochange.common.errors import CochangeError, CochangeWarning, notes_of, with_notes
+from cochange.common.errors import CochangeError, CochangeWarning, with_notes
+from cochange.common.notes import notes_of
 from cochange.common.pair_tables import both_ways
 from cochange.common.schemas import make_table
 from perfmodel.link.tables import FILE_FACTS

@@ -9,9 +9,11 @@ from typing import TypeAlias
 
 import pandas as pd
 
-from cochange.common.errors import CochangeError, counted, notes_of, warn, with_notes
-from cochange.common.examples import PREFIX, example_path
+from cochange.common.errors import CochangeError, with_notes
+from cochange.common.notes import notes_of, warn
+from cochange.common.sources import PREFIX, example_path
 from cochange.common.textfiles import open_text
+from cochange.common.wording import counted
 from perfmodel.logs import readers
 from perfmodel.logs.formats import LogFile
 from perfmodel.logs.records import MAX_SECONDS, Records

@@ -13,7 +13,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from cochange.common.errors import counted, with_notes
+from cochange.common.errors import with_notes
+from cochange.common.wording import counted
 from perfmodel.logs.phases import INFERRED, infer_phases
 from perfmodel.schema import CALLS, DETAILS
 

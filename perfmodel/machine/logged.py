@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pandas as pd
 
-from cochange.common.errors import counted
+from cochange.common.wording import counted
 from perfmodel.kernels.codegen.dtypes import MOST_INT8_DEPTH, PRECISIONS
 from perfmodel.machine.model import Product
 from perfmodel.units import duration

@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 import psutil
 
-from cochange.common.errors import CochangeError, require_at_least, warn
+from cochange.common.errors import CochangeError, require_at_least
+from cochange.common.notes import warn
 from cochange.common.progress import progress
 from perfmodel.kernels import host
 from perfmodel.kernels.codegen.native import aligned_bytes

@@ -14,9 +14,10 @@ from typing import Literal, TypedDict, TypeVar
 import numpy as np
 import pandas as pd
 
-from cochange.common.errors import CochangeError, counted, with_notes
+from cochange.common.errors import CochangeError, with_notes
 from cochange.common.output import write_text
 from cochange.common.summaries import facts_html, facts_text
+from cochange.common.wording import counted
 from perfmodel.cost import dtype_name
 from perfmodel.kernels.codegen.dtypes import DTYPES
 from perfmodel.kernels.codegen.tiles import ISAS, Isa

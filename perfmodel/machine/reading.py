@@ -8,9 +8,10 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, cast
 
-from cochange.common.errors import CochangeError, counted
-from cochange.common.examples import PREFIX, example_path
+from cochange.common.errors import CochangeError
+from cochange.common.sources import PREFIX, example_path
 from cochange.common.textfiles import read_text
+from cochange.common.wording import counted
 from perfmodel.kernels.codegen.tiles import EXTENSIONS, ISAS
 from perfmodel.machine.profile import (
     COLUMNS,

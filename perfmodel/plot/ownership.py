@@ -9,9 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.path import Path
 
-from cochange.common.errors import counted
 from cochange.common.figures.colours import COLOURS, GREY, MUTED
 from cochange.common.figures.paper import axes_for, label, styled
+from cochange.common.wording import counted
 from perfmodel.link.statistics.correlation import MEASURES
 from perfmodel.link.tables import UNMAPPED, require_link_columns
 from perfmodel.logs.reading import read_calls

@@ -12,9 +12,10 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.transforms import ScaledTranslation
 
-from cochange.common.errors import CochangeError, counted, require_at_least
+from cochange.common.errors import CochangeError, require_at_least
 from cochange.common.figures.colours import COLOURS, GREY, INK, MUTED
 from cochange.common.figures.paper import axes_for, label, styled
+from cochange.common.wording import counted
 from perfmodel.logs.reading import read_calls
 from perfmodel.plot.axes import (
     GIGA,

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cochange.common.errors import counted
+from cochange.common.wording import counted
 from perfmodel.profiles.frames import Frame
 from perfmodel.profiles.stacks import Batch, Stacks
 from perfmodel.units import duration

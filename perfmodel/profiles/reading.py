@@ -10,9 +10,10 @@ from pathlib import Path
 
 import numpy as np
 
-from cochange.common.errors import CochangeError, counted
-from cochange.common.examples import PREFIX, example_path
+from cochange.common.errors import CochangeError
+from cochange.common.sources import PREFIX, example_path
 from cochange.common.textfiles import open_text
+from cochange.common.wording import counted
 from perfmodel.profiles.frames import UNKNOWN, Frame
 from perfmodel.profiles.profile import Profile, Recording
 from perfmodel.profiles.readers import cprofile, folded, perf, speedscope

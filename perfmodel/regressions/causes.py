@@ -7,8 +7,8 @@ import pandas as pd
 from scipy import ndimage
 
 import cochange as cc
+from cochange.git.graph import graph_of
 from perfmodel.kernels.gaps import row_medians
-from perfmodel.regressions.commit_graph import graph_of
 from perfmodel.regressions.detection import MIN_FUNCTIONS, Detection, groups_of
 from perfmodel.regressions.names import function_of
 from perfmodel.regressions.series import Suite

@@ -1,6 +1,6 @@
 """Finding the steps in all series of one environment together.
 
-`perfmodel.kernels.level_changes` judges one series. What the other series know comes in here, in
+`perfmodel.kernels.step_detection` judges one series. What the other series know comes in here, in
 three passes over all of them:
 
 1. Each series is judged alone. What is then left over in most series at once is the run's own
@@ -24,8 +24,8 @@ import pandas as pd
 from scipy import sparse
 
 from perfmodel.kernels.gaps import row_medians
-from perfmodel.kernels.level_changes import jump_probabilities
 from perfmodel.kernels.level_steps import MIN_LEVEL_RUNS, steps_and_levels
+from perfmodel.kernels.step_detection import jump_probabilities
 from perfmodel.regressions.names import class_of, function_of
 from perfmodel.regressions.series import Suite
 

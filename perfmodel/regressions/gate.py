@@ -5,11 +5,12 @@ from __future__ import annotations
 import pandas as pd
 
 import cochange as cc
-from cochange.common.errors import CochangeError, counted
-from cochange.common.source_names import split_source
+from cochange.common.errors import CochangeError
+from cochange.common.sources import split_source
+from cochange.common.wording import counted
+from cochange.git.graph import graph_of
 from perfmodel.kernels.level_steps import MIN_LEVEL_RUNS
 from perfmodel.regressions.causes import CODE
-from perfmodel.regressions.commit_graph import graph_of
 from perfmodel.regressions.hashes import as_measured
 from perfmodel.regressions.ordering import commits_by_date
 

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from cochange.common.errors import CochangeError, counted, with_notes
-from perfmodel.regressions.commit_graph import CommitGraph, graph_of
+from cochange.common.errors import CochangeError, with_notes
+from cochange.common.wording import counted
+from cochange.git.graph import CommitGraph, graph_of
 from perfmodel.regressions.hashes import is_hash, short
 from perfmodel.regressions.tables import checked_results
 

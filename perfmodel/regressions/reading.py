@@ -14,10 +14,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from cochange.common.errors import CochangeError, counted, with_notes
-from cochange.common.examples import PREFIX, example_path
+from cochange.common.errors import CochangeError, with_notes
 from cochange.common.progress import progress
 from cochange.common.schemas import make_table
+from cochange.common.sources import PREFIX, example_path
+from cochange.common.wording import counted
 from perfmodel.regressions import cache as stored
 from perfmodel.regressions.hashes import HASH, is_hash
 from perfmodel.regressions.ordering import in_commit_order

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from cochange.common.errors import CochangeError, counted, with_notes
+from cochange.common.errors import CochangeError, with_notes
 from cochange.common.progress import progress
 from cochange.common.schemas import make_table
+from cochange.common.wording import counted
 from perfmodel.regressions import causes
 from perfmodel.regressions.defaults import MAX_Q, THRESHOLD
 from perfmodel.regressions.detection import MIN_LEVEL_RUNS, MIN_RUNS, Detection, detect

@@ -7,8 +7,9 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from cochange.common.errors import CochangeError, counted, with_notes
+from cochange.common.errors import CochangeError, with_notes
 from cochange.common.schemas import make_table
+from cochange.common.wording import counted
 
 RESULTS = {  # text is categorical, since millions of rows share a few thousand names
     "commit": "category",

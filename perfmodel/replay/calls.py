@@ -8,7 +8,9 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from cochange.common.errors import CochangeError, counted, notes_of, require_at_least, with_notes
+from cochange.common.errors import CochangeError, require_at_least, with_notes
+from cochange.common.notes import notes_of
+from cochange.common.wording import counted
 from perfmodel.kernels.codegen.policy import host_isa, thread_count
 from perfmodel.kernels.host import cpu_name
 from perfmodel.logs.reading import Source, read_calls

@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from cochange.common.errors import CochangeError, notes_of, warn
+from cochange.common.errors import CochangeError
+from cochange.common.notes import notes_of, warn
 from perfmodel.cost.values import tensors
 from perfmodel.ir.costing import cost_graph
 from perfmodel.ir.graph import Graph

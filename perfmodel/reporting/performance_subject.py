@@ -10,7 +10,8 @@ from typing import NamedTuple
 import pandas as pd
 
 from cochange import History
-from cochange.common.errors import CochangeWarning, notes_of, warn
+from cochange.common.errors import CochangeWarning
+from cochange.common.notes import notes_of, warn
 from perfmodel.findings import explain_calls
 from perfmodel.findings.cuts import chosen_calls
 from perfmodel.findings.losses import judge

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from cochange.common.errors import counted
+from cochange.common.wording import counted
 from perfmodel.units import duration, rate
 
 Row = Mapping[str, Any]  # a table's row, whose values are of several types

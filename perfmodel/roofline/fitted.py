@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from cochange.common.errors import counted, notes_of, require_at_least, with_notes
+from cochange.common.errors import require_at_least, with_notes
+from cochange.common.notes import notes_of
 from cochange.common.summaries import facts_html, facts_text
+from cochange.common.wording import counted
 from perfmodel.logs.reading import read_calls
 from perfmodel.roofline.ceilings import Ceilings, Limits, machine_peak
 from perfmodel.roofline.descriptions import best_text, typical_text

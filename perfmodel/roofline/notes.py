@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from cochange.common.errors import counted
+from cochange.common.wording import counted
 from perfmodel.roofline.ceilings import machine_peak
 from perfmodel.roofline.workload import PRODUCTS, Workload
 from perfmodel.units import duration, rate

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from cochange.common.examples import data_folder
+from cochange.common.sources import data_folder
 from cochange.common.tables import write_table
 from perfmodel.machine.profile import Machine
 from perfmodel.machine.reading import read_machine

@@ -5,7 +5,7 @@ from __future__ import annotations
 import pandas as pd
 
 from cochange import mine
-from cochange.common.examples import data_folder
+from cochange.common.sources import data_folder
 from perfmodel.link.owners import link_owners
 from perfmodel.link.sources.maps import read_map
 from perfmodel.logs.reading import read_calls

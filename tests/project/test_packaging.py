@@ -24,8 +24,8 @@ def test_the_wheel_built_from_the_sdist_runs_both_reports_outside_the_checkout(t
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(tmp_path / "site")
     script = """if True:
-        import cochange.common.examples, perfmodel.cli
-        assert "site" in cochange.common.examples.data_folder().parts
+        import cochange.common.sources, perfmodel.cli
+        assert "site" in cochange.common.sources.data_folder().parts
         perfmodel.cli.main()
     """
     arguments = ["report", "example:zendnn", "--repo", "example:zendnn", "-o", "out"]

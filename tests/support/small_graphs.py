@@ -1,7 +1,7 @@
 """Writing a small synthetic graph, and reading off its cost."""
 
 import perfmodel as pm
-from cochange.common.errors import notes_of
+from cochange.common.notes import notes_of
 
 
 def hlo(body, before=""):

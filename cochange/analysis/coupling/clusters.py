@@ -14,7 +14,8 @@ from scipy import special
 from cochange.analysis.coupling.pairs import pairs
 from cochange.common.arguments import require_table
 from cochange.common.defaults import DEPTH, MAX_FILES, MIN_SHARED
-from cochange.common.errors import notes_of, with_notes
+from cochange.common.errors import with_notes
+from cochange.common.notes import notes_of
 from cochange.history import History
 from cochange.reshape.groups import Components, component_names
 

@@ -12,7 +12,9 @@ import pandas as pd
 
 from cochange.analysis.coupling.currency import focused_commits, is_lively
 from cochange.analysis.coupling.pairs import pairs
-from cochange.analysis.imports import (
+from cochange.analysis.incidence import emptied, incidence
+from cochange.classify.roles import roles
+from cochange.code.imports import (
     CALL,
     IMPORT,
     READ,
@@ -20,13 +22,12 @@ from cochange.analysis.imports import (
     import_graph,
     language_of,
 )
-from cochange.analysis.incidence import emptied, incidence
-from cochange.classify.roles import roles
 from cochange.common.arguments import require_history
 from cochange.common.defaults import ALPHA, MAX_FILES, MIN_SHARED
-from cochange.common.errors import counted, with_notes
+from cochange.common.errors import with_notes
 from cochange.common.pair_tables import path_pairs
 from cochange.common.schemas import make_table
+from cochange.common.wording import counted
 from cochange.history import IMPORTS, History
 
 LABELS = (

@@ -26,7 +26,8 @@ from cochange.classify.kinds import kinds
 from cochange.classify.settings import settings_of
 from cochange.common.arguments import require_history
 from cochange.common.defaults import ALPHA, MAX_FILES, MIN_SHARED
-from cochange.common.errors import CochangeError, counted, require_at_least, with_notes
+from cochange.common.errors import CochangeError, require_at_least, with_notes
+from cochange.common.wording import counted
 from cochange.history import History
 
 MAX_ROWS = 5_000_000

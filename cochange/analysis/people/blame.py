@@ -14,10 +14,11 @@ from cochange.classify.kinds import is_chore
 from cochange.classify.roles import set_aside
 from cochange.common.arguments import require_history
 from cochange.common.defaults import ACTIVE_DAYS
-from cochange.common.errors import counted, with_notes
+from cochange.common.errors import with_notes
 from cochange.common.schemas import make_table
+from cochange.common.wording import counted
+from cochange.git.blame import last_commits, surviving_lines
 from cochange.history import History
-from cochange.mining.git.blame import last_commits, surviving_lines
 
 BLAME = {"path": "str", "author": "str", "lines": "int64", "share": "float64", "active": "boolean"}
 

@@ -21,8 +21,9 @@ from cochange.analysis.recency import fading, is_recent
 from cochange.classify.kinds import is_chore
 from cochange.common.arguments import require_history
 from cochange.common.defaults import ACTIVE_DAYS
-from cochange.common.errors import counted, require_at_least, with_notes
+from cochange.common.errors import require_at_least, with_notes
 from cochange.common.schemas import make_table
+from cochange.common.wording import counted
 from cochange.history import TIME, History
 
 EXPERTS = {

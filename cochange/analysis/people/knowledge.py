@@ -13,7 +13,8 @@ from cochange.analysis.people.owners import contributions, credit_note, is_activ
 from cochange.classify.roles import set_aside
 from cochange.common.arguments import require_history
 from cochange.common.defaults import ACTIVE_DAYS
-from cochange.common.errors import CochangeError, notes_of, with_notes
+from cochange.common.errors import CochangeError, with_notes
+from cochange.common.notes import notes_of
 from cochange.history import History
 from cochange.mining.identity.people import find_person
 

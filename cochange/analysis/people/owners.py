@@ -10,7 +10,8 @@ from cochange.analysis.incidence import edits, emptied
 from cochange.classify.kinds import is_chore
 from cochange.common.arguments import require_history
 from cochange.common.defaults import ACTIVE_DAYS
-from cochange.common.errors import counted, require_at_least, with_notes
+from cochange.common.errors import require_at_least, with_notes
+from cochange.common.wording import counted
 from cochange.history import History, last_time
 
 _known: WeakKeyDictionary[History, dict[int, pd.DataFrame]] = WeakKeyDictionary()

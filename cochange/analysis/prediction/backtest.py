@@ -21,16 +21,11 @@ from cochange.analysis.prediction.ranker import predict
 from cochange.analysis.prediction.shared_words import HISTORY_ALONE, Wording, gap_note, wording_of
 from cochange.common.arguments import require_history
 from cochange.common.defaults import MAX_FILES, QUERIES
-from cochange.common.errors import (
-    CochangeError,
-    counted,
-    notes_of,
-    require_at_least,
-    warn,
-    with_notes,
-)
+from cochange.common.errors import CochangeError, require_at_least, with_notes
+from cochange.common.notes import notes_of, warn
 from cochange.common.progress import progress
 from cochange.common.schemas import make_table
+from cochange.common.wording import counted
 from cochange.history import History
 
 METHODS = (*BASELINES, "cochange")

@@ -10,10 +10,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from cochange.analysis.prediction.timeline import Moment, Query
+from cochange.analysis.prediction.timeline import KnownBefore, Query
 
 
-def _ranked(moment: Moment, query: Query, files: np.ndarray, *keys: np.ndarray) -> np.ndarray:
+def _ranked(moment: KnownBefore, query: Query, files: np.ndarray, *keys: np.ndarray) -> np.ndarray:
     """The living files outside the query, by descending keys. A repeated file counts once."""
     allowed = moment.alive.copy()
     allowed[query.files] = False
@@ -25,7 +25,7 @@ def _ranked(moment: Moment, query: Query, files: np.ndarray, *keys: np.ndarray) 
     return files[np.sort(best_places)]
 
 
-def _rules(moment: Moment, steps: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, ...]:
+def _rules(moment: KnownBefore, steps: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, ...]:
     """(file, support, confidence) of each rule group → file. Each step is in one of ``groups``."""
     size = moment.timeline.size
     which, files = moment.timeline.files_of(steps)
@@ -33,7 +33,7 @@ def _rules(moment: Moment, steps: np.ndarray, groups: np.ndarray) -> tuple[np.nd
     return rules % size, support, support / np.bincount(groups)[rules // size]
 
 
-def popularity(moment: Moment, query: Query) -> np.ndarray:
+def popularity(moment: KnownBefore, query: Query) -> np.ndarray:
     """The files that changed most often, whatever the query."""
     edits = moment.edits * moment.alive
     edits[query.files] = 0
@@ -42,14 +42,14 @@ def popularity(moment: Moment, query: Query) -> np.ndarray:
     return _ranked(moment, query, files, edits[files])
 
 
-def pairwise(moment: Moment, query: Query) -> np.ndarray:
+def pairwise(moment: KnownBefore, query: Query) -> np.ndarray:
     """By the highest confidence of a rule from one query file, then by its support."""
     which, steps, _ = moment.steps_of(query.files)
     files, support, confidence = _rules(moment, steps, which)
     return _ranked(moment, query, files, confidence, support)
 
 
-def rose(moment: Moment, query: Query) -> np.ndarray:
+def rose(moment: KnownBefore, query: Query) -> np.ndarray:
     """Zimmermann et al. 2004: by support among the commits that hold the whole query."""
     steps, overlap = np.unique(moment.steps_of(query.files)[1], return_counts=True)
     steps = steps[overlap == len(query.files)]
@@ -57,7 +57,7 @@ def rose(moment: Moment, query: Query) -> np.ndarray:
     return _ranked(moment, query, files, support)
 
 
-def tarmaq(moment: Moment, query: Query) -> np.ndarray:
+def tarmaq(moment: KnownBefore, query: Query) -> np.ndarray:
     """Rolfsnes et al. 2016: by support, then confidence, among the commits of largest overlap.
 
     Each distinct overlap with the query is the left side of its own rules.
@@ -72,7 +72,7 @@ def tarmaq(moment: Moment, query: Query) -> np.ndarray:
     return _ranked(moment, query, files, support, confidence)
 
 
-BASELINES: dict[str, Callable[[Moment, Query], np.ndarray]] = {
+BASELINES: dict[str, Callable[[KnownBefore, Query], np.ndarray]] = {
     "popularity": popularity,
     "pairwise": pairwise,
     "rose": rose,

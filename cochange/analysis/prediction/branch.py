@@ -19,12 +19,14 @@ from cochange.classify.edits import is_cosmetic
 from cochange.classify.kinds import is_chore
 from cochange.classify.messages import kind_of_message
 from cochange.classify.settings import CHORES, settings_of
-from cochange.common.errors import counted, notes_of, with_notes
+from cochange.common.errors import with_notes
+from cochange.common.notes import notes_of
 from cochange.common.schemas import make_table
+from cochange.common.wording import counted
+from cochange.git.pending import Pending, pending_changes
+from cochange.git.repository import GitFailed, ask, decode, finish_git
+from cochange.git.snapshot import MAX_SOURCE_BYTES, objects_of, read_blobs
 from cochange.history import History, subset
-from cochange.mining.git.pending import Pending, pending_changes
-from cochange.mining.git.repository import GitFailed, ask, decode, finish_git
-from cochange.mining.git.snapshot import MAX_SOURCE_BYTES, objects_of, read_blobs
 
 REVIEWERS = {"author": "str", "score": "float64", "reason": "str"}
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 from cochange.analysis.prediction.identities import GONE
 from cochange.analysis.prediction.shared_words import Wording
-from cochange.analysis.prediction.timeline import Moment, Query, Timeline, as_it_happened
+from cochange.analysis.prediction.timeline import KnownBefore, Query, Timeline, as_it_happened
 from cochange.history import History
 
 MOST_FILES = 30
@@ -21,7 +21,7 @@ MOST_FILES = 30
 class Question:
     """One commit, and what was known before it."""
 
-    moment: Moment
+    moment: KnownBefore
     part: Query  # a random part of the known files; all of them if there is only one
     answer: np.ndarray  # the other known files
     whole: Query  # all that the commit changed, new and deleted files too
@@ -56,7 +56,7 @@ class Replay:
 
     def _question(self, step: int, generator: random.Random, paths: pd.Series) -> Question:
         timeline = self.timeline
-        moment = Moment(timeline, step)
+        moment = KnownBefore(timeline, step)
         edits = slice(timeline.starts[step], timeline.starts[step + 1])
         files = timeline.members[edits]
 

@@ -17,7 +17,7 @@ from importlib.resources import files as package_files
 import numpy as np
 
 from cochange.analysis.prediction.signals import read_signals
-from cochange.analysis.prediction.timeline import Moment, Query
+from cochange.analysis.prediction.timeline import KnownBefore, Query
 
 FORMAT = "cochange-ranker"
 VERSION = 1
@@ -78,7 +78,7 @@ class Ranker:
     chance: Layers
 
     def rank(
-        self, moment: Moment, query: Query, barred: np.ndarray | None = None
+        self, moment: KnownBefore, query: Query, barred: np.ndarray | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """Files, likeliest first, and their probabilities; none of ``barred`` or else the query."""
         allowed = moment.alive.copy()
@@ -125,7 +125,7 @@ def in_parts(query: Query) -> list[Query]:
     return parts
 
 
-def predict(moment: Moment, query: Query) -> tuple[np.ndarray, np.ndarray, list[Query]]:
+def predict(moment: KnownBefore, query: Query) -> tuple[np.ndarray, np.ndarray, list[Query]]:
     """Files, likeliest first, their probabilities, and the query's part that favours each."""
     parts = in_parts(query)
     ranked = [shipped_ranker().rank(moment, part, query.files) for part in parts]

@@ -9,8 +9,8 @@ import numpy as np
 
 from cochange.analysis.prediction import names
 from cochange.analysis.prediction.shared_words import Concordance
-from cochange.analysis.prediction.timeline import Moment, Query
-from cochange.common.errors import counted
+from cochange.analysis.prediction.timeline import KnownBefore, Query
+from cochange.common.wording import counted
 
 _LATEST = 10
 _RECENT = 50
@@ -34,7 +34,7 @@ class Reasons:
     Each private method gives one kind of fact, or "" if it does not hold.
     """
 
-    def __init__(self, moment: Moment, query: Query, shortlist: np.ndarray) -> None:
+    def __init__(self, moment: KnownBefore, query: Query, shortlist: np.ndarray) -> None:
         self._moment = moment
         self._query = query
         self._shortlist = shortlist

@@ -15,9 +15,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cochange.common.errors import counted
+from cochange.common.wording import counted
+from cochange.git.versions import Versions
 from cochange.history import History
-from cochange.mining.git.versions import Versions
 
 HISTORY_ALONE = "Judged from the history alone, without the files' contents."
 

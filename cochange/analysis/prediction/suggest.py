@@ -20,27 +20,22 @@ from cochange.analysis.prediction.ranker import MOST_QUERY_FILES, predict
 from cochange.analysis.prediction.reasons import Reasons
 from cochange.analysis.prediction.shared_words import gap_note, wording_of
 from cochange.analysis.prediction.signals import SHORTLIST
-from cochange.analysis.prediction.timeline import Moment, Query, as_it_stands
+from cochange.analysis.prediction.timeline import KnownBefore, Query, as_it_stands
 from cochange.common.arguments import require_history
 from cochange.common.defaults import MAX_FILES
-from cochange.common.errors import (
-    CochangeError,
-    counted,
-    no_such_file,
-    require_at_least,
-    warn,
-    with_notes,
-)
+from cochange.common.errors import CochangeError, no_such_file, require_at_least, with_notes
+from cochange.common.notes import warn
 from cochange.common.schemas import make_table
+from cochange.common.wording import counted
+from cochange.git.pending import Pending
 from cochange.history import History
-from cochange.mining.git.pending import Pending
 
 COLUMNS = {"path": "str", "score": "float64", "reason": "str"}
 ENOUGH_COMMITS = 20
 """With fewer commits of two or more files, a history is called too short."""
 
 _MOST_NOTES = 5
-_presents: WeakKeyDictionary[History, dict[int, Moment]] = WeakKeyDictionary()
+_presents: WeakKeyDictionary[History, dict[int, KnownBefore]] = WeakKeyDictionary()
 
 PathName = str | os.PathLike[str]
 
@@ -114,15 +109,15 @@ def forgotten(
     return table.assign(path=table["path"].replace(dict(pending.renamed)))
 
 
-def _present(history: History, max_files: int) -> Moment:
+def _present(history: History, max_files: int) -> KnownBefore:
     """The History's arrays, which are built once and live as long as it does."""
     built = _presents.setdefault(history, {})
     if max_files not in built:
-        built[max_files] = Moment(as_it_stands(history, max_files, wording_of(history)))
+        built[max_files] = KnownBefore(as_it_stands(history, max_files, wording_of(history)))
     return built[max_files]
 
 
-def _living(moment: Moment) -> dict[str, int]:
+def _living(moment: KnownBefore) -> dict[str, int]:
     return dict(zip(moment.timeline.names.paths, moment.living.tolist(), strict=True))
 
 
@@ -139,7 +134,7 @@ def _inside_folder(folder: str, ordered: list[str]) -> list[str]:
     return ordered[start:stop]
 
 
-def _interpret(history: History, moment: Moment, given: list[str]) -> tuple[Query, list[str]]:
+def _interpret(history: History, moment: KnownBefore, given: list[str]) -> tuple[Query, list[str]]:
     """The query that the user's paths stand for, and a note on each guess."""
     living = _living(moment)
     ordered = sorted(living)
@@ -178,7 +173,7 @@ def _interpret(history: History, moment: Moment, given: list[str]) -> tuple[Quer
 
 
 def _suggestions(
-    history: History, moment: Moment, query: Query, top: int, warnings: list[str]
+    history: History, moment: KnownBefore, query: Query, top: int, warnings: list[str]
 ) -> pd.DataFrame:
     require_at_least(1, top=top)
     with closing(moment.timeline.wording) as wording:
@@ -194,7 +189,7 @@ def _suggestions(
     return with_notes(table, *warnings, gap_note(history, wording, query.paths))
 
 
-def _caveats(moment: Moment, query: Query, *, asked: int, found: int) -> Iterator[str]:
+def _caveats(moment: KnownBefore, query: Query, *, asked: int, found: int) -> Iterator[str]:
     usable = int((moment.timeline.sizes > 1).sum())
     if usable < ENOUGH_COMMITS:
         yield (

@@ -9,8 +9,8 @@ one array lookup::
     step 1: file 1            starts  = [0, 2, 3, 5]
     step 2: files 0, 1        sizes   = [2, 1, 2]
 
-Everything that predicts reads a `Moment`, which answers from earlier commits alone. That is what
-keeps a backtest from seeing its own future.
+Everything that predicts reads a `KnownBefore`, which answers from earlier commits alone. That is
+what keeps a backtest from seeing its own future.
 """
 
 from __future__ import annotations
@@ -29,7 +29,7 @@ from cochange.common.errors import require_at_least
 from cochange.history import History
 
 HORIZONS = (3, 30, 300, 3000)
-"""The spans of `Moment.activity`, in steps."""
+"""The spans of `KnownBefore.activity`, in steps."""
 
 _HORIZONS_READ = 4  # a step further back than this many horizons weighs under 2%
 _BEFORE_ALL = -1  # as a commit or a step
@@ -167,7 +167,7 @@ class Query:
     paths: list[str]  # theirs, and then those of the new files
 
 
-class Moment:
+class KnownBefore:
     """What was known just before a step; by default, after the last.
 
     Attributes

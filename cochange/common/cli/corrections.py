@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 import cochange as cc
-from cochange.common.cli.running import say
+from cochange.common.notes import note
 
 if TYPE_CHECKING:
     from cochange import History
@@ -33,7 +33,7 @@ def _mention_uncommitted_settings(history: "History") -> None:
         git_folder = Path(source.location)
         draft = git_folder.parent / "cochange.toml"
         if git_folder.name == ".git" and not source.settings and draft.is_file():
-            say(f"{draft} is not committed at this revision. Give it with --config to apply it.")
+            note(f"{draft} is not committed at this revision. Give it with --config to apply it.")
 
 
 @dataclass(frozen=True, kw_only=True)

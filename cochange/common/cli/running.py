@@ -6,19 +6,21 @@ import gc
 import io
 import os
 import sys
-import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NoReturn, TextIO
+from typing import TYPE_CHECKING, Annotated, NoReturn
 
 from cyclopts import App, CycloptsError, Parameter
 
-from cochange.common.errors import CochangeError, CochangeWarning, notes_of, require_at_least
+from cochange.common.errors import CochangeError, require_at_least
 from cochange.common.escaping import printable
+from cochange.common.notes import Listener, Note, listening, note, notes_of
 from cochange.common.process import other_core
+from cochange.common.sources import one_run, split_source
 from cochange.common.tables import Format, table_in_pieces, write_table
+from cochange.common.wording import for_a_command
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,15 +29,17 @@ if TYPE_CHECKING:
 _BAD_INPUT = 2
 _INTERRUPTED = 130
 
-_said: set[str] = set()
 
+def _note_printer() -> Listener:
+    """A listener that prints each note once, on stderr."""
+    printed: set[str] = set()
 
-def say(*notes: str) -> None:
-    """Print notes on stderr, each once in a run."""
-    for note in notes:
-        if note not in _said:
-            _said.add(note)
-            print(f"note: {printable(note)}", file=sys.stderr)
+    def show(one: Note) -> None:
+        if one.text not in printed:
+            printed.add(one.text)
+            print(f"note: {printable(one.text)}", file=sys.stderr)
+
+    return show
 
 
 @Parameter(name="*", group="Output")
@@ -67,7 +71,7 @@ class Output:
 
     def show(self, table: pd.DataFrame, *, default: Format = "table") -> None:
         """Print or write the table, and its notes."""
-        say(*notes_of(table))
+        note(*notes_of(table))
         if self.top is not None:
             table = table.head(self.top)
         if self.output is None:
@@ -82,8 +86,6 @@ STDOUT = Output()
 
 def default_folder(name: str, sources: Sequence[str]) -> Path:
     """The folder ``name`` here; or, inside a repository that is being analysed, beside that."""
-    from cochange.common.source_names import split_source
-
     here = Path.cwd().resolve()
     for source in sources:
         location, _ = split_source(source)
@@ -103,30 +105,6 @@ def _repository_around(path: Path) -> Path | None:
     return None
 
 
-@contextmanager
-def _warnings_as_notes() -> Iterator[None]:
-    """Say our own warnings as notes, and leave any other as it is."""
-    show_other = warnings.showwarning
-
-    def show(
-        message: Warning | str,
-        category: type[Warning],
-        filename: str,
-        lineno: int,
-        file: TextIO | None = None,
-        line: str | None = None,
-    ) -> None:
-        if issubclass(category, CochangeWarning):
-            say(str(message))
-        else:
-            show_other(message, category, filename, lineno, file, line)
-
-    with warnings.catch_warnings():
-        warnings.simplefilter("always", CochangeWarning)
-        warnings.showwarning = show
-        yield
-
-
 def run(
     app: App,
     arguments: Sequence[str] | None = None,
@@ -134,11 +112,10 @@ def run(
     surrounding: Callable[[], AbstractContextManager[object]] = nullcontext,
 ) -> int:
     """Run one command and return its exit status."""
-    _said.clear()
     if arguments is None:
         arguments = sys.argv[1:]
     try:
-        with _warnings_as_notes(), surrounding():
+        with for_a_command(), listening(_note_printer()), one_run(), surrounding():
             status = app(arguments, exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except BrokenPipeError:  # the reader, such as head, has all it wants

@@ -11,7 +11,7 @@ from cyclopts import Parameter
 
 import cochange as cc
 from cochange.common.cli.corrections import Corrections
-from cochange.common.cli.running import say
+from cochange.common.notes import note
 
 if TYPE_CHECKING:
     from cochange import History
@@ -58,7 +58,7 @@ class Scope(Corrections):
             merge_aliases=not self.no_merge_aliases,
             cache=not self.no_cache,
         )
-        say(*history.provenance.notes)
+        note(*history.provenance.notes)
         return history
 
     def select(self, history: History) -> History:

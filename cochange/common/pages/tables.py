@@ -10,9 +10,9 @@ from typing import Any, ClassVar, Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from cochange.common.errors import counted
 from cochange.common.escaping import printable
 from cochange.common.pages.addresses import address
+from cochange.common.wording import counted
 
 # Of a longer table, a page holds the first rows and those at both ends of each column.
 MOST_ROWS = 30_000

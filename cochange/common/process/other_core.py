@@ -9,8 +9,11 @@ import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from typing import TypeVar
+
+from cochange.common.notes import Note, collected, pass_on
+from cochange.common.wording import for_a_command
 
 T = TypeVar("T")
 _threads: ContextVar[Executor | None] = ContextVar("threads", default=None)
@@ -45,7 +48,7 @@ def meanwhile(function: Callable[[], object]) -> None:
     if threads is None:
         function()
     else:
-        threads.submit(function)
+        threads.submit(copy_context().run, function)
 
 
 def _load(modules: tuple[str, ...]) -> None:
@@ -78,6 +81,11 @@ def second_process(*modules: str) -> Iterator[None]:
             pool.shutdown(cancel_futures=True)
 
 
+def _with_its_notes(call: Callable[[], T]) -> tuple[T, list[Note]]:
+    with for_a_command(), collected() as notes:
+        return call(), notes
+
+
 def start(function: Callable[..., T], *arguments: object, **options: object) -> Callable[[], T]:
     """Begin a call, in the second process if there is one. Returns a function for its result."""
     call = functools.partial(function, *arguments, **options)
@@ -85,14 +93,16 @@ def start(function: Callable[..., T], *arguments: object, **options: object) -> 
     if pool is None:
         return call
     try:
-        future = pool.submit(call)
+        future = pool.submit(_with_its_notes, call)
     except BrokenExecutor:
         return call
 
     def result() -> T:
         try:
-            return future.result()
+            value, notes = future.result()
         except BrokenExecutor:
             return call()
+        pass_on(notes)
+        return value
 
     return result

@@ -20,9 +20,9 @@ from cochange.common.errors import CochangeError
 from cochange.common.output import atomic_file, write_text
 from cochange.common.schemas import make_table
 from cochange.common.tables import write_table
+from cochange.git.remote import name_of
 from cochange.history import TIME
 from cochange.mining.corpus.job import Cells, Outcome
-from cochange.mining.git.remote import name_of
 
 FORMAT = "cochange-corpus"
 VERSION = 1

@@ -24,8 +24,8 @@ from filelock import BaseFileLock, FileLock
 
 import cochange
 from cochange.common.errors import CochangeError
-from cochange.mining.git.remote import without_secrets
-from cochange.mining.git.repository import decode
+from cochange.common.sources import without_secrets
+from cochange.git.repository import decode
 
 _CLEANINGS = 3
 _POLL_SECONDS = 0.2

@@ -13,13 +13,14 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from cochange.common.errors import CochangeError, counted, require_at_least, warn, with_notes
+from cochange.common.errors import CochangeError, require_at_least, with_notes
+from cochange.common.notes import warn
 from cochange.common.progress import progress
-from cochange.common.source_names import split_source
+from cochange.common.sources import is_url, split_source, without_secrets
 from cochange.common.textfiles import read_text, split_table
+from cochange.common.wording import counted
 from cochange.mining.corpus.folder import CorpusFolder
 from cochange.mining.corpus.job import Job, Outcome, failure, run_job
-from cochange.mining.git.remote import is_url, without_secrets
 from cochange.mining.sources import SourceName
 
 if TYPE_CHECKING:

@@ -10,9 +10,13 @@ from importlib.metadata import version
 import pandas as pd
 
 from cochange.common.arguments import require_history
-from cochange.common.errors import CochangeError, counted, no_such_file, warn
+from cochange.common.errors import CochangeError, no_such_file
+from cochange.common.notes import warn
 from cochange.common.progress import progress
 from cochange.common.schemas import make_table
+from cochange.common.wording import counted
+from cochange.git.cache import digest, store_of
+from cochange.git.snapshot import MAX_SOURCE_BYTES, objects_of, read_files
 from cochange.history import CHANGES, FILES, IMPORTS, INHERITED, MERGE_CHANGES, History, Source
 from cochange.mining.functions.parsing import (
     Function,
@@ -21,8 +25,6 @@ from cochange.mining.functions.parsing import (
     drill,
     parse,
 )
-from cochange.mining.git.cache import digest, store_of
-from cochange.mining.git.snapshot import MAX_SOURCE_BYTES, objects_of, read_files
 
 _PARSER_VERSION = 2  # of our own part of the parsing, so that the cache serves no older result
 _FILES_NAMED = 3

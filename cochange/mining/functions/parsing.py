@@ -13,8 +13,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr
 from typing import TYPE_CHECKING, NamedTuple
 
-from cochange.mining.functions.conditionals import with_balanced_branches
-from cochange.mining.git.repository import Objects
+from cochange.code.conditionals import with_balanced_branches
+from cochange.git.repository import Objects
 
 if TYPE_CHECKING:
     from git import Diff, IndexObject

@@ -14,9 +14,9 @@ import numpy as np
 
 from cochange.common.process import other_core
 from cochange.common.process.other_core import cores
-from cochange.mining.git.cache import Store
-from cochange.mining.git.repository import Objects
-from cochange.mining.git.snapshot import printing_blobs, read_blobs
+from cochange.git.cache import Store
+from cochange.git.repository import Objects
+from cochange.git.snapshot import printing_blobs, read_blobs
 from cochange.mining.identity import checksums
 
 _TOPIC = "fingerprints2"  # the number changes whenever `checksums` does

@@ -6,11 +6,11 @@ import functools
 import os
 from pathlib import Path
 
-from cochange.common.errors import counted
+from cochange.common.wording import counted
+from cochange.git.repository import decode
 from cochange.history import History, Provenance, Source
 from cochange.mining.assembly import assemble, with_files, with_parents
 from cochange.mining.columns import Commits, from_records
-from cochange.mining.git.repository import decode
 from cochange.mining.identity.inheritance import Bequest, Ledger, Origin, bequests, fork_origins
 from cochange.mining.identity.lineage import Lineage, trace
 from cochange.mining.identity.mailmap import Mailmap

@@ -14,7 +14,7 @@ import heapq
 from collections.abc import Iterator
 from itertools import pairwise
 
-from cochange.mining.git.repository import SHORTEST_HASH
+from cochange.git.repository import SHORTEST_HASH
 from cochange.mining.logfile import Entry, old_and_new
 
 _STATED = 3  # the weight of a creation, deletion or rename that the log states

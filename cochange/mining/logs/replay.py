@@ -10,10 +10,11 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from cochange.common.errors import counted
+from cochange.common.wording import counted
+from cochange.git.snapshot import Standing
 from cochange.mining.identity.origins import is_real_copy
 from cochange.mining.logfile import Entry, old_and_new
-from cochange.mining.records import Change, Standing
+from cochange.mining.records import Change
 
 Place = tuple[int, int]  # a commit's position, and a change's among those of the commit
 

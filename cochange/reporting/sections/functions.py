@@ -8,10 +8,10 @@ import pandas as pd
 
 from cochange.analysis.coupling.pairs import pairs
 from cochange.analysis.hotspots import hotspots
-from cochange.common.errors import counted
 from cochange.common.pages.findings import Code, Finding, Part
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import COUNT, PATH, PERCENT, Column, Table
+from cochange.common.wording import counted
 from cochange.reporting.columns import HOTSPOT, JACCARD_MEANING, Q_VALUE, SHARED
 from cochange.reporting.subject import Review
 

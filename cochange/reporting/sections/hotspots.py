@@ -9,11 +9,11 @@ import pandas as pd
 
 from cochange import plot
 from cochange.analysis.hotspots import HEAT_HALF_LIFE_DAYS
-from cochange.common.errors import counted
 from cochange.common.pages.figures import Figure
 from cochange.common.pages.findings import Code, Finding, Part, listed
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import COUNT, PATH, TEXT, Column, Form, Table
+from cochange.common.wording import counted
 from cochange.reporting.columns import ASK, COMMITS, FILE, RECENT_COMMITS, file_link
 from cochange.reporting.subject import Modules, Review
 

@@ -6,7 +6,7 @@ import pandas as pd
 
 from cochange.analysis.inventory import commits
 from cochange.classify.roles import SET_ASIDE
-from cochange.common.errors import notes_of
+from cochange.common.notes import notes_of
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import COUNT, DATE, PATH, TEXT, Column, Table
 from cochange.reporting.columns import FILE

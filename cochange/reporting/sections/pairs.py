@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from cochange.analysis.coupling.hidden import stem
 from cochange.common.defaults import ALPHA
-from cochange.common.errors import notes_of
+from cochange.common.notes import notes_of
 from cochange.common.pages.findings import Finding
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import Column, Form, Table

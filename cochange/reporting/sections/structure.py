@@ -12,12 +12,12 @@ from cochange import plot
 from cochange.analysis.coupling.clusters import cluster_pairs, cluster_summary, folder_agreement
 from cochange.analysis.coupling.modules import hubs, misplaced, structure_matrix
 from cochange.analysis.recency import ages
-from cochange.common.errors import counted
 from cochange.common.pages.figures import Figure
 from cochange.common.pages.findings import Code, Finding, Part
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import COUNT, PATH, PERCENT, Column, Table
 from cochange.common.pair_tables import both_ways
+from cochange.common.wording import counted
 from cochange.history import subset
 from cochange.reporting.columns import COMMITS, FILE, FILE_PATH, file_link
 from cochange.reporting.notable_pairs import live_pairs

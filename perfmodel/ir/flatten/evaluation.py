@@ -11,7 +11,7 @@ from perfmodel.cost.values import Value, names, number, tensors
 from perfmodel.ir.flatten.limits import MAX_STATEMENTS
 from perfmodel.ir.graph import Node
 from perfmodel.ir.inference import constant, declared, infer, refine
-from perfmodel.ir.syntax import Source, Statement, require_shallow
+from perfmodel.ir.syntax import SourceLine, Statement, require_shallow
 
 LIST_CHANGES = names("append extend insert pop clear _set_item Delete reverse remove")
 _LIST_READS = names("__getitem__ slice list")
@@ -27,7 +27,7 @@ class Place:
 
     region: int = 0
     fusion: int | None = None
-    source: Source = (None, None)
+    source: SourceLine = (None, None)
     depth: int = 0
 
 

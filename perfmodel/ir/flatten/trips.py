@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from cochange.common.errors import counted
+from cochange.common.wording import counted
 from perfmodel.cost.values import Value, times
 from perfmodel.ir.folding import COMPARISONS
 from perfmodel.ir.graph import Node

@@ -19,7 +19,7 @@ from perfmodel.ir.syntax import (
     STRING,
     Block,
     Module,
-    Source,
+    SourceLine,
     Statement,
     Type,
     closing,
@@ -145,7 +145,7 @@ class _ModuleReader:
     layouts: dict[str, str] = field(default_factory=dict)
     parameters: dict[int, tuple[str, Type]] = field(default_factory=dict)
 
-    def source(self, text: str) -> Source:
+    def source(self, text: str) -> SourceLine:
         """The source line in an instruction's metadata, or in the tables that it points into."""
         if found := re.search(rf"source_file=({STRING.pattern})", text):
             name, line = found[1][1:-1], _field("source_line", text)

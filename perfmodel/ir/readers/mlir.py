@@ -17,7 +17,7 @@ from perfmodel.ir.syntax import (
     STRING,
     Block,
     Module,
-    Source,
+    SourceLine,
     Statement,
     closing,
     require_shallow,
@@ -68,15 +68,15 @@ class _File:
 
     top: _Region = field(default_factory=_Region)
     aliases: dict[str, str] = field(default_factory=dict)
-    places: dict[str, Source] = field(default_factory=dict)
+    places: dict[str, SourceLine] = field(default_factory=dict)
 
-    def source(self, location: str) -> Source:
+    def source(self, location: str) -> SourceLine:
         """The first place in a file that a location names: of a call stack, the innermost frame."""
         if location not in self.places:
             self.places[location] = self._first_place(location)
         return self.places[location]
 
-    def _first_place(self, location: str) -> Source:
+    def _first_place(self, location: str) -> SourceLine:
         pending = _PLACE.findall(location)[::-1]
         followed: set[str] = set()
         while pending:

@@ -18,7 +18,7 @@ from perfmodel.ir.readers.reader import Reader
 from perfmodel.ir.syntax import (
     Block,
     Module,
-    Source,
+    SourceLine,
     Statement,
     Type,
     closing,
@@ -136,7 +136,7 @@ def _constant(statement: Statement, text: str) -> None:
         statement.types = [Type("tensor", dtype_name(found[1]), tuple(integers(found[2])))]
 
 
-def _source(text: str) -> Source:
+def _source(text: str) -> SourceLine:
     found = _SOURCE.search(text)
     name = source_file(found[1]) if found else None
     return (name, int(found[2])) if found and name else (None, None)

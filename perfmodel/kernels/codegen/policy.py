@@ -16,7 +16,8 @@ import numba
 import numpy as np
 from numba.core.registry import cpu_target
 
-from cochange.common.errors import CochangeError, warn
+from cochange.common.errors import CochangeError
+from cochange.common.notes import warn
 from perfmodel.kernels.codegen.tiles import ISAS, Isa
 from perfmodel.kernels.host import usable_cpus
 

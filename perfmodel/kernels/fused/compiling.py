@@ -12,8 +12,10 @@ import numpy as np
 from numba.core.ccallback import CFunc
 from numpy.typing import ArrayLike
 
-from cochange.common.errors import CochangeError, counted, require_at_least, warn
+from cochange.common.errors import CochangeError, require_at_least
+from cochange.common.notes import warn
 from cochange.common.summaries import facts_html, facts_text
+from cochange.common.wording import counted
 from perfmodel.cost.values import Value
 from perfmodel.ir.graph import Graph, listed
 from perfmodel.ir.reading import read_graph

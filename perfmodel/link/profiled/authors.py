@@ -15,8 +15,8 @@ import pandas as pd
 
 import cochange as cc
 from cochange import History
-from cochange.common.errors import CochangeWarning, counted
-from perfmodel.link.listing import listing
+from cochange.common.errors import CochangeWarning
+from cochange.common.wording import counted, listing
 
 MAX_BLAMED_FILES = 40
 """Only this many files are blamed, those with most time. Blame takes up to seconds a file."""

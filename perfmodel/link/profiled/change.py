@@ -10,7 +10,7 @@ import pandas as pd
 import cochange as cc
 from cochange import History
 from cochange.common.errors import CochangeWarning
-from perfmodel.link.listing import listing
+from cochange.common.wording import listing
 
 HOT_SHARE = 0.05
 """Code is hot from this share of the self time."""

@@ -13,10 +13,10 @@ from typing import NamedTuple
 import pandas as pd
 
 from cochange import History
+from cochange.code.outlines import Outline, Span, outlines
 from cochange.common.errors import with_notes
-from perfmodel.link.listing import listing
+from cochange.common.wording import listing
 from perfmodel.link.profiled.symbols import Definition, Symbol, find_definitions, name_parts
-from perfmodel.link.sources.outlines import Outline, Span, outlines
 from perfmodel.link.sources.paths import FileIndex
 from perfmodel.profiles.frames import UNKNOWN, Frame
 from perfmodel.profiles.profile import Profile

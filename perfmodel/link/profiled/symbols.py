@@ -16,9 +16,9 @@ from typing import NamedTuple
 
 import cochange as cc
 from cochange import History
+from cochange.code.languages import C_FAMILY, COMPILED
+from cochange.code.outlines import Span, outline_of
 from cochange.common.progress import progress
-from perfmodel.link.sources.languages import C_FAMILY, COMPILED
-from perfmodel.link.sources.outlines import Span, outline_of
 
 _C_FAMILY = (*C_FAMILY, ".src")
 _WITH_SYMBOLS = (*_C_FAMILY, *COMPILED, ".java", ".kt", ".scala", ".swift", ".zig")

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from cochange import History
-from cochange.common.errors import CochangeError, notes_of, with_notes
+from cochange.common.errors import CochangeError, with_notes
+from cochange.common.notes import notes_of
 from cochange.common.schemas import make_table
-from perfmodel.link.listing import listing
+from cochange.common.wording import listing
 from perfmodel.link.people import require_files
 from perfmodel.link.profiled.authors import credits_of, people_of
 from perfmodel.link.profiled.change import change_facts, risk_notes, risks

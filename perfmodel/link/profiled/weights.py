@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from cochange import History
-from cochange.common.errors import notes_of
+from cochange.common.notes import notes_of
 from perfmodel.link.profiled.places import UNPLACED, locate
 from perfmodel.link.sources.rules import Target
 from perfmodel.profiles.profile import Profile, paying_frames

@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from perfmodel.link.sources.languages import WITH_HASH_COMMENTS
+from cochange.code.languages import WITH_HASH_COMMENTS
 
 Role = Literal["definition", "registration", "macro"]
 

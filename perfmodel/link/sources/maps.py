@@ -9,13 +9,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from cochange.common.errors import counted
 from cochange.common.escaping import printable
-from cochange.common.examples import PREFIX, example_path
 from cochange.common.output import write_text
 from cochange.common.schemas import make_table
+from cochange.common.sources import PREFIX, example_path
 from cochange.common.summaries import facts_html
 from cochange.common.textfiles import read_text
+from cochange.common.wording import counted
 from perfmodel.link.sources.map_format import MapContents, format_map, parse_map
 from perfmodel.link.sources.rules import Rule
 

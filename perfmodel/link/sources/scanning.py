@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 import cochange as cc
 from cochange import History, read_files
-from cochange.common.errors import counted, warn
+from cochange.code.languages import COMPILED, HEADERS, SEARCHED
+from cochange.common.notes import warn
 from cochange.common.progress import progress
+from cochange.common.wording import counted
 from perfmodel.link.sources.clues import Clue, SourceText, literals_of
-from perfmodel.link.sources.languages import COMPILED, HEADERS, SEARCHED
 from perfmodel.link.sources.libraries import is_aten_code, libraries_of, may_hold
 from perfmodel.link.sources.routes import Route
 from perfmodel.link.sources.rules import Target

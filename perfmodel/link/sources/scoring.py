@@ -34,8 +34,8 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from cochange.code.languages import COMPILED, HEADERS
 from perfmodel.link.sources.clues import Clue
-from perfmodel.link.sources.languages import COMPILED, HEADERS
 from perfmodel.link.sources.routes import Route
 
 Words = frozenset[str]

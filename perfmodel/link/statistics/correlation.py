@@ -14,7 +14,8 @@ import numpy as np
 import pandas as pd
 
 from cochange.common.defaults import ALPHA
-from cochange.common.errors import CochangeError, notes_of, require_at_least, with_notes
+from cochange.common.errors import CochangeError, require_at_least, with_notes
+from cochange.common.notes import notes_of
 from cochange.common.schemas import make_table
 from cochange.common.statistics import q_values
 from cochange.common.summaries import facts_html

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pandas as pd
 
-from cochange.common.errors import counted
+from cochange.common.wording import counted
 from perfmodel.link.statistics.ranktest import POWER
 from perfmodel.link.statistics.units import MEASURES, MIN_UNITS
 

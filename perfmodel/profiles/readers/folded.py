@@ -7,7 +7,8 @@ from __future__ import annotations
 
 import re
 
-from cochange.common.errors import CochangeError, counted
+from cochange.common.errors import CochangeError
+from cochange.common.wording import counted
 from perfmodel.profiles.frames import UNKNOWN, Frame, native_frame
 from perfmodel.profiles.profile import Recording
 from perfmodel.profiles.readers.reader import Reader, Remembered, Text

@@ -19,7 +19,8 @@ import posixpath
 import re
 from collections import Counter
 
-from cochange.common.errors import CochangeError, counted
+from cochange.common.errors import CochangeError
+from cochange.common.wording import counted
 from perfmodel.profiles.frames import UNKNOWN, Frame, native_frame
 from perfmodel.profiles.profile import Recording
 from perfmodel.profiles.readers.perf_columns import FlatSums, StackedBlocks

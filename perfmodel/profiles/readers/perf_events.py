@@ -11,7 +11,7 @@ from __future__ import annotations
 import re
 import statistics
 
-from cochange.common.errors import counted
+from cochange.common.wording import counted
 from perfmodel.profiles.stacks import Stacks
 
 _CLOCKS = ("cpu-clock", "task-clock")

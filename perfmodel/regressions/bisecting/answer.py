@@ -7,8 +7,9 @@ from collections.abc import Callable, Mapping
 
 import pandas as pd
 
-from cochange.common.errors import CochangeError, counted, require_at_least, with_notes
+from cochange.common.errors import CochangeError, require_at_least, with_notes
 from cochange.common.schemas import make_table
+from cochange.common.wording import counted
 from perfmodel.regressions.bisecting.checkouts import Checkouts, Command, Recipe, Untestable
 from perfmodel.regressions.bisecting.comparing import FEWEST_ROUNDS
 from perfmodel.regressions.bisecting.journal import Journal, work_folder

@@ -10,9 +10,11 @@ import numpy as np
 import pandas as pd
 
 import cochange as cc
-from cochange.common.errors import CochangeError, counted, notes_of
+from cochange.common.errors import CochangeError
+from cochange.common.notes import notes_of
+from cochange.common.wording import counted
+from cochange.git.graph import CommitGraph, graph_of
 from perfmodel.regressions.causes import CODE
-from perfmodel.regressions.commit_graph import CommitGraph, graph_of
 from perfmodel.regressions.names import function_of
 from perfmodel.regressions.ordering import line_up
 from perfmodel.regressions.risk.traits import commit_traits

@@ -10,8 +10,10 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 import cochange as cc
-from cochange.common.errors import counted, require_at_least, warn, with_notes
+from cochange.common.errors import require_at_least, with_notes
+from cochange.common.notes import warn
 from cochange.common.schemas import make_table
+from cochange.common.wording import counted
 from perfmodel.regressions.risk.estimates import FEWEST, Estimator
 from perfmodel.regressions.risk.pooling import p_values, pool, ratio_columns
 from perfmodel.regressions.risk.ranges import Cohort, gather_cohort

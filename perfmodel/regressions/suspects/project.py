@@ -13,8 +13,8 @@ import numpy as np
 from scipy import sparse
 
 import cochange as cc
+from cochange.git.graph import graph_of
 from perfmodel.regressions.causes import commits_that_change_code
-from perfmodel.regressions.commit_graph import graph_of
 from perfmodel.regressions.suspects.words import words_of
 
 _SOURCE_ROLES = ("code", "vendored", "generated", "submodule")

@@ -9,9 +9,11 @@ import numpy as np
 import pandas as pd
 
 import cochange as cc
-from cochange.common.errors import CochangeError, counted, notes_of, require_at_least, with_notes
+from cochange.common.errors import CochangeError, require_at_least, with_notes
+from cochange.common.notes import notes_of
 from cochange.common.progress import progress
 from cochange.common.schemas import make_table
+from cochange.common.wording import counted
 from perfmodel.regressions.causes import CODE
 from perfmodel.regressions.suspects.clues import Clues, Event, Precedents, events_of
 from perfmodel.regressions.suspects.diffs import read_diffs

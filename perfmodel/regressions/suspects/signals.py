@@ -11,7 +11,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from cochange.common.errors import counted
+from cochange.common.wording import counted
 from perfmodel.regressions.suspects.clues import Clues, Habit, Precedent
 from perfmodel.regressions.suspects.diffs import FileDiff
 from perfmodel.regressions.suspects.project import Change, Project, name_words

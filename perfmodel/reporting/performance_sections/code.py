@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from cochange.common.errors import counted
 from cochange.common.pages.figures import Figure
 from cochange.common.pages.findings import Code, Finding, Part, listed
 from cochange.common.pages.section import Section
@@ -23,6 +22,7 @@ from cochange.common.pages.tables import (
     Form,
     Table,
 )
+from cochange.common.wording import counted
 from perfmodel import plot
 from perfmodel.link.ranking import by_person
 from perfmodel.link.tables import RECURRING, UNMAPPED

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from cochange.common.errors import counted
 from cochange.common.pages.section import Section
+from cochange.common.wording import counted
 from perfmodel.reporting.look import TILES_TEMPLATE, Tile
 from perfmodel.reporting.performance_subject import Performance
 from perfmodel.units import duration, percent, rate

@@ -6,10 +6,10 @@ from functools import cached_property
 
 import pandas as pd
 
-from cochange.common.errors import counted
 from cochange.common.pages.findings import Code, Finding, Part
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import PATH, TEXT, Column, Table
+from cochange.common.wording import counted
 from perfmodel.reporting.look import (
     BANDWIDTH,
     CALLS,

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import pandas as pd
 
-from cochange.common.errors import counted
 from cochange.common.pages.figures import Figure
 from cochange.common.pages.findings import Finding
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import COUNT, PATH, PERCENT, TEXT, Column, Form, Table
+from cochange.common.wording import counted
 from perfmodel.regressions.causes import CODE
 from perfmodel.regressions.events import leading_steps
 from perfmodel.regressions.hashes import short

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from cochange.common.errors import counted
 from cochange.common.pages.findings import Code, Finding, Part
 from cochange.common.pages.section import Section
+from cochange.common.wording import counted
 from perfmodel.regressions import gate
 from perfmodel.regressions.causes import CODE
 from perfmodel.regressions.defaults import THRESHOLD

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 import perfmodel as pm
-from cochange.common.errors import notes_of
+from cochange.common.notes import notes_of
 from perfmodel.regressions.causes import CODE
 from perfmodel.regressions.ordering import Timeline
 from perfmodel.regressions.steps import steps_along

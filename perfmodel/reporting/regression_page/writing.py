@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from cochange.common.errors import counted
 from cochange.common.output import atomic_folder
 from cochange.common.pages.page import Page, write_page
 from cochange.common.pages.provenance import history_provenance
 from cochange.common.pages.report import Report
 from cochange.common.pages.section import findings_of, prepare
+from cochange.common.wording import counted
 from perfmodel.regressions.ordering import line_up
 from perfmodel.regressions.reading import SourceName, read_results
 from perfmodel.reporting.regression_page.events import Events

@@ -9,7 +9,7 @@ from places import FORMATS
 from repos import assert_same
 
 import cochange as cc
-from cochange.mining.git import plumbing
+from cochange.mining import plumbing
 
 SAMPLE = FORMATS / "history-v1.cochange"
 

@@ -7,7 +7,8 @@ import matplotlib.pyplot as plt
 import pytest
 
 import perfmodel as pm
-from cochange.common.errors import CochangeError, CochangeWarning, notes_of
+from cochange.common.errors import CochangeError, CochangeWarning
+from cochange.common.notes import notes_of
 
 SYNTHETIC = SimpleNamespace(
     label="a synthetic machine",

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import perfmodel as pm
-from cochange.common.errors import notes_of
+from cochange.common.notes import notes_of
 
 # A convolution, the projection to queries, keys and values, two products of attention, the head.
 MATRIX_FLOPS = 2 * 2 * (16 * 16 * 48 + 16 * 16 * 48 + 2 * 16**3 + 16 * 10)

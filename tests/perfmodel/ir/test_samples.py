@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import perfmodel as pm
-from cochange.common.errors import notes_of
+from cochange.common.notes import notes_of
 
 JAX = ["stablehlo.mlir", "unopt.hlo", "opt.hlo"]
 MATRIX_FLOPS = {

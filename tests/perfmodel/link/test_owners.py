@@ -7,7 +7,7 @@ from repos import Repo
 
 import cochange as cc
 import perfmodel as pm
-from cochange.common.errors import notes_of
+from cochange.common.notes import notes_of
 from perfmodel.link.ranking import by_file, by_person
 from perfmodel.link.sources.maps import OperatorMap
 from perfmodel.link.sources.paths import FileIndex

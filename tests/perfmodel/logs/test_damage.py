@@ -7,7 +7,7 @@ import warnings
 import pandas as pd
 import pytest
 
-from cochange.common.errors import notes_of
+from cochange.common.notes import notes_of
 from perfmodel.logs import bulk
 from perfmodel.logs.readers.torch_trace.kernel_names import kernel_name
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import perfmodel as pm
-from cochange.common.errors import notes_of
+from cochange.common.notes import notes_of
 
 
 def node(operator, inputs, result, provider="CPUExecutionProvider"):

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import perfmodel as pm
-from cochange.common.errors import notes_of
+from cochange.common.notes import notes_of
 from perfmodel.schema import DETAILS
 
 TENSORS = "src:f32::blocked:ab::f0 wei:f32::blocked:ab::f0 dst:f32::blocked:ab::f0"

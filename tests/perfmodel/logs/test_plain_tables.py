@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import perfmodel as pm
-from cochange.common.errors import CochangeError, CochangeWarning, notes_of
+from cochange.common.errors import CochangeError, CochangeWarning
+from cochange.common.notes import notes_of
 
 CLEAN = "m,n,k,time_ms\n8,4096,1024,0.552\n1,4096,14336,1234.5"
 

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 import perfmodel as pm
 from cochange.common import tables
-from cochange.common.errors import CochangeError, CochangeWarning, notes_of
+from cochange.common.errors import CochangeError, CochangeWarning
+from cochange.common.notes import notes_of
 from perfmodel import text_cleanup
 from perfmodel.logs import records
 from perfmodel.schema import CALLS, DETAILS

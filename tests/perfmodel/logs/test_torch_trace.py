@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import perfmodel as pm
-from cochange.common.errors import notes_of
+from cochange.common.notes import notes_of
 from perfmodel.logs.readers.torch_trace import reader as torch_trace
 from perfmodel.logs.records import Records
 

@@ -4,7 +4,8 @@ import pandas as pd
 import pytest
 
 import perfmodel as pm
-from cochange.common.errors import CochangeWarning, notes_of
+from cochange.common.errors import CochangeWarning
+from cochange.common.notes import notes_of
 
 TENSORS = "src_f32::blocked:ab:f0 wei_f32::blocked:ba:f0 dst_f32::blocked:ab:f0"
 

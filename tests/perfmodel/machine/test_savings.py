@@ -1,7 +1,7 @@
 import pytest
 from places import FORMATS
 
-from cochange.common.errors import notes_of
+from cochange.common.notes import notes_of
 from perfmodel.logs.products import product
 from perfmodel.logs.records import Records
 from perfmodel.machine.savings import COLUMNS, estimate_savings

@@ -5,9 +5,9 @@ import pytest
 
 import cochange as cc
 import perfmodel as pm
+from cochange.code.templates import template_functions
 from perfmodel.link.profiled.flames import flame_boxes
 from perfmodel.link.profiled.table import LinkedProfile
-from perfmodel.link.sources.templates import template_functions
 
 PYTHON = ["python.speedscope.json", "python.folded", "python.prof"]
 

@@ -11,7 +11,8 @@ from scipy.stats import mstats
 
 import perfmodel as pm
 from cochange.common.cache_folder import cache_folder
-from cochange.common.errors import CochangeError, notes_of
+from cochange.common.errors import CochangeError
+from cochange.common.notes import notes_of
 from perfmodel.regressions.bisecting.comparing import ratio_of
 from perfmodel.regressions.bisecting.journal import Journal
 from perfmodel.regressions.bisecting.search import Search

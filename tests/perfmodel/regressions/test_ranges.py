@@ -12,7 +12,7 @@ from repos import Repo
 
 import cochange as cc
 import perfmodel as pm
-from perfmodel.regressions.commit_graph import CommitGraph
+from cochange.git.graph import CommitGraph
 
 
 @pytest.fixture(scope="module")

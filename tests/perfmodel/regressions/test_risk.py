@@ -10,7 +10,8 @@ from repos import synthetic_history
 from scipy.optimize import minimize
 
 import perfmodel as pm
-from cochange.common.errors import CochangeError, CochangeWarning, notes_of
+from cochange.common.errors import CochangeError, CochangeWarning
+from cochange.common.notes import notes_of
 from perfmodel.regressions.risk.pooling import holm, pool
 from perfmodel.regressions.risk.ranges import Cohort
 from perfmodel.regressions.risk.rates import fit_rates

@@ -9,7 +9,7 @@ from benchmark_results import as_results, benchmark_name, noise, places
 
 import cochange as cc
 import perfmodel as pm
-from perfmodel.kernels import level_changes
+from perfmodel.kernels import step_detection
 
 
 def find(log_seconds, **options):
@@ -33,8 +33,8 @@ def test_the_probability_of_a_jump_equals_a_sum_over_all_paths(seed):
         weights[jumps] = evidence * np.where(jumps, prior[1:], 1 - prior[1:]).prod()
     expected = np.average(list(weights), axis=0, weights=list(weights.values()))
 
-    likelihood = level_changes._forward(fit, prior, 1 / 3)
-    assert level_changes._backward(fit, prior, 1 / 3, likelihood)[1:] == pytest.approx(expected)
+    likelihood = step_detection._forward(fit, prior, 1 / 3)
+    assert step_detection._backward(fit, prior, 1 / 3, likelihood)[1:] == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -42,7 +42,7 @@ def test_the_running_median_is_that_of_pandas(seed):
     values = np.random.default_rng(seed).integers(0, 9, 60).astype(float)
     windows = pd.Series(values).rolling(11, center=True, min_periods=1)
     expected = windows.quantile(0.5, interpolation="higher")
-    assert level_changes._running_median(values, 5).tolist() == expected.tolist()
+    assert step_detection._running_median(values, 5).tolist() == expected.tolist()
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -10,7 +10,8 @@ from repos import Repo
 
 import cochange as cc
 import perfmodel as pm
-from cochange.common.errors import CochangeError, notes_of
+from cochange.common.errors import CochangeError
+from cochange.common.notes import notes_of
 from perfmodel.regressions.suspects.diffs import read_diffs
 from perfmodel.regressions.suspects.model import merit, parse_model, shipped_model
 from perfmodel.regressions.suspects.project import Project

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import perfmodel as pm
-from cochange.common.errors import CochangeError, CochangeWarning, notes_of
+from cochange.common.errors import CochangeError, CochangeWarning
+from cochange.common.notes import notes_of
 from perfmodel.logs.products import Fused, product
 from perfmodel.logs.records import Records
 from perfmodel.machine.model import Product, predict_seconds

@@ -6,8 +6,8 @@ import pytest
 
 import cochange as cc
 import perfmodel as pm
-from cochange.common.examples import data_folder
 from cochange.common.figures.paper import style
+from cochange.common.sources import data_folder
 from perfmodel.studies import ownership as studies
 
 pytestmark = pytest.mark.filterwarnings("ignore::cochange.common.errors.CochangeWarning")

@@ -29,7 +29,7 @@ from cochange.analysis.prediction.signals.evidence import TINY, Evidence, Signal
 from cochange.analysis.prediction.signals.likeness import likeness_signals
 from cochange.analysis.prediction.signals.shortlist import SHORTLIST, shortlist, wide_votes
 from cochange.analysis.prediction.signals.standing import standing_signals
-from cochange.analysis.prediction.timeline import Moment, Query
+from cochange.analysis.prediction.timeline import KnownBefore, Query
 
 __all__ = ["SHORTLIST", "read_signals"]
 
@@ -45,7 +45,7 @@ _ALSO_AGAINST_THE_BEST = (
 
 
 def read_signals(
-    moment: Moment, query: Query, allowed: np.ndarray
+    moment: KnownBefore, query: Query, allowed: np.ndarray
 ) -> tuple[np.ndarray, list[str], np.ndarray]:
     """The shortlist among the ``allowed`` files, the signals' names, and a row for each file.
 
@@ -77,7 +77,7 @@ def read_signals(
     return files, names, values.T
 
 
-def _content_signals(moment: Moment, query: Query, files: np.ndarray) -> Signals:
+def _content_signals(moment: KnownBefore, query: Query, files: np.ndarray) -> Signals:
     query_words = moment.words(query.files)
     if any(words.size for words in query_words):
         file_words = moment.words(files)

@@ -18,14 +18,14 @@ from cochange.analysis.prediction.signals.evidence import (
     fading,
     log_scaled,
 )
-from cochange.analysis.prediction.timeline import HORIZONS, Moment, Query
+from cochange.analysis.prediction.timeline import HORIZONS, KnownBefore, Query
 
 _DOUBT = 0.02
 _NEVER = 3  # an age, on the log scale, beyond any real one
 
 
 def co_change_signals(
-    moment: Moment, query: Query, evidence: Evidence, files: np.ndarray
+    moment: KnownBefore, query: Query, evidence: Evidence, files: np.ndarray
 ) -> Signals:
     """The signals of the shortlisted ``files``."""
     edits = _edit_matrix(moment, evidence.steps, files)
@@ -42,7 +42,7 @@ def co_change_signals(
     }
 
 
-def _edit_matrix(moment: Moment, steps: np.ndarray, files: np.ndarray) -> np.ndarray:
+def _edit_matrix(moment: KnownBefore, steps: np.ndarray, files: np.ndarray) -> np.ndarray:
     spare_column = len(files)  # takes the edits of all other files
     column_of = np.full(moment.timeline.size, spare_column)
     column_of[files] = np.arange(len(files))
@@ -53,7 +53,7 @@ def _edit_matrix(moment: Moment, steps: np.ndarray, files: np.ndarray) -> np.nda
 
 
 def _with_each_query_file(
-    moment: Moment, evidence: Evidence, edits: np.ndarray, files: np.ndarray
+    moment: KnownBefore, evidence: Evidence, edits: np.ndarray, files: np.ndarray
 ) -> Signals:
     """Each query file votes on its own. The highest and the mean vote are the signals."""
     holds = evidence.holds
@@ -80,7 +80,7 @@ def _with_each_query_file(
 
 
 def _with_the_whole_query(
-    moment: Moment, query: Query, evidence: Evidence, edits: np.ndarray, jaccard: np.ndarray
+    moment: KnownBefore, query: Query, evidence: Evidence, edits: np.ndarray, jaccard: np.ndarray
 ) -> Signals:
     """Commits vote by how much they resemble the query.
 
@@ -110,7 +110,7 @@ def _with_the_whole_query(
 
 
 def _recent_share_with_query(
-    moment: Moment, evidence: Evidence, edits: np.ndarray, files: np.ndarray
+    moment: KnownBefore, evidence: Evidence, edits: np.ndarray, files: np.ndarray
 ) -> np.ndarray:
     """Of each file's own recent activity, the share that came with a query file."""
     _, _, horizon, _ = HORIZONS
@@ -121,7 +121,11 @@ def _recent_share_with_query(
 
 
 def _last_meeting(
-    moment: Moment, evidence: Evidence, edits: np.ndarray, files: np.ndarray, jaccard: np.ndarray
+    moment: KnownBefore,
+    evidence: Evidence,
+    edits: np.ndarray,
+    files: np.ndarray,
+    jaccard: np.ndarray,
 ) -> Signals:
     """The latest commit that each file shared with a query file."""
     numbered_from_one = np.arange(1, len(evidence.steps) + 1)[:, None]
@@ -141,7 +145,7 @@ def _last_meeting(
     }
 
 
-def _habits(moment: Moment, query: Query, evidence: Evidence, files: np.ndarray) -> Signals:
+def _habits(moment: KnownBefore, query: Query, evidence: Evidence, files: np.ndarray) -> Signals:
     """The habit of changing some file of a folder or suffix carries over to its other files."""
     spellings = moment.timeline.names
     is_other = moment.alive.copy()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from cochange.analysis.prediction.timeline import Moment, Query
+from cochange.analysis.prediction.timeline import KnownBefore, Query
 
 Signals = dict[str, np.ndarray | float]
 """By name: a value for each file of the shortlist, or one value for the whole query."""
@@ -16,7 +16,7 @@ TINY = 1e-9  # keeps 0 / 0 at 0
 _FRESH_STEPS = 100
 
 
-def fading(moment: Moment, steps: np.ndarray, half_at: float) -> np.ndarray:
+def fading(moment: KnownBefore, steps: np.ndarray, half_at: float) -> np.ndarray:
     """A weight for each step: 1 for the latest, and a half for one that is ``half_at`` older."""
     age = moment.step - 1 - steps
     return 1 / (1 + age / half_at)
@@ -43,7 +43,7 @@ class Evidence:
         being recent.
     """
 
-    def __init__(self, moment: Moment, query: Query) -> None:
+    def __init__(self, moment: KnownBefore, query: Query) -> None:
         query_size = max(len(query.files), 1)
         query_file, steps, later_edits = moment.steps_of(query.files, LATEST)
         self.steps, column = np.unique(steps, return_inverse=True)

@@ -6,11 +6,11 @@ import numpy as np
 
 from cochange.analysis.prediction import names
 from cochange.analysis.prediction.signals.evidence import Signals, log_scaled
-from cochange.analysis.prediction.timeline import Moment, Query
+from cochange.analysis.prediction.timeline import KnownBefore, Query
 
 
 def likeness_signals(
-    moment: Moment, query: Query, spelled: np.ndarray, files: np.ndarray
+    moment: KnownBefore, query: Query, spelled: np.ndarray, files: np.ndarray
 ) -> Signals:
     """The signals of the shortlisted ``files``. ``spelled`` holds the query's rows of `Names`."""
     listed = moment.timeline.names.rows[moment.name[files]]

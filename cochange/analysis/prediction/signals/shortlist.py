@@ -14,7 +14,7 @@ import numpy as np
 
 from cochange.analysis.prediction import names
 from cochange.analysis.prediction.signals.evidence import TINY, Evidence, fading
-from cochange.analysis.prediction.timeline import Moment, Query
+from cochange.analysis.prediction.timeline import KnownBefore, Query
 
 SHORTLIST = 120
 _KIN = 16  # files
@@ -26,7 +26,7 @@ _COMMITS_WITH_NEIGHBOURS = 60
 
 
 def wide_votes(
-    moment: Moment, query: Query, evidence: Evidence, spelled: np.ndarray
+    moment: KnownBefore, query: Query, evidence: Evidence, spelled: np.ndarray
 ) -> dict[str, np.ndarray]:
     """Each vote for every file. ``spelled`` holds the query's rows of `Names`."""
     weights = evidence.coverage * evidence.smallness * evidence.freshness
@@ -45,7 +45,7 @@ def wide_votes(
     }
 
 
-def shortlist(moment: Moment, votes: dict[str, np.ndarray], allowed: np.ndarray) -> np.ndarray:
+def shortlist(moment: KnownBefore, votes: dict[str, np.ndarray], allowed: np.ndarray) -> np.ndarray:
     """The most promising of the ``allowed`` files, best first."""
     indirect = votes["second_hand"] + votes["with_kin"] + votes["with_births"]
     short_activity, medium_activity, long_activity, _ = moment.activity
@@ -70,7 +70,7 @@ def _best(scores: np.ndarray, count: int) -> np.ndarray:
     return positions[np.argsort(-scores[positions], kind="stable")[:count]]
 
 
-def _kinship(moment: Moment, spelled: np.ndarray) -> np.ndarray:
+def _kinship(moment: KnownBefore, spelled: np.ndarray) -> np.ndarray:
     """How much each living file is named and placed like any of the spelled paths."""
     living = moment.spelling
 
@@ -93,7 +93,7 @@ def _kinship(moment: Moment, spelled: np.ndarray) -> np.ndarray:
     return kinship
 
 
-def _passed_on(moment: Moment, strengths: np.ndarray, count: int) -> np.ndarray:
+def _passed_on(moment: KnownBefore, strengths: np.ndarray, count: int) -> np.ndarray:
     """What changed lately with the ``count`` strongest files, their own edits aside."""
     voters = _best(strengths, count)
     voter, steps, later_edits = moment.steps_of(voters, _COMMITS_OF_A_PARTNER)
@@ -109,7 +109,7 @@ def _passed_on(moment: Moment, strengths: np.ndarray, count: int) -> np.ndarray:
     return np.maximum(votes, 0) / (strengths[voters].sum() + TINY)
 
 
-def _adjacent(moment: Moment, evidence: Evidence) -> np.ndarray:
+def _adjacent(moment: KnownBefore, evidence: Evidence) -> np.ndarray:
     """One piece of work is often split over commits that follow each other."""
     latest = slice(-_COMMITS_WITH_NEIGHBOURS, None)
     steps = (evidence.steps[latest, None] + _NEIGHBOURING_STEPS).ravel()
@@ -119,7 +119,7 @@ def _adjacent(moment: Moment, evidence: Evidence) -> np.ndarray:
     return moment.votes(steps[in_the_past], weights[in_the_past]) / (weights.sum() / 2 + 0.05)
 
 
-def _with_births(moment: Moment, new_paths: np.ndarray) -> np.ndarray:
+def _with_births(moment: KnownBefore, new_paths: np.ndarray) -> np.ndarray:
     """A new file has no past, but the commits that added its kin show what it will need."""
     if not len(new_paths):
         return np.zeros(moment.timeline.size)

@@ -5,13 +5,13 @@ from __future__ import annotations
 import numpy as np
 
 from cochange.analysis.prediction.signals.evidence import Signals, log_scaled
-from cochange.analysis.prediction.timeline import HORIZONS, Moment, Query
+from cochange.analysis.prediction.timeline import HORIZONS, KnownBefore, Query
 
 _LONG_AGO = 10_000  # commits; also stands in where the query has no known file
 _MANY_FILES = 3000
 
 
-def standing_signals(moment: Moment, query: Query, files: np.ndarray) -> Signals:
+def standing_signals(moment: KnownBefore, query: Query, files: np.ndarray) -> Signals:
     """The signals of the shortlisted ``files``, and then those of the query."""
     born = moment.timeline.first_commit
     idle = moment.step - moment.last_step

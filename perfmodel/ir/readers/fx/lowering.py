@@ -14,7 +14,7 @@ from perfmodel.ir.readers.fx import signatures
 from perfmodel.ir.readers.fx.annotations import size_of, symbolic_expression, type_of
 from perfmodel.ir.readers.fx.arguments import Arguments, dotted, dtype_number
 from perfmodel.ir.readers.fx.layers import Layer
-from perfmodel.ir.syntax import Block, Source, Statement, Type
+from perfmodel.ir.syntax import Block, SourceLine, Statement, Type
 
 _SIGNS: dict[type, str] = {
     ast.Add: "add",
@@ -71,7 +71,7 @@ class Assignment(NamedTuple):
     name: str
     annotation: str
     value: ast.expr
-    source: Source
+    source: SourceLine
 
 
 class Setting(NamedTuple):

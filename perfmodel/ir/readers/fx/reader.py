@@ -15,7 +15,7 @@ from perfmodel.ir.readers.fx.annotations import axes_of, type_of
 from perfmodel.ir.readers.fx.layers import Layers
 from perfmodel.ir.readers.fx.lowering import HIDDEN_LAYER, Assignment, Lowering, Setting
 from perfmodel.ir.readers.reader import Reader
-from perfmodel.ir.syntax import Block, Module, Source, Type, source_file
+from perfmodel.ir.syntax import Block, Module, SourceLine, Type, source_file
 
 # What tells generated code from a person's: types in quotes, and the freeing of names.
 _GENERATED = r': "\w+[\[(]|;  \w+ = (?:\w+ = )*None|fx_pytree'
@@ -40,7 +40,7 @@ class _Function:
     assignments: list[Assignment] = field(default_factory=list)
     returns: list[str] | None = None
     unreadable: list[str] = field(default_factory=list)
-    source: Source = (None, None)
+    source: SourceLine = (None, None)
 
     def read(self, line: str) -> None:
         """Take a line of the body. Other output in between is passed over."""

@@ -14,11 +14,11 @@ import re
 from collections import defaultdict
 
 from cochange import History, read_files
+from cochange.code.outlines import outline_of
+from cochange.code.templates import template_functions
 from perfmodel.link.sources.conventions.answers import Answer, one_of
-from perfmodel.link.sources.outlines import outline_of
 from perfmodel.link.sources.routes import Route
 from perfmodel.link.sources.rules import Target
-from perfmodel.link.sources.templates import template_functions
 
 _TYPES = {
     "float64": "DOUBLE",

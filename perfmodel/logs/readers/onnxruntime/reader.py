@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from cochange.common.errors import counted
+from cochange.common.wording import counted
 from perfmodel.cost.values import MISFIT
 from perfmodel.logs.formats import Format, LogFile
 from perfmodel.logs.readers.onnxruntime.work import node_work

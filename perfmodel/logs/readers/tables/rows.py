@@ -9,8 +9,9 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
-from cochange.common.errors import CochangeError, counted
+from cochange.common.errors import CochangeError
 from cochange.common.escaping import without_formula_guard
+from cochange.common.wording import counted
 from perfmodel.cost import dtype_name
 from perfmodel.logs.readers.tables import numerals
 from perfmodel.logs.readers.tables.columns import (

@@ -14,8 +14,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from cochange.common.errors import counted
 from cochange.common.process.collector import without_collection
+from cochange.common.wording import counted
 from perfmodel.cost.values import MATRIX_KINDS, MISFIT
 from perfmodel.logs.formats import Format, LogFile
 from perfmodel.logs.readers.torch_trace.context import Context, Origin

@@ -3,7 +3,7 @@ from repos import Repo
 
 import cochange as cc
 from cochange.analysis.coupling.hidden import explain_pairs, label_pairs, with_imports
-from cochange.analysis.imports import Imports
+from cochange.code.imports import Imports
 
 # path: (its text, what it imports)
 FILES = {

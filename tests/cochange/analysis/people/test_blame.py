@@ -5,7 +5,7 @@ import pytest
 from repos import Repo, text
 
 import cochange as cc
-from cochange.mining.git.repository import Objects
+from cochange.git.repository import Objects
 
 GRACE, ALAN = "Grace Hopper <grace@example.org>", "Alan Turing <alan@example.org>"
 

@@ -26,8 +26,8 @@ from cochange.analysis.prediction.ranker import (
 )
 from cochange.analysis.prediction.shared_words import Wording, wording_of
 from cochange.analysis.prediction.signals import read_signals
-from cochange.analysis.prediction.timeline import Moment, Query, as_it_happened
-from cochange.common.errors import notes_of
+from cochange.analysis.prediction.timeline import KnownBefore, Query, as_it_happened
+from cochange.common.notes import notes_of
 from cochange.history import History
 
 TRAINING = ROOT / "training"
@@ -67,7 +67,7 @@ file_sets = st.sets(st.sampled_from("abcdefghijklmn"), min_size=1, max_size=6)
 @given(st.lists(file_sets, min_size=1, max_size=25), file_sets)
 def test_baselines_follow_their_definitions(commits, query):
     query = query & set().union(*commits) or commits[0]
-    moment = Moment(as_it_happened(synthetic(commits), 30))
+    moment = KnownBefore(as_it_happened(synthetic(commits), 30))
     files = np.array([file for file in moment.living if moment.path(file) in query])
     for name, method in BASELINES.items():
         ranked = method(moment, Query(files, sorted(query)))[:10]
@@ -154,7 +154,7 @@ def test_the_replay_follows_renames_and_keeps_a_reused_name_apart(repo):
     repo.move("a", "moved")
     repo.commit()
     repo.commit(files={"a": text("other"), "b": None})
-    moment = Moment(as_it_happened(cc.mine(repo), 30))
+    moment = KnownBefore(as_it_happened(cc.mine(repo), 30))
     assert {moment.path(file): moment.edits[file] for file in moment.living} == {"moved": 2, "a": 1}
 
 

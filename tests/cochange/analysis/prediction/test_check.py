@@ -8,7 +8,7 @@ import pytest
 from places import ROOT
 from repos import Repo, text
 
-from cochange.mining.git.pending import pending_changes
+from cochange.git.pending import pending_changes
 
 
 @pytest.fixture

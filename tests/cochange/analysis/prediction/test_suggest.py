@@ -11,7 +11,7 @@ import pytest
 import cochange as cc
 from cochange.analysis.prediction import names
 from cochange.analysis.prediction.ranker import forward, parse_ranker
-from cochange.common.errors import notes_of
+from cochange.common.notes import notes_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::cochange.CochangeWarning")
 

@@ -22,8 +22,8 @@ from cochange.analysis.prediction.shared_words import (
     words_in,
 )
 from cochange.analysis.prediction.signals import read_signals
-from cochange.common.errors import notes_of
-from cochange.mining.git.versions import MOST_BYTES, Versions
+from cochange.common.notes import notes_of
+from cochange.git.versions import MOST_BYTES, Versions
 
 pytestmark = pytest.mark.filterwarnings("ignore::cochange.CochangeWarning")
 

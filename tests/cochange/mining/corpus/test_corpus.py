@@ -13,7 +13,7 @@ import pytest
 from repos import Repo
 
 import cochange as cc
-from cochange.common.errors import notes_of
+from cochange.common.notes import notes_of
 from cochange.mining.corpus import scheduling as corpus
 from cochange.mining.corpus.folder import JOURNAL, file_name
 from cochange.mining.corpus.job import Job, failure, run_job

@@ -1,0 +1,204 @@
+"""Which files a source file imports or includes, read from its text at the revision.
+
+Each language has a module. An import that could mean several of the repository's files counts for
+all of them: a pair is called hidden only when nothing in the text could link it.
+
+A file also imports what an imported file passes on (a *re-export*), if it uses one of the names
+that are defined there. Without that condition, a package's index would link everything.
+"""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from typing import NamedTuple, Protocol
+
+from cochange.code.imports import c, go, java, javascript, namespaces, python, rust
+from cochange.code.imports.index import Index, identifiers
+from cochange.git.snapshot import read_files
+from cochange.history import History
+
+Reader = Callable[[str, str, Index], Iterable[str]]
+
+
+class _Language(NamedTuple):
+    suffixes: str
+    imports: Reader
+    re_exports: Reader = lambda path, text, index: ()
+    defined_names: Callable[[str], Iterable[str]] = lambda text: ()
+
+
+_LANGUAGES = {
+    "Python": _Language(
+        "py pyi pyw pyx pxd pxi", python.imports, python.re_exports, python.defined_names
+    ),
+    "C": _Language(
+        "c cc cpp cxx c++ h hh hpp hxx h++ cu cuh inc inl ipp tcc tpp hip",
+        c.imports,
+        c.imports,  # a header passes on all that it includes
+        c.defined_names,
+    ),
+    "JavaScript": _Language(
+        "js jsx mjs cjs ts tsx mts cts vue svelte",
+        javascript.imports,
+        javascript.re_exports,
+        javascript.defined_names,
+    ),
+    "Java": _Language("java kt kts", java.imports),
+    "C#": _Language("cs", namespaces.csharp_imports),
+    "Go": _Language("go", go.imports),
+    "Rust": _Language("rs", rust.imports, rust.re_exports, rust.defined_names),
+}
+_BY_SUFFIX = {
+    suffix: name for name, language in _LANGUAGES.items() for suffix in language.suffixes.split()
+}
+_SETTINGS = re.compile(
+    r"(^|/)(go\.mod|Cargo\.toml|package\.json|[jt]sconfig[^/]*\.json|setup\.py|meson\.build"
+    r"|[^/]*\.csproj|Directory\.Build\.props)$"
+)
+
+# The kinds of row in History.imports.
+READ = "read"  # the file could be read; it has no target
+IMPORT = "import"
+CALL = "call"
+
+
+def language_of(path: str) -> str | None:
+    """The file's language, if we read it.
+
+    A template such as ``loops.c.src`` counts as C, Cython as Python, and Kotlin as Java.
+    """
+    name = path.rpartition("/")[2].removesuffix(".src").removesuffix(".in")
+    _, dot, suffix = name.rpartition(".")
+    return _BY_SUFFIX.get(suffix.lower()) if dot else None
+
+
+class ImportGraph(Protocol):
+    """What links the files of one revision."""
+
+    def can_read(self, path: str) -> bool:
+        """Whether the file is in a language that we read, and the clone holds it."""
+
+    def of(self, path: str) -> frozenset[str]:
+        """The files that this one imports."""
+
+    def calls(self, caller: str, callee: str) -> bool:
+        """Whether one C file names a function that the other gives to the linker."""
+
+
+class Imports:
+    """The `ImportGraph` of a History's revision. A file is parsed when it is first asked about."""
+
+    def __init__(self, history: History) -> None:
+        self._contents = dict(
+            read_files(history, lambda path: language_of(path) or _SETTINGS.search(path))
+        )
+        self._index = Index(self._contents, settings=filter(_SETTINGS.search, self._contents))
+        self._imported_by = functools.cache(self._with_re_exports)
+        self._passed_on_by = functools.cache(self._re_exports)
+        self._names_in = functools.cache(lambda path: identifiers(self._index.text(path)))
+        self._functions_from = functools.cache(
+            lambda path: c.linked_functions(self._index.text(path))
+        )
+        self._names_from = functools.cache(self._defined_names)
+
+    @property
+    def readable(self) -> list[str]:
+        """All the files for which `can_read` holds."""
+        return sorted(filter(self.can_read, self._contents))
+
+    def can_read(self, path: str) -> bool:
+        """See `ImportGraph`."""
+        return language_of(path) is not None and self._contents.get(path) is not None
+
+    def of(self, path: str) -> frozenset[str]:
+        """See `ImportGraph`."""
+        return self._imported_by(path)
+
+    def calls(self, caller: str, callee: str) -> bool:
+        """See `ImportGraph`."""
+        if not language_of(caller) == language_of(callee) == "C":
+            return False
+        # Two back ends of one interface define the same functions, and call only their own.
+        theirs = self._functions_from(callee) - self._functions_from(caller)
+        return not theirs.isdisjoint(self._names_in(caller))
+
+    def callees(self, caller: str) -> set[str]:
+        """All the files for which `calls` holds."""
+        if language_of(caller) != "C":
+            return set()
+        named = self._names_in(caller) - self._functions_from(caller)
+        return {file for name in named for file in self._files_by_function.get(name, ())}
+
+    @functools.cached_property
+    def _files_by_function(self) -> dict[str, list[str]]:
+        files = defaultdict(list)
+        for path in self.readable:
+            if language_of(path) == "C":
+                for function in self._functions_from(path):
+                    files[function].append(path)
+        return files
+
+    def _language(self, path: str) -> _Language | None:
+        return _LANGUAGES.get(language_of(path) or "")
+
+    def _with_re_exports(self, path: str) -> frozenset[str]:
+        language = self._language(path)
+        if language is None:
+            return frozenset()
+        direct = set(language.imports(path, self._index.text(path), self._index)) - {path}
+        reached = direct | self._seen_everywhere(language)
+        waiting = list(direct)
+        while waiting:
+            further = self._passed_on_by(waiting.pop()) - reached
+            reached |= further
+            waiting += further
+        passed_on = reached - direct - {path}
+        used = {one for one in passed_on if self._names_from(one) & self._names_in(path)}
+        return frozenset(direct | used)
+
+    def _seen_everywhere(self, language: _Language) -> set[str]:
+        if language is _LANGUAGES["JavaScript"]:
+            return self._index.derived(javascript.ambient_declarations)
+        return set()
+
+    def _re_exports(self, path: str) -> set[str]:
+        language = self._language(path)
+        if language is None:
+            return set()
+        return set(language.re_exports(path, self._index.text(path), self._index))
+
+    def _defined_names(self, path: str) -> set[str]:
+        language = self._language(path)
+        return set(language.defined_names(self._index.text(path))) if language else set()
+
+
+class StoredImports:
+    """The `ImportGraph` that a saved History holds in its table ``imports``."""
+
+    def __init__(self, history: History) -> None:
+        self._targets: dict[tuple[str, str], set[str]] = defaultdict(set)
+        for path, target, kind in history.imports.itertuples(index=False):
+            self._targets[kind, path].add(target)
+
+    def can_read(self, path: str) -> bool:
+        """See `ImportGraph`."""
+        return (READ, path) in self._targets
+
+    def of(self, path: str) -> frozenset[str]:
+        """See `ImportGraph`."""
+        return frozenset(self._targets.get((IMPORT, path), ()))
+
+    def calls(self, caller: str, callee: str) -> bool:
+        """See `ImportGraph`."""
+        return callee in self._targets.get((CALL, caller), ())
+
+
+def import_graph(history: History) -> ImportGraph:
+    """From the files if they are at hand, and else from what was saved with the History."""
+    if not history.has_contents and len(history.imports):
+        return StoredImports(history)
+    history.require_contents("Finding hidden dependencies")
+    return Imports(history)

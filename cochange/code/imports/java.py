@@ -1,0 +1,30 @@
+"""``import`` in Java and Kotlin. The same package needs none, so there a name's use counts."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+
+from cochange.code.imports.index import Index, beside, without_comments_and_strings
+from cochange.code.imports.namespaces import kotlin_files_used
+
+_QUALIFIED = re.compile(r"\b[a-z_]\w*(?:\.\w+)+(?:\.\*)?")
+_PACKAGE = re.compile(r"\bpackage\s+([\w.]+)")
+
+
+def imports(path: str, text: str, index: Index) -> Iterator[str]:
+    """The classes that this one imports or names."""
+    text = without_comments_and_strings(text)
+    yield from kotlin_files_used(text, index)
+    packages = set(_PACKAGE.findall(text))
+    for name in set(_QUALIFIED.findall(text)):
+        if name.endswith(".*"):
+            packages.add(name[:-2])
+        parts = name.split(".")
+        yield from index.ending(
+            *("/".join(parts[:end]) + ".java" for end in range(2, len(parts) + 1))
+        )
+    for word in set(re.findall(r"\b[A-Z]\w*", text)):
+        yield from index.exact(beside(path, f"{word}.java"))
+        yield from index.ending(
+            *(posixpath.join(*package.split("."), f"{word}.java") for package in packages)
+        )

@@ -1,0 +1,110 @@
+"""C# and Kotlin, whose imports name a namespace and say nothing of files.
+
+A file uses another if it holds a name that the other declares, in a namespace that it can see.
+"""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from cochange.code.imports.index import Index, without_comments_and_strings
+
+Declarations = dict[str, list[tuple[str, str]]]  # by name: (namespace, file)
+
+_QUALIFIED = re.compile(r"\b\w++(?:\.\w++)+")
+_CSHARP_NAMESPACE = re.compile(r"\bnamespace\s+([\w.]+)")
+_CSHARP_USING = re.compile(r"\busing\s+(?:static\s+)?([\w.]+)\s*;")
+_CSHARP_GLOBAL_USING = re.compile(r"\bglobal\s+using\s+(?:static\s+)?([\w.]+)\s*;")
+_CSHARP_DECLARED = re.compile(
+    r"\b(?:class|struct|interface|enum|record)\s+(?!class\b|struct\b|where\b)(\w+)"
+    r"|\b(\w++)\s*(?:<[^<>()]*>)?\(\s*this\s"  # an extension method
+)
+_JVM_PACKAGE = re.compile(r"^\s*package\s+([\w.]+)", re.MULTILINE)
+_JVM_WILDCARD = re.compile(r"\bimport\s+([\w.]+)\.\*")
+_KOTLIN_DECLARED = re.compile(  # at the top level, which is where a line starts
+    r"^(?!private\b)(?:@?\w++[ \t]+)*?(?:class|interface|object|typealias|fun(?! interface)|va[lr])"
+    r"[ \t]+(?:<[^\n(]*?>[ \t]+)?(?:\w[\w<>?*, ]*\.)*(\w+)",
+    re.MULTILINE,
+)
+
+
+def _used(text: str, visible: set[str], declarations: Declarations) -> Iterator[str]:
+    """The files that declare the text's names: in a visible namespace, or in one that it spells."""
+    spelled = set()
+    for qualified in set(_QUALIFIED.findall(text)):
+        parts = qualified.split(".")
+        spelled |= {".".join(parts[:end]) for end in range(2, len(parts) + 1)}
+    for name in set(re.findall(r"\w+", text)) & declarations.keys():
+        for namespace, file in declarations[name]:
+            if namespace in visible or f"{namespace}.{name}" in spelled:
+                yield file
+
+
+def _files(index: Index, *suffixes: str) -> Iterator[tuple[str, str]]:
+    for path in sorted(index.paths):
+        if path.endswith(suffixes):
+            yield path, without_comments_and_strings(index.text(path))
+
+
+def _csharp_namespaces(text: str) -> set[str]:
+    """Blocks that follow each other may also be nested, so both readings count."""
+    names = _CSHARP_NAMESPACE.findall(text)
+    return {*names, ".".join(names)}
+
+
+def _csharp_declarations(index: Index) -> Declarations:
+    declarations: Declarations = defaultdict(list)
+    for path, text in _files(index, ".cs"):
+        namespaces = _csharp_namespaces(text)
+        for name in {kind or method for kind, method in _CSHARP_DECLARED.findall(text)}:
+            entries = [(namespace, path) for namespace in namespaces]
+            declarations[name] += entries
+            if name.endswith("Attribute"):  # [Obsolete] means ObsoleteAttribute
+                declarations[name.removesuffix("Attribute")] += entries
+    return dict(declarations)
+
+
+def _global_usings(index: Index) -> set[str]:
+    sources = (index.text(path) for path in index.paths if path.endswith(".cs"))
+    found = {name for text in sources for name in _CSHARP_GLOBAL_USING.findall(text)}
+    for text in index.settings.values():
+        found.update(re.findall(r'<Using\s+Include="([\w.]+)"', text))
+    return found
+
+
+def _with_outer(namespaces: Iterable[str]) -> set[str]:
+    return {name.rsplit(".", up)[0] for name in namespaces for up in range(name.count(".") + 1)}
+
+
+def csharp_imports(path: str, text: str, index: Index) -> Iterator[str]:
+    """The files whose types this one names, the other parts of a partial class among them."""
+    text = without_comments_and_strings(text)
+    own = _with_outer(_csharp_namespaces(text))
+    usings = set(_CSHARP_USING.findall(text))
+    relative_usings = {f"{outer}.{name}" for outer in own for name in usings}
+    visible = {"", *own, *usings, *relative_usings, *index.derived(_global_usings)}
+    return _used(text, visible, index.derived(_csharp_declarations))
+
+
+def _jvm_package(text: str) -> str:
+    found = _JVM_PACKAGE.search(text)
+    return found[1] if found else ""
+
+
+def _kotlin_declarations(index: Index) -> Declarations:
+    declarations = defaultdict(list)
+    for path, text in _files(index, ".kt"):
+        class_for_java = posixpath.basename(path).removesuffix(".kt") + "Kt"
+        for name in {class_for_java, *_KOTLIN_DECLARED.findall(text)}:
+            declarations[name].append((_jvm_package(text), path))
+    return dict(declarations)
+
+
+def kotlin_files_used(text: str, index: Index) -> Iterator[str]:
+    """The Kotlin files that a Kotlin or Java text uses. It holds no comments or strings."""
+    declarations = index.derived(_kotlin_declarations)
+    if declarations:
+        yield from _used(text, {_jvm_package(text), *_JVM_WILDCARD.findall(text)}, declarations)

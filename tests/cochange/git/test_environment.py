@@ -1,0 +1,102 @@
+"""Faults of the machine, and of git's defaults."""
+
+import functools
+import os
+import shutil
+import subprocess
+import sys
+import threading
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from repos import commits_by_file
+
+import cochange as cc
+from cochange.git.pending import pending_changes
+
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs a shell and resource limits")
+
+
+@pytest.fixture
+def bare(repo, tmp_path):
+    for n in range(2):
+        repo.commit(files={"a.py": f"def f():\n    return {n}\n"})
+    folder = tmp_path / "served" / "project.git"
+    repo.git("clone", "-q", "--bare", ".", str(folder))
+    repo.git("--git-dir", str(folder), "update-server-info")
+    return folder
+
+
+@pytest.fixture
+def strict_git(tmp_path, monkeypatch):
+    """A git whose default is safe.bareRepository=explicit, as Git 3.0's will be."""
+    wrapper = tmp_path / "bin" / "git"
+    wrapper.parent.mkdir()
+    real = shutil.which("git")
+    wrapper.write_text(f'#!/bin/sh\nexec "{real}" -c safe.bareRepository=explicit "$@"\n')
+    wrapper.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{wrapper.parent}{os.pathsep}{os.environ['PATH']}")
+
+
+class QuietHandler(SimpleHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def url(bare, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    handler = functools.partial(QuietHandler, directory=bare.parent)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/{bare.name}"
+        server.shutdown()
+
+
+def test_a_bare_repository_opens_under_a_strict_git(bare, strict_git):
+    history = cc.mine(f"{bare}#main")
+    assert commits_by_file(history) == {"a.py": 2}
+    assert commits_by_file(cc.mine_functions(history, "a.py")) == {"a.py::f": 2}
+    assert pending_changes(str(bare), base="main~1").edited == ("a.py",)
+
+
+def test_a_url_is_cloned_and_then_fetched_under_a_strict_git(repo, bare, url, strict_git):
+    assert commits_by_file(cc.mine(url)) == {"a.py": 2}
+    repo.commit("a.py")
+    repo.git("push", "-q", str(bare), "main")
+    repo.git("--git-dir", str(bare), "update-server-info")
+    for cache in (True, False):
+        history = cc.mine(url, cache=cache)
+        assert (commits_by_file(history), history.provenance.notes) == ({"a.py": 3}, ())
+    with pytest.raises(cc.CochangeError, match=r"Cannot clone .* Check the URL"):
+        cc.mine(url + "-missing")
+
+
+@pytest.mark.parametrize("room", [0, 20, 4096])
+def test_a_full_temporary_folder_is_not_blamed_on_the_clone(repo, room):
+    """A limit on the size of files stands in for the full disk."""
+    import resource
+
+    repo.import_commits([["a", "b"]] * 50)
+    done = subprocess.run(
+        [sys.executable, "-B", "-m", "cochange", "authors", repo, "--no-cache"],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 2
+    assert "is full" in done.stderr and "TMPDIR" in done.stderr and "clone" not in done.stderr
+
+
+def test_an_unknown_extension_is_named(repo):
+    repo.commit("a")
+    knows_reftable = "extensions.refStorage" in repo.git("help", "--config")
+    config = repo.path / ".git" / "config"
+    header = "[core]\nrepositoryformatversion = 1\n[extensions]\n"
+    config.write_text(header + "novelty = true\n")
+    with pytest.raises(cc.CochangeError, match="extension found: novelty"):
+        cc.mine(repo)
+    if not knows_reftable:
+        config.write_text(header + "refstorage = reftable\n")
+        with pytest.raises(cc.CochangeError, match=r"reftable format.*git 2\.45"):
+            cc.mine(repo)
