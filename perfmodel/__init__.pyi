@@ -14,8 +14,8 @@ from .link.statistics.correlation import Correlation as Correlation
 from .link.statistics.correlation import correlate as correlate
 from .logs.reading import read_calls as read_calls
 from .machine.measuring import measure_machine as measure_machine
-from .machine.profile import Machine as Machine
 from .machine.reading import read_machine as read_machine
+from .machine.roofs import Machine as Machine
 from .machine.savings import estimate_savings as estimate_savings
 from .profiles.compare import compare_profiles as compare_profiles
 from .profiles.profile import Profile as Profile

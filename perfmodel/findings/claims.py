@@ -12,11 +12,11 @@ from perfmodel.units import duration, percent, rate
 
 
 class Claim(NamedTuple):
-    """Some works, what they have in common, and the figures that show it."""
+    """Some shapes, what they have in common, and the figures that show it."""
 
     cause: str
     title: str
-    works: pd.Index
+    shapes: pd.Index
     evidence: str
 
 
@@ -28,49 +28,51 @@ def span(values: pd.Series) -> str:
     return low if low == high else f"{low} to {high}"
 
 
-def calls_of(works: pd.DataFrame) -> str:
+def calls_of(shapes: pd.DataFrame) -> str:
     """``"64 calls"``."""
-    return counted(int(works["steady"].sum()), "call")
+    return counted(int(shapes["steady"].sum()), "call")
 
 
-def usual_seconds(works: pd.DataFrame) -> pd.Series:
-    """Each work's recurring time, if none of its calls had stalled."""
-    return works["steady"] * works["median"]
+def usual_seconds(shapes: pd.DataFrame) -> pd.Series:
+    """Each shape's recurring time, if none of its calls had stalled."""
+    return shapes["steady"] * shapes["median"]
 
 
-def efficiency_of(works: pd.DataFrame) -> float:
-    """Attainable over usual time, of works that were judged."""
-    return float(np.average(works["efficiency"], weights=usual_seconds(works) + 1e-300))
+def efficiency_of(shapes: pd.DataFrame) -> float:
+    """Attainable over usual time, of shapes that were judged."""
+    return float(np.average(shapes["efficiency"], weights=usual_seconds(shapes) + 1e-300))
 
 
-def pace_of(works: pd.DataFrame) -> str:
-    """The rate that matters for these works, and how it stands against the ceiling."""
-    works = works[works["efficiency"].notna()]
-    if works.empty:
+def pace_of(shapes: pd.DataFrame) -> str:
+    """The rate that matters for these shapes, and how it stands against the ceiling."""
+    shapes = shapes[shapes["efficiency"].notna()]
+    if shapes.empty:
         return "a rate that cannot be judged"
-    spent = usual_seconds(works)
-    if spent[works["bound"] == "compute"].sum() > spent.sum() / 2:
+    spent = usual_seconds(shapes)
+    if spent[shapes["bound"] == "compute"].sum() > spent.sum() / 2:
         cost, unit = "flops", "FLOP/s"
     else:
         cost, unit = "bytes", "B/s"
-    achieved = rate((works["steady"] * works[cost]).sum() / spent.sum(), unit)
-    return f"{achieved} on average, {percent(efficiency_of(works))} of the attainable rate"
+    achieved = rate((shapes["steady"] * shapes[cost]).sum() / spent.sum(), unit)
+    return f"{achieved} on average, {percent(efficiency_of(shapes))} of the attainable rate"
 
 
-def path_of(works: pd.DataFrame) -> str:
+def path_of(shapes: pd.DataFrame) -> str:
     """``"gemm:jit (float32 matmul)"``."""
-    first = works.iloc[0]
+    first = shapes.iloc[0]
     details = " ".join(word for word in (first["dtype"], first["kind"]) if word)
     return f"{first['code_path']} ({details})"
 
 
-def cache_caveat(works: pd.DataFrame) -> str:
-    """A sentence for works whose roof comes from smaller calls, or ""."""
-    lost = works["lost"].clip(lower=0).sum()
-    surely_lost = (works["steady"] * (works["median"] - works["surely"])).clip(lower=0).sum()
-    if not 0 < surely_lost < 0.97 * lost:
+def cache_caveat(shapes: pd.DataFrame) -> str:
+    """A sentence for shapes whose roof comes from smaller calls, or ""."""
+    lost = shapes["lost"].clip(lower=0).sum()
+    least_lost = (
+        (shapes["steady"] * (shapes["median"] - shapes["cache_discounted"])).clip(lower=0).sum()
+    )
+    if not 0 < least_lost < 0.97 * lost:
         return ""
     return (
         " The attainable rate is that of smaller calls. If those ran from cache, the loss is "
-        f"still {duration(surely_lost)} or more."
+        f"still {duration(least_lost)} or more."
     )

@@ -1,6 +1,6 @@
 """Gives each call's lost time to exactly one finding, so that the findings add up to the loss.
 
-The rules claim works, by their usual time. Single calls are then taken from those claims: the ones
+The rules claim shapes, by their usual time. Single calls are then taken from those claims: the ones
 that stalled, and the ones that are paid for once.
 """
 
@@ -17,7 +17,7 @@ from perfmodel.findings.claims import Claim, cache_caveat, span
 from perfmodel.findings.peers import neighbour_efficiency, taller_peers
 from perfmodel.findings.rules import FAR_SLOWER, NEAR_TITLE, RULES
 from perfmodel.roofline.ceilings import NEAR_THE_ROOF
-from perfmodel.roofline.fitted import Roofline, machine_of, rated_works
+from perfmodel.roofline.fitted import Roofline, machine_of, rated_shapes
 from perfmodel.roofline.workload import Workload, workload_of
 from perfmodel.units import duration
 
@@ -43,22 +43,22 @@ class Explanation(NamedTuple):
 def explain(calls: pd.DataFrame, roof: Roofline) -> Explanation:
     """Apply the rules to a finished calls table."""
     workload = workload_of(calls)
-    rated = rated_works(roof, workload.works)
-    lost = np.maximum(workload.seconds - rated["attainable"].to_numpy()[workload.work], 0)
-    claims = _claims_on_works(rated)
-    claim_of_work = np.full(len(rated), NO_CLAIM, np.int32)
+    rated = rated_shapes(roof, workload.shapes)
+    lost = np.maximum(workload.seconds - rated["attainable"].to_numpy()[workload.shape_of_call], 0)
+    claims = _claims_on_shapes(rated)
+    claim_of_shape = np.full(len(rated), NO_CLAIM, np.int32)
     for place, claim in enumerate(claims):
-        claim_of_work[claim.works] = place
-    claim_of_call = claim_of_work[workload.work]
+        claim_of_shape[claim.shapes] = place
+    claim_of_call = claim_of_shape[workload.shape_of_call]
     claim_of_call[workload.one_off] = NO_CLAIM
 
     excess = _excess_of_stalls(workload)
-    excess_of_work = np.bincount(workload.work, excess, len(rated))
+    excess_of_shape = np.bincount(workload.shape_of_call, excess, len(rated))
     of_overhead = [place for place, claim in enumerate(claims) if claim.cause == "overhead"]
-    keeps = _keeps_its_stalls(rated, excess_of_work, is_slow=~np.isin(claim_of_work, of_overhead))
-    stalled = (excess > 0) & ~keeps[workload.work]
+    keeps = _keeps_its_stalls(rated, excess_of_shape, is_slow=~np.isin(claim_of_shape, of_overhead))
+    stalled = (excess > 0) & ~keeps[workload.shape_of_call]
     claims = [
-        _with_stalls_told(claim, excess=np.where(keeps, excess_of_work, 0), lost=claim_lost)
+        _with_stalls_told(claim, excess=np.where(keeps, excess_of_shape, 0), lost=claim_lost)
         for claim, claim_lost in zip(
             claims, _lost_by_claim(claim_of_call, lost, len(claims)), strict=True
         )
@@ -85,20 +85,20 @@ def explain(calls: pd.DataFrame, roof: Roofline) -> Explanation:
     return Explanation(workload, rated, titled, claim_of_call, lost)
 
 
-def _claims_on_works(rated: pd.DataFrame) -> list[Claim]:
-    works = rated[rated["steady"] > 0]
-    median = works["median"].where(works["median"] > 0)
-    works = works.assign(
-        efficiency=(works["attainable"] / median).clip(upper=1),
-        lost=works["steady"] * (works["median"] - works["attainable"]),
+def _claims_on_shapes(rated: pd.DataFrame) -> list[Claim]:
+    shapes = rated[rated["steady"] > 0]
+    median = shapes["median"].where(shapes["median"] > 0)
+    shapes = shapes.assign(
+        efficiency=(shapes["attainable"] / median).clip(upper=1),
+        lost=shapes["steady"] * (shapes["median"] - shapes["attainable"]),
     )
-    left = works.join([taller_peers(works), neighbour_efficiency(works)])
+    left = shapes.join([taller_peers(shapes), neighbour_efficiency(shapes)])
     claims = []
     for rule in RULES:
         for claim in list(rule(left)):
-            caveat = "" if claim.cause == "reorder" else cache_caveat(left.loc[claim.works])
+            caveat = "" if claim.cause == "reorder" else cache_caveat(left.loc[claim.shapes])
             claims.append(claim._replace(evidence=claim.evidence + caveat))
-            left = left.drop(claim.works)
+            left = left.drop(claim.shapes)
     return claims
 
 
@@ -107,20 +107,20 @@ def _lost_by_claim(claim_of_call: np.ndarray, lost: np.ndarray, count: int) -> n
 
 
 def _excess_of_stalls(workload: Workload) -> np.ndarray:
-    """For each call far over its work's median, by how many seconds. 0 for the others."""
-    works = workload.works
-    has_median = (works["steady"] >= _CALLS_FOR_A_MEDIAN) & (works["median"] > 0)
-    median = works["median"].where(has_median & (works["kind"] != "reorder"))
-    usual = median.to_numpy()[workload.work]
+    """For each call far over its shape's median, by how many seconds. 0 for the others."""
+    shapes = workload.shapes
+    has_median = (shapes["steady"] >= _CALLS_FOR_A_MEDIAN) & (shapes["median"] > 0)
+    median = shapes["median"].where(has_median & (shapes["kind"] != "reorder"))
+    usual = median.to_numpy()[workload.shape_of_call]
     stalled = (workload.seconds > FAR_SLOWER * usual) & ~workload.one_off
     return np.where(stalled, workload.seconds - usual, 0)
 
 
 def _keeps_its_stalls(rated: pd.DataFrame, excess: np.ndarray, is_slow: np.ndarray) -> np.ndarray:
-    """For each work, whether its stalled calls stay in its own finding.
+    """For each shape, whether its stalled calls stay in its own finding.
 
-    They do if it loses more by being slow anyway. A work that a rule found very slow may keep more,
-    since a call is the more often interrupted the longer it runs.
+    They do if it loses more by being slow anyway. A shape that a rule found very slow may keep
+    more, since a call is the more often interrupted the longer it runs.
     """
     slowness = rated["median"] / rated["attainable"]
     usual_loss = rated["steady"] * (rated["median"] - rated["attainable"])
@@ -129,8 +129,8 @@ def _keeps_its_stalls(rated: pd.DataFrame, excess: np.ndarray, is_slow: np.ndarr
 
 
 def _with_stalls_told(claim: Claim, *, excess: np.ndarray, lost: float) -> Claim:
-    """``excess`` is that of the stalled calls which each work kept."""
-    stalling = excess[claim.works].sum()
+    """``excess`` is that of the stalled calls which each shape kept."""
+    stalling = excess[claim.shapes].sum()
     if stalling < _STALLING_TOLD * lost or not stalling:
         return claim
     told = f" Of the loss, {duration(stalling)} is in calls that also stalled."
@@ -143,14 +143,14 @@ def _longest(calls: pd.DataFrame, workload: Workload, chosen: np.ndarray) -> str
     text = f"{call['operator']} {call['shape']}, call {row + 1:,}: {duration(call['seconds'])}"
     if pd.notna(call["flops"]) and call["flops"]:
         text += f" for {counted(int(call['flops']), 'FLOP')}"
-    usual = workload.works["median"].iloc[workload.work[row]]
+    usual = workload.shapes["median"].iloc[workload.shape_of_call[row]]
     if usual > 0:
         text += f", against a usual {duration(usual)}"
     return text
 
 
 def _stalls(calls: pd.DataFrame, workload: Workload, chosen: np.ndarray) -> Claim:
-    usual = workload.works["median"].to_numpy()[workload.work[chosen]]
+    usual = workload.shapes["median"].to_numpy()[workload.shape_of_call[chosen]]
     factors = span(pd.Series(workload.seconds[chosen] / usual))
     evidence = (
         f"In {counted(int(chosen.sum()), 'call')} a shape takes {factors} times its median, as "
@@ -177,7 +177,7 @@ def _warm_up(calls: pd.DataFrame, workload: Workload, chosen: np.ndarray) -> Cla
 
 
 def _loading(calls: pd.DataFrame, workload: Workload, chosen: np.ndarray) -> Claim:
-    is_reorder = (workload.works["kind"] == "reorder").to_numpy()[workload.work[chosen]]
+    is_reorder = (workload.shapes["kind"] == "reorder").to_numpy()[workload.shape_of_call[chosen]]
     title = "Weights reordered once, at load" if is_reorder.all() else "Loading"
     evidence = (
         f"This work ({counted(int(chosen.sum()), 'call')}) prepares data for the steps and is not "

@@ -1,4 +1,4 @@
-"""What a work can be held against: more rows on the same weights, and shapes of about its cost."""
+"""What a shape can be held against: more rows on the same weights, and shapes of about its cost."""
 
 from __future__ import annotations
 
@@ -13,10 +13,10 @@ _MAX_COMPARED = 2000
 _WEIGHTS = ["device", "dtype", "batch", "n", "k"]
 
 
-def taller_peers(works: pd.DataFrame) -> pd.DataFrame:
+def taller_peers(shapes: pd.DataFrame) -> pd.DataFrame:
     """``peer_m`` and ``peer_median`` of the fastest product with more rows on such weights."""
     keys = [*_WEIGHTS, "m"]
-    products = works[(works["kind"] == "matmul") & (works["median"] > 0)].dropna(subset=keys)
+    products = shapes[(shapes["kind"] == "matmul") & (shapes["median"] > 0)].dropna(subset=keys)
     by_rows = products.groupby(keys, as_index=False)["median"].min()
     tallest_first = by_rows.iloc[::-1].reset_index(drop=True)
     same_weights = [tallest_first[column] for column in _WEIGHTS]
@@ -28,7 +28,7 @@ def taller_peers(works: pd.DataFrame) -> pd.DataFrame:
         peer_median=fastest_so_far.groupby(same_weights).shift(),
     )
     joined = products[keys].merge(peers, how="left").set_index(products.index)
-    return joined[["peer_m", "peer_median"]].astype(float).reindex(works.index)
+    return joined[["peer_m", "peer_median"]].astype(float).reindex(shapes.index)
 
 
 def _median_of_nearest(values: np.ndarray, gaps: np.ndarray, allowed: np.ndarray) -> float:
@@ -41,7 +41,7 @@ def _median_of_nearest(values: np.ndarray, gaps: np.ndarray, allowed: np.ndarray
 def _neighbours_of(
     place: int, costs: np.ndarray, efficiency: np.ndarray, path: np.ndarray
 ) -> tuple[float, float]:
-    """``nearby`` and ``elsewhere`` of one work. ``costs`` has rows of log FLOPs and log bytes."""
+    """``nearby`` and ``elsewhere`` of one shape. ``costs`` has rows of log FLOPs and log bytes."""
     gaps = np.abs(costs - costs[:, [place]]).max(axis=0)
     is_other = np.arange(len(gaps)) != place
     in_reach = is_other & (gaps <= np.log(REACH))
@@ -54,13 +54,13 @@ def _neighbours_of(
     return nearby, elsewhere
 
 
-def neighbour_efficiency(works: pd.DataFrame) -> pd.DataFrame:
+def neighbour_efficiency(shapes: pd.DataFrame) -> pd.DataFrame:
     """The median efficiency of the nearest shapes: ``nearby`` on any path, ``elsewhere`` on others.
 
     In a log of very many shapes, only those that lose the most are looked up.
     """
-    result = pd.DataFrame(np.nan, index=works.index, columns=["nearby", "elsewhere"])
-    usable = works[works["efficiency"] > 0]
+    result = pd.DataFrame(np.nan, index=shapes.index, columns=["nearby", "elsewhere"])
+    usable = shapes[shapes["efficiency"] > 0]
     wanted = usable.index.isin(usable.nlargest(_MAX_COMPARED, "lost").index)
     for rows in usable.groupby(["device", "kind", "dtype"]).indices.values():
         alike = usable.iloc[rows]

@@ -1,6 +1,6 @@
-"""The rules. Each takes the works that no earlier rule claimed, and yields those it explains.
+"""The rules. Each takes the shapes that no earlier rule claimed, and yields those it explains.
 
-Besides the columns of `rated_works`, a work has its ``efficiency`` (attainable over median time),
+Besides the columns of `rated_shapes`, a shape has its ``efficiency`` (attainable over median time),
 the seconds ``lost`` at its median, and the columns of `peers`.
 """
 
@@ -46,9 +46,9 @@ _FAR_UNDER = 0.5
 _NEGLIGIBLE = 0.01
 
 
-def reorders(works: pd.DataFrame) -> Iterator[Claim]:
+def reorders(shapes: pd.DataFrame) -> Iterator[Claim]:
     """Copies from one layout or type to another do no useful work."""
-    moved = works[works["kind"] == "reorder"]
+    moved = shapes[shapes["kind"] == "reorder"]
     if moved.empty:
         return
     largest = moved.loc[[usual_seconds(moved).idxmax()]]
@@ -61,9 +61,9 @@ def reorders(works: pd.DataFrame) -> Iterator[Claim]:
     yield Claim("reorder", "Reorders between layouts", moved.index, evidence)
 
 
-def reference_fallbacks(works: pd.DataFrame) -> Iterator[Claim]:
+def reference_fallbacks(shapes: pd.DataFrame) -> Iterator[Claim]:
     """A library falls back on unoptimised code where no kernel supports a dtype or layout."""
-    for _, path in works[works["implementation"].str.contains(_REFERENCE)].groupby("path"):
+    for _, path in shapes[shapes["implementation"].str.contains(_REFERENCE)].groupby("path"):
         evidence = (
             f"The library ran its reference code for {calls_of(path)}, such as "
             f"{path['shape'].iloc[0]}, at {pace_of(path)}. No optimised kernel took this dtype, "
@@ -72,21 +72,21 @@ def reference_fallbacks(works: pd.DataFrame) -> Iterator[Claim]:
         yield Claim("reference", f"Reference fallback: {path_of(path)}", path.index, evidence)
 
 
-def overhead(works: pd.DataFrame) -> Iterator[Claim]:
+def overhead(shapes: pd.DataFrame) -> Iterator[Claim]:
     """Calls so small that the fixed cost of making one is most of their time."""
-    median, efficiency = works["median"], works["efficiency"]
-    as_fitted = (works["bound"] == "overhead") & (median < FAR_SLOWER * works["predicted"])
+    median, efficiency = shapes["median"], shapes["efficiency"]
+    as_fitted = (shapes["bound"] == "overhead") & (median < FAR_SLOWER * shapes["predicted"])
     # A fit calls any time overhead that does not grow with size, but the brief calls show how
     # little a call needs.
-    of_brief_calls = median[works["bytes"] > 0].quantile(0.1)
+    of_brief_calls = median[shapes["bytes"] > 0].quantile(0.1)
     longest = np.clip(_OVERHEAD_SPREAD * of_brief_calls, _BRIEF_SECONDS, _LONGEST_OVERHEAD_BOUND)
     fitted = as_fitted & (median < longest)
     brief = (median < _BRIEF_SECONDS) & (efficiency < 0.25)  # also where too few sizes allow a fit
-    idle = works["attainable"] == 0  # views and dispatch
+    idle = shapes["attainable"] == 0  # views and dispatch
     # Overhead fades as calls grow. Where a path's long calls do no better, the path is slow.
     of_long_calls = efficiency.where(median >= FAR_SLOWER * longest)
-    fades = ~(of_long_calls.groupby(works["path"]).transform("max") < FAR_SLOWER * efficiency)
-    small = works[((fitted | brief) & fades | idle) & (efficiency < _FAR_UNDER)]
+    fades = ~(of_long_calls.groupby(shapes["path"]).transform("max") < FAR_SLOWER * efficiency)
+    small = shapes[((fitted | brief) & fades | idle) & (efficiency < _FAR_UNDER)]
     if small.empty:
         return
     usual = np.average(small["median"], weights=small["steady"])
@@ -98,9 +98,9 @@ def overhead(works: pd.DataFrame) -> Iterator[Claim]:
     yield Claim("overhead", "Overhead-bound calls", small.index, evidence)
 
 
-def slow_dtypes(works: pd.DataFrame) -> Iterator[Claim]:
+def slow_dtypes(shapes: pd.DataFrame) -> Iterator[Claim]:
     """A dtype whose products are all under the roof, and well under those of another dtype."""
-    products = works[works["kind"].isin(PRODUCTS) & (works["efficiency"] > 0)]
+    products = shapes[shapes["kind"].isin(PRODUCTS) & (shapes["efficiency"] > 0)]
     for _, on_device in products.groupby("device"):
         for dtype, typed in on_device.groupby("dtype"):
             others = on_device[on_device["dtype"] != dtype]
@@ -118,16 +118,16 @@ def slow_dtypes(works: pd.DataFrame) -> Iterator[Claim]:
             yield Claim("slow dtype", f"Slow dtype: {dtype}{where}", typed.index, evidence)
 
 
-def _stands_out(works: pd.DataFrame) -> pd.Series:
-    """For each work, whether it is slow even beside the typical one of these."""
-    return SLOWER * works["efficiency"] <= works["efficiency"].median()
+def _stands_out(shapes: pd.DataFrame) -> pd.Series:
+    """For each shape, whether it is slow even beside the typical one of these."""
+    return SLOWER * shapes["efficiency"] <= shapes["efficiency"].median()
 
 
-def fewer_rows_take_longer(works: pd.DataFrame) -> Iterator[Claim]:
+def fewer_rows_take_longer(shapes: pd.DataFrame) -> Iterator[Claim]:
     """A product that is slower than one with more rows on the same weights took a worse route."""
-    works = works.assign(ratio=works["median"] / works["peer_median"])
-    for (path, m), inverted in works[works["ratio"] >= SLOWER].groupby(["path", "m"]):
-        alike = works[(works["path"] == path) & (works["m"] == m).fillna(False)]
+    shapes = shapes.assign(ratio=shapes["median"] / shapes["peer_median"])
+    for (path, m), inverted in shapes[shapes["ratio"] >= SLOWER].groupby(["path", "m"]):
+        alike = shapes[(shapes["path"] == path) & (shapes["m"] == m).fillna(False)]
         inverted = inverted[~_stands_out(inverted)]
         weight_sizes = len(inverted[["n", "k"]].drop_duplicates())
         if weight_sizes < 2 or len(inverted) < 0.6 * alike["ratio"].count():
@@ -149,18 +149,18 @@ def fewer_rows_take_longer(works: pd.DataFrame) -> Iterator[Claim]:
         yield Claim("slow path", title, inverted.index.union(unmatched.index), evidence)
 
 
-def _leading_shape(works: pd.DataFrame) -> str | None:
-    """The shape that holds most of these works' loss, if one does."""
-    worst = works.loc[works["lost"].idxmax()]
-    return worst["shape"] if worst["lost"] > _MOST * works["lost"].sum() else None
+def _leading_shape(shapes: pd.DataFrame) -> str | None:
+    """The shape that holds most of these shapes' loss, if one does."""
+    worst = shapes.loc[shapes["lost"].idxmax()]
+    return worst["shape"] if worst["lost"] > _MOST * shapes["lost"].sum() else None
 
 
-def slow_paths(works: pd.DataFrame) -> Iterator[Claim]:
+def slow_paths(shapes: pd.DataFrame) -> Iterator[Claim]:
     """A code path that is slow on most shapes, beside other paths on shapes of about that cost."""
-    works = works.assign(
-        ratio=works["elsewhere"] / works["efficiency"], is_slow_shape=_is_slow_shape(works)
+    shapes = shapes.assign(
+        ratio=shapes["elsewhere"] / shapes["efficiency"], is_slow_shape=_is_slow_shape(shapes)
     )
-    for _, path in works.groupby("path"):
+    for _, path in shapes.groupby("path"):
         slow = path[path["ratio"] >= SLOWER]
         if len(slow) < max(2, _MOST * path["ratio"].count()):
             continue
@@ -181,62 +181,67 @@ def slow_paths(works: pd.DataFrame) -> Iterator[Claim]:
         yield Claim("slow path", f"Slow path: {path_of(path)}", as_slow.index, evidence)
 
 
-def _is_slow_shape(works: pd.DataFrame) -> pd.Series:
-    """For each work, whether it is far under its neighbours, and its path is not to blame."""
-    ratio = works["nearby"] / works["efficiency"]
+def _is_slow_shape(shapes: pd.DataFrame) -> pd.Series:
+    """For each shape, whether it is far under its neighbours, and its path is not to blame."""
+    ratio = shapes["nearby"] / shapes["efficiency"]
     # With few calls the median may be a disturbed one, so the fast calls must be slow too.
-    doubt = (works["fast"] / works["median"]).where(works["steady"] < _ENOUGH_CALLS, 1.0)
-    needed = np.where(works["steady"] >= _FEW_CALLS, SLOWER, FAR_SLOWER)
+    doubt = (shapes["fast"] / shapes["median"]).where(shapes["steady"] < _ENOUGH_CALLS, 1.0)
+    needed = np.where(shapes["steady"] >= _FEW_CALLS, SLOWER, FAR_SLOWER)
     # A path that is slow on all its shapes is not told shape by shape.
-    by_path = works.groupby("path")["efficiency"]
-    stands_out = SLOWER * works["efficiency"] <= by_path.transform("quantile", _MOST)
+    by_path = shapes.groupby("path")["efficiency"]
+    stands_out = SLOWER * shapes["efficiency"] <= by_path.transform("quantile", _MOST)
     is_alone = by_path.transform("count") == 1
-    lost_of_path = works["lost"].clip(lower=0).groupby(works["path"]).transform("sum")
-    stands_out &= (by_path.transform("max") >= _FAR_UNDER) | (works["lost"] > _MOST * lost_of_path)
+    lost_of_path = shapes["lost"].clip(lower=0).groupby(shapes["path"]).transform("sum")
+    stands_out &= (by_path.transform("max") >= _FAR_UNDER) | (shapes["lost"] > _MOST * lost_of_path)
     return (ratio * doubt >= needed) & (stands_out | is_alone)
 
 
-def slow_shapes(works: pd.DataFrame) -> Iterator[Claim]:
+def slow_shapes(shapes: pd.DataFrame) -> Iterator[Claim]:
     """A shape far under the shapes nearest to it in FLOPs and bytes."""
-    slow = works.assign(ratio=works["nearby"] / works["efficiency"])[_is_slow_shape(works)]
+    slow = shapes.assign(ratio=shapes["nearby"] / shapes["efficiency"])[_is_slow_shape(shapes)]
     # One shape may be slow in several dtypes or operators.
-    shapes = slow.groupby("shape")["lost"].sum().sort_values(ascending=False, kind="stable").index
-    for shape in shapes[:_OWN_ROWS]:
+    worst_first = (
+        slow.groupby("shape")["lost"].sum().sort_values(ascending=False, kind="stable").index
+    )
+    for shape in worst_first[:_OWN_ROWS]:
         yield _slow_shape(slow[slow["shape"] == shape])
-    rest = slow[slow["shape"].isin(shapes[_OWN_ROWS:])]
+    rest = slow[slow["shape"].isin(worst_first[_OWN_ROWS:])]
     if len(rest):
         evidence = (
             f"They take {span(rest['ratio'])} times as long for their work "
             f"as their neighbours ({calls_of(rest)})."
         )
         yield Claim(
-            "slow shape", counted(len(shapes) - _OWN_ROWS, "more slow shape"), rest.index, evidence
+            "slow shape",
+            counted(len(worst_first) - _OWN_ROWS, "more slow shape"),
+            rest.index,
+            evidence,
         )
 
 
-def _slow_shape(works: pd.DataFrame) -> Claim:
-    works = works.sort_values("lost", ascending=False, kind="stable")
-    first, work = works.head(1), works.iloc[0]
+def _slow_shape(shapes: pd.DataFrame) -> Claim:
+    shapes = shapes.sort_values("lost", ascending=False, kind="stable")
+    first, worst = shapes.head(1), shapes.iloc[0]
     evidence = (
-        f"It takes {duration(work['median'])} ({calls_of(first)}), {span(first['ratio'])} times "
+        f"It takes {duration(worst['median'])} ({calls_of(first)}), {span(first['ratio'])} times "
         "as long for its work as its neighbours, the shapes nearest in FLOPs and bytes. On "
         f"{path_of(first)} it runs at {pace_of(first)}."
     )
-    if work["median"] >= SLOWER * work["peer_median"]:
-        taller = f"m={work['peer_m']:.0f}"
-        evidence += f" On the same weights, {taller} takes only {duration(work['peer_median'])}."
-    if len(works) > 1:
-        evidence += f" It is slow on {counted(len(works) - 1, 'other path')} too."
-    if work["steady"] < _FEW_CALLS:
+    if worst["median"] >= SLOWER * worst["peer_median"]:
+        taller = f"m={worst['peer_m']:.0f}"
+        evidence += f" On the same weights, {taller} takes only {duration(worst['peer_median'])}."
+    if len(shapes) > 1:
+        evidence += f" It is slow on {counted(len(shapes) - 1, 'other path')} too."
+    if worst["steady"] < _FEW_CALLS:
         evidence += " So few calls may just have been disturbed."
-    dtypes = ", ".join(works["dtype"].unique())
-    return Claim("slow shape", f"Slow shape: {work['shape']} ({dtypes})", works.index, evidence)
+    dtypes = ", ".join(shapes["dtype"].unique())
+    return Claim("slow shape", f"Slow shape: {worst['shape']} ({dtypes})", shapes.index, evidence)
 
 
-def under_the_roof(works: pd.DataFrame) -> Iterator[Claim]:
+def under_the_roof(shapes: pd.DataFrame) -> Iterator[Claim]:
     """Whatever is left and not near the roof, by path. Paths that lose little share a finding."""
-    under = works[works["efficiency"] < NEAR_THE_ROOF]
-    negligible = _NEGLIGIBLE * usual_seconds(works).sum()
+    under = shapes[shapes["efficiency"] < NEAR_THE_ROOF]
+    negligible = _NEGLIGIBLE * usual_seconds(shapes).sum()
     is_small = under.groupby("path")["lost"].transform("sum") <= negligible
     for _, path in under[~is_small].groupby("path"):
         title = f"Under the roof: {path_of(path)}"
@@ -257,9 +262,9 @@ def under_the_roof(works: pd.DataFrame) -> Iterator[Claim]:
         yield Claim("under roof", title, small.index, evidence)
 
 
-def near_the_roof(works: pd.DataFrame) -> Iterator[Claim]:
+def near_the_roof(shapes: pd.DataFrame) -> Iterator[Claim]:
     """The shapes that reach most of the attainable rate."""
-    near = works[works["efficiency"] >= NEAR_THE_ROOF]
+    near = shapes[shapes["efficiency"] >= NEAR_THE_ROOF]
     if len(near):
         evidence = (
             f"Each of these calls reaches {percent(NEAR_THE_ROOF)} of the attainable rate or "

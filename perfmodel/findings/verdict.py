@@ -101,7 +101,7 @@ def verdict_of(calls: pd.DataFrame, roof: Roofline, rated: pd.DataFrame) -> Verd
     """The verdict on assessed calls.
 
     It takes their ``operator``, ``kind``, ``flops``, ``bytes``, ``seconds``, ``seconds_lost`` and
-    ``one_off``. ``rated`` holds the `rated_works` of the whole log.
+    ``one_off``. ``rated`` holds the `rated_shapes` of the whole log.
     """
     seconds = calls["seconds"].to_numpy()
     lost = calls["seconds_lost"].to_numpy()

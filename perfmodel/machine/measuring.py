@@ -16,8 +16,8 @@ from cochange.common.progress import progress
 from perfmodel.kernels import host
 from perfmodel.kernels.codegen.native import aligned_bytes
 from perfmodel.kernels.codegen.policy import host_isa, thread_count
-from perfmodel.machine.profile import NARROW_TYPES, WIDE_TYPES, Machine, Row, measurements_table
 from perfmodel.machine.quantities import all_measurements, fill_with_numbers
+from perfmodel.machine.roofs import NARROW_TYPES, WIDE_TYPES, Machine, Row, measurements_table
 
 NOISY_SPREAD = 0.10
 """A machine is noisy when a quarter of its measurements spread more than this."""

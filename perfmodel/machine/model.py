@@ -27,7 +27,7 @@ from perfmodel.kernels.gemm.plan import (
     rounded_up,
 )
 from perfmodel.kernels.host import ASSUMED_CACHES
-from perfmodel.machine.profile import (
+from perfmodel.machine.roofs import (
     ANCHOR_ROWS,
     ANCHOR_SIDE,
     NARROW_TYPES,

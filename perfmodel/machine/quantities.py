@@ -19,7 +19,7 @@ from perfmodel.kernels.gemm.launch import multiply_repacking
 from perfmodel.kernels.gemm.matmul import gemm
 from perfmodel.kernels.gemm.plan import rounded_up
 from perfmodel.kernels.probes import Probe
-from perfmodel.machine.profile import (
+from perfmodel.machine.roofs import (
     ANCHOR_ROWS,
     ANCHOR_SIDE,
     NARROW_TYPES,

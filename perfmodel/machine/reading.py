@@ -13,7 +13,7 @@ from cochange.common.sources import PREFIX, example_path
 from cochange.common.textfiles import read_text
 from cochange.common.wording import counted
 from perfmodel.kernels.codegen.tiles import EXTENSIONS, ISAS
-from perfmodel.machine.profile import (
+from perfmodel.machine.roofs import (
     COLUMNS,
     FORMAT,
     NARROW_TYPES,

@@ -18,8 +18,8 @@ from cochange.common.errors import with_notes
 from perfmodel.logs.reading import Source, read_calls
 from perfmodel.machine.logged import logged_products
 from perfmodel.machine.model import Product, predict_seconds
-from perfmodel.machine.profile import Machine
 from perfmodel.machine.reading import read_machine
+from perfmodel.machine.roofs import Machine
 
 COLUMNS = {
     "change": "str",

@@ -16,8 +16,8 @@ from perfmodel.kernels.host import cpu_name
 from perfmodel.logs.reading import Source, read_calls
 from perfmodel.machine.logged import left_out, logged_products
 from perfmodel.machine.model import Product
-from perfmodel.machine.profile import Machine
 from perfmodel.machine.reading import read_machine
+from perfmodel.machine.roofs import Machine
 from perfmodel.machine.savings import possible_changes, summed_savings, time_ratios
 from perfmodel.replay.timing import (
     Workspace,

@@ -21,8 +21,8 @@ from perfmodel.kernels.host import cache_size, cpu_name, free_memory
 from perfmodel.logs.records import matmul_shape
 from perfmodel.machine.measuring import Sampler, beyond_cache
 from perfmodel.machine.model import Product, predict_seconds
-from perfmodel.machine.profile import NARROW_TYPES, WIDE_TYPES, Machine, machine_label
 from perfmodel.machine.quantities import fill_with_numbers
+from perfmodel.machine.roofs import NARROW_TYPES, WIDE_TYPES, Machine, machine_label
 
 _PAUSE_SECONDS = 0.2  # OpenBLAS's threads spin for about half of this after a call
 _TURN_SECONDS = 0.01

@@ -19,7 +19,7 @@ from perfmodel.roofline.descriptions import best_text, typical_text
 from perfmodel.roofline.groups import TermsByPath, fit_groups
 from perfmodel.roofline.notes import fit_notes, machine_notes
 from perfmodel.roofline.solver import OVERHEAD, model_seconds
-from perfmodel.roofline.workload import PATH, Workload, distinct_works, workload_of
+from perfmodel.roofline.workload import PATH, Workload, distinct_shapes, workload_of
 
 if TYPE_CHECKING:
     from perfmodel.machine import Machine
@@ -81,9 +81,9 @@ class Roofline:
         1.0
         """
         calls = read_calls(calls)
-        works, work = distinct_works(calls)
-        predicted, _ = _typical_seconds(self, works)
-        return pd.Series(predicted[work], index=calls.index, name="predicted")
+        shapes, shape_of_call = distinct_shapes(calls)
+        predicted, _ = _typical_seconds(self, shapes)
+        return pd.Series(predicted[shape_of_call], index=calls.index, name="predicted")
 
     def assess(self, calls: pd.DataFrame) -> pd.DataFrame:
         """The calls, with how each stands against the roofs. A sum over rows counts nothing twice.
@@ -109,7 +109,7 @@ class Roofline:
         """
         calls = read_calls(calls)
         workload = workload_of(calls)
-        return assessed_calls(calls, workload, rated_works(self, workload.works))
+        return assessed_calls(calls, workload, rated_shapes(self, workload.shapes))
 
     def _facts(self) -> list[tuple[str, str]]:
         named = self.ceilings[self.ceilings["dtype"] != ""]
@@ -138,22 +138,22 @@ def machine_of(roof: Roofline) -> Machine | None:
     return roof._best.machine if roof._best else None
 
 
-def _typical_seconds(roof: Roofline, works: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    """Each work's time by the model of its path, and the overhead in that."""
-    terms = np.full((len(works), 3), np.nan)
-    for key, rows in works.groupby(PATH).indices.items():
+def _typical_seconds(roof: Roofline, shapes: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """Each shape's time by the model of its path, and the overhead in that."""
+    terms = np.full((len(shapes), 3), np.nan)
+    for key, rows in shapes.groupby(PATH).indices.items():
         terms[rows] = roof._terms.get(key, np.nan)
-    predicted = model_seconds(terms, works["bytes"].to_numpy(), works["flops"].to_numpy())
+    predicted = model_seconds(terms, shapes["bytes"].to_numpy(), shapes["flops"].to_numpy())
     return predicted, terms[:, OVERHEAD]
 
 
-def rated_works(roof: Roofline, works: pd.DataFrame) -> pd.DataFrame:
-    """`Workload.works` with ``bound``, ``predicted``, ``attainable`` and ``surely``."""
-    predicted, overhead = _typical_seconds(roof, works)
+def rated_shapes(roof: Roofline, shapes: pd.DataFrame) -> pd.DataFrame:
+    """`Workload.shapes` with ``bound``, ``predicted``, ``attainable`` and ``cache_discounted``."""
+    predicted, overhead = _typical_seconds(roof, shapes)
     if roof._best:
-        limits = roof._best.limits(works)
+        limits = roof._best.limits(shapes)
     else:
-        limits = Limits(*np.full((len(Limits._fields), len(works)), np.nan))
+        limits = Limits(*np.full((len(Limits._fields), len(shapes)), np.nan))
     bound = np.select(
         [
             np.isnan(limits.attainable),
@@ -163,43 +163,43 @@ def rated_works(roof: Roofline, works: pd.DataFrame) -> pd.DataFrame:
         ["", "overhead", "compute"],
         "memory",
     )
-    return works.assign(
+    return shapes.assign(
         predicted=predicted,
-        attainable=np.where(works["kind"] == "reorder", 0.0, limits.attainable),
-        surely=limits.surely,
+        attainable=np.where(shapes["kind"] == "reorder", 0.0, limits.attainable),
+        cache_discounted=limits.cache_discounted,
         bound=pd.array(bound, dtype="str"),
     )
 
 
 def assessed_calls(calls: pd.DataFrame, workload: Workload, rated: pd.DataFrame) -> pd.DataFrame:
     """`Roofline.assess`, from its parts."""
-    work, seconds = workload.work, workload.seconds
-    attainable = np.minimum(rated["attainable"].to_numpy()[work], seconds)
+    shape_of_call, seconds = workload.shape_of_call, workload.seconds
+    attainable = np.minimum(rated["attainable"].to_numpy()[shape_of_call], seconds)
     intensity = rated["flops"] / rated["bytes"].where(rated["bytes"] > 0)
     return calls.assign(
-        intensity=intensity.to_numpy()[work],
+        intensity=intensity.to_numpy()[shape_of_call],
         warm_up=workload.warm_up,
-        predicted=rated["predicted"].to_numpy()[work],
+        predicted=rated["predicted"].to_numpy()[shape_of_call],
         attainable=attainable,
         seconds_lost=seconds - attainable,
         efficiency=attainable / np.where(seconds > 0, seconds, np.nan),
-        bound=rated["bound"].array.take(work),
+        bound=rated["bound"].array.take(shape_of_call),
         one_off=workload.one_off,
     )
 
 
-def _usual_bytes(works: pd.DataFrame) -> float:
+def _usual_bytes(shapes: pd.DataFrame) -> float:
     """The size of call that half of the time is spent under."""
-    by_size = works.sort_values("bytes")
-    middle = np.searchsorted(by_size["seconds"].cumsum(), works["seconds"].sum() / 2)
+    by_size = shapes.sort_values("bytes")
+    middle = np.searchsorted(by_size["seconds"].cumsum(), shapes["seconds"].sum() / 2)
     return float(by_size["bytes"].iloc[middle])
 
 
-def _ceilings_table(groups: pd.DataFrame, works: pd.DataFrame, best: Ceilings) -> pd.DataFrame:
+def _ceilings_table(groups: pd.DataFrame, shapes: pd.DataFrame, best: Ceilings) -> pd.DataFrame:
     """A ceiling is "reached" if it was measured, or if some path's fitted roof is near it."""
     rows = []
     for (device, dtype), paths in groups.groupby(["device", "dtype"], sort=False):
-        typed = works[(works["device"] == device) & (works["dtype"] == dtype) & works["known"]]
+        typed = shapes[(shapes["device"] == device) & (shapes["dtype"] == dtype) & shapes["known"]]
         bandwidth = best.bandwidth(device, _usual_bytes(typed))
         peak = best.peak(device, dtype)
         machine = best.machine if device == "cpu" else None
@@ -272,8 +272,8 @@ def fit_roofline(
     calls = read_calls(calls)
     workload = workload_of(calls)
     groups, terms = fit_groups(workload, resamples=resamples, seed=seed)
-    best = Ceilings(workload.works, machine)
-    ceilings = _ceilings_table(groups, workload.works, best)
+    best = Ceilings(workload.shapes, machine)
+    ceilings = _ceilings_table(groups, workload.shapes, best)
     matched = groups[["device", "dtype"]].merge(ceilings, how="left")
     groups = groups.assign(
         best_bandwidth=matched["bandwidth"], best_peak_flops=matched["peak_flops"]

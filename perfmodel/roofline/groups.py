@@ -33,9 +33,9 @@ def fit_groups(
     workload: Workload, *, resamples: int, seed: int
 ) -> tuple[pd.DataFrame, TermsByPath]:
     """A row for each path that shows anything, the longest first, and every path's model."""
-    works = workload.works
+    shapes = workload.shapes
     rows, terms = [], {}
-    for key, path in progress(works[works["known"]].groupby(PATH), what="Fitting", unit="paths"):
+    for key, path in progress(shapes[shapes["known"]].groupby(PATH), what="Fitting", unit="paths"):
         timed = path[path["steady"] > 0]
         if timed.empty:
             continue
@@ -65,7 +65,7 @@ def _median_error(fit: PathFit, points: Points) -> float:
     return float(np.median(np.abs(modelled / points.seconds - 1)))
 
 
-def _figures(fit: PathFit, works: pd.DataFrame) -> dict[str, float | bool]:
+def _figures(fit: PathFit, shapes: pd.DataFrame) -> dict[str, float | bool]:
     figures: dict[str, float | bool] = {
         "bandwidth_reached": fit.shown[PER_BYTE],
         "peak_reached": fit.shown[PER_FLOP],
@@ -76,7 +76,7 @@ def _figures(fit: PathFit, works: pd.DataFrame) -> dict[str, float | bool]:
             figures[f"{name}_low"] = 1 / fit.high[term]
             figures[f"{name}_high"] = 1 / fit.low[term]
         else:
-            figures[f"{name}_low"] = sustained_rates(works, cost).max()
+            figures[f"{name}_low"] = sustained_rates(shapes, cost).max()
     if fit.shown[OVERHEAD]:
         figures["overhead"] = fit.terms[OVERHEAD]
         figures["overhead_low"] = fit.low[OVERHEAD]

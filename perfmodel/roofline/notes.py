@@ -30,7 +30,7 @@ def fit_notes(workload: Workload, groups: pd.DataFrame) -> list[str]:
     untimed = int((workload.seconds == 0).sum())
     if untimed:
         notes.append(f"Left {counted(untimed, 'call')} with a time of 0 out of the fit.")
-    unknown = workload.works[~workload.works["known"]]
+    unknown = workload.shapes[~workload.shapes["known"]]
     if len(unknown):
         calls = counted(int(unknown["calls"].sum()), "call")
         spent = duration(unknown["seconds"].sum())

@@ -53,21 +53,21 @@ def usual_ridge(device: str) -> float:
     return USUAL_RIDGE.get(device, USUAL_RIDGE["cpu"])
 
 
-def path_points(workload: Workload, works: pd.DataFrame) -> Points:
+def path_points(workload: Workload, shapes: pd.DataFrame) -> Points:
     """Evenly spaced quantiles of each shape's times, so that none wins by being called often."""
-    if len(works) > _MAX_POINTS:
-        evenly_spaced = np.linspace(0, len(works) - 1, _MAX_POINTS).astype(int)
-        works = works.sort_values(["bytes", "flops"]).iloc[evenly_spaced]
-    affordable = max(2 * _MAX_POINTS // len(works) - 1, 1)
-    counts = np.minimum(works["steady"].to_numpy(), min(_CALLS_PER_SHAPE, affordable))
-    rows = np.repeat(np.arange(len(works)), counts)
+    if len(shapes) > _MAX_POINTS:
+        evenly_spaced = np.linspace(0, len(shapes) - 1, _MAX_POINTS).astype(int)
+        shapes = shapes.sort_values(["bytes", "flops"]).iloc[evenly_spaced]
+    affordable = max(2 * _MAX_POINTS // len(shapes) - 1, 1)
+    counts = np.minimum(shapes["steady"].to_numpy(), min(_CALLS_PER_SHAPE, affordable))
+    rows = np.repeat(np.arange(len(shapes)), counts)
     ranks = np.arange(len(rows)) - (np.cumsum(counts) - counts)[rows]
-    seconds = workload.quantiles(works.index.to_numpy()[rows], (ranks + 0.5) / counts[rows])
+    seconds = workload.quantiles(shapes.index.to_numpy()[rows], (ranks + 0.5) / counts[rows])
     timed = rows[seconds > 0]
-    shape, _ = numbered(works, ["flops", "bytes"])
+    shape, _ = numbered(shapes, ["flops", "bytes"])
     return Points(
-        bytes=works["bytes"].to_numpy()[timed],
-        flops=works["flops"].to_numpy()[timed],
+        bytes=shapes["bytes"].to_numpy()[timed],
+        flops=shapes["flops"].to_numpy()[timed],
         seconds=seconds[seconds > 0],
         shape=shape[timed],
     )

@@ -1,7 +1,7 @@
-"""A calls table as its distinct pieces of work.
+"""A calls table as its distinct shapes.
 
-A *work* is a shape on a code path. A log has few works and many calls of each, so the analyses run
-on a table of works, and arrays lead back to the calls.
+A shape here is one size of operator on one code path. A log has few shapes and many calls of each,
+so the analyses run on a table of shapes, and arrays lead back to the calls.
 """
 
 from __future__ import annotations
@@ -16,39 +16,39 @@ from perfmodel.roofline.loading import loading_calls
 from perfmodel.roofline.warm_up import warm_up_calls
 
 PATH = ["library", "device", "kind", "dtype", "code_path"]
-WORK = [*PATH, "shape", "flops", "bytes"]
+SHAPE_ON_PATH = [*PATH, "shape", "flops", "bytes"]
 PRODUCTS = ("matmul", "convolution")
 
 
 @dataclass(frozen=True)
 class Workload:
-    """``works`` has a row for each work, and the arrays but ``ordered`` an entry for each call.
+    """The distinct ``shapes``, and arrays that (but for ``ordered``) have an entry for each call.
 
-    Besides the columns of the calls table, with ``flops`` and ``bytes`` as floats, ``works`` holds:
+    ``shapes`` has the columns of the calls table, with ``flops`` and ``bytes`` as floats, and:
 
-    - ``path``, a number for each code path, and ``known``, whether the work has a cost;
+    - ``path``, a number for each code path, and ``known``, whether the shape has a cost;
     - ``calls`` and ``seconds``, of all its calls;
     - ``steady``, the calls that are not `one_off`, and their ``median`` and ``fast`` time.
     """
 
-    works: pd.DataFrame
-    work: np.ndarray
+    shapes: pd.DataFrame
+    shape_of_call: np.ndarray  # its row in ``shapes``
     seconds: np.ndarray
     warm_up: np.ndarray
     loading: np.ndarray
-    ordered: np.ndarray  # the steady times, by work and then ascending
+    ordered: np.ndarray  # the steady times, by shape and then ascending
 
     @property
     def one_off(self) -> np.ndarray:
         """For each call, whether its cost is paid once in a run and not in every step."""
         return self.warm_up | self.loading
 
-    def quantiles(self, works: np.ndarray, shares: np.ndarray | float) -> np.ndarray:
-        """For each of ``works``, the steady time that this share of its calls stay under."""
-        counts = self.works["steady"].to_numpy()
+    def quantiles(self, shapes: np.ndarray, shares: np.ndarray | float) -> np.ndarray:
+        """For each of ``shapes``, the steady time that this share of its calls stay under."""
+        counts = self.shapes["steady"].to_numpy()
         starts = np.cumsum(counts) - counts
-        ranks = np.minimum(shares * counts[works], counts[works] - 1).astype(int)
-        return self.ordered[starts[works] + ranks]
+        ranks = np.minimum(shares * counts[shapes], counts[shapes] - 1).astype(int)
+        return self.ordered[starts[shapes] + ranks]
 
 
 def numbered(table: pd.DataFrame, columns: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
@@ -76,25 +76,25 @@ def has_cost(calls: pd.DataFrame) -> pd.Series:
     return calls["bytes"].notna() & (calls["flops"].notna() | ~calls["kind"].isin(PRODUCTS))
 
 
-def distinct_works(calls: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
-    """The distinct works, with ``path`` and ``known``, and each call's row among them."""
-    work, firsts = numbered(calls, WORK)
-    columns = [*WORK, "operator", "implementation", "weight_dtype", "batch", "m", "n", "k"]
-    works = calls[columns].iloc[firsts].reset_index(drop=True)
-    works = works.astype(
-        {name: "str" for name, dtype in works.dtypes.items() if dtype.name == "category"}
+def distinct_shapes(calls: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
+    """The distinct shapes, with ``path`` and ``known``, and each call's row among them."""
+    shape_of_call, firsts = numbered(calls, SHAPE_ON_PATH)
+    columns = [*SHAPE_ON_PATH, "operator", "implementation", "weight_dtype", "batch", "m", "n", "k"]
+    shapes = calls[columns].iloc[firsts].reset_index(drop=True)
+    shapes = shapes.astype(
+        {name: "str" for name, dtype in shapes.dtypes.items() if dtype.name == "category"}
     )
-    works = works.astype({"flops": float, "bytes": float})
-    works.attrs = {}
-    works["known"] = has_cost(works)
-    works["flops"] = works["flops"].fillna(0.0).where(works["known"])
-    works["bytes"] = works["bytes"].where(works["known"])
-    works["path"] = numbered(works, PATH)[0]
-    return works, work
+    shapes = shapes.astype({"flops": float, "bytes": float})
+    shapes.attrs = {}
+    shapes["known"] = has_cost(shapes)
+    shapes["flops"] = shapes["flops"].fillna(0.0).where(shapes["known"])
+    shapes["bytes"] = shapes["bytes"].where(shapes["known"])
+    shapes["path"] = numbered(shapes, PATH)[0]
+    return shapes, shape_of_call
 
 
 def _ranked(ordered: np.ndarray, counts: np.ndarray, ranks: np.ndarray) -> np.ndarray:
-    """Each work's time of this rank among its own, or NaN if it has none."""
+    """Each shape's time of this rank among its own, or NaN if it has none."""
     places = np.cumsum(counts) - counts + ranks
     picked = np.full(len(counts), np.nan)
     picked[counts > 0] = ordered[places[counts > 0]]
@@ -103,34 +103,39 @@ def _ranked(ordered: np.ndarray, counts: np.ndarray, ranks: np.ndarray) -> np.nd
 
 def workload_of(calls: pd.DataFrame) -> Workload:
     """Summarise a finished calls table."""
-    works, work = distinct_works(calls)
+    shapes, shape_of_call = distinct_shapes(calls)
     seconds = calls["seconds"].to_numpy()
     warm_up = np.zeros(len(calls), bool)
     loading = np.zeros(len(calls), bool)
     if "log" in calls:  # each run loads and warms up anew
         for rows in calls.groupby("log").indices.values():
             run = calls.iloc[rows]
-            run_works, run_work = distinct_works(run)
-            warm_up[rows] = warm_up_calls(run_works, run_work, seconds[rows])
-            loading[rows] = loading_calls(run, run_works, run_work)
+            run_shapes, run_shape_of_call = distinct_shapes(run)
+            warm_up[rows] = warm_up_calls(run_shapes, run_shape_of_call, seconds[rows])
+            loading[rows] = loading_calls(run, run_shapes, run_shape_of_call)
     elif len(calls):
-        warm_up = warm_up_calls(works, work, seconds)
-        loading = loading_calls(calls, works, work)
+        warm_up = warm_up_calls(shapes, shape_of_call, seconds)
+        loading = loading_calls(calls, shapes, shape_of_call)
     warm_up &= ~loading
     is_steady = ~(warm_up | loading)
     ordered = seconds[is_steady]
-    ordered = ordered[np.lexsort((ordered, work[is_steady]))]
-    steady = np.bincount(work[is_steady], minlength=len(works))
+    ordered = ordered[np.lexsort((ordered, shape_of_call[is_steady]))]
+    steady = np.bincount(shape_of_call[is_steady], minlength=len(shapes))
     lower_middle = _ranked(ordered, steady, (steady - 1) // 2)
     upper_middle = _ranked(ordered, steady, steady // 2)
-    works = works.assign(
-        calls=np.bincount(work, minlength=len(works)),
-        seconds=np.bincount(work, seconds, minlength=len(works)).astype(float),
+    shapes = shapes.assign(
+        calls=np.bincount(shape_of_call, minlength=len(shapes)),
+        seconds=np.bincount(shape_of_call, seconds, minlength=len(shapes)).astype(float),
         steady=steady,
         median=(lower_middle + upper_middle) / 2,
         # The tenth percentile, and never a fastest call that no other comes near.
         fast=_ranked(ordered, steady, (steady + 8) // 10),
     )
     return Workload(
-        works=works, work=work, seconds=seconds, warm_up=warm_up, loading=loading, ordered=ordered
+        shapes=shapes,
+        shape_of_call=shape_of_call,
+        seconds=seconds,
+        warm_up=warm_up,
+        loading=loading,
+        ordered=ordered,
     )

@@ -8,8 +8,8 @@ import pandas as pd
 
 from cochange.common.sources import data_folder
 from cochange.common.tables import write_table
-from perfmodel.machine.profile import Machine
 from perfmodel.machine.reading import read_machine
+from perfmodel.machine.roofs import Machine
 
 LOGGED_WEIGHTS = [(1024, 4096), (4096, 4096), (4096, 14336), (14336, 4096), (32000, 4096)]
 """n and k of the example log's m=1 calls."""

@@ -19,7 +19,7 @@ from perfmodel.kernels.gemm.launch import multiply_repacking, row_major
 from perfmodel.kernels.gemm.matmul import gemm
 from perfmodel.kernels.host import cpu_name
 from perfmodel.machine.model import Product
-from perfmodel.machine.profile import machine_label
+from perfmodel.machine.roofs import machine_label
 from perfmodel.replay.timing import (
     Contender,
     Operands,
