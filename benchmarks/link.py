@@ -3,9 +3,13 @@
 paper/calibrate_link.py is the long run.
 """
 
+import sys
+from pathlib import Path
+
 from turns import verdict
 
-from perfmodel.studies.calibration import WORLDS, calibrate
+sys.path.append(str(Path(__file__).resolve().parents[1] / "paper"))
+from experiments.calibration import WORLDS, calibrate
 
 UNITS = 54  # as in the NumPy study
 

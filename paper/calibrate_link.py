@@ -4,10 +4,10 @@ It is seeded, and takes a few minutes.
 """
 
 import pandas as pd
+from experiments.calibration import WORLDS, calibrate
 
 from cochange.common.tables import write_table
-from perfmodel.studies.calibration import WORLDS, calibrate
-from perfmodel.studies.ownership import FOLDER
+from perfmodel.link.studies import FOLDER
 
 NULLS = [(world, units, 0.0, 2000) for world in WORLDS for units in (10, 20, 54, 150)]
 PLANTED = [

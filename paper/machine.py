@@ -1,11 +1,11 @@
 """The reference machine: its roofs, the time model's errors, the replay, and repacking."""
 
 import pandas as pd
+from experiments.machine import saved_study
+from experiments.plots import predictions, repacking
+from experiments.repacking import repacking_ratios
 
 import perfmodel as pm
-from perfmodel.studies.machine import saved_study
-from perfmodel.studies.plots import predictions, repacking
-from perfmodel.studies.repacking import repacking_ratios
 
 
 def ratios() -> pd.DataFrame:

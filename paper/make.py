@@ -67,7 +67,7 @@ def manifest_of(folder: Path) -> dict:
     return {
         "format": 1,
         "inputs": hashes(data_folder()),
-        "scripts": hashes(HERE.parent, "*.py"),
+        "scripts": hashes(HERE.parent, "**/*.py"),
         "revisions": revisions,
         "options": {"widths": WIDTHS, **options},
         "versions": {"python": platform.python_version(), **versions},

@@ -4,9 +4,10 @@ Those are its profile, unseen shapes, the replay and the repacking experiment. R
 machine. It takes about 90 seconds.
 """
 
+from experiments.machine import measure_study, save_as_reference
+from experiments.repacking import repacking_ratios
+
 from perfmodel.replay.validation import corrected_errors, prediction_errors
-from perfmodel.studies.machine import measure_study, save_as_reference
-from perfmodel.studies.repacking import repacking_ratios
 
 if __name__ == "__main__":
     study = measure_study()

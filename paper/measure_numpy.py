@@ -24,7 +24,7 @@ from cochange.common.tables import write_table
 from cochange.history import subset
 from perfmodel.link.sources.maps import OperatorMap
 from perfmodel.link.sources.rules import Rule, Target
-from perfmodel.studies.ownership import FOLDER
+from perfmodel.link.studies import FOLDER
 
 ROUNDS = 15
 BURST_SECONDS = 0.002

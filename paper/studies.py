@@ -11,8 +11,8 @@ import cochange as cc
 import perfmodel as pm
 from cochange.common.figures.colours import COLOURS, GREY
 from cochange.common.figures.paper import axes_for
+from perfmodel.link import studies
 from perfmodel.link.ranking import by_file
-from perfmodel.studies import ownership as studies
 
 zendnn = cache(studies.zendnn_links)
 flexflow = cache(studies.flexflow_links)

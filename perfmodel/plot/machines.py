@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -205,12 +204,3 @@ def _shape_names(rows: pd.DataFrame) -> list[str]:
             names += " " + rows[column]
     names += np.where(rows["fused"], " SiLU", "")
     return [label(name) for name in names]
-
-
-def __getattr__(name: str) -> Callable[..., Axes]:
-    """The published address of two figures that live in `perfmodel.studies.plots`."""
-    if name not in ("predictions", "repacking"):
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from perfmodel.studies import plots
-
-    return plots.predictions if name == "predictions" else plots.repacking

@@ -1,4 +1,5 @@
 import re
+import shutil
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -17,7 +18,10 @@ def test_a_notebook_reads_well_as_committed_and_runs(path, tmp_path, monkeypatch
     assert path.stat().st_size < 1e6 and "image/png" in text
     assert not re.search(r"site-packages|[\s\"'(]/(home|tmp|root|work|Users)/", text)
     monkeypatch.delenv("MPLBACKEND")
-    NotebookClient(notebook, timeout=300, resources={"metadata": {"path": tmp_path}}).execute()
+    shutil.copytree(path.parents[1] / "paper", tmp_path / "paper")
+    folder = tmp_path / "notebooks"
+    folder.mkdir()
+    NotebookClient(notebook, timeout=300, resources={"metadata": {"path": folder}}).execute()
     assert any(
         "image/png" in output.get("data", ())
         for cell in notebook.cells

@@ -245,11 +245,3 @@ def test_link_without_sources_or_a_repository_says_what_to_give(history, cli, tm
     for options, remedy in [([], "--repo"), (["--repo", tmp_path / "saved.cochange"], "--map")]:
         done = cli("perfmodel", "link", "example:zendnn", *options)
         assert done.status == 2 and remedy in done.err
-
-
-def test_the_studies_keep_their_published_address():
-    from perfmodel.link import studies
-
-    assert studies.FOLDER.is_dir()
-    assert studies.zendnn_links()["seconds"].sum() == pytest.approx(1.01603, abs=1e-5)
-    assert all(hasattr(studies, name) for name in studies.__all__)

@@ -4,6 +4,8 @@ import tracemalloc
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
+from experiments import repacking
+from experiments.machine import saved_study
 
 import perfmodel as pm
 from cochange.common.errors import CochangeError, CochangeWarning
@@ -18,8 +20,6 @@ from perfmodel.replay.validation import (
     unseen_products,
     with_correction,
 )
-from perfmodel.studies import repacking
-from perfmodel.studies.machine import saved_study
 
 SMALL = {"memory": 4e6, "repeats": 1, "threads": 1}
 

@@ -8,7 +8,7 @@ import cochange as cc
 import perfmodel as pm
 from cochange.common.figures.paper import style
 from cochange.common.sources import data_folder
-from perfmodel.studies import ownership as studies
+from perfmodel.link import studies
 
 pytestmark = pytest.mark.filterwarnings("ignore::cochange.common.errors.CochangeWarning")
 HOSTILE = '<img src=x onerror="alert(1)">$x^$'

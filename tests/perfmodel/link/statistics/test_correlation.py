@@ -3,12 +3,12 @@ import itertools
 import numpy as np
 import pandas as pd
 import pytest
+from experiments.calibration import calibrate, synthetic_units
 from scipy import stats
 
 import perfmodel as pm
 from cochange.common.errors import CochangeError
 from perfmodel.link.statistics.ranktest import basis_of, detectable, rank_test
-from perfmodel.studies.calibration import calibrate, synthetic_units
 
 
 def synthetic_links(units, world="independent", effect=0.0):

@@ -32,12 +32,12 @@ class Study(NamedTuple):
 
 def measure_study(log: str = "example:zendnn") -> Study:
     """Time this machine, for about 90 seconds."""
+    from experiments.repacking import time_repacking
     from perfmodel.logs.reading import read_calls
     from perfmodel.machine.measuring import measure_machine
     from perfmodel.replay.calls import replay_calls
     from perfmodel.replay.timing import Workspace, memory_budget, time_products
     from perfmodel.replay.validation import unseen_products
-    from perfmodel.studies.repacking import time_repacking
 
     calls = read_calls(log)
     products = unseen_products()

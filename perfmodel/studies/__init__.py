@@ -1,1 +1,0 @@
-"""Our own studies. Nothing in the library imports them."""
