@@ -18,11 +18,12 @@ from cochange.analysis.people.owners import contributions
 from cochange.analysis.recency import ages
 from cochange.classify.kinds import is_chore
 from cochange.classify.roles import set_aside
-from cochange.common.arguments import require_history
 from cochange.common.defaults import ACTIVE_DAYS
-from cochange.common.errors import require_at_least, with_notes
+from cochange.common.errors import require_at_least
+from cochange.common.notes import collected, note
+from cochange.common.public import public
 from cochange.common.schemas import make_table
-from cochange.history import History, subset
+from cochange.history import History, HistorySource, as_history, subset
 
 CHECKS = {
     "check": "str",
@@ -51,7 +52,8 @@ def _as_it_was(history: History, is_later: np.ndarray) -> History:
 
 
 def _heat_check(past: History, future: pd.DataFrame) -> Row:
-    table = hotspots(past)
+    with collected():  # its notes are about the past
+        table = hotspots(past)
     by_heat = table.sort_values("heat", ascending=False, kind="stable")
     hits = future["path"].isin(by_heat["path"].head(TOP_FILES)).sum()
     baseline_hits = future["path"].isin(table["path"].head(TOP_FILES)).sum()
@@ -71,13 +73,14 @@ def _experts_check(past: History, work: pd.DataFrame) -> Row:
     return "experts", len(owners), hits, baseline_hits
 
 
-def backtest_recency(history: History, *, days: int = 365) -> pd.DataFrame:
+@public
+def backtest_recency(history: HistorySource, *, days: int = 365) -> pd.DataFrame:
     """Score `hotspots`' heat and `experts` against the all-time measures, on this history.
 
     Parameters
     ----------
     history
-        From `mine`. Without line counts, only the experts are checked.
+        A source, or a History from `mine`. Without line counts, only the experts are checked.
     days
         The history is cut so many days before its end, and the rest is what is to be foreseen.
 
@@ -96,11 +99,11 @@ def backtest_recency(history: History, *, days: int = 365) -> pd.DataFrame:
     >>> cc.backtest_recency(cc.mine("example:flexflow"), days=180)["check"].tolist()
     ['heat', 'experts']
     """
-    require_history(history)
+    history = as_history(history)
     require_at_least(1, days=days)
     is_later = ages(history) < days
     past = _as_it_was(history, is_later)
-    takes_part = past.files["alive"].to_numpy() & ~set_aside(history)[0]
+    takes_part = past.files["alive"].to_numpy() & ~set_aside(history)
     future = edits(history)
     future = future[is_later[future["commit"]] & takes_part[future["file"]]]
     if future.empty:
@@ -112,7 +115,8 @@ def backtest_recency(history: History, *, days: int = 365) -> pd.DataFrame:
     rows.append(_experts_check(past, work))
     table = pd.DataFrame(rows, columns=list(CHECKS)[:-1])
     table["ratio"] = table["hits"] / table["baseline_hits"].where(table["baseline_hits"] > 0)
-    return with_notes(make_table(CHECKS, table), *(_sentence(row, days) for row in rows))
+    note(*(_sentence(row, days) for row in rows))
+    return make_table(CHECKS, table)
 
 
 def _sentence(row: Row, days: int) -> str:

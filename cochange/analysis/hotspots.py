@@ -7,14 +7,15 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from cochange.analysis.incidence import cap_note, edits, emptied, inheritance
+from cochange.analysis.incidence import edits, emptied, inheritance, note_cap
 from cochange.analysis.people.owners import contributions
 from cochange.analysis.recency import fading, is_recent
-from cochange.classify.roles import set_aside
-from cochange.common.arguments import require_history
-from cochange.common.errors import CochangeError, with_notes
-from cochange.common.wording import counted
-from cochange.history import History
+from cochange.classify.roles import leave_aside
+from cochange.common.errors import CochangeError
+from cochange.common.notes import note
+from cochange.common.public import public
+from cochange.common.wording import counted, option, worded
+from cochange.history import History, HistorySource, as_history
 
 _COLUMNS = [
     *("path", "commits", "added", "deleted", "lines", "authors", "owner", "owner_share", "score"),
@@ -48,15 +49,9 @@ def _people(history: History, max_files: int) -> pd.DataFrame:
     )
 
 
-def _unsized_note(table: pd.DataFrame, unit: str) -> str:
-    unsized = int(table["score"].isna().sum())
-    if not unsized:
-        return ""
-    return f"No size is known for {counted(unsized, unit)}: those have no score."
-
-
+@public
 def hotspots(
-    history: History,
+    history: HistorySource,
     *,
     max_files: int = 0,
     keep_all: bool = False,
@@ -69,7 +64,7 @@ def hotspots(
     Parameters
     ----------
     history
-        From `mine`, or from a reshape such as `select`.
+        A source, or a History from `mine` or a reshape such as `select`.
     max_files
         Commits of more files are left out. By default every commit counts.
     keep_all
@@ -104,22 +99,20 @@ def hotspots(
     >>> cc.hotspots(cc.mine("example:flexflow")).loc[0, "path"]
     'src/runtime/model.cc'
     """
-    require_history(history)
+    history = as_history(history)
     if not history.provenance.has_lines:
         raise CochangeError(
             "Hotspots need line counts, and this history was mined without. "
-            "Mine it with lines=True."
+            + worded(command="Give the repository itself.", python="Mine it with lines=True.")
         )
     if by not in ("score", "heat"):
         raise CochangeError(f"Hotspots are sorted by 'score' or by 'heat', not by {by!r}.")
     rows = edits(history, max_files=max_files, inherited=True)
     why_empty = "no commit edits a living file"
     if len(rows):
-        why_empty = "every edited file was set aside (--keep-all keeps them)"
-    aside_note = ""
+        why_empty = f"every edited file was set aside ({option('keep_all', True)} keeps them)"
     if not keep_all:
-        aside, aside_note = set_aside(history)
-        rows = rows[~aside[rows["file"]]]
+        rows = rows[~leave_aside(history)[rows["file"]]]
 
     table = _activity(history, rows).join(history.files[["path", "lines", "complexity"]])
     table = table.join(inheritance(history, max_files=max_files))
@@ -135,5 +128,7 @@ def hotspots(
     table = table[columns].sort_values(
         [by, "commits", "path"], ascending=[False, False, True], ignore_index=True
     )
-    with_notes(table, aside_note, cap_note(history, max_files), _unsized_note(table, unit))
+    note_cap(history, max_files)
+    if unsized := int(table["score"].isna().sum()):
+        note(f"No size is known for {counted(unsized, unit)}: those have no score.")
     return emptied(table, f"There are no hotspots: {why_empty}.")

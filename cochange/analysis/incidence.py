@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from cochange.common.errors import CochangeError, no_such_file, require_at_least, with_notes
-from cochange.common.notes import warn
-from cochange.common.wording import counted
+from cochange.common.errors import CochangeError, no_such_file, require_at_least
+from cochange.common.notes import note, warn
+from cochange.common.wording import counted, option
 from cochange.history import History
 
 MAX_PAIRS = 40_000_000
@@ -65,16 +65,15 @@ def inheritance(history: History, *, max_files: int = 0) -> pd.DataFrame:
     return table.assign(inherited_from=pd.array(names, dtype="str"))
 
 
-def cap_note(history: History, max_files: int) -> str:
-    """A sentence on the commits that the cap leaves out, or "" if there are none."""
+def note_cap(history: History, max_files: int) -> None:
+    """Say how many commits the cap leaves out, if any."""
     sizes = history.commits["size"]
     too_large = int((sizes > max_files).sum())
-    if not max_files or not too_large:
-        return ""
-    return (
-        f"Left out {counted(too_large, 'commit')} of over {max_files} files (--max-files); "
-        f"the largest has {sizes.max():,}."
-    )
+    if max_files and too_large:
+        note(
+            f"Left out {counted(too_large, 'commit')} of over {max_files} files "
+            f"({option('max_files')}); the largest has {sizes.max():,}."
+        )
 
 
 @dataclass(frozen=True)
@@ -115,7 +114,7 @@ def _refuse_too_many_pairs(matrix: sparse.csr_array) -> None:
         raise CochangeError(
             f"These commits make up to {most:,} pairs, too many for memory (the limit is "
             f"{MAX_PAIRS:,}); the largest has {sizes.max():,} files. Set a lower cap with "
-            "--max-files, or narrow the files with --include."
+            f"{option('max_files')}, or narrow the files with {option('include')}."
         )
 
 
@@ -139,8 +138,7 @@ def file_number(history: History, path: str) -> int:
 
 
 def emptied(table: pd.DataFrame, reason: str) -> pd.DataFrame:
-    """The table, with ``reason`` as a note and a warning if it has no rows."""
-    if not table.empty:
-        return with_notes(table)
-    warn(reason)
-    return with_notes(table, reason)
+    """The table, with ``reason`` as a warning if it has no rows."""
+    if table.empty:
+        warn(reason)
+    return table

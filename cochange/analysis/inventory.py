@@ -6,10 +6,11 @@ import pandas as pd
 
 from cochange.classify.kinds import DIFFS_READ, judge_commits, kinds_with_reasons
 from cochange.classify.roles import roles_with_reasons
-from cochange.common.arguments import require_history
-from cochange.common.errors import with_notes
+from cochange.common.notes import note
+from cochange.common.public import public
 from cochange.common.schemas import make_table
-from cochange.history import TIME, History
+from cochange.common.wording import option
+from cochange.history import TIME, History, HistorySource, as_history
 
 FILES = {"path": "str", "role": "str", "reason": "str", "file": "int32"}
 COMMITS = {
@@ -24,13 +25,14 @@ COMMITS = {
 }
 
 
-def files(history: History, *, deleted: bool = False) -> pd.DataFrame:
+@public
+def files(history: HistorySource, *, deleted: bool = False) -> pd.DataFrame:
     """What each file was taken for, and why, by path.
 
     Parameters
     ----------
     history
-        From `mine`, or from `configure`, which corrects roles.
+        A source, or a History from `mine` or `configure`, which corrects roles.
     deleted
         Also list the files that no longer exist, each under its last path.
 
@@ -50,34 +52,34 @@ def files(history: History, *, deleted: bool = False) -> pd.DataFrame:
     >>> roles.loc["include/model.h", ["role", "reason"]].tolist()
     ['code', 'its name has .h']
     """
-    require_history(history)
+    history = as_history(history)
     table = history.files.join(roles_with_reasons(history))
     if not deleted:
         table = table[table["alive"]]
     return make_table(FILES, table.sort_values(["path", "file"]))
 
 
-def _diffs_note(history: History, all_diffs: bool) -> str:
+def _note_unread_diffs(history: History, all_diffs: bool) -> None:
     if not any(source.location for source in history.provenance.sources):
-        return (
+        note(
             "No diffs are at hand, so a commit that changes only layout or comments is known only "
             "by its subject."
         )
-    if all_diffs or len(history.commits) <= DIFFS_READ:
-        return ""
-    return (
-        f"The diffs of the newest {DIFFS_READ} commits were read. Older commits go by their "
-        "subjects and files (--all-diffs reads them too)."
-    )
+    elif not all_diffs and len(history.commits) > DIFFS_READ:
+        note(
+            f"The diffs of the newest {DIFFS_READ} commits were read. Older commits go by their "
+            f"subjects and files ({option('all_diffs', True)} reads them too)."
+        )
 
 
-def commits(history: History, *, all_diffs: bool = False) -> pd.DataFrame:
+@public
+def commits(history: HistorySource, *, all_diffs: bool = False) -> pd.DataFrame:
     """What each commit was taken for, and why, the newest first.
 
     Parameters
     ----------
     history
-        From `mine`, or from `configure`, which corrects kinds.
+        A source, or a History from `mine` or `configure`, which corrects kinds.
     all_diffs
         Read every commit's diff, and not only those of the newest 300 as the other analyses do.
 
@@ -99,7 +101,7 @@ def commits(history: History, *, all_diffs: bool = False) -> pd.DataFrame:
     >>> table.loc[table["kind"] == "merge", "reason"].unique().tolist()
     ['it has several parents']
     """
-    require_history(history)
+    history = as_history(history)
     judged = judge_commits(history, None) if all_diffs else kinds_with_reasons(history)
-    table = make_table(COMMITS, history.commits.join(judged)[::-1])
-    return with_notes(table, _diffs_note(history, all_diffs))
+    _note_unread_diffs(history, all_diffs)
+    return make_table(COMMITS, history.commits.join(judged)[::-1])

@@ -11,13 +11,14 @@ from scipy import sparse, special
 from cochange.analysis.coupling.modules import module_edits
 from cochange.analysis.incidence import count_pairs, edits, emptied, incidence
 from cochange.classify.roles import set_aside
-from cochange.common.arguments import require_history
 from cochange.common.defaults import ALPHA, DEPTH, MAX_FILES, MIN_SHARED
-from cochange.common.errors import CochangeError, require_at_least, with_notes
+from cochange.common.errors import CochangeError, require_at_least
+from cochange.common.notes import note
+from cochange.common.public import public
 from cochange.common.statistics import q_values
-from cochange.common.wording import counted
+from cochange.common.wording import counted, option
 from cochange.git.ancestry import commits_up_to
-from cochange.history import History, last_time
+from cochange.history import History, HistorySource, as_history, last_time
 from cochange.reshape.groups import Components
 
 TREND_DAYS = 365
@@ -120,8 +121,9 @@ def _jaccard(matrix: sparse.csr_array, a: np.ndarray, b: np.ndarray) -> Rate:
     return Rate(hits=both, trials=activity[a] + activity[b] - both)
 
 
+@public
 def coupling_trend(
-    history: History,
+    history: HistorySource,
     *,
     at: str | None = None,
     days: int = TREND_DAYS,
@@ -152,7 +154,7 @@ def coupling_trend(
     >>> "steady" in cc.coupling_trend(cc.mine("example:flexflow"))["trend"].tolist()
     True
     """
-    require_history(history)
+    history = as_history(history)
     require_at_least(1, min_shared=min_shared)
     compared = periods(history, at, days)
     seen = incidence(history, max_files=max_files)
@@ -168,12 +170,18 @@ def coupling_trend(
             "shared_after": after.hits,
         }
     )
-    table = with_notes(_with_trend(table, before, after, "jaccard"), compared.said)
-    return emptied(table, f"No pair reaches --min-shared {min_shared} in either period.")
+    note(compared.said)
+    table = _with_trend(table, before, after, "jaccard")
+    return emptied(table, f"No pair reaches {option('min_shared', min_shared)} in either period.")
 
 
+@public
 def hotspot_trend(
-    history: History, *, at: str | None = None, days: int = TREND_DAYS, max_files: int = MAX_FILES
+    history: HistorySource,
+    *,
+    at: str | None = None,
+    days: int = TREND_DAYS,
+    max_files: int = MAX_FILES,
 ) -> pd.DataFrame:
     """Each file's share of the commits before and after, the surest change first.
 
@@ -194,11 +202,11 @@ def hotspot_trend(
     >>> "steady" in cc.hotspot_trend(cc.mine("example:flexflow"))["trend"].tolist()
     True
     """
-    require_history(history)
+    history = as_history(history)
     compared = periods(history, at, days)
     rows = edits(history, max_files=max_files, inherited=True)
     commit, file = rows["commit"].to_numpy(), rows["file"].to_numpy()
-    aside, _ = set_aside(history)
+    aside = set_aside(history)
     edits_something = np.bincount(commit, minlength=len(history.commits)) > 0
     in_before, in_after = (mask & edits_something for mask in compared.masks)
     hits_before = np.bincount(file[in_before[commit]], minlength=len(history.files))
@@ -213,7 +221,8 @@ def hotspot_trend(
             "commits_after": after.hits,
         }
     )
-    return with_notes(_with_trend(table, before, after, "share"), compared.said)
+    note(compared.said)
+    return _with_trend(table, before, after, "share")
 
 
 def _reach(
@@ -275,8 +284,9 @@ def _period_starts(times: pd.Series) -> pd.DatetimeIndex:
     return pd.DatetimeIndex(starts.astype("datetime64[s]")).tz_localize("UTC")
 
 
+@public
 def timeline(
-    history: History,
+    history: HistorySource,
     *,
     depth: int = DEPTH,
     components: Components | None = None,
@@ -303,7 +313,7 @@ def timeline(
     >>> bool(cc.timeline(cc.mine("example:flexflow"))["start"].is_monotonic_increasing)
     True
     """
-    require_history(history)
+    history = as_history(history)
     rows = _reach(history, depth, components, max_files)
     rows = rows[rows["time"] <= last_time(history.commits["time"])]
     rows = rows.assign(

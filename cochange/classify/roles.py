@@ -15,6 +15,7 @@ import pandas as pd
 
 from cochange.classify.paths import Verdict, role_by_path
 from cochange.classify.settings import settings_of
+from cochange.common.notes import note
 from cochange.history import History
 
 SET_ASIDE = (
@@ -118,8 +119,13 @@ def roles(history: History) -> np.ndarray:
     return np.where(history.files["alive"].to_numpy(), role, "")
 
 
-def set_aside(history: History) -> tuple[np.ndarray, str]:
-    """Which files are left out as noise, and a sentence that says so ("" if none is)."""
+def set_aside(history: History) -> np.ndarray:
+    """Which files are noise."""
+    return np.isin(roles(history), SET_ASIDE)
+
+
+def leave_aside(history: History) -> np.ndarray:
+    """`set_aside`, with a note that the result lacks those files."""
     role = roles(history)
     parts = []
     for name in SET_ASIDE:
@@ -127,5 +133,6 @@ def set_aside(history: History) -> tuple[np.ndarray, str]:
         if len(paths):
             more = ", …" if len(paths) > 1 else ""
             parts.append(f"{len(paths):,} {name} ({paths.iloc[0]}{more})")
-    note = f"Set aside: {'; '.join(parts)}." if parts else ""
-    return np.isin(role, SET_ASIDE), note
+    if parts:
+        note(f"Set aside: {'; '.join(parts)}.")
+    return set_aside(history)

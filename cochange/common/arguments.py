@@ -4,8 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
+import cochange
 from cochange.common.errors import CochangeError
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def _is_history(value: object) -> bool:
@@ -18,7 +23,7 @@ def _is_table(value: object) -> bool:
     return isinstance(value, pd.DataFrame)
 
 
-def _described(value: object) -> str:
+def described(value: object) -> str:
     if _is_history(value):
         return "a History"
     if _is_table(value):
@@ -32,20 +37,21 @@ def require_history(value: object) -> None:
     """Refuse anything but a History."""
     if not _is_history(value):
         raise CochangeError(
-            f"This function wants a History, and got {_described(value)}. "
+            f"This function wants a History, and got {described(value)}. "
             "Give the result of cochange.mine."
         )
 
 
-def require_table(value: object, maker: str, columns: Iterable[str]) -> None:
-    """Refuse anything but a table with these columns, such as ``cochange.<maker>`` returns."""
-    got = _described(value)
-    if _is_table(value):
-        lacking = [name for name in columns if name not in getattr(value, "columns", ())]
-        if not lacking:
-            return
-        got = f"a table that has no column {lacking[0]}"
-    raise CochangeError(
-        f"This function wants the table of {maker}, and got {got}. "
-        f"Give the result of cochange.{maker}."
-    )
+def as_table(value: object, maker: str, columns: Iterable[str] = ()) -> pd.DataFrame:
+    """The table of ``cochange.<maker>``: the one given, or that of a source or a History."""
+    import pandas as pd
+
+    if not isinstance(value, pd.DataFrame):
+        return getattr(cochange, maker)(value)
+    for name in columns:
+        if name not in value.columns:
+            raise CochangeError(
+                f"This function wants the table of {maker}, and got a table that has no column "
+                f"{name}. Give the result of cochange.{maker}."
+            )
+    return value

@@ -14,10 +14,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from cochange.common.errors import CochangeError, with_notes
+from cochange.common.errors import CochangeError
+from cochange.common.notes import note
 from cochange.common.schemas import make_table
+from cochange.common.sources import locate
 from cochange.common.textfiles import read_text
-from cochange.common.wording import counted
+from cochange.common.wording import counted, option
 from cochange.mining.logfile import read_log
 from cochange.reshape.groupfiles import composed, read_teams
 
@@ -45,22 +47,23 @@ def read_rows(
     encoding: str | None = None,
 ) -> pd.DataFrame:
     """The log's rows, in its order. Without ``encoding``, the log's own is detected."""
-    rows, notes = _log_rows(log) if encoding is None else _decoded_log_rows(log, encoding)
+    rows = _log_rows(log) if encoding is None else _decoded_log_rows(log, encoding)
     if groups is not None:
         rows, outside = _in_layers(rows, _read_layers(groups))
         if outside:
-            notes.append(f"Left out {counted(outside, 'path')} in no group.")
+            note(f"Left out {counted(outside, 'path')} in no group.")
     if days is not None:
         rows = _in_windows(rows, days)
     if teams is not None:
         team_of = read_teams(teams)
         authors = [team_of.get(composed(name), name) for name in rows["author"].tolist()]
         rows["author"] = pd.array(authors, dtype="str")
-    return with_notes(rows, *notes)
+    return rows
 
 
-def _log_rows(log: File) -> tuple[pd.DataFrame, list[str]]:
+def _log_rows(log: File) -> pd.DataFrame:
     entries, notes = read_log(log)
+    note(*notes)
     records = []
     for entry in entries:
         moment = entry.moment
@@ -72,22 +75,24 @@ def _log_rows(log: File) -> tuple[pd.DataFrame, list[str]]:
         message = next(filter(None, entry.message), "-")
         for added, deleted, path in entry.files:
             records.append((entry.name, entry.hash, date, path, message, added, deleted))
-    return make_table(_ROWS, pd.DataFrame(records, columns=list(_ROWS), dtype=object)), notes
+    return make_table(_ROWS, pd.DataFrame(records, columns=list(_ROWS), dtype=object))
 
 
-def _decoded_log_rows(log: File, encoding: str) -> tuple[pd.DataFrame, list[str]]:
+def _decoded_log_rows(log: File, encoding: str) -> pd.DataFrame:
     """`_log_rows` of a copy in UTF-8."""
-    name = os.fspath(log)
+    path, name, _ = locate(log)
     with tempfile.TemporaryDirectory(prefix="cochange-") as folder:
         copy = Path(folder, "log")
         try:
-            with open(log, encoding=encoding) as text, copy.open("w", encoding="utf-8") as target:
+            with open(path, encoding=encoding) as text, copy.open("w", encoding="utf-8") as target:
                 shutil.copyfileobj(text, target)
             return _log_rows(copy)
         except CochangeError as error:
             raise CochangeError(str(error).replace(str(copy), f"{name}, as {encoding},")) from None
         except UnicodeError:
-            raise CochangeError(f"{name} is not in {encoding}. Check --input-encoding.") from None
+            raise CochangeError(
+                f"{name} is not in {encoding}. Check {option('input_encoding')}."
+            ) from None
         except LookupError:
             raise CochangeError(
                 f"There is no encoding {encoding!r}. Give one such as UTF-16BE or ISO-8859-1."

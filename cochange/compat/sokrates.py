@@ -14,15 +14,18 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+import cochange
 from cochange.analysis.coupling.graph import SOKRATES_COLUMNS
 from cochange.analysis.incidence import count_pairs, emptied
-from cochange.common.arguments import require_history
-from cochange.common.errors import CochangeError, require_at_least, with_notes
+from cochange.common.errors import CochangeError, require_at_least
 from cochange.common.escaping import without_formula_guard
+from cochange.common.notes import note
+from cochange.common.public import public
 from cochange.common.schemas import make_table
-from cochange.common.sources import PREFIX, example_path
+from cochange.common.sources import locate
 from cochange.common.textfiles import header_key, open_text, read_text, split_table
-from cochange.history import History
+from cochange.common.wording import option
+from cochange.history import History, HistorySource
 from cochange.reshape.selection import DateLike, period_mask
 
 _SCHEMA = dict(zip(SOKRATES_COLUMNS, ("str", "str", "int64", "int64", "int64"), strict=True))
@@ -53,8 +56,9 @@ def _changes_by_path(history: History, paths: pd.Index) -> tuple[np.ndarray, np.
     return rows["commit"].to_numpy()[kept], file[kept]
 
 
+@public
 def cocommits(
-    history: History,
+    history: HistorySource,
     *,
     since: DateLike = None,
     until: DateLike = None,
@@ -70,7 +74,7 @@ def cocommits(
     Parameters
     ----------
     history
-        Mined with ``merges=True``.
+        A source, or a History that was mined with ``merges=True``.
     since, until
         ``since`` limits only the shared commits, so pass it here and not to `select`.
     min_shared, max_files
@@ -88,14 +92,15 @@ def cocommits(
     >>> cc.cocommits(cc.mine("example:flexflow"), merges=False).shape[1]
     5
     """
-    require_history(history)
+    if not isinstance(history, History):
+        history = cochange.mine(history, lines=False, merges=merges)
     require_at_least(1, min_shared=min_shared)
     require_at_least(0, max_files=max_files)
     times = history.commits["time"]
     if merges and not history.provenance.has_merges and (history.commits["parents"] > 1).any():
         raise CochangeError(
             "cocommits needs the merges' diffs, which this history lacks. Give the repository "
-            "itself, or mine it with --merges (merges=True)."
+            f"itself, or mine it with {option('merges', True)}."
         )
     paths = pd.Index(history.files["path"][history.files["alive"]].unique())
     commit, file = _changes_by_path(history, paths)
@@ -112,14 +117,12 @@ def cocommits(
     columns = (paths[a], paths[b], shared, totals[a], totals[b])
     table = make_table(_SCHEMA, dict(zip(_SCHEMA, columns, strict=True)))
     if merges and not all(source.revision for source in history.provenance.sources):
-        with_notes(
-            table,
+        note(
             "A saved log holds no merges' diffs, so merges are not counted. "
             "The repository itself has them.",
         )
-    return emptied(
-        table, f"No two of these files share --min-shared {min_shared} commits in this period."
-    )
+    least = option("min_shared", min_shared)
+    return emptied(table, f"No two of these files share {least} commits in this period.")
 
 
 def is_cocommits(path: str | os.PathLike[str]) -> bool:
@@ -128,6 +131,7 @@ def is_cocommits(path: str | os.PathLike[str]) -> bool:
         return bool(_HEADER.search(stream.read(4096)))
 
 
+@public
 def read_cocommits(path: str | os.PathLike[str]) -> pd.DataFrame:
     """Read a table that `cocommits` or Sokrates wrote.
 
@@ -146,8 +150,7 @@ def read_cocommits(path: str | os.PathLike[str]) -> pd.DataFrame:
     >>> cc.read_cocommits("example:flexflow").shape
     (1892, 5)
     """
-    if os.fspath(path).startswith(PREFIX):
-        path = example_path(os.fspath(path), "-cocommits.tsv")
+    path = locate(path, example="-cocommits.tsv").path
     header, rows = split_table(read_text(path), lambda keys: set(_KEYS) <= set(keys))
     if not header:
         raise CochangeError(

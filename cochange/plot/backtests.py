@@ -7,23 +7,25 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from cochange.common.arguments import require_table
+from cochange.common.arguments import as_table
 from cochange.common.errors import CochangeError
 from cochange.common.figures.colours import COLOURS, GREY, INK
 from cochange.common.figures.paper import axes_for, label, styled
 from cochange.common.notes import notes_of
+from cochange.history import HistorySource
 
 
-def _require(table: pd.DataFrame, column: str, maker: str) -> None:
-    require_table(table, maker, [column])
+def _filled(table: pd.DataFrame | HistorySource, column: str, maker: str) -> pd.DataFrame:
+    table = as_table(table, maker, [column])
     if table.empty:
         raise CochangeError(
             f"There is nothing to draw. {' '.join(notes_of(table)) or 'The table has no rows.'}"
         )
+    return table
 
 
 @styled
-def backtest(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
+def backtest(table: pd.DataFrame | HistorySource, *, ax: Axes | None = None) -> Axes:
     """Each method's MAP@10 with its interval.
 
     Parameters
@@ -44,7 +46,7 @@ def backtest(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     >>> history = cc.mine("example:flexflow")
     >>> ax = cc.plot.backtest(cc.backtest(history, queries=30))
     """
-    _require(table, "map_at_10", "backtest")
+    table = _filled(table, "map_at_10", "backtest")
     if "repository" in table:
         return _by_repository(table, ax)
     ax = axes_for(ax, aspect=0.36)
@@ -101,13 +103,13 @@ def _by_repository(table: pd.DataFrame, ax: Axes | None) -> Axes:
 
 
 @styled
-def calibration(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
+def calibration(table: pd.DataFrame | HistorySource, *, ax: Axes | None = None) -> Axes:
     """What each threshold for a warning gains and costs.
 
     Parameters
     ----------
     table
-        From `cochange.calibration`.
+        From `cochange.calibration`, or a source or History to make it from.
     ax
         The axes to draw on; new ones by default.
 
@@ -121,7 +123,7 @@ def calibration(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     >>> history = cc.mine("example:flexflow")
     >>> ax = cc.plot.calibration(cc.calibration(history, queries=30))
     """
-    _require(table, "came_true", "calibration")
+    table = _filled(table, "came_true", "calibration")
     ax = axes_for(ax, aspect=0.55)
     thresholds = table["threshold"]
     if "true_low" in table:

@@ -11,12 +11,13 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.patches import Rectangle
 
-from cochange.common.arguments import require_table
+from cochange.common.arguments import as_table
 from cochange.common.errors import require_at_least
 from cochange.common.figures.colours import COLOURS, GREY, MUTED
 from cochange.common.figures.labels import short_names, wrapped
 from cochange.common.figures.paper import LETTER, axes_for, canvas, label, styled
 from cochange.common.pair_tables import both_ways
+from cochange.history import HistorySource
 from cochange.plot.layout import Map, Region, coupling_map
 
 _LONGEST = 24  # letters in a line of a label
@@ -57,7 +58,9 @@ def _left_out(found: Map, files: int) -> str:
 
 
 @styled
-def coupling(pairs: pd.DataFrame, *, top: int | None = None, ax: Axes | None = None) -> Axes:
+def coupling(
+    pairs: pd.DataFrame | HistorySource, *, top: int | None = None, ax: Axes | None = None
+) -> Axes:
     """The files of the strongest pairs, by cluster.
 
     A larger dot has more commits, and a thicker line more shared ones. A line at the foot says
@@ -66,7 +69,7 @@ def coupling(pairs: pd.DataFrame, *, top: int | None = None, ax: Axes | None = N
     Parameters
     ----------
     pairs
-        From `cochange.pairs`.
+        From `cochange.pairs`, or a source or History to make it from.
     top
         The number of files; by default, as many as can be labelled. For more, the figure grows.
     ax
@@ -82,7 +85,7 @@ def coupling(pairs: pd.DataFrame, *, top: int | None = None, ax: Axes | None = N
     >>> history = cc.mine("example:flexflow")
     >>> ax = cc.plot.coupling(cc.pairs(history), top=30)
     """
-    require_table(pairs, "pairs", ["file_a", "file_b", "shared", "jaccard", "q_value"])
+    pairs = as_table(pairs, "pairs", ["file_a", "file_b", "shared", "jaccard", "q_value"])
     require_at_least(2, top=top)
     commits = both_ways(pairs).groupby("path")["commits"].first()
     points = mpl.rcParams["font.size"] * 0.8

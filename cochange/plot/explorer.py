@@ -17,11 +17,12 @@ from markupsafe import Markup
 
 from cochange.analysis.coupling.modules import balanced_depth
 from cochange.analysis.coupling.pairs import pairs
-from cochange.common.arguments import require_history
 from cochange.common.defaults import MAX_FILES, MIN_SHARED
+from cochange.common.notes import collected
 from cochange.common.output import write_text
 from cochange.common.pages.policy import POLICY
-from cochange.history import History
+from cochange.common.public import public
+from cochange.history import History, HistorySource, as_history
 from cochange.plot.explorer_data import active_experts, explorer_data, people_to_ask
 from cochange.reshape.groups import Components
 
@@ -61,6 +62,11 @@ class Explorer:
     """What `explore` returns. It shows itself as a notebook cell's last line."""
 
     html: str
+    notes: tuple[str, ...] = ()
+
+    def with_notes(self, notes: tuple[str, ...]) -> Explorer:
+        """The same map with these notes in place of its own."""
+        return Explorer(self.html, notes)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write it as a page that needs no other file."""
@@ -76,8 +82,9 @@ class Explorer:
         )
 
 
+@public
 def explore(
-    history: History, *, min_shared: int = MIN_SHARED, max_files: int = MAX_FILES
+    history: HistorySource, *, min_shared: int = MIN_SHARED, max_files: int = MAX_FILES
 ) -> Explorer:
     """An interactive map of `pairs` that works offline.
 
@@ -86,7 +93,7 @@ def explore(
     Parameters
     ----------
     history
-        What `mine` returns, or a part of it.
+        A source, or a History from `mine`.
     min_shared
         The fewest shared commits that make a pair.
     max_files
@@ -103,12 +110,14 @@ def explore(
     >>> "src/runtime/model.cc" in cc.explore(cc.mine("example:flexflow")).html
     True
     """
-    require_history(history)
+    history = as_history(history)
     table = pairs(history, min_shared=min_shared, max_files=max_files)
+    with collected():  # these notes would be about a table of experts
+        ask = people_to_ask(active_experts(history))
     body = explorer_html(
         history,
         table,
-        ask=people_to_ask(active_experts(history)),
+        ask=ask,
         max_files=max_files,
         depth=balanced_depth(history),
         components=None,

@@ -44,7 +44,7 @@ _HASH_DIGITS = 10
 
 def without_set_aside(history: History, table: pd.DataFrame) -> pd.DataFrame:
     """The pairs in which neither file is a lock file, a changelog or the like."""
-    noise = history.files["path"][set_aside(history)[0]]
+    noise = history.files["path"][set_aside(history)]
     return table[~table["file_a"].isin(noise) & ~table["file_b"].isin(noise)]
 
 

@@ -12,10 +12,11 @@ from matplotlib.collections import PatchCollection
 from matplotlib.patches import Patch, Rectangle
 from matplotlib.ticker import PercentFormatter
 
-from cochange.common.arguments import require_table
+from cochange.common.arguments import as_table
 from cochange.common.figures.colours import COLOURS, MUTED
 from cochange.common.figures.labels import short_names
 from cochange.common.figures.paper import axes_for, label, styled
+from cochange.history import HistorySource
 
 _OTHERS = "#C9CDD2"
 _GONE = "////"
@@ -63,14 +64,17 @@ def _draw_legend(ax: Axes, parts: pd.DataFrame, named: list[str], *, narrow: boo
 
 @styled
 def ownership(
-    owners: pd.DataFrame, paths: Sequence[str] | pd.Series | None = None, *, ax: Axes | None = None
+    owners: pd.DataFrame | HistorySource,
+    paths: Sequence[str] | pd.Series | None = None,
+    *,
+    ax: Axes | None = None,
 ) -> Axes:
     """Each person's share of some files, hatched if they have not committed for a year.
 
     Parameters
     ----------
     owners
-        From `cochange.owners`.
+        From `cochange.owners`, or a source or History to make it from.
     paths
         The files to show; by default the 15 with the most commits.
     ax
@@ -86,7 +90,7 @@ def ownership(
     >>> history = cc.mine("example:flexflow")
     >>> ax = cc.plot.ownership(cc.owners(history))
     """
-    require_table(owners, "owners", ["path", "author", "commits", "share", "active"])
+    owners = as_table(owners, "owners", ["path", "author", "commits", "share", "active"])
     if paths is None:
         paths = owners.groupby("path")["commits"].sum().nlargest(15).index.tolist()
     paths = list(paths)

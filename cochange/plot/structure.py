@@ -11,9 +11,10 @@ from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import PercentFormatter
 
-from cochange.common.arguments import require_table
+from cochange.common.arguments import as_table
 from cochange.common.figures.colours import COLOURS, GREY, INK
 from cochange.common.figures.paper import LETTER, axes_for, canvas, label, styled
+from cochange.history import HistorySource
 
 _LEAST_SHARE_WRITTEN = 0.095  # what rounds to 10%
 
@@ -30,13 +31,15 @@ def _draw_cells(
 
 
 @styled
-def structure_matrix(matrix: pd.DataFrame, *, top: int = 14, ax: Axes | None = None) -> Axes:
+def structure_matrix(
+    matrix: pd.DataFrame | HistorySource, *, top: int = 14, ax: Axes | None = None
+) -> Axes:
     """For the busiest modules, the share of a row's commits that also edit the column.
 
     Parameters
     ----------
     matrix
-        From `cochange.structure_matrix`.
+        From `cochange.structure_matrix`, or a source or History to make it from.
     top
         The number of modules.
     ax
@@ -52,8 +55,8 @@ def structure_matrix(matrix: pd.DataFrame, *, top: int = 14, ax: Axes | None = N
     >>> history = cc.mine("example:flexflow")
     >>> ax = cc.plot.structure_matrix(cc.structure_matrix(history))
     """
-    require_table(matrix, "structure_matrix", [])
-    require_table(matrix, "structure_matrix", matrix.index)  # each row is also a column
+    matrix = as_table(matrix, "structure_matrix")
+    matrix = as_table(matrix, "structure_matrix", matrix.index)  # each row is also a column
     narrow = mpl.rcParams["figure.figsize"][0] < 5
     busiest = np.sort(np.argsort(-np.diag(matrix), kind="stable")[:top])
     counts = matrix.to_numpy()[np.ix_(busiest, busiest)]
@@ -86,13 +89,13 @@ def structure_matrix(matrix: pd.DataFrame, *, top: int = 14, ax: Axes | None = N
 
 
 @styled
-def timeline(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
+def timeline(table: pd.DataFrame | HistorySource, *, ax: Axes | None = None) -> Axes:
     """The share of commits that cross modules in each period. A larger dot has more commits.
 
     Parameters
     ----------
     table
-        From `cochange.timeline`.
+        From `cochange.timeline`, or a source or History to make it from.
     ax
         The axes to draw on; new ones by default.
 
@@ -106,7 +109,7 @@ def timeline(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     >>> history = cc.mine("example:flexflow")
     >>> ax = cc.plot.timeline(cc.timeline(history))
     """
-    require_table(table, "timeline", ["start", "commits", "crossing"])
+    table = as_table(table, "timeline", ["start", "commits", "crossing"])
     ax = axes_for(ax, aspect=0.62 if mpl.rcParams["figure.figsize"][0] < 5 else 0.28)
     ax.set(
         ylabel="Commits that cross modules",

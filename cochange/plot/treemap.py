@@ -13,11 +13,12 @@ from matplotlib.collections import PatchCollection
 from matplotlib.colors import PowerNorm
 from matplotlib.patches import Rectangle
 
-from cochange.common.arguments import require_table
+from cochange.common.arguments import as_table
 from cochange.common.defaults import DEPTH
 from cochange.common.errors import require_at_least
 from cochange.common.figures.colours import GREY, INK
 from cochange.common.figures.paper import LETTER, axes_for, canvas, label, styled
+from cochange.history import HistorySource
 from cochange.reshape.groups import Components, component_names
 
 Box = tuple[float, float, float, float]
@@ -98,7 +99,7 @@ def _draw_key(
 
 @styled
 def hotspots(
-    table: pd.DataFrame,
+    table: pd.DataFrame | HistorySource,
     *,
     top: int = 120,
     depth: int = DEPTH,
@@ -111,7 +112,7 @@ def hotspots(
     Parameters
     ----------
     table
-        From `cochange.hotspots`.
+        From `cochange.hotspots`, or a source or History to make it from.
     top
         The number of files.
     depth, components
@@ -131,7 +132,7 @@ def hotspots(
     >>> history = cc.mine("example:flexflow")
     >>> ax = cc.plot.hotspots(cc.hotspots(history), top=40)
     """
-    require_table(table, "hotspots", ["path", "lines", colour])
+    table = as_table(table, "hotspots", ["path", "lines", colour])
     require_at_least(1, top=top)
     ax = axes_for(ax)
     points = mpl.rcParams["font.size"] * 0.8

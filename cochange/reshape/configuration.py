@@ -10,17 +10,18 @@ from dataclasses import replace
 import numpy as np
 
 from cochange.classify.settings import MOST_CHARACTERS, Layer, make_layer, parse_toml, settings_of
-from cochange.common.arguments import require_history
 from cochange.common.notes import warn
 from cochange.common.patterns import Globs, as_list
+from cochange.common.public import public
 from cochange.common.textfiles import read_text
 from cochange.common.wording import counted
-from cochange.history import History, subset
+from cochange.history import History, HistorySource, as_history, subset
 from cochange.reshape.filters import FILTERS, people_named
 
 
+@public
 def configure(
-    history: History,
+    history: HistorySource,
     config: str | os.PathLike[str] | None = None,
     *,
     roles: Mapping[str, Globs] | None = None,
@@ -37,7 +38,7 @@ def configure(
     Parameters
     ----------
     history
-        From `mine`.
+        A source, or a History from `mine`.
     config
         A file in the format of cochange.toml, which overrides the checked-in one.
     roles
@@ -63,7 +64,7 @@ def configure(
     >>> cc.files(history).set_index("path").loc["include/model.h", "role"]
     'vendored'
     """
-    require_history(history)
+    history = as_history(history)
     if not checked_in:
         sources = tuple(replace(source, settings="") for source in history.provenance.sources)
         history = replace(history, provenance=replace(history.provenance, sources=sources))

@@ -12,13 +12,13 @@ import numpy as np
 import pandas as pd
 
 from cochange.classify.roles import set_aside
-from cochange.common.arguments import require_history
 from cochange.common.defaults import DEPTH
 from cochange.common.errors import CochangeError, require_at_least
 from cochange.common.notes import warn
 from cochange.common.patterns import as_list, matches
+from cochange.common.public import public
 from cochange.common.schemas import make_table
-from cochange.common.wording import counted
+from cochange.common.wording import counted, listing
 from cochange.history import (
     ALIASES,
     CHANGES,
@@ -27,6 +27,8 @@ from cochange.history import (
     FILES,
     MERGE_CHANGES,
     History,
+    HistorySource,
+    as_history,
     regrouped,
 )
 from cochange.mining.identity.people import find_person, rename_authors
@@ -35,9 +37,6 @@ from cochange.reshape.groupfiles import composed, listed_globs, read_components,
 Components = str | os.PathLike[str] | Mapping[str, str | Iterable[str]]
 TOP = "(top)"
 OTHER = "(other)"
-
-
-_NAMES_SHOWN = 5
 
 
 def _rules(components: Components, paths: list[str]) -> list[tuple[str, list[str]]]:
@@ -68,14 +67,7 @@ def warn_of_idle_patterns(history: History, components: Components | None) -> No
         if not matches(paths, glob.removeprefix("!")).any()
     ]
     if idle:
-        warn(f"No file matches {_first_few(idle)}. Patterns are in gitignore style.")
-
-
-def _first_few(names: list[str]) -> str:
-    shown = ", ".join(names[:_NAMES_SHOWN])
-    if len(names) > _NAMES_SHOWN:
-        shown += f" and {len(names) - _NAMES_SHOWN:,} more"
-    return shown
+        warn(f"No file matches {listing(idle)}. Patterns are in gitignore style.")
 
 
 def _folder(path: str, depth: int) -> str:
@@ -124,7 +116,7 @@ def _warn_of_empty_components(components: Components, names: pd.Series) -> None:
 
 def _component_tables(history: History, names: pd.Series) -> tuple[pd.DataFrame, pd.DataFrame]:
     """``files`` and ``changes``, with each file put into the component that ``names`` gives it."""
-    aside, _ = set_aside(history)
+    aside = set_aside(history)
     groups = history.files.assign(path=names, lines=history.files["lines"].mask(aside, 0))
     by_name = groups.groupby("path")
     files = by_name[["alive"]].any().join(by_name["lines"].sum(min_count=1)).reset_index()
@@ -138,8 +130,9 @@ def _component_tables(history: History, names: pd.Series) -> tuple[pd.DataFrame,
     return files, _summed(changes, files)
 
 
+@public
 def by_component(
-    history: History, *, depth: int | None = None, components: Components | None = None
+    history: HistorySource, *, depth: int | None = None, components: Components | None = None
 ) -> History:
     """A History whose files are components: folders, or named sets of globs.
 
@@ -149,7 +142,7 @@ def by_component(
     Parameters
     ----------
     history
-        From `mine`.
+        A source, or a History from `mine`.
     depth
         How many folder levels make a component; 2 by default.
     components
@@ -168,7 +161,7 @@ def by_component(
     >>> parts.files["path"].tolist()
     ['(other)', 'ops']
     """
-    require_history(history)
+    history = as_history(history)
     if depth is not None and components is not None:
         raise CochangeError("Give depth or components, not both.")
     depth = DEPTH if depth is None else depth
@@ -223,17 +216,18 @@ def _teams_of_people(history: History, listed: Mapping[str, str]) -> dict[str, s
                     "Keep one."
                 )
     if unknown:
-        warn(f"Not in this history, though listed in a team: {_first_few(unknown)}.")
+        warn(f"Not in this history, though listed in a team: {listing(unknown)}.")
     return team_of
 
 
-def by_team(history: History, teams: str | os.PathLike[str] | Mapping[str, str]) -> History:
+@public
+def by_team(history: HistorySource, teams: str | os.PathLike[str] | Mapping[str, str]) -> History:
     """A History whose authors are teams. Someone who is in no team stays under their own name.
 
     Parameters
     ----------
     history
-        From `mine`.
+        A source, or a History from `mine`.
     teams
         A CSV or a mapping of author (any alias or address) to team.
 
@@ -250,7 +244,7 @@ def by_team(history: History, teams: str | os.PathLike[str] | Mapping[str, str])
     >>> cc.owners(cc.by_team(history, everyone))["author"].unique().tolist()
     ['core']
     """
-    require_history(history)
+    history = as_history(history)
     listed = teams if isinstance(teams, Mapping) else read_teams(teams, with_addresses=True)
     team_of = _teams_of_people(history, listed)
     alone = len(set(history.credits["author"].unique()) - team_of.keys())
@@ -292,7 +286,8 @@ def _grouped_credits(credits: pd.DataFrame, group_of: np.ndarray) -> pd.DataFram
     return make_table(CREDITS, credits)
 
 
-def group_commits(history: History, *, ticket: str | None = None) -> History:
+@public
+def group_commits(history: HistorySource, *, ticket: str | None = None) -> History:
     r"""A History in which related commits are one: an author's of one UTC day, or a ticket's.
 
     A group takes the hash, date and message of its last commit.
@@ -300,7 +295,7 @@ def group_commits(history: History, *, ticket: str | None = None) -> History:
     Parameters
     ----------
     history
-        From `mine`.
+        A source, or a History from `mine`.
     ticket
         A regular expression, such as ``r"PROJ-\d+"``. Its first match in a message names the
         commit's ticket, and a commit with none stays alone.
@@ -317,7 +312,7 @@ def group_commits(history: History, *, ticket: str | None = None) -> History:
     >>> len(cc.group_commits(history).commits) < len(history.commits)
     True
     """
-    require_history(history)
+    history = as_history(history)
     old = history.commits
     if ticket is None:
         keys = old["author"] + old["time"].dt.strftime("\n%Y-%m-%d")

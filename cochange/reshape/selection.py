@@ -9,12 +9,12 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from cochange.common.arguments import require_history
 from cochange.common.errors import CochangeError
 from cochange.common.notes import warn
 from cochange.common.patterns import Globs, as_list, matches
+from cochange.common.public import public
 from cochange.common.wording import counted
-from cochange.history import History, last_time, subset
+from cochange.history import History, HistorySource, as_history, last_time, subset
 from cochange.reshape.filters import FILTERS
 
 DateLike = str | dt.date | None
@@ -22,8 +22,9 @@ DateLike = str | dt.date | None
 _AGO = re.compile(r"(\d+)[ .]*(day|week|month|year)s?(?:[ .]+ago)?")
 
 
+@public
 def select(
-    history: History,
+    history: HistorySource,
     *,
     include: Globs = None,
     exclude: Globs = None,
@@ -42,7 +43,7 @@ def select(
     Parameters
     ----------
     history
-        From `mine`.
+        A source, or a History from `mine`.
     include, exclude
         Patterns in gitignore style, matched against each file's last name, so a file keeps its
         history from before a move. With ``include``, only matching files stay.
@@ -71,7 +72,7 @@ def select(
     >>> cc.select(cc.mine("example:flexflow"), paths=["include/model.h"]).files["path"].tolist()
     ['include/model.h']
     """
-    require_history(history)
+    history = as_history(history)
     # The period comes first, since it may read the repository again.
     if since is not None or until is not None:
         history = _by_period(history, since, until)

@@ -12,11 +12,10 @@ import pandas as pd
 from scipy import special
 
 from cochange.analysis.coupling.pairs import pairs
-from cochange.common.arguments import require_table
+from cochange.common.arguments import as_table
 from cochange.common.defaults import DEPTH, MAX_FILES, MIN_SHARED
-from cochange.common.errors import with_notes
-from cochange.common.notes import notes_of
-from cochange.history import History
+from cochange.common.public import public
+from cochange.history import HistorySource
 from cochange.reshape.groups import Components, component_names
 
 
@@ -44,11 +43,12 @@ def cluster_pairs(table: pd.DataFrame) -> pd.DataFrame:
     communities = result.groupby("cluster")["path"].agg(["size", "min"])
     largest_first = communities.sort_values(["size", "min"], ascending=[False, True]).index
     result["cluster"] = largest_first.get_indexer(result["cluster"]).astype("int64") + 1
-    return with_notes(result.sort_values(["cluster", "path"], ignore_index=True), *notes_of(table))
+    return result.sort_values(["cluster", "path"], ignore_index=True)
 
 
+@public
 def clusters(
-    history: History, *, min_shared: int = MIN_SHARED, max_files: int = MAX_FILES
+    history: HistorySource, *, min_shared: int = MIN_SHARED, max_files: int = MAX_FILES
 ) -> pd.DataFrame:
     """Groups of files that change together: Leiden communities of `pairs`, weighted by Jaccard.
 
@@ -96,15 +96,19 @@ def cluster_summary(
     return result.reset_index()
 
 
+@public
 def folder_agreement(
-    clusters: pd.DataFrame, *, depth: int = DEPTH, components: Components | None = None
+    clusters: pd.DataFrame | HistorySource,
+    *,
+    depth: int = DEPTH,
+    components: Components | None = None,
 ) -> float:
     """How far the folders agree with the clusters, as adjusted mutual information.
 
     Parameters
     ----------
     clusters
-        The result of `clusters`.
+        The result of `clusters`, or a source or History to make it from.
     depth, components
         What a module is, as in `by_component`.
 
@@ -120,7 +124,7 @@ def folder_agreement(
     >>> 0 < cc.folder_agreement(cc.clusters(cc.mine("example:flexflow"))) < 1
     True
     """
-    require_table(clusters, "clusters", ["path", "cluster"])
+    clusters = as_table(clusters, "clusters", ["path", "cluster"])
     folders = component_names(clusters["path"], depth=depth, components=components)
     if len(set(folders)) < 2 or clusters["cluster"].nunique() < 2:
         return math.nan

@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from cochange.common.arguments import require_table
+from cochange.common.arguments import as_table
 from cochange.common.errors import CochangeError
 from cochange.common.escaping import printable
-from cochange.common.output import atomic_file
+from cochange.common.output import atomic_file, write_text
+from cochange.common.public import public
+from cochange.history import HistorySource
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -21,13 +23,14 @@ SOKRATES_COLUMNS = ("file 1", "file 2", "# same commits", "# commits file 1", "#
 _COLUMNS = ("file_a", "file_b", "shared", "commits_a", "commits_b")
 
 
-def coupling_graph(pairs: pd.DataFrame) -> nx.Graph:
+@public
+def coupling_graph(pairs: pd.DataFrame | HistorySource) -> nx.Graph:
     """A NetworkX graph of the files that change together.
 
     Parameters
     ----------
     pairs
-        The result of `pairs`, `hidden` or `cocommits`.
+        The result of `pairs`, `hidden` or `cocommits`; or a source or History, for its `pairs`.
 
     Returns
     -------
@@ -45,7 +48,7 @@ def coupling_graph(pairs: pd.DataFrame) -> nx.Graph:
 
     if isinstance(pairs, pd.DataFrame):
         pairs = pairs.rename(columns=dict(zip(SOKRATES_COLUMNS, _COLUMNS, strict=True)))
-    require_table(pairs, "pairs", _COLUMNS)
+    pairs = as_table(pairs, "pairs", _COLUMNS)
     firsts, seconds = pairs["file_a"].tolist(), pairs["file_b"].tolist()
     commits = dict(zip(firsts, pairs["commits_a"].tolist(), strict=True))
     commits.update(zip(seconds, pairs["commits_b"].tolist(), strict=True))
@@ -92,16 +95,12 @@ def write_graph(graph: nx.Graph, path: str | os.PathLike[str]) -> None:
 
     suffix = graph_suffix(path)
     graph = nx.relabel_nodes(graph, printable)
-    with atomic_file(path) as partial:
-        if suffix == ".graphml":
+    if suffix == ".graphml":
+        with atomic_file(path) as partial:
             nx.write_graphml_xml(graph, partial)
-        elif suffix == ".gexf":
-            text = "\n".join(nx.generate_gexf(graph))
-            undated = re.sub(' lastmodifieddate="[^"]*"', "", text, count=1)
-            partial.write_text(
-                f'<?xml version="1.0" encoding="utf-8"?>\n{undated}\n',
-                encoding="utf-8",
-                newline="\n",
-            )
-        else:
-            partial.write_text(_dot(graph), encoding="utf-8", newline="\n")
+    elif suffix == ".gexf":
+        text = "\n".join(nx.generate_gexf(graph))
+        undated = re.sub(' lastmodifieddate="[^"]*"', "", text, count=1)
+        write_text(path, f'<?xml version="1.0" encoding="utf-8"?>\n{undated}\n')
+    else:
+        write_text(path, _dot(graph))

@@ -22,13 +22,13 @@ from cochange.code.imports import (
     import_graph,
     language_of,
 )
-from cochange.common.arguments import require_history
 from cochange.common.defaults import ALPHA, MAX_FILES, MIN_SHARED
-from cochange.common.errors import with_notes
+from cochange.common.notes import note
 from cochange.common.pair_tables import path_pairs
+from cochange.common.public import public
 from cochange.common.schemas import make_table
 from cochange.common.wording import counted
-from cochange.history import IMPORTS, History
+from cochange.history import IMPORTS, History, HistorySource, as_history
 
 LABELS = (
     "hidden",
@@ -208,15 +208,16 @@ def label_pairs(history: History, table: pd.DataFrame, explained: Explanations) 
         through=pd.array([entry.through for entry in explanations], dtype="str"),
     )
     result = _with_current_hidden_first(history, result)
-    note = (
+    note(
         f"Of {counted(len(significant), 'significant pair')}, "
         f"{len(significant) - len(result):,} have an import or include."
     )
-    return with_notes(result.reset_index(drop=True), note)
+    return result.reset_index(drop=True)
 
 
+@public
 def hidden(
-    history: History, *, min_shared: int = MIN_SHARED, max_files: int = MAX_FILES
+    history: HistorySource, *, min_shared: int = MIN_SHARED, max_files: int = MAX_FILES
 ) -> pd.DataFrame:
     """The rows of `pairs` with q < 0.05 and no import either way, the unexplained ones first.
 
@@ -250,7 +251,7 @@ def hidden(
     >>> cc.hidden(cc.mine("example:flexflow")).loc[0, "label"]
     'hidden'
     """
-    require_history(history)
+    history = as_history(history, lines=False)
     if not can_label(history):
         history.require_contents("Finding hidden dependencies")
     table = pairs(history, min_shared=min_shared, max_files=max_files)

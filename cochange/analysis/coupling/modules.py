@@ -9,10 +9,11 @@ import pandas as pd
 from scipy import sparse
 
 from cochange.analysis.incidence import edits, incidence
-from cochange.common.arguments import require_history, require_table
+from cochange.common.arguments import as_table
 from cochange.common.defaults import ALPHA, DEPTH, MAX_FILES, MIN_SHARED
 from cochange.common.pair_tables import both_ways
-from cochange.history import History
+from cochange.common.public import public
+from cochange.history import History, HistorySource, as_history
 from cochange.reshape.groups import Components, component_names, warn_of_idle_patterns
 
 _DEEPEST_MODULES = 8
@@ -61,8 +62,9 @@ def balanced_depth(history: History) -> int:
     return DEPTH
 
 
+@public
 def structure_matrix(
-    history: History,
+    history: HistorySource,
     *,
     depth: int = DEPTH,
     components: Components | None = None,
@@ -89,7 +91,7 @@ def structure_matrix(
     >>> bool(matrix.loc["include", "src/ops"] == matrix.loc["src/ops", "include"])
     True
     """
-    require_history(history)
+    history = as_history(history)
     modules = module_edits(history, depth, components, max_files)
     edited = np.flatnonzero(np.diff(modules.by_module.indptr))
     touched = modules.by_module[edited].minimum(1)
@@ -108,8 +110,9 @@ def _commits_with_own_module(modules: ModuleEdits) -> np.ndarray:
     return counts
 
 
+@public
 def misplaced(
-    history: History,
+    history: HistorySource,
     *,
     depth: int = DEPTH,
     components: Components | None = None,
@@ -142,7 +145,7 @@ def misplaced(
     >>> bool((table["with_other"] > table["with_own"]).all())
     True
     """
-    require_history(history)
+    history = as_history(history)
     modules = module_edits(history, depth, components, max_files)
     module_of = modules.module_of
     commits = np.diff(modules.by_file.indptr)
@@ -168,15 +171,16 @@ def misplaced(
     return table.take(order).drop_duplicates("path").reset_index(drop=True)
 
 
+@public
 def hubs(
-    pairs: pd.DataFrame, *, depth: int = DEPTH, components: Components | None = None
+    pairs: pd.DataFrame | HistorySource, *, depth: int = DEPTH, components: Components | None = None
 ) -> pd.DataFrame:
     """How many significant partners each file has, the most first.
 
     Parameters
     ----------
     pairs
-        The result of `pairs`.
+        The result of `pairs`, or a source or History to make it from.
     depth, components
         What a module is, as in `by_component`.
 
@@ -192,7 +196,7 @@ def hubs(
     >>> cc.hubs(cc.pairs(cc.mine("example:flexflow"))).columns.tolist()
     ['path', 'partners', 'modules', 'commits']
     """
-    require_table(pairs, "pairs", ["file_a", "file_b", "commits_a", "commits_b", "q_value"])
+    pairs = as_table(pairs, "pairs", ["file_a", "file_b", "commits_a", "commits_b", "q_value"])
     sides = both_ways(pairs[pairs["q_value"] < ALPHA])
     sides["module"] = component_names(sides["partner"], depth=depth, components=components)
     table = sides.groupby("path", as_index=False).agg(

@@ -15,20 +15,21 @@ from cochange.analysis.coupling.chance import FEWEST_TESTED, pair_q_values
 from cochange.analysis.coupling.currency import currency
 from cochange.analysis.incidence import (
     Incidence,
-    cap_note,
     count_pairs,
     edits,
     emptied,
     file_number,
     incidence,
+    note_cap,
 )
 from cochange.classify.kinds import kinds
 from cochange.classify.settings import settings_of
-from cochange.common.arguments import require_history
 from cochange.common.defaults import ALPHA, MAX_FILES, MIN_SHARED
-from cochange.common.errors import CochangeError, require_at_least, with_notes
-from cochange.common.wording import counted
-from cochange.history import History
+from cochange.common.errors import CochangeError, require_at_least
+from cochange.common.notes import warn
+from cochange.common.public import public
+from cochange.common.wording import counted, option
+from cochange.history import History, HistorySource, as_history
 
 MAX_ROWS = 5_000_000
 
@@ -51,7 +52,7 @@ def _tested_pairs(history: History, min_shared: int, max_files: int) -> _Tested:
     if kept.sum() > MAX_ROWS:
         raise CochangeError(
             f"{kept.sum():,} pairs are too many for memory (the limit is {MAX_ROWS:,}). "
-            "Raise --min-shared, or set a lower cap with --max-files."
+            f"Raise {option('min_shared')}, or set a lower cap with {option('max_files')}."
         )
     q = pair_q_values(history, seen, a, b, shared)[kept]
     return _Tested(seen, a=a[kept], b=b[kept], shared=shared[kept], q=q)
@@ -66,15 +67,16 @@ def significant_pairs(history: History, *, min_shared: int, max_files: int) -> p
     return pd.DataFrame({column: paths.take(rows) for column, rows in files.items()})
 
 
+@public
 def pairs(
-    history: History, *, min_shared: int = MIN_SHARED, max_files: int = MAX_FILES
+    history: HistorySource, *, min_shared: int = MIN_SHARED, max_files: int = MAX_FILES
 ) -> pd.DataFrame:
     """One row for each two files that change together, the most shared commits first.
 
     Parameters
     ----------
     history
-        From `mine`, or from a reshape such as `select`.
+        A source, or a History from `mine` or a reshape such as `select`.
     min_shared
         The fewest shared commits that make a pair.
     max_files
@@ -112,7 +114,7 @@ def pairs(
     >>> cc.pairs(cc.mine("example:flexflow")).loc[0, ["file_a", "file_b"]].tolist()
     ['include/model.h', 'src/runtime/model.cc']
     """
-    require_history(history)
+    history = as_history(history, lines=False)
     seen, a, b, shared, q = _tested_pairs(history, min_shared, max_files)
     of_a, of_b = seen.activity[a], seen.activity[b]
     jaccard = shared / (of_a + of_b - shared)
@@ -134,9 +136,9 @@ def pairs(
     )
     table["accepted"] = settings_of(history).accepted(table["file_a"], table["file_b"])
     table = table.take(np.lexsort((b, a, -jaccard, -shared))).reset_index(drop=True)
-    with_notes(table, cap_note(history, max_files))
+    note_cap(history, max_files)
     if table.empty:
-        return emptied(table, _why_empty(history, seen, min_shared, max_files))
+        warn(_why_empty(history, seen, min_shared, max_files))
     return table
 
 
@@ -145,19 +147,20 @@ def _why_empty(history: History, seen: Incidence, min_shared: int, max_files: in
     _, _, shared = count_pairs(seen.matrix, 1)
     if len(shared):
         return (
-            f"No pair reaches --min-shared {min_shared}: the most that two {unit}s share is "
-            f"{counted(int(shared.max()), 'commit')}."
+            f"No pair reaches {option('min_shared', min_shared)}: the most that two {unit}s "
+            f"share is {counted(int(shared.max()), 'commit')}."
         )
     if edits(history)["commit"].duplicated().any():
         return (
-            f"No pair is left: each commit that edits two {unit}s is over --max-files "
-            f"{max_files}. Raise it."
+            f"No pair is left: each commit that edits two {unit}s is over "
+            f"{option('max_files', max_files)}. Raise it."
         )
     return f"There are no pairs: no commit edits two of these {unit}s."
 
 
+@public
 def evidence(
-    history: History, file_a: str, file_b: str, *, max_files: int = MAX_FILES
+    history: HistorySource, file_a: str, file_b: str, *, max_files: int = MAX_FILES
 ) -> pd.DataFrame:
     """The commits behind a row of `pairs`, newest first.
 
@@ -181,7 +184,7 @@ def evidence(
     >>> len(cc.evidence(history, "include/model.h", "src/runtime/model.cc")) > 50
     True
     """
-    require_history(history)
+    history = as_history(history, lines=False)
     rows = edits(history, max_files=max_files)
     of_a = rows["commit"][rows["file"] == file_number(history, file_a)]
     of_b = rows["commit"][rows["file"] == file_number(history, file_b)]
@@ -189,5 +192,5 @@ def evidence(
     commits = commits.sort_values(["time", "commit"], ascending=False, ignore_index=True)
     table = commits[["hash", "time", "author", "size", "subject", "kind"]]
     table = table.rename(columns={"size": "files"}).astype({"kind": "str"})
-    cap = f" of at most {max_files} files (--max-files)" if max_files else ""
+    cap = f" of at most {max_files} files ({option('max_files')})" if max_files else ""
     return emptied(table, f"No commit{cap} edits both {file_a} and {file_b}.")

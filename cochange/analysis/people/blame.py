@@ -11,28 +11,28 @@ from cochange.analysis.incidence import emptied
 from cochange.analysis.people.owners import is_active
 from cochange.analysis.people.targets import Paths, named_files
 from cochange.classify.kinds import is_chore
-from cochange.classify.roles import set_aside
-from cochange.common.arguments import require_history
+from cochange.classify.roles import leave_aside, set_aside
 from cochange.common.defaults import ACTIVE_DAYS
-from cochange.common.errors import with_notes
+from cochange.common.notes import note
+from cochange.common.public import public
 from cochange.common.schemas import make_table
 from cochange.common.wording import counted
 from cochange.git.blame import last_commits, surviving_lines
-from cochange.history import History
+from cochange.history import History, HistorySource, as_history
 
 BLAME = {"path": "str", "author": "str", "lines": "int64", "share": "float64", "active": "boolean"}
 
 
-def _chosen_files(history: History, paths: Paths | None) -> tuple[pd.DataFrame, str]:
-    """The text files to blame, and a note. One that is set aside must be named itself."""
-    aside, note = set_aside(history)
-    chosen = ~aside & history.files["alive"].to_numpy()
-    if paths is not None:
-        named = np.zeros(len(chosen), bool)
+def _chosen_files(history: History, paths: Paths | None) -> pd.DataFrame:
+    """The text files to blame. One that is set aside must be named itself."""
+    if paths is None:
+        chosen = ~leave_aside(history) & history.files["alive"].to_numpy()
+    else:
+        aside = set_aside(history)
+        chosen = np.zeros(len(aside), bool)
         for path, files in named_files(history, paths).items():
-            named[files] |= chosen[files] if path.endswith("/") else True
-        chosen, note = named, ""
-    return history.files[chosen & (history.files["kind"] == "text")], note
+            chosen[files] |= ~aside[files] if path.endswith("/") else True
+    return history.files[chosen & (history.files["kind"] == "text")]
 
 
 def _pasts(history: History, files: pd.DataFrame) -> dict[str, str]:
@@ -54,8 +54,9 @@ def _authors_by_hash(history: History) -> pd.Series:
     return known.drop_duplicates("hash").set_index("hash")["author"]
 
 
+@public
 def blame(
-    history: History, paths: Paths | None = None, *, active_days: int = ACTIVE_DAYS
+    history: HistorySource, paths: Paths | None = None, *, active_days: int = ACTIVE_DAYS
 ) -> pd.DataFrame:
     """Who wrote the lines that are there now, each file's main author first.
 
@@ -85,9 +86,9 @@ def blame(
     >>> import cochange as cc
     >>> authors = cc.blame(cc.mine("."), "README.md")
     """
-    require_history(history)
+    history = as_history(history)
     history.require_contents("Blame")
-    files, aside_note = _chosen_files(history, paths)
+    files = _chosen_files(history, paths)
     pasts = _pasts(history, files)
     found: dict[str, dict[str, int]] = {}
     for source in history.provenance.sources:
@@ -100,11 +101,11 @@ def blame(
     active = is_active(history, table["author"], active_days).astype("boolean")
     table["active"] = active.where(table["author"].notna())
     table = table.sort_values(["path", "lines", "author"], ascending=[True, False, True])
-    result = with_notes(make_table(BLAME, table), aside_note)
+    result = make_table(BLAME, table)
     if unread := len(pasts) - len(found):
-        with_notes(result, f"Cannot blame {counted(unread, 'file')}: the clone lacks versions.")
+        note(f"Cannot blame {counted(unread, 'file')}: the clone lacks versions.")
     if unowned := int(result["lines"][result["author"].isna()].sum()):
-        with_notes(result, f"No author for {counted(unowned, 'line')} from outside this history.")
+        note(f"No author for {counted(unowned, 'line')} from outside this history.")
     return emptied(result, "There is nothing to blame: none of these files has lines to read.")
 
 
@@ -118,8 +119,9 @@ def _credits_by_hash(history: History) -> pd.DataFrame:
     return credits.assign(active=active.astype("boolean"))
 
 
+@public
 def blame_lines(
-    history: History, lines: Mapping[str, Sequence[range]], *, skip_chores: bool = False
+    history: HistorySource, lines: Mapping[str, Sequence[range]], *, skip_chores: bool = False
 ) -> pd.DataFrame:
     """Who last changed some lines: a row for each line and co-author.
 
@@ -129,7 +131,7 @@ def blame_lines(
     Parameters
     ----------
     history
-        From `mine`.
+        A source, or a History from `mine`.
     lines
         Each path's ranges of line numbers, which start at 1.
     skip_chores
@@ -150,7 +152,7 @@ def blame_lines(
     >>> cc.blame_lines(cc.mine("."), {"README.md": [range(1, 3)]})["line"].tolist()
     [1, 2]
     """
-    require_history(history)
+    history = as_history(history)
     history.require_contents("Blame")
     chores = history.commits["hash"][is_chore(history)].tolist() if skip_chores else []
     table = last_commits(history, lines, chores).merge(

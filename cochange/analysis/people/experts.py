@@ -19,12 +19,13 @@ from cochange.analysis.people.owners import is_active, last_seen
 from cochange.analysis.people.targets import Paths, named_files
 from cochange.analysis.recency import fading, is_recent
 from cochange.classify.kinds import is_chore
-from cochange.common.arguments import require_history
 from cochange.common.defaults import ACTIVE_DAYS
-from cochange.common.errors import require_at_least, with_notes
+from cochange.common.errors import require_at_least
+from cochange.common.notes import note
+from cochange.common.public import public
 from cochange.common.schemas import make_table
 from cochange.common.wording import counted
-from cochange.history import TIME, History
+from cochange.history import TIME, History, HistorySource, as_history
 
 EXPERTS = {
     "path": "str",
@@ -151,8 +152,13 @@ def _reason(row: dict, seen: pd.Timestamp) -> str:
     return f"{reason}; {'last seen' if row['active'] else 'inactive since'} {seen:%Y-%m}"
 
 
+@public
 def experts(
-    history: History, paths: Paths | None = None, *, top: int = 3, active_days: int = ACTIVE_DAYS
+    history: HistorySource,
+    paths: Paths | None = None,
+    *,
+    top: int = 3,
+    active_days: int = ACTIVE_DAYS,
 ) -> pd.DataFrame:
     """Who to ask about each path today: people who know it and are still around, the best first.
 
@@ -181,7 +187,7 @@ def experts(
     >>> len(table), bool(table["score"].is_monotonic_decreasing)
     (3, True)
     """
-    require_history(history)
+    history = as_history(history)
     require_at_least(0, top=top)
     table = rank_experts(history, paths, active_days)
     if top:
@@ -191,5 +197,5 @@ def experts(
     result = make_table(EXPERTS, table.assign(reason=reasons))
     unknown = _targets(history, paths)["path"].nunique() - result["path"].nunique()
     if unknown and len(result):
-        with_notes(result, f"Nobody is known for {counted(unknown, 'path')}.")
+        note(f"Nobody is known for {counted(unknown, 'path')}.")
     return emptied(result, "There are no experts: only bots and chores edited these files.")

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from cochange.analysis.incidence import emptied
-from cochange.analysis.people.owners import contributions, credit_note, is_active
-from cochange.classify.roles import set_aside
-from cochange.common.arguments import require_history
+from cochange.analysis.people.owners import contributions, is_active, note_uncredited
+from cochange.classify.roles import leave_aside
 from cochange.common.defaults import ACTIVE_DAYS
-from cochange.common.errors import CochangeError, with_notes
-from cochange.common.notes import notes_of
-from cochange.history import History
+from cochange.common.errors import CochangeError
+from cochange.common.public import public
+from cochange.common.wording import worded
+from cochange.history import History, HistorySource, as_history
 from cochange.mining.identity.people import find_person
 
 MINOR_SHARE = 0.05
@@ -32,19 +32,18 @@ def _known_files(
 ) -> pd.DataFrame:
     """`contributions` to the files that are not set aside, with ``path`` and ``active``."""
     table = contributions(history)
-    note = ""
     if not keep_all:
-        aside, note = set_aside(history)
-        table = table[~aside[table["file"]]]
-    table = table.assign(
+        table = table[~leave_aside(history)[table["file"]]]
+    note_uncredited(history)
+    return table.assign(
         path=history.files["path"].array.take(table["file"].to_numpy()),
         active=is_active(history, table["author"], active_days),
     )
-    return with_notes(table, note, credit_note(history))
 
 
+@public
 def knowledge(
-    history: History, *, active_days: int = ACTIVE_DAYS, keep_all: bool = False
+    history: HistorySource, *, active_days: int = ACTIVE_DAYS, keep_all: bool = False
 ) -> pd.DataFrame:
     """How the knowledge of each file is spread, by path.
 
@@ -73,7 +72,7 @@ def knowledge(
     >>> bool(cc.knowledge(cc.mine("example:flexflow"))["fragmentation"].max() < 1)
     True
     """
-    require_history(history)
+    history = as_history(history)
     rows = _known_files(history, active_days, keep_all=keep_all)
     share = rows["share"]
     rows = rows.assign(
@@ -95,7 +94,7 @@ def knowledge(
         active_share=table["active_share"].clip(upper=1),
         orphaned=table["active_share"] == 0,
     )
-    return emptied(with_notes(table.reset_index(drop=True), *notes_of(rows)), _NOBODY)
+    return emptied(table.reset_index(drop=True), _NOBODY)
 
 
 def _authors(history: History, files: pd.Series) -> pd.DataFrame:
@@ -130,7 +129,8 @@ def _files_lost_with_each(authors: pd.Series, authored: pd.DataFrame) -> np.ndar
     return np.bincount(last_turn, minlength=len(authors))
 
 
-def truck_factor(history: History) -> pd.DataFrame:
+@public
+def truck_factor(history: HistorySource) -> pd.DataFrame:
     """The people without whom over half of the files have no author.
 
     The truck factor is the number of rows. As in Avelino's tool, nobody is listed who authors
@@ -139,7 +139,7 @@ def truck_factor(history: History) -> pd.DataFrame:
     Parameters
     ----------
     history
-        From `mine`, or from a reshape such as `select`.
+        A source, or a History from `mine` or a reshape such as `select`.
 
     Returns
     -------
@@ -156,7 +156,7 @@ def truck_factor(history: History) -> pd.DataFrame:
     >>> len(cc.truck_factor(cc.mine("example:flexflow")))
     2
     """
-    require_history(history)
+    history = as_history(history)
     rows = _known_files(history)
     total = rows["file"].nunique()
     authored = _authors(history, rows["file"])
@@ -168,7 +168,7 @@ def truck_factor(history: History) -> pd.DataFrame:
     people.insert(2, "files_left", left / max(total, 1))
     half_still_had_one = 2 * (left + lost) >= total
     is_major = people["files"] >= _LEAST_OF_THE_TOP_AUTHORS_FILES * people["files"].max()
-    table = with_notes(people[half_still_had_one & is_major], *notes_of(rows))
+    table = people[half_still_had_one & is_major]
     if not total:
         return emptied(table, _NOBODY)
     return emptied(table, "The truck factor is 0: under half of the files have an author.")
@@ -180,12 +180,14 @@ def people_called(history: History, name: str) -> set[str]:
     if found:
         return found
     close = difflib.get_close_matches(name, history.credits["author"].unique().tolist())
-    advice = f"The closest: {', '.join(close)}." if close else "The authors command lists them."
+    lister = worded(command="The authors command", python="cochange.authors")
+    advice = f"The closest: {', '.join(close)}." if close else f"{lister} lists them."
     raise CochangeError(f"Nobody is called {name!r} in this history. {advice}")
 
 
+@public
 def what_if(
-    history: History, people: str | Iterable[str], *, active_days: int = ACTIVE_DAYS
+    history: HistorySource, people: str | Iterable[str], *, active_days: int = ACTIVE_DAYS
 ) -> pd.DataFrame:
     """The files that these people edited, the most exposed first if they left.
 
@@ -213,7 +215,7 @@ def what_if(
     >>> bool(cc.what_if(history, cc.truck_factor(history)["author"])["orphaned"].any())
     True
     """
-    require_history(history)
+    history = as_history(history)
     rows = _known_files(history, active_days)
     names = [people] if isinstance(people, str) else people
     leaving = {person for name in names for person in people_called(history, name)}
@@ -234,4 +236,4 @@ def what_if(
     table = table.sort_values(
         ["remaining_share", "commits", "path"], ascending=[True, False, True], ignore_index=True
     )
-    return emptied(with_notes(table, *notes_of(rows)), "They edited no living file.")
+    return emptied(table, "They edited no living file.")

@@ -8,11 +8,12 @@ import pandas as pd
 
 from cochange.analysis.incidence import edits, emptied
 from cochange.classify.kinds import is_chore
-from cochange.common.arguments import require_history
 from cochange.common.defaults import ACTIVE_DAYS
-from cochange.common.errors import require_at_least, with_notes
+from cochange.common.errors import require_at_least
+from cochange.common.notes import note
+from cochange.common.public import public
 from cochange.common.wording import counted
-from cochange.history import History, last_time
+from cochange.history import History, HistorySource, as_history, last_time
 
 _known: WeakKeyDictionary[History, dict[int, pd.DataFrame]] = WeakKeyDictionary()
 
@@ -75,24 +76,26 @@ def is_active(history: History, authors: pd.Series, active_days: int) -> pd.Seri
     return pd.Series(active.get_indexer(authors) >= 0, authors.index)
 
 
-def credit_note(history: History) -> str:
-    """A sentence on the commits that count for nobody, or "" if there are none."""
+def note_uncredited(history: History) -> None:
+    """Say how many commits count for nobody, if any."""
     commits = history.commits[history.commits["size"] > 0]
     parts = []
     if by_bots := int(commits["bot"].sum()):
         parts.append(f"{counted(by_bots, 'commit')} by bots")
     if ignored := int(commits["ignored"].sum()):
         parts.append(f"{counted(ignored, 'commit')} in .git-blame-ignore-revs")
-    return f"Ownership leaves out {' and '.join(parts)}." if parts else ""
+    if parts:
+        note(f"Ownership leaves out {' and '.join(parts)}.")
 
 
-def owners(history: History, *, active_days: int = ACTIVE_DAYS) -> pd.DataFrame:
+@public
+def owners(history: HistorySource, *, active_days: int = ACTIVE_DAYS) -> pd.DataFrame:
     """One row for each living file and person who edited it, each file's owner first.
 
     Parameters
     ----------
     history
-        From `mine`, or from a reshape such as `by_team`.
+        A source, or a History from `mine` or a reshape such as `by_team`.
     active_days
         A person is active who made a commit that is no chore within this many days of the
         history's last commit.
@@ -116,10 +119,10 @@ def owners(history: History, *, active_days: int = ACTIVE_DAYS) -> pd.DataFrame:
     >>> round(float(table.loc[table["path"] == "include/model.h", "share"].sum()), 6)
     1.0
     """
-    require_history(history)
+    history = as_history(history)
     table = contributions(history)
     table["path"] = history.files["path"].array.take(table["file"].to_numpy())
     table["active"] = is_active(history, table["author"], active_days)
     table = table[["path", "author", "commits", "added", "share", "last_commit", "active"]]
-    with_notes(table, credit_note(history))
+    note_uncredited(history)
     return emptied(table, "There are no owners: no person edited any of these files.")

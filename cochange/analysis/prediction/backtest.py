@@ -14,19 +14,24 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from cochange.analysis.incidence import cap_note
+from cochange.analysis.incidence import note_cap
 from cochange.analysis.prediction.baselines import BASELINES
 from cochange.analysis.prediction.questions import MOST_FILES, Question, Replay
 from cochange.analysis.prediction.ranker import predict
-from cochange.analysis.prediction.shared_words import HISTORY_ALONE, Wording, gap_note, wording_of
-from cochange.common.arguments import require_history
+from cochange.analysis.prediction.shared_words import (
+    HISTORY_ALONE,
+    Wording,
+    note_gaps,
+    wording_of,
+)
 from cochange.common.defaults import MAX_FILES, QUERIES
-from cochange.common.errors import CochangeError, require_at_least, with_notes
-from cochange.common.notes import notes_of, warn
+from cochange.common.errors import CochangeError, require_at_least
+from cochange.common.notes import note, notes_of, warn
 from cochange.common.progress import progress
+from cochange.common.public import public
 from cochange.common.schemas import make_table
-from cochange.common.wording import counted
-from cochange.history import History
+from cochange.common.wording import counted, option
+from cochange.history import History, HistorySource, as_history
 
 METHODS = (*BASELINES, "cochange")
 BACKTEST = {
@@ -48,8 +53,9 @@ _THRESHOLDS = np.arange(1, 10) / 10
 _RESAMPLES = 1000
 
 
+@public
 def backtest(
-    history: History,
+    history: HistorySource,
     *,
     queries: int = QUERIES,
     max_files: int = MAX_FILES,
@@ -65,7 +71,7 @@ def backtest(
     Parameters
     ----------
     history
-        From `mine`, or from a reshape such as `select`.
+        A source, or a History from `mine` or a reshape such as `select`.
     queries
         Ask about at most this many commits, evenly spread; 0 for all.
     max_files
@@ -87,9 +93,10 @@ def backtest(
     >>> cc.backtest(cc.mine("example:flexflow"), queries=10)["method"].tolist()
     ['popularity', 'pairwise', 'rose', 'tarmaq', 'cochange']
     """
-    replay, steps, notes = _plan(history, queries, max_files, seed, contents)
+    history = as_history(history)
+    replay, steps = _plan(history, queries, max_files, seed, contents)
     if not len(steps):
-        return with_notes(make_table(BACKTEST), *notes)
+        return make_table(BACKTEST)
     # The matrices are too small for threads to pay.
     with closing(replay.timeline.wording) as wording, threadpool_limits(1):
         marks = np.array([_marks(question) for question in _ask(replay, steps, seed)])
@@ -101,18 +108,20 @@ def backtest(
         *_interval(_ratio(precision, precision[:, [METHODS.index("tarmaq")]])),
     ]
     table = dict(zip(BACKTEST, [METHODS, len(steps), *columns], strict=True))
-    return with_notes(make_table(BACKTEST, table), *notes, gap_note(history, wording))
+    note_gaps(history, wording)
+    return make_table(BACKTEST, table)
 
 
+@public
 def calibration(
-    history: History,
+    history: HistorySource,
     *,
     queries: int = QUERIES,
     max_files: int = MAX_FILES,
     seed: int = 0,
     contents: bool = True,
 ) -> pd.DataFrame:
-    """What a warning is worth on this history: a row for each threshold of ``check --fail-above``.
+    """What a warning is worth on this history: a row for each threshold of `check`'s score.
 
     ``warnings`` counts the backtest's suggestions with at least that score. ``came_true`` is the
     share that were right (with a 95% interval), and ``caught`` the share of queries that got a
@@ -135,9 +144,10 @@ def calibration(
     >>> cc.calibration(cc.mine("example:flexflow"), queries=10)["threshold"].tolist()[:3]
     [0.1, 0.2, 0.3]
     """
-    replay, steps, notes = _plan(history, queries, max_files, seed, contents)
+    history = as_history(history, lines=False)
+    replay, steps = _plan(history, queries, max_files, seed, contents)
     if not len(steps):
-        return with_notes(make_table(CALIBRATION), *notes)
+        return make_table(CALIBRATION)
     complete = replay.steps(1)
     complete = _spread(complete[complete >= steps[0]], queries)
     with closing(replay.timeline.wording) as wording, threadpool_limits(1):
@@ -155,8 +165,8 @@ def calibration(
         len(complete),
         (highest[:, None] >= _THRESHOLDS).mean(axis=0),
     ]
-    table = make_table(CALIBRATION, dict(zip(CALIBRATION, columns, strict=True)))
-    return with_notes(table, *notes, gap_note(history, wording))
+    note_gaps(history, wording)
+    return make_table(CALIBRATION, dict(zip(CALIBRATION, columns, strict=True)))
 
 
 def headline(table: pd.DataFrame) -> str:
@@ -192,34 +202,32 @@ def _spread(steps: np.ndarray, most: int) -> np.ndarray:
 
 def _plan(
     history: History, queries: int, max_files: int, seed: int, contents: bool
-) -> tuple[Replay, np.ndarray, list[str]]:
-    """The replay, the steps to ask about, and the notes on that choice."""
-    require_history(history)
+) -> tuple[Replay, np.ndarray]:
+    """The replay, and the steps to ask about."""
     require_at_least(0, queries=queries, seed=seed)
     if 0 < queries < FEWEST_QUERIES:
         raise CochangeError(
-            f"queries (--queries) must be {FEWEST_QUERIES} or more, or 0 for all, not {queries}."
+            f"{option('queries')} must be {FEWEST_QUERIES} or more, or 0 for all, not {queries}."
         )
     if history.provenance.grouped:
         contents = False  # groups interleave, so one group's files hold a later one's edits
     replay = Replay(history, max_files, wording_of(history) if contents else Wording())
     eligible = replay.steps(2)
     if len(eligible) < 2 * FEWEST_QUERIES:
-        note = (
+        warn(
             f"This history is too short for a backtest: it has {counted(len(eligible), 'commit')} "
             f"of 2 to {MOST_FILES} known files, and {2 * FEWEST_QUERIES} are needed."
         )
-        warn(note)
-        return replay, eligible[:0], [note]
+        return replay, eligible[:0]
     later = eligible[len(eligible) // 2 :]
     steps = _spread(later, queries)
-    notes = []
     if len(steps) < len(later):
-        notes.append(
+        note(
             f"Asked about {len(steps):,} of the {len(later):,} later commits "
-            "(--queries 0 asks about all)."
+            f"({option('queries', 0)} asks about all)."
         )
-    return replay, steps, [*notes, cap_note(history, max_files)]
+    note_cap(history, max_files)
+    return replay, steps
 
 
 def _ask(replay: Replay, steps: np.ndarray, seed: int) -> Iterator[Question]:

@@ -19,8 +19,7 @@ from cochange.classify.edits import is_cosmetic
 from cochange.classify.kinds import is_chore
 from cochange.classify.messages import kind_of_message
 from cochange.classify.settings import CHORES, settings_of
-from cochange.common.errors import with_notes
-from cochange.common.notes import notes_of
+from cochange.common.notes import collected, note
 from cochange.common.schemas import make_table
 from cochange.common.wording import counted
 from cochange.git.pending import Pending, pending_changes
@@ -124,6 +123,7 @@ def warnings_for(
     max_files: int,
 ) -> pd.DataFrame:
     """The rows of `forgotten` from ``least_score`` up that no chore or accepted pair explains."""
+    note(*pending.notes)
     changed = {*pending.edited, *pending.added}
     already_changed = {dict(pending.renamed).get(path, path) for path in changed}
 
@@ -138,9 +138,8 @@ def warnings_for(
         return table
 
     chores = changed & (_cosmetic_files(history, pending) | _chore_files(history, pending, commits))
-    notes = []
     if chores:
-        notes.append(
+        note(
             f"Not judged: {counted(len(chores), 'file')} changed by a chore, such as {min(chores)}."
         )
     is_past_chore = is_chore(history)
@@ -152,12 +151,11 @@ def warnings_for(
     for path in table["path"].tolist():
         accepted = {other for other in changed - chores if settings.accepts(path, other)}
         if accepted:
-            notes.append(f"{path} and {min(accepted)} are an accepted pair.")
+            note(f"{path} and {min(accepted)} are an accepted pair.")
             from_others = judged(history, chores | accepted)
             rows = [table[table["path"] != path], from_others[from_others["path"] == path]]
-            table = with_notes(pd.concat(rows), *notes_of(table))
-    table = table.sort_values("score", ascending=False, kind="stable", ignore_index=True)
-    return with_notes(table, *notes)
+            table = pd.concat(rows)
+    return table.sort_values("score", ascending=False, kind="stable", ignore_index=True)
 
 
 def _own_authors(history: History, pending: Pending, commits: list[BranchCommit]) -> set[str]:
@@ -194,7 +192,8 @@ def reviewers_for(
     if not paths or not top:
         return make_table(REVIEWERS)
     own = _own_authors(history, pending, commits)
-    known = experts(history, paths, top=top + len(own))
+    with collected():  # its notes are about a table of experts
+        known = experts(history, paths, top=top + len(own))
     known = known[known["active"] & ~known["author"].isin(own)]
     known = known.sort_values("score", ascending=False, kind="stable")
     best = known.drop_duplicates("author").set_index("author")

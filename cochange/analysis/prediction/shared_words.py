@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cochange.common.notes import note
 from cochange.common.wording import counted
 from cochange.git.versions import Versions
 from cochange.history import History
@@ -85,18 +86,18 @@ def wording_of(history: History) -> Wording:
     return Wording(versions.read, versions.close)
 
 
-def gap_note(history: History, wording: Wording, among: Iterable[str] | None = None) -> str:
-    """A note on what was judged without its contents: everything, or some of the paths."""
+def note_gaps(history: History, wording: Wording, among: Iterable[str] | None = None) -> None:
+    """Say what was judged without its contents: everything, or some of the paths."""
     if not wording.at_hand:
-        return HISTORY_ALONE
+        note(HISTORY_ALONE)
+        return
     lacking = wording.lacking if among is None else wording.lacking.intersection(among)
     if lacking:
         files, changes = history.files, history.changes
         submodules = files["file"][files["kind"] == "submodule"]
         lacking = lacking - set(changes["path"][changes["file"].isin(submodules)])
-    if not lacking:
-        return ""
-    return f"Judged {counted(len(lacking), 'file')} without the contents, which the clone lacks."
+    if lacking:
+        note(f"Judged {counted(len(lacking), 'file')} without the contents, which the clone lacks.")
 
 
 def name_code(path: str) -> int:

@@ -18,17 +18,17 @@ import pandas as pd
 
 from cochange.analysis.prediction.ranker import MOST_QUERY_FILES, predict
 from cochange.analysis.prediction.reasons import Reasons
-from cochange.analysis.prediction.shared_words import gap_note, wording_of
+from cochange.analysis.prediction.shared_words import note_gaps, wording_of
 from cochange.analysis.prediction.signals import SHORTLIST
 from cochange.analysis.prediction.timeline import KnownBefore, Query, as_it_stands
-from cochange.common.arguments import require_history
 from cochange.common.defaults import MAX_FILES
-from cochange.common.errors import CochangeError, no_such_file, require_at_least, with_notes
-from cochange.common.notes import warn
+from cochange.common.errors import CochangeError, no_such_file, require_at_least
+from cochange.common.notes import note, warn
+from cochange.common.public import public
 from cochange.common.schemas import make_table
 from cochange.common.wording import counted
 from cochange.git.pending import Pending
-from cochange.history import History
+from cochange.history import History, HistorySource, as_history
 
 COLUMNS = {"path": "str", "score": "float64", "reason": "str"}
 ENOUGH_COMMITS = 20
@@ -40,8 +40,9 @@ _presents: WeakKeyDictionary[History, dict[int, KnownBefore]] = WeakKeyDictionar
 PathName = str | os.PathLike[str]
 
 
+@public
 def suggest(
-    history: History,
+    history: HistorySource,
     paths: PathName | Iterable[PathName],
     *,
     top: int = 10,
@@ -55,7 +56,7 @@ def suggest(
     Parameters
     ----------
     history
-        From `mine`, or from a reshape such as `select`.
+        A source, or a History from `mine` or a reshape such as `select`.
     paths
         The files that were changed. A former name stands for the renamed file, and a folder for the
         files in it. Any other unknown path gets a note, and is taken for a new file, judged by its
@@ -77,9 +78,9 @@ def suggest(
     >>> cc.suggest(cc.mine("example:flexflow"), "src/runtime/model.cc", top=1)["path"].tolist()
     ['include/model.h']
     """
-    require_history(history)
+    history = as_history(history, lines=False)
     # This loads SciPy, which a commit hook should not wait for.
-    from cochange.analysis.incidence import cap_note
+    from cochange.analysis.incidence import note_cap
 
     if isinstance(paths, str | os.PathLike):
         paths = [paths]
@@ -89,10 +90,9 @@ def suggest(
             "No path was given. Name the files that you changed, from the top of the repository."
         )
     moment = _present(history, max_files)
-    query, notes = _interpret(history, moment, given)
-    return with_notes(
-        _suggestions(history, moment, query, top, notes), cap_note(history, max_files)
-    )
+    table = _suggestions(history, moment, _interpret(history, moment, given), top)
+    note_cap(history, max_files)
+    return table
 
 
 def forgotten(
@@ -103,9 +103,10 @@ def forgotten(
     living = _living(moment)
     known = [path for path in pending.edited if path in living]
     if not known and not pending.added:
-        return with_notes(make_table(COLUMNS), *pending.notes, "There are no edits to check.")
+        note("There are no edits to check.")
+        return make_table(COLUMNS)
     query = Query(np.array([living[path] for path in known], np.int64), [*known, *pending.added])
-    table = with_notes(_suggestions(history, moment, query, top, []), *pending.notes)
+    table = _suggestions(history, moment, query, top)
     return table.assign(path=table["path"].replace(dict(pending.renamed)))
 
 
@@ -134,13 +135,12 @@ def _inside_folder(folder: str, ordered: list[str]) -> list[str]:
     return ordered[start:stop]
 
 
-def _interpret(history: History, moment: KnownBefore, given: list[str]) -> tuple[Query, list[str]]:
-    """The query that the user's paths stand for, and a note on each guess."""
+def _interpret(history: History, moment: KnownBefore, given: list[str]) -> Query:
+    """The query that the user's paths stand for, with a warning of each guess."""
     living = _living(moment)
     ordered = sorted(living)
     known: dict[int, str] = {}
     new = []
-    notes = []
     tidied = [
         path if path in living else posixpath.normpath(path.replace("\\", "/")) for path in given
     ]
@@ -151,30 +151,27 @@ def _interpret(history: History, moment: KnownBefore, given: list[str]) -> tuple
         inside = _inside_folder(path, ordered)
         if inside:
             known |= {living[name]: name for name in inside}
-            notes.append(f"{path} is a folder, and stands for its {counted(len(inside), 'file')}.")
+            warn(f"{path} is a folder, and stands for its {counted(len(inside), 'file')}.")
             continue
         file = _former(history, path)
         if file is None:
             new.append(path)
         elif moment.alive[file]:
             known[file] = moment.path(file)
-            notes.append(f"{path} is now {known[file]}.")
+            warn(f"{path} is now {known[file]}.")
         else:
             known[file] = path
-            notes.append(f"{path} was deleted; these went with it while it lived.")
-    notes += [
-        f"{no_such_file(path, ordered)} It is taken for a new file." for path in new[:_MOST_NOTES]
-    ]
+            warn(f"{path} was deleted; these went with it while it lived.")
+    for path in new[:_MOST_NOTES]:
+        warn(f"{no_such_file(path, ordered)} It is taken for a new file.")
     if len(new) > _MOST_NOTES:
-        notes.append(f"Likewise taken for new: {counted(len(new) - _MOST_NOTES, 'more path')}.")
+        warn(f"Likewise taken for new: {counted(len(new) - _MOST_NOTES, 'more path')}.")
     files = sorted(known)
     paths = [known[file] for file in files] + sorted(new)
-    return Query(np.array(files, np.int64), paths), notes
+    return Query(np.array(files, np.int64), paths)
 
 
-def _suggestions(
-    history: History, moment: KnownBefore, query: Query, top: int, warnings: list[str]
-) -> pd.DataFrame:
+def _suggestions(history: History, moment: KnownBefore, query: Query, top: int) -> pd.DataFrame:
     require_at_least(1, top=top)
     with closing(moment.timeline.wording) as wording:
         ranked, scores, parts = predict(moment, query)
@@ -182,11 +179,10 @@ def _suggestions(
         reasons = {part: Reasons(moment, part, ranked[:SHORTLIST]) for part in set(parts)}
         paths = [moment.path(file) for file in files]
         said = [reasons[part].of(file) for file, part in zip(files, parts, strict=True)]
-    warnings = [*warnings, *_caveats(moment, query, asked=top, found=len(files))]
-    for warning in warnings:
-        warn(warning)
-    table = make_table(COLUMNS, {"path": paths, "score": scores[:top], "reason": said})
-    return with_notes(table, *warnings, gap_note(history, wording, query.paths))
+    for caveat in _caveats(moment, query, asked=top, found=len(files)):
+        warn(caveat)
+    note_gaps(history, wording, query.paths)
+    return make_table(COLUMNS, {"path": paths, "score": scores[:top], "reason": said})
 
 
 def _caveats(moment: KnownBefore, query: Query, *, asked: int, found: int) -> Iterator[str]:
