@@ -17,7 +17,7 @@ from cochange.common.notes import note
 from cochange.common.public import public
 from cochange.common.statistics import q_values
 from cochange.common.wording import counted, option
-from cochange.git.ancestry import commits_up_to
+from cochange.git.graph import commits_up_to
 from cochange.history import History, HistorySource, as_history, last_time
 from cochange.reshape.groups import Components
 

@@ -16,6 +16,11 @@ SourceName = str | os.PathLike[str]
 
 PREFIX = "example:"
 _URL = re.compile(r"(?:https?|ssh|git|file)://|[\w.-]+@[\w.-]+:")
+# A password may hold a raw "/" or "#", though a URL should not. Digits before a "/" are a port.
+_LOGIN = re.compile(r"(?i)(https?://)([^/\s]*|[^/\s:@\[]*:(?!\d+/)[^\s@]*)@")
+_OTHER_PASSWORD = re.compile(
+    r"(://[^/\s:@]*):[^/\s]*@"
+)  # ssh needs the user
 _files_read: ContextVar[set[tuple[int, int]] | None] = ContextVar("files_read", default=None)
 
 
@@ -49,7 +54,8 @@ def locate(source: SourceName, *, example: str | None = None, advice: str = "") 
 def split_source(source: str) -> tuple[str, str | None]:
     """``SOURCE#REV`` as its two parts. A ``#`` that is part of an existing path stays in it."""
     source = os.path.expanduser(source)
-    signs = [at for at, character in enumerate(source) if character == "#"]
+    login = _LOGIN.match(source)
+    signs = [at for at in range(login.end() if login else 0, len(source)) if source[at] == "#"]
     if not signs or os.path.exists(source):
         return source, None
     after_a_path = [at for at in signs if os.path.exists(source[:at])]
@@ -64,8 +70,14 @@ def is_url(source: str) -> bool:
 
 
 def without_secrets(text: str) -> str:
-    """``text`` without the user and password of any web address in it."""
-    return re.sub(r"(https?://)[^/\s]*@", r"\1", text)
+    """``text`` without the password of any URL in it, and without the user of a web address."""
+    return _OTHER_PASSWORD.sub(r"\1@", _LOGIN.sub(r"\1", text))
+
+
+def login_of(url: str) -> str:
+    """The ``USER:PASSWORD`` or the token in a web address, or ""."""
+    login = _LOGIN.match(url)
+    return login[2] if login else ""
 
 
 def data_folder() -> Path:

@@ -13,7 +13,6 @@ import re
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from typing import TextIO
 
 from cochange.common.errors import CochangeError
 from cochange.common.sources import mark_as_read
@@ -40,8 +39,25 @@ def to_text(content: bytes) -> str:
     return content.decode(_encoding(content), _UNDECODABLE)
 
 
+def mixed_lines(stream: io.TextIOWrapper) -> Iterator[str]:
+    """The lines of an unread stream that many people wrote, each in an encoding of its own.
+
+    git passes names on as it got them, so one old name in a log says nothing of the others.
+    """
+    if stream.encoding.lower().startswith(("utf-16", "utf-32")):
+        return stream
+    stream.reconfigure(encoding="latin-1")  # which keeps every byte
+    return (line if line.isascii() else to_text(line.encode("latin-1")) for line in stream)
+
+
+def mixed_text(content: bytes) -> str:
+    """As `to_text`, but line by line: see `mixed_lines`."""
+    stream = io.TextIOWrapper(io.BytesIO(content), _encoding(content), _UNDECODABLE, newline="")
+    return "".join(mixed_lines(stream))
+
+
 @contextmanager
-def open_text(path: str | os.PathLike[str]) -> Iterator[TextIO]:
+def open_text(path: str | os.PathLike[str]) -> Iterator[io.TextIOWrapper]:
     """Stream a file or a pipe as text with ``\\n`` line ends."""
     mark_as_read(path)
     with ExitStack() as stack:

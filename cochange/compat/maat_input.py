@@ -62,8 +62,7 @@ def read_rows(
 
 
 def _log_rows(log: File) -> pd.DataFrame:
-    entries, notes = read_log(log)
-    note(*notes)
+    entries = read_log(log)
     records = []
     for entry in entries:
         moment = entry.moment

@@ -16,6 +16,7 @@ import pandas as pd
 from cochange.common.process.other_core import cores
 from cochange.common.progress import progress
 from cochange.common.schemas import make_table
+from cochange.common.textfiles import to_text
 from cochange.git.cache import digest, store_of
 from cochange.git.repository import GitFailed, Objects
 from cochange.git.snapshot import objects_of, tree_of
@@ -34,7 +35,7 @@ def _ignored_commits(objects: Objects) -> bytes:
     except GitFailed:
         return b""
     whole_hash = rb"(?m)^\W*?([0-9a-f]{%d})\b" % len(objects.revision)
-    hashes = re.findall(whole_hash, re.sub(rb"#.*", b"", listing.lower()))
+    hashes = re.findall(whole_hash, re.sub(rb"#.*", b"", to_text(listing).lower().encode()))
     return b"".join(commit + b"\n" for commit in hashes)
 
 

@@ -3,23 +3,39 @@
 from __future__ import annotations
 
 import bisect
+import datetime as dt
 import heapq
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
 from weakref import WeakKeyDictionary
 
 import numpy as np
+import pandas as pd
 
-from cochange.common.arguments import require_history
 from cochange.common.errors import CochangeError
-from cochange.history import History
+from cochange.common.notes import warn
+from cochange.git.repository import SHORTEST_HASH, resolve
+from cochange.git.snapshot import objects_of
+from cochange.history import History, Source
 
-_SHORTEST_HASH = 4
 _known: WeakKeyDictionary[History, CommitGraph] = WeakKeyDictionary()
+
+
+def reached_from(commit: int, parents: Sequence[Sequence[int]], *, oldest: int = 0) -> set[int]:
+    """A commit and all that lead to it, as far back as the row ``oldest``."""
+    reached, unvisited = {commit}, [commit]
+    while unvisited:
+        for parent in parents[unvisited.pop()]:
+            if parent >= oldest and parent not in reached:
+                reached.add(parent)
+                unvisited.append(parent)
+    return reached
 
 
 def graph_of(history: History) -> CommitGraph:
     """The History's graph, which is built only once."""
-    require_history(history)
     if history not in _known:
         _known[history] = CommitGraph(history)
     return _known[history]
@@ -28,7 +44,8 @@ def graph_of(history: History) -> CommitGraph:
 class CommitGraph:
     """The parents of every commit. A History lists each commit after its parents.
 
-    A History that does not hold its parents is taken for one straight line (``is_exact`` is false).
+    Where a History lacks a parent, as after a selection of commits, the commit before stands in,
+    and ``is_exact`` is false.
     """
 
     def __init__(self, history: History) -> None:
@@ -36,19 +53,22 @@ class CommitGraph:
         self.is_merge = history.commits["parents"].to_numpy() > 1
         self._row_of = {name: row for row, name in enumerate(self.hashes)}
         self._sorted_hashes = sorted(self.hashes)
-        self.is_exact = len(history.parents) > 0 or len(self.hashes) < 2
         self.parents: list[list[int]] = [[] for _ in self.hashes]
         edges = history.parents.sort_values(["commit", "position"])
         for commit, parent in zip(edges["commit"].tolist(), edges["parent"].tolist(), strict=True):
             self.parents[commit].append(parent)
-        if not self.is_exact:
-            self.parents[1:] = [[row] for row in range(len(self.hashes) - 1)]
+        expected = history.commits["parents"].to_numpy()
+        held = np.bincount(edges["commit"], minlength=len(expected))
+        gaps = [row for row in np.flatnonzero(held < expected).tolist() if row]
+        self.is_exact = not gaps
+        for row in gaps:
+            self.parents[row].append(row - 1)
 
     def find(self, name: str) -> int | None:
         """The commit with this hash, or the only one whose hash starts with it."""
         if name in self._row_of:
             return self._row_of[name]
-        if len(name) < _SHORTEST_HASH:
+        if len(name) < SHORTEST_HASH:
             return None
         name = name.lower()
         start = bisect.bisect_left(self._sorted_hashes, name)
@@ -64,11 +84,18 @@ class CommitGraph:
 
     def ancestors(self, commit: int) -> set[str]:
         """The hashes of a commit and of all that lead to it."""
-        reached = {commit}
-        for row in range(commit, -1, -1):
-            if row in reached:
-                reached.update(self.parents[row])
-        return {self.hashes[row] for row in reached}
+        return {self.hashes[row] for row in reached_from(commit, self.parents)}
+
+    def leading_to(self, commit: int) -> np.ndarray:
+        """Whether each commit is this one or its ancestor."""
+        return np.isin(np.arange(len(self.hashes)), list(reached_from(commit, self.parents)))
+
+    def main_line(self, tip: int) -> list[int]:
+        """A commit and its first parents, oldest first."""
+        line = [tip]
+        while self.parents[line[-1]]:
+            line.append(self.parents[line[-1]][0])
+        return line[::-1]
 
     def longest_line(self, commits: Iterable[int]) -> list[int]:
         """As many of the commits as possible, such that each is an ancestor of the next."""
@@ -119,3 +146,45 @@ class CommitGraph:
                     new_and_waiting -= 1
         rows = np.array(found[::-1], dtype=np.int64)
         return rows[~self.is_merge[rows]]
+
+
+def commits_up_to(history: History, at: str) -> np.ndarray:
+    """Whether each commit is ``at`` or its ancestor; for a date, whether it was written by then."""
+    commits, sources = history.commits, history.provenance.sources
+    if re.fullmatch(r"\d{4}-\d\d-\d\d", at):
+        with suppress(ValueError):
+            day = pd.Timestamp(dt.date.fromisoformat(at), tz="UTC")
+            return (commits["time"].dt.floor("D") <= day).to_numpy()
+    if len(sources) == 1 and sources[0].location and Path(sources[0].location).is_dir():
+        return commits["hash"].isin(ancestors_in(sources[0], _resolved(sources[0], at))).to_numpy()
+    graph = graph_of(history)
+    row = graph.find(at)
+    if row is None:
+        raise CochangeError(
+            f"Without one repository to ask, {at!r} must be a commit's hash "
+            "or a date such as 2021-01-24."
+        )
+    is_foreign = (commits["repository"] != commits["repository"].iloc[row]).to_numpy()
+    if is_foreign.any() or not graph.is_exact:
+        warn(
+            "This history does not hold every link between its commits, "
+            f"so some are put before or after {at} by their order."
+        )
+    return np.where(is_foreign, np.arange(len(commits)) < row, graph.leading_to(row))
+
+
+def ancestors_in(source: Source, revision: str) -> list[str]:
+    """The hashes of a commit and its ancestors by git's word, which no selection has thinned."""
+    with objects_of(source) as objects:
+        return objects.run("rev-list", revision, "--").decode().split()
+
+
+def _resolved(source: Source, at: str) -> str:
+    # A linked worktree has its own HEAD, which the shared git folder does not know.
+    name = re.sub(r"^(?:HEAD|@)(?=$|[~^])", source.revision, at)
+    try:
+        return resolve(source.location, name)
+    except CochangeError:
+        raise CochangeError(
+            f"{source.name} has no revision {at!r}. Give a branch, a tag, a hash or a date."
+        ) from None

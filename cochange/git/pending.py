@@ -3,15 +3,10 @@
 The changes run from a *start* to an *end*. The start is HEAD, or the commit where the branch left
 its base. The end is the working tree, the index (``staged``), or a commit if nothing is checked
 out. History is mined up to the start, so a prediction never sees the changes that it judges.
-
-Unlike the miner, this module runs git with the user's settings, since they say what an edit is
-(line ends, filters). It works on a copy of the index, so that nothing is written.
 """
 
 from __future__ import annotations
 
-import os
-import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -19,21 +14,23 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cochange.common.errors import CochangeError
-from cochange.common.sources import is_url, split_source, without_secrets
-from cochange.common.wording import counted
+from cochange.common.notes import note
+from cochange.common.sources import PREFIX, is_url, locate, split_source, without_secrets
+from cochange.common.wording import counted, option
 from cochange.git import remote
 from cochange.git.diffs import RENAME_LIMIT
 from cochange.git.repository import (
     GitFailed,
+    Objects,
     Repository,
     ask,
+    borrow,
     decode,
     find_repository,
-    finish_git,
     git_path,
     resolve,
-    temporary_folder,
 )
+from cochange.git.worktree import WorkTree, index_of
 
 _RAW = (
     "--raw",
@@ -45,14 +42,6 @@ _RAW = (
     f"-l{RENAME_LIMIT}",
 )
 _UNTRACKED = ("-z", "--others", "--exclude-standard", "--directory", "--no-empty-directory")
-_READ_ONLY_VARIABLES = {
-    "LC_ALL": "C",
-    "GIT_OPTIONAL_LOCKS": "0",
-    "GIT_NO_LAZY_FETCH": "1",
-    "GIT_ALLOW_PROTOCOL": "none",
-}
-_WRITE_NOTHING = ("core.fsmonitor=false", "core.splitIndex=false", f"core.hooksPath={os.devnull}")
-_EDITS_ONLY = ("core.fileMode=false", "diff.autoRefreshIndex=true", "diff.relative=false")
 
 
 @dataclass(frozen=True)
@@ -64,7 +53,6 @@ class Pending:
     added: tuple[str, ...] = ()
     renamed: tuple[tuple[str, str], ...] = ()  # (old, new), with or without edits
     subfolder: str = ""
-    notes: tuple[str, ...] = ()
     folder: str = ""  # where git was asked
     start: str = ""  # the hash of the commit before the changes
     tip: str = ""  # of the last commit among them; ``start`` if none is committed
@@ -73,45 +61,13 @@ class Pending:
     blobs: tuple[tuple[str, str, str], ...] = ()
 
 
-def _index(folder: Path) -> Path | None:
-    """The index, unless nothing is checked out."""
-    if ask(folder, "rev-parse", "--is-inside-work-tree").strip() != b"true":
-        return None
-    index = git_path(folder, "--git-path", "index")
-    # During `git commit -a`, a hook is told of a temporary index beside the usual one.
-    announced = Path(os.environ.get("GIT_INDEX_FILE") or index).resolve()
-    if announced.parent == index.parent:
-        index = announced
-    return index if index.is_file() else None
-
-
-def _in_work_tree(folder: Path, index: Path, *arguments: str) -> bytes:
-    """Run git on a copy of the index, with the user's settings."""
-    env = {
-        key: value
-        for key, value in os.environ.items()
-        if not key.startswith("GIT_") or "_CONFIG" in key
-    }
-    env |= _READ_ONLY_VARIABLES
-    command = ["-C", os.fspath(folder), "--no-replace-objects"]
-    for setting in (*_WRITE_NOTHING, *_EDITS_ONLY):
-        command += ["-c", setting]
-    with temporary_folder() as scratch:
-        # The copy keeps the index's time, with which git compares the files' times.
-        env["GIT_INDEX_FILE"] = shutil.copy2(index, os.path.join(scratch, "index"))
-        return finish_git([*command, *arguments], env=env)
-
-
-def _diff(folder: Path, start: str, end: str, *, index: Path | None, staged: bool) -> bytes:
-    """git's raw diff from ``start`` to the index or the working tree; without any, to ``end``."""
+def _diff(objects: Objects, start: str, tree: WorkTree | None, *, staged: bool) -> bytes:
+    """git's raw diff from ``start`` to the index or the working tree, or else to the revision."""
 
     def run(renames: str) -> bytes:
-        if index is None:
-            return ask(folder, "diff-tree", "-r", *_RAW, renames, start, end, "--")
-        flags = ["--no-color", "--ignore-submodules=dirty"]
-        if staged:
-            flags.append("--cached")
-        return _in_work_tree(folder, index, "diff", *_RAW, renames, *flags, start, "--")
+        if tree is None:
+            return objects.run("diff-tree", "-r", *_RAW, renames, start, objects.revision, "--")
+        return tree.diff(*_RAW, renames, *(["--cached"] if staged else []), start, "--")
 
     with suppress(GitFailed):  # a partial clone lacks the contents that inexact renames need
         return run("-M")
@@ -159,7 +115,7 @@ def _changed_files(diff: bytes) -> Iterator[_ChangedFile]:
         yield _ChangedFile(old, new, is_added=status == b"A", is_edited=is_edited, blobs=blobs)
 
 
-def _read_diff(diff: bytes, *, source: str, subfolder: str, notes: list[str]) -> Pending:
+def _read_diff(diff: bytes, *, source: str, subfolder: str) -> Pending:
     """The diff as seen from the subfolder: a move into it adds a file, and a move out deletes."""
     edited: dict[str, tuple[str, str]] = {}
     added, renamed = [], []
@@ -177,37 +133,39 @@ def _read_diff(diff: bytes, *, source: str, subfolder: str, notes: list[str]) ->
             if file.is_edited or not is_inside:
                 edited[old] = file.blobs
     if outside:
-        notes = [*notes, f"Not checked: {counted(outside, 'changed file')} outside {subfolder}."]
+        note(f"Not checked: {counted(outside, 'changed file')} outside {subfolder}.")
     return Pending(
         source=source,
         edited=tuple(sorted(edited)),
         added=tuple(sorted(added)),
         renamed=tuple(renamed),
         subfolder=subfolder,
-        notes=tuple(notes),
         blobs=tuple((path, *edited[path]) for path in sorted(edited)),
     )
 
 
-def _untracked_notes(folder: Path, index: Path) -> list[str]:
-    untracked = _in_work_tree(folder, index, "ls-files", *_UNTRACKED).split(b"\0")[:-1]
-    if not untracked:
-        return []
-    return [
-        f"Not checked: {counted(len(untracked), 'untracked path')}, "
-        f"such as {decode(untracked[0])}. A new file counts after git add."
-    ]
+def _note_doubts(tree: WorkTree, pending: Pending) -> None:
+    """Say what the working tree holds that could not be judged."""
+    if untracked := tree.run("ls-files", *_UNTRACKED).split(b"\0")[:-1]:
+        note(
+            f"Not checked: {counted(len(untracked), 'untracked path')}, "
+            f"such as {decode(untracked[0])}. A new file counts after git add."
+        )
+    if unfiltered := tree.unfiltered([path for path, _, new in pending.blobs if not int(new, 16)]):
+        note(
+            f"A filter that the clone's own settings name is never run, so "
+            f"{counted(len(unfiltered), 'file')} may only seem edited, such as {unfiltered[0]}. "
+            f"After git add, {option('staged', True)} is exact."
+        )
 
 
 def _clone_at(place: str, *, cache: bool) -> Path:
     if is_url(place):
-        folder, _ = remote.local_clone(place, cache=cache)
-        return folder
-    if not Path(place).is_dir():
-        raise CochangeError(
-            f"{place} is not a repository. check needs a clone; for other sources use suggest."
-        )
-    return Path(place)
+        return remote.local_clone(place, cache=cache)
+    advice = "check needs a clone; for other sources use suggest."
+    if place.startswith(PREFIX) or not (folder := locate(place, advice=advice).path).is_dir():
+        raise CochangeError(f"{place} is not a repository. {advice}")
+    return folder
 
 
 def is_unborn(source: str) -> bool:
@@ -230,19 +188,20 @@ def pending_changes(
     place, rev = split_source(source)
     folder = _clone_at(place, cache=cache)
     repository = find_repository(folder, rev)
-    index = None if rev else _index(folder)
+    index = None if rev else index_of(folder)
     if index is None and (base is None or staged):
-        remedy = "Use --base, not --staged." if staged else "Name the branch's start with --base."
+        remedy = f"Name the branch's start with {option('base')}."
+        if staged:
+            remedy = f"Use {option('base')}, not {option('staged')}."
         raise CochangeError(f"{without_secrets(source)} has no working tree to check. {remedy}")
     start = repository.revision if base is None else _branch_point(folder, repository, base)
-    notes = []
     if index is not None and git_path(folder, "--git-path", "MERGE_HEAD").exists():
-        notes.append("A merge is in progress, so the uncommitted changes are not checked.")
+        note("A merge is in progress, so the uncommitted changes are not checked.")
         index = None
-    if index is not None and not staged:
-        notes += _untracked_notes(folder, index)
-    diff = _diff(folder, start, repository.revision, index=index, staged=staged)
-    pending = _read_diff(
-        diff, source=f"{folder}#{start}", subfolder=repository.subfolder, notes=notes
-    )
+    with borrow(repository) as objects:
+        tree = None if index is None else WorkTree(folder, index, objects)
+        diff = _diff(objects, start, tree, staged=staged)
+        pending = _read_diff(diff, source=f"{folder}#{start}", subfolder=repository.subfolder)
+        if tree is not None and not staged:
+            _note_doubts(tree, pending)
     return replace(pending, folder=str(folder), start=start, tip=repository.revision)

@@ -1,8 +1,8 @@
-"""Finding a repository, and reading its objects whatever its settings, without writing to it.
+"""The one git runner: finding a repository, and reading it without its settings or a write to it.
 
-The repository itself is asked only where its objects are and which commit a name means. Everything
-else runs in an empty temporary git folder that borrows those objects, so its config, attributes,
-grafts and replace refs never apply.
+The repository itself is asked only where its objects are and which commit a name means (`ask`).
+Everything else runs in an empty temporary git folder that borrows those objects (`borrow`), so its
+config, hooks, attributes, grafts and replace refs never apply, and no program that they name runs.
 """
 
 from __future__ import annotations
@@ -21,16 +21,32 @@ from pathlib import Path
 from typing import Any
 
 from cochange.common.errors import CochangeError
+from cochange.common.process.children import end_descendants
 
 SHORTEST_HASH = 4  # git accepts no shorter abbreviation
 
 _INERT = {
     "LC_ALL": "C",
-    "GIT_ALLOW_PROTOCOL": "none",  # stops lazy fetches where git is too old for the next variable
     "GIT_NO_LAZY_FETCH": "1",
     "GIT_OPTIONAL_LOCKS": "0",
     "GIT_ATTR_NOSYSTEM": "1",
+    "GIT_TERMINAL_PROMPT": "0",
 }
+_OFFLINE = {"GIT_ALLOW_PROTOCOL": "none"}  # stops lazy fetches in a git too old for the above
+_NO_PROGRAMS = ("--no-pager", "-c", "core.fsmonitor=false", "-c", f"core.hooksPath={os.devnull}")
+_USERS_VARIABLES = re.compile(
+    "GIT_(CONFIG_|AUTHOR_|SSH|SSL|ASKPASS|PROXY|HTTP|EXEC_PATH|ALLOW_PROTOCOL)"
+)
+# They read names, settings and raw objects, so no setting makes them start a program.
+_QUESTIONS = (
+    "rev-parse",
+    "for-each-ref",
+    "symbolic-ref",
+    "config",
+    "var",
+    "merge-base",
+    "rev-list",
+)
 _EMPTY_BLOB = b"blob 0\0"
 _OUT_OF_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _MAKE_ROOM = "Free some space, or set TMPDIR to another folder."
@@ -47,34 +63,39 @@ def decode(raw: bytes) -> str:
     return raw.decode("utf-8", "backslashreplace")
 
 
-def decode_prose(raw: bytes) -> str:
-    """A name or a message as text. A line that is not UTF-8 is read as Windows-1252."""
+def environment(*, as_user: bool = False, online: bool = False) -> dict[str, str]:
+    """The variables for git. Only ``as_user`` does it get the user's own git settings."""
+    inherited = {
+        key: value
+        for key, value in os.environ.items()
+        if not key.startswith("GIT_") or (as_user and _USERS_VARIABLES.match(key))
+    }
+    return inherited | _INERT | ({} if as_user else _NO_CONFIG) | ({} if online else _OFFLINE)
+
+
+def start_git(
+    arguments: Iterable[str], *, env: dict[str, str] | None = None, **options: Any
+) -> subprocess.Popen[bytes]:
+    """Start git with `subprocess.Popen`'s options, by default in the plain `environment`."""
+    command = ["git", *_NO_PROGRAMS, *arguments]
     try:
-        return raw.decode()
-    except UnicodeDecodeError:
-        if b"\n" not in raw:
-            return raw.decode("cp1252", "replace")
-    return "\n".join(decode_prose(line) for line in raw.split(b"\n"))
-
-
-def _plain_environment() -> dict[str, str]:
-    inherited = {key: value for key, value in os.environ.items() if not key.startswith("GIT_")}
-    return inherited | _INERT
-
-
-def start_git(arguments: Iterable[str], **options: Any) -> subprocess.Popen[bytes]:
-    """Start git with `subprocess.Popen`'s options."""
-    try:
-        return subprocess.Popen(["git", *arguments], **options)
+        return subprocess.Popen(command, env=env or environment(), **options)
     except FileNotFoundError:
         raise CochangeError("git was not found. Install git and put it on the PATH.") from None
 
 
-def finish_git(arguments: Iterable[str], *, env: dict[str, str], input: bytes = b"") -> bytes:
-    """Run git to its end and return what it printed."""
+def finish_git(
+    arguments: Iterable[str], *, env: dict[str, str] | None = None, input: bytes = b""
+) -> bytes:
+    """Run git to its end and return what it printed. An interruption ends it too."""
     pipe = subprocess.PIPE
     with start_git(arguments, env=env, stdin=pipe, stdout=pipe, stderr=pipe) as process:
-        out, err = process.communicate(input)
+        try:
+            out, err = process.communicate(input)
+        except BaseException:
+            end_descendants(process.pid)
+            process.terminate()
+            raise
     if process.returncode:
         raise GitFailed(complaint(err))
     return out
@@ -92,24 +113,23 @@ def _is_git_folder(folder: Path) -> bool:
     return (folder / "HEAD").is_file() and (folder / "objects").is_dir()
 
 
-def ask(
-    folder: str | os.PathLike[str], *arguments: str, env: dict[str, str] | None = None
-) -> bytes:
-    """Run a read-only command in the user's repository."""
-    command = ["-C", os.fspath(folder), "-c", "core.fsmonitor=false"]
+def ask(folder: str | os.PathLike[str], *arguments: str, as_user: bool = False) -> bytes:
+    """Ask the user's repository itself one of the `_QUESTIONS`. For all else, `borrow` it."""
+    if arguments[0] not in _QUESTIONS:
+        raise NotImplementedError(f"git {arguments[0]} could run what the clone's settings name.")
+    command = ["-C", os.fspath(folder)]
     if _is_git_folder(Path(folder)):
         # safe.bareRepository=explicit guards against one that git stumbles on. This one was named.
         # Unlike --git-dir, this leaves git's check of the folder's owner in force.
         command += ["-c", "safe.bareRepository=all"]
     command += arguments
-    plain = _plain_environment() | _NO_REWRITES | (env or {})
     try:
-        return finish_git(command, env=plain | _NO_CONFIG)
+        return finish_git(command, env=environment(as_user=as_user) | _NO_REWRITES)
     except GitFailed as error:
-        if "dubious ownership" not in str(error):
+        if as_user or "dubious ownership" not in str(error):
             raise
     # The user's own safe.directory decides whether to trust the repository.
-    return finish_git(command, env=plain)
+    return ask(folder, *arguments, as_user=True)
 
 
 def _ask_path(folder: Path, *arguments: str) -> str:
@@ -197,7 +217,7 @@ class Objects:
         self.missing: set[bytes] = set()
         self.interrupted = False  # tells other threads to stop asking
         own = dict.fromkeys(["HOME", "XDG_CONFIG_HOME", "GIT_DIR"], str(folder))
-        self.env = _plain_environment() | _NO_CONFIG | own | {"GIT_FLUSH": "0"}
+        self.env = environment() | own | {"GIT_FLUSH": "0"}
         self._lay_out(repository)
 
     def _lay_out(self, repository: Repository) -> None:

@@ -10,8 +10,8 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, NamedTuple
 
-from cochange.common.arguments import require_history
 from cochange.common.errors import CochangeError
+from cochange.common.public import public
 from cochange.git.cache import Store
 from cochange.git.diffs import KIND_BY_MODE
 from cochange.git.repository import (
@@ -24,7 +24,7 @@ from cochange.git.repository import (
 )
 
 if TYPE_CHECKING:
-    from cochange.history import History, Source
+    from cochange.history import History, HistorySource, Source
 
 MAX_SOURCE_BYTES = 4 * 2**20
 """Only this much of a file is kept when its contents are read. Its lines are counted to the end."""
@@ -110,11 +110,12 @@ def _head_and_lines(stream: IO[bytes], size: int) -> tuple[bytes, int]:
 
 
 def read_named(objects: Objects, tree: Listing, paths: Iterable[bytes]) -> dict[bytes, bytes]:
-    """The contents of those of the paths that are regular files and can be read."""
+    """The contents of those of the paths that are regular files. The unreadable become missing."""
     blobs = {path: tree[path][1] for path in paths if path in tree and tree[path][0] == "text"}
     if not blobs:
         return {}
     contents = {blob: head for blob, head, _ in read_blobs(objects, blobs.values())}
+    objects.missing |= set(blobs.values()) - contents.keys()
     return {path: contents[blob] for path, blob in blobs.items() if blob in contents}
 
 
@@ -202,8 +203,9 @@ def tree_of(source: Source, objects: Objects) -> dict[str, tuple[bytes, str, byt
     return tree
 
 
+@public
 def read_files(
-    history: History, wanted: Callable[[str], object]
+    history: HistorySource, wanted: Callable[[str], object]
 ) -> Iterator[tuple[str, bytes | None]]:
     """(path, contents) for each wanted regular file at the revision, selected or not.
 
@@ -212,7 +214,7 @@ def read_files(
     Parameters
     ----------
     history
-        From `mine`, of a repository. An example or a saved history holds no contents.
+        A repository, or its History. An example or a saved history holds no contents.
     wanted
         Tells for a path whether to read it.
 
@@ -225,11 +227,12 @@ def read_files(
     Inside a repository:
 
     >>> import cochange as cc
-    >>> list(dict(cc.read_files(cc.mine("."), lambda path: path == "README.md")))
+    >>> list(dict(cc.read_files(".", lambda path: path == "README.md")))
     ['README.md']
     """
-    require_history(history)
-    return _read_files(history, wanted)
+    from cochange.history import as_history  # here, since git starts before pandas is loaded
+
+    return _read_files(as_history(history, lines=False), wanted)
 
 
 def _read_files(

@@ -11,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cochange.common.notes import note
 from cochange.common.schemas import make_table
 from cochange.common.wording import counted
 from cochange.git.repository import decode
@@ -223,8 +224,9 @@ def assemble(
         files=make_table(FILES),
         credits=make_table(CREDITS, credits),
         aliases=make_table(ALIASES, aliases),
-        provenance=replace(provenance, notes=(*provenance.notes, *_undated_notes(commits))),
+        provenance=provenance,
     )
+    _note_undated(commits)
     return with_equal_shares(identify(history, mailmap, merge=merge_aliases))
 
 
@@ -276,14 +278,12 @@ def _own_columns(commits: Commits) -> dict[str, object]:
     }
 
 
-def _undated_notes(commits: Commits) -> list[str]:
-    undated = int(np.isnat(commits.times).sum())
-    if not undated:
-        return []
-    return [
-        f"No date could be read for {counted(undated, 'commit')}; "
-        "a period (since, until) leaves such commits out."
-    ]
+def _note_undated(commits: Commits) -> None:
+    if undated := int(np.isnat(commits.times).sum()):
+        note(
+            f"No date could be read for {counted(undated, 'commit')}; "
+            "a period (since, until) leaves such commits out."
+        )
 
 
 def with_equal_shares(history: History) -> History:

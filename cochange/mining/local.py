@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import re
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -12,13 +11,16 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from cochange.common.errors import CochangeError
+from cochange.common.notes import note
 from cochange.common.process import other_core
 from cochange.common.process.collector import without_collection
+from cochange.common.textfiles import mixed_text, to_text
 from cochange.common.wording import counted
 from cochange.git.cache import Store, digest, store_of
-from cochange.git.repository import Objects, Repository, borrow, decode, decode_prose
+from cochange.git.repository import Objects, Repository, borrow
 from cochange.git.snapshot import Listing, Standing, list_tree, read_named, standings
 from cochange.mining.identity.mailmap import Mailmap
+from cochange.mining.keeping import with_own_notes
 from cochange.mining.plumbing import CommitReader
 
 if TYPE_CHECKING:
@@ -28,7 +30,7 @@ if TYPE_CHECKING:
     from cochange.mining.identity.lineage import Lineage
 
 T = TypeVar("T")
-_RULES_VERSION = 4  # raise it when the same answers of git would give another History
+_RULES_VERSION = 5  # raise it when the same answers of git would give another History
 _MAILMAP = b".mailmap"
 _IGNORED = b".git-blame-ignore-revs"
 _OWN_SETTINGS = b"cochange.toml"
@@ -56,7 +58,7 @@ def mine_repository(repository: Repository, options: Options, *, cache: bool) ->
         key = digest(_RULES_VERSION, *inputs)
         history = _recall(store, key, objects)
         if history is None:
-            history = _read(repository, objects, store, options)
+            history = with_own_notes(lambda: _read(repository, objects, store, options))
             _remember(store, key, history, objects)
     history = _named(history, repository, options, cached=cache)
     return _in_subfolder(history, repository.subfolder) if repository.subfolder else history
@@ -106,7 +108,7 @@ def _read(repository: Repository, objects: Objects, store: Store, options: Optio
         from cochange.mining.identity.lineage import trace
         from cochange.mining.parsing.commits import parse, renames_in
 
-    commits, notes = parse(reading.result(), objects, lines=options.lines)
+    commits = parse(reading.result(), objects, lines=options.lines)
     del reading  # the answers take as much memory as the commits
 
     def renames(merge: int, parent: int) -> dict[bytes, bytes]:
@@ -125,12 +127,10 @@ def _read(repository: Repository, objects: Objects, store: Store, options: Optio
             history = _commits_and_people(repository, commits, settings, options)
         lineage, standing = tracing.result()
         history = with_files(history, commits, lineage, standing, inherit)
-    notes += _unread_settings(objects, tree, settings)
+    _note_unread_settings(tree, settings)
     if options.lines:
-        notes += _unknown_sizes(standing)
-    notes += _shallow_notes(commits)
-    provenance = replace(history.provenance, notes=(*notes, *history.provenance.notes))
-    history = replace(history, provenance=provenance)
+        _note_unknown_sizes(standing)
+    _note_shallowness(commits)
     return _with_merge_diffs(history, commits, reader, objects) if options.merges else history
 
 
@@ -156,14 +156,14 @@ def _commits_and_people(
     from cochange.history import Provenance, Source
     from cochange.mining.assembly import assemble, with_parents
 
-    own_settings = _as_text(settings.get(_OWN_SETTINGS, b""))
+    own_settings = to_text(settings.get(_OWN_SETTINGS, b""))
     source = Source(repository.name, repository.revision, settings=own_settings)
     history = assemble(
         commits,
         Provenance((source,), has_lines=options.lines, has_merges=options.merges),
-        mailmap=Mailmap(decode_prose(settings.get(_MAILMAP, b"")), options.aliases),
+        mailmap=Mailmap(mixed_text(settings.get(_MAILMAP, b"")), options.aliases),
         merge_aliases=options.merge_aliases,
-        ignored=_ignored_hashes(decode(settings.get(_IGNORED, b""))),
+        ignored=_ignored_hashes(to_text(settings.get(_IGNORED, b""))),
     )
     return with_parents(history, commits.parents)
 
@@ -192,43 +192,30 @@ def _inheritance(
         yield inherit
 
 
-def _as_text(content: bytes) -> str:
-    is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return content.decode("utf-16" if is_utf16 else "utf-8-sig", "replace")
-
-
 def _ignored_hashes(listing: str) -> set[str]:
     without_comments = re.sub("#.*", "", listing.lower())
     return set(re.findall(r"(?m)^\W*?([0-9a-f]{40,64})\b", without_comments))
 
 
-def _unread_settings(objects: Objects, tree: Listing, settings: dict[bytes, bytes]) -> list[str]:
-    """A note for each file of settings that the clone lacks. Its blob is marked as missing."""
-    notes = []
+def _note_unread_settings(tree: Listing, settings: dict[bytes, bytes]) -> None:
     for name in _SETTINGS:
-        kind, blob = tree.get(name, ("", b""))
+        kind, _ = tree.get(name, ("", b""))
         if kind == "text" and name not in settings:
-            objects.missing.add(blob)
-            notes.append(f"{name.decode()} is not applied: the clone lacks its contents.")
-    return notes
+            note(f"{name.decode()} is not applied: the clone lacks its contents.")
 
 
-def _unknown_sizes(standing: dict[bytes, Standing]) -> list[str]:
-    unsized = sum(file.kind == "text" and file.lines is None for file in standing.values())
-    if not unsized:
-        return []
-    return [f"The size of {counted(unsized, 'file')} is unknown: the clone lacks the contents."]
+def _note_unknown_sizes(standing: dict[bytes, Standing]) -> None:
+    if unsized := sum(file.kind == "text" and file.lines is None for file in standing.values()):
+        note(f"The size of {counted(unsized, 'file')} is unknown: the clone lacks the contents.")
 
 
-def _shallow_notes(commits: Commits) -> list[str]:
-    cut = int((~commits.counts).sum())
-    if not cut:
-        return []
-    return [
-        f"This clone is shallow: what happened in and before its {counted(cut, 'oldest commit')} "
-        "is unknown, so owners and counts cover only the later ones. "
-        "Run git fetch --unshallow for the whole history."
-    ]
+def _note_shallowness(commits: Commits) -> None:
+    if cut := int((~commits.counts).sum()):
+        note(
+            "This clone is shallow: what happened in and before its "
+            f"{counted(cut, 'oldest commit')} is unknown, so owners and counts cover only the "
+            "later ones. Run git fetch --unshallow for the whole history."
+        )
 
 
 def _named(history: History, repository: Repository, options: Options, *, cached: bool) -> History:

@@ -11,7 +11,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from cochange.common.errors import CochangeError
-from cochange.common.textfiles import open_text
+from cochange.common.notes import note
+from cochange.common.textfiles import mixed_lines, open_text
 from cochange.common.wording import counted
 
 _HASH = "[0-9a-f]{4,64}"
@@ -133,13 +134,13 @@ def _plain_lines(stream: Iterable[str]) -> Iterator[str]:
         yield line[margin:]
 
 
-def read_log(path: str | os.PathLike[str]) -> tuple[list[Entry], list[str]]:
-    """A log's commits in the log's order, and notes on what could not be read."""
+def read_log(path: str | os.PathLike[str]) -> list[Entry]:
+    """A log's commits in the log's order."""
     entries: list[Entry] = []
     unread = first_unread = 0
     in_patch = False  # `git log -p` prints one after a commit's counts
     with open_text(path) as stream:
-        for number, line in enumerate(_plain_lines(stream), 1):
+        for number, line in enumerate(_plain_lines(mixed_lines(stream)), 1):
             if entry := _start(line):
                 entries.append(entry)
                 in_patch = False
@@ -158,12 +159,12 @@ def read_log(path: str | os.PathLike[str]) -> tuple[list[Entry], list[str]]:
         raise CochangeError(
             f"{os.fspath(path)} {lack}. Write a log with: git log --numstat --summary > history.log"
         )
-    if not unread:
-        return entries, []
-    return entries, [
-        f"Passed over {counted(unread, 'line')} of the log that could not be read; "
-        f"the first is line {first_unread}."
-    ]
+    if unread:
+        note(
+            f"Passed over {counted(unread, 'line')} of the log that could not be read; "
+            f"the first is line {first_unread}."
+        )
+    return entries
 
 
 def unquoted(path: str) -> bytes:

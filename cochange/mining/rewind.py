@@ -19,12 +19,11 @@ from cochange.common.notes import warn
 from cochange.common.schemas import make_table
 from cochange.common.wording import counted
 from cochange.git.cache import store_of
+from cochange.git.graph import ancestors_in, graph_of
 from cochange.git.repository import Repository
 from cochange.git.snapshot import list_tree, objects_of, standings, tree_of
 from cochange.history import FILES, IMPORTS, History, Source, subset
 from cochange.mining.local import NothingThere, Options, mine_repository
-
-_SIZE_TOLERANCE = 0.25
 
 
 def rewound(history: History, moment: pd.Timestamp) -> History:
@@ -34,7 +33,7 @@ def rewound(history: History, moment: pd.Timestamp) -> History:
         return history
     sources = history.provenance.sources
     if not all(source.location and Path(source.location).is_dir() for source in sources):
-        kept = written & _merged_by(history, written)
+        kept = _merged_by(history, written)
         return history if kept.all() else _replayed(history, kept)
     revisions = [_revision_at(history, source, moment) for source in sources]
     if revisions == [source.revision for source in sources]:
@@ -83,22 +82,17 @@ def _mined_again(history: History, revision: str) -> History:
 
 
 def _merged_by(history: History, written: np.ndarray) -> np.ndarray:
-    """Whether each commit had reached the main line. Without the whole graph, all count."""
-    edges = history.parents
-    if len(history.provenance.sources) > 1 or len(edges) != history.commits["parents"].sum():
-        return np.ones(len(written), bool)
-    first_edges = edges[edges["position"] == 0]
-    first_parent = dict(zip(first_edges["commit"], first_edges["parent"], strict=True))
-    main_line = [len(written) - 1]
-    while main_line[-1] in first_parent:
-        main_line.append(first_parent[main_line[-1]])
-    # Rebased commits keep their old dates. Cut where the fewest dates are on the wrong side.
-    votes = np.where(written[main_line], 1, -1)
-    tip = main_line[int(np.argmax(np.cumsum(votes[::-1])[::-1]))]
+    """Whether each commit had reached its main line. Without the whole graph, the dates decide."""
+    graph = graph_of(history)
+    if not graph.is_exact:
+        return written
     reached = np.zeros(len(written), bool)
-    reached[tip] = True
-    for commit, parent in zip(edges["commit"][::-1], edges["parent"][::-1], strict=True):
-        reached[parent] |= reached[commit]
+    for tip in history.commits.groupby("repository")["commit"].max():
+        line = graph.main_line(tip)
+        # Rebased commits keep their old dates. Cut where the fewest dates are on the wrong side.
+        votes = np.cumsum(np.where(written[line], 1, -1))
+        if written[line].any():
+            reached |= graph.leading_to(line[::-1][int(np.argmax(votes[::-1]))])
     return reached
 
 
@@ -125,18 +119,27 @@ def _paths_then(files: pd.DataFrame, earlier: pd.DataFrame, later: pd.DataFrame)
     return files["path"].where(is_unchanged, paths).fillna(files["path"])
 
 
-def _lines_then(files: pd.DataFrame, earlier: pd.DataFrame, later: pd.DataFrame) -> pd.Series:
-    """Each file's size, counted back from its end; unknown if counting from its start disagrees.
+def _lines_then(history: History, kept: np.ndarray) -> pd.Series:
+    """Each file's size after the kept commits, where the tables settle it.
 
-    The two differ by what merges changed, which no table holds.
+    It is counted back from the file's end, and on from its start. What a merge changed is in no
+    table, so a count across a merge stands only if the other count gives the same.
     """
+    files, changes, graph = history.files, history.changes, graph_of(history)
+    earlier, later = changes[kept[changes["commit"]]], changes[~kept[changes["commit"]]]
     is_deleted = ~files["alive"] & files.index.isin(later["file"][later["status"] == "D"])
     backwards = files["lines"].mask(is_deleted, 0) - _net_lines(later, files.index)
     has_start = files.index.isin(earlier["file"][earlier["status"] == "A"])
     forwards = _net_lines(earlier, files.index).where(has_start)
-    disagree = ((forwards - backwards).abs() > _SIZE_TOLERANCE * backwards).fillna(False)
-    is_doubtful = (disagree & files.index.isin(later["file"])) | (backwards < 0).fillna(False)
-    return backwards.mask(is_doubtful | (files["kind"] != "text"))
+    if graph.is_exact and not graph.is_merge[~kept].any():
+        lines = backwards
+    elif graph.is_exact and not graph.is_merge[kept].any():
+        lines = forwards
+    else:
+        lines = backwards.where((forwards == backwards).fillna(False))
+    if not graph.is_exact and graph.is_merge[~kept].any():
+        lines = lines.mask(files.index.isin(changes["file"]))  # any edit may have been unmerged
+    return lines.mask((lines < 0).fillna(False) | (files["kind"] != "text"))
 
 
 def _files_then(history: History, kept: np.ndarray) -> pd.DataFrame:
@@ -151,7 +154,7 @@ def _files_then(history: History, kept: np.ndarray) -> pd.DataFrame:
     was_deleted = files.index.isin(last.index[last["status"] == "D"])
     files = files.assign(
         path=_paths_then(files, earlier, later),
-        lines=_lines_then(files, earlier, later),
+        lines=_lines_then(history, kept),
         alive=files["alive"].mask(files.index.isin(upcoming.index), ~was_deleted),
     )
     files = files.drop(upcoming.index[upcoming["status"] == "A"].difference(last.index))
@@ -210,8 +213,8 @@ def _with_trees(history: History, sources: list[Source]) -> History:
     for source in sources:
         if not source.revision:
             continue
+        reached += ancestors_in(source, source.revision)
         with objects_of(source) as objects:
-            reached += objects.run("rev-list", source.revision, "--").decode().split()
             store = store_of(source.location, cache=source.cached)
             lines = history.provenance.has_lines
             standing = standings(objects, list_tree(objects), store, lines=lines)

@@ -98,15 +98,13 @@ def _mine_one(name: str, default_rev: str | None, options: Options, *, cache: bo
 
 
 def _from_url(url: str, rev: str | None, options: Options, *, cache: bool) -> History:
-    folder, notes = remote.local_clone(url, cache=cache)
+    folder = remote.local_clone(url, cache=cache)
     try:
         repository = replace(find_repository(folder, rev), name=remote.name_of(url))
     except CochangeError as error:
         message = str(error).replace(str(folder), without_secrets(url))
         raise CochangeError(message) from None
-    history = mine_repository(repository, options, cache=cache)
-    provenance = replace(history.provenance, notes=(*notes, *history.provenance.notes))
-    return replace(history, provenance=provenance)
+    return mine_repository(repository, options, cache=cache)
 
 
 def _from_file(place: str, rev: str | None, options: Options) -> History:

@@ -6,7 +6,6 @@ changed it. Nor is a file asked for on account of a pair that the settings accep
 
 from __future__ import annotations
 
-import os
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -23,8 +22,9 @@ from cochange.common.notes import collected, note
 from cochange.common.schemas import make_table
 from cochange.common.wording import counted
 from cochange.git.pending import Pending, pending_changes
-from cochange.git.repository import GitFailed, ask, decode, finish_git
+from cochange.git.repository import GitFailed, borrow, decode, find_repository
 from cochange.git.snapshot import MAX_SOURCE_BYTES, objects_of, read_blobs
+from cochange.git.worktree import current_user
 from cochange.history import History, subset
 
 REVIEWERS = {"author": "str", "score": "float64", "reason": "str"}
@@ -48,9 +48,8 @@ def branch_commits(pending: Pending) -> list[BranchCommit]:
         return []
     fields = "--format=%x01%H%x02%an%x02%ae%x02%s%x02%b%x02"
     options = ["--no-merges", "--no-renames", "--no-relative", "--no-show-signature", "--name-only"]
-    log = ask(
-        pending.folder, "log", *options, "-z", fields, f"{pending.start}..{pending.tip}", "--"
-    )
+    with borrow(find_repository(Path(pending.folder), pending.tip)) as objects:
+        log = objects.run("log", *options, "-z", fields, f"{pending.start}..{pending.tip}", "--")
     commits = []
     for record in decode(log).split("\x01")[1:]:
         with suppress(ValueError):  # a message that holds our separators is taken for no chore
@@ -123,7 +122,6 @@ def warnings_for(
     max_files: int,
 ) -> pd.DataFrame:
     """The rows of `forgotten` from ``least_score`` up that no chore or accepted pair explains."""
-    note(*pending.notes)
     changed = {*pending.edited, *pending.added}
     already_changed = {dict(pending.renamed).get(path, path) for path in changed}
 
@@ -164,20 +162,12 @@ def _own_authors(history: History, pending: Pending, commits: list[BranchCommit]
     emails = {commit.email.lower() for commit in commits}
     if not commits:
         with suppress(GitFailed):
-            name, email = _current_user(pending.folder)
+            name, email = current_user(pending.folder)
             names.add(name)
             emails.add(email.lower())
     aliases = history.aliases
     is_own = aliases["name"].isin(names) | aliases["email"].str.lower().isin(emails - {""})
     return names | set(aliases["author"][is_own])
-
-
-def _current_user(folder: str) -> tuple[str, str]:
-    """The name and address that the next commit would bear, by the user's own settings."""
-    env = {key: value for key, value in os.environ.items() if key != "GIT_DIR"}
-    identity = decode(finish_git(["-C", folder, "var", "GIT_AUTHOR_IDENT"], env=env))
-    name, _, rest = identity.partition(" <")
-    return name, rest.partition(">")[0]
 
 
 def reviewers_for(

@@ -6,6 +6,8 @@ import functools
 import gc
 import importlib
 import os
+import signal
+import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -13,6 +15,7 @@ from contextvars import ContextVar, copy_context
 from typing import TypeVar
 
 from cochange.common.notes import Note, collected, pass_on
+from cochange.common.process.children import end_descendants, stoppable
 from cochange.common.wording import for_a_command
 
 T = TypeVar("T")
@@ -29,12 +32,12 @@ def cores() -> int:
 
 @contextmanager
 def allowed() -> Iterator[None]:
-    """Let work go to another core in this block, and wait for it at the end.
+    """Let work go to another core in this block, and wait for it at the end. SIGTERM ends it all.
 
     Only our own programs do: a new process runs its parent's main script again, which a user's
     script may not bear.
     """
-    with ThreadPoolExecutor(1) as threads:
+    with stoppable(end_descendants), ThreadPoolExecutor(1) as threads:
         token = _threads.set(threads)
         try:
             yield
@@ -51,9 +54,17 @@ def meanwhile(function: Callable[[], object]) -> None:
         threads.submit(copy_context().run, function)
 
 
-def _load(modules: tuple[str, ...]) -> None:
-    import signal
+def _end_with_parent() -> None:
+    from multiprocessing import parent_process
 
+    if parent := parent_process():
+        parent.join()
+        end_descendants()
+        os._exit(1)
+
+
+def _load(modules: tuple[str, ...]) -> None:
+    threading.Thread(target=_end_with_parent, daemon=True).start()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers it
     gc.disable()
     for name in modules:

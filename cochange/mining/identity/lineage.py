@@ -26,6 +26,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cochange.git.graph import reached_from
 from cochange.mining.columns import NO_PATH, Commits
 from cochange.mining.identity.placements import NO_FILE, Placements, Tree
 
@@ -231,13 +232,7 @@ class _Tracer:
         deaths = self.deaths.get(file)
         if not deaths:
             return False
-        ancestors: set[int] = set()
-        unvisited = [self.position]
-        while unvisited:
-            for parent in self.parents[unvisited.pop()]:
-                if parent >= deaths[0] and parent not in ancestors:
-                    ancestors.add(parent)
-                    unvisited.append(parent)
+        ancestors = reached_from(self.position, self.parents, oldest=deaths[0]) - {self.position}
         return not ancestors.isdisjoint(deaths)
 
     def _is_subtree(self, tree: Tree, side: Tree) -> bool:

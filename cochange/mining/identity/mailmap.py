@@ -6,7 +6,8 @@ import os
 import re
 
 from cochange.common.errors import CochangeError
-from cochange.common.textfiles import read_text
+from cochange.common.sources import locate
+from cochange.common.textfiles import mixed_lines, open_text
 
 _LINE = re.compile(r"([^<]*)<([^>]*)>(?:([^<]*)<([^>]*)>)?")
 
@@ -21,7 +22,7 @@ class Mailmap:
     def _parse(text: str) -> dict[tuple[str, str], tuple[str, str]]:
         """(name or "", address) as in commits → the proper (name or "", address or "")."""
         entries: dict[tuple[str, str], tuple[str, str]] = {}
-        for line in text.removeprefix("\ufeff").split("\n"):
+        for line in text.split("\n"):
             found = _LINE.match(line)
             if line.startswith("#") or not found:
                 continue
@@ -48,8 +49,10 @@ class Mailmap:
 
 def read_aliases(path: str | os.PathLike[str] | None) -> str:
     """The text of a user's file in mailmap format, checked line by line."""
-    text = "" if path is None else read_text(path)
-    lines = [line.strip() for line in text.split("\n")]
+    if path is None:
+        return ""
+    with open_text(locate(path).path) as stream:
+        lines = [line.strip() for line in mixed_lines(stream)]
     for number, line in enumerate(lines, 1):
         if line and not line.startswith("#") and not _LINE.match(line):
             raise CochangeError(

@@ -6,6 +6,7 @@ import functools
 import os
 from pathlib import Path
 
+from cochange.common.notes import note
 from cochange.common.wording import counted
 from cochange.git.repository import decode
 from cochange.history import History, Provenance, Source
@@ -14,6 +15,7 @@ from cochange.mining.columns import Commits, from_records
 from cochange.mining.identity.inheritance import Bequest, Ledger, Origin, bequests, fork_origins
 from cochange.mining.identity.lineage import Lineage, trace
 from cochange.mining.identity.mailmap import Mailmap
+from cochange.mining.keeping import with_own_notes
 from cochange.mining.logfile import Entry, read_log
 from cochange.mining.logs.order import oldest_first, parent_positions
 from cochange.mining.logs.replay import Copy, Replay
@@ -22,17 +24,21 @@ from cochange.mining.records import Change, Commit
 
 def log_history(path: Path, mailmap: Mailmap, *, merge_aliases: bool) -> History:
     """The History that a saved log tells."""
-    listed, notes = read_log(path)
+    return with_own_notes(lambda: _read(path, mailmap, merge_aliases=merge_aliases))
+
+
+def _read(path: Path, mailmap: Mailmap, *, merge_aliases: bool) -> History:
+    listed = read_log(path)
     entries = _each_once(listed)
     if repeats := len(listed) - len(entries):
-        notes.append(f"The log repeats {counted(repeats, 'commit')}; each counts once.")
+        note(f"The log repeats {counted(repeats, 'commit')}; each counts once.")
     entries = oldest_first(entries)
     parents = parent_positions(entries)
     merges = {position for position, entry in enumerate(entries) if entry.merge}
     squashed: set[int] = set()  # merges that stand for the work of their branches
     if merges and not any(_has_its_branch(parents[position]) for position in merges):
         squashed = {position for position in merges if entries[position].files}
-        notes.append(_first_parent_note(len(merges), has_files=bool(squashed)))
+        note(_first_parent_note(len(merges), has_files=bool(squashed)))
     merges -= squashed
 
     replay = Replay(summarised=any(entry.statuses for entry in entries))
@@ -40,11 +46,12 @@ def log_history(path: Path, mailmap: Mailmap, *, merge_aliases: bool) -> History
         _commit(entry, position, [] if position in merges else replay.changes(entry, position))
         for position, entry in enumerate(entries)
     ]
+    replay.note_guesses()
     commits = from_records(records)
     name = decode(os.fsencode(path.name)).removesuffix(".gz").rsplit(".", 1)[0] or "log"
     history = assemble(
         commits,
-        Provenance((Source(name),), (*notes, *replay.notes())),
+        Provenance((Source(name),)),
         mailmap=mailmap,
         merge_aliases=merge_aliases,
         merges=merges,

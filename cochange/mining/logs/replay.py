@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from cochange.common.notes import note
 from cochange.common.wording import counted
 from cochange.git.snapshot import Standing
 from cochange.mining.identity.origins import is_real_copy
@@ -174,24 +175,23 @@ class Replay:
             for path, (size, _) in self._known.items()
         }
 
-    def notes(self) -> list[str]:
-        """What had to be guessed."""
+    def note_guesses(self) -> None:
+        """Say what had to be guessed."""
         guessed = "Sizes" if self._summarised else "Sizes, new files and deletions"
-        notes = [
+        note(
             f"{guessed} are inferred from the log's line counts, and renames are followed in the "
             "log's order. A log does not show that a file was split from another."
-        ]
+        )
         if self._never_created:
-            notes.append(
+            note(
                 f"The log changes {counted(len(self._never_created), 'file')} that it never "
                 "creates, so it may hold only part of the history. Their sizes are unknown."
             )
         if self._edited_after_moving:
-            notes.append(
+            note(
                 f"The log uses the old name of {counted(len(self._edited_after_moving), 'file')} "
                 "after a rename. Write it with --summary, which tells renames from copies."
             )
-        return notes
 
 
 def _change(status: str, line: _Line) -> Change:

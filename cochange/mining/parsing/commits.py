@@ -1,4 +1,4 @@
-"""git's answers → `Commits`, with a sentence for each kind of thing that they leave unknown."""
+"""git's answers → `Commits`, with a note for each kind of thing that they leave unknown."""
 
 from __future__ import annotations
 
@@ -8,9 +8,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cochange.common.notes import note
+from cochange.common.textfiles import mixed_text
 from cochange.common.wording import counted
 from cochange.git.diffs import RENAME_LIMIT
-from cochange.git.repository import Objects, decode, decode_prose
+from cochange.git.repository import Objects, decode
 from cochange.mining.columns import Changes, Commits
 from cochange.mining.parsing.changes import lacks, listed_changes, with_line_counts
 from cochange.mining.parsing.empty_files import with_moved_empties
@@ -24,8 +26,8 @@ _LACKING = "the clone lacks the contents (it is partial or damaged)"
 _TOO_MANY = f"over {RENAME_LIMIT:,} × {RENAME_LIMIT:,} files were added and deleted"
 
 
-def parse(answered: Answered, objects: Objects, *, lines: bool) -> tuple[Commits, list[str]]:
-    """The commits, and the notes."""
+def parse(answered: Answered, objects: Objects, *, lines: bool) -> Commits:
+    """The commits that git has told of."""
     fields = Fields(answered.answers)
     changes, paths = listed_changes(fields, len(objects.revision))
     counts = np.ones(len(answered.hashes), bool)
@@ -35,19 +37,18 @@ def parse(answered: Answered, objects: Objects, *, lines: bool) -> tuple[Commits
     lacks_a_side = lacks(changes.blob, objects.missing) | lacks(changes.old_blob, objects.missing)
     unreadable = is_ordinary & changes.edited & lacks_a_side
 
-    notes = []
     if lines:
         changes = with_line_counts(changes, fields, counted=is_ordinary, unreadable=unreadable)
     if lines and unreadable.any():
         uncounted = counted(int(unreadable.sum()), "change")
-        notes.append(f"Line counts are unknown for {uncounted}: {_LACKING}.")
-    notes += _missed_renames(changes, is_ordinary, unreadable)
+        note(f"Line counts are unknown for {uncounted}: {_LACKING}.")
+    _note_missed_renames(changes, is_ordinary, unreadable)
     times, redated = _times(fields)
     if redated:
         commits = counted(redated, "commit")
-        notes.append(f"The commit date stands in for a broken author date in {commits}.")
+        note(f"The commit date stands in for a broken author date in {commits}.")
 
-    parsed = Commits(
+    return Commits(
         hashes=answered.hashes,
         parents=answered.parents,
         times=times,
@@ -58,7 +59,6 @@ def parse(answered: Answered, objects: Objects, *, lines: bool) -> tuple[Commits
         paths=paths,
         all_changes=with_moved_empties(changes, paths, objects.empty_blob),
     )
-    return parsed, notes
 
 
 def renames_in(answer: bytes, objects: Objects) -> dict[bytes, bytes]:
@@ -76,7 +76,7 @@ def paths_in(answers: Sequence[bytes], objects: Objects) -> Iterator[tuple[int, 
     return zip(changes.positions.tolist(), texts[changes.path].tolist(), statuses, strict=True)
 
 
-def _missed_renames(changes: Changes, is_ordinary: np.ndarray, unreadable: np.ndarray) -> list[str]:
+def _note_missed_renames(changes: Changes, is_ordinary: np.ndarray, unreadable: np.ndarray) -> None:
     def by_commit(rows: np.ndarray) -> np.ndarray:
         size = changes.positions.max(initial=0) + 1
         return np.bincount(changes.positions[rows & is_ordinary], minlength=size)
@@ -87,11 +87,9 @@ def _missed_renames(changes: Changes, is_ordinary: np.ndarray, unreadable: np.nd
         _LACKING: (comparisons > 0) & (by_commit(unreadable & (is_gone | has_come)) > 0),
         _TOO_MANY: comparisons > RENAME_LIMIT**2,
     }
-    return [
-        f"In {counted(int(commits.sum()), 'commit')}, a rename with edits may be missed: {reason}."
-        for reason, commits in affected.items()
-        if commits.any()
-    ]
+    for reason, commits in affected.items():
+        if count := int(commits.sum()):
+            note(f"In {counted(count, 'commit')}, a rename with edits may be missed: {reason}.")
 
 
 def _times(fields: Fields) -> tuple[np.ndarray, int]:
@@ -121,4 +119,5 @@ def _prose(raw: pa.Array) -> pa.Array:
     try:
         return raw.cast(pa.large_string())
     except pa.ArrowInvalid:  # not all of it is UTF-8
-        return pa.array(map(decode_prose, raw.to_pylist()), pa.large_string())
+        texts = (one.decode() if one.isascii() else mixed_text(one) for one in raw.to_pylist())
+        return pa.array(texts, pa.large_string())

@@ -8,6 +8,7 @@ import pytest
 from places import ROOT
 from repos import Repo, text
 
+from cochange.common.notes import collected
 from cochange.git.pending import pending_changes
 
 
@@ -75,10 +76,11 @@ def test_each_kind_of_change(project):
     project.write("notes.txt", "scratch")
     (project.path / "README.md").chmod(0o755)
     os.utime(project.path / "src" / "net.c", (1, 1))
-    pending = pending_changes(str(project))
+    with collected() as notes:
+        pending = pending_changes(str(project))
     assert (pending.edited, pending.added) == (("Makefile", "src/parser.c"), ("src/ünï code.c",))
     assert dict(pending.renamed) == {"src/grammar.y": "src/rules.y", "src/parser.c": "src/reader.c"}
-    assert "1 untracked path, such as notes.txt" in pending.notes[0]
+    assert "1 untracked path, such as notes.txt" in notes[0].text
 
 
 def test_a_moved_file_is_suggested_by_its_new_name(check, project):
