@@ -15,6 +15,7 @@ import pandas as pd
 
 import cochange as cc
 import perfmodel as pm
+from cochange.common.notes import listening
 from cochange.common.sources import data_folder
 from cochange.common.tables import write_table
 from perfmodel.regressions.risk.ranges import Cohort, gather_cohort
@@ -32,7 +33,8 @@ def cohort_of(clones: Path, project: str) -> Cohort:
     code, recorded = (clones / name.partition("/")[2] for name in PROJECTS[project])
     history = cc.mine(code)
     results = pm.read_results(recorded / "results")
-    return gather_cohort(results, history)
+    with listening(lambda note: print(project, note.text)):
+        return gather_cohort(results, history)
 
 
 def save(cohorts: dict[str, Cohort]) -> None:
@@ -42,8 +44,6 @@ def save(cohorts: dict[str, Cohort]) -> None:
         write_table(pd.concat(tables, ignore_index=True), path)
     table = study_cohorts(cohorts).round(5)
     write_table(table, data_folder() / "regression-risk.estimates.csv")
-    for name, cohort in cohorts.items():
-        print(name, *cohort.notes)
     print(table.to_string(index=False))
 
 

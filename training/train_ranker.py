@@ -30,6 +30,7 @@ from cochange.analysis.prediction.shared_words import Wording, wording_of
 from cochange.analysis.prediction.signals import read_signals
 from cochange.analysis.prediction.timeline import Query
 from cochange.common.defaults import MAX_FILES
+from cochange.common.output import write_text
 from cochange.common.sources import data_folder
 
 COMMITS = 2200  # of two or more files, from each repository
@@ -109,7 +110,7 @@ def main(clones: str | None = None) -> None:
     )
     with threadpool_limits(1):
         text = train([*itertools.chain(*real), *synthetic_cases()], np.random.default_rng(2))
-    Path(ranker.__file__).with_name("ranker.json").write_text(text, encoding="utf-8", newline="\n")
+    write_text(Path(ranker.__file__).with_name("ranker.json"), text)
 
 
 if __name__ == "__main__":

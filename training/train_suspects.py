@@ -21,6 +21,7 @@ from suspect_cases import PROJECTS, WIDTH, Case, cases_of, load
 from threadpoolctl import threadpool_limits
 
 import perfmodel as pm
+from cochange.common.output import write_text
 from cochange.common.sources import data_folder
 from cochange.common.tables import write_table
 from perfmodel.regressions.suspects import model
@@ -174,8 +175,7 @@ def save(cases: list[Case]) -> None:
     """Write the model, and the figures of its tests."""
     training = [case for case in cases if is_for_training(case)]
     trained = train(training)
-    path = Path(model.__file__).with_name("model.json")
-    path.write_text(trained.to_json(), encoding="utf-8", newline="\n")
+    write_text(Path(model.__file__).with_name("model.json"), trained.to_json())
     table = pd.concat([evaluate(tests_among(cases), trained), left_out_in_turn(cases)])
     write_table(table, data_folder() / "suspects.evaluation.csv")
     exact = sum(case.is_exact for case in training)

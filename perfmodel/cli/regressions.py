@@ -11,16 +11,11 @@ import perfmodel as pm
 from cochange.common.cli.running import STDOUT, Output
 from cochange.common.cli.scope import Scope
 from cochange.common.errors import CochangeError
-from cochange.common.notes import note, notes_of
-from cochange.common.wording import counted
-from perfmodel.cli.options import protect_inputs
 from perfmodel.regressions.defaults import MAX_Q, THRESHOLD
 from perfmodel.regressions.hashes import short
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from cochange import History
 
 Results = Annotated[
     list[str],
@@ -52,7 +47,6 @@ def results(
     output: Output = STDOUT,
 ) -> None:
     """One row for each measurement: commit, benchmark, environment and seconds."""
-    protect_inputs(output, sources)
     history = Scope(no_cache=no_cache).mine([repo], lines=False) if repo else None
     output.show(pm.read_results(sources, history, cache=not no_cache))
 
@@ -87,73 +81,23 @@ def regressions(
     aliases
         A file in mailmap format that overrides who is who.
     """
-    protect_inputs(output, sources)
     if by == "suspect" and not repo:
         raise CochangeError("Suspects are commits of the measured project. Give it with --repo.")
     measured = pm.read_results(sources, cache=not no_cache)
-    note(*notes_of(measured))
     scope = Scope(aliases=aliases, no_cache=no_cache)
     history = scope.mine([repo], lines=by == "suspect") if repo else None
-    earlier = set() if since is None else _reached(since, measured, repo, history)
-    all_steps = pm.find_regressions(measured, history, threshold=threshold, max_q=max_q)
-    steps = all_steps[~all_steps["after_commit"].isin(earlier)]
+    steps = pm.find_regressions(measured, history, since=since, threshold=threshold, max_q=max_q)
     if by == "suspect" and history is not None:
-        events = steps["event"].unique().tolist()
-        table = pm.rank_suspects(all_steps, history, events=events)  # older steps are evidence too
+        table = pm.rank_suspects(steps, history)
     elif by == "event":
         table = pm.regression_events(steps)
     else:
         table = steps
-    note(*notes_of(steps))
     output.show(_for_a_screen(table) if output.is_on_screen else table)
-    return _verdict(steps, measured, since=since, earlier=earlier)
-
-
-def _reached(
-    revision: str, measured: pd.DataFrame, repo: str | None, history: History | None
-) -> set[str]:
-    from perfmodel.regressions import gate
-
-    if repo is None or history is None:
-        return gate.reached_in_results(revision, measured)
-    return gate.reached_in_repository(revision, repo, history)
+    return 1 if steps.attrs.get("fails") else 0
 
 
 def _for_a_screen(table: pd.DataFrame) -> pd.DataFrame:
     """With short hashes, and without the columns that only programs need."""
     hashes = {name: table[name].map(short) for name in _HASHES if name in table}
     return table.assign(**hashes).drop(columns=["suite_share", "version"], errors="ignore")
-
-
-def _verdict(
-    steps: pd.DataFrame, measured: pd.DataFrame, *, since: str | None, earlier: set[str]
-) -> int:
-    """Say what the table comes to, and give the exit status."""
-    from perfmodel.regressions import gate
-
-    judged = steps.attrs["series_judged"]
-    if judged and steps.empty:
-        where = "" if since is None else f" after {since}"
-        note(f"No lasting step was found{where} in {counted(judged, 'series', 'series')}.")
-    if since is None:
-        return 0
-    if warning := gate.too_few_runs(measured, earlier):
-        note(warning)
-    excused = gate.excused(steps)
-    if len(excused):
-        reason = excused.at[excused["ratio"].idxmax(), "reason"]
-        note(
-            f"The environment seems to have slowed {_extent(excused, since)}, "
-            f"which does not fail the check: {reason}."
-        )
-    slowdowns = gate.failing(steps)
-    if slowdowns.empty:
-        return 0
-    note(f"The code has slowed {_extent(slowdowns, since)}.")
-    return 1
-
-
-def _extent(slowdowns: pd.DataFrame, since: str) -> str:
-    benchmarks = counted(slowdowns["benchmark"].nunique(), "benchmark")
-    worst = slowdowns["ratio"].max() - 1
-    return f"{benchmarks} since {since}, by up to {worst:.0%}"

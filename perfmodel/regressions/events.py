@@ -5,8 +5,11 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
+from cochange.common.public import public
 from cochange.common.schemas import make_table
+from cochange.history import HistorySource
 from perfmodel.regressions.causes import CODE
+from perfmodel.regressions.inputs import ResultsSource, as_steps
 from perfmodel.regressions.names import function_of
 from perfmodel.regressions.tables import EVENTS, require_steps
 
@@ -47,13 +50,16 @@ def leading_steps(steps: pd.DataFrame, top: int) -> pd.DataFrame:
     return ranked.iloc[np.argsort(place_in_function.to_numpy(), kind="stable")[:top]]
 
 
-def regression_events(steps: pd.DataFrame) -> pd.DataFrame:
+@public
+def regression_events(steps: ResultsSource, history: HistorySource | None = None) -> pd.DataFrame:
     """Gather the steps that share a range of commits and a cause.
 
     Parameters
     ----------
     steps
-        What `find_regressions` returns.
+        What `find_regressions` returns, or the results that it takes.
+    history
+        The measured project, for finding the steps in results.
 
     Returns
     -------
@@ -70,12 +76,12 @@ def regression_events(steps: pd.DataFrame) -> pd.DataFrame:
     Examples
     --------
     >>> import perfmodel as pm
-    >>> events = pm.regression_events(pm.find_regressions(pm.read_results("example:numpy-bench")))
+    >>> events = pm.regression_events("example:numpy-bench")
     >>> events["event"].tolist()[:3]
     [1, 2, 3]
     """
+    steps = as_steps(steps, history)
     require_steps(steps)
-    attrs = steps.attrs
     steps = steps.reset_index(drop=True)
     steps.attrs = {}  # pandas would copy them in every operation
     event = steps["event"]
@@ -96,6 +102,4 @@ def regression_events(steps: pd.DataFrame) -> pd.DataFrame:
         faster=(~is_slower).groupby(event).sum(),
         recovered=leading.groupby("event")["recovered"].all(skipna=False),
     )
-    events = make_table(EVENTS, table.reset_index())
-    events.attrs = dict(attrs)
-    return events
+    return make_table(EVENTS, table.reset_index())

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from cochange.common.errors import CochangeError, with_notes
-from cochange.common.wording import counted
+from cochange.common.errors import CochangeError
+from cochange.common.notes import note
+from cochange.common.wording import counted, option
 from cochange.git.graph import CommitGraph, graph_of
 from perfmodel.regressions.hashes import is_hash, short
 from perfmodel.regressions.tables import checked_results
@@ -44,10 +45,9 @@ def _with_full_hashes(results: pd.DataFrame, graph: CommitGraph) -> pd.DataFrame
     codes, names = pd.factorize(pd.Index(spelled, dtype="str"), sort=True)
     results = results.assign(commit=pd.Categorical.from_codes(codes[column.codes], names))
     if lacking:
-        with_notes(
-            results,
+        note(
             f"The history lacks {counted(len(lacking), 'measured commit')}, such as "
-            f"{short(lacking[0])}. No step is sought there; fetch them, or name another revision.",
+            f"{short(lacking[0])}. No step is sought there; fetch them, or name another revision."
         )
     return results
 
@@ -102,9 +102,7 @@ class Timeline:
         for environment in self.lines:
             positions = np.maximum(positions, self.positions(environment))
         rows = np.argsort(positions, kind="stable")
-        kept = self.results.take(rows[positions[rows] >= 0])
-        kept.attrs = {}
-        return kept
+        return self.results.take(rows[positions[rows] >= 0])
 
 
 def line_up(results: pd.DataFrame, history: History | None) -> Timeline:
@@ -125,7 +123,7 @@ def _commits_by_environment(results: pd.DataFrame) -> dict[str, set[str]]:
 
 def _lines_by_date(results: pd.DataFrame) -> dict[str, list[str]]:
     commits = commits_by_date(results)
-    with_notes(results, _order_note(results, commits))
+    note(_order_note(results, commits))
     return {
         environment: [commit for commit in commits if commit in measured]
         for environment, measured in _commits_by_environment(results).items()
@@ -143,14 +141,15 @@ def _lines_in_graph(results: pd.DataFrame, graph: CommitGraph) -> dict[str, list
         lines[environment] = [graph.hashes[row] for row in line]
     if beside:
         commits_beside = counted(len(beside), "measured commit")
-        with_notes(results, f"Left out: {commits_beside} on branches beside the measured line.")
+        note(f"Left out: {commits_beside} on branches beside the measured line.")
     if not graph.is_exact:
-        with_notes(results, "This history lacks its branches, so ranges follow its commits' order.")
+        note("This history lacks its branches, so ranges follow its commits' order.")
     return lines
 
 
 def _order_note(results: pd.DataFrame, commits: list[str]) -> str:
-    advice = "Give the repository (--repo) to order them by the commit graph"
+    repository = option("history", flag="--repo")
+    advice = f"Give the repository ({repository}) to order them by the commit graph"
     if not results["time"].hasnans:
         return f"Commits are ordered by date. {advice}, and to see what each step changed."
     if _is_sorted_by_hash(commits):

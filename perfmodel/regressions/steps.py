@@ -3,34 +3,36 @@
 from __future__ import annotations
 
 from collections import Counter
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from cochange.common.errors import CochangeError, with_notes
+from cochange.common.errors import CochangeError
+from cochange.common.notes import note
 from cochange.common.progress import progress
+from cochange.common.public import public
 from cochange.common.schemas import make_table
-from cochange.common.wording import counted
-from perfmodel.regressions import causes
+from cochange.common.wording import counted, option
+from cochange.history import HistorySource, as_history
+from perfmodel.regressions import causes, gate
 from perfmodel.regressions.defaults import MAX_Q, THRESHOLD
 from perfmodel.regressions.detection import MIN_LEVEL_RUNS, MIN_RUNS, Detection, detect
 from perfmodel.regressions.events import number_events
+from perfmodel.regressions.inputs import ResultsSource, as_table
 from perfmodel.regressions.ordering import Timeline, line_up
 from perfmodel.regressions.recovery import recovered
 from perfmodel.regressions.series import Suite, suite_of
 from perfmodel.regressions.tables import STEPS
 
-if TYPE_CHECKING:
-    from cochange import History
-
 _ROUNDING = 1e-9  # levels that differ by less are the same
 
 
+@public
 def find_regressions(
-    results: pd.DataFrame,
-    history: History | None = None,
+    results: ResultsSource,
+    history: HistorySource | None = None,
     *,
+    since: str | None = None,
     threshold: float = THRESHOLD,
     max_q: float = MAX_Q,
 ) -> pd.DataFrame:
@@ -39,10 +41,14 @@ def find_regressions(
     Parameters
     ----------
     results
-        What `read_results` returns, or any table of ``commit``, ``benchmark`` and ``seconds``.
+        What `read_results` takes or returns, or any table of ``commit``, ``benchmark`` and
+        ``seconds``.
     history
-        The whole History of the measured project. It orders the commits and tells which ranges
+        The measured project, or its whole History. It orders the commits and tells which ranges
         change no code. Without it, commits follow their dates, or else the order of the rows.
+    since
+        Only the steps after this revision. ``attrs["fails"]`` then says whether the code caused a
+        slowdown there that has not recovered.
     threshold
         The smallest change worth a row: 0.02 is 2%.
     max_q
@@ -55,10 +61,11 @@ def find_regressions(
         ``version`` name the series. ``before_commit`` and ``after_commit`` are the measured commits
         on either side, and ``commits`` counts those between them, merges aside. ``before`` and
         ``after`` are the levels in seconds, and a ``ratio`` above 1 is slower. ``q_value`` is the
-        expected share of false steps among those at least as sure, and ``located`` the probability
-        that the step lies in exactly this range. ``cause`` is ``code`` or ``environment``, with its
-        ``reason``. Steps with the same range and cause share an ``event``. ``recovered`` says
-        whether later steps undid this one, and is missing if the series ended too early to tell.
+        expected share of false steps among those at least as probable, and ``located`` the
+        probability that the step lies in exactly this range. ``cause`` is ``code`` or
+        ``environment``, with its ``reason``. Steps with the same range and cause share an
+        ``event``. ``recovered`` says whether later steps undid this one, and is missing if the
+        series ended too early to tell.
         ``suite_share`` is the weight of the series in its environment's geometric mean.
 
     Examples
@@ -72,10 +79,19 @@ def find_regressions(
     0             e            f    1.5
     """
     if not 0 <= threshold < np.inf:
-        raise CochangeError(f"threshold (--threshold) must be 0 or more, not {threshold}.")
+        raise CochangeError(f"{option('threshold')} must be 0 or more, not {threshold}.")
     if not 0 < max_q <= 1:
-        raise CochangeError(f"max_q (--max-q) must be above 0 and at most 1, not {max_q}.")
-    return steps_along(line_up(results, history), threshold=threshold, max_q=max_q)
+        raise CochangeError(f"{option('max_q')} must be above 0 and at most 1, not {max_q}.")
+    results = as_table(results)
+    timeline = line_up(results, None if history is None else as_history(history, lines=False))
+    earlier = set() if since is None else gate.commits_before(since, timeline)
+    steps = steps_along(timeline, threshold=threshold, max_q=max_q)
+    if since is not None:
+        steps = gate.steps_since(since, earlier, steps, timeline)
+    if steps.empty and (judged := steps.attrs["series_judged"]):
+        where = "" if since is None else f" after {since}"
+        note(f"No lasting step was found{where} in {counted(judged, 'series', 'series')}.")
+    return steps
 
 
 def steps_along(
@@ -95,7 +111,8 @@ def steps_along(
             causes.look_into_ranges(steps, timeline.history)
         steps = make_table(STEPS, number_events(steps))
     steps.attrs = timeline.results.attrs | {"series_judged": tally["judged"]}
-    return with_notes(steps, *_notes(tally))
+    _note_what_was_not_judged(tally)
+    return steps
 
 
 def _steps_of_suite(suite: Suite, threshold: float, tally: Counter[str]) -> list[pd.DataFrame]:
@@ -159,7 +176,7 @@ def _table_of(suite: Suite, found: Detection) -> pd.DataFrame:
 
 
 def _significant(steps: pd.DataFrame, max_q: float) -> pd.DataFrame:
-    """The surest steps, as many as keep the mean probability of being false under ``max_q``."""
+    """The likeliest steps, as many as keep the mean chance of being false under ``max_q``."""
     steps = steps.sort_values("probability", ascending=False, kind="stable")
     doubt = (1 - steps["probability"]).clip(lower=0)
     steps["q_value"] = doubt.expanding().mean()
@@ -173,24 +190,22 @@ def _count_just_slower(found: Detection, threshold: float) -> int:
     return int((excess[:, -1] > 2 * earlier_worst + threshold).sum())
 
 
-def _notes(tally: Counter[str]) -> list[str]:
-    notes = []
+def _note_what_was_not_judged(tally: Counter[str]) -> None:
     if tally["too short"]:
         short = counted(tally["too short"], "series", "series")
-        notes.append(
+        note(
             f"Too short to judge, with under {MIN_RUNS} measured commits: {short} "
             f"of {tally['too short'] + tally['judged']:,}."
         )
     if tally["other versions"]:
         versions = counted(tally["other versions"], "further version")
-        notes.append(
+        note(
             f"Benchmarks' own code changed, which gives {versions}. "
             "Each version is a series of its own, so no step is sought between two."
         )
     if tally["just slower"]:
         series = counted(tally["just slower"], "series", "series")
-        notes.append(
+        note(
             f"Unusually slow in the newest run: {series}. To be told from noise, a new level "
             f"needs at least {MIN_LEVEL_RUNS} measured commits."
         )
-    return notes

@@ -3,19 +3,27 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Mapping
+from pathlib import Path
 
 import pandas as pd
 
-from cochange.common.errors import CochangeError, require_at_least, with_notes
+from cochange.common.errors import CochangeError, require_at_least
+from cochange.common.notes import note
+from cochange.common.public import public
 from cochange.common.schemas import make_table
-from cochange.common.wording import counted
-from perfmodel.regressions.bisecting.checkouts import Checkouts, Command, Recipe, Untestable
-from perfmodel.regressions.bisecting.comparing import FEWEST_ROUNDS
-from perfmodel.regressions.bisecting.journal import Journal, work_folder
+from cochange.common.wording import counted, option
+from cochange.git.repository import Repository, borrow, resolve
+from cochange.history import HistorySource, as_history
 from perfmodel.regressions.bisecting.revisions import Revisions
-from perfmodel.regressions.bisecting.search import Comparison, Outcome, Search
+from perfmodel.regressions.bisecting.search import Outcome, Search
 from perfmodel.regressions.hashes import short
+from perfmodel.running.checkouts import Untestable
+from perfmodel.running.comparing import FEWEST_ROUNDS
+from perfmodel.running.processes import Command
+from perfmodel.running.recipe import Recipe
+from perfmodel.running.rounds import Comparison, open_rounds
 
 COLUMNS = {
     "commit": "str",
@@ -33,8 +41,9 @@ _MOST_OF_IT = 0.75  # of the whole slowdown, on the log scale
 _SKIPS_QUOTED = 3
 
 
+@public
 def bisect(
-    repo: str | os.PathLike[str],
+    repo: HistorySource,
     command: Command,
     *,
     good: str,
@@ -55,7 +64,8 @@ def bisect(
     Parameters
     ----------
     repo
-        A repository's folder or URL. For a folder inside one, the commands run in that folder.
+        A repository's folder or URL, or its History. For a folder inside one, the commands run in
+        that folder.
     command
         What to time in each revision's clone. Text runs in the shell, and a list runs as it is.
     good, bad
@@ -104,44 +114,62 @@ def bisect(
         timeout=timeout,
         env=os.environ if env is None else env,
     )
-    revisions = Revisions(repo)
-    old, new, notes = _ends(revisions, good, bad)
+    repository = _repository_of(repo)
     report = report or (lambda sentence: None)
+    with borrow(repository) as objects:
+        revisions = Revisions(objects)
+        ends = _ends(repository, revisions, good, bad)
+        with open_rounds(repository, recipe, ends, max_rounds=max_rounds, fresh=fresh) as rounds:
+            overall, outcome = _search(Search(revisions, rounds, threshold, report), *ends)
+        note(_headline(outcome, threshold), _remainder_note(outcome, overall), first=True)
+        note(_skipped_note(rounds.journal.skipped))
+        return _table(outcome, revisions)
 
-    place = [str(revisions.git_folder), revisions.subfolder]
-    with work_folder([*place, old, new, repr(recipe)], fresh=fresh) as folder:
-        journal = Journal(folder / "journal.json")
-        checkouts = Checkouts(revisions, recipe, folder / "checkouts")
-        if journal.runs:
-            notes.append(f"Resumed after {counted(journal.runs, 'run')}. --fresh starts again.")
-            report(notes[-1])
-        search = Search(revisions, checkouts, journal, threshold, max_rounds, report)
-        try:
-            overall = search.compare(old, new)
-            outcome = search.explain(overall)
-        except Untestable as failure:
-            if not journal.runs:
-                checkouts.keep_only([])  # the user will change something, and so needs new builds
-            raise _cannot_go_on(failure, is_first_run=not journal.runs) from None
 
-    return with_notes(
-        _table(outcome, revisions),
-        _headline(outcome, threshold),
-        _remainder_note(outcome, overall),
-        *search.notes,
-        _skipped_note(journal.skipped),
-        *notes,
-    )
+def _repository_of(repo: HistorySource) -> Repository:
+    history = as_history(repo, lines=False)
+    history.require_contents("Bisecting")
+    source, *others = history.provenance.sources
+    if others:
+        raise CochangeError(f"Bisecting takes one repository, and {history.name} are several.")
+    return Repository(source.name, Path(source.location), source.subfolder, source.revision)
+
+
+def _search(search: Search, old: str, new: str) -> tuple[Comparison, Outcome]:
+    """The comparison of the two ends, and what explains it."""
+    journal = search.rounds.journal
+    if journal.runs:
+        runs = counted(journal.runs, "run")
+        resumed = f"Resumed after {runs}. {option('fresh', True)} starts again."
+        note(resumed)
+        search.report(resumed)
+    try:
+        overall = search.compare(old, new)
+        return overall, search.explain(overall)
+    except Untestable as failure:
+        if not journal.runs:  # the user will change something, and so needs new builds
+            search.rounds.checkouts.keep_only([])
+        raise _cannot_go_on(failure, is_first_run=not journal.runs) from None
 
 
 def _as_text(command: Command) -> Command:
     return command if isinstance(command, str) else [str(word) for word in command]
 
 
-def _ends(revisions: Revisions, good: str, bad: str) -> tuple[str, str, list[str]]:
-    """The hashes between which to search, and a note if the older is not ``good`` itself."""
-    old = revisions.resolve(good)
-    new = revisions.resolve(bad)
+def _resolved(repository: Repository, name: str) -> str:
+    # HEAD is the source's revision: that of a linked worktree, or the one after a #.
+    anchored = re.sub(r"^(?:HEAD|@)(?=$|[~^])", repository.revision, name)
+    try:
+        return resolve(repository.folder, anchored)
+    except CochangeError:
+        raise CochangeError(
+            f"{repository.name} has no revision {name!r}. Give a branch, a tag or a commit."
+        ) from None
+
+
+def _ends(repository: Repository, revisions: Revisions, good: str, bad: str) -> tuple[str, str]:
+    """The hashes between which to search."""
+    old, new = _resolved(repository, good), _resolved(repository, bad)
     if old == new:
         raise CochangeError(f"{good} and {bad} are the same commit. Give an earlier one as good.")
     fork = revisions.fork_point(old, new)
@@ -153,10 +181,9 @@ def _ends(revisions: Revisions, good: str, bad: str) -> tuple[str, str, list[str
         raise CochangeError(
             f"The good revision, {good}, comes after the bad one, {bad}. Swap them."
         )
-    if fork == old:
-        return old, new, []
-    note = f"{good} does not lead to {bad}, so their fork {short(fork)} stands for it."
-    return fork, new, [note]
+    if fork != old:
+        note(f"{good} does not lead to {bad}, so their fork {short(fork)} stands for it.")
+    return fork, new
 
 
 def _cannot_go_on(failure: Untestable, *, is_first_run: bool) -> CochangeError:
@@ -172,11 +199,7 @@ def _cannot_go_on(failure: Untestable, *, is_first_run: bool) -> CochangeError:
 def _table(outcome: Outcome, revisions: Revisions) -> pd.DataFrame:
     measured = outcome.comparison
     figures = (*measured.ratio, measured.before, measured.after, measured.rounds, outcome.verdict)
-    described = revisions.authors_and_subjects(outcome.commits)
-    rows = [
-        (commit, author, subject, *figures)
-        for commit, (author, subject) in zip(outcome.commits, described, strict=True)
-    ]
+    rows = [(commit, *revisions.author_and_subject(commit), *figures) for commit in outcome.commits]
     return make_table(COLUMNS, pd.DataFrame(rows, columns=list(COLUMNS)))
 
 
@@ -185,7 +208,10 @@ def _headline(outcome: Outcome, threshold: float) -> str:
     old, new = short(measured.old), short(measured.new)
     takes = f"{new} takes {measured.ratio} the time of {old}"
     one_of = f"one of {counted(len(outcome.commits), 'commit')}"
-    remedy = "Use a quieter machine, a longer command, --metric or a higher --max-rounds."
+    remedy = (
+        f"Use a quieter machine, a longer command, {option('metric')} "
+        f"or a higher {option('max_rounds')}."
+    )
     if outcome.verdict == "found":
         return f"{new} made the command slower: it takes {measured.ratio} the time of its parent."
     if outcome.verdict == "untestable":

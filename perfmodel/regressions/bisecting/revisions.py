@@ -1,67 +1,44 @@
-"""The questions that a bisection asks of git. The user's repository is only read."""
+"""The questions that a bisection asks of git. The user's repository is only read.
+
+They go to git and not to a History, which may leave commits out and ends at one revision.
+"""
 
 from __future__ import annotations
 
-import os
-from pathlib import Path
+from dataclasses import dataclass
 
-import cochange as cc
-from cochange.common.errors import CochangeError
-from perfmodel.regressions.git import GitError, git
+from cochange.git.repository import GitFailed, Objects, decode_prose
 
 
+@dataclass(frozen=True)
 class Revisions:
-    """The commit graph of a folder's repository, or of the cached clone of a URL."""
+    """The commits of a repository, by their full hashes."""
 
-    def __init__(self, source: str | os.PathLike[str]) -> None:
-        self._folder = Path(source).expanduser()
-        if not self._folder.is_dir():
-            history = cc.mine(os.fspath(source), lines=False)
-            history.require_contents("Bisecting")
-            self._folder = Path(history.provenance.sources[0].location)
-        try:
-            common = git(self._folder, "rev-parse", "--git-common-dir")
-        except GitError as error:
-            raise CochangeError(f"Cannot bisect in {source}: {error}") from None
-        self.git_folder = (self._folder / common).resolve()
-        self.subfolder = git(self._folder, "rev-parse", "--show-prefix")
-
-    def resolve(self, name: str) -> str:
-        """The full hash of a revision."""
-        try:
-            named = git(self._folder, "rev-parse", "--verify", "--end-of-options", name)
-            return git(self._folder, "rev-parse", "--verify", f"{named}^{{commit}}")
-        except GitError:
-            raise CochangeError(
-                f"{self._folder} has no revision {name!r}. Give a branch, a tag or a commit."
-            ) from None
+    objects: Objects
 
     def parents(self, commit: str) -> list[str]:
         """The first parent first."""
-        return git(self._folder, "rev-parse", f"{commit}^@").split()
+        return self.objects.run("rev-parse", f"{commit}^@").decode().split()
 
     def fork_point(self, first: str, second: str) -> str | None:
         """The latest commit that leads to both, if there is one."""
         try:
-            return git(self._folder, "merge-base", first, second)
-        except GitError:
+            return self.objects.run("merge-base", first, second).decode().strip()
+        except GitFailed:
             return None
 
     def line(self, old: str, new: str) -> list[str]:
         """A chain of parents from ``old`` to ``new``, by first parents where possible."""
-        listing = git(self._folder, "rev-list", "--ancestry-path", "--parents", new, f"^{old}")
-        rows = [row.split() for row in listing.splitlines()]
+        listing = self.objects.run("rev-list", "--ancestry-path", "--parents", new, f"^{old}")
+        rows = [row.split() for row in listing.decode().splitlines()]
         parents = {commit: its_parents for commit, *its_parents in rows}
         line = [new]
         while line[-1] != old:
             line.append(next(one for one in parents[line[-1]] if one in parents or one == old))
         return line[::-1]
 
-    def authors_and_subjects(self, commits: list[str]) -> list[tuple[str, str]]:
-        """For each of the commits."""
-        described = []
-        for commit in commits:
-            text = git(self._folder, "rev-list", "-1", "--format=%x00%aN%x00%s", commit)
-            _, author, subject = text.split("\0")
-            described.append((author, subject))
-        return described
+    def author_and_subject(self, commit: str) -> list[str]:
+        """The author is named as by the mailmap of the repository's revision."""
+        mailmap = f"mailmap.blob={self.objects.revision}:.mailmap"
+        text = self.objects.run("-c", mailmap, "rev-list", "-1", "--format=%x00%aN%x00%s", commit)
+        return decode_prose(text).removesuffix("\n").split("\0")[1:]

@@ -13,30 +13,19 @@ of a later speed-up, which would mislead a search over the whole graph.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Container
+from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from perfmodel.regressions.bisecting.checkouts import Checkouts, Untestable
-from perfmodel.regressions.bisecting.comparing import RISK, Ratio, looks, ratio_of
-from perfmodel.regressions.bisecting.journal import Journal
+from cochange.common.notes import note
 from perfmodel.regressions.bisecting.revisions import Revisions
 from perfmodel.regressions.hashes import short
+from perfmodel.running.checkouts import Untestable
+from perfmodel.running.rounds import Comparison, Rounds
 
 Verdict = Literal["found", "untestable", "noisy", "not slower"]
-
-
-class Comparison(NamedTuple):
-    """Two revisions, measured in turns."""
-
-    old: str
-    new: str
-    ratio: Ratio
-    before: float  # the median times
-    after: float
-    rounds: int
 
 
 class Outcome(NamedTuple):
@@ -52,26 +41,18 @@ class Search:
     """One bisection. ``report`` is told of each finding on the way."""
 
     revisions: Revisions
-    checkouts: Checkouts
-    journal: Journal
+    rounds: Rounds
     threshold: float
-    max_rounds: int
     report: Callable[[str], None]
-    notes: list[str] = field(default_factory=list)
-
-    @property
-    def _risk(self) -> float:
-        return RISK / len(looks(self.max_rounds))
 
     def compare(self, old: str, new: str) -> Comparison:
-        """Run two revisions until the newer is surely slower, or surely not by the threshold."""
-        for before, after in self._growing_samples([old, new]):
-            ratio = ratio_of(after, before, risk=self._risk)
-            if ratio.is_slower(self.threshold) or ratio.high <= 1 + self.threshold:
-                break
-        rounds = len(before)
-        self.report(f"{short(new)} takes {ratio} the time of {short(old)}, over {rounds} rounds.")
-        return Comparison(old, new, ratio, np.median(before), np.median(after), rounds)
+        """Measure two revisions against each other."""
+        measured = self.rounds.compare(old, new, self.threshold)
+        self.report(
+            f"{short(new)} takes {measured.ratio} the time of {short(old)}, "
+            f"over {measured.rounds} rounds."
+        )
+        return measured
 
     def explain(self, overall: Comparison) -> Outcome:
         """Find the cause of the difference between a revision and its descendant."""
@@ -80,7 +61,7 @@ class Search:
             return Outcome("not slower" if is_clear else "noisy", [], overall)
 
         whole_line = self.revisions.line(overall.old, overall.new)
-        likely, sure = self._narrowed(whole_line)
+        likely, proved = self._narrowed(whole_line)
         final = self.compare(likely[0], likely[-1])
         if final.ratio.is_slower():
             if len(likely) > 2:
@@ -88,43 +69,43 @@ class Search:
             return self._inside_merge(final) or Outcome("found", [final.new], final)
 
         # A wrong turn, or many small steps. Fall back on what can be shown.
-        wider = self.compare(sure[0], sure[-1])
+        wider = self.compare(proved[0], proved[-1])
         if wider.ratio.is_slower():
-            return Outcome("noisy", sure[1:], wider)
+            return Outcome("noisy", proved[1:], wider)
         return Outcome("noisy", whole_line[1:], overall)
 
     def _narrowed(self, line: list[str]) -> tuple[list[str], list[str]]:
         """The shortest part of the line that holds the slowdown, with guesses and without."""
-        sure_line = line
+        proved_line = line
         has_guessed = False
-        while (middle := _most_central(line, barred=self.journal.skipped)) is not None:
+        while (middle := _most_central(line, barred=self.rounds.journal.skipped)) is not None:
             commit = line[middle]
             try:
-                is_slow, is_sure = self._judge(line[0], commit, line[-1])
+                is_slow, is_significant = self._judge(line[0], commit, line[-1])
             except Untestable as failure:
                 if failure.commit != commit:
                     raise
-                self.journal.skip(commit, str(failure))
+                self.rounds.journal.skip(commit, str(failure))
                 self.report(f"Skipped {short(commit)}: {failure}.")
                 continue
             line = line[: middle + 1] if is_slow else line[middle:]
-            has_guessed = has_guessed or not is_sure
+            has_guessed = has_guessed or not is_significant
             if not has_guessed:
-                sure_line = line
-            verb = "is" if is_sure else "seems"
+                proved_line = line
+            verb = "is" if is_significant else "seems"
             speed = "slow" if is_slow else "fast"
             self.report(f"{short(commit)} {verb} {speed}. Commits left: {len(line) - 1:,}.")
-        return line, sure_line
+        return line, proved_line
 
     def _judge(self, old: str, commit: str, new: str) -> tuple[bool, bool]:
-        """Whether most of the slowdown lies at or before ``commit``, and whether that is sure."""
-        for before, between, after in self._growing_samples([old, commit, new]):
-            against_halfway = ratio_of(between, np.sqrt(before * after), risk=self._risk)
+        """Whether most of the slowdown lies at or before ``commit``, and if significantly."""
+        for before, between, after in self.rounds.growing_samples([old, commit, new]):
+            against_halfway = self.rounds.ratio(between, np.sqrt(before * after))
             is_slow = against_halfway.estimate > 1
             if against_halfway.low > 1 or against_halfway.high < 1:
                 return is_slow, True
-            first_half = ratio_of(between, before, risk=self._risk)
-            second_half = ratio_of(after, between, risk=self._risk)
+            first_half = self.rounds.ratio(between, before)
+            second_half = self.rounds.ratio(after, between)
             if first_half.is_slower() and second_half.is_slower():
                 return is_slow, True  # either half holds a slowdown
         return is_slow, False
@@ -140,32 +121,17 @@ class Search:
             try:
                 outcome = self.explain(self.compare(fork, tip))
             except Untestable as failure:
-                self.journal.skip(failure.commit, str(failure))
+                self.rounds.journal.skip(failure.commit, str(failure))
                 continue
             if outcome.commits:
-                self.notes.append(
-                    f"The slowdown came in with the merge {short(merge)}, at {at_merge.ratio}."
-                )
+                note(f"The slowdown came in with the merge {short(merge)}, at {at_merge.ratio}.")
                 return outcome
         if tips:
-            self.notes.append(
+            note(
                 f"{short(merge)} is a merge, and its branch could not be shown to be slower on its "
                 "own. The cause may be how the two sides combine."
             )
         return None
-
-    def _growing_samples(self, commits: Sequence[str]) -> Iterator[np.ndarray]:
-        """At each look, the times so far, with a row for each commit."""
-        for count in looks(self.max_rounds):
-            while len(self.journal.rounds(commits)) < count:
-                self._run_round(commits)
-            yield np.array(self.journal.rounds(commits)[:count]).T
-
-    def _run_round(self, commits: Sequence[str]) -> None:
-        self.checkouts.keep_only(commits)
-        first = len(self.journal.rounds(commits)) % len(commits)  # each goes first in its turn
-        times = {one: self.checkouts.seconds(one) for one in [*commits[first:], *commits[:first]]}
-        self.journal.add_round(commits, [times[commit] for commit in commits])
 
 
 def _most_central(line: list[str], barred: Container[str]) -> int | None:

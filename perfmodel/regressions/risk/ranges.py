@@ -11,7 +11,7 @@ import pandas as pd
 
 import cochange as cc
 from cochange.common.errors import CochangeError
-from cochange.common.notes import notes_of
+from cochange.common.notes import note
 from cochange.common.wording import counted
 from cochange.git.graph import CommitGraph, graph_of
 from perfmodel.regressions.causes import CODE
@@ -37,7 +37,6 @@ class Cohort(NamedTuple):
 
     ranges: pd.DataFrame
     commits: pd.DataFrame
-    notes: tuple[str, ...] = ()
 
 
 def gather_cohort(
@@ -56,7 +55,6 @@ def gather_cohort(
     commits = commit_traits(history, range_of)
     commits.insert(0, "range", commits.pop("commit").map(range_of).astype("int64"))
 
-    notes = list(notes_of(steps))
     steps.attrs = {}  # pandas would copy them in every operation
     own = _with_ranges(steps[steps["environment"] == environment], ends)
     located = own[(own["cause"] == CODE) & (own["located"] >= _LEAST_LOCATED)]
@@ -93,21 +91,21 @@ def gather_cohort(
         "with no benchmark measured at both ends": ranges["benchmarks"].to_numpy() == 0,
     }
     kept, left_out = _apply(reasons)
-    notes.append(
+    note(
         f"Studied {kept.sum():,} of the {counted(len(ends), 'range')} in "
         f"{environment or 'the results'}{left_out}."
     )
     if (kept & is_disturbed).any():
-        notes.append(
+        note(
             f"Of those, {(kept & is_disturbed).sum():,} hold a step caused by the environment, and "
             "count only for the outcome 'unfiltered'."
         )
     if second is not None:
         checked = ranges["confirmed"][kept & ranges["slower"].fillna(False)].dropna()
         regressions = counted(len(checked), "regression")
-        notes.append(f"Of {regressions} that {second} covers, it confirms {checked.sum():,}.")
+        note(f"Of {regressions} that {second} covers, it confirms {checked.sum():,}.")
     commits = commits[kept[commits["range"]]].sort_values("range", kind="stable")
-    return Cohort(ranges[kept].reset_index(drop=True), commits.reset_index(drop=True), (*notes,))
+    return Cohort(ranges[kept].reset_index(drop=True), commits.reset_index(drop=True))
 
 
 def _chosen(environment: str | None, lines: dict[str, list[str]]) -> str:

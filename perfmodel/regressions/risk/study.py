@@ -9,11 +9,13 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-import cochange as cc
-from cochange.common.errors import require_at_least, with_notes
-from cochange.common.notes import warn
+from cochange.common.errors import require_at_least
+from cochange.common.notes import note, warn
+from cochange.common.public import public
 from cochange.common.schemas import make_table
 from cochange.common.wording import counted
+from cochange.history import HistorySource, as_history
+from perfmodel.regressions.inputs import ResultsSource, as_table
 from perfmodel.regressions.risk.estimates import FEWEST, Estimator
 from perfmodel.regressions.risk.pooling import p_values, pool, ratio_columns
 from perfmodel.regressions.risk.ranges import Cohort, gather_cohort
@@ -32,9 +34,10 @@ _COUNTS = list(COLUMNS)[-4:]
 _ALPHA = 0.05
 
 
+@public
 def regression_risk(
-    results: pd.DataFrame,
-    history: cc.History,
+    results: ResultsSource,
+    history: HistorySource,
     *,
     environment: str | None = None,
     shuffles: int = 200,
@@ -49,9 +52,9 @@ def regression_risk(
     Parameters
     ----------
     results
-        What `read_results` returns.
+        What `read_results` takes or returns.
     history
-        The whole History of the measured project, with line counts.
+        The measured project, or its whole History with line counts.
     environment
         Whose results to study. By default, the one with the most measured commits.
     shuffles
@@ -81,21 +84,20 @@ def regression_risk(
     ['hotspot', 'fragmented', 'unfamiliar', 'missing_partner']
     """
     require_at_least(0, shuffles=shuffles, seed=seed)
+    results, history = as_table(results), as_history(history)
     cohort = gather_cohort(results, history, environment)
     table = study_cohorts({history.name: cohort}, shuffles=shuffles, seed=seed)
     table = make_table(COLUMNS, table)
-    notes = list(cohort.notes)
     if not history.provenance.has_lines:
-        notes.append("The history has no line counts, so size is judged by files alone.")
+        note("The history has no line counts, so size is judged by files alone.")
     if table["rate_ratio"][table["outcome"] == "slower"].isna().any():
         slower = cohort.ranges["slower"].dropna()
-        notes.append(
+        warn(
             f"Some traits cannot be judged. That takes {FEWEST} ranges with a regression and "
             f"{FEWEST} without ({slower.sum():,} of {counted(len(slower), 'range')} have one), "
             f"and {FEWEST} commits with the trait and {FEWEST} without, in ranges of both kinds."
         )
-        warn(notes[-1])
-    return with_notes(table, *notes)
+    return table
 
 
 class _Findings(NamedTuple):

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from perfmodel.regressions.causes import CODE
+from perfmodel.regressions.gate import with_earlier_steps
 from perfmodel.regressions.names import class_of, function_of
 from perfmodel.regressions.suspects.project import Project
 from perfmodel.regressions.suspects.words import words_of
@@ -43,9 +44,8 @@ class Event:
 
 def events_of(steps: pd.DataFrame, project: Project) -> list[Event]:
     """The events of a table of steps whose cause is the code, by number."""
-    columns = ["event", "benchmark", "before_commit", "after_commit", "ratio"]
-    table = pd.DataFrame({name: steps[name].to_numpy() for name in columns})  # without the attrs
-    table = table[(steps["cause"] == CODE).to_numpy()]
+    table = with_earlier_steps(steps)
+    table = table[table["cause"] == CODE]
     table = table.assign(move=np.log(table["ratio"]))
     table = table.sort_values("move", key=np.abs, ascending=False, kind="stable")
     events = []

@@ -4,25 +4,23 @@ from __future__ import annotations
 
 import posixpath
 import re
-import subprocess
-import tempfile
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 from cochange.common.progress import progress
-from perfmodel.regressions.git import start_git
-from perfmodel.regressions.hashes import FULL_HASH
+from cochange.common.textfiles import to_text
+from cochange.git.repository import Objects, decode
+from cochange.git.shards import diff_trees
+from cochange.git.snapshot import objects_of
 from perfmodel.regressions.suspects.project import Project
 from perfmodel.regressions.suspects.words import words_of
 
 _MOST_LINES = 2000  # of one file's diff
 _LONGEST_LINE = 300
-_ATTRIBUTES = "*.py diff=python\n*.pyx diff=python\n*.rs diff=rust\n*.go diff=golang\n"
-_DIFF = (
-    *("diff-tree", "--stdin", "--always", "--root", "-r", "-p", "-U0", "-M"),
-    *("--no-ext-diff", "--no-textconv", "--no-color", "--no-prefix", "--diff-algorithm=myers"),
-)
+_COMMITS_AT_A_TIME = 100
+_ATTRIBUTES = b"*.py diff=python\n*.pyx diff=python\n*.rs diff=rust\n*.go diff=golang\n"
+_FLAGS = ("--patch", "--unified=0", "-M", "--no-ext-diff", "--no-textconv")
+_RAW_ENTRY = re.compile(rb":[0-9a-f ]+ (?:R\d+\0[^\0]*|([A-Z]))\0([^\0]*)\0")
 _COMMENT = re.compile(r"\s*($|#(\s|$)|//|/\*|\*(\s|/|$)|>>>)")
 _DEFINITION = re.compile(r"\s*(?:\w+ )?(?:def|cdef|cpdef|class|fn|func|function)\s+([^(:{]+)")
 _CALLED = re.compile(r"([\w@]+)\s*\(")
@@ -60,61 +58,35 @@ def _file_diff(path: str, lines: list[str]) -> FileDiff:
     return FileDiff(path, by_name, words_of("\n".join(code)), len(code))
 
 
-def _split(output: Iterable[bytes]) -> Iterator[tuple[str, dict[str, list[str]]]]:
-    """Each commit's hash, with the lines of its diff by path. The last may be cut short."""
-    commit = ""
-    files: dict[str, list[str]] = {}
-    lines: list[str] = []
-    is_in_header = False
-    path = ""
-    for raw in output:
-        line = raw[:_LONGEST_LINE].decode(errors="replace").rstrip("\r\n")
-        if FULL_HASH.fullmatch(line):
-            if commit:
-                yield commit, files
-            commit, files = line, {}
-        elif line.startswith("diff --git"):
-            is_in_header = True
-        elif is_in_header and line.startswith(("--- ", "+++ ")) and line[4:] != "/dev/null":
-            path = line[4:].rstrip("\t")
-        elif is_in_header and line.startswith("@@"):
-            is_in_header = False
-            lines = files.setdefault(path, [line])
-        elif not is_in_header and len(lines) < _MOST_LINES:
-            lines.append(line)
-    if commit:
-        yield commit, files
+def _hunks_by_path(answer: bytes) -> dict[str, bytes]:
+    """The hunks of each file in git's answer on one commit."""
+    listing, *patches = re.split(rb"[\0\n]diff --git ", answer)
+    paths = []
+    for status, path in _RAW_ENTRY.findall(listing + b"\0"):
+        paths += [decode(path)] * (2 if status == b"T" else 1)  # a new type is removed and added
+    hunks = (patch.partition(b"\n@@")[2] for patch in patches)
+    return {path: b"@@" + own for path, own in zip(paths, hunks, strict=True) if own}
 
 
-def _diffs(
-    folder: Path, hashes: list[str], patterns: list[str]
-) -> Iterator[tuple[str, dict[str, list[str]]]]:
-    """git stops at a commit whose contents the clone lacks, and is then started again after it."""
-    with tempfile.TemporaryDirectory() as scratch:
-        attributes = Path(scratch, "attributes")
-        attributes.write_text(_ATTRIBUTES, encoding="utf-8")
-        settings = ["-c", f"core.attributesFile={attributes}", "-c", "core.quotePath=false"]
-        asked = Path(scratch, "commits")
-        while hashes:
-            asked.write_text("".join(f"{name}\n" for name in hashes), encoding="utf-8")
-            arguments = [*settings, *_DIFF, "--", *patterns]
-            done = 0
-            with (
-                asked.open("rb") as stdin,
-                start_git(folder, *arguments, stdin=stdin, stderr=subprocess.DEVNULL) as git,
-            ):
-                assert git.stdout is not None
-                last = None
-                for entry in _split(git.stdout):
-                    if last is not None:
-                        yield last
-                    last = entry
-                    done += 1
-            if not git.returncode:
-                if last is not None:
-                    yield last
-                return
-            hashes = hashes[max(done, 1) :]
+def _first_lines(hunks: bytes) -> list[str]:
+    lines = [line[:_LONGEST_LINE] for line in hunks.split(b"\n", _MOST_LINES)[:_MOST_LINES]]
+    return [line.rstrip("\r") for line in to_text(b"\n".join(lines)).split("\n")]
+
+
+def _answers(
+    objects: Objects, hashes: list[str], patterns: list[str]
+) -> Iterator[tuple[bytes, bytes]]:
+    """Each readable commit, with its diff. git stops at a file that the clone lacks."""
+    (objects.folder / "info").mkdir(exist_ok=True)
+    (objects.folder / "info" / "attributes").write_bytes(_ATTRIBUTES)
+    flags = [*_FLAGS, "--", *patterns]
+    left = [name.encode() for name in hashes]
+    while left:
+        answers, failure = diff_trees(objects, left[:_COMMITS_AT_A_TIME], flags)
+        left = [name for name in left if name not in answers]
+        if failure:  # at the next commit, or just after it
+            answers |= diff_trees(objects, [left.pop(0)], flags)[0]
+        yield from answers.items()
 
 
 def read_diffs(project: Project, commits: Iterable[int]) -> dict[int, list[FileDiff]]:
@@ -135,13 +107,17 @@ def read_diffs(project: Project, commits: Iterable[int]) -> dict[int, list[FileD
         }
         paths = {path for commit in wanted.values() for path in sources[commit]}
         suffixes = sorted({posixpath.splitext(path)[1] for path in paths})
-        found = _diffs(Path(source.location), list(wanted), [f"*{suffix}" for suffix in suffixes])
-        for name, files in progress(found, what="Reading diffs", unit="commits", total=len(wanted)):
-            commit = wanted[name]
-            in_git = {path: source.path_in_repository(path) for path in sources[commit]}
-            diffs[commit] = [
-                _file_diff(path, files[spelled])
-                for path, spelled in in_git.items()
-                if spelled in files
-            ]
+        with objects_of(source) as objects:
+            found = _answers(objects, list(wanted), [f"*{suffix}" for suffix in suffixes])
+            for name, answer in progress(
+                found, what="Reading diffs", unit="commits", total=len(wanted)
+            ):
+                commit = wanted[name.decode()]
+                hunks = _hunks_by_path(answer)
+                in_git = {path: source.path_in_repository(path) for path in sources[commit]}
+                diffs[commit] = [
+                    _file_diff(path, _first_lines(hunks[spelled]))
+                    for path, spelled in in_git.items()
+                    if spelled in hunks
+                ]
     return diffs

@@ -9,12 +9,16 @@ import numpy as np
 import pandas as pd
 
 import cochange as cc
-from cochange.common.errors import CochangeError, require_at_least, with_notes
-from cochange.common.notes import notes_of
+from cochange.common.errors import CochangeError, require_at_least
+from cochange.common.notes import note
 from cochange.common.progress import progress
+from cochange.common.public import public
 from cochange.common.schemas import make_table
 from cochange.common.wording import counted
+from cochange.history import HistorySource, as_history
 from perfmodel.regressions.causes import CODE
+from perfmodel.regressions.gate import EVENT_COLUMNS
+from perfmodel.regressions.inputs import ResultsSource, as_steps, as_table
 from perfmodel.regressions.suspects.clues import Clues, Event, Precedents, events_of
 from perfmodel.regressions.suspects.diffs import read_diffs
 from perfmodel.regressions.suspects.model import Weights, merit, shipped_model
@@ -37,7 +41,6 @@ COLUMNS = {
     "reason": "str",
     "ask": "str",
 }
-_NEEDED = ("event", "benchmark", "before_commit", "after_commit", "ratio", "cause")
 _SHORTLIST = 30  # the commits of a range whose diffs are read
 _PATHS_SHOWN = 3
 _FACTS_SHOWN = 2
@@ -50,9 +53,10 @@ class _Suspect(NamedTuple):
     score: float
 
 
+@public
 def rank_suspects(
-    steps: pd.DataFrame,
-    history: cc.History,
+    steps: ResultsSource,
+    history: HistorySource,
     *,
     top: int = 5,
     events: Iterable[int] | None = None,
@@ -62,9 +66,10 @@ def rank_suspects(
     Parameters
     ----------
     steps
-        What `find_regressions` returns. Events whose cause is the environment have no suspects.
+        What `find_regressions` returns, or the results that it takes. Events whose cause is the
+        environment have no suspects.
     history
-        The whole History of the measured project. If its repository is at hand, the commits' diffs
+        The measured project, or its whole History. If the repository is at hand, the commits' diffs
         are read too.
     top
         The most commits to name for each event; 0 for all.
@@ -88,8 +93,10 @@ def rank_suspects(
     >>> pm.rank_suspects(steps, history, events=[1], top=1)["event"].tolist()
     [1]
     """
-    require_columns(steps, _NEEDED, wanted="the steps that find_regressions returns")
     require_at_least(0, top=top)
+    steps, history = as_table(steps), as_history(history)
+    steps = as_steps(steps, history)
+    require_columns(steps, EVENT_COLUMNS, wanted="the steps that find_regressions returns")
     project = Project(history)
     known = events_of(steps, project)
     wanted = set(steps["event"] if events is None else events)
@@ -104,12 +111,9 @@ def rank_suspects(
         for suspect in suspects[: top or None]
     ]
     table = pd.DataFrame(rows, columns=[*list(COLUMNS)[:-1], "file"])
-    table = make_table(COLUMNS, table.assign(ask=_who_to_ask(history, table["file"])))
-    others = wanted.difference(steps["event"][steps["cause"] == CODE])
-    notes = [*notes_of(steps), *judge.notes]
-    if others:
-        notes.append(f"No suspects for {counted(len(others), 'event')} caused by the environment.")
-    return with_notes(table, *notes)
+    if others := wanted.difference(steps["event"][steps["cause"] == CODE]):
+        note(f"No suspects for {counted(len(others), 'event')} caused by the environment.")
+    return make_table(COLUMNS, table.assign(ask=_who_to_ask(history, table["file"])))
 
 
 class _Judge:
@@ -124,9 +128,8 @@ class _Judge:
         self._has_diffs = history.has_contents and not history.provenance.grouped
         self._hashes = project.graph.hashes
         self._authors = history.commits["author"].tolist()
-        self.notes: list[str] = []
         if not self._has_diffs:
-            self.notes.append("Suspects were judged from the history alone, without their diffs.")
+            note("Suspects were judged from the history alone, without their diffs.")
 
     def rank(self, events: list[Event]) -> list[list[_Suspect]]:
         """The suspects of each event, the likeliest first."""
@@ -146,7 +149,7 @@ class _Judge:
         listed = {suspect.commit for suspects in ranked for suspect in suspects[:_SHORTLIST]}
         diffs = read_diffs(self._project, listed)
         if unread := listed - diffs.keys():
-            self.notes.append(
+            note(
                 f"The clone lacks the diffs of {counted(len(unread), 'commit')}, so their events "
                 "were judged from the history alone."
             )

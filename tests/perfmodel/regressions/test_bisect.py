@@ -9,13 +9,15 @@ import numpy as np
 import pytest
 from scipy.stats import mstats
 
+import cochange as cc
 import perfmodel as pm
 from cochange.common.cache_folder import cache_folder
 from cochange.common.errors import CochangeError
 from cochange.common.notes import notes_of
-from perfmodel.regressions.bisecting.comparing import ratio_of
-from perfmodel.regressions.bisecting.journal import Journal
 from perfmodel.regressions.bisecting.search import Search
+from perfmodel.running.comparing import ratio_of
+from perfmodel.running.journal import Journal
+from perfmodel.running.rounds import Rounds
 
 NUMBER = r"([\d.]+)"
 
@@ -49,7 +51,7 @@ def test_the_command_finds_the_commit_and_leaves_the_repository_alone(repo, cli)
     assert done.out.splitlines()[1].startswith(f"{hashes[5]},Ada Lovelace,change 5,1.5,1.5,1.5,2")
     assert f"Skipped 1 revision: at {hashes[3][:10]} the build exited with 1" in done.err
     assert snapshot(repo.path) == before
-    assert not list((cache_folder() / "bisect").glob(f"*/checkouts/{hashes[5]}"))
+    assert not list((cache_folder() / "rounds").rglob(hashes[5]))
 
 
 def test_revisions_that_do_not_build_leave_several_candidates(repo):
@@ -94,6 +96,66 @@ def test_an_interrupted_search_resumes_without_repeating_runs_or_builds(repo, tm
     assert table["commit"].tolist() == [hashes[3]]
     assert "Resumed after 30 runs" in notes_of(table)[-1]
     assert log.read_text().split() == [hashes[at] for at in (0, 4, 2, 3)]
+
+
+@pytest.mark.parametrize("change", ["terminal", "variable", "script", "build script", "journal"])
+def test_times_are_resumed_only_if_nothing_has_changed(repo, tmp_path, change):
+    hashes = commits(repo, [1, 1, 2])
+    script, build = tmp_path / "my bench.sh", tmp_path / "build.sh"
+    script.write_text("cat time")
+    build.write_text("true")
+    env = dict(os.environ)
+    options = {"good": hashes[0], "build": f"sh {build}", "metric": NUMBER, "env": env}
+
+    def interrupt(sentence):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        pm.bisect(repo, f"sh '{script}'", report=interrupt, **options)
+    if change == "journal":
+        journal = max(cache_folder().glob("rounds/*/*/journal.json"), key=os.path.getmtime)
+        journal.write_text(journal.read_text().replace("2.0", "3.0"))
+    elif change.endswith("script"):
+        edited = script if change == "script" else build
+        edited.write_text(edited.read_text() + "\n")
+    else:
+        env["SSH_TTY" if change == "terminal" else "OMP_NUM_THREADS"] = "7"
+    notes = " ".join(notes_of(pm.bisect(repo, f"sh '{script}'", **options)))
+    assert ("Resumed after 12 runs. fresh=True" in notes) == (change == "terminal")
+    assert ("is not resumed" in notes) == (change not in ("terminal", "journal"))
+
+
+def test_the_same_search_cannot_run_twice_at_once(repo):
+    hashes = commits(repo, [1, 2])
+    with pytest.raises(CochangeError, match="Another process"):
+        run(repo, hashes[0], report=lambda sentence: run(repo, hashes[0]))
+
+
+def test_the_clone_s_configuration_neither_runs_nor_changes_the_answer(repo, tmp_path):
+    repo.commit(files={".gitattributes": "* filter=x\n"})
+    hashes = commits(repo, [1, 1, 2, 2])
+    repo.git("tag", "-am", "First", "v1", hashes[0])
+    repo.git("replace", "--graft", hashes[3], hashes[0])
+    ran = tmp_path / "ran"
+    for key in ("filter.x.smudge", "filter.x.clean", "core.fsmonitor"):
+        repo.git("config", key, f"touch {ran}")
+    repo.git("config", "i18n.logOutputEncoding", "UTF-16")
+    repo.git("config", "uploadpack.hideRefs", "refs/tags")
+    table = run(repo, "v1", build='git describe && test -z "$(git status --porcelain)"')
+    assert table[["commit", "subject"]].values.tolist() == [[hashes[2], "change 2"]]
+    assert not ran.exists()
+
+
+def test_any_source_of_a_repository_serves(repo, tmp_path):
+    hashes = [repo.commit("a.py", files={"sub/time": str(time)}) for time in (1, 2, 2, 9)]
+    repo.git("worktree", "add", "-q", "--detach", str(tmp_path / "linked"), hashes[2])
+    for source in (tmp_path / "linked/sub", f"{repo.path}/sub#{hashes[2]}"):
+        assert run(source, "HEAD~2")["commit"].tolist() == [hashes[1]]
+    for source in (cc.mine(repo), repo.path.as_uri()):
+        table = pm.bisect(source, "cat sub/time", good="HEAD~2", metric=NUMBER)
+        assert table["commit"].tolist() == [hashes[3]]
+    with pytest.raises(CochangeError, match="Give the repository itself"):
+        run("example:flexflow", "HEAD~")
 
 
 def test_no_slowdown_is_said_plainly(repo, cli):
@@ -154,7 +216,7 @@ def simulated(seed, slowdown, noise):
         parents=lambda commit: [],
     )
     checkouts = SimpleNamespace(seconds=seconds, keep_only=lambda commits: None)
-    search = Search(revisions, checkouts, Journal(), 0.02, 40, report=lambda sentence: None)
+    search = Search(revisions, Rounds(checkouts, Journal(), 40), 0.02, report=lambda sentence: None)
     return str(culprit), search.explain(search.compare("0", "64"))
 
 

@@ -71,6 +71,37 @@ def test_since_fails_a_job_only_for_the_codes_later_slowdowns(project, table, cl
     assert since("v3").status == 2
 
 
+@pytest.mark.parametrize("since", ["v1", "v2"])
+@pytest.mark.parametrize("by", ["step", "event", "suspect"])
+def test_python_gives_the_command_s_table_and_verdict(project, table, cli, by, since):
+    steps = pm.find_regressions(table, project, since=since)
+    ours = {
+        "step": steps,
+        "event": pm.regression_events(steps),
+        "suspect": pm.rank_suspects(steps, project),
+    }[by]
+    options = ["--repo", project, "--since", since, "--by", by, "--format", "csv"]
+    done = cli("perfmodel", "regressions", table, *options)
+    printed = pd.read_csv(io.StringIO(done.out))
+    commits = "commit" if by == "suspect" else "after_commit"
+    assert list(printed) == list(ours) and printed[commits].tolist() == ours[commits].tolist()
+    assert done.status == steps.attrs["fails"] == (since == "v1")
+    assert all(note in done.err for note in ours.attrs["notes"])
+
+
+def test_every_function_takes_the_results_and_the_project_by_name(project, table):
+    history = cc.mine(project)
+    steps = pm.find_regressions(pm.read_results(table), history)
+    assert pm.regression_events(table, project).equals(pm.regression_events(steps))
+    assert pm.rank_suspects(table, project).equals(pm.rank_suspects(steps, history))
+
+
+def test_a_python_user_is_told_of_no_flag(table):
+    assert "(history)" in " ".join(pm.find_regressions(table).attrs["notes"])
+    with pytest.raises(cc.CochangeError, match=r"since='v1' names no .* \(history\)"):
+        pm.find_regressions(table, since="v1")
+
+
 def test_another_projects_repository_is_refused(table, repo):
     repo.commit("a.py")
     with pytest.raises(cc.CochangeError, match="holds none of the 31 measured commits"):

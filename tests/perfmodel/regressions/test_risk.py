@@ -34,7 +34,7 @@ def cohort(seed, hotspot_ratio, ranges=800):
 
 
 def test_the_fit_is_the_maximum_that_a_general_optimiser_finds():
-    ranges, commits, _ = cohort(0, 2)
+    ranges, commits = cohort(0, 2)
     design = np.column_stack([np.ones(len(commits)), np.log(commits["files"]), commits["hotspot"]])
     slower = ranges["slower"].to_numpy()
 

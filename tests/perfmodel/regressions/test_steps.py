@@ -219,7 +219,7 @@ def test_what_is_too_short_or_too_new_is_said():
 def test_the_wrong_table_or_option_is_named():
     with pytest.raises(cc.CochangeError, match=r"read_results returns.*lacks commit"):
         pm.find_regressions(pd.DataFrame({"benchmark": [], "seconds": []}))
-    with pytest.raises(cc.CochangeError, match="find_regressions returns, not a str"):
-        pm.regression_events("steps.csv")
+    with pytest.raises(cc.CochangeError, match="find_regressions returns, not a float"):
+        pm.regression_events(1.5)
     with pytest.raises(cc.CochangeError, match="--threshold"):
         find(noise(), threshold=-1)

@@ -91,12 +91,48 @@ def test_only_earlier_events_are_precedents(world):
     assert alone.equals(table[table["event"] == 2].reset_index(drop=True))
 
 
+def test_events_before_since_are_still_precedents(repo):
+    hashes = [repo.commit(f"lib/part{at % 10}.py") for at in range(80)]
+    seconds = np.repeat([1.0, 1.5, 3.0], [31, 30, 19]) + np.random.default_rng(0).normal(
+        0, 1e-3, 80
+    )
+    results = pd.DataFrame({"commit": hashes, "benchmark": "time_it", "seconds": seconds})
+    results = results.drop([60, 61, 62])
+    later = pm.rank_suspects(pm.find_regressions(results, repo, since=hashes[40]), repo)
+    assert later["commit"][0] == hashes[61] and "also changed in event" in later["reason"][0]
+    assert later.equals(pm.rank_suspects(results, repo, events=later["event"]))
+
+
+def test_diffs_are_read_whatever_the_clone_s_settings_and_the_files_names(repo):
+    odd = 'lib/a "quoted" é.py'
+    padding = "".join(f"value_{line} = {line}\n" for line in range(20))
+    repo.commit(
+        "lib/link.py", files={odd: CORE.format(1, 1), "lib/old.py": padding + CORE.format(1, 1)}
+    )
+    (repo.path / "lib/link.py").unlink()
+    (repo.path / "lib/link.py").symlink_to("new.py")
+    repo.git("add", "lib/link.py")
+    repo.commit(
+        files={
+            odd: CORE.format(2, 1),
+            "lib/old.py": None,
+            "lib/new.py": padding + CORE.format(1, 2),
+        }
+    )
+    (repo.path / ".git/info").mkdir(exist_ok=True)
+    (repo.path / ".git/info/attributes").write_text("*.py -diff\n")
+    repo.git("config", "diff.python.xfuncname", "^(value.*)$")
+    diffs = read_diffs(Project(cc.mine(repo)), [1])[1]
+    functions = {diff.path: list(diff.functions) for diff in diffs if diff.functions}
+    assert functions == {odd: ["dedupe"], "lib/new.py": ["total"]}
+
+
 def test_a_saved_anonymized_history_is_enough(world, tmp_path):
     _, history, at = world
     cc.save(cc.anonymize(history), tmp_path / "saved.cochange")
     table = pm.rank_suspects(steps_of(at, ["time_sort"]), cc.mine(tmp_path / "saved.cochange"))
     assert table["commit"][0] == at["sort"]
-    assert "from the history alone" in notes_of(table)[0]
+    assert "from the history alone" in " ".join(notes_of(table))
 
 
 def test_a_diff_that_the_clone_lacks_costs_only_its_own_commit(world, tmp_path):

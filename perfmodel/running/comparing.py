@@ -1,4 +1,4 @@
-"""How sure we can be that one revision is slower than another.
+"""The ratio of two revisions' times, and its interval.
 
 A *round* runs each revision once. Within a round the machine is in much the same state, so the
 unit of evidence is one round's difference of log times. Their mean is trimmed by a fifth at each
@@ -34,7 +34,7 @@ class Ratio(NamedTuple):
     high: float
 
     def is_slower(self, threshold: float = 0) -> bool:
-        """Whether it is surely above 1, and probably by ``threshold`` or more."""
+        """Whether it is significantly above 1, and probably by ``threshold`` or more."""
         return self.low > 1 and self.estimate >= 1 + threshold
 
     def __str__(self) -> str:

@@ -1,0 +1,93 @@
+"""What to do at each revision, and what else its times depend on."""
+
+from __future__ import annotations
+
+import math
+import os
+import platform
+import re
+import shutil
+import threading
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from cochange.common.errors import CochangeError
+from cochange.common.textfiles import to_text
+from cochange.common.wording import option
+from perfmodel.running.processes import LONGEST_QUOTE, Command, Run, RunFailed
+
+# These only tell one terminal or login from the next.
+_OF_THE_TERMINAL = re.compile(
+    r"_|(OLD)?PWD|SHLVL|STY|WINDOW(ID)?|LINES|COLUMNS|GPG_TTY|(SSH|TMUX|XDG_SESSION).*|.*_SESSION_ID"
+)
+_REDIRECTION = re.compile(r""">+\s*("[^"]*"|'[^']*'|[^\s;&|)]+)""")
+_WORD = re.compile(r"""[^\s;&|()<>=:'"`]+""")
+_QUOTED = re.compile(r"""(["'])(.*?)\1""")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A command to time, and how to build for it."""
+
+    command: Command
+    build: Command | None = None
+    metric: str | None = None  # a regular expression whose group is the time in the output
+    timeout: float | None = None
+    env: Mapping[str, str] = field(default_factory=dict, repr=False)
+
+    def __post_init__(self) -> None:
+        if not "".join(self.command).strip():
+            raise CochangeError("Give the command to time, such as python benchmark.py.")
+        if self.timeout is not None and not 0 < self.timeout < threading.TIMEOUT_MAX:
+            raise CochangeError(f"{option('timeout')} must be above 0 seconds, not {self.timeout}.")
+        try:
+            has_one_group = self.metric is None or re.compile(self.metric).groups == 1
+        except re.error as error:
+            raise CochangeError(f"{option('metric')} is no regular expression: {error}.") from None
+        if not has_one_group:
+            raise CochangeError(
+                f"{option('metric')} needs one group around the number, as in 'took ([0-9.]+)'."
+            )
+
+    def time_of(self, run: Run) -> float:
+        """The last number that matches the metric; without one, the seconds on the wall clock."""
+        if not self.metric:
+            return run.seconds
+        matches = re.findall(self.metric, to_text(run.output), re.MULTILINE)
+        if not matches:
+            raise RunFailed("printed nothing that matches the metric")
+        with suppress(ValueError):
+            if 0 < float(matches[-1]) < math.inf:
+                return float(matches[-1])
+        raise RunFailed(f"printed {matches[-1][:LONGEST_QUOTE]!r}, which is no number above 0")
+
+    def surroundings(self) -> list[object]:
+        """The machine, the variables, and the state of the outside files that the commands name."""
+        variables = [item for item in self.env.items() if not _OF_THE_TERMINAL.fullmatch(item[0])]
+        words = _words_in(self.command) | _words_in(self.build or "")
+        files = {path for word in words for path in self._files_behind(word)}
+        stamps = [(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in files]
+        return [platform.node(), sorted(variables), sorted(stamps)]
+
+    def _files_behind(self, word: str) -> list[Path]:
+        """The file or program that a word names, and the packages installed beside a program."""
+        word = re.sub(r"\$\{?(\w+)\}?", lambda match: self.env.get(match[1], ""), word)
+        word = os.path.expanduser(word)
+        if os.path.isabs(word) and os.path.isfile(word):
+            found = Path(word)
+        elif os.sep not in word and (program := shutil.which(word, path=self.env.get("PATH"))):
+            found = Path(program)
+        else:
+            return []
+        return [found, *found.parent.parent.glob("lib/python*/site-packages")]
+
+
+def _words_in(command: Command) -> set[str]:
+    """Whatever may name a file that the command reads. One that it writes with ``>`` does not."""
+    words = set()
+    for part in [command] if isinstance(command, str) else command:
+        text = _REDIRECTION.sub(" ", part)
+        words |= {part, *_WORD.findall(text), *(quoted for _, quoted in _QUOTED.findall(text))}
+    return words
