@@ -1,6 +1,6 @@
 """Undo what terminals, CI systems, chat tools and web pages do to a log or an IR dump.
 
-Every step works within a line and keeps the number of lines, so a text may be cleaned in chunks and
+Every step works within a line and keeps the number of lines, so a text may be cleaned in pieces and
 line numbers still hold. Every step is skipped when a cheap search shows that it has nothing to do.
 """
 
@@ -8,10 +8,6 @@ from __future__ import annotations
 
 import html
 import re
-from collections.abc import Iterator
-from typing import TextIO
-
-CHUNK_CHARACTERS = 2**20
 
 # A CI log saved from a browser shows the escape character as ␛, and `cat -v` shows it as ^[.
 # There is a pattern for each, since one that opens with a literal is searched for many times as
@@ -73,9 +69,3 @@ def clean_characters(text: str) -> str:
 def clean_text(text: str) -> str:
     """`clean_characters`, and no Markdown fence or line prefix from a CI system or container."""
     return _PREFIX.sub("\n", "\n" + clean_characters(text))[1:]
-
-
-def chunks(stream: TextIO) -> Iterator[str]:
-    """A stream in pieces that end at a line end. Only a line over `CHUNK_CHARACTERS` is split."""
-    while chunk := stream.read(CHUNK_CHARACTERS):
-        yield chunk if chunk.endswith("\n") else chunk + stream.readline(CHUNK_CHARACTERS)

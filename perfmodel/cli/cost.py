@@ -9,8 +9,7 @@ from cyclopts import Parameter
 
 import perfmodel as pm
 from cochange.common.cli.running import STDOUT, Output
-from cochange.common.notes import note, notes_of
-from perfmodel.cli.options import machine_if_given
+from cochange.common.notes import collected, note, texts_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -54,22 +53,20 @@ def cost(
     """
     from perfmodel.ir.dimensions import parse_dims
 
-    profile = machine_if_given(machine)
-    graph = pm.read_graph(ir, dims=parse_dims(dim or []), trips=trips, entry=entry)
-    has_nothing_to_cost = not graph.whole and not graph.nodes
-    if contents or (output.is_on_screen and has_nothing_to_cost):
-        output.show(graph.contents())
-        return
-    table = pm.cost_graph(graph, machine=profile, by=by)
-    notes = list(notes_of(table))
-    table.attrs = {}
-    if by is None and len(table):
-        notes.insert(0, _census(table))
-    if by is None and output.is_on_screen:
-        table = _narrowed(table)
-    output.show(table)
+    with collected() as notes:
+        graph = pm.read_graph(ir, dims=parse_dims(dim or []), trips=trips, entry=entry)
+        has_nothing_to_cost = not graph.whole and not graph.nodes
+        if contents or (output.is_on_screen and has_nothing_to_cost):
+            table = graph.contents()
+        else:
+            table = pm.cost_graph(graph, machine=machine, by=by)
+            if by is None and len(table):
+                note(_census(table), first=True)
+            if by is None and output.is_on_screen:
+                table = _narrowed(table)
+        output.show(table)
     sys.stdout.flush()  # the totals come last, where a long table leaves them in sight
-    note(*notes)
+    note(*texts_of(notes))
 
 
 def _census(table: pd.DataFrame) -> str:

@@ -11,9 +11,8 @@ import cochange as cc
 import perfmodel as pm
 from cochange.common.cli.running import STDOUT, Output
 from cochange.common.cli.scope import WHOLE, Scope
-from cochange.common.errors import CochangeError, with_notes
-from cochange.common.notes import note, notes_of
-from perfmodel.cli.options import protect_inputs
+from cochange.common.errors import CochangeError
+from cochange.common.notes import note
 
 Profiles = Annotated[
     list[str],
@@ -63,7 +62,6 @@ def profile(
     flame
         Also draw a flame graph, coloured by owner, to this .svg, .pdf or .png file.
     """
-    protect_inputs(output, [*files, *(repo or [])])
     if flame is not None and flame.suffix.lower() not in _FIGURE_SUFFIXES:
         raise CochangeError(f"Cannot draw to {flame}. End the name in .svg, .pdf or .png.")
     recorded = pm.read_profile(files, rate=rate)
@@ -79,7 +77,7 @@ def profile(
             instead = {"self_seconds": "samples", "total_seconds": "total_share"}
             columns = [instead.get(name, name) for name in columns]
         filled = [name for name in columns if table[name].replace("", None).notna().any()]
-        table = with_notes(table[filled], *notes_of(table))
+        table = table[filled]
     if output.is_on_screen and output.top is None and len(table) > _ROWS_ON_SCREEN:
         note(f"Showing {_ROWS_ON_SCREEN} of {len(table):,} rows. --top or --format csv gives more.")
         table = table.head(_ROWS_ON_SCREEN)

@@ -50,3 +50,8 @@ def dtype_bits(spelling: str | None) -> int | None:
     if name is None:
         return None
     return _SPELLINGS[name][0] if name in _SPELLINGS else int(name[len("float")])
+
+
+def is_complex(spelling: str | None) -> bool:
+    """Whether an element has a real and an imaginary part."""
+    return (dtype_name(spelling or "") or "").startswith("complex")

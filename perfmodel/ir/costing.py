@@ -9,9 +9,12 @@ from typing import Literal
 
 import pandas as pd
 
-from cochange.common.errors import CochangeError, with_notes
+import perfmodel
+from cochange.common.errors import CochangeError
+from cochange.common.notes import note
 from cochange.common.process.collector import without_collection
-from cochange.common.wording import counted
+from cochange.common.public import public
+from cochange.common.wording import counted, option, worded
 from perfmodel.cost.aten.costs import aten_cost
 from perfmodel.cost.aten.names import is_in_place
 from perfmodel.cost.formulas import total
@@ -155,22 +158,23 @@ def _unsized_sources(graph: Graph) -> list[str]:
     return list(dict.fromkeys(f"{value.name} {value.describe()}" for value in unsized))
 
 
-def _notes_on_unknown_costs(graph: Graph, table: pd.DataFrame) -> Iterator[str]:
+def _note_unknown_costs(graph: Graph, table: pd.DataFrame) -> None:
     reader = READERS[graph.format]
     has_no_rule = table["kind"] == "unknown"
     if has_no_rule.any():
         census = _census(table["operator"][has_no_rule])
-        yield f"The cost is unknown, as no rule covers them, of {census}."
-    yield from reader.advice_on_operators(graph)
+        note(f"The cost is unknown, as no rule covers them, of {census}.")
+    note(*reader.advice_on_operators(graph))
     lacks_sizes = table[COUNTS].isna().any(axis=1) & ~has_no_rule & table["runs"].notna()
     if not lacks_sizes.any():
         return
     census = _census(table["operator"][lacks_sizes])
-    note = f"Sizes are unknown, or counts pass 64 bits, in {census}."
+    text = f"Sizes are unknown, or counts pass 64 bits, in {census}."
     if sources := _unsized_sources(graph):
-        note += f" Give sizes with --dim NAME=SHAPE for: {listed(sources)}."
-    yield note
-    yield from reader.advice_on_sizes(graph)
+        how = worded(command="--dim NAME=SHAPE", python="read_graph's dims={NAME: SHAPE}")
+        text += f" Give sizes with {how} for: {listed(sources)}."
+    note(text)
+    note(*reader.advice_on_sizes(graph))
 
 
 def _describe_sum(column: pd.Series, unit: str) -> str:
@@ -189,8 +193,12 @@ def summary(table: pd.DataFrame) -> str:
     return f"{counted(len(table), 'operator')}: {totals}."
 
 
+@public
 def cost_graph(
-    graph: Graph | str | os.PathLike[str], *, machine: Roofs | None = None, by: By | None = None
+    graph: Graph | str | os.PathLike[str],
+    *,
+    machine: Roofs | str | os.PathLike[str] | None = None,
+    by: By | None = None,
 ) -> pd.DataFrame:
     """One row for each operator, in program order. A cost that is unknown is missing, never 0.
 
@@ -199,9 +207,9 @@ def cost_graph(
     graph
         From `read_graph`, or a source for it.
     machine
-        From `read_machine` or `measure_machine`. It adds ``seconds``, ``bound``, ``fused_seconds``
-        and ``fused_bound``: the time predicted from its roofs, and whether memory, compute or
-        overhead sets it.
+        From `read_machine` or `measure_machine`, or a source for the first. It adds ``seconds``,
+        ``bound``, ``fused_seconds`` and ``fused_bound``: the time predicted from its roofs, and
+        whether memory, compute or overhead sets it.
     by
         Add up the rows of each ``"operator"`` (the census), ``"kind"``, source ``"line"`` or fused
         ``"kernel"``, or all of them (``"total"``, which has no row if the graph is cut off). A sum
@@ -222,22 +230,24 @@ def cost_graph(
     'matmul'
     """
     if by not in (None, "total", *_KEYS):
-        raise CochangeError(f"by (--by) must be one of {', '.join(_KEYS)} or total, not {by!r}.")
+        raise CochangeError(
+            f"{option('by')} must be one of {', '.join(_KEYS)} or total, not {by!r}."
+        )
+    if isinstance(machine, str | os.PathLike):
+        machine = perfmodel.read_machine(machine)
     if machine is not None and not hasattr(machine, "peak_flops"):
         raise CochangeError("machine must be a machine profile. Load one with read_machine(path).")
-    graph = graph if isinstance(graph, Graph) else read_graph(graph)
+    graph = read_graph(graph)
     with without_collection():
         costs = [_cost(node) for node in graph.nodes]
         rows = list(_rows(graph, costs))
         table = pd.DataFrame(rows, columns=list(_COLUMNS), dtype=object).astype(_COLUMNS)
-    notes = [*graph.notes, *_notes_on_unknown_costs(graph, table)]
+    _note_unknown_costs(graph, table)
     if graph.whole:
-        notes.append(summary(table))
+        note(summary(table))
     if machine is not None:
         computed = [
             (node, cost) for node, cost in zip(graph.nodes, costs, strict=True) if node.is_operator
         ]
-        table, remarks = predict(table, computed, machine, whole=graph.whole)
-        notes += remarks
-    table = _grouped(table, by, whole=graph.whole) if by else _with_intensities(table)
-    return with_notes(table, *notes)
+        table = predict(table, computed, machine, whole=graph.whole)
+    return _grouped(table, by, whole=graph.whole) if by else _with_intensities(table)

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from cochange.common.errors import CochangeError
+from cochange.common.wording import option, worded
 from perfmodel.cost.dtypes import dtype_name
 from perfmodel.cost.values import Value, shape_text, tensor, tensors
 from perfmodel.ir.inference import refine
@@ -14,7 +15,11 @@ from perfmodel.ir.syntax import Block
 
 Dims = int | Mapping[str, int | str | Sequence[int]]
 EVERY = "?"
-_FORMS = (
+_PYTHON_FORMS = (
+    "Give one size for every ? (8), a size for a symbol ({'s0': 8}), "
+    "or a shape for an input ({'x': (8, 128)} or {'x': '8x128:f16'})."
+)
+_TYPED_FORMS = (
     "Give one size for every ? (8), a size for a symbol (s0=8), "
     "or a shape for an input (x=8x128 or x=8x128:f16)."
 )
@@ -22,7 +27,7 @@ _FORMS = (
 
 def parse_dims(options: Iterable[str]) -> dict[str, int | str | Sequence[int]]:
     """The mapping that ``--dim`` options spell."""
-    pairs = (option.rpartition("=") for option in options)
+    pairs = (text.rpartition("=") for text in options)
     return {name.strip() or EVERY: sizes for name, _, sizes in pairs}
 
 
@@ -48,8 +53,9 @@ def _given(name: str, sizes: int | str | Sequence[int]) -> Value:
         if any(not 0 <= size < 2**63 for size in shape) or (name == EVERY and len(shape) != 1):
             raise ValueError(sizes)
     except (TypeError, ValueError):
+        forms = worded(command=_TYPED_FORMS, python=_PYTHON_FORMS)
         raise CochangeError(
-            f"Cannot read {sizes!r} as the size of {name} (--dim). {_FORMS}"
+            f"Cannot read {sizes!r} as the size of {name} ({option('dims', flag='--dim')}). {forms}"
         ) from None
     return tensor(shape, dtype)
 
@@ -74,7 +80,7 @@ def _apply(value: Value, given: Value) -> None:
         ):
             raise CochangeError(
                 f"{value.name} is {value.describe()}, "
-                f"so it cannot be {shape_text(given.shape)} (--dim)."
+                f"so it cannot be {shape_text(given.shape)} ({option('dims', flag='--dim')})."
             )
     refine(value, given)
     value.dtype = value.dtype or "float32"

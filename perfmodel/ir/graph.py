@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 
-from cochange.common.errors import with_notes
+from cochange.common.public import public
 from cochange.common.summaries import facts_html, facts_text
 from cochange.common.wording import counted
 from perfmodel.cost.formulas import tensor_bytes
@@ -93,8 +93,13 @@ class Graph:
     nodes: tuple[Node, ...]
     whole: bool
     signatures: tuple[Signature, ...]
-    notes: tuple[str, ...]
+    notes: tuple[str, ...] = ()
 
+    def with_notes(self, notes: tuple[str, ...]) -> Graph:
+        """The same Graph with these notes in place of its own."""
+        return replace(self, notes=notes)
+
+    @public
     def contents(self) -> pd.DataFrame:
         """The tensor inputs and literals of every graph in the file.
 
@@ -108,7 +113,7 @@ class Graph:
                     described = (value.name, value.dtype, shape_text(value.shape), size)
                     rows.append((number, part.name, part.whole, role, *described))
         table = pd.DataFrame(rows, columns=list(_CONTENT_COLUMNS), dtype=object)
-        return with_notes(table.astype(_CONTENT_COLUMNS), *self.notes)
+        return table.astype(_CONTENT_COLUMNS)
 
     def _facts(self) -> list[tuple[str, str]]:
         operators = sum(node.is_operator for node in self.nodes)

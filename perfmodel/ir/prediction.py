@@ -13,6 +13,7 @@ from typing import Protocol
 import numpy as np
 import pandas as pd
 
+from cochange.common.notes import note
 from perfmodel.cost.values import MATRIX_KINDS, Cost, names
 from perfmodel.ir.graph import Node
 from perfmodel.units import duration
@@ -110,8 +111,8 @@ def _describe_time(name: str, seconds: np.ndarray, bound: np.ndarray) -> str:
 
 def predict(
     table: pd.DataFrame, operators: Sequence[tuple[Node, Cost]], machine: Roofs, *, whole: bool
-) -> tuple[pd.DataFrame, list[str]]:
-    """The table with seconds, bound, fused_seconds and fused_bound, and notes on them."""
+) -> pd.DataFrame:
+    """The table with seconds, bound, fused_seconds and fused_bound."""
     compute, lacking_peaks = _compute_seconds(table, operators, machine)
     overhead = np.where(table["kind"] == "view", 0, _floats(table["runs"]) * machine.overhead())
     seconds, bound = _time(overhead, _floats(table["bytes"]) / machine.bandwidth(), compute)
@@ -127,9 +128,8 @@ def predict(
         fused_seconds=fused_seconds,
         fused_bound=pd.array(fused_bound, dtype="str"),
     )
-    notes = []
     if lacking_peaks:
-        notes.append(
+        note(
             f"The profile has no peak for {', '.join(lacking_peaks)}, "
             "so those matrix products have no predicted time."
         )
@@ -137,5 +137,5 @@ def predict(
         ways = [("unfused", seconds, bound), ("fused", fused_seconds, fused_bound)]
         parts = [_describe_time(name, time, by) for name, time, by in ways if time.sum() > 0]
         if parts:
-            notes.append(f"Predicted on {machine.label}: {' and '.join(parts)}.")
-    return table, notes
+            note(f"Predicted on {machine.label}: {' and '.join(parts)}.")
+    return table

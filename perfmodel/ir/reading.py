@@ -2,22 +2,32 @@
 
 from __future__ import annotations
 
+import io
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
 from typing import NamedTuple
 
 from cochange.common.errors import CochangeError, require_at_least
+from cochange.common.notes import note
 from cochange.common.process.collector import without_collection
-from cochange.common.sources import PREFIX, example_path
-from cochange.common.textfiles import read_text
-from cochange.common.wording import counted
+from cochange.common.public import public
+from cochange.common.readers import (
+    Input,
+    choose,
+    open_input,
+    refusal,
+)
+from cochange.common.sources import Place, locate
+from cochange.common.wording import counted, option
 from perfmodel.cost.values import Value, tensors
 from perfmodel.ir.dimensions import Dims, bind_inputs, given_types
 from perfmodel.ir.flatten import flatten
 from perfmodel.ir.graph import Graph, Signature, listed
 from perfmodel.ir.inference import declared
 from perfmodel.ir.readers import READERS
-from perfmodel.ir.readers.detection import bare_ir, find_reader
+from perfmodel.ir.readers.detection import bare_ir, readers_by_first_header
 from perfmodel.ir.syntax import Block, Module
 
 _QUOTED_CHARACTERS = 120
@@ -58,12 +68,6 @@ class _Program(NamedTuple):
         )
 
 
-def graph_format(text: str) -> str | None:
-    """The name of the text's IR, by its first header. None if it holds none."""
-    reader = find_reader(text)
-    return reader.name if reader else None
-
-
 def _numbered(titles: Sequence[str]) -> str:
     return listed([f"{number} ({title})" for number, title in enumerate(titles, 1)])
 
@@ -85,7 +89,7 @@ def _choose(programs: list[_Program], entry: int | str | None) -> _Program:
             return _Program(program.module, program.module.functions[wanted])
     choices = _numbered([program.title for program in programs])
     raise CochangeError(
-        f"There is no graph {wanted!r} in the file. Give --entry one of: {choices}."
+        f"There is no graph {wanted!r} in the file. Give {option('entry')} one of: {choices}."
     )
 
 
@@ -94,72 +98,61 @@ def _describe_fragment(part: Signature) -> str:
     return f"{part.name} ({inputs}, {counted(len(part.literals), 'literal')})"
 
 
-def _notes_on_what_is_left_out(
+def _note_what_is_left_out(
     program: _Program, signatures: Sequence[Signature], *, chosen: bool
-) -> Iterator[str]:
+) -> None:
     if not any(part.whole for part in signatures):
         fragments = listed([_describe_fragment(part) for part in signatures])
-        yield (
+        note(
             "No function in the file is whole, so no total cost exists. "
             f"It holds the start of {fragments}."
         )
     elif not program.is_whole:
-        yield f"{program.title} is cut off, so no total cost exists."
+        note(f"{program.title} is cut off, so no total cost exists.")
     elif len(signatures) > 1 and not chosen:
-        yield (
+        note(
             f"Read only the first whole graph of {len(signatures):,}. "
-            f"Choose another with --entry: {_numbered([part.name for part in signatures])}."
+            f"Choose another with the option {option('entry')}: "
+            f"{_numbered([part.name for part in signatures])}."
         )
     if program.module.faults:
         faults = listed(list(dict.fromkeys(program.module.faults)))
-        yield f"The text is damaged, so no total cost exists: {faults}. Save it again."
+        note(f"The text is damaged, so no total cost exists: {faults}. Save it again.")
     unreadable = program.module.unreadable
     if unreadable:
         first = unreadable[0]
         if len(first) > _QUOTED_CHARACTERS:
             first = first[:_QUOTED_CHARACTERS] + "…"
-        yield (
+        note(
             f"Left out {counted(len(unreadable), 'line')} that could not be read, "
             f"so no total cost exists. The first: {first}"
         )
-
-
-def _text_of(source: str | os.PathLike[str]) -> tuple[str, str]:
-    """The source's text, and what to call it in a message."""
-    if not isinstance(source, str | os.PathLike):
-        raise CochangeError(
-            f"Cannot read IR from a {type(source).__name__}. "
-            "Give a path, or the IR as text: str(graph)."
+    if program.module.has_bounds:
+        note(
+            "Dimensions written <=N are costed at N. "
+            f"Give the real sizes with the option {option('dims', flag='--dim')}."
         )
+
+
+def _opened(source: str | os.PathLike[str]) -> AbstractContextManager[Input]:
     if isinstance(source, str) and "\n" in source:
-        return source.replace("\r\n", "\n"), "The text"
-    if isinstance(source, str) and source.startswith(PREFIX):
-        return read_text(example_path(source, ".ir")), source
-    return read_text(source), os.fspath(source)
-
-
-def _either(choices: Sequence[str]) -> str:
-    return f"{', '.join(choices[:-1])} or {choices[-1]}"
-
-
-def _no_program(label: str) -> CochangeError:
-    titles = _either([reader.title for reader in READERS.values()])
-    first_lines = _either([reader.first_line for reader in READERS.values()])
-    return CochangeError(
-        f"{label} holds no {titles}. Save the IR as text, with its first line: {first_lines}"
-    )
+        place = Place(Path(), "The text", "The text")
+        return nullcontext(Input(place, io.StringIO(source, newline=None), clean=bare_ir))
+    advice = "" if isinstance(source, str | os.PathLike) else "Give the IR as text: str(graph)."
+    return open_input(locate(source, example=".ir", advice=advice), clean=bare_ir)
 
 
 def _no_such_dimension(name: str, block: Block, inputs: Sequence[Value]) -> CochangeError:
     known = sorted(set(block.symbols.values())) + [value.name for value in tensors(inputs)]
     return CochangeError(
-        f"The graph has no input or symbol {name!r} (--dim). "
+        f"The graph has no input or symbol {name!r} ({option('dims', flag='--dim')}). "
         f"It has: {listed(known, _LISTED_NAMES)}."
     )
 
 
+@public
 def read_graph(
-    source: str | os.PathLike[str],
+    source: Graph | str | os.PathLike[str],
     *,
     dims: Dims | None = None,
     trips: int | None = None,
@@ -192,18 +185,18 @@ def read_graph(
     >>> graph.format, graph.whole
     ('mlir', True)
     """
+    if isinstance(source, Graph):
+        if (dims, trips, entry) != (None, None, None):
+            raise CochangeError("A Graph is already read. Give dims, trips and entry with its IR.")
+        return source
     require_at_least(0, trips=trips)
     given = given_types(dims)
-    raw, label = _text_of(source)
-    text = bare_ir(raw)
-    reader = find_reader(text)
-    if reader is None:
-        raise _no_program(label)
-    with without_collection():
-        modules = reader.parse(text, given)
+    with _opened(source) as file, without_collection():
+        reader = choose(readers_by_first_header(file.text()), file)
+        modules = reader.read(file, given) if reader else []
         programs = [_Program(module, block) for module in modules for block in module.entries]
-        if not programs:
-            raise _no_program(label)
+        if reader is None or not programs:
+            raise refusal(f"{file.given} holds no IR.", READERS.values())
         program = _choose(programs, entry)
         program.module.drop_repeats()
         inputs = bind_inputs(program.block, given)
@@ -211,15 +204,14 @@ def read_graph(
     if given:  # each size that found its place has been taken out
         raise _no_such_dimension(next(iter(given)), program.block, inputs)
     signatures = tuple(each.signature() for each in programs)
-    left_out = _notes_on_what_is_left_out(program, signatures, chosen=entry is not None)
+    _note_what_is_left_out(program, signatures, chosen=entry is not None)
     is_damaged = program.module.unreadable or program.module.faults
     return Graph(
         name=program.title,
-        format=reader.name,
+        format=reader.format,
         inputs=tuple(inputs),
         outputs=tuple(flat.outputs),
         nodes=tuple(flat.nodes),
         whole=program.is_whole and flat.whole and not is_damaged,
         signatures=signatures,
-        notes=(*left_out, *program.module.notes, *flat.notes),
     )

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cochange.common.errors import CochangeError
+from cochange.common.textfiles import to_text
 from perfmodel.cost.formulas import Shape, elements
 from perfmodel.cost.values import Form, Value
 from perfmodel.ir.graph import Family
@@ -82,7 +83,7 @@ class Module:
     entries: list[Block] = field(default_factory=list)
     unreadable: list[str] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+    has_bounds: bool = False  # some sizes are only upper bounds
 
     def drop_repeats(self) -> None:
         """Leave out each statement that defines a name again, which no compiler prints."""
@@ -209,4 +210,4 @@ def unescaped(text: str) -> str:
     if "\\" not in text:
         return text
     raw = re.sub(rb"\\(?:([23][0-7]{2})|([0-9A-F]{2})|(.))", _escaped_byte, text.encode())
-    return raw.decode(errors="replace")
+    return to_text(raw)

@@ -15,15 +15,18 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from math import isnan, nan
-from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
 
+from cochange.common.notes import note
 from cochange.common.progress import progress
+from cochange.common.readers import (
+    Input,
+)
 from perfmodel.logs import bulk
-from perfmodel.logs.formats import LogFile
-from perfmodel.logs.records import Records, Work
+from perfmodel.logs.records import Records
+from perfmodel.logs.work import Work
 from perfmodel.text_cleanup import clean_characters
 
 NUMBER = r"\d{1,12}(?:\.\d{0,20})?(?:[eE][-+]?\d{1,3})?"
@@ -46,10 +49,10 @@ class Ending(enum.Enum):
     CUT_OFF = enum.auto()
 
 
-class LineReader(ABC):
+class LineParser(ABC):
     """Reads one library's records. A record runs from the marker to the end of the line.
 
-    A subclass sets `marker`, `hint` and `how_to_record`, and implements `take` and `work`.
+    A subclass sets `marker` and `hint`, and implements `take` and `work`.
     """
 
     marker: ClassVar[re.Pattern[str]]
@@ -58,15 +61,13 @@ class LineReader(ABC):
     hint: ClassVar[str]
     """Text that every record holds, so that a piece without it is passed over at once."""
 
-    how_to_record: ClassVar[str]
-    """Completes "Record one with …", for a user whose file holds no timings."""
-
     openings: ClassVar[tuple[str, ...]] = ()
     """A record's first few characters, which betray one that was cut off before its marker ends."""
 
     def __init__(self, records: Records) -> None:
         self.records = records
         self.number = functools.lru_cache(maxsize=2**16)(self._number)
+        self.note_once = functools.cache(note)  # for what may be true of millions of records
         self.origin = nan  # when the first call began, by the library's own clock
         self._line = re.compile(self.marker.pattern + ".*")
 
@@ -97,7 +98,7 @@ class LineReader(ABC):
         return cls.hint in text and cls.marker.search(text) is not None
 
     @classmethod
-    def recognises(cls, log: LogFile) -> bool:
+    def recognises(cls, log: Input) -> bool:
         """Whether the head of the log holds a record of this library."""
         return cls.occurs_in(log.head)
 
@@ -134,7 +135,7 @@ class LineReader(ABC):
             self.origin = starts[0]
         self.records.add_many(numbers, seconds, starts - self.origin)
 
-    def lines(self, text: str) -> Iterator[tuple[int, LineReader, str]]:
+    def lines(self, text: str) -> Iterator[tuple[int, LineParser, str]]:
         """Each record's place, this reader and the record."""
         return ((match.start(), self, match[0]) for match in self._line.finditer(text))
 
@@ -150,39 +151,39 @@ class LineReader(ABC):
             self.records.unreadable(line)
 
 
-def read_lines(log: LogFile, records: Records, classes: Sequence[type[LineReader]]) -> None:
-    """Stream a log through a reader of each class."""
-    readers = [reader_class(records) for reader_class in classes]
+def read_lines(log: Input, records: Records, classes: Sequence[type[LineParser]]) -> None:
+    """Stream a log through a parser of each class."""
+    parsers = [parser_class(records) for parser_class in classes]
     unended = ""
-    for piece in progress(log.raw_pieces(), what=f"Reading {Path(log.name).name}", unit="MB"):
+    for piece in progress(log.raw_pieces(), what=f"Reading {log.name}", unit="MB"):
         text = unended[-_MAX_UNENDED_CHARACTERS:] + clean_characters(piece)
         lines, line_end, unended = text.rpartition("\n")
-        _scan(lines + line_end, readers)
-    _read_unended_line(unended, readers, records)
-    for reader in readers:
-        reader.finish()
+        _scan(lines + line_end, parsers)
+    _read_unended_line(unended, parsers, records)
+    for parser in parsers:
+        parser.finish()
 
 
-def _scan(text: str, readers: Sequence[LineReader]) -> None:
-    """Give each record in ``text`` to its reader, in the order of the log."""
-    present = [reader for reader in readers if reader.occurs_in(text)]
+def _scan(text: str, parsers: Sequence[LineParser]) -> None:
+    """Give each record in ``text`` to its parser, in the order of the log."""
+    present = [parser for parser in parsers if parser.occurs_in(text)]
     if len(present) == 1:
         present[0].read_all(text)
         return
-    by_reader = [reader.lines(text) for reader in present]
-    for _, reader, line in heapq.merge(*by_reader, key=lambda found: found[0]):
-        reader.read(line)
+    by_parser = [parser.lines(text) for parser in present]
+    for _, parser, line in heapq.merge(*by_parser, key=lambda found: found[0]):
+        parser.read(line)
 
 
-def _read_unended_line(line: str, readers: Sequence[LineReader], records: Records) -> None:
+def _read_unended_line(line: str, parsers: Sequence[LineParser], records: Records) -> None:
     """Read what follows the last line end, which may be a whole record or a part of one."""
-    endings = {reader.ending(line) for reader in readers}
+    endings = {parser.ending(line) for parser in parsers}
     if Ending.CUT_OFF in endings:
         records.unreadable(line)
         return
     before = (len(records), records.unreadable_note())
-    _scan(line, readers)
+    _scan(line, parsers)
     was_passed_over = before == (len(records), records.unreadable_note())
-    opens_a_record = any(opening in line for reader in readers for opening in reader.openings)
+    opens_a_record = any(opening in line for parser in parsers for opening in parser.openings)
     if Ending.DOUBTFUL in endings or (was_passed_over and opens_a_record):
-        records.note("The last line has no line end, so the log may be cut off there.")
+        note("The last line has no line end, so the log may be cut off there.")

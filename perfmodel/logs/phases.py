@@ -11,14 +11,11 @@ A call that fits none of these keeps an empty phase.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from perfmodel.cost.values import MATRIX_KINDS
-
-if TYPE_CHECKING:
-    from perfmodel.logs.records import Work
+from perfmodel.logs.work import Work
 
 INFERRED = ("", "load", "forward", "backward", "prefill", "decode")
 _NONE, _LOAD, _FORWARD, _BACKWARD, _PREFILL, _DECODE = range(len(INFERRED))
@@ -30,11 +27,11 @@ _MOST_SEQUENCES = 256
 _LEAST_PROMPT_TOKENS = 4
 
 
-def _loading_calls(works: Sequence[Work], work_of_call: np.ndarray) -> int:
+def _loading_calls(distinct_work: Sequence[Work], work_of_call: np.ndarray) -> int:
     """How many calls at the start of the log prepare weights."""
-    is_product = np.array([work.kind in MATRIX_KINDS for work in works])[work_of_call]
+    is_product = np.array([work.kind in MATRIX_KINDS for work in distinct_work])[work_of_call]
     first_product = int(is_product.argmax())
-    is_reorder = np.array([work.kind == "reorder" for work in works])
+    is_reorder = np.array([work.kind == "reorder" for work in distinct_work])
     reorders = np.flatnonzero(is_reorder[work_of_call[:first_product]]).tolist()
     later = work_of_call[first_product:]
     for _ in range(_OPERANDS):
@@ -43,13 +40,13 @@ def _loading_calls(works: Sequence[Work], work_of_call: np.ndarray) -> int:
     return reorders[-1] + 1 if len(reorders) >= _LEAST_LOADED else 0
 
 
-def _layer_rows(works: Sequence[Work]) -> np.ndarray:
+def _layer_rows(distinct_work: Sequence[Work]) -> np.ndarray:
     """For each work, its rows if it is a product with a transformer layer's weights, else 0.
 
     Those weights are met with more than one count of rows, and share the model's width.
     """
     rows_of: dict[tuple[int, int], set[int]] = {}
-    for work in works:
+    for work in distinct_work:
         if work.kind == "matmul" and work.batch == 1 and work.m and work.n and work.k:
             rows_of.setdefault((work.n, work.k), set()).add(work.m)
     shared = {shape for shape, rows in rows_of.items() if len(rows) > 1}
@@ -62,27 +59,32 @@ def _layer_rows(works: Sequence[Work]) -> np.ndarray:
     if len(layer) < _LEAST_LAYER_SHAPES:
         layer = set()
     return np.array(
-        [work.m or 0 if work.batch == 1 and (work.n, work.k) in layer else 0 for work in works]
+        [
+            work.m or 0 if work.batch == 1 and (work.n, work.k) in layer else 0
+            for work in distinct_work
+        ]
     )
 
 
-def _pass_start(works: Sequence[Work], work_of_call: np.ndarray, first: int, later: int) -> int:
+def _pass_start(
+    distinct_work: Sequence[Work], work_of_call: np.ndarray, first: int, later: int
+) -> int:
     """Where a later pass starts, given the first layer product of the log and of that pass.
 
     What leads up to both alike, such as the rotary embedding, belongs to the pass.
     """
     lead = 0
     while lead < min(first, later - first - 1):
-        ours, theirs = (works[work_of_call[place - lead - 1]] for place in (first, later))
+        ours, theirs = (distinct_work[work_of_call[place - lead - 1]] for place in (first, later))
         if ours.operator != theirs.operator:
             break
         lead += 1
     return later - lead
 
 
-def _generation(works: Sequence[Work], work_of_call: np.ndarray) -> np.ndarray | None:
+def _generation(distinct_work: Sequence[Work], work_of_call: np.ndarray) -> np.ndarray | None:
     """Each call's phase, if the log is one of generating text."""
-    rows_of_work = _layer_rows(works)
+    rows_of_work = _layer_rows(distinct_work)
     if not rows_of_work.any():
         return None
     positions = np.flatnonzero((rows_of_work > 0)[work_of_call])
@@ -97,7 +99,9 @@ def _generation(works: Sequence[Work], work_of_call: np.ndarray) -> np.ndarray |
         return None
     if prompts.min() < _LEAST_PROMPT_TOKENS * sequences:
         return None
-    starts = [_pass_start(works, work_of_call, positions[0], at) for at in positions[firsts[1:]]]
+    starts = [
+        _pass_start(distinct_work, work_of_call, positions[0], at) for at in positions[firsts[1:]]
+    ]
     lengths = np.diff(np.maximum.accumulate([0, *starts, len(work_of_call)]))
     return np.repeat(np.where(decodes, _DECODE, _PREFILL).astype(np.int8), lengths)
 
@@ -110,13 +114,13 @@ def _direction(work: Work) -> int:
     return _FORWARD if has_direction and work.library == "onednn" else _NONE
 
 
-def infer_phases(works: Sequence[Work], work_of_call: np.ndarray) -> np.ndarray:
+def infer_phases(distinct_work: Sequence[Work], work_of_call: np.ndarray) -> np.ndarray:
     """For each call, the position of its phase in `INFERRED`."""
-    directions = np.array([_direction(work) for work in works], np.int8)
+    directions = np.array([_direction(work) for work in distinct_work], np.int8)
     phases = directions[work_of_call] if _BACKWARD in directions else None
     if phases is None:
-        phases = _generation(works, work_of_call)
+        phases = _generation(distinct_work, work_of_call)
     if phases is None:
         phases = np.zeros(len(work_of_call), np.int8)
-    phases[: _loading_calls(works, work_of_call)] = _LOAD
+    phases[: _loading_calls(distinct_work, work_of_call)] = _LOAD
     return phases

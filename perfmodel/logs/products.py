@@ -14,7 +14,9 @@ from perfmodel.cost import (
     tensor_bytes,
     total,
 )
-from perfmodel.logs.records import Work, matmul_shape
+from perfmodel.cost.complex_numbers import product_factor
+from perfmodel.cost.values import times
+from perfmodel.logs.work import Work, matmul_shape
 
 
 class Fused(NamedTuple):
@@ -56,6 +58,7 @@ def product(
     else:
         shape = matmul_shape(batch, m, n, k)
     tensors = zip([left, right, (batch, m, n)], dtypes, strict=True)
+    flops = times(matmul_flops(batch, m, n, k), product_factor(dtypes[:2]))
     work = Work(
         operator=operator,
         kind="matmul",
@@ -66,8 +69,8 @@ def product(
         m=m,
         n=n,
         k=k,
-        matrix_flops=matmul_flops(batch, m, n, k),
-        flops=matmul_flops(batch, m, n, k),
+        matrix_flops=flops,
+        flops=flops,
         bytes=total(tensor_bytes(*tensor) for tensor in tensors),
     )
     return with_fused(work, elements((batch, m, n)), fused)

@@ -3,27 +3,34 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
-from pathlib import Path
+from collections.abc import Callable, Iterable, Sequence
 from typing import TypeAlias
 
 import pandas as pd
 
-from cochange.common.errors import CochangeError, with_notes
-from cochange.common.notes import notes_of, warn
-from cochange.common.sources import PREFIX, example_path
-from cochange.common.textfiles import open_text
+from cochange.common.errors import CochangeError
+from cochange.common.notes import collected, note, pass_on, texts_of, warn
+from cochange.common.public import public
+from cochange.common.readers import (
+    choose,
+    open_input,
+    pass_on_about,
+    refusal,
+)
+from cochange.common.sources import Place, locate
 from cochange.common.wording import counted
-from perfmodel.logs import readers
-from perfmodel.logs.formats import LogFile
+from perfmodel.logs.readers import READERS, read_libraries
+from perfmodel.logs.readers.tables.rows import read_frame
 from perfmodel.logs.records import MAX_SECONDS, Records
 from perfmodel.schema import CALLS, DETAILS
+from perfmodel.text_cleanup import clean_text
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
 _NAMED_OPERATORS = 5
 
 
+@public
 def read_calls(source: Source | Sequence[Source]) -> pd.DataFrame:
     """Read a timing log into a table with one row for each call, in the order of the log.
 
@@ -53,13 +60,16 @@ def read_calls(source: Source | Sequence[Source]) -> pd.DataFrame:
     (452, 1.016)
     """
     if isinstance(source, pd.DataFrame):
-        return _with_details(source) if _is_calls_table(source) else _read_frame(source)
+        if _is_calls_table(source):
+            return _with_details(source)
+        name = "the table"
+        return _calls_table(lambda records: read_frame(source, records, name), name, name)
     if isinstance(source, str | os.PathLike):
-        return _read_path(os.fspath(source))
-    tables = [read_calls(one) for one in source] if isinstance(source, Iterable) else []
-    if not tables:
+        return read_log(locate(source, example=".calls.csv"))
+    sources = list(source) if isinstance(source, Iterable) else []
+    if not sources:
         raise CochangeError("No log was given. Give a path, a DataFrame or example:zendnn.")
-    return tables[0] if len(tables) == 1 else _joined(tables)
+    return read_calls(sources[0]) if len(sources) == 1 else _joined(sources)
 
 
 def _is_calls_table(table: pd.DataFrame) -> bool:
@@ -87,57 +97,59 @@ def _with_details(calls: pd.DataFrame) -> pd.DataFrame:
     return calls
 
 
-def _read_frame(frame: pd.DataFrame) -> pd.DataFrame:
+def read_log(place: Place) -> pd.DataFrame:
+    """The calls in one file."""
+    with open_input(place, clean=clean_text) as log:
+        reader = choose(READERS, log)
+        # Where no reader knows the head, a library's records may still start further on.
+        read = reader.read if reader else read_libraries
+        return _calls_table(lambda records: read(log, records), place.given, place.name)
+
+
+def _calls_table(fill: Callable[[Records], None], given: str, name: str) -> pd.DataFrame:
     records = Records()
-    readers.read_frame(frame, records, "the table")
-    return _calls_table(records, name="the table", short_name="the table")
-
-
-def _read_path(name: str) -> pd.DataFrame:
-    if name.startswith(PREFIX):
-        path, short_name = example_path(name, ".calls.csv"), name
-    else:
-        path, short_name = Path(name).expanduser(), Path(name).name
-    records = Records()
-    with open_text(path) as stream:
-        readers.read_file(LogFile(stream, path=path, name=name), records)
-    return _calls_table(records, name=name, short_name=short_name)
-
-
-def _calls_table(records: Records, *, name: str, short_name: str) -> pd.DataFrame:
+    with collected() as notes:
+        fill(records)
+    unreadable = records.unreadable_note()
     if not len(records):
-        sentences = [f"Found no timings in {name}.", *records.notes(), readers.how_to_record()]
-        raise CochangeError(" ".join(sentences))
-    if records.unreadable_note():
-        warn(records.unreadable_note())
+        sentences = [f"Found no timings in {given}.", unreadable, *texts_of(notes)]
+        raise refusal(" ".join(filter(None, sentences)), READERS)
+    if unreadable:
+        warn(unreadable)
+    pass_on(notes)
     table = records.table()
-    table.attrs |= {"sources": (short_name,), "hardware": records.hardware}
-    table.attrs["revisions"] = records.revisions
-    return with_notes(table, _unknown_costs_note(table))
+    table.attrs = {"sources": (name,), "hardware": records.hardware, "revisions": records.revisions}
+    _note_unknown_costs(table)
+    return table
 
 
-def _unknown_costs_note(table: pd.DataFrame) -> str:
+def _note_unknown_costs(table: pd.DataFrame) -> None:
     unknown = table["bytes"].isna()
     if not unknown.any():
-        return ""
+        return
     operators = table["operator"][unknown].unique().tolist()
     if len(operators) > _NAMED_OPERATORS:
         operators = [*operators[:_NAMED_OPERATORS], "…"]
-    return (
+    note(
         f"The log gives too little to cost {counted(int(unknown.sum()), 'call')} "
         f"({', '.join(operators)}): the time counts, and the cost is left empty."
     )
 
 
-def _joined(tables: list[pd.DataFrame]) -> pd.DataFrame:
+def _joined(sources: list[Source]) -> pd.DataFrame:
     """Several logs' calls as one table, with the column ``log``."""
+    tables, notes_of_logs = [], []
+    for source in sources:
+        with collected() as notes:
+            tables.append(read_calls(source))
+        notes_of_logs.append(notes)
     names = _distinct_names(tables)
-    parts, notes = [], []
-    for table, name in zip(tables, names, strict=True):
+    parts = []
+    for table, name, notes in zip(tables, names, notes_of_logs, strict=True):
         parts.append(table[[*CALLS, *DETAILS]].assign(log=name))
-        notes += [f"{name}: {note}" for note in notes_of(table)]
+        pass_on_about(name, notes)
     if _name_different_processors(tables):
-        notes.append(
+        note(
             "These logs name different processors, yet joined logs share their roofs. Fit each "
             "by itself."
         )
@@ -145,7 +157,7 @@ def _joined(tables: list[pd.DataFrame]) -> pd.DataFrame:
     joined = pd.concat(parts, ignore_index=True)
     joined.attrs = {"sources": tuple(names), "hardware": "; ".join(dict.fromkeys(processors))}
     joined.attrs["revisions"] = _agreed_revisions(tables)
-    return with_notes(joined, *notes)
+    return joined
 
 
 def _agreed_revisions(tables: list[pd.DataFrame]) -> dict[str, str]:

@@ -8,14 +8,13 @@ from __future__ import annotations
 
 from array import array
 from math import nan
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from cochange.common.errors import with_notes
 from cochange.common.wording import counted
 from perfmodel.logs.phases import INFERRED, infer_phases
+from perfmodel.logs.work import Work
 from perfmodel.schema import CALLS, DETAILS
 
 MAX_COUNT = 2**63 - 1
@@ -24,45 +23,6 @@ COMPACT_ABOVE = 1_000_000
 """With more calls than this the text columns are categorical, which takes a third of the memory."""
 _QUOTED_CHARACTERS = 200
 _NANOSECOND_DIGITS = 9
-
-
-class Work(NamedTuple):
-    """A row of the calls table without its time. None stands for unknown."""
-
-    operator: str
-    kind: str
-    dtype: str
-    shape: str
-    implementation: str = ""
-    code_path: str = ""
-    batch: int | None = None
-    m: int | None = None
-    n: int | None = None
-    k: int | None = None
-    matrix_flops: int | None = None
-    flops: int | None = None
-    bytes: int | None = None
-    library: str = ""
-    device: str = "cpu"
-    weight_dtype: str = ""
-    phase: str = ""
-    module: str = ""
-
-
-def matmul_shape(batch: int, m: int, n: int, k: int) -> str:
-    """A product's shape as oneDNN spells it, source then weights: ``8x4096:4096x1024``."""
-    lead = "" if batch == 1 else f"{batch}x"
-    return f"{lead}{m}x{k}:{lead}{k}x{n}"
-
-
-def path_name(*marks: str, transa: bool = False, transb: bool = False) -> str:
-    """A code path's name, from whatever marks it in the log. Empty marks are left out."""
-    words = [mark for mark in marks if mark]
-    if transa:
-        words.append("transa")
-    if transb:
-        words.append("transb")
-    return " ".join(words)
 
 
 def _is_count(value: object) -> bool:
@@ -84,10 +44,9 @@ class Records:
         self.has_own_phases = False  # whether the reader has settled them, even as all unknown
         self._numbers: dict[Work, int] = {}
         self._distinct: list[Work] = []
-        self._works = array("i")
+        self._work_of_call = array("i")
         self._seconds = array("d")
         self._starts = array("d")
-        self._notes: dict[str, None] = {}
         self._unreadable = 0
         self._first_unreadable = ""
 
@@ -108,7 +67,7 @@ class Records:
     def add_numbered(self, number: int, seconds: float, start: float = nan) -> None:
         """Record one call of the work that has this `number`."""
         if 0 <= seconds <= MAX_SECONDS:
-            self._works.append(number)
+            self._work_of_call.append(number)
             self._seconds.append(seconds)
             self._starts.append(start)
         else:
@@ -116,17 +75,13 @@ class Records:
 
     def add_many(self, numbers: np.ndarray, seconds: np.ndarray, starts: np.ndarray) -> None:
         """Record calls at once. Their times are float64, and none is negative or too large."""
-        self._works.frombytes(numbers.astype(np.intc).tobytes())
+        self._work_of_call.frombytes(numbers.astype(np.intc).tobytes())
         self._seconds.frombytes(seconds.tobytes())
         self._starts.frombytes(starts.tobytes())
 
     def add(self, work: Work, seconds: float, start: float = nan) -> None:
         """Record one call."""
         self.add_numbered(self.number(work), seconds, start)
-
-    def note(self, text: str) -> None:
-        """Keep a remark for the user. A repeat is dropped."""
-        self._notes[text] = None
 
     def unreadable(self, record: str) -> None:
         """Count a record that was left out."""
@@ -146,10 +101,6 @@ class Records:
             f"garbled or incomplete). The first: {self._first_unreadable}"
         )
 
-    def notes(self) -> list[str]:
-        """Every remark so far."""
-        return list(filter(None, [self.unreadable_note(), *self._notes]))
-
     def _column(self, name: str, values: list[object], positions: np.ndarray) -> object:
         """The column that has, for each call, the one of ``values`` at its position."""
         dtype = (CALLS | DETAILS)[name]
@@ -162,17 +113,18 @@ class Records:
 
     def table(self) -> pd.DataFrame:
         """The calls table. It shares the records' memory, so no call can be added afterwards."""
-        works = [_with_code_path(work) for work in self._distinct]
-        work_of_call = np.frombuffer(self._works, dtype=np.intc)
+        distinct_work = [_with_code_path(work) for work in self._distinct]
+        work_of_call = np.frombuffer(self._work_of_call, dtype=np.intc)
         starts = np.frombuffer(self._starts)
         columns: dict[str, object] = {
             "seconds": np.frombuffer(self._seconds),
             "start": starts.round(_NANOSECOND_DIGITS, out=starts),
         }
         for position, name in enumerate(Work._fields):
-            columns[name] = self._column(name, [work[position] for work in works], work_of_call)
+            columns[name] = self._column(
+                name, [work[position] for work in distinct_work], work_of_call
+            )
         if len(self) and not self.has_own_phases:
-            phases = infer_phases(works, work_of_call)
+            phases = infer_phases(distinct_work, work_of_call)
             columns["phase"] = self._column("phase", list(INFERRED), phases)
-        table = pd.DataFrame({name: columns[name] for name in CALLS | DETAILS}, copy=False)
-        return with_notes(table, *self.notes())
+        return pd.DataFrame({name: columns[name] for name in CALLS | DETAILS}, copy=False)

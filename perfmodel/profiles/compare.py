@@ -14,7 +14,12 @@ import pandas as pd
 from scipy import special
 
 from cochange.common.defaults import ALPHA
-from cochange.common.errors import require_at_least, with_notes
+from cochange.common.errors import require_at_least
+from cochange.common.notes import collected, note, pass_on
+from cochange.common.public import public
+from cochange.common.readers import (
+    pass_on_about,
+)
 from cochange.common.schemas import make_table
 from cochange.common.statistics import q_values
 from perfmodel.profiles.frames import Frame
@@ -42,8 +47,13 @@ _ORDER = {"slower": 0, "faster": 0, "added": 0, "removed": 0, "unclear": 1, "sam
 _LEAST_TIMED_CHANGE = 0.01  # without samples to test, a change must be this share of the run
 
 
+@public
 def compare_profiles(
-    before: ProfileSource, after: ProfileSource, *, threshold: float = 0.05
+    before: ProfileSource,
+    after: ProfileSource,
+    *,
+    threshold: float = 0.05,
+    rate: float | None = None,
 ) -> pd.DataFrame:
     """Compare each function's self time in two profiles of the same work.
 
@@ -56,6 +66,8 @@ def compare_profiles(
         From `read_profile`, or what it reads.
     threshold
         The smallest change worth a verdict: 0.05 is a factor of 1.05 either way.
+    rate
+        Samples a second, for files that only count samples.
 
     Returns
     -------
@@ -81,7 +93,7 @@ def compare_profiles(
     1.0
     """
     require_at_least(0, threshold=threshold)
-    before, after = read_profile(before), read_profile(after)
+    before, after = _read_both(before, after, rate)
     in_seconds = before.seconds is not None and after.seconds is not None
     old_keys, new_keys = _matched_keys(before, after)
     old = _by_function(before, old_keys, in_seconds=in_seconds)
@@ -105,9 +117,25 @@ def compare_profiles(
             both[f"total_seconds_{run}"] = both[f"total_{run}"]
 
     order = np.lexsort((-difference.abs(), both["change"].map(_ORDER)))
-    table = make_table(COMPARISON, both.iloc[order].reindex(columns=list(COMPARISON)))
-    shares_nothing = not (both["ratio"] > 0).any()
-    return with_notes(table, *_notes(before, after, shares_nothing=shares_nothing))
+    _note_method(before, after)
+    if not (both["ratio"] > 0).any():
+        note("The profiles share no function, so nothing could be compared.")
+    return make_table(COMPARISON, both.iloc[order].reindex(columns=list(COMPARISON)))
+
+
+def _read_both(
+    before: ProfileSource, after: ProfileSource, rate: float | None
+) -> tuple[Profile, Profile]:
+    """The two profiles. A note that holds for only one of them says which."""
+    with collected() as old_notes:
+        old = read_profile(before, rate=rate)
+    with collected() as new_notes:
+        new = read_profile(after, rate=rate)
+    shared = set(old.notes) & set(new.notes)
+    pass_on(one for one in old_notes if one.text in shared)
+    pass_on_about("Before", (one for one in old_notes if one.text not in shared))
+    pass_on_about("After", (one for one in new_notes if one.text not in shared))
+    return old, new
 
 
 def _matched_keys(before: Profile, after: Profile) -> list[list[tuple[str, str]]]:
@@ -203,17 +231,11 @@ def _verdicts(both: pd.DataFrame, is_real: pd.Series, threshold: float) -> np.nd
     return np.select(list(conditions.values()), list(conditions), "unclear")
 
 
-def _notes(before: Profile, after: Profile, *, shares_nothing: bool) -> list[str]:
-    notes = [note for note in before.notes if note in after.notes]
-    notes += [f"Before: {note}" for note in before.notes if note not in after.notes]
-    notes += [f"After: {note}" for note in after.notes if note not in before.notes]
-    notes.append(f"From {before.size} to {after.size}.")
+def _note_method(before: Profile, after: Profile) -> None:
+    note(f"From {before.size} to {after.size}.")
     if before.seconds is None or after.seconds is None:
-        notes.append("The ratios are of samples, and hold if both were recorded at the same rate.")
+        note("The ratios are of samples, and hold if both were recorded at the same rate.")
     if before.samples and after.samples:
-        notes.append("The intervals allow for sampling, and not for noise between two runs.")
+        note("The intervals allow for sampling, and not for noise between two runs.")
     else:
-        notes.append("Without samples nothing is tested: a change must be 1% of the whole time.")
-    if shares_nothing:
-        notes.append("The profiles share no function, so nothing could be compared.")
-    return notes
+        note("Without samples nothing is tested: a change must be 1% of the whole time.")

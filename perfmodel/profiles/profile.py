@@ -7,7 +7,7 @@ counts once towards a group's total however often the group is in it, so recursi
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -28,7 +28,6 @@ class Recording:
     is_sampled: bool = True  # if not, every call was timed, and there are no samples to count
     has_lines: bool = True  # if not, a frame's line is only where its function starts
     totals: Mapping[int, float] = field(default_factory=dict)  # by frame, where the file has them
-    notes: tuple[str, ...] = ()
 
 
 class Sums(NamedTuple):
@@ -62,6 +61,10 @@ class Profile:
     frames: tuple[Frame, ...]
     recordings: tuple[Recording, ...]
     notes: tuple[str, ...] = ()
+
+    def with_notes(self, notes: tuple[str, ...]) -> Profile:
+        """The same Profile with these notes in place of its own."""
+        return replace(self, notes=notes)
 
     def __repr__(self) -> str:
         formats = ", ".join(dict.fromkeys(recording.format for recording in self.recordings))

@@ -3,62 +3,58 @@
 from __future__ import annotations
 
 import hashlib
-import os
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+import io
+from collections.abc import Callable
 from pathlib import Path
 
 import pandas as pd
 
 from cochange.common.cache_folder import cache_folder
-from cochange.common.errors import CochangeError
-from cochange.common.output import atomic_file
+from cochange.common.notes import Note, overheard, pass_on
 from cochange.common.schemas import make_table
+from cochange.common.sources import Place
+from cochange.git.cache import Store, digest
+from perfmodel.regressions.readers import files_behind
 from perfmodel.regressions.tables import RESULTS
 
 MIN_ROWS = 50_000  # a smaller table is read again in a moment
-_STAMP = "made_from"
 
 
-def _files_under(place: Path) -> Iterator[Path]:
-    if not place.is_dir():
-        yield place
-    for folder, folders, files in os.walk(place):
-        folders[:] = sorted(name for name in folders if name not in (".git", "env"))
-        for name in sorted(files):
-            yield Path(folder, name)
+def _checksum(path: Path) -> str | None:
+    try:
+        with path.open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()
+    except OSError:
+        return None
 
 
-def _stamp(places: list[Path]) -> str:
-    """A digest that changes with any file of the input, and with the code that reads it."""
+def _key(files: list[Place]) -> str:
+    """A digest of all that the table depends on: the files' names and bytes, and our own code."""
     own_code = sorted(Path(__file__).parents[1].rglob("*.py"))
-    inputs = [path for place in places for path in _files_under(place)]
-    suite_lists = [place.absolute().parent / "benchmarks.json" for place in places]
-    digest = hashlib.sha256()
-    for path in [*own_code, *inputs, *suite_lists]:
-        with suppress(OSError):
-            status = path.stat()
-            digest.update(repr((str(path), status.st_size, status.st_mtime_ns)).encode())
-    return digest.hexdigest()
+    inputs = files_behind([file.path for file in files])
+    return digest(
+        [path.stat().st_mtime_ns for path in own_code],
+        [file.name for file in files],
+        [(str(path.absolute()), _checksum(path)) for path in inputs],
+    )
 
 
-def load_or_make(places: list[Path], *, make: Callable[[], pd.DataFrame]) -> pd.DataFrame:
-    """The results at these places, from the cache if it holds them. Failures of the cache pass."""
-    if not all(place.is_dir() or place.is_file() for place in places):
-        return make()
-    key = hashlib.sha256(repr([str(place.resolve()) for place in places]).encode()).hexdigest()
-    path = cache_folder() / "results" / f"{key[:24]}.parquet"
-    stamp = _stamp(places)
-    with suppress(OSError, ValueError, KeyError):
-        kept = pd.read_parquet(path)
-        if kept.attrs.pop(_STAMP) == stamp:
-            results = make_table(RESULTS, kept)
-            results.attrs = kept.attrs | {"notes": tuple(kept.attrs["notes"])}
-            return results
-    results = make()
-    if len(results) >= MIN_ROWS:
-        stamped = results.copy(deep=False)
-        stamped.attrs[_STAMP] = stamp
-        with suppress(CochangeError), atomic_file(path) as partial:
-            stamped.to_parquet(partial, index=False)
+def load_or_make(files: list[Place], make: Callable[[list[Place]], pd.DataFrame]) -> pd.DataFrame:
+    """The results in these files and their notes, from the cache if it holds them."""
+    if not all(file.path.is_file() for file in files):  # a pipe can be read only once
+        return make(files)
+    store = Store(cache_folder() / "results")
+    key = _key(files)
+    if content := store.result(key):
+        kept = pd.read_parquet(io.BytesIO(content))
+        pass_on(Note(*fields) for fields in kept.attrs.pop("notes"))
+        results = make_table(RESULTS, kept)
+        results.attrs = kept.attrs
+        return results
+    with overheard() as notes:
+        results = make(files)
+    if len(results) >= MIN_ROWS and _key(files) == key:  # no file changed while it was read
+        kept = results.copy(deep=False)
+        kept.attrs["notes"] = list(dict.fromkeys(notes))
+        store.keep(key, kept.to_parquet(index=False))
     return results

@@ -9,41 +9,42 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from cochange.common.errors import CochangeError, with_notes
+from cochange.common.errors import CochangeError
+from cochange.common.notes import note
 from cochange.common.progress import progress
+from cochange.common.public import public
+from cochange.common.readers import (
+    choose,
+    open_input,
+    refusal,
+)
 from cochange.common.schemas import make_table
-from cochange.common.sources import PREFIX, example_path
+from cochange.common.sources import Place, SourceName, locate, mark_as_read
 from cochange.common.wording import counted
+from cochange.history import HistorySource, as_history
 from perfmodel.regressions import cache as stored
 from perfmodel.regressions.hashes import HASH, is_hash
 from perfmodel.regressions.ordering import in_commit_order
-from perfmodel.regressions.readers import asv_site, reader_of, timing_log
-from perfmodel.regressions.readers.contract import Contents, ResultFile
-from perfmodel.regressions.tables import RESULTS
-
-if TYPE_CHECKING:
-    from cochange import History
+from perfmodel.regressions.readers import READERS, asv_site, files_behind, timing_log
+from perfmodel.regressions.readers.contents import Contents
+from perfmodel.regressions.tables import RESULTS, checked_results
 
 MAX_FILES = 200_000
 EXAMPLE_SUFFIX = ".results.parquet"
 _HIDDEN_FOLDERS_OF_RESULTS = (".benchmarks", ".asv")
 _NAMED_IN_A_NOTE = 3
-_FORMATS = (
-    "asv's results or published site, the JSON of pytest-benchmark or Google Benchmark, "
-    "github-action-benchmark's data.js, a CSV of commit, benchmark and seconds, "
-    "or timing logs with a commit's hash in their names"
-)
-
-SourceName = str | os.PathLike[str]
 
 
+@public
 def read_results(
-    source: SourceName | Iterable[SourceName], history: History | None = None, *, cache: bool = True
+    source: SourceName | Iterable[SourceName] | pd.DataFrame,
+    history: HistorySource | None = None,
+    *,
+    cache: bool = True,
 ) -> pd.DataFrame:
     """Read benchmark results that were recorded commit by commit.
 
@@ -53,9 +54,11 @@ def read_results(
         Files or folders, or ``example:NAME``. They may hold asv's results or published site, the
         JSON of pytest-benchmark or Google Benchmark, github-action-benchmark's ``data.js``, a table
         of commit, benchmark and seconds, or timing logs with a commit's hash in their names.
+        Or a DataFrame of commit, benchmark and seconds.
     history
-        The measured project's History. With it, hashes are spelled in full and the rows follow the
-        commit graph. Without it they follow their dates, or else the order in which they came.
+        The measured project's History, or a source for it. With it, hashes are spelled in full and
+        the rows follow the commit graph. Without it they follow their dates, or else the order in
+        which they came.
     cache
         Keep the table of a large input, and use it again while no file has changed.
 
@@ -73,16 +76,14 @@ def read_results(
     >>> list(results.columns[:4])
     ['commit', 'benchmark', 'environment', 'seconds']
     """
-    names = [source] if isinstance(source, str | os.PathLike) else list(source)
-    places = [_place(os.fspath(name)) for name in names]
-    if not places:
-        raise CochangeError("No results were given. Name a file or a folder of them.")
-    files = _files_in(places)
-    if cache:
-        results = stored.load_or_make(places, make=lambda: _read_files(files))
+    if isinstance(source, pd.DataFrame):
+        results = checked_results(source)
     else:
-        results = _read_files(files)
-    return in_commit_order(results, history)
+        files = _files_in([source] if isinstance(source, str | os.PathLike) else list(source))
+        for path in files_behind([file.path for file in files]):
+            mark_as_read(path)
+        results = stored.load_or_make(files, _read_files) if cache else _read_files(files)
+    return in_commit_order(results, None if history is None else as_history(history, lines=False))
 
 
 def holds_results(source: object) -> bool:
@@ -93,32 +94,31 @@ def holds_results(source: object) -> bool:
         return any(holds_results(one) for one in source)
     if not isinstance(source, str | os.PathLike):
         return False
-    path = Path(source).expanduser()
     with suppress(CochangeError):  # the reader of logs will then say what is wrong
-        if os.fspath(source).startswith(PREFIX):
-            return example_path(os.fspath(source), EXAMPLE_SUFFIX).is_file()
-        if path.is_file():
-            return reader_of(ResultFile(path)) not in (None, timing_log)
-    return path.is_dir()
+        place = locate(source, example=EXAMPLE_SUFFIX)
+        if not place.path.is_file():
+            return place.path.is_dir()
+        with open_input(place) as file:
+            reader = choose(READERS, file)
+        return reader not in (None, timing_log.READER, timing_log.TRACE_READER)
+    return False
 
 
-def _place(name: str) -> Path:
-    if name.startswith(PREFIX):
-        return example_path(name, EXAMPLE_SUFFIX)
-    place = Path(name).expanduser()
-    if not name or not place.exists():
-        raise CochangeError(f"{name} does not exist. Give a file or a folder of benchmark results.")
-    return place
-
-
-def _files_in(places: list[Path]) -> list[Path]:
-    files: dict[Path, Path] = {}  # by their real paths, so that none is read twice
-    for place in places:
-        for path in _walk(place) if place.is_dir() else [place]:
-            files.setdefault(path.resolve(), path)
+def _files_in(sources: list[SourceName]) -> list[Place]:
+    """Each file, named from the file or folder that the user gave and not from further up."""
+    if not sources:
+        raise CochangeError("No results were given. Name a file or a folder of them.")
+    files: dict[Path, Place] = {}  # by their real paths, so that none is read twice
+    for source in sources:
+        advice = "Give a file or a folder of benchmark results."
+        top = locate(source, example=EXAMPLE_SUFFIX, advice=advice)
+        for path in _walk(top.path) if top.path.is_dir() else [top.path]:
+            name = (top.name / path.relative_to(top.path)).as_posix()
+            files.setdefault(path.resolve(), Place(path, name, name))
             if len(files) > MAX_FILES:
                 raise CochangeError(
-                    f"{place} holds over {MAX_FILES:,} files, the limit. Name the results' folder."
+                    f"{top.given} holds over {MAX_FILES:,} files, the limit. "
+                    "Name the results' folder."
                 )
     return list(files.values())
 
@@ -146,43 +146,44 @@ def _walk(top: Path) -> Iterator[Path]:
                 yield folder / file
 
 
-def _read_file(path: Path) -> Contents | None:
+def _read_file(place: Place) -> Contents | None:
     """What a file holds; None if it is in no format that we know."""
-    file = ResultFile(path)
     try:
-        reader = reader_of(file)
-        return None if reader is None else reader.read(file)
-    except CochangeError:
-        raise
+        with open_input(place) as file:
+            reader = choose(READERS, file)
+            return None if reader is None else reader.read(file)
+    except CochangeError as error:
+        raise CochangeError(str(error).replace(str(place.path), place.name)) from None
     except KeyError as error:
         raise CochangeError(f"it lacks the field {error}") from None
     except (AttributeError, OverflowError, TypeError, ValueError):
         raise CochangeError("it holds a value of the wrong kind") from None
 
 
-def _read_files(files: list[Path]) -> pd.DataFrame:
-    collected = _Collected()
+def _read_files(files: list[Place]) -> pd.DataFrame:
+    measurements = _Measurements()
     damaged = []
     unknown = []
-    for path in progress(files, what="Reading results", unit="files"):
+    for file in progress(files, what="Reading results", unit="files"):
         try:
-            contents = _read_file(path)
+            contents = _read_file(file)
         except CochangeError as error:
-            damaged.append(f"{path} ({str(error).rstrip('.')})")
+            damaged.append(f"{file.name} ({str(error).rstrip('.')})")
             continue
         if contents is None:
-            unknown.append(str(path))
+            unknown.append(file.name)
         else:
-            collected.add(contents)
-    notes = [
+            measurements.add(contents)
+    left_out = [
         _listed(damaged, "could not be read"),
         _listed(unknown, "held no results that we know"),
-        *collected.notes(),
+        measurements.left_out_note(),
     ]
-    if not collected.seconds:
-        sentences = ["No benchmark results were found.", *notes, f"Give {_FORMATS}."]
-        raise CochangeError(" ".join(sentence for sentence in sentences if sentence))
-    return with_notes(collected.table(), *notes)
+    if not measurements.seconds:
+        sentences = ["No benchmark results were found.", *left_out]
+        raise refusal(" ".join(filter(None, sentences)), READERS)
+    note(*left_out)
+    return measurements.table()
 
 
 def _listed(files: list[str], fault: str) -> str:
@@ -211,7 +212,7 @@ class _Codes:
         return column.reorder_categories(column.categories.sort_values())
 
 
-class _Collected:
+class _Measurements:
     """The measurements of all files so far, in a form that takes 12 bytes for each value."""
 
     def __init__(self) -> None:
@@ -224,7 +225,6 @@ class _Collected:
         self.sizes = array("q")
         self.left_out: Counter[str] = Counter()
         self.benchmark_code: dict[str, str] = {}
-        self.readers_notes: dict[str, None] = {}
 
     def add(self, contents: Contents) -> None:
         measurements = [one for one in contents.measurements if one.benchmarks]
@@ -238,12 +238,10 @@ class _Collected:
         self.sizes.extend(len(one.seconds) for one in measurements)
         self.left_out += contents.left_out
         self.benchmark_code |= contents.benchmark_code
-        self.readers_notes |= dict.fromkeys(contents.notes)
 
-    def notes(self) -> list[str]:
+    def left_out_note(self) -> str:
         counts = [f"{number:,} that {why}" for why, number in self.left_out.most_common()]
-        left_out = f"Values left out: {'; '.join(counts)}." if counts else ""
-        return [left_out, *self.readers_notes]
+        return f"Values left out: {'; '.join(counts)}." if counts else ""
 
     def table(self) -> pd.DataFrame:
         sizes = np.asarray(self.sizes)

@@ -7,7 +7,8 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from cochange.common.errors import CochangeError, with_notes
+from cochange.common.errors import CochangeError
+from cochange.common.notes import note
 from cochange.common.schemas import make_table
 from cochange.common.wording import counted
 
@@ -97,5 +98,5 @@ def checked_results(table: pd.DataFrame) -> pd.DataFrame:
     results.attrs = dict(table.attrs)
     if len(kept) < len(table):
         rows = counted(len(table) - len(kept), "row")
-        with_notes(results, f"Left out: {rows} with no commit, benchmark or time above zero.")
+        note(f"Left out: {rows} with no commit, benchmark or time above zero.")
     return results

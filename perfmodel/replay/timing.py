@@ -18,7 +18,7 @@ from perfmodel.kernels.codegen.tiles import LINE_BYTES
 from perfmodel.kernels.gemm.matmul import gemm
 from perfmodel.kernels.gemm.plan import rounded_up
 from perfmodel.kernels.host import cache_size, cpu_name, free_memory
-from perfmodel.logs.records import matmul_shape
+from perfmodel.logs.work import matmul_shape
 from perfmodel.machine.measuring import Sampler, beyond_cache
 from perfmodel.machine.model import Product, predict_seconds
 from perfmodel.machine.quantities import fill_with_numbers

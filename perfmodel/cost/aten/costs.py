@@ -9,6 +9,7 @@ from perfmodel.cost.aten.axes import pool_rank
 from perfmodel.cost.aten.outputs import split_outputs
 from perfmodel.cost.aten.products import product, product_kind
 from perfmodel.cost.aten.promotion import is_elementwise
+from perfmodel.cost.complex_numbers import with_complex_arithmetic
 from perfmodel.cost.formulas import elements, fft_flops, halvings, tensor_bytes, total
 from perfmodel.cost.values import (
     MISFIT,
@@ -168,6 +169,8 @@ def aten_cost(name: str, args: Arguments, results: Arguments, *, in_place: bool 
     """One run of the operator that `rule_name` calls ``name``."""
     inputs, _ = split_outputs(name, args)
     try:
-        return _cost(name, inputs, results, in_place=in_place)
+        return with_complex_arithmetic(
+            _cost(name, inputs, results, in_place=in_place), name, inputs
+        )
     except MISFIT:
         return unknown_cost(args, results)

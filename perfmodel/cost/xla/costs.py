@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from perfmodel.cost.complex_numbers import with_complex_arithmetic
 from perfmodel.cost.formulas import (
     Shape,
     elements,
@@ -216,6 +217,6 @@ def xla_cost(
 ) -> Cost:
     """One run of an operator. Its attributes have the same names in every syntax."""
     try:
-        return _cost(name, args, results, attributes)
+        return with_complex_arithmetic(_cost(name, args, results, attributes), name, args)
     except MISFIT:
         return unknown_cost(args, results)

@@ -19,6 +19,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from cochange.common.notes import note
 from perfmodel.cost.values import Value
 from perfmodel.ir.flatten.evaluation import Evaluator
 from perfmodel.ir.flatten.limits import require_small
@@ -34,7 +35,6 @@ class FlatProgram(NamedTuple):
     nodes: list[Node]
     outputs: list[Value]
     whole: bool
-    notes: list[str]
 
 
 def flatten(
@@ -54,7 +54,7 @@ def flatten(
     evaluator = Evaluator(given)
     walker = Walker(module, evaluator)
     outputs = walker.run(entry, inputs)
-    notes = count_runs(evaluator.nodes, walker.loops, walker.branches, assumed_trips=trips)
+    count_runs(evaluator.nodes, walker.loops, walker.branches, assumed_trips=trips)
     if walker.missing:
-        notes.append(f"Used but never defined, or cut off: {listed(list(walker.missing))}.")
-    return FlatProgram(evaluator.nodes, outputs, whole=not walker.missing, notes=notes)
+        note(f"Used but never defined, or cut off: {listed(list(walker.missing))}.")
+    return FlatProgram(evaluator.nodes, outputs, whole=not walker.missing)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from cochange.common.errors import CochangeError
+from cochange.common.wording import option
 from perfmodel.ir.syntax import Block, Module, Statement
 
 MAX_STATEMENTS = 2_000_000
@@ -49,5 +50,5 @@ def require_small(module: Module, entry: Block) -> None:
         if sizes[block] > MAX_STATEMENTS:
             raise CochangeError(
                 f"With its calls inlined the graph has over {MAX_STATEMENTS:,} statements, "
-                "which is the limit. Choose a smaller function with --entry."
+                f"which is the limit. Choose a smaller function with the option {option('entry')}."
             )

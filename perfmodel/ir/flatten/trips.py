@@ -9,7 +9,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from cochange.common.wording import counted
+from cochange.common.notes import note
+from cochange.common.wording import counted, option
 from perfmodel.cost.values import Value, times
 from perfmodel.ir.folding import COMPARISONS
 from perfmodel.ir.graph import Node
@@ -133,20 +134,18 @@ def count_runs(
     branches: Sequence[range],
     *,
     assumed_trips: int | None,
-) -> list[str]:
-    """Set each node's ``runs``, and give notes on those that depend on data."""
-    notes = []
+) -> None:
+    """Set each node's ``runs``, and note those that depend on data."""
     uncounted = _count_loops(nodes, loops, assumed_trips) if loops else 0
     if uncounted:
         if assumed_trips is None:
-            outcome = "so their cost is unknown. Give a count with --trips"
+            outcome = f"so their cost is unknown. Give the option {option('trips')}"
         else:
             outcome = f"taken as {assumed_trips:,}"
-        notes.append(f"The trips of {counted(uncounted, 'loop')} depend on data, {outcome}.")
+        note(f"The trips of {counted(uncounted, 'loop')} depend on data, {outcome}.")
     with_nodes = [positions for positions in branches if positions]
     for positions in with_nodes:
         _multiply_runs(nodes, positions, None)
     if with_nodes:
         count = counted(len(with_nodes), "branch", "branches")
-        notes.append(f"Data decides at {count}, so their cost is unknown.")
-    return notes
+        note(f"Data decides at {count}, so their cost is unknown.")

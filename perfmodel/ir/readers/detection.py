@@ -1,4 +1,4 @@
-"""Finding the IR in a text: taking off what was put around its lines, and choosing its reader."""
+"""Finding the IR in a text: taking off what was put around its lines, and which header is first."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import re
 from itertools import pairwise
 
 from perfmodel.ir.readers import READERS
-from perfmodel.ir.readers.reader import Reader
+from perfmodel.ir.readers.reader import GraphReader
 from perfmodel.text_cleanup import clean_text
 
 # What PYTORCH_JIT_LOG_LEVEL, and the logging of XLA, TensorFlow and TORCH_LOGS, put before a line.
@@ -56,13 +56,11 @@ def bare_ir(text: str) -> str:
     return text
 
 
-def find_reader(text: str) -> Reader | None:
-    """The reader whose header comes first in the text. None if the text holds no header."""
+def readers_by_first_header(text: str) -> list[GraphReader]:
+    """The readers in the order of their headers in the text, which may quote one IR in another."""
     for reach in (_USUAL_HEADER_REACH, len(text)):
-        starts = {}
-        for name, reader in READERS.items():
-            if header := reader.header.search(text, 0, reach):
-                starts[name] = header.start()
+        headers = ((reader, reader.header.search(text, 0, reach)) for reader in READERS.values())
+        starts = {reader: header.start() for reader, header in headers if header}
         if starts:
-            return READERS[min(starts, key=starts.__getitem__)]
-    return None
+            break
+    return sorted(starts, key=starts.__getitem__)

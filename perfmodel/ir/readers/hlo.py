@@ -14,7 +14,7 @@ from typing import Any
 from perfmodel.cost.dtypes import dtype_name
 from perfmodel.ir.graph import Family
 from perfmodel.ir.readers.custom_calls import ANNOTATIONS, library_rule
-from perfmodel.ir.readers.reader import Reader
+from perfmodel.ir.readers.reader import GraphReader, holding
 from perfmodel.ir.syntax import (
     STRING,
     Block,
@@ -280,18 +280,16 @@ def parse_hlo(text: str, *, bounds: bool = True) -> list[Module]:
                 module.entries = list(module.functions.values())
             else:
                 module.entries = [Block(module.name)]
-        if has_bounds:
-            module.notes.append(
-                "Dimensions written <=N are costed at N. Give the real sizes with --dim."
-            )
+        module.has_bounds = has_bounds
     return [reader.module for reader in readers if reader.module.entries]
 
 
-READER = Reader(
-    name="hlo",
-    title="HLO module",
-    first_line="HloModule …",
+READER = GraphReader(
+    name="an HLO module",
+    how_to_record="as text, from HloModule … on",
+    recognises=holding(HEADER),
+    read=lambda file, given: parse_hlo(file.text(), bounds=not given),
+    format="hlo",
     header=HEADER,
-    parse=lambda text, given: parse_hlo(text, bounds=not given),
     has_numbered_rows=True,
 )

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from perfmodel.ir.readers.mlir_operations import declarations, read_operation, value_names
-from perfmodel.ir.readers.reader import Reader
+from perfmodel.ir.readers.reader import GraphReader, holding
 from perfmodel.ir.syntax import (
     STRING,
     Block,
@@ -306,10 +306,11 @@ def parse_mlir(text: str) -> list[Module]:
     return [module for file in outline.files for module in _modules(file) if module.entries]
 
 
-READER = Reader(
-    name="mlir",
-    title="MLIR function",
-    first_line="func.func …",
+READER = GraphReader(
+    name="an MLIR function",
+    how_to_record="as text, from func.func … on",
+    recognises=holding(HEADER),
+    read=lambda file, given: parse_mlir(file.text()),
+    format="mlir",
     header=HEADER,
-    parse=lambda text, given: parse_mlir(text),
 )

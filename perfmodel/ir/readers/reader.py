@@ -1,4 +1,4 @@
-"""What a reader tells the rest of the package about its format."""
+"""What a reader of IR knows besides what every reader does."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
+from cochange.common.readers import Input, Reader
 from perfmodel.cost.values import Value
 from perfmodel.ir.graph import Graph
 from perfmodel.ir.syntax import Module
@@ -15,35 +16,18 @@ def _no_advice(graph: Graph) -> Iterable[str]:
     return ()
 
 
+def holding(header: re.Pattern[str]) -> Callable[[Input], bool]:
+    """Recognises a text with this header anywhere in it, since IR is often part of a log."""
+    return lambda file: header.search(file.text()) is not None
+
+
 @dataclass(frozen=True, kw_only=True)
-class Reader:
-    """One format of IR.
+class GraphReader(Reader[[Mapping[str, Value]], list[Module]]):
+    """A reader that is also given the user's sizes for symbols and inputs."""
 
-    Attributes
-    ----------
-    name
-        What `Graph.format` says.
-    title, first_line
-        What a program is called in this format and how it starts, for the message about a file
-        that holds none.
-    header
-        Matches the start of a program. The reader whose header comes first in a text reads it.
-    parse
-        Takes the text, and the sizes that the user gave for symbols and inputs.
-    has_numbered_rows
-        Whether lines of the format itself can start with a running number.
-    has_untyped_weights
-        Whether the user can give the sizes of weights as well as those of inputs.
-    advice_on_operators, advice_on_sizes
-        Notes on how to get a better dump. The second is asked only when sizes are unknown.
-    """
-
-    name: str
-    title: str
-    first_line: str
-    header: re.Pattern[str]
-    parse: Callable[[str, Mapping[str, Value]], list[Module]]
-    has_numbered_rows: bool = False
-    has_untyped_weights: bool = False
-    advice_on_operators: Callable[[Graph], Iterable[str]] = _no_advice
-    advice_on_sizes: Callable[[Graph], Iterable[str]] = _no_advice
+    format: str  # what `Graph.format` says
+    header: re.Pattern[str]  # the start of a program
+    has_numbered_rows: bool = False  # lines of the format itself can start with a running number
+    has_untyped_weights: bool = False  # the user can give their sizes, like those of inputs
+    advice_on_operators: Callable[[Graph], Iterable[str]] = _no_advice  # how to get a better dump
+    advice_on_sizes: Callable[[Graph], Iterable[str]] = _no_advice  # asked if sizes are unknown

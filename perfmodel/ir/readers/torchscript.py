@@ -14,7 +14,7 @@ from perfmodel.cost.aten.convolutions import CONVOLUTIONS
 from perfmodel.cost.aten.names import aten_name, rule_name
 from perfmodel.cost.dtypes import dtype_name
 from perfmodel.ir.graph import Family, Graph
-from perfmodel.ir.readers.reader import Reader
+from perfmodel.ir.readers.reader import GraphReader, holding
 from perfmodel.ir.syntax import (
     Block,
     Module,
@@ -251,12 +251,13 @@ def _advice_on_sizes(graph: Graph) -> Iterator[str]:
         )
 
 
-READER = Reader(
-    name="torchscript",
-    title="TorchScript graph",
-    first_line="graph(…)",
+READER = GraphReader(
+    name="a TorchScript graph",
+    how_to_record="as text, from graph(…) on",
+    recognises=holding(HEADER),
+    read=lambda file, given: parse_torchscript(file.text()),
+    format="torchscript",
     header=HEADER,
-    parse=lambda text, given: parse_torchscript(text),
     has_untyped_weights=True,
     advice_on_operators=_advice_on_operators,
     advice_on_sizes=_advice_on_sizes,

@@ -16,7 +16,7 @@ from perfmodel.logs.primitives.fields import (
 )
 from perfmodel.logs.primitives.fused import post_ops
 from perfmodel.logs.products import known_dtype, with_fused
-from perfmodel.logs.records import Work
+from perfmodel.logs.work import Work
 
 _HIDE_PRODUCTS = ("rnn", "sdpa", "attention", "gated_mlp")
 _ALGORITHM = re.compile(r"alg:(?:eltwise_|binary_|reduction_|pooling_)?(\w+)")

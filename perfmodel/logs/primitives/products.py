@@ -15,7 +15,7 @@ from perfmodel.logs.primitives.fields import (
 )
 from perfmodel.logs.primitives.fused import bias_and_post_ops
 from perfmodel.logs.products import grouped_product, known_dtype, operands, product, with_fused
-from perfmodel.logs.records import Work, path_name
+from perfmodel.logs.work import Work, path_name
 
 _SPARSE = re.compile(r"sparse:(?!grouped)")
 

@@ -7,7 +7,7 @@ import re
 from perfmodel.logs.primitives.fields import KIND_OF, Primitive, listed_tensors, named_sizes
 from perfmodel.logs.primitives.others import other_work
 from perfmodel.logs.primitives.products import convolution_work, matmul_work
-from perfmodel.logs.records import Work, path_name
+from perfmodel.logs.work import Work, path_name
 
 
 def primitive_work(primitive: Primitive, library: str) -> Work | None:

@@ -1,53 +1,44 @@
-"""One reader for each timing log format.
+"""One reader for each timing log format. To add one, write its module and list it in `READERS`.
 
-To add a format, write a module here and name it in `MODULES`. The module sets ``READER`` to one of:
-
-- a `perfmodel.logs.formats.Format`, if the format takes up a whole file, as JSON does;
-- a subclass of `perfmodel.logs.lines.LineReader`, if a library prints its records among other
-  lines. One log may hold several libraries' records, so all of these read it together.
+A library that prints its records among other lines has a `perfmodel.logs.lines.LineParser`. One log
+may hold several libraries' records, so all of those parse it together.
 """
 
 from __future__ import annotations
 
-import importlib
-
-from perfmodel.logs.formats import Format, LogFile
-from perfmodel.logs.lines import LineReader, read_lines
-from perfmodel.logs.readers import tables
-from perfmodel.logs.readers.tables import read_frame
+from cochange.common.readers import Input, Reader
+from perfmodel.logs.lines import LineParser, read_lines
+from perfmodel.logs.readers import mkl, onednn, zendnn, zendnnl
+from perfmodel.logs.readers.onnxruntime import reader as onnxruntime
+from perfmodel.logs.readers.tables import delimited, json_records, parquet
+from perfmodel.logs.readers.torch_trace import reader as torch_trace
 from perfmodel.logs.records import Records
 
-__all__ = ["how_to_record", "read_file", "read_frame"]
+_LIBRARIES: dict[type[LineParser], tuple[str, str]] = {  # the log's name, and how to record it
+    onednn.Parser: ("a oneDNN log", "ONEDNN_VERBOSE=1"),
+    mkl.Parser: ("an MKL log", "MKL_VERBOSE=1"),
+    zendnn.Parser: (
+        "a log of ZenDNN up to 5.1",
+        "ZENDNN_LOG_OPTS=PROF:4 ZENDNN_PRIMITIVE_LOG_ENABLE=1",
+    ),
+    zendnnl.Parser: ("a later ZenDNN's", "ZENDNNL_ENABLE_PROFILER=1 ZENDNNL_PROFILE_LOG_LEVEL=4"),
+}
+
+
+def read_libraries(log: Input, records: Records) -> None:
+    """Add the calls that any library printed."""
+    read_lines(log, records, list(_LIBRARIES))
+
 
 # The first that recognises a file reads it, so the loosest tests come last.
-MODULES = (
-    "tables.parquet",
-    "onednn",
-    "mkl",
-    "zendnn",
-    "zendnnl",
-    "onnxruntime.reader",
-    "torch_trace.reader",
-    "tables.json_records",
-    "tables.delimited",
+READERS: tuple[Reader[[Records], None], ...] = (
+    parquet.READER,
+    *(
+        Reader(name=name, recognises=parser.recognises, read=read_libraries, how_to_record=how)
+        for parser, (name, how) in _LIBRARIES.items()
+    ),
+    onnxruntime.READER,
+    torch_trace.READER,
+    json_records.READER,
+    delimited.READER,
 )
-
-_READERS: list[Format | type[LineReader]] = [
-    importlib.import_module(f"{__name__}.{module}").READER for module in MODULES
-]
-_LINE_READERS = [reader for reader in _READERS if not isinstance(reader, Format)]
-
-
-def read_file(log: LogFile, records: Records) -> None:
-    """Add the calls of a log in any format to ``records``."""
-    reader = next((reader for reader in _READERS if reader.recognises(log)), None)
-    if isinstance(reader, Format):
-        reader.read(log, records)
-    else:  # also when none recognises the head, since a library's records may start further on
-        read_lines(log, records, _LINE_READERS)
-
-
-def how_to_record() -> str:
-    """A sentence on all the ways to get a log."""
-    *ways, last_way = [reader.how_to_record for reader in _READERS if reader.how_to_record]
-    return f"Record one with {', '.join(ways)} or {last_way}, or give {tables.EXAMPLE}."

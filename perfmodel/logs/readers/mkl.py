@@ -12,10 +12,11 @@ from typing import NamedTuple
 import pyarrow.compute as pc
 
 from perfmodel.cost import elements, fft_flops, tensor_bytes, total
+from perfmodel.cost.dtypes import is_complex
 from perfmodel.logs import bulk
-from perfmodel.logs.lines import DECIMAL, LineReader, decimal
+from perfmodel.logs.lines import DECIMAL, LineParser, decimal
 from perfmodel.logs.products import known_dtype, operands, product
-from perfmodel.logs.records import Work, path_name
+from perfmodel.logs.work import Work, path_name
 from perfmodel.units import SECONDS_IN
 
 _CALL = re.compile(rf"MKL_VERBOSE:? +([\w:]+\(.*\)) +({DECIMAL}) ?([mµun]?s)\b")
@@ -35,6 +36,7 @@ _TRANSPOSED = ("T", "C")
 # For each element of a vector routine: how often one is read or written, and the operations.
 _VECTOR_PASSES = {"AXPY": 3, "AXPBY": 3, "SCAL": 2, "COPY": 2, "SWAP": 4, "NRM2": 1, "ASUM": 1}
 _VECTOR_FLOPS = {"AXPY": 2, "AXPBY": 3, "SCAL": 1, "COPY": 0, "SWAP": 0, "NRM2": 2, "ASUM": 1}
+_COMPLEX_VECTOR_FLOPS = _VECTOR_FLOPS | {"AXPY": 8, "AXPBY": 14, "SCAL": 6, "NRM2": 4, "ASUM": 2}
 
 
 class _Call(NamedTuple):
@@ -72,6 +74,8 @@ def _gemm(call: _Call, variant: str, dtypes: list[str]) -> Work | None:
     left, right = operands(m, n, k, left=left_count, right=right_count)
     dtype_a, dtype_b, dtype_c = dtypes
     work = product(call.name, left, right, [dtype_b, dtype_a, dtype_c])
+    if variant == "3M" and work.flops:  # three real products in place of four
+        work = work._replace(matrix_flops=work.flops * 3 // 4, flops=work.flops * 3 // 4)
     flag_a, flag_b = call.flags[:2]
     path = path_name(call.name, transa=flag_b in _TRANSPOSED, transb=flag_a in _TRANSPOSED)
     return work._replace(code_path=path)
@@ -79,13 +83,14 @@ def _gemm(call: _Call, variant: str, dtypes: list[str]) -> Work | None:
 
 def _vector_routine(name: str, routine: str, length: int, dtype: str) -> Work:
     passes = _VECTOR_PASSES[routine]
+    flops = _COMPLEX_VECTOR_FLOPS if is_complex(dtype) else _VECTOR_FLOPS
     return Work(
         operator=name,
         kind="reduction" if passes == 1 else "elementwise",
         dtype=known_dtype(dtype),
         shape=str(length),
         matrix_flops=0,
-        flops=_VECTOR_FLOPS[routine] * length,
+        flops=flops[routine] * length,
         bytes=tensor_bytes((passes, length), dtype),
     )
 
@@ -146,12 +151,11 @@ def _uncosted(call: _Call, routine: str, dtype: str) -> Work:
     return Work(call.name, kind, known_dtype(dtype), shape)
 
 
-class Mkl(LineReader):
+class Parser(LineParser):
     """Reads ``MKL_VERBOSE=1``."""
 
     marker = re.compile(r"MKL_VERBOSE:? ")
     hint = "MKL_VERBOSE"
-    how_to_record = "MKL_VERBOSE=1"
     openings = ("MKL_V",)
 
     def take(self, record: str) -> bool:
@@ -199,6 +203,3 @@ class Mkl(LineReader):
         if work is None:
             work = _uncosted(call, routine, dtype)
         return work._replace(implementation=call.name, library="mkl", device=device)
-
-
-READER = Mkl

@@ -13,9 +13,9 @@ from math import nan
 import pyarrow.compute as pc
 
 from perfmodel.logs import bulk
-from perfmodel.logs.lines import NUMBER, Ending, LineReader, decimal
+from perfmodel.logs.lines import NUMBER, Ending, LineParser, decimal
 from perfmodel.logs.primitives import Primitive, primitive_work, without_decimal_commas
-from perfmodel.logs.records import Work
+from perfmodel.logs.work import Work
 
 _HEAD = re.compile(
     r"_verbose,(?:v\d+,)?(?:(\d+[.,]\d+),)?(?:(primitive|graph|ukernel|common),)?([\w:]+),"
@@ -44,12 +44,11 @@ def _work(description: str) -> Work | None:
     return primitive_work(Primitive(*fields), "onednn")
 
 
-class OneDnn(LineReader):
+class Parser(LineParser):
     """Reads ``ONEDNN_VERBOSE=1``."""
 
     marker = re.compile(r"_verbose,(?:(?<=dnn_verbose,)|(?<=dnnl_verbose,))")
     hint = "_verbose,"
-    how_to_record = "ONEDNN_VERBOSE=1"
     openings = ("onednn_v", "mkldnn_v", "dnnl_v")
 
     def take(self, record: str) -> bool:
@@ -62,13 +61,13 @@ class OneDnn(LineReader):
                 self._take_info(record)
             return operation.startswith(_NOT_CALLS)
         if component in ("graph", "ukernel"):
-            self.records.note(
+            self.note_once(
                 f"oneDNN's {component} lines are not counted: their time overlaps that of "
                 "primitives."
             )
             return True
         if operation == "exec:external" and _EXTERNAL_PART.match(record, head.end()):
-            self.records.note(
+            self.note_once(
                 "oneDNN's exec:external lines are not counted: each is a part of the call after it."
             )
             return True
@@ -126,6 +125,3 @@ class OneDnn(LineReader):
 
     def work(self, description: str, *marks: str) -> Work | None:
         return _work(without_decimal_commas(description)) or _work(description)
-
-
-READER = OneDnn

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from typing import Any, TypeAlias
 
+from cochange.common.notes import warn
 from perfmodel.logs.records import Records
 
 Json: TypeAlias = Any
@@ -75,7 +76,7 @@ def _events_of_list(window: _Window, records: Records) -> Iterator[dict[str, Jso
             window.at = len(window.text)
             if window.extend():
                 continue
-            records.note(
+            warn(
                 "The trace is cut off, so its last operators may be missing or hold their "
                 "children's time."
             )

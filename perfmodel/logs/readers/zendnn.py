@@ -20,11 +20,13 @@ from collections.abc import Iterator
 from math import nan
 from typing import NamedTuple
 
+from cochange.common.notes import note
 from perfmodel.logs import bulk
-from perfmodel.logs.lines import DECIMAL, NUMBER, LineReader, decimal
+from perfmodel.logs.lines import DECIMAL, NUMBER, LineParser, decimal
 from perfmodel.logs.primitives import Primitive, primitive_work, without_decimal_commas
 from perfmodel.logs.products import operands, product
-from perfmodel.logs.records import Records, Work, path_name
+from perfmodel.logs.records import Records
+from perfmodel.logs.work import Work, path_name
 
 _EXECUTE = "zendnn_primitive_execute,"
 _TIME = re.compile(NUMBER)
@@ -75,12 +77,11 @@ def _ends(text: str) -> list[float]:
     return list(map(decimal, ends)) if len(ends) == len(tails) else []
 
 
-class ZenDnn(LineReader):
+class Parser(LineParser):
     """Reads execute lines and details, or either kind alone."""
 
     marker = re.compile(r"zen(?:dnn_primitive_execute|MatMul_gemm\w* (?=auto_tuner|Layout))")
     hint = "zen"
-    how_to_record = "ZENDNN_LOG_OPTS=PROF:4 ZENDNN_PRIMITIVE_LOG_ENABLE=1 (ZenDNN up to 5.1)"
 
     def __init__(self, records: Records) -> None:
         super().__init__(records)
@@ -95,7 +96,7 @@ class ZenDnn(LineReader):
         self._early_numbers = array("i")
         self._early_seconds = array("d")
 
-    def lines(self, text: str) -> Iterator[tuple[int, LineReader, str]]:
+    def lines(self, text: str) -> Iterator[tuple[int, LineParser, str]]:
         self._ends = iter(_ends(text))
         return super().lines(text)
 
@@ -200,7 +201,7 @@ class ZenDnn(LineReader):
             return
         for number, seconds in zip(self._early_numbers, self._early_seconds, strict=True):
             self.add(number, seconds)
-        self.records.note(
+        note(
             "The log has no zendnn_primitive_execute line, so only its float32 GEMMs are read, "
             "without operator names. Set ZENDNN_PRIMITIVE_LOG_ENABLE=1 for every call."
         )
@@ -257,6 +258,3 @@ def _detail_work(description: str) -> Work | None:
     return work._replace(
         implementation="zendnn", code_path=path_name("zendnn", detail.route), library="zendnn"
     )
-
-
-READER = ZenDnn

@@ -11,9 +11,10 @@ from math import nan
 from typing import NamedTuple
 
 from perfmodel.cost import Shape, convolution_flops, elements, tensor_bytes, total
-from perfmodel.logs.lines import DECIMAL, LineReader, decimal
+from perfmodel.logs.lines import DECIMAL, LineParser, decimal
 from perfmodel.logs.products import Fused, grouped_product, known_dtype, operands, product, spelled
-from perfmodel.logs.records import Records, Work, path_name
+from perfmodel.logs.records import Records
+from perfmodel.logs.work import Work, path_name
 from perfmodel.units import SECONDS_IN
 
 _HEAD = re.compile(rf"\[PROF *\](?:\[[a-z ]*\])?(?:\[({DECIMAL})\])?:? *")
@@ -177,12 +178,11 @@ def _operator(description: str) -> Work | None:
     return work._replace(bytes=total(tensor.bytes for tensor in tensors))
 
 
-class ZenDnnL(LineReader):
+class Parser(LineParser):
     """Reads ``ZENDNNL_ENABLE_PROFILER=1 ZENDNNL_PROFILE_LOG_LEVEL=4``."""
 
     marker = re.compile(r"\[PROF *\]")
     hint = "[PROF"
-    how_to_record = "ZENDNNL_ENABLE_PROFILER=1 ZENDNNL_PROFILE_LOG_LEVEL=4 (later)"
     openings = ("[PROF",)
 
     def __init__(self, records: Records) -> None:
@@ -212,7 +212,7 @@ class ZenDnnL(LineReader):
         self._last_seconds = seconds
         self._last_was_reorder = description.startswith("LOWOHA reorder")
         if wraps_last and _WRAPPERS.search(description, 0, 40):
-            self.records.note(
+            self.note_once(
                 "ZenDNN's group and attention lines are not counted where they wrap other calls."
             )
             return True
@@ -238,6 +238,3 @@ class ZenDnnL(LineReader):
             code_path=path_name(implementation or work.operator, work.code_path),
             library="zendnn",
         )
-
-
-READER = ZenDnnL

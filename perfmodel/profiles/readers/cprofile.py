@@ -11,10 +11,14 @@ from __future__ import annotations
 import marshal
 import math
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 from cochange.common.errors import CochangeError
+from cochange.common.notes import note
+from cochange.common.readers import (
+    Input,
+    Reader,
+)
 from perfmodel.profiles.frames import Frame
 from perfmodel.profiles.profile import Recording
 from perfmodel.profiles.stacks import FrameNumbers, Stack, Stacks
@@ -36,18 +40,16 @@ class _Function(NamedTuple):
     callers: dict[int, _Times]  # its times when called from each frame
 
 
-def recognises(head: bytes) -> bool:
+def _recognises(file: Input) -> bool:
     """Whether a file starts with marshal's codes for a dictionary whose first key is a triple."""
-    codes = bytes(byte & 0x7F for byte in head[:3])  # the top bit only marks a shared object
+    codes = bytes(byte & 0x7F for byte in file.start[:3])  # the top bit only marks a shared object
     return codes in (b"{)\x03", b"{(\x03")
 
 
-def read(path: Path, numbers: FrameNumbers) -> Recording:
-    """The recording in a file that `recognises` accepts."""
-    if path.stat().st_size > MAX_BYTES:
-        raise CochangeError(f"It is over {MAX_BYTES:,} bytes, the limit for a cProfile file.")
+def _read(file: Input, numbers: FrameNumbers) -> Recording:
+    content = file.content(MAX_BYTES)
     try:
-        functions = _functions(path.read_bytes(), numbers)
+        functions = _functions(content, numbers)
     except (EOFError, ValueError, TypeError, AttributeError, OverflowError, MemoryError):
         raise CochangeError(
             "It is a cut-off or damaged cProfile file. Record again, and let the program finish."
@@ -60,7 +62,7 @@ def read(path: Path, numbers: FrameNumbers) -> Recording:
     for frame in functions:
         for stack, seconds in _stacks_of(frame, functions, smallest=whole * _SMALLEST_PART):
             stacks.add(stack, seconds, samples=0)
-    note = (
+    note(
         "cProfile keeps no stacks or lines. Functions' times are exact, but the total time of a "
         "file or a person is estimated from who called whom. py-spy records both."
     )
@@ -71,7 +73,6 @@ def read(path: Path, numbers: FrameNumbers) -> Recording:
         is_sampled=False,
         has_lines=False,
         totals={frame: function.times.total for frame, function in functions.items()},
-        notes=(note,),
     )
 
 
@@ -138,3 +139,11 @@ def _callers(stack: Stack, functions: dict[int, _Function]) -> dict[int, float]:
         for caller, times in outermost.callers.items()
         if times.total > 0 and caller not in stack
     }
+
+
+READER = Reader(
+    name="a cProfile file",
+    recognises=_recognises,
+    read=_read,
+    how_to_record="python -m cProfile -o FILE",
+)

@@ -8,10 +8,15 @@ from __future__ import annotations
 import re
 
 from cochange.common.errors import CochangeError
+from cochange.common.notes import note
+from cochange.common.readers import (
+    Input,
+    Reader,
+)
 from cochange.common.wording import counted
 from perfmodel.profiles.frames import UNKNOWN, Frame, native_frame
 from perfmodel.profiles.profile import Recording
-from perfmodel.profiles.readers.reader import Reader, Remembered, Text
+from perfmodel.profiles.readers.streaming import Remembered, blocks
 from perfmodel.profiles.stacks import FrameNumbers, Stacks
 
 _COUNT = re.compile(r"\d{1,20}(?:\.\d+)?(?:e[+-]?\d{1,2})?", re.ASCII)
@@ -41,8 +46,8 @@ def _is_remark(line: str) -> bool:
     return not line.strip() or line.startswith(("#", "```"))
 
 
-def _recognises(head: str) -> bool:
-    lines = [line for line in head.split("\n") if not _is_remark(line)][:_LINES_SAMPLED]
+def _recognises(file: Input) -> bool:
+    lines = [line for line in file.head.split("\n") if not _is_remark(line)][:_LINES_SAMPLED]
     stacks = [parts[0] for parts in map(_split, lines) if parts]
     if not stacks or 2 * len(stacks) < len(lines):
         return False
@@ -50,12 +55,12 @@ def _recognises(head: str) -> bool:
     return any(";" in stack for stack in stacks) or (are_names and len(stacks) == len(lines))
 
 
-def _read(text: Text, numbers: FrameNumbers) -> Recording:
+def _read(file: Input, numbers: FrameNumbers) -> Recording:
     number_of = Remembered(lambda name: numbers[parse_frame(name)])
     stacks = Stacks()
     skipped = 0
     is_cut_off = False
-    for block in text.blocks("\n"):
+    for block in blocks(file, "\n"):
         for line in block.split("\n"):
             if _is_remark(line):
                 continue
@@ -70,12 +75,11 @@ def _read(text: Text, numbers: FrameNumbers) -> Recording:
     if not stacks.weight:
         raise CochangeError("All of its counts are 0. Record for longer.")
 
-    notes = []
     if is_cut_off:
-        notes.append("The last line has no count, so the file is cut off. Fold the stacks again.")
+        note("The last line has no count, so the file is cut off. Fold the stacks again.")
     if skipped:
-        notes.append(f"Skipped {counted(skipped, 'line')} without a count at the end.")
-    return Recording("folded stacks", stacks, seconds_per_weight=None, notes=tuple(notes))
+        note(f"Skipped {counted(skipped, 'line')} without a count at the end.")
+    return Recording("folded stacks", stacks, seconds_per_weight=None)
 
 
 def parse_frame(name: str) -> Frame:
@@ -107,4 +111,6 @@ def located_frame(function: str, file: str, line: int) -> Frame:
     return Frame(function, file, line or None)
 
 
-READER = Reader(_recognises, _read)
+READER = Reader(
+    name="folded stacks", recognises=_recognises, read=_read, how_to_record="py-spy record -f raw"
+)

@@ -20,15 +20,21 @@ import re
 from collections import Counter
 
 from cochange.common.errors import CochangeError
+from cochange.common.notes import note
+from cochange.common.readers import (
+    Input,
+    Reader,
+)
 from cochange.common.wording import counted
 from perfmodel.profiles.frames import UNKNOWN, Frame, native_frame
 from perfmodel.profiles.profile import Recording
 from perfmodel.profiles.readers.perf_columns import FlatSums, StackedBlocks
 from perfmodel.profiles.readers.perf_events import Event, Events
-from perfmodel.profiles.readers.reader import Reader, Remembered, Text
+from perfmodel.profiles.readers.streaming import Remembered, blocks
 from perfmodel.profiles.stacks import FrameNumbers, Stack
 
 _NOT_A_FRAME = -1
+_HEAD_CHARACTERS = 2**18  # the layout is told from this many
 _TIMED_SAMPLES = 5_000  # the rate of sampling is taken from this many, at the start
 
 # What follows the time, or else the command and its thread: period, event, and perhaps a frame.
@@ -51,17 +57,18 @@ _NO_SOURCE_LINE = re.compile(r"\s*(?:\S+\[[0-9a-f]+\]|\S*:[?0]|\S+\+\d+)(?: \(in
 _LOST = re.compile(r"PERF_RECORD_LOST\w*:? .*?(\d+)\s*$|\blost (\d+) chunks|\bLOST (\d+) events")
 
 
-def _recognises(head: str) -> bool:
+def _recognises(file: Input) -> bool:
+    head = file.head[:_HEAD_CHARACTERS]
     return bool(_INDENTED_FRAME.search(head) or _FLAT_FRAME.search(head))
 
 
-def _read(text: Text, numbers: FrameNumbers) -> Recording:
+def _read(file: Input, numbers: FrameNumbers) -> Recording:
     parser = _Parser(numbers)
-    if _has_call_stacks(text.head):
-        for block in text.blocks("\n\n"):
+    if _has_call_stacks(file.head[:_HEAD_CHARACTERS]):
+        for block in blocks(file, "\n\n"):
             parser.add_stacked(block)
     else:
-        for block in text.blocks("\n"):
+        for block in blocks(file, "\n"):
             parser.add_flat(block)
         parser.finish_flat()
     return parser.recording()
@@ -263,24 +270,22 @@ class _Parser:
 
     def recording(self) -> Recording:
         """What was read, for the event that best stands for time."""
-        event, notes = self._events.choose()
+        event = self._events.choose()
         if event is None:
             raise CochangeError("It holds no whole sample. Record for longer, or copy it again.")
         if self._is_cut_off:
-            notes.append(
+            note(
                 "The file ends within a sample, so it is cut off and the rest of the run is "
                 "missing. Let perf script finish, and check that the disk has room."
             )
         if self._lost:
-            notes.append(
+            note(
                 f"perf lost at least {counted(self._lost, 'sample')}, so busy moments count too "
                 "little. Record with a larger buffer (-m 64M) or a lower rate (-F 99)."
             )
         if self._unreadable:
-            notes.append(f"Skipped {counted(self._unreadable, 'line')} that perf did not write.")
-        return Recording(
-            "perf script", event.stacks, event.seconds_per_weight(), notes=tuple(notes)
-        )
+            note(f"Skipped {counted(self._unreadable, 'line')} that perf did not write.")
+        return Recording("perf script", event.stacks, event.seconds_per_weight())
 
 
 def _untimed(heading: str) -> str:
@@ -306,4 +311,9 @@ def _parse_symbol(text: str) -> Frame:
     return native_frame(symbol, module)
 
 
-READER = Reader(_recognises, _read)
+READER = Reader(
+    name="the output of perf script",
+    recognises=_recognises,
+    read=_read,
+    how_to_record="after perf record -g",
+)

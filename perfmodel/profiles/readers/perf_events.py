@@ -11,6 +11,7 @@ from __future__ import annotations
 import re
 import statistics
 
+from cochange.common.notes import note
 from cochange.common.wording import counted
 from perfmodel.profiles.stacks import Stacks
 
@@ -79,28 +80,27 @@ class Events(dict[str, Event]):
         if self._rate is None and (found := _RATE.search(line)):
             self._rate = int(found[1])
 
-    def choose(self) -> tuple[Event | None, list[str]]:
-        """The event that best stands for time, and notes on the choice."""
+    def choose(self) -> Event | None:
+        """The event that best stands for time. The choice is noted."""
         events = [event for event in self._by_name.values() if event.stacks.samples]
         if not events:
-            return None, []
+            return None
         chosen = max(
             events, key=lambda event: (event.is_time, event.is_exact, event.stacks.samples)
         )
         chosen.rate = self._rate
-        notes = []
         if not chosen.is_time:
-            notes.append(
+            note(
                 f"The samples count {chosen.name}, so the shares are of that and not of time. "
                 "For time, record with -e cpu-clock."
             )
         elif not chosen.is_exact and chosen.seconds_per_weight():
-            notes.append(
+            note(
                 "Seconds are estimated from the rate of sampling. "
                 "For measured ones, record with -e cpu-clock."
             )
         for event in events:
             if event is not chosen:
                 samples = counted(round(event.stacks.samples), "sample")
-                notes.append(f"Left out {samples} of {event.name}, and kept {chosen.name}.")
-        return chosen, notes
+                note(f"Left out {samples} of {event.name}, and kept {chosen.name}.")
+        return chosen

@@ -13,10 +13,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from cochange.common.errors import CochangeError
+from cochange.common.notes import note
+from cochange.common.readers import (
+    Input,
+    Reader,
+)
 from perfmodel.profiles.frames import UNKNOWN, Frame
 from perfmodel.profiles.profile import Recording
 from perfmodel.profiles.readers.folded import located_frame, parse_frame
-from perfmodel.profiles.readers.reader import Reader, Text
 from perfmodel.profiles.stacks import FrameNumbers, Stacks
 
 Json = dict[str, Any]
@@ -27,18 +31,13 @@ MAX_DEPTH = 10_000
 _SECONDS = {"seconds": 1.0, "milliseconds": 1e-3, "microseconds": 1e-6, "nanoseconds": 1e-9}
 
 
-def _recognises(head: str) -> bool:
+def _recognises(file: Input) -> bool:
     marks = ("speedscope", '"shared"', '"sampled"', '"evented"')
-    return head.lstrip().startswith("{") and any(mark in head for mark in marks)
+    return file.head.lstrip().startswith("{") and any(mark in file.head for mark in marks)
 
 
-def _read(text: Text, numbers: FrameNumbers) -> Recording:
-    content = text.head + text.rest.read(MAX_CHARACTERS)
-    if len(content) > MAX_CHARACTERS:
-        raise CochangeError(
-            f"It is over {MAX_CHARACTERS:,} characters, the limit for JSON. "
-            "Record folded stacks instead (py-spy record -f raw), which have no limit."
-        )
+def _read(file: Input, numbers: FrameNumbers) -> Recording:
+    content = file.text(MAX_CHARACTERS)
     try:
         document = json.loads(content)
     except (ValueError, RecursionError) as error:
@@ -77,14 +76,14 @@ def _recording(document: Json, numbers: FrameNumbers) -> Recording:
     if not stacks.weight:
         raise CochangeError("It holds no samples. Record for longer.")
 
-    notes = ("Its weights are bytes, so the shares are of memory.",) if "bytes" in units else ()
+    if "bytes" in units:
+        note("Its weights are bytes, so the shares are of memory.")
     return Recording(
         "speedscope",
         stacks,
         seconds_per_weight=1.0 if is_time else None,
         is_sampled=is_sampled,
         has_lines=is_sampled,
-        notes=notes,
     )
 
 
@@ -117,4 +116,9 @@ def _between_events(thread: Json) -> Iterator[tuple[tuple[int, ...], float]]:
         yield tuple(stack), thread["endValue"] - since
 
 
-READER = Reader(_recognises, _read)
+READER = Reader(
+    name="speedscope JSON",
+    recognises=_recognises,
+    read=_read,
+    how_to_record="py-spy record -f speedscope",
+)

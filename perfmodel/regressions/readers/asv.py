@@ -16,15 +16,20 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cochange.common.errors import CochangeError
-from perfmodel.regressions.readers.contract import (
+from cochange.common.readers import (
+    Input,
+    JsonObject,
+    Reader,
+    parse_json,
+)
+from cochange.common.textfiles import to_text
+from perfmodel.regressions.readers.contents import (
     FAILED,
     NOT_A_TIME,
     SKIPPED,
     UNREADABLE,
     Contents,
-    JsonObject,
     Measurement,
-    ResultFile,
     Run,
 )
 
@@ -44,20 +49,20 @@ class Entry(NamedTuple):
     version: str = ""
 
 
-def _is_companion(file: ResultFile) -> bool:
+def _is_companion(file: Input) -> bool:
     """Whether this is one of asv's files that hold no results. Its settings may hold comments."""
     if file.path.name == "asv.conf.json":
         return True
     return file.path.name in _COMPANIONS and "version" in file.document
 
 
-def recognises(file: ResultFile) -> bool:
+def _recognises(file: Input) -> bool:
     if _is_companion(file):
         return True
     return "commit_hash" in file.document and "results" in file.document
 
 
-def read(file: ResultFile) -> Contents:
+def _read(file: Input) -> Contents:
     contents = Contents()
     if _is_companion(file):
         return contents
@@ -107,17 +112,20 @@ def _environment(document: JsonObject, path: Path) -> str:
     return f"{machine}/{document.get('env_name') or name_after_hash}".rstrip("/")
 
 
+def suite_file(path: Path) -> Path:
+    """Where asv describes the benchmarks of a result file: one folder above it."""
+    return path.absolute().parent.parent / SUITE_FILE
+
+
 def _suite_beside(path: Path) -> JsonObject:
-    """The descriptions of the benchmarks, which asv keeps one folder above the results."""
-    listing = path.absolute().parent.parent / SUITE_FILE
-    with suppress(OSError, CochangeError):  # without it, a name tells what is measured
-        return _read_suite(listing, listing.stat().st_mtime_ns)
+    with suppress(OSError, CochangeError, AttributeError):  # then a name tells what is measured
+        return _parse_suite(suite_file(path).read_bytes())
     return {}
 
 
-@functools.lru_cache(maxsize=4)
-def _read_suite(listing: Path, _modified: int) -> JsonObject:
-    described = ResultFile(listing).document
+@functools.lru_cache(maxsize=1)
+def _parse_suite(content: bytes) -> JsonObject:
+    described = parse_json(to_text(content))
     return {name: about for name, about in described.items() if isinstance(about, dict)}
 
 
@@ -181,3 +189,6 @@ def add_entry(contents: Contents, run: Run, entry: Entry, suite: JsonObject) -> 
             contents.left_out[UNREADABLE] += 1
     version = str(entry.version)[:_VERSION_DIGITS]
     contents.measurements.append(Measurement(run, kept_names, seconds, version))
+
+
+READER = Reader(name="asv's results", recognises=_recognises, read=_read, how_to_record="asv run")

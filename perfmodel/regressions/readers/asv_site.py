@@ -10,14 +10,18 @@ import re
 from pathlib import Path
 
 from cochange.common.errors import CochangeError
+from cochange.common.notes import note
+from cochange.common.readers import (
+    Input,
+    JsonObject,
+    Reader,
+    parse_json,
+)
 from cochange.common.textfiles import read_text
 from perfmodel.regressions.readers import asv
-from perfmodel.regressions.readers.contract import (
+from perfmodel.regressions.readers.contents import (
     Contents,
-    JsonObject,
-    ResultFile,
     Run,
-    parse_json,
 )
 
 _NOT_IN_A_FILE_NAME = re.compile(r'[<>:"/\\^|?*\x00-\x1f]')
@@ -32,14 +36,19 @@ def index_of(folder: Path) -> Path | None:
     return None
 
 
-def recognises(file: ResultFile) -> bool:
+def series_beside(index: Path) -> list[Path]:
+    """The files that hold the series of the site that has this index."""
+    return sorted((index.parent / "graphs").rglob("*.json"))
+
+
+def _recognises(file: Input) -> bool:
     return "revision_to_hash" in file.document
 
 
-def read(file: ResultFile) -> Contents:
+def _read(file: Input) -> Contents:
     index = file.document
     contents = Contents(benchmark_code=asv.code_in(index["benchmarks"]))
-    for folder, environment in _environments(file.path.parent / "graphs").items():
+    for folder, environment in _environments(file.path).items():
         for name in index["benchmarks"]:
             path = folder / f"{_NOT_IN_A_FILE_NAME.sub('_', name)}.json"
             if not path.is_file():
@@ -47,13 +56,15 @@ def read(file: ResultFile) -> Contents:
             try:
                 _add_series(contents, index, path, name=name, environment=environment)
             except (CochangeError, KeyError, TypeError, ValueError):
-                contents.notes.append(f"{path} is damaged, and was not read to its end.")
+                shown = Path(file.name).parent / path.relative_to(file.path.parent)
+                note(f"{shown.as_posix()} is damaged, and was not read to its end.")
     return contents
 
 
-def _environments(graphs: Path) -> dict[Path, str]:
+def _environments(index: Path) -> dict[Path, str]:
     """Each folder of series, named by its machine and by the settings that set it apart."""
-    folders = {path.parent for path in graphs.rglob("*.json")} - {graphs / "summary"}
+    graphs = index.parent / "graphs"
+    folders = {path.parent for path in series_beside(index)} - {graphs / "summary"}
     settings = {folder: folder.relative_to(graphs).parts for folder in sorted(folders)}
     names = {}
     for folder, parts in settings.items():
@@ -76,3 +87,8 @@ def _add_series(
             time=dates.get(str(revision), math.nan) / 1000,
         )
         asv.add_entry(contents, run, asv.Entry(name, values, parameters), index["benchmarks"])
+
+
+READER = Reader(
+    name="asv's published site", recognises=_recognises, read=_read, how_to_record="asv publish"
+)

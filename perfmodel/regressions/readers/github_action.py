@@ -9,13 +9,16 @@ from __future__ import annotations
 import math
 import re
 
-from perfmodel.regressions.readers.contract import (
+from cochange.common.readers import (
+    Input,
+    JsonObject,
+    Reader,
+    parse_json,
+)
+from perfmodel.regressions.readers.contents import (
     NOT_A_TIME,
     Contents,
-    JsonObject,
-    ResultFile,
     Run,
-    parse_json,
     parse_time,
 )
 from perfmodel.units import SECONDS_IN
@@ -28,14 +31,14 @@ _COUNT_WITH_MULTIPLE = re.compile(r"([kmgt]i?) ?(b|bytes?|ops?|flops?|elems?|ite
 _FURTHER_GO_METRICS = re.compile(r"\t.*")
 
 
-def recognises(file: ResultFile) -> bool:
+def _recognises(file: Input) -> bool:
     if _ASSIGNMENT.match(file.head):
         return True
     return "entries" in file.document and "lastUpdate" in file.document
 
 
-def read(file: ResultFile) -> Contents:
-    document = parse_json(_ASSIGNMENT.sub("", file.text, count=1))
+def _read(file: Input) -> Contents:
+    document = parse_json(_ASSIGNMENT.sub("", file.text(), count=1))
     contents = Contents()
     for suite, entries in document["entries"].items():
         for entry in entries:
@@ -76,3 +79,6 @@ def _seconds(value: float, unit: str) -> float | None:
     if value == 0:
         return math.nan
     return period / (value * multiple)
+
+
+READER = Reader(name="github-action-benchmark's data.js", recognises=_recognises, read=_read)

@@ -10,28 +10,32 @@ import statistics
 from collections import defaultdict
 
 from cochange.common.errors import CochangeError
+from cochange.common.readers import (
+    Input,
+    JsonObject,
+    Reader,
+)
 from cochange.common.textfiles import header_key
-from perfmodel.regressions.readers.contract import (
+from perfmodel.regressions.readers.contents import (
     COMMIT_KEYS,
     FAILED,
     NO_COMMIT,
     SKIPPED,
     Contents,
-    JsonObject,
-    ResultFile,
     Run,
+    commit_in_name,
     parse_time,
 )
 from perfmodel.units import SECONDS_IN
 
 
-def recognises(file: ResultFile) -> bool:
+def _recognises(file: Input) -> bool:
     return "benchmarks" in file.document and "context" in file.document
 
 
-def read(file: ResultFile) -> Contents:
+def _read(file: Input) -> Contents:
     context = file.document["context"]
-    commit = _commit_in(context) or file.commit_in_name()
+    commit = _commit_in(context) or commit_in_name(file.path)
     if not commit:
         raise CochangeError(f"{NO_COMMIT}, or run with --benchmark_context=commit=HASH")
     run = Run(commit, _environment(context), parse_time(context.get("date", "")))
@@ -74,3 +78,11 @@ def _times(rows: list[JsonObject]) -> list[float]:
         if chosen:
             return [row["real_time"] * SECONDS_IN[row.get("time_unit", "ns")] for row in chosen]
     return []
+
+
+READER = Reader(
+    name="Google Benchmark's JSON",
+    recognises=_recognises,
+    read=_read,
+    how_to_record="--benchmark_out=FILE",
+)

@@ -5,27 +5,31 @@ The same table is read as Parquet or JSON, so that whatever ``results`` writes c
 
 from __future__ import annotations
 
+import io
 import math
-from typing import TYPE_CHECKING
+
+import pandas as pd
 
 from cochange.common.errors import CochangeError
 from cochange.common.escaping import without_formula_guard
+from cochange.common.notes import collected, note
+from cochange.common.readers import (
+    Input,
+    Reader,
+    parse_json,
+)
 from cochange.common.textfiles import header_key, split_table
-from perfmodel.logs.readers.tables import numerals
-from perfmodel.regressions.readers.contract import (
+from perfmodel.logs.readers.tables import numerals, parquet
+from perfmodel.regressions.readers.contents import (
     COMMIT_KEYS,
     FAILED,
     Contents,
     Measurement,
-    ResultFile,
     Run,
-    parse_json,
     parse_time,
 )
+from perfmodel.regressions.tables import checked_results
 from perfmodel.units import SECONDS_IN
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _HEADERS = {  # the first of each list that the table has is taken
     "commit": COMMIT_KEYS,
@@ -34,6 +38,7 @@ _HEADERS = {  # the first of each list that the table has is taken
     "version": ("version",),
     "date": ("date", "timestamp", "commit_date", "time"),
 }
+_HEAD_CHARACTERS = 2**16  # the header is sought in this many
 _WORDS_FOR_DURATION = ("time", "duration", "elapsed", "runtime", "median", "mean")
 _NO_RESULT = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none", "failed", "error"}
 
@@ -49,29 +54,28 @@ def _is_header(header: list[str]) -> bool:
     return _position(header, "commit") is not None and _position(header, "benchmark") is not None
 
 
-def _is_parquet(file: ResultFile) -> bool:
-    return file.head.startswith("PAR1")
-
-
-def _parquet_header(file: ResultFile) -> list[str]:
+def _recognises_parquet(file: Input) -> bool:
+    if not parquet.READER.recognises(file):
+        return False
     import pyarrow.parquet
 
     try:
-        return [header_key(name) for name in pyarrow.parquet.read_schema(file.path).names]
+        names = pyarrow.parquet.read_schema(io.BytesIO(file.content())).names
     except (OSError, ValueError):
         raise CochangeError("it is a cut-off or damaged Parquet file") from None
+    return _is_header([header_key(name) for name in names])
 
 
-def _is_json_list(file: ResultFile) -> bool:
-    return file.head.startswith("[") and '"commit"' in file.head and '"seconds"' in file.head
+def _is_json_list(file: Input) -> bool:
+    head = file.head[:_HEAD_CHARACTERS].lstrip()
+    return head.startswith("[") and '"commit"' in head and '"seconds"' in head
 
 
-def recognises(file: ResultFile) -> bool:
-    if _is_parquet(file):
-        return _is_header(_parquet_header(file))
+def _recognises(file: Input) -> bool:
     if _is_json_list(file):
         return True
-    whole_lines = file.head.rpartition("\n")[0] or file.head
+    head = file.head[:_HEAD_CHARACTERS].lstrip()
+    whole_lines = head.rpartition("\n")[0] or head
     try:
         header, _ = split_table(whole_lines, _is_header)
     except CochangeError:  # the head may end inside a quoted cell
@@ -79,14 +83,10 @@ def recognises(file: ResultFile) -> bool:
     return bool(header)
 
 
-def read(file: ResultFile) -> Contents:
-    import pandas as pd
-
-    if _is_parquet(file):
-        return _read_typed(pd.read_parquet(file.path))
+def _read(file: Input) -> Contents:
     if _is_json_list(file):
-        return _read_typed(pd.DataFrame(parse_json(file.text)))
-    return _read_text(file.text)
+        return _read_typed(pd.DataFrame(parse_json(file.text())))
+    return _read_text(file.text())
 
 
 def _duration_column(header: list[str]) -> tuple[int, float]:
@@ -105,6 +105,7 @@ def _read_text(text: str) -> Contents:
     positions = {column: _position(header, column) for column in _HEADERS}
     mark = numerals.decimal_mark(cells[duration_at] for _, cells in rows) or "."
     contents = Contents()
+    unreadable_date = ""
     for _, cells in rows:
         row = {
             column: "" if at is None else without_formula_guard(cells[at])
@@ -119,21 +120,20 @@ def _read_text(text: str) -> Contents:
             seconds = math.nan if value is None else float(value) * unit
             run = Run(row["commit"], row["environment"], parse_time(row["date"]))
             contents.add(run, row["benchmark"], seconds, row["version"])
-            if row["date"] and math.isnan(run.time) and not contents.notes:
-                contents.notes.append(
-                    f"Dates such as {row['date']!r} were ignored, so they order no commits. "
-                    "Write them as 2024-01-31."
-                )
+            if math.isnan(run.time):
+                unreadable_date = unreadable_date or row["date"]
+    if unreadable_date:
+        note(
+            f"Dates such as {unreadable_date!r} were ignored, so they order no commits. "
+            "Write them as 2024-01-31."
+        )
     return contents
 
 
 def _read_typed(table: pd.DataFrame) -> Contents:
-    import pandas as pd
-
-    from perfmodel.regressions.tables import checked_results
-
     given = table.rename(columns=lambda name: header_key(str(name)))
-    results = checked_results(given)
+    with collected():  # what it leaves out is counted with the other files' values
+        results = checked_results(given)
     contents = Contents(benchmark_code=dict(table.attrs.get("benchmark_code", {})))
     contents.left_out[FAILED] += len(given) - len(results)
     benchmarks = results["benchmark"].to_numpy()
@@ -146,3 +146,11 @@ def _read_typed(table: pd.DataFrame) -> Contents:
         measurement = Measurement(run, benchmarks[rows].tolist(), seconds[rows].tolist(), version)
         contents.measurements.append(measurement)
     return contents
+
+
+READER = Reader(name="a table of commit, benchmark and seconds", recognises=_recognises, read=_read)
+PARQUET_READER = Reader(
+    name=READER.name,
+    recognises=_recognises_parquet,
+    read=lambda file: _read_typed(parquet.table_in(file)),
+)

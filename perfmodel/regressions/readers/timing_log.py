@@ -5,32 +5,35 @@ Each operator, type and shape is one benchmark, and its time is the median of it
 
 from __future__ import annotations
 
-import io
-
 from cochange.common.errors import CochangeError
-from perfmodel.logs.formats import LogFile
+from cochange.common.notes import collected
+from cochange.common.readers import (
+    Input,
+    Reader,
+    pass_on_about,
+)
+from cochange.common.sources import Place
 from perfmodel.logs.readers.torch_trace import reader as torch_trace
-from perfmodel.logs.reading import read_calls
-from perfmodel.regressions.readers.contract import NO_COMMIT, Contents, ResultFile, Run
+from perfmodel.logs.reading import read_log
+from perfmodel.regressions.readers.contents import NO_COMMIT, Contents, Run, commit_in_name
 
 
-def is_trace(file: ResultFile) -> bool:
+def _is_trace(file: Input) -> bool:
     """Whether the file is a log that is one JSON object, as most files of results are too."""
-    if not file.head.startswith("{"):
-        return False
-    head = LogFile(io.StringIO(file.head), path=file.path, name=file.path.name)
-    return torch_trace.READER.recognises(head)
+    return file.head.lstrip().startswith("{") and torch_trace.READER.recognises(file)
 
 
-def recognises(file: ResultFile) -> bool:
-    return file.commit_in_name() is not None
+def _recognises(file: Input) -> bool:
+    return commit_in_name(file.path) is not None
 
 
-def read(file: ResultFile) -> Contents:
-    commit = file.commit_in_name()
+def _read(file: Input) -> Contents:
+    commit = commit_in_name(file.path)
     if commit is None:
         raise CochangeError(NO_COMMIT)
-    calls = read_calls(file.path)
+    with collected() as notes:  # most are about costs, which are no part of results
+        calls = read_log(Place(file.path, file.given, file.name))
+    pass_on_about(file.name, (one for one in notes if one.is_warning))
     work = calls.groupby(["device", "operator", "dtype", "shape"], dropna=False)
     contents = Contents()
     for (device, operator, dtype, shape), seconds in work["seconds"].median().items():
@@ -38,3 +41,9 @@ def read(file: ResultFile) -> Contents:
         name = f"{operator}({', '.join(known)})" if known else operator
         contents.add(Run(commit, device), name, seconds)
     return contents
+
+
+READER = Reader(
+    name="timing logs with a commit's hash in their names", recognises=_recognises, read=_read
+)
+TRACE_READER = Reader(name=READER.name, recognises=_is_trace, read=_read)

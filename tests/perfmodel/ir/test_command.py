@@ -119,6 +119,6 @@ def test_the_plot_puts_each_point_at_its_intensity_and_speed(samples):
     assert sum("measured" in line.get_label() for line in live.lines) == 2
     with pytest.warns(CochangeWarning, match="Only predictions"):
         pm.plot.fusion("example:transformer", "example:reference")
-    with pytest.raises(CochangeError, match="--dim"):
+    with pytest.raises(CochangeError, match="dims="):
         pm.plot.fusion("example:recurrent", "example:reference")
     plt.close("all")

@@ -48,7 +48,7 @@ def test_trip_counts_match_running_the_loop(start, stop, step, direction):
 
 def test_a_loop_that_depends_on_data_is_unknown_until_given():
     text = while_loop(0, 5, 1, "LT").replace("n = s32[] constant(5)", "n = s32[] parameter(1)")
-    assert total(text) is None and "--trips" in said(text)
+    assert total(text) is None and "the option trips" in said(text)
     assert total(text, trips=7) == 7 * 128
 
 

@@ -52,7 +52,7 @@ def test_long_chains_and_deep_calls_need_no_recursion():
             ),
             "nests over",
         ),
-        ("just\nwords\n", "holds no TorchScript"),
+        ("just\nwords\n", "holds no IR. Give a TorchScript"),
     ],
     ids=["too many calls", "recursion", "deep type", "deep regions", "doubling tuples", "no IR"],
 )

@@ -9,10 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import perfmodel as pm
-from cochange.common import tables
+from cochange.common import readers, tables
 from cochange.common.errors import CochangeError, CochangeWarning
 from cochange.common.notes import notes_of
-from perfmodel import text_cleanup
 from perfmodel.logs import records
 from perfmodel.schema import CALLS, DETAILS
 
@@ -65,7 +64,7 @@ def test_a_log_as_people_save_it_reads_as_the_clean_one(read, log, how, tmp_path
 
 def test_chunks_do_not_split_records(read, log, monkeypatch):
     whole = read(log)
-    monkeypatch.setattr(text_cleanup, "CHUNK_CHARACTERS", 100)
+    monkeypatch.setattr(readers, "PIECE_CHARACTERS", 100)
     pd.testing.assert_frame_equal(read(log), whole)
 
 
@@ -161,7 +160,7 @@ def test_a_file_without_timings_gets_one_message(cli, tmp_path, command, content
 def test_a_wrong_source_is_named(tmp_path):
     for source, message in [
         ("example:nope", "example:zendnn"),
-        (tmp_path / "no", "Cannot read"),
+        (tmp_path / "no", "does not exist"),
         ([], "No log"),
     ]:
         with pytest.raises(CochangeError, match=message):

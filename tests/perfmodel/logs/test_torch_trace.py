@@ -7,7 +7,9 @@ import pandas as pd
 import pytest
 
 import perfmodel as pm
-from cochange.common.notes import notes_of
+from cochange import CochangeWarning
+from cochange.common.notes import note, notes_of
+from cochange.common.public import public
 from perfmodel.logs.readers.torch_trace import reader as torch_trace
 from perfmodel.logs.records import Records
 
@@ -41,12 +43,14 @@ def operator(name, start, length, *dims, number=0, concrete=None, **rest):
     )
 
 
+@public
 def read(events, piece=10**9):
     text, records = (
         events if isinstance(events, str) else json.dumps({"traceEvents": events}),
         Records(),
     )
     torch_trace.read((text[at : at + piece] for at in range(0, len(text), piece)), records)
+    note(records.unreadable_note())
     return records.table()
 
 
@@ -86,7 +90,8 @@ def test_gzip_and_any_chunking_read_the_same(samples, sample, tmp_path):
 
 def test_cut_off_and_interrupted_traces_say_so(samples):
     text = (samples / "torch_trace.json").read_text()
-    half = read(text[: len(text) // 2])
+    with pytest.warns(CochangeWarning, match="cut off"):
+        half = read(text[: len(text) // 2])
     assert 0 < len(half) < 553 and "cut off" in " ".join(notes_of(half))
     damaged = read(text.replace('"name": "aten::gelu",', '"name": "aten::gelu", Epoch 3', 1))
     assert len(damaged) == 552 and "Left out 1 record" in " ".join(notes_of(damaged))

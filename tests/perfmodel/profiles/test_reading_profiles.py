@@ -11,9 +11,10 @@ import pytest
 
 import perfmodel as pm
 from cochange import CochangeError
+from cochange.common import readers
 from perfmodel.profiles import stacks
 from perfmodel.profiles.frames import plain_name
-from perfmodel.profiles.readers import reader
+from perfmodel.profiles.readers import streaming
 from perfmodel.profiles.readers.folded import parse_frame
 from perfmodel.profiles.reading import is_profile
 
@@ -106,10 +107,10 @@ def test_a_file_reads_the_same_however_it_is_saved(recordings, read, monkeypatch
     text = (recordings / name).read_text()
     clean = pm.link_profile(read(text), by="line")
     assert is_profile(recordings / name)
-    monkeypatch.setattr(reader, "_BLOCK_CHARACTERS", 333)
+    monkeypatch.setattr(streaming, "_BLOCK_CHARACTERS", 333)
+    monkeypatch.setattr(readers, "PIECE_CHARACTERS", 1500)
     monkeypatch.setattr("perfmodel.profiles.readers.perf._TIMED_SAMPLES", 5)
     monkeypatch.setattr("perfmodel.profiles.readers.perf_columns._MAX_ROWS", 9)
-    monkeypatch.setattr("perfmodel.profiles.reading._HEAD_CHARACTERS", 1500)
     saved = [gzip.compress(text.encode()), text.replace("\n", "\r\n").encode("utf-16")]
     for content in [*saved, text.rstrip(), text.expandtabs()]:
         table = pm.link_profile(read(content), by="line")
@@ -148,7 +149,7 @@ def test_folded_stacks_have_seconds_only_with_a_rate(recordings):
     assert pm.read_profile(recordings / "python.folded", rate=200).seconds == pytest.approx(1.17)
     both = [recordings / "python.folded", recordings / "python.speedscope.json"]
     assert pm.read_profile(both, rate=200).samples == 234 + 241
-    with pytest.raises(CochangeError, match="--rate"):
+    with pytest.raises(CochangeError, match="the option rate"):
         pm.read_profile(both)
 
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import cochange as cc
 import perfmodel as pm
-from perfmodel.regressions import cache, reading
+from perfmodel.regressions import reading
 from perfmodel.regressions.names import class_of, function_of
 
 A, B = "a1" * 20, "0b" * 20
@@ -200,18 +200,6 @@ def test_timing_logs_named_after_their_commits(samples, tmp_path):
     medians = pm.read_calls(samples / "mkl_verbose.log").groupby(["operator", "shape"])["seconds"]
     assert results["commit"].unique().tolist() == ["abcdef1", "abcdef2"]
     assert sorted(results["seconds"][results["commit"] == "abcdef1"]) == sorted(medians.median())
-
-
-def test_a_second_reading_comes_from_the_cache_until_a_file_changes(asv, monkeypatch):
-    monkeypatch.setattr(cache, "MIN_ROWS", 1)
-    first = pm.read_results(asv)
-    with monkeypatch.context() as patch:
-        patch.setattr(reading, "_read_files", None)
-        second = pm.read_results(asv)
-    pd.testing.assert_frame_equal(second, first)
-    assert second.attrs == first.attrs
-    (asv / "m" / "0b.json").unlink()
-    assert len(pm.read_results(asv)) == 3
 
 
 JSON = st.recursive(

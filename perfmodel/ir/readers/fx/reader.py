@@ -14,7 +14,7 @@ from perfmodel.ir.readers.fx import listing
 from perfmodel.ir.readers.fx.annotations import axes_of, type_of
 from perfmodel.ir.readers.fx.layers import Layers
 from perfmodel.ir.readers.fx.lowering import HIDDEN_LAYER, Assignment, Lowering, Setting
-from perfmodel.ir.readers.reader import Reader
+from perfmodel.ir.readers.reader import GraphReader, holding
 from perfmodel.ir.syntax import Block, Module, SourceLine, Type, source_file
 
 # What tells generated code from a person's: types in quotes, and the freeing of names.
@@ -196,12 +196,13 @@ def _advice_on_sizes(graph: Graph) -> Iterator[str]:
         yield "This way of printing shows no shapes. print(torch.export.export(…)) does."
 
 
-READER = Reader(
-    name="fx",
-    title="FX graph",
-    first_line="def forward(…)",
+READER = GraphReader(
+    name="an FX graph",
+    how_to_record="as text, from def forward(…) on",
+    recognises=holding(HEADER),
+    read=lambda file, given: parse_fx(file.text(), given),
+    format="fx",
     header=HEADER,
-    parse=parse_fx,
     has_untyped_weights=True,
     advice_on_operators=_advice_on_operators,
     advice_on_sizes=_advice_on_sizes,

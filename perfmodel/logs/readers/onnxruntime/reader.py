@@ -8,12 +8,17 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
+from cochange.common.notes import note
+from cochange.common.readers import (
+    Input,
+    Reader,
+)
 from cochange.common.wording import counted
 from perfmodel.cost.values import MISFIT
-from perfmodel.logs.formats import Format, LogFile
 from perfmodel.logs.readers.onnxruntime.work import node_work
 from perfmodel.logs.readers.trace_events import Json, trace_events
-from perfmodel.logs.records import Records, Work
+from perfmodel.logs.records import Records
+from perfmodel.logs.work import Work
 from perfmodel.units import duration
 
 _EVENT = re.compile(r'"cat"\s*:\s*"(?:Session|Node)"')
@@ -38,7 +43,7 @@ def _module(node: str) -> str:
     return ".".join(parts[: max(end - 1, 0)])
 
 
-def _work(node: str, args: dict[str, Json], records: Records) -> Work:
+def _work(node: str, args: dict[str, Json]) -> Work:
     provider = str(args.get("provider", ""))
     work = node_work(args["op_name"], args.get("input_type_shape"), args.get("output_type_shape"))
     work = work._replace(
@@ -48,21 +53,19 @@ def _work(node: str, args: dict[str, Json], records: Records) -> Work:
         module=_module(node),
     )
     if work.weight_dtype == "int4":
-        records.note(
-            "The profile does not tell the width of MatMulNBits' weights: taken as 4 bits."
-        )
+        note("The profile does not tell the width of MatMulNBits' weights: taken as 4 bits.")
     if not _GPU_PROVIDER.match(provider):
         return work
-    records.note("On a GPU a node's time is that of launching its work, so it is given no cost.")
+    note("On a GPU a node's time is that of launching its work, so it is given no cost.")
     return work._replace(matrix_flops=None, flops=None, bytes=None, device="gpu")
 
 
-def _read(log: LogFile, records: Records) -> None:
+def _read(log: Input, records: Records) -> None:
     calls = []
     numbers: dict[str, int] = {}
     set_up_microseconds = 0.0
     wrappers = 0
-    for event in trace_events(log.clean_pieces(), records):
+    for event in trace_events(log.pieces(), records):
         name = str(event.get("name"))
         try:
             if name in _SET_UP:
@@ -75,7 +78,7 @@ def _read(log: LogFile, records: Records) -> None:
                 continue
             key = repr((name, args.get("input_type_shape"), args.get("output_type_shape")))
             if key not in numbers:
-                numbers[key] = records.number(_work(name.removesuffix(_KERNEL_TIME), args, records))
+                numbers[key] = records.number(_work(name.removesuffix(_KERNEL_TIME), args))
             calls.append(_Call(float(event["ts"]), float(event["dur"]), numbers[key]))
         except (*MISFIT, AttributeError):
             records.unreadable(repr(event))
@@ -84,16 +87,21 @@ def _read(log: LogFile, records: Records) -> None:
         records.add_numbered(call.number, call.length / 1e6, (call.start - calls[0].start) / 1e6)
     if set_up_microseconds:
         spent = duration(set_up_microseconds / 1e6)
-        records.note(f"{spent} of loading the model and setting up the session is left out.")
+        note(f"{spent} of loading the model and setting up the session is left out.")
     if wrappers:
-        records.note(
+        note(
             f"Left out {counted(wrappers, 'run')} of If, Loop and the like, whose time is "
             "that of the nodes inside."
         )
 
 
-def _recognises(log: LogFile) -> bool:
+def _recognises(log: Input) -> bool:
     return '"ph"' in log.head and _EVENT.search(log.head) is not None
 
 
-READER = Format(recognises=_recognises, read=_read, how_to_record="ONNX Runtime's enable_profiling")
+READER = Reader(
+    name="a profile of ONNX Runtime",
+    recognises=_recognises,
+    read=_read,
+    how_to_record="enable_profiling",
+)

@@ -12,7 +12,7 @@ from perfmodel.cost.dtypes import dtype_name
 from perfmodel.cost.formulas import elements, total
 from perfmodel.cost.values import MISFIT, Value, known, names, shape_text, tensor, times
 from perfmodel.logs.readers.trace_events import Json
-from perfmodel.logs.records import Work, matmul_shape
+from perfmodel.logs.work import Work, matmul_shape
 
 _PRODUCTS = {  # the type of the weights, where it is not that of the input
     **dict.fromkeys(names("MatMul FusedMatMul Gemm FusedGemm")),

@@ -3,9 +3,3 @@
 Each becomes a header and rows of text. `columns` and `times` find what the header means, `work`
 costs a row, `summaries` tells the rows that are no calls, and `rows` puts these together.
 """
-
-from perfmodel.logs.readers.tables.rows import read_frame
-
-__all__ = ["EXAMPLE", "read_frame"]
-
-EXAMPLE = "a CSV with the columns m, n, k and time_ms"

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from cochange.common.errors import CochangeError
+from cochange.common.readers import (
+    Input,
+    Reader,
+)
 from cochange.common.textfiles import split_table, table_rows
-from perfmodel.logs.formats import Format, LogFile
 from perfmodel.logs.readers.tables.columns import is_header
-from perfmodel.logs.readers.tables.rows import read_rows
+from perfmodel.logs.readers.tables.rows import MAX_CHARACTERS, NAME, read_rows
 from perfmodel.logs.readers.tables.times import unit_of
 from perfmodel.logs.records import Records
 from perfmodel.text_cleanup import clean_characters
@@ -26,21 +29,21 @@ def _header_of(head: str) -> list[str]:
     return header
 
 
-def _recognises(log: LogFile) -> bool:
+def _recognises(log: Input) -> bool:
     return bool(_header_of(log.head))
 
 
-def _read(log: LogFile, records: Records) -> None:
+def _read(log: Input, records: Records) -> None:
     if _header_of(log.head) == _header_of(log.raw_head):
         # With no prefix on the header, what looks like one on a row (a timestamp, say) is data.
-        text = log.joined(map(clean_characters, log.raw_pieces()))
+        text = clean_characters(log.raw_text(MAX_CHARACTERS))
     else:
-        text = log.joined(log.clean_pieces())
+        text = log.text(MAX_CHARACTERS)
     rows = table_rows(text, _may_be_header)
     if not rows:
-        raise CochangeError(f"The header of {log.name} cannot be read. Check its quotes.")
+        raise CochangeError(f"The header of {log.given} cannot be read. Check its quotes.")
     has_semicolons = text.count(";") >= len(rows) - 1 > 0
-    read_rows(rows, records, name=log.name, usual_mark="," if has_semicolons else ".")
+    read_rows(rows, records, name=log.given, usual_mark="," if has_semicolons else ".")
 
 
-READER = Format(recognises=_recognises, read=_read)
+READER = Reader(name=NAME, recognises=_recognises, read=_read)

@@ -2,25 +2,34 @@
 
 from __future__ import annotations
 
+import io
+
 import pandas as pd
 
 from cochange.common.errors import CochangeError
-from perfmodel.logs.formats import Format, LogFile
-from perfmodel.logs.readers.tables.rows import read_frame
+from cochange.common.readers import (
+    Input,
+    Reader,
+)
+from perfmodel.logs.readers.tables.rows import NAME, read_frame
 from perfmodel.logs.records import Records
 
 
-def _recognises(log: LogFile) -> bool:
-    return log.raw_head.startswith("PAR1")
+def _recognises(log: Input) -> bool:
+    return log.start.startswith(b"PAR1")
 
 
-def _read(log: LogFile, records: Records) -> None:
+def table_in(file: Input) -> pd.DataFrame:
+    """The table that a Parquet file holds."""
     try:
-        frame = pd.read_parquet(log.path)
+        return pd.read_parquet(io.BytesIO(file.content()))
     except (ValueError, OSError):
-        message = f"{log.name} is a cut-off or damaged Parquet file. Copy it again."
+        message = f"{file.given} is a cut-off or damaged Parquet file. Copy it again."
         raise CochangeError(message) from None
-    read_frame(frame, records, log.name)
 
 
-READER = Format(recognises=_recognises, read=_read)
+def _read(log: Input, records: Records) -> None:
+    read_frame(table_in(log), records, log.given)
+
+
+READER = Reader(name=NAME, recognises=_recognises, read=_read)

@@ -11,6 +11,7 @@ import pandas as pd
 
 from cochange.common.errors import CochangeError
 from cochange.common.escaping import without_formula_guard
+from cochange.common.notes import note
 from cochange.common.wording import counted
 from perfmodel.cost import dtype_name
 from perfmodel.logs.readers.tables import numerals
@@ -36,6 +37,8 @@ _NUMERIC = re.compile(r"[-+.,]?\d")
 _RATE_SCALES = (1, 1e6, 1e9, 1e12)
 _RATE_TOLERANCE = 0.1
 _ROWS_SAMPLED = 1000
+NAME = "a table with the columns m, n, k and time_ms"
+MAX_CHARACTERS = 2**27
 _NAMED = 20
 
 
@@ -82,9 +85,9 @@ def read_rows(rows: Rows, records: Records, *, name: str, usual_mark: str) -> No
         if is_header(header):
             _Table(titles, body, records, name=name, usual_mark=usual_mark).read()
             if position:
-                records.note(f"Line {line} starts another table, which is read by its own header.")
+                note(f"Line {line} starts another table, which is read by its own header.")
         elif position:
-            records.note(
+            note(
                 f"Left out the table of {counted(len(body), 'row')} that starts in line {line}: "
                 f"none of its columns ({', '.join(titles[:_NAMED])}) is a time."
             )
@@ -170,9 +173,9 @@ class _Table:
         verdicts = [self._states_a_rate(cells, time) for (_, cells), time in sample]
         if verdicts.count(True) > verdicts.count(False):
             del places["flops"]
-            self._records.note(f"The column {title} holds a rate, so FLOPs come from the sizes.")
+            note(f"The column {title} holds a rate, so FLOPs come from the sizes.")
         elif title == "FLOPS" and False not in verdicts:
-            self._records.note("The column FLOPS is taken as each call's count, not as a rate.")
+            note("The column FLOPS is taken as each call's count, not as a rate.")
 
     def _uncached_work_number(self, *cells: str) -> int | None:
         """The number of a row's work among the records. None if it cannot be read."""
@@ -181,11 +184,9 @@ class _Table:
         if work is None:
             return None
         if "dtype" not in filled and not self._is_saved:
-            self._records.note(f"Calls for which {self._name} gives no dtype are taken as float32.")
+            note(f"Calls for which {self._name} gives no dtype are taken as float32.")
         if work.kind == "matmul" and not dtype_name(work.dtype) and not self._is_saved:
-            self._records.note(
-                f"The dtype {work.dtype} is not known, so the bytes of its calls are unknown."
-            )
+            note(f"The dtype {work.dtype} is not known, so the bytes of its calls are unknown.")
         return self._records.number(work)
 
     def _summary_label(
@@ -230,8 +231,8 @@ class _Table:
                 records.unreadable(f"line {line}: {', '.join(cells)}")
         if summaries:
             count = counted(len(summaries), "summary row")
-            records.note(f"Left out {count}: {', '.join(summaries[:_NAMED])}.")
-        _note_columns(columns, records)
+            note(f"Left out {count}: {', '.join(summaries[:_NAMED])}.")
+        _note_columns(columns)
 
 
 def _no_unit(title: str, columns: Columns, name: str) -> CochangeError:
@@ -257,12 +258,12 @@ def _filled(cells: dict[str, str]) -> dict[str, str]:
     return filled
 
 
-def _note_columns(columns: Columns, records: Records) -> None:
+def _note_columns(columns: Columns) -> None:
     header, key = columns.header, columns.time_key
     if columns.runs_place is not None:
-        records.note(f"Each row is one call, of {key} divided by {header[columns.runs_place]}.")
+        note(f"Each row is one call, of {key} divided by {header[columns.runs_place]}.")
     used = {columns.time_place, columns.start_place, columns.runs_place, *columns.places.values()}
     ignored = [other for place, other in enumerate(header) if other and place not in used]
     if ignored:
         listed = ", ".join(ignored[:_NAMED])
-        records.note(f"The time is {key}. Ignored {counted(len(ignored), 'column')}: {listed}.")
+        note(f"The time is {key}. Ignored {counted(len(ignored), 'column')}: {listed}.")

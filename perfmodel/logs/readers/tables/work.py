@@ -8,7 +8,7 @@ from perfmodel.cost import Shape
 from perfmodel.logs.products import known_dtype, operands, product
 from perfmodel.logs.readers.tables.columns import COUNTS, PRODUCT_SIZES
 from perfmodel.logs.readers.tables.numerals import whole_number
-from perfmodel.logs.records import Work, path_name
+from perfmodel.logs.work import Work, path_name
 
 _SHAPES = re.compile(r"\d{1,18}(?:x\d{1,18})+(?::\d{1,18}(?:x\d{1,18})+){0,2}")
 _TRANSPOSED = ("t", "c", "1", "true", "yes")

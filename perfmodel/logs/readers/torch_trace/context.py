@@ -17,7 +17,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
-from perfmodel.logs.records import Work
+from perfmodel.logs.work import Work
 
 _MODULE_EVENT = "nn.Module: "
 _BACKWARD_EVENT = "autograd::engine::evaluate_function"
@@ -106,8 +106,8 @@ def _tokens_embedded(work: Work) -> int | None:
     return int(indices[1]) if len(indices) == 2 and indices[1].isdecimal() else None
 
 
-def _fill_generation(phases: list[str], works: Sequence[Work]) -> None:
-    lengths = [_tokens_embedded(work) for work in works]
+def _fill_generation(phases: list[str], work_of_calls: Sequence[Work]) -> None:
+    lengths = [_tokens_embedded(work) for work in work_of_calls]
     seen = {length for length in lengths if length}
     if 1 not in seen or len(seen) < 2:
         return
@@ -185,13 +185,13 @@ class Context:
                     names[position] = names[position] or timeline.at(origin.time)
         return names
 
-    def phases(self, origins: Sequence[Origin], works: Sequence[Work]) -> list[str]:
+    def phases(self, origins: Sequence[Origin], work_of_calls: Sequence[Work]) -> list[str]:
         """The phase of each call. The calls are in the order in which they were issued."""
         phases = _labels(self._own_phases, origins)
         names = self._user_names(origins, phases)
         if self._gradients:
             _fill_training(phases)
-        _fill_generation(phases, works)
+        _fill_generation(phases, work_of_calls)
         if len(set(names)) == 1 and len(set(phases) - {""}) > 1:
             # One name around everything tells less than what was inferred.
             return [phase or name for name, phase in zip(names, phases, strict=True)]

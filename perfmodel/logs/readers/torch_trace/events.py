@@ -13,7 +13,7 @@ from perfmodel.logs.readers.torch_trace.kernel_names import kernel_name
 from perfmodel.logs.readers.torch_trace.nesting import Event, Kernel
 from perfmodel.logs.readers.torch_trace.work import Evidence, Inputs, Operator, traced_operator
 from perfmodel.logs.readers.trace_events import Json
-from perfmodel.logs.records import Work
+from perfmodel.logs.work import Work
 
 _HOST = {"cpu_op", "operator", ""}
 _RUNTIME = {"cuda_runtime", "cuda_driver", "runtime", "xpu_runtime"}

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from perfmodel.cost.aten.names import aten_name
 from perfmodel.cost.values import MATRIX_KINDS
 from perfmodel.logs.readers.torch_trace.work import COMPOSITES, DELEGATES, Operator
-from perfmodel.logs.records import Work
+from perfmodel.logs.work import Work
 
 IDLE_KINDS = ("view", "dispatch")
 _MOVING_KINDS = {"copy", "gather", "fill"}

@@ -14,10 +14,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from cochange.common.notes import note
 from cochange.common.process.collector import without_collection
+from cochange.common.readers import (
+    Input,
+    Reader,
+)
 from cochange.common.wording import counted
 from perfmodel.cost.values import MATRIX_KINDS, MISFIT
-from perfmodel.logs.formats import Format, LogFile
 from perfmodel.logs.readers.torch_trace.context import Context, Origin
 from perfmodel.logs.readers.torch_trace.events import Trace
 from perfmodel.logs.readers.torch_trace.evidence import complete
@@ -29,7 +33,8 @@ from perfmodel.logs.readers.torch_trace.nesting import (
     nest,
 )
 from perfmodel.logs.readers.trace_events import trace_events
-from perfmodel.logs.records import Records, Work
+from perfmodel.logs.records import Records
+from perfmodel.logs.work import Work
 from perfmodel.units import duration
 
 _MOST_CPU_FLOPS_A_NANOSECOND = 10_000  # 10 TFLOP/s
@@ -170,39 +175,37 @@ def _is_too_fast_for_a_cpu(calls: list[_Call]) -> bool:
 def _add_notes(records: Records, trace: Trace, calls: list[_Call], left_out: _LeftOut) -> None:
     if trace.device_events:
         spent = duration(left_out.host_time_of_gpu_calls / 1e9)
-        records.note(
-            f"GPU calls have their kernels' time. The {spent} of host time for them is left out."
-        )
+        note(f"GPU calls have their kernels' time. The {spent} of host time for them is left out.")
     elif left_out.outside_operators:
         spent = duration(left_out.outside_operators / 1e9)
-        records.note(f"{spent} in autograd and other events that are not operators is left out.")
+        note(f"{spent} in autograd and other events that are not operators is left out.")
     if left_out.untimed:
         named = ", ".join(name for name, _ in left_out.untimed.most_common(_NAMED_OPERATORS))
-        records.note(
+        note(
             f"A kernel is missing from the trace for {counted(left_out.untimed.total(), 'call')} "
             f"({named}), whose time is therefore unknown and in no row or total. Record it again, "
             "with torch.cuda.synchronize() before the profiler stops."
         )
     if left_out.calls_without_kernels:
-        records.note(
+        note(
             f"{counted(left_out.calls_without_kernels, 'operator')} launched GPU kernels that the "
             "trace does not hold. Profile CUDA activity too."
         )
     elif not trace.device_events and (records.hardware or _is_too_fast_for_a_cpu(calls)):
         records.hardware = ""
-        records.note(
+        note(
             "The trace holds no GPU kernels. If the model ran on a GPU, these times are only "
             "those of launching its work: profile CUDA activity too."
         )
-    works = [operator.work for operator in trace.operators.values()]
-    if any(work.kind == "convolution" and "quantized::" in work.operator for work in works):
-        records.note(
+    all_work = [operator.work for operator in trace.operators.values()]
+    if any(work.kind == "convolution" and "quantized::" in work.operator for work in all_work):
+        note(
             "A trace does not record the window of a quantised convolution, so its cost is "
             "unknown. oneDNN's log does: set torch.backends.quantized.engine = 'onednn' and "
             "ONEDNN_VERBOSE=1."
         )
     if trace.lacks_shapes:
-        records.note(
+        note(
             "The trace has operators without shapes, whose cost is unknown. Profile with "
             "record_shapes=True."
         )
@@ -229,18 +232,21 @@ def read(pieces: Iterable[str], records: Records) -> None:
     _add_notes(records, trace, calls, left_out)
 
 
-def _recognises(log: LogFile) -> bool:
+def _recognises(log: Input) -> bool:
     if '"traceEvents"' in log.head:
         return True
     has_events = re.search(r'"ph"\s*:\s*"X"', log.head)
     return bool(has_events and re.search(r'"name"\s*:\s*"aten::', log.head))
 
 
-def _read_file(log: LogFile, records: Records) -> None:
+def _read_file(log: Input, records: Records) -> None:
     with without_collection():
-        read(log.clean_pieces(), records)
+        read(log.pieces(), records)
 
 
-READER = Format(
-    recognises=_recognises, read=_read_file, how_to_record="PyTorch's export_chrome_trace"
+READER = Reader(
+    name="a PyTorch trace",
+    recognises=_recognises,
+    read=_read_file,
+    how_to_record="export_chrome_trace",
 )

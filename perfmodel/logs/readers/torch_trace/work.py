@@ -28,7 +28,7 @@ from perfmodel.cost.values import (
     unknown_cost,
 )
 from perfmodel.logs.readers.trace_events import Json
-from perfmodel.logs.records import Work, matmul_shape, path_name
+from perfmodel.logs.work import Work, matmul_shape, path_name
 
 # These only ever call other operators. With no child they did nothing, as `to` does for a tensor
 # that is already there.
