@@ -7,6 +7,7 @@ turn. Events with a few commits make weaker questions, for training only: one of
 
 from __future__ import annotations
 
+import bisect
 import itertools
 from collections.abc import Iterator
 from pathlib import Path
@@ -62,10 +63,9 @@ def _landing_order(results: pd.DataFrame, project: Project) -> tuple[list[int], 
     graph = project.graph
     lines = measured_lines(results, project.history).values()
     measured = sorted({graph.require(commit) for line in lines for commit in line})
-    spine = [measured[-1]]
-    while spine[-1] > measured[0] and graph.parents[spine[-1]]:
-        spine.append(graph.parents[spine[-1]][0])
-    hashes = [graph.hashes[commit] for commit in reversed(spine)]
+    main_line = graph.main_line(measured[-1])
+    start = max(bisect.bisect_right(main_line, measured[0]) - 1, 0)
+    hashes = [graph.hashes[commit] for commit in main_line[start:]]
     landings = itertools.starmap(graph.between, itertools.pairwise(hashes))
     return np.concatenate(list(landings)).tolist(), measured
 

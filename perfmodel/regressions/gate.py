@@ -9,8 +9,7 @@ import pandas as pd
 from cochange.common.errors import CochangeError
 from cochange.common.notes import note
 from cochange.common.wording import counted, option
-from cochange.git.ancestry import commits_up_to
-from cochange.git.graph import graph_of
+from cochange.git.graph import commits_up_to, graph_of
 from perfmodel.kernels.level_steps import MIN_LEVEL_RUNS
 from perfmodel.regressions.causes import CODE
 from perfmodel.regressions.ordering import Timeline, commits_by_date

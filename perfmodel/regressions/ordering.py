@@ -143,7 +143,7 @@ def _lines_in_graph(results: pd.DataFrame, graph: CommitGraph) -> dict[str, list
         commits_beside = counted(len(beside), "measured commit")
         note(f"Left out: {commits_beside} on branches beside the measured line.")
     if not graph.is_exact:
-        note("This history lacks its branches, so ranges follow its commits' order.")
+        note("This history lacks some links between commits, so ranges there follow their order.")
     return lines
 
 

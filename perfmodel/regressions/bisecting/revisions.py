@@ -7,7 +7,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from cochange.git.repository import GitFailed, Objects, decode_prose
+from cochange.common.textfiles import to_text
+from cochange.git.repository import GitFailed, Objects
 
 
 @dataclass(frozen=True)
@@ -41,4 +42,4 @@ class Revisions:
         """The author is named as by the mailmap of the repository's revision."""
         mailmap = f"mailmap.blob={self.objects.revision}:.mailmap"
         text = self.objects.run("-c", mailmap, "rev-list", "-1", "--format=%x00%aN%x00%s", commit)
-        return decode_prose(text).removesuffix("\n").split("\0")[1:]
+        return to_text(text).removesuffix("\n").split("\0")[1:]
