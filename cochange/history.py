@@ -149,6 +149,14 @@ class Provenance:
         return next((source for source in self.sources if path.startswith(source.prefix)), None)
 
 
+@dataclass(frozen=True)
+class Recipe:
+    """How to make a History anew, when the settings that took commits or credit from it change."""
+
+    whole: History  # before [skip] and bots were applied
+    reshapes: tuple[Callable[[History], History], ...] = ()  # what was done after that
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class History:
     """Commits, the files they changed, and the people they count for.
@@ -167,6 +175,8 @@ class History:
     parents: pd.DataFrame = field(default_factory=lambda: make_table(PARENTS))
     inherited: pd.DataFrame = field(default_factory=lambda: make_table(INHERITED))
     imports: pd.DataFrame = field(default_factory=lambda: make_table(IMPORTS))
+    # `replace` drops it, so it never outlives the tables that it describes. It is not saved.
+    recipe: Recipe | None = field(default=None, init=False)
 
     @property
     def name(self) -> str:
@@ -180,7 +190,19 @@ class History:
 
     def with_notes(self, notes: tuple[str, ...]) -> History:
         """The same History with these notes in place of its own."""
-        return replace(self, provenance=replace(self.provenance, notes=notes))
+        noted = replace(self, provenance=replace(self.provenance, notes=notes))
+        return noted.with_recipe(self.recipe)
+
+    def with_recipe(self, recipe: Recipe | None) -> History:
+        """The same History, with the way to make it anew."""
+        history = replace(self)
+        object.__setattr__(history, "recipe", recipe)
+        return history
+
+    @property
+    def whole(self) -> History:
+        """The History before its settings skipped any commit; itself, if they skipped none."""
+        return self if self.recipe is None else self.recipe.whole.with_notes(self.notes)
 
     @property
     def has_contents(self) -> bool:

@@ -6,6 +6,7 @@ import pandas as pd
 
 from cochange.classify.kinds import DIFFS_READ, judge_commits, kinds_with_reasons
 from cochange.classify.roles import roles_with_reasons
+from cochange.common.errors import CochangeError
 from cochange.common.notes import note
 from cochange.common.public import public
 from cochange.common.schemas import make_table
@@ -57,6 +58,37 @@ def files(history: HistorySource, *, deleted: bool = False) -> pd.DataFrame:
     if not deleted:
         table = table[table["alive"]]
     return make_table(FILES, table.sort_values(["path", "file"]))
+
+
+@public
+def authors(history: HistorySource) -> pd.DataFrame:
+    """Each name and address in a history, the person that it was taken for, and why.
+
+    Parameters
+    ----------
+    history
+        A source, or a History from `mine`, whose ``aliases`` overrides these decisions.
+
+    Returns
+    -------
+    author, name, email, commits, reason
+
+    Examples
+    --------
+    Inside a repository:
+
+    >>> import cochange as cc
+    >>> cc.authors(".").columns.tolist()
+    ['author', 'name', 'email', 'commits', 'reason']
+    """
+    history = as_history(history, lines=False)
+    if history.provenance.anonymized:
+        raise CochangeError(
+            "This history is anonymized, so it holds no names or addresses. "
+            "Give the repository itself."
+        )
+    people = {*history.commits["author"], *history.credits["author"]}
+    return history.aliases[history.aliases["author"].isin(people)].reset_index(drop=True)
 
 
 def _note_unread_diffs(history: History, all_diffs: bool) -> None:

@@ -131,8 +131,7 @@ def is_cosmetic(path: str, old: bytes, new: bytes) -> str | None:
     old_lines, new_lines = old.splitlines(), new.splitlines()
     if len(old_lines) == len(new_lines):
         changed = [pair for pair in zip(old_lines, new_lines, strict=True) if pair[0] != pair[1]]
-        removed, added = [line for line, _ in changed], [line for _, line in changed]
-        if version_change(removed, added) == "release":
+        if changed and all(version_change([was], [now]) == "release" for was, now in changed):
             return "release"
     suffix = posixpath.splitext(path)[1].lower()
     if suffix not in _SYNTAX_OF:  # only white space at the ends of lines is sure to mean nothing

@@ -19,7 +19,7 @@ import pandas as pd
 
 from cochange.classify.paths import Verdict
 from cochange.common.errors import CochangeError
-from cochange.common.patterns import matches
+from cochange.common.patterns import Searcher, expression, matches
 from cochange.history import History, Source
 
 FILE_NAME = "cochange.toml"
@@ -96,23 +96,17 @@ class Settings:
         return bool(self.accepted([first], [second])[0])
 
 
-def _message_pattern(pattern: str) -> re.Pattern[str]:
-    try:
-        return re.compile(pattern, re.IGNORECASE | re.MULTILINE)
-    except (re.error, RecursionError, OverflowError) as error:
-        raise CochangeError(f"{pattern!r} is no regular expression: {error}.") from None
-
-
 def matching_commits(commits: pd.DataFrame, patterns: list[str]) -> np.ndarray:
     """Which commits have a message that matches a pattern, or a hash that starts with one."""
     matched = np.zeros(len(commits), bool)
+    messages = (commits["subject"] + "\n" + commits["body"]).tolist()
+    searcher = Searcher()
     for pattern in patterns:
-        search = _message_pattern(pattern).search
-        messages = (commits["subject"] + "\n" + commits["body"]).tolist()
         if _HASH.fullmatch(pattern) and commits["hash"].str.startswith(pattern).any():
             matched |= commits["hash"].str.startswith(pattern).to_numpy(bool)
         else:
-            matched |= np.array([bool(search(message)) for message in messages], bool)
+            hits = searcher.search(expression(pattern, re.IGNORECASE | re.MULTILINE), messages)
+            matched |= np.array(list(map(bool, hits)), bool)
     return matched
 
 
@@ -168,7 +162,7 @@ def _checked_layer(fields: Mapping[str, object], origin: str, source: Source | N
         matches([], globs)
     for patterns in [*layer.kinds.values(), layer.skip.get("messages", [])]:
         for pattern in patterns:
-            _message_pattern(pattern)
+            expression(pattern)
     for kind in layer.skip.get("kinds", []):
         known_name(kind, (*KINDS, "chore"), "kind")
     return layer

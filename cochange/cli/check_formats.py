@@ -17,7 +17,6 @@ from cochange.common.wording import counted
 if TYPE_CHECKING:
     import pandas as pd
 
-    from cochange.git.pending import Pending
 
 # What GitHub's workflow commands need percent-encoded.
 _SPECIAL_IN_PROPERTY = "%\r\n:,"
@@ -43,9 +42,7 @@ _SARIF_RULE = {
 class Verdict:
     """What ``check`` found."""
 
-    pending: Pending
-    warnings: pd.DataFrame  # path, score, reason
-    reviewers: pd.DataFrame  # author, score, reason
+    warnings: pd.DataFrame  # from `cochange.check`
     least_score: float
     failing_score: float
 
@@ -56,8 +53,11 @@ class Verdict:
     @property
     def reviewer_lines(self) -> list[str]:
         """Each reviewer, with the reason."""
-        rows = self.reviewers.itertuples(index=False)
-        return [f"{author} ({reason})" for author, _, reason in rows]
+        return [f"{one['author']} ({one['reason']})" for one in self.warnings.attrs["reviewers"]]
+
+    def from_top(self, path: str) -> str:
+        """The path from the top of the repository, also where a subfolder was checked."""
+        return self.warnings.attrs["subfolder"] + path
 
 
 def _percent(score: float) -> str:
@@ -66,7 +66,7 @@ def _percent(score: float) -> str:
 
 
 def _headline(verdict: Verdict) -> str:
-    files = counted(len(verdict.pending.edited) + len(verdict.pending.added), "file")
+    files = counted(len(verdict.warnings.attrs["changed"]), "file")
     if verdict.warnings.empty:
         return (
             f"You changed {files}. Nothing seems forgotten: "
@@ -106,7 +106,7 @@ def _percent_encoded(text: str, special: str) -> str:
 def _annotations(verdict: Verdict) -> str:
     lines = []
     for path, score, reason in verdict.warnings.itertuples(index=False):
-        file = printable(_percent_encoded(verdict.pending.subfolder + path, _SPECIAL_IN_PROPERTY))
+        file = printable(_percent_encoded(verdict.from_top(path), _SPECIAL_IN_PROPERTY))
         message = printable(f"{path} ({_percent(score)}): {reason}")
         message = _percent_encoded(message, _SPECIAL_IN_MESSAGE)
         lines.append(f"::{verdict.level(score)} file={file},title=Possibly forgotten::{message}\n")
@@ -121,7 +121,7 @@ def _sarif_message(text: str) -> dict[str, str]:
 
 
 def _sarif_result(verdict: Verdict, path: str, score: float, reason: str) -> dict[str, object]:
-    uri = quote(verdict.pending.subfolder + path)
+    uri = quote(verdict.from_top(path))
     place = {"artifactLocation": {"uri": uri, "uriBaseId": "%SRCROOT%"}, "region": {"startLine": 1}}
     return {
         "ruleId": _SARIF_RULE["id"],
@@ -144,7 +144,7 @@ def _sarif(verdict: Verdict) -> str:
         "results": [
             _sarif_result(verdict, *row) for row in verdict.warnings.itertuples(index=False)
         ],
-        "properties": {"reviewers": verdict.reviewers.to_dict("records")},
+        "properties": {"reviewers": verdict.warnings.attrs["reviewers"]},
     }
     log = {"$schema": _SARIF_SCHEMA, "version": "2.1.0", "runs": [run]}
     return json.dumps(log, indent=2, ensure_ascii=False) + "\n"

@@ -13,7 +13,6 @@ from cochange.cli.options import MaxFiles, MinShared, Sources
 from cochange.common.cli.running import STDOUT, Output
 from cochange.common.cli.scope import WHOLE, Scope
 from cochange.common.errors import CochangeError, require_at_least
-from cochange.common.notes import note, notes_of
 
 
 def cocommits(
@@ -99,33 +98,26 @@ def maat(
     verbose_results
         Add the counts behind each degree of coupling.
     """
-    from cochange.compat.maat import ANALYSES, Settings
-    from cochange.compat.maat_input import read_rows
-
     if version_control not in ("git", "git2"):
         raise CochangeError(
             f"Only git's logs are read (-c git or -c git2), not those of {version_control!r}. "
             "Convert the repository to git first."
         )
-    if analysis not in ANALYSES:
-        raise CochangeError(
-            f"There is no analysis {analysis!r}. Choose from {', '.join(ANALYSES)}."
-        )
     require_at_least(0, rows=rows)
-    require_at_least(1, temporal_period=temporal_period)
-    changes = read_rows(
-        log, groups=group, days=temporal_period, teams=team_map_file, encoding=input_encoding
-    )
-    note(*notes_of(changes))
-    settings = Settings(
+    table = cc.maat(
+        log,
+        analysis,
         min_revs=min_revs,
         min_shared_revs=min_shared_revs,
         min_coupling=min_coupling,
         max_coupling=max_coupling,
         max_changeset_size=max_changeset_size,
-        expression=expression_to_match,
-        today=age_time_now,
-        verbose=verbose_results,
+        group=group,
+        team_map_file=team_map_file,
+        temporal_period=temporal_period,
+        age_time_now=age_time_now,
+        expression_to_match=expression_to_match,
+        verbose_results=verbose_results,
+        input_encoding=input_encoding,
     )
-    table = ANALYSES[analysis](changes, settings)
     Output(format="csv", output=outfile).show(table.iloc[:rows])

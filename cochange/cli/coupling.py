@@ -14,7 +14,6 @@ from cochange.common.cli.running import STDOUT, Output
 from cochange.common.cli.scope import WHOLE, Scope
 from cochange.common.defaults import MAX_FILES, MIN_SHARED
 from cochange.common.errors import CochangeError, require_at_least
-from cochange.common.notes import note, notes_of
 from cochange.common.wording import counted
 
 if TYPE_CHECKING:
@@ -119,7 +118,6 @@ def graph(
     else:
         history = grouping.apply(scope.load(sources, lines=False))
         table = cc.pairs(history, min_shared=min_shared, max_files=max_files)
-    note(*notes_of(table))
     network = cc.coupling_graph(table.iloc[:top])
     write_graph(network, output)
     nodes = counted(len(network), "node")

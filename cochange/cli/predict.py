@@ -5,23 +5,21 @@ from __future__ import annotations
 import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal, cast
+from typing import Annotated, Literal, cast
 
 from cyclopts import Parameter
 
 import cochange as cc
 from cochange.cli.check_formats import WRITERS, Verdict
 from cochange.cli.options import MaxFiles, Sources
+from cochange.common.arguments import require_probability
 from cochange.common.cli.running import STDOUT, Output
 from cochange.common.cli.scope import WHOLE, Scope
 from cochange.common.defaults import MAX_FILES, QUERIES
-from cochange.common.errors import CochangeError, require_at_least
-from cochange.common.notes import note, notes_of
+from cochange.common.errors import CochangeError
+from cochange.common.notes import note
 from cochange.common.output import write_text
 from cochange.common.tables import BY_SUFFIX, Format
-
-if TYPE_CHECKING:
-    from cochange.git.pending import Pending
 
 CheckFormat = Literal[
     "text", "markdown", "json", "github", "sarif", "table", "csv", "tsv", "parquet"
@@ -48,19 +46,10 @@ def suggest(
         The changed files, from the top of the repository.
     """
     history = scope.load([source], lines=False)
-    paths = [_inside(source, path) for path in paths]
+    from cochange.analysis.prediction.suggest import path_from_top
+
+    paths = [path_from_top(source, path) for path in paths]
     output.show(cc.suggest(history, paths, top=output.top or 10, max_files=max_files))
-
-
-def _inside(source: str, path: str) -> str:
-    """The repository's name for a path that is absolute or starts at the working folder."""
-    top = Path(source).resolve()
-    file = Path(path).parent.resolve() / Path(path).name
-    if not path or not top.is_dir() or not file.is_relative_to(top):
-        return path
-    if Path(path).is_absolute() or (file.exists() and not (top / path).exists()):
-        return file.relative_to(top).as_posix()
-    return path
 
 
 def check(
@@ -103,34 +92,26 @@ def check(
     output
         Write to this file, not to stdout.
     """
-    from cochange.git.pending import is_unborn, pending_changes
-
-    require_at_least(1, top=top)
-    require_at_least(0, reviewers=reviewers)
-    for name, score in [("--fail-above", fail_above), ("--min-score", min_score)]:
-        if score is not None and not 0 <= score <= 1:
-            raise CochangeError(f"{name} is a probability from 0 to 1, such as 0.8, not {score:g}.")
-    if staged and base is None and is_unborn(repo):  # a hook must not block the first commit
-        note("There is no history yet to learn from.")
-        return 0
-    pending = pending_changes(repo, base=base, staged=staged, cache=not scope.no_cache)
-    history = scope.load([pending.source], lines=False)
-
-    from cochange.analysis.prediction.branch import branch_commits, reviewers_for, warnings_for
-
-    pending = _selected(pending, scope)
-    commits = branch_commits(pending)
+    require_probability(fail_above=fail_above, min_score=min_score)
     failing = float("inf") if fail_above is None else fail_above
     least = min(min_score, failing)
-    table = warnings_for(history, pending, commits, least_score=least, top=top, max_files=max_files)
-    note(*notes_of(table))
-    verdict = Verdict(
-        pending=pending,
-        warnings=table,
-        reviewers=reviewers_for(history, pending, commits, top=reviewers),
-        least_score=least,
-        failing_score=failing,
+    every_file = replace(scope, include=None, exclude=None)
+    table = cc.check(
+        repo,
+        base=base,
+        staged=staged,
+        min_score=least,
+        top=top,
+        reviewers=reviewers,
+        max_files=max_files,
+        include=scope.include,
+        exclude=scope.exclude,
+        cache=not scope.no_cache,
+        read=lambda source: every_file.load([source], lines=False),
     )
+    if "subfolder" not in table.attrs:  # before the first commit there is no verdict
+        return 0
+    verdict = Verdict(table, least_score=least, failing_score=failing)
     format = format or _format_of(output)
     if format not in ("text", "markdown", "sarif"):  # the others have no place for them
         note(*(f"Suggested reviewer: {line}." for line in verdict.reviewer_lines))
@@ -147,21 +128,6 @@ def _format_of(output: Path | None) -> CheckFormat:
     if output.name.lower().endswith(".sarif.json"):
         return "sarif"
     return _BY_SUFFIX.get(output.suffix.lower(), "text")
-
-
-def _selected(pending: Pending, scope: Scope) -> Pending:
-    """The changes within --include and --exclude."""
-    if not scope.include and not scope.exclude:
-        return pending
-    import pandas as pd
-
-    from cochange.reshape.selection import path_mask
-
-    def kept(paths: tuple[str, ...]) -> tuple[str, ...]:
-        column = pd.Series(paths, dtype="str")
-        return tuple(column[path_mask(column, include=scope.include, exclude=scope.exclude)])
-
-    return replace(pending, edited=kept(pending.edited), added=kept(pending.added))
 
 
 def _write(text: str, output: Path | None) -> None:
@@ -211,4 +177,4 @@ def backtest(
         analysis(history, queries=queries, max_files=max_files, seed=seed, contents=not no_contents)
     )
     if not calibration:
-        note(*notes_of(cc.backtest_recency(history)))
+        cc.backtest_recency(history)  # its notes are the summary

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import cochange
 from cochange.common.errors import CochangeError
+from cochange.common.wording import option
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,6 +25,7 @@ def _is_table(value: object) -> bool:
 
 
 def described(value: object) -> str:
+    """What a wrong argument is, for an error."""
     if _is_history(value):
         return "a History"
     if _is_table(value):
@@ -40,6 +42,15 @@ def require_history(value: object) -> None:
             f"This function wants a History, and got {described(value)}. "
             "Give the result of cochange.mine."
         )
+
+
+def require_probability(**options: float | None) -> None:
+    """Refuse any of the named options that is outside 0 to 1. None stands for "not given"."""
+    for name, value in options.items():
+        if value is not None and not 0 <= value <= 1:
+            raise CochangeError(
+                f"{option(name)} is a probability from 0 to 1, such as 0.8, not {value:g}."
+            )
 
 
 def as_table(value: object, maker: str, columns: Iterable[str] = ()) -> pd.DataFrame:

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import datetime as dt
 import decimal
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -17,7 +16,11 @@ import pandas as pd
 from scipy import sparse
 
 from cochange.analysis.incidence import count_pairs, emptied
-from cochange.common.errors import CochangeError
+from cochange.common.errors import CochangeError, require_at_least
+from cochange.common.patterns import Searcher, expression
+from cochange.common.public import public
+from cochange.common.wording import option, worded
+from cochange.compat.maat_input import File, read_rows
 
 _TWO_DIGITS = decimal.Context(prec=2, rounding=decimal.ROUND_HALF_UP)
 _LINES = {"added": ("loc-added", "sum"), "deleted": ("loc-deleted", "sum")}
@@ -92,14 +95,18 @@ def _coupling(rows: pd.DataFrame, settings: Settings) -> pd.DataFrame:
     kept = twice_the_mean >= 2 * settings.min_revs
     kept &= table["degree"].between(settings.min_coupling, settings.max_coupling)
     table = _descending(table[kept], "degree", "average-revs")
-    return emptied(table, "No pair passes the thresholds -n, -m, -i, -x and -s.")
+    thresholds = worded(
+        command="-n, -m, -i, -x and -s",
+        python="min_revs, min_shared_revs, min_coupling, max_coupling and max_changeset_size",
+    )
+    return emptied(table, f"No pair passes the thresholds {thresholds}.")
 
 
 def _sum_of_coupling(rows: pd.DataFrame, settings: Settings) -> pd.DataFrame:
     rows = rows.assign(others=_commit_sizes(rows) - 1)
     table = _per(rows, "entity", {"soc": ("others", "sum")})
     table = _descending(table[table["soc"] > settings.min_revs], "soc", "entity")
-    return emptied(table, "No sum is above -n.")
+    return emptied(table, f"No sum is above {option('min_revs', flag='-n')}.")
 
 
 def _communication(rows: pd.DataFrame, _: Settings) -> pd.DataFrame:
@@ -169,7 +176,8 @@ def _age(rows: pd.DataFrame, settings: Settings) -> pd.DataFrame:
             now = dt.datetime.strptime(settings.today, "%Y-%m-%d")
     except ValueError:
         raise CochangeError(
-            f"Cannot read the date {settings.today!r} of -d. Write it as 2021-06-08."
+            f"Cannot read the date {settings.today!r} of {option('age_time_now', flag='-d')}. "
+            "Write it as 2021-06-08."
         ) from None
     dates = pd.to_datetime(rows["date"], format="%Y-%m-%d")
     last = dates[dates < now].groupby(rows["entity"]).max()
@@ -180,16 +188,14 @@ def _age(rows: pd.DataFrame, settings: Settings) -> pd.DataFrame:
 
 def _messages(rows: pd.DataFrame, settings: Settings) -> pd.DataFrame:
     if settings.expression is None:
-        raise CochangeError("The messages analysis needs a regular expression. Give one with -e.")
+        name = option("expression_to_match", flag="-e")
+        raise CochangeError(
+            f"The messages analysis needs a regular expression. Give one with {name}."
+        )
     if len(rows) and (rows["message"] == "-").all():
         raise CochangeError("This log holds no messages. Write it in the git format, not git2.")
-    try:
-        pattern = re.compile(settings.expression)
-    except re.error as error:
-        raise CochangeError(
-            f"-e {settings.expression!r} is no regular expression: {error}."
-        ) from None
-    found = np.array([bool(pattern.search(message)) for message in rows["message"].tolist()], bool)
+    hits = Searcher().search(expression(settings.expression), rows["message"].tolist())
+    found = np.array(list(map(bool, hits)), bool)
     return _descending(
         _per(rows[found], "entity", {"matches": ("rev", "size")}), "matches", "entity"
     )
@@ -220,3 +226,86 @@ ANALYSES: dict[str, Callable[[pd.DataFrame, Settings], pd.DataFrame]] = {
     "soc": _sum_of_coupling,
     "summary": _summary,
 }
+
+
+@public
+def maat(
+    log: File,
+    analysis: str = "authors",
+    *,
+    min_revs: int = 5,
+    min_shared_revs: int = 5,
+    min_coupling: int = 30,
+    max_coupling: int = 100,
+    max_changeset_size: int = 30,
+    group: File | None = None,
+    team_map_file: File | None = None,
+    temporal_period: int | None = None,
+    age_time_now: str | None = None,
+    expression_to_match: str | None = None,
+    verbose_results: bool = False,
+    input_encoding: str | None = None,
+) -> pd.DataFrame:
+    """One of code-maat's analyses of a git log. The options are named after its flags.
+
+    Parameters
+    ----------
+    log
+        A file from ``git log --numstat --date=short --pretty=format:--%h--%ad--%aN --no-renames``.
+    analysis
+        abs-churn, age, author-churn, authors, communication, coupling, entity-churn, entity-effort,
+        entity-ownership, fragmentation, identity, main-dev, main-dev-by-revs, messages,
+        refactoring-main-dev, revisions, soc or summary.
+    min_revs, min_shared_revs
+        The least mean number of revisions of a coupled pair, and the fewest shared ones.
+    min_coupling, max_coupling
+        The least and the highest degree of coupling, in percent.
+    max_changeset_size
+        Coupling leaves out larger commits.
+    group, team_map_file
+        A file of lines "folder => name" or "^regex$ => name", and a CSV of author and team.
+    temporal_period
+        Treat each rolling run of this many days as one commit.
+    age_time_now
+        The date that ages are measured from; today by default.
+    expression_to_match
+        The regular expression of the messages analysis.
+    verbose_results
+        Add the counts behind each degree of coupling.
+    input_encoding
+        The log's encoding, such as Shift_JIS. UTF-8, UTF-16 and Windows-1252 need none.
+
+    Returns
+    -------
+    DataFrame
+        With the columns of code-maat's CSV.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> import cochange as cc
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     log = pathlib.Path(folder, "git.log")
+    ...     _ = log.write_text("--a1b2c3d--2021-06-08--Ada Lovelace\\n3\\t1\\tmain.c\\n")
+    ...     cc.maat(log, "revisions").to_dict("records")
+    [{'entity': 'main.c', 'n-revs': 1}]
+    """
+    if analysis not in ANALYSES:
+        raise CochangeError(
+            f"There is no analysis {analysis!r}. Choose from {', '.join(ANALYSES)}."
+        )
+    require_at_least(1, temporal_period=temporal_period)
+    rows = read_rows(
+        log, groups=group, days=temporal_period, teams=team_map_file, encoding=input_encoding
+    )
+    settings = Settings(
+        min_revs=min_revs,
+        min_shared_revs=min_shared_revs,
+        min_coupling=min_coupling,
+        max_coupling=max_coupling,
+        max_changeset_size=max_changeset_size,
+        expression=expression_to_match,
+        today=age_time_now,
+        verbose=verbose_results,
+    )
+    return ANALYSES[analysis](rows, settings).reset_index(drop=True)

@@ -13,9 +13,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import regex
 
 from cochange.common.errors import CochangeError
 from cochange.common.notes import note
+from cochange.common.patterns import Searcher, expression
 from cochange.common.schemas import make_table
 from cochange.common.sources import locate
 from cochange.common.textfiles import read_text
@@ -35,7 +37,7 @@ _ROWS = {
 File = str | os.PathLike[str]
 
 
-Layer = tuple[re.Pattern[str], str]
+Layer = tuple[regex.Pattern[str], str]
 
 
 def read_rows(
@@ -47,7 +49,7 @@ def read_rows(
     encoding: str | None = None,
 ) -> pd.DataFrame:
     """The log's rows, in its order. Without ``encoding``, the log's own is detected."""
-    rows = _log_rows(log) if encoding is None else _decoded_log_rows(log, encoding)
+    rows = _log_rows(locate(log).path) if encoding is None else _decoded_log_rows(log, encoding)
     if groups is not None:
         rows, outside = _in_layers(rows, _read_layers(groups))
         if outside:
@@ -103,33 +105,37 @@ def _decoded_log_rows(log: File, encoding: str) -> pd.DataFrame:
 def _layer(line: str) -> Layer:
     where, arrow, name = (part.strip() for part in line.replace("\xa0", " ").rpartition("=>"))
     if not (where and arrow and name):
-        raise re.error("it is not of the form: folder => name")
+        raise CochangeError("it is not of the form: folder => name.")
     if where.startswith("^"):
-        return re.compile(where), name
-    return re.compile(f"^{re.escape(where.rstrip('/'))}/"), name
+        return expression(where), name
+    return expression(f"^{re.escape(where.rstrip('/'))}/"), name
 
 
 def _read_layers(path: File) -> list[Layer]:
     layers = []
-    for number, line in enumerate(read_text(path, limit=2**22).split("\n"), 1):
+    for number, line in enumerate(read_text(locate(path).path, limit=2**22).split("\n"), 1):
         if not line.strip() or line.lstrip().startswith("#"):
             continue
         try:
             layers.append(_layer(line))
-        except re.error as error:
+        except CochangeError as error:
             raise CochangeError(
-                f"Cannot read line {number} of {os.fspath(path)}: {error}."
+                f"Cannot read line {number} of {os.fspath(path)}: {error}"
             ) from None
     return layers
 
 
 def _in_layers(rows: pd.DataFrame, layers: list[Layer]) -> tuple[pd.DataFrame, int]:
     """The rows with each path replaced by its first layer, and how many paths lie in none."""
+    outside = rows["entity"].unique().tolist()
     layer_of = {}
-    for path in rows["entity"].unique():
-        layer_of[path] = next((name for pattern, name in layers if pattern.search(path)), None)
+    searcher = Searcher()
+    for pattern, name in layers:
+        hits = zip(outside, searcher.search(pattern, outside), strict=True)
+        layer_of |= {path: name for path, hit in hits if hit}
+        outside = [path for path in outside if path not in layer_of]
     rows = rows.assign(entity=rows["entity"].map(layer_of)).dropna(subset="entity")
-    return make_table(_ROWS, rows), list(layer_of.values()).count(None)
+    return make_table(_ROWS, rows), len(outside)
 
 
 def _in_windows(rows: pd.DataFrame, days: int) -> pd.DataFrame:

@@ -12,6 +12,7 @@ import re
 import unicodedata
 
 from cochange.common.errors import CochangeError
+from cochange.common.sources import locate
 from cochange.common.textfiles import read_text, split_table
 
 File = str | os.PathLike[str]
@@ -85,7 +86,7 @@ def _rows(
     path: File, first: tuple[str, ...], second: tuple[str, ...]
 ) -> tuple[list[str], list[list[str]]]:
     """The header, if any, and the rows. A row is its two values, and then all of its cells."""
-    typed = composed(read_text(path, limit=_LIMIT)).replace("\xa0", " ").split("\n")
+    typed = composed(read_text(locate(path).path, limit=_LIMIT)).replace("\xa0", " ").split("\n")
     lines = [_without_comment(line) for line in typed]
     header, table = split_table("\n".join(lines), lambda keys: bool(_columns(keys, first, second)))
     found = []

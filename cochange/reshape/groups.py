@@ -7,6 +7,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,7 @@ from cochange.classify.roles import set_aside
 from cochange.common.defaults import DEPTH
 from cochange.common.errors import CochangeError, require_at_least
 from cochange.common.notes import warn
-from cochange.common.patterns import as_list, matches
+from cochange.common.patterns import Searcher, as_list, expression, matches
 from cochange.common.public import public
 from cochange.common.schemas import make_table
 from cochange.common.wording import counted, listing
@@ -32,6 +33,7 @@ from cochange.history import (
     regrouped,
 )
 from cochange.mining.identity.people import find_person, rename_authors
+from cochange.reshape.configuration import reshaped
 from cochange.reshape.groupfiles import composed, listed_globs, read_components, read_teams
 
 Components = str | os.PathLike[str] | Mapping[str, str | Iterable[str]]
@@ -164,6 +166,7 @@ def by_component(
     history = as_history(history)
     if depth is not None and components is not None:
         raise CochangeError("Give depth or components, not both.")
+    again = partial(by_component, depth=depth, components=components)
     depth = DEPTH if depth is None else depth
     alive = history.files["alive"]
     name_of = component_names(history.files["path"], depth=depth, components=components)
@@ -184,7 +187,8 @@ def by_component(
     )
     made = counted(files["alive"].sum(), "component")
     grouped = regrouped(grouped, file_of=pd.Index(files["path"]).get_indexer(names))
-    return _with_step(grouped, f"Grouped {counted(alive.sum(), 'file')} into {made} ({rule}).")
+    step = f"Grouped {counted(alive.sum(), 'file')} into {made} ({rule})."
+    return reshaped(history, _with_step(grouped, step), again)
 
 
 def _members(history: History, cell: str) -> dict[str, set[str]]:
@@ -252,26 +256,15 @@ def by_team(history: HistorySource, teams: str | os.PathLike[str] | Mapping[str,
         warn(f"In no team, and so listed by name: {counted(alone, 'person', 'people')}.")
     people = counted(len(team_of), "person", "people")
     step = f"Put {people} into {counted(len(set(team_of.values())), 'team')}; {alone:,} in none."
-    return _with_step(rename_authors(history, team_of, aliases=make_table(ALIASES)), step)
+    in_teams = _with_step(rename_authors(history, team_of, aliases=make_table(ALIASES)), step)
+    return reshaped(history, in_teams, partial(by_team, teams=listed))
 
 
 def _tickets(commits: pd.DataFrame, ticket: str) -> pd.Series:
     """The ticket that each commit's message names, if any."""
-    try:
-        pattern = re.compile(ticket)
-    except re.error as error:
-        raise CochangeError(
-            f"The ticket pattern {ticket!r} is no regular expression: {error}."
-        ) from None
-
-    def ticket_in(message: str) -> str | None:
-        match = pattern.search(message)
-        if match is None:
-            return None
-        return match[match.lastindex or 0] or None
-
-    messages = commits["subject"] + "\n" + commits["body"]
-    found = pd.Series([ticket_in(message) for message in messages.tolist()], dtype="str")
+    messages = (commits["subject"] + "\n" + commits["body"]).tolist()
+    hits = Searcher().search(expression(ticket), messages)
+    found = pd.Series([hit and (hit[hit.lastindex or 0] or None) for hit in hits], dtype="str")
     if found.isna().all():
         warn(
             f"No commit message matches the ticket pattern {ticket!r}, so no commits were grouped."
@@ -339,4 +332,5 @@ def group_commits(history: HistorySource, *, ticket: str | None = None) -> Histo
         provenance=replace(history.provenance, has_merges=False, grouped=True),
     )
     step = f"Grouped {counted(len(old), 'commit')} into {len(leaders):,} (by {rule})."
-    return _with_step(regrouped(grouped, commit_of=group_of), step)
+    grouped = _with_step(regrouped(grouped, commit_of=group_of), step)
+    return reshaped(history, grouped, partial(group_commits, ticket=ticket))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import datetime as dt
 import re
 from collections.abc import Iterable
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from cochange.common.patterns import Globs, as_list, matches
 from cochange.common.public import public
 from cochange.common.wording import counted
 from cochange.history import History, HistorySource, as_history, last_time, subset
+from cochange.reshape.configuration import remade, reshaped
 from cochange.reshape.filters import FILTERS
 
 DateLike = str | dt.date | None
@@ -73,16 +75,40 @@ def select(
     ['include/model.h']
     """
     history = as_history(history)
-    # The period comes first, since it may read the repository again.
+    # The period comes first, even before the settings, since it may read the repository again.
     if since is not None or until is not None:
-        history = _by_period(history, since, until)
+        history = _in_period(history, since, until)
+    narrow = partial(
+        _narrowed,
+        only={"kinds": kinds, "messages": messages, "authors": authors},
+        skip={"kinds": skip_kinds, "messages": skip_messages, "authors": skip_authors},
+        paths=None if paths is None else as_list(paths),
+        include=as_list(include),
+        exclude=as_list(exclude),
+    )
+    return reshaped(history, narrow(history), narrow)
+
+
+def _in_period(history: History, since: DateLike, until: DateLike) -> History:
+    cut = partial(_by_period, since=since, until=until)
+    if history.provenance.unit != "file" or history.provenance.grouped:
+        return reshaped(history, cut(history), cut)
+    return remade(history, cut)
+
+
+def _narrowed(
+    history: History,
+    *,
+    only: dict[str, Globs],
+    skip: dict[str, Globs],
+    paths: list[str] | None,
+    include: list[str],
+    exclude: list[str],
+) -> History:
     # Commits come before files, since a commit's kind depends on all of its files.
-    only = {"kinds": kinds, "messages": messages, "authors": authors}
-    skip = {"kinds": skip_kinds, "messages": skip_messages, "authors": skip_authors}
     history = _by_filters(history, only, skip)
     if paths is not None:
-        history = _by_name(history, as_list(paths))
-    include, exclude = as_list(include), as_list(exclude)
+        history = _by_name(history, paths)
     if include or exclude:
         history = _by_pattern(history, include, exclude)
     return history

@@ -1,63 +1,121 @@
 """What `check` says of a branch: the files that it forgot, and who should review it.
 
-A chore forgets nothing. So a file is not judged if its edit is cosmetic, or if only chore commits
-changed it. Nor is a file asked for on account of a pair that the settings accept.
+A file is not judged if its edit is cosmetic; what a commit's message says excuses nothing. Nor is a
+file asked for on account of a pair that the settings accept.
 """
 
 from __future__ import annotations
 
+import os
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
 from cochange.analysis.people.experts import experts
-from cochange.analysis.prediction.suggest import forgotten
+from cochange.analysis.prediction.suggest import COLUMNS, forgotten
 from cochange.classify.edits import is_cosmetic
 from cochange.classify.kinds import is_chore
-from cochange.classify.messages import kind_of_message
-from cochange.classify.settings import CHORES, settings_of
-from cochange.common.notes import collected, note
+from cochange.classify.settings import settings_of
+from cochange.common.arguments import described, require_probability
+from cochange.common.defaults import MAX_FILES
+from cochange.common.errors import CochangeError, require_at_least
+from cochange.common.notes import collected, note, pass_on, warn
+from cochange.common.patterns import Globs
+from cochange.common.public import public
 from cochange.common.schemas import make_table
+from cochange.common.sources import SourceName
 from cochange.common.wording import counted
-from cochange.git.pending import Pending, pending_changes
-from cochange.git.repository import GitFailed, borrow, decode, find_repository
+from cochange.git.pending import Pending, is_unborn, pending_changes
+from cochange.git.repository import GitFailed, decode
 from cochange.git.snapshot import MAX_SOURCE_BYTES, objects_of, read_blobs
 from cochange.git.worktree import current_user
 from cochange.history import History, subset
+from cochange.loading import mine
+from cochange.reshape.selection import path_mask, select
 
 REVIEWERS = {"author": "str", "score": "float64", "reason": "str"}
 
 
-@dataclass(frozen=True)
-class BranchCommit:
-    """One of the commits that are being checked."""
+@public
+def check(
+    repo: SourceName = ".",
+    *,
+    base: str | None = None,
+    staged: bool = False,
+    min_score: float = 0.5,
+    top: int = 10,
+    reviewers: int = 2,
+    max_files: int = MAX_FILES,
+    include: Globs = None,
+    exclude: Globs = None,
+    cache: bool = True,
+    read: Callable[[str], History] | None = None,
+) -> pd.DataFrame:
+    """Files that a branch or the working tree probably forgot, judged from the earlier history.
 
-    hash: str
-    name: str
-    email: str
-    subject: str
-    body: str
-    paths: frozenset[str]
+    Parameters
+    ----------
+    repo
+        A clone. With ``#REV``, that revision is checked, and not the working tree.
+    base
+        Check all that changed since the branch left this revision. By default, only what is not
+        committed.
+    staged
+        Leave out unstaged changes.
+    min_score, top
+        Name no file with a lower score, and at most this many.
+    reviewers
+        Suggest at most this many people to review the changes; 0 for none.
+    max_files
+        As in `suggest`.
+    include, exclude
+        Judge and suggest only the files that `select` would keep.
+    cache
+        As in `mine`.
+    read
+        In place of `mine`, a function that reads the earlier history from the source it is given.
 
+    Returns
+    -------
+    DataFrame
+        As from `suggest`. ``attrs["changed"]`` lists the changed paths, and ``attrs["reviewers"]``
+        has a record of author, score and reason for each reviewer.
 
-def branch_commits(pending: Pending) -> list[BranchCommit]:
-    """The committed part of the changes, merges aside."""
-    if pending.start == pending.tip:
-        return []
-    fields = "--format=%x01%H%x02%an%x02%ae%x02%s%x02%b%x02"
-    options = ["--no-merges", "--no-renames", "--no-relative", "--no-show-signature", "--name-only"]
-    with borrow(find_repository(Path(pending.folder), pending.tip)) as objects:
-        log = objects.run("log", *options, "-z", fields, f"{pending.start}..{pending.tip}", "--")
-    commits = []
-    for record in decode(log).split("\x01")[1:]:
-        with suppress(ValueError):  # a message that holds our separators is taken for no chore
-            name, author, email, subject, body, listed = record.split("\x02")
-            paths = listed.removeprefix("\0").removeprefix("\n").split("\0")
-            inside = frozenset(path.removeprefix(pending.subfolder) for path in paths if path)
-            commits.append(BranchCommit(name, author, email, subject, body, inside))
-    return commits
+    Examples
+    --------
+    Inside a repository:
+
+    >>> import cochange as cc
+    >>> cc.check(".").columns.tolist()
+    ['path', 'score', 'reason']
+    """
+    if not isinstance(repo, str | os.PathLike):
+        raise CochangeError(f"check needs a clone's folder or URL, and got {described(repo)}.")
+    repo = os.fspath(repo)
+    require_at_least(1, top=top)
+    require_at_least(0, reviewers=reviewers)
+    require_probability(min_score=min_score)
+    if staged and base is None and is_unborn(repo):  # a hook must not block the first commit
+        warn("There is no history yet to learn from.")
+        table = make_table(COLUMNS)
+        table.attrs.update(changed=(), reviewers=())
+        return table
+    pending = pending_changes(repo, base=base, staged=staged, cache=cache)
+    history = (read or partial(mine, lines=False, cache=cache))(pending.source)
+    history = select(history, include=include, exclude=exclude)
+    paths = pd.Series([*pending.edited, *pending.added], dtype="str")
+    pending = _without(pending, set(paths[~path_mask(paths, include=include, exclude=exclude)]))
+    table = _warnings(history, pending, least_score=min_score, top=top, max_files=max_files)
+    table.attrs.update(
+        changed=(*pending.edited, *pending.added),
+        reviewers=tuple(_reviewers(history, pending, top=reviewers).to_dict("records")),
+        subfolder=pending.subfolder,
+    )
+    return table
 
 
 def _cosmetic_files(history: History, pending: Pending) -> set[str]:
@@ -87,23 +145,6 @@ def _in_work_tree(path: Path) -> bytes | None:
     return None
 
 
-def _chore_files(history: History, pending: Pending, commits: list[BranchCommit]) -> set[str]:
-    """The files that only chore commits changed."""
-    kinds = pd.Series([kind_of_message(commit.subject) for commit in commits], dtype=object)
-    table = pd.DataFrame(commits, columns=["hash", "subject", "body"]).astype("str")
-    for verdict, matched in settings_of(history).kind_overrides(table):
-        kinds[matched] = verdict.name
-    of_chores: set[str] = set()
-    of_others: set[str] = set()
-    for commit, kind in zip(commits, kinds, strict=True):
-        (of_chores if kind in CHORES else of_others).update(commit.paths)
-    if not of_chores - of_others:
-        return set()
-    committed = pending_changes(f"{pending.folder}#{pending.tip}", base=pending.start)
-    edited_since = {path for path, _, _ in set(pending.blobs) - set(committed.blobs)}
-    return of_chores - of_others - edited_since
-
-
 def _without(pending: Pending, paths: set[str]) -> Pending:
     return replace(
         pending,
@@ -112,14 +153,8 @@ def _without(pending: Pending, paths: set[str]) -> Pending:
     )
 
 
-def warnings_for(
-    history: History,
-    pending: Pending,
-    commits: list[BranchCommit],
-    *,
-    least_score: float,
-    top: int,
-    max_files: int,
+def _warnings(
+    history: History, pending: Pending, *, least_score: float, top: int, max_files: int
 ) -> pd.DataFrame:
     """The rows of `forgotten` from ``least_score`` up that no chore or accepted pair explains."""
     changed = {*pending.edited, *pending.added}
@@ -131,11 +166,13 @@ def warnings_for(
         is_warning = (table["score"] >= least_score) & ~table["path"].isin(already_changed)
         return table[is_warning].head(top)
 
-    table = judged(history, set())
+    with collected() as notes:  # they hold only if this judgement is the last
+        table = judged(history, set())
     if table.empty:  # as it mostly is; so the rest, which reads diffs, seldom costs any time
+        pass_on(notes)
         return table
 
-    chores = changed & (_cosmetic_files(history, pending) | _chore_files(history, pending, commits))
+    chores = changed & _cosmetic_files(history, pending)
     if chores:
         note(
             f"Not judged: {counted(len(chores), 'file')} changed by a chore, such as {min(chores)}."
@@ -150,29 +187,30 @@ def warnings_for(
         accepted = {other for other in changed - chores if settings.accepts(path, other)}
         if accepted:
             note(f"{path} and {min(accepted)} are an accepted pair.")
-            from_others = judged(history, chores | accepted)
+            with collected():
+                from_others = judged(history, chores | accepted)
             rows = [table[table["path"] != path], from_others[from_others["path"] == path]]
             table = pd.concat(rows)
     return table.sort_values("score", ascending=False, kind="stable", ignore_index=True)
 
 
-def _own_authors(history: History, pending: Pending, commits: list[BranchCommit]) -> set[str]:
+def _own_authors(history: History, pending: Pending) -> set[str]:
     """The people behind the changes, as the History names them."""
-    names = {commit.name for commit in commits}
-    emails = {commit.email.lower() for commit in commits}
-    if not commits:
+    branch = f"{pending.start}..{pending.tip}"
+    with objects_of(history.provenance.sources[0]) as objects:
+        log = objects.run("rev-list", "--no-merges", "--format=%an%x00%ae", branch, "--")
+    people = [line.split("\0") for line in decode(log).split("\n") if "\0" in line]
+    if not people:
         with suppress(GitFailed):
-            name, email = current_user(pending.folder)
-            names.add(name)
-            emails.add(email.lower())
+            people = [list(current_user(pending.folder))]
+    names = {name for name, _ in people}
+    emails = {email.lower() for _, email in people}
     aliases = history.aliases
     is_own = aliases["name"].isin(names) | aliases["email"].str.lower().isin(emails - {""})
     return names | set(aliases["author"][is_own])
 
 
-def reviewers_for(
-    history: History, pending: Pending, commits: list[BranchCommit], *, top: int
-) -> pd.DataFrame:
+def _reviewers(history: History, pending: Pending, *, top: int) -> pd.DataFrame:
     """The active people who know the edited files best, other than the changes' own authors.
 
     ``score`` is a person's mean score in `experts` over those files.
@@ -181,7 +219,7 @@ def reviewers_for(
     paths = [path for path in pending.edited if path in living]
     if not paths or not top:
         return make_table(REVIEWERS)
-    own = _own_authors(history, pending, commits)
+    own = _own_authors(history, pending)
     with collected():  # its notes are about a table of experts
         known = experts(history, paths, top=top + len(own))
     known = known[known["active"] & ~known["author"].isin(own)]

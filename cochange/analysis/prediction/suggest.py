@@ -11,6 +11,7 @@ import os
 import posixpath
 from collections.abc import Iterable, Iterator
 from contextlib import closing
+from pathlib import Path
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -78,7 +79,8 @@ def suggest(
     >>> cc.suggest(cc.mine("example:flexflow"), "src/runtime/model.cc", top=1)["path"].tolist()
     ['include/model.h']
     """
-    history = as_history(history, lines=False)
+    source = history
+    history = as_history(source, lines=False)
     # This loads SciPy, which a commit hook should not wait for.
     from cochange.analysis.incidence import note_cap
 
@@ -89,10 +91,23 @@ def suggest(
         raise CochangeError(
             "No path was given. Name the files that you changed, from the top of the repository."
         )
+    if isinstance(source, str | os.PathLike):
+        given = [path_from_top(source, path) for path in given]
     moment = _present(history, max_files)
     table = _suggestions(history, moment, _interpret(history, moment, given), top)
     note_cap(history, max_files)
     return table
+
+
+def path_from_top(source: PathName, path: str) -> str:
+    """The repository's name for a path that is absolute or starts at the working folder."""
+    top = Path(source).resolve()
+    file = Path(path).parent.resolve() / Path(path).name
+    if not path or not top.is_dir() or not file.is_relative_to(top):
+        return path
+    if Path(path).is_absolute() or (file.exists() and not (top / path).exists()):
+        return file.relative_to(top).as_posix()
+    return path
 
 
 def forgotten(

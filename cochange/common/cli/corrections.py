@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 import cochange as cc
-from cochange.common.notes import note
 
 if TYPE_CHECKING:
     from cochange import History
@@ -26,14 +25,6 @@ def _by_first(pairs: Pairs) -> dict[str, list[str]]:
     for first, second in pairs or []:
         grouped.setdefault(first, []).append(second)
     return grouped
-
-
-def _mention_uncommitted_settings(history: "History") -> None:
-    for source in history.provenance.sources:
-        git_folder = Path(source.location)
-        draft = git_folder.parent / "cochange.toml"
-        if git_folder.name == ".git" and not source.settings and draft.is_file():
-            note(f"{draft} is not committed at this revision. Give it with --config to apply it.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,17 +45,13 @@ class Corrections:
     skip_author: Annotated[Texts, _option("Leave out this author's commits.")] = None
 
     def correct(self, history: "History") -> "History":
-        """The History with cochange.toml and these options applied."""
-        if self.config is None and not self.no_config:
-            _mention_uncommitted_settings(history)
+        """The History with the settings that it was mined with, and these options, applied."""
         history = cc.configure(
             history,
-            self.config,
             roles=_by_first(self.set_role),
             kinds=_by_first(self.set_kind),
             accept=self.accept or (),
             bots=self.bot,
-            checked_in=not self.no_config,
         )
         return cc.select(
             history,

@@ -11,7 +11,7 @@ from cyclopts import Parameter
 
 import cochange as cc
 from cochange.common.cli.corrections import Corrections
-from cochange.common.notes import note
+from cochange.common.notes import collected, pass_on
 
 if TYPE_CHECKING:
     from cochange import History
@@ -49,17 +49,21 @@ class Scope(Corrections):
     no_cache: bool = False
 
     def mine(self, sources: Sequence[str], *, lines: bool = True, merges: bool = False) -> History:
-        """The whole history of the sources, with its notes shown."""
-        history = cc.mine(
-            sources,
-            lines=lines,
-            merges=merges,
-            aliases=self.aliases,
-            merge_aliases=not self.no_merge_aliases,
-            cache=not self.no_cache,
-        )
-        note(*history.provenance.notes)
-        return history
+        """The history of the sources, with the commits that its settings skip still in it."""
+        with collected() as notes:  # so that faulty settings are refused in one message
+            history = cc.mine(
+                sources,
+                lines=lines,
+                merges=merges,
+                aliases=self.aliases,
+                merge_aliases=not self.no_merge_aliases,
+                config=self.config,
+                checked_in=not self.no_config,
+                cache=not self.no_cache,
+            )
+            cc.configure(history)
+        pass_on(notes)
+        return history.whole
 
     def select(self, history: History) -> History:
         """The part of a history that these options name, with the corrections applied."""

@@ -16,12 +16,11 @@ import pandas as pd
 from cochange.common.errors import CochangeError, require_at_least, with_notes
 from cochange.common.notes import warn
 from cochange.common.progress import progress
-from cochange.common.sources import is_url, split_source, without_secrets
+from cochange.common.sources import SourceName, is_url, split_source, without_secrets
 from cochange.common.textfiles import read_text, split_table
 from cochange.common.wording import counted
 from cochange.mining.corpus.folder import CorpusFolder
 from cochange.mining.corpus.job import Job, Outcome, failure, run_job
-from cochange.mining.sources import SourceName
 
 if TYPE_CHECKING:
     from distributed import Client

@@ -106,13 +106,14 @@ def test_an_heir_is_owned_and_known_by_the_author_of_its_forebear(repo):
         *("pairs", "clusters", "hotspots", "owners", "knowledge", "truck_factor", "experts"),
         *("blame", "files", "commits", "misplaced", "structure_matrix", "timeline", "select"),
         *("coupling_trend", "hotspot_trend", "by_component", "group_commits", "cocommits"),
-        *("configure", "backtest_recency"),
+        *("configure", "backtest_recency", "mine", "authors"),
     ],
 )
 def test_a_table_in_place_of_a_history_is_refused(name):
     table = cc.pairs(synthetic_history([["a", "b"]] * 3))
-    with pytest.raises(cc.CochangeError, match="wants a History, and got a table"):
-        getattr(cc, name)(table)
+    for wrong, said in [(table, "a table"), (None, "None"), (3, "type int"), (["a", 3], "int")]:
+        with pytest.raises(cc.CochangeError, match=f"cannot be read from .*{said}"):
+            getattr(cc, name)(wrong)
 
 
 @pytest.mark.parametrize(
@@ -121,6 +122,8 @@ def test_a_table_in_place_of_a_history_is_refused(name):
 )
 def test_a_function_of_a_table_says_which_it_wants(name, wanted):
     history = synthetic_history([["a", "b"]] * 3)
-    for wrong in (history, cc.owners(history), "pairs.csv"):
+    function = getattr(cc, name)
+    assert str(function(history)) == str(function(getattr(cc, wanted)(history)))
+    for wrong in (cc.owners(history), cc.files(history)):
         with pytest.raises(cc.CochangeError, match=f"Give the result of cochange.{wanted}"):
             getattr(cc, name)(wrong)

@@ -49,7 +49,7 @@ def test_a_merge_counts_and_the_root_does_not(repo):
     repo.git("checkout", "main")
     repo.merge("side")
     assert cc.cocommits(cc.mine(repo, merges=True)).values.tolist() == [["a", "b", 1, 2, 2]]
-    with pytest.raises(cc.CochangeError, match="--merges"):
+    with pytest.raises(cc.CochangeError, match="merges=True"):
         cc.cocommits(cc.mine(repo))
 
 

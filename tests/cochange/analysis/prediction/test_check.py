@@ -8,6 +8,8 @@ import pytest
 from places import ROOT
 from repos import Repo, text
 
+import cochange as cc
+from cochange.classify.edits import is_cosmetic
 from cochange.common.notes import collected
 from cochange.git.pending import pending_changes
 
@@ -191,15 +193,33 @@ def test_a_cosmetic_edit_forgets_nothing(check, project):
         assert done.status == 0 and "1 file changed by a chore, such as src/parser.c" in done.err
 
 
-def test_chore_commits_forget_nothing_but_real_edits_beside_them_do(check, project):
+@pytest.mark.parametrize(
+    "subject", ["Bump timeout from 5 to 10", "Release 1.2.3", "Run black", "Ship it"]
+)
+def test_a_subject_excuses_no_real_edit(check, project, subject):
+    project.commit(files={"cochange.toml": "[kinds]\nrelease = ['^Ship']\n"})
     project.git("checkout", "-qb", "topic")
-    project.commit("src/parser.c", message="Release 1.2.3")
-    options = ["--base", "main", "--fail-above", 0.5]
-    assert check(project, *options).status == 0
-    project.edit("src/parser.c")
-    assert check(project, *options).status == 1
-    project.commit(message="Parse lists")
-    assert check(project, *options).status == 1
+    project.commit("src/parser.c", message=subject)
+    assert check(project, "--base", "main", "--fail-above", 0.5).status == 1
+
+
+def test_a_version_bump_excuses_no_other_number():
+    old = b'version = "1.2"\ntimeout = 1.5\n'
+    assert is_cosmetic("a.py", old, old.replace(b"1.2", b"1.3")) == "release"
+    assert is_cosmetic("a.py", old, old.replace(b"1.", b"2.")) is None
+
+
+def test_python_gives_what_the_command_does(check, project):
+    project.git("checkout", "-qb", "topic")
+    project.commit("src/parser.c", author="Grace Hopper <grace@example.org>")
+    table = cc.check(project, base="main")
+    (row,) = json.loads(check(project, "--base", "main", "--format", "json").out)
+    assert table.to_dict("records") == [pytest.approx(row)] and row["path"] == "src/grammar.y"
+    assert table.attrs["changed"] == ("src/parser.c",)
+    assert [one["author"] for one in table.attrs["reviewers"]] == ["Ada Lovelace"]
+    assert cc.check(project, base="main", exclude="*.y").empty
+    with pytest.raises(cc.CochangeError, match="got a History"):
+        cc.check(cc.mine(project))
 
 
 def test_an_accepted_pair_does_not_fail(check, project):
