@@ -10,8 +10,9 @@ lizard, which reads the other languages, is several times slower, and loses its 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 from typing import Literal, NamedTuple
+
+from cochange.code.spans import Found, Span
 
 _MAX_HEADING = 4000
 
@@ -23,11 +24,13 @@ _NOT_CODE = re.compile(
     r"|/\*.*?(?:\*/|\Z)",
     re.DOTALL,
 )
+_BRANCH = re.compile(r"\b(?:(?:el)?if(?:n?def)?|for|while|case|catch)\b|&&|\|\||\?")
+_FILLED_LINE = re.compile(r"\S[^\n]*")
 _DIRECTIVE = re.compile(r"#[ \t]*(\w*)(?:[^\n\\]|\\.)*", re.DOTALL)
 _OUTSIDE_FUNCTIONS = re.compile(r"[{};#]")
 _INSIDE_FUNCTIONS = re.compile(r"[{}#]")
 
-_NAMESPACE = re.compile(r"\b(?:namespace\b\s*([\w:]*)|extern)\s*$")
+_NAMESPACE = re.compile(r"\b(?:namespace\b\s*([\w:]*)|extern\s*\"?)\s*$")
 _CLASS = re.compile(r"\b(?:class|struct|union)\s+([\w:\s]*?)\s*(?:\bfinal\s*)?(?:(?<!:):(?!:).*)?$")
 _OPERATOR = re.compile(r"\boperator\s*(?:\(\)|[^\w\s(]+)")
 _TEMPLATE_ARGUMENTS = re.compile(r"<[^<>]*>")
@@ -35,6 +38,9 @@ _ARGUMENTS = re.compile(r"\([^()]*\)")
 _NAME_IN_A_MACRO = re.compile(r"\b[A-Z][A-Z0-9_]+\(\s*(\w+)\s*\)\s*(?=\()")  # MACRO(name)(…)
 _CALL = re.compile(r"(?<![\w:~])([\w:~]+) ?@")  # @ stands for a list of arguments
 _INITIALISERS = re.compile(r"@[\w ]*:(?!:)")
+_OLD_STYLE = re.compile(r"\b(\w+)\s*\([\w\s,]+\)(?=\s*\w)")  # f(a, b) int a, b; {
+_STATEMENT = re.compile(r"\breturn\b|\)\s*;")
+_AFTER_A_VALUE = re.compile(r"\s*[;,(){]|[ \t]*[\w*]")
 _NOT_A_NAME = re.compile(r"noexcept|throw|decltype|requires|alignas|__\w+__|__declspec")
 
 
@@ -42,11 +48,28 @@ class _Brace(NamedTuple):
     opens: Literal["scope", "function", "value"]
     name: str = ""
     line: int = 0
+    body: int = 0  # where it is in the text; 0 inside a function or a value
 
 
-def brace_functions(text: str) -> Iterator[tuple[str, range]]:
-    """Each function's name, with its namespaces and classes, and its lines."""
-    text = _NOT_CODE.sub(lambda found: " " + "\n" * found[0].count("\n"), text)
+def only_code(text: str) -> str:
+    """The text without its comments, and with one quote for each literal. Line numbers stay."""
+    return _NOT_CODE.sub(
+        lambda found: (" " if found[0][0] == "/" else '"') + "\n" * found[0].count("\n"), text
+    )
+
+
+def measured(name: str, lines: range, body: str) -> Span:
+    """A function, given its `only_code` from brace to brace."""
+    heading_lines = len(lines) - body.count("\n") - 1
+    code_lines = heading_lines + len(_FILLED_LINE.findall(body))
+    return Span(name, lines, code_lines, 1 + len(_BRANCH.findall(body)))
+
+
+def brace_functions(text: str) -> Found:
+    """The functions, named with their namespaces and classes; and whether the braces match."""
+    text = only_code(text)
+    functions: dict[tuple[str, int], Span] = {}  # several branches of an #if may close one
+    is_whole = True
     stack: list[_Brace] = []
     at_each_if: list[list[_Brace]] = []
     position = heading_start = 0
@@ -55,7 +78,7 @@ def brace_functions(text: str) -> Iterator[tuple[str, range]]:
         is_in_scope = not stack or stack[-1].opens == "scope"
         mark = (_OUTSIDE_FUNCTIONS if is_in_scope else _INSIDE_FUNCTIONS).search(text, position)
         if mark is None:
-            return
+            return list(functions.values()), is_whole and not stack
         end = mark.end()
         directive = _DIRECTIVE.match(text, mark.start())
         if directive:
@@ -66,18 +89,38 @@ def brace_functions(text: str) -> Iterator[tuple[str, range]]:
 
         if mark[0] == "{" and is_in_scope:
             heading = text[max(heading_start, end - _MAX_HEADING) : mark.start()]
-            stack.append(_opened_by(heading, line))
+            if not heading.strip():
+                heading = _old_style_heading(text[max(0, end - _MAX_HEADING) : mark.start()])
+            stack.append(_opened_by(heading, line)._replace(body=mark.start()))
         elif mark[0] == "{":
             stack.append(_Brace("value"))
-        elif mark[0] == "}" and stack:
+        elif mark[0] == "}" and not stack:
+            is_whole = False
+        elif mark[0] == "}":
             closed = stack.pop()
             if closed.opens == "function":
                 scopes = [brace.name for brace in stack if brace.name]
-                yield "::".join([*scopes, closed.name]), range(closed.line, line + 1)
+                name, lines = "::".join([*scopes, closed.name]), range(closed.line, line + 1)
+                functions[name, closed.body] = measured(name, lines, text[closed.body : end])
             elif closed.opens == "value":
-                continue  # the heading goes on, as after a default argument
+                if not _is_missed_function(text, closed.body, end):
+                    continue  # the heading goes on, as after a default argument
+                is_whole = False
         if not directive and (not stack or stack[-1].opens == "scope"):
             heading_start = end
+
+
+def _old_style_heading(before: str) -> str:
+    """The heading of a function that declares its parameters after their list, without those."""
+    before = before.rpartition("}")[2]
+    for found in list(_OLD_STYLE.finditer(before))[-1:]:
+        return found[0] + "\n" * before.count("\n", found.end())
+    return ""
+
+
+def _is_missed_function(text: str, body: int, end: int) -> bool:
+    """Whether braces outside any function hold statements, and are no lambda's or struct's."""
+    return bool(body and _STATEMENT.search(text, body, end) and not _AFTER_A_VALUE.match(text, end))
 
 
 def _after_directive(
@@ -117,6 +160,8 @@ def _opened_by(heading: str, line: int) -> _Brace:
     last_word = name.rpartition(":")[2]
     written = re.search(rf"(?<!\w){re.escape(last_word)}\b", heading)
     lines_above = heading.count("\n", written.start()) if written else 0
+    if last_word == "operator" and (operator := _OPERATOR.search(heading)):
+        name += operator[0].removeprefix("operator").strip()
     return _Brace("function", name, line - lines_above)
 
 

@@ -1,93 +1,68 @@
-"""The functions in a source file, and the lines that each spans."""
+"""The functions in a source file: their names, lines and complexity.
+
+C and C++ are read by their braces, Python by its own parser, and the other languages by lizard.
+"""
 
 from __future__ import annotations
 
-import ast
-import re
-import warnings
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
-
-import lizard
+import os
+from collections.abc import Iterable
 
 from cochange.code.braces import brace_functions
 from cochange.code.languages import C_FAMILY
+from cochange.code.other_languages import lizard_functions, lizard_knows
+from cochange.code.python import python_functions
+from cochange.code.spans import Found, Outline
 from cochange.code.templates import template_functions
-from cochange.git.snapshot import read_files
+from cochange.common.textfiles import to_text
+from cochange.git.snapshot import MAX_SOURCE_BYTES, read_files
 from cochange.history import History
 
-
-class Span(NamedTuple):
-    """A function, and its lines."""
-
-    name: str
-    lines: range
+_BY_BRACES = {*C_FAMILY, ".ipp", ".tcc", ".inc"} - {".mm"}  # Objective-C's methods need lizard
+_PYTHON = (".py", ".pyx")
+_TEMPLATE = ".src"
 
 
-class Outline(NamedTuple):
-    """A file's length and its functions."""
-
-    lines: int
-    functions: list[Span]
-
-    def at(self, line: int) -> Span | None:
-        """The innermost function that holds a line."""
-        around = [span for span in self.functions if line in span.lines]
-        return min(around, key=lambda span: len(span.lines), default=None)
-
-    def named(self, name: str, line: int | None = None) -> list[Span]:
-        """The function of this name, or each method of this class. A line picks among overloads."""
-        whole_name = re.compile(rf"(?<!\w){re.escape(name)}(?!\w)")
-        spans = [span for span in self.functions if whole_name.search(span.name)]
-        around_the_line = [span for span in spans if line in span.lines]
-        return around_the_line or spans
+def can_outline(path: str) -> bool:
+    """Whether the file's language is known."""
+    ending = _ending(path)
+    return ending in (*_BY_BRACES, *_PYTHON, _TEMPLATE) or lizard_knows(ending)
 
 
-def outlines(history: History, paths: Iterable[str]) -> dict[str, Outline]:
-    """The outline of each of the files that can be read."""
-    files = read_files(history, set(paths).__contains__)
-    return {path: outline_of(path, content) for path, content in files if content is not None}
+def outline_of(path: str, content: bytes, *, as_compiled: bool = False) -> Outline:
+    """A file's outline. It has no functions if the language is unknown.
 
-
-def outline_of(path: str, content: bytes) -> Outline:
-    """A file's outline. Names are qualified, as in ``Grid::sweep`` and ``Encoder.step``."""
-    text = content.decode("utf-8-sig", errors="replace").replace("\r", "")
+    ``as_compiled`` lists a template's function under each name that the build gives it.
+    """
+    text = to_text(content).replace("\r", "")
     lines = text.count("\n")
     if text and not text.endswith("\n"):
         lines += 1
-    if path.endswith(".src"):
-        return Outline(lines, [Span(*function) for function in template_functions(text)])
-    if path.lower().endswith(C_FAMILY):
-        return Outline(lines, [Span(*function) for function in brace_functions(text)])
-    if path.endswith(".py") and (module := _parsed_python(text)):
-        return Outline(lines, list(_python_functions(module.body)))
-
-    suffix = path.rpartition(".")[2].replace("pyx", "py")
-    parsed = lizard.analyze_file.analyze_source_code(f"file.{suffix}", text)
-    functions = [
-        Span(function.name, range(function.start_line, function.end_line + 1))
-        for function in parsed.function_list
-    ]
-    return Outline(lines, functions)
+    functions, is_whole = _functions(_ending(path), text, as_compiled=as_compiled)
+    return Outline(lines, functions, is_whole and len(content) < MAX_SOURCE_BYTES)
 
 
-def _parsed_python(text: str) -> ast.Module | None:
-    """None for what this version of Python cannot parse."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(text)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return None
+def outlines(
+    history: History, paths: Iterable[str], *, as_compiled: bool = False
+) -> dict[str, Outline]:
+    """The outline of each of the files that can be read, at the revision."""
+    return {
+        path: outline_of(path, content, as_compiled=as_compiled)
+        for path, content in read_files(history, set(paths).__contains__)
+        if content is not None
+    }
 
 
-def _python_functions(statements: Iterable[ast.AST], scope: str = "") -> Iterator[Span]:
-    """A function starts at its first decorator, as it does for a profiler."""
-    for node in statements:
-        inner_scope = scope
-        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
-            inner_scope = f"{scope}{node.name}."
-        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
-            first = min(part.lineno for part in (node, *node.decorator_list))
-            yield Span(scope + node.name, range(first, (node.end_lineno or first) + 1))
-        if not isinstance(node, ast.expr):
-            yield from _python_functions(ast.iter_child_nodes(node), inner_scope)
+def _ending(path: str) -> str:
+    """The ending that tells the language. That of ``config.h.in`` is ``.h``."""
+    return os.path.splitext(path.lower().removesuffix(".in"))[1]
+
+
+def _functions(ending: str, text: str, *, as_compiled: bool) -> Found:
+    if ending == _TEMPLATE:
+        return list(template_functions(text, expand=as_compiled)), True
+    if ending in _BY_BRACES:
+        return brace_functions(text)
+    if ending in _PYTHON:  # Cython, and other versions of Python, are left to lizard
+        return python_functions(text) or lizard_functions(".py", text)
+    return lizard_functions(ending, text) if lizard_knows(ending) else ([], False)

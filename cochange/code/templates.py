@@ -11,6 +11,9 @@ import itertools
 import re
 from collections.abc import Iterator
 
+from cochange.code.braces import measured, only_code
+from cochange.code.spans import Span
+
 _MAX_EXPANSIONS = 2000  # of one function's name
 
 _PART = re.compile(
@@ -29,8 +32,8 @@ _MACRO = re.compile(r"NPY_[A-Z_0-9]+|__attribute__")
 Block = dict[str, list[str]]
 
 
-def template_functions(text: str) -> Iterator[tuple[str, range]]:
-    """Each function's name, once for each expansion, with its lines in the template."""
+def template_functions(text: str, *, expand: bool = True) -> Iterator[Span]:
+    """Each function, once for each expansion of its name, or else under the name as written."""
     blocks: list[Block] = []
     line, counted_to = 1, 0
     for part in _PART.finditer(text):
@@ -46,8 +49,9 @@ def template_functions(text: str) -> Iterator[tuple[str, range]]:
             line += text.count("\n", counted_to, part.start())
             counted_to = part.start()
             lines = range(line, line + text.count("\n", part.start(), end) + 2)
-            for name in _expansions(names[0], blocks):
-                yield name, lines
+            span = measured(names[0], lines, only_code(text[part.end() - 1 : end + 2]))
+            for name in _expansions(span.name, blocks if expand else []):
+                yield span._replace(name=name)
 
 
 def _variables(header: str) -> Block:

@@ -174,11 +174,11 @@ class Review:
     @cached_property
     def function_history(self) -> History:
         """The history of the functions inside the top hotspots."""
+        from cochange.code.outlines import can_outline
         from cochange.mining.functions.history import mine_functions
-        from cochange.mining.functions.parsing import can_parse
 
         self.history.require_contents("--functions")
-        readable = [path for path in self.hotspot_paths.tolist() if can_parse(path)]
+        readable = [path for path in self.hotspot_paths.tolist() if can_outline(path)]
         hottest = readable[: self.options.functions]
         return mine_functions(self.history, hottest, cache=self.options.cache)
 

@@ -12,20 +12,20 @@ import cochange as cc
 import perfmodel as pm
 from cochange.common.cli.running import STDOUT, Output
 from cochange.common.cli.scope import WHOLE, Scope
-from cochange.common.errors import CochangeError, with_notes
-from cochange.common.notes import note, notes_of
+from cochange.common.errors import CochangeError
+from cochange.common.notes import note
 from perfmodel.cli.options import (
     Logs,
     MachineFile,
     MapFile,
     Repositories,
     machine_if_given,
-    protect_inputs,
 )
 
 if TYPE_CHECKING:
     import pandas as pd
 
+By = Literal["operator", "file", "person"]
 ProfileFiles = Annotated[
     list[str] | None,
     Parameter(
@@ -62,26 +62,11 @@ def _required(repo: list[str] | None) -> list[str]:
     return repo
 
 
-def _calls_or_costs(logs: list[str], machine: pm.Machine | None) -> pd.DataFrame:
-    try:
-        return pm.read_calls(logs)
-    except CochangeError as not_a_log:
-        if len(logs) > 1:
-            raise
-        try:
-            graph = pm.read_graph(logs[0])
-        except CochangeError:
-            raise not_a_log from None
-    return pm.cost_graph(graph, machine=machine)
-
-
 def load_code(repo: list[str], calls: pd.DataFrame, scope: Scope) -> cc.History:
     """The history of the repositories, each at the commit that the log names, if it has it."""
     from perfmodel.link.revisions import at_logged_revisions
 
-    sources, notes = at_logged_revisions(repo, calls, lambda source: scope.mine([source]))
-    note(*notes)
-    return scope.load(sources)
+    return scope.load(at_logged_revisions(repo, calls, lambda source: scope.mine([source])))
 
 
 def _links(
@@ -92,15 +77,17 @@ def _links(
     map: str | None,
     machine: str | None,
     profile: list[str] | None = None,
+    by: By = "operator",
 ) -> pd.DataFrame:
+    from perfmodel.link.owners import calls_or_costs
+
     repo = _required(repo)
     roofs = machine_if_given(machine)
     operator_map = None if map is None else pm.read_map(map)
     recorded = pm.read_profile(profile) if profile else None
-    table = _calls_or_costs(logs, roofs)
-    roofline = None if "source_line" in table else pm.fit_roofline(table, machine=roofs)
+    table = calls_or_costs(logs, roofs)
     history = load_code(repo, table, scope)
-    return pm.link_owners(table, history, map=operator_map, roofline=roofline, profile=recorded)
+    return pm.link_owners(table, history, by=by, map=operator_map, machine=roofs, profile=recorded)
 
 
 def link(
@@ -111,7 +98,7 @@ def link(
     map: MapFile = None,
     machine: MachineFile = None,
     profile: ProfileFiles = None,
-    by: Literal["operator", "file", "person"] = "operator",
+    by: By = "operator",
     scope: Scope = WHOLE,
     output: Output = STDOUT,
 ) -> None:
@@ -124,23 +111,11 @@ def link(
     by
         One row for each operator and file, for each file, or for each person to ask.
     """
-    from perfmodel.link.ranking import by_file, by_person
-
-    protect_inputs(output, [*logs, *(repo or []), *(profile or []), map, machine])
-    links = _links(logs, scope, repo=repo, map=map, machine=machine, profile=profile)
-    is_ir = "source_file" in links
-    if is_ir and by != "operator":
-        raise CochangeError(f"--by {by} is for timing logs. For IR, leave it out.")
-    if by == "file":
-        table = by_file(links)
-    elif by == "person":
-        table = by_person(links)
-    else:
-        table = links
+    table = _links(logs, scope, repo=repo, map=map, machine=machine, profile=profile, by=by)
     is_aligned = output.is_on_screen or output.format == "table"
-    if is_aligned and not is_ir:
+    if is_aligned and "source_file" not in table:
         table = _for_a_screen(table, by)
-    output.show(with_notes(table, *notes_of(links)))
+    output.show(table)
 
 
 def _for_a_screen(table: pd.DataFrame, by: str) -> pd.DataFrame:
@@ -175,7 +150,6 @@ def correlate(
     units
         List the independent groups of files, not the tests.
     """
-    protect_inputs(output, [*logs, *(repo or []), map, machine])
     result = pm.correlate(_links(logs, scope, repo=repo, map=map, machine=machine))
     output.show(result.units if units or result.tests.empty else result.tests)
 
@@ -205,7 +179,6 @@ def map_command(
         )
     calls = pm.read_calls(logs)
     found = pm.map_operators(calls, load_code(repo, calls, scope))
-    note(*notes_of(calls))
     for rule in found.rules:
         if not rule.files:
             note(f"No source was found for {rule}.")

@@ -16,14 +16,14 @@ import numpy as np
 import pandas as pd
 
 from cochange import History
-from cochange.common.errors import CochangeError, no_such_file, with_notes
-from cochange.common.notes import warn
-from cochange.common.wording import counted, listing
+from cochange.common.errors import CochangeError, no_such_file
+from cochange.common.notes import note, warn
+from cochange.common.wording import counted, listing, option
 from perfmodel.link.profiled.weights import Split, Targets, measured_splits
 from perfmodel.link.sources.maps import OperatorMap
 from perfmodel.link.sources.paths import FileIndex
 from perfmodel.link.sources.rules import SIZE_KEYS, TEXT_KEYS, Rule, Target, fits
-from perfmodel.link.tables import RECURRING, UNMAPPED, efficiency_of
+from perfmodel.link.tables import CAVEAT, RECURRING, UNMAPPED, efficiency_of
 from perfmodel.profiles.profile import Profile
 from perfmodel.units import duration
 
@@ -55,24 +55,21 @@ def attribute(
     """
     work = _distinct_work(assessed)
     rules = list(operator_map.rules)
-    notes: list[str] = []
+    note(operator_map.note and CAVEAT + operator_map.note)
     if history is not None:
-        rules, notes = _with_paths_of(history, operator_map)
-    notes += _unused_rule_notes(operator_map, work)
-    for note in notes:
-        warn(note)
+        rules = _with_paths_of(history, operator_map)
+    _warn_of_unused_rules(operator_map, work)
 
     targets_of_work = _targets_of_work(work, rules)
     measured: dict[Targets, Split] = {}
     if profile is not None and history is not None:
         target_sets = {frozenset(targets) for targets in targets_of_work if targets}
-        measured, profile_notes = measured_splits(profile, history, target_sets)
-        notes += profile_notes
+        measured = measured_splits(profile, history, target_sets)
     parts = _deal_out(work, targets_of_work, measured)
     table = _sum_by_row(parts)
-    notes += _split_notes(parts, has_profile=profile is not None)
-    notes += _unmapped_notes(table)
-    return with_notes(table, operator_map.note, *notes)
+    _note_splits(parts, has_profile=profile is not None)
+    _note_unmapped(table)
+    return table
 
 
 def _distinct_work(assessed: pd.DataFrame) -> pd.DataFrame:
@@ -93,8 +90,8 @@ def _distinct_work(assessed: pd.DataFrame) -> pd.DataFrame:
     return table.groupby(keys, dropna=False, as_index=False)[_SUMS].sum(min_count=1)
 
 
-def _with_paths_of(history: History, operator_map: OperatorMap) -> tuple[list[Rule], list[str]]:
-    """The map's rules with the History's own paths, and notes on what was not found there."""
+def _with_paths_of(history: History, operator_map: OperatorMap) -> list[Rule]:
+    """The map's rules with the History's own paths."""
     targets: list[Target] = []
     for rule in operator_map.rules:
         targets.extend(rule.files)
@@ -103,15 +100,14 @@ def _with_paths_of(history: History, operator_map: OperatorMap) -> tuple[list[Ru
     written_paths = dict.fromkeys(target.path for target in targets)
     found = {path: index.named(path, repositories) for path in written_paths}
 
-    notes = _absent_path_notes(found, history, operator_map.name)
+    _warn_of_absent_paths(found, history, operator_map.name)
     keep_lines = _is_of_this_revision(operator_map, history)
     if not keep_lines and any(target.line for target in targets):
-        notes.append(
+        warn(
             f"The line numbers of {operator_map.name} are of another revision, "
             "so they are left out."
         )
-    rules = [_with_found_paths(rule, found, keep_lines=keep_lines) for rule in operator_map.rules]
-    return rules, notes
+    return [_with_found_paths(rule, found, keep_lines=keep_lines) for rule in operator_map.rules]
 
 
 def _with_found_paths(rule: Rule, found: dict[str, list[str]], *, keep_lines: bool) -> Rule:
@@ -133,22 +129,22 @@ def _is_of_this_revision(operator_map: OperatorMap, history: History) -> bool:
     return all(source.revision.startswith(commits) for source in history.provenance.sources)
 
 
-def _absent_path_notes(found: dict[str, list[str]], history: History, map_name: str) -> list[str]:
-    """A note on the paths that match no file. If that is all of them, the map is refused."""
+def _warn_of_absent_paths(found: dict[str, list[str]], history: History, map_name: str) -> None:
+    """Name the paths that match no file. If that is all of them, the map is refused."""
     absent = [path for path, files in found.items() if not files]
     if not absent:
-        return []
+        return
     living = history.files.loc[history.files["alive"], "path"].tolist()
     advice = no_such_file(absent[0], living)
     if len(absent) == len(found):
         raise CochangeError(
             f"No path of {map_name} matches a file of {history.name}: {listing(absent)}. {advice}"
         )
-    return [f"In {map_name}, no file of {history.name} matches {listing(absent)}. {advice}"]
+    warn(f"In {map_name}, no file of {history.name} matches {listing(absent)}. {advice}")
 
 
-def _unused_rule_notes(operator_map: OperatorMap, work: pd.DataFrame) -> list[str]:
-    """A note on what the map names and the log lacks, which is often a misspelling."""
+def _warn_of_unused_rules(operator_map: OperatorMap, work: pd.DataFrame) -> None:
+    """What the map names and the log lacks is often a misspelling."""
     lacking = []
     for rule in operator_map.rules:
         names = _absent_names(rule, work)
@@ -157,9 +153,9 @@ def _unused_rule_notes(operator_map: OperatorMap, work: pd.DataFrame) -> list[st
         elif not rule.matches(work).any():
             lacking.append(f"calls with {rule}")
     if not lacking:
-        return []
+        return
     distinct = list(dict.fromkeys(lacking))
-    return [f"The log lacks what {operator_map.name} names: {listing(distinct, '; ')}."]
+    warn(f"The log lacks what {operator_map.name} names: {listing(distinct, '; ')}.")
 
 
 def _absent_names(rule: Rule, work: pd.DataFrame) -> list[str]:
@@ -244,22 +240,21 @@ def _basis(split: Split) -> str:
     return "map" if len({target.weight for target, _ in split}) > 1 else "guess"
 
 
-def _split_notes(parts: pd.DataFrame, *, has_profile: bool) -> list[str]:
+def _note_splits(parts: pd.DataFrame, *, has_profile: bool) -> None:
     shares = parts.groupby("split")["seconds"].sum() / (parts["seconds"].sum() or 1)
-    notes = []
     if "measured" in shares:
-        notes.append(f"The profile measures how {shares['measured']:.0%} of the time divides.")
+        note(f"The profile measures how {shares['measured']:.0%} of the time divides.")
     elif has_profile:
-        notes.append("The profile has too few samples in the mapped files to measure any split.")
+        note("The profile has too few samples in the mapped files to measure any split.")
     if "guess" in shares:
-        remedy = "Record for longer" if has_profile else "Give a profile of the run (--profile)"
-        notes.append(
+        remedy = f"Give a profile of the run ({option('profile')})"
+        remedy = "Record for longer" if has_profile else remedy
+        note(
             f"{shares['guess']:.0%} of the time is split evenly among the files and functions that "
             f"its calls run through, which is a guess. {remedy} to measure it."
         )
     if "map" in shares:
-        notes.append(f"{shares['map']:.0%} of the time is split by the map's weights.")
-    return notes
+        note(f"{shares['map']:.0%} of the time is split by the map's weights.")
 
 
 def _sum_by_row(parts: pd.DataFrame) -> pd.DataFrame:
@@ -273,14 +268,14 @@ def _sum_by_row(parts: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _unmapped_notes(table: pd.DataFrame) -> list[str]:
+def _note_unmapped(table: pd.DataFrame) -> None:
     unmapped = table[table["path"] == UNMAPPED]
     if unmapped.empty:
-        return []
+        return
     unmapped = unmapped.sort_values("seconds", ascending=False, kind="stable")
     operators = list(dict.fromkeys(unmapped["operator"]))
-    return [
+    note(
         f"{duration(unmapped['seconds'].sum())} ({unmapped['share'].sum():.1%}) is unmapped, "
         f"in {counted(len(operators), 'operator')}: {listing(operators)}. "
         "Add rules to a map file to place it."
-    ]
+    )

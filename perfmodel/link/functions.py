@@ -1,49 +1,42 @@
-"""Who knows each function of a link table, by `git blame`."""
+"""The functions that the rows of a link table stand for."""
 
 from __future__ import annotations
 
 import pandas as pd
 
-from cochange import History, blame_lines
-from cochange.code.outlines import Outline, Span, outlines
-from cochange.common.errors import with_notes
-from cochange.common.wording import counted, listing
-from perfmodel.link.tables import RECURRING
-
-MAX_BLAMED_FILES = 20
-"""Only this many files are blamed, those with most lost time. Blame takes up to seconds a file."""
+from cochange import History
+from cochange.code.outlines import outlines
+from cochange.code.spans import Outline, Span
+from perfmodel.link.authors import FUNCTION, credits_of, people_of
 
 
 def with_function_owners(table: pd.DataFrame, history: History) -> pd.DataFrame:
-    """Fill in a link table's function owners, in place, and return it.
-
-    Where a map gave only a line, the function is named. ``ask`` becomes the active person who
-    wrote its hottest line, if a profile tells which that is, or else most of the function. Blame
-    looks through clean-up commits.
-    """
+    """A sorted link table with its functions' people. Where a map gave a line, they are named."""
     placed = table[(table["function"] != "") | table["line"].notna()]
-    paths = _paths_by_lost_time(placed)
-    outline_of = outlines(history, paths[:MAX_BLAMED_FILES])
-
-    spans_by_row: dict[int, list[Span]] = {}
-    wanted: dict[str, list[range]] = {}
+    outline_of = outlines(history, placed["path"], as_compiled=True)
+    rows = []
     for row in placed[placed["path"].isin(list(outline_of))].itertuples():
         line = None if pd.isna(row.line) else int(row.line)
         spans = _spans(outline_of[row.path], row.function, line)
-        spans_by_row[row.Index] = spans
-        wanted.setdefault(row.path, []).extend(span.lines for span in spans)
-    wanted = {path: list(dict.fromkeys(ranges)) for path, ranges in wanted.items()}
+        # A profile tells the hottest line, but the first one only stands for the function.
+        is_hot = row.split == "measured" and any(line in span.lines[1:] for span in spans)
+        for name, lines, *_ in spans:
+            rows.append((row.Index, name, row.path, line if is_hot else None, lines[0], lines[-1]))
+    if not rows:
+        return table
 
-    blamed = blame_lines(history, wanted, skip_chores=True)
-    for row_number, spans in spans_by_row.items():
-        _fill_row(table, row_number, spans, blamed)
-    return with_notes(table, *_notes(wanted, blamed, skipped=len(paths) - MAX_BLAMED_FILES))
-
-
-def _paths_by_lost_time(links: pd.DataFrame) -> list[str]:
-    times = [RECURRING, "seconds"]
-    sums = links.groupby("path")[times].sum()
-    return sums.sort_values(times, ascending=False).index.tolist()
+    places = pd.DataFrame(rows, columns=["row", "name", "path", "line", "first_line", "last_line"])
+    lengths = places["last_line"] - places["first_line"] + 1
+    credits = credits_of(places, history)
+    wrote = people_of(credits[credits["circle"] == FUNCTION], places["row"], lengths)
+    ask = people_of(credits, places["row"], lengths)["ask"]
+    names = places.groupby("row")["name"].first().reindex(table.index, fill_value="")
+    return table.assign(
+        function=table["function"].mask(table["function"] == "", names),
+        function_owner=wrote["owner"],
+        function_owner_share=wrote["owner_share"],
+        ask=ask.reindex(table.index).fillna(table["ask"]),
+    )
 
 
 def _spans(outline: Outline, function: str, line: int | None) -> list[Span]:
@@ -52,41 +45,3 @@ def _spans(outline: Outline, function: str, line: int | None) -> list[Span]:
         return named
     around = outline.at(line or 0)
     return [around] if around else []
-
-
-def _fill_row(table: pd.DataFrame, row: int, spans: list[Span], blamed: pd.DataFrame) -> None:
-    if spans and not table.at[row, "function"]:
-        table.at[row, "function"] = spans[0].name
-
-    numbers: list[int] = []
-    for span in spans:
-        numbers.extend(span.lines)
-    lines = blamed[(blamed["path"] == table.at[row, "path"]) & blamed["line"].isin(numbers)]
-    people = lines.groupby("author").agg(lines=("share", "sum"), active=("active", "first"))
-    if people.empty:
-        return
-    people = people.sort_values("lines", ascending=False, kind="stable")
-    table.at[row, "function_owner"] = people.index[0]
-    table.at[row, "function_owner_share"] = people["lines"].iloc[0] / lines["line"].nunique()
-    active = people.index[people["active"].to_numpy(bool)]
-    if len(active):
-        table.at[row, "ask"] = active[0]
-
-    line = table.at[row, "line"]
-    is_measured = table.at[row, "split"] == "measured" and pd.notna(line)
-    if is_measured and line != spans[0].lines[0]:  # the first line only stands for the function
-        hot = lines[(lines["line"] == line) & lines["active"].fillna(False)]
-        if len(hot):
-            table.at[row, "ask"] = hot["author"].iloc[0]
-
-
-def _notes(wanted: dict[str, list[range]], blamed: pd.DataFrame, *, skipped: int) -> list[str]:
-    notes = []
-    asked = {path for path, ranges in wanted.items() if ranges}
-    if failed := sorted(asked - set(blamed["path"])):
-        notes.append(f"git blame failed on {listing(failed)}: the clone lacks earlier versions.")
-    if skipped > 0:
-        notes.append(
-            f"Functions' owners were not looked up in the last {counted(skipped, 'file')}."
-        )
-    return notes

@@ -7,12 +7,13 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from cochange import History, blame_lines
-from cochange.code.outlines import Outline, outlines
-from cochange.common.errors import CochangeError, with_notes
-from cochange.common.notes import notes_of
+from cochange import History
+from cochange.code.outlines import outlines
+from cochange.common.errors import CochangeError
+from cochange.common.notes import note
 from cochange.common.schemas import make_table
-from cochange.common.wording import counted, listing
+from cochange.common.wording import counted, listing, option, worded
+from perfmodel.link.authors import LINE, credits_of, people_of
 from perfmodel.link.people import file_facts
 from perfmodel.link.sources.paths import FileIndex
 from perfmodel.link.tables import LINE_LINKS, UNMAPPED
@@ -20,29 +21,24 @@ from perfmodel.link.tables import LINE_LINKS, UNMAPPED
 
 def link_lines(costs: pd.DataFrame, history: History) -> pd.DataFrame:
     """`LINE_LINKS` for a table from `cost_graph`."""
-    paths, notes = _find_paths(costs, history)
+    paths = _find_paths(costs, history)
     table = _by_line(costs)
     table["path"] = table["source_file"].map(paths).astype("str").fillna(UNMAPPED)
-    if history.has_contents:
-        table, blame_notes = _with_blame(table, history)
-        notes += blame_notes
-    else:
-        notes.append("Blame needs the repository itself, so only the files' owners are given.")
-    table = _with_file_owners(table, history, paths.values())
-
-    table = make_table(LINE_LINKS, table.reindex(columns=list(LINE_LINKS))).fillna({"function": ""})
-    table["ask"] = table["owner"].where(table["owner_active"].fillna(False), table["ask"])
     order = ["share", "path", "line", "operator", "source_file"]
-    table = table.sort_values(order, ascending=[False, True, True, True, True], ignore_index=True)
+    table = table.sort_values(order, ascending=[name != "share" for name in order])
+    table = _with_file_owners(_with_people(table, history), history, paths.values())
     if "seconds" in costs:
-        notes.append("Times are predicted, and seconds_lost is what fusion would save.")
+        note("Times are predicted, and seconds_lost is what fusion would save.")
     else:
-        notes.append("IR holds no times, so shares are of FLOPs. Give --machine to predict times.")
-    return with_notes(table, *notes_of(costs), *notes)
+        note(
+            f"IR holds no times, so shares are of FLOPs. Give {option('machine')} to predict times."
+        )
+    table = make_table(LINE_LINKS, table.reindex(columns=list(LINE_LINKS)))
+    return table.fillna({"function": ""}).reset_index(drop=True)
 
 
-def _find_paths(costs: pd.DataFrame, history: History) -> tuple[dict[str, str], list[str]]:
-    """The History's path for each file name in the IR that has just one, and notes on the rest."""
+def _find_paths(costs: pd.DataFrame, history: History) -> dict[str, str]:
+    """The History's path for each file name in the IR that has just one."""
     recorded = sorted(costs["source_file"].dropna().unique())
     if not recorded:
         raise CochangeError(
@@ -51,7 +47,6 @@ def _find_paths(costs: pd.DataFrame, history: History) -> tuple[dict[str, str], 
     index = FileIndex(history)
     paths = {}
     absent = []
-    notes = []
     for name in recorded:
         files = index.ending_like(name)
         if not files:
@@ -59,14 +54,15 @@ def _find_paths(costs: pd.DataFrame, history: History) -> tuple[dict[str, str], 
         elif len(files) == 1:
             paths[name] = files[0]
         else:
-            notes.append(
-                f"{name} could be any of {listing(files)}. Leave the others out with --exclude."
+            note(
+                f"{name} could be any of {listing(files)}. Leave the others out with "
+                f"{worded(command='--exclude', python='cochange.select')}."
             )
     if absent:
-        notes.append(f"No file of {history.name} matches {listing(absent)}.")
+        note(f"No file of {history.name} matches {listing(absent)}.")
     if unplaced := int(costs["source_file"].isna().sum()):
-        notes.append(f"The IR gives no source line for {counted(unplaced, 'operator')}.")
-    return paths, notes
+        note(f"The IR gives no source line for {counted(unplaced, 'operator')}.")
+    return paths
 
 
 def _by_line(costs: pd.DataFrame) -> pd.DataFrame:
@@ -84,50 +80,52 @@ def _by_line(costs: pd.DataFrame) -> pd.DataFrame:
     return table.assign(count=groups.size(), share=cost / cost.sum()).reset_index()
 
 
-def _with_blame(table: pd.DataFrame, history: History) -> tuple[pd.DataFrame, list[str]]:
-    """The table with each line's function, last author and commit; and notes on those without."""
-    outline_of = outlines(history, table["path"])
-    readable = table["path"].isin(list(outline_of))
-    places = table.loc[readable, ["path", "line"]].dropna().drop_duplicates()
-    lengths = places["path"].map({path: outline.lines for path, outline in outline_of.items()})
-    exists = (places["line"] > 0) & (places["line"] <= lengths)
-    beyond_the_end = [f"{path}:{line}" for path, line in places[~exists].to_numpy()]
+def _with_people(table: pd.DataFrame, history: History) -> pd.DataFrame:
+    """The table with each line's function, last author and commit, and who to ask."""
+    places = table[table["path"] != UNMAPPED]
+    if places.empty:
+        return table
+    if history.has_contents:
+        places = _in_functions(places, history)
+    credits = credits_of(places, history)
+    rows, equally = places.index.to_series(), pd.Series(1.0, places.index)
+    of_lines = credits[credits["circle"] == LINE]
+    wrote = people_of(of_lines, rows, equally)
+    unowned = places[~places.index.isin(wrote.index)].dropna(subset="line")
+    if history.has_contents and len(unowned):
+        lines = counted(len(unowned.drop_duplicates(["path", "line"])), "line")
+        note(f"Blame names nobody for {lines}: a bot wrote them, or the history is partial.")
+    return table.join(wrote[["owner", "owner_active"]]).assign(
+        function=places.get("function"),
+        commit=of_lines.groupby("place")["hash"].first(),
+        ask=people_of(credits, rows, equally)["ask"],
+    )
 
-    places = places[exists]
-    functions = [_function_at(outline_of[path], line) for path, line in places.to_numpy()]
-    places = places.assign(function=functions)
-    places = places.merge(_last_changes(places, history), on=["path", "line"], how="left")
 
-    notes = []
+def _in_functions(places: pd.DataFrame, history: History) -> pd.DataFrame:
+    """The places with the function around each line, and without the lines that do not exist."""
+    outline_of = outlines(history, places["path"])
+    rows: list[tuple] = []
+    beyond_the_end = {}
+    for path, line in places[["path", "line"]].to_numpy():
+        if path not in outline_of or pd.isna(line):
+            rows.append((path, None, "", None, None))
+        elif not 0 < line <= outline_of[path].lines:
+            beyond_the_end[f"{path}:{line}"] = True
+            rows.append((path, None, "", None, None))
+        elif span := outline_of[path].at(line):
+            rows.append((path, line, span.name, span.lines[0], span.lines[-1]))
+        else:
+            rows.append((path, line, "", None, None))
     if beyond_the_end:
-        notes.append(
+        note(
             "These lines are not in their files, so the IR is of another revision (add #REV): "
-            f"{listing(beyond_the_end)}."
+            f"{listing(list(beyond_the_end))}."
         )
-    if unowned := int(places["owner"].isna().sum()):
-        notes.append(
-            f"Blame names nobody for {counted(unowned, 'line')}: "
-            "a bot wrote them, or the history is partial."
-        )
-    return table.merge(places, on=["path", "line"], how="left"), notes
-
-
-def _function_at(outline: Outline, line: int) -> str:
-    span = outline.at(line)
-    return span.name if span else ""
-
-
-def _last_changes(places: pd.DataFrame, history: History) -> pd.DataFrame:
-    """path, line, commit, owner, owner_active. Of a commit's co-authors, the first is the owner."""
-    wanted = {}
-    for path, lines in places.groupby("path")["line"]:
-        wanted[str(path)] = [range(line, line + 1) for line in lines]
-    blamed = blame_lines(history, wanted, skip_chores=True).drop_duplicates(["path", "line"])
-    names = {"author": "owner", "active": "owner_active", "hash": "commit"}
-    return blamed.rename(columns=names).drop(columns="share")
+    return pd.DataFrame(rows, places.index, ["path", "line", "function", "first_line", "last_line"])
 
 
 def _with_file_owners(table: pd.DataFrame, history: History, paths: Iterable[str]) -> pd.DataFrame:
-    facts = file_facts(history, paths)[["owner", "owner_share", "hotspot_score", "ask"]]
+    facts = file_facts(history, paths)[["owner", "owner_share", "hotspot_score"]]
     facts = facts.rename(columns={"owner": "file_owner", "owner_share": "file_owner_share"})
     return table.join(facts, on="path")

@@ -2,38 +2,51 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Literal
 
 import pandas as pd
 
 from cochange import History
-from cochange.common.errors import CochangeError, with_notes
-from cochange.common.notes import notes_of
+from cochange.common.errors import CochangeError
+from cochange.common.notes import note
+from cochange.common.public import public
 from cochange.common.schemas import make_table
-from cochange.common.sources import PREFIX, data_folder
+from cochange.common.sources import SourceName, examples
+from cochange.common.wording import option
+from cochange.history import HistorySource
 from perfmodel.ir.costing import cost_graph
 from perfmodel.ir.graph import Graph
+from perfmodel.ir.reading import read_graph
 from perfmodel.link.attribution import ROW, attribute
 from perfmodel.link.functions import with_function_owners
 from perfmodel.link.lines import link_lines
-from perfmodel.link.people import file_facts, require_files
-from perfmodel.link.revisions import other_revision_notes
+from perfmodel.link.people import file_facts
+from perfmodel.link.ranking import by_file, by_person
+from perfmodel.link.revisions import code_that_ran, other_revision_notes
 from perfmodel.link.sources.maps import SUFFIX, MapSource, OperatorMap, read_map
 from perfmodel.link.sources.search import map_operators
 from perfmodel.link.tables import LINKS, RECURRING, UNMAPPED
 from perfmodel.logs.reading import read_calls
+from perfmodel.machine import Machine, read_machine
 from perfmodel.profiles.reading import ProfileSource, read_profile
 from perfmodel.roofline import Roofline, fit_roofline
 from perfmodel.schema import CALLS
 from perfmodel.units import duration
 
+CallsOrGraph = pd.DataFrame | Graph | SourceName | Sequence[SourceName]
 
+
+@public
 def link_owners(
-    calls: pd.DataFrame | Graph,
-    history: History,
+    calls: CallsOrGraph,
+    history: HistorySource,
     *,
+    by: Literal["operator", "file", "person"] = "operator",
     map: MapSource | None = None,
     roofline: Roofline | None = None,
+    machine: Machine | SourceName | None = None,
     profile: ProfileSource | None = None,
 ) -> pd.DataFrame:
     """Where time is lost, in which files and functions, and who to ask.
@@ -44,15 +57,21 @@ def link_owners(
     Parameters
     ----------
     calls
-        From `read_calls`, or already judged by `Roofline.assess`. A graph or its `cost_graph`
-        gives one row for each operator and source line, whose ``owner`` last changed that line.
+        A log, its calls, or calls already judged by `Roofline.assess`. IR, its graph or its
+        `cost_graph` gives one row for each operator and source line, whose ``owner`` last changed
+        that line.
     history
-        From `cochange.mine`: the history of the code that ran.
+        The code that ran: a History, or a repository, which is read at the commit that the log
+        names.
+    by
+        Sum the rows of a log for each ``"file"``, or for each ``"person"`` to ask.
     map
         A map file, ``example:NAME`` or an `OperatorMap`. By default the repository is searched
         (`map_operators`), and an example uses its own map.
     roofline
         What lost time is measured against. By default, the one fitted to the calls.
+    machine
+        From `read_machine`, or what it reads. Its roofs bound that fit, and predict IR's times.
     profile
         A profile of the same run (see `read_profile`). It measures how each call's time divides
         among files and functions, which is otherwise a guess.
@@ -89,38 +108,68 @@ def link_owners(
 
     Examples
     --------
-    >>> import cochange as cc
     >>> import perfmodel as pm
-    >>> links = pm.link_owners(pm.read_calls("example:zendnn"), cc.mine("example:zendnn"))
+    >>> links = pm.link_owners("example:zendnn", "example:zendnn")
     >>> print(f"{links['seconds'].sum():.3f} s in {links['path'].nunique()} files")
     1.016 s in 5 files
     """
-    require_files(history)
-    if isinstance(calls, Graph):
-        calls = cost_graph(calls)
-    columns = set(calls.columns) if isinstance(calls, pd.DataFrame) else set()
-    if {"source_file", "source_line"} <= columns:
+    if by not in ("operator", "file", "person"):
+        raise CochangeError(f"by must be 'operator', 'file' or 'person', not {by!r}.")
+    machine = None if machine is None else read_machine(machine)
+    operator_map = None if map is None else read_map(map)
+    calls = calls_or_costs(calls, machine)
+    history = code_that_ran(history, calls)
+    if _is_of_ir(calls):
         if map is not None or profile is not None:
             raise CochangeError(
                 "IR names its own source lines, so it takes no map and no profile. Leave them out."
             )
+        if by != "operator":
+            raise CochangeError(f"{option('by', by)} is for timing logs. For IR, leave it out.")
         return link_lines(calls, history)
 
-    is_assessed = {"seconds_lost", *CALLS} <= columns
-    if is_assessed and roofline is None:
-        assessed = calls
-    else:
+    assessed = calls
+    if not _is_assessed(calls) or roofline is not None or machine is not None:
         calls = read_calls(calls)
-        roofline = roofline or fit_roofline(calls)
-        assessed = roofline.assess(calls)
-    operator_map = default_map(calls, history) if map is None else read_map(map)
+        assessed = (roofline or fit_roofline(calls, machine=machine)).assess(calls)
+    operator_map = operator_map or default_map(calls, history)
     if operator_map is None:
         raise CochangeError(
             f"{history.name} is a saved history, which holds no sources to search. "
-            "Give the repository itself, or a map file with --map."
+            f"Give the repository itself, or a map file with {option('map')}."
         )
     links = link_assessed(assessed, history, operator_map, profile=profile)
-    return with_notes(links, *other_revision_notes(calls, history), _one_off_note(links))
+    note(*other_revision_notes(calls, history), _one_off_note(links))
+    if by == "operator":
+        return links
+    return by_file(links) if by == "file" else by_person(links)
+
+
+def calls_or_costs(source: CallsOrGraph, machine: Machine | None) -> pd.DataFrame:
+    """A log's calls, or the costs of IR."""
+    if isinstance(source, Graph):
+        return cost_graph(source, machine=machine)
+    if isinstance(source, pd.DataFrame):
+        return source if _is_of_ir(source) or _is_assessed(source) else read_calls(source)
+    try:
+        return read_calls(source)
+    except CochangeError as not_a_log:
+        names = source if isinstance(source, list | tuple) else [source]
+        if len(names) != 1:
+            raise
+        try:
+            graph = read_graph(names[0])
+        except CochangeError:
+            raise not_a_log from None
+    return cost_graph(graph, machine=machine)
+
+
+def _is_of_ir(table: pd.DataFrame) -> bool:
+    return {"source_file", "source_line"} <= set(table.columns)
+
+
+def _is_assessed(table: pd.DataFrame) -> bool:
+    return {"seconds_lost", *CALLS} <= set(table.columns)
 
 
 def _one_off_note(links: pd.DataFrame) -> str:
@@ -139,13 +188,14 @@ def default_map(calls: pd.DataFrame, history: History) -> OperatorMap | None:
     if history.has_contents:
         return map_operators(calls, history)
     revisions = {source.revision for source in history.provenance.sources}
-    for path in sorted(data_folder().glob(f"*{SUFFIX}")):
-        shipped = read_map(PREFIX + path.name.removesuffix(SUFFIX))
+    for name in examples(SUFFIX):
+        shipped = read_map(name)
         if revisions <= set(shipped.revisions.values()):
             return replace(shipped, name=f"the map {shipped.name}")
     return None
 
 
+@public
 def link_assessed(
     assessed: pd.DataFrame,
     history: History | None,
@@ -156,17 +206,13 @@ def link_assessed(
     """The link table of calls whose lost time is known. Without a History, it names no people."""
     recorded = None if profile is None else read_profile(profile)
     table = attribute(assessed, history, operator_map, profile=recorded)
-    notes = notes_of(assessed) + notes_of(table)
     if history is not None:
         facts = file_facts(history, set(table["path"]) - {UNMAPPED})
         table = table.join(facts, on="path")
-        notes += notes_of(facts)
 
     table = make_table(LINKS, table.reindex(columns=list(LINKS)))
     order = [RECURRING, "seconds", *ROW]
     table = table.sort_values(order, ascending=[name in ROW for name in order], ignore_index=True)
-    table.attrs = {"caveat": operator_map.note}
-    table = with_notes(table, *notes)
     if history is not None and history.has_contents:
-        return with_function_owners(table, history)
+        return make_table(LINKS, with_function_owners(table, history))
     return table

@@ -24,16 +24,17 @@ def by_file(links: pd.DataFrame) -> pd.DataFrame:
 
     ``ask`` is that of the file's costliest function.
     """
-    require_link_columns(links, "path", *_SUMS, *FILE_FACTS)
-    groups = _with_parts_of_lost(links).groupby("path")
+    require_link_columns(
+        links, "path", *_SUMS, *_PARTS_OF_LOST, "seconds_judged", "split", *FILE_FACTS
+    )
+    groups = links.groupby("path")
     table = groups[_SUMS].sum(min_count=1)
     table["efficiency"] = efficiency_of(groups[[RECURRING, "seconds_judged"]].sum(min_count=1))
     names = groups[["operator", "function"]].agg(_distinct_names)
     names = names.set_axis(["operators", "functions"], axis=1)
     facts = groups[list(FILE_FACTS)].first()
     table = table.join(names).join(facts)
-    if "split" in links:
-        table["split"] = groups["split"].agg(_distinct_names)
+    table["split"] = groups["split"].agg(_distinct_names)
     return _by_lost_time(table.join(groups[_PARTS_OF_LOST].sum(min_count=1)))
 
 
@@ -47,18 +48,6 @@ def by_person(links: pd.DataFrame) -> pd.DataFrame:
     table = groups[_SUMS].sum(min_count=1)
     table["files"] = groups["path"].agg(_distinct_names)
     return _by_lost_time(table.join(groups[_PARTS_OF_LOST].sum(min_count=1)))
-
-
-def _with_parts_of_lost(links: pd.DataFrame) -> pd.DataFrame:
-    """In a table that was saved without these columns, all lost time counts as recurring."""
-    if {*_PARTS_OF_LOST, "seconds_judged"} <= set(links):
-        return links
-    is_judged = links["seconds_lost"].notna()
-    return links.assign(
-        seconds_lost_recurring=links["seconds_lost"],
-        seconds_lost_once=0.0,
-        seconds_judged=links["seconds"].where(is_judged),
-    )
 
 
 def _distinct_names(names: pd.Series) -> str:

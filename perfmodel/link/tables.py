@@ -5,12 +5,16 @@ from __future__ import annotations
 import pandas as pd
 
 from cochange.common.errors import CochangeError
+from cochange.common.notes import notes_of
 
 UNMAPPED = "(unmapped)"
 """The path of whatever was tied to no file."""
 
 RECURRING = "seconds_lost_recurring"
 """The column of lost time by which code is ranked. It leaves out warm-up and loading."""
+
+CAVEAT = "Caveat: "
+"""How the note begins that holds a map's own note. Figures show it too."""
 
 FILE_FACTS = {
     "owner": "str",  # the file's top author
@@ -78,6 +82,11 @@ LINE_LINKS = {
 def efficiency_of(sums: pd.DataFrame) -> pd.Series:
     """Attainable over actual time in the calls that recur, for link rows or sums of them."""
     return (1 - sums[RECURRING] / sums["seconds_judged"]).clip(lower=0)
+
+
+def caveats(table: pd.DataFrame) -> list[str]:
+    """What the maps behind a table say of themselves."""
+    return [text.removeprefix(CAVEAT) for text in notes_of(table) if text.startswith(CAVEAT)]
 
 
 def require_link_columns(links: pd.DataFrame, *columns: str) -> None:

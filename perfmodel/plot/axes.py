@@ -13,6 +13,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from cochange.common.figures.colours import GREY, INK, MUTED
 from cochange.common.figures.paper import label
+from perfmodel.link.tables import caveats
 
 GIGA = 1e9
 INTENSITY_LABEL = "Arithmetic intensity (FLOP/byte)"
@@ -108,7 +109,7 @@ def nothing(ax: Axes, text: str) -> Axes:
 def caveat_of(table: pd.DataFrame) -> str:
     """The note of the map behind this table, wrapped to stand under a figure."""
     width = int(mpl.rcParams["figure.figsize"][0] * 110 / mpl.rcParams["font.size"])
-    lines = textwrap.wrap(table.attrs.get("caveat", ""), width, max_lines=4)
+    lines = textwrap.wrap(" ".join(caveats(table)), width, max_lines=4)
     return "\n".join(label(line) for line in lines)
 
 

@@ -15,11 +15,11 @@ from matplotlib.axes import Axes
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
-from cochange import History
 from cochange.common.errors import require_at_least
 from cochange.common.figures.colours import COLOURS, GREY, INK, MUTED
 from cochange.common.figures.labels import short_names
 from cochange.common.figures.paper import LETTER, axes_for, canvas, label, styled
+from cochange.history import HistorySource
 from perfmodel.link.people import MIN_CONFIDENCE, partners, require_files
 from perfmodel.link.ranking import by_file
 from perfmodel.link.tables import RECURRING, UNMAPPED
@@ -50,7 +50,7 @@ class _Layout(NamedTuple):
 
 @styled
 def lost_time_graph(
-    links: pd.DataFrame, history: History, *, top: int = 8, ax: Axes | None = None
+    links: pd.DataFrame, history: HistorySource, *, top: int = 8, ax: Axes | None = None
 ) -> Axes:
     """The ``top`` files by lost time, joined to the files that change with them beyond chance.
 
@@ -62,7 +62,7 @@ def lost_time_graph(
     links
         A table from `link_owners`.
     history
-        The History that it was linked to.
+        The History that it was linked to, or its source.
     top
         How many files to draw, besides their partners.
     ax
@@ -84,7 +84,7 @@ def lost_time_graph(
     True
     """
     require_at_least(1, top=top)
-    require_files(history)
+    history = require_files(history)
     files = by_file(links[links["path"] != UNMAPPED]).head(top)
     edges = partners(history, files["path"], least=_WEAKEST)
     edges = edges.groupby("path").head(_PARTNERS_OF_A_FILE)

@@ -14,10 +14,10 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 from matplotlib.transforms import Bbox
 
-from cochange import History
 from cochange.common.errors import CochangeError, require_at_least
 from cochange.common.figures.colours import COLOURS, GREY, INK, MUTED
 from cochange.common.figures.paper import LETTER, axes_for, label, styled
+from cochange.history import HistorySource
 from perfmodel.link.profiled.change import AUTHORS_LEFT, HOT_AND_CHANGING, HOT_SHARE
 from perfmodel.link.profiled.flames import MAX_DEPTH, flame_boxes
 from perfmodel.link.profiled.table import LinkedProfile
@@ -39,7 +39,7 @@ _BESIDE_A_POINT = [((6, 0), "left"), ((-6, 0), "right"), ((0, 9), "center"), ((0
 @styled
 def flame_graph(
     profile: ProfileSource,
-    history: History | None = None,
+    history: HistorySource | None = None,
     *,
     min_share: float = 0.002,
     ax: Axes | None = None,

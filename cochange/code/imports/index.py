@@ -8,6 +8,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from typing import TypeVar, cast
 
+from cochange.common.textfiles import to_text
+
 T = TypeVar("T")
 _SEPARATORS = {code: " " for code in range(128) if not re.match(r"\w", chr(code))}
 _COMMENT_OR_STRING = re.compile(
@@ -63,9 +65,7 @@ class Index:
 
     def text(self, path: str) -> str:
         """What a file holds, with plain line ends; nothing if it cannot be read."""
-        content = self._contents.get(path) or b""
-        encoding = "utf-16" if content.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
-        text = content.decode(encoding, "replace")
+        text = to_text(self._contents.get(path) or b"")
         return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
     def ending(self, *tails: str) -> list[str]:

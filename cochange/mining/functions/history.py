@@ -9,30 +9,34 @@ from importlib.metadata import version
 
 import pandas as pd
 
-from cochange.common.arguments import require_history
+from cochange.code.outlines import can_outline, outline_of
+from cochange.code.spans import Span
 from cochange.common.errors import CochangeError, no_such_file
 from cochange.common.notes import warn
 from cochange.common.progress import progress
+from cochange.common.public import public
 from cochange.common.schemas import make_table
-from cochange.common.wording import counted
+from cochange.common.wording import counted, listing
 from cochange.git.cache import digest, store_of
 from cochange.git.snapshot import MAX_SOURCE_BYTES, objects_of, read_files
-from cochange.history import CHANGES, FILES, IMPORTS, INHERITED, MERGE_CHANGES, History, Source
-from cochange.mining.functions.parsing import (
-    Function,
-    FunctionChange,
-    can_parse,
-    drill,
-    parse,
+from cochange.history import (
+    CHANGES,
+    FILES,
+    IMPORTS,
+    INHERITED,
+    MERGE_CHANGES,
+    History,
+    HistorySource,
+    Source,
+    as_history,
 )
+from cochange.mining.functions.parsing import FunctionChange, drill
 
-_PARSER_VERSION = 2  # of our own part of the parsing, so that the cache serves no older result
-_FILES_NAMED = 3
+_PARSER_VERSION = 3  # of our own part of the parsing, so that the cache serves no older result
 
 
 def _files_named(paths: list[str]) -> str:
-    more = ", …" if len(paths) > _FILES_NAMED else ""
-    return f"{counted(len(paths), 'file')} ({', '.join(paths[:_FILES_NAMED])}{more})"
+    return f"{counted(len(paths), 'file')} ({listing(paths)})"
 
 
 def _chosen(history: History, paths: Iterable[str]) -> pd.DataFrame:
@@ -77,10 +81,8 @@ def _changes_by_visit(
         store.add(topic, fresh)
 
 
-def _function_changes(
-    history: History, files: pd.DataFrame, *, cache: bool
-) -> tuple[pd.DataFrame, list[str]]:
-    """commit, path, status, added and deleted for the files' functions, and notes."""
+def _function_changes(history: History, files: pd.DataFrame, *, cache: bool) -> pd.DataFrame:
+    """commit, path, status, added and deleted for the files' functions."""
     changes = history.changes
     visits = changes[changes["file"].isin(files["file"]) & changes["edited"]]
     visits = visits.join(history.commits[["hash", "repository"]], on="commit")
@@ -101,45 +103,39 @@ def _function_changes(
             for name, status, added, deleted in found:
                 rows.append((commit, f"{home}::{name}", status, added, deleted))
     table = pd.DataFrame(rows, columns=["commit", "path", "status", "added", "deleted"])
-    notes = []
     if unread:
-        notes.append(f"Left out {counted(unread, 'change')} whose contents could not be read.")
+        warn(f"Left out {counted(unread, 'change')} whose contents could not be read.")
     if half_read:
-        notes.append(
+        warn(
             f"In {counted(half_read, 'change')} of {len(visits):,}, the file could not be parsed "
             "to its end, so some functions have too few commits."
         )
-    return table, notes
+    return table
 
 
-def _current_functions(
-    history: History, paths: set[str]
-) -> tuple[dict[str, list[Function]], list[str]]:
-    """The functions at the revision of each file in a known language, and notes on the rest."""
+def _current_functions(history: History, paths: set[str]) -> dict[str, list[Span]]:
+    """The functions at the revision of each file in a known language."""
     parses = {
-        path: parse(path, text.decode("utf-8", "ignore"))
-        for path, text in sorted(read_files(history, paths.__contains__))
-        if text is not None and len(text) < MAX_SOURCE_BYTES and can_parse(path)
+        path: outline_of(path, content)
+        for path, content in sorted(read_files(history, paths.__contains__))
+        if content is not None and len(content) < MAX_SOURCE_BYTES and can_outline(path)
     }
-    notes = []
     if skipped := sorted(paths - parses.keys()):
         why = f"{_files_named(skipped)}: an unknown language, over 4 MB, or missing from the clone"
         if not parses:
             raise CochangeError(f"Cannot read functions in {why}. Name a source file.")
-        notes.append(f"Skipped {why}.")
+        warn(f"Skipped {why}.")
     if broken := [path for path, found in parses.items() if not found.is_whole]:
-        notes.append(
-            f"Could not parse {_files_named(broken)} to the end, so functions are missing there."
-        )
+        warn(f"Could not parse {_files_named(broken)} to the end, so functions may be missing.")
     if empty := [path for path, found in parses.items() if found.is_whole and not found.functions]:
-        notes.append(f"Found no function in {_files_named(empty)}.")
-    return {path: found.functions for path, found in parses.items()}, notes
+        warn(f"Found no function in {_files_named(empty)}.")
+    return {path: found.functions for path, found in parses.items()}
 
 
-def _functions_table(current: dict[str, list[Function]], changed: pd.Series) -> pd.DataFrame:
+def _functions_table(current: dict[str, list[Span]], changed: pd.Series) -> pd.DataFrame:
     """A row of ``files`` for each function that exists now or was ever changed."""
     rows = [
-        (f"{path}::{function.name}", function.lines, function.complexity)
+        (f"{path}::{function.name}", function.code_lines, function.complexity)
         for path, functions in current.items()
         for function in functions
     ]
@@ -151,7 +147,10 @@ def _functions_table(current: dict[str, list[Function]], changed: pd.Series) -> 
     return make_table(FILES, table)
 
 
-def mine_functions(history: History, paths: str | Iterable[str], *, cache: bool = True) -> History:
+@public
+def mine_functions(
+    history: HistorySource, paths: str | Iterable[str], *, cache: bool = True
+) -> History:
     """A History of the functions in these files or folders, each named ``path::function``.
 
     Only the commits that touch the files are visited, across renames. Overloads count as one
@@ -161,7 +160,7 @@ def mine_functions(history: History, paths: str | Iterable[str], *, cache: bool 
     Parameters
     ----------
     history
-        From `mine`, of a repository and with line counts.
+        A repository, or its History with line counts.
     paths
         Files or folders, as the History spells them.
     cache
@@ -180,19 +179,14 @@ def mine_functions(history: History, paths: str | Iterable[str], *, cache: bool 
     >>> import cochange as cc
     >>> busiest = cc.hotspots(cc.mine_functions(cc.mine("."), "src/"))
     """
-    require_history(history)
+    history = as_history(history)
     history.require_contents("Reading functions")
     if not history.provenance.has_lines:
-        raise CochangeError(
-            "Reading functions needs line counts. Mine the history with lines=True."
-        )
+        raise CochangeError("Reading functions needs line counts. Mine the history with them.")
     files = _chosen(history, [paths] if isinstance(paths, str) else paths)
-    current, file_notes = _current_functions(history, set(files["path"]))
+    current = _current_functions(history, set(files["path"]))
     parsed = files[files["path"].isin(current)]
-    changes, change_notes = _function_changes(history, parsed, cache=cache)
-    notes = [*file_notes, *change_notes]
-    for note in notes:
-        warn(note)
+    changes = _function_changes(history, parsed, cache=cache)
     functions = _functions_table(current, changes["path"])
     numbers = pd.Index(functions["path"]).get_indexer(changes["path"])
     changes = changes.assign(file=numbers, old_path=None, edited=True)
@@ -202,7 +196,6 @@ def mine_functions(history: History, paths: str | Iterable[str], *, cache: bool 
         history.provenance,
         unit="function",
         has_merges=False,
-        notes=(*history.provenance.notes, *notes),
         steps=(*history.provenance.steps, step),
     )
     return replace(

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import math
-import warnings
 
 import pandas as pd
 
 import cochange as cc
 from cochange import History
-from cochange.common.errors import CochangeWarning
+from cochange.common.notes import collected, note
 from cochange.common.wording import listing
 
 HOT_SHARE = 0.05
@@ -28,12 +27,12 @@ def change_facts(history: History) -> pd.DataFrame:
     """commits, hotspot_score, hotspot_rank and is_hotspot, indexed by path."""
     if not history.provenance.has_lines:
         return pd.DataFrame(columns=["commits", "hotspot_score", "hotspot_rank", "is_hotspot"])
-    with warnings.catch_warnings(action="ignore", category=CochangeWarning):
+    with collected():  # these notes are of the whole repository
         every_file = cc.hotspots(history, keep_all=True).set_index("path")
         ranked = cc.hotspots(history).set_index("path")
     rank = ranked["score"].astype(float).rank(ascending=False, method="min")
     is_at_the_top = rank <= math.ceil(HOTSPOT_PART * len(ranked))
-    facts = pd.DataFrame(
+    return pd.DataFrame(
         {
             "commits": every_file["commits"],
             "hotspot_score": every_file["score"],
@@ -41,8 +40,6 @@ def change_facts(history: History) -> pd.DataFrame:
             "is_hotspot": is_at_the_top & (ranked["commits"] >= _LEAST_COMMITS),
         }
     )
-    facts.attrs = {}
-    return facts
 
 
 def risks(table: pd.DataFrame) -> pd.Series:
@@ -57,17 +54,15 @@ def risks(table: pd.DataFrame) -> pd.Series:
     return pd.Series(texts, index=table.index, dtype="str")
 
 
-def risk_notes(table: pd.DataFrame) -> list[str]:
-    """A sentence for each kind of risk that a profile's table holds."""
+def note_risks(table: pd.DataFrame) -> None:
+    """Note each kind of risk that a profile's table holds."""
     sentences = {
         HOT_AND_CHANGING: "Hot at run time, and a hotspot in history",
         AUTHORS_LEFT: "Hot, and all who wrote the hot code have left",
     }
-    notes = []
     for mark, sentence in sentences.items():
         marked = table[table["risk"].str.contains(mark, regex=False)]
         shares = marked.groupby("path", sort=False)["share"].sum()
         if len(shares):
             files = [f"{path} ({share:.0%})" for path, share in shares.items()]
-            notes.append(f"{sentence}: {listing(files)}.")
-    return notes
+            note(f"{sentence}: {listing(files)}.")

@@ -13,8 +13,9 @@ from typing import NamedTuple
 import pandas as pd
 
 from cochange import History
-from cochange.code.outlines import Outline, Span, outlines
-from cochange.common.errors import with_notes
+from cochange.code.outlines import outlines
+from cochange.code.spans import Outline, Span
+from cochange.common.notes import note
 from cochange.common.wording import listing
 from perfmodel.link.profiled.symbols import Definition, Symbol, find_definitions, name_parts
 from perfmodel.link.sources.paths import FileIndex
@@ -46,16 +47,14 @@ class Place(NamedTuple):
 
 def locate(profile: Profile, history: History | None) -> pd.DataFrame:
     """A row of `Place` for each frame. Without a History, files are taken as they were recorded."""
-    notes: list[str] = []
     if history is None:
         places = [_as_recorded(frame, has_lines=profile.has_lines) for frame in profile.frames]
     else:
         finder = _Finder(profile, history)
         places = [finder.place(frame) for frame in profile.frames]
-        notes = finder.notes()
+        finder.note_problems()
     table = pd.DataFrame(places, columns=list(Place._fields))
-    table = table.astype(dict.fromkeys(["line", "first_line", "last_line"], "Int64"))
-    return with_notes(table, *notes)
+    return table.astype(dict.fromkeys(["line", "first_line", "last_line"], "Int64"))
 
 
 def _as_recorded(frame: Frame, *, has_lines: bool, path: str = "") -> Place:
@@ -81,7 +80,7 @@ class _Finder:
         self._outlines: dict[str, Outline] = {}
         if history.has_contents:
             paths = set().union(*candidates.values())
-            self._outlines = outlines(history, paths)
+            self._outlines = outlines(history, paths, as_compiled=True)
         self._paths = {
             file: self._confirmed(file, candidates[file], frames)
             for file, frames in frames_by_file.items()
@@ -117,20 +116,18 @@ class _Finder:
             return Place(NO_SYMBOL, frame.function, origin)
         return _as_recorded(frame, has_lines=self._has_lines, path=OUTSIDE)._replace(origin=origin)
 
-    def notes(self) -> list[str]:
-        """What kept frames from being placed well."""
-        notes = []
+    def note_problems(self) -> None:
+        """Note what kept frames from being placed well."""
         if self._symbols and not self._history.has_contents:
-            notes.append(
+            note(
                 "A saved history holds no sources, so frames with only a symbol count as outside. "
                 "Give the repository itself."
             )
         if self._moved:
-            notes.append(
+            note(
                 f"In {listing(sorted(self._moved))}, functions are not at the recorded lines, so "
                 "the profile is of another revision. Give the one that ran, as REPO#REV."
             )
-        return notes
 
     def _needs_symbol(self, frame: Frame) -> bool:
         """Whether a frame has no file, or one that the build generated."""
@@ -145,9 +142,9 @@ class _Finder:
         for path in candidates:
             shares_a_folder = _last_two(file) == _last_two(path) and "/" in path
             is_part_of_the_path = len(file) < len(path) and file.endswith(".py")
-            is_sure = shares_a_folder and not is_part_of_the_path
+            path_is_proof = shares_a_folder and not is_part_of_the_path
             can_be_checked = functions and path in self._outlines
-            if is_sure or not can_be_checked or self._holds(path, functions, frames):
+            if path_is_proof or not can_be_checked or self._holds(path, functions, frames):
                 confirmed.append(path)
         return confirmed
 

@@ -17,7 +17,8 @@ from typing import NamedTuple
 import cochange as cc
 from cochange import History
 from cochange.code.languages import C_FAMILY, COMPILED
-from cochange.code.outlines import Span, outline_of
+from cochange.code.outlines import outline_of
+from cochange.code.spans import Span
 from cochange.common.progress import progress
 
 _C_FAMILY = (*C_FAMILY, ".src")
@@ -104,7 +105,7 @@ def _scan(history: History, wanted: set[Parts]) -> dict[Parts, _Fits]:
         if not content or not _may_define(path, content, by_last_name):
             continue
         words = {word.decode() for word in _WORD.findall(content)}
-        for span in outline_of(path, content).functions:
+        for span in outline_of(path, content, as_compiled=True).functions:
             defined = name_parts(span.name)
             for parts in by_last_name.get(_key(defined[-1]), []) if defined else []:
                 if fit := _fit(parts, defined, path, words):

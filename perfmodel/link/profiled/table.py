@@ -8,13 +8,15 @@ import numpy as np
 import pandas as pd
 
 from cochange import History
-from cochange.common.errors import CochangeError, with_notes
-from cochange.common.notes import notes_of
+from cochange.common.errors import CochangeError
+from cochange.common.notes import note
+from cochange.common.public import public
 from cochange.common.schemas import make_table
-from cochange.common.wording import listing
+from cochange.common.wording import listing, option
+from cochange.history import HistorySource
+from perfmodel.link.authors import credits_of, people_of
 from perfmodel.link.people import require_files
-from perfmodel.link.profiled.authors import credits_of, people_of
-from perfmodel.link.profiled.change import change_facts, risk_notes, risks
+from perfmodel.link.profiled.change import change_facts, note_risks, risks
 from perfmodel.link.profiled.places import AMBIGUOUS, OUTSIDE, UNPLACED, locate
 from perfmodel.profiles.profile import Profile
 from perfmodel.profiles.reading import ProfileSource, read_profile
@@ -54,9 +56,10 @@ _NOTABLE_SHARE = 0.005
 _TIE_DECIMALS = 12
 
 
+@public
 def link_profile(
     profile: ProfileSource,
-    history: History | None = None,
+    history: HistorySource | None = None,
     *,
     by: By = "function",
     charge_callers: bool = False,
@@ -68,8 +71,8 @@ def link_profile(
     profile
         From `read_profile`, or what it reads.
     history
-        From `cochange.mine`: the code that ran, at the revision that ran. Without it, files are
-        named as they were recorded, and there are no people.
+        A repository or its History: the code that ran, at the revision that ran. Without it, files
+        are named as they were recorded, and there are no people.
     by
         One row for each ``"file"``, ``"function"``, ``"line"`` or ``"person"``.
     charge_callers
@@ -110,7 +113,10 @@ def link_profile(
     if by not in _KEYS:
         raise CochangeError(f"by must be 'file', 'function', 'line' or 'person', not {by!r}.")
     if history is None and (by == "person" or charge_callers):
-        raise CochangeError("People and callers need the code's repository. Give it with --repo.")
+        raise CochangeError(
+            "People and callers need the code's repository. "
+            f"Give it with {option('history', flag='--repo')}."
+        )
     linked = LinkedProfile(read_profile(profile), history, charge_callers=charge_callers)
     return linked.table(by)
 
@@ -122,15 +128,12 @@ class LinkedProfile:
     """
 
     def __init__(
-        self, profile: Profile, history: History | None, *, charge_callers: bool = False
+        self, profile: Profile, source: HistorySource | None, *, charge_callers: bool = False
     ) -> None:
-        if history is not None:
-            require_files(history)
+        history = None if source is None else require_files(source)
         self.profile = profile
         self._history = history
         frames = locate(profile, history)
-        self._notes = [*profile.notes, *notes_of(frames)]
-        frames.attrs = {}
         is_placed = ~frames["path"].isin(UNPLACED)
         self._payers = None
         if charge_callers:  # an ambiguous frame is the repository's too, and keeps its time
@@ -141,10 +144,11 @@ class LinkedProfile:
         self._credits = None
         placed = self.frames[is_placed & (self.frames["total"] > 0)]
         if history is not None and len(placed):
-            self._credits, notes = credits_of(placed, history)
-            self._notes += notes
+            times = placed.groupby("path")[["own", "total"]].transform("sum")
+            hottest_first = times.sort_values(["own", "total"], ascending=False).index
+            self._credits = credits_of(placed.loc[hottest_first], history)
         if history is not None:
-            self._notes += self._unplaced_notes(history, is_any_placed=len(placed) > 0)
+            self._note_unplaced(history, is_any_placed=len(placed) > 0)
 
     def table(self, by: By) -> pd.DataFrame:
         """The table of `link_profile`."""
@@ -166,7 +170,13 @@ class LinkedProfile:
         if by != "person":
             table["risk"] = risks(table)
         table = _in_order(make_table(PROFILE, table).fillna({"risk": "", "origin": ""}))
-        return with_notes(table, *self._notes, *self._line_notes(by), *risk_notes(table))
+        if by == "line" and self.frames["line"].isna().all():
+            note(
+                "The profile has no lines, so each row is a whole function. For lines, use py-spy, "
+                "or build with -g and print with perf script -F +srcline --full-source-path."
+            )
+        note_risks(table)
+        return table
 
     @staticmethod
     def groups(frames: pd.DataFrame, by: By) -> np.ndarray:
@@ -174,10 +184,15 @@ class LinkedProfile:
         return frames.groupby(_KEYS[by], dropna=False).ngroup().to_numpy()
 
     def people(self, groups: np.ndarray) -> pd.DataFrame:
-        """The columns of `people_of`, for the groups whose authors are known."""
+        """The columns of `people_of`, for the groups whose authors are known.
+
+        Frames count by their own time, or by their total time in a group that has none.
+        """
         if self._credits is None:
             return pd.DataFrame(columns=["owner"])
-        return people_of(self._credits, self.frames.assign(group=groups))
+        own, total = self.frames["own"], self.frames["total"]
+        weights = own.where(own.groupby(groups).transform("sum") > 0, total)
+        return people_of(self._credits, pd.Series(groups, own.index), weights)
 
     def _times(self, groups: np.ndarray) -> pd.DataFrame:
         sums = self.profile.sums(groups, payers=self._payers)
@@ -196,36 +211,27 @@ class LinkedProfile:
         paths = self.frames["path"]
         return owners.fillna(paths.where(paths.isin(UNPLACED), NOBODY))
 
-    def _line_notes(self, by: By) -> list[str]:
-        if by != "line" or self.frames["line"].notna().any():
-            return []
-        return [
-            "The profile has no lines, so each row is a whole function. For lines, use py-spy, or "
-            "build with -g and print with perf script -F +srcline --full-source-path."
-        ]
-
-    def _unplaced_notes(self, history: History, *, is_any_placed: bool) -> list[str]:
+    def _note_unplaced(self, history: History, *, is_any_placed: bool) -> None:
         if not is_any_placed:
-            return [
+            note(
                 f"No frame of the profile could be placed in {history.name}. "
                 "Check that it is the code that ran."
-            ]
-        notes = []
+            )
+            return
         share, origins = self._share_of(OUTSIDE, "origin")
         if share >= _NOTABLE_SHARE:
-            note = f"{share:.0%} of the time is outside {history.name}"
-            note += f": {origins}." if origins else "."
+            text = f"{share:.0%} of the time is outside {history.name}"
+            text += f": {origins}." if origins else "."
             if self._payers is None and self.profile.has_callers:
-                note += " --charge-callers gives it to the code that called it."
-            notes.append(note)
+                text += f" {option('charge_callers', True)} gives it to the code that called it."
+            note(text)
         share, functions = self._share_of(AMBIGUOUS, "function")
         if share >= _NOTABLE_SHARE:
-            notes.append(
+            note(
                 f"{share:.0%} of the time is in functions that several files could hold: "
                 f"{functions}. Record whole paths: perf script -F +srcline --full-source-path, "
                 "or py-spy --full-filenames."
             )
-        return notes
 
     def _share_of(self, path: str, column: str) -> tuple[float, str]:
         """The share of self time that has this path, and a list of where most of it is."""

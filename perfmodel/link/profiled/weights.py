@@ -15,7 +15,6 @@ import numpy as np
 import pandas as pd
 
 from cochange import History
-from cochange.common.notes import notes_of
 from perfmodel.link.profiled.places import UNPLACED, locate
 from perfmodel.link.sources.rules import Target
 from perfmodel.profiles.profile import Profile, paying_frames
@@ -30,11 +29,8 @@ Split = list[tuple[Target, float]]
 
 def measured_splits(
     profile: Profile, history: History, target_sets: Collection[Targets]
-) -> tuple[dict[Targets, Split], list[str]]:
-    """For each set of targets with enough samples: where its time is, in parts that add up to 1.
-
-    Also returns the notes on the profile.
-    """
+) -> dict[Targets, Split]:
+    """For each set of targets with enough samples: its time, in parts that add up to 1."""
     places = locate(profile, history)
     paths, functions = places["path"].to_numpy(), places["function"].to_numpy()
     is_placed = ~places["path"].isin(UNPLACED).to_numpy()
@@ -56,7 +52,7 @@ def measured_splits(
         if has_enough and by_frame.any():
             spent = places.assign(part=by_frame / by_frame.sum()).query("part > 0")
             splits[targets] = _by_function(spent)
-    return splits, [f"Profile: {note}" for note in (*profile.notes, *notes_of(places))]
+    return splits
 
 
 def _frames_of(targets: Targets, paths: np.ndarray, functions: np.ndarray) -> np.ndarray:

@@ -18,7 +18,7 @@ VERSION = 1
 
 _HEADER = (
     "# Which source files each call runs through. "
-    "Edit it, and pass it to link or report with --map.\n"
+    "Edit it, and give it to link or report as the map.\n"
     "# A call gets the files of every rule that it matches, "
     "and its time is split among them by weight (1 unless given).\n"
 )

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
-from pathlib import Path
+from dataclasses import asdict, dataclass, field, replace
 
 import pandas as pd
 
 from cochange.common.escaping import printable
 from cochange.common.output import write_text
+from cochange.common.public import public
 from cochange.common.schemas import make_table
-from cochange.common.sources import PREFIX, example_path
+from cochange.common.sources import locate
 from cochange.common.summaries import facts_html
 from cochange.common.textfiles import read_text
 from cochange.common.wording import counted
@@ -45,6 +45,8 @@ class OperatorMap:
         For each repository's name, the commit that the map's line numbers are of.
     name
         What messages call the map.
+    notes
+        What a search could not read.
 
     Examples
     --------
@@ -57,6 +59,11 @@ class OperatorMap:
     note: str = ""
     revisions: Mapping[str, str] = field(default_factory=dict)
     name: str = field(default="the map", compare=False)
+    notes: tuple[str, ...] = field(default=(), compare=False)
+
+    def with_notes(self, notes: tuple[str, ...]) -> OperatorMap:
+        """The same map with these notes in place of its own."""
+        return replace(self, notes=notes)
 
     @property
     def candidates(self) -> pd.DataFrame:
@@ -100,6 +107,7 @@ class OperatorMap:
 MapSource = OperatorMap | str | os.PathLike[str]
 
 
+@public
 def read_map(source: MapSource) -> OperatorMap:
     """Read a map file, which says what source files each call runs through.
 
@@ -122,12 +130,6 @@ def read_map(source: MapSource) -> OperatorMap:
     """
     if isinstance(source, OperatorMap):
         return source
-    given = os.fspath(source)
-    if given.startswith(PREFIX):
-        text = read_text(example_path(given, SUFFIX), limit=MAX_CHARACTERS)
-        name = given
-    else:
-        text = read_text(given, limit=MAX_CHARACTERS)
-        name = Path(given).name
-    rules, note, revisions = parse_map(text, given)
+    path, given, name = locate(source, example=SUFFIX)
+    rules, note, revisions = parse_map(read_text(path, limit=MAX_CHARACTERS), given)
     return OperatorMap(rules, note=note, revisions=revisions, name=name)

@@ -12,6 +12,7 @@ from cochange import History, read_files
 from cochange.code.languages import COMPILED, HEADERS, SEARCHED
 from cochange.common.notes import warn
 from cochange.common.progress import progress
+from cochange.common.textfiles import to_text
 from cochange.common.wording import counted
 from perfmodel.link.sources.clues import Clue, SourceText, literals_of
 from perfmodel.link.sources.libraries import is_aten_code, libraries_of, may_hold
@@ -124,7 +125,7 @@ class Scan:
     def _add_clues(
         self, path: str, content: bytes, identifiers: list[str], implementations: list[str]
     ) -> None:
-        source = SourceText(path, content.decode(errors="replace"))
+        source = SourceText(path, to_text(content))
         if is_aten_code(path, content):
             self._aten_paths.add(path)
         for name in identifiers:
@@ -145,7 +146,7 @@ class Scan:
         for path, content in self._read():
             for name, macro in sorted(macros):
                 if content and macro.encode() in content:
-                    clues = SourceText(path, content.decode(errors="replace")).about_macro(macro)
+                    clues = SourceText(path, to_text(content)).about_macro(macro)
                     self.by_implementation[name].extend(Hit(path, clue) for clue in clues)
 
 

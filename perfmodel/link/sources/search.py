@@ -20,7 +20,10 @@ from typing import NamedTuple
 import pandas as pd
 
 from cochange import History
-from cochange.common.arguments import require_history
+from cochange.common.public import public
+from cochange.common.sources import SourceName
+from cochange.history import HistorySource
+from perfmodel.link.revisions import code_that_ran
 from perfmodel.link.sources.clues import Clue
 from perfmodel.link.sources.conventions.answers import Answer, Conventions
 from perfmodel.link.sources.conventions.aten import Aten
@@ -51,7 +54,10 @@ class _Candidate(NamedTuple):
     can_be_chosen: bool  # if not, it is still worth showing as a runner-up
 
 
-def map_operators(calls: pd.DataFrame, history: History) -> OperatorMap:
+@public
+def map_operators(
+    calls: pd.DataFrame | SourceName | Sequence[SourceName], history: HistorySource
+) -> OperatorMap:
     """Search the sources for the definition or registration of each operator and implementation.
 
     The repositories are read at their revisions. Tests, docs, examples, benchmarks, and vendored
@@ -60,9 +66,9 @@ def map_operators(calls: pd.DataFrame, history: History) -> OperatorMap:
     Parameters
     ----------
     calls
-        From `read_calls`.
+        A log, or its calls.
     history
-        From `cochange.mine` of the repository itself. A saved history holds no sources.
+        The repository itself, or its History. A saved history holds no sources.
 
     Returns
     -------
@@ -86,9 +92,10 @@ def map_operators(calls: pd.DataFrame, history: History) -> OperatorMap:
     OperatorMap of 1 rule
       operator mm: products.c
     """
-    require_history(history)
+    calls = read_calls(calls)
+    history = code_that_ran(history, calls)
     history.require_contents("Searching for operators")
-    routes = _routes(read_calls(calls))
+    routes = _routes(calls)
     keys = _distinguishing_keys(routes)
     cpus = logged_cpus(routes)
     answers = _by_convention(routes, history)

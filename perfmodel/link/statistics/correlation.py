@@ -8,17 +8,19 @@ files both have more authors and hold the harder operators.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from cochange.common.defaults import ALPHA
-from cochange.common.errors import CochangeError, require_at_least, with_notes
-from cochange.common.notes import notes_of
+from cochange.common.errors import CochangeError, require_at_least
+from cochange.common.public import public
 from cochange.common.schemas import make_table
 from cochange.common.statistics import q_values
 from cochange.common.summaries import facts_html
+from cochange.history import HistorySource
+from perfmodel.link.owners import CallsOrGraph, link_owners
 from perfmodel.link.statistics import sentences
 from perfmodel.link.statistics.ranktest import (
     RankTest,
@@ -28,7 +30,7 @@ from perfmodel.link.statistics.ranktest import (
     rank_test,
 )
 from perfmodel.link.statistics.units import CONTROLS, MEASURES, MIN_UNITS, independent_units
-from perfmodel.link.tables import UNMAPPED, require_link_columns
+from perfmodel.link.tables import CAVEAT, UNMAPPED, caveats, require_link_columns
 
 PERMUTATIONS = 9999
 MIN_PERMUTATIONS = 99
@@ -65,6 +67,8 @@ class Correlation:
     detectable
         The weakest controlled correlation that this many units would show 80% of the time. NaN if
         nothing was tested.
+    notes
+        What was skipped or assumed. Both tables carry them too, after the summary.
 
     Examples
     --------
@@ -81,6 +85,14 @@ class Correlation:
     summary: tuple[str, ...]
     outcome: str
     detectable: float
+    notes: tuple[str, ...] = ()
+
+    def with_notes(self, notes: tuple[str, ...]) -> Correlation:
+        """The same result with these notes in place of its own."""
+        units, tests = self.units.copy(deep=False), self.tests.copy(deep=False)
+        summary = [sentence for sentence in self.summary if CAVEAT + sentence not in notes]
+        units.attrs["notes"] = tests.attrs["notes"] = (*summary, *notes)
+        return replace(self, units=units, tests=tests, notes=notes)
 
     def __repr__(self) -> str:
         return "\n".join(["Correlation", *(f"  {sentence}" for sentence in self.summary)])
@@ -97,8 +109,10 @@ class Correlation:
         return facts_html("Correlation", facts)
 
 
+@public
 def correlate(
-    links: pd.DataFrame,
+    links: CallsOrGraph,
+    history: HistorySource | None = None,
     *,
     outcome: str = "efficiency",
     measures: Sequence[str] = tuple(MEASURES),
@@ -113,7 +127,9 @@ def correlate(
     Parameters
     ----------
     links
-        A table from `link_owners`, or several joined with ``pd.concat``.
+        A table from `link_owners`, or several joined with ``pd.concat``. With a history, a log.
+    history
+        The code to link that log to, as for `link_owners`.
     outcome
         The column to explain: a ratio, such as efficiency, or a speed relative to a peer that you
         added.
@@ -140,6 +156,10 @@ def correlate(
     require_at_least(MIN_PERMUTATIONS, permutations=permutations)
     require_at_least(0, seed=seed)
     measures = [measures] if isinstance(measures, str) else list(dict.fromkeys(measures))
+    if history is not None:
+        links = link_owners(links, history)
+    if not isinstance(links, pd.DataFrame):
+        raise CochangeError("Give the table of link_owners, or a log and the history of its code.")
     _require_testable(links, outcome, measures)
     units, unknown = _known_units(links, outcome, measures)
 
@@ -154,14 +174,8 @@ def correlate(
         summary = sentences.verdict(tests, outcome, units=len(units), detectable=weakest)
     if unknown:
         summary.append(sentences.left_out(unknown, outcome))
-    caveat = links.attrs.get("caveat", "")
-    if caveat:
-        summary.append(caveat)
-
-    for table in (units, tests):
-        table.attrs = {"caveat": caveat}
-        with_notes(table, *summary, *notes_of(links))
-    return Correlation(units, tests, summary=tuple(summary), outcome=outcome, detectable=weakest)
+    summary += caveats(links)
+    return Correlation(units, tests, tuple(summary), outcome, weakest).with_notes(())
 
 
 def _require_testable(links: pd.DataFrame, outcome: str, measures: list[str]) -> None:

@@ -37,10 +37,10 @@ struct point *make(void) { }
 
 
 def test_names_and_lines():
-    assert {name: (lines[0], lines[-1]) for name, lines in brace_functions(SOURCE)} == {
+    assert {name: (lines[0], lines[-1]) for name, lines, *_ in brace_functions(SOURCE)[0]} == {
         "a::b::Box::Box": (7, 7),
         "a::b::Box::~Box": (8, 8),
-        "a::b::Box::operator": (9, 9),
+        "a::b::Box::operator<": (9, 9),
         "a::b::Box::fill": (15, 24),
         "add": (28, 28),
         "make": (29, 29),
@@ -50,5 +50,5 @@ def test_names_and_lines():
 @pytest.mark.parametrize("cut", range(0, len(SOURCE), 37))
 def test_any_part_of_a_file_can_be_read(cut):
     for text in (SOURCE[:cut], SOURCE[cut:]):
-        for _, lines in brace_functions(text):
+        for _, lines, *_ in brace_functions(text)[0]:
             assert 1 <= lines[0] <= lines[-1] <= text.count("\n") + 1

@@ -73,8 +73,6 @@ def test_time_that_is_lost_once_is_kept_apart_and_ranks_nothing(history):
         ["src/api.c", 100.5, 1.5, 99, 0.25],
     ]
     assert any("Another 99 s is lost once" in note for note in notes_of(links))
-    saved_without_them = links.loc[:, :"split"]
-    assert by_file(saved_without_them)["path"].tolist() == ["src/api.c", "src/gemm.c"]
 
 
 def test_the_owner_who_left_is_named_and_an_active_person_is_asked(history):
@@ -245,3 +243,30 @@ def test_link_without_sources_or_a_repository_says_what_to_give(history, cli, tm
     for options, remedy in [([], "--repo"), (["--repo", tmp_path / "saved.cochange"], "--map")]:
         done = cli("perfmodel", "link", "example:zendnn", *options)
         assert done.status == 2 and remedy in done.err
+
+
+def test_python_takes_sources_and_gives_the_commands_table(cli):
+    table = pm.link_owners("example:zendnn", "example:zendnn", by="person")
+    options = ["--repo", "example:zendnn", "--by", "person", "--format", "json"]
+    done = cli("perfmodel", "link", "example:zendnn", *options)
+    pd.testing.assert_frame_equal(pd.DataFrame(json.loads(done.out)), table, check_dtype=False)
+    assert "(--profile)" in done.err and "(profile)" in " ".join(notes_of(table))
+
+
+def test_a_maps_caveat_reaches_the_table_the_tests_and_the_figure(history):
+    files = OperatorMap(mapping(mm=["src/gemm.c"]).rules, note="Joined by kind.")
+    links = pm.link_owners(judged(mm=(2.0, 1.0)), history, map=files)
+    result = pm.correlate(links)
+    assert "Caveat: Joined by kind." in set(notes_of(links)) & set(notes_of(result.units))
+    for ax in (pm.plot.correlation(result), pm.plot.lost_time_graph(links, history)):
+        assert "Joined by kind." in [text.get_text() for text in ax.texts]
+
+
+def test_who_is_asked_about_a_file_does_not_depend_on_the_logs_other_files(tmp_path):
+    commits = [(["src/old.c"], ADA)] + [(["src/new.c"], BOB)] * 20
+    history = cc.mine(Repo(tmp_path / "engine").import_commits(commits, days=30))
+    links = pm.link_owners(judged(mm=(2.0, 1.0)), history, map=mapping(mm=["src/"]))
+    assert links.set_index("path")["ask"].fillna("").to_dict() == {
+        "src/new.c": "Bob",
+        "src/old.c": "",
+    }

@@ -148,7 +148,9 @@ def test_templates_are_expanded():
         "/**end repeat1**/\n/**end repeat**/\nstatic int\nplain(void)\n{\n}\n"
     )
     expected = dict.fromkeys(["A1_x", "A1_y", "B1_x", "B1_y"], range(8, 13))
-    assert dict(template_functions(text)) == expected | {"plain": range(16, 19)}
+    assert dict(span[:2] for span in template_functions(text)) == expected | {
+        "plain": range(16, 19)
+    }
 
 
 def test_flame_graph_boxes_stand_on_their_callers(recordings, history, tmp_path):

@@ -17,6 +17,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from cochange import History, read_files
+from cochange.common.textfiles import to_text
 from perfmodel.link.sources.conventions.answers import Answer, one_of
 from perfmodel.link.sources.routes import Route
 from perfmodel.link.sources.rules import Target
@@ -69,7 +70,7 @@ class Aten:
         self._functions: dict[str, list[_Function]] = defaultdict(list)
         self._kernels: dict[str, list[Target]] = defaultdict(list)  # by stub
         for path, content in read_files(history, self._is_wanted):
-            text = (content or b"").decode(errors="replace").replace("\r", "")
+            text = to_text(content or b"").replace("\r", "")
             if path.endswith(_TABLE):
                 self._read_table(text)
             else:

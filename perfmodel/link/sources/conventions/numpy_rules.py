@@ -16,6 +16,7 @@ from collections import defaultdict
 from cochange import History, read_files
 from cochange.code.outlines import outline_of
 from cochange.code.templates import template_functions
+from cochange.common.textfiles import to_text
 from perfmodel.link.sources.conventions.answers import Answer, one_of
 from perfmodel.link.sources.routes import Route
 from perfmodel.link.sources.rules import Target
@@ -50,7 +51,7 @@ class Numpy:
             if path.endswith(".py"):
                 self._read_python(path, content or b"")
             else:
-                self._read_compiled(path, (content or b"").decode(errors="replace"))
+                self._read_compiled(path, to_text(content or b""))
 
     def answer(self, route: Route) -> Answer | None:
         """The code of ``numpy.add``, ``np.linalg.norm`` or a plain ``add``."""
@@ -94,12 +95,12 @@ class Numpy:
         return path.startswith(self._folder) and is_source
 
     def _read_compiled(self, path: str, text: str) -> None:
-        for name, lines in template_functions(text):
+        for name, lines, *_ in template_functions(text):
             self._compiled[_plain(name)].append(_target(path, name, lines[0]))
 
     def _read_python(self, path: str, content: bytes) -> None:
-        lines = content.decode(errors="replace").split("\n")
-        for name, span in outline_of(path, content).functions:
+        lines = to_text(content).split("\n")
+        for name, span, *_ in outline_of(path, content).functions:
             target = _target(path, name, span[0])
             self._python[name].append(target)
             self._source[target] = "\n".join(lines[span[0] - 1 : span[-1]])
