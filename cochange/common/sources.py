@@ -18,9 +18,7 @@ PREFIX = "example:"
 _URL = re.compile(r"(?:https?|ssh|git|file)://|[\w.-]+@[\w.-]+:")
 # A password may hold a raw "/" or "#", though a URL should not. Digits before a "/" are a port.
 _LOGIN = re.compile(r"(?i)(https?://)([^/\s]*|[^/\s:@\[]*:(?!\d+/)[^\s@]*)@")
-_OTHER_PASSWORD = re.compile(
-    r"(://[^/\s:@]*):[^/\s]*@"
-)  # ssh needs the user
+_OTHER_PASSWORD = re.compile(r"(://[^/\s:@]*):[^/\s]*@")  # ssh needs the user
 _files_read: ContextVar[set[tuple[int, int]] | None] = ContextVar("files_read", default=None)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import pandas as pd
 
@@ -35,7 +35,7 @@ from perfmodel.roofline import Roofline, fit_roofline
 from perfmodel.schema import CALLS
 from perfmodel.units import duration
 
-CallsOrGraph = pd.DataFrame | Graph | SourceName | Sequence[SourceName]
+CallsOrGraph: TypeAlias = pd.DataFrame | Graph | SourceName | Sequence[SourceName]
 
 
 @public

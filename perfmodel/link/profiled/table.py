@@ -93,8 +93,8 @@ def link_profile(
         Who wrote the lines with most of this time, their part of it (0 to 1), and whether they
         still commit.
     ask, authors_left
-        The active person who wrote most of those lines, or else of the function, or else of the
-        file; and whether all authors of those lines have left.
+        The active person who wrote most of those lines, or else of the function, or else the
+        file's first expert; and whether all authors of those lines have left.
     commits, hotspot_score, hotspot_rank
         The file's, as in `cochange.hotspots`. Rank 1 is the repository's highest score.
     risk
