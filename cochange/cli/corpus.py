@@ -9,7 +9,6 @@ from cyclopts import Parameter
 
 import cochange as cc
 from cochange.common.escaping import printable
-from cochange.common.notes import note, notes_of
 from cochange.common.wording import counted
 
 
@@ -23,8 +22,10 @@ def corpus(
     no_lines: bool = False,
     anonymize: bool = False,
     timeout: float | None = None,
-) -> None:
+) -> int:
     """Save the history of each repository in a list, with summary.csv. Run it again to resume.
+
+    Exits with 1 if a source failed, or could not be reached.
 
     Parameters
     ----------
@@ -53,7 +54,7 @@ def corpus(
         anonymize=anonymize,
         timeout=timeout,
     )
-    note(*notes_of(summary))
     saved = int((summary["status"] == "ok").sum())
     total = counted(len(summary), "source")
     print(printable(f"{saved:,} of {total} saved. See {output / 'summary.csv'}"))
+    return int((summary["reason"] != "").any())

@@ -20,6 +20,7 @@ from cochange.common.errors import CochangeError
 from cochange.common.output import atomic_file, write_text
 from cochange.common.schemas import make_table
 from cochange.common.tables import write_table
+from cochange.common.wording import worded
 from cochange.git.remote import name_of
 from cochange.history import TIME
 from cochange.mining.corpus.job import Cells, Outcome
@@ -37,7 +38,7 @@ SUMMARY = {
     "last_commit": TIME,
     "revision": "str",
     "file": "str",  # the saved history, inside the folder
-    "reason": "str",  # why it failed
+    "reason": "str",  # why it failed, or could not be brought up to date
     "notes": "str",  # what could not be read
 }
 
@@ -58,6 +59,12 @@ def _entries(journal: Path) -> list[Cells]:
     return [entry for entry in entries if isinstance(entry, dict)]
 
 
+def _choice(name: str, value: bool) -> str:
+    flag, is_given = ("--no-lines", not value) if name == "lines" else (f"--{name}", value)
+    command = f"{'with' if is_given else 'without'} {flag}"
+    return worded(command=command, python=f"with {name}={value}")
+
+
 class CorpusFolder:
     """A new, an empty or an earlier corpus's folder.
 
@@ -66,6 +73,7 @@ class CorpusFolder:
 
     def __init__(self, folder: Path, options: dict[str, bool], spared: Path | None) -> None:
         self.folder = folder
+        self.kept = 0  # how many histories this run has left as they were
         self._journal = folder / JOURNAL
         self._check_place(spared)
         if not self._journal.exists():
@@ -79,7 +87,7 @@ class CorpusFolder:
         folder = self.folder
         if folder.exists() and not folder.is_dir():
             raise CochangeError(
-                f"Cannot write a folder at {folder}: it is a file. Choose another place with -o."
+                f"Cannot write a folder at {folder}: it is a file. Choose another place."
             )
         allowed = {spared.resolve()} if spared else set()
         if (folder / "summary.csv").resolve() in allowed:
@@ -91,37 +99,41 @@ class CorpusFolder:
         present = {path.resolve() for path in folder.glob("*") if ".partial" not in path.suffixes}
         if present - allowed:
             raise CochangeError(
-                f"{folder} holds files and is no corpus. Give a new or empty folder with -o."
+                f"{folder} holds files and is no corpus. Give a new or empty folder."
             )
 
     def _check_header(self, header: Cells, options: dict[str, bool]) -> None:
         if (header.get("format"), header.get("version")) != (FORMAT, VERSION):
             raise CochangeError(
-                f"{self._journal} is damaged or of a later release. Give a new folder with -o."
+                f"{self._journal} is damaged or of a later release. Give a new folder."
             )
         differing = [name for name, value in options.items() if header.get(name) != value]
         if differing:
-            earlier = " and ".join(f"{name}={header.get(name)}" for name in differing)
+            earlier = " and ".join(_choice(name, bool(header.get(name))) for name in differing)
             raise CochangeError(
-                f"{self.folder} was mined with {earlier}. "
-                "Use the same options, or a new folder with -o."
+                f"{self.folder} was mined {earlier}. Use the same options, or a new folder."
             )
 
-    def holds(self, source: str) -> bool:
-        """Whether the source was mined, and its file is still whole."""
+    def kept_state(self, source: str) -> str | None:
+        """The source's `state_of` when it was mined. None unless its file is still whole."""
         entry, path = self._outcomes.get(source, {}), self.folder / file_name(source)
         if (
             entry.get("status") == "ok"
             and path.is_file()
             and zlib.crc32(path.read_bytes()) == entry.get("crc32")
         ):
-            return True
+            # Without a state, the revision serves, unless a note may tell of an incomplete clone.
+            return str(entry.get("state", "" if entry.get("notes") else entry.get("revision")))
         self._outcomes.pop(source, None)
-        return False
+        return None
 
     def record(self, source: str, outcome: Outcome) -> None:
         """Keep one repository's outcome."""
         cells, content = outcome
+        if cells["status"] == "kept":
+            self._outcomes[source] |= {"reason": cells.get("reason")}
+            self.kept += 1
+            return
         entry: Cells = {"source": source, **cells}
         if content:
             entry |= {"file": file_name(source), "crc32": zlib.crc32(content)}

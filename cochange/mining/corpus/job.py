@@ -8,6 +8,7 @@ caller.
 from __future__ import annotations
 
 import json
+import math
 import os
 import shutil
 import signal
@@ -16,6 +17,7 @@ import sys
 import tempfile
 import threading
 import time
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -25,7 +27,8 @@ from filelock import BaseFileLock, FileLock
 import cochange
 from cochange.common.errors import CochangeError
 from cochange.common.sources import without_secrets
-from cochange.git.repository import decode
+from cochange.common.textfiles import to_text
+from cochange.mining.corpus.state import state_of
 
 _CLEANINGS = 3
 _POLL_SECONDS = 0.2
@@ -36,12 +39,14 @@ Outcome = tuple[Cells, bytes]  # with the saved history
 
 @dataclass(frozen=True)
 class Job:
-    """What to mine, and how."""
+    """What to mine, and how. It holds no password, since it is written down and sent away."""
 
     source: str
     lines: bool
     anonymize: bool
     timeout: float | None
+    kept: str | None = None  # the source's state when its history was saved, if one was
+    timeout_option: str = "timeout"  # as the caller spells it
 
 
 def failure(reason: str) -> Outcome:
@@ -49,16 +54,26 @@ def failure(reason: str) -> Outcome:
     return {"status": "failed", "reason": without_secrets(reason)}, b""
 
 
-def run_job(job: Job) -> Outcome:
-    """Mine in a child process. Whatever goes wrong there is an outcome, not an exception."""
+def run_job(job: Job, is_abandoned: Callable[[], bool], login: Mapping[str, str]) -> Outcome:
+    """Mine in a child process. Whatever goes wrong there is an outcome, not an exception.
+
+    ``login`` holds further variables for it. Besides ok and failed, the status can be ``kept``: the
+    saved history is up to date, or, with a reason, the source could not be asked.
+    """
+    deadline = time.monotonic() + (job.timeout or math.inf)
     with tempfile.TemporaryDirectory(prefix="cochange-corpus-", ignore_cleanup_errors=True) as name:
         scratch = Path(name)
         (scratch / "job").write_text(json.dumps(asdict(job)), encoding="utf-8")
-        with _lifeline(scratch), _start(scratch) as child:
+        with _lifeline(scratch), _start(scratch, login) as child:
             try:
-                child.wait(job.timeout)
-            except subprocess.TimeoutExpired:
-                return failure(f"Not done after {job.timeout:g} seconds. Raise --timeout.")
+                while child.poll() is None:
+                    if is_abandoned():
+                        return failure("The run was stopped.")
+                    if time.monotonic() > deadline:
+                        advice = f"Raise {job.timeout_option}."
+                        return failure(f"Not done after {job.timeout:g} seconds. {advice}")
+                    with suppress(subprocess.TimeoutExpired):
+                        child.wait(_POLL_SECONDS)
             finally:
                 _end(child)
         return _outcome(scratch, child.returncode)
@@ -72,15 +87,16 @@ def _lifeline(scratch: Path) -> BaseFileLock:
     return FileLock(scratch / "lifeline")
 
 
-def _start(scratch: Path) -> subprocess.Popen[bytes]:
+def _start(scratch: Path, login: Mapping[str, str]) -> subprocess.Popen[bytes]:
     """Run this module on the job in ``scratch``, with the same cochange as ours."""
     search_path = [str(Path(cochange.__file__).parent.parent)]
     if inherited := os.environ.get("PYTHONPATH"):
         search_path.append(inherited)
+    places = {"TMPDIR": str(scratch), "PYTHONPATH": os.pathsep.join(search_path)}
     with (scratch / "log").open("wb") as log:
         return subprocess.Popen(
             [sys.executable, "-P", "-m", __name__, str(scratch)],
-            env=os.environ | {"TMPDIR": str(scratch), "PYTHONPATH": os.pathsep.join(search_path)},
+            env={**os.environ, **login, **places},
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
@@ -92,7 +108,7 @@ def _outcome(scratch: Path, status: int) -> Outcome:
     if status < 0:
         return failure(f"Mining was killed by signal {-status}, perhaps for lack of memory.")
     if status:
-        last_line = decode((scratch / "log").read_bytes()).strip().rpartition("\n")[2]
+        last_line = to_text((scratch / "log").read_bytes()).strip().rpartition("\n")[2]
         return failure(f"Mining ended with status {status}: {last_line}")
     cells = json.loads((scratch / "cells").read_text(encoding="utf-8"))
     saved = (scratch / "history").read_bytes() if cells["status"] == "ok" else b""
@@ -121,10 +137,20 @@ def _end_with_parent(scratch: Path, ending: threading.Lock) -> None:
 
 def _mine(job: Job, target: Path) -> Cells:
     try:
+        state = state_of(job.source)  # first, so that a push meanwhile is seen by the next run
+    except (CochangeError, OSError) as error:
+        if job.kept is not None:
+            return {"status": "kept", "reason": f"The saved history may be out of date: {error}"}
+        state = ""  # mining will say what is wrong
+    if state and state == job.kept:
+        return {"status": "kept"}
+    try:
         history = cochange.mine(job.source, lines=job.lines, cache=False)
     except (CochangeError, OSError) as error:
         return failure(str(error))[0]
-    cochange.save(cochange.anonymize(history) if job.anonymize else history, target)
+    if job.anonymize:
+        history = cochange.anonymize(history)
+    cochange.save(history, target)
     times = history.commits["time"].dropna()
     return {
         "status": "ok",
@@ -134,7 +160,8 @@ def _mine(job: Job, target: Path) -> Cells:
         "first_commit": times.min().isoformat() if len(times) else None,
         "last_commit": times.max().isoformat() if len(times) else None,
         "revision": " ".join(source.revision for source in history.provenance.sources),
-        "notes": " ".join(history.provenance.notes),
+        "notes": " ".join(history.notes),
+        "state": state,
     }
 
 

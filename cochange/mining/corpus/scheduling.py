@@ -5,20 +5,32 @@ from __future__ import annotations
 import logging
 import os
 import re
+import threading
 import time
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from cochange.common.errors import CochangeError, require_at_least, with_notes
-from cochange.common.notes import warn
+from cochange.common.errors import CochangeError, require_at_least
+from cochange.common.notes import note, warn
+from cochange.common.process.children import stoppable
 from cochange.common.progress import progress
-from cochange.common.sources import SourceName, is_url, split_source, without_secrets
+from cochange.common.public import public
+from cochange.common.sources import (
+    SourceName,
+    is_url,
+    locate,
+    login_of,
+    split_source,
+    without_secrets,
+)
 from cochange.common.textfiles import read_text, split_table
-from cochange.common.wording import counted
+from cochange.common.wording import counted, option
+from cochange.git.remote import signing_in
 from cochange.mining.corpus.folder import CorpusFolder
 from cochange.mining.corpus.job import Job, Outcome, failure, run_job
 
@@ -35,6 +47,7 @@ _SUMMARY_SECONDS = 5
 Outcomes = Generator[tuple[str, Outcome], None, None]
 
 
+@public
 def mine_corpus(
     sources: SourceName | Iterable[SourceName],
     folder: SourceName,
@@ -48,7 +61,7 @@ def mine_corpus(
     """Save each source's history in ``folder``; return the summary, which is also summary.csv.
 
     A repository that cannot be mined gets the status ``failed`` and a reason, and the others go on.
-    A second call skips what is saved and tries the rest again.
+    A second call keeps each history whose source has not moved on, and mines the rest.
 
     Parameters
     ----------
@@ -86,10 +99,12 @@ def mine_corpus(
     require_at_least(0.001, timeout=timeout)
     if scheduler is not None and jobs is not None:
         raise CochangeError(
-            "Give --jobs or --scheduler, not both: on a cluster, the workers set the pace."
+            f"Give {option('jobs')} or {option('scheduler')}, not both: "
+            "on a cluster, the workers set the pace."
         )
     if isinstance(sources, str | os.PathLike):
-        listing, named = Path(sources), read_list(Path(sources))
+        listing = locate(sources).path
+        named = read_list(listing)
     else:
         listing, named = None, [os.fspath(source) for source in sources]
     if not named:
@@ -97,18 +112,26 @@ def mine_corpus(
             f"{listing or 'The list'} names no source. Put one repository path or URL on each line."
         )
     wanted = {without_secrets(source): _located(source, listing) for source in named}
-    with _cluster(scheduler) as client:
-        corpus = CorpusFolder(Path(folder), {"lines": lines, "anonymize": anonymize}, listing)
+    if repeats := len(named) - len(wanted):
+        note(f"Passed over {counted(repeats, 'repeated source')}.")
+    with stoppable(), _cluster(scheduler) as client:
+        options = {"lines": lines, "anonymize": anonymize}
+        corpus = CorpusFolder(Path(folder).expanduser(), options, listing)
+        job = Job("", lines, anonymize, timeout, timeout_option=option("timeout"))
         todo = {
-            name: Job(place, lines, anonymize, timeout)
+            name: replace(job, source=without_secrets(place), kept=corpus.kept_state(name))
             for name, place in wanted.items()
-            if not corpus.holds(name)
         }
-        outcomes = _on_cores(todo, jobs) if client is None else _on_cluster(todo, client)
+        if client is None:
+            outcomes = _on_cores(todo, jobs, {name: signing_in(wanted[name]) for name in todo})
+        else:
+            _note_withheld_logins(wanted.values())
+            outcomes = _on_cluster(todo, client)
         with closing(outcomes):
             shown = progress(outcomes, what="Mining", unit="repositories", total=len(todo))
             summary = _record(shown, corpus, list(wanted))
-    return _noted(summary, repeats=len(named) - len(wanted), kept=len(wanted) - len(todo))
+    _note_outcomes(summary, corpus.kept)
+    return summary
 
 
 def _record(
@@ -127,17 +150,23 @@ def _record(
     return summary
 
 
-def _noted(summary: pd.DataFrame, *, repeats: int, kept: int) -> pd.DataFrame:
-    notes = []
-    if repeats:
-        notes.append(f"Passed over {counted(repeats, 'repeated source')}.")
+def _note_withheld_logins(sources: Iterable[str]) -> None:
+    if logins := sum(bool(login_of(source)) for source in sources):
+        note(
+            f"The login in {counted(logins, 'URL')} is not sent to the cluster, whose traffic and "
+            "logs would show it. The workers use their own git credentials."
+        )
+
+
+def _note_outcomes(summary: pd.DataFrame, kept: int) -> None:
     if kept:
-        notes.append(f"Kept {counted(kept, 'history', 'histories')} from an earlier run.")
-    if failed := (summary["status"] == "failed").sum():
-        sources = counted(len(summary), "source")
-        notes.append(f"{failed:,} of {sources} failed; the summary has the reasons.")
-        warn(notes[-1])
-    return with_notes(summary, *notes)
+        note(f"Kept {counted(kept, 'history', 'histories')} from an earlier run.")
+    is_failed = summary["status"] == "failed"
+    sources = counted(len(summary), "source")
+    if failed := is_failed.sum():
+        warn(f"{failed:,} of {sources} failed; the summary has the reasons.")
+    if unchecked := (~is_failed & (summary["reason"] != "")).sum():
+        warn(f"{unchecked:,} of {sources} could not be reached to see whether they have moved on.")
 
 
 def read_list(path: Path) -> list[str]:
@@ -179,11 +208,19 @@ def _located(source: str, listing: Path | None) -> str:
     return source
 
 
-def _on_cores(todo: dict[str, Job], jobs: int | None) -> Outcomes:
+def _on_cores(
+    todo: dict[str, Job], jobs: int | None, logins: dict[str, dict[str, str]]
+) -> Outcomes:
     from joblib import Parallel, delayed
 
-    def named(name: str) -> tuple[str, Outcome]:
-        return name, run_job(todo[name])
+    ended = threading.Event()
+    at_work = {name: threading.Lock() for name in todo}
+
+    def named(name: str) -> tuple[str, Outcome] | None:
+        with at_work[name]:
+            if ended.is_set():
+                return None
+            return name, run_job(todo[name], ended.is_set, logins[name])
 
     # Each job starts its own process, so threads are enough to wait for them.
     pool = Parallel(
@@ -193,7 +230,13 @@ def _on_cores(todo: dict[str, Job], jobs: int | None) -> Outcomes:
         batch_size=1,
         return_as="generator_unordered",
     )
-    yield from pool(delayed(named)(name) for name in todo)
+    try:
+        yield from pool(delayed(named)(name) for name in todo)
+    finally:  # joblib would leave the running jobs to themselves
+        ended.set()
+        for lock in at_work.values():
+            lock.acquire()
+            lock.release()
 
 
 @contextmanager
@@ -205,7 +248,7 @@ def _cluster(address: str | None) -> Iterator[Client | None]:
         from distributed import Client
     except ImportError:
         raise CochangeError(
-            "--scheduler needs Dask. Install it with: pip install 'dask[distributed]'"
+            "A scheduler needs Dask. Install it with: pip install 'dask[distributed]'"
         ) from None
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
@@ -225,12 +268,23 @@ def _cluster(address: str | None) -> Iterator[Client | None]:
         yield stack.enter_context(closing(client))
 
 
+def _run_on_worker(job: Job) -> Outcome:
+    """Dask cannot stop a running task, so the job looks whether its caller has gone."""
+    from distributed import get_worker
+
+    worker = get_worker()
+    task = worker.state.tasks[worker.get_current_task()]
+    return run_job(job, lambda: task.state == "cancelled", {})
+
+
 def _on_cluster(todo: dict[str, Job], client: Client) -> Outcomes:
     from distributed import KilledWorker, as_completed
 
     if todo and not client.nthreads():
         warn("The scheduler has no workers yet. Waiting for one to join.")
-    names = dict(zip(client.map(run_job, list(todo.values()), pure=False), todo, strict=True))
+    names = dict(
+        zip(client.map(_run_on_worker, list(todo.values()), pure=False), todo, strict=True)
+    )
     for future in as_completed(list(names), loop=client.loop):
         try:
             outcome = future.result()

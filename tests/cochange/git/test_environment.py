@@ -1,15 +1,17 @@
 """Faults of the machine, and of git's defaults."""
 
+import base64
 import functools
 import os
 import shutil
+import socket
 import subprocess
 import sys
 import threading
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from repos import commits_by_file
+from repos import Repo, commits_by_file
 
 import cochange as cc
 from cochange.git.pending import pending_changes
@@ -42,15 +44,105 @@ class QuietHandler(SimpleHTTPRequestHandler):
     def log_message(self, *_):
         pass
 
+    def do_GET(self):
+        login = self.server.login
+        if (
+            not login
+            or self.headers["Authorization"] == f"Basic {base64.b64encode(login).decode()}"
+        ):
+            return super().do_GET()
+        self.send_response(401)
+        self.send_header("WWW-Authenticate", 'Basic realm="test"')
+        return self.end_headers()
+
 
 @pytest.fixture
-def url(bare, monkeypatch):
+def server(bare, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     handler = functools.partial(QuietHandler, directory=bare.parent)
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        server.login = None
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}/{bare.name}"
+        yield server
         server.shutdown()
+
+
+@pytest.fixture
+def url(bare, server):
+    return f"http://127.0.0.1:{server.server_port}/{bare.name}"
+
+
+@pytest.mark.parametrize(
+    ("written", "sent"),
+    [
+        ("ada:hunter2%40", b"ada:hunter2@"),
+        ("ada:hunter2/#$x", b"ada:hunter2/#$x"),
+        ("hunter2", b"hunter2:"),
+    ],
+)
+def test_a_login_reaches_its_server_and_no_argument_or_file(
+    server, url, tmp_path, monkeypatch, written, sent
+):
+    wrapper = tmp_path / "bin" / "git"
+    wrapper.parent.mkdir()
+    wrapper.write_text(
+        f'#!/bin/sh\necho "$@" >> {tmp_path}/calls\nexec {shutil.which("git")} "$@"\n'
+    )
+    wrapper.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{wrapper.parent}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.setenv("COCHANGE_CACHE", str(tmp_path / "cache"))
+    server.login = sent
+    private = url.replace("//", f"//{written}@")
+    assert cc.mine_corpus([private], tmp_path / "corpus")["commits"].tolist() == [2]
+    for _ in ("clone", "fetch"):
+        assert cc.mine(private).notes == ()
+    files = [path for path in tmp_path.rglob("*") if path.is_file()]
+    assert not [path for path in files if b"hunter2" in path.read_bytes()]
+
+
+def test_a_cached_url_follows_the_default_branch(repo, bare, url):
+    assert commits_by_file(cc.mine(url)) == {"a.py": 2}
+    repo.commit("b.py")
+    repo.git("push", "-q", str(bare), "main:next")
+    for branch, files in [("next", {"a.py": 2, "b.py": 1}), ("main", {"a.py": 2})]:
+        repo.git("--git-dir", str(bare), "symbolic-ref", "HEAD", f"refs/heads/{branch}")
+        repo.git("--git-dir", str(bare), "update-server-info")
+        assert commits_by_file(cc.mine(url)) == commits_by_file(cc.mine(bare.as_uri())) == files
+    repo.git("--git-dir", str(bare), "symbolic-ref", "HEAD", "refs/heads/unborn")
+    with pytest.raises(cc.CochangeError, match="has no commits"):
+        cc.mine(bare.as_uri())
+
+
+def test_a_cached_url_follows_a_server_that_is_deepened_or_replaced(repo, bare, tmp_path):
+    served = tmp_path / "served.git"
+    repo.git("clone", "-q", "--bare", "--depth=1", bare.as_uri(), str(served))
+    assert len(cc.mine(served.as_uri()).commits) == 1
+    repo.git("--git-dir", str(served), "fetch", "-q", "--unshallow")
+    assert len(cc.mine(served.as_uri()).commits) == 2
+    shutil.rmtree(served)
+    Repo(served, "--object-format=sha256").commit("other.py")
+    assert commits_by_file(cc.mine(served.as_uri())) == {"other.py": 1}
+
+
+@pytest.mark.parametrize("caller", ["command", "script"])
+def test_sigterm_ends_a_clone_that_hangs(tmp_path, monkeypatch, caller):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        silent.settimeout(120)
+        url = f"http://127.0.0.1:{silent.getsockname()[1]}/project.git"
+        arguments = {
+            "command": ["-m", "cochange", "authors", url],
+            "script": ["-c", f"import cochange; cochange.mine({url!r})"],
+        }
+        with (
+            subprocess.Popen([sys.executable, *arguments[caller]]) as run,
+            silent.accept()[0] as git,
+        ):
+            run.terminate()
+            git.settimeout(120)
+            while git.recv(4096):  # until git's end closes the connection
+                pass
+    assert run.returncode == 143
 
 
 def test_a_bare_repository_opens_under_a_strict_git(bare, strict_git):

@@ -180,3 +180,13 @@ def test_random_repositories_give_the_same_through_any_log(tmp_path, seed):
         options = [*main, *rng.choice(COMMON_OPTIONS), *rng.choice(COMMON_OPTIONS)]
         if not {"--graph", "--reverse"} <= set(options):  # git refuses that
             assert facts(logged(repo, tmp_path, *options)) == truth, options
+
+
+def test_one_latin_1_name_does_not_garble_the_others(tmp_path):
+    names = [("Jörg Müller", "utf-8"), ("René", "cp1252"), ("Åsa Łęcka", "utf-8"), ("Ø", "cp1252")]
+    entries = [
+        f"--abc{number}--2020-01-0{number + 1}--{name}\n1\t0\ta.py\n\n".encode(encoding)
+        for number, (name, encoding) in enumerate(names)
+    ]
+    (tmp_path / "log").write_bytes(b"".join(entries))
+    assert cc.mine(tmp_path / "log").commits["author"].tolist() == [name for name, _ in names]

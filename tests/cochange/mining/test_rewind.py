@@ -59,3 +59,23 @@ def test_until_gives_the_commands_the_revision_of_then(repo, then, cli):
     by_date = cli("cochange", "hotspots", repo, "--until", str(day(4).date()), *options)
     assert "src/gone.py" in by_date.out
     assert by_date.out == cli("cochange", "hotspots", f"{repo}#{then}", *options).out
+
+
+def test_a_size_that_a_merge_obscures_is_missing_and_counted(repo, tmp_path):
+    def merge_a_twin_edit():
+        """Both sides add one line alike, so the tables count it twice."""
+        longer = (repo.path / "a.py").read_text() + f"line {repo.clock}\n"
+        repo.git("checkout", "-q", "-B", "side")
+        repo.commit(files={"a.py": longer})
+        repo.git("checkout", "-q", "main")
+        repo.commit("b.py", files={"a.py": longer})
+        repo.merge("side")
+
+    repo.commit("a.py", "b.py")
+    merge_a_twin_edit()
+    merge_a_twin_edit()
+    cc.save(cc.mine(repo), tmp_path / "h")
+    saved = cc.mine(tmp_path / "h")
+    assert living(rewound(saved, day(1))) == [["a.py", 21], ["b.py", 21]]
+    with pytest.warns(cc.CochangeWarning, match="size that 1 file had"):
+        assert rewound(saved, day(4)).files["lines"].tolist() == [pd.NA, 22]

@@ -9,6 +9,7 @@ import time
 from contextlib import ExitStack
 
 import pandas as pd
+import psutil
 import pytest
 from repos import Repo
 
@@ -53,13 +54,15 @@ def local(listing, tmp_path_factory):
     return folder, cc.mine_corpus(listing, folder, jobs=2)
 
 
+def unmoved(job):
+    return failure("not mined") if job.kept is None else ({"status": "kept"}, b"")
+
+
 @pytest.fixture
 def asked(monkeypatch):
-    """Stand in for the mining, and list the sources that it was asked for."""
+    """Stand in for the mining, and list the jobs that it was asked for."""
     sources = []
-    monkeypatch.setattr(
-        corpus, "run_job", lambda job: sources.append(job.source) or failure("not mined")
-    )
+    monkeypatch.setattr(corpus, "run_job", lambda job, *_: sources.append(job) or unmoved(job))
     return sources
 
 
@@ -81,12 +84,13 @@ def test_a_rerun_mines_only_what_is_failed_damaged_or_unrecorded(listing, local,
     last = next(line for line in lines if '"two/app"' in line)
     (folder / JOURNAL).write_text("\n".join([*(line for line in lines if line != last), last[:30]]))
     summary = cc.mine_corpus(listing, folder, jobs=1)
-    assert [os.path.basename(source) for source in asked] == ["app", "missing", "app", "empty"]
+    mined = [os.path.basename(job.source) for job in asked if job.kept is None]
+    assert mined == ["app", "missing", "app", "empty"]
     assert summary["status"].tolist() == ["failed"] * 4 + ["ok"]
 
 
 def test_an_interrupted_run_keeps_what_it_finished(tmp_path, monkeypatch):
-    def job(job):
+    def job(job, *_):
         if job.source == "second":
             raise KeyboardInterrupt
         return {"status": "ok", "commits": 7}, b"saved"
@@ -97,29 +101,68 @@ def test_an_interrupted_run_keeps_what_it_finished(tmp_path, monkeypatch):
     assert pd.read_csv(tmp_path / "summary.csv")[["source", "commits"]].values.tolist() == [
         ["first", 7]
     ]
-    monkeypatch.setattr(corpus, "run_job", lambda job: ({"status": "ok", "commits": 9}, b"saved"))
+    mined = {"status": "ok", "commits": 9}, b"saved"
+    monkeypatch.setattr(corpus, "run_job", lambda job, *_: unmoved(job) if job.kept else mined)
     assert cc.mine_corpus(["first", "second"], tmp_path)["commits"].tolist() == [7, 9]
 
 
-def test_a_version_1_journal_resumes(tmp_path, samples, asked):
+def test_a_version_1_journal_resumes_without_its_source(tmp_path, samples):
     shutil.copy(samples.parent / "formats" / "corpus-v1.jsonl", tmp_path / JOURNAL)
     (tmp_path / "app-a172cedcae.cochange").write_bytes(b"saved")
-    summary = cc.mine_corpus(["app"], tmp_path)
-    assert not asked and summary["commits"].tolist() == [3]
+    with pytest.warns(cc.CochangeWarning, match="could not be reached"):
+        summary = cc.mine_corpus(["app"], tmp_path)
+    assert summary[["status", "commits"]].values.tolist() == [["ok", 3]]
+    assert (tmp_path / summary["file"][0]).read_bytes() == b"saved"
+
+
+def test_a_source_that_moved_on_is_mined_again(repo, tmp_path, cli):
+    repo.commit("a")
+    repo.git("tag", "-am", "first", "v1")
+    url = repo.path.as_uri()
+    (tmp_path / "list").write_text(f"{repo}\n{url}\n{url}#v1\n")
+    command = ["cochange", "corpus", tmp_path / "list", "-o", tmp_path / "out", "--no-lines"]
+    assert cli(*command).status == 0
+    repo.commit("a")
+    done = cli(*command)
+    assert done.status == 0 and "Kept 1 history" in done.err
+    assert pd.read_csv(tmp_path / "out" / "summary.csv")["commits"].tolist() == [2, 2, 1]
+    shutil.rmtree(repo)
+    assert cli(*command).status == 1
+    assert pd.read_csv(tmp_path / "out" / "summary.csv")["commits"].tolist() == [2, 2, 1]
 
 
 @posix_only
 def test_a_hanging_source_times_out_and_leaves_nothing(tmp_path, monkeypatch):
     os.mkfifo(tmp_path / "pipe")
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    cells, content = run_job(Job(str(tmp_path / "pipe"), lines=True, anonymize=False, timeout=0.3))
-    assert (cells["status"], content) == ("failed", b"") and "--timeout" in cells["reason"]
+    job = Job(str(tmp_path / "pipe"), lines=True, anonymize=False, timeout=0.3)
+    cells, content = run_job(job, lambda: False, {})
+    assert (cells["status"], content) == ("failed", b"") and "Raise timeout" in cells["reason"]
     assert os.listdir(tmp_path) == ["pipe"]
+
+
+@posix_only
+@pytest.mark.parametrize("caller", ["command", "script"])
+def test_sigterm_leaves_no_worker(tmp_path, caller):
+    os.mkfifo(tmp_path / "pipe")
+    (tmp_path / "list").write_text("pipe\n")
+    arguments = {
+        "command": ["-m", "cochange", "corpus", "list", "-o", "out"],
+        "script": ["-c", "import cochange; cochange.mine_corpus('list', 'out')"],
+    }
+    env = os.environ | {"TMPDIR": str(tmp_path)}
+    with subprocess.Popen([sys.executable, *arguments[caller]], cwd=tmp_path, env=env) as run:
+        wait_for(lambda: list(tmp_path.glob("cochange-corpus-*/log")))
+        workers = wait_for(psutil.Process(run.pid).children)
+        run.terminate()
+    assert run.returncode == 143
+    assert not any(worker.is_running() for worker in workers)
+    assert not list(tmp_path.glob("cochange-corpus-*"))
 
 
 def test_passwords_are_not_written(tmp_path, asked):
     cc.mine_corpus(["https://ada:hunter2@example.org/app.git"], tmp_path)
-    assert asked == ["https://ada:hunter2@example.org/app.git"]
+    assert [job.source for job in asked] == ["https://example.org/app.git"]
     assert not any(b"hunter2" in path.read_bytes() for path in tmp_path.iterdir())
 
 
@@ -143,9 +186,9 @@ def test_refusals_destroy_nothing(cli, listing, local, tmp_path):
     for arguments, message in [
         ([listing, "-o", tmp_path], "no corpus"),
         ([listing, "-o", tmp_path / "thesis.tex"], "it is a file"),
-        ([listing, "-o", local[0], "--anonymize"], "anonymize=False"),
+        ([listing, "-o", local[0], "--anonymize"], "without --anonymize"),
         ([local[0] / "summary.csv", "-o", local[0]], "overwritten"),
-        ([tmp_path / "none.txt", "-o", tmp_path / "new"], "Cannot read"),
+        ([tmp_path / "none.txt", "-o", tmp_path / "new"], "does not exist"),
         ([tmp_path, "-o", tmp_path / "new"], "is a folder"),
         ([listing, "-o", tmp_path / "new", "--jobs", "0"], "--jobs"),
     ]:
@@ -195,7 +238,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(listing, local, t
         run = start("client", "cochange", "corpus", listing, "-o", "out", "--scheduler", address)
         jobs = wait_for(lambda: list((tmp_path / "a" / "tmp").glob("cochange-corpus-*/log")))
         victim.kill()
-        assert run.wait(180) == 0, (tmp_path / "client" / "log").read_text()
+        assert run.wait(180) == 1, (tmp_path / "client" / "log").read_text()
         assert len(client.nthreads()) == 1
         wait_for(lambda: not jobs[0].parent.exists())  # the orphaned job cleans up after itself
     assert contents(tmp_path / "client" / "out") == contents(local[0])
@@ -211,5 +254,7 @@ def test_a_job_reads_nothing_from_its_parent(repo, monkeypatch):
         return real(command, **options)
 
     monkeypatch.setattr(subprocess, "Popen", start)
-    cells, _ = run_job(Job(str(repo), lines=False, anonymize=False, timeout=None))
+    cells, _ = run_job(
+        Job(str(repo), lines=False, anonymize=False, timeout=None), lambda: False, {}
+    )
     assert (inputs, cells["status"]) == ([subprocess.DEVNULL], "ok")
