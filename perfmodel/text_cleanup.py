@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import html
 import re
+import unicodedata
 
 # A CI log saved from a browser shows the escape character as ␛, and `cat -v` shows it as ^[.
 # There is a pattern for each, since one that opens with a literal is searched for many times as
@@ -50,11 +51,22 @@ def _unescaped(entity: re.Match[str]) -> str:
     return html.unescape(entity[0]).replace("\n", " ")
 
 
-def clean_characters(text: str) -> str:
-    """``text`` without colour codes, HTML markup or a word processor's spaces and quotes."""
+def without_colours(text: str) -> str:
+    """``text`` without a terminal's colour codes."""
     for escape, colour in _COLOURS.items():
         if escape[0] in text:
             text = colour.sub("", text)
+    return text
+
+
+def plain_names(text: str) -> str:
+    """`without_colours`, and with one spelling for an accent, which macOS may store apart."""
+    return unicodedata.normalize("NFC", without_colours(text))
+
+
+def clean_characters(text: str) -> str:
+    """`plain_names`, and no HTML markup or word processor's spaces and quotes."""
+    text = plain_names(text)
     if "<" in text:
         text = _TAG.sub("", text)
     if "&" in text:

@@ -63,8 +63,8 @@ class Input:
         piece, size = self.raw_head, PIECE_CHARACTERS
         while piece:
             yield piece
-            size = max(size, min(2 * size, largest))
             piece = self._piece(size)
+            size = max(size, min(2 * size, largest))
 
     def pieces(self, largest: int = 0) -> Iterator[str]:
         for piece in self.raw_pieces(largest):

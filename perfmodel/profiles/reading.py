@@ -24,8 +24,8 @@ from cochange.common.wording import counted, option
 from perfmodel.profiles.frames import UNKNOWN, Frame
 from perfmodel.profiles.profile import Profile, Recording
 from perfmodel.profiles.readers import READERS
-from perfmodel.profiles.readers.streaming import without_colours
 from perfmodel.profiles.stacks import FrameNumbers
+from perfmodel.text_cleanup import without_colours
 
 File = str | os.PathLike[str]
 ProfileSource = Profile | File | Sequence[File]

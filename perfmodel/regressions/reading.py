@@ -32,6 +32,7 @@ from perfmodel.regressions.ordering import in_commit_order
 from perfmodel.regressions.readers import READERS, asv_site, files_behind, timing_log
 from perfmodel.regressions.readers.contents import Contents
 from perfmodel.regressions.tables import RESULTS, checked_results
+from perfmodel.text_cleanup import plain_names
 
 MAX_FILES = 200_000
 EXAMPLE_SUFFIX = ".results.parquet"
@@ -98,7 +99,7 @@ def holds_results(source: object) -> bool:
         place = locate(source, example=EXAMPLE_SUFFIX)
         if not place.path.is_file():
             return place.path.is_dir()
-        with open_input(place) as file:
+        with open_input(place, clean=plain_names) as file:
             reader = choose(READERS, file)
         return reader not in (None, timing_log.READER, timing_log.TRACE_READER)
     return False
@@ -149,7 +150,7 @@ def _walk(top: Path) -> Iterator[Path]:
 def _read_file(place: Place) -> Contents | None:
     """What a file holds; None if it is in no format that we know."""
     try:
-        with open_input(place) as file:
+        with open_input(place, clean=plain_names) as file:
             reader = choose(READERS, file)
             return None if reader is None else reader.read(file)
     except CochangeError as error:

@@ -280,7 +280,7 @@ def parse_hlo(text: str, *, bounds: bool = True) -> list[Module]:
                 module.entries = list(module.functions.values())
             else:
                 module.entries = [Block(module.name)]
-        module.has_bounds = has_bounds
+        module.has_bounds = bool(has_bounds)
     return [reader.module for reader in readers if reader.module.entries]
 
 

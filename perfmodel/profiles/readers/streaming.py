@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
@@ -19,7 +18,6 @@ MAX_RECORD_CHARACTERS = 16 * 2**20
 _BLOCK_CHARACTERS = 8 * 2**20
 _REMEMBERED_CHARACTERS = 32 * 2**20
 _ENTRY_OVERHEAD = 150  # about what a dictionary spends on an entry, in bytes
-_COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
 
 
 def blocks(file: Input, separator: str) -> Iterator[str]:
@@ -55,8 +53,3 @@ class Remembered(dict[str, T]):
             self._size = 0
         parsed = self[text] = self._parse(text)
         return parsed
-
-
-def without_colours(text: str) -> str:
-    """The text without a terminal's colour codes."""
-    return _COLOUR.sub("", text) if "\x1b" in text else text

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import re
 from collections import Counter
@@ -21,6 +22,10 @@ COMMIT_KEYS = ("commit", "commit_hash", "commit_id", "hash", "sha", "revision", 
 
 _HASH_AS_A_WORD = re.compile(rf"(?<![0-9a-z]){HASH.pattern}(?![0-9a-z])")
 _DAY = re.compile(r"(19|20)\d\d[01]\d[0-3]\d(\d{4}|\d{6})?")
+_OTHER_DATES = (  # 2024/01/31 and 31.01.2024
+    (re.compile(r"^(\d{4})/(\d\d)/(\d\d)"), r"\1-\2-\3"),
+    (re.compile(r"^(\d\d)\.(\d\d)\.(\d{4})"), r"\3-\2-\1"),
+)
 
 
 def commit_in_name(path: Path) -> str | None:
@@ -33,10 +38,17 @@ def commit_in_name(path: Path) -> str | None:
     return None
 
 
+@functools.lru_cache(maxsize=1024)
 def parse_time(text: str) -> float:
-    """An ISO date as seconds since 1970, taken as UTC if it names no zone; NaN if it is none."""
+    """A date as seconds since 1970, taken as UTC if it names no zone.
+
+    NaN if it is none, or of a form such as 01/02/2024, which can be read in two ways.
+    """
+    text = text.strip()
+    for pattern, iso in _OTHER_DATES:
+        text = pattern.sub(iso, text)
     try:
-        moment = datetime.fromisoformat(text.strip())
+        moment = datetime.fromisoformat(text)
     except ValueError:
         return math.nan
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()

@@ -174,3 +174,12 @@ def test_summary_rows_are_left_out_and_named(read, lines):
 def test_element_types_under_other_names(read, header, row, dtype, size):
     calls = read(f"m,n,k,us,{header}", f"100,200,300,10,{row}")
     assert calls[["dtype", "bytes"]].to_numpy().tolist() == [[dtype, size]]
+
+
+def test_a_last_row_of_sums_is_no_call_even_without_a_label(tmp_path):
+    rows = "m,n,k,time_ms\n1,64,64,1\n1,64,64,1\n2,64,64,2\n"
+    (tmp_path / "sums.csv").write_text(rows + "4,192,192,4\n")
+    calls = pm.read_calls(tmp_path / "sums.csv")
+    assert len(calls) == 3 and "the sums in line 5" in " ".join(calls.attrs["notes"])
+    (tmp_path / "doubling.csv").write_text(rows + "4,64,64,4\n")
+    assert len(pm.read_calls(tmp_path / "doubling.csv")) == 4

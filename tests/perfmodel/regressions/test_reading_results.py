@@ -244,3 +244,11 @@ def test_results_of_any_size_are_told_from_a_trace(tmp_path):
         pm.read_results(tmp_path / "trace.json")
     named = write(tmp_path / "abcdef1.json", {"traceEvents": [event]})
     assert pm.read_results(named)[["commit", "seconds"]].values.tolist() == [["abcdef1", 2e-4]]
+
+
+def test_colours_accents_and_unambiguous_dates_split_no_series(tmp_path):
+    rows = [f"\x1b[32m{A}\x1b[0m,caf\u00e9,1,2024/03/01", f"{B},cafe\u0301,2,13.02.2024"]
+    text = "\n".join(["commit,benchmark,seconds,date", *rows])
+    (tmp_path / "saved.csv").write_text(text, encoding="utf-8")
+    results = pm.read_results(tmp_path / "saved.csv")
+    assert results["commit"].tolist() == [B, A] and set(results["benchmark"]) == {"caf\u00e9"}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import math
 import re
 from collections.abc import Iterator, Sequence
@@ -25,7 +26,7 @@ from perfmodel.logs.readers.tables.columns import (
     is_header,
     names_sizes,
 )
-from perfmodel.logs.readers.tables.summaries import is_summary
+from perfmodel.logs.readers.tables.summaries import ends_with_its_sum, is_summary
 from perfmodel.logs.readers.tables.times import Time, column_key, split_unit
 from perfmodel.logs.readers.tables.work import row_work
 from perfmodel.logs.records import Records
@@ -39,6 +40,7 @@ _RATE_TOLERANCE = 0.1
 _ROWS_SAMPLED = 1000
 NAME = "a table with the columns m, n, k and time_ms"
 MAX_CHARACTERS = 2**27
+_LEAST_ROWS_WITH_A_TOTAL = 4  # of three, the third is often just twice the size
 _NAMED = 20
 
 
@@ -205,12 +207,26 @@ class _Table:
                 return label
         return None
 
+    def _ends_with_a_total(self) -> bool:
+        """Whether the last row names no operator, and holds the sums of the times and sizes."""
+        places = self._columns.places
+        counts = [places[name] for name in (*PRODUCT_SIZES, "flops", "bytes") if name in places]
+        if self._is_saved or not counts or len(self._rows) < _LEAST_ROWS_WITH_A_TOTAL:
+            return False
+        rows = [cells for _, cells in self._rows]
+        if "operator" in places and rows[-1][places["operator"]]:
+            return False
+        columns = [map(self._seconds, rows, self._times)]
+        columns += [map(self._number, rows, itertools.repeat(place)) for place in counts]
+        return all(ends_with_its_sum(list(column)) for column in columns)
+
     def read(self) -> None:
         """Add each row's call, and the notes on the rest."""
         columns, records = self._columns, self._records
         records.has_own_phases |= "phase" in columns.places
         summaries = []
         earlier: list[float] = []
+        line_of_total = self._rows[-1][0] if self._ends_with_a_total() else None
         for (line, cells), time in zip(self._rows, self._times, strict=True):
             seconds = self._seconds(cells, time)
             work = None
@@ -220,6 +236,8 @@ class _Table:
             label = None
             if not (is_sound and self._is_saved):
                 label = self._summary_label(cells, seconds, earlier)
+            if not label and line == line_of_total:
+                label = "the sums"
             if label:
                 summaries.append(f"{label} in line {line}")
             elif seconds is not None and work is not None:

@@ -46,3 +46,10 @@ def is_summary(
     if not 2 <= len(earlier) <= _MOST_ROWS_COMPARED:
         return False
     return math.isclose(seconds, _STATISTICS[key](earlier), rel_tol=_ROUNDING)
+
+
+def ends_with_its_sum(column: Sequence[float | None]) -> bool:
+    """Whether the last number is the sum of the others."""
+    *others, last = column
+    above = math.fsum(filter(None, others))
+    return last is not None and math.isclose(last, above, rel_tol=_ROUNDING)
