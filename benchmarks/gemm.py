@@ -143,7 +143,7 @@ def squares():
 
 
 def time_model():
-    """The profile is measured in turns with the shapes, as `replay` does without --machine."""
+    """The machine is measured in turns with the shapes, as `replay` does without --machine."""
     wide, narrow = unseen_products(seed=2), unseen_narrow_products(seed=3)
     products = wide + narrow
     space = Workspace(products, memory_budget(), THREADS)

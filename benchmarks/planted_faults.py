@@ -10,7 +10,7 @@ to its time, and none is too small to be tried.
   added time down as lost. That is worked out here, and owes nothing to the rules under test.
 - A fault that is not hidden passes if the top finding names it, holds mostly its calls' loss, and
   has a lost time within 20% of the time added.
-- A hidden fault passes in the same way, or if a sentence that asks for a machine profile names it.
+- A hidden fault passes in the same way, or if a sentence that asks for a machine file names it.
   If every call is slowed, the log is that of a slower machine, and any such sentence will do.
 
 Two easier questions are scored apart. One takes only the *large* faults, which add more than the
@@ -106,7 +106,7 @@ def trial(calls: pd.DataFrame, clean: pd.DataFrame, fault: Fault) -> dict[str, o
     if fault.column == "code_path" and top["cause"] != "outliers":
         text += " " + top["evidence"]
     sentences = re.split(r"(?<=\.) ", " ".join(losses.attrs["notes"]))
-    requests = [sentence for sentence in sentences if "machine profile" in sentence]
+    requests = [sentence for sentence in sentences if "machine file" in sentence]
     slows_every_call = len(counted) == len(recurring)
     return {
         "fault": "every call" if slows_every_call else fault.column,
@@ -152,7 +152,7 @@ def show(results: pd.DataFrame) -> None:
         which = "in every call" if is_every_call else "in some calls"
         passed = (some["asks"] | some["sized"]).mean()
         verdict(f"Hidden {which} ({len(some)}), and the output says so", passed, at_least=TARGET)
-    print(f"The request for a profile names {visible['asks'].mean():.0%} of the visible faults too")
+    print(f"Asking for a machine file names {visible['asks'].mean():.0%} of the visible faults too")
 
 
 def main() -> None:

@@ -7,6 +7,8 @@ import subprocess
 import time
 from collections.abc import Callable, Mapping
 
+from cochange.common.textfiles import to_text
+
 
 def in_turns(
     contenders: Mapping[str, Callable[[], object]], *, rounds: int = 3, pause: float = 0.0
@@ -36,9 +38,7 @@ def command(*arguments: object, env: Mapping[str, str] | None = None) -> Callabl
             stderr=subprocess.PIPE,
         )
         if done.returncode:
-            raise SystemExit(
-                f"{' '.join(map(str, arguments))} failed:\n{done.stderr.decode(errors='replace')}"
-            )
+            raise SystemExit(f"{' '.join(map(str, arguments))} failed:\n{to_text(done.stderr)}")
 
     return run
 

@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-import glob
 import sys
 import textwrap
-from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import perfmodel as pm
 from cochange.common.cli.running import STDOUT, Output
 from cochange.common.errors import CochangeError
 from cochange.common.escaping import printable
-from cochange.common.notes import note, notes_of
-from perfmodel.cli.options import Logs, MachineFile, machine_if_given, protect_inputs
+from cochange.common.notes import overheard
+from perfmodel.cli.options import Logs, MachineFile
 from perfmodel.units import duration
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from perfmodel.findings.losses import Cut
 
 _FITS_DESCRIBED = 10  # the ceilings are printed for the dtypes of this many code paths
 _PROSE_WIDTH = 100
@@ -34,7 +34,6 @@ def calls(logs: Logs, /, *, output: Output = STDOUT) -> None:
 
     An unknown cost is left empty.
     """
-    protect_inputs(output, logs)
     output.show(pm.read_calls(logs))
 
 
@@ -45,9 +44,7 @@ def fit(logs: Logs, /, *, machine: MachineFile = None, output: Output = STDOUT) 
     the value is left empty and its _low column is a lower bound. The best_ columns are what the log
     shows attainable on any path.
     """
-    protect_inputs(output, [*logs, machine])
-    profile = machine_if_given(machine)
-    roof = pm.fit_roofline(pm.read_calls(logs), machine=profile)
+    roof = pm.fit_roofline(logs, machine=machine)
     if _for_a_reader(output):
         _print_fit(roof, output)
     else:
@@ -57,7 +54,6 @@ def fit(logs: Logs, /, *, machine: MachineFile = None, output: Output = STDOUT) 
 def _print_fit(roof: pm.Roofline, output: Output) -> None:
     from perfmodel.roofline.descriptions import best_text, readable
 
-    note(*notes_of(roof.groups))
     output.show(readable(roof.groups))
     dtypes = roof.groups["dtype"].head(_FITS_DESCRIBED)
     for best in roof.ceilings[roof.ceilings["dtype"].isin(dtypes)].to_dict("records"):
@@ -88,32 +84,43 @@ def findings(
     by
         Split each finding by phase or by module.
     """
+    if not _for_a_reader(output):
+        output.show(pm.find_losses(logs, machine=machine, phase=phase, module=module, by=by))
+        return
+    with overheard():  # the notes follow the findings
+        _print_judgement(logs, machine, phase=phase, module=module, by=by, top=output.top)
+        sys.stdout.flush()
+
+
+def _print_judgement(
+    logs: list[str],
+    machine: str | None,
+    *,
+    phase: str | None,
+    module: str | None,
+    by: Cut | None,
+    top: int | None,
+) -> None:
     from perfmodel.findings.losses import judge
     from perfmodel.findings.options import options_worth_trying
+    from perfmodel.roofline.fitted import machine_of
 
-    protect_inputs(output, [*logs, machine])
-    profile = machine_if_given(machine)
     table = pm.read_calls(logs)
-    roof = pm.fit_roofline(table, machine=profile, resamples=0)
-    if not _for_a_reader(output):
-        output.show(pm.find_losses(table, roof, phase=phase, module=module, by=by))
-        return
-    losses, verdict, notes, recurs = judge(table, roof, phase=phase, module=module, by=by)
+    roof = pm.fit_roofline(table, machine=machine, resamples=0)
+    losses, verdict, *_, recurs = judge(table, roof, phase=phase, module=module, by=by)
     for sentence in (verdict.coverage(), verdict.loss(), verdict.yardstick):
         if sentence:
             _print_prose(sentence)
-    _print_findings(losses[~losses["one_off"]].iloc[: output.top], by)
+    _print_findings(losses[~losses["one_off"]].iloc[:top], by)
     if verdict.one_off:
         print(f"\n{verdict.paid_once()}")
-        _print_findings(losses[losses["one_off"]].iloc[: output.top], by)
-    options = options_worth_trying(table[recurs], profile)
+        _print_findings(losses[losses["one_off"]].iloc[:top], by)
+    options = options_worth_trying(table[recurs], machine_of(roof))
     if options:
         print("\nAlternatives, which do not add up. `replay --savings` measures them.")
     for option in options:
         print(f"\n{_PROSE_INDENT}{option.title}")
         _print_prose(option.evidence, _PROSE_INDENT)
-    sys.stdout.flush()
-    note(*notes)
 
 
 def _print_prose(text: str, indent: str = "") -> None:
@@ -160,11 +167,11 @@ def compare(
     rate
         Samples a second, for two profiles that only count samples.
     """
+    from perfmodel.compare.runs import files_named
     from perfmodel.profiles.compare import compare_profiles
     from perfmodel.profiles.reading import is_profile, read_profile
 
-    old_runs, new_runs = _runs(before), _runs(after)
-    protect_inputs(output, [*old_runs, *new_runs])
+    old_runs, new_runs = files_named(before), files_named(after)
     are_profiles = [is_profile(run) for run in (*old_runs, *new_runs)]
     if not any(are_profiles):
         output.show(pm.compare_calls(old_runs, new_runs, threshold=threshold))
@@ -173,17 +180,3 @@ def compare(
         raise CochangeError("Give one profile on each side, or only logs on both.")
     old, new = (read_profile(runs[0], rate=rate) for runs in (old_runs, new_runs))
     output.show(compare_profiles(old, new, threshold=threshold))
-
-
-def _runs(name: str) -> list[str]:
-    """The logs that a file, a folder or a pattern names."""
-    path = Path(name).expanduser()
-    if path.is_dir():
-        files = [file for file in sorted(path.iterdir()) if file.is_file()]
-        logs = [str(file) for file in files if not file.name.startswith(".")]
-        if not logs:
-            raise CochangeError(f"The folder {name} holds no logs.")
-        return logs
-    if path.exists():
-        return [name]
-    return sorted(glob.glob(str(path))) or [name]

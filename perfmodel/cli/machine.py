@@ -16,7 +16,7 @@ from cochange.common.errors import CochangeError
 from cochange.common.notes import note
 from cochange.common.output import atomic_file
 from cochange.common.tables import BY_SUFFIX
-from perfmodel.cli.options import Logs, protect_inputs
+from perfmodel.cli.options import Logs
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -32,10 +32,10 @@ _ROOFS = ["peak", "read", "triad", "overhead"]  # the other quantities serve the
 
 
 def machine(*, threads: Threads = None, seconds: float = 25.0, output: Output = STDOUT) -> None:
-    """Measure peak FLOP/s, bandwidths and call overhead, and save a profile for --machine.
+    """Measure peak FLOP/s, bandwidths and call overhead, and save them for --machine.
 
-    The profile goes to -o FILE.json, or else to the cache folder. With --format, or a suffix such
-    as .csv, -o gets the table instead. A terminal shows only the roofs.
+    The machine file goes to -o FILE.json, or else to the cache folder. With --format, or a suffix
+    such as .csv, -o gets the table instead. A terminal shows only the roofs.
 
     Parameters
     ----------
@@ -46,34 +46,38 @@ def machine(*, threads: Threads = None, seconds: float = 25.0, output: Output = 
     if path is not None and output.format is None and path.suffix.lower() not in _TABLE_SUFFIXES:
         # A place that cannot be written is refused before the long work.
         with atomic_file(path) as partial:
-            profile = pm.measure_machine(threads=threads, seconds=seconds)
-            profile.save(partial)
+            measured = pm.measure_machine(threads=threads, seconds=seconds)
+            measured.save(partial)
         output = replace(output, output=None)
     else:
         if path is None and output.format == "parquet":
             raise CochangeError("The parquet format cannot be printed. Name a file with -o.")
-        profile = pm.measure_machine(threads=threads, seconds=seconds)
-        path = _save_in_cache(profile)
-    table = profile.table
+        measured = pm.measure_machine(threads=threads, seconds=seconds)
+        path = _save_in_cache(measured)
+    table = measured.table
     if output.is_on_screen and sys.stdout.isatty():
         table = table[table["quantity"].isin(_ROOFS)]
     output.show(table)
     if path is not None:
         note(
-            f"Saved the profile of {profile.label} as {path}. "
-            "Give it to findings, report, fit, cost or replay with --machine."
+            f"Saved the roofs of {measured.label} as {path}. "
+            "Give that to findings, report, fit, cost or replay with --machine."
         )
 
 
-def _save_in_cache(profile: pm.Machine) -> Path | None:
-    """Save the profile in the cache folder, if that can be written, and say where."""
+def _save_in_cache(measured: pm.Machine) -> Path | None:
+    """Save the roofs in the cache folder, if that can be written.
+
+    Several machines may share that folder, so the name says what was measured.
+    """
     from cochange.common.cache_folder import cache_folder
 
-    path = cache_folder() / "machine.json"
+    name = re.sub(r"\W+", "-", f"{measured.label} {measured.isa}".lower())
+    path = cache_folder() / "machines" / f"{name}.json"
     try:
-        profile.save(path)
+        measured.save(path)
     except CochangeError:
-        note(f"Cannot write to {path.parent}, so the profile was not saved. Name a file with -o.")
+        note(f"Cannot write to {path.parent}, so the roofs were not saved. Name a file with -o.")
         return None
     return path
 
@@ -109,7 +113,7 @@ def replay(
     Parameters
     ----------
     machine
-        The profile that predicts the times. By default this machine is measured meanwhile.
+        The machine file that predicts the times. By default this machine is measured meanwhile.
     memory
         The most to allocate for operands, such as 500MB. By default 2GiB, or half of what is free.
     repeats
@@ -119,11 +123,8 @@ def replay(
     savings
         Show instead what a narrower type or a larger batch would save, estimated and replayed.
     """
-    from perfmodel.replay.calls import replay_calls, replay_savings
-
-    protect_inputs(output, [*logs, machine])
     budget = None if memory is None else _bytes(memory)
-    run = replay_savings if savings else replay_calls
+    run = pm.replay_savings if savings else pm.replay_calls
     table = run(logs, machine, threads=threads, memory=budget, repeats=repeats, shapes=shapes)
     if output.is_on_screen and not savings:
         table = _for_screen(table)

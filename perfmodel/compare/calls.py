@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,12 +10,13 @@ import pandas as pd
 from scipy.special import stdtr, stdtrit
 
 from cochange.common.defaults import ALPHA
-from cochange.common.errors import CochangeError, require_at_least, with_notes
-from cochange.common.notes import notes_of
+from cochange.common.errors import CochangeError, require_at_least
+from cochange.common.notes import collected, note, pass_on
+from cochange.common.public import public
 from cochange.common.statistics import q_values
 from cochange.common.wording import counted
 from perfmodel.compare.drift import ASSUMED_NOISE, FEW_SHAPES, Changes, changes_between
-from perfmodel.compare.runs import KEY, code_paths, run_summaries
+from perfmodel.compare.runs import KEY, code_paths, files_named, run_summaries
 from perfmodel.logs.reading import Source, read_calls
 from perfmodel.units import duration
 
@@ -27,8 +29,14 @@ _ALPHA_OF_A_SMALL_SHAPE = 0.01  # stricter, since most rows are such and a miss 
 class _Side:
     """The runs before, or after. Each table has a row for each shape and a column for each run."""
 
-    def __init__(self, calls: pd.DataFrame) -> None:
-        self.calls = calls
+    def __init__(self, name: str, source: Source | Sequence[Source]) -> None:
+        if isinstance(source, str | os.PathLike):
+            source = files_named(source)
+        with collected() as notes:
+            self.calls = calls = read_calls(source)
+        pass_on(one._replace(text=f"{name}: {one.text}") for one in notes)
+        if calls.empty:
+            raise CochangeError("One of the runs has no calls. Give two tables with calls in them.")
         runs = pd.concat(dict(enumerate(run_summaries(calls))), axis=1)
         self.means = runs.xs("mean", axis=1, level=1)
         self.variances = runs.xs("variance", axis=1, level=1)
@@ -67,7 +75,8 @@ def compare_calls(
     Parameters
     ----------
     before, after
-        A calls table or anything that `read_calls` reads; or a list with one for each run.
+        A calls table or anything that `read_calls` reads. For several runs: a list with one for
+        each, a folder of logs, or a pattern such as ``"old-*.json"``.
     threshold
         The smallest change worth a verdict: 0.05 is a factor of 1.05 either way.
 
@@ -91,10 +100,12 @@ def compare_calls(
     ['8x4096:4096x1024', 'slower']
     """
     require_at_least(0, threshold=threshold)
-    before, after = read_calls(before), read_calls(after)
-    if before.empty or after.empty:
-        raise CochangeError("One of the runs has no calls. Give two tables with calls in them.")
-    old, new = _Side(before), _Side(after)
+    return _compared({"Before": before, "After": after}, threshold)
+
+
+@public  # here and not above, so that an input's notes come only under the name of its side
+def _compared(sides: dict[str, Source | Sequence[Source]], threshold: float) -> pd.DataFrame:
+    old, new = (_Side(name, source) for name, source in sides.items())
     shared = old.means.index.intersection(new.means.index)
     tests = pd.DataFrame(index=shared, columns=_TESTS, dtype=float)
     if len(shared):
@@ -105,13 +116,13 @@ def compare_calls(
             is_costly=_is_costly(old.totals.sum(axis=1)).loc[shared].to_numpy(),
             are_single_runs=old.runs == new.runs == 1,
         ).set_axis(shared)
-        method_notes = _method_notes(changes, old, new, threshold) + _chance_notes(tests)
+        _note_method(changes, old, new, threshold)
+        _note_chance(tests)
     else:
-        method_notes = [
-            "The runs share no operator, shape and dtype, so nothing could be compared."
-        ]
+        note("The runs share no operator, shape and dtype, so nothing could be compared.")
     table = _table(old, new, tests)
-    return with_notes(table, *_summary_notes(table, old, new), *method_notes)
+    _note_summary(table, old, new)
+    return table
 
 
 def _is_costly(seconds: pd.Series) -> pd.Series:
@@ -185,33 +196,29 @@ def _table(old: _Side, new: _Side, tests: pd.DataFrame) -> pd.DataFrame:
     return table.iloc[order].reset_index(drop=True)
 
 
-def _summary_notes(table: pd.DataFrame, old: _Side, new: _Side) -> list[str]:
-    notes = [f"Before: {note}" for note in notes_of(old.calls)]
-    notes += [f"After: {note}" for note in notes_of(new.calls)]
+def _note_summary(table: pd.DataFrame, old: _Side, new: _Side) -> None:
     counts = table["change"].value_counts(sort=False)
     verdicts = ", ".join(f"{count:,} {verdict}" for verdict, count in counts.items())
-    notes.append(f"From {old.in_words()} to {new.in_words()}. Shapes: {verdicts}.")
+    note(f"From {old.in_words()} to {new.in_words()}. Shapes: {verdicts}.", first=True)
     if old.set_aside or new.set_aside:
         before = counted(old.set_aside, "warm-up call")
-        notes.append(f"Set aside {before} before and {new.set_aside:,} after.")
-    return notes
+        note(f"Set aside {before} before and {new.set_aside:,} after.")
 
 
-def _method_notes(changes: Changes, old: _Side, new: _Side, threshold: float) -> list[str]:
+def _note_method(changes: Changes, old: _Side, new: _Side, threshold: float) -> None:
     """What was taken for drift, and how small a change these runs could have shown."""
-    notes = []
     overall = f"The typical shape takes {np.exp(changes.overall):.2f} times as long"
     are_single_runs = old.runs == new.runs == 1
     if len(changes.net) < FEW_SHAPES:
         if are_single_runs:
-            notes.append(
+            note(
                 f"Too few shapes show how much two runs differ anyway, so {ASSUMED_NOISE:.0%} is "
                 "assumed."
             )
     elif changes.overall_is_real:
-        notes.append(f"{overall}, by more than the runs differ: the whole program changed.")
+        note(f"{overall}, by more than the runs differ: the whole program changed.")
     elif abs(changes.overall) >= np.log1p(threshold):
-        notes.append(
+        note(
             f"{overall}. These runs cannot tell that from a drift of the machine, so a shape "
             "counts as changed only if it stands out from the others (net_ratio)."
         )
@@ -219,16 +226,15 @@ def _method_notes(changes: Changes, old: _Side, new: _Side, threshold: float) ->
     if not np.isnan(margins).all():
         typical = np.expm1(np.nanmedian(margins))
         advice = " Several runs on each side give a real test." if are_single_runs else ""
-        notes.append(f"A typical shape's change is known to within {typical:.0%}.{advice}")
-    return notes
+        note(f"A typical shape's change is known to within {typical:.0%}.{advice}")
 
 
-def _chance_notes(tests: pd.DataFrame) -> list[str]:
+def _note_chance(tests: pd.DataFrame) -> None:
     flagged = tests[tests["change"].isin(["slower", "faster"])]
     doubtful = int((flagged["q_value"] >= ALPHA).sum())
-    if not doubtful:
-        return []
-    return [
-        f"Among {counted(len(tests), 'shape')}, some are flagged by chance: {doubtful:,} of the "
-        f"{len(flagged):,} flagged could be (q_value is {ALPHA} or more). More runs settle it."
-    ]
+    if doubtful:
+        note(
+            f"Among {counted(len(tests), 'shape')}, some are flagged by chance: {doubtful:,} of "
+            f"the {len(flagged):,} flagged could be (q_value is {ALPHA} or more). More runs "
+            "settle it."
+        )

@@ -1,4 +1,4 @@
-"""One figure for each shape in each run: the 20% trimmed mean of its log times.
+"""A side's runs, and one figure for each shape in each: the 20% trimmed mean of its log times.
 
 A few stalled calls do not move a trimmed mean. Its variance is Yuen's, from the winsorized times,
 in which the trimmed ones are set to the nearest that was kept.
@@ -6,14 +6,34 @@ in which the trimmed ones are set to the nearest that was kept.
 
 from __future__ import annotations
 
+import glob
+import os
+
 import numpy as np
 import pandas as pd
 
+from cochange.common.errors import CochangeError
+from cochange.common.sources import SourceName, locate
 from perfmodel.roofline.workload import numbered, workload_of
 
 KEY = ["operator", "shape", "dtype", "device"]
 _TRIM = 0.2
 _SHORTEST = 1e-7  # stands in for a time of 0, which has no logarithm
+
+
+def files_named(source: SourceName) -> list[str]:
+    """The files of a folder or of a pattern such as ``old-*.json``, or else the source itself."""
+    try:
+        place = locate(source)
+    except CochangeError:  # unless it is a pattern, its reader will say what is wrong with it
+        return sorted(glob.glob(os.path.expanduser(source))) or [os.fspath(source)]
+    if not place.path.is_dir():
+        return [place.given]
+    visible = sorted(place.path.glob("[!.]*"))
+    files = [str(file) for file in visible if file.is_file()]
+    if not files:
+        raise CochangeError(f"The folder {place.given} holds no logs.")
+    return files
 
 
 def run_summaries(calls: pd.DataFrame) -> list[pd.DataFrame]:
@@ -31,7 +51,6 @@ def code_paths(calls: pd.DataFrame) -> pd.Series:
     """The code paths of each `KEY`, as one text."""
     _, firsts = numbered(calls, [*KEY, "code_path"])
     routes = calls.iloc[firsts][[*KEY, "code_path"]].astype("str")
-    routes.attrs = {}
     return routes.groupby(KEY)["code_path"].agg(", ".join)
 
 

@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
-from typing import Literal, NamedTuple
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from cochange.common.errors import CochangeError, with_notes
-from cochange.common.notes import notes_of
+from cochange.common.errors import CochangeError
+from cochange.common.notes import note, overheard, texts_of
+from cochange.common.public import public
 from perfmodel.findings.cuts import CUTS, chosen_calls, cut_in_words, require_names
 from perfmodel.findings.explaining import NO_CLAIM, ONE_OFF_CAUSES, Explanation, explain
 from perfmodel.findings.verdict import Verdict, verdict_of
-from perfmodel.logs.reading import read_calls
+from perfmodel.logs.reading import Source, read_calls
 from perfmodel.roofline import Roofline, fit_roofline
 from perfmodel.roofline.fitted import assessed_calls
 from perfmodel.roofline.workload import numbered
+
+if TYPE_CHECKING:
+    from perfmodel.machine import Machine
 
 FINDINGS = {
     "finding": "str",
@@ -48,10 +54,12 @@ def explain_calls(calls: pd.DataFrame, roof: Roofline | None = None) -> pd.DataF
     return assessed.assign(finding=titles.take(explanation.claim_of_call + 1))
 
 
+@public
 def find_losses(
-    calls: pd.DataFrame,
+    calls: Source | Sequence[Source],
     roof: Roofline | None = None,
     *,
+    machine: Machine | str | os.PathLike[str] | None = None,
     phase: str | None = None,
     module: str | None = None,
     by: Cut | None = None,
@@ -63,8 +71,10 @@ def find_losses(
     calls
         A calls table, or anything that `read_calls` reads.
     roof
-        The roofs to measure against. By default they are fitted to ``calls``. Fit them with a
-        ``machine`` to see a slowdown that all calls share.
+        The roofs to measure against. By default they are fitted to ``calls``.
+    machine
+        In place of ``roof``: the machine that wrote the log, or its file. Only its roofs can show a
+        slowdown that all calls share.
     phase, module
         Count only the calls of this phase, or in or under this module. They are still held against
         the whole log.
@@ -89,11 +99,14 @@ def find_losses(
     >>> losses.attrs["notes"][0]
     '100% of the 1 s that recurs could be judged.'
     """
+    if roof is not None and machine is not None:
+        raise CochangeError("Give roof or machine, not both. fit_roofline takes a machine too.")
     calls = read_calls(calls)
-    roof = roof or fit_roofline(calls, resamples=0)
-    losses, verdict, notes, _ = judge(calls, roof, phase=phase, module=module, by=by)
+    roof = roof or fit_roofline(calls, machine=machine, resamples=0)
+    losses, verdict, *_ = judge(calls, roof, phase=phase, module=module, by=by)
     losses.attrs["judged_share"] = verdict.judged_share
-    return with_notes(losses, *verdict.sentences(), *notes)
+    note(*verdict.sentences(), first=True)
+    return losses
 
 
 def judge(
@@ -114,15 +127,16 @@ def judge(
     essentials = calls[["operator", "kind", "flops", "bytes", "seconds"]].assign(
         seconds_lost=explanation.lost, one_off=explanation.workload.one_off
     )
-    notes = [*notes_of(calls), *roof.notes]
-    if not chosen.all():
-        essentials = essentials[chosen]
-        notes.append(f"Only {cut_in_words(phase=phase, module=module)} is counted.")
-    if by is not None or not chosen.all():
-        notes.append("A finding's evidence describes its calls in the whole log.")
+    with overheard() as of_the_cut:
+        if not chosen.all():
+            essentials = essentials[chosen]
+            note(f"Only {cut_in_words(phase=phase, module=module)} is counted.")
+        if by is not None or not chosen.all():
+            note("A finding's evidence describes its calls in the whole log.")
+    notes = (*roof.notes, *texts_of(of_the_cut))
     table = _findings_table(calls, explanation, chosen, by)
     verdict = verdict_of(essentials, roof, explanation.rated)
-    return Judgement(table, verdict, tuple(notes), recurs=chosen & ~explanation.workload.one_off)
+    return Judgement(table, verdict, notes, recurs=chosen & ~explanation.workload.one_off)
 
 
 def _sums_by(keys: pd.DataFrame, lost: np.ndarray) -> pd.DataFrame:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from cochange.common.notes import collected
 from cochange.common.wording import counted
 from perfmodel.machine import Machine
 from perfmodel.machine.savings import estimate_savings
@@ -30,10 +31,11 @@ class Option(NamedTuple):
 
 
 def options_worth_trying(recurring: pd.DataFrame, machine: Machine | None) -> list[Option]:
-    """The largest savings that the profile predicts in these calls. Without one there are none."""
+    """The largest savings that a machine's roofs predict in these calls. Without them, none."""
     if machine is None:
         return []
-    savings = estimate_savings(recurring, machine)
+    with collected():  # what the estimate leaves out, the findings beside it still count
+        savings = estimate_savings(recurring, machine)
     large = savings[savings["saved_share"] >= _LEAST_SHARE]
     options = []
     for row in large.groupby("kind").head(_TOLD_OF_A_KIND).itertuples():

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from cochange.common.wording import worded
 from perfmodel.findings.claims import path_of, usual_seconds
 from perfmodel.roofline.ceilings import NEAR_THE_ROOF
 from perfmodel.roofline.descriptions import best_text
@@ -69,7 +70,7 @@ class Verdict:
             what = self.without_peer.in_words(self.recurring)
             sentences.append(
                 f"Unjudged, since no other shape shows what to expect: {what}; that needs a "
-                "machine profile."
+                "machine file."
             )
         return " ".join(sentences)
 
@@ -130,12 +131,13 @@ def _yardstick(roof: Roofline, rated: pd.DataFrame) -> str:
     machine = machine_of(roof)
     if machine is not None:
         return f"Calls are held against the roofs of {machine.label}."
+    parameter = worded(command="--machine", python="machine=")
     suspects = "all calls"
     if paths := _paths_that_set_the_pace(rated):
         suspects += f", or of those that set these rates, on {' or '.join(paths)},"
     return (
         f"Calls are held only against the log's own best rates{_best_rates(roof, rated)}. A "
-        f"slowdown of {suspects} cannot show: that needs a machine profile (--machine)."
+        f"slowdown of {suspects} cannot show: that needs a machine file ({parameter})."
     )
 
 

@@ -13,6 +13,8 @@ import psutil
 from cochange.common.errors import CochangeError, require_at_least
 from cochange.common.notes import warn
 from cochange.common.progress import progress
+from cochange.common.public import public
+from cochange.common.wording import option
 from perfmodel.kernels import host
 from perfmodel.kernels.codegen.native import aligned_bytes
 from perfmodel.kernels.codegen.policy import host_isa, thread_count
@@ -28,6 +30,7 @@ _MIB = 2**20
 _PAGE = 4096
 
 
+@public
 def measure_machine(
     *, threads: int | None = None, seconds: float = 25.0, memory: float | None = None
 ) -> Machine:
@@ -51,14 +54,14 @@ def measure_machine(
 
     Examples
     --------
-    A second and a little memory give only a rough profile. Leave both out for a real one.
+    A second and a little memory give only rough roofs. Leave both out for real ones.
 
     >>> import perfmodel as pm
     >>> pm.measure_machine(seconds=1, memory=2**26).peak_flops("float32") > 0
     True
     """
     if not 0 <= seconds < math.inf:
-        raise CochangeError(f"seconds (--seconds) must be 0 or more, not {seconds}.")
+        raise CochangeError(f"{option('seconds')} must be 0 or more, not {seconds}.")
     require_at_least(0, memory=memory)
     start = time.perf_counter()
     numbers = _numbers_to_read(thread_count(threads), memory)
@@ -73,7 +76,7 @@ def measure_machine(
 
 
 class Sampler:
-    """The probes of a profile, compiled. Other work can take turns with their rounds."""
+    """The probes of a machine's roofs, compiled. Other work can take turns with their rounds."""
 
     def __init__(self, *, threads: int | None, numbers: np.ndarray, types: Sequence[str]) -> None:
         self._notes = []
@@ -113,7 +116,7 @@ class Sampler:
             self._turns += 1
 
     def machine(self) -> Machine:
-        """The profile, after any rounds that it still needs. It warns of its notes."""
+        """The roofs, after any rounds that they still need. It warns of the machine's notes."""
         self.take_part_of_a_round(max(0.0, _FEWEST_ROUNDS - self._rounds))
         rows = [one.row() for alike in zip(*self._by_threads, strict=True) for one in alike]
         cores = min(self._threads, psutil.cpu_count(logical=False) or 1)
@@ -142,7 +145,7 @@ def beyond_cache(threads: int) -> int:
 def _require_memory(size: int, threads: int) -> None:
     if size < 2 * _MIB * threads:
         raise CochangeError(
-            f"Measuring needs {2 * threads} MiB of memory at least. Free some, or raise --memory."
+            f"Measuring needs {2 * threads} MiB of memory at least. Free some, or allow it more."
         )
 
 
@@ -174,6 +177,6 @@ def noise_notes(rows: Sequence[Row], cores: int) -> list[str]:
         notes.append(
             f"{threads} threads computed only {speed_up:.1f} times as fast as one, so they share "
             "cores, with each other or with other work. "
-            "Measure when it is idle, or on fewer --threads."
+            "Measure when it is idle, or on fewer threads."
         )
     return notes

@@ -1,10 +1,10 @@
-"""How long `gemm` takes on a machine, from its profile and the plan that `gemm` would follow.
+"""How long `gemm` takes on a machine, from its measurements and the plan that `gemm` would follow.
 
-A call computes, and it moves bytes. The profile gives the rate of each on its own: the path's
+A call computes, and it moves bytes. The rate of each was measured on its own: the path's
 FLOP/s with its operands in the cache, and the bandwidths. How far the two overlap depends on the
 path. A call also pays a fixed overhead, and waits for the thread that takes the last block.
 
-That formula gives the trend. A profile of version 2 also times a few whole products, its
+That formula gives the trend. A machine file of version 2 also times a few whole products, its
 *anchors*. The formula is scaled by how far it misses the anchors of the same path and type.
 """
 
@@ -63,7 +63,7 @@ class Product(NamedTuple):
 
     @property
     def measured_as(self) -> str:
-        """The type under which a profile has this product's rates."""
+        """The type under which a machine has this product's rates."""
         precision = self.precision
         if precision.is_scaled and precision.sums == FLOAT32:  # A is widened before it is used
             return str(precision._replace(a=FLOAT32))
@@ -100,7 +100,7 @@ class Product(NamedTuple):
 def predict_seconds(machine: Machine, product: Product, threads: int | None = None) -> float:
     """The typical seconds of one call whose weights are not in any cache.
 
-    NaN if the profile did not measure the product's type.
+    NaN if the product's type was not measured on the machine.
     """
     dtype = product.measured_as
     if not has_figure(machine, "dot", dtype):

@@ -1,4 +1,4 @@
-"""What a profile measures, and the probes that measure each quantity."""
+"""What is measured of a machine, and the probes that measure each quantity."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ _PATTERN_BYTES = 2**17
 
 @dataclass
 class Measurement:
-    """One row of a profile, while it is sampled."""
+    """One row of `Machine.table`, while it is sampled."""
 
     quantity: str
     threads: int

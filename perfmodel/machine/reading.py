@@ -1,4 +1,4 @@
-"""Reading a saved profile of any version, and refusing a damaged one."""
+"""Reading a machine file of any version, and refusing a damaged one."""
 
 from __future__ import annotations
 
@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from typing import Any, cast
 
 from cochange.common.errors import CochangeError
-from cochange.common.sources import PREFIX, example_path
+from cochange.common.public import public
+from cochange.common.sources import locate
 from cochange.common.textfiles import read_text
 from cochange.common.wording import counted
 from perfmodel.kernels.codegen.tiles import EXTENSIONS, ISAS
@@ -32,8 +33,9 @@ _TINY = 1e-30
 _LEAST_VALUES = {"value": _TINY, "median": _TINY, "spread": 0, "threads": 1, "working_set": 0}
 
 
+@public
 def read_machine(source: str | os.PathLike[str] | Machine) -> Machine:
-    """Read a machine's profile.
+    """Read a machine file.
 
     Parameters
     ----------
@@ -55,28 +57,27 @@ def read_machine(source: str | os.PathLike[str] | Machine) -> Machine:
     """
     if isinstance(source, Machine):
         return source
-    name = os.fspath(source)
-    path = example_path(name, ".machine.json") if name.startswith(PREFIX) else name
+    remedy = "Make one with: python -m perfmodel machine -o machine.json"
+    path, name, _ = locate(source, example=".machine.json", advice=remedy)
     text = read_text(path, limit=_MOST_CHARACTERS)
-    remedy = "Make one with: python -m perfmodel machine -o profile.json"
     try:
         facts = json.loads(text)
     except (ValueError, RecursionError):
         raise CochangeError(
-            f"{name} is not a machine profile: it is not JSON, or is cut off. {remedy}"
+            f"{name} is not a machine file: it is not JSON, or is cut off. {remedy}"
         ) from None
     if not isinstance(facts, dict) or facts.get("format") != FORMAT:
-        raise CochangeError(f"{name} is not a machine profile. {remedy}")
+        raise CochangeError(f"{name} is not a machine file. {remedy}")
     if facts.get("version") not in range(1, VERSION + 1):
         raise CochangeError(
-            f"{name} is a profile of version {facts.get('version')!r}, "
+            f"{name} is a machine file of version {facts.get('version')!r}, "
             f"and this release reads versions 1 to {VERSION}. Upgrade cochange, or measure again."
         )
     try:
         return _checked(facts)
     except (KeyError, TypeError, ValueError, OverflowError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
-        raise CochangeError(f"{name} is a damaged machine profile: {cause}. {remedy}") from None
+        raise CochangeError(f"{name} is a damaged machine file: {cause}. {remedy}") from None
 
 
 def _require_number(name: str, value: object, *, least: float, whole: bool) -> None:

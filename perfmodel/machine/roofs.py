@@ -1,4 +1,4 @@
-"""The profile of a machine. It saves itself as versioned JSON, which `reading` reads."""
+"""A machine's measured roofs. They are saved as versioned JSON, which `reading` reads."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from typing import Literal, TypedDict, TypeVar
 import numpy as np
 import pandas as pd
 
-from cochange.common.errors import CochangeError, with_notes
+from cochange.common.errors import CochangeError
 from cochange.common.output import write_text
 from cochange.common.summaries import facts_html, facts_text
 from cochange.common.wording import counted
@@ -79,7 +79,8 @@ class Machine:
         Every measurement, in seconds, bytes and FLOPs: its best ``value``, its ``median`` and its
         ``spread``.
     notes
-        Why the figures may not be trusted.
+        Why the figures may not be trusted. They are saved with them, and go with every result
+        that uses them.
     extensions
         The conversion and dot-product instructions that were used: f16c, pmaddwd, vnni, bf16.
     """
@@ -106,7 +107,7 @@ class Machine:
         return machine_label(self.cpu, self.threads)
 
     def peak_flops(self, dtype: str = "float32", *, threads: int | None = None) -> float | None:
-        """The best FLOP/s, or None for a dtype that the profile has no roof for.
+        """The best FLOP/s, or None for a dtype whose roof was not measured.
 
         For int8, and so for uint8, a multiply-add counts as 2 FLOPs too.
         """
@@ -126,7 +127,7 @@ class Machine:
         levels = [*self.caches, "memory"]
         if level not in levels:
             raise CochangeError(
-                f"This profile has no level {level!r}. Choose from {', '.join(levels)}."
+                f"This machine has no level {level!r}. Choose from {', '.join(levels)}."
             )
         return figure(self, kind, threads, level=level)
 
@@ -151,11 +152,10 @@ class Machine:
         return self.overhead(threads=threads) + np.maximum(computing, reading)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the profile as JSON, for `read_machine` and ``--machine``."""
-        is_version_1 = not self.extensions and set(self.table["dtype"]) <= {"", *WIDE_TYPES}
-        facts: dict[str, object] = {
+        """Write a machine file, for `read_machine` and the commands."""
+        facts = {
             "format": FORMAT,
-            "version": 1 if is_version_1 else VERSION,
+            "version": VERSION,
             "cpu": self.cpu,
             "isa": self.isa,
             "extensions": self.extensions,
@@ -164,8 +164,6 @@ class Machine:
             "notes": self.notes,
             "measurements": self.table.to_dict("records"),
         }
-        if is_version_1:  # which earlier releases can still read
-            del facts["extensions"]
         write_text(path, json.dumps(facts, indent=1) + "\n")
 
     def _facts(self) -> list[tuple[str, str]]:
@@ -205,7 +203,7 @@ def instruction_set(machine: Machine) -> Isa:
 
 
 def has_figure(machine: Machine, quantity: str, dtype: str, level: str = "") -> bool:
-    """Whether this was measured. A profile of version 1 lacks the narrow types."""
+    """Whether this was measured. A file of version 1 lacks the narrow types."""
     return (quantity, dtype, level) in machine._rows
 
 
@@ -221,7 +219,7 @@ def figure(
     """One measured figure, best or median, interpolated between one thread and all."""
     if threads is not None and not 1 <= threads <= machine.threads:
         raise CochangeError(
-            f"This profile covers 1 to {machine.threads} threads, not {threads}. Measure again."
+            f"These roofs cover 1 to {machine.threads} threads, not {threads}. Measure again."
         )
     rows = machine._rows[quantity, dtype, level]
     counts = [row["threads"] for row in rows]
@@ -229,5 +227,7 @@ def figure(
 
 
 def measurements_table(rows: Sequence[Row], notes: Sequence[str]) -> pd.DataFrame:
-    """The profile's table."""
-    return with_notes(pd.DataFrame(rows, columns=list(COLUMNS)).astype(COLUMNS), *notes)
+    """`Machine.table`, which carries the machine's notes too."""
+    table = pd.DataFrame(rows, columns=list(COLUMNS)).astype(COLUMNS)
+    table.attrs["notes"] = tuple(notes)
+    return table

@@ -2,7 +2,7 @@
 
 For each product, the time model predicts `gemm` on it as logged and as changed. The ratio of the
 two is applied to the logged time. So the estimate assumes kernels that gain as much from the
-change as ours do on the profile's machine. It leaves out the time to quantise activations, and
+change as ours do on the measured machine. It leaves out the time to quantise activations, and
 says nothing of accuracy.
 """
 
@@ -14,9 +14,10 @@ from functools import partial
 
 import pandas as pd
 
-from cochange.common.errors import with_notes
+from cochange.common.notes import note
+from cochange.common.public import public
 from perfmodel.logs.reading import Source, read_calls
-from perfmodel.machine.logged import logged_products
+from perfmodel.machine.logged import logged_products, on_cpu
 from perfmodel.machine.model import Product, predict_seconds
 from perfmodel.machine.reading import read_machine
 from perfmodel.machine.roofs import Machine
@@ -66,6 +67,7 @@ _CHANGES: list[tuple[str, str, Callable[[Product], Product | None]]] = [
 ]
 
 
+@public
 def estimate_savings(
     calls: Source | Sequence[Source], machine: Machine | str | os.PathLike[str]
 ) -> pd.DataFrame:
@@ -76,7 +78,7 @@ def estimate_savings(
     calls
         A calls table, or anything else that `read_calls` takes. Only calls on the CPU count.
     machine
-        A profile, or its file. One that has only float32 and float64 gives no changes of type.
+        A `Machine`, or its file. One that has only float32 and float64 gives no changes of type.
 
     Returns
     -------
@@ -92,20 +94,18 @@ def estimate_savings(
     >>> pm.estimate_savings("example:zendnn", "example:reference")["change"].tolist()
     ['16 requests at once', '4 requests at once']
     """
-    profile = read_machine(machine)
+    machine = read_machine(machine)
     calls = read_calls(calls)
-    notes: list[str] = []
-    changes = possible_changes(logged_products(calls[calls["device"] == "cpu"], notes=[]))
-    ratios = time_ratios(changes, partial(predict_seconds, profile))
+    changes = possible_changes(logged_products(on_cpu(calls)))
+    ratios = time_ratios(changes, partial(predict_seconds, machine))
     if ratios.isna().any():
-        notes.append(
-            "This profile has no rates for bfloat16, float16 or int8, so what needs them is left "
-            "out. Measure again with: python -m perfmodel machine"
+        note(
+            "The machine file has no rates for bfloat16, float16 or int8, so what needs them is "
+            "left out. Measure again with: python -m perfmodel machine"
         )
     if changes.empty:
-        notes.append("The log has no product with weights, on the CPU, that a change applies to.")
-    table = summed_savings(changes, ratios, log_seconds=calls["seconds"].sum())
-    return with_notes(table, *notes)
+        note("The log has no product with weights, on the CPU, that a change applies to.")
+    return summed_savings(changes, ratios, log_seconds=calls["seconds"].sum())
 
 
 def possible_changes(logged: pd.DataFrame) -> pd.DataFrame:

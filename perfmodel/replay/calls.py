@@ -8,13 +8,14 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from cochange.common.errors import CochangeError, require_at_least, with_notes
-from cochange.common.notes import notes_of
-from cochange.common.wording import counted
+from cochange.common.errors import CochangeError, require_at_least
+from cochange.common.notes import collected, note, pass_on, texts_of
+from cochange.common.public import public
+from cochange.common.wording import counted, option
 from perfmodel.kernels.codegen.policy import host_isa, thread_count
 from perfmodel.kernels.host import cpu_name
 from perfmodel.logs.reading import Source, read_calls
-from perfmodel.machine.logged import left_out, logged_products
+from perfmodel.machine.logged import logged_products, note_left_out, on_cpu
 from perfmodel.machine.model import Product
 from perfmodel.machine.reading import read_machine
 from perfmodel.machine.roofs import Machine
@@ -38,6 +39,7 @@ MOST_FLOPS = 10**12
 """A single call of more FLOPs than this is left out: with its repeats it would run for minutes."""
 
 
+@public
 def replay_calls(
     calls: Source | Sequence[Source],
     machine: Machine | str | os.PathLike[str] | None = None,
@@ -54,7 +56,7 @@ def replay_calls(
     calls
         A calls table, or anything else that `read_calls` takes.
     machine
-        The profile that predicts the times, or its file. By default this machine is measured, in
+        The `Machine` that predicts the times, or its file. By default this one is measured, in
         turns with the products.
     threads
         For both libraries. By default, all.
@@ -98,15 +100,16 @@ def replay_calls(
         ],
     )
     if table["numpy_seconds"].isna().any():
-        replay.notes.append("NumPy has fast products only in float32 and float64, so it ran those.")
-    table, tried = with_correction(table)
-    where = (
+        note("NumPy has fast products only in float32 and float64, so it ran those.")
+    table = with_correction(table)
+    note(
         f"numba and NumPy ran on {table['measured_on'].iloc[0]}. "
         f"The logged times belong to {hardware}."
     )
-    return with_notes(table[COLUMNS], *notes_of(calls), *replay.notes, tried, where)
+    return table[COLUMNS]
 
 
+@public
 def replay_savings(
     calls: Source | Sequence[Source],
     machine: Machine | str | os.PathLike[str] | None = None,
@@ -123,7 +126,7 @@ def replay_savings(
     calls
         A calls table, or anything else that `read_calls` takes. Only calls on the CPU count.
     machine
-        The profile that makes the estimate, or its file. By default this machine is measured, in
+        The `Machine` that makes the estimate, or its file. By default this one is measured, in
         turns with the products.
     threads
         How many threads run the products. By default, all.
@@ -151,7 +154,7 @@ def replay_savings(
     require_at_least(1, repeats=repeats, shapes=shapes)
     replay = _Replay(machine, threads=threads, memory=memory)
     calls = read_calls(calls)
-    changes = possible_changes(replay.choose(calls[calls["device"] == "cpu"], shapes))
+    changes = possible_changes(replay.choose(on_cpu(calls), shapes))
     if changes.empty:
         raise CochangeError(
             "The log has no product with weights that a change of type or batch size applies to."
@@ -159,7 +162,8 @@ def replay_savings(
     products = list(dict.fromkeys([*changes["product"], *changes["changed"]]))
     if memory_needed(products) > replay.budget:
         raise CochangeError(
-            f"The batched products need {memory_needed(products) / 1e9:.3g} GB. Raise --memory."
+            f"The batched products need {memory_needed(products) / 1e9:.3g} GB. "
+            f"Raise {option('memory')}."
         )
     times = replay.time(products, repeats=repeats, numpy=False)
 
@@ -173,15 +177,15 @@ def replay_savings(
     replayed = summed_savings(changes, measured, log_seconds).set_index("change")["saved_seconds"]
     table["replayed_saved_seconds"] = table["change"].map(replayed).astype(float)
     table["error"] = (table["saved_seconds"] / table["replayed_saved_seconds"] - 1).abs()
-    basis = (
+    note(
         f"A saving is the logged time × what the change saves gemm on {times['measured_on'][0]}. "
         "The log's library may gain less. The rows are alternatives, so do not add them."
     )
-    return with_notes(table, *notes_of(calls), *replay.notes, basis)
+    return table
 
 
 class _Replay:
-    """The limits of one replay, and its notes."""
+    """The limits of one replay."""
 
     def __init__(
         self,
@@ -192,21 +196,31 @@ class _Replay:
     ) -> None:
         self.threads = thread_count(threads)
         self.budget = memory_budget(memory)
-        self.profile = None if machine is None else read_machine(machine)
-        self.notes: list[str] = []
+        self.machine = None if machine is None else read_machine(machine)
 
     def choose(self, calls: pd.DataFrame, shapes: int) -> pd.DataFrame:
         """The `logged_products` that fit the memory budget, up to this many shapes."""
-        logged = logged_products(calls, self.notes)
+        with collected() as left_out:
+            chosen = self._fitting(logged_products(calls), shapes)
+        if chosen.empty:
+            remedy = "Replay takes products in float32, float64, bfloat16, float16 and int8."
+            raise CochangeError(
+                " ".join(["Nothing in this log can be replayed.", *texts_of(left_out), remedy])
+            )
+        pass_on(left_out)
+        return chosen
+
+    def _fitting(self, logged: pd.DataFrame, shapes: int) -> pd.DataFrame:
         chosen: dict[int, Product] = {}
         counts: Counter[str] = Counter()
         seconds: Counter[str] = Counter()
         for index, product, count, total in logged[["product", "calls", "total"]].itertuples():
             if len(chosen) >= shapes:
-                why = f"beyond the {counted(shapes, 'shape')} with the most time (raise --shapes)"
+                why = f"beyond the {counted(shapes, 'shape')} with the most time"
+                why += f" (raise {option('shapes')})"
             elif memory_needed([*chosen.values(), product]) > self.budget:
                 why = f"too large for the memory budget of {self.budget / 1e9:.3g} GB"
-                why += " (raise --memory)"
+                why += f" (raise {option('memory')})"
             elif product.flops > MOST_FLOPS:
                 why = f"over {MOST_FLOPS:.0e} FLOPs each"
             else:
@@ -214,37 +228,33 @@ class _Replay:
                 continue
             counts[why] += count
             seconds[why] += total
-        self.notes += [left_out(why, counts[why], seconds[why]) for why in counts]
-        if not chosen:
-            remedy = "Replay takes products in float32, float64, bfloat16, float16 and int8."
-            raise CochangeError(
-                " ".join(["Nothing in this log can be replayed.", *self.notes, remedy])
-            )
+        for why in counts:
+            note_left_out(why, counts[why], seconds[why])
         return logged.loc[list(chosen)].reset_index(drop=True)
 
     def time(self, products: list[Product], *, repeats: int, numpy: bool) -> pd.DataFrame:
         """See `time_products`."""
-        profile, threads = self.profile, self.threads
-        if profile is not None:
-            is_this_cpu = (profile.cpu, profile.isa) == (cpu_name(), host_isa().name)
-            if not is_this_cpu or profile.threads < threads:
-                self.notes.append(
-                    f"The predictions are for {profile.label} ({profile.isa}), "
+        machine, threads = self.machine, self.threads
+        if machine is not None:
+            is_this_cpu = (machine.cpu, machine.isa) == (cpu_name(), host_isa().name)
+            if not is_this_cpu or machine.threads < threads:
+                note(
+                    f"The predictions are for {machine.label} ({machine.isa}), "
                     "which is not what ran the replay."
                 )
         space = Workspace(products, self.budget, threads)
         if not space.outlasts_cache:
-            self.notes.append(
+            note(
                 "The memory budget is too small to keep weights out of the cache, "
                 "so times may be flattered."
             )
-        machine = profile or sampler_for(products, space, threads=threads)
+        predictor = machine or sampler_for(products, space, threads=threads)
         table = time_products(
-            products, machine, space, rounds=repeats, threads=threads, numpy=numpy
+            products, predictor, space, rounds=repeats, threads=threads, numpy=numpy
         )
         if table["predicted_seconds"].isna().any():
-            self.notes.append(
-                "The profile has no rates for some of the types, so it predicts nothing for them. "
-                "Measure again, or leave out --machine."
+            note(
+                "The machine file has no rates for some of the types, so it predicts nothing for "
+                f"them. Measure again, or leave out {option('machine')}."
             )
         return table

@@ -11,8 +11,9 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from cochange.common.errors import CochangeError, with_notes
+from cochange.common.errors import CochangeError
 from cochange.common.progress import progress
+from cochange.common.wording import option
 from perfmodel.kernels.codegen.native import aligned_bytes
 from perfmodel.kernels.codegen.tiles import LINE_BYTES
 from perfmodel.kernels.gemm.matmul import gemm
@@ -51,7 +52,7 @@ def memory_budget(memory: float | None = None) -> int:
     if memory is None:
         return min(_DEFAULT_BUDGET, free_memory() // 2)
     if not memory > 0:
-        raise CochangeError(f"memory (--memory) must be over 0, not {memory:g}.")
+        raise CochangeError(f"{option('memory')} must be over 0, not {memory:g}.")
     return int(min(memory, free_memory() * 0.9))
 
 
@@ -243,7 +244,6 @@ def time_products(
     """Each product's predicted time, and its time here by `gemm` and by NumPy.
 
     The prediction is for ``machine``. If that is a `Sampler`, it is measured meanwhile, in turns.
-    The table carries the profile's notes.
     """
     contenders = {"numba_seconds": with_numba(threads)}
     if numpy:
@@ -252,13 +252,12 @@ def time_products(
     measured = time_in_turns(
         products, contenders, space, rounds=rounds, threads=threads, sampler=sampler
     )
-    profile = machine.machine() if isinstance(machine, Sampler) else machine
-    modelled = min(threads, profile.threads)
-    table = describe(products).assign(
+    roofs = machine.machine() if isinstance(machine, Sampler) else machine
+    modelled = min(threads, roofs.threads)
+    return describe(products).assign(
         threads=threads,
-        predicted_seconds=[predict_seconds(profile, product, modelled) for product in products],
+        predicted_seconds=[predict_seconds(roofs, product, modelled) for product in products],
         **measured,
-        predicted_for=machine_label(profile.cpu, modelled),
+        predicted_for=machine_label(roofs.cpu, modelled),
         measured_on=machine_label(cpu_name(), threads),
     )
-    return with_notes(table, *profile.notes)

@@ -7,6 +7,7 @@ import itertools
 import numpy as np
 import pandas as pd
 
+from cochange.common.notes import note
 from perfmodel.kernels.gemm.plan import Layout
 from perfmodel.machine.model import Product
 
@@ -52,20 +53,20 @@ def corrected_errors(timings: pd.DataFrame) -> pd.Series:
     return prediction_errors(timings.assign(predicted_seconds=_corrected(timings)))
 
 
-def with_correction(timings: pd.DataFrame) -> tuple[pd.DataFrame, str]:
-    """Add ``corrected_seconds``, which is missing unless the correction wins, and a note on it."""
+def with_correction(timings: pd.DataFrame) -> pd.DataFrame:
+    """Add ``corrected_seconds``, which is missing unless the correction wins."""
     if timings["shape"].nunique() < FEWEST_SHAPES or timings["predicted_seconds"].isna().any():
-        return timings.assign(corrected_seconds=np.nan), ""
+        return timings.assign(corrected_seconds=np.nan)
     corrected = _corrected(timings)
     plain = prediction_errors(timings).median()
     learned = prediction_errors(timings.assign(predicted_seconds=corrected)).median()
     wins = learned < _CLEAR_WIN * plain
     outcome = "given as corrected_seconds" if wins else "no clear gain and is left out"
-    note = (
+    note(
         f"The model's median error is {plain:.1%}, and {learned:.1%} with a correction learned "
         f"from the other shapes, which is {outcome}."
     )
-    return timings.assign(corrected_seconds=corrected if wins else np.nan), note
+    return timings.assign(corrected_seconds=corrected if wins else np.nan)
 
 
 def _corrected(timings: pd.DataFrame) -> pd.Series:

@@ -156,7 +156,7 @@ class Limits(NamedTuple):
 
 @dataclass(frozen=True)
 class _Device:
-    """What the shapes on one device showed. ``machine`` is None unless that is a profiled CPU."""
+    """What the shapes on one device showed. ``machine`` is None unless that is a measured CPU."""
 
     name: str
     bandwidths: _Bandwidths
@@ -195,27 +195,18 @@ class _Device:
         shown = self.bandwidths.from_size(comparable, without)
         if self.machine:
             measured = np.fmax(shown, self.machine.bandwidth())
-            return _Memory(
-                cache_discounted=measured, undiscounted=measured, cache_gain=np.ones(len(size))
-            )
-        cache_discounted = shown
+            return _Memory(measured, measured, cache_gain=np.ones(len(size)))
+        discounted = shown
         for gain in (2.0, 4.0, 8.0):  # calls so many times smaller may be so many times faster
-            cache_discounted = np.fmax(
-                cache_discounted, self.bandwidths.from_size(comparable / gain, without) / gain
-            )
-        cache_discounted = np.fmax(
-            cache_discounted,
-            self.bandwidths.from_size(np.zeros(len(size)), without) / _MOST_CACHE_GAIN,
-        )
+            of_smaller = self.bandwidths.from_size(comparable / gain, without)
+            discounted = np.fmax(discounted, of_smaller / gain)
+        of_any_size = self.bandwidths.from_size(np.zeros(len(size)), without)
+        discounted = np.fmax(discounted, of_any_size / _MOST_CACHE_GAIN)
         nearest = np.fmin(self.streaming.largest(without), comparable)
         streamed = self.streaming.from_size(nearest, without)
         cache_gain = np.minimum(comparable / np.maximum(nearest, 1), _MOST_CACHE_GAIN)
-        cache_discounted = np.fmax(cache_discounted, streamed / np.maximum(cache_gain, 1))
-        return _Memory(
-            cache_discounted=cache_discounted,
-            undiscounted=np.maximum(streamed, cache_discounted),
-            cache_gain=cache_gain,
-        )
+        discounted = np.fmax(discounted, streamed / np.maximum(cache_gain, 1))
+        return _Memory(discounted, np.maximum(streamed, discounted), cache_gain)
 
     def limits(self, shapes: pd.DataFrame, dtype: str) -> Limits:
         """The least times of shapes of one dtype."""
@@ -225,27 +216,21 @@ class _Device:
         undiscounted_memory = np.where(moved == 0, 0, moved / rates.undiscounted)
         discounted_memory = np.where(moved == 0, 0, moved / rates.cache_discounted)
         compute = np.where(flops == 0, 0, flops / self.peak(dtype, identities))
-        undiscounted, discounted = (
-            np.fmax(undiscounted_memory, compute),
-            np.fmax(discounted_memory, compute),
-        )
+        undiscounted = np.fmax(undiscounted_memory, compute)
+        discounted = np.fmax(discounted_memory, compute)
 
         is_fine = usual <= undiscounted / NEAR_THE_ROOF
         is_slow = (usual > _CLEARLY_SLOW * discounted) | (discounted == undiscounted)
-        cache_matters_little = ~np.isnan(rates.undiscounted) & (
-            rates.cache_gain <= _SMALL_CACHE_GAIN
-        )
+        needs_no_discount = ~np.isnan(rates.undiscounted) & (rates.cache_gain <= _SMALL_CACHE_GAIN)
         attainable = np.select(
-            [is_fine, is_slow & cache_matters_little, is_slow],
+            [is_fine, is_slow & needs_no_discount, is_slow],
             [undiscounted, undiscounted, discounted],
             np.nan,
         )
         if not self.machine:
             on_a_roof = _is_near(usual, undiscounted_memory) | _is_near(usual, compute)
-            leads_alone = (
-                (usual < undiscounted / _FAR_AHEAD) & ~on_a_roof & (usual >= SHORTEST_EVIDENCE)
-            )
-            attainable[leads_alone] = np.nan
+            is_far_ahead = (usual < undiscounted / _FAR_AHEAD) & (usual >= SHORTEST_EVIDENCE)
+            attainable[is_far_ahead & ~on_a_roof] = np.nan
         needs_a_peak = flops >= usual_ridge(self.name) * moved
         lacks_its_roof = np.where(needs_a_peak, np.isnan(compute), np.isnan(discounted_memory))
         attainable[lacks_its_roof | np.isnan(moved)] = np.nan

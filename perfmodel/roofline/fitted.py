@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from cochange.common.errors import require_at_least, with_notes
-from cochange.common.notes import notes_of
+from cochange.common.errors import require_at_least
+from cochange.common.public import public
 from cochange.common.summaries import facts_html, facts_text
 from cochange.common.wording import counted
-from perfmodel.logs.reading import read_calls
+from perfmodel.logs.reading import Source, read_calls
 from perfmodel.roofline.ceilings import Ceilings, Limits, machine_peak
 from perfmodel.roofline.descriptions import best_text, typical_text
 from perfmodel.roofline.groups import TermsByPath, fit_groups
-from perfmodel.roofline.notes import fit_notes, machine_notes
+from perfmodel.roofline.notes import note_fit, note_machine
 from perfmodel.roofline.solver import OVERHEAD, model_seconds
 from perfmodel.roofline.workload import PATH, Workload, distinct_shapes, workload_of
 
@@ -44,9 +45,9 @@ class Roofline:
         What each code path typically achieves, with 95% intervals. Where its calls never reach a
         roof, the value is missing and ``_low`` is a lower bound.
     ceilings
-        The best that the log, or the machine profile, shows attainable for each device and dtype.
+        The best that the log, or the machine file, shows attainable for each device and dtype.
     notes
-        What was set aside, and which roofs are only bounded.
+        What the log lacks, what was set aside, and which roofs are only bounded.
 
     Examples
     --------
@@ -57,11 +58,18 @@ class Roofline:
 
     groups: pd.DataFrame
     ceilings: pd.DataFrame
-    notes: tuple[str, ...]
+    notes: tuple[str, ...] = ()
     _terms: TermsByPath = field(default_factory=dict)
     _best: Ceilings | None = None
 
-    def predict(self, calls: pd.DataFrame) -> pd.Series:
+    def with_notes(self, notes: tuple[str, ...]) -> Roofline:
+        """The same roofs with these notes, which ``groups`` carries too."""
+        groups = self.groups.copy(deep=False)
+        groups.attrs["notes"] = notes
+        return replace(self, groups=groups, notes=notes)
+
+    @public
+    def predict(self, calls: Source | Sequence[Source]) -> pd.Series:
         """The seconds that each call typically takes on its code path.
 
         Parameters
@@ -85,7 +93,8 @@ class Roofline:
         predicted, _ = _typical_seconds(self, shapes)
         return pd.Series(predicted[shape_of_call], index=calls.index, name="predicted")
 
-    def assess(self, calls: pd.DataFrame) -> pd.DataFrame:
+    @public
+    def assess(self, calls: Source | Sequence[Source]) -> pd.DataFrame:
         """The calls, with how each stands against the roofs. A sum over rows counts nothing twice.
 
         Parameters
@@ -134,7 +143,7 @@ class Roofline:
 
 
 def machine_of(roof: Roofline) -> Machine | None:
-    """The profile that the roofs were fitted with."""
+    """The machine that the roofs were fitted with."""
     return roof._best.machine if roof._best else None
 
 
@@ -228,8 +237,9 @@ def _with_shares_of(machine: Machine, groups: pd.DataFrame) -> pd.DataFrame:
     )
 
 
+@public
 def fit_roofline(
-    calls: pd.DataFrame,
+    calls: Source | Sequence[Source],
     *,
     machine: Machine | str | os.PathLike[str] | None = None,
     resamples: int = 200,
@@ -244,7 +254,7 @@ def fit_roofline(
     calls
         A calls table, or anything that `read_calls` reads.
     machine
-        A profile of the machine that wrote the log, whose measured roofs then serve as ceilings. A
+        The machine that wrote the log, or its file. Its measured roofs then serve as ceilings. A
         dtype that it did not measure gets the roof of the nearest one, and a note says which.
     resamples
         For the bootstrap intervals; 0 for none.
@@ -278,14 +288,8 @@ def fit_roofline(
     groups = groups.assign(
         best_bandwidth=matched["bandwidth"], best_peak_flops=matched["peak_flops"]
     )
-    notes = fit_notes(workload, groups)
+    note_fit(workload, groups)
     if machine is not None:
         groups = _with_shares_of(machine, groups)
-        notes += machine_notes(machine, groups)
-    return Roofline(
-        groups=with_notes(groups, *notes_of(calls), *notes),
-        ceilings=ceilings,
-        notes=tuple(notes),
-        _terms=terms,
-        _best=best,
-    )
+        note_machine(machine, groups)
+    return Roofline(groups=groups, ceilings=ceilings, _terms=terms, _best=best)

@@ -85,7 +85,7 @@ def distinct_shapes(calls: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
         {name: "str" for name, dtype in shapes.dtypes.items() if dtype.name == "category"}
     )
     shapes = shapes.astype({"flops": float, "bytes": float})
-    shapes.attrs = {}
+    shapes.attrs = {}  # which pandas would copy deeply in each of the many steps to come
     shapes["known"] = has_cost(shapes)
     shapes["flops"] = shapes["flops"].fillna(0.0).where(shapes["known"])
     shapes["bytes"] = shapes["bytes"].where(shapes["known"])

@@ -1,4 +1,4 @@
-"""The element types of the kernels. Plain data, so that a saved profile is read without numba.
+"""The element types of the kernels. Plain data, so that a machine file is read without numba.
 
 A kernel is always told its type. Nothing is inferred from a width, which several types can share.
 """

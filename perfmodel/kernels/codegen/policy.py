@@ -18,6 +18,7 @@ from numba.core.registry import cpu_target
 
 from cochange.common.errors import CochangeError
 from cochange.common.notes import warn
+from cochange.common.wording import option
 from perfmodel.kernels.codegen.tiles import ISAS, Isa
 from perfmodel.kernels.host import usable_cpus
 
@@ -25,6 +26,7 @@ Compiled = TypeVar("Compiled")
 
 _KERNELS_FOLDER = Path(__file__).parents[1]
 _CPUS_WITH_F16C = ("haswell", "broadwell", "skylake", "znver", "x86-64-v3")
+_SETTINGS_THAT_CHANGE_CODE = ("OPT", "LOOP_VECTORIZE", "SLP_VECTORIZE", "BOUNDSCHECK")
 _SECONDS_BEFORE_NOTICE = 3.0
 _cache_faults: list[str] = []  # after the first, this process leaves the cache alone
 _usable_cpus = functools.cache(usable_cpus)
@@ -75,19 +77,34 @@ def thread_count(threads: int | None = None) -> int:
     is_whole = isinstance(threads, (int, np.integer)) and not isinstance(threads, bool)
     if not is_whole or threads < 1:
         raise CochangeError(
-            f"threads (--threads) must be a whole number, 1 or more, not {threads!r}."
+            f"{option('threads')} must be a whole number, 1 or more, not {threads!r}."
         )
     return min(int(threads), most)
 
 
+def sources_digest() -> bytes:
+    """A digest of every source file under ``kernels/``, as it is now."""
+    sources = (
+        path.read_bytes() for path in sorted(_KERNELS_FOLDER.rglob("*.py")) if path.is_file()
+    )
+    return hashlib.sha256(b"".join(sources)).digest()
+
+
+_SOURCES_AT_IMPORT = sources_digest()
+
+
 @functools.cache
-def sources_digest(own_file: str) -> str:
-    """A digest of every source file under ``kernels/``, and of a kernel's own wherever it lies."""
-    digest = hashlib.sha256()
-    for path in [*sorted(_KERNELS_FOLDER.rglob("*.py")), Path(own_file)]:
-        if path.is_file():
-            digest.update(path.read_bytes())
-    return digest.hexdigest()[:10]
+def _cache_key(own_file: str) -> str | None:
+    """A digest of the sources, of a kernel's own file wherever it lies, and of numba's settings.
+
+    None if the sources changed since their import, as by an upgrade under a running notebook: the
+    files are then not the code that gets compiled.
+    """
+    if sources_digest() != _SOURCES_AT_IMPORT:
+        return None
+    own = Path(own_file).read_bytes() if Path(own_file).is_file() else b""
+    settings = repr([getattr(numba.config, name) for name in _SETTINGS_THAT_CHANGE_CODE])
+    return hashlib.sha256(_SOURCES_AT_IMPORT + own + settings.encode()).hexdigest()[:10]
 
 
 def cached(
@@ -101,15 +118,15 @@ def cached(
 
     The compiler must have a signature, so that the cache is written now and not in some later call.
 
-    numba files code under the function's name, and notices edits to that function's file only.
-    So the name gets a digest of all the code that a kernel can use. ``source`` is the function
-    that holds the kernel's own code, if ``function`` only wraps it. The name also gets the
-    ``variant``, which keeps two processes from racing for one file.
+    numba files code under the processor and the function's name, and notices edits to that
+    function's file only. So the name gets a digest of all the code that a kernel can use.
+    ``source`` is the function that holds the kernel's own code, if ``function`` only wraps it. The
+    name also gets the ``variant``, which keeps two processes from racing for one file.
     """
-    digest = sources_digest((source or function).__code__.co_filename)
+    digest = _cache_key((source or function).__code__.co_filename)
     function.__qualname__ = "_".join(filter(None, [function.__name__, variant, digest]))
     try:
-        return compiler(cache=not _cache_faults)(function)
+        return compiler(cache=digest is not None and not _cache_faults)(function)
     except RuntimeError:  # numba found no folder that it may write to
         pass
     except (OSError, EOFError, pickle.UnpicklingError) as error:

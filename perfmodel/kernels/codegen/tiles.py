@@ -1,6 +1,6 @@
 """Instruction sets, and the register tiles that suit each.
 
-This is plain data, so that a saved profile is read without numba.
+This is plain data, so that a machine file is read without numba.
 """
 
 from __future__ import annotations

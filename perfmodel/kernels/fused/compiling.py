@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 
 from cochange.common.errors import CochangeError, require_at_least
 from cochange.common.notes import warn
+from cochange.common.public import public
 from cochange.common.summaries import facts_html, facts_text
 from cochange.common.wording import counted
 from perfmodel.cost.values import Value
@@ -95,7 +96,8 @@ def _converted(parameter: Value, argument: ArrayLike) -> tuple[np.ndarray, str]:
 class Kernel:
     """A compiled graph. Call it with the graph's inputs in order, for an array or a tuple."""
 
-    def __init__(self, graph: Graph, threads: int | None) -> None:
+    def __init__(self, graph: Graph, threads: int | None, notes: tuple[str, ...] = ()) -> None:
+        self.notes = notes
         self._graph = graph
         self._threads = threads
         self._parameters = parameters(graph)
@@ -103,6 +105,11 @@ class Kernel:
         compiled = self._compiled(tuple(value.dtype or "float64" for value in self._parameters))
         if all(value.dtype for value in self._parameters):
             _ = compiled.function  # the types are final, so the first call need not wait
+
+    def with_notes(self, notes: tuple[str, ...]) -> Kernel:
+        """This kernel, which from now on carries these notes."""
+        self.notes = notes
+        return self
 
     def _compiled(self, dtypes: tuple[str, ...]) -> _Compiled:
         if dtypes not in self._by_dtypes:
@@ -192,6 +199,7 @@ class Kernel:
             ("Inputs", self._inputs()),
             ("Loop", f"{counted(steps, 'step')} on {compiled.lanes} elements at once"),
             ("Threads", str(thread_count(self._threads))),
+            *(("Note", note) for note in self.notes),
         ]
 
     def __repr__(self) -> str:
@@ -200,9 +208,9 @@ class Kernel:
     def _repr_html_(self) -> str:
         return facts_html(f"Kernel of {self._graph.name}", self._facts())
 
-    def __reduce__(self) -> tuple[type[Kernel], tuple[Graph, int | None]]:
+    def __reduce__(self) -> tuple[type[Kernel], tuple[Graph, int | None, tuple[str, ...]]]:
         """Machine code does not travel: another process compiles its own."""
-        return Kernel, (self._graph, self._threads)
+        return Kernel, (self._graph, self._threads, self.notes)
 
 
 def _random_like(value: Value) -> np.ndarray:
@@ -228,6 +236,7 @@ def _returned(arrays: Sequence[np.ndarray], outputs: Sequence[Output]) -> Result
     return typed[0] if len(typed) == 1 else tuple(typed)
 
 
+@public
 def compile_graph(graph: Graph | str | os.PathLike[str], *, threads: int | None = None) -> Kernel:
     """Compile an elementwise graph into one kernel.
 
@@ -256,7 +265,7 @@ def compile_graph(graph: Graph | str | os.PathLike[str], *, threads: int | None 
     [4.0, 9.0]
     """
     thread_count(threads)
-    graph = graph if isinstance(graph, Graph) else read_graph(graph)
+    graph = read_graph(graph)
     kernel = Kernel(graph, threads)
     if any(node.attributes.get("rounded") for node in graph.nodes):
         warn(

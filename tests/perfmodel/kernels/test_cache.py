@@ -14,6 +14,7 @@ import perfmodel
 from perfmodel.kernels.codegen import policy
 
 PACKAGE = Path(perfmodel.__file__).parent
+MESSAGES = ("errors", "notes", "wording")
 
 OWN_KERNEL = """
 import numpy as np
@@ -46,10 +47,24 @@ def test_an_edit_to_a_helper_or_to_the_kernel_itself_takes_effect(tmp_path):
     assert result() == 8
     assert list(cache.rglob("*six_plus_two*.nbc"))
     helper = tmp_path / "perfmodel/kernels/codegen/vectors.py"
-    helper.write_bytes(helper.read_bytes().replace(b"builder.fadd(", b"builder.fmul("))
+    original = helper.read_bytes()
+    helper.write_bytes(original.replace(b"builder.fadd(", b"builder.fmul("))
     assert result() == 12
     script.write_text(OWN_KERNEL.replace("6.0", "7.0"))
     assert result() == 14
+
+    # The helper is edited after its import, so this process compiles code that no file holds.
+    edit = f"open({str(helper)!r}, 'wb').write({(original + b'#')!r})"
+    script.write_text(OWN_KERNEL.replace("@micro", f"{edit}\n@micro"))
+    assert result() == 12
+    assert result() == 8
+
+
+def test_code_compiled_under_other_settings_is_kept_apart(monkeypatch):
+    key = policy._cache_key.__wrapped__
+    optimised = key("")
+    monkeypatch.setattr(policy.numba.config, "OPT", 0)
+    assert key("") not in (optimised, None)
 
 
 FULL_DISK = """
@@ -84,12 +99,11 @@ def test_a_slow_compilation_is_announced_and_a_quick_one_is_not(monkeypatch, cap
 def test_every_file_under_kernels_counts(tmp_path, monkeypatch):
     copy = shutil.copytree(PACKAGE / "kernels", tmp_path / "kernels")
     monkeypatch.setattr(policy, "_KERNELS_FOLDER", copy)
-    digest = policy.sources_digest.__wrapped__
     sources = list(copy.rglob("*.py"))
-    seen = {digest("")}
+    seen = {policy.sources_digest()}
     for source in sources:
         source.write_bytes(source.read_bytes() + b"#")
-        seen.add(digest(""))
+        seen.add(policy.sources_digest())
     assert len(seen) == len(sources) + 1 > 20
 
 
@@ -105,4 +119,4 @@ def test_cached_kernels_use_none_of_our_code_from_elsewhere(pattern):
                 imported.update(alias.name for alias in node.names)
     ours = {name for name in imported if name.startswith(("cochange", "perfmodel"))}
     outside = {name for name in ours if not name.startswith("perfmodel.kernels")}
-    assert ours and outside <= {"cochange.common.errors"}
+    assert ours and outside <= {f"cochange.common.{name}" for name in MESSAGES}

@@ -51,9 +51,14 @@ def test_what_was_not_measured_is_refused(machine, options):
         machine.bandwidth(**options)
 
 
-def test_saving_gives_the_same_bytes(machine, tmp_path):
+def test_version_1_is_saved_whole_as_version_2(machine, tmp_path):
     machine.save(tmp_path / "again.json")
-    assert (tmp_path / "again.json").read_text() == SAMPLE.read_text()
+    expected = json.loads(SAMPLE.read_text()) | {"version": 2, "extensions": []}
+    assert json.loads((tmp_path / "again.json").read_text()) == expected
+    again = pm.read_machine(tmp_path / "again.json")
+    pd.testing.assert_frame_equal(again.table, machine.table)
+    product = Product("float32", 1, 8, 2000, 2000)
+    assert predict_seconds(again, product) == predict_seconds(machine, product)
 
 
 def test_version_2_has_a_roof_for_each_type(tmp_path):
@@ -106,7 +111,7 @@ def test_a_name_stays_text(machine):
     "damage, message",
     [
         (lambda facts: facts.update(version=3), "version 3"),
-        (lambda facts: facts.pop("format"), "not a machine profile"),
+        (lambda facts: facts.pop("format"), "not a machine file"),
         (lambda facts: facts.pop("caches"), "lacks 'caches'"),
         (lambda facts: facts.update(threads=8), "0 measurements of overhead on 8 threads"),
         (lambda facts: facts.update(isa="mmx"), "isa"),
@@ -121,7 +126,7 @@ def test_a_name_stays_text(machine):
         ],
     ],
 )
-def test_a_damaged_profile_is_refused(tmp_path, damage, message):
+def test_a_damaged_file_is_refused(tmp_path, damage, message):
     facts = json.loads(SAMPLE.read_text())
     damage(facts)
     (tmp_path / "m.json").write_text(json.dumps(facts))
@@ -134,7 +139,7 @@ def test_a_damaged_profile_is_refused(tmp_path, damage, message):
 )
 def test_other_files_are_refused(tmp_path, text):
     (tmp_path / "m.json").write_text(text)
-    with pytest.raises(CochangeError, match="not a machine profile"):
+    with pytest.raises(CochangeError, match="not a machine file"):
         pm.read_machine(tmp_path / "m.json")
 
 
@@ -158,7 +163,7 @@ def test_noise_and_busy_cores_are_told(machine):
     assert "only 1.0 times as fast" in notes(machine.table.assign(median=1.0))
 
 
-def test_the_command_measures_and_saves_a_profile(cli, tmp_path, monkeypatch):
+def test_the_command_measures_and_saves_a_file(cli, tmp_path, monkeypatch):
     monkeypatch.setattr(measuring.host, "free_memory", lambda: 2**23 * thread_count(2))
     monkeypatch.setattr(measuring, "_FEWEST_ROUNDS", 1)
     done = cli("perfmodel", "machine", "--seconds", 0, "--threads", 2, "-o", tmp_path / "here.json")
@@ -170,14 +175,26 @@ def test_the_command_measures_and_saves_a_profile(cli, tmp_path, monkeypatch):
     assert any("partly that of the cache" in note for note in here.notes)
 
 
-def test_the_command_writes_a_table_and_keeps_the_profile_in_the_cache(
+def test_the_command_writes_a_table_and_keeps_the_roofs_in_the_cache(
     cli, machine, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(pm, "measure_machine", lambda **_: machine)
     monkeypatch.setenv("COCHANGE_CACHE", str(tmp_path))
     assert cli("perfmodel", "machine", "-o", tmp_path / "roofs.csv").status == 0
     assert pd.read_csv(tmp_path / "roofs.csv")["value"].tolist() == machine.table["value"].tolist()
-    assert pm.read_machine(tmp_path / "machine.json").cpu == machine.cpu
+    (kept,) = tmp_path.glob("machines/*.json")
+    assert pm.read_machine(kept).cpu == machine.cpu
+
+
+def test_another_machine_never_replaces_the_kept_roofs(cli, machine, tmp_path, monkeypatch):
+    monkeypatch.setenv("COCHANGE_CACHE", str(tmp_path))
+    on_one_thread = replace(machine, threads=1, table=machine.table.query("threads == 1"))
+    machines = [machine, on_one_thread, replace(machine, cpu="../B"), replace(machine, isa="sse")]
+    for one in machines:
+        monkeypatch.setattr(pm, "measure_machine", lambda one=one, **_: one)
+        assert cli("perfmodel", "machine").status == 0
+    kept = map(pm.read_machine, tmp_path.glob("machines/*.json"))
+    assert {(one.label, one.isa) for one in kept} == {(one.label, one.isa) for one in machines}
 
 
 @pytest.mark.parametrize(

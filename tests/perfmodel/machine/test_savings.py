@@ -46,7 +46,7 @@ def test_no_change_is_offered_that_the_log_has_made():
     assert set(estimate_savings(log((1, 1024, "s8")), MEASURED)["kind"]) == {"batch"}
 
 
-def test_a_version_1_profile_gives_batches_only_and_says_so():
+def test_a_version_1_file_gives_batches_only_and_says_so():
     table = estimate_savings(log((1, 4096, "f32")), FORMATS / "machine-v1.json")
     assert set(table["kind"]) == {"batch"}
     assert "Measure again" in notes_of(table)[0]
@@ -55,7 +55,8 @@ def test_a_version_1_profile_gives_batches_only_and_says_so():
 def test_calls_on_a_gpu_give_an_empty_table_and_a_note():
     table = estimate_savings(log((1, 4096, "f32"), device="gpu"), MEASURED)
     assert table.empty and list(table) == list(COLUMNS)
-    assert "on the CPU" in notes_of(table)[0]
+    assert "Left out 1 call (1 s in the log): not on the CPU." in notes_of(table)
+    assert "no product with weights, on the CPU" in notes_of(table)[-1]
 
 
 def test_the_findings_promise_no_saving_on_warm_up(cli, tmp_path):

@@ -210,7 +210,7 @@ def test_the_logs_own_ratios_come_out():
     assert (logged.count(), round(logged.min(), 1), round(logged.max(), 1)) == (4, 2.3, 3.9)
 
 
-def test_the_stored_predictions_come_from_the_stored_profile_alone():
+def test_the_stored_predictions_come_from_the_stored_machine_alone():
     machine = pm.read_machine("example:reference")
     predicted = [predict_seconds(machine, product) for product in unseen_products()]
     np.testing.assert_allclose(saved_study().shapes["predicted_seconds"], predicted, rtol=1e-3)
@@ -223,8 +223,8 @@ def test_the_learned_correction_removes_a_bias_and_cannot_learn_noise():
         predicted_seconds=np.random.default_rng(0).lognormal(0, 0.2, len(timings))
     )
     assert corrected_errors(noisy).mean() > 0.9 * prediction_errors(noisy).mean()
-    assert with_correction(noisy)[0]["corrected_seconds"].isna().all()
-    biased = with_correction(timings.assign(predicted_seconds=1.5))[0]
+    assert with_correction(noisy)["corrected_seconds"].isna().all()
+    biased = with_correction(timings.assign(predicted_seconds=1.5))
     assert np.allclose(biased["corrected_seconds"], biased["numba_seconds"])
 
 

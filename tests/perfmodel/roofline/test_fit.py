@@ -149,7 +149,7 @@ def test_too_little_data_shows_no_roof(zendnn, rows):
     assert "Roofline" in roof._repr_html_()
 
 
-def test_a_machine_profile_raises_the_ceilings(cli, synthetic, grid, tmp_path):
+def test_a_machine_file_raises_the_ceilings(cli, synthetic, grid, tmp_path):
     machine = pm.read_machine("example:reference")
     table = synthetic(
         grid, 3, bandwidth=machine.bandwidth() / 4, peak=machine.peak_flops() / 2, noise=0

@@ -33,7 +33,7 @@ def test_a_lone_shape_gets_no_all_clear(cli, tmp_path):
     (tmp_path / "one.csv").write_text("m,n,k,ms\n" + "64,512,512,900\n" * 4)
     out = " ".join(cli("perfmodel", "findings", tmp_path / "one.csv").out.split())
     assert out.startswith("No part of the 3.6 s could be judged.")
-    assert "needs a machine profile" in out and "it is unknown" in out
+    assert "needs a machine file" in out and "it is unknown" in out
 
 
 def test_leaving_one_out_agrees_with_brute_force():
@@ -48,7 +48,7 @@ def test_leaving_one_out_agrees_with_brute_force():
 
 def test_a_machine_bounds_a_dtype_that_it_did_not_measure(samples):
     calls = pm.read_calls(samples / "verdict" / "bf16_slow.csv")
-    assert "needs a machine profile" in told(pm.find_losses(calls))
+    assert "needs a machine file" in told(pm.find_losses(calls))
     losses = pm.find_losses(calls, pm.fit_roofline(calls, machine="example:reference"))
     assert losses.loc[0, "seconds_lost"] == pytest.approx(60.7, rel=0.01)
     assert "bfloat16 is held against the float32 peak" in told(losses)

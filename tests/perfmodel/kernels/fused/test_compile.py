@@ -304,4 +304,6 @@ def test_a_constant_that_was_printed_rounded_is_pointed_out():
         "%y : Tensor = aten::mul(%x, %c)",
     )
     with pytest.warns(CochangeWarning, match="six digits"):
-        assert pm.compile_graph(text)(np.float32(2)) == np.float32(0.353554)
+        kernel = pm.compile_graph(text)
+    assert kernel(np.float32(2)) == np.float32(0.353554)
+    assert "six digits" in kernel.notes[-1] and "six digits" in repr(kernel)
