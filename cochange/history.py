@@ -16,6 +16,7 @@ import pandas as pd
 
 import cochange
 from cochange.common.errors import CochangeError
+from cochange.common.notes import collected
 from cochange.common.schemas import make_table
 from cochange.common.sources import SourceName
 from cochange.common.summaries import facts_html, facts_text
@@ -201,8 +202,14 @@ class History:
 
     @property
     def whole(self) -> History:
-        """The History before its settings skipped any commit; itself, if they skipped none."""
-        return self if self.recipe is None else self.recipe.whole.with_notes(self.notes)
+        """The History as it would be if its settings skipped no commit and named no bot."""
+        if self.recipe is None:
+            return self
+        history = self.recipe.whole
+        with collected():  # the reshapes have spoken once
+            for reshape in self.recipe.reshapes:
+                history = reshape(history)
+        return history.with_notes(self.notes)
 
     @property
     def has_contents(self) -> bool:

@@ -128,7 +128,7 @@ def _read_layers(path: File) -> list[Layer]:
 def _in_layers(rows: pd.DataFrame, layers: list[Layer]) -> tuple[pd.DataFrame, int]:
     """The rows with each path replaced by its first layer, and how many paths lie in none."""
     outside = rows["entity"].unique().tolist()
-    layer_of = {}
+    layer_of: dict[str, str] = {}
     searcher = Searcher()
     for pattern, name in layers:
         hits = zip(outside, searcher.search(pattern, outside), strict=True)

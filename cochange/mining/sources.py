@@ -42,13 +42,14 @@ def read_sources(source: object, rev: str | None, options: Options, *, cache: bo
 def _names(source: object) -> list[str]:
     is_text_or_table = isinstance(source, str | bytes | os.PathLike) or hasattr(source, "columns")
     sources = list(source) if isinstance(source, Iterable) and not is_text_or_table else [source]
+    names = []
     for one in sources:
         if not isinstance(one, str | os.PathLike):
             raise CochangeError(
                 f"A history cannot be read from {described(one)}. Give a repository's folder or "
                 "URL, a saved history or log, an example, or a pydriller.Repository."
             )
-    names = [os.fspath(name) for name in sources]
+        names.append(os.fspath(one))
     if not names or not all(names):
         raise CochangeError("No source was given. Name a repository, or try example:flexflow.")
     for position, name in enumerate(names):

@@ -113,7 +113,7 @@ def remade(history: History, change: Callable[[History], History]) -> History:
     """The History as it would be, had ``change`` come before its settings were applied."""
     if history.recipe is None:
         return change(history) if _is_settled(history) else _applied(change(history))
-    result = _applied(change(history.whole))
+    result = _applied(change(history.recipe.whole))
     with collected():  # they have spoken once
         for reshape in history.recipe.reshapes:
             result = reshaped(result, reshape(result), reshape)

@@ -119,6 +119,7 @@ def test_the_checked_in_file_can_be_dropped_later_and_applied_twice(project, res
         cc.mine(project, checked_in=False),
     )
     assert cc.owners(dropped).equals(cc.owners(reshape(never_applied)))
+    assert history.whole.commits.equals(dropped.commits)
     assert dropped.commits.equals(reshape(never_applied).commits)
 
 

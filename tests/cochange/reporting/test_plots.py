@@ -35,6 +35,12 @@ def test_wrapping_keeps_every_letter(name, letters):
 @pytest.mark.parametrize("name", sorted(set(cc.plot.__all__) - {"save", "style"}))
 def test_a_plot_says_which_table_it_wants(name):
     history = synthetic_history([["a.py", "b.py"]] * 3)
-    for wrong in (history, cc.files(history)):
-        with pytest.raises(cc.CochangeError, match=r"Give the result of cochange\."):
-            getattr(cc.plot, name)(wrong)
+    with pytest.raises(cc.CochangeError, match=r"Give the result of cochange\."):
+        getattr(cc.plot, name)(cc.files(history))
+
+
+@pytest.mark.parametrize(
+    "name", ["coupling", "hotspots", "ownership", "structure_matrix", "timeline"]
+)
+def test_a_plot_makes_its_table_from_a_history(name):
+    assert getattr(cc.plot, name)(synthetic_history([["a.py", "b.py"]] * 3)).has_data()

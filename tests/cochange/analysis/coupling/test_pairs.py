@@ -125,8 +125,8 @@ def test_a_huge_commit_is_reported_and_refused_without_a_cap():
 @pytest.mark.parametrize(
     ("options", "reason"),
     [
-        ({"min_shared": 9}, "--min-shared 9: the most that two files share is 3"),
-        ({"max_files": 1}, "--max-files 1"),
+        ({"min_shared": 9}, "min_shared=9: the most that two files share is 3"),
+        ({"max_files": 1}, "max_files=1"),
     ],
 )
 def test_an_empty_result_names_its_threshold_and_keeps_its_columns(options, reason):

@@ -97,7 +97,8 @@ def test_short_and_empty_histories_say_so(repo):
     for history in (cc.mine(repo), cc.select(cc.mine(repo), since="2100")):
         table = cc.suggest(history, "a")
         assert table["path"].tolist() == ["b"] and "too short" in notes_of(table)[0]
-    assert "no other file" in notes_of(cc.suggest(history, ["a", "b"]))[-1]
+    *_, own, inherited = notes_of(cc.suggest(history, ["a", "b"]))
+    assert "no other file" in own and "No commit is dated since 2100" in inherited
 
 
 def test_reasons_hold_on_a_real_history():
