@@ -37,10 +37,10 @@ from .history import History as History
 from .loading import mine as mine
 from .mining.corpus.scheduling import mine_corpus as mine_corpus
 from .mining.functions.history import mine_functions as mine_functions
-from .mining.identity.anonymize import anonymize as anonymize
 from .mining.saved import save as save
 from .plot.explorer import explore as explore
 from .reporting.review import report as report
+from .reshape.anonymize import anonymize as anonymize
 from .reshape.configuration import configure as configure
 from .reshape.groups import by_component as by_component
 from .reshape.groups import by_team as by_team

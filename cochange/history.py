@@ -96,6 +96,12 @@ IMPORTS = {  # which file imports which, stored for use without the contents; ot
     "target": "str",
     "kind": "str",
 }
+VERDICTS = {  # each commit's kind, stored for use without its message and diff; otherwise empty
+    "commit": "int32",
+    "kind": "str",
+    "reason": "str",
+    "bot": "bool",  # whether its author counted as a bot when it was judged
+}
 TABLES = {
     "commits": COMMITS,
     "changes": CHANGES,
@@ -106,6 +112,7 @@ TABLES = {
     "parents": PARENTS,
     "inherited": INHERITED,
     "imports": IMPORTS,
+    "verdicts": VERDICTS,
 }
 ROW_NUMBERS = {"commit": "commits", "parent": "commits", "file": "files"}
 """Each column that holds row numbers, and the table that they are rows of."""
@@ -176,6 +183,7 @@ class History:
     parents: pd.DataFrame = field(default_factory=lambda: make_table(PARENTS))
     inherited: pd.DataFrame = field(default_factory=lambda: make_table(INHERITED))
     imports: pd.DataFrame = field(default_factory=lambda: make_table(IMPORTS))
+    verdicts: pd.DataFrame = field(default_factory=lambda: make_table(VERDICTS))
     # `replace` drops it, so it never outlives the tables that it describes. It is not saved.
     recipe: Recipe | None = field(default=None, init=False)
 
@@ -296,6 +304,8 @@ def subset(
 
     def narrowed(table: pd.DataFrame) -> pd.DataFrame:
         keys = [key for key in masks if key in table]
+        if not keys:
+            return table
         kept = np.logical_and.reduce([masks[key][table[key].to_numpy()] for key in keys])
         if not kept.all():
             table = table[kept].reset_index(drop=True)
@@ -304,17 +314,8 @@ def subset(
     provenance = history.provenance
     if step:
         provenance = replace(provenance, steps=(*provenance.steps, step))
-    return replace(
-        history,
-        commits=narrowed(history.commits),
-        changes=narrowed(history.changes),
-        files=narrowed(history.files),
-        credits=narrowed(history.credits),
-        merge_changes=narrowed(history.merge_changes),
-        parents=narrowed(history.parents),
-        inherited=narrowed(history.inherited),
-        provenance=provenance,
-    )
+    tables: dict = {name: narrowed(getattr(history, name)) for name in TABLES}
+    return replace(history, **tables, provenance=provenance)
 
 
 def with_paths(history: History, spell: Callable[[pd.Series], pd.Series]) -> History:
@@ -327,14 +328,8 @@ def with_paths(history: History, spell: Callable[[pd.Series], pd.Series]) -> His
             **{name: spell(table[name]).mask(table[name] == "", "") for name in columns}
         )
 
-    return replace(
-        history,
-        changes=respelled(history.changes),
-        files=respelled(history.files),
-        merge_changes=respelled(history.merge_changes),
-        inherited=respelled(history.inherited),
-        imports=respelled(history.imports),
-    )
+    tables: dict = {name: respelled(getattr(history, name)) for name in TABLES}
+    return replace(history, **tables)
 
 
 def inherited_table(rows: pd.DataFrame, changes: pd.DataFrame) -> pd.DataFrame:
@@ -353,12 +348,16 @@ def regrouped(
 ) -> History:
     """Finish a History whose commits or files were just grouped, given each old one's group.
 
-    ``inherited`` is renumbered. The graph of commits or of imports no longer holds, and is emptied.
+    ``inherited`` is renumbered, and a group has the verdict of its last commit. The graph of
+    commits or of imports no longer holds, and is emptied.
     """
     rows = history.inherited
     if commit_of is not None:
         rows = rows.assign(commit=commit_of[rows["commit"]])
-        history = replace(history, parents=make_table(PARENTS))
+        is_last = ~pd.Index(commit_of).duplicated(keep="last")
+        verdicts = history.verdicts[is_last[history.verdicts["commit"]]]
+        verdicts = make_table(VERDICTS, verdicts.assign(commit=commit_of[verdicts["commit"]]))
+        history = replace(history, parents=make_table(PARENTS), verdicts=verdicts)
     if file_of is not None:
         rows = rows.assign(file=file_of[rows["file"]])
         history = replace(history, imports=make_table(IMPORTS))

@@ -53,6 +53,13 @@ class _Verdicts:
         self.reason[chosen] = reason
         self.open &= ~chosen
 
+    def restore(self, stored: pd.DataFrame) -> None:
+        """Give the verdicts in these rows of ``History.verdicts``."""
+        stored = stored[self.open[stored["commit"]]]
+        self.kind[stored["commit"]] = stored["kind"]
+        self.reason[stored["commit"]] = stored["reason"]
+        self.open[stored["commit"]] = False
+
 
 class _Changes:
     """Counts of each commit's changes."""
@@ -143,12 +150,17 @@ def judge_commits(history: History, most_diffs: int | None = DIFFS_READ) -> pd.D
     verdicts = _Verdicts(len(commits))
     for verdict, matched in reversed(list(settings_of(history).kind_overrides(commits))):
         verdicts.give(verdict.name, verdict.reason, matched)
+    stored = history.verdicts
+    verdicts.restore(stored[stored["reason"].str.startswith("set by ")])
     verdicts.give("merge", "it has several parents", commits["parents"] > 1)
     verdicts.give("formatting", "it is listed in .git-blame-ignore-revs", commits["ignored"])
     if history.provenance.grouped:  # the last message and diff do not speak for a whole group
         verdicts.give("automated", "a bot made it", commits["bot"])
     else:
+        # A role or a bot that was set after the verdicts were stored can still make a chore.
+        verdicts.restore(stored[stored["kind"].isin(CHORES) | stored["bot"]])
         _by_content(verdicts, history, most_diffs)
+        verdicts.restore(stored)
     verdicts.give("change", "no other kind fits", verdicts.open)
     table = pd.DataFrame({"kind": verdicts.kind, "reason": verdicts.reason}, dtype=object)
     return table.assign(chore=table["kind"].isin(CHORES))

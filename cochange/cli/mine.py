@@ -13,7 +13,7 @@ from cochange.common.cli.running import STDOUT, Output
 from cochange.common.cli.scope import WHOLE, Scope
 from cochange.common.errors import CochangeError
 from cochange.common.escaping import printable
-from cochange.common.output import atomic_file
+from cochange.common.output import atomic_file, spare_input
 
 
 def mine(
@@ -33,24 +33,23 @@ def mine(
     output
         The file to write, such as project.cochange.
     anonymize
-        Replace people by pseudonyms, and drop messages and addresses.
+        Keep only what is safe to share: no name, address or message. It implies --imports.
     merges
         Also keep the merges' diffs, which only cocommits uses.
     imports
         Also keep which file imports which, so that hidden works on the saved history.
     """
-
-    if output.resolve() in {Path(source).resolve() for source in sources}:
-        raise CochangeError(f"{output} is also a source. Choose another file with -o.")
     with atomic_file(output) as partial:
         history = scope.select(scope.mine(sources, merges=merges))
+        spare_input(output)
         if imports:
-            from cochange.analysis.coupling.hidden import with_imports
+            from cochange.reshape.imports import with_imports
 
             history.require_contents("Keeping the imports")
             history = with_imports(history)
-        to_save = cc.anonymize(history) if anonymize else history
-        cc.save(to_save, partial)
+        if anonymize:
+            history = cc.anonymize(history)
+        cc.save(history, partial)
     for line in repr(history).split("\n"):
         print(printable(line))
     print(printable(f"Saved as {output}"))

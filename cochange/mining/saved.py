@@ -16,15 +16,27 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from cochange.common.arguments import require_history
 from cochange.common.errors import CochangeError
 from cochange.common.output import atomic_file
+from cochange.common.public import public
 from cochange.common.schemas import make_table
-from cochange.history import ROW_NUMBERS, TABLES, History, Provenance, Source
+from cochange.common.sources import mark_as_read
+from cochange.history import (
+    ROW_NUMBERS,
+    TABLES,
+    History,
+    HistorySource,
+    Provenance,
+    Source,
+    as_history,
+)
 
 FORMAT = "cochange-history"
-VERSION = 3
-_ADDED_IN_VERSION = {"parents": 2, "inherited": 2, "imports": 2}  # older files leave them empty
+VERSION = 4
+# What a file may lack, since it is older than these. Such a table is then empty, and such a column
+# has this value. To add one, name it here and in `cochange.history.TABLES`.
+_LATER_TABLES = {"parents", "inherited", "imports", "verdicts"}
+_LATER_COLUMNS: dict[str, dict[str, object]] = {"inherited": {"taken": 1.0}}
 _MANIFEST = "manifest.json"
 _LOCAL: dict = {"location": "", "cached": False, "mined_with": ()}  # true of this run only
 _ZIP_SIGNATURE = b"PK\x03\x04"
@@ -76,7 +88,7 @@ def from_bytes(content: bytes, origin: str) -> History:
                     f"a member unpacks to over {_MOST_EXPANSION} times the file's size"
                 )
             manifest = _read_manifest(archive, origin)
-            tables = {name: _read_table(archive, name, manifest["version"]) for name in TABLES}
+            tables = {name: _read_table(archive, name) for name in TABLES}
         _check_references(tables)
         return History(**tables, provenance=_provenance(manifest["provenance"]))
     except CochangeError:
@@ -99,13 +111,14 @@ def _read_manifest(archive: zipfile.ZipFile, origin: str) -> dict:
     return manifest
 
 
-def _read_table(archive: zipfile.ZipFile, name: str, version: int) -> pd.DataFrame:
-    if version < _ADDED_IN_VERSION.get(name, 1):
+def _read_table(archive: zipfile.ZipFile, name: str) -> pd.DataFrame:
+    member = f"{name}.parquet"
+    if name in _LATER_TABLES and member not in archive.namelist():
         return make_table(TABLES[name])
-    member = pa.BufferReader(archive.read(f"{name}.parquet"))
-    table = pq.ParquetFile(member).read().to_pandas()
-    if name == "inherited" and version == 2:
-        table["taken"] = 1.0
+    table = pq.ParquetFile(pa.BufferReader(archive.read(member))).read().to_pandas()
+    for column, value in _LATER_COLUMNS.get(name, {}).items():
+        if column not in table:
+            table[column] = value
     return make_table(TABLES[name], table)
 
 
@@ -135,13 +148,14 @@ def is_saved_history(path: Path) -> bool:
         return stream.read(len(_ZIP_SIGNATURE)) == _ZIP_SIGNATURE
 
 
-def save(history: History, path: str | os.PathLike[str]) -> None:
+@public
+def save(history: HistorySource, path: str | os.PathLike[str]) -> None:
     """Write a History to one file, which `cochange.mine` and every command take as a source.
 
     Parameters
     ----------
     history
-        From `mine`, or from any reshape.
+        A History, or whatever `mine` takes.
     path
         The file to write. It appears whole or not at all.
 
@@ -155,11 +169,11 @@ def save(history: History, path: str | os.PathLike[str]) -> None:
     ...     cc.mine(f"{folder}/flexflow.cochange").changes.equals(history.changes)
     True
     """
-    require_history(history)
     with atomic_file(path) as partial:
-        partial.write_bytes(to_bytes(history))
+        partial.write_bytes(to_bytes(as_history(history)))
 
 
 def load(path: Path) -> History:
     """The History that `save` wrote."""
+    mark_as_read(path)
     return from_bytes(path.read_bytes(), str(path))

@@ -12,7 +12,6 @@ import perfmodel as pm
 from cochange.common.cli.running import default_folder
 from cochange.common.cli.scope import WHOLE, Scope
 from cochange.common.defaults import REPORT_ROWS
-from cochange.common.errors import CochangeError
 from cochange.common.notes import note, notes_of
 from cochange.common.output import check_folder
 from perfmodel.cli.link import ProfileFiles, load_code
@@ -52,13 +51,7 @@ def report(
     from perfmodel.regressions.reading import holds_results
 
     folder = output or default_folder("perfmodel-report", repo or [])
-    ours = {(folder / name).resolve() for name in check_folder(folder)}
-    for name in [*logs, *(profile or []), map, machine]:
-        if name and Path(name).resolve() in ours:
-            raise CochangeError(
-                f"{name} would be replaced by the new report. "
-                f"Copy it out of {folder}, and give the copy."
-            )
+    check_folder(folder)
     operator_map = None if map is None else pm.read_map(map)
     roofs = machine_if_given(machine)
     recorded = pm.read_profile(profile) if profile else None
