@@ -14,8 +14,9 @@ from cochange.cli.options import Grouping, MaxFiles, MinShared, Sources
 from cochange.common.cli.running import default_folder
 from cochange.common.cli.scope import WHOLE, Scope
 from cochange.common.defaults import MAX_FILES, MIN_SHARED, REPORT_ROWS
-from cochange.common.output import atomic_file, check_folder
+from cochange.common.output import atomic_file, check_folder, spare_input
 from cochange.common.process.other_core import second_process
+from cochange.common.public import public
 
 
 def report(
@@ -35,6 +36,7 @@ def report(
     top: int = REPORT_ROWS,
     min_shared: MinShared = MIN_SHARED,
     max_files: MaxFiles = MAX_FILES,
+    addresses: bool = False,
     scope: Scope = WHOLE,
 ) -> None:
     """Write an architecture review: one offline page, with its tables and figures beside it.
@@ -64,6 +66,8 @@ def report(
         Treat one author's commits of one day as one.
     top
         The rows that a table shows on the page.
+    addresses
+        Show email addresses. By default each is replaced, as in address-1.
     """
     names_no_folder = output is None or output.suffix.lower() in (".md", ".markdown")
     summary_only = format == "markdown" and names_no_folder
@@ -77,7 +81,10 @@ def report(
         else:
             folder = output or default_folder("cochange-report", sources)
         check_folder(folder)
-        history = grouping.apply(scope.load(sources))  # first, so that git works during the imports
+        # This comes first, so that git works during the imports. It carries its notes to the page.
+        history = public(lambda: grouping.apply(scope.load(sources)))()
+        if output is not None:
+            spare_input(output)
         written = cc.report(
             history,
             folder,
@@ -90,6 +97,7 @@ def report(
             without=without or (),
             top=top,
             cache=not scope.no_cache,
+            addresses=addresses,
         )
         summary = (folder / "summary.md").read_bytes()
     if summary_only and output is not None:

@@ -5,20 +5,19 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 from cochange.analysis.coupling.modules import balanced_depth
-from cochange.common.arguments import require_history
 from cochange.common.defaults import MAX_FILES, MIN_SHARED, REPORT_ROWS
 from cochange.common.errors import CochangeError, require_at_least
-from cochange.common.output import atomic_folder
-from cochange.common.pages.findings import Finding
-from cochange.common.pages.page import Page, write_page
+from cochange.common.pages.draft import drafting
+from cochange.common.pages.page import Page
 from cochange.common.pages.provenance import history_provenance
 from cochange.common.pages.report import Report
-from cochange.common.pages.section import findings_of, prepare
-from cochange.history import History
-from cochange.reporting.quiet import quietly
+from cochange.common.public import public
+from cochange.common.wording import option
+from cochange.history import HistorySource, as_history
 from cochange.reporting.sections import SECTIONS
 from cochange.reporting.subject import Options, Review
 from cochange.reporting.summary import history_in_a_line, markdown_summary
@@ -26,8 +25,9 @@ from cochange.reshape.configuration import configure
 from cochange.reshape.groups import Components
 
 
+@public
 def report(
-    history: History,
+    history: HistorySource,
     folder: str | os.PathLike[str],
     *,
     min_shared: int = MIN_SHARED,
@@ -39,13 +39,14 @@ def report(
     without: str | Iterable[str] = (),
     top: int = REPORT_ROWS,
     cache: bool = True,
+    addresses: bool = False,
 ) -> Report:
     """Write an architecture review: index.html, summary.md, tables/, figures/ and provenance.json.
 
     Parameters
     ----------
     history
-        What `mine` returns, or a part of it.
+        A History, or whatever `mine` takes.
     folder
         A new folder, an empty one, or that of an earlier report.
     min_shared
@@ -67,62 +68,61 @@ def report(
         The rows that a table shows on the page. Its CSV file has all of them.
     cache
         Whether to remember the functions that were found.
+    addresses
+        Show email addresses. By default each is replaced, as in ``address-1``.
 
     Returns
     -------
     Report
-        Its ``page`` is the path of index.html, and its ``findings`` are sentences.
+        Its ``page`` is the path of index.html, and its ``findings`` and ``notes`` are sentences.
 
     Examples
     --------
     >>> import tempfile
     >>> import cochange as cc
     >>> with tempfile.TemporaryDirectory() as folder:
-    ...     written = cc.report(cc.mine("example:flexflow"), folder)
+    ...     written = cc.report("example:flexflow", folder)
     >>> written.findings[0].partition(" is ")[0]
     'Hotspot: src/runtime/model.cc'
     """
-    require_history(history)
     require_at_least(0, functions=functions)
     require_at_least(1, top=top, depth=depth)
     if depth is not None and components is not None:
-        raise CochangeError("Give --depth or --components, not both.")
-    history = configure(history)
-    options = Options(
-        min_shared=min_shared,
-        max_files=max_files,
-        depth=depth or balanced_depth(history),
-        components=components,
-        compare=compare,
-        functions=functions,
-        without=(without,) if isinstance(without, str) else tuple(without),
-        cache=cache,
-        top=top,
-    )
-    with atomic_folder(folder) as staging:
+        raise CochangeError(f"Give {option('depth')} or {option('components')}, not both.")
+    with drafting(folder, history, addresses=addresses) as draft:
+        history = configure(as_history(history))
+        options = Options(
+            min_shared=min_shared,
+            max_files=max_files,
+            depth=depth or balanced_depth(history),
+            components=components,
+            compare=compare,
+            functions=functions,
+            without=(without,) if isinstance(without, str) else tuple(without),
+            cache=cache,
+            top=top,
+            addresses=addresses,
+        )
         review = Review(history, options)
-        findings = _write(review, staging)
-    return Report.of(folder, findings)
-
-
-def _write(review: Review, folder: Path) -> list[Finding]:
-    with quietly():
-        contents = prepare(SECTIONS, review, folder)
-    page = Page(
-        title=f"Architecture review of {review.history.name}",
-        subtitle=history_in_a_line(review.history),
-        top=review.options.top,
-    )
-    write_page(folder, page, contents, provenance=_provenance(review))
-    findings = findings_of(contents)
-    summary = markdown_summary(review, findings)
-    (folder / "summary.md").write_text(summary, encoding="utf-8", newline="\n")
-    return findings
+        review.read_what_was_asked_for()
+        page = Page(
+            title=f"Architecture review of {history.name}",
+            subtitle=history_in_a_line(history),
+            top=top,
+        )
+        return draft.write(
+            SECTIONS,
+            review,
+            page,
+            history=history,
+            provenance=_provenance(review),
+            summary=partial(markdown_summary, review),
+        )
 
 
 def _provenance(review: Review) -> dict[str, object]:
     options = asdict(review.options)
-    del options["cache"], options["top"]  # neither changes a result
+    del options["cache"], options["top"], options["addresses"]  # none changes a result
     components = review.options.components
     if not isinstance(components, Mapping | None):
         options["components"] = Path(components).name

@@ -17,9 +17,9 @@ from cochange.analysis.hotspots import hotspots
 from cochange.analysis.inventory import files
 from cochange.analysis.people.owners import owners
 from cochange.analysis.trends import Periods, periods
-from cochange.common.notes import notes_of
+from cochange.common.notes import collected, texts_of
 from cochange.common.process import other_core
-from cochange.common.wording import counted
+from cochange.common.wording import counted, option
 from cochange.history import History, subset
 from cochange.plot.explorer_data import (
     active_experts,
@@ -27,7 +27,7 @@ from cochange.plot.explorer_data import (
     without_noise,
     without_set_aside,
 )
-from cochange.reshape.groups import Components
+from cochange.reshape.groups import Components, warn_of_idle_patterns
 from cochange.reshape.selection import select
 
 T = TypeVar("T")
@@ -56,6 +56,7 @@ class Options:
     without: tuple[str, ...]
     cache: bool
     top: int
+    addresses: bool
 
     @property
     def modules(self) -> Modules:
@@ -82,6 +83,14 @@ class Review:
             return partial(work, history, self.options)
         without_bodies = replace(history, commits=history.commits.assign(body=""))  # less to send
         return other_core.start(work, without_bodies, self.options)
+
+    def read_what_was_asked_for(self) -> None:
+        """Do first what the options name, so that its faults come early and its notes in view."""
+        warn_of_idle_patterns(self.history, self.options.components)
+        if self.options.compare:
+            _ = self.periods
+        if self.options.functions:
+            _ = self.function_history
 
     @cached_property
     def work(self) -> History:
@@ -114,6 +123,13 @@ class Review:
         """`cochange.pairs`."""
         options = self.options
         return pairs(self.history, min_shared=options.min_shared, max_files=options.max_files)
+
+    def why_no_pairs(self) -> str:
+        """What `cochange.pairs` warns of where it finds none."""
+        options = self.options
+        with collected() as notes:  # they have been told once
+            pairs(self.history, min_shared=options.min_shared, max_files=options.max_files)
+        return " ".join(texts_of(one for one in notes if one.is_warning))
 
     @cached_property
     def shown_pairs(self) -> pd.DataFrame:
@@ -177,26 +193,19 @@ class Review:
         from cochange.code.outlines import can_outline
         from cochange.mining.functions.history import mine_functions
 
-        self.history.require_contents("--functions")
+        self.history.require_contents(option("functions", self.options.functions))
         readable = [path for path in self.hotspot_paths.tolist() if can_outline(path)]
         hottest = readable[: self.options.functions]
         return mine_functions(self.history, hottest, cache=self.options.cache)
 
     @cached_property
     def filtered_out(self) -> list[str]:
-        """Sentences on everything that the tables leave out."""
+        """Sentences on the commits and files that no table holds."""
         history = self.history
         provenance = history.provenance
         merges = counted(int((history.commits["parents"] > 1).sum()), "merge")
         deleted = counted(int((~history.files["alive"]).sum()), f"deleted {provenance.unit}")
-        notes = [*provenance.steps, f"Left out {merges} and {deleted}."]
-        for table in (self.pairs, self.hotspots, self.owners):
-            notes += notes_of(table)
-        if self.options.functions:
-            on_functions = self.function_history.provenance.notes
-            notes += [note for note in on_functions if note not in provenance.notes]
-        notes += provenance.notes
-        return list(dict.fromkeys(notes))
+        return [*provenance.steps, f"Left out {merges} and {deleted}."]
 
     def about_code(self, table: pd.DataFrame) -> pd.DataFrame:
         """The rows that a finding may be about: those whose files are all source code."""

@@ -34,7 +34,7 @@ def history_in_a_line(history: History) -> str:
     return " · ".join(facts)
 
 
-def markdown_summary(review: Review, findings: Sequence[Finding]) -> str:
+def markdown_summary(review: Review, findings: Sequence[Finding], notes: Sequence[str]) -> str:
     """The findings and the first rows of the main tables, for a pull request or a wiki."""
     hotspots = review.with_people_to_ask(review.hotspots.head(_ROWS))[_HOTSPOT_COLUMNS].round(1)
     pairs = review.shown_pairs.sort_values("recent_shared", ascending=False, kind="stable")
@@ -49,6 +49,6 @@ def markdown_summary(review: Review, findings: Sequence[Finding]) -> str:
         "## Pairs",
         render_table(pairs, "markdown"),
         "## What was left out",
-        "\n".join(f"- {markdown_text(note)}" for note in review.filtered_out),
+        "\n".join(f"- {markdown_text(note)}" for note in [*review.filtered_out, *notes]),
     ]
     return "\n\n".join(block.rstrip() for block in blocks) + "\n"

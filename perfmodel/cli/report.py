@@ -12,8 +12,8 @@ import perfmodel as pm
 from cochange.common.cli.running import default_folder
 from cochange.common.cli.scope import WHOLE, Scope
 from cochange.common.defaults import REPORT_ROWS
-from cochange.common.notes import note, notes_of
 from cochange.common.output import check_folder
+from cochange.common.public import public
 from perfmodel.cli.link import ProfileFiles, load_code
 from perfmodel.cli.options import Logs, MachineFile, MapFile, Repositories, machine_if_given
 
@@ -30,6 +30,7 @@ def report(
     top: int = REPORT_ROWS,
     phase: str | None = None,
     module: str | None = None,
+    addresses: bool = False,
     scope: Scope = WHOLE,
 ) -> None:
     """Write the performance report: one offline page, with its tables and figures beside it.
@@ -47,23 +48,23 @@ def report(
         Report only on the calls of this phase, such as decode or backward.
     module
         Report only on the calls in or under this module of the model.
+    addresses
+        Show email addresses. By default each is replaced, as in address-1.
     """
     from perfmodel.regressions.reading import holds_results
 
     folder = output or default_folder("perfmodel-report", repo or [])
     check_folder(folder)
-    operator_map = None if map is None else pm.read_map(map)
-    roofs = machine_if_given(machine)
-    recorded = pm.read_profile(profile) if profile else None
     write = partial(
         pm.report,
         folder=folder,
-        map=operator_map,
-        machine=roofs,
+        map=map,
+        machine=machine_if_given(machine),
         top=top,
-        profile=recorded,
+        profile=profile or None,
         phase=phase,
         module=module,
+        addresses=addresses,
     )
     if holds_results(logs):
         whole = scope.mine(repo) if repo else None  # a range of commits needs every one
@@ -71,6 +72,6 @@ def report(
         print(write(results, history=whole))
         return
     calls = pm.read_calls(logs)
-    note(*notes_of(calls))
-    history = load_code(repo, calls, scope) if repo else None
+    # So the history carries the notes of its loading to the page.
+    history = public(load_code)(repo, calls, scope) if repo else None
     print(write(calls, history=history))

@@ -8,14 +8,15 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
-from cochange import History
 from cochange.common.defaults import REPORT_ROWS
 from cochange.common.errors import CochangeError, require_at_least
-from cochange.common.output import atomic_folder
-from cochange.common.pages.page import Page, write_page
+from cochange.common.pages.draft import drafting
+from cochange.common.pages.page import Page
 from cochange.common.pages.provenance import history_provenance
 from cochange.common.pages.report import Report
-from cochange.common.pages.section import findings_of, prepare
+from cochange.common.public import public
+from cochange.common.wording import option
+from cochange.history import HistorySource, as_history
 from perfmodel.findings.cuts import cut_in_words
 from perfmodel.link.people import require_files
 from perfmodel.link.sources.maps import MapSource, read_map
@@ -31,17 +32,19 @@ from perfmodel.schema import CALLS
 _DTYPES_IN_SUBTITLE = 4
 
 
+@public
 def report(
     calls: Source | Sequence[Source],
     folder: str | os.PathLike[str],
     *,
-    history: History | None = None,
+    history: HistorySource | None = None,
     map: MapSource | None = None,
     machine: Machine | str | os.PathLike[str] | None = None,
     top: int = REPORT_ROWS,
     profile: ProfileSource | None = None,
     phase: str | None = None,
     module: str | None = None,
+    addresses: bool = False,
 ) -> Report:
     """Write the performance report: index.html, tables/, figures/ and provenance.json.
 
@@ -67,11 +70,13 @@ def report(
     phase, module
         Report only on the calls of this phase, or in or under this module. They are still held
         against the whole log.
+    addresses
+        Show email addresses. By default each is replaced, as in ``address-1``.
 
     Returns
     -------
     Report
-        Its ``page`` is the path of index.html, and its ``findings`` are sentences.
+        Its ``page`` is the path of index.html, and its ``findings`` and ``notes`` are sentences.
 
     Examples
     --------
@@ -83,18 +88,22 @@ def report(
     'Overall: 452 calls took 1.02 s'
     """
     require_at_least(1, top=top)
-    if history is not None:
-        require_files(history)
-    operator_map = None if map is None else read_map(map)
-    roofs = None if machine is None else read_machine(machine)
-    if holds_results(calls):
-        _refuse_for_results(map=map, profile=profile, phase=phase, module=module)
-        from perfmodel.reporting.regression_page.writing import report_results  # loads numba
+    with drafting(folder, calls, history, profile, addresses=addresses) as draft:
+        operator_map = None if map is None else read_map(map)
+        roofs = None if machine is None else read_machine(machine)
+        if history is not None:
+            history = as_history(history)
+            require_files(history)
+        if holds_results(calls):
+            _refuse_for_results(map=map, profile=profile, phase=phase, module=module)
+            from perfmodel.reporting.regression_page.writing import report_results  # loads numba
 
-        return report_results(calls, folder, history=history, machine=roofs, top=top)
-    if profile is not None and history is None:
-        raise CochangeError("A profile divides time among a repository's files. Give --repo too.")
-    with atomic_folder(folder) as staging:
+            return report_results(calls, draft, history=history, machine=roofs, top=top)
+        if profile is not None and history is None:
+            repo = option("history", flag="--repo")
+            raise CochangeError(
+                f"A profile divides time among a repository's files. Give {repo} too."
+            )
         performance = examine(
             read_calls(calls),
             history=history,
@@ -104,20 +113,19 @@ def report(
             top=top,
             phase=phase,
             module=module,
+            addresses=addresses,
         )
-        contents = prepare(SECTIONS, performance, staging)
         page = _page(performance, cut_in_words(phase=phase, module=module))
         options = {"top": top, "phase": phase, "module": module}
-        write_page(staging, page, contents, provenance=_provenance(performance, options))
-    return Report.of(folder, findings_of(contents))
+        provenance = _provenance(performance, options)
+        return draft.write(SECTIONS, performance, page, history=history, provenance=provenance)
 
 
 def _refuse_for_results(**options_for_logs: object) -> None:
     for name, value in options_for_logs.items():
         if value is not None:
             raise CochangeError(
-                f"{name} (--{name}) is for timing logs, and these are benchmark results. "
-                "Leave it out."
+                f"{option(name)} is for timing logs, and these are benchmark results. Leave it out."
             )
 
 
@@ -158,7 +166,6 @@ def _provenance(performance: Performance, options: Mapping[str, object]) -> dict
         "map": None if code is None else code.map.name,
         "history": None if history is None else history_provenance(history),
         "options": {name: value for name, value in options.items() if value is not None},
-        "notes": performance.notes,
     }
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -10,8 +9,8 @@ from typing import NamedTuple
 import pandas as pd
 
 from cochange import History
-from cochange.common.errors import CochangeWarning
-from cochange.common.notes import notes_of, warn
+from cochange.common.notes import collected, note, notes_of, warn
+from cochange.common.wording import option
 from perfmodel.findings import explain_calls
 from perfmodel.findings.cuts import chosen_calls
 from perfmodel.findings.losses import judge
@@ -87,8 +86,6 @@ class Performance:
         ``explained``, with no lost time for the calls that are paid once.
     found_code
         None without a map, whether given or found in the history.
-    notes
-        Whatever was skipped or unknown.
     top
         The rows that a table shows on the page.
     """
@@ -102,8 +99,8 @@ class Performance:
     machine: Machine | None
     history: History | None
     found_code: LinkedCode | None
-    notes: tuple[str, ...]
     top: int
+    addresses: bool
 
     @property
     def seconds(self) -> float:
@@ -122,8 +119,7 @@ class Performance:
         tables = []
         for title in self.losses["finding"]:
             calls = self.explained[self.explained["finding"] == title]
-            with warnings.catch_warnings():  # linking all the calls has already given them
-                warnings.simplefilter("ignore", CochangeWarning)
+            with collected():  # linking all the calls has already given them
                 links = attribute(calls, self.history, self.code.map, profile=self.code.profile)
             tables.append(_by_function(links.merge(people, how="left")).assign(finding=title))
         columns = ["finding", "path", "function", "seconds", "seconds_lost", "split", "ask"]
@@ -198,6 +194,7 @@ def examine(
     profile: Profile | None = None,
     phase: str | None = None,
     module: str | None = None,
+    addresses: bool = False,
 ) -> Performance:
     """Assess the calls, and link them to code as far as the History and the map allow."""
     chosen = chosen_calls(calls, phase=phase, module=module)
@@ -206,7 +203,7 @@ def examine(
     explained = explain_calls(calls, roofline)[chosen]
     assessed = explained.assign(seconds_lost=explained["seconds_lost"].mask(explained["one_off"]))
     calls = calls[chosen]
-    notes = list(judged_notes)
+    note(*judged_notes)
 
     if operator_map is None and history is not None:
         operator_map = default_map(calls, history)
@@ -214,13 +211,12 @@ def examine(
     if operator_map is not None:
         links = link_assessed(explained, history, operator_map, profile=profile)
         code = LinkedCode(map=operator_map, profile=profile, links=links)
-        notes += notes_of(code.links)
+        note(*notes_of(code.links))
     if history is not None:
-        notes += other_revision_notes(calls, history)
+        note(*other_revision_notes(calls, history))
     advice = _advice_on_missing_input(history, operator_map)
     if advice:
         warn(advice)
-        notes.append(advice)
 
     return Performance(
         calls=calls,
@@ -232,7 +228,7 @@ def examine(
         machine=machine,
         history=history,
         found_code=code,
-        notes=tuple(dict.fromkeys(notes)),
+        addresses=addresses,
         top=top,
     )
 
@@ -244,8 +240,9 @@ def _advice_on_missing_input(
     if history is not None and operator_map is None:
         return (
             f"Nothing is linked: {history.name} is a saved history, with no sources to search. "
-            "Give the repository itself, or a map file with --map."
+            f"Give the repository itself, or a map file as {option('map')}."
         )
     if history is None and operator_map is not None:
-        return "The map's files are shown without their owners. Give their repository with --repo."
+        repo = option("history", flag="--repo")
+        return f"The map's files are shown without their owners. Give their repository as {repo}."
     return None

@@ -1,9 +1,9 @@
-"""Writing a report's folder: one offline page, with its tables, figures and provenance."""
+"""Writing a report's folder: one offline page, with its tables and figures."""
 
 from __future__ import annotations
 
 import base64
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -13,9 +13,9 @@ from markupsafe import Markup
 
 from cochange import __version__
 from cochange.common.pages.policy import POLICY
-from cochange.common.pages.provenance import write_provenance
-from cochange.common.pages.section import Content, findings_of
+from cochange.common.pages.section import Content, findings_of, on_behalf_of
 from cochange.common.tables import write_table
+from cochange.common.wording import option
 
 _BEFORE_SECTION = '{% import "parts.html" as show %}<section id="{{ section_id }}">\n'
 _AFTER_SECTION = "</section>"
@@ -46,20 +46,47 @@ class _Image(NamedTuple):
     caption: str
 
 
-def write_page(
-    folder: Path, page: Page, contents: Sequence[Content], *, provenance: Mapping[str, object]
-) -> None:
-    """Write index.html, tables/NAME.csv, figures/NAME.svg and provenance.json into ``folder``."""
+def write_tables_and_figures(
+    folder: Path, contents: Sequence[Content], mask: Callable[[str], str]
+) -> dict[str, _Image]:
+    """Write tables/NAME.csv while another process draws, and then figures/NAME.svg."""
     for content in contents:
-        _write_tables(folder, content)
-    write_provenance(folder, provenance)
-
-    environment = _environment()
-    environment.globals |= {"top": page.top, "findings": findings_of(contents)}
-    frame = environment.get_template("page.html")
-    # The figures come last, since another process may still be drawing them.
+        for table in content.tables:
+            if table.saved:
+                write_table(table.rows, folder / "tables" / f"{table.name}.csv")
     (folder / "figures").mkdir(exist_ok=True)
-    sections = [_render_section(environment, content, folder) for content in contents]
+    images = {}
+    for content in contents:
+        for drawing in content.drawings:
+            figure = drawing.figure
+            with on_behalf_of(content.link_text):
+                svg = mask(drawing.wait_for_svg()).encode()
+            (folder / "figures" / f"{figure.name}.svg").write_bytes(svg)
+            address = "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
+            images[figure.name] = _Image(address, figure.caption)
+    return images
+
+
+def write_page(
+    folder: Path,
+    page: Page,
+    contents: Sequence[Content],
+    images: Mapping[str, _Image],
+    *,
+    notes: Sequence[str],
+    notes_in_view: int,
+) -> None:
+    """Write index.html into ``folder``."""
+    environment = _environment()
+    environment.globals |= {
+        "top": page.top,
+        "findings": findings_of(contents),
+        "notes_in_view": notes[:notes_in_view],
+        "folded_notes": notes[notes_in_view:],
+        "option": option,
+    }
+    frame = environment.get_template("page.html")
+    sections = [_render_section(environment, content, images) for content in contents]
     html = frame.render(
         page=page,
         links=[content for content in contents if content.template is not None],
@@ -82,32 +109,16 @@ def _environment() -> jinja2.Environment:
     return environment
 
 
-def _write_tables(folder: Path, content: Content) -> None:
-    for table in content.tables:
-        if table.saved:
-            write_table(table.rows, folder / "tables" / f"{table.name}.csv")
-
-
-def _write_figures(folder: Path, content: Content) -> dict[str, _Image]:
-    images = {}
-    for drawing in content.drawings:
-        figure = drawing.figure
-        svg = drawing.wait_for_svg().encode()
-        (folder / "figures" / f"{figure.name}.svg").write_bytes(svg)
-        address = "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
-        images[figure.name] = _Image(address, figure.caption)
-    return images
-
-
-def _render_section(environment: jinja2.Environment, content: Content, folder: Path) -> Markup:
-    """Wait for a section's figures, save them, and give its HTML."""
+def _render_section(
+    environment: jinja2.Environment, content: Content, images: Mapping[str, _Image]
+) -> Markup:
     if content.template is None:
         return Markup()
     template = environment.from_string(_BEFORE_SECTION + content.template + _AFTER_SECTION)
     html = template.render(
         section_id=content.id,
         tables={table.name: table for table in content.tables},
-        figures=_write_figures(folder, content),
+        figures={one.figure.name: images[one.figure.name] for one in content.drawings},
         **content.values,
     )
     return Markup(html + "\n")

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from cochange.common.escaping import printable
@@ -24,20 +24,29 @@ class Report:
         Its findings as sentences, each after its topic.
     statements
         The same findings in pieces, for a page that quotes them.
+    notes
+        Whatever was skipped, assumed or unknown, as on the page.
     """
 
     page: Path
     findings: tuple[str, ...]
     statements: tuple[Finding, ...] = field(default=(), compare=False)
+    notes: tuple[str, ...] = field(default=(), compare=False)
 
     @classmethod
-    def of(cls, folder: str | os.PathLike[str], findings: Sequence[Finding]) -> Report:
+    def of(
+        cls, folder: str | os.PathLike[str], findings: Sequence[Finding], mask: Callable[[str], str]
+    ) -> Report:
         """The report in ``folder``."""
         return cls(
             page=Path(folder) / "index.html",
-            findings=tuple(f"{finding.topic}: {finding.text}" for finding in findings),
+            findings=tuple(mask(f"{finding.topic}: {finding.text}") for finding in findings),
             statements=tuple(findings),
         )
+
+    def with_notes(self, notes: tuple[str, ...]) -> Report:
+        """The same Report with these notes in place of its own."""
+        return replace(self, notes=notes)
 
     def __repr__(self) -> str:
         lines = [f"- {finding}" for finding in self.findings]

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, ClassVar, Generic, TypeVar
 
+from cochange.common.notes import collected, note
 from cochange.common.pages.figures import Drawing, Figure
 from cochange.common.pages.findings import Finding
 from cochange.common.pages.tables import Table
@@ -107,6 +109,17 @@ class Content:
     values: Mapping[str, object] = field(default_factory=dict)
 
 
+@contextmanager
+def on_behalf_of(title: str) -> Iterator[None]:
+    """Pass on this block's new notes under a section's title, since they hold for it alone.
+
+    None stays a warning: an empty table does not make the report incomplete.
+    """
+    with collected() as notes:
+        yield
+    note(*(f"{title}: {one.text}" for one in notes if not one.is_repeat))
+
+
 def prepare(
     section_types: Sequence[type[Section[Subject]]], subject: Subject, folder: Path
 ) -> list[Content]:
@@ -120,19 +133,22 @@ def prepare(
     shown = [section for section in present if section.is_shown()]
 
     for section in present:
-        section.start_work()
+        with on_behalf_of(section.title):
+            section.start_work()
     drawings = {}
     for section in shown:
-        drawings[section.id] = [figure.start() for figure in section.figures()]
+        with on_behalf_of(section.title):
+            drawings[section.id] = [figure.start() for figure in section.figures()]
 
     contents = []
     for section in sections:
-        if section in shown:
-            contents.append(_content(section, drawings[section.id], folder))
-        elif section in present:
-            contents.append(Content(id=section.id, tables=list(section.tables())))
-        else:
-            contents.append(Content(id=section.id))
+        with on_behalf_of(section.title):
+            if section in shown:
+                contents.append(_content(section, drawings[section.id], folder))
+            elif section in present:
+                contents.append(Content(id=section.id, tables=list(section.tables())))
+            else:
+                contents.append(Content(id=section.id))
     _require_unique_files(contents)
     return contents
 

@@ -9,7 +9,7 @@ _TEMPLATE = """\
 <h2>Findings</h2>
 {{ show.findings(findings) }}
 {% if not findings %}<p>Nothing in the last year of this history stands out.</p>{% endif %}
-{{ show.notes(warnings, "warning") }}
+{{ show.notes_of_run() }}
 """
 
 
@@ -17,6 +17,3 @@ class Findings(Section[Review]):
     id = "findings"
     title = "Findings"
     template = _TEMPLATE
-
-    def values(self) -> dict[str, object]:
-        return {"warnings": self.subject.history.provenance.notes}

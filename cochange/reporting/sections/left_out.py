@@ -6,7 +6,6 @@ import pandas as pd
 
 from cochange.analysis.inventory import commits
 from cochange.classify.roles import SET_ASIDE
-from cochange.common.notes import notes_of
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import COUNT, DATE, PATH, TEXT, Column, Table
 from cochange.reporting.columns import FILE
@@ -23,7 +22,6 @@ the top of the repository.</p>
 {{ show.table(tables.other_files) }}
 <h3>Commits that are chores</h3>
 {{ show.table(tables.chores) }}
-{{ show.notes(on_chores) }}
 """
 _ROLE = Column("role", "Role", TEXT)
 _WHY = Column("reason", "Why", TEXT)
@@ -43,12 +41,9 @@ class LeftOut(Section[Review]):
     title = "Left out"
     template = _TEMPLATE
 
-    _on_chores: tuple[str, ...]
-
     def tables(self) -> list[Table]:
         files = self.subject.files
         judged = commits(self.subject.history)
-        self._on_chores = notes_of(judged)
         chores = judged[judged["chore"]].drop(columns=["chore", "commit"])
         shown_chores = chores.assign(short_hash=chores["hash"].str[:_HASH_DIGITS])
         others = files[files["role"] != "code"]
@@ -60,7 +55,7 @@ class LeftOut(Section[Review]):
         ]
 
     def values(self) -> dict[str, object]:
-        return {"filtered_out": self.subject.filtered_out, "on_chores": self._on_chores}
+        return {"filtered_out": self.subject.filtered_out}
 
 
 def _roles(files: pd.DataFrame) -> pd.DataFrame:

@@ -13,7 +13,6 @@ from cochange.common.pages.section import Section
 from cochange.common.pages.tables import TEXT, Column, Table
 from cochange.history import History
 from cochange.reporting.columns import COMMITS
-from cochange.reporting.quiet import quietly
 from cochange.reporting.subject import Options, Review
 
 _TEMPLATE = """\
@@ -85,10 +84,7 @@ class Method(Section[Review]):
 
 def _quick_backtest(history: History, options: Options) -> pd.DataFrame:
     """A backtest with few queries and without the files' contents, which would take long."""
-    with quietly():  # it may run in the second process
-        return backtest(
-            history, queries=_BACKTEST_QUERIES, max_files=options.max_files, contents=False
-        )
+    return backtest(history, queries=_BACKTEST_QUERIES, max_files=options.max_files, contents=False)
 
 
 def _merged_aliases(history: History) -> pd.DataFrame:

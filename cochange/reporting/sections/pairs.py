@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from cochange.analysis.coupling.hidden import stem
 from cochange.common.defaults import ALPHA
-from cochange.common.notes import notes_of
 from cochange.common.pages.findings import Finding
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import Column, Form, Table
@@ -58,7 +57,7 @@ class Pairs(Section[Review]):
                 by_recency,
                 _COLUMNS,
                 limit=limit,
-                if_empty=" ".join(notes_of(pairs)),
+                if_empty=self.subject.why_no_pairs() if pairs.empty else "",
                 saved=False,
                 link_to="pairs",
             ),
@@ -68,8 +67,7 @@ class Pairs(Section[Review]):
     def findings(self) -> list[Finding]:
         review = self.subject
         if review.pairs.empty:
-            why_empty = notes_of(review.pairs)[-1]
-            return [Finding("Coupling", [why_empty], rank=40)]
+            return [Finding("Coupling", [review.why_no_pairs()], rank=40)]
         pair = _first_fresh(review, strongest_pairs(review, review.shown_pairs))
         if pair is None:
             return []

@@ -52,8 +52,8 @@ if TYPE_CHECKING:
 _TEMPLATE = """\
 <h2>{{ heading }}</h2>
 <p>The files that the calls run through, from {{ map_name }}. To correct it, copy \
-<a href="map.toml">map.toml</a>, edit the copy and give it with <code>--map</code>. Times add up \
-to the log's total.\
+<a href="map.toml">map.toml</a>, edit the copy and give it with <code>{{ option("map") }}</code>. \
+Times add up to the log's total.\
 {% if anonymized %} This history is anonymized, so people have pseudonyms.{% endif %}</p>
 {{ show.notes(warnings, "warning") }}
 {{ show.table(tables.files) }}

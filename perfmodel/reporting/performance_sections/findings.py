@@ -16,7 +16,7 @@ _TEMPLATE = """\
 <span>{{ finding.html }}</span></li>
 {% endfor %}
 </ul>
-{{ show.notes(warnings, "warning") }}
+{{ show.notes_of_run() }}
 """
 
 
@@ -27,7 +27,7 @@ class Findings(Section[Performance]):
 
     def values(self) -> dict[str, object]:
         tiles = _time_tiles(self.subject) + _ceiling_tiles(self.subject)
-        return {"tiles": tiles, "warnings": self.subject.notes}
+        return {"tiles": tiles}
 
 
 def _time_tiles(performance: Performance) -> list[Tile]:

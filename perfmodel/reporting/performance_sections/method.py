@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from cochange.common.defaults import ACTIVE_DAYS
 from cochange.common.pages.section import Section
+from cochange.common.wording import option
 from perfmodel.reporting.performance_subject import Performance
 
 _TEMPLATE = """\
@@ -17,14 +18,14 @@ itself. Efficiency is attainable time over actual time.</p>
 or the file best among those with a commit in the history's last {{ active_days }} days. \
 Fragmentation is 0 for one author and nears 1 for many equal ones. The hotspot score is \
 commits × lines. All this says who to ask, and nothing about the quality of anyone's work.</p>
-{{ show.notes(history_notes) }}
+{{ show.notes(steps) }}
 <p class="caption">{{ revisions }}</p>
 {% endif %}
 """
 _BY_MACHINE = "the machine's measured roofs allow"
 _BY_LOG = (
     "the best rates in the log allow, so a log that is slow throughout shows little loss: "
-    "give a machine profile with --machine to judge it"
+    "give a machine's roofs as {} to judge it"
 )
 _HASH_DIGITS = 12
 
@@ -37,13 +38,13 @@ class Method(Section[Performance]):
     def values(self) -> dict[str, object]:
         history = self.subject.history
         values: dict[str, object] = {
-            "yardstick": _BY_LOG if self.subject.machine is None else _BY_MACHINE,
+            "yardstick": _BY_MACHINE if self.subject.machine else _BY_LOG.format(option("machine")),
             "has_history": history is not None,
             "active_days": ACTIVE_DAYS,
         }
         if history is not None:
             provenance = history.provenance
-            values["history_notes"] = [*provenance.steps, *provenance.notes]
+            values["steps"] = provenance.steps
             values["revisions"] = " · ".join(
                 f"{source.name} {source.revision[:_HASH_DIGITS]}" for source in provenance.sources
             )

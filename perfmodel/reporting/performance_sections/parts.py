@@ -20,7 +20,7 @@ _TEMPLATE = """\
 {{ show.table(table) }}
 {% endfor %}
 <p class="caption">The roofline can be filtered by these. For a report on one of them alone, give \
-<code>--phase</code> or <code>--module</code>.</p>
+<code>{{ option("phase") }}</code> or <code>{{ option("module") }}</code>.</p>
 """
 _UNNAMED = "(none)"
 _LARGEST = Column("finding", "Largest finding", TEXT)

@@ -12,7 +12,7 @@ from cochange.common.pages.figures import Figure
 from cochange.common.pages.findings import Finding
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import COUNT, PATH, PERCENT, TEXT, Column, Form, Table
-from cochange.common.wording import counted
+from cochange.common.wording import counted, option
 from perfmodel.regressions.causes import CODE
 from perfmodel.regressions.events import leading_steps
 from perfmodel.regressions.hashes import short
@@ -138,7 +138,7 @@ class Events(Section[Regressions]):
         if len(shown) < len(self.subject.events):
             left_out = (
                 f"The page shows {len(shown):,} of {len(self.subject.events):,} events. "
-                "events.csv has them all, and --top shows more."
+                f"events.csv has them all, and {option('top')} shows more."
             )
         return {"details": [_detail(event) for _, event in shown.iterrows()], "left_out": left_out}
 

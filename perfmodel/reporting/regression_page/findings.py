@@ -8,7 +8,7 @@ import pandas as pd
 
 from cochange.common.pages.findings import Code, Finding, Part
 from cochange.common.pages.section import Section
-from cochange.common.wording import counted
+from cochange.common.wording import counted, option
 from perfmodel.regressions import gate
 from perfmodel.regressions.causes import CODE
 from perfmodel.regressions.defaults import THRESHOLD
@@ -19,7 +19,7 @@ from perfmodel.reporting.regression_page.subject import EVENT_ANCHOR, HEADLINE_E
 _TEMPLATE = """\
 <h2>Findings</h2>
 {{ show.findings(findings) }}
-{{ show.notes(warnings, "warning") }}
+{{ show.notes_of_run() }}
 """
 
 
@@ -30,9 +30,6 @@ class Findings(Section[Regressions]):
 
     def findings(self) -> Iterator[Finding]:
         yield Finding("Overall", [_overall(self.subject)], rank=0)
-
-    def values(self) -> dict[str, object]:
-        return {"warnings": self.subject.notes}
 
 
 def _overall(subject: Regressions) -> str:
@@ -101,7 +98,7 @@ def _until_when(subject: Regressions, step: pd.Series) -> str:
 def _what_to_do(subject: Regressions, event: pd.Series) -> list[Part]:
     suspects = subject.suspects_of(event["event"])
     if suspects is None:
-        return ["Give the repository with --repo to see the suspects."]
+        return [f"Give the repository as {option('history', flag='--repo')} to see the suspects."]
     if suspects.empty:
         return []
     first = suspects.iloc[0]

@@ -110,14 +110,11 @@ come from the layout of the compiled code, which any commit may shift.</p>
 A step has recovered once its series has come three quarters of the way back, and a dash means \
 that the series ended before it did. Suspects are ranked by a model and not measured: \
 <code>perfmodel bisect</code> settles the matter.</p>
-{{ show.notes(history_notes) }}
 """
 
     def values(self) -> dict[str, object]:
-        history = self.subject.history
         return {
             "threshold": f"{THRESHOLD:.0%}",
             "runs": MIN_LEVEL_RUNS,
             "false_share": f"{MAX_Q:.0%}",
-            "history_notes": [] if history is None else history.provenance.notes,
         }

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 import perfmodel as pm
-from cochange.common.notes import notes_of
 from perfmodel.regressions.causes import CODE
 from perfmodel.regressions.ordering import Timeline
 from perfmodel.regressions.steps import steps_along
@@ -80,11 +79,6 @@ class Regressions:
             self.events[~is_code].head(HEADLINE_EVENTS),
         ]
         return pd.concat(chosen).drop_duplicates("event").sort_values("event")
-
-    @property
-    def notes(self) -> tuple[str, ...]:
-        of_suspects = () if self.suspects is None else notes_of(self.suspects)
-        return tuple(dict.fromkeys([*notes_of(self.steps), *of_suspects]))
 
     def suspects_of(self, event: int) -> pd.DataFrame | None:
         if self.suspects is None:

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from cochange.common.output import atomic_folder
-from cochange.common.pages.page import Page, write_page
+from cochange.common.pages.draft import Draft
+from cochange.common.pages.page import Page
 from cochange.common.pages.provenance import history_provenance
 from cochange.common.pages.report import Report
-from cochange.common.pages.section import findings_of, prepare
 from cochange.common.wording import counted
 from perfmodel.regressions.ordering import line_up
 from perfmodel.regressions.reading import SourceName, read_results
@@ -30,19 +28,18 @@ _SECTIONS = [Findings, Events, OverTime, Products, Method]
 
 def report_results(
     source: pd.DataFrame | SourceName | Iterable[SourceName],
-    folder: str | os.PathLike[str],
+    draft: Draft,
     *,
     history: History | None,
     machine: Machine | None,
     top: int,
 ) -> Report:
     """What `perfmodel.report` writes when it is given benchmark results."""
-    with atomic_folder(folder) as staging:
-        results = source if isinstance(source, pd.DataFrame) else read_results(source)
-        subject = Regressions(timeline=line_up(results, history), machine=machine, top=top)
-        contents = prepare(_SECTIONS, subject, staging)
-        write_page(staging, _page(subject), contents, provenance=_provenance(subject))
-    return Report.of(folder, findings_of(contents))
+    results = source if isinstance(source, pd.DataFrame) else read_results(source)
+    subject = Regressions(timeline=line_up(results, history), machine=machine, top=top)
+    _ = subject.steps, subject.suspects  # now, so that their notes stand in view
+    provenance = _provenance(subject)
+    return draft.write(_SECTIONS, subject, _page(subject), history=history, provenance=provenance)
 
 
 def _page(subject: Regressions) -> Page:
@@ -65,5 +62,4 @@ def _provenance(subject: Regressions) -> dict[str, object]:
         "machine": None if subject.machine is None else subject.machine.label,
         "history": None if subject.history is None else history_provenance(subject.history),
         "options": {"top": subject.top},
-        "notes": subject.notes,
     }

@@ -1,0 +1,74 @@
+"""A report while it is written: the one way by which every kind reaches the disk."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from cochange.common.notes import Note, notes_of, overheard, pass_on, texts_of
+from cochange.common.output import atomic_folder, check_folder, write_text
+from cochange.common.pages.findings import Finding
+from cochange.common.pages.masking import Mask
+from cochange.common.pages.page import Page, write_page, write_tables_and_figures
+from cochange.common.pages.provenance import write_provenance
+from cochange.common.pages.report import Report
+from cochange.common.pages.section import Section, findings_of, prepare
+from cochange.history import History
+
+Subject = TypeVar("Subject")
+_NOTES_IN_VIEW = 6
+
+
+@dataclass(frozen=True)
+class Draft:
+    """What `drafting` yields. Read and judge the input, and then `write`."""
+
+    folder: Path
+    staging: Path
+    heard: list[Note]
+    addresses: bool
+
+    def write(
+        self,
+        sections: Sequence[type[Section[Subject]]],
+        subject: Subject,
+        page: Page,
+        *,
+        history: History | None,
+        provenance: Mapping[str, object],
+        summary: Callable[[Sequence[Finding], Sequence[str]], str] | None = None,
+    ) -> Report:
+        """Write all files. ``summary`` makes summary.md from the findings and the notes.
+
+        The notes so far are on the input, and the first of them stand in view under the findings.
+        Those of the sections are folded away there.
+        """
+        check_folder(self.folder)  # the inputs have been read by now, and may lie in it
+        warnings_first = sorted(self.heard, key=lambda one: not one.is_warning)
+        in_view = texts_of(warnings_first)[:_NOTES_IN_VIEW]
+        mask = Mask(history, addresses=self.addresses)
+        contents = prepare(sections, subject, self.staging)
+        images = write_tables_and_figures(self.staging, contents, mask)
+        findings = findings_of(contents)
+        notes = tuple(dict.fromkeys([*in_view, *texts_of(self.heard)]))
+        write_page(self.staging, page, contents, images, notes=notes, notes_in_view=len(in_view))
+        write_provenance(self.staging, {**provenance, "notes": notes})
+        if summary is not None:
+            write_text(self.staging / "summary.md", summary(findings, notes))
+        for path in sorted(self.staging.rglob("*")):
+            if path.is_file():
+                path.write_bytes(mask(path.read_bytes().decode()).encode())
+        return Report.of(self.folder, findings, mask)
+
+
+@contextmanager
+def drafting(folder: str | os.PathLike[str], *inputs: object, addresses: bool) -> Iterator[Draft]:
+    """Begin a report, whose page gets the notes of this block and those that ``inputs`` carry."""
+    with atomic_folder(folder) as staging, overheard() as heard:
+        for given in inputs:
+            pass_on(Note(text, is_repeat=True) for text in notes_of(given))
+        yield Draft(Path(folder), staging, heard, addresses)
