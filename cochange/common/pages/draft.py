@@ -51,8 +51,9 @@ class Draft:
         warnings_first = sorted(self.heard, key=lambda one: not one.is_warning)
         in_view = texts_of(warnings_first)[:_NOTES_IN_VIEW]
         mask = Mask(history, addresses=self.addresses)
-        contents = prepare(sections, subject, self.staging)
-        images = write_tables_and_figures(self.staging, contents, mask)
+        told = {one.text for one in self.heard}
+        contents = prepare(sections, subject, self.staging, told)
+        images = write_tables_and_figures(self.staging, contents, mask, told)
         findings = findings_of(contents)
         notes = tuple(dict.fromkeys([*in_view, *texts_of(self.heard)]))
         write_page(self.staging, page, contents, images, notes=notes, notes_in_view=len(in_view))

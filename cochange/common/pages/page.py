@@ -47,7 +47,7 @@ class _Image(NamedTuple):
 
 
 def write_tables_and_figures(
-    folder: Path, contents: Sequence[Content], mask: Callable[[str], str]
+    folder: Path, contents: Sequence[Content], mask: Callable[[str], str], told: set[str]
 ) -> dict[str, _Image]:
     """Write tables/NAME.csv while another process draws, and then figures/NAME.svg."""
     for content in contents:
@@ -59,7 +59,7 @@ def write_tables_and_figures(
     for content in contents:
         for drawing in content.drawings:
             figure = drawing.figure
-            with on_behalf_of(content.link_text):
+            with on_behalf_of(content.link_text, told):
                 svg = mask(drawing.wait_for_svg()).encode()
             (folder / "figures" / f"{figure.name}.svg").write_bytes(svg)
             address = "data:image/svg+xml;base64," + base64.b64encode(svg).decode()

@@ -110,18 +110,22 @@ class Content:
 
 
 @contextmanager
-def on_behalf_of(title: str) -> Iterator[None]:
+def on_behalf_of(title: str, told: set[str]) -> Iterator[None]:
     """Pass on this block's new notes under a section's title, since they hold for it alone.
 
-    None stays a warning: an empty table does not make the report incomplete.
+    None stays a warning: an empty table does not make the report incomplete. ``told`` holds the
+    texts so far, so that each is told once.
     """
     with collected() as notes:
         yield
-    note(*(f"{title}: {one.text}" for one in notes if not one.is_repeat))
+    for one in notes:
+        if not one.is_repeat and one.text not in told:
+            told.add(one.text)
+            note(f"{title}: {one.text}")
 
 
 def prepare(
-    section_types: Sequence[type[Section[Subject]]], subject: Subject, folder: Path
+    section_types: Sequence[type[Section[Subject]]], subject: Subject, folder: Path, told: set[str]
 ) -> list[Content]:
     """Compute the sections, for `write_page`.
 
@@ -133,16 +137,16 @@ def prepare(
     shown = [section for section in present if section.is_shown()]
 
     for section in present:
-        with on_behalf_of(section.title):
+        with on_behalf_of(section.title, told):
             section.start_work()
     drawings = {}
     for section in shown:
-        with on_behalf_of(section.title):
+        with on_behalf_of(section.title, told):
             drawings[section.id] = [figure.start() for figure in section.figures()]
 
     contents = []
     for section in sections:
-        with on_behalf_of(section.title):
+        with on_behalf_of(section.title, told):
             if section in shown:
                 contents.append(_content(section, drawings[section.id], folder))
             elif section in present:

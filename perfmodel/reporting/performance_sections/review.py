@@ -5,7 +5,6 @@ from __future__ import annotations
 from pathlib import Path
 
 import cochange as cc
-from cochange.common.notes import collected
 from cochange.common.pages.report import Report
 from cochange.common.pages.section import Section
 from perfmodel.reporting.performance_subject import Performance
@@ -35,10 +34,9 @@ class ArchitectureReview(Section[Performance]):
 
     def write_files(self, folder: Path) -> None:
         subject = self.subject
-        with collected():  # they are on the review's own page, and hold for that alone
-            self._review = cc.report(
-                subject.repository, folder / "review", top=subject.top, addresses=subject.addresses
-            )
+        self._review = cc.report(
+            subject.repository, folder / "review", top=subject.top, addresses=subject.addresses
+        )
 
     def values(self) -> dict[str, object]:
         return {"name": self.subject.repository.name, "review_findings": self._review.statements}
