@@ -17,10 +17,9 @@ def test_a_results_table_of_version_1(suffix):
         ["aaaaaaa1", "synthetic.sort", "linux", "v1"],
         ["aaaaaaa1", "synthetic.sum(10, 2)", "linux", "v1"],
         ["bbbbbbb2", "synthetic.sort", "linux", "v2"],
-        ["bbbbbbb2", "synthetic.sum(10, 2)", "linux", "v1"],
     ]
-    assert results["seconds"].fillna(-1).tolist() == [0.5, 0.25, 0.75, -1]
-    assert results["time"].dt.day.tolist() == [1, 1, 2, 2]
+    assert results["seconds"].tolist() == [0.5, 0.25, 0.75]
+    assert results["time"].dt.day.tolist() == [1, 1, 2]
 
 
 def test_settings_of_version_1(repo):

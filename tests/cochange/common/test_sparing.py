@@ -41,7 +41,7 @@ def inputs(repo, tmp_path, monkeypatch):
         "cochange pairs repo --components parts.csv -o parts.csv",
         "cochange pairs repo --config my.toml -o my.toml",
         "cochange report repo --aliases who.md --format markdown -o who.md",
-        "perfmodel owners example:zendnn --repo h.cochange -o h.cochange",
+        "perfmodel link example:zendnn --repo h.cochange -o h.cochange",
         "perfmodel regressions res -o res/base.csv",
     ],
 )

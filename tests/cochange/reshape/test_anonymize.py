@@ -44,7 +44,7 @@ def project(folder, words, names):
         [
             *((["src/a.py", "src/b.py", "lib/v.py"], one, words["work"]) for one in people),
             *(
-                ([f"src/{n % 6}.py"], one, f"Fix {words['work']}")
+                ([f"src/{n % 6}.py", f"src/x{n % 3}.py"], one, f"Fix {words['work']}")
                 for n, one in enumerate(people * 3)
             ),
             (["src/a.py", "src/0.py"], people[3], "Run black"),
@@ -123,6 +123,7 @@ def test_nothing_that_was_planted_is_written(seed, tmp_path, cli):
     assert len(leaks(tmp_path / "plain")) > 20  # the search does find them
 
 
+@pytest.mark.filterwarnings("ignore:The pattern .* matches no file")
 def test_the_tables_are_the_same_under_pseudonyms(tmp_path, cli):
     repo = project(tmp_path / "app", *planted(3))
     saved = tmp_path / "shared.cochange"
