@@ -21,7 +21,6 @@ from cochange.history import HistorySource, as_history
 from cochange.reporting.sections import SECTIONS
 from cochange.reporting.subject import Options, Review
 from cochange.reporting.summary import history_in_a_line, markdown_summary
-from cochange.reshape.configuration import configure
 from cochange.reshape.groups import Components
 
 
@@ -90,7 +89,7 @@ def report(
     if depth is not None and components is not None:
         raise CochangeError(f"Give {option('depth')} or {option('components')}, not both.")
     with drafting(folder, history, addresses=addresses) as draft:
-        history = configure(as_history(history))
+        history = as_history(history)
         options = Options(
             min_shared=min_shared,
             max_files=max_files,

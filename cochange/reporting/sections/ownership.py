@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property, partial
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -110,7 +111,9 @@ class Ownership(Section[Review]):
     def leaving(self) -> tuple[str, ...]:
         """The people whose leaving is played through."""
         active = self.key_people["author"][self.key_people["active"]]
-        return self.subject.options.without or tuple(active.head(1))
+        history = self.subject.history
+        named = [sorted(people_called(history, name)) for name in self.subject.options.without]
+        return tuple(dict.fromkeys(chain(*named))) or tuple(active.head(1))
 
     @cached_property
     def recent_owners(self) -> pd.DataFrame:
@@ -141,13 +144,8 @@ class Ownership(Section[Review]):
         if self.leaving:
             exposed = what_if(self.subject.history, self.leaving)
             experts = self.subject.experts
-            gone = {
-                person
-                for name in self.leaving
-                for person in people_called(self.subject.history, name)
-            }
             exposed["ask"] = exposed["path"].map(
-                people_to_ask(experts[~experts["author"].isin(gone)])
+                people_to_ask(experts[~experts["author"].isin(self.leaving)])
             )
             tables.append(Table("what_if", exposed, _WHAT_IF_COLUMNS))
         return tables

@@ -138,7 +138,7 @@ def test_every_option_on_a_repository(tmp_path, cli, monkeypatch):
     page = (tmp_path / "project-cochange-report" / "index.html").read_text(encoding="utf-8")
     assert all(
         words in page
-        for words in ("Before and after HEAD~3", "a/x.py::f", "If ada@example.org left", "Second")
+        for words in ("Before and after HEAD~3", "a/x.py::f", "If Ada Lovelace left", "Second")
     )
     summary = cli("cochange", "report", ".", "--format", "markdown").out
     assert (

@@ -59,7 +59,7 @@ def test_a_level_is_drawn_down_where_a_step_is_not_listed():
 def test_options_for_timing_logs_are_refused(cli, tmp_path):
     options = ["--map", "example:zendnn", "-o", tmp_path]
     done = cli("perfmodel", "report", "example:numpy-bench", *options)
-    assert done.status == 2 and "(--map) is for timing logs" in done.err
+    assert done.status == 2 and "--map is for timing logs" in done.err
 
 
 @pytest.mark.parametrize(
