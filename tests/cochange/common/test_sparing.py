@@ -26,6 +26,7 @@ def inputs(repo, tmp_path, monkeypatch):
     (tmp_path / "parts.csv").write_text("component,glob\nall,*.py\n")
     (tmp_path / "who.md").write_text("Ada Byron <ada@example.org>\n")
     (tmp_path / "my.toml").write_text("bots = []\n")
+    shutil.copy(FORMATS / "map-v1.toml", ".")
     (tmp_path / "res").mkdir()
     shutil.copy(FORMATS / "results-v1.csv", "res/base.csv")
 
@@ -41,7 +42,7 @@ def inputs(repo, tmp_path, monkeypatch):
         "cochange pairs repo --components parts.csv -o parts.csv",
         "cochange pairs repo --config my.toml -o my.toml",
         "cochange report repo --aliases who.md --format markdown -o who.md",
-        "perfmodel link example:zendnn --repo h.cochange -o h.cochange",
+        "perfmodel link example:zendnn --map map-v1.toml --repo h.cochange -o h.cochange",
         "perfmodel regressions res -o res/base.csv",
     ],
 )
