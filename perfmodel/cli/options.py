@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterable
 from typing import Annotated
 
 from cyclopts import Parameter
 
 import perfmodel as pm
-from cochange.common.cli.running import Output
-from cochange.common.errors import CochangeError
 
 Logs = Annotated[
     list[str],
@@ -21,9 +17,7 @@ Logs = Annotated[
 ]
 MachineFile = Annotated[
     str | None,
-    Parameter(
-        help="A profile saved by the machine command, whose roofs then serve as the ceilings."
-    ),
+    Parameter(help="A file saved by the machine command, whose roofs then serve as the ceilings."),
 ]
 Repositories = Annotated[
     list[str] | None,
@@ -39,15 +33,5 @@ MapFile = Annotated[
 
 
 def machine_if_given(name: str | None) -> pm.Machine | None:
-    """The profile that --machine names."""
+    """The machine that --machine names."""
     return None if name is None else pm.read_machine(name)
-
-
-def protect_inputs(output: Output, inputs: Iterable[str | None]) -> None:
-    """Refuse to write over one of the inputs."""
-    target = output.output
-    if target is None or not target.is_file():
-        return
-    for name in inputs:
-        if name and os.path.exists(name) and target.samefile(name):
-            raise CochangeError(f"{target} is also an input. Choose another file with -o.")
