@@ -100,3 +100,13 @@ def test_the_users_own_filter_runs_whatever_the_clone_calls_it(repo, markers, us
     repo.write("b.bin", "c\n")
     assert pending_changes(str(repo)).edited == ("b.bin",)
     assert os.listdir(markers) == []
+
+
+def test_a_sparse_linked_worktree_has_only_its_own_edits(repo, tmp_path):
+    repo.commit("in/a.py", "out/b.py")
+    linked = tmp_path / "linked"
+    repo.git("worktree", "add", "-q", str(linked))
+    repo.git("-C", str(linked), "sparse-checkout", "set", "--sparse-index", "in")
+    (linked / "in" / "a.py").write_text("new\n")
+    assert not (linked / "out").exists()
+    assert pending_changes(str(linked)).edited == ("in/a.py",)

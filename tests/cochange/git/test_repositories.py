@@ -278,3 +278,12 @@ def test_the_repositorys_code_does_not_run_when_it_is_the_working_folder(repo):
     repo.commit(files=dict.fromkeys(["numpy/__init__.py", "cyclopts.py"], "raise SystemExit(9)\n"))
     assert subprocess.call([sys.executable, "-m", "cochange", "owners", "."], cwd=repo) == 0
     assert repo.git("status", "--porcelain") == ""
+
+
+def test_attributes_that_arrive_later_are_not_hidden_by_the_cache(repo):
+    repo.commit("a.py", files={".gitattributes": "a.py linguist-vendored\n"})
+    blob = repo.git("rev-parse", "HEAD:.gitattributes")
+    (repo.path / ".git" / "objects" / blob[:2] / blob[2:]).unlink()
+    assert cc.mine(repo, lines=False).files["marked"].tolist() == ["", ""]
+    repo.git("hash-object", "-w", ".gitattributes")
+    assert cc.mine(repo, lines=False).files["marked"].tolist() == ["", "vendored"]
