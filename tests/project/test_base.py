@@ -84,6 +84,7 @@ def is_public(function):
 def test_every_public_function_that_returns_a_result_keeps_its_notes():
     functions = [getattr(module, name) for module in (cc, pm) for name in module.__all__]
     functions.remove(pm.gemm)  # a kernel: its array holds no notes, and each microsecond counts
+    functions.remove(cc.anonymize)  # the original's notes may name people, and must stay behind
     lacking = [
         f"{function.__module__}.{function.__name__}"
         for function in filter(inspect.isfunction, functions)
