@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -12,7 +13,7 @@ from cochange.common.errors import CochangeError
 from cochange.common.sources import SourceName
 from cochange.history import HistorySource
 
-ResultsSource = pd.DataFrame | SourceName | Iterable[SourceName]
+ResultsSource: TypeAlias = pd.DataFrame | SourceName | Iterable[SourceName]
 
 
 def as_table(source: ResultsSource) -> pd.DataFrame:

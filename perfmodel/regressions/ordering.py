@@ -21,6 +21,12 @@ if TYPE_CHECKING:
 _FIRST_DIGITS_OF_REAL_HASHES = 4  # numbered runs, such as 0000001, share their first digit
 
 
+def with_skipped(history: History) -> History:
+    """The History with the commits that its settings skip, since any may slow a benchmark."""
+    is_as_mined = history.recipe is not None and not history.recipe.reshapes
+    return history.whole if is_as_mined else history
+
+
 def commits_by_date(results: pd.DataFrame) -> list[str]:
     """The measured commits by their dates; or, if any lacks one, in the order of the rows."""
     dates = results.groupby("commit", observed=True, sort=False)["time"].min()
@@ -57,7 +63,7 @@ def in_commit_order(results: pd.DataFrame, history: History | None) -> pd.DataFr
     if history is None:
         commits = commits_by_date(results)
     else:
-        graph = graph_of(history)
+        graph = graph_of(with_skipped(history))
         results = _with_full_hashes(results, graph)
         row_of = {name: row for row, name in enumerate(graph.hashes)}
         commits = sorted(commits_by_date(results), key=lambda name: row_of.get(name, len(row_of)))
@@ -110,6 +116,7 @@ def line_up(results: pd.DataFrame, history: History | None) -> Timeline:
     results = checked_results(results)
     if history is None:
         return Timeline(results, _lines_by_date(results), None)
+    history = with_skipped(history)
     graph = graph_of(history)
     results = _with_full_hashes(results, graph)
     return Timeline(results, _lines_in_graph(results, graph), history)

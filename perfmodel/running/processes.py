@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import json
-import signal
 import subprocess
 import sys
-import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple
 
 from cochange.common.errors import CochangeError
+from cochange.common.process.children import stoppable
 from cochange.common.textfiles import to_text
 from cochange.common.wording import listing
 
@@ -74,33 +73,10 @@ def open_runner() -> Iterator[Runner]:
     """A `Runner`. However the block ends, the command that is running ends first."""
     program = [sys.executable, "-P", str(Path(__file__).with_name("keeper.py"))]
     pipe = subprocess.PIPE
-    with _unwinding_on_signals():
+    with stoppable():
         # In a session of its own, it survives a signal to our process group, and can tidy up.
         keeper = subprocess.Popen(program, stdin=pipe, stdout=pipe, start_new_session=True)
         try:
             yield Runner(keeper)
         finally:
             keeper.communicate(b"\n")
-
-
-@contextmanager
-def _unwinding_on_signals() -> Iterator[None]:
-    """Let a SIGTERM or SIGHUP that would end this process do so only after the block's clean-up."""
-    is_main_thread = threading.current_thread() is threading.main_thread()
-    named = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
-    fatal = [one for one in named if is_main_thread and signal.getsignal(one) == signal.SIG_DFL]
-    received = []
-
-    def unwind(number: int, frame: object) -> NoReturn:
-        received.append(number)
-        raise SystemExit(128 + number)
-
-    for number in fatal:
-        signal.signal(number, unwind)
-    try:
-        yield
-    finally:
-        for number in fatal:
-            signal.signal(number, signal.SIG_DFL)
-        if received:
-            signal.raise_signal(received[0])

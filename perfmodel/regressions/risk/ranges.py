@@ -16,7 +16,7 @@ from cochange.common.wording import counted
 from cochange.git.graph import CommitGraph, graph_of
 from perfmodel.regressions.causes import CODE
 from perfmodel.regressions.names import function_of
-from perfmodel.regressions.ordering import line_up
+from perfmodel.regressions.ordering import line_up, with_skipped
 from perfmodel.regressions.risk.traits import commit_traits
 from perfmodel.regressions.series import suite_of
 from perfmodel.regressions.steps import steps_along
@@ -43,6 +43,7 @@ def gather_cohort(
     results: pd.DataFrame, history: cc.History, environment: str | None = None
 ) -> Cohort:
     """The ranges of one environment; by default, of the one with the most measured commits."""
+    history = with_skipped(history)
     graph = graph_of(history)
     timeline = line_up(results, history)
     steps = steps_along(timeline)

@@ -19,6 +19,7 @@ from cochange.history import HistorySource, as_history
 from perfmodel.regressions.causes import CODE
 from perfmodel.regressions.gate import EVENT_COLUMNS
 from perfmodel.regressions.inputs import ResultsSource, as_steps, as_table
+from perfmodel.regressions.ordering import with_skipped
 from perfmodel.regressions.suspects.clues import Clues, Event, Precedents, events_of
 from perfmodel.regressions.suspects.diffs import read_diffs
 from perfmodel.regressions.suspects.model import Weights, merit, shipped_model
@@ -94,7 +95,7 @@ def rank_suspects(
     [1]
     """
     require_at_least(0, top=top)
-    steps, history = as_table(steps), as_history(history)
+    steps, history = as_table(steps), with_skipped(as_history(history))
     steps = as_steps(steps, history)
     require_columns(steps, EVENT_COLUMNS, wanted="the steps that find_regressions returns")
     project = Project(history)
@@ -234,5 +235,5 @@ def _who_to_ask(history: cc.History, files: pd.Series) -> pd.Series:
     asked = paths.dropna().unique().tolist()
     if not asked:
         return pd.Series(None, files.index, dtype="str")
-    experts = cc.experts(history, asked, top=1)
+    experts = cc.experts(cc.configure(history), asked, top=1)  # without bots and skipped commits
     return paths.map(dict(zip(experts["path"], experts["author"], strict=True)))

@@ -96,6 +96,18 @@ def test_every_function_takes_the_results_and_the_project_by_name(project, table
     assert pm.rank_suspects(table, project).equals(pm.rank_suspects(steps, history))
 
 
+def test_a_commit_that_the_settings_skip_can_still_be_the_cause(repo):
+    repo.commit(files={"cochange.toml": '[skip]\nmessages = ["^Tidy"]\n'})
+    hashes = [repo.commit("a.py", message="Tidy" if at == 10 else "Work") for at in range(20)]
+    values = noise(4, 20)
+    values[0, 10:] += 0.5
+    history = cc.mine(repo)
+    assert hashes[10] not in history.commits["hash"].tolist()
+    steps = pm.find_regressions(as_results(values, hashes), history, since=hashes[2])
+    assert steps.attrs["fails"]
+    assert pm.rank_suspects(steps, history)["commit"].tolist() == [hashes[10]]
+
+
 def test_a_python_user_is_told_of_no_flag(table):
     assert "(history)" in " ".join(pm.find_regressions(table).attrs["notes"])
     with pytest.raises(cc.CochangeError, match=r"since='v1' names no .* \(history\)"):

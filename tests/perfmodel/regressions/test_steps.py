@@ -221,5 +221,5 @@ def test_the_wrong_table_or_option_is_named():
         pm.find_regressions(pd.DataFrame({"benchmark": [], "seconds": []}))
     with pytest.raises(cc.CochangeError, match="find_regressions returns, not a float"):
         pm.regression_events(1.5)
-    with pytest.raises(cc.CochangeError, match="--threshold"):
+    with pytest.raises(cc.CochangeError, match=r"^threshold must"):
         find(noise(), threshold=-1)

@@ -83,7 +83,7 @@ with open_runner() as runner:
     with subprocess.Popen([sys.executable, "-c", program], start_new_session=True) as process:
         wait_until(lambda: len(pids.read_text().split()) == 3)
         os.killpg(process.pid, signal.Signals[name])
-    assert process.returncode == -signal.Signals[name]
+    assert process.returncode in (-signal.Signals[name], 128 + signal.Signals[name])
     if name == "SIGKILL":  # which leaves no time to wait for the keeper
         wait_until(lambda: not living(pids))
     assert not living(pids)
