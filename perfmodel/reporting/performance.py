@@ -16,9 +16,10 @@ from cochange.common.pages.provenance import history_provenance
 from cochange.common.pages.report import Report
 from cochange.common.public import public
 from cochange.common.wording import option
-from cochange.history import HistorySource, as_history
+from cochange.history import HistorySource
 from perfmodel.findings.cuts import cut_in_words
 from perfmodel.link.people import require_files
+from perfmodel.link.revisions import code_that_ran
 from perfmodel.link.sources.maps import MapSource, read_map
 from perfmodel.logs.reading import Source, read_calls
 from perfmodel.machine import Machine, read_machine
@@ -88,24 +89,26 @@ def report(
     'Overall: 452 calls took 1.02 s'
     """
     require_at_least(1, top=top)
-    with drafting(folder, calls, history, profile, addresses=addresses) as draft:
+    with drafting(folder, calls, history, map, machine, profile, addresses=addresses) as draft:
         operator_map = None if map is None else read_map(map)
         roofs = None if machine is None else read_machine(machine)
-        if history is not None:
-            history = as_history(history)
-            require_files(history)
         if holds_results(calls):
             _refuse_for_results(map=map, profile=profile, phase=phase, module=module)
             from perfmodel.reporting.regression_page.writing import report_results  # loads numba
 
+            if history is not None:
+                history = require_files(history).whole  # a range of commits needs every one
             return report_results(calls, draft, history=history, machine=roofs, top=top)
         if profile is not None and history is None:
             repo = option("history", flag="--repo")
             raise CochangeError(
                 f"A profile divides time among a repository's files. Give {repo} too."
             )
+        calls = read_calls(calls)
+        if history is not None:
+            history = code_that_ran(history, calls)
         performance = examine(
-            read_calls(calls),
+            calls,
             history=history,
             operator_map=operator_map,
             machine=roofs,

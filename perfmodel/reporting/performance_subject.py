@@ -9,7 +9,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from cochange import History
-from cochange.common.notes import collected, note, notes_of, warn
+from cochange.common.notes import collected, note, warn
 from cochange.common.wording import option
 from perfmodel.findings import explain_calls
 from perfmodel.findings.cuts import chosen_calls
@@ -211,7 +211,6 @@ def examine(
     if operator_map is not None:
         links = link_assessed(explained, history, operator_map, profile=profile)
         code = LinkedCode(map=operator_map, profile=profile, links=links)
-        note(*notes_of(code.links))
     if history is not None:
         note(*other_revision_notes(calls, history))
     advice = _advice_on_missing_input(history, operator_map)

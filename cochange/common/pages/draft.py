@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
+from cochange import History
 from cochange.common.notes import Note, notes_of, overheard, pass_on, texts_of
 from cochange.common.output import atomic_folder, check_folder, write_text
 from cochange.common.pages.findings import Finding
@@ -17,7 +18,6 @@ from cochange.common.pages.page import Page, write_page, write_tables_and_figure
 from cochange.common.pages.provenance import write_provenance
 from cochange.common.pages.report import Report
 from cochange.common.pages.section import Section, findings_of, prepare
-from cochange.history import History
 
 Subject = TypeVar("Subject")
 _NOTES_IN_VIEW = 6

@@ -13,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote
 
-from cochange.history import History
+from cochange import History
 
 _LETTER = r"(?:[\w-]|\\_|\\u(?!00[0-7])[0-9a-f]{4})"
 _AT_HOST = re.compile(rf"(?:\\?@|%40)(?P<host>{_LETTER}+(?:\.{_LETTER}+)*)")

@@ -8,9 +8,11 @@ from functools import cached_property
 import pandas as pd
 
 from cochange.analysis.prediction.backtest import backtest
+from cochange.common.notes import collected, pass_on
 from cochange.common.pages.findings import Code, Finding, Part
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import TEXT, Column, Table
+from cochange.common.wording import option
 from cochange.history import History
 from cochange.reporting.columns import COMMITS
 from cochange.reporting.subject import Options, Review
@@ -84,7 +86,13 @@ class Method(Section[Review]):
 
 def _quick_backtest(history: History, options: Options) -> pd.DataFrame:
     """A backtest with few queries and without the files' contents, which would take long."""
-    return backtest(history, queries=_BACKTEST_QUERIES, max_files=options.max_files, contents=False)
+    with collected() as notes:
+        table = backtest(
+            history, queries=_BACKTEST_QUERIES, max_files=options.max_files, contents=False
+        )
+    # The finding says how many commits were asked about, and a report has no option for more.
+    pass_on(one for one in notes if option("queries", 0) not in one.text)
+    return table
 
 
 def _merged_aliases(history: History) -> pd.DataFrame:

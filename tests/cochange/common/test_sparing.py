@@ -4,7 +4,7 @@ import os
 import shutil
 
 import pytest
-from places import FORMATS
+from places import FORMATS, ROOT
 
 import cochange as cc
 from cochange.common.output import atomic_folder
@@ -26,7 +26,7 @@ def inputs(repo, tmp_path, monkeypatch):
     (tmp_path / "parts.csv").write_text("component,glob\nall,*.py\n")
     (tmp_path / "who.md").write_text("Ada Byron <ada@example.org>\n")
     (tmp_path / "my.toml").write_text("bots = []\n")
-    shutil.copy(FORMATS / "map-v1.toml", ".")
+    shutil.copy(ROOT / "data/zendnn.cochange", ".")
     (tmp_path / "res").mkdir()
     shutil.copy(FORMATS / "results-v1.csv", "res/base.csv")
 
@@ -42,7 +42,7 @@ def inputs(repo, tmp_path, monkeypatch):
         "cochange pairs repo --components parts.csv -o parts.csv",
         "cochange pairs repo --config my.toml -o my.toml",
         "cochange report repo --aliases who.md --format markdown -o who.md",
-        "perfmodel link example:zendnn --map map-v1.toml --repo h.cochange -o h.cochange",
+        "perfmodel link example:zendnn --map example:zendnn --repo zendnn.cochange -o zendnn.cochange",
         "perfmodel regressions res -o res/base.csv",
     ],
 )

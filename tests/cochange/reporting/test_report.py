@@ -166,11 +166,13 @@ def test_an_occupied_folder_is_refused_and_an_earlier_report_replaced(repo, cli,
     ).read_bytes() == first
 
 
-def test_the_program_with_its_second_process_writes_the_same_bytes(flexflow, tmp_path):
+def test_the_program_with_its_second_process_writes_the_same_bytes(cli, tmp_path):
     subprocess.run(
         [sys.executable, "-m", "cochange", "report", "example:flexflow"], cwd=tmp_path, check=True
     )
-    assert (tmp_path / "cochange-report" / "index.html").read_bytes() == flexflow.page.read_bytes()
+    assert cli("cochange", "report", "example:flexflow", "-o", tmp_path / "alone").status == 0
+    pages = [tmp_path / name / "index.html" for name in ("cochange-report", "alone")]
+    assert pages[0].read_bytes() == pages[1].read_bytes()
 
 
 def test_a_long_history_read_by_the_second_process_gives_the_same(repo, tmp_path, monkeypatch):
