@@ -12,6 +12,7 @@ from perfmodel.cost.dtypes import dtype_bits
 
 Shape = tuple[int | None, ...]
 Sizes = Sequence[int | None]
+MAX_COUNT = 2**63 - 1  # the most that a column of a table holds
 
 
 def elements(shape: Sizes | None) -> int | None:

@@ -236,7 +236,7 @@ def cost_graph(
     if isinstance(machine, str | os.PathLike):
         machine = perfmodel.read_machine(machine)
     if machine is not None and not hasattr(machine, "peak_flops"):
-        raise CochangeError("machine must be a machine profile. Load one with read_machine(path).")
+        raise CochangeError("machine must be a machine file, or the result of read_machine(path).")
     graph = read_graph(graph)
     with without_collection():
         costs = [_cost(node) for node in graph.nodes]

@@ -10,13 +10,12 @@ import pandas as pd
 from cochange.common.public import public
 from cochange.common.summaries import facts_html, facts_text
 from cochange.common.wording import counted
-from perfmodel.cost.formulas import tensor_bytes
+from perfmodel.cost.formulas import MAX_COUNT, tensor_bytes
 from perfmodel.cost.values import Value, shape_text, tensors
 
 # Whose cost rules apply. "control" is a loop or a branch, whose contents are nodes of their own,
 # and "host" is work on sizes and single numbers. Neither counts as an operator.
 Family = Literal["aten", "xla", "control", "host", "unknown"]
-MAX_COUNT = 2**63 - 1
 _SHOWN = 6
 _CONTENT_COLUMNS = {
     "graph": "int64",

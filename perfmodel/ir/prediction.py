@@ -35,7 +35,7 @@ _INSTRUCTIONS = {
 
 
 class Roofs(Protocol):
-    """What a prediction needs of a machine profile."""
+    """What a prediction needs of a machine file."""
 
     @property
     def label(self) -> str: ...
@@ -130,7 +130,7 @@ def predict(
     )
     if lacking_peaks:
         note(
-            f"The profile has no peak for {', '.join(lacking_peaks)}, "
+            f"The machine file has no peak for {', '.join(lacking_peaks)}, "
             "so those matrix products have no predicted time."
         )
     if whole and not np.isnan(seconds + fused_seconds).any():

@@ -13,12 +13,7 @@ from cochange.common.errors import CochangeError, require_at_least
 from cochange.common.notes import note
 from cochange.common.process.collector import without_collection
 from cochange.common.public import public
-from cochange.common.readers import (
-    Input,
-    choose,
-    open_input,
-    refusal,
-)
+from cochange.common.readers import Input, choose, open_input, refusal
 from cochange.common.sources import Place, locate
 from cochange.common.wording import counted, option
 from perfmodel.cost.values import Value, tensors

@@ -21,9 +21,7 @@ import numpy as np
 
 from cochange.common.notes import note
 from cochange.common.progress import progress
-from cochange.common.readers import (
-    Input,
-)
+from cochange.common.readers import Input
 from perfmodel.logs import bulk
 from perfmodel.logs.records import Records
 from perfmodel.logs.work import Work

@@ -5,17 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from perfmodel.cost import (
-    Shape,
-    dtype_name,
-    elements,
-    matmul_flops,
-    matmul_sizes,
-    tensor_bytes,
-    total,
-)
 from perfmodel.cost.complex_numbers import product_factor
-from perfmodel.cost.values import times
+from perfmodel.cost.dtypes import dtype_name
+from perfmodel.cost.formulas import Shape, elements, matmul_flops, matmul_sizes, tensor_bytes, total
+from perfmodel.cost.values import shape_text, times
 from perfmodel.logs.work import Work, matmul_shape
 
 
@@ -33,9 +26,7 @@ def known_dtype(spelling: str) -> str:
 
 def spelled(*shapes: Shape) -> str:
     """Shapes as oneDNN prints them, with ``?`` for an unknown size: ``8x64:64x?``."""
-    return ":".join(
-        "x".join("?" if size is None else str(size) for size in shape) for shape in shapes
-    )
+    return ":".join(map(shape_text, shapes))
 
 
 def with_fused(work: Work, results: int | None, fused: Sequence[Fused]) -> Work:

@@ -11,14 +11,9 @@ import pandas as pd
 from cochange.common.errors import CochangeError
 from cochange.common.notes import collected, note, pass_on, texts_of, warn
 from cochange.common.public import public
-from cochange.common.readers import (
-    choose,
-    open_input,
-    pass_on_about,
-    refusal,
-)
+from cochange.common.readers import choose, open_input, pass_on_about, refusal
 from cochange.common.sources import Place, locate
-from cochange.common.wording import counted
+from cochange.common.wording import counted, listing
 from perfmodel.logs.readers import READERS, read_libraries
 from perfmodel.logs.readers.tables.rows import read_frame
 from perfmodel.logs.records import MAX_SECONDS, Records
@@ -26,8 +21,6 @@ from perfmodel.schema import CALLS, DETAILS
 from perfmodel.text_cleanup import clean_text
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
-
-_NAMED_OPERATORS = 5
 
 
 @public
@@ -128,11 +121,9 @@ def _note_unknown_costs(table: pd.DataFrame) -> None:
     if not unknown.any():
         return
     operators = table["operator"][unknown].unique().tolist()
-    if len(operators) > _NAMED_OPERATORS:
-        operators = [*operators[:_NAMED_OPERATORS], "…"]
     note(
         f"The log gives too little to cost {counted(int(unknown.sum()), 'call')} "
-        f"({', '.join(operators)}): the time counts, and the cost is left empty."
+        f"({listing(operators)}): the time counts, and the cost is left empty."
     )
 
 

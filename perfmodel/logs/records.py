@@ -13,11 +13,11 @@ import numpy as np
 import pandas as pd
 
 from cochange.common.wording import counted
+from perfmodel.cost.formulas import MAX_COUNT
 from perfmodel.logs.phases import INFERRED, infer_phases
 from perfmodel.logs.work import Work
 from perfmodel.schema import CALLS, DETAILS
 
-MAX_COUNT = 2**63 - 1
 MAX_SECONDS = 1e7
 COMPACT_ABOVE = 1_000_000
 """With more calls than this the text columns are categorical, which takes a third of the memory."""

@@ -17,9 +17,7 @@ from cochange.common.defaults import ALPHA
 from cochange.common.errors import require_at_least
 from cochange.common.notes import collected, note, pass_on
 from cochange.common.public import public
-from cochange.common.readers import (
-    pass_on_about,
-)
+from cochange.common.readers import pass_on_about
 from cochange.common.schemas import make_table
 from cochange.common.statistics import q_values
 from perfmodel.profiles.frames import Frame

@@ -12,13 +12,7 @@ import numpy as np
 from cochange.common.errors import CochangeError
 from cochange.common.notes import collected, note, pass_on
 from cochange.common.public import public
-from cochange.common.readers import (
-    Input,
-    choose,
-    open_input,
-    pass_on_about,
-    refusal,
-)
+from cochange.common.readers import Input, choose, open_input, pass_on_about, refusal
 from cochange.common.sources import Place, locate
 from cochange.common.wording import counted, option
 from perfmodel.profiles.frames import UNKNOWN, Frame

@@ -11,7 +11,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from perfmodel.cost import Shape
+from perfmodel.cost.formulas import Shape
 
 _KINDS = {
     "matmul": "matmul gemm gemm_api inner_product",

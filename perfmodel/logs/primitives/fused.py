@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from perfmodel.cost import Shape, tensor_bytes
+from perfmodel.cost.formulas import Shape, tensor_bytes
 from perfmodel.logs.primitives.fields import Primitive, Tensor, tensor_of
 from perfmodel.logs.products import Fused
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from perfmodel.cost import Shape, broadcast_shapes, elements, tensor_bytes, total
+from perfmodel.cost.formulas import Shape, broadcast_shapes, elements, tensor_bytes, total
 from perfmodel.logs.primitives.fields import (
     KIND_OF,
     Primitive,

@@ -4,7 +4,14 @@ from __future__ import annotations
 
 import re
 
-from perfmodel.cost import Shape, broadcast_shapes, convolution_flops, elements, tensor_bytes, total
+from perfmodel.cost.formulas import (
+    Shape,
+    broadcast_shapes,
+    convolution_flops,
+    elements,
+    tensor_bytes,
+    total,
+)
 from perfmodel.logs.primitives.fields import (
     Primitive,
     Sizes,

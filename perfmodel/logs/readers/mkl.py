@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import pyarrow.compute as pc
 
-from perfmodel.cost import elements, fft_flops, tensor_bytes, total
 from perfmodel.cost.dtypes import is_complex
+from perfmodel.cost.formulas import elements, fft_flops, tensor_bytes, total
 from perfmodel.logs import bulk
 from perfmodel.logs.lines import DECIMAL, LineParser, decimal
 from perfmodel.logs.products import known_dtype, operands, product

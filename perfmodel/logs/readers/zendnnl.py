@@ -10,7 +10,7 @@ import re
 from math import nan
 from typing import NamedTuple
 
-from perfmodel.cost import Shape, convolution_flops, elements, tensor_bytes, total
+from perfmodel.cost.formulas import Shape, convolution_flops, elements, tensor_bytes, total
 from perfmodel.logs.lines import DECIMAL, LineParser, decimal
 from perfmodel.logs.products import Fused, grouped_product, known_dtype, operands, product, spelled
 from perfmodel.logs.records import Records

@@ -15,10 +15,7 @@ from typing import NamedTuple
 
 from cochange.common.errors import CochangeError
 from cochange.common.notes import note
-from cochange.common.readers import (
-    Input,
-    Reader,
-)
+from cochange.common.readers import Input, Reader
 from perfmodel.profiles.frames import Frame
 from perfmodel.profiles.profile import Recording
 from perfmodel.profiles.stacks import FrameNumbers, Stack, Stacks

@@ -21,10 +21,7 @@ from collections import Counter
 
 from cochange.common.errors import CochangeError
 from cochange.common.notes import note
-from cochange.common.readers import (
-    Input,
-    Reader,
-)
+from cochange.common.readers import Input, Reader
 from cochange.common.wording import counted
 from perfmodel.profiles.frames import UNKNOWN, Frame, native_frame
 from perfmodel.profiles.profile import Recording

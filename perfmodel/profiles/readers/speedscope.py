@@ -14,10 +14,7 @@ from typing import Any
 
 from cochange.common.errors import CochangeError
 from cochange.common.notes import note
-from cochange.common.readers import (
-    Input,
-    Reader,
-)
+from cochange.common.readers import Input, Reader
 from perfmodel.profiles.frames import UNKNOWN, Frame
 from perfmodel.profiles.profile import Recording
 from perfmodel.profiles.readers.folded import located_frame, parse_frame

@@ -6,9 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 from cochange.common.errors import CochangeError
-from cochange.common.readers import (
-    Input,
-)
+from cochange.common.readers import Input
 
 T = TypeVar("T")
 

@@ -9,10 +9,7 @@ import re
 from typing import NamedTuple
 
 from cochange.common.notes import note
-from cochange.common.readers import (
-    Input,
-    Reader,
-)
+from cochange.common.readers import Input, Reader
 from cochange.common.wording import counted
 from perfmodel.cost.values import MISFIT
 from perfmodel.logs.readers.onnxruntime.work import node_work

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from cochange.common.errors import CochangeError
-from perfmodel.cost import dtype_name
+from perfmodel.cost.dtypes import dtype_name
 from perfmodel.logs.readers.tables import times
 
 Rows = Sequence[tuple[int, Sequence[str]]]

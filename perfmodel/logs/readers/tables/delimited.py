@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 from cochange.common.errors import CochangeError
-from cochange.common.readers import (
-    Input,
-    Reader,
-)
+from cochange.common.readers import Input, Reader
 from cochange.common.textfiles import split_table, table_rows
 from perfmodel.logs.readers.tables.columns import is_header
 from perfmodel.logs.readers.tables.rows import MAX_CHARACTERS, NAME, read_rows

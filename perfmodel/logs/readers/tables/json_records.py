@@ -8,10 +8,7 @@ import re
 import pandas as pd
 
 from cochange.common.errors import CochangeError
-from cochange.common.readers import (
-    Input,
-    Reader,
-)
+from cochange.common.readers import Input, Reader
 from perfmodel.logs.readers.tables.rows import MAX_CHARACTERS, NAME, read_frame
 from perfmodel.logs.records import Records
 

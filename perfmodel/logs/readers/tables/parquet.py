@@ -7,10 +7,7 @@ import io
 import pandas as pd
 
 from cochange.common.errors import CochangeError
-from cochange.common.readers import (
-    Input,
-    Reader,
-)
+from cochange.common.readers import Input, Reader
 from perfmodel.logs.readers.tables.rows import NAME, read_frame
 from perfmodel.logs.records import Records
 

@@ -14,7 +14,7 @@ from cochange.common.errors import CochangeError
 from cochange.common.escaping import without_formula_guard
 from cochange.common.notes import note
 from cochange.common.wording import counted
-from perfmodel.cost import dtype_name
+from perfmodel.cost.dtypes import dtype_name
 from perfmodel.logs.readers.tables import numerals
 from perfmodel.logs.readers.tables.columns import (
     COUNTS,
@@ -55,10 +55,6 @@ def read_frame(frame: pd.DataFrame, records: Records, name: str) -> None:
             column = column / pd.Timedelta(seconds=1)
         titles.append(str(title))
         columns.append(column.astype("str").fillna("").str.strip().tolist())
-    header = [column_key(title) for title in titles]
-    if not is_header(header):
-        listed = ", ".join(header[:_NAMED]) or "(none)"
-        raise CochangeError(f"{name} has the columns {listed}. {REMEDY}")
     rows = enumerate(zip(*columns, strict=True), start=1)
     read_rows([(0, titles), *rows], records, name=name, usual_mark=".")
 
@@ -94,7 +90,8 @@ def read_rows(rows: Rows, records: Records, *, name: str, usual_mark: str) -> No
                 f"none of its columns ({', '.join(titles[:_NAMED])}) is a time."
             )
         else:
-            raise CochangeError(f"{name} has the columns {', '.join(titles[:_NAMED])}. {REMEDY}")
+            listed = ", ".join(titles[:_NAMED]) or "(none)"
+            raise CochangeError(f"{name} has the columns {listed}. {REMEDY}")
 
 
 class _Table:

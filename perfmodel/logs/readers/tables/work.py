@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from perfmodel.cost import Shape
+from perfmodel.cost.formulas import Shape
 from perfmodel.logs.products import known_dtype, operands, product
 from perfmodel.logs.readers.tables.columns import COUNTS, PRODUCT_SIZES
 from perfmodel.logs.readers.tables.numerals import whole_number

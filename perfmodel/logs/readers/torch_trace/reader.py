@@ -16,10 +16,7 @@ from typing import NamedTuple
 
 from cochange.common.notes import note
 from cochange.common.process.collector import without_collection
-from cochange.common.readers import (
-    Input,
-    Reader,
-)
+from cochange.common.readers import Input, Reader
 from cochange.common.wording import counted
 from perfmodel.cost.values import MATRIX_KINDS, MISFIT
 from perfmodel.logs.readers.torch_trace.context import Context, Origin
