@@ -14,7 +14,10 @@ dependencies:
   - pandas>=3
   - psutil
   - pyarrow
+  - regex
   - scikit-learn
   - scipy
   - pip:
+      - chardet>=7.8
+      - google-re2>=1.1
       - -e .[dev]

@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 
 import cochange
+from cochange.common.ancestry import bridged
 from cochange.common.errors import CochangeError
 from cochange.common.notes import collected
 from cochange.common.schemas import make_table
@@ -80,7 +81,8 @@ MERGE_CHANGES = {  # merges' diffs against their first parent, without rename de
 PARENTS = {  # one row for each edge of the commit graph; empty where the graph is unknown
     "commit": "int32",
     "parent": "int32",  # also a row of `commits`
-    "position": "int16",  # 0 for the first parent
+    # 0 for the first parent. ~n for a nearest ancestor that stands in for a removed parent n.
+    "position": "int16",
 }
 INHERITED = {  # the edits that a living file's forebears had before it was made from them
     "commit": "int32",
@@ -286,6 +288,27 @@ def last_time(times: pd.Series) -> pd.Timestamp:
     return known[days_after_median <= latest_credible].max()
 
 
+def by_arrival(history: History) -> Callable[[pd.Series], pd.Series]:
+    """A ``key`` for ``sort_values``, which sorts the column ``author`` by who came first.
+
+    Ties between people are broken so, and not by name, which anonymizing changes.
+    """
+    people = people_by_arrival(history)
+
+    def key(column: pd.Series) -> pd.Series:
+        if column.name != "author":
+            return column
+        return pd.Series(people.get_indexer(column), column.index).where(column.notna())
+
+    return key
+
+
+def people_by_arrival(history: History) -> pd.Index:
+    """Everybody, in the order of their first commits. An author comes before a co-author."""
+    rows = pd.concat([table[["commit", "author"]] for table in (history.commits, history.credits)])
+    return pd.Index(rows.sort_values("commit", kind="stable")["author"].unique())
+
+
 def subset(
     history: History,
     *,
@@ -314,6 +337,7 @@ def subset(
     provenance = history.provenance
     if step:
         provenance = replace(provenance, steps=(*provenance.steps, step))
+    history = replace(history, parents=bridged(history.parents, masks["commit"]))
     tables: dict = {name: narrowed(getattr(history, name)) for name in TABLES}
     return replace(history, **tables, provenance=provenance)
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import cochange as cc
-from cochange.analysis.coupling.hidden import with_imports
+from cochange.reshape.imports import with_imports
 
 REVISIONS = {
     "flexflow": "9810a7d69db6",

@@ -1,6 +1,6 @@
 """Time the NumPy study's operators on one thread, and write data/studies/numpy.operators.csv.
 
-    python paper/measure_numpy.py [--machine PROFILE] [--repo NUMPY_CLONE]
+    python paper/measure_numpy.py [--machine FILE] [--repo NUMPY_CLONE]
 
 PROFILE must be this machine's (`python -m perfmodel machine`); without it the roofs are measured
 first. With a clone of numpy/numpy, the study's map and history are remade too, at the tag of the

@@ -11,7 +11,6 @@ import cochange as cc
 from cochange.cli.options import Sources
 from cochange.common.cli.running import STDOUT, Output
 from cochange.common.cli.scope import WHOLE, Scope
-from cochange.common.errors import CochangeError
 from cochange.common.escaping import printable
 from cochange.common.output import atomic_file, spare_input
 
@@ -60,11 +59,4 @@ def authors(sources: Sources, /, *, scope: Scope = WHOLE, output: Output = STDOU
 
     Override it with --aliases.
     """
-    history = scope.load(sources, lines=False)
-    if history.provenance.anonymized:
-        raise CochangeError(
-            "This history is anonymized, so it holds no names or addresses. "
-            "Give the repository itself."
-        )
-    people = {*history.commits["author"], *history.credits["author"]}
-    output.show(history.aliases[history.aliases["author"].isin(people)])
+    output.show(cc.authors(scope.load(sources, lines=False)))

@@ -35,15 +35,6 @@ def described(value: object) -> str:
     return "None" if value is None else f"a value of type {type(value).__name__}"
 
 
-def require_history(value: object) -> None:
-    """Refuse anything but a History."""
-    if not _is_history(value):
-        raise CochangeError(
-            f"This function wants a History, and got {described(value)}. "
-            "Give the result of cochange.mine."
-        )
-
-
 def require_probability(**options: float | None) -> None:
     """Refuse any of the named options that is outside 0 to 1. None stands for "not given"."""
     for name, value in options.items():

@@ -3,12 +3,8 @@
 from __future__ import annotations
 
 import posixpath
-from typing import TYPE_CHECKING
 
 from cochange.common.wording import option
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 class CochangeError(ValueError):
@@ -17,14 +13,6 @@ class CochangeError(ValueError):
 
 class CochangeWarning(UserWarning):
     """A result is empty or incomplete, and the message says why."""
-
-
-def with_notes(table: pd.DataFrame, *notes: str) -> pd.DataFrame:
-    """Add notes to ``table.attrs["notes"]``, which commands and reports show. Returns the table."""
-    added = [note for note in notes if note]
-    each_once = dict.fromkeys([*table.attrs.get("notes", ()), *added])
-    table.attrs["notes"] = tuple(each_once)
-    return table
 
 
 def require_at_least(minimum: float, **options: float | None) -> None:

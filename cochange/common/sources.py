@@ -19,6 +19,7 @@ _URL = re.compile(r"(?:https?|ssh|git|file)://|[\w.-]+@[\w.-]+:")
 # A password may hold a raw "/" or "#", though a URL should not. Digits before a "/" are a port.
 _LOGIN = re.compile(r"(?i)(https?://)([^/\s]*|[^/\s:@\[]*:(?!\d+/)[^\s@]*)@")
 _OTHER_PASSWORD = re.compile(r"(://[^/\s:@]*):[^/\s]*@")  # ssh needs the user
+_QUERY = re.compile(r"(?i)(https?://[^\s?#]*)\?[^\s#'\"]*")  # it may hold a token
 _files_read: ContextVar[set[tuple[int, int]] | None] = ContextVar("files_read", default=None)
 
 
@@ -68,8 +69,8 @@ def is_url(source: str) -> bool:
 
 
 def without_secrets(text: str) -> str:
-    """``text`` without the password of any URL in it, and without the user of a web address."""
-    return _OTHER_PASSWORD.sub(r"\1@", _LOGIN.sub(r"\1", text))
+    """``text`` without any URL's password, and without the user and query of a web address."""
+    return _QUERY.sub(r"\1", _OTHER_PASSWORD.sub(r"\1@", _LOGIN.sub(r"\1", text)))
 
 
 def login_of(url: str) -> str:

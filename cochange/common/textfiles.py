@@ -18,7 +18,7 @@ from cochange.common.errors import CochangeError
 from cochange.common.sources import mark_as_read
 
 MAX_TEXT_CHARACTERS = 512 * 2**20
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _SAMPLE_BYTES = 4 * 2**20  # from which the encoding is told
 _UNDECODABLE = "backslashreplace"  # a stray byte stays visible, as \xe9
 _HEADER_SEARCH_ROWS = 50
@@ -31,7 +31,8 @@ def _encoding(sample: bytes) -> str:
     import chardet
 
     found = chardet.detect(sample, include_encodings=_ENCODINGS, max_bytes=_SAMPLE_BYTES)
-    return found["encoding"] or "utf-8"
+    encoding = found["encoding"] or "ascii"
+    return "utf-8" if encoding == "ascii" else encoding  # other letters may follow the sample
 
 
 def to_text(content: bytes) -> str:

@@ -8,15 +8,17 @@ import heapq
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
 
+from cochange.common.ancestry import in_parent_order
 from cochange.common.errors import CochangeError
 from cochange.common.notes import warn
-from cochange.git.repository import SHORTEST_HASH, resolve
+from cochange.git.repository import SHORTEST_HASH, resolve_from
 from cochange.git.snapshot import objects_of
 from cochange.history import History, Source
 
@@ -44,8 +46,9 @@ def graph_of(history: History) -> CommitGraph:
 class CommitGraph:
     """The parents of every commit. A History lists each commit after its parents.
 
-    Where a History lacks a parent, as after a selection of commits, the commit before stands in,
-    and ``is_exact`` is false.
+    After a selection, a commit's nearest kept ancestors stand in for a parent that is gone, and
+    ``is_exact`` is false. Only where a repository has no links at all, as in a log without parents,
+    does each commit follow the one before, and then ``is_guessed`` is true.
     """
 
     def __init__(self, history: History) -> None:
@@ -54,15 +57,19 @@ class CommitGraph:
         self._row_of = {name: row for row, name in enumerate(self.hashes)}
         self._sorted_hashes = sorted(self.hashes)
         self.parents: list[list[int]] = [[] for _ in self.hashes]
-        edges = history.parents.sort_values(["commit", "position"])
+        edges = in_parent_order(history.parents)
         for commit, parent in zip(edges["commit"].tolist(), edges["parent"].tolist(), strict=True):
             self.parents[commit].append(parent)
         expected = history.commits["parents"].to_numpy()
-        held = np.bincount(edges["commit"], minlength=len(expected))
-        gaps = [row for row in np.flatnonzero(held < expected).tolist() if row]
-        self.is_exact = not gaps
-        for row in gaps:
-            self.parents[row].append(row - 1)
+        held = np.bincount(edges["commit"][edges["position"] >= 0], minlength=len(expected))
+        self.is_exact = bool((held >= expected)[1:].all())
+        self.is_guessed = False
+        repositories = history.commits["repository"]
+        for name in set(repositories.unique()) - set(repositories.take(edges["commit"]).unique()):
+            for before, row in pairwise(np.flatnonzero(repositories == name).tolist()):
+                if expected[row]:
+                    self.parents[row].append(before)
+                    self.is_guessed = True
 
     def find(self, name: str) -> int | None:
         """The commit with this hash, or the only one whose hash starts with it."""
@@ -156,7 +163,9 @@ def commits_up_to(history: History, at: str) -> np.ndarray:
             day = pd.Timestamp(dt.date.fromisoformat(at), tz="UTC")
             return (commits["time"].dt.floor("D") <= day).to_numpy()
     if len(sources) == 1 and sources[0].location and Path(sources[0].location).is_dir():
-        return commits["hash"].isin(ancestors_in(sources[0], _resolved(sources[0], at))).to_numpy()
+        source = sources[0]
+        revision = resolve_from(source.location, at, head=source.revision, name=source.name)
+        return commits["hash"].isin(ancestors_in(source, revision)).to_numpy()
     graph = graph_of(history)
     row = graph.find(at)
     if row is None:
@@ -165,7 +174,7 @@ def commits_up_to(history: History, at: str) -> np.ndarray:
             "or a date such as 2021-01-24."
         )
     is_foreign = (commits["repository"] != commits["repository"].iloc[row]).to_numpy()
-    if is_foreign.any() or not graph.is_exact:
+    if is_foreign.any() or graph.is_guessed:
         warn(
             "This history does not hold every link between its commits, "
             f"so some are put before or after {at} by their order."
@@ -177,14 +186,3 @@ def ancestors_in(source: Source, revision: str) -> list[str]:
     """The hashes of a commit and its ancestors by git's word, which no selection has thinned."""
     with objects_of(source) as objects:
         return objects.run("rev-list", revision, "--").decode().split()
-
-
-def _resolved(source: Source, at: str) -> str:
-    # A linked worktree has its own HEAD, which the shared git folder does not know.
-    name = re.sub(r"^(?:HEAD|@)(?=$|[~^])", source.revision, at)
-    try:
-        return resolve(source.location, name)
-    except CochangeError:
-        raise CochangeError(
-            f"{source.name} has no revision {at!r}. Give a branch, a tag, a hash or a date."
-        ) from None

@@ -157,6 +157,19 @@ class Repository:
         return listing.read_bytes() if listing.is_file() else b""
 
 
+def resolve_from(folder: str | os.PathLike[str], rev: str, *, head: str, name: str) -> str:
+    """As `resolve`, in the source ``name``, whose HEAD is ``head``.
+
+    That is a linked worktree's own, which the git folder does not know, or the revision after a #.
+    """
+    try:
+        return resolve(folder, re.sub(r"^(?:HEAD|@)(?=$|[~^])", head, rev))
+    except CochangeError:
+        raise CochangeError(
+            f"{name} has no revision {rev!r}. Give a branch, a tag or a commit."
+        ) from None
+
+
 def resolve(folder: str | os.PathLike[str], rev: str) -> str:
     """The full hash of the commit that ``rev`` names."""
     with suppress(GitFailed):

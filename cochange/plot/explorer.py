@@ -20,6 +20,7 @@ from cochange.analysis.coupling.pairs import pairs
 from cochange.common.defaults import MAX_FILES, MIN_SHARED
 from cochange.common.notes import collected
 from cochange.common.output import write_text
+from cochange.common.pages.masking import Mask
 from cochange.common.pages.policy import POLICY
 from cochange.common.public import public
 from cochange.history import History, HistorySource, as_history
@@ -122,8 +123,10 @@ def explore(
         depth=balanced_depth(history),
         components=None,
     )
+    masked = Mask(history, addresses=False)(str(body))
     head = (
         f'<meta charset="utf-8"><meta http-equiv="Content-Security-Policy" content="{POLICY}">'
         "<title>Coupling</title>"
     )
-    return Explorer(f'<!doctype html><html lang="en"><head>{head}</head><body>{body}</body></html>')
+    page = f'<!doctype html><html lang="en"><head>{head}</head><body>{masked}</body></html>'
+    return Explorer(page)

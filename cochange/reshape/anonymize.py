@@ -12,8 +12,15 @@ from cochange.classify.kinds import kinds_with_reasons
 from cochange.classify.settings import FILE_NAME, Layer, settings_of
 from cochange.common.schemas import make_table
 from cochange.common.wording import counted
-from cochange.history import TABLES, History, HistorySource, Provenance, Source, as_history
-from cochange.mining.identity.people import rename_authors
+from cochange.history import (
+    TABLES,
+    History,
+    HistorySource,
+    Provenance,
+    Source,
+    as_history,
+    people_by_arrival,
+)
 from cochange.reshape.imports import with_imports
 
 SHARED_COLUMNS = {
@@ -69,16 +76,19 @@ def anonymize(history: HistorySource) -> History:
     """
     history = with_imports(as_history(history))
     history = replace(history, verdicts=_verdicts(history))
-    history = rename_authors(history, _pseudonyms(history))
+    history = _under_pseudonyms(history)
     tables = {name: _shared_table(history, name) for name in TABLES}
     return History(**tables, provenance=_shared_provenance(history))
 
 
-def _pseudonyms(history: History) -> dict[str, str]:
-    """They sort as the names do, since analyses break ties by name."""
-    people = sorted({*history.commits["author"], *history.credits["author"]})
-    pseudonyms = sorted(f"Author {number}" for number in range(1, len(people) + 1))
-    return dict(zip(people, pseudonyms, strict=True))
+def _under_pseudonyms(history: History) -> History:
+    people = people_by_arrival(history)
+    pseudonyms = {person: f"Author {number}" for number, person in enumerate(people, 1)}
+
+    def renamed(table: pd.DataFrame) -> pd.DataFrame:
+        return table.assign(author=table["author"].map(pseudonyms).astype("str"))
+
+    return replace(history, commits=renamed(history.commits), credits=renamed(history.credits))
 
 
 def _shared_origin(origin: str) -> str:

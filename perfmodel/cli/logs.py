@@ -107,7 +107,7 @@ def _print_judgement(
 
     table = pm.read_calls(logs)
     roof = pm.fit_roofline(table, machine=machine, resamples=0)
-    losses, verdict, *_, recurs = judge(table, roof, phase=phase, module=module, by=by)
+    losses, verdict, recurs = judge(table, roof, phase=phase, module=module, by=by)
     for sentence in (verdict.coverage(), verdict.loss(), verdict.yardstick):
         if sentence:
             _print_prose(sentence)
@@ -169,7 +169,7 @@ def compare(
     """
     from perfmodel.compare.runs import files_named
     from perfmodel.profiles.compare import compare_profiles
-    from perfmodel.profiles.reading import is_profile, read_profile
+    from perfmodel.profiles.reading import is_profile
 
     old_runs, new_runs = files_named(before), files_named(after)
     are_profiles = [is_profile(run) for run in (*old_runs, *new_runs)]
@@ -178,5 +178,4 @@ def compare(
         return
     if are_profiles != [True, True]:
         raise CochangeError("Give one profile on each side, or only logs on both.")
-    old, new = (read_profile(runs[0], rate=rate) for runs in (old_runs, new_runs))
-    output.show(compare_profiles(old, new, threshold=threshold))
+    output.show(compare_profiles(old_runs[0], new_runs[0], threshold=threshold, rate=rate))

@@ -63,6 +63,7 @@ class _Side:
         return text if self.runs == 1 else f"{text} (the mean of {self.runs} runs)"
 
 
+@public
 def compare_calls(
     before: Source | Sequence[Source], after: Source | Sequence[Source], *, threshold: float = 0.05
 ) -> pd.DataFrame:

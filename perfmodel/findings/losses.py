@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from cochange.common.errors import CochangeError
-from cochange.common.notes import note, overheard, texts_of
+from cochange.common.notes import note
 from cochange.common.public import public
 from perfmodel.findings.cuts import CUTS, chosen_calls, cut_in_words, require_names
 from perfmodel.findings.explaining import NO_CLAIM, ONE_OFF_CAUSES, Explanation, explain
@@ -37,11 +37,10 @@ Cut = Literal["phase", "module"]
 
 
 class Judgement(NamedTuple):
-    """The findings, the verdict that heads them, and the other notes on them."""
+    """The findings, and the verdict that heads them."""
 
     losses: pd.DataFrame
     verdict: Verdict
-    notes: tuple[str, ...]
     recurs: np.ndarray  # by call: whether it is counted, and not paid for only once
 
 
@@ -103,7 +102,7 @@ def find_losses(
         raise CochangeError("Give roof or machine, not both. fit_roofline takes a machine too.")
     calls = read_calls(calls)
     roof = roof or fit_roofline(calls, machine=machine, resamples=0)
-    losses, verdict, *_ = judge(calls, roof, phase=phase, module=module, by=by)
+    losses, verdict, _ = judge(calls, roof, phase=phase, module=module, by=by)
     losses.attrs["judged_share"] = verdict.judged_share
     note(*verdict.sentences(), first=True)
     return losses
@@ -127,16 +126,14 @@ def judge(
     essentials = calls[["operator", "kind", "flops", "bytes", "seconds"]].assign(
         seconds_lost=explanation.lost, one_off=explanation.workload.one_off
     )
-    with overheard() as of_the_cut:
-        if not chosen.all():
-            essentials = essentials[chosen]
-            note(f"Only {cut_in_words(phase=phase, module=module)} is counted.")
-        if by is not None or not chosen.all():
-            note("A finding's evidence describes its calls in the whole log.")
-    notes = (*roof.notes, *texts_of(of_the_cut))
+    if not chosen.all():
+        essentials = essentials[chosen]
+        note(f"Only {cut_in_words(phase=phase, module=module)} is counted.")
+    if by is not None or not chosen.all():
+        note("A finding's evidence describes its calls in the whole log.")
     table = _findings_table(calls, explanation, chosen, by)
     verdict = verdict_of(essentials, roof, explanation.rated)
-    return Judgement(table, verdict, notes, recurs=chosen & ~explanation.workload.one_off)
+    return Judgement(table, verdict, recurs=chosen & ~explanation.workload.one_off)
 
 
 def _sums_by(keys: pd.DataFrame, lost: np.ndarray) -> pd.DataFrame:

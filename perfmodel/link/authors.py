@@ -10,14 +10,14 @@ commits, such as reformatting, give no credit.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
 import pandas as pd
 
 import cochange as cc
 from cochange import History
 from cochange.common.notes import collected, note
 from cochange.common.wording import counted, listing
+from cochange.history import by_arrival
+from perfmodel.experts import first_experts
 
 MAX_BLAMED_FILES = 40
 """Only this many files are blamed. Blame takes up to seconds a file."""
@@ -57,7 +57,9 @@ def credits_of(places: pd.DataFrame, history: History) -> pd.DataFrame:
     return credits.assign(is_coauthor=credits["is_coauthor"].eq(True)).astype(_CREDIT)
 
 
-def people_of(credits: pd.DataFrame, groups: pd.Series, weights: pd.Series) -> pd.DataFrame:
+def people_of(
+    credits: pd.DataFrame, groups: pd.Series, weights: pd.Series, history: History
+) -> pd.DataFrame:
     """owner, owner_share, owner_active, ask and authors_left for each group of places.
 
     ``groups`` and ``weights`` are indexed by place.
@@ -68,11 +70,11 @@ def people_of(credits: pd.DataFrame, groups: pd.Series, weights: pd.Series) -> p
     narrowest = credits.groupby("place")["circle"].transform("min")
     is_own = (credits["circle"] == narrowest) & (credits["circle"] != _EXPERT)
 
-    wrote = _ranked(credits[is_own].assign(circle=LINE))
+    wrote = _ranked(credits[is_own].assign(circle=LINE), history)
     first = wrote.drop_duplicates("group").set_index("group")
     whole = credits[is_own].drop_duplicates("place").groupby("group")["weight"].sum()
     nearest = credits.assign(circle=credits["circle"].mask(is_own, LINE))
-    to_ask = _ranked(nearest[credits["active"] & (credits["circle"] != _FILE)])
+    to_ask = _ranked(nearest[credits["active"] & (credits["circle"] != _FILE)], history)
     return pd.DataFrame(
         {
             "owner": first["author"],
@@ -84,19 +86,13 @@ def people_of(credits: pd.DataFrame, groups: pd.Series, weights: pd.Series) -> p
     )
 
 
-def first_experts(history: History, paths: Iterable[str]) -> pd.Series:
-    """For each file that an active person has edited, the one who knows it best."""
-    with collected():  # a file that nobody knows needs no note
-        experts = cc.experts(cc.select(history, paths=paths), top=0)
-    has_edited = experts["last_commit"].notna()
-    return experts[experts["active"] & has_edited].groupby("path")["author"].first()
-
-
-def _ranked(credits: pd.DataFrame) -> pd.DataFrame:
+def _ranked(credits: pd.DataFrame, history: History) -> pd.DataFrame:
     people = credits.groupby(["group", "circle", "author", "active"], as_index=False)
     sums = people.agg(credit=("credit", "sum"), is_coauthor=("is_coauthor", "all"))
     order = ["circle", "credit", "is_coauthor", "author"]
-    return sums.sort_values(order, ascending=[name != "credit" for name in order])
+    return sums.sort_values(
+        order, ascending=[name != "credit" for name in order], key=by_arrival(history)
+    )
 
 
 def _file_authors(history: History, paths: set[str]) -> pd.DataFrame:

@@ -28,8 +28,8 @@ def with_function_owners(table: pd.DataFrame, history: History) -> pd.DataFrame:
     places = pd.DataFrame(rows, columns=["row", "name", "path", "line", "first_line", "last_line"])
     lengths = places["last_line"] - places["first_line"] + 1
     credits = credits_of(places, history)
-    wrote = people_of(credits[credits["circle"] == FUNCTION], places["row"], lengths)
-    ask = people_of(credits, places["row"], lengths)["ask"]
+    wrote = people_of(credits[credits["circle"] == FUNCTION], places["row"], lengths, history)
+    ask = people_of(credits, places["row"], lengths, history)["ask"]
     names = places.groupby("row")["name"].first().reindex(table.index, fill_value="")
     return table.assign(
         function=table["function"].mask(table["function"] == "", names),

@@ -90,7 +90,7 @@ def _with_people(table: pd.DataFrame, history: History) -> pd.DataFrame:
     credits = credits_of(places, history)
     rows, equally = places.index.to_series(), pd.Series(1.0, places.index)
     of_lines = credits[credits["circle"] == LINE]
-    wrote = people_of(of_lines, rows, equally)
+    wrote = people_of(of_lines, rows, equally, history)
     unowned = places[~places.index.isin(wrote.index)].dropna(subset="line")
     if history.has_contents and len(unowned):
         lines = counted(len(unowned.drop_duplicates(["path", "line"])), "line")
@@ -98,7 +98,7 @@ def _with_people(table: pd.DataFrame, history: History) -> pd.DataFrame:
     return table.join(wrote[["owner", "owner_active"]]).assign(
         function=places.get("function"),
         commit=of_lines.groupby("place")["hash"].first(),
-        ask=people_of(credits, rows, equally)["ask"],
+        ask=people_of(credits, rows, equally, history)["ask"],
     )
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal, TypeAlias
@@ -24,7 +25,7 @@ from perfmodel.link.functions import with_function_owners
 from perfmodel.link.lines import link_lines
 from perfmodel.link.people import file_facts
 from perfmodel.link.ranking import by_file, by_person
-from perfmodel.link.revisions import code_that_ran, other_revision_notes
+from perfmodel.link.revisions import code_that_ran, note_other_revisions
 from perfmodel.link.sources.maps import SUFFIX, MapSource, OperatorMap, read_map
 from perfmodel.link.sources.search import map_operators
 from perfmodel.link.tables import LINKS, RECURRING, UNMAPPED
@@ -139,7 +140,8 @@ def link_owners(
             f"Give the repository itself, or a map file with {option('map')}."
         )
     links = link_assessed(assessed, history, operator_map, profile=profile)
-    note(*other_revision_notes(calls, history), _one_off_note(links))
+    note_other_revisions(calls, history)
+    note(_one_off_note(links))
     if by == "operator":
         return links
     return by_file(links) if by == "file" else by_person(links)
@@ -154,7 +156,7 @@ def calls_or_costs(source: CallsOrGraph, machine: Machine | None) -> pd.DataFram
     try:
         return read_calls(source)
     except CochangeError as not_a_log:
-        names = source if isinstance(source, list | tuple) else [source]
+        names = [source] if isinstance(source, str | os.PathLike) else list(source)
         if len(names) != 1:
             raise
         try:

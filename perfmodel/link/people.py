@@ -13,7 +13,7 @@ from cochange.common.notes import collected, pass_on
 from cochange.common.pair_tables import both_ways
 from cochange.common.schemas import make_table
 from cochange.history import HistorySource, as_history
-from perfmodel.link.authors import first_experts
+from perfmodel.experts import first_experts
 from perfmodel.link.tables import FILE_FACTS
 
 MIN_CONFIDENCE = 0.25

@@ -48,21 +48,19 @@ def at_logged_revisions(
     return chosen
 
 
-def other_revision_notes(calls: pd.DataFrame, history: History) -> list[str]:
-    """A note for each repository that is a logged library at another commit than the log's."""
+def note_other_revisions(calls: pd.DataFrame, history: History) -> None:
+    """Note each repository that is a logged library at another commit than the log's."""
     logged = _logged(calls)
     libraries = libraries_of(history, set(history.files["path"])) if logged else {}
-    notes = []
     for source in history.provenance.sources:
         revision = logged.get(libraries.get(source.prefix, ""), "")
         if _HASH.fullmatch(revision) and not source.revision.startswith(revision):
             wanted = revision[:_SHOWN_DIGITS]
-            notes.append(
+            note(
                 f"The log was made with commit {wanted}, but {source.name} is read at "
                 f"{source.revision[:_SHOWN_DIGITS]}, so its code may differ. "
                 f"If the clone has that commit, give it as REPO#{wanted}."
             )
-    return notes
 
 
 def _logged(calls: pd.DataFrame) -> dict[str, str]:

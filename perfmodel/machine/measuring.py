@@ -166,7 +166,7 @@ def noise_notes(rows: Sequence[Row], cores: int) -> list[str]:
     spread = table["spread"].quantile(0.75)
     if spread > NOISY_SPREAD:
         notes.append(
-            "This machine is too noisy to trust: a quarter of the measurements spread by "
+            "The measured machine was too noisy to trust: a quarter of the measurements spread by "
             f"{spread:.0%} or more. The roofs are the best moments, and predictions will be rough. "
             "Stop other work and measure again."
         )

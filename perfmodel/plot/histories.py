@@ -233,7 +233,7 @@ def gemm_path(
     environment, dtype
         Which to draw. By default, those with the most measurements.
     machine
-        The measured machine's profile, for its roofs. Without it, the best rates of all commits
+        The measured machine, for its roofs. Without it, the best rates of all commits
         are drawn dashed, as lower bounds.
     ax
         The Axes to draw in.

@@ -62,7 +62,7 @@ def roofs(
     Parameters
     ----------
     machine
-        A profile, or its file.
+        A Machine, or its file.
     timings
         A table from `replay_calls`, which adds our kernels and NumPy. Logged times are another
         machine's, and are not drawn. Timings that were measured elsewhere say so in the legend.
@@ -86,8 +86,8 @@ def roofs(
     peak = machine.peak_flops(dtype)
     if peak is None or not isinstance(dtype, str):
         raise CochangeError(
-            f"This profile has no peak for {dtype}. Choose 'float32' or 'float64', or, in a "
-            "profile that measured them, 'bfloat16', 'float16' or 'int8'."
+            f"This machine has no peak for {dtype}. Choose 'float32' or 'float64', or, on a "
+            "machine that measured them, 'bfloat16', 'float16' or 'int8'."
         )
     intensities = pd.Series([], dtype=float)
     if timings is not None:

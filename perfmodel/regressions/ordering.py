@@ -149,7 +149,7 @@ def _lines_in_graph(results: pd.DataFrame, graph: CommitGraph) -> dict[str, list
     if beside:
         commits_beside = counted(len(beside), "measured commit")
         note(f"Left out: {commits_beside} on branches beside the measured line.")
-    if not graph.is_exact:
+    if graph.is_guessed:
         note("This history lacks some links between commits, so ranges there follow their order.")
     return lines
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from cochange import History
-from cochange.common.notes import collected, note, warn
+from cochange.common.notes import collected, warn
 from cochange.common.wording import option
 from perfmodel.findings import explain_calls
 from perfmodel.findings.cuts import chosen_calls
@@ -18,7 +18,7 @@ from perfmodel.findings.verdict import Verdict
 from perfmodel.link.attribution import ROW, attribute
 from perfmodel.link.owners import default_map, link_assessed
 from perfmodel.link.ranking import by_file
-from perfmodel.link.revisions import other_revision_notes
+from perfmodel.link.revisions import note_other_revisions
 from perfmodel.link.sources.maps import OperatorMap
 from perfmodel.link.tables import RECURRING, UNMAPPED
 from perfmodel.machine import Machine
@@ -199,11 +199,10 @@ def examine(
     """Assess the calls, and link them to code as far as the History and the map allow."""
     chosen = chosen_calls(calls, phase=phase, module=module)
     roofline = fit_roofline(calls, machine=machine)
-    losses, verdict, judged_notes, _ = judge(calls, roofline, phase=phase, module=module)
+    losses, verdict, _ = judge(calls, roofline, phase=phase, module=module)
     explained = explain_calls(calls, roofline)[chosen]
     assessed = explained.assign(seconds_lost=explained["seconds_lost"].mask(explained["one_off"]))
     calls = calls[chosen]
-    note(*judged_notes)
 
     if operator_map is None and history is not None:
         operator_map = default_map(calls, history)
@@ -212,7 +211,7 @@ def examine(
         links = link_assessed(explained, history, operator_map, profile=profile)
         code = LinkedCode(map=operator_map, profile=profile, links=links)
     if history is not None:
-        note(*other_revision_notes(calls, history))
+        note_other_revisions(calls, history)
     advice = _advice_on_missing_input(history, operator_map)
     if advice:
         warn(advice)

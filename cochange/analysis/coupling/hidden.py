@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import posixpath
 import re
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,10 +14,6 @@ from cochange.analysis.coupling.pairs import pairs
 from cochange.analysis.incidence import emptied, incidence
 from cochange.classify.roles import roles
 from cochange.code.imports import (
-    CALL,
-    IMPORT,
-    READ,
-    Imports,
     import_graph,
     language_of,
 )
@@ -26,9 +21,8 @@ from cochange.common.defaults import ALPHA, MAX_FILES, MIN_SHARED
 from cochange.common.notes import note
 from cochange.common.pair_tables import path_pairs
 from cochange.common.public import public
-from cochange.common.schemas import make_table
 from cochange.common.wording import counted
-from cochange.history import IMPORTS, History, HistorySource, as_history
+from cochange.history import History, HistorySource, as_history
 
 LABELS = (
     "hidden",
@@ -155,19 +149,6 @@ class _Explainer:
             for step in self._imports.of(start)
             if goal in self._imports.of(step) or _is_header_of(step, goal)
         ]
-
-
-def with_imports(history: History) -> History:
-    """The History with its import graph in ``imports``, so that `hidden` works on a saved copy."""
-    if not history.has_contents:
-        return history
-    graph = Imports(history)
-    rows = []
-    for path in graph.readable:
-        rows.append((path, "", READ))
-        rows += [(path, target, IMPORT) for target in sorted(graph.of(path))]
-        rows += [(path, callee, CALL) for callee in sorted(graph.callees(path))]
-    return replace(history, imports=make_table(IMPORTS, pd.DataFrame(rows, columns=list(IMPORTS))))
 
 
 def can_label(history: History) -> bool:

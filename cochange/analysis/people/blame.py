@@ -18,7 +18,7 @@ from cochange.common.public import public
 from cochange.common.schemas import make_table
 from cochange.common.wording import counted
 from cochange.git.blame import last_commits, surviving_lines
-from cochange.history import History, HistorySource, as_history
+from cochange.history import History, HistorySource, as_history, by_arrival
 
 BLAME = {"path": "str", "author": "str", "lines": "int64", "share": "float64", "active": "boolean"}
 
@@ -100,7 +100,9 @@ def blame(
     table["share"] = table["lines"] / table.groupby("path")["lines"].transform("sum")
     active = is_active(history, table["author"], active_days).astype("boolean")
     table["active"] = active.where(table["author"].notna())
-    table = table.sort_values(["path", "lines", "author"], ascending=[True, False, True])
+    table = table.sort_values(
+        ["path", "lines", "author"], ascending=[True, False, True], key=by_arrival(history)
+    )
     result = make_table(BLAME, table)
     if unread := len(pasts) - len(found):
         note(f"Cannot blame {counted(unread, 'file')}: the clone lacks versions.")

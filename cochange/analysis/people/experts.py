@@ -25,7 +25,7 @@ from cochange.common.notes import note
 from cochange.common.public import public
 from cochange.common.schemas import make_table
 from cochange.common.wording import counted
-from cochange.history import TIME, History, HistorySource, as_history
+from cochange.history import TIME, History, HistorySource, as_history, by_arrival
 
 EXPERTS = {
     "path": "str",
@@ -97,9 +97,11 @@ def _folder_shares(history: History, work: pd.DataFrame) -> pd.DataFrame:
     return table.drop(columns="weight")
 
 
-def _neighbours(paths: list[str], shares: pd.DataFrame) -> pd.DataFrame:
+def _neighbours(history: History, paths: list[str], shares: pd.DataFrame) -> pd.DataFrame:
     """For each path, the main active people of the nearest folder above it that has any."""
-    present = shares[shares["active"]].sort_values("folder_share", ascending=False, kind="stable")
+    present = shares[shares["active"]].sort_values(
+        ["folder_share", "author"], ascending=[False, True], key=by_arrival(history)
+    )
     staffed = set(present["folder"].tolist())
     nearest = []
     for path in paths:
@@ -123,7 +125,7 @@ def rank_experts(history: History, paths: Paths | None, active_days: int) -> pd.
     editors = editors.merge(shares.drop(columns="active"), on=["folder", "author"], how="left")
     looked_after = set(editors["path"][editors["active"]].tolist())
     orphans = [path for path in targets["path"].unique().tolist() if path not in looked_after]
-    table = pd.concat([editors, _neighbours(orphans, shares)], ignore_index=True)
+    table = pd.concat([editors, _neighbours(history, orphans, shares)], ignore_index=True)
 
     knowledge = table["knowledge"] + _FOLDER_WEIGHT * table["folder_share"].fillna(0)
     presence = _presence(history).reindex(table["author"]).to_numpy()
@@ -132,7 +134,9 @@ def rank_experts(history: History, paths: Paths | None, active_days: int) -> pd.
     counts = table["standing"].where(table["active"] | ~someone_is_active, 0)
     table["score"] = (counts / counts.groupby(table["path"]).transform("sum")).fillna(0)
     return table.sort_values(
-        ["path", "active", "standing", "author"], ascending=[True, False, False, True]
+        ["path", "active", "standing", "author"],
+        ascending=[True, False, False, True],
+        key=by_arrival(history),
     )
 
 

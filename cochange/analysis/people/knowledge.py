@@ -15,7 +15,7 @@ from cochange.common.defaults import ACTIVE_DAYS
 from cochange.common.errors import CochangeError
 from cochange.common.public import public
 from cochange.common.wording import worded
-from cochange.history import History, HistorySource, as_history
+from cochange.history import History, HistorySource, as_history, by_arrival
 from cochange.mining.identity.people import find_person
 
 MINOR_SHARE = 0.05
@@ -162,7 +162,9 @@ def truck_factor(history: HistorySource) -> pd.DataFrame:
     authored = _authors(history, rows["file"])
     people = authored.groupby("author", as_index=False).agg(files=("file", "size"))
     people["active"] = is_active(history, people["author"], ACTIVE_DAYS)
-    people = people.sort_values(["files", "author"], ascending=[False, True], ignore_index=True)
+    people = people.sort_values(
+        ["files", "author"], ascending=[False, True], key=by_arrival(history), ignore_index=True
+    )
     lost = _files_lost_with_each(people["author"], authored)
     left = lost.sum() - np.cumsum(lost)
     people.insert(2, "files_left", left / max(total, 1))

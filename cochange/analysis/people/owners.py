@@ -13,7 +13,7 @@ from cochange.common.errors import require_at_least
 from cochange.common.notes import note
 from cochange.common.public import public
 from cochange.common.wording import counted
-from cochange.history import History, HistorySource, as_history, last_time
+from cochange.history import History, HistorySource, as_history, by_arrival, last_time
 
 _known: WeakKeyDictionary[History, dict[int, pd.DataFrame]] = WeakKeyDictionary()
 
@@ -59,7 +59,10 @@ def _contributions(history: History, max_files: int) -> pd.DataFrame:
     table["share"] = table["credit"] / table.groupby("file")["credit"].transform("sum")
     table["rank"] = table["credit"].round(9)  # thirds must not break a tie by their last bit
     table = table.sort_values(
-        ["file", "rank", "added", "author"], ascending=[True, False, False, True], ignore_index=True
+        ["file", "rank", "added", "author"],
+        ascending=[True, False, False, True],
+        ignore_index=True,
+        key=by_arrival(history),
     )
     return table.drop(columns="rank")
 

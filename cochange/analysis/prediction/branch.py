@@ -33,7 +33,7 @@ from cochange.git.pending import Pending, is_unborn, pending_changes
 from cochange.git.repository import GitFailed, decode
 from cochange.git.snapshot import MAX_SOURCE_BYTES, objects_of, read_blobs
 from cochange.git.worktree import current_user
-from cochange.history import History, subset
+from cochange.history import History, by_arrival, subset
 from cochange.loading import mine
 from cochange.reshape.selection import path_mask, select
 
@@ -231,5 +231,7 @@ def _reviewers(history: History, pending: Pending, *, top: int) -> pd.DataFrame:
             "reason": best["path"] + ": " + best["reason"],
         }
     )
-    table = table.reset_index().sort_values(["score", "author"], ascending=[False, True])
+    table = table.reset_index().sort_values(
+        ["score", "author"], ascending=[False, True], key=by_arrival(history)
+    )
     return make_table(REVIEWERS, table.head(top))

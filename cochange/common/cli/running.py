@@ -16,7 +16,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 from cochange.common.errors import CochangeError, require_at_least
 from cochange.common.escaping import printable
-from cochange.common.notes import Listener, Note, listening, note, notes_of
+from cochange.common.notes import Listener, Note, listening
 from cochange.common.process import other_core
 from cochange.common.sources import one_run, split_source
 from cochange.common.tables import Format, table_in_pieces, write_table
@@ -70,8 +70,7 @@ class Output:
         return self.output is None and self.format in (None, "table")
 
     def show(self, table: pd.DataFrame, *, default: Format = "table") -> None:
-        """Print or write the table, and its notes."""
-        note(*notes_of(table))
+        """Print or write the table."""
         if self.top is not None:
             table = table.head(self.top)
         if self.output is None:

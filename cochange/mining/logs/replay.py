@@ -190,7 +190,7 @@ class Replay:
         if self._edited_after_moving:
             note(
                 f"The log uses the old name of {counted(len(self._edited_after_moving), 'file')} "
-                "after a rename. Write it with --summary, which tells renames from copies."
+                "after a rename. Write it with git log --summary, which tells renames from copies."
             )
 
 

@@ -16,7 +16,7 @@ from cochange.common.pages.figures import Figure
 from cochange.common.pages.findings import Finding, Part, listed
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import COUNT, PERCENT, TEXT, TWO_DECIMALS, Column, Table
-from cochange.history import History
+from cochange.history import History, by_arrival
 from cochange.plot.explorer_data import people_to_ask
 from cochange.reporting.columns import ASK, COMMITS, FILE, OWNER, file_link
 from cochange.reporting.subject import Review
@@ -178,7 +178,8 @@ def _main_recent_authors(history: History, paths: pd.Series) -> pd.DataFrame:
     credited = rows.merge(history.credits, on="commit")
     table = credited.groupby(["path", "author"], as_index=False)["share"].sum()
     table["share"] /= commits.reindex(table["path"]).to_numpy()
-    return table.sort_values("share", ascending=False, kind="stable").drop_duplicates("path")
+    table = table.sort_values(["share", "author"], ascending=[False, True], key=by_arrival(history))
+    return table.drop_duplicates("path")
 
 
 def _rests_on_one(hottest: pd.DataFrame) -> list[Finding]:

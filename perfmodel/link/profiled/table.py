@@ -188,11 +188,11 @@ class LinkedProfile:
 
         Frames count by their own time, or by their total time in a group that has none.
         """
-        if self._credits is None:
+        if self._credits is None or self._history is None:
             return pd.DataFrame(columns=["owner"])
         own, total = self.frames["own"], self.frames["total"]
         weights = own.where(own.groupby(groups).transform("sum") > 0, total)
-        return people_of(self._credits, pd.Series(groups, own.index), weights)
+        return people_of(self._credits, pd.Series(groups, own.index), weights, self._history)
 
     def _times(self, groups: np.ndarray) -> pd.DataFrame:
         sums = self.profile.sums(groups, payers=self._payers)

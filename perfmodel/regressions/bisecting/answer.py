@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from cochange.common.notes import note
 from cochange.common.public import public
 from cochange.common.schemas import make_table
 from cochange.common.wording import counted, option
-from cochange.git.repository import Repository, borrow, resolve
+from cochange.git.repository import Repository, borrow, resolve_from
 from cochange.history import HistorySource, as_history
 from perfmodel.regressions.bisecting.revisions import Revisions
 from perfmodel.regressions.bisecting.search import Outcome, Search
@@ -156,20 +155,12 @@ def _as_text(command: Command) -> Command:
     return command if isinstance(command, str) else [str(word) for word in command]
 
 
-def _resolved(repository: Repository, name: str) -> str:
-    # HEAD is the source's revision: that of a linked worktree, or the one after a #.
-    anchored = re.sub(r"^(?:HEAD|@)(?=$|[~^])", repository.revision, name)
-    try:
-        return resolve(repository.folder, anchored)
-    except CochangeError:
-        raise CochangeError(
-            f"{repository.name} has no revision {name!r}. Give a branch, a tag or a commit."
-        ) from None
-
-
 def _ends(repository: Repository, revisions: Revisions, good: str, bad: str) -> tuple[str, str]:
     """The hashes between which to search."""
-    old, new = _resolved(repository, good), _resolved(repository, bad)
+    old, new = (
+        resolve_from(repository.folder, end, head=repository.revision, name=repository.name)
+        for end in (good, bad)
+    )
     if old == new:
         raise CochangeError(f"{good} and {bad} are the same commit. Give an earlier one as good.")
     fork = revisions.fork_point(old, new)

@@ -16,6 +16,7 @@ from cochange.common.public import public
 from cochange.common.schemas import make_table
 from cochange.common.wording import counted
 from cochange.history import HistorySource, as_history
+from perfmodel.experts import first_experts
 from perfmodel.regressions.causes import CODE
 from perfmodel.regressions.gate import EVENT_COLUMNS
 from perfmodel.regressions.inputs import ResultsSource, as_steps, as_table
@@ -235,5 +236,6 @@ def _who_to_ask(history: cc.History, files: pd.Series) -> pd.Series:
     asked = paths.dropna().unique().tolist()
     if not asked:
         return pd.Series(None, files.index, dtype="str")
-    experts = cc.experts(cc.configure(history), asked, top=1)  # without bots and skipped commits
-    return paths.map(dict(zip(experts["path"], experts["author"], strict=True)))
+    return paths.map(
+        first_experts(cc.configure(history), asked)
+    )  # without bots and skipped commits

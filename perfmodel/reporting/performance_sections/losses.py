@@ -11,6 +11,7 @@ from cochange.common.pages.figures import Figure
 from cochange.common.pages.findings import Finding
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import TEXT, Column, Form, Table
+from cochange.common.wording import worded
 from perfmodel import plot
 from perfmodel.findings.options import Option, options_worth_trying
 from perfmodel.reporting.look import CALLS, FINDING_ANCHOR, LOST, AnchoredFinding
@@ -29,7 +30,7 @@ _TEMPLATE = """\
 {% if options %}
 <h3>What a change could save</h3>
 <p>These are alternatives, which add up neither with each other nor with the losses. \
-<code>perfmodel replay --savings</code> measures them.</p>
+<code>{{ measurer }}</code> measures them.</p>
 <ul class="notes">
 {% for option in options %}<li><b>{{ option.title }}.</b> {{ option.evidence }}</li>{% endfor %}
 </ul>
@@ -103,7 +104,8 @@ class Losses(Section[Performance]):
             name: Table(name, rows, _COLUMNS, saved=False, link_to="findings")
             for name, rows in views.items()
         }
-        return {"options": self.options, **tables}
+        measurer = worded(command="perfmodel replay --savings", python="perfmodel.replay_savings")
+        return {"options": self.options, "measurer": measurer, **tables}
 
 
 def _draw(losses: pd.DataFrame) -> Axes:

@@ -18,6 +18,7 @@ from cochange.common.textfiles import mixed_text, read_text, to_text
         ("https://ada:a/b#c@host/a#v1", "https://host/a#v1"),
         ("ssh://git:secret@host/a", "ssh://git@host/a"),
         ("https://host:8443/a#pkg@1.0", "https://host:8443/a#pkg@1.0"),
+        ("https://host/a.git?private_token=s3cret#v1", "https://host/a.git#v1"),
         ("git@host:a/b.git", "git@host:a/b.git"),
     ],
 )
@@ -60,3 +61,9 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, encoding, pack):
 def test_a_short_name_reads_right(name):
     assert to_text(name.encode("cp1252")) == to_text(name.encode()) == name
     assert mixed_text(f"{name}\n".encode() + name.encode("cp1252")) == f"{name}\n{name}"
+
+
+def test_a_long_plain_start_means_utf_8(tmp_path):
+    path = tmp_path / "long.log"
+    path.write_bytes(("a plain line\n" * 500_000 + "café µs").encode())
+    assert read_text(path).endswith("café µs")

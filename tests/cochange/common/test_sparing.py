@@ -42,7 +42,8 @@ def inputs(repo, tmp_path, monkeypatch):
         "cochange pairs repo --components parts.csv -o parts.csv",
         "cochange pairs repo --config my.toml -o my.toml",
         "cochange report repo --aliases who.md --format markdown -o who.md",
-        "perfmodel link example:zendnn --map example:zendnn --repo zendnn.cochange -o zendnn.cochange",
+        "perfmodel link example:zendnn --map example:zendnn "
+        "--repo zendnn.cochange -o zendnn.cochange",
         "perfmodel regressions res -o res/base.csv",
     ],
 )

@@ -1,7 +1,8 @@
+import numpy as np
 import pytest
 
 import cochange as cc
-from cochange.git.graph import commits_up_to
+from cochange.git.graph import commits_up_to, graph_of
 from cochange.history import subset
 
 
@@ -33,7 +34,22 @@ def test_a_saved_history_has_the_ancestors_that_git_lists(merged, tmp_path):
 def test_a_commit_that_was_left_out_does_not_cut_the_past_off(merged, tmp_path):
     history = cc.mine(merged)
     cc.save(subset(history, commits=history.commits["author"] != "Bo Brown"), tmp_path / "saved")
-    with pytest.warns(cc.CochangeWarning, match="by their order"):
-        assert (
-            commits_up_to(cc.mine(tmp_path / "saved"), merged.git("rev-parse", "side")).sum() == 2
-        )
+    assert commits_up_to(cc.mine(tmp_path / "saved"), merged.git("rev-parse", "side")).sum() == 2
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_selection_keeps_who_leads_to_whom(seed):
+    history = cc.mine("example:flexflow")
+    whole, random = graph_of(history), np.random.default_rng(seed)
+    for share in (0.7, 0.2):
+        history = subset(history, commits=random.random(len(history.commits)) < share)
+        graph = graph_of(history)
+        assert not graph.is_exact and not graph.is_guessed
+        for row in range(0, len(graph.hashes), 7):
+            ancestors = whole.ancestors(whole.require(graph.hashes[row]))
+            assert graph.ancestors(row) == ancestors & set(graph.hashes)
+
+
+def test_no_link_is_invented_where_a_history_was_cut():
+    history = cc.mine("example:numpy-bench")
+    assert sum(map(len, graph_of(history).parents)) == len(history.parents)

@@ -175,3 +175,21 @@ def test_format_version_4_opens_whole():
     assert cc.commits(history)["kind"].tolist() == ["formatting", "change"]
     assert cc.files(history)["role"].tolist() == ["code", "other", "vendored"]
     assert ["app.py", "lib.py", "import"] in history.imports.values.tolist()
+
+
+def test_pseudonyms_and_ties_go_by_arrival_and_not_by_name(repo):
+    people = [f"{name} Doe <{name}@example.org>" for name in ("Zoe", "Ada", "Max")]
+    repo.commit("other.py", author=people[0])
+    for person in people[1:] + people[:1]:
+        repo.commit("a.py", author=person)
+    shared = cc.anonymize(repo)
+    assert shared.commits["author"].tolist() == ["Author 1", "Author 2", "Author 3", "Author 1"]
+    names = {"Author 1": "Zoe Doe", "Author 2": "Ada Doe", "Author 3": "Max Doe"}
+    assert cc.owners(shared)["author"].map(names).tolist() == cc.owners(repo)["author"].tolist()
+
+
+def test_the_map_holds_no_address(repo):
+    for _ in range(6):
+        repo.commit("a.py", "b.py", message="As grace@example.org asked")
+    page = cc.explore(repo).html
+    assert "As address-" in page and "grace@" not in page

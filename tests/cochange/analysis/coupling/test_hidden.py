@@ -2,8 +2,9 @@ import pytest
 from repos import Repo
 
 import cochange as cc
-from cochange.analysis.coupling.hidden import explain_pairs, label_pairs, with_imports
+from cochange.analysis.coupling.hidden import explain_pairs, label_pairs
 from cochange.code.imports import Imports
+from cochange.reshape.imports import with_imports
 
 # path: (its text, what it imports)
 FILES = {
