@@ -9,7 +9,9 @@ AVX2 too:
 """
 
 import importlib.util
+import sys
 import time
+from pathlib import Path
 from statistics import geometric_mean, median
 from typing import NamedTuple
 
@@ -31,7 +33,10 @@ from perfmodel.replay.timing import (
     with_numba,
     with_numpy,
 )
-from perfmodel.replay.validation import prediction_errors, unseen_narrow_products, unseen_products
+from perfmodel.replay.validation import prediction_errors
+
+sys.path.append(str(Path(__file__).resolve().parents[1] / "paper"))
+from experiments.validation import unseen_narrow_products, unseen_products
 
 WEIGHTS = [(1024, 4096), (4096, 4096), (14336, 4096), (4096, 14336)]
 SQUARES = [512, 768, 1024, 1536, 2048]

@@ -14,7 +14,7 @@ import perfmodel as pm
 from cochange.git.graph import CommitGraph
 from cochange.history import subset
 from perfmodel.regressions.names import function_of
-from perfmodel.regressions.series import measured_lines
+from perfmodel.regressions.ordering import line_up
 
 ENVIRONMENT = "i7/virtualenv-py3.7-Cython0.29.21-six"
 RUNS = 240
@@ -39,7 +39,7 @@ def sample_of(results: pd.DataFrame) -> pd.DataFrame:
 
 def main(results_clone: str, code_clone: str) -> None:
     results = pm.read_results(Path(results_clone, "results", "i7"))
-    line = measured_lines(results, cc.mine(code_clone, lines=False))[ENVIRONMENT]
+    line = line_up(results, cc.mine(code_clone, lines=False)).lines[ENVIRONMENT]
     is_wanted = (results["environment"] == ENVIRONMENT) & results["commit"].isin(line[-RUNS:])
     table = sample_of(results[is_wanted])
     table.to_parquet(HERE / "numpy-bench.results.parquet", index=False, compression="zstd")

@@ -1,13 +1,14 @@
 """Time this machine, and write data/reference.*.
 
-Those are its profile, unseen shapes, the replay and the repacking experiment. Run it on a quiet
+Those are its roofs, unseen shapes, the replay and the repacking experiment. Run it on a quiet
 machine. It takes about 90 seconds.
 """
 
 from experiments.machine import measure_study, save_as_reference
 from experiments.repacking import repacking_ratios
+from experiments.validation import corrected_errors
 
-from perfmodel.replay.validation import corrected_errors, prediction_errors
+from perfmodel.replay.validation import prediction_errors
 
 if __name__ == "__main__":
     study = measure_study()

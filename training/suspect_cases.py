@@ -18,7 +18,7 @@ import pandas as pd
 
 import cochange as cc
 import perfmodel as pm
-from perfmodel.regressions.series import measured_lines
+from perfmodel.regressions.ordering import line_up
 from perfmodel.regressions.suspects.clues import Clues, Event, Precedents, events_of
 from perfmodel.regressions.suspects.diffs import read_diffs
 from perfmodel.regressions.suspects.project import Project
@@ -61,7 +61,7 @@ def load(clones: Path, name: str) -> tuple[pd.DataFrame, cc.History]:
 def _landing_order(results: pd.DataFrame, project: Project) -> tuple[list[int], list[int]]:
     """The commits of the measured period, as the first parents bring them in; and the measured."""
     graph = project.graph
-    lines = measured_lines(results, project.history).values()
+    lines = line_up(results, project.history).lines.values()
     measured = sorted({graph.require(commit) for line in lines for commit in line})
     main_line = graph.main_line(measured[-1])
     start = max(bisect.bisect_right(main_line, measured[0]) - 1, 0)

@@ -9,6 +9,7 @@ their later events, and on all of PyBaMM's. The test's figures go to data/suspec
 
 from __future__ import annotations
 
+import json
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -175,7 +176,8 @@ def save(cases: list[Case]) -> None:
     """Write the model, and the figures of its tests."""
     training = [case for case in cases if is_for_training(case)]
     trained = train(training)
-    write_text(Path(model.__file__).with_name("model.json"), trained.to_json())
+    stored = {"format": model.FORMAT, "version": model.VERSION, **trained._asdict()}
+    write_text(Path(model.__file__).with_name("model.json"), json.dumps(stored, indent=1) + "\n")
     table = pd.concat([evaluate(tests_among(cases), trained), left_out_in_turn(cases)])
     write_table(table, data_folder() / "suspects.evaluation.csv")
     exact = sum(case.is_exact for case in training)

@@ -1,4 +1,4 @@
-"""All that is timed on one machine: its profile, unseen shapes, a replay and the experiment."""
+"""All that is timed on one machine: its roofs, unseen shapes, a replay and the experiment."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _FILES = {
 
 
 class Study(NamedTuple):
-    """A profile and three tables of timings."""
+    """A machine and three tables of timings."""
 
     machine: Machine
     shapes: pd.DataFrame
@@ -33,11 +33,11 @@ class Study(NamedTuple):
 def measure_study(log: str = "example:zendnn") -> Study:
     """Time this machine, for about 90 seconds."""
     from experiments.repacking import time_repacking
+    from experiments.validation import unseen_products
     from perfmodel.logs.reading import read_calls
     from perfmodel.machine.measuring import measure_machine
     from perfmodel.replay.calls import replay_calls
     from perfmodel.replay.timing import Workspace, memory_budget, time_products
-    from perfmodel.replay.validation import unseen_products
 
     calls = read_calls(log)
     products = unseen_products()

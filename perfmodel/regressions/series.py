@@ -3,16 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from cochange.common.errors import CochangeError
-from perfmodel.regressions.ordering import Timeline, line_up
-
-if TYPE_CHECKING:
-    from cochange import History
+from perfmodel.regressions.ordering import Timeline
 
 MAX_CELLS = 50_000_000
 
@@ -36,11 +32,6 @@ class Suite:
             versions=self.versions[rows],
             log_seconds=self.log_seconds[rows],
         )
-
-
-def measured_lines(results: pd.DataFrame, history: History | None = None) -> dict[str, list[str]]:
-    """The commits that each environment measured, oldest first, each an ancestor of the next."""
-    return line_up(results, history).lines
 
 
 def suite_of(timeline: Timeline, environment: str) -> Suite:

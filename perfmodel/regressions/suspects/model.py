@@ -28,10 +28,6 @@ class Model(NamedTuple):
     from_history: Weights
     with_diffs: Weights
 
-    def to_json(self) -> str:
-        """The text that `parse_model` reads."""
-        return json.dumps({"format": FORMAT, "version": VERSION, **self._asdict()}, indent=1) + "\n"
-
 
 def merit(signals: Mapping[str, Signal], weights: Weights) -> float:
     """A signal without a weight, or a weight without a signal, adds nothing."""

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from experiments import repacking
 from experiments.machine import saved_study
+from experiments.validation import corrected_errors, unseen_products
 
 import perfmodel as pm
 from cochange.common.errors import CochangeError, CochangeWarning
@@ -14,12 +15,7 @@ from perfmodel.logs.products import Fused, product
 from perfmodel.logs.records import Records
 from perfmodel.machine.model import Product, predict_seconds
 from perfmodel.replay import timing
-from perfmodel.replay.validation import (
-    corrected_errors,
-    prediction_errors,
-    unseen_products,
-    with_correction,
-)
+from perfmodel.replay.validation import prediction_errors, with_correction
 
 SMALL = {"memory": 4e6, "repeats": 1, "threads": 1}
 
@@ -117,7 +113,7 @@ def test_savings_are_checked_with_the_measured_ratios(cli, samples, tmp_path, mo
         assert row["error"] == pytest.approx(error, abs=1e-4)
 
 
-def test_another_machines_profile_is_named(calls, samples):
+def test_another_machines_file_is_named(calls, samples):
     table = pm.replay_calls(
         calls, samples.parent / "formats" / "machine-v1.json", shapes=1, **SMALL
     )
