@@ -18,6 +18,7 @@ from perfmodel.plot.axes import GIGA, draw_roof, plain_ticks, roofline_axes
 from perfmodel.regressions.causes import CODE
 from perfmodel.regressions.events import leading_steps
 from perfmodel.regressions.hashes import as_measured, short
+from perfmodel.regressions.inputs import ResultsSource, as_table
 from perfmodel.regressions.products import products_in
 from perfmodel.regressions.tables import checked_results, require_steps
 from perfmodel.units import duration, rate
@@ -69,7 +70,7 @@ def _along_runs(ax: Axes, runs: pd.DataFrame) -> None:
 
 @styled
 def event(
-    results: pd.DataFrame,
+    results: ResultsSource,
     steps: pd.DataFrame,
     event: int = 1,
     *,
@@ -82,7 +83,7 @@ def event(
     Parameters
     ----------
     results
-        What `read_results` returns. Give it the History too, so that it follows the commit graph.
+        What `read_results` returns, or its source. Read it with the History to follow the graph.
     steps
         What `find_regressions` returns.
     event
@@ -106,7 +107,7 @@ def event(
     """
     require_steps(steps)
     require_at_least(1, top=top, around=around)
-    results = checked_results(results)
+    results = checked_results(as_table(results))
     chosen = leading_steps(steps[steps["event"] == event], top)
     if chosen.empty:
         raise CochangeError(f"These steps have no event {event}.")
@@ -216,7 +217,7 @@ def suite_over_time(
 
 @styled
 def gemm_path(
-    results: pd.DataFrame,
+    results: ResultsSource,
     *,
     environment: str | None = None,
     dtype: str | None = None,
@@ -228,7 +229,7 @@ def gemm_path(
     Parameters
     ----------
     results
-        What `read_results` returns. A benchmark's name must give its routine, sizes and type, as
+        What `read_results` returns, or its source. A name must give the routine, sizes and type, as
         ``time_gemm(400, 'd')`` and ``BM_sgemm/64/64/256`` do.
     environment, dtype
         Which to draw. By default, those with the most measurements.
@@ -249,7 +250,7 @@ def gemm_path(
     >>> synthetic = dict(commit=["a", "b"], benchmark="sgemm/64", seconds=[2e-5, 1e-5])
     >>> ax = pm.plot.gemm_path(pd.DataFrame(synthetic))
     """
-    results = checked_results(results)
+    results = checked_results(as_table(results))
     points = results.merge(products_in(results), on="benchmark")
     for column, wanted in {"environment": environment, "dtype": dtype}.items():
         if wanted is None and len(points):

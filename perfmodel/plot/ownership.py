@@ -14,7 +14,7 @@ from cochange.common.figures.paper import axes_for, label, styled
 from cochange.common.wording import counted
 from perfmodel.link.statistics.correlation import MEASURES
 from perfmodel.link.tables import UNMAPPED, require_link_columns
-from perfmodel.logs.reading import read_calls
+from perfmodel.logs.reading import Source, read_calls
 from perfmodel.plot.axes import (
     GIGA,
     draw_roof,
@@ -39,7 +39,7 @@ _PALE = "#DADCE0"
 
 @styled
 def ownership_roofline(
-    calls: pd.DataFrame,
+    calls: Source,
     links: pd.DataFrame,
     roof: Roofline | None = None,
     *,

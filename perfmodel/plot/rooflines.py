@@ -16,7 +16,7 @@ from cochange.common.errors import CochangeError, require_at_least
 from cochange.common.figures.colours import COLOURS, GREY, INK, MUTED
 from cochange.common.figures.paper import axes_for, label, styled
 from cochange.common.wording import counted
-from perfmodel.logs.reading import read_calls
+from perfmodel.logs.reading import Source, read_calls
 from perfmodel.plot.axes import (
     GIGA,
     draw_roof,
@@ -43,7 +43,7 @@ _ONE_OFF = "Once: "
 
 
 @styled
-def roofline(calls: pd.DataFrame, roof: Roofline | None = None, *, ax: Axes | None = None) -> Axes:
+def roofline(calls: Source, roof: Roofline | None = None, *, ax: Axes | None = None) -> Axes:
     """Plot each call's rate against its intensity, by code path.
 
     The dark roof is the best that the log shows attainable, dashed where that is only a lower

@@ -59,3 +59,11 @@ def test_pieces_make_up_the_text_and_a_limit_is_exact(tmp_path, monkeypatch):
         assert file.text(len(text)) == text
     with readers.open_input(place) as file, pytest.raises(CochangeError, match="the limit"):
         file.text(len(text) - 1)
+
+
+def test_a_plot_of_results_takes_their_source(tmp_path):
+    synthetic = tmp_path / "results.csv"
+    synthetic.write_text("commit,benchmark,seconds\nabcdef1,sgemm/64,2e-5\nabcdef2,sgemm/64,1e-5\n")
+    from_source = pm.plot.gemm_path(synthetic)
+    from_table = pm.plot.gemm_path(pm.read_results(synthetic))
+    assert from_source.dataLim.bounds == from_table.dataLim.bounds
