@@ -40,7 +40,7 @@ def cost(
     by
         Add up the rows. By operator gives the census.
     machine
-        A profile that the machine command saved, or example:reference. Adds predicted time and what
+        A file that the machine command saved, or example:reference. Adds predicted time and what
         bounds it.
     dim
         A dynamic size: 8 for every ?, s0=8 for a symbol, or x=8x128 for an input. Repeatable.

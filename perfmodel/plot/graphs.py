@@ -37,7 +37,7 @@ def fusion(
     graph
         From `read_graph`, or a source for it.
     machine
-        The profile of the machine on which the times are measured.
+        The roofs of the machine on which the times are measured.
     inputs
         What to time the graph on. By default, random numbers between 1 and 2.
     measured

@@ -62,7 +62,7 @@ def report(
     map
         Which files each operator runs through, as in `link_owners`.
     machine
-        A profile of the machine that wrote the log, whose measured roofs then serve as ceilings.
+        The measured roofs of the machine that wrote the log, which then serve as ceilings.
     top
         The rows that a table shows on the page. Its CSV file has all of them.
     profile
