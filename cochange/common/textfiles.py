@@ -91,6 +91,11 @@ def read_text(path: str | os.PathLike[str], *, limit: int = MAX_TEXT_CHARACTERS)
     return text
 
 
+def trimmed(text: str) -> str:
+    """Without the space around it, and the invisible marks that pasting or joining files leaves."""
+    return text.strip().strip("\ufeff\u200b").strip()
+
+
 def header_key(cell: str) -> str:
     """A header cell in lower case, with ``_`` between its words: ``Time (ms)`` → ``time_ms``."""
     return re.sub(r"[\W_]+", "_", cell.casefold()).strip("_")
@@ -128,7 +133,7 @@ def _filled_rows(text: str, delimiter: str) -> Iterator[NumberedRow]:
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
     try:
         for raw in reader:
-            cells = [cell.strip().strip("\ufeff\u200b") for cell in raw]
+            cells = [trimmed(cell) for cell in raw]
             if any(cells) and not _is_markdown_fence(cells):
                 yield reader.line_num, cells
     except csv.Error as error:

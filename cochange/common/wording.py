@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-_NAMED = 5
 _in_command: ContextVar[bool] = ContextVar("in_command", default=False)
 
 
@@ -44,9 +43,9 @@ def counted(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun}"
 
 
-def listing(names: Sequence[str], separator: str = ", ") -> str:
+def listing(names: Sequence[str], separator: str = ", ", *, limit: int = 5) -> str:
     """The first few names, and how many more there are."""
-    text = separator.join(names[:_NAMED])
-    if len(names) > _NAMED:
-        text += f" and {len(names) - _NAMED:,} more"
+    text = separator.join(names[:limit])
+    if len(names) > limit:
+        text += f" and {len(names) - limit:,} more"
     return text

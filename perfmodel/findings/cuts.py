@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from cochange.common.errors import CochangeError
+from cochange.common.wording import listing
 
 CUTS = ("phase", "module")
 _NAMES_LISTED = 12
@@ -39,9 +40,7 @@ def chosen_calls(calls: pd.DataFrame, *, phase: str | None, module: str | None) 
         names = require_names(calls, column)
         matching = [name for name in names if _holds(name, wanted)]
         if not matching:
-            listed = ", ".join(names[:_NAMES_LISTED]) + (
-                ", …" if len(names) > _NAMES_LISTED else ""
-            )
+            listed = listing(names, limit=_NAMES_LISTED)
             raise CochangeError(f"The log has no {column} {wanted!r}. It has: {listed}.")
         chosen &= calls[column].isin(matching).to_numpy()
     if len(calls) and not chosen.any():

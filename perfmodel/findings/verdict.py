@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from cochange.common.wording import worded
+from cochange.common.wording import listing, worded
 from perfmodel.findings.claims import path_of, usual_seconds
 from perfmodel.roofline.ceilings import NEAR_THE_ROOF
 from perfmodel.roofline.descriptions import best_text
@@ -30,9 +30,7 @@ class Unjudged:
 
     def in_words(self, total: float) -> str:
         """``184 ms (58%) in a, b``."""
-        names = ", ".join(self.operators[:_OPERATORS_NAMED])
-        if len(self.operators) > _OPERATORS_NAMED:
-            names += f" and {len(self.operators) - _OPERATORS_NAMED} more"
+        names = listing(self.operators, limit=_OPERATORS_NAMED)
         return f"{duration(self.seconds)} ({percent(self.seconds / total)}) in {names}"
 
 

@@ -14,14 +14,14 @@ from cochange.common.errors import CochangeError
 from cochange.common.notes import note
 from cochange.common.process.collector import without_collection
 from cochange.common.public import public
-from cochange.common.wording import counted, option, worded
+from cochange.common.wording import counted, listing, option, worded
 from perfmodel.cost.aten.costs import aten_cost
 from perfmodel.cost.aten.names import is_in_place
 from perfmodel.cost.formulas import total
 from perfmodel.cost.values import Cost, Value, shape_text, tensors, unknown_cost
 from perfmodel.cost.xla.costs import xla_cost
 from perfmodel.ir.fusion import fused_bytes, kernels
-from perfmodel.ir.graph import Graph, Node, listed, storable
+from perfmodel.ir.graph import Graph, Node, storable
 from perfmodel.ir.prediction import Roofs, predict
 from perfmodel.ir.readers import READERS
 from perfmodel.ir.reading import read_graph
@@ -144,7 +144,7 @@ def _grouped(table: pd.DataFrame, by: By, *, whole: bool) -> pd.DataFrame:
 
 def _census(operators: pd.Series) -> str:
     counts = [f"{name} ×{count:,}" for name, count in Counter(operators).most_common()]
-    return f"{counted(len(operators), 'operator')}: {listed(counts, _LISTED_OPERATORS)}"
+    return f"{counted(len(operators), 'operator')}: {listing(counts, limit=_LISTED_OPERATORS)}"
 
 
 def _unsized_sources(graph: Graph) -> list[str]:
@@ -172,7 +172,7 @@ def _note_unknown_costs(graph: Graph, table: pd.DataFrame) -> None:
     text = f"Sizes are unknown, or counts pass 64 bits, in {census}."
     if sources := _unsized_sources(graph):
         how = worded(command="--dim NAME=SHAPE", python="read_graph's dims={NAME: SHAPE}")
-        text += f" Give sizes with {how} for: {listed(sources)}."
+        text += f" Give sizes with {how} for: {listing(sources)}."
     note(text)
     note(*reader.advice_on_sizes(graph))
 

@@ -9,14 +9,13 @@ import pandas as pd
 
 from cochange.common.public import public
 from cochange.common.summaries import facts_html, facts_text
-from cochange.common.wording import counted
+from cochange.common.wording import counted, listing
 from perfmodel.cost.formulas import MAX_COUNT, tensor_bytes
 from perfmodel.cost.values import Value, shape_text, tensors
 
 # Whose cost rules apply. "control" is a loop or a branch, whose contents are nodes of their own,
 # and "host" is work on sizes and single numbers. Neither counts as an operator.
 Family = Literal["aten", "xla", "control", "host", "unknown"]
-_SHOWN = 6
 _CONTENT_COLUMNS = {
     "graph": "int64",
     "function": "str",
@@ -136,7 +135,6 @@ def storable(count: int | None) -> int | None:
     return count if count is None or count <= MAX_COUNT else None
 
 
-def listed(items: list[str], limit: int = _SHOWN) -> str:
-    """The first few items, and how many more there are."""
-    rest = f" and {len(items) - limit:,} more" if len(items) > limit else ""
-    return ", ".join(items[:limit]) + rest or "none"
+def listed(items: list[str], limit: int = 6) -> str:
+    """A `listing` of what may be empty."""
+    return listing(items, limit=limit) or "none"

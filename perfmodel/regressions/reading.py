@@ -24,7 +24,7 @@ from cochange.common.readers import (
 )
 from cochange.common.schemas import make_table
 from cochange.common.sources import Place, SourceName, locate, mark_as_read
-from cochange.common.wording import counted
+from cochange.common.wording import counted, listing
 from cochange.history import HistorySource, as_history
 from perfmodel.regressions import cache as stored
 from perfmodel.regressions.hashes import HASH, is_hash
@@ -176,8 +176,8 @@ def _read_files(files: list[Place]) -> pd.DataFrame:
         else:
             measurements.add(contents)
     left_out = [
-        _listed(damaged, "could not be read"),
-        _listed(unknown, "held no results that we know"),
+        _note_on(damaged, "could not be read"),
+        _note_on(unknown, "held no results that we know"),
         measurements.left_out_note(),
     ]
     if not measurements.seconds:
@@ -187,13 +187,9 @@ def _read_files(files: list[Place]) -> pd.DataFrame:
     return measurements.table()
 
 
-def _listed(files: list[str], fault: str) -> str:
-    if not files:
-        return ""
-    named = files[:_NAMED_IN_A_NOTE]
-    if len(files) > len(named):
-        named.append("…")
-    return f"{counted(len(files), 'file')} {fault}: {'; '.join(named)}."
+def _note_on(files: list[str], fault: str) -> str:
+    named = listing(files, "; ", limit=_NAMED_IN_A_NOTE)
+    return f"{counted(len(files), 'file')} {fault}: {named}." if files else ""
 
 
 class _Codes:

@@ -28,7 +28,7 @@ from cochange.common.sources import (
     split_source,
     without_secrets,
 )
-from cochange.common.textfiles import read_text, split_table
+from cochange.common.textfiles import read_text, split_table, trimmed
 from cochange.common.wording import counted, option
 from cochange.git.remote import signing_in
 from cochange.mining.corpus.folder import CorpusFolder
@@ -180,7 +180,7 @@ def read_list(path: Path) -> list[str]:
         raise CochangeError(
             f"{path} is not text. Give a file with one repository path or URL on each line."
         )
-    lines = [_COMMENT.split(line.strip("\ufeff\u200b"))[0].strip() for line in text.split("\n")]
+    lines = [_COMMENT.split(trimmed(line))[0].strip() for line in text.split("\n")]
     titles = [title for title in _HEADERS if not os.path.exists(_located(title, path))]
     header, rows = split_table(
         "\n".join(lines), lambda cells: any(title in cells for title in titles)

@@ -20,12 +20,13 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from cochange.common.notes import note
+from cochange.common.wording import listing
 from perfmodel.cost.values import Value
 from perfmodel.ir.flatten.evaluation import Evaluator
 from perfmodel.ir.flatten.limits import require_small
 from perfmodel.ir.flatten.trips import count_runs
 from perfmodel.ir.flatten.walk import Walker
-from perfmodel.ir.graph import Node, listed
+from perfmodel.ir.graph import Node
 from perfmodel.ir.syntax import Block, Module
 
 
@@ -56,5 +57,5 @@ def flatten(
     outputs = walker.run(entry, inputs)
     count_runs(evaluator.nodes, walker.loops, walker.branches, assumed_trips=trips)
     if walker.missing:
-        note(f"Used but never defined, or cut off: {listed(list(walker.missing))}.")
+        note(f"Used but never defined, or cut off: {listing(list(walker.missing))}.")
     return FlatProgram(evaluator.nodes, outputs, whole=not walker.missing)

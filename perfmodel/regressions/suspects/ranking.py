@@ -14,7 +14,7 @@ from cochange.common.notes import note
 from cochange.common.progress import progress
 from cochange.common.public import public
 from cochange.common.schemas import make_table
-from cochange.common.wording import counted
+from cochange.common.wording import counted, listing
 from cochange.history import HistorySource, as_history
 from perfmodel.experts import first_experts
 from perfmodel.regressions.causes import CODE
@@ -185,7 +185,7 @@ class _Judge:
             self._hashes[commit],
             self._authors[commit],
             self._project.subjects[commit],
-            _listed([change.path for change in changes]),
+            listing([change.path for change in changes], limit=_PATHS_SHOWN),
             round(suspect.score, 4),
             "; ".join(facts) or "changes no source file, but may change the build",
             changes[0].file if changes else -1,
@@ -222,12 +222,6 @@ def _most_telling_first(changes: list[Change], evidence: list[Signal]) -> list[C
         return rank, not change.is_source
 
     return sorted(changes, key=place)
-
-
-def _listed(paths: list[str]) -> str:
-    shown = ", ".join(paths[:_PATHS_SHOWN])
-    hidden = len(paths) - _PATHS_SHOWN
-    return f"{shown} and {hidden:,} more" if hidden > 0 else shown
 
 
 def _who_to_ask(history: cc.History, files: pd.Series) -> pd.Series:

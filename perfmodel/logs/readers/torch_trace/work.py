@@ -6,6 +6,7 @@ import ast
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from cochange.common.wording import listing
 from perfmodel.cost.aten.costs import aten_cost
 from perfmodel.cost.aten.indexing import PUTS
 from perfmodel.cost.aten.names import aten_name, is_in_place, rule_name
@@ -181,11 +182,8 @@ def _cost(
 
 
 def _listed_shapes(operands: list[Value]) -> str:
-    shown = [value.shape for value in operands[:_SHAPES_SHOWN] if value.shape is not None]
-    text = ":".join(shape_text(shape) or "1" for shape in shown)
-    if len(operands) > _SHAPES_SHOWN:
-        text += f" and {len(operands) - _SHAPES_SHOWN} more"
-    return text
+    shapes = [shape_text(value.shape) or "1" for value in operands if value.shape is not None]
+    return listing(shapes, ":", limit=_SHAPES_SHOWN)
 
 
 def _product_path(operator: str, strides: Json, *, has_bias: bool) -> str:
