@@ -1,0 +1,113 @@
+"""The history of every line, and the questions that it answers."""
+
+from __future__ import annotations
+
+import io
+from dataclasses import dataclass, fields
+from functools import cached_property
+
+import numpy as np
+
+from cochange.mining.lines.links import NEW, NO_LINE, REWRITTEN, UNSURE
+
+UNKNOWN_COMMIT = -1
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class LineHistory:
+    """Every line that was ever added to a repository, without its text.
+
+    A *row* is one commit's change to one path, a row has *hunks*, and a hunk adds *lines*. Each is
+    numbered in the order of the commits, parents first, and lines from 1. A ``first_`` array says
+    where each item's parts start, and then where the last one's end. A merge has hunks only where
+    it differs from all its parents, and a deletion has none.
+    """
+
+    hashes: np.ndarray  # by commit, as bytes
+    paths: list[bytes]
+    row_commits: np.ndarray
+    row_paths: np.ndarray
+    row_bases: np.ndarray  # the row that made the version which this one starts from, or -1
+    first_hunks: np.ndarray  # by row
+    starts: np.ndarray  # by hunk: how many lines of the old version come before it
+    first_lines: np.ndarray  # by hunk
+    first_removed: np.ndarray  # by hunk, in `removed`
+    removed: np.ndarray  # lines
+    neighbours: np.ndarray  # by hunk: the lines before and after it, or NO_LINE
+    tokens: np.ndarray  # by line; see `tokens`
+    earlier: np.ndarray  # by line: the one that it continues, or NO_LINE
+    links: np.ndarray  # by line: how it does; see `links`
+    standing_paths: np.ndarray  # the files at the revision whose contents the clone holds
+    first_standing: np.ndarray  # by such a file, in `standing`
+    standing: np.ndarray  # their lines, from top to bottom
+
+    @cached_property
+    def line_rows(self) -> np.ndarray:
+        """By line: the row that added it."""
+        counts = np.diff(self.first_lines[self.first_hunks], prepend=0)
+        return np.repeat(np.arange(-1, len(self.row_commits), dtype="int32"), counts)
+
+    @cached_property
+    def _standing_numbers(self) -> dict[bytes, int]:
+        return {self.paths[path]: at for at, path in enumerate(self.standing_paths.tolist())}
+
+    def lines_at(self, path: bytes) -> np.ndarray | None:
+        """A file's lines at the revision; None if it is not there, or the clone lacks it."""
+        at = self._standing_numbers.get(path)
+        if at is None:
+            return None
+        return self.standing[self.first_standing[at] : self.first_standing[at + 1]]
+
+    def lines_after(self, row: int) -> np.ndarray:
+        """The lines of the version that a row made. This replays the file's earlier rows."""
+        from cochange.mining.lines.replay import version_after
+
+        edits = (self.row_bases, self.first_hunks, self.starts, self.first_lines)
+        return version_after(row, *edits, self.first_removed)
+
+    def origins(self, lines: np.ndarray, ignored: np.ndarray | None = None) -> np.ndarray:
+        """For each line, the earliest one that it is the same as, a move of or a copy of.
+
+        What a commit rewrote is looked through too, if ``ignored`` is true for that commit.
+        """
+        found = lines.copy()
+        open_places = np.arange(len(found))
+        while len(open_places):
+            current = found[open_places]
+            links = self.links[current]
+            goes_on = links < REWRITTEN
+            if ignored is not None:
+                goes_on |= (links == REWRITTEN) & ignored[self.row_commits[self.line_rows[current]]]
+            open_places = open_places[goes_on]
+            found[open_places] = self.earlier[current[goes_on]]
+        return found
+
+    def commits_of(self, lines: np.ndarray) -> np.ndarray:
+        """The commit that added each line, or `UNKNOWN_COMMIT` where the clone cannot tell."""
+        commits = self.row_commits[self.line_rows[lines]]
+        return np.where(self.links[lines] == UNSURE, UNKNOWN_COMMIT, commits)
+
+    def past(self, lines: np.ndarray) -> np.ndarray:
+        """These lines, and all that they continue in any way, in order."""
+        generations = [np.unique(lines)]
+        while len(generations[-1]):
+            current = generations[-1]
+            generations.append(np.unique(self.earlier[current[self.links[current] < NEW]]))
+        every = np.unique(np.concatenate(generations))
+        return every[every != NO_LINE]
+
+    def to_bytes(self) -> bytes:
+        """What the cache keeps."""
+        arrays = {field.name: getattr(self, field.name) for field in fields(self)}
+        arrays["paths"] = np.frombuffer(b"".join(path + b"\0" for path in self.paths), "uint8")
+        buffer = io.BytesIO()
+        for array in arrays.values():
+            np.save(buffer, array)
+        return buffer.getvalue()
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> LineHistory:
+        """The reverse of `to_bytes`."""
+        buffer = io.BytesIO(content)
+        arrays = {field.name: np.load(buffer) for field in fields(cls)}
+        return cls(**arrays | {"paths": arrays["paths"].tobytes().split(b"\0")[:-1]})

@@ -1,0 +1,10 @@
+"""How an added line continues an earlier one."""
+
+NO_LINE = 0  # lines are numbered from 1
+
+SAME = 0  # but for white space; or a merge brings it from another parent
+MOVED = 1  # or copied, within its file
+COPIED = 2  # or moved, from another file that the commit changes
+REWRITTEN = 3  # it is new text in the place of that line
+NEW = 4
+UNSURE = 5  # it is from this commit or an earlier one, whose version the clone lacks

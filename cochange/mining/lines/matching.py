@@ -1,0 +1,217 @@
+"""Which earlier line an added line continues. Lines are numbers here, and ``tokens`` describes them.
+
+The searches are those of ``git blame -w -M -C``, and a last one for ignored commits.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from cochange.mining.lines.links import NEW, NO_LINE, REWRITTEN
+from cochange.mining.lines.tokens import CHECKSUM, WEIGHT_SHIFT, WORD_BITS, WORDS_SHIFT
+
+_MOST_DIFFERENCES = 4000  # aligning takes their square in memory; beyond this, only moves are found
+_MOST_CANDIDATES = 64  # places where a line that recurs is tried as the start of a move
+_REACH = 16  # lines on either side in which the one that was rewritten is looked for
+
+
+class Lines(NamedTuple):
+    """Every line that any patch adds."""
+
+    tokens: np.ndarray
+    earlier: np.ndarray  # the line that it continues, or NO_LINE
+    links: np.ndarray  # how it does
+    opens_hunk: np.ndarray
+
+
+@njit
+def _slot(table: np.ndarray, checksum: int) -> int:
+    """The checksum's place in an open hash table, or the free place where it belongs."""
+    slot = checksum & (len(table) - 1)
+    while table[slot] != -1 and table[slot] != checksum:
+        slot = (slot + 1) & (len(table) - 1)
+    return slot
+
+
+@njit
+def _table_of(tokens: np.ndarray, lines: np.ndarray) -> np.ndarray:
+    size = 256
+    while size < 4 * len(lines):
+        size *= 2
+    table = np.full(size, -1, np.int64)
+    for line in lines:
+        table[_slot(table, tokens[line] & CHECKSUM)] = tokens[line] & CHECKSUM
+    return table
+
+
+@njit
+def _shared(tokens: np.ndarray, lines: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """The places of the lines whose checksum is also among the others."""
+    table = _table_of(tokens, others)
+    places, count = np.empty(len(lines), np.int32), 0
+    for place in range(len(lines)):
+        places[count] = place
+        count += table[_slot(table, tokens[lines[place]] & CHECKSUM)] != -1
+    return places[:count]
+
+
+@njit
+def _comes_from_above(reach: np.ndarray, level: int, step: int, cost: int) -> bool:
+    return step == 0 or (step < cost and reach[level - cost + step - 1] < reach[level - cost + step])
+
+
+@njit
+def align(tokens: np.ndarray, old: np.ndarray, new: np.ndarray) -> np.ndarray:
+    """For each new line, the old one that a longest common subsequence pairs it with, or NO_LINE.
+
+    This is Myers' greedy search (1986), on the lines that both sides have. For each cost, ``reach``
+    holds how far into the old lines each diagonal has come.
+    """
+    matched = np.full(len(new), NO_LINE, np.int32)
+    in_old, in_new = _shared(tokens, old, new), _shared(tokens, new, old)
+    most = min(len(in_old) + len(in_new), _MOST_DIFFERENCES)
+    reach = np.empty((most + 1) * (most + 2) // 2, np.int32)
+    cost = step = x = y = 0
+    while True:
+        level = cost * (cost + 1) // 2
+        if cost:
+            from_above = _comes_from_above(reach, level, step, cost)
+            x = reach[level - cost + step] if from_above else reach[level - cost + step - 1] + 1
+        y = x - (2 * step - cost)
+        while x < len(in_old) and y < len(in_new):
+            if tokens[old[in_old[x]]] & CHECKSUM != tokens[new[in_new[y]]] & CHECKSUM:
+                break
+            x, y = x + 1, y + 1
+        reach[level + step] = x
+        if x >= len(in_old) and y >= len(in_new):
+            break
+        cost, step = (cost + 1, 0) if step == cost else (cost, step + 1)
+        if cost > most:
+            return matched
+
+    while cost >= 0:
+        level, diagonal, start = cost * (cost + 1) // 2, 2 * step - cost, 0
+        end = reach[level + step]
+        if cost:
+            from_above = _comes_from_above(reach, level, step, cost)
+            step -= not from_above
+            start = reach[level - cost + step] + (not from_above)
+        for x in range(start, end):
+            matched[in_new[x - diagonal]] = old[in_old[x]]
+        cost -= 1
+    return matched
+
+
+@njit
+def _continues(lines: Lines, line: int, source: int) -> bool:
+    if source == NO_LINE or lines.links[line] != NEW:
+        return False
+    return lines.tokens[line] & CHECKSUM == lines.tokens[source] & CHECKSUM
+
+
+@njit
+def _run_around(lines: Lines, line: int, pool: np.ndarray, place: int) -> tuple[int, int, int]:
+    """The first line, the end and the weight of the run in which a hunk agrees with the pool."""
+    offset = place - line
+    first, end = line, line + 1
+    while not lines.opens_hunk[first] and _continues(lines, first - 1, pool[first - 1 + offset]):
+        first -= 1
+    while not lines.opens_hunk[end] and _continues(lines, end, pool[end + offset]):
+        end += 1
+    weight = 0
+    for member in range(first, end):
+        weight += lines.tokens[member] >> WEIGHT_SHIFT
+    return first, end, weight
+
+
+@njit
+def unexplained(lines: Lines, first: int, end: int, least_weight: int) -> np.ndarray:
+    """The new lines with words in them, in runs of at least this weight."""
+    found, count, kept, weight = np.empty(end - first, np.int32), 0, 0, 0
+    for line in range(first, end):
+        if lines.opens_hunk[line] or lines.links[line] != NEW:
+            count, weight = kept, 0
+        if lines.links[line] == NEW and lines.tokens[line] >> WEIGHT_SHIFT:
+            found[count] = line
+            count += 1
+            weight += lines.tokens[line] >> WEIGHT_SHIFT
+            if weight >= least_weight:
+                kept = count
+    return found[:kept]
+
+
+@njit
+def link_moves(
+    lines: Lines, seeds: np.ndarray, pool: np.ndarray, least_weight: int, link: int
+) -> None:
+    """Link the runs around these lines that the pool holds too. Of two, the weightier one wins.
+
+    The pool is some versions of files, with NO_LINE before, between and after them.
+    """
+    table = _table_of(lines.tokens, seeds)
+    last_places = np.full(len(table), -1, np.int32)
+    previous = np.empty(len(pool), np.int32)  # chains the places that have one checksum
+    for place in range(len(pool) - 1, 0, -1):
+        slot = _slot(table, lines.tokens[pool[place]] & CHECKSUM)
+        if table[slot] != -1 and pool[place] != NO_LINE:
+            previous[place], last_places[slot] = last_places[slot], place
+
+    runs = [(0, 0, 0, 0)]  # weight, first line, end, offset to the pool
+    for seed in seeds:
+        if seed < runs[-1][2]:
+            continue
+        best = (0, 0, 0, 0)
+        place = last_places[_slot(table, lines.tokens[seed] & CHECKSUM)]
+        for _ in range(_MOST_CANDIDATES):
+            if place < 0:
+                break
+            first, end, weight = _run_around(lines, seed, pool, place)
+            if weight > best[0]:
+                best = (weight, first, end, place - seed)
+            place = previous[place]
+        if best[0] >= least_weight:
+            runs.append(best)
+
+    for number in range(1, len(runs)):
+        weight, first, end, offset = runs[number]
+        if number + 1 < len(runs) and runs[number + 1][0] > weight:
+            end = min(end, runs[number + 1][1])
+        while first < end and lines.links[first] != NEW:
+            first += 1
+        weight = 0
+        for line in range(first, end):
+            weight += lines.tokens[line] >> WEIGHT_SHIFT
+        for line in range(first, end if weight >= least_weight else first):
+            lines.earlier[line], lines.links[line] = pool[line + offset], link
+
+
+@njit
+def _bits(words: int) -> int:
+    count = 0
+    while words:
+        words &= words - 1
+        count += 1
+    return count
+
+
+@njit
+def link_rewrites(lines: Lines, first: int, end: int, removed: np.ndarray) -> None:
+    """Link each new line of a hunk to the most alike of the nearby lines that the hunk removes."""
+    all_words = 2**WORD_BITS - 1
+    last = 0
+    for line in range(first, end):
+        if lines.links[line] != NEW:
+            continue
+        words = lines.tokens[line] >> WORDS_SHIFT & all_words
+        expected = (line - first) * len(removed) // (end - first)
+        best = -np.inf
+        chosen = last
+        for place in range(max(expected - _REACH, 0), min(expected + _REACH + 1, len(removed))):
+            others = lines.tokens[removed[place]] >> WORDS_SHIFT & all_words
+            likeness = _bits(words & others) / (1 + _bits(words | others)) - abs(place - last) / 200
+            if likeness > best:
+                best, chosen = likeness, place
+        lines.earlier[line], lines.links[line], last = removed[chosen], REWRITTEN, chosen

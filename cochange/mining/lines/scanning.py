@@ -1,0 +1,167 @@
+"""From the text of patches to `tokens`.
+
+An answer of git holds six fields of the commit, its raw entries, a NUL, and a patch for each file.
+A patch's ``index`` line names its two blobs, and so tells which entry it belongs to.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+from numba import njit
+
+from cochange.common.compiling import compiled
+from cochange.mining.lines.tokens import (
+    CHECKSUM,
+    FILE,
+    HALF,
+    HUNK,
+    MOST_WEIGHT,
+    TAG_SHIFT,
+    WEIGHT_SHIFT,
+    WORD_BITS,
+    WORDS_SHIFT,
+)
+
+_FIELDS = 6
+_NUL, _NEWLINE, _SPACE, _PLUS, _MINUS, _AT, _COLON, _COMMA, _ZERO = b"\0\n +-@:,0"
+_DIFF, _INDEX, _BINARY, _RENAMED, _RETYPED = b"diBRT"  # by their first letters
+_BLOBS_IN_ENTRY = len(":100644 100644 ")
+_BLOBS_IN_INDEX = len("index ")
+_IS_INK = np.array([byte not in b" \t\r" for byte in range(256)], "int64")
+_IS_IN_WORD = np.array([bytes([byte]).isalnum() for byte in range(256)], "int64")
+_MIX = 0x2545F4914F6CDD1D
+
+
+@njit
+def _after(text: np.ndarray, at: int, end: int, byte: int) -> int:
+    """The place after the next such byte."""
+    while at < end and text[np.uint64(at)] != byte:
+        at += 1
+    return min(at + 1, end)
+
+
+@njit
+def _entries(text: np.ndarray, at: int, end: int, hash_size: int) -> tuple[list[int], int]:
+    """Where each raw entry's old blob stands, and where the entries end."""
+    for _ in range(_FIELDS):
+        at = _after(text, at, end, _NUL)
+    if at < end and text[at] == _NEWLINE:
+        at += 1
+    entries = []
+    while at < end and text[at] == _COLON:
+        entries.append(at + _BLOBS_IN_ENTRY)
+        is_rename = text[at + _BLOBS_IN_ENTRY + 2 * hash_size + 2] == _RENAMED
+        for _ in range(3 if is_rename else 2):
+            at = _after(text, at, end, _NUL)
+    return entries, at
+
+
+@njit
+def _same(text: np.ndarray, one: int, other: int, size: int) -> bool:
+    offset = 0
+    while offset < size and text[one + offset] == text[other + offset]:
+        offset += 1
+    return offset == size
+
+
+@njit
+def _entry_of(text: np.ndarray, index: int, entries: list[int], first: int, hash_size: int) -> int:
+    """The first entry from ``first`` on with the blobs of this index line.
+
+    A file that changes its type has two patches, each with one of its blobs. It is found again by
+    the second, since that is looked for from the entry before.
+    """
+    for entry in range(max(first - 1, 0), len(entries)):
+        at = entries[entry]
+        same_old = _same(text, index, at, hash_size)
+        same_new = _same(text, index + hash_size + 2, at + hash_size + 1, hash_size)
+        if text[at + 2 * hash_size + 2] == _RETYPED:
+            if (same_old and entry >= first) or (same_new and entry < first):
+                return entry
+        elif same_old and same_new and entry >= first:
+            return entry
+    return len(entries)
+
+
+@njit
+def _lines_before(text: np.ndarray, at: int) -> int:
+    """From ``@@ -a,b``: the old lines before the hunk. An empty range names the line before it."""
+    at += len("@@ -")
+    number = 0
+    while text[at] != _COMMA and text[at] != _SPACE:
+        number = 10 * number + text[at] - _ZERO
+        at += 1
+    is_empty = text[at] == _COMMA and text[at + 1] == _ZERO
+    return number if is_empty else number - 1
+
+
+@njit
+def _line_token(text: np.ndarray, start: int, end: int) -> int:
+    """The token of a line that ends in a newline. There is no branch, since none is predictable."""
+    checksum = weight = word = words = was_in_word = 0
+    for at in range(start, end):
+        byte = text[np.uint64(at)]
+        in_word = _IS_IN_WORD[byte]
+        checksum = checksum * 1_000_003 + byte if _IS_INK[byte] else checksum
+        weight += in_word
+        bit = ((word * _MIX >> 32) & CHECKSUM) * WORD_BITS >> 32
+        words |= (was_in_word & ~in_word) << bit
+        word = (word * 31 + byte) * in_word
+        was_in_word = in_word
+    checksum = (checksum * _MIX >> 32) & CHECKSUM
+    return min(weight, MOST_WEIGHT) << WEIGHT_SHIFT | words << WORDS_SHIFT | checksum
+
+
+@njit
+def _scan_patches(
+    text: np.ndarray, at: int, end: int, entries: list[int], hash_size: int, tokens: np.ndarray
+) -> int:
+    """Write the tokens of one commit, and return how many there are."""
+    count = next_entry = old_line = 0
+    hunk = -1  # the token of the run of changes that is open
+    in_header = True
+    while at < end:
+        sign, line_end = text[at], _after(text, at, end, _NEWLINE)
+        if sign == _DIFF:
+            in_header = True
+        elif sign == _AT:
+            in_header, hunk, old_line = False, -1, _lines_before(text, at)
+        elif in_header:
+            if sign == _INDEX:
+                entry = _entry_of(text, at + _BLOBS_IN_INDEX, entries, next_entry, hash_size)
+                tokens[count] = FILE << TAG_SHIFT | entry << 1
+                count, next_entry = count + 1, entry + 1
+            elif sign == _BINARY and count:
+                tokens[count - 1] |= 1
+        elif sign == _SPACE:
+            hunk, old_line = -1, old_line + 1
+        elif sign == _PLUS or sign == _MINUS:  # noqa: SIM109
+            if hunk < 0:
+                tokens[count] = HUNK << TAG_SHIFT | old_line << HALF
+                hunk, count = count, count + 1
+            if sign == _MINUS:
+                tokens[hunk] += 1
+                old_line += 1
+            else:
+                tokens[count] = _line_token(text, at + 1, line_end)
+                count += 1
+        at = line_end
+    return count
+
+
+@compiled
+def scan(
+    text: np.ndarray, starts: np.ndarray, ends: np.ndarray, hash_size: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For the answers at these places: all tokens, where each one's end, and where its entries do."""
+    newlines = 0
+    for at in range(len(text)):
+        newlines += text[at] == _NEWLINE
+    tokens = np.empty(2 * newlines + 2, np.int64)  # a line gives at most a HUNK and a LINE
+    token_ends, entry_ends = np.empty(len(starts), np.int64), np.empty(len(starts), np.int64)
+    count = 0
+    for answer in range(len(starts)):
+        entries, at = _entries(text, starts[answer], ends[answer], hash_size)
+        count += _scan_patches(text, at + 1, ends[answer], entries, hash_size, tokens[count:])
+        token_ends[answer], entry_ends[answer] = count, at
+    return tokens[:count], token_ends, entry_ends

@@ -1,0 +1,24 @@
+"""A patch without its text: a sequence of 64-bit tokens, each tagged in its two highest bits.
+
+FILE   opens one file's patch   its place among the raw entries of its commit; whether it is binary
+HUNK   opens a run of changes   how many old lines come before it; how many it removes
+LINE   a line that it adds      its weight, its words and its checksum
+
+The *checksum* leaves out white space. The *weight* counts letters and digits, up to 63. *Words* has
+one of 24 bits set for each word, so that two lines can be compared for likeness.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+TOKEN = np.dtype("<i8")
+TAG_SHIFT = 62
+LINE, HUNK, FILE = 0, 1, -1  # what is left of a token after the shift
+
+HALF = 31  # the bits of each of a hunk's two numbers
+LOW_HALF = 2**HALF - 1
+
+CHECKSUM = 2**32 - 1
+WORDS_SHIFT, WORD_BITS = 32, 24
+WEIGHT_SHIFT, MOST_WEIGHT = 56, 63

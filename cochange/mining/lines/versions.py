@@ -1,0 +1,108 @@
+"""Which version of a file each change starts from. A version is named by the row that made it.
+
+A blob cannot tell, since one that returns, as after a revert, has another past. So the commit graph
+is followed, with the version at each path of each open branch. As for git blame, a merge that takes
+a file whole from a parent passes that parent's version on.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from cochange.common.compiling import compiled
+
+NONE = -1
+
+
+class Rows(NamedTuple):
+    """The changes of all commits against their first parents, and the commit graph."""
+
+    path: np.ndarray  # by row; NONE for a deletion
+    path_before: np.ndarray  # NONE for an addition
+    blob: np.ndarray  # a number that is the same for the same contents
+    first_rows: np.ndarray  # by commit, and then the end
+    parents: np.ndarray  # of all commits, in order
+    first_parents: np.ndarray  # by commit: where its own start in `parents`; and then the end
+    last_children: np.ndarray  # by commit
+    paths: int
+
+
+@njit
+def _find(tree: np.ndarray, values: np.ndarray, wanted: int) -> int:
+    """A version in the tree that has the wanted value."""
+    for version in tree:
+        if version != NONE and values[version] == wanted:
+            return version
+    return NONE
+
+
+@njit
+def _merge(
+    rows: Rows, row: int, trees: list[np.ndarray], family: np.ndarray, sides: np.ndarray
+) -> int:
+    """The version that a merge's row passes on; or the row itself, with its ``sides`` filled in."""
+    path, ours, theirs = rows.path[row], trees[0][rows.path[row]], NONE
+    for tree in trees[1:]:
+        version = tree[path]
+        if version != NONE and rows.blob[version] == rows.blob[row]:
+            return version
+        if theirs == NONE or theirs == ours:  # noqa: SIM109
+            theirs = version
+    if ours == NONE and theirs == NONE:  # the merge itself moved it, as into a subtree
+        for tree in trees:
+            version = _find(tree, rows.blob, rows.blob[row])
+            if version != NONE:
+                return version
+    elif ours == NONE:  # one side has renamed it
+        ours = _find(trees[0], family, family[theirs])
+    elif theirs == NONE:
+        theirs = _find(trees[1], family, family[ours])
+    sides[row, 0], sides[row, 1] = ours, theirs
+    return row
+
+
+@compiled
+def trace_versions(rows: Rows) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """By row, its version and its two ``sides``; and by path, the version after the last commit.
+
+    The sides are the versions in the first parent and in another. A deletion has no version.
+    """
+    versions = np.full(len(rows.path), NONE, np.int32)
+    sides = np.full((len(rows.path), 2), NONE, np.int32)
+    family = np.arange(len(rows.path))  # the same for all versions of a file, through renames
+    freed = np.empty(0, np.int32)
+    tree = np.full(rows.paths, NONE, np.int32)
+    trees = [freed]
+    trees.pop()
+    for commit in range(len(rows.last_children)):
+        parents = rows.parents[rows.first_parents[commit] : rows.first_parents[commit + 1]]
+        own_rows = range(rows.first_rows[commit], rows.first_rows[commit + 1])
+        before = [trees[parent] for parent in parents]
+        for row in own_rows:
+            if len(parents) > 1 and rows.path[row] != NONE:
+                versions[row] = _merge(rows, row, before, family, sides)
+            else:
+                versions[row] = NONE if rows.path[row] == NONE else row
+                if len(parents) and rows.path_before[row] != NONE:
+                    sides[row, 0] = before[0][rows.path_before[row]]
+            if sides[row].max() != NONE:
+                family[row] = family[sides[row, 0] if sides[row, 0] != NONE else sides[row, 1]]
+
+        if not len(parents):
+            tree = np.full(rows.paths, NONE, np.int32)
+        else:
+            tree = before[0] if rows.last_children[parents[0]] == commit else before[0].copy()
+        for row in own_rows:
+            if rows.path_before[row] != NONE:
+                tree[rows.path_before[row]] = NONE
+        for row in own_rows:
+            if rows.path[row] != NONE:
+                tree[rows.path[row]] = versions[row]
+        trees.append(tree)
+        for parent in parents:
+            if rows.last_children[parent] == commit:
+                trees[parent] = freed
+    return versions, sides, tree
