@@ -8,6 +8,7 @@ run that is left.
 from __future__ import annotations
 
 import os
+import re
 import subprocess
 import tempfile
 import threading
@@ -15,6 +16,7 @@ import uuid
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import chain
 from typing import IO
 
 from cochange.common.process.other_core import cores
@@ -32,8 +34,18 @@ _KEEP_HEAP = {
     "MALLOC_TRIM_THRESHOLD_": str(2**27),
     "MALLOC_TOP_PAD_": str(2**23),
 }
+_MOST_OUTPUT = 2**26  # a process that has printed this much makes way for another
 _PROBE_BYTES = 2**16
 _PIPE_BYTES = 8192  # small, so that a process takes work only as fast as it does it
+
+
+Reduce = Callable[[bytes, list[int], list[int]], list[bytes]]
+"""Takes git's output, and the start and end of each answer in it. Gives what is to be kept."""
+
+
+def as_printed(output: bytes, starts: list[int], ends: list[int]) -> list[bytes]:
+    """The `Reduce` that keeps everything."""
+    return [output[start:end] for start, end in zip(starts, ends, strict=True)]
 
 
 class _Runs:
@@ -67,6 +79,7 @@ def diff_trees(
     flags: Sequence[str],
     fields: str = "",
     advance: Callable[[int], object] = lambda count: None,
+    reduce: Reduce = as_printed,
 ) -> tuple[dict[bytes, bytes], str]:
     """git's answer to each question ``commit [parent]``, and its complaint if it stopped early.
 
@@ -76,7 +89,7 @@ def diff_trees(
     if not questions:
         return {}, ""
     processes = min(cores(), _MOST_PROCESSES, 1 + len(questions) // _COMMITS_PER_PROCESS)
-    batch_size = _BATCH_WITH_LINES if "--numstat" in flags else _BATCH_WITHOUT_LINES
+    batch_size = _BATCH_WITH_LINES if "--patch" in flags else _BATCH_WITHOUT_LINES
     runs = _Runs(len(questions), processes, batch_size)
 
     def batches(process: int) -> Iterator[Sequence[bytes]]:
@@ -85,10 +98,15 @@ def diff_trees(
             advance(len(batch))
 
     def work(process: int) -> tuple[dict[bytes, bytes], str]:
-        answers, failure = _one_process(objects, batches(process), flags, fields)
-        if failure:
-            runs.stopped = True
-        return answers, failure
+        answers: dict[bytes, bytes] = {}
+        waiting = batches(process)
+        for batch in waiting:
+            more, failure = _one_process(objects, chain([batch], waiting), flags, fields, reduce)
+            answers |= more
+            if failure:
+                runs.stopped = True
+                return answers, failure
+        return answers, ""
 
     with ThreadPoolExecutor(processes) as pool:
         try:
@@ -104,9 +122,9 @@ def diff_trees(
 
 
 def _one_process(
-    objects: Objects, batches: Iterator[Sequence[bytes]], flags: Sequence[str], fields: str
+    objects: Objects, batches: Iterator[Sequence[bytes]], flags: Sequence[str], fields: str, reduce: Reduce
 ) -> tuple[dict[bytes, bytes], str]:
-    """Feed the batches to one git. Return its answers, and its complaint if any is missing."""
+    """Feed batches to one git. Return its answers, and its complaint if any is missing."""
     mark = uuid.uuid4().hex  # starts each answer; no message or path can hold it
     command = [*_DIFF_TREE, "--encoding=UTF-8", f"--format={mark}%H{fields}", *flags]
     asked: list[bytes] = []
@@ -125,18 +143,23 @@ def _one_process(
             for batch in batches:
                 asked += batch
                 git.stdin.write(b"\n".join(batch) + b"\n")
+                if os.fstat(output.fileno()).st_size > _MOST_OUTPUT:
+                    break
         failed = git.wait() != 0
         if failed:
             _require_room(output)
         output.seek(0)
-        records = output.read().split(mark.encode())[1:]
-        if failed:
-            records = records[:-1]  # the last may be cut off
+        printed = output.read()
+        bounds = [found.start() for found in re.finditer(mark.encode(), printed)]
+        if not failed:  # or else the last answer may be cut off
+            bounds.append(len(printed))
         hash_size = len(objects.revision)
+        starts = [bound + len(mark) + hash_size for bound in bounds[:-1]]
+        kept = reduce(printed, starts, bounds[1:])
         answers = {
-            question: record[hash_size:]
-            for question, record in zip(asked, records, strict=False)
-            if record[:hash_size] == question[:hash_size]
+            question: answer
+            for question, start, answer in zip(asked, starts, kept, strict=False)
+            if printed[start - hash_size : start] == question[:hash_size]
         }
         errors.seek(0)
         return answers, complaint(errors.read()) if len(answers) < len(asked) else ""

@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from cochange.mining.records import Commit
 
-NO_PATH = -1
+NO_PATH = NO_PATCH = -1
 UNKNOWN = -1  # a count of lines
 KINDS = ("text", "binary", "symlink", "submodule")
 
@@ -33,6 +33,7 @@ class Changes:
     deleted: np.ndarray
     blob: np.ndarray  # the contents after it and before it; a log knows neither
     old_blob: np.ndarray
+    patch: np.ndarray  # its number in `lines.patches.Patches`, or `NO_PATCH`
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -58,7 +59,7 @@ class Commits:
     messages: pa.Array
     counts: np.ndarray  # false at a shallow clone's boundary, where changes only list the files
     paths: list[bytes]  # each once, in the order of their first change
-    all_changes: Changes  # a merge's are only its adds and deletes against its first parent
+    all_changes: Changes  # a merge's are against its first parent; without lines, only A and D
 
     def __len__(self) -> int:
         return len(self.hashes)
@@ -109,6 +110,7 @@ def from_records(commits: Sequence[Commit]) -> Commits:
         deleted=_line_counts([row.deleted for row in rows]),
         blob=np.zeros(len(rows), "S1"),
         old_blob=np.zeros(len(rows), "S1"),
+        patch=np.full(len(rows), NO_PATCH),
     )
     seconds = ["NaT" if commit.time is None else commit.time for commit in commits]
     return Commits(

@@ -1,13 +1,14 @@
 """Asking git about commits, but only what the cache does not know.
 
 A *question* is a commit's hash and its parent's. Its *answer* is the commit's fields and its diff,
-as ``git diff-tree`` prints them. The *topic* says which kind of diff is wanted.
+as ``git diff-tree`` prints them. The *topic* says which kind of diff is wanted. Patches
+are reduced to tokens as they come (see `cochange.mining.lines`), so no line of code is cached.
 """
 
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
@@ -17,19 +18,25 @@ from cochange.common.progress import progress
 from cochange.git.cache import Store, digest
 from cochange.git.diffs import RENAME_LIMIT, blobs_in, names_any
 from cochange.git.repository import GitFailed, Objects
-from cochange.git.shards import diff_trees
+from cochange.git.shards import as_printed, diff_trees
+from cochange.git.blob_pairs import as_commits
+from cochange.mining.lines.tokens import split_answer
 
 _RESTARTS = 2  # at single missing blobs, before we search for all of them
 _FIELDS = "%x00%at%x00%ct%x00%an%x00%ae%x00%B"
 # Without the last flag, any two empty files would pass for a rename.
 _RENAMES = ("-M", f"-l{RENAME_LIMIT}", "--no-rename-empty")
+# With no context, git would cut off the files' common end first, and count other lines than
+# --numstat does in about one change of 400.
+_PATCHES = (*_RENAMES, "--patch", "--unified=1", "--full-index", "--indent-heuristic")
 _FLAGS_BY_TOPIC = {
     "names": _RENAMES,
-    "lines": (*_RENAMES, "--numstat", "--diff-algorithm=myers", "--no-indent-heuristic"),
+    "patches": _PATCHES,
     "moves": ("--no-renames", "--diff-filter=AD"),
     "paths": ("--no-renames",),
 }
-_TOPICS_THAT_READ_BLOBS = ("names", "lines")
+_TOPICS_THAT_READ_BLOBS = ("names", "patches")
+_TOKENS_VERSION = 1  # raise it when the same patch would give other tokens
 _UNREADABLE = re.compile(rb"unable to read ([0-9a-f]{40,64})")
 
 
@@ -38,7 +45,8 @@ class Answered(NamedTuple):
 
     hashes: list[str]
     parents: list[tuple[int, ...]]  # positions
-    answers: list[bytes]  # a merge's holds only its adds and deletes against its first parent
+    answers: list[bytes]  # a merge's holds its raw entries against its first parent
+    tokens: list[bytes]  # of each commit's patches; none for a merge, or without lines
     boundary: list[int]  # the positions of the commits whose parents a shallow clone lacks
 
 
@@ -48,8 +56,9 @@ class CommitReader:
     def __init__(self, objects: Objects, store: Store, *, lines: bool) -> None:
         self._objects = objects
         self._store = store
-        self._topic = "lines" if lines else "names"
-        self._git_version = digest(objects.run("version"))
+        self._topic = "patches" if lines else "names"
+        self._merges_topic = "paths" if lines else "moves"
+        self._git_version = digest(objects.run("version"), _TOKENS_VERSION)
         self._known: dict[str, dict[bytes, bytes]] = {}  # by topic
 
     def commits(self, shallow: bytes) -> Answered:
@@ -57,22 +66,28 @@ class CommitReader:
         with ThreadPoolExecutor(1) as pool:  # git walks the graph while we read the cache
             walking = pool.submit(self._graph)
             self._cached(self._topic)
-            self._cached("moves")
+            self._cached(self._merges_topic)
         graph = walking.result()
         hash_size = len(self._objects.revision)
         question_size = 2 * hash_size + 1  # a longer line of the graph is a merge's
         plain = self._answers(self._topic, [line for line in graph if len(line) <= question_size])
         merges = [line[:question_size] for line in graph if len(line) > question_size]
-        moves = self._answers("moves", merges)
+        merged = self._answers(self._merges_topic, merges)
 
         graph.reverse()
         positions = {line[:hash_size]: position for position, line in enumerate(graph)}
         position_of = positions.__getitem__
         cut = {own for own in shallow.split() if own in positions and self._had_parents(own)}
+        split = split_answer if self._topic == "patches" else lambda answer: (answer, b"")
+        parts = [
+            split(plain.pop(line)) if len(line) <= question_size else (merged.pop(line[:question_size]), b"")
+            for line in graph
+        ]
         return Answered(
             hashes=[own.decode() for own in positions],
             parents=[tuple(map(position_of, line[hash_size:].split())) for line in graph],
-            answers=[plain.pop(line, b"") or moves.pop(line[:question_size]) for line in graph],
+            answers=[answer for answer, _ in parts],
+            tokens=[tokens for _, tokens in parts],
             boundary=[positions[own] for own in cut],
         )
 
@@ -86,6 +101,29 @@ class CommitReader:
         questions = [_question(commit, parent) for commit, parent in pairs]
         answers = self._answers("paths", questions[::-1])  # git is faster from new to old
         return [answers[question] for question in questions]
+
+    def missing_blobs(self, suspects: Iterable[bytes]) -> set[bytes]:
+        """The blobs that the clone is known to lack, once these have been looked for too."""
+        objects = self._objects
+        unsure = set(suspects) - {pair.partition(b" ")[2] for pair in self._cached("blobs")}
+        if lacking := objects.absent(unsure) - objects.missing:
+            objects.stand_in_for(lacking)
+        return objects.missing
+
+    def blob_patches(self, pairs: Sequence[tuple[bytes, bytes]]) -> list[bytes]:
+        """The tokens of the patch from each old blob, or from no lines for b"", to its new one."""
+        known = self._cached("blobs")
+        unanswered = [pair for pair in dict.fromkeys(pairs[::-1]) if b" ".join(pair) not in known]
+        if unanswered:
+            questions = as_commits(self._objects, unanswered)
+            answers = self._ask("patches", questions)
+            fresh = {
+                b" ".join(pair): split_answer(answers[question])[1]
+                for pair, question in zip(unanswered, questions, strict=True)
+            }
+            known |= fresh
+            other_core.meanwhile(lambda: self._store.add(self._shelf("blobs"), fresh))
+        return [known[b" ".join(pair)] for pair in pairs]
 
     def _graph(self) -> list[bytes]:
         """A line for each commit, the newest first: its hash, and then its parents'."""
@@ -113,7 +151,8 @@ class CommitReader:
         known = self._cached(topic)
         unanswered = [question for question in questions if question not in known]
         if topic == "names" and len(questions) > 1 and unanswered:
-            known |= self._store.answers(self._shelf("lines"))  # they say the same and more
+            for question, answer in self._store.answers(self._shelf("patches")).items():
+                known[question], _ = split_answer(answer)  # it says the same and more
             unanswered = [question for question in unanswered if question not in known]
         if unanswered:
             fresh = self._ask(topic, unanswered)
@@ -127,10 +166,11 @@ class CommitReader:
         """git's answers. Where it stops at a missing blob, an empty one stands in."""
         objects, flags = self._objects, _FLAGS_BY_TOPIC[topic]
         answers: dict[bytes, bytes] = {}
+        reduce = self._without_text if topic == "patches" else as_printed
         with progress(what="Reading history", unit="commits", total=len(questions)) as bar:
             for attempt in range(_RESTARTS + 2):
                 bar.n = len(answers)
-                more, failure = diff_trees(objects, questions, flags, _FIELDS, bar.update)
+                more, failure = diff_trees(objects, questions, flags, _FIELDS, bar.update, reduce)
                 answers |= more
                 if not failure:
                     return answers
@@ -144,6 +184,11 @@ class CommitReader:
                     break
                 objects.stand_in_for(lacking)
         raise _damaged(failure)
+
+    def _without_text(self, output: bytes, starts: list[int], ends: list[int]) -> list[bytes]:
+        from cochange.mining.lines.scanning import without_text
+
+        return without_text(output, starts, ends, len(self._objects.revision))
 
     def _all_blobs(self, questions: list[bytes]) -> set[bytes]:
         listed, _ = diff_trees(self._objects, questions, _FLAGS_BY_TOPIC["paths"])

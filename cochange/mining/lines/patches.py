@@ -7,9 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cochange.mining.lines.tokens import FILE, HALF, HUNK, LINE, LOW_HALF, TAG_SHIFT, TOKEN
-
-NO_PATCH = -1
+from cochange.mining.lines.tokens import FILE, HALF, HUNK, LINE, LOW_HALF, TAG_SHIFT, TOKEN, TOKEN_BYTES
 
 
 class Patches(NamedTuple):
@@ -35,7 +33,7 @@ class Patches(NamedTuple):
 def read_tokens(answers: Sequence[bytes]) -> Patches:
     """The patches in the tokens of each answer."""
     tokens = np.frombuffer(b"".join(answers), TOKEN)
-    answer_ends = np.cumsum([len(answer) // TOKEN.itemsize for answer in answers])
+    answer_ends = np.cumsum([len(answer) // TOKEN_BYTES for answer in answers], dtype="int64")
     tags = (tokens >> TAG_SHIFT).astype("int8")
     files, hunks = np.flatnonzero(tags == FILE), np.flatnonzero(tags == HUNK)
     lines = tokens[tags == LINE]

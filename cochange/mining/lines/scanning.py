@@ -6,6 +6,8 @@ A patch's ``index`` line names its two blobs, and so tells which entry it belong
 
 from __future__ import annotations
 
+from itertools import pairwise
+
 import numpy as np
 from numba import njit
 
@@ -17,9 +19,11 @@ from cochange.mining.lines.tokens import (
     HUNK,
     MOST_WEIGHT,
     TAG_SHIFT,
+    TOKEN,
     WEIGHT_SHIFT,
     WORD_BITS,
     WORDS_SHIFT,
+    join_answer,
 )
 
 _FIELDS = 6
@@ -165,3 +169,15 @@ def scan(
         count += _scan_patches(text, at + 1, ends[answer], entries, hash_size, tokens[count:])
         token_ends[answer], entry_ends[answer] = count, at
     return tokens[:count], token_ends, entry_ends
+
+
+def without_text(output: bytes, starts: list[int], ends: list[int], hash_size: int) -> list[bytes]:
+    """Each answer with tokens in the place of its patches; see `tokens.split_answer`."""
+    places = np.array([starts, ends], "int64")
+    tokens, token_ends, entry_ends = scan(np.frombuffer(output, "uint8"), *places, hash_size)
+    packed = tokens.astype(TOKEN, copy=False).data
+    bounds = pairwise([0, *token_ends.tolist()])
+    return [
+        join_answer(output[start:entries_end], packed[first:end].tobytes())
+        for start, entries_end, (first, end) in zip(starts, entry_ends.tolist(), bounds, strict=True)
+    ]

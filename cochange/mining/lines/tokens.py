@@ -10,9 +10,8 @@ one of 24 bits set for each word, so that two lines can be compared for likeness
 
 from __future__ import annotations
 
-import numpy as np
-
-TOKEN = np.dtype("<i8")
+TOKEN = "<i8"
+TOKEN_BYTES = 8
 TAG_SHIFT = 62
 LINE, HUNK, FILE = 0, 1, -1  # what is left of a token after the shift
 
@@ -22,3 +21,14 @@ LOW_HALF = 2**HALF - 1
 CHECKSUM = 2**32 - 1
 WORDS_SHIFT, WORD_BITS = 32, 24
 WEIGHT_SHIFT, MOST_WEIGHT = 56, 63
+
+
+def join_answer(entries: bytes, tokens: bytes) -> bytes:
+    """What the cache keeps of a commit: its fields and raw entries, and the tokens of its patches."""
+    return len(entries).to_bytes(TOKEN_BYTES) + entries + tokens
+
+
+def split_answer(answer: bytes) -> tuple[bytes, bytes]:
+    """The reverse of `join_answer`."""
+    end = TOKEN_BYTES + int.from_bytes(answer[:TOKEN_BYTES])
+    return answer[TOKEN_BYTES:end], answer[end:]

@@ -2,29 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
 from itertools import chain
 
 import numpy as np
 
-from cochange.mining.columns import KINDS, NO_PATH, Changes, Commits
+from cochange.mining.columns import KINDS, NO_PATCH, NO_PATH, Changes, Commits
 from cochange.mining.lines.history import LineHistory
 from cochange.mining.lines.links import NEW, NO_LINE, UNSURE
 from cochange.mining.lines.matching import Lines
-from cochange.mining.lines.patches import NO_PATCH, Patches, joined, read_tokens, spans
+from cochange.mining.lines.patches import Patches, joined, read_tokens, spans
 from cochange.mining.lines.replay import Edits, Surroundings, fit_hunks, replay
 from cochange.mining.lines.tokens import LOW_HALF
 from cochange.mining.lines.versions import NONE, Rows, trace_versions
 from cochange.mining.parsing.changes import lacks
-
-BlobPatches = Callable[[Sequence[tuple[bytes, bytes]]], list[bytes]]
-"""Gives the tokens of the patch between each two blobs. An empty name stands for no lines."""
+from cochange.mining.plumbing import CommitReader
 
 
-def trace_lines(
-    commits: Commits, patches: Patches, missing: Collection[bytes], blob_patches: BlobPatches
-) -> LineHistory:
-    """Follow every line. ``missing`` holds the blobs that the clone is known to lack."""
+def trace_lines(commits: Commits, patches: Patches, reader: CommitReader) -> LineHistory:
+    """Follow every line."""
     changes = commits.all_changes
     versions, sides, tree = trace_versions(_rows(commits))
     makes_version = versions == np.arange(len(changes))
@@ -34,22 +29,22 @@ def trace_lines(
     # are unknown: it gets a patch that adds all of its lines, in place of the last known ones.
     is_merge = commits.parent_counts[changes.positions] > 1
     is_binary = patches.is_binary[changes.patch]
-    is_lost = lacks(changes.blob, missing)
-    follows_gap = changes.edited & np.append(is_lost, False)[sides[:, 0]]
+    has_blob = makes_version & (changes.kind != KINDS.index("submodule"))
+    unread = changes.blob[has_blob & is_merge].tolist()
+    is_lost = ~has_blob | lacks(changes.blob, reader.missing_blobs(unread))
+    follows_gap = (changes.edited | is_merge) & np.append(is_lost, False)[sides[:, 0]]
     may_be_text = _is_among(len(changes), tips, sides[makes_version & ~is_binary])
     starts_anew = follows_gap | (is_binary & may_be_text & (changes.status != b"A"))
-    asked = np.flatnonzero(makes_version & ~is_lost & (is_merge | starts_anew))
+    asked = np.flatnonzero(~is_lost & (is_merge | starts_anew))
     old_blobs = np.where(starts_anew | (sides[:, 0] == NONE), b"", changes.blob[sides[:, 0]])
     pairs = zip(old_blobs[asked].tolist(), changes.blob[asked].tolist(), strict=True)
-    more = read_tokens(blob_patches(list(pairs)))
-    is_lost = lacks(changes.blob, missing)  # git may have found more to be missing
+    more = read_tokens(reader.blob_patches(list(pairs)))
 
     chosen = changes.patch.copy()
     chosen[asked] = NO_PATCH
     chosen[asked[more.answers]] = len(patches.is_binary) + np.arange(len(more.answers))
     chosen[is_lost] = NO_PATCH
     patches = joined(patches, more)
-    chosen[~makes_version] = NO_PATCH
     hunks, first_hunks = spans(patches.first_hunks[chosen], patches.end_hunks[chosen])
     lines, first_lines = spans(patches.first_lines[hunks], patches.first_lines[hunks + 1])
     removals = patches.removals[hunks]
@@ -120,7 +115,7 @@ def _replayed(
     )
     changes = commits.all_changes
     paths = np.flatnonzero(tree != NONE)
-    paths = paths[~is_lost[tree[paths]] & (changes.kind[tree[paths]] != KINDS.index("submodule"))]
+    paths = paths[~is_lost[tree[paths]]]
     standing, first_standing = replay(edits, lines, around, tree[paths])
     return LineHistory(
         hashes=np.array(commits.hashes, "S"),

@@ -1,4 +1,4 @@
-"""Raw entries and their line counts → `Changes`."""
+"""Raw entries and their patches → `Changes`."""
 
 from __future__ import annotations
 
@@ -10,11 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cochange.git.diffs import KIND_BY_MODE
-from cochange.mining.columns import KINDS, UNKNOWN, Changes, numbered_paths
+from cochange.mining.columns import KINDS, NO_PATCH, UNKNOWN, Changes, numbered_paths
+from cochange.mining.lines.patches import Patches
 from cochange.mining.parsing.fields import Fields
 
-_NO_FIELD = -1
-_NO_LINES = b"0\t0\t"
 _TEXT = KINDS.index("text")
 _BINARY = KINDS.index("binary")
 
@@ -44,6 +43,7 @@ def listed_changes(fields: Fields, hash_size: int) -> tuple[Changes, list[bytes]
         deleted=np.full(len(headers), UNKNOWN),
         blob=headers["blob"],
         old_blob=headers["old_blob"],
+        patch=np.full(len(headers), NO_PATCH),
     )
     return changes, paths
 
@@ -68,47 +68,15 @@ def lacks(blobs: np.ndarray, missing: Collection[bytes]) -> np.ndarray:
     return np.isin(blobs, np.array(list(missing), blobs.dtype))
 
 
-def with_line_counts(
-    changes: Changes, fields: Fields, *, counted: np.ndarray, unreadable: np.ndarray
-) -> Changes:
-    """The listed changes, with the lines of those that are ``counted`` and not ``unreadable``."""
-    places = _count_places(fields, counted)
-    texts = fields.values.take(pa.array(places, mask=places == _NO_FIELD)).fill_null(_NO_LINES)
-    parts = pc.split_pattern(texts, b"\t", max_splits=2)
-    is_known = counted & ~unreadable & (changes.kind == _TEXT)
-    is_binary = pc.starts_with(texts, "-").to_numpy(zero_copy_only=False)
-
-    def lines(part: int) -> np.ndarray:
-        digits = pc.if_else(is_binary, b"0", pc.list_element(parts, part))
-        return np.where(is_known & ~is_binary, digits.cast(pa.int64()).to_numpy(), UNKNOWN)
-
-    kind = np.where(is_known & is_binary, _BINARY, changes.kind)
-    return replace(changes, kind=kind, added=lines(0), deleted=lines(1))
-
-
-def _count_places(fields: Fields, counted: np.ndarray) -> np.ndarray:
-    """By entry: the field of its line counts. Two more follow for the paths of a rename."""
-    widths = np.where(fields.is_rename, 3, 1)
-    passed = np.concatenate([[0], np.cumsum(widths)])
-    first_rows = fields.positions.searchsorted(np.arange(len(fields.starts) + 1))
-    offsets = fields.counts_start - passed[first_rows[:-1]]
-    places = passed[:-1] + offsets[fields.positions]
-    is_short = np.diff(passed[first_rows]) != fields.ends - fields.counts_start
-    for position in np.unique(fields.positions[counted & is_short[fields.positions]]):
-        rows = range(first_rows[position], first_rows[position + 1])
-        places[rows] = _places_by_path(fields, rows, int(fields.counts_start[position]))
-    return np.where(counted, places, _NO_FIELD)
-
-
-def _places_by_path(fields: Fields, rows: range, field: int) -> list[int]:
-    """`_count_places` for one commit. git gives none where a stand-in makes two sides equal."""
-    places = []
-    for row in rows:
-        is_rename = fields.is_rename[row]
-        path = b"" if is_rename else fields.values[fields.headers[row] + 1].as_py()
-        if fields.values[field].as_py().split(b"\t", 2)[2:] == [path]:
-            places.append(field)
-            field += 3 if is_rename else 1
-        else:
-            places.append(_NO_FIELD)
-    return places
+def with_patches(changes: Changes, patches: Patches, *, counted: np.ndarray) -> Changes:
+    """The listed changes with their patches, and with the line counts of the ``counted`` ones."""
+    first_rows = changes.positions.searchsorted(patches.answers)
+    numbers = changes.patch.copy()
+    numbers[first_rows + patches.entries] = np.arange(len(first_rows))
+    is_text = counted & (changes.kind == _TEXT)
+    is_binary = is_text & patches.is_binary[numbers]
+    added, deleted = (
+        np.where(is_text & ~is_binary, counts[numbers], UNKNOWN) for counts in patches.counts()
+    )
+    kind = np.where(is_binary, _BINARY, changes.kind)
+    return replace(changes, kind=kind, added=added, deleted=deleted, patch=numbers)

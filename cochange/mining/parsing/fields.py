@@ -1,6 +1,6 @@
 """The fields of many answers, numbered across all of them.
 
-An answer is a commit's dates, author and message, then its raw entries, and then their line counts.
+An answer is a commit's dates, author and message, and then its raw entries.
 A path can look like any other field, so a field is known only by its place.
 """
 
@@ -20,10 +20,8 @@ class Fields:
 
     Attributes
     ----------
-    starts, ends
-        By answer: its first field, and the empty one after its last NUL.
-    counts_start
-        By answer: the field after its last raw entry.
+    starts
+        By answer: its first field.
     headers, positions, is_rename
         By raw entry: its first field, its answer, and whether it has two paths.
     """
@@ -31,21 +29,16 @@ class Fields:
     def __init__(self, answers: Sequence[bytes]) -> None:
         split = pc.split_pattern(pa.array(answers, pa.large_binary()), b"\0")
         self.values: pa.Array = split.values
-        bounds = split.offsets.to_numpy().astype("int64")
-        self.starts = bounds[:-1]
-        self.ends = bounds[1:] - 1
+        self.starts = split.offsets.to_numpy()[:-1].astype("int64")
 
         widths = self._entry_widths()
         width_at = widths.tobytes()  # Python indexes bytes much faster than an array
         headers = []
-        counts_start = []
         for field in (self.starts + _DIFF).tolist():
             while width := width_at[field]:
                 headers.append(field)
                 field += width
-            counts_start.append(field)
         self.headers = np.array(headers, "int64")
-        self.counts_start = np.array(counts_start, "int64")
         self.positions = self.starts.searchsorted(self.headers, side="right") - 1
         self.is_rename = widths[self.headers] == 3
 
