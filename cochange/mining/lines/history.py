@@ -8,7 +8,8 @@ from functools import cached_property
 
 import numpy as np
 
-from cochange.mining.lines.links import NEW, NO_LINE, REWRITTEN, UNSURE
+from cochange.mining.lines.links import COPIED, LEAST_COPIED, LEAST_MOVED, MOVED, NEW, NO_LINE, SAME, UNSURE
+from cochange.mining.lines.tokens import WEIGHT_SHIFT
 
 UNKNOWN_COMMIT = -1
 
@@ -37,6 +38,7 @@ class LineHistory:
     tokens: np.ndarray  # by line; see `tokens`
     earlier: np.ndarray  # by line: the one that it continues, or NO_LINE
     links: np.ndarray  # by line: how it does; see `links`
+    moves_along: np.ndarray  # by line: whether it moved in one run with the line before it
     standing_paths: np.ndarray  # the files at the revision whose contents the clone holds
     first_standing: np.ndarray  # by such a file, in `standing`
     standing: np.ndarray  # their lines, from top to bottom
@@ -70,16 +72,39 @@ class LineHistory:
 
         What a commit rewrote is looked through too, if ``ignored`` is true for that commit.
         """
+        return self._followed(lines, COPIED, ignored)
+
+    def blamed(self, lines: np.ndarray, ignored: np.ndarray | None = None) -> np.ndarray:
+        """`origins` as git blame has them, for lines that follow each other in a file.
+
+        git looks for what is left of a moved block today, piece by piece. So a piece that later
+        edits have made too short to tell stays with the commit that moved it.
+        """
+        found = self._followed(lines, SAME, ignored)
+        places = np.arange(len(found))
+        is_cut = np.zeros(len(found), bool)  # from the line before it
+        while len(places := places[np.isin(self.links[found[places]], (MOVED, COPIED))]):
+            moved = found[places]
+            is_cut[places] |= (np.diff(places, prepend=-2) != 1) | (np.diff(moved, prepend=-2) != 1)
+            is_cut[places] |= ~self.moves_along[moved]
+            pieces = np.cumsum(is_cut[places])
+            weights = np.bincount(pieces, self.tokens[moved] >> WEIGHT_SHIFT)[pieces]
+            places = places[weights >= np.where(self.links[moved] == MOVED, LEAST_MOVED, LEAST_COPIED)]
+            found[places] = self._followed(self.earlier[found[places]], SAME, ignored)
+        return found
+
+    def _followed(self, lines: np.ndarray, loosest: int, ignored: np.ndarray | None) -> np.ndarray:
+        """Where each line leads by links up to the ``loosest``, and through ignored commits."""
         found = lines.copy()
-        open_places = np.arange(len(found))
-        while len(open_places):
-            current = found[open_places]
+        places = np.arange(len(found))
+        while len(places):
+            current = found[places]
             links = self.links[current]
-            goes_on = links < REWRITTEN
+            goes_on = links <= loosest
             if ignored is not None:
-                goes_on |= (links == REWRITTEN) & ignored[self.row_commits[self.line_rows[current]]]
-            open_places = open_places[goes_on]
-            found[open_places] = self.earlier[current[goes_on]]
+                goes_on |= (links < NEW) & ignored[self.row_commits[self.line_rows[current]]]
+            places = places[goes_on]
+            found[places] = self.earlier[current[goes_on]]
         return found
 
     def commits_of(self, lines: np.ndarray) -> np.ndarray:

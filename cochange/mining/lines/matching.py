@@ -25,6 +25,7 @@ class Lines(NamedTuple):
     earlier: np.ndarray  # the line that it continues, or NO_LINE
     links: np.ndarray  # how it does
     opens_hunk: np.ndarray
+    moves_along: np.ndarray  # whether it was moved or copied in one run with the line before it
 
 
 @njit
@@ -186,6 +187,7 @@ def link_moves(
             weight += lines.tokens[line] >> WEIGHT_SHIFT
         for line in range(first, end if weight >= least_weight else first):
             lines.earlier[line], lines.links[line] = pool[line + offset], link
+            lines.moves_along[line] = line > first
 
 
 @njit

@@ -11,13 +11,11 @@ import numpy as np
 from numba import njit
 
 from cochange.common.compiling import compiled
-from cochange.mining.lines.links import COPIED, MOVED, NEW, NO_LINE, SAME, UNSURE
+from cochange.mining.lines.links import COPIED, LEAST_COPIED, LEAST_MOVED, MOVED, NEW, NO_LINE, SAME, UNSURE
 from cochange.mining.lines.matching import Lines, align, link_moves, link_rewrites, unexplained
 from cochange.mining.lines.tokens import WEIGHT_SHIFT
 from cochange.mining.lines.versions import NONE
 
-# Letters and digits that a run of lines needs to count as moved, and as copied. They are git's.
-_LEAST_MOVED, _LEAST_COPIED = 20, 40
 _NEARBY = 3  # hunks with no more lines between them are aligned as one
 
 
@@ -179,11 +177,11 @@ def _replay_commit(
         if len(theirs) and len(span):
             _link_same(lines, theirs, new, span.start, np.int64(0))
         if len(old) or len(theirs):
-            least, link = np.int64(_LEAST_MOVED), np.int64(MOVED)
+            least, link = np.int64(LEAST_MOVED), np.int64(MOVED)
             _link_moves(lines, span, versions, edits.sides[row], least, link)
     if end - first > 1:
         sources, span = edits.sides[first:end].reshape(-1), _lines_of(edits, first, end)
-        _link_moves(lines, span, versions, sources, np.int64(_LEAST_COPIED), np.int64(COPIED))
+        _link_moves(lines, span, versions, sources, np.int64(LEAST_COPIED), np.int64(COPIED))
 
     for row in range(first, end):
         for line in _lines_of(edits, row, row + edits.follows_gap[row]):

@@ -105,6 +105,7 @@ def _replayed(
         earlier=np.full(len(tokens), NO_LINE, "int32"),
         links=np.full(len(tokens), NEW, "int8"),
         opens_hunk=np.zeros(len(tokens) + 1, bool),
+        moves_along=np.zeros(len(tokens), bool),
     )
     lines.links[NO_LINE] = UNSURE
     lines.opens_hunk[edits.first_lines] = True
@@ -132,6 +133,7 @@ def _replayed(
         tokens=tokens,
         earlier=lines.earlier,
         links=lines.links,
+        moves_along=lines.moves_along,
         standing_paths=paths,
         first_standing=first_standing,
         standing=standing,
