@@ -12,46 +12,73 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+import numba
+
 from cochange.common.notes import warn
 
 Compiled = TypeVar("Compiled")
 Function = TypeVar("Function", bound=Callable[..., object])
 
+_SETTINGS_THAT_CHANGE_CODE = ("OPT", "LOOP_VECTORIZE", "SLP_VECTORIZE", "BOUNDSCHECK")
 _SECONDS_BEFORE_NOTICE = 3.0
 _cache_faults: list[str] = []  # after the first, this process leaves the cache alone
 
 
-@functools.cache
-def sources_digest(folder: Path, own_file: str) -> str:
-    """A digest of every source file under a folder, and of one more wherever it lies."""
-    digest = hashlib.sha256()
-    for path in [*sorted(folder.rglob("*.py")), Path(own_file)]:
-        if path.is_file():
-            digest.update(path.read_bytes())
-    return digest.hexdigest()[:10]
+class Sources:
+    """A folder of compiled code, which uses none of ours from elsewhere. Make it on import."""
 
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._at_import = self.digest()
+        self._key = functools.cache(self._make_key)
 
-def through_cache(
-    compiler: Callable[..., Callable[..., Compiled]], function: Callable[..., object], tag: str
-) -> Compiled:
-    """Compile with ``compiler(cache=...)``, through numba's disk cache if that can be written.
+    def digest(self) -> bytes:
+        """A digest of every source file in the folder, as it is now."""
+        paths = filter(Path.is_file, sorted(self._folder.rglob("*.py")))
+        return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).digest()
 
-    The compiler must have a signature, so that the cache is written now and not in some later call.
-    numba files code under the function's name, and notices edits to that function's file only. So
-    the name gets a ``tag``, which must change with any code that the function can use.
-    """
-    function.__qualname__ = f"{function.__name__}_{tag}"
-    try:
-        return compiler(cache=not _cache_faults)(function)
-    except RuntimeError:  # numba found no folder that it may write to
-        pass
-    except (OSError, EOFError, pickle.UnpicklingError) as error:
-        _cache_faults.append(getattr(error, "strerror", None) or "a file in it is damaged")
-        warn(
-            f"numba's cache cannot be used ({_cache_faults[-1]}), so each process compiles "
-            "again. Set NUMBA_CACHE_DIR to an empty folder with free space."
-        )
-    return compiler(cache=False)(function)
+    def _make_key(self, own_file: str) -> str | None:
+        """A digest of the sources, of a function's own file wherever it lies, and of the settings.
+
+        None if the sources changed since their import, as by an upgrade under a running notebook:
+        the files are then not the code that gets compiled.
+        """
+        if self.digest() != self._at_import:
+            return None
+        own = Path(own_file).read_bytes() if Path(own_file).is_file() else b""
+        settings = repr([getattr(numba.config, name) for name in _SETTINGS_THAT_CHANGE_CODE])
+        return hashlib.sha256(self._at_import + own + settings.encode()).hexdigest()[:10]
+
+    def cached(
+        self,
+        compiler: Callable[..., Callable[..., Compiled]],
+        function: Callable[..., object],
+        *,
+        variant: str = "",
+        source: Callable[..., object] | None = None,
+    ) -> Compiled:
+        """Compile with ``compiler(cache=...)``, through numba's disk cache if that can be written.
+
+        The compiler must have a signature, so that the cache is written now and not in a later call.
+
+        numba files code under the processor and the function's name, and notices edits to that
+        function's file only. So the name gets a digest of all the code that it can use. ``source``
+        is the function that holds the real code, if ``function`` only wraps it. The name also gets
+        the ``variant``, which keeps two processes from racing for one file.
+        """
+        digest = self._key((source or function).__code__.co_filename)
+        function.__qualname__ = "_".join(filter(None, [function.__name__, variant, digest]))
+        try:
+            return compiler(cache=digest is not None and not _cache_faults)(function)
+        except RuntimeError:  # numba found no folder that it may write to
+            pass
+        except (OSError, EOFError, pickle.UnpicklingError) as error:
+            _cache_faults.append(getattr(error, "strerror", None) or "a file in it is damaged")
+            warn(
+                f"numba's cache cannot be used ({_cache_faults[-1]}), so each process compiles the "
+                "kernels again. Set NUMBA_CACHE_DIR to an empty folder with free space."
+            )
+        return compiler(cache=False)(function)
 
 
 @contextmanager
@@ -67,28 +94,27 @@ def notice_if_slow(what: str) -> Iterator[None]:
         timer.cancel()
 
 
-def compiled(function: Function) -> Function:
-    """Compile at the first call with each kind of arguments. Other threads run meanwhile.
+_sources_in = functools.cache(Sources)
 
-    The function may use compiled code from its own folder only.
-    """
-    own_file = function.__code__.co_filename
+
+def compiled(function: Function) -> Function:
+    """Compile a function that Python calls, at its first call. It lets other threads run."""
+    sources = _sources_in(Path(function.__code__.co_filename).parent)
     lock = threading.Lock()
 
     @functools.cache
     def for_types(types: tuple[object, ...]) -> Any:
-        import numba
-
-        compiler = functools.partial(numba.njit, types, nogil=True)
-        with notice_if_slow("the loops that follow lines"):
-            return through_cache(compiler, function, sources_digest(Path(own_file).parent, own_file))
+        with notice_if_slow(f"the loops of {function.__name__}"):
+            return sources.cached(functools.partial(numba.njit, types, nogil=True), function)
 
     @functools.wraps(function)
     def call(*arguments: object) -> object:
-        import numba
-
         with lock:
             machine_code = for_types(tuple(map(numba.typeof, arguments)))
         return machine_code(*arguments)
 
     return cast(Function, call)
+
+
+loop = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True)
+"""For a function that only compiled code calls. With no wrappers, it compiles in half the time."""

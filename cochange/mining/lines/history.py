@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from cochange.mining.lines.links import COPIED, LEAST_COPIED, LEAST_MOVED, MOVED, NEW, NO_LINE, SAME, UNSURE
+from cochange.mining.lines.links import COPIED, LEAST_COPIED, LEAST_MOVED, MOVED, NEW, NO_LINE, MERGED, UNSURE
 from cochange.mining.lines.tokens import WEIGHT_SHIFT
 
 UNKNOWN_COMMIT = -1
@@ -21,7 +21,7 @@ class LineHistory:
     A *row* is one commit's change to one path, a row has *hunks*, and a hunk adds *lines*. Each is
     numbered in the order of the commits, parents first, and lines from 1. A ``first_`` array says
     where each item's parts start, and then where the last one's end. A merge has hunks only where
-    it differs from all its parents, and a deletion has none.
+    it differs from all its parents, and a deletion has none. A change of white space is no change.
     """
 
     hashes: np.ndarray  # by commit, as bytes
@@ -62,10 +62,10 @@ class LineHistory:
 
     def lines_after(self, row: int) -> np.ndarray:
         """The lines of the version that a row made. This replays the file's earlier rows."""
-        from cochange.mining.lines.replay import version_after
+        from cochange.mining.lines.edits import Hunks, version_after
 
-        edits = (self.row_bases, self.first_hunks, self.starts, self.first_lines)
-        return version_after(row, *edits, self.first_removed)
+        hunks = Hunks(self.first_hunks, self.starts, self.first_removed, self.first_lines)
+        return version_after(int(row), hunks, self.row_bases)
 
     def origins(self, lines: np.ndarray, ignored: np.ndarray | None = None) -> np.ndarray:
         """For each line, the earliest one that it is the same as, a move of or a copy of.
@@ -80,7 +80,7 @@ class LineHistory:
         git looks for what is left of a moved block today, piece by piece. So a piece that later
         edits have made too short to tell stays with the commit that moved it.
         """
-        found = self._followed(lines, SAME, ignored)
+        found = self._followed(lines, MERGED, ignored)
         places = np.arange(len(found))
         is_cut = np.zeros(len(found), bool)  # from the line before it
         while len(places := places[np.isin(self.links[found[places]], (MOVED, COPIED))]):
@@ -90,7 +90,7 @@ class LineHistory:
             pieces = np.cumsum(is_cut[places])
             weights = np.bincount(pieces, self.tokens[moved] >> WEIGHT_SHIFT)[pieces]
             places = places[weights >= np.where(self.links[moved] == MOVED, LEAST_MOVED, LEAST_COPIED)]
-            found[places] = self._followed(self.earlier[found[places]], SAME, ignored)
+            found[places] = self._followed(self.earlier[found[places]], MERGED, ignored)
         return found
 
     def _followed(self, lines: np.ndarray, loosest: int, ignored: np.ndarray | None) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 NO_LINE = 0  # lines are numbered from 1
 
-SAME = 0  # but for white space; or a merge brings it from another parent
+MERGED = 0  # a merge brings it from another parent than the first
 MOVED = 1  # or copied, within its file
 COPIED = 2  # or moved, from another file that the commit changes
 REWRITTEN = 3  # it is new text in the place of that line

@@ -8,12 +8,13 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
-from cochange.mining.lines.links import NEW, NO_LINE, REWRITTEN
+from cochange.common.compiling import loop
+from cochange.mining.lines.checksums import FREE, checksums_of, slot_of, table_of
+from cochange.mining.lines.diffing import differences
+from cochange.mining.lines.links import MERGED, NEW, NO_LINE, REWRITTEN
 from cochange.mining.lines.tokens import CHECKSUM, WEIGHT_SHIFT, WORD_BITS, WORDS_SHIFT
 
-_MOST_DIFFERENCES = 4000  # aligning takes their square in memory; beyond this, only moves are found
 _MOST_CANDIDATES = 64  # places where a line that recurs is tried as the start of a move
 _REACH = 16  # lines on either side in which the one that was rewritten is looked for
 
@@ -28,92 +29,31 @@ class Lines(NamedTuple):
     moves_along: np.ndarray  # whether it was moved or copied in one run with the line before it
 
 
-@njit
-def _slot(table: np.ndarray, checksum: int) -> int:
-    """The checksum's place in an open hash table, or the free place where it belongs."""
-    slot = checksum & (len(table) - 1)
-    while table[slot] != -1 and table[slot] != checksum:
-        slot = (slot + 1) & (len(table) - 1)
-    return slot
+@loop
+def link_merged(lines: Lines, theirs: np.ndarray, new: np.ndarray, first: int) -> None:
+    """Link the lines from ``first`` on that a merge has in common with its other parent."""
+    checksums = checksums_of(lines.tokens, theirs), checksums_of(lines.tokens, new)
+    no_hints = np.zeros(len(theirs), np.bool_), np.zeros(len(new), np.bool_)
+    removed, added = differences(*checksums, *no_hints)
+    x = 0
+    for y in range(len(new)):
+        if added[y]:
+            continue
+        while removed[x]:
+            x += 1
+        if new[y] >= first:
+            lines.earlier[new[y]], lines.links[new[y]] = theirs[x], MERGED
+        x += 1
 
 
-@njit
-def _table_of(tokens: np.ndarray, lines: np.ndarray) -> np.ndarray:
-    size = 256
-    while size < 4 * len(lines):
-        size *= 2
-    table = np.full(size, -1, np.int64)
-    for line in lines:
-        table[_slot(table, tokens[line] & CHECKSUM)] = tokens[line] & CHECKSUM
-    return table
-
-
-@njit
-def _shared(tokens: np.ndarray, lines: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """The places of the lines whose checksum is also among the others."""
-    table = _table_of(tokens, others)
-    places, count = np.empty(len(lines), np.int32), 0
-    for place in range(len(lines)):
-        places[count] = place
-        count += table[_slot(table, tokens[lines[place]] & CHECKSUM)] != -1
-    return places[:count]
-
-
-@njit
-def _comes_from_above(reach: np.ndarray, level: int, step: int, cost: int) -> bool:
-    return step == 0 or (step < cost and reach[level - cost + step - 1] < reach[level - cost + step])
-
-
-@njit
-def align(tokens: np.ndarray, old: np.ndarray, new: np.ndarray) -> np.ndarray:
-    """For each new line, the old one that a longest common subsequence pairs it with, or NO_LINE.
-
-    This is Myers' greedy search (1986), on the lines that both sides have. For each cost, ``reach``
-    holds how far into the old lines each diagonal has come.
-    """
-    matched = np.full(len(new), NO_LINE, np.int32)
-    in_old, in_new = _shared(tokens, old, new), _shared(tokens, new, old)
-    most = min(len(in_old) + len(in_new), _MOST_DIFFERENCES)
-    reach = np.empty((most + 1) * (most + 2) // 2, np.int32)
-    cost = step = x = y = 0
-    while True:
-        level = cost * (cost + 1) // 2
-        if cost:
-            from_above = _comes_from_above(reach, level, step, cost)
-            x = reach[level - cost + step] if from_above else reach[level - cost + step - 1] + 1
-        y = x - (2 * step - cost)
-        while x < len(in_old) and y < len(in_new):
-            if tokens[old[in_old[x]]] & CHECKSUM != tokens[new[in_new[y]]] & CHECKSUM:
-                break
-            x, y = x + 1, y + 1
-        reach[level + step] = x
-        if x >= len(in_old) and y >= len(in_new):
-            break
-        cost, step = (cost + 1, 0) if step == cost else (cost, step + 1)
-        if cost > most:
-            return matched
-
-    while cost >= 0:
-        level, diagonal, start = cost * (cost + 1) // 2, 2 * step - cost, 0
-        end = reach[level + step]
-        if cost:
-            from_above = _comes_from_above(reach, level, step, cost)
-            step -= not from_above
-            start = reach[level - cost + step] + (not from_above)
-        for x in range(start, end):
-            matched[in_new[x - diagonal]] = old[in_old[x]]
-        cost -= 1
-    return matched
-
-
-@njit
+@loop
 def _continues(lines: Lines, line: int, source: int) -> bool:
     if source == NO_LINE or lines.links[line] != NEW:
         return False
     return lines.tokens[line] & CHECKSUM == lines.tokens[source] & CHECKSUM
 
 
-@njit
+@loop
 def _run_around(lines: Lines, line: int, pool: np.ndarray, place: int) -> tuple[int, int, int]:
     """The first line, the end and the weight of the run in which a hunk agrees with the pool."""
     offset = place - line
@@ -128,7 +68,7 @@ def _run_around(lines: Lines, line: int, pool: np.ndarray, place: int) -> tuple[
     return first, end, weight
 
 
-@njit
+@loop
 def unexplained(lines: Lines, first: int, end: int, least_weight: int) -> np.ndarray:
     """The new lines with words in them, in runs of at least this weight."""
     found, count, kept, weight = np.empty(end - first, np.int32), 0, 0, 0
@@ -144,7 +84,7 @@ def unexplained(lines: Lines, first: int, end: int, least_weight: int) -> np.nda
     return found[:kept]
 
 
-@njit
+@loop
 def link_moves(
     lines: Lines, seeds: np.ndarray, pool: np.ndarray, least_weight: int, link: int
 ) -> None:
@@ -152,12 +92,12 @@ def link_moves(
 
     The pool is some versions of files, with NO_LINE before, between and after them.
     """
-    table = _table_of(lines.tokens, seeds)
+    table, _ = table_of(checksums_of(lines.tokens, seeds))
     last_places = np.full(len(table), -1, np.int32)
     previous = np.empty(len(pool), np.int32)  # chains the places that have one checksum
     for place in range(len(pool) - 1, 0, -1):
-        slot = _slot(table, lines.tokens[pool[place]] & CHECKSUM)
-        if table[slot] != -1 and pool[place] != NO_LINE:
+        slot = slot_of(table, lines.tokens[pool[place]] & CHECKSUM)
+        if table[slot] != FREE and pool[place] != NO_LINE:
             previous[place], last_places[slot] = last_places[slot], place
 
     runs = [(0, 0, 0, 0)]  # weight, first line, end, offset to the pool
@@ -165,7 +105,7 @@ def link_moves(
         if seed < runs[-1][2]:
             continue
         best = (0, 0, 0, 0)
-        place = last_places[_slot(table, lines.tokens[seed] & CHECKSUM)]
+        place = last_places[slot_of(table, lines.tokens[seed] & CHECKSUM)]
         for _ in range(_MOST_CANDIDATES):
             if place < 0:
                 break
@@ -190,7 +130,7 @@ def link_moves(
             lines.moves_along[line] = line > first
 
 
-@njit
+@loop
 def _bits(words: int) -> int:
     count = 0
     while words:
@@ -199,7 +139,7 @@ def _bits(words: int) -> int:
     return count
 
 
-@njit
+@loop
 def link_rewrites(lines: Lines, first: int, end: int, removed: np.ndarray) -> None:
     """Link each new line of a hunk to the most alike of the nearby lines that the hunk removes."""
     all_words = 2**WORD_BITS - 1

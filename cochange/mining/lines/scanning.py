@@ -9,9 +9,8 @@ from __future__ import annotations
 from itertools import pairwise
 
 import numpy as np
-from numba import njit
 
-from cochange.common.compiling import compiled
+from cochange.common.compiling import compiled, loop
 from cochange.mining.lines.tokens import (
     CHECKSUM,
     FILE,
@@ -36,7 +35,7 @@ _IS_IN_WORD = np.array([bytes([byte]).isalnum() for byte in range(256)], "int64"
 _MIX = 0x2545F4914F6CDD1D
 
 
-@njit
+@loop
 def _after(text: np.ndarray, at: int, end: int, byte: int) -> int:
     """The place after the next such byte."""
     while at < end and text[np.uint64(at)] != byte:
@@ -44,7 +43,7 @@ def _after(text: np.ndarray, at: int, end: int, byte: int) -> int:
     return min(at + 1, end)
 
 
-@njit
+@loop
 def _entries(text: np.ndarray, at: int, end: int, hash_size: int) -> tuple[list[int], int]:
     """Where each raw entry's old blob stands, and where the entries end."""
     for _ in range(_FIELDS):
@@ -60,7 +59,7 @@ def _entries(text: np.ndarray, at: int, end: int, hash_size: int) -> tuple[list[
     return entries, at
 
 
-@njit
+@loop
 def _same(text: np.ndarray, one: int, other: int, size: int) -> bool:
     offset = 0
     while offset < size and text[one + offset] == text[other + offset]:
@@ -68,7 +67,7 @@ def _same(text: np.ndarray, one: int, other: int, size: int) -> bool:
     return offset == size
 
 
-@njit
+@loop
 def _entry_of(text: np.ndarray, index: int, entries: list[int], first: int, hash_size: int) -> int:
     """The first entry from ``first`` on with the blobs of this index line.
 
@@ -87,7 +86,7 @@ def _entry_of(text: np.ndarray, index: int, entries: list[int], first: int, hash
     return len(entries)
 
 
-@njit
+@loop
 def _lines_before(text: np.ndarray, at: int) -> int:
     """From ``@@ -a,b``: the old lines before the hunk. An empty range names the line before it."""
     at += len("@@ -")
@@ -99,7 +98,7 @@ def _lines_before(text: np.ndarray, at: int) -> int:
     return number if is_empty else number - 1
 
 
-@njit
+@loop
 def _line_token(text: np.ndarray, start: int, end: int) -> int:
     """The token of a line that ends in a newline. There is no branch, since none is predictable."""
     checksum = weight = word = words = was_in_word = 0
@@ -116,7 +115,7 @@ def _line_token(text: np.ndarray, start: int, end: int) -> int:
     return min(weight, MOST_WEIGHT) << WEIGHT_SHIFT | words << WORDS_SHIFT | checksum
 
 
-@njit
+@loop
 def _scan_patches(
     text: np.ndarray, at: int, end: int, entries: list[int], hash_size: int, tokens: np.ndarray
 ) -> int:

@@ -8,10 +8,12 @@ import numpy as np
 
 from cochange.mining.columns import KINDS, NO_PATCH, NO_PATH, Changes, Commits
 from cochange.mining.lines.history import LineHistory
-from cochange.mining.lines.links import NEW, NO_LINE, UNSURE
+from cochange.mining.lines.links import NEW, NO_LINE, REWRITTEN, UNSURE
 from cochange.mining.lines.matching import Lines
 from cochange.mining.lines.patches import Patches, joined, read_tokens, spans
-from cochange.mining.lines.replay import Edits, Surroundings, fit_hunks, replay
+from cochange.mining.lines.replay import Surroundings, replay
+from cochange.mining.lines.spacing import without_spacing
+from cochange.mining.lines.edits import Descent, Hunks, fit_hunks
 from cochange.mining.lines.tokens import LOW_HALF
 from cochange.mining.lines.versions import NONE, Rows, trace_versions
 from cochange.mining.parsing.changes import lacks
@@ -22,48 +24,53 @@ def trace_lines(commits: Commits, patches: Patches, reader: CommitReader) -> Lin
     """Follow every line."""
     changes = commits.all_changes
     versions, sides, tree = trace_versions(_rows(commits))
-    makes_version = versions == np.arange(len(changes))
     tips = tree[tree != NONE]
-
-    # A merge that changes a file has no patch yet. Nor has a version that follows one whose lines
-    # are unknown: it gets a patch that adds all of its lines, in place of the last known ones.
-    is_merge = commits.parent_counts[changes.positions] > 1
-    is_binary = patches.is_binary[changes.patch]
-    has_blob = makes_version & (changes.kind != KINDS.index("submodule"))
-    unread = changes.blob[has_blob & is_merge].tolist()
-    is_lost = ~has_blob | lacks(changes.blob, reader.missing_blobs(unread))
-    follows_gap = (changes.edited | is_merge) & np.append(is_lost, False)[sides[:, 0]]
-    may_be_text = _is_among(len(changes), tips, sides[makes_version & ~is_binary])
-    starts_anew = follows_gap | (is_binary & may_be_text & (changes.status != b"A"))
-    asked = np.flatnonzero(~is_lost & (is_merge | starts_anew))
-    old_blobs = np.where(starts_anew | (sides[:, 0] == NONE), b"", changes.blob[sides[:, 0]])
-    pairs = zip(old_blobs[asked].tolist(), changes.blob[asked].tolist(), strict=True)
-    more = read_tokens(reader.blob_patches(list(pairs)))
-
-    chosen = changes.patch.copy()
-    chosen[asked] = NO_PATCH
-    chosen[asked[more.answers]] = len(patches.is_binary) + np.arange(len(more.answers))
-    chosen[is_lost] = NO_PATCH
-    patches = joined(patches, more)
-    hunks, first_hunks = spans(patches.first_hunks[chosen], patches.end_hunks[chosen])
-    lines, first_lines = spans(patches.first_lines[hunks], patches.first_lines[hunks + 1])
-    removals = patches.removals[hunks]
-    removals[first_hunks[:-1][starts_anew & (np.diff(first_hunks) > 0)]] = LOW_HALF
-    edits = Edits(
+    descent = Descent(
         first_rows=changes.first_rows(len(commits)),
-        makes_version=makes_version,
+        makes_version=versions == np.arange(len(changes)),
         sides=sides,
         last_uses=_last_uses(changes, sides, tips, never=len(commits)),
-        follows_gap=follows_gap,
-        first_hunks=first_hunks,
-        starts=patches.starts[hunks],
-        first_lines=first_lines + 1,
-        first_removed=np.zeros(len(hunks) + 1, "int64"),
     )
-    fit_hunks(edits, removals)
-    tokens = np.concatenate([[0], patches.lines[lines]])
-    del patches, lines
-    return _replayed(commits, edits, tokens, tree, is_lost)
+    is_merge = commits.parent_counts[changes.positions] > 1
+    has_blob = descent.makes_version & (changes.kind != KINDS.index("submodule"))
+    missing = reader.missing_blobs(changes.blob[has_blob & is_merge].tolist())
+    is_lost = ~has_blob | lacks(changes.blob, missing)  # such a row keeps the last known lines
+
+    # git's patch is of no use after a version that is lost or binary. The row then gets one that
+    # adds all of its lines, in the place of the last known ones.
+    follows_gap = (changes.edited | is_merge) & np.append(is_lost, False)[sides[:, 0]]
+    is_binary = patches.is_binary[changes.patch]
+    may_be_text = _is_among(len(changes), tips, sides[descent.makes_version & ~is_binary])
+    starts_anew = follows_gap | (is_binary & may_be_text & (changes.status != b"A"))
+    old_blobs = np.where(starts_anew | (sides[:, 0] == NONE), b"", changes.blob[sides[:, 0]])
+    asked = np.flatnonzero(~is_lost & (is_merge | starts_anew))
+    pairs = zip(old_blobs[asked].tolist(), changes.blob[asked].tolist(), strict=True)
+    more = read_tokens(reader.blob_patches(list(pairs)))
+    chosen = np.where(is_lost, NO_PATCH, changes.patch)
+    chosen[asked] = NO_PATCH
+    chosen[asked[more.answers]] = len(patches.is_binary) + np.arange(len(more.answers))
+
+    tokens, hunks = _hunks(joined(patches, more), chosen, starts_anew, descent)
+    paths = np.flatnonzero(tree != NONE)
+    paths = paths[~is_lost[tree[paths]]]
+    history = _replayed(commits, tokens, hunks, descent, paths, tree[paths])
+    history.links[follows_gap[history.line_rows] & (history.links >= REWRITTEN)] = UNSURE
+    return history
+
+
+def _hunks(
+    patches: Patches, chosen: np.ndarray, starts_anew: np.ndarray, descent: Descent
+) -> tuple[np.ndarray, Hunks]:
+    """The tokens and hunks of each row's chosen patch, with white space looked through."""
+    numbers, first_hunks = spans(patches.first_hunks[chosen], patches.end_hunks[chosen])
+    lines, first_lines = spans(patches.first_lines[numbers], patches.first_lines[numbers + 1])
+    tokens = np.concatenate([[0], patches.lines[lines]])  # the first is for NO_LINE
+    removals = patches.removals[numbers]
+    removals[first_hunks[:-1][starts_anew & (np.diff(first_hunks) > 0)]] = LOW_HALF
+    plain = Hunks(first_hunks, patches.starts[numbers], np.zeros_like(first_lines), first_lines + 1)
+    fit_hunks(plain, removals, descent.sides[:, 0].copy())
+    lines, *hunks = without_spacing(tokens, plain, descent)
+    return tokens[lines], Hunks(*hunks)
 
 
 def _rows(commits: Commits) -> Rows:
@@ -98,7 +105,12 @@ def _last_uses(changes: Changes, sides: np.ndarray, tips: np.ndarray, *, never: 
 
 
 def _replayed(
-    commits: Commits, edits: Edits, tokens: np.ndarray, tree: np.ndarray, is_lost: np.ndarray
+    commits: Commits,
+    tokens: np.ndarray,
+    hunks: Hunks,
+    descent: Descent,
+    paths: np.ndarray,
+    tips: np.ndarray,
 ) -> LineHistory:
     lines = Lines(
         tokens=tokens,
@@ -108,26 +120,20 @@ def _replayed(
         moves_along=np.zeros(len(tokens), bool),
     )
     lines.links[NO_LINE] = UNSURE
-    lines.opens_hunk[edits.first_lines] = True
-    hunks = len(edits.starts)
+    lines.opens_hunk[hunks.first_lines] = True
     around = Surroundings(
-        removed=np.empty(edits.first_removed[-1], "int32"),
-        neighbours=np.zeros((hunks, 2), "int32"),
+        removed=np.empty(hunks.first_removed[-1], "int32"),
+        neighbours=np.zeros((len(hunks.starts), 2), "int32"),
     )
+    standing, first_standing = replay(hunks, descent, lines, around, tips)
     changes = commits.all_changes
-    paths = np.flatnonzero(tree != NONE)
-    paths = paths[~is_lost[tree[paths]]]
-    standing, first_standing = replay(edits, lines, around, tree[paths])
     return LineHistory(
         hashes=np.array(commits.hashes, "S"),
         paths=commits.paths,
         row_commits=changes.positions,
         row_paths=changes.path,
-        row_bases=edits.sides[:, 0],
-        first_hunks=edits.first_hunks,
-        starts=edits.starts,
-        first_lines=edits.first_lines,
-        first_removed=edits.first_removed,
+        row_bases=descent.sides[:, 0].copy(),
+        **hunks._asdict(),
         removed=around.removed,
         neighbours=around.neighbours,
         tokens=tokens,

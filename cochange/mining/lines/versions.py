@@ -10,9 +10,8 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
-from cochange.common.compiling import compiled
+from cochange.common.compiling import compiled, loop
 
 NONE = -1
 
@@ -30,7 +29,7 @@ class Rows(NamedTuple):
     paths: int
 
 
-@njit
+@loop
 def _find(tree: np.ndarray, values: np.ndarray, wanted: int) -> int:
     """A version in the tree that has the wanted value."""
     for version in tree:
@@ -39,7 +38,7 @@ def _find(tree: np.ndarray, values: np.ndarray, wanted: int) -> int:
     return NONE
 
 
-@njit
+@loop
 def _merge(
     rows: Rows, row: int, trees: list[np.ndarray], family: np.ndarray, sides: np.ndarray
 ) -> int:

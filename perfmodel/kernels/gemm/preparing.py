@@ -9,7 +9,7 @@ from typing import NamedTuple
 from perfmodel.kernels.codegen.dtypes import DType, Precision
 from perfmodel.kernels.codegen.instructions import instruction_for
 from perfmodel.kernels.codegen.native import worker_address
-from perfmodel.kernels.codegen.policy import notice_if_slow
+from cochange.common.compiling import notice_if_slow
 from perfmodel.kernels.codegen.tiles import LINE_BYTES, Isa
 from perfmodel.kernels.gemm import dot, drivers, finishing, packing, tile
 from perfmodel.kernels.gemm.jobs import Job
