@@ -93,6 +93,12 @@ INHERITED = {  # the edits that a living file's forebears had before it was made
     "deleted": "Int32",
     "taken": "float64",  # the part of the forebear's lines that the heir took, from 0 to 1
 }
+SURVIVING = {  # the lines at the revision, by the commit that they are from; empty if unknown
+    "commit": "int32",
+    "file": "int32",
+    "lines": "int32",  # as git blame -w -M -C counts them
+    "written": "int32",  # the same, but looking through every move and every reformatting
+}
 IMPORTS = {  # which file imports which, stored for use without the contents; otherwise empty
     "path": "str",
     "target": "str",
@@ -115,6 +121,7 @@ TABLES = {
     "inherited": INHERITED,
     "imports": IMPORTS,
     "verdicts": VERDICTS,
+    "surviving": SURVIVING,
 }
 ROW_NUMBERS = {"commit": "commits", "parent": "commits", "file": "files"}
 """Each column that holds row numbers, and the table that they are rows of."""
@@ -186,6 +193,7 @@ class History:
     inherited: pd.DataFrame = field(default_factory=lambda: make_table(INHERITED))
     imports: pd.DataFrame = field(default_factory=lambda: make_table(IMPORTS))
     verdicts: pd.DataFrame = field(default_factory=lambda: make_table(VERDICTS))
+    surviving: pd.DataFrame = field(default_factory=lambda: make_table(SURVIVING))
     # `replace` drops it, so it never outlives the tables that it describes. It is not saved.
     recipe: Recipe | None = field(default=None, init=False)
 
@@ -372,17 +380,20 @@ def regrouped(
 ) -> History:
     """Finish a History whose commits or files were just grouped, given each old one's group.
 
-    ``inherited`` is renumbered, and a group has the verdict of its last commit. The graph of
-    commits or of imports no longer holds, and is emptied.
+    ``inherited`` and ``surviving`` are renumbered, and a group has the verdict of its last commit.
+    The graph of commits or of imports no longer holds, and is emptied.
     """
-    rows = history.inherited
+    rows, surviving = history.inherited, history.surviving
     if commit_of is not None:
         rows = rows.assign(commit=commit_of[rows["commit"]])
+        surviving = surviving.assign(commit=commit_of[surviving["commit"]])
         is_last = ~pd.Index(commit_of).duplicated(keep="last")
         verdicts = history.verdicts[is_last[history.verdicts["commit"]]]
         verdicts = make_table(VERDICTS, verdicts.assign(commit=commit_of[verdicts["commit"]]))
         history = replace(history, parents=make_table(PARENTS), verdicts=verdicts)
     if file_of is not None:
         rows = rows.assign(file=file_of[rows["file"]])
+        surviving = surviving.assign(file=file_of[surviving["file"]])
         history = replace(history, imports=make_table(IMPORTS))
-    return replace(history, inherited=inherited_table(rows, history.changes))
+    surviving = make_table(SURVIVING, surviving.groupby(["commit", "file"], as_index=False).sum())
+    return replace(history, inherited=inherited_table(rows, history.changes), surviving=surviving)

@@ -24,7 +24,7 @@ from cochange.common.output import atomic_file
 _LAYOUT = 4
 _SIZES = struct.Struct("<IQ")
 _MOST_FILES = 24
-_MOST_RESULTS = 4
+_MOST_RESULTS = 6
 
 
 def digest(*parts: object) -> str:

@@ -83,6 +83,12 @@ class Commits:
         """The changes of the commits that are no merges."""
         return self.all_changes.take(self.parent_counts[self.all_changes.positions] < 2)
 
+    @cached_property
+    def changes_and_moves(self) -> Changes:
+        """Those, and the paths that each merge adds and deletes."""
+        every = self.all_changes
+        return every.take((self.parent_counts[every.positions] < 2) | (every.status != b"M"))
+
 
 def numbered_paths(new: pa.Array, old: pa.Array) -> tuple[list[bytes], np.ndarray, np.ndarray]:
     """The distinct paths, and the number among them of each new and each old one."""

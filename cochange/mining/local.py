@@ -8,10 +8,12 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import copy_context
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from cochange.common.errors import CochangeError
-from cochange.common.notes import note
+from cochange.common.notes import collected, note
 from cochange.common.process import other_core
 from cochange.common.process.collector import without_collection
 from cochange.common.textfiles import mixed_text, to_text
@@ -24,17 +26,21 @@ from cochange.mining.keeping import with_own_notes
 from cochange.mining.plumbing import CommitReader
 
 if TYPE_CHECKING:
-    from cochange.history import History
+    from cochange.history import History, Source
+    from cochange.mining.lines.history import LineHistory
+    from cochange.mining.lines.patches import Patches
     from cochange.mining.columns import Commits
     from cochange.mining.identity.inheritance import Bequest
     from cochange.mining.identity.lineage import Lineage
 
 T = TypeVar("T")
-_RULES_VERSION = 5  # raise it when the same answers of git would give another History
+_RULES_VERSION = 6  # raise it when the same answers of git would give another History
 _MAILMAP = b".mailmap"
 _IGNORED = b".git-blame-ignore-revs"
 _OWN_SETTINGS = b"cochange.toml"
 _SETTINGS = (_MAILMAP, _IGNORED, _OWN_SETTINGS)
+_LINES = "lines"
+_uncached_lines: dict[tuple[str, str], LineHistory] = {}  # the latest, so as not to mine twice
 
 
 class NothingThere(CochangeError):
@@ -54,35 +60,58 @@ def mine_repository(repository: Repository, options: Options, *, cache: bool) ->
     """The History of a repository, or of its subfolder."""
     store = store_of(str(repository.folder), cache=cache)
     with borrow(repository) as objects, without_collection():
-        inputs = repository.revision, repository.shallow, objects.run("version"), options
-        key = digest(_RULES_VERSION, *inputs)
-        history = _recall(store, key, objects)
-        if history is None:
+        key = _key(repository, objects, options)
+        if kept := _recall(store, key, objects):
+            from cochange.mining.saved import from_bytes
+
+            history = from_bytes(kept, "the cache")
+        else:
             history = with_own_notes(lambda: _read(repository, objects, store, options))
-            _remember(store, key, history, objects)
+            from cochange.mining.saved import to_bytes
+
+            _remember(store, key, objects, partial(to_bytes, history, small=False))
     history = _named(history, repository, options, cached=cache)
     return _in_subfolder(history, repository.subfolder) if repository.subfolder else history
 
 
-def _remember(store: Store, key: str, history: History, objects: Objects) -> None:
-    """Keep the History, after a line that lists the blobs which the clone lacked."""
-    if store.folder is None:
-        return
-    from cochange.mining.saved import to_bytes
+def line_history(source: Source) -> LineHistory:
+    """The history of every line of a source whose repository is at hand."""
+    from cochange.mining.lines.history import LineHistory
 
-    lacking = b" ".join(sorted(objects.missing)) + b"\n"
-    other_core.meanwhile(lambda: store.keep(key, lacking + to_bytes(history, small=False)))
+    repository = Repository(source.name, Path(source.location), "", source.revision)
+    store = store_of(source.location, cache=source.cached)
+    with borrow(repository) as objects, without_collection():
+        key = _key(repository, objects, _LINES)
+        if kept := _recall(store, key, objects):
+            return LineHistory.from_bytes(kept)
+        if not source.cached and (source.location, key) in _uncached_lines:
+            return _uncached_lines[source.location, key]
+        from cochange.mining.parsing.commits import parse
+
+        reader = CommitReader(objects, store, lines=True)
+        with collected():  # mining has said the same
+            commits, patches = parse(reader.commits(repository.shallow), objects, lines=True)
+        settings = read_named(objects, list_tree(objects), _SETTINGS)
+        return _trace_lines(repository, objects, store, reader, commits, patches, settings)
 
 
-def _recall(store: Store, key: str, objects: Objects) -> History | None:
+def _key(repository: Repository, objects: Objects, what: object) -> str:
+    inputs = repository.revision, repository.shallow, objects.run("version"), what
+    return digest(_RULES_VERSION, *inputs)
+
+
+def _remember(store: Store, key: str, objects: Objects, content: Callable[[], bytes]) -> None:
+    """Keep a result, after a line that lists the blobs which the clone lacked."""
+    if store.folder is not None:
+        lacking = b" ".join(sorted(objects.missing)) + b"\n"
+        other_core.meanwhile(lambda: store.keep(key, lacking + content()))
+
+
+def _recall(store: Store, key: str, objects: Objects) -> bytes:
     """What `_remember` kept, unless the clone has since gained a blob that it lacked."""
-    first_line, _, saved = (store.result(key) or b"").partition(b"\n")
+    first_line, _, content = (store.result(key) or b"").partition(b"\n")
     lacking = set(first_line.split())
-    if not saved or objects.absent(lacking) != lacking:
-        return None
-    from cochange.mining.saved import from_bytes
-
-    return from_bytes(saved, "the cache")
+    return content if objects.absent(lacking) == lacking else b""
 
 
 @contextmanager
@@ -108,30 +137,62 @@ def _read(repository: Repository, objects: Objects, store: Store, options: Optio
         from cochange.mining.identity.lineage import trace
         from cochange.mining.parsing.commits import parse, renames_in
 
-    commits = parse(reading.result(), objects, lines=options.lines)
+        if options.lines:
+            from cochange.mining.lines import scanning, tracing  # noqa: F401
+            from cochange.mining.lines.surviving import surviving_table
+
+    commits, patches = parse(reading.result(), objects, lines=options.lines)
     del reading  # the answers take as much memory as the commits
 
     def renames(merge: int, parent: int) -> dict[bytes, bytes]:
         answer = reader.with_renames(commits.hashes[merge], commits.hashes[parent])
         return renames_in(answer, objects)
 
+    tree = list_tree(objects)
+    settings = read_named(objects, tree, _SETTINGS)
+
+    def follow_lines() -> LineHistory | None:
+        if not options.lines:
+            return None
+        return _trace_lines(repository, objects, store, reader, commits, patches, settings)
+
     with _inheritance(commits, objects, store, lines=options.lines) as inherit:
-        tree = list_tree(objects)
-        settings = read_named(objects, tree, _SETTINGS)
-
-        def trace_and_measure() -> tuple[Lineage, dict[bytes, Standing]]:
-            lineage = trace(commits, renames)
-            return lineage, standings(objects, tree, store, lines=options.lines)
-
-        with _beside(objects, trace_and_measure) as tracing:
+        with (
+            _beside(objects, follow_lines) as following,
+            _beside(objects, lambda: standings(objects, tree, store, lines=options.lines)) as measuring,
+        ):
             history = _commits_and_people(repository, commits, settings, options)
-        lineage, standing = tracing.result()
+            lineage = trace(commits, renames)
+        lines, standing = following.result(), measuring.result()
         history = with_files(history, commits, lineage, standing, inherit)
+    if lines is not None:
+        surviving = surviving_table(history, history.provenance.sources[0], lines)
+        history = replace(history, surviving=surviving)
     _note_unread_settings(tree, settings)
     if options.lines:
         _note_unknown_sizes(standing)
     _note_shallowness(commits)
     return _with_merge_diffs(history, commits, reader, objects) if options.merges else history
+
+
+def _trace_lines(
+    repository: Repository,
+    objects: Objects,
+    store: Store,
+    reader: CommitReader,
+    commits: Commits,
+    patches: Patches,
+    settings: dict[bytes, bytes],
+) -> LineHistory:
+    from cochange.mining.lines.tracing import trace_lines
+
+    lines = trace_lines(commits, patches, reader, _ignored_hashes(settings))
+    key = _key(repository, objects, _LINES)
+    _remember(store, key, objects, lines.to_bytes)
+    _uncached_lines.clear()
+    if store.folder is None:
+        _uncached_lines[str(repository.folder), key] = lines
+    return lines
 
 
 def _with_merge_diffs(
@@ -163,7 +224,7 @@ def _commits_and_people(
         Provenance((source,), has_lines=options.lines, has_merges=options.merges),
         mailmap=Mailmap(mixed_text(settings.get(_MAILMAP, b"")), options.aliases),
         merge_aliases=options.merge_aliases,
-        ignored=_ignored_hashes(to_text(settings.get(_IGNORED, b""))),
+        ignored=_ignored_hashes(settings),
     )
     return with_parents(history, commits.parents)
 
@@ -192,8 +253,8 @@ def _inheritance(
         yield inherit
 
 
-def _ignored_hashes(listing: str) -> set[str]:
-    without_comments = re.sub("#.*", "", listing.lower())
+def _ignored_hashes(settings: dict[bytes, bytes]) -> set[str]:
+    without_comments = re.sub("#.*", "", to_text(settings.get(_IGNORED, b"")).lower())
     return set(re.findall(r"(?m)^\W*?([0-9a-f]{40,64})\b", without_comments))
 
 

@@ -31,6 +31,7 @@ SHARED_COLUMNS = {
     "merge_changes": "commit path status",
     "parents": "commit parent position",
     "inherited": "commit file origin status added deleted taken",
+    "surviving": "commit file lines written",
     "imports": "path target kind",
     "verdicts": "commit kind reason bot",
 }

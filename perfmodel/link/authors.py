@@ -15,12 +15,9 @@ import pandas as pd
 import cochange as cc
 from cochange import History
 from cochange.common.notes import collected, note
-from cochange.common.wording import counted, listing
+from cochange.common.wording import listing
 from cochange.history import by_arrival
 from perfmodel.experts import first_experts
-
-MAX_BLAMED_FILES = 40
-"""Only this many files are blamed. Blame takes up to seconds a file."""
 
 LINE, FUNCTION, _FILE, _EXPERT = range(4)  # the circles, from the narrowest
 _CREDIT = {
@@ -37,7 +34,7 @@ _NUMBERS = ["line", "first_line", "last_line"]
 
 
 def credits_of(places: pd.DataFrame, history: History) -> pd.DataFrame:
-    """Each author's share of each place in each circle. Give the places that matter most first."""
+    """Each author's share of each place in each circle."""
     places = places.reindex(columns=["path", *_NUMBERS]).astype(dict.fromkeys(_NUMBERS, "Int64"))
     places = places.rename_axis("place").reset_index()
     paths = set(places["path"])
@@ -109,14 +106,11 @@ def _blame(places: pd.DataFrame, history: History) -> pd.DataFrame:
             ranges.setdefault(path, []).append(range(first, last + 1))
         if pd.notna(line):
             ranges.setdefault(path, []).append(range(line, line + 1))
-    wanted = {path: list(dict.fromkeys(ranges[path])) for path in list(ranges)[:MAX_BLAMED_FILES]}
+    wanted = {path: list(dict.fromkeys(ranges[path])) for path in ranges}
     lines = cc.blame_lines(history, wanted, skip_chores=True)
 
     if failed := sorted(set(wanted) - set(lines["path"])):
-        note(f"git blame failed on {listing(failed)}: the clone lacks earlier versions.")
-    if len(ranges) > len(wanted):
-        cheapest = counted(len(ranges) - len(wanted), "file")
-        note(f"In the {cheapest} that cost least, the people are those of the whole file.")
+        note(f"Cannot blame {listing(failed)}: the clone lacks the contents.")
     lines = lines.dropna(subset="author").drop_duplicates(["path", "line", "author"])
     return lines.assign(is_coauthor=lines.duplicated(["path", "line"])).astype({"line": "Int64"})
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -17,10 +18,12 @@ from cochange.common.notes import note
 from cochange.common.public import public
 from cochange.common.schemas import make_table
 from cochange.common.wording import counted
-from cochange.git.blame import last_commits, surviving_lines
 from cochange.history import History, HistorySource, as_history, by_arrival
+from cochange.mining.lines.surviving import living_files, surviving_table
+from cochange.mining.local import line_history
 
 BLAME = {"path": "str", "author": "str", "lines": "int64", "share": "float64", "active": "boolean"}
+_LAST_COMMITS = {"path": "str", "line": "int64", "hash": "str"}
 
 
 def _chosen_files(history: History, paths: Paths | None) -> pd.DataFrame:
@@ -35,23 +38,18 @@ def _chosen_files(history: History, paths: Paths | None) -> pd.DataFrame:
     return history.files[chosen & (history.files["kind"] == "text")]
 
 
-def _pasts(history: History, files: pd.DataFrame) -> dict[str, str]:
-    """For each path, a text that changes whenever the file's history does."""
-    if history.provenance.steps:  # commits may be missing, so only the revision is sure to tell
-        revisions = " ".join(source.revision for source in history.provenance.sources)
-        return dict.fromkeys(files["path"].tolist(), revisions)
-    changes = history.changes[history.changes["file"].isin(files["file"])]
-    hashes = pd.Series(history.commits["hash"].array.take(changes["commit"].to_numpy()))
-    joined = hashes.groupby(changes["file"].to_numpy()).agg("".join).reindex(files["file"])
-    return dict(zip(files["path"].tolist(), joined.fillna("").tolist(), strict=True))
-
-
-def _authors_by_hash(history: History) -> pd.Series:
-    """Each commit's author. A shallow clone's first commit stands for unknown earlier work."""
-    commits = history.commits
-    has_changes = commits["commit"].isin(history.changes["commit"])
-    known = commits[has_changes | (commits["parents"] > 0) | (commits["size"] > 0)]
-    return known.drop_duplicates("hash").set_index("hash")["author"]
+def _with_surviving(history: History) -> History:
+    """The History with its surviving lines, which it lacks if it was rewound or has no counts."""
+    if len(history.surviving):
+        return history
+    history.require_contents("Blame")
+    sizes, tables = history.files["lines"].copy(), []
+    for source in history.provenance.sources:
+        lines = line_history(source)
+        tables.append(surviving_table(history, source, lines))
+        found = dict(living_files(history, source, lines))
+        sizes[list(found)] = [len(own_lines) for own_lines in found.values()]
+    return replace(history, files=history.files.assign(lines=sizes), surviving=pd.concat(tables))
 
 
 @public
@@ -61,7 +59,7 @@ def blame(
     """Who wrote the lines that are there now, each file's main author first.
 
     The counts are those of ``git blame -w -M -C`` with the revision's .git-blame-ignore-revs, with
-    each person under one name. It needs the repository itself, and caches each file's answer.
+    each person under one name. The manual's page on people says where the two differ.
 
     Parameters
     ----------
@@ -74,8 +72,8 @@ def blame(
     -------
     path, lines, active
     author
-        Missing for lines from commits that the History lacks: those outside its period, or before
-        the start of a shallow clone.
+        Missing for lines from commits that the History lacks: those outside its period, or those
+        that a shallow or partial clone cannot tell.
     share
         The author's part of the file's lines, from 0 to 1.
 
@@ -86,16 +84,15 @@ def blame(
     >>> import cochange as cc
     >>> authors = cc.blame(cc.mine("."), "README.md")
     """
-    history = as_history(history)
-    history.require_contents("Blame")
+    history = _with_surviving(as_history(history))
     files = _chosen_files(history, paths)
-    pasts = _pasts(history, files)
-    found: dict[str, dict[str, int]] = {}
-    for source in history.provenance.sources:
-        found |= surviving_lines(source, pasts)
-    rows = [(path, commit, n) for path, lines in found.items() for commit, n in lines.items()]
-    table = pd.DataFrame(rows, columns=["path", "hash", "lines"])
-    table["author"] = _authors_by_hash(history).reindex(table["hash"]).array
+    rows = history.surviving[history.surviving["file"].isin(files["file"])]
+    rows = rows.assign(author=history.commits["author"].array.take(rows["commit"].to_numpy()))
+    known = rows.groupby("file")["lines"].sum().reindex(files["file"], fill_value=0)
+    rest = files.assign(lines=(files["lines"] - known.to_numpy()).fillna(0), author=None)
+    table = pd.concat([rows, rest])[["file", "author", "lines"]].astype({"author": "str"})
+    table = table[table["lines"] > 0]
+    table["path"] = history.files["path"].array.take(table["file"].to_numpy())
     table = table.groupby(["path", "author"], as_index=False, dropna=False)["lines"].sum()
     table["share"] = table["lines"] / table.groupby("path")["lines"].transform("sum")
     active = is_active(history, table["author"], active_days).astype("boolean")
@@ -104,8 +101,8 @@ def blame(
         ["path", "lines", "author"], ascending=[True, False, True], key=by_arrival(history)
     )
     result = make_table(BLAME, table)
-    if unread := len(pasts) - len(found):
-        note(f"Cannot blame {counted(unread, 'file')}: the clone lacks versions.")
+    if unread := int(files["lines"].isna().sum()):
+        note(f"Cannot blame {counted(unread, 'file')}: the clone lacks the contents.")
     if unowned := int(result["lines"][result["author"].isna()].sum()):
         note(f"No author for {counted(unowned, 'line')} from outside this history.")
     return emptied(result, "There is nothing to blame: none of these files has lines to read.")
@@ -121,14 +118,35 @@ def _credits_by_hash(history: History) -> pd.DataFrame:
     return credits.assign(active=active.astype("boolean"))
 
 
+def _last_commits(
+    history: History, wanted: Mapping[str, Sequence[range]], also_ignored: pd.Series
+) -> pd.DataFrame:
+    """path, line and hash for those of the wanted lines that are there."""
+    paths = history.files["path"].tolist()
+    parts = []
+    for source in history.provenance.sources:
+        lines = line_history(source)
+        ignored = lines.is_ignored | np.isin(lines.hashes, also_ignored.to_numpy("S"))
+        hashes = np.append(lines.hashes.astype(object), None)  # the last is for an unknown commit
+        for file, own_lines in living_files(history, source, lines):
+            if not wanted.get(paths[file]):
+                continue
+            numbers = np.arange(1, len(own_lines) + 1)
+            asked = np.any([(numbers >= one.start) & (numbers < one.stop) for one in wanted[paths[file]]], axis=0)
+            commits = lines.commits_of(lines.blamed(own_lines, ignored))[asked]
+            names = [name and name.decode() for name in hashes[commits]]
+            parts.append(pd.DataFrame({"path": paths[file], "line": numbers[asked], "hash": names}))
+    return make_table(_LAST_COMMITS, pd.concat(parts) if parts else None)
+
+
 @public
 def blame_lines(
     history: HistorySource, lines: Mapping[str, Sequence[range]], *, skip_chores: bool = False
 ) -> pd.DataFrame:
     """Who last changed some lines: a row for each line and co-author.
 
-    Changes of white space and commits in .git-blame-ignore-revs are looked through. It needs the
-    repository itself.
+    Changes of white space, moves, and commits in .git-blame-ignore-revs are looked through. It
+    needs the repository itself.
 
     Parameters
     ----------
@@ -141,7 +159,9 @@ def blame_lines(
 
     Returns
     -------
-    path, line, hash
+    path, line
+    hash
+        Missing where a shallow or partial clone cannot tell.
     author, share, active
         Missing where the commit counts for nobody: a bot's, a shallow clone's first, or one
         outside the History's period.
@@ -156,8 +176,8 @@ def blame_lines(
     """
     history = as_history(history)
     history.require_contents("Blame")
-    chores = history.commits["hash"][is_chore(history)].tolist() if skip_chores else []
-    table = last_commits(history, lines, chores).merge(
+    chores = history.commits["hash"][is_chore(history) & skip_chores]
+    table = _last_commits(history, lines, chores).merge(
         _credits_by_hash(history), on="hash", how="left"
     )
     table = table.sort_values(

@@ -19,6 +19,7 @@ from cochange.common.schemas import make_table
 from cochange.common.wording import counted, listing
 from cochange.git.cache import digest, store_of
 from cochange.git.snapshot import MAX_SOURCE_BYTES, objects_of, read_files
+from cochange.history import SURVIVING
 from cochange.history import (
     CHANGES,
     FILES,
@@ -205,5 +206,6 @@ def mine_functions(
         merge_changes=make_table(MERGE_CHANGES),
         inherited=make_table(INHERITED),
         imports=make_table(IMPORTS),
+        surviving=make_table(SURVIVING),
         provenance=provenance,
     )

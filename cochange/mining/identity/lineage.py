@@ -60,7 +60,7 @@ def trace(commits: Commits, renames: Renames) -> Lineage:
     tracer = _Tracer(commits, renames)
     empty = tree = tracer.placements.empty_tree()
     last_child = commits.last_children
-    first_rows = commits.all_changes.first_rows(len(commits)).tolist()
+    first_rows = commits.changes_and_moves.first_rows(len(commits)).tolist()
     trees: dict[int, Tree] = {}
     for position, parents in enumerate(commits.parents):
         tracer.position = position
@@ -83,7 +83,7 @@ class _Tracer:
         self.parents = commits.parents
         self.renames = renames
         self.placements = Placements(commits)
-        changes = commits.all_changes
+        changes = commits.changes_and_moves
         paths_before = np.where(changes.old_path == NO_PATH, changes.path, changes.old_path)
         self.statuses = changes.status.tobytes().decode()  # a letter for each change
         self.paths: list[int] = self.placements.renumbered[changes.path].tolist()

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import io
+from collections.abc import Iterator
+from itertools import pairwise
 from dataclasses import dataclass, fields
 from functools import cached_property
 
@@ -25,6 +27,7 @@ class LineHistory:
     """
 
     hashes: np.ndarray  # by commit, as bytes
+    is_ignored: np.ndarray  # by commit: whether .git-blame-ignore-revs lists it
     paths: list[bytes]
     row_commits: np.ndarray
     row_paths: np.ndarray
@@ -49,16 +52,11 @@ class LineHistory:
         counts = np.diff(self.first_lines[self.first_hunks], prepend=0)
         return np.repeat(np.arange(-1, len(self.row_commits), dtype="int32"), counts)
 
-    @cached_property
-    def _standing_numbers(self) -> dict[bytes, int]:
-        return {self.paths[path]: at for at, path in enumerate(self.standing_paths.tolist())}
-
-    def lines_at(self, path: bytes) -> np.ndarray | None:
-        """A file's lines at the revision; None if it is not there, or the clone lacks it."""
-        at = self._standing_numbers.get(path)
-        if at is None:
-            return None
-        return self.standing[self.first_standing[at] : self.first_standing[at + 1]]
+    def files(self) -> Iterator[tuple[bytes, np.ndarray]]:
+        """The path and the lines of each file at the revision whose contents the clone holds."""
+        bounds = pairwise(self.first_standing.tolist())
+        for path, (first, end) in zip(self.standing_paths.tolist(), bounds, strict=True):
+            yield self.paths[path], self.standing[first:end]
 
     def lines_after(self, row: int) -> np.ndarray:
         """The lines of the version that a row made. This replays the file's earlier rows."""

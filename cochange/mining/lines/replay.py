@@ -54,7 +54,7 @@ def _link_moves(
     for version in sides:
         size += len(versions[version]) + 1
     pool, size = np.zeros(size, np.int32), np.int64(1)
-    for version in sides:
+    for version in sides[::-1]:  # of equal matches, git takes the last file's
         size = copy_to(versions[version], pool, size) + 1
     link_moves(lines, seeds, pool, least, link)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from itertools import chain
 
 import numpy as np
@@ -20,8 +21,8 @@ from cochange.mining.parsing.changes import lacks
 from cochange.mining.plumbing import CommitReader
 
 
-def trace_lines(commits: Commits, patches: Patches, reader: CommitReader) -> LineHistory:
-    """Follow every line."""
+def trace_lines(commits: Commits, patches: Patches, reader: CommitReader, ignored: Collection[str]) -> LineHistory:
+    """Follow every line. ``ignored`` holds the hashes in .git-blame-ignore-revs."""
     changes = commits.all_changes
     versions, sides, tree = trace_versions(_rows(commits))
     tips = tree[tree != NONE]
@@ -53,8 +54,27 @@ def trace_lines(commits: Commits, patches: Patches, reader: CommitReader) -> Lin
     tokens, hunks = _hunks(joined(patches, more), chosen, starts_anew, descent)
     paths = np.flatnonzero(tree != NONE)
     paths = paths[~is_lost[tree[paths]]]
-    history = _replayed(commits, tokens, hunks, descent, paths, tree[paths])
-    history.links[follows_gap[history.line_rows] & (history.links >= REWRITTEN)] = UNSURE
+    lines, around = _unlinked(tokens, hunks)
+    standing, first_standing = replay(hunks, descent, lines, around, tree[paths])
+    history = LineHistory(
+        hashes=np.array(commits.hashes, "S"),
+        is_ignored=np.array([own in ignored for own in commits.hashes], bool),
+        paths=commits.paths,
+        row_commits=changes.positions,
+        row_paths=changes.path,
+        row_bases=sides[:, 0].copy(),
+        **hunks._asdict(),
+        **around._asdict(),
+        tokens=tokens,
+        earlier=lines.earlier,
+        links=lines.links,
+        moves_along=lines.moves_along,
+        standing_paths=paths,
+        first_standing=first_standing,
+        standing=standing,
+    )
+    is_unsure = follows_gap | ~commits.counts[changes.positions]
+    lines.links[is_unsure[history.line_rows] & (lines.links >= REWRITTEN)] = UNSURE
     return history
 
 
@@ -104,14 +124,8 @@ def _last_uses(changes: Changes, sides: np.ndarray, tips: np.ndarray, *, never: 
     return last[:-1]
 
 
-def _replayed(
-    commits: Commits,
-    tokens: np.ndarray,
-    hunks: Hunks,
-    descent: Descent,
-    paths: np.ndarray,
-    tips: np.ndarray,
-) -> LineHistory:
+def _unlinked(tokens: np.ndarray, hunks: Hunks) -> tuple[Lines, Surroundings]:
+    """What `replay` fills in."""
     lines = Lines(
         tokens=tokens,
         earlier=np.full(len(tokens), NO_LINE, "int32"),
@@ -125,22 +139,4 @@ def _replayed(
         removed=np.empty(hunks.first_removed[-1], "int32"),
         neighbours=np.zeros((len(hunks.starts), 2), "int32"),
     )
-    standing, first_standing = replay(hunks, descent, lines, around, tips)
-    changes = commits.all_changes
-    return LineHistory(
-        hashes=np.array(commits.hashes, "S"),
-        paths=commits.paths,
-        row_commits=changes.positions,
-        row_paths=changes.path,
-        row_bases=descent.sides[:, 0].copy(),
-        **hunks._asdict(),
-        removed=around.removed,
-        neighbours=around.neighbours,
-        tokens=tokens,
-        earlier=lines.earlier,
-        links=lines.links,
-        moves_along=lines.moves_along,
-        standing_paths=paths,
-        first_standing=first_standing,
-        standing=standing,
-    )
+    return lines, around

@@ -14,7 +14,8 @@ from cochange.common.wording import counted
 from cochange.git.diffs import RENAME_LIMIT
 from cochange.git.repository import Objects, decode
 from cochange.mining.columns import Changes, Commits
-from cochange.mining.parsing.changes import lacks, listed_changes, with_line_counts
+from cochange.mining.parsing.changes import lacks, listed_changes, with_patches
+from cochange.mining.lines.patches import Patches, read_tokens
 from cochange.mining.parsing.empty_files import with_moved_empties
 from cochange.mining.parsing.fields import AUTHORED, COMMITTED, EMAIL, MESSAGE, NAME, Fields
 from cochange.mining.plumbing import Answered
@@ -26,8 +27,8 @@ _LACKING = "the clone lacks the contents (it is partial or damaged)"
 _TOO_MANY = f"over {RENAME_LIMIT:,} × {RENAME_LIMIT:,} files were added and deleted"
 
 
-def parse(answered: Answered, objects: Objects, *, lines: bool) -> Commits:
-    """The commits that git has told of."""
+def parse(answered: Answered, objects: Objects, *, lines: bool) -> tuple[Commits, Patches]:
+    """The commits that git has told of, and their patches."""
     fields = Fields(answered.answers)
     changes, paths = listed_changes(fields, len(objects.revision))
     counts = np.ones(len(answered.hashes), bool)
@@ -37,8 +38,9 @@ def parse(answered: Answered, objects: Objects, *, lines: bool) -> Commits:
     lacks_a_side = lacks(changes.blob, objects.missing) | lacks(changes.old_blob, objects.missing)
     unreadable = is_ordinary & changes.edited & lacks_a_side
 
+    patches = read_tokens(answered.tokens)
     if lines:
-        changes = with_line_counts(changes, fields, counted=is_ordinary, unreadable=unreadable)
+        changes = with_patches(changes, patches, counted=is_ordinary & ~unreadable)
     if lines and unreadable.any():
         uncounted = counted(int(unreadable.sum()), "change")
         note(f"Line counts are unknown for {uncounted}: {_LACKING}.")
@@ -48,7 +50,7 @@ def parse(answered: Answered, objects: Objects, *, lines: bool) -> Commits:
         commits = counted(redated, "commit")
         note(f"The commit date stands in for a broken author date in {commits}.")
 
-    return Commits(
+    parsed = Commits(
         hashes=answered.hashes,
         parents=answered.parents,
         times=times,
@@ -59,6 +61,7 @@ def parse(answered: Answered, objects: Objects, *, lines: bool) -> Commits:
         paths=paths,
         all_changes=with_moved_empties(changes, paths, objects.empty_blob),
     )
+    return parsed, patches
 
 
 def renames_in(answer: bytes, objects: Objects) -> dict[bytes, bytes]:

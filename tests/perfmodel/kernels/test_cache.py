@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import perfmodel
-from perfmodel.kernels.codegen import policy
+from cochange.common import compiling
 
 PACKAGE = Path(perfmodel.__file__).parent
 MESSAGES = ("errors", "notes", "wording")
@@ -61,9 +61,9 @@ def test_an_edit_to_a_helper_or_to_the_kernel_itself_takes_effect(tmp_path):
 
 
 def test_code_compiled_under_other_settings_is_kept_apart(monkeypatch):
-    key = policy._cache_key.__wrapped__
+    key = compiling.Sources(PACKAGE / "kernels")._make_key
     optimised = key("")
-    monkeypatch.setattr(policy.numba.config, "OPT", 0)
+    monkeypatch.setattr(compiling.numba.config, "OPT", 0)
     assert key("") not in (optimised, None)
 
 
@@ -86,24 +86,23 @@ def test_gemm_works_when_no_file_can_be_written(tmp_path):
 
 
 def test_a_slow_compilation_is_announced_and_a_quick_one_is_not(monkeypatch, capsys):
-    with policy.notice_if_slow("a quick one"):
+    with compiling.notice_if_slow("a quick one"):
         pass
-    monkeypatch.setattr(policy, "_SECONDS_BEFORE_NOTICE", 0)
-    with policy.notice_if_slow("a slow one"):
+    monkeypatch.setattr(compiling, "_SECONDS_BEFORE_NOTICE", 0)
+    with compiling.notice_if_slow("a slow one"):
         for thread in threading.enumerate():
             if isinstance(thread, threading.Timer):
                 thread.join()
     assert capsys.readouterr().err.startswith("Compiling a slow one.")
 
 
-def test_every_file_under_kernels_counts(tmp_path, monkeypatch):
+def test_every_file_under_kernels_counts(tmp_path):
     copy = shutil.copytree(PACKAGE / "kernels", tmp_path / "kernels")
-    monkeypatch.setattr(policy, "_KERNELS_FOLDER", copy)
     sources = list(copy.rglob("*.py"))
-    seen = {policy.sources_digest()}
+    seen = {compiling.Sources(copy).digest()}
     for source in sources:
         source.write_bytes(source.read_bytes() + b"#")
-        seen.add(policy.sources_digest())
+        seen.add(compiling.Sources(copy).digest())
     assert len(seen) == len(sources) + 1 > 20
 
 
