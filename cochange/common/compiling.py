@@ -59,7 +59,7 @@ class Sources:
     ) -> Compiled:
         """Compile with ``compiler(cache=...)``, through numba's disk cache if that can be written.
 
-        The compiler must have a signature, so that the cache is written now and not in a later call.
+        The compiler must have a signature, so that the cache is written now and not later.
 
         numba files code under the processor and the function's name, and notices edits to that
         function's file only. So the name gets a digest of all the code that it can use. ``source``

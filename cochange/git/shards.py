@@ -122,7 +122,11 @@ def diff_trees(
 
 
 def _one_process(
-    objects: Objects, batches: Iterator[Sequence[bytes]], flags: Sequence[str], fields: str, reduce: Reduce
+    objects: Objects,
+    batches: Iterator[Sequence[bytes]],
+    flags: Sequence[str],
+    fields: str,
+    reduce: Reduce,
 ) -> tuple[dict[bytes, bytes], str]:
     """Feed batches to one git. Return its answers, and its complaint if any is missing."""
     mark = uuid.uuid4().hex  # starts each answer; no message or path can hold it

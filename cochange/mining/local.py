@@ -27,11 +27,11 @@ from cochange.mining.plumbing import CommitReader
 
 if TYPE_CHECKING:
     from cochange.history import History, Source
-    from cochange.mining.lines.history import LineHistory
-    from cochange.mining.lines.patches import Patches
     from cochange.mining.columns import Commits
     from cochange.mining.identity.inheritance import Bequest
     from cochange.mining.identity.lineage import Lineage
+    from cochange.mining.lines.history import LineHistory
+    from cochange.mining.lines.patches import Patches
 
 T = TypeVar("T")
 _RULES_VERSION = 6  # raise it when the same answers of git would give another History
@@ -159,7 +159,9 @@ def _read(repository: Repository, objects: Objects, store: Store, options: Optio
     with _inheritance(commits, objects, store, lines=options.lines) as inherit:
         with (
             _beside(objects, follow_lines) as following,
-            _beside(objects, lambda: standings(objects, tree, store, lines=options.lines)) as measuring,
+            _beside(
+                objects, lambda: standings(objects, tree, store, lines=options.lines)
+            ) as measuring,
         ):
             history = _commits_and_people(repository, commits, settings, options)
             lineage = trace(commits, renames)

@@ -15,11 +15,11 @@ from typing import NamedTuple
 from cochange.common.errors import CochangeError
 from cochange.common.process import other_core
 from cochange.common.progress import progress
+from cochange.git.blob_pairs import as_commits
 from cochange.git.cache import Store, digest
 from cochange.git.diffs import RENAME_LIMIT, blobs_in, names_any
 from cochange.git.repository import GitFailed, Objects
 from cochange.git.shards import as_printed, diff_trees
-from cochange.git.blob_pairs import as_commits
 from cochange.mining.lines.tokens import split_answer
 
 _RESTARTS = 2  # at single missing blobs, before we search for all of them
@@ -80,7 +80,9 @@ class CommitReader:
         cut = {own for own in shallow.split() if own in positions and self._had_parents(own)}
         split = split_answer if self._topic == "patches" else lambda answer: (answer, b"")
         parts = [
-            split(plain.pop(line)) if len(line) <= question_size else (merged.pop(line[:question_size]), b"")
+            split(plain.pop(line))
+            if len(line) <= question_size
+            else (merged.pop(line[:question_size]), b"")
             for line in graph
         ]
         return Answered(

@@ -22,8 +22,7 @@ from cochange.git.cache import store_of
 from cochange.git.graph import ancestors_in, graph_of
 from cochange.git.repository import Repository
 from cochange.git.snapshot import list_tree, objects_of, standings, tree_of
-from cochange.history import SURVIVING
-from cochange.history import FILES, IMPORTS, History, Source, subset
+from cochange.history import FILES, IMPORTS, SURVIVING, History, Source, subset
 from cochange.mining.local import NothingThere, Options, mine_repository
 
 

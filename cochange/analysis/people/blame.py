@@ -127,12 +127,15 @@ def _last_commits(
     for source in history.provenance.sources:
         lines = line_history(source)
         ignored = lines.is_ignored | np.isin(lines.hashes, also_ignored.to_numpy("S"))
-        hashes = np.append(lines.hashes.astype(object), None)  # the last is for an unknown commit
+        hashes = np.array([*lines.hashes, None], object)  # the last is for an unknown commit
         for file, own_lines in living_files(history, source, lines):
             if not wanted.get(paths[file]):
                 continue
             numbers = np.arange(1, len(own_lines) + 1)
-            asked = np.any([(numbers >= one.start) & (numbers < one.stop) for one in wanted[paths[file]]], axis=0)
+            asked = np.any(
+                [(numbers >= one.start) & (numbers < one.stop) for one in wanted[paths[file]]],
+                axis=0,
+            )
             commits = lines.commits_of(lines.blamed(own_lines, ignored))[asked]
             names = [name and name.decode() for name in hashes[commits]]
             parts.append(pd.DataFrame({"path": paths[file], "line": numbers[asked], "hash": names}))

@@ -19,13 +19,13 @@ from cochange.common.schemas import make_table
 from cochange.common.wording import counted, listing
 from cochange.git.cache import digest, store_of
 from cochange.git.snapshot import MAX_SOURCE_BYTES, objects_of, read_files
-from cochange.history import SURVIVING
 from cochange.history import (
     CHANGES,
     FILES,
     IMPORTS,
     INHERITED,
     MERGE_CHANGES,
+    SURVIVING,
     History,
     HistorySource,
     Source,

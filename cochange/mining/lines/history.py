@@ -4,13 +4,22 @@ from __future__ import annotations
 
 import io
 from collections.abc import Iterator
-from itertools import pairwise
 from dataclasses import dataclass, fields
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
-from cochange.mining.lines.links import COPIED, LEAST_COPIED, LEAST_MOVED, MOVED, NEW, NO_LINE, MERGED, UNSURE
+from cochange.mining.lines.links import (
+    COPIED,
+    LEAST_COPIED,
+    LEAST_MOVED,
+    MERGED,
+    MOVED,
+    NEW,
+    NO_LINE,
+    UNSURE,
+)
 from cochange.mining.lines.tokens import WEIGHT_SHIFT
 
 UNKNOWN_COMMIT = -1
@@ -87,7 +96,9 @@ class LineHistory:
             is_cut[places] |= ~self.moves_along[moved]
             pieces = np.cumsum(is_cut[places])
             weights = np.bincount(pieces, self.tokens[moved] >> WEIGHT_SHIFT)[pieces]
-            places = places[weights >= np.where(self.links[moved] == MOVED, LEAST_MOVED, LEAST_COPIED)]
+            places = places[
+                weights >= np.where(self.links[moved] == MOVED, LEAST_MOVED, LEAST_COPIED)
+            ]
             found[places] = self._followed(self.earlier[found[places]], MERGED, ignored)
         return found
 

@@ -1,4 +1,4 @@
-"""Which earlier line an added line continues. Lines are numbers here, and ``tokens`` describes them.
+"""Which earlier line an added line continues. Lines are numbers, which ``tokens`` describes.
 
 The searches are those of ``git blame -w -M -C``, and a last one for ignored commits.
 """

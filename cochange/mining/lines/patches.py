@@ -7,7 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cochange.mining.lines.tokens import FILE, HALF, HUNK, LINE, LOW_HALF, TAG_SHIFT, TOKEN, TOKEN_BYTES
+from cochange.mining.lines.tokens import (
+    FILE,
+    HALF,
+    HUNK,
+    LINE,
+    LOW_HALF,
+    TAG_SHIFT,
+    TOKEN,
+    TOKEN_BYTES,
+)
 
 
 class Patches(NamedTuple):

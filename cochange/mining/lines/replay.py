@@ -53,9 +53,10 @@ def _link_moves(
     size = 1
     for version in sides:
         size += len(versions[version]) + 1
-    pool, size = np.zeros(size, np.int32), np.int64(1)
-    for version in sides[::-1]:  # of equal matches, git takes the last file's
-        size = copy_to(versions[version], pool, size) + 1
+    pool = np.zeros(size, np.int32)
+    for version in sides:  # from the end: of equal matches, git takes the last file's
+        size -= len(versions[version]) + 1
+        copy_to(versions[version], pool, size)
     link_moves(lines, seeds, pool, least, link)
 
 

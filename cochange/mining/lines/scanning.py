@@ -156,7 +156,7 @@ def _scan_patches(
 def scan(
     text: np.ndarray, starts: np.ndarray, ends: np.ndarray, hash_size: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For the answers at these places: all tokens, where each one's end, and where its entries do."""
+    """All tokens of the answers at these places; and where each one's tokens, and entries, end."""
     newlines = 0
     for at in range(len(text)):
         newlines += text[at] == _NEWLINE
@@ -172,11 +172,14 @@ def scan(
 
 def without_text(output: bytes, starts: list[int], ends: list[int], hash_size: int) -> list[bytes]:
     """Each answer with tokens in the place of its patches; see `tokens.split_answer`."""
-    places = np.array([starts, ends], "int64")
-    tokens, token_ends, entry_ends = scan(np.frombuffer(output, "uint8"), *places, hash_size)
+    text = np.frombuffer(output, "uint8")
+    places = np.array(starts, "int64"), np.array(ends, "int64")
+    tokens, token_ends, entry_ends = scan(text, *places, hash_size)
     packed = tokens.astype(TOKEN, copy=False).data
     bounds = pairwise([0, *token_ends.tolist()])
     return [
         join_answer(output[start:entries_end], packed[first:end].tobytes())
-        for start, entries_end, (first, end) in zip(starts, entry_ends.tolist(), bounds, strict=True)
+        for start, entries_end, (first, end) in zip(
+            starts, entry_ends.tolist(), bounds, strict=True
+        )
     ]

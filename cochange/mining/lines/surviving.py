@@ -16,7 +16,7 @@ from cochange.mining.lines.history import LineHistory
 def living_files(
     history: History, source: Source, lines: LineHistory
 ) -> Iterator[tuple[int, np.ndarray]]:
-    """Each living text file of the source whose lines are known: its row in ``files``, and those."""
+    """The row in ``files`` and the lines of each of the source's living text files, if known."""
     living = history.files[history.files["alive"] & (history.files["kind"] == "text")]
     file_at = dict(zip(living["path"].tolist(), living["file"].tolist(), strict=True))
     for path, own_lines in lines.files():

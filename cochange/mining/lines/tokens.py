@@ -24,7 +24,7 @@ WEIGHT_SHIFT, MOST_WEIGHT = 56, 63
 
 
 def join_answer(entries: bytes, tokens: bytes) -> bytes:
-    """What the cache keeps of a commit: its fields and raw entries, and the tokens of its patches."""
+    """What the cache keeps of a commit: its fields and raw entries, and its patches' tokens."""
     return len(entries).to_bytes(TOKEN_BYTES) + entries + tokens
 
 

@@ -8,20 +8,22 @@ from itertools import chain
 import numpy as np
 
 from cochange.mining.columns import KINDS, NO_PATCH, NO_PATH, Changes, Commits
+from cochange.mining.lines.edits import Descent, Hunks, fit_hunks
 from cochange.mining.lines.history import LineHistory
 from cochange.mining.lines.links import NEW, NO_LINE, REWRITTEN, UNSURE
 from cochange.mining.lines.matching import Lines
 from cochange.mining.lines.patches import Patches, joined, read_tokens, spans
 from cochange.mining.lines.replay import Surroundings, replay
 from cochange.mining.lines.spacing import without_spacing
-from cochange.mining.lines.edits import Descent, Hunks, fit_hunks
 from cochange.mining.lines.tokens import LOW_HALF
 from cochange.mining.lines.versions import NONE, Rows, trace_versions
 from cochange.mining.parsing.changes import lacks
 from cochange.mining.plumbing import CommitReader
 
 
-def trace_lines(commits: Commits, patches: Patches, reader: CommitReader, ignored: Collection[str]) -> LineHistory:
+def trace_lines(
+    commits: Commits, patches: Patches, reader: CommitReader, ignored: Collection[str]
+) -> LineHistory:
     """Follow every line. ``ignored`` holds the hashes in .git-blame-ignore-revs."""
     changes = commits.all_changes
     versions, sides, tree = trace_versions(_rows(commits))
@@ -73,7 +75,7 @@ def trace_lines(commits: Commits, patches: Patches, reader: CommitReader, ignore
         first_standing=first_standing,
         standing=standing,
     )
-    is_unsure = follows_gap | ~commits.counts[changes.positions]
+    is_unsure = np.append(follows_gap | ~commits.counts[changes.positions], True)  # NO_LINE last
     lines.links[is_unsure[history.line_rows] & (lines.links >= REWRITTEN)] = UNSURE
     return history
 

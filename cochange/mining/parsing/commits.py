@@ -14,8 +14,8 @@ from cochange.common.wording import counted
 from cochange.git.diffs import RENAME_LIMIT
 from cochange.git.repository import Objects, decode
 from cochange.mining.columns import Changes, Commits
-from cochange.mining.parsing.changes import lacks, listed_changes, with_patches
 from cochange.mining.lines.patches import Patches, read_tokens
+from cochange.mining.parsing.changes import lacks, listed_changes, with_patches
 from cochange.mining.parsing.empty_files import with_moved_empties
 from cochange.mining.parsing.fields import AUTHORED, COMMITTED, EMAIL, MESSAGE, NAME, Fields
 from cochange.mining.plumbing import Answered

@@ -3,14 +3,7 @@
 from __future__ import annotations
 
 import functools
-import hashlib
-import pickle
-import sys
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TypeVar
 
 import numba
 import numpy as np
@@ -18,12 +11,9 @@ from numba.core.registry import cpu_target
 
 from cochange.common.compiling import Sources
 from cochange.common.errors import CochangeError
-from cochange.common.notes import warn
 from cochange.common.wording import option
 from perfmodel.kernels.codegen.tiles import ISAS, Isa
 from perfmodel.kernels.host import usable_cpus
-
-Compiled = TypeVar("Compiled")
 
 cached = Sources(Path(__file__).parents[1]).cached
 _CPUS_WITH_F16C = ("haswell", "broadwell", "skylake", "znver", "x86-64-v3")
@@ -78,5 +68,3 @@ def thread_count(threads: int | None = None) -> int:
             f"{option('threads')} must be a whole number, 1 or more, not {threads!r}."
         )
     return min(int(threads), most)
-
-

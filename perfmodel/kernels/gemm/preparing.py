@@ -6,10 +6,10 @@ import functools
 import math
 from typing import NamedTuple
 
+from cochange.common.compiling import notice_if_slow
 from perfmodel.kernels.codegen.dtypes import DType, Precision
 from perfmodel.kernels.codegen.instructions import instruction_for
 from perfmodel.kernels.codegen.native import worker_address
-from cochange.common.compiling import notice_if_slow
 from perfmodel.kernels.codegen.tiles import LINE_BYTES, Isa
 from perfmodel.kernels.gemm import dot, drivers, finishing, packing, tile
 from perfmodel.kernels.gemm.jobs import Job

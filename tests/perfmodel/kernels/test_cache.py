@@ -14,7 +14,7 @@ import perfmodel
 from cochange.common import compiling
 
 PACKAGE = Path(perfmodel.__file__).parent
-MESSAGES = ("errors", "notes", "wording")
+MESSAGES = ("compiling", "errors", "notes", "wording")
 
 OWN_KERNEL = """
 import numpy as np

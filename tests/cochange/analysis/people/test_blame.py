@@ -5,7 +5,6 @@ import pytest
 from repos import Repo, text
 
 import cochange as cc
-from cochange.git.repository import Objects
 
 GRACE, ALAN = "Grace Hopper <grace@example.org>", "Alan Turing <alan@example.org>"
 
@@ -34,21 +33,10 @@ def test_blame_follows_moves_and_ignored_commits_as_git_does(reworked):
         assert dict(zip(rows["author"], rows["lines"], strict=True)) == by_git
 
 
-def test_only_changed_files_are_blamed_again(reworked, monkeypatch):
-    assert "yarn.lock" not in cc.blame(cc.mine(reworked))["path"].tolist()
+def test_an_extended_cache_blames_as_a_cold_run_does(reworked):
+    assert "yarn.lock" not in cc.blame(reworked)["path"].tolist()
     reworked.commit("a.py", author=GRACE)
-    blamed, run = [], Objects.run
-
-    def watched(self, *arguments, **options):
-        if arguments[0] == "blame":
-            blamed.append(arguments[-1])
-        return run(self, *arguments, **options)
-
-    monkeypatch.setattr(Objects, "run", watched)
-    warm = cc.blame(cc.mine(reworked))
-    assert blamed == [b"a.py"]
-    assert warm.equals(cc.blame(cc.mine(reworked, cache=False)))
-    assert len(blamed) == 4
+    assert cc.blame(reworked).equals(cc.blame(cc.mine(reworked, cache=False)))
 
 
 def test_lines_from_before_a_shallow_clone_have_no_author(reworked, tmp_path):

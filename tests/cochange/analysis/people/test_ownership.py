@@ -88,7 +88,7 @@ def test_the_truck_factor_matches_the_steps_of_avelinos_tool(seed):
         removed.append(
             min(
                 Counter(a for people in authored.values() for a in people).items(),
-                key=lambda e: (-e[1], e[0]),
+                key=lambda e: (-e[1], authors.index(e[0])),
             )
         )
         authored = {file: people - {removed[-1][0]} for file, people in authored.items()}
