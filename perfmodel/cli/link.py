@@ -151,6 +151,7 @@ def correlate(
         List the independent groups of files, not the tests.
     """
     result = pm.correlate(_links(logs, scope, repo=repo, map=map, machine=machine))
+    note(*result.summary, first=True)
     output.show(result.units if units or result.tests.empty else result.tests)
 
 
