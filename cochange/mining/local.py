@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -12,18 +11,25 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from cochange.common.errors import CochangeError
 from cochange.common.notes import collected, note
-from cochange.common.process import other_core
 from cochange.common.process.collector import without_collection
 from cochange.common.textfiles import mixed_text, to_text
 from cochange.common.wording import counted
-from cochange.git.cache import Store, digest, store_of
+from cochange.git.cache import Store, store_of
 from cochange.git.repository import Objects, Repository, borrow
-from cochange.git.snapshot import Listing, Standing, list_tree, read_named, standings
+from cochange.git.snapshot import Standing, list_tree, read_named, standings
+from cochange.mining.checked_in import (
+    MAILMAP,
+    OWN_SETTINGS,
+    SETTINGS,
+    ignored_hashes,
+    note_unread_settings,
+)
 from cochange.mining.identity.mailmap import Mailmap
 from cochange.mining.keeping import with_own_notes
 from cochange.mining.plumbing import CommitReader
+from cochange.mining.results import recall, remember, result_key
+from cochange.mining.subfolder import in_subfolder
 
 if TYPE_CHECKING:
     from cochange.history import History, Source
@@ -34,17 +40,8 @@ if TYPE_CHECKING:
     from cochange.mining.lines.patches import Patches
 
 T = TypeVar("T")
-_RULES_VERSION = 6  # raise it when the same answers of git would give another History
-_MAILMAP = b".mailmap"
-_IGNORED = b".git-blame-ignore-revs"
-_OWN_SETTINGS = b"cochange.toml"
-_SETTINGS = (_MAILMAP, _IGNORED, _OWN_SETTINGS)
 _LINES = "lines"
 _uncached_lines: dict[tuple[str, str], LineHistory] = {}  # the latest, so as not to mine twice
-
-
-class NothingThere(CochangeError):
-    """The repository never had a file in the subfolder."""
 
 
 class Options(NamedTuple):
@@ -60,8 +57,8 @@ def mine_repository(repository: Repository, options: Options, *, cache: bool) ->
     """The History of a repository, or of its subfolder."""
     store = store_of(str(repository.folder), cache=cache)
     with borrow(repository) as objects, without_collection():
-        key = _key(repository, objects, options)
-        if kept := _recall(store, key, objects):
+        key = result_key(repository, objects, options)
+        if kept := recall(store, key, objects):
             from cochange.mining.saved import from_bytes
 
             history = from_bytes(kept, "the cache")
@@ -69,9 +66,9 @@ def mine_repository(repository: Repository, options: Options, *, cache: bool) ->
             history = with_own_notes(lambda: _read(repository, objects, store, options))
             from cochange.mining.saved import to_bytes
 
-            _remember(store, key, objects, partial(to_bytes, history, small=False))
+            remember(store, key, objects, partial(to_bytes, history, small=False))
     history = _named(history, repository, options, cached=cache)
-    return _in_subfolder(history, repository.subfolder) if repository.subfolder else history
+    return in_subfolder(history, repository.subfolder) if repository.subfolder else history
 
 
 def line_history(source: Source) -> LineHistory:
@@ -81,8 +78,8 @@ def line_history(source: Source) -> LineHistory:
     repository = Repository(source.name, Path(source.location), "", source.revision)
     store = store_of(source.location, cache=source.cached)
     with borrow(repository) as objects, without_collection():
-        key = _key(repository, objects, _LINES)
-        if kept := _recall(store, key, objects):
+        key = result_key(repository, objects, _LINES)
+        if kept := recall(store, key, objects):
             return LineHistory.from_bytes(kept)
         if not source.cached and (source.location, key) in _uncached_lines:
             return _uncached_lines[source.location, key]
@@ -91,27 +88,8 @@ def line_history(source: Source) -> LineHistory:
         reader = CommitReader(objects, store, lines=True)
         with collected():  # mining has said the same
             commits, patches = parse(reader.commits(repository.shallow), objects, lines=True)
-        settings = read_named(objects, list_tree(objects), _SETTINGS)
+        settings = read_named(objects, list_tree(objects), SETTINGS)
         return _trace_lines(repository, objects, store, reader, commits, patches, settings)
-
-
-def _key(repository: Repository, objects: Objects, what: object) -> str:
-    inputs = repository.revision, repository.shallow, objects.run("version"), what
-    return digest(_RULES_VERSION, *inputs)
-
-
-def _remember(store: Store, key: str, objects: Objects, content: Callable[[], bytes]) -> None:
-    """Keep a result, after a line that lists the blobs which the clone lacked."""
-    if store.folder is not None:
-        lacking = b" ".join(sorted(objects.missing)) + b"\n"
-        other_core.meanwhile(lambda: store.keep(key, lacking + content()))
-
-
-def _recall(store: Store, key: str, objects: Objects) -> bytes:
-    """What `_remember` kept, unless the clone has since gained a blob that it lacked."""
-    first_line, _, content = (store.result(key) or b"").partition(b"\n")
-    lacking = set(first_line.split())
-    return content if objects.absent(lacking) == lacking else b""
 
 
 @contextmanager
@@ -149,7 +127,7 @@ def _read(repository: Repository, objects: Objects, store: Store, options: Optio
         return renames_in(answer, objects)
 
     tree = list_tree(objects)
-    settings = read_named(objects, tree, _SETTINGS)
+    settings = read_named(objects, tree, SETTINGS)
 
     def follow_lines() -> LineHistory | None:
         if not options.lines:
@@ -170,7 +148,7 @@ def _read(repository: Repository, objects: Objects, store: Store, options: Optio
     if lines is not None:
         surviving = surviving_table(history, history.provenance.sources[0], lines)
         history = replace(history, surviving=surviving)
-    _note_unread_settings(tree, settings)
+    note_unread_settings(tree, settings)
     if options.lines:
         _note_unknown_sizes(standing)
     _note_shallowness(commits)
@@ -188,9 +166,9 @@ def _trace_lines(
 ) -> LineHistory:
     from cochange.mining.lines.tracing import trace_lines
 
-    lines = trace_lines(commits, patches, reader, _ignored_hashes(settings))
-    key = _key(repository, objects, _LINES)
-    _remember(store, key, objects, lines.to_bytes)
+    lines = trace_lines(commits, patches, reader, ignored_hashes(settings))
+    key = result_key(repository, objects, _LINES)
+    remember(store, key, objects, lines.to_bytes)
     _uncached_lines.clear()
     if store.folder is None:
         _uncached_lines[str(repository.folder), key] = lines
@@ -219,14 +197,14 @@ def _commits_and_people(
     from cochange.history import Provenance, Source
     from cochange.mining.assembly import assemble, with_parents
 
-    own_settings = to_text(settings.get(_OWN_SETTINGS, b""))
+    own_settings = to_text(settings.get(OWN_SETTINGS, b""))
     source = Source(repository.name, repository.revision, settings=own_settings)
     history = assemble(
         commits,
         Provenance((source,), has_lines=options.lines, has_merges=options.merges),
-        mailmap=Mailmap(mixed_text(settings.get(_MAILMAP, b"")), options.aliases),
+        mailmap=Mailmap(mixed_text(settings.get(MAILMAP, b"")), options.aliases),
         merge_aliases=options.merge_aliases,
-        ignored=_ignored_hashes(settings),
+        ignored=ignored_hashes(settings),
     )
     return with_parents(history, commits.parents)
 
@@ -253,18 +231,6 @@ def _inheritance(
 
     with fingerprints.reading_ahead(likely_blobs(commits.changes)):
         yield inherit
-
-
-def _ignored_hashes(settings: dict[bytes, bytes]) -> set[str]:
-    without_comments = re.sub("#.*", "", to_text(settings.get(_IGNORED, b"")).lower())
-    return set(re.findall(r"(?m)^\W*?([0-9a-f]{40,64})\b", without_comments))
-
-
-def _note_unread_settings(tree: Listing, settings: dict[bytes, bytes]) -> None:
-    for name in _SETTINGS:
-        kind, _ = tree.get(name, ("", b""))
-        if kind == "text" and name not in settings:
-            note(f"{name.decode()} is not applied: the clone lacks its contents.")
 
 
 def _note_unknown_sizes(standing: dict[bytes, Standing]) -> None:
@@ -296,28 +262,3 @@ def _named(history: History, repository: Repository, options: Options, *, cached
         commits=history.commits.assign(repository=source.name),
         provenance=replace(history.provenance, sources=(source,)),
     )
-
-
-def _in_subfolder(history: History, folder: str) -> History:
-    """The files under the folder and the commits that touch them, with paths as seen from there."""
-    import numpy as np
-
-    from cochange.history import subset, with_paths
-
-    inside = history.files["path"].str.startswith(folder).to_numpy(bool)
-    if not inside.any():
-        raise NothingThere(
-            f"{folder} is not a git repository, and the repository around it tracks no file there."
-        )
-    merged = history.merge_changes
-    merged = merged[merged["path"].str.startswith(folder)].reset_index(drop=True)
-    touched = np.zeros(len(history.commits), bool)
-    for rows in (history.changes, history.inherited):
-        touched[rows["commit"][inside[rows["file"]]]] = True
-    touched[merged["commit"]] = True
-    step = f"Kept the files under {folder} and the commits that touch them."
-    history = subset(
-        replace(history, merge_changes=merged), files=inside, commits=touched, step=step
-    )
-    up = "../" * folder.count("/")  # for the names that files had before they moved in
-    return with_paths(history, lambda paths: (up + paths).str.removeprefix(up + folder))

@@ -23,7 +23,8 @@ from cochange.git.graph import ancestors_in, graph_of
 from cochange.git.repository import Repository
 from cochange.git.snapshot import list_tree, objects_of, standings, tree_of
 from cochange.history import FILES, IMPORTS, SURVIVING, History, Source, subset
-from cochange.mining.local import NothingThere, Options, mine_repository
+from cochange.mining.local import Options, mine_repository
+from cochange.mining.subfolder import NothingThere
 
 
 def rewound(history: History, moment: pd.Timestamp) -> History:
