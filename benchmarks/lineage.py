@@ -19,7 +19,7 @@ import cochange as cc
 from cochange.classify.roles import roles
 from cochange.git.repository import GitFailed, Objects
 from cochange.git.snapshot import objects_of
-from cochange.mining.identity.fingerprints import among, fingerprint
+from cochange.mining.identity.copies import preamble_lines
 
 ENOUGH = 0.8  # of git's commits
 
@@ -48,6 +48,11 @@ def followed(objects: Objects, path: str, answers: Path | None) -> set[str]:
     return set(kept.read_text().split())
 
 
+def body(content: bytes) -> set[bytes]:
+    """The distinct lines after the opening comments and imports."""
+    return {line.strip() for line in content.split(b"\n")[preamble_lines(content) :]} - {b""}
+
+
 def explain(history: cc.History, objects: Objects, file: int) -> str:
     """What git finds where our file begins."""
     own = history.changes[history.changes["file"] == file]
@@ -58,8 +63,8 @@ def explain(history: cc.History, objects: Objects, file: int) -> str:
     _, _, old_blob, new_blob, status, *_ = raw.split()
     if status == b"A":
         return "an earlier file of that name"
-    old, new = (fingerprint(objects.run("cat-file", "blob", blob)) for blob in (old_blob, new_blob))
-    return f"a copy; beyond header and imports, {among(new, old).sum()} of {len(new)} lines match"
+    old, new = (body(objects.run("cat-file", "blob", blob)) for blob in (old_blob, new_blob))
+    return f"a copy; beyond header and imports, {len(new & old)} of {len(new)} lines match"
 
 
 def compare(

@@ -91,7 +91,7 @@ INHERITED = {  # the edits that a living file's forebears had before it was made
     "status": "str",
     "added": "Int32",  # lines, scaled by `taken`
     "deleted": "Int32",
-    "taken": "float64",  # the part of the forebear's lines that the heir took, from 0 to 1
+    "taken": "float64",  # the part of the edit that fell on the heir's lines, from 0 to 1
 }
 SURVIVING = {  # the lines at the revision, by the commit that they are from; empty if unknown
     "commit": "int32",

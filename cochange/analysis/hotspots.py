@@ -59,7 +59,7 @@ def hotspots(
 ) -> pd.DataFrame:
     """One row for each living file that was edited, the hottest first.
 
-    A file that was split or copied from another inherits its commits.
+    A file that was split or copied from another inherits the past of the lines that it took.
 
     Parameters
     ----------
@@ -91,7 +91,7 @@ def hotspots(
         Its commits in the history's last 365 days, without chores.
     heat
         Its commits without chores, each counting half as much for every 270 days of its age.
-        An inherited commit counts by the part of its file that this one took.
+        An inherited commit counts by the part of its edit that fell on this file's lines.
 
     Examples
     --------

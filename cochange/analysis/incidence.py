@@ -33,7 +33,7 @@ def edits(history: History, *, max_files: int = 0, inherited: bool = False) -> p
     """The changes that edit a living file, in commits of at most ``max_files`` (0 for any).
 
     With ``inherited``, a file also gets the edits of the files that it was split or copied from,
-    and the column ``inherited`` marks those. ``taken`` is the part of that file which it took, and
+    and the column ``inherited`` marks those. ``taken`` is the part of the edit in its lines, and
     1 for an own edit. They suit what is said of one file. They do not suit pairs or totals, since
     two heirs of one edit did not change together.
     """

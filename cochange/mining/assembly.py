@@ -138,10 +138,7 @@ def with_files(
     standing: Mapping[bytes, Standing],
     inherit: Callable[[Lineage], Sequence[Bequest]] | None = None,
 ) -> History:
-    """What `assemble` made of these commits, with their changes and files.
-
-    ``inherit`` is called last, so that what it waits for has the most time.
-    """
+    """What `assemble` made of these commits, with their changes and files."""
     files, file_rows = _files_table(lineage, commits.changes.kind, standing)
     every_change = _every_change(commits, file_rows[lineage.files])
     changes = _changes_table(every_change)

@@ -134,17 +134,15 @@ def _read(repository: Repository, objects: Objects, store: Store, options: Optio
             return None
         return _trace_lines(repository, objects, store, reader, commits, patches, settings)
 
-    with _inheritance(commits, objects, store, lines=options.lines) as inherit:
-        with (
-            _beside(objects, follow_lines) as following,
-            _beside(
-                objects, lambda: standings(objects, tree, store, lines=options.lines)
-            ) as measuring,
-        ):
-            history = _commits_and_people(repository, commits, settings, options)
-            lineage = trace(commits, renames)
-        lines, standing = following.result(), measuring.result()
-        history = with_files(history, commits, lineage, standing, inherit)
+    with (
+        _beside(objects, follow_lines) as following,
+        _beside(objects, lambda: standings(objects, tree, store, lines=options.lines)) as measuring,
+    ):
+        history = _commits_and_people(repository, commits, settings, options)
+        lineage = trace(commits, renames)
+    lines, standing = following.result(), measuring.result()
+    inherit = None if lines is None else partial(_inheritance, commits, lines, objects)
+    history = with_files(history, commits, lineage, standing, inherit)
     if lines is not None:
         surviving = surviving_table(history, history.provenance.sources[0], lines)
         history = replace(history, surviving=surviving)
@@ -209,28 +207,16 @@ def _commits_and_people(
     return with_parents(history, commits.parents)
 
 
-@contextmanager
 def _inheritance(
-    commits: Commits, objects: Objects, store: Store, *, lines: bool
-) -> Iterator[Callable[[Lineage], list[Bequest]] | None]:
-    """A function that finds what files inherit. Their contents are read ahead during the block."""
-    if not lines:
-        yield None
-        return
-    from cochange.mining.identity.fingerprints import Fingerprints
+    commits: Commits, lines: LineHistory, objects: Objects, lineage: Lineage
+) -> list[Bequest]:
     from cochange.mining.identity.inheritance import Ledger, bequests, fork_origins
-    from cochange.mining.identity.origins import find_origins, likely_blobs
+    from cochange.mining.identity.origins import bequests_of_lines
 
-    fingerprints = Fingerprints(objects, store)
-
-    def inherit(lineage: Lineage) -> list[Bequest]:
-        ledger = Ledger(commits, lineage)
-        by_graph = fork_origins(ledger, lineage)
-        heirs = lineage.alive | {origin.source for origin in by_graph}
-        return bequests(ledger, [*by_graph, *find_origins(ledger, fingerprints, heirs)])
-
-    with fingerprints.reading_ahead(likely_blobs(commits.changes)):
-        yield inherit
+    ledger = Ledger(commits, lineage)
+    forks = fork_origins(ledger, lineage)
+    heirs = lineage.alive | {fork.source for fork in forks}
+    return bequests(ledger, forks, bequests_of_lines(ledger, lines, objects, heirs))
 
 
 def _note_unknown_sizes(standing: dict[bytes, Standing]) -> None:

@@ -1,7 +1,8 @@
 """What a file inherits, once it is known which files it was made from.
 
-An heir inherits each edit of its source that led up to the commit which made it, and whatever the
-source had inherited by then. Edits on other branches were not in the copy, and stay behind.
+A fork, and a copy in a log, inherits each edit of its source that led up to the commit which made
+it, and whatever the source had inherited by then. Edits on other branches stay behind. Where the
+lines are known, `origins` hands down only the past of those that were taken.
 """
 
 from __future__ import annotations
@@ -33,9 +34,6 @@ class Ledger:
 
     def rows_of_file(self, file: int) -> np.ndarray:
         return self.by_file[self.file_starts[file] : self.file_starts[file + 1]]
-
-    def rows_of_commit(self, position: int) -> range:
-        return range(self.first_rows[position], self.first_rows[position + 1])
 
 
 class Ancestors:
@@ -75,7 +73,7 @@ def ancestors_of(commits: Commits, wanted: Collection[int]) -> dict[int, Ancesto
 
 
 class Origin(NamedTuple):
-    """One file that another was split from, copied from or merged out of."""
+    """One file that another was forked or copied from."""
 
     heir: int
     source: int
@@ -88,6 +86,7 @@ class Bequest(NamedTuple):
     """The rows that an heir gets from one origin."""
 
     heir: int
+    position: int  # of the commit that made it one
     origin: bytes  # the source's path at the time
     rows: np.ndarray
     shares: np.ndarray  # by row: the part of its lines that counts for the heir
@@ -108,21 +107,21 @@ def fork_origins(ledger: Ledger, lineage: Lineage) -> list[Origin]:
     ]
 
 
-def bequests(ledger: Ledger, origins: Iterable[Origin]) -> list[Bequest]:
-    """What each origin hands down. One row can reach an heir by several ways."""
-    received: dict[int, list[tuple[int, Bequest]]] = {}  # by heir, with each one's commit
+def bequests(
+    ledger: Ledger, origins: Iterable[Origin], known: Iterable[Bequest] = ()
+) -> list[Bequest]:
+    """The known bequests, and what each origin hands down. A row can reach an heir in two ways."""
+    received: dict[int, list[Bequest]] = {}  # by heir
+    for bequest in known:
+        received.setdefault(bequest.heir, []).append(bequest)
     for origin in sorted(origins, key=lambda origin: origin.position):
-        earlier = [
-            bequest
-            for position, bequest in received.get(origin.source, [])
-            if position < origin.position
-        ]
+        earlier = [one for one in received.get(origin.source, []) if one.position < origin.position]
         rows = np.concatenate([origin.past, *(bequest.rows for bequest in earlier)])
         if not len(rows):
             continue
         shares = np.concatenate([np.ones(len(origin.past)), *(one.shares for one in earlier)])
         rows, first = np.unique(rows, return_index=True)
         path = ledger.path(rows[-1])
-        bequest = Bequest(origin.heir, path, rows, shares[first] * origin.share)
-        received.setdefault(origin.heir, []).append((origin.position, bequest))
-    return [bequest for gifts in received.values() for _, bequest in gifts]
+        bequest = Bequest(origin.heir, origin.position, path, rows, shares[first] * origin.share)
+        received.setdefault(origin.heir, []).append(bequest)
+    return [bequest for gifts in received.values() for bequest in gifts]

@@ -1,193 +1,266 @@
-"""Which file was split from, copied from or merged out of which others, judged by their lines.
+"""Which file was split from, copied from or merged out of which others, and which lines it took.
 
 An *arrival* is a change that may bring another file's lines: a new file, or a file that grows in a
-commit that deletes or guts another. Comparing each with every file of its time would take minutes,
-so the search has two steps.
+commit that deletes or guts another. The history of lines links only the files of one commit, and a
+copy's source is often untouched or long deleted. So an index of every line's checksum names the
+likeliest sources, and the arrival is compared with those as they were just before its commit.
 
-1. Index a few versions of each file: its first, its last, and each one that was about to lose many
-   lines. The index says how many files ever held a line, and names the likeliest sources.
-2. Compare the arrival with those sources as they were just before its commit.
-
-Lines that many files hold are boilerplate, and are evidence of nothing. The sources must together
-explain half of the other lines.
+Lines that many files hold are boilerplate, and are evidence of nothing.
 """
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from cochange.mining.columns import UNKNOWN, Changes
-from cochange.mining.identity.fingerprints import Fingerprints, among
-from cochange.mining.identity.inheritance import Ancestors, Ledger, Origin, ancestors_of, past_of
+from cochange.git.repository import Objects
+from cochange.git.snapshot import read_blobs
+from cochange.mining.identity.copies import LICENCE, MIN_LINES, is_real_copy, preamble_lines
+from cochange.mining.identity.inheritance import Ancestors, Bequest, Ledger, ancestors_of, past_of
+from cochange.mining.lines.history import LineHistory
+from cochange.mining.lines.links import NO_LINE
+from cochange.mining.lines.tokens import WEIGHT_SHIFT
+from cochange.mining.pasts.walking import continued, edits_of
 
-MIN_LINES = 5  # that an heir must share with a source
-MIN_COPIED_LINES = 10  # the same, where the source keeps them, unless they are nearly all of it
-NEARLY_ALL = 0.9
 MIN_SHARE_OF_ONE = 0.15  # of the heir's lines, for each of its sources
 MIN_SHARE_OF_ALL = 0.5  # the same, for all its sources together
-MIN_SHARE_COPIED = 0.25  # of a source that keeps its lines; less is a borrowed snippet
 MOST_HOLDERS = 10  # a line that more files have held is boilerplate
-SCAFFOLD_LINES = 40  # a shorter copy may be no more than a frame to fill in
-MOST_SCAFFOLD_HOLDERS = 3
 
+_LEAST_WEIGHT = 3  # letters and digits, for a line to be evidence
 _MOST_CANDIDATES = 8
 _SAMPLE_LINES = 128
-_LARGE_LOSS = 0.3  # of a file's lines, in one commit
-_LIKELY_LOSS = 50  # lines; a guess at the same, for when sizes are not yet known
-_GUTTED = 0.8
-_LICENCE = re.compile(
-    rb"(?i)(?:^|/)(?:licen[cs]e|copying|notice)(?:[-_]\w+)?(?:\.(?:txt|md|rst))?$"
-)
-_TEMPLATE = re.compile(rb"(?i)(?:^|[/_.-])(?:template|skeleton|boilerplate|scaffold)[^/]*$")
-_TEST = re.compile(rb"(?:^|[/_.-])(?:tests?|specs?)[/_.-]|Tests?\.\w+$")
+_GUTTED = 0.8  # of a file's lines, lost in one commit
+_NOTHING = np.zeros(0, "int32")
 
 
-class _Candidate(NamedTuple):
-    """A possible source, as it was just before an arrival."""
+class _Source(NamedTuple):
+    """A file that an arrival may have taken lines from."""
 
     file: int
     path: bytes
-    past: np.ndarray
-    blob: bytes
-    blob_after: bytes  # what the arrival's commit leaves of it; empty if nothing
+    before: np.ndarray  # its lines just before the arrival's commit
+    after: np.ndarray  # what that commit leaves of them
+    age: int  # its changes until then
 
 
-class _Arrival(NamedTuple):
+class _Taking(NamedTuple):
+    """The lines that an arrival took from one source."""
+
     row: int
-    lines: np.ndarray  # those that it brings, boilerplate aside
-    holders: np.ndarray  # by line: how many files have held it
-    size: int  # the heir's lines after it, boilerplate aside
-    likely_sources: list[int]
+    source: _Source
+    copies: np.ndarray
+    originals: np.ndarray
 
 
-def likely_blobs(changes: Changes) -> list[bytes]:
-    """Most of the blobs that `find_origins` will ask for, guessed before files are identified."""
-    is_last = np.zeros(len(changes), bool)
-    _, from_the_end = np.unique(changes.path[::-1], return_index=True)
-    is_last[len(changes) - 1 - from_the_end] = True
-    is_last &= ~np.isin(changes.path, changes.old_path)
-    is_deletion = changes.status == b"D"
-    is_birth = (changes.status == b"A") & (changes.added >= MIN_LINES)
-    is_loss = (changes.deleted - changes.added >= _LIKELY_LOSS) | is_deletion
-    after = np.flatnonzero((is_birth | is_last) & ~is_deletion & (changes.added != UNKNOWN))
-    before = np.flatnonzero(is_loss & (changes.deleted >= MIN_LINES))
-    blobs = np.concatenate([changes.blob[after], changes.old_blob[before]])
-    paths = np.concatenate([changes.path[after], changes.path[before]])
-    return blobs[np.argsort(paths, kind="stable")].tolist()  # git reads a file's versions faster
-
-
-def find_origins(ledger: Ledger, fingerprints: Fingerprints, heirs: set[int]) -> list[Origin]:
-    """The origins that the contents show for these files, for their sources, and so on."""
-    survey = _Survey(ledger)
-    grown = ledger.changes.take(np.array(list(survey.growths), "int64"))
-    indexed = [blob for _, blob in survey.versions]
-    fingerprints.load([*indexed, *grown.old_blob.tolist(), *grown.blob.tolist()])
-    index = _Index(survey.versions, fingerprints)
-    rows = np.array([*survey.births, *survey.growths], "int64")
-    ancestors = ancestors_of(ledger.commits, set(ledger.positions[rows].tolist()))
-    origins: list[Origin] = []
+def bequests_of_lines(
+    ledger: Ledger, lines: LineHistory, objects: Objects, heirs: set[int]
+) -> list[Bequest]:
+    """For these files, their sources and so on: the past of the lines that each took."""
+    search = _Search(ledger, lines)
+    takings: list[_Taking] = []
     searched: set[int] = set()
     while heirs:
         searched |= heirs
-        own_rows = rows[np.isin(ledger.files[rows], list(heirs))].tolist()
-        arrivals = list(_arrivals(ledger, own_rows, survey, index, fingerprints))
-        origins += _verified(ledger, arrivals, ancestors, fingerprints)
-        heirs = {origin.source for origin in origins} - searched
-    return origins
+        takings += search.takings(heirs, objects)
+        heirs = {taking.source.file for taking in takings} - searched
+    return list(_bequests(search, takings)) if takings else []
 
 
-def _verified(
-    ledger: Ledger,
-    arrivals: list[_Arrival],
-    ancestors: dict[int, Ancestors],
-    fingerprints: Fingerprints,
-) -> Iterator[Origin]:
-    candidates = [
-        _candidates(ledger, arrival, ancestors[ledger.positions[arrival.row]])
-        for arrival in arrivals
-    ]
-    fingerprints.load(
-        blob for some in candidates for one in some for blob in (one.blob, one.blob_after)
-    )
-    for arrival, some in zip(arrivals, candidates, strict=True):
-        yield from _judge(ledger, arrival, some, fingerprints)
+def _bequests(search: _Search, takings: list[_Taking]) -> Iterator[Bequest]:
+    ledger, lines = search.ledger, search.lines
+    earlier = continued(lines, across_files=False)
+    for taking in takings:
+        earlier[taking.copies] = taking.originals
+    positions = ledger.positions[[taking.row for taking in takings]]
+    groups = [taking.originals for taking in takings]
+    edits = edits_of(lines, groups, earlier, lines.row_commits.searchsorted(positions).tolist())
+    sizes = np.diff((lines.first_lines + lines.first_removed)[lines.first_hunks])
+    shares = (edits.added + edits.deleted) / sizes[edits.rows]
+    bounds = edits.groups.searchsorted(np.arange(len(takings) + 1))
+    for number, (taking, position) in enumerate(zip(takings, positions.tolist(), strict=True)):
+        own = np.arange(bounds[number], bounds[number + 1])
+        own = own[~search.is_merge[edits.rows[own]]]
+        own = own[search.ancestors[position].include(lines.row_commits[edits.rows[own]])]
+        rows = search.line_rows.searchsorted(edits.rows[own])
+        yield Bequest(
+            int(ledger.files[taking.row]), position, taking.source.path, rows, shares[own]
+        )
 
 
-class _Survey:
-    """What the line counts alone say: where to look for arrivals, and which versions to index."""
+class _Search:
+    """Finds arrivals and their sources. Rows are the ledger's, unless a name says otherwise."""
 
-    def __init__(self, ledger: Ledger) -> None:
-        self.births: list[int] = []  # rows
-        self.growths: dict[int, list[int]] = {}  # row → the files that its commit empties
-        self.versions: list[tuple[int, bytes]] = []  # (file, blob)
-        self._ledger = ledger
-        self._added = np.maximum(ledger.changes.added, 0)  # none where they are unknown
-        self._deleted = np.maximum(ledger.changes.deleted, 0)
-        self._is_addition = ledger.changes.status == b"A"
-        self._sizes = self._sizes_before()
-        self._find_births()
-        self._find_losses()
-        self._add_last_versions()
-        self.versions.sort(key=lambda version: version[0])  # git reads a file's versions faster
+    def __init__(self, ledger: Ledger, lines: LineHistory) -> None:
+        self.ledger, self.lines = ledger, lines
+        self.is_merge = ledger.commits.parent_counts[lines.row_commits] > 1  # by row of `lines`
+        self.line_rows = np.flatnonzero(~self.is_merge)  # by row: its number in `lines`
+        self._merged = np.flatnonzero(self.is_merge & (lines.row_bases >= 0))
+        self._merged = self._merged[np.diff(lines.first_hunks)[self._merged] > 0]
+        self._arrivals = _arrivals(ledger)
+        positions = ledger.positions[list(self._arrivals)]
+        self.ancestors = ancestors_of(ledger.commits, set(positions.tolist()))
+        files = np.full(len(lines.row_commits) + 1, -1, "int32")  # the last is NO_LINE's
+        files[self.line_rows] = ledger.files
+        self._index = _Index(lines.tokens, files[lines.line_rows])
 
-    def _sizes_before(self) -> np.ndarray:
-        """By row, roughly the file's lines before it: the sum of its earlier changes."""
-        ledger = self._ledger
-        growth = (self._added - self._deleted)[ledger.by_file]
-        running = np.cumsum(growth) - growth
-        file_start = ledger.file_starts[ledger.files[ledger.by_file]]
-        sizes = np.empty_like(running)
-        sizes[ledger.by_file] = running - running[file_start]
-        return sizes
+    def takings(self, heirs: set[int], objects: Objects) -> list[_Taking]:
+        """What these files took from others. Only a likely heir's text is read."""
+        ledger = self.ledger
+        rows = [row for row in self._arrivals if ledger.files[row] in heirs]
+        likely = {row: files for row in rows if (files := self._likely_sources(row))}
+        if not likely:
+            return []
+        blobs = ledger.changes.blob[list(likely)].tolist()
+        preambles = {blob: preamble_lines(text) for blob, text, _ in read_blobs(objects, blobs)}
+        return [
+            taking
+            for (row, files), blob in zip(likely.items(), blobs, strict=True)
+            for taking in self._judge(row, files, preambles.get(blob, 0))
+        ]
 
-    def _index(self, rows: np.ndarray, blobs: np.ndarray) -> None:
-        self.versions += zip(self._ledger.files[rows].tolist(), blobs[rows].tolist(), strict=True)
+    def _added_by(self, row: int) -> range:
+        own = self.line_rows[row]
+        return range(*self.lines.first_lines[self.lines.first_hunks[own : own + 2]])
 
-    def _find_births(self) -> None:
-        rows = np.flatnonzero(self._is_addition & (self._added >= MIN_LINES) & (self._deleted == 0))
-        self.births = rows.tolist()
-        self._index(rows, self._ledger.changes.blob)
+    def _checksums(self, some: np.ndarray) -> np.ndarray:
+        """The distinct checksums of those lines that are long enough to tell, sorted."""
+        tokens = self.lines.tokens[some]
+        checksums = np.sort(tokens[tokens >> WEIGHT_SHIFT >= _LEAST_WEIGHT].astype("uint32"))
+        return checksums[_starts_of_runs(checksums)]
 
-    def _find_losses(self) -> None:
-        ledger, added, deleted = self._ledger, self._added, self._deleted
-        lost = deleted - added
-        smallest_birth = np.full(len(ledger.commits), np.inf)
-        np.minimum.at(smallest_birth, ledger.positions[self.births], added[self.births])
-        may_feed_a_birth = lost >= MIN_SHARE_OF_ONE * smallest_birth[ledger.positions]
-        is_large = lost >= _LARGE_LOSS * self._sizes
-        losses = np.flatnonzero((lost >= MIN_LINES) & (may_feed_a_birth | is_large))
-        self._index(losses, ledger.changes.old_blob)
-        emptied: dict[int, list[int]] = {}  # by commit: rows
-        for row in np.flatnonzero((lost >= MIN_LINES) & (lost >= _GUTTED * self._sizes)).tolist():
-            emptied.setdefault(ledger.positions[row], []).append(row)
-        has_grown = (added >= MIN_LINES) & (added >= MIN_SHARE_OF_ONE * (self._sizes - lost))
-        for row in np.flatnonzero(has_grown & np.isin(ledger.positions, list(emptied))).tolist():
-            if not self._is_addition[row]:
-                self.growths[row] = ledger.files[emptied[ledger.positions[row]]].tolist()
+    def _likely_sources(self, row: int) -> list[int]:
+        ledger, added = self.ledger, self._added_by(row)
+        checksums = self._checksums(np.arange(added.start, added.stop))
+        likely = self._index.likely_sources(checksums, heir=ledger.files[row])
+        if not likely or LICENCE.search(ledger.path(row)):
+            return []
+        if emptied := self._arrivals[row]:
+            likely = [file for file in likely if file in emptied]
+        first_row = ledger.first_rows[ledger.positions[row]]
+        return [file for file in likely if ledger.rows_of_file(file)[0] < first_row]
 
-    def _add_last_versions(self) -> None:
-        ledger = self._ledger
-        ends = ledger.file_starts[1:][np.diff(ledger.file_starts) > 0]
-        rows = ledger.by_file[ends - 1]
-        has_text = (ledger.changes.added[rows] != UNKNOWN) & (ledger.changes.status[rows] != b"D")
-        self._index(rows[has_text], ledger.changes.blob)
+    def _source(self, file: int, position: int, ancestors: Ancestors) -> _Source | None:
+        """A file just before a commit, or as it last was if it had been deleted."""
+        ledger, lines = self.ledger, self.lines
+        past, own = past_of(ledger, file, ancestors), ledger.rows_of_file(file)
+        if not len(past):
+            return None
+        in_commit = own[ledger.positions[own] == position]
+        row = in_commit[0] if len(in_commit) else past[-1]
+        version = self.line_rows[row]
+        is_deleted = ledger.changes.status[row] == b"D"
+        if is_deleted or len(in_commit):
+            base = lines.row_bases[version]
+            before = lines.lines_after(base) if base >= 0 else _NOTHING
+            after = _NOTHING if is_deleted else lines.lines_after(version)
+        else:  # a later merge may have brought the edits of two branches together
+            merged = self._merged[lines.row_paths[self._merged] == lines.row_paths[version]]
+            merged = merged[ancestors.include(lines.row_commits[merged])]
+            before = after = lines.lines_after(merged.max(initial=version))
+        return _Source(file, ledger.path(row), before, after, len(past))
+
+    def _judge(self, row: int, files: list[int], preamble: int) -> list[_Taking]:
+        """Take the source that explains most lines, then the best for the rest, and so on."""
+        path, position = self.ledger.path(row), int(self.ledger.positions[row])
+        whole = self.lines.lines_after(self.line_rows[row])
+        body = whole[preamble:]
+        is_added = body >= self._added_by(row).start
+        checksums = self._checksums(body)
+        telling = checksums[self._index.holders(checksums) <= MOST_HOLDERS]
+        brought = telling[~_among(telling, self._checksums(body[~is_added]))]
+        needed = max(MIN_LINES, MIN_SHARE_OF_ONE * len(telling))
+        if len(brought) < needed:
+            return []
+        offers = []
+        for file in files[:_MOST_CANDIDATES]:
+            if (source := self._source(file, position, self.ancestors[position])) is None:
+                continue
+            before = self._checksums(source.before)
+            shared = _among(brought, before)
+            if (count := np.count_nonzero(shared)) < needed:
+                continue
+            kept = np.count_nonzero(_among(brought[shared], self._checksums(source.after)))
+            is_moved = 2 * kept <= count
+            share = _among(before, self._checksums(whole)).mean()
+            holders = np.median(self._index.holders(brought[shared]))
+            if is_moved or is_real_copy(
+                path, source.path, lines=count, share=share, holders=holders
+            ):
+                offers.append((shared, is_moved, source))
+
+        takings = []
+        unexplained = np.ones(len(brought), bool)
+        free = body[is_added]
+        while offers:
+            # Between sources that explain as much, one that gave its lines away, or else the older.
+            merits = [
+                (np.count_nonzero(shared & unexplained), is_moved, source.age)
+                for shared, is_moved, source in offers
+            ]
+            if max(merits)[0] < needed:
+                break
+            shared, _, source = offers.pop(merits.index(max(merits)))
+            originals = _originals(self.lines.tokens, free, source.before, brought[unexplained])
+            is_taken = originals != NO_LINE
+            takings.append(_Taking(row, source, free[is_taken], originals[is_taken]))
+            free, unexplained = free[~is_taken], unexplained & ~shared
+        # A deleted file that is written anew under its old name needs less evidence.
+        is_revived = any(one.source.path == path and not len(one.source.after) for one in takings)
+        return takings if is_revived or 1 - unexplained.mean() >= MIN_SHARE_OF_ALL else []
+
+
+def _arrivals(ledger: Ledger) -> dict[int, list[int]]:
+    """Row → the files that its commit empties, or none for a new file. Line counts tell."""
+    added, deleted = np.maximum(ledger.changes.added, 0), np.maximum(ledger.changes.deleted, 0)
+    lost = deleted - added
+    running = np.cumsum(-lost[ledger.by_file]) + lost[ledger.by_file]
+    sizes = np.empty_like(running)  # roughly the file's lines before each row
+    sizes[ledger.by_file] = running - running[ledger.file_starts[ledger.files[ledger.by_file]]]
+    emptied: dict[int, list[int]] = {}  # by commit
+    for row in np.flatnonzero((lost >= MIN_LINES) & (lost >= _GUTTED * sizes)).tolist():
+        emptied.setdefault(ledger.positions[row], []).append(ledger.files[row])
+    is_new = ledger.changes.status == b"A"
+    has_grown = (added >= MIN_SHARE_OF_ONE * (sizes - lost)) & np.isin(ledger.positions, [*emptied])
+    rows = np.flatnonzero((added >= MIN_LINES) & (is_new | has_grown)).tolist()
+    return {row: [] if is_new[row] else emptied[ledger.positions[row]] for row in rows}
+
+
+def _originals(
+    tokens: np.ndarray, copies: np.ndarray, source: np.ndarray, telling: np.ndarray
+) -> np.ndarray:
+    """For each copy, the source's line that it is, or NO_LINE.
+
+    A telling line that the source holds once is an anchor. Any other, such as a blank line or a
+    brace, is looked for at the same distance from the nearest anchor above it, or below it.
+    """
+    ours, theirs = tokens[copies].astype("uint32"), tokens[source].astype("uint32")
+    distinct, first, counts = np.unique(theirs, return_index=True, return_counts=True)
+    found = distinct.searchsorted(ours).clip(max=len(distinct) - 1)
+    is_telling = (distinct[found] == ours) & _among(ours, telling)
+    originals = np.where(is_telling, source[first[found]], NO_LINE)
+    anchors = np.flatnonzero(is_telling & (counts[found] == 1))
+    if len(anchors):
+        places = np.arange(len(copies))
+        for nearest in (anchors.searchsorted(places), anchors.searchsorted(places, "right") - 1):
+            anchor = anchors.take(nearest, mode="clip")
+            there = (first[found[anchor]] + places - anchor).clip(0, len(source) - 1)
+            originals = np.where(theirs[there] == ours, source[there], originals)
+    return originals
 
 
 class _Index:
-    """For each line, the files that held it in one of the indexed versions."""
+    """For each checksum, the files that ever held such a line."""
 
-    def __init__(self, versions: list[tuple[int, bytes]], fingerprints: Fingerprints) -> None:
-        versions = list(dict.fromkeys(versions))
-        prints = [fingerprints[blob] for _, blob in versions]
-        files = np.array([file for file, _ in versions], "uint64")
+    def __init__(self, tokens: np.ndarray, files: np.ndarray) -> None:
+        """Both are by line. A line that a merge added has no file."""
+        counts = (tokens >= _LEAST_WEIGHT << WEIGHT_SHIFT) & (files >= 0)
         # A line in the upper half of a number, and a file in the lower: one sort orders both.
-        pairs = np.concatenate([np.zeros(0, "uint64"), *prints]) << np.uint64(32)
-        pairs |= np.repeat(files, np.array([len(lines) for lines in prints], "int64"))
+        pairs = tokens[counts].view("uint64")
+        pairs <<= np.uint64(32)
+        pairs |= files[counts].view("uint32")
         pairs.sort()
         pairs = pairs[_starts_of_runs(pairs)]
         lines = (pairs >> np.uint64(32)).astype("uint32")
@@ -230,107 +303,8 @@ def _starts_of_runs(values: np.ndarray) -> np.ndarray:
     return np.flatnonzero(is_start)
 
 
-def _arrivals(
-    ledger: Ledger, rows: list[int], survey: _Survey, index: _Index, fingerprints: Fingerprints
-) -> Iterator[_Arrival]:
-    """The arrivals for which the index knows a likely source."""
-    for row in rows:
-        lines = fingerprints[ledger.changes.blob[row]]
-        if len(lines) < MIN_LINES or _LICENCE.search(ledger.path(row)):
-            continue
-        is_new = np.ones(len(lines), bool)
-        if row in survey.growths:
-            is_new = ~among(lines, fingerprints[ledger.changes.old_blob[row]])
-        likely = index.likely_sources(lines[is_new], heir=ledger.files[row])
-        if row in survey.growths:
-            likely = [file for file in likely if file in survey.growths[row]]
-        else:
-            likely = [file for file in likely if ledger.rows_of_file(file)[0] < row]
-        if likely:
-            holders = index.holders(lines)
-            is_telling = holders <= MOST_HOLDERS
-            brought = is_telling & is_new
-            yield _Arrival(row, lines[brought], holders[brought], is_telling.sum(), likely)
-
-
-def _candidates(ledger: Ledger, arrival: _Arrival, ancestors: Ancestors) -> list[_Candidate]:
-    """Those of the likely sources that existed before the arrival, even if deleted by then."""
-    rows = ledger.rows_of_commit(ledger.positions[arrival.row])
-    candidates = []
-    for file in arrival.likely_sources:
-        own_rows = ledger.rows_of_file(file)
-        if own_rows[0] >= rows.start:
-            continue
-        past = past_of(ledger, file, ancestors)
-        if not len(past):
-            continue
-        in_commit = own_rows[(own_rows >= rows.start) & (own_rows < rows.stop)]
-        row = in_commit[0] if len(in_commit) else past[-1]
-        old_blob, blob = bytes(ledger.changes.old_blob[row]), bytes(ledger.changes.blob[row])
-        if ledger.changes.status[row] == b"D":
-            before, after = old_blob, b""
-        else:
-            before, after = old_blob if len(in_commit) else blob, blob
-        candidates.append(_Candidate(file, ledger.path(row), past, before, after))
-    return candidates[:_MOST_CANDIDATES]
-
-
-def _judge(
-    ledger: Ledger, arrival: _Arrival, candidates: list[_Candidate], fingerprints: Fingerprints
-) -> list[Origin]:
-    """Take the source that explains most lines, then the best for the rest, and so on."""
-    path = ledger.path(arrival.row)
-    own_lines = fingerprints[ledger.changes.blob[arrival.row]]
-    heir, position = int(ledger.files[arrival.row]), int(ledger.positions[arrival.row])
-    offers = []
-    for candidate in candidates:
-        before, after = fingerprints[candidate.blob], fingerprints[candidate.blob_after]
-        shared = among(arrival.lines, before)
-        count = int(np.count_nonzero(shared))
-        if count < MIN_LINES:
-            continue
-        share = min(1.0, among(before, own_lines).mean())
-        is_moved = 2 * np.count_nonzero(among(arrival.lines[shared], after)) <= count
-        holders = np.median(arrival.holders[shared])
-        if is_moved or is_real_copy(
-            path, candidate.path, lines=count, share=share, holders=holders
-        ):
-            origin = Origin(heir, candidate.file, position, candidate.past, share)
-            offers.append((shared, is_moved, origin))
-    origins = []
-    unexplained = np.ones(len(arrival.lines), bool)
-    while offers:
-        # Between sources that explain as much, one that gave its lines away, or else the older.
-        merits = [
-            (np.count_nonzero(shared & unexplained), is_moved, len(origin.past))
-            for shared, is_moved, origin in offers
-        ]
-        best = max(merits)
-        if best[0] < max(MIN_LINES, MIN_SHARE_OF_ONE * arrival.size):
-            break
-        shared, _, origin = offers.pop(merits.index(best))
-        unexplained &= ~shared
-        origins.append(origin)
-    explained = np.count_nonzero(~unexplained) / len(unexplained) if origins else 0
-    # A deleted file that is written anew under its old name needs less evidence.
-    namesakes = {one.file for one in candidates if one.path == path and not one.blob_after}
-    is_revived = any(origin.source in namesakes for origin in origins)
-    return origins if is_revived or explained >= MIN_SHARE_OF_ALL else []
-
-
-def is_real_copy(
-    heir: bytes, source: bytes, *, lines: int, share: float, holders: float = 2
-) -> bool:
-    """Whether lines that the source keeps are more than a snippet, a licence or a template.
-
-    ``share`` is their part of the source, and ``holders`` how many files hold a typical one.
-    """
-    if lines < (MIN_LINES if share >= NEARLY_ALL else MIN_COPIED_LINES) or _LICENCE.search(heir):
-        return False
-    is_test = _TEST.search(heir) is not None
-    is_from_template = _TEMPLATE.search(source) and not _TEMPLATE.search(heir)
-    if lines >= SCAFFOLD_LINES:
-        is_copied_again = holders > 2
-        return not is_test or not (is_from_template or is_copied_again)
-    is_scaffold = is_test or is_from_template or holders > MOST_SCAFFOLD_HOLDERS
-    return share >= MIN_SHARE_COPIED and not is_scaffold
+def _among(checksums: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Whether each checksum is one of the others, which are sorted."""
+    if not len(others):
+        return np.zeros(len(checksums), bool)
+    return others.take(others.searchsorted(checksums), mode="clip") == checksums

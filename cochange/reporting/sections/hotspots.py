@@ -28,8 +28,7 @@ soonest. Sort by Score for the hotspots of all time.</p>
 {{ show.table(tables.hotspots) }}
 {% if tables.heirs.length %}
 <h3>Files that were split or copied from others</h3>
-<p>Their commits and owners include those of the files that they came from. They have that part \
-of a file's heat which they took of its lines.</p>
+<p>Their commits and owners include the past of the lines that they took.</p>
 {{ show.table(tables.heirs) }}
 {% endif %}
 """

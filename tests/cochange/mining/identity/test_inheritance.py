@@ -5,7 +5,6 @@ from repos import assert_same, commits_by_file, text
 
 import cochange as cc
 from cochange.analysis.incidence import edits, inheritance
-from cochange.mining.identity import fingerprints
 
 GRACE = "Grace Hopper <grace@example.org>"
 LICENCE = "".join(f"# Clause {n} of a synthetic licence.\n" for n in range(30))
@@ -31,7 +30,10 @@ def grow(repo, path, commits=3, lines=60, header=""):
 
 @pytest.fixture
 def split(repo):
-    lines = grow(repo, "app.py", commits=4)
+    lines = text("app.py", 70).splitlines(keepends=True)
+    for number in range(4):
+        lines[5], lines[20] = f"in_a = {number}\n", f"in_b = {number}\n"
+        repo.commit(files={"app.py": "".join(lines)})
     parts = {"a.py": lines[:15], "b.py": lines[15:30], "app.py": lines[30:]}
     repo.commit(files={path: "".join(part) for path, part in parts.items()}, author=GRACE)
     return repo
@@ -49,13 +51,26 @@ def test_heirs_did_not_change_together_before_they_existed(split):
     assert edits(history, inherited=True)["inherited"].sum() == 8
 
 
-def test_an_heir_has_as_much_of_the_heat_as_it_took_of_the_lines(repo):
-    lines = grow(repo, "app.py", commits=21, lines=180)
-    before = cc.hotspots(cc.mine(repo)).loc[0, "heat"]
-    repo.commit(files={"small.py": "".join(lines[:20]), "app.py": "".join(lines[20:])})
-    heat = cc.hotspots(cc.mine(repo)).set_index("path")["heat"]
-    assert heat["app.py"] == pytest.approx(1 + before, rel=0.01)
-    assert heat["small.py"] == pytest.approx(1 + before * 20 / len(lines), rel=0.01)
+def test_a_small_heir_has_the_past_of_its_lines_and_no_more(repo):
+    lines = grow(repo, "app.py", commits=6, lines=180)
+    helpers = text("helper", 30).splitlines(keepends=True)
+    repo.commit(files={"app.py": "".join(lines + helpers)}, author=GRACE)
+    del helpers[10:15]
+    repo.commit(files={"app.py": "".join(lines[1:] + helpers)}, author=GRACE)
+    repo.commit(files={"small.py": "".join(helpers), "app.py": "".join(lines[1:])}, author=GRACE)
+    history = cc.mine(repo)
+    rows = history.inherited[["commit", "taken"]].values.tolist()
+    assert rows == [[6, 1], [7, pytest.approx(5 / 6)]]
+    row = cc.hotspots(history).set_index("path").loc["small.py"]
+    assert (row.commits, row.authors, row.owner) == (3, 1, "Grace Hopper")
+
+
+def test_what_the_source_loses_after_a_copy_is_not_passed_on(repo):
+    lines = grow(repo, "a.py", commits=1)
+    repo.commit(files={"b.py": "".join(lines) + text("own", 30)})
+    repo.commit(files={"a.py": "".join(lines[:10] + lines[12:])})
+    repo.commit(files={"c.py": "".join(lines_of(repo, "b.py"))})
+    assert heirs(repo) == {"b.py": (1, "a.py"), "c.py": (2, "b.py")}
 
 
 def test_inheritance_survives_saving_selecting_joining_and_grouping(split, tmp_path):
@@ -159,20 +174,23 @@ def test_the_graph_is_gits(split):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_random_splits_and_copies_hand_down_exactly_the_earlier_edits(repo, seed):
+def test_random_splits_hand_down_exactly_the_edits_of_the_lines_taken(repo, seed):
     rng = random.Random(seed)
-    grow(repo, "f0.py", commits=1, lines=400)
+    files = {"f0.py": [(line, {0}) for line in grow(repo, "f0.py", commits=1, lines=400)]}
     past = {"f0.py": {0}}
-    for number in range(1, 12):
-        path, heir = rng.choice(sorted(past)), f"f{number}.py"
-        lines = lines_of(repo, path)
-        if rng.random() < 0.5 or len(lines) < 60:
-            repo.commit(path)
+    for number in range(1, 16):
+        path, heir = rng.choice(sorted(files)), f"f{number}.py"
+        lines = files[path]
+        if rng.random() < 0.7 or len(lines) < 60:
+            place = rng.randrange(len(lines))
+            lines[place] = (f"rewritten_in_commit = {number}\n", lines[place][1] | {number})
         else:
             cut = len(lines) // 3
-            repo.commit(files={heir: "".join(lines[:cut]), path: "".join(lines[cut:])})
-            past[heir] = past[path] | {number}
+            files[heir] = [(line, commits | {number}) for line, commits in lines[:cut]]
+            files[path] = lines[cut:]
+            past[heir] = set().union(*(commits for _, commits in files[heir]))
         past[path] = past[path] | {number}
+        repo.commit(files={name: "".join(line for line, _ in own) for name, own in files.items()})
     history = cc.mine(repo)
     rows = edits(history, inherited=True)
     found = rows.groupby(history.files["path"].to_numpy()[rows["file"]])["commit"].agg(set)
@@ -182,17 +200,4 @@ def test_random_splits_and_copies_hand_down_exactly_the_earlier_edits(repo, seed
 def test_a_subfolder_keeps_what_its_files_inherit_from_outside(repo):
     lines = grow(repo, "app.py")
     repo.commit(files={"lib/part.py": "".join(lines[:30]), "app.py": "".join(lines[30:])})
-    assert heirs(repo.path / "lib") == {"part.py": (3, "../app.py")}
-
-
-def test_reading_ahead_in_another_process_gives_the_same(split, monkeypatch):
-    split.commit(files={"large.txt": text("large", 60_000), "blank.txt": "\n" * 9})
-    plain = cc.mine(split, cache=False)
-    monkeypatch.setattr(fingerprints, "_WORTH_A_PROCESS", 1)
-    monkeypatch.setattr(fingerprints, "cores", lambda: 2)
-    left_over, real = [], fingerprints.read_blobs
-    monkeypatch.setattr(
-        fingerprints, "read_blobs", lambda *given: left_over.extend(given[1]) or real(*given)
-    )
-    assert_same(cc.mine(split, cache=False), plain)
-    assert left_over == []
+    assert heirs(repo.path / "lib") == {"part.py": (1, "../app.py")}
