@@ -110,6 +110,10 @@ VERDICTS = {  # each commit's kind, stored for use without its message and diff;
     "reason": "str",
     "bot": "bool",  # whether its author counted as a bot when it was judged
 }
+REVIEWS = {  # who reviewed a commit, stored for use without its message or aliases; otherwise empty
+    "commit": "int32",
+    "author": "str",  # the reviewer
+}
 TABLES = {
     "commits": COMMITS,
     "changes": CHANGES,
@@ -122,6 +126,7 @@ TABLES = {
     "imports": IMPORTS,
     "verdicts": VERDICTS,
     "surviving": SURVIVING,
+    "reviews": REVIEWS,
 }
 ROW_NUMBERS = {"commit": "commits", "parent": "commits", "file": "files"}
 """Each column that holds row numbers, and the table that they are rows of."""
@@ -194,6 +199,7 @@ class History:
     imports: pd.DataFrame = field(default_factory=lambda: make_table(IMPORTS))
     verdicts: pd.DataFrame = field(default_factory=lambda: make_table(VERDICTS))
     surviving: pd.DataFrame = field(default_factory=lambda: make_table(SURVIVING))
+    reviews: pd.DataFrame = field(default_factory=lambda: make_table(REVIEWS))
     # `replace` drops it, so it never outlives the tables that it describes. It is not saved.
     recipe: Recipe | None = field(default=None, init=False)
 
@@ -314,7 +320,8 @@ def by_arrival(history: History) -> Callable[[pd.Series], pd.Series]:
 def people_by_arrival(history: History) -> pd.Index:
     """Everybody, in the order of their first commits. An author comes before a co-author."""
     rows = pd.concat([table[["commit", "author"]] for table in (history.commits, history.credits)])
-    return pd.Index(rows.sort_values("commit", kind="stable")["author"].unique())
+    writers = rows.sort_values("commit", kind="stable")["author"]
+    return pd.Index(pd.concat([writers, history.reviews["author"]]).unique())
 
 
 def subset(

@@ -33,7 +33,7 @@ def _prefixed(history: History, name: str) -> History:
 
 
 def _people(history: History) -> set[str]:
-    return {*history.commits["author"], *history.credits["author"]}
+    return {*history.commits["author"], *history.credits["author"], *history.reviews["author"]}
 
 
 def _tagged(history: History, number: int) -> History:

@@ -21,6 +21,7 @@ from cochange.history import (
     as_history,
     people_by_arrival,
 )
+from cochange.mining.identity.reviews import reviews
 from cochange.reshape.imports import with_imports
 
 SHARED_COLUMNS = {
@@ -32,11 +33,13 @@ SHARED_COLUMNS = {
     "parents": "commit parent position",
     "inherited": "commit file origin status added deleted taken",
     "surviving": "commit file lines written",
+    "reviews": "commit author",
     "imports": "path target kind",
     "verdicts": "commit kind reason bot",
 }
 """Any other table is left empty, and any other column blank."""
 
+_TABLES_OF_PEOPLE = ("commits", "credits", "reviews")
 _SHARED_FACTS = ("unit", "has_lines", "has_merges", "grouped")
 # The last two let this process read the files. They are never saved.
 _SHARED_OF_SOURCE = ("name", "revision", "subfolder", "prefix", "location", "cached")
@@ -76,7 +79,7 @@ def anonymize(history: HistorySource) -> History:
     'Author 1'
     """
     history = with_imports(as_history(history))
-    history = replace(history, verdicts=_verdicts(history))
+    history = replace(history, verdicts=_verdicts(history), reviews=reviews(history))
     history = _under_pseudonyms(history)
     tables = {name: _shared_table(history, name) for name in TABLES}
     return History(**tables, provenance=_shared_provenance(history))
@@ -89,7 +92,8 @@ def _under_pseudonyms(history: History) -> History:
     def renamed(table: pd.DataFrame) -> pd.DataFrame:
         return table.assign(author=table["author"].map(pseudonyms).astype("str"))
 
-    return replace(history, commits=renamed(history.commits), credits=renamed(history.credits))
+    tables: dict = {name: renamed(getattr(history, name)) for name in _TABLES_OF_PEOPLE}
+    return replace(history, **tables)
 
 
 def _shared_origin(origin: str) -> str:

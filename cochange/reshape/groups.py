@@ -27,12 +27,14 @@ from cochange.history import (
     CREDITS,
     FILES,
     MERGE_CHANGES,
+    REVIEWS,
     History,
     HistorySource,
     as_history,
     regrouped,
 )
 from cochange.mining.identity.people import find_person, rename_authors
+from cochange.mining.identity.reviews import reviews
 from cochange.reshape.configuration import reshaped
 from cochange.reshape.groupfiles import composed, listed_globs, read_components, read_teams
 
@@ -256,7 +258,8 @@ def by_team(history: HistorySource, teams: str | os.PathLike[str] | Mapping[str,
         warn(f"In no team, and so listed by name: {counted(alone, 'person', 'people')}.")
     people = counted(len(team_of), "person", "people")
     step = f"Put {people} into {counted(len(set(team_of.values())), 'team')}; {alone:,} in none."
-    in_teams = _with_step(rename_authors(history, team_of, aliases=make_table(ALIASES)), step)
+    reviewed = replace(history, reviews=reviews(history))
+    in_teams = _with_step(rename_authors(reviewed, team_of, aliases=make_table(ALIASES)), step)
     return reshaped(history, in_teams, partial(by_team, teams=listed))
 
 
@@ -277,6 +280,10 @@ def _grouped_credits(credits: pd.DataFrame, group_of: np.ndarray) -> pd.DataFram
     credits = credits.groupby(["commit", "author"], as_index=False)["share"].sum()
     credits["share"] /= credits.groupby("commit")["share"].transform("sum")
     return make_table(CREDITS, credits)
+
+
+def _grouped_reviews(rows: pd.DataFrame, group_of: np.ndarray) -> pd.DataFrame:
+    return make_table(REVIEWS, rows.assign(commit=group_of[rows["commit"]]).drop_duplicates())
 
 
 @public
@@ -328,6 +335,7 @@ def group_commits(history: HistorySource, *, ticket: str | None = None) -> Histo
         commits=make_table(COMMITS, commits),
         changes=changes,
         credits=_grouped_credits(history.credits, group_of),
+        reviews=_grouped_reviews(reviews(history), group_of),
         merge_changes=make_table(MERGE_CHANGES),
         provenance=replace(history.provenance, has_merges=False, grouped=True),
     )

@@ -130,6 +130,10 @@ def _shared_addresses(identities: list[_Identity]) -> set[str]:
     }
 
 
+def _logins(identities: list[_Identity]) -> set[str]:
+    return {github[2] for one in identities if (github := _NOREPLY.fullmatch(one.email))}
+
+
 def _are_unrelated(names: set[str]) -> bool:
     """Whether no word is in more than half of the names."""
     words = Counter(word for name in names for word in set(name.split()))
@@ -162,8 +166,7 @@ def _group(identities: list[_Identity], *, merge: bool) -> tuple[list[list[int]]
 
     join_by(map(_certain_clues, identities), certain=True)
     if merge:
-        shared = _shared_addresses(identities)
-        logins = {github[2] for one in identities if (github := _NOREPLY.fullmatch(one.email))}
+        shared, logins = _shared_addresses(identities), _logins(identities)
         join_by((_likely_clues(one, shared, logins) for one in identities), certain=False)
     distinct = {id(group): group for group in group_of}
     return [sorted(group) for group in distinct.values()], reasons
@@ -258,8 +261,32 @@ def rename_authors(
         history,
         commits=renamed(history.commits),
         credits=make_table(CREDITS, credits),
+        reviews=renamed(history.reviews).drop_duplicates(ignore_index=True),
         aliases=history.aliases if aliases is None else aliases,
     )
+
+
+def recognize(aliases: pd.DataFrame, mentions: Iterable[tuple[str, str]]) -> list[str | None]:
+    """The person whom each (name, address) stands for, by the clues that merge aliases.
+
+    A mention joins no two people, since a mistyped one pairs one's name with another's address:
+    if its clues point to several people, or to nobody, it gives None.
+    """
+    identities, _ = _identities(aliases, Mailmap())
+    shared, logins = _shared_addresses(identities), _logins(identities)
+    people_with = defaultdict(set)
+    for one in identities:
+        for spelling in (one, one._replace(name=one.label)):  # the label may be a mailmap's name
+            for clue in _likely_clues(spelling, shared, logins):
+                people_with[clue].add(one.label)
+
+    @functools.cache
+    def person(name: str, email: str) -> str | None:
+        clues = _likely_clues(_Identity("", name, email.lower(), 0, False), shared, logins)
+        people = {label for clue in clues for label in people_with.get(clue, ())}
+        return people.pop() if len(people) == 1 else None
+
+    return [person(*mention) for mention in mentions]
 
 
 def find_person(history: History, name: str) -> set[str]:
