@@ -1,7 +1,7 @@
 """Mining and the report against git and PyDriller, as whole processes in turns. It needs POSIX.
 
 python benchmarks/mining.py large CLONE...   cold mine and pairs, a warm report, peak memory
-python benchmarks/mining.py cold CLONE...    cold mine alone
+python benchmarks/mining.py cold CLONE...    cold mine and blame, and the peak memory of mine
 python benchmarks/mining.py small CLONE      a cold report, and --help
 python benchmarks/mining.py growth           synthetic histories of 20,000 and 200,000 commits
 """
@@ -28,8 +28,8 @@ COCHANGE = (sys.executable, "-m", "cochange")
 
 def git(repo: Path, *arguments: str) -> str:
     return subprocess.run(
-        ["git", "-C", repo, *arguments], check=True, capture_output=True, text=True
-    ).stdout
+        ["git", "-C", repo, *arguments], check=True, capture_output=True
+    ).stdout.decode(errors="replace")
 
 
 def from_cache(scratch: Path, start: Path | None, *arguments: object) -> Callable[[], None]:
@@ -102,13 +102,19 @@ def finishing_log(repo: Path, scratch: Path) -> Path:
 
 def cold(repo: Path, scratch: Path) -> None:
     print(repo)
+    from_cache(scratch, None, "mine", repo, "-o", scratch / "h")()  # lets numba compile
     took = medians(
         {
             "git": command("git", "-C", finishing_log(repo, scratch), "log", "--numstat", "-M"),
             "cold mine": from_cache(scratch, None, "mine", repo, "-o", scratch / "h"),
+            "cold blame": from_cache(scratch, None, "blame", repo),
         }
     )
     verdict("cold mine ÷ git log --numstat -M", took["cold mine"] / took["git"], at_most=0.8)
+    verdict("cold blame ÷ git log --numstat -M", took["cold blame"] / took["git"], at_most=1.5)
+    shutil.rmtree(scratch / "cache")
+    os.environ["COCHANGE_CACHE"] = str(scratch / "cache")
+    verdict("peak GB of cold mine", peak_memory("mine", repo, "-o", scratch / "h")[1], at_most=1.5)
 
 
 def large(repo: Path, scratch: Path) -> None:

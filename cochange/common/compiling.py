@@ -13,6 +13,10 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import cpu_target
+from numba.core.runtime import rtsys
 
 from cochange.common.notes import warn
 
@@ -22,6 +26,7 @@ Function = TypeVar("Function", bound=Callable[..., object])
 _SETTINGS_THAT_CHANGE_CODE = ("OPT", "LOOP_VECTORIZE", "SLP_VECTORIZE", "BOUNDSCHECK")
 _SECONDS_BEFORE_NOTICE = 3.0
 _cache_faults: list[str] = []  # after the first, this process leaves the cache alone
+_noticed: set[str] = set()
 
 
 class Sources:
@@ -81,11 +86,16 @@ class Sources:
         return compiler(cache=False)(function)
 
 
+def _give_notice(what: str) -> None:
+    if what not in _noticed:
+        _noticed.add(what)
+        print(f"Compiling {what}. Later calls will find them in numba's cache.", file=sys.stderr)
+
+
 @contextmanager
 def notice_if_slow(what: str) -> Iterator[None]:
     """Say on stderr that ``what`` is being compiled, once that has taken a few seconds."""
-    message = f"Compiling {what}. Later calls will find them in numba's cache."
-    timer = threading.Timer(_SECONDS_BEFORE_NOTICE, lambda: print(message, file=sys.stderr))
+    timer = threading.Timer(_SECONDS_BEFORE_NOTICE, _give_notice, [what])
     with suppress(RuntimeError):  # no more threads are allowed
         timer.start()
     try:
@@ -97,21 +107,38 @@ def notice_if_slow(what: str) -> Iterator[None]:
 _sources_in = functools.cache(Sources)
 
 
+def _stored(function: Callable[..., object], types: tuple[object, ...]) -> Any:
+    """What numba's cache holds for these types, or None.
+
+    numba itself would first load all that it needs for compiling, SciPy included. That takes longer
+    than to mine a small repository.
+    """
+    with global_compiler_lock:
+        context = cpu_target.target_context
+        rtsys.initialize(context)
+        return FunctionCache(function).load_overload(types, context.subtarget(refresh=lambda: None))
+
+
 def compiled(function: Function) -> Function:
     """Compile a function that Python calls, at its first call. It lets other threads run."""
     sources = _sources_in(Path(function.__code__.co_filename).parent)
     lock = threading.Lock()
 
+    def compile_for(types: tuple[object, ...], cache: bool, named: Function) -> Any:
+        if cache and (stored := _stored(named, types)):
+            return stored
+        with notice_if_slow("the loops that read a history"):
+            return numba.njit(types, nogil=True, cache=cache)(named).overloads[types]
+
     @functools.cache
     def for_types(types: tuple[object, ...]) -> Any:
-        with notice_if_slow(f"the loops of {function.__name__}"):
-            return sources.cached(functools.partial(numba.njit, types, nogil=True), function)
+        return sources.cached(lambda cache: functools.partial(compile_for, types, cache), function)
 
     @functools.wraps(function)
     def call(*arguments: object) -> object:
         with lock:
             machine_code = for_types(tuple(map(numba.typeof, arguments)))
-        return machine_code(*arguments)
+        return machine_code.entry_point(*arguments)
 
     return cast(Function, call)
 

@@ -116,8 +116,10 @@ def _read(repository: Repository, objects: Objects, store: Store, options: Optio
         from cochange.mining.parsing.commits import parse, renames_in
 
         if options.lines:
-            from cochange.mining.lines import scanning, tracing  # noqa: F401
             from cochange.mining.lines.surviving import surviving_table
+            from cochange.mining.lines.tracing import load_loops
+
+            load_loops(reader)
 
     commits, patches = parse(reading.result(), objects, lines=options.lines)
     del reading  # the answers take as much memory as the commits

@@ -29,7 +29,7 @@ def in_subfolder(history: History, folder: str) -> History:
     merged = history.merge_changes
     merged = merged[merged["path"].str.startswith(folder)].reset_index(drop=True)
     touched = np.zeros(len(history.commits), bool)
-    for rows in (history.changes, history.inherited):
+    for rows in (history.changes, history.inherited, history.surviving):
         touched[rows["commit"][inside[rows["file"]]]] = True
     touched[merged["commit"]] = True
     step = f"Kept the files under {folder} and the commits that touch them."

@@ -60,7 +60,8 @@ def _middle(old: np.ndarray, new: np.ndarray, reach: np.ndarray) -> tuple[int, i
     n, m = len(old), len(new)
     forward, backward = reach[0, : n + m + 3], reach[1, : n + m + 3]  # negative diagonals wrap
     is_odd = (n - m) % 2 == 1
-    low, high, back_low, back_high = 0, 0, n - m, n - m
+    low = high = np.int64(0)
+    back_low = back_high = n - m
     forward[0], backward[n - m] = 0, n
     furthest = (0, 0)
     for _ in range(_MOST_COST):

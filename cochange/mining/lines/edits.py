@@ -24,7 +24,7 @@ class Descent(NamedTuple):
 
     first_rows: np.ndarray  # by commit, and then the end
     makes_version: np.ndarray  # by row
-    sides: np.ndarray  # the versions in the first parent and in another
+    sides: np.ndarray  # the versions in the first parent and in the others
     last_uses: np.ndarray  # the last commit that needs its version
 
 
@@ -72,7 +72,9 @@ def no_versions(descent: Descent) -> list[np.ndarray]:
 def free_versions(versions: list[np.ndarray], descent: Descent, commit: int) -> None:
     """Drop the versions that nothing after this commit needs."""
     for row in range(descent.first_rows[commit], descent.first_rows[commit + 1]):
-        for version in (np.int32(row), descent.sides[row, 0], descent.sides[row, 1]):
+        if descent.last_uses[row] == commit:
+            versions[row] = versions[NONE]
+        for version in descent.sides[row]:
             if version != NONE and descent.last_uses[version] == commit:
                 versions[version] = versions[NONE]
 

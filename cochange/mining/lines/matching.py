@@ -31,7 +31,7 @@ class Lines(NamedTuple):
 
 @loop
 def link_merged(lines: Lines, theirs: np.ndarray, new: np.ndarray, first: int) -> None:
-    """Link the lines from ``first`` on that a merge has in common with its other parent."""
+    """Link the lines from ``first`` on that a merge has in common with another parent."""
     checksums = checksums_of(lines.tokens, theirs), checksums_of(lines.tokens, new)
     no_hints = np.zeros(len(theirs), np.bool_), np.zeros(len(new), np.bool_)
     removed, added = differences(*checksums, *no_hints)
@@ -41,7 +41,7 @@ def link_merged(lines: Lines, theirs: np.ndarray, new: np.ndarray, first: int) -
             continue
         while removed[x]:
             x += 1
-        if new[y] >= first:
+        if new[y] >= first and lines.links[new[y]] == NEW:
             lines.earlier[new[y]], lines.links[new[y]] = theirs[x], MERGED
         x += 1
 

@@ -79,13 +79,14 @@ def replay(
         for row in range(first, end):
             if not descent.makes_version[row]:
                 continue
-            old, theirs = versions[descent.sides[row, 0]], versions[descent.sides[row, 1]]
+            old = versions[descent.sides[row, 0]]
             versions[row] = patched(old, hunks, row)
             _note_surroundings(hunks, row, old, around)
             span = _lines_of(hunks, row, row + 1)
-            if len(theirs) and len(span):
-                link_merged(lines, theirs, versions[row], span.start)
-            if len(old) or len(theirs):
+            for theirs in descent.sides[row, 1:]:
+                if len(versions[theirs]) and len(span):
+                    link_merged(lines, versions[theirs], versions[row], span.start)
+            if len(old) or len(versions[descent.sides[row, 1]]):
                 _link_moves(lines, span, versions, descent.sides[row], *moved)
         if end - first > 1:
             sources = descent.sides[first:end].reshape(-1)

@@ -23,7 +23,9 @@ def _adds_what_it_removes(tokens: np.ndarray, hunks: Hunks, row: int, old: np.nd
     first, end = hunks.first_hunks[row], hunks.first_hunks[row + 1]
     if hunks.first_removed[end] == hunks.first_removed[first]:
         return False
-    added = np.arange(hunks.first_lines[first], hunks.first_lines[end]).astype(np.int32)
+    added = np.empty(hunks.first_lines[end] - hunks.first_lines[first], np.int32)
+    for place in range(len(added)):
+        added[place] = hunks.first_lines[first] + place
     table, counts = table_of(checksums_of(tokens, added))
     for hunk in range(first, end):
         for line in old[hunks.starts[hunk] : end_of(hunks, hunk)]:

@@ -7,7 +7,7 @@ from itertools import chain
 
 import numpy as np
 
-from cochange.mining.columns import KINDS, NO_PATCH, NO_PATH, Changes, Commits
+from cochange.mining.columns import KINDS, NO_PATCH, NO_PATH, Changes, Commits, from_records
 from cochange.mining.lines.edits import Descent, Hunks, fit_hunks
 from cochange.mining.lines.history import LineHistory
 from cochange.mining.lines.links import NEW, NO_LINE, REWRITTEN, UNSURE
@@ -16,9 +16,10 @@ from cochange.mining.lines.patches import Patches, joined, read_tokens, spans
 from cochange.mining.lines.replay import Surroundings, replay
 from cochange.mining.lines.spacing import without_spacing
 from cochange.mining.lines.tokens import LOW_HALF
-from cochange.mining.lines.versions import NONE, Rows, trace_versions
+from cochange.mining.lines.versions import MOST_SIDES, NONE, Rows, trace_versions
 from cochange.mining.parsing.changes import lacks
 from cochange.mining.plumbing import CommitReader
+from cochange.mining.records import Commit
 
 
 def trace_lines(
@@ -26,7 +27,9 @@ def trace_lines(
 ) -> LineHistory:
     """Follow every line. ``ignored`` holds the hashes in .git-blame-ignore-revs."""
     changes = commits.all_changes
-    versions, sides, tree = trace_versions(_rows(commits))
+    width = np.clip(commits.parent_counts.max(), 2, MOST_SIDES)
+    versions, sides = np.empty(len(changes), "int32"), np.full((len(changes), width), NONE, "int32")
+    tree = trace_versions(_rows(commits), versions, sides)
     tips = tree[tree != NONE]
     descent = Descent(
         first_rows=changes.first_rows(len(commits)),
@@ -39,21 +42,33 @@ def trace_lines(
     missing = reader.missing_blobs(changes.blob[has_blob & is_merge].tolist())
     is_lost = ~has_blob | lacks(changes.blob, missing)  # such a row keeps the last known lines
 
+    chosen = np.where(is_lost, NO_PATCH, changes.patch)
+
+    def ask_again(patches: Patches, is_asked: np.ndarray, bases: np.ndarray) -> Patches:
+        """Give these rows the patch from their base's blob to their own."""
+        asked = np.flatnonzero(is_asked & ~is_lost)
+        old_blobs = np.where(bases[asked] == NONE, b"", changes.blob[bases[asked]])
+        pairs = zip(old_blobs.tolist(), changes.blob[asked].tolist(), strict=True)
+        more = read_tokens(reader.blob_patches(list(pairs)))
+        chosen[asked] = NO_PATCH
+        chosen[asked[more.answers]] = len(patches.is_binary) + np.arange(len(more.answers))
+        return joined(patches, more) if len(asked) else patches
+
     # git's patch is of no use after a version that is lost or binary. The row then gets one that
     # adds all of its lines, in the place of the last known ones.
     follows_gap = (changes.edited | is_merge) & np.append(is_lost, False)[sides[:, 0]]
-    is_binary = patches.is_binary[changes.patch]
-    may_be_text = _is_among(len(changes), tips, sides[descent.makes_version & ~is_binary])
-    starts_anew = follows_gap | (is_binary & may_be_text & (changes.status != b"A"))
-    old_blobs = np.where(starts_anew | (sides[:, 0] == NONE), b"", changes.blob[sides[:, 0]])
-    asked = np.flatnonzero(~is_lost & (is_merge | starts_anew))
-    pairs = zip(old_blobs[asked].tolist(), changes.blob[asked].tolist(), strict=True)
-    more = read_tokens(reader.blob_patches(list(pairs)))
-    chosen = np.where(is_lost, NO_PATCH, changes.patch)
-    chosen[asked] = NO_PATCH
-    chosen[asked[more.answers]] = len(patches.is_binary) + np.arange(len(more.answers))
+    patches = ask_again(patches, is_merge & ~follows_gap, sides[:, 0])
+    is_binary = patches.is_binary[chosen]
+    may_be_text = _is_among(
+        len(changes), tips, sides[descent.makes_version & (is_merge | ~is_binary)]
+    )
+    starts_anew = ~is_lost & (follows_gap | (is_binary & may_be_text & (sides[:, 0] != NONE)))
+    patches = ask_again(patches, starts_anew, np.full(len(changes), NONE))
+    has_no_hunk = patches.first_hunks[chosen] == patches.end_hunks[chosen]
+    sides[starts_anew & has_no_hunk & ~patches.is_binary[chosen], 0] = NONE  # it is empty
 
-    tokens, hunks = _hunks(joined(patches, more), chosen, starts_anew, descent)
+    tokens, hunks = _hunks(patches, chosen, starts_anew, descent)
+    del patches
     paths = np.flatnonzero(tree != NONE)
     paths = paths[~is_lost[tree[paths]]]
     lines, around = _unlinked(tokens, hunks)
@@ -78,6 +93,12 @@ def trace_lines(
     is_unsure = np.append(follows_gap | ~commits.counts[changes.positions], True)  # NO_LINE last
     lines.links[is_unsure[history.line_rows] & (lines.links >= REWRITTEN)] = UNSURE
     return history
+
+
+def load_loops(reader: CommitReader) -> None:
+    """Load or compile the loops ahead of their use, by following the lines of an empty commit."""
+    empty = Commit(hash="", parents=(), time=None, name="", email="", message="", changes=[])
+    trace_lines(from_records([empty]), read_tokens([]), reader, ())
 
 
 def _hunks(

@@ -14,6 +14,7 @@ import numpy as np
 from cochange.common.compiling import compiled, loop
 
 NONE = -1
+MOST_SIDES = 4  # the versions of one file that a merge of many parents is compared with
 
 
 class Rows(NamedTuple):
@@ -43,13 +44,20 @@ def _merge(
     rows: Rows, row: int, trees: list[np.ndarray], family: np.ndarray, sides: np.ndarray
 ) -> int:
     """The version that a merge's row passes on; or the row itself, with its ``sides`` filled in."""
-    path, ours, theirs = rows.path[row], trees[0][rows.path[row]], NONE
+    path = rows.path[row]
     for tree in trees[1:]:
-        version = tree[path]
-        if version != NONE and rows.blob[version] == rows.blob[row]:
-            return version
-        if theirs == NONE or theirs == ours:  # noqa: SIM109
-            theirs = version
+        if tree[path] != NONE and rows.blob[tree[path]] == rows.blob[row]:
+            return tree[path]
+    ours = sides[row, 0] = trees[0][path]
+    count = 1
+    for tree in trees[1:]:
+        is_known = tree[path] == NONE
+        for side in range(count):
+            is_known |= tree[path] == sides[row, side]
+        if not is_known and count < sides.shape[1]:
+            sides[row, count] = tree[path]
+            count += 1
+    theirs = sides[row, 1]
     if ours == NONE and theirs == NONE:  # the merge itself moved it, as into a subtree
         for tree in trees:
             version = _find(tree, rows.blob, rows.blob[row])
@@ -57,21 +65,19 @@ def _merge(
                 return version
     elif ours == NONE:  # one side has renamed it
         ours = _find(trees[0], family, family[theirs])
-    elif theirs == NONE:
+    elif trees[1][path] == NONE and theirs == NONE:
         theirs = _find(trees[1], family, family[ours])
     sides[row, 0], sides[row, 1] = ours, theirs
     return row
 
 
 @compiled
-def trace_versions(rows: Rows) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """By row, its version and its two ``sides``; and by path, the version after the last commit.
+def trace_versions(rows: Rows, versions: np.ndarray, sides: np.ndarray) -> np.ndarray:
+    """Fill in each row's version and ``sides``. Returns by path the version after the last commit.
 
-    The sides are the versions in the first parent and in another. A deletion has no version.
+    The sides are the versions in the first parent and in the others. A deletion has no version.
     """
-    versions = np.full(len(rows.path), NONE, np.int32)
-    sides = np.full((len(rows.path), 2), NONE, np.int32)
-    family = np.arange(len(rows.path))  # the same for all versions of a file, through renames
+    family = np.empty(len(rows.path), np.int64)  # shared by a file's versions, through renames
     freed = np.empty(0, np.int32)
     tree = np.full(rows.paths, NONE, np.int32)
     trees = [freed]
@@ -87,8 +93,8 @@ def trace_versions(rows: Rows) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
                 versions[row] = NONE if rows.path[row] == NONE else row
                 if len(parents) and rows.path_before[row] != NONE:
                     sides[row, 0] = before[0][rows.path_before[row]]
-            if sides[row].max() != NONE:
-                family[row] = family[sides[row, 0] if sides[row, 0] != NONE else sides[row, 1]]
+            forerunner = sides[row, 0] if sides[row, 0] != NONE else sides[row, 1]
+            family[row] = row if forerunner == NONE else family[forerunner]
 
         if not len(parents):
             tree = np.full(rows.paths, NONE, np.int32)
@@ -104,4 +110,4 @@ def trace_versions(rows: Rows) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         for parent in parents:
             if rows.last_children[parent] == commit:
                 trees[parent] = freed
-    return versions, sides, tree
+    return tree
