@@ -99,6 +99,12 @@ SURVIVING = {  # the lines at the revision, by the commit that they are from; em
     "lines": "int32",  # as git blame -w -M -C counts them
     "written": "int32",  # the same, but looking through every move and every reformatting
 }
+GROUPING = {  # a commit with no row here is a change by itself
+    "commit": "int32",
+    "change": "str",  # the hash of the merge, or last commit, of its pull request
+    "size": "int32",  # the files that this change edits, before any selection
+    "duplicate_of": "str",  # the hash of the commit that it repeats or undoes; else missing
+}
 IMPORTS = {  # which file imports which, stored for use without the contents; otherwise empty
     "path": "str",
     "target": "str",
@@ -127,6 +133,7 @@ TABLES = {
     "verdicts": VERDICTS,
     "surviving": SURVIVING,
     "reviews": REVIEWS,
+    "grouping": GROUPING,
 }
 ROW_NUMBERS = {"commit": "commits", "parent": "commits", "file": "files"}
 """Each column that holds row numbers, and the table that they are rows of."""
@@ -200,6 +207,7 @@ class History:
     verdicts: pd.DataFrame = field(default_factory=lambda: make_table(VERDICTS))
     surviving: pd.DataFrame = field(default_factory=lambda: make_table(SURVIVING))
     reviews: pd.DataFrame = field(default_factory=lambda: make_table(REVIEWS))
+    grouping: pd.DataFrame = field(default_factory=lambda: make_table(GROUPING))
     # `replace` drops it, so it never outlives the tables that it describes. It is not saved.
     recipe: Recipe | None = field(default=None, init=False)
 
@@ -382,12 +390,21 @@ def inherited_table(rows: pd.DataFrame, changes: pd.DataFrame) -> pd.DataFrame:
     return make_table(INHERITED, rows.take(first[~is_own]))
 
 
+def _regrouped_changes(grouping: pd.DataFrame, commit_of: np.ndarray) -> pd.DataFrame:
+    duplicates = grouping["commit"][grouping["duplicate_of"].notna()]
+    order = np.argsort(~np.isin(np.arange(len(commit_of)), duplicates), kind="stable")
+    speakers = order[~pd.Index(commit_of[order]).duplicated(keep="last")]
+    rows = grouping[grouping["commit"].isin(speakers)]
+    return make_table(GROUPING, rows.assign(commit=commit_of[rows["commit"]]).sort_values("commit"))
+
+
 def regrouped(
     history: History, *, commit_of: np.ndarray | None = None, file_of: np.ndarray | None = None
 ) -> History:
     """Finish a History whose commits or files were just grouped, given each old one's group.
 
     ``inherited`` and ``surviving`` are renumbered, and a group has the verdict of its last commit.
+    It belongs to the change of its last commit that is no duplicate.
     The graph of commits or of imports no longer holds, and is emptied.
     """
     rows, surviving = history.inherited, history.surviving
@@ -397,7 +414,10 @@ def regrouped(
         is_last = ~pd.Index(commit_of).duplicated(keep="last")
         verdicts = history.verdicts[is_last[history.verdicts["commit"]]]
         verdicts = make_table(VERDICTS, verdicts.assign(commit=commit_of[verdicts["commit"]]))
-        history = replace(history, parents=make_table(PARENTS), verdicts=verdicts)
+        grouping = _regrouped_changes(history.grouping, commit_of)
+        history = replace(
+            history, parents=make_table(PARENTS), verdicts=verdicts, grouping=grouping
+        )
     if file_of is not None:
         rows = rows.assign(file=file_of[rows["file"]])
         surviving = surviving.assign(file=file_of[surviving["file"]])

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from cochange.analysis.changes import by_change
 from cochange.analysis.incidence import edits, emptied, inheritance, note_cap
 from cochange.analysis.people.owners import contributions
 from cochange.analysis.recency import fading, is_recent
@@ -20,24 +21,36 @@ from cochange.history import History, HistorySource, as_history
 _COLUMNS = [
     *("path", "commits", "added", "deleted", "lines", "authors", "owner", "owner_share", "score"),
     *("complexity", "inherited_commits", "inherited_from", "recent_commits", "heat"),
+    *("changes", "recent_changes"),
 ]
 HEAT_HALF_LIFE_DAYS = 270
 
 
 def heat_of_edits(history: History, rows: pd.DataFrame) -> np.ndarray:
-    """What each of some `edits`, with the inherited ones, adds to its file's heat."""
-    return fading(history, HEAT_HALF_LIFE_DAYS)[rows["commit"]] * rows["taken"].to_numpy()
+    """What each of some `edits`, with the inherited ones, adds to its file's heat.
+
+    Of a change's edits to one file, only the one that adds most counts.
+    """
+    heat = fading(history, HEAT_HALF_LIFE_DAYS)[rows["commit"]] * rows["taken"].to_numpy()
+    hottest_first = rows[["commit", "file"]].reset_index(drop=True).take(np.argsort(-heat))
+    return heat * np.isin(np.arange(len(rows)), by_change(history, hottest_first).index)
 
 
 def _activity(history: History, rows: pd.DataFrame) -> pd.DataFrame:
-    """commits, added, deleted, recent_commits and heat of some `edits`, indexed by file."""
+    """The counts and the heat of some `edits`, indexed by file."""
     recent = is_recent(history)[rows["commit"]]
     by_file = rows.assign(recent=recent, heat=heat_of_edits(history, rows)).groupby("file")
     table = by_file[["added", "deleted"]].sum(min_count=1).astype("Int64")
+
+    def changes(rows: pd.DataFrame) -> pd.Series:
+        return by_change(history, rows)["file"].value_counts().reindex(table.index, fill_value=0)
+
     return table.assign(
         commits=by_file.size(),
         recent_commits=by_file["recent"].sum().astype("int64"),
         heat=by_file["heat"].sum(),
+        changes=changes(rows),
+        recent_changes=changes(rows[recent]),
     )
 
 
@@ -90,8 +103,10 @@ def hotspots(
     recent_commits
         Its commits in the history's last 365 days, without chores.
     heat
-        Its commits without chores, each counting half as much for every 270 days of its age.
+        Its changes without chores, each counting half as much for every 270 days of its age.
         An inherited commit counts by the part of its edit that fell on this file's lines.
+    changes, recent_changes
+        As ``commits`` and ``recent_commits``, but a pull request is one, and a duplicate none.
 
     Examples
     --------

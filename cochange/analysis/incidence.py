@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from cochange.analysis.changes import by_change, changes_of
 from cochange.common.errors import CochangeError, no_such_file, require_at_least
 from cochange.common.notes import note, warn
 from cochange.common.wording import counted, option
@@ -48,6 +49,12 @@ def edits(history: History, *, max_files: int = 0, inherited: bool = False) -> p
     return both.sort_values(["commit", "file"], ignore_index=True)
 
 
+def change_edits(history: History, *, max_files: int = 0, inherited: bool = False) -> pd.DataFrame:
+    """`edits`, with one row for each change and file, and with the cap on a change's size."""
+    rows = edits(history, max_files=max_files, inherited=inherited)
+    return by_change(history, rows, max_files=max_files)
+
+
 def inheritance(history: History, *, max_files: int = 0) -> pd.DataFrame:
     """``inherited_commits`` and ``inherited_from``, indexed by each living file that inherits.
 
@@ -76,6 +83,17 @@ def note_cap(history: History, max_files: int) -> None:
         )
 
 
+def note_cap_on_changes(history: History, max_files: int) -> None:
+    """Say how many changes the cap leaves out, though some of their commits are under it."""
+    changes = changes_of(history)
+    is_small = history.commits["size"].between(1, max_files).to_numpy() & ~changes.is_duplicate
+    if too_large := len(np.unique(changes.lead[is_small & (changes.size > max_files)])):
+        note(
+            f"Counts of changes leave out {counted(too_large, 'pull request')} of over "
+            f"{max_files} files in all ({option('max_files')})."
+        )
+
+
 @dataclass(frozen=True)
 class Incidence:
     """Files × commits, 1 where the commit edited the file. Columns go by date, the oldest first."""
@@ -96,7 +114,11 @@ class Incidence:
 
 def incidence(history: History, *, max_files: int) -> Incidence:
     """The matrix of `edits`."""
-    rows = edits(history, max_files=max_files)
+    return incidence_of(history, edits(history, max_files=max_files))
+
+
+def incidence_of(history: History, rows: pd.DataFrame) -> Incidence:
+    """The matrix of some `edits`. Of `change_edits`, each change is in the column of its lead."""
     by_date = history.commits["time"].sort_values(kind="stable", na_position="first")
     commits = by_date.index.to_numpy()
     column_of = np.argsort(commits).astype("int32")
@@ -126,6 +148,16 @@ def count_pairs(
     shared = (matrix @ matrix.T).tocoo()
     kept = (shared.data >= at_least) & (shared.row < shared.col)
     return shared.row[kept], shared.col[kept], shared.data[kept].astype("int64")
+
+
+def count_shared(matrix: sparse.csr_array, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """How many columns each two rows (a, b) have in common."""
+    if not len(a):
+        return np.zeros(0, "int64")
+    _refuse_too_many_pairs(matrix)
+    shared = matrix @ matrix.T
+    shared.sort_indices()
+    return shared[a, b].astype("int64")
 
 
 def file_number(history: History, path: str) -> int:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import pandas as pd
 
+from cochange.analysis.changes import with_changes
 from cochange.classify.kinds import DIFFS_READ, judge_commits, kinds_with_reasons
 from cochange.classify.roles import roles_with_reasons
 from cochange.common.errors import CochangeError
@@ -23,6 +24,8 @@ COMMITS = {
     "reason": "str",
     "chore": "bool",
     "commit": "int32",
+    "change": "str",
+    "duplicate_of": "str",
 }
 
 
@@ -125,6 +128,10 @@ def commits(history: HistorySource, *, all_diffs: bool = False) -> pd.DataFrame:
         Whether the kind is a chore. Chores add no heat, and make nobody active or an expert.
     commit
         Its row in ``history.commits``.
+    change
+        One value for all commits of a pull request: the hash of its merge or its last commit.
+    duplicate_of
+        For a cherry-pick, a backport or a revert, the hash of the original. Otherwise missing.
 
     Examples
     --------
@@ -136,4 +143,4 @@ def commits(history: HistorySource, *, all_diffs: bool = False) -> pd.DataFrame:
     history = as_history(history)
     judged = judge_commits(history, None) if all_diffs else kinds_with_reasons(history)
     _note_unread_diffs(history, all_diffs)
-    return make_table(COMMITS, history.commits.join(judged)[::-1])
+    return make_table(COMMITS, with_changes(history).join(judged)[::-1])

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse, special
 
+from cochange.analysis.changes import by_change
 from cochange.analysis.coupling.modules import module_edits
-from cochange.analysis.incidence import count_pairs, edits, emptied, incidence
+from cochange.analysis.incidence import change_edits, count_pairs, edits, emptied, incidence_of
 from cochange.classify.roles import set_aside
 from cochange.common.defaults import ALPHA, DEPTH, MAX_FILES, MIN_SHARED
 from cochange.common.errors import CochangeError, require_at_least
@@ -109,13 +110,21 @@ def _with_trend(table: pd.DataFrame, before: Rate, after: Rate, name: str) -> pd
         **{f"{name}_before": rate_before, f"{name}_after": rate_after},
         q_value=q,
         trend=pd.array(trend, dtype="str"),
+        changes_before=before.hits,
+        changes_after=after.hits,
     )
     order = np.lexsort((np.arange(len(table)), -(before.hits + after.hits), q))
     return table.take(order).reset_index(drop=True)
 
 
+def _halves(history: History, rows: pd.DataFrame, compared: Periods) -> list[sparse.csr_array]:
+    """The matrix of some edits in each period."""
+    seen = incidence_of(history, rows)
+    return [seen.matrix[:, np.flatnonzero(mask[seen.commits])] for mask in compared.masks]
+
+
 def _jaccard(matrix: sparse.csr_array, a: np.ndarray, b: np.ndarray) -> Rate:
-    """The commits that edit both files, out of those that edit either."""
+    """The columns that edit both files, out of those that edit either."""
     both = np.asarray(matrix[a].multiply(matrix[b]).sum(axis=1), "int64")
     activity = np.diff(matrix.indptr)
     return Rate(hits=both, trials=activity[a] + activity[b] - both)
@@ -143,7 +152,11 @@ def coupling_trend(
 
     Returns
     -------
-    file_a, file_b, shared_before, shared_after, jaccard_before, jaccard_after, q_value
+    file_a, file_b
+    shared_before, shared_after, changes_before, changes_after
+        The commits, and the changes, that edit both. A pull request is one change.
+    jaccard_before, jaccard_after, q_value
+        Of the changes.
     trend
         ``rising``, ``fading`` or ``steady``; ``new`` or ``idle`` if neither file changed before,
         or after.
@@ -157,17 +170,17 @@ def coupling_trend(
     history = as_history(history)
     require_at_least(1, min_shared=min_shared)
     compared = periods(history, at, days)
-    seen = incidence(history, max_files=max_files)
-    halves = [seen.matrix[:, np.flatnonzero(mask[seen.commits])] for mask in compared.masks]
+    halves = _halves(history, edits(history, max_files=max_files), compared)
     a, b = np.unique(np.hstack([count_pairs(half, min_shared)[:2] for half in halves]), axis=1)
-    before, after = (_jaccard(half, a, b) for half in halves)
+    changes = _halves(history, change_edits(history, max_files=max_files), compared)
+    before, after = (_jaccard(half, a, b) for half in changes)
     paths = history.files["path"].array
     table = pd.DataFrame(
         {
             "file_a": paths.take(a),
             "file_b": paths.take(b),
-            "shared_before": before.hits,
-            "shared_after": after.hits,
+            "shared_before": _jaccard(halves[0], a, b).hits,
+            "shared_after": _jaccard(halves[1], a, b).hits,
         }
     )
     note(compared.said)
@@ -183,7 +196,7 @@ def hotspot_trend(
     days: int = TREND_DAYS,
     max_files: int = MAX_FILES,
 ) -> pd.DataFrame:
-    """Each file's share of the commits before and after, the surest change first.
+    """Each file's share of the changes before and after, the surest change first.
 
     A file that was split or copied from another inherits its commits, so a split is no rise.
 
@@ -194,7 +207,9 @@ def hotspot_trend(
 
     Returns
     -------
-    path, commits_before, commits_after, share_before, share_after, q_value, trend
+    path, commits_before, commits_after, changes_before, changes_after
+    share_before, share_after, q_value, trend
+        Of the changes. A pull request is one.
 
     Examples
     --------
@@ -205,20 +220,20 @@ def hotspot_trend(
     history = as_history(history)
     compared = periods(history, at, days)
     rows = edits(history, max_files=max_files, inherited=True)
-    commit, file = rows["commit"].to_numpy(), rows["file"].to_numpy()
-    aside = set_aside(history)
-    edits_something = np.bincount(commit, minlength=len(history.commits)) > 0
-    in_before, in_after = (mask & edits_something for mask in compared.masks)
-    hits_before = np.bincount(file[in_before[commit]], minlength=len(history.files))
-    hits_after = np.bincount(file[in_after[commit]], minlength=len(history.files))
-    files = np.flatnonzero((hits_before + hits_after > 0) & ~aside)
-    before = Rate(hits_before[files], np.full(len(files), in_before.sum()))
-    after = Rate(hits_after[files], np.full(len(files), in_after.sum()))
+    commits = [np.diff(half.indptr).astype("int64") for half in _halves(history, rows, compared)]
+    files = np.flatnonzero((commits[0] + commits[1] > 0) & ~set_aside(history))
+    before, after = (
+        Rate(
+            np.diff(half.indptr)[files].astype("int64"),
+            np.full(len(files), len(np.unique(half.indices))),
+        )
+        for half in _halves(history, by_change(history, rows, max_files=max_files), compared)
+    )
     table = pd.DataFrame(
         {
             "path": history.files["path"].array.take(files),
-            "commits_before": before.hits,
-            "commits_after": after.hits,
+            "commits_before": commits[0][files],
+            "commits_after": commits[1][files],
         }
     )
     note(compared.said)
@@ -226,10 +241,10 @@ def hotspot_trend(
 
 
 def _reach(
-    history: History, depth: int, components: Components | None, max_files: int
+    history: History, depth: int, components: Components | None, rows: pd.DataFrame
 ) -> pd.DataFrame:
-    """commit, time, files and modules for each commit that edits a living file."""
-    modules = module_edits(history, depth, components, max_files)
+    """commit, time, files and modules for each commit of some `edits` or `change_edits`."""
+    modules = module_edits(history, depth, components, rows)
     table = pd.DataFrame(
         {
             "commit": modules.commits,
@@ -262,8 +277,8 @@ def crossing_trend(
     components: Components | None,
     max_files: int,
 ) -> Change:
-    """How the share of commits that edit several modules has changed."""
-    rows = _reach(history, depth, components, max_files)
+    """How the share of changes that edit several modules has changed."""
+    rows = _reach(history, depth, components, change_edits(history, max_files=max_files))
     crosses = rows["modules"] > 1
     before, after = (crosses[mask[rows["commit"]]] for mask in compared.masks)
     rates = [Rate(np.array([period.sum()]), np.array([len(period)])) for period in (before, after)]
@@ -314,7 +329,7 @@ def timeline(
     True
     """
     history = as_history(history)
-    rows = _reach(history, depth, components, max_files)
+    rows = _reach(history, depth, components, edits(history, max_files=max_files))
     rows = rows[rows["time"] <= last_time(history.commits["time"])]
     rows = rows.assign(
         start=_period_starts(rows["time"]),

@@ -24,6 +24,7 @@ def pairs(
     sources: Sources,
     /,
     *,
+    of: str | None = None,
     min_shared: MinShared = MIN_SHARED,
     max_files: MaxFiles = MAX_FILES,
     scope: Scope = WHOLE,
@@ -32,10 +33,15 @@ def pairs(
 ) -> None:
     """Files that change together, the most shared commits first.
 
-    A q_value under 0.05 is more than chance.
+    A q_value under 0.05 is more than chance. It counts a pull request once.
+
+    Parameters
+    ----------
+    of
+        Only the partners of this file, which is then file_a.
     """
     history = grouping.apply(scope.load(sources, lines=False))
-    output.show(cc.pairs(history, min_shared=min_shared, max_files=max_files))
+    output.show(cc.pairs(history, of=of, min_shared=min_shared, max_files=max_files))
 
 
 def evidence(

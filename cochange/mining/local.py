@@ -112,6 +112,8 @@ def _read(repository: Repository, objects: Objects, store: Store, options: Optio
     # them has ended.
     with _beside(objects, lambda: reader.commits(repository.shallow)) as reading:
         from cochange.mining.assembly import with_files
+        from cochange.mining.grouping.patches import patch_numbers
+        from cochange.mining.grouping.table import with_grouping
         from cochange.mining.identity.lineage import trace
         from cochange.mining.parsing.commits import parse, renames_in
 
@@ -145,6 +147,7 @@ def _read(repository: Repository, objects: Objects, store: Store, options: Optio
     lines, standing = following.result(), measuring.result()
     inherit = None if lines is None else partial(_inheritance, commits, lines, objects)
     history = with_files(history, commits, lineage, standing, inherit)
+    history = with_grouping(history, patch_numbers(commits, lines))
     if lines is not None:
         surviving = surviving_table(history, history.provenance.sources[0], lines)
         history = replace(history, surviving=surviving)

@@ -30,12 +30,13 @@ from cochange.history import (
     Source,
     as_history,
 )
+from cochange.mining.grouping.table import with_grouping
 
 FORMAT = "cochange-history"
 VERSION = 4
 # What a file may lack, since it is older than these. Such a table is then empty, and such a column
 # has this value. To add one, name it here and in `cochange.history.TABLES`.
-_LATER_TABLES = {"parents", "inherited", "imports", "verdicts", "surviving", "reviews"}
+_LATER_TABLES = {"parents", "inherited", "imports", "verdicts", "surviving", "reviews", "grouping"}
 _LATER_COLUMNS: dict[str, dict[str, object]] = {"inherited": {"taken": 1.0}}
 _MANIFEST = "manifest.json"
 _LOCAL: dict = {"location": "", "cached": False, "mined_with": ()}  # true of this run only
@@ -89,8 +90,10 @@ def from_bytes(content: bytes, origin: str) -> History:
                 )
             manifest = _read_manifest(archive, origin)
             tables = {name: _read_table(archive, name) for name in TABLES}
+            is_grouped = "grouping.parquet" in archive.namelist()
         _check_references(tables)
-        return History(**tables, provenance=_provenance(manifest["provenance"]))
+        history = History(**tables, provenance=_provenance(manifest["provenance"]))
+        return history if is_grouped else with_grouping(history)
     except CochangeError:
         raise
     except _SIGNS_OF_DAMAGE as error:

@@ -8,14 +8,19 @@ from cochange.common.pages.tables import COUNT, DATE, PERCENT, TEXT, Column, For
 FILE_PATH = Form(str, "path", link=FILE_ANCHOR)
 FILE = Column("path", "File", FILE_PATH)
 COMMITS = Column("commits", "Commits", COUNT)
-RECENT_COMMITS = Column("recent_commits", "Last year", COUNT)
 ASK = Column("ask", "Ask", TEXT, "the person who knows it best among those who are still around.")
 OWNER = [Column("owner", "Owner", TEXT), Column("owner_share", "Owner's share", PERCENT)]
 HOTSPOT = [COMMITS, Column("lines", "Lines", COUNT), Column("authors", "People", COUNT), *OWNER]
 
 PAIR = [Column("file_a", "File", FILE_PATH), Column("file_b", "Partner", FILE_PATH)]
 SHARED = Column("shared", "Shared commits", COUNT)
-RECENT_SHARED = Column("recent_shared", "Last year", COUNT)
+SHARED_CHANGES = Column(
+    "shared_changes",
+    "Shared changes",
+    COUNT,
+    "a pull request is one change, and a cherry-pick or a revert is none.",
+)
+RECENT_CHANGES = Column("recent_changes", "Changes last year", COUNT)
 STATUS = Column(
     "status",
     "Status",
@@ -34,7 +39,7 @@ Q_VALUE = Column(
     f"under {ALPHA} means that the two meet more often than chance explains.",
 )
 LAST_SHARED = Column("last_shared", "Last", DATE)
-JACCARD_MEANING = "of the commits that changed either of the two, the share that changed both."
+JACCARD_MEANING = "of the changes to either of the two, the share that edited both."
 
 
 def file_link(path: str) -> Code:

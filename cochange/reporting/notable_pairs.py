@@ -24,10 +24,10 @@ class Pair(NamedTuple):
 
     file_a: str
     file_b: str
-    shared: int
-    recent_shared: int
-    commits_a: int
-    commits_b: int
+    shared_changes: int
+    recent_changes: int
+    changes_a: int
+    changes_b: int
 
     @property
     def files(self) -> set[str]:
@@ -36,23 +36,23 @@ class Pair(NamedTuple):
 
     def in_words(self) -> list[Part]:
         """How often the two change together, seen from the file that changes less."""
-        sides = sorted([(self.commits_a, self.file_a), (self.commits_b, self.file_b)])
-        commits, rarer = sides[0]
+        sides = sorted([(self.changes_a, self.file_a), (self.changes_b, self.file_b)])
+        changes, rarer = sides[0]
         _, other = sides[1]
         return [
-            f"{self.shared:,} of the {counted(commits, 'commit')} to ",
+            f"{self.shared_changes:,} of the {counted(changes, 'change')} to ",
             file_link(rarer),
             " also changed ",
             file_link(other),
-            f", {self.recent_shared:,} of them in the last year",
+            f", {self.recent_changes:,} of them in the last year",
         ]
 
 
 def live_pairs(review: Review, table: pd.DataFrame) -> pd.DataFrame:
     """The pairs that a finding may be about.
 
-    They are source code, are more than chance, and have not been accepted. They changed together
-    at least twice in the last year, and at least once in a commit that was no sweep.
+    They are source code, are more than chance, and have not been accepted. They met in at least
+    two changes of the last year, and at least once in a commit that was no sweep.
     """
     is_current = (table["q_value"] < ALPHA) & (table["status"] == "current") & ~table["accepted"]
     table = review.about_code(table[is_current])
@@ -60,12 +60,14 @@ def live_pairs(review: Review, table: pd.DataFrame) -> pd.DataFrame:
 
 
 def by_strength(table: pd.DataFrame) -> pd.DataFrame:
-    """Pairs by the last year's shared commits × Jaccard, doubled for files in different folders."""
+    """Pairs by the last year's shared changes × Jaccard, doubled for files in different folders."""
     is_apart = [
         posixpath.dirname(file_a) != posixpath.dirname(file_b)
         for file_a, file_b in path_pairs(table)
     ]
-    strength = table["recent_shared"] * table["jaccard"] * np.where(is_apart, 2, 1)
+    shared = table["shared_changes"]
+    jaccard = shared / (table["changes_a"] + table["changes_b"] - shared)
+    strength = table["recent_changes"] * jaccard * np.where(is_apart, 2, 1)
     return table.take(np.argsort(-strength.to_numpy(), kind="stable"))
 
 

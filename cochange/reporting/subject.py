@@ -161,7 +161,7 @@ class Review:
     @cached_property
     def hot_code(self) -> pd.DataFrame:
         """The hotspots that are source code and were worked on in the last year."""
-        return self.about_code(self.hotspots[self.hotspots["recent_commits"] > 0])
+        return self.about_code(self.hotspots[self.hotspots["recent_changes"] > 0])
 
     @cached_property
     def experts(self) -> pd.DataFrame:

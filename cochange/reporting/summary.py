@@ -13,8 +13,16 @@ from cochange.reporting.subject import Review
 
 _ROWS = 10
 _HASH_DIGITS = 12
-_HOTSPOT_COLUMNS = ["path", "heat", "recent_commits", "commits", "lines", "ask"]
-_PAIR_COLUMNS = ["file_a", "file_b", "shared", "recent_shared", "commits_a", "commits_b", "q_value"]
+_HOTSPOT_COLUMNS = ["path", "heat", "recent_changes", "changes", "lines", "ask"]
+_PAIR_COLUMNS = [
+    "file_a",
+    "file_b",
+    "shared_changes",
+    "recent_changes",
+    "changes_a",
+    "changes_b",
+    "q_value",
+]
 
 
 def history_in_a_line(history: History) -> str:
@@ -37,7 +45,7 @@ def history_in_a_line(history: History) -> str:
 def markdown_summary(review: Review, findings: Sequence[Finding], notes: Sequence[str]) -> str:
     """The findings and the first rows of the main tables, for a pull request or a wiki."""
     hotspots = review.with_people_to_ask(review.hotspots.head(_ROWS))[_HOTSPOT_COLUMNS].round(1)
-    pairs = review.shown_pairs.sort_values("recent_shared", ascending=False, kind="stable")
+    pairs = review.shown_pairs.sort_values("recent_changes", ascending=False, kind="stable")
     pairs = pairs.head(_ROWS)[_PAIR_COLUMNS]
     pairs = pairs.assign(q_value=pairs["q_value"].map("{:.1g}".format))
     blocks = [

@@ -34,6 +34,7 @@ SHARED_COLUMNS = {
     "inherited": "commit file origin status added deleted taken",
     "surviving": "commit file lines written",
     "reviews": "commit author",
+    "grouping": "commit change size duplicate_of",
     "imports": "path target kind",
     "verdicts": "commit kind reason bot",
 }

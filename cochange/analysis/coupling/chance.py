@@ -1,5 +1,7 @@
 """Whether two files meet more often than their activity, their ages and the commits' sizes explain.
 
+The trials are changes: a "commit" here is a column of the matrix, which holds a whole pull request.
+
 A pair is tested from the side of its rarer file. Each commit of that file, once both are born, is
 one trial, which succeeds if the busier file is in it too. The commit that creates a file holds it
 by definition, so that edit is no evidence and is left out.
@@ -17,8 +19,10 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import sparse, special
 
+from cochange.analysis.changes import changes_of
 from cochange.analysis.coupling.null_model import NullModel, fit
 from cochange.analysis.incidence import Incidence
 from cochange.common.statistics import q_values
@@ -71,13 +75,14 @@ def binomial_tail(successes: np.ndarray, trials: np.ndarray, expected: np.ndarra
 
 
 def birth_columns(history: History, seen: Incidence) -> np.ndarray:
-    """The column of the commit that created each file, or −1 if it is older than the History."""
+    """The column of the change that created each file, or −1 if it is older than the History."""
     changes = history.changes
-    column = np.argsort(seen.commits)[changes["commit"]]
-    earliest = changes.assign(column=column).sort_values("column").drop_duplicates("file")
-    created = earliest[earliest["status"] == "A"]
+    column_of = np.argsort(seen.commits)
+    earliest = changes.take(np.argsort(column_of[changes["commit"]])).drop_duplicates("file")
+    created = earliest["file"][earliest["status"] == "A"]
+    columns = pd.Series(column_of[changes_of(history).lead[changes["commit"]]])
     births = np.full(len(history.files), -1)
-    births[created["file"]] = created["column"]
+    births[created] = columns.groupby(changes["file"].to_numpy()).min()[created]
     return births
 
 

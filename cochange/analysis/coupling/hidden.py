@@ -168,7 +168,7 @@ def _with_current_hidden_first(history: History, table: pd.DataFrame) -> pd.Data
     labels = table["label"].case_when(
         [(is_hidden & holds, name) for name, holds in reasons.items()]
     )
-    recent = table["recent_shared"].where(labels == "hidden", 0)
+    recent = table["recent_changes"].where(labels == "hidden", 0)
     order = np.lexsort((-recent.to_numpy(), pd.Index(LABELS).get_indexer(labels)))
     return table.assign(label=labels).take(order)
 
@@ -216,7 +216,7 @@ def hidden(
     -------
     DataFrame
         The columns of `pairs`, with ``label`` and ``through``. The label is ``hidden`` if nothing
-        explains the pair and it is worth acting on; those with the most ``recent_shared`` come
+        explains the pair and it is worth acting on; those with the most ``recent_changes`` come
         first. Other unexplained pairs are ``accepted`` in the settings, joined by ``chores only``,
         ``no longer together``, ``seldom together``, or ``not product code``. ``indirect import``:
         one reaches the other by one more file, or includes its header. ``function call``: one C

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from cochange.analysis.incidence import edits, incidence
+from cochange.analysis.incidence import change_edits, edits, incidence_of
 from cochange.common.arguments import as_table
 from cochange.common.defaults import ALPHA, DEPTH, MAX_FILES, MIN_SHARED
 from cochange.common.pair_tables import both_ways
@@ -30,11 +30,11 @@ class ModuleEdits(NamedTuple):
 
 
 def module_edits(
-    history: History, depth: int, components: Components | None, max_files: int
+    history: History, depth: int, components: Components | None, rows: pd.DataFrame
 ) -> ModuleEdits:
-    """The edits of a History, added up by module."""
+    """Some `edits` or `change_edits` of a History, added up by module."""
     warn_of_idle_patterns(history, components)
-    seen = incidence(history, max_files=max_files)
+    seen = incidence_of(history, rows)
     name_of = component_names(history.files["path"], depth=depth, components=components)
     names, module_of = np.unique(np.array(name_of, dtype=object), return_inverse=True)
     files = len(name_of)
@@ -92,7 +92,7 @@ def structure_matrix(
     True
     """
     history = as_history(history)
-    modules = module_edits(history, depth, components, max_files)
+    modules = module_edits(history, depth, components, edits(history, max_files=max_files))
     edited = np.flatnonzero(np.diff(modules.by_module.indptr))
     touched = modules.by_module[edited].minimum(1)
     shared = (touched @ touched.T).toarray().astype("int64")
@@ -137,6 +137,8 @@ def misplaced(
         Its commits that also edit another file of its module.
     other_module, with_other
         The other module that it changes with most, and in how many commits.
+    changes_with_own, changes_with_other
+        The same two counts in changes, of which a pull request is one.
 
     Examples
     --------
@@ -146,7 +148,7 @@ def misplaced(
     True
     """
     history = as_history(history)
-    modules = module_edits(history, depth, components, max_files)
+    modules = module_edits(history, depth, components, edits(history, max_files=max_files))
     module_of = modules.module_of
     commits = np.diff(modules.by_file.indptr)
     with_own = _commits_with_own_module(modules)
@@ -157,6 +159,8 @@ def misplaced(
     kept &= (met.data > with_own[met.row]) & (met.data >= min_shared)
     kept &= edited_files[module_of[met.row]] > 1
     file, other_module, with_other = met.row[kept], met.col[kept], met.data[kept]
+    changed = module_edits(history, depth, components, change_edits(history, max_files=max_files))
+    with_both = changed.by_file[file].multiply(changed.by_module.minimum(1)[other_module])
     table = pd.DataFrame(
         {
             "path": history.files["path"].array.take(file),
@@ -165,6 +169,8 @@ def misplaced(
             "with_own": with_own[file],
             "other_module": pd.array(modules.names[other_module], dtype="str"),
             "with_other": with_other.astype("int64"),
+            "changes_with_own": _commits_with_own_module(changed)[file],
+            "changes_with_other": np.asarray(with_both.sum(axis=1), "int64"),
         }
     )
     order = np.lexsort((other_module, file, with_own[file] - with_other))

@@ -1,7 +1,7 @@
 """Files that change together.
 
-Merges and pure renames count for nothing, deleted files are hidden, and every count comes from the
-same commits.
+Merges and pure renames count for nothing, and deleted files are hidden. The commits describe a
+pair, and the changes judge it.
 """
 
 from __future__ import annotations
@@ -11,16 +11,21 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from cochange.analysis.changes import with_changes
 from cochange.analysis.coupling.chance import FEWEST_TESTED, pair_q_values
 from cochange.analysis.coupling.currency import currency
 from cochange.analysis.incidence import (
     Incidence,
+    change_edits,
     count_pairs,
+    count_shared,
     edits,
     emptied,
     file_number,
     incidence,
+    incidence_of,
     note_cap,
+    note_cap_on_changes,
 )
 from cochange.classify.kinds import kinds
 from cochange.classify.settings import settings_of
@@ -35,27 +40,37 @@ MAX_ROWS = 5_000_000
 
 
 class _Tested(NamedTuple):
-    """The files ``a`` and ``b`` of each pair, their ``shared`` commits, and its q-value."""
+    """The files ``a`` and ``b`` of each pair, their shared commits and changes, and its q-value."""
 
     seen: Incidence
+    changes: Incidence
     a: np.ndarray
     b: np.ndarray
     shared: np.ndarray
+    shared_changes: np.ndarray
     q: np.ndarray
 
 
-def _tested_pairs(history: History, min_shared: int, max_files: int) -> _Tested:
+def _tested_pairs(
+    history: History, min_shared: int, max_files: int, of: int | None = None
+) -> _Tested:
     require_at_least(1, min_shared=min_shared)
     seen = incidence(history, max_files=max_files)
     a, b, shared = count_pairs(seen.matrix, min(min_shared, FEWEST_TESTED))
     kept = shared >= min_shared
+    if of is not None:
+        kept &= (a == of) | (b == of)
     if kept.sum() > MAX_ROWS:
         raise CochangeError(
             f"{kept.sum():,} pairs are too many for memory (the limit is {MAX_ROWS:,}). "
             f"Raise {option('min_shared')}, or set a lower cap with {option('max_files')}."
         )
-    q = pair_q_values(history, seen, a, b, shared)[kept]
-    return _Tested(seen, a=a[kept], b=b[kept], shared=shared[kept], q=q)
+    changes = incidence_of(history, change_edits(history, max_files=max_files))
+    shared_changes = count_shared(changes.matrix, a, b)
+    q = pair_q_values(history, changes, a, b, np.minimum(shared, shared_changes))
+    if of is not None:
+        a, b = np.where(b == of, (b, a), (a, b))
+    return _Tested(seen, changes, *(column[kept] for column in (a, b, shared, shared_changes, q)))
 
 
 def significant_pairs(history: History, *, min_shared: int, max_files: int) -> pd.DataFrame:
@@ -69,7 +84,11 @@ def significant_pairs(history: History, *, min_shared: int, max_files: int) -> p
 
 @public
 def pairs(
-    history: HistorySource, *, min_shared: int = MIN_SHARED, max_files: int = MAX_FILES
+    history: HistorySource,
+    *,
+    of: str | None = None,
+    min_shared: int = MIN_SHARED,
+    max_files: int = MAX_FILES,
 ) -> pd.DataFrame:
     """One row for each two files that change together, the most shared commits first.
 
@@ -77,15 +96,17 @@ def pairs(
     ----------
     history
         A source, or a History from `mine` or a reshape such as `select`.
+    of
+        A path: list only its partners, with that file as file_a.
     min_shared
         The fewest shared commits that make a pair.
     max_files
-        Commits of more files are left out; 0 lifts the cap.
+        Commits and changes of more files are left out; 0 lifts the cap.
 
     Returns
     -------
     file_a, file_b
-        The paths at the revision, with file_a < file_b.
+        The paths at the revision, with file_a < file_b unless ``of`` is given.
     shared, commits_a, commits_b
         The commits that edit both, and each.
     confidence_ab, confidence_ba
@@ -96,7 +117,7 @@ def pairs(
         shared / (commits_a · commits_b / all commits counted).
     q_value
         The false discovery rate at which the pair beats chance, given both files' activity and
-        lifetimes, and the commits' sizes.
+        lifetimes, and the changes' sizes. It counts changes, as ``status`` does.
     last_shared
         When they last changed together.
     recent_shared, chore_shared
@@ -104,9 +125,12 @@ def pairs(
         that are.
     status
         ``stopped`` if both files still change, and too often apart for chance. Otherwise
-        ``current``, or ``dormant`` after a year without a shared commit.
+        ``current``, or ``dormant`` after a year without a shared change.
     accepted
         Whether the settings list the pair as known.
+    shared_changes, changes_a, changes_b, recent_changes
+        The changes that edit both files, and each; and both in the last 365 days, without chores.
+        A pull request is one change, and a cherry-pick, a backport or a revert is none.
 
     Examples
     --------
@@ -115,7 +139,10 @@ def pairs(
     ['include/model.h', 'src/runtime/model.cc']
     """
     history = as_history(history, lines=False)
-    seen, a, b, shared, q = _tested_pairs(history, min_shared, max_files)
+    file = None if of is None else file_number(history, of)
+    seen, changes, a, b, shared, shared_changes, q = _tested_pairs(
+        history, min_shared, max_files, file
+    )
     of_a, of_b = seen.activity[a], seen.activity[b]
     jaccard = shared / (of_a + of_b - shared)
     paths = history.files["path"].array
@@ -131,13 +158,23 @@ def pairs(
             "jaccard": jaccard,
             "lift": shared * np.count_nonzero(seen.sizes) / (of_a * of_b),
             "q_value": q,
-            **currency(history, seen, a, b, shared),
+            **currency(history, seen, a, b, max_files),
         }
     )
     table["accepted"] = settings_of(history).accepted(table["file_a"], table["file_b"])
+    table = table.assign(
+        shared_changes=shared_changes,
+        changes_a=changes.activity[a],
+        changes_b=changes.activity[b],
+        recent_changes=table.pop("recent_changes"),
+    )
     table = table.take(np.lexsort((b, a, -jaccard, -shared))).reset_index(drop=True)
     note_cap(history, max_files)
-    if table.empty:
+    note_cap_on_changes(history, max_files)
+    if table.empty and of is not None:
+        unit = history.provenance.unit
+        warn(f"No {unit} reaches {option('min_shared', min_shared)} with {of}.")
+    elif table.empty:
         warn(_why_empty(history, seen, min_shared, max_files))
     return table
 
@@ -176,6 +213,8 @@ def evidence(
     hash, time, author, subject, kind
     files
         How many files the commit edits.
+    change, duplicate_of
+        As in `commits`.
 
     Examples
     --------
@@ -188,9 +227,9 @@ def evidence(
     rows = edits(history, max_files=max_files)
     of_a = rows["commit"][rows["file"] == file_number(history, file_a)]
     of_b = rows["commit"][rows["file"] == file_number(history, file_b)]
-    commits = history.commits.assign(kind=kinds(history)).take(np.intersect1d(of_a, of_b))
+    commits = with_changes(history).assign(kind=kinds(history)).take(np.intersect1d(of_a, of_b))
     commits = commits.sort_values(["time", "commit"], ascending=False, ignore_index=True)
-    table = commits[["hash", "time", "author", "size", "subject", "kind"]]
+    table = commits[["hash", "time", "author", "size", "subject", "kind", "change", "duplicate_of"]]
     table = table.rename(columns={"size": "files"}).astype({"kind": "str"})
     cap = f" of at most {max_files} files ({option('max_files')})" if max_files else ""
     return emptied(table, f"No commit{cap} edits both {file_a} and {file_b}.")

@@ -12,6 +12,7 @@ from cochange.git.repository import decode
 from cochange.history import History, Provenance, Source
 from cochange.mining.assembly import assemble, with_files, with_parents
 from cochange.mining.columns import Commits, from_records
+from cochange.mining.grouping.table import with_grouping
 from cochange.mining.identity.inheritance import Bequest, Ledger, Origin, bequests, fork_origins
 from cochange.mining.identity.lineage import Lineage, trace
 from cochange.mining.identity.mailmap import Mailmap
@@ -59,9 +60,14 @@ def _read(path: Path, mailmap: Mailmap, *, merge_aliases: bool) -> History:
     )
     if any(entry.parents and not entry.merge for entry in entries):  # written with --parents
         history = with_parents(history, parents)
+    elif any(_has_its_branch(parents[position]) for position in merges):
+        note(
+            "The log does not say which commits each merge brings, so those of one pull request "
+            "count as several changes. Write it with --parents."
+        )
     lineage = trace(commits, renames=lambda merge, parent: {})
     inherit = functools.partial(_inheritance, commits, replay.copies)
-    return with_files(history, commits, lineage, replay.standing(), inherit)
+    return with_grouping(with_files(history, commits, lineage, replay.standing(), inherit))
 
 
 def _each_once(entries: list[Entry]) -> list[Entry]:

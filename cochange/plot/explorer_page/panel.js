@@ -52,7 +52,7 @@ function fileList() {
   const withHeat = (file) => row(fileLink(file), number(Math.round(data.heat[file])));
   const rows = firstOf(found, ROWS_AT_FIRST.files, withHeat);
   if (view.search) return [title(`${number(found.length)} found`), ...rows];
-  const about = `Heat counts commits, the recent ones most. ${whatThePageHolds()}`;
+  const about = `Heat counts changes, the recent ones most. ${whatThePageHolds()}`;
   return [title("Hottest files"), paragraph(about), ...rows];
 }
 

@@ -9,8 +9,9 @@ from cochange.reporting.columns import (
     CONFIDENCES,
     LAST_SHARED,
     PAIR,
-    RECENT_SHARED,
+    RECENT_CHANGES,
     SHARED,
+    SHARED_CHANGES,
     file_link,
 )
 from cochange.reporting.notable_pairs import (
@@ -38,11 +39,11 @@ Unknown means that we cannot read one of the two.</p>
 repository itself.</p>
 {% endif %}
 """
-_COLUMNS = [*PAIR, RECENT_SHARED, SHARED, *CONFIDENCES, LAST_SHARED]
+_COLUMNS = [*PAIR, RECENT_CHANGES, SHARED_CHANGES, SHARED, *CONFIDENCES, LAST_SHARED]
 _EXPLAINED_COLUMNS = [
     *PAIR,
-    RECENT_SHARED,
-    SHARED,
+    RECENT_CHANGES,
+    SHARED_CHANGES,
     Column("label", "Label", TEXT),
     Column("through", "Through", PATH),
 ]
@@ -93,7 +94,7 @@ class Hidden(Section[Review]):
             ]
         for pair in named[1:]:
             parts += [" Likewise ", file_link(pair.file_a), " and ", file_link(pair.file_b)]
-            parts.append(f" ({pair.recent_shared:,} commits in the last year).")
+            parts.append(f" ({pair.recent_changes:,} changes in the last year).")
         total = len(live_pairs(self.subject, labelled[labelled["label"] == "hidden"]))
         if total > _MOST_NAMED:
             parts.append(f" {total:,} such pairs are current.")

@@ -14,7 +14,7 @@ from cochange.common.pages.findings import Code, Finding, Part, listed
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import COUNT, PATH, TEXT, Column, Form, Table
 from cochange.common.wording import counted
-from cochange.reporting.columns import ASK, COMMITS, FILE, RECENT_COMMITS, file_link
+from cochange.reporting.columns import ASK, COMMITS, FILE, RECENT_CHANGES, file_link
 from cochange.reporting.subject import Modules, Review
 
 if TYPE_CHECKING:
@@ -37,12 +37,12 @@ _HEAT = Column(
     "heat",
     "Heat",
     Form("{:,.1f}".format),
-    f"its commits without chores, each counting half for every {HEAT_HALF_LIFE_DAYS} days of age.",
+    f"its changes without chores, each counting half for every {HEAT_HALF_LIFE_DAYS} days of age.",
 )
 _COLUMNS = [
     FILE,
     _HEAT,
-    RECENT_COMMITS,
+    RECENT_CHANGES,
     COMMITS,
     Column("lines", "Lines", COUNT),
     Column("score", "Score", COUNT, "all its commits × its lines."),
@@ -94,13 +94,13 @@ class Hotspots(Section[Review]):
 
 
 def _hottest_in_words(file: pd.Series) -> list[Part]:
-    facts = f"{counted(file['recent_commits'], 'commit')} in the last year"
-    facts += f" and {file['commits']:,} in all"
+    facts = f"{counted(file['recent_changes'], 'change')} in the last year"
+    facts += f" and {file['changes']:,} in all"
     if pd.notna(file["lines"]):
         facts += f", on {counted(file['lines'], 'line')}"
     parts: list[Part] = [file_link(file["path"]), f" is the hottest code: {facts}."]
     if file["inherited_commits"]:
-        lead = f" Of all those, {file['inherited_commits']:,} came with code from "
+        lead = f" Of its commits, {file['inherited_commits']:,} came with code from "
         parts += [lead, Code(file["inherited_from"]), "."]
     return parts
 

@@ -21,8 +21,10 @@ _TEMPLATE = """\
 <h2>Method</h2>
 <p>Files are followed through renames along the commit graph. Merges and pure renames count for \
 nothing, and deleted files are hidden. A pair needs {{ min_shared }} shared commits\
-{% if max_files %} of at most {{ max_files }} files{% endif %}, and all its counts come from \
-those same commits. Hotspots and ownership count commits of any size. Ownership is the share of \
+{% if max_files %} of at most {{ max_files }} files{% endif %}. Findings on files, q-values, \
+status, heat and trends count changes: a pull request is one, as large as all its commits \
+together, and a cherry-pick, a backport or a revert is none. Hotspots and ownership count commits \
+of any size. Ownership is the share of \
 commits, split among co-authors, and says nothing about the quality of anyone's work. "The last \
 year" is the 365 days up to the history's last commit, without chores.</p>
 {% if tables.aliases.length %}

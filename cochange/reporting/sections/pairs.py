@@ -12,8 +12,9 @@ from cochange.reporting.columns import (
     LAST_SHARED,
     PAIR,
     Q_VALUE,
-    RECENT_SHARED,
+    RECENT_CHANGES,
     SHARED,
+    SHARED_CHANGES,
     STATUS,
 )
 from cochange.reporting.notable_pairs import Pair, hidden_pairs_to_name, strongest_pairs
@@ -21,10 +22,10 @@ from cochange.reporting.subject import Review
 
 _TEMPLATE = """\
 <h2>Pairs</h2>
-<p>All files that change together, those with the most shared commits in the last year first.</p>
+<p>All files that change together, those with the most shared changes in the last year first.</p>
 {{ show.table(tables.by_recency) }}
 <h3>Pairs that stopped changing together</h3>
-<p>Both files still change, but no longer in the same commits.</p>
+<p>Both files still change, but no longer in the same changes.</p>
 {{ show.table(tables.stopped) }}
 """
 _LIFT = Column(
@@ -33,8 +34,8 @@ _LIFT = Column(
     Form("{:,.1f}".format),
     "how many times as often the two meet as independent files would. Rare files get the highest.",
 )
-_COLUMNS = [*PAIR, RECENT_SHARED, SHARED, *CONFIDENCES, _LIFT, Q_VALUE, STATUS]
-_STOPPED_COLUMNS = [*PAIR, SHARED, LAST_SHARED]
+_COLUMNS = [*PAIR, RECENT_CHANGES, SHARED_CHANGES, SHARED, *CONFIDENCES, _LIFT, Q_VALUE, STATUS]
+_STOPPED_COLUMNS = [*PAIR, SHARED_CHANGES, LAST_SHARED]
 _ADVICE = "When you change one, look at the other. If they always go together, join them."
 _TIMES_AS_LONG = 4  # as the page's other tables
 
@@ -47,7 +48,7 @@ class Pairs(Section[Review]):
     def tables(self) -> list[Table]:
         pairs = self.subject.pairs
         limit = _TIMES_AS_LONG * self.subject.options.top
-        by_recency = pairs.sort_values("recent_shared", ascending=False, kind="stable")
+        by_recency = pairs.sort_values("recent_changes", ascending=False, kind="stable")
         shown = self.subject.shown_pairs
         stopped = shown[(shown["status"] == "stopped") & (shown["q_value"] < ALPHA)]
         return [

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from cochange import plot
+from cochange.analysis.changes import changes_of
 from cochange.analysis.coupling.clusters import cluster_pairs, cluster_summary, folder_agreement
 from cochange.analysis.coupling.modules import hubs, misplaced, structure_matrix
 from cochange.analysis.recency import ages
@@ -53,6 +54,7 @@ _MISPLACED_COLUMNS = [
     Column("with_own", "With its own module", COUNT),
     Column("other_module", "Other module", PATH),
     Column("with_other", "With that one", COUNT),
+    Column("changes_with_other", "In changes", COUNT),
 ]
 _HUB_COLUMNS = [
     FILE,
@@ -65,8 +67,8 @@ _CLOSE_AGREEMENT = 0.7
 _PARTIAL_AGREEMENT = 0.35
 _FEWEST_HUB_PARTNERS = 5
 _MISPLACED_DAYS = 730
-_FEWEST_MISPLACED_COMMITS = 10
-_MISPLACED_FACTOR = 2  # a finding needs this many times the commits with the other module
+_FEWEST_MISPLACED_CHANGES = 10
+_MISPLACED_FACTOR = 2  # a finding needs this many times the changes with the other module
 
 
 class Structure(Section[Review]):
@@ -158,8 +160,8 @@ def _most_misplaced(files: pd.DataFrame, live: pd.DataFrame, modules: Modules) -
     reaches = set(
         zip(partners["path"], component_names(partners["partner"], **modules), strict=True)
     )
-    needed = (_MISPLACED_FACTOR * files["with_own"]).clip(lower=_FEWEST_MISPLACED_COMMITS)
-    for file in files[files["with_other"] >= needed].itertuples():
+    needed = (_MISPLACED_FACTOR * files["changes_with_own"]).clip(lower=_FEWEST_MISPLACED_CHANGES)
+    for file in files[files["changes_with_other"] >= needed].itertuples():
         lies_inside = file.path.startswith(f"{file.other_module}/")
         if (file.path, file.other_module) in reaches and not lies_inside:
             parts: list[Part] = [
@@ -167,7 +169,8 @@ def _most_misplaced(files: pd.DataFrame, live: pd.DataFrame, modules: Modules) -
                 file_link(file.path),
                 " changed with the module ",
                 Code(file.other_module),
-                f" in {counted(file.with_other, 'commit')}, and with its own in {file.with_own:,}.",
+                f" in {counted(file.changes_with_other, 'change')}, ",
+                f"and with its own in {file.changes_with_own:,}.",
             ]
             advice = "See whether it, or the part of it that keeps changing, belongs there."
             return [Finding("Misplaced", parts, rank=60, advice=[advice])]
@@ -175,12 +178,12 @@ def _most_misplaced(files: pd.DataFrame, live: pd.DataFrame, modules: Modules) -
 
 
 def _largest_hub(review: Review, live: pd.DataFrame) -> list[Finding]:
-    """The file with the most partners, if it met them in many commits and not all in a few."""
+    """The file with the most partners, if it met them in many changes and not all in a few."""
     partners = both_ways(live)
-    focused = review.focused_commits
+    focused, leads = review.focused_commits, changes_of(review.history).lead
     for hub in hubs(live, **review.options.modules).itertuples():
         theirs = [focused[path] for path in partners["partner"][partners["path"] == hub.path]]
-        meetings = focused[hub.path] & set().union(*theirs)
+        meetings = {leads[commit] for commit in focused[hub.path] & set().union(*theirs)}
         if min(hub.partners, len(meetings)) >= _FEWEST_HUB_PARTNERS:
             reach = f"{hub.partners:,} other source files in {counted(hub.modules, 'module')}"
             parts: list[Part] = [file_link(hub.path), f" still changes together with {reach}."]

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 _TEMPLATE = """\
 <h2>{% if compare %}Before and after {{ compare }}{% else %}Is it getting worse?{% endif %}</h2>
 {{ show.figure(figures.timeline) }}
-<p>{{ periods }} Chores are left out. The surest changes come first; steady means that the \
+<p>{{ periods }} Chores are left out. The surest trends come first; steady means that the \
 difference could be chance.</p>
 <h3>Files</h3>
 {{ show.table(tables.hotspot_trend) }}
@@ -38,16 +38,16 @@ _CAPTION = (
 )
 _FILE_COLUMNS = [
     FILE,
-    Column("commits_before", "Commits before", COUNT),
-    Column("commits_after", "After", COUNT),
-    Column("share_before", "Share of commits before", FINE_PERCENT),
+    Column("changes_before", "Changes before", COUNT),
+    Column("changes_after", "After", COUNT),
+    Column("share_before", "Share of changes before", FINE_PERCENT),
     Column("share_after", "After", FINE_PERCENT),
     Column("trend", "Trend", TEXT),
 ]
 _PAIR_COLUMNS = [
     *PAIR,
-    Column("shared_before", "Shared before", COUNT),
-    Column("shared_after", "After", COUNT),
+    Column("changes_before", "Shared changes before", COUNT),
+    Column("changes_after", "After", COUNT),
     Column("jaccard_before", "Jaccard before", PERCENT, JACCARD_MEANING),
     Column("jaccard_after", "After", PERCENT),
     Column("trend", "Trend", TEXT),
@@ -55,7 +55,7 @@ _PAIR_COLUMNS = [
 
 _ADVICE = "Unless planned work explains it, look at the commits behind it."
 _LEAST_TAKEN = 0.5
-_FEWEST_EARLIER_COMMITS = 3  # a file with fewer is new, not heating up
+_FEWEST_EARLIER_CHANGES = 3  # a file with fewer is new, not heating up
 
 
 class Trends(Section[Review]):
@@ -101,7 +101,7 @@ class Trends(Section[Review]):
         parts: list[Part] = []
         if crossing.significant:
             shares = (
-                f"{crossing.after:.0%} of code commits cross modules, against {crossing.before:.0%}"
+                f"{crossing.after:.0%} of code changes cross modules, against {crossing.before:.0%}"
             )
             parts.append(f" {shares} before.")
         rising = review.about_code(self.files[self.files["trend"] == "rising"])
@@ -133,16 +133,16 @@ def _small_heirs(history: History) -> pd.Series:
 
 
 def _heating_file(rising: pd.DataFrame) -> list[Part]:
-    established = rising[rising["commits_before"] >= _FEWEST_EARLIER_COMMITS]
+    established = rising[rising["changes_before"] >= _FEWEST_EARLIER_CHANGES]
     if established.empty:
         return []
     file = next(established.itertuples())
-    change = f"in {file.share_after:.1%} of commits, from {file.share_before:.1%}"
+    change = f"in {file.share_after:.1%} of changes, from {file.share_before:.1%}"
     return [" ", file_link(file.path), f" is heating up: {change}."]
 
 
 def _changed_pair(pairs: pd.DataFrame, *, trend: str, verb: str) -> list[Part]:
-    changed = pairs[(pairs["trend"] == trend) & (pairs["shared_before"] > 0)]
+    changed = pairs[(pairs["trend"] == trend) & (pairs["changes_before"] > 0)]
     if changed.empty:
         return []
     pair = next(changed.itertuples())

@@ -43,7 +43,7 @@ def test_a_log_tells_the_same_as_its_repository(told, tmp_path, form):
     from_log, from_git = cc.mine(tmp_path / "log"), cc.mine(told)
     assert commits_by_file(from_log) == commits_by_file(from_git)
     assert cc.hotspots(from_log).equals(cc.hotspots(from_git))
-    assert len(from_log.provenance.notes) == 1
+    assert len([note for note in from_log.notes if "--parents" not in note]) == 1
 
 
 @pytest.mark.parametrize(

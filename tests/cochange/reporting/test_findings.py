@@ -46,7 +46,7 @@ def table(written, name):
 
 def test_the_findings_are_about_today_and_name_who_is_here(written):
     hotspot = told(written, "Hotspot")
-    assert "12 commits in the last year" in hotspot and hotspot.endswith("Ask Nina.")
+    assert "12 changes in the last year" in hotspot and hotspot.endswith("Ask Nina.")
     assert "new/read.py" in told(written, "Hidden") and "io/write.py" in told(written, "Hidden")
     assert told(written, "Knowledge").startswith("Knowledge: Nina made at least three quarters")
     assert "tyre.py" not in " ".join(written.findings)

@@ -38,7 +38,7 @@ def test_matrix_misplaced_files_and_components():
         [["ui/stray", "db/a"]] * 4 + [["ui/stray", "ui/b"]] + [["db/a", "db/b"]] * 5 + [["top"]]
     )
     assert cc.structure_matrix(history).values.tolist() == [[1, 0, 0], [0, 9, 4], [0, 4, 5]]
-    assert cc.misplaced(history).values.tolist() == [["ui/stray", "ui", 5, 1, "db", 4]]
+    assert cc.misplaced(history).values.tolist() == [["ui/stray", "ui", 5, 1, "db", 4, 1, 4]]
     assert cc.pairs(cc.by_component(history)).iloc[0, :5].tolist() == ["db", "ui", 4, 9, 5]
     named = cc.by_component(history, components={"odd": "stray", "rest": ["ui/", "db/"]})
     assert cc.hotspots(named)[["path", "commits", "lines"]].values.tolist() == [

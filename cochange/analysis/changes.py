@@ -1,0 +1,64 @@
+"""The change is the unit of evidence: a pull request is one, and a duplicate is none."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import pandas as pd
+
+from cochange.history import History
+
+
+class Changes(NamedTuple):
+    """For each commit, the change that it is part of."""
+
+    lead: np.ndarray  # its latest commit with a new edit, which stands for it and dates it
+    size: np.ndarray  # the files that it edits, as if it had been squashed
+    is_duplicate: np.ndarray
+
+
+_known: WeakKeyDictionary[History, Changes] = WeakKeyDictionary()
+
+
+def with_changes(history: History) -> pd.DataFrame:
+    """``history.commits`` with the columns ``change`` and ``duplicate_of``."""
+    commits = history.commits
+    grouping = history.grouping.set_index("commit").reindex(commits.index)
+    return commits.assign(
+        change=grouping["change"].fillna(commits["hash"]), duplicate_of=grouping["duplicate_of"]
+    )
+
+
+def changes_of(history: History) -> Changes:
+    """The History's changes, which are worked out only once."""
+    if history not in _known:
+        _known[history] = _changes(history)
+    return _known[history]
+
+
+def _changes(history: History) -> Changes:
+    commits, grouping = history.commits, history.grouping
+    lead, size = np.arange(len(commits)), commits["size"].to_numpy().copy()
+    is_duplicate = np.zeros(len(commits), bool)
+    rows = grouping["commit"].to_numpy()
+    is_duplicate[rows] = grouping["duplicate_of"].notna()
+    is_work = (size > 0) & ~is_duplicate
+    size[rows] = np.maximum(size[rows], grouping["size"])
+    members = grouping.join(commits[["repository", "time"]].assign(is_work=is_work), on="commit")
+    members = members.sort_values(["is_work", "time", "commit"], na_position="first")
+    lead[members["commit"]] = members.groupby(["repository", "change"])["commit"].transform("last")
+    return Changes(lead, size, is_duplicate)
+
+
+def by_change(history: History, rows: pd.DataFrame, *, max_files: int = 0) -> pd.DataFrame:
+    """Of some `edits`, one row for each change and file. ``commit`` is then the change's lead.
+
+    A change of more than ``max_files`` is left out, as it would be if it had been squashed.
+    """
+    changes = changes_of(history)
+    is_counted = ~changes.is_duplicate & (changes.size <= (max_files or np.inf))
+    rows = rows[is_counted[rows["commit"]]]
+    leads, files = changes.lead[rows["commit"]], rows["file"].to_numpy()
+    return rows.assign(commit=leads)[~pd.Index(leads << 32 | files).duplicated()]
