@@ -105,6 +105,12 @@ GROUPING = {  # a commit with no row here is a change by itself
     "size": "int32",  # the files that this change edits, before any selection
     "duplicate_of": "str",  # the hash of the commit that it repeats or undoes; else missing
 }
+DIFFS = {  # what each commit's diff shows; one that is not known has no row
+    "commit": "int32",
+    "kind": "str",  # formatting, comments, release or dependencies if that is all; else change
+    "restyled": "float64",  # the part of it that changes only layout; missing if all is imports
+    "edits_code": "bool",  # beyond layout, comments and numbers
+}
 IMPORTS = {  # which file imports which, stored for use without the contents; otherwise empty
     "path": "str",
     "target": "str",
@@ -134,6 +140,7 @@ TABLES = {
     "surviving": SURVIVING,
     "reviews": REVIEWS,
     "grouping": GROUPING,
+    "diffs": DIFFS,
 }
 ROW_NUMBERS = {"commit": "commits", "parent": "commits", "file": "files"}
 """Each column that holds row numbers, and the table that they are rows of."""
@@ -208,6 +215,7 @@ class History:
     surviving: pd.DataFrame = field(default_factory=lambda: make_table(SURVIVING))
     reviews: pd.DataFrame = field(default_factory=lambda: make_table(REVIEWS))
     grouping: pd.DataFrame = field(default_factory=lambda: make_table(GROUPING))
+    diffs: pd.DataFrame = field(default_factory=lambda: make_table(DIFFS))
     # `replace` drops it, so it never outlives the tables that it describes. It is not saved.
     recipe: Recipe | None = field(default=None, init=False)
 
@@ -416,7 +424,11 @@ def regrouped(
         verdicts = make_table(VERDICTS, verdicts.assign(commit=commit_of[verdicts["commit"]]))
         grouping = _regrouped_changes(history.grouping, commit_of)
         history = replace(
-            history, parents=make_table(PARENTS), verdicts=verdicts, grouping=grouping
+            history,
+            parents=make_table(PARENTS),
+            verdicts=verdicts,
+            grouping=grouping,
+            diffs=make_table(DIFFS),
         )
     if file_of is not None:
         rows = rows.assign(file=file_of[rows["file"]])

@@ -5,13 +5,12 @@ from __future__ import annotations
 import pandas as pd
 
 from cochange.analysis.changes import with_changes
-from cochange.classify.kinds import DIFFS_READ, judge_commits, kinds_with_reasons
+from cochange.classify.kinds import kinds_with_reasons
 from cochange.classify.roles import roles_with_reasons
 from cochange.common.errors import CochangeError
 from cochange.common.notes import note
 from cochange.common.public import public
 from cochange.common.schemas import make_table
-from cochange.common.wording import option
 from cochange.history import TIME, History, HistorySource, as_history
 
 FILES = {"path": "str", "role": "str", "reason": "str", "file": "int32"}
@@ -94,17 +93,10 @@ def authors(history: HistorySource) -> pd.DataFrame:
     return history.aliases[history.aliases["author"].isin(people)].reset_index(drop=True)
 
 
-def _note_unread_diffs(history: History, all_diffs: bool) -> None:
-    if not any(source.location for source in history.provenance.sources):
-        note(
-            "No diffs are at hand, so a commit that changes only layout or comments is known only "
-            "by its subject."
-        )
-    elif not all_diffs and len(history.commits) > DIFFS_READ:
-        note(
-            f"The diffs of the newest {DIFFS_READ} commits were read. Older commits go by their "
-            f"subjects and files ({option('all_diffs', True)} reads them too)."
-        )
+def _note_unread_diffs(history: History) -> None:
+    at_hand = any(source.location for source in history.provenance.sources)
+    if not (at_hand or len(history.diffs) or len(history.verdicts)):
+        note("No diffs are at hand, so commits are judged by their subjects and files alone.")
 
 
 @public
@@ -116,14 +108,14 @@ def commits(history: HistorySource, *, all_diffs: bool = False) -> pd.DataFrame:
     history
         A source, or a History from `mine` or `configure`, which corrects kinds.
     all_diffs
-        Read every commit's diff, and not only those of the newest 300 as the other analyses do.
+        Has no effect: every commit's diff is read.
 
     Returns
     -------
     hash, time, author, subject, reason
     kind
-        change, fix or merge; or a chore: release, dependencies, formatting, comments, move,
-        housekeeping or automated.
+        change, fix, performance or merge; or a chore: release, dependencies, formatting, comments,
+        move, housekeeping or automated.
     chore
         Whether the kind is a chore. Chores add no heat, and make nobody active or an expert.
     commit
@@ -141,6 +133,5 @@ def commits(history: HistorySource, *, all_diffs: bool = False) -> pd.DataFrame:
     ['it has several parents']
     """
     history = as_history(history)
-    judged = judge_commits(history, None) if all_diffs else kinds_with_reasons(history)
-    _note_unread_diffs(history, all_diffs)
-    return make_table(COMMITS, with_changes(history).join(judged)[::-1])
+    _note_unread_diffs(history)
+    return make_table(COMMITS, with_changes(history).join(kinds_with_reasons(history))[::-1])

@@ -12,22 +12,23 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 
-from cochange.classify.diffs import REAL, kinds_by_diff
-from cochange.classify.messages import kind_of_message as kind_of_message
-from cochange.classify.messages import kinds_of_messages, says
+from cochange.classify.messages import kinds_of_messages, purposes_of_messages, says
 from cochange.classify.roles import roles_with_reasons
 from cochange.classify.settings import CHORES, settings_of
 from cochange.history import History
-
-DIFFS_READ = 300
-"""Diffs are slow to read, so only those of this many of the newest commits are."""
 
 _CODING_AGENT = r"(?i)copilot|claude|cursor|devin|codex|jules"
 _SAYS_MOVE = (
     r"(?i)(?:^|: )(?:\w+ )?(?:mov(?:e|ing)|renam(?:e|ing)|relocate|reorgani[sz]e|restructure)"
 )
 _SAYS_UPGRADE = r"(?i)\b(?:deps|bump\w*|upgrad\w+|updat\w+|vendor)\b"
-_SAYS_TYPOS = r"(?i)\b(?:typos|spelling)\b"
+_MANIFEST = (  # where dependencies are named
+    r"(?i)(?:^|/)(?:package\.json|go\.mod|(?:cargo|pyproject|[\w.]*versions)\.toml|pom\.xml|deps"
+    r"|setup\.(?:py|cfg)|tox\.ini|gemfile|pipfile|dockerfile[^/]*|composer\.json|mix\.exs"
+    r"|cmakelists\.txt|\.pre-commit-config\.yaml|(?:environment|pubspec|pnpm-\w+)[^/]*\.ya?ml"
+    r"|\.github/.*|(?:requirements|constraints).*|[^/]*requirements[^/]*"
+    r"|[^/]*\.(?:gradle|gradle\.kts|properties|gemspec|csproj|props|sbt|cmake|bzl|bazel|nix))$"
+)
 _SAYS_RELEASE = r"(?i)\b(?:version|release)\b"
 _CALLED_A_CHORE = r"(?i)^chore\b"
 _SHOWN_BY_DIFF = {
@@ -69,6 +70,7 @@ class _Changes:
         self._commit = changes["commit"].to_numpy()
         self._file = changes["file"].to_numpy()
         self._roles = roles_with_reasons(history)["role"]
+        self._paths = history.files["path"]
         self._commits = len(history.commits)
         self.total = np.bincount(self._commit, minlength=self._commits)
         self.renames = self._count(changes["status"] == "R")
@@ -83,24 +85,36 @@ class _Changes:
     def of_role(self, *roles: str) -> np.ndarray:
         return self._count(self._roles.isin(roles).to_numpy()[self._file])
 
+    def only_name_dependencies(self) -> np.ndarray:
+        is_own_work = self._roles.isin(("code", "test", "example", "other")).to_numpy()
+        return self._count((is_own_work & ~says(self._paths, _MANIFEST))[self._file]) == 0
+
     def only(self, *roles: str) -> np.ndarray:
         return self.whole & (self.of_role(*roles) == self.total)
 
 
-def _read_diffs(history: History, wanted: np.ndarray, most: int | None) -> np.ndarray:
-    """The kind that each wanted commit's diff shows, or "" where it was not read."""
-    commits = history.commits
-    shown = np.full(len(commits), "", object)
-    for source in history.provenance.sources:
-        if not (source.location and Path(source.location).is_dir()):
-            continue
-        own = np.flatnonzero(commits["repository"] == source.name)
-        newest = own[-most:] if most else own
-        chosen = newest[wanted[newest]]
-        hashes = commits["hash"].take(chosen).tolist()
-        kind_of = kinds_by_diff(source, hashes) if hashes else {}
-        shown[chosen] = [kind_of.get(commit, "") for commit in hashes]
-    return shown
+def _diffs_by_commit(history: History) -> pd.DataFrame:
+    """``history.diffs`` with a row for every commit. Without lines, the diffs are read now."""
+    diffs, commits = history.diffs, history.commits
+    if not history.provenance.has_lines:
+        from cochange.mining.local import diffs_of
+
+        sources = history.provenance.sources
+        read = [diffs_of(one) for one in sources if one.location and Path(one.location).is_dir()]
+        if read:
+            diffs = commits[["commit", "hash"]].merge(pd.concat(read).drop_duplicates("hash"))
+    return diffs.set_index("commit").reindex(range(len(commits)))
+
+
+def _borne_out(diffs: pd.DataFrame, changes: _Changes) -> dict[str, pd.Series]:
+    """For each chore that a subject can announce: the commits whose diffs allow for it."""
+    spares_code = diffs["edits_code"].eq(False)
+    return {
+        "release": spares_code,
+        "dependencies": diffs["kind"].ne("change") | changes.only_name_dependencies(),
+        "formatting": diffs["kind"].ne("change") | ~diffs["restyled"].lt(0.5),
+        "housekeeping": spares_code,
+    }
 
 
 def _by_files(verdicts: _Verdicts, commits: pd.DataFrame, changes: _Changes) -> None:
@@ -121,31 +135,32 @@ def _by_files(verdicts: _Verdicts, commits: pd.DataFrame, changes: _Changes) -> 
     )
 
 
-def _by_content(verdicts: _Verdicts, history: History, most_diffs: int | None) -> None:
-    commits = history.commits
-    changes = _Changes(history)
-    said = kinds_of_messages(commits["subject"])
-    for kind in ("release", "dependencies", "formatting", "housekeeping"):
-        verdicts.give(kind, "its subject says so", said == kind)
+def _by_content(verdicts: _Verdicts, history: History) -> None:
+    commits, subjects = history.commits, history.commits["subject"]
+    changes, diffs = _Changes(history), _diffs_by_commit(history)
+    said = kinds_of_messages(subjects)
+    is_unread = diffs["kind"].isna()
+    for kind, allowed in _borne_out(diffs, changes).items():
+        verdicts.give(kind, "its subject says so", (said == kind) & (allowed | is_unread))
     _by_files(verdicts, commits, changes)
-    only_modifies = (changes.total > 0) & (changes.modifications == changes.total)
-    shown = _read_diffs(history, verdicts.open & only_modifies, most_diffs)
     # A build file spells its own version like those of its dependencies, so the subject decides.
-    subjects = commits["subject"]
     upgrades = says(subjects, _SAYS_UPGRADE) & ~says(subjects, _SAYS_RELEASE)
-    shown[(shown == "release") & upgrades] = "dependencies"
+    shown = diffs["kind"].mask(diffs["kind"].eq("release") & upgrades, "dependencies")
+    is_mixed = (shown == "formatting") & (diffs["restyled"] < 1)
+    verdicts.give("formatting", "its diff changes little but layout", is_mixed)
     for kind, reason in _SHOWN_BY_DIFF.items():
         verdicts.give(kind, reason, shown == kind)
-    # A sweep for typos corrects a few strings too, so its diff does not contradict it.
-    credible = (shown != REAL) | says(subjects, _SAYS_TYPOS)
-    verdicts.give("comments", "its subject says so", (said == "comments") & credible)
+    is_prose = diffs["edits_code"].ne(True)
+    verdicts.give("comments", "its subject says so", (said == "comments") & is_prose)
     by_program = commits["bot"] & ~says(commits["author"], _CODING_AGENT)
     verdicts.give("automated", "a bot made it", by_program)
-    verdicts.give("fix", "its subject says so", said == "fix")
+    purposes = purposes_of_messages(subjects)
+    for kind in ("performance", "fix"):
+        verdicts.give(kind, "its subject says so", (purposes == kind) & (said == ""))
 
 
-def judge_commits(history: History, most_diffs: int | None = DIFFS_READ) -> pd.DataFrame:
-    """kind, reason and chore for each row of ``history.commits``. None reads every diff."""
+def judge_commits(history: History) -> pd.DataFrame:
+    """kind, reason and chore for each row of ``history.commits``."""
     commits = history.commits
     verdicts = _Verdicts(len(commits))
     for verdict, matched in reversed(list(settings_of(history).kind_overrides(commits))):
@@ -159,7 +174,7 @@ def judge_commits(history: History, most_diffs: int | None = DIFFS_READ) -> pd.D
     else:
         # A role or a bot that was set after the verdicts were stored can still make a chore.
         verdicts.restore(stored[stored["kind"].isin(CHORES) | stored["bot"]])
-        _by_content(verdicts, history, most_diffs)
+        _by_content(verdicts, history)
         verdicts.restore(stored)
     verdicts.give("change", "no other kind fits", verdicts.open)
     table = pd.DataFrame({"kind": verdicts.kind, "reason": verdicts.reason}, dtype=object)

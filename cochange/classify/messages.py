@@ -74,10 +74,20 @@ _PATTERNS = {
         _START + rf"{_FIX}(?:typos|spelling|misspellings)(?: and (?:grammar|typos))?"
         rf"(?: (?:issues|errors|mistakes))?{_END}",
     ],
-    "fix": [
-        r"\b(?:fix(?:e[sd]|ing)?|bug(?:fix)?|hotfix|regression|crash(?:es)?|segfault)\b",
-    ],
 }
+# What a conventional prefix, or one of NumPy's, says that a commit is for.
+_PREFIXES = {
+    "performance": "perf|performance",
+    "fix": "fix|bug|bugfix|hotfix",
+    "": "docs?|tests?|tst|ci|build|bld|chore|style|sty|refactor|feat|feature",
+}
+_SAYS_FASTER = (
+    r"\b(?:speed(?:s|ing)?[ -]?ups?|faster|slowdowns?|slowness|quadratic|optimi[sz]e[sd]?"
+    r"|(?:improve|better|fix|increase|boost)\w* (?:\S+ ){0,3}performance"
+    r"|perf(?:ormance)? (?:improvement|regression|fix|issue|optimi[sz]ation)\w*"
+    r"|reduce\w* (?:\S+ ){0,2}(?:overhead|latency|allocations?|memory (?:use|usage|footprint)))\b"
+)
+_SAYS_FIX = r"\b(?:fix(?:e[sd]|ing)?|bug(?:fix)?|hotfix|regression|crash(?:es)?|segfault)\b"
 _BY_KIND = {kind: "|".join(patterns) for kind, patterns in _PATTERNS.items()}
 _LONGEST = 200
 
@@ -90,13 +100,18 @@ def says(subjects: pd.Series, pattern: str) -> np.ndarray:
     return pc.match_substring_regex(texts, pattern).fill_null(False).to_numpy(zero_copy_only=False)
 
 
-def kind_of_message(subject: str) -> str | None:
-    """The kind that a subject announces, if any."""
-    return kinds_of_messages(pd.Series([subject], dtype="str"))[0] or None
+def _first_said(subjects: pd.Series, patterns: list[tuple[str, str]]) -> np.ndarray:
+    plain = subjects.str.slice(0, _LONGEST).str.lower()
+    found = [says(plain, pattern) for _, pattern in patterns]
+    return np.select(found, [kind for kind, _ in patterns], "").astype(object)
 
 
 def kinds_of_messages(subjects: pd.Series) -> np.ndarray:
-    """The kind that each subject announces, or ""."""
-    plain = subjects.str.slice(0, _LONGEST).str.lower()
-    found = [says(plain, pattern) for pattern in _BY_KIND.values()]
-    return np.select(found, list(_BY_KIND), "").astype(object)
+    """The chore that each subject announces, or ""."""
+    return _first_said(subjects, list(_BY_KIND.items()))
+
+
+def purposes_of_messages(subjects: pd.Series) -> np.ndarray:
+    """``performance``, ``fix`` or "" for each subject. A prefix outranks a keyword."""
+    prefixes = [(kind, rf"^(?:{words})(?:\([^)]*\))?!?:") for kind, words in _PREFIXES.items()]
+    return _first_said(subjects, [*prefixes, ("performance", _SAYS_FASTER), ("fix", _SAYS_FIX)])

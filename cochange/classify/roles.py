@@ -13,8 +13,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 
-from cochange.classify.paths import Verdict, role_by_path
 from cochange.classify.settings import settings_of
+from cochange.code.paths import Verdict, role_by_path
 from cochange.common.notes import note
 from cochange.history import History
 

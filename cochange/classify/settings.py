@@ -17,7 +17,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from cochange.classify.paths import Verdict
+from cochange.code.paths import Verdict
 from cochange.common.errors import CochangeError
 from cochange.common.patterns import Searcher, expression, matches
 from cochange.history import History, Source
@@ -29,7 +29,7 @@ ROLES = (
     *("lock file", "generated", "vendored", "changelog", "translation", "binary"),
 )
 CHORES = ("release", "dependencies", "formatting", "comments", "move", "housekeeping", "automated")
-KINDS = ("change", "fix", "merge", *CHORES)
+KINDS = ("change", "fix", "performance", "merge", *CHORES)
 _HASH = re.compile(r"[0-9a-f]{7,64}")
 
 

@@ -33,6 +33,6 @@ def commits(
     Parameters
     ----------
     all_diffs
-        Read every commit's diff, and not only those of the newest 300.
+        Has no effect: every commit's diff is read.
     """
     output.show(cc.commits(scope.load(sources), all_diffs=all_diffs).drop(columns="commit"))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -32,6 +33,8 @@ from cochange.mining.results import recall, remember, result_key
 from cochange.mining.subfolder import in_subfolder
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from cochange.history import History, Source
     from cochange.mining.columns import Commits
     from cochange.mining.identity.inheritance import Bequest
@@ -83,13 +86,41 @@ def line_history(source: Source) -> LineHistory:
             return LineHistory.from_bytes(kept)
         if not source.cached and (source.location, key) in _uncached_lines:
             return _uncached_lines[source.location, key]
-        from cochange.mining.parsing.commits import parse
-
         reader = CommitReader(objects, store, lines=True)
-        with collected():  # mining has said the same
-            commits, patches = parse(reader.commits(repository.shallow), objects, lines=True)
+        commits, patches = _with_patches(repository, objects, reader)
         settings = read_named(objects, list_tree(objects), SETTINGS)
         return _trace_lines(repository, objects, store, reader, commits, patches, settings)
+
+
+def diffs_of(source: Source) -> pd.DataFrame:
+    """``History.diffs`` with each commit's hash, for a source that was mined without lines."""
+    import pandas as pd
+
+    from cochange.mining.diffs import diffs_table
+
+    repository = Repository(source.name, Path(source.location), "", source.revision)
+    store = store_of(source.location, cache=source.cached)
+    with borrow(repository) as objects, without_collection():
+        key = result_key(repository, objects, "diffs")
+        if kept := recall(store, key, objects):
+            return pd.read_feather(io.BytesIO(kept))
+        commits, patches = _with_patches(
+            repository, objects, CommitReader(objects, store, lines=True)
+        )
+        table = diffs_table(commits, patches, objects, store)
+        table["hash"] = pd.array(commits.hashes, dtype="str").take(table.pop("commit"))
+        table.to_feather(buffer := io.BytesIO())
+        remember(store, key, objects, buffer.getvalue)
+        return table
+
+
+def _with_patches(
+    repository: Repository, objects: Objects, reader: CommitReader
+) -> tuple[Commits, Patches]:
+    from cochange.mining.parsing.commits import parse
+
+    with collected():  # mining has said the same
+        return parse(reader.commits(repository.shallow), objects, lines=True)
 
 
 @contextmanager
@@ -118,6 +149,7 @@ def _read(repository: Repository, objects: Objects, store: Store, options: Optio
         from cochange.mining.parsing.commits import parse, renames_in
 
         if options.lines:
+            from cochange.mining.diffs import diffs_table
             from cochange.mining.lines.surviving import surviving_table
             from cochange.mining.lines.tracing import load_loops
 
@@ -144,6 +176,8 @@ def _read(repository: Repository, objects: Objects, store: Store, options: Optio
     ):
         history = _commits_and_people(repository, commits, settings, options)
         lineage = trace(commits, renames)
+        if options.lines:
+            history = replace(history, diffs=diffs_table(commits, patches, objects, store))
     lines, standing = following.result(), measuring.result()
     inherit = None if lines is None else partial(_inheritance, commits, lines, objects)
     history = with_files(history, commits, lineage, standing, inherit)

@@ -36,7 +36,7 @@ _FLAGS_BY_TOPIC = {
     "paths": ("--no-renames",),
 }
 _TOPICS_THAT_READ_BLOBS = ("names", "patches")
-_TOKENS_VERSION = 1  # raise it when the same patch would give other tokens
+_TOKENS_VERSION = 2  # raise it when the same patch would give other tokens
 _UNREADABLE = re.compile(rb"unable to read ([0-9a-f]{40,64})")
 
 

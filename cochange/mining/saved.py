@@ -36,7 +36,16 @@ FORMAT = "cochange-history"
 VERSION = 4
 # What a file may lack, since it is older than these. Such a table is then empty, and such a column
 # has this value. To add one, name it here and in `cochange.history.TABLES`.
-_LATER_TABLES = {"parents", "inherited", "imports", "verdicts", "surviving", "reviews", "grouping"}
+_LATER_TABLES = {
+    "parents",
+    "inherited",
+    "imports",
+    "verdicts",
+    "surviving",
+    "reviews",
+    "grouping",
+    "diffs",
+}
 _LATER_COLUMNS: dict[str, dict[str, object]] = {"inherited": {"taken": 1.0}}
 _MANIFEST = "manifest.json"
 _LOCAL: dict = {"location": "", "cached": False, "mined_with": ()}  # true of this run only

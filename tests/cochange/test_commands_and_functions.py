@@ -26,7 +26,7 @@ ROUND = [
     (["a.py", "c.py"], GRACE, "WIP"),
     (["d.py", "lib/e.py"], SHIPPER, "Ship"),
     (["c.py", "d.py"], GRACE, "Fix a crash"),
-    (["b.py", "d.py"], ADA, "Bump x from 1.0 to 1.1"),
+    (["setup.py", "package.json"], ADA, "Bump x from 1.0 to 1.1"),
 ]
 UNTIL = {"until": "20 days"}
 

@@ -17,9 +17,9 @@ import pandas as pd
 
 from cochange.analysis.people.experts import experts
 from cochange.analysis.prediction.suggest import COLUMNS, forgotten
-from cochange.classify.edits import is_cosmetic
 from cochange.classify.kinds import is_chore
 from cochange.classify.settings import settings_of
+from cochange.code.edits import is_cosmetic
 from cochange.common.arguments import described, require_probability
 from cochange.common.defaults import MAX_FILES
 from cochange.common.errors import CochangeError, require_at_least

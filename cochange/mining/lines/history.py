@@ -48,6 +48,7 @@ class LineHistory:
     removed: np.ndarray  # lines
     neighbours: np.ndarray  # by hunk: the lines before and after it, or NO_LINE
     tokens: np.ndarray  # by line; see `tokens`
+    is_restyled: np.ndarray  # by line: whether its hunk seems to change only layout
     earlier: np.ndarray  # by line: the one that it continues, or NO_LINE
     links: np.ndarray  # by line: how it does; see `links`
     moves_along: np.ndarray  # by line: whether it moved in one run with the line before it
@@ -75,11 +76,23 @@ class LineHistory:
         return version_after(int(row), hunks, self.row_bases)
 
     def origins(self, lines: np.ndarray, ignored: np.ndarray | None = None) -> np.ndarray:
-        """For each line, the earliest one that it is the same as, a move of or a copy of.
+        """For each line, the earliest one that it is the same as, or a move, copy or restyling of.
 
         What a commit rewrote is looked through too, if ``ignored`` is true for that commit.
         """
-        return self._followed(lines, COPIED, ignored)
+        found = self._followed(lines, COPIED, ignored)
+        places = np.arange(len(found))
+        while len(places := places[self.is_restyled[found[places]]]):
+            current = found[places]
+            # A line in the place of none, such as a blank one, goes with a neighbour.
+            hunks = self.first_lines.searchsorted(current, side="right") - 1
+            before, after = self.neighbours[hunks].T
+            neighbour = np.where(before == NO_LINE, after, before)
+            earlier = np.where(self.links[current] == NEW, neighbour, self.earlier[current])
+            goes_on = (earlier != NO_LINE) & (self.links[current] != UNSURE)
+            places = places[goes_on]
+            found[places] = self._followed(earlier[goes_on], COPIED, ignored)
+        return found
 
     def blamed(self, lines: np.ndarray, ignored: np.ndarray | None = None) -> np.ndarray:
         """`origins` as git blame has them, for lines that follow each other in a file.

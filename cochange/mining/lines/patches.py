@@ -8,14 +8,20 @@ from typing import NamedTuple
 import numpy as np
 
 from cochange.mining.lines.tokens import (
+    CODE,
+    DEPTH_SHIFT,
     FILE,
     HALF,
     HUNK,
     LINE,
     LOW_HALF,
+    NO_PERCENT,
+    PERCENT_SHIFT,
+    RESTYLED,
     TAG_SHIFT,
     TOKEN,
     TOKEN_BYTES,
+    WORDING_SHIFT,
 )
 
 
@@ -25,12 +31,16 @@ class Patches(NamedTuple):
     answers: np.ndarray  # by patch: which answer holds it
     entries: np.ndarray  # its place among that answer's raw entries
     is_binary: np.ndarray
+    depths: np.ndarray  # see `tokens`
+    only_numbers: np.ndarray
+    percents: np.ndarray
     first_hunks: np.ndarray
     end_hunks: np.ndarray
     starts: np.ndarray  # by hunk: the old lines before it
     removals: np.ndarray  # how many it removes
     first_lines: np.ndarray  # by hunk, and then the end
     lines: np.ndarray  # tokens
+    is_restyled: np.ndarray  # by line
 
     def counts(self) -> tuple[np.ndarray, np.ndarray]:
         """By patch: the lines added, and the lines deleted."""
@@ -45,7 +55,9 @@ def read_tokens(answers: Sequence[bytes]) -> Patches:
     answer_ends = np.cumsum([len(answer) // TOKEN_BYTES for answer in answers], dtype="int64")
     tags = (tokens >> TAG_SHIFT).astype("int8")
     files, hunks = np.flatnonzero(tags == FILE), np.flatnonzero(tags == HUNK)
-    lines = tokens[tags == LINE]
+    is_line = (tags == LINE) | (tags == RESTYLED)
+    lines = tokens[is_line]
+    lines &= 2**TAG_SHIFT - 1
     lines_before = hunks - np.arange(len(hunks)) - files.searchsorted(hunks)
 
     owners = answer_ends.searchsorted(files, side="right")
@@ -55,16 +67,21 @@ def read_tokens(answers: Sequence[bytes]) -> Patches:
     is_binary = np.zeros(np.count_nonzero(is_own) + 1, bool)
     is_binary[(np.cumsum(is_own) - 1)[tokens[files] & 1 == 1]] = True
     bounds = np.append(hunks.searchsorted(files[is_own]), [len(hunks), len(hunks)])
+    own = tokens[files[is_own]]
     return Patches(
         answers=owners[is_own],
         entries=entries[is_own],
         is_binary=is_binary,
+        depths=np.append(own >> DEPTH_SHIFT & CODE, CODE).astype("int8"),
+        only_numbers=np.append(own >> WORDING_SHIFT & 1 == 0, False),
+        percents=np.append(own >> PERCENT_SHIFT & NO_PERCENT, NO_PERCENT).astype("int8"),
         first_hunks=bounds[:-1],
         end_hunks=bounds[1:],
         starts=tokens[hunks] >> HALF & LOW_HALF,
         removals=tokens[hunks] & LOW_HALF,
         first_lines=np.append(lines_before, len(lines)),
         lines=lines,
+        is_restyled=tags[is_line] == RESTYLED,
     )
 
 

@@ -11,16 +11,30 @@ from itertools import pairwise
 import numpy as np
 
 from cochange.common.compiling import compiled, loop
+from cochange.mining.lines.likeness import (
+    IS_IN_WORD,
+    depth_of,
+    is_import,
+    is_renumbered,
+    is_restyled,
+)
 from cochange.mining.lines.tokens import (
     CHECKSUM,
+    DEPTH_SHIFT,
     FILE,
     HALF,
     HUNK,
+    LINE,
+    LOW_HALF,
     MOST_WEIGHT,
+    NO_PERCENT,
+    PERCENT_SHIFT,
+    RESTYLED,
     TAG_SHIFT,
     TOKEN,
     WEIGHT_SHIFT,
     WORD_BITS,
+    WORDING_SHIFT,
     WORDS_SHIFT,
     join_answer,
 )
@@ -31,7 +45,8 @@ _DIFF, _INDEX, _BINARY, _RENAMED, _RETYPED = b"diBRT"  # by their first letters
 _BLOBS_IN_ENTRY = len(":100644 100644 ")
 _BLOBS_IN_INDEX = len("index ")
 _IS_INK = np.array([byte not in b" \t\r" for byte in range(256)], "int64")
-_IS_IN_WORD = np.array([bytes([byte]).isalnum() for byte in range(256)], "int64")
+_IS_IN_WORD = IS_IN_WORD.astype("int64")
+_DEPTH, _WORDING, _CHANGED, _RESTYLED = range(4)  # the places in a tally
 _MIX = 0x2545F4914F6CDD1D
 
 
@@ -116,6 +131,29 @@ def _line_token(text: np.ndarray, start: int, end: int) -> int:
 
 
 @loop
+def _judge_hunk(
+    text: np.ndarray, start: int, end: int, tokens: np.ndarray, imports: int, tally: np.ndarray
+) -> None:
+    """Add what follows one ``@@`` line to its patch's tally, and tag its lines if restyled."""
+    removed = added = 0
+    for token in tokens:
+        removed += token & LOW_HALF if token >> TAG_SHIFT == HUNK else 0
+        added += token >> TAG_SHIFT == LINE
+    tally[_CHANGED] += removed + added - imports
+    only_layout = is_restyled(text, start, end, removed != added)
+    if only_layout:
+        tally[_RESTYLED] += removed + added - imports
+    if only_layout and not imports:
+        for place in range(len(tokens)):
+            if tokens[place] >> TAG_SHIFT == LINE:
+                tokens[place] |= RESTYLED << TAG_SHIFT
+    else:
+        if not (tally[_WORDING] or is_renumbered(text, start, end)):
+            tally[_WORDING] = 1
+        tally[_DEPTH] = depth_of(text, start, end, tally[_DEPTH])
+
+
+@loop
 def _scan_patches(
     text: np.ndarray, at: int, end: int, entries: list[int], hash_size: int, tokens: np.ndarray
 ) -> int:
@@ -123,22 +161,35 @@ def _scan_patches(
     count = next_entry = old_line = 0
     hunk = -1  # the token of the run of changes that is open
     in_header = True
-    while at < end:
-        sign, line_end = text[at], _after(text, at, end, _NEWLINE)
+    file = first_token = body = imports = np.int64(0)  # of the open patch, and its last @@ line
+    tally = np.zeros(4, np.int64)
+    while at <= end:
+        sign = text[at] if at < end else _DIFF
+        line_end = _after(text, at, end, _NEWLINE) if at < end else end + 1
+        if not in_header and (sign == _DIFF or sign == _AT):  # noqa: SIM109
+            _judge_hunk(text, body, at, tokens[first_token:count], imports, tally)
         if sign == _DIFF:
+            if not in_header:
+                changed = tally[_CHANGED]
+                percent = 100 * tally[_RESTYLED] // changed if changed else NO_PERCENT
+                tokens[file] |= tally[_DEPTH] << DEPTH_SHIFT | percent << PERCENT_SHIFT
+                tokens[file] |= tally[_WORDING] << WORDING_SHIFT
+                tally[_DEPTH] = tally[_WORDING] = tally[_CHANGED] = tally[_RESTYLED] = 0
             in_header = True
         elif sign == _AT:
             in_header, hunk, old_line = False, -1, _lines_before(text, at)
+            first_token, body, imports = count, line_end, 0
         elif in_header:
             if sign == _INDEX:
                 entry = _entry_of(text, at + _BLOBS_IN_INDEX, entries, next_entry, hash_size)
                 tokens[count] = FILE << TAG_SHIFT | entry << 1
-                count, next_entry = count + 1, entry + 1
+                file, count, next_entry = count, count + 1, entry + 1
             elif sign == _BINARY and count:
                 tokens[count - 1] |= 1
         elif sign == _SPACE:
             hunk, old_line = -1, old_line + 1
         elif sign == _PLUS or sign == _MINUS:  # noqa: SIM109
+            imports += is_import(text, at + 1)
             if hunk < 0:
                 tokens[count] = HUNK << TAG_SHIFT | old_line << HALF
                 hunk, count = count, count + 1

@@ -48,7 +48,8 @@ def surviving_table(history: History, source: Source, lines: LineHistory) -> pd.
         return pd.Series(times, keys)
 
     blamed = counts(lines.blamed(standing, lines.is_ignored))
-    written = counts(lines.origins(standing, lines.is_ignored))
+    formatting = history.diffs["commit"][history.diffs["kind"] == "formatting"]
+    written = counts(lines.origins(standing, lines.is_ignored | np.isin(rows[:-1], formatting)))
     table = pd.DataFrame({"lines": blamed, "written": written}).fillna(0)
     keys = table.index.to_numpy("int64")
     return make_table(SURVIVING, table.assign(commit=keys >> 32, file=keys & 0xFFFFFFFF))

@@ -67,7 +67,7 @@ def trace_lines(
     has_no_hunk = patches.first_hunks[chosen] == patches.end_hunks[chosen]
     sides[starts_anew & has_no_hunk & ~patches.is_binary[chosen], 0] = NONE  # it is empty
 
-    tokens, hunks = _hunks(patches, chosen, starts_anew, descent)
+    tokens, is_restyled, hunks = _hunks(patches, chosen, starts_anew, descent)
     del patches
     paths = np.flatnonzero(tree != NONE)
     paths = paths[~is_lost[tree[paths]]]
@@ -83,6 +83,7 @@ def trace_lines(
         **hunks._asdict(),
         **around._asdict(),
         tokens=tokens,
+        is_restyled=is_restyled,
         earlier=lines.earlier,
         links=lines.links,
         moves_along=lines.moves_along,
@@ -103,17 +104,18 @@ def load_loops(reader: CommitReader) -> None:
 
 def _hunks(
     patches: Patches, chosen: np.ndarray, starts_anew: np.ndarray, descent: Descent
-) -> tuple[np.ndarray, Hunks]:
-    """The tokens and hunks of each row's chosen patch, with white space looked through."""
+) -> tuple[np.ndarray, np.ndarray, Hunks]:
+    """The tokens, restyled lines and hunks of each row's chosen patch, without white space."""
     numbers, first_hunks = spans(patches.first_hunks[chosen], patches.end_hunks[chosen])
     lines, first_lines = spans(patches.first_lines[numbers], patches.first_lines[numbers + 1])
     tokens = np.concatenate([[0], patches.lines[lines]])  # the first is for NO_LINE
+    is_restyled = np.concatenate([[False], patches.is_restyled[lines]])
     removals = patches.removals[numbers]
     removals[first_hunks[:-1][starts_anew & (np.diff(first_hunks) > 0)]] = LOW_HALF
     plain = Hunks(first_hunks, patches.starts[numbers], np.zeros_like(first_lines), first_lines + 1)
     fit_hunks(plain, removals, descent.sides[:, 0].copy())
     lines, *hunks = without_spacing(tokens, plain, descent)
-    return tokens[lines], Hunks(*hunks)
+    return tokens[lines], is_restyled[lines], Hunks(*hunks)
 
 
 def _rows(commits: Commits) -> Rows:

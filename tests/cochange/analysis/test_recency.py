@@ -17,7 +17,7 @@ def handed_over():
 def test_heat_halves_each_270_days_and_takes_nothing_from_chores(repo):
     repo.commit("a.py")
     repo.commit("a.py", days=270)
-    repo.commit("a.py", days=270, message="Run black")
+    repo.commit(files={"a.py": (repo.path / "a.py").read_text() + "\n"}, days=270)
     row = cc.hotspots(cc.mine(repo)).iloc[0]
     assert (row.commits, row.recent_commits, row.heat) == (3, 1, pytest.approx(0.25 + 0.5))
 

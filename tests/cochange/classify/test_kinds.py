@@ -1,8 +1,9 @@
+import pandas as pd
 import pytest
 
 import cochange as cc
-from cochange.classify.edits import is_cosmetic
-from cochange.classify.kinds import kind_of_message
+from cochange.classify.messages import kinds_of_messages, purposes_of_messages
+from cochange.code.edits import is_cosmetic
 from cochange.mining.identity.people import is_bot
 
 GRACE = "Grace Hopper <grace@example.org>"
@@ -27,11 +28,19 @@ GRACE = "Grace Hopper <grace@example.org>"
         ("Fix typo in comment", "comments"),
         ("Add comments to the blog", None),
         ("chore: update sponsors [ci skip]", "housekeeping"),
+        ("docs: fix anchor link in the guide", None),
+        ("ci(windows): fix setting the token", None),
+        ("fix: speed up the fan", "fix"),
+        ("perf(io)!: fix the buffer's size", "performance"),
+        ("net: fix a performance regression", "performance"),
+        ("Speed up the parser", "performance"),
+        ("Add a performance counter", None),
         ("Add a prefix option", None),
     ],
 )
 def test_a_subject_announces_a_kind(subject, kind):
-    assert kind_of_message(subject) == kind
+    subjects = pd.Series([subject], dtype="str")
+    assert (kinds_of_messages(subjects)[0] or purposes_of_messages(subjects)[0] or None) == kind
 
 
 @pytest.mark.parametrize(
@@ -40,6 +49,8 @@ def test_a_subject_announces_a_kind(subject, kind):
         ("a.py", "f(a,'b')\n", 'f(\n    a,\n    "b",\n)\n', "formatting"),
         ("a.py", "if a:\n  b()\n  c()\n", "if a:\n    b()\n    c()\n", "formatting"),
         ("a.py", "if a:\n    b()\n    c()\n", "if a:\n    b()\nc()\n", None),
+        ("a.py", "x = a + u'b' 'c'\n", 'x = (\n    a\n    + "bc"\n)\n', "formatting"),
+        ("a.py", "x = a * b + c\n", "x = a * (b + c)\n", None),
         ("a.py", "x = (a)\n", "x = (a,)\n", None),
         ("a.py", "x = 'a b'\n", "x = 'a  b'\n", None),
         ("a.py", "x = 1\n", "x = 1  # one\n", "comments"),
@@ -79,6 +90,66 @@ def test_diffs_and_files_give_kinds_that_no_subject_announces(repo):
     assert table["reason"].iloc[-2] == "its diff changes only layout"
 
 
+def newest_kind(source):
+    return cc.commits(source)["kind"].iloc[0]
+
+
+@pytest.mark.parametrize(
+    ("subject", "path", "old", "new", "kind"),
+    [
+        ("Bump timeout from 5 to 10", "a.py", "wait = 5", "wait = 10", "change"),
+        ("Bump timeout from 5 to 10", "server.yml", "wait: 5", "wait: 10", "change"),
+        ("Bump pad from 5 to 10", "package.json", '"pad": "5"', '"pad": "10"', "dependencies"),
+        ("Run black", "a.py", "f(a)", "f(b)", "change"),
+        ("Run isort", "a.py", "import b\nimport a", "import a\nimport b", "formatting"),
+        ("Release 1.3.0", "a.py", "V = (1, 2, 0)", "V = (1, 3, 0)", "release"),
+        ("Release 1.3.0", "a.py", "assert a", "assert b", "change"),
+        ("Fix typos", "a.py", "assert a", "assert b", "change"),
+        ("Update copyright", "a.c", "f(a);", "f(b);", "change"),
+        ("Fix a crash", "a.c", "f(a,b);", "f(a,\n  b);", "formatting"),
+        ("Tidy", "a.py", "if a:\n  b()\n  c()", "if a:\n  b()\nc()", "change"),
+        ("Tidy", "a.c", 'f("a b");', 'f("ab");', "change"),
+        ("Tidy", "a.c", "/* One\n   way */\nf();", "/* Two\n   ways */\nf();", "comments"),
+    ],
+)
+def test_the_diff_outranks_the_subject(repo, subject, path, old, new, kind):
+    repo.commit(files={path: old + "\n"})
+    repo.commit(files={path: new + "\n"}, message=subject)
+    assert newest_kind(repo) == kind
+
+
+@pytest.mark.parametrize(("files", "also_mends"), [(2, False), (12, True)])
+def test_a_formatter_writes_nothing(repo, tmp_path, files, also_mends):
+    def modules(template):
+        texts = [[template % (file, line) for line in range(9)] for file in range(files)]
+        return {f"m{file}.py": "".join(lines) for file, lines in enumerate(texts)}
+
+    repo.commit(files=modules("f(%d, 'word%d')\n"))
+    formatted = modules('f(\n    %d,\n    "word%d",\n)\n\n') | {"ruff.toml": "fix = true\n"}
+    formatted["m0.py"] += "mended()\n" * also_mends
+    repo.commit(files=formatted, author=GRACE, message="Switch the project's tools")
+    history = cc.mine(repo)
+    cc.save(history, tmp_path / "plain")
+    cc.save(cc.anonymize(history), tmp_path / "anonymized")
+    for source in (
+        history,
+        cc.mine(repo, lines=False),
+        *map(tmp_path.joinpath, ["plain", "anonymized"]),
+    ):
+        assert cc.commits(source)["kind"].tolist() == ["formatting", "change"]
+    written = history.surviving.groupby("commit")["written"].sum()
+    assert written[0] >= 45 * files - 5 * also_mends
+
+
+def test_restyled_lines_keep_their_writer_beside_a_real_edit(repo):
+    middle = "".join(f"step{number}()\n" for number in range(4))
+    repo.commit(files={"a.py": f"f('one', two)\n{middle}g(a)\n"})
+    repo.commit(files={"a.py": f'f(\n  "one",\n  two,\n)\n{middle}g(b)\n'})
+    history = cc.mine(repo)
+    assert newest_kind(history) == "change"
+    assert history.surviving[["lines", "written"]].values.tolist() == [[4, 8], [5, 1]]
+
+
 def test_a_selection_of_files_turns_no_commit_into_a_chore(repo):
     repo.commit("a.py", "yarn.lock")
     assert cc.commits(cc.select(cc.mine(repo), include="*.lock"))["kind"].tolist() == ["change"]
@@ -88,7 +159,8 @@ def test_chores_make_nobody_active(repo):
     repo.commit("a.py", author=GRACE)
     repo.commit("a.py", days=500)
     repo.commit("BACKERS.md", author=GRACE, message="chore: update sponsors")
-    repo.commit("a.py", author="Alan Turing <alan@example.org>", message="Run black")
+    repo.commit(files={"b.py": "x=1\n"})
+    repo.commit(files={"b.py": "x = 1\n"}, author="Alan Turing <alan@example.org>")
     active = cc.owners(cc.mine(repo)).groupby("author")["active"].all().to_dict()
     assert active == {"Ada Lovelace": True, "Alan Turing": False, "Grace Hopper": False}
 

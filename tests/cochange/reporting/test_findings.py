@@ -54,7 +54,7 @@ def test_the_findings_are_about_today_and_name_who_is_here(written):
 
 def test_chores_make_no_finding_and_are_listed_with_what_else_is_left_out(written):
     assert "version.py" not in " ".join(written.findings)
-    assert table(written, "chores")["kind"].tolist() == ["release"] * 15
+    assert table(written, "chores")["kind"].tolist() == ["release"] * 14  # the first adds code
     assert table(written, "files").set_index("path").at["vendor/lib.py", "role"] == "vendored"
 
 

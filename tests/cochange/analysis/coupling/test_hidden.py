@@ -202,7 +202,9 @@ def test_only_pairs_worth_acting_on_are_called_hidden(repo):
         * 12,
         days=10,
     )
-    history = cc.configure(cc.mine(repo), accept=[("known_a.py", "known_b.py")])
+    history = cc.configure(
+        cc.mine(repo), accept=[("known_a.py", "known_b.py")], kinds={"release": "^Release"}
+    )
     assert cc.hidden(history)[["file_a", "label"]].values.tolist() == [
         ["a.py", "hidden"],
         ["known_a.py", "accepted"],

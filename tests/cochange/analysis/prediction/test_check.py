@@ -9,7 +9,7 @@ from places import ROOT
 from repos import Repo, text
 
 import cochange as cc
-from cochange.classify.edits import is_cosmetic
+from cochange.code.edits import is_cosmetic
 from cochange.common.notes import collected
 from cochange.git.pending import pending_changes
 

@@ -1,14 +1,14 @@
 """Whether an edit is cosmetic: it changes only layout, comments or version numbers.
 
-Both versions of a file are reduced, and then compared. `is_cosmetic` does that to the whole texts,
-which is sure but slow. `may_be_cosmetic` looks at the changed lines alone, and rules most edits out
-at once.
+Both versions of a file are reduced, and then compared.
 """
 
 from __future__ import annotations
 
+import ast
 import posixpath
 import re
+import warnings
 from typing import NamedTuple
 
 _DOUBLE = rb'"(?:[^"\\\n]++|\\.)*+"'
@@ -23,7 +23,7 @@ _DOCSTRING = rb"(?:(?<=:\n)|\A)(?:\s*+#[^\n]*+)*+\s*+[ru]?(?:" + _TRIPLE + rb")"
 
 
 def _syntax(comment: bytes, string: bytes) -> re.Pattern[bytes]:
-    return re.compile(rb"(?P<string>%s)|%s" % (string, comment), re.DOTALL)
+    return re.compile(rb"(%s)|(%s)" % (string, comment), re.DOTALL)
 
 
 _C_COMMENT = _SLASHES + b"|" + _BLOCK
@@ -54,10 +54,10 @@ _VERSION = re.compile(
 _NAMES_OUR_VERSION = re.compile(  # as in `version = "1.2"`, `<version>1.2` or `VERSION 1.2`
     rb"""(?i)(?<![a-z_.-])_*(?:version|release)_*(?:["']?\s*[:=]?\s*["']?|>|: str = ")v?\d"""
 )
+_PINNED = re.compile(rb"[\^~v=@\"']\d+\.\d+\.\d+(?![.\d])")
+_DEFINITION = re.compile(rb"\n\n(?=def |class |@)")
 _LAYOUT = b" \t\r\n\f'\",;\\"
 _ALL_BRACKETS_ROUND = bytes.maketrans(b"[{]}", b"(())")
-_COMMENT_MARK = re.compile(rb"^\s*(?:\*|--).*|(?://|#|/\*).*")
-_LOOKS_LIKE_CODE = re.compile(rb"[;{}]\s*$|\w\(|\s[-+|]?=\s|^\s*(?:import|from \S+ import|use) ")
 
 
 def _indentation(code: bytes) -> list[int]:
@@ -93,17 +93,18 @@ class _Parts(NamedTuple):
 
 
 def _parts(text: bytes, suffix: str) -> _Parts:
-    strings, comments = [], []
-
-    def take_out(match: re.Match[bytes]) -> bytes:
-        if match["string"] is None:
-            comments.append(match[0])
-            return b" "
-        strings.append(match[0][1:-1] if suffix in _EITHER_QUOTE else match[0])
-        return b"\0"
-
-    code = _SYNTAX_OF[suffix].sub(take_out, text.replace(b"\r\n", b"\n"))
-    return _Parts(code, strings, b"".join(comments).translate(None, _LAYOUT))
+    syntax = _SYNTAX_OF[suffix]
+    pieces = syntax.split(text.replace(b"\r\n", b"\n"))
+    code, strings, comments = (
+        pieces[place :: syntax.groups + 1] for place in (0, 1, syntax.groups)
+    )
+    marks = [b"\0" if string else b" " for string in strings]
+    inside = slice(1, -1) if suffix in _EITHER_QUOTE else slice(None)
+    return _Parts(
+        b"".join(map(bytes.__add__, code, [*marks, b""])),
+        [string[inside] for string in strings if string],
+        b"".join(filter(None, comments)).translate(None, _LAYOUT),
+    )
 
 
 def _without_layout(code: bytes, suffix: str) -> bytes:
@@ -113,47 +114,74 @@ def _without_layout(code: bytes, suffix: str) -> bytes:
     return b"".join(code.split())
 
 
-def version_change(removed: list[bytes], added: list[bytes]) -> str | None:
-    """``release`` or ``dependencies`` if the lines differ in version numbers and nothing else."""
-    if not added or len(removed) != len(added):
+def _version_change(old: bytes, new: bytes) -> str | None:
+    old_lines, new_lines = old.splitlines(), new.splitlines()
+    if len(old_lines) != len(new_lines):
         return None
-    for old, new in zip(removed, added, strict=True):
-        if old == new or _VERSION.sub(b"", old) != _VERSION.sub(b"", new):
-            return None
-    if any(_NAMES_OUR_VERSION.search(line) for line in added):
-        return "release"
-    has_three_parts = all(re.search(rb"[\^~v=@\"']\d+\.\d+\.\d+(?![.\d])", line) for line in added)
-    return "dependencies" if has_three_parts else None
+    changed = [pair for pair in zip(old_lines, new_lines, strict=True) if pair[0] != pair[1]]
+    if not changed or any(_VERSION.sub(b"", was) != _VERSION.sub(b"", now) for was, now in changed):
+        return None
+    ours = [_NAMES_OUR_VERSION.search(now) for _, now in changed]
+    if not all(own or _PINNED.search(now) for own, (_, now) in zip(ours, changed, strict=True)):
+        return None
+    return "release" if any(ours) else "dependencies"
+
+
+def _letters(parts: _Parts) -> bytes:
+    return (parts.code + b"".join(parts.strings)).translate(None, _LAYOUT + b"()\0uU")
+
+
+def _same_python(old: bytes, new: bytes) -> bool:
+    """Whether Python reads both alike, as it does after brackets are added or strings joined."""
+
+    def meaning(text: bytes) -> str:
+        tree = ast.parse(text)
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Constant):
+                node.kind = None
+            elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+                node.value.value = ""  # a docstring
+        return ast.dump(tree)
+
+    # Parsing is slow, so the definitions that stay as they are get skipped.
+    before, after = _DEFINITION.split(old), _DEFINITION.split(new)
+    pairs = zip(before, after, strict=True) if len(before) == len(after) else [(old, new)]
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            return all(was == now or meaning(was) == meaning(now) for was, now in pairs)
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            return False
+
+
+def _same_code(before: _Parts, after: _Parts, suffix: str) -> bool:
+    return (
+        before.strings == after.strings
+        and _without_layout(before.code, suffix) == _without_layout(after.code, suffix)
+        and (suffix not in _INDENTED or _same_nesting(before.code, after.code))
+    )
+
+
+def has_syntax(path: str) -> bool:
+    """Whether the file's comments and strings can be told from its code."""
+    return posixpath.splitext(path)[1].lower() in _SYNTAX_OF
+
+
+def cosmetic_kind(path: str, old: bytes, new: bytes) -> str | None:
+    """formatting, comments, release or dependencies if that is all that changed, and else None."""
+    if kind := _version_change(old, new):
+        return kind
+    if not has_syntax(path):  # only white space at the ends of lines is sure to mean nothing
+        return "formatting" if _filled_lines(old) == _filled_lines(new) else None
+    suffix = posixpath.splitext(path)[1].lower()
+    before, after = _parts(old, suffix), _parts(new, suffix)
+    if _same_code(before, after, suffix) or (
+        suffix == ".py" and _letters(before) == _letters(after) and _same_python(old, new)
+    ):
+        return "formatting" if before.comments == after.comments else "comments"
+    return None
 
 
 def is_cosmetic(path: str, old: bytes, new: bytes) -> str | None:
-    """``formatting``, ``comments`` or ``release`` if that is all that changed, and else None."""
-    old_lines, new_lines = old.splitlines(), new.splitlines()
-    if len(old_lines) == len(new_lines):
-        changed = [pair for pair in zip(old_lines, new_lines, strict=True) if pair[0] != pair[1]]
-        if changed and all(version_change([was], [now]) == "release" for was, now in changed):
-            return "release"
-    suffix = posixpath.splitext(path)[1].lower()
-    if suffix not in _SYNTAX_OF:  # only white space at the ends of lines is sure to mean nothing
-        return "formatting" if _filled_lines(old) == _filled_lines(new) else None
-    before, after = _parts(old, suffix), _parts(new, suffix)
-    if before.strings != after.strings:
-        return None
-    if _without_layout(before.code, suffix) != _without_layout(after.code, suffix):
-        return None
-    if suffix in _INDENTED and not _same_nesting(before.code, after.code):
-        return None
-    return "formatting" if before.comments == after.comments else "comments"
-
-
-def may_be_cosmetic(path: str, removed: list[bytes], added: list[bytes]) -> bool:
-    """Whether the changed lines leave it open. If not, `is_cosmetic` need not be asked."""
-    if b"".join(removed).translate(None, _LAYOUT) == b"".join(added).translate(None, _LAYOUT):
-        return True
-    if posixpath.splitext(path)[1].lower() not in _SYNTAX_OF:
-        return False
-    old, new = ([_COMMENT_MARK.sub(b"", line) for line in lines] for lines in (removed, added))
-    if b"".join(old).translate(None, _LAYOUT) == b"".join(new).translate(None, _LAYOUT):
-        return True
-    # What is left may be prose inside a docstring or a block comment.
-    return not any(_LOOKS_LIKE_CODE.search(line) for line in set(old) ^ set(new))
+    """The same, but a new version of a dependency is a real edit."""
+    kind = cosmetic_kind(path, old, new)
+    return None if kind == "dependencies" else kind

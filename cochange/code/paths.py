@@ -143,3 +143,8 @@ def role_by_path(path: str, denied: str = "") -> Verdict:
     if suffix := _IS_CODE.search(path):
         return Verdict("code", f"its name has {suffix[0]}")
     return Verdict("other", "no rule knows it: build files, settings and data")
+
+
+def is_code(path: str) -> bool:
+    """Whether the path ends in a programming language's suffix, whatever its role."""
+    return bool(_IS_CODE.search(path))
