@@ -27,13 +27,13 @@ _NUMBER_IN_TRAILER = (
 )
 _MERGED_BRANCH = (
     r"(?i)^(?:Merge pull request #\d+ (?:in \S+ )?from|Merged? (?:in|(?:remote(?:-tracking)? )?"
-    r"branch(?:es)?)|Merged?|Sync with) ['\"]?(?P<it>[^'\"\s]+)"
+    r"branch(?:es)?)|(?:(?:Automated )?Merged?|Sync)(?: with)?) ['\"]?(?P<it>[^'\"\s]+)"
 )
 _MAIN = r"(?i)(?:^|[/:])(?P<it>main|master|trunk|default)$"
 _LASTING = (
     r"(?i)^(?:[\w.-]+[/:])?(?P<it>dev|devel|develop|development|next|seen|pu|staging|production|"
-    r"upstream|origin|tags?|(?:maint|maintenance|stable|releases?|rel|support|lts)(?:[-_/]?v?\d.*)?|"
-    r"v?\d+\.[\dx][\w.-]*|(?:git|https?)://.*)$"
+    r"upstream|origin|heads|tags?|(?:maint|maintenance|stable|releases?|rel|support|lts)(?:[-_/]?v?\d.*)?|"
+    r"v?\d+\.[\dx][\w.-]*|(?:git|ssh|https?)://.*)$"
 )
 
 

@@ -61,6 +61,7 @@ def test_a_merged_topic_is_one_change(subject):
         "Merge pull request #7 from project/develop",
         "Merge tag 'v1.2'",
         "Sync with 2.3.1",
+        "Automated merge with https://example.org/project-0.8",
     ],
 )
 def test_a_lasting_branch_is_no_change(subject):
