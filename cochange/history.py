@@ -59,7 +59,7 @@ FILES = {  # a row for each file through all its renames, by path; dead files ca
     # "generated" or "vendored" if its header or .gitattributes says so; "not generated", "not
     # vendored" or both if .gitattributes denies it; else "".
     "marked": "str",
-    "complexity": "Int32",  # cyclomatic, at the revision; missing unless the rows are functions
+    "complexity": "Int32",  # one more than its branches at the revision; missing if unknown
 }
 CREDITS = {  # who a commit counts for; bots, merges and ignored commits have no rows
     "commit": "int32",

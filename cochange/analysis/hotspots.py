@@ -97,7 +97,7 @@ def hotspots(
     score
         commits × lines. Missing if the size is unknown.
     complexity
-        Only in a History of functions: cyclomatic complexity at the revision.
+        One more than its branches at the revision. Missing if its language is unknown.
     inherited_commits, inherited_from
         How many of ``commits`` are inherited, and from which paths.
     recent_commits
@@ -139,8 +139,7 @@ def hotspots(
     table["score"] = table["commits"] * table["lines"]
 
     unit = history.provenance.unit
-    columns = [name for name in _COLUMNS if name != "complexity" or unit == "function"]
-    table = table[columns].sort_values(
+    table = table[_COLUMNS].sort_values(
         [by, "commits", "path"], ascending=[False, False, True], ignore_index=True
     )
     note_cap(history, max_files)

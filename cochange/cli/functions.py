@@ -24,7 +24,7 @@ def functions(
     scope: Scope = WHOLE,
     output: Output = STDOUT,
 ) -> None:
-    """Pairs and hotspots (with complexity and owner) of the functions in some files or folders.
+    """Pairs and hotspots (the hottest today first) of the functions in some files or folders.
 
     Parameters
     ----------
@@ -35,11 +35,11 @@ def functions(
     history = cc.mine_functions(scope.load([source]), paths, cache=not scope.no_cache)
     is_for_a_reader = output.output is None and output.format in (None, "table", "markdown")
     if show == "hotspots":
-        output.show(cc.hotspots(history))
+        output.show(cc.hotspots(history, by="heat"))
     elif show == "owners":
         output.show(cc.owners(history))
     else:
         if show is None and is_for_a_reader:
-            output.show(cc.hotspots(history))
+            output.show(cc.hotspots(history, by="heat"))
             print()
         output.show(cc.pairs(history, min_shared=min_shared, max_files=max_files))

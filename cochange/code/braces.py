@@ -41,6 +41,10 @@ _INITIALISERS = re.compile(r"@[\w ]*:(?!:)")
 _OLD_STYLE = re.compile(r"\b(\w+)\s*\([\w\s,]+\)(?=\s*\w)")  # f(a, b) int a, b; {
 _STATEMENT = re.compile(r"\breturn\b|\)\s*;")
 _AFTER_A_VALUE = re.compile(r"\s*[;,(){]|[ \t]*[\w*]")
+_MACRO_ARGUMENT = r'(?:[\w:]+|"[^"\n]*")'
+_DEFINING_MACRO = re.compile(  # TEST(suite, name)
+    rf"\s*([A-Z][A-Z0-9_]+)\s*\(\s*(?!void\b)({_MACRO_ARGUMENT}(?:\s*,\s*{_MACRO_ARGUMENT})*)\s*\)"
+)
 _NOT_A_NAME = re.compile(r"noexcept|throw|decltype|requires|alignas|__\w+__|__declspec")
 
 
@@ -67,7 +71,7 @@ def measured(name: str, lines: range, body: str) -> Span:
 
 def brace_functions(text: str) -> Found:
     """The functions, named with their namespaces and classes; and whether the braces match."""
-    text = only_code(text)
+    written, text = text.split("\n"), only_code(text)
     functions: dict[tuple[str, int], Span] = {}  # several branches of an #if may close one
     is_whole = True
     stack: list[_Brace] = []
@@ -100,7 +104,8 @@ def brace_functions(text: str) -> Found:
             closed = stack.pop()
             if closed.opens == "function":
                 scopes = [brace.name for brace in stack if brace.name]
-                name, lines = "::".join([*scopes, closed.name]), range(closed.line, line + 1)
+                own_name = _with_arguments(closed.name, written[closed.line - 1 : closed.line + 2])
+                name, lines = "::".join([*scopes, own_name]), range(closed.line, line + 1)
                 functions[name, closed.body] = measured(name, lines, text[closed.body : end])
             elif closed.opens == "value":
                 if not _is_missed_function(text, closed.body, end):
@@ -108,6 +113,14 @@ def brace_functions(text: str) -> Found:
                 is_whole = False
         if not directive and (not stack or stack[-1].opens == "scope"):
             heading_start = end
+
+
+def _with_arguments(name: str, first_lines: list[str]) -> str:
+    """A macro defines many functions, which only its arguments tell apart."""
+    macro = _DEFINING_MACRO.match("\n".join(first_lines))
+    if not macro or macro[1] != name:
+        return name
+    return f"{name}({', '.join(re.findall(_MACRO_ARGUMENT, macro[2]))})"
 
 
 def _old_style_heading(before: str) -> str:

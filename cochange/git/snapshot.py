@@ -1,27 +1,17 @@
-"""The files at the revision: their sizes, what they say about themselves, and their contents."""
+"""The files at the revision: their paths and their contents."""
 
 from __future__ import annotations
 
-import re
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, NamedTuple
+from typing import IO, TYPE_CHECKING
 
-from cochange.common.errors import CochangeError
 from cochange.common.public import public
-from cochange.git.cache import Store
 from cochange.git.diffs import KIND_BY_MODE
-from cochange.git.repository import (
-    Objects,
-    Repository,
-    borrow,
-    decode,
-    finish_git,
-    start_git,
-)
+from cochange.git.repository import Objects, Repository, borrow, decode, start_git
 
 if TYPE_CHECKING:
     from cochange.history import History, HistorySource, Source
@@ -31,26 +21,7 @@ MAX_SOURCE_BYTES = 4 * 2**20
 
 _CAT_BLOBS = ("--no-replace-objects", "cat-file", "--batch", "--buffer")
 
-_GENERATED = re.compile(
-    rb"(?im)^\W*(?:@generated\b|(?:code |this (?:\w+ )?(?:file|code) (?:is|was|has been) (?:an? )?)"
-    rb"(?:auto(?:matically)?[- ]?|machine[- ])?generated\b"
-    rb"|auto(?:matically)?[- ]?generated (?:by|from|file|code|with)\b"
-    rb"|.{0,80}\bgenerated\b.{0,120}\bdo not (?:edit|modify)"
-    rb"|do not (?:edit|modify)\b.{0,80}generated\b)"
-)
-_HEADER_LINES = 12
-_HEADER_BYTES = 2000
-_BINARY_TEST_BYTES = 8000  # git calls a file binary if these hold a NUL
-
 Listing = dict[bytes, tuple[str, bytes]]  # path → (kind, blob)
-
-
-class Standing(NamedTuple):
-    """A file at the revision."""
-
-    kind: str = "text"
-    lines: int | None = None
-    marked: str = ""
 
 
 def list_tree(objects: Objects) -> Listing:
@@ -64,27 +35,19 @@ def list_tree(objects: Objects) -> Listing:
 
 
 @contextmanager
-def printing_blobs(
-    objects: Objects, blobs: Iterable[bytes], *, pipe_bytes: int = -1
-) -> Iterator[subprocess.Popen[bytes]]:
-    """A git that prints each of these blobs once, into a pipe of this size or the system's own."""
+def _printing(objects: Objects, blobs: Iterable[bytes]) -> Iterator[subprocess.Popen[bytes]]:
+    """A git that prints each of these blobs once."""
     with tempfile.TemporaryFile() as asked:
         asked.write(b"".join(blob + b"\n" for blob in dict.fromkeys(blobs)))
         asked.seek(0)
-        with start_git(
-            _CAT_BLOBS,
-            env=objects.env,
-            stdin=asked,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            pipesize=pipe_bytes,
-        ) as git:
+        streams = {"stdin": asked, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+        with start_git(_CAT_BLOBS, env=objects.env, **streams) as git:
             yield git
 
 
 def read_blobs(objects: Objects, blobs: Iterable[bytes]) -> Iterator[tuple[bytes, bytes, int]]:
     """(blob, its first `MAX_SOURCE_BYTES`, its lines) for each blob that the repository holds."""
-    with printing_blobs(objects, blobs) as git:
+    with _printing(objects, blobs) as git:
         assert git.stdout is not None
         while header := git.stdout.readline().split():
             if header[-1] == b"missing":
@@ -117,75 +80,6 @@ def read_named(objects: Objects, tree: Listing, paths: Iterable[bytes]) -> dict[
     contents = {blob: head for blob, head, _ in read_blobs(objects, blobs.values())}
     objects.missing |= set(blobs.values()) - contents.keys()
     return {path: contents[blob] for path, blob in blobs.items() if blob in contents}
-
-
-def _measure(head: bytes, lines: int) -> bytes:
-    """What the cache keeps of a blob: ``binary``, or its lines, a space and its mark."""
-    if b"\0" in head[:_BINARY_TEST_BYTES]:
-        return b"binary"
-    header = b"\n".join(head[:_HEADER_BYTES].split(b"\n", _HEADER_LINES)[:_HEADER_LINES])
-    is_generated = b"generated" in header.lower() and _GENERATED.search(header)
-    return b"%d %s" % (lines, b"generated" if is_generated else b"")
-
-
-def _measures(objects: Objects, tree: Listing, store: Store) -> dict[bytes, bytes]:
-    """Blob → `_measure`, for at least each readable file of the tree."""
-    known = store.answers("sizes")
-    wanted = [blob for kind, blob in tree.values() if kind == "text" and blob not in known]
-    if wanted:
-        fresh = {blob: _measure(head, lines) for blob, head, lines in read_blobs(objects, wanted)}
-        store.add("sizes", fresh)
-        known |= fresh
-        objects.missing |= set(wanted) - fresh.keys()
-    return known
-
-
-def standings(
-    objects: Objects, tree: Listing, store: Store, *, lines: bool
-) -> dict[bytes, Standing]:
-    """Each file's kind, size and mark. An unreadable blob is added to ``objects.missing``."""
-    measures = _measures(objects, tree, store) if lines else {}
-    marks = _linguist_marks(objects, tree)
-    result = {}
-    for path, (kind, blob) in tree.items():
-        measure = measures.get(blob, b"") if kind == "text" else b""
-        size, _, own_mark = measure.decode().partition(" ")
-        result[path] = Standing(
-            kind="binary" if size == "binary" else kind,
-            lines=int(size) if size.isdigit() else None,
-            marked=_mark(marks.get(path, []), own_mark),
-        )
-    return result
-
-
-def _mark(attributes: list[str], own_mark: str) -> str:
-    """What .gitattributes affirms; else what the header says, unless denied; else the denials."""
-    for mark in ("generated", "vendored"):
-        if mark in attributes:
-            return mark
-    if own_mark and f"not {own_mark}" not in attributes:
-        return own_mark
-    return ", ".join(attributes)
-
-
-def _linguist_marks(objects: Objects, tree: Listing) -> dict[bytes, list[str]]:
-    """What the revision's .gitattributes say of each file: "generated", "not vendored" …"""
-    listings = [path for path in tree if path.rpartition(b"/")[2] == b".gitattributes"]
-    if not any(b"linguist-" in text for text in read_named(objects, tree, listings).values()):
-        return {}
-    env = objects.env | {"GIT_INDEX_FILE": str(objects.folder / "attributes-index")}
-    check = ["check-attr", "--cached", "--stdin", "-z", "linguist-generated", "linguist-vendored"]
-    try:
-        finish_git(["read-tree", objects.revision], env=env)
-        fields = finish_git(check, env=env, input=b"\0".join(tree)).split(b"\0")
-    except CochangeError:  # the tree holds a path that no index can
-        return {}
-    marks: dict[bytes, list[str]] = {}
-    for path, name, value in zip(fields[0::3], fields[1::3], fields[2::3], strict=False):
-        mark = name.decode().removeprefix("linguist-")
-        if value != b"unspecified":
-            marks.setdefault(path, []).append(mark if value in (b"set", b"true") else f"not {mark}")
-    return marks
 
 
 def objects_of(source: Source) -> AbstractContextManager[Objects]:

@@ -15,7 +15,6 @@ from cochange.common.notes import note
 from cochange.common.schemas import make_table
 from cochange.common.wording import counted
 from cochange.git.repository import decode
-from cochange.git.snapshot import Standing
 from cochange.history import (
     ALIASES,
     CHANGES,
@@ -33,6 +32,7 @@ from cochange.mining.identity.inheritance import Bequest
 from cochange.mining.identity.lineage import Lineage
 from cochange.mining.identity.mailmap import Mailmap
 from cochange.mining.identity.people import CO_AUTHOR_MARK, co_authors, identify, is_bot
+from cochange.mining.standing import Standing
 
 Identity = tuple[str, str]  # a name and an address, as a commit spells them
 
@@ -77,7 +77,7 @@ def _files_table(
         "kind": [fact.kind for fact in facts],
         "lines": _numbers([fact.lines for fact in facts]),
         "marked": [fact.marked for fact in facts],
-        "complexity": None,
+        "complexity": _numbers([fact.complexity for fact in facts]),
     }
     return make_table(FILES, files), rows
 

@@ -18,7 +18,7 @@ from cochange.common.textfiles import mixed_text, to_text
 from cochange.common.wording import counted
 from cochange.git.cache import Store, store_of
 from cochange.git.repository import Objects, Repository, borrow
-from cochange.git.snapshot import Standing, list_tree, read_named, standings
+from cochange.git.snapshot import list_tree, read_named
 from cochange.mining.checked_in import (
     MAILMAP,
     OWN_SETTINGS,
@@ -30,6 +30,7 @@ from cochange.mining.identity.mailmap import Mailmap
 from cochange.mining.keeping import with_own_notes
 from cochange.mining.plumbing import CommitReader
 from cochange.mining.results import recall, remember, result_key
+from cochange.mining.standing import Standing, standings
 from cochange.mining.subfolder import in_subfolder
 
 if TYPE_CHECKING:

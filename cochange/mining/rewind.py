@@ -21,9 +21,10 @@ from cochange.common.wording import counted
 from cochange.git.cache import store_of
 from cochange.git.graph import ancestors_in, graph_of
 from cochange.git.repository import Repository
-from cochange.git.snapshot import list_tree, objects_of, standings, tree_of
+from cochange.git.snapshot import list_tree, objects_of, tree_of
 from cochange.history import FILES, IMPORTS, SURVIVING, History, Source, subset
 from cochange.mining.local import Options, mine_repository
+from cochange.mining.standing import Standing, standings
 from cochange.mining.subfolder import NothingThere
 
 
@@ -155,6 +156,7 @@ def _files_then(history: History, kept: np.ndarray) -> pd.DataFrame:
     was_deleted = files.index.isin(last.index[last["status"] == "D"])
     files = files.assign(
         path=_paths_then(files, earlier, later),
+        complexity=files["complexity"].mask(files.index.isin(later["file"][later["edited"]])),
         lines=_lines_then(history, kept),
         alive=files["alive"].mask(files.index.isin(upcoming.index), ~was_deleted),
     )
@@ -172,7 +174,7 @@ def _with_files(history: History, kept: np.ndarray, files: pd.DataFrame) -> Hist
     """The kept commits, with these rows of ``files`` put in order."""
     history = subset(history, commits=kept, files=history.files.index.isin(files.index))
     files = files.sort_index().reset_index(drop=True)
-    files = files.assign(lines=files["lines"].where(files["alive"]))
+    files.loc[~files["alive"], ["lines", "complexity"]] = pd.NA
     files = files.sort_values(["path", "alive"], ascending=[True, False], kind="stable")
     new_numbers = np.argsort(files.index.to_numpy()).astype("int32")
 
@@ -211,7 +213,7 @@ def _replayed(history: History, kept: np.ndarray) -> History:
 def _with_trees(history: History, sources: list[Source]) -> History:
     """Rewind to these revisions, asking git for their commits and their files' sizes."""
     reached: list[str] = []
-    sizes: dict[str, int | None] = {}
+    standing_at: dict[str, Standing] = {}
     for source in sources:
         if not source.revision:
             continue
@@ -221,14 +223,16 @@ def _with_trees(history: History, sources: list[Source]) -> History:
             lines = history.provenance.has_lines
             standing = standings(objects, list_tree(objects), store, lines=lines)
             for path, (in_git, _, _) in tree_of(source, objects).items():
-                sizes[path] = standing[in_git].lines
+                standing_at[path] = standing[in_git]
     kept = history.commits["hash"].isin(reached).to_numpy()
     files = _files_then(history, kept)
     # A later merge can remove a file without a change of its own, so git's word comes first.
-    in_tree = files["path"].isin(sizes)
+    in_tree = files["path"].isin(standing_at)
     is_unclaimed = ~files["path"].isin(files["path"][files["alive"]])
     files["alive"] = _one_for_each_path(files["path"], in_tree & (files["alive"] | is_unclaimed))
-    files["lines"] = pd.array([sizes.get(path) for path in files["path"]], dtype="Int32")
+    facts = [standing_at.get(path, Standing()) for path in files["path"]]
+    files["lines"] = pd.array([fact.lines for fact in facts], dtype="Int32")
+    files["complexity"] = pd.array([fact.complexity for fact in facts], dtype="Int32")
     # A source that had not begun keeps its revision, and has no files.
     pairs = zip(sources, history.provenance.sources, strict=True)
     provenance = replace(

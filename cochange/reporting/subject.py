@@ -35,6 +35,9 @@ T = TypeVar("T")
 _LONG_HISTORY = 5000
 _PATH_COLUMNS = ("path", "file_a", "file_b")
 
+_LEAST_COMPLEXITY = 5  # of a file that counts as hot code
+_MOST_LINES_PER_BRANCH = 100
+
 
 class Modules(TypedDict):
     """The keywords that say what a module is."""
@@ -160,8 +163,14 @@ class Review:
 
     @cached_property
     def hot_code(self) -> pd.DataFrame:
-        """The hotspots that are source code and were worked on in the last year."""
-        return self.about_code(self.hotspots[self.hotspots["recent_changes"] > 0])
+        """The hotspots that are source code and were worked on in the last year.
+
+        Docstrings, tables and lists of imports are left out, unless there is nothing else.
+        """
+        code = self.about_code(self.hotspots[self.hotspots["recent_changes"] > 0])
+        least = (code["lines"] / _MOST_LINES_PER_BRANCH).clip(lower=_LEAST_COMPLEXITY)
+        is_plain = (code["complexity"] < least).fillna(False)
+        return code if is_plain.all() else code[~is_plain]
 
     @cached_property
     def experts(self) -> pd.DataFrame:

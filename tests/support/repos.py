@@ -6,13 +6,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from cochange.git.snapshot import Standing
 from cochange.history import TABLES, Provenance, Source
 from cochange.mining.assembly import assemble, with_files
 from cochange.mining.columns import from_records
 from cochange.mining.identity.lineage import trace
 from cochange.mining.identity.mailmap import Mailmap
 from cochange.mining.records import Change, Commit
+from cochange.mining.standing import Standing
 
 START = 1_600_000_000
 DAY = 86_400

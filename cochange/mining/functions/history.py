@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
-from importlib.metadata import version
 
+import numpy as np
 import pandas as pd
 
 from cochange.code.outlines import can_outline, outline_of
 from cochange.code.spans import Span
 from cochange.common.errors import CochangeError, no_such_file
 from cochange.common.notes import warn
-from cochange.common.progress import progress
+from cochange.common.process.collector import without_collection
 from cochange.common.public import public
 from cochange.common.schemas import make_table
 from cochange.common.wording import counted, listing
-from cochange.git.cache import digest, store_of
-from cochange.git.snapshot import MAX_SOURCE_BYTES, objects_of, read_files
+from cochange.git.snapshot import MAX_SOURCE_BYTES, read_files
 from cochange.history import (
     CHANGES,
     FILES,
@@ -31,9 +29,9 @@ from cochange.history import (
     Source,
     as_history,
 )
-from cochange.mining.functions.parsing import FunctionChange, drill
-
-_PARSER_VERSION = 3  # of our own part of the parsing, so that the cache serves no older result
+from cochange.mining.lines.surviving import commit_rows, living_files
+from cochange.mining.local import line_history
+from cochange.mining.pasts.walking import continued, edits_of
 
 
 def _files_named(paths: list[str]) -> str:
@@ -54,64 +52,48 @@ def _chosen(history: History, paths: Iterable[str]) -> pd.DataFrame:
     return history.files.take(sorted(numbers))
 
 
-def _changes_by_visit(
-    source: Source, visits: pd.DataFrame, *, cache: bool
-) -> Iterator[tuple[list[FunctionChange], bool] | None]:
-    """`Driller.changes` for each visit, or None where the clone lacks the contents."""
-    store = store_of(source.location, cache=cache)
-    topic = f"functions-{digest(version('lizard'), _PARSER_VERSION)}"
-    known, fresh = store.answers(topic), {}
-    rows = visits[["hash", "path", "old_path", "readable"]].itertuples(index=False)
-    try:
-        with objects_of(source) as objects, drill(objects) as driller:
-            for commit, shown, old_shown, readable in progress(
-                rows, what="Functions", unit="changes", total=len(visits)
-            ):
-                path = source.path_in_repository(shown)
-                old_path = None if pd.isna(old_shown) else source.path_in_repository(old_shown)
-                key = json.dumps([commit, path, old_path]).encode()
-                if key not in known and readable:
-                    changes = driller.changes(commit, path, old_path)
-                    known[key] = fresh[key] = json.dumps(changes).encode()
-                if key in known:
-                    found, is_whole = json.loads(known[key])
-                    yield [FunctionChange(*fields) for fields in found], is_whole
-                else:
-                    yield None
-    finally:
-        store.add(topic, fresh)
+def _own_lines(functions: list[Span], lines: np.ndarray) -> dict[str, np.ndarray]:
+    """The file's lines by the name of the innermost function around them."""
+    numbers: dict[str, int] = {}
+    owners = np.full(len(lines), -1)
+    for function in sorted(functions, key=lambda function: -len(function.lines)):
+        number = numbers.setdefault(function.name, len(numbers))
+        owners[function.lines.start - 1 : function.lines.stop - 1] = number
+    return {name: lines[owners == number] for name, number in numbers.items()}
 
 
-def _function_changes(history: History, files: pd.DataFrame, *, cache: bool) -> pd.DataFrame:
-    """commit, path, status, added and deleted for the files' functions."""
+def _changes_in(history: History, source: Source, current: dict[str, list[Span]]) -> pd.DataFrame:
+    """commit, path, status, added and deleted for the functions of one source."""
+    lines = line_history(source)
+    paths = history.files["path"].tolist()
+    groups = {
+        f"{paths[file]}::{name}": own
+        for file, standing in living_files(history, source, lines)
+        for name, own in _own_lines(current.get(paths[file], []), standing).items()
+    }
+    edits = edits_of(lines, list(groups.values()), continued(lines, across_files=True))
+    table = pd.DataFrame(
+        {
+            "commit": commit_rows(history, source, lines)[lines.row_commits[edits.rows]],
+            "path": pd.array(list(groups), dtype="str").take(edits.groups),
+            "status": np.where(np.diff(edits.groups, prepend=-1), "A", "M"),
+            "added": edits.added,
+            "deleted": edits.deleted,
+        }
+    )
+    table = table[table["commit"].isin(history.changes["commit"])]  # no merge, and none left out
+    by_change = table.groupby(["commit", "path"], as_index=False)  # a move has two rows
+    return by_change.agg({"status": "first", "added": "sum", "deleted": "sum"})
+
+
+def _warn_of_unread(history: History, files: pd.Series) -> None:
     changes = history.changes
-    visits = changes[changes["file"].isin(files["file"]) & changes["edited"]]
-    visits = visits.join(history.commits[["hash", "repository"]], on="commit")
-    visits = visits.assign(readable=visits["added"].notna())
-    rows = []
-    unread = half_read = 0
-    for source in history.provenance.sources:
-        own = visits[visits["repository"] == source.name]
-        homes = history.files["path"].array.take(own["file"].to_numpy())
-        results = _changes_by_visit(source, own, cache=cache)
-        for result, commit, home in zip(results, own["commit"].tolist(), homes, strict=True):
-            if result is None:
-                unread += 1
-                continue
-            found, is_whole = result
-            if not is_whole:
-                half_read += 1
-            for name, status, added, deleted in found:
-                rows.append((commit, f"{home}::{name}", status, added, deleted))
-    table = pd.DataFrame(rows, columns=["commit", "path", "status", "added", "deleted"])
-    if unread:
-        warn(f"Left out {counted(unread, 'change')} whose contents could not be read.")
-    if half_read:
+    is_unread = changes["file"].isin(files) & changes["edited"] & changes["added"].isna()
+    if unread := int(is_unread.sum()):
         warn(
-            f"In {counted(half_read, 'change')} of {len(visits):,}, the file could not be parsed "
-            "to its end, so some functions have too few commits."
+            f"The contents of {counted(unread, 'change')} could not be read, so a function's "
+            "commits from before that may be missing."
         )
-    return table
 
 
 def _current_functions(history: History, paths: set[str]) -> dict[str, list[Span]]:
@@ -133,18 +115,16 @@ def _current_functions(history: History, paths: set[str]) -> dict[str, list[Span
     return {path: found.functions for path, found in parses.items()}
 
 
-def _functions_table(current: dict[str, list[Span]], changed: pd.Series) -> pd.DataFrame:
-    """A row of ``files`` for each function that exists now or was ever changed."""
+def _functions_table(current: dict[str, list[Span]]) -> pd.DataFrame:
+    """A row of ``files`` for each function at the revision."""
     rows = [
         (f"{path}::{function.name}", function.code_lines, function.complexity)
         for path, functions in current.items()
         for function in functions
     ]
     overloads = pd.DataFrame(rows, columns=["path", "lines", "complexity"]).groupby("path")
-    living = overloads.agg({"lines": "sum", "complexity": "max"})
-    names = pd.Index(sorted({*living.index, *changed}), name="path", dtype="str")
-    table = living.reindex(names).reset_index()
-    table = table.assign(file=table.index, alive=table["lines"].notna(), kind="text", marked="")
+    table = overloads.agg({"lines": "sum", "complexity": "max"}).reset_index()
+    table = table.assign(file=table.index, alive=True, kind="text", marked="")
     return make_table(FILES, table)
 
 
@@ -154,9 +134,8 @@ def mine_functions(
 ) -> History:
     """A History of the functions in these files or folders, each named ``path::function``.
 
-    Only the commits that touch the files are visited, across renames. Overloads count as one
-    function, and a function that is renamed or moves to another file starts afresh. It needs the
-    repository itself.
+    They are the functions at the revision. Each has the past of its lines, also from before it was
+    renamed or moved. Overloads count as one function. It needs the repository itself.
 
     Parameters
     ----------
@@ -165,7 +144,7 @@ def mine_functions(
     paths
         Files or folders, as the History spells them.
     cache
-        Parse only the changes that no earlier run has seen.
+        Use the history of lines that mining has cached.
 
     Returns
     -------
@@ -178,21 +157,24 @@ def mine_functions(
     Inside a repository:
 
     >>> import cochange as cc
-    >>> busiest = cc.hotspots(cc.mine_functions(cc.mine("."), "src/"))
+    >>> busiest = cc.hotspots(cc.mine_functions(cc.mine("."), "src/"), by="heat")
     """
     history = as_history(history)
     history.require_contents("Reading functions")
     if not history.provenance.has_lines:
         raise CochangeError("Reading functions needs line counts. Mine the history with them.")
     files = _chosen(history, [paths] if isinstance(paths, str) else paths)
-    current = _current_functions(history, set(files["path"]))
-    parsed = files[files["path"].isin(current)]
-    changes = _function_changes(history, parsed, cache=cache)
-    functions = _functions_table(current, changes["path"])
+    with without_collection():
+        current = _current_functions(history, set(files["path"]))
+    _warn_of_unread(history, files["file"][files["path"].isin(current)])
+    changes = pd.concat(
+        _changes_in(history, replace(source, cached=source.cached and cache), current)
+        for source in history.provenance.sources
+    )
+    functions = _functions_table(current)
     numbers = pd.Index(functions["path"]).get_indexer(changes["path"])
     changes = changes.assign(file=numbers, old_path=None, edited=True)
-    living = int(functions["alive"].sum())
-    step = f"Split {counted(len(current), 'file')} into {counted(living, 'function')}."
+    step = f"Split {counted(len(current), 'file')} into {counted(len(functions), 'function')}."
     provenance = replace(
         history.provenance,
         unit="function",

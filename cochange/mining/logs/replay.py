@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 from cochange.common.notes import note
 from cochange.common.wording import counted
-from cochange.git.snapshot import Standing
 from cochange.mining.identity.copies import is_real_copy
 from cochange.mining.logfile import Entry, old_and_new
 from cochange.mining.records import Change
+from cochange.mining.standing import Standing
 
 Place = tuple[int, int]  # a commit's position, and a change's among those of the commit
 

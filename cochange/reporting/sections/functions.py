@@ -10,9 +10,10 @@ from cochange.analysis.coupling.pairs import pairs
 from cochange.analysis.hotspots import hotspots
 from cochange.common.pages.findings import Code, Finding, Part
 from cochange.common.pages.section import Section
-from cochange.common.pages.tables import COUNT, PATH, PERCENT, Column, Table
+from cochange.common.pages.tables import PATH, PERCENT, Column, Table
 from cochange.common.wording import counted
-from cochange.reporting.columns import HOTSPOT, JACCARD_MEANING, Q_VALUE, SHARED
+from cochange.reporting.columns import HOTSPOT, JACCARD_MEANING, Q_VALUE, RECENT_CHANGES, SHARED
+from cochange.reporting.sections.hotspots import COMPLEXITY, HEAT
 from cochange.reporting.subject import Review
 
 _TEMPLATE = """\
@@ -23,7 +24,9 @@ _TEMPLATE = """\
 """
 _HOTSPOT_COLUMNS = [
     Column("path", "Function", PATH),
-    Column("complexity", "Complexity", COUNT, "one more than the number of its branches."),
+    HEAT,
+    RECENT_CHANGES,
+    COMPLEXITY,
     *HOTSPOT,
 ]
 _PAIR_COLUMNS = [
@@ -45,7 +48,7 @@ class Functions(Section[Review]):
 
     @cached_property
     def hotspots(self) -> pd.DataFrame:
-        return hotspots(self.subject.function_history)
+        return hotspots(self.subject.function_history, by="heat")
 
     def tables(self) -> list[Table]:
         options = self.subject.options
@@ -57,13 +60,15 @@ class Functions(Section[Review]):
         ]
 
     def findings(self) -> list[Finding]:
-        if self.hotspots.empty:
+        current = self.hotspots[self.hotspots["recent_changes"] > 0]
+        if current.empty:
             return []
-        hottest = next(self.hotspots.itertuples())
+        hottest = next(current.itertuples())
         parts: list[Part] = [
             Code(hottest.path),
-            f" has {counted(hottest.commits, 'commit')} on {counted(hottest.lines, 'line')}",
-            f", and a complexity of {hottest.complexity}.",
+            f" has {counted(hottest.recent_changes, 'change')} in the last year",
+            f" and {hottest.changes:,} in all, on {counted(hottest.lines, 'line')}",
+            f" with a complexity of {hottest.complexity}.",
         ]
         advice = ["Cover it with tests, and split it at its next change."]
         return [Finding("Hottest function", parts, rank=20, advice=advice)]

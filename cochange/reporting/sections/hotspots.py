@@ -33,18 +33,20 @@ soonest. Sort by Score for the hotspots of all time.</p>
 {% endif %}
 """
 _CAPTION = "The hottest files, by module."
-_HEAT = Column(
+HEAT = Column(
     "heat",
     "Heat",
     Form("{:,.1f}".format),
     f"its changes without chores, each counting half for every {HEAT_HALF_LIFE_DAYS} days of age.",
 )
+COMPLEXITY = Column("complexity", "Complexity", COUNT, "one more than the number of its branches.")
 _COLUMNS = [
     FILE,
-    _HEAT,
+    HEAT,
     RECENT_CHANGES,
     COMMITS,
     Column("lines", "Lines", COUNT),
+    COMPLEXITY,
     Column("score", "Score", COUNT, "all its commits × its lines."),
     Column("role", "Role", TEXT),
     ASK,
@@ -98,6 +100,8 @@ def _hottest_in_words(file: pd.Series) -> list[Part]:
     facts += f" and {file['changes']:,} in all"
     if pd.notna(file["lines"]):
         facts += f", on {counted(file['lines'], 'line')}"
+    if pd.notna(file["complexity"]) and file["complexity"] > 1:
+        facts += f" with a complexity of {file['complexity']:,}"
     parts: list[Part] = [file_link(file["path"]), f" is the hottest code: {facts}."]
     if file["inherited_commits"]:
         lead = f" Of its commits, {file['inherited_commits']:,} came with code from "

@@ -52,3 +52,9 @@ def test_any_part_of_a_file_can_be_read(cut):
     for text in (SOURCE[:cut], SOURCE[cut:]):
         for _, lines, *_ in brace_functions(text)[0]:
             assert 1 <= lines[0] <= lines[-1] <= text.count("\n") + 1
+
+
+def test_functions_that_a_macro_defines_are_named_by_its_arguments():
+    code = 'TEST(Grid, Sweeps) {}\nTEST(Grid,\n  Fills) {}\nCASE("a b") {}\nint MAIN(void) {}\n'
+    names = [span.name for span in brace_functions(code)[0]]
+    assert names == ["TEST(Grid, Sweeps)", "TEST(Grid, Fills)", 'CASE("a b")', "MAIN"]

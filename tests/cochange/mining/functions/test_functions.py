@@ -1,8 +1,9 @@
+import random
+
 import pytest
 from repos import commits_by_file
 
 import cochange as cc
-from cochange.mining.functions.parsing import Driller
 
 
 def source(load=0, save=0, other=0):
@@ -24,13 +25,8 @@ def coded(repo):
     return repo
 
 
-def test_functions_have_pairs_hotspots_and_owners_across_a_rename(coded, monkeypatch):
-    visited, real = [], Driller.changes
-    monkeypatch.setattr(
-        Driller, "changes", lambda self, *given: visited.append(given) or real(self, *given)
-    )
+def test_functions_have_pairs_hotspots_and_owners_across_a_rename(coded):
     inside = cc.mine_functions(cc.mine(coded), "pkg/new.py", cache=False)
-    assert len(visited) == 5
     assert cc.pairs(inside)[["file_a", "file_b", "shared"]].values.tolist() == [
         ["pkg/new.py::A.run", "pkg/new.py::B.run", 4]
     ]
@@ -93,5 +89,46 @@ def test_a_file_that_cannot_be_parsed_is_counted_and_named(repo, cli, name, star
     repo.commit(files={"a.py": source(), name: f"{start} {{\n  if (x) {{\n  return 1;\n}}\n"})
     shown = cli("cochange", "functions", repo, "a.py", name, "--show", "hotspots")
     assert f"Could not parse 1 file ({name})" in shown.err
-    assert "In 1 change of 2" in shown.err
     assert "A.run" in shown.out
+
+
+def function(name, steps=range(6)):
+    return f"def {name}():\n" + "".join(f"    {name}_step_number({n})\n" for n in steps) + "\n\n"
+
+
+def test_a_function_keeps_its_past_when_it_moves_but_a_copy_starts_afresh(repo):
+    stays = function("stays", range(30))
+    for steps in (range(6), [0, 1, 4, 5]):  # the second commit only removes lines
+        repo.commit(files={"a.py": function("f", steps) + stays, "b.py": function("g", steps)})
+    moved = function("f", steps) + function("g", steps)
+    repo.commit(files={"a.py": stays, "b.py": None, "c.py": moved + function("new", range(30))})
+    repo.commit(files={"a.py": stays + stays.replace("def stays", "def copy")})
+    found = commits_by_file(cc.mine_functions(cc.mine(repo), ["a.py", "c.py"]))
+    assert found == {"a.py::stays": 1, "a.py::copy": 1, "c.py::f": 3, "c.py::g": 3, "c.py::new": 1}
+
+
+def test_the_hottest_function_is_the_one_of_today(repo, cli):
+    for n in range(6):
+        repo.commit(files={"a.py": source(n, n)})
+    for n in (1, 2):
+        repo.commit(files={"a.py": source(5, 5, n)}, days=1000)
+    shown = cli("cochange", "functions", repo, "a.py", "--show", "hotspots", "--format", "csv")
+    assert shown.out.splitlines()[1].startswith("a.py::other,3,")
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_random_edits_give_the_commits_of_git_log_l(repo, seed):
+    rng = random.Random(seed)
+    steps = {name: list(range(12)) for name in ("one", "two", "three")}
+    for number in range(100, 115):
+        repo.commit(files={"a.py": "".join(function(*item) for item in steps.items())})
+        own = steps[rng.choice(sorted(steps))]
+        place = rng.randrange(1, len(own) - 2)
+        removed, added = rng.choice([(0, 1), (1, 0), (1, 1), (2, 1)])
+        own[place : place + removed] = [number] * added
+    inside = cc.mine_functions(cc.mine(repo), "a.py")
+    hashes = inside.commits["hash"]
+    for name in steps:
+        theirs = repo.git("log", "-s", "--format=%H", f"-L/def {name}/,/(11)/:a.py").split()
+        ours = inside.changes["commit"][inside.changes["path"] == f"a.py::{name}"]
+        assert set(hashes[ours]) == set(theirs)
