@@ -8,13 +8,11 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from cochange import plot
-from cochange.analysis.incidence import edits
 from cochange.analysis.trends import coupling_trend, crossing_trend, hotspot_trend, timeline
 from cochange.common.pages.figures import Figure
 from cochange.common.pages.findings import Finding, Part
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import COUNT, FINE_PERCENT, PERCENT, TEXT, Column, Table
-from cochange.history import History
 from cochange.plot.explorer_data import without_set_aside
 from cochange.reporting.columns import FILE, JACCARD_MEANING, PAIR, file_link
 from cochange.reporting.subject import Review
@@ -54,7 +52,6 @@ _PAIR_COLUMNS = [
 ]
 
 _ADVICE = "Unless planned work explains it, look at the commits behind it."
-_LEAST_TAKEN = 0.5
 _FEWEST_EARLIER_CHANGES = 3  # a file with fewer is new, not heating up
 
 
@@ -105,7 +102,7 @@ class Trends(Section[Review]):
             )
             parts.append(f" {shares} before.")
         rising = review.about_code(self.files[self.files["trend"] == "rising"])
-        parts += _heating_file(rising[~rising["path"].isin(_small_heirs(review.history))])
+        parts += _heating_file(rising)
         pairs = review.about_code(self.pairs)
         parts += _changed_pair(pairs, trend="rising", verb="rose")
         if options.compare:
@@ -124,12 +121,6 @@ class Trends(Section[Review]):
 
 def _draw(table: pd.DataFrame) -> Axes:
     return plot.timeline(table)
-
-
-def _small_heirs(history: History) -> pd.Series:
-    """The paths whose past is mostly that of a larger file, and whose trend is that file's."""
-    taken = edits(history, inherited=True).groupby("file")["taken"].mean()
-    return history.files["path"].take(taken.index[taken < _LEAST_TAKEN])
 
 
 def _heating_file(rising: pd.DataFrame) -> list[Part]:

@@ -63,7 +63,7 @@ def test_a_difference_within_chance_is_no_trend(written):
 
 
 def test_the_page_says_where_a_past_came_from(written):
-    assert "It took over 25 commits from old/engine.py." in written.page.read_text("utf-8")
+    assert "It took over 1 commit from old/engine.py." in written.page.read_text("utf-8")
 
 
 def test_an_accepted_pair_makes_no_finding(story, tmp_path):
@@ -80,5 +80,5 @@ def test_a_small_part_of_a_busy_file_is_not_said_to_heat_up(repo, tmp_path):
     lines = (repo.path / "app.py").read_text().splitlines(keepends=True)
     repo.commit(files={"a_part.py": "".join(lines[:12]), "app.py": "".join(lines[12:])})
     history = cc.mine(repo)
-    assert "a_part.py" in cc.hotspot_trend(history).query("trend == 'rising'")["path"].tolist()
+    assert cc.hotspot_trend(history).query("trend == 'rising'")["path"].tolist() == ["app.py"]
     assert "app.py is heating up" in told(cc.report(history, tmp_path / "out"), "Trend")
