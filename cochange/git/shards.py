@@ -27,13 +27,6 @@ _BATCH_WITH_LINES = 24  # commits that a process takes at a time
 _BATCH_WITHOUT_LINES = 160
 _COMMITS_PER_PROCESS = 200
 _MOST_PROCESSES = 8  # each holds its own delta cache of 96 MB
-# glibc would hand each large blob's memory back to the kernel and fault it in again, which is 7% of
-# git's time.
-_KEEP_HEAP = {
-    "MALLOC_MMAP_THRESHOLD_": str(2**25),
-    "MALLOC_TRIM_THRESHOLD_": str(2**27),
-    "MALLOC_TOP_PAD_": str(2**23),
-}
 _MOST_OUTPUT = 2**26  # a process that has printed this much makes way for another
 _PROBE_BYTES = 2**16
 _PIPE_BYTES = 8192  # small, so that a process takes work only as fast as it does it
@@ -135,7 +128,7 @@ def _one_process(
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
         git = start_git(
             command,
-            env=objects.env | _KEEP_HEAP,
+            env=objects.env,
             stdin=subprocess.PIPE,
             stdout=output,
             stderr=errors,

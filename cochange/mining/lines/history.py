@@ -80,7 +80,7 @@ class LineHistory:
 
         What a commit rewrote is looked through too, if ``ignored`` is true for that commit.
         """
-        found = self._followed(lines, COPIED, ignored)
+        found, _ = self._followed(lines, COPIED, ignored)
         places = np.arange(len(found))
         while len(places := places[self.is_restyled[found[places]]]):
             current = found[places]
@@ -91,7 +91,7 @@ class LineHistory:
             earlier = np.where(self.links[current] == NEW, neighbour, self.earlier[current])
             goes_on = (earlier != NO_LINE) & (self.links[current] != UNSURE)
             places = places[goes_on]
-            found[places] = self._followed(earlier[goes_on], COPIED, ignored)
+            found[places], _ = self._followed(earlier[goes_on], COPIED, ignored)
         return found
 
     def blamed(self, lines: np.ndarray, ignored: np.ndarray | None = None) -> np.ndarray:
@@ -100,24 +100,30 @@ class LineHistory:
         git looks for what is left of a moved block today, piece by piece. So a piece that later
         edits have made too short to tell stays with the commit that moved it.
         """
-        found = self._followed(lines, MERGED, ignored)
+        found, steps = self._followed(lines, MERGED, ignored)
         places = np.arange(len(found))
         is_cut = np.zeros(len(found), bool)  # from the line before it
         while len(places := places[np.isin(self.links[found[places]], (MOVED, COPIED))]):
             moved = found[places]
             is_cut[places] |= (np.diff(places, prepend=-2) != 1) | (np.diff(moved, prepend=-2) != 1)
-            is_cut[places] |= ~self.moves_along[moved]
+            is_cut[places] |= ~self.moves_along[moved] | (np.diff(steps[places], prepend=0) != 0)
             pieces = np.cumsum(is_cut[places])
             weights = np.bincount(pieces, self.tokens[moved] >> WEIGHT_SHIFT)[pieces]
             places = places[
                 weights >= np.where(self.links[moved] == MOVED, LEAST_MOVED, LEAST_COPIED)
             ]
-            found[places] = self._followed(self.earlier[found[places]], MERGED, ignored)
+            sources = self.earlier[found[places]]
+            found[places], steps[places] = self._followed(sources, MERGED, ignored)
         return found
 
-    def _followed(self, lines: np.ndarray, loosest: int, ignored: np.ndarray | None) -> np.ndarray:
-        """Where each line leads by links up to the ``loosest``, and through ignored commits."""
-        found = lines.copy()
+    def _followed(
+        self, lines: np.ndarray, loosest: int, ignored: np.ndarray | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Where each line leads, and in how many steps.
+
+        The steps are links up to the ``loosest``, and any link of an ignored commit.
+        """
+        found, steps = lines.copy(), np.zeros(len(lines), "int32")
         places = np.arange(len(found))
         while len(places):
             current = found[places]
@@ -127,7 +133,8 @@ class LineHistory:
                 goes_on |= (links < NEW) & ignored[self.row_commits[self.line_rows[current]]]
             places = places[goes_on]
             found[places] = self.earlier[current[goes_on]]
-        return found
+            steps[places] += 1
+        return found, steps
 
     def commits_of(self, lines: np.ndarray) -> np.ndarray:
         """The commit that added each line, or `UNKNOWN_COMMIT` where the clone cannot tell."""

@@ -68,19 +68,32 @@ def _lines_of(hunks: Hunks, first_row: int, end_row: int) -> range:
 
 @compiled
 def replay(
-    hunks: Hunks, descent: Descent, lines: Lines, around: Surroundings, tips: np.ndarray
+    hunks: Hunks,
+    descent: Descent,
+    lines: Lines,
+    around: Surroundings,
+    tips: np.ndarray,
+    is_own: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Fill in ``lines`` and ``around``. Returns the lines of the ``tips``, and each one's start."""
+    """Fill in ``lines`` and ``around``. Returns the lines of the ``tips``, and each one's start.
+
+    No commit needs another's links, so threads share the work: each fills in its own commits.
+    """
     moved = np.int64(LEAST_MOVED), np.int64(MOVED)  # as plain numbers, so as to compile once
     copied = np.int64(LEAST_COPIED), np.int64(COPIED)
     versions = no_versions(descent)
     for commit in range(len(descent.first_rows) - 1):
         first, end = descent.first_rows[commit], descent.first_rows[commit + 1]
         for row in range(first, end):
+            if descent.makes_version[row]:
+                versions[row] = patched(versions[descent.sides[row, 0]], hunks, row)
+        if not is_own[commit]:
+            free_versions(versions, descent, commit)
+            continue
+        for row in range(first, end):
             if not descent.makes_version[row]:
                 continue
             old = versions[descent.sides[row, 0]]
-            versions[row] = patched(old, hunks, row)
             _note_surroundings(hunks, row, old, around)
             span = _lines_of(hunks, row, row + 1)
             for theirs in descent.sides[row, 1:]:

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import chain
 
 import numpy as np
 
+from cochange.common.process.other_core import cores
 from cochange.mining.columns import KINDS, NO_PATCH, NO_PATH, Changes, Commits, from_records
 from cochange.mining.lines.edits import Descent, Hunks, fit_hunks
 from cochange.mining.lines.history import LineHistory
@@ -14,12 +17,16 @@ from cochange.mining.lines.links import NEW, NO_LINE, REWRITTEN, UNSURE
 from cochange.mining.lines.matching import Lines
 from cochange.mining.lines.patches import Patches, joined, read_tokens, spans
 from cochange.mining.lines.replay import Surroundings, replay
+from cochange.mining.lines.scanning import without_text
 from cochange.mining.lines.spacing import without_spacing
 from cochange.mining.lines.tokens import LOW_HALF
 from cochange.mining.lines.versions import MOST_SIDES, NONE, Rows, trace_versions
 from cochange.mining.parsing.changes import lacks
 from cochange.mining.plumbing import CommitReader
 from cochange.mining.records import Commit
+
+_MOST_THREADS = 4  # each applies every patch
+_COMMITS_PER_TURN = 16
 
 
 def trace_lines(
@@ -72,7 +79,11 @@ def trace_lines(
     paths = np.flatnonzero(tree != NONE)
     paths = paths[~is_lost[tree[paths]]]
     lines, around = _unlinked(tokens, hunks)
-    standing, first_standing = replay(hunks, descent, lines, around, tree[paths])
+    threads = min(cores(), _MOST_THREADS)
+    turns = np.arange(len(commits)) // _COMMITS_PER_TURN % threads
+    with ThreadPoolExecutor(threads) as pool:
+        own_part = partial(replay, hunks, descent, lines, around, tree[paths])
+        (standing, first_standing), *_ = pool.map(own_part, turns == np.arange(threads)[:, None])
     history = LineHistory(
         hashes=np.array(commits.hashes, "S"),
         is_ignored=np.array([own in ignored for own in commits.hashes], bool),
@@ -98,6 +109,7 @@ def trace_lines(
 
 def load_loops(reader: CommitReader) -> None:
     """Load or compile the loops ahead of their use, by following the lines of an empty commit."""
+    without_text(b"", [], [], hash_size=0)
     empty = Commit(hash="", parents=(), time=None, name="", email="", message="", changes=[])
     trace_lines(from_records([empty]), read_tokens([]), reader, ())
 

@@ -48,6 +48,10 @@ def _merge(
     for tree in trees[1:]:
         if tree[path] != NONE and rows.blob[tree[path]] == rows.blob[row]:
             return tree[path]
+    for tree in trees:  # the merge itself may have moved it, as into a subtree
+        version = _find(tree, rows.blob, rows.blob[row]) if tree[path] == NONE else NONE
+        if version != NONE:
+            return version
     ours = sides[row, 0] = trees[0][path]
     count = 1
     for tree in trees[1:]:
@@ -58,14 +62,9 @@ def _merge(
             sides[row, count] = tree[path]
             count += 1
     theirs = sides[row, 1]
-    if ours == NONE and theirs == NONE:  # the merge itself moved it, as into a subtree
-        for tree in trees:
-            version = _find(tree, rows.blob, rows.blob[row])
-            if version != NONE:
-                return version
-    elif ours == NONE:  # one side has renamed it
+    if ours == NONE and theirs != NONE:  # one side has renamed it
         ours = _find(trees[0], family, family[theirs])
-    elif trees[1][path] == NONE and theirs == NONE:
+    elif ours != NONE and trees[1][path] == NONE and theirs == NONE:
         theirs = _find(trees[1], family, family[ours])
     sides[row, 0], sides[row, 1] = ours, theirs
     return row

@@ -115,6 +115,17 @@ def test_a_file_that_was_binary_and_then_empty_has_only_its_later_lines(repo):
     assert our_commits(cc.mine(repo)) == {"a.py": [last, last]}
 
 
+def test_a_merge_that_puts_another_history_in_a_folder_passes_its_lines_on(repo):
+    repo.commit(files={"vendor/a.py": text("a")})
+    repo.git("checkout", "-q", "--orphan", "upstream")
+    upstream = repo.commit(files={"vendor/a.py": None, "a.py": text("a") + text("newer", 2)})
+    repo.git("checkout", "-q", "main")
+    repo.git("merge", "-s", "ours", "--no-commit", "--allow-unrelated-histories", "upstream")
+    repo.commit(files={"vendor/a.py": text("a") + text("newer", 2)})
+    ours = our_commits(cc.mine(repo))
+    assert ours == git_commits(repo, ours) == {"vendor/a.py": [upstream] * 22}
+
+
 def test_a_shallow_clone_knows_what_git_knows_but_for_its_boundary(tangled, tmp_path):
     shallow = Repo(tmp_path / "shallow")
     shallow.git("fetch", "-q", "--update-head-ok", "--depth=4", tangled.path.as_uri(), "main:main")
