@@ -69,6 +69,22 @@ def _merges_of_lasting_branches(
     ]
 
 
+def _pulls(commits: pd.DataFrame, branches: Branches) -> list[int]:
+    """The merges with no message left that bring others' work to their author's own new commit.
+
+    That is how ``git pull`` looks, and what it brings is the main line.
+    """
+    authors = commits["author"].tolist()
+    pulls = []
+    for merge in np.flatnonzero(commits["subject"] == "").tolist():
+        if len(branches.parents[merge]) > 1:
+            ours, theirs, *_ = branches.parents[merge]
+            is_new_work = len(branches.parents[ours]) == 1 and branches.base[theirs] < ours
+            if is_new_work and authors[ours] == authors[merge] != authors[theirs]:
+                pulls.append(merge)
+    return pulls
+
+
 def _oversized(commits: pd.DataFrame, merge_of: np.ndarray, is_numbered: np.ndarray) -> np.ndarray:
     """The merges that bring more than one piece of work, or another project's history."""
     work = commits[["author", "parents"]].assign(merge=merge_of, day=commits["time"].dt.floor("D"))
@@ -94,7 +110,7 @@ def request_heads(commits: pd.DataFrame, branches: Branches) -> np.ndarray:
     numbers = found_in(commits["body"], _NUMBER_IN_TRAILER) | in_subject
     is_numbered = np.isin(np.arange(len(commits)), list(numbers))
     is_merge = commits["parents"].to_numpy() > 1
-    lasting = _merges_of_lasting_branches(commits, branches, numbers)
+    lasting = _merges_of_lasting_branches(commits, branches, numbers) + _pulls(commits, branches)
     merge_of = np.where(_on_lasting_branches(lasting, branches), NOBODY, branches.merge_of)
 
     # A request that was merged or squashed into a branch is a change of its own. A single number

@@ -68,6 +68,12 @@ def test_a_lasting_branch_is_no_change(subject):
     assert heads(branch(subject)) == [0, 1, 2, 3]
 
 
+def test_a_pull_is_known_by_its_shape_where_the_messages_are_gone():
+    history = drawn(("", []), ("", [0]), ("", [1]), ("", [0]), ("", [3, 2]))
+    commits = history.commits.assign(author=["Ada", "Grace", "Grace", "Ada", "Ada"])
+    assert heads(with_grouping(replace(history, commits=commits))) == [0, 1, 2, 3, 4]
+
+
 def test_months_of_work_are_no_change():
     assert heads(branch("Merge branch 'rewrite'", 25)) == list(range(27))
 
