@@ -122,7 +122,7 @@ def originals(
             shared = changed.take(changed.searchsorted(own), mode="clip") == own
             if 2 * shared.sum() >= len(own):
                 found[later] = earlier
-    for later in np.flatnonzero(found != NOBODY):
+    for later in np.flatnonzero(found != NOBODY).tolist():
         if found[found[later]] != NOBODY:
             found[later] = found[found[later]]
     return found
