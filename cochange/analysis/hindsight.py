@@ -14,7 +14,7 @@ import pandas as pd
 from cochange.analysis.hotspots import hotspots
 from cochange.analysis.incidence import edits, emptied
 from cochange.analysis.people.experts import rank_experts
-from cochange.analysis.people.owners import contributions
+from cochange.analysis.people.owners import contributions, file_credits
 from cochange.analysis.recency import ages
 from cochange.classify.kinds import is_chore
 from cochange.classify.roles import set_aside
@@ -23,7 +23,7 @@ from cochange.common.errors import require_at_least
 from cochange.common.notes import collected, note
 from cochange.common.public import public
 from cochange.common.schemas import make_table
-from cochange.history import History, HistorySource, as_history, subset
+from cochange.history import SURVIVING, History, HistorySource, as_history, subset
 
 CHECKS = {
     "check": "str",
@@ -48,7 +48,9 @@ def _as_it_was(history: History, is_later: np.ndarray) -> History:
         alive=history.files["alive"] & existed,
         lines=(history.files["lines"] - grown).clip(lower=0).astype("Int32"),
     )
-    return subset(replace(history, files=then), commits=~is_later)
+    # Which lines survive is known only at the end, so the past goes by the lines that were added.
+    past = replace(history, files=then, surviving=make_table(SURVIVING))
+    return subset(past, commits=~is_later)
 
 
 def _heat_check(past: History, future: pd.DataFrame) -> Row:
@@ -110,7 +112,7 @@ def backtest_recency(history: HistorySource, *, days: int = 365) -> pd.DataFrame
         cause = f"no file from before the last {days} days changed in them"
         return emptied(make_table(CHECKS), f"Heat and experts cannot be checked: {cause}.")
     future = future.assign(path=history.files["path"].array.take(future["file"].to_numpy()))
-    work = future[~is_chore(history)[future["commit"]]].merge(history.credits, on="commit")
+    work = future[~is_chore(history)[future["commit"]]].merge(file_credits(history), on="commit")
     rows = [_heat_check(past, future)] if history.provenance.has_lines else []
     rows.append(_experts_check(past, work))
     table = pd.DataFrame(rows, columns=list(CHECKS)[:-1])

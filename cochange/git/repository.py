@@ -10,6 +10,7 @@ from __future__ import annotations
 import errno
 import hashlib
 import os
+import posixpath
 import re
 import subprocess
 import tempfile
@@ -17,6 +18,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -162,6 +164,16 @@ class Repository:
         """The hashes of the commits whose parents a shallow clone lacks, one a line."""
         listing = self.folder / "shallow"
         return listing.read_bytes() if listing.is_file() else b""
+
+    @cached_property
+    def ignore_lists(self) -> list[bytes]:
+        """The files of commits to look through that the clone's own blame.ignoreRevsFile names."""
+        try:
+            answer = ask(self.folder, "config", "-z", "--get-all", "blame.ignoreRevsFile")
+        except GitFailed:  # it is not set
+            return []
+        paths = (path.removeprefix(b":(optional)") for path in answer.split(b"\0"))
+        return [posixpath.normpath(path) for path in paths if path]
 
 
 def resolve_from(folder: str | os.PathLike[str], rev: str, *, head: str, name: str) -> str:

@@ -18,13 +18,13 @@ from cochange.common.textfiles import mixed_text, to_text
 from cochange.common.wording import counted
 from cochange.git.cache import Store, store_of
 from cochange.git.repository import Objects, Repository, borrow
-from cochange.git.snapshot import list_tree, read_named
+from cochange.git.snapshot import list_tree
 from cochange.mining.checked_in import (
     MAILMAP,
     OWN_SETTINGS,
-    SETTINGS,
     ignored_hashes,
     note_unread_settings,
+    read_settings,
 )
 from cochange.mining.identity.mailmap import Mailmap
 from cochange.mining.keeping import with_own_notes
@@ -89,7 +89,7 @@ def line_history(source: Source) -> LineHistory:
             return _uncached_lines[source.location, key]
         reader = CommitReader(objects, store, lines=True)
         commits, patches = _with_patches(repository, objects, reader)
-        settings = read_named(objects, list_tree(objects), SETTINGS)
+        settings = read_settings(repository, objects, list_tree(objects))
         return _trace_lines(repository, objects, store, reader, commits, patches, settings)
 
 
@@ -164,7 +164,7 @@ def _read(repository: Repository, objects: Objects, store: Store, options: Optio
         return renames_in(answer, objects)
 
     tree = list_tree(objects)
-    settings = read_named(objects, tree, SETTINGS)
+    settings = read_settings(repository, objects, tree)
 
     def follow_lines() -> LineHistory | None:
         if not options.lines:

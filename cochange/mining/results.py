@@ -14,7 +14,7 @@ _RULES_VERSION = 10  # raise it when the same answers of git would give another 
 def result_key(repository: Repository, objects: Objects, what: object) -> str:
     """A name for ``what`` was worked out at the repository's revision."""
     inputs = repository.revision, repository.shallow, objects.run("version"), what
-    return digest(_RULES_VERSION, *inputs)
+    return digest(_RULES_VERSION, *inputs, *repository.ignore_lists)
 
 
 def remember(store: Store, key: str, objects: Objects, content: Callable[[], bytes]) -> None:

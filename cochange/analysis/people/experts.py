@@ -1,10 +1,17 @@
 """Who to ask about a file today.
 
-A person's standing is (knowledge of the file + half their share of its folder) × √presence.
-Knowledge is their commits to the file, halving with each year. Presence is their commits anywhere,
-halving with each month, so that it shows who is around now. Chores count for nothing.
+A person's standing is knowledge × availability.
 
-Where no active person has edited a file, those who work nearest to it are named instead.
+Knowledge is their share of the file's work plus half their share of its lines, × n / (n + 1) for
+their n commits and reviews there, plus a tenth of their share of its folder. Work is writing or
+reviewing a commit. It weighs more the more lines the commit changed here and the fewer files
+elsewhere, and it halves with every four years.
+
+Availability is presence^¼ / √(10 + workload). Both count commits and reviews anywhere: presence
+halves with every two months, and workload with every two years. So whoever sweeps the whole tree
+gains nothing by being busy. Chores count for nothing.
+
+Where the active people know next to nothing of a file, those who work nearest to it are named too.
 """
 
 from __future__ import annotations
@@ -15,7 +22,7 @@ import numpy as np
 import pandas as pd
 
 from cochange.analysis.incidence import edits, emptied
-from cochange.analysis.people.owners import is_active, last_seen
+from cochange.analysis.people.owners import file_credits, is_active, last_seen
 from cochange.analysis.people.targets import Paths, named_files
 from cochange.analysis.recency import fading, is_recent
 from cochange.classify.kinds import is_chore
@@ -26,6 +33,7 @@ from cochange.common.public import public
 from cochange.common.schemas import make_table
 from cochange.common.wording import counted
 from cochange.history import TIME, History, HistorySource, as_history, by_arrival
+from cochange.mining.identity.reviews import reviews
 
 EXPERTS = {
     "path": "str",
@@ -35,27 +43,32 @@ EXPERTS = {
     "active": "bool",
     "last_commit": TIME,
 }
-_KNOWLEDGE_HALF_LIFE_DAYS = 365
-_PRESENCE_HALF_LIFE_DAYS = 30
+_WORK_HALF_LIFE_DAYS = 4 * 365
+_WORKLOAD_HALF_LIFE_DAYS = 2 * 365
+_PRESENCE_HALF_LIFE_DAYS = 60
 _LEAST_PRESENCE = 1e-6  # so that people who left long ago are still told apart by their knowledge
-_FOLDER_WEIGHT = 0.5
+_LIGHT_WORKLOAD = 10  # commits; with fewer, a passer-by is hardly more available
+_LINES_WEIGHT = 0.5
+_FOLDER_WEIGHT = 0.1
+_LEAST_KNOWLEDGE = 0.05
 _NEIGHBOURS = 3
+_COUNTS = ["work", "lines", "commits", "recent", "reviews"]
 
 
-def _work(history: History, active_days: int) -> pd.DataFrame:
-    """commit, file, author, weight and active, for each edit that is no chore."""
-    credits = history.credits[~is_chore(history)[history.credits["commit"]]]
-    credits = credits.assign(
-        weight=credits["share"] * fading(history, _KNOWLEDGE_HALF_LIFE_DAYS)[credits["commit"]],
-        active=is_active(history, credits["author"], active_days),
-    )
-    return edits(history, inherited=True)[["commit", "file"]].merge(credits, on="commit")
+def _deeds(history: History) -> pd.DataFrame:
+    """commit, author, share and is_review: who wrote or reviewed each commit that is no chore."""
+    written = file_credits(history).assign(is_review=False)
+    rows = pd.concat([written, reviews(history).assign(share=1.0, is_review=True)])
+    return rows[~is_chore(history)[rows["commit"]]]
 
 
-def _presence(history: History) -> pd.Series:
-    credits = history.credits
-    weights = credits["share"] * fading(history, _PRESENCE_HALF_LIFE_DAYS)[credits["commit"]]
-    return weights.groupby(credits["author"]).sum().clip(lower=_LEAST_PRESENCE)
+def _availability(history: History, deeds: pd.DataFrame) -> pd.Series:
+    def total(half_life_days: int) -> pd.Series:
+        weights = deeds["share"] * fading(history, half_life_days)[deeds["commit"]]
+        return weights.groupby(deeds["author"]).sum()
+
+    presence = total(_PRESENCE_HALF_LIFE_DAYS).clip(lower=_LEAST_PRESENCE)
+    return presence**0.25 / np.sqrt(_LIGHT_WORKLOAD + total(_WORKLOAD_HALF_LIFE_DAYS))
 
 
 def _targets(history: History, paths: Paths | None) -> pd.DataFrame:
@@ -68,38 +81,81 @@ def _targets(history: History, paths: Paths | None) -> pd.DataFrame:
     )
 
 
-def _editors(history: History, work: pd.DataFrame, targets: pd.DataFrame) -> pd.DataFrame:
-    """What each person did to each target."""
-    rows = targets.merge(work, on="file").drop_duplicates(["path", "commit", "author"])
+def _edits(history: History) -> pd.DataFrame:
+    """commit, file, taken, added and changed. A change of unknown size counts as one line."""
+    rows = edits(history, inherited=True)
+    added, deleted = rows["added"].fillna(1), rows["deleted"].fillna(0)
+    sizes = {"added": added.astype("int64"), "changed": (added + deleted).astype("int64")}
+    return rows[["commit", "file", "taken"]].assign(**sizes)
+
+
+def _work(
+    history: History, changes: pd.DataFrame, deeds: pd.DataFrame, targets: pd.DataFrame
+) -> pd.DataFrame:
+    """The deeds that touch each target, with ``path``, the lines ``added`` and their ``work``."""
+    rows = targets.merge(changes, on="file").groupby(["path", "commit"], as_index=False)
+    rows = rows[["taken", "added", "changed"]].sum().merge(deeds, on="commit")
     commit = rows["commit"].to_numpy()
-    rows = rows.assign(
-        recent=is_recent(history)[commit], time=history.commits["time"].array.take(commit)
+    focus = rows["taken"] / history.commits["size"].to_numpy()[commit].clip(min=1)
+    weight = np.log2(2 + rows["changed"]) * np.sqrt(focus.clip(upper=1))
+    return rows.assign(work=rows["share"] * weight * fading(history, _WORK_HALF_LIFE_DAYS)[commit])
+
+
+def _lines(
+    history: History, work: pd.DataFrame, deeds: pd.DataFrame, targets: pd.DataFrame
+) -> pd.DataFrame:
+    """path, author and lines: those that survive, or else all that were ever added."""
+    rows = work.rename(columns={"added": "written"})
+    if len(history.surviving):
+        rows = targets.merge(history.surviving, on="file").merge(deeds, on="commit")
+    rows = rows[~rows["is_review"]]
+    return rows[["path", "author"]].assign(lines=rows["written"] * rows["share"])
+
+
+def _share(table: pd.DataFrame, column: str) -> pd.Series:
+    return (table[column] / table.groupby("path")[column].transform("sum")).fillna(0)
+
+
+def _acquainted(
+    history: History, changes: pd.DataFrame, deeds: pd.DataFrame, targets: pd.DataFrame
+) -> pd.DataFrame:
+    """What each person did to each target, and the ``knowledge`` that it gives them."""
+    work = _work(history, changes, deeds, targets)
+    commit, wrote = work["commit"].to_numpy(), ~work["is_review"]
+    counts = work[["path", "author", "work"]].assign(
+        commits=wrote.astype("int64"),
+        recent=(wrote & is_recent(history)[commit]).astype("int64"),
+        reviews=work["is_review"].astype("int64"),
+        last_commit=history.commits["time"].array.take(commit),
     )
-    table = rows.groupby(["path", "author"], as_index=False).agg(
-        knowledge=("weight", "sum"),
-        commits=("commit", "size"),
-        recent=("recent", "sum"),
-        last_commit=("time", "max"),
-        active=("active", "first"),
+    counts["last_commit"] = counts["last_commit"].where(wrote)
+    groups = pd.concat([counts, _lines(history, work, deeds, targets)]).groupby(["path", "author"])
+    table = groups[_COUNTS].sum().join(groups["last_commit"].max()).reset_index()
+    table = table[table["work"] + table["lines"] > 0]
+    part = _share(table, "work") + _LINES_WEIGHT * _share(table, "lines")
+    visits = (table["commits"] + table["reviews"]).clip(lower=1)
+    return table.assign(
+        knowledge=part * visits / (visits + 1),  # one visit, however large, teaches less
+        of_all=table["path"].map(work.groupby("path")["commit"].nunique()),
     )
-    return table.assign(of_all=table["path"].map(rows.groupby("path")["commit"].nunique()))
 
 
-def _folder_shares(history: History, work: pd.DataFrame) -> pd.DataFrame:
-    """folder, author, folder_share and active, by the commits to the files directly in a folder."""
-    folders = pd.array(list(map(posixpath.dirname, history.files["path"].tolist())), dtype="str")
-    rows = work.assign(folder=folders.take(work["file"].to_numpy()))
-    rows = rows.drop_duplicates(["folder", "commit", "author"])
-    table = rows.groupby(["folder", "author"], as_index=False).agg(
-        weight=("weight", "sum"), active=("active", "first")
-    )
-    table["folder_share"] = table["weight"] / table.groupby("folder")["weight"].transform("sum")
-    return table.drop(columns="weight")
+def _folders(paths: pd.Series) -> pd.api.extensions.ExtensionArray:
+    return pd.array(list(map(posixpath.dirname, paths.tolist())), dtype="str")
 
 
-def _neighbours(history: History, paths: list[str], shares: pd.DataFrame) -> pd.DataFrame:
+def _folder_shares(history: History, changes: pd.DataFrame, deeds: pd.DataFrame) -> pd.DataFrame:
+    """folder, author and folder_share, by the work on the files directly in a folder."""
+    folders = history.files[["file"]].assign(path=_folders(history.files["path"]))
+    work = _work(history, changes, deeds, folders)
+    table = work.groupby(["path", "author"], as_index=False)["work"].sum()
+    table["folder_share"] = _share(table, "work")
+    return table.drop(columns="work").rename(columns={"path": "folder"})
+
+
+def _neighbours(history: History, paths: list[str], present: pd.DataFrame) -> pd.DataFrame:
     """For each path, the main active people of the nearest folder above it that has any."""
-    present = shares[shares["active"]].sort_values(
+    present = present.sort_values(
         ["folder_share", "author"], ascending=[False, True], key=by_arrival(history)
     )
     staffed = set(present["folder"].tolist())
@@ -110,26 +166,27 @@ def _neighbours(history: History, paths: list[str], shares: pd.DataFrame) -> pd.
             folder = posixpath.dirname(folder)
         nearest.append(folder)
     table = make_table({"path": "str", "folder": "str"}, {"path": paths, "folder": nearest})
-    table = table.merge(present.groupby("folder").head(_NEIGHBOURS), on="folder")
-    return table.assign(knowledge=0.0, commits=0, recent=0, of_all=0)
+    return table.merge(present.groupby("folder").head(_NEIGHBOURS), on="folder").assign(active=True)
 
 
 def rank_experts(history: History, paths: Paths | None, active_days: int) -> pd.DataFrame:
     """Every candidate for each path with a ``score``, the best first."""
-    work = _work(history, active_days)
-    targets = _targets(history, paths)
-    shares = _folder_shares(history, work)
-    editors = _editors(history, work, targets)
-    folders = list(map(posixpath.dirname, editors["path"].tolist()))
-    editors["folder"] = pd.array(folders, dtype="str")
-    editors = editors.merge(shares.drop(columns="active"), on=["folder", "author"], how="left")
-    looked_after = set(editors["path"][editors["active"]].tolist())
-    orphans = [path for path in targets["path"].unique().tolist() if path not in looked_after]
-    table = pd.concat([editors, _neighbours(history, orphans, shares)], ignore_index=True)
+    changes, deeds, targets = _edits(history), _deeds(history), _targets(history, paths)
+    shares = _folder_shares(history, changes, deeds)
+    table = _acquainted(history, changes, deeds, targets)
+    table = table.assign(
+        folder=_folders(table["path"]), active=is_active(history, table["author"], active_days)
+    ).merge(shares, on=["folder", "author"], how="left")
+    looked_after = table["path"][table["active"] & (table["knowledge"] >= _LEAST_KNOWLEDGE)]
+    orphans = targets["path"][~targets["path"].isin(looked_after)].unique().tolist()
+    present = shares[is_active(history, shares["author"], active_days)]
+    table = pd.concat([table, _neighbours(history, orphans, present)])
+    table = table.drop_duplicates(["path", "author"], ignore_index=True)
+    table = table.fillna(dict.fromkeys([*_COUNTS, "of_all", "knowledge", "folder_share"], 0))
 
-    knowledge = table["knowledge"] + _FOLDER_WEIGHT * table["folder_share"].fillna(0)
-    presence = _presence(history).reindex(table["author"]).to_numpy()
-    table["standing"] = (knowledge * np.sqrt(presence)).round(12)
+    knowledge = table["knowledge"] + _FOLDER_WEIGHT * table["folder_share"]
+    availability = _availability(history, deeds).reindex(table["author"]).to_numpy()
+    table["standing"] = (knowledge * availability).round(12)
     someone_is_active = table.groupby("path")["active"].transform("any")
     counts = table["standing"].where(table["active"] | ~someone_is_active, 0)
     table["score"] = (counts / counts.groupby(table["path"]).transform("sum")).fillna(0)
@@ -140,20 +197,39 @@ def rank_experts(history: History, paths: Paths | None, active_days: int) -> pd.
     )
 
 
-def _reason(row: dict, seen: pd.Timestamp) -> str:
-    if not row["commits"]:
+def _reasons(history: History, table: pd.DataFrame, targets: pd.DataFrame) -> list[str]:
+    sizes = targets.merge(history.surviving, on="file").groupby("path")["written"].sum()
+    made = _deeds(history).query("not is_review")["author"].value_counts()
+    facts = table.assign(
+        size=table["path"].map(sizes),
+        elsewhere=table["author"].map(made).fillna(0) - table["commits"],
+        seen=last_seen(history).reindex(table["author"]).array,
+    )
+    return list(map(_reason, facts.to_dict("records")))
+
+
+def _reason(row: dict) -> str:
+    if not row["knowledge"]:
         where = f"{row['folder']}/" if row["folder"] else "the top folder"
-        return (
-            f"no active person has edited it; does {row['folder_share']:.0%} of the work in {where}"
-        )
-    reason = f"made {row['commits']:,} of its {counted(row['of_all'], 'commit')}"
-    if row["recent"]:
-        reason += f", {row['recent']:,} in the last year"
-    elif pd.notna(row["last_commit"]):
-        reason += f", the last in {row['last_commit']:%Y-%m}"
-    if pd.isna(seen):
-        return reason
-    return f"{reason}; {'last seen' if row['active'] else 'inactive since'} {seen:%Y-%m}"
+        share = row["folder_share"]
+        return f"no active person knows it well; does {share:.0%} of the work in {where}"
+    parts = []
+    if row["lines"] >= 1 and pd.notna(row["size"]):
+        parts.append(f"wrote {row['lines']:,.0f} of its {counted(int(row['size']), 'line')}")
+    if row["commits"]:
+        made = f"made {row['commits']:,.0f} of its {counted(int(row['of_all']), 'commit')}"
+        if row["recent"]:
+            made += f", {row['recent']:,.0f} in the last year"
+        elif pd.notna(row["last_commit"]):
+            made += f", the last in {row['last_commit']:%Y-%m}"
+        if row["elsewhere"]:
+            made += f", and {row['elsewhere']:,.0f} elsewhere"
+        parts.append(made)
+    if row["reviews"]:
+        parts.append(f"reviewed {counted(int(row['reviews']), 'commit')}")
+    if pd.notna(row["seen"]):
+        parts.append(f"{'last seen' if row['active'] else 'inactive since'} {row['seen']:%Y-%m}")
+    return "; ".join(parts)
 
 
 @public
@@ -196,10 +272,9 @@ def experts(
     table = rank_experts(history, paths, active_days)
     if top:
         table = table.groupby("path").head(top)
-    seen = last_seen(history).reindex(table["author"]).tolist()
-    reasons = list(map(_reason, table.to_dict("records"), seen))
-    result = make_table(EXPERTS, table.assign(reason=reasons))
-    unknown = _targets(history, paths)["path"].nunique() - result["path"].nunique()
+    targets = _targets(history, paths)
+    result = make_table(EXPERTS, table.assign(reason=_reasons(history, table, targets)))
+    unknown = targets["path"].nunique() - result["path"].nunique()
     if unknown and len(result):
         note(f"Nobody is known for {counted(unknown, 'path')}.")
     return emptied(result, "There are no experts: only bots and chores edited these files.")

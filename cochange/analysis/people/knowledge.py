@@ -10,11 +10,12 @@ import pandas as pd
 
 from cochange.analysis.incidence import emptied
 from cochange.analysis.people.owners import contributions, is_active, note_uncredited
-from cochange.classify.roles import leave_aside
+from cochange.classify.roles import leave_aside, roles
 from cochange.common.defaults import ACTIVE_DAYS
 from cochange.common.errors import CochangeError
+from cochange.common.notes import note
 from cochange.common.public import public
-from cochange.common.wording import worded
+from cochange.common.wording import counted, worded
 from cochange.history import History, HistorySource, as_history, by_arrival
 from cochange.mining.identity.people import find_person
 
@@ -25,6 +26,10 @@ _NOBODY = "There is nothing to know: no person edited a file that is alive and n
 _BASE_AUTHORSHIP = 3.293
 _NEAR_THE_TOP = 0.75
 _LEAST_OF_THE_TOP_AUTHORS_FILES = 0.1
+_NO_SOURCE = (  # data and prose, hidden files, and names with no suffix but the likes of Makefile
+    r"(?i)\.(?:json|ya?ml|toml|xml|ini|cfg|conf|properties|csv|tsv|svg|txt|md|rst|rdoc|textile|map"
+    r"|in|log|dat|pem|diff|patch)$|(?:^|/)\.[^/]*$|(?:^|/)(?![^/]*akefile$)[^./]*$"
+)
 
 
 def _known_files(
@@ -58,7 +63,7 @@ def knowledge(
     -------
     path, commits, authors, owner, owner_share
     minor_contributors
-        People with under 5% of its commits.
+        People who wrote or co-wrote under 5% of its commits.
     fragmentation
         1 − Σ share²: 0 for one author, and towards 1 for many equal ones.
     active_share
@@ -75,9 +80,8 @@ def knowledge(
     history = as_history(history)
     rows = _known_files(history, active_days, keep_all=keep_all)
     share = rows["share"]
-    rows = rows.assign(
-        minor=share < MINOR_SHARE - 1e-12, square=share**2, present=share * rows["active"]
-    )
+    is_minor = rows["commits"] / rows["of_all"] < MINOR_SHARE
+    rows = rows.assign(minor=is_minor, square=share**2, present=share * rows["active"])
     table = rows.groupby("file").agg(
         path=("path", "first"),
         commits=("credit", "sum"),
@@ -97,8 +101,20 @@ def knowledge(
     return emptied(table.reset_index(drop=True), _NOBODY)
 
 
-def _authors(history: History, files: pd.Series) -> pd.DataFrame:
-    """file and author, for each person who authors one of the files (Avelino et al. 2016).
+def _source_files(history: History, files: pd.Series) -> pd.Series:
+    """Those of the files that Avelino would keep, by Linguist. All, if none of them is source."""
+    role = roles(history)[files]
+    is_data = history.files["path"].str.contains(_NO_SOURCE).to_numpy(bool)[files]
+    is_source = (role == "code") | (np.isin(role, ["test", "other"]) & ~is_data)
+    if not is_source.any():
+        return files
+    if others := int((~is_source).sum()):
+        note(f"Only source counts: left out {counted(others, 'file')} of docs, examples or data.")
+    return files[is_source]
+
+
+def _authorship(history: History, files: pd.Series) -> pd.DataFrame:
+    """file, author, created, own (changes) and is_author, by Avelino et al. 2016.
 
     This follows Avelino's tool where it differs from the paper: creating a file is not also a
     change to it, and the creator need not reach the base degree. As in the tool, a rename is a
@@ -119,7 +135,7 @@ def _authors(history: History, files: pd.Series) -> pd.DataFrame:
     degree = _BASE_AUTHORSHIP + 1.098 * created + 0.164 * own - 0.321 * np.log1p(others)
     highest = degree.groupby(table["file"]).transform("max")
     is_author = (created | (degree >= _BASE_AUTHORSHIP)) & (degree > _NEAR_THE_TOP * highest)
-    return table.loc[is_author, ["file", "author"]]
+    return table.assign(is_author=is_author)
 
 
 def _files_lost_with_each(authors: pd.Series, authored: pd.DataFrame) -> np.ndarray:
@@ -131,7 +147,7 @@ def _files_lost_with_each(authors: pd.Series, authored: pd.DataFrame) -> np.ndar
 
 @public
 def truck_factor(history: HistorySource) -> pd.DataFrame:
-    """The people without whom over half of the files have no author.
+    """The people without whom over half of the source files have no author.
 
     The truck factor is the number of rows. As in Avelino's tool, nobody is listed who authors
     under a tenth as many files as the first person.
@@ -157,14 +173,20 @@ def truck_factor(history: HistorySource) -> pd.DataFrame:
     2
     """
     history = as_history(history)
-    rows = _known_files(history)
-    total = rows["file"].nunique()
-    authored = _authors(history, rows["file"])
+    files = _source_files(history, _known_files(history)["file"].drop_duplicates())
+    total = len(files)
+    degrees = _authorship(history, files)
+    authored = degrees[degrees["is_author"]]
     people = authored.groupby("author", as_index=False).agg(files=("file", "size"))
+    changes = (degrees["created"] + degrees["own"]).groupby(degrees["author"]).sum()
+    people["changes"] = people["author"].map(changes)
     people["active"] = is_active(history, people["author"], ACTIVE_DAYS)
     people = people.sort_values(
-        ["files", "author"], ascending=[False, True], key=by_arrival(history), ignore_index=True
-    )
+        ["files", "changes", "author"],
+        ascending=[False, False, True],
+        key=by_arrival(history),
+        ignore_index=True,
+    ).drop(columns="changes")
     lost = _files_lost_with_each(people["author"], authored)
     left = lost.sum() - np.cumsum(lost)
     people.insert(2, "files_left", left / max(total, 1))

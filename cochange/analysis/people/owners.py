@@ -15,6 +15,7 @@ from cochange.common.public import public
 from cochange.common.wording import counted
 from cochange.history import History, HistorySource, as_history, by_arrival, last_time
 
+_MOST_CO_AUTHORED = 50  # a commit's co-authors × its files
 _known: WeakKeyDictionary[History, dict[int, pd.DataFrame]] = WeakKeyDictionary()
 
 
@@ -28,11 +29,28 @@ def last_seen(history: History) -> pd.Series:
     return rows.groupby("author")["time"].max()
 
 
+def file_credits(history: History) -> pd.DataFrame:
+    """``history.credits`` as they hold for each file of a commit.
+
+    A large squash does not tell which co-author wrote which file, so it is its author's alone. If
+    that is a bot, the co-authors are all that we know.
+    """
+    credits = history.credits
+    if history.provenance.grouped:  # the people of a group are the authors of its commits
+        return credits
+    commits = history.commits[["author", "size"]].take(credits["commit"].to_numpy())
+    is_author = credits["author"] == commits["author"].array
+    by_commit = is_author.groupby(credits["commit"])
+    claims = (by_commit.transform("size") - 1) * commits["size"].to_numpy()
+    is_squash = (claims > _MOST_CO_AUTHORED) & by_commit.transform("any")
+    return credits.assign(share=credits["share"].mask(is_squash, 1.0))[is_author | ~is_squash]
+
+
 def contributions(history: History, *, max_files: int = 0) -> pd.DataFrame:
     """What each person did to each file, a file's largest share first.
 
-    Columns: file, author, commits, credit (commits, split among co-authors), added, share, created
-    and last_commit. A file has the past of the files that it was split from.
+    Columns: file, author, commits, credit (commits, split among co-authors), added, share, created,
+    last_commit and of_all (the file's commits). A file has the past of those it was split from.
     """
     by_cap = _known.setdefault(history, {})  # a report asks several times
     if max_files not in by_cap:
@@ -41,7 +59,8 @@ def contributions(history: History, *, max_files: int = 0) -> pd.DataFrame:
 
 
 def _contributions(history: History, max_files: int) -> pd.DataFrame:
-    rows = edits(history, max_files=max_files, inherited=True).merge(history.credits, on="commit")
+    rows = edits(history, max_files=max_files, inherited=True)
+    rows = rows.merge(file_credits(history), on="commit")
     rows = rows.assign(
         added=rows["added"] * rows["share"],
         created=rows["status"] == "A",
@@ -57,6 +76,7 @@ def _contributions(history: History, max_files: int) -> pd.DataFrame:
     table["added"] = groups["added"].sum(min_count=1).round().astype("Int64")
     table = table.reset_index()
     table["share"] = table["credit"] / table.groupby("file")["credit"].transform("sum")
+    table["of_all"] = table["file"].map(rows.groupby("file")["commit"].nunique())
     table["rank"] = table["credit"].round(9)  # thirds must not break a tie by their last bit
     table = table.sort_values(
         ["file", "rank", "added", "author"],

@@ -11,6 +11,7 @@ import pandas as pd
 from cochange import plot
 from cochange.analysis.incidence import edits
 from cochange.analysis.people.knowledge import knowledge, people_called, truck_factor, what_if
+from cochange.analysis.people.owners import file_credits
 from cochange.analysis.recency import is_recent
 from cochange.common.pages.figures import Figure
 from cochange.common.pages.findings import Finding, Part, listed
@@ -175,7 +176,7 @@ def _main_recent_authors(history: History, paths: pd.Series) -> pd.DataFrame:
     rows = edits(history, inherited=True)[["commit", "file"]]
     rows = rows[is_recent(history)[rows["commit"]]].merge(files[["file", "path"]], on="file")
     commits = rows.groupby("path").size()
-    credited = rows.merge(history.credits, on="commit")
+    credited = rows.merge(file_credits(history), on="commit")
     table = credited.groupby(["path", "author"], as_index=False)["share"].sum()
     table["share"] /= commits.reindex(table["path"]).to_numpy()
     table = table.sort_values(["share", "author"], ascending=[False, True], key=by_arrival(history))

@@ -41,7 +41,7 @@ def test_the_expert_is_who_is_still_here(handed_over):
         "made 400 of its 1,300 commits, 182 in the last"
     )
     assert "inactive since 2023-03" in reasons["src/core.py", ADA]
-    assert reasons["src/old.py", GRACE].startswith("no active person has edited it")
+    assert reasons["src/old.py", GRACE].startswith("no active person knows it well")
 
 
 def test_a_busy_visitor_does_not_displace_the_keeper():

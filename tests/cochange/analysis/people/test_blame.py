@@ -63,3 +63,15 @@ def test_blame_lines_can_look_through_chores(repo):
     history, first_line = cc.mine(repo), {"a.py": [range(1, 2)]}
     assert cc.blame_lines(history, first_line)["author"].tolist() == ["Alan Turing"]
     assert cc.blame_lines(history, first_line, skip_chores=True)["author"][0] == "Ada Lovelace"
+
+
+def test_the_list_that_the_clones_config_names_is_looked_through(repo):
+    repo.commit(files={"s.py": text("item")})
+    reworded = repo.commit(files={"s.py": text("item").replace("\n", " # x\n")}, author=GRACE)
+    repo.commit(files={"tools/skip": reworded})
+    assert cc.blame(repo, "s.py")["author"].tolist() == ["Grace Hopper"]
+    repo.git("config", "blame.ignoreRevsFile", "./tools/skip")
+    assert cc.blame(repo, "s.py")["author"].tolist() == ["Ada Lovelace"]
+    assert "Grace" not in repo.git("blame", "s.py")
+    repo.git("config", "blame.ignoreRevsFile", "absent")
+    assert "holds no absent" in cc.mine(repo).notes[0]

@@ -88,7 +88,7 @@ def test_the_truck_factor_matches_the_steps_of_avelinos_tool(seed):
         removed.append(
             min(
                 Counter(a for people in authored.values() for a in people).items(),
-                key=lambda e: (-e[1], authors.index(e[0])),
+                key=lambda e: (-e[1], -authors.count(e[0]), authors.index(e[0])),
             )
         )
         authored = {file: people - {removed[-1][0]} for file, people in authored.items()}
@@ -116,3 +116,21 @@ def test_the_truck_factor_drops_those_with_a_tenth_of_the_top_authors_files():
     commits = [[f"a{n}" for n in range(11)]] + [[f"b{n}"] for n in range(20)]
     history = synthetic_history(commits, [ADA] + [f"Visitor Number{n}" for n in range(20)])
     assert cc.truck_factor(history)["author"].tolist() == [ADA]
+
+
+def test_the_truck_factor_counts_source_files_only():
+    others = ["docs/a.py", "examples/b.py", "c.json", "tests/d.txt", "LICENSE", ".travis.yml"]
+    history = synthetic_history([["a.py", "Makefile", "lib/b.pas"], others], [ADA, GRACE])
+    assert cc.truck_factor(history)[["author", "files"]].values.tolist() == [[ADA, 3]]
+    assert cc.truck_factor(synthetic_history([others], [GRACE]))["files"].tolist() == [6]
+
+
+@pytest.mark.parametrize(("other_files", "authors"), [(0, 41), (60, 1)])
+def test_co_authors_of_a_large_squash_are_no_authors_of_its_files(repo, other_files, authors):
+    for _ in range(3):
+        repo.commit("tiny.py")
+    trailers = "".join(f"Co-authored-by: Writer W{n} <w{n}@example.org>\n" for n in range(40))
+    pages = [f"page{n}.py" for n in range(other_files)]
+    repo.commit("tiny.py", *pages, message=f"Next version\n\n{trailers}")
+    row = cc.knowledge(repo).set_index("path").loc["tiny.py"]
+    assert (row.commits, row.authors, row.minor_contributors) == (4, authors, 0)
