@@ -1,1 +1,1 @@
-"""What the text of a file says: its functions and its imports."""
+"""What a file's path and text say: its role, functions and imports, and what an edit changes."""

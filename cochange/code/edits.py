@@ -6,16 +6,18 @@ Both versions of a file are reduced, and then compared.
 from __future__ import annotations
 
 import ast
+import functools
 import posixpath
 import re
 import warnings
+from collections.abc import Iterator
 from typing import NamedTuple
 
 _DOUBLE = rb'"(?:[^"\\\n]++|\\.)*+"'
 _SINGLE = rb"'(?:[^'\\\n]++|\\.)*+'"
 _TRIPLE = rb'"""(?:[^"\\]++|\\.|"(?!""))*+"""' + rb"|'''(?:[^'\\]++|\\.|'(?!''))*+'''"
 _RUST_RAW = rb'\br(?P<fence>#*)".*?"(?P=fence)'
-_BLOCK = rb"/\*.*?\*/"
+_BLOCK = rb"/\*(?:[^*]++|\*(?!/))*+\*/"
 # A comment that a compiler or a shell obeys is code.
 _SLASHES = rb"//(?!go:| ?\+build|/ *<reference)[^\n]*"
 _HASH = rb"(?<![^\s])#(?!!)[^\n]*"
@@ -52,10 +54,9 @@ _VERSION = re.compile(
     rb"\d+(?:\.\d+)+(?:[-+.]?(?:a|b|rc|dev|alpha|beta|pre|snapshot)[.\d]*)*", re.I
 )
 _NAMES_OUR_VERSION = re.compile(  # as in `version = "1.2"`, `<version>1.2` or `VERSION 1.2`
-    rb"""(?i)(?<![a-z_.-])_*(?:version|release)_*(?:["']?\s*[:=]?\s*["']?|>|: str = ")v?\d"""
+    rb"""(?i)(?<![a-z_.(-])_*(?:version|release)_*(?:["']?\s*[:=]?\s*["']?|>|: str = ")v?\d"""
 )
 _PINNED = re.compile(rb"[\^~v=@\"']\d+\.\d+\.\d+(?![.\d])")
-_DEFINITION = re.compile(rb"\n\n(?=def |class |@)")
 _LAYOUT = b" \t\r\n\f'\",;\\"
 _ALL_BRACKETS_ROUND = bytes.maketrans(b"[{]}", b"(())")
 
@@ -107,6 +108,37 @@ def _parts(text: bytes, suffix: str) -> _Parts:
     )
 
 
+@functools.cache
+def _block(suffix: str) -> re.Pattern[bytes]:
+    """Text up to an empty line and an unindented word, outside of any string or comment."""
+    opener = {".rs": b"r", ".sql": b"-", ".lua": b"-", ".hs": b"-"}.get(suffix, b"")
+    plain = rb"""[^"'`/#\n%s]++""" % opener
+    token = _SYNTAX_OF[suffix].pattern
+    return re.compile(rb"(?:%s|\n(?!\n[A-Za-z@])|%s|[^\n])*\n{0,2}" % (plain, token), re.DOTALL)
+
+
+def _without_common_blocks(old: bytes, new: bytes, suffix: str) -> tuple[bytes, bytes]:
+    """Both texts without the blocks that they start and end with, which saves most of the work."""
+    start = 0
+    for block in _block(suffix).finditer(old):
+        if not new.startswith(old[start : block.end() + 1], start) or block.end() == len(old):
+            break
+        start = block.end()
+
+    def rests(text: bytes) -> Iterator[int]:
+        return (len(text) - block.end() for block in _block(suffix).finditer(text, start))
+
+    # Go on in the text that lags, until what is left of both is equal.
+    old_ends, new_ends = rests(old), rests(new)
+    old_rest, new_rest = next(old_ends), next(new_ends)
+    while old_rest != new_rest or not new.endswith(old[len(old) - old_rest :]):
+        if old_rest > new_rest:
+            old_rest = next(old_ends)
+        else:
+            new_rest = next(new_ends)
+    return old[start : len(old) - old_rest], new[start : len(new) - new_rest]
+
+
 def _without_layout(code: bytes, suffix: str) -> bytes:
     code = _TRAILING_COMMA.sub(b"", code.replace(b"\\\n", b" "))
     if suffix in _OPTIONAL_SEMICOLON:
@@ -143,12 +175,9 @@ def _same_python(old: bytes, new: bytes) -> bool:
                 node.value.value = ""  # a docstring
         return ast.dump(tree)
 
-    # Parsing is slow, so the definitions that stay as they are get skipped.
-    before, after = _DEFINITION.split(old), _DEFINITION.split(new)
-    pairs = zip(before, after, strict=True) if len(before) == len(after) else [(old, new)]
     with warnings.catch_warnings(action="ignore"):
         try:
-            return all(was == now or meaning(was) == meaning(now) for was, now in pairs)
+            return meaning(old) == meaning(new)
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             return False
 
@@ -168,11 +197,13 @@ def has_syntax(path: str) -> bool:
 
 def cosmetic_kind(path: str, old: bytes, new: bytes) -> str | None:
     """formatting, comments, release or dependencies if that is all that changed, and else None."""
+    suffix = posixpath.splitext(path)[1].lower()
+    if suffix in _SYNTAX_OF:
+        old, new = _without_common_blocks(old, new, suffix)
     if kind := _version_change(old, new):
         return kind
-    if not has_syntax(path):  # only white space at the ends of lines is sure to mean nothing
+    if suffix not in _SYNTAX_OF:  # only white space at the ends of lines is sure to mean nothing
         return "formatting" if _filled_lines(old) == _filled_lines(new) else None
-    suffix = posixpath.splitext(path)[1].lower()
     before, after = _parts(old, suffix), _parts(new, suffix)
     if _same_code(before, after, suffix) or (
         suffix == ".py" and _letters(before) == _letters(after) and _same_python(old, new)
