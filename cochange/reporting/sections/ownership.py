@@ -208,7 +208,7 @@ def _truck_factor(key_people: pd.DataFrame) -> list[Finding]:
     parts: list[Part] = [
         f"The truck factor is {len(key_people)}: without ",
         *_names(key_people),
-        ", over half of the files have no author who knows them well.",
+        ", over half of the source files have no author who knows them well.",
     ]
     advice = "See under Ownership which files would be exposed, and share those out first."
     inactive = key_people[~key_people["active"]]
