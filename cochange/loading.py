@@ -12,7 +12,7 @@ from cochange.common.public import public
 from cochange.common.sources import SourceName
 from cochange.common.wording import option
 from cochange.mining.identity.mailmap import read_aliases
-from cochange.mining.local import Options
+from cochange.mining.reading import Options
 from cochange.mining.sources import read_sources
 
 if TYPE_CHECKING:

@@ -97,7 +97,7 @@ def _diffs_by_commit(history: History) -> pd.DataFrame:
     """``history.diffs`` with a row for every commit. Without lines, the diffs are read now."""
     diffs, commits = history.diffs, history.commits
     if not history.provenance.has_lines:
-        from cochange.mining.local import diffs_of
+        from cochange.mining.details import diffs_of
 
         sources = history.provenance.sources
         read = [diffs_of(one) for one in sources if one.location and Path(one.location).is_dir()]

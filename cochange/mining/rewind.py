@@ -23,7 +23,8 @@ from cochange.git.graph import ancestors_in, graph_of
 from cochange.git.repository import Repository
 from cochange.git.snapshot import list_tree, objects_of, tree_of
 from cochange.history import FILES, IMPORTS, SURVIVING, History, Source, subset
-from cochange.mining.local import Options, mine_repository
+from cochange.mining.local import mine_repository
+from cochange.mining.reading import Options
 from cochange.mining.standing import Standing, standings
 from cochange.mining.subfolder import NothingThere
 

@@ -19,7 +19,8 @@ from cochange.common.wording import option
 from cochange.git import remote
 from cochange.git.repository import SHORTEST_HASH, Repository, find_repository
 from cochange.mining.identity.mailmap import Mailmap
-from cochange.mining.local import Options, mine_repository
+from cochange.mining.local import mine_repository
+from cochange.mining.reading import Options
 from cochange.mining.traversal import Traversal, is_traversal
 
 if TYPE_CHECKING:

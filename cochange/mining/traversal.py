@@ -18,7 +18,8 @@ from cochange.common.errors import CochangeError
 from cochange.common.notes import note, warn
 from cochange.common.wording import counted, listing
 from cochange.git.repository import GitFailed, Objects, Repository, ask, borrow, resolve
-from cochange.mining.local import Options, mine_repository
+from cochange.mining.local import mine_repository
+from cochange.mining.reading import Options
 
 if TYPE_CHECKING:
     from cochange.history import History

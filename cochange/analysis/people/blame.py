@@ -19,8 +19,8 @@ from cochange.common.public import public
 from cochange.common.schemas import make_table
 from cochange.common.wording import counted
 from cochange.history import History, HistorySource, as_history, by_arrival
+from cochange.mining.details import line_history
 from cochange.mining.lines.surviving import living_files, surviving_table
-from cochange.mining.local import line_history
 
 BLAME = {"path": "str", "author": "str", "lines": "int64", "share": "float64", "active": "boolean"}
 _LAST_COMMITS = {"path": "str", "line": "int64", "hash": "str"}

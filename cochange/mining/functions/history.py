@@ -29,8 +29,8 @@ from cochange.history import (
     Source,
     as_history,
 )
+from cochange.mining.details import line_history
 from cochange.mining.lines.surviving import commit_rows, living_files
-from cochange.mining.local import line_history
 from cochange.mining.pasts.walking import continued, edits_of
 
 

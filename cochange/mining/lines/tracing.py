@@ -54,6 +54,7 @@ def trace_lines(
     def ask_again(patches: Patches, is_asked: np.ndarray, bases: np.ndarray) -> Patches:
         """Give these rows the patch from their base's blob to their own."""
         asked = np.flatnonzero(is_asked & ~is_lost)
+        asked = asked[np.argsort(changes.path[asked], kind="stable")]  # for git's cache of deltas
         old_blobs = np.where(bases[asked] == NONE, b"", changes.blob[bases[asked]])
         pairs = zip(old_blobs.tolist(), changes.blob[asked].tolist(), strict=True)
         more = read_tokens(reader.blob_patches(list(pairs)))

@@ -9,6 +9,7 @@ from places import FORMATS
 from repos import assert_same
 
 import cochange as cc
+from cochange.history import TABLES
 from cochange.mining import plumbing
 
 SAMPLE = FORMATS / "history-v1.cochange"
@@ -147,6 +148,17 @@ def test_format_version_3_opens_whole():
     assert history.files["path"].tolist() == ["app.py", "base.py"]
     rows = history.inherited[["commit", "file", "origin", "added", "taken"]]
     assert rows.values.tolist() == [[0, 1, "app.py", 20, 0.25]]
+
+
+def test_format_version_4_opens_whole():
+    history = cc.mine(SAMPLE.with_name("history-v4.cochange"))
+    assert [name for name in TABLES if getattr(history, name).empty] == []
+    assert history.verdicts["kind"].tolist() == ["change", "change", "formatting", "merge"]
+    assert history.diffs["restyled"].tolist() == [0, 0, 1]
+    assert history.reviews.values.tolist() == [[1, "Grace Hopper"]]
+    assert history.grouping["change"].tolist() == [history.commits["hash"][3]] * 3
+    assert cc.files(history)["role"].tolist() == ["code", "code", "other", "vendored"]
+    assert cc.blame(history, "app.py")["lines"].tolist() == [21, 1]
 
 
 def test_a_damaged_or_newer_saved_history_is_refused(tmp_path):

@@ -7,7 +7,6 @@ import zipfile
 import pandas as pd
 import pyarrow.parquet as pq
 import pytest
-from places import FORMATS
 from repos import Repo, synthetic_history, text
 
 import cochange as cc
@@ -164,17 +163,6 @@ def test_a_column_that_is_not_listed_is_blank(monkeypatch):
     monkeypatch.setitem(TABLES, "files", TABLES["files"] | {"reviewer": "str"})
     history.files["reviewer"] = "Ada"
     assert cc.anonymize(history).files["reviewer"].tolist() == [""]
-
-
-def test_format_version_4_opens_whole():
-    history = cc.mine(FORMATS / "history-v4.cochange")
-    assert history.verdicts.values.tolist() == [
-        [0, "change", "no other kind fits", False],
-        [1, "formatting", "its subject says so", False],
-    ]
-    assert cc.commits(history)["kind"].tolist() == ["formatting", "change"]
-    assert cc.files(history)["role"].tolist() == ["code", "other", "vendored"]
-    assert ["app.py", "lib.py", "import"] in history.imports.values.tolist()
 
 
 def test_pseudonyms_and_ties_go_by_arrival_and_not_by_name(repo):
