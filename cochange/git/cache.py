@@ -70,13 +70,16 @@ class Store:
             return sorted(self.folder.glob(f"{name}-*.????????")) if self.folder else []
         return []
 
-    def _write(self, name: str, content: bytes) -> Path | None:
+    def _write(self, name: str, *parts: bytes) -> Path | None:
         if self.folder is None:
             return None
-        target = self.folder / f"{name}-{len(content)}.{zlib.crc32(content):08x}"
+        checksum = 0
+        for part in parts:
+            checksum = zlib.crc32(part, checksum)
+        target = self.folder / f"{name}-{sum(map(len, parts))}.{checksum:08x}"
         try:
-            with atomic_file(target) as partial:
-                partial.write_bytes(content)
+            with atomic_file(target) as partial, partial.open("wb") as stream:
+                stream.writelines(parts)
         except CochangeError:
             warn(
                 f"Cannot write to the cache in {self.folder.parent}, so the next run starts over. "
@@ -118,9 +121,9 @@ class Store:
                 return content
         return None
 
-    def keep(self, key: str, content: bytes) -> None:
-        """Remember a whole result. Only the latest few stay."""
-        kept = self._write(f"result-{key}", content)
+    def keep(self, key: str, *parts: bytes) -> None:
+        """Remember a whole result, which is these parts end to end. Only the latest few stay."""
+        kept = self._write(f"result-{key}", *parts)
         with suppress(OSError):
             latest = sorted(
                 self._files("result"), key=lambda path: path.stat().st_mtime, reverse=True

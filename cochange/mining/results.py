@@ -21,7 +21,7 @@ def remember(store: Store, key: str, objects: Objects, content: Callable[[], byt
     """Keep a result, after a line that lists the blobs which the clone lacked."""
     if store.folder is not None:
         lacking = b" ".join(sorted(objects.missing)) + b"\n"
-        other_core.meanwhile(lambda: store.keep(key, lacking + content()))
+        other_core.meanwhile(lambda: store.keep(key, lacking, content()))
 
 
 def recall(store: Store, key: str, objects: Objects) -> bytes:

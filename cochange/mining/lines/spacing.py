@@ -51,9 +51,12 @@ def _compared_again(
 
 @compiled
 def without_spacing(
-    tokens: np.ndarray, hunks: Hunks, descent: Descent
+    tokens: np.ndarray, hunks: Hunks, descent: Descent, is_own: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """For each line that the new hunks add, its number so far; and then the fields of `Hunks`."""
+    """For each line that the new hunks add, its number so far; and then the fields of `Hunks`.
+
+    The rows of a commit that is not this thread's own get no hunks.
+    """
     lines = [np.int32(NO_LINE)]
     first_hunks, starts, first_removed, first_lines = [0], [0], [0], [1]
     starts.pop()
@@ -63,7 +66,7 @@ def without_spacing(
             old = versions[descent.sides[row, 0]]
             if descent.makes_version[row]:
                 versions[row] = patched(old, hunks, row)
-            if _adds_what_it_removes(tokens, hunks, row, old):
+            if is_own[commit] and _adds_what_it_removes(tokens, hunks, row, old):
                 removed, added = _compared_again(tokens, hunks, row, old, versions[row])
                 x = y = 0
                 while x < len(removed) or y < len(added):
@@ -78,7 +81,7 @@ def without_spacing(
                         first_removed.append(first_removed[-1] + x - start)
                         first_lines.append(len(lines))
                     x, y = x + 1, y + 1
-            else:
+            elif is_own[commit]:
                 for hunk in range(hunks.first_hunks[row], hunks.first_hunks[row + 1]):
                     for line in range(hunks.first_lines[hunk], hunks.first_lines[hunk + 1]):
                         lines.append(np.int32(line))

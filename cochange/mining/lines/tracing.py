@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import chain
+from typing import TypeVar
 
 import numpy as np
 
@@ -25,6 +26,7 @@ from cochange.mining.parsing.changes import lacks
 from cochange.mining.plumbing import CommitReader
 from cochange.mining.records import Commit
 
+T = TypeVar("T")
 _MOST_THREADS = 4  # each applies every patch
 _COMMITS_PER_TURN = 16
 
@@ -80,11 +82,10 @@ def trace_lines(
     paths = np.flatnonzero(tree != NONE)
     paths = paths[~is_lost[tree[paths]]]
     lines, around = _unlinked(tokens, hunks)
-    threads = min(cores(), _MOST_THREADS)
-    turns = np.arange(len(commits)) // _COMMITS_PER_TURN % threads
-    with ThreadPoolExecutor(threads) as pool:
-        own_part = partial(replay, hunks, descent, lines, around, tree[paths])
-        (standing, first_standing), *_ = pool.map(own_part, turns == np.arange(threads)[:, None])
+    turns = np.arange(len(commits)) // _COMMITS_PER_TURN % _threads()
+    (standing, first_standing), *_ = _shared(
+        partial(replay, hunks, descent, lines, around, tree[paths]), turns
+    )
     history = LineHistory(
         hashes=np.array(commits.hashes, "S"),
         is_ignored=np.array([own in ignored for own in commits.hashes], bool),
@@ -127,8 +128,28 @@ def _hunks(
     removals[first_hunks[:-1][starts_anew & (np.diff(first_hunks) > 0)]] = LOW_HALF
     plain = Hunks(first_hunks, patches.starts[numbers], np.zeros_like(first_lines), first_lines + 1)
     fit_hunks(plain, removals, descent.sides[:, 0].copy())
-    lines, *hunks = without_spacing(tokens, plain, descent)
-    return tokens[lines], is_restyled[lines], Hunks(*hunks)
+    # Each thread takes one run of commits, so that their hunks can be put end to end.
+    turns = first_hunks[descent.first_rows[:-1]] * _threads() // (len(numbers) + 1)
+    parts = _shared(partial(without_spacing, tokens, plain, descent), turns)
+    kept, hunk_bounds, starts, removed_bounds, line_bounds = zip(*parts, strict=True)
+    lines = np.concatenate([[NO_LINE], *(own[1:] for own in kept)])
+    hunks = Hunks(
+        first_hunks=np.sum(hunk_bounds, axis=0),
+        starts=np.concatenate(starts),
+        first_removed=np.concatenate([[0], *map(np.diff, removed_bounds)]).cumsum(),
+        first_lines=np.concatenate([[1], *map(np.diff, line_bounds)]).cumsum(),
+    )
+    return tokens[lines], is_restyled[lines], hunks
+
+
+def _threads() -> int:
+    return min(cores(), _MOST_THREADS)
+
+
+def _shared(work: Callable[[np.ndarray], T], turns: np.ndarray) -> list[T]:
+    """Each thread's result. ``work`` is told for each commit whether it is that thread's turn."""
+    with ThreadPoolExecutor(_threads()) as pool:
+        return list(pool.map(work, (turns == thread for thread in range(_threads()))))
 
 
 def _rows(commits: Commits) -> Rows:
