@@ -94,7 +94,7 @@ def _after_string(text: np.ndarray, start: int, is_long: bool) -> int:
 @compiled
 def _branches(text: np.ndarray, words: np.ndarray, comments: np.ndarray, quotes: np.ndarray) -> int:
     has_blocks = _holds(comments, _SLASH << 8 | _SLASH)
-    count = at = last_word = np.int64(0)
+    count = at = last_word = 0
     while at < len(text) - 3:
         this, following = np.int64(text[at]), np.int64(text[at + 1])
         if this <= _SPACE:

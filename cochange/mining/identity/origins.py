@@ -180,7 +180,7 @@ class _Search:
                 continue
             before = self._checksums(source.before)
             shared = _among(brought, before)
-            if (count := np.count_nonzero(shared)) < needed:
+            if (count := int(shared.sum())) < needed:
                 continue
             kept = np.count_nonzero(_among(brought[shared], self._checksums(source.after)))
             is_moved = 2 * kept <= count

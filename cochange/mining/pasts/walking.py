@@ -6,8 +6,8 @@ two of its lines. So a commit that only removed lines belongs to its past too.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from cochange.mining.lines.history import LineHistory
 from cochange.mining.lines.links import COPIED, MERGED, MOVED, NO_LINE, REWRITTEN
 
 _SHORTEST_MOVE = 3  # lines; fewer are alike by chance
+_wide = cast(Callable[[object], int], np.int64)  # a compiled list holds one width of number
 
 
 class Edits(NamedTuple):
@@ -104,36 +105,36 @@ def _walk(graph: _Graph, members: np.ndarray, bounds: np.ndarray, ends: np.ndarr
     owner = np.full(len(graph.earlier), -1, np.int32)  # the last group that reached the line
     until = np.empty(len(graph.earlier), np.int32)  # the row at which it left that group
     added = np.full(len(graph.hunk_rows), -1, np.int32)  # -1 unless the group has the hunk
-    found = [np.int64(0)][:0]
+    found = [_wide(0)][:0]
     for group in range(len(ends)):
-        hunks = [np.int64(0)][:0]
+        hunks = [_wide(0)][:0]
         stack = [(line, ends[group]) for line in members[bounds[group] : bounds[group + 1]]]
         while len(stack):
             line, end = stack.pop()
             if line == NO_LINE or owner[line] == group:
                 continue
             owner[line], until[line] = group, end
-            hunk = np.int64(graph.line_hunks[line])
+            hunk = _wide(graph.line_hunks[line])
             if added[hunk] < 0:
                 hunks.append(hunk)
             added[hunk] = max(added[hunk], 0) + 1
-            stack.append((np.int64(graph.earlier[line]), np.int64(graph.hunk_rows[hunk])))
+            stack.append((_wide(graph.earlier[line]), _wide(graph.hunk_rows[hunk])))
             link = first_link[line]
             while link >= 0:
-                hunk, other = np.int64(link // 2), graph.neighbours[link // 2, 1 - link % 2]
-                row = np.int64(graph.hunk_rows[hunk])
+                hunk, other = _wide(link // 2), graph.neighbours[link // 2, 1 - link % 2]
+                row = _wide(graph.hunk_rows[hunk])
                 if owner[other] == group and row < min(end, until[other]):
                     if added[hunk] < 0:
                         hunks.append(hunk)
                         added[hunk] = 0
                     for place in range(graph.first_removed[hunk], graph.first_removed[hunk + 1]):
-                        stack.append((np.int64(graph.removed[place]), row))
+                        stack.append((_wide(graph.removed[place]), row))
                 link = next_link[link]
         for hunk in hunks:
             deleted = 0
             for place in range(graph.first_removed[hunk], graph.first_removed[hunk + 1]):
                 deleted += owner[graph.removed[place]] == group
-            for number in (np.int64(group), hunk, np.int64(added[hunk]), np.int64(deleted)):
+            for number in (_wide(group), hunk, _wide(added[hunk]), _wide(deleted)):
                 found.append(number)
             added[hunk] = -1
     return found
