@@ -69,7 +69,7 @@ def knowledge(
     active_share
         The share of its commits that active people wrote.
     orphaned
-        Whether everyone who edited it has gone.
+        Whether everyone who edited it has gone, apart from those who only did chores there.
 
     Examples
     --------
@@ -82,6 +82,7 @@ def knowledge(
     share = rows["share"]
     is_minor = rows["commits"] / rows["of_all"] < MINOR_SHARE
     rows = rows.assign(minor=is_minor, square=share**2, present=share * rows["active"])
+    rows["orphaned"] = ~(rows["active"] & rows["knows"])
     table = rows.groupby("file").agg(
         path=("path", "first"),
         commits=("credit", "sum"),
@@ -91,12 +92,12 @@ def knowledge(
         minor_contributors=("minor", "sum"),
         fragmentation=("square", "sum"),
         active_share=("present", "sum"),
+        orphaned=("orphaned", "all"),
     )
     table = table.assign(
         commits=table["commits"].round().astype("int64"),
         fragmentation=1 - table["fragmentation"],
         active_share=table["active_share"].clip(upper=1),
-        orphaned=table["active_share"] == 0,
     )
     return emptied(table.reset_index(drop=True), _NOBODY)
 
@@ -226,7 +227,7 @@ def what_if(
     -------
     path, commits
     lost_share, remaining_share
-        Their share of its commits, and that of the other active people.
+        Their share of its commits, and that of the other active people who did more than chores.
     successor, successor_share
         The active person who would then know it best; missing if there is none.
     orphaned
@@ -248,7 +249,7 @@ def what_if(
     table = rows[gone].groupby("file").agg(path=("path", "first"), lost_share=("share", "sum"))
     commits = rows.groupby("file")["credit"].sum().round().astype("int64")
     table.insert(1, "commits", commits.reindex(table.index))
-    staying = rows[~gone & rows["active"]].groupby("file")
+    staying = rows[~gone & rows["active"] & rows["knows"]].groupby("file")
     successors = staying.agg(
         remaining_share=("share", "sum"),
         successor=("author", "first"),

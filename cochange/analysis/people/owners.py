@@ -50,7 +50,8 @@ def contributions(history: History, *, max_files: int = 0) -> pd.DataFrame:
     """What each person did to each file, a file's largest share first.
 
     Columns: file, author, commits, credit (commits, split among co-authors), added, share, created,
-    last_commit and of_all (the file's commits). A file has the past of those it was split from.
+    knows (did more than chores, unless nobody did), last_commit and of_all (the file's commits). A
+    file has the past of those it was split from.
     """
     by_cap = _known.setdefault(history, {})  # a report asks several times
     if max_files not in by_cap:
@@ -66,11 +67,14 @@ def _contributions(history: History, max_files: int) -> pd.DataFrame:
         created=rows["status"] == "A",
         time=history.commits["time"].array.take(rows["commit"].to_numpy()),
     )
+    is_work = pd.Series(~is_chore(history)[rows["commit"]], rows.index)
+    rows["knows"] = is_work | ~is_work.groupby(rows["file"]).transform("any")
     groups = rows.groupby(["file", "author"])
     table = groups.agg(
         commits=("commit", "size"),
         credit=("share", "sum"),
         created=("created", "any"),
+        knows=("knows", "any"),
         last_commit=("time", "max"),
     )
     table["added"] = groups["added"].sum(min_count=1).round().astype("Int64")

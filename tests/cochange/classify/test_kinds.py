@@ -159,6 +159,14 @@ def test_a_selection_of_files_turns_no_commit_into_a_chore(repo):
     assert cc.commits(cc.select(cc.mine(repo), include="*.lock"))["kind"].tolist() == ["change"]
 
 
+def test_a_formatter_does_not_hide_that_the_authors_have_gone(repo):
+    repo.commit(files={"a.py": "x=1\n"})
+    repo.commit(files={"a.py": "x = 1\n"}, author=GRACE, days=500)
+    repo.commit("b.py", author=GRACE)
+    assert cc.knowledge(repo)["orphaned"].tolist() == [True, False]
+    assert cc.what_if(repo, "Ada Lovelace")["orphaned"].tolist() == [True]
+
+
 def test_chores_make_nobody_active(repo):
     repo.commit("a.py", author=GRACE)
     repo.commit("a.py", days=500)
