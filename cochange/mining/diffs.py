@@ -121,7 +121,8 @@ def _kind_of(edit: _Edit, texts: dict[bytes, bytes]) -> str:
 
 def _compared(edits: dict[int, list[_Edit]], objects: Objects, store: Store) -> dict[int, str]:
     """Each commit's kind, by the whole texts. One real edit spares reading the others."""
-    known, fresh = store.answers(_TOPIC), {}
+    known = store.answers(_TOPIC)
+    fresh: dict[bytes, bytes] = {}
     kinds = dict.fromkeys(edits, "formatting")
     for turn in (slice(1), slice(1, 4), slice(4, None)):
         asked = [(one, edit) for one in edits if kinds[one] != _REAL for edit in edits[one][turn]]

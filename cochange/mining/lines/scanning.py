@@ -161,7 +161,8 @@ def _scan_patches(
     count = next_entry = old_line = 0
     hunk = -1  # the token of the run of changes that is open
     in_header = True
-    file = first_token = body = imports = np.int64(0)  # of the open patch, and its last @@ line
+    # Of the open patch, and of its last @@ line. They are no literals, so as to compile once.
+    file = first_token = body = imports = int(np.int64(0))
     tally = np.zeros(4, np.int64)
     while at <= end:
         sign = text[at] if at < end else _DIFF
