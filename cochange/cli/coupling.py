@@ -40,7 +40,7 @@ def pairs(
     of
         Only the partners of this file, which is then file_a.
     """
-    history = grouping.apply(scope.load(sources, lines=False))
+    history = grouping.apply(scope.load(sources))
     output.show(cc.pairs(history, of=of, min_shared=min_shared, max_files=max_files))
 
 
@@ -56,7 +56,7 @@ def evidence(
     output: Output = STDOUT,
 ) -> None:
     """The commits behind a pair, newest first."""
-    history = grouping.apply(scope.load([source], lines=False))
+    history = grouping.apply(scope.load([source]))
     output.show(cc.evidence(history, file_a, file_b, max_files=max_files))
 
 
@@ -71,7 +71,7 @@ def clusters(
     output: Output = STDOUT,
 ) -> None:
     """Groups of files that change together, the largest first."""
-    history = grouping.apply(scope.load(sources, lines=False))
+    history = grouping.apply(scope.load(sources))
     output.show(cc.clusters(history, min_shared=min_shared, max_files=max_files))
 
 
@@ -88,7 +88,7 @@ def hidden(
 
     The label says which of them are to be expected.
     """
-    history = scope.load(sources, lines=False)
+    history = scope.load(sources)
     output.show(cc.hidden(history, min_shared=min_shared, max_files=max_files))
 
 
@@ -122,7 +122,7 @@ def graph(
     if len(sources) == 1 and os.path.isfile(sources[0]) and is_cocommits(sources[0]):
         table = _cocommit_table(sources[0], scope, grouping)
     else:
-        history = grouping.apply(scope.load(sources, lines=False))
+        history = grouping.apply(scope.load(sources))
         table = cc.pairs(history, min_shared=min_shared, max_files=max_files)
     network = cc.coupling_graph(table.iloc[:top])
     write_graph(network, output)

@@ -232,7 +232,7 @@ def hidden(
     >>> cc.hidden(cc.mine("example:flexflow")).loc[0, "label"]
     'hidden'
     """
-    history = as_history(history, lines=False)
+    history = as_history(history)
     if not can_label(history):
         history.require_contents("Finding hidden dependencies")
     table = pairs(history, min_shared=min_shared, max_files=max_files)

@@ -138,7 +138,7 @@ def pairs(
     >>> cc.pairs(cc.mine("example:flexflow")).loc[0, ["file_a", "file_b"]].tolist()
     ['include/model.h', 'src/runtime/model.cc']
     """
-    history = as_history(history, lines=False)
+    history = as_history(history)
     file = None if of is None else file_number(history, of)
     seen, changes, a, b, shared, shared_changes, q = _tested_pairs(
         history, min_shared, max_files, file
@@ -223,7 +223,7 @@ def evidence(
     >>> len(cc.evidence(history, "include/model.h", "src/runtime/model.cc")) > 50
     True
     """
-    history = as_history(history, lines=False)
+    history = as_history(history)
     rows = edits(history, max_files=max_files)
     of_a = rows["commit"][rows["file"] == file_number(history, file_a)]
     of_b = rows["commit"][rows["file"] == file_number(history, file_b)]

@@ -154,18 +154,18 @@ def project(tmp_path_factory):
     repo.commit(message="The same in other words")
     repo.git("checkout", "-q", "main")
     repo.merge("stable")
-    return repo, fix, cc.mine(repo)
+    return repo, cc.mine(repo)
 
 
 def test_copies_and_reverts_name_their_original(project):
-    _, _, history = project
-    table = cc.evidence(history, "x.py", "y.py")
+    repo, _ = project
+    table = cc.evidence(repo, "x.py", "y.py")
     first = table["hash"][table["duplicate_of"].isna() & (table["subject"] != "Start")].item()
     assert table["duplicate_of"].dropna().tolist() == [first] * 3
 
 
 def test_neither_gives_a_significant_pair_or_more_heat(project):
-    _, _, history = project
+    _, history = project
     table = cc.pairs(history)
     assert table[["shared", "shared_changes"]].values.tolist() == [[5, 2], [4, 1]]
     assert table["q_value"].tolist() == [1, 1]
@@ -177,7 +177,7 @@ def test_neither_gives_a_significant_pair_or_more_heat(project):
 
 
 def test_a_request_stays_one_through_every_reshape(project, tmp_path, monkeypatch):
-    repo, _, history = project
+    repo, history = project
     cc.save(cc.anonymize(history), tmp_path / "shared.cochange")
     with monkeypatch.context() as older:
         older.delitem(saved.TABLES, "grouping")
