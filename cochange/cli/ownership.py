@@ -59,7 +59,7 @@ def truck_factor(
     grouping: Grouping = UNGROUPED,
     output: Output = STDOUT,
 ) -> None:
-    """The people without whom over half of the files have no author: one row each."""
+    """The people without whom over half of the source files have no author: one row each."""
     history = grouping.apply(scope.load(sources))
     output.show(cc.truck_factor(history))
 

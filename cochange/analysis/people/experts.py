@@ -202,7 +202,7 @@ def _reasons(history: History, table: pd.DataFrame, targets: pd.DataFrame) -> li
     made = _deeds(history).query("not is_review")["author"].value_counts()
     facts = table.assign(
         size=table["path"].map(sizes),
-        elsewhere=table["author"].map(made).fillna(0) - table["commits"],
+        elsewhere=made.reindex(table["author"], fill_value=0).to_numpy() - table["commits"],
         seen=last_seen(history).reindex(table["author"]).array,
     )
     return list(map(_reason, facts.to_dict("records")))

@@ -61,3 +61,8 @@ def test_reviews_outlive_the_messages_and_the_aliases(reviewed, tmp_path):
     teams = cc.by_team(reviewed, {ADA: "core", GRACE: "gate", ALAN: "gate"})
     assert cc.experts(teams, "a.py")["author"].tolist() == ["core", "gate"]
     assert len(reviews(cc.group_commits(reviewed, ticket="Extend"))) == 1
+
+
+def test_a_history_of_bots_has_no_experts():
+    with pytest.warns(cc.CochangeWarning, match="no experts"):
+        assert cc.experts(synthetic_history([["a.py"]], ["dependabot[bot]"])).empty
