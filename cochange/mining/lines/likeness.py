@@ -94,7 +94,7 @@ def _next_ink(
                 while _IS_IN_VERSION[text[at]]:
                     at += 1
             elif ink:
-                return np.int64(ink), at, stop, line_end
+                return int(np.int64(ink)), at, stop, line_end
         if line_end >= end:
             return _END, at, stop, line_end
         sign, at = text[line_end], line_end + 1
