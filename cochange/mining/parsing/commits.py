@@ -122,5 +122,11 @@ def _prose(raw: pa.Array) -> pa.Array:
     try:
         return raw.cast(pa.large_string())
     except pa.ArrowInvalid:  # not all of it is UTF-8
-        texts = (one.decode() if one.isascii() else mixed_text(one) for one in raw.to_pylist())
-        return pa.array(texts, pa.large_string())
+        return pa.array(map(_text, raw.to_pylist()), pa.large_string())
+
+
+def _text(raw: bytes) -> str:
+    try:
+        return raw.decode()
+    except UnicodeDecodeError:  # only then is it worth the time to detect an encoding
+        return mixed_text(raw)
