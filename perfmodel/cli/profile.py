@@ -69,7 +69,7 @@ def profile(
     table = pm.link_profile(recorded, history, by=by, charge_callers=charge_callers)
     note(f"The profile holds {recorded.size}.")
     if flame is not None:
-        cc.plot.save(pm.plot.flame_graph(recorded, history), flame)
+        cc.plot.save(pm.plot.flame_graph(recorded, history, charge_callers=charge_callers), flame)
         note(f"Saved the flame graph as {flame}.")
     if output.is_on_screen or output.format == "table":
         columns = _ON_SCREEN[by]

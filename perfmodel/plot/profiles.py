@@ -19,7 +19,7 @@ from cochange.common.figures.colours import COLOURS, GREY, INK, MUTED
 from cochange.common.figures.paper import LETTER, axes_for, label, styled
 from cochange.history import HistorySource
 from perfmodel.link.profiled.change import AUTHORS_LEFT, HOT_AND_CHANGING, HOT_SHARE
-from perfmodel.link.profiled.flames import MAX_DEPTH, flame_boxes
+from perfmodel.link.profiled.flames import flame_boxes
 from perfmodel.link.profiled.table import LinkedProfile
 from perfmodel.plot.axes import is_single_column, nothing, plain_ticks
 from perfmodel.profiles.reading import ProfileSource, read_profile
@@ -32,6 +32,7 @@ _TEXT_SIZE = 0.8
 _FEWEST_LETTERS = 5
 _WIDE_BOX = 0.05
 _LEVELS_ALWAYS_DRAWN = 20
+_MOST_LEVELS = 60
 _LEAST_SHARE_DRAWN = 0.001
 _BESIDE_A_POINT = [((6, 0), "left"), ((-6, 0), "right"), ((0, 9), "center"), ((0, -9), "center")]
 
@@ -42,6 +43,7 @@ def flame_graph(
     history: HistorySource | None = None,
     *,
     min_share: float = 0.002,
+    charge_callers: bool = False,
     ax: Axes | None = None,
 ) -> Axes:
     """A flame graph: each function is as wide as its total time, and stands on its caller.
@@ -57,6 +59,8 @@ def flame_graph(
         From `cochange.mine`: the code that ran. Without it, every box is grey.
     min_share
         Leave out boxes with less of the time than this.
+    charge_callers
+        End each stack at its innermost function in the repository, as `link_profile` counts it.
     ax
         Where to draw. By default, a new figure.
 
@@ -72,12 +76,12 @@ def flame_graph(
     1.0
     """
     require_at_least(1e-5, min_share=min_share)
-    linked = LinkedProfile(read_profile(profile), history)
+    linked = LinkedProfile(read_profile(profile), history, charge_callers=charge_callers)
     boxes = flame_boxes(linked, min_share=min_share)
     if boxes.empty:
         return nothing(axes_for(ax), f"No function has {min_share:.1%} of the time")
     levels = _levels_worth_drawing(boxes)
-    is_cut = levels == MAX_DEPTH or levels <= boxes["depth"].max()
+    is_cut = levels <= boxes["depth"].max()
     boxes = boxes[boxes["depth"] < levels]
     inches, points = mpl.rcParams["figure.figsize"][0], mpl.rcParams["font.size"]
     ax = axes_for(ax, aspect=(levels * _ROW_HEIGHT + 12) * points / 72 / inches)
@@ -109,7 +113,7 @@ def _levels_worth_drawing(boxes: pd.DataFrame) -> int:
     """Thin towers, such as those of imports, must not make the figure very tall."""
     wide = boxes.loc[boxes["share"] >= _WIDE_BOX, "depth"]
     highest = max([_LEVELS_ALWAYS_DRAWN - 1, *(wide + 2)])
-    return int(min(highest, boxes["depth"].max())) + 1
+    return int(min(highest, boxes["depth"].max(), _MOST_LEVELS - 1)) + 1
 
 
 def _shares_by_owner(linked: LinkedProfile) -> pd.Series:

@@ -141,7 +141,7 @@ def _matched_keys(before: Profile, after: Profile) -> list[list[tuple[str, str]]
     old_files, new_files = (
         {_file(frame) for frame in profile.frames} for profile in (before, after)
     )
-    renamed = _same_files(old_files - new_files, new_files - old_files)
+    renamed = same_files(old_files - new_files, new_files - old_files)
     old = [(frame.function, renamed.get(_file(frame), _file(frame))) for frame in before.frames]
     new = [(frame.function, _file(frame)) for frame in after.frames]
 
@@ -166,7 +166,7 @@ def _sole_files(keys: set[tuple[str, str]]) -> dict[str, str]:
     return {function: found[0] for function, found in files.items() if len(found) == 1}
 
 
-def _same_files(old: set[str], new: set[str]) -> dict[str, str]:
+def same_files(old: set[str], new: set[str]) -> dict[str, str]:
     """Pair up files whose paths end alike, the longest endings first, where that is unambiguous."""
     parts = {path: tuple(re.split(r"[/\\]", path)) for path in old | new}
     pairs: dict[str, str] = {}

@@ -28,6 +28,7 @@ class Recording:
     is_sampled: bool = True  # if not, every call was timed, and there are no samples to count
     has_lines: bool = True  # if not, a frame's line is only where its function starts
     totals: Mapping[int, float] = field(default_factory=dict)  # by frame, where the file has them
+    counts: str = ""  # what the weights are if neither time nor samples, such as "instructions"
 
 
 class Sums(NamedTuple):
@@ -96,6 +97,15 @@ class Profile:
         return round(sum(recording.stacks.samples for recording in self.recordings))
 
     @property
+    def extent(self) -> tuple[str, float]:
+        """The best unit that is known, and the whole profile in it."""
+        if self.seconds is not None:
+            return "s", self.seconds
+        if self.samples and not self.recordings[0].counts:
+            return "samples", self.samples
+        return self.recordings[0].counts or "units", self.weight
+
+    @property
     def has_callers(self) -> bool:
         """Whether any stack holds more than the running function."""
         return any(recording.stacks.deepest > 1 for recording in self.recordings)
@@ -147,13 +157,18 @@ class Profile:
 
 def paying_frames(batch: Batch, payers: np.ndarray | None) -> np.ndarray:
     """Each stack's innermost frame among ``payers``, or else its running function."""
+    return batch.frames[paying_positions(batch, payers)]
+
+
+def paying_positions(batch: Batch, payers: np.ndarray | None) -> np.ndarray:
+    """Where in the batch the `paying_frames` are."""
     starts = batch.starts
     if payers is None:
-        return batch.frames[starts]
+        return starts
     nowhere = len(batch.frames)
     positions = np.where(payers[batch.frames], np.arange(nowhere), nowhere)
     first = np.minimum.reduceat(positions, starts)
-    return batch.frames[np.where(first < nowhere, first, starts)]
+    return np.where(first < nowhere, first, starts)
 
 
 def _scale(recording: Recording) -> float:

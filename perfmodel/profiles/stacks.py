@@ -62,6 +62,11 @@ class Batch(NamedTuple):
         frames = self.frames[np.repeat(is_kept, self.depths)]
         return Batch(frames, self.depths[is_kept], self.weights[is_kept], self.samples[is_kept])
 
+    def with_entries(self, is_kept: np.ndarray) -> Batch:
+        """The stacks with only the entries that a mask marks. Each must keep one."""
+        depths = np.add.reduceat(is_kept, self.starts, dtype=np.int64)
+        return self._replace(frames=self.frames[is_kept], depths=depths)
+
     def merged(self) -> Batch:
         """The batch with equal stacks added up. They are compared as strings of bytes."""
         offsets = np.append(0, np.cumsum(self.depths)) * self.frames.itemsize

@@ -55,14 +55,14 @@ def risks(table: pd.DataFrame) -> pd.Series:
 
 
 def note_risks(table: pd.DataFrame) -> None:
-    """Note each kind of risk that a profile's table holds."""
+    """Note each kind of risk that a profile's table of files holds."""
     sentences = {
         HOT_AND_CHANGING: "Hot at run time, and a hotspot in history",
         AUTHORS_LEFT: "Hot, and all who wrote the hot code have left",
     }
     for mark, sentence in sentences.items():
         marked = table[table["risk"].str.contains(mark, regex=False)]
-        shares = marked.groupby("path", sort=False)["share"].sum()
+        shares = marked.set_index("path")["share"]
         if len(shares):
             files = [f"{path} ({share:.0%})" for path, share in shares.items()]
             note(f"{sentence}: {listing(files)}.")

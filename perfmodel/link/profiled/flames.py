@@ -3,48 +3,87 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from perfmodel.link.profiled.places import UNPLACED
 from perfmodel.link.profiled.table import LinkedProfile
+from perfmodel.profiles.profile import paying_positions
 from perfmodel.profiles.stacks import Batch
 
-MAX_DEPTH = 60
+MAX_DEPTH = 400
+IMPORT = "(import)"
+"""Stands for each run of the frames by which Python or Node loads a module."""
 
+_LOADERS = ("<frozen importlib.", "<frozen zipimport", "node:internal/modules/")
+_LOADERS_BUILT_INS = ("<built-in method builtins.exec>", "<built-in method builtins.__import__>")
 _KEPT_OF_THE_NARROWEST = 0.01  # a batch's box is dropped under this part of what can be drawn
 
 Branch = tuple[int, ...]  # the functions from the root to a box
 
 
-def flame_boxes(linked: LinkedProfile, *, min_share: float) -> pd.DataFrame:
-    """depth, start, share, function, path and owner of each box of ``min_share`` or more.
+class CallTree(NamedTuple):
+    """The share of each branch, and the functions that the branches number."""
 
-    A function's callees stand on it in the order of their names.
-    """
+    functions: pd.DataFrame  # function, file, line, owner, share, total_share
+    shares: dict[Branch, float]
+
+
+def call_tree(linked: LinkedProfile, *, min_share: float) -> CallTree:
+    """The branches with ``min_share`` or more. With callers charged, a stack ends at its payer."""
     groups = linked.groups(linked.frames, "function")
-    functions = linked.frames.groupby(groups)[["function", "path"]].first()
-    functions = functions.join(linked.people(groups)["owner"])
+    places = linked.frames.groupby(groups).first()
+    is_elsewhere = places["path"].isin(UNPLACED) & (places["origin"] != "")
+    files = places["origin"].where(is_elsewhere, places["path"])
+    functions = pd.DataFrame(
+        {"function": places["function"], "file": files, "line": places["first_line"]}
+    )
+    functions["owner"] = linked.people(groups)["owner"]
+    functions = functions.join(linked.times(groups)[["share", "total_share"]])
+    importing = len(functions)
+    functions.loc[importing] = [IMPORT, "", pd.NA, None, 0.0, 0.0]
+    is_loader = np.array([frame.file.startswith(_LOADERS) for frame in linked.profile.frames])
+    is_built_in = linked.frames["function"].isin(_LOADERS_BUILT_INS).to_numpy()
 
     shares: dict[Branch, float] = defaultdict(float)
     for batch in linked.profile.batches():
+        paying = paying_positions(batch, linked.payers)
+        batch = batch.with_entries(np.arange(len(batch.frames)) >= paying[batch.stack_of_entry])
+        loads = is_loader[batch.frames]
+        loads |= is_built_in[batch.frames] & _of_caller(batch, loads)
         batch = batch._replace(
-            frames=groups[batch.frames], weights=batch.weights / linked.profile.weight
-        )
-        least = _KEPT_OF_THE_NARROWEST * min_share * batch.weights.sum()
-        _add_branches(shares, batch, least=least)
+            frames=np.where(loads, importing, groups[batch.frames]),
+            weights=batch.weights / linked.profile.weight,
+        ).with_entries(~(loads & _of_caller(batch, loads)))
+        _add_branches(shares, batch, least=_KEPT_OF_THE_NARROWEST * min_share * batch.weights.sum())
+    wide = {branch: share for branch, share in shares.items() if share >= min_share}
+    return CallTree(functions, wide)
 
+
+def flame_boxes(linked: LinkedProfile, *, min_share: float) -> pd.DataFrame:
+    """depth, start, share, function, file and owner of each box of ``min_share`` or more.
+
+    A function's callees stand on it in the order of their names.
+    """
+    functions, shares = call_tree(linked, min_share=min_share)
     names = functions["function"].to_dict()
-    branches = [branch for branch, share in shares.items() if share >= min_share]
-    branches.sort(key=lambda branch: (len(branch), names[branch[-1]], branch))
     next_start: dict[Branch, float] = {(): 0.0}  # where each box's next callee goes
     rows = []
-    for branch in branches:
+    for branch in sorted(shares, key=lambda branch: (len(branch), names[branch[-1]], branch)):
         start = next_start[branch] = next_start[branch[:-1]]
         next_start[branch[:-1]] += shares[branch]
         rows.append((branch[-1], len(branch) - 1, start, shares[branch]))
     boxes = pd.DataFrame(rows, columns=["group", "depth", "start", "share"])
-    return boxes.join(functions, on="group").drop(columns="group")
+    return boxes.join(functions[["function", "file", "owner"]], on="group").drop(columns="group")
+
+
+def _of_caller(batch: Batch, marks: np.ndarray) -> np.ndarray:
+    """For each entry of the stacks, whether its caller is marked."""
+    shifted = np.roll(marks, -1)
+    shifted[batch.starts + batch.depths - 1] = False
+    return shifted
 
 
 def _add_branches(shares: dict[Branch, float], batch: Batch, *, least: float) -> None:

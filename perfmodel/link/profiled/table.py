@@ -135,10 +135,10 @@ class LinkedProfile:
         self._history = history
         frames = locate(profile, history)
         is_placed = ~frames["path"].isin(UNPLACED)
-        self._payers = None
+        self.payers = None
         if charge_callers:  # an ambiguous frame is the repository's too, and keeps its time
-            self._payers = (is_placed | (frames["path"] == AMBIGUOUS)).to_numpy()
-        sums = profile.sums(np.arange(len(frames)), payers=self._payers)
+            self.payers = (is_placed | (frames["path"] == AMBIGUOUS)).to_numpy()
+        sums = profile.sums(np.arange(len(frames)), payers=self.payers)
         self.frames = frames.assign(own=sums.own, total=sums.total)
 
         self._credits = None
@@ -151,12 +151,23 @@ class LinkedProfile:
             self._note_unplaced(history, is_any_placed=len(placed) > 0)
 
     def table(self, by: By) -> pd.DataFrame:
-        """The table of `link_profile`."""
+        """The table of `link_profile`. The notes on risks are of files, whatever a row is."""
+        table = self._rows(by)
+        if by == "line" and self.frames["line"].isna().all():
+            note(
+                "The profile has no lines, so each row is a whole function. For lines, use py-spy, "
+                "or build with -g and print with perf script -F +srcline --full-source-path."
+            )
+        if self._history is not None:
+            note_risks(table if by == "file" else self._rows("file"))
+        return table
+
+    def _rows(self, by: By) -> pd.DataFrame:
         frames = self.frames
         if by == "person":
             frames = frames.assign(person=self._person_of_each_frame())
         groups = self.groups(frames, by)
-        table = frames.groupby(groups)[_KEYS[by]].first().join(self._times(groups))
+        table = frames.groupby(groups)[_KEYS[by]].first().join(self.times(groups))
         table = table.join(self.people(groups))
         if by == "person":
             table = _as_people(table, frames.assign(group=groups))
@@ -169,14 +180,7 @@ class LinkedProfile:
         table = table[table["total_share"] > 0].reindex(columns=[*PROFILE, "is_hotspot"])
         if by != "person":
             table["risk"] = risks(table)
-        table = _in_order(make_table(PROFILE, table).fillna({"risk": "", "origin": ""}))
-        if by == "line" and self.frames["line"].isna().all():
-            note(
-                "The profile has no lines, so each row is a whole function. For lines, use py-spy, "
-                "or build with -g and print with perf script -F +srcline --full-source-path."
-            )
-        note_risks(table)
-        return table
+        return _in_order(make_table(PROFILE, table).fillna({"risk": "", "origin": ""}))
 
     @staticmethod
     def groups(frames: pd.DataFrame, by: By) -> np.ndarray:
@@ -194,8 +198,9 @@ class LinkedProfile:
         weights = own.where(own.groupby(groups).transform("sum") > 0, total)
         return people_of(self._credits, pd.Series(groups, own.index), weights, self._history)
 
-    def _times(self, groups: np.ndarray) -> pd.DataFrame:
-        sums = self.profile.sums(groups, payers=self._payers)
+    def times(self, groups: np.ndarray) -> pd.DataFrame:
+        """Each group's shares, and its seconds and samples if those are known."""
+        sums = self.profile.sums(groups, payers=self.payers)
         whole = self.profile.weight
         times = pd.DataFrame({"share": sums.own / whole, "total_share": sums.total / whole})
         times["total_share"] = times["total_share"].clip(upper=1)
@@ -222,7 +227,7 @@ class LinkedProfile:
         if share >= _NOTABLE_SHARE:
             text = f"{share:.0%} of the time is outside {history.name}"
             text += f": {origins}." if origins else "."
-            if self._payers is None and self.profile.has_callers:
+            if self.payers is None and self.profile.has_callers:
                 text += f" {option('charge_callers', True)} gives it to the code that called it."
             note(text)
         share, functions = self._share_of(AMBIGUOUS, "function")

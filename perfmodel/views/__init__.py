@@ -1,0 +1,1 @@
+"""Interactive components, each written once for a page and a notebook."""
