@@ -22,7 +22,15 @@ class Code:
     link: str = ""
 
 
-Part = str | Code
+@dataclass(frozen=True)
+class Link:
+    """Plain words inside a `Finding`, which on a page lead to ``address``."""
+
+    text: str
+    address: str
+
+
+Part = str | Code | Link
 
 
 @dataclass(frozen=True)
@@ -36,11 +44,14 @@ class Finding:
     parts
         The statement in pieces. A finding with none is left out.
     rank
-        The lower the rank, the earlier it is told. Equal ranks keep the order of the sections.
+        Among equal weights, the lower rank is told first, and then the earlier section.
     advice
         What to do about it, in pieces.
     section
         The id of that section, which `prepare` fills in.
+    weight
+        How much it is worth discussing. The heaviest is told first. The architecture review takes
+        it from `cochange.reporting.weights.weigh`.
     """
 
     topic: str
@@ -48,6 +59,7 @@ class Finding:
     rank: int = LAST
     advice: Sequence[Part] = ()
     section: str = ""
+    weight: float = 0
 
     @property
     def text(self) -> str:
@@ -87,10 +99,12 @@ def listed(items: Iterable[Part], *, before_last: str = ", ") -> list[Part]:
 
 
 def _as_text(part: Part) -> str:
-    return printable(part.text if isinstance(part, Code) else part)
+    return printable(part if isinstance(part, str) else part.text)
 
 
 def _as_html(part: Part) -> Markup:
+    if isinstance(part, Link):
+        return Markup('<a href="%s">%s</a>') % (part.address, _as_text(part))
     if not isinstance(part, Code):
         return escape(_as_text(part))
     code = Markup("<code>%s</code>") % _as_text(part)
@@ -101,7 +115,7 @@ def _as_html(part: Part) -> Markup:
 
 def _as_markdown(part: Part) -> str:
     if not isinstance(part, Code):
-        return markdown_text(part)
+        return markdown_text(part if isinstance(part, str) else part.text)
     if "`" in part.text or "<" in part.text:  # these could break out of a code span
         return markdown_text(part.text)
     return f"`{_as_text(part)}`"

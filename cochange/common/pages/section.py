@@ -162,7 +162,7 @@ def findings_of(contents: Iterable[Content]) -> list[Finding]:
     findings: list[Finding] = []
     for content in contents:
         findings += content.findings
-    return sorted(findings, key=lambda finding: finding.rank)
+    return sorted(findings, key=lambda finding: (-finding.weight, finding.rank))
 
 
 def _content(section: Section[Subject], drawings: list[Drawing], folder: Path) -> Content:
