@@ -24,6 +24,7 @@ from .analysis.prediction.backtest import backtest as backtest
 from .analysis.prediction.backtest import calibration as calibration
 from .analysis.prediction.branch import check as check
 from .analysis.prediction.suggest import suggest as suggest
+from .analysis.structure.problems import structure as structure
 from .analysis.trends import coupling_trend as coupling_trend
 from .analysis.trends import hotspot_trend as hotspot_trend
 from .analysis.trends import timeline as timeline

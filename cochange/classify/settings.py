@@ -44,6 +44,7 @@ class Layer:
     skip: Mapping[str, list[str]]
     accept: list[list[str]]
     bots: list[str]
+    import_layers: list[list[str]]  # the key "layers": the globs of each, from the top down
 
     def matching_paths(self, paths: list[str], globs: list[str]) -> np.ndarray:
         """Which of a History's paths match. A checked-in glob starts at its repository's top."""
@@ -130,7 +131,7 @@ def _strings(value: object, key: str) -> list[str]:
 def _section(value: object, key: str, known: Collection[str], what: str) -> dict[str, list[str]]:
     if not isinstance(value, dict):
         raise CochangeError(f"{key} must be a section that starts with [{key}].")
-    for name in value.keys() & {"accept", "bots"}:
+    for name in value.keys() & {"accept", "bots", "layers"}:
         raise CochangeError(f"{name} must stand above the first section, not in [{key}].")
     return {
         known_name(name, known, what): _strings(listed, f"{key}.{name}")
@@ -146,8 +147,14 @@ def _pairs(value: object) -> list[list[str]]:
     return [_strings(pair, "A pair in accept") for pair in value]
 
 
+def _import_layers(value: object) -> list[list[str]]:
+    if not isinstance(value, list) or len(value) == 1:
+        raise CochangeError('layers must list two or more, from the top down: ["ui/", "core/"].')
+    return [_strings(globs, "Each of the layers") for globs in value]
+
+
 def _checked_layer(fields: Mapping[str, object], origin: str, source: Source | None) -> Layer:
-    keys = ("roles", "kinds", "skip", "accept", "bots")
+    keys = ("roles", "kinds", "skip", "accept", "bots", "layers")
     given = {known_name(key, keys, "setting"): value for key, value in fields.items()}
     layer = Layer(
         origin=origin,
@@ -157,8 +164,9 @@ def _checked_layer(fields: Mapping[str, object], origin: str, source: Source | N
         skip=_section(given.get("skip", {}), "skip", ("kinds", "messages", "authors"), "filter"),
         accept=_pairs(given.get("accept", [])),
         bots=_strings(given.get("bots", []), "bots"),
+        import_layers=_import_layers(given.get("layers", [])),
     )
-    for globs in [*layer.roles.values(), *layer.accept]:
+    for globs in [*layer.roles.values(), *layer.accept, *layer.import_layers]:
         matches([], globs)
     for patterns in [*layer.kinds.values(), layer.skip.get("messages", [])]:
         for pattern in patterns:

@@ -7,6 +7,7 @@ _JOBS = {
     "Review a repository": [
         Command("report:report", "Write an architecture review as one offline page."),
         Command("ownership:hotspots", "Large files that change often."),
+        Command("coupling:structure", "Cycles of imports, and imports against the layers."),
         Command("functions:functions", "Pairs and hotspots of the functions in some files."),
     ],
     "See what changes together": [

@@ -92,6 +92,40 @@ def hidden(
     output.show(cc.hidden(history, min_shared=min_shared, max_files=max_files))
 
 
+def structure(
+    sources: Sources,
+    /,
+    *,
+    depth: int | None = None,
+    components: Path | None = None,
+    all_imports: bool = False,
+    max_files: MaxFiles = MAX_FILES,
+    scope: Scope = WHOLE,
+    output: Output = STDOUT,
+) -> None:
+    """Imports that lie in a cycle, or go against the layers of cochange.toml.
+
+    The problems that most changes crossed come first, and within each the fewest imports to cut.
+
+    Parameters
+    ----------
+    depth
+        Modules are folders of this depth. By default, those inside every folder are judged.
+    components
+        Modules are the components that this file of globs defines.
+    all_imports
+        Let imports inside functions, and those for types alone, make cycles too.
+    """
+    table = cc.structure(
+        scope.load(sources),
+        depth=depth,
+        components=components,
+        all_imports=all_imports,
+        max_files=max_files,
+    )
+    output.show(table)
+
+
 def graph(
     sources: Sources,
     /,

@@ -83,7 +83,7 @@ _RULES = {  # the first role with a pattern that matches wins
     "test": [
         _folder(r"tests?|__tests__|__mocks__|specs?|testdata|testsuite|testscripts|gtests?|e2e"),
         _folder(r"unittests?|(dts|e2e|unit|integration)[-_]tests?|[^/]*\.(unit)?tests?"),
-        r"^/(?P<seen>(t|tests?[-_][^/]+)/)",
+        r"^/(?P<seen>(t|testing|tests?[-_][^/]+)/)",
         _name(r"test_[^/]*|tests?\.\w+|conftest\.py"),
         _ending(r"[-_.](tests?|spec|unittest|(test|spec)-d)\.\w+"),
         r"(?-i:[a-z](?P<seen>(Tests?|IT)\.\w+))$",
@@ -143,6 +143,11 @@ def role_by_path(path: str, denied: str = "") -> Verdict:
     if suffix := _IS_CODE.search(path):
         return Verdict("code", f"its name has {suffix[0]}")
     return Verdict("other", "no rule knows it: build files, settings and data")
+
+
+def stem(path: str) -> str:
+    """A file's name up to its first dot."""
+    return path.rpartition("/")[2].partition(".")[0]
 
 
 def is_code(path: str) -> bool:

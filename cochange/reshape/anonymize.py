@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
@@ -131,18 +132,23 @@ def _blank(dtype: str) -> object:
     return 0 if dtype.startswith(("int", "bool")) else None
 
 
-def _rules_on_paths(layer: Layer, paths: list[str]) -> tuple[dict[str, list[str]], list[list[str]]]:
-    """A layer's roles and accepted pairs. A pattern that matches tells no more than the path."""
+def _rules_on_paths(layer: Layer, paths: list[str]) -> dict[str, Any]:
+    """A layer's settings about paths. A pattern that matches tells no more than the path."""
 
     def is_in_use(glob: str) -> bool:
         return bool(layer.matching_paths(paths, [glob.removeprefix("!")]).any())
 
-    roles = {role: list(filter(is_in_use, globs)) for role, globs in layer.roles.items()}
-    return roles, [pair for pair in layer.accept if all(map(is_in_use, pair))]
+    layers = [kept for globs in layer.import_layers if (kept := list(filter(is_in_use, globs)))]
+    return {
+        "accept": [pair for pair in layer.accept if all(map(is_in_use, pair))],
+        **({"layers": layers} if len(layers) > 1 else {}),
+        "roles": {role: list(filter(is_in_use, globs)) for role, globs in layer.roles.items()},
+    }
 
 
-def _as_toml(roles: dict[str, list[str]], accept: list[list[str]]) -> str:
-    lines = [f"accept = {json.dumps(accept, ensure_ascii=False)}", "[roles]"]
+def _as_toml(roles: dict[str, list[str]], **lists: list[list[str]]) -> str:
+    lines = [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in lists.items()]
+    lines.append("[roles]")
     lines += [f'"{role}" = {json.dumps(roles[role], ensure_ascii=False)}' for role in roles]
     return "\n".join(lines).replace("\x7f", r"\u007f") + "\n"
 
@@ -154,11 +160,10 @@ def _shared_provenance(history: History) -> Provenance:
     paths = pd.concat(spellings).dropna().unique().tolist()
     checked_in, added = {}, []
     for layer in settings_of(history).layers:
-        roles, accept = _rules_on_paths(layer, paths)
+        fields = _rules_on_paths(layer, paths)
         if layer.source is not None:
-            checked_in[layer.source] = _as_toml(roles, accept)
+            checked_in[layer.source] = _as_toml(**fields)
         else:
-            fields = {"roles": roles, "accept": accept}
             added.append(json.dumps([_shared_origin(layer.origin), fields]))
     sources = [
         Source(

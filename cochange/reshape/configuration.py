@@ -182,7 +182,8 @@ def _mention_idle_rules(history: History, layer: Layer) -> None:
         return
     say = warn if layer.source is None else note  # a checked-in file may be another's to mend
     paths = history.files["path"].tolist()
-    globs = [glob for listed in [*layer.roles.values(), *layer.accept] for glob in listed]
+    rules = [*layer.roles.values(), *layer.accept, *layer.import_layers]
+    globs = [glob for listed in rules for glob in listed]
     for glob in dict.fromkeys(globs):
         if not layer.matching_paths(paths, [glob.removeprefix("!")]).any():
             say(f"The pattern {glob!r} in {layer.origin} matches no file.")

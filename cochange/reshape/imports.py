@@ -12,13 +12,14 @@ from cochange.history import IMPORTS, History
 
 
 def with_imports(history: History) -> History:
-    """The History with its import graph in ``imports``, so that `hidden` works on a saved copy."""
+    """The History with its import graph in ``imports``, for `hidden` and `structure` when saved."""
     if not history.has_contents:
         return history
-    graph = Imports(history)
+    graph = Imports.at_revision(history)
     rows = []
     for path in graph.readable:
         rows.append((path, "", READ))
         rows += [(path, target, IMPORT) for target in sorted(graph.of(path))]
         rows += [(path, callee, CALL) for callee in sorted(graph.callees(path))]
+        rows += [(path, one.target or "", one.kind) for one in graph.dependencies(path)]
     return replace(history, imports=make_table(IMPORTS, pd.DataFrame(rows, columns=list(IMPORTS))))

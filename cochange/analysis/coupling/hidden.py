@@ -17,6 +17,7 @@ from cochange.code.imports import (
     import_graph,
     language_of,
 )
+from cochange.code.paths import stem
 from cochange.common.defaults import ALPHA, MAX_FILES, MIN_SHARED
 from cochange.common.notes import note
 from cochange.common.pair_tables import path_pairs
@@ -44,11 +45,6 @@ _HEADER = re.compile(r"\.(h|hh|hpp|hxx|cuh|inc|inl|ipp|tcc|pyi|d\.ts)(\.src|\.in
 _TEST_WORD = re.compile(
     r"^(?:tests?|t\d+)[-_]|^Test(?=[A-Z])|[-_](?:tests?|spec|unittest)$|(?<=[a-z])(?:Tests?|IT)$"
 )
-
-
-def stem(path: str) -> str:
-    """A file's name up to its first dot."""
-    return posixpath.basename(path).partition(".")[0]
 
 
 def _is_header_of(header: str, source: str) -> bool:

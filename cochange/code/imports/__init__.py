@@ -1,10 +1,11 @@
 """Which files a source file imports or includes, read from its text at the revision.
 
-Each language has a module. An import that could mean several of the repository's files counts for
-all of them: a pair is called hidden only when nothing in the text could link it.
+Each language has a module, whose links answer two questions. `of` is generous, since a pair is
+called hidden only when nothing in the text could link it: an import that could mean several files
+counts for all. `dependencies` is strict, since a cycle is reported only when it is surely there.
 
-A file also imports what an imported file passes on (a *re-export*), if it uses one of the names
-that are defined there. Without that condition, a package's index would link everything.
+For `of`, a file also imports what an imported file passes on (a *re-export*), if it uses one of
+the names that are defined there. Without that, a package's index would link everything.
 """
 
 from __future__ import annotations
@@ -12,44 +13,47 @@ from __future__ import annotations
 import functools
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple, Protocol
 
-from cochange.code.imports import c, go, java, javascript, namespaces, python, rust
-from cochange.code.imports.index import Index, identifiers
+from cochange.code.imports import c, go, java, javascript, namespaces, php, python, ruby, rust
+from cochange.code.imports.index import Index, identifiers, shared_folder
+from cochange.code.imports.links import FIRM_KINDS, LOOSE, TYPE_ONLY, Link
 from cochange.git.snapshot import read_files
 from cochange.history import History
 
-Reader = Callable[[str, str, Index], Iterable[str]]
+Reader = Callable[[str, str, Index], Iterable[Link]]
 
 
 class _Language(NamedTuple):
     suffixes: str
-    imports: Reader
+    links: Reader
     re_exports: Reader = lambda path, text, index: ()
     defined_names: Callable[[str], Iterable[str]] = lambda text: ()
 
 
 _LANGUAGES = {
     "Python": _Language(
-        "py pyi pyw pyx pxd pxi", python.imports, python.re_exports, python.defined_names
+        "py pyi pyw pyx pxd pxi", python.links, python.re_exports, python.defined_names
     ),
     "C": _Language(
         "c cc cpp cxx c++ h hh hpp hxx h++ cu cuh inc inl ipp tcc tpp hip",
-        c.imports,
-        c.imports,  # a header passes on all that it includes
+        c.links,
+        c.links,  # a header passes on all that it includes
         c.defined_names,
     ),
     "JavaScript": _Language(
         "js jsx mjs cjs ts tsx mts cts vue svelte",
-        javascript.imports,
+        javascript.links,
         javascript.re_exports,
         javascript.defined_names,
     ),
-    "Java": _Language("java kt kts", java.imports),
-    "C#": _Language("cs", namespaces.csharp_imports),
-    "Go": _Language("go", go.imports),
-    "Rust": _Language("rs", rust.imports, rust.re_exports, rust.defined_names),
+    "Java": _Language("java kt kts", java.links),
+    "C#": _Language("cs", namespaces.csharp_links),
+    "Go": _Language("go", go.links),
+    "Rust": _Language("rs", rust.links, rust.re_exports, rust.defined_names),
+    "PHP": _Language("php", php.links),
+    "Ruby": _Language("rb rake", ruby.links),
 }
 _BY_SUFFIX = {
     suffix: name for name, language in _LANGUAGES.items() for suffix in language.suffixes.split()
@@ -59,7 +63,9 @@ _SETTINGS = re.compile(
     r"|[^/]*\.csproj|Directory\.Build\.props)$"
 )
 
-# The kinds of row in History.imports.
+_DECLARATIONS = (".pyi", ".pxd", ".d.ts")
+
+# The kinds of row in History.imports, besides the `FIRM_KINDS`.
 READ = "read"  # the file could be read; it has no target
 IMPORT = "import"
 CALL = "call"
@@ -75,6 +81,42 @@ def language_of(path: str) -> str | None:
     return _BY_SUFFIX.get(suffix.lower()) if dot else None
 
 
+class Dependency(NamedTuple):
+    """A firm import, of one of the `FIRM_KINDS`."""
+
+    source: str
+    target: str | None  # None if several files fit equally well
+    kind: str
+    line: int | None  # a saved history has none
+
+
+def is_read(path: str) -> bool:
+    """Whether `Imports` needs the file's contents."""
+    return bool(language_of(path) or _SETTINGS.search(path))
+
+
+def links_in(path: str, text: str, index: Index) -> list[Link]:
+    """The links of a text to the repository's other files."""
+    language = _LANGUAGES.get(language_of(path) or "")
+    links = language.links(path, text, index) if language else ()
+    return [link for link in links if link.files]
+
+
+def index_of(contents: Mapping[str, bytes | None]) -> Index:
+    """The index of these files."""
+    return Index(contents, settings=filter(_SETTINGS.search, contents))
+
+
+def _likeliest(path: str, files: Iterable[str]) -> str | None:
+    """The file nearest to ``path``, and then code before its declarations. None for a tie."""
+
+    def fit(file: str) -> tuple[int, bool]:
+        return len(shared_folder(path, file)), not file.endswith(_DECLARATIONS)
+
+    best, *others = sorted(set(files), key=fit, reverse=True)
+    return None if others and fit(others[0]) == fit(best) else best
+
+
 class ImportGraph(Protocol):
     """What links the files of one revision."""
 
@@ -87,15 +129,16 @@ class ImportGraph(Protocol):
     def calls(self, caller: str, callee: str) -> bool:
         """Whether one C file names a function that the other gives to the linker."""
 
+    def dependencies(self, path: str) -> list[Dependency]:
+        """One for each file that this one surely imports: the first import of the firmest kind."""
+
 
 class Imports:
-    """The `ImportGraph` of a History's revision. A file is parsed when it is first asked about."""
+    """The `ImportGraph` of some files' contents. Each is parsed when it is first asked about."""
 
-    def __init__(self, history: History) -> None:
-        self._contents = dict(
-            read_files(history, lambda path: language_of(path) or _SETTINGS.search(path))
-        )
-        self._index = Index(self._contents, settings=filter(_SETTINGS.search, self._contents))
+    def __init__(self, contents: Mapping[str, bytes | None]) -> None:
+        self.contents = contents
+        self._index = index_of(contents)
         self._imported_by = functools.cache(self._with_re_exports)
         self._passed_on_by = functools.cache(self._re_exports)
         self._names_in = functools.cache(lambda path: identifiers(self._index.text(path)))
@@ -104,14 +147,19 @@ class Imports:
         )
         self._names_from = functools.cache(self._defined_names)
 
+    @classmethod
+    def at_revision(cls, history: History) -> Imports:
+        """The graph of a History whose repository is at hand."""
+        return cls(dict(read_files(history, is_read)))
+
     @property
     def readable(self) -> list[str]:
         """All the files for which `can_read` holds."""
-        return sorted(filter(self.can_read, self._contents))
+        return sorted(filter(self.can_read, self.contents))
 
     def can_read(self, path: str) -> bool:
         """See `ImportGraph`."""
-        return language_of(path) is not None and self._contents.get(path) is not None
+        return language_of(path) is not None and self.contents.get(path) is not None
 
     def of(self, path: str) -> frozenset[str]:
         """See `ImportGraph`."""
@@ -124,6 +172,20 @@ class Imports:
         # Two back ends of one interface define the same functions, and call only their own.
         theirs = self._functions_from(callee) - self._functions_from(caller)
         return not theirs.isdisjoint(self._names_in(caller))
+
+    def dependencies(self, path: str) -> list[Dependency]:
+        """See `ImportGraph`."""
+        links = [link for link in self._links(path) if link.kind != LOOSE]
+        found: dict[str | None, Dependency] = {}
+        for link in sorted(links, key=lambda link: (FIRM_KINDS.index(link.kind), link.line)):
+            target = _likeliest(path, link.files)
+            is_declaration = path.endswith((".pyi", ".d.ts")) or (target or "").endswith(".d.ts")
+            kind = TYPE_ONLY if is_declaration else link.kind
+            found.setdefault(target, Dependency(path, target, kind, link.line))
+        return [dependency for target, dependency in found.items() if target != path]
+
+    def _links(self, path: str) -> list[Link]:
+        return links_in(path, self._index.text(path), self._index)
 
     def callees(self, caller: str) -> set[str]:
         """All the files for which `calls` holds."""
@@ -148,7 +210,7 @@ class Imports:
         language = self._language(path)
         if language is None:
             return frozenset()
-        direct = set(language.imports(path, self._index.text(path), self._index)) - {path}
+        direct = {file for link in self._links(path) for file in link.files} - {path}
         reached = direct | self._seen_everywhere(language)
         waiting = list(direct)
         while waiting:
@@ -168,7 +230,8 @@ class Imports:
         language = self._language(path)
         if language is None:
             return set()
-        return set(language.re_exports(path, self._index.text(path), self._index))
+        links = language.re_exports(path, self._index.text(path), self._index)
+        return {file for link in links for file in link.files}
 
     def _defined_names(self, path: str) -> set[str]:
         language = self._language(path)
@@ -195,10 +258,18 @@ class StoredImports:
         """See `ImportGraph`."""
         return callee in self._targets.get((CALL, caller), ())
 
+    def dependencies(self, path: str) -> list[Dependency]:
+        """See `ImportGraph`."""
+        return [
+            Dependency(path, target or None, kind, None)
+            for kind in FIRM_KINDS
+            for target in sorted(self._targets.get((kind, path), ()))
+        ]
+
 
 def import_graph(history: History) -> ImportGraph:
     """From the files if they are at hand, and else from what was saved with the History."""
     if not history.has_contents and len(history.imports):
         return StoredImports(history)
     history.require_contents("Finding hidden dependencies")
-    return Imports(history)
+    return Imports.at_revision(history)

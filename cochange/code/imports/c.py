@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 
 from cochange.code.imports.index import Index, beside, without_comments
+from cochange.code.imports.links import LOOSE, PLAIN, Link, numbered
 
 _INCLUDE = re.compile(r'\n[ \t]*#[ \t]*(?:include(?:_next)?|import)[ \t]*([<"])([^>"\n]+)')
 # Declarations are told by starting a line, as they do in nearly every style of C.
@@ -47,10 +48,13 @@ def _up_to_the_last_include(text: str) -> str:
     return text if line_end < 0 else text[:line_end]
 
 
-def imports(path: str, text: str, index: Index) -> Iterator[str]:
+def links(path: str, text: str, index: Index) -> Iterator[Link]:
     """The files that this one includes, under any condition."""
     head = without_comments("\n" + _up_to_the_last_include(text))
-    for bracket, name in _INCLUDE.findall(head):
-        name = posixpath.normpath(name.replace("\\", "/"))
-        near = index.exact(beside(path, name)) if bracket == '"' else []
-        yield from near or index.ending(re.sub(r"^(\.\./)+", "", name))
+    for line, match in numbered(_INCLUDE, head, first=0):
+        is_quoted, name = match[1] == '"', posixpath.normpath(match[2].replace("\\", "/"))
+        near = index.exact(beside(path, name)) if is_quoted else []
+        files = near or index.ending(re.sub(r"^(\.\./)+", "", name))
+        # <errno.h> is the system's, though some compat/errno.h may stand in for it.
+        is_ours = is_quoted or "/" in name or index.exact(f"include/{name}")
+        yield Link(line, files, PLAIN if is_ours else LOOSE)

@@ -47,5 +47,6 @@ def extension_files(stem: str, index: Index, *, by_name_too: bool) -> list[str]:
         endings = (".c", ".cc", ".cpp", "module.c", "module.cc", "module.cpp")
         files.update(index.ending(*(stem + ending for ending in endings)))
     for file in list(files):  # a module is often one file that includes the other sources
-        files.update(filter(_COMPILED.search, c.imports(file, index.text(file), index)))
+        for link in c.links(file, index.text(file), index):
+            files.update(filter(_COMPILED.search, link.files))
     return sorted(files)

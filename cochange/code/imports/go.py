@@ -5,8 +5,11 @@ import re
 from collections.abc import Iterator
 
 from cochange.code.imports.index import Index, beside, under_aliases, without_comments
+from cochange.code.imports.links import LOOSE, Link, numbered
 
 _IMPORT = re.compile(r'\bimport\s*(\([^()]*\)|[\w.]*\s*["`][^"`\n]*["`])')
+_NAME = re.compile(r'["`]([^"`\n]+)["`]')
+_EXPORTED = re.compile(r"\n(?:(?:func|type|var|const) |\t(?=\w+[^\n(:]* = ))([A-Z]\w*)")
 
 
 def _modules(index: Index) -> list[tuple[str, str]]:
@@ -32,11 +35,20 @@ def _package_folders(path: str, name: str, index: Index) -> list[str]:
     ]
 
 
-def imports(path: str, text: str, index: Index) -> Iterator[str]:
-    """The files of the packages that this one imports."""
-    statements = " ".join(_IMPORT.findall(without_comments(text)))
-    for name in re.findall(r'["`]([^"`\n]+)["`]', statements):
-        for folder in _package_folders(path, name, index):
-            for file in index.folders.get(folder, ()):
-                if file.endswith(".go") and not file.endswith("_test.go"):
-                    yield file
+def _exported(index: Index) -> dict[str, set[str]]:
+    """The names that each file gives to other packages. Tests give none."""
+    files = (path for path in index.paths if path.endswith(".go") and not path.endswith("_test.go"))
+    return {path: set(_EXPORTED.findall(index.text(path))) for path in files}
+
+
+def links(path: str, text: str, index: Index) -> Iterator[Link]:
+    """The files of the imported packages. The link is firm to those whose names are used."""
+    text, exported = without_comments(text), index.derived(_exported)
+    used = set(re.findall(r"\.([A-Z]\w*)", text))
+    for start, statement in numbered(_IMPORT, text):
+        for line, name in numbered(_NAME, statement[0], first=start):
+            for folder in _package_folders(path, name[1], index):
+                files = [file for file in index.folders.get(folder, ()) if file in exported]
+                yield Link(line, files, LOOSE)
+                for file in [file for file in files if exported[file] & used] or files[:1]:
+                    yield Link(line, [file])

@@ -5,9 +5,12 @@ from __future__ import annotations
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
-from typing import TypeVar, cast
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, TypeVar, cast
 
+from cochange.code.imports.links import line_ends, string_or_line_ends
+from cochange.code.paths import role_by_path
+from cochange.common.notes import note
 from cochange.common.textfiles import to_text
 
 T = TypeVar("T")
@@ -17,14 +20,20 @@ _COMMENT_OR_STRING = re.compile(
 )
 
 
+def as_text(content: bytes) -> str:
+    """A file's text with plain line ends."""
+    text = to_text(content)
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
 def without_comments(text: str) -> str:
     """Text in a language of C's family, without its comments."""
-    return _COMMENT_OR_STRING.sub(r"\1", text)
+    return _COMMENT_OR_STRING.sub(string_or_line_ends, text)
 
 
 def without_comments_and_strings(text: str) -> str:
     """The same, without its strings either."""
-    return _COMMENT_OR_STRING.sub(" ", text)
+    return _COMMENT_OR_STRING.sub(line_ends, text)
 
 
 def identifiers(text: str) -> set[str]:
@@ -47,6 +56,21 @@ def beside(path: str, relative: str) -> str:
     return "" if joined == "." else joined
 
 
+def shared_folder(a: str, b: str) -> str:
+    """The deepest folder that holds two files, with its slash; "" for the top."""
+    folder = a[: a.rfind("/") + 1]
+    while not b.startswith(folder):
+        folder = folder[: folder.rfind("/", 0, -1) + 1]
+    return folder
+
+
+def field(manifest: object, *keys: str, kind: type[T]) -> T:
+    """What a parsed manifest holds under these keys. It is empty if absent or of another kind."""
+    for key in keys:
+        manifest = manifest.get(key) if isinstance(manifest, dict) else None
+    return manifest if isinstance(manifest, kind) else kind()
+
+
 class Index:
     """The source files, and the text of the build settings that say how imports resolve."""
 
@@ -65,8 +89,17 @@ class Index:
 
     def text(self, path: str) -> str:
         """What a file holds, with plain line ends; nothing if it cannot be read."""
-        text = to_text(self._contents.get(path) or b"")
-        return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+        return as_text(self._contents.get(path) or b"")
+
+    def manifests(self, name: str, parse: Callable[[str], Any]) -> Iterator[tuple[str, Any]]:
+        """(path, parsed text) for the settings whose file name matches an expression."""
+        for path, text in sorted(self.settings.items()):
+            if re.fullmatch(name, posixpath.basename(path)) and text.strip():
+                try:
+                    yield path, parse(text)
+                except (ValueError, SyntaxError, RecursionError):
+                    if role_by_path(path).name != "test":  # a fixture may be broken on purpose
+                        note(f"{path} cannot be parsed, so imports that rely on it are not seen.")
 
     def ending(self, *tails: str) -> list[str]:
         """The files whose path ends in one of these whole names."""

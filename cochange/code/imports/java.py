@@ -5,13 +5,14 @@ import re
 from collections.abc import Iterator
 
 from cochange.code.imports.index import Index, beside, without_comments_and_strings
+from cochange.code.imports.links import Link, line_of
 from cochange.code.imports.namespaces import kotlin_files_used
 
 _QUALIFIED = re.compile(r"\b[a-z_]\w*(?:\.\w+)+(?:\.\*)?")
 _PACKAGE = re.compile(r"\bpackage\s+([\w.]+)")
 
 
-def imports(path: str, text: str, index: Index) -> Iterator[str]:
+def links(path: str, text: str, index: Index) -> Iterator[Link]:
     """The classes that this one imports or names."""
     text = without_comments_and_strings(text)
     yield from kotlin_files_used(text, index)
@@ -20,11 +21,10 @@ def imports(path: str, text: str, index: Index) -> Iterator[str]:
         if name.endswith(".*"):
             packages.add(name[:-2])
         parts = name.split(".")
-        yield from index.ending(
-            *("/".join(parts[:end]) + ".java" for end in range(2, len(parts) + 1))
-        )
+        tails = ("/".join(parts[:end]) + ".java" for end in range(2, len(parts) + 1))
+        if files := index.ending(*tails):
+            yield Link(line_of(name, text), files)
     for word in set(re.findall(r"\b[A-Z]\w*", text)):
-        yield from index.exact(beside(path, f"{word}.java"))
-        yield from index.ending(
-            *(posixpath.join(*package.split("."), f"{word}.java") for package in packages)
-        )
+        tails = (posixpath.join(*package.split("."), f"{word}.java") for package in packages)
+        if files := index.exact(beside(path, f"{word}.java")) + index.ending(*tails):
+            yield Link(line_of(word, text), files)

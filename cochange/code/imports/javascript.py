@@ -1,14 +1,20 @@
 """``import``, ``export … from`` and ``require`` in JavaScript and TypeScript."""
 
+import json
 import posixpath
 import re
 from collections.abc import Iterator
 
-from cochange.code.imports.index import Index, beside, under_aliases, without_comments
+from cochange.code.imports.index import Index, beside, field, under_aliases, without_comments
+from cochange.code.imports.links import DEFERRED, LOOSE, PLAIN, TYPE_ONLY, Link, numbered
 
 _IMPORT = re.compile(
-    r"""\b(?:from|import|require(?:\.resolve|Actual)?|jest\.mock|vi\.mock)\s*\(?\s*['"`]([^'"`\n]+)['"`]"""
+    r"""\b(?:(?P<types>(?:import|export)\s+(?:type\s+(?!from\b)[\w\s{},*$]{1,2000}?"""
+    r"""|\{(?:\s*+type\s[\w\s$]++,?)++\s*+\}\s*+)from)"""
+    r"""|from|(?P<call>import(?=\s*\()|require)|import|require(?:\.resolve|Actual)|(?:jest|vi)\.mock)"""
+    r"""\s*\(?\s*['"`](?P<name>[^'"`\n]+)['"`]"""
 )
+_INSIDE_A_FUNCTION = re.compile(r"^\s+(?:const|let|var|return)\b|^\s+$|=>|\bfunction\b")
 _REFERENCE = re.compile(r"""///\s*<reference\s+path=['"]([^'"\n]+)""")
 _RE_EXPORT = re.compile(
     r"""\bexport\s+(?:type\s+)?(?:\*(?:\s+as\s+\w+)?|\{[^{}]*\})\s*from\s*['"]([^'"\n]+)"""
@@ -48,43 +54,46 @@ def _candidates(stem: str) -> list[str]:
     return [name + suffix for name in stems for suffix in _SUFFIXES]
 
 
-def _tsconfig_aliases(path: str, text: str) -> Iterator[tuple[str, str]]:
-    text = without_comments(text)
-    base_url = re.search(r'"baseUrl"\s*:\s*"([^"]*)"', text)
-    base = base_url[1] if base_url else "."
-    for block in re.findall(r'"paths"\s*:\s*\{([^{}]*)\}', text):
-        for alias, targets in re.findall(r'"([^"]+)"\s*:\s*\[([^\]]*)\]', block):
-            for target in re.findall('"([^"]*)"', targets):
-                yield alias.rstrip("*/"), beside(path, posixpath.join(base, target.rstrip("*")))
+def _parse_json(text: str) -> object:
+    """JSON, which in a tsconfig may have comments and trailing commas."""
+    return json.loads(re.sub(r",(?=\s*[}\]])", "", without_comments(text)))
 
 
 def _aliases(index: Index) -> list[tuple[str, str]]:
     """(how a name starts, its folder), from tsconfig's paths and the workspace's packages."""
     found = []
-    for path, text in index.settings.items():
-        name = re.search(r'"name"\s*:\s*"([^"]+)"', text)
-        if name and path.endswith("package.json"):
-            found += [(name[1], beside(path, folder)) for folder in (".", "src", "lib")]
-        elif "config" in posixpath.basename(path):
-            found += _tsconfig_aliases(path, text)
+    for path, package in index.manifests(r"package\.json", _parse_json):
+        if name := field(package, "name", kind=str):
+            entries = filter(None, (field(package, key, kind=str) for key in ("source", "main")))
+            found += [(name, beside(path, place)) for place in (".", "src", "lib", *entries)]
+    for path, config in index.manifests(r"[jt]sconfig.*", _parse_json):
+        base = field(config, "compilerOptions", "baseUrl", kind=str)
+        paths = field(config, "compilerOptions", "paths", kind=dict)
+        for alias in paths:
+            for target in field(paths, alias, kind=list):
+                folder = beside(path, posixpath.join(base, str(target).rstrip("*")))
+                found.append((alias.rstrip("*/"), folder))
     return found
 
 
-def _resolve(path: str, name: str, index: Index) -> list[str]:
+def _link(line: int, name: str, kind: str, path: str, index: Index) -> Link:
+    name = name.partition("?")[0]
     if name.startswith("."):
-        return index.exact(*_candidates(beside(path, name)))
+        return Link(line, index.exact(*_candidates(beside(path, name))), kind)
     stems = under_aliases(name, index.derived(_aliases))
-    aliased = [file for stem in stems for file in index.exact(*_candidates(stem))]
-    return aliased or index.ending(*_candidates(re.sub(r"^[@~#$]?/", "", name)))
+    if aliased := [file for stem in stems for file in index.exact(*_candidates(stem))]:
+        return Link(line, aliased, kind)
+    files = index.ending(*_candidates(re.sub(r"^[@~#$]?/", "", name)))
+    return Link(line, files, kind if "/" in name else LOOSE)  # "util" is hardly our util.js
 
 
-def re_exports(path: str, text: str, index: Index) -> Iterator[str]:
+def re_exports(path: str, text: str, index: Index) -> Iterator[Link]:
     """``export … from``; and all imports of a file that exports a list of names."""
     text = without_comments(text)
     if _EXPORTS_A_LIST.search(text):
-        yield from imports(path, text, index)
-    for names in _RE_EXPORT.findall(text):
-        yield from _resolve(path, "".join(names), index)
+        yield from links(path, text, index)
+    for line, match in numbered(_RE_EXPORT, text):
+        yield _link(line, match[1] or match[2], PLAIN, path, index)
 
 
 def ambient_declarations(index: Index) -> set[str]:
@@ -100,8 +109,18 @@ def defined_names(text: str) -> Iterator[str]:
         yield from re.findall(r"(\w+)\s*(?:[,:]|$)", listed)
 
 
-def imports(path: str, text: str, index: Index) -> Iterator[str]:
+def _kind(match: re.Match[str]) -> str:
+    if match["types"]:
+        return TYPE_ONLY
+    if match["call"] == "require":
+        before = match.string[max(match.start() - 200, 0) : match.start()].rpartition("\n")[2]
+        return DEFERRED if _INSIDE_A_FUNCTION.search(before) else PLAIN
+    return DEFERRED if match["call"] else PLAIN
+
+
+def links(path: str, text: str, index: Index) -> Iterator[Link]:
     """The files that this one imports."""
-    references = ["./" + name for name in _REFERENCE.findall(text)]
-    for name in references + _IMPORT.findall(without_comments(text)):
-        yield from _resolve(path, name.partition("?")[0], index)
+    for line, match in numbered(_REFERENCE, text):
+        yield _link(line, "./" + match[1], TYPE_ONLY, path, index)
+    for line, match in numbered(_IMPORT, without_comments(text)):
+        yield _link(line, match["name"], _kind(match), path, index)

@@ -9,8 +9,10 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from xml.etree import ElementTree
 
 from cochange.code.imports.index import Index, without_comments_and_strings
+from cochange.code.imports.links import LOOSE, PLAIN, Link, line_of
 
 Declarations = dict[str, list[tuple[str, str]]]  # by name: (namespace, file)
 
@@ -31,16 +33,19 @@ _KOTLIN_DECLARED = re.compile(  # at the top level, which is where a line starts
 )
 
 
-def _used(text: str, visible: set[str], declarations: Declarations) -> Iterator[str]:
+def _used(text: str, visible: set[str], declarations: Declarations) -> Iterator[Link]:
     """The files that declare the text's names: in a visible namespace, or in one that it spells."""
     spelled = set()
     for qualified in set(_QUALIFIED.findall(text)):
         parts = qualified.split(".")
         spelled |= {".".join(parts[:end]) for end in range(2, len(parts) + 1)}
+    unqualified = set(re.findall(r"(?<![.\w])\w+", text))
     for name in set(re.findall(r"\w+", text)) & declarations.keys():
-        for namespace, file in declarations[name]:
-            if namespace in visible or f"{namespace}.{name}" in spelled:
-                yield file
+        entries = declarations[name]
+        named = [file for namespace, file in entries if f"{namespace}.{name}" in spelled]
+        if files := named + [file for namespace, file in entries if namespace in visible]:
+            # After a dot, it may as well be a member of the same name.
+            yield Link(line_of(name, text), files, PLAIN if named or name in unqualified else LOOSE)
 
 
 def _files(index: Index, *suffixes: str) -> Iterator[tuple[str, str]]:
@@ -67,11 +72,17 @@ def _csharp_declarations(index: Index) -> Declarations:
     return dict(declarations)
 
 
-def _global_usings(index: Index) -> set[str]:
-    sources = (index.text(path) for path in index.paths if path.endswith(".cs"))
-    found = {name for text in sources for name in _CSHARP_GLOBAL_USING.findall(text)}
-    for text in index.settings.values():
-        found.update(re.findall(r'<Using\s+Include="([\w.]+)"', text))
+def _global_usings(index: Index) -> set[tuple[str, str]]:
+    """(a project's folder with its slash, a namespace that all of its files see)."""
+    found = set()
+    for path, project in index.manifests(r".*\.(csproj|props)", ElementTree.fromstring):
+        usings = project.iterfind(".//{*}Using[@Include]")
+        found |= {(path[: path.rfind("/") + 1], using.get("Include")) for using in usings}
+    projects = [path[: path.rfind("/") + 1] for path in index.settings if path.endswith(".csproj")]
+    for path in index.paths:
+        if path.endswith(".cs"):
+            for name in _CSHARP_GLOBAL_USING.findall(index.text(path)):
+                found.add((max(filter(path.startswith, projects), key=len, default=""), name))
     return found
 
 
@@ -79,13 +90,14 @@ def _with_outer(namespaces: Iterable[str]) -> set[str]:
     return {name.rsplit(".", up)[0] for name in namespaces for up in range(name.count(".") + 1)}
 
 
-def csharp_imports(path: str, text: str, index: Index) -> Iterator[str]:
+def csharp_links(path: str, text: str, index: Index) -> Iterator[Link]:
     """The files whose types this one names, the other parts of a partial class among them."""
     text = without_comments_and_strings(text)
     own = _with_outer(_csharp_namespaces(text))
     usings = set(_CSHARP_USING.findall(text))
     relative_usings = {f"{outer}.{name}" for outer in own for name in usings}
-    visible = {"", *own, *usings, *relative_usings, *index.derived(_global_usings)}
+    of_project = {name for folder, name in index.derived(_global_usings) if path.startswith(folder)}
+    visible = {"", *own, *usings, *relative_usings, *of_project}
     return _used(text, visible, index.derived(_csharp_declarations))
 
 
@@ -103,7 +115,7 @@ def _kotlin_declarations(index: Index) -> Declarations:
     return dict(declarations)
 
 
-def kotlin_files_used(text: str, index: Index) -> Iterator[str]:
+def kotlin_files_used(text: str, index: Index) -> Iterator[Link]:
     """The Kotlin files that a Kotlin or Java text uses. It holds no comments or strings."""
     declarations = index.derived(_kotlin_declarations)
     if declarations:

@@ -1,11 +1,13 @@
-"""``import`` in any version of Python or Cython, wherever it stands, and ``import_module("x")``."""
+"""``import`` in any version of Python or Cython, and files that a script loads by name."""
 
 import posixpath
 import re
+import sys
 from collections.abc import Iterator
 
 from cochange.code.imports.extensions import extension_files
 from cochange.code.imports.index import Index, beside
+from cochange.code.imports.links import DEFERRED, LOOSE, PLAIN, TYPE_ONLY, Link, line_ends, numbered
 
 _COMMENT_OR_STRING = re.compile(
     "#[^\n]*+|"
@@ -16,8 +18,20 @@ _COMMENT_OR_STRING = re.compile(
     re.DOTALL,
 )
 _IMPORT = re.compile(
-    r"[\n;:][ \t]*+(?:from[ \t]*([.\w]+)[ \t]*)?c?import\b[ \t]*(\([^()]*\)|[^\n;]+)"
+    r"[\n;:][ \t]*+(?:from[ \t]*([.\w]+)(?:[ \t]|\\\n)*+)?c?import\b(?:[ \t]|\\\n)*+"
+    r"(\([^()]*\)|(?:\\\n|[^\n;])+)"
 )
+_LISTED = re.compile(r"(?:^|,)[\s(\\]*([\w.*]+)")
+_BLOCK = re.compile(
+    r"\n([ \t]*+)((?:async|c?p?def|class|if|elif|else|try|except|finally|with|for|while)\b[^\n]*)"
+)
+_FOR_TYPES = re.compile(r"(?:el)?if[ (]+(?:\w+\.)?(?:TYPE_CHECKING|MYPY|False)\b(?! or)")
+_RUNS_LATER = re.compile(r"async|c?p?def|if __name__ ==")
+_LOADER = re.compile(
+    r"import_module|__import__|spec_from_file_location|SourceFileLoader|load_source|runpy"
+    r"|exec(?:file)?\(|sys\.executable"
+)
+_NAME_OR_PATH = re.compile(r"""['"]([\w./-]+)['"]""")
 _DYNAMIC = re.compile(r"""import(?:_module|__)\(\s*['"]([.\w]+)['"]""")
 _CYTHON_INCLUDE = re.compile(r"""\n[ \t]*(?:include|cdef extern from)[ \t]+['"]<?([^'">\n]+)""")
 _DEFINED = re.compile(r"\n(?:(?:async |c|cp)?def (?:class )?|class )(\w+)|\n([A-Za-z]\w+) = ")
@@ -68,35 +82,71 @@ def _find_module(path: str, name: str, index: Index) -> list[str]:
     return files + extension_files(stem, index, by_name_too=is_in_our_package)
 
 
-def _statements(text: str) -> list[tuple[str, str]]:
-    """(the package after ``from``, if any; what follows ``import``) for each statement."""
-    return _IMPORT.findall(_COMMENT_OR_STRING.sub("", "\n" + text).replace("\\\n", " "))
+def _blocks(code: str) -> Iterator[tuple[int, int, str]]:
+    """(line, indentation, the kind of an import inside) for each line that opens a block."""
+    for line, match in numbered(_BLOCK, code, first=0):
+        is_for_types, runs_later = _FOR_TYPES.match(match[2]), _RUNS_LATER.match(match[2])
+        yield line, len(match[1]), TYPE_ONLY if is_for_types else DEFERRED if runs_later else PLAIN
 
 
-def imports(path: str, text: str, index: Index) -> Iterator[str]:
-    """The files that this one imports."""
-    for name in _DYNAMIC.findall(text):
-        yield from _module(path, name, index)
+def _statements(text: str) -> Iterator[tuple[int, str, str, list[str]]]:
+    """(line, kind, the package after ``from`` if any, the names) for each import statement."""
+    code = "\n" + _COMMENT_OR_STRING.sub(line_ends, text)
+    blocks = _blocks(code)
+    block = next(blocks, None)
+    around: list[tuple[int, int, str]] = []
+    for line, match in numbered(_IMPORT, code, first=0):
+        while block and block[0] <= line:
+            around = [outer for outer in around if outer[1] < block[1]] + [block]
+            block = next(blocks, None)
+        own_line = code[code.rfind("\n", 0, match.start() + 1) + 1 : match.end()]
+        indent = len(own_line) - len(own_line.lstrip(" \t"))
+        kinds = {kind for start, depth, kind in around if depth < indent or start == line}
+        kind = TYPE_ONLY if TYPE_ONLY in kinds else DEFERRED if DEFERRED in kinds else PLAIN
+        yield line, kind, match[1] or "", _LISTED.findall(match[2])
+
+
+def _siblings(path: str, name: str, index: Index) -> list[str]:
+    """What a name or a path means to a script, which finds the files of its own folder."""
+    if name.endswith(".py"):
+        return index.exact(beside(path, name)) or index.exact(name)
+    return [] if name in sys.stdlib_module_names else index.exact(beside(path, f"{name}.py"))
+
+
+def _loaded(path: str, text: str, index: Index) -> Iterator[Link]:
+    """What a file loads other than by an import statement."""
+    if _LOADER.search(text):
+        for line, match in numbered(_DYNAMIC, text):
+            yield Link(line, _module(path, match[1], index), LOOSE)
+        for line, match in numbered(_NAME_OR_PATH, text):
+            yield Link(line, _siblings(path, match[1], index), LOOSE)
     if not path.endswith(".py"):
-        for name in _CYTHON_INCLUDE.findall("\n" + text):
-            yield from index.exact(beside(path, name)) or index.ending(name)
-    for package, listed in _statements(text):
-        prefix = ""
-        if package:
-            yield from _module(path, package, index)
-            prefix = package if package.endswith(".") else f"{package}."
-        for name in re.findall(r"(?:^|,)[\s(]*([\w.]+)", listed):
-            yield from _module(path, prefix + name, index)
+        for line, match in numbered(_CYTHON_INCLUDE, "\n" + text, first=0):
+            yield Link(line, index.exact(beside(path, match[1])) or index.ending(match[1]))
 
 
-def re_exports(path: str, text: str, index: Index) -> Iterator[str]:
+def links(path: str, text: str, index: Index) -> Iterator[Link]:
+    """The files that this one imports. ``from a import b`` means ``a.b`` if that is a module."""
+    yield from _loaded(path, text, index)
+    for line, kind, package, names in _statements(text):
+        outer = _module(path, package, index) if package else []
+        yield Link(line, outer, LOOSE)
+        prefix = package if package.endswith(".") or not package else f"{package}."
+        for name in names:
+            files = _module(path, prefix + name, index)
+            yield Link(line, files or outer or _siblings(path, package or name, index), LOOSE)
+            own = [file for file in files if file.endswith(_SUFFIXES)]
+            yield Link(line, own or [file for file in outer if file.endswith(_SUFFIXES)], kind)
+
+
+def re_exports(path: str, text: str, index: Index) -> Iterator[Link]:
     """All that a package's ``__init__`` imports, and what any module imports with a star."""
     if posixpath.basename(path).startswith("__init__."):
-        yield from imports(path, text, index)
+        yield from links(path, text, index)
     elif "import *" in text:
-        for package, listed in _statements(text):
-            if listed.strip() == "*":
-                yield from _module(path, package, index)
+        for line, _, package, names in _statements(text):
+            if names == ["*"]:
+                yield Link(line, _module(path, package, index))
 
 
 def defined_names(text: str) -> list[str]:

@@ -2,9 +2,11 @@
 
 import posixpath
 import re
+import tomllib
 from collections.abc import Iterator
 
-from cochange.code.imports.index import Index, beside
+from cochange.code.imports.index import Index, beside, field
+from cochange.code.imports.links import LOOSE, PLAIN, Link, numbered, string_or_line_ends
 
 # A lone ' opens a lifetime, so only double quotes make a string.
 _COMMENT = re.compile(r'//[^\n]*|/\*.*?(?:\*/|\Z)|("(?:[^"\\\n]|\\.)*")', re.DOTALL)
@@ -14,17 +16,47 @@ _DEFINED = re.compile(
     r"(?:fn|struct|enum|trait|type|const|static|union)\s+(\w+)",
     re.MULTILINE,
 )
+_USE_OR_PATH = re.compile(r"\buse\s+([\w\s:{},*]+);|\b[a-z_]\w*(?:::\w+)+")
+_PART = re.compile(r'(?:#\[path\s*=|include!\()\s*"([^"]+)"|\bmod\s+(\w+)\s*;')
+_TESTS = re.compile(r"#\[cfg\((?:all\()?test\b[^\n]*\s*mod\s+\w+\s*\{")
 _CRATE_ROOTS = ("lib.rs", "main.rs")
 _ROOTS = ("mod.rs", *_CRATE_ROOTS)
 
 
-def _crates(index: Index) -> dict[str, str]:
+def _manifests(index: Index) -> dict[str, object]:
+    return dict(index.manifests(r"Cargo\.toml", tomllib.loads))
+
+
+def _dependencies(manifest: object) -> dict[str, str]:
+    """The crates that a package is built with: by the name in code, the package that it means."""
+    tables = [manifest, field(manifest, "workspace", kind=dict)]
+    tables += field(manifest, "target", kind=dict).values()
     return {
-        name.replace("-", "_"): beside(path, "src")
-        for path, text in index.settings.items()
-        if path.endswith("Cargo.toml")
-        for name in re.findall(r'\[(?:package|lib)\][^\[]*?\bname\s*=\s*"([^"]+)"', text)
+        name.replace("-", "_"): field(entry, "package", kind=str).replace("-", "_")
+        for table in tables
+        for name, entry in field(table, "dependencies", kind=dict).items()
     }
+
+
+def _crates(index: Index) -> dict[str, str]:
+    """The folder of each of the workspace's libraries, by every name that code knows it by."""
+    folders, renamed = {}, {}
+    for path, manifest in index.derived(_manifests).items():
+        root = field(manifest, "lib", "path", kind=str) or "src/lib.rs"
+        for table in ("package", "lib"):
+            if name := field(manifest, table, "name", kind=str):
+                folders[name.replace("-", "_")] = posixpath.dirname(beside(path, root))
+        renamed |= {name: real for name, real in _dependencies(manifest).items() if real}
+    return {name: folders[real] for name, real in renamed.items() if real in folders} | folders
+
+
+def _usable_folders(path: str, index: Index) -> set[str]:
+    """The libraries that a file is built with. It names any other only in a macro or a test."""
+    manifests, crates = index.derived(_manifests), index.derived(_crates)
+    above = [name for name in manifests if path.startswith(name.removesuffix("Cargo.toml"))]
+    manifest = manifests.get(max(above, key=len, default=""))
+    names = [field(manifest, "package", "name", kind=str).replace("-", "_")]
+    return {crates[name] for name in [*names, *_dependencies(manifest)] if name in crates}
 
 
 def _used(tree: str) -> Iterator[list[str]]:
@@ -70,18 +102,20 @@ def _deepest_files(module: str, parts: list[str], index: Index) -> list[str]:
     return reached
 
 
-def _named_paths(text: str) -> Iterator[list[str]]:
-    for tree in re.findall(r"\buse\s+([\w\s:{},*]+);", text):
-        yield from _used(tree)
-    for qualified in set(re.findall(r"\b[a-z_]\w*(?:::\w+)+", text)):
-        yield qualified.split("::")
+def _named_paths(text: str) -> dict[tuple[str, ...], int]:
+    """Each path that is used or spelled out, with its first line."""
+    lines: dict[tuple[str, ...], int] = {}
+    for line, match in numbered(_USE_OR_PATH, text):
+        for parts in _used(match[1]) if match[1] else [match[0].split("::")]:
+            lines.setdefault(tuple(parts), line)
+    return lines
 
 
-def re_exports(path: str, text: str, index: Index) -> Iterator[str]:
+def re_exports(path: str, text: str, index: Index) -> Iterator[Link]:
     """The modules and crates that ``pub use``, ``pub mod`` and ``pub extern crate`` pass on."""
     public = _PUBLIC.findall(_COMMENT.sub(r"\1", text))
     statements = "\n".join(public).replace("extern crate", "use")
-    return imports(path, statements, index)
+    return links(path, statements, index)
 
 
 def defined_names(text: str) -> list[str]:
@@ -89,22 +123,27 @@ def defined_names(text: str) -> list[str]:
     return _DEFINED.findall(text)
 
 
-def imports(path: str, text: str, index: Index) -> Iterator[str]:
-    """The modules that this one declares or uses."""
-    text = _COMMENT.sub(r"\1", text)
+def links(path: str, text: str, index: Index) -> Iterator[Link]:
+    """The modules that this one uses. Loosely, those that it declares or that its tests use."""
+    text = _COMMENT.sub(string_or_line_ends, text)
     folder, name = posixpath.split(path)
     own = folder if name in _ROOTS else path.removesuffix(".rs")
     crate = _crate_folder(folder, index)
     crates = {"crate": crate, **index.derived(_crates)}
-    for file in re.findall(r'(?:#\[path\s*=|include!\()\s*"([^"]+)"', text):
-        yield from index.exact(beside(path, file))
-    for module in re.findall(r"\bmod\s+(\w+)\s*;", text):
-        inside = _files(posixpath.join(own, module), index)
-        yield from inside or _files(posixpath.join(folder, module), index)
-    for parts in _named_paths(text):
-        if parts[0] in crates:
-            yield from _deepest_files(crates[parts[0]], ["self", *parts[1:]], index)
+    for line, match in numbered(_PART, text):
+        if match[1]:
+            yield Link(line, index.exact(beside(path, match[1])), LOOSE)
+        else:
+            inside = _files(posixpath.join(own, match[2]), index)
+            yield Link(line, inside or _files(posixpath.join(folder, match[2]), index), LOOSE)
+    usable = {crate, *_usable_folders(path, index)}
+    tests_start = next((line for line, _ in numbered(_TESTS, text)), len(text))
+    for (first, *rest), line in _named_paths(text).items():
+        kind = PLAIN if line < tests_start else LOOSE
+        if first in crates:
+            files = _deepest_files(crates[first], ["self", *rest], index)
+            yield Link(line, files, kind if crates[first] in usable else LOOSE)
             continue
-        yield from _deepest_files(own, parts, index)
-        if parts[0] not in ("self", "super"):
-            yield from _deepest_files(crate, parts, index)
+        yield Link(line, _deepest_files(own, [first, *rest], index), kind)
+        if first not in ("self", "super"):  # in the edition of 2015, a path starts at the crate
+            yield Link(line, _deepest_files(crate, [first, *rest], index), LOOSE)

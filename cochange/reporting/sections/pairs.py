@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from cochange.analysis.coupling.hidden import stem
+from cochange.code.paths import stem
 from cochange.common.defaults import ALPHA
 from cochange.common.pages.findings import Finding
 from cochange.common.pages.section import Section

@@ -8,7 +8,6 @@ if a fair part of its module's other symbols are defined here too.
 
 from __future__ import annotations
 
-import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterable
@@ -18,6 +17,7 @@ import cochange as cc
 from cochange import History
 from cochange.code.languages import C_FAMILY, COMPILED
 from cochange.code.outlines import outline_of
+from cochange.code.paths import stem
 from cochange.code.spans import Span
 from cochange.common.progress import progress
 
@@ -181,10 +181,6 @@ def _best(fits: _Fits, module: str, roles: dict[str, str]) -> list[Definition]:
     longest = max(fit for fit, _ in fits)
     best = sorted((found for fit, found in fits if fit == longest), key=lambda found: found.path)
     program = module.partition(".")[0]
-    namesakes = [found for found in best if _stem(found.path) == program]
+    namesakes = [found for found in best if stem(found.path) == program]
     in_the_product = [found for found in best if roles.get(found.path) == "code"]
     return namesakes or in_the_product or best
-
-
-def _stem(path: str) -> str:
-    return posixpath.basename(path).partition(".")[0]

@@ -133,7 +133,7 @@ FILES = {
 def imports(tmp_path_factory):
     repo = Repo(tmp_path_factory.mktemp("languages"))
     repo.commit(files={path: text for path, (text, _) in FILES.items()})
-    return Imports(cc.mine(repo))
+    return Imports.at_revision(cc.mine(repo))
 
 
 @pytest.mark.parametrize("path", [path for path, (text, _) in FILES.items() if text])
@@ -150,7 +150,7 @@ def test_labels(repo, tmp_path):
         ["one.c", "two.c", "both.h"],
         ["near.c", "far.c"],
         ["p/x.go", "p/y.go"],
-        ["model.rb", "view.rb"],
+        ["model.lua", "view.lua"],
         ["caller.c", "callee.c"],
         ["linux.c", "windows.c"],
         ["schema.py", "schema.ts"],
@@ -183,7 +183,7 @@ def test_labels(repo, tmp_path):
         ["p/x.go", "same package", ""],
         ["api.c", "header and source", ""],
         ["calc.py", "code and its test", ""],
-        ["model.rb", "unknown", ""],
+        ["model.lua", "unknown", ""],
         ["schema.py", "unknown", ""],
         ["tests/test_a.py", "two tests", ""],
     ]

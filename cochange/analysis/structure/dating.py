@@ -1,0 +1,132 @@
+"""The commit that brought an import into its file.
+
+The history of lines names the commit that wrote the importing line. That commit may only have
+reworded or moved it, so the file's version before it is read. If that one has the import too, the
+search goes on from there.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+import pandas as pd
+
+from cochange.code.imports import index_of, links_in
+from cochange.code.imports.index import as_text
+from cochange.code.imports.links import PLAIN, Link
+from cochange.git.repository import Objects, decode
+from cochange.git.snapshot import objects_of, read_blobs
+from cochange.history import History, Source
+from cochange.mining.details import line_history
+from cochange.mining.lines.history import UNKNOWN_COMMIT, LineHistory
+from cochange.mining.lines.links import MERGED
+from cochange.mining.lines.surviving import living_files
+
+Import = tuple[str, str, str]  # source, target and kind
+
+
+def _names_through_time(history: History, paths: set[str]) -> dict[str, set[str]]:
+    """All the paths that each of these living files has had."""
+    files = history.files[history.files["alive"] & history.files["path"].isin(paths)]
+    past = history.changes[["file", "path", "old_path"]].merge(files, on="file", suffixes=("_", ""))
+    names = defaultdict(set, {path: {path} for path in paths})
+    for column in ("path_", "old_path"):
+        for name, path in past[[column, "path"]].dropna().drop_duplicates().to_numpy().tolist():
+            names[path].add(name)
+    return names
+
+
+def _versions(objects: Objects, lines: LineHistory, rows: list[int]) -> Iterator[tuple[int, str]]:
+    """The text that each row left its file with, where the clone holds it."""
+    names = {
+        row: lines.hashes[lines.row_commits[row]] + b":" + lines.paths[lines.row_paths[row]] + b"\n"
+        for row in rows
+        if b"\n" not in lines.paths[lines.row_paths[row]]
+    }
+    answers = objects.run("cat-file", "--batch-check", input=b"".join(names.values()))
+    rows_by_blob = defaultdict(list)
+    for row, answer in zip(names, answers.split(b"\n"), strict=False):
+        if not answer.endswith(b" missing"):
+            rows_by_blob[answer.split()[0]].append(row)
+    for blob, content, _ in read_blobs(objects, list(rows_by_blob)):
+        yield from ((row, as_text(content)) for row in rows_by_blob[blob])
+
+
+class _Search:
+    """Follows imports back through the history of one repository."""
+
+    def __init__(
+        self, source: Source, contents: Mapping[str, bytes | None], names: Mapping[str, set[str]]
+    ) -> None:
+        self.lines = line_history(source)
+        self._source = source
+        self._names = names
+        # An old import names its target by an old path.
+        former = {name: contents.get(path) for path in names for name in names[path]}
+        self._index = index_of({**former, **contents})
+        self._links: dict[int, list[Link]] = {}
+        self._lines_after = functools.cache(self.lines.lines_after)
+
+    def first_lines(self, waiting: dict[Import, int]) -> dict[Import, int]:
+        """From the line that holds each import today, the line that held it first."""
+        lines, found = self.lines, {}
+        with objects_of(self._source) as objects:
+            while waiting:
+                written = {key: self._before_merges(line) for key, line in waiting.items()}
+                found.update(written)
+                bases = {
+                    key: int(lines.row_bases[lines.line_rows[written[key]]]) for key in written
+                }
+                self._read(objects, set(bases.values()) - {-1} - self._links.keys())
+                earlier = {key: self._line_in(base, key) for key, base in bases.items()}
+                waiting = {key: line for key, line in earlier.items() if 0 < line < written[key]}
+        return found
+
+    def _before_merges(self, line: int) -> int:
+        while self.lines.links[line] == MERGED:
+            line = self.lines.earlier[line]
+        return line
+
+    def _read(self, objects: Objects, rows: set[int]) -> None:
+        for row, text in _versions(objects, self.lines, sorted(rows)):
+            spelled = decode(self.lines.paths[self.lines.row_paths[row]])
+            path = self._source.prefix + spelled.removeprefix(self._source.subfolder)
+            self._links[row] = links_in(path, text, self._index)
+
+    def _line_in(self, row: int, key: Import) -> int:
+        """The oldest line with the import in a row's version of the file, or 0."""
+        _, target, kind = key
+        numbers = [
+            link.line
+            for link in self._links.get(row, ())
+            if link.kind in (kind, PLAIN) and not self._names[target].isdisjoint(link.files)
+        ]
+        own = self._lines_after(row) if numbers else []
+        return min((own[number - 1] for number in numbers if number <= len(own)), default=0)
+
+
+def first_commits(
+    history: History, contents: Mapping[str, bytes | None], imports: pd.DataFrame
+) -> list[str | None]:
+    """The hash for each row of source, target, kind and line. None where the clone cannot tell."""
+    keys: list[Import] = list(map(tuple, imports[["source", "target", "kind"]].to_numpy().tolist()))
+    names = _names_through_time(history, set(imports["target"]))
+    paths = history.files["path"].tolist()
+    hashes = {}
+    for source in history.provenance.sources:
+        search = _Search(source, contents, names)
+        standing = {paths[file]: own for file, own in living_files(history, source, search.lines)}
+        today = {
+            key: standing[key[0]][number - 1]
+            for key, number in zip(keys, imports["line"].tolist(), strict=True)
+            if number <= len(standing.get(key[0], ()))
+        }
+        first = search.first_lines(today)
+        commits = search.lines.commits_of(np.array(list(first.values()), "int64"))
+        for key, commit in zip(first, commits, strict=True):
+            if commit != UNKNOWN_COMMIT:
+                hashes[key] = search.lines.hashes[commit].decode()
+    return [hashes.get(key) for key in keys]
