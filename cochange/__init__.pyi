@@ -8,6 +8,7 @@ from .analysis.coupling.modules import misplaced as misplaced
 from .analysis.coupling.modules import structure_matrix as structure_matrix
 from .analysis.coupling.pairs import evidence as evidence
 from .analysis.coupling.pairs import pairs as pairs
+from .analysis.faults.causes import causes as causes
 from .analysis.hindsight import backtest_recency as backtest_recency
 from .analysis.hotspots import hotspots as hotspots
 from .analysis.inventory import authors as authors

@@ -126,6 +126,15 @@ REVIEWS = {  # who reviewed a commit, stored for use without its message or alia
     "commit": "int32",
     "author": "str",  # the reviewer
 }
+CAUSES = {  # each fix's cause, stored for use without the repository; otherwise empty
+    "commit": "int32",  # the fix
+    "cause": "str",  # a hash, since it can lie outside a selection; missing if none was found
+    "written": TIME,  # the cause's time
+    "probability": "float64",
+    "evidence": "str",
+    "path": "str",
+    "reason": "str",
+}
 TABLES = {
     "commits": COMMITS,
     "changes": CHANGES,
@@ -141,6 +150,7 @@ TABLES = {
     "reviews": REVIEWS,
     "grouping": GROUPING,
     "diffs": DIFFS,
+    "causes": CAUSES,
 }
 ROW_NUMBERS = {"commit": "commits", "parent": "commits", "file": "files"}
 """Each column that holds row numbers, and the table that they are rows of."""
@@ -216,6 +226,7 @@ class History:
     reviews: pd.DataFrame = field(default_factory=lambda: make_table(REVIEWS))
     grouping: pd.DataFrame = field(default_factory=lambda: make_table(GROUPING))
     diffs: pd.DataFrame = field(default_factory=lambda: make_table(DIFFS))
+    causes: pd.DataFrame = field(default_factory=lambda: make_table(CAUSES))
     # `replace` drops it, so it never outlives the tables that it describes. It is not saved.
     recipe: Recipe | None = field(default=None, init=False)
 
@@ -429,6 +440,7 @@ def regrouped(
             verdicts=verdicts,
             grouping=grouping,
             diffs=make_table(DIFFS),
+            causes=make_table(CAUSES),
         )
     if file_of is not None:
         rows = rows.assign(file=file_of[rows["file"]])

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from cochange.classify.messages import kinds_of_messages, purposes_of_messages, says
+from cochange.classify.references import REVERTED, SAYS_REAPPLY, SAYS_REVERT, TRAILER
 from cochange.classify.roles import roles_with_reasons
 from cochange.classify.settings import CHORES, settings_of
 from cochange.history import History
@@ -155,8 +156,11 @@ def _by_content(verdicts: _Verdicts, history: History) -> None:
     by_program = commits["bot"] & ~says(commits["author"], _CODING_AGENT)
     verdicts.give("automated", "a bot made it", by_program)
     purposes = purposes_of_messages(subjects)
+    reverts = says(subjects, SAYS_REVERT) & says(commits["body"], REVERTED)
+    verdicts.give("fix", "it reverts a commit", reverts & ~says(subjects, SAYS_REAPPLY))
     for kind in ("performance", "fix"):
         verdicts.give(kind, "its subject says so", (purposes == kind) & (said == ""))
+    verdicts.give("fix", "its message names its cause", says(commits["body"], TRAILER))
 
 
 def judge_commits(history: History) -> pd.DataFrame:
@@ -196,3 +200,12 @@ def kinds(history: History) -> np.ndarray:
 def is_chore(history: History) -> np.ndarray:
     """Whether each row of ``history.commits`` is a chore."""
     return kinds_with_reasons(history)["chore"].to_numpy(bool)
+
+
+def fix_kinds(history: History) -> np.ndarray:
+    """``bug``, ``performance`` or "" for each commit. A fix that is repeated counts only once."""
+    judged, grouping = kinds_with_reasons(history), history.grouping
+    is_repeat = judged.index.isin(grouping["commit"][grouping["duplicate_of"].notna()])
+    is_new = ~is_repeat | (judged["reason"] == "it reverts a commit")
+    names = judged["kind"].map({"fix": "bug", "performance": "performance"})
+    return names.where(is_new).fillna("").to_numpy(object)

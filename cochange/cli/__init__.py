@@ -8,6 +8,7 @@ _JOBS = {
         Command("report:report", "Write an architecture review as one offline page."),
         Command("ownership:hotspots", "Large files that change often."),
         Command("coupling:structure", "Cycles of imports, and imports against the layers."),
+        Command("faults:causes", "The commit that caused each fix."),
         Command("functions:functions", "Pairs and hotspots of the functions in some files."),
     ],
     "See what changes together": [

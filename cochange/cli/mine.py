@@ -23,6 +23,7 @@ def mine(
     anonymize: bool = False,
     merges: bool = False,
     imports: bool = False,
+    causes: bool = False,
     scope: Scope = WHOLE,
 ) -> None:
     """Save a history as one file, which every command takes as a SOURCE.
@@ -32,11 +33,14 @@ def mine(
     output
         The file to write, such as project.cochange.
     anonymize
-        Keep only what is safe to share: no name, address or message. It implies --imports.
+        Keep only what is safe to share: no name, address or message. It implies --imports and
+        --causes.
     merges
         Also keep the merges' diffs, which only cocommits uses.
     imports
         Also keep which file imports which, so that hidden works on the saved history.
+    causes
+        Also keep the traced cause of each fix, for causes and report.
     """
     with atomic_file(output) as partial:
         history = scope.select(scope.mine(sources, merges=merges))
@@ -46,6 +50,11 @@ def mine(
 
             history.require_contents("Keeping the imports")
             history = with_imports(history)
+        if causes:
+            from cochange.faults.finding import with_causes
+
+            history.require_contents("Tracing causes")
+            history = with_causes(history)
         if anonymize:
             history = cc.anonymize(history)
         cc.save(history, partial)

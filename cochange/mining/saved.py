@@ -45,6 +45,7 @@ _LATER_TABLES = {
     "reviews",
     "grouping",
     "diffs",
+    "causes",
 }
 _LATER_COLUMNS: dict[str, dict[str, object]] = {"inherited": {"taken": 1.0}}
 _MANIFEST = "manifest.json"

@@ -13,6 +13,7 @@ from cochange.classify.kinds import kinds_with_reasons
 from cochange.classify.settings import FILE_NAME, Layer, settings_of
 from cochange.common.schemas import make_table
 from cochange.common.wording import counted
+from cochange.faults.finding import with_causes
 from cochange.history import (
     TABLES,
     History,
@@ -38,6 +39,7 @@ SHARED_COLUMNS = {
     "grouping": "commit change size duplicate_of",
     "imports": "path target kind",
     "verdicts": "commit kind reason bot",
+    "causes": "commit cause written probability evidence path reason",
 }
 """Any other table is left empty, and any other column blank."""
 
@@ -80,7 +82,7 @@ def anonymize(history: HistorySource) -> History:
     >>> cc.anonymize("example:flexflow").commits["author"][0]
     'Author 1'
     """
-    history = with_imports(as_history(history))
+    history = with_causes(with_imports(as_history(history)))
     history = replace(history, verdicts=_verdicts(history), reviews=reviews(history))
     history = _under_pseudonyms(history)
     tables = {name: _shared_table(history, name) for name in TABLES}

@@ -52,6 +52,7 @@ CASES = {
             "clusters",
             "hidden",
             "hotspots",
+            "causes",
             "owners",
             "knowledge",
             "truck_factor",

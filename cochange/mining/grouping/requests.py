@@ -104,10 +104,16 @@ def _oversized(commits: pd.DataFrame, merge_of: np.ndarray, is_numbered: np.ndar
     return is_too_large
 
 
+def request_numbers(commits: pd.DataFrame) -> dict[int, str]:
+    """By commit, the number of the request that its message says it is, or merges."""
+    in_subject = found_in(commits["subject"], _NUMBER_IN_SUBJECT)
+    return found_in(commits["body"], _NUMBER_IN_TRAILER) | in_subject
+
+
 def request_heads(commits: pd.DataFrame, branches: Branches) -> np.ndarray:
     """For each commit, the last one of its change: the merge, if it has one."""
     in_subject = found_in(commits["subject"], _NUMBER_IN_SUBJECT)
-    numbers = found_in(commits["body"], _NUMBER_IN_TRAILER) | in_subject
+    numbers = request_numbers(commits)
     is_numbered = np.isin(np.arange(len(commits)), list(numbers))
     is_merge = commits["parents"].to_numpy() > 1
     lasting = _merges_of_lasting_branches(commits, branches, numbers) + _pulls(commits, branches)

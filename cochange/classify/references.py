@@ -1,0 +1,18 @@
+"""The ways in which a message names the commit that it mends. The syntax suits RE2 and `re`."""
+
+_HASH = r"(?:\S*/commits?/)?(?P<hash>[0-9a-f]{7,64})\b"
+_REQUEST = r"(?:#|!|gh-|\S*/pull/|\S*/merge_requests/)(?P<request>\d+)\b"
+
+TRAILER = (
+    r"(?im)^[ \t]*(?:fixes|(?:introduced|caused|broken|regressed)-(?:by|in)):?[ \t]+"
+    rf"(?:commit:? )?{_HASH}(?:\s+\(?\"(?P<subject>[^\n]+)\")?"
+)
+IN_PROSE = (
+    r"(?i)\b(?:(?:regression|bug|breakage|fallout|slowdown)s?\s+(?:from|in|since|after)"
+    r"|(?:introduced|caused|broken?|regressed)\s+(?:\w+\s+)?(?:in|by|with|since))"
+    rf":?\s+(?:(?:the\s+)?(?:commit|change|PR|pull\s+request):?\s+)?[`(]?(?:{_HASH}|{_REQUEST})"
+)
+REVERTED = rf"(?i)\bThis reverts (?:commit )?{_HASH}"
+# The message of a squashed request lists the reverts inside it too, so its subject must agree.
+SAYS_REVERT = r"(?i)^(?:\S+ )?revert"
+SAYS_REAPPLY = r"(?i)\brevert\W+revert\b"
