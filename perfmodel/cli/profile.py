@@ -18,8 +18,8 @@ Profiles = Annotated[
     list[str],
     Parameter(
         name="FILE",
-        help="The output of perf script, folded stacks, speedscope JSON, a cProfile file, or "
-        "example:numpy. Several are added up.",
+        help="The output of perf script, py-spy, cProfile, pprof, node --cpu-prof or callgrind, "
+        "folded stacks, or example:numpy. Several are added up.",
     ),
 ]
 

@@ -14,7 +14,7 @@ import pandas as pd
 from scipy import special
 
 from cochange.common.defaults import ALPHA
-from cochange.common.errors import require_at_least
+from cochange.common.errors import CochangeError, require_at_least
 from cochange.common.notes import collected, note, pass_on
 from cochange.common.public import public
 from cochange.common.readers import pass_on_about
@@ -42,6 +42,7 @@ COMPARISON = {
 }
 
 _ORDER = {"slower": 0, "faster": 0, "added": 0, "removed": 0, "unclear": 1, "same": 2}
+_VAGUE = 2  # a function that may have changed by this factor is not called the same
 _LEAST_TIMED_CHANGE = 0.01  # without samples to test, a change must be this share of the run
 
 
@@ -93,6 +94,7 @@ def compare_profiles(
     require_at_least(0, threshold=threshold)
     before, after = _read_both(before, after, rate)
     in_seconds = before.seconds is not None and after.seconds is not None
+    _require_one_unit(before, after)
     old_keys, new_keys = _matched_keys(before, after)
     old = _by_function(before, old_keys, in_seconds=in_seconds)
     new = _by_function(after, new_keys, in_seconds=in_seconds)
@@ -101,7 +103,7 @@ def compare_profiles(
 
     both["ratio"] = both["own_after"] / both["own_before"].where(both["own_before"] > 0)
     difference = both["own_after"] - both["own_before"]
-    is_sampled = bool(before.samples and after.samples)
+    is_sampled = all(profile.samples or _largest_period(profile) for profile in (before, after))
     if is_sampled:
         both = both.assign(**_sampling_test(both))
         is_real = both["q_value"] < ALPHA
@@ -115,7 +117,7 @@ def compare_profiles(
             both[f"total_seconds_{run}"] = both[f"total_{run}"]
 
     order = np.lexsort((-difference.abs(), both["change"].map(_ORDER)))
-    _note_method(before, after)
+    _note_method(before, after, is_sampled=is_sampled)
     if not (both["ratio"] > 0).any():
         note("The profiles share no function, so nothing could be compared.")
     return make_table(COMPARISON, both.iloc[order].reindex(columns=list(COMPARISON)))
@@ -134,6 +136,19 @@ def _read_both(
     pass_on_about("Before", (one for one in old_notes if one.text not in shared))
     pass_on_about("After", (one for one in new_notes if one.text not in shared))
     return old, new
+
+
+def _require_one_unit(before: Profile, after: Profile) -> None:
+    have_samples = before.samples and after.samples and not (before.counts and after.counts)
+    (old, _), (new, _) = before.extent, after.extent
+    if old != new and not have_samples:
+        units = " and the other ".join("seconds" if unit == "s" else unit for unit in (old, new))
+        raise CochangeError(f"One profile counts {units}. Record both in the same way.")
+
+
+def _largest_period(profile: Profile) -> float:
+    """Where samples were not counted, the test takes the fewest that there can have been."""
+    return max(recording.largest_period for recording in profile.recordings)
 
 
 def _matched_keys(before: Profile, after: Profile) -> list[list[tuple[str, str]]]:
@@ -187,10 +202,12 @@ def _by_function(
     group_of_frame, index = pd.MultiIndex.from_tuples(keys).factorize()
     sums = profile.sums(group_of_frame)
     share = sums.own / profile.weight
+    weight = sum(recording.stacks.weight for recording in profile.recordings)
+    period = _largest_period(profile)
     columns = {
         "own": sums.own if in_seconds else share * (profile.samples or profile.weight),
         "total": sums.total,
-        "samples": sums.samples,
+        "samples": share * weight / period if period else sums.samples,
         "share": share,
     }
     return pd.DataFrame(columns, index=index.set_names(["function", "file"]))
@@ -219,21 +236,25 @@ def _sampling_test(both: pd.DataFrame) -> dict[str, np.ndarray]:
 
 def _verdicts(both: pd.DataFrame, is_real: pd.Series, threshold: float) -> np.ndarray:
     ratio = both["ratio"]
+    interval = both.reindex(columns=["ratio_low", "ratio_high"])
+    is_vague = (interval["ratio_low"] < 1 / _VAGUE) | (interval["ratio_high"] > _VAGUE)
     conditions = {
         "added": is_real & (both["total_before"] == 0),
         "removed": is_real & (both["total_after"] == 0),
         "slower": is_real & (ratio.isna() | (ratio > 1 + threshold)),
         "faster": is_real & (ratio < 1 / (1 + threshold)),
-        "same": ratio.between(1 / (1 + threshold), 1 + threshold),
+        "same": ratio.between(1 / (1 + threshold), 1 + threshold) & ~is_vague,
     }
     return np.select(list(conditions.values()), list(conditions), "unclear")
 
 
-def _note_method(before: Profile, after: Profile) -> None:
+def _note_method(before: Profile, after: Profile, *, is_sampled: bool) -> None:
     note(f"From {before.size} to {after.size}.")
-    if before.seconds is None or after.seconds is None:
+    if _largest_period(before) or _largest_period(after):
+        note("The files do not count their samples, so the test takes the fewest that fit them.")
+    elif None in (before.seconds, after.seconds) and is_sampled:
         note("The ratios are of samples, and hold if both were recorded at the same rate.")
-    if before.samples and after.samples:
+    if is_sampled:
         note("The intervals allow for sampling, and not for noise between two runs.")
     else:
         note("Without samples nothing is tested: a change must be 1% of the whole time.")

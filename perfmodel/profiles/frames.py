@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from typing import NamedTuple
+from urllib.parse import unquote
 
 import pycxxfilt
 
@@ -20,11 +21,20 @@ _COPY_SUFFIX = re.compile(
     r"|::h[0-9a-f]{16}$"  # Rust's hash
     r"|\[abi:\w+\]"
 )
-_OPERATOR = re.compile(r"(?<!\w)operator(?:\(\)|\[\]|[-+*/%^&|~!=<>,]{1,3}| (?:new|delete))")
+_OPERATOR = re.compile(
+    r"(?<!\w)operator(?:\(\)|\[\]|[-+*/%^&|~!=<>,]{1,3}"
+    r'|(?:"" ?| )[A-Za-z_][\w:*&\[\] ]*)'  # new[], a literal's suffix, or a type to convert to
+)
 _BRACKET = re.compile(r"([<>()])")
 _QUALIFIER = re.compile(r" (?:const|volatile|&&?)(?= |::|$)")
-_RUST_METHOD = re.compile(r"<&?(?:mut )?([\w:]+)(?:<.*>)?(?: as .*)?>(?=::\w+(?:::\{.*)?$)")
+_RETURN_TYPE = re.compile(r"(?:[^{]* )?[*&]*")  # a space in {unnamed type#1} does not end one
+_RUST_TYPE = re.compile(r"<(?:[&*]|mut |const |dyn )*(.+?)(?: as |$)")
 _PYTHON_UNDER_PERF = re.compile(r"py::([^:]+):(.+)")
+_JAVA_METHOD = re.compile(r"(?:L(?=[^:]*;))?([\w/$.]+)[;:](?:::|\.)([\w$]+|<\w+>)(?:\(.*)?")
+_SCRIPT = re.compile(r"\w+:[*~^+]?(.*?) (?:native )?(\S+?):(\d{1,9})(?::\d+)?")
+
+SCRIPT_TAGS = ("JS:", "LazyCompile:", "Function:", "InterpretedFunction:", "Script:", "Eval:")
+"""How the names of JavaScript functions start under perf. A mark of their tier follows."""
 
 
 class Frame(NamedTuple):
@@ -40,7 +50,16 @@ def native_frame(symbol: str, module: str = "") -> Frame:
     """The frame for a symbol of a compiled program, or of Python under ``-X perf``."""
     if python := _PYTHON_UNDER_PERF.fullmatch(symbol):
         return Frame(function=python[1], file=python[2])
+    if symbol.startswith(SCRIPT_TAGS) and (script := _SCRIPT.fullmatch(symbol[:_MAX_MANGLED])):
+        # The line is where the function starts, and such a profile's lines are those that ran.
+        return script_frame(script[1] or f"(anonymous:{script[3]})", script[2], 0)
     return Frame(plain_name(symbol), module=module)
+
+
+def script_frame(function: str, url: str, line: int) -> Frame:
+    """The frame for a JavaScript function."""
+    file = unquote(url.removeprefix("file://")) if url.startswith("file://") else url
+    return Frame(function or "(anonymous)", file, line if 0 < line < 2**31 else None)
 
 
 def plain_name(symbol: str) -> str:
@@ -55,9 +74,9 @@ def plain_name(symbol: str) -> str:
     """
     if _NO_SYMBOL.fullmatch(symbol):
         return UNKNOWN
-    name = _COPY_SUFFIX.sub("", _demangled(symbol))
-    if method := _RUST_METHOD.match(name):
-        name = method[1] + name[method.end() :]
+    if java := _JAVA_METHOD.fullmatch(symbol[:_MAX_MANGLED]):
+        return f"{java[1].replace('/', '.')}.{java[2]}"
+    name = _without_trait(_COPY_SUFFIX.sub("", _demangled(symbol)))
     is_cpp = "::" in name or re.search(r"\w[<(]", name)
     if not is_cpp:
         return name
@@ -66,7 +85,7 @@ def plain_name(symbol: str) -> str:
     for number, operator in enumerate(operators):  # their brackets are not brackets
         name = name.replace(operator, f"\0{number}\0", 1)
     name = _QUALIFIER.sub("", _outside_brackets(name))
-    name = name.strip().rpartition(" ")[2].lstrip("*&")
+    name = _RETURN_TYPE.sub("", name.strip(), count=1)
     for number, operator in enumerate(operators):
         name = name.replace(f"\0{number}\0", operator)
     return name or symbol
@@ -80,6 +99,17 @@ def _demangled(symbol: str) -> str:
         return (pycxxfilt.demangle(name) or name) + at + version
     except ValueError:
         return symbol
+
+
+def _without_trait(name: str) -> str:
+    """Rust's ``<Type as Trait>::method`` as ``Type::method``."""
+    depth = 0
+    for bracket in re.finditer(r"<|(?<!-)>", name) if name.startswith("<") else ():
+        depth += 1 if bracket[0] == "<" else -1
+        if depth == 0:
+            owner, rest = _RUST_TYPE.match(name[: bracket.start()]), name[bracket.end() :]
+            return owner[1].replace(" ", "") + rest if owner and rest.startswith("::") else name
+    return name
 
 
 def _outside_brackets(name: str) -> str:

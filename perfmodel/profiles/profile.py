@@ -29,6 +29,7 @@ class Recording:
     has_lines: bool = True  # if not, a frame's line is only where its function starts
     totals: Mapping[int, float] = field(default_factory=dict)  # by frame, where the file has them
     counts: str = ""  # what the weights are if neither time nor samples, such as "instructions"
+    largest_period: float = 0  # if samples were taken but not counted: the most that one weighs
 
 
 class Sums(NamedTuple):
@@ -79,7 +80,12 @@ class Profile:
             parts.append(duration(self.seconds))
         if self.samples is not None:
             parts.append(counted(self.samples, "sample"))
-        return " in ".join(parts) or "unknown length"
+        return " in ".join(parts) or f"{self.weight:,.0f} {self.counts}"
+
+    @property
+    def counts(self) -> str:
+        """What the weights are, if neither time nor samples: ``instructions``, ``bytes`` …"""
+        return self.recordings[0].counts
 
     @property
     def weight(self) -> float:
@@ -101,9 +107,9 @@ class Profile:
         """The best unit that is known, and the whole profile in it."""
         if self.seconds is not None:
             return "s", self.seconds
-        if self.samples and not self.recordings[0].counts:
+        if self.samples and not self.counts:
             return "samples", self.samples
-        return self.recordings[0].counts or "units", self.weight
+        return self.counts, self.weight
 
     @property
     def has_callers(self) -> bool:

@@ -14,10 +14,11 @@ from cochange.common.notes import collected, note, pass_on
 from cochange.common.public import public
 from cochange.common.readers import Input, choose, open_input, pass_on_about, refusal
 from cochange.common.sources import Place, locate
-from cochange.common.wording import counted, option
+from cochange.common.wording import counted, listing, option
 from perfmodel.profiles.frames import UNKNOWN, Frame
 from perfmodel.profiles.profile import Profile, Recording
 from perfmodel.profiles.readers import READERS
+from perfmodel.profiles.readers.weights import UNNAMED
 from perfmodel.profiles.stacks import FrameNumbers
 from perfmodel.text_cleanup import without_colours
 
@@ -32,7 +33,7 @@ _NOTABLE_SHARE = 0.01
 
 @public
 def read_profile(source: ProfileSource, *, rate: float | None = None) -> Profile:
-    """Read ``perf script`` output, folded stacks, speedscope JSON or a cProfile file.
+    """Read a profile: of perf, py-spy, cProfile, pprof, Node or callgrind, or folded stacks.
 
     The format is told from the contents. Text may be gzipped, or come through a pipe.
 
@@ -78,6 +79,8 @@ def read_profile(source: ProfileSource, *, rate: float | None = None) -> Profile
             "Some of these profiles hold seconds and others only count samples, so they cannot be "
             f"added up. Give the samples a second with the option {option('rate')}."
         )
+    if len(units := {recording.counts or "samples" for recording in recordings}) > 1:
+        raise CochangeError(f"These profiles count {listing(sorted(units))}, which do not add up.")
     profile = Profile(_used_frames(numbers, recordings), tuple(recordings))
     _note_quality(profile)
     return profile
@@ -121,14 +124,28 @@ def _no_profile(file: Input) -> CochangeError:
 def _with_rate(recording: Recording, rate: float | None) -> Recording:
     if recording.seconds_per_weight is not None:
         return recording
+    if rate is not None and not recording.is_sampled:
+        raise CochangeError(
+            f"{option('rate')} turns samples into seconds, but {_weights_in_words(recording)}. "
+            "Leave it out for shares, or give the profiler's own output."
+        )
     if rate is not None:
         seconds = recording.stacks.samples / rate
-        return replace(recording, seconds_per_weight=seconds / recording.stacks.weight)
-    note(
-        "The file does not say how long a sample lasts. "
-        f"For seconds, give the option {option('rate')}."
-    )
+        return replace(recording, seconds_per_weight=seconds / recording.stacks.weight, counts="")
+    if recording.counts:
+        note(f"There are no seconds, since {_weights_in_words(recording)}.")
+    else:
+        note(
+            "The file does not say how long a sample lasts. "
+            f"For seconds, give the option {option('rate')}."
+        )
     return recording
+
+
+def _weights_in_words(recording: Recording) -> str:
+    if recording.counts == UNNAMED:
+        return "the weights are no counts of samples: they may be periods, times or bytes"
+    return f"the shares are of {recording.counts} and not of time"
 
 
 def _used_frames(numbers: FrameNumbers, recordings: list[Recording]) -> tuple[Frame, ...]:

@@ -10,7 +10,7 @@ from __future__ import annotations
 import itertools
 import tempfile
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import IO, NamedTuple
 
 import numpy as np
@@ -114,6 +114,16 @@ class Stacks:
         self.samples += float(batch.samples.sum())
         self.deepest = max(self.deepest, int(batch.depths.max()))
         self._write_out(batch.merged())
+
+    def replaced(self, runs: Mapping[int, Sequence[int]]) -> Stacks:
+        """The stacks with a run of frames in place of each of some frames."""
+        stacks = Stacks()
+        for batch in self:
+            each = np.split(batch.frames, batch.starts[1:])
+            for frames, weight, samples in zip(each, batch.weights, batch.samples, strict=True):
+                stack = tuple(new for old in frames.tolist() for new in runs.get(old, (old,)))
+                stacks.add(stack, float(weight), float(samples))
+        return stacks
 
     def __iter__(self) -> Iterator[Batch]:
         if self._file is not None:

@@ -28,10 +28,12 @@ NO_SYMBOL = "(unknown)"
 UNPLACED = (OUTSIDE, AMBIGUOUS, NO_SYMBOL)
 
 _SYSTEM_FILE = re.compile(
-    r"/usr/(?:local/)?include/|/rustc/|<"
+    r"/usr/(?:local/)?include/|/rustc/|<|node:"
     r"|.*[/\\](?:lib(?:64)?[/\\]python\d[\d.t]*|Python\d+[/\\]Lib)[/\\](?!(?:site|dist)-packages)"
 )
 _LIBRARY_FOLDER = re.compile(r".*[/\\](?:(?:site|dist)-packages|python\d[\d.t]*)[/\\]")
+_NODE_PACKAGE = re.compile(r".*[/\\]node_modules[/\\](?:@[^/\\]+[/\\])?([^/\\]+)")
+_NEVER_INLINED = (".go", ".js", ".mjs", ".cjs", ".ts")  # as their profilers name functions
 
 
 class Place(NamedTuple):
@@ -76,7 +78,7 @@ class _Finder:
             if frame.file:
                 frames_by_file[frame.file].append(frame)
         index = FileIndex(history)
-        candidates = {file: _candidates(file, index) for file in frames_by_file}
+        candidates = {file: _candidates(file, index, history.name) for file in frames_by_file}
         self._outlines: dict[str, Outline] = {}
         if history.has_contents:
             paths = set().union(*candidates.values())
@@ -152,6 +154,8 @@ class _Finder:
         defined = sum(bool(self._named(path, function)) for function in functions)
         if path.endswith(".py"):
             return 2 * defined >= len(functions)
+        if path.endswith(_NEVER_INLINED):
+            return bool(defined)
         # Compiled code is inlined, so a line may be recorded under its caller's symbol.
         last_line = max(frame.line or 0 for frame in frames)
         in_the_system = any(re.match(r"libc[-.]|ld-|\[", frame.module) for frame in frames)
@@ -182,8 +186,9 @@ class _Finder:
         return _within(place, named[0]) if len(named) == 1 else place
 
 
-def _candidates(file: str, index: FileIndex) -> list[str]:
-    if _SYSTEM_FILE.match(file):
+def _candidates(file: str, index: FileIndex, project: str) -> list[str]:
+    package = _NODE_PACKAGE.match(file)  # any package may have a lib/index.js
+    if _SYSTEM_FILE.match(file) or (package and package[1] != project):
         return []
     return index.ending_like(file) or index.by_last_folders(file)
 
@@ -198,7 +203,7 @@ def _length(span: Span) -> int:
 
 def _is_a_name(function: str) -> bool:
     """Not ``<module>``, ``<lambda>`` or the like, which no definition is called."""
-    return function != UNKNOWN and not function.endswith(">")
+    return function != UNKNOWN and not function.endswith(">") and not function.startswith("(")
 
 
 def _last_name(function: str) -> str:

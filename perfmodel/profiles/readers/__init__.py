@@ -1,5 +1,7 @@
 """One reader for each format of profile. Each knows how to recognise its own."""
 
-from perfmodel.profiles.readers import cprofile, folded, perf, speedscope
+from perfmodel.profiles.readers import callgrind, cprofile, folded, perf, pprof, speedscope, v8
 
-READERS = (cprofile.READER, speedscope.READER, perf.READER, folded.READER)
+READERS = tuple(
+    module.READER for module in (cprofile, pprof, v8, speedscope, callgrind, perf, folded)
+)

@@ -2,8 +2,7 @@
 
 cProfile keeps no stacks. For each function it has the self time and the total time, and the same
 for each of its callers. Those are used as they are. For the rest, stacks are estimated: a
-function's self time is split among its callers as recorded, each caller's part among *its* callers
-in proportion to their total times, and so on up to the root.
+function's self time is split among its callers as recorded, and from there on as in `call_graph`.
 """
 
 from __future__ import annotations
@@ -18,12 +17,11 @@ from cochange.common.notes import note
 from cochange.common.readers import Input, Reader
 from perfmodel.profiles.frames import Frame
 from perfmodel.profiles.profile import Recording
+from perfmodel.profiles.readers.call_graph import Call, CallGraph
 from perfmodel.profiles.stacks import FrameNumbers, Stack, Stacks
 
 MAX_BYTES = 64 * 2**20
 
-_SMALLEST_PART = 1e-5  # of the whole time; a smaller part follows only its main caller
-_MAX_DEPTH = 200
 _BUILT_IN = "~"  # the file of a function that is written in C
 
 
@@ -55,9 +53,15 @@ def _read(file: Input, numbers: FrameNumbers) -> Recording:
     if not whole:
         raise CochangeError("It holds no time. Record for longer.")
 
+    totals = {frame: function.times.total for frame, function in functions.items()}
+    calls = {
+        frame: [Call(caller, caller, times.total) for caller, times in function.callers.items()]
+        for frame, function in functions.items()
+    }
+    graph = CallGraph(calls, totals, whole=whole)
     stacks = Stacks()
-    for frame in functions:
-        for stack, seconds in _stacks_of(frame, functions, smallest=whole * _SMALLEST_PART):
+    for frame, function in functions.items():
+        for stack, seconds in _stacks_of(frame, function, graph):
             stacks.add(stack, seconds, samples=0)
     note(
         "cProfile keeps no stacks or lines. Functions' times are exact, but the total time of a "
@@ -69,7 +73,7 @@ def _read(file: Input, numbers: FrameNumbers) -> Recording:
         seconds_per_weight=1.0,
         is_sampled=False,
         has_lines=False,
-        totals={frame: function.times.total for frame, function in functions.items()},
+        totals=totals,
     )
 
 
@@ -99,43 +103,15 @@ def _frame(file: str, line: int, function: str) -> Frame:
     return Frame(str(function), str(file), line if 0 < line < 2**31 else None)
 
 
-def _stacks_of(
-    frame: int, functions: dict[int, _Function], *, smallest: float
-) -> Iterator[tuple[Stack, float]]:
+def _stacks_of(frame: int, function: _Function, graph: CallGraph) -> Iterator[tuple[Stack, float]]:
     """The stacks that a function's self time is estimated to have been spent in."""
-    function = functions[frame]
-    pending: list[tuple[Stack, float]] = []
     left = function.times.own
     for caller, times in function.callers.items():
         if caller != frame and (seconds := min(times.own, left)) > 0:
-            pending.append(((frame, caller), seconds))
+            yield from graph.stacks((frame, caller), caller, seconds)
             left -= seconds
     if left > 0:  # spent in calls by itself, or by nobody
-        pending.append(((frame,), left))
-
-    while pending:
-        stack, seconds = pending.pop()
-        callers = _callers(stack, functions)
-        if not callers or len(stack) >= _MAX_DEPTH:
-            yield stack, seconds
-        elif seconds < smallest:
-            pending.append(((*stack, max(callers, key=callers.__getitem__)), seconds))
-        else:
-            whole = sum(callers.values())
-            for caller, total in callers.items():
-                pending.append(((*stack, caller), seconds * total / whole))
-
-
-def _callers(stack: Stack, functions: dict[int, _Function]) -> dict[int, float]:
-    """The total time under each caller of a stack's outermost frame, less those in the stack."""
-    outermost = functions.get(stack[-1])
-    if outermost is None:
-        return {}
-    return {
-        caller: times.total
-        for caller, times in outermost.callers.items()
-        if times.total > 0 and caller not in stack
-    }
+        yield from graph.stacks((frame,), frame, left)
 
 
 READER = Reader(

@@ -28,17 +28,22 @@ from perfmodel.profiles.profile import Recording
 from perfmodel.profiles.readers.perf_columns import FlatSums, StackedBlocks
 from perfmodel.profiles.readers.perf_events import Event, Events
 from perfmodel.profiles.readers.streaming import Remembered, blocks
-from perfmodel.profiles.stacks import FrameNumbers, Stack
+from perfmodel.profiles.stacks import FrameNumbers, Stack, Stacks
 
 _NOT_A_FRAME = -1
 _HEAD_CHARACTERS = 2**18  # the layout is told from this many
+_LONGEST_HEADING = 120  # up to its event
 _TIMED_SAMPLES = 5_000  # the rate of sampling is taken from this many, at the start
 
 # What follows the time, or else the command and its thread: period, event, and perhaps a frame.
 _AFTER_TIME = re.compile(r" *(?:(\d+) +(?=\S+:(?: |$)))?(?:(\S+):(?: +|$))?(.*)")
 _TIME = re.compile(r"\.\d{6}(?:\d{3})?:(?: |$)")
-_THREAD_AND_TIME = re.compile(r"(?:(\d+) +)?(?:\[\d+\] +)?(\d+\.\d{6,9}):")
-_EVENT_WITHOUT_TIME = re.compile(r"(?:^| )((?:\d+ +)?[a-z][\w/=,.-]*(?::\w+)*:(?: .*|$))")
+_THREAD_AND_TIME = re.compile(r"(?:(\d+) +)?(?:\[(\d+)\] +)?(\d+\.\d{6,9}):")
+_EVENT_WITHOUT_TIME = re.compile(  # of words that could be one the last, as a thread's name may
+    r"(?P<number> *(?<!\S)\d+ +)?(?<!\S)(?P<event>[a-z][\w/=,.-]*(?::\w+)*:)(?!\S)"
+)
+_PERIOD_WIDTH = 10  # perf pads a period to this, and a thread's number to less
+_LARGEST_THREAD = 2**22
 _FRAME = re.compile(r"\s*[0-9a-f]{1,16}(?:\s+(.*)|$)")
 _FRAME_AFTER_COMMAND = re.compile(r" ([0-9a-f]{6,16} .*)")
 _INDENTED_FRAME = re.compile(
@@ -46,7 +51,14 @@ _INDENTED_FRAME = re.compile(
     r"(?:\S+$|.*\+0x[0-9a-f]|.* \(\S*\)$|.*::)",
     re.MULTILINE,
 )
-_FLAT_FRAME = re.compile(r" [0-9a-f]{6,16} \S.* \([/\[].*\)$", re.MULTILINE)
+_FLAT_FRAME = re.compile(
+    r" [0-9a-f]{6,16} \S.*(?: \([/\[].*\)|\+0x[0-9a-f]+)$|\.\d{6}: +\d* *\S+: +[0-9a-f]{6,16} \S",
+    re.MULTILINE,
+)
+_HEADING_AND_FRAME = re.compile(r": *\n[ \t]*[0-9a-f]{3,16} \S.* \(\S*\)$", re.MULTILINE)
+# With -F +addr, the address of the data and its symbol stand before those of the code.
+_UP_TO_ADDRESS = re.compile(r"^(?:.*  |.* (?=\w{15})| ?)(?=[a-f]*\d)[0-9a-f]{4,16} (?=[^(])")
+_INLINED = re.compile(r"->(?=L[\w/$]+;)")  # a chain of Java methods, from the caller on
 _MODULE = re.compile(r"(?:^| )\(((?:[/\[]|[\w.+-]+\)$|[\w.-]+/).*)(?<=\))$")
 _OFFSET = re.compile(r"\+0x[0-9a-f]+(?= |$)")
 _SOURCE_LINE = re.compile(r"\s*(\S.*?):(\d{1,9})(?: \((?:inlined|discriminator \d+)\))*\s*")
@@ -56,12 +68,13 @@ _LOST = re.compile(r"PERF_RECORD_LOST\w*:? .*?(\d+)\s*$|\blost (\d+) chunks|\bLO
 
 def _recognises(file: Input) -> bool:
     head = file.head[:_HEAD_CHARACTERS]
-    return bool(_INDENTED_FRAME.search(head) or _FLAT_FRAME.search(head))
+    return any(mark.search(head) for mark in (_INDENTED_FRAME, _FLAT_FRAME, _HEADING_AND_FRAME))
 
 
 def _read(file: Input, numbers: FrameNumbers) -> Recording:
-    parser = _Parser(numbers)
-    if _has_call_stacks(file.head[:_HEAD_CHARACTERS]):
+    head = file.head[:_HEAD_CHARACTERS]
+    parser = _Parser(numbers, head)
+    if _has_call_stacks(head):
         for block in blocks(file, "\n\n"):
             parser.add_stacked(block)
     else:
@@ -73,14 +86,17 @@ def _read(file: Input, numbers: FrameNumbers) -> Recording:
 
 def _has_call_stacks(head: str) -> bool:
     """Whether frames have lines of their own, and samples are parted by empty lines."""
+    if _HEADING_AND_FRAME.search(head):
+        return True
     frames = _INDENTED_FRAME.finditer(head)
     lines = (head[found.start() : found.start() + 300].partition("\n")[0] for found in frames)
     return any(line.startswith("\t") or ("\n\n" in head and ": " not in line) for line in lines)
 
 
 class _Parser:
-    def __init__(self, numbers: FrameNumbers) -> None:
+    def __init__(self, numbers: FrameNumbers, head: str) -> None:
         self._numbers = numbers
+        self._head = head
         self._events = Events()
         self._flat_sums = FlatSums()
         self._stacked_blocks = StackedBlocks(lambda text: numbers[self._symbol(text)])
@@ -114,7 +130,7 @@ class _Parser:
     def _add_one_by_one(self, block: str) -> None:
         for sample in block.split("\n\n"):
             heading, _, body = sample.partition("\n")
-            while body and (not heading or heading[0] in "#[" or "PERF_RECORD" in heading):
+            while body and _is_remark(heading):
                 self._note_remark(heading)
                 if body[0] == "\t":  # -F left out every field of the heading
                     heading = ""
@@ -136,6 +152,7 @@ class _Parser:
 
         An editor or a shell often trims the end of a file, and that loses nothing.
         """
+        sample = "".join(line for line in sample.splitlines(True) if not _is_remark(line.strip()))
         body = sample.strip("\n").partition("\n")[2]
         if not body:
             return not _TIME.search(sample)
@@ -152,7 +169,7 @@ class _Parser:
             if self._flat_sums.is_full:
                 self._count_flat_sums()
             return
-        if not is_whole and not block.rstrip().endswith(")"):
+        if not is_whole and not self._line_ends_whole(block.rstrip()):
             self._is_cut_off = not _SOURCE_LINE.fullmatch(block)
             if self._is_cut_off:
                 return
@@ -174,6 +191,12 @@ class _Parser:
                 self._note_remark(line)
         self._waiting = tails.pop() if tails else ""
         self._count_flat(tails)
+
+    def _line_ends_whole(self, line: str) -> bool:
+        """Whether a last line ends in its module, or like one before it."""
+        last_word = _OFFSET.sub("", line).rpartition(" ")[2]
+        ends_like_it = re.search(rf" {re.escape(last_word)}(?:\+0x\w+)?\n", self._head)
+        return line.endswith(")") or "PERF_RECORD" in line or bool(last_word and ends_like_it)
 
     def finish_flat(self) -> None:
         """Count what is still waiting."""
@@ -208,7 +231,7 @@ class _Parser:
     def _note_time(self, event: Event, heading: str) -> None:
         self._untimed -= 1
         if found := _THREAD_AND_TIME.search(heading):
-            event.note_time(thread=found[1] or "", time=float(found[2]))
+            event.note_time(thread=found[1], cpu=found[2], time=float(found[3]))
 
     def _note_remark(self, line: str) -> None:
         """A line that is no sample: the file's header, a record of another kind, or a warning."""
@@ -282,13 +305,39 @@ class _Parser:
             )
         if self._unreadable:
             note(f"Skipped {counted(self._unreadable, 'line')} that perf did not write.")
-        return Recording("perf script", event.stacks, event.seconds_per_weight())
+        seconds = event.seconds_per_weight()
+        counts = event.name if seconds is None and (event.has_periods or not event.is_time) else ""
+        return Recording("perf script", self._with_inlined(event.stacks), seconds, counts=counts)
+
+    def _with_inlined(self, stacks: Stacks) -> Stacks:
+        """The stacks with a frame for each method of an inlined chain."""
+        chains = {
+            number: [
+                self._numbers[native_frame(method, frame.module)]
+                for method in reversed(_INLINED.split(frame.function))
+            ]
+            for frame, number in list(self._numbers.items())
+            if _INLINED.search(frame.function)
+        }
+        return stacks.replaced(chains) if chains else stacks
+
+
+def _is_remark(heading: str) -> bool:
+    """A line in brackets is perf's own message, unless it is a sample of a thread named so."""
+    is_message = heading.startswith("[") and not _TIME.search(heading) and not _untimed(heading)
+    return not heading or heading[0] == "#" or "PERF_RECORD" in heading or is_message
 
 
 def _untimed(heading: str) -> str:
     """The period, event and frame of a heading that has no time."""
-    found = _EVENT_WITHOUT_TIME.search(heading)
-    return found[1] if found else ""
+    words = list(_EVENT_WITHOUT_TIME.finditer(heading, 0, _LONGEST_HEADING))
+    if not words:
+        return ""
+    found = words[-1]
+    rest = heading[found.start("event") :]
+    number = (found["number"] or "0").rstrip()
+    is_period = len(number) >= _PERIOD_WIDTH or int(number) > _LARGEST_THREAD
+    return f"{number} {rest}" if is_period else rest
 
 
 def _is_source_line(line: str) -> bool:
@@ -297,7 +346,7 @@ def _is_source_line(line: str) -> bool:
 
 def _parse_symbol(text: str) -> Frame:
     """The frame for ``symbol (/path/of/module)``."""
-    symbol, module = text.rstrip(), ""
+    symbol, module = _UP_TO_ADDRESS.sub("", text).rstrip(), ""
     if found := _MODULE.search(symbol):
         symbol = symbol[: found.start()]
         module = posixpath.basename(found[1][:-1].removesuffix(" (deleted)"))
@@ -305,6 +354,8 @@ def _parse_symbol(text: str) -> Frame:
         module = ""
     if re.fullmatch(r"perf-\d+\.map|jitted-\d+-\d+\.so", module):
         module = "[jit]"  # the name holds a process number, which differs in every run
+    if _INLINED.search(symbol):  # it is taken apart at the end
+        return Frame(symbol, module=module)
     return native_frame(symbol, module)
 
 

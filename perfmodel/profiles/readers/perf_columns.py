@@ -35,9 +35,8 @@ class StackedBlocks:
         if not is_heading[0]:
             return None
         try:
-            _, counter, _ = _split(lines.filter(is_heading), ": ", parts=3)
-            period, event = _split(counter, " ", parts=2)
-            periods = pc.cast(period, pa.int64()).to_numpy().astype(float)
+            period, event, _ = _fields(lines.filter(is_heading))
+            periods = period.to_numpy()
             _, texts = _split(lines.filter(is_frame), " ", parts=2)
         except pa.ArrowInvalid:
             return None
@@ -80,10 +79,8 @@ class FlatSums:
         """Add whole lines. If any is not ``…time: period event: address frame``, add none."""
         lines = _lines(block)
         try:
-            _, counter, place = _split(lines, ": ", parts=3)
-            period, event = _split(counter, " ", parts=2)
+            periods, event, place = _fields(lines)
             _, frame = _split(place, " ", parts=2)
-            periods = pc.cast(period, pa.int64()).cast(pa.float64())
         except pa.ArrowInvalid:
             return False
         samples = pa.repeat(1, len(lines))
@@ -109,6 +106,16 @@ class FlatSums:
 
 def _lines(block: str) -> pa.Array:
     return pc.split_pattern(pa.array([block.rstrip("\n")]), "\n").flatten()
+
+
+def _fields(headings: pa.Array) -> tuple[pa.Array, pa.Array, pa.Array]:
+    """The period, the event and the rest. Raises ArrowInvalid if a heading has other fields."""
+    up_to_time, counter, rest = _split(headings, ": ", parts=3)
+    if not pc.all(pc.match_substring_regex(up_to_time, r"\.\d{6,9}$")).as_py():
+        raise pa.ArrowInvalid("a thread's name holds the separator")
+    period, event = _split(counter, " ", parts=2)
+    periods = pc.cast(period, pa.int64()).cast(pa.float64(), safe=False)
+    return periods, pc.ascii_ltrim_whitespace(event), rest  # several events' names are aligned
 
 
 def _split(texts: pa.Array, separator: str, *, parts: int) -> list[pa.Array]:

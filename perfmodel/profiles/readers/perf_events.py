@@ -31,7 +31,7 @@ class Event:
         self.stacks = Stacks()
         self.has_periods = False
         self.rate: int | None = None  # samples a second, if the file's header gives it
-        self._last_time: dict[str, float] = {}
+        self._last_time: dict[tuple[str | None, str | None], float] = {}
         self._gaps: list[float] = []
 
     @property
@@ -43,12 +43,14 @@ class Event:
         """Whether the weights are nanoseconds."""
         return self.name in _CLOCKS and self.has_periods
 
-    def note_time(self, *, thread: str, time: float) -> None:
-        """Learn the rate of sampling from when a thread was sampled."""
-        last = self._last_time.get(thread, time)
+    def note_time(self, *, thread: str | None, cpu: str | None, time: float) -> None:
+        """Learn the rate of sampling from when a thread was sampled on a CPU."""
+        if cpu is None and thread in (None, "0"):  # every CPU's idle thread has the number 0
+            return
+        last = self._last_time.get((thread, cpu), time)
         if time > last:
             self._gaps.append(time - last)
-        self._last_time[thread] = time
+        self._last_time[thread, cpu] = time
 
     def seconds_per_weight(self) -> float | None:
         """None if that cannot be told."""
@@ -90,10 +92,7 @@ class Events(dict[str, Event]):
         )
         chosen.rate = self._rate
         if not chosen.is_time:
-            note(
-                f"The samples count {chosen.name}, so the shares are of that and not of time. "
-                "For time, record with -e cpu-clock."
-            )
+            note("For time, record with -e cpu-clock.")
         elif not chosen.is_exact and chosen.seconds_per_weight():
             note(
                 "Seconds are estimated from the rate of sampling. "

@@ -6,82 +6,64 @@ and their weights. An *evented* one holds the moments at which frames open and c
 
 from __future__ import annotations
 
-import json
 import math
+import re
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import replace
 
 from cochange.common.errors import CochangeError
 from cochange.common.notes import note
 from cochange.common.readers import Input, Reader
 from perfmodel.profiles.frames import UNKNOWN, Frame
 from perfmodel.profiles.profile import Recording
+from perfmodel.profiles.readers.documents import Json, read_document, require_shallow
 from perfmodel.profiles.readers.folded import located_frame, parse_frame
+from perfmodel.profiles.readers.weights import UNNAMED, without_unit
 from perfmodel.profiles.stacks import FrameNumbers, Stacks
+from perfmodel.units import SECONDS_IN
 
-Json = dict[str, Any]
-
-MAX_CHARACTERS = 256 * 2**20
-MAX_DEPTH = 10_000
-
-_SECONDS = {"seconds": 1.0, "milliseconds": 1e-3, "microseconds": 1e-6, "nanoseconds": 1e-9}
+_MARK = re.compile(r'speedscope\.app|"shared"\s*:\s*\{\s*"frames"|"type"\s*:\s*"(?:sampl|event)ed"')
+_OWN_TIME = "[self]"  # pyinstrument shows a function's own time as a call of this
 
 
 def _recognises(file: Input) -> bool:
-    marks = ("speedscope", '"shared"', '"sampled"', '"evented"')
-    return file.head.lstrip().startswith("{") and any(mark in file.head for mark in marks)
-
-
-def _read(file: Input, numbers: FrameNumbers) -> Recording:
-    content = file.text(MAX_CHARACTERS)
-    try:
-        document = json.loads(content)
-    except (ValueError, RecursionError) as error:
-        raise CochangeError(
-            f"Its JSON is cut off or damaged ({error}). Record again, and let the profiler finish."
-        ) from None
-    try:
-        return _recording(document, numbers)
-    except CochangeError:
-        raise
-    except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
-        raise CochangeError(
-            f"It is not a speedscope profile ({type(error).__name__}: {error}). Record it again."
-        ) from None
+    return file.head.lstrip().startswith("{") and bool(_MARK.search(file.head))
 
 
 def _recording(document: Json, numbers: FrameNumbers) -> Recording:
-    frames = dict(enumerate(numbers[_frame(entry)] for entry in document["shared"]["frames"]))
+    entries = dict(enumerate(document["shared"]["frames"]))
+    frames = {index: numbers[_frame(entry)] for index, entry in entries.items()}
+    own_time = {index for index, entry in entries.items() if entry["name"] == _OWN_TIME}
     threads = document["profiles"]
     units = {thread.get("unit", "none") for thread in threads}
-    is_time = units <= set(_SECONDS)
+    is_time = units <= set(SECONDS_IN)
     if not is_time and len(units) > 1:
         raise CochangeError(f"Its profiles are in different units: {', '.join(sorted(units))}.")
     is_sampled = all(thread["type"] == "sampled" for thread in threads)
 
     stacks = Stacks()
+    weights = []
     for thread in threads:
-        scale = _SECONDS[thread["unit"]] if is_time else 1.0
+        scale = SECONDS_IN[thread["unit"]] if is_time else 1.0
         spans = _samples(thread) if thread["type"] == "sampled" else _between_events(thread)
         for (from_the_root, weight), count in Counter(spans).items():
             if not math.isfinite(weight) or weight < 0:
                 raise ValueError(f"a weight of {weight}")
-            stack = tuple(frames[index] for index in reversed(from_the_root))
+            stack = tuple(frames[index] for index in from_the_root[::-1] if index not in own_time)
+            weights += [weight] if weight else []
             samples = count * weight if units == {"none"} else count
             stacks.add(stack or (numbers[Frame(UNKNOWN)],), weight * count * scale, samples)
     if not stacks.weight:
         raise CochangeError("It holds no samples. Record for longer.")
 
-    if "bytes" in units:
-        note("Its weights are bytes, so the shares are of memory.")
-    return Recording(
-        "speedscope",
-        stacks,
-        seconds_per_weight=1.0 if is_time else None,
-        is_sampled=is_sampled,
-        has_lines=is_sampled,
-    )
+    if units == {"none"} and is_sampled:
+        return without_unit("speedscope", stacks, weights)
+    recording = Recording("speedscope", stacks, 1.0, is_sampled=is_sampled, has_lines=is_sampled)
+    if is_time:
+        return recording
+    counts = units.pop().replace("none", UNNAMED)
+    return replace(recording, seconds_per_weight=None, is_sampled=False, counts=counts)
 
 
 def _frame(entry: Json) -> Frame:
@@ -107,15 +89,15 @@ def _between_events(thread: Json) -> Iterator[tuple[tuple[int, ...], float]]:
             stack.append(event["frame"])
         elif stack.pop() != event["frame"]:
             raise ValueError("a frame closes before one that it called")
-        if len(stack) > MAX_DEPTH:
-            raise CochangeError(f"A stack is over {MAX_DEPTH:,} frames deep, which is the limit.")
+        require_shallow(stack)
     if stack and thread["endValue"] > since:
+        note("Some frames never close, so they are taken to last until the profile ends.")
         yield tuple(stack), thread["endValue"] - since
 
 
 READER = Reader(
     name="speedscope JSON",
     recognises=_recognises,
-    read=_read,
+    read=lambda file, numbers: read_document(file, numbers, _recording, kind="speedscope"),
     how_to_record="py-spy record -f speedscope",
 )
