@@ -11,7 +11,6 @@ import pandas as pd
 
 from cochange.common.cache_folder import cache_folder
 from cochange.common.notes import Note, overheard, pass_on
-from cochange.common.schemas import make_table
 from cochange.common.sources import Place
 from cochange.git.cache import Store, digest
 from perfmodel.regressions.readers import files_behind
@@ -48,9 +47,7 @@ def load_or_make(files: list[Place], make: Callable[[list[Place]], pd.DataFrame]
     if content := store.result(key):
         kept = pd.read_parquet(io.BytesIO(content))
         pass_on(Note(*fields) for fields in kept.attrs.pop("notes"))
-        results = make_table(RESULTS, kept)
-        results.attrs = kept.attrs
-        return results
+        return kept.astype(RESULTS)
     with overheard() as notes:
         results = make(files)
     if len(results) >= MIN_ROWS and _key(files) == key:  # no file changed while it was read

@@ -14,11 +14,21 @@ HASH = re.compile("[0-9a-f]{7,64}")
 
 FULL_HASH = re.compile("[0-9a-f]{40,64}")
 _SHOWN_DIGITS = 10
+_HASH_AS_A_WORD = re.compile(rf"(?:(?<![0-9a-z])|(?<=\d-g))({HASH.pattern})(?![0-9a-z])")
+_UUID = re.compile("[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_DAY = re.compile(r"(19|20)\d\d[01]\d[0-3]\d(\d{4}|\d{6})?")
+_MD5_DIGITS = 32
 
 
 def is_hash(name: str) -> bool:
     """Whether the name is a hash in lower case, in full or abbreviated."""
     return HASH.fullmatch(name) is not None
+
+
+def hashes_in(name: str) -> list[str]:
+    """The words of a file's name that could be a commit's hash. Some may be mere numbers."""
+    words = _HASH_AS_A_WORD.findall(_UUID.sub("", name.lower()))
+    return [word for word in words if not _DAY.fullmatch(word) and len(word) != _MD5_DIGITS]
 
 
 def short(name: str) -> str:

@@ -12,14 +12,16 @@ import perfmodel as pm
 from cochange.common.errors import CochangeError
 from cochange.common.sources import SourceName
 from cochange.history import HistorySource
+from perfmodel.regressions.tables import RESULTS
 
 ResultsSource: TypeAlias = pd.DataFrame | SourceName | Iterable[SourceName]
 
 
 def as_table(source: ResultsSource) -> pd.DataFrame:
-    """A table as it is, or the results that a source names."""
+    """One of our tables as it is, or the results that a source names."""
     if isinstance(source, pd.DataFrame):
-        return source
+        has_other_columns = "commit" in source and not set(source) <= set(RESULTS)
+        return pm.read_results(source) if has_other_columns else source
     if not isinstance(source, os.PathLike | Iterable):
         raise CochangeError(
             "Give benchmark results first, or the steps that find_regressions returns, "

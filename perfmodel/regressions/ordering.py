@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,15 +12,18 @@ import pandas as pd
 
 from cochange.common.errors import CochangeError
 from cochange.common.notes import note
+from cochange.common.schemas import make_table
 from cochange.common.wording import counted, option
 from cochange.git.graph import CommitGraph, graph_of
+from cochange.git.repository import ask, decode
 from perfmodel.regressions.hashes import is_hash, short
-from perfmodel.regressions.tables import checked_results
+from perfmodel.regressions.tables import RESULTS, only_rows, whole_results
 
 if TYPE_CHECKING:
     from cochange import History
 
 _FIRST_DIGITS_OF_REAL_HASHES = 4  # numbered runs, such as 0000001, share their first digit
+_DESCRIBED = re.compile(r".+-\d+-g([0-9a-f]{4,64})")  # as `git describe` names a commit
 
 
 def with_skipped(history: History) -> History:
@@ -27,17 +32,51 @@ def with_skipped(history: History) -> History:
     return history.whole if is_as_mined else history
 
 
+def _dates(results: pd.DataFrame) -> pd.Series:
+    """Each commit's date, in the order of the rows."""
+    return results.groupby("commit", observed=True, sort=False)["time"].min()
+
+
 def commits_by_date(results: pd.DataFrame) -> list[str]:
-    """The measured commits by their dates; or, if any lacks one, in the order of the rows."""
-    dates = results.groupby("commit", observed=True, sort=False)["time"].min()
-    if not dates.hasnans:
-        dates = dates.sort_values(kind="stable")
-    return dates.index.tolist()
+    """The measured commits by their dates.
+
+    The rows' order settles ties and places a commit without a date. The dates tell whether the rows
+    run from old to new or from new to old.
+    """
+    dates = _dates(results)
+    gaps = dates.dropna().diff().dt.total_seconds()
+    if np.sign(gaps).sum() < 0:
+        dates = dates[::-1]
+    return dates.ffill().bfill().sort_values(kind="stable").index.tolist()
 
 
-def _with_full_hashes(results: pd.DataFrame, graph: CommitGraph) -> pd.DataFrame:
+def _tags(history: History) -> dict[str, str]:
+    """The commit of each tag, if there is a repository to ask."""
+    tags = {}
+    for source in history.provenance.sources:
+        if source.location and Path(source.location).is_dir():
+            layout = "--format=%(refname:lstrip=2) %(objectname) %(*objectname)"
+            listed = decode(ask(source.location, "for-each-ref", layout, "refs/tags"))
+            tags |= {line.split()[0]: line.split()[-1] for line in listed.splitlines()}
+    return tags
+
+
+def _rows_named(names: list[str], history: History) -> list[int | None]:
+    """Each name's commit. A branch is no name for one, since it has moved on since it was run."""
+    graph = graph_of(history)
+    tags = {} if all(map(is_hash, names)) else _tags(history)
+    rows = []
+    for name in names:
+        described = _DESCRIBED.fullmatch(name)
+        untagged = described[1] if described else name
+        rows.append(graph.find(tags.get(name.removeprefix("refs/tags/"), untagged)))
+    return rows
+
+
+def _with_full_hashes(results: pd.DataFrame, history: History) -> pd.DataFrame:
+    graph = graph_of(history)
     column = results["commit"].cat
-    rows = [graph.find(name) for name in column.categories]
+    rows = _rows_named(column.categories.tolist(), history)
     lacking = [name for name, row in zip(column.categories, rows, strict=True) if row is None]
     if len(lacking) == len(rows) and rows:
         raise CochangeError(
@@ -59,18 +98,20 @@ def _with_full_hashes(results: pd.DataFrame, graph: CommitGraph) -> pd.DataFrame
 
 
 def in_commit_order(results: pd.DataFrame, history: History | None) -> pd.DataFrame:
-    """The results by commit, environment and benchmark. Commits that the history lacks go last."""
+    """Sort by commit, environment and benchmark, in place. What the history lacks goes last."""
     if history is None:
         commits = commits_by_date(results)
     else:
-        graph = graph_of(with_skipped(history))
-        results = _with_full_hashes(results, graph)
-        row_of = {name: row for row, name in enumerate(graph.hashes)}
+        history = with_skipped(history)
+        results = _with_full_hashes(results, history)
+        row_of = {name: row for row, name in enumerate(graph_of(history).hashes)}
         commits = sorted(commits_by_date(results), key=lambda name: row_of.get(name, len(row_of)))
     column = results["commit"].cat
-    rank = pd.Index(commits).get_indexer(column.categories)[column.codes]
-    keys = (results["benchmark"].cat.codes, results["environment"].cat.codes, rank)
-    return results.take(np.lexsort(keys)).reset_index(drop=True)
+    rank = pd.Index(commits).get_indexer(column.categories).astype(np.int32)[column.codes]
+    order = np.lexsort((results["benchmark"].cat.codes, results["environment"].cat.codes, rank))
+    for name in results:  # one at a time, since a copy of the whole would double the memory
+        results[name] = results[name].array.take(order)
+    return results
 
 
 def _is_sorted_by_hash(commits: list[str]) -> bool:
@@ -88,12 +129,14 @@ class Timeline:
     """Results, and the order in which their commits are compared. Make one with `line_up`.
 
     ``lines`` holds each environment's commits, oldest first. With a History, hashes are spelled in
-    full, and each commit of a line is an ancestor of the next.
+    full, and each commit of a line is an ancestor of the next. ``results`` holds the rows with a
+    value above zero, and ``failures`` those that failed. The commits of both are on the lines.
     """
 
     results: pd.DataFrame
     lines: dict[str, list[str]]
     history: History | None
+    failures: pd.DataFrame = field(default_factory=lambda: make_table(RESULTS))
 
     def positions(self, environment: str) -> np.ndarray:
         """Each result's place on this environment's line, or -1 if it is not on it."""
@@ -113,13 +156,28 @@ class Timeline:
 
 def line_up(results: pd.DataFrame, history: History | None) -> Timeline:
     """Check the results, and order each environment's commits. What is left out gets a note."""
-    results = checked_results(results)
+    results = whole_results(results)
     if history is None:
-        return Timeline(results, _lines_by_date(results), None)
-    history = with_skipped(history)
-    graph = graph_of(history)
-    results = _with_full_hashes(results, graph)
-    return Timeline(results, _lines_in_graph(results, graph), history)
+        lines = _lines_by_date(results)
+    else:
+        history = with_skipped(history)
+        results = _with_full_hashes(results, history)
+        lines = _lines_in_graph(results, graph_of(history))
+    if zeros := int((results["value"] == 0).sum()):
+        note(f"Steps are ratios, so none is sought from or to the {counted(zeros, 'value')} of 0.")
+    measured = results if (results["value"] > 0).all() else results[results["value"] > 0]
+    measured = measured.reset_index(drop=True)
+    _note_repeats(measured)
+    return Timeline(measured, lines, history, only_rows(results, results["failed"]))
+
+
+def _note_repeats(results: pd.DataFrame) -> None:
+    repeats = results.duplicated(["commit", "environment", "benchmark", "version"])
+    if repeats.any():
+        note(
+            f"Measured again at the same commit: {counted(int(repeats.sum()), 'value')}, as of "
+            f"{results['benchmark'][repeats].iloc[0]}. Such repeats count as their median."
+        )
 
 
 def _commits_by_environment(results: pd.DataFrame) -> dict[str, set[str]]:
@@ -157,10 +215,17 @@ def _lines_in_graph(results: pd.DataFrame, graph: CommitGraph) -> dict[str, list
 def _order_note(results: pd.DataFrame, commits: list[str]) -> str:
     repository = option("history", flag="--repo")
     advice = f"Give the repository ({repository}) to order them by the commit graph"
-    if not results["time"].hasnans:
+    dates = _dates(results)
+    unsettled = int((dates.isna() | dates.duplicated(keep=False)).sum())
+    if not unsettled:
         return f"Commits are ordered by date. {advice}, and to see what each step changed."
     if _is_sorted_by_hash(commits):
         raise CochangeError(
             f"Commits that have no dates and are sorted by hash are in no known order. {advice}."
+        )
+    if dates.nunique() > 1:
+        return (
+            f"Commits are ordered by date, and by their rows for the {unsettled:,} that share a "
+            f"date or have none. {advice}."
         )
     return f"Commits are taken in the order given, oldest first. {advice}."

@@ -9,17 +9,27 @@ import pandas as pd
 
 from cochange.common.errors import CochangeError
 from cochange.common.notes import note
-from cochange.common.schemas import make_table
 from cochange.common.wording import counted
 
+SECONDS = "seconds"
 RESULTS = {  # text is categorical, since millions of rows share a few thousand names
     "commit": "category",
     "benchmark": "category",
     "environment": "category",
-    "seconds": "float64",
-    "version": "category",
+    "seconds": "float64",  # missing if the row failed, or measures something else
+    "version": "category",  # of the benchmark's own code
     "time": "datetime64[s, UTC]",
+    "value": "float64",  # in its unit, so that higher is worse; missing if the row failed
+    "unit": "category",  # seconds, bytes, instructions and so on; a benchmark has only one
+    "failed": "bool",  # the benchmark was run and gave no result: an error or a timeout
+    "samples": "Int32",  # how many measurements the value sums up
+    "spread": "float32",  # their standard deviation, as a share of the value
+    "loops": "Int32",  # calls in one sample. Harnesses tune it, so it falls as a call slows
+    "harness": "category",  # the measuring tool's other settings, as "name=value, …" or empty
+    "machine": "category",  # the recorded hardware, likewise
+    "software": "category",  # the recorded versions of the system, language and libraries
 }
+"""Version 2 of the table. Version 1 ended at ``time``, and held only times that did not fail."""
 STEPS = {
     "benchmark": "str",
     "environment": "str",
@@ -72,31 +82,74 @@ def require_steps(table: object) -> None:
     require_columns(table, STEPS, wanted="the steps that find_regressions returns")
 
 
-def _as_category(column: pd.Series) -> pd.Series:
-    if isinstance(column.dtype, pd.CategoricalDtype) and not column.hasnans:
-        return column.cat.rename_categories(str).cat.remove_unused_categories()
-    return column.astype("str").fillna("").astype("category")
+def as_category(column: pd.Series) -> pd.Series:
+    """Text with sorted categories, all in use, and empty where it was missing."""
+    if not isinstance(column.dtype, pd.CategoricalDtype):
+        column = column.astype("category")
+    codes = column.cat.codes.to_numpy()
+    names = pd.Series([*map(str, column.cat.categories), ""], dtype="str")  # the last is code -1
+    is_used = np.zeros(len(names), bool)
+    is_used[codes] = True
+    new_codes, categories = pd.factorize(names.where(is_used), sort=True)
+    texts = pd.Categorical.from_codes(new_codes.astype(np.int32)[codes], categories)
+    return pd.Series(texts, column.index, copy=False)
 
 
-def checked_results(table: pd.DataFrame) -> pd.DataFrame:
+def same_text(text: str, rows: int) -> pd.Categorical:
+    """A column that holds one text throughout."""
+    return pd.Categorical.from_codes(np.zeros(rows, np.int8), pd.Index([text], dtype="str"))
+
+
+def _column(table: pd.DataFrame, name: str) -> pd.Series:
+    """One column of `RESULTS` in its type; unknown throughout if the table lacks it."""
+    kind = RESULTS[name]
+    if name not in table:
+        if kind == "category":
+            return pd.Series(same_text(SECONDS if name == "unit" else "", len(table)), table.index)
+        return pd.Series(False if kind == "bool" else None, table.index, dtype=kind)
+    column = table[name]
+    if kind == "category":
+        return as_category(column)
+    if column.dtype == kind:
+        return column
+    if kind == "bool":
+        return column.astype("str").str.lower().isin(["true", "1", "1.0"])
+    if name == "time":
+        return pd.to_datetime(column, utc=True, errors="coerce", format="ISO8601").astype(kind)
+    numbers = pd.to_numeric(column, errors="coerce").astype("float64")
+    if kind == "Int32":
+        numbers = numbers.round().where(numbers.between(1, np.iinfo(np.int32).max))
+    return numbers.astype(kind)
+
+
+def only_rows(results: pd.DataFrame, wanted: pd.Series | np.ndarray) -> pd.DataFrame:
+    """Some of the results, without the names that only the others had."""
+    if wanted.all():
+        return results
+    kept = results[wanted].reset_index(drop=True)
+    texts = [name for name in kept if RESULTS.get(name) == "category"]
+    return kept.assign(**{name: as_category(kept[name]) for name in texts})
+
+
+def whole_results(table: pd.DataFrame) -> pd.DataFrame:
     """A table of commit, benchmark and seconds, in the form that `read_results` gives."""
     needed = ("commit", "benchmark", "seconds")
     require_columns(table, needed, wanted="the benchmark results that read_results returns")
-    seconds = pd.to_numeric(table["seconds"], errors="coerce").astype("float64")
-    usable = (seconds > 0) & np.isfinite(seconds)
-    usable &= table["commit"].notna() & table["benchmark"].notna()
-    kept = table if usable.all() else table[usable]
-    nothing = pd.Categorical.from_codes(np.zeros(len(kept), np.int8), pd.Index([""], dtype="str"))
-    columns = {"seconds": seconds[usable]}
-    for name in ("commit", "benchmark", "environment", "version"):
-        columns[name] = _as_category(kept[name]) if name in kept else nothing
-    dates = kept.get("time", pd.Series(index=kept.index, dtype=RESULTS["time"]))
-    if dates.dtype != RESULTS["time"]:
-        dates = pd.to_datetime(dates, utc=True, errors="coerce", format="ISO8601")
-    columns["time"] = dates
-    results = make_table(RESULTS, columns)
+    table = table.reset_index(drop=True)
+    results = pd.DataFrame({name: _column(table, name) for name in RESULTS}, copy=False)
     results.attrs = dict(table.attrs)
-    if len(kept) < len(table):
-        rows = counted(len(table) - len(kept), "row")
+    is_time, failed = results["unit"] == SECONDS, results["failed"]
+    value = results["seconds"].where(is_time, results["value"]).mask(failed)  # users edit seconds
+    results = results.assign(seconds=value.where(is_time), value=value)
+    usable = failed | (np.isfinite(value) & ((value > 0) | (~is_time & (value == 0))))
+    usable &= table["commit"].notna() & table["benchmark"].notna()
+    if not usable.all():
+        rows = counted(int((~usable).sum()), "row")
         note(f"Left out: {rows} with no commit, benchmark or time above zero.")
-    return results
+    return only_rows(results, usable)
+
+
+def checked_results(table: pd.DataFrame) -> pd.DataFrame:
+    """The rows of `whole_results` that can be followed: those with a ``value`` above zero."""
+    results = whole_results(table)
+    return only_rows(results, results["value"] > 0)

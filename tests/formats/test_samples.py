@@ -22,6 +22,18 @@ def test_a_results_table_of_version_1(suffix):
     assert results["time"].dt.day.tolist() == [1, 1, 2]
 
 
+@pytest.mark.parametrize("suffix", ["csv", "json", "parquet"])
+def test_a_results_table_of_version_2(suffix):
+    results = pm.read_results(FORMATS / f"results-v2.{suffix}")
+    assert results["benchmark"].tolist() == ["synthetic.peak", "synthetic.sort", "synthetic.sort"]
+    assert results["unit"].tolist() == ["bytes", "seconds", "seconds"]
+    assert results["value"].fillna(-1).tolist() == [4096, 0.5, -1]
+    assert results["seconds"].fillna(-1).tolist() == [-1, 0.5, -1]
+    assert results["failed"].tolist() == [False, False, True]
+    about = results.loc[1, ["samples", "spread", "loops", "harness", "machine", "software"]]
+    assert about.tolist() == [10, 0.125, 1000, "timer=clock", "cpu=Synthetic", "python=3.11"]
+
+
 def test_settings_of_version_1(repo):
     ada = "Ada Lovelace <ada@example.org>"
     repo.import_commits(

@@ -5,10 +5,16 @@ from pathlib import Path
 from perfmodel.regressions.readers import (
     asv,
     asv_site,
+    criterion,
     github_action,
+    go,
     google_benchmark,
+    hyperfine,
+    jmh,
     plain_table,
+    pyperf,
     pytest_benchmark,
+    refused,
     timing_log,
 )
 
@@ -19,10 +25,27 @@ READERS = (
     asv_site.READER,
     pytest_benchmark.READER,
     google_benchmark.READER,
+    pyperf.READER,
+    hyperfine.READER,
     github_action.READER,
+    jmh.READER,
+    criterion.FOLDER_READER,
+    criterion.MESSAGE_READER,
     plain_table.READER,
+    go.READER,
+    criterion.OUTPUT_READER,
     timing_log.READER,
+    plain_table.LOOSE_READER,
 )
+ALL_READERS = (*READERS, *refused.REFUSED, timing_log.LONG_READER)
+LOG_READERS = (timing_log.READER, timing_log.TRACE_READER, timing_log.LONG_READER)
+
+
+def standing_for(folder: Path, subfolders: list[str]) -> list[Path] | None:
+    """The files that stand for a whole folder, if a tool has laid it out."""
+    if index := asv_site.index_of(folder):
+        return [index]
+    return criterion.baselines_in(folder, subfolders)
 
 
 def files_behind(paths: list[Path]) -> list[Path]:
@@ -31,4 +54,5 @@ def files_behind(paths: list[Path]) -> list[Path]:
     others = {asv.suite_file(path) for path in one_of_each_folder}
     for path in one_of_each_folder:
         others.update(asv_site.series_beside(path))
+    others.update(beside for path in paths for beside in criterion.data_beside(path))
     return [*paths, *sorted(path for path in others if path.is_file())]

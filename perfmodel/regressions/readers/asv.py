@@ -13,7 +13,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from cochange.common.errors import CochangeError
 from cochange.common.readers import (
@@ -24,20 +24,24 @@ from cochange.common.readers import (
 )
 from cochange.common.textfiles import to_text
 from perfmodel.regressions.readers.contents import (
-    FAILED,
-    NOT_A_TIME,
+    IQR_OF_A_NORMAL,
     SKIPPED,
-    UNREADABLE,
     Contents,
-    Measurement,
     Run,
+    described,
+    documents,
 )
 
 SUITE_FILE = "benchmarks.json"
 _COMPANIONS = (SUITE_FILE, "machine.json", "asv.conf.json")
-_OTHER_THAN_TIME = re.compile(r"(^|\.)((peak)?mem_|track_|(Peak)?Mem[A-Z_]|Track[A-Z_])[^.]*$")
+_MEMORY = re.compile(r"(^|\.)((peak)?mem_|(Peak)?Mem[A-Z_])[^.]*$")
+_TRACKED = re.compile(r"(^|\.)(track_|Track[A-Z_])[^.]*$")
+_HARDWARE = ("cpu", "arch", "num_cpu")
+_NO_SOFTWARE = (*_HARDWARE, "machine", "ram")  # one kind of machine reports many sizes of memory
+_STATISTICS = ("number", "repeat", "q_25", "q_75")
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 _VERSION_DIGITS = 12
+_MOST_COMBINATIONS = 100_000
 
 
 class Entry(NamedTuple):
@@ -47,6 +51,7 @@ class Entry(NamedTuple):
     values: list[float | None] | float | None
     parameters: Sequence[Sequence[str]]
     version: str = ""
+    statistics: Sequence[Any] = ()  # each of `_STATISTICS`, for each combination
 
 
 def _is_companion(file: Input) -> bool:
@@ -66,16 +71,20 @@ def _read(file: Input) -> Contents:
     contents = Contents()
     if _is_companion(file):
         return contents
-    document = file.document
     suite = _suite_beside(file.path)
     contents.benchmark_code = code_in(suite)
-    run = Run(
-        commit=document["commit_hash"],
-        environment=_environment(document, file.path),
-        time=(document.get("date") or math.nan) / 1000,
-    )
-    for entry in _entries(document):
-        add_entry(contents, run, entry, suite)
+    for document in documents(file):
+        settings = document.get("params") or {}
+        versions = {key: value for key, value in settings.items() if key not in _NO_SOFTWARE}
+        run = Run(
+            commit=str(document["commit_hash"]),
+            environment=_environment(document, file.path),
+            time=(document.get("date") or math.nan) / 1000,
+            machine=described(settings, _HARDWARE),
+            software=described(versions | (document.get("requirements") or {})),
+        )
+        for entry in _entries(document):
+            add_entry(contents, run, entry, suite)
     return contents
 
 
@@ -93,7 +102,9 @@ def _entries_of_format_1(document: JsonObject) -> Iterator[Entry]:
     for name, stored in document["results"].items():
         version = versions.get(name) or ""
         if isinstance(stored, dict):
-            yield Entry(name, stored.get("result"), stored.get("params") or [], version)
+            each = [one or {} for one in stored.get("stats") or []]
+            statistics = [[one.get(key) for one in each] for key in _STATISTICS]
+            yield Entry(name, stored.get("result"), stored.get("params") or [], version, statistics)
         else:
             yield Entry(name, stored, [], version)
 
@@ -102,7 +113,8 @@ def _entries_of_format_2(document: JsonObject) -> Iterator[Entry]:
     for name, row in document["results"].items():
         stored = dict(zip(document["result_columns"], row, strict=False))  # rows may end early
         version = stored.get("version") or ""
-        yield Entry(name, stored.get("result"), stored.get("params") or [], version)
+        statistics = [stored.get(f"stats_{key}") for key in _STATISTICS]
+        yield Entry(name, stored.get("result"), stored.get("params") or [], version, statistics)
 
 
 def _environment(document: JsonObject, path: Path) -> str:
@@ -125,8 +137,8 @@ def _suite_beside(path: Path) -> JsonObject:
 
 @functools.lru_cache(maxsize=1)
 def _parse_suite(content: bytes) -> JsonObject:
-    described = parse_json(to_text(content))
-    return {name: about for name, about in described.items() if isinstance(about, dict)}
+    suite = parse_json(to_text(content))
+    return {name: about for name, about in suite.items() if isinstance(about, dict)}
 
 
 def code_in(suite: JsonObject) -> dict[str, str]:
@@ -134,11 +146,9 @@ def code_in(suite: JsonObject) -> dict[str, str]:
     return {name: about["code"] for name, about in suite.items() if about.get("code")}
 
 
-def _measures_time(name: str, suite: JsonObject) -> bool:
-    unit = suite.get(name, {}).get("unit")
-    if unit is None:
-        return not _OTHER_THAN_TIME.search(name)
-    return unit == "seconds"
+def _unit(name: str, suite: JsonObject) -> str:
+    by_name = "bytes" if _MEMORY.search(name) else "" if _TRACKED.search(name) else "seconds"
+    return str(suite.get(name, {}).get("unit", by_name))
 
 
 @functools.lru_cache(maxsize=2**14)
@@ -162,33 +172,38 @@ def _told_apart(names: list[str]) -> tuple[str, ...]:
 
 
 def add_entry(contents: Contents, run: Run, entry: Entry, suite: JsonObject) -> None:
-    """Keep the times of one benchmark, and count its other values."""
+    """Keep the values of one benchmark."""
     combinations = math.prod(len(values) for values in entry.parameters)
-    if not _measures_time(entry.name, suite):
-        contents.left_out[NOT_A_TIME] += combinations
-        return
-    if entry.values is None:
-        contents.left_out[FAILED] += combinations
-        return
     values = entry.values if isinstance(entry.values, list) else [entry.values]
+    if entry.values is None and combinations <= _MOST_COMBINATIONS:
+        values = [None] * combinations
     if len(values) != combinations:
         contents.left_out["do not match their benchmark's parameters"] += len(values)
         return
     names = _full_names(entry.name, tuple(map(tuple, entry.parameters)))
-    kept_names = []
-    seconds = []
-    for name, value in zip(names, values, strict=True):
+    unit = _unit(entry.name, suite)
+    version = str(entry.version)[:_VERSION_DIGITS]
+    statistics = [
+        one if isinstance(one, list) and len(one) == combinations else [None] * combinations
+        for one in entry.statistics or _STATISTICS
+    ]
+    for name, value, loops, samples, low, high in zip(names, values, *statistics, strict=True):
         if value is None:
-            contents.left_out[FAILED] += 1
-        elif 0 < value < math.inf:
-            kept_names.append(name)
-            seconds.append(value)
+            contents.add_failure(run, name, unit, version=version)
         elif math.isnan(value):
             contents.left_out[SKIPPED] += 1
         else:
-            contents.left_out[UNREADABLE] += 1
-    version = str(entry.version)[:_VERSION_DIGITS]
-    contents.measurements.append(Measurement(run, kept_names, seconds, version))
+            deviation = (high - low) / IQR_OF_A_NORMAL if low and high else None
+            contents.add(
+                run,
+                name,
+                value,
+                unit,
+                version=version,
+                loops=loops,
+                samples=samples,
+                deviation=deviation,
+            )
 
 
 READER = Reader(name="asv's results", recognises=_recognises, read=_read, how_to_record="asv run")

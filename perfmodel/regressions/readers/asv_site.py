@@ -20,6 +20,7 @@ from cochange.common.readers import (
 from cochange.common.textfiles import read_text
 from perfmodel.regressions.readers import asv
 from perfmodel.regressions.readers.contents import (
+    PUBLISHED,
     Contents,
     Run,
 )
@@ -85,8 +86,11 @@ def _add_series(
             commit=index["revision_to_hash"][str(revision)],
             environment=environment,
             time=dates.get(str(revision), math.nan) / 1000,
+            second_best=PUBLISHED,
         )
-        asv.add_entry(contents, run, asv.Entry(name, values, parameters), index["benchmarks"])
+        listed = values if isinstance(values, list) else [values]
+        known = [math.nan if one is None else one for one in listed]  # null is also for a skip
+        asv.add_entry(contents, run, asv.Entry(name, known, parameters), index["benchmarks"])
 
 
 READER = Reader(

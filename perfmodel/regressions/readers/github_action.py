@@ -1,34 +1,26 @@
 """The ``data.js`` of github-action-benchmark, which holds every run of several suites.
 
-Each suite becomes an environment. A rate becomes the seconds for one of what it counts, so that
-higher always means slower.
+Each suite becomes an environment. The action copies rows out of other tools' output as they come,
+so summaries, repetitions and namesakes stand side by side in it.
 """
 
 from __future__ import annotations
 
 import math
 import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
 
-from cochange.common.readers import (
-    Input,
-    JsonObject,
-    Reader,
-    parse_json,
-)
-from perfmodel.regressions.readers.contents import (
-    NOT_A_TIME,
-    Contents,
-    Run,
-    parse_time,
-)
-from perfmodel.units import SECONDS_IN
+from cochange.common.readers import Input, JsonObject, Reader
+from perfmodel.regressions.readers.contents import RESTATED, Contents, Run, documents, parse_time
+from perfmodel.regressions.readers.go import Metrics, metrics_in, series_in
+from perfmodel.regressions.readers.google_benchmark import AGGREGATE
 
 _ASSIGNMENT = re.compile(r"\s*window\.BENCHMARK_DATA\s*=")
-_PER = re.compile(r"\s*/\s*|\s+per\s+")
-_RATES_OF_ONE_WORD = {"hz", "ops", "qps", "rps", "tps", "fps", "iops", "ips", "flops"}
-_MULTIPLES = {"k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12, "ki": 2**10, "mi": 2**20, "gi": 2**30}
-_COUNT_WITH_MULTIPLE = re.compile(r"([kmgt]i?) ?(b|bytes?|ops?|flops?|elems?|items?|hz)")
-_FURTHER_GO_METRICS = re.compile(r"\t.*")
+_MORE_IS_BETTER = {"customBiggerIsBetter": True, "customSmallerIsBetter": False}
+_THREADS = re.compile(r"^(\d+ procs|threads: \d+)$", re.MULTILINE)
 
 
 def _recognises(file: Input) -> bool:
@@ -38,47 +30,84 @@ def _recognises(file: Input) -> bool:
 
 
 def _read(file: Input) -> Contents:
-    document = parse_json(_ASSIGNMENT.sub("", file.text(), count=1))
+    assignment = _ASSIGNMENT.match(file.head)
     contents = Contents()
-    for suite, entries in document["entries"].items():
-        for entry in entries:
-            _add_run(contents, suite, entry)
+    for document in documents(file, assignment.end() if assignment else 0):
+        for suite, entries in document["entries"].items():
+            for entry in entries:
+                _add_run(contents, suite, entry)
     return contents
+
+
+def _value(row: JsonObject) -> float:
+    try:
+        return float(row["value"])
+    except (KeyError, TypeError, ValueError):
+        return math.nan
+
+
+def _threads(row: JsonObject) -> str:
+    return "".join(_THREADS.findall(str(row.get("extra"))))
+
+
+def _of_go(rows: list[JsonObject]) -> Iterator[tuple[str, str, Metrics]]:
+    """Each line of Go's output once. The action keeps it whole, and then again metric by metric."""
+    whole: Metrics = {}
+    for row in rows:
+        unit = row["unit"]
+        name = row["name"].removesuffix(f" - {unit}")
+        if name == row["name"]:
+            whole = metrics_in(f"{_value(row)} {unit}")
+            yield name, _threads(row), whole
+        elif whole.get(unit) != _value(row):
+            yield name, _threads(row), {unit: _value(row)}
+
+
+def _of_google(rows: list[JsonObject], contents: Contents) -> Iterator[JsonObject]:
+    """The repetitions; or, where only their summaries were kept, the median or else the mean."""
+    names = {row["name"] for row in rows}
+    for row in rows:
+        name, kind = found.groups() if (found := AGGREGATE.fullmatch(row["name"])) else ("", "")
+        if not (kind in ("BigO", "RMS") or (kind and f"{name}_stddev" in names)):
+            yield row
+        elif name not in names and kind == ("median" if f"{name}_median" in names else "mean"):
+            yield row | {"name": name}
+        else:
+            contents.left_out[RESTATED] += 1
+
+
+def _series(entry: JsonObject, contents: Contents) -> Iterator[tuple[str, str, str, list[float]]]:
+    """The name, threads, unit and samples of each benchmark. Repetitions are always neighbours."""
+    tool, rows = entry.get("tool"), entry["benches"]
+    if tool == "go":
+        for (name, threads), lines in groupby(_of_go(rows), lambda line: line[:2]):
+            for series, unit, values in series_in(name, [line[2] for line in lines], contents):
+                yield series, threads, unit, values
+        return
+    groups = [[row] for row in rows]
+    if tool == "googlecpp":
+        groups = [[*same] for _, same in groupby(_of_google(rows, contents), itemgetter("name"))]
+    for first, *others in groups:
+        unit = (first.get("unit") or "").partition("\t")[0]
+        yield first["name"], _threads(first), unit, [_value(row) for row in (first, *others)]
 
 
 def _add_run(contents: Contents, suite: str, entry: JsonObject) -> None:
     time = parse_time(entry["commit"].get("timestamp") or "")
     if math.isnan(time):
         time = entry.get("date", math.nan) / 1000
-    run = Run(entry["commit"]["id"], suite, time)
-    for benchmark in entry["benches"]:
-        unit = _FURTHER_GO_METRICS.sub("", benchmark.get("unit", "")).strip().lower()
-        value = math.nan if benchmark["value"] is None else float(benchmark["value"])
-        seconds = _seconds(value, unit)
-        if seconds is None:
-            contents.left_out[NOT_A_TIME] += 1
-        else:
-            contents.add(run, benchmark["name"], seconds)
-
-
-def _seconds(value: float, unit: str) -> float | None:
-    """The seconds that ``value`` stands for; None if the unit is neither a time nor a rate."""
-    counted, *per = _PER.split(unit)
-    if counted in SECONDS_IN:
-        return value * SECONDS_IN[counted]
-    multiple = 1.0
-    if found := _COUNT_WITH_MULTIPLE.fullmatch(counted):
-        multiple = _MULTIPLES.get(found[1], 1.0)
-        counted = found[2]
-    if per and per[-1] in SECONDS_IN:
-        period = SECONDS_IN[per[-1]]
-    elif not per and counted in _RATES_OF_ONE_WORD:
-        period = 1.0
-    else:
-        return None
-    if value == 0:
-        return math.nan
-    return period / (value * multiple)
+    seen: Counter[tuple[str, str]] = Counter()
+    for name, threads, unit, values in _series(entry, contents):
+        seen[name, threads] += 1
+        number = seen[name, threads]
+        contents.add_samples(
+            Run(entry["commit"]["id"], suite, time, machine=threads if "procs" in threads else ""),
+            name,
+            values,
+            unit,
+            more_is_better=_MORE_IS_BETTER.get(entry.get("tool", "")),
+            traits=(threads, f"#{number}" if number > 1 else ""),
+        )
 
 
 READER = Reader(name="github-action-benchmark's data.js", recognises=_recognises, read=_read)

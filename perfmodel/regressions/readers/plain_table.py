@@ -1,57 +1,33 @@
-"""A CSV of commit, benchmark and seconds, with environment, version and date if it has them.
+"""A table of results as CSV, Parquet or JSON, so also whatever ``results`` writes.
 
-The same table is read as Parquet or JSON, so that whatever ``results`` writes can be read again.
+This module finds the cells. `perfmodel.regressions.readers.columns` tells what they mean.
 """
 
 from __future__ import annotations
 
+import csv
 import io
-import math
+import re
+from collections.abc import Callable, Iterator
+from itertools import islice
 
 import pandas as pd
 
 from cochange.common.errors import CochangeError
-from cochange.common.escaping import without_formula_guard
-from cochange.common.notes import collected, note
-from cochange.common.readers import (
-    Input,
-    Reader,
-    parse_json,
-)
-from cochange.common.textfiles import header_key, split_table
-from perfmodel.logs.readers.tables import numerals, parquet
-from perfmodel.regressions.readers.contents import (
-    COMMIT_KEYS,
-    FAILED,
-    Contents,
-    Measurement,
-    Run,
-    parse_time,
-)
-from perfmodel.regressions.tables import checked_results
-from perfmodel.units import SECONDS_IN
+from cochange.common.readers import Input, Reader
+from cochange.common.textfiles import header_key, table_rows
+from perfmodel.logs.readers.tables import parquet
+from perfmodel.regressions.readers.columns import read_columns
+from perfmodel.regressions.readers.contents import Contents, documents
+from perfmodel.regressions.readers.headers import is_loose_header, is_plain_header
 
-_HEADERS = {  # the first of each list that the table has is taken
-    "commit": COMMIT_KEYS,
-    "benchmark": ("benchmark", "benchmark_name", "name", "test"),
-    "environment": ("environment", "env", "machine"),
-    "version": ("version",),
-    "date": ("date", "timestamp", "commit_date", "time"),
-}
-_HEAD_CHARACTERS = 2**16  # the header is sought in this many
-_WORDS_FOR_DURATION = ("time", "duration", "elapsed", "runtime", "median", "mean")
-_NO_RESULT = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none", "failed", "error"}
+_HEAD_LINES = 50  # the header is sought in this many
+_HEAD_CHARACTERS = 2**18
+_BATCH_CELLS = 100_000
+_FIRST_RECORD = re.compile(r"\s*\[?\s*\{([^{}]*)")
+_KEY = re.compile(r'"([^"]+)"\s*:')
 
-
-def _position(header: list[str], column: str) -> int | None:
-    for name in _HEADERS[column]:
-        if name in header:
-            return header.index(name)
-    return None
-
-
-def _is_header(header: list[str]) -> bool:
-    return _position(header, "commit") is not None and _position(header, "benchmark") is not None
+IsHeader = Callable[[list[str]], bool]
 
 
 def _recognises_parquet(file: Input) -> bool:
@@ -63,94 +39,116 @@ def _recognises_parquet(file: Input) -> bool:
         names = pyarrow.parquet.read_schema(io.BytesIO(file.content())).names
     except (OSError, ValueError):
         raise CochangeError("it is a cut-off or damaged Parquet file") from None
-    return _is_header([header_key(name) for name in names])
+    keys = [header_key(name) for name in names]
+    return is_plain_header(keys) or (is_loose_header(keys) and not {"m", "shape"} & set(keys))
 
 
-def _is_json_list(file: Input) -> bool:
-    head = file.head[:_HEAD_CHARACTERS].lstrip()
-    return head.startswith("[") and '"commit"' in head and '"seconds"' in head
+def _header(file: Input, is_header: IsHeader) -> tuple[int, list[str], str] | None:
+    """The header's line, its cells and their delimiter."""
+    lines = file.head[:_HEAD_CHARACTERS].replace("\0", "").split("\n")[:_HEAD_LINES]
+    for number, line in enumerate(lines, 1):
+        for _, cells in table_rows(line, is_header):
+            width = len(cells)
+            fitting = (one for one in ",;\t|" if len(next(_rows_in([line], one))) == width)
+            return number, cells, next(fitting)
+    return None
 
 
-def _recognises(file: Input) -> bool:
-    if _is_json_list(file):
-        return True
-    head = file.head[:_HEAD_CHARACTERS].lstrip()
-    whole_lines = head.rpartition("\n")[0] or head
-    try:
-        header, _ = split_table(whole_lines, _is_header)
-    except CochangeError:  # the head may end inside a quoted cell
-        header, _ = split_table(whole_lines.partition("\n")[0], _is_header)
-    return bool(header)
+def _rows_in(lines: Iterator[str] | list[str], delimiter: str) -> Iterator[list[str]]:
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+
+
+def _recognises(file: Input, is_header: IsHeader) -> bool:
+    if record := _FIRST_RECORD.match(file.head):
+        keys = [header_key(key) for key in _KEY.findall(record[1])]
+        is_a_list = file.head.lstrip().startswith("[") or file.head[record.end() :].startswith("}")
+        return is_a_list and is_header(keys)
+    return _header(file, is_header) is not None
+
+
+def _refuse_open_quotes(rows: list[list[str]], line: int, width: int, delimiter: str) -> None:
+    """A quoted cell may span lines, but not lines that are rows themselves."""
+    for row in rows:
+        further = [text for cell in row for text in cell.split("\n")[1:]]
+        like_rows = sum(text.count(delimiter) == width - 1 for text in further)
+        if any(further) and (len(row) != width or 2 * like_rows >= len(further)):
+            raise CochangeError(f"line {line} opens a quote that swallows the rows below it")
+        line += 1 + len(further)
+
+
+def _batches(file: Input, start: int, width: int, delimiter: str) -> Iterator[list[list[str]]]:
+    """The rows below line ``start``, a few at a time."""
+    lines = (line for piece in file.pieces() for line in io.StringIO(piece.replace("\0", "")))
+    reader = csv.reader(islice(lines, start, None), delimiter=delimiter, skipinitialspace=True)
+    while True:
+        before = reader.line_num
+        rows: list[list[str]] = []
+        try:
+            rows.extend(islice(reader, _BATCH_CELLS // width + 1))
+        except csv.Error:  # a cell has outgrown the limit
+            rows.append(["\n?"] * (width + 1))
+        if not rows:
+            return
+        if reader.line_num - before != len(rows) or len(rows[-1]) > width:
+            _refuse_open_quotes(rows, start + before + 1, width, delimiter)
+        yield rows
+
+
+def _read_text(file: Input, start: int, header: list[str], delimiter: str) -> Contents:
+    """Cells go straight into Arrow's arrays, since as Python's strings they fill the memory."""
+    import pyarrow as pa
+
+    width, too_long = len(header), 0
+    chunks: list[list[pa.Array]] = [[] for _ in header]
+    recurs: list[bool] = []
+    for batch in _batches(file, start, width, delimiter):
+        rows = [row for row in batch if "".join(row).strip(" \t`")]
+        if set(map(len, rows)) != {width}:
+            fitting = [row for row in rows if not "".join(row[width:]).strip()]
+            too_long += len(rows) - len(fitting)
+            rows = [(row + [""] * width)[:width] for row in fitting]
+        rows = [
+            row
+            for row in rows
+            if row[0].strip("\ufeff ") != header[0]
+            or row[-1].strip() != header[-1]
+            or not header[0]
+        ]
+        columns = list(zip(*rows, strict=True))
+        recurs = recurs or [2 * len(set(cells)) < len(cells) for cells in columns]
+        for at, cells in enumerate(columns):
+            chunk = pa.array(cells, pa.string())
+            chunks[at].append(chunk.dictionary_encode() if recurs[at] else chunk)
+    if not recurs:
+        raise CochangeError("it has no rows that fit its header")
+    table = pd.DataFrame(
+        {at: pa.chunked_array(chunks.pop(0)).to_pandas() for at in range(width)}, copy=False
+    )
+    table.columns = pd.Index(header)
+    contents = read_columns(table)
+    contents.left_out["stand in a row with more cells than the header"] += too_long
+    return contents
 
 
 def _read(file: Input) -> Contents:
-    if _is_json_list(file):
-        return _read_typed(pd.DataFrame(parse_json(file.text())))
-    return _read_text(file.text())
+    if _FIRST_RECORD.match(file.head):
+        lists = (one if isinstance(one, list) else [one] for one in documents(file))
+        return read_columns(pd.DataFrame([record for records in lists for record in records]))
+    found = _header(file, is_plain_header) or _header(file, is_loose_header)
+    assert found
+    return _read_text(file, *found)
 
 
-def _duration_column(header: list[str]) -> tuple[int, float]:
-    """Where the times are, and the seconds in their unit."""
-    for position, name in enumerate(header):
-        first_word, _, unit = name.rpartition("_")
-        names_a_duration = not first_word or first_word.split("_")[0] in _WORDS_FOR_DURATION
-        if unit in SECONDS_IN and names_a_duration and "per" not in name.split("_"):
-            return position, SECONDS_IN[unit]
-    raise CochangeError("it has no column of times with a unit, such as seconds or time_ms")
-
-
-def _read_text(text: str) -> Contents:
-    header, rows = split_table(text, _is_header)
-    duration_at, unit = _duration_column(header)
-    positions = {column: _position(header, column) for column in _HEADERS}
-    mark = numerals.decimal_mark(cells[duration_at] for _, cells in rows) or "."
-    contents = Contents()
-    unreadable_date = ""
-    for _, cells in rows:
-        row = {
-            column: "" if at is None else without_formula_guard(cells[at])
-            for column, at in positions.items()
-        }
-        if not row["commit"] or not row["benchmark"] or any(cells[len(header) :]):
-            contents.left_out["lack a commit or a name, or have more cells than the header"] += 1
-        elif cells[duration_at].casefold() in _NO_RESULT:
-            contents.left_out[FAILED] += 1
-        else:
-            value = numerals.number(cells[duration_at], mark)
-            seconds = math.nan if value is None else float(value) * unit
-            run = Run(row["commit"], row["environment"], parse_time(row["date"]))
-            contents.add(run, row["benchmark"], seconds, row["version"])
-            if math.isnan(run.time):
-                unreadable_date = unreadable_date or row["date"]
-    if unreadable_date:
-        note(
-            f"Dates such as {unreadable_date!r} were ignored, so they order no commits. "
-            "Write them as 2024-01-31."
-        )
-    return contents
-
-
-def _read_typed(table: pd.DataFrame) -> Contents:
-    given = table.rename(columns=lambda name: header_key(str(name)))
-    with collected():  # what it leaves out is counted with the other files' values
-        results = checked_results(given)
-    contents = Contents(benchmark_code=dict(table.attrs.get("benchmark_code", {})))
-    contents.left_out[FAILED] += len(given) - len(results)
-    benchmarks = results["benchmark"].to_numpy()
-    seconds = results["seconds"].to_numpy()
-    times = (results["time"] - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy()
-    runs = results.groupby(["commit", "environment", "version"], observed=True).indices
-    in_the_order_given = sorted(runs.items(), key=lambda run: run[1][0])
-    for (commit, environment, version), rows in in_the_order_given:
-        run = Run(commit, environment, times[rows[0]])
-        measurement = Measurement(run, benchmarks[rows].tolist(), seconds[rows].tolist(), version)
-        contents.measurements.append(measurement)
-    return contents
-
-
-READER = Reader(name="a table of commit, benchmark and seconds", recognises=_recognises, read=_read)
+READER = Reader(
+    name="a table of commit, benchmark and seconds",
+    recognises=lambda file: _recognises(file, is_plain_header),
+    read=_read,
+)
+LOOSE_READER = Reader(
+    name=READER.name, recognises=lambda file: _recognises(file, is_loose_header), read=_read
+)
 PARQUET_READER = Reader(
     name=READER.name,
     recognises=_recognises_parquet,
-    read=lambda file: _read_typed(parquet.table_in(file)),
+    read=lambda file: read_columns(parquet.table_in(file)),
 )

@@ -26,7 +26,7 @@ def write(path, document):
 
 
 def seconds_of(results):
-    return dict(zip(results["benchmark"], results["seconds"], strict=True))
+    return results.set_index("benchmark")["seconds"].dropna().to_dict()
 
 
 def notes(results):
@@ -61,7 +61,7 @@ def asv(tmp_path):
 
 def test_asv_in_both_formats(asv):
     results = pm.read_results(asv)
-    assert results[["commit", "benchmark", "seconds", "version"]].values.tolist() == [
+    assert results[["commit", "benchmark", "seconds", "version"]].dropna().values.tolist() == [
         [A, "s.time_grid(1, 'x')", 1, ""],
         [A, "s.time_grid(1, <function f>)", 2, ""],
         [A, "s.time_plain", 0.5, "old"],
@@ -70,8 +70,10 @@ def test_asv_in_both_formats(asv):
     ]
     assert set(results["environment"]) == {"m/py"}
     assert results.attrs["benchmark_code"] == {"s.track_load": "def track_load"}
-    for count in ("2 that failed", "1 that were skipped", "1 that measure something other"):
-        assert count in notes(results)
+    failed = results["benchmark"][results["failed"]]
+    assert failed.tolist() == ["s.time_broken", "s.time_grid(2, 'x')"]
+    assert results.loc[0, ["value", "unit"]].tolist() == [1e9, "bytes"]
+    assert "2 results that failed" in notes(results) and "1 that were skipped" in notes(results)
 
 
 def test_damaged_and_foreign_files_are_counted_and_the_rest_is_read(asv):
@@ -80,7 +82,7 @@ def test_damaged_and_foreign_files_are_counted_and_the_rest_is_read(asv):
     write(asv / "m" / "later.json", asv_run(B, 0, {}, version=3))
     (asv / "README.md").write_text("Results")
     results = pm.read_results([asv, asv / "m" / "a1.json"])
-    assert len(results) == 5
+    assert len(results) == 8
     for fact in ("3 files could not be read", "cut off", "format 3", "1 file held no results"):
         assert fact in notes(results)
 
@@ -122,13 +124,14 @@ def test_a_real_file_of_google_benchmark(samples, tmp_path):
     }
     results = pm.read_results(samples / "results" / "google_benchmark.json")
     assert seconds_of(results) == pytest.approx(expected)
-    assert set(results["commit"]) == {"3f2a9c1d"} and "1 that failed" in notes(results)
+    assert set(results["commit"]) == {"3f2a9c1d"}
+    assert results["benchmark"][results["failed"]].tolist() == ["BM_broken"]
 
     del document["context"]["commit"]
     document["benchmarks"] = [row for row in document["benchmarks"] if "aggregate_name" in row]
     named = pm.read_results(write(tmp_path / "20240131-abc1234.json", document))
     assert named[["commit", "benchmark"]].values.tolist() == [["abc1234", "BM_fill/repeats:3"]]
-    with pytest.raises(cc.CochangeError, match="--benchmark_context=commit"):
+    with pytest.raises(cc.CochangeError, match="names no commit"):
         pm.read_results(write(tmp_path / "runs" / "run.json", document))
 
 
@@ -163,7 +166,7 @@ def test_the_units_of_github_action_benchmark(tmp_path, unit, seconds):
     [
         b"commit,benchmark,seconds\nv2,sort,0.0015\nv1,sort,0.002\nv0,sort,\n",
         "SHA;Name;Time (ms)\r\nv2;sort;1,5\r\nv1;sort;2\r\nv0;sort;n/a\r\n".encode("utf-16"),
-        gzip.compress(b"commit\tbenchmark\tus\nv2\tsort\t1500\nv1\tsort\t2e3\nv0\tsort\tfailed\n"),
+        gzip.compress(b"commit\tbenchmark\tus\nv2\tsort\t1500\nv1\tsort\t2e3\nv0\tsort\t-\n"),
     ],
 )
 def test_a_table_as_people_save_it_keeps_its_order(tmp_path, content):
@@ -171,7 +174,7 @@ def test_a_table_as_people_save_it_keeps_its_order(tmp_path, content):
     results = pm.read_results(tmp_path / "table")
     assert results["commit"].tolist() == ["v2", "v1"]
     assert results["seconds"].tolist() == pytest.approx([0.0015, 0.002])
-    assert "1 that failed" in notes(results)
+    assert "1 that have no readable value" in notes(results)
 
 
 def test_a_date_that_could_be_read_in_two_ways_is_ignored_with_a_note(tmp_path):
@@ -220,7 +223,7 @@ def test_any_value_in_any_field_is_read_or_refused_in_words(tmp_path_factory, va
     except cc.CochangeError as error:
         assert "No benchmark results" in str(error)
     else:
-        assert results["seconds"].between(0, math.inf, inclusive="neither").all()
+        assert (results["failed"] ^ results["seconds"].between(0, math.inf, "neither")).all()
 
 
 @pytest.mark.parametrize(
