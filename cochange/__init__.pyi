@@ -16,6 +16,7 @@ from .analysis.inventory import commits as commits
 from .analysis.inventory import files as files
 from .analysis.people.blame import blame as blame
 from .analysis.people.blame import blame_lines as blame_lines
+from .analysis.people.codeowners import codeowners as codeowners
 from .analysis.people.experts import experts as experts
 from .analysis.people.knowledge import knowledge as knowledge
 from .analysis.people.knowledge import truck_factor as truck_factor

@@ -50,3 +50,12 @@ def unread_code(history: History) -> str:
     code = history.files["path"][roles(history) == "code"].tolist()
     counts = Counter(_language(path) for path in code if not language_of(path))
     return listing([counted(count, f"{name} file") for name, count in counts.most_common()])
+
+
+def none_found(history: History) -> str:
+    """What to say in place of an empty table that rests on imports."""
+    code = history.files["path"][roles(history) == "code"].tolist()
+    read = sum(language_of(path) is not None for path in code)
+    if not read:
+        return "Not checked: we read the imports of none of this code."
+    return "None." if read == len(code) else f"None in the {counted(read, 'file')} that we read."

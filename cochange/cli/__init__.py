@@ -21,6 +21,7 @@ _JOBS = {
     "Find who knows the code": [
         Command("ownership:experts", "Who to ask about a file today."),
         Command("ownership:owners", "Each author's share of each file."),
+        Command("ownership:codeowners", "Whether the owners in CODEOWNERS do the work."),
         Command("ownership:blame", "Who wrote the lines that are there now."),
         Command("ownership:knowledge", "How knowledge is spread, or what leaves with someone."),
         Command("ownership:truck_factor", "The people without whom most files have no author."),

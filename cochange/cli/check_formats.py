@@ -6,7 +6,7 @@ import hashlib
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from cochange import __version__
@@ -36,6 +36,14 @@ _SARIF_RULE = {
     },
     "defaultConfiguration": {"level": "warning"},
 }
+_SARIF_IMPORT_RULE = {
+    "id": "import-against-design",
+    "name": "ImportAgainstDesign",
+    "shortDescription": {"text": "A new import closes a cycle or goes against the layers"},
+    "help": {"text": "Move what is imported, or accept the pair of files in cochange.toml."},
+    "defaultConfiguration": {"level": "error"},
+}
+_IMPORTS_HEADLINE = "New imports break the design:"
 
 
 @dataclass(frozen=True)
@@ -54,6 +62,16 @@ class Verdict:
     def reviewer_lines(self) -> list[str]:
         """Each reviewer, with the reason."""
         return [f"{one['author']} ({one['reason']})" for one in self.warnings.attrs["reviewers"]]
+
+    @property
+    def imports(self) -> tuple[dict[str, Any], ...]:
+        """The imports that close a cycle or go against the layers."""
+        return self.warnings.attrs["structure"]
+
+    @property
+    def import_lines(self) -> list[str]:
+        """Each of the `imports` as a sentence."""
+        return ["{source}:{line} imports {target}: {reason}.".format(**one) for one in self.imports]
 
     def from_top(self, path: str) -> str:
         """The path from the top of the repository, also where a subfolder was checked."""
@@ -79,6 +97,8 @@ def _text(verdict: Verdict) -> str:
     lines = [_headline(verdict)]
     for path, score, reason in verdict.warnings.itertuples(index=False):
         lines += [f"{_percent(score):>5}  {printable(path)}", f"       {printable(reason)}"]
+    if verdict.imports:
+        lines += [_IMPORTS_HEADLINE, *(f"  {printable(one)}" for one in verdict.import_lines)]
     if verdict.reviewer_lines:
         lines += [
             "Suggested reviewers:",
@@ -93,6 +113,9 @@ def _markdown(verdict: Verdict) -> str:
         lines += ["", "| Score | File | Reason |", "| ---: | --- | --- |"]
     for path, score, reason in verdict.warnings.itertuples(index=False):
         lines.append(f"| {' | '.join(map(markdown_text, [_percent(score), path, reason]))} |")
+    if verdict.imports:
+        lines += ["", _IMPORTS_HEADLINE, ""]
+        lines += [f"- {markdown_text(one)}" for one in verdict.import_lines]
     if verdict.reviewer_lines:
         lines += ["", "Suggested reviewers:", ""]
         lines += [f"- {markdown_text(one)}" for one in verdict.reviewer_lines]
@@ -110,7 +133,10 @@ def _annotations(verdict: Verdict) -> str:
         message = printable(f"{path} ({_percent(score)}): {reason}")
         message = _percent_encoded(message, _SPECIAL_IN_MESSAGE)
         lines.append(f"::{verdict.level(score)} file={file},title=Possibly forgotten::{message}\n")
-
+    for one, sentence in zip(verdict.imports, verdict.import_lines, strict=True):
+        file = printable(_percent_encoded(verdict.from_top(one["source"]), _SPECIAL_IN_PROPERTY))
+        message = _percent_encoded(printable(sentence), _SPECIAL_IN_MESSAGE)
+        lines.append(f"::error file={file},line={one['line']},title=Breaks the design::{message}\n")
     return "".join(lines)
 
 
@@ -120,15 +146,29 @@ def _sarif_message(text: str) -> dict[str, str]:
     return {"text": printable(text).translate(str.maketrans(escapes))}
 
 
+def _sarif_places(uri: str, line: int) -> list[object]:
+    file = {"uri": uri, "uriBaseId": "%SRCROOT%"}
+    return [{"physicalLocation": {"artifactLocation": file, "region": {"startLine": line}}}]
+
+
+def _sarif_import(verdict: Verdict, one: dict[str, Any], sentence: str) -> dict[str, object]:
+    return {
+        "ruleId": _SARIF_IMPORT_RULE["id"],
+        "ruleIndex": 1,
+        "level": "error",
+        "message": _sarif_message(sentence),
+        "locations": _sarif_places(quote(verdict.from_top(one["source"])), one["line"]),
+    }
+
+
 def _sarif_result(verdict: Verdict, path: str, score: float, reason: str) -> dict[str, object]:
     uri = quote(verdict.from_top(path))
-    place = {"artifactLocation": {"uri": uri, "uriBaseId": "%SRCROOT%"}, "region": {"startLine": 1}}
     return {
         "ruleId": _SARIF_RULE["id"],
         "ruleIndex": 0,
         "level": verdict.level(score),
         "message": _sarif_message(f"Possibly forgotten ({_percent(score)}): {path}, {reason}."),
-        "locations": [{"physicalLocation": place}],
+        "locations": _sarif_places(uri, 1),
         "partialFingerprints": {"path/v1": hashlib.sha256(uri.encode()).hexdigest()},
         "properties": {"score": score},
     }
@@ -139,10 +179,20 @@ def _sarif(verdict: Verdict) -> str:
         {"level": "note", "message": _sarif_message(one)} for one in notes_of(verdict.warnings)
     ]
     run = {
-        "tool": {"driver": {"name": "cochange", "version": __version__, "rules": [_SARIF_RULE]}},
+        "tool": {
+            "driver": {
+                "name": "cochange",
+                "version": __version__,
+                "rules": [_SARIF_RULE, _SARIF_IMPORT_RULE],
+            }
+        },
         "invocations": [{"executionSuccessful": True, "toolExecutionNotifications": notes}],
         "results": [
-            _sarif_result(verdict, *row) for row in verdict.warnings.itertuples(index=False)
+            *(_sarif_result(verdict, *row) for row in verdict.warnings.itertuples(index=False)),
+            *(
+                _sarif_import(verdict, *both)
+                for both in zip(verdict.imports, verdict.import_lines, strict=True)
+            ),
         ],
         "properties": {"reviewers": verdict.warnings.attrs["reviewers"]},
     }

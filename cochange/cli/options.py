@@ -37,7 +37,7 @@ class Grouping:
     depth
         Work on folders of this depth, not on files.
     components
-        Work on the components that this file of globs defines.
+        Work on the components that this file of globs defines, or on the owners of a CODEOWNERS.
     teams
         Work on the teams of this CSV (author, team), not on people.
     tickets

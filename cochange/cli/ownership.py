@@ -133,3 +133,27 @@ def blame(
     """
     history = Grouping(teams=teams).apply(scope.load([source]))
     output.show(cc.blame(history, paths))
+
+
+def codeowners(
+    sources: Sources,
+    /,
+    *,
+    teams: Path | None = None,
+    file: Path | None = None,
+    host: Literal["github", "gitlab"] | None = None,
+    scope: Scope = WHOLE,
+    output: Output = STDOUT,
+) -> None:
+    """Each rule of CODEOWNERS held against the last year's work, and the folders with no rule.
+
+    Parameters
+    ----------
+    teams
+        A CSV (author, team) that says who is behind each @org/team or @user.
+    file
+        A CODEOWNERS file to read in place of the checked-in one.
+    host
+        Whose rules to read it by. By default the file's place and syntax tell.
+    """
+    output.show(cc.codeowners(scope.load(sources), teams=teams, file=file, host=host))

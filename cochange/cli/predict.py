@@ -62,6 +62,7 @@ def check(
     min_score: float = 0.5,
     top: int = 10,
     reviewers: int = 2,
+    no_structure: bool = False,
     format: CheckFormat | None = None,
     output: Annotated[Path | None, Parameter(alias="-o")] = None,
     max_files: MaxFiles = MAX_FILES,
@@ -86,6 +87,8 @@ def check(
         Show at most this many files.
     reviewers
         Suggest at most this many people to review the changes; 0 for none.
+    no_structure
+        Do not look for new cycles or imports against the layers, for which it exits with 1.
     format
         By default text, or what the suffix of -o names. github prints workflow annotations, and
         sarif is for code scanning.
@@ -103,6 +106,7 @@ def check(
         min_score=least,
         top=top,
         reviewers=reviewers,
+        structure=not no_structure,
         max_files=max_files,
         include=scope.include,
         exclude=scope.exclude,
@@ -118,8 +122,9 @@ def check(
     if format in WRITERS:
         _write(WRITERS[format](verdict), output)
     else:
+        note(*verdict.import_lines)
         Output(format=cast("Format", format), output=output).show(table)
-    return int((table["score"] >= failing).any())
+    return int(bool(verdict.imports) or (table["score"] >= failing).any())
 
 
 def _format_of(output: Path | None) -> CheckFormat:

@@ -7,7 +7,7 @@ out. History is mined up to the start, so a prediction never sees the changes th
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -30,6 +30,7 @@ from cochange.git.repository import (
     git_path,
     resolve,
 )
+from cochange.git.snapshot import MAX_SOURCE_BYTES, read_blobs
 from cochange.git.worktree import WorkTree, index_of
 
 _RAW = (
@@ -59,6 +60,8 @@ class Pending:
     # (path as in ``edited``, old blob, new blob). The new one is all zeros if the file was deleted,
     # or if only the working tree holds it.
     blobs: tuple[tuple[str, str, str], ...] = ()
+    written: tuple[tuple[str, str], ...] = ()  # (new path, new blob) of all but the deleted files
+    removed: tuple[str, ...] = ()  # the paths that are gone: deleted, or renamed
 
 
 def _diff(objects: Objects, start: str, tree: WorkTree | None, *, staged: bool) -> bytes:
@@ -99,6 +102,7 @@ class _ChangedFile(NamedTuple):
     old: str
     new: str  # the same as ``old``, unless it was renamed
     is_added: bool
+    is_deleted: bool
     is_edited: bool
     blobs: tuple[str, str]  # old and new
 
@@ -112,17 +116,21 @@ def _changed_files(diff: bytes) -> Iterator[_ChangedFile]:
         is_hashed = int(new_blob, 16) != 0  # git leaves the working tree's files unhashed
         is_edited = old_blob != new_blob if is_hashed else status != b"R100"
         blobs = old_blob.decode(), new_blob.decode()
-        yield _ChangedFile(old, new, is_added=status == b"A", is_edited=is_edited, blobs=blobs)
+        yield _ChangedFile(old, new, status == b"A", status == b"D", is_edited, blobs)
 
 
 def _read_diff(diff: bytes, *, source: str, subfolder: str) -> Pending:
     """The diff as seen from the subfolder: a move into it adds a file, and a move out deletes."""
     edited: dict[str, tuple[str, str]] = {}
-    added, renamed = [], []
+    added, renamed, written, removed = [], [], [], []
     outside = 0
     for file in _changed_files(diff):
         was_inside, is_inside = file.old.startswith(subfolder), file.new.startswith(subfolder)
         old, new = file.old.removeprefix(subfolder), file.new.removeprefix(subfolder)
+        if is_inside and not file.is_deleted:
+            written.append((new, file.blobs[1]))
+        if was_inside and (file.is_deleted or file.old != file.new):
+            removed.append(old)
         if not was_inside and not is_inside:
             outside += 1
         elif file.is_added or not was_inside:
@@ -141,7 +149,30 @@ def _read_diff(diff: bytes, *, source: str, subfolder: str) -> Pending:
         renamed=tuple(renamed),
         subfolder=subfolder,
         blobs=tuple((path, *edited[path]) for path in sorted(edited)),
+        written=tuple(written),
+        removed=tuple(removed),
     )
+
+
+def _in_work_tree(path: Path) -> bytes | None:
+    with suppress(OSError):
+        if path.is_file() and not path.is_symlink():
+            with path.open("rb") as file:
+                return file.read(MAX_SOURCE_BYTES)
+    return None
+
+
+def new_contents(
+    pending: Pending, objects: Objects, wanted: Callable[[str], object]
+) -> dict[str, bytes | None]:
+    """What the changes leave in the wanted files, by new path. None if it cannot be read."""
+    blobs = {path: blob.encode() for path, blob in pending.written if wanted(path)}
+    hashed = [blob for blob in blobs.values() if int(blob, 16)]
+    stored = {blob: head for blob, head, _ in read_blobs(objects, hashed)}
+    return {
+        path: stored.get(blob) if int(blob, 16) else _in_work_tree(Path(pending.folder, path))
+        for path, blob in blobs.items()
+    }
 
 
 def _note_doubts(tree: WorkTree, pending: Pending) -> None:

@@ -15,7 +15,6 @@ import pandas as pd
 from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
 
-from cochange.analysis.coupling.modules import balanced_depth
 from cochange.analysis.coupling.pairs import pairs
 from cochange.common.defaults import MAX_FILES, MIN_SHARED
 from cochange.common.notes import collected
@@ -25,7 +24,7 @@ from cochange.common.pages.policy import POLICY
 from cochange.common.public import public
 from cochange.history import History, HistorySource, as_history
 from cochange.plot.explorer_data import active_experts, explorer_data, people_to_ask
-from cochange.reshape.groups import Components
+from cochange.reshape.groups import Components, balanced_depth
 
 _SCRIPTS = ("model.js", "map.js", "panel.js", "controls.js")  # they share one scope
 _FRAME_STYLE = "width:100%;height:740px;border:0;background:white"

@@ -8,7 +8,6 @@ from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
-from cochange.analysis.coupling.modules import balanced_depth
 from cochange.common.defaults import MAX_FILES, MIN_SHARED, REPORT_ROWS
 from cochange.common.errors import CochangeError, require_at_least
 from cochange.common.pages.draft import drafting
@@ -21,7 +20,7 @@ from cochange.history import HistorySource, as_history
 from cochange.reporting.sections import SECTIONS
 from cochange.reporting.subject import Options, Review
 from cochange.reporting.summary import history_in_a_line, markdown_summary
-from cochange.reshape.groups import Components
+from cochange.reshape.groups import Components, balanced_depth
 
 
 @public

@@ -135,12 +135,12 @@ def listed_globs(cell: str) -> list[str]:
     return globs
 
 
-def read_teams(path: File, *, with_addresses: bool = False) -> dict[str, str]:
-    """Author → team. A team keeps the letter case of its first row.
+def read_memberships(path: File, *, with_addresses: bool = False) -> list[tuple[str, str]]:
+    """(author, team) for each row. A team keeps the letter case of its first row.
 
     ``with_addresses`` spells an author as ``Name <address>`` where the table has both columns.
     """
-    teams: dict[str, str] = {}
+    memberships = []
     spellings: dict[str, str] = {}
     header, rows = _rows(path, _AUTHOR, _TEAM)
     address_columns = [header.index(key) for key in _ADDRESS if key in header]
@@ -149,7 +149,14 @@ def read_teams(path: File, *, with_addresses: bool = False) -> dict[str, str]:
         if address and address != author:
             author = f"{author} <{address}>"
         plain = unicodedata.normalize("NFKC", typed).casefold().rstrip(".")
-        team = spellings.setdefault(plain, typed)
+        memberships.append((author, spellings.setdefault(plain, typed)))
+    return memberships
+
+
+def read_teams(path: File, *, with_addresses: bool = False) -> dict[str, str]:
+    """Author → team, from `read_memberships`. Nobody may be in two."""
+    teams: dict[str, str] = {}
+    for author, team in read_memberships(path, with_addresses=with_addresses):
         if teams.setdefault(author, team) != team:
             raise CochangeError(
                 f"{os.fspath(path)} puts {author} in both {teams[author]} and {team}. Keep one."

@@ -8,17 +8,21 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
+from typing import TypeGuard
 
 import numpy as np
 import pandas as pd
 
-from cochange.classify.roles import set_aside
+from cochange.classify.roles import role_of, roles, set_aside
 from cochange.common.defaults import DEPTH
 from cochange.common.errors import CochangeError, require_at_least
 from cochange.common.notes import warn
 from cochange.common.patterns import Searcher, as_list, expression, matches
 from cochange.common.public import public
 from cochange.common.schemas import make_table
+from cochange.common.sources import locate
+from cochange.common.textfiles import read_text
 from cochange.common.wording import counted, listing
 from cochange.history import (
     ALIASES,
@@ -35,12 +39,14 @@ from cochange.history import (
 )
 from cochange.mining.identity.people import find_person, rename_authors
 from cochange.mining.identity.reviews import reviews
+from cochange.reshape.codeowners import HOSTS, MOST_CHARACTERS, Matcher, host_of, parse_rules
 from cochange.reshape.configuration import reshaped
-from cochange.reshape.groupfiles import composed, listed_globs, read_components, read_teams
+from cochange.reshape.groupfiles import File, composed, listed_globs, read_components, read_teams
 
 Components = str | os.PathLike[str] | Mapping[str, str | Iterable[str]]
 TOP = "(top)"
 OTHER = "(other)"
+_DEEPEST_MODULES = 10
 
 
 def _rules(components: Components, paths: list[str]) -> list[tuple[str, list[str]]]:
@@ -48,7 +54,7 @@ def _rules(components: Components, paths: list[str]) -> list[tuple[str, list[str
     rows = []
     if isinstance(components, Mapping):
         rows = [(name, glob) for name, globs in components.items() for glob in as_list(globs)]
-    else:
+    elif not _is_codeowners(components):  # whose idle rules are for `codeowners` to show
         for name, cell in read_components(components):
             globs = listed_globs(cell)
             is_one_path = len(globs) > 1 and matches(paths, cell).any()
@@ -79,15 +85,59 @@ def _folder(path: str, depth: int) -> str:
     return "/".join(folders[:depth]) or TOP
 
 
+def _least_depth(paths: pd.Series, weights: np.ndarray) -> int:
+    """The least depth, from 2, that leaves no subfolders in a module with over half the weight."""
+    for depth in range(DEPTH, _DEEPEST_MODULES):
+        folders = np.array([_folder(path, depth) for path in paths], object)
+        shares = pd.Series(weights).groupby(folders).transform("sum") / max(weights.sum(), 1)
+        if not ((shares > 0.5).to_numpy() & (paths.str.count("/") > depth).to_numpy()).any():
+            return depth
+    return _DEEPEST_MODULES
+
+
+def balanced_depth(history: History) -> int:
+    """The default depth of modules: deep enough to divide the folder with most edits to code."""
+    edited = history.changes["file"][history.changes["edited"]]
+    edits = np.bincount(edited, minlength=len(history.files))
+    is_code = roles(history) == "code"
+    counts = is_code if is_code.any() else history.files["alive"].to_numpy()
+    return _least_depth(history.files["path"][counts], edits[counts])
+
+
+def _is_codeowners(components: Components) -> TypeGuard[File]:
+    return not isinstance(components, Mapping) and "codeowners" in Path(components).name.lower()
+
+
+def _by_owners(paths: list[str], file: File) -> list[str]:
+    """Each path's owners in a CODEOWNERS file, as the name of a component."""
+    place = locate(file).path.absolute()
+    text = read_text(place, limit=MOST_CHARACTERS)
+    host = host_of(str(place), text, paths)
+    rules = parse_rules(text, host)
+    if skipped := [str(rule.line) for rule in rules if rule.fault]:
+        warn(f"{HOSTS[host]} skips these lines of {place.name}, and so do we: {listing(skipped)}.")
+    matcher = Matcher(sorted(paths), host)
+    owners = dict(zip(matcher.paths, matcher.owners(rules), strict=True))
+    return [" ".join(owners[path]) or OTHER for path in paths]
+
+
 def component_names(
-    paths: pd.Series, *, depth: int = DEPTH, components: Components | None = None
+    paths: pd.Series, *, depth: int | None = None, components: Components | None = None
 ) -> list[str]:
-    """Each path's component: by the first glob that it matches, or its folder at ``depth``."""
+    """Each path's component: by the first glob that it matches, or its folder at ``depth``.
+
+    With neither, the depth is chosen as in `balanced_depth`, from these paths alone.
+    """
     codes, unique = paths.factorize()
     distinct = unique.tolist()
     if components is None:
         require_at_least(1, depth=depth)
+        if depth is None:
+            code = paths[np.array([role_of(path) == "code" for path in paths], bool)]
+            depth = _least_depth(code, np.ones(len(code)))
         names = np.array([_folder(path, depth) for path in distinct], dtype=object)
+    elif _is_codeowners(components):
+        names = np.array(_by_owners(distinct, components), dtype=object)
     else:
         names = np.full(len(distinct), OTHER, dtype=object)
         distinct = list(map(composed, distinct))
@@ -148,10 +198,11 @@ def by_component(
     history
         A source, or a History from `mine`.
     depth
-        How many folder levels make a component; 2 by default.
+        How many folder levels make a component. By default 2, or as many more as divide a folder
+        that has most of the edits to code, such as src/package/.
     components
         A file (see the manual) or a mapping from name to globs, instead of ``depth``. The first
-        match wins, and other files make up ``(other)``.
+        match wins, and other files make up ``(other)``. A CODEOWNERS file groups files by owner.
 
     Returns
     -------
@@ -169,7 +220,7 @@ def by_component(
     if depth is not None and components is not None:
         raise CochangeError("Give depth or components, not both.")
     again = partial(by_component, depth=depth, components=components)
-    depth = DEPTH if depth is None else depth
+    depth = balanced_depth(history) if depth is None else depth
     alive = history.files["alive"]
     name_of = component_names(history.files["path"], depth=depth, components=components)
     names = pd.Series(name_of, dtype="str")
@@ -193,19 +244,19 @@ def by_component(
     return reshaped(history, _with_step(grouped, step), again)
 
 
-def _members(history: History, cell: str) -> dict[str, set[str]]:
+def members(history: History, cell: str) -> dict[str, set[str]]:
     """Each name in a cell, and the people whom it names. "Lovelace, Ada" is one name."""
-    members = {}
+    found = {}
     for entry in filter(None, map(str.strip, re.split(r"[;|\n]", cell))):
         people = find_person(history, entry)
         if "," in entry and (not people or entry.count("<") > 1):
             names = filter(None, map(str.strip, entry.split(",")))
             several = {name: find_person(history, name) for name in names}
             if any(several.values()):
-                members.update(several)
+                found.update(several)
                 continue
-        members[entry] = people
-    return members
+        found[entry] = people
+    return found
 
 
 def _teams_of_people(history: History, listed: Mapping[str, str]) -> dict[str, str]:
@@ -213,9 +264,9 @@ def _teams_of_people(history: History, listed: Mapping[str, str]) -> dict[str, s
     team_of: dict[str, str] = {}
     unknown = []
     for cell, team in listed.items():
-        members = _members(history, cell)
-        unknown += [name for name, people in members.items() if not people]
-        for person in sorted(set().union(*members.values())):
+        named = members(history, cell)
+        unknown += [name for name, people in named.items() if not people]
+        for person in sorted(set().union(*named.values())):
             if team_of.setdefault(person, team) != team:
                 raise CochangeError(
                     f"{person} is in both {team_of[person]} and {team}, under two aliases. "

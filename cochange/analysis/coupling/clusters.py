@@ -13,7 +13,7 @@ from scipy import special
 
 from cochange.analysis.coupling.pairs import pairs
 from cochange.common.arguments import as_table
-from cochange.common.defaults import DEPTH, MAX_FILES, MIN_SHARED
+from cochange.common.defaults import MAX_FILES, MIN_SHARED
 from cochange.common.public import public
 from cochange.history import HistorySource
 from cochange.reshape.groups import Components, component_names
@@ -100,7 +100,7 @@ def cluster_summary(
 def folder_agreement(
     clusters: pd.DataFrame | HistorySource,
     *,
-    depth: int = DEPTH,
+    depth: int | None = None,
     components: Components | None = None,
 ) -> float:
     """How far the folders agree with the clusters, as adjusted mutual information.

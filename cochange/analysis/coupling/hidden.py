@@ -12,6 +12,7 @@ import pandas as pd
 from cochange.analysis.coupling.currency import focused_commits, is_lively
 from cochange.analysis.coupling.pairs import pairs
 from cochange.analysis.incidence import emptied, incidence
+from cochange.analysis.unread import unread_code
 from cochange.classify.roles import roles
 from cochange.code.imports import (
     import_graph,
@@ -198,8 +199,8 @@ def hidden(
 ) -> pd.DataFrame:
     """The rows of `pairs` with q < 0.05 and no import either way, the unexplained ones first.
 
-    Reads Python, Cython, C, C++, CUDA, JavaScript, TypeScript, Java, Kotlin, C#, Go and Rust at the
-    revision, and follows re-exports and Python's extension modules.
+    Reads Python, Cython, C, C++, CUDA, JavaScript, TypeScript, Java, Kotlin, C#, Go, Rust, PHP and
+    Ruby at the revision, and follows re-exports and Python's extension modules.
 
     Parameters
     ----------
@@ -234,6 +235,8 @@ def hidden(
     table = pairs(history, min_shared=min_shared, max_files=max_files)
     explained = explain_pairs(history, table[table["q_value"] < ALPHA], max_files)
     result = label_pairs(history, table, explained)
+    if unread := unread_code(history):
+        note(f"Not checked, since we do not read them: {unread}.")
     if table.empty:  # `pairs` has said why
         return result
     return emptied(result, f"No pair with q < {ALPHA} lacks an import or include.")

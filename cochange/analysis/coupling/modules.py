@@ -10,13 +10,16 @@ from scipy import sparse
 
 from cochange.analysis.incidence import change_edits, edits, incidence_of
 from cochange.common.arguments import as_table
-from cochange.common.defaults import ALPHA, DEPTH, MAX_FILES, MIN_SHARED
+from cochange.common.defaults import ALPHA, MAX_FILES, MIN_SHARED
 from cochange.common.pair_tables import both_ways
 from cochange.common.public import public
 from cochange.history import History, HistorySource, as_history
-from cochange.reshape.groups import Components, component_names, warn_of_idle_patterns
-
-_DEEPEST_MODULES = 8
+from cochange.reshape.groups import (
+    Components,
+    balanced_depth,
+    component_names,
+    warn_of_idle_patterns,
+)
 
 
 class ModuleEdits(NamedTuple):
@@ -30,11 +33,12 @@ class ModuleEdits(NamedTuple):
 
 
 def module_edits(
-    history: History, depth: int, components: Components | None, rows: pd.DataFrame
+    history: History, depth: int | None, components: Components | None, rows: pd.DataFrame
 ) -> ModuleEdits:
     """Some `edits` or `change_edits` of a History, added up by module."""
     warn_of_idle_patterns(history, components)
     seen = incidence_of(history, rows)
+    depth = balanced_depth(history) if depth is None else depth
     name_of = component_names(history.files["path"], depth=depth, components=components)
     names, module_of = np.unique(np.array(name_of, dtype=object), return_inverse=True)
     files = len(name_of)
@@ -50,23 +54,11 @@ def module_edits(
     )
 
 
-def balanced_depth(history: History) -> int:
-    """The least folder depth, from the default on, at which no folder has over half the edits."""
-    edits_of = np.bincount(edits(history)["file"], minlength=len(history.files))
-    paths = history.files["path"][edits_of > 0]
-    weights = pd.Series(edits_of[edits_of > 0])
-    for depth in range(DEPTH, _DEEPEST_MODULES + 1):
-        by_folder = weights.groupby(np.array(component_names(paths, depth=depth))).sum()
-        if 2 * max(by_folder, default=0) <= weights.sum():
-            return depth
-    return DEPTH
-
-
 @public
 def structure_matrix(
     history: HistorySource,
     *,
-    depth: int = DEPTH,
+    depth: int | None = None,
     components: Components | None = None,
     max_files: int = MAX_FILES,
 ) -> pd.DataFrame:
@@ -114,7 +106,7 @@ def _commits_with_own_module(modules: ModuleEdits) -> np.ndarray:
 def misplaced(
     history: HistorySource,
     *,
-    depth: int = DEPTH,
+    depth: int | None = None,
     components: Components | None = None,
     min_shared: int = MIN_SHARED,
     max_files: int = MAX_FILES,
@@ -179,7 +171,10 @@ def misplaced(
 
 @public
 def hubs(
-    pairs: pd.DataFrame | HistorySource, *, depth: int = DEPTH, components: Components | None = None
+    pairs: pd.DataFrame | HistorySource,
+    *,
+    depth: int | None = None,
+    components: Components | None = None,
 ) -> pd.DataFrame:
     """How many significant partners each file has, the most first.
 

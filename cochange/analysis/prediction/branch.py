@@ -11,12 +11,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 import pandas as pd
 
 from cochange.analysis.people.experts import experts
 from cochange.analysis.prediction.suggest import COLUMNS, forgotten
+from cochange.analysis.structure.pending import new_problems
 from cochange.classify.kinds import is_chore
 from cochange.classify.settings import settings_of
 from cochange.code.edits import is_cosmetic
@@ -29,7 +29,7 @@ from cochange.common.public import public
 from cochange.common.schemas import make_table
 from cochange.common.sources import SourceName
 from cochange.common.wording import counted
-from cochange.git.pending import Pending, is_unborn, pending_changes
+from cochange.git.pending import Pending, is_unborn, new_contents, pending_changes
 from cochange.git.repository import GitFailed, decode
 from cochange.git.snapshot import MAX_SOURCE_BYTES, objects_of, read_blobs
 from cochange.git.worktree import current_user
@@ -49,6 +49,7 @@ def check(
     min_score: float = 0.5,
     top: int = 10,
     reviewers: int = 2,
+    structure: bool = True,
     max_files: int = MAX_FILES,
     include: Globs = None,
     exclude: Globs = None,
@@ -70,6 +71,8 @@ def check(
         Name no file with a lower score, and at most this many.
     reviewers
         Suggest at most this many people to review the changes; 0 for none.
+    structure
+        Also look for new cycles and new imports against the layers, as `structure` defines them.
     max_files
         As in `suggest`.
     include, exclude
@@ -83,7 +86,8 @@ def check(
     -------
     DataFrame
         As from `suggest`. ``attrs["changed"]`` lists the changed paths, and ``attrs["reviewers"]``
-        has a record of author, score and reason for each reviewer.
+        has a record of author, score and reason for each reviewer. ``attrs["structure"]`` has
+        one of problem, source, target, line and reason for each import that breaks the design.
 
     Examples
     --------
@@ -102,7 +106,7 @@ def check(
     if staged and base is None and is_unborn(repo):  # a hook must not block the first commit
         warn("There is no history yet to learn from.")
         table = make_table(COLUMNS)
-        table.attrs.update(changed=(), reviewers=())
+        table.attrs.update(changed=(), reviewers=(), structure=())
         return table
     pending = pending_changes(repo, base=base, staged=staged, cache=cache)
     history = (read or partial(mine, lines=False, cache=cache))(pending.source)
@@ -113,6 +117,7 @@ def check(
     table.attrs.update(
         changed=(*pending.edited, *pending.added),
         reviewers=tuple(_reviewers(history, pending, top=reviewers).to_dict("records")),
+        structure=tuple(new_problems(history, pending) if structure else ()),
         subfolder=pending.subfolder,
     )
     return table
@@ -121,28 +126,18 @@ def check(
 def _cosmetic_files(history: History, pending: Pending) -> set[str]:
     """The edited files in which only layout, comments or the version number changed."""
     (source,) = history.provenance.sources
-    wanted = [blob.encode() for _, *blobs in pending.blobs for blob in blobs if int(blob, 16)]
+    wanted = [old_blob.encode() for _, old_blob, _ in pending.blobs]
     with objects_of(source) as objects:
         contents = {blob.decode(): head for blob, head, _ in read_blobs(objects, wanted)}
-    cosmetic = set()
-    for path, old_blob, new_blob in pending.blobs:
-        old = contents.get(old_blob)
-        new = contents.get(new_blob)
-        if not int(new_blob, 16):
-            new = _in_work_tree(Path(pending.folder, path))
+        written = new_contents(pending, objects, lambda path: path not in pending.added)
+    cosmetic, renamed = set(), dict(pending.renamed)
+    for path, old_blob, _ in pending.blobs:
+        old, new = contents.get(old_blob), written.get(renamed.get(path, path))
         if not old or not new or old == new or max(len(old), len(new)) >= MAX_SOURCE_BYTES:
             continue
         if is_cosmetic(path, old, new):
             cosmetic.add(path)
     return cosmetic
-
-
-def _in_work_tree(path: Path) -> bytes | None:
-    with suppress(OSError):
-        if path.is_file() and not path.is_symlink():
-            with path.open("rb") as file:
-                return file.read(MAX_SOURCE_BYTES)
-    return None
 
 
 def _without(pending: Pending, paths: set[str]) -> Pending:

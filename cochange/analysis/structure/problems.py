@@ -23,7 +23,7 @@ from cochange.common.errors import CochangeError, require_at_least
 from cochange.common.notes import collected, note, warn
 from cochange.common.public import public
 from cochange.common.schemas import make_table
-from cochange.common.wording import counted, option
+from cochange.common.wording import counted, listing, option
 from cochange.history import TIME, History, HistorySource, as_history
 from cochange.reshape.groups import Components, warn_of_idle_patterns
 
@@ -41,6 +41,14 @@ STRUCTURE = {
     "added": TIME,
     "source_module": "str",
     "target_module": "str",
+}
+_GROUPS = {
+    "group": "int64",
+    "problem": "str",
+    "between": "str",
+    "imports": "int64",
+    "to_cut": "int64",
+    "crossings": "int64",
 }
 
 
@@ -123,6 +131,20 @@ def _note_what_was_judged(
         )
     if unread := unread_code(history):
         (note if len(imports) else warn)(f"Not checked, since we do not read them: {unread}.")
+
+
+def groups(table: pd.DataFrame) -> pd.DataFrame:
+    """From the result of `structure`, a row for each cycle and each two layers."""
+    rows = []
+    for group, own in table.groupby("group"):
+        first = own.iloc[0]
+        between = listing(own["source_module"].value_counts().index.tolist())
+        if first["problem"] == "layer":
+            between += f" → {first['target_module']}"
+        rows.append(
+            (group, first["problem"], between, len(own), own["cut"].sum(), first["crossings"])
+        )
+    return make_table(_GROUPS, pd.DataFrame(rows, columns=list(_GROUPS)))
 
 
 @public

@@ -33,8 +33,6 @@ PROBLEMS = {
     "target_module": "str",
     "group": "str",
 }
-# Elsewhere the files of a folder are compiled or loaded as one, and refer to each other freely.
-_FILES_ARE_MODULES = ("Python", "JavaScript")
 _FRONTS = ("__init__", "index", "mod", "lib", "main")
 
 
@@ -49,6 +47,11 @@ def dependency_table(graph: ImportGraph, paths: Iterable[str]) -> pd.DataFrame:
             f"such as {unsure.iloc[0]}."
         )
     return table[table["target"].notna()]
+
+
+def files_are_modules(path: str) -> bool:
+    """Whether its language loads files in turn. In others they refer to each other freely."""
+    return language_of(path) in ("Python", "JavaScript")
 
 
 def _siblings(source: str, target: str) -> tuple[str, str]:
@@ -141,7 +144,7 @@ class Rules:
             modules = [_siblings(placed(source), placed(target)) for source, target in ends]
             counts &= np.array(
                 [
-                    language_of(source) in _FILES_ARE_MODULES or a[-1] == b[-1] == "/"
+                    files_are_modules(source) or a[-1] == b[-1] == "/"
                     for (source, _), (a, b) in zip(ends, modules, strict=True)
                 ],
                 bool,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from cochange.analysis.unread import none_found, unread_code
 from cochange.common.pages.findings import Finding, listed
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import PATH, TEXT, Column, Table
@@ -22,13 +23,15 @@ from cochange.reporting.notable_pairs import (
     strongest_pairs,
 )
 from cochange.reporting.subject import Review
+from cochange.reporting.weights import COST, weigh
 
 _TEMPLATE = """\
 <h2>Hidden dependencies</h2>
 {% if "hidden" in tables %}
 <p>Source files that still change together, more than by chance, though neither imports the other \
 and nothing else explains it. To accept a pair, list it under <code>accept</code> in \
-<code>cochange.toml</code>.</p>
+<code>cochange.toml</code>.\
+{% if unread %} Not checked, since we do not read them: {{ unread }}.{% endif %}</p>
 {{ show.table(tables.hidden_now) }}
 <h3>Other pairs without an import</h3>
 <p>The label says why each is to be expected, or is no longer of interest: {{ label_counts }}. \
@@ -72,7 +75,7 @@ class Hidden(Section[Review]):
         others = labelled.drop(live.index)
         return [
             Table("hidden", labelled),
-            Table("hidden_now", live, _COLUMNS),
+            Table("hidden_now", live, _COLUMNS, if_empty=none_found(self.subject.history)),
             Table("explained", others, _EXPLAINED_COLUMNS, saved=False, link_to="hidden"),
         ]
 
@@ -98,7 +101,8 @@ class Hidden(Section[Review]):
         total = len(live_pairs(self.subject, labelled[labelled["label"] == "hidden"]))
         if total > _MOST_NAMED:
             parts.append(f" {total:,} such pairs are current.")
-        return [Finding("Hidden dependency", parts, rank=30, advice=[_ADVICE])]
+        weight = weigh(COST, named[0].recent_changes)
+        return [Finding("Hidden dependency", parts, rank=30, advice=[_ADVICE], weight=weight)]
 
     def values(self) -> dict[str, object]:
         labelled = self.subject.labelled_pairs
@@ -106,4 +110,4 @@ class Hidden(Section[Review]):
             return {}
         counts = labelled["label"].value_counts(sort=False).drop("hidden", errors="ignore")
         in_words = ", ".join(f"{count:,} {label}" for label, count in counts.items())
-        return {"label_counts": in_words or "none"}
+        return {"label_counts": in_words or "none", "unread": unread_code(self.subject.history)}

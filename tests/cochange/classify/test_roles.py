@@ -24,6 +24,8 @@ from cochange.classify.roles import role_of
         ("metrics/src/main/java/com/acme/ParseBenchmark.java", "example"),
         ("types/ref.test-d.ts", "test"),
         ("Shop.Tests/Orders.cs", "test"),
+        ("testing/python/fixtures.py", "test"),
+        ("numpy/testing/overrides.py", "code"),
         ("pkg/license.go", "code"),
         ("LICENSE-MIT", "docs"),
         ("internal/docs/render.go", "code"),

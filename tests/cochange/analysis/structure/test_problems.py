@@ -99,6 +99,25 @@ def test_what_makes_no_cycle(repo):
     assert any("Not checked" in note and "1 Swift file" in note for note in table.attrs["notes"])
 
 
+@pytest.mark.slow
+def test_the_review_leads_with_a_breach(layered, tmp_path):
+    history, added, _ = layered
+    first = cc.report(history, tmp_path / "out").findings[0]
+    assert first.startswith("Layers: core/ has 1 import from ui/") and added[:10] in first
+
+
+@pytest.mark.slow
+def test_a_language_that_is_not_read_is_named_and_never_none(repo, tmp_path):
+    repo.import_commits([["a.swift", "b.swift"], ["c.swift"]] * 8)
+    page = cc.report(repo, tmp_path / "out").page.read_text()
+    assert page.count("3 Swift files") >= 2 and page.count("Not checked: we read") == 2
+
+
+def test_a_package_under_src_is_not_one_module(repo):
+    repo.import_commits([["src/pkg/a.py"], ["src/pkg/sub/b.py"], ["docs/a.md", "tests/t.py"]] * 3)
+    assert {"src/pkg", "src/pkg/sub"} <= set(cc.structure_matrix(repo).index)
+
+
 def test_bad_input_gets_one_message(cli, repo):
     repo.commit(files={"cochange.toml": 'layers = "ui/"'})
     done = cli("cochange", "structure", repo)
