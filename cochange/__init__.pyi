@@ -41,7 +41,6 @@ from .loading import mine as mine
 from .mining.corpus.scheduling import mine_corpus as mine_corpus
 from .mining.functions.history import mine_functions as mine_functions
 from .mining.saved import save as save
-from .plot.explorer import explore as explore
 from .reporting.review import report as report
 from .reshape.anonymize import anonymize as anonymize
 from .reshape.configuration import configure as configure
@@ -49,5 +48,6 @@ from .reshape.groups import by_component as by_component
 from .reshape.groups import by_team as by_team
 from .reshape.groups import group_commits as group_commits
 from .reshape.selection import select as select
+from .views.explorer import explore as explore
 
 __version__: str

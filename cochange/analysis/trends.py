@@ -321,6 +321,8 @@ def timeline(
     start, commits, authors, files_per_commit
     crossing
         The share of the commits that edit two modules or more.
+    changes, crossing_changes
+        The changes that ended in the period, and their share that does. A pull request is one.
 
     Examples
     --------
@@ -329,16 +331,27 @@ def timeline(
     True
     """
     history = as_history(history)
-    rows = _reach(history, depth, components, edits(history, max_files=max_files))
+    by_commit, by_changes = (
+        _reach(history, depth, components, rows(history, max_files=max_files))
+        for rows in (edits, change_edits)
+    )
+    rows = pd.concat([by_commit.assign(is_change=False), by_changes.assign(is_change=True)])
     rows = rows[rows["time"] <= last_time(history.commits["time"])]
     rows = rows.assign(
         start=_period_starts(rows["time"]),
         author=history.commits["author"].array.take(rows["commit"].to_numpy()),
         crossing=rows["modules"] > 1,
     )
-    return rows.groupby("start", as_index=False).agg(
-        commits=("commit", "size"),
-        authors=("author", "nunique"),
-        files_per_commit=("files", "mean"),
-        crossing=("crossing", "mean"),
+    table = (
+        rows[~rows["is_change"]]
+        .groupby("start")
+        .agg(
+            commits=("commit", "size"),
+            authors=("author", "nunique"),
+            files_per_commit=("files", "mean"),
+            crossing=("crossing", "mean"),
+        )
     )
+    crossing = rows[rows["is_change"]].groupby("start")["crossing"]
+    changes = crossing.size().reindex(table.index, fill_value=0)
+    return table.assign(changes=changes, crossing_changes=crossing.mean()).reset_index()

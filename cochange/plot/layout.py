@@ -9,7 +9,8 @@ from __future__ import annotations
 
 import posixpath
 from collections import Counter
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -17,11 +18,13 @@ import squarify
 
 from cochange.analysis.coupling.clusters import cluster_pairs
 from cochange.common.defaults import ALPHA
+from cochange.common.escaping import printable
 from cochange.common.figures.labels import short_names, wrapped
-from cochange.common.pair_tables import path_pairs
+from cochange.common.pair_tables import both_ways, path_pairs
 
 _EDGES_PER_FILE = 4
 _SMALLEST_CLUSTER = 3
+_OTHERS = "others"
 _FEWEST_SIGNIFICANT = 10
 _GOLDEN_ANGLE = 2.4
 _SPREADING_ROUNDS = 60
@@ -64,13 +67,18 @@ class Map:
         )
 
 
-def _strongest(pairs: pd.DataFrame, files: int) -> pd.DataFrame:
-    """The pairs among the files of the strongest pairs: significant ones, unless hardly any is."""
-    significant = pairs[pairs["q_value"] < ALPHA]
-    if len(significant) >= _FEWEST_SIGNIFICANT:
-        pairs = significant
-    strength = (pairs["shared"] * pairs["jaccard"]).to_numpy()
-    pairs = pairs.take(np.argsort(-strength, kind="stable"))
+def _strongest(pairs: pd.DataFrame, files: int, named: Sequence[tuple[str, str]]) -> pd.DataFrame:
+    """The pairs among the files of the named and the strongest pairs, in that order.
+
+    The strongest are significant ones, unless hardly any is.
+    """
+    wanted = {*named, *(pair[::-1] for pair in named)}
+    is_named = np.array([pair in wanted for pair in path_pairs(pairs)], bool)
+    pairs = pairs.assign(strength=np.where(is_named, np.inf, pairs["shared"] * pairs["jaccard"]))
+    is_significant = pairs["q_value"] < ALPHA
+    if is_significant.sum() >= _FEWEST_SIGNIFICANT:
+        pairs = pairs[is_significant | is_named]
+    pairs = pairs.sort_values("strength", ascending=False, kind="stable")
     chosen: set[str] = set()
     for pair in path_pairs(pairs):
         if len(chosen) + sum(path not in chosen for path in pair) <= files:
@@ -135,22 +143,33 @@ def _separated(
     return places
 
 
-def _name(paths: list[str]) -> str:
-    """A cluster's main folder, or its two main ones if both are large and their names short."""
+def _main_folders(paths: list[str]) -> str:
+    """The folders that hold a third of the files, if any. Of two long names, only the first."""
     folders = Counter(posixpath.dirname(path) or "(top)" for path in paths).most_common(2)
-    both = ", ".join(name for name, count in folders if 4 * count >= len(paths))
-    return both if 0 < len(both) <= 30 else folders[0][0]
+    main = [name for name, count in folders if 3 * count >= len(paths)]
+    return both if len(both := ", ".join(main)) <= 30 else main[0]
 
 
-def _named_apart(regions: list[Region], main_files: list[str]) -> list[Region]:
-    """Regions of one name also get that of their main file, at the end, which is never cut."""
-    uses = Counter(region.name for region in regions)
-    named = []
-    for region, file in zip(regions, short_names(main_files), strict=True):
-        if uses[region.name] > 1:
-            region = replace(region, name=f"{region.name}: {file}")
-        named.append(region)
-    return named
+def named_clusters(pairs: pd.DataFrame) -> pd.DataFrame:
+    """`cluster_pairs`, with each cluster's ``name``: the same on every map and in every table.
+
+    It is their main folder. Where that does not tell them apart, they get their busiest file's
+    name, at the end, which is never cut.
+    """
+    table = cluster_pairs(pairs)
+    commits = both_ways(pairs).groupby("path")["commits"].first()
+    busiest_first = table.take(np.argsort(-commits[table["path"]].to_numpy(), kind="stable"))
+    members: dict[int, list[str]] = {}
+    for path, cluster in busiest_first.itertuples(index=False):
+        members.setdefault(cluster, []).append(path)
+    folders = {cluster: _main_folders(paths) for cluster, paths in members.items()}
+    uses = Counter([_OTHERS, *folders.values()])
+    files = short_names([paths[0] for paths in members.values()])
+    names = {}
+    for (cluster, folder), file in zip(folders.items(), files, strict=True):
+        by_file = f"{folder}: {file}" if folder else f"around {file}"
+        names[cluster] = printable(folder if folder and uses[folder] == 1 else by_file)
+    return table.assign(name=table["cluster"].map(names).astype("str"))
 
 
 def _label_boxes(
@@ -166,8 +185,8 @@ def _label_boxes(
     return np.array(boxes)
 
 
-def _clusters_on_the_map(pairs: pd.DataFrame, paths: list[str]) -> np.ndarray:
-    clusters = cluster_pairs(pairs).set_index("path")["cluster"].reindex(paths).to_numpy("int64")
+def _clusters_on_the_map(table: pd.DataFrame, paths: list[str]) -> np.ndarray:
+    clusters = table.set_index("path")["cluster"].reindex(paths).to_numpy("int64")
     return np.where(np.bincount(clusters)[clusters] >= _SMALLEST_CLUSTER, clusters, 0)
 
 
@@ -211,20 +230,22 @@ def coupling_map(
     letter: tuple[float, float],
     longest: int,
     wrap: bool = False,
+    named: Sequence[tuple[str, str]] = (),
 ) -> Map:
     """Lay out at most ``files`` files in a rectangle of ``size``.
 
     A label gets room for up to ``longest`` letters, each of the width and height in ``letter``.
-    With ``wrap``, a longer one gets more lines.
+    With ``wrap``, a longer one gets more lines. The ``named`` pairs are always among those drawn.
     """
-    edges = _strongest(pairs, files)
+    edges = _strongest(pairs, files, named)
     paths = sorted({*edges["file_a"], *edges["file_b"]})
     position_of = pd.Index(paths).get_indexer
     edges = edges.assign(a=position_of(edges["file_a"]), b=position_of(edges["file_b"]))
-    clusters = _clusters_on_the_map(pairs, paths)
+    table = named_clusters(pairs)
+    names = dict(zip(table["cluster"].tolist(), table["name"].tolist(), strict=True))
+    clusters = _clusters_on_the_map(table, paths)
     lengths = _edge_lengths(edges, len(paths))
     boxes = _label_boxes(paths, letter, longest, wrap)
-    ties = np.isfinite(lengths).sum(axis=1)
 
     title_area = 62 * letter[0] * letter[1]
     largest_first = [cluster for cluster, _ in Counter(clusters.tolist()).most_common()]
@@ -233,19 +254,17 @@ def coupling_map(
     ]
     places = np.zeros((len(paths), 2))
     regions = []
-    main_files = []
     for cluster, cell in zip(largest_first, _cells(areas, size), strict=True):
         members = np.flatnonzero(clusters == cluster)
         region = Region(
             cluster=cluster,
-            name=_name([paths[member] for member in members]) if cluster else "others",
+            name=names.get(cluster, _OTHERS),
             x=cell["x"] * _STRETCH,
             y=cell["y"],
             width=cell["dx"] * _STRETCH,
             height=cell["dy"],
         )
         regions.append(region)
-        main_files.append(paths[members[ties[members].argmax()]])
         low, high = _inside(cell, letter)
         spread = low + (high - low) * _spread(lengths[np.ix_(members, members)])
         places[members] = _separated(spread, boxes[members], low, high)
@@ -254,6 +273,6 @@ def coupling_map(
         places=places,
         clusters=clusters,
         edges=_thinned(edges),
-        regions=_named_apart(regions, main_files),
+        regions=regions,
         pairs=len(edges),
     )

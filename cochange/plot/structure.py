@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from typing import Literal
 
 import matplotlib as mpl
 import numpy as np
@@ -12,6 +13,7 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import PercentFormatter
 
 from cochange.common.arguments import as_table
+from cochange.common.errors import CochangeError
 from cochange.common.figures.colours import COLOURS, GREY, INK
 from cochange.common.figures.paper import LETTER, axes_for, canvas, label, styled
 from cochange.history import HistorySource
@@ -89,13 +91,20 @@ def structure_matrix(
 
 
 @styled
-def timeline(table: pd.DataFrame | HistorySource, *, ax: Axes | None = None) -> Axes:
+def timeline(
+    table: pd.DataFrame | HistorySource,
+    *,
+    by: Literal["commits", "changes"] = "commits",
+    ax: Axes | None = None,
+) -> Axes:
     """The share of commits that cross modules in each period. A larger dot has more commits.
 
     Parameters
     ----------
     table
         From `cochange.timeline`, or a source or History to make it from.
+    by
+        What to count: commits, or changes, of which a pull request is one.
     ax
         The axes to draw on; new ones by default.
 
@@ -109,22 +118,23 @@ def timeline(table: pd.DataFrame | HistorySource, *, ax: Axes | None = None) -> 
     >>> history = cc.mine("example:flexflow")
     >>> ax = cc.plot.timeline(cc.timeline(history))
     """
-    table = as_table(table, "timeline", ["start", "commits", "crossing"])
+    if by not in ("commits", "changes"):
+        raise CochangeError(f"A timeline counts 'commits' or 'changes', not {by!r}.")
+    share = "crossing" if by == "commits" else "crossing_changes"
+    table = as_table(table, "timeline", ["start", by, share]).dropna(subset=share)
     ax = axes_for(ax, aspect=0.62 if mpl.rcParams["figure.figsize"][0] < 5 else 0.28)
     ax.set(
-        ylabel="Commits that cross modules",
-        ylim=(0, min(1.05, max([0.1, *table["crossing"]]) * 1.2)),
+        ylabel=f"{by.capitalize()} that cross modules",
+        ylim=(0, min(1.05, max([0.1, *table[share]]) * 1.2)),
     )
     ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     ax.grid(axis="y")
     if table.empty:
         return ax
     starts = table["start"].dt.tz_localize(None).to_numpy()
-    ax.plot(starts, table["crossing"], color=GREY, lw=1)
-    sizes = mpl.rcParams["font.size"] ** 2 * (
-        0.05 + 1.2 * table["commits"] / table["commits"].max()
-    )
-    ax.scatter(starts, table["crossing"], s=sizes, color=COLOURS[0], zorder=3, clip_on=False)
+    ax.plot(starts, table[share], color=GREY, lw=1)
+    sizes = mpl.rcParams["font.size"] ** 2 * (0.05 + 1.2 * table[by] / table[by].max())
+    ax.scatter(starts, table[share], s=sizes, color=COLOURS[0], zorder=3, clip_on=False)
     locator = AutoDateLocator(tz="UTC", minticks=3, maxticks=9)
     ax.xaxis.set_major_locator(locator)
     ax.xaxis.set_major_formatter(ConciseDateFormatter(locator, tz="UTC"))

@@ -13,10 +13,12 @@ from cochange.common.defaults import ALPHA
 from cochange.common.pages.findings import Part
 from cochange.common.pair_tables import path_pairs
 from cochange.common.wording import counted
-from cochange.reporting.columns import file_link
+from cochange.reporting.columns import file_link, pair_link
 from cochange.reporting.subject import Review
 
 _CANDIDATES = 50
+_FEWEST_RECENT_CHANGES = 3
+_LEAST_RECENT_SHARE = 0.4  # of the last year's changes to the quieter file
 
 
 class Pair(NamedTuple):
@@ -39,8 +41,10 @@ class Pair(NamedTuple):
         sides = sorted([(self.changes_a, self.file_a), (self.changes_b, self.file_b)])
         changes, rarer = sides[0]
         _, other = sides[1]
+        shared = f"{self.shared_changes:,} of the {counted(changes, 'change')}"
         return [
-            f"{self.shared_changes:,} of the {counted(changes, 'change')} to ",
+            pair_link(shared, rarer, other),
+            " to ",
             file_link(rarer),
             " also changed ",
             file_link(other),
@@ -72,8 +76,14 @@ def by_strength(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def strongest_pairs(review: Review, table: pd.DataFrame) -> list[Pair]:
-    """The `live_pairs` that are most worth acting on, the best first."""
-    best = by_strength(live_pairs(review, table)).head(_CANDIDATES)
+    """The `live_pairs` that are most worth acting on, the best first.
+
+    The last year alone must show them, so that a strong past does not pass for the present.
+    """
+    live = live_pairs(review, table)
+    quieter = np.minimum(*(live[file].map(review.recent_changes) for file in ("file_a", "file_b")))
+    needed = np.maximum(_FEWEST_RECENT_CHANGES, _LEAST_RECENT_SHARE * quieter)
+    best = by_strength(live[live["recent_changes"] >= needed]).head(_CANDIDATES)
     return [Pair(*row) for row in best[list(Pair._fields)].itertuples(index=False)]
 
 

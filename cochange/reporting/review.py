@@ -21,6 +21,9 @@ from cochange.reporting.sections import SECTIONS
 from cochange.reporting.subject import Options, Review
 from cochange.reporting.summary import history_in_a_line, markdown_summary
 from cochange.reshape.groups import Components, balanced_depth
+from cochange.views.map.data import former_names
+
+_LIGHT_OR_DARK = "@media screen { :root { color-scheme: light dark; } }"
 
 
 @public
@@ -60,8 +63,8 @@ def report(
     functions
         Also look at the functions inside this many of the top hotspots.
     without
-        The people whose leaving is played through. By default, the first active one of the truck
-        factor.
+        The people whose leaving is played through at first, and in what_if.csv. By default, the
+        active people whom the findings on ownership name.
     top
         The rows that a table shows on the page. Its CSV file has all of them.
     cache
@@ -107,6 +110,8 @@ def report(
             title=f"Architecture review of {history.name}",
             subtitle=history_in_a_line(history),
             top=top,
+            style=_LIGHT_OR_DARK,
+            former_names=former_names(history),
         )
         return draft.write(
             SECTIONS,

@@ -10,23 +10,22 @@ from typing import TypedDict, TypeVar
 import numpy as np
 import pandas as pd
 
+from cochange.analysis.changes import by_change
 from cochange.analysis.coupling.currency import focused_commits
 from cochange.analysis.coupling.hidden import Explanations, can_label, explain_pairs, label_pairs
+from cochange.analysis.coupling.noise import without_noise, without_set_aside
 from cochange.analysis.coupling.pairs import pairs, significant_pairs
 from cochange.analysis.hotspots import hotspots
+from cochange.analysis.incidence import edits
 from cochange.analysis.inventory import files
+from cochange.analysis.people.experts import active_experts, people_to_ask
 from cochange.analysis.people.owners import owners
+from cochange.analysis.recency import is_recent
 from cochange.analysis.trends import Periods, periods
 from cochange.common.notes import collected, texts_of
 from cochange.common.process import other_core
 from cochange.common.wording import counted, option
 from cochange.history import History, subset
-from cochange.plot.explorer_data import (
-    active_experts,
-    people_to_ask,
-    without_noise,
-    without_set_aside,
-)
 from cochange.reshape.groups import Components, warn_of_idle_patterns
 from cochange.reshape.selection import select
 
@@ -103,7 +102,7 @@ class Review:
     @cached_property
     def work_on_code(self) -> History:
         """`work` on source code alone. A test in another folder is no second module."""
-        is_code = self.work.files["path"].isin(self._code_paths)
+        is_code = self.work.files["path"].isin(self.code_paths)
         return subset(self.work, files=is_code.to_numpy())
 
     @cached_property
@@ -155,6 +154,14 @@ class Review:
     def focused_commits(self) -> dict[str, set[int]]:
         """For each path, its commits of the last year that are no sweeps through many files."""
         return focused_commits(self.history)
+
+    @cached_property
+    def recent_changes(self) -> pd.Series:
+        """For each path, its changes of the last year that count for pairs."""
+        history, max_files = self.history, self.options.max_files
+        rows = edits(history, max_files=max_files)
+        rows = by_change(history, rows[is_recent(history)[rows["commit"]]], max_files=max_files)
+        return history.files["path"].take(rows["file"]).value_counts()
 
     @cached_property
     def hotspots(self) -> pd.DataFrame:
@@ -221,11 +228,11 @@ class Review:
         keep = np.ones(len(table), dtype=bool)
         for column in _PATH_COLUMNS:
             if column in table:
-                keep &= self._code_paths.get_indexer(table[column]) >= 0
+                keep &= self.code_paths.get_indexer(table[column]) >= 0
         return table[keep]
 
     @cached_property
-    def _code_paths(self) -> pd.Index:
+    def code_paths(self) -> pd.Index:
         """The hotspots that are source code, or all of them in a repository that has none."""
         code = self.hotspot_paths.intersection(self.role_of.index[self.role_of == "code"])
         return code if len(code) else self.hotspot_paths.unique()

@@ -30,7 +30,7 @@ def history_in_a_line(history: History) -> str:
     commits = counted(len(history.commits), "commit")
     times = history.commits["time"].dropna()
     if len(times):
-        commits += f", {times.min():%Y-%m-%d} to {times.max():%Y-%m-%d}"
+        commits += f", {times.min():%Y-%m-%d} to {times.max():%Y-%m-%d} (UTC)"
     facts = [
         commits,
         counted(int(history.files["alive"].sum()), history.provenance.unit),

@@ -197,6 +197,17 @@ def rank_experts(history: History, paths: Paths | None, active_days: int) -> pd.
     )
 
 
+def active_experts(history: History) -> pd.DataFrame:
+    """The active people who know each living file, the best first."""
+    ranked = rank_experts(history, None, ACTIVE_DAYS)
+    return ranked[ranked["active"]]
+
+
+def people_to_ask(experts: pd.DataFrame) -> pd.Series:
+    """The first of the experts of each path."""
+    return experts.drop_duplicates("path").set_index("path")["author"]
+
+
 def _reasons(history: History, table: pd.DataFrame, targets: pd.DataFrame) -> list[str]:
     sizes = targets.merge(history.surviving, on="file").groupby("path")["written"].sum()
     made = _deeds(history).query("not is_review")["author"].value_counts()

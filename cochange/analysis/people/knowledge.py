@@ -32,7 +32,7 @@ _NO_SOURCE = (  # data and prose, hidden files, and names with no suffix but the
 )
 
 
-def _known_files(
+def known_files(
     history: History, active_days: int = ACTIVE_DAYS, *, keep_all: bool = False
 ) -> pd.DataFrame:
     """`contributions` to the files that are not set aside, with ``path`` and ``active``."""
@@ -78,7 +78,7 @@ def knowledge(
     True
     """
     history = as_history(history)
-    rows = _known_files(history, active_days, keep_all=keep_all)
+    rows = known_files(history, active_days, keep_all=keep_all)
     share = rows["share"]
     is_minor = rows["commits"] / rows["of_all"] < MINOR_SHARE
     rows = rows.assign(minor=is_minor, square=share**2, present=share * rows["active"])
@@ -174,7 +174,7 @@ def truck_factor(history: HistorySource) -> pd.DataFrame:
     2
     """
     history = as_history(history)
-    files = _source_files(history, _known_files(history)["file"].drop_duplicates())
+    files = _source_files(history, known_files(history)["file"].drop_duplicates())
     total = len(files)
     degrees = _authorship(history, files)
     authored = degrees[degrees["is_author"]]
@@ -241,7 +241,7 @@ def what_if(
     True
     """
     history = as_history(history)
-    rows = _known_files(history, active_days)
+    rows = known_files(history, active_days)
     names = [people] if isinstance(people, str) else people
     leaving = {person for name in names for person in people_called(history, name)}
     gone = rows["author"].isin(leaving)

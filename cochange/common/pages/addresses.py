@@ -1,4 +1,4 @@
-"""The address of a file in the architecture review, which opens it in the explorer."""
+"""The address of a file in the architecture review, which opens it on the map."""
 
 from __future__ import annotations
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import base64
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,12 +31,15 @@ class Page:
         The rows that a table shows.
     style
         CSS of our own to add to style.css. It is not escaped.
+    former_names
+        For a path, its earlier ones, by which a table's filter also finds it.
     """
 
     title: str
     subtitle: str
     top: int
     style: str = ""
+    former_names: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
 
 class _Image(NamedTuple):

@@ -47,11 +47,14 @@ class Section(Generic[Subject]):
         Jinja text for the inside of its ``<section>``. It only shows things: its own ``tables`` and
         ``figures`` by name, its `values`, and the ``findings`` of the whole report. ``show`` holds
         the macros of templates/parts.html. A backslash at a line's end joins it to the next.
+    all_findings
+        The findings of the whole report, which are known by the time that `values` is called.
     '''
 
     id: ClassVar[str]
     title: ClassVar[str]
     template: ClassVar[str]
+    all_findings: Sequence[Finding] = ()
 
     def __init__(self, subject: Subject) -> None:
         self.subject = subject
@@ -154,6 +157,12 @@ def prepare(
             else:
                 contents.append(Content(id=section.id))
     _require_unique_files(contents)
+    for at, section in enumerate(sections):
+        if section in shown:
+            section.all_findings = findings_of(contents)
+            with on_behalf_of(section.title, told):
+                values, link_text = section.values(), section.link_text()
+            contents[at] = replace(contents[at], values=values, link_text=link_text)
     return contents
 
 
@@ -175,8 +184,6 @@ def _content(section: Section[Subject], drawings: list[Drawing], folder: Path) -
         tables=tables,
         drawings=drawings,
         findings=[replace(finding, section=section.id) for finding in findings],
-        values=section.values(),
-        link_text=section.link_text(),
     )
 
 

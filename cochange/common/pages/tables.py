@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Literal, NamedTuple
@@ -30,12 +30,15 @@ class Form(NamedTuple):
         If given, each value links to this followed by the value itself.
     unlinked
         The values that get no link.
+    then
+        If given, the link goes on with this text, and the row's value in the column of this name.
     """
 
     write: Callable[[Any], str]
     css_class: Literal["number", "path", "text"] = "number"
     link: str = ""
     unlinked: Collection[str] = ()
+    then: tuple[str, str] | None = None
 
 
 PATH = Form(str, "path")
@@ -76,14 +79,15 @@ class Column(NamedTuple):
             return self.form.write(value)
         return printable(self.form.write(value))
 
-    def cell(self, value: object) -> Cell:
-        """One of the column's values."""
-        form = self.form
+    def cell(self, row: Mapping[str, object]) -> Cell:
+        """The column's value in a row."""
+        form, value = self.form, row[self.name]
         if pd.isna(value):
             return Cell("–", form.css_class)
         text = self.text(value)
         if form.link and text not in form.unlinked:
-            return Cell(text, form.css_class, address(form.link, text))
+            rest = address(form.then[0], str(row[form.then[1]])) if form.then else ""
+            return Cell(text, form.css_class, address(form.link, text) + rest)
         return Cell(text, form.css_class)
 
     def data(self, values: pd.Series) -> dict[str, object]:
@@ -158,6 +162,12 @@ class Table:
         return [column for column in self.columns if column.meaning]
 
     @property
+    def has_utc_dates(self) -> bool:
+        """Whether a column holds times in UTC, whose day may not be the reader's."""
+        kinds = [self.rows[column.name].dtype for column in self.columns]
+        return any(isinstance(kind, pd.DatetimeTZDtype) and str(kind.tz) == "UTC" for kind in kinds)
+
+    @property
     def cut_in_words(self) -> str:
         """What the page says if it cannot hold all rows."""
         if len(self._held) == self.length:
@@ -174,7 +184,12 @@ class Table:
 
     def data(self) -> list[dict[str, object]]:
         """What tables.js sorts and filters: `Column.data` of each column."""
-        return [column.data(self._held[column.name]) for column in self.columns]
+        names = [column.name for column in self.columns]
+        columns = [column.data(self._held[column.name]) for column in self.columns]
+        for column, data in zip(self.columns, columns, strict=True):
+            if then := column.form.then:
+                data["then"] = (then[0], names.index(then[1]))
+        return columns
 
     @cached_property
     def _held(self) -> pd.DataFrame:
@@ -192,7 +207,6 @@ class Table:
     def cells(self, limit: int) -> list[tuple[Cell, ...]]:
         """The cells of the first ``limit`` rows, row by row."""
         shown = self.rows.head(limit)
-        by_column = []
-        for column in self.columns:
-            by_column.append([column.cell(value) for value in shown[column.name].tolist()])
-        return list(zip(*by_column, strict=True))
+        values = {column.name: shown[column.name].tolist() for column in self.columns}
+        rows = [dict(zip(values, row, strict=True)) for row in zip(*values.values(), strict=True)]
+        return [tuple(column.cell(row) for column in self.columns) for row in rows]

@@ -1,4 +1,4 @@
-"""The first screen: from each section, what is most worth acting on."""
+"""The first screen: the three findings most worth discussing, and then the others."""
 
 from __future__ import annotations
 
@@ -6,9 +6,13 @@ from cochange.common.pages.section import Section
 from cochange.reporting.subject import Review
 
 _TEMPLATE = """\
-<h2>Findings</h2>
-{{ show.findings(findings) }}
+<h2>Most worth discussing</h2>
+{{ show.findings(findings[:3], "lead") }}
 {% if not findings %}<p>Nothing in the last year of this history stands out.</p>{% endif %}
+{% if findings[3:] %}
+<h3>Other findings</h3>
+{{ show.findings(findings[3:]) }}
+{% endif %}
 {{ show.notes_of_run() }}
 """
 

@@ -15,6 +15,7 @@ from cochange.common.wording import counted
 from cochange.reporting.columns import HOTSPOT, JACCARD_MEANING, Q_VALUE, RECENT_CHANGES, SHARED
 from cochange.reporting.sections.hotspots import COMPLEXITY, HEAT
 from cochange.reporting.subject import Review
+from cochange.reporting.weights import COST, weigh
 
 _TEMPLATE = """\
 <h2>Functions inside the top hotspots</h2>
@@ -71,4 +72,5 @@ class Functions(Section[Review]):
             f" with a complexity of {hottest.complexity}.",
         ]
         advice = ["Cover it with tests, and split it at its next change."]
-        return [Finding("Hottest function", parts, rank=20, advice=advice)]
+        weight = weigh(COST, hottest.recent_changes)
+        return [Finding("Hottest function", parts, advice=advice, weight=weight)]

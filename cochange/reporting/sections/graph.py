@@ -8,19 +8,21 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from cochange import plot
+from cochange.common.pages.components import embedded
 from cochange.common.pages.figures import Figure
 from cochange.common.pages.section import Section
-from cochange.plot.explorer import explorer_html
+from cochange.reporting.columns import PairLink
 from cochange.reporting.subject import Review
+from cochange.views.map.data import FIELDS, map_data
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _TEMPLATE = """\
 <h2>Coupling graph</h2>
-<p>Files that change in the same commits. Choose a file, here or anywhere on this page, for its \
-partners, its people and the commits behind each pair. The page's address follows what you see, so \
-you can share it.</p>
+<p>Files that change in the same commits. Choose a file, a pair or a cluster, here or anywhere on \
+this page, for its people and its commits. The page's address follows what you see, so you can \
+share it.</p>
 {{ explorer }}
 """
 
@@ -36,14 +38,16 @@ class Graph(Section[Review]):
     def values(self) -> dict[str, object]:
         review = self.subject
         options = review.options
-        explorer = explorer_html(
+        parts = [part for finding in self.all_findings for part in finding.parts]
+        data = map_data(
             review.history,
             review.pairs,
             ask=review.person_to_ask,
             max_files=options.max_files,
+            named=[part.files for part in parts if isinstance(part, PairLink)],
             **options.modules,
         )
-        return {"explorer": explorer}
+        return {"explorer": embedded("cochange.views.map", data, id="explorer", fields=FIELDS)}
 
 
 def _draw(pairs: pd.DataFrame) -> Axes:

@@ -14,6 +14,7 @@ from cochange.reporting.columns import (
     SHARED,
     SHARED_CHANGES,
     file_link,
+    pair_link,
 )
 from cochange.reporting.notable_pairs import (
     by_strength,
@@ -97,12 +98,13 @@ class Hidden(Section[Review]):
             ]
         for pair in named[1:]:
             parts += [" Likewise ", file_link(pair.file_a), " and ", file_link(pair.file_b)]
-            parts.append(f" ({pair.recent_changes:,} changes in the last year).")
+            recent = pair_link(f"{pair.recent_changes:,} changes", pair.file_a, pair.file_b)
+            parts += [" (", recent, " in the last year)."]
         total = len(live_pairs(self.subject, labelled[labelled["label"] == "hidden"]))
         if total > _MOST_NAMED:
             parts.append(f" {total:,} such pairs are current.")
-        weight = weigh(COST, named[0].recent_changes)
-        return [Finding("Hidden dependency", parts, rank=30, advice=[_ADVICE], weight=weight)]
+        weight = weigh(COST, sum(pair.recent_changes for pair in named))
+        return [Finding("Hidden dependency", parts, advice=[_ADVICE], weight=weight)]
 
     def values(self) -> dict[str, object]:
         labelled = self.subject.labelled_pairs

@@ -14,8 +14,9 @@ from cochange.common.pages.findings import Code, Finding, Part, listed
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import COUNT, PATH, TEXT, Column, Form, Table
 from cochange.common.wording import counted
-from cochange.reporting.columns import ASK, COMMITS, FILE, RECENT_CHANGES, file_link
+from cochange.reporting.columns import ALL_COMMITS, ASK, FILE, RECENT_CHANGES, file_link
 from cochange.reporting.subject import Modules, Review
+from cochange.reporting.weights import COST, weigh
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -44,7 +45,7 @@ _COLUMNS = [
     FILE,
     HEAT,
     RECENT_CHANGES,
-    COMMITS,
+    ALL_COMMITS,
     Column("lines", "Lines", COUNT),
     COMPLEXITY,
     Column("score", "Score", COUNT, "all its commits × its lines."),
@@ -58,6 +59,7 @@ _HEIR_COLUMNS = [
     Column("commits", "All commits", COUNT),
 ]
 _FILES_NAMED = 3
+_NOTABLE_INHERITANCE = 0.25  # of a file's commits
 
 
 class Hotspots(Section[Review]):
@@ -92,7 +94,8 @@ class Hotspots(Section[Review]):
         person = self.subject.person_to_ask.get(first["path"])
         if person is not None:
             advice += f" Ask {person}."
-        return [Finding("Hotspot", parts, rank=10, advice=[advice])]
+        weight = weigh(COST, first["recent_changes"])
+        return [Finding("Hotspot", parts, advice=[advice], weight=weight)]
 
 
 def _hottest_in_words(file: pd.Series) -> list[Part]:
@@ -103,9 +106,8 @@ def _hottest_in_words(file: pd.Series) -> list[Part]:
     if pd.notna(file["complexity"]) and file["complexity"] > 1:
         facts += f" with a complexity of {file['complexity']:,}"
     parts: list[Part] = [file_link(file["path"]), f" is the hottest code: {facts}."]
-    if file["inherited_commits"]:
-        lead = f" Of its commits, {file['inherited_commits']:,} came with code from "
-        parts += [lead, Code(file["inherited_from"]), "."]
+    if file["inherited_commits"] >= _NOTABLE_INHERITANCE * file["commits"]:
+        parts += [" That includes the past of its code in ", Code(file["inherited_from"]), "."]
     return parts
 
 

@@ -9,26 +9,41 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from cochange import plot
+from cochange.analysis.changes import changes_of
 from cochange.analysis.incidence import edits
+from cochange.analysis.people.experts import people_to_ask
 from cochange.analysis.people.knowledge import knowledge, people_called, truck_factor, what_if
 from cochange.analysis.people.owners import file_credits
 from cochange.analysis.recency import is_recent
+from cochange.common.pages.components import embedded
 from cochange.common.pages.figures import Figure
 from cochange.common.pages.findings import Finding, Part, listed
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import COUNT, PERCENT, TEXT, TWO_DECIMALS, Column, Table
+from cochange.common.wording import counted
 from cochange.history import History, by_arrival
-from cochange.plot.explorer_data import people_to_ask
-from cochange.reporting.columns import ASK, COMMITS, FILE, OWNER, file_link
+from cochange.reporting.columns import (
+    ASK,
+    FILE,
+    OWNER,
+    PEOPLES_COMMITS,
+    PERSON,
+    file_link,
+    leaving_link,
+)
 from cochange.reporting.subject import Review
+from cochange.reporting.weights import RISK, weigh
+from cochange.views.leaving.data import FIELDS, leaving_data
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _TEMPLATE = """\
 <h2>Ownership</h2>
+<p>Choose anyone, here or in a table, to see the files that would be left with nobody.</p>
+{{ leaving }}
 {{ show.figure(figures.ownership) }}
-<h3>Who made the last year's commits to the hottest code</h3>
+<h3>Who made the last year's changes to the hottest code</h3>
 {{ show.table(tables.recent_owners) }}
 <h3>Truck factor: {{ tables.truck_factor.length }}</h3>
 {{ show.table(tables.truck_factor) }}
@@ -36,26 +51,22 @@ _TEMPLATE = """\
 {{ show.table(tables.spread) }}
 <h3>Files whose authors have all gone</h3>
 {{ show.table(tables.orphaned) }}
-{% if "what_if" in tables %}
-<h3>If {{ leaving }} left</h3>
-{{ show.table(tables.what_if) }}
-{% endif %}
 """
 _CAPTION = (
     "Who made the commits of the top hotspots. Active means a commit in the history's last year."
 )
 _TRUCK_FACTOR_COLUMNS = [
-    Column("author", "Person", TEXT),
+    Column("author", "Person", PERSON),
     Column("files", "Files they author", COUNT),
     Column("files_left", "Files with an author left, without them and those above", PERCENT),
     Column("active", "Active", TEXT),
 ]
 _RECENT_COLUMNS = [
     FILE,
-    Column("recent_commits", "Commits", COUNT),
-    Column("author", "Main author", TEXT),
+    Column("changes", "Changes", COUNT, "those that people made. A pull request is one."),
+    Column("author", "Main author", PERSON),
     Column("share", "Their share", PERCENT),
-    Column("second", "Next best to ask", TEXT),
+    Column("second", "Next best to ask", PERSON),
 ]
 _SPREAD_COLUMNS = [
     FILE,
@@ -71,20 +82,13 @@ _SPREAD_COLUMNS = [
         "0 for one author, and near 1 for many with equal shares.",
     ),
 ]
-_ORPHANED_COLUMNS = [FILE, COMMITS, Column("owner", "Largest contributor", TEXT), ASK]
-_WHAT_IF_COLUMNS = [
-    FILE,
-    COMMITS,
-    Column("lost_share", "Share lost", PERCENT),
-    Column("remaining_share", "Share left among active people", PERCENT),
-    ASK,
-]
+_ORPHANED_COLUMNS = [FILE, PEOPLES_COMMITS, Column("owner", "Largest contributor", PERSON), ASK]
 
 _FILES_DRAWN = 15
 _TOP_HOTSPOTS = 20
 _MOST_NAMES = 4  # in a longer list, the last of these places says how many others there are
 _FEWEST_COMMITS_TO_STAND_IN = 2
-_FEWEST_RECENT_COMMITS = 4  # a share of fewer says little
+_FEWEST_RECENT_CHANGES = 4  # a share of fewer says little
 _THREE_QUARTERS = 0.75
 
 
@@ -109,20 +113,37 @@ class Ownership(Section[Review]):
         return truck_factor(self.subject.history)
 
     @cached_property
-    def leaving(self) -> tuple[str, ...]:
+    def active_key_people(self) -> list[str]:
+        """Those whom the finding on the truck factor names."""
+        return self.key_people["author"][self.key_people["active"]].head(_MOST_NAMES - 1).tolist()
+
+    @cached_property
+    def leaving(self) -> list[str]:
         """The people whose leaving is played through."""
-        active = self.key_people["author"][self.key_people["active"]]
         history = self.subject.history
-        named = [sorted(people_called(history, name)) for name in self.subject.options.without]
-        return tuple(dict.fromkeys(chain(*named))) or tuple(active.head(1))
+        asked = [sorted(people_called(history, name)) for name in self.subject.options.without]
+        named = [self.active_key_people, self.resting_on_one["author"].tolist()]
+        return list(dict.fromkeys(chain(*(asked or named))))
+
+    @cached_property
+    def exposed(self) -> pd.DataFrame:
+        return what_if(self.subject.history, self.leaving)
+
+    @cached_property
+    def resting_on_one(self) -> pd.DataFrame:
+        """The `recent_owners` of the person who works nearly alone on the most of those files."""
+        table = self.recent_owners
+        is_busy = table["changes"] >= _FEWEST_RECENT_CHANGES
+        alone = table[is_busy & (table["share"] >= _THREE_QUARTERS)]
+        files = alone.groupby("author", sort=False).size()
+        return alone[alone["author"].isin(files.nlargest(1).index)]
 
     @cached_property
     def recent_owners(self) -> pd.DataFrame:
-        """For the hottest code, who made most of the last year's commits, and who comes next."""
+        """For the hottest code, who made most of the last year's changes, and who comes next."""
         review = self.subject
-        hottest = review.hot_code.head(_TOP_HOTSPOTS)[["path", "recent_commits"]].drop_duplicates(
-            "path"
-        )
+        hottest = review.hot_code.head(_TOP_HOTSPOTS)[["path", "recent_commits"]]
+        hottest = hottest.drop_duplicates("path")
         table = hottest.merge(_main_recent_authors(review.history, hottest["path"]), on="path")
         others = review.experts[review.experts["commits"] >= _FEWEST_COMMITS_TO_STAND_IN]
         others = others[others["author"] != others["path"].map(table.set_index("path")["author"])]
@@ -143,19 +164,53 @@ class Ownership(Section[Review]):
             Table("orphaned", orphaned, _ORPHANED_COLUMNS, saved=False),
         ]
         if self.leaving:
-            exposed = what_if(self.subject.history, self.leaving)
             experts = self.subject.experts
-            exposed["ask"] = exposed["path"].map(
-                people_to_ask(experts[~experts["author"].isin(self.leaving)])
-            )
-            tables.append(Table("what_if", exposed, _WHAT_IF_COLUMNS))
+            ask = people_to_ask(experts[~experts["author"].isin(self.leaving)])
+            tables.append(Table("what_if", self.exposed.assign(ask=self.exposed["path"].map(ask))))
         return tables
 
     def findings(self) -> list[Finding]:
-        return [*_rests_on_one(self.recent_owners), *_truck_factor(self.key_people)]
+        return [*_rests_on_one(self.resting_on_one, len(self.recent_owners)), *self._truck_factor()]
 
     def values(self) -> dict[str, object]:
-        return {"leaving": " and ".join(self.leaving)}
+        review = self.subject
+        data = leaving_data(review.history, first=self.leaving, code=review.code_paths)
+        return {"leaving": embedded("cochange.views.leaving", data, id="leaving", fields=FIELDS)}
+
+    def _left_with_nobody(self, people: list[str]) -> pd.DataFrame:
+        """The source files that only these active people still know, the hottest first."""
+        review = self.subject
+        exposed = self.exposed if people == self.leaving else what_if(review.history, people)
+        already = self.knowledge["path"][self.knowledge["orphaned"]]
+        newly = exposed["path"][exposed["orphaned"] & ~exposed["path"].isin(already)]
+        return review.about_code(review.hotspots[review.hotspots["path"].isin(newly)])
+
+    def _truck_factor(self) -> list[Finding]:
+        people, active = self.key_people, self.active_key_people
+        if people.empty:
+            return []
+        parts: list[Part] = [
+            f"The truck factor is {len(people)}: without ",
+            *_names(people.sort_values("active", ascending=False, kind="stable")),
+            ", over half of the source files have no author who knows them well.",
+        ]
+        if len(gone := people[~people["active"]]):
+            who = _names(gone) if len(people) <= _MOST_NAMES else [f"Of them, {len(gone)}"]
+            verb = "has" if len(gone) == 1 else "have"
+            parts += [" ", *who, f" {verb} made no commit for a year, chores aside."]
+        code = self.subject.about_code(self.knowledge)
+        if orphans := int(code["orphaned"].sum()):
+            of_all = counted(len(code), "source file")
+            parts.append(f" Nobody active has worked on {orphans:,} of the {of_all}.")
+        advice, changes = "See under Ownership who could take their files on.", 0
+        if active and len(lost := self._left_with_nobody(active)):
+            files = f"{len(lost):,} more" if orphans else counted(len(lost), "source file")
+            parts += [" If ", *listed(active, before_last=" and "), " left, "]
+            parts += [leaving_link(files, active), " would have nobody active"]
+            parts += [", such as " if len(lost) > 1 else ": ", file_link(lost["path"].iloc[0]), "."]
+            advice = "Share those files out first."
+            changes = lost["recent_changes"].max()
+        return [Finding("Truck factor", parts, advice=[advice], weight=weigh(RISK, changes))]
 
 
 def _draw(owners: pd.DataFrame, paths: pd.Series) -> Axes:
@@ -171,49 +226,37 @@ def _names(people: pd.DataFrame) -> list[Part]:
 
 
 def _main_recent_authors(history: History, paths: pd.Series) -> pd.DataFrame:
-    """path, author and share: who made most of each file's commits in the last year."""
+    """path, changes, author and share: who made most of each file's changes in the last year.
+
+    The people of one change share it by their commits to the file.
+    """
     files = history.files[history.files["alive"] & history.files["path"].isin(paths)]
+    changes = changes_of(history)
     rows = edits(history, inherited=True)[["commit", "file"]]
-    rows = rows[is_recent(history)[rows["commit"]]].merge(files[["file", "path"]], on="file")
-    commits = rows.groupby("path").size()
-    credited = rows.merge(file_credits(history), on="commit")
-    table = credited.groupby(["path", "author"], as_index=False)["share"].sum()
-    table["share"] /= commits.reindex(table["path"]).to_numpy()
+    rows = rows[(is_recent(history) & ~changes.is_duplicate)[rows["commit"]]]
+    rows = rows.merge(files[["file", "path"]], on="file").merge(file_credits(history), on="commit")
+    rows["change"] = changes.lead[rows["commit"]]
+    rows["share"] /= rows.groupby(["path", "change"])["share"].transform("sum")
+    table = rows.groupby(["path", "author"], as_index=False)["share"].sum()
+    table["changes"] = rows.groupby("path")["change"].nunique().reindex(table["path"]).to_numpy()
+    table["share"] = (table["share"] / table["changes"]).round(9)
     table = table.sort_values(["share", "author"], ascending=[False, True], key=by_arrival(history))
     return table.drop_duplicates("path")
 
 
-def _rests_on_one(hottest: pd.DataFrame) -> list[Finding]:
-    """The person who works nearly alone on the most of the hottest files."""
-    is_busy = hottest["recent_commits"] >= _FEWEST_RECENT_COMMITS
-    alone = hottest[is_busy & (hottest["share"] >= _THREE_QUARTERS)]
-    if alone.empty:
+def _rests_on_one(theirs: pd.DataFrame, hottest: int) -> list[Finding]:
+    if theirs.empty:
         return []
-    person = alone["author"].mode().iloc[0]
-    theirs = alone[alone["author"] == person]
     first = theirs.iloc[0]
-    parts: list[Part] = [f"{person} made at least three quarters of the last year's commits to "]
+    parts: list[Part] = [
+        leaving_link(first["author"], [first["author"]]),
+        " made at least three quarters of the last year's changes to ",
+    ]
     if len(theirs) > 1:
-        parts.append(f"{len(theirs)} of the {len(hottest)} hottest files, such as ")
-    parts += [file_link(first["path"]), "."]
+        parts.append(f"{len(theirs)} of the {hottest} hottest files, such as ")
+    parts += [file_link(first["path"]), f" ({first['share']:.0%} of {first['changes']:,})."]
     advice = "Have a second person make or review its next changes."
     if pd.notna(first["second"]):
         advice += f" {first['second']} is best placed."
-    return [Finding("Knowledge", parts, rank=50, advice=[advice])]
-
-
-def _truck_factor(key_people: pd.DataFrame) -> list[Finding]:
-    if key_people.empty:
-        return []
-    parts: list[Part] = [
-        f"The truck factor is {len(key_people)}: without ",
-        *_names(key_people),
-        ", over half of the source files have no author who knows them well.",
-    ]
-    advice = "See under Ownership which files would be exposed, and share those out first."
-    inactive = key_people[~key_people["active"]]
-    if len(inactive):
-        verb = "has" if len(inactive) == 1 else "have"
-        parts += [" ", *_names(inactive), f" {verb} made no commit for a year, chores aside."]
-        advice = "See under Ownership which files have lost all their authors, and find them one."
-    return [Finding("Truck factor", parts, rank=55, advice=[advice])]
+    weight = weigh(RISK, theirs["changes"].sum())
+    return [Finding("Knowledge", parts, advice=[advice], weight=weight)]

@@ -19,10 +19,12 @@ from cochange.reporting.columns import (
 )
 from cochange.reporting.notable_pairs import Pair, hidden_pairs_to_name, strongest_pairs
 from cochange.reporting.subject import Review
+from cochange.reporting.weights import RISK, weigh
 
 _TEMPLATE = """\
 <h2>Pairs</h2>
-<p>All files that change together, those with the most shared changes in the last year first.</p>
+<p>All files that change together, those with the most shared changes in the last year first. \
+A name leads to the commits of its pair.</p>
 {{ show.table(tables.by_recency) }}
 <h3>Pairs that stopped changing together</h3>
 <p>Both files still change, but no longer in the same changes.</p>
@@ -36,7 +38,7 @@ _LIFT = Column(
 )
 _COLUMNS = [*PAIR, RECENT_CHANGES, SHARED_CHANGES, SHARED, *CONFIDENCES, _LIFT, Q_VALUE, STATUS]
 _STOPPED_COLUMNS = [*PAIR, SHARED_CHANGES, LAST_SHARED]
-_ADVICE = "When you change one, look at the other. If they always go together, join them."
+_ADVICE = "Read their shared commits for what both must know, and see whether one could hold it."
 _TIMES_AS_LONG = 4  # as the page's other tables
 
 
@@ -68,11 +70,12 @@ class Pairs(Section[Review]):
     def findings(self) -> list[Finding]:
         review = self.subject
         if review.pairs.empty:
-            return [Finding("Coupling", [review.why_no_pairs()], rank=40)]
+            return [Finding("Coupling", [review.why_no_pairs()])]
         pair = _first_fresh(review, strongest_pairs(review, review.shown_pairs))
         if pair is None:
             return []
-        return [Finding("Coupling", [*pair.in_words(), "."], rank=40, advice=[_ADVICE])]
+        weight = weigh(RISK, pair.recent_changes)
+        return [Finding("Coupling", [*pair.in_words(), "."], advice=[_ADVICE], weight=weight)]
 
 
 def _first_fresh(review: Review, candidates: list[Pair]) -> Pair | None:

@@ -10,19 +10,21 @@ import pandas as pd
 
 from cochange import plot
 from cochange.analysis.changes import changes_of
-from cochange.analysis.coupling.clusters import cluster_pairs, cluster_summary, folder_agreement
+from cochange.analysis.coupling.clusters import cluster_summary, folder_agreement
 from cochange.analysis.coupling.modules import hubs, misplaced, structure_matrix
-from cochange.analysis.recency import ages
+from cochange.analysis.recency import RECENT_DAYS, ages
 from cochange.common.pages.figures import Figure
 from cochange.common.pages.findings import Code, Finding, Part
 from cochange.common.pages.section import Section
-from cochange.common.pages.tables import COUNT, PATH, PERCENT, Column, Table
+from cochange.common.pages.tables import COUNT, PATH, PERCENT, Column, Form, Table
 from cochange.common.pair_tables import both_ways
 from cochange.common.wording import counted
 from cochange.history import subset
-from cochange.reporting.columns import COMMITS, FILE, FILE_PATH, file_link
+from cochange.plot.layout import named_clusters
+from cochange.reporting.columns import COMMITS, FILE, FILE_PATH, PAIRED_COMMITS, file_link
 from cochange.reporting.notable_pairs import live_pairs
 from cochange.reporting.subject import Modules, Review
+from cochange.reporting.weights import RISK, weigh
 from cochange.reshape.groups import component_names
 
 if TYPE_CHECKING:
@@ -41,7 +43,7 @@ _TEMPLATE = """\
 {{ show.table(tables.hubs) }}
 """
 _CLUSTER_COLUMNS = [
-    Column("cluster", "Cluster", COUNT),
+    Column("name", "Cluster", Form(str, "path", link="#cluster=")),
     Column("files", "Files", COUNT),
     Column("modules", "Modules", COUNT),
     Column("module", "Main module", PATH),
@@ -50,7 +52,7 @@ _CLUSTER_COLUMNS = [
 ]
 _MISPLACED_COLUMNS = [
     FILE,
-    COMMITS,
+    COMMITS._replace(heading="Commits in two years"),
     Column("with_own", "With its own module", COUNT),
     Column("other_module", "Other module", PATH),
     Column("with_other", "With that one", COUNT),
@@ -60,7 +62,7 @@ _HUB_COLUMNS = [
     FILE,
     Column("partners", "Significant partners", COUNT),
     Column("modules", "In modules", COUNT),
-    COMMITS,
+    PAIRED_COMMITS,
 ]
 
 _CLOSE_AGREEMENT = 0.7
@@ -83,7 +85,7 @@ class Structure(Section[Review]):
 
     @cached_property
     def clusters(self) -> pd.DataFrame:
-        return cluster_pairs(self.subject.shown_pairs)
+        return named_clusters(self.subject.shown_pairs)
 
     @cached_property
     def misplaced(self) -> pd.DataFrame:
@@ -114,6 +116,7 @@ class Structure(Section[Review]):
         review = self.subject
         commits = dict(zip(review.hotspot_paths, review.hotspots["commits"], strict=True))
         summary = cluster_summary(self.clusters, pd.Series(commits), **review.options.modules)
+        summary = summary.merge(self.clusters[["cluster", "name"]].drop_duplicates(), on="cluster")
         return [
             Table("structure_matrix", self.matrix.reset_index(allow_duplicates=True)),
             Table("clusters", self.clusters),
@@ -173,7 +176,8 @@ def _most_misplaced(files: pd.DataFrame, live: pd.DataFrame, modules: Modules) -
                 f"and with its own in {file.changes_with_own:,}.",
             ]
             advice = "See whether it, or the part of it that keeps changing, belongs there."
-            return [Finding("Misplaced", parts, rank=60, advice=[advice])]
+            weight = weigh(RISK, file.changes_with_other * RECENT_DAYS / _MISPLACED_DAYS)
+            return [Finding("Misplaced", parts, advice=[advice], weight=weight)]
     return []
 
 
@@ -188,5 +192,5 @@ def _largest_hub(review: Review, live: pd.DataFrame) -> list[Finding]:
             reach = f"{hub.partners:,} other source files in {counted(hub.modules, 'module')}"
             parts: list[Part] = [file_link(hub.path), f" still changes together with {reach}."]
             advice = "Review its changes widely, and see whether it does jobs that could part."
-            return [Finding("Hub", parts, rank=65, advice=[advice])]
+            return [Finding("Hub", parts, advice=[advice], weight=weigh(RISK, len(meetings)))]
     return []

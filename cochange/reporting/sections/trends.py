@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from cochange import plot
+from cochange.analysis.coupling.noise import without_set_aside
 from cochange.analysis.trends import coupling_trend, crossing_trend, hotspot_trend, timeline
 from cochange.common.pages.figures import Figure
 from cochange.common.pages.findings import Finding, Part
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import COUNT, FINE_PERCENT, PERCENT, TEXT, Column, Table
-from cochange.plot.explorer_data import without_set_aside
 from cochange.reporting.columns import FILE, JACCARD_MEANING, PAIR, file_link
 from cochange.reporting.subject import Review
 
@@ -31,8 +31,8 @@ difference could be chance.</p>
 {{ show.table(tables.coupling_trend) }}
 """
 _CAPTION = (
-    "The share of commits to source code that edit two modules or more. "
-    "A larger dot stands for more commits."
+    "The share of changes to source code that edit two modules or more. "
+    "A larger dot stands for more changes."
 )
 _FILE_COLUMNS = [
     FILE,
@@ -109,7 +109,7 @@ class Trends(Section[Review]):
             parts += _changed_pair(pairs, trend="fading", verb="fell")
         if parts:
             lead = f"This has changed since {review.periods.turn}."
-            return [Finding("Trend", [lead, *parts], rank=70, advice=[_ADVICE])]
+            return [Finding("Trend", [lead, *parts], advice=[_ADVICE])]
         if options.compare:
             nothing = f"Nothing has changed since {options.compare} by more than chance explains."
             return [Finding("Trend", [nothing], rank=70, advice=["Look again after more commits."])]
@@ -120,7 +120,7 @@ class Trends(Section[Review]):
 
 
 def _draw(table: pd.DataFrame) -> Axes:
-    return plot.timeline(table)
+    return plot.timeline(table, by="changes")
 
 
 def _heating_file(rising: pd.DataFrame) -> list[Part]:

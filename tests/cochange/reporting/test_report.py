@@ -50,14 +50,14 @@ def test_the_page_works_in_a_browser(flexflow, browse):
     page.press("#explorer [type=search]", "Enter")
     assert "Owners" in panel.inner_text()
     panel.get_by_role("link", name="96 of 159").click()
-    assert "96 shared commits, more than chance" in panel.inner_text()
+    assert "96 shared commits in " in panel.inner_text()
     panel.get_by_role("button", name="Show 46 more").click()
     assert panel.locator(".commit").count() == 96
     page.get_by_role("button", name="Reset").click()
     drawn = lines.count()
     page.fill("#explorer [type=range]", "70")
     assert 0 < lines.count() < drawn
-    page.select_option("#explorer select", "owner")
+    page.select_option("#explorer [name=colour]", "owner")
     assert "Author 1" in page.inner_text("#explorer .legend")
     page.locator("#hotspots th", has_text="Lines").click()
     at = page.locator("[data-name=hotspots] th").all_inner_texts().index("Lines") + 1
@@ -138,7 +138,7 @@ def test_every_option_on_a_repository(tmp_path, cli, monkeypatch):
     page = (tmp_path / "project-cochange-report" / "index.html").read_text(encoding="utf-8")
     assert all(
         words in page
-        for words in ("Before and after HEAD~3", "a/x.py::f", "If Ada Lovelace left", "Second")
+        for words in ("Before and after HEAD~3", "a/x.py::f", '"first":["Ada Lovelace"]', "Second")
     )
     summary = cli("cochange", "report", ".", "--format", "markdown").out
     assert (

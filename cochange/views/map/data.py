@@ -1,4 +1,4 @@
-"""What the explorer's script reads.
+"""What the map's scripts read.
 
 To keep the page small, the data are parallel lists. A file, a person and a commit are each known
 by their position: in ``paths``, in ``people`` and in the four lists of ``log``.
@@ -6,29 +6,32 @@ by their position: in ``paths``, in ``people`` and in the four lists of ``log``.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
-from cochange.analysis.coupling.clusters import cluster_pairs
+from cochange.analysis.changes import by_change
+from cochange.analysis.coupling.noise import without_noise
 from cochange.analysis.hotspots import heat_of_edits
 from cochange.analysis.incidence import edits, incidence, inheritance
-from cochange.analysis.people.experts import rank_experts
 from cochange.analysis.people.owners import contributions, is_active
 from cochange.analysis.recency import is_recent
-from cochange.classify.roles import set_aside
+from cochange.classify.roles import roles, set_aside
 from cochange.common.defaults import ACTIVE_DAYS, ALPHA
 from cochange.common.escaping import printable
 from cochange.common.figures.colours import COLOURS
 from cochange.common.figures.labels import short_names
 from cochange.common.wording import counted
 from cochange.history import History
-from cochange.plot.layout import Map, coupling_map
+from cochange.plot.layout import Map, coupling_map, named_clusters
 from cochange.reshape.groups import Components, component_names
 
-# These keep a page under 8 MB. The explorer says so when one of them cuts.
+FIELDS = ("file", "partner", "cluster", "search", "shared", "colour", "zoom", "x", "y")
+
+# These keep a page under 8 MB. The map says so when one of them cuts.
 MOST_FILES = 12_000
 MOST_PAIRS = 40_000
 MOST_COMMITS = 20_000
@@ -42,29 +45,19 @@ _SUBJECT_LETTERS = 80
 _HASH_DIGITS = 10
 
 
-def without_set_aside(history: History, table: pd.DataFrame) -> pd.DataFrame:
-    """The pairs in which neither file is a lock file, a changelog or the like."""
-    noise = history.files["path"][set_aside(history)]
-    return table[~table["file_a"].isin(noise) & ~table["file_b"].isin(noise)]
+def former_names(history: History) -> dict[str, list[str]]:
+    """For each living file that was renamed, its earlier paths, the latest first."""
+    files, changes = history.files, history.changes
+    renames = changes[changes["old_path"].notna() & files["alive"].to_numpy()[changes["file"]]]
+    paths = files["path"].take(renames["file"]).tolist()
+    names: dict[str, list[str]] = {}
+    for path, old in dict.fromkeys(zip(paths[::-1], renames["old_path"][::-1], strict=True)):
+        if old != path:
+            names.setdefault(printable(path), []).append(printable(old))
+    return dict(list(names.items())[:MOST_FILES])
 
 
-def without_noise(history: History, pairs: pd.DataFrame) -> pd.DataFrame:
-    """`without_set_aside`, and without the pairs that mostly chores made, such as releases."""
-    return without_set_aside(history, pairs[2 * pairs["chore_shared"] < pairs["shared"]])
-
-
-def active_experts(history: History) -> pd.DataFrame:
-    """The active people who know each living file, the best first."""
-    ranked = rank_experts(history, None, ACTIVE_DAYS)
-    return ranked[ranked["active"]]
-
-
-def people_to_ask(experts: pd.DataFrame) -> pd.Series:
-    """The first of the experts of each path."""
-    return experts.drop_duplicates("path").set_index("path")["author"]
-
-
-def explorer_data(
+def map_data(
     history: History,
     pairs: pd.DataFrame,
     *,
@@ -72,14 +65,20 @@ def explorer_data(
     max_files: int,
     depth: int,
     components: Components | None,
+    named: Sequence[tuple[str, str]] = (),
 ) -> dict[str, object]:
     """The files, pairs, people and commits of a history, and the layout of its map.
 
-    ``ask`` holds the person to ask about each path.
+    ``ask`` holds the person to ask about each path. The ``named`` pairs are always drawn.
     """
     shown = without_noise(history, pairs)
     layout = coupling_map(
-        shown, files=_FILES_ON_MAP, size=_MAP_SIZE, letter=_LETTER_SIZE, longest=_LABEL_LETTERS
+        shown,
+        files=_FILES_ON_MAP,
+        size=_MAP_SIZE,
+        letter=_LETTER_SIZE,
+        longest=_LABEL_LETTERS,
+        named=named,
     )
     files = _busiest_files(history, first=layout.paths)
     paths = pd.Index(files["path"])
@@ -88,22 +87,31 @@ def explorer_data(
     people = pd.Series(sorted({*shares["author"], *commits["author"], *ask}), dtype="str")
     module_names = component_names(files["path"], depth=depth, components=components)
     module, modules = pd.Series(module_names).factorize()
-    clusters = cluster_pairs(shown).set_index("path")["cluster"]
+    clusters = named_clusters(shown).set_index("path")
+    credited = files["file"].map(shares.groupby("file")["of_all"].first())
     return {
         "paths": [printable(path) for path in paths.tolist()],
         "commits": files["commits"].tolist(),
+        "changes": files["changes"].tolist(),
+        "inherited": files["inherited"].tolist(),
+        "credited": credited.fillna(0).astype(int).tolist(),
         "recent": files["recent"].tolist(),
         "heat": files["heat"].round(1).tolist(),
         "ask": pd.Index(people).get_indexer(files["path"].map(ask)).tolist(),
-        "counted": paired,
+        "paired": paired,
+        "maxFiles": max_files,
+        "setAside": np.where(set_aside(history), roles(history), "")[files["file"]].tolist(),
+        "formerNames": former_names(history),
         "lines": files["lines"].fillna(-1).tolist(),
         "module": module.tolist(),
         "modules": modules.tolist(),
-        "cluster": files["path"].map(clusters).fillna(0).astype(int).tolist(),
+        "cluster": files["path"].map(clusters["cluster"]).fillna(0).astype(int).tolist(),
+        "clusters": clusters["name"].unique().tolist(),
         "owners": _owners(files, shares, people),
-        "people": people.tolist(),
+        "people": [printable(name) for name in people.tolist()],
         "active": is_active(history, people, ACTIVE_DAYS).astype(int).tolist(),
         "pairs": _pairs(pairs, paths),
+        "named": [paths.get_indexer(list(pair)).tolist() for pair in named],
         "edits": commits_by_file,
         "log": _log(commits, people),
         "nodes": _nodes(layout, paths),
@@ -111,7 +119,7 @@ def explorer_data(
         "regions": [asdict(region) for region in layout.regions],
         "totals": {"files": int(history.files["alive"].sum()), "pairs": len(pairs)},
         "thinning": layout.thinning,
-        "remarks": _remarks(history, files),
+        "origins": _origins(history, files),
         "size": _MAP_SIZE,
         "colours": COLOURS,
     }
@@ -120,16 +128,18 @@ def explorer_data(
 def _busiest_files(history: History, *, first: list[str]) -> pd.DataFrame:
     """The living files that the page holds: the paths ``first``, then those with most commits."""
     rows = edits(history, inherited=True)
-    commits = np.bincount(rows["file"], minlength=len(history.files))
-    recent = np.bincount(rows["file"][is_recent(history)[rows["commit"]]], minlength=len(commits))
-    heat = np.bincount(rows["file"], heat_of_edits(history, rows), minlength=len(commits))
-    files = history.files[history.files["alive"]]
-    files = files.assign(
-        heat=heat[files["file"]],
-        commits=commits[files["file"]],
-        recent=recent[files["file"]],
-        is_first=files["path"].isin(first),
-    )
+    counted_rows = {
+        "commits": rows,
+        "inherited": rows[rows["inherited"]],
+        "changes": by_change(history, rows),
+        "recent": by_change(history, rows[is_recent(history)[rows["commit"]]]),
+    }
+    size = len(history.files)
+    files = history.files.assign(
+        **{name: np.bincount(some["file"], minlength=size) for name, some in counted_rows.items()},
+        heat=np.bincount(rows["file"], heat_of_edits(history, rows), minlength=size),
+        is_first=history.files["path"].isin(first),
+    )[history.files["alive"]]
     files = files.sort_values(["is_first", "commits"], ascending=False)
     return files.drop_duplicates("path").head(MOST_FILES)
 
@@ -162,23 +172,22 @@ def _owners(
     return [owners.get(file, []) for file in files["file"].tolist()]
 
 
-def _remarks(history: History, files: pd.DataFrame) -> dict[int, list[str]]:
+def _origins(history: History, files: pd.DataFrame) -> dict[int, str]:
     """For each file that was split or copied from others, a sentence that says from where."""
     heirs = files.reset_index(drop=True).join(inheritance(history), on="file", how="inner")
-    remarks = {}
+    origins = {}
     for heir in heirs.itertuples():
         commits = counted(heir.inherited_commits, "commit")
-        remarks[heir.Index] = [printable(f"It took over {commits} from {heir.inherited_from}.")]
-    return remarks
+        origins[heir.Index] = printable(f"It took over {commits} from {heir.inherited_from}.")
+    return origins
 
 
 def _pairs(pairs: pd.DataFrame, paths: pd.Index) -> list[list[int]]:
-    """Both files, their shared commits, 1 if that is more than chance, and 1 if they stopped."""
+    """Both files, their shared commits and changes, 1 if beyond chance, and 1 if they stopped."""
     first = paths.get_indexer(pairs["file_a"])
     second = paths.get_indexer(pairs["file_b"])
-    rows = np.column_stack(
-        [first, second, pairs["shared"], pairs["q_value"] < ALPHA, pairs["status"] == "stopped"]
-    )
+    marks = [pairs["q_value"] < ALPHA, pairs["status"] == "stopped"]
+    rows = np.column_stack([first, second, pairs["shared"], pairs["shared_changes"], *marks])
     return rows[(first >= 0) & (second >= 0)][:MOST_PAIRS].tolist()
 
 

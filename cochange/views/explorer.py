@@ -1,60 +1,25 @@
-"""The interactive coupling map, in a notebook and in the report.
-
-It is plain SVG and script, and asks no server. explorer_data.py prepares what the scripts
-in explorer_page/ show.
-"""
+"""The map by itself, in a notebook's frame or as a page. It asks no server."""
 
 from __future__ import annotations
 
 import html
 import os
 from dataclasses import dataclass
-from importlib.resources import files as package_files
-
-import pandas as pd
-from jinja2.utils import htmlsafe_json_dumps
-from markupsafe import Markup
 
 from cochange.analysis.coupling.pairs import pairs
+from cochange.analysis.people.experts import active_experts, people_to_ask
 from cochange.common.defaults import MAX_FILES, MIN_SHARED
 from cochange.common.notes import collected
 from cochange.common.output import write_text
+from cochange.common.pages.components import address_script, embedded
 from cochange.common.pages.masking import Mask
 from cochange.common.pages.policy import POLICY
 from cochange.common.public import public
-from cochange.history import History, HistorySource, as_history
-from cochange.plot.explorer_data import active_experts, explorer_data, people_to_ask
-from cochange.reshape.groups import Components, balanced_depth
+from cochange.history import HistorySource, as_history
+from cochange.reshape.groups import balanced_depth
+from cochange.views.map.data import FIELDS, map_data
 
-_SCRIPTS = ("model.js", "map.js", "panel.js", "controls.js")  # they share one scope
 _FRAME_STYLE = "width:100%;height:740px;border:0;background:white"
-
-
-def explorer_html(
-    history: History,
-    table: pd.DataFrame,
-    *,
-    ask: pd.Series,
-    max_files: int,
-    depth: int,
-    components: Components | None,
-) -> Markup:
-    """The explorer of a table of pairs, as a piece of a page."""
-    data = explorer_data(
-        history, table, ask=ask, max_files=max_files, depth=depth, components=components
-    )
-    as_json = htmlsafe_json_dumps(data, separators=(",", ":"))
-    script = "".join(_asset(name) for name in _SCRIPTS)
-    return Markup(
-        f"<style>{_asset('style.css')}</style>{_asset('frame.html')}"
-        f'<script type="application/json" id="explorer-data">{as_json}</script>'
-        f'<script>(() => {{\n"use strict";\n{script}}})();</script>'
-    )
-
-
-def _asset(name: str) -> str:
-    path = package_files("cochange.plot") / "explorer_page" / name
-    return path.read_text(encoding="utf-8")
 
 
 @dataclass(frozen=True, repr=False)
@@ -114,7 +79,7 @@ def explore(
     table = pairs(history, min_shared=min_shared, max_files=max_files)
     with collected():  # these notes would be about a table of experts
         ask = people_to_ask(active_experts(history))
-    body = explorer_html(
+    data = map_data(
         history,
         table,
         ask=ask,
@@ -122,10 +87,11 @@ def explore(
         depth=balanced_depth(history),
         components=None,
     )
-    masked = Mask(history, addresses=False)(str(body))
+    body = str(embedded("cochange.views.map", data, id="explorer", fields=FIELDS))
+    masked = Mask(history, addresses=False)(f"{body}<script>{address_script()}</script>")
     head = (
         f'<meta charset="utf-8"><meta http-equiv="Content-Security-Policy" content="{POLICY}">'
-        "<title>Coupling</title>"
+        '<meta name="viewport" content="width=device-width"><title>Coupling</title>'
     )
     page = f'<!doctype html><html lang="en"><head>{head}</head><body>{masked}</body></html>'
     return Explorer(page)

@@ -1,0 +1,1 @@
+"""Interactive components, each written once. `cochange.common.pages.components` says how."""

@@ -1,0 +1,1 @@
+"""What would be exposed if the chosen people left."""
