@@ -146,9 +146,15 @@ def _sarif_message(text: str) -> dict[str, str]:
     return {"text": printable(text).translate(str.maketrans(escapes))}
 
 
-def _sarif_places(uri: str, line: int) -> list[object]:
-    file = {"uri": uri, "uriBaseId": "%SRCROOT%"}
-    return [{"physicalLocation": {"artifactLocation": file, "region": {"startLine": line}}}]
+def _sarif_place(verdict: Verdict, path: str, line: int) -> dict[str, object]:
+    file = {"uri": quote(verdict.from_top(path)), "uriBaseId": "%SRCROOT%"}
+    return {"physicalLocation": {"artifactLocation": file, "region": {"startLine": line}}}
+
+
+def _sarif_fingerprints(verdict: Verdict, *paths: str) -> dict[str, str]:
+    """GitHub reads only this kind. Its own is of the line, which two results may share."""
+    named = json.dumps([verdict.from_top(path) for path in paths])
+    return {"primaryLocationLineHash": f"{hashlib.sha256(named.encode()).hexdigest()[:16]}:1"}
 
 
 def _sarif_import(verdict: Verdict, one: dict[str, Any], sentence: str) -> dict[str, object]:
@@ -157,19 +163,23 @@ def _sarif_import(verdict: Verdict, one: dict[str, Any], sentence: str) -> dict[
         "ruleIndex": 1,
         "level": "error",
         "message": _sarif_message(sentence),
-        "locations": _sarif_places(quote(verdict.from_top(one["source"])), one["line"]),
+        "locations": [_sarif_place(verdict, one["source"], one["line"])],
+        "partialFingerprints": _sarif_fingerprints(verdict, one["source"], one["target"]),
     }
 
 
 def _sarif_result(verdict: Verdict, path: str, score: float, reason: str) -> dict[str, object]:
-    uri = quote(verdict.from_top(path))
+    """A pull request shows only results in its diff, and a forgotten file is never there."""
+    partner, line = verdict.warnings.attrs["anchors"][path]
+    forgotten = {"id": 1, "message": _sarif_message("The file that may be forgotten")}
     return {
         "ruleId": _SARIF_RULE["id"],
         "ruleIndex": 0,
         "level": verdict.level(score),
         "message": _sarif_message(f"Possibly forgotten ({_percent(score)}): {path}, {reason}."),
-        "locations": _sarif_places(uri, 1),
-        "partialFingerprints": {"path/v1": hashlib.sha256(uri.encode()).hexdigest()},
+        "locations": [_sarif_place(verdict, partner, line)],
+        "relatedLocations": [forgotten | _sarif_place(verdict, path, 1)],
+        "partialFingerprints": _sarif_fingerprints(verdict, partner, path),
         "properties": {"score": score},
     }
 

@@ -30,13 +30,16 @@ def report(
     top: int = REPORT_ROWS,
     phase: str | None = None,
     module: str | None = None,
+    rate: float | None = None,
+    charge_callers: bool = False,
     addresses: bool = False,
     scope: Scope = WHOLE,
 ) -> None:
     """Write the performance report: one offline page, with its tables and figures beside it.
 
     With --repo it also says who to ask about the lost time, and holds the architecture review.
-    Given benchmark results in place of a log, it writes the page of regressions.
+    Given benchmark results in place of a log, it writes the page of regressions; given a
+    profile, a page with its flame graph.
 
     Parameters
     ----------
@@ -48,9 +51,14 @@ def report(
         Report only on the calls of this phase, such as decode or backward.
     module
         Report only on the calls in or under this module of the model.
+    rate
+        For the page of a profile that only counts samples: the samples a second.
+    charge_callers
+        For the page of a profile: count the time in libraries as that of their nearest caller.
     addresses
         Show email addresses. By default each is replaced, as in address-1.
     """
+    from perfmodel.profiles.reading import holds_profile
     from perfmodel.regressions.reading import holds_results
 
     folder = output or default_folder("perfmodel-report", repo or [])
@@ -64,12 +72,17 @@ def report(
         profile=profile or None,
         phase=phase,
         module=module,
+        charge_callers=charge_callers,
         addresses=addresses,
     )
     if holds_results(logs):
         whole = scope.mine(repo) if repo else None  # a range of commits needs every one
         results = pm.read_results(logs, cache=not scope.no_cache)
         print(write(results, history=whole))
+        return
+    if holds_profile(logs):
+        recorded = pm.read_profile(logs, rate=rate)
+        print(write(recorded, history=public(scope.load)(repo) if repo else None))
         return
     calls = pm.read_calls(logs)
     # So the history carries the notes of its loading to the page.

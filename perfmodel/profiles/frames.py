@@ -11,6 +11,9 @@ import pycxxfilt
 UNKNOWN = "[unknown]"
 """The function of a frame whose symbol the profiler could not find."""
 
+IMPORTLIB = "<frozen importlib."
+"""How the files of Python's own importing start."""
+
 _MAX_MANGLED = 4000  # a longer symbol is left as it is
 _MANGLED = re.compile(r"_{1,2}Z|_R[A-Z]|\?")
 _NO_SYMBOL = re.compile(r"0x[0-9a-f]+|[0-9a-f]{12,16}|\[unknown\]|\?+|")
@@ -77,7 +80,7 @@ def plain_name(symbol: str) -> str:
     if java := _JAVA_METHOD.fullmatch(symbol[:_MAX_MANGLED]):
         return f"{java[1].replace('/', '.')}.{java[2]}"
     name = _without_trait(_COPY_SUFFIX.sub("", _demangled(symbol)))
-    is_cpp = "::" in name or re.search(r"\w[<(]", name)
+    is_cpp = "::" in name or re.search(r"\w[<(]|^operator\b", name)
     if not is_cpp:
         return name
     name = name.replace("(anonymous namespace)::", "").replace("::<", "<")

@@ -6,6 +6,7 @@ import math
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TypeGuard
 
 import numpy as np
 
@@ -96,6 +97,12 @@ def is_profile(file: File) -> bool:
         return False
     with open_input(place, clean=without_colours) as opened:
         return opened.start.startswith(_PERF_DATA) or choose(READERS, opened) is not None
+
+
+def holds_profile(source: object) -> TypeGuard[ProfileSource]:
+    """Whether a source is a Profile, or its first file is one."""
+    first = source[0] if isinstance(source, list | tuple) and source else source
+    return is_profile(first) if isinstance(first, str | os.PathLike) else isinstance(first, Profile)
 
 
 def _read_file(place: Place, numbers: FrameNumbers) -> Recording:

@@ -23,7 +23,8 @@ from perfmodel.link.revisions import code_that_ran
 from perfmodel.link.sources.maps import MapSource, read_map
 from perfmodel.logs.reading import Source, read_calls
 from perfmodel.machine import Machine, read_machine
-from perfmodel.profiles.reading import ProfileSource, read_profile
+from perfmodel.profiles.profile import Profile
+from perfmodel.profiles.reading import ProfileSource, holds_profile, read_profile
 from perfmodel.regressions.reading import holds_results
 from perfmodel.reporting import look, roofline_chart
 from perfmodel.reporting.performance_sections import SECTIONS
@@ -35,7 +36,7 @@ _DTYPES_IN_SUBTITLE = 4
 
 @public
 def report(
-    calls: Source | Sequence[Source],
+    calls: Source | Sequence[Source] | Profile,
     folder: str | os.PathLike[str],
     *,
     history: HistorySource | None = None,
@@ -45,6 +46,7 @@ def report(
     profile: ProfileSource | None = None,
     phase: str | None = None,
     module: str | None = None,
+    charge_callers: bool = False,
     addresses: bool = False,
 ) -> Report:
     """Write the performance report: index.html, tables/, figures/ and provenance.json.
@@ -53,7 +55,7 @@ def report(
     ----------
     calls
         A calls table, or anything that `read_calls` reads. Benchmark results, as `read_results`
-        takes or gives them, make the page of regressions instead.
+        takes or gives them, make the page of regressions instead, and a profile its own page.
     folder
         A new folder, an empty one, or that of an earlier report.
     history
@@ -71,6 +73,8 @@ def report(
     phase, module
         Report only on the calls of this phase, or in or under this module. They are still held
         against the whole log.
+    charge_callers
+        For the page of a profile, as in `link_profile`.
     addresses
         Show email addresses. By default each is replaced, as in ``address-1``.
 
@@ -93,12 +97,22 @@ def report(
         operator_map = None if map is None else read_map(map)
         roofs = None if machine is None else read_machine(machine)
         if holds_results(calls):
-            _refuse_for_results(map=map, profile=profile, phase=phase, module=module)
+            _refuse("benchmark results", map=map, profile=profile, phase=phase, module=module)
             from perfmodel.reporting.regression_page.writing import report_results  # loads numba
 
             if history is not None:
                 history = require_files(history).whole  # a range of commits needs every one
             return report_results(calls, draft, history=history, machine=roofs, top=top)
+        if isinstance(calls, Profile) or holds_profile(calls):
+            _refuse(
+                "a profile", map=map, machine=machine, profile=profile, phase=phase, module=module
+            )
+            from perfmodel.reporting.profile_page import report_profile
+
+            history = None if history is None else require_files(history)
+            return report_profile(
+                read_profile(calls), draft, history=history, top=top, charge_callers=charge_callers
+            )
         if profile is not None and history is None:
             repo = option("history", flag="--repo")
             raise CochangeError(
@@ -124,11 +138,11 @@ def report(
         return draft.write(SECTIONS, performance, page, history=history, provenance=provenance)
 
 
-def _refuse_for_results(**options_for_logs: object) -> None:
+def _refuse(given: str, **options_for_logs: object) -> None:
     for name, value in options_for_logs.items():
         if value is not None:
             raise CochangeError(
-                f"{option(name)} is for timing logs, and these are benchmark results. Leave it out."
+                f"{option(name)} is for timing logs, and not for {given}. Leave it out."
             )
 
 

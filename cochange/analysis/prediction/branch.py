@@ -7,10 +7,11 @@ file asked for on account of a pair that the settings accept.
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 
 import pandas as pd
 
@@ -88,6 +89,8 @@ def check(
         As from `suggest`. ``attrs["changed"]`` lists the changed paths, and ``attrs["reviewers"]``
         has a record of author, score and reason for each reviewer. ``attrs["structure"]`` has
         one of problem, source, target, line and reason for each import that breaks the design.
+        ``attrs["anchors"]`` has, for each row's path, the changed file that calls for it and a
+        changed line there.
 
     Examples
     --------
@@ -119,25 +122,60 @@ def check(
         reviewers=tuple(_reviewers(history, pending, top=reviewers).to_dict("records")),
         structure=tuple(new_problems(history, pending) if structure else ()),
         subfolder=pending.subfolder,
+        anchors=_anchors(history, pending, table),
     )
     return table
 
 
-def _cosmetic_files(history: History, pending: Pending) -> set[str]:
-    """The edited files in which only layout, comments or the version number changed."""
+def _contents(history: History, pending: Pending) -> Iterator[tuple[str, bytes, bytes]]:
+    """Each edited file's path, and what it held before and holds now."""
     (source,) = history.provenance.sources
     wanted = [old_blob.encode() for _, old_blob, _ in pending.blobs]
     with objects_of(source) as objects:
         contents = {blob.decode(): head for blob, head, _ in read_blobs(objects, wanted)}
         written = new_contents(pending, objects, lambda path: path not in pending.added)
-    cosmetic, renamed = set(), dict(pending.renamed)
+    renamed = dict(pending.renamed)
     for path, old_blob, _ in pending.blobs:
-        old, new = contents.get(old_blob), written.get(renamed.get(path, path))
+        yield path, contents.get(old_blob) or b"", written.get(renamed.get(path, path)) or b""
+
+
+def _cosmetic_files(history: History, pending: Pending) -> set[str]:
+    """The edited files in which only layout, comments or the version number changed."""
+    cosmetic = set()
+    for path, old, new in _contents(history, pending):
         if not old or not new or old == new or max(len(old), len(new)) >= MAX_SOURCE_BYTES:
             continue
         if is_cosmetic(path, old, new):
             cosmetic.add(path)
     return cosmetic
+
+
+def _anchors(history: History, pending: Pending, table: pd.DataFrame) -> dict[str, tuple[str, int]]:
+    """For each warning, a changed line: if possible, in the first file that its reason names."""
+    if table.empty:
+        return {}
+    lines = {
+        path: _changed_line(old, new)
+        for path, old, new in _contents(history, pending)
+        if new and path in pending.edited
+    } | dict.fromkeys(pending.added, 1)
+    lines = lines or dict.fromkeys(pending.edited, 1)  # they were all deleted
+    anchors = {}
+    for path, reason in zip(table["path"], table["reason"], strict=True):
+        words = f"{reason} ".replace(", ", " ").replace("; ", " ")
+        named = [(words.find(f" {partner} "), partner) for partner in lines]
+        _, partner = min([one for one in named if one[0] >= 0] or named)
+        anchors[path] = dict(pending.renamed).get(partner, partner), lines[partner]
+    return anchors
+
+
+def _changed_line(old: bytes, new: bytes) -> int:
+    """The first line that is new, and so is in any diff; or else the first that differs."""
+    before, after = (text.removesuffix(b"\n").split(b"\n") for text in (old, new))
+    known = set(before)
+    fresh = (number for number, line in enumerate(after, 1) if line not in known)
+    moved = (number for number, (a, b) in enumerate(zip(before, after, strict=False), 1) if a != b)
+    return next(chain(fresh, moved), len(after))
 
 
 def _without(pending: Pending, paths: set[str]) -> Pending:

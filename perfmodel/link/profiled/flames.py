@@ -10,14 +10,15 @@ import pandas as pd
 
 from perfmodel.link.profiled.places import UNPLACED
 from perfmodel.link.profiled.table import LinkedProfile
-from perfmodel.profiles.profile import paying_positions
+from perfmodel.profiles.frames import IMPORTLIB
+from perfmodel.profiles.profile import Profile, paying_positions
 from perfmodel.profiles.stacks import Batch
 
 MAX_DEPTH = 400
 IMPORT = "(import)"
 """Stands for each run of the frames by which Python or Node loads a module."""
 
-_LOADERS = ("<frozen importlib.", "<frozen zipimport", "node:internal/modules/")
+_LOADERS = (IMPORTLIB, "<frozen zipimport", "node:internal/modules/")
 _LOADERS_BUILT_INS = ("<built-in method builtins.exec>", "<built-in method builtins.__import__>")
 _KEPT_OF_THE_NARROWEST = 0.01  # a batch's box is dropped under this part of what can be drawn
 
@@ -32,7 +33,10 @@ class CallTree(NamedTuple):
 
 
 def call_tree(linked: LinkedProfile, *, min_share: float) -> CallTree:
-    """The branches with ``min_share`` or more. With callers charged, a stack ends at its payer."""
+    """The branches with ``min_share`` or more.
+
+    A function that calls itself is one box. With callers charged, a stack ends at its payer.
+    """
     groups = linked.groups(linked.frames, "function")
     places = linked.frames.groupby(groups).first()
     is_elsewhere = places["path"].isin(UNPLACED) & (places["origin"] != "")
@@ -52,11 +56,10 @@ def call_tree(linked: LinkedProfile, *, min_share: float) -> CallTree:
         paying = paying_positions(batch, linked.payers)
         batch = batch.with_entries(np.arange(len(batch.frames)) >= paying[batch.stack_of_entry])
         loads = is_loader[batch.frames]
-        loads |= is_built_in[batch.frames] & _of_caller(batch, loads)
-        batch = batch._replace(
-            frames=np.where(loads, importing, groups[batch.frames]),
-            weights=batch.weights / linked.profile.weight,
-        ).with_entries(~(loads & _of_caller(batch, loads)))
+        loads |= is_built_in[batch.frames] & _of_caller(batch, loads, of_root=False)
+        drawn = np.where(loads, importing, groups[batch.frames])
+        batch = batch._replace(frames=drawn, weights=batch.weights / linked.profile.weight)
+        batch = batch.with_entries(drawn != _of_caller(batch, drawn, of_root=-1))
         _add_branches(shares, batch, least=_KEPT_OF_THE_NARROWEST * min_share * batch.weights.sum())
     wide = {branch: share for branch, share in shares.items() if share >= min_share}
     return CallTree(functions, wide)
@@ -79,10 +82,16 @@ def flame_boxes(linked: LinkedProfile, *, min_share: float) -> pd.DataFrame:
     return boxes.join(functions[["function", "file", "owner"]], on="group").drop(columns="group")
 
 
-def _of_caller(batch: Batch, marks: np.ndarray) -> np.ndarray:
-    """For each entry of the stacks, whether its caller is marked."""
-    shifted = np.roll(marks, -1)
-    shifted[batch.starts + batch.depths - 1] = False
+def import_share(profile: Profile) -> float:
+    """The share of the profile that Python spends importing."""
+    imports = np.array([frame.file.startswith(IMPORTLIB) for frame in profile.frames])
+    return float(profile.sums(imports.astype(int)).total[1:].sum()) / profile.weight
+
+
+def _of_caller(batch: Batch, values: np.ndarray, *, of_root: int) -> np.ndarray:
+    """For each entry of the stacks, its caller's value."""
+    shifted = np.roll(values, -1)
+    shifted[batch.starts + batch.depths - 1] = of_root
     return shifted
 
 

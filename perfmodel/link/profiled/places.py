@@ -6,8 +6,10 @@ its last name could be anybody's ``utils.py``, so the file must also define the 
 
 from __future__ import annotations
 
+import posixpath
 import re
 from collections import defaultdict
+from dataclasses import replace
 from typing import NamedTuple
 
 import pandas as pd
@@ -57,6 +59,16 @@ def locate(profile: Profile, history: History | None) -> pd.DataFrame:
         finder.note_problems()
     table = pd.DataFrame(places, columns=list(Place._fields))
     return table.astype(dict.fromkeys(["line", "first_line", "last_line"], "Int64"))
+
+
+def with_short_paths(profile: Profile) -> Profile:
+    """The profile with its files named from their library's folder, or from the one they share."""
+    files = {frame.file: _LIBRARY_FOLDER.sub("", frame.file) for frame in profile.frames}
+    own = [file for file in files.values() if file.startswith("/") and not _SYSTEM_FILE.match(file)]
+    shared = posixpath.commonpath(map(posixpath.dirname, own)) + "/" if own else ""
+    files |= {file: file.removeprefix(shared) for file in own}
+    frames = tuple(frame._replace(file=files[frame.file]) for frame in profile.frames)
+    return replace(profile, frames=frames)
 
 
 def _as_recorded(frame: Frame, *, has_lines: bool, path: str = "") -> Place:

@@ -112,11 +112,8 @@ def link_profile(
     """
     if by not in _KEYS:
         raise CochangeError(f"by must be 'file', 'function', 'line' or 'person', not {by!r}.")
-    if history is None and (by == "person" or charge_callers):
-        raise CochangeError(
-            "People and callers need the code's repository. "
-            f"Give it with {option('history', flag='--repo')}."
-        )
+    if history is None and by == "person":
+        raise _no_repository()
     linked = LinkedProfile(read_profile(profile), history, charge_callers=charge_callers)
     return linked.table(by)
 
@@ -130,6 +127,8 @@ class LinkedProfile:
     def __init__(
         self, profile: Profile, source: HistorySource | None, *, charge_callers: bool = False
     ) -> None:
+        if source is None and charge_callers:
+            raise _no_repository()
         history = None if source is None else require_files(source)
         self.profile = profile
         self._history = history
@@ -152,17 +151,18 @@ class LinkedProfile:
 
     def table(self, by: By) -> pd.DataFrame:
         """The table of `link_profile`. The notes on risks are of files, whatever a row is."""
-        table = self._rows(by)
+        table = self.rows(by)
         if by == "line" and self.frames["line"].isna().all():
             note(
                 "The profile has no lines, so each row is a whole function. For lines, use py-spy, "
                 "or build with -g and print with perf script -F +srcline --full-source-path."
             )
         if self._history is not None:
-            note_risks(table if by == "file" else self._rows("file"))
+            note_risks(table if by == "file" else self.rows("file"))
         return table
 
-    def _rows(self, by: By) -> pd.DataFrame:
+    def rows(self, by: By) -> pd.DataFrame:
+        """The same without notes."""
         frames = self.frames
         if by == "person":
             frames = frames.assign(person=self._person_of_each_frame())
@@ -244,6 +244,11 @@ class LinkedProfile:
         times = frames.groupby(column)["own"].sum().sort_values(ascending=False, kind="stable")
         names = [name for name in times.index if name]
         return times.sum() / self.profile.weight, listing(names)
+
+
+def _no_repository() -> CochangeError:
+    repo = option("history", flag="--repo")
+    return CochangeError(f"People and callers need the code's repository. Give it with {repo}.")
 
 
 def _as_people(table: pd.DataFrame, frames: pd.DataFrame) -> pd.DataFrame:

@@ -2,19 +2,20 @@
 
 A function's cost is split among its callers in proportion to their calls' total costs, each
 caller's part among *its* callers, and so on up to a root. Without recursion, that keeps every
-function's total as it was recorded.
+function's total as it was recorded, but for parts too small to follow.
 """
 
 from __future__ import annotations
 
 import heapq
+import random
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from perfmodel.profiles.stacks import Stack
 
-_SMALLEST_PART = 1e-5  # of the whole; a smaller part takes the main way to a root
+_SMALLEST_PART = 3e-5  # of the whole; a smaller part takes the main way to a root
 _MAX_DEPTH = 200
 _ROUNDING = 1e-3
 
@@ -43,7 +44,12 @@ class CallGraph:
             rest = total - sum(call.total for call in self._calls[function])
             if rest > _ROUNDING * total:
                 self._uncalled[function] = rest
+        self._chance = random.Random(0)
         self._main_ways = self._widest_ways()
+
+    def caller_at(self, function: int, frame: int) -> int:
+        """The function that calls this one from a frame, or else the frame's own number."""
+        return next((call.caller for call in self._calls[function] if call.frame == frame), frame)
 
     def stacks(self, start: Stack, function: int, cost: float) -> Iterator[tuple[Stack, float]]:
         """The whole stacks that share the cost of ``start``, which ends in ``function``."""
@@ -61,10 +67,18 @@ class CallGraph:
             scale = part / (uncalled + sum(call.total for call in calls))
             if uncalled:
                 yield stack, uncalled * scale
-            for call in calls:
-                pending.append(
-                    ((*stack, call.frame), (*functions, call.caller), call.total * scale)
-                )
+            for call in self._pooled(calls, least=self._smallest / scale):
+                way = (*stack, call.frame), (*functions, call.caller)
+                pending.append((*way, call.total * scale))
+
+    def _pooled(self, calls: list[Call], *, least: float) -> list[Call]:
+        """The calls, with the small ones as one, which is drawn by its cost so that none gains."""
+        small = [call for call in calls if call.total < least]
+        if len(small) < 2:
+            return calls
+        costs = [call.total for call in small]
+        (drawn,) = self._chance.choices(small, costs)
+        return [call for call in calls if call.total >= least] + [drawn._replace(total=sum(costs))]
 
     def _widest_ways(self) -> dict[int, Stack]:
         """For each function, the callers up to a root by way of the costliest calls."""

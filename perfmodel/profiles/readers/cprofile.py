@@ -15,7 +15,7 @@ from typing import NamedTuple
 from cochange.common.errors import CochangeError
 from cochange.common.notes import note
 from cochange.common.readers import Input, Reader
-from perfmodel.profiles.frames import Frame
+from perfmodel.profiles.frames import IMPORTLIB, Frame
 from perfmodel.profiles.profile import Recording
 from perfmodel.profiles.readers.call_graph import Call, CallGraph
 from perfmodel.profiles.stacks import FrameNumbers, Stack, Stacks
@@ -23,6 +23,8 @@ from perfmodel.profiles.stacks import FrameNumbers, Stack, Stacks
 MAX_BYTES = 64 * 2**20
 
 _BUILT_IN = "~"  # the file of a function that is written in C
+_EXEC = "<built-in method builtins.exec>"
+_IMPORTING = -1  # the number of no frame
 
 
 class _Times(NamedTuple):
@@ -58,7 +60,7 @@ def _read(file: Input, numbers: FrameNumbers) -> Recording:
         frame: [Call(caller, caller, times.total) for caller, times in function.callers.items()]
         for frame, function in functions.items()
     }
-    graph = CallGraph(calls, totals, whole=whole)
+    graph = _graph(calls, totals, list(numbers), whole)
     stacks = Stacks()
     for frame, function in functions.items():
         for stack, seconds in _stacks_of(frame, function, graph):
@@ -103,12 +105,31 @@ def _frame(file: str, line: int, function: str) -> Frame:
     return Frame(str(function), str(file), line if 0 < line < 2**31 else None)
 
 
+def _graph(
+    calls: dict[int, list[Call]], totals: dict[int, float], frames: list[Frame], whole: float
+) -> CallGraph:
+    """One ``exec`` runs the program and every import, so the graph gets a second for imports."""
+    run = next((number for number in calls if frames[number].function == _EXEC), None)
+    if run is None:
+        return CallGraph(calls, totals, whole=whole)
+    imports = [call for call in calls[run] if frames[call.frame].file.startswith(IMPORTLIB)]
+    importing = sum(call.total for call in imports)
+    calls = calls | {run: [call for call in calls[run] if call not in imports]}
+    for function in calls:
+        if totals[function] <= importing and not frames[function].file.startswith("<"):
+            calls[function] = [
+                call._replace(caller=_IMPORTING) if call.caller == run else call
+                for call in calls[function]
+            ]
+    return CallGraph(calls | {_IMPORTING: imports}, totals | {_IMPORTING: importing}, whole=whole)
+
+
 def _stacks_of(frame: int, function: _Function, graph: CallGraph) -> Iterator[tuple[Stack, float]]:
     """The stacks that a function's self time is estimated to have been spent in."""
     left = function.times.own
     for caller, times in function.callers.items():
         if caller != frame and (seconds := min(times.own, left)) > 0:
-            yield from graph.stacks((frame, caller), caller, seconds)
+            yield from graph.stacks((frame, caller), graph.caller_at(frame, caller), seconds)
             left -= seconds
     if left > 0:  # spent in calls by itself, or by nobody
         yield from graph.stacks((frame,), frame, left)

@@ -34,7 +34,7 @@ _OFFSET = re.compile(r"\+0x[0-9a-f]+$")
 _MAX_FRAME = 2000  # a longer frame is only a symbol
 _LINES_SAMPLED = 200
 _WEIGHTS_SAMPLED = 100_000
-_AUSTINS_THREAD = re.compile(r"P\d+;T(?:0x)?[\da-f:]+(?:;|$)")
+_AUSTINS_THREAD = re.compile(r"P\d+ *; *T(?:0x)?[\da-f:]+ *(?:;|$)", re.IGNORECASE)
 _AUSTINS_SETTING = re.compile(r"^# (interval|mode): (\w{1,12})", re.MULTILINE)
 _NO_MODULES = ("[await]", "[out-of-context]", UNKNOWN)
 

@@ -40,6 +40,8 @@ def _recording(document: Json, numbers: FrameNumbers) -> Recording:
     is_time = units <= set(SECONDS_IN)
     if not is_time and len(units) > 1:
         raise CochangeError(f"Its profiles are in different units: {', '.join(sorted(units))}.")
+    if other := {thread["type"] for thread in threads} - {"sampled", "evented"}:
+        raise ValueError(f"the type {min(other)!r} is neither 'sampled' nor 'evented'")
     is_sampled = all(thread["type"] == "sampled" for thread in threads)
 
     stacks = Stacks()

@@ -3,6 +3,7 @@ from places import SAMPLES
 from repos import Repo
 
 import cochange as cc
+import perfmodel as pm
 
 ADA = "Ada Lovelace <ada@example.org>"
 BEN = "Ben Okri <ben@example.org>"
@@ -11,7 +12,10 @@ CY = "Cy Twombly <cy@example.org>"
 
 @pytest.fixture(scope="session")
 def recordings():
-    """What perf, py-spy and cProfile recorded of the programs in its folder ``program``."""
+    """What perf, py-spy and cProfile recorded of the programs in its folder ``program``.
+
+    callgrind, Node and Go recorded those in ``others``. The files in ``synthetic`` are made up.
+    """
     return SAMPLES / "profiles"
 
 
@@ -43,3 +47,13 @@ def demo(program, tmp_path_factory):
 @pytest.fixture(scope="session")
 def history(demo):
     return cc.mine(demo)
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read_text(content, **options):
+        path = tmp_path / "profile"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return pm.read_profile(path, **options)
+
+    return read_text

@@ -20,16 +20,7 @@ from perfmodel.profiles.reading import is_profile
 
 TEXTS = ["stacks.perf.txt", "flat.perf.txt", "lines.perf.txt", "flat_lines.perf.txt"]
 TEXTS += ["mangled.perf.txt", "python.folded", "python.speedscope.json"]
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read_text(content, **options):
-        path = tmp_path / "profile"
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return pm.read_profile(path, **options)
-
-    return read_text
+TEXTS += ["count.callgrind", "node.cpuprofile"]
 
 
 def by_function(profile, column="share"):

@@ -240,6 +240,25 @@ def test_reviewers_know_the_files_and_are_not_the_author(check, project):
     assert "Ada" not in check(project, "--base", "main", "--reviewers", 0).out
 
 
+def test_sarif_points_at_a_line_of_the_diff_and_keeps_its_fingerprint(check, project):
+    def result():
+        log = json.loads(check(project, "--format", "sarif", "--reviewers", 0).out)
+        (one,) = log["runs"][0]["results"]
+        place = one["locations"][0]["physicalLocation"]
+        uri, line = place["artifactLocation"]["uri"], place["region"]["startLine"]
+        return uri, line, one["partialFingerprints"]
+
+    parser = project.path / "src/parser.c"
+    lines = parser.read_text().splitlines(keepends=True)
+    (project.path / "a-first.c").write_text("int unrelated;\n")
+    project.git("add", "a-first.c")
+    parser.write_text("".join([*lines[:2], *lines[3:5], "int added = 1;\n", *lines[5:]]))
+    uri, line, fingerprint = result()
+    assert (uri, line) == ("src/parser.c", 5)
+    parser.write_text("".join([*lines[:2], *lines[3:]]))
+    assert result() == ("src/parser.c", 3, fingerprint)
+
+
 def test_sarif(check, project, tmp_path):
     project.git("config", "user.name", "Grace Hopper")
     project.git("config", "user.email", "grace@example.org")
@@ -250,7 +269,9 @@ def test_sarif(check, project, tmp_path):
     log = json.loads((tmp_path / "check.sarif").read_text(encoding="utf-8"))
     (run,) = log["runs"]
     (result,) = run["results"]
-    place = result["locations"][0]["physicalLocation"]["artifactLocation"]
+    assert result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] == "src/parser.c"
+    assert list(result["partialFingerprints"]) == ["primaryLocationLineHash"]
+    place = result["relatedLocations"][0]["physicalLocation"]["artifactLocation"]
     assert (log["version"], result["level"]) == ("2.1.0", "error")
     assert place["uri"] == "src/%5Bmy%5D%20grammar.y"
     assert r"src/\[my\] grammar.y" in result["message"]["text"]
