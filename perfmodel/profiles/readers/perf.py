@@ -52,7 +52,8 @@ _INDENTED_FRAME = re.compile(
     re.MULTILINE,
 )
 _FLAT_FRAME = re.compile(
-    r" [0-9a-f]{6,16} \S.*(?: \([/\[].*\)|\+0x[0-9a-f]+)$|\.\d{6}: +\d* *\S+: +[0-9a-f]{6,16} \S",
+    r" [0-9a-f]{6,16} \S.*(?: \([/\[].*\)|\+0x[0-9a-f]+)$"
+    r"|\.\d{6}:(?: +\d* *\S+: +[0-9a-f]{6,16}|  [ 0-9a-f]{15}[0-9a-f]) \S",  # with a bare symbol
     re.MULTILINE,
 )
 _HEADING_AND_FRAME = re.compile(r": *\n[ \t]*[0-9a-f]{3,16} \S.* \(\S*\)$", re.MULTILINE)
