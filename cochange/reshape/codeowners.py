@@ -64,7 +64,8 @@ def parse_rules(text: str, host: Host) -> list[Rule]:
     """The rules in the file's order. A section has the letter case of its first heading."""
     if len(text) > MOST_CHARACTERS:
         raise CochangeError(f"CODEOWNERS holds over {MOST_CHARACTERS:,} characters, the limit.")
-    rules, section, spellings = [], "", {}
+    rules, section = [], ""
+    spellings: dict[str, str] = {}
     defaults: tuple[str, ...] = ()
     for number, line in enumerate(map(str.strip, re.split(r"\r\n?|\n", text)), 1):
         if not line or line.startswith("#"):

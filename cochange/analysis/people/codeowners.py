@@ -50,6 +50,7 @@ CODEOWNERS = {
     "recent_changes": "int64",
     "code_changes": "int64",
     "gone": "str",
+    "main_authors": "str",
     "reason": "str",
     "line": "Int64",
     "section": "str",
@@ -190,9 +191,14 @@ class _Audit:
                     **(self._judged(rule, files) if len(files) else self._unused(rule)),
                 }
 
-    def _line_for(self, pattern: str, files: np.ndarray, kept: list[str]) -> str | None:
-        owners = kept or self._handles.spelled(self._work.main_authors(files))
-        return " ".join([pattern, *owners]) if owners else None
+    def _new_owners(self, pattern: str, files: np.ndarray) -> Row:
+        """main_authors, and the suggestion that names them."""
+        authors = self._work.main_authors(files)
+        owners = self._handles.spelled(authors)
+        return {
+            "main_authors": " and ".join(authors) or None,
+            "suggestion": " ".join([pattern, *owners]) if owners else None,
+        }
 
     def _judged(self, rule: Rule, files: np.ndarray) -> Row:
         if not rule.owners:
@@ -213,16 +219,16 @@ class _Audit:
         status = "fits"
         if is_absent or len(staying) == len(unknown):
             status = "unknown" if unknown else "stale"
-        suggestion = None
-        if gone or status == "stale":
-            suggestion = self._line_for(rule.pattern, files, [] if status == "stale" else staying)
+        mended: Row = {"suggestion": " ".join([rule.pattern, *staying]) if gone else None}
+        if status == "stale":
+            mended = self._new_owners(rule.pattern, files)
         has_share = changes and (status == "fits" or not unknown)
         return {
             "status": status,
             "declared_share": theirs / changes if has_share else None,
             "gone": " ".join(gone) or None,
             "reason": "; ".join(reasons),
-            "suggestion": suggestion,
+            **mended,
         }
 
     def _unused(self, rule: Rule) -> Row:
@@ -277,7 +283,7 @@ class _Audit:
         is_unowned = ~has_rule & (self._files >= 0) & ~set_aside(self._history)[self._files]
         depth = balanced_depth(self._history) + self._source.subfolder.count("/")
         by_pattern: dict[str, list[int]] = {}
-        for at in np.flatnonzero(is_unowned):
+        for at in np.flatnonzero(is_unowned).tolist():
             folders = self._matcher.paths[at].split("/")[:-1]
             pattern = "".join(f"/{_escaped(name)}" for name in folders[:depth]) + "/"
             by_pattern.setdefault(pattern + "*" * (len(folders) < depth), []).append(at)
@@ -296,7 +302,7 @@ class _Audit:
                 "files": len(files),
                 "status": "unowned",
                 "reason": "no rule matches these files",
-                "suggestion": self._line_for(pattern, files, []),
+                **self._new_owners(pattern, files),
                 **counts,
             }
         if quiet:
@@ -371,6 +377,8 @@ def codeowners(
         ``stale``, ``unowned``, ``unused``, ``unknown`` or ``fits``, and why.
     gone
         The owners who took part in nothing in the last year.
+    main_authors
+        For a stale rule or an unowned folder, who wrote most of those changes.
     suggestion
         A line to put in the rule's place; for an unowned folder, at the top of the file.
 

@@ -104,7 +104,9 @@ class _Search:
             for link in self._links.get(row, ())
             if link.kind in (kind, PLAIN) and not self._names[target].isdisjoint(link.files)
         ]
-        own = self._lines_after(row) if numbers else []
+        if not numbers:
+            return 0
+        own = self._lines_after(row)
         return min((own[number - 1] for number in numbers if number <= len(own)), default=0)
 
 

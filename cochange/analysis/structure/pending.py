@@ -10,9 +10,10 @@ import pandas as pd
 
 from cochange.analysis.structure.problems import rules_of
 from cochange.analysis.structure.rules import Rules, dependency_table
-from cochange.code.imports import Imports, is_read
+from cochange.code.imports import Imports, is_read, language_of
 from cochange.code.paths import role_by_path
-from cochange.common.notes import collected
+from cochange.common.notes import collected, note
+from cochange.common.wording import listing
 from cochange.git.pending import Pending, new_contents
 from cochange.git.snapshot import objects_of
 from cochange.history import History
@@ -86,23 +87,30 @@ def _new_rows(
 
 def new_problems(history: History, pending: Pending) -> list[dict[str, object]]:
     """problem, source, target, line and reason. The History ends where the changes start."""
-    if not any(map(is_read, [*dict(pending.written), *pending.removed])):
+    before = rules_of(history)
+    after = _rules_after(before, pending)
+    changed = [path for path, _ in pending.written if path in after.code]
+    if after.layered_settings and (unread := [path for path in changed if not language_of(path)]):
+        note(f"Not checked against the layers, since we do not read them: {listing(unread)}.")
+    if not any(map(language_of, changed)):
         return []
     old = Imports.at_revision(history)
     with objects_of(history.provenance.sources[0]) as objects:
         written = new_contents(pending, objects, is_read)
     kept = {path: text for path, text in old.contents.items() if path not in pending.removed}
     new = Imports(kept | written)
-    before = rules_of(history)
-    after = _rules_after(before, pending)
+    if None in new.contents.values():
+        note("A new cycle may be missed, since the clone lacks the contents of some files.")
 
-    def imports_of_written(graph: Imports) -> set[tuple[object, ...]]:
-        return {one[:3] for path in written for one in graph.dependencies(path)}
+    def imports_of_changed(graph: Imports) -> set[tuple[object, ...]]:
+        return {one[:3] for path in changed for one in graph.dependencies(path)}
 
     with collected():  # they are about the whole repository, which `structure` is for
         # Most changes add no import, and then no other file need be parsed.
-        is_same = new.contents.keys() == old.contents.keys() and written.keys() <= before.code
-        if is_same and imports_of_written(new) <= imports_of_written(old):
+        if not pending.renamed and imports_of_changed(new) <= imports_of_changed(old):
             return []
-        tables = dependency_table(old, before.code), dependency_table(new, after.code)
-        return _new_rows(*tables, before, after, dict(pending.renamed))
+        imports = dependency_table(new, after.code)
+        if not after.problems(imports)[_ENDS].isin(changed).any(axis=None):
+            return []
+        earlier = dependency_table(old, before.code)
+        return _new_rows(earlier, imports, before, after, dict(pending.renamed))

@@ -7,20 +7,19 @@ holds both of its files. So every level of the tree is judged, and no depth need
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from cochange.classify.settings import Layer, Settings
 from cochange.code.imports import Dependency, ImportGraph, language_of
 from cochange.code.imports.index import shared_folder
 from cochange.code.imports.links import PLAIN
 from cochange.code.paths import stem
-from cochange.common.notes import note
+from cochange.common.notes import note, warn
 from cochange.common.schemas import make_table
 from cochange.common.wording import counted
 from cochange.reshape.groups import OTHER, Components, component_names
@@ -36,10 +35,12 @@ PROBLEMS = {
 _FRONTS = ("__init__", "index", "mod", "lib", "main")
 
 
-def dependency_table(graph: ImportGraph, paths: Iterable[str]) -> pd.DataFrame:
+def dependency_table(graph: ImportGraph, paths: Collection[str]) -> pd.DataFrame:
     """The firm imports of these files."""
     rows = [row for path in sorted(paths) for row in graph.dependencies(path)]
     table = make_table(DEPENDENCIES, pd.DataFrame(rows, columns=list(Dependency._fields)))
+    if lacking := [path for path in paths if language_of(path) and not graph.can_read(path)]:
+        warn(f"Not checked: {counted(len(lacking), 'file')} whose contents the clone lacks.")
     unsure = table["source"][table["target"].isna()]
     if len(unsure):
         note(
@@ -71,6 +72,8 @@ def _presents(source: str, target: str) -> bool:
 
 def _cycle_names(sources: pd.Series, targets: pd.Series) -> pd.Series:
     """For each edge, the first module of the cycle that it lies in; missing if it is in none."""
+    from scipy.sparse.csgraph import connected_components  # which most runs of `check` can spare
+
     nodes, names = pd.concat([sources, targets]).factorize(sort=True)
     starts, ends = np.split(nodes, 2)
     graph = sparse.csr_array((np.ones(len(starts)), (starts, ends)), shape=(len(names),) * 2)

@@ -40,7 +40,8 @@ def _dependencies(manifest: object) -> dict[str, str]:
 
 def _crates(index: Index) -> dict[str, str]:
     """The folder of each of the workspace's libraries, by every name that code knows it by."""
-    folders, renamed = {}, {}
+    folders: dict[str, str] = {}
+    renamed: dict[str, str] = {}
     for path, manifest in index.derived(_manifests).items():
         root = field(manifest, "lib", "path", kind=str) or "src/lib.rs"
         for table in ("package", "lib"):

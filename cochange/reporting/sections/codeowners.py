@@ -33,6 +33,7 @@ _COLUMNS = [
     ),
     Column("status", "Status", TEXT),
     Column("reason", "Why", TEXT),
+    Column("main_authors", "Main authors", TEXT),
     Column("suggestion", "Suggested line", PATH),
 ]
 _FEWEST_CHANGES = 5
@@ -75,9 +76,9 @@ def _some(names: list[str]) -> list[Part]:
 
 
 def _suggesting(rule: pd.Series, otherwise: str) -> list[Part]:
-    if pd.isna(rule["suggestion"]):
-        return [otherwise]
-    return ["By who does the work, the line would be ", Code(rule["suggestion"]), "."]
+    """It names people, and not the suggested line, in which a page masks their addresses."""
+    authors = rule["main_authors"]
+    return [otherwise if pd.isna(authors) else f"By its changes, the owner would be {authors}."]
 
 
 def _absent_owners(rules: pd.DataFrame) -> list[Finding]:

@@ -69,6 +69,12 @@ def test_a_saved_history_has_the_same_problems_without_dates(layered, tmp_path):
     assert saved["since"].isna().all()
 
 
+def test_a_shallow_clone_blames_no_commit_for_what_came_before_it(layered, repo):
+    repo.git("clone", "-q", "--depth=2", f"file://{layered[0].provenance.sources[0].location}", "c")
+    table = cc.structure(repo.path / "c")
+    assert len(table) == 5 and table["since"].isna().all()
+
+
 def test_options_and_accepted_pairs(layered):
     history = layered[0]
     assert len(cc.structure(history, all_imports=True).query("problem == 'cycle'")) == 5
