@@ -168,8 +168,14 @@ def coupling_trend(
     True
     """
     history = as_history(history)
+    return pair_trends(history, periods(history, at, days), min_shared, max_files)
+
+
+def pair_trends(
+    history: History, compared: Periods, min_shared: int, max_files: int
+) -> pd.DataFrame:
+    """`coupling_trend` between two periods."""
     require_at_least(1, min_shared=min_shared)
-    compared = periods(history, at, days)
     halves = _halves(history, edits(history, max_files=max_files), compared)
     a, b = np.unique(np.hstack([count_pairs(half, min_shared)[:2] for half in halves]), axis=1)
     changes = _halves(history, change_edits(history, max_files=max_files), compared)
@@ -218,7 +224,11 @@ def hotspot_trend(
     True
     """
     history = as_history(history)
-    compared = periods(history, at, days)
+    return file_trends(history, periods(history, at, days), max_files)
+
+
+def file_trends(history: History, compared: Periods, max_files: int) -> pd.DataFrame:
+    """`hotspot_trend` between two periods."""
     rows = edits(history, max_files=max_files, inherited=True)
     commits = [np.diff(half.indptr).astype("int64") for half in _halves(history, rows, compared)]
     files = np.flatnonzero((commits[0] + commits[1] > 0) & ~set_aside(history))
@@ -240,7 +250,7 @@ def hotspot_trend(
     return _with_trend(table, before, after, "share")
 
 
-def _reach(
+def reach(
     history: History, depth: int, components: Components | None, rows: pd.DataFrame
 ) -> pd.DataFrame:
     """commit, time, files and modules for each commit of some `edits` or `change_edits`."""
@@ -254,35 +264,6 @@ def _reach(
         }
     )
     return table[table["files"] > 0]
-
-
-class Change(NamedTuple):
-    """A share before and after, NaN without commits, and the chance of so large a difference."""
-
-    before: float
-    after: float
-    p_value: float
-
-    @property
-    def significant(self) -> bool:
-        """Whether the difference is more than chance."""
-        return self.p_value < ALPHA
-
-
-def crossing_trend(
-    history: History,
-    compared: Periods,
-    *,
-    depth: int,
-    components: Components | None,
-    max_files: int,
-) -> Change:
-    """How the share of changes that edit several modules has changed."""
-    rows = _reach(history, depth, components, change_edits(history, max_files=max_files))
-    crosses = rows["modules"] > 1
-    before, after = (crosses[mask[rows["commit"]]] for mask in compared.masks)
-    rates = [Rate(np.array([period.sum()]), np.array([len(period)])) for period in (before, after)]
-    return Change(before.mean(), after.mean(), float(change_p_values(*rates)[0]))
 
 
 def _period_starts(times: pd.Series) -> pd.DatetimeIndex:
@@ -332,7 +313,7 @@ def timeline(
     """
     history = as_history(history)
     by_commit, by_changes = (
-        _reach(history, depth, components, rows(history, max_files=max_files))
+        reach(history, depth, components, rows(history, max_files=max_files))
         for rows in (edits, change_edits)
     )
     rows = pd.concat([by_commit.assign(is_change=False), by_changes.assign(is_change=True)])

@@ -49,7 +49,7 @@ def report(
     format
         markdown prints a summary for a pull request or a wiki.
     compare
-        A revision or a date: set what came before it against what came after.
+        A revision or a date: open with what is new, resolved, better or worse since.
     functions
         Also look at the functions inside the top N hotspots.
     without

@@ -4,6 +4,16 @@ from __future__ import annotations
 
 import numpy as np
 
+_Z_95 = 1.96
+
+
+def wilson_interval(share: np.ndarray, trials: np.ndarray | int) -> tuple[np.ndarray, np.ndarray]:
+    """The 95% interval of a share, which stays honest near 0 and 1 and for few trials."""
+    added = _Z_95**2 / np.maximum(trials, 1)
+    middle = (share + added / 2) / (1 + added)
+    half = np.sqrt(added * share * (1 - share) + added**2 / 4) / (1 + added)
+    return middle - half, middle + half
+
 
 def q_values(p: np.ndarray, tests: int) -> np.ndarray:
     """Benjamini and Hochberg's adjustment. The ``tests`` beyond those in ``p`` count as p = 1.

@@ -5,7 +5,6 @@ from __future__ import annotations
 import bisect
 import datetime as dt
 import heapq
-import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from itertools import pairwise
@@ -155,13 +154,18 @@ class CommitGraph:
         return rows[~self.is_merge[rows]]
 
 
+def is_date(at: str) -> bool:
+    """Whether it is a day such as 2021-01-24, and so names no revision."""
+    with suppress(ValueError):
+        return dt.date.fromisoformat(at).isoformat() == at
+    return False
+
+
 def commits_up_to(history: History, at: str) -> np.ndarray:
     """Whether each commit is ``at`` or its ancestor; for a date, whether it was written by then."""
     commits, sources = history.commits, history.provenance.sources
-    if re.fullmatch(r"\d{4}-\d\d-\d\d", at):
-        with suppress(ValueError):
-            day = pd.Timestamp(dt.date.fromisoformat(at), tz="UTC")
-            return (commits["time"].dt.floor("D") <= day).to_numpy()
+    if is_date(at):
+        return (commits["time"].dt.floor("D") <= pd.Timestamp(at, tz="UTC")).to_numpy()
     if len(sources) == 1 and sources[0].location and Path(sources[0].location).is_dir():
         source = sources[0]
         revision = resolve_from(source.location, at, head=source.revision, name=source.name)

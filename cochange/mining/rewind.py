@@ -19,7 +19,7 @@ from cochange.common.notes import warn
 from cochange.common.schemas import make_table
 from cochange.common.wording import counted
 from cochange.git.cache import store_of
-from cochange.git.graph import ancestors_in, graph_of
+from cochange.git.graph import ancestors_in, commits_up_to, graph_of
 from cochange.git.repository import Repository
 from cochange.git.snapshot import list_tree, objects_of, tree_of
 from cochange.history import FILES, IMPORTS, SURVIVING, History, Source, subset
@@ -38,7 +38,19 @@ def rewound(history: History, moment: pd.Timestamp) -> History:
     if not all(source.location and Path(source.location).is_dir() for source in sources):
         kept = _merged_by(history, written)
         return history if kept.all() else _replayed(history, kept)
-    revisions = [_revision_at(history, source, moment) for source in sources]
+    return _at_revisions(history, [_revision_at(history, source, moment) for source in sources])
+
+
+def rewound_to(history: History, at: str) -> History:
+    """The History at its last commit that leads to the revision ``at``."""
+    kept = commits_up_to(history, at)
+    if history.has_contents and len(history.provenance.sources) == 1:
+        return _at_revisions(history, [history.commits["hash"][kept].iloc[-1]])
+    return _replayed(history, kept)
+
+
+def _at_revisions(history: History, revisions: list[str]) -> History:
+    sources = history.provenance.sources
     if revisions == [source.revision for source in sources]:
         return history
     if _is_as_mined(history) and revisions[0]:

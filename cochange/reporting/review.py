@@ -58,8 +58,8 @@ def report(
         What a module is, as in `by_component`. By default modules are folders, of the least depth
         at which no folder has most of the edits.
     compare
-        A revision or a date. The trends set what came before it against what came after, in place
-        of the last two years.
+        A revision or a date. The review then opens with what is new, resolved, better or worse
+        since.
     functions
         Also look at the functions inside this many of the top hotspots.
     without

@@ -20,8 +20,10 @@ from cochange.analysis.incidence import edits
 from cochange.analysis.inventory import files
 from cochange.analysis.people.experts import active_experts, people_to_ask
 from cochange.analysis.people.owners import owners
+from cochange.analysis.progress import Measure, as_it_was, comparable_periods, work_measures
 from cochange.analysis.recency import is_recent
-from cochange.analysis.trends import Periods, periods
+from cochange.analysis.trends import Periods, pair_trends, periods
+from cochange.classify.kinds import is_chore
 from cochange.common.notes import collected, texts_of
 from cochange.common.process import other_core
 from cochange.common.wording import counted, option
@@ -107,8 +109,43 @@ class Review:
 
     @cached_property
     def periods(self) -> Periods:
-        """The two periods of `work` that the trends compare."""
-        return periods(self.work, self.options.compare)
+        """The two periods that the trends compare."""
+        at = self.options.compare
+        return comparable_periods(self.history, at) if at else periods(self.history, None)
+
+    @cached_property
+    def periods_of_work(self) -> Periods:
+        """`periods`, as masks of the commits of `work`."""
+        is_work = ~is_chore(self.history)
+        before, after = self.periods.masks
+        return self.periods._replace(masks=(before[is_work], after[is_work]))
+
+    @cached_property
+    def pair_trends(self) -> pd.DataFrame:
+        """`cochange.coupling_trend` of `work`, without the files that are set aside."""
+        options = self.options
+        table = pair_trends(self.work, self.periods_of_work, options.min_shared, options.max_files)
+        return without_set_aside(self.history, table)
+
+    @cached_property
+    def work_measures(self) -> tuple[Measure, Measure]:
+        """The shares of fixes, and of changes that cross modules, in the two `periods`."""
+        options = self.options
+        return work_measures(
+            self.history,
+            self.periods,
+            self.code_paths,
+            max_files=options.max_files,
+            **options.modules,
+        )
+
+    @cached_property
+    def earlier(self) -> Review:
+        """The review at the revision that this one is compared with."""
+        with collected():  # these notes would be about the past
+            earlier = Review(as_it_was(self.history, str(self.options.compare)), self.options)
+            _ = earlier.hot_code
+        return earlier
 
     @cached_property
     def files(self) -> pd.DataFrame:

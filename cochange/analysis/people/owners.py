@@ -17,10 +17,17 @@ from cochange.history import History, HistorySource, as_history, by_arrival, las
 
 _MOST_CO_AUTHORED = 50  # a commit's co-authors × its files
 _known: WeakKeyDictionary[History, dict[int, pd.DataFrame]] = WeakKeyDictionary()
+_seen: WeakKeyDictionary[History, pd.Series] = WeakKeyDictionary()
 
 
 def last_seen(history: History) -> pd.Series:
     """Each person's latest commit that is no chore, merges included. Missing if none has a date."""
+    if history not in _seen:
+        _seen[history] = _last_seen(history)
+    return _seen[history].copy(deep=False)
+
+
+def _last_seen(history: History) -> pd.Series:
     commits = history.commits
     rows = pd.concat([commits[["commit", "author"]], history.credits[["commit", "author"]]])
     rows = rows[~is_chore(history)[rows["commit"]]]

@@ -30,6 +30,7 @@ from cochange.common.notes import note, notes_of, warn
 from cochange.common.progress import progress
 from cochange.common.public import public
 from cochange.common.schemas import make_table
+from cochange.common.statistics import wilson_interval
 from cochange.common.wording import counted, option
 from cochange.history import History, HistorySource, as_history
 
@@ -291,11 +292,5 @@ def _interval(means: np.ndarray) -> list[np.ndarray]:
 def _share_interval(shares: np.ndarray, trials: np.ndarray | int) -> list[np.ndarray]:
     """`_interval`, but no narrower than Wilson's: every resample of 5 out of 5 is 5 out of 5."""
     share, low, high = _interval(shares)
-    doubt = 1.96**2 / np.maximum(trials, 1)
-    centre = share + doubt / 2
-    reach = np.sqrt(doubt * share * (1 - share) + doubt**2 / 4)
-    return [
-        share,
-        np.minimum(low, (centre - reach) / (1 + doubt)).clip(0),
-        np.maximum(high, (centre + reach) / (1 + doubt)).clip(max=1),
-    ]
+    least, most = wilson_interval(share, trials)
+    return [share, np.minimum(low, least).clip(0), np.maximum(high, most).clip(max=1)]

@@ -3,6 +3,7 @@
 from cochange.common.pages.section import sections_in
 
 _NAMES = [
+    "since:Since",
     "findings:Findings",
     "graph:Graph",
     "hotspots:Hotspots",

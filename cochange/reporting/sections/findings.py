@@ -6,6 +6,7 @@ from cochange.common.pages.section import Section
 from cochange.reporting.subject import Review
 
 _TEMPLATE = """\
+{% set findings = findings | rejectattr("section", "eq", "since") | list %}
 <h2>Most worth discussing</h2>
 {{ show.findings(findings[:3], "lead") }}
 {% if not findings %}<p>Nothing in the last year of this history stands out.</p>{% endif %}

@@ -8,14 +8,15 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from cochange import plot
-from cochange.analysis.coupling.noise import without_set_aside
-from cochange.analysis.trends import coupling_trend, crossing_trend, hotspot_trend, timeline
+from cochange.analysis.trends import file_trends, timeline
 from cochange.common.pages.figures import Figure
 from cochange.common.pages.findings import Finding, Part
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import COUNT, FINE_PERCENT, PERCENT, TEXT, Column, Table
-from cochange.reporting.columns import FILE, JACCARD_MEANING, PAIR, file_link
+from cochange.reporting.columns import FILE, JACCARD_MEANING, PAIR, file_link, pair_link
+from cochange.reporting.notable_pairs import strongest_pairs
 from cochange.reporting.subject import Review
+from cochange.reporting.weights import NEWS, RISK, weigh
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -53,6 +54,7 @@ _PAIR_COLUMNS = [
 
 _ADVICE = "Unless planned work explains it, look at the commits behind it."
 _FEWEST_EARLIER_CHANGES = 3  # a file with fewer is new, not heating up
+_CHANGES_OF_A_SHARE = 5  # what a trend of the whole code weighs as
 
 
 class Trends(Section[Review]):
@@ -67,17 +69,8 @@ class Trends(Section[Review]):
 
     @cached_property
     def files(self) -> pd.DataFrame:
-        options = self.subject.options
-        return hotspot_trend(self.subject.work, at=options.compare, max_files=options.max_files)
-
-    @cached_property
-    def pairs(self) -> pd.DataFrame:
-        history = self.subject.work
-        options = self.subject.options
-        table = coupling_trend(
-            history, at=options.compare, min_shared=options.min_shared, max_files=options.max_files
-        )
-        return without_set_aside(self.subject.history, table)
+        review = self.subject
+        return file_trends(review.work, review.periods_of_work, review.options.max_files)
 
     def figures(self) -> list[Figure]:
         return [Figure("timeline", partial(_draw, self.timeline), _CAPTION)]
@@ -86,34 +79,57 @@ class Trends(Section[Review]):
         return [
             Table("timeline", self.timeline),
             Table("hotspot_trend", self.files, _FILE_COLUMNS),
-            Table("coupling_trend", self.pairs, _PAIR_COLUMNS),
+            Table("coupling_trend", self.subject.pair_trends, _PAIR_COLUMNS),
         ]
 
     def findings(self) -> list[Finding]:
         review = self.subject
-        options = review.options
-        crossing = crossing_trend(
-            review.work_on_code, review.periods, max_files=options.max_files, **options.modules
+        if review.options.compare:  # the section that opens the page tells them
+            return []
+        _, crossing = review.work_measures
+        shares = (
+            f" {crossing.after:.0%} of changes to code cross modules, from {crossing.before:.0%}."
         )
-        parts: list[Part] = []
-        if crossing.significant:
-            shares = (
-                f"{crossing.after:.0%} of code changes cross modules, against {crossing.before:.0%}"
-            )
-            parts.append(f" {shares} before.")
-        rising = review.about_code(self.files[self.files["trend"] == "rising"])
-        parts += _heating_file(rising)
-        pairs = review.about_code(self.pairs)
-        parts += _changed_pair(pairs, trend="rising", verb="rose")
-        if options.compare:
-            parts += _changed_pair(pairs, trend="fading", verb="fell")
-        if parts:
-            lead = f"This has changed since {review.periods.turn}."
-            return [Finding("Trend", [lead, *parts], advice=[_ADVICE])]
-        if options.compare:
-            nothing = f"Nothing has changed since {options.compare} by more than chance explains."
-            return [Finding("Trend", [nothing], rank=70, advice=["Look again after more commits."])]
-        return []
+        worse = [self._heating_file(), self._tightening_pair()]
+        if crossing.verdict == "worse":
+            worse.append(([shares], _CHANGES_OF_A_SHARE))
+        lead = f"The time since {review.periods.turn} differs from as long before."
+        findings = []
+        if parts := [part for words, _ in worse for part in words]:
+            weight = weigh(RISK, max(changes for _, changes in worse))
+            findings.append(Finding("Trend", [lead, *parts], advice=[_ADVICE], weight=weight))
+        if crossing.verdict == "better":
+            findings.append(Finding("Improved", [lead, shares], weight=weigh(NEWS, 0)))
+        return findings
+
+    def _heating_file(self) -> tuple[list[Part], int]:
+        """A sentence if there is one, and by how many changes the file has risen."""
+        rising = self.files[
+            (self.files["trend"] == "rising")
+            & (self.files["changes_before"] >= _FEWEST_EARLIER_CHANGES)
+            & self.files["path"].isin(self.subject.hot_code["path"])
+        ]
+        for file in rising.itertuples():
+            change = f"in {file.share_after:.1%} of changes, from {file.share_before:.1%}"
+            words: list[Part] = [" ", file_link(file.path), f" is heating up: {change}."]
+            return words, max(0, file.changes_after - file.changes_before)
+        return [], 0
+
+    def _tightening_pair(self) -> tuple[list[Part], int]:
+        """Likewise for a pair that is strong today."""
+        review = self.subject
+        strong = [pair.files for pair in strongest_pairs(review, review.shown_pairs)]
+        trends = review.pair_trends
+        for pair in trends[
+            (trends["trend"] == "rising") & (trends["changes_before"] > 0)
+        ].itertuples():
+            if {pair.file_a, pair.file_b} in strong:
+                share = f"{pair.jaccard_after:.0%} of their changes"
+                words: list[Part] = [" ", file_link(pair.file_a), " and ", file_link(pair.file_b)]
+                words += [" now share ", pair_link(share, pair.file_a, pair.file_b)]
+                words.append(f", from {pair.jaccard_before:.0%}.")
+                return words, max(0, pair.changes_after - pair.changes_before)
+        return [], 0
 
     def values(self) -> dict[str, object]:
         return {"compare": self.subject.options.compare, "periods": self.subject.periods.said}
@@ -121,21 +137,3 @@ class Trends(Section[Review]):
 
 def _draw(table: pd.DataFrame) -> Axes:
     return plot.timeline(table, by="changes")
-
-
-def _heating_file(rising: pd.DataFrame) -> list[Part]:
-    established = rising[rising["changes_before"] >= _FEWEST_EARLIER_CHANGES]
-    if established.empty:
-        return []
-    file = next(established.itertuples())
-    change = f"in {file.share_after:.1%} of changes, from {file.share_before:.1%}"
-    return [" ", file_link(file.path), f" is heating up: {change}."]
-
-
-def _changed_pair(pairs: pd.DataFrame, *, trend: str, verb: str) -> list[Part]:
-    changed = pairs[(pairs["trend"] == trend) & (pairs["changes_before"] > 0)]
-    if changed.empty:
-        return []
-    pair = next(changed.itertuples())
-    change = f" {verb} from {pair.jaccard_before:.0%} to {pair.jaccard_after:.0%}."
-    return [" The coupling of ", file_link(pair.file_a), " and ", file_link(pair.file_b), change]

@@ -1,8 +1,10 @@
+import pandas as pd
 import pytest
 from repos import synthetic_history, text
 
 import cochange as cc
-from cochange.analysis.trends import crossing_trend, periods
+from cochange.analysis.progress import work_measures
+from cochange.analysis.trends import periods
 
 ADA, GRACE, ALAN = "Ada Lovelace", "Grace Hopper", "Alan Turing"
 
@@ -78,13 +80,15 @@ def test_a_chore_keeps_no_pair_current_and_a_known_pair_says_so():
     assert (row.shared, row.chore_shared, row.status, row.accepted) == (4, 1, "dormant", True)
 
 
-@pytest.mark.parametrize(("later", "significant"), [(12, False), (35, True)])
-def test_a_change_in_crossing_commits_is_tested(later, significant):
+@pytest.mark.parametrize(("later", "verdict"), [(12, "could be chance"), (35, "worse")])
+def test_a_change_in_crossing_commits_is_tested(later, verdict):
     inside, across = ["a/x"], ["a/x", "b/y"]
     commits = [across] * 10 + [inside] * 40 + [across] * later + [inside] * (50 - later)
     history = synthetic_history(commits)
-    change = crossing_trend(history, periods(history, None), depth=1, components=None, max_files=30)
-    assert (change.before, change.after, change.significant) == (0.2, later / 50, significant)
+    _, change = work_measures(
+        history, periods(history, None), pd.Index(across), depth=1, components=None, max_files=30
+    )
+    assert (change.before, change.after, change.verdict) == (0.2, later / 50, verdict)
 
 
 def test_an_heir_is_owned_and_known_by_the_author_of_its_forebear(repo):

@@ -59,7 +59,7 @@ def test_chores_make_no_finding_and_are_listed_with_what_else_is_left_out(writte
 
 
 def test_a_difference_within_chance_is_no_trend(written):
-    assert "Nothing has changed since v2" in told(written, "Trend")
+    assert not told(written, "Trend") + told(written, "Worse") + told(written, "Better")
 
 
 def test_the_page_says_where_a_past_came_from(written):

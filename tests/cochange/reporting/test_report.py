@@ -45,6 +45,10 @@ def test_the_demo_shows_hidden_dependencies(flexflow):
 def test_the_page_works_in_a_browser(flexflow, browse):
     page = browse(flexflow.page)
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+    for scheme, paper in [("dark", "rgb(23, 25, 28)"), ("light", "rgb(255, 255, 255)")]:
+        page.emulate_media(color_scheme=scheme)
+        for part in ("body", "#explorer", "#leaving"):
+            assert page.locator(part).evaluate("e => getComputedStyle(e).backgroundColor") == paper
     panel, lines = page.locator("#explorer aside"), page.locator("#explorer line:visible")
     page.fill("#explorer [type=search]", "runtime model.cc")
     page.press("#explorer [type=search]", "Enter")

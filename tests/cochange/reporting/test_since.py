@@ -1,0 +1,82 @@
+"""What a review says of the time since an earlier one, on a synthetic repository."""
+
+import pandas as pd
+import pytest
+from repos import Repo
+
+import cochange as cc
+from cochange.analysis.progress import share_measure
+
+OLGA, NINA = "Olga <olga@example.org>", "Nina <nina@example.org>"
+
+
+def branches(count):
+    return "".join(f"if case == {n}:\n    run({n})\n" for n in range(count))
+
+
+@pytest.fixture(scope="module")
+def quarter(tmp_path_factory):
+    """After v1, Nina simplifies the engine, ends one cycle, renames another and begins a third.
+
+    Her changes stop crossing modules, and are now fixes. Olga, who wrote legacy.py, has left.
+    """
+    repo = Repo(tmp_path_factory.mktemp("quarter") / "repo")
+    repo.commit(files={"legacy.py": "kept = 1\n"}, author=OLGA)
+    cycles = {"a.py": "import b\n", "b.py": "import a\n", "c.py": "x = 1\n", "d.py": "import c\n"}
+    repo.commit(files=cycles | {"e.py": "import f\n", "f.py": "import e\n"}, author=NINA)
+    for n in range(12):
+        files = {"core/engine.py": branches(30 + n), "ui/view.py": f"show(view_{n})\n"}
+        repo.commit(files=files, author=NINA, message="Add a case")
+    repo.git("tag", "v1")
+    repo.git("mv", "e.py", "g.py")
+    files = {"a.py": "y = 2\n", "c.py": "import d\n", "f.py": "import g\n"}
+    repo.commit(files=files, author=NINA, days=360)
+    for n in range(12):
+        repo.commit(files={"core/engine.py": branches(21 - n)}, author=NINA, message="Fix a crash")
+    return repo
+
+
+@pytest.fixture(scope="module")
+def written(quarter, tmp_path_factory):
+    return cc.report(quarter, tmp_path_factory.mktemp("out"), compare="v1", depth=1)
+
+
+def test_the_review_opens_with_what_is_new_resolved_worse_and_better(written):
+    new, resolved, worse, better = written.findings[:4]
+    assert new.startswith("New: 2 dependencies in a cycle") and "c.py" in new
+    assert "1 file that nobody active knows: legacy.py" in new
+    assert resolved.startswith("Resolved: 2 dependencies in a cycle") and "a.py" in resolved
+    assert "core/engine.py and ui/view.py (12 shared changes before, 0 since)" in resolved
+    assert worse.startswith("Worse: Changes that are fixes rose from 0% to 92% (+")
+    assert better.startswith("Better: Complexity of the earlier hotspots fell from 42 to 11.")
+    assert "Changes that cross modules fell from 86% to 0% (-" in better and "look" not in better
+    page = written.page.read_text("utf-8")
+    assert page.index('<section id="since">') < page.index('<section id="findings">')
+
+
+def test_a_renamed_problem_is_neither_new_nor_resolved(written):
+    events = pd.read_csv(written.page.parent / "tables" / "new_and_resolved.csv")
+    assert not events["path"].isin(["e.py", "f.py", "g.py"]).any()
+
+
+def test_without_the_repository_what_needs_it_is_not_checked(quarter, tmp_path):
+    cc.save(cc.mine(quarter), tmp_path / "saved.cochange")
+    at = quarter.git("rev-parse", "v1").strip()
+    written = cc.report(tmp_path / "saved.cochange", tmp_path / "out", compare=at)
+    [unchecked] = [one for one in written.findings if one.startswith("Not checked")]
+    assert "Complexity" in unchecked and "cycles" in unchecked
+    assert any(one.startswith("Worse: Changes that are fixes") for one in written.findings)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "interval", "verdict"),
+    [
+        ((48, 80), (56, 70), (0.0524, 0.3339), "worse"),
+        ((0, 20), (0, 10), (-0.1611, 0.2775), "could be chance"),
+    ],
+)
+def test_the_interval_of_a_difference_is_newcombes(before, after, interval, verdict):
+    periods = (pd.Series(range(trials)) < hits for hits, trials in (before, after))
+    measure = share_measure("fixes", *periods)
+    assert (measure.low, measure.high) == pytest.approx(interval, abs=1e-4)
+    assert measure.verdict == verdict
