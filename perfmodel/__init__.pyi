@@ -1,5 +1,6 @@
 from . import plot as plot
 from .compare import compare_calls as compare_calls
+from .compare.results import compare_results as compare_results
 from .findings import find_losses as find_losses
 from .ir.costing import cost_graph as cost_graph
 from .ir.reading import read_graph as read_graph

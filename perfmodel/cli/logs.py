@@ -153,12 +153,13 @@ def compare(
     """What got slower or faster, by operator and shape, beyond how much runs differ anyway.
 
     Several runs on each side give a real test. With one on each side, the drift that the other
-    operators show is allowed for. Two profiles are compared by function.
+    operators show is allowed for. Two profiles are compared by function, and two files of
+    benchmark results by benchmark.
 
     Parameters
     ----------
     before
-        The log or profile of the first run. For several runs, a folder of logs or a quoted pattern
+        The log, profile or results of the first run. For several runs, a folder or a quoted pattern
         such as 'old-*.json'.
     after
         The same for the second.
@@ -167,10 +168,14 @@ def compare(
     rate
         Samples a second, for two profiles that only count samples.
     """
+    from perfmodel.compare.results import are_results
     from perfmodel.compare.runs import files_named
     from perfmodel.profiles.compare import compare_profiles
     from perfmodel.profiles.reading import is_profile
 
+    if are_results(before, after):
+        output.show(pm.compare_results(before, after, threshold=threshold))
+        return
     old_runs, new_runs = files_named(before), files_named(after)
     are_profiles = [is_profile(run) for run in (*old_runs, *new_runs)]
     if not any(are_profiles):

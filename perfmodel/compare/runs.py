@@ -36,6 +36,11 @@ def files_named(source: SourceName) -> list[str]:
     return files
 
 
+def sources_named(source: SourceName) -> list[str]:
+    """As `files_named`, but a folder stays whole, since some tools lay results out in folders."""
+    return [os.fspath(source)] if os.path.isdir(source) else files_named(source)
+
+
 def run_summaries(calls: pd.DataFrame) -> list[pd.DataFrame]:
     """For each run in a calls table, a row for each `KEY`.
 

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 import pandas as pd
@@ -38,6 +39,7 @@ MAX_FILES = 200_000
 EXAMPLE_SUFFIX = ".results.parquet"
 _HIDDEN_FOLDERS_OF_RESULTS = (".benchmarks", ".asv")
 _NAMED_IN_A_NOTE = 3
+_FILES_LOOKED_AT = 5
 _USUAL_HASH_DIGITS = {7, 8, 40}
 
 
@@ -115,6 +117,13 @@ def holds_results(source: object) -> bool:
             reader = choose(ALL_READERS, file)
         return reader not in (None, *LOG_READERS)
     return False
+
+
+def has_a_file_of_results(source: SourceName) -> bool:
+    """As `holds_results`, but a folder counts only if one of its first files does."""
+    if not os.path.isdir(source):
+        return holds_results(source)
+    return any(map(holds_results, islice(_walk(Path(source)), _FILES_LOOKED_AT)))
 
 
 def _files_in(sources: list[SourceName]) -> list[Place]:

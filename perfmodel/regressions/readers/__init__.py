@@ -34,11 +34,11 @@ READERS = (
     plain_table.READER,
     go.READER,
     criterion.OUTPUT_READER,
-    timing_log.READER,
     plain_table.LOOSE_READER,
+    timing_log.READER,
 )
-ALL_READERS = (*READERS, *refused.REFUSED, timing_log.LONG_READER)
-LOG_READERS = (timing_log.READER, timing_log.TRACE_READER, timing_log.LONG_READER)
+ALL_READERS = (*READERS, *refused.REFUSED, timing_log.LAST_READER)
+LOG_READERS = (timing_log.READER, timing_log.TRACE_READER, timing_log.LAST_READER)
 
 
 def standing_for(folder: Path, subfolders: list[str]) -> list[Path] | None:

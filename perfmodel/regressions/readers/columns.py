@@ -183,11 +183,7 @@ def _suffixes(table: pd.DataFrame, about: pd.DataFrame, spelled: dict[str, str])
         is_parted = np.zeros(len(rows), bool)
         if headers.PARAMETER.fullmatch(name) and not _is_measured(table[name], rows):
             is_parted = ~is_parted
-        elif not (
-            headers.COUNTER.fullmatch(name)
-            or headers.is_beside_a_value(name)
-            or name in headers.DATES
-        ):
+        elif headers.may_be_a_setting(name):
             is_parted = tells_apart(rows, table[name])
         if is_parted.any():
             label = re.sub(r"^param(eter)?_", "", name)
@@ -229,9 +225,6 @@ def _read_long(
         del table[measure.column]
     if not found:
         raise CochangeError(_NO_VALUES)
-    for name in [name for name in table if _is_another_value(name)]:
-        note(f"The column {spelled[name]} was not used.")
-        del table[name]
     for suffix in _suffixes(table, about, spelled):
         about["benchmark"] = suffixed(about["benchmark"], suffix)
     while found:
@@ -242,12 +235,6 @@ def _read_long(
             )
         )
         _add(contents, about.assign(benchmark=named), cells, own_units, statuses)
-
-
-def _is_another_value(key: str) -> bool:
-    """Whether the column is another statistic of the time, such as its minimum."""
-    measure = headers.measure_in(key)
-    return measure is not None and measure.subject in ("", "cpu", "user", "system", "sys")
 
 
 def _read_wide(

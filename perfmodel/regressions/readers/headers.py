@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from cochange.common.errors import CochangeError
 from cochange.common.textfiles import header_key
+from perfmodel.logs.readers.tables import columns as log_columns
 from perfmodel.regressions.readers.contents import is_commit_key
 from perfmodel.units import SECONDS_IN
 
@@ -40,7 +41,7 @@ _DURATIONS = {"time", "duration", "elapsed", "runtime", "latency", "wall", "wall
 _FILLERS = {"in", "per", "op", "iter", "iteration", "call", "clock", "value", "score", "result"}
 _MEMORY = {"mem", "memory", "rss", "maxrss", "heap", "alloc", "allocated"}
 _SIZES = {"b", "bytes", "kb", "mb", "gb", "kib", "mib", "gib"}
-_COUNTS = {"instructions", "cycles", "allocs", "allocations"}
+_COUNTS = {"instructions", "allocs", "allocations"}
 _BESIDE = re.compile(
     r"(^|_)(std|stddev|stdev|sd|dev|deviation|sem?|var|variance|cv|mad|iqr|err|error|ci|range|"
     r"spread|limit|timeout|budget|threshold|target|baseline|previous|delta|diff|change|lower|upper|"
@@ -74,8 +75,10 @@ def is_plain_header(keys: list[str]) -> bool:
 
 def is_loose_header(keys: list[str]) -> bool:
     """Whether a table has a column for each benchmark, or is of one run and names no commit."""
+    if log_columns.is_header([key for key in keys if key != "n"]):  # a table of shapes and times
+        return False
     if any(map(is_commit_key, keys)):
-        return len(keys) > 1 and all(len(key) < 200 for key in keys)
+        return len(keys) > 1
     has_values = any(one and (one.unit or not one.subject) for one in map(measure_in, keys))
     return first_of(keys, BENCHMARKS) is not None and has_values
 
@@ -100,11 +103,19 @@ def measure_in(key: str) -> Measure | None:
         could_be_a_rate = unit in ("s", "sec") and subject and not _DURATIONS & set(words)
         if unit in SECONDS_IN and not could_be_a_rate:
             return Measure(key, subject, unit, rank)
-        if unit in _COUNTS:
+        if unit in _COUNTS or (unit == "cycles" and len(words) > 1):  # alone, it may count rounds
             return Measure(key, "_".join(rest), unit, rank)
         if unit in _SIZES and is_memory:
             return Measure(key, subject or "bytes", unit, rank)
     return Measure(key, "_".join(word for word in rest if word not in _DURATIONS), None, rank)
+
+
+def may_be_a_setting(key: str) -> bool:
+    """Whether the column is no number of a run, no date and no other statistic of the time."""
+    measure = measure_in(key)
+    is_a_time = measure is not None and measure.subject in ("", "cpu", "user", "system", "sys")
+    is_a_time &= key != "cpu"
+    return not (is_a_time or COUNTER.fullmatch(key) or is_beside_a_value(key) or key in DATES)
 
 
 def measures_in(keys: list[str]) -> list[Measure]:

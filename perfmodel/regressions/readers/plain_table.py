@@ -10,12 +10,13 @@ import io
 import re
 from collections.abc import Callable, Iterator
 from itertools import islice
+from operator import itemgetter
 
 import pandas as pd
 
 from cochange.common.errors import CochangeError
 from cochange.common.readers import Input, Reader
-from cochange.common.textfiles import header_key, table_rows
+from cochange.common.textfiles import header_key, table_rows, trimmed
 from perfmodel.logs.readers.tables import parquet
 from perfmodel.regressions.readers.columns import read_columns
 from perfmodel.regressions.readers.contents import Contents, documents
@@ -40,7 +41,7 @@ def _recognises_parquet(file: Input) -> bool:
     except (OSError, ValueError):
         raise CochangeError("it is a cut-off or damaged Parquet file") from None
     keys = [header_key(name) for name in names]
-    return is_plain_header(keys) or (is_loose_header(keys) and not {"m", "shape"} & set(keys))
+    return is_plain_header(keys) or is_loose_header(keys)
 
 
 def _header(file: Input, is_header: IsHeader) -> tuple[int, list[str], str] | None:
@@ -94,6 +95,11 @@ def _batches(file: Input, start: int, width: int, delimiter: str) -> Iterator[li
         yield rows
 
 
+def _bare(cell: str) -> str:
+    """A cell without space or a Markdown fence."""
+    return trimmed(cell).strip("`")
+
+
 def _read_text(file: Input, start: int, header: list[str], delimiter: str) -> Contents:
     """Cells go straight into Arrow's arrays, since as Python's strings they fill the memory."""
     import pyarrow as pa
@@ -101,19 +107,13 @@ def _read_text(file: Input, start: int, header: list[str], delimiter: str) -> Co
     width, too_long = len(header), 0
     chunks: list[list[pa.Array]] = [[] for _ in header]
     recurs: list[bool] = []
-    for batch in _batches(file, start, width, delimiter):
-        rows = [row for row in batch if "".join(row).strip(" \t`")]
+    for rows in _batches(file, start, width, delimiter):
         if set(map(len, rows)) != {width}:
             fitting = [row for row in rows if not "".join(row[width:]).strip()]
             too_long += len(rows) - len(fitting)
             rows = [(row + [""] * width)[:width] for row in fitting]
-        rows = [
-            row
-            for row in rows
-            if row[0].strip("\ufeff ") != header[0]
-            or row[-1].strip() != header[-1]
-            or not header[0]
-        ]
+        if {"", header[0]} & set(map(_bare, set(map(itemgetter(0), rows)))):
+            rows = [row for row in rows if [*map(_bare, row)] not in (header, [""] * width)]
         columns = list(zip(*rows, strict=True))
         recurs = recurs or [2 * len(set(cells)) < len(cells) for cells in columns]
         for at, cells in enumerate(columns):

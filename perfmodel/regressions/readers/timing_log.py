@@ -15,6 +15,7 @@ from cochange.common.readers import (
 )
 from cochange.common.sources import Place
 from perfmodel.logs.readers import READERS
+from perfmodel.logs.readers.tables import json_records
 from perfmodel.logs.readers.torch_trace import reader as torch_trace
 from perfmodel.logs.reading import read_log
 from perfmodel.regressions.hashes import hashes_in
@@ -26,9 +27,14 @@ def _is_trace(file: Input) -> bool:
     return file.head.lstrip().startswith("{") and torch_trace.READER.recognises(file)
 
 
-def _may_be_a_long_log(file: Input) -> bool:
-    """Whether the file is named for a commit, and has room for records beyond its head."""
-    return len(file.raw_head) >= PIECE_CHARACTERS and bool(hashes_in(file.name))
+def _recognises(file: Input) -> bool:
+    return choose(READERS, file) not in (None, json_records.READER)  # which takes any JSON list
+
+
+def _may_be_a_log(file: Input) -> bool:
+    """Whether the file is named for a commit, and could hold calls that its head does not show."""
+    is_long = len(file.raw_head) >= PIECE_CHARACTERS
+    return bool(hashes_in(file.name)) and (is_long or json_records.READER.recognises(file))
 
 
 def _read(file: Input) -> Contents:
@@ -44,8 +50,6 @@ def _read(file: Input) -> Contents:
     return contents
 
 
-READER = Reader(
-    name="timing logs", recognises=lambda file: choose(READERS, file) is not None, read=_read
-)
+READER = Reader(name="timing logs", recognises=_recognises, read=_read)
 TRACE_READER = Reader(name=READER.name, recognises=_is_trace, read=_read)
-LONG_READER = Reader(name=READER.name, recognises=_may_be_a_long_log, read=_read)
+LAST_READER = Reader(name=READER.name, recognises=_may_be_a_log, read=_read)
