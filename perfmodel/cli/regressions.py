@@ -21,9 +21,9 @@ Results = Annotated[
     list[str],
     Parameter(
         name="RESULTS",
-        help="Files or folders of asv, pytest-benchmark, Google Benchmark or "
-        "github-action-benchmark; a CSV of commit, benchmark and seconds; timing logs with a "
-        "commit's hash in their names; or example:numpy-bench.",
+        help="Files or folders of asv, pytest-benchmark, pyperf, Google Benchmark, hyperfine, Go, "
+        "Criterion, JMH or github-action-benchmark; a CSV of commit, benchmark and seconds; timing "
+        "logs with a commit's hash in their names; or example:numpy-bench.",
     ),
 ]
 Repository = Annotated[
@@ -48,7 +48,11 @@ def results(
 ) -> None:
     """One row for each measurement: commit, benchmark, environment and seconds."""
     history = Scope(no_cache=no_cache).mine([repo], lines=False) if repo else None
-    output.show(pm.read_results(sources, history, cache=not no_cache))
+    table = pm.read_results(sources, history, cache=not no_cache)
+    if output.is_on_screen:  # the rest of how it was measured would not fit
+        is_plain = table["seconds"].notna().all()
+        table = table.loc[:, : "time" if is_plain else "failed"]
+    output.show(table)
 
 
 def regressions(

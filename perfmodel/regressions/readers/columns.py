@@ -21,6 +21,7 @@ from perfmodel.regressions.readers import headers
 from perfmodel.regressions.readers.contents import (
     COMMIT_KEYS,
     NO_DIRECTION,
+    RESTATED,
     SKIPPED,
     UNREADABLE,
     Contents,
@@ -33,6 +34,8 @@ from perfmodel.regressions.readers.quantities import Quantity, quantity_of
 from perfmodel.regressions.tables import RESULTS, as_category, only_rows, same_text
 
 _FAILED = ("failed", "fail", "failure", "error", "timeout", "timed out", "crash", "crashed", "oom")
+_TOTALS = ("total", "totals", "grand total", "average")
+_SLASHED = re.compile(r"\s*(\d\d?)/(\d\d?)/(\d{4})(.*)")
 _SKIPPED = ("skip", "skipped")
 _PLAIN_NUMBER = r"(?:[0-9]{1,30}(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,3})?"
 _WITH_A_UNIT = r"^\s*([\d.,]+(?:[eE][-+]?\d+)?)\s*([^\W\d][\w/ ]*?)\s*$"
@@ -74,9 +77,21 @@ def _numbers(column: pd.Series) -> np.ndarray:
     return numbers
 
 
+def _with_years_first(dates: list[str]) -> list[str]:
+    """Dates such as 01/02/2024 in ISO's order, if some day above 12 shows which part is the day."""
+    found = [_SLASHED.fullmatch(date) for date in dates]
+    days = [part for part in (1, 2) if any(one and int(one[part]) > 12 for one in found)]
+    if len(days) != 1:
+        return dates
+    return [
+        f"{one[3]}-{one[3 - days[0]]:0>2}-{one[days[0]]:0>2}{one[4]}" if one else date
+        for one, date in zip(found, dates, strict=True)
+    ]
+
+
 def _dates(column: pd.Series) -> pd.api.extensions.ExtensionArray:
     cells = as_category(column).cat
-    seconds = [parse_time(cell) for cell in cells.categories]
+    seconds = [parse_time(cell) for cell in _with_years_first(cells.categories.tolist())]
     unread = [
         cell
         for cell, one in zip(cells.categories, seconds, strict=True)
@@ -116,8 +131,8 @@ def read_columns(table: pd.DataFrame) -> Contents:
     keys = [f"{key}_{at}" if key in keys[:at] else key for at, key in enumerate(keys)]
     table.columns = pd.Index(keys)
     spelled = dict(zip(keys, names, strict=True))
-    if _SAVED <= set(keys) <= set(RESULTS):
-        _read_saved(table, contents)
+    if set(keys) >= _SAVED:
+        _read_saved(table, contents, spelled)
         return contents
     about = pd.DataFrame(index=table.index)
     if commit := first_of(table, COMMIT_KEYS):
@@ -132,16 +147,31 @@ def read_columns(table: pd.DataFrame) -> Contents:
     return contents
 
 
-def _read_saved(table: pd.DataFrame, contents: Contents) -> None:
-    """A table that ``results`` wrote, in any version."""
-    for name in table:
+def _read_saved(table: pd.DataFrame, contents: Contents, spelled: dict[str, str]) -> None:
+    """A table that ``results`` wrote, in any version. Someone may have added columns."""
+    results = pd.DataFrame(index=table.index)
+    for name in [name for name in RESULTS if name in table]:
+        cells = table.pop(name)
         if name == "time":
-            table[name] = _dates(table[name])
+            results[name] = _dates(cells)
         elif RESULTS[name] in ("category", "bool"):
-            table[name] = _texts(table[name])
+            results[name] = _texts(cells)
+        elif RESULTS[name] == "Int32":
+            results[name] = _texts(cells).map(lambda cell: numerals.whole_number(cell, "."))
         else:
-            table[name] = _numbers(table[name])
-    contents.tables.append(table)
+            results[name] = _numbers(cells)
+    for suffix in _suffixes(table, results, spelled):
+        results["benchmark"] = suffixed(results["benchmark"], suffix)
+    contents.tables.append(only_rows(results, ~_is_a_total(results, contents)))
+
+
+def _is_a_total(about: pd.DataFrame, contents: Contents) -> np.ndarray:
+    """Whether each row is one that a spreadsheet's user added below the others."""
+    names = about["commit" if "commit" in about else "benchmark"]
+    totals = [name for name in names.cat.categories if name.lower().rstrip(":") in _TOTALS]
+    is_a_total = names.isin(totals).to_numpy()
+    contents.left_out[RESTATED] += int(is_a_total.sum())
+    return is_a_total
 
 
 def _take_the_run(table: pd.DataFrame, about: pd.DataFrame) -> None:
@@ -315,7 +345,7 @@ def _add(
     results["unit"] = pd.Categorical([one.unit for one in ours]).take(codes)
     if "version" not in results:
         results["version"] = pd.Categorical([one.counted for one in ours]).take(codes)
-    is_kept = np.ones(len(values), bool)
+    is_kept = ~_is_a_total(about, contents)
     for why, rows in {
         "lack a commit or a name": (about.filter(["commit", "benchmark"]) == "")
         .any(axis=1)

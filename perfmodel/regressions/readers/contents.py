@@ -33,6 +33,7 @@ IQR_OF_A_NORMAL = 1.349
 
 _BETWEEN_DOCUMENTS = re.compile(r"[\s;\ufeff]*")
 _SINCE_1970 = re.compile(r"1\d{9}(\d{3}){0,3}(\.\d*)?")  # in seconds, or thousandths and so on
+_WITH_A_MONTH = re.compile(r"(Jan|Feb|Mar|Apr|May|Ju[nl]|Aug|Sep|Oct|Nov|Dec)(?!.*GMT[+-]).*\d{4}")
 _OTHER_DATES = (  # 2024/01/31 and 31.01.2024
     (re.compile(r"^(\d{4})/(\d\d)/(\d\d)"), r"\1-\2-\3"),
     (re.compile(r"^(\d\d)\.(\d\d)\.(\d{4})"), r"\3-\2-\1"),
@@ -51,7 +52,8 @@ def parse_time(text: str) -> float:
     for pattern, iso in _OTHER_DATES:
         text = pattern.sub(iso, text)
     try:
-        moment = datetime.fromisoformat(text)
+        names_a_month = _WITH_A_MONTH.search(text)  # as git's own dates do
+        moment = pd.Timestamp(text) if names_a_month else datetime.fromisoformat(text)
     except ValueError:
         return math.nan
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()

@@ -86,7 +86,7 @@ def _machine(context: JsonObject) -> str:
 
 
 def _seconds(row: JsonObject) -> float:
-    return row["real_time"] * SECONDS_IN[row.get("time_unit", "ns")]
+    return (row["real_time"] or 0) * SECONDS_IN[row.get("time_unit", "ns")]
 
 
 def _add_benchmark(

@@ -37,7 +37,7 @@ def _read(file: Input) -> Contents:
             others = described(parameters, [key for key in parameters if not is_commit_key(key)])
             seen[key := (run.commit, name, others)] += 1
             traits = (others, f"#{seen[key]}" if seen[key] > 1 else "")
-            if any(code != 0 for code in result.get("exit_codes", ())):
+            if any(str(code) != "0" for code in result.get("exit_codes", ())):
                 contents.add_failure(run, name, traits=traits)
                 continue
             contents.add_samples(

@@ -315,6 +315,12 @@ def test_a_host_is_an_environment_and_a_release_is_no_version(read):
     assert "not used: version" in notes(results)
 
 
+def test_a_saved_table_survives_an_index_column_and_a_row_of_totals(read):
+    saved = read("commit,name,value,unit\na,b,4096,B\na,c,failed,s\na,d,1,s")
+    again = read(saved.to_csv() + ",Total,,,1.0\n")
+    pd.testing.assert_frame_equal(again, saved)
+
+
 def test_a_dataframe_keeps_its_parameters():
     table = pd.DataFrame({"commit": "a", "benchmark": "b", "size": [1, 2], "seconds": [3, 4]})
     assert values(pm.read_results(table)) == {"b[size=1]": 3, "b[size=2]": 4}
@@ -365,6 +371,8 @@ def test_a_hash_is_a_commit_only_if_it_is_one(read, name, commit):
     [
         ["2024-01-01", "2024-01-01", "2024-01-02", "2024-01-02"],
         ["1704067200", "1704067300", "1704067400", "1704067500"],
+        ["12/01/2024", "13/01/2024", "01/02/2024", "02/02/2024"],
+        [f"Mon Jan {day} 08:00:00 2024 +0100" for day in (1, 8, 15, 22)],
         ["2024-01-01", "", "2024-01-03", "2024-01-04"],
     ],
 )
