@@ -52,7 +52,7 @@ def commits_by_date(results: pd.DataFrame) -> list[str]:
 
 def _tags(history: History) -> dict[str, str]:
     """The commit of each tag, if there is a repository to ask."""
-    tags = {}
+    tags: dict[str, str] = {}
     for source in history.provenance.sources:
         if source.location and Path(source.location).is_dir():
             layout = "--format=%(refname:lstrip=2) %(objectname) %(*objectname)"

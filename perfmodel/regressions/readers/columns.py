@@ -36,6 +36,7 @@ from perfmodel.regressions.tables import RESULTS, as_category, only_rows, same_t
 _FAILED = ("failed", "fail", "failure", "error", "timeout", "timed out", "crash", "crashed", "oom")
 _TOTALS = ("total", "totals", "grand total", "average")
 _SLASHED = re.compile(r"\s*(\d\d?)/(\d\d?)/(\d{4})(.*)")
+_THOUSANDS = re.compile(r"[.,\s](?=\d{3}\b)")
 _SKIPPED = ("skip", "skipped")
 _PLAIN_NUMBER = r"(?:[0-9]{1,30}(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,3})?"
 _WITH_A_UNIT = r"^\s*([\d.,]+(?:[eE][-+]?\d+)?)\s*([^\W\d][\w/ ]*?)\s*$"
@@ -157,7 +158,7 @@ def _read_saved(table: pd.DataFrame, contents: Contents, spelled: dict[str, str]
         elif RESULTS[name] in ("category", "bool"):
             results[name] = _texts(cells)
         elif RESULTS[name] == "Int32":
-            results[name] = _texts(cells).map(lambda cell: numerals.whole_number(cell, "."))
+            results[name] = _texts(cells).map(lambda cell: _THOUSANDS.sub("", cell))
         else:
             results[name] = _numbers(cells)
     for suffix in _suffixes(table, results, spelled):

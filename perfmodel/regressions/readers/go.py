@@ -80,8 +80,8 @@ def _read(file: Input) -> Contents:
     failed = []
     started = ""  # a benchmark that prints something has its result on a later line
     for line in _text(file).splitlines():
-        if name := _STARTED.match(line):
-            started = name[1]
+        if start := _STARTED.match(line):
+            started = start[1]
         if failure := _FAILED.search(line):
             failed.append((_run(settings), settings.get("pkg", ""), failure[1]))
         elif (result := _RESULT.fullmatch(line)) and started and (result[1] or "/op" in line):
