@@ -1,6 +1,5 @@
 from . import plot as plot
 from .compare import compare_calls as compare_calls
-from .compare.results import compare_results as compare_results
 from .findings import find_losses as find_losses
 from .ir.costing import cost_graph as cost_graph
 from .ir.reading import read_graph as read_graph
@@ -22,6 +21,7 @@ from .profiles.compare import compare_profiles as compare_profiles
 from .profiles.profile import Profile as Profile
 from .profiles.reading import read_profile as read_profile
 from .regressions.bisecting.answer import bisect as bisect
+from .regressions.comparing import compare_results as compare_results
 from .regressions.events import regression_events as regression_events
 from .regressions.reading import read_results as read_results
 from .regressions.risk.study import regression_risk as regression_risk

@@ -168,10 +168,10 @@ def compare(
     rate
         Samples a second, for two profiles that only count samples.
     """
-    from perfmodel.compare.results import are_results
     from perfmodel.compare.runs import files_named
     from perfmodel.profiles.compare import compare_profiles
     from perfmodel.profiles.reading import is_profile
+    from perfmodel.regressions.comparing import are_results
 
     if are_results(before, after):
         output.show(pm.compare_results(before, after, threshold=threshold))
