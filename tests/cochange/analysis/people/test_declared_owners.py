@@ -96,3 +96,9 @@ def test_no_file_is_no_clean_result(cli, repo):
     repo.commit("a.py")
     done = cli("cochange", "codeowners", repo)
     assert done.status == 2 and "--file" in done.err
+
+
+def test_an_empty_file_leaves_all_unowned(history, tmp_path):
+    (tmp_path / "CODEOWNERS").write_text("")
+    table = cc.codeowners(history, file=tmp_path / "CODEOWNERS")
+    assert set(table["status"]) == {"unowned"} and len(table) == 6
