@@ -13,6 +13,7 @@ _JOBS = {
         Command("cost:cost", "FLOPs and bytes of each operator in compiler IR."),
     ],
     "Find what got slower": [
+        Command("check:check", "Whether a branch makes a command slower, and why."),
         Command("regressions:regressions", "Which commits made benchmarks slower or faster."),
         Command("bisect:bisect", "Find the commit that slowed a command, by running it."),
         Command("regressions:results", "One row for each measurement in benchmark results."),

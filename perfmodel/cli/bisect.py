@@ -2,33 +2,29 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
-from typing import Annotated
-
-from cyclopts import Parameter
-
 import perfmodel as pm
 from cochange.common.cli.running import STDOUT, Output
-from cochange.common.errors import CochangeError
 from cochange.common.notes import note
-from cochange.common.output import atomic_file
 from cochange.common.process.startup import ENVIRONMENT_AT_START
+from perfmodel.cli.check import Measure, Metric, Repo, Words, refuse_unusable
 from perfmodel.regressions.hashes import short
 
 
 def bisect(
-    repo: Annotated[str, Parameter(name="REPO")],
-    command: Annotated[list[str], Parameter(name="COMMAND")],
+    repo: Repo,
+    command: Words,
     /,
     *,
     good: str,
     bad: str = "HEAD",
     build: str | None = None,
-    metric: str | None = None,
+    measure: Measure = "time",
+    metric: Metric = None,
     threshold: float = 0.02,
     max_rounds: int = 40,
     timeout: float | None = None,
     fresh: bool = False,
+    explain: bool = True,
     output: Output = STDOUT,
 ) -> int:
     """Find the commit that slowed a command, by running it in scratch clones.
@@ -37,10 +33,6 @@ def bisect(
 
     Parameters
     ----------
-    repo
-        A repository's folder or URL. It is only read.
-    command
-        What to time, after --. A single quoted argument runs in the shell.
     good
         A revision at which the command was fast.
     bad
@@ -48,8 +40,6 @@ def bisect(
     build
         A shell command that runs once in each clone, untimed. Where it fails, the revision is
         skipped.
-    metric
-        Read the time from the output, with a regular expression such as 'took ([0-9.]+)'.
     threshold
         The smallest slowdown worth a search: 0.02 is 2%.
     max_rounds
@@ -58,37 +48,34 @@ def bisect(
         Skip a revision at which one run takes more seconds than this.
     fresh
         Forget what an interrupted run has measured.
+    explain
+        Profile the commit that was found, and name the likeliest functions.
     """
-    _refuse_unusable(output)
+    import pandas as pd
+
+    from perfmodel.reporting.check import suspects_as_text
+
+    refuse_unusable(output)
     table = pm.bisect(
         repo,
         command[0] if len(command) == 1 else command,
         good=good,
         bad=bad,
         build=build,
+        measure=measure,
         metric=metric,
         threshold=threshold,
         max_rounds=max_rounds,
         timeout=timeout,
         env=ENVIRONMENT_AT_START,
         fresh=fresh,
+        explain=explain,
         report=note,
     )
     if output.is_on_screen:
         table = table.assign(commit=table["commit"].map(short))
     output.show(table)
+    if output.is_on_screen and table.attrs["functions"]:
+        functions = pd.DataFrame(table.attrs["functions"], dtype=object)
+        print(suspects_as_text(functions, output.top), end="")
     return 0 if table["verdict"].tolist() == ["found"] else 1
-
-
-def _refuse_unusable(output: Output) -> None:
-    """A result that took an hour must not be lost for want of a place to put it."""
-    if output.output is None:
-        if output.format == "parquet":
-            raise CochangeError("The parquet format cannot be printed. Name a file with -o.")
-        return
-    with suppress(_OnlyTrying), atomic_file(output.output):
-        raise _OnlyTrying
-
-
-class _OnlyTrying(Exception):
-    """Leaves `atomic_file` without replacing anything."""

@@ -19,8 +19,9 @@ from cochange.common.cache_folder import cache_folder
 from cochange.common.errors import CochangeError
 from cochange.common.notes import note
 from cochange.common.output import write_text
+from perfmodel.running.checkouts import Reading
 
-_VERSION = 2  # part of the folder's name, so that no other version's journal is ever read
+_VERSION = 3  # part of the folder's name, so that no other version's journal is ever read
 
 
 def _digest(value: object) -> str:
@@ -32,7 +33,7 @@ class Journal:
 
     def __init__(self, path: Path | None = None) -> None:
         self._path = path
-        self._rounds: dict[str, list[list[float]]] = {}
+        self._rounds: dict[str, list[list[Reading]]] = {}
         self.skipped: dict[str, str] = {}
         if path is not None:
             with suppress(OSError, ValueError, TypeError):  # a damaged one starts afresh
@@ -45,13 +46,13 @@ class Journal:
         """How many times are held."""
         return sum(len(times) for rounds in self._rounds.values() for times in rounds)
 
-    def rounds(self, commits: Sequence[str]) -> list[list[float]]:
-        """A time for each of the commits, for each round in which just these ran."""
+    def rounds(self, commits: Sequence[str]) -> list[list[Reading]]:
+        """A reading for each of the commits, for each round in which just these ran."""
         return self._rounds.get(" ".join(commits), [])
 
-    def add_round(self, commits: Sequence[str], times: list[float]) -> None:
+    def add_round(self, commits: Sequence[str], readings: list[Reading]) -> None:
         """Record one more round."""
-        self._rounds.setdefault(" ".join(commits), []).append(times)
+        self._rounds.setdefault(" ".join(commits), []).append(readings)
         self._save()
 
     def skip(self, commit: str, reason: str) -> None:

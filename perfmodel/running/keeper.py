@@ -25,6 +25,7 @@ import psutil
 _PR_SET_CHILD_SUBREAPER = 36  # see prctl(2)
 _LAST_BYTES = 2**20  # of a command's output
 _SECONDS_TO_END = 10
+_MEMORY_UNIT = 1 if sys.platform == "darwin" else 1024
 
 
 def _kill_descendants() -> list[psutil.Process]:
@@ -46,14 +47,38 @@ def _end_descendants(group: int) -> list[int]:
     return [process.pid for process in left]
 
 
-def _wait_for(process: subprocess.Popen[bytes]) -> int:
-    """Reap the orphans that end meanwhile, since a script may be waiting for them to vanish."""
+def _queued(task: int | str) -> float:
+    """The seconds that a thread has been ready to run without a core, where Linux counts them."""
+    with suppress(OSError), open(f"/proc/{task}/schedstat", "rb") as counts:
+        return int(counts.read().split()[1]) / 1e9
+    return 0.0
+
+
+def _wait_for(process: subprocess.Popen[bytes]) -> dict[str, float]:
+    """What the command used, with all descendants that were waited for.
+
+    Orphans that end meanwhile are reaped, since a script may be waiting for them to vanish.
+    """
+    if sys.platform == "win32":
+        process.wait()
+        return {}
+    usages = []
+    queued = 0.0
     if sys.platform == "linux":
-        while ended := os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOWAIT):
+        own_wait = _queued("thread-self")  # we too may wait for a core, and so see the end late
+        while (ended := os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOWAIT)) is not None:
             if ended.si_pid == process.pid:
                 break
-            os.waitpid(ended.si_pid, 0)
-    return process.wait()
+            usages.append(os.wait4(ended.si_pid, 0)[2])
+        queued = _queued(process.pid) + _queued("thread-self") - own_wait
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    usages.append(usage)
+    return {
+        "queued": queued,
+        "cpu": sum(usage.ru_utime + usage.ru_stime for usage in usages),
+        "memory": max(usage.ru_maxrss for usage in usages) * _MEMORY_UNIT,
+    }
 
 
 def _answer(**facts: object) -> None:
@@ -67,7 +92,7 @@ def _follow(
     # wait(timeout) polls, which would blur the time by up to 50 ms.
     alarm = threading.Timer(timeout or threading.TIMEOUT_MAX, _kill_descendants)
     alarm.start()
-    status = _wait_for(process)
+    used = _wait_for(process)
     seconds = time.perf_counter() - start
     alarm.cancel()
     alarm.join()
@@ -75,7 +100,7 @@ def _follow(
     with output:
         output.seek(max(output.seek(0, os.SEEK_END) - _LAST_BYTES, 0))
         last = output.read().hex()
-    _answer(status=status, seconds=seconds, output=last, survivors=survivors)
+    _answer(status=process.returncode, seconds=seconds, used=used, output=last, survivors=survivors)
 
 
 def _start(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping, Sequence
@@ -21,6 +22,11 @@ Command = str | Sequence[str]
 """Text runs in the shell, and a list runs as it is."""
 
 
+def as_words(command: Command) -> list[str]:
+    """The command as the arguments of a program that runs it."""
+    return ["/bin/sh", "-c", command] if isinstance(command, str) else list(command)
+
+
 class RunFailed(Exception):
     """A command did not give a time. The message completes "the command …"."""
 
@@ -30,6 +36,15 @@ class Run(NamedTuple):
 
     seconds: float
     output: bytes  # its last megabyte
+    queued: float = 0  # of the seconds, those in which its main thread waited for a core
+    cpu: float = 0  # Windows tells neither of these
+    memory: float = 0  # the peak of its largest process, in bytes
+
+    @property
+    def own_seconds(self) -> float:
+        """The seconds less the wait for a core, but for the wait that its own threads caused."""
+        cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+        return max(self.seconds - self.queued, min(self.cpu / cores, self.seconds))
 
 
 class Runner:
@@ -59,12 +74,14 @@ class Runner:
                 "The command left processes that cannot be ended, and would disturb later runs: "
                 f"{listing(list(map(str, answer['survivors'])))}. End them, and run this again."
             )
-        run = Run(answer["seconds"], bytes.fromhex(answer["output"]))
+        run = Run(answer["seconds"], bytes.fromhex(answer["output"]), **answer["used"])
         if timeout and run.seconds >= timeout:
             raise RunFailed(f"took over {timeout:g} s")
         if status := answer["status"]:
-            last_line = to_text(run.output).strip().rpartition("\n")[2][-LONGEST_QUOTE:]
-            raise RunFailed(f"exited with {status}" + (f" ({last_line})" if last_line else ""))
+            lines = to_text(run.output).strip().split("\n")
+            errors = [line for line in lines if "error:" in line.lower()]  # a compiler prints on
+            quote = (errors or lines)[-1].strip()[-LONGEST_QUOTE:]
+            raise RunFailed(f"exited with {status}" + (f" ({quote})" if quote else ""))
         return run
 
 

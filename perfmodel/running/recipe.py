@@ -7,17 +7,22 @@ import os
 import platform
 import re
 import shutil
+import sys
 import threading
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal, get_args
 
 from cochange.common.errors import CochangeError
 from cochange.common.textfiles import to_text
 from cochange.common.wording import option
 from perfmodel.running.processes import LONGEST_QUOTE, Command, Run, RunFailed
 
+Measure = Literal["time", "wall", "cpu", "memory", "instructions"]
+
+_LEAST_VALUE = 1e-6  # a coarse clock may give 0, which has no logarithm
 # These only tell one terminal or login from the next.
 _OF_THE_TERMINAL = re.compile(
     r"_|(OLD)?PWD|SHLVL|STY|WINDOW(ID)?|LINES|COLUMNS|GPG_TTY|(SSH|TMUX|XDG_SESSION).*|.*_SESSION_ID"
@@ -33,15 +38,21 @@ class Recipe:
 
     command: Command
     build: Command | None = None
+    measure: Measure = "time"
+    results: str | None = None  # a file in which the command writes many benchmarks' times
     metric: str | None = None  # a regular expression whose group is the time in the output
     timeout: float | None = None
     env: Mapping[str, str] = field(default_factory=dict, repr=False)
 
     def __post_init__(self) -> None:
+        for name in ("command", "build"):  # a list may hold paths and numbers
+            if not isinstance(words := getattr(self, name) or "", str):
+                object.__setattr__(self, name, [str(word) for word in words])
         if not "".join(self.command).strip():
             raise CochangeError("Give the command to time, such as python benchmark.py.")
         if self.timeout is not None and not 0 < self.timeout < threading.TIMEOUT_MAX:
             raise CochangeError(f"{option('timeout')} must be above 0 seconds, not {self.timeout}.")
+        self._check_measure()
         try:
             has_one_group = self.metric is None or re.compile(self.metric).groups == 1
         except re.error as error:
@@ -51,10 +62,36 @@ class Recipe:
                 f"{option('metric')} needs one group around the number, as in 'took ([0-9.]+)'."
             )
 
-    def time_of(self, run: Run) -> float:
-        """The last number that matches the metric; without one, the seconds on the wall clock."""
+    def _check_measure(self) -> None:
+        if self.measure not in get_args(Measure):
+            choices = ", ".join(get_args(Measure))
+            raise CochangeError(f"{option('measure')} must be one of {choices}.")
+        if sys.platform == "win32" and self.measure not in ("time", "wall"):
+            raise CochangeError("On Windows, only time can be measured.")
+        if (self.measure != "time") + bool(self.metric) + bool(self.results) > 1:
+            names = ", ".join(map(option, ("measure", "metric", "results")))
+            raise CochangeError(f"Give only one of {names}.")
+        if self.results and (Path(self.results).anchor or ".." in Path(self.results).parts):
+            raise CochangeError(
+                f"{option('results')} is deleted before each run, so it must be a relative path "
+                "inside the folder in which the command runs."
+            )
+
+    @property
+    def quantity(self) -> str:
+        """What is measured, in words."""
+        return {"wall": "wall time", "cpu": "CPU time"}.get(self.measure, self.measure)
+
+    @property
+    def words(self) -> set[str]:
+        """Whatever in the command may name a file that it reads."""
+        return _words_in(self.command)
+
+    def value_of(self, run: Run) -> float:
+        """The last number that matches the metric; without one, what the system measured."""
         if not self.metric:
-            return run.seconds
+            used = {"wall": run.seconds, "cpu": run.cpu, "memory": run.memory}
+            return max(used.get(self.measure, run.own_seconds), _LEAST_VALUE)
         matches = re.findall(self.metric, to_text(run.output), re.MULTILINE)
         if not matches:
             raise RunFailed("printed nothing that matches the metric")
@@ -66,7 +103,7 @@ class Recipe:
     def surroundings(self) -> list[object]:
         """The machine, the variables, and the state of the outside files that the commands name."""
         variables = [item for item in self.env.items() if not _OF_THE_TERMINAL.fullmatch(item[0])]
-        words = _words_in(self.command) | _words_in(self.build or "")
+        words = self.words | _words_in(self.build or "")
         files = {path for word in words for path in self._files_behind(word)}
         stamps = [(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in files]
         return [platform.node(), sorted(variables), sorted(stamps)]

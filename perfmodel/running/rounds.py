@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cochange.git.repository import Repository
-from perfmodel.running.checkouts import Checkouts
+from perfmodel.running.checkouts import WHOLE, Checkouts, Reading
 from perfmodel.running.comparing import RISK, Ratio, looks, ratio_of
 from perfmodel.running.journal import Journal, work_folder
 from perfmodel.running.processes import open_runner
@@ -46,20 +46,25 @@ class Rounds:
 
     def growing_samples(self, commits: Sequence[str]) -> Iterator[np.ndarray]:
         """At each look, the times so far, with a row for each commit."""
+        for rounds in self.growing_readings(commits):
+            yield np.array([[one["values"][WHOLE] for one in readings] for readings in rounds]).T
+
+    def growing_readings(self, commits: Sequence[str]) -> Iterator[list[list[Reading]]]:
+        """At each look, the rounds so far, with a reading for each commit."""
         for count in looks(self.max_rounds):
             while len(self.journal.rounds(commits)) < count:
                 self._run_round(commits)
-            yield np.array(self.journal.rounds(commits)[:count]).T
+            yield self.journal.rounds(commits)[:count]
 
-    def ratio(self, new: np.ndarray, old: np.ndarray) -> Ratio:
-        """The ratio at one look, which gets its share of the risk of error."""
-        return ratio_of(new, old, risk=RISK / len(looks(self.max_rounds)))
+    def ratio(self, new: np.ndarray, old: np.ndarray, *, among: int = 1) -> Ratio:
+        """The ratio at one look. It shares the risk of error with all looks at ``among`` ratios."""
+        return ratio_of(new, old, risk=RISK / len(looks(self.max_rounds)) / among)
 
     def _run_round(self, commits: Sequence[str]) -> None:
         self.checkouts.keep_only(commits)
         first = len(self.journal.rounds(commits)) % len(commits)  # each goes first in its turn
-        times = {one: self.checkouts.seconds(one) for one in [*commits[first:], *commits[:first]]}
-        self.journal.add_round(commits, [times[commit] for commit in commits])
+        taken = {one: self.checkouts.reading(one) for one in [*commits[first:], *commits[:first]]}
+        self.journal.add_round(commits, [taken[commit] for commit in commits])
 
 
 @contextmanager

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping
-from pathlib import Path
 
 import pandas as pd
 
@@ -13,16 +12,18 @@ from cochange.common.notes import note
 from cochange.common.public import public
 from cochange.common.schemas import make_table
 from cochange.common.wording import counted, option
-from cochange.git.repository import Repository, borrow, resolve_from
-from cochange.history import HistorySource, as_history
-from perfmodel.regressions.bisecting.revisions import Revisions
-from perfmodel.regressions.bisecting.search import Outcome, Search
+from cochange.git.repository import Repository, borrow
+from cochange.history import HistorySource
+from perfmodel.bisecting.search import Outcome, Search
+from perfmodel.checking.explaining import explain_runs, likeliest_cause
+from perfmodel.checking.recording import cost_of
+from perfmodel.checking.revisions import Change, Revisions, commit_of, repository_of
 from perfmodel.regressions.hashes import short
 from perfmodel.running.checkouts import Untestable
 from perfmodel.running.comparing import FEWEST_ROUNDS
 from perfmodel.running.processes import Command
-from perfmodel.running.recipe import Recipe
-from perfmodel.running.rounds import Comparison, open_rounds
+from perfmodel.running.recipe import Measure, Recipe
+from perfmodel.running.rounds import Comparison, Rounds, open_rounds
 
 COLUMNS = {
     "commit": "str",
@@ -48,12 +49,14 @@ def bisect(
     good: str,
     bad: str = "HEAD",
     build: Command | None = None,
+    measure: Measure = "time",
     metric: str | None = None,
     threshold: float = 0.02,
     max_rounds: int = 40,
     timeout: float | None = None,
     env: Mapping[str, str] | None = None,
     fresh: bool = False,
+    explain: bool = True,
     report: Callable[[str], None] | None = None,
 ) -> pd.DataFrame:
     """Find the commit that made a command slower, by running it in scratch clones.
@@ -71,6 +74,8 @@ def bisect(
         A revision at which the command was fast, and a later one at which it is slow.
     build
         Run once in each clone, and not timed. A revision at which it fails is skipped.
+    measure
+        As for `check`.
     metric
         A regular expression with one group. Its last match in the command's output is taken as the
         time, in place of the wall clock.
@@ -84,6 +89,8 @@ def bisect(
         The environment variables of both commands. By default, this process's.
     fresh
         Forget what an interrupted run has measured.
+    explain
+        Profile the commit that was found and its parent, and rank their functions as `check` does.
     report
         Is called with a sentence after each comparison, as ``print`` can be.
 
@@ -95,7 +102,8 @@ def bisect(
         ``ratio_high``. ``before`` and ``after`` are the median times over ``rounds`` rounds, in
         seconds or the metric's unit. With ``untestable`` or ``noisy``, a row for each commit that
         may be the cause, and the ratio across them all. There are no rows if ``bad`` could not be
-        shown to be slower. The first of ``attrs["notes"]`` gives the answer in words.
+        shown to be slower. The first of ``attrs["notes"]`` gives the answer in words, and
+        ``attrs["functions"]`` holds the rows of `check`'s table, as dictionaries.
 
     Examples
     --------
@@ -107,31 +115,29 @@ def bisect(
     require_at_least(0, threshold=threshold)
     require_at_least(FEWEST_ROUNDS, max_rounds=max_rounds)
     recipe = Recipe(
-        command=_as_text(command),
-        build=_as_text(build or ""),
+        command=command,
+        build=build,
+        measure=measure,
         metric=metric,
         timeout=timeout,
         env=os.environ if env is None else env,
     )
-    repository = _repository_of(repo)
+    repository, _ = repository_of(repo)
     report = report or (lambda sentence: None)
     with borrow(repository) as objects:
         revisions = Revisions(objects)
         ends = _ends(repository, revisions, good, bad)
         with open_rounds(repository, recipe, ends, max_rounds=max_rounds, fresh=fresh) as rounds:
             overall, outcome = _search(Search(revisions, rounds, threshold, report), *ends)
-        note(_headline(outcome, threshold), _remainder_note(outcome, overall), first=True)
+            note(_headline(outcome, threshold, recipe), _remainder(outcome, overall), first=True)
+            functions = []
+            if explain and outcome.verdict == "found":
+                change = Change(repository, revisions, *outcome.comparison[:2])
+                functions = _explanation(change, rounds).to_dict("records")
         note(_skipped_note(rounds.journal.skipped))
-        return _table(outcome, revisions)
-
-
-def _repository_of(repo: HistorySource) -> Repository:
-    history = as_history(repo, lines=False)
-    history.require_contents("Bisecting")
-    source, *others = history.provenance.sources
-    if others:
-        raise CochangeError(f"Bisecting takes one repository, and {history.name} are several.")
-    return Repository(source.name, Path(source.location), source.subfolder, source.revision)
+        table = _table(outcome, revisions)
+    table.attrs["functions"] = functions
+    return table
 
 
 def _search(search: Search, old: str, new: str) -> tuple[Comparison, Outcome]:
@@ -151,16 +157,17 @@ def _search(search: Search, old: str, new: str) -> tuple[Comparison, Outcome]:
         raise _cannot_go_on(failure, is_first_run=not journal.runs) from None
 
 
-def _as_text(command: Command) -> Command:
-    return command if isinstance(command, str) else [str(word) for word in command]
+def _explanation(change: Change, rounds: Rounds) -> pd.DataFrame:
+    """`check`'s table for the commit that was found."""
+    cost = cost_of(rounds.journal.rounds([change.old, change.new]))
+    functions = explain_runs(change, rounds.checkouts, cost).functions
+    note(likeliest_cause(functions))
+    return functions
 
 
 def _ends(repository: Repository, revisions: Revisions, good: str, bad: str) -> tuple[str, str]:
     """The hashes between which to search."""
-    old, new = (
-        resolve_from(repository.folder, end, head=repository.revision, name=repository.name)
-        for end in (good, bad)
-    )
+    old, new = commit_of(repository, good), commit_of(repository, bad)
     if old == new:
         raise CochangeError(f"{good} and {bad} are the same commit. Give an earlier one as good.")
     fork = revisions.fork_point(old, new)
@@ -194,17 +201,18 @@ def _table(outcome: Outcome, revisions: Revisions) -> pd.DataFrame:
     return make_table(COLUMNS, pd.DataFrame(rows, columns=list(COLUMNS)))
 
 
-def _headline(outcome: Outcome, threshold: float) -> str:
+def _headline(outcome: Outcome, threshold: float, recipe: Recipe) -> str:
     measured = outcome.comparison
     old, new = short(measured.old), short(measured.new)
-    takes = f"{new} takes {measured.ratio} the time of {old}"
+    times = f"takes {measured.ratio} the {recipe.quantity} of"
+    takes = f"{new} {times} {old}"
     one_of = f"one of {counted(len(outcome.commits), 'commit')}"
     remedy = (
         f"Use a quieter machine, a longer command, {option('metric')} "
         f"or a higher {option('max_rounds')}."
     )
     if outcome.verdict == "found":
-        return f"{new} made the command slower: it takes {measured.ratio} the time of its parent."
+        return f"{new} made the command slower: it {times} its parent."
     if outcome.verdict == "untestable":
         return f"{takes}. The cause is {one_of}, and the revisions between them cannot be tested."
     if outcome.verdict == "not slower":
@@ -223,7 +231,7 @@ def _headline(outcome: Outcome, threshold: float) -> str:
     )
 
 
-def _remainder_note(outcome: Outcome, overall: Comparison) -> str:
+def _remainder(outcome: Outcome, overall: Comparison) -> str:
     part = outcome.comparison.ratio
     is_less = part.high < overall.ratio.low
     if not outcome.commits or not is_less or part.estimate > overall.ratio.estimate**_MOST_OF_IT:

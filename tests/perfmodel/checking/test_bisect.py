@@ -14,7 +14,7 @@ import perfmodel as pm
 from cochange.common.cache_folder import cache_folder
 from cochange.common.errors import CochangeError
 from cochange.common.notes import notes_of
-from perfmodel.regressions.bisecting.search import Search
+from perfmodel.bisecting.search import Search
 from perfmodel.running.comparing import ratio_of
 from perfmodel.running.journal import Journal
 from perfmodel.running.rounds import Rounds
@@ -207,15 +207,15 @@ def simulated(seed, slowdown, noise):
     culprit = random.integers(1, 65)
     drift = iter(np.cumsum(random.normal(0, noise / 10, 5000)))
 
-    def seconds(commit):
+    def reading(commit):
         level = slowdown if int(commit) >= culprit else 1
-        return level * np.exp(noise * random.standard_t(3) + next(drift))
+        return {"values": {"": level * np.exp(noise * random.standard_t(3) + next(drift))}}
 
     revisions = SimpleNamespace(
         line=lambda old, new: [str(at) for at in range(int(old), int(new) + 1)],
         parents=lambda commit: [],
     )
-    checkouts = SimpleNamespace(seconds=seconds, keep_only=lambda commits: None)
+    checkouts = SimpleNamespace(reading=reading, keep_only=lambda commits: None)
     search = Search(revisions, Rounds(checkouts, Journal(), 40), 0.02, report=lambda sentence: None)
     return str(culprit), search.explain(search.compare("0", "64"))
 

@@ -20,7 +20,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from cochange.common.notes import note
-from perfmodel.regressions.bisecting.revisions import Revisions
+from perfmodel.checking.revisions import Revisions
 from perfmodel.regressions.hashes import short
 from perfmodel.running.checkouts import Untestable
 from perfmodel.running.rounds import Comparison, Rounds
@@ -49,7 +49,7 @@ class Search:
         """Measure two revisions against each other."""
         measured = self.rounds.compare(old, new, self.threshold)
         self.report(
-            f"{short(new)} takes {measured.ratio} the time of {short(old)}, "
+            f"{short(new)} takes {measured.ratio} as much as {short(old)}, "
             f"over {measured.rounds} rounds."
         )
         return measured
