@@ -4,8 +4,8 @@
     python benchmarks/check_noise.py score POOL.json
     python benchmarks/check_noise.py same CHECKS
 
-`record` runs a synthetic command of 0.2 s in turns with one that does 5% more. `score` replays those
-rounds to the real rule, and tests the means of the same wall times, which is what hyperfine reports.
+`record` runs a synthetic command of 0.2 s in turns with one that does 5% more. `score` replays
+those rounds to the real rule, and tests the means of the same wall times, which hyperfine reports.
 `same` makes whole comparisons of a command of 10 ms with itself.
 """
 

@@ -241,14 +241,35 @@ def _base_name(base: str, change: Change) -> str:
     return short(change.old) if change.old.startswith(base) else f"{base} ({short(change.old)})"
 
 
+def _named_in_the_working_tree(change: Change, recipe: Recipe) -> set[str]:
+    """The files in the user's own tree that the command names by their absolute paths."""
+    top = change.working_tree
+    files = [Path(os.path.realpath(word)) for word in recipe.words if os.path.isabs(word)]
+    paths = set()
+    for file in sorted(files):
+        if top and file.is_relative_to(top) and os.path.isfile(file):
+            paths.add(path := file.relative_to(top).as_posix())
+            if os.access(file, os.X_OK) and not (file.parent.parent / "pyvenv.cfg").exists():
+                note(
+                    f"Both sides run your own {path}. If it is what you changed, build it in each."
+                )
+    return paths
+
+
 def _new_files_named(change: Change, recipe: Recipe) -> dict[str, tuple[int, bytes]]:
     """The mode and content of each file that the command names and only the newer side has."""
     objects = change.revisions.objects
     named = {posixpath.normpath(change.repository.subfolder + word) for word in recipe.words}
     fields = objects.run("diff-tree", "-r", "-z", change.old, change.new).split(b"\0")[:-1]
+    own = _named_in_the_working_tree(change, recipe)
     new, edited = {}, []
     for header, path in zip(fields[::2], map(decode, fields[1::2]), strict=True):
         _, mode, _, blob, status = header.decode().split()
+        if path in own and status == "M":
+            raise CochangeError(
+                f"The command names your own {path}, so both sides would get the same version. "
+                "Name it by its relative path."
+            )
         if path in named and mode.startswith("100"):
             if status == "A":
                 new[path] = int(mode[-3:], 8), objects.run("cat-file", "blob", blob)

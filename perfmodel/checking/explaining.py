@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections import Counter
+from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -45,6 +45,8 @@ COLUMNS = {
     "diff": "str",
 }
 UNCOMMITTED = "uncommitted"
+LEAST_SCORE = 0.05
+"""A function with less is hardly a suspect: it is not worth words, or mining the history for."""
 
 _SHORTEST_RUN = 0.02  # seconds
 _MOST_ROWS = 100
@@ -160,7 +162,8 @@ def _table(
         if edit is not None:
             row |= _commit_and_author(change, function.path, lines)
             row |= {"changed_lines": _as_ranges(edit.lines), "diff": _quoted(edit, lines[0])}
-        else:  # it is the same code at both revisions, and only the older is sure to be committed
+        elif one["score"] >= LEAST_SCORE:
+            # It is the same code at both revisions, and only the older is sure to be committed.
             span = before.spans.get(function)
             row |= {"old_path": (was or function).path}
             row |= {"first_line": span[0], "last_line": span[-1]} if span else {}
@@ -170,8 +173,8 @@ def _table(
     return make_table(COLUMNS, table)
 
 
-def _heat_of_lines(side: Side) -> Counter[tuple[Function | None, int | None]]:
-    heat: Any = Counter()
+def _heat_of_lines(side: Side) -> dict[tuple[Function | None, int | None], float]:
+    heat: defaultdict[tuple[Function | None, int | None], float] = defaultdict(float)
     totals = side.profile.sums(np.arange(len(side.functions))).total
     for function, line, total in zip(side.functions, side.lines, totals, strict=True):
         heat[function, line] += total
@@ -202,7 +205,7 @@ def _commit_and_author(change: Change, path: str, lines: list[int]) -> dict[str,
 
 
 def _who_knows(change: Change, table: pd.DataFrame) -> pd.Series:
-    """Who to ask about each function that was not edited."""
+    """Who to ask about each suspect that was not edited."""
     places = table.dropna(subset="old_path")[["old_path", "first_line", "last_line"]]
     if places.empty:
         return pd.Series(dtype="str")

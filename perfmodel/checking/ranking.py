@@ -83,7 +83,7 @@ def _calls_explain(before: np.ndarray, after: np.ndarray, growths: pd.Series) ->
 def _gains(
     sides: tuple[Side, Side], numbers: list[np.ndarray], hosts: np.ndarray, payers: np.ndarray
 ) -> pd.DataFrame:
-    """The gain of each payer under each host. Those under one host share what it gained on balance."""
+    """The gain of each payer under each host. Together they get what it gained on balance."""
     parts = []
     for sign, side, of_frames in zip((-1, 1), sides, numbers, strict=True):
         for batch in side.profile.batches():

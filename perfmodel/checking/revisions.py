@@ -20,9 +20,11 @@ from cochange.git.repository import (
     Repository,
     borrow,
     find_repository,
+    git_path,
     resolve_from,
     temporary_folder,
 )
+from cochange.git.worktree import index_of
 from cochange.history import HistorySource, as_history
 from perfmodel.running.uncommitted import Uncommitted, uncommitted_edits
 
@@ -85,6 +87,7 @@ class Change:
     old: str
     new: str
     uncommitted: Uncommitted | None = None
+    working_tree: Path | None = None  # its top, if the user named a folder in it
 
 
 def repository_of(repo: HistorySource) -> tuple[Repository, Path | None]:
@@ -119,9 +122,10 @@ def open_change(repo: HistorySource, base: str, head: str | None) -> Iterator[Ch
                 f"{base} and {head or 'HEAD'} share no history. If the clone is shallow, run "
                 "git fetch --unshallow, or check out with fetch-depth: 0."
             )
-        edits = None
-        if folder is not None and head is None:
-            edits = uncommitted_edits(folder, repository, store / "objects")
+        top = edits = None
+        if folder is not None and (index := index_of(folder)):
+            top = git_path(folder, "--show-toplevel")
+            edits = None if head else uncommitted_edits(top, index, repository, store / "objects")
         if edits is not None:
             edits.lend_to(objects.folder)
-        yield Change(repository, revisions, fork, edits.commit if edits else tip, edits)
+        yield Change(repository, revisions, fork, edits.commit if edits else tip, edits, top)

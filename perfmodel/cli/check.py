@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
@@ -13,6 +13,9 @@ from cochange.common.notes import note, overheard, texts_of
 from cochange.common.output import atomic_file, write_text
 from cochange.common.process.startup import ENVIRONMENT_AT_START
 from cochange.common.tables import BY_SUFFIX
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Repo = Annotated[str, Parameter(name="REPO", help="A repository's folder or URL. It is only read.")]
 Words = Annotated[
@@ -112,6 +115,16 @@ def check(
             return _STATUS[checked.verdict]
     print(text, end="")
     return _STATUS[checked.verdict]
+
+
+def show_functions(functions: pd.DataFrame, output: Output) -> None:
+    """The likeliest few in words, or the whole table if a format or a file is named."""
+    from perfmodel.reporting.check import suspects_as_text
+
+    if output.format or output.output:
+        output.show(functions)
+    else:
+        print(suspects_as_text(functions, output.top).lstrip("\n"), end="")
 
 
 def refuse_unusable(output: Output) -> None:

@@ -148,6 +148,9 @@ def compare(
     *,
     threshold: float = 0.05,
     rate: float | None = None,
+    repo: str | None = None,
+    base: str = "HEAD",
+    head: str | None = None,
     output: Output = STDOUT,
 ) -> None:
     """What got slower or faster, by operator and shape, beyond how much runs differ anyway.
@@ -167,7 +170,22 @@ def compare(
         The smallest change worth a verdict: 0.05 is 5%.
     rate
         Samples a second, for two profiles that only count samples.
+    repo
+        The repository of two profiles. Functions are then ranked as by check.
+    base
+        With --repo, the revision of the first profile.
+    head
+        With --repo, the revision of the second. By default the working tree.
     """
+    if repo is not None:
+        from perfmodel.cli.check import show_functions
+
+        functions = pm.explain_profiles(before, after, repo, base=base, head=head, rate=rate)
+        show_functions(functions, output)
+        return
+    if (base, head) != ("HEAD", None):
+        raise CochangeError("--base and --head need --repo.")
+
     from perfmodel.compare.runs import files_named
     from perfmodel.profiles.compare import compare_profiles
     from perfmodel.profiles.reading import is_profile

@@ -12,12 +12,11 @@ import pandas as pd
 from cochange.common.escaping import markdown_text, printable
 from cochange.common.tables import render_table
 from perfmodel.checking.answer import Checked
-from perfmodel.checking.explaining import UNCOMMITTED
+from perfmodel.checking.explaining import LEAST_SCORE, UNCOMMITTED
 from perfmodel.regressions.hashes import short
 from perfmodel.units import duration
 
 _SUSPECTS = 3
-_LEAST_SCORE = 0.05  # of a suspect after the first
 _BENCHMARKS = 10
 _WIDTH = 100
 
@@ -35,7 +34,7 @@ def suspects_in(functions: pd.DataFrame, top: int | None) -> list[Suspect]:
     """The first ``top`` rows; by default, the few that matter."""
     rows = functions.head(top or _SUSPECTS)
     if top is None:
-        rows = rows[(rows["score"] >= _LEAST_SCORE) | (rows.index == 0)]
+        rows = rows[(rows["score"] >= LEAST_SCORE) | (rows.index == 0)]
     known = rows.astype(object).where(rows.notna(), None)
     return [
         Suspect(
@@ -52,7 +51,8 @@ def _facts(row: dict[Any, Any]) -> Iterator[str]:
     yield row["reason"]
     figures = []
     if row["seconds_after"] or row["seconds_before"]:
-        figures.append(f"{duration(row['seconds_before'])} → {duration(row['seconds_after'])}")
+        seconds = row["seconds_before"], row["seconds_after"]
+        figures.append(" → ".join(duration(one) if one else "No sample" for one in seconds))
     if row["calls_before"] is not None and row["calls_after"] is not None:
         figures.append(f"{row['calls_before']:,} → {row['calls_after']:,} calls")
     if figures:

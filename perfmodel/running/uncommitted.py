@@ -13,9 +13,9 @@ from pathlib import Path
 from cochange.common.errors import CochangeError
 from cochange.common.notes import note
 from cochange.common.wording import counted, listing
-from cochange.git.repository import Objects, Repository, borrow, decode, finish_git, git_path
+from cochange.git.repository import Objects, Repository, borrow, decode, finish_git
 from cochange.git.scratch import check_out
-from cochange.git.worktree import WorkTree, index_of
+from cochange.git.worktree import WorkTree
 
 MAX_UNTRACKED_BYTES = 256 * 2**20
 
@@ -43,12 +43,10 @@ class Uncommitted:
         finish_git(["-C", os.fspath(folder), "checkout", "--quiet", "--detach", self.commit])
 
 
-def uncommitted_edits(folder: Path, repository: Repository, store: Path) -> Uncommitted | None:
+def uncommitted_edits(
+    top: Path, index: Path, repository: Repository, store: Path
+) -> Uncommitted | None:
     """The edits, and the new files that git does not ignore. None if there are neither."""
-    index = index_of(folder)
-    if index is None:
-        return None
-    top = git_path(folder, "--show-toplevel")
     with borrow(repository) as objects:
         tree = WorkTree(top, index, objects)
         names = ["--name-only", "--no-renames", "-z"]

@@ -34,7 +34,7 @@ def commits(repo, times, broken=()):
 
 
 def run(repo, good, **options):
-    return pm.bisect(repo, ["cat", "time"], good=good, metric=NUMBER, **options)
+    return pm.bisect(repo, ["cat", "time"], good=good, metric=NUMBER, explain=False, **options)
 
 
 def snapshot(folder):

@@ -86,6 +86,13 @@ def test_a_new_script_runs_on_both_sides(repo):
     assert ratio(check(repo, ["./bench.sh"])) == pytest.approx(1.5)
 
 
+def test_an_edited_file_in_the_user_s_own_tree_would_be_the_same_on_both_sides(repo):
+    repo.commit(files={"time": "2\n"})
+    repo.write("time", "3\n")
+    with pytest.raises(CochangeError, match="Name it by its relative path"):
+        check(repo, ["cat", repo.path / "time"])
+
+
 def test_an_editable_install_does_not_give_both_sides_the_same_code(repo):
     repo.commit(files={"src/lib/__init__.py": "TIME = 2"})
     repo.write("src/lib/__init__.py", "TIME = 3")
@@ -181,7 +188,7 @@ def test_python_is_profiled_with_no_set_up(repo, cli, tmp_path, few_samples):
         "perfmodel", "check", repo, "--base", "main", "--metric", NUMBER, "-o", page, *command
     )
     assert done.status == 1 and "1. unique  lib.py:8" in done.out
-    assert "1,500 → 1,500 calls. Line 8, not yet committed" in " ".join(done.out.split())
+    assert "1 → 1 calls. Line 8, not yet committed" in " ".join(done.out.split())
     html = page.read_text()
     assert "flame-data" in html and "&lt;/pre&gt;" in html and str(tmp_path.parent) not in html
 
