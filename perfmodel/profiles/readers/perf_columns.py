@@ -110,12 +110,12 @@ def _lines(block: str) -> pa.Array:
 
 def _fields(headings: pa.Array) -> tuple[pa.Array, pa.Array, pa.Array]:
     """The period, the event and the rest. Raises ArrowInvalid if a heading has other fields."""
-    up_to_time, counter, rest = _split(headings, ": ", parts=3)
-    if not pc.all(pc.match_substring_regex(up_to_time, r"\.\d{6,9}$")).as_py():
-        raise pa.ArrowInvalid("a thread's name holds the separator")
+    _, counter, rest = _split(headings, ": ", parts=3)
     period, event = _split(counter, " ", parts=2)
-    periods = pc.cast(period, pa.int64()).cast(pa.float64(), safe=False)
-    return periods, pc.ascii_ltrim_whitespace(event), rest  # several events' names are aligned
+    event = pc.ascii_ltrim_whitespace(event)  # the names of several events are aligned
+    if not pc.all(pc.match_substring_regex(pc.unique(event), r"^[a-zA-Z]\S*$")).as_py():
+        raise pa.ArrowInvalid("a thread's name holds the separator")
+    return pc.cast(period, pa.int64()).cast(pa.float64(), safe=False), event, rest
 
 
 def _split(texts: pa.Array, separator: str, *, parts: int) -> list[pa.Array]:

@@ -45,7 +45,8 @@ def flame_data(
         ``whole``, and the ``amount`` of each box, in the earlier profile.
     """
     tree = call_tree(linked, min_share=MIN_SHARE)
-    functions, shares, earlier = tree.functions, tree.shares, {}
+    functions, shares = tree
+    earlier: dict[Branch, float] = {}
     unit, whole = linked.profile.extent
     whole_before = 0.0
     if before is not None:
