@@ -54,6 +54,7 @@ class Map:
     clusters: np.ndarray
     edges: pd.DataFrame  # rows of the pairs, with the positions ``a`` and ``b`` of their files
     regions: list[Region]
+    all_clusters: pd.DataFrame  # `named_clusters`, also of the files that are not drawn
     pairs: int  # the strong pairs among the files, of which ``edges`` are drawn
 
     @property
@@ -274,5 +275,6 @@ def coupling_map(
         clusters=clusters,
         edges=_thinned(edges),
         regions=regions,
+        all_clusters=table,
         pairs=len(edges),
     )

@@ -1,22 +1,12 @@
-"""The interactive map of the files that change together, and a still picture of it to keep."""
+"""The interactive map of the files that change together."""
 
 from __future__ import annotations
 
-from functools import partial
-from typing import TYPE_CHECKING
-
-import pandas as pd
-
-from cochange import plot
 from cochange.common.pages.components import embedded
-from cochange.common.pages.figures import Figure
 from cochange.common.pages.section import Section
 from cochange.reporting.columns import PairLink
 from cochange.reporting.subject import Review
 from cochange.views.map.data import FIELDS, map_data
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _TEMPLATE = """\
 <h2>Coupling graph</h2>
@@ -32,9 +22,6 @@ class Graph(Section[Review]):
     title = "Coupling graph"
     template = _TEMPLATE
 
-    def figures(self) -> list[Figure]:
-        return [Figure("coupling", partial(_draw, self.subject.shown_pairs))]
-
     def values(self) -> dict[str, object]:
         review = self.subject
         options = review.options
@@ -48,7 +35,3 @@ class Graph(Section[Review]):
             **options.modules,
         )
         return {"explorer": embedded("cochange.views.map", data, id="explorer", fields=FIELDS)}
-
-
-def _draw(pairs: pd.DataFrame) -> Axes:
-    return plot.coupling(pairs)

@@ -75,6 +75,7 @@ function mount(root, data, { selected = null, onSelect = () => {}, addressOf = n
   function select(fields) {
     names = [...new Set([fields?.without ?? data.first].flat())].filter(Boolean);
     chosen.replaceChildren(...names.map(removingButton));
+    result.scrollTop = 0;
     if (!names.length) {
       result.replaceChildren(title("If someone left"), paragraph("Choose one person or several."));
       return;

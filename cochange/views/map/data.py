@@ -26,7 +26,7 @@ from cochange.common.figures.colours import COLOURS
 from cochange.common.figures.labels import short_names
 from cochange.common.wording import counted
 from cochange.history import History
-from cochange.plot.layout import Map, coupling_map, named_clusters
+from cochange.plot.layout import Map, coupling_map
 from cochange.reshape.groups import Components, component_names
 
 FIELDS = ("file", "partner", "cluster", "search", "shared", "colour", "zoom", "x", "y")
@@ -87,7 +87,7 @@ def map_data(
     people = pd.Series(sorted({*shares["author"], *commits["author"], *ask}), dtype="str")
     module_names = component_names(files["path"], depth=depth, components=components)
     module, modules = pd.Series(module_names).factorize()
-    clusters = named_clusters(shown).set_index("path")
+    clusters = layout.all_clusters.set_index("path")
     credited = files["file"].map(shares.groupby("file")["of_all"].first())
     return {
         "paths": [printable(path) for path in paths.tolist()],

@@ -3,7 +3,7 @@
 const GREY = "#80868b";
 const LABEL_LETTERS = 28;
 const LABEL_HEIGHT = 13;
-const HEADING_HEIGHT = 20;
+const HEADING_HEIGHT = 24;
 const HEADING_LETTER_WIDTH = 7.2;
 const DOT_RISE = 5; // a dot stands this far above its place, and its label below
 const EDGE_MARGIN = 40; // a dot nearer to the edge than this does not count as in view

@@ -29,7 +29,7 @@ def test_the_folder_holds_the_tables_figures_and_provenance(flexflow):
         pd.read_csv(folder / "tables" / "pairs.csv")["shared"].tolist()
         == cc.pairs(cc.mine("example:flexflow"))["shared"].tolist()
     )
-    assert len(list((folder / "figures").glob("*.svg"))) == 5
+    assert len(list((folder / "figures").glob("*.svg"))) == 4
     assert json.loads((folder / "provenance.json").read_text())["sources"][0][
         "revision"
     ].startswith("9810a7d69db6")
