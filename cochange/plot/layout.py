@@ -168,7 +168,7 @@ def named_clusters(pairs: pd.DataFrame) -> pd.DataFrame:
     files = short_names([paths[0] for paths in members.values()])
     names = {}
     for (cluster, folder), file in zip(folders.items(), files, strict=True):
-        by_file = f"{folder}: {file}" if folder else f"around {file}"
+        by_file = f"{folder}: {file}" if folder else f"around {members[cluster][0]}"
         names[cluster] = printable(folder if folder and uses[folder] == 1 else by_file)
     return table.assign(name=table["cluster"].map(names).astype("str"))
 

@@ -189,7 +189,7 @@ function mapDrawing(svg, data, view, model) {
   }
 
   // The busiest files get their names first. A name that would cover another waits for a zoom.
-  function drawNodes({ width }, chosen) {
+  function drawNodes({ width, height }, chosen) {
     const lit = litFiles();
     const weight = (node) => (node === chosen ? Infinity : data.commits[node.file]);
     const overlap = (a, b) => (
@@ -206,6 +206,7 @@ function mapDrawing(svg, data, view, model) {
       node.dot.classList.toggle("faint", !lit.has(node.file));
       const spot = { x, y: y + node.radius + 2 * DOT_RISE, half: node.width / 2 + 2 };
       if (x >= 0 && x <= width) spot.x = clamp(x, spot.half, width - spot.half);
+      if (y <= height) spot.y = Math.min(spot.y, height - 3);
       const isFree = node === chosen || !taken.some((other) => overlap(other, spot));
       const isNamed = lit.has(node.file) && isFree;
       if (isNamed) taken.push(spot);
