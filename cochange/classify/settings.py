@@ -10,7 +10,6 @@ import difflib
 import functools
 import json
 import re
-import tomllib
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
@@ -20,10 +19,10 @@ import pandas as pd
 from cochange.code.paths import Verdict
 from cochange.common.errors import CochangeError
 from cochange.common.patterns import Searcher, expression, matches
+from cochange.common.settings_files import parse_toml
 from cochange.history import History, Source
 
 FILE_NAME = "cochange.toml"
-MOST_CHARACTERS = 2**20
 ROLES = (
     *("code", "test", "docs", "example", "other"),
     *("lock file", "generated", "vendored", "changelog", "translation", "binary"),
@@ -154,7 +153,15 @@ def _import_layers(value: object) -> list[list[str]]:
 
 
 def _checked_layer(fields: Mapping[str, object], origin: str, source: Source | None) -> Layer:
-    keys = ("roles", "kinds", "skip", "accept", "bots", "layers")
+    keys = (
+        "roles",
+        "kinds",
+        "skip",
+        "accept",
+        "bots",
+        "layers",
+        "benchmarks",
+    )  # the last is perfmodel's
     given = {known_name(key, keys, "setting"): value for key, value in fields.items()}
     layer = Layer(
         origin=origin,
@@ -182,17 +189,6 @@ def make_layer(fields: Mapping[str, object], origin: str, source: Source | None 
         return _checked_layer(fields, origin, source)
     except CochangeError as error:
         raise CochangeError(f"In {origin}: {error}") from None
-
-
-def parse_toml(text: str, origin: str) -> dict[str, object]:
-    """The keys of a settings file."""
-    if len(text) > MOST_CHARACTERS:
-        raise CochangeError(f"{origin} holds over {MOST_CHARACTERS:,} characters, the limit.")
-    try:
-        return tomllib.loads(text.replace("\xa0", " "))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        hint = " Put a pattern with backslashes in 'single quotes'." if "\\" in str(error) else ""
-        raise CochangeError(f"{origin} is not valid TOML: {error}.{hint}") from None
 
 
 @functools.lru_cache(maxsize=8)

@@ -13,17 +13,14 @@ import numpy as np
 import cochange
 from cochange.classify.settings import (
     FILE_NAME,
-    MOST_CHARACTERS,
     Layer,
     make_layer,
-    parse_toml,
     settings_of,
 )
 from cochange.common.notes import collected, note, warn
 from cochange.common.patterns import Globs, as_list
 from cochange.common.public import public
-from cochange.common.sources import locate
-from cochange.common.textfiles import read_text
+from cochange.common.settings_files import read_toml
 from cochange.common.wording import counted, option
 from cochange.history import History, HistorySource, Recipe, subset
 from cochange.reshape.filters import FILTERS, people_named
@@ -81,8 +78,7 @@ def configure(
         history = cochange.mine(history, checked_in=checked_in)
     added: list[Added] = []
     if config is not None:
-        path, _, name = locate(config)
-        added.append((name, parse_toml(read_text(path, limit=MOST_CHARACTERS), name)))
+        added.append(read_toml(config))
     options = {
         "roles": {role: as_list(globs) for role, globs in (roles or {}).items()},
         "kinds": {kind: as_list(patterns) for kind, patterns in (kinds or {}).items()},

@@ -11,7 +11,7 @@ import perfmodel as pm
 from cochange.common.cli.running import STDOUT, Output
 from cochange.common.cli.scope import Scope
 from cochange.common.errors import CochangeError
-from perfmodel.regressions.defaults import MAX_Q, THRESHOLD
+from perfmodel.regressions.defaults import EXIT_STATUS, MAX_Q, PASS, THRESHOLD, UNDECIDED
 from perfmodel.regressions.hashes import short
 
 if TYPE_CHECKING:
@@ -36,6 +36,7 @@ Repository = Annotated[
 NoCache = Annotated[bool, Parameter(help="Neither read nor write the cache.")]
 
 _HASHES = ("commit", "before_commit", "after_commit")
+_FOR_PROGRAMS = ["suite_share", "version", "run_before", "run_after"]
 
 
 def results(
@@ -64,6 +65,7 @@ def regressions(
     since: str | None = None,
     threshold: float = THRESHOLD,
     max_q: float = MAX_Q,
+    config: Path | None = None,
     aliases: Path | None = None,
     no_cache: NoCache = False,
     output: Output = STDOUT,
@@ -76,12 +78,14 @@ def regressions(
         One row for each step of a benchmark, for each event (the steps that share a range of
         commits), or for each suspected commit. Suspects need --repo.
     since
-        Only the steps after this revision. The exit status is then 1 if the code caused a
-        slowdown there that has not recovered.
+        Only the steps after this revision. The exit status is then 1 if something got slower or
+        broke there and stays so, and 3 if nothing could be judged or the newest runs are slow.
     threshold
         The smallest change worth a row: 0.02 is 2%.
     max_q
         The share of all steps that may be expected to be false.
+    config
+        A settings file whose [benchmarks] add to those of the project's cochange.toml.
     aliases
         A file in mailmap format that overrides who is who.
     """
@@ -90,7 +94,9 @@ def regressions(
     measured = pm.read_results(sources, cache=not no_cache)
     scope = Scope(aliases=aliases, no_cache=no_cache)
     history = scope.mine([repo], lines=by == "suspect") if repo else None
-    steps = pm.find_regressions(measured, history, since=since, threshold=threshold, max_q=max_q)
+    steps = pm.find_regressions(
+        measured, history, since=since, threshold=threshold, max_q=max_q, config=config
+    )
     if by == "suspect" and history is not None:
         table = pm.rank_suspects(steps, history)
     elif by == "event":
@@ -98,10 +104,12 @@ def regressions(
     else:
         table = steps
     output.show(_for_a_screen(table) if output.is_on_screen else table)
-    return 1 if steps.attrs.get("fails") else 0
+    return EXIT_STATUS[
+        steps.attrs.get("verdict", PASS if steps.attrs["series_judged"] else UNDECIDED)
+    ]
 
 
 def _for_a_screen(table: pd.DataFrame) -> pd.DataFrame:
     """With short hashes, and without the columns that only programs need."""
     hashes = {name: table[name].map(short) for name in _HASHES if name in table}
-    return table.assign(**hashes).drop(columns=["suite_share", "version"], errors="ignore")
+    return table.assign(**hashes).drop(columns=_FOR_PROGRAMS, errors="ignore")

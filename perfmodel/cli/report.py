@@ -11,15 +11,23 @@ from cyclopts import Parameter
 import perfmodel as pm
 from cochange.common.cli.running import default_folder
 from cochange.common.cli.scope import WHOLE, Scope
-from cochange.common.defaults import REPORT_ROWS
 from cochange.common.output import check_folder
 from cochange.common.public import public
 from perfmodel.cli.link import ProfileFiles, load_code
-from perfmodel.cli.options import Logs, MachineFile, MapFile, Repositories, machine_if_given
+from perfmodel.cli.options import MachineFile, MapFile, Repositories, machine_if_given
+
+LogsOrResults = Annotated[
+    list[str],
+    Parameter(
+        name="LOG",
+        help="Timing logs, as for `calls`; or files or folders of benchmark results, as for "
+        "`results`; or a profile; or an example, such as example:zendnn or example:numpy-bench.",
+    ),
+]
 
 
 def report(
-    logs: Logs,
+    logs: LogsOrResults,
     /,
     *,
     repo: Repositories = None,
@@ -27,7 +35,7 @@ def report(
     machine: MachineFile = None,
     output: Annotated[Path | None, Parameter(alias="-o")] = None,
     profile: ProfileFiles = None,
-    top: int = REPORT_ROWS,
+    top: int | None = None,
     phase: str | None = None,
     module: str | None = None,
     rate: float | None = None,
@@ -35,18 +43,19 @@ def report(
     addresses: bool = False,
     scope: Scope = WHOLE,
 ) -> None:
-    """Write the performance report: one offline page, with its tables and figures beside it.
+    """Write one offline page on timing logs, a profile, or benchmark results across commits.
 
     With --repo it also says who to ask about the lost time, and holds the architecture review.
-    Given benchmark results in place of a log, it writes the page of regressions; given a
-    profile, a page with its flame graph.
+    Given benchmark results in place of a log, it writes the page of regressions, with every
+    benchmark's series; given a profile, a page with its flame graph.
 
     Parameters
     ----------
     output
         A new, empty or earlier report folder; by default perfmodel-report.
     top
-        The rows that a table shows on the page.
+        The rows that a table shows on the page; by default 50. For benchmark results, the events
+        that get suspects (20) and the findings of each kind (3).
     phase
         Report only on the calls of this phase, such as decode or backward.
     module

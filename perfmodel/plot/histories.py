@@ -9,13 +9,12 @@ import matplotlib as mpl
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
+from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from cochange.common.errors import CochangeError, require_at_least
-from cochange.common.figures.colours import COLOURS, GREY, INK, MUTED
+from cochange.common.figures.colours import COLOURS, INK
 from cochange.common.figures.paper import axes_for, label, styled
 from perfmodel.plot.axes import GIGA, draw_roof, plain_ticks, roofline_axes
-from perfmodel.regressions.causes import CODE
 from perfmodel.regressions.events import leading_steps
 from perfmodel.regressions.hashes import as_measured, short
 from perfmodel.regressions.inputs import ResultsSource, as_table
@@ -28,7 +27,6 @@ if TYPE_CHECKING:
 
 _NAME_LETTERS = 90
 _COMMIT_LETTERS = 14
-_LEAST_CHANGE_SHOWN = 0.01  # or a trifle would fill the figure
 
 
 def _runs(results: pd.DataFrame, environment: str) -> pd.DataFrame:
@@ -113,17 +111,18 @@ def event(
         raise CochangeError(f"These steps have no event {event}.")
     environment = chosen["environment"].iloc[0]
     runs = _runs(results, environment)
-    start, end = _positions(runs, chosen.iloc[0][["before_commit", "after_commit"]])
+    start, end = _positions(runs, chosen.iloc[0][["run_before", "run_after"]])
     window = (max(start - around, 0), min(end + around, len(runs) - 1))
     ax = axes_for(ax, aspect=0.4)
     for number, (_, step) in enumerate(chosen.iterrows()):
         colour = COLOURS[number % len(COLOURS)]
         series = _same_series(results, step)
         series = series.assign(run=_positions(runs, series["commit"]))
-        own_steps = _same_series(steps, step)
-        own_steps = own_steps.assign(run=_positions(runs, own_steps["after_commit"]))
+        own_steps = _same_series(steps, step).dropna(subset="ratio")
+        own_steps = own_steps.assign(run=_positions(runs, own_steps["run_after"]))
         _draw_series(ax, series[series["run"].between(*window)], step=step, colour=colour)
-        _draw_levels(ax, own_steps, series, unit=step["before"], colour=colour)
+        if len(own_steps):
+            _draw_levels(ax, own_steps, series, unit=step["before"], colour=colour)
     ax.axvspan(start, end, color=INK, alpha=0.15, lw=0, zorder=0)
     ax.set(xlim=(window[0] - 1, window[1] + 1), ylabel="Time ÷ the level before")
     _ratio_axis(ax)
@@ -140,7 +139,8 @@ def _same_series(table: pd.DataFrame, step: pd.Series) -> pd.DataFrame:
 
 
 def _draw_series(ax: Axes, series: pd.DataFrame, *, step: pd.Series, colour: str) -> None:
-    change = f"{duration(step['before'])} → {duration(step['after'])}"
+    after = "no result" if pd.isna(step["after"]) else duration(step["after"])
+    change = f"{duration(step['before'])} → {after}"
     name = f" {label(step['benchmark'], _NAME_LETTERS)}: {change}"  # a leading _ would hide it
     relative = series["seconds"] / step["before"]
     ax.plot(series["run"], relative, ".", color=colour, ms=4, alpha=0.7, label=name)
@@ -187,32 +187,6 @@ def _ratio_axis(ax: Axes) -> None:
 def _range_of_points(ax: Axes) -> tuple[float, float]:
     points = np.concatenate([line.get_ydata() for line in ax.lines if line.get_marker() == "."])
     return float(points.min()), float(points.max())
-
-
-@styled
-def suite_over_time(
-    results: pd.DataFrame, steps: pd.DataFrame, environment: str, *, ax: Axes | None = None
-) -> Axes:
-    """What all steps so far have done to the geometric mean of one environment's benchmarks."""
-    runs = _runs(results, environment)
-    own = steps[steps["environment"] == environment]
-    positions = _positions(runs, own["after_commit"])
-    sizes = (np.log(own["ratio"]) * own["suite_share"]).to_numpy()
-    is_code = (own["cause"] == CODE).to_numpy()
-    ax = axes_for(ax, aspect=0.32)
-    causes = [("By the code", is_code, COLOURS[0]), ("By the environment", ~is_code, GREY)]
-    for name, chosen, colour in causes:
-        if chosen.any():
-            by_run = np.bincount(positions[chosen], sizes[chosen], minlength=len(runs))
-            ax.plot(np.expm1(by_run.cumsum()), color=colour, drawstyle="steps-mid", label=name)
-    ax.axhline(0, color=MUTED, lw=0.6)
-    low, high = ax.get_ylim()
-    ax.set_ylim(min(low, -_LEAST_CHANGE_SHOWN), max(high, _LEAST_CHANGE_SHOWN))
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
-    ax.set_ylabel("Change of the mean time")
-    _along_runs(ax, runs)
-    ax.legend(frameon=False)
-    return ax
 
 
 @styled

@@ -1,4 +1,7 @@
-"""Telling the steps that the code caused from those that its surroundings did."""
+"""Why a benchmark stepped, as far as the results tell. `edits` adds what the commits tell.
+
+A step is the code's unless something speaks against that, and only evidence excuses it.
+"""
 
 from __future__ import annotations
 
@@ -6,74 +9,136 @@ import numpy as np
 import pandas as pd
 from scipy import ndimage
 
-import cochange as cc
-from cochange.git.graph import graph_of
-from perfmodel.kernels.gaps import row_medians
-from perfmodel.regressions.detection import MIN_FUNCTIONS, Detection, groups_of
+from perfmodel.regressions.detection import MIN_FUNCTIONS, MIN_LEVEL_RUNS, Detection, groups_of
+from perfmodel.regressions.levels.gaps import row_medians
 from perfmodel.regressions.names import function_of
 from perfmodel.regressions.series import Suite
 
 CODE = "code"
+UNCLEAR = "unclear"  # the code or its surroundings
+BROKEN = "broken"
 ENVIRONMENT = "environment"
+HARNESS = "harness"
+NOISE = "noise"
+BLAMING = (CODE, UNCLEAR)  # a commit may have changed the time
+FAILING = (*BLAMING, BROKEN)  # in the order in which their events are told
+MISSING = "it is missing from every run since"
 
 NEARLY_ALL = 0.75
 RUNS_COMPARED = 8  # on each side of a run, to see how far each benchmark moved there
 OUTLYING_SPREADS = 6.0
 FEWEST_TRADED = 10
 LEAST_TRADED_MOVE = np.log(1.5)
+LEAST_CHANGE_OF_LOOPS = np.log(5)
 HABIT_STEPS_EACH_WAY = 2
 ALIKE = (2 / 3, 3)  # the sizes of the other steps that make one unremarkable, as parts of its own
-NOT_CODE = ("docs", "test", "changelog", "translation")
-_SETTINGS_OF_TOOLS = r"\.(?!gitmodules$|cargo/|bazel)|[^/]*\.ya?ml$|tox\.ini$|(tools/)?ci/"
 
 
-def blame_the_machine(
+def find_causes(steps: pd.DataFrame, suite: Suite, found: Detection, threshold: float) -> None:
+    """Give the steps of one environment the causes that its own results show."""
+    _blame_the_machine(steps, suite, found, threshold)
+    _blame_changed_loops(steps, suite)
+    _blame_shifted_parameters(steps)
+    _blame_restless_series(steps)
+
+
+def excuse_what_others_did_not_see(steps: pd.DataFrame) -> None:
+    """Where nearly everything moved in one environment and another stayed flat, it is the cause."""
+    wide = steps[steps["is_wide"] & (steps["cause"] == UNCLEAR)]
+    is_alone = (wide["environments_flat"] > 0).groupby([wide["environment"], wide["column"]])
+    why = "nearly all benchmarks moved, while another environment stayed flat"
+    _blame(steps, wide.index[is_alone.transform("mean") > 1 / 2], ENVIRONMENT, why)
+
+
+def _blame(steps: pd.DataFrame, chosen: pd.Index | pd.Series, cause: str, reason: str) -> None:
+    steps.loc[chosen, "cause"] = cause
+    steps.loc[chosen, "reason"] = reason
+
+
+def _blame_the_machine(
     steps: pd.DataFrame, suite: Suite, found: Detection, threshold: float
 ) -> None:
-    """Give the cause `environment` to the steps that nearly every benchmark takes at once.
+    """Judge the runs at which nearly every benchmark moved, or the recorded setup changed.
 
-    ``steps`` has the suite's columns on either side of each step in ``first`` and ``column``. A
-    step far larger than the others' at that run stays the code's.
+    Both together make the cause `environment`, and either alone `unclear`. A step far larger than
+    the others' at that run is not explained by them.
     """
     functions = groups_of([function_of(name) for name in suite.benchmarks])
-    stepping = pd.Series(functions[steps["row"]]).groupby(steps["column"].to_numpy()).nunique()
-    for column in stepping.index[stepping >= MIN_FUNCTIONS // 2]:
-        moves = _moves_at(found.values, column, functions)
-        if len(moves) < MIN_FUNCTIONS:
+    is_time = suite.is_time[steps["row"]]
+    times = steps[is_time]
+    stepping = pd.Series(functions[times["row"]]).groupby(times["column"].to_numpy()).nunique()
+    for column in stepping.index:
+        change, cause = _recorded_change(suite, column)
+        if not change and stepping[column] < MIN_FUNCTIONS // 2:
+            continue
+        spans_it = is_time & (steps["first"] < column) & (column <= steps["column"])
+        if change:
+            _blame(steps, spans_it, UNCLEAR, f"{change} there, yet most benchmarks moved otherwise")
+        moves = _moves_at(found.values, column, functions, suite.is_time)
+        if len(moves) < (1 if change else MIN_FUNCTIONS):
             continue
         common = float(np.median(moves))
         same_way = (moves * np.sign(common) >= threshold / 2).mean()
         either_way = stepping[column] / len(moves)
-        is_common_move = same_way >= NEARLY_ALL and abs(common) >= threshold
-        if not is_common_move and either_way < NEARLY_ALL:
-            continue
-        spread = np.median(np.abs(moves - common))
-        usual = max(OUTLYING_SPREADS * spread, 2 * abs(common))
-        is_usual = (np.log(steps["ratio"]) - common).abs() <= usual
-        spans_it = (steps["first"] < column) & (column <= steps["column"])
-        if is_common_move:
+        if same_way >= NEARLY_ALL and abs(common) >= threshold:
+            usual = max(OUTLYING_SPREADS * np.median(np.abs(moves - common)), 2 * abs(common))
+            chosen = spans_it & ((steps["size"] - common).abs() <= usual)
             how = f"{same_way:.0%} of the benchmarks moved, typically by {np.expm1(common):+.0%}"
+        elif either_way >= NEARLY_ALL:
+            chosen, how = spans_it, f"{either_way:.0%} of the benchmarks moved"
         else:
-            how = f"{either_way:.0%} of the benchmarks moved"
-        chosen = spans_it & (is_usual | (not is_common_move))
-        steps.loc[chosen, "machine_wide"] = True
-        steps.loc[chosen, "cause"] = ENVIRONMENT
-        steps.loc[chosen, "reason"] = f"{how}, as with a new machine, compiler or dependency"
+            continue
+        steps.loc[spans_it, "common"] = common
+        steps.loc[chosen, "is_wide"] = True
+        if change:
+            _blame(steps, chosen, cause, f"{how}, and {change}")
+        else:
+            _blame(steps, chosen, UNCLEAR, f"{how}, and nothing says that the machine changed")
 
 
-def _moves_at(values: np.ndarray, column: int, functions: np.ndarray) -> np.ndarray:
+def _recorded_change(suite: Suite, column: int) -> tuple[str, str]:
+    """What the results say changed at a run, if anything, and the cause that this would be."""
+    for what, cause in {
+        "machine": ENVIRONMENT,
+        "software": ENVIRONMENT,
+        "harness": HARNESS,
+    }.items():
+        if change := suite.change_of(what, column, lasting=MIN_LEVEL_RUNS):
+            return change, cause
+    return "", ""
+
+
+def _blame_changed_loops(steps: pd.DataFrame, suite: Suite) -> None:
+    """Give the cause `harness` where the calls in one timing changed more than the step explains.
+
+    A harness fits that number to the time of a call, so a slowdown alone lowers it in proportion.
+    """
+    if suite.loops is None:
+        return
+    before = suite.loops[steps["row"], steps["first"]]
+    after = suite.loops[steps["row"], steps["column"]]
+    moved = np.log(after / before)
+    unexplained = (moved + steps["size"].to_numpy()) * np.sign(moved)
+    for at in np.flatnonzero(np.minimum(np.abs(moved), unexplained) > LEAST_CHANGE_OF_LOOPS):
+        why = f"the calls in each timing went from {before[at]:,.0f} to {after[at]:,.0f}"
+        _blame(steps, steps.index[[at]], HARNESS, why)
+
+
+def _moves_at(
+    values: np.ndarray, column: int, functions: np.ndarray, counts: np.ndarray
+) -> np.ndarray:
     """How far each function's median moved from the runs before ``column`` to those from it on."""
     before = row_medians(values[:, max(column - RUNS_COMPARED, 0) : column])
     after = row_medians(values[:, column : column + RUNS_COMPARED])
-    is_known = ~np.isnan(after - before)
+    is_known = counts & ~np.isnan(after - before)
     if not is_known.any():
         return np.array([])
     measured = functions[is_known]
     return ndimage.median((after - before)[is_known], labels=measured, index=np.unique(measured))
 
 
-def blame_shifted_parameters(steps: pd.DataFrame) -> None:
-    """Give the cause `environment` to the steps of a function whose parameters traded times.
+def _blame_shifted_parameters(steps: pd.DataFrame) -> None:
+    """Give the cause `harness` to the steps of a function whose parameters traded times.
 
     A benchmark may take its list of parameters from the measured code, while its results are
     labelled from another version's list. Each time then moves far, but the set of times stays.
@@ -87,14 +152,12 @@ def blame_shifted_parameters(steps: pd.DataFrame) -> None:
         each_moved = np.abs(after[rows] - before[rows]).mean()
         set_moved = np.abs(np.sort(after[rows]) - np.sort(before[rows])).mean()
         if each_moved >= LEAST_TRADED_MOVE and set_moved <= each_moved / 2:
-            steps.loc[steps.index[rows], "cause"] = ENVIRONMENT
-            steps.loc[steps.index[rows], "reason"] = (
-                "one benchmark's parameters traded their times, as when its list of them shifts"
-            )
+            why = "one benchmark's parameters traded their times, as when its list of them shifts"
+            _blame(steps, steps.index[rows], HARNESS, why)
 
 
-def blame_restless_series(steps: pd.DataFrame) -> None:
-    """Give the cause `environment` to a step that is one of many alike, up and down, in its series.
+def _blame_restless_series(steps: pd.DataFrame) -> None:
+    """Give the cause `noise` to a step that is one of many alike, up and down, in its series.
 
     Compiled code has such habits: each build lays it out anew, and the layout decides the speed.
     """
@@ -111,34 +174,5 @@ def blame_restless_series(steps: pd.DataFrame) -> None:
         rises = (is_alike & (sizes > 0)).sum(axis=1)
         falls = (is_alike & (sizes < 0)).sum(axis=1)
         is_habit[rows] = np.minimum(rises, falls) >= HABIT_STEPS_EACH_WAY
-    chosen = of_the_code.index[is_habit]
-    steps.loc[chosen, "cause"] = ENVIRONMENT
-    steps.loc[chosen, "reason"] = "these benchmarks often move up and down by as much"
-
-
-def commits_that_change_code(history: cc.History) -> np.ndarray:
-    """Whether each commit changes anything but docs, comments, tests and the settings of tools."""
-    files = cc.files(history, deleted=True)
-    is_setting = files["path"].str.match(_SETTINGS_OF_TOOLS)
-    harmless = files["file"][files["role"].isin(NOT_CODE) | is_setting]
-    changes = history.changes
-    changes_code = np.zeros(len(history.commits), dtype=bool)
-    changes_code[changes["commit"][~changes["file"].isin(harmless)]] = True
-    commits = cc.commits(history)
-    changes_code[commits["commit"][commits["kind"] == "comments"]] = False
-    return changes_code
-
-
-def look_into_ranges(steps: pd.DataFrame, history: cc.History) -> None:
-    """Count the commits of each step's range, and clear those ranges that change no code."""
-    graph = graph_of(history)
-    changes_code = commits_that_change_code(history)
-    sizes = np.zeros(len(steps), dtype=np.int32)
-    is_cleared = np.zeros(len(steps), dtype=bool)
-    for (before, after), rows in steps.groupby(["before_commit", "after_commit"]).indices.items():
-        commits = graph.between(before, after)
-        sizes[rows] = len(commits)
-        is_cleared[rows] = not changes_code[commits].any()
-    steps["commits"] = sizes
-    steps.loc[is_cleared, "cause"] = ENVIRONMENT
-    steps.loc[is_cleared, "reason"] = "the commits in this range change no code"
+    why = "these benchmarks often move up and down by as much"
+    _blame(steps, of_the_code.index[is_habit], NOISE, why)

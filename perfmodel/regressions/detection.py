@@ -1,6 +1,6 @@
 """Finding the steps in all series of one environment together.
 
-`perfmodel.kernels.step_detection` judges one series. What the other series know comes in here, in
+`levels` judges one series. What the other series know comes in here, in
 three passes over all of them:
 
 1. Each series is judged alone. What is then left over in most series at once is the run's own
@@ -17,30 +17,29 @@ them has proved alone lends anything.
 from __future__ import annotations
 
 import warnings
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from perfmodel.kernels.gaps import row_medians
-from perfmodel.kernels.level_steps import MIN_LEVEL_RUNS, steps_and_levels
-from perfmodel.kernels.step_detection import jump_probabilities
+from perfmodel.regressions.levels.gaps import row_medians
+from perfmodel.regressions.levels.jumps import Chains
+from perfmodel.regressions.levels.noise import LEAST_SCALE, MIN_LEVEL_RUNS
+from perfmodel.regressions.levels.placing import steps_and_levels
 from perfmodel.regressions.names import class_of, function_of
 from perfmodel.regressions.series import Suite
 
 MIN_RUNS = 2 * MIN_LEVEL_RUNS
 MIN_FUNCTIONS = 5  # fewer benchmarks cannot speak for the machine
-LEAST_NOISE = 0.003  # wobbles under this share of the time are not worth a level of their own
 FIRST_PRIOR = 1e-3
 FIRST_PRIOR_VALUES = 1000  # how many values it takes to outweigh FIRST_PRIOR
 LARGEST_RESPONSE = 2.0  # to a slow run, where the typical series has 1
 PROVED = 0.9
 
 
-@dataclass(frozen=True)
-class Detection:
-    """Matrices in the shape of the suite's. All but ``jumps`` are NaN or 0 where it has gaps."""
+class Detection(NamedTuple):
+    """Matrices in the shape of the suite's. They are NaN or 0 where it has gaps."""
 
     values: np.ndarray  # log seconds, less the slowness of each run
     jumps: np.ndarray  # the probability of a jump just before each value
@@ -54,13 +53,26 @@ def groups_of(names: list[str]) -> np.ndarray:
 
 
 def detect(suite: Suite) -> Detection:
-    """The steps of a suite in which every series has at least `MIN_RUNS` values."""
-    functions = groups_of([function_of(name) for name in suite.benchmarks])
-    classes = groups_of([class_of(name) for name in suite.benchmarks])
-    raw = suite.log_seconds
-    alone = _judge(raw, FIRST_PRIOR)
+    """The steps of a suite. A series of under `MIN_RUNS` values is all gaps in the answer."""
+    is_judged = (~np.isnan(suite.log_values)).sum(axis=1) >= MIN_RUNS
+    shape = suite.log_values.shape
+    found = Detection(
+        np.full(shape, np.nan), np.zeros(shape), np.zeros(shape), np.full(shape, np.nan)
+    )
+    for kind in (suite.is_time, ~suite.is_time):  # a slow run uses no more memory
+        if (rows := is_judged & kind).any():
+            judged = _in_three_passes(suite.log_values[rows], suite.benchmarks[rows])
+            for whole, part in zip(found, judged, strict=True):
+                whole[rows] = part
+    return found
 
-    calm = raw - _run_slowness(raw - alone.levels, functions)
+
+def _in_three_passes(raw: np.ndarray, benchmarks: np.ndarray) -> Detection:
+    functions = groups_of([function_of(name) for name in benchmarks])
+    classes = groups_of([class_of(name) for name in benchmarks])
+    alone = _judge(Chains(raw), FIRST_PRIOR)
+
+    calm = Chains(raw - _run_slowness(raw - alone.levels, functions))
     calmer = _judge(calm, _jump_rate(alone))
 
     whole_suite = np.zeros(len(raw), dtype=np.int64)
@@ -69,11 +81,10 @@ def detect(suite: Suite) -> Detection:
     return _judge(calm, prior)
 
 
-def _judge(values: np.ndarray, prior: np.ndarray | float) -> Detection:
-    prior_everywhere = np.full(values.shape, prior)
-    jumps = jump_probabilities(values, prior_everywhere, LEAST_NOISE)
-    steps, levels = steps_and_levels(values, jumps)
-    return Detection(values=values, jumps=jumps, steps=steps, levels=levels)
+def _judge(chains: Chains, prior: np.ndarray | float) -> Detection:
+    jumps = chains.jumps(prior)
+    steps, levels = steps_and_levels(chains.values, jumps, chains.gaps)
+    return Detection(values=chains.values, jumps=jumps, steps=steps, levels=levels)
 
 
 def _jump_rate(found: Detection, among: np.ndarray | bool = True) -> float:
@@ -95,7 +106,7 @@ def _run_slowness(residuals: np.ndarray, functions: np.ndarray) -> np.ndarray:
     is_measured = ~np.isnan(residuals)
     beyond_typical = _without_outliers(residuals - slowness)
     # Ridge regression towards 1, with the weight of one run of typical noise.
-    noise = (beyond_typical**2).sum(axis=1) / is_measured.sum(axis=1) + LEAST_NOISE**2
+    noise = (beyond_typical**2).sum(axis=1) / is_measured.sum(axis=1) + LEAST_SCALE**2
     response = 1 + (beyond_typical @ slowness) / (is_measured @ slowness**2 + 10 * noise)
     return np.outer(np.clip(response, 0, LARGEST_RESPONSE), slowness)
 

@@ -8,7 +8,8 @@ import pandas as pd
 from cochange.common.public import public
 from cochange.common.schemas import make_table
 from cochange.history import HistorySource
-from perfmodel.regressions.causes import CODE
+from perfmodel.regressions.causes import FAILING
+from perfmodel.regressions.defaults import LEFT_WHEN_RECOVERED
 from perfmodel.regressions.inputs import ResultsSource, as_steps
 from perfmodel.regressions.names import function_of
 from perfmodel.regressions.tables import EVENTS, require_steps
@@ -16,24 +17,48 @@ from perfmodel.regressions.tables import EVENTS, require_steps
 _SAME_EVENT = ["before_commit", "after_commit", "cause"]
 
 
-def _log_cost(steps: pd.DataFrame, events: pd.Series) -> pd.Series:
+def is_open(steps: pd.DataFrame) -> pd.Series:
+    """Whether each step is a slowdown or a failure that is not known to have recovered."""
+    return ~(steps["ratio"] < 1) & ~steps["recovered"].fillna(False).astype(bool)
+
+
+def stands_today(steps: pd.DataFrame) -> pd.Series:
+    """Whether each step is a slowdown or a failure of which much is known to be left."""
+    is_small = steps["ratio_today"] <= steps["ratio"] ** LEFT_WHEN_RECOVERED
+    return is_open(steps) & steps["recovered"].notna() & ~is_small
+
+
+def _log_cost(steps: pd.DataFrame, ratios: pd.Series, events: pd.Series) -> pd.Series:
     """By event: how far its slowdowns raise the suite's log mean, in the worst environment."""
-    raised = np.log(steps["ratio"]).clip(lower=0) * steps["suite_share"]
+    raised = np.log(ratios).clip(lower=0) * steps["suite_share"]
     by_environment = raised.groupby([events, steps["environment"]]).sum()
     return by_environment.groupby(level=0).max()
 
 
+def _ratios_today(steps: pd.DataFrame) -> pd.Series:
+    return np.minimum(steps["ratio"], steps["ratio_today"]).where(stands_today(steps), 1)
+
+
 def number_events(steps: pd.DataFrame) -> pd.DataFrame:
-    """The steps with their events, sorted: the code's events first, and the costliest first."""
+    """The steps with their events, sorted.
+
+    What still stands comes first, by its cause, and then by what it costs today. A step counts only
+    by the share of the environments that saw it.
+    """
     ranges = steps.groupby(_SAME_EVENT).ngroup()
-    size = np.log(steps["ratio"]).abs()
+    belief = steps["environments_seen"] / (steps["environments_seen"] + steps["environments_flat"])
+    can_fail = steps["cause"].isin(FAILING)
+    stands = can_fail & stands_today(steps) & ~steps["accepted"]
+    urgency = pd.Series(-pd.Index(FAILING).get_indexer(steps["cause"]), steps.index).where(stands)
     ranking = pd.DataFrame(
         {
-            "is_code": (steps["cause"] == CODE).groupby(ranges).first(),
-            "cost": _log_cost(steps, ranges).round(12),
-            "size": size.groupby(ranges).sum().round(12),
+            "urgency": urgency.groupby(ranges).max(),
+            "can_fail": can_fail.groupby(ranges).first(),
+            "today": _log_cost(steps, (_ratios_today(steps) ** belief).where(stands, 1), ranges),
+            "cost": _log_cost(steps, steps["ratio"] ** belief, ranges),
+            "size": np.log(steps["ratio"]).abs().fillna(1).groupby(ranges).sum(),
         }
-    )
+    ).round(12)
     order = ranking.sort_values(list(ranking), ascending=False, kind="stable").index
     numbered = steps.assign(event=order.get_indexer(ranges) + 1)
     keys = ["event", "ratio", "benchmark", "environment", "version"]
@@ -71,7 +96,9 @@ def regression_events(steps: ResultsSource, history: HistorySource | None = None
         ``recovered`` says whether all slowdowns (or, without any, all speed-ups) were
         undone since. ``worst_benchmark`` and ``worst_ratio`` give the highest ratio, or the lowest
         if nothing got slower. ``commits``, ``cause``, ``reason``, ``before_commit`` and
-        ``after_commit`` are those of the steps.
+        ``after_commit`` are those of the steps. ``environments_seen`` counts those with a step in
+        it, and ``environments_flat`` those that show none of its slowdowns. ``accepted`` says
+        whether the settings accept them all.
 
     Examples
     --------
@@ -86,20 +113,23 @@ def regression_events(steps: ResultsSource, history: HistorySource | None = None
     steps.attrs = {}  # pandas would copy them in every operation
     event = steps["event"]
     is_slower = steps["ratio"] > 1
-    is_open = is_slower & ~steps["recovered"].fillna(True).astype(bool)
     size = np.log(steps["ratio"])
     leading = steps[is_slower | ~is_slower.groupby(event).transform("any")]
-    worst = steps.loc[size[leading.index].abs().groupby(leading["event"]).idxmax()]
+    by_event = leading.groupby("event")
+    worst = steps.loc[size[leading.index].abs().fillna(0).groupby(leading["event"]).idxmax()]
     table = worst.set_index("event").assign(
         worst_benchmark=worst["benchmark"].to_numpy(),
         worst_ratio=worst["ratio"].to_numpy(),
         benchmarks=steps.groupby("event")["benchmark"].nunique(),
         ratio=np.exp(size.groupby(event).mean()),
-        cost=np.expm1(_log_cost(steps, event)),
-        cost_today=np.expm1(_log_cost(steps.assign(ratio=steps["ratio"].where(is_open, 1)), event)),
+        cost=np.expm1(_log_cost(steps, steps["ratio"], event)),
+        cost_today=np.expm1(_log_cost(steps, _ratios_today(steps), event)),
         slower=is_slower.groupby(event).sum(),
-        still_slower=is_open.groupby(event).sum(),
-        faster=(~is_slower).groupby(event).sum(),
-        recovered=leading.groupby("event")["recovered"].all(skipna=False),
+        still_slower=(is_slower & stands_today(steps)).groupby(event).sum(),
+        faster=(steps["ratio"] < 1).groupby(event).sum(),
+        recovered=by_event["recovered"].all(skipna=False),
+        accepted=by_event["accepted"].all(),
+        environments_seen=steps.groupby("event")["environment"].nunique(),
+        environments_flat=by_event["environments_flat"].min(),
     )
     return make_table(EVENTS, table.reset_index())

@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterable
 
+import numpy as np
 import pandas as pd
 
 from cochange.common.errors import CochangeError
 from cochange.common.notes import note
-from cochange.common.wording import counted, option
+from cochange.common.wording import counted, listing, option
 from cochange.git.graph import commits_up_to, graph_of
-from perfmodel.kernels.level_steps import MIN_LEVEL_RUNS
-from perfmodel.regressions.causes import CODE
-from perfmodel.regressions.ordering import Timeline, commits_by_date
+from perfmodel.regressions.causes import BROKEN, CODE, FAILING
+from perfmodel.regressions.defaults import FAIL, PASS, UNDECIDED
+from perfmodel.regressions.detection import MIN_LEVEL_RUNS, MIN_RUNS
+from perfmodel.regressions.events import is_open
+from perfmodel.regressions.hashes import short
+from perfmodel.regressions.ordering import Timeline
+from perfmodel.regressions.witnesses import Witness
 
 EVENT_COLUMNS = ["event", "benchmark", "before_commit", "after_commit", "ratio", "cause"]
 """What the ranking of suspects needs to know of a step."""
@@ -28,7 +34,7 @@ def commits_before(since: str, timeline: Timeline) -> set[str]:
             return graph.ancestors(row)
         return set(history.commits["hash"][commits_up_to(history, since)])
 
-    commits = commits_by_date(timeline.results)
+    commits = timeline.commits
     matches = [commit for commit in commits if commit.startswith(since.lower())]
     if since in commits:
         matches = [since]
@@ -41,30 +47,55 @@ def commits_before(since: str, timeline: Timeline) -> set[str]:
 
 
 def steps_since(
-    since: str, earlier: set[str], all_steps: pd.DataFrame, timeline: Timeline
+    since: str,
+    earlier: set[str],
+    all_steps: pd.DataFrame,
+    unconfirmed: pd.DataFrame,
+    witnesses: Iterable[Witness],
 ) -> pd.DataFrame:
     """The steps after the ``earlier`` commits, with the verdict in ``attrs`` and in notes."""
-    later = {commit for line in timeline.lines.values() for commit in line} - earlier
-    if len(later) < MIN_LEVEL_RUNS:
-        note(
-            f"Results cover only {counted(len(later), 'commit')} after that revision, and a new "
-            f"level needs {MIN_LEVEL_RUNS}, so a slowdown there cannot be found yet."
-        )
     is_earlier = all_steps["after_commit"].isin(earlier)
     steps = all_steps[~is_earlier].reset_index(drop=True)
-    excused = steps[_is_open_slowdown(steps) & (steps["cause"] != CODE)]
-    if len(excused):
+    unconfirmed = unconfirmed[~unconfirmed["after_commit"].isin(earlier)]
+    runs = np.concatenate([[0], *(_runs_judged(witness, earlier) for witness in witnesses)])
+    against = failing(steps)
+    _note_what_is_let_pass(steps[is_open(steps)].drop(against.index), since)
+    if len(unconfirmed):
+        note(unconfirmed_in_words(unconfirmed), first=True)
+    for cause in reversed(FAILING):
+        if len(own := against[against["cause"] == cause]):
+            note(_charge(own, cause, since), first=True)
+    if 0 < runs.max() < MIN_LEVEL_RUNS:
         note(
-            f"The environment seems to have slowed {_extent(excused, since)}, which does not fail "
-            f"the check: {excused.at[excused['ratio'].idxmax(), 'reason']}."
+            f"Results cover only {counted(runs.max(), 'commit')} after {since}, and a new level "
+            f"needs {MIN_LEVEL_RUNS}, so only a slowdown far beyond the noise would show yet."
         )
-    slowdowns = failing(steps)
-    if len(slowdowns):
-        note(f"The code has slowed {_extent(slowdowns, since)}.", first=True)
-    steps.attrs["fails"] = not slowdowns.empty
+
+    if len(against):
+        verdict = FAIL
+    elif not runs.any():
+        verdict = UNDECIDED
+        note(
+            f"Nothing could be judged: no series of {MIN_RUNS} commits or more has a result "
+            f"after {since}.",
+            first=True,
+        )
+    elif len(unconfirmed):
+        verdict = UNDECIDED
+    else:
+        verdict = PASS
+        judged = counted(np.count_nonzero(runs), "series", "series")
+        note(f"Passed: no slowdown since {since} stands against the code, in {judged}.", first=True)
+    steps.attrs |= {"verdict": verdict, "fails": verdict != PASS}
     # As text, since pandas copies attrs in every operation. See `with_earlier_steps`.
     steps.attrs["earlier_steps"] = json.dumps(all_steps[is_earlier][EVENT_COLUMNS].to_dict("list"))
     return steps
+
+
+def _runs_judged(witness: Witness, earlier: set[str]) -> np.ndarray:
+    """How many values of each series were judged after the earlier commits."""
+    is_later = [commit not in earlier for commit in witness.suite.commits]
+    return (~np.isnan(witness.found.levels[:, is_later])).sum(axis=1)
 
 
 def with_earlier_steps(steps: pd.DataFrame) -> pd.DataFrame:
@@ -75,15 +106,49 @@ def with_earlier_steps(steps: pd.DataFrame) -> pd.DataFrame:
 
 
 def failing(steps: pd.DataFrame) -> pd.DataFrame:
-    """The slowdowns that the code caused and that are not known to have recovered."""
-    return steps[_is_open_slowdown(steps) & (steps["cause"] == CODE)]
+    """The slowdowns and failures that stand, and that neither evidence nor the settings excuse."""
+    return steps[is_open(steps) & steps["cause"].isin(FAILING) & ~steps["accepted"]]
 
 
-def _is_open_slowdown(steps: pd.DataFrame) -> pd.Series:
-    return (steps["ratio"] > 1) & ~steps["recovered"].fillna(False)
+def unconfirmed_in_words(unconfirmed: pd.DataFrame) -> str:
+    """The slowest of the series whose newest runs are slow, and how many there are."""
+    worst = unconfirmed.iloc[0]
+    return (
+        f"Unconfirmed: the newest runs are unusually slow in "
+        f"{counted(len(unconfirmed), 'series', 'series')}, most of all in {worst['benchmark']}, by "
+        f"{worst['ratio'] - 1:,.0%} from {short(worst['after_commit'])} on. "
+        f"A new level needs {MIN_LEVEL_RUNS} measured commits."
+    )
+
+
+def _charge(steps: pd.DataFrame, cause: str, since: str) -> str:
+    if cause == BROKEN:
+        first = steps.iloc[0]
+        names = listing(steps["benchmark"].unique().tolist(), limit=3)
+        return (
+            f"Broken since {since}: {names}. {first['benchmark']} gives no result from "
+            f"{short(first['after_commit'])} on: {first['reason']}."
+        )
+    if cause == CODE:
+        return f"The code has slowed {_extent(steps, since)}."
+    return f"Something has slowed {_extent(steps, since)}, and it may be the code: {_why(steps)}."
+
+
+def _note_what_is_let_pass(steps: pd.DataFrame, since: str) -> None:
+    if accepted := steps["accepted"].sum():
+        note(f"The settings accept {counted(accepted, 'regression')} since {since}.")
+    for cause, own in steps[~steps["accepted"]].groupby("cause"):
+        note(
+            f"The {cause} has slowed {_extent(own, since)}, which does not fail the check: "
+            f"{_why(own)}."
+        )
+
+
+def _why(slowdowns: pd.DataFrame) -> str:
+    return str(slowdowns.at[slowdowns["ratio"].idxmax(), "reason"])
 
 
 def _extent(slowdowns: pd.DataFrame, since: str) -> str:
     benchmarks = counted(slowdowns["benchmark"].nunique(), "benchmark")
     worst = slowdowns["ratio"].max() - 1
-    return f"{benchmarks} since {since}, by up to {worst:.0%}"
+    return f"{benchmarks} since {since}, by up to {worst:,.0%}"

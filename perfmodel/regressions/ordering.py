@@ -136,6 +136,7 @@ class Timeline:
     results: pd.DataFrame
     lines: dict[str, list[str]]
     history: History | None
+    commits: list[str]  # those of all lines, oldest first
     failures: pd.DataFrame = field(default_factory=lambda: make_table(RESULTS))
 
     def positions(self, environment: str) -> np.ndarray:
@@ -158,17 +159,19 @@ def line_up(results: pd.DataFrame, history: History | None) -> Timeline:
     """Check the results, and order each environment's commits. What is left out gets a note."""
     results = whole_results(results)
     if history is None:
-        lines = _lines_by_date(results)
+        commits = commits_by_date(results)
+        lines = _lines_by_date(results, commits)
     else:
         history = with_skipped(history)
         results = _with_full_hashes(results, history)
         lines = _lines_in_graph(results, graph_of(history))
+        commits = sorted(set().union(*lines.values()), key=graph_of(history).require)
     if zeros := int((results["value"] == 0).sum()):
         note(f"Steps are ratios, so none is sought from or to the {counted(zeros, 'value')} of 0.")
     measured = results if (results["value"] > 0).all() else results[results["value"] > 0]
     measured = measured.reset_index(drop=True)
     _note_repeats(measured)
-    return Timeline(measured, lines, history, only_rows(results, results["failed"]))
+    return Timeline(measured, lines, history, commits, only_rows(results, results["failed"]))
 
 
 def _note_repeats(results: pd.DataFrame) -> None:
@@ -186,8 +189,7 @@ def _commits_by_environment(results: pd.DataFrame) -> dict[str, set[str]]:
     return {str(environment): set(rows["commit"]) for environment, rows in by_environment}
 
 
-def _lines_by_date(results: pd.DataFrame) -> dict[str, list[str]]:
-    commits = commits_by_date(results)
+def _lines_by_date(results: pd.DataFrame, commits: list[str]) -> dict[str, list[str]]:
     note(_order_note(results, commits))
     return {
         environment: [commit for commit in commits if commit in measured]

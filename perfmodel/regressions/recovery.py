@@ -1,26 +1,130 @@
-"""Whether later steps have undone a step."""
+"""How much is left of each step today, and whether it has recovered."""
 
 from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-LEFT_WHEN_RECOVERED = 0.25  # of the step, on a logarithmic scale
+from perfmodel.regressions.causes import BLAMING, BROKEN, ENVIRONMENT, HARNESS
+from perfmodel.regressions.defaults import LEFT_WHEN_RECOVERED
+from perfmodel.regressions.detection import MIN_LEVEL_RUNS
+from perfmodel.regressions.witnesses import Witness
+
+_BRIEF_RUNS = 10
 
 
-def recovered(steps: pd.DataFrame) -> pd.Series:
-    """For each step of one suite, whether its series has since come three quarters of the way back.
+class _Span(NamedTuple):
+    """The places between which one series was measured."""
 
-    Steps of the whole machine are kept apart, since a faster one mends no code. The answer is
-    missing for a series that is no longer measured and had not recovered when it ended.
+    first: int
+    last: int
+    environment: str
+    row: int
+    is_current: bool
+
+
+def judge_recovery(steps: pd.DataFrame, witnesses: Mapping[str, Witness]) -> None:
+    """Add ``ratio_today`` and ``recovered``, which is missing where nobody measures any more.
+
+    A step has recovered if today's level is three quarters of the way back, if later commits once
+    brought it that far, or if a later environment saw them do so.
     """
-    sizes = np.log(steps["ratio"].to_numpy())
-    columns = steps["column"].to_numpy()
+    left, is_undone = _within_each_series(steps, witnesses)
+    left_today = left - _brief_gains(steps)
+    is_known = np.ones(len(steps), dtype=bool)
+    spans = _spans(witnesses)
+    by_series = steps.groupby(["environment", "row"]).indices
+    ends, moves = steps["end"].to_numpy(), _moves_by_commits(steps)
+    columns = ["benchmark", "environment", "row", "cause", "size", "end"]
+    for at, (benchmark, environment, row, cause, size, end) in zip(
+        np.flatnonzero(~is_undone), steps.loc[~is_undone, columns].to_numpy(), strict=True
+    ):
+        witness = witnesses[environment]
+        own = next(one for one in spans[benchmark] if one[2:4] == (environment, row))
+        if cause == BROKEN:
+            is_undone[at] = any(one.last > witness.places[-1] for one in spans[benchmark])
+            is_known[at] = not witness.is_retired
+            continue
+        # A mend in a series' last runs is too new to show there.
+        seen_until = witness.places[max(witness.last_measured[row, -1] - MIN_LEVEL_RUNS + 1, 0)]
+        for later in (one for one in spans[benchmark] if one.last > own.last):
+            its = by_series.get((later.environment, later.row), np.empty(0, dtype=int))
+            its_own_size = moves[its[ends[its] == end]].sum() or size
+            to_mend = min(left[at] / size, 1) * its_own_size
+            shares_left = (to_mend + moves[its[ends[its] > seen_until]].cumsum()) / its_own_size
+            is_undone[at] |= (shares_left <= LEFT_WHEN_RECOVERED).any()
+        is_known[at] = _is_followed_until_today(own, spans[benchmark])
+        latest = max(spans[benchmark], key=lambda span: span.last)
+        its = by_series.get((latest.environment, latest.row), np.empty(0, dtype=int))
+        left_today[at] += moves[its[ends[its] > own.last]].sum()
+    steps["ratio_today"] = np.exp(left_today)
+    recovered = pd.Series(is_undone, index=steps.index, dtype="boolean")
+    steps["recovered"] = recovered.where(is_undone | is_known)
+
+
+def _brief_gains(steps: pd.DataFrame) -> np.ndarray:
+    """For a slowdown that takes back a speed-up of a few runs, that speed-up's size; else 0.
+
+    Such a level is no standard to hold today's against: often the code skipped its work there.
+    """
+    previous = steps.groupby(["environment", "row"])[["size", "column"]].shift()
+    gain = -previous["size"]
+    is_brief = steps["column"] - previous["column"] < _BRIEF_RUNS
+    is_taken_back = (gain > 0) & (steps["size"] >= (1 - LEFT_WHEN_RECOVERED) * gain)
+    return gain.where(is_brief & is_taken_back, 0).to_numpy()
+
+
+def _moves_by_commits(steps: pd.DataFrame) -> np.ndarray:
+    """The part of each step that a commit made, and not all benchmarks' surroundings."""
+    is_own = steps["cause"].isin(BLAMING) & ~steps["is_wide"]
+    return (steps["size"] - steps["common"]).where(is_own, 0).fillna(0).to_numpy()
+
+
+def _within_each_series(
+    steps: pd.DataFrame, witnesses: Mapping[str, Witness]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Today's level over that before each step, and whether the step was undone.
+
+    A machine or a harness that is known to have changed mends no code, so its part is left out.
+    """
+    sizes, moves = steps["size"].fillna(0).to_numpy(), _moves_by_commits(steps)
+    is_blamed = steps["cause"].isin(BLAMING).to_numpy()
+    excused = np.select(
+        [steps["cause"] == HARNESS, steps["cause"] == ENVIRONMENT], [sizes, steps["common"]]
+    )
+    left = -np.log(steps["before"].to_numpy())
     is_undone = np.zeros(len(steps), dtype=bool)
-    for rows in steps.groupby(["row", "machine_wide"]).indices.values():
-        in_order = rows[np.argsort(columns[rows])]
-        for at, row in enumerate(in_order[:-1]):
-            share_left = np.cumsum(sizes[in_order[at:]]) / sizes[row]
-            is_undone[row] = share_left.min() <= LEFT_WHEN_RECOVERED
-    answers = pd.Series(is_undone, index=steps.index, dtype="boolean")
-    return answers.where(is_undone | steps["still_measured"])
+    for (environment, row), rows in steps.groupby(["environment", "row"]).indices.items():
+        witness = witnesses[environment]
+        rows = rows[sizes[rows] != 0]  # they are in the order of their runs
+        left[rows] += witness.found.levels[row, witness.last_measured[row, -1]]
+        left[rows] -= is_blamed[rows] * (excused[rows].sum() - excused[rows].cumsum())
+        for number, at in enumerate(rows[:-1]):
+            later = (moves if moves[at] else sizes - excused * is_blamed[at])[rows[number + 1 :]]
+            is_undone[at] = (1 + later.cumsum() / sizes[at]).min() <= LEFT_WHEN_RECOVERED
+    left[sizes == 0] = np.nan
+    return left, is_undone | (left / steps["size"].to_numpy() <= LEFT_WHEN_RECOVERED)
+
+
+def _spans(witnesses: Mapping[str, Witness]) -> dict[str, list[_Span]]:
+    """By benchmark, the earliest first."""
+    spans = defaultdict(list)
+    for environment, witness in witnesses.items():
+        suite, places = witness.suite, witness.places
+        for row in np.flatnonzero(witness.last_measured[:, -1] >= 0).tolist():
+            first, last = places[[witness.first_measured[row], witness.last_measured[row, -1]]]
+            span = _Span(first, last, environment, row, witness.is_current[row])
+            spans[suite.benchmarks[row]].append(span)
+    return {benchmark: sorted(own) for benchmark, own in spans.items()}
+
+
+def _is_followed_until_today(own: _Span, spans: list[_Span]) -> bool:
+    """Whether series take over from each other, with no gap to hide a mend."""
+    for span in spans:
+        if span.environment != own.environment and span.first <= own.last < span.last:
+            own = span._replace(is_current=span.is_current or own.is_current)
+    return bool(own.is_current)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections import Counter
+import os
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -14,17 +15,29 @@ from cochange.common.public import public
 from cochange.common.schemas import make_table
 from cochange.common.wording import counted, option
 from cochange.history import HistorySource, as_history
-from perfmodel.regressions import causes, gate
+from perfmodel.regressions import causes, endings, gate
 from perfmodel.regressions.defaults import MAX_Q, THRESHOLD
-from perfmodel.regressions.detection import MIN_LEVEL_RUNS, MIN_RUNS, Detection, detect
+from perfmodel.regressions.detection import MIN_RUNS, PROVED, detect
+from perfmodel.regressions.edits import Edits
 from perfmodel.regressions.events import number_events
 from perfmodel.regressions.inputs import ResultsSource, as_table
 from perfmodel.regressions.ordering import Timeline, line_up
-from perfmodel.regressions.recovery import recovered
-from perfmodel.regressions.series import Suite, suite_of
+from perfmodel.regressions.recovery import judge_recovery
+from perfmodel.regressions.series import suite_of
+from perfmodel.regressions.settings import Settings, read_settings
 from perfmodel.regressions.tables import STEPS
+from perfmodel.regressions.witnesses import Witness, count_flat, place_by_the_densest
 
 _ROUNDING = 1e-9  # levels that differ by less are the same
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """All that was found in some results."""
+
+    witnesses: dict[str, Witness]
+    steps: pd.DataFrame
+    unconfirmed: pd.DataFrame  # see `endings.unconfirmed`; the slowest first
 
 
 @public
@@ -35,6 +48,7 @@ def find_regressions(
     since: str | None = None,
     threshold: float = THRESHOLD,
     max_q: float = MAX_Q,
+    config: str | os.PathLike[str] | None = None,
 ) -> pd.DataFrame:
     """Find where benchmarks got lastingly slower or faster.
 
@@ -47,25 +61,32 @@ def find_regressions(
         The measured project, or its whole History. It orders the commits and tells which ranges
         change no code. Without it, commits follow their dates, or else the order of the rows.
     since
-        Only the steps after this revision. ``attrs["fails"]`` then says whether the code caused a
-        slowdown there that has not recovered.
+        Only the steps after this revision. ``attrs["verdict"]`` is then ``fail`` if something got
+        slower or broke there and stays so, ``undecided`` if nothing could be judged or the newest
+        runs are slow, and else ``pass``. ``attrs["fails"]`` is false only for a pass.
     threshold
         The smallest change worth a row: 0.02 is 2%.
     max_q
         The share of all rows that may be expected to be false.
+    config
+        A file in the format of cochange.toml, whose ``[benchmarks]`` add to the project's own.
 
     Returns
     -------
     DataFrame
-        One row for each step, the costliest event first. ``benchmark``, ``environment`` and
-        ``version`` name the series. ``before_commit`` and ``after_commit`` are the measured commits
-        on either side, and ``commits`` counts those between them, merges aside. ``before`` and
+        One row for each step, in the order of the events. ``benchmark``, ``environment`` and
+        ``version`` name the series, and ``run_before`` and ``run_after`` are its runs on either
+        side. ``before_commit`` and ``after_commit`` bound the narrowest range in which any
+        environment saw the step, and ``commits`` counts those in it, merges aside. ``before`` and
         ``after`` are the levels in seconds, and a ``ratio`` above 1 is slower. ``q_value`` is the
         expected share of false steps among those at least as probable, and ``located`` the
-        probability that the step lies in exactly this range. ``cause`` is ``code`` or
-        ``environment``, with its ``reason``. Steps with the same range and cause share an
-        ``event``. ``recovered`` says whether later steps undid this one, and is missing if the
-        series ended too early to tell.
+        probability that the step lies in exactly this range. ``cause`` is ``code``, ``unclear``,
+        ``broken``, ``environment``, ``harness`` or ``noise``, with its ``reason``. Steps with the
+        same range and cause share an ``event``. ``environments_seen`` and ``environments_flat``
+        count those that show the step, and those that would have and do not. ``ratio_today`` is
+        the last level over ``before``, known changes of the machine and brief dips aside.
+        ``recovered`` is
+        missing if the measurements ended too early to tell. ``accepted`` comes from the settings.
         ``suite_share`` is the weight of the series in its environment's geometric mean.
 
     Examples
@@ -85,127 +106,140 @@ def find_regressions(
     results = as_table(results)
     timeline = line_up(results, None if history is None else as_history(history, lines=False))
     earlier = set() if since is None else gate.commits_before(since, timeline)
-    steps = steps_along(timeline, threshold=threshold, max_q=max_q)
+    found = judge(timeline, threshold=threshold, max_q=max_q, config=config)
+    steps, newest = found.steps, found.unconfirmed
     if since is not None:
-        steps = gate.steps_since(since, earlier, steps, timeline)
-    if steps.empty and (judged := steps.attrs["series_judged"]):
-        where = "" if since is None else f" after {since}"
-        note(f"No lasting step was found{where} in {counted(judged, 'series', 'series')}.")
+        return gate.steps_since(since, earlier, steps, newest, found.witnesses.values())
+    if len(newest):
+        note(gate.unconfirmed_in_words(newest), first=True)
+    elif steps.empty and (judged := steps.attrs["series_judged"]):
+        note(f"No lasting step was found in {counted(judged, 'series', 'series')}.")
     return steps
 
 
-def steps_along(
-    timeline: Timeline, *, threshold: float = THRESHOLD, max_q: float = MAX_Q
-) -> pd.DataFrame:
-    """`find_regressions` of results that are already lined up."""
-    tally: Counter[str] = Counter()
-    tables = []
+def judge(
+    timeline: Timeline,
+    *,
+    threshold: float = THRESHOLD,
+    max_q: float = MAX_Q,
+    config: str | os.PathLike[str] | None = None,
+) -> Judgement:
+    """The steps in results that are lined up, with their causes and their events."""
+    history = timeline.history
+    settings = read_settings(history, config)
+    settings.note_unused(timeline.results["benchmark"].cat.categories)
+    commits = timeline.commits
+    witnesses = _hear_witnesses(timeline)
+    attrs = timeline.results.attrs | {"series_judged": _count_judged(witnesses)}
+    steps = newest = make_table(STEPS)
+    if witnesses:
+        edits = None if history is None else Edits(history)
+        # Steps that are too small or too doubtful for a row still tell of causes and of recovery.
+        least = np.log1p(min(threshold, THRESHOLD, *settings.thresholds.values()))
+        steps = pd.concat([_steps_of(one, least) for one in witnesses.values()], ignore_index=True)
+        steps["q_value"] = _q_values(steps[_is_large(steps, settings, threshold)])
+        steps = _in_ranges(_compared(steps, witnesses, max_q), commits, edits)
+        judge_recovery(steps, witnesses)
+        steps = steps[steps["q_value"] <= max_q]
+        steps = number_events(steps.assign(accepted=settings.accepted(steps, history)))
+        steps = make_table(STEPS, steps)
+
+        newest = pd.concat(map(endings.unconfirmed, witnesses.values()), ignore_index=True)
+        newest = _in_ranges(newest[_is_large(newest, settings, threshold)], commits, edits)
+        newest = newest[newest["cause"].isin(causes.BLAMING) & ~settings.accepted(newest, history)]
+    steps.attrs = attrs
+    newest = newest.sort_values("ratio", ascending=False, kind="stable")
+    return Judgement(witnesses, steps, newest)
+
+
+def _hear_witnesses(timeline: Timeline) -> dict[str, Witness]:
+    commits = timeline.commits
+    place_of = {commit: place for place, commit in enumerate(commits)}
     environments = [environment for environment, line in timeline.lines.items() if line]
+    witnesses = {}
     for environment in progress(environments, what="Finding steps", unit="environments"):
         suite = suite_of(timeline, environment)
-        tables += _steps_of_suite(suite, np.log1p(threshold), tally)
-    steps = make_table(STEPS)
-    if tables:
-        steps = _significant(pd.concat(tables, ignore_index=True), max_q)
-        if timeline.history is not None:
-            causes.look_into_ranges(steps, timeline.history)
-        steps = make_table(STEPS, number_events(steps))
-    steps.attrs = timeline.results.attrs | {"series_judged": tally["judged"]}
-    _note_what_was_not_judged(tally)
+        if not len(suite.benchmarks):  # all failed
+            continue
+        places = np.array([place_of[commit] for commit in suite.commits])
+        witnesses[environment] = Witness(
+            suite, detect(suite), places, len(commits) - 1 - places[-1]
+        )
+    return witnesses
+
+
+def _steps_of(witness: Witness, least: float) -> pd.DataFrame:
+    """Each series' steps in the order of its runs, and then the benchmarks that broke."""
+    found = witness.found
+    rows, columns = np.nonzero(found.steps)
+    firsts = witness.last_measured[rows, columns - 1]
+    steps = witness.table(
+        rows,
+        firsts,
+        columns,
+        before=np.exp(found.levels[rows, firsts]),
+        after=np.exp(found.levels[rows, columns]),
+        probability=found.steps[rows, columns],
+        located=found.jumps[rows, columns].clip(max=1),
+        cause=causes.CODE,
+    )
+    steps = steps[steps["size"].abs() >= max(least, _ROUNDING)].reset_index(drop=True)
+    causes.find_causes(steps, witness.suite, found, least)
+    return pd.concat([steps, endings.broken(witness)])
+
+
+def _is_large(steps: pd.DataFrame, settings: Settings, threshold: float) -> pd.Series:
+    least = np.log1p(settings.threshold_of(steps["benchmark"], threshold))
+    return (steps["size"].abs() >= least) | (steps["cause"] == causes.BROKEN)
+
+
+def _q_values(steps: pd.DataFrame) -> pd.Series:
+    """For each step, the mean chance of being false among it and all likelier ones."""
+    is_found = steps["cause"] != causes.BROKEN  # a failure is certain, and vouches for no step
+    doubt = (1 - steps["probability"][is_found]).clip(lower=0).sort_values(kind="stable")
+    return doubt.expanding().mean().reindex(steps.index, fill_value=0.0)
+
+
+def _compared(steps: pd.DataFrame, witnesses: dict[str, Witness], max_q: float) -> pd.DataFrame:
+    """The steps with what the other environments say of them."""
+    steps["environments_flat"] = count_flat(steps, witnesses)
+    causes.excuse_what_others_did_not_see(steps)
+    is_believed = (steps["q_value"] <= max_q) | (steps["probability"] >= PROVED)
+    believed = steps[is_believed & steps["cause"].isin([*causes.FAILING, causes.NOISE])].copy()
+    place_by_the_densest(believed)
+    for name in ("start", "end", "located", "cause", "reason"):
+        steps.loc[believed.index, name] = believed[name]
+    same = [steps["benchmark"], steps["start"], steps["end"], np.sign(steps["size"].fillna(0))]
+    steps["environments_seen"] = steps.groupby(same)["environment"].transform("nunique")
+    is_repeated = (steps["cause"] == causes.NOISE) & (steps["environments_seen"] > 1)
+    steps.loc[is_repeated, ["cause", "reason"]] = causes.CODE, ""
     return steps
 
 
-def _steps_of_suite(suite: Suite, threshold: float, tally: Counter[str]) -> list[pd.DataFrame]:
-    is_long_enough = (~np.isnan(suite.log_seconds)).sum(axis=1) >= MIN_RUNS
-    tally["judged"] += int(is_long_enough.sum())
-    tally["too short"] += int((~is_long_enough).sum())
-    tally["other versions"] += len(suite.benchmarks) - len(set(suite.benchmarks))
-    if not is_long_enough.any():
-        return []
-    suite = suite.only(is_long_enough)
-    found = detect(suite)
-    tally["just slower"] += _count_just_slower(found, threshold)
-
-    # Steps that are too small or too doubtful for a row still tell of causes and of recovery.
-    least = min(threshold, np.log1p(THRESHOLD))
-    steps = _at_least(_table_of(suite, found), least)
-    causes.blame_the_machine(steps, suite, found, least)
-    causes.blame_shifted_parameters(steps)
-    causes.blame_restless_series(steps)
-    steps["recovered"] = recovered(steps)
-    return [_at_least(steps, threshold)]
-
-
-def _at_least(steps: pd.DataFrame, log_ratio: float) -> pd.DataFrame:
-    sizes = np.log(steps["ratio"]).abs()
-    return steps[sizes >= max(log_ratio, _ROUNDING)].reset_index(drop=True)
-
-
-def _table_of(suite: Suite, found: Detection) -> pd.DataFrame:
-    is_measured = ~np.isnan(found.values)
-    all_columns = np.arange(len(suite.commits))
-    last_measured = np.maximum.accumulate(np.where(is_measured, all_columns, 0), axis=1)
-    rows, columns = np.nonzero(found.steps)
-    firsts = last_measured[rows, columns - 1]
-    before = np.exp(found.levels[rows, firsts])
-    after = np.exp(found.levels[rows, columns])
-    commits = np.array(suite.commits, dtype=object)
-    return pd.DataFrame(
-        {
-            "benchmark": suite.benchmarks[rows],
-            "environment": suite.environment,
-            "version": suite.versions[rows],
-            "before_commit": commits[firsts],
-            "after_commit": commits[columns],
-            "before": before,
-            "after": after,
-            "ratio": after / before,
-            "probability": found.steps[rows, columns],
-            "located": found.jumps[rows, columns].clip(max=1),
-            "cause": causes.CODE,
-            "reason": "",
-            "machine_wide": False,
-            "commits": pd.NA,
-            "suite_share": 1 / len(set(suite.benchmarks)),
-            "row": rows,
-            "first": firsts,
-            "column": columns,
-            "still_measured": last_measured[rows, -1] >= len(commits) - MIN_LEVEL_RUNS,
-        }
+def _in_ranges(steps: pd.DataFrame, commits: list[str], edits: Edits | None) -> pd.DataFrame:
+    names = np.array(commits, dtype=object)
+    steps = steps.assign(
+        before_commit=names[steps["start"]], after_commit=names[steps["end"]], commits=pd.NA
     )
+    return (steps if edits is None else edits.judge(steps)).reset_index(drop=True)
 
 
-def _significant(steps: pd.DataFrame, max_q: float) -> pd.DataFrame:
-    """The likeliest steps, as many as keep the mean chance of being false under ``max_q``."""
-    steps = steps.sort_values("probability", ascending=False, kind="stable")
-    doubt = (1 - steps["probability"]).clip(lower=0)
-    steps["q_value"] = doubt.expanding().mean()
-    return steps[steps["q_value"] <= max_q].reset_index(drop=True)
-
-
-def _count_just_slower(found: Detection, threshold: float) -> int:
-    """The series whose newest value is slower than any noise before, but too new to be a level."""
-    excess = np.nan_to_num(found.values - found.levels)
-    earlier_worst = excess[:, : -MIN_LEVEL_RUNS + 1].max(axis=1)
-    return int((excess[:, -1] > 2 * earlier_worst + threshold).sum())
-
-
-def _note_what_was_not_judged(tally: Counter[str]) -> None:
-    if tally["too short"]:
-        short = counted(tally["too short"], "series", "series")
+def _count_judged(witnesses: dict[str, Witness]) -> int:
+    """The series that are long enough. Notes tell of the others."""
+    judged = measured = versions = 0
+    for witness in witnesses.values():
+        names = witness.suite.benchmarks[witness.last_measured[:, -1] >= 0]
+        judged += int((~np.isnan(witness.found.levels)).any(axis=1).sum())
+        measured += len(names)
+        versions += len(names) - len(set(names))
+    if measured > judged:
+        short = counted(measured - judged, "series", "series")
         note(
-            f"Too short to judge, with under {MIN_RUNS} measured commits: {short} "
-            f"of {tally['too short'] + tally['judged']:,}."
+            f"Too short to judge, with under {MIN_RUNS} measured commits: {short} of {measured:,}."
         )
-    if tally["other versions"]:
-        versions = counted(tally["other versions"], "further version")
+    if versions:
         note(
-            f"Benchmarks' own code changed, which gives {versions}. "
+            f"Benchmarks' own code changed, which gives {counted(versions, 'further version')}. "
             "Each version is a series of its own, so no step is sought between two."
         )
-    if tally["just slower"]:
-        series = counted(tally["just slower"], "series", "series")
-        note(
-            f"Unusually slow in the newest run: {series}. To be told from noise, a new level "
-            f"needs at least {MIN_LEVEL_RUNS} measured commits."
-        )
+    return judged

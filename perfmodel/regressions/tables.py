@@ -47,6 +47,13 @@ STEPS = {
     "suite_share": "float64",
     "version": "str",
     "reason": "str",
+    "ratio_today": "float64",
+    "environments_seen": "int32",
+    "environments_flat": "int32",
+    "accepted": "bool",
+    "unit": "str",
+    "run_before": "str",
+    "run_after": "str",
 }
 EVENTS = {
     "event": "int32",
@@ -65,6 +72,9 @@ EVENTS = {
     "before_commit": "str",
     "after_commit": "str",
     "reason": "str",
+    "environments_seen": "int32",
+    "environments_flat": "int32",
+    "accepted": "bool",
 }
 
 

@@ -42,7 +42,7 @@ def report(
     history: HistorySource | None = None,
     map: MapSource | None = None,
     machine: Machine | str | os.PathLike[str] | None = None,
-    top: int = REPORT_ROWS,
+    top: int | None = None,
     profile: ProfileSource | None = None,
     phase: str | None = None,
     module: str | None = None,
@@ -66,7 +66,8 @@ def report(
     machine
         The measured roofs of the machine that wrote the log, which then serve as ceilings.
     top
-        The rows that a table shows on the page. Its CSV file has all of them.
+        The rows that a table shows on the page, by default 50. Its CSV file has all of them. For
+        benchmark results, the events that get suspects (20) and the findings of each kind (3).
     profile
         A sampled profile of the same run, as in `link_owners`. It measures how each call's time
         divides among its files, which is otherwise a guess.
@@ -92,17 +93,19 @@ def report(
     >>> written.findings[0][:30]
     'Overall: 452 calls took 1.02 s'
     """
-    require_at_least(1, top=top)
+    if top is not None:
+        require_at_least(1, top=top)
     with drafting(folder, calls, history, map, machine, profile, addresses=addresses) as draft:
         operator_map = None if map is None else read_map(map)
         roofs = None if machine is None else read_machine(machine)
         if holds_results(calls):
             _refuse("benchmark results", map=map, profile=profile, phase=phase, module=module)
-            from perfmodel.reporting.regression_page.writing import report_results  # loads numba
+            from perfmodel.reporting.regression_page.writing import report_results
 
             if history is not None:
                 history = require_files(history).whole  # a range of commits needs every one
             return report_results(calls, draft, history=history, machine=roofs, top=top)
+        top = top or REPORT_ROWS
         if isinstance(calls, Profile) or holds_profile(calls):
             _refuse(
                 "a profile", map=map, machine=machine, profile=profile, phase=phase, module=module

@@ -19,7 +19,7 @@ from perfmodel.regressions.names import function_of
 from perfmodel.regressions.ordering import line_up, with_skipped
 from perfmodel.regressions.risk.traits import commit_traits
 from perfmodel.regressions.series import suite_of
-from perfmodel.regressions.steps import steps_along
+from perfmodel.regressions.steps import judge
 
 LEAST_RATIO = 1.10
 _LEAST_LOCATED = 0.5
@@ -46,7 +46,8 @@ def gather_cohort(
     history = with_skipped(history)
     graph = graph_of(history)
     timeline = line_up(results, history)
-    steps = steps_along(timeline)
+    steps = judge(timeline).steps.dropna(subset="ratio")
+    steps = steps.assign(before_commit=steps["run_before"], after_commit=steps["run_after"])
     lines = timeline.lines
     environment = _chosen(environment, lines)
     line = lines[environment]
@@ -61,7 +62,7 @@ def gather_cohort(
     located = own[(own["cause"] == CODE) & (own["located"] >= _LEAST_LOCATED)]
     slowdowns = located[located["ratio"] >= LEAST_RATIO]
     suite = suite_of(timeline, environment)
-    is_measured = ~np.isnan(suite.log_seconds)
+    is_measured = ~np.isnan(suite.log_values)
     numbers = np.arange(len(ends))
     ranges = pd.DataFrame(
         {
@@ -98,7 +99,7 @@ def gather_cohort(
     )
     if (kept & is_disturbed).any():
         note(
-            f"Of those, {(kept & is_disturbed).sum():,} hold a step caused by the environment, and "
+            f"Of those, {(kept & is_disturbed).sum():,} hold a step not clearly the code's, and "
             "count only for the outcome 'unfiltered'."
         )
     if second is not None:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from perfmodel.regressions.causes import CODE
+from perfmodel.regressions.causes import BLAMING
 from perfmodel.regressions.gate import with_earlier_steps
 from perfmodel.regressions.names import class_of, function_of
 from perfmodel.regressions.suspects.project import Project
@@ -25,7 +25,7 @@ _LONGEST_TELLING_RANGE = 30  # commits
 
 @dataclass(frozen=True)
 class Event:
-    """An event that the code caused."""
+    """An event that a commit may have caused."""
 
     number: int
     commits: np.ndarray
@@ -43,9 +43,9 @@ class Event:
 
 
 def events_of(steps: pd.DataFrame, project: Project) -> list[Event]:
-    """The events of a table of steps whose cause is the code, by number."""
+    """The events of a table of steps that a commit may have caused, by number."""
     table = with_earlier_steps(steps)
-    table = table[table["cause"] == CODE]
+    table = table[table["cause"].isin(BLAMING)]
     table = table.assign(move=np.log(table["ratio"]))
     table = table.sort_values("move", key=np.abs, ascending=False, kind="stable")
     events = []

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 import posixpath
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -14,11 +14,12 @@ from scipy import sparse
 
 import cochange as cc
 from cochange.git.graph import graph_of
-from perfmodel.regressions.causes import commits_that_change_code
+from perfmodel.regressions.edits import SOURCE_ROLES, Edits
 from perfmodel.regressions.suspects.words import words_of
 
-_SOURCE_ROLES = ("code", "vendored", "generated", "submodule")
 _SWEEP = 30  # files; a larger commit says nothing of what belongs together
+_COMMON_SHARE = 0.25  # of the source files
+_FEWEST_FOR_COMMON = 5
 
 
 class Change(NamedTuple):
@@ -43,11 +44,11 @@ class Project:
         self.history = history
         self.subjects: list[str] = history.commits["subject"].fillna("").tolist()
         self.bodies: list[str] = history.commits["body"].fillna("").tolist()
-        self.changes_code = commits_that_change_code(history)
+        self.changes_code = Edits(history).changes_code
 
         files = cc.files(history, deleted=True)
         self.is_source = np.zeros(len(history.files), bool)
-        self.is_source[files["file"][files["role"].isin(_SOURCE_ROLES)]] = True
+        self.is_source[files["file"][files["role"].isin(SOURCE_ROLES)]] = True
 
         changes = history.changes
         self._commits = changes["commit"].to_numpy()
@@ -93,6 +94,14 @@ class Project:
         words = functools.cache(name_words)
         rows = np.flatnonzero(self._is_lesson).tolist()
         return _commits_by_word((self._commits[row], words(self._paths[row])) for row in rows)
+
+    @functools.cached_property
+    def common_words(self) -> frozenset[str]:
+        """The words of so many source paths, such as the package's name, that they say nothing."""
+        paths = self.history.files["path"][self.is_source]
+        uses = Counter(word for path in paths for word in words_of(path))
+        least = max(_FEWEST_FOR_COMMON, _COMMON_SHARE * len(paths))
+        return frozenset(word for word, count in uses.items() if count >= least)
 
     def rarity(self, word: str) -> float:
         """From 0, for a word of every commit's subject or file names, to 1 for a word of none."""

@@ -17,7 +17,7 @@ from cochange.common.schemas import make_table
 from cochange.common.wording import counted, listing
 from cochange.history import HistorySource, as_history
 from perfmodel.experts import first_experts
-from perfmodel.regressions.causes import CODE
+from perfmodel.regressions.causes import BLAMING
 from perfmodel.regressions.gate import EVENT_COLUMNS
 from perfmodel.regressions.inputs import ResultsSource, as_steps, as_table
 from perfmodel.regressions.ordering import with_skipped
@@ -43,6 +43,7 @@ COLUMNS = {
     "reason": "str",
     "ask": "str",
 }
+NO_CODE = "changes no code"
 _SHORTLIST = 30  # the commits of a range whose diffs are read
 _PATHS_SHOWN = 3
 _FACTS_SHOWN = 2
@@ -68,8 +69,8 @@ def rank_suspects(
     Parameters
     ----------
     steps
-        What `find_regressions` returns, or the results that it takes. Events whose cause is the
-        environment have no suspects.
+        What `find_regressions` returns, or the results that it takes. Only events whose cause is
+        ``code`` or ``unclear`` have suspects.
     history
         The measured project, or its whole History. If the repository is at hand, the commits' diffs
         are read too.
@@ -108,13 +109,13 @@ def rank_suspects(
 
     judge = _Judge(project, Precedents(known, project), steps.attrs.get("benchmark_code", {}))
     rows = [
-        judge.row(event, suspect)
+        row
         for event, suspects in zip(chosen, judge.rank(chosen), strict=True)
-        for suspect in suspects[: top or None]
+        for row in judge.rows(event, suspects[: top or None])
     ]
     table = pd.DataFrame(rows, columns=[*list(COLUMNS)[:-1], "file"])
-    if others := wanted.difference(steps["event"][steps["cause"] == CODE]):
-        note(f"No suspects for {counted(len(others), 'event')} caused by the environment.")
+    if others := wanted.difference(steps["event"][steps["cause"].isin(BLAMING)]):
+        note(f"No suspects for {counted(len(others), 'event')}: the cause is not the code.")
     return make_table(COLUMNS, table.assign(ask=_who_to_ask(history, table["file"])))
 
 
@@ -168,18 +169,27 @@ class _Judge:
             ranked[at] = sorted(both, key=lambda suspect: -suspect.score)
         return ranked
 
-    def row(self, event: Event, suspect: _Suspect) -> tuple[object, ...]:
+    def rows(self, event: Event, suspects: list[_Suspect]) -> list[tuple[object, ...]]:
         """The table's columns, with the number of the most telling file in place of ``ask``."""
+        told: set[str] = set()
+        return [self._row(event, suspect, told) for suspect in suspects]
+
+    def _row(self, event: Event, suspect: _Suspect, told: set[str]) -> tuple[object, ...]:
+        """A fact that was ``told`` of a likelier suspect gives way to one that sets this apart."""
         commit = suspect.commit
         has_diff = "code_lines" in suspect.signals
         weights = self._model.with_diffs if has_diff else self._model.from_history
-        evidence = _evidence(suspect.signals, weights)
+        common = self._project.common_words
+        signals = {name: signal.told(common) for name, signal in suspect.signals.items()}
+        evidence = _evidence(signals, weights)
         changes = _most_telling_first(self._project.changes_of(commit), evidence)
-        facts = list(dict.fromkeys(signal.fact for signal in evidence))[:_FACTS_SHOWN]
+        facts = list(dict.fromkeys(signal.fact for signal in evidence))
+        facts[1:] = sorted(facts[1:], key=told.__contains__)[: _FACTS_SHOWN - 1]
+        told.update(facts)
         if len(event.commits) == 1:
             facts.insert(0, "the only commit in the range")
         if not self._project.changes_code[commit]:
-            facts.append("changes no code")
+            facts.append(NO_CODE)
         return (
             event.number,
             self._hashes[commit],
@@ -188,7 +198,7 @@ class _Judge:
             listing([change.path for change in changes], limit=_PATHS_SHOWN),
             round(suspect.score, 4),
             "; ".join(facts) or "changes no source file, but may change the build",
-            changes[0].file if changes else -1,
+            changes[0].file if changes and self._project.changes_code[commit] else -1,
         )
 
 

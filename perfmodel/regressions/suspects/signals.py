@@ -39,6 +39,15 @@ class Signal(NamedTuple):
     value: float
     fact: str = ""
     path: str = ""
+    words: tuple[str, ...] = ()  # those that matched, the weightiest first; they end the fact
+
+    def told(self, common_words: frozenset[str]) -> Signal:
+        """With the telling words quoted in its fact, and with no fact if it has only others."""
+        if not self.words:
+            return self
+        telling = [f"'{word}'" for word in self.words if word not in common_words]
+        quoted = " and ".join(telling[:_WORDS_QUOTED])
+        return Signal(self.value, quoted and f"{self.fact} {quoted}", self.path)
 
 
 _NOTHING = Signal(0)
@@ -51,16 +60,14 @@ def _strongest(signals: Iterable[Signal]) -> Signal:
 def _match(
     weights: dict[str, float], words: frozenset[str], sentence: str, path: str = ""
 ) -> Signal:
-    """The weight of the clues among the words. ``sentence`` is followed by the weightiest."""
+    """The weight of the clues among the words."""
     found = sorted(words & weights.keys(), key=lambda word: (-weights[word], word))
     if not found:
         return _NOTHING
     # Each further word counts half as much, or a long text would match everything.
     value = sum(weights[word] / 2**place for place, word in enumerate(found[:10]))
     parts = {part for word in found if "_" in word for part in word.split("_")}
-    whole = [word for word in found if word not in parts]
-    quoted = " and ".join(f"'{word}'" for word in whole[:_WORDS_QUOTED])
-    return Signal(value, f"{sentence} {quoted}", path)
+    return Signal(value, sentence, path, tuple(word for word in found if word not in parts))
 
 
 def _size_signals(sources: list[Change], changes_code: bool) -> dict[str, Signal]:

@@ -1,4 +1,4 @@
-"""The whole suite over time, the path of matrix products across the roofline, and the method."""
+"""The path of matrix products across the roofline, and the method."""
 
 from __future__ import annotations
 
@@ -22,60 +22,29 @@ if TYPE_CHECKING:
 
 _MOST_ENVIRONMENTS = 3
 _MOST_DTYPES = 2
-_ALL_FIGURES = "{% for figure in figures.values() %}{{ show.figure(figure) }}{% endfor %}\n"
-
-
-class OverTime(Section[Regressions]):
-    id = "over-time"
-    title = "Over time"
-    template = (
-        """\
-<h2>The whole suite over time</h2>
-<p>The lines add up what all steps so far have done to the geometric mean of the benchmarks' \
-times, so lower is faster. The environments with the most steps are shown.</p>
-"""
-        + _ALL_FIGURES
-    )
-
-    def is_shown(self) -> bool:
-        return len(self.subject.steps) > 0
-
-    def figures(self) -> Iterator[Figure]:
-        steps = self.subject.steps
-        runs = self.subject.results_on_the_line.drop_duplicates(["environment", "commit"])
-        busiest = steps["environment"].value_counts().index[:_MOST_ENVIRONMENTS]
-        for number, environment in enumerate(busiest, 1):
-            draw = partial(_draw_suite, runs, steps, environment)
-            caption = f"All benchmarks in {environment}." if environment else "All benchmarks."
-            yield Figure(f"over-time-{number}", draw, caption)
-
-
-def _draw_suite(runs: pd.DataFrame, steps: pd.DataFrame, environment: str) -> Axes:
-    from perfmodel.plot import histories
-
-    return histories.suite_over_time(runs, steps, environment)
 
 
 class Products(Section[Regressions]):
     id = "roofline"
     title = "Roofline"
-    template = (
-        """\
+    template = """\
 <h2>Matrix products on the roofline</h2>
 <p>Each line joins the sizes of one routine at one commit, and later commits are lighter. A \
 product's place from left to right is fixed by its size, so a slowdown moves it straight down. \
 Matrix-vector products, at the far left, are limited by bandwidth.</p>
+{% for figure in figures.values() %}{{ show.figure(figure) }}{% endfor %}
 """
-        + _ALL_FIGURES
-    )
+
+    @cached_property
+    def products(self) -> pd.DataFrame:
+        return products_in(self.subject.results)
 
     @cached_property
     def measured(self) -> pd.DataFrame:
-        results = self.subject.results_on_the_line
-        return results.merge(products_in(results), on="benchmark")
+        return self.subject.timeline.results_in_order().merge(self.products, on="benchmark")
 
     def applies(self) -> bool:
-        return len(self.measured) > 0
+        return len(self.products) > 0 and len(self.measured) > 0
 
     def figures(self) -> Iterator[Figure]:
         environments = self.measured["environment"].astype(str).value_counts().index
@@ -107,9 +76,11 @@ a whole run shares is taken out first, and related benchmarks lend each other ev
 {{ false_share }} of the steps are expected to be noise. A real step of a few percent can still \
 come from the layout of the compiled code, which any commit may shift.</p>
 <p>“In this range” is the probability that the step lies between exactly these two commits. \
-A step has recovered once its series has come three quarters of the way back, and a dash means \
-that the series ended before it did. Suspects are ranked by a model and not measured: \
-<code>perfmodel bisect</code> settles the matter.</p>
+A step has recovered once its series has come three quarters of the way back, here or in a later \
+environment. The cause “environment” needs evidence: a range without code, or nearly all \
+benchmarks moving where the recorded machine changed or another environment stayed flat. Where \
+the code and its surroundings could both be to blame, the cause is “unclear”. Suspects are \
+ranked by a model and not measured: <code>perfmodel bisect</code> settles the matter.</p>
 """
 
     def values(self) -> dict[str, object]:

@@ -9,25 +9,27 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 import perfmodel as pm
-from perfmodel.regressions.causes import CODE
+from perfmodel.regressions.causes import BLAMING, FAILING, UNCLEAR
+from perfmodel.regressions.defaults import HEADLINES
+from perfmodel.regressions.events import stands_today
 from perfmodel.regressions.ordering import Timeline
-from perfmodel.regressions.steps import steps_along
+from perfmodel.regressions.steps import Judgement, judge
 
 if TYPE_CHECKING:
     from cochange import History
     from perfmodel.machine import Machine
 
-EVENT_ANCHOR = "#event-"
-HEADLINE_EVENTS = 3
+_ROWS = 20
+_LEAST_UNCLEAR = 1.05  # a smaller slowdown that may not even be the code's is no headline
 
 
 @dataclass(frozen=True, kw_only=True)
 class Regressions:
-    """Benchmark results, their steps and events, and the suspects of the events shown."""
+    """Benchmark results, their steps and events, and the suspects of the first events."""
 
     timeline: Timeline
     machine: Machine | None
-    top: int
+    top: int | None
 
     @property
     def results(self) -> pd.DataFrame:
@@ -37,50 +39,41 @@ class Regressions:
     def history(self) -> History | None:
         return self.timeline.history
 
+    @property
+    def rows(self) -> int:
+        """The events that the table shows at first."""
+        return self.top or _ROWS
+
     @cached_property
+    def found(self) -> Judgement:
+        return judge(self.timeline)
+
+    @property
     def steps(self) -> pd.DataFrame:
-        return steps_along(self.timeline)
+        return self.found.steps
 
     @cached_property
     def events(self) -> pd.DataFrame:
         return pm.regression_events(self.steps)
 
     @cached_property
+    def standing(self) -> pd.DataFrame:
+        """The steps that would fail a check today, and are known to."""
+        steps = self.steps
+        return steps[stands_today(steps) & steps["cause"].isin(FAILING) & ~steps["accepted"]]
+
+    @cached_property
+    def headlines(self) -> pd.DataFrame:
+        """The first standing events of each cause, in the table's order."""
+        events = self.events[self.events["event"].isin(self.standing["event"])]
+        events = events[(events["cause"] != UNCLEAR) | (events["worst_ratio"] >= _LEAST_UNCLEAR)]
+        return events.groupby("cause").head(self.top or HEADLINES)
+
+    @cached_property
     def suspects(self) -> pd.DataFrame | None:
-        """Those of the shown events only, since ranking reads the commits' diffs."""
+        """Those of the first events only, since ranking reads the commits' diffs."""
         if self.history is None:
             return None
-        shown = self.shown_events["event"][self.shown_events["cause"] == CODE].tolist()
-        return pm.rank_suspects(self.steps, self.history, events=shown)
-
-    @cached_property
-    def results_on_the_line(self) -> pd.DataFrame:
-        """The results in which steps were sought: none from a branch beside the measured line."""
-        return self.timeline.results_in_order()
-
-    @cached_property
-    def slowdowns(self) -> pd.DataFrame:
-        """The events in which the code made something slower, the costliest first."""
-        return self.events[(self.events["cause"] == CODE) & (self.events["slower"] > 0)]
-
-    @cached_property
-    def open_slowdowns(self) -> pd.DataFrame:
-        """Those that still cost something today, by what they still cost."""
-        still_open = self.slowdowns[self.slowdowns["still_slower"] > 0]
-        return still_open.sort_values("cost_today", ascending=False, kind="stable")
-
-    @cached_property
-    def shown_events(self) -> pd.DataFrame:
-        """The events that get a figure: the costliest, and all that a finding names."""
-        is_code = self.events["cause"] == CODE
-        chosen = [
-            self.events[is_code].head(self.top),
-            self.open_slowdowns.head(HEADLINE_EVENTS),
-            self.events[~is_code].head(HEADLINE_EVENTS),
-        ]
-        return pd.concat(chosen).drop_duplicates("event").sort_values("event")
-
-    def suspects_of(self, event: int) -> pd.DataFrame | None:
-        if self.suspects is None:
-            return None
-        return self.suspects[self.suspects["event"] == event]
+        shown = pd.concat([self.events.head(self.rows), self.headlines])
+        blamed = shown["event"][shown["cause"].isin(BLAMING)]
+        return pm.rank_suspects(self.steps, self.history, events=blamed.tolist())

@@ -14,16 +14,18 @@ from cochange.common.pages.report import Report
 from cochange.common.wording import counted
 from perfmodel.regressions.ordering import line_up
 from perfmodel.regressions.reading import SourceName, read_results
-from perfmodel.reporting.regression_page.events import Events
+from perfmodel.reporting.regression_page.events import Events, Series
 from perfmodel.reporting.regression_page.findings import Findings
-from perfmodel.reporting.regression_page.overviews import Method, OverTime, Products
+from perfmodel.reporting.regression_page.overviews import Method, Products
 from perfmodel.reporting.regression_page.subject import Regressions
 
 if TYPE_CHECKING:
     from cochange import History
     from perfmodel.machine import Machine
 
-_SECTIONS = [Findings, Events, OverTime, Products, Method]
+_SECTIONS = [Findings, Series, Events, Products, Method]
+# A figure is whole on a phone, and the one search is that of the view, which knows every benchmark.
+_STYLE = "img { min-width: 0; }\n#events input { display: none; }\n"
 
 
 def report_results(
@@ -32,7 +34,7 @@ def report_results(
     *,
     history: History | None,
     machine: Machine | None,
-    top: int,
+    top: int | None,
 ) -> Report:
     """What `perfmodel.report` writes when it is given benchmark results."""
     results = source if isinstance(source, pd.DataFrame) else read_results(source)
@@ -53,7 +55,7 @@ def _page(subject: Regressions) -> Page:
     title = "Performance across commits"
     if subject.history is not None:
         title = f"Performance across the history of {subject.history.name}"
-    return Page(title=title, subtitle=" · ".join(facts), top=subject.top)
+    return Page(title=title, subtitle=" · ".join(facts), top=subject.rows, style=_STYLE)
 
 
 def _provenance(subject: Regressions) -> dict[str, object]:

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from benchmark_results import as_results, noise
+from repos import Repo
 
 import cochange as cc
 import perfmodel as pm
@@ -13,27 +14,82 @@ from perfmodel.regressions.products import products_in
 HOSTILE = r"<img src=x onerror=alert(1)>$\x$"
 
 
-def test_an_event_leads_to_its_series_and_suspects(repo, cli, browse, tmp_path):
-    commits = [repo.commit("src/sort.py", message=f"<b>{number}</b>") for number in range(30)]
-    values = noise(24, 30)
-    values[0, 10:] += np.log(2)
-    values[:, 20:] += 0.2
-    results = as_results(values, commits).replace("suite.Class0.time_0(0)", HOSTILE)
-    results.to_csv(tmp_path / "results.csv", index=False)
-    done = cli(
-        "perfmodel", "report", tmp_path / "results.csv", "--repo", repo, "-o", tmp_path / "out"
-    )
-    assert f"Its only commit is {commits[10][:10]}; ask Ada Lovelace." in done.out
-    assert "Not due to the code: 1 event." in done.out
+@pytest.fixture(scope="module")
+def written(tmp_path_factory):
+    """Five slowdowns, of which the largest is mended, in two environments; and a slow last run."""
+    repo = Repo(tmp_path_factory.mktemp("project"))
+    commits = [repo.commit("src/sort.py", message=f"<b>{number}</b>") for number in range(40)]
+    values = noise(24, 40, scale=0.003)
+    values[0, 30:] += np.log(2)
+    values[1, 30:] += np.log(1.24)
+    values[4, 5:15] += np.log(5)
+    for row, run in {8: 8, 12: 12, 16: 20}.items():
+        values[row, run:] += row / 100
+    values[20, -1] += 0.5
+    both = [as_results(values, commits).assign(environment=name) for name in ("fast", "slow")]
+    results = pd.concat(both).replace("suite.Class0.time_0(0)", HOSTILE)
+    return pm.report(results, tmp_path_factory.mktemp("page"), history=repo.path, top=4), commits
 
-    page = browse(tmp_path / "out" / "index.html")
-    assert HOSTILE in page.inner_text("#findings")
-    page.click("#events table a[href='#event-1']")
-    assert page.evaluate("document.querySelector(':target').textContent").startswith("Event 1")
-    assert page.locator("#event-1 ~ figure img").first.evaluate("image => image.naturalWidth") > 0
-    assert "<b>10</b>" in page.inner_text("#events")
+
+def test_the_findings_lead_with_what_is_new_and_give_the_suspect_s_subject(written):
+    report, commits = written
+    topics = [finding.partition(":")[0] for finding in report.findings]
+    assert topics == ["Unconfirmed", "Overall", *["Slowdown"] * 4]
+    assert f"Its only commit is {commits[30][:10]} “<b>30</b>”; ask Ada" in report.findings[2]
+
+
+def test_the_help_of_report_mentions_results(cli):
+    assert "example:numpy-bench" in cli("perfmodel", "report", "--help").out
+
+
+@pytest.mark.slow
+def test_any_benchmark_is_found_drawn_whole_and_has_an_address(written, browse):
+    report, commits = written
+    page = browse(report.page)
+    page.fill("#series input", "class0 time_0(1)")
+    assert "+24% in event 1" in page.inner_text(".series-found")
+    page.fill("#series input", "onerror")
+    page.press("#series input", "Enter")
+    page.reload()
+    assert page.inner_text("#series h3") == HOSTILE
+    assert page.locator("#series figcaption").all_inner_texts() == ["fast", "slow"]
+    dots = page.locator(".series-dots").first
+    assert dots.get_attribute("d").count("M") == 40
+    box = dots.bounding_box()
+    page.mouse.move(box["x"] + box["width"] * 20 / 39, box["y"] + 5)
+    readout = page.locator(".series-readout").first.inner_text()
+    assert readout.startswith(commits[20][:10]) and readout.endswith("s · <b>20</b>")
+    assert page.evaluate("document.documentElement.scrollHeight") < 3000
+
+
+@pytest.mark.slow
+def test_a_phone_shows_the_step(written, browse):
+    page = browse(written[0].page)
     page.set_viewport_size({"width": 390, "height": 800})
+    page.click("#findings a[href='#event-1']")
+    page.wait_for_function("document.querySelector('.series-range')?.getBBox().x < 390")
+    dots = page.locator(".series-dots").first.bounding_box()
+    assert dots["x"] > 0 and dots["x"] + dots["width"] < 390 and 0 < dots["y"] < 800
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+@pytest.mark.slow
+def test_the_findings_and_the_table_agree_and_every_event_opens(written, browse):
+    page = browse(written[0].page)
+    told = page.locator("#findings a[href^='#event-']").all_inner_texts()
+    listed = page.locator("#events a[href^='#event-']").all_inner_texts()
+    assert told == [f"event {number}" for number in listed] and len(told) == 4
+    page.click("#events .more")
+    page.click("#events a[href='#event-6']")
+    page.wait_for_selector("#series h3:has-text('Event 6')")
+
+
+@pytest.mark.slow
+def test_an_event_shows_its_suspects_subjects_as_text(written, browse):
+    page = browse(written[0].page)
+    assert HOSTILE in page.inner_text("#findings") and "<b>30</b>" in page.inner_text("#findings")
+    page.click("#findings a[href='#event-1']")
+    page.wait_for_selector("#series td:text-is('<b>30</b>')")
 
 
 def test_a_page_with_nothing_to_judge_gives_no_all_clear(tmp_path):

@@ -67,7 +67,7 @@ def test_since_fails_a_job_only_for_the_codes_later_slowdowns(project, table, cl
     assert since("v1").status == 1 and since(project.hashes[9][:7]).status == 1
     assert since("v2").status == 0 and since(project.hashes[10]).status == 0
     assert "does not fail the check: the commits in this range change no code" in since("v2").err
-    assert "cannot be found yet" in since("HEAD~1").err
+    assert "only a slowdown far beyond the noise" in since("HEAD~1").err
     assert since("v3").status == 2
 
 

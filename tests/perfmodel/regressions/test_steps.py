@@ -9,7 +9,8 @@ from benchmark_results import as_results, benchmark_name, noise, places
 
 import cochange as cc
 import perfmodel as pm
-from perfmodel.kernels import step_detection
+from perfmodel.regressions.levels.jumps import forward_backward
+from perfmodel.regressions.levels.noise import running_median
 
 
 def find(log_seconds, **options):
@@ -33,16 +34,19 @@ def test_the_probability_of_a_jump_equals_a_sum_over_all_paths(seed):
         weights[jumps] = evidence * np.where(jumps, prior[1:], 1 - prior[1:]).prod()
     expected = np.average(list(weights), axis=0, weights=list(weights.values()))
 
-    likelihood = step_detection._forward(fit, prior, 1 / 3)
-    assert step_detection._backward(fit, prior, 1 / 3, likelihood)[1:] == pytest.approx(expected)
+    found = forward_backward(lambda at: fit[at, :, None], prior[:, None], np.array([1 / 3]))
+    assert found[1:, 0] == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_the_running_median_is_that_of_pandas(seed):
-    values = np.random.default_rng(seed).integers(0, 9, 60).astype(float)
-    windows = pd.Series(values).rolling(11, center=True, min_periods=1)
-    expected = windows.quantile(0.5, interpolation="higher")
-    assert step_detection._running_median(values, 5).tolist() == expected.tolist()
+    random = np.random.default_rng(seed)
+    values, starts = random.normal(size=(1, 60)), random.random((1, 60)) < 0.1
+    starts[0, 0] = True
+    windows = pd.Series(values[0]).groupby(starts.cumsum()).rolling(9, center=True, min_periods=1)
+    low, high = (windows.quantile(0.5, interpolation=side) for side in ("lower", "higher"))
+    found = running_median(values, starts, 4)[0]
+    assert ((found == low) | (found == high)).all()
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -115,14 +119,14 @@ def test_a_noisy_benchmark_borrows_the_place_of_its_relatives_step():
     assert together >= 9 and alone <= 6
 
 
-def test_a_new_machine_is_the_environment_and_hides_no_step_of_the_code():
+def test_a_step_of_everything_is_unclear_and_hides_no_step_of_the_code():
     values = noise()
     values[:, 40:] += np.log(1.12)
     values[7, 40:] += np.log(2)
     values[20, 60:] += np.log(1.2)
     steps = find(values)
     assert places(steps[steps["cause"] == "code"]) == {(7, 40), (20, 60)}
-    machine = steps[steps["cause"] == "environment"]
+    machine = steps[steps["cause"] == "unclear"]
     assert len(machine) == 39 and machine["event"].unique().tolist() == [3]
     assert "typically by +12%" in machine["reason"].iloc[0]
 
@@ -152,19 +156,16 @@ def test_parameters_that_trade_their_times_blame_no_commit():
     assert len(steps) > 25 and steps["reason"].str.contains("traded their times").all()
 
 
-def test_only_the_code_can_mend_the_code():
+def test_a_mend_holds_on_a_slower_machine_and_a_series_that_ended_is_not_known():
     values = noise()
-    values[0, 20:40] += 0.3  # mended
-    values[4, 20:] += 0.3  # and then a faster machine brings it back to where it was
-    values[:, 60:] -= 0.3
+    values[0, 20:40] += 0.3
+    values[4, 20:] += 0.3
+    values[:, 60:] += 0.3
     values[8, 20:] += 0.3
-    values[8, 50:] = np.nan  # no longer measured
+    values[8, 50:] = np.nan
     steps = find(values).query("after_commit == 'run20'").set_index("benchmark")
-    assert steps["recovered"][[benchmark_name(row) for row in (0, 4, 8)]].tolist() == [
-        True,
-        False,
-        pd.NA,
-    ]
+    recovered = steps["recovered"][[benchmark_name(row) for row in (0, 4, 8)]]
+    assert recovered.tolist() == [True, False, pd.NA]
 
 
 def test_the_threshold_decides_neither_recovery_nor_cause():
@@ -172,9 +173,7 @@ def test_the_threshold_decides_neither_recovery_nor_cause():
     values[0, 20:] += 0.15  # mended in two parts, each under the threshold
     values[0, 35:] -= 0.075
     values[0, 50:] -= 0.075
-    values[4, 20:] += 0.15  # hidden by a machine that gets faster in two such parts
-    values[:, 60:] -= 0.075
-    values[:, 70:] -= 0.075
+    values[4, 20:] += 0.15
     steps = find(values, threshold=0.1).sort_values("benchmark")
     assert places(steps) == {(0, 20), (4, 20)}
     assert steps["recovered"].tolist() == [True, False]
@@ -213,7 +212,7 @@ def test_what_is_too_short_or_too_new_is_said():
 
     values = noise()
     values[0, -1] += 0.7
-    assert "Unusually slow in the newest run: 1 series" in notes(find(values))
+    assert "the newest runs are unusually slow in 1 series" in notes(find(values))
 
 
 def test_the_wrong_table_or_option_is_named():

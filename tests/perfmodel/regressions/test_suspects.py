@@ -64,6 +64,15 @@ def test_the_related_commit_beats_the_largest(world, benchmark, cause, path, fac
     assert table.iloc[-1][["commit", "reason"]].tolist() == [at["docs"], "changes no code"]
 
 
+def test_each_suspect_has_its_own_reason_and_none_quotes_the_package_s_name(repo):
+    at = {"before": repo.commit(*(f"acme/{name}.py" for name in ("sort", *"abcde")))}
+    for lines in range(1, 4):
+        text = "".join(f"value_{lines}_{line} = {line}\n" for line in range(10 * lines))
+        at["after"] = repo.commit(files={"acme/sort.py": text}, message="Sort it")
+    reasons = pm.rank_suspects(steps_of(at, ["acme.time_sort"]), cc.mine(repo))["reason"]
+    assert reasons.nunique() == 3 and not reasons.str.contains("'acme'").any()
+
+
 def test_who_to_ask_is_the_expert_on_the_file(world):
     _, history, at = world
     assert pm.rank_suspects(steps_of(at, ["time_parse"]), history)["ask"][0] == "Grace Hopper"
@@ -154,7 +163,7 @@ def test_events_without_suspects_and_bad_input(world):
     _, history, at = world
     steps = steps_of(at, ["time_sort"], cause="environment")
     table = pm.rank_suspects(steps, history)
-    assert table.empty and "ask" in table and "caused by the environment" in notes_of(table)[0]
+    assert table.empty and "ask" in table and "the cause is not the code" in notes_of(table)[0]
     assert pm.rank_suspects(steps[:0], history).empty
     with pytest.raises(CochangeError, match="no event 7"):
         pm.rank_suspects(steps, history, events=[7])

@@ -1,4 +1,4 @@
-"""Rows with gaps, closed up so that a kernel sees each row's values side by side."""
+"""Rows with gaps, closed up so that the values of each stand side by side."""
 
 from __future__ import annotations
 

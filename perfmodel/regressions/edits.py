@@ -1,0 +1,113 @@
+"""What the commits of a step's range change, and what that says of its cause."""
+
+from __future__ import annotations
+
+import re
+
+import numpy as np
+import pandas as pd
+
+import cochange as cc
+from cochange.git.graph import graph_of
+from perfmodel.regressions.causes import BLAMING, CODE, ENVIRONMENT, HARNESS, MISSING, UNCLEAR
+from perfmodel.regressions.witnesses import FIRMLY_LOCATED
+
+SOURCE_ROLES = ("code", "vendored", "generated", "submodule")
+_NOT_CODE = ("docs", "test", "changelog", "translation")
+_LEAVE_THE_CODE_AS_IT_RUNS = ("release", "formatting")  # kinds of commit; very nearly
+_HARMLESS = re.compile(
+    r"\.(?!gitmodules$|cargo/|bazel)|[^/]*\.ya?ml$|tox\.ini$|(tools/)?ci/"  # the settings of tools
+    r"|(docs?|documentation|website|branding)/|.*\.(png|jpe?g|gif|svg|ico|pyi)$"
+    r"|.*(doc|test|lint)\w*[-_]requirements|.*requirements[-_/](doc|test|lint)"
+)
+_NAMES_BENCHMARKS = re.compile(r"(?<![a-z])(bench(es|marks?|marking)?|asv)(?![a-z])|Bench")
+_FOLDER_OF_BENCHMARKS = re.compile(r"(?!src/|lib/|include/)(.*/)?(asv_)?bench(es|marks?)?/")
+
+
+class Edits:
+    """Each change's ``part`` of the project: the source, the benchmarks, the rest, or none."""
+
+    def __init__(self, history: cc.History) -> None:
+        files = cc.files(history, deleted=True)
+        parts = dict(zip(files["file"], map(_part, files["path"], files["role"]), strict=True))
+        kinds = cc.commits(history).set_index("commit")["kind"]
+        changes = history.changes[["commit", "path", "status"]].assign(
+            part=history.changes["file"].map(parts),
+            kind=history.changes["commit"].map(kinds),
+        )
+        changes.loc[changes["kind"] == "comments", "part"] = ""
+        is_idle = changes["kind"].isin(_LEAVE_THE_CODE_AS_IT_RUNS) & (changes["part"] == "source")
+        changes.loc[is_idle, "part"] = "rest"
+        self._history = history
+        self._changes = changes
+        self._commits = changes["commit"].to_numpy()
+        self._edits = {
+            "source": self._commits_with(changes["part"] == "source"),
+            "rest": self._commits_with(changes["part"] == "rest"),
+            "benchmarks": self._commits_with(changes["part"] == "benchmarks"),
+            "old benchmarks": self._commits_with(
+                (changes["part"] == "benchmarks") & (changes["status"] != "A")
+            ),
+        }
+
+    def _commits_with(self, is_change: pd.Series) -> np.ndarray:
+        return np.bincount(self._commits[is_change], minlength=len(self._history.commits)) > 0
+
+    @property
+    def changes_code(self) -> np.ndarray:
+        """Whether each commit changes anything but docs, comments, tests and tools' settings."""
+        return self._edits["source"] | self._edits["rest"] | self._edits["benchmarks"]
+
+    def _a_path(self, commits: np.ndarray, part: str) -> str:
+        own = self._changes[np.isin(self._commits, commits)]
+        return str(own["path"][own["part"] == part].iloc[-1])
+
+    def judge(self, steps: pd.DataFrame) -> pd.DataFrame:
+        """The steps with the ``commits`` of each range counted, and the causes that they allow.
+
+        A benchmark that went missing where the benchmarks were edited was removed, and is left out.
+        """
+        graph = graph_of(self._history)
+        causes, reasons = (steps[name].to_numpy(object, copy=True) for name in ("cause", "reason"))
+        is_blamed = steps["cause"].isin(BLAMING).to_numpy()
+        has_version = (steps["version"] != "").to_numpy()
+        located = steps["located"].to_numpy()
+        sizes = np.zeros(len(steps), dtype=np.int32)
+        is_removed = np.zeros(len(steps), dtype=bool)
+        for ends, rows in steps.groupby(["before_commit", "after_commit"]).indices.items():
+            commits = graph.between(*ends)
+            sizes[rows] = len(commits)
+            edits = {part for part, does in self._edits.items() if does[commits].any()}
+            if "benchmarks" in edits or not edits:
+                is_removed[rows] = reasons[rows] == MISSING
+            rows = rows[is_blamed[rows]]
+            if "source" in edits:  # a version would have told of a change to the benchmark itself
+                rows = rows[(causes[rows] == CODE) & ~has_version[rows]]
+            if len(rows) and ("source" not in edits or "old benchmarks" in edits):
+                is_firm = located[rows].max() >= FIRMLY_LOCATED
+                causes[rows], reasons[rows] = self._cause(commits, edits, is_firm)
+        return steps.assign(cause=causes, reason=reasons, commits=sizes)[~is_removed]
+
+    def _cause(self, commits: np.ndarray, edits: set[str], is_firm: bool) -> tuple[str, str]:
+        if "source" in edits:
+            path = self._a_path(commits, "benchmarks")
+            return UNCLEAR, f"the range edits the benchmarks too, in {path}"
+        if "rest" in edits:
+            path = self._a_path(commits, "rest")
+            return UNCLEAR, f"the range changes no logic in the source, but it edits {path}"
+        if not is_firm:
+            return UNCLEAR, "the range changes no source, but the step may lie in one beside it"
+        if edits:
+            path = self._a_path(commits, "benchmarks")
+            return HARNESS, f"the range changes only the benchmarks, in {path}"
+        return ENVIRONMENT, "the commits in this range change no code"
+
+
+def _part(path: str, role: str) -> str:
+    is_source = role in SOURCE_ROLES and not _HARMLESS.match(path)
+    is_named_so = not is_source and _NAMES_BENCHMARKS.search(path)
+    if role != "docs" and (is_named_so or _FOLDER_OF_BENCHMARKS.match(path)):
+        return "benchmarks"
+    if role in _NOT_CODE or _HARMLESS.match(path):
+        return ""
+    return "source" if is_source else "rest"

@@ -1,0 +1,103 @@
+"""How series end: with runs too few to be a level, or with no results at all."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from perfmodel.regressions.causes import BROKEN, CODE, MISSING
+from perfmodel.regressions.defaults import THRESHOLD
+from perfmodel.regressions.detection import MIN_LEVEL_RUNS, MIN_RUNS
+from perfmodel.regressions.levels.gaps import Gaps, row_medians
+from perfmodel.regressions.levels.noise import noise_scales
+from perfmodel.regressions.witnesses import Witness
+
+_BEYOND_THE_RECORD = 2.0  # times the series' worst earlier excursion of as many runs
+_LEAST_SCALES = {1: 8.0, 2: 5.0}  # by the number of slow runs
+
+
+def unconfirmed(witness: Witness) -> pd.DataFrame:
+    """The series whose last one or two runs are far slower than their noise has ever made them.
+
+    They are judged as measured, since a commit that slows everything looks like a slow run, and
+    also less the slowness of the runs, which hides one benchmark's on a shared machine.
+    """
+    levels = witness.found.levels
+    rows = np.flatnonzero(~np.isnan(levels[:, -1]) & (not witness.is_retired))
+    slow_runs = np.zeros(len(rows), dtype=np.intp)
+    measured = witness.suite.log_values[rows]
+    if len(rows):
+        for values in (measured, witness.found.values[rows]):
+            slow_runs = np.maximum(slow_runs, _slow_runs(values - levels[rows]))
+    rows, slow_runs = rows[slow_runs > 0], slow_runs[slow_runs > 0]
+    earlier = witness.last_measured[rows, -2] if len(rows) else rows
+    columns = np.where(slow_runs == 1, len(witness.places) - 1, earlier)
+    both = witness.suite.log_values[rows, columns], witness.suite.log_values[rows, -1]
+    return witness.table(
+        rows,
+        witness.last_measured[rows, columns - 1],
+        columns,
+        before=np.exp(levels[rows, -1]),
+        after=np.exp(np.minimum(*both)),
+        cause=CODE,
+        runs=slow_runs,
+    )
+
+
+def _slow_runs(excess: np.ndarray) -> np.ndarray:
+    """For each row, 0, 1 or 2."""
+    newest_first = Gaps(excess[:, ::-1]).closed(excess[:, ::-1])
+    scales = noise_scales(newest_first[:, 2:])
+    slow_runs = np.zeros(len(excess), dtype=np.intp)
+    in_pairs = np.minimum(newest_first[:, 1:], newest_first[:, :-1])
+    for runs, lasting in ((1, newest_first), (2, in_pairs)):
+        record = np.nanmax(lasting[:, 2:], axis=1, initial=0)
+        bar = np.maximum(_BEYOND_THE_RECORD * record + THRESHOLD, _LEAST_SCALES[runs] * scales)
+        slow_runs[lasting[:, 0] > bar] = runs
+    return slow_runs
+
+
+def broken(witness: Witness) -> pd.DataFrame:
+    """The benchmarks that gave results, and give none now in any version.
+
+    One that failed now and then before must have failed `MIN_LEVEL_RUNS` times. Most tools leave
+    a failure out of their results, so one that is missing counts too, unless it may be renamed.
+    """
+    suite, last = witness.suite, witness.last_measured[:, -1]
+    runs = len(witness.places)
+    benchmarks = pd.Series(last).groupby(suite.benchmarks)
+    found = []
+    for benchmark, row in benchmarks.idxmax().items():
+        if not 0 <= last[row] < runs - 1:
+            continue
+        failures = np.flatnonzero(suite.failed[benchmarks.indices[benchmark]].any(axis=0))
+        since = failures[failures > last[row]]
+        if len(since):
+            is_flaky = failures[failures > witness.first_measured[row]][0] < last[row]
+            is_lasting = len(since) >= MIN_LEVEL_RUNS or not is_flaky
+            if is_lasting and since[-1] >= runs - MIN_LEVEL_RUNS:
+                found.append((row, since[0], "every run since has failed"))
+        elif _went_missing(witness, row):
+            found.append((row, last[row] + 1, MISSING))
+    table = pd.DataFrame(found, columns=["row", "column", "reason"])
+    rows, columns = (table[name].to_numpy(np.intp) for name in ("row", "column"))
+    recent = (last[rows, None] - np.arange(MIN_LEVEL_RUNS)).clip(min=0)
+    return witness.table(
+        rows,
+        last[rows],
+        columns,
+        before=np.exp(row_medians(suite.log_values[rows[:, None], recent])),
+        after=np.nan,
+        cause=BROKEN,
+        reason=table["reason"].to_numpy(),
+    )
+
+
+def _went_missing(witness: Witness, row: int) -> bool:
+    measured = np.flatnonzero(~np.isnan(witness.suite.log_values[row]))
+    records_failures = bool(witness.suite.versions[row])  # only asv gives versions, and it does
+    if records_failures or len(measured) < MIN_RUNS:
+        return False
+    absence = len(witness.places) - 1 - measured[-1]
+    has_successor = (witness.first_measured == measured[-1] + 1).any()
+    return absence >= max(MIN_LEVEL_RUNS, 2 * np.diff(measured).max()) and not has_successor
