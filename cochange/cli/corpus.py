@@ -22,6 +22,7 @@ def corpus(
     no_lines: bool = False,
     anonymize: bool = False,
     timeout: float | None = None,
+    cache: bool = False,
 ) -> int:
     """Save the history of each repository in a list, with summary.csv. Run it again to resume.
 
@@ -44,6 +45,8 @@ def corpus(
         Replace people by pseudonyms, and drop messages and addresses.
     timeout
         Give a repository up after this many seconds.
+    cache
+        Use and fill the cache, so that tracing or mining these repositories later is quick.
     """
     summary = cc.mine_corpus(
         sources,
@@ -53,6 +56,7 @@ def corpus(
         lines=not no_lines,
         anonymize=anonymize,
         timeout=timeout,
+        cache=cache,
     )
     saved = int((summary["status"] == "ok").sum())
     total = counted(len(summary), "source")

@@ -47,6 +47,7 @@ class Job:
     timeout: float | None
     kept: str | None = None  # the source's state when its history was saved, if one was
     timeout_option: str = "timeout"  # as the caller spells it
+    cache: bool = False
 
 
 def failure(reason: str) -> Outcome:
@@ -145,7 +146,7 @@ def _mine(job: Job, target: Path) -> Cells:
     if state and state == job.kept:
         return {"status": "kept"}
     try:
-        history = cochange.mine(job.source, lines=job.lines, cache=False)
+        history = cochange.mine(job.source, lines=job.lines, cache=job.cache)
     except (CochangeError, OSError) as error:
         return failure(str(error))[0]
     if job.anonymize:

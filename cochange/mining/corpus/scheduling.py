@@ -57,6 +57,7 @@ def mine_corpus(
     lines: bool = True,
     anonymize: bool = False,
     timeout: float | None = None,
+    cache: bool = False,
 ) -> pd.DataFrame:
     """Save each source's history in ``folder``; return the summary, which is also summary.csv.
 
@@ -80,6 +81,8 @@ def mine_corpus(
         Replace people by pseudonyms, and drop messages and addresses.
     timeout
         Give a repository up after this many seconds.
+    cache
+        Use and fill the cache, so that tracing or mining these repositories later is quick.
 
     Returns
     -------
@@ -117,7 +120,7 @@ def mine_corpus(
     with stoppable(), _cluster(scheduler) as client:
         options = {"lines": lines, "anonymize": anonymize}
         corpus = CorpusFolder(Path(folder).expanduser(), options, listing)
-        job = Job("", lines, anonymize, timeout, timeout_option=option("timeout"))
+        job = Job("", lines, anonymize, timeout, timeout_option=option("timeout"), cache=cache)
         todo = {
             name: replace(job, source=without_secrets(place), kept=corpus.kept_state(name))
             for name, place in wanted.items()
