@@ -59,6 +59,7 @@ _HEIR_COLUMNS = [
     Column("commits", "All commits", COUNT),
 ]
 _FILES_NAMED = 3
+_CLEAR_EXPERT = 1 / 3  # of the expertise; with less, the first may be someone who passed by
 _NOTABLE_INHERITANCE = 0.25  # of a file's commits
 
 
@@ -91,9 +92,10 @@ class Hotspots(Section[Review]):
         if others:
             parts += [" Next: ", *listed(others, before_last=" and "), "."]
         advice = "Spend tests, review and refactoring here first."
-        person = self.subject.person_to_ask.get(first["path"])
-        if person is not None:
-            advice += f" Ask {person}."
+        experts = self.subject.experts
+        clear = experts[(experts["path"] == first["path"]) & (experts["score"] >= _CLEAR_EXPERT)]
+        if len(clear):
+            advice += f" Ask {clear['author'].iloc[0]}."
         weight = weigh(COST, first["recent_changes"])
         return [Finding("Hotspot", parts, advice=[advice], weight=weight)]
 
