@@ -34,7 +34,7 @@ TIME_SPENT = [
 ]
 
 IN_REVIEW = "review/index.html" + FILE_ANCHOR
-FINDING_ANCHOR = "finding-"
+FINDING_ANCHOR = "finding="
 SHAPES_IN_WORDS = (
     "A matrix product multiplies an input of m rows and k columns by weights of k rows and n "
     "columns, and its shape is written m×k:k×n. In a language model, m is the number of tokens."

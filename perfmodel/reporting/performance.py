@@ -26,7 +26,7 @@ from perfmodel.machine import Machine, read_machine
 from perfmodel.profiles.profile import Profile
 from perfmodel.profiles.reading import ProfileSource, holds_profile, read_profile
 from perfmodel.regressions.reading import holds_results
-from perfmodel.reporting import look, roofline_chart
+from perfmodel.reporting import look
 from perfmodel.reporting.performance_sections import SECTIONS
 from perfmodel.reporting.performance_subject import Performance, examine
 from perfmodel.schema import CALLS
@@ -155,7 +155,7 @@ def _page(performance: Performance, cut: str) -> Page:
         title=f"Performance of {cut} in {logs}" if cut else f"Performance of {logs}",
         subtitle=_subtitle(performance),
         top=performance.top,
-        style=look.STYLE + roofline_chart.STYLE,
+        style=look.STYLE,
     )
 
 

@@ -45,7 +45,7 @@ _COLUMNS = [
     Column("finding", "Finding", TEXT),
     LOST,
     CALLS,
-    Column("anchor", "Its calls and files", Form(str, "text", link="#")),
+    Column("anchor", "Its calls and files", Form(str, link=f"#{FINDING_ANCHOR}")),
     Column("evidence", "Evidence", TEXT),
 ]
 _LOSSES_TOLD = 3
@@ -62,7 +62,7 @@ class Losses(Section[Performance]):
     @cached_property
     def anchored(self) -> pd.DataFrame:
         losses = self.subject.losses
-        return losses.assign(anchor=[f"{FINDING_ANCHOR}{row + 1}" for row in range(len(losses))])
+        return losses.assign(anchor=range(1, len(losses) + 1))
 
     @cached_property
     def options(self) -> list[Option]:
@@ -89,7 +89,7 @@ class Losses(Section[Performance]):
                     topic=f"{amount} lost once" if loss.one_off else f"{amount} lost",
                     parts=[f"{loss.finding}. {loss.evidence}"],
                     rank=22 if loss.one_off else 20,
-                    anchor=loss.anchor,
+                    anchor=f"{FINDING_ANCHOR}{loss.anchor}",
                 )
             )
         if self.options:

@@ -42,7 +42,7 @@ def test_the_example_report_in_a_browser(cli, browse, tmp_path):
     assert not re.search(r"\b(blame|nan|None)\b|<NA>", page.inner_text("body"))
     for link in page.eval_on_selector_all("a", "all => all.map(a => a.getAttribute('href'))"):
         assert (
-            page.query_selector(link)
+            "=" in link or page.query_selector(link)
             if link.startswith("#")
             else (tmp_path / link.partition("#")[0]).is_file()
         )

@@ -1,16 +1,22 @@
 """The way from a finding to its calls, its files and the review, in a real browser."""
 
+from urllib.parse import parse_qsl
+
 import pandas as pd
 import pytest
 
 import cochange as cc
 import perfmodel as pm
+from perfmodel.findings import explain_calls
+from perfmodel.views.roofline import RooflineChart
 
 pytestmark = [
     pytest.mark.slow,
     pytest.mark.filterwarnings("ignore::cochange.common.errors.CochangeWarning"),
 ]
-MARKS = ".chart circle.mark"
+MARKS = "#chart circle.mark"
+STATUS = "#chart .status"
+FIRST_FINDING = "#findings a[href='#finding=1']"
 
 
 @pytest.fixture(scope="module")
@@ -19,22 +25,24 @@ def example(tmp_path_factory):
     return pm.report("example:zendnn", folder, history=cc.mine("example:zendnn")).page
 
 
-def test_a_finding_leads_to_its_calls_its_files_and_their_place_in_the_review(example, browse):
+def selection(page):
+    return dict(parse_qsl(page.evaluate("location.hash").lstrip("#")))
+
+
+def test_a_finding_leads_to_its_calls_and_files_whatever_was_filtered(example, browse):
     page = browse(example)
-    page.click("#findings a[href='#finding-1']")
-    page.wait_for_selector(".about-finding:visible")
-    assert page.inner_text(".about-finding:visible h3").startswith("m=1 calls take longer")
-    assert page.inner_text(".chart .status").startswith("226 calls, 787 ms")
+    page.click(FIRST_FINDING)
+    page.fill("[name=search]", "nothing like it")
+    assert "No call passes" in page.inner_text(STATUS)
+    page.click(FIRST_FINDING)
+    assert page.input_value("[name=search]") == ""
+    assert page.inner_text("#chart h3").startswith("m=1 calls take longer")
+    assert page.inner_text(STATUS).startswith("226 calls, 787 ms")
     shapes = page.locator(".chosen td:nth-child(2)").all_inner_texts()
     assert len(shapes) == page.locator(MARKS).count() and {shape[:2] for shape in shapes} == {"1x"}
-    file = page.locator("[data-finding='1'] td a").first
-    assert file.is_visible() and "Ask" in page.inner_text("[data-finding='1'] thead")
-    review = browse(example.parent / "review" / "index.html")
-    address = file.get_attribute("href")
-    assert address == f"review/index.html#file={file.inner_text()}"
-    before = review.inner_text("body")
-    review.evaluate("anchor => { location.hash = anchor }", address.partition("#")[2])
-    review.wait_for_function("text => document.body.innerText !== text", arg=before)
+    file = page.locator("#chart .files td a").first
+    assert "Ask" in page.inner_text("#chart .files thead")
+    assert file.get_attribute("href") == f"review/index.html#file={file.inner_text()}"
 
 
 def test_the_files_of_each_finding_add_up_to_its_loss(example):
@@ -44,37 +52,47 @@ def test_the_files_of_each_finding_add_up_to_its_loss(example):
     assert by_file[findings.index].tolist() == pytest.approx(findings.tolist())
 
 
-def test_hover_filters_and_keys(example, browse):
+def test_python_finds_the_calls_that_a_click_a_box_or_a_key_selects(example, browse):
+    calls = pm.read_calls("example:zendnn")
+    chart = RooflineChart(explain_calls(calls), pm.find_losses(calls), pm.fit_roofline(calls))
     page = browse(example)
-    page.locator(MARKS).first.hover(force=True)
+
+    def selected_calls(before):
+        page.wait_for_function("before => location.hash !== before", arg=before)
+        found = chart.calls_of(selection(page))
+        assert page.inner_text(".chosen h4").startswith(f"Selected: {len(found)} calls")
+        return found
+
+    page.locator(MARKS).first.click(force=True)
     assert "GB/s" in page.inner_text(".tip") and "m=1 calls" in page.inner_text(".tip")
-    page.mouse.move(0, 0)
+    assert set(selected_calls("")["shape"].str[:17]) == {"1x4096:4096x14336"}
+
     page.select_option("[name=phase]", "prefill")
-    assert page.inner_text(".chart .status").startswith("226 calls")
-    page.fill("[name=search]", "8x14336:")
-    assert page.inner_text(".chart .status").startswith("32 calls")
-    page.fill("[name=search]", "nothing like it")
-    assert "No call passes" in page.inner_text(".chart .status")
-    page.fill("[name=search]", "")
-    page.select_option("[name=phase]", "")
-    page.focus("[name=view]")
-    for key in ("Tab", "ArrowRight"):
+    page.locator("#chart svg").first.scroll_into_view_if_needed()
+    box, before = page.locator("#chart svg").first.bounding_box(), page.evaluate("location.hash")
+    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + 1)
+    page.mouse.down()
+    page.mouse.move(box["x"] + box["width"] + 5, box["y"] + box["height"] + 5, steps=2)
+    page.mouse.up()
+    boxed = selected_calls(before)
+    assert set(boxed["phase"]) == {"prefill"} and set(boxed["m"]) == {8}
+
+    before = page.evaluate("location.hash")
+    for key in ("Escape", "ArrowRight", "ArrowRight", "Enter"):
         page.keyboard.press(key)
-    assert "1x4096:4096x14336" in page.inner_text(".tip")
-    page.keyboard.press("Enter")
-    page.wait_for_function("document.querySelector('[name=finding]').value === '1'")
+    assert selected_calls(before)["shape"].nunique() == page.locator(".selected").count() == 1
 
 
 def test_the_axes_fit_whatever_is_chosen_on_a_phone(example, browse):
     page = browse(example)
     page.set_viewport_size({"width": 390, "height": 800})
-    assert "beyond the axes" in page.inner_text(".chart .status")
+    assert "beyond the axes" in page.inner_text(STATUS)
     for label in ("Warm-up calls", "m=1 calls take longer than m=8 on the same weights"):
         page.select_option("[name=finding]", label=label)
-        assert "beyond the axes" not in page.inner_text(".chart .status")
+        assert "beyond the axes" not in page.inner_text(STATUS)
         page.locator(MARKS).first.hover(force=True)
         tip = page.locator(".tip").bounding_box()
-        assert tip["x"] >= 0 and tip["x"] + tip["width"] <= 390
+        assert tip["width"] > 100 and tip["x"] >= 0 and tip["x"] + tip["width"] <= 390
         assert page.evaluate("document.documentElement.scrollWidth") <= 390
 
 
@@ -93,4 +111,5 @@ def test_a_report_on_one_module_and_copies_shown_by_their_bytes(samples, browse,
     written = pm.report(calls, tmp_path, module="reorder")
     assert written.findings[0].startswith("Overall: 169 calls")
     page = browse(written.page)
-    assert page.input_value("[name=view]") == "bytes" and page.locator(MARKS).count() > 3
+    assert page.locator(".panels b").all_inner_texts() == ["Calls that only move data"]
+    assert page.locator(MARKS).count() > 3
