@@ -12,7 +12,7 @@ import difflib
 import re
 import textwrap
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -72,6 +72,10 @@ class SourceFile:
         """The innermost function that holds a line."""
         return self._holders.get(line or 0, Function(self.path, TOP_LEVEL))
 
+    def text(self, line: int) -> str:
+        """A line, or "" beyond the end."""
+        return "".join(self._lines[line - 1 : line])
+
     def code(self) -> dict[Function, Code]:
         """Each function's own lines, without those of the functions inside it."""
         code: dict[Function, Code] = {Function(self.path, TOP_LEVEL): {}}
@@ -101,6 +105,8 @@ class Edits:
         before = self._code(old, [was for was, _ in changed])
         after = self._code(new, [path for _, path in changed])
 
+        self.added_files = {path for was, path in changed if not was}
+        self.left_out: set[str] = set()
         self.moved = self._paired(before, after)
         self.removed = before.keys() - self.moved.keys()
         self.new = after.keys() - self.moved.values()
@@ -109,6 +115,12 @@ class Edits:
             if edit := _edit(function, after[function], was, before[was]):
                 self.edited[function] = edit
         self._add_users_of_constants(after)
+
+    def leave_out(self, paths: Iterable[str]) -> None:
+        """Take new files for no part of the change, since the older revision ran with them too."""
+        self.left_out.update(paths)
+        self.new = {one for one in self.new if one.path not in self.left_out}
+        self.edited = {one: e for one, e in self.edited.items() if one.path not in self.left_out}
 
     def file(self, commit: str, path: str) -> SourceFile:
         """A file at one of the two revisions."""

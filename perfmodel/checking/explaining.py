@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections import defaultdict
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -87,6 +87,7 @@ def _explain_runs(
     for commit in commits:
         checkouts.make_ready(commit)
     edits = Edits(change.revisions.objects, *commits)
+    edits.leave_out(checkouts.lent_files)
     has_native_edits = any(not function.path.endswith(".py") for function in edits.edited)
 
     tried: list[tuple[pd.DataFrame, tuple[Side, Side]]] = []
@@ -137,13 +138,15 @@ def _table(
     if len(ranked) > _MOST_ROWS:
         note(f"Of {len(ranked):,} functions, the {_MOST_ROWS} likeliest are listed.")
     earlier = {function: was for was, function in edits.moved.items() if was[:2] != function[:2]}
-    heat = _heat_of_lines(after)
+    hottest = _hottest_lines(before, after)
     rows = []
     for one in ranked.head(_MOST_ROWS).to_dict("records"):
         function = one["function"]
         edit, was = edits.edited.get(function), earlier.get(function)
-        lines = edit.lines if edit else list(after.spans.get(function, []))
-        lines = sorted(lines, key=lambda line: -heat[function, line])
+        hot = hottest.get(function)
+        lines = list(edit.lines if edit else after.spans.get(function, []))
+        if hot:  # the hottest line, or else the edit that leads to it
+            lines = [at for at in lines[::-1] if at <= hot[0]] + [at for at in lines if at > hot[0]]
         row = {
             "path": function.path,
             "function": function.name,
@@ -161,7 +164,7 @@ def _table(
             row["calls_before"] = 0
         if edit is not None:
             row |= _commit_and_author(change, function.path, lines)
-            row |= {"changed_lines": _as_ranges(edit.lines), "diff": _quoted(edit, lines[0])}
+            row |= {"changed_lines": _as_ranges(edit.lines), "diff": _quoted(edit, lines[0], hot)}
         elif one["score"] >= LEAST_SCORE:
             # It is the same code at both revisions, and only the older is sure to be committed.
             span = before.spans.get(function)
@@ -173,12 +176,19 @@ def _table(
     return make_table(COLUMNS, table)
 
 
-def _heat_of_lines(side: Side) -> dict[tuple[Function | None, int | None], float]:
-    heat: defaultdict[tuple[Function | None, int | None], float] = defaultdict(float)
-    totals = side.profile.sums(np.arange(len(side.functions))).total
-    for function, line, total in zip(side.functions, side.lines, totals, strict=True):
-        heat[function, line] += total
-    return heat
+def _hottest_lines(before: Side, after: Side) -> dict[Function | None, tuple[int, str]]:
+    """Each function's line that gained most. Lines move, so they are matched by their text."""
+    gains: Counter[tuple[Function | None, str]] = Counter()
+    for sign, side in ((-1, before), (1, after)):
+        keys = [
+            (one, line[1].strip() if line else "")
+            for one, line in zip(side.functions, side.lines, strict=True)
+        ]
+        numbers = {key: number for number, key in enumerate(dict.fromkeys(keys))}
+        totals = side.profile.sums(np.array([numbers[key] for key in keys])).total
+        gains.update(dict(zip(numbers, sign * totals, strict=True)))
+    ran = [(one, line) for one, line in zip(after.functions, after.lines, strict=True) if line]
+    return dict(sorted(ran, key=lambda pair: gains[pair[0], pair[1][1].strip()]))
 
 
 def _reason(row: dict[Any, Any], edits: Edits) -> str:
@@ -227,16 +237,17 @@ def _as_ranges(lines: list[int]) -> str:
     return ", ".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in spans)
 
 
-def _quoted(edit: Edit, line: int) -> str:
-    """The added lines nearest to one, after the deleted ones if those are few or all there is."""
-    nearest = sorted(sorted(edit.added, key=lambda number: abs(number - line))[:_LINES_QUOTED])
+def _quoted(edit: Edit, line: int, hottest: tuple[int, str] | None) -> str:
+    """The added lines nearest to one, with the hottest line, and the deleted ones if they fit."""
+    nearest = sorted(edit.added, key=lambda number: abs(number - line))[:_LINES_QUOTED]
+    shown = dict([hottest] if hottest else []) | {number: edit.added[number] for number in nearest}
     are_few = len(edit.deleted) + len(nearest) <= _LINES_QUOTED
     deleted = list(edit.deleted.values())[:_LINES_QUOTED] if are_few or not nearest else []
     quoted = [("-", "", text) for text in deleted]
-    quoted += [("+", str(number), edit.added[number]) for number in nearest]
+    quoted += [("+" if at in edit.added else " ", str(at), shown[at]) for at in sorted(shown)]
     texts = [text.expandtabs(8).rstrip() for _, _, text in quoted]
     indent = min((len(text) - len(text.lstrip()) for text in texts if text), default=0)
-    width = len(str(max(nearest, default="")))
+    width = len(str(max(shown, default="")))
     return "\n".join(
         f"{sign} {number:>{width}}  {text[indent:][:160]}"
         for (sign, number, _), text in zip(quoted, texts, strict=True)

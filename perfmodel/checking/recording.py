@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 import re
 import shlex
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -24,13 +25,14 @@ from perfmodel.profiles.reading import read_profile
 from perfmodel.profiles.stacks import Stacks
 from perfmodel.running.checkouts import Checkouts, Reading
 from perfmodel.running.comparing import RISK, ratio_of
-from perfmodel.running.processes import as_words
+from perfmodel.running.processes import RunFailed, as_words
 
 _SAMPLES = (600, 6000)  # the fewest and the most that are aimed at, on the slower side
 _STANDARD_ERRORS = 5  # by which the added samples should stand out
 _MOST_RUNS = 10
 _PYTHON_RATE = 800
 _PERF_RATES = (20, 4000)
+_BUSY = 1.05  # a command waits if it takes over this many times its CPU time
 _PATIENCE = 10  # a profiled run may take this many times the timeout
 
 Pair = tuple[float, float]
@@ -44,12 +46,11 @@ class Cost(NamedTuple):
 
     @property
     def is_waiting(self) -> bool:
-        """Whether most of the added time is spent off the processor."""
-        added = self.seconds[1] - self.seconds[0]
-        is_mostly_cpu = (
-            self.cpu[1] - self.cpu[0] > added / 2 or self.cpu[1] > 0.95 * self.seconds[1]
-        )
-        return not self.cpu[1] or (added > 0 and not is_mostly_cpu)
+        """Whether the time grew off the processor. Ratios tell that on a busy machine too."""
+        if not self.cpu[0]:
+            return True
+        (before, after), (cpu_before, cpu_after) = self
+        return after > _BUSY * cpu_after and after / before > max(cpu_after / cpu_before, 1) ** 2
 
     @property
     def samples(self) -> float:
@@ -88,9 +89,13 @@ def record_python(checkouts: Checkouts, commits: tuple[str, str], cost: Cost) ->
             return [read_profile(_files(folders[commit], ending)) for commit in commits]
 
     profiles, seconds = read("cpu"), cost.cpu
-    if cost.is_waiting or profiles[1].weight < runs * cost.cpu[1] / 2:  # or in other programs
+    is_waiting = cost.is_waiting and checkouts.recipe.measure not in ("cpu", "instructions")
+    if is_waiting or profiles[1].weight < runs * cost.cpu[1] / 2:  # or runs other programs
         profiles, seconds = read("wall"), cost.seconds
-    counts = [_files([checkouts.watch(commit, "calls", timeout)], "calls") for commit in commits]
+    counts: list[list[Path]] = [[], []]
+    if not checkouts.recipe.results:  # a harness repeats each benchmark a varying number of times
+        with suppress(RunFailed):  # the command may use a profiler of its own
+            counts = [_files([checkouts.watch(one, "calls", timeout)], "calls") for one in commits]
     return [
         Recorded(_scaled(profile, whole), Calls(files) if all(counts) else None)
         for profile, whole, files in zip(profiles, seconds, counts, strict=True)
@@ -125,8 +130,7 @@ def record_native(checkouts: Checkouts, commits: tuple[str, str], cost: Cost) ->
 def of_one_benchmark(sides: list[Recorded], benchmark: Measured) -> list[Recorded]:
     """The stacks under the benchmark's own function, scaled to one of its iterations.
 
-    A harness repeats a benchmark for a fixed time, so whole profiles would show no added time, and
-    their counts of calls cannot be compared.
+    A harness repeats a benchmark for a fixed time, so whole profiles would show no added time.
     """
     words = set(re.findall(r"\w+", re.split(r"[\[<]", benchmark.name.rpartition("::")[2])[0]))
     parts = [_under(side.profile, words) for side in sides]

@@ -10,8 +10,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
-import pandas as pd
-
 import cochange as cc
 from cochange.common.notes import collected, pass_on
 from cochange.git.repository import borrow
@@ -21,6 +19,7 @@ from perfmodel.link.profiled.places import UNPLACED, locate
 from perfmodel.profiles.profile import Profile
 
 _LOCAL_FOLDERS = re.compile(r".*[/\\](?:\w+-packages|python\d[\d.t]*|clone)[/\\]|.*[/\\]")
+_LIBRARY = re.compile(r"[/\\](?:\w+-packages|python\d[\d.t]*|node_modules)[/\\]")
 
 
 class Count(NamedTuple):
@@ -65,7 +64,7 @@ class Side:
 
     profile: Profile
     functions: list[Function | None]  # of each frame; None outside the repository
-    lines: list[int | None]  # likewise
+    lines: list[tuple[int, str] | None]  # likewise: the number and text of the line that ran
     calls: dict[Function, Count]  # of the Python functions, if they were counted
     spans: dict[Function, range]
     product: set[str]  # the files that are no tests, documents or the like
@@ -84,10 +83,16 @@ class Side:
 def sides_of(change: Change, edits: Edits, before: Recorded, after: Recorded) -> tuple[Side, Side]:
     """Both profiles, placed."""
     commits = change.old, change.new
-    placed = [
-        _placed(change, edits, commit, one.profile)
-        for commit, one in zip(commits, (before, after), strict=True)
-    ]
+    placed = [_placed(change, edits, change.old, before.profile)]
+    unplaced = {
+        "/" + frame.file.replace("\\", "/")
+        for frame, function in zip(before.profile.frames, placed[0][0], strict=True)
+        if function is None and not _LIBRARY.search(frame.file)
+    }
+    edits.leave_out(
+        path for path in edits.added_files if any(file.endswith(f"/{path}") for file in unplaced)
+    )
+    placed.append(_placed(change, edits, change.new, after.profile))
     paths = {function.path for functions, _, _ in placed for function in functions if function}
     paths |= {function.path for function in edits.edited}
     paths |= {was.path for was, function in edits.moved.items() if function.path in paths}
@@ -105,6 +110,9 @@ def sides_of(change: Change, edits: Edits, before: Recorded, after: Recorded) ->
                 if function.path.endswith(".py")
             }
         functions = [one and names.get(one, one) for one in functions]
+        for function in functions:
+            if function in calls and not calls[function].calls:
+                del calls[function]  # it ran where calls are not counted: in a thread, or a fork
         spans = {names.get(function, function): span for function, span in spans.items()}
         return Side(recorded.profile, functions, lines, calls, spans, product)
 
@@ -113,7 +121,7 @@ def sides_of(change: Change, edits: Edits, before: Recorded, after: Recorded) ->
 
 def _placed(
     change: Change, edits: Edits, commit: str, profile: Profile
-) -> tuple[list[Function | None], list[int | None], set[str]]:
+) -> tuple[list[Function | None], list[tuple[int, str] | None], set[str]]:
     """Each frame's function and line, and the product's files."""
     with borrow(change.repository) as view:
         # Placing needs only the files, so the commit's past is cut off and not mined.
@@ -128,10 +136,14 @@ def _placed(
     pass_on(one for one in notes if not one.is_repeat)
 
     functions: list[Function | None] = []
-    lines = [None if pd.isna(line) else int(line) for line in places["line"]]
-    for place, line in zip(places.to_dict("records"), lines, strict=True):
-        path, name, first_line = place["path"], place["function"], place["first_line"]
-        if path in UNPLACED:
+    lines: list[tuple[int, str] | None] = []
+    for place in places.to_dict("records"):
+        path, name, line, first_line = map(
+            place.__getitem__, ["path", "function", "line", "first_line"]
+        )
+        has_line = line and path not in UNPLACED
+        lines.append((line, edits.file(commit, path).text(line)) if has_line else None)
+        if path in UNPLACED or path in edits.left_out:
             functions.append(None)
         elif place["last_line"] is not None:
             functions.append(edits.file(commit, path).at(first_line))

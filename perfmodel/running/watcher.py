@@ -103,8 +103,17 @@ def _samples() -> Saver:
             return time.clock_gettime(time.pthread_getcpuclockid(thread))
         return time.process_time() if thread == main else 0.0
 
+    def own_time() -> float:
+        """The clock, less the main thread's wait for a core."""
+        try:
+            with open("/proc/self/schedstat", "rb", buffering=0) as counts:
+                return clock() - int(counts.read().split()[1]) / 1e9
+        except OSError:
+            return clock()
+
     def sample() -> None:
-        last = clock()
+        last = own_time()
+        main_stack: Stack = _START_UP
         while not is_over:
             sleep(_INTERVAL)
             for thread, frame in sys._current_frames().items():
@@ -115,8 +124,10 @@ def _samples() -> Saver:
                 cpu[stack] = cpu.get(stack, 0) + max(now - used.get(thread, 0), 0)
                 used[thread] = now
                 if thread == main:
-                    wall[stack] = wall.get(stack, 0) + clock() - last
-                    last = clock()
+                    main_stack = stack
+            now = max(own_time(), last)  # last of all, since reading a file lets others run
+            wall[main_stack] = wall.get(main_stack, 0) + now - last
+            last = now
 
     def save(stem: str) -> None:
         nonlocal is_over

@@ -122,3 +122,14 @@ def test_an_edited_function_that_is_only_called_more_is_not_the_cause(repo, tmp_
     done = cli("perfmodel", "compare", *profiles, "--repo", repo, "--format", "json")
     rows = [(row["function"], row["calls_after"], row["score"]) for row in json.loads(done.out)]
     assert rows == [("parse", 1, 1), ("match", 90, 0)]
+
+
+def test_a_new_script_that_both_sides_ran_is_no_suspect(repo, tmp_path):
+    repo.commit(files={"app.py": CODE})
+    repo.write("app.py", CODE.replace("False", "True"))
+    repo.write("bench.py", "def run():\n    main([])\n")
+    for name, samples in (("old", 100), ("new", 900)):
+        (tmp_path / name).write_text(f"run (bench.py:2);match (app.py:19) {samples}\n")
+    table = pm.explain_profiles(tmp_path / "old", tmp_path / "new", repo)
+    assert table["function"].tolist() == ["prepare", "match"]
+    assert table["seconds_after"].isna().all()
