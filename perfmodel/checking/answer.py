@@ -96,9 +96,9 @@ def check(
         ``attrs["notes"]`` says it in words. ``attrs["measured"]`` has a dictionary for each
         benchmark. If it is slower, there is a row for each function, the likeliest cause first:
         its ``path``, ``function`` and ``line``; its total ``seconds_before`` and ``seconds_after``;
-        ``calls_before`` and ``calls_after``; whether it was ``edited``, and if so the ``commit``,
-        ``changed_lines`` and a ``diff``; what it ``was`` before a move; who to ``ask``; and its
-        ``score`` from 0 to 1, with the ``reason``.
+        ``calls_before`` and ``calls_after``; whether it was ``edited``, and if so that line's
+        ``commit``, the ``changed_lines``, their ``other_commits`` and a ``diff``; what it ``was``
+        before a move; who to ``ask``; and its ``score`` from 0 to 1, with the ``reason``.
 
     Examples
     --------

@@ -6,6 +6,7 @@ import itertools
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -42,6 +43,7 @@ COLUMNS = {
     "reason": "str",
     "was": "str",
     "changed_lines": "str",
+    "other_commits": "str",
     "diff": "str",
 }
 UNCOMMITTED = "uncommitted"
@@ -49,7 +51,6 @@ LEAST_SCORE = 0.05
 """A function with less is hardly a suspect: it is not worth words, or mining the history for."""
 
 _SHORTEST_RUN = 0.02  # seconds
-_MOST_ROWS = 100
 _LINES_QUOTED = 8
 _NOTABLE = 0.01  # of the added time
 
@@ -135,12 +136,12 @@ def _table(
 ) -> pd.DataFrame:
     before, after = sides
     ranked = ranked[[function not in edits.removed for function in ranked["function"]]]
-    if len(ranked) > _MOST_ROWS:
-        note(f"Of {len(ranked):,} functions, the {_MOST_ROWS} likeliest are listed.")
+    writers = cache(partial(change.revisions.writers, change.old, change.new))
+    author = cache(partial(_author, change))
     earlier = {function: was for was, function in edits.moved.items() if was[:2] != function[:2]}
     hottest = _hottest_lines(before, after)
     rows = []
-    for one in ranked.head(_MOST_ROWS).to_dict("records"):
+    for one in ranked.to_dict("records"):
         function = one["function"]
         edit, was = edits.edited.get(function), earlier.get(function)
         hot = hottest.get(function)
@@ -163,7 +164,8 @@ def _table(
         if function in edits.new and row["calls_after"] is not None:
             row["calls_before"] = 0
         if edit is not None:
-            row |= _commit_and_author(change, function.path, lines)
+            commit, *others = _commits_of(lines, writers(function.path), change)
+            row |= {"commit": commit, "ask": author(commit), "other_commits": " ".join(others)}
             row |= {"changed_lines": _as_ranges(edit.lines), "diff": _quoted(edit, lines[0], hot)}
         elif one["score"] >= LEAST_SCORE:
             # It is the same code at both revisions, and only the older is sure to be committed.
@@ -205,13 +207,18 @@ def _reason(row: dict[Any, Any], edits: Edits) -> str:
     return f"{state}, but little of the added time begins here."
 
 
-def _commit_and_author(change: Change, path: str, lines: list[int]) -> dict[str, str | None]:
-    commit = change.revisions.last_change(change.old, change.new, path, lines[:_LINES_QUOTED])
-    if change.uncommitted is None or commit != change.uncommitted.commit:
-        return {"commit": commit, "ask": change.revisions.author_and_subject(commit)[0]}
+def _commits_of(lines: list[int], writers: dict[int, str], change: Change) -> list[str]:
+    commits = [writers[line] for line in lines if line in writers] or [writers[0]]
+    pending = change.uncommitted and change.uncommitted.commit
+    return [UNCOMMITTED if commit == pending else commit for commit in dict.fromkeys(commits)]
+
+
+def _author(change: Change, commit: str) -> str | None:
+    if commit != UNCOMMITTED:
+        return change.revisions.author_and_subject(commit)[0]
     with suppress(CochangeError):  # git may not know the user
-        return {"commit": UNCOMMITTED, "ask": current_user(change.repository.folder)[0]}
-    return {"commit": UNCOMMITTED, "ask": None}
+        return current_user(change.repository.folder)[0]
+    return None
 
 
 def _who_knows(change: Change, table: pd.DataFrame) -> pd.Series:

@@ -6,7 +6,8 @@ They go to git and not to a History, which may leave commits out and ends at one
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -62,20 +63,18 @@ class Revisions:
         text = self.objects.run("-c", mailmap, "rev-list", "-1", "--format=%x00%aN%x00%s", commit)
         return to_text(text).removesuffix("\n").split("\0")[1:]
 
-    def last_change(self, old: str, new: str, path: str, lines: Sequence[int]) -> str:
-        """The commit after ``old`` that wrote the first of the lines that any wrote.
+    def writers(self, old: str, new: str, path: str) -> dict[int, str]:
+        """The commit that wrote each of a file's lines that were written after ``old``.
 
-        If none did, lines were only deleted there, and it is the last commit to change the file.
+        Under 0 is the last commit to change the file, for where lines were only deleted.
         """
-        since = f"{old}..{new}"
-        for line in lines:
-            blamed = self.objects.run("blame", "--porcelain", f"-L{line},+1", since, "--", path)
-            if b"\nboundary\n" not in blamed:
-                return blamed.split()[0].decode()
-        literal = "--literal-pathspecs"
-        return (
-            self.objects.run(literal, "rev-list", "-1", since, "--", path).decode().strip() or new
-        )
+        since = [f"{old}..{new}", "--", path]
+        blamed = self.objects.run("blame", "--porcelain", *since)
+        changes = self.objects.run("--literal-pathspecs", "rev-list", *since).decode().split()
+        earlier = set(re.findall(rb"(?m)^(\w+) \d+ \d+.*\n(?:[^\t].*\n)*?boundary$", blamed))
+        lines = re.findall(rb"(?m)^(\w{40,}) \d+ (\d+)", blamed)
+        written = {int(line): commit.decode() for commit, line in lines if commit not in earlier}
+        return {0: changes[0] if changes else new} | written
 
 
 @dataclass(frozen=True)

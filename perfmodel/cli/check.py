@@ -91,18 +91,24 @@ def check(
         timeout=timeout,
         env=ENVIRONMENT_AT_START,
     )
-    limits = {"threshold": threshold, "max_rounds": max_rounds}
     with overheard() as notes:
-        checked = run_check(repo, recipe, base=base, head=head, explain=explain, **limits)
+        checked = run_check(
+            repo,
+            recipe,
+            base=base,
+            head=head,
+            threshold=threshold,
+            max_rounds=max_rounds,
+            explain=explain,
+        )
 
     file = output.output
-    format = output.format or (file and BY_SUFFIX.get(file.suffix.lower(), "page"))
-    if file and file.suffix.lower() in (".html", ".htm"):
-        format = "page"
+    suffix = file.suffix.lower() if file else ""
+    format = output.format or BY_SUFFIX.get(suffix)
     text = as_text(checked, output.top)
-    if "markdown" in (format, output.format):
+    if format == "markdown":
         text = as_markdown(checked, output.top, texts_of(notes))
-    if file and format == "page":
+    if file and (suffix in (".html", ".htm") or format is None):
         from perfmodel.reporting.check_page import as_page
 
         write_text(file, as_page(checked, output.top, texts_of(notes)))
@@ -112,7 +118,7 @@ def check(
         output.show(checked.explanation.functions)
         if not file:  # stdout holds the table alone
             note(checked.headline)
-            return _STATUS[checked.verdict]
+            text = ""
     print(text, end="")
     return _STATUS[checked.verdict]
 

@@ -11,6 +11,7 @@ import pandas as pd
 
 from cochange.common.escaping import markdown_text, printable
 from cochange.common.tables import render_table
+from cochange.common.wording import listing
 from perfmodel.checking.answer import Checked
 from perfmodel.checking.explaining import LEAST_SCORE, UNCOMMITTED
 from perfmodel.regressions.hashes import short
@@ -60,11 +61,14 @@ def _facts(row: dict[Any, Any]) -> Iterator[str]:
     if row["was"]:
         yield f"It was {row['was']}."
     if row["commit"]:
-        where = (
-            "not yet committed" if row["commit"] == UNCOMMITTED else f"in {short(row['commit'])}"
+        lines = textwrap.shorten(row["changed_lines"], 40, placeholder=" …")
+        yield f"Changed: {'line' if lines.isdigit() else 'lines'} {lines}."
+        others = [short(commit) for commit in row["other_commits"].split()]
+        also = f", and others are from {listing(others, limit=3)}" if others else ""
+        source = (
+            "not yet committed" if row["commit"] == UNCOMMITTED else f"from {short(row['commit'])}"
         )
-        lines = "Line" if row["changed_lines"].isdigit() else "Lines"
-        yield f"{lines} {textwrap.shorten(row['changed_lines'], 40, placeholder=' …')}, {where}."
+        yield f"Line {row['line']} is {source}{also}."
     if row["ask"]:
         yield f"Ask {row['ask'].rstrip('.')}."
 

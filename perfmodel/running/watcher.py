@@ -66,6 +66,12 @@ def _calls() -> Saver:
     return lambda stem: profile.dump_stats(stem + ".calls")
 
 
+def _line_before(frame: FrameType) -> int:
+    """The jump that ends a loop has no line, and is where Python most often stops for us."""
+    lines = [line for start, _, line in frame.f_code.co_lines() if line and start <= frame.f_lasti]
+    return lines[-1] if lines else frame.f_code.co_firstlineno
+
+
 def _stack_of(frame: FrameType | None) -> Stack:
     # Python stops for us on entering a function, so the time until then is its caller's.
     if frame is not None and frame.f_back and frame.f_lasti <= 0:
@@ -74,7 +80,7 @@ def _stack_of(frame: FrameType | None) -> Stack:
     while frame is not None:
         code = frame.f_code
         name = getattr(code, "co_qualname", code.co_name)
-        stack.append((name, code.co_filename, frame.f_lineno or code.co_firstlineno))
+        stack.append((name, code.co_filename, frame.f_lineno or _line_before(frame)))
         frame = frame.f_back
     return tuple(stack)
 

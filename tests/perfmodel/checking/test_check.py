@@ -188,7 +188,7 @@ def test_python_is_profiled_with_no_set_up(repo, cli, tmp_path, few_samples):
         "perfmodel", "check", repo, "--base", "main", "--metric", NUMBER, "-o", page, *command
     )
     assert done.status == 1 and "1. unique  lib.py:8" in done.out
-    assert "1 → 1 calls. Line 8, not yet committed" in " ".join(done.out.split())
+    assert "1 → 1 calls. Changed: line 8. Line 8 is not yet committed" in " ".join(done.out.split())
     html = page.read_text()
     assert "flame-data" in html and "&lt;/pre&gt;" in html and str(tmp_path.parent) not in html
 

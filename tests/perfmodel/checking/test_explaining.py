@@ -133,3 +133,13 @@ def test_a_new_script_that_both_sides_ran_is_no_suspect(repo, tmp_path):
     table = pm.explain_profiles(tmp_path / "old", tmp_path / "new", repo)
     assert table["function"].tolist() == ["prepare", "match"]
     assert table["seconds_after"].isna().all()
+
+
+def test_every_commit_that_edited_the_function_is_named(repo, tmp_path):
+    base = repo.commit(files={"app.py": CODE})
+    first = repo.commit(files={"app.py": SLOWER})
+    second = repo.commit(files={"app.py": SLOWER.replace("strip", "lstrip")})
+    (tmp_path / "old").write_text("parse (app.py:15) 100\n")
+    (tmp_path / "new").write_text("parse (app.py:15) 900\n")
+    table = pm.explain_profiles(tmp_path / "old", tmp_path / "new", repo, base=base)
+    assert table.loc[0, ["line", "commit", "other_commits"]].tolist() == [15, first, second]
