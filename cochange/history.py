@@ -168,6 +168,7 @@ class Source:
     subfolder: str = ""  # "src/" when scoped to that folder: paths in the History leave it out
     prefix: str = ""  # "name/" when several sources are joined: paths in the History start with it
     settings: str = ""  # the text of the revision's cochange.toml
+    fix_lists: str = ""  # as JSON, the text of each file of fixes that it names
     cached: bool = field(default=False, compare=False)  # later readings may use the cache
     mined_with: tuple = field(default=(), compare=False, repr=False)  # to mine another revision
 

@@ -2,7 +2,7 @@
 
     python training/train_causes.py REPOSITORY...
 
-Each repository is first scored by trees that have not seen it. The model of all is then written to
+Each repository is first scored by a model that has not seen it. The model of all is then written to
 cochange/faults/model.json. docs/causes.md names the repositories.
 """
 
@@ -16,15 +16,17 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import minimize
 from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.linear_model import LogisticRegression
 
 import cochange as cc
-from cochange.faults.model import WEIGHTS_FILE, Model
+from cochange.faults.model import WEIGHTS_FILE, Model, squashed
 from cochange.faults.named import Names
 from cochange.faults.suspects import FEATURES, Investigator
 from cochange.git.snapshot import objects_of
 from cochange.mining.details import line_history
 
 MOST_FIXES = 3000  # of one project, drawn at random
+_RIVALS = 8
 _KEPT_OF_UNLIKELY = 0.2  # most suspects are plainly innocent, and a sample of those is enough
 
 
@@ -35,28 +37,18 @@ class Case(NamedTuple):
     is_cause: np.ndarray
 
 
-def named_causes(history: cc.History) -> dict[int, list[int]]:
-    """By fix, the commits that it names. Reverts are too easy, and are left out."""
-    names, found = Names(history), {}
-    for fix in np.flatnonzero(history.commits["parents"] == 1).tolist():
-        causes = names.causes(fix)
-        if causes and all(evidence == "named" for evidence, _ in causes.values()):
-            found[fix] = list(causes)
-    return found
-
-
 def cases_of(repository: str, most: int = MOST_FIXES) -> list[Case]:
     """A sample of a repository's fixes. The suspects' features read no reference."""
     history = cc.mine(repository, checked_in=False)
     (source,) = history.provenance.sources
-    named = named_causes(history)
+    named = Names(history).for_learning()
     fixes = np.random.default_rng(0).permutation(list(named))[:most].tolist()
     with objects_of(source) as objects:
-        found = Investigator(line_history(source), history.commits).suspects(fixes, objects)
+        found = Investigator(line_history(source), history).suspects(fixes, objects)
         return [Case(one.features, np.isin(one.commits, named[one.fix])) for one in found]
 
 
-def _flattened(trees: list[np.ndarray]) -> Model:
+def _flattened(trees: list[np.ndarray]) -> tuple[np.ndarray, ...]:
     """scikit-learn lays out each tree's nodes as `sum_of_trees` needs them."""
     roots = np.cumsum([0, *map(len, trees)])
     nodes = np.concatenate(trees)
@@ -64,10 +56,24 @@ def _flattened(trees: list[np.ndarray]) -> Model:
     values = np.where(nodes["is_leaf"], nodes["value"], nodes["num_threshold"])
     values = np.array([float(f"{value:.5g}") for value in values])
     features = nodes["feature_idx"].astype("int64")
-    return Model(roots[:-1], features, values, np.where(nodes["is_leaf"], 0, right), 1.0, 0.0)
+    return roots[:-1], features, values, np.where(nodes["is_leaf"], 0, right)
 
 
-def fit_trees(projects: list[list[Case]]) -> Model:
+def _fit_slopes(cases: list[Case]) -> np.ndarray:
+    """A logistic regression on the differences between a cause and its nearest rivals."""
+    differences = []
+    for features, is_cause in cases:
+        if is_cause.any():
+            rivals = ~is_cause & (features[:, FEATURES.index("rough_rank")] < _RIVALS)
+            differences.append(squashed(features[is_cause][:1]) - squashed(features[rivals]))
+    rows = np.concatenate(differences)
+    scales = squashed(np.concatenate([case.features for case in cases])).std(axis=0) + 0.02
+    signs = np.resize([1, -1], len(rows))
+    regression = LogisticRegression(C=0.01, fit_intercept=False, max_iter=300)
+    return (regression.fit(rows / scales * signs[:, None], signs).coef_[0] / scales).round(4)
+
+
+def fit(projects: list[list[Case]]) -> Model:
     """A large project weighs more than a small one, but only by the root of its size."""
     cases = [case for own in projects for case in own]
     features, is_cause = map(np.concatenate, zip(*cases, strict=True))
@@ -77,8 +83,8 @@ def fit_trees(projects: list[list[Case]]) -> Model:
     kept = ~is_unlikely | (np.random.default_rng(0).random(len(weights)) < _KEPT_OF_UNLIKELY)
     weights[is_unlikely] /= _KEPT_OF_UNLIKELY
     forest = HistGradientBoostingClassifier(
-        max_iter=300,
-        learning_rate=0.05,
+        max_iter=160,
+        learning_rate=0.08,
         max_leaf_nodes=20,
         min_samples_leaf=40,
         l2_regularization=10,
@@ -87,7 +93,7 @@ def fit_trees(projects: list[list[Case]]) -> Model:
         early_stopping=False,
         random_state=0,
     ).fit(features[kept], is_cause[kept], weights[kept])
-    return _flattened([tree.nodes for (tree,) in forest._predictors])
+    return Model(*_flattened([tree.nodes for (tree,) in forest._predictors]), _fit_slopes(cases))
 
 
 def calibrated(model: Model, scored: list[tuple[np.ndarray, np.ndarray]]) -> Model:
@@ -128,12 +134,12 @@ def train(projects: dict[str, list[Case]]) -> Model:
 
     scored = {}
     for name, cases in projects.items():
-        trees = fit_trees(others(projects, name))
-        scored[name] = [(trees.scores(case.features), case.is_cause) for case in cases]
-    trees = fit_trees(others(projects, None))
+        model = fit(others(projects, name))
+        scored[name] = [(model.scores(case.features), case.is_cause) for case in cases]
+    model = fit(others(projects, None))
 
     def model_without(name: str | None) -> Model:
-        return calibrated(trees, [one for own in others(scored, name) for one in own])
+        return calibrated(model, [one for own in others(scored, name) for one in own])
 
     table = {name: measures(model_without(name), own) for name, own in scored.items()}
     print(pd.DataFrame(table).T.round(3).to_string())

@@ -11,6 +11,7 @@ from cochange.analysis.changes import by_change
 from cochange.analysis.incidence import edits, emptied, inheritance, note_cap
 from cochange.analysis.people.owners import contributions
 from cochange.analysis.recency import fading, is_recent
+from cochange.classify.kinds import fix_kinds
 from cochange.classify.roles import leave_aside
 from cochange.common.errors import CochangeError
 from cochange.common.notes import note
@@ -21,7 +22,7 @@ from cochange.history import History, HistorySource, as_history
 _COLUMNS = [
     *("path", "commits", "added", "deleted", "lines", "authors", "owner", "owner_share", "score"),
     *("complexity", "inherited_commits", "inherited_from", "recent_commits", "heat"),
-    *("changes", "recent_changes"),
+    *("changes", "recent_changes", "fixes", "recent_fixes"),
 ]
 HEAT_HALF_LIFE_DAYS = 270
 
@@ -42,15 +43,20 @@ def _activity(history: History, rows: pd.DataFrame) -> pd.DataFrame:
     by_file = rows.assign(recent=recent, heat=heat_of_edits(history, rows)).groupby("file")
     table = by_file[["added", "deleted"]].sum(min_count=1).astype("Int64")
 
-    def changes(rows: pd.DataFrame) -> pd.Series:
-        return by_change(history, rows)["file"].value_counts().reindex(table.index, fill_value=0)
+    def count(files: pd.Series) -> pd.Series:
+        return files.value_counts().reindex(table.index, fill_value=0)
+
+    rows = rows.assign(is_fix=fix_kinds(history)[rows["commit"]] != "")
+    changes, recent_changes = by_change(history, rows), by_change(history, rows[recent])
 
     return table.assign(
         commits=by_file.size(),
         recent_commits=by_file["recent"].sum().astype("int64"),
         heat=by_file["heat"].sum(),
-        changes=changes(rows),
-        recent_changes=changes(rows[recent]),
+        changes=count(changes["file"]),
+        recent_changes=count(recent_changes["file"]),
+        fixes=count(changes["file"][changes["is_fix"]]),
+        recent_fixes=count(recent_changes["file"][recent_changes["is_fix"]]),
     )
 
 
@@ -107,6 +113,8 @@ def hotspots(
         An inherited commit counts by the part of its edit that fell on this file's lines.
     changes, recent_changes
         As ``commits`` and ``recent_commits``, but a pull request is one, and a duplicate none.
+    fixes, recent_fixes
+        Those of these changes whose first commit to the file mends a bug or makes it faster.
 
     Examples
     --------

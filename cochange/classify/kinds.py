@@ -12,8 +12,9 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 
-from cochange.classify.messages import kinds_of_messages, purposes_of_messages, says
-from cochange.classify.references import REVERTED, SAYS_REAPPLY, SAYS_REVERT, TRAILER
+from cochange.classify.fixes import ONLY_WORDS, purposes
+from cochange.classify.messages import kinds_of_messages, says
+from cochange.classify.references import BLAMES, REVERTED, SAYS_REAPPLY, SAYS_REVERT, TRAILER
 from cochange.classify.roles import roles_with_reasons
 from cochange.classify.settings import CHORES, settings_of
 from cochange.history import History
@@ -31,6 +32,7 @@ _MANIFEST = (  # where dependencies are named
     r"|[^/]*\.(?:gradle|gradle\.kts|properties|gemspec|csproj|props|sbt|cmake|bzl|bazel|nix))$"
 )
 _SAYS_RELEASE = r"(?i)\b(?:version|release)\b"
+_REVERTS = "it reverts a commit"
 _CALLED_A_CHORE = r"(?i)^chore\b"
 _SHOWN_BY_DIFF = {
     "formatting": "its diff changes only layout",
@@ -155,12 +157,32 @@ def _by_content(verdicts: _Verdicts, history: History) -> None:
     verdicts.give("comments", "its subject says so", (said == "comments") & is_prose)
     by_program = commits["bot"] & ~says(commits["author"], _CODING_AGENT)
     verdicts.give("automated", "a bot made it", by_program)
-    purposes = purposes_of_messages(subjects)
-    reverts = says(subjects, SAYS_REVERT) & says(commits["body"], REVERTED)
-    verdicts.give("fix", "it reverts a commit", reverts & ~says(subjects, SAYS_REAPPLY))
+    _by_purpose(verdicts, history, changes, announces_chore=said != "")
+
+
+def _by_purpose(
+    verdicts: _Verdicts, history: History, changes: _Changes, *, announces_chore: np.ndarray
+) -> None:
+    """Fixes. A project's own rule for a kind takes the place of our reading of its messages."""
+    subjects, bodies = history.commits["subject"], history.commits["body"]
+    reverts = says(subjects, SAYS_REVERT) & says(bodies, REVERTED) & ~says(subjects, SAYS_REAPPLY)
+    own_rules = list(settings_of(history).fix_rules(history))[::-1]
+    edits_code = changes.of_role("code") > 0
+    may_mend = (edits_code | ~changes.whole | ~edits_code.any()) & ~announces_chore
+    verdicts.give("fix", _REVERTS, reverts & may_mend)
+    guesses = purposes(subjects, bodies)
     for kind in ("performance", "fix"):
-        verdicts.give(kind, "its subject says so", (purposes == kind) & (said == ""))
-    verdicts.give("fix", "its message names its cause", says(commits["body"], TRAILER))
+        is_guessed = may_mend.copy()
+        for rule, matched, ruled in own_rules:
+            if rule.name == kind:
+                verdicts.give(kind, rule.reason, matched)
+                is_guessed &= ~ruled
+        for guess, reason, matched in guesses:
+            if guess == kind:
+                verdicts.give(kind, reason, matched & is_guessed)
+    names_cause = says(bodies, TRAILER) | says(subjects + "\n" + bodies, BLAMES)
+    mends_words = changes.only("docs", "changelog", "test") | says(subjects, ONLY_WORDS)
+    verdicts.give("fix", "its message names its cause", names_cause & ~mends_words)
 
 
 def judge_commits(history: History) -> pd.DataFrame:
@@ -206,6 +228,6 @@ def fix_kinds(history: History) -> np.ndarray:
     """``bug``, ``performance`` or "" for each commit. A fix that is repeated counts only once."""
     judged, grouping = kinds_with_reasons(history), history.grouping
     is_repeat = judged.index.isin(grouping["commit"][grouping["duplicate_of"].notna()])
-    is_new = ~is_repeat | (judged["reason"] == "it reverts a commit")
+    is_new = ~is_repeat | (judged["reason"] == _REVERTS)
     names = judged["kind"].map({"fix": "bug", "performance": "performance"})
     return names.where(is_new).fillna("").to_numpy(object)

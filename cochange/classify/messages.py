@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 # A label such as "chore(deps): ", "[ci] " or "MAINT: ", and a pull request's number.
-_START = r"^(?:\[[^\]]*\]:? *|[\w/.,* -]{1,30}(?:\([^)]*\))?!?: +)*"
+LABELS = r"^(?:\[[^\]]*\]:? *|[\w/.,* -]{1,30}(?:\([^)]*\))?!?: +)*"
 _END = r"(?: *[(\[][^)\]]*[)\]])*[.! ]*$"
 _NUMBER = r"v?\d+\.\d+[\w.+-]*"
 _FIX = r"(?:(?:fix|fixe[sd]|fixing|correct|improve|update|clean ?up|minor|more|some|small|a) )*"
@@ -26,68 +26,55 @@ _STYLE = (
 )
 _PATTERNS = {
     "housekeeping": [
-        _START + r"(?:update|add|remove|new|sync)\w* (?:[\w-]+ ){0,3}(?:sponsors?|backers?)"
+        LABELS + r"(?:update|add|remove|new|sync)\w* (?:[\w-]+ ){0,3}(?:sponsors?|backers?)"
         r"(?: (?:list|logos?|links?|images?))?(?: (?:in|to|from) readme\S*)?" + _END,
         r"^(?:chore|docs)(?:\([^)]*\))?: .*\b(?:sponsor|backer)",
-        _START
+        LABELS
         + r"(?:update|bump|add|fix)\w* (?:[\w-]+ ){0,2}(?:copyright|licen[cs]e (?:year|header))",
     ],
     "release": [
-        _START
+        LABELS
         + rf"(?:(?:release[sd]?|releasing|version|tag|publish):? )*(?:\S+[ @-])?v?\d+\.\d+\.\d+"
         rf"(?:[-.]?(?:alpha|beta|rc|pre|dev)[.\d]*)? release{_END}",
-        _START
+        LABELS
         + rf"(?:(?:release[sd]?|releasing|version|tag|publish):? )+(?:\S+[ @])?{_NUMBER}{_END}",
         rf"^{_NUMBER}{_END}",
         r"^releaser?(?:\([^)]*\))?: .*\d+\.\d+|^\[maven-release-plugin\]",
         r"^chore\(release\)|^chore: (?:release|publish)" + _END,
-        _START + r"(?:bump|increment|update|set)\w* (?:the |dev |package |project )?versions?"
+        LABELS + r"(?:bump|increment|update|set)\w* (?:the |dev |package |project )?versions?"
         r"(?: numbers?)?(?::? (?:to |for |from )?(?:v?\d|release|next).*)?" + _END,
-        _START + rf"(?:automated )?version bump|{_START}bump(?:ed)? to {_NUMBER}{_END}",
-        _START + rf"prepar\w+ (?:for |the |repository for )*(?:release|next development|{_NUMBER})"
+        LABELS + rf"(?:automated )?version bump|{LABELS}bump(?:ed)? to {_NUMBER}{_END}",
+        LABELS + rf"prepar\w+ (?:for |the |repository for )*(?:release|next development|{_NUMBER})"
         rf"(?: (?:release|iteration|version|of|{_NUMBER}))*{_END}",
     ],
     "dependencies": [
         r"^(?:chore|build|fix|ci)\((?:dev-?)?deps(?:-dev)?\)",
-        _START + r"(?:bump|update|upgrade)\w* \S+ (?:requirement )?from \S*\d\S* to \S*\d",
-        _START + r"(?:bump|update|upgrade)\w* (?:all |dev |the |non-major )*"
+        LABELS + r"(?:bump|update|upgrade)\w* \S+ (?:requirement )?from \S*\d\S* to \S*\d",
+        LABELS + r"(?:bump|update|upgrade)\w* (?:all |dev |the |non-major )*"
         r"(?:deps|dependencies|lock ?file|dependency \S+ to \S+)" + _END,
-        _START + r"(?:upgrade?|bump)\w* to (?:[a-z][\w-]* ){1,3}v?\d[\w.-]*" + _END,
-        _START + rf"sync (?:[\w-]+ ){{1,4}}(?:to|with) (?:[a-z]+ ?)?{_NUMBER}{_END}",
+        LABELS + r"(?:upgrade?|bump)\w* to (?:[a-z][\w-]* ){1,3}v?\d[\w.-]*" + _END,
+        LABELS + rf"sync (?:[\w-]+ ){{1,4}}(?:to|with) (?:[a-z]+ ?)?{_NUMBER}{_END}",
         r"pre-commit autoupdate",
     ],
     "formatting": [
         r"^(?:style|sty)(?:\([^)]*\))?: ",
-        _START + rf"(?:(?:re-?)?run|ran|apply|applied|(?:re)?format\w*(?: \w+)* (?:with|using)) "
+        LABELS + rf"(?:(?:re-?)?run|ran|apply|applied|(?:re)?format\w*(?: \w+)* (?:with|using)) "
         rf"{_FORMATTER}(?: (?:on|over|to|across) .*| formatting)?{_END}",
-        _START + rf"{_FIX}(?:remove )?(?:{_STYLE}|{_FORMATTER})"
+        LABELS + rf"{_FIX}(?:remove )?(?:{_STYLE}|{_FORMATTER})"
         rf"(?: (?:fix(?:es)?|errors?|issues?|warnings?|clean ?ups?|changes?|only))?{_END}",
-        _START
+        LABELS
         + r"(?:re-?format\w*|formats?|fmt)(?: (?:the|all|code|codebase|files?|sources?))*"
         + _END,
-        _START + r"(?:run|apply) (?:modernize|go fix|pyupgrade|(?:eslint|ruff|clippy)\b.*--fix)",
+        LABELS + r"(?:run|apply) (?:modernize|go fix|pyupgrade|(?:eslint|ruff|clippy)\b.*--fix)",
         r"auto fixes from pre-commit",
     ],
     "comments": [
-        _START + rf"{_FIX}(?:add |remove |clarify )?(?:(?:typos?|spelling) in (?:a |the )?)?"
+        LABELS + rf"{_FIX}(?:add |remove |clarify )?(?:(?:typos?|spelling) in (?:a |the )?)?"
         rf"(?:code )?(?:comments?|docstrings?|javadocs?)(?: typos?)?{_END}",
-        _START + rf"{_FIX}(?:typos|spelling|misspellings)(?: and (?:grammar|typos))?"
+        LABELS + rf"{_FIX}(?:typos|spelling|misspellings)(?: and (?:grammar|typos))?"
         rf"(?: (?:issues|errors|mistakes))?{_END}",
     ],
 }
-# What a conventional prefix, or one of NumPy's, says that a commit is for.
-_PREFIXES = {
-    "performance": "perf|performance",
-    "fix": "fix|bug|bugfix|hotfix",
-    "": "docs?|tests?|tst|ci|build|bld|chore|style|sty|refactor|feat|feature",
-}
-_SAYS_FASTER = (
-    r"\b(?:speed(?:s|ing)?[ -]?ups?|faster|slowdowns?|slowness|quadratic|optimi[sz]e[sd]?"
-    r"|(?:improve|better|fix|increase|boost)\w* (?:\S+ ){0,3}performance"
-    r"|perf(?:ormance)? (?:improvement|regression|fix|issue|optimi[sz]ation)\w*"
-    r"|reduce\w* (?:\S+ ){0,2}(?:overhead|latency|allocations?|memory (?:use|usage|footprint)))\b"
-)
-_SAYS_FIX = r"\b(?:fix(?:e[sd]|ing)?|bug(?:fix)?|hotfix|regression|crash(?:es)?|segfault)\b"
 _BY_KIND = {kind: "|".join(patterns) for kind, patterns in _PATTERNS.items()}
 _LONGEST = 200
 
@@ -100,18 +87,8 @@ def says(subjects: pd.Series, pattern: str) -> np.ndarray:
     return pc.match_substring_regex(texts, pattern).fill_null(False).to_numpy(zero_copy_only=False)
 
 
-def _first_said(subjects: pd.Series, patterns: list[tuple[str, str]]) -> np.ndarray:
-    plain = subjects.str.slice(0, _LONGEST).str.lower()
-    found = [says(plain, pattern) for _, pattern in patterns]
-    return np.select(found, [kind for kind, _ in patterns], "").astype(object)
-
-
 def kinds_of_messages(subjects: pd.Series) -> np.ndarray:
     """The chore that each subject announces, or ""."""
-    return _first_said(subjects, list(_BY_KIND.items()))
-
-
-def purposes_of_messages(subjects: pd.Series) -> np.ndarray:
-    """``performance``, ``fix`` or "" for each subject. A prefix outranks a keyword."""
-    prefixes = [(kind, rf"^(?:{words})(?:\([^)]*\))?!?:") for kind, words in _PREFIXES.items()]
-    return _first_said(subjects, [*prefixes, ("performance", _SAYS_FASTER), ("fix", _SAYS_FIX)])
+    plain = subjects.str.slice(0, _LONGEST).str.lower()
+    found = [says(plain, pattern) for pattern in _BY_KIND.values()]
+    return np.select(found, list(_BY_KIND), "").astype(object)

@@ -7,11 +7,16 @@ TRAILER = (
     r"(?im)^[ \t]*(?:fixes|(?:introduced|caused|broken|regressed)-(?:by|in)):?[ \t]+"
     rf"(?:commit:? )?{_HASH}(?:\s+\(?\"(?P<subject>[^\n]+)\")?"
 )
-IN_PROSE = (
-    r"(?i)\b(?:(?:regression|bug|breakage|fallout|slowdown)s?\s+(?:from|in|since|after)"
-    r"|(?:introduced|caused|broken?|regressed)\s+(?:\w+\s+)?(?:in|by|with|since))"
+_NAMED = (
     rf":?\s+(?:(?:the\s+)?(?:commit|change|PR|pull\s+request):?\s+)?[`(]?(?:{_HASH}|{_REQUEST})"
 )
+_BLAME = (
+    r"(?:regression|breakage|fallout|slowdown)s?\s+(?:from|in|since|after)"
+    r"|(?:(?:regression|bug|issue|problem)\s+(?:\w+\s+)?introduced|caused|broken?|regressed)"
+    r"\s+(?:\w+\s+)?(?:in|by|with|since)"
+)
+BLAMES = rf"(?i)\b(?:{_BLAME}){_NAMED}"  # only a fix says this
+IN_PROSE = rf"(?i)\b(?:{_BLAME}|introduced\s+(?:\w+\s+)?(?:in|by|with)|bug\s+(?:from|in)){_NAMED}"
 REVERTED = rf"(?i)\bThis reverts (?:commit )?{_HASH}"
 # The message of a squashed request lists the reverts inside it too, so its subject must agree.
 SAYS_REVERT = r"(?i)^(?:\S+ )?revert"

@@ -10,17 +10,20 @@ import difflib
 import functools
 import json
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import filterfalse
 
 import numpy as np
 import pandas as pd
 
+from cochange.classify.hash_lists import HASH, read_hashes, starts_with_any
 from cochange.code.paths import Verdict
 from cochange.common.errors import CochangeError
 from cochange.common.patterns import Searcher, expression, matches
-from cochange.common.settings_files import parse_toml
+from cochange.common.settings_files import MOST_CHARACTERS, parse_toml
 from cochange.history import History, Source
+from cochange.mining.checked_in import is_list_of_fixes
 
 FILE_NAME = "cochange.toml"
 ROLES = (
@@ -29,7 +32,7 @@ ROLES = (
 )
 CHORES = ("release", "dependencies", "formatting", "comments", "move", "housekeeping", "automated")
 KINDS = ("change", "fix", "performance", "merge", *CHORES)
-_HASH = re.compile(r"[0-9a-f]{7,64}")
+_KINDS_OF_FIXES = {"performance": "performance", "bug": "fix"}
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,7 @@ class Layer:
     source: Source | None  # the repository that it is checked into, and is limited to
     roles: Mapping[str, list[str]]
     kinds: Mapping[str, list[str]]
+    fixes: Mapping[str, list[str]]
     skip: Mapping[str, list[str]]
     accept: list[list[str]]
     bots: list[str]
@@ -78,6 +82,23 @@ class Settings:
                 matched = matching_commits(commits, patterns) & layer.own_commits(commits)
                 yield Verdict(kind, f"set by {layer.origin}"), matched
 
+    def fix_rules(self, history: History) -> Iterator[tuple[Verdict, np.ndarray, np.ndarray]]:
+        """Each kind of fix with a rule, its commits, and all that the rule has a say over.
+
+        The hash of a pull request's merge stands for its commits.
+        """
+        commits, grouping = history.commits, history.grouping
+        for layer in self.layers:
+            for kind, entries in layer.fixes.items():
+                hashes = set(filter(HASH.fullmatch, entries))
+                matched = matching_commits(commits, list(filterfalse(HASH.fullmatch, entries)))
+                matched |= starts_with_any(commits["hash"], hashes)
+                merges = commits["hash"][matched & (commits["parents"] > 1)]
+                matched[grouping["commit"][grouping["change"].isin(merges)]] = True
+                ruled = layer.own_commits(commits)
+                verdict = Verdict(_KINDS_OF_FIXES[kind], "it is among the fixes of the settings")
+                yield verdict, matched & ruled, ruled
+
     def accepted(self, firsts: Collection[str], seconds: Collection[str]) -> np.ndarray:
         """Whether each pair of paths is known and wanted, in either order."""
         result = np.zeros(len(firsts), bool)
@@ -102,7 +123,7 @@ def matching_commits(commits: pd.DataFrame, patterns: list[str]) -> np.ndarray:
     messages = (commits["subject"] + "\n" + commits["body"]).tolist()
     searcher = Searcher()
     for pattern in patterns:
-        if _HASH.fullmatch(pattern) and commits["hash"].str.startswith(pattern).any():
+        if HASH.fullmatch(pattern) and commits["hash"].str.startswith(pattern).any():
             matched |= commits["hash"].str.startswith(pattern).to_numpy(bool)
         else:
             hits = searcher.search(expression(pattern, re.IGNORECASE | re.MULTILINE), messages)
@@ -153,21 +174,15 @@ def _import_layers(value: object) -> list[list[str]]:
 
 
 def _checked_layer(fields: Mapping[str, object], origin: str, source: Source | None) -> Layer:
-    keys = (
-        "roles",
-        "kinds",
-        "skip",
-        "accept",
-        "bots",
-        "layers",
-        "benchmarks",
-    )  # the last is perfmodel's
+    # The last is perfmodel's.
+    keys = ("roles", "kinds", "fixes", "skip", "accept", "bots", "layers", "benchmarks")
     given = {known_name(key, keys, "setting"): value for key, value in fields.items()}
     layer = Layer(
         origin=origin,
         source=source,
         roles=_section(given.get("roles", {}), "roles", ROLES, "role"),
         kinds=_section(given.get("kinds", {}), "kinds", KINDS, "kind"),
+        fixes=_section(given.get("fixes", {}), "fixes", _KINDS_OF_FIXES, "kind of fix"),
         skip=_section(given.get("skip", {}), "skip", ("kinds", "messages", "authors"), "filter"),
         accept=_pairs(given.get("accept", [])),
         bots=_strings(given.get("bots", []), "bots"),
@@ -177,6 +192,9 @@ def _checked_layer(fields: Mapping[str, object], origin: str, source: Source | N
         matches([], globs)
     for patterns in [*layer.kinds.values(), layer.skip.get("messages", [])]:
         for pattern in patterns:
+            expression(pattern)
+    for patterns in layer.fixes.values():
+        for pattern in filterfalse(HASH.fullmatch, patterns):
             expression(pattern)
     for kind in layer.skip.get("kinds", []):
         known_name(kind, (*KINDS, "chore"), "kind")
@@ -191,13 +209,41 @@ def make_layer(fields: Mapping[str, object], origin: str, source: Source | None 
         raise CochangeError(f"In {origin}: {error}") from None
 
 
+def with_lists_read(
+    fields: dict[str, object], origin: str, read: Callable[[str], str]
+) -> dict[str, object]:
+    """The keys of a settings file, with hashes in the place of each list that it names."""
+
+    def spelled_out(entry: str) -> list[str]:
+        return read_hashes(read(entry), entry) if is_list_of_fixes(entry) else [entry]
+
+    if "fixes" in fields:
+        fields["fixes"] = {
+            kind: [one for entry in entries for one in spelled_out(entry)]
+            for kind, entries in make_layer(fields, origin).fixes.items()
+        }
+    return fields
+
+
+def _checked_in_list(source: Source, name: str) -> str:
+    text = json.loads(source.fix_lists or "{}").get(name)
+    if text is None or len(text) > MOST_CHARACTERS:
+        raise CochangeError(
+            f"{FILE_NAME} names {name}, which must be committed beside it, and hold at most "
+            f"{MOST_CHARACTERS:,} characters."
+        )
+    return text
+
+
 @functools.lru_cache(maxsize=8)
 def _settings(sources: tuple[Source, ...], added: tuple[str, ...]) -> Settings:
     layers = []
     for source in sources:
         if source.settings:
             origin = source.prefix + FILE_NAME
-            layers.append(make_layer(parse_toml(source.settings, origin), origin, source))
+            read = functools.partial(_checked_in_list, source)
+            fields = with_lists_read(parse_toml(source.settings, origin), origin, read)
+            layers.append(make_layer(fields, origin, source))
     for text in added:
         origin, fields = json.loads(text)
         layers.append(make_layer(fields, origin))

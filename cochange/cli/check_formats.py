@@ -73,6 +73,11 @@ class Verdict:
         """Each of the `imports` as a sentence."""
         return ["{source}:{line} imports {target}: {reason}.".format(**one) for one in self.imports]
 
+    @property
+    def remarks(self) -> tuple[str, ...]:
+        """What is worth knowing of the edited code. It fails nothing."""
+        return self.warnings.attrs["remarks"]
+
     def from_top(self, path: str) -> str:
         """The path from the top of the repository, also where a subfolder was checked."""
         return self.warnings.attrs["subfolder"] + path
@@ -99,6 +104,7 @@ def _text(verdict: Verdict) -> str:
         lines += [f"{_percent(score):>5}  {printable(path)}", f"       {printable(reason)}"]
     if verdict.imports:
         lines += [_IMPORTS_HEADLINE, *(f"  {printable(one)}" for one in verdict.import_lines)]
+    lines += map(printable, verdict.remarks)
     if verdict.reviewer_lines:
         lines += [
             "Suggested reviewers:",
@@ -116,6 +122,8 @@ def _markdown(verdict: Verdict) -> str:
     if verdict.imports:
         lines += ["", _IMPORTS_HEADLINE, ""]
         lines += [f"- {markdown_text(one)}" for one in verdict.import_lines]
+    for remark in verdict.remarks:
+        lines += ["", markdown_text(remark)]
     if verdict.reviewer_lines:
         lines += ["", "Suggested reviewers:", ""]
         lines += [f"- {markdown_text(one)}" for one in verdict.reviewer_lines]

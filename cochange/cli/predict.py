@@ -119,6 +119,8 @@ def check(
     format = format or _format_of(output)
     if format not in ("text", "markdown", "sarif"):  # the others have no place for them
         note(*(f"Suggested reviewer: {line}." for line in verdict.reviewer_lines))
+    if format not in ("text", "markdown"):
+        note(*verdict.remarks)
     if format in WRITERS:
         _write(WRITERS[format](verdict), output)
     else:

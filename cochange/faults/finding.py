@@ -12,6 +12,8 @@ import numpy as np
 import pandas as pd
 
 from cochange.classify.kinds import fix_kinds
+from cochange.classify.messages import says
+from cochange.classify.references import TRAILER
 from cochange.common.notes import collected
 from cochange.common.progress import progress
 from cochange.common.schemas import make_table
@@ -23,7 +25,7 @@ from cochange.mining.details import line_history
 from cochange.mining.local import mine_repository
 from cochange.mining.reading import Options
 
-_RULES_VERSION = 1  # raise it when the model, its features or the reasons change
+_RULES_VERSION = 2  # raise it when the model, its features or the reasons change
 NOT_AT_HAND = "its message names no cause, and tracing needs the repository"
 _NO_SUSPECT = "it changes no line of an earlier file whose past is known"
 
@@ -61,8 +63,7 @@ def _trace(
     from cochange.faults.suspects import Investigator
 
     lines, model = line_history(source), shipped_model()
-    hashes = pd.Index(lines.hashes.astype(str))
-    investigator = Investigator(lines, whole.commits.set_index("hash").reindex(hashes))
+    hashes, investigator = pd.Index(whole.commits["hash"]), Investigator(lines, whole)
     with (
         borrow(_repository(source)) as objects,
         progress(what="Tracing fixes", unit="fixes", total=len(fixes)) as bar,
@@ -150,8 +151,22 @@ def find_causes(
     return table.sort_values("commit", kind="stable", ignore_index=True)
 
 
+def lifetimes(history: History, causes: pd.DataFrame) -> pd.Series:
+    """The days from each cause to its fix. A patch can be written before what it mends lands."""
+    fixed = history.commits["time"].take(causes["commit"].to_numpy()).set_axis(causes.index)
+    return ((fixed - causes["written"]).dt.total_seconds() / 86_400).clip(lower=0).round(2)
+
+
+def mending_commits(history: History) -> np.ndarray:
+    """The fixes, and whatever else has a trailer that names a cause, such as a typo's mending."""
+    commits = history.commits
+    names_cause = says(commits["body"], TRAILER) & (commits["parents"] == 1)
+    is_stored = commits["commit"].isin(history.causes["commit"])
+    return np.flatnonzero((fix_kinds(history) != "") | names_cause | is_stored)
+
+
 def with_causes(history: History) -> History:
     """The History with each fix's cause in ``causes``, for use without its repository."""
     if history.provenance.grouped:
         return history
-    return replace(history, causes=find_causes(history, np.flatnonzero(fix_kinds(history) != "")))
+    return replace(history, causes=find_causes(history, mending_commits(history)))

@@ -36,6 +36,16 @@ class Names:
                 found.setdefault(cause, (evidence, reason))
         return found
 
+    def for_learning(self) -> dict[int, list[int]]:
+        """By fix, the commits that it names. Reverts are too easy to trace, and are left out."""
+        plain = np.flatnonzero(self._history.commits["parents"] == 1).tolist()
+        return {
+            fix: list(causes)
+            for fix in plain
+            if (causes := self.causes(fix))
+            and all(evidence == "named" for evidence, _ in causes.values())
+        }
+
     def shared_path(self, fix: int, cause: int) -> str | None:
         """A file that both change, as the fix spells it. Code comes first."""
         paths = [self._paths[change] for change in self._shared(fix, cause)]

@@ -13,6 +13,7 @@ from cochange.mining.lines.tokens import WEIGHT_SHIFT
 
 _NEAR = 10  # lines
 _SHARED_WORDS = [WEIGHTS.index(name) for name in WEIGHTS if name.endswith("_words")]
+_BY_MESSAGE_ALONE = "no line of this file points to it: only its date, message or other files do"
 Reason = tuple[float, str]  # the lowest is the strongest
 
 
@@ -87,6 +88,6 @@ def explain(lines: LineHistory, sites: list[Site], commit: int) -> tuple[str, st
             for site in sites
             for reason in _by_lines(lines, site, commit) + _by_edits(lines, site, commit)
         ),
-        default=(0, "it wrote an earlier form of a line of this file", sites[0].row),
+        default=(0, _BY_MESSAGE_ALONE, sites[0].row),
     )
     return decode(lines.paths[lines.row_paths[row]]), reason

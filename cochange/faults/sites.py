@@ -47,6 +47,7 @@ class Site(NamedTuple):
     row: int  # the fix's
     lines: np.ndarray
     distances: np.ndarray  # to the nearest hunk: 0 in it, 1 next to it
+    hunks: np.ndarray  # which one that is
     weights: np.ndarray  # by line and `WEIGHTS`
     names: set[bytes]  # in the lines that the fix changes, and in their functions' headings
     added: np.ndarray  # the fix's new lines
@@ -169,6 +170,7 @@ def site_of(
     to_next = np.append(starts, np.inf)[following] - places
     from_last = places - np.append(-np.inf, starts + removals - 1)[following]
     distances = np.maximum(np.minimum(to_next, from_last), 0)
+    hunks = following - (from_last <= to_next)
 
     has_ink = lines.tokens[old] >> WEIGHT_SHIFT > 0
     ink = np.where(has_ink, np.where(before.is_comment, 0.3, 1), 0.05)
@@ -199,4 +201,4 @@ def site_of(
     changed = {"lost_words": lost - new, "new_words": new - lost, "hunk_words": lost & new}
     _weigh_words(weights, before, old, changed | said)
     names = lost | new | before.names(np.flatnonzero(is_inside & is_heading))
-    return Site(row, old, distances, weights, names, added, _sources(lines, added))
+    return Site(row, old, distances, hunks, weights, names, added, _sources(lines, added))

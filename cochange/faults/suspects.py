@@ -18,6 +18,7 @@ from cochange.faults.messages import likeness, names_in, stems_in, without_refer
 from cochange.faults.sites import WEIGHTS, Site, forms, site_of
 from cochange.git.repository import Objects, decode
 from cochange.git.snapshot import read_blobs
+from cochange.history import History
 from cochange.mining.lines.history import LineHistory
 from cochange.mining.lines.links import MOVED, NEW, UNSURE
 from cochange.mining.lines.patches import spans
@@ -26,10 +27,12 @@ from cochange.mining.lines.tokens import CHECKSUM, WEIGHT_SHIFT
 MOST_SUSPECTS = 30
 _MOST_FILES = 10  # of one fix
 _MOST_EDITS = 120  # back through a file's past
+_MOST_LATEST = 300  # commits before a fix that are suspects whatever files they change
 _FIXES_AT_ONCE = 200  # whose files are held in memory
 _LEAST_WEIGHT = 6  # the letters of a line that is worth knowing again
 _TIERS = {"code": 0, "other": 1, "example": 1, "test": 2, "docs": 3}  # a fault lies in the first
 
+_REACHES = (0, 2, 8, 30)
 _FORMS = ("last", "unmoved", "first")
 _SUMS = (
     *(f"{weight} ({form})" for form in _FORMS for weight in WEIGHTS),
@@ -41,6 +44,10 @@ _SUMS = (
     "recent",  # one over its place among a file's latest edits
     "owned",  # its part of the files
     "created",
+    *(f"hunks within {reach}" for reach in _REACHES),  # those that it has a line so near to
+    "beside_elsewhere",  # it wrote what the fix changes or adjoins in its tests, docs and so on
+    "recent_elsewhere",
+    "latest",  # one over its place among all commits before the fix
 )
 _SUM = {name: column for column, name in enumerate(_SUMS)}
 _LIKENESSES = ("subjects", "subject_to_message", "messages", "code_to_message")
@@ -61,7 +68,7 @@ _SAYS_TIDY = (
 
 
 class Suspects(NamedTuple):
-    """The suspects of one fix. Commits are numbered as in the `LineHistory`."""
+    """The suspects of one fix. Commits are rows of the History, and of its lines."""
 
     fix: int
     commits: np.ndarray
@@ -78,12 +85,24 @@ class Cuts(NamedTuple):
     restored: np.ndarray  # how many of their lines the fix adds
 
 
+Clue = tuple[np.ndarray, int, np.ndarray]
+"""Commits, the first of some columns of `_SUMS`, and what each commit adds to those."""
+
+
+def _clue(name: str, commits: np.ndarray, values: np.ndarray | float = 1) -> Clue:
+    return commits, _SUM[name], (np.ones(len(commits)) * values)[:, None]
+
+
+def _chain(earlier: np.ndarray, start: int, most: int) -> np.ndarray:
+    found: list[int] = []
+    while len(found) < most and (start := earlier.item(start)) >= 0:
+        found.append(start)
+    return np.array(found, int)
+
+
 def earlier_rows(lines: LineHistory, row: int) -> np.ndarray:
     """The latest edits that lead up to a row, the newest first."""
-    rows: list[int] = []
-    while len(rows) < _MOST_EDITS and (row := lines.row_bases.item(row)) >= 0:
-        rows.append(row)
-    return np.array(rows)
+    return _chain(lines.row_bases, row, _MOST_EDITS)
 
 
 def cuts_at(lines: LineHistory, site: Site, rows: np.ndarray) -> Cuts:
@@ -112,11 +131,15 @@ def _ranks(values: np.ndarray) -> np.ndarray:
 
 
 class Investigator:
-    """Finds suspects in one repository. ``commits`` has a row for each commit of ``lines``."""
+    """Finds suspects in one repository, from its lines and its whole History."""
 
-    def __init__(self, lines: LineHistory, commits: pd.DataFrame) -> None:
-        self.lines = lines
+    def __init__(self, lines: LineHistory, history: History) -> None:
+        self.lines, commits = lines, history.commits
+        edges = history.parents[history.parents["position"] == 0]
+        self._first_parents = np.full(len(commits), -1)
+        self._first_parents[edges["commit"]] = edges["parent"]
         self._first_rows = lines.row_commits.searchsorted(np.arange(len(commits) + 1))
+        self._files = np.diff(self._first_rows)
         first_hunks = lines.first_hunks[self._first_rows]
         self._first_lines = lines.first_lines[first_hunks]
         self._added = np.diff(self._first_lines)
@@ -156,13 +179,21 @@ class Investigator:
     def _sides(self, row: int) -> tuple[int, int]:
         return self.lines.row_bases.item(row), row
 
+    def _edits(self, fix: int) -> list[int]:
+        """Its rows that change the lines of an earlier file."""
+        lines = self.lines
+        return [
+            row
+            for row in range(*self._first_rows[fix : fix + 2])
+            if lines.row_bases[row] >= 0 and lines.first_hunks[row + 1] > lines.first_hunks[row]
+        ]
+
     def _telling_rows(self, fix: int) -> list[int]:
         """Its edits of code, if it has any; or else of what comes next."""
         lines = self.lines
         tiers = {
             row: _TIERS.get(role_by_path(decode(lines.paths[lines.row_paths[row]])).name, 4)
-            for row in range(*self._first_rows[fix : fix + 2])
-            if lines.row_bases[row] >= 0 and lines.first_hunks[row + 1] > lines.first_hunks[row]
+            for row in self._edits(fix)
         }
         best = min(tiers.values(), default=0)
         return [row for row, tier in tiers.items() if tier == best][:_MOST_FILES]
@@ -186,33 +217,50 @@ class Investigator:
         commits = self._first_lines.searchsorted(some, side="right") - 1
         return np.where(self.lines.links[some] == UNSURE, -1, commits)
 
-    def _clues(self, site: Site) -> Iterator[tuple[np.ndarray, int, np.ndarray]]:
-        """Commits, the first of some columns of `_SUMS`, and what each commit adds to those."""
+    def _clues(self, site: Site) -> Iterator[Clue]:
         lines = self.lines
         matters = site.weights.sum(axis=1) > 0.02
-        for form, own in enumerate(forms(lines, site.lines[matters])):
-            yield self._commits_of(own), form * len(WEIGHTS), site.weights[matters]
+        writers = self._commits_of(forms(lines, site.lines[matters]))
+        for form, commits in enumerate(writers):
+            yield commits, form * len(WEIGHTS), site.weights[matters]
+        has_ink = lines.tokens[site.lines[matters]] >> WEIGHT_SHIFT > 0
+        pairs = writers[1] << 32 | site.hunks[matters]
+        for reach in _REACHES:
+            near = np.unique(pairs[has_ink & (site.distances[matters] <= reach)])
+            yield _clue(f"hunks within {reach}", near >> 32)
         rows = earlier_rows(lines, site.row)
         editors, cuts = lines.row_commits[rows], cuts_at(lines, site, rows)
         closeness = np.exp(-cuts.distances / 3)
         growth = lines.first_lines[cuts.hunks + 1] - lines.first_lines[cuts.hunks]
         growth -= lines.first_removed[cuts.hunks + 1] - lines.first_removed[cuts.hunks]
         owners, owned = np.unique(self._commits_of(site.lines), return_counts=True)
-        for name, commits, values in (
-            ("source", self._commits_of(site.sources), 1),
-            ("past", self._commits_of(lines.past(site.lines[site.distances == 0])), 1),
-            ("restored", cuts.commits, cuts.restored),
-            ("cut_close", cuts.commits, closeness),
-            ("shrunk_close", cuts.commits, closeness * (growth < 0)),
-            ("recent", editors, 1 / np.arange(1, len(rows) + 1)),
-            ("owned", owners, owned),
-            ("created", editors, lines.row_bases[rows] < 0),
-        ):
-            yield commits, _SUM[name], (np.ones(len(commits)) * values)[:, None]
+        yield _clue("source", self._commits_of(site.sources))
+        yield _clue("past", self._commits_of(lines.past(site.lines[site.distances == 0])))
+        yield _clue("restored", cuts.commits, cuts.restored)
+        yield _clue("cut_close", cuts.commits, closeness)
+        yield _clue("shrunk_close", cuts.commits, closeness * (growth < 0))
+        yield _clue("recent", editors, 1 / np.arange(1, len(rows) + 1))
+        yield _clue("owned", owners, owned)
+        yield _clue("created", editors, lines.row_bases[rows] < 0)
 
-    def _sums(self, sites: list[Site]) -> tuple[np.ndarray, np.ndarray]:
+    def _clues_elsewhere(self, fix: int, sites: list[Site]) -> Iterator[Clue]:
+        """From the fix's other files, and from the commits just before it."""
+        lines, examined = self.lines, {site.row for site in sites}
+        others = [row for row in self._edits(fix) if row not in examined]
+        for row in others[:_MOST_FILES]:
+            first, end = lines.first_hunks[row : row + 2]
+            removed = lines.removed[lines.first_removed[first] : lines.first_removed[end]]
+            beside = np.append(removed, lines.neighbours[first:end])
+            yield _clue("beside_elsewhere", self._commits_of(beside), 1 / len(beside))
+            editors = lines.row_commits[earlier_rows(lines, row)[:10]]
+            yield _clue("recent_elsewhere", editors, 1 / np.arange(1, len(editors) + 1))
+        latest = _chain(self._first_parents, fix, _MOST_LATEST)
+        yield _clue("latest", latest, 1 / np.arange(1, len(latest) + 1))
+
+    def _sums(self, fix: int, sites: list[Site]) -> tuple[np.ndarray, np.ndarray]:
         """Every commit that has a clue, in order, and its `_SUMS`."""
         clues = [clue for site in sites for clue in self._clues(site)]
+        clues += self._clues_elsewhere(fix, sites)
         pool = np.unique(np.concatenate([commits for commits, _, _ in clues]))
         cells = [
             (pool.searchsorted(commits)[:, None] * len(_SUMS) + first + np.arange(values.shape[1]))
@@ -223,17 +271,19 @@ class Investigator:
             np.concatenate([values for _, _, values in clues], axis=None),
             len(pool) * len(_SUMS),
         ).reshape(len(pool), -1)
-        is_possible = (pool >= 0) & ~self._is_merge[pool]
+        is_possible = (pool >= 0) & ~self._is_merge[pool] & (self._files[pool] > 0)
         return pool[is_possible], sums[is_possible]
 
     def _of(self, fix: int, sites: list[Site]) -> Suspects:
-        pool, sums = self._sums(sites) if sites else (np.zeros(0, int), np.zeros(0))
+        pool, sums = self._sums(fix, sites) if sites else (np.zeros(0, int), np.zeros(0))
         if not len(pool):
             return Suspects(fix, pool, np.zeros((0, len(FEATURES)), "float32"), sites)
         subject = self._subject_stems(fix)
         alike = np.array(likeness(subject, list(map(self._subject_stems, pool.tolist()))))
         shares = sums / (sums.sum(axis=0) + 1e-9)
         rough = shares.mean(axis=1) + shares.max(axis=1) / 10 + alike / (alike.max() + 1) / 20
+        is_local = sums[:, : _SUM["beside_elsewhere"]].any(axis=1)
+        rough[~is_local] /= 2
         chosen = np.flatnonzero(_ranks(rough) < MOST_SUSPECTS)
         commits, sums, rough = pool[chosen], sums[chosen], rough[chosen]
 
@@ -242,10 +292,10 @@ class Investigator:
         others = [likeness(asked, messages) for asked in (subject, self._stems(fix), code)]
         alike = np.column_stack([alike[chosen], *others])
         facts = self._facts(fix, commits, sums, sites) | {
-            "newer": len(pool) - 1 - chosen,
+            "newer": (is_local.sum() - np.cumsum(is_local))[chosen],
             "rough": rough,
             "rough_rank": _ranks(rough),
-            "pool": len(pool),
+            "pool": is_local.sum(),
         }
         features = np.column_stack(
             [sums, alike, shares[chosen], alike / (alike.max(axis=0) + 1e-9)]
@@ -263,7 +313,7 @@ class Investigator:
 
         paths = set(self._paths(fix).tolist())
         shared = np.array([len(paths.intersection(self._paths(one).tolist())) for one in commits])
-        files = self._first_rows[commits + 1] - self._first_rows[commits]
+        files = self._files[commits]
         wrote_removed = sums[:, _SUM["removed (unmoved)"]] > 0.1
         hunks = self.lines.first_hunks
         return {

@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+import json
+import posixpath
 import re
+from contextlib import suppress
 
+from cochange.common.errors import CochangeError
 from cochange.common.notes import note
+from cochange.common.settings_files import parse_toml
 from cochange.common.textfiles import to_text
 from cochange.git.repository import Objects, Repository, decode
 from cochange.git.snapshot import Listing, read_named
@@ -25,6 +30,23 @@ def read_settings(repository: Repository, objects: Objects, tree: Listing) -> di
         elif path != _IGNORED:
             note(f"blame.ignoreRevsFile is not applied: the revision holds no {decode(path)}.")
     return settings
+
+
+def is_list_of_fixes(entry: object) -> bool:
+    """Whether an entry under ``[fixes]`` names a file."""
+    return isinstance(entry, str) and entry.lower().endswith(".csv")
+
+
+def fix_lists(own_settings: str, objects: Objects, tree: Listing) -> str:
+    """``Source.fix_lists``. A fault in the settings is refused later, when they are applied."""
+    names: list[str] = []
+    with suppress(CochangeError, AttributeError):
+        for entries in parse_toml(own_settings, "").get("fixes", {}).values():
+            names += filter(is_list_of_fixes, entries if isinstance(entries, list) else [entries])
+    paths = {name: posixpath.normpath(name).encode() for name in names}
+    texts = read_named(objects, tree, paths.values())
+    found = {name: to_text(texts[path]) for name, path in paths.items() if path in texts}
+    return json.dumps(found) if found else ""
 
 
 def ignored_hashes(settings: dict[bytes, bytes]) -> set[str]:

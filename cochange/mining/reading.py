@@ -15,10 +15,11 @@ from cochange.common.textfiles import mixed_text, to_text
 from cochange.common.wording import counted
 from cochange.git.cache import Store
 from cochange.git.repository import Objects, Repository
-from cochange.git.snapshot import list_tree
+from cochange.git.snapshot import Listing, list_tree
 from cochange.mining.checked_in import (
     MAILMAP,
     OWN_SETTINGS,
+    fix_lists,
     ignored_hashes,
     note_unread_settings,
     read_settings,
@@ -29,7 +30,7 @@ from cochange.mining.plumbing import CommitReader
 from cochange.mining.standing import Standing, standings
 
 if TYPE_CHECKING:
-    from cochange.history import History
+    from cochange.history import History, Source
     from cochange.mining.columns import Commits
     from cochange.mining.identity.inheritance import Bequest
     from cochange.mining.identity.lineage import Lineage
@@ -90,6 +91,7 @@ def read_history(
 
     tree = list_tree(objects)
     settings = read_settings(repository, objects, tree)
+    source = _source(repository, objects, tree, to_text(settings.get(OWN_SETTINGS, b"")))
 
     def follow_lines() -> LineHistory | None:
         if not options.lines:
@@ -100,7 +102,7 @@ def read_history(
         _beside(objects, follow_lines) as following,
         _beside(objects, lambda: standings(objects, tree, store, lines=options.lines)) as measuring,
     ):
-        history = _commits_and_people(repository, commits, settings, options)
+        history = _commits_and_people(source, commits, settings, options)
         lineage = trace(commits, renames)
         if options.lines:
             history = replace(history, diffs=diffs_table(commits, patches, objects, store))
@@ -134,14 +136,19 @@ def _with_merge_diffs(
     return with_merge_changes(history, rows)
 
 
+def _source(repository: Repository, objects: Objects, tree: Listing, own_settings: str) -> Source:
+    from cochange.history import Source
+
+    lists = fix_lists(own_settings, objects, tree)
+    return Source(repository.name, repository.revision, settings=own_settings, fix_lists=lists)
+
+
 def _commits_and_people(
-    repository: Repository, commits: Commits, settings: dict[bytes, bytes], options: Options
+    source: Source, commits: Commits, settings: dict[bytes, bytes], options: Options
 ) -> History:
-    from cochange.history import Provenance, Source
+    from cochange.history import Provenance
     from cochange.mining.assembly import assemble, with_parents
 
-    own_settings = to_text(settings.get(OWN_SETTINGS, b""))
-    source = Source(repository.name, repository.revision, settings=own_settings)
     history = assemble(
         commits,
         Provenance((source,), has_lines=options.lines, has_merges=options.merges),

@@ -11,16 +11,20 @@ from functools import partial
 import numpy as np
 
 import cochange
+from cochange.classify.hash_lists import HASH
 from cochange.classify.settings import (
     FILE_NAME,
     Layer,
     make_layer,
     settings_of,
+    with_lists_read,
 )
 from cochange.common.notes import collected, note, warn
 from cochange.common.patterns import Globs, as_list
 from cochange.common.public import public
-from cochange.common.settings_files import read_toml
+from cochange.common.settings_files import MOST_CHARACTERS, read_toml
+from cochange.common.sources import locate
+from cochange.common.textfiles import read_text
 from cochange.common.wording import counted, option
 from cochange.history import History, HistorySource, Recipe, subset
 from cochange.reshape.filters import FILTERS, people_named
@@ -78,7 +82,8 @@ def configure(
         history = cochange.mine(history, checked_in=checked_in)
     added: list[Added] = []
     if config is not None:
-        added.append(read_toml(config))
+        name, fields = read_toml(config)
+        added.append((name, with_lists_read(fields, name, partial(_text_beside, config))))
     options = {
         "roles": {role: as_list(globs) for role, globs in (roles or {}).items()},
         "kinds": {kind: as_list(patterns) for kind, patterns in (kinds or {}).items()},
@@ -103,6 +108,10 @@ def configure(
     # New rules may name the components or teams of a reshaped History, so they go on top of it.
     again = partial(_with_layers, added=added)
     return reshaped(history, _applied(corrected(history)), again)
+
+
+def _text_beside(config: str | os.PathLike[str], name: str) -> str:
+    return read_text(locate(config)[0].parent / name, limit=MOST_CHARACTERS)
 
 
 def remade(history: History, change: Callable[[History], History]) -> History:
@@ -183,6 +192,12 @@ def _mention_idle_rules(history: History, layer: Layer) -> None:
     for glob in dict.fromkeys(globs):
         if not layer.matching_paths(paths, [glob.removeprefix("!")]).any():
             say(f"The pattern {glob!r} in {layer.origin} matches no file.")
+    listed = {one for entries in layer.fixes.values() for one in filter(HASH.fullmatch, entries)}
+    for length in set(map(len, listed)):
+        listed -= set(history.commits["hash"].str[:length].tolist())
+    if listed:
+        unknown = counted(len(listed), "fix", "fixes")
+        say(f"This history lacks {unknown} that {layer.origin} lists, such as {min(listed)}.")
     for name in [*layer.bots, *layer.skip.get("authors", [])]:
         if not people_named(history, [name]):
             say(f"Nobody in this history is called {name!r}, as in {layer.origin}.")

@@ -14,7 +14,7 @@ from cochange.common.notes import note, warn
 from cochange.common.public import public
 from cochange.common.schemas import make_table
 from cochange.common.wording import counted, option, worded
-from cochange.faults.finding import NOT_AT_HAND, find_causes
+from cochange.faults.finding import NOT_AT_HAND, find_causes, lifetimes, mending_commits
 from cochange.git.graph import graph_of
 from cochange.git.repository import resolve_from
 from cochange.history import History, HistorySource, as_history
@@ -76,7 +76,8 @@ def causes(
     history
         A source, or a History from `mine`. A cause can be older than a selected period.
     fixes
-        Hashes or other names of commits. By default every fix, but for repeats of an earlier one.
+        Hashes or other names of commits. By default every fix, and every commit with a
+        ``Fixes:`` trailer.
     candidates
         The most rows for each fix, the likeliest first. A named cause has no traced rivals.
     ignore_named
@@ -91,7 +92,7 @@ def causes(
     evidence
         named, revert or traced.
     kind
-        bug or performance. Missing for a commit that was asked for, and is not taken for a fix.
+        bug or performance. Missing for any other commit, such as one that mends a typo.
     days
         From the cause to the fix, by their author dates.
     path
@@ -114,7 +115,7 @@ def causes(
     elif candidates > 1 and not history.has_contents:
         note("Without its repository, a history knows only the likeliest traced cause of each fix.")
     kinds = fix_kinds(history)
-    commits = np.flatnonzero(kinds != "")
+    commits = mending_commits(history)
     if fixes is not None:
         names = [fixes] if isinstance(fixes, str) else fixes
         commits = np.unique([_commit_named(history, name) for name in names]).astype(int)
@@ -122,10 +123,9 @@ def causes(
     found = find_causes(history, commits, most=candidates, ignore_named=ignore_named)
     found = found.sort_values("commit", ascending=False, kind="stable", ignore_index=True)
     _note_gaps(found)
-    own = history.commits.take(found["commit"].to_numpy()).reset_index(drop=True)
     table = found.assign(
-        fix=own["hash"],
+        fix=history.commits["hash"].array.take(found["commit"].to_numpy()),
         kind=pd.Series(kinds[found["commit"]], dtype="str").replace("", None),
-        days=((own["time"] - found["written"]).dt.total_seconds() / 86_400).clip(lower=0).round(2),
+        days=lifetimes(history, found),
     )
     return emptied(make_table(COLUMNS, table), "There are no causes: no commit is taken for a fix.")

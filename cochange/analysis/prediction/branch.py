@@ -15,6 +15,7 @@ from itertools import chain
 
 import pandas as pd
 
+from cochange.analysis.faults.remarks import remarks
 from cochange.analysis.people.experts import experts
 from cochange.analysis.prediction.suggest import COLUMNS, forgotten
 from cochange.analysis.structure.pending import new_problems
@@ -87,7 +88,9 @@ def check(
     -------
     DataFrame
         As from `suggest`. ``attrs["changed"]`` lists the changed paths, and ``attrs["reviewers"]``
-        has a record of author, score and reason for each reviewer. ``attrs["structure"]`` has
+        has a record of author, score and reason for each reviewer. ``attrs["remarks"]`` says which
+        edited code needs many fixes, and which is new to the author.
+        ``attrs["structure"]`` has
         one of problem, source, target, line and reason for each import that breaks the design.
         ``attrs["anchors"]`` has, for each row's path, the changed file that calls for it and a
         changed line there.
@@ -109,7 +112,7 @@ def check(
     if staged and base is None and is_unborn(repo):  # a hook must not block the first commit
         warn("There is no history yet to learn from.")
         table = make_table(COLUMNS)
-        table.attrs.update(changed=(), reviewers=(), structure=())
+        table.attrs.update(changed=(), reviewers=(), structure=(), remarks=())
         return table
     pending = pending_changes(repo, base=base, staged=staged, cache=cache)
     history = (read or partial(mine, lines=False, cache=cache))(pending.source)
@@ -117,9 +120,11 @@ def check(
     paths = pd.Series([*pending.edited, *pending.added], dtype="str")
     pending = _without(pending, set(paths[~path_mask(paths, include=include, exclude=exclude)]))
     table = _warnings(history, pending, least_score=min_score, top=top, max_files=max_files)
+    own = _own_authors(history, pending)
     table.attrs.update(
         changed=(*pending.edited, *pending.added),
-        reviewers=tuple(_reviewers(history, pending, top=reviewers).to_dict("records")),
+        reviewers=tuple(_reviewers(history, pending, own, top=reviewers).to_dict("records")),
+        remarks=tuple(remarks(history, pending.edited, own, max_files)),
         structure=tuple(new_problems(history, pending) if structure else ()),
         subfolder=pending.subfolder,
         anchors=_anchors(history, pending, table),
@@ -243,7 +248,7 @@ def _own_authors(history: History, pending: Pending) -> set[str]:
     return names | set(aliases["author"][is_own])
 
 
-def _reviewers(history: History, pending: Pending, *, top: int) -> pd.DataFrame:
+def _reviewers(history: History, pending: Pending, own: set[str], *, top: int) -> pd.DataFrame:
     """The active people who know the edited files best, other than the changes' own authors.
 
     ``score`` is a person's mean score in `experts` over those files.
@@ -252,7 +257,6 @@ def _reviewers(history: History, pending: Pending, *, top: int) -> pd.DataFrame:
     paths = [path for path in pending.edited if path in living]
     if not paths or not top:
         return make_table(REVIEWERS)
-    own = _own_authors(history, pending)
     with collected():  # its notes are about a table of experts
         known = experts(history, paths, top=top + len(own))
     known = known[known["active"] & ~known["author"].isin(own)]

@@ -7,6 +7,7 @@ _NAMES = [
     "findings:Findings",
     "graph:Graph",
     "hotspots:Hotspots",
+    "faults:Faults",
     "functions:Functions",
     "hidden:Hidden",
     "cycles:Cycles",

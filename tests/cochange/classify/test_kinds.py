@@ -2,7 +2,8 @@ import pandas as pd
 import pytest
 
 import cochange as cc
-from cochange.classify.messages import kinds_of_messages, purposes_of_messages
+from cochange.classify.fixes import purposes
+from cochange.classify.messages import kinds_of_messages
 from cochange.code.edits import is_cosmetic
 from cochange.mining.identity.people import is_bot
 
@@ -36,11 +37,19 @@ GRACE = "Grace Hopper <grace@example.org>"
         ("Speed up the parser", "performance"),
         ("Add a performance counter", None),
         ("Add a prefix option", None),
+        ("Fix a typo in an error message", None),
+        ("Simplify the loop without performance loss", None),
+        ("Optimize the parser for size", None),
+        ("Add optimized DGEMM kernel for Zen", "performance"),
+        ("Fixes #12: Introduce a cache", None),
+        ("Add fixed-size arrays", None),
+        ("tcp: avoid use-after-free on close", "fix"),
     ],
 )
 def test_a_subject_announces_a_kind(subject, kind):
     subjects = pd.Series([subject], dtype="str")
-    assert (kinds_of_messages(subjects)[0] or purposes_of_messages(subjects)[0] or None) == kind
+    said = [kind for kind, _, matched in purposes(subjects, subjects.str[:0]) if matched[0]]
+    assert (kinds_of_messages(subjects)[0] or next(iter(said), None)) == kind
 
 
 @pytest.mark.parametrize(
