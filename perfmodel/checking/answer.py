@@ -205,10 +205,23 @@ def explain_profiles(
         As for `check`: ``before`` is of the commit at which ``head`` left ``base``, and ``after``
         of ``head`` or else the working tree.
 
+    Returns
+    -------
+    DataFrame
+        As from `check`. The seconds are missing if the profiles only count samples.
+
     Examples
     --------
+    Inside a repository, with two synthetic profiles:
+
+    >>> import pathlib, tempfile
     >>> import perfmodel as pm
-    >>> functions = pm.explain_profiles("old.prof", "new.prof", ".", base="main")  # doctest: +SKIP
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     old, new = pathlib.Path(folder, "old"), pathlib.Path(folder, "new")
+    ...     _ = old.write_text("main (src/main.py:2) 100")
+    ...     _ = new.write_text("main (src/main.py:2) 300")
+    ...     pm.explain_profiles(old, new, ".", base="HEAD~1")["function"].tolist()
+    ['main']
     """
     recorded = [_recorded(before, "Before", rate), _recorded(after, "After", rate)]
     if len({one.profile.seconds is None for one in recorded}) > 1:
