@@ -17,6 +17,7 @@ dependencies:
   - regex
   - scikit-learn
   - scipy
+  - statsmodels
   - pip:
       - chardet>=7.8
       - google-re2>=1.1

@@ -14,6 +14,7 @@ from .analysis.hotspots import hotspots as hotspots
 from .analysis.inventory import authors as authors
 from .analysis.inventory import commits as commits
 from .analysis.inventory import files as files
+from .analysis.measures.table import commit_measures as commit_measures
 from .analysis.people.blame import blame as blame
 from .analysis.people.blame import blame_lines as blame_lines
 from .analysis.people.codeowners import codeowners as codeowners

@@ -26,6 +26,7 @@ LIBRARIES = (
     "pandas",
     "scipy",
     "scikit-learn",
+    "statsmodels",
     "matplotlib",
     "fonttools",
     "graspologic-native",

@@ -18,8 +18,8 @@ import perfmodel as pm
 from cochange.common.notes import listening
 from cochange.common.sources import data_folder
 from cochange.common.tables import write_table
+from perfmodel.regressions.risk.measured import study_cohorts
 from perfmodel.regressions.risk.ranges import Cohort, gather_cohort
-from perfmodel.regressions.risk.study import study_cohorts
 
 PROJECTS = {  # the GitHub repositories of the code and of its results
     "NumPy": ("numpy/numpy", "pv/numpy-bench"),

@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 
 from cochange.common.figures.colours import COLOURS, INK
 from cochange.common.sources import data_folder
+from perfmodel.regressions.risk.measured import POOLED, study_cohorts
 from perfmodel.regressions.risk.ranges import Cohort
-from perfmodel.regressions.risk.study import POOLED, study_cohorts
 
 _TITLES = {
     "hotspot": "Hotspot",
@@ -37,7 +37,7 @@ _IN_PLACE_OF_A_LINE = {
 
 
 @functools.cache
-def estimates() -> pd.DataFrame:
+def measured() -> pd.DataFrame:
     """Each project's rate ratios, and the pooled ones."""
     ranges = pd.read_parquet(data_folder() / "regression-risk.ranges.parquet")
     commits = pd.read_parquet(data_folder() / "regression-risk.commits.parquet")
@@ -50,7 +50,7 @@ def estimates() -> pd.DataFrame:
 
 def _shown() -> pd.DataFrame:
     """Slowdowns for each project and pooled, and the checks pooled."""
-    table = estimates()
+    table = measured()
     table = table[(table["outcome"] == "slower") | (table["project"] == POOLED)]
     return table.assign(row=table["outcome"].map(_CHECKS).fillna(table["project"]))
 

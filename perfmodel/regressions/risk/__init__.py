@@ -1,5 +1,5 @@
-"""Which traits of a commit go with causing a regression. docs/regression-risk.md has the plan.
+"""Which traits of a commit go with a loss of speed. docs/regression-risk.md has the plan.
 
-`traits` says what was known of each commit, `ranges` what happened between measured commits, and
-`rates` fits the one to the other. `study` asks the four questions, and `pooling` joins projects.
+The evidence is of two kinds. `ranges` gathers what benchmarks saw, and `measured` fits it. `fixes`
+gathers what later fixes blame, and `traced` fits that. `study` gives both as one table.
 """

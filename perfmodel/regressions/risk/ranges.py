@@ -17,7 +17,7 @@ from cochange.git.graph import CommitGraph, graph_of
 from perfmodel.regressions.causes import CODE
 from perfmodel.regressions.names import function_of
 from perfmodel.regressions.ordering import line_up, with_skipped
-from perfmodel.regressions.risk.traits import commit_traits
+from perfmodel.regressions.risk.ratios import TRAITS
 from perfmodel.regressions.series import suite_of
 from perfmodel.regressions.steps import judge
 
@@ -54,7 +54,10 @@ def gather_cohort(
     ends = list(itertools.pairwise(line))
     members = [graph.between(before, after) for before, after in ends]
     range_of = {commit: at for at, commits in enumerate(members) for commit in commits.tolist()}
-    commits = commit_traits(history, range_of)
+    measures = cc.commit_measures(history)
+    measures = measures[measures["commit"].isin(range_of)]
+    commits = measures[["commit", "files", *TRAITS]]
+    commits.insert(1, "lines", (measures["added"] + measures["deleted"]).fillna(0).astype("int64"))
     commits.insert(0, "range", commits.pop("commit").map(range_of).astype("int64"))
 
     steps.attrs = {}  # pandas would copy them in every operation

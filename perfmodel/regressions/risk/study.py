@@ -1,78 +1,76 @@
-"""The study as one table, for one project or several."""
+"""The study of one project, from its benchmarks, its fixes or both."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import NamedTuple
-
-import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
-from cochange.common.errors import require_at_least
+from cochange.common.errors import CochangeError, require_at_least
 from cochange.common.notes import note, warn
 from cochange.common.public import public
 from cochange.common.schemas import make_table
 from cochange.common.wording import counted
-from cochange.history import HistorySource, as_history
+from cochange.history import History, HistorySource, as_history
 from perfmodel.regressions.inputs import ResultsSource, as_table
-from perfmodel.regressions.risk.estimates import FEWEST, Estimator
-from perfmodel.regressions.risk.pooling import p_values, pool, ratio_columns
-from perfmodel.regressions.risk.ranges import Cohort, gather_cohort
-from perfmodel.regressions.risk.traits import TRAITS
-
-OUTCOMES = ("slower", "confirmed", "faster", "unfiltered")
-POOLED = "pooled"
-COLUMNS = {
-    "outcome": "str",
-    "trait": "str",
-    **dict.fromkeys(["rate_ratio", "low", "high", "p_value", "p_holm"], "float64"),
-    "shuffled_alarms": "float64",
-    **dict.fromkeys(["commits", "with_trait", "ranges", "with_outcome"], "int64"),
-}
-_COUNTS = list(COLUMNS)[-4:]
-_ALPHA = 0.05
+from perfmodel.regressions.risk.fixes import gather_fixes
+from perfmodel.regressions.risk.likelihoods import FEWEST
+from perfmodel.regressions.risk.measured import study_cohorts
+from perfmodel.regressions.risk.ranges import gather_cohort
+from perfmodel.regressions.risk.ratios import COLUMNS
+from perfmodel.regressions.risk.traced import MAIN_OUTCOMES, study_fixes
 
 
 @public
 def regression_risk(
-    results: ResultsSource,
-    history: HistorySource,
+    results: ResultsSource | None = None,
+    history: HistorySource | None = None,
     *,
     environment: str | None = None,
     shuffles: int = 200,
+    sample: int = 2000,
     seed: int = 0,
 ) -> pd.DataFrame:
-    """Test whether four traits of a commit go with causing a regression, size aside.
+    """Test whether four traits of a commit go with a loss of speed, size and activity aside.
 
     The traits are editing a ``hotspot``, a file with ``fragmented`` ownership or one that is
-    ``unfamiliar`` to the author, and a ``missing_partner`` file. Each is judged from earlier
-    commits alone. The result shows association, and not cause.
+    ``unfamiliar`` to the author, and a ``missing_partner`` file, as `cochange.commit_measures`
+    gives them. The evidence is the project's fixes, and its benchmarks if you give any. The result
+    shows association, and not cause.
 
     Parameters
     ----------
     results
-        What `read_results` takes or returns.
+        What `read_results` takes or returns, if the project has benchmark results.
     history
-        The measured project, or its whole History with line counts.
+        The project, or its whole History with line counts.
     environment
         Whose results to study. By default, the one with the most measured commits.
     shuffles
         How often to repeat the fits on shuffled outcomes, to check the p-values; 0 for never.
+    sample
+        The most bug fixes to trace for comparison, and the most ordinary changes.
     seed
-        Decides the shuffles.
+        Decides the shuffles and the samples.
 
     Returns
     -------
-    DataFrame
-        A row for each ``outcome`` and ``trait``. The outcome ``slower`` is a step of 10% or more.
-        ``confirmed`` counts only those that a second environment shows too, and ``faster`` counts
-        speed-ups. ``unfiltered`` is ``slower`` with the ranges kept in which the environment caused
-        some other step. ``rate_ratio`` is how many times as often a commit with the trait causes
-        the outcome, with a 95% interval from ``low`` to ``high``. It is missing where the data are
-        too few. ``p_holm`` corrects ``p_value`` for the four traits. ``shuffled_alarms`` is the
-        share of shuffles with p under 0.05, and should be near 0.05. ``commits``, ``with_trait``,
-        ``ranges`` and ``with_outcome`` count what the fit rests on.
+    outcome, trait
+        From benchmarks: ``slower`` is a step of 10% or more, ``confirmed`` one that a second
+        environment shows too, and ``faster`` a speed-up. ``unfiltered`` is ``slower`` with the
+        ranges kept in which the environment caused some other step.
+
+        From fixes: the commit caused a regression that was ``mended``, wrote code that was later
+        ``sped_up``, or caused another ``bug``. ``edited`` traces ordinary changes, to show what
+        tracing alone favours. Those that end in ``_named`` count only causes that a message names.
+        ``mended/bug`` and the like divide one ratio by another.
+    rate_ratio, low, high
+        How many times as often a commit with the trait has the outcome, with a 95% interval.
+        Missing where the data are too few.
+    p_value, p_holm
+        The second is corrected for the four traits.
+    shuffled_alarms
+        The share of shuffles with p under 0.05, which should be near 0.05 or below.
+    commits, with_trait, ranges, with_outcome
+        What the fit rests on. Only benchmarks have ranges.
 
     Examples
     --------
@@ -83,13 +81,37 @@ def regression_risk(
     >>> pm.regression_risk(results, history, shuffles=0)["trait"].tolist()[:4]
     ['hotspot', 'fragmented', 'unfamiliar', 'missing_partner']
     """
-    require_at_least(0, shuffles=shuffles, seed=seed)
-    results, history = as_table(results), as_history(history)
+    require_at_least(0, shuffles=shuffles, sample=sample, seed=seed)
+    if history is None:
+        raise CochangeError(
+            "Name the project: regression_risk(history=PROJECT), or with benchmark results, "
+            "regression_risk(RESULTS, PROJECT)."
+        )
+    if results is None and environment is not None:
+        raise CochangeError("An environment is one of benchmark results, and none were given.")
+    results = None if results is None else as_table(results)
+    history = as_history(history)
+
+    tables = []
+    if results is not None:
+        tables.append(_from_benchmarks(results, history, environment, shuffles, seed))
+    if (history.has_contents or len(history.causes)) and not history.provenance.grouped:
+        tables.append(_from_fixes(history, sample, shuffles, seed))
+    elif results is not None:
+        note("Fixes were not studied: that takes the repository, or a history saved with causes.")
+    else:
+        raise CochangeError(
+            "The causes of this history's fixes cannot be traced. Give the repository itself, a "
+            "history that was saved with mine --causes, or benchmark results."
+        )
+    return make_table(COLUMNS, pd.concat(tables))
+
+
+def _from_benchmarks(
+    results: pd.DataFrame, history: History, environment: str | None, shuffles: int, seed: int
+) -> pd.DataFrame:
     cohort = gather_cohort(results, history, environment)
     table = study_cohorts({history.name: cohort}, shuffles=shuffles, seed=seed)
-    table = make_table(COLUMNS, table)
-    if not history.provenance.has_lines:
-        note("The history has no line counts, so size is judged by files alone.")
     if table["rate_ratio"][table["outcome"] == "slower"].isna().any():
         slower = cohort.ranges["slower"].dropna()
         warn(
@@ -100,64 +122,13 @@ def regression_risk(
     return table
 
 
-class _Findings(NamedTuple):
-    """For one outcome. The last axis of each array runs over the traits."""
-
-    estimates: np.ndarray  # see Estimator.estimates
-    shuffled: np.ndarray  # the same for each shuffle
-    counts: np.ndarray  # a row for each of _COUNTS
-
-
-def study_cohorts(
-    cohorts: Mapping[str, Cohort], *, shuffles: int = 200, seed: int = 0
-) -> pd.DataFrame:
-    """The rows of `regression_risk` for each ``project``, and for `POOLED` if there are several."""
-    random = np.random.default_rng(seed)
-    tables = []
-    for outcome in OUTCOMES:
-        rounds = shuffles if outcome == "slower" else 0
-        with threadpool_limits(1):  # the matrices are too small for threads to pay
-            findings = {
-                project: _findings(Estimator(cohort, outcome), rounds, random)
-                for project, cohort in cohorts.items()
-                if outcome == "slower" or cohort.ranges[outcome].notna().any()
-            }
-        if len(findings) > 1:
-            findings[POOLED] = _pooled(list(findings.values()))
-        tables += [_rows(project, outcome, found) for project, found in findings.items()]
-    return make_table({"project": "str", **COLUMNS}, pd.concat(tables))
-
-
-def _findings(estimator: Estimator, shuffles: int, random: np.random.Generator) -> _Findings:
-    counts = np.broadcast_arrays(
-        len(estimator.traits),
-        estimator.traits.sum(axis=0),
-        len(estimator.outcomes),
-        estimator.outcomes.sum(),
-    )
-    return _Findings(estimator.estimates(), estimator.shuffled(shuffles, random), np.array(counts))
-
-
-def _pooled_estimates(by_project: np.ndarray) -> np.ndarray:
-    by_trait = by_project.transpose(2, 1, 0)
-    return np.array([pool(log_ratios, errors) for log_ratios, errors in by_trait]).T
-
-
-def _pooled(findings: list[_Findings]) -> _Findings:
-    shuffles = np.stack([found.shuffled for found in findings], axis=1)
-    return _Findings(
-        estimates=_pooled_estimates(np.array([found.estimates for found in findings])),
-        shuffled=np.array([_pooled_estimates(one) for one in shuffles]).reshape(-1, 2, len(TRAITS)),
-        counts=np.sum([found.counts * ~np.isnan(found.estimates[0]) for found in findings], axis=0),
-    )
-
-
-def _rows(project: str, outcome: str, found: _Findings) -> pd.DataFrame:
-    shuffled_p = pd.DataFrame(p_values(found.shuffled[:, 0], found.shuffled[:, 1]))
-    return ratio_columns(*found.estimates).assign(
-        project=project,
-        outcome=outcome,
-        trait=TRAITS,
-        shuffled_alarms=(shuffled_p < _ALPHA).sum() / shuffled_p.count(),
-        **dict(zip(_COUNTS, found.counts, strict=True)),
-    )
+def _from_fixes(history: History, sample: int, shuffles: int, seed: int) -> pd.DataFrame:
+    commits = gather_fixes(history, sample=sample, seed=seed).commits
+    table = study_fixes(commits, shuffles=shuffles, seed=seed)
+    if table["rate_ratio"][table["outcome"].isin(MAIN_OUTCOMES)].isna().any():
+        note(
+            f"Some ratios are missing. Each takes {FEWEST} commits with the outcome "
+            f"({commits['mended'].sum():,} were mended, and {commits['sped_up'].sum():,} sped up), "
+            "some with the trait and some without."
+        )
+    return table

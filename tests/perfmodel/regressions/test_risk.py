@@ -8,15 +8,15 @@ import pytest
 from places import ROOT
 from repos import synthetic_history
 from scipy.optimize import minimize
+from scipy.stats import norm
 
 import perfmodel as pm
 from cochange.common.errors import CochangeError, CochangeWarning
 from cochange.common.notes import notes_of
-from perfmodel.regressions.risk.pooling import holm, pool
+from perfmodel.regressions.risk.likelihoods import Estimate, RangeRates
+from perfmodel.regressions.risk.measured import pool, study_cohorts
 from perfmodel.regressions.risk.ranges import Cohort
-from perfmodel.regressions.risk.rates import fit_rates
-from perfmodel.regressions.risk.study import study_cohorts
-from perfmodel.regressions.risk.traits import TRAITS, commit_traits
+from perfmodel.regressions.risk.ratios import TRAITS, ratio_rows
 
 
 def cohort(seed, hotspot_ratio, ranges=800):
@@ -42,8 +42,8 @@ def test_the_fit_is_the_maximum_that_a_general_optimiser_finds():
         escape = np.exp(-np.bincount(commits["range"], np.exp(design @ coefficients)))
         return -np.log(np.where(slower, 1 - escape, escape)).sum()
 
-    fit = fit_rates(design, np.searchsorted(commits["range"], ranges["range"]), slower)
-    assert fit.coefficients == pytest.approx(minimize(surprise, [-3, 0, 0]).x, abs=1e-3)
+    model = RangeRates(slower, design, np.searchsorted(commits["range"], ranges["range"]))
+    assert model.peak(np.zeros(3)) == pytest.approx(minimize(surprise, [-3, 0, 0]).x, abs=1e-3)
 
 
 def test_a_planted_effect_is_found_and_size_alone_gives_none():
@@ -54,31 +54,20 @@ def test_a_planted_effect_is_found_and_size_alone_gives_none():
 
 
 def test_p_values_are_calibrated_without_an_effect():
-    tables = [study_cohorts({"a": cohort(seed, 1, 300)}, shuffles=2) for seed in range(40)]
-    table = pd.concat(tables)
+    cohorts = {str(seed): cohort(seed, 1, 300) for seed in range(20)}
+    table = study_cohorts(cohorts, shuffles=1).query("project != 'pooled'")
     assert 0.005 < (table["p_value"] < 0.05).mean() < 0.09
     assert 0.005 < table["shuffled_alarms"].mean() < 0.09
 
 
 def test_pooling_and_holm_by_hand():
     # Q = 8 on one degree of freedom, so the variance between projects is 7 / 4.
-    assert pool(np.array([0, 2, np.nan]), np.array([0.5, 0.5, np.nan])) == pytest.approx((1, 1))
-    adjusted = holm(np.array([0.04, 0.01, np.nan, 0.03]))
+    assert pool([Estimate(0, 0.5), Estimate(2, 0.5), Estimate()])[:2] == pytest.approx((1, 1))
+    # Projects that agree better than chance do not narrow the interval.
+    assert pool([Estimate(1, 0.5), Estimate(1, 0.5)])[:2] == pytest.approx((1, 0.5 / 2**0.5))
+    estimates = [Estimate(norm.isf(p / 2), 1) for p in (0.04, 0.01, np.nan, 0.03)]
+    adjusted = ratio_rows("slower", estimates)["p_holm"].tolist()
     assert adjusted == pytest.approx([0.09, 0.04, np.nan, 0.09], nan_ok=True)
-
-
-def test_traits_come_from_earlier_commits_alone():
-    commits = [["a.py", "a.md"]] * 8 + [[f"{n}.py"] for n in range(12)]
-    authors = [*"ABCDABCD", *"A" * 12]
-    commits += [["a.py"], ["a.py", "a.md"], ["0.py", "new.py"], ["a.md"]]
-    authors += [*"EAEE"]
-    table = commit_traits(synthetic_history(commits, authors), range(24)).set_index("commit")
-    found = {commit: [trait for trait in TRAITS if row[trait]] for commit, row in table.iterrows()}
-    assert found[4] == found[22] == [] and 23 not in found
-    assert found[20] == list(TRAITS)
-    assert found[21] == ["hotspot", "fragmented"]
-    longer = synthetic_history([*commits, *[["0.py", "a.py"]] * 30], [*authors, *"E" * 30])
-    assert commit_traits(longer, range(24)).set_index("commit").equals(table)
 
 
 def project(commit_count):
@@ -121,7 +110,7 @@ def test_a_short_history_gives_no_estimate_and_says_why():
 
 
 def test_the_recorded_estimates_follow_from_the_recorded_commits():
-    fitted = runpy.run_path(str(ROOT / "paper/regression_risk.py"))["estimates"]()
+    fitted = runpy.run_path(str(ROOT / "paper/regression_risk.py"))["measured"]()
     recorded = pd.read_csv(ROOT / "data/regression-risk.estimates.csv")
     assert fitted["rate_ratio"].tolist() == pytest.approx(
         recorded["rate_ratio"].tolist(), rel=1e-3, nan_ok=True

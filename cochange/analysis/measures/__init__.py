@@ -1,0 +1,1 @@
+"""What could be known of each commit when it was made."""
