@@ -36,7 +36,7 @@ Repository = Annotated[
 NoCache = Annotated[bool, Parameter(help="Neither read nor write the cache.")]
 
 _HASHES = ("commit", "before_commit", "after_commit")
-_FOR_PROGRAMS = ["suite_share", "version", "run_before", "run_after"]
+_FOR_PROGRAMS = ["suite_share", "version", "run_before", "run_after", "ends_a_dip"]
 
 
 def results(

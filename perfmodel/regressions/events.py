@@ -25,7 +25,7 @@ def is_open(steps: pd.DataFrame) -> pd.Series:
 def stands_today(steps: pd.DataFrame) -> pd.Series:
     """Whether each step is a slowdown or a failure of which much is known to be left."""
     is_small = steps["ratio_today"] <= steps["ratio"] ** LEFT_WHEN_RECOVERED
-    return is_open(steps) & steps["recovered"].notna() & ~is_small
+    return is_open(steps) & steps["recovered"].notna() & ~is_small & ~steps["ends_a_dip"]
 
 
 def _log_cost(steps: pd.DataFrame, ratios: pd.Series, events: pd.Series) -> pd.Series:

@@ -84,7 +84,7 @@ def steps_since(
         verdict = UNDECIDED
     else:
         verdict = PASS
-        judged = counted(np.count_nonzero(runs), "series", "series")
+        judged = counted(int((runs > 0).sum()), "series", "series")
         note(f"Passed: no slowdown since {since} stands against the code, in {judged}.", first=True)
     steps.attrs |= {"verdict": verdict, "fails": verdict != PASS}
     # As text, since pandas copies attrs in every operation. See `with_earlier_steps`.

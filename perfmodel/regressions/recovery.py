@@ -28,13 +28,14 @@ class _Span(NamedTuple):
 
 
 def judge_recovery(steps: pd.DataFrame, witnesses: Mapping[str, Witness]) -> None:
-    """Add ``ratio_today`` and ``recovered``, which is missing where nobody measures any more.
+    """Add ``ratio_today``, ``ends_a_dip`` and ``recovered``, which may be unknown.
 
     A step has recovered if today's level is three quarters of the way back, if later commits once
     brought it that far, or if a later environment saw them do so.
     """
+    steps["ends_a_dip"] = _ends_a_dip(steps)
     left, is_undone = _within_each_series(steps, witnesses)
-    left_today = left - _brief_gains(steps)
+    left_today = left.copy()
     is_known = np.ones(len(steps), dtype=bool)
     spans = _spans(witnesses)
     by_series = steps.groupby(["environment", "row"]).indices
@@ -66,16 +67,17 @@ def judge_recovery(steps: pd.DataFrame, witnesses: Mapping[str, Witness]) -> Non
     steps["recovered"] = recovered.where(is_undone | is_known)
 
 
-def _brief_gains(steps: pd.DataFrame) -> np.ndarray:
-    """For a slowdown that takes back a speed-up of a few runs, that speed-up's size; else 0.
+def _ends_a_dip(steps: pd.DataFrame) -> pd.Series:
+    """Whether each step only takes back a speed-up of a few runs.
 
-    Such a level is no standard to hold today's against: often the code skipped its work there.
+    Such a level is neither a mend nor a standard to hold later ones against: often the machine had
+    a lucky spell, or the code skipped its work.
     """
     previous = steps.groupby(["environment", "row"])[["size", "column"]].shift()
-    gain = -previous["size"]
     is_brief = steps["column"] - previous["column"] < _BRIEF_RUNS
-    is_taken_back = (gain > 0) & (steps["size"] >= (1 - LEFT_WHEN_RECOVERED) * gain)
-    return gain.where(is_brief & is_taken_back, 0).to_numpy()
+    return is_brief & (
+        (steps["size"] + previous["size"]).abs() < LEFT_WHEN_RECOVERED * steps["size"]
+    )
 
 
 def _moves_by_commits(steps: pd.DataFrame) -> np.ndarray:
@@ -93,6 +95,10 @@ def _within_each_series(
     """
     sizes, moves = steps["size"].fillna(0).to_numpy(), _moves_by_commits(steps)
     is_blamed = steps["cause"].isin(BLAMING).to_numpy()
+    ends_a_dip = steps["ends_a_dip"].to_numpy()
+    lasts = ~(
+        ends_a_dip | np.roll(ends_a_dip, -1)
+    )  # a series' steps stand in the order of its runs
     excused = np.select(
         [steps["cause"] == HARNESS, steps["cause"] == ENVIRONMENT], [sizes, steps["common"]]
     )
@@ -100,11 +106,13 @@ def _within_each_series(
     is_undone = np.zeros(len(steps), dtype=bool)
     for (environment, row), rows in steps.groupby(["environment", "row"]).indices.items():
         witness = witnesses[environment]
-        rows = rows[sizes[rows] != 0]  # they are in the order of their runs
+        rows = rows[sizes[rows] != 0]
         left[rows] += witness.found.levels[row, witness.last_measured[row, -1]]
         left[rows] -= is_blamed[rows] * (excused[rows].sum() - excused[rows].cumsum())
         for number, at in enumerate(rows[:-1]):
-            later = (moves if moves[at] else sizes - excused * is_blamed[at])[rows[number + 1 :]]
+            after = rows[number + 1 :]
+            later = moves[after] if moves[at] else sizes[after] - excused[after] * is_blamed[at]
+            later = later * (lasts[after] | (sizes[at] < 0))
             is_undone[at] = (1 + later.cumsum() / sizes[at]).min() <= LEFT_WHEN_RECOVERED
     left[sizes == 0] = np.nan
     return left, is_undone | (left / steps["size"].to_numpy() <= LEFT_WHEN_RECOVERED)

@@ -84,8 +84,8 @@ def find_regressions(
         ``broken``, ``environment``, ``harness`` or ``noise``, with its ``reason``. Steps with the
         same range and cause share an ``event``. ``environments_seen`` and ``environments_flat``
         count those that show the step, and those that would have and do not. ``ratio_today`` is
-        the last level over ``before``, known changes of the machine and brief dips aside.
-        ``recovered`` is
+        the last level over ``before``, a known change of the machine aside, and ``ends_a_dip``
+        says that the step only took back a speed-up of under ten runs. ``recovered`` is
         missing if the measurements ended too early to tell. ``accepted`` comes from the settings.
         ``suite_share`` is the weight of the series in its environment's geometric mean.
 

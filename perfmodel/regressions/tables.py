@@ -48,6 +48,7 @@ STEPS = {
     "version": "str",
     "reason": "str",
     "ratio_today": "float64",
+    "ends_a_dip": "bool",
     "environments_seen": "int32",
     "environments_flat": "int32",
     "accepted": "bool",

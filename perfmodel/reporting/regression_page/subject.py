@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from perfmodel.machine import Machine
 
 _ROWS = 20
-_LEAST_UNCLEAR = 1.05  # a smaller slowdown that may not even be the code's is no headline
+_LEAST_UNCLEAR = 1.1  # a smaller slowdown that may not even be the code's is no headline
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -175,6 +175,14 @@ def test_the_end_of_a_brief_dip_is_no_headline_yet_fails_a_check_from_within_it(
     assert check(as_results(values[:1]), since="run21")[1] == "fail"
 
 
+def test_a_brief_dip_is_no_mend():
+    values = noise(4, 60)
+    values[0, 20:] += 0.3
+    values[0, 40:44] -= 0.3
+    events = pm.regression_events(as_results(values))
+    assert events.query("still_slower > 0")["after_commit"].tolist() == ["run20"]
+
+
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
     repo = Repo(tmp_path_factory.mktemp("project"))
