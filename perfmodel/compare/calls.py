@@ -15,12 +15,14 @@ from cochange.common.notes import collected, note, pass_on
 from cochange.common.public import public
 from cochange.common.statistics import q_values
 from cochange.common.wording import counted
-from perfmodel.compare.drift import ASSUMED_NOISE, FEW_SHAPES, Changes, changes_between
-from perfmodel.compare.runs import KEY, code_paths, files_named, run_summaries
+from perfmodel.compare.drift import ASSUMED_NOISE, FEW_SHAPES, MOST_DRIFT, Changes, changes_between
+from perfmodel.compare.matching import Match, counterparts
+from perfmodel.compare.runs import KEY, code_paths, files_named, run_summaries, sizes
+from perfmodel.compare.total import change_in_words, resizing_in_words
 from perfmodel.logs.reading import Source, read_calls
 from perfmodel.units import duration
 
-_ORDER = {"slower": 0, "faster": 0, "added": 1, "removed": 1, "unclear": 2, "same": 3}
+_ORDER = {"slower": 0, "faster": 0, "added": 0, "removed": 0, "unclear": 1, "same": 2}
 _TESTS = ["change", "ratio", "ratio_low", "ratio_high", "q_value", "net_ratio", "p_value"]
 _COSTLY_SHARE = 0.005  # of a run's time
 _ALPHA_OF_A_SMALL_SHAPE = 0.01  # stricter, since most rows are such and a miss there costs little
@@ -40,26 +42,36 @@ class _Side:
         runs = pd.concat(dict(enumerate(run_summaries(calls))), axis=1)
         self.means = runs.xs("mean", axis=1, level=1)
         self.variances = runs.xs("variance", axis=1, level=1)
-        self.counts = runs.xs("calls", axis=1, level=1)
-        self.totals = runs.xs("seconds", axis=1, level=1)
         self.set_aside = int(runs.xs("set_aside", axis=1, level=1).sum().sum())
         self.runs = self.means.shape[1]
-
-    def shapes(self) -> pd.DataFrame:
-        """Each shape's typical call, and its calls and seconds in an average run."""
-        return pd.DataFrame(
+        self.seconds = float(calls["seconds"].sum()) / self.runs
+        self.shapes = pd.DataFrame(  # a typical call, and the calls and total of an average run
             {
                 "seconds": np.exp(self.means.mean(axis=1)),
-                "calls": self.counts.sum(axis=1) / self.runs,
-                "total": self.totals.sum(axis=1) / self.runs,
-                "code_path": code_paths(self.calls),
+                "calls": runs.xs("calls", axis=1, level=1).sum(axis=1) / self.runs,
+                "total": runs.xs("seconds", axis=1, level=1).sum(axis=1) / self.runs,
+                "code_path": code_paths(calls),
+                "sizes": sizes(calls),
             }
         )
 
+    def take_names(self, matches: list[Match]) -> None:
+        """Give each shape the key of its counterpart after. Its own stays in the columns."""
+        after = {match.before: match.after for match in matches}
+        factor = {match.before: float(match.size_ratio) for match in matches}
+        keys = self.shapes.index
+        self.shapes = self.shapes.assign(
+            shape=keys.get_level_values("shape"),
+            dtype=keys.get_level_values("dtype"),
+            size_ratio=[factor.get(key, 1.0) for key in keys],
+        )
+        for table in (self.means, self.variances, self.shapes):
+            renamed = [after.get(key, key) for key in table.index]
+            table.index = pd.MultiIndex.from_tuples(renamed, names=KEY)
+
     def in_words(self) -> str:
         """``1.02 s in 452 calls``, of an average run."""
-        seconds = duration(self.calls["seconds"].sum() / self.runs)
-        text = f"{seconds} in {counted(round(len(self.calls) / self.runs), 'call')}"
+        text = f"{duration(self.seconds)} in {counted(round(len(self.calls) / self.runs), 'call')}"
         return text if self.runs == 1 else f"{text} (the mean of {self.runs} runs)"
 
 
@@ -71,7 +83,7 @@ def compare_calls(
 
     The unit of the test is the run, not the call. Several runs on each side show how much runs
     differ anyway. With one on each side, that is judged from the other operators. Loading and
-    warm-up are set aside.
+    warm-up are set aside. A shape is also found in another type, or at another batch size.
 
     Parameters
     ----------
@@ -84,12 +96,14 @@ def compare_calls(
     Returns
     -------
     pandas.DataFrame
-        One row for each ``operator``, ``shape``, ``dtype`` and ``device``, with real changes first
-        and the largest on top. ``change`` is slower, faster, same, unclear, added or removed.
-        ``ratio`` is after over before, and ``net_ratio`` is that without the machine's drift;
-        ``ratio_low`` and ``ratio_high`` are a 95% interval that covers both, and ``p_value`` and
-        ``q_value`` are of the net change. ``seconds_change`` is for one run. ``seconds_…`` (of a
-        typical call), ``calls_…`` (in a run) and ``code_path_…`` end in ``before`` and ``after``.
+        One row for each ``operator``, ``shape``, ``dtype`` and ``device``, with the changes that
+        weigh most on top. ``change`` is slower, faster, same, unclear, added or removed.
+        ``ratio`` is a call's time after over before, and ``net_ratio`` is that without the
+        machine's drift; ``ratio_low`` and ``ratio_high`` are a 95% interval that covers both, and
+        ``p_value`` and ``q_value`` are of the net change. ``seconds_change`` is what that adds to
+        one run, and ``total_change`` also counts a change in the number of calls. ``seconds_…``
+        (of a typical call), ``calls_…`` (in a run) and ``code_path_…`` end in ``before`` and
+        ``after``. ``shape_before``, ``dtype_before`` and ``size_ratio`` say what was matched.
 
     Examples
     --------
@@ -107,22 +121,35 @@ def compare_calls(
 @public  # here and not above, so that an input's notes come only under the name of its side
 def _compared(sides: dict[str, Source | Sequence[Source]], threshold: float) -> pd.DataFrame:
     old, new = (_Side(name, source) for name, source in sides.items())
+    same = old.means.index.intersection(new.means.index)
+    old.take_names(counterparts(old.shapes, new.shapes))
     shared = old.means.index.intersection(new.means.index)
-    tests = pd.DataFrame(index=shared, columns=_TESTS, dtype=float)
-    if len(shared):
-        changes = _changes(old, new, shared)
-        tests = _tests(
+    is_costly = _is_costly(old.shapes["total"])
+    # A new type or size changes times for good reasons, which must not pass for drift or noise.
+    kinds = [keys for keys in (same, shared.difference(same)) if len(keys)]
+    kinds.sort(key=lambda keys: -new.shapes["total"].loc[keys].sum())
+    tested = []
+    for keys in kinds:
+        changes = _changes(old, new, keys, same_work=keys is same)
+        if not tested:
+            _note_method(changes, old, new, threshold)
+        verdicts = _tests(
             changes,
             threshold,
-            is_costly=_is_costly(old.totals.sum(axis=1)).loc[shared].to_numpy(),
+            is_costly=is_costly.loc[keys].to_numpy(),
             are_single_runs=old.runs == new.runs == 1,
-        ).set_axis(shared)
-        _note_method(changes, old, new, threshold)
-        _note_chance(tests)
-    else:
-        note("The runs share no operator, shape and dtype, so nothing could be compared.")
+        )
+        tested.append(verdicts.set_axis(keys))
+    if not tested:
+        note("The runs share no operator and shape, so nothing could be compared.")
+    tests = pd.concat(tested or [pd.DataFrame(index=shared, columns=_TESTS, dtype=float)])
+    is_tested = tests["p_value"].notna()
+    if is_tested.any():
+        p_values = tests["p_value"][is_tested].to_numpy()
+        tests.loc[is_tested, "q_value"] = q_values(p_values, len(p_values))
+    _note_chance(tests)
     table = _table(old, new, tests)
-    _note_summary(table, old, new)
+    _note_summary(table, old, new, threshold)
     return table
 
 
@@ -135,13 +162,14 @@ def _is_costly(seconds: pd.Series) -> pd.Series:
     return (seconds >= least) | leads
 
 
-def _changes(old: _Side, new: _Side, shared: pd.Index) -> Changes:
+def _changes(old: _Side, new: _Side, shared: pd.Index, *, same_work: bool) -> Changes:
     variances = [side.variances.loc[shared].mean(axis=1).to_numpy() for side in (old, new)]
     return changes_between(
         np.hstack([old.means.loc[shared], new.means.loc[shared]]),
         np.arange(old.runs + new.runs) >= old.runs,
         call_variance=np.mean(variances, axis=0),
         operators=pd.factorize(shared.get_level_values("operator"))[0],
+        same_work=same_work,
     )
 
 
@@ -153,9 +181,6 @@ def _tests(
     margin = stdtrit(changes.freedom, 0.975) * error
     p_value = 2 * stdtr(changes.freedom, -np.abs(net) / error)
     tested = ~np.isnan(p_value)
-    q_value = p_value.copy()
-    if tested.any():
-        q_value[tested] = q_values(p_value[tested], int(tested.sum()))
     least = np.log1p(threshold)
     alpha = np.where(is_costly, ALPHA, _ALPHA_OF_A_SMALL_SHAPE)
     is_real = (p_value < alpha) & (np.abs(net) >= least)
@@ -169,7 +194,7 @@ def _tests(
             "ratio": np.exp(measured),
             "ratio_low": np.exp(np.minimum(measured, net) - margin),
             "ratio_high": np.exp(np.maximum(measured, net) + margin),
-            "q_value": q_value,
+            "q_value": np.nan,  # known only once all shapes are tested
             "net_ratio": np.exp(net),
             "p_value": p_value,
         }
@@ -177,9 +202,7 @@ def _tests(
 
 
 def _table(old: _Side, new: _Side, tests: pd.DataFrame) -> pd.DataFrame:
-    both = pd.concat(
-        [old.shapes().add_suffix("_before"), new.shapes().add_suffix("_after")], axis=1
-    )
+    both = pd.concat([old.shapes.add_suffix("_before"), new.shapes.add_suffix("_after")], axis=1)
     both = both.join(tests).sort_index().reset_index()
     is_added, is_removed = both["calls_before"].isna(), both["calls_after"].isna()
     change = np.select([is_added, is_removed], ["added", "removed"], both["change"].astype(object))
@@ -187,20 +210,35 @@ def _table(old: _Side, new: _Side, tests: pd.DataFrame) -> pd.DataFrame:
     table = both[KEY[:3]].assign(
         change=pd.array(change, dtype="str"),
         **both[["ratio", "ratio_low", "ratio_high", "q_value"]],
+        total_change=both["total_after"].fillna(0) - both["total_before"].fillna(0),
         seconds_change=of_shared.fillna(both["total_after"]).fillna(-both["total_before"]),
         **both[["seconds_before", "seconds_after"]],
         **np.ceil(both[["calls_before", "calls_after"]].fillna(0)).astype("int64"),
         **both[["code_path_before", "code_path_after"]].fillna(""),
         **both[["device", "net_ratio", "p_value"]],
+        **both[["shape_before", "dtype_before"]].astype("str").fillna(""),
+        size_ratio=both["size_ratio_before"].mask(is_removed),
     )
-    order = np.lexsort((-table["seconds_change"].abs(), table["change"].map(_ORDER)))
+    # A change beyond any drift explains the total even where no test is possible.
+    more_calls = np.log(both["calls_after"] / both["calls_before"])
+    is_large = (np.log(both["ratio"]) + more_calls - more_calls.median()).abs() > MOST_DRIFT
+    order = np.lexsort(
+        (-table["total_change"].abs(), table["change"].map(_ORDER).mask(is_large, 0))
+    )
     return table.iloc[order].reset_index(drop=True)
 
 
-def _note_summary(table: pd.DataFrame, old: _Side, new: _Side) -> None:
+def _note_summary(table: pd.DataFrame, old: _Side, new: _Side, threshold: float) -> None:
     counts = table["change"].value_counts(sort=False)
     verdicts = ", ".join(f"{count:,} {verdict}" for verdict, count in counts.items())
-    note(f"From {old.in_words()} to {new.in_words()}. Shapes: {verdicts}.", first=True)
+    change = new.seconds - old.seconds
+    sentences = [
+        f"From {old.in_words()} to {new.in_words()}.",
+        change_in_words(table, change) if abs(change) > threshold * old.seconds else "",
+        resizing_in_words(table),
+        f"Shapes: {verdicts}.",
+    ]
+    note(" ".join(filter(None, sentences)), first=True)
     if old.set_aside or new.set_aside:
         before = counted(old.set_aside, "warm-up call")
         note(f"Set aside {before} before and {new.set_aside:,} after.")
@@ -218,6 +256,9 @@ def _note_method(changes: Changes, old: _Side, new: _Side, threshold: float) -> 
             )
     elif changes.overall_is_real:
         note(f"{overall}, by more than the runs differ: the whole program changed.")
+    elif are_single_runs and abs(changes.overall) > MOST_DRIFT:
+        most = f"{np.exp(MOST_DRIFT):.1f}"
+        note(f"{overall}. A factor of {most} is allowed for a drift of the machine (net_ratio).")
     elif abs(changes.overall) >= np.log1p(threshold):
         note(
             f"{overall}. These runs cannot tell that from a drift of the machine, so a shape "

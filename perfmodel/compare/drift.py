@@ -60,12 +60,18 @@ class _Sides(NamedTuple):
 
 
 def changes_between(
-    means: np.ndarray, is_after: np.ndarray, *, call_variance: np.ndarray, operators: np.ndarray
+    means: np.ndarray,
+    is_after: np.ndarray,
+    *,
+    call_variance: np.ndarray,
+    operators: np.ndarray,
+    same_work: bool,
 ) -> Changes:
     """Test each row of ``means``: shape × run, with NaN where a run lacks the shape.
 
     Each shape must be on both sides. ``call_variance`` is the variance of one run's mean that comes
-    from its calls alone, and ``operators`` numbers each shape's operator.
+    from its calls alone, and ``operators`` numbers each shape's operator. Unless both sides do the
+    ``same_work``, the shapes' changes scatter for good reasons, and show no noise.
     """
     times = _by_side(means, is_after)
     levels = means - np.nanmean(means, axis=1, keepdims=True)
@@ -77,7 +83,9 @@ def changes_between(
         drift = _drift_of_others(levels, operators)
     drifts = _by_side(np.where(np.isnan(means), np.nan, drift), is_after)
     if len(is_after) == 2:
-        net, variance, freedom = _between_single_runs(times.gap, drifts.gap, call_variance)
+        net, variance, freedom = _between_single_runs(
+            times.gap, drifts.gap, call_variance, same_work=same_work
+        )
     else:
         net, variance, freedom = _between_several_runs(times, drifts, is_after, call_variance)
     return Changes(
@@ -124,13 +132,13 @@ def _p_of_gap(sides: _Sides, is_after: np.ndarray) -> float:
 
 
 def _between_single_runs(
-    change: np.ndarray, drift: np.ndarray, call_variance: np.ndarray
+    change: np.ndarray, drift: np.ndarray, call_variance: np.ndarray, *, same_work: bool
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The net change, its variance and its degrees of freedom. One call a side is not tested."""
     from_calls = 2 * call_variance
     tested = ~np.isnan(from_calls)
     from_runs = ASSUMED_NOISE**2
-    if tested.sum() >= FEW_SHAPES:
+    if same_work and tested.sum() >= FEW_SHAPES:
         scatter = _DEVIATIONS_IN_A_MAD * np.median(np.abs(change - drift)[tested])
         from_runs = max(scatter**2 - np.median(from_calls[tested]), 2 * _LEAST_NOISE**2)
     allowed = np.clip(drift, -MOST_DRIFT, MOST_DRIFT)

@@ -44,8 +44,8 @@ def sources_named(source: SourceName) -> list[str]:
 def run_summaries(calls: pd.DataFrame) -> list[pd.DataFrame]:
     """For each run in a calls table, a row for each `KEY`.
 
-    The columns are ``calls``, ``seconds``, ``set_aside`` (the one-off calls), and the ``mean`` of
-    log time with its ``variance``, which is NaN for a single call.
+    The columns are ``calls``, ``set_aside`` (the one-off calls), the ``seconds`` of the others, and
+    the ``mean`` of log time with its ``variance``, which is NaN for a single call.
     """
     if "log" not in calls:
         return [_summary(calls)]
@@ -59,6 +59,17 @@ def code_paths(calls: pd.DataFrame) -> pd.Series:
     return routes.groupby(KEY)["code_path"].agg(", ".join)
 
 
+def sizes(calls: pd.DataFrame) -> pd.Series:
+    """The shape of each `KEY`. That of a product names each of its four sizes once."""
+    firsts = calls.iloc[numbered(calls, KEY)[1]]
+    axes = firsts[["batch", "m", "n", "k"]]
+    shapes = firsts["shape"].astype("str")
+    fused = shapes.str.replace(r"^\S*", "", regex=True)
+    of_products = ["x".join(map(str, row)) for row in axes.itertuples(index=False)] + fused
+    texts = shapes.mask(axes.notna().all(axis=1) & (firsts["kind"] == "matmul"), of_products)
+    return texts.set_axis(pd.MultiIndex.from_frame(firsts[KEY].astype("str")))
+
+
 def _summary(calls: pd.DataFrame) -> pd.DataFrame:
     key, firsts = numbered(calls, KEY)
     seconds = calls["seconds"].to_numpy()
@@ -69,7 +80,7 @@ def _summary(calls: pd.DataFrame) -> pd.DataFrame:
     mean, variance = _trimmed_means(logs, key[~set_aside])
     columns = {
         "calls": np.bincount(key),
-        "seconds": np.bincount(key, seconds),
+        "seconds": np.bincount(key, np.where(set_aside, 0, seconds)),
         "set_aside": np.bincount(key, set_aside),
         "mean": mean,
         "variance": variance,

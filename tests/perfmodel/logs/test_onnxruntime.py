@@ -37,12 +37,22 @@ def test_the_samples_have_the_flops_of_their_network(samples, name, weights):
         ("MatMul", [[2, 3, 4]], [2, 3, 5], 240, 24 + 20 + 30),  # its weights were packed
         ("MatMul", [[3, 4], [4]], [3], 24, 12 + 4 + 3),
         ("Gemm", [[4, 3], [5, 4], [5]], [3, 5], 135, 12 + 20 + 5 + 15),  # both are transposed
+        ("Gemm", [[4, 4], [4, 2]], [4, 2], 72, 16 + 8 + 8 + 8),  # packed weights, and a bias
+        ("Gemm", [[3, 4], [4, 2]], [3, 2], 48, 12 + 8 + 6),
         ("Gather", [[1000, 8], []], [8], 0, 8 + 1 + 8),
     ],
 )
 def test_costs(read, operator, inputs, result, flops, elements):
     calls = read(json.dumps([node(operator, inputs, result)]))
     assert calls[["flops", "bytes"]].to_numpy().tolist() == [[flops, 4 * elements]]
+
+
+def test_the_padding_of_a_blocked_convolution_is_no_work(read):
+    conv = node("Conv", [[1, 3, 32, 32], [16, 3, 3, 3], [16]], [1, 16, 32, 32])
+    reorder = node("ReorderOutput", [[1, 16, 32, 32]], [1, 10, 32, 32])
+    calls = read(json.dumps([conv | {"name": "y_nchwc_kernel_time"}, reorder] * 2))
+    assert calls["matrix_flops"].tolist() == [2 * 10 * 32 * 32 * 27, 0] * 2
+    assert "pads a blocked convolution's channels" in " ".join(notes_of(calls))
 
 
 def test_what_the_profile_does_not_tell_is_unknown(read):

@@ -98,10 +98,60 @@ def test_added_removed_and_single_calls():
     before = pd.DataFrame({"m": [1, 2], "n": 8, "k": 8, "ms": [1, 2], "impl": "old"})
     after = pd.DataFrame({"m": [2, 3], "n": 8, "k": 8, "ms": [6, 5], "impl": "new"})
     table = pm.compare_calls(before, after)
-    assert table["change"].tolist() == ["added", "removed", "unclear"]
-    assert table["seconds_change"].tolist() == pytest.approx([0.005, -0.001, 0.004])
-    assert table.loc[2, ["code_path_before", "code_path_after"]].tolist() == ["old", "new"]
-    assert table.loc[2, "ratio"] == pytest.approx(3) and np.isnan(table.loc[2, "ratio_low"])
+    assert table["change"].tolist() == ["added", "unclear", "removed"]
+    assert table["seconds_change"].tolist() == pytest.approx([0.005, 0.004, -0.001])
+    assert table.loc[1, ["code_path_before", "code_path_after"]].tolist() == ["old", "new"]
+    assert table.loc[1, "ratio"] == pytest.approx(3) and np.isnan(table.loc[1, "ratio_low"])
+
+
+def steps(rows, count=8):
+    """Synthetic: each (operator, shape, dtype, ms) in every step, with 1% of noise."""
+    calls = pd.DataFrame(rows * count, columns=["operator", "shape", "dtype", "ms"])
+    return calls.assign(ms=calls["ms"] * np.random.default_rng(0).lognormal(0, 0.01, len(calls)))
+
+
+def test_another_type_is_matched_and_leads_before_a_small_sure_change():
+    small = [("copy", f"{size}x8", "float32", 0.1) for size in range(1, 7)]
+    before = steps([*small, ("up", "64x512", "float32", 10), ("down", "64x128", "float32", 5)])
+    small[0] = ("copy", "1x8", "float32", 0.05)
+    after = steps([*small, ("up", "64x512", "bfloat16", 70), ("down", "64x128", "bfloat16", 20)])
+    table = pm.compare_calls(before, after)
+    assert table["change"].tolist() == ["slower"] * 2 + ["faster"] + ["same"] * 5
+    assert table.loc[0, ["operator", "dtype_before", "dtype"]].tolist() == [
+        "up",
+        "float32",
+        "bfloat16",
+    ]
+    assert table["ratio"][:2].tolist() == pytest.approx([7, 4], rel=0.01)
+    assert table["total_change"].sum() == pytest.approx((after["ms"] - before["ms"]).sum() / 1e3)
+    assert "more from bfloat16 in place of float32 (most of all in up" in table.attrs["notes"][0]
+
+
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+@pytest.mark.parametrize("batches", [(1, 4), (6, 4)])
+def test_a_batch_size_is_not_taken_for_a_wider_layer(batches, dtype):
+    def run(batch, dtype):
+        sizes = [
+            (1, batch, 512, 512),
+            (1, batch, 2048, 512),
+            (1, batch, 512, 2048),
+            (batch, 9, 9, 64),
+        ]
+        products = pd.DataFrame(sizes * 4, columns=["batch", "m", "n", "k"])
+        return products.assign(dtype=dtype, ms=(products["n"] + 2 * products["k"]) * batch**0.5)
+
+    table = pm.compare_calls(run(batches[0], "float32"), run(batches[1], dtype))
+    factor = batches[1] / batches[0]
+    assert table["size_ratio"].tolist() == pytest.approx([factor] * 4)
+    assert table["ratio"].tolist() == pytest.approx([factor**0.5] * 4)
+    assert f"{factor**-0.5:.2f} times as long for the same work" in table.attrs["notes"][0]
+
+
+def test_more_calls_explain_a_longer_run():
+    rows = [("norm", f"{size}x8", "float32", 1) for size in range(1, 7)]
+    table = pm.compare_calls(steps(rows), steps(rows + rows[2:3] * 5))
+    assert table.loc[0, "shape"] == "3x8"
+    assert "more from the number of calls" in table.attrs["notes"][0]
 
 
 def test_a_colder_start_is_no_regression():

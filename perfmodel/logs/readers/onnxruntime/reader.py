@@ -12,7 +12,7 @@ from cochange.common.notes import note
 from cochange.common.readers import Input, Reader
 from cochange.common.wording import counted
 from perfmodel.cost.values import MISFIT
-from perfmodel.logs.readers.onnxruntime.work import node_work
+from perfmodel.logs.readers.onnxruntime.work import node_work, without_padding
 from perfmodel.logs.readers.trace_events import Json, trace_events
 from perfmodel.logs.records import Records
 from perfmodel.logs.work import Work
@@ -20,6 +20,7 @@ from perfmodel.units import duration
 
 _EVENT = re.compile(r'"cat"\s*:\s*"(?:Session|Node)"')
 _KERNEL_TIME = "_kernel_time"
+_BLOCKED = "_nchwc"  # in the name of a node whose channels are rounded up to whole blocks
 _SET_UP = ("model_loading_uri", "model_loading_array", "session_initialization")
 _WRAPPERS = ("If", "Loop", "Scan", "BeamSearch", "GreedySearch", "Sampling")
 _GPU_PROVIDER = re.compile("CUDA|Tensor[Rr][Tt]|ROCM|MIGraphX|Dml|WebGpu")
@@ -28,7 +29,7 @@ _GPU_PROVIDER = re.compile("CUDA|Tensor[Rr][Tt]|ROCM|MIGraphX|Dml|WebGpu")
 class _Call(NamedTuple):
     start: float  # both in microseconds
     length: float
-    number: int
+    key: str  # of its node and shapes
 
 
 def _module(node: str) -> str:
@@ -59,7 +60,10 @@ def _work(node: str, args: dict[str, Json]) -> Work:
 
 def _read(log: Input, records: Records) -> None:
     calls = []
-    numbers: dict[str, int] = {}
+    works: dict[str, Work] = {}
+    blocked_result = (
+        None  # of the node before, if that was a blocked convolution not seen until then
+    )
     set_up_microseconds = 0.0
     wrappers = 0
     for event in trace_events(log.pieces(), records):
@@ -74,14 +78,28 @@ def _read(log: Input, records: Records) -> None:
                 wrappers += 1
                 continue
             key = repr((name, args.get("input_type_shape"), args.get("output_type_shape")))
-            if key not in numbers:
-                numbers[key] = records.number(_work(name.removesuffix(_KERNEL_TIME), args))
-            calls.append(_Call(float(event["ts"]), float(event["dur"]), numbers[key]))
+            if args["op_name"] == "ReorderOutput" and blocked_result == args.get(
+                "input_type_shape", 0
+            ):
+                works[calls[-1].key] = without_padding(works[calls[-1].key], args)
+            blocked_result = None
+            call = _Call(float(event["ts"]), float(event["dur"]), key)
+            if key not in works:
+                works[key] = _work(name.removesuffix(_KERNEL_TIME), args)
+                if _BLOCKED in name and works[key].kind == "convolution":
+                    blocked_result = args.get("output_type_shape")
+                    note(
+                        "ONNX Runtime pads a blocked convolution's channels to a multiple of 8 or "
+                        "16. Its cost includes them, but for the FLOPs of those that the next "
+                        "node drops."
+                    )
+            calls.append(call)
         except (*MISFIT, AttributeError):
             records.unreadable(repr(event))
     calls.sort(key=lambda call: call.start)
-    for call in calls:
-        records.add_numbered(call.number, call.length / 1e6, (call.start - calls[0].start) / 1e6)
+    numbers = {key: records.number(work) for key, work in works.items()}
+    for start, length, key in calls:
+        records.add_numbered(numbers[key], length / 1e6, (start - calls[0].start) / 1e6)
     if set_up_microseconds:
         spent = duration(set_up_microseconds / 1e6)
         note(f"{spent} of loading the model and setting up the session is left out.")

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from cochange.common.notes import note
 from perfmodel.cost.dtypes import dtype_name
 from perfmodel.cost.formulas import elements, total
 from perfmodel.cost.values import MISFIT, Value, known, names, shape_text, tensor, times
@@ -20,6 +21,7 @@ _PRODUCTS = {  # the type of the weights, where it is not that of the input
     **dict.fromkeys(names("QLinearMatMul QGemm"), "int8"),
     "MatMulNBits": "int4",
 }
+_WITH_BIAS = names("Gemm FusedGemm")
 _MAY_TRANSPOSE = names("Gemm FusedGemm QGemm FusedMatMul")
 _CONVOLUTIONS = names("Conv FusedConv NhwcFusedConv ConvInteger QLinearConv ConvTranspose")
 _VIEWS = names("Reshape Squeeze Unsqueeze Flatten Identity Shape Size Dropout")
@@ -98,12 +100,18 @@ def _product(work: Work, inputs: Sequence[Value], result: Value) -> Work:
     shape = (*known(result.shape), 1) if is_by_vector else known(result.shape)
     n = known(shape[-1])
     weights = others[0] if is_by_vector else _listed_weights(operator, others, n, k)
+    if operator in _WITH_BIAS and weights and [value.shape for value in others] == [shape]:
+        note(
+            "A Gemm lists one more input, which has the shape of both its weights and its result. "
+            "It is taken for the bias, since constant weights are packed and not listed."
+        )
+        weights = None
     dtype = _PRODUCTS[operator] or source.dtype
     hidden = [] if weights else [tensor((k, n), dtype)]
     is_batched = weights and operator != "MatMulNBits" and len(known(weights.shape)) > 2
     batch = known(elements(shape[:-2])) if is_batched else 1
     m = known(elements(shape[-2:-1] if is_batched else shape[:-1]))
-    has_bias = operator in ("Gemm", "FusedGemm") and any(value is not weights for value in others)
+    has_bias = operator in _WITH_BIAS and any(value is not weights for value in others)
     flops = 2 * batch * m * n * k
     return work._replace(
         weight_dtype=dtype or "",
@@ -134,6 +142,16 @@ def _convolution(work: Work, inputs: Sequence[Value], result: Value) -> Work:
         matrix_flops=flops,
         flops=total([flops, result.size if has_bias else 0]),
         bytes=_bytes([*inputs, result]),
+    )
+
+
+def without_padding(work: Work, reorder: dict[str, Json]) -> Work:
+    """A blocked convolution's work, less the channels that the ``reorder`` of its result drops."""
+    padded, real = (_tensors(reorder[f"{end}_type_shape"])[0].size for end in ("input", "output"))
+    if not (work.flops and work.matrix_flops and padded and real):
+        return work
+    return work._replace(
+        flops=work.flops * real // padded, matrix_flops=work.matrix_flops * real // padded
     )
 
 
