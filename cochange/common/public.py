@@ -27,7 +27,10 @@ def public(function: Callable[Parameters, Result]) -> Callable[Parameters, Resul
             result = function(*arguments, **options)
             heard = texts_of(notes)
             note(*(text for text in notes_of(result) if text not in heard))  # a stored result's
-        return _carrying(result, texts_of(notes))
+        # An argument's note that was told again under a name, as "Before: …", is kept only so.
+        named = {one.text.partition(": ")[2] for one in notes}
+        kept = [one for one in notes if not (one.is_repeat and one.text in named)]
+        return _carrying(result, texts_of(kept))
 
     return call
 

@@ -41,6 +41,7 @@ def report(
     top: int = REPORT_ROWS,
     cache: bool = True,
     addresses: bool = False,
+    back_to: str = "",
 ) -> Report:
     """Write an architecture review: index.html, summary.md, tables/, figures/ and provenance.json.
 
@@ -71,6 +72,8 @@ def report(
         Whether to remember the functions that were found.
     addresses
         Show email addresses. By default each is replaced, as in ``address-1``.
+    back_to
+        The address of a report that this one is part of. Its navigation bar then links back there.
 
     Returns
     -------
@@ -110,6 +113,7 @@ def report(
             title=f"Architecture review of {history.name}",
             subtitle=history_in_a_line(history),
             top=top,
+            back_to=back_to,
             style=_LIGHT_OR_DARK,
             former_names=former_names(history),
         )

@@ -115,12 +115,7 @@ def compare_calls(
     ['8x4096:4096x1024', 'slower']
     """
     require_at_least(0, threshold=threshold)
-    return _compared({"Before": before, "After": after}, threshold)
-
-
-@public  # here and not above, so that an input's notes come only under the name of its side
-def _compared(sides: dict[str, Source | Sequence[Source]], threshold: float) -> pd.DataFrame:
-    old, new = (_Side(name, source) for name, source in sides.items())
+    old, new = _Side("Before", before), _Side("After", after)
     same = old.means.index.intersection(new.means.index)
     old.take_names(counterparts(old.shapes, new.shapes))
     shared = old.means.index.intersection(new.means.index)

@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import difflib
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -48,12 +49,14 @@ def attribute(
     operator_map: OperatorMap,
     *,
     profile: Profile | None = None,
+    by: Sequence[str] = (),
 ) -> pd.DataFrame:
     """The columns of a link table that come from the log, for calls from `Roofline.assess`.
 
-    Without a History, the map's paths are taken as they are.
+    Without a History, the map's paths are taken as they are. ``by`` names columns of the calls
+    that keep rows apart too.
     """
-    work = _distinct_work(assessed)
+    work = _distinct_work(assessed, by)
     rules = list(operator_map.rules)
     note(operator_map.note and CAVEAT + operator_map.note)
     if history is not None:
@@ -66,15 +69,15 @@ def attribute(
         target_sets = {frozenset(targets) for targets in targets_of_work if targets}
         measured = measured_splits(profile, history, target_sets)
     parts = _deal_out(work, targets_of_work, measured)
-    table = _sum_by_row(parts)
+    table = _sum_by_row(parts, by)
     _note_splits(parts, has_profile=profile is not None)
     _note_unmapped(table)
     return table
 
 
-def _distinct_work(assessed: pd.DataFrame) -> pd.DataFrame:
+def _distinct_work(assessed: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
     """The calls summed over everything that a rule can tell apart."""
-    keys = [*TEXT_KEYS, *SIZE_KEYS]
+    keys = [*TEXT_KEYS, *SIZE_KEYS, *by]
     lost = assessed["seconds_lost"]
     is_one_off = pd.Series(False, assessed.index)
     if "one_off" in assessed:  # calls that the user has judged may lack it
@@ -257,9 +260,9 @@ def _note_splits(parts: pd.DataFrame, *, has_profile: bool) -> None:
         note(f"{shares['map']:.0%} of the time is split by the map's weights.")
 
 
-def _sum_by_row(parts: pd.DataFrame) -> pd.DataFrame:
+def _sum_by_row(parts: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
     """The parts summed for each `ROW`, with the line and evidence of the costliest."""
-    groups = parts.sort_values("seconds", ascending=False, kind="stable").groupby(ROW)
+    groups = parts.sort_values("seconds", ascending=False, kind="stable").groupby([*by, *ROW])
     sums = groups[_SUMS].sum(min_count=1)
     table = sums.join(groups[["line", "evidence", "split"]].first()).reset_index()
     return table.assign(

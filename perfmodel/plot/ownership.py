@@ -25,6 +25,7 @@ from perfmodel.plot.axes import (
     with_caveat,
 )
 from perfmodel.roofline import Roofline, fit_roofline
+from perfmodel.roofline.drawn import main_ceilings
 from perfmodel.units import duration
 
 _ROUTE = ["operator", "implementation", "dtype"]
@@ -34,6 +35,7 @@ _MAX_ROOFS = 3
 _SAME_LEVEL = 1.4  # peaks within this factor share a label
 _OTHERS = "Others"
 _NOBODY = "Nobody, or unmapped"
+_LEGEND_TITLES = {"owner": "Time in files of", "ask": "Who to ask, and the time"}
 _PALE = "#DADCE0"
 
 
@@ -85,7 +87,9 @@ def ownership_roofline(
     points = every_point.head(_MAX_POINTS)
     sizes = 0.5 + 6 * points["seconds"] / points["seconds"].max()
     points = points.assign(area=mpl.rcParams["font.size"] ** 2 * sizes)
-    ceilings = roof.ceilings.merge(points[["device", "dtype"]].drop_duplicates()).head(_MAX_ROOFS)
+    ceilings = (
+        main_ceilings(roof).merge(points[["device", "dtype"]].drop_duplicates()).head(_MAX_ROOFS)
+    )
 
     frame(ax, points, ceilings["peak_flops"].max())
     points = points[in_view(ax, points)]
@@ -156,7 +160,7 @@ def _draw_pies(ax: Axes, points: pd.DataFrame, links: pd.DataFrame, by: str) -> 
         if person in seen:
             text = f"{label(person, 28)} ({duration(totals.get(person, 0))})"
             handles.append(Line2D([], [], ls="", marker="o", color=colour, label=text))
-    title = "Time in files of" if by == "owner" else f"Time by {label(by)}"
+    title = _LEGEND_TITLES.get(by, f"Time by {label(by)}")
     ax.legend(
         handles=handles, title=title, loc="lower right", alignment="left", title_fontsize="small"
     )

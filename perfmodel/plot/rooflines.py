@@ -28,6 +28,7 @@ from perfmodel.plot.axes import (
 )
 from perfmodel.roofline import Roofline, fit_roofline
 from perfmodel.roofline.descriptions import best_text
+from perfmodel.roofline.drawn import main_ceilings
 from perfmodel.roofline.workload import PATH, numbered
 from perfmodel.units import duration
 
@@ -38,7 +39,6 @@ _SPECKS = 0.01  # the briefest shapes that hold this share of the time may be of
 _MARKERS = "osD^vP"
 _ROOF_COLOURS = (INK, MUTED, GREY)
 _ROOF_MARGIN = 1.8  # a path's roof runs on beyond its calls, by this factor in intensity
-_CAUSES = ("slow path", "slow shape", "reorder", "reference", "overhead", "warm-up", "outliers")
 _ONE_OFF = "Once: "
 
 
@@ -82,7 +82,7 @@ def roofline(calls: Source, roof: Roofline | None = None, *, ax: Axes | None = N
         warm_up=points["one_off"],  # loading is drawn like warm-up, and sets no axis either
     )
     in_use = points[["device", "dtype"]].drop_duplicates().astype("str")
-    ceilings = roof.ceilings.merge(in_use).head(len(_ROOF_COLOURS))
+    ceilings = main_ceilings(roof).merge(in_use).head(len(_ROOF_COLOURS))
 
     frame(ax, _main_points(points), ceilings["peak_flops"].max())
     _draw_ceilings(ax, ceilings)
@@ -259,12 +259,14 @@ def _tell_hidden(ax: Axes, points: pd.DataFrame, *, without_rate: int) -> None:
 def losses(findings: pd.DataFrame, *, top: int = 8, ax: Axes | None = None) -> Axes:
     """Plot findings as bars of lost time. Those that are paid once are marked so.
 
+    The first findings of the table have the colours that the report's roofline gives them.
+
     Parameters
     ----------
     findings
         A table from `find_losses`.
     top
-        How many get a bar each. The rest share one, and those paid once another.
+        How many of the largest get a bar each. The rest share one, and those paid once another.
     ax
         The axes to draw on. By default, those of a new figure.
 
@@ -303,16 +305,15 @@ def losses(findings: pd.DataFrame, *, top: int = 8, ax: Axes | None = None) -> A
 
 def _bars(findings: pd.DataFrame, top: int) -> tuple[list[str], list[float], list[str]]:
     """Each bar's title, lost seconds and colour."""
-    findings = findings[findings["seconds_lost"].notna()]
-    shown = findings.head(top)
-    titles = shown["finding"].tolist()
-    for place in np.flatnonzero(shown.get("one_off", [])):
-        titles[place] = _ONE_OFF + titles[place]
+    findings = findings.reset_index(drop=True).dropna(subset="seconds_lost")
+    findings = findings.assign(one_off=findings.get("one_off", False))
+    is_shown = findings["seconds_lost"].rank(ascending=False, method="first") <= top
+    is_shown |= (~is_shown).groupby(findings["one_off"]).transform("sum") == 1  # none to share with
+    shown, rest = findings[is_shown], findings[~is_shown]
+    titles = [_ONE_OFF * row.one_off + row.finding for row in shown.itertuples()]
     lost = shown["seconds_lost"].tolist()
-    colour_of = dict(zip(_CAUSES, COLOURS, strict=False))
-    colours = [colour_of.get(cause, GREY) for cause in shown.get("cause", titles)]
-    rest = findings.iloc[top:]
-    for is_one_off, others in rest.groupby(rest.get("one_off", np.zeros(len(rest), bool))):
+    colours = [COLOURS[place] if place < len(COLOURS) else GREY for place in shown.index]
+    for is_one_off, others in rest.groupby("one_off"):
         prefix = _ONE_OFF if is_one_off else ""
         titles.append(prefix + counted(len(others), "other finding"))
         lost.append(others["seconds_lost"].sum())

@@ -32,6 +32,7 @@ from perfmodel.reporting.performance_subject import Performance, examine
 from perfmodel.schema import CALLS
 
 _DTYPES_IN_SUBTITLE = 4
+_NARROW_FIGURES = "figure img { min-width: 0; max-width: 520px; margin: 0; }\n"
 
 
 @public
@@ -155,7 +156,7 @@ def _page(performance: Performance, cut: str) -> Page:
         title=f"Performance of {cut} in {logs}" if cut else f"Performance of {logs}",
         subtitle=_subtitle(performance),
         top=performance.top,
-        style=look.STYLE,
+        style=look.STYLE + _NARROW_FIGURES,
     )
 
 

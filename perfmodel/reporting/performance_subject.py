@@ -116,14 +116,16 @@ class Performance:
     def files_of_findings(self) -> pd.DataFrame:
         """Each finding's lost time by file and function, with the person to ask."""
         people = self.code.links.drop_duplicates(ROW)[[*ROW, "ask"]]
-        tables = []
-        for title in self.losses["finding"]:
-            calls = self.explained[self.explained["finding"] == title]
-            with collected():  # linking all the calls has already given them
-                links = attribute(calls, self.history, self.code.map, profile=self.code.profile)
-            tables.append(_by_function(links.merge(people, how="left")).assign(finding=title))
-        columns = ["finding", "path", "function", "seconds", "seconds_lost", "split", "ask"]
-        return pd.concat(tables or [pd.DataFrame()], ignore_index=True).reindex(columns=columns)
+        with collected():  # linking all the calls has already given them
+            links = attribute(
+                self.explained,
+                self.history,
+                self.code.map,
+                profile=self.code.profile,
+                by=["finding"],
+            )
+        table = self.losses[["finding"]].merge(_by_function(links.merge(people, how="left")))
+        return table[["finding", "path", "function", "seconds", "seconds_lost", "split", "ask"]]
 
     @property
     def code(self) -> LinkedCode:
@@ -149,9 +151,9 @@ class Performance:
 
 
 def _by_function(links: pd.DataFrame) -> pd.DataFrame:
-    """Link rows summed by file and function. What is not summed is that of the costliest row."""
+    """Link rows summed by finding, file and function. The rest is that of the costliest row."""
     groups = links.sort_values("seconds", ascending=False, kind="stable").groupby(
-        ["path", "function"]
+        ["finding", "path", "function"]
     )
     table = groups.first()
     table[["seconds", "seconds_lost"]] = groups[["seconds", "seconds_lost"]].sum(min_count=1)
@@ -165,7 +167,7 @@ def summed(assessed: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     """
     seconds = assessed["seconds"]
     calls = assessed.astype({"flops": float, "bytes": float}).assign(
-        seconds_judged=seconds.where(assessed["seconds_lost"].notna()),
+        seconds_judged=assessed["attainable"] + assessed["seconds_lost"],
         seconds_with_flops=seconds.where(assessed["flops"].notna()),
         seconds_with_bytes=seconds.where(assessed["bytes"].notna()),
     )

@@ -215,8 +215,8 @@ def save(result: Figure | Axes | pd.DataFrame, *paths: str | os.PathLike[str]) -
                 figure.savefig(partial, format=suffix[1:], dpi=150, metadata=_NO_DATES[suffix])
 
 
-def page_svg(draw: Callable[[], Axes | Figure]) -> str:
-    """A figure in the screen style, as SVG whose text the browser sets in any script."""
+def page_svg(draw: Callable[[], Axes | Figure], width: Width = "screen") -> str:
+    """A figure in our style, as SVG whose text the browser sets in any script."""
     import matplotlib.pyplot as plt
 
     buffer = io.StringIO()
@@ -225,7 +225,7 @@ def page_svg(draw: Callable[[], Axes | Figure]) -> str:
         "font.family": "sans-serif",
         "font.sans-serif": ["DejaVu Sans"],
     }
-    with warnings.catch_warnings(), style("screen"), mpl.rc_context(fonts):
+    with warnings.catch_warnings(), style(width), mpl.rc_context(fonts):
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         figure = draw().get_figure(root=True)
         assert figure is not None

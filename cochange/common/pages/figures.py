@@ -24,15 +24,18 @@ class Figure:
         The plot packages load a name on first use, so only the process that draws loads matplotlib.
     caption
         The words under it. A figure that is only saved needs none.
+    is_narrow
+        Whether it is drawn as wide as one column of a paper, and so can be read on a phone.
     """
 
     name: str
     draw: Callable[[], Axes]
     caption: str = ""
+    is_narrow: bool = False
 
     def start(self) -> Drawing:
         """Begin to draw it."""
-        return Drawing(self, wait_for_svg=other_core.start(_svg, self.draw))
+        return Drawing(self, wait_for_svg=other_core.start(_svg, self.draw, self.is_narrow))
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,7 @@ class Drawing:
     wait_for_svg: Callable[[], str]
 
 
-def _svg(draw: Callable[[], Axes]) -> str:
+def _svg(draw: Callable[[], Axes], is_narrow: bool) -> str:
     from cochange.common.figures.paper import page_svg
 
-    return page_svg(draw)
+    return page_svg(draw, "single" if is_narrow else "screen")

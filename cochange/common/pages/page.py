@@ -33,12 +33,15 @@ class Page:
         CSS of our own to add to style.css. It is not escaped.
     former_names
         For a path, its earlier ones, by which a table's filter also finds it.
+    back_to
+        The address of the report that this page is part of, if any.
     """
 
     title: str
     subtitle: str
     top: int
     style: str = ""
+    back_to: str = ""
     former_names: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
 

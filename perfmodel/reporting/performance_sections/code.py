@@ -60,16 +60,16 @@ Times add up to the log's total.\
 {% if reaches_owners %}
 <h3>How well each file is known</h3>
 {{ show.table(tables.known) }}
-{{ show.figure(figures.ownership_roofline) }}
 <h3>People</h3>
 {{ show.table(tables.people) }}
+{{ show.figure(figures.ownership_roofline) }}
 <h3>Operators and functions</h3>
 {{ show.table(tables.links) }}
 {% endif %}
 """
 _CAPTION = (
     "One point for each operator and shape, "
-    "divided among the owners of the files that it runs through."
+    "divided among the people to ask about the code that it runs through."
 )
 _LOST = Column(RECURRING, "Lost", DURATION, "In the calls that recur. A dash means unknown.")
 _TIME_SPENT = [TIME, SHARE, _LOST, EFFICIENCY]
@@ -90,6 +90,7 @@ _KNOWN_COLUMNS = [
 _PEOPLE_COLUMNS = [
     Column("ask", "Person to ask", TEXT),
     Column(RECURRING, "Lost in code they know", DURATION),
+    TIME,
     Column("share", "Share of all time", FINE_PERCENT),
     Column("files", "Files", PATH),
 ]
@@ -123,7 +124,7 @@ class WhoToAsk(Section[Performance]):
         if not performance.reaches_owners:
             return []
         draw = partial(_draw, performance.calls, performance.code.links, performance.roofline)
-        return [Figure("ownership_roofline", draw, _CAPTION)]
+        return [Figure("ownership_roofline", draw, _CAPTION, is_narrow=True)]
 
     def tables(self) -> list[Table]:
         links = self.subject.code.links
@@ -184,7 +185,7 @@ class WhoToAsk(Section[Performance]):
 
 
 def _draw(calls: pd.DataFrame, links: pd.DataFrame, roofline: Roofline) -> Axes:
-    return plot.ownership_roofline(calls, links, roofline)
+    return plot.ownership_roofline(calls, links, roofline, by="ask")
 
 
 def _link_columns(links: pd.DataFrame) -> list[Column]:

@@ -65,7 +65,7 @@ class Coupling(Section[Performance]):
 
     def figures(self) -> list[Figure]:
         draw = partial(_draw, self.subject.code.links, self.subject.repository)
-        return [Figure("lost_time_graph", draw, _CAPTION)]
+        return [Figure("lost_time_graph", draw, _CAPTION, is_narrow=True)]
 
     def tables(self) -> list[Table]:
         return [Table("partners", self.partners, _COLUMNS, if_empty=_NO_PARTNERS)]

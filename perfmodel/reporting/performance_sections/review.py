@@ -35,7 +35,11 @@ class ArchitectureReview(Section[Performance]):
     def write_files(self, folder: Path) -> None:
         subject = self.subject
         self._review = cc.report(
-            subject.repository, folder / "review", top=subject.top, addresses=subject.addresses
+            subject.repository,
+            folder / "review",
+            top=subject.top,
+            addresses=subject.addresses,
+            back_to="../index.html",
         )
 
     def values(self) -> dict[str, object]:

@@ -36,22 +36,14 @@ _TEMPLATE = """\
 <p>A call under the slope is held back by memory, and one under the flat part by arithmetic. Its \
 distance below the roof is time lost. {{ shapes_in_words }}</p>
 {{ chart }}
-{% if "finding_files" in tables %}
-<p class="caption">The files of all findings: \
-<a href="tables/finding_files.csv">finding_files.csv</a></p>
-{% endif %}
-<details><summary>The roofline as a figure for print</summary>
-{{ show.figure(figures.roofline) }}
-</details>
+<p class="caption">As files: <a href="figures/roofline.svg">the roofline for print</a>\
+{% if "finding_files" in tables %}, and \
+<a href="tables/finding_files.csv">the files of all findings</a>{% endif %}.</p>
 {% if tables.fit.length %}
 <h3>What each code path typically achieves</h3>
 {{ show.table(tables.fit) }}
 {% endif %}
 """
-_CAPTION = (
-    "Each call, by code path. A dashed roof is only a lower bound; "
-    "a thin one is what that path typically achieves."
-)
 _COLUMNS = [
     Column("code_path", "Code path", PATH),
     Column("kind", "Kind", TEXT),
@@ -90,7 +82,7 @@ class Roofs(Section[Performance]):
 
     def figures(self) -> list[Figure]:
         draw = partial(_draw, self.subject.calls, self.subject.roofline)
-        return [Figure("roofline", draw, _CAPTION)]
+        return [Figure("roofline", draw)]
 
     def tables(self) -> list[Table]:
         roofline = self.subject.roofline

@@ -64,7 +64,7 @@ class Statistics(Section[Performance]):
         return correlate(self.subject.code.links)
 
     def figures(self) -> list[Figure]:
-        return [Figure("correlation", partial(_draw, self.correlation), _CAPTION)]
+        return [Figure("correlation", partial(_draw, self.correlation), _CAPTION, is_narrow=True)]
 
     def tables(self) -> list[Table]:
         return [

@@ -66,7 +66,9 @@ class RooflineChart:
 
     def calls_of(self, selected: Mapping[str, object] | None) -> pd.DataFrame:
         """The calls behind a selection, in the log's order. None selects them all."""
-        asked = {name: str(value) for name, value in (selected or {}).items() if value}
+        asked = {
+            name: str(value) for name, value in (selected or {}).items() if value not in (None, "")
+        }
         if unknown := sorted(set(asked) - set(FIELDS)):
             raise CochangeError(f"A selection holds {listing(FIELDS)}, and no {unknown[0]!r}.")
         groups, dots = self._groups, self._dots

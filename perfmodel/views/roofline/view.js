@@ -183,7 +183,7 @@ function mount(element, data, { selected = null, onSelect = () => {} } = {}) {
 
   function select(value) {
     const before = state;
-    state = Object.fromEntries(FIELDS.map((name) => [name, String(value?.[name] || "")]));
+    state = Object.fromEntries(FIELDS.map((name) => [name, String(value?.[name] ?? "")]));
     if (FIELDS.some((name) => name !== "dots" && state[name] !== before[name])) {
       showControls();
       showFinding();

@@ -34,7 +34,7 @@ def test_the_example_report_in_a_browser(cli, browse, tmp_path):
         "blis",
     ]
     page = browse(tmp_path / "index.html")
-    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 4
+    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 3
     assert all(
         name in page.inner_text("#code")
         for name in ("Matmul.cpp", "zendnn_f32_matmul.cpp", "LPGEMV")
