@@ -34,6 +34,8 @@ def read_hashes(text: str, name: str) -> list[str]:
                 raise CochangeError(
                     f"Line {line} of {name} has {word!r}, which is no hash.{advice}"
                 )
+    if not hashes:
+        raise CochangeError(f"{name} lists no commit. Export it again.")
     return hashes
 
 

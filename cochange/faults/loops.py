@@ -38,7 +38,7 @@ def find_words(text: np.ndarray, words: np.ndarray) -> np.ndarray:
     found = np.empty((len(text) + 1, 2), np.int32)
     count = line = whole = part = before = 0
     for byte in text:
-        kind = _CLASSES[byte]
+        kind = int(_CLASSES[byte])
         if part and (kind in (_OTHER, _JOINER) or (kind == _UPPER and before == _LOWER)):
             if (part != whole or kind != _OTHER) and keys[part % (_SLOTS - 1)] == part:
                 found[count, 0], found[count, 1] = line, numbers[part % (_SLOTS - 1)]

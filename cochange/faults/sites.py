@@ -149,7 +149,7 @@ def _weigh_words(
 
 
 def site_of(
-    lines: LineHistory, row: int, texts: tuple[bytes, bytes], said: dict[str, set[bytes]]
+    lines: LineHistory, row: int, texts: tuple[bytes, ...], said: dict[str, set[bytes]]
 ) -> Site | None:
     """None if the file was empty. ``texts`` are it before and after; ``said`` is in the message."""
     old = lines.lines_after(lines.row_bases[row])

@@ -40,8 +40,9 @@ def is_list_of_fixes(entry: object) -> bool:
 def fix_lists(own_settings: str, objects: Objects, tree: Listing) -> str:
     """``Source.fix_lists``. A fault in the settings is refused later, when they are applied."""
     names: list[str] = []
-    with suppress(CochangeError, AttributeError):
-        for entries in parse_toml(own_settings, "").get("fixes", {}).values():
+    with suppress(CochangeError):
+        section = parse_toml(own_settings, "").get("fixes")
+        for entries in section.values() if isinstance(section, dict) else ():
             names += filter(is_list_of_fixes, entries if isinstance(entries, list) else [entries])
     paths = {name: posixpath.normpath(name).encode() for name in names}
     texts = read_named(objects, tree, paths.values())

@@ -2,7 +2,8 @@
 
 The fixes of a file are taken as Poisson, with a mean that is a product of powers of its lines and
 of its other changes, fitted to the project itself. Fixes come in bursts, so the test allows for as
-much scatter as the project's ordinary files show.
+much scatter as the project's ordinary files show. A file whose few changes all happen to be fixes
+would still pass for quiet code with many, so its share of fixes must beat the project's too.
 """
 
 from __future__ import annotations
@@ -85,12 +86,17 @@ def fixes_by_place(history: History, work: pd.DataFrame, places: pd.Series) -> p
     known = table.dropna(subset="lines")
     fixes, lines, others = known[["fixes", "lines", "changes"]].to_numpy(float).T
     if fixes.any():
-        from scipy.special import gammainc  # which most runs of `check` do without
+        from scipy.special import betainc, gammainc  # most runs of `check` do without
 
         expected = _expected(fixes, lines, others)
         scatter = _scatter(fixes, expected)
-        p = np.where(fixes > 0, gammainc(fixes / scatter, expected / scatter), 1)
+        by_count = gammainc(fixes / scatter, expected / scatter)
+        by_share = betainc(
+            fixes / scatter, others / scatter + 1, fixes.sum() / (fixes + others).sum()
+        )
+        p = np.where(fixes > 0, np.maximum(by_count, by_share), 1)
         table.loc[known.index, "expected"] = expected
-        table.loc[known.index, "q_value"] = q_values(p, len(p))
+        is_tested = fixes + others >= LEAST_FIXES  # no other place could stand out
+        table.loc[known.index[is_tested], "q_value"] = q_values(p[is_tested], is_tested.sum())
     is_many = table["fixes"] >= np.maximum(LEAST_FIXES, LEAST_EXCESS * table["expected"])
     return table.assign(stands_out=is_many & (table["q_value"] < ALPHA))

@@ -8,7 +8,7 @@ from sklearn.linear_model import PoissonRegressor
 
 import cochange as cc
 from cochange.analysis.faults.lives import direction
-from cochange.analysis.faults.places import _expected
+from cochange.analysis.faults.places import _expected, fixes_by_place, work_on_code
 
 pytestmark = pytest.mark.filterwarnings("ignore::cochange.CochangeWarning")
 ADA, GRACE = "Ada Lovelace <ada@example.org>", "Grace Hopper <grace@example.org>"
@@ -64,6 +64,14 @@ def test_check_remarks_on_brittle_and_unfamiliar_code(project, cli):
     assert cc.check(f"{project}#own", base="main").attrs["remarks"] == ()
 
 
+def test_fixes_that_fall_at_random_make_nothing_stand_out(project):
+    history = cc.mine(project)
+    work, paths = work_on_code(history, 30), history.files["path"]
+    for seed in range(5):
+        shuffled = work.assign(is_fix=np.random.default_rng(seed).permutation(work["is_fix"]))
+        assert not fixes_by_place(history, shuffled, paths)["stands_out"].any()
+
+
 def test_the_expectation_is_that_of_a_poisson_regression():
     random = np.random.default_rng(0)
     lines, changes = random.integers(10, 3000, 2000), random.integers(0, 60, 2000)
@@ -95,7 +103,12 @@ def test_a_projects_own_rule_replaces_ours(repo, tmp_path, checked_in):
 
 @pytest.mark.parametrize(
     ("text", "fault"),
-    [(None, "must be committed"), ("commit,sha\n", "Keep only"), ("commit\n1.2E+07\n", "no hash")],
+    [
+        (None, "must be committed"),
+        ("commit\n", "lists no commit"),
+        ("commit,sha\n", "Keep only"),
+        ("commit\n1.2E+07\n", "no hash"),
+    ],
 )
 def test_a_faulty_list_of_fixes_is_refused(repo, cli, text, fault):
     lists = {"bugs.csv": text} if text else {}
