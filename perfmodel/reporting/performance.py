@@ -32,7 +32,10 @@ from perfmodel.reporting.performance_subject import Performance, examine
 from perfmodel.schema import CALLS
 
 _DTYPES_IN_SUBTITLE = 4
-_NARROW_FIGURES = "figure img { min-width: 0; max-width: 520px; margin: 0; }\n"
+_STYLE = """\
+figure img { min-width: 0; max-width: 520px; margin: 0; }
+:is(#losses, #parts) td:last-child { min-width: 340px; }
+"""
 
 
 @public
@@ -156,7 +159,7 @@ def _page(performance: Performance, cut: str) -> Page:
         title=f"Performance of {cut} in {logs}" if cut else f"Performance of {logs}",
         subtitle=_subtitle(performance),
         top=performance.top,
-        style=look.STYLE + _NARROW_FIGURES,
+        style=look.STYLE + _STYLE,
     )
 
 

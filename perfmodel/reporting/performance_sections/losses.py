@@ -71,7 +71,7 @@ class Losses(Section[Performance]):
         return options_worth_trying(subject.calls[recurs], subject.machine)
 
     def figures(self) -> list[Figure]:
-        return [Figure("losses", partial(_draw, self.subject.losses), _CAPTION)]
+        return [Figure("losses", partial(_draw, self.subject.losses), _CAPTION, is_narrow=True)]
 
     def tables(self) -> list[Table]:
         return [Table("findings", self.subject.losses)]
