@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import sys
-import textwrap
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import perfmodel as pm
 from cochange.common.cli.running import STDOUT, Output
@@ -12,17 +11,8 @@ from cochange.common.errors import CochangeError
 from cochange.common.escaping import printable
 from cochange.common.notes import overheard
 from perfmodel.cli.options import Logs, MachineFile
-from perfmodel.units import duration
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from perfmodel.findings.losses import Cut
 
 _FITS_DESCRIBED = 10  # the ceilings are printed for the dtypes of this many code paths
-_PROSE_WIDTH = 100
-_PROSE_INDENT = " " * 10
-_OPERATORS_WIDTH = 200
 
 
 def _for_a_reader(output: Output) -> bool:
@@ -73,7 +63,7 @@ def findings(
 ) -> None:
     """How much of the time could be judged, where it is lost, and why.
 
-    What recurs in every step comes first, and then what is paid once. No time is counted twice.
+    Advice comes first, then what recurs in every step, and then what is paid once.
 
     Parameters
     ----------
@@ -88,57 +78,12 @@ def findings(
         output.show(pm.find_losses(logs, machine=machine, phase=phase, module=module, by=by))
         return
     with overheard():  # the notes follow the findings
-        _print_judgement(logs, machine, phase=phase, module=module, by=by, top=output.top)
+        from perfmodel.findings.prose import in_prose
+
+        table = pm.read_calls(logs)
+        roof = pm.fit_roofline(table, machine=machine, resamples=0)
+        print(in_prose(table, roof, phase=phase, module=module, by=by, top=output.top))
         sys.stdout.flush()
-
-
-def _print_judgement(
-    logs: list[str],
-    machine: str | None,
-    *,
-    phase: str | None,
-    module: str | None,
-    by: Cut | None,
-    top: int | None,
-) -> None:
-    from perfmodel.findings.losses import judge
-    from perfmodel.findings.options import options_worth_trying
-    from perfmodel.roofline.fitted import machine_of
-
-    table = pm.read_calls(logs)
-    roof = pm.fit_roofline(table, machine=machine, resamples=0)
-    losses, verdict, recurs = judge(table, roof, phase=phase, module=module, by=by)
-    for sentence in (verdict.coverage(), verdict.loss(), verdict.yardstick):
-        if sentence:
-            _print_prose(sentence)
-    _print_findings(losses[~losses["one_off"]].iloc[:top], by)
-    if verdict.one_off:
-        print(f"\n{verdict.paid_once()}")
-        _print_findings(losses[losses["one_off"]].iloc[:top], by)
-    options = options_worth_trying(table[recurs], machine_of(roof))
-    if options:
-        print("\nAlternatives, which do not add up. `replay --savings` measures them.")
-    for option in options:
-        print(f"\n{_PROSE_INDENT}{option.title}")
-        _print_prose(option.evidence, _PROSE_INDENT)
-
-
-def _print_prose(text: str, indent: str = "") -> None:
-    paragraph = textwrap.fill(printable(text), _PROSE_WIDTH - len(indent), break_on_hyphens=False)
-    print(textwrap.indent(paragraph, indent))
-
-
-def _print_findings(losses: pd.DataFrame, by: str | None) -> None:
-    """Evidence is prose, which a table's column would run off the screen."""
-    told = set()
-    for row in losses.to_dict("records"):
-        where = f"[{row[by] or f'no {by}'}] " if by else ""
-        print(f"\n{duration(row['seconds_lost']):>8}  {printable(where + row['finding'])}")
-        if row["finding"] not in told:
-            _print_prose(row["evidence"], _PROSE_INDENT)
-        told.add(row["finding"])
-        operators = textwrap.shorten(row["operators"], _OPERATORS_WIDTH, placeholder=" …")
-        _print_prose(f"In: {operators}", _PROSE_INDENT)
 
 
 def compare(

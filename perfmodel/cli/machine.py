@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 import sys
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
@@ -42,6 +41,8 @@ def machine(*, threads: Threads = None, seconds: float = 25.0, output: Output = 
     seconds
         How long to take.
     """
+    from perfmodel.machine.kept import keep
+
     path = output.output
     if path is not None and output.format is None and path.suffix.lower() not in _TABLE_SUFFIXES:
         # A place that cannot be written is refused before the long work.
@@ -53,7 +54,7 @@ def machine(*, threads: Threads = None, seconds: float = 25.0, output: Output = 
         if path is None and output.format == "parquet":
             raise CochangeError("The parquet format cannot be printed. Name a file with -o.")
         measured = pm.measure_machine(threads=threads, seconds=seconds)
-        path = _save_in_cache(measured)
+        path = keep(measured)
     table = measured.table
     if output.is_on_screen and sys.stdout.isatty():
         table = table[table["quantity"].isin(_ROOFS)]
@@ -63,23 +64,6 @@ def machine(*, threads: Threads = None, seconds: float = 25.0, output: Output = 
             f"Saved the roofs of {measured.label} as {path}. "
             "Give that to findings, report, fit, cost or replay with --machine."
         )
-
-
-def _save_in_cache(measured: pm.Machine) -> Path | None:
-    """Save the roofs in the cache folder, if that can be written.
-
-    Several machines may share that folder, so the name says what was measured.
-    """
-    from cochange.common.cache_folder import cache_folder
-
-    name = re.sub(r"\W+", "-", f"{measured.label} {measured.isa}".lower())
-    path = cache_folder() / "machines" / f"{name}.json"
-    try:
-        measured.save(path)
-    except CochangeError:
-        note(f"Cannot write to {path.parent}, so the roofs were not saved. Name a file with -o.")
-        return None
-    return path
 
 
 def _bytes(size: str) -> float:

@@ -18,6 +18,8 @@ class Claim(NamedTuple):
     title: str
     shapes: pd.Index
     evidence: str
+    change: str = ""  # the advice
+    saved: np.ndarray | None = None  # by that, in each call
 
 
 def span(values: pd.Series) -> str:

@@ -1,7 +1,8 @@
 """Gives each call's lost time to exactly one finding, so that the findings add up to the loss.
 
-The rules claim shapes, by their usual time. Single calls are then taken from those claims: the ones
-that stalled, and the ones that are paid for once.
+Advice claims the shapes whose loss it would mostly save, and the rules claim the rest by their
+usual time. Single calls are then taken from those claims: the ones that stalled, and the ones that
+are paid for once.
 """
 
 from __future__ import annotations
@@ -13,11 +14,12 @@ import numpy as np
 import pandas as pd
 
 from cochange.common.wording import counted
+from perfmodel.findings.advice import DESCHEDULED, Subject, advise
 from perfmodel.findings.claims import Claim, cache_caveat, span
 from perfmodel.findings.peers import neighbour_efficiency, taller_peers
 from perfmodel.findings.rules import FAR_SLOWER, NEAR_TITLE, RULES
 from perfmodel.roofline.ceilings import NEAR_THE_ROOF
-from perfmodel.roofline.fitted import Roofline, machine_of, rated_shapes
+from perfmodel.roofline.fitted import Roofline, ceilings_of, machine_of, rated_shapes
 from perfmodel.roofline.workload import Workload, workload_of
 from perfmodel.units import duration
 
@@ -45,7 +47,10 @@ def explain(calls: pd.DataFrame, roof: Roofline) -> Explanation:
     workload = workload_of(calls)
     rated = rated_shapes(roof, workload.shapes)
     lost = np.maximum(workload.seconds - rated["attainable"].to_numpy()[workload.shape_of_call], 0)
-    claims = _claims_on_shapes(rated)
+    ceilings = ceilings_of(roof)
+    claims = _claims_of_advice(Subject(calls, workload, ceilings), lost) if ceilings else []
+    advised = [shape for claim in claims for shape in claim.shapes]
+    claims += _claims_on_shapes(rated, advised)
     claim_of_shape = np.full(len(rated), NO_CLAIM, np.int32)
     for place, claim in enumerate(claims):
         claim_of_shape[claim.shapes] = place
@@ -79,24 +84,39 @@ def explain(calls: pd.DataFrame, roof: Roofline) -> Explanation:
 
     # A claim that loses nothing is dropped, but a fallback on reference code always shows.
     for place in np.flatnonzero(_lost_by_claim(claim_of_call, lost, len(claims)) == 0).tolist():
-        if claims[place].cause != "reference":
+        if claims[place].cause != "reference" and claims[place].saved is None:
             claim_of_call[claim_of_call == place] = NO_CLAIM
     titled = _with_final_titles(claims, has_machine=machine_of(roof) is not None)
     return Explanation(workload, rated, titled, claim_of_call, lost)
 
 
-def _claims_on_shapes(rated: pd.DataFrame) -> list[Claim]:
+def _claims_of_advice(subject: Subject, lost: np.ndarray) -> list[Claim]:
+    def by_shape(seconds: np.ndarray) -> np.ndarray:
+        return np.bincount(subject.workload.shape_of_call, seconds, len(subject.shapes))
+
+    recurring_loss = by_shape(np.where(subject.workload.one_off, 0, np.nan_to_num(lost)))
+    needed = np.maximum(recurring_loss, by_shape(subject.seconds) / 2) / 2
+    is_free = (subject.shapes["steady"] > 0).to_numpy()
+    claims = []
+    for advice in advise(subject):
+        is_its = is_free & (by_shape(advice.saved) > needed) & (advice.cause != DESCHEDULED)
+        is_free = is_free & ~is_its
+        claims.append(Claim(shapes=subject.shapes.index[is_its], **advice._asdict()))
+    return claims
+
+
+def _claims_on_shapes(rated: pd.DataFrame, advised: list[int]) -> list[Claim]:
     shapes = rated[rated["steady"] > 0]
     median = shapes["median"].where(shapes["median"] > 0)
     shapes = shapes.assign(
         efficiency=(shapes["attainable"] / median).clip(upper=1),
         lost=shapes["steady"] * (shapes["median"] - shapes["attainable"]),
     )
-    left = shapes.join([taller_peers(shapes), neighbour_efficiency(shapes)])
+    left = shapes.join([taller_peers(shapes), neighbour_efficiency(shapes)]).drop(advised)
     claims = []
     for rule in RULES:
         for claim in list(rule(left)):
-            caveat = "" if claim.cause == "reorder" else cache_caveat(left.loc[claim.shapes])
+            caveat = cache_caveat(left.loc[claim.shapes])
             claims.append(claim._replace(evidence=claim.evidence + caveat))
             left = left.drop(claim.shapes)
     return claims

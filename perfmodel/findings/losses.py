@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -31,7 +32,12 @@ FINDINGS = {
     "operators": "str",
     "calls": "int64",
     "one_off": "bool",
+    "advice": "str",
+    "seconds_saved": "float64",
+    "modules": "str",
 }
+_ANOMALIES = ("reference", "slow dtype", "slow path", "slow shape")
+_LAYER_NUMBER = r"(?<=\.)\d+(?=\.)"
 
 Cut = Literal["phase", "module"]
 
@@ -85,9 +91,11 @@ def find_losses(
     -------
     pandas.DataFrame
         ``finding``, ``seconds_lost``, ``evidence``, ``cause``, ``operators`` (most lost first),
-        ``calls`` and ``one_off``. What recurs in every step comes first, the largest loss on top,
-        and then what is paid once. No time is counted twice. ``attrs["notes"]`` opens with how much
-        of the time could be judged, and ``attrs["judged_share"]`` holds that from 0 to 1.
+        ``calls``, ``one_off`` and ``modules``. Where a change is known to help, ``advice`` says
+        which, and ``seconds_saved`` what it should save. Advice comes first, then the largest
+        losses, and then what is paid once. No lost time is counted twice, but savings overlap.
+        ``attrs["notes"]`` opens with how much of the time could be judged, and
+        ``attrs["judged_share"]`` holds that from 0 to 1.
 
     Examples
     --------
@@ -123,8 +131,11 @@ def judge(
         require_names(calls, by)
     chosen = chosen_calls(calls, phase=phase, module=module)
     explanation = explain(calls, roof)
-    essentials = calls[["operator", "kind", "flops", "bytes", "seconds"]].assign(
-        seconds_lost=explanation.lost, one_off=explanation.workload.one_off
+    essentials = calls[["operator", "kind", "flops", "bytes"]].assign(
+        seconds=explanation.workload.seconds,
+        seconds_waiting=explanation.workload.waiting,
+        seconds_lost=explanation.lost,
+        one_off=explanation.workload.one_off,
     )
     if not chosen.all():
         essentials = essentials[chosen]
@@ -136,12 +147,27 @@ def judge(
     return Judgement(table, verdict, recurs=chosen & ~explanation.workload.one_off)
 
 
-def _sums_by(keys: pd.DataFrame, lost: np.ndarray) -> pd.DataFrame:
-    """Each distinct row of ``keys``, with its ``calls`` and any seconds known to be ``lost``."""
+def _sums_by(keys: pd.DataFrame, seconds: np.ndarray) -> pd.DataFrame:
+    """Each distinct row of ``keys``, with its ``calls`` and any known ``seconds``, most first."""
     group, firsts = numbered(keys, list(keys))
-    is_known = np.bincount(group[~np.isnan(lost)], minlength=len(firsts)) > 0
-    sums = np.bincount(group, np.nan_to_num(lost))
-    return keys.iloc[firsts].assign(lost=np.where(is_known, sums, np.nan), calls=np.bincount(group))
+    is_known = np.bincount(group[~np.isnan(seconds)], minlength=len(firsts)) > 0
+    sums = np.where(is_known, np.bincount(group, np.nan_to_num(seconds)), np.nan)
+    table = keys.iloc[firsts].assign(seconds=sums, calls=np.bincount(group))
+    return table.sort_values("seconds", ascending=False, kind="stable")
+
+
+def _most_first(names: pd.Series, seconds: pd.Series) -> str:
+    sums = seconds.groupby(names.astype("str"), sort=False).sum().drop("", errors="ignore")
+    return ", ".join(sums.sort_values(ascending=False, kind="stable").index)
+
+
+def _places(sums: pd.DataFrame) -> dict[str, str]:
+    """The operators and modules of some `_sums_by`. Like modules of all layers are named once."""
+    modules = sums["module"].astype("str").str.replace(_LAYER_NUMBER, "*", regex=True)
+    return {
+        "operators": _most_first(sums["operator"], sums["seconds"]),
+        "modules": _most_first(modules, sums["seconds"]),
+    }
 
 
 def _findings_table(
@@ -151,28 +177,44 @@ def _findings_table(
         part_of_call, parts = np.zeros(len(calls), np.int8), pd.Index([""])
     else:
         part_of_call, parts = pd.factorize(calls[by], use_na_sentinel=False)
+    keys = calls[["operator", "module"]].assign(part=part_of_call)
+    keys.attrs = {}
     claim_of_call = np.where(chosen, explanation.claim_of_call, NO_CLAIM)
-    keys = calls[["operator"]].assign(part=part_of_call, claim=claim_of_call)
-    sums = _sums_by(keys, explanation.lost).sort_values("lost", ascending=False, kind="stable")
+    losses = _sums_by(keys.assign(claim=claim_of_call), explanation.lost)
+    figures: dict[tuple[int, int], dict[str, object]] = defaultdict(dict)
+    for key, sums in losses[losses["claim"] != NO_CLAIM].groupby(["part", "claim"]):
+        lost = sums["seconds"].sum(min_count=1)
+        figures[key] = {"seconds_lost": lost, "calls": sums["calls"].sum(), **_places(sums)}
+    for place, claim in enumerate(explanation.claims):
+        if claim.saved is not None:
+            savings = _sums_by(keys, np.where(chosen, claim.saved, 0))
+            for part, sums in savings.groupby("part"):
+                if (saved := sums["seconds"].sum()) > 0:
+                    places = _places(sums[sums["seconds"] > 0])
+                    figures[part, place] |= {
+                        "seconds_saved": saved,
+                        "advice": claim.change,
+                    } | places
     rows = []
-    for (part, place), by_operator in sums.groupby(["part", "claim"]):
-        if place == NO_CLAIM:
-            continue
+    for (part, place), found in figures.items():
         claim = explanation.claims[place]
+        told = {"finding": claim.title, "evidence": claim.evidence, "cause": claim.cause}
+        is_one_off = claim.cause in ONE_OFF_CAUSES
         rows.append(
-            {
-                "part": parts[part],
-                "finding": claim.title,
-                "seconds_lost": by_operator["lost"].sum(min_count=1),
-                "evidence": claim.evidence,
-                "cause": claim.cause,
-                "operators": ", ".join(by_operator["operator"]),
-                "calls": by_operator["calls"].sum(),
-                "one_off": claim.cause in ONE_OFF_CAUSES,
-            }
+            {"part": parts[part], "one_off": is_one_off, "calls": 0, "advice": ""} | told | found
         )
     columns = {"part": "str"} | FINDINGS
-    table = pd.DataFrame(rows, columns=list(columns)).astype(columns)
-    order = ["one_off", "seconds_lost", "finding", "part"]
-    table = table.sort_values(order, ascending=[True, False, True, True], ignore_index=True)
+    table = _in_order(pd.DataFrame(rows, columns=list(columns)).astype(columns))
     return table.drop(columns="part") if by is None else table.rename(columns={"part": by})
+
+
+def _in_order(table: pd.DataFrame) -> pd.DataFrame:
+    """Advice leads, behind only an anomaly that loses more than the best advice saves."""
+    size = table["seconds_saved"].fillna(table["seconds_lost"])
+    is_advice = table["advice"] != ""
+    leads = is_advice | (table["cause"].isin(_ANOMALIES) & (size > size[is_advice].max()))
+    order = ["one_off", "leads", "size", "finding", "part"]
+    ranked = table.assign(leads=leads, size=size).sort_values(
+        order, ascending=[True, False, False, True, True], ignore_index=True
+    )
+    return ranked.drop(columns=["leads", "size"])

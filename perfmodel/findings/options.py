@@ -7,10 +7,12 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from cochange.common.notes import collected
 from cochange.common.wording import counted
+from perfmodel.findings.advice import DESCHEDULED
 from perfmodel.machine import Machine
 from perfmodel.machine.savings import estimate_savings
 from perfmodel.units import duration, percent
@@ -30,13 +32,19 @@ class Option(NamedTuple):
     evidence: str
 
 
-def options_worth_trying(recurring: pd.DataFrame, machine: Machine | None) -> list[Option]:
-    """The largest savings that a machine's roofs predict in these calls. Without them, none."""
-    if machine is None:
+def options_worth_trying(
+    recurring: pd.DataFrame, machine: Machine | None, findings: pd.DataFrame
+) -> list[Option]:
+    """The largest savings that a machine's roofs predict in these calls. Without them, none.
+
+    They take the logged times for sound, so there are none beside advice or on a busy machine.
+    """
+    if machine is None or ((findings["advice"] != "") | (findings["cause"] == DESCHEDULED)).any():
         return []
     with collected():  # what the estimate leaves out, the findings beside it still count
         savings = estimate_savings(recurring, machine)
-    large = savings[savings["saved_share"] >= _LEAST_SHARE]
+    is_lacking = np.array([machine.lacks(change.split()[0]) for change in savings["change"]], bool)
+    large = savings[(savings["saved_share"] >= _LEAST_SHARE) & ~is_lacking]
     options = []
     for row in large.groupby("kind").head(_TOLD_OF_A_KIND).itertuples():
         verb, price = _VERB_AND_PRICE[row.kind]

@@ -31,6 +31,32 @@ def taller_peers(shapes: pd.DataFrame) -> pd.DataFrame:
     return joined[["peer_m", "peer_median"]].astype(float).reindex(shapes.index)
 
 
+def slowness_by_operator(typed: pd.DataFrame, others: pd.DataFrame) -> pd.Series:
+    """For each operator in both, how many times as long it takes in ``typed`` for its work.
+
+    A shape is held against the one nearest in size, whose time is scaled up to it, never down.
+    """
+    ours, theirs = (
+        rows.loc[(rows["median"] > 0) & rows["known"], ["operator", "kind", "median"]]
+        .assign(size=np.log1p(rows["bytes"]))
+        .dropna()
+        .sort_values("size")
+        for rows in (typed, others)
+    )
+    theirs["their_size"] = theirs["size"]
+    pairs = pd.merge_asof(
+        ours,
+        theirs,
+        on="size",
+        by=["operator", "kind"],
+        direction="nearest",
+        tolerance=np.log(REACH),
+        suffixes=("", "_other"),
+    ).dropna()
+    expected = pairs["median_other"] * np.exp(pairs["size"] - pairs["their_size"]).clip(lower=1)
+    return (pairs["median"] / expected).groupby(pairs["operator"]).median()
+
+
 def _median_of_nearest(values: np.ndarray, gaps: np.ndarray, allowed: np.ndarray) -> float:
     rows = np.flatnonzero(allowed)
     if len(rows) > NEIGHBOURS:

@@ -21,6 +21,7 @@ from perfmodel.findings.claims import (
     span,
     usual_seconds,
 )
+from perfmodel.findings.peers import slowness_by_operator
 from perfmodel.roofline.ceilings import NEAR_THE_ROOF
 from perfmodel.roofline.workload import PRODUCTS
 from perfmodel.units import duration, percent
@@ -36,6 +37,7 @@ NEAR_TITLE = "Ordinary scatter near the roof"
 _REFERENCE = r"(?i)(?:^|[\W_])ref(?:erence)?(?:$|[\W_])"
 _OWN_ROWS = 10  # shapes that get a finding each; the others share one
 _FEW_CALLS = 3
+_FEW_OPERATORS = 3
 _SHAPES_FOR_A_TYPICAL_ONE = 5
 _BRIEF_SECONDS = 5e-5
 _LONGEST_OVERHEAD_BOUND = 1e-3
@@ -44,21 +46,7 @@ _ENOUGH_CALLS = 5  # for a median that a few disturbed calls do not set
 _MOST = 0.75
 _FAR_UNDER = 0.5
 _NEGLIGIBLE = 0.01
-
-
-def reorders(shapes: pd.DataFrame) -> Iterator[Claim]:
-    """Copies from one layout or type to another do no useful work."""
-    moved = shapes[shapes["kind"] == "reorder"]
-    if moved.empty:
-        return
-    largest = moved.loc[[usual_seconds(moved).idxmax()]]
-    evidence = (
-        f"Changing layout or type takes {calls_of(moved)}, and all of that time counts as lost. "
-        f"The costliest is {largest['shape'].item()} {largest['dtype'].item()}, on "
-        f"{largest['code_path'].item()}: {duration(largest['median'].item())} in each of "
-        f"{calls_of(largest)}. Keep tensors in the kernels' layout, and reorder weights once."
-    )
-    yield Claim("reorder", "Reorders between layouts", moved.index, evidence)
+_NOTICEABLE = 0.05
 
 
 def reference_fallbacks(shapes: pd.DataFrame) -> Iterator[Claim]:
@@ -98,20 +86,39 @@ def overhead(shapes: pd.DataFrame) -> Iterator[Claim]:
     yield Claim("overhead", "Overhead-bound calls", small.index, evidence)
 
 
+def _has_slow_products(typed: pd.DataFrame, others: pd.DataFrame) -> bool:
+    """Whether a dtype's products are all under the roof, and well under those of another."""
+    own, best = (
+        rows["efficiency"][rows["kind"].isin(PRODUCTS) & (rows["efficiency"] > 0)]
+        for rows in (typed, others)
+    )
+    return len(own) > 1 and own.max() < NEAR_THE_ROOF and best.max() >= SLOWER * own.max()
+
+
 def slow_dtypes(shapes: pd.DataFrame) -> Iterator[Claim]:
-    """A dtype whose products are all under the roof, and well under those of another dtype."""
-    products = shapes[shapes["kind"].isin(PRODUCTS) & (shapes["efficiency"] > 0)]
-    for _, on_device in products.groupby("device"):
+    """A dtype in which the products, or most operators, are slower than in the others."""
+    for _, on_device in shapes[shapes["dtype"] != ""].groupby("device"):
         for dtype, typed in on_device.groupby("dtype"):
             others = on_device[on_device["dtype"] != dtype]
-            if others.empty or len(typed) < 2 or typed["efficiency"].max() >= NEAR_THE_ROOF:
-                continue
-            if others["efficiency"].max() < SLOWER * typed["efficiency"].max():
+            ratios = slowness_by_operator(typed, others)
+            # The few calls on indices and masks run cold, and so are slow in any dtype.
+            matters = usual_seconds(typed).sum() >= _NOTICEABLE * usual_seconds(on_device).sum()
+            if matters and len(ratios) >= _FEW_OPERATORS and ratios.quantile(1 - _MOST) >= SLOWER:
+                seen = (
+                    f"{counted(len(ratios), 'operator')} also ran in other dtypes, and typically "
+                    f"take {ratios.median():.1f} times as long for their work in this one."
+                )
+            elif _has_slow_products(typed, others):
+                typed = typed[typed["kind"].isin(PRODUCTS)]
+                seen = (
+                    f"None of its {counted(len(typed), 'shape')} is near the roof, while another "
+                    "dtype's are nearer."
+                )
+            else:
                 continue
             evidence = (
-                f"None of its {counted(len(typed), 'shape')} ({calls_of(typed)}) is near the "
-                f"roof, while another dtype's are nearer. It runs at {pace_of(typed)}. Check that "
-                f"the processor and the library have kernels for {dtype}."
+                f"{seen} It runs at {pace_of(typed)} ({calls_of(typed)}). Check that the "
+                f"processor and the library have kernels for {dtype}."
             )
             paths = typed["code_path"].unique()
             where = f", on {paths[0]}" if len(paths) == 1 else ""
@@ -274,10 +281,9 @@ def near_the_roof(shapes: pd.DataFrame) -> Iterator[Claim]:
 
 
 RULES: tuple[Callable[[pd.DataFrame], Iterator[Claim]], ...] = (
-    reorders,
     reference_fallbacks,
-    overhead,
     slow_dtypes,
+    overhead,
     fewer_rows_take_longer,
     slow_paths,
     slow_shapes,

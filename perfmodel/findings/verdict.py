@@ -11,9 +11,9 @@ from cochange.common.wording import listing, worded
 from perfmodel.findings.claims import path_of, usual_seconds
 from perfmodel.roofline.ceilings import NEAR_THE_ROOF
 from perfmodel.roofline.descriptions import best_text
-from perfmodel.roofline.fitted import Roofline, machine_of
+from perfmodel.roofline.fitted import Roofline, ceilings_of, machine_of
 from perfmodel.roofline.workload import has_cost
-from perfmodel.units import duration, percent
+from perfmodel.units import duration, percent, rate
 
 _OPERATORS_NAMED = 3
 _DTYPES_NAMED = 3
@@ -38,13 +38,16 @@ class Unjudged:
 class Verdict:
     """A log's seconds, split so that ``recurring = judged + uncosted + without_peer``.
 
-    ``lost`` is a part of ``judged``, and is NaN if nothing was judged.
+    ``lost`` is a part of ``judged``, and is NaN if nothing was judged. It ``is_least`` unless
+    measured roofs served. ``waiting`` for a processor is in none of these.
     """
 
     one_off: float
     recurring: float
     judged: float
     lost: float
+    is_least: bool
+    waiting: float
     uncosted: Unjudged
     without_peer: Unjudged
     yardstick: str
@@ -77,12 +80,19 @@ class Verdict:
         if not self.judged:
             return "So nothing can be said of lost time: it is unknown."
         share = percent(self.lost / self.judged)
+        lost = ("at least " if self.is_least else "") + duration(self.lost)
         if self.judged_share > 0.995:
-            return f"{duration(self.lost)} of {duration(self.recurring)} is lost ({share})."
+            return f"{lost[0].upper()}{lost[1:]} of {duration(self.recurring)} is lost ({share})."
         return (
-            f"Of the {duration(self.judged)} judged, {duration(self.lost)} is lost ({share}). "
+            f"Of the {duration(self.judged)} judged, {lost} is lost ({share}). "
             "What the rest loses is unknown."
         )
+
+    def descheduled(self) -> str:
+        """The time that the process did not get, or "" if that is next to none."""
+        if self.waiting <= _SHARE_WORTH_NAMING * self.recurring:
+            return ""
+        return f"The process was descheduled for another {duration(self.waiting)}."
 
     def paid_once(self) -> str:
         """The time that does not recur, or "" if there is none."""
@@ -92,15 +102,16 @@ class Verdict:
 
     def sentences(self) -> list[str]:
         """All of the above, and what the calls were held against."""
-        told = [self.coverage(), self.loss(), self.paid_once(), self.yardstick]
+        told = [self.coverage(), self.loss(), self.descheduled(), self.paid_once(), self.yardstick]
         return [sentence for sentence in told if sentence]
 
 
 def verdict_of(calls: pd.DataFrame, roof: Roofline, rated: pd.DataFrame) -> Verdict:
     """The verdict on assessed calls.
 
-    It takes their ``operator``, ``kind``, ``flops``, ``bytes``, ``seconds``, ``seconds_lost`` and
-    ``one_off``. ``rated`` holds the `rated_shapes` of the whole log.
+    It takes their ``operator``, ``kind``, ``flops``, ``bytes``, own ``seconds``,
+    ``seconds_waiting``, ``seconds_lost`` and ``one_off``.
+    ``rated`` holds the `rated_shapes` of the whole log.
     """
     seconds = calls["seconds"].to_numpy()
     lost = calls["seconds_lost"].to_numpy()
@@ -113,6 +124,8 @@ def verdict_of(calls: pd.DataFrame, roof: Roofline, rated: pd.DataFrame) -> Verd
         recurring=float(seconds[recurs].sum()),
         judged=judged_seconds,
         lost=float(lost[judged].sum()) if judged_seconds else np.nan,
+        is_least=machine_of(roof) is None or bool((rated["device"] != "cpu").any()),
+        waiting=float(calls["seconds_waiting"].sum()),
         uncosted=_unjudged(calls, recurs & ~judged & ~costed),
         without_peer=_unjudged(calls, recurs & ~judged & costed),
         yardstick=_yardstick(roof, rated) if judged_seconds else "",
@@ -128,12 +141,24 @@ def _unjudged(calls: pd.DataFrame, chosen: np.ndarray) -> Unjudged:
 def _yardstick(roof: Roofline, rated: pd.DataFrame) -> str:
     machine = machine_of(roof)
     if machine is not None:
-        return f"Calls are held against the roofs of {machine.label}."
+        told = f"Calls are held against the roofs of {machine.label}."
+        if any("too noisy" in note for note in machine.notes):
+            told += " The measurement of those roofs was too noisy to trust."
+        return told
     parameter = worded(command="--machine", python="machine=")
     suspects = "all calls"
     if paths := _paths_that_set_the_pace(rated):
         suspects += f", or of those that set these rates, on {' or '.join(paths)},"
+    ceilings = ceilings_of(roof)
+    if ceilings and (floor := ceilings.floor) and (rated["device"] == floor.device).any():
+        return (
+            f"The hardware was judged only by the least that {floor.label} can do "
+            f"({rate(floor.bandwidth, 'B/s')}, {rate(floor.float32_flops, 'FLOP/s')} in float32), "
+            f"and calls by the log's own best rates where higher{_best_rates(roof, rated)}. A "
+            f"smaller slowdown of {suspects} cannot show: that needs a machine file ({parameter})."
+        )
     return (
+        "The hardware was not judged. "
         f"Calls are held only against the log's own best rates{_best_rates(roof, rated)}. A "
         f"slowdown of {suspects} cannot show: that needs a machine file ({parameter})."
     )

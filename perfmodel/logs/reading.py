@@ -42,8 +42,8 @@ def read_calls(source: Source | Sequence[Source]) -> pd.DataFrame:
         ``library``, ``device`` and ``weight_dtype``. An unknown cost is missing, never 0. Where the
         log has them or they can be inferred, ``start`` is the seconds since the first call began,
         ``phase`` is such as ``prefill`` or ``backward``, and ``module`` is the part of the model.
-        ``attrs`` holds ``notes`` on whatever was left out, ``sources``, ``hardware``, and the
-        ``revisions`` of the libraries that name theirs.
+        ``attrs`` holds ``notes`` on whatever was left out, ``sources``, ``hardware``, the
+        ``revisions`` of the libraries that name theirs, and ``threads`` if the log tells.
 
     Examples
     --------
@@ -103,6 +103,9 @@ def _calls_table(fill: Callable[[Records], None], given: str, name: str) -> pd.D
     records = Records()
     with collected() as notes:
         fill(records)
+    if records.recorded is not None and _is_calls_table(records.recorded):
+        records.recorded.attrs["sources"] = (name,)
+        return _with_details(records.recorded)
     unreadable = records.unreadable_note()
     if not len(records):
         sentences = [f"Found no timings in {given}.", unreadable, *texts_of(notes)]
@@ -112,6 +115,7 @@ def _calls_table(fill: Callable[[Records], None], given: str, name: str) -> pd.D
     pass_on(notes)
     table = records.table()
     table.attrs = {"sources": (name,), "hardware": records.hardware, "revisions": records.revisions}
+    table.attrs |= records.size
     _note_unknown_costs(table)
     return table
 

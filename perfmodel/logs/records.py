@@ -40,6 +40,10 @@ class Records:
 
     def __init__(self) -> None:
         self.hardware = ""
+        self.size: dict[str, int] = {}  # its threads or multiprocessors, if the log tells
+        self.recorded: pd.DataFrame | None = (
+            None  # a saved table of `record`'s, which is kept whole
+        )
         self.revisions: dict[str, str] = {}  # the commit or tag that each library says it is
         self.has_own_phases = False  # whether the reader has settled them, even as all unknown
         self._numbers: dict[Work, int] = {}

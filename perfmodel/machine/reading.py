@@ -30,6 +30,7 @@ from perfmodel.machine.roofs import (
 _CACHES = ("L1", "L2", "L3")
 _MOST_CHARACTERS = 2**20
 _TINY = 1e-30
+_REMEDY = "Make one with: python -m perfmodel machine -o machine.json"
 _LEAST_VALUES = {"value": _TINY, "median": _TINY, "spread": 0, "threads": 1, "working_set": 0}
 
 
@@ -57,17 +58,20 @@ def read_machine(source: str | os.PathLike[str] | Machine) -> Machine:
     """
     if isinstance(source, Machine):
         return source
-    remedy = "Make one with: python -m perfmodel machine -o machine.json"
-    path, name, _ = locate(source, example=".machine.json", advice=remedy)
-    text = read_text(path, limit=_MOST_CHARACTERS)
+    path, name, _ = locate(source, example=".machine.json", advice=_REMEDY)
+    return machine_in(read_text(path, limit=_MOST_CHARACTERS), name)
+
+
+def machine_in(text: str, name: str) -> Machine:
+    """The machine that a file's text describes."""
     try:
         facts = json.loads(text)
     except (ValueError, RecursionError):
         raise CochangeError(
-            f"{name} is not a machine file: it is not JSON, or is cut off. {remedy}"
+            f"{name} is not a machine file: it is not JSON, or is cut off. {_REMEDY}"
         ) from None
     if not isinstance(facts, dict) or facts.get("format") != FORMAT:
-        raise CochangeError(f"{name} is not a machine file. {remedy}")
+        raise CochangeError(f"{name} is not a machine file. {_REMEDY}")
     if facts.get("version") not in range(1, VERSION + 1):
         raise CochangeError(
             f"{name} is a machine file of version {facts.get('version')!r}, "
@@ -77,7 +81,7 @@ def read_machine(source: str | os.PathLike[str] | Machine) -> Machine:
         return _checked(facts)
     except (KeyError, TypeError, ValueError, OverflowError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
-        raise CochangeError(f"{name} is a damaged machine file: {cause}. {remedy}") from None
+        raise CochangeError(f"{name} is a damaged machine file: {cause}. {_REMEDY}") from None
 
 
 def _require_number(name: str, value: object, *, least: float, whole: bool) -> None:

@@ -8,7 +8,7 @@ import math
 import os
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypedDict, TypeVar
 
 import numpy as np
@@ -151,8 +151,21 @@ class Machine:
         reading = bytes / self.bandwidth(threads=threads)
         return self.overhead(threads=threads) + np.maximum(computing, reading)
 
+    def lacks(self, dtype: str) -> bool:
+        """Whether the processor is known to have no instructions that multiply in this type.
+
+        Only x86 is known, and a file of version 1 tells nothing. It may have float16 only if it has
+        bfloat16 too.
+        """
+        needed = {"bfloat16": "bf16", "float16": "bf16", "int8": "vnni"}.get(dtype)
+        is_known = self.isa != "neon" and has_figure(self, "peak", "int8")
+        return is_known and needed is not None and needed not in self.extensions
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a machine file, for `read_machine` and the commands."""
+        write_text(path, self._text())
+
+    def _text(self) -> str:
         facts = {
             "format": FORMAT,
             "version": VERSION,
@@ -164,7 +177,7 @@ class Machine:
             "notes": self.notes,
             "measurements": self.table.to_dict("records"),
         }
-        write_text(path, json.dumps(facts, indent=1) + "\n")
+        return json.dumps(facts, indent=1) + "\n"
 
     def _facts(self) -> list[tuple[str, str]]:
         facts = [
@@ -194,6 +207,27 @@ def machine_label(cpu: str, threads: int) -> str:
     """A processor and a number of threads, without the trade marks."""
     name = " ".join(cpu.replace("(R)", "").replace("(TM)", "").replace(" Processor", "").split())
     return f"{name}, {counted(threads, 'thread')}"
+
+
+def file_text(machine: Machine) -> str:
+    """What `Machine.save` writes."""
+    return machine._text()
+
+
+def on_threads(machine: Machine, threads: int | None) -> Machine:
+    """The roofs of a run that used only so many of the machine's threads."""
+    if not threads or threads >= machine.threads:
+        return machine
+    rows: list[Row] = []
+    for (quantity, dtype, level), (single, *_) in machine._rows.items():
+        rows.append(single)
+        if threads > 1:
+            measured = functools.partial(
+                figure, machine, quantity, threads, dtype=dtype, level=level
+            )
+            value, median = measured(of="value"), measured(of="median")
+            rows.append({**single, "threads": threads, "value": value, "median": median})
+    return replace(machine, threads=threads, table=measurements_table(rows, machine.notes))
 
 
 def instruction_set(machine: Machine) -> Isa:

@@ -24,6 +24,7 @@ from perfmodel.link.tables import RECURRING, UNMAPPED
 from perfmodel.machine import Machine
 from perfmodel.profiles.profile import Profile
 from perfmodel.roofline import Roofline, fit_roofline
+from perfmodel.roofline.fitted import machine_of
 
 SMALLEST_SHARE_TOLD = 0.01
 """A smaller share of the time is not worth a finding."""
@@ -82,6 +83,8 @@ class Performance:
         Those of the phase and module that the report is about.
     explained, losses
         What `explain_calls` and `find_losses` give for them.
+    findings
+        ``losses``, and the findings that hold no call's loss.
     assessed
         ``explained``, with no lost time for the calls that are paid once.
     found_code
@@ -96,6 +99,7 @@ class Performance:
     explained: pd.DataFrame
     assessed: pd.DataFrame
     losses: pd.DataFrame
+    findings: pd.DataFrame
     machine: Machine | None
     history: History | None
     found_code: LinkedCode | None
@@ -201,7 +205,7 @@ def examine(
     """Assess the calls, and link them to code as far as the History and the map allow."""
     chosen = chosen_calls(calls, phase=phase, module=module)
     roofline = fit_roofline(calls, machine=machine)
-    losses, verdict, _ = judge(calls, roofline, phase=phase, module=module)
+    findings, verdict, _ = judge(calls, roofline, phase=phase, module=module)
     explained = explain_calls(calls, roofline)[chosen]
     assessed = explained.assign(seconds_lost=explained["seconds_lost"].mask(explained["one_off"]))
     calls = calls[chosen]
@@ -224,8 +228,9 @@ def examine(
         verdict=verdict,
         explained=explained,
         assessed=assessed,
-        losses=losses,
-        machine=machine,
+        losses=findings[findings["calls"] > 0].reset_index(drop=True),
+        findings=findings,
+        machine=machine_of(roofline),
         history=history,
         found_code=code,
         addresses=addresses,

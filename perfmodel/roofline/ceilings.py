@@ -1,9 +1,9 @@
 """The rates against which time lost is measured.
 
 No model is fitted here. A ceiling is a rate that some *other* shape sustained, on whichever path,
-or a machine's measured roof. A shape is never held against itself, since however slow it was it
-would then look perfect. Where the other shapes cannot tell what it should reach, it is left
-unjudged.
+a machine's measured roof, or the least that the log's hardware can do (`floors`). A shape is never
+held against itself, since however slow it was it would then look perfect. Where the other shapes
+cannot tell what it should reach, it is left unjudged.
 
 Bandwidth depends on size, because small calls run from cache. So a call is held against those that
 *stream* (spend their time on moving bytes) and are of at least half its size, or out of cache. If
@@ -21,6 +21,7 @@ import numpy as np
 import pandas as pd
 
 from perfmodel.cost import dtype_bits
+from perfmodel.roofline.floors import Floor
 from perfmodel.roofline.paths import usual_ridge
 
 if TYPE_CHECKING:
@@ -42,8 +43,8 @@ _FAR_AHEAD = 2.0  # the other shapes say nothing of one that is this much faster
 _LAGGING = 0.9
 _UNBELIEVABLE = 5.0
 _LUCKY_ONE_IN = 100
-# Lookups, views and unnamed operators may touch only a part of the bytes that they are given.
-_PARTIAL = ("view", "gather", "scatter", "embedding", "index", "unknown")
+# Lookups, views, and unnamed or fused operators may touch only a part of their bytes.
+_PARTIAL = ("view", "gather", "scatter", "embedding", "index", "unknown", "fused")
 _IDENTITY = ["device", "dtype", "code_path", "shape", "flops", "bytes"]
 _NO_SHAPE = np.zeros(1, np.uint64)
 
@@ -163,6 +164,7 @@ class _Device:
     streaming: _Bandwidths
     peaks: dict[str, _Leaders]
     machine: Machine | None
+    floor: Floor | None
 
     def peak(self, dtype: str, without: np.ndarray) -> np.ndarray:
         """The attainable FLOP/s, from other shapes of the dtype and of those it is tied to."""
@@ -178,6 +180,8 @@ class _Device:
         best = np.full(
             len(without), machine_peak(self.machine, dtype)[0] if self.machine else np.nan
         )
+        if self.floor:
+            best = np.fmax(best, self.floor.peak(dtype))
         for source, share in shares.items():
             if source in self.peaks:
                 best = np.fmax(best, share * self.peaks[source].best(0, without))
@@ -196,7 +200,7 @@ class _Device:
         if self.machine:
             measured = np.fmax(shown, self.machine.bandwidth())
             return _Memory(measured, measured, cache_gain=np.ones(len(size)))
-        discounted = shown
+        discounted = np.fmax(shown, self.floor.bandwidth) if self.floor else shown
         for gain in (2.0, 4.0, 8.0):  # calls so many times smaller may be so many times faster
             of_smaller = self.bandwidths.from_size(comparable / gain, without)
             discounted = np.fmax(discounted, of_smaller / gain)
@@ -247,7 +251,9 @@ def _is_near(seconds: np.ndarray, least: np.ndarray) -> np.ndarray:
     return (seconds >= least / _FAR_AHEAD) & (seconds <= least / NEAR_THE_ROOF)
 
 
-def _device(name: str, shapes: pd.DataFrame, machine: Machine | None) -> _Device:
+def _device(
+    name: str, shapes: pd.DataFrame, machine: Machine | None, floor: Floor | None
+) -> _Device:
     peaks = {}
     computing = pd.Series(0.0, shapes.index)  # each shape's seconds at its dtype's best FLOP/s
     for dtype, typed in shapes.groupby("dtype"):
@@ -264,20 +270,25 @@ def _device(name: str, shapes: pd.DataFrame, machine: Machine | None) -> _Device
         streaming=_Bandwidths(shapes, rates[streams[rates.index]]),
         peaks=peaks,
         machine=machine if name == "cpu" else None,
+        floor=floor if floor and floor.device == name else None,
     )
 
 
 class Ceilings:
-    """The best rates of a log's shapes, raised on the CPU to a machine's measured roofs."""
+    """The best rates of a log's shapes, raised to a machine's measured roofs or to a floor."""
 
-    def __init__(self, shapes: pd.DataFrame, machine: Machine | None = None) -> None:
+    def __init__(
+        self, shapes: pd.DataFrame, machine: Machine | None = None, floor: Floor | None = None
+    ) -> None:
         self.machine = machine
+        self.floor = None if machine and floor and floor.device == "cpu" else floor
         shapes = _in_arithmetic_dtypes(shapes)
         self._devices = {
-            name: _device(name, rows, machine) for name, rows in shapes.groupby("device")
+            name: _device(name, rows, machine, self.floor)
+            for name, rows in shapes.groupby("device")
         }
         if machine and "cpu" not in self._devices:
-            self._devices["cpu"] = _device("cpu", shapes.head(0), machine)
+            self._devices["cpu"] = _device("cpu", shapes.head(0), machine, None)
 
     def bandwidth(self, device: str, size: float) -> float:
         """The best bandwidth that any shape shows for calls of this size."""

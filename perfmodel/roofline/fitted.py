@@ -15,8 +15,10 @@ from cochange.common.public import public
 from cochange.common.summaries import facts_html, facts_text
 from cochange.common.wording import counted
 from perfmodel.logs.reading import Source, read_calls
+from perfmodel.logs.recorded import recording_of
 from perfmodel.roofline.ceilings import Ceilings, Limits, machine_peak
 from perfmodel.roofline.descriptions import best_text, typical_text
+from perfmodel.roofline.floors import floor_of
 from perfmodel.roofline.groups import TermsByPath, fit_groups
 from perfmodel.roofline.notes import note_fit, note_machine
 from perfmodel.roofline.solver import OVERHEAD, model_seconds
@@ -107,8 +109,9 @@ class Roofline:
         pandas.DataFrame
             The calls, with ``intensity`` (FLOP/byte), ``warm_up``, ``predicted`` (typical seconds),
             ``attainable`` (seconds at the ceilings, never over the call's own; 0 for a reorder),
-            ``seconds_lost``, ``efficiency`` (0 to 1), ``bound`` and ``one_off`` (warm-up or
-            loading). What is attainable and lost is missing for a call that cannot be judged.
+            ``seconds_waiting`` (for a processor), ``seconds_lost`` (without that), ``efficiency``
+            (0 to 1), ``bound`` and ``one_off`` (warm-up or loading). What is attainable and lost
+            is missing for a call that cannot be judged.
 
         Examples
         --------
@@ -145,6 +148,11 @@ class Roofline:
 def machine_of(roof: Roofline) -> Machine | None:
     """The machine that the roofs were fitted with."""
     return roof._best.machine if roof._best else None
+
+
+def ceilings_of(roof: Roofline) -> Ceilings | None:
+    """The rates that the calls are held against."""
+    return roof._best
 
 
 def _typical_seconds(roof: Roofline, shapes: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
@@ -190,6 +198,7 @@ def assessed_calls(calls: pd.DataFrame, workload: Workload, rated: pd.DataFrame)
         warm_up=workload.warm_up,
         predicted=rated["predicted"].to_numpy()[shape_of_call],
         attainable=attainable,
+        seconds_waiting=workload.waiting,
         seconds_lost=seconds - attainable,
         efficiency=attainable / np.where(seconds > 0, seconds, np.nan),
         bound=rated["bound"].array.take(shape_of_call),
@@ -237,6 +246,21 @@ def _with_shares_of(machine: Machine, groups: pd.DataFrame) -> pd.DataFrame:
     )
 
 
+def _machine_for(
+    calls: pd.DataFrame, given: Machine | str | os.PathLike[str] | None
+) -> Machine | None:
+    """The machine that was given or recorded, on as many threads as the log says that it used."""
+    recording = recording_of(calls)
+    if given is None and recording is None:
+        return None
+    from perfmodel.machine.reading import machine_in, read_machine
+    from perfmodel.machine.roofs import on_threads
+
+    if given is None and recording:
+        given = machine_in(recording.machine, "The recording's machine")
+    return on_threads(read_machine(given), calls.attrs.get("threads"))
+
+
 @public
 def fit_roofline(
     calls: Source | Sequence[Source],
@@ -256,6 +280,7 @@ def fit_roofline(
     machine
         The machine that wrote the log, or its file. Its measured roofs then serve as ceilings. A
         dtype that it did not measure gets the roof of the nearest one, and a note says which.
+        Calls from `record` bring their own.
     resamples
         For the bootstrap intervals; 0 for none.
     seed
@@ -275,14 +300,11 @@ def fit_roofline(
     [37.0]
     """
     require_at_least(0, resamples=resamples, seed=seed)
-    if machine is not None:
-        from perfmodel.machine import read_machine
-
-        machine = read_machine(machine)
     calls = read_calls(calls)
+    machine = _machine_for(calls, machine)
     workload = workload_of(calls)
     groups, terms = fit_groups(workload, resamples=resamples, seed=seed)
-    best = Ceilings(workload.shapes, machine)
+    best = Ceilings(workload.shapes, machine, floor_of(calls))
     ceilings = _ceilings_table(groups, workload.shapes, best)
     matched = groups[["device", "dtype"]].merge(ceilings, how="left")
     groups = groups.assign(

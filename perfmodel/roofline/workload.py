@@ -12,7 +12,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from perfmodel.logs.recorded import CPU_SECONDS
 from perfmodel.roofline.loading import loading_calls
+from perfmodel.roofline.pauses import own_seconds
 from perfmodel.roofline.warm_up import warm_up_calls
 
 PATH = ["library", "device", "kind", "dtype", "code_path"]
@@ -33,7 +35,8 @@ class Workload:
 
     shapes: pd.DataFrame
     shape_of_call: np.ndarray  # its row in ``shapes``
-    seconds: np.ndarray
+    seconds: np.ndarray  # the call's own, as in ``shapes``
+    waiting: np.ndarray  # the rest of its time, for which the process had no processor
     warm_up: np.ndarray
     loading: np.ndarray
     ordered: np.ndarray  # the steady times, by shape and then ascending
@@ -107,17 +110,23 @@ def workload_of(calls: pd.DataFrame) -> Workload:
     seconds = calls["seconds"].to_numpy()
     warm_up = np.zeros(len(calls), bool)
     loading = np.zeros(len(calls), bool)
+    is_recorded = CPU_SECONDS in calls  # and so warm
     if "log" in calls:  # each run loads and warms up anew
         for rows in calls.groupby("log").indices.values():
             run = calls.iloc[rows]
             run_shapes, run_shape_of_call = distinct_shapes(run)
             warm_up[rows] = warm_up_calls(run_shapes, run_shape_of_call, seconds[rows])
             loading[rows] = loading_calls(run, run_shapes, run_shape_of_call)
-    elif len(calls):
+    elif len(calls) and not is_recorded:
         warm_up = warm_up_calls(shapes, shape_of_call, seconds)
         loading = loading_calls(calls, shapes, shape_of_call)
     warm_up &= ~loading
     is_steady = ~(warm_up | loading)
+    logged = seconds
+    if is_recorded:
+        seconds = np.fmin(logged, calls[CPU_SECONDS].to_numpy(float))
+    else:
+        seconds = own_seconds(shapes, shape_of_call, logged, is_steady)
     ordered = seconds[is_steady]
     ordered = ordered[np.lexsort((ordered, shape_of_call[is_steady]))]
     steady = np.bincount(shape_of_call[is_steady], minlength=len(shapes))
@@ -135,6 +144,7 @@ def workload_of(calls: pd.DataFrame) -> Workload:
         shapes=shapes,
         shape_of_call=shape_of_call,
         seconds=seconds,
+        waiting=logged - seconds,
         warm_up=warm_up,
         loading=loading,
         ordered=ordered,

@@ -26,6 +26,7 @@ _TIME = re.compile(rf"""({NUMBER})(?:\s*$|\\[nr]|\s*["'`|]|(?:one|mkl)dnn$|dnnl$
 _ENGINE = re.compile(r"(?:[cg]pu(?::\d+)?2?){1,2}|undef")
 _NOT_CALLS = ("create", "exec:", "info", "error", "warn", "debuginfo")
 _INSTRUCTION_SET = re.compile(r",cpu,isa:([^,\\]{1,200})")
+_THREADS = re.compile(r",cpu,runtime:\w+,nthr:(\d{1,5})")
 _VERSION = re.compile(r" (v\d+\.\d+(?:\.\d+)?) \((?:commit|Git Hash) ([0-9a-f]{7,40})?")
 _EXTERNAL_PART = re.compile(r"[^,]*,[\d.,eE+-]+\s*$")
 _LAST_FIELD = re.compile(r",([\d.]{1,30})$")
@@ -108,6 +109,8 @@ class Parser(LineParser):
     def _take_info(self, record: str) -> None:
         if instruction_set := _INSTRUCTION_SET.search(record):
             self.records.hardware = instruction_set[1].strip()
+        elif threads := _THREADS.search(record):
+            self.records.size["threads"] = int(threads[1])
         elif version := _VERSION.search(record):
             self.records.revisions["onednn"] = version[2] or version[1]
 

@@ -19,6 +19,7 @@ _LIST_START = re.compile(r'"traceEvents"\s*:\s*\[|\[(?=\s*\{\s*"(?:ph|name|cat|a
 _NOT_A_SEPARATOR = re.compile(r"[^\s,]")
 _EVENT_START = re.compile(r'\{\s*"(?:ph|name|cat|args)"\s*:')
 _DEVICE = re.compile(r'"deviceProperties"\s*:\s*\[\s*\{[^{}]*?"name"\s*:\s*"([^"]{1,200})"')
+_MULTIPROCESSORS = re.compile(r'[^{}]*?"numSms"\s*:\s*(\d{1,5})\b')
 _OVERLAP = 2**16  # characters searched again, in case a piece ends within what is sought
 _NEAR_THE_END = 64
 _QUOTED_CHARACTERS = 300
@@ -56,6 +57,8 @@ def _enter_next_list(window: _Window, records: Records) -> bool:
     while True:
         if device := _DEVICE.search(window.text, window.at):
             records.hardware = device[1]
+            if count := _MULTIPROCESSORS.match(window.text, device.end()):
+                records.size["multiprocessors"] = int(count[1])
         start = _LIST_START.search(window.text, window.at)
         if start and start[0] == "[":  # a bare list counts only if no named one follows
             named = window.text.find('"traceEvents"', window.at)

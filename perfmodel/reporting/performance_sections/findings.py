@@ -39,7 +39,8 @@ def _time_tiles(performance: Performance) -> list[Tile]:
     ]
     if verdict.judged:
         share = percent(verdict.lost / verdict.judged)
-        tiles.append(Tile(duration(verdict.lost), f"lost, {share} of the time judged"))
+        lost = ("≥ " if verdict.is_least else "") + duration(verdict.lost)
+        tiles.append(Tile(lost, f"lost, {share} of the time judged"))
     else:
         tiles.append(Tile("Unknown", "how much time is lost"))
     if verdict.one_off:

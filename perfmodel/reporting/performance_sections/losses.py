@@ -68,20 +68,26 @@ class Losses(Section[Performance]):
     def options(self) -> list[Option]:
         subject = self.subject
         recurs = ~subject.assessed["one_off"].to_numpy()
-        return options_worth_trying(subject.calls[recurs], subject.machine)
+        return options_worth_trying(subject.calls[recurs], subject.machine, subject.findings)
 
     def figures(self) -> list[Figure]:
         return [Figure("losses", partial(_draw, self.subject.losses), _CAPTION, is_narrow=True)]
 
     def tables(self) -> list[Table]:
-        return [Table("findings", self.subject.losses)]
+        return [Table("findings", self.subject.findings)]
 
     def findings(self) -> list[Finding]:
         losses = self.anchored
         is_large = losses["seconds_lost"] >= SMALLEST_SHARE_TOLD * self.subject.verdict.recurring
-        recurring = losses[~losses["one_off"] & (is_large | (losses.index == 0))]
+        is_told = (is_large | (losses.index == 0)) & losses["seconds_saved"].isna()
+        recurring = losses[~losses["one_off"] & is_told]
         paid_once = losses[losses["one_off"] & is_large]
         findings: list[Finding] = []
+        for row in (
+            self.subject.findings.head(_LOSSES_TOLD).dropna(subset="seconds_saved").itertuples()
+        ):
+            told = " ".join(filter(None, [f"{row.finding}.", row.advice, row.evidence]))
+            findings.append(Finding(f"{duration(row.seconds_saved)} to save", [told], rank=19))
         for loss in pd.concat([recurring.head(_LOSSES_TOLD), paid_once]).itertuples():
             amount = duration(loss.seconds_lost)
             findings.append(

@@ -42,12 +42,14 @@ def test_findings_add_up_to_the_whole_loss(samples, log):
     roof = pm.fit_roofline(calls, resamples=0)
     losses, explained = pm.find_losses(calls, roof), explain_calls(calls, roof)
     assert losses["one_off"].is_monotonic_increasing and losses["finding"].is_unique
-    assert losses.groupby("one_off")["seconds_lost"].is_monotonic_decreasing.all()
+    plain = losses[losses["seconds_saved"].isna()]
+    assert plain.groupby("one_off")["seconds_lost"].is_monotonic_decreasing.all()
     near = explained[explained["finding"].str.contains("near the")]
     assert (near["efficiency"].dropna() >= 0.7).all()
     assert losses["seconds_lost"].sum() == pytest.approx(explained["seconds_lost"].sum())
     by_finding = explained.groupby("finding")["seconds_lost"].sum()
-    assert by_finding[losses["finding"]].tolist() == pytest.approx(losses["seconds_lost"].tolist())
+    held = losses[losses["calls"] > 0]
+    assert by_finding[held["finding"]].tolist() == pytest.approx(held["seconds_lost"].tolist())
     assert 0 < losses["seconds_lost"].sum() < calls["seconds"].sum()
     assert not losses["evidence"].str.contains(r"\bnan\b|\binf\b|<NA>").any()
 
@@ -62,11 +64,12 @@ def test_a_healthy_run_has_only_scatter(synthetic):
 def test_reorders(samples):
     calls = explain_calls(samples / "onednn_v1.log")
     reorders = calls[calls["kind"] == "reorder"]
-    assert len(reorders) == 169 and reorders["seconds_lost"].equals(reorders["seconds"])
+    own = reorders["seconds"] - reorders["seconds_waiting"]
+    assert len(reorders) == 169 and reorders["seconds_lost"].tolist() == pytest.approx(own.tolist())
     recurring = reorders[~reorders["one_off"]]
     found = pm.find_losses(calls).set_index("cause").loc["reorder"]
     assert found["calls"] == len(recurring) > 100
-    assert found["seconds_lost"] == pytest.approx(recurring["seconds"].sum())
+    assert found["seconds_lost"] == pytest.approx(own[recurring.index].sum())
 
 
 def test_a_reference_fallback_in_a_dtype_of_its_own(synthetic):

@@ -26,7 +26,10 @@ def table_in(file: Input) -> pd.DataFrame:
 
 
 def _read(log: Input, records: Records) -> None:
-    read_frame(table_in(log), records, log.given)
+    table = table_in(log)
+    if "recording" in table.attrs:
+        records.recorded = table
+    read_frame(table, records, log.given)
 
 
 READER = Reader(name=NAME, recognises=_recognises, read=_read)

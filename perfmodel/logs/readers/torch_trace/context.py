@@ -7,6 +7,7 @@ prompt starts ``prefill`` and that of one token ``decode``.
 
 The module is the chain of ``nn.Module`` events that ``with_stack=True`` records. A backward call
 gets the module of the forward call that it differentiates, by their common sequence number.
+`record` marks each module itself, with its whole name.
 """
 
 from __future__ import annotations
@@ -19,6 +20,7 @@ from typing import NamedTuple
 
 from perfmodel.logs.work import Work
 
+NAMED_MODULE = "perfmodel module: "
 _MODULE_EVENT = "nn.Module: "
 _BACKWARD_EVENT = "autograd::engine::evaluate_function"
 _PYTORCH_PHASES = {
@@ -125,12 +127,17 @@ class Context:
         self._named: _SpansByThread = defaultdict(list)
         self._own_phases: _SpansByThread = defaultdict(list)
         self._modules: _SpansByThread = defaultdict(list)
+        self._named_modules: _SpansByThread = defaultdict(list)
         self._scripted_modules: _SpansByThread = defaultdict(list)
         self._forward_of: dict[tuple[str, Hashable], Origin] = {}
         self._gradients: list[tuple[Origin, int, Hashable]] = []
 
     def add_annotation(self, name: str, origin: Origin, end: int) -> None:
         """Keep a ``record_function`` event."""
+        if name.startswith(NAMED_MODULE):
+            module = name.removeprefix(NAMED_MODULE)
+            self._named_modules[origin[:2]].append(_Span(origin.time, end, module))
+            return
         for phase, pattern in _PYTORCH_PHASES.items():
             if pattern.match(name):
                 self._own_phases[origin[:2]].append(_Span(origin.time, end, phase))
@@ -161,18 +168,19 @@ class Context:
 
     def modules(self, origins: Sequence[Origin]) -> list[str]:
         """The module of each call."""
-        if not self._modules:
+        modules, joined = self._named_modules or self._modules, not self._named_modules
+        if not modules:
             return _labels(self._scripted_modules, origins)
         gradients = [
             (origin, end, self._forward_of[origin.process, sequence])
             for origin, end, sequence in self._gradients
             if (origin.process, sequence) in self._forward_of
         ]
-        forward = _labels(self._modules, [source for _, _, source in gradients], joined=True)
+        forward = _labels(modules, [source for _, _, source in gradients], joined=joined)
         spans: _SpansByThread = defaultdict(list)
         for (origin, end, _), module in zip(gradients, forward, strict=True):
             spans[origin[:2]].append(_Span(origin.time, end, module))
-        direct = _labels(self._modules, origins, joined=True)
+        direct = _labels(modules, origins, joined=joined)
         return [own or other for own, other in zip(direct, _labels(spans, origins), strict=True)]
 
     def _user_names(self, origins: Sequence[Origin], phases: Sequence[str]) -> list[str]:

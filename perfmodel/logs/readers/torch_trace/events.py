@@ -23,7 +23,7 @@ _OPERATOR = re.compile(
     r"(?!autograd::|torch::|profiler::)\w+::[\w.]+$|triton_|(?:graph_\d+_)?cpp_fused"
 )
 # The kernels that torch.compile generates for a CPU have no events: their time is this one's own.
-_COMPILED = re.compile(r"Torch-Compiled Region|CompiledFunction(?:Backward)?$")
+COMPILED = re.compile(r"Torch-Compiled Region|CompiledFunction(?:Backward)?$")
 _COMPILED_CODE = Work("torch.compile", "unknown", dtype="", shape="", library="pytorch")
 
 
@@ -88,7 +88,7 @@ class Trace:
             if _OPERATOR.match(name):
                 event.operator = self._operator(name, args)
                 event.work = event.operator.work
-            elif _COMPILED.match(name):
+            elif COMPILED.match(name):
                 event.work = _COMPILED_CODE
             self.context.add_host_event(
                 name,

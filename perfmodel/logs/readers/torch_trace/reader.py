@@ -189,7 +189,7 @@ def _add_notes(records: Records, trace: Trace, calls: list[_Call], left_out: _Le
             "trace does not hold. Profile CUDA activity too."
         )
     elif not trace.device_events and (records.hardware or _is_too_fast_for_a_cpu(calls)):
-        records.hardware = ""
+        records.hardware, records.size = "", {}
         note(
             "The trace holds no GPU kernels. If the model ran on a GPU, these times are only "
             "those of launching its work: profile CUDA activity too."

@@ -1,0 +1,27 @@
+"""The cell magic ``%%record``, which ``%load_ext perfmodel`` brings."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from cochange.common.errors import CochangeError
+from cochange.common.notes import collected
+
+_FINDINGS_SHOWN = 3
+
+
+def record_cell(shell: Any, line: str, cell: str) -> None:
+    """Record the cell and print its findings. ``%%record NAME`` also keeps the calls as NAME."""
+    from perfmodel.findings.prose import in_prose
+    from perfmodel.recording.record import record
+    from perfmodel.roofline import fit_roofline
+
+    name = line.strip()
+    if name and not name.isidentifier():
+        raise CochangeError(f"%%record takes only a name for the calls, not {name!r}.")
+    code = compile(shell.transform_cell(cell), "<recorded cell>", "exec")
+    calls = record(exec, code, shell.user_ns)
+    if name:
+        shell.user_ns[name] = calls
+    with collected():  # the recording's notes have been shown, and the fit's are for `fit_roofline`
+        print(in_prose(calls, fit_roofline(calls, resamples=0), top=_FINDINGS_SHOWN))

@@ -1,0 +1,104 @@
+"""The runs that make a recording, in their order."""
+
+from __future__ import annotations
+
+import functools
+
+import numpy as np
+import pandas as pd
+import torch
+
+from cochange.common.notes import collected, note, pass_on
+from cochange.common.wording import counted
+from perfmodel.kernels.host import cpu_name
+from perfmodel.logs.recorded import CPU_SECONDS, Recording
+from perfmodel.machine.kept import this_machine
+from perfmodel.machine.roofs import file_text
+from perfmodel.recording import trials
+from perfmodel.recording.clocks import typical_calls
+from perfmodel.recording.compiled import with_eager_names
+from perfmodel.recording.modules import Modules
+from perfmodel.recording.profiling import Profiled, profiled
+from perfmodel.recording.replays import what_ifs
+from perfmodel.units import duration
+
+_RUNS = 5
+_LONG_RUNS = 3
+_LONG_SECONDS = 0.1
+
+
+def recorded_calls(step: functools.partial[object]) -> pd.DataFrame:
+    """`record`, of a function that has been given its inputs."""
+    step()  # compiles, and shows the function's own errors before any long work
+    with collected():
+        first = profiled(step)  # the profiler warms up too
+    machine = this_machine()
+    with trials.eagerly(first.is_compiled):
+        modules = Modules.called_by(step)
+
+    runs, times = [], []
+    with collected() as notes:
+        for _ in range(_RUNS if first.cpu[-1] - first.cpu[0] < _LONG_SECONDS else _LONG_RUNS):
+            times.append(trials.warm(step))
+            runs.append(profiled(step, None if first.is_compiled else modules))
+    pass_on({one.text: one for one in notes if not _is_replaced(one.text)}.values())
+    last = runs[-1]
+    calls = typical_calls(runs)
+    on_cpu = bool((calls["device"] == "cpu").all())
+    if on_cpu:
+        calls = calls.assign(**what_ifs(last, calls))
+    if first.is_compiled:
+        with trials.eagerly(True), collected():
+            eager = profiled(step, modules)
+        calls = with_eager_names(calls, last, typical_calls([eager]))
+
+    seconds, cpu_seconds = np.median(times, axis=0)
+    can_try = on_cpu and not first.is_compiled  # a compiled model would be compiled again
+    if not can_try:
+        note("Gradients, training mode and threads are tried only on a CPU, without torch.compile.")
+    keeps_gradients, is_training = _left_on(last, modules)
+    saved_by_inference = 0.0
+    if can_try and (keeps_gradients or is_training):
+        saved_by_inference = trials.saved_by_inference(step, modules.all)
+    threads = torch.get_num_threads()
+    best_threads, saved_by_threads = trials.best_threads(step) if can_try else (threads, 0.0)
+    recording = Recording(
+        seconds=float(seconds),
+        cpu_seconds=float(cpu_seconds),
+        operator_seconds=float(calls[CPU_SECONDS].sum()),
+        is_causal=modules.is_causal,
+        keeps_gradients=keeps_gradients,
+        is_training=is_training,
+        saved_by_inference=saved_by_inference,
+        best_threads=best_threads,
+        saved_by_threads=saved_by_threads,
+        machine=file_text(machine),
+    )
+    calls.attrs = last.calls.attrs | {"threads": threads, "recording": recording._asdict()}
+    calls.attrs["hardware"] = calls.attrs["hardware"] or cpu_name()
+    note(
+        f"A run takes {duration(seconds)} on {counted(threads, 'thread')} of {cpu_name()}, for "
+        f"{duration(cpu_seconds)} of which its own thread has a processor.",
+        first=True,
+    )
+    if keeps_gradients or is_training:
+        left_on = {"Gradients are recorded.": keeps_gradients, "Training mode is on.": is_training}
+        note(" ".join(["No backward pass follows.", *filter(left_on.get, left_on)]))
+    return calls
+
+
+def _is_replaced(text: str) -> bool:
+    """Whether a reader's note is untrue of the finished calls, or differs from run to run."""
+    return "not operators is left out" in text or "(torch.compile)" in text
+
+
+def _left_on(run: Profiled, modules: Modules) -> tuple[bool, bool]:
+    """Whether gradients, and training mode, cost something in a run that does not train."""
+    if (run.calls["phase"] == "backward").any() or run.calls["operator"].str.contains(
+        "backward"
+    ).any():
+        return False, False
+    # Autograd's number moves on with each node that it makes.
+    numbers = {event["args"].get("Sequence number") for event in run.events} - {None}
+    acts_on_mode = run.calls["operator"].str.contains("dropout|batch_norm|bernoulli").any()
+    return len(numbers) > 1, bool(acts_on_mode and any(one.training for one in modules.all))
