@@ -18,7 +18,7 @@ import copy
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -146,7 +146,8 @@ def step_of(role: str, model: torch.nn.Module, shape: tuple[int, int], way: Way)
     run = model.generate if way.generates else model
 
     def step() -> object:
-        with torch.set_grad_enabled(way.gradients), torch.autocast("cpu", enabled=way.autocast):
+        gradients = nullcontext() if way.gradients else torch.no_grad()
+        with gradients, torch.autocast("cpu", enabled=way.autocast):
             return [
                 run(part, **options) for part in inputs.split(1 if way.one_by_one else len(inputs))
             ]

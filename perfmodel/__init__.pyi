@@ -24,7 +24,6 @@ from .profiles.compare import compare_profiles as compare_profiles
 from .profiles.profile import Profile as Profile
 from .profiles.reading import read_profile as read_profile
 from .recording.record import record as record
-from .regressions.bisecting.answer import bisect as bisect
 from .regressions.comparing import compare_results as compare_results
 from .regressions.events import regression_events as regression_events
 from .regressions.reading import read_results as read_results

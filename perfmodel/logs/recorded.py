@@ -32,7 +32,7 @@ class Recording(NamedTuple):
     is_training: bool  # likewise, dropout or batch normalisation
     saved_by_inference: float  # the share of the time that ending those two saved in a trial
     best_threads: int
-    saved_by_threads: float  # the wall seconds that so many saved
+    saved_by_threads: float  # the share of the wall time that so many saved
     machine: str  # the text of its machine file
 
 

@@ -10,6 +10,8 @@ import ast
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +19,7 @@ import pandas as pd
 import torch
 
 from perfmodel.cost import dtype_name
+from perfmodel.cost.values import MISFIT
 from perfmodel.logs.recorded import (
     CPU_SECONDS,
     FEWEST_REPEATS,
@@ -26,6 +29,7 @@ from perfmodel.logs.recorded import (
     IF_ONE_ROW,
 )
 from perfmodel.recording.profiling import Event, Profiled, rows_in
+from perfmodel.recording.trials import timed
 
 _OTHER_FLOATS = ("float64", "bfloat16", "float16")
 # These read indices or sizes from a tensor or a list, which made-up operands would get wrong.
@@ -85,8 +89,6 @@ def _operator(event: Event) -> _Operator | None:
             return None
         else:
             arguments.append(text)
-    while arguments and arguments[-1] == "" and "norm" not in event["name"]:
-        arguments.pop()  # a text is not recorded, so its default serves
     operator = _Operator(event["name"].removeprefix("aten::"), tuple(arguments))
     return operator if operator.tensors else None
 
@@ -165,29 +167,33 @@ def _operand(argument: object) -> object:
     return stored.as_strided(shape, strides)
 
 
+def _bound(operator: _Operator) -> Callable[[], object]:
+    """The operator with its operands, run once. A trace does not name the overload."""
+    overloads = getattr(torch.ops.aten, operator.name)
+    operands = [*map(_operand, operator.arguments)]
+    for name in overloads.overloads():
+        overload = getattr(overloads, name)
+        parameters = overload._schema.arguments
+        if len(parameters) == len(operands):
+            # A text is not recorded, so its default serves.
+            by_name = {
+                parameter.name: operand
+                for parameter, operand in zip(parameters, operands, strict=True)
+                if operand is not None or not parameter.has_default_value()
+            }
+            with suppress(RuntimeError):
+                overload(**by_name)
+                return partial(overload, **by_name)
+    raise LookupError(operator.name)
+
+
 def _seconds(*operators: _Operator) -> np.ndarray:
     """The typical CPU seconds of each, in turns. NaN if PyTorch refuses one as it was rebuilt."""
-    times = np.zeros((_ROUNDS + 1, len(operators)))
     try:
-        calls = [
-            (getattr(torch.ops.aten, name), [*map(_operand, given)]) for name, given in operators
-        ]
-        for row in times:
-            for place, (function, operands) in enumerate(calls):
-                start = time.thread_time()
-                function(*operands)
-                row[place] = time.thread_time() - start
-    except (
-        RuntimeError,
-        TypeError,
-        ValueError,
-        IndexError,
-        AttributeError,
-        SyntaxError,
-        MemoryError,
-    ):
+        calls = [*map(_bound, operators)]
+    except (*MISFIT, LookupError, AttributeError, RuntimeError, SyntaxError, MemoryError):
         return np.full(len(operators), np.nan)
-    return np.median(times[1:], axis=0)
+    return np.median([[timed(call).cpu for call in calls] for _ in range(_ROUNDS)], axis=0)
 
 
 def what_ifs(run: Profiled, calls: pd.DataFrame) -> dict[str, np.ndarray]:

@@ -79,7 +79,7 @@ def saved_by_inference(step: Step, modules: list[Module]) -> float:
 
 
 def _saved_on(step: Step, threads: int, count: int) -> float:
-    """The wall seconds that ``count`` threads save. 0 unless they win all rounds but one."""
+    """The share of wall time that ``count`` threads save. 0 unless they win all rounds but one."""
     saved, lost = [], 0
     for _ in range(_ROUNDS):
         torch.set_num_threads(threads)
@@ -89,12 +89,12 @@ def _saved_on(step: Step, threads: int, count: int) -> float:
         lost += after > (1 - _LEAST_SAVED_BY_THREADS) * before
         if lost > 1 or after > 2 * before:
             return 0.0
-        saved.append(before - after)
+        saved.append(1 - after / before)
     return float(np.median(saved))
 
 
 def best_threads(step: Step) -> tuple[int, float]:
-    """The fastest of a few numbers of threads, and the wall seconds that it saves."""
+    """The fastest of a few numbers of threads, and the share of the wall time that it saves."""
     threads = torch.get_num_threads()
     cores = min(usable_cpus(), psutil.cpu_count(logical=False) or 1)
     others = sorted({1, max(1, min(threads, cores) // 2), cores} - {threads})

@@ -94,9 +94,12 @@ def wrong_threads(subject: Subject) -> Iterator[Advice]:
         "Too many threads" if best < threads else "Too few threads",
         f"Call torch.set_num_threads({best}).",
         f"Tried on {counted(best, 'thread')} in place of {threads}, the run took "
-        f"{duration(recording.saved_by_threads)} less on the wall clock, under the load that the "
+        f"{percent(recording.saved_by_threads)} less on the wall clock, under the load that the "
         "machine had then.",
-        recording.saved_by_threads * subject.seconds / recording.operator_seconds,
+        recording.saved_by_threads
+        * recording.seconds
+        * subject.seconds
+        / recording.operator_seconds,
     )
 
 
