@@ -16,7 +16,7 @@ from cochange.common.public import public
 def record(function: Callable[..., object], /, *args: Any, **kwargs: Any) -> pd.DataFrame:
     """Run a PyTorch model, or any function that calls one, and give the calls of one warm run.
 
-    The function runs 20 to 150 times, so it should be a step of a few seconds at most that can be
+    The function runs 15 to 150 times, so it should be a step of a few seconds at most that can be
     repeated. The first use on a machine also measures its roofs, and keeps them.
 
     Parameters

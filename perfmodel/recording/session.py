@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import time
 
 import numpy as np
 import pandas as pd
@@ -22,9 +23,9 @@ from perfmodel.recording.profiling import Profiled, profiled
 from perfmodel.recording.replays import what_ifs
 from perfmodel.units import duration
 
-_RUNS = 5
-_LONG_RUNS = 3
-_LONG_SECONDS = 0.1
+_FEWEST_RUNS = 2
+_MOST_RUNS = 5
+_PROFILING_SECONDS = 3.0  # of CPU time, which for many small calls is mostly that of reading traces
 
 
 def recorded_calls(step: functools.partial[object]) -> pd.DataFrame:
@@ -36,9 +37,11 @@ def recorded_calls(step: functools.partial[object]) -> pd.DataFrame:
     with trials.eagerly(first.is_compiled):
         modules = Modules.called_by(step)
 
-    runs, times = [], []
+    runs: list[Profiled] = []
+    times = []
     with collected() as notes:
-        for _ in range(_RUNS if first.cpu[-1] - first.cpu[0] < _LONG_SECONDS else _LONG_RUNS):
+        deadline = time.thread_time() + _PROFILING_SECONDS
+        while len(runs) < (_MOST_RUNS if time.thread_time() < deadline else _FEWEST_RUNS):
             times.append(trials.warm(step))
             runs.append(profiled(step, None if first.is_compiled else modules))
     pass_on({one.text: one for one in notes if not _is_replaced(one.text)}.values())

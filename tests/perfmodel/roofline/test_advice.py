@@ -28,7 +28,7 @@ def test_a_descheduled_process_has_no_slow_shapes(samples):
 def test_pauses_are_told_from_a_slow_shape(synthetic, seed, slowness):
     """A simulated scheduler lets the process run for 3 ms, and then makes it wait."""
     random = np.random.default_rng(seed)
-    calls = synthetic(SHAPES, 20, overhead=0, peak=7e10, seed=seed)
+    calls = synthetic([*SHAPES, (128, 12000, 512)], 20, overhead=0, peak=7e10, seed=seed)
     own = calls["seconds"] * np.where(calls["n"] == 16000, slowness, 1)
     pauses = np.diff(np.cumsum(own) // 3e-3, prepend=0).astype(int)
     waiting = np.array([random.uniform(4e-3, 12e-3, count).sum() for count in pauses])
