@@ -34,7 +34,9 @@ from perfmodel.recording.trials import timed
 _OTHER_FLOATS = ("float64", "bfloat16", "float16")
 # These read indices or sizes from a tensor or a list, which made-up operands would get wrong.
 _NOT_REPLAYED = frozenset({"gather", "scatter", "random", "unknown"})
-_WITH_WEIGHTS = {"linear": 0, "mm": 0, "matmul": 0, "addmm": 1}  # the place of the activations
+_WITH_WEIGHTS = {"mm": 0, "addmm": 1}  # the place of the activations
+# These pick a product by what a trace does not hold, so the one that they picked is replayed.
+_CHOOSERS = ("linear", "matmul")
 _RANDOM_VALUES = 2**17
 _ROUNDS = 5
 _SECONDS_FOR_A_CHANGE = 2.0  # or 10 runs, if that is longer
@@ -67,9 +69,7 @@ class _Operator(NamedTuple):
     @property
     def activations(self) -> int | None:
         """Their place, if it is a product with a matrix of weights."""
-        is_product = self.name in _WITH_WEIGHTS and len(self.tensors) > 1
-        place = _WITH_WEIGHTS.get(self.name, 0)
-        return place if is_product and len(self.tensors[place + 1].shape) == 2 else None
+        return _WITH_WEIGHTS.get(self.name)
 
 
 def _operator(event: Event) -> _Operator | None:
@@ -104,7 +104,8 @@ def _outermost(run: Profiled) -> Iterator[tuple[_Operator, slice]]:
         inside = set(kinds[rows])
         is_autocast = (operators[rows] == event["name"]).sum() > 1  # it casts, and calls itself
         only_moves = inside <= {"view", "dispatch", "copy", "fill"}
-        if not (is_autocast or only_moves or inside & _NOT_REPLAYED):
+        chooses = is_autocast or operator.name in _CHOOSERS
+        if not (chooses or only_moves or inside & _NOT_REPLAYED):
             end = event["end"] - 1e-8
             yield operator, rows
 
@@ -122,13 +123,13 @@ def _with_channels_last(operator: _Operator, _: int) -> _Operator:
         _, channels, height, width = one.shape
         return one._replace(strides=(height * width * channels, 1, width * channels, channels))
 
-    is_product = "attention" in operator.name or operator.name in (*_WITH_WEIGHTS, "softmax")
+    is_product = "attention" in operator.name or operator.name in ("bmm", "softmax")
     return operator if is_product else operator.changed(change)
 
 
 def _on_one_row(operator: _Operator, _: int) -> _Operator:
     def change(one: _Tensor) -> _Tensor:
-        return _Tensor((*one.shape[:-2], 1, one.shape[-1]), None, one.dtype)
+        return _Tensor((1, one.shape[-1]), None, one.dtype)
 
     place = operator.activations
     return operator if place is None else operator.changed(change, only=place)
