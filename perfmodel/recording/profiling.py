@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import torch
+from torch.nn import Module
 
 from cochange.common.errors import CochangeError
 from cochange.common.notes import note
@@ -20,7 +21,7 @@ from perfmodel.logs.readers.torch_trace.context import NAMED_MODULE
 from perfmodel.logs.readers.torch_trace.events import COMPILED
 from perfmodel.logs.readers.torch_trace.reader import read
 from perfmodel.logs.records import Records
-from perfmodel.recording.modules import Module, Modules, watching
+from perfmodel.recording.modules import Modules, watching
 
 Event = dict[str, Any]  # of the trace, with its "start" and "end" on the clock of the calls
 

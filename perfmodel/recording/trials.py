@@ -13,9 +13,9 @@ from typing import NamedTuple
 import numpy as np
 import psutil
 import torch
+from torch.nn import Module
 
 from perfmodel.kernels.host import usable_cpus
-from perfmodel.recording.modules import Module
 
 Step = Callable[[], object]
 _ROUNDS = 7
