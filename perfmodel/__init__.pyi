@@ -23,6 +23,7 @@ from .machine.savings import estimate_savings as estimate_savings
 from .profiles.compare import compare_profiles as compare_profiles
 from .profiles.profile import Profile as Profile
 from .profiles.reading import read_profile as read_profile
+from .recording.magic import load_ipython_extension as load_ipython_extension
 from .recording.record import record as record
 from .regressions.comparing import compare_results as compare_results
 from .regressions.events import regression_events as regression_events

@@ -17,6 +17,7 @@ from perfmodel.findings.cuts import CUTS, chosen_calls, cut_in_words, require_na
 from perfmodel.findings.explaining import NO_CLAIM, ONE_OFF_CAUSES, Explanation, explain
 from perfmodel.findings.verdict import Verdict, verdict_of
 from perfmodel.logs.reading import Source, read_calls
+from perfmodel.logs.recorded import recording_of
 from perfmodel.roofline import Roofline, fit_roofline
 from perfmodel.roofline.fitted import assessed_calls
 from perfmodel.roofline.workload import numbered
@@ -204,15 +205,17 @@ def _findings_table(
             {"part": parts[part], "one_off": is_one_off, "calls": 0, "advice": ""} | told | found
         )
     columns = {"part": "str"} | FINDINGS
-    table = _in_order(pd.DataFrame(rows, columns=list(columns)).astype(columns))
+    table = pd.DataFrame(rows, columns=list(columns)).astype(columns)
+    table = _in_order(table, is_measured=recording_of(calls) is not None)
     return table.drop(columns="part") if by is None else table.rename(columns={"part": by})
 
 
-def _in_order(table: pd.DataFrame) -> pd.DataFrame:
-    """Advice leads, behind only an anomaly that loses more than the best advice saves."""
+def _in_order(table: pd.DataFrame, *, is_measured: bool) -> pd.DataFrame:
+    """Advice leads. Unless its saving was measured, so does an anomaly that loses more."""
     size = table["seconds_saved"].fillna(table["seconds_lost"])
     is_advice = table["advice"] != ""
-    leads = is_advice | (table["cause"].isin(_ANOMALIES) & (size > size[is_advice].max()))
+    outweighs = table["cause"].isin(_ANOMALIES) & (size > size[is_advice].max())
+    leads = is_advice if is_measured else is_advice | outweighs
     order = ["one_off", "leads", "size", "finding", "part"]
     ranked = table.assign(leads=leads, size=size).sort_values(
         order, ascending=[True, False, False, True, True], ignore_index=True

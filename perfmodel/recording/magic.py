@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial, update_wrapper
 from typing import Any
 
 from cochange.common.errors import CochangeError
@@ -10,7 +11,23 @@ from cochange.common.notes import collected
 _FINDINGS_SHOWN = 3
 
 
-def record_cell(shell: Any, line: str, cell: str) -> None:
+def load_ipython_extension(shell: Any) -> None:
+    """Bring the cell magic ``%%record``. IPython calls this on ``%load_ext perfmodel``.
+
+    Parameters
+    ----------
+    shell
+        The running IPython.
+
+    Examples
+    --------
+    >>> get_ipython().run_line_magic("load_ext", "perfmodel")  # doctest: +SKIP
+    """
+    magic = update_wrapper(partial(_record_cell, shell), _record_cell)
+    shell.register_magic_function(magic, magic_kind="cell", magic_name="record")
+
+
+def _record_cell(shell: Any, line: str, cell: str) -> None:
     """Record the cell and print its findings. ``%%record NAME`` also keeps the calls as NAME."""
     from perfmodel.findings.prose import in_prose
     from perfmodel.recording.record import record

@@ -203,13 +203,14 @@ def what_ifs(run: Profiled, calls: pd.DataFrame) -> dict[str, np.ndarray]:
     in_modules = defaultdict(list)
     for operator, rows in _outermost(run):
         in_modules[operator, modules[rows.start]].append(rows)
-    uses = defaultdict(list)  # by operator, and how often one module repeats it
+    # By operator, and by how often one module repeats it.
+    uses: dict[tuple[_Operator, int], list[slice]] = defaultdict(list)
     for (operator, _), each in in_modules.items():
         uses[operator, len(each)] += each
     spent = {key: sum(seconds[rows].sum() for rows in each) for key, each in uses.items()}
     longest_first = sorted(spent, key=spent.__getitem__, reverse=True)
 
-    changes = {IF_FLOAT32: _as_float32}
+    changes: dict[str, Callable[[_Operator, int], _Operator]] = {IF_FLOAT32: _as_float32}
     if not run.is_compiled:  # the compiler chooses layouts, and hides which module loops
         changes[IF_BATCHED] = _batched
         if (calls["kind"] == "convolution").any():

@@ -250,15 +250,12 @@ def _machine_for(
     calls: pd.DataFrame, given: Machine | str | os.PathLike[str] | None
 ) -> Machine | None:
     """The machine that was given or recorded, on as many threads as the log says that it used."""
-    recording = recording_of(calls)
-    if given is None and recording is None:
-        return None
     from perfmodel.machine.reading import machine_in, read_machine
     from perfmodel.machine.roofs import on_threads
 
-    if given is None and recording:
+    if given is None and (recording := recording_of(calls)):
         given = machine_in(recording.machine, "The recording's machine")
-    return on_threads(read_machine(given), calls.attrs.get("threads"))
+    return None if given is None else on_threads(read_machine(given), calls.attrs.get("threads"))
 
 
 @public
