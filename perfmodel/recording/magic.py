@@ -21,7 +21,11 @@ def load_ipython_extension(shell: Any) -> None:
 
     Examples
     --------
-    >>> get_ipython().run_line_magic("load_ext", "perfmodel")  # doctest: +SKIP
+    >>> from IPython.core.interactiveshell import InteractiveShell
+    >>> shell = InteractiveShell()
+    >>> shell.run_line_magic("load_ext", "perfmodel")
+    >>> shell.find_cell_magic("record") is not None
+    True
     """
     magic = update_wrapper(partial(_record_cell, shell), _record_cell)
     shell.register_magic_function(magic, magic_kind="cell", magic_name="record")

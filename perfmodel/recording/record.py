@@ -37,10 +37,12 @@ def record(function: Callable[..., object], /, *args: Any, **kwargs: Any) -> pd.
 
     Examples
     --------
+    >>> import torch
     >>> import perfmodel as pm
-    >>> calls = pm.record(model, tokens)  # doctest: +SKIP
-    >>> pm.find_losses(calls).loc[0, "finding"]  # doctest: +SKIP
-    'Logits for every position'
+    >>> model = torch.nn.Sequential(torch.nn.Linear(64, 64), torch.nn.ReLU())
+    >>> calls = pm.record(model, torch.rand(8, 64))
+    >>> calls.query("kind == 'matmul'")["module"].tolist()
+    ['0']
     """
     if not callable(function):
         raise CochangeError(

@@ -48,6 +48,8 @@ def test_a_public_name_is_documented(prefix, name, checkout, monkeypatch):
         assert section(docstring, "Returns") or section(docstring, "Yields")
 
     assert "+SKIP" not in docstring
+    if "import torch" in docstring:
+        pytest.importorskip("torch")
     monkeypatch.chdir(checkout)
     examples = doctest.DocTestParser().get_doctest(docstring, {}, name, None, 0)
     runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
