@@ -3,6 +3,7 @@ from .bisecting.answer import bisect as bisect
 from .checking.answer import check as check
 from .checking.answer import explain_profiles as explain_profiles
 from .compare import compare_calls as compare_calls
+from .findings import explain_calls as explain_calls
 from .findings import find_losses as find_losses
 from .ir.costing import cost_graph as cost_graph
 from .ir.reading import read_graph as read_graph
@@ -33,6 +34,7 @@ from .regressions.steps import find_regressions as find_regressions
 from .regressions.suspects.ranking import rank_suspects as rank_suspects
 from .replay.calls import replay_calls as replay_calls
 from .replay.calls import replay_savings as replay_savings
+from .reporting.live import explore as explore
 from .reporting.performance import report as report
 from .roofline import Roofline as Roofline
 from .roofline import fit_roofline as fit_roofline

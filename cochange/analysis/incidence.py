@@ -9,6 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from cochange.analysis.changes import by_change, changes_of
+from cochange.common.arguments import Paths, one_path
 from cochange.common.errors import CochangeError, no_such_file, require_at_least
 from cochange.common.notes import note, warn
 from cochange.common.wording import counted, option
@@ -160,8 +161,9 @@ def count_shared(matrix: sparse.csr_array, a: np.ndarray, b: np.ndarray) -> np.n
     return shared[a, b].astype("int64")
 
 
-def file_number(history: History, path: str) -> int:
+def file_number(history: History, path: Paths) -> int:
     """The living file at ``path``. An unknown path is refused, with the closest ones."""
+    path = one_path(path)
     living = history.files[history.files["alive"]]
     found = living["file"][living["path"] == path.removeprefix("./")]
     if not len(found):

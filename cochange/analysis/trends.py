@@ -12,7 +12,7 @@ from cochange.analysis.changes import by_change
 from cochange.analysis.coupling.modules import module_edits
 from cochange.analysis.incidence import change_edits, count_pairs, edits, emptied, incidence_of
 from cochange.classify.roles import set_aside
-from cochange.common.defaults import ALPHA, DEPTH, MAX_FILES, MIN_SHARED
+from cochange.common.defaults import ALPHA, MAX_FILES, MIN_SHARED
 from cochange.common.errors import CochangeError, require_at_least
 from cochange.common.notes import note
 from cochange.common.public import public
@@ -284,7 +284,7 @@ def _period_starts(times: pd.Series) -> pd.DatetimeIndex:
 def timeline(
     history: HistorySource,
     *,
-    depth: int = DEPTH,
+    depth: int | None = None,
     components: Components | None = None,
     max_files: int = MAX_FILES,
 ) -> pd.DataFrame:

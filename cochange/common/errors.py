@@ -10,6 +10,12 @@ from cochange.common.wording import option
 class CochangeError(ValueError):
     """Bad input. The message names the cause and the remedy."""
 
+    def _render_traceback_(self) -> list[str]:
+        """What IPython shows in place of a traceback through our code."""
+        from cochange.common.escaping import printable
+
+        return [printable(line) for line in f"{type(self).__name__}: {self}".split("\n")]
+
 
 class CochangeWarning(UserWarning):
     """A result is empty or incomplete, and the message says why."""

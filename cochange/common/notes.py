@@ -7,7 +7,6 @@ report puts it on its page, and a notebook shows it under the cell.
 
 from __future__ import annotations
 
-import html
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator
@@ -16,7 +15,7 @@ from contextvars import ContextVar
 from typing import NamedTuple
 
 from cochange.common.errors import CochangeWarning
-from cochange.common.escaping import printable
+from cochange.common.notebook import tell_under_the_cell
 
 
 class Note(NamedTuple):
@@ -35,12 +34,8 @@ def _tell_python_user(one: Note) -> None:
     """What becomes of a note that has risen to the top. A script finds the rest on the result."""
     if one.is_warning:
         warnings.warn(one.text, CochangeWarning, stacklevel=_depth_of_user())
-    elif "ipykernel" in sys.modules and not one.is_repeat:
-        from IPython.display import display
-
-        text = f"Note: {printable(one.text)}"
-        markup = f'<div class="tex2jax_ignore mathjax_ignore"><i>{html.escape(text)}</i></div>'
-        display({"text/plain": text, "text/html": markup}, raw=True)
+    elif not one.is_repeat:
+        tell_under_the_cell(one.text)
 
 
 def _depth_of_user() -> int:

@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 
+from cochange.common.arguments import described
 from cochange.common.errors import CochangeError
 from cochange.common.leftovers import is_partial, partial_beside, remove_leftovers
 from cochange.common.notes import note
@@ -49,10 +50,16 @@ def spare_input(target: Path) -> None:
         raise CochangeError(f"Cannot write {target}: it is an input of this run. {_advice()}")
 
 
+def _named(path: str | os.PathLike[str]) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise CochangeError(f"Give a path to write to, and not {described(path)}.")
+    return Path(path)
+
+
 @contextmanager
 def atomic_file(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a temporary path with the same suffix, which replaces ``path`` if all goes well."""
-    target = Path(path)
+    target = _named(path)
     if target.is_dir():
         raise CochangeError(f"Cannot write {target}: it is a folder. Give a file name.")
     spare_input(target)
@@ -200,7 +207,7 @@ def atomic_folder(path: str | os.PathLike[str]) -> Iterator[Path]:
     So is an earlier output with a file that the user has edited, or that this run has read.
     Of two runs into one folder, the one that ends last replaces the other's output as a whole.
     """
-    target = Path(path)
+    target = _named(path)
     made = not target.exists()
     staging = partial_beside(target / "folder")
     try:

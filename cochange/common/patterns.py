@@ -10,11 +10,12 @@ import math
 import re
 import time
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from pathspec import GitIgnoreSpec
 
+from cochange.common.arguments import as_paths, holds_paths, texts_in
 from cochange.common.errors import CochangeError
 
 if TYPE_CHECKING:
@@ -30,13 +31,16 @@ _REPEATED_GROUP = re.compile(r"[)\s](?:\+|\{(\d{1,12}))")
 _COUNT = re.compile(r"(?<![)\s])\{(\d{1,12})")
 
 
-def as_list(globs: Globs) -> list[str]:
-    """One pattern, several or none, as a list."""
-    if globs is None:
-        return []
-    if isinstance(globs, str):
-        return [globs]
-    return list(globs)
+def as_list(globs: Globs, *columns: str) -> list[str]:
+    """One pattern, several or none, as a list. A table holds them in ``columns``."""
+    return [] if globs is None else texts_in(globs, "names or patterns", *columns)
+
+
+def as_globs(given: Any) -> list[str]:
+    """`as_list` for patterns of files. A path from a table matches only itself."""
+    if holds_paths(given):
+        return ["/" + re.sub(r"[][*?\\ ]", r"\\\g<0>", path) for path in as_paths(given)]
+    return as_list(given)
 
 
 def matches(paths: Iterable[str], globs: Globs) -> np.ndarray:

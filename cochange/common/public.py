@@ -6,6 +6,7 @@ import functools
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
 
+from cochange.common import notebook
 from cochange.common.notes import Note, note, notes_of, overheard, pass_on, texts_of
 from cochange.common.sources import one_run
 
@@ -27,6 +28,7 @@ def public(function: Callable[Parameters, Result]) -> Callable[Parameters, Resul
             result = function(*arguments, **options)
             heard = texts_of(notes)
             note(*(text for text in notes_of(result) if text not in heard))  # a stored result's
+        notebook.prepare()
         # An argument's note that was told again under a name, as "Before: …", is kept only so.
         named = {one.text.partition(": ")[2] for one in notes}
         kept = [one for one in notes if not (one.is_repeat and one.text in named)]

@@ -4,17 +4,22 @@ from __future__ import annotations
 
 import html
 
+from cochange.common.notebook import as_written, mark_as_told
+
 
 def facts_text(title: str, facts: list[tuple[str, str]]) -> str:
     """`facts_html` for a terminal."""
     return "\n".join([title, *(f"  {label}: {value}" for label, value in facts)])
 
 
-def facts_html(title: str, facts: list[tuple[str, str]]) -> str:
-    """A notebook summary: a title over rows of label and value."""
+def facts_html(title: str, facts: list[tuple[str, str]], *, link: str = "") -> str:
+    """A notebook summary: a title, which may be a link, over rows of label and value."""
+    mark_as_told(value for _, value in facts)
+    heading = html.escape(title)
+    if link:
+        heading = f'<a href="{html.escape(link)}" target="_blank">{heading}</a>'
     rows = "".join(_row(label, value) for label, value in facts)
-    content = f"<b>{html.escape(title)}</b><table>{rows}</table>"
-    return f'<div class="tex2jax_ignore mathjax_ignore">{content}</div>'
+    return as_written(f"<b>{heading}</b><table>{rows}</table>")
 
 
 def _row(label: str, value: str) -> str:

@@ -63,7 +63,8 @@ def _rows(table: pd.DataFrame) -> list[tuple[object, ...]]:
     return list(zip(*columns, strict=True))
 
 
-def _rounded(value: object) -> str:
+def rounded(value: object) -> str:
+    """A value as a screen shows it."""
     if value is None:
         return "-"
     if isinstance(value, float):
@@ -83,10 +84,10 @@ def _with_times_as_days(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _rounded_cells(column: pd.Series) -> list[str]:
-    rounded: Callable[[object], str] = _rounded
+    write: Callable[[object], str] = rounded
     if column.dtype != object:  # paths and counts recur, and only objects may be unhashable
-        rounded = functools.lru_cache(maxsize=None, typed=True)(_rounded)
-    return list(map(rounded, _plain_values(column)))
+        write = functools.lru_cache(maxsize=None, typed=True)(rounded)
+    return list(map(write, _plain_values(column)))
 
 
 def _slices(table: pd.DataFrame) -> list[pd.DataFrame]:
@@ -190,7 +191,7 @@ def _delimited_part(table: pd.DataFrame, delimiter: str, *, header: bool) -> str
 def _latex_cell(value: object) -> str:
     if value is None:
         return "--"
-    text = latex_text(_rounded(value))
+    text = latex_text(rounded(value))
     if isinstance(value, bool) or not isinstance(value, int | float) or not math.isfinite(value):
         return text
     with_power_of_ten = re.sub(r"e\+?(-?)0*(\d+)", r"\\times10^{\1\2}", text)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import matplotlib as mpl
 import numpy as np
 import pandas as pd
@@ -12,7 +10,7 @@ from matplotlib.collections import PatchCollection
 from matplotlib.patches import Patch, Rectangle
 from matplotlib.ticker import PercentFormatter
 
-from cochange.common.arguments import as_table
+from cochange.common.arguments import Paths, as_paths, as_table
 from cochange.common.figures.colours import COLOURS, MUTED
 from cochange.common.figures.labels import short_names
 from cochange.common.figures.paper import axes_for, label, styled
@@ -65,7 +63,7 @@ def _draw_legend(ax: Axes, parts: pd.DataFrame, named: list[str], *, narrow: boo
 @styled
 def ownership(
     owners: pd.DataFrame | HistorySource,
-    paths: Sequence[str] | pd.Series | None = None,
+    paths: Paths | None = None,
     *,
     ax: Axes | None = None,
 ) -> Axes:
@@ -93,7 +91,7 @@ def ownership(
     owners = as_table(owners, "owners", ["path", "author", "commits", "share", "active"])
     if paths is None:
         paths = owners.groupby("path")["commits"].sum().nlargest(15).index.tolist()
-    paths = list(paths)
+    paths = as_paths(paths)
     narrow = mpl.rcParams["figure.figsize"][0] < 5
     ax = axes_for(ax, aspect=(0.1 + 0.022 * max(len(paths), 8)) * (2.4 if narrow else 1))
     rows = owners[owners["path"].isin(paths)]

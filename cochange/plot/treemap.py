@@ -14,7 +14,6 @@ from matplotlib.colors import PowerNorm
 from matplotlib.patches import Rectangle
 
 from cochange.common.arguments import as_table
-from cochange.common.defaults import DEPTH
 from cochange.common.errors import require_at_least
 from cochange.common.figures.colours import GREY, INK
 from cochange.common.figures.paper import LETTER, axes_for, canvas, label, styled
@@ -102,7 +101,7 @@ def hotspots(
     table: pd.DataFrame | HistorySource,
     *,
     top: int = 120,
-    depth: int = DEPTH,
+    depth: int | None = None,
     components: Components | None = None,
     colour: Literal["commits", "heat"] = "commits",
     ax: Axes | None = None,

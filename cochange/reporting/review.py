@@ -8,6 +8,7 @@ from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
+from cochange.common.arguments import texts_in
 from cochange.common.defaults import MAX_FILES, MIN_SHARED, REPORT_ROWS
 from cochange.common.errors import CochangeError, require_at_least
 from cochange.common.pages.draft import drafting
@@ -102,7 +103,7 @@ def report(
             components=components,
             compare=compare,
             functions=functions,
-            without=(without,) if isinstance(without, str) else tuple(without),
+            without=tuple(texts_in(without, "people", "author")),
             cache=cache,
             top=top,
             addresses=addresses,

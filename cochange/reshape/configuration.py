@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
 import cochange
 from cochange.classify.hash_lists import HASH
@@ -19,6 +20,7 @@ from cochange.classify.settings import (
     settings_of,
     with_lists_read,
 )
+from cochange.common.arguments import as_table, require_kind, values_in
 from cochange.common.notes import collected, note, warn
 from cochange.common.patterns import Globs, as_list
 from cochange.common.public import public
@@ -80,6 +82,13 @@ def configure(
     """
     if not isinstance(history, History):
         history = cochange.mine(history, checked_in=checked_in)
+    require_kind(Mapping, "a dict of patterns", roles=roles, kinds=kinds)
+    if isinstance(accept, pd.DataFrame):
+        accept = (
+            as_table(accept, "pairs", ["file_a", "file_b"])[["file_a", "file_b"]]
+            .to_numpy()
+            .tolist()
+        )
     added: list[Added] = []
     if config is not None:
         name, fields = read_toml(config)
@@ -87,7 +96,7 @@ def configure(
     options = {
         "roles": {role: as_list(globs) for role, globs in (roles or {}).items()},
         "kinds": {kind: as_list(patterns) for kind, patterns in (kinds or {}).items()},
-        "accept": [as_list(pair) for pair in accept],
+        "accept": [as_list(pair) for pair in values_in(accept, "pairs")],
         "bots": as_list(bots),
     }
     if any(options.values()):

@@ -4,23 +4,24 @@ from __future__ import annotations
 
 import datetime as dt
 import re
-from collections.abc import Iterable
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from cochange.common.errors import CochangeError
-from cochange.common.notes import warn
-from cochange.common.patterns import Globs, as_list, matches
+from cochange.common.arguments import Paths, as_paths
+from cochange.common.errors import CochangeError, no_such_file
+from cochange.common.notes import note, warn
+from cochange.common.patterns import Globs, as_globs, as_list, matches
 from cochange.common.public import public
-from cochange.common.wording import counted
+from cochange.common.wording import counted, listing
 from cochange.history import History, HistorySource, as_history, last_time, subset
 from cochange.reshape.configuration import remade, reshaped
 from cochange.reshape.filters import FILTERS
 
 DateLike = str | dt.date | None
 
+_COLUMNS = {"kinds": ["kind"], "messages": [], "authors": ["author"]}  # where a table holds them
 _AGO = re.compile(r"(\d+)[ .]*(day|week|month|year)s?(?:[ .]+ago)?")
 
 
@@ -32,7 +33,7 @@ def select(
     exclude: Globs = None,
     since: DateLike = None,
     until: DateLike = None,
-    paths: Iterable[str] | None = None,
+    paths: Paths | None = None,
     kinds: Globs = None,
     messages: Globs = None,
     authors: Globs = None,
@@ -54,7 +55,7 @@ def select(
         date. ``"18 months"`` counts back from the last commit. With ``until`` the History is as it
         was then: the commits that the main line had, and the files' names and sizes of that time.
     paths
-        Keep only the living files that have exactly these paths.
+        Keep only the living files that have exactly these paths: a list, a column or a table.
     kinds, skip_kinds
         Keep only, or leave out, the commits of these kinds (see `commits`). ``"chore"`` stands for
         every kind of chore.
@@ -82,9 +83,9 @@ def select(
         _narrowed,
         only={"kinds": kinds, "messages": messages, "authors": authors},
         skip={"kinds": skip_kinds, "messages": skip_messages, "authors": skip_authors},
-        paths=None if paths is None else as_list(paths),
-        include=as_list(include),
-        exclude=as_list(exclude),
+        paths=None if paths is None else as_paths(paths),
+        include=as_globs(include),
+        exclude=as_globs(exclude),
     )
     return reshaped(history, narrow(history), narrow)
 
@@ -119,7 +120,7 @@ def _by_filters(history: History, only: dict[str, Globs], skip: dict[str, Globs]
     rules = []
     for verb, given in (("only", only), ("without", skip)):
         for name, listed in given.items():
-            values = as_list(listed)
+            values = as_list(listed, *_COLUMNS[name])
             if not values:
                 continue
             matched = FILTERS[name](history, values)
@@ -135,6 +136,12 @@ def _by_filters(history: History, only: dict[str, Globs], skip: dict[str, Globs]
 
 def _by_name(history: History, paths: list[str]) -> History:
     named = history.files["alive"] & history.files["path"].isin(paths)
+    if not named.any():
+        living = history.files["path"][history.files["alive"]].tolist()
+        reason = no_such_file(paths[0], living) if paths else "No path was given."
+        warn(f"No file is left. {reason}")
+    elif absent := sorted(set(paths) - set(history.files["path"][named])):
+        note(f"No living file has {len(absent):,} of the paths: {listing(absent)}.")
     step = f"Kept {counted(named.sum(), history.provenance.unit)}, by name."
     return subset(history, files=named.to_numpy(), step=step)
 

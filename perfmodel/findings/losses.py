@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
+from cochange.common.arguments import texts_in
 from cochange.common.errors import CochangeError
 from cochange.common.notes import note
 from cochange.common.public import public
@@ -18,8 +19,8 @@ from perfmodel.findings.explaining import NO_CLAIM, ONE_OFF_CAUSES, Explanation,
 from perfmodel.findings.verdict import Verdict, verdict_of
 from perfmodel.logs.reading import Source, read_calls
 from perfmodel.logs.recorded import recording_of
-from perfmodel.roofline import Roofline, fit_roofline
-from perfmodel.roofline.fitted import assessed_calls
+from perfmodel.roofline import Roofline
+from perfmodel.roofline.fitted import assessed_calls, roof_for
 from perfmodel.roofline.workload import numbered
 
 if TYPE_CHECKING:
@@ -51,13 +52,67 @@ class Judgement(NamedTuple):
     recurs: np.ndarray  # by call: whether it is counted, and not paid for only once
 
 
-def explain_calls(calls: pd.DataFrame, roof: Roofline | None = None) -> pd.DataFrame:
-    """`Roofline.assess`, with the title of the ``finding`` that each call belongs to, or ""."""
+@public
+def explain_calls(
+    calls: Source | Sequence[Source],
+    roof: Roofline | None = None,
+    *,
+    finding: str | pd.Series | pd.DataFrame | None = None,
+    phase: str | None = None,
+    module: str | None = None,
+) -> pd.DataFrame:
+    """The calls behind the findings of `find_losses`.
+
+    Parameters
+    ----------
+    calls, roof, phase, module
+        As they were given to `find_losses`.
+    finding
+        Keep only the calls of this finding: its title, or one or more rows of `find_losses`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        `Roofline.assess`, with the title of the ``finding`` that each call belongs to, or "".
+
+    Examples
+    --------
+    >>> import perfmodel as pm
+    >>> worst = pm.find_losses("example:zendnn").iloc[0]
+    >>> pm.explain_calls("example:zendnn", finding=worst)["m"].unique().tolist()
+    [1]
+    """
+    wanted = None if finding is None else _as_rows(finding)
     calls = read_calls(calls)
-    explanation = explain(calls, roof or fit_roofline(calls, resamples=0))
+    explanation = explain(calls, roof_for(calls, roof))
     titles = pd.array(["", *(claim.title for claim in explanation.claims)], "str")
     assessed = assessed_calls(calls, explanation.workload, explanation.rated)
-    return assessed.assign(finding=titles.take(explanation.claim_of_call + 1))
+    explained = assessed.assign(finding=titles.take(explanation.claim_of_call + 1))
+    if phase is not None or module is not None:
+        explained = explained[chosen_calls(calls, phase=phase, module=module)]
+    return explained if wanted is None else _calls_of(wanted, explained)
+
+
+def _as_rows(finding: str | pd.Series | pd.DataFrame) -> pd.DataFrame:
+    titles = texts_in(finding, "findings", "finding")
+    if isinstance(finding, pd.DataFrame | pd.Series) and "finding" in finding:
+        return finding.to_frame().T if isinstance(finding, pd.Series) else finding
+    return pd.DataFrame({"finding": titles})
+
+
+def _calls_of(rows: pd.DataFrame, explained: pd.DataFrame) -> pd.DataFrame:
+    """Rows also say how many calls they count, which shows whether they are of these calls."""
+    keys = [name for name in ("finding", *CUTS) if name in rows]
+    wanted = pd.MultiIndex.from_frame(rows[keys].astype("str"))
+    found = pd.MultiIndex.from_frame(explained[keys].astype("str"))
+    chosen = explained[found.isin(wanted)]
+    is_miscounted = "calls" in rows and rows["calls"].sum() != len(chosen)
+    if is_miscounted or not wanted.isin(found).all():
+        raise CochangeError(
+            "This finding is not one of these calls. "
+            "Give the calls, roof, phase and module that find_losses was given."
+        )
+    return chosen
 
 
 @public
@@ -110,7 +165,7 @@ def find_losses(
     if roof is not None and machine is not None:
         raise CochangeError("Give roof or machine, not both. fit_roofline takes a machine too.")
     calls = read_calls(calls)
-    roof = roof or fit_roofline(calls, machine=machine, resamples=0)
+    roof = roof_for(calls, roof, machine)
     losses, verdict, _ = judge(calls, roof, phase=phase, module=module, by=by)
     losses.attrs["judged_share"] = verdict.judged_share
     note(*verdict.sentences(), first=True)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal, TypeAlias
@@ -10,6 +9,7 @@ from typing import Literal, TypeAlias
 import pandas as pd
 
 from cochange import History
+from cochange.common.arguments import values_in
 from cochange.common.errors import CochangeError
 from cochange.common.notes import note
 from cochange.common.public import public
@@ -32,7 +32,8 @@ from perfmodel.link.tables import LINKS, RECURRING, UNMAPPED
 from perfmodel.logs.reading import read_calls
 from perfmodel.machine import Machine, read_machine
 from perfmodel.profiles.reading import ProfileSource, read_profile
-from perfmodel.roofline import Roofline, fit_roofline
+from perfmodel.roofline import Roofline
+from perfmodel.roofline.fitted import roof_for
 from perfmodel.schema import CALLS
 from perfmodel.units import duration
 
@@ -132,7 +133,7 @@ def link_owners(
     assessed = calls
     if not _is_assessed(calls) or roofline is not None or machine is not None:
         calls = read_calls(calls)
-        assessed = (roofline or fit_roofline(calls, machine=machine)).assess(calls)
+        assessed = roof_for(calls, roofline, machine).assess(calls)
     operator_map = operator_map or default_map(calls, history)
     if operator_map is None:
         raise CochangeError(
@@ -156,7 +157,7 @@ def calls_or_costs(source: CallsOrGraph, machine: Machine | None) -> pd.DataFram
     try:
         return read_calls(source)
     except CochangeError as not_a_log:
-        names = [source] if isinstance(source, str | os.PathLike) else list(source)
+        names = values_in(source, "a log")
         if len(names) != 1:
             raise
         try:

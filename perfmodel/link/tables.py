@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import pandas as pd
 
+from cochange.common.arguments import has_columns
 from cochange.common.errors import CochangeError
 from cochange.common.notes import notes_of
 
@@ -92,7 +93,7 @@ def caveats(table: pd.DataFrame) -> list[str]:
 def require_link_columns(links: pd.DataFrame, *columns: str) -> None:
     """Refuse a table that lacks one of these columns of a timing log's link table."""
     for name in columns:
-        if name not in links:
+        if not has_columns(links, name):
             raise CochangeError(
                 f"The table has no column {name!r}. Give what link_owners returns for a timing log."
             )

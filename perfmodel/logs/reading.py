@@ -8,6 +8,7 @@ from typing import TypeAlias
 
 import pandas as pd
 
+from cochange.common.arguments import described
 from cochange.common.errors import CochangeError
 from cochange.common.notes import collected, note, pass_on, texts_of, warn
 from cochange.common.public import public
@@ -61,7 +62,10 @@ def read_calls(source: Source | Sequence[Source]) -> pd.DataFrame:
         return read_log(locate(source, example=".calls.csv"))
     sources = list(source) if isinstance(source, Iterable) else []
     if not sources:
-        raise CochangeError("No log was given. Give a path, a DataFrame or example:zendnn.")
+        given = f"This wants calls, and got {described(source)}"
+        if source is None or isinstance(source, Iterable):
+            given = "No log was given"
+        raise CochangeError(f"{given}. Give a log's path, a table of calls or example:zendnn.")
     return read_calls(sources[0]) if len(sources) == 1 else _joined(sources)
 
 

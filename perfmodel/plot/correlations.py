@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
+from cochange.common.arguments import require_kind
 from cochange.common.errors import CochangeError
 from cochange.common.figures.colours import COLOURS, GREY, INK
 from cochange.common.figures.paper import axes_for, label, styled
@@ -45,6 +46,7 @@ def correlation(result: Correlation, *, measure: str | None = None, ax: Axes | N
     >>> pm.plot.correlation(pm.correlate(links), measure="owner_share").get_ylabel()
     'Efficiency (ratio)'
     """
+    require_kind(Correlation, "the result of correlate", result=result)
     if measure is not None and measure not in result.units.select_dtypes("number"):
         raise CochangeError(
             f"There is no measure {measure!r}. Try {', '.join(result.units.columns[3:])}."

@@ -109,6 +109,8 @@ def event(
     chosen = leading_steps(steps[steps["event"] == event], top)
     if chosen.empty:
         raise CochangeError(f"These steps have no event {event}.")
+    if not chosen["benchmark"].isin(results["benchmark"]).all():
+        raise CochangeError("These steps are of other results. Give those that they were found in.")
     environment = chosen["environment"].iloc[0]
     runs = _runs(results, environment)
     start, end = _positions(runs, chosen.iloc[0][["run_before", "run_after"]])

@@ -22,7 +22,7 @@ from cochange.common.figures.paper import LETTER, axes_for, canvas, label, style
 from cochange.history import HistorySource
 from perfmodel.link.people import MIN_CONFIDENCE, partners, require_files
 from perfmodel.link.ranking import by_file
-from perfmodel.link.tables import RECURRING, UNMAPPED
+from perfmodel.link.tables import RECURRING, UNMAPPED, require_link_columns
 from perfmodel.plot.axes import caveat_of, is_single_column
 from perfmodel.units import duration
 
@@ -84,6 +84,7 @@ def lost_time_graph(
     True
     """
     require_at_least(1, top=top)
+    require_link_columns(links, "path")
     history = require_files(history)
     files = by_file(links[links["path"] != UNMAPPED]).head(top)
     edges = partners(history, files["path"], least=_WEAKEST)

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from cochange.common.arguments import has_columns
 from cochange.common.errors import CochangeError, require_at_least
 from cochange.common.figures.colours import COLOURS, GREY, INK
 from cochange.common.figures.paper import axes_for, label, styled
@@ -43,7 +44,7 @@ def require_timings(table: pd.DataFrame, *columns: str) -> None:
     """Refuse a table that is empty, or lacks one of these columns of a replay."""
     advice = "Pass what replay_calls returns."
     for column in columns:
-        if column not in table:
+        if not has_columns(table, column):
             raise CochangeError(f"The table has no column {column}. {advice}")
     if table.empty:
         raise CochangeError(f"The table is empty, so there is nothing to draw. {advice}")

@@ -24,8 +24,9 @@ from perfmodel.plot.axes import (
     nothing,
     with_caveat,
 )
-from perfmodel.roofline import Roofline, fit_roofline
+from perfmodel.roofline import Roofline
 from perfmodel.roofline.drawn import main_ceilings
+from perfmodel.roofline.fitted import roof_for
 from perfmodel.units import duration
 
 _ROUTE = ["operator", "implementation", "dtype"]
@@ -79,7 +80,7 @@ def ownership_roofline(
     """
     require_link_columns(links, by, *_ROUTE)
     calls = read_calls(calls)
-    roof = roof or fit_roofline(calls, resamples=0)
+    roof = roof_for(calls, roof)
     ax = axes_for(ax, aspect=0.85 if is_single_column() else 0.55)
     every_point = _points(calls, roof)
     if every_point.empty:

@@ -14,6 +14,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 from matplotlib.transforms import Bbox
 
+from cochange.common.arguments import has_columns
 from cochange.common.errors import CochangeError, require_at_least
 from cochange.common.figures.colours import COLOURS, GREY, INK, MUTED
 from cochange.common.figures.paper import LETTER, axes_for, label, styled
@@ -193,7 +194,7 @@ def time_against_change(files: pd.DataFrame, *, top: int = 8, ax: Axes | None = 
     """
     require_at_least(0, top=top)
     columns = {"path", "function", "share", "commits", "risk"}
-    if not columns <= set(files) or files["function"].notna().any():
+    if not has_columns(files, *columns) or files["function"].notna().any():
         raise CochangeError('Give what link_profile returns with by="file".')
     ax = axes_for(ax)
     files = files[(files["share"] >= _LEAST_SHARE_DRAWN) & (files["commits"].fillna(0) > 0)]

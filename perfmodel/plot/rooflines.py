@@ -12,6 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.transforms import ScaledTranslation
 
+from cochange.common.arguments import has_columns
 from cochange.common.errors import CochangeError, require_at_least
 from cochange.common.figures.colours import COLOURS, GREY, INK, MUTED
 from cochange.common.figures.paper import axes_for, label, styled
@@ -26,9 +27,10 @@ from perfmodel.plot.axes import (
     is_single_column,
     nothing,
 )
-from perfmodel.roofline import Roofline, fit_roofline
+from perfmodel.roofline import Roofline
 from perfmodel.roofline.descriptions import best_text
 from perfmodel.roofline.drawn import main_ceilings
+from perfmodel.roofline.fitted import roof_for
 from perfmodel.roofline.workload import PATH, numbered
 from perfmodel.units import duration
 
@@ -71,7 +73,7 @@ def roofline(calls: Source, roof: Roofline | None = None, *, ax: Axes | None = N
     'log'
     """
     calls = read_calls(calls)
-    roof = roof or fit_roofline(calls, resamples=0)
+    roof = roof_for(calls, roof)
     ax = axes_for(ax, aspect=1.1 if is_single_column() else 0.62)
     points = roof.assess(calls)
     points = points[(points["intensity"] > 0) & (points["seconds"] > 0)]
@@ -282,7 +284,7 @@ def losses(findings: pd.DataFrame, *, top: int = 8, ax: Axes | None = None) -> A
     'Time lost (ms)'
     """
     require_at_least(1, top=top)
-    if not {"finding", "seconds_lost"} <= set(findings):
+    if not has_columns(findings, "finding", "seconds_lost"):
         raise CochangeError("plot.losses takes the table that find_losses returns.")
     titles, lost, colours = _bars(findings, top)
     inches, points = mpl.rcParams["figure.figsize"][0], mpl.rcParams["font.size"]

@@ -12,10 +12,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cochange.common.summaries import facts_html
 from cochange.common.wording import counted
 from perfmodel.profiles.frames import Frame
 from perfmodel.profiles.stacks import Batch, Stacks
-from perfmodel.units import duration
+from perfmodel.units import duration, percent
+
+_FUNCTIONS_SHOWN = 8
 
 
 @dataclass(frozen=True)
@@ -71,6 +74,20 @@ class Profile:
     def __repr__(self) -> str:
         formats = ", ".join(dict.fromkeys(recording.format for recording in self.recordings))
         return f"Profile of {self.size} ({formats})"
+
+    def _repr_html_(self) -> str:
+        numbers: dict[tuple[str, str], int] = {}
+        names = [(frame.function, frame.file) for frame in self.frames]
+        sums = self.sums(np.array([numbers.setdefault(name, len(numbers)) for name in names]))
+        functions = list(numbers)
+        facts = []
+        for at in np.argsort(-sums.own, kind="stable")[:_FUNCTIONS_SHOWN]:
+            if sums.own[at] > 0:
+                function, file = functions[at]
+                own, total = (percent(part[at] / self.weight) for part in (sums.own, sums.total))
+                place = f", in {file}" if file else ""
+                facts.append((function, f"{own} by itself and {total} with its callees{place}"))
+        return facts_html(repr(self), facts + [("Note", note) for note in self.notes])
 
     @property
     def size(self) -> str:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from cochange.common.arguments import texts_in
 from cochange.common.errors import CochangeError
 from cochange.common.notes import note
 from cochange.common.progress import progress
@@ -91,7 +92,7 @@ def read_results(
     if isinstance(source, pd.DataFrame):
         results = _read_frame(source)
     else:
-        files = _files_in([source] if isinstance(source, str | os.PathLike) else list(source))
+        files = _files_in(texts_in(source, "benchmark results"))
         for path in files_behind([file.path for file in files]):
             mark_as_read(path)
         if cache and commit is None:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from cochange.common.arguments import require_kind
 from cochange.common.errors import require_at_least
 from cochange.common.public import public
 from cochange.common.summaries import facts_html, facts_text
@@ -143,6 +144,16 @@ class Roofline:
 
     def _repr_html_(self) -> str:
         return facts_html(self._title(), self._facts())
+
+
+def roof_for(
+    calls: pd.DataFrame,
+    roof: Roofline | None,
+    machine: Machine | str | os.PathLike[str] | None = None,
+) -> Roofline:
+    """The roofs that a user gave, or else those of the calls."""
+    require_kind(Roofline, "the result of fit_roofline", roof=roof)
+    return roof or fit_roofline(calls, machine=machine, resamples=0)
 
 
 def machine_of(roof: Roofline) -> Machine | None:

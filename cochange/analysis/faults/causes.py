@@ -9,6 +9,7 @@ import pandas as pd
 
 from cochange.analysis.incidence import emptied
 from cochange.classify.kinds import fix_kinds
+from cochange.common.arguments import texts_in
 from cochange.common.errors import CochangeError, require_at_least
 from cochange.common.notes import note, warn
 from cochange.common.public import public
@@ -117,7 +118,7 @@ def causes(
     kinds = fix_kinds(history)
     commits = mending_commits(history)
     if fixes is not None:
-        names = [fixes] if isinstance(fixes, str) else fixes
+        names = texts_in(fixes, "commits", "hash", "fix")
         commits = np.unique([_commit_named(history, name) for name in names]).astype(int)
 
     found = find_causes(history, commits, most=candidates, ignore_named=ignore_named)

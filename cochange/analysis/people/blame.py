@@ -10,9 +10,10 @@ import pandas as pd
 
 from cochange.analysis.incidence import emptied
 from cochange.analysis.people.owners import is_active
-from cochange.analysis.people.targets import Paths, named_files
+from cochange.analysis.people.targets import named_files
 from cochange.classify.kinds import is_chore
 from cochange.classify.roles import leave_aside, set_aside
+from cochange.common.arguments import Paths, require_kind
 from cochange.common.defaults import ACTIVE_DAYS
 from cochange.common.notes import note
 from cochange.common.public import public
@@ -178,6 +179,7 @@ def blame_lines(
     [1, 2]
     """
     history = as_history(history)
+    require_kind(Mapping, "a dict from paths to ranges", lines=lines)
     history.require_contents("Blame")
     chores = history.commits["hash"][is_chore(history) & skip_chores]
     table = _last_commits(history, lines, chores).merge(

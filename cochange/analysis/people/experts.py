@@ -23,9 +23,10 @@ import pandas as pd
 
 from cochange.analysis.incidence import edits, emptied
 from cochange.analysis.people.owners import file_credits, is_active, last_seen
-from cochange.analysis.people.targets import Paths, named_files
+from cochange.analysis.people.targets import named_files
 from cochange.analysis.recency import fading, is_recent
 from cochange.classify.kinds import is_chore
+from cochange.common.arguments import Paths
 from cochange.common.defaults import ACTIVE_DAYS
 from cochange.common.errors import require_at_least
 from cochange.common.notes import note

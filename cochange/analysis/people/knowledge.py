@@ -11,6 +11,7 @@ import pandas as pd
 from cochange.analysis.incidence import emptied
 from cochange.analysis.people.owners import contributions, is_active, note_uncredited
 from cochange.classify.roles import leave_aside, roles
+from cochange.common.arguments import texts_in
 from cochange.common.defaults import ACTIVE_DAYS
 from cochange.common.errors import CochangeError
 from cochange.common.notes import note
@@ -242,7 +243,7 @@ def what_if(
     """
     history = as_history(history)
     rows = known_files(history, active_days)
-    names = [people] if isinstance(people, str) else people
+    names = texts_in(people, "people", "author")
     leaving = {person for name in names for person in people_called(history, name)}
     gone = rows["author"].isin(leaving)
 

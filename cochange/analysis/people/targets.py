@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-import os
 import posixpath
 import unicodedata
-from collections.abc import Iterable
 
 import numpy as np
 
+from cochange.common.arguments import Paths, as_paths
 from cochange.common.errors import CochangeError, no_such_file
 from cochange.common.patterns import matches
 from cochange.history import History
-
-Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 
 def named_files(history: History, paths: Paths) -> dict[str, np.ndarray]:
@@ -26,8 +23,8 @@ def named_files(history: History, paths: Paths) -> dict[str, np.ndarray]:
     composed = living["path"].str.normalize("NFC")
     position_of = {path: at for at, path in enumerate(composed.tolist())}
     found = {}
-    for typed in [paths] if isinstance(paths, str | os.PathLike) else paths:
-        path = unicodedata.normalize("NFC", os.fspath(typed))
+    for typed in as_paths(paths):
+        path = unicodedata.normalize("NFC", typed)
         if path not in position_of:
             path = posixpath.normpath(path.replace("\\", "/"))
         if path in position_of:

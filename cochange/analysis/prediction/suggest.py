@@ -9,7 +9,7 @@ from __future__ import annotations
 import bisect
 import os
 import posixpath
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 from weakref import WeakKeyDictionary
@@ -22,6 +22,7 @@ from cochange.analysis.prediction.reasons import Reasons
 from cochange.analysis.prediction.shared_words import note_gaps, wording_of
 from cochange.analysis.prediction.signals import SHORTLIST
 from cochange.analysis.prediction.timeline import KnownBefore, Query, as_it_stands
+from cochange.common.arguments import Paths, as_paths
 from cochange.common.defaults import MAX_FILES
 from cochange.common.errors import CochangeError, no_such_file, require_at_least
 from cochange.common.notes import note, warn
@@ -44,7 +45,7 @@ PathName = str | os.PathLike[str]
 @public
 def suggest(
     history: HistorySource,
-    paths: PathName | Iterable[PathName],
+    paths: Paths,
     *,
     top: int = 10,
     max_files: int = MAX_FILES,
@@ -84,9 +85,7 @@ def suggest(
     # This loads SciPy, which a commit hook should not wait for.
     from cochange.analysis.incidence import note_cap
 
-    if isinstance(paths, str | os.PathLike):
-        paths = [paths]
-    given = [os.fspath(path) for path in paths]
+    given = as_paths(paths)
     if not given or not all(path.strip() for path in given):
         raise CochangeError(
             "No path was given. Name the files that you changed, from the top of the repository."

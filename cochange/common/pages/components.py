@@ -26,7 +26,7 @@ def assets(component: str, suffix: str) -> str:
     texts = []
     for folder in (files(views), files(views) / name):
         for path in sorted(folder.iterdir(), key=lambda path: path.name):
-            if path.name.endswith(suffix):
+            if path.name.endswith(suffix) and path.name != "page.js":  # which is for a page alone
                 texts.append(path.read_text(encoding="utf-8"))
     return "\n".join(texts)
 

@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from urllib.parse import quote
 
 from cochange.common.escaping import printable
 from cochange.common.pages.findings import Finding
@@ -55,4 +56,6 @@ class Report:
 
     def _repr_html_(self) -> str:
         numbered = [(str(number), finding) for number, finding in enumerate(self.findings, 1)]
-        return facts_html(f"Report: {self.page}", numbered)
+        # Jupyter serves a file by its path from the notebook.
+        link = quote(Path(os.path.relpath(self.page)).as_posix(), errors="surrogateescape")
+        return facts_html(f"Report: {printable(str(self.page))}", numbered, link=link)

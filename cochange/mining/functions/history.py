@@ -10,6 +10,7 @@ import pandas as pd
 
 from cochange.code.outlines import can_outline, outline_of
 from cochange.code.spans import Span
+from cochange.common.arguments import Paths, as_paths
 from cochange.common.errors import CochangeError, no_such_file
 from cochange.common.notes import warn
 from cochange.common.process.collector import without_collection
@@ -129,9 +130,7 @@ def _functions_table(current: dict[str, list[Span]]) -> pd.DataFrame:
 
 
 @public
-def mine_functions(
-    history: HistorySource, paths: str | Iterable[str], *, cache: bool = True
-) -> History:
+def mine_functions(history: HistorySource, paths: Paths, *, cache: bool = True) -> History:
     """A History of the functions in these files or folders, each named ``path::function``.
 
     They are the functions at the revision. Each has the past of its lines, also from before it was
@@ -163,7 +162,7 @@ def mine_functions(
     history.require_contents("Reading functions")
     if not history.provenance.has_lines:
         raise CochangeError("Reading functions needs line counts. Mine the history with them.")
-    files = _chosen(history, [paths] if isinstance(paths, str) else paths)
+    files = _chosen(history, as_paths(paths))
     with without_collection():
         current = _current_functions(history, set(files["path"]))
     _warn_of_unread(history, files["file"][files["path"].isin(current)])

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from numbers import Integral
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 import cochange as cc
+from cochange.common.arguments import require_kind, values_in
 from cochange.common.errors import CochangeError, require_at_least
 from cochange.common.notes import note
 from cochange.common.progress import progress
@@ -102,7 +104,10 @@ def rank_suspects(
     require_columns(steps, EVENT_COLUMNS, wanted="the steps that find_regressions returns")
     project = Project(history)
     known = events_of(steps, project)
-    wanted = set(steps["event"] if events is None else events)
+    numbers = values_in(steps["event"] if events is None else events, "events", "event")
+    for number in numbers:
+        require_kind(Integral, "numbers of events", events=number)
+    wanted = set(numbers)
     if unknown := wanted.difference(steps["event"]):
         raise CochangeError(f"The steps have no event {min(unknown)}.")
     chosen = [event for event in known if event.number in wanted and len(event.commits)]

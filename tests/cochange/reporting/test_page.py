@@ -385,11 +385,8 @@ def test_a_table_is_one_tab_stop_and_keeps_the_focus_after_showing_more(tab, rev
     assert tab.js("document.activeElement.textContent") == tab.texts(f"{PANEL} .row a")[30]
 
 
-def test_the_explorer_works_in_a_notebook_frame(tab, tmp_path):
-    explorer = cc.explore(synthetic_history([["a.py", "b.py"]] * 4))
-    (tmp_path / "cell.html").write_text(f"<meta charset=utf-8>{explorer._repr_html_()}", "utf-8")
-    tab.open((tmp_path / "cell.html").as_uri())
-    tab.driver.switch_to.frame(0)
+def test_the_explorer_works_as_a_page(tab, tmp_path):
+    cc.explore(synthetic_history([["a.py", "b.py"]] * 4)).save(tmp_path / "map.html")
+    tab.open((tmp_path / "map.html").as_uri())
     tab.click("#explorer aside a", "b.py")
     assert opened(tab) == "b.py"
-    tab.driver.switch_to.default_content()
