@@ -78,18 +78,22 @@ def browser():
 
 @pytest.fixture
 def browse(browser):
-    """``browse(path)`` opens a file. The test fails on a console error, dialog or request."""
+    """``browse(path)`` opens a file. The test fails on a console error, dialog or request.
+
+    ``and_then`` is one more file that it may go on to.
+    """
     context = browser.new_context(viewport={"width": 1366, "height": 900}, offline=True)
     faults = []
 
-    def open_page(path):
+    def open_page(path, and_then=None):
         page, address = context.new_page(), Path(path).resolve().as_uri()
         page.on("console", lambda message: message.type == "error" and faults.append(message.text))
         page.on("pageerror", lambda error: faults.append(error))
         page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+        allowed = (address, Path(and_then or path).resolve().as_uri(), "data:")
         page.on(
             "request",
-            lambda sent: sent.url.startswith((address, "data:")) or faults.append(sent.url),
+            lambda sent: sent.url.startswith(allowed) or faults.append(sent.url),
         )
         page.goto(address)
         return page

@@ -20,6 +20,18 @@ class Claim(NamedTuple):
     evidence: str
     change: str = ""  # the advice
     saved: np.ndarray | None = None  # by that, in each call
+    amounts: tuple[str, ...] = ()  # the sentences of the evidence on how much all its calls lose
+
+    def with_amount(self, sentence: str) -> Claim:
+        """The claim with one more of those sentences."""
+        return self._replace(evidence=self.evidence + sentence, amounts=(*self.amounts, sentence))
+
+    def evidence_for_a_part(self) -> str:
+        """The evidence, for a row that counts only some of the calls."""
+        evidence = self.evidence
+        for sentence in self.amounts:
+            evidence = evidence.replace(sentence, "")
+        return f"In the whole log: {evidence}"
 
 
 def span(values: pd.Series) -> str:

@@ -7,6 +7,7 @@ are paid for once.
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ import pandas as pd
 
 from cochange.common.wording import counted
 from perfmodel.findings.advice import DESCHEDULED, Subject, advise
-from perfmodel.findings.claims import Claim, cache_caveat, span
+from perfmodel.findings.claims import Claim, cache_caveat, calls_of, span
 from perfmodel.findings.peers import neighbour_efficiency, taller_peers
 from perfmodel.findings.rules import FAR_SLOWER, NEAR_TITLE, RULES
 from perfmodel.roofline.ceilings import NEAR_THE_ROOF
@@ -86,6 +87,8 @@ def explain(calls: pd.DataFrame, roof: Roofline) -> Explanation:
     for place in np.flatnonzero(_lost_by_claim(claim_of_call, lost, len(claims)) == 0).tolist():
         if claims[place].cause != "reference" and claims[place].saved is None:
             claim_of_call[claim_of_call == place] = NO_CLAIM
+    kept = np.bincount(claim_of_call + 1, minlength=len(claims) + 1)[1:]
+    claims = [_recounted(claim, rated, count) for claim, count in zip(claims, kept, strict=True)]
     titled = _with_final_titles(claims, has_machine=machine_of(roof) is not None)
     return Explanation(workload, rated, titled, claim_of_call, lost)
 
@@ -117,7 +120,7 @@ def _claims_on_shapes(rated: pd.DataFrame, advised: list[int]) -> list[Claim]:
     for rule in RULES:
         for claim in list(rule(left)):
             caveat = cache_caveat(left.loc[claim.shapes])
-            claims.append(claim._replace(evidence=claim.evidence + caveat))
+            claims.append(claim.with_amount(caveat))
             left = left.drop(claim.shapes)
     return claims
 
@@ -154,7 +157,15 @@ def _with_stalls_told(claim: Claim, *, excess: np.ndarray, lost: float) -> Claim
     if stalling < _STALLING_TOLD * lost or not stalling:
         return claim
     told = f" Of the loss, {duration(stalling)} is in calls that also stalled."
-    return claim._replace(evidence=claim.evidence + told)
+    return claim.with_amount(told)
+
+
+def _recounted(claim: Claim, rated: pd.DataFrame, kept: int) -> Claim:
+    """A rule counts all calls of its shapes, some of which have since gone to other claims."""
+    if claim.shapes.empty:
+        return claim
+    claimed = rf"(?<![\d,]){calls_of(rated.loc[claim.shapes, ['steady']])}\b"
+    return claim._replace(evidence=re.sub(claimed, counted(int(kept), "call"), claim.evidence))
 
 
 def _longest(calls: pd.DataFrame, workload: Workload, chosen: np.ndarray) -> str:

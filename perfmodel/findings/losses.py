@@ -196,8 +196,6 @@ def judge(
     if not chosen.all():
         essentials = essentials[chosen]
         note(f"Only {cut_in_words(phase=phase, module=module)} is counted.")
-    if by is not None or not chosen.all():
-        note("A finding's evidence describes its calls in the whole log.")
     table = _findings_table(calls, explanation, chosen, by)
     verdict = verdict_of(essentials, roof, explanation.rated)
     return Judgement(table, verdict, recurs=chosen & ~explanation.workload.one_off)
@@ -254,7 +252,9 @@ def _findings_table(
     rows = []
     for (part, place), found in figures.items():
         claim = explanation.claims[place]
-        told = {"finding": claim.title, "evidence": claim.evidence, "cause": claim.cause}
+        is_whole = by is None and chosen.all()
+        evidence = claim.evidence if is_whole else claim.evidence_for_a_part()
+        told = {"finding": claim.title, "evidence": evidence, "cause": claim.cause}
         is_one_off = claim.cause in ONE_OFF_CAUSES
         rows.append(
             {"part": parts[part], "one_off": is_one_off, "calls": 0, "advice": ""} | told | found

@@ -143,17 +143,19 @@ def fewer_rows_take_longer(shapes: pd.DataFrame) -> Iterator[Claim]:
         unmatched = alike[alike["ratio"].isna() & is_as_slow & ~_stands_out(alike)]
         peers = " or ".join(f"m={peer:.0f}" for peer in sorted(inverted["peer_m"].unique())[:3])
         saving = (inverted["steady"] * (inverted["median"] - inverted["peer_median"])).sum()
+        amount = f" Matching those times alone would save {duration(saving)}."
         evidence = (
             f"On the same weights, m={m} takes {span(inverted['ratio'])} times as long as "
-            f"{peers}, for less work ({calls_of(inverted)}). Matching those times alone would "
-            f"save {duration(saving)}. The path, {path_of(inverted)}, runs at {pace_of(inverted)}."
+            f"{peers}, for less work ({calls_of(inverted)}).{amount} The path, "
+            f"{path_of(inverted)}, runs at {pace_of(inverted)}."
         )
         if len(unmatched):
             evidence += (
                 f" Included: {calls_of(unmatched)} as slow, on weights that no larger m used."
             )
         title = f"m={m} calls take longer than {peers} on the same weights"
-        yield Claim("slow path", title, inverted.index.union(unmatched.index), evidence)
+        claimed = inverted.index.union(unmatched.index)
+        yield Claim("slow path", title, claimed, evidence, amounts=(amount,))
 
 
 def _leading_shape(shapes: pd.DataFrame) -> str | None:

@@ -11,11 +11,12 @@ from cochange.common.pages.figures import Figure
 from cochange.common.pages.findings import Finding
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import TEXT, Column, Form, Table
-from cochange.common.wording import worded
+from cochange.common.wording import listing, worded
 from perfmodel import plot
 from perfmodel.findings.options import Option, options_worth_trying
 from perfmodel.reporting.look import CALLS, FINDING_ANCHOR, LOST, AnchoredFinding
 from perfmodel.reporting.performance_subject import SMALLEST_SHARE_TOLD, Performance
+from perfmodel.roofline.descriptions import Row
 from perfmodel.units import duration
 
 if TYPE_CHECKING:
@@ -49,6 +50,7 @@ _COLUMNS = [
     Column("evidence", "Evidence", TEXT),
 ]
 _LOSSES_TOLD = 3
+_OPERATORS_TOLD = 3
 
 
 class Losses(Section[Performance]):
@@ -83,25 +85,26 @@ class Losses(Section[Performance]):
         recurring = losses[~losses["one_off"] & is_told]
         paid_once = losses[losses["one_off"] & is_large]
         findings: list[Finding] = []
-        for row in (
-            self.subject.findings.head(_LOSSES_TOLD).dropna(subset="seconds_saved").itertuples()
-        ):
-            told = " ".join(filter(None, [f"{row.finding}.", row.advice, row.evidence]))
-            findings.append(Finding(f"{duration(row.seconds_saved)} to save", [told], rank=19))
-        for loss in pd.concat([recurring.head(_LOSSES_TOLD), paid_once]).itertuples():
-            amount = duration(loss.seconds_lost)
-            findings.append(
-                AnchoredFinding(
-                    topic=f"{amount} lost once" if loss.one_off else f"{amount} lost",
-                    parts=[f"{loss.finding}. {loss.evidence}"],
-                    rank=22 if loss.one_off else 20,
-                    anchor=f"{FINDING_ANCHOR}{loss.anchor}",
-                )
-            )
+        advice = self.subject.findings.head(_LOSSES_TOLD).dropna(subset="seconds_saved")
+        for row in advice.to_dict("records"):
+            findings.append(self._told(row, f"{duration(row['seconds_saved'])} to save", rank=19))
+        for row in recurring.head(_LOSSES_TOLD).to_dict("records"):
+            findings.append(self._told(row, f"{duration(row['seconds_lost'])} lost", rank=20))
+        for row in paid_once.to_dict("records"):
+            findings.append(self._told(row, f"{duration(row['seconds_lost'])} lost once", rank=22))
         if self.options:
             best = self.options[0]
             findings.append(Finding("Worth trying", [f"{best.title}. {best.evidence}"], rank=23))
         return findings
+
+    def _told(self, row: Row, topic: str, *, rank: int) -> Finding:
+        """A finding with its operators. It leads to its calls, if it holds any."""
+        sentences = [f"{row['finding']}.", row["advice"], row["evidence"]]
+        operators = listing(row["operators"].split(", "), limit=_OPERATORS_TOLD)
+        sentences.append(operators and f"In {operators}.")
+        numbers = self.anchored["anchor"][self.anchored["finding"] == row["finding"]]
+        anchor = f"{FINDING_ANCHOR}{numbers.item()}" if len(numbers) else self.id
+        return AnchoredFinding(topic, [" ".join(filter(None, sentences))], rank, anchor=anchor)
 
     def values(self) -> dict[str, object]:
         one_off = self.anchored["one_off"]

@@ -63,6 +63,16 @@ def test_every_log_format_gives_a_report(samples, tmp_path, log):
     assert ("measured roofs" in written.page.read_text(encoding="utf-8")) == ("mkl" in log)
 
 
+def test_a_finding_has_one_count_of_calls_and_promises_no_more_than_its_phase(samples):
+    found = pm.find_losses(samples / "torch_trace.json").set_index("cause").loc["overhead"]
+    assert re.findall(r"(\d+) calls", found["evidence"]) == [str(found["calls"])]
+    assert "would save 533 ms" in pm.find_losses("example:zendnn")["evidence"][0]
+    for cut in ({"phase": "prefill"}, {"by": "phase"}):
+        evidence = pm.find_losses("example:zendnn", **cut)["evidence"]
+        assert evidence.str.startswith("In the whole log").all()
+        assert not evidence.str.contains("533 ms").any()
+
+
 def test_a_log_with_no_costs_claims_no_loss_and_a_map_works_without_a_repository(cli, tmp_path):
     calls = (
         pm.read_calls("example:zendnn")

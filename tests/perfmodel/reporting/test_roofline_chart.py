@@ -1,5 +1,6 @@
 """The way from a finding to its calls, its files and the review, in a real browser."""
 
+import re
 from urllib.parse import parse_qsl
 
 import pandas as pd
@@ -45,6 +46,49 @@ def test_a_finding_leads_to_its_calls_and_files_whatever_was_filtered(example, b
     assert file.get_attribute("href") == f"review/index.html#file={file.inner_text()}"
 
 
+def test_back_from_the_review_shows_the_same_filters_and_calls(example, browse):
+    page = browse(example, and_then=example.parent / "review" / "index.html")
+    page.click(FIRST_FINDING)
+    page.select_option("[name=phase]", "decode")
+    assert selection(page) == {"finding": "1", "phase": "decode"}
+    shown = page.inner_text(STATUS)
+    page.locator("#chart .files td a").first.click()
+    page.wait_for_url(re.compile("/review/index.html#file="))
+    way_back = page.locator("nav a").first.evaluate("link => link.href")
+    assert way_back == example.as_uri()
+    page.go_back()
+    assert page.input_value("[name=phase]") == "decode" and page.inner_text(STATUS) == shown
+    page.go_back()
+    page.wait_for_function("() => document.querySelector('[name=phase]').value === ''")
+    assert page.inner_text(STATUS).startswith("226 calls")
+
+
+def test_the_figure_of_people_shows_those_of_the_table(example):
+    figure = (example.parent / "figures" / "ownership_roofline.svg").read_text(encoding="utf-8")
+    people = pd.read_csv(example.parent / "tables" / "people.csv")
+    assert set(re.findall(r"Author \d+", figure)) == set(people["ask"])
+
+
+def test_a_trace_opens_with_all_its_time_and_each_finding_in_one_colour(samples, browse, tmp_path):
+    calls = pm.read_calls(samples / "torch_trace.json")
+    written = pm.report(calls, tmp_path)
+    assert "aten::" in next(told for told in written.findings if "Overhead-bound" in told)
+    page = browse(written.page)
+    in_panels = re.findall(r"(\d+) calls", " ".join(page.locator(".panels p").all_inner_texts()))
+    assert len(in_panels) == 3 and sum(map(int, in_panels)) == (calls["seconds"] > 0).sum()
+    assert page.locator(".roof-name").all_text_contents() == ["float32"]
+
+    ax = pm.plot.losses(pm.find_losses(calls), top=100)
+    bars = [
+        "rgb({}, {}, {})".format(*(round(255 * part) for part in bar.get_fc()))
+        for bar in ax.patches
+    ]
+    swatches = page.locator(".legend i").evaluate_all(
+        "all => all.map(one => getComputedStyle(one).backgroundColor)"
+    )
+    assert swatches == bars[:9]
+
+
 def test_the_files_of_each_finding_add_up_to_its_loss(example):
     tables = example.parent / "tables"
     by_file = pd.read_csv(tables / "finding_files.csv").groupby("finding")["seconds_lost"].sum()
@@ -86,6 +130,8 @@ def test_python_finds_the_calls_that_a_click_a_box_or_a_key_selects(example, bro
 def test_the_axes_fit_whatever_is_chosen_on_a_phone(example, browse):
     page = browse(example)
     page.set_viewport_size({"width": 390, "height": 800})
+    widths = page.evaluate("[...document.images].map(image => image.width)")
+    assert widths and max(widths) <= 390
     assert "beyond the axes" in page.inner_text(STATUS)
     for label in ("Warm-up calls", "m=1 calls take longer than m=8 on the same weights"):
         page.select_option("[name=finding]", label=label)
