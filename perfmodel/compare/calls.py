@@ -54,6 +54,8 @@ class _Side:
                 "sizes": sizes(calls),
             }
         )
+        self.shapes["usual"] = self.shapes["seconds"] * self.shapes["calls"]  # if none had stalled
+        self.paid_once = self.seconds - self.shapes["total"].sum()
 
     def take_names(self, matches: list[Match]) -> None:
         """Give each shape the key of its counterpart after. Its own stays in the columns."""
@@ -205,7 +207,7 @@ def _table(old: _Side, new: _Side, tests: pd.DataFrame) -> pd.DataFrame:
     table = both[KEY[:3]].assign(
         change=pd.array(change, dtype="str"),
         **both[["ratio", "ratio_low", "ratio_high", "q_value"]],
-        total_change=both["total_after"].fillna(0) - both["total_before"].fillna(0),
+        total_change=both["usual_after"].fillna(0) - both["usual_before"].fillna(0),
         seconds_change=of_shared.fillna(both["total_after"]).fillna(-both["total_before"]),
         **both[["seconds_before", "seconds_after"]],
         **np.ceil(both[["calls_before", "calls_after"]].fillna(0)).astype("int64"),
@@ -227,9 +229,12 @@ def _note_summary(table: pd.DataFrame, old: _Side, new: _Side, threshold: float)
     counts = table["change"].value_counts(sort=False)
     verdicts = ", ".join(f"{count:,} {verdict}" for verdict, count in counts.items())
     change = new.seconds - old.seconds
+    is_changed = abs(change) > threshold * old.seconds
     sentences = [
         f"From {old.in_words()} to {new.in_words()}.",
-        change_in_words(table, change) if abs(change) > threshold * old.seconds else "",
+        change_in_words(table, change, paid_once=new.paid_once - old.paid_once)
+        if is_changed
+        else "",
         resizing_in_words(table),
         f"Shapes: {verdicts}.",
     ]

@@ -26,7 +26,7 @@ class Match(NamedTuple):
 
 
 def counterparts(before: pd.DataFrame, after: pd.DataFrame) -> list[Match]:
-    """Pair the shapes that only one side has. A table has ``total`` and ``sizes`` for each `Key`.
+    """Pair the shapes that only one side has. A table has the ``usual`` time and the ``sizes``.
 
     A shape is first looked for in another type. Then one factor is looked for by which most of the
     time changed its size, as a batch size makes it.
@@ -45,7 +45,7 @@ def counterparts(before: pd.DataFrame, after: pd.DataFrame) -> list[Match]:
 
 def _only_in(side: pd.DataFrame, other: pd.DataFrame) -> list[Key]:
     own = side[~side.index.isin(other.index)]
-    return list(own.sort_values("total", ascending=False, kind="stable").index)
+    return list(own.sort_values("usual", ascending=False, kind="stable").index)
 
 
 def _one_to_one(matches: Iterable[Match]) -> list[Match]:
@@ -65,7 +65,7 @@ def _resized(
     by_factor = defaultdict(list)
     for _, match in sorted(_candidates(before["sizes"][old], after["sizes"][new])):
         by_factor[match.size_ratio].append(match)
-    shares = [(side["total"] / side["total"].sum()).to_dict() for side in (before, after)]
+    shares = [(side["usual"] / side["usual"].sum()).to_dict() for side in (before, after)]
 
     def share_of_time(matches: list[Match]) -> float:
         return sum(shares[0][one.before] + shares[1][one.after] for one in matches) / 2

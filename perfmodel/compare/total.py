@@ -12,11 +12,15 @@ _SHARE_TOLD = 0.1  # of the change
 _OPERATORS_NAMED = 2
 
 
-def change_in_words(table: pd.DataFrame, change: float) -> str:
-    """The largest causes of a ``change`` in seconds, from the rows of `compare_calls`."""
+def change_in_words(table: pd.DataFrame, change: float, *, paid_once: float) -> str:
+    """The largest causes of a ``change`` in seconds, from the rows of `compare_calls`.
+
+    ``paid_once`` is the change in the time of loading and warm-up.
+    """
     parts = table.assign(cause=_causes(table))
     by_cause = parts.groupby("cause")["total_change"].sum()
-    by_cause["loading and warm-up"] = change - by_cause.sum()
+    by_cause["loading and warm-up"] = paid_once
+    by_cause["stalled or uneven calls"] = change - by_cause.sum()
     shares = (by_cause / change).sort_values(ascending=False, kind="stable")
     told = []
     for cause in shares.index[shares.abs() >= _SHARE_TOLD]:

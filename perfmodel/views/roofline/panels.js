@@ -64,7 +64,8 @@ function logScale(values, from, to) {
   const at = (value) => from + ((to - from) * Math.log(clamp(value) / low)) / Math.log(high / low);
   const pixelsADecade = Math.abs(to - from) / Math.log10(high / low);
   const multiples = pixelsADecade > 140 ? [1, 2, 5] : [1];
-  const stride = Math.max(1, Math.ceil(44 / pixelsADecade));
+  // Labels that stand side by side need more room than those above one another.
+  const stride = Math.max(1, Math.ceil((from < to ? 44 : 22) / pixelsADecade));
   const ticks = [];
   for (let power = Math.floor(Math.log10(low)); 10 ** power <= high; power += stride) {
     ticks.push(...multiples.map((multiple) => multiple * 10 ** power));

@@ -123,7 +123,9 @@ def test_another_type_is_matched_and_leads_before_a_small_sure_change():
         "bfloat16",
     ]
     assert table["ratio"][:2].tolist() == pytest.approx([7, 4], rel=0.01)
-    assert table["total_change"].sum() == pytest.approx((after["ms"] - before["ms"]).sum() / 1e3)
+    assert table["total_change"].sum() == pytest.approx(
+        (after["ms"] - before["ms"]).sum() / 1e3, rel=0.01
+    )
     assert "more from bfloat16 in place of float32 (most of all in up" in table.attrs["notes"][0]
 
 
@@ -145,6 +147,14 @@ def test_a_batch_size_is_not_taken_for_a_wider_layer(batches, dtype):
     assert table["size_ratio"].tolist() == pytest.approx([factor] * 4)
     assert table["ratio"].tolist() == pytest.approx([factor**0.5] * 4)
     assert f"{factor**-0.5:.2f} times as long for the same work" in table.attrs["notes"][0]
+
+
+def test_a_stall_is_not_put_down_to_the_new_type():
+    before, after = (steps([("up", "64x512", dtype, 1)]) for dtype in ("float32", "bfloat16"))
+    after.loc[4, "ms"] = 100
+    table = pm.compare_calls(before, after)
+    assert table.loc[0, "total_change"] == pytest.approx(0, abs=1e-4)
+    assert "99 ms more from stalled or uneven calls." in table.attrs["notes"][0]
 
 
 def test_more_calls_explain_a_longer_run():
