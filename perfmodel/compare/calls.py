@@ -125,7 +125,7 @@ def compare_calls(
     # A new type or size changes times for good reasons, which must not pass for drift or noise.
     kinds = [keys for keys in (same, shared.difference(same)) if len(keys)]
     kinds.sort(key=lambda keys: -new.shapes["total"].loc[keys].sum())
-    tested = []
+    tested: list[pd.DataFrame] = []
     for keys in kinds:
         changes = _changes(old, new, keys, same_work=keys is same)
         if not tested:

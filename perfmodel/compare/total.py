@@ -63,4 +63,5 @@ def _causes(table: pd.DataFrame) -> np.ndarray:
         (of_count.abs() > table["seconds_change"].abs(), "the number of calls"),
         (is_retyped, retyping),
     ]
-    return np.select(*zip(*causes, strict=True), default="the time of the same calls")
+    conditions, names = zip(*causes, strict=True)
+    return np.select(conditions, names, default="the time of the same calls")

@@ -59,7 +59,7 @@ def _work(node: str, args: dict[str, Json]) -> Work:
 
 
 def _read(log: Input, records: Records) -> None:
-    calls = []
+    calls: list[_Call] = []
     works: dict[str, Work] = {}
     blocked_result = (
         None  # of the node before, if that was a blocked convolution not seen until then
