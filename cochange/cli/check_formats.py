@@ -137,10 +137,12 @@ def _percent_encoded(text: str, special: str) -> str:
 def _annotations(verdict: Verdict) -> str:
     lines = []
     for path, score, reason in verdict.warnings.itertuples(index=False):
-        file = printable(_percent_encoded(verdict.from_top(path), _SPECIAL_IN_PROPERTY))
+        partner, line = verdict.warnings.attrs["anchors"][path]  # the forgotten file is in no diff
+        file = printable(_percent_encoded(verdict.from_top(partner), _SPECIAL_IN_PROPERTY))
+        place = f"file={file},line={line}"
         message = printable(f"{path} ({_percent(score)}): {reason}")
         message = _percent_encoded(message, _SPECIAL_IN_MESSAGE)
-        lines.append(f"::{verdict.level(score)} file={file},title=Possibly forgotten::{message}\n")
+        lines.append(f"::{verdict.level(score)} {place},title=Possibly forgotten::{message}\n")
     for one, sentence in zip(verdict.imports, verdict.import_lines, strict=True):
         file = printable(_percent_encoded(verdict.from_top(one["source"]), _SPECIAL_IN_PROPERTY))
         message = _percent_encoded(printable(sentence), _SPECIAL_IN_MESSAGE)

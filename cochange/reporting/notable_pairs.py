@@ -78,12 +78,14 @@ def by_strength(table: pd.DataFrame) -> pd.DataFrame:
 def strongest_pairs(review: Review, table: pd.DataFrame) -> list[Pair]:
     """The `live_pairs` that are most worth acting on, the best first.
 
-    The last year alone must show them, so that a strong past does not pass for the present.
+    The last year alone must show them, so that a strong past does not pass for the present, and
+    it must do so without its wide commits, which bring any two busy files together.
     """
     live = live_pairs(review, table)
     quieter = np.minimum(*(live[file].map(review.recent_changes) for file in ("file_a", "file_b")))
-    needed = np.maximum(_FEWEST_RECENT_CHANGES, _LEAST_RECENT_SHARE * quieter)
-    best = by_strength(live[live["recent_changes"] >= needed]).head(_CANDIDATES)
+    meetings = np.array([review.meetings(*pair) for pair in path_pairs(live)])
+    is_usual = live["recent_changes"] >= _LEAST_RECENT_SHARE * quieter
+    best = by_strength(live[is_usual & (meetings >= _FEWEST_RECENT_CHANGES)]).head(_CANDIDATES)
     return [Pair(*row) for row in best[list(Pair._fields)].itertuples(index=False)]
 
 

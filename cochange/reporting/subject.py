@@ -10,7 +10,7 @@ from typing import TypedDict, TypeVar
 import numpy as np
 import pandas as pd
 
-from cochange.analysis.changes import by_change
+from cochange.analysis.changes import by_change, changes_of
 from cochange.analysis.coupling.currency import focused_commits
 from cochange.analysis.coupling.hidden import Explanations, can_label, explain_pairs, label_pairs
 from cochange.analysis.coupling.noise import without_noise, without_set_aside
@@ -191,6 +191,12 @@ class Review:
     def focused_commits(self) -> dict[str, set[int]]:
         """For each path, its commits of the last year that are no sweeps through many files."""
         return focused_commits(self.history)
+
+    def meetings(self, path: str, *partners: str) -> int:
+        """In how many changes a file met any of these partners in one of the `focused_commits`."""
+        focused, leads = self.focused_commits, changes_of(self.history).lead
+        theirs = set().union(*(focused[partner] for partner in partners))
+        return len({leads[commit] for commit in focused[path] & theirs})
 
     @cached_property
     def recent_changes(self) -> pd.Series:

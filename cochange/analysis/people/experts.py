@@ -9,7 +9,9 @@ elsewhere, and it halves with every four years.
 
 Availability is presence^¼ / √(10 + workload). Both count commits and reviews anywhere: presence
 halves with every two months, and workload with every two years. So whoever sweeps the whole tree
-gains nothing by being busy. Chores count for nothing.
+gains nothing by being busy. For source code, presence counts only work on source code. Someone with
+one or two visits is at most as available as the best of the active regulars. Chores count for
+nothing.
 
 Where the active people know next to nothing of a file, those who work nearest to it are named too.
 """
@@ -22,7 +24,13 @@ import numpy as np
 import pandas as pd
 
 from cochange.analysis.incidence import edits, emptied
-from cochange.analysis.people.owners import file_credits, is_active, last_seen
+from cochange.analysis.people.owners import (
+    edits_source,
+    file_credits,
+    is_active,
+    is_source,
+    last_seen,
+)
 from cochange.analysis.people.targets import named_files
 from cochange.analysis.recency import fading, is_recent
 from cochange.classify.kinds import is_chore
@@ -53,6 +61,7 @@ _LINES_WEIGHT = 0.5
 _FOLDER_WEIGHT = 0.1
 _LEAST_KNOWLEDGE = 0.05
 _NEIGHBOURS = 3
+REGULAR_VISITS = 3  # with fewer commits to a file, a person has only passed by
 _COUNTS = ["work", "lines", "commits", "recent", "reviews"]
 
 
@@ -63,13 +72,29 @@ def _deeds(history: History) -> pd.DataFrame:
     return rows[~is_chore(history)[rows["commit"]]]
 
 
-def _availability(history: History, deeds: pd.DataFrame) -> pd.Series:
-    def total(half_life_days: int) -> pd.Series:
-        weights = deeds["share"] * fading(history, half_life_days)[deeds["commit"]]
-        return weights.groupby(deeds["author"]).sum()
+def _availability(
+    history: History, deeds: pd.DataFrame, targets: pd.DataFrame, table: pd.DataFrame
+) -> pd.Series:
+    """For each row of a table of candidates, how likely its person is to answer for its path."""
 
-    presence = total(_PRESENCE_HALF_LIFE_DAYS).clip(lower=_LEAST_PRESENCE)
-    return presence**0.25 / np.sqrt(_LIGHT_WORKLOAD + total(_WORKLOAD_HALF_LIFE_DAYS))
+    def total(rows: pd.DataFrame, half_life_days: int) -> pd.Series:
+        weights = rows["share"] * fading(history, half_life_days)[rows["commit"]]
+        return table["author"].map(weights.groupby(rows["author"]).sum()).astype(float).fillna(0)
+
+    about_source = table["path"].isin(targets["path"][is_source(history)[targets["file"]]])
+    on_source = total(deeds[edits_source(history)[deeds["commit"]]], _PRESENCE_HALF_LIFE_DAYS)
+    presence = on_source.where(about_source, total(deeds, _PRESENCE_HALF_LIFE_DAYS))
+    workload = total(deeds, _WORKLOAD_HALF_LIFE_DAYS)
+    availability = presence.clip(lower=_LEAST_PRESENCE) ** 0.25 / np.sqrt(
+        _LIGHT_WORKLOAD + workload
+    )
+
+    # Having little else to do must not lift a passer-by above those who know the file.
+    is_regular = table["commits"] + table["reviews"] >= REGULAR_VISITS
+    regulars = table.assign(availability=availability)[is_regular & table["active"]]
+    regulars = regulars.assign(standing=regulars["knowledge"] * regulars["availability"])
+    best = regulars.sort_values("standing").groupby("path")["availability"].last()
+    return availability.clip(upper=table["path"].map(best).astype(float).mask(is_regular))
 
 
 def _targets(history: History, paths: Paths | None) -> pd.DataFrame:
@@ -186,8 +211,7 @@ def rank_experts(history: History, paths: Paths | None, active_days: int) -> pd.
     table = table.fillna(dict.fromkeys([*_COUNTS, "of_all", "knowledge", "folder_share"], 0))
 
     knowledge = table["knowledge"] + _FOLDER_WEIGHT * table["folder_share"]
-    availability = _availability(history, deeds).reindex(table["author"]).to_numpy()
-    table["standing"] = (knowledge * availability).round(12)
+    table["standing"] = (knowledge * _availability(history, deeds, targets, table)).round(12)
     someone_is_active = table.groupby("path")["active"].transform("any")
     counts = table["standing"].where(table["active"] | ~someone_is_active, 0)
     table["score"] = (counts / counts.groupby(table["path"]).transform("sum")).fillna(0)

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from weakref import WeakKeyDictionary
 
+import numpy as np
 import pandas as pd
 
 from cochange.analysis.incidence import edits, emptied
 from cochange.classify.kinds import is_chore
+from cochange.classify.roles import roles_with_reasons
 from cochange.common.defaults import ACTIVE_DAYS
 from cochange.common.errors import require_at_least
 from cochange.common.notes import note
@@ -34,6 +36,20 @@ def _last_seen(history: History) -> pd.Series:
     times = commits["time"].where(commits["time"] <= last_time(commits["time"]))
     rows = rows.assign(time=times.array.take(rows["commit"].to_numpy()))
     return rows.groupby("author")["time"].max()
+
+
+def is_source(history: History) -> np.ndarray:
+    """Whether each file, living or not, is source code. All are, in a history that has none."""
+    is_code = (roles_with_reasons(history)["role"] == "code").to_numpy(bool)
+    return is_code | (not is_code.any())
+
+
+def edits_source(history: History) -> np.ndarray:
+    """Whether each commit changes source code."""
+    changes = history.changes
+    return np.isin(
+        history.commits["commit"], changes["commit"][is_source(history)[changes["file"]]]
+    )
 
 
 def file_credits(history: History) -> pd.DataFrame:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from cochange import plot
 from cochange.analysis.hotspots import HEAT_HALF_LIFE_DAYS
+from cochange.analysis.people.experts import REGULAR_VISITS
 from cochange.common.pages.figures import Figure
 from cochange.common.pages.findings import Code, Finding, Part, listed
 from cochange.common.pages.section import Section
@@ -59,6 +60,8 @@ _HEIR_COLUMNS = [
     Column("commits", "All commits", COUNT),
 ]
 _FILES_NAMED = 3
+_FILES_COMPARED = 10
+_FEWEST_RECENT_CHANGES = 3
 _CLEAR_EXPERT = 1 / 3  # of the expertise; with less, the first may be someone who passed by
 _NOTABLE_INHERITANCE = 0.25  # of a file's commits
 
@@ -83,31 +86,42 @@ class Hotspots(Section[Review]):
         ]
 
     def findings(self) -> list[Finding]:
-        hottest = self.subject.hot_code.head(_FILES_NAMED)
+        code = self.subject.hot_code
+        hottest = _from_first_complex(code).head(_FILES_NAMED)
         if hottest.empty:
             return []
         first = hottest.iloc[0]
-        parts = _hottest_in_words(first)
+        parts = _hottest_in_words(first, of_all=first["path"] == code["path"].iloc[0])
         others = [file_link(path) for path in hottest["path"].iloc[1:]]
         if others:
             parts += [" Next: ", *listed(others, before_last=" and "), "."]
         advice = "Spend tests, review and refactoring here first."
         experts = self.subject.experts
-        clear = experts[(experts["path"] == first["path"]) & (experts["score"] >= _CLEAR_EXPERT)]
-        if len(clear):
-            advice += f" Ask {clear['author'].iloc[0]}."
+        for best in experts[experts["path"] == first["path"]].head(1).itertuples():
+            if best.recent >= (1 if best.score >= _CLEAR_EXPERT else REGULAR_VISITS):
+                advice += f" Ask {best.author}."
         weight = weigh(COST, first["recent_changes"])
         return [Finding("Hotspot", parts, advice=[advice], weight=weight)]
 
 
-def _hottest_in_words(file: pd.Series) -> list[Part]:
+def _from_first_complex(code: pd.DataFrame) -> pd.DataFrame:
+    """The hot code that is still busy, from the first that is half as complex as is usual there."""
+    complexity = code["complexity"].astype(float)
+    is_simple = complexity < complexity.head(_FILES_COMPARED).median() / 2
+    is_busy = code["recent_changes"] >= _FEWEST_RECENT_CHANGES
+    worthy = code[is_busy & (is_busy & ~is_simple).cummax()]
+    return worthy if len(worthy) else code
+
+
+def _hottest_in_words(file: pd.Series, *, of_all: bool) -> list[Part]:
     facts = f"{counted(file['recent_changes'], 'change')} in the last year"
     facts += f" and {file['changes']:,} in all"
     if pd.notna(file["lines"]):
         facts += f", on {counted(file['lines'], 'line')}"
     if pd.notna(file["complexity"]) and file["complexity"] > 1:
         facts += f" with a complexity of {file['complexity']:,}"
-    parts: list[Part] = [file_link(file["path"]), f" is the hottest code: {facts}."]
+    which = "code" if of_all else "code that is both complex and still busy"
+    parts: list[Part] = [file_link(file["path"]), f" is the hottest {which}: {facts}."]
     if file["inherited_commits"] >= _NOTABLE_INHERITANCE * file["commits"]:
         parts += [" That includes the past of its code in ", Code(file["inherited_from"]), "."]
     return parts

@@ -7,14 +7,16 @@ from itertools import chain
 from typing import TYPE_CHECKING
 
 import pandas as pd
+from scipy.special import bdtrc
 
 from cochange import plot
 from cochange.analysis.changes import changes_of
 from cochange.analysis.incidence import edits
-from cochange.analysis.people.experts import people_to_ask
+from cochange.analysis.people.experts import REGULAR_VISITS, people_to_ask
 from cochange.analysis.people.knowledge import knowledge, people_called, truck_factor, what_if
-from cochange.analysis.people.owners import file_credits
+from cochange.analysis.people.owners import edits_source, file_credits
 from cochange.analysis.recency import is_recent
+from cochange.common.defaults import ALPHA
 from cochange.common.pages.components import embedded
 from cochange.common.pages.figures import Figure
 from cochange.common.pages.findings import Finding, Part, listed
@@ -65,7 +67,7 @@ _RECENT_COLUMNS = [
     FILE,
     Column("changes", "Changes", COUNT, "those that people made. A pull request is one."),
     Column("author", "Main author", PERSON),
-    Column("share", "Their share", PERCENT),
+    Column("share", "Their share", PERCENT, "the changes that they made with nobody else."),
     Column("second", "Next best to ask", PERSON),
 ]
 _SPREAD_COLUMNS = [
@@ -87,8 +89,6 @@ _ORPHANED_COLUMNS = [FILE, PEOPLES_COMMITS, Column("owner", "Largest contributor
 _FILES_DRAWN = 15
 _TOP_HOTSPOTS = 20
 _MOST_NAMES = 4  # in a longer list, the last of these places says how many others there are
-_FEWEST_COMMITS_TO_STAND_IN = 2
-_FEWEST_RECENT_CHANGES = 4  # a share of fewer says little
 _THREE_QUARTERS = 0.75
 
 
@@ -113,9 +113,25 @@ class Ownership(Section[Review]):
         return truck_factor(self.subject.history)
 
     @cached_property
+    def at_work(self) -> pd.Series:
+        """Each person's commits to source code in the last year, the busiest first."""
+        history = self.subject.history
+        credits = file_credits(history)
+        credits = credits[(is_recent(history) & edits_source(history))[credits["commit"]]]
+        return credits.groupby("author")["share"].sum().sort_values(ascending=False, kind="stable")
+
+    @cached_property
+    def is_key_person_here(self) -> pd.Series:
+        """Whether each of the `key_people` changed the source or merged in the last year."""
+        history, authors = self.subject.history, self.key_people["author"]
+        merges = history.commits[is_recent(history) & (history.commits["parents"] > 1)]
+        return authors.isin(self.at_work.index) | authors.isin(merges["author"])
+
+    @cached_property
     def active_key_people(self) -> list[str]:
-        """Those whom the finding on the truck factor names."""
-        return self.key_people["author"][self.key_people["active"]].head(_MOST_NAMES - 1).tolist()
+        """The `key_people` who are still here, or else whoever does most of the work today."""
+        here = self.key_people["author"][self.is_key_person_here]
+        return here.head(_MOST_NAMES - 1).tolist() or self.at_work.index[:1].tolist()
 
     @cached_property
     def leaving(self) -> list[str]:
@@ -133,8 +149,8 @@ class Ownership(Section[Review]):
     def resting_on_one(self) -> pd.DataFrame:
         """The `recent_owners` of the person who works nearly alone on the most of those files."""
         table = self.recent_owners
-        is_busy = table["changes"] >= _FEWEST_RECENT_CHANGES
-        alone = table[is_busy & (table["share"] >= _THREE_QUARTERS)]
+        is_surely_most = bdtrc(table["alone"] - 1, table["changes"], 0.5) < ALPHA  # a sign test
+        alone = table[is_surely_most & (table["share"] >= _THREE_QUARTERS)]
         files = alone.groupby("author", sort=False).size()
         return alone[alone["author"].isin(files.nlargest(1).index)]
 
@@ -145,7 +161,7 @@ class Ownership(Section[Review]):
         hottest = review.hot_code.head(_TOP_HOTSPOTS)[["path", "recent_commits"]]
         hottest = hottest.drop_duplicates("path")
         table = hottest.merge(_main_recent_authors(review.history, hottest["path"]), on="path")
-        others = review.experts[review.experts["commits"] >= _FEWEST_COMMITS_TO_STAND_IN]
+        others = review.experts[review.experts["recent"] >= REGULAR_VISITS]
         others = others[others["author"] != others["path"].map(table.set_index("path")["author"])]
         return table.assign(second=table["path"].map(people_to_ask(others)))
 
@@ -178,26 +194,27 @@ class Ownership(Section[Review]):
         return {"leaving": embedded("cochange.views.leaving", data, id="leaving", fields=FIELDS)}
 
     def _left_with_nobody(self, people: list[str]) -> pd.DataFrame:
-        """The source files that only these active people still know, the hottest first."""
+        """The source files that only these active people still know, by heat × complexity."""
         review = self.subject
         exposed = self.exposed if people == self.leaving else what_if(review.history, people)
         already = self.knowledge["path"][self.knowledge["orphaned"]]
         newly = exposed["path"][exposed["orphaned"] & ~exposed["path"].isin(already)]
-        return review.about_code(review.hotspots[review.hotspots["path"].isin(newly)])
+        lost = review.about_code(review.hotspots[review.hotspots["path"].isin(newly)])
+        if (lost["complexity"] == 1).fillna(False).all() and len(lost) < len(review.code_paths) / 2:
+            return lost.head(0)  # a few files of constants need no heir
+        burden = lost["heat"] * lost["complexity"].fillna(1)
+        return lost.loc[burden.sort_values(ascending=False, kind="stable").index]
 
     def _truck_factor(self) -> list[Finding]:
         people, active = self.key_people, self.active_key_people
         if people.empty:
             return []
-        parts: list[Part] = [
-            f"The truck factor is {len(people)}: without ",
-            *_names(people.sort_values("active", ascending=False, kind="stable")),
-            ", over half of the source files have no author who knows them well.",
-        ]
-        if len(gone := people[~people["active"]]):
-            who = _names(gone) if len(people) <= _MOST_NAMES else [f"Of them, {len(gone)}"]
-            verb = "has" if len(gone) == 1 else "have"
-            parts += [" ", *who, f" {verb} made no commit for a year, chores aside."]
+        parts = _key_people_in_words(people.assign(active=self.is_key_person_here))
+        if active and not self.is_key_person_here.any():
+            share = self.at_work.iloc[0] / self.at_work.sum()
+            parts.append(
+                f" Today {active[0]} makes more of its commits than anyone else, {share:.0%}."
+            )
         code = self.subject.about_code(self.knowledge)
         if orphans := int(code["orphaned"].sum()):
             of_all = counted(len(code), "source file")
@@ -217,6 +234,27 @@ def _draw(owners: pd.DataFrame, paths: pd.Series) -> Axes:
     return plot.ownership(owners, paths)
 
 
+def _key_people_in_words(people: pd.DataFrame) -> list[Part]:
+    gone = people[~people["active"]]
+    away = f" {'has' if len(gone) == 1 else 'have'} not worked on the source for a year."
+    if len(gone) == len(people):
+        return [
+            f"The truck factor is {len(people)}, and that loss has happened: over half of the "
+            "source files have no main author but ",
+            *_names(people),
+            f", who{away}",
+        ]
+    parts: list[Part] = [
+        f"The truck factor is {len(people)}: without ",
+        *_names(people.sort_values("active", ascending=False, kind="stable")),
+        ", over half of the source files have no author who knows them well.",
+    ]
+    if len(gone):
+        who = _names(gone) if len(people) <= _MOST_NAMES else [f"Of them, {len(gone)}"]
+        parts += [" ", *who, away]
+    return parts
+
+
 def _names(people: pd.DataFrame) -> list[Part]:
     names = people["author"].tolist()
     if len(names) > _MOST_NAMES:
@@ -226,9 +264,9 @@ def _names(people: pd.DataFrame) -> list[Part]:
 
 
 def _main_recent_authors(history: History, paths: pd.Series) -> pd.DataFrame:
-    """path, changes, author and share: who made most of each file's changes in the last year.
+    """path, changes, author, alone and share: who made most of a file's last year's changes.
 
-    The people of one change share it by their commits to the file.
+    A change in which two people edited the file is neither's, since both then know of it.
     """
     files = history.files[history.files["alive"] & history.files["path"].isin(paths)]
     changes = changes_of(history)
@@ -236,10 +274,11 @@ def _main_recent_authors(history: History, paths: pd.Series) -> pd.DataFrame:
     rows = rows[(is_recent(history) & ~changes.is_duplicate)[rows["commit"]]]
     rows = rows.merge(files[["file", "path"]], on="file").merge(file_credits(history), on="commit")
     rows["change"] = changes.lead[rows["commit"]]
-    rows["share"] /= rows.groupby(["path", "change"])["share"].transform("sum")
-    table = rows.groupby(["path", "author"], as_index=False)["share"].sum()
+    rows = rows.drop_duplicates(["path", "change", "author"])
+    rows["alone"] = ~rows.duplicated(["path", "change"], keep=False)
+    table = rows.groupby(["path", "author"], as_index=False)["alone"].sum()
     table["changes"] = rows.groupby("path")["change"].nunique().reindex(table["path"]).to_numpy()
-    table["share"] = (table["share"] / table["changes"]).round(9)
+    table["share"] = table["alone"] / table["changes"]
     table = table.sort_values(["share", "author"], ascending=[False, True], key=by_arrival(history))
     return table.drop_duplicates("path")
 
@@ -254,7 +293,7 @@ def _rests_on_one(theirs: pd.DataFrame, hottest: int) -> list[Finding]:
     ]
     if len(theirs) > 1:
         parts.append(f"{len(theirs)} of the {hottest} hottest files, such as ")
-    parts += [file_link(first["path"]), f" ({first['share']:.0%} of {first['changes']:,})."]
+    parts += [file_link(first["path"]), f" ({first['alone']:,} of {first['changes']:,} alone)."]
     advice = "Have a second person make or review its next changes."
     if pd.notna(first["second"]):
         advice += f" {first['second']} is best placed."

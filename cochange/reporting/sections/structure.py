@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from cochange import plot
-from cochange.analysis.changes import changes_of
 from cochange.analysis.coupling.clusters import cluster_summary, folder_agreement
+from cochange.analysis.coupling.hidden import can_label
 from cochange.analysis.coupling.modules import hubs, misplaced, structure_matrix
 from cochange.analysis.recency import RECENT_DAYS, ages
+from cochange.code.imports import import_graph
 from cochange.common.pages.figures import Figure
-from cochange.common.pages.findings import Code, Finding, Part
+from cochange.common.pages.findings import Code, Finding, Part, listed
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import COUNT, PATH, PERCENT, Column, Form, Table
 from cochange.common.pair_tables import both_ways
@@ -23,7 +24,7 @@ from cochange.history import subset
 from cochange.plot.layout import named_clusters
 from cochange.reporting.columns import COMMITS, FILE, FILE_PATH, PAIRED_COMMITS, file_link
 from cochange.reporting.notable_pairs import live_pairs
-from cochange.reporting.subject import Modules, Review
+from cochange.reporting.subject import Review
 from cochange.reporting.weights import RISK, weigh
 from cochange.reshape.groups import component_names
 
@@ -68,6 +69,7 @@ _HUB_COLUMNS = [
 _CLOSE_AGREEMENT = 0.7
 _PARTIAL_AGREEMENT = 0.35
 _FEWEST_HUB_PARTNERS = 5
+_PARTNERS_NAMED = 3
 _MISPLACED_DAYS = 730
 _FEWEST_MISPLACED_CHANGES = 10
 _MISPLACED_FACTOR = 2  # a finding needs this many times the changes with the other module
@@ -129,7 +131,7 @@ class Structure(Section[Review]):
         review = self.subject
         live = live_pairs(review, review.shown_pairs)
         return [
-            *_most_misplaced(self.misplaced, live, review.options.modules),
+            *_most_misplaced(review, self.misplaced, live),
             *_largest_hub(review, live),
         ]
 
@@ -157,16 +159,30 @@ def _agreement_in_words(agreement: float) -> str:
     )
 
 
-def _most_misplaced(files: pd.DataFrame, live: pd.DataFrame, modules: Modules) -> list[Finding]:
+def _serves_its_own_module(review: Review, path: str, other_module: str) -> bool:
+    """Whether its own module imports a file and the other does not, as in a layer above that."""
+    if not can_label(review.history):
+        return False
+    imports, paths = import_graph(review.history), review.code_paths.to_series()
+    modules = pd.Series(component_names(paths, **review.options.modules), paths)
+
+    def is_used_by(module: str) -> bool:
+        return any(path in imports.of(user) for user in modules.index[modules == module])
+
+    return is_used_by(modules[path]) and not is_used_by(other_module)
+
+
+def _most_misplaced(review: Review, files: pd.DataFrame, live: pd.DataFrame) -> list[Finding]:
     """The first misplaced file that still changes with code in the other module."""
-    partners = both_ways(live)
+    partners, modules = both_ways(live), review.options.modules
     reaches = set(
         zip(partners["path"], component_names(partners["partner"], **modules), strict=True)
     )
     needed = (_MISPLACED_FACTOR * files["changes_with_own"]).clip(lower=_FEWEST_MISPLACED_CHANGES)
     for file in files[files["changes_with_other"] >= needed].itertuples():
         lies_inside = file.path.startswith(f"{file.other_module}/")
-        if (file.path, file.other_module) in reaches and not lies_inside:
+        could_move = (file.path, file.other_module) in reaches and not lies_inside
+        if could_move and not _serves_its_own_module(review, file.path, file.other_module):
             parts: list[Part] = [
                 "In the last two years, ",
                 file_link(file.path),
@@ -184,13 +200,15 @@ def _most_misplaced(files: pd.DataFrame, live: pd.DataFrame, modules: Modules) -
 def _largest_hub(review: Review, live: pd.DataFrame) -> list[Finding]:
     """The file with the most partners, if it met them in many changes and not all in a few."""
     partners = both_ways(live)
-    focused, leads = review.focused_commits, changes_of(review.history).lead
     for hub in hubs(live, **review.options.modules).itertuples():
-        theirs = [focused[path] for path in partners["partner"][partners["path"] == hub.path]]
-        meetings = {leads[commit] for commit in focused[hub.path] & set().union(*theirs)}
-        if min(hub.partners, len(meetings)) >= _FEWEST_HUB_PARTNERS:
+        theirs = partners["partner"][partners["path"] == hub.path].tolist()
+        meetings = review.meetings(hub.path, *theirs)
+        if min(hub.partners, meetings) >= _FEWEST_HUB_PARTNERS:
+            theirs.sort(key=partial(review.meetings, hub.path), reverse=True)
+            closest = listed(list(map(file_link, theirs[:_PARTNERS_NAMED])), before_last=" and ")
             reach = f"{hub.partners:,} other source files in {counted(hub.modules, 'module')}"
-            parts: list[Part] = [file_link(hub.path), f" still changes together with {reach}."]
+            parts: list[Part] = [file_link(hub.path), f" still changes together with {reach}"]
+            parts += [", most often with ", *closest, "."]
             advice = "Review its changes widely, and see whether it does jobs that could part."
-            return [Finding("Hub", parts, advice=[advice], weight=weigh(RISK, len(meetings)))]
+            return [Finding("Hub", parts, advice=[advice], weight=weigh(RISK, meetings))]
     return []

@@ -66,3 +66,16 @@ def test_reviews_outlive_the_messages_and_the_aliases(reviewed, tmp_path):
 def test_a_history_of_bots_has_no_experts():
     with pytest.warns(cc.CochangeWarning, match="no experts"):
         assert cc.experts(synthetic_history([["a.py"]], ["dependabot[bot]"])).empty
+
+
+def test_an_idle_passer_by_does_not_come_before_a_busy_regular():
+    commits = [["a.py"]] * 4 + [[f"lib/{n % 29}.py"] for n in range(400)] + [["a.py"]] * 2
+    history = synthetic_history(commits, [ADA] * 300 + [ALAN] * 104 + [GRACE] * 2)
+    assert cc.experts(history, "a.py")["author"].iloc[0] == ADA
+
+
+def test_editing_the_readme_keeps_nobody_the_expert_on_code():
+    commits = [["a.py"]] * 20 + [["lib/b.py"]] * 800 + [["a.py"]] * 5 + [["README.md"]] * 3
+    history = synthetic_history(commits, [ADA] * 20 + [ALAN] * 800 + [GRACE] * 5 + [ADA] * 3)
+    first = cc.experts(history, ["a.py", "README.md"], top=1).set_index("path")["author"]
+    assert first.to_dict() == {"README.md": ADA, "a.py": GRACE}

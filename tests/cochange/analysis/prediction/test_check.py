@@ -121,14 +121,22 @@ def test_git_settings_change_nothing(check, project):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="Windows allows no such name")
+def test_an_annotation_stands_at_the_changed_file_whatever_its_name(check, project):
+    project.git("mv", "src/parser.c", "src/a,b:%\n.c")
+    project.edit("src/a,b:%\n.c")
+    out = check(project, "--format", "github").out
+    assert " file=src/a%2Cb%3A%25%0A.c,line=" in out and "::src/grammar.y (" in out
+
+
+@pytest.mark.skipif(os.name != "posix", reason="Windows allows no such name")
 def test_names_stay_text_in_markdown_and_annotations(check, project, tmp_path):
     project.git("mv", "src/grammar.y", "src/a|b,c:%\n::error::<b>.y")
     project.edit("src/parser.c")
     (line,) = check(
         project.path / "src", "--format", "github", "--fail-above", 0.5
     ).out.splitlines()
-    assert line.startswith(
-        "::error file=src/a|b%2Cc%3A%25%0A%3A%3Aerror%3A%3A<b>.y,title=Possibly forgotten::a|b"
+    assert re.match(
+        r"::error file=src/parser.c,line=\d+,title=Possibly forgotten::a\|b,c:%25", line
     )
     assert check(project, "-o", tmp_path / "out.md").out == ""
     assert r"| src/a\|b,c:%\\n::error::\<b\>.y | in 14 of" in (tmp_path / "out.md").read_text()

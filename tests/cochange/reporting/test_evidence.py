@@ -1,0 +1,119 @@
+"""Findings that a maintainer would reject, each on a small synthetic history."""
+
+from dataclasses import replace
+
+import pytest
+from repos import synthetic_history
+
+import cochange as cc
+from cochange.reporting.sections.hotspots import Hotspots
+from cochange.reporting.sections.ownership import Ownership
+from cochange.reporting.sections.pairs import Pairs
+from cochange.reporting.sections.structure import Structure
+from cochange.reporting.subject import Options, Review
+
+OPTIONS = Options(
+    min_shared=3,
+    max_files=30,
+    depth=2,
+    components=None,
+    compare=None,
+    functions=0,
+    without=(),
+    cache=False,
+    top=50,
+    addresses=False,
+)
+
+
+def told(section, history, topic):
+    findings = section(Review(history, OPTIONS)).findings()
+    parts = [part for one in findings if one.topic == topic for part in (*one.parts, *one.advice)]
+    return "".join(getattr(part, "text", part) for part in parts)
+
+
+def among_other_work(commits):
+    others = [[f"lib/{n}.py", f"lib/{n + 20}.py"] for n in range(12)]
+    return [one for commit in commits for one in (*others, commit)]
+
+
+def with_complexity(history, complexity):
+    values = history.files["path"].map(complexity).astype("Int64")
+    return replace(history, files=history.files.assign(complexity=values))
+
+
+def test_a_burst_on_simple_code_is_not_where_to_refactor():
+    commits = [["quiet.py"]] + [["core.py"]] * 5 + [["sink.py"]] * 9
+    history = with_complexity(
+        synthetic_history(commits), {"quiet.py": 80, "core.py": 90, "sink.py": 8}
+    )
+    hotspot = told(Hotspots, history, "Hotspot")
+    assert hotspot.startswith("core.py is the hottest code that is both") and "Next" not in hotspot
+
+
+def test_a_founder_who_only_edits_the_readme_has_left_the_source():
+    founding = [[f"src/{n}.py" for n in range(9)]] * 3
+    commits = founding + [["notes.md"]] * 400 + [["src/0.py"], ["src/1.py"], ["README.md"]]
+    history = synthetic_history(commits, ["Olga"] * 403 + ["Nina"] * 2 + ["Olga"])
+    finding = told(Ownership, history, "Truck factor")
+    assert "but Olga, who has not worked on the source" in finding and "Today Nina" in finding
+    assert "Olga" not in told(Hotspots, history, "Hotspot")
+
+
+def test_the_file_to_share_out_is_no_mere_constant():
+    history = synthetic_history([["parser.py"]] * 3 + [["limit.py"]] * 9)
+    history = with_complexity(history, {"parser.py": 40, "limit.py": 1})
+    assert "such as parser.py" in told(Ownership, history, "Truck factor")
+
+
+def test_a_file_of_constants_needs_no_heir():
+    commits = [["a.py", "b.py"], ["a.py", "b.py", "limit.py"], ["limit.py"]]
+    history = synthetic_history(commits, ["Nina", "Olga", "Olga"])
+    history = with_complexity(history, {"a.py": 9, "b.py": 9, "limit.py": 1})
+    ownership = Ownership(Review(history, OPTIONS))
+    assert ownership._left_with_nobody(["Olga"]).empty
+    assert len(ownership._left_with_nobody(["Olga", "Nina"])) == 3
+
+
+@pytest.mark.parametrize(
+    ("own", "others", "ending"),
+    [(6, 2, None), (18, 2, "its next changes."), (18, 3, "Nina is best placed.")],
+)
+def test_knowledge_needs_enough_changes_and_names_no_passer_by(own, others, ending):
+    history = synthetic_history([["a.py"]] * (own + others), ["Olga"] * own + ["Nina"] * others)
+    finding = told(Ownership, history, "Knowledge")
+    if ending:
+        assert f"({own} of {own + others} alone)" in finding and finding.endswith(ending)
+    else:
+        assert not finding
+
+
+def test_a_co_author_of_others_changes_does_not_work_alone(repo):
+    olga = "Olga <olga@example.org>"
+    for _ in range(7):
+        repo.commit("a.py", author=olga)
+    for _ in range(3):
+        repo.commit("a.py", message=f"Extend\n\nCo-authored-by: {olga}")
+    assert not told(Ownership, cc.mine(repo), "Knowledge")
+
+
+@pytest.mark.parametrize(("focused", "is_named"), [(2, False), (3, True)])
+def test_wide_commits_do_not_make_a_pair_a_finding(focused, is_named):
+    pair = ["app/a.py", "web/b.py"]
+    wide = [[*pair, *(f"wide/{n}/{k}.py" for k in range(10))] for n in range(6)]
+    history = synthetic_history(among_other_work(wide + [pair] * focused))
+    assert ("app/a.py" in told(Pairs, history, "Coupling")) == is_named
+
+
+@pytest.mark.parametrize("core_uses_it", [False, True])
+def test_a_layer_above_a_module_is_not_misplaced(repo, core_uses_it):
+    repo.import_commits(among_other_work([["api/shapes.py", "core/rules.py"]] * 12))
+    repo.git("reset", "-q", "--hard")
+    core = "import core.rules\n" + "import api.shapes\n" * core_uses_it
+    repo.commit(files={"api/main.py": "import api.shapes\n", "core/main.py": core})
+    assert ("api/shapes.py" in told(Structure, cc.mine(repo), "Misplaced")) == core_uses_it
+
+
+def test_the_timeline_sees_the_modules_inside_a_package():
+    history = synthetic_history([["src/pkg/io/a.py", "src/pkg/net/b.py"]] * 4)
+    assert set(cc.timeline(history)["crossing"]) == {1}
