@@ -251,7 +251,7 @@ def file_trends(history: History, compared: Periods, max_files: int) -> pd.DataF
 
 
 def reach(
-    history: History, depth: int, components: Components | None, rows: pd.DataFrame
+    history: History, depth: int | None, components: Components | None, rows: pd.DataFrame
 ) -> pd.DataFrame:
     """commit, time, files and modules for each commit of some `edits` or `change_edits`."""
     modules = module_edits(history, depth, components, rows)

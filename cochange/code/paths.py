@@ -50,7 +50,9 @@ _RULES = {  # the first role with a pattern that matches wins
     ],
     "vendored": [
         _folder(r"vendor|vendored|_vendor|vendored[-_][^/]*|third[-_]?party|3rd[-_]?party"),
-        _folder(r"node_modules|bower_components|site-packages|\.mvn/wrapper|gradle/wrapper"),
+        _folder(
+            r"bundled|node_modules|bower_components|site-packages|\.mvn/wrapper|gradle/wrapper"
+        ),
         _folder("vendors") + r".*\.(js|css|scss|less|c|h|cpp|hpp)$",
         # A library is dropped into such a folder whole, or as single files of C. Go never does so.
         r"^/(?P<seen>(external|deps)/)(?!.*\.go$)([^/]+/|.*\.(c|cc|cpp|h|hpp)$)",

@@ -117,3 +117,8 @@ def test_a_layer_above_a_module_is_not_misplaced(repo, core_uses_it):
 def test_the_timeline_sees_the_modules_inside_a_package():
     history = synthetic_history([["src/pkg/io/a.py", "src/pkg/net/b.py"]] * 4)
     assert set(cc.timeline(history)["crossing"]) == {1}
+
+
+def test_a_bundled_library_is_no_hotspot():
+    history = synthetic_history([["lib/bundled/format.h"]] * 9 + [["lib/log.h"]] * 3)
+    assert told(Hotspots, history, "Hotspot").startswith("lib/log.h")
