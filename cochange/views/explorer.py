@@ -152,6 +152,8 @@ def explore(
     >>> view.table.loc[0, "file_b"]
     'include/model.h'
     """
-    view = Explorer(as_history(history), min_shared=min_shared, max_files=max_files)
-    view.selected = file
+    history = as_history(history)
+    first = None if file is None else history.files["path"].iloc[file_number(history, file)]
+    view = Explorer(history, min_shared=min_shared, max_files=max_files)
+    view.selected = first
     return view

@@ -69,6 +69,7 @@ def explain_calls(
         As they were given to `find_losses`.
     finding
         Keep only the calls of this finding: its title, or one or more rows of `find_losses`.
+        Advice that holds no call's loss leads to the calls that it would speed up.
 
     Returns
     -------
@@ -88,31 +89,41 @@ def explain_calls(
     titles = pd.array(["", *(claim.title for claim in explanation.claims)], "str")
     assessed = assessed_calls(calls, explanation.workload, explanation.rated)
     explained = assessed.assign(finding=titles.take(explanation.claim_of_call + 1))
-    if phase is not None or module is not None:
-        explained = explained[chosen_calls(calls, phase=phase, module=module)]
-    return explained if wanted is None else _calls_of(wanted, explained)
+    chosen = chosen_calls(calls, phase=phase, module=module)
+    if wanted is not None:
+        behind = np.zeros(len(calls), bool)
+        for row in wanted.to_dict("records"):
+            behind |= _is_behind(row, calls, explanation, chosen)
+        chosen = behind
+    return explained if chosen.all() else explained[chosen]
 
 
 def _as_rows(finding: str | pd.Series | pd.DataFrame) -> pd.DataFrame:
     titles = texts_in(finding, "findings", "finding")
     if isinstance(finding, pd.DataFrame | pd.Series) and "finding" in finding:
-        return finding.to_frame().T if isinstance(finding, pd.Series) else finding
+        rows = finding.to_frame().T if isinstance(finding, pd.Series) else finding
+        return rows.filter(["finding", "calls", *CUTS]).drop_duplicates()
     return pd.DataFrame({"finding": titles})
 
 
-def _calls_of(rows: pd.DataFrame, explained: pd.DataFrame) -> pd.DataFrame:
-    """Rows also say how many calls they count, which shows whether they are of these calls."""
-    keys = [name for name in ("finding", *CUTS) if name in rows]
-    wanted = pd.MultiIndex.from_frame(rows[keys].astype("str"))
-    found = pd.MultiIndex.from_frame(explained[keys].astype("str"))
-    chosen = explained[found.isin(wanted)]
-    is_miscounted = "calls" in rows and rows["calls"].sum() != len(chosen)
-    if is_miscounted or not wanted.isin(found).all():
+def _is_behind(
+    row: dict, calls: pd.DataFrame, explanation: Explanation, chosen: np.ndarray
+) -> np.ndarray:
+    """A finding's own calls, or for advice that has none, those that it would speed up."""
+    for cut in row.keys() & set(CUTS):
+        chosen = chosen & (calls[cut] == row[cut]).to_numpy()
+    own, sped_up = np.zeros((2, len(calls)), bool)
+    for place, claim in enumerate(explanation.claims):
+        if claim.title == row["finding"]:
+            own |= chosen & (explanation.claim_of_call == place)
+            if claim.saved is not None:
+                sped_up |= chosen & (claim.saved > 0)
+    if not (own | sped_up).any() or row.get("calls", own.sum()) != own.sum():
         raise CochangeError(
             "This finding is not one of these calls. "
             "Give the calls, roof, phase and module that find_losses was given."
         )
-    return chosen
+    return own if own.any() else sped_up
 
 
 @public

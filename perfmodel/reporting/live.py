@@ -78,7 +78,10 @@ class RooflineView(LiveView):
         return fields or None
 
     def _table(self) -> pd.DataFrame:
-        return self._chart.calls_of(self._shown)
+        calls = self._chart.calls_of(self._shown)
+        if calls.empty and list(self.selected or ()) == ["finding"]:  # advice with no dots
+            return pm.explain_calls(self._calls, self._roof, finding=self.selected["finding"])
+        return calls
 
     def _paths(self) -> list[str]:
         history = _require_history(self._history)
