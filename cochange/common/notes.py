@@ -15,7 +15,7 @@ from contextvars import ContextVar
 from typing import NamedTuple
 
 from cochange.common.errors import CochangeWarning
-from cochange.common.notebook import tell_under_the_cell
+from cochange.common.notebook import shell, tell_under_the_cell
 
 
 class Note(NamedTuple):
@@ -33,18 +33,21 @@ Listener = Callable[[Note], None]
 def _tell_python_user(one: Note) -> None:
     """What becomes of a note that has risen to the top. A script finds the rest on the result."""
     if one.is_warning:
-        warnings.warn(one.text, CochangeWarning, stacklevel=_depth_of_user())
+        _warn_at_users_line(one.text)
     elif not one.is_repeat:
         tell_under_the_cell(one.text)
 
 
-def _depth_of_user() -> int:
-    """The stack level of the line that called the toolkit, for a warning to point at."""
-    level, frame = 1, sys._getframe(1)
+def _warn_at_users_line(text: str) -> None:
+    """The warning points at the line that called the toolkit."""
+    level, frame = 1, sys._getframe()
     ours = ("cochange.", "perfmodel.", "contextlib")
     while frame.f_back and frame.f_globals.get("__name__", "").startswith(ours):
         level, frame = level + 1, frame.f_back
-    return level
+    if (running := shell()) and frame.f_globals is running.user_ns:  # its file is a temporary one
+        warnings.warn_explicit(text, CochangeWarning, "cell", frame.f_lineno, module="__main__")
+    else:
+        warnings.warn(text, CochangeWarning, stacklevel=level)
 
 
 _listener: ContextVar[Listener] = ContextVar("listener", default=_tell_python_user)

@@ -127,7 +127,7 @@ def has_a_file_of_results(source: SourceName) -> bool:
     return any(map(holds_results, islice(_walk(Path(source)), _FILES_LOOKED_AT)))
 
 
-def _files_in(sources: list[SourceName]) -> list[Place]:
+def _files_in(sources: list[str]) -> list[Place]:
     """Each file, named from the file or folder that the user gave and not from further up."""
     if not sources:
         raise CochangeError("No results were given. Name a file or a folder of them.")
