@@ -17,8 +17,11 @@ def test_a_notebook_reads_well_as_committed_and_runs(path, tmp_path, monkeypatch
     notebook, text = nbformat.read(path, as_version=4), path.read_text(encoding="utf-8")
     assert path.stat().st_size < 1e6 and "image/png" in text
     assert not re.search(r"site-packages|[\s\"'(]/(home|tmp|root|work|Users)/", text)
+    is_the_study = path.name.startswith("6")  # it walks through the code in paper/
+    assert is_the_study or not re.search(r"(from|import) (cochange|perfmodel)\.", text)
     monkeypatch.delenv("MPLBACKEND")
-    shutil.copytree(path.parents[1] / "paper", tmp_path / "paper")
+    for name in ("paper", "data"):
+        shutil.copytree(path.parents[1] / name, tmp_path / name)
     folder = tmp_path / "notebooks"
     folder.mkdir()
     NotebookClient(notebook, timeout=300, resources={"metadata": {"path": folder}}).execute()
@@ -35,6 +38,8 @@ def told_about(source, number, capsys):
     assert settings.source.startswith("SOURCE = ")
     names = {"SOURCE": str(source)}
     for cell in cells:
+        if cell.source.startswith("## Record"):  # the rest is of other inputs
+            break
         if cell.cell_type == "code":
             exec(cell.source, names)
     plt.close("all")
@@ -45,12 +50,16 @@ def told_about(source, number, capsys):
 
 @pytest.fixture(scope="module")
 def small(tmp_path_factory):
-    """A repository of one commit, and a shallow clone of a longer one."""
+    """Synthetic: one commit, a shallow clone, and a package under src/ whose author has left."""
     folder = tmp_path_factory.mktemp("small")
     Repo(folder / "tiny").commit("main.py")
     longer = Repo(folder / "longer")
     for number in range(8):
         longer.commit("src/a.py", "lib/b.py", f"src/{number % 2}.py")
+    package = Repo(folder / "package")
+    groups = [["src/app/a.py", "src/app/web/b.py"], ["src/app/c.py"], ["src/app/web/d.py"]]
+    gone = [(paths, "Grace Hopper <grace@example.org>") for paths in groups * 6]
+    package.import_commits([*gone, *[["README.md"]] * 8], days=100)
     longer.git("clone", "-q", "--depth", "5", longer.path.as_uri(), str(folder / "shallow"))
     return folder
 
@@ -72,6 +81,14 @@ def test_a_notebook_speaks_of_the_repository_that_it_is_given(
 ):
     place = source if source.startswith("example:") else small / source
     assert sentence in told_about(place, number, capsys)
+
+
+@pytest.mark.filterwarnings("ignore::cochange.CochangeWarning")
+def test_the_review_divides_a_package_and_knows_who_has_left(small, capsys):
+    printed = told_about(small / "package", 2, capsys)
+    assert "src/app/a.py changes with src/app/web in 6 commits" in printed
+    assert "None of them is still active" in printed
+    assert "so none could be compared" in printed
 
 
 @pytest.mark.filterwarnings("ignore::cochange.CochangeWarning")
