@@ -19,14 +19,13 @@ OUTCOMES = (*KINDS, "mended_named", "bug_named")
 _MEASURES = ["added", "deleted", "files", "new_files", "lines_before", "recent_commits"]
 _MOST_FILES = 30
 _LEAST_DAYS = 1  # a quicker fix is part of writing the change
-_LOST_SPEED = (
-    r"\b(?:perf|performance|speed|throughput) (?:regression|degradation|drop)s?\b(?! test)"
+_LOST_SPEED = r"\b(?:perf|performance|speed|throughput) (?:regression|degradation|drop)"
+_LOST_IN_BODY = (
+    rf"\b(?:fix(?:e[sd])?|caus(?:e[sd]|ing)|introduce[sd])\s+(?:\S+\s+){{0,3}}{_LOST_SPEED}"
 )
-_REGRESSED = (
-    r"\b(?:regress(?:ions?|ed)\b(?! test)|slow-?downs?\b|(?:became|got|made \w+) slower\b"
-    r"|(?:restor|recover|regain)\w* (?:\S+ ){0,3}(?:performance|speed)\b)"
-)
-_DENIED = r"\b(?:no|not|without|avoids?|prevents?)\s+(?:\S+\s+){0,3}"
+_REGRESSED = r"\bregress(?:ions?|ed)\b|\b(?:restor|recover|regain)\w* (?:\S+ ){0,3}(?:perf|speed)"
+_DENIED = r"\b(?:no|not|without|avoids?|prevents?)\s+(?:\S+\s+){0,3}(?:regress|degrad|drop)\w*"
+_TESTS = r"regression[\s-]+test"
 
 
 class Traced(NamedTuple):
@@ -42,21 +41,20 @@ class Traced(NamedTuple):
     links: pd.DataFrame
 
 
-def _affirms(messages: pd.Series, pattern: str) -> pd.Series:
-    """Whether each message uses the words, other than as in "with no slowdown"."""
-    affirmed = messages.str.replace(f"{_DENIED}(?:{_LOST_SPEED}|{_REGRESSED})", "", regex=True)
-    return affirmed.str.contains(pattern)
+def _affirmed(texts: pd.Series) -> pd.Series:
+    """The texts in lower case, without such words as "no regression" and "regression test"."""
+    return texts.str.lower().str.replace(f"{_DENIED}|{_TESTS}", " ", regex=True)
 
 
 def _kinds(history: cc.History, judged: pd.DataFrame) -> pd.Series:
     """Which of `KINDS` each commit is by its message, or missing."""
     kinds = judged["kind"].map({"performance": "sped_up", "fix": "bug", "change": "edited"})
     fixes = history.commits[kinds.isin(["sped_up", "bug"])]
-    messages = (fixes["subject"] + "\n" + fixes["body"]).str.lower()
-    messages = messages[messages.str.contains("regress|slow|perf|speed|throughput")]
-    is_faster = kinds[messages.index] == "sped_up"
-    mends = _affirms(messages, _LOST_SPEED) | (is_faster & _affirms(messages, _REGRESSED))
-    kinds = kinds.mask(kinds.index.isin(messages.index[mends]), "mended")
+    subjects, bodies = _affirmed(fixes["subject"]), _affirmed(fixes["body"])
+    regressed = subjects.str.contains(_REGRESSED) | bodies.str.contains(_REGRESSED)
+    regressed &= kinds[fixes.index] == "sped_up"
+    mends = regressed | subjects.str.contains(_LOST_SPEED) | bodies.str.contains(_LOST_IN_BODY)
+    kinds = kinds.mask(kinds.index.isin(fixes.index[mends]), "mended")
     is_revert = history.commits["subject"].str.contains(r"(?i)\brevert") & (judged["kind"] == "fix")
     return kinds.where(judged["duplicate_of"].isna() | is_revert)
 

@@ -95,7 +95,8 @@ def regression_risk(
     tables = []
     if results is not None:
         tables.append(_from_benchmarks(results, history, environment, shuffles, seed))
-    if (history.has_contents or len(history.causes)) and not history.provenance.grouped:
+    can_trace = history.has_contents or (history.causes["evidence"] == "traced").any()
+    if can_trace and not history.provenance.grouped:
         tables.append(_from_fixes(history, sample, shuffles, seed))
     elif results is not None:
         note("Fixes were not studied: that takes the repository, or a history saved with causes.")

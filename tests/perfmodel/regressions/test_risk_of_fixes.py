@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+from places import ROOT
 from repos import Repo, synthetic_history
 
 import cochange as cc
@@ -77,7 +78,7 @@ def project(tmp_path_factory):
     messages = {
         "regressed": "Fix a performance regression in parsing",
         "named": "Speed up parsing\n\nFixes: {}",
-        "faster": "Speed up parsing\n\nThere is no slowdown for short texts.",
+        "faster": "Speed up parsing\n\nThere is no performance regression for short texts.",
         "crashed": "Fix a crash in parsing",
         "extended": "Accept tabs",
         "hasty": "Speed up lexing",
@@ -125,3 +126,11 @@ def test_a_small_project_without_benchmarks_gets_no_estimate_and_the_reason(proj
 def test_a_call_that_cannot_be_answered_says_why(options, message):
     with pytest.raises(cc.CochangeError, match=message):
         pm.regression_risk(**options)
+
+
+def test_the_recorded_estimates_follow_from_the_recorded_commits():
+    commits = pd.read_parquet(ROOT / "data/regression-risk.fixes.commits.parquet")
+    recorded = pd.read_csv(ROOT / "data/regression-risk.fixes.estimates.csv")
+    columns = ["rate_ratio", "low", "high"]
+    expected = recorded.loc[recorded["outcome"] == "mended", columns].to_numpy()
+    assert study_fixes(commits, ["mended"])[columns].to_numpy() == pytest.approx(expected, rel=1e-3)
