@@ -72,7 +72,7 @@ class _Activity:
         most, active = counts[files].max(), counts[counts > 0]
         # Files that tie at the edge are all left out, so that a quiet year has no hotspots.
         quieter = np.count_nonzero(active < most)
-        return most, quieter > max(_HOT_QUANTILE * (len(active) - 1), 0)
+        return most, bool(quieter > max(_HOT_QUANTILE * (len(active) - 1), 0))
 
 
 def replay(history: History, is_code: np.ndarray, days: np.ndarray) -> pd.DataFrame:
