@@ -258,3 +258,11 @@ def test_a_job_reads_nothing_from_its_parent(repo, monkeypatch):
         Job(str(repo), lines=False, anonymize=False, timeout=None), lambda: False, {}
     )
     assert (inputs, cells["status"]) == ([subprocess.DEVNULL], "ok")
+
+
+def test_the_cache_is_filled_only_on_request(repo, tmp_path, monkeypatch):
+    repo.commit("a.py")
+    monkeypatch.setenv("COCHANGE_CACHE", str(cache := tmp_path / "own-cache"))
+    for wanted in (False, True):
+        cc.mine_corpus([repo], tmp_path / f"corpus-{wanted}", cache=wanted)
+        assert any(cache.glob("repositories/*/result-*")) == wanted
