@@ -19,7 +19,7 @@ from perfmodel.regressions.events import leading_steps
 from perfmodel.regressions.hashes import as_measured, short
 from perfmodel.regressions.inputs import ResultsSource, as_table
 from perfmodel.regressions.products import products_in
-from perfmodel.regressions.tables import checked_results, require_steps
+from perfmodel.regressions.tables import SECONDS, checked_results, require_steps
 from perfmodel.units import duration, rate
 
 if TYPE_CHECKING:
@@ -126,7 +126,8 @@ def event(
         if len(own_steps):
             _draw_levels(ax, own_steps, series, unit=step["before"], colour=colour)
     ax.axvspan(start, end, color=INK, alpha=0.15, lw=0, zorder=0)
-    ax.set(xlim=(window[0] - 1, window[1] + 1), ylabel="Time ÷ the level before")
+    measure = "Time" if (chosen["unit"] == SECONDS).all() else "Value"
+    ax.set(xlim=(window[0] - 1, window[1] + 1), ylabel=f"{measure} ÷ the level before")
     _ratio_axis(ax)
     _along_runs(ax, runs)
     ax.legend(loc="lower left", bbox_to_anchor=(0, 1), frameon=False, fontsize="small")
@@ -140,11 +141,16 @@ def _same_series(table: pd.DataFrame, step: pd.Series) -> pd.DataFrame:
     ]
 
 
+def _amount(value: float, unit: str) -> str:
+    if pd.isna(value):
+        return "no result"
+    return duration(value) if unit == SECONDS else f"{value:.3g} {label(unit)}"
+
+
 def _draw_series(ax: Axes, series: pd.DataFrame, *, step: pd.Series, colour: str) -> None:
-    after = "no result" if pd.isna(step["after"]) else duration(step["after"])
-    change = f"{duration(step['before'])} → {after}"
+    change = " → ".join(_amount(step[side], step["unit"]) for side in ("before", "after"))
     name = f" {label(step['benchmark'], _NAME_LETTERS)}: {change}"  # a leading _ would hide it
-    relative = series["seconds"] / step["before"]
+    relative = series["value"] / step["before"]
     ax.plot(series["run"], relative, ".", color=colour, ms=4, alpha=0.7, label=name)
 
 
@@ -170,8 +176,8 @@ def _first_run_at(level: float, series: pd.DataFrame, *, coming_from: float) -> 
     """The run at which a change between two levels fits the measurements best; NaN without any."""
     if series.empty:
         return np.nan
-    seconds = series.groupby("run")["seconds"].median()
-    misfit_of_staying = (seconds - coming_from).abs() - (seconds - level).abs()
+    values = series.groupby("run")["value"].median()
+    misfit_of_staying = (values - coming_from).abs() - (values - level).abs()
     return misfit_of_staying.cumsum().shift(fill_value=0).idxmin()
 
 

@@ -10,11 +10,14 @@ import pandas as pd
 import cochange as cc
 from cochange.git.graph import graph_of
 from perfmodel.regressions.causes import BLAMING, CODE, ENVIRONMENT, HARNESS, MISSING, UNCLEAR
+from perfmodel.regressions.tables import is_of_code
 from perfmodel.regressions.witnesses import FIRMLY_LOCATED
 
 SOURCE_ROLES = ("code", "vendored", "generated", "submodule")
 _NOT_CODE = ("docs", "test", "changelog", "translation")
 _LEAVE_THE_CODE_AS_IT_RUNS = ("release", "formatting")  # kinds of commit; very nearly
+_VAST_RATIO = 10_000
+_DID_NO_WORK = "the step is so large that the benchmark probably did no work before it"
 _HARMLESS = re.compile(
     r"\.(?!gitmodules$|cargo/|bazel)|[^/]*\.ya?ml$|tox\.ini$|(tools/)?ci/"  # the settings of tools
     r"|(docs?|documentation|website|branding)/|.*\.(png|jpe?g|gif|svg|ico|pyi)$"
@@ -59,8 +62,12 @@ class Edits:
         return self._edits["source"] | self._edits["rest"] | self._edits["benchmarks"]
 
     def _a_path(self, commits: np.ndarray, part: str) -> str:
+        """The likeliest to matter: a file that was there before, and no tool's settings."""
         own = self._changes[np.isin(self._commits, commits)]
-        return str(own["path"][own["part"] == part].iloc[-1])
+        own = own[own["part"] == part]
+        added = set(own["path"][own["status"] == "A"])
+        newest_first = map(str, own["path"].iloc[::-1])
+        return min(newest_first, key=lambda path: (path in added, bool(_HARMLESS.match(path))))
 
     def judge(self, steps: pd.DataFrame) -> pd.DataFrame:
         """The steps with the ``commits`` of each range counted, and the causes that they allow.
@@ -70,7 +77,7 @@ class Edits:
         graph = graph_of(self._history)
         causes, reasons = (steps[name].to_numpy(object, copy=True) for name in ("cause", "reason"))
         is_blamed = steps["cause"].isin(BLAMING).to_numpy()
-        has_version = (steps["version"] != "").to_numpy()
+        has_version = np.array([is_of_code(version) for version in steps["version"]], dtype=bool)
         located = steps["located"].to_numpy()
         sizes = np.zeros(len(steps), dtype=np.int32)
         is_removed = np.zeros(len(steps), dtype=bool)
@@ -86,6 +93,9 @@ class Edits:
             if len(rows) and ("source" not in edits or "old benchmarks" in edits):
                 is_firm = located[rows].max() >= FIRMLY_LOCATED
                 causes[rows], reasons[rows] = self._cause(commits, edits, is_firm)
+        is_vast = (steps["after"] > _VAST_RATIO * steps["before"]).to_numpy()
+        did_no_work = is_vast & np.isin(causes, list(BLAMING))
+        causes[did_no_work], reasons[did_no_work] = UNCLEAR, _DID_NO_WORK
         return steps.assign(cause=causes, reason=reasons, commits=sizes)[~is_removed]
 
     def _cause(self, commits: np.ndarray, edits: set[str], is_firm: bool) -> tuple[str, str]:

@@ -10,6 +10,7 @@ from perfmodel.regressions.defaults import THRESHOLD
 from perfmodel.regressions.detection import MIN_LEVEL_RUNS, MIN_RUNS
 from perfmodel.regressions.levels.gaps import Gaps, row_medians
 from perfmodel.regressions.levels.noise import noise_scales
+from perfmodel.regressions.tables import is_of_code
 from perfmodel.regressions.witnesses import Witness
 
 _BEYOND_THE_RECORD = 2.0  # times the series' worst earlier excursion of as many runs
@@ -95,7 +96,7 @@ def broken(witness: Witness) -> pd.DataFrame:
 
 def _went_missing(witness: Witness, row: int) -> bool:
     measured = np.flatnonzero(~np.isnan(witness.suite.log_values[row]))
-    records_failures = bool(witness.suite.versions[row])  # only asv gives versions, and it does
+    records_failures = is_of_code(witness.suite.versions[row])  # as asv does, which gives them
     if records_failures or len(measured) < MIN_RUNS:
         return False
     absence = len(witness.places) - 1 - measured[-1]

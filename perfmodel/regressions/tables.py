@@ -79,6 +79,11 @@ EVENTS = {
 }
 
 
+def is_of_code(version: str) -> bool:
+    """Whether a version follows the benchmark's code. A rate's, as "per items", is only a unit."""
+    return bool(version) and not version.startswith("per ")
+
+
 def require_columns(table: object, columns: Iterable[str], *, wanted: str) -> None:
     """Refuse anything but a table with these columns. ``wanted`` says what was expected."""
     if not isinstance(table, pd.DataFrame):

@@ -110,6 +110,10 @@ def _worse(step: pd.Series) -> str:
     return "slower" if step["unit"] == SECONDS else "worse"
 
 
+def _how_much(ratio: float) -> str:
+    return f"{ratio - 1:,.0%}" if ratio < 100 else f"{ratio:,.0f} times"
+
+
 def _others(steps: pd.DataFrame, how: str = ", by less") -> str:
     others = steps["benchmark"].nunique() - 1
     return f" The same goes for {counted(others, 'other benchmark')}{how}." if others else ""
@@ -140,7 +144,7 @@ def _what_is_slower(subject: Regressions, event: pd.Series, steps: pd.DataFrame)
     worst = steps.loc[np.minimum(steps["ratio"], steps["ratio_today"]).idxmax()]
     parts: list[Part] = [
         Code(worst["benchmark"], link=BENCHMARK_ANCHOR),
-        f" got {worst['ratio'] - 1:,.0%} {_worse(worst)} ",
+        f" got {_how_much(worst['ratio'])} {_worse(worst)} ",
         *_in_its_range(event, is_firm=steps["located"].max() >= FIRMLY_LOCATED),
         f", and {_what_is_left(subject, worst)}.{_witnesses(worst)}{_others(steps)}",
     ]
@@ -157,7 +161,7 @@ def _what_is_left(subject: Regressions, step: pd.Series) -> str:
     left = (
         "had not recovered"
         if is_whole
-        else f"was still {step['ratio_today'] - 1:,.0%} {_worse(step)}"
+        else f"was still {_how_much(step['ratio_today'])} {_worse(step)}"
     )
     results = subject.results
     last = results["time"][results["benchmark"] == step["benchmark"]].max()

@@ -107,7 +107,8 @@ def test_a_benchmark_that_stops_giving_results_is_broken():
     results = as_results(noise(4, 30))
     is_first = results["benchmark"] == benchmark_name(0)
     is_late = is_first & (runs_of(results) >= 22)
-    for stopped in (results.assign(failed=is_late), results[~is_late]):
+    rates = results[~is_late].assign(version="per items")
+    for stopped in (results.assign(failed=is_late), results[~is_late], rates):
         steps, verdict, notes = check(stopped)
         assert (places(steps), steps["cause"][0], verdict) == ({(0, 22)}, "broken", "fail")
         assert f"{benchmark_name(0)} gives no result from run22 on" in notes
