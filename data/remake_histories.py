@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import cochange as cc
+from cochange.faults.finding import with_causes
 from cochange.reshape.imports import with_imports
 
 REVISIONS = {
@@ -33,7 +34,7 @@ def main(clones: list[str]) -> None:
         raise SystemExit(__doc__)
     with tempfile.TemporaryDirectory() as scratch:
         for (name, revision), clone in zip(REVISIONS.items(), clones, strict=True):
-            history = cc.mine(clone, rev=revision, merges=True)
+            history = with_causes(cc.mine(clone, rev=revision, merges=True))
             if name == "flexflow":  # for the demo's hidden dependencies
                 history = with_imports(history)
             cc.save(renamed(history, name), Path(scratch, name))
