@@ -1,4 +1,4 @@
-"""Compiling with numba, through its cache on disk."""
+"""Compiling with numba, through its cache on disk. Importing this does not load numba."""
 
 from __future__ import annotations
 
@@ -12,11 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-import numba
-from numba.core.caching import FunctionCache
-from numba.core.compiler_lock import global_compiler_lock
-from numba.core.registry import cpu_target
-from numba.core.runtime import rtsys
+import numpy as np
 
 from cochange.common.notes import warn
 
@@ -27,6 +23,9 @@ _SETTINGS_THAT_CHANGE_CODE = ("OPT", "LOOP_VECTORIZE", "SLP_VECTORIZE", "BOUNDSC
 _SECONDS_BEFORE_NOTICE = 3.0
 _cache_faults: list[str] = []  # after the first, this process leaves the cache alone
 _noticed: set[str] = set()
+_unregistered: list[Callable[..., object]] = []  # the loops that numba has not been told of
+# Python works through so many array elements in about the time that it takes to load numba.
+_elements_left = 100_000
 
 
 class Sources:
@@ -48,6 +47,8 @@ class Sources:
         None if the sources changed since their import, as by an upgrade under a running notebook:
         the files are then not the code that gets compiled.
         """
+        import numba
+
         if self.digest() != self._at_import:
             return None
         own = Path(own_file).read_bytes() if Path(own_file).is_file() else b""
@@ -113,35 +114,91 @@ def _stored(function: Callable[..., object], types: tuple[object, ...]) -> Any:
     numba itself would first load all that it needs for compiling, SciPy included. That takes longer
     than to mine a small repository.
     """
+    from numba.core.caching import FunctionCache
+    from numba.core.compiler_lock import global_compiler_lock
+    from numba.core.registry import cpu_target
+    from numba.core.runtime import rtsys
+
     with global_compiler_lock:
         context = cpu_target.target_context
         rtsys.initialize(context)
         return FunctionCache(function).load_overload(types, context.subtarget(refresh=lambda: None))
 
 
+def _compile(types: tuple[object, ...], cache: bool, function: Function) -> Any:
+    import numba
+    from numba.core.compiler_lock import global_compiler_lock
+    from numba.extending import register_jitable
+
+    if cache and (stored := _stored(function, types)):
+        return stored
+    with notice_if_slow("the loops that read a history"), global_compiler_lock:
+        while _unregistered:
+            register_jitable(_unregistered.pop())
+        compiler = numba.njit(types, nogil=True, cache=cache, no_cfunc_wrapper=True)
+        return compiler(function).overloads[types]
+
+
+def _elements(value: object) -> int:
+    if isinstance(value, tuple):
+        return sum(map(_elements, value))
+    return value.size if isinstance(value, np.ndarray) else 1
+
+
+def _kind(value: object) -> object:
+    """All that numba's type of a value rests on. Asking numba takes longer than many a call."""
+    if isinstance(value, tuple):
+        return type(value), *map(_kind, value)
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.ndim, value.flags.num
+    return type(value)
+
+
+def _uncompiled(function: Callable[..., object], arguments: tuple[object, ...]) -> object:
+    """Run it with numba's arithmetic: that widens a byte to 64 bits, and wraps around silently."""
+    widened = (
+        one.astype("int64") if getattr(one, "dtype", None) == "uint8" else one for one in arguments
+    )
+    with np.errstate(over="ignore"):
+        return function(*widened)
+
+
+def always_compile() -> None:
+    """From now on, compile even for small inputs."""
+    global _elements_left
+    _elements_left = 0
+
+
 def compiled(function: Function) -> Function:
-    """Compile a function that Python calls, at its first call. It lets other threads run."""
+    """Compile a function that Python calls, once that pays. It then lets other threads run.
+
+    Until a process has had enough work for such functions, they run as plain Python. So they must
+    give the same results both ways, and must not write to an array of bytes that they are given.
+    """
     sources = _sources_in(Path(function.__code__.co_filename).parent)
     lock = threading.Lock()
-
-    def compile_for(types: tuple[object, ...], cache: bool, named: Function) -> Any:
-        if cache and (stored := _stored(named, types)):
-            return stored
-        with notice_if_slow("the loops that read a history"):
-            return numba.njit(types, nogil=True, cache=cache)(named).overloads[types]
+    by_kind: dict[object, Any] = {}
 
     @functools.cache
     def for_types(types: tuple[object, ...]) -> Any:
-        return sources.cached(lambda cache: functools.partial(compile_for, types, cache), function)
+        return sources.cached(lambda cache: functools.partial(_compile, types, cache), function)
 
     @functools.wraps(function)
     def call(*arguments: object) -> object:
-        with lock:
-            machine_code = for_types(tuple(map(numba.typeof, arguments)))
-        return machine_code.entry_point(*arguments)
+        global _elements_left
+        if _elements_left > 0 and (_elements_left := _elements_left - _elements(arguments)) > 0:
+            return _uncompiled(function, arguments)
+        if (kind := _kind(arguments)) not in by_kind:
+            import numba
+
+            with lock:
+                by_kind[kind] = for_types(tuple(map(numba.typeof, arguments)))
+        return by_kind[kind].entry_point(*arguments)
 
     return cast(Function, call)
 
 
-loop = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True)
-"""For a function that only compiled code calls. With no wrappers, it compiles in half the time."""
+def loop(function: Function) -> Function:
+    """For a function that only `compiled` ones call. It is compiled as a part of them."""
+    _unregistered.append(function)
+    return function

@@ -25,6 +25,7 @@ _LAYOUT = 4
 _SIZES = struct.Struct("<IQ")
 _MOST_FILES = 24
 _MOST_RESULTS = 6
+_WRITE_BUFFER = 2**20
 
 
 def digest(*parts: object) -> str:
@@ -42,11 +43,11 @@ def _checked(path: Path) -> bytes | None:
     return None
 
 
-def _packed(answers: dict[bytes, bytes]) -> bytes:
+def _packed(answers: dict[bytes, bytes]) -> list[bytes]:
     parts: list[bytes] = []
     for question, answer in answers.items():
         parts += (_SIZES.pack(len(question), len(answer)), question, answer)
-    return b"".join(parts)
+    return parts
 
 
 def _unpacked(content: bytes) -> Iterator[tuple[bytes, bytes]]:
@@ -70,7 +71,7 @@ class Store:
             return sorted(self.folder.glob(f"{name}-*.????????")) if self.folder else []
         return []
 
-    def _write(self, name: str, *parts: bytes) -> Path | None:
+    def _write(self, name: str, *parts: bytes | memoryview) -> Path | None:
         if self.folder is None:
             return None
         checksum = 0
@@ -78,7 +79,7 @@ class Store:
             checksum = zlib.crc32(part, checksum)
         target = self.folder / f"{name}-{sum(map(len, parts))}.{checksum:08x}"
         try:
-            with atomic_file(target) as partial, partial.open("wb") as stream:
+            with atomic_file(target) as partial, partial.open("wb", _WRITE_BUFFER) as stream:
                 stream.writelines(parts)
         except CochangeError:
             warn(
@@ -112,7 +113,7 @@ class Store:
         """Remember more answers."""
         if not answers or self.folder is None:
             return None
-        return self._write(topic, _packed(answers))
+        return self._write(topic, *_packed(answers))
 
     def result(self, key: str) -> bytes | None:
         """What `keep` was given for this key, if it is still there."""
@@ -121,7 +122,7 @@ class Store:
                 return content
         return None
 
-    def keep(self, key: str, *parts: bytes) -> None:
+    def keep(self, key: str, *parts: bytes | memoryview) -> None:
         """Remember a whole result, which is these parts end to end. Only the latest few stay."""
         kept = self._write(f"result-{key}", *parts)
         with suppress(OSError):

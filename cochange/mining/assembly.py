@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 
@@ -53,17 +53,23 @@ def _paths(paths: Sequence[bytes]) -> pd.api.extensions.ExtensionArray:
     return _texts([decode(path) for path in paths])
 
 
-def _files_table(
-    lineage: Lineage, kinds: np.ndarray, standing: Mapping[bytes, Standing]
-) -> tuple[pd.DataFrame, np.ndarray]:
-    """The table, and the row in it of each of the lineage's files. ``kinds`` is by change."""
-    last_kinds = dict(zip(lineage.files, kinds.tolist(), strict=True))
+def _file_rows(lineage: Lineage) -> tuple[list[int], np.ndarray]:
+    """The lineage's files in the order of their table; and by file its row there, or -1."""
     paths, alive = lineage.last_paths, lineage.alive
     order = sorted(
-        last_kinds.keys() | alive, key=lambda file: (decode(paths[file]), file not in alive, file)
+        {*lineage.files, *alive}, key=lambda file: (decode(paths[file]), file not in alive, file)
     )
     rows = np.full(len(paths), -1, "int32")
     rows[order] = np.arange(len(order))
+    return order, rows
+
+
+def _files_table(
+    lineage: Lineage, order: list[int], kinds: np.ndarray, standing: Mapping[bytes, Standing]
+) -> pd.DataFrame:
+    """``kinds`` is by change."""
+    last_kinds = dict(zip(lineage.files, kinds.tolist(), strict=True))
+    paths, alive = lineage.last_paths, lineage.alive
     facts = [
         standing.get(paths[file], Standing())
         if file in alive
@@ -79,7 +85,7 @@ def _files_table(
         "marked": [fact.marked for fact in facts],
         "complexity": _numbers([fact.complexity for fact in facts]),
     }
-    return make_table(FILES, files), rows
+    return make_table(FILES, files)
 
 
 def _every_change(commits: Commits, files: np.ndarray) -> pd.DataFrame:
@@ -132,24 +138,26 @@ def _inherited_rows(
 
 
 def with_files(
-    history: History,
-    commits: Commits,
-    lineage: Lineage,
-    standing: Mapping[bytes, Standing],
-    inherit: Callable[[Lineage], Sequence[Bequest]] | None = None,
+    history: History, commits: Commits, lineage: Lineage, standing: Mapping[bytes, Standing]
 ) -> History:
     """What `assemble` made of these commits, with their changes and files."""
-    files, file_rows = _files_table(lineage, commits.changes.kind, standing)
-    every_change = _every_change(commits, file_rows[lineage.files])
-    changes = _changes_table(every_change)
+    order, file_rows = _file_rows(lineage)
+    files = _files_table(lineage, order, commits.changes.kind, standing)
+    changes = _changes_table(_every_change(commits, file_rows[lineage.files]))
     sizes = np.bincount(changes["commit"][changes["edited"]], minlength=len(commits))
     sized = history.commits.assign(size=sizes.astype(COMMITS["size"]))
-    history = replace(history, commits=sized, changes=changes, files=files)
-    bequests = inherit(lineage) if inherit else []
+    return replace(history, commits=sized, changes=changes, files=files)
+
+
+def with_inherited(
+    history: History, commits: Commits, lineage: Lineage, bequests: Sequence[Bequest]
+) -> History:
+    """What `with_files` made, with the changes that its files inherit."""
     if not bequests:
         return history
-    rows = _inherited_rows(bequests, every_change, file_rows)
-    return replace(history, inherited=inherited_table(rows, changes))
+    _, file_rows = _file_rows(lineage)
+    rows = _inherited_rows(bequests, _every_change(commits, file_rows[lineage.files]), file_rows)
+    return replace(history, inherited=inherited_table(rows, history.changes))
 
 
 def with_parents(history: History, parents: Iterable[Sequence[int | None]]) -> History:

@@ -66,7 +66,7 @@ def diffs_of(source: Source) -> pd.DataFrame:
         table = diffs_table(commits, patches, objects, store)
         table["hash"] = pd.array(commits.hashes, dtype="str").take(table.pop("commit"))
         table.to_feather(buffer := io.BytesIO())
-        remember(store, key, objects, buffer.getvalue)
+        remember(store, key, objects, lambda: [buffer.getvalue()])
         return table
 
 
@@ -93,7 +93,7 @@ def follow_and_keep(
 
     lines = trace_lines(commits, patches, reader, ignored_hashes(settings))
     key = result_key(repository, objects, _LINES)
-    remember(store, key, objects, lines.to_bytes)
+    remember(store, key, objects, lines.to_parts)
     _uncached_lines.clear()
     if store.folder is None:
         _uncached_lines[str(repository.folder), key] = lines

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING
 
 from cochange.common.process.collector import without_collection
@@ -31,9 +30,9 @@ def mine_repository(repository: Repository, options: Options, *, cache: bool) ->
             history = with_own_notes(lambda: read_history(repository, objects, store, options))
             from cochange.mining.saved import to_bytes
 
-            remember(store, key, objects, partial(to_bytes, history, small=False))
-    history = _named(history, repository, options, cached=cache)
-    return in_subfolder(history, repository.subfolder) if repository.subfolder else history
+            remember(store, key, objects, lambda: [to_bytes(history, small=False)])
+    named = _named(history, repository, options, cached=cache)
+    return in_subfolder(named, repository.subfolder) if repository.subfolder else named
 
 
 def _named(history: History, repository: Repository, options: Options, *, cached: bool) -> History:

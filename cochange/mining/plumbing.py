@@ -64,10 +64,10 @@ class CommitReader:
     def commits(self, shallow: bytes) -> Answered:
         """The answer for each commit."""
         with ThreadPoolExecutor(1) as pool:  # git walks the graph while we read the cache
-            walking = pool.submit(self._graph)
+            walking = pool.submit(self._listed, "--parents", "--date-order")
             self._cached(self._topic)
             self._cached(self._merges_topic)
-        graph = walking.result()
+        graph = walking.result()  # a line for each commit: its hash, and then its parents'
         hash_size = len(self._objects.revision)
         question_size = 2 * hash_size + 1  # a longer line of the graph is a merge's
         plain = self._answers(self._topic, [line for line in graph if len(line) <= question_size])
@@ -127,11 +127,14 @@ class CommitReader:
             other_core.meanwhile(lambda: self._store.add(self._shelf("blobs"), fresh))
         return [known[b" ".join(pair)] for pair in pairs]
 
-    def _graph(self) -> list[bytes]:
-        """A line for each commit, the newest first: its hash, and then its parents'."""
-        revision = self._objects.revision
+    def has_at_least(self, commits: int) -> bool:
+        """Whether so many commits lead to the revision."""
+        return len(self._listed(f"--max-count={commits}")) == commits
+
+    def _listed(self, *options: str) -> list[bytes]:
+        """The lines of ``git rev-list``, the newest commit first."""
         try:
-            listing = self._objects.run("rev-list", "--parents", "--date-order", revision, "--")
+            listing = self._objects.run("rev-list", *options, self._objects.revision, "--")
         except GitFailed as error:
             raise _damaged(str(error)) from None
         return listing.splitlines()

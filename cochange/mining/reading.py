@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import copy_context
 from dataclasses import replace
 from functools import partial
@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from cochange.mining.identity.inheritance import Bequest
     from cochange.mining.identity.lineage import Lineage
     from cochange.mining.lines.history import LineHistory
+    from cochange.mining.lines.patches import Patches
 
 T = TypeVar("T")
 
@@ -50,7 +51,7 @@ class Options(NamedTuple):
 
 @contextmanager
 def _beside(objects: Objects, work: Callable[[], T]) -> Iterator[Future[T]]:
-    """Do work that mostly waits for git on another thread, during the block."""
+    """Do work on another thread, during the block."""
     with ThreadPoolExecutor(1) as pool:
         try:
             future = pool.submit(copy_context().run, work)
@@ -69,7 +70,7 @@ def read_history(
     # It must be this way round: some builds of pyarrow crash later on if the thread that imported
     # them has ended.
     with _beside(objects, lambda: reader.commits(repository.shallow)) as reading:
-        from cochange.mining.assembly import with_files
+        from cochange.mining.assembly import with_files, with_inherited
         from cochange.mining.grouping.patches import patch_numbers
         from cochange.mining.grouping.table import with_grouping
         from cochange.mining.identity.lineage import trace
@@ -93,26 +94,32 @@ def read_history(
     settings = read_settings(repository, objects, tree)
     source = _source(repository, objects, tree, to_text(settings.get(OWN_SETTINGS, b"")))
 
-    def follow_lines() -> LineHistory | None:
+    def follow_lines(patches: Patches) -> LineHistory | None:
         if not options.lines:
             return None
         return follow_and_keep(repository, objects, store, reader, commits, patches, settings)
 
-    with (
-        _beside(objects, follow_lines) as following,
-        _beside(objects, lambda: standings(objects, tree, store, lines=options.lines)) as measuring,
-    ):
+    with ExitStack() as threads:
+
+        def beside(work: Callable[[], T]) -> Future[T]:
+            return threads.enter_context(_beside(objects, work))
+
+        following = beside(partial(follow_lines, patches))
+        measuring = beside(lambda: standings(objects, tree, store, lines=options.lines))
         history = _commits_and_people(source, commits, settings, options)
         lineage = trace(commits, renames)
+        inheriting = beside(lambda: _inheritance(commits, following.result(), objects, lineage))
         if options.lines:
             history = replace(history, diffs=diffs_table(commits, patches, objects, store))
-    lines, standing = following.result(), measuring.result()
-    inherit = None if lines is None else partial(_inheritance, commits, lines, objects)
-    history = with_files(history, commits, lineage, standing, inherit)
-    history = with_grouping(history, patch_numbers(commits, lines))
-    if lines is not None:
-        surviving = surviving_table(history, history.provenance.sources[0], lines)
-        history = replace(history, surviving=surviving)
+        del patches  # they are large, and only `following` may still need them
+        standing = measuring.result()
+        history = with_files(history, commits, lineage, standing)
+        lines = following.result()
+        history = with_grouping(history, patch_numbers(commits, lines))
+        if lines is not None:
+            surviving = surviving_table(history, history.provenance.sources[0], lines)
+            history = replace(history, surviving=surviving)
+    history = with_inherited(history, commits, lineage, inheriting.result())
     note_unread_settings(tree, settings)
     if options.lines:
         _note_unknown_sizes(standing)
@@ -160,8 +167,10 @@ def _commits_and_people(
 
 
 def _inheritance(
-    commits: Commits, lines: LineHistory, objects: Objects, lineage: Lineage
+    commits: Commits, lines: LineHistory | None, objects: Objects, lineage: Lineage
 ) -> list[Bequest]:
+    if lines is None:
+        return []
     from cochange.mining.identity.inheritance import Ledger, bequests, fork_origins
     from cochange.mining.identity.origins import bequests_of_lines
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from cochange.common.process import other_core
 from cochange.git.cache import Store, digest
@@ -17,11 +17,13 @@ def result_key(repository: Repository, objects: Objects, what: object) -> str:
     return digest(_RULES_VERSION, *inputs, *repository.ignore_lists)
 
 
-def remember(store: Store, key: str, objects: Objects, content: Callable[[], bytes]) -> None:
-    """Keep a result, after a line that lists the blobs which the clone lacked."""
+def remember(
+    store: Store, key: str, objects: Objects, parts: Callable[[], Iterable[bytes | memoryview]]
+) -> None:
+    """Keep a result's parts, after a line that lists the blobs which the clone lacked."""
     if store.folder is not None:
         lacking = b" ".join(sorted(objects.missing)) + b"\n"
-        other_core.meanwhile(lambda: store.keep(key, lacking, content()))
+        other_core.meanwhile(lambda: store.keep(key, lacking, *parts()))
 
 
 def recall(store: Store, key: str, objects: Objects) -> bytes:

@@ -12,6 +12,7 @@ from cochange.history import History
 from cochange.mining.grouping.branches import NOBODY, Branches
 from cochange.mining.grouping.patches import sums_by_commit
 from cochange.mining.grouping.texts import found_in
+from cochange.mining.sorting import among
 
 Links = Iterator[tuple[int, int]]
 """Pairs of an earlier commit, and one that seems to be its duplicate."""
@@ -109,7 +110,7 @@ def originals(
     """
     commit, file = (history.changes[name].to_numpy() for name in ("commit", "file"))
     starts = commit.searchsorted(np.arange(len(heads) + 1))
-    changed = np.unique(heads[commit] << 32 | file)
+    changed = np.sort(heads[commit] << 32 | file)
     links = chain(
         _by_messages(history.commits),
         _by_stamps(history, branches),
@@ -118,10 +119,8 @@ def originals(
     found = np.full(len(heads), NOBODY)
     for earlier, later in links:
         own = heads[earlier] << 32 | file[starts[later] : starts[later + 1]]
-        if len(own) and found[later] == NOBODY:
-            shared = changed.take(changed.searchsorted(own), mode="clip") == own
-            if 2 * shared.sum() >= len(own):
-                found[later] = earlier
+        if len(own) and found[later] == NOBODY and 2 * among(own, changed).sum() >= len(own):
+            found[later] = earlier
     for later in np.flatnonzero(found != NOBODY).tolist():
         if found[found[later]] != NOBODY:
             found[later] = found[found[later]]

@@ -12,6 +12,7 @@ from cochange.history import GROUPING, History
 from cochange.mining.grouping.branches import NOBODY, branches_of
 from cochange.mining.grouping.duplicates import originals
 from cochange.mining.grouping.requests import request_heads
+from cochange.mining.sorting import distinct
 
 
 def with_grouping(history: History, patches: Sequence[np.ndarray] = ()) -> History:
@@ -25,7 +26,7 @@ def with_grouping(history: History, patches: Sequence[np.ndarray] = ()) -> Histo
 
     edits = history.changes[history.changes["edited"]]
     edits = edits[original[edits["commit"]] == NOBODY]
-    edited = np.unique(heads[edits["commit"]] << 32 | edits["file"].to_numpy())
+    edited = distinct(heads[edits["commit"]] << 32 | edits["file"].to_numpy())
     sizes = np.bincount(edited >> 32, minlength=len(commits))
     rows = np.flatnonzero((np.bincount(heads)[heads] > 1) | (original != NOBODY))
     hashes = commits["hash"].array

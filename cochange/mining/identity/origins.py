@@ -24,6 +24,7 @@ from cochange.mining.lines.history import LineHistory
 from cochange.mining.lines.links import NO_LINE
 from cochange.mining.lines.tokens import WEIGHT_SHIFT
 from cochange.mining.pasts.walking import continued, edits_of
+from cochange.mining.sorting import among, distinct, starts_of_runs
 
 MIN_SHARE_OF_ONE = 0.15  # of the heir's lines, for each of its sources
 MIN_SHARE_OF_ALL = 0.5  # the same, for all its sources together
@@ -128,8 +129,7 @@ class _Search:
     def _checksums(self, some: np.ndarray) -> np.ndarray:
         """The distinct checksums of those lines that are long enough to tell, sorted."""
         tokens = self.lines.tokens[some]
-        checksums = np.sort(tokens[tokens >> WEIGHT_SHIFT >= _LEAST_WEIGHT].astype("uint32"))
-        return checksums[_starts_of_runs(checksums)]
+        return distinct(tokens[tokens >> WEIGHT_SHIFT >= _LEAST_WEIGHT].astype("uint32"))
 
     def _likely_sources(self, row: int) -> list[int]:
         ledger, added = self.ledger, self._added_by(row)
@@ -170,7 +170,7 @@ class _Search:
         is_added = body >= self._added_by(row).start
         checksums = self._checksums(body)
         telling = checksums[self._index.holders(checksums) <= MOST_HOLDERS]
-        brought = telling[~_among(telling, self._checksums(body[~is_added]))]
+        brought = telling[~among(telling, self._checksums(body[~is_added]))]
         needed = max(MIN_LINES, MIN_SHARE_OF_ONE * len(telling))
         if len(brought) < needed:
             return []
@@ -179,12 +179,12 @@ class _Search:
             if (source := self._source(file, position, self.ancestors[position])) is None:
                 continue
             before = self._checksums(source.before)
-            shared = _among(brought, before)
+            shared = among(brought, before)
             if (count := int(shared.sum())) < needed:
                 continue
-            kept = np.count_nonzero(_among(brought[shared], self._checksums(source.after)))
+            kept = np.count_nonzero(among(brought[shared], self._checksums(source.after)))
             is_moved = 2 * kept <= count
-            share = _among(before, self._checksums(whole)).mean()
+            share = among(before, self._checksums(whole)).mean()
             holders = np.median(self._index.holders(brought[shared]))
             if is_moved or is_real_copy(
                 path, source.path, lines=count, share=share, holders=holders
@@ -237,9 +237,9 @@ def _originals(
     brace, is looked for at the same distance from the nearest anchor above it, or below it.
     """
     ours, theirs = tokens[copies].astype("uint32"), tokens[source].astype("uint32")
-    distinct, first, counts = np.unique(theirs, return_index=True, return_counts=True)
-    found = distinct.searchsorted(ours).clip(max=len(distinct) - 1)
-    is_telling = (distinct[found] == ours) & _among(ours, telling)
+    known, first, counts = np.unique(theirs, return_index=True, return_counts=True)
+    found = known.searchsorted(ours).clip(max=len(known) - 1)
+    is_telling = (known[found] == ours) & among(ours, telling)
     originals = np.where(is_telling, source[first[found]], NO_LINE)
     anchors = np.flatnonzero(is_telling & (counts[found] == 1))
     if len(anchors):
@@ -262,9 +262,9 @@ class _Index:
         pairs <<= np.uint64(32)
         pairs |= files[counts].view("uint32")
         pairs.sort()
-        pairs = pairs[_starts_of_runs(pairs)]
+        pairs = pairs[starts_of_runs(pairs)]
         lines = (pairs >> np.uint64(32)).astype("uint32")
-        starts = _starts_of_runs(lines)
+        starts = starts_of_runs(lines)
         counts = np.diff(starts, append=len(lines))
         is_shared = counts > 1  # most lines are one file's alone, and need not be looked up
         self._files = pairs.astype("uint32")
@@ -295,16 +295,3 @@ class _Index:
         offsets = np.repeat(self._starts[places] - (np.cumsum(counts) - counts), counts)
         held = Counter(self._files[offsets + np.arange(len(offsets))].tolist())
         return [file for file, count in held.most_common() if count >= needed and file != heir]
-
-
-def _starts_of_runs(values: np.ndarray) -> np.ndarray:
-    is_start = np.ones(len(values), bool)
-    is_start[1:] = values[1:] != values[:-1]
-    return np.flatnonzero(is_start)
-
-
-def _among(checksums: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """Whether each checksum is one of the others, which are sorted."""
-    if not len(others):
-        return np.zeros(len(checksums), bool)
-    return others.take(others.searchsorted(checksums), mode="clip") == checksums

@@ -29,14 +29,27 @@ def slot_of(table: np.ndarray, checksum: int) -> int:
 
 
 @loop
-def table_of(checksums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The table, and by slot how often its checksum occurs."""
+def empty_table(room: int) -> np.ndarray:
+    """A table that is quick with so many checksums, and holds up to twice as many."""
     size = 256
-    while size < 4 * len(checksums):
+    while size < 4 * room:
         size *= 2
-    table, counts = np.full(size, FREE, np.int64), np.zeros(size, np.int32)
-    for checksum in checksums:
-        slot = slot_of(table, checksum)
-        table[slot] = checksum
-        counts[slot] += 1
-    return table, counts
+    return np.full(size, FREE, np.int64)
+
+
+@loop
+def enter(table: np.ndarray, checksums: np.ndarray) -> np.ndarray:
+    """Put the checksums into the table, and return the slot of each."""
+    slots = np.empty(len(checksums), np.int32)
+    for place in range(len(checksums)):
+        slot = slots[place] = slot_of(table, checksums[place])
+        table[np.uint64(slot)] = checksums[place]
+    return slots
+
+
+@loop
+def table_of(tokens: np.ndarray, lines: np.ndarray) -> np.ndarray:
+    """The table of these lines' checksums."""
+    table = empty_table(len(lines))
+    enter(table, checksums_of(tokens, lines))
+    return table

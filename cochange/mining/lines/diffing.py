@@ -10,7 +10,7 @@ from __future__ import annotations
 import numpy as np
 
 from cochange.common.compiling import loop
-from cochange.mining.lines.checksums import checksums_of, slot_of, table_of
+from cochange.mining.lines.checksums import checksums_of, empty_table, enter, slot_of
 
 _ABSENT, _RARE, _COMMON = range(3)  # how often the other side holds a line
 _LOOK_AROUND = 100  # lines
@@ -37,21 +37,46 @@ def _is_stray(presence: np.ndarray, at: int) -> bool:
 
 
 @loop
-def _worth_matching(own: np.ndarray, other: np.ndarray, head: int, tail: int) -> np.ndarray:
-    """The places between the common head and tail that take part in the search."""
+def _worth_matching(slots: np.ndarray, counts: np.ndarray, head: int, size: int) -> np.ndarray:
+    """The places between one side's common head and tail that take part in the search.
+
+    ``slots`` is by such a place, and ``counts`` by slot for the other side.
+    """
     many = 1  # about the square root of the size
-    while many * many <= len(own) and many < 1024:
+    while many * many <= size and many < 1024:
         many *= 2
-    table, counts = table_of(other)
-    presence = np.empty(len(own) - head - tail, np.int8)
+    presence = np.empty(len(slots), np.int8)
     for at in range(len(presence)):
-        count = counts[slot_of(table, own[head + at])]
+        count = counts[np.uint64(slots[at])]
         presence[at] = _ABSENT if not count else _COMMON if count >= many else _RARE
     places, kept = np.empty(len(presence), np.int32), 0
     for at in range(len(presence)):
         places[kept] = head + at
         kept += presence[at] == _RARE or (presence[at] == _COMMON and not _is_stray(presence, at))
     return places[:kept]
+
+
+@loop
+def _searched(
+    old: np.ndarray, new: np.ndarray, head: int, tail: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """`_worth_matching` of each side. Only the lines between the head and the tail get a slot."""
+    table = empty_table(max(len(old), len(new)) - head - tail)
+    old_slots = enter(table, old[head : len(old) - tail])
+    new_slots = enter(table, new[head : len(new) - tail])
+    old_counts = np.zeros(len(table), np.int32)
+    for shared in (old[:head], old[len(old) - tail :]):
+        for checksum in shared:
+            old_counts[np.uint64(slot_of(table, checksum))] += 1
+    new_counts = old_counts.copy()
+    for slot in old_slots:
+        old_counts[np.uint64(slot)] += 1
+    for slot in new_slots:
+        new_counts[np.uint64(slot)] += 1
+    return (
+        _worth_matching(old_slots, new_counts, head, len(old)),
+        _worth_matching(new_slots, old_counts, head, len(new)),
+    )
 
 
 @loop
@@ -174,7 +199,7 @@ def differences(
     removed, added = np.zeros(len(old), np.bool_), np.zeros(len(new), np.bool_)
     removed[head : len(old) - tail] = True
     added[head : len(new) - tail] = True
-    in_old, in_new = _worth_matching(old, new, head, tail), _worth_matching(new, old, head, tail)
+    in_old, in_new = _searched(old, new, head, tail)
     for x, y in _longest_common(checksums_of(old, in_old), checksums_of(new, in_new)):
         removed[in_old[x]] = added[in_new[y]] = False
     _slide(old, removed, added, old_hint)

@@ -9,6 +9,7 @@ from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
+import numpy.lib.format as npy
 
 from cochange.mining.lines.links import (
     COPIED,
@@ -150,18 +151,19 @@ class LineHistory:
         every = np.unique(np.concatenate(generations))
         return every[every != NO_LINE]
 
-    def to_bytes(self) -> bytes:
-        """What the cache keeps."""
+    def to_parts(self) -> Iterator[bytes | memoryview]:
+        """What the cache keeps: each array as NumPy would save it, but with no copy."""
         arrays = {field.name: getattr(self, field.name) for field in fields(self)}
         arrays["paths"] = np.frombuffer(b"".join(path + b"\0" for path in self.paths), "uint8")
-        buffer = io.BytesIO()
-        for array in arrays.values():
-            np.save(buffer, array)
-        return buffer.getvalue()
+        for array in map(np.ascontiguousarray, arrays.values()):
+            header = io.BytesIO()
+            npy.write_array_header_1_0(header, npy.header_data_from_array_1_0(array))
+            yield header.getvalue()
+            yield array.reshape(-1).view("uint8").data
 
     @classmethod
     def from_bytes(cls, content: bytes) -> LineHistory:
-        """The reverse of `to_bytes`."""
+        """From the parts, end to end."""
         buffer = io.BytesIO(content)
         arrays = {field.name: np.load(buffer) for field in fields(cls)}
         return cls(**arrays | {"paths": arrays["paths"].tobytes().split(b"\0")[:-1]})

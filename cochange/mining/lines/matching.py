@@ -92,12 +92,13 @@ def link_moves(
 
     The pool is some versions of files, with NO_LINE before, between and after them.
     """
-    table, _ = table_of(checksums_of(lines.tokens, seeds))
+    table = table_of(lines.tokens, seeds)
     last_places = np.full(len(table), -1, np.int32)
     previous = np.empty(len(pool), np.int32)  # chains the places that have one checksum
     for place in range(len(pool) - 1, 0, -1):
-        slot = slot_of(table, lines.tokens[pool[place]] & CHECKSUM)
-        if table[slot] != FREE and pool[place] != NO_LINE:
+        line = pool[np.uint64(place)]
+        slot = slot_of(table, lines.tokens[np.uint64(line)] & CHECKSUM)
+        if table[np.uint64(slot)] != FREE and line != NO_LINE:
             previous[place], last_places[slot] = last_places[slot], place
 
     runs = [(0, 0, 0, 0)]  # weight, first line, end, offset to the pool

@@ -53,7 +53,7 @@ def read_tokens(answers: Sequence[bytes]) -> Patches:
     """The patches in the tokens of each answer."""
     tokens = np.frombuffer(b"".join(answers), TOKEN)
     answer_ends = np.cumsum([len(answer) // TOKEN_BYTES for answer in answers], dtype="int64")
-    tags = (tokens >> TAG_SHIFT).astype("int8")
+    tags = tokens.view("int8")[TOKEN_BYTES - 1 :: TOKEN_BYTES] >> TAG_SHIFT % 8  # the top bytes
     files, hunks = np.flatnonzero(tags == FILE), np.flatnonzero(tags == HUNK)
     is_line = (tags == LINE) | (tags == RESTYLED)
     lines = tokens[is_line]
@@ -99,4 +99,6 @@ def joined(first: Patches, second: Patches) -> Patches:
 def spans(starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The numbers of some ranges, end to end; and where each range starts there, then the end."""
     bounds = np.concatenate([[0], np.cumsum(ends - starts)])
-    return np.repeat(starts - bounds[:-1], ends - starts) + np.arange(bounds[-1]), bounds
+    numbers = np.repeat(starts - bounds[:-1], ends - starts)
+    numbers += np.arange(bounds[-1])
+    return numbers, bounds

@@ -9,7 +9,7 @@ from __future__ import annotations
 import numpy as np
 
 from cochange.common.compiling import compiled, loop
-from cochange.mining.lines.checksums import checksums_of, slot_of, table_of
+from cochange.mining.lines.checksums import FREE, checksums_of, slot_of, table_of
 from cochange.mining.lines.diffing import differences
 from cochange.mining.lines.edits import Descent, Hunks, end_of, free_versions, no_versions, patched
 from cochange.mining.lines.links import NO_LINE
@@ -26,10 +26,10 @@ def _adds_what_it_removes(tokens: np.ndarray, hunks: Hunks, row: int, old: np.nd
     added = np.empty(hunks.first_lines[end] - hunks.first_lines[first], np.int32)
     for place in range(len(added)):
         added[place] = hunks.first_lines[first] + place
-    table, counts = table_of(checksums_of(tokens, added))
+    table = table_of(tokens, added)
     for hunk in range(first, end):
         for line in old[hunks.starts[hunk] : end_of(hunks, hunk)]:
-            if counts[slot_of(table, tokens[line] & CHECKSUM)]:
+            if table[slot_of(table, tokens[line] & CHECKSUM)] != FREE:
                 return True
     return False
 
@@ -93,7 +93,7 @@ def without_spacing(
     return (
         np.array(lines),
         np.array(first_hunks),
-        np.array(starts),
+        np.array(starts, np.int64),
         np.array(first_removed),
         np.array(first_lines),
     )

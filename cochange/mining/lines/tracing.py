@@ -10,6 +10,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from cochange.common.compiling import always_compile
 from cochange.common.process.other_core import cores
 from cochange.mining.columns import KINDS, NO_PATCH, NO_PATH, Changes, Commits, from_records
 from cochange.mining.lines.edits import Descent, Hunks, fit_hunks
@@ -29,6 +30,7 @@ from cochange.mining.records import Commit
 T = TypeVar("T")
 _MOST_THREADS = 4  # each applies every patch
 _COMMITS_PER_TURN = 16
+_MANY_COMMITS = 250  # too many for plain Python, however small they are
 
 
 def trace_lines(
@@ -111,6 +113,9 @@ def trace_lines(
 
 def load_loops(reader: CommitReader) -> None:
     """Load or compile the loops ahead of their use, by following the lines of an empty commit."""
+    if not reader.has_at_least(_MANY_COMMITS):
+        return
+    always_compile()
     without_text(b"", [], [], hash_size=0)
     empty = Commit(hash="", parents=(), time=None, name="", email="", message="", changes=[])
     trace_lines(from_records([empty]), read_tokens([]), reader, ())
@@ -124,12 +129,15 @@ def _hunks(
     lines, first_lines = spans(patches.first_lines[numbers], patches.first_lines[numbers + 1])
     tokens = np.concatenate([[0], patches.lines[lines]])  # the first is for NO_LINE
     is_restyled = np.concatenate([[False], patches.is_restyled[lines]])
+    del lines
     removals = patches.removals[numbers]
     removals[first_hunks[:-1][starts_anew & (np.diff(first_hunks) > 0)]] = LOW_HALF
     plain = Hunks(first_hunks, patches.starts[numbers], np.zeros_like(first_lines), first_lines + 1)
-    fit_hunks(plain, removals, descent.sides[:, 0].copy())
+    sizes = fit_hunks(plain, removals, descent.sides[:, 0].copy())
     # Each thread takes one run of commits, so that their hunks can be put end to end.
-    turns = first_hunks[descent.first_rows[:-1]] * _threads() // (len(numbers) + 1)
+    replaces = np.minimum(*np.diff([plain.first_removed[first_hunks], first_lines[first_hunks]]))
+    work = np.concatenate([[0], np.cumsum(sizes * (replaces > 1))])
+    turns = work[descent.first_rows[:-1]] * _threads() // (work[-1] + 1)
     parts = _shared(partial(without_spacing, tokens, plain, descent), turns)
     kept, hunk_bounds, starts, removed_bounds, line_bounds = zip(*parts, strict=True)
     lines = np.concatenate([[NO_LINE], *(own[1:] for own in kept)])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import os
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from cochange.common.notes import note
 from cochange.common.wording import counted
 from cochange.git.repository import decode
 from cochange.history import History, Provenance, Source
-from cochange.mining.assembly import assemble, with_files, with_parents
+from cochange.mining.assembly import assemble, with_files, with_inherited, with_parents
 from cochange.mining.columns import Commits, from_records
 from cochange.mining.grouping.table import with_grouping
 from cochange.mining.identity.inheritance import Bequest, Ledger, Origin, bequests, fork_origins
@@ -66,8 +65,9 @@ def _read(path: Path, mailmap: Mailmap, *, merge_aliases: bool) -> History:
             "count as several changes. Write it with --parents."
         )
     lineage = trace(commits, renames=lambda merge, parent: {})
-    inherit = functools.partial(_inheritance, commits, replay.copies)
-    return with_grouping(with_files(history, commits, lineage, replay.standing(), inherit))
+    history = with_files(history, commits, lineage, replay.standing())
+    inheritance = _inheritance(commits, replay.copies, lineage)
+    return with_grouping(with_inherited(history, commits, lineage, inheritance))
 
 
 def _each_once(entries: list[Entry]) -> list[Entry]:

@@ -13,6 +13,7 @@ from cochange.git.diffs import KIND_BY_MODE
 from cochange.mining.columns import KINDS, NO_PATCH, UNKNOWN, Changes, numbered_paths
 from cochange.mining.lines.patches import Patches
 from cochange.mining.parsing.fields import Fields
+from cochange.mining.sorting import among
 
 _TEXT = KINDS.index("text")
 _BINARY = KINDS.index("binary")
@@ -65,7 +66,11 @@ def _headers(fields: Fields, hash_size: int) -> np.ndarray:
 
 def lacks(blobs: np.ndarray, missing: Collection[bytes]) -> np.ndarray:
     """Whether each blob is one of the missing ones."""
-    return np.isin(blobs, np.array(list(missing), blobs.dtype))
+    names = np.array(list(missing), blobs.dtype)
+    # Hashes compare much faster as numbers, so their first digits rule out nearly all.
+    found = among(blobs.astype("S8").view("int64"), np.sort(names.astype("S8").view("int64")))
+    found[found] = among(blobs[found], np.sort(names))
+    return found
 
 
 def with_patches(changes: Changes, patches: Patches, *, counted: np.ndarray) -> Changes:

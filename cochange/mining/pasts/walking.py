@@ -14,6 +14,7 @@ import numpy as np
 from cochange.common.compiling import compiled
 from cochange.mining.lines.history import LineHistory
 from cochange.mining.lines.links import COPIED, MERGED, MOVED, NO_LINE, REWRITTEN
+from cochange.mining.sorting import among
 
 _SHORTEST_MOVE = 3  # lines; fewer are alike by chance
 _wide = cast(Callable[[object], int], np.int64)  # a compiled list holds one width of number
@@ -45,7 +46,7 @@ def continued(lines: LineHistory, *, across_files: bool) -> np.ndarray:
     moved = moved[np.bincount(runs)[runs] >= _SHORTEST_MOVE]
     commits = lines.row_commits[lines.line_rows[moved]].astype("int64")
     keys = commits << 32 | lines.earlier[moved]
-    goes_on[moved] = np.isin(keys, _removals(lines, commits, whole_files=across_files))
+    goes_on[moved] = among(keys, np.sort(_removals(lines, commits, whole_files=across_files)))
     return np.where(goes_on, lines.earlier, np.int32(NO_LINE))
 
 

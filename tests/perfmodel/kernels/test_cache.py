@@ -63,7 +63,7 @@ def test_an_edit_to_a_helper_or_to_the_kernel_itself_takes_effect(tmp_path):
 def test_code_compiled_under_other_settings_is_kept_apart(monkeypatch):
     key = compiling.Sources(PACKAGE / "kernels")._make_key
     optimised = key("")
-    monkeypatch.setattr(compiling.numba.config, "OPT", 0)
+    monkeypatch.setattr("numba.config.OPT", 0)
     assert key("") not in (optimised, None)
 
 

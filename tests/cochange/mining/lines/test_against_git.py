@@ -1,8 +1,6 @@
 """The history of lines against git's own blame and line counts, on synthetic repositories."""
 
 import re
-import subprocess
-import sys
 from collections import Counter
 
 import pandas as pd
@@ -176,15 +174,3 @@ def test_blame_over_several_repositories(tangled, tmp_path):
         for name, repo in repos.items()
         for (path, author), lines in authors(cc.blame(repo)).items()
     }
-
-
-def test_numba_is_loaded_only_for_new_commits_and_its_compiler_not_even_then(repo):
-    repo.commit("a.py")
-    cc.mine(repo, cache=False)  # fills numba's cache
-    program = (
-        "import sys, cochange as cc; cc.blame(sys.argv[1]); cc.experts(sys.argv[1], 'a.py');"
-        "print(*sorted({'numba', 'numba.np.linalg'} & {*sys.modules}))"
-    )
-    command = [sys.executable, "-c", program, repo]
-    cold, warm = (subprocess.check_output(command, text=True).split() for _ in range(2))
-    assert (cold, warm) == (["numba"], [])
