@@ -198,7 +198,7 @@ def compiled(function: Function) -> Function:
     return cast(Function, call)
 
 
-def loop(function: Function) -> Function:
+def loop(function: Callable[..., object]) -> Callable[..., Any]:
     """For a function that only `compiled` ones call. It is compiled as a part of them."""
     _unregistered.append(function)
     return function

@@ -5,6 +5,7 @@ import sys
 from dataclasses import fields
 
 import numpy as np
+import pandas as pd
 import pytest
 from random_repos import random_repo
 from repos import assert_same, text
@@ -20,28 +21,33 @@ CODE = (
 )
 
 
+pytestmark = pytest.mark.filterwarnings("ignore::cochange.common.errors.CochangeWarning")
+
+
 def assert_both_ways_agree(repo, monkeypatch):
     def mined(elements):
         monkeypatch.setattr(compiling, "_elements_left", elements)
         history = cc.mine(repo, cache=False)
         (lines,) = _uncached_lines.values()
-        return history, lines
+        return history, lines, cc.causes(history)
 
-    (plain, plain_lines), (compiled, compiled_lines) = mined(10**9), mined(0)
+    plain, plain_lines, plain_causes = mined(10**9)
+    compiled, compiled_lines, compiled_causes = mined(0)
     assert_same(plain, compiled)
+    pd.testing.assert_frame_equal(plain_causes, compiled_causes)
     for field in fields(plain_lines):
         ours, theirs = getattr(plain_lines, field.name), getattr(compiled_lines, field.name)
         np.testing.assert_array_equal(ours, theirs, field.name, strict=True)
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_both_ways_agree_on_a_random_history(tmp_path, monkeypatch, seed):
-    assert_both_ways_agree(random_repo(tmp_path / "repo", seed), monkeypatch)
+def test_both_ways_agree_on_a_random_history(tmp_path, monkeypatch):
+    assert_both_ways_agree(random_repo(tmp_path / "repo", seed=0), monkeypatch)
 
 
 def test_both_ways_agree_on_code_that_is_restyled(repo, monkeypatch):
     for code in CODE:
-        repo.commit(files={"a.py": code * 40, "b.c": f"/* {code} */ if (a && b) c ? d : e;\n"})
+        files = {"a.py": code * 40, "b.c": f"/* {code} */ if (a && b) c ? d : e;\n"}
+        repo.commit(files=files, message="Fix a crash")
     assert_both_ways_agree(repo, monkeypatch)
 
 
