@@ -157,7 +157,8 @@ def _kind(value: object) -> object:
 def _uncompiled(function: Callable[..., object], arguments: tuple[object, ...]) -> object:
     """Run it with numba's arithmetic: that widens a byte to 64 bits, and wraps around silently."""
     widened = (
-        one.astype("int64") if getattr(one, "dtype", None) == "uint8" else one for one in arguments
+        one.astype("int64") if isinstance(one, np.ndarray) and one.dtype == "uint8" else one
+        for one in arguments
     )
     with np.errstate(over="ignore"):
         return function(*widened)

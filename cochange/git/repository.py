@@ -42,6 +42,9 @@ _KEEP_HEAP = {
     "MALLOC_TRIM_THRESHOLD_": str(2**27),
     "MALLOC_TOP_PAD_": str(2**23),
 }
+_SMALL_CACHES = (
+    b"[core]\ndeltaBaseCacheLimit = 48m\npackedGitWindowSize = 16m\npackedGitLimit = 128m\n"
+)
 _NO_PROGRAMS = ("--no-pager", "-c", "core.fsmonitor=false", "-c", f"core.hooksPath={os.devnull}")
 _USERS_VARIABLES = re.compile(
     "GIT_(CONFIG_|AUTHOR_|SSH|SSL|ASKPASS|PROXY|HTTP|EXEC_PATH|ALLOW_PROTOCOL)"
@@ -272,6 +275,11 @@ class Objects:
     def run(self, *arguments: str | bytes, input: bytes = b"") -> bytes:
         """Run a git command on the objects and return what it printed."""
         return finish_git(map(os.fsdecode, arguments), env=self.env, input=input)
+
+    def spare_memory(self) -> None:
+        """Let each later git hold less. That costs little where it reads file after file."""
+        with (self.folder / "config").open("ab") as config:
+            config.write(_SMALL_CACHES)
 
     def absent(self, hashes: Iterable[bytes]) -> set[bytes]:
         """Those of the objects that the repository does not hold."""

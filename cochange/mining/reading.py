@@ -85,6 +85,8 @@ def read_history(
 
     commits, patches = parse(reading.result(), objects, lines=options.lines)
     del reading  # the answers take as much memory as the commits
+    if options.lines:
+        objects.spare_memory()  # several gits now run beside our largest tables
 
     def renames(merge: int, parent: int) -> dict[bytes, bytes]:
         answer = reader.with_renames(commits.hashes[merge], commits.hashes[parent])

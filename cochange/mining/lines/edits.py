@@ -80,11 +80,8 @@ def free_versions(versions: list[np.ndarray], descent: Descent, commit: int) -> 
 
 
 @compiled
-def fit_hunks(hunks: Hunks, removals: np.ndarray, bases: np.ndarray) -> np.ndarray:
-    """Cut each hunk to the version that it applies to, and fill in ``first_removed``.
-
-    Returns the lines of each row's version.
-    """
+def fit_hunks(hunks: Hunks, removals: np.ndarray, bases: np.ndarray) -> None:
+    """Cut each hunk to the version that it applies to, and fill in ``first_removed``."""
     sizes = np.zeros(len(bases) + 1, np.int64)  # the last stands for NONE
     for row in range(len(bases)):
         sizes[row] = old_size = sizes[bases[row]]
@@ -94,7 +91,6 @@ def fit_hunks(hunks: Hunks, removals: np.ndarray, bases: np.ndarray) -> np.ndarr
             end = min(start + removals[hunk], old_size)
             hunks.first_removed[hunk + 1] = hunks.first_removed[hunk] + end - start
             sizes[row] += hunks.first_lines[hunk + 1] - hunks.first_lines[hunk] - (end - start)
-    return sizes[:-1]
 
 
 @compiled

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import chain
@@ -84,9 +84,8 @@ def trace_lines(
     paths = np.flatnonzero(tree != NONE)
     paths = paths[~is_lost[tree[paths]]]
     lines, around = _unlinked(tokens, hunks)
-    turns = np.arange(len(commits)) // _COMMITS_PER_TURN % _threads()
     (standing, first_standing), *_ = _shared(
-        partial(replay, hunks, descent, lines, around, tree[paths]), turns
+        partial(replay, hunks, descent, lines, around, tree[paths]), descent
     )
     history = LineHistory(
         hashes=np.array(commits.hashes, "S"),
@@ -133,31 +132,35 @@ def _hunks(
     removals = patches.removals[numbers]
     removals[first_hunks[:-1][starts_anew & (np.diff(first_hunks) > 0)]] = LOW_HALF
     plain = Hunks(first_hunks, patches.starts[numbers], np.zeros_like(first_lines), first_lines + 1)
-    sizes = fit_hunks(plain, removals, descent.sides[:, 0].copy())
-    # Each thread takes one run of commits, so that their hunks can be put end to end.
-    replaces = np.minimum(*np.diff([plain.first_removed[first_hunks], first_lines[first_hunks]]))
-    work = np.concatenate([[0], np.cumsum(sizes * (replaces > 1))])
-    turns = work[descent.first_rows[:-1]] * _threads() // (work[-1] + 1)
-    parts = _shared(partial(without_spacing, tokens, plain, descent), turns)
-    kept, hunk_bounds, starts, removed_bounds, line_bounds = zip(*parts, strict=True)
-    lines = np.concatenate([[NO_LINE], *(own[1:] for own in kept)])
-    hunks = Hunks(
-        first_hunks=np.sum(hunk_bounds, axis=0),
-        starts=np.concatenate(starts),
-        first_removed=np.concatenate([[0], *map(np.diff, removed_bounds)]).cumsum(),
-        first_lines=np.concatenate([[1], *map(np.diff, line_bounds)]).cumsum(),
-    )
+    fit_hunks(plain, removals, descent.sides[:, 0].copy())
+    lines, hunks = _by_row(_shared(partial(without_spacing, tokens, plain, descent), descent))
     return tokens[lines], is_restyled[lines], hunks
 
 
-def _threads() -> int:
-    return min(cores(), _MOST_THREADS)
+def _by_row(parts: Sequence[tuple[np.ndarray, ...]]) -> tuple[np.ndarray, Hunks]:
+    """The lines and hunks that the threads got from `without_spacing`, in the order of the rows."""
+    kept, hunk_bounds, starts, removed_bounds, line_bounds = zip(*parts, strict=True)
+    rows = [np.repeat(np.arange(len(bounds) - 1), np.diff(bounds)) for bounds in hunk_bounds]
+    order = np.argsort(np.concatenate(rows), kind="stable")
+    removed = np.concatenate([np.diff(bounds) for bounds in removed_bounds])
+    added = np.concatenate([np.diff(bounds) for bounds in line_bounds])
+    ends = np.cumsum(added)
+    places, first_lines = spans((ends - added)[order], ends[order])
+    hunks = Hunks(
+        first_hunks=np.sum(hunk_bounds, axis=0),
+        starts=np.concatenate(starts)[order],
+        first_removed=np.concatenate([[0], np.cumsum(removed[order])]),
+        first_lines=first_lines + 1,
+    )
+    return np.insert(np.concatenate([own[1:] for own in kept])[places], 0, NO_LINE), hunks
 
 
-def _shared(work: Callable[[np.ndarray], T], turns: np.ndarray) -> list[T]:
+def _shared(work: Callable[[np.ndarray], T], descent: Descent) -> list[T]:
     """Each thread's result. ``work`` is told for each commit whether it is that thread's turn."""
-    with ThreadPoolExecutor(_threads()) as pool:
-        return list(pool.map(work, (turns == thread for thread in range(_threads()))))
+    threads = min(cores(), _MOST_THREADS)
+    turns = np.arange(len(descent.first_rows) - 1) // _COMMITS_PER_TURN % threads
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(work, (turns == thread for thread in range(threads))))
 
 
 def _rows(commits: Commits) -> Rows:
