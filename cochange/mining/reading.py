@@ -70,6 +70,8 @@ def read_history(
     # It must be this way round: some builds of pyarrow crash later on if the thread that imported
     # them has ended.
     with _beside(objects, lambda: reader.commits(repository.shallow)) as reading:
+        import pyarrow as pa
+
         from cochange.mining.assembly import with_files, with_inherited
         from cochange.mining.grouping.patches import patch_numbers
         from cochange.mining.grouping.table import with_grouping
@@ -85,6 +87,7 @@ def read_history(
 
     commits, patches = parse(reading.result(), objects, lines=options.lines)
     del reading  # the answers take as much memory as the commits
+    pa.default_memory_pool().release_unused()  # and so did their fields
     if options.lines:
         objects.spare_memory()  # several gits now run beside our largest tables
 
