@@ -4,6 +4,10 @@
 
 CLONES holds a clone of each repository in PROJECTS, under its name on GitHub. Nothing is timed, so
 the same clones give the same figures. The tables hold only hashes, counts and flags.
+
+The outcome ``unfiltered`` was added after the data was seen. On its 112 regressions, a missing
+partner has a ratio of 2.6 (1.3 to 4.9). PyBaMM's five regressions give no estimate, and a second
+machine confirms four of the five regressions that it covers.
 """
 
 from __future__ import annotations

@@ -1,6 +1,24 @@
 """Figures and tables of the three ownership studies, and of the tests' calibration.
 
 Run it to print the results.
+
+FlexFlow's own kernels were not timed. The timings of the ZenDNN log and of our numba kernels are
+joined to its file for the same kind of work, which shows who would know such an operator, and
+nothing of its speed there.
+
+The study of NumPy ran on a 2-core Intel Xeon (Ice Lake), and measure_numpy.py repeats it:
+
+- File: The one that holds the inner loop on x86 with AVX-512, checked against the hottest symbols
+  under ``perf``. Ten operators are Python compositions and nine hand the work to another project;
+  they go to the file that does that.
+- Timing: One thread, inputs of 256 KiB that stay in the L2 cache, the best of 15 short rounds taken
+  in turns.
+- ``efficiency``: The time that the machine's L2 bandwidth and peak allow, over NumPy's time.
+- ``speed_over_numba``: The time of a numba kernel for the same job, checked to give the same
+  answer, over NumPy's time.
+
+A roofline asks the same of a sort as of an addition, so ``efficiency`` partly measures how hard the
+job is. ``speed_over_numba`` removes that, and depends on the quality of the numba kernel instead.
 """
 
 from functools import cache

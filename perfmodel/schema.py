@@ -1,6 +1,27 @@
 """The calls table, in which every timing log ends.
 
 Units are seconds, bytes and FLOPs. An unknown cost is missing.
+
+- ``operator``: The framework's name where the log has one, else the library's.
+- ``kind``: ``matmul``, ``convolution``, ``reorder``, ``elementwise``, ``reduction``, … or
+  ``other``.
+- ``implementation``: The kernel, as the log names it. A GPU kernel keeps its template arguments.
+- ``code_path``: The implementation and whatever else marks a route: algorithm, direction,
+  ``packed`` weights, ``transa``, ``transb``.
+- ``dtype``: Of the first input, in NumPy's spelling.
+- ``shape``: Equal for equal work. A product reads ``8x4096:4096x1024``, followed by fused steps
+  such as ``+bias +relu``.
+- ``batch``, ``m``, ``n``, ``k``: Of the row-major product (m × k) @ (k × n).
+- ``matrix_flops``: Products and convolutions alone, 2 for each multiply-add.
+- ``flops``: Adds one operation a result element for each fused step.
+- ``bytes``: Each input read once and each output written once, with biases and post-op operands.
+- ``seconds``: The call's own time. Lines that nest in it or wrap it are not counted.
+- ``library``, ``device``: ``zendnn``, ``onednn``, ``mkl``, ``pytorch`` or ``onnxruntime``; ``cpu``
+  or ``gpu``.
+- ``weight_dtype``: Of a product's or a convolution's second input.
+
+On a GPU, ``start`` is that of the call's first kernel. In a file with several libraries, each
+counts it from its own first call.
 """
 
 CALLS = {  # one row for each call, in the order of the log

@@ -3,7 +3,7 @@
     python training/train_causes.py REPOSITORY...
 
 Each repository is first scored by a model that has not seen it. The model of all is then written to
-cochange/faults/model.json. docs/causes.md names the repositories.
+cochange/faults/model.json. docs/accuracy.md names the repositories.
 """
 
 from __future__ import annotations

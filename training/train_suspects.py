@@ -5,6 +5,9 @@
 CLONES holds a clone of each repository in `suspect_cases.PROJECTS`, under its name on GitHub. The
 model learns from the earlier 60% of NumPy's, SciPy's and numba's measured commits. It is tested on
 their later events, and on all of PyBaMM's. The test's figures go to data/suspects.evaluation.csv.
+
+The evidence was chosen on the training events alone. Reading diffs gives better reasons, and no
+measurable gain in rank.
 """
 
 from __future__ import annotations

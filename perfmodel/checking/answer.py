@@ -100,6 +100,17 @@ def check(
         ``commit``, the ``changed_lines``, their ``other_commits`` and a ``diff``; what it ``was``
         before a move; who to ``ask``; and its ``score`` from 0 to 1, with the ``reason``.
 
+    Notes
+    -----
+    Memory under about 20 MB cannot be told, and names no function. Instructions are counted by
+    ``perf stat``, or else by valgrind, which is far slower. A script that the command names and
+    only the newer side has is run on both. Outside Linux, a process that has left its group and
+    lost its parent outlives the run.
+
+    ``line`` is the function's line that gained most time, or the nearest edited line before it. For
+    native code it is the first edited line, and calls are not counted. For an edited function,
+    ``ask`` is the author of its ``commit``.
+
     Examples
     --------
     Inside a repository that holds a benchmark:

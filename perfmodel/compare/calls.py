@@ -1,4 +1,10 @@
-"""`compare_calls`: the table of changes, by operator and shape."""
+"""`compare_calls`: the table of changes, by operator and shape.
+
+A shape is slower or faster at p under 0.05, or under 0.01 if it has less than 0.5% of the time and
+leads no operator that has more. One that has a single call in each of two single runs is not
+tested. With under five shapes, single runs are assumed to differ by 10%. If most operators really
+changed and the runs are too few to show it, the change passes for drift.
+"""
 
 from __future__ import annotations
 

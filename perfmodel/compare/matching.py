@@ -1,4 +1,10 @@
-"""Which shape before is which after, where the type or the batch size changed."""
+"""Which shape before is which after, where the type or the batch size changed.
+
+A shape that only one side has is matched with the same operator and shape in another type. What is
+left is matched across sizes, if one factor on one axis of each operand accounts for over half of
+the time, as when the batch size changes. Only each side's 1,000 costliest are matched so, and a
+shape that changed on two axes is added and removed.
+"""
 
 from __future__ import annotations
 

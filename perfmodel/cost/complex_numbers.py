@@ -1,6 +1,9 @@
 """FLOPs are operations on real numbers, so one on complex numbers counts as several.
 
 As in LAPACK Working Note 41, an addition is 2 and a multiplication 6, so a multiply-add is 8.
+
+A division is 11, and any other operation 2. A real factor halves a multiply-add, and MKL's
+``GEMM3M`` takes 6. The FFT's formula is already that for complex numbers.
 """
 
 from __future__ import annotations

@@ -2,6 +2,17 @@
 
 Besides the columns of `rated_shapes`, a shape has its ``efficiency`` (attainable over median time),
 the seconds ``lost`` at its median, and the columns of `peers`.
+
+The calls that each of these causes takes:
+
+- ``slow dtype``: Are products of a dtype that is never near the roof, while another does 1.5 times
+  as well; or take 1.5 times as long as in other dtypes in three quarters of the operators.
+- ``slow path``: Take 1.5 times as long as products with more rows on the same weights, or as other
+  paths on three quarters of their shapes.
+- ``slow shape``: Take 1.5 times as long for their work as the four shapes nearest in FLOPs and
+  bytes (twice, if timed under three times).
+- ``under roof``: Are the rest, by code path. Only calls at 70% of the attainable rate or more are
+  called near it.
 """
 
 from __future__ import annotations

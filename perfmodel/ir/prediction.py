@@ -3,6 +3,9 @@
 A kernel takes one call's overhead, and the longer of its time on memory and on arithmetic. The peak
 is that of multiply-adds, at 2 FLOPs an instruction. Other arithmetic is charged by the instructions
 that it takes, or a kernel full of divisions and logarithms would be predicted ten times too fast.
+
+The counts are round. That of a division was chosen with one measured kernel in view, so the result
+is an estimate. A product in a type that the machine has no peak for gets no time.
 """
 
 from __future__ import annotations

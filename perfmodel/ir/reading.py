@@ -173,6 +173,22 @@ def read_graph(
     Graph
         The operators in program order, with calls inlined and loops counted.
 
+    Notes
+    -----
+    Only torch.export and ``print_readable()`` show shapes. For the other forms of an FX graph, give
+    the inputs with ``dims``. A call of a module, such as ``self.fc(x)``, is costed only in
+    ``print(traced)``, which lists the common layers with their sizes; they are taken to be in
+    inference. The text is parsed and never run.
+
+    A graph has no total if it is cut off, has a line that cannot be read, uses a name that it never
+    defines or defines one twice, or has an HLO computation with no root or with two.
+    ``graph.contents()`` still lists the inputs and literals of every graph in the file.
+
+    TorchScript's tracing leaves a module's weights untyped, and they are inferred from each
+    operator's input and result. That cannot tell the window of a strided convolution (3 and 4 can
+    give the same result) or of one with ``padding="same"``. Print the graph of
+    ``torch.jit.freeze(module)``, or give the weight with ``dims``.
+
     Examples
     --------
     >>> import perfmodel as pm

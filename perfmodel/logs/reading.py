@@ -46,6 +46,17 @@ def read_calls(source: Source | Sequence[Source]) -> pd.DataFrame:
         ``attrs`` holds ``notes`` on whatever was left out, ``sources``, ``hardware``, the
         ``revisions`` of the libraries that name theirs, and ``threads`` if the log tells.
 
+    Notes
+    -----
+    Among a table's columns of time, ``seconds`` wins, then a median, then a plain time or mean. A
+    rate or a count is never the time, and ``total_ms`` beside ``calls`` is divided by it. ``op``,
+    ``name``, ``impl``, ``kernel``, ``a_type``, ``b_type`` and ``d_type`` are understood too. A
+    second header is followed, and ``FLOPS`` that are a rate are ignored.
+
+    Above a million calls the text columns are categorical. TorchScript's modules need
+    ``with_modules=True`` in the profiler. A quantised convolution's cost shows in oneDNN's log,
+    with ``torch.backends.quantized.engine = "onednn"``.
+
     Examples
     --------
     >>> import perfmodel as pm

@@ -1,4 +1,8 @@
-"""Measuring this machine. The probes take turns, so each meets the same quiet and busy moments."""
+"""Measuring this machine. The probes take turns, so each meets the same quiet and busy moments.
+
+Measuring warns when a quarter of the spreads are over 10%, when all threads compute at under 60% of
+their cores' rate, or when too little memory is free to leave the cache.
+"""
 
 from __future__ import annotations
 

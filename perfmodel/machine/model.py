@@ -6,6 +6,14 @@ path. A call also pays a fixed overhead, and waits for the thread that takes the
 
 That formula gives the trend. A machine file of version 2 also times a few whole products, its
 *anchors*. The formula is scaled by how far it misses the anchors of the same path and type.
+
+Let C be the time to compute with all operands in the cache, from the path's measured rates, with
+the unused parts of vectors included. Let M be the weights' bytes over the read bandwidth, plus the
+other operands' bytes over the triad bandwidth of the level that holds them.
+
+- dot: (C⁴ + M⁴)^¼: loads and arithmetic overlap well.
+- streamed: (C² + M²)^½: they overlap in part.
+- packed: (C⁴ + M⁴)^¼ with the weights left out of M, plus the time to pack them.
 """
 
 from __future__ import annotations

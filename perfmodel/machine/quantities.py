@@ -1,4 +1,18 @@
-"""What is measured of a machine, and the probes that measure each quantity."""
+"""What is measured of a machine, and the probes that measure each quantity.
+
+- ``peak``: Independent chains of multiply-adds in registers, with the instruction that ``gemm``
+  uses for each type.
+- ``read``: A sum over half of L1, half of L2, two to four times L2 (for L3), or at least eight
+  times L3 (for memory). The fastest of three access patterns counts.
+- ``triad``: ``a = b + s × c`` on the same sizes, counted as two reads and one write.
+- ``overhead``, ``cold_overhead``: A 2×2 ``gemm`` plus a hand-over to the threads. Cold is after the
+  interpreter was pushed out of L2.
+- ``packed``, ``streamed``, ``dot``: Each path of ``gemm`` on a small product in the cache.
+  ``streamed_row`` and ``dot_row`` have one row.
+- ``pack``, ``transpose``: Packing weights from memory, stored k×n and n×k.
+- ``dot_1``, ``packed_96`` and the like: The seconds of a whole product with that many rows, on
+  2000×2000 weights in memory.
+"""
 
 from __future__ import annotations
 

@@ -3,6 +3,12 @@
 A function's number of samples is taken to be a Poisson count. Given the samples that it has in both
 profiles together, those in the second are then binomial, which gives an exact test of a change and
 an interval for the ratio. That covers the chance of sampling, and not the noise between two runs.
+
+A function is ``slower``, ``faster``, ``added`` or ``removed`` if an exact binomial test of its
+samples has a q-value under 0.05, and its time differs by more than the threshold. It is ``same``
+within the threshold, unless its interval allows a factor of 2, and otherwise ``unclear``. cProfile
+and callgrind have no samples to test, so there a change must be 1% of the whole. Where the numbers
+are periods, the median stack counts as one sample.
 """
 
 from __future__ import annotations

@@ -51,6 +51,17 @@ def read_profile(source: ProfileSource, *, rate: float | None = None) -> Profile
     Profile
         For `link_profile`, `compare_profiles` and `plot.flame_graph`.
 
+    Notes
+    -----
+    Folded stacks do not say what their numbers are, and scripts that fold perf's output often add
+    up periods. The numbers count as samples unless one has a fraction, their sum reaches 10⁸, their
+    median 10⁵, or a common factor 10⁴. Otherwise they give only shares, and ``rate`` is refused.
+    Austin's are microseconds. A file with two counts on each line is refused.
+
+    Of perf's events, the one that best stands for time is kept, and lost samples show only with
+    ``perf script --show-lost-events``. Of a pprof file's sample types, time is kept, or else its
+    default. Of callgrind's events, the first is kept. Node's idle time is left out.
+
     Examples
     --------
     >>> import perfmodel as pm

@@ -2,6 +2,11 @@
 
 The samples of one run share its luck: the machine's load, and the layout of memory. So they bound
 the uncertainty only from below, and the rest comes from several runs or is allowed for.
+
+With under four runs in all, the uncertainty is that of the samples, plus an allowance for the luck
+that a run's samples share. That is a deviation of 3% a run for times, 1% for bytes and 0.1% for
+instructions and allocations. With five times or more, it grows to the scatter of their changes, and
+a change of them all by up to 1.5 times is ``unclear``, since it may be the machine's.
 """
 
 from __future__ import annotations

@@ -82,6 +82,13 @@ def read_results(
         ``machine`` and ``software`` say how it was measured. What is left out is counted in
         ``attrs["notes"]``.
 
+    Notes
+    -----
+    In a file's name, a word of digits alone is the hash only if nothing else is, and if it is as
+    long as the other files' hashes. A run with uncommitted changes gives way to a clean one of the
+    same commit. ``kB`` is 1,000 bytes and ``KiB`` 1,024. A score of which more is better is
+    inverted, as ``1/points``. In a benchmark's own column with no unit, more is taken to be worse.
+
     Examples
     --------
     >>> import perfmodel as pm

@@ -10,6 +10,17 @@ Bandwidth depends on size, because small calls run from cache. So a call is held
 there are none, the largest smaller ones give two rates: their own, *undiscounted*, and a
 *cache-discounted* one, which is less by what the cache may have given them. A call near the first
 is fine, one well under the second is slow, and of one in between only a machine's roofs can tell.
+
+- A shape's sustained rate is that of its tenth-percentile time. Times under 2 µs set no roof, and
+  nor does a single call that is five times as fast as every other shape. Among hundreds of shapes
+  that were timed once or twice, the fastest 1% are taken to have been lucky.
+- The peak is that of the same dtype, or of a wider float if that is higher. On a CPU, float64
+  should reach half the float32 peak, and float32 that lags behind float64 should reach twice its
+  peak.
+- The largest shape has no such peer, so smaller calls stand in. A cache is allowed to have made
+  them as many times faster as they are too small, up to 10. A shape that is slower than even that
+  is a finding. One that the cache could explain is unjudged.
+- A shape that is over twice as fast as all the others allow is unjudged too.
 """
 
 from __future__ import annotations

@@ -300,6 +300,14 @@ def fit_roofline(
         Its ``groups`` has a row for each code path and dtype, with ``bandwidth`` (bytes/s),
         ``peak_flops`` (FLOP/s) and ``overhead`` (seconds), each with ``_low`` and ``_high``.
 
+    Notes
+    -----
+    The intervals are a 95% Bayesian bootstrap over shapes, and over calls too under 10 shapes. A
+    shape enters as at most 16 quantiles of its times, so a fitted rate differs a little from a
+    finding's average. Where either roof would fit as well, calls under 10 FLOP/byte (50 on a GPU)
+    are taken as bound by memory. A roof is reached if three calls of two shapes lie on it, 1.3
+    times clear of where the roofs meet.
+
     Examples
     --------
     >>> import perfmodel as pm

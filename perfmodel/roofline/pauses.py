@@ -4,6 +4,9 @@ A scheduler's pause lasts as long whatever call it interrupts, while a call's ow
 its length. Short calls mostly escape, and so show how long and how frequent the pauses are. A call
 that is longer than the time between two pauses never escapes, and looks like a slow shape. It is
 taken to have waited for the same share of its time as the short ones.
+
+It takes four pauses of 1 ms or more, in shapes of different lengths, that add 5% to the short
+calls.
 """
 
 from __future__ import annotations

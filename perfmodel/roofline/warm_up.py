@@ -1,4 +1,8 @@
-"""Which calls are slow only because they come first: threads start, code compiles, caches fill."""
+"""Which calls are slow only because they come first: threads start, code compiles, caches fill.
+
+Those are a shape's leading calls, at over twice the median of its later ones; or a path's first
+call, at five times what similar later calls imply.
+"""
 
 from __future__ import annotations
 

@@ -2,6 +2,10 @@
 
 An answer depends on nothing but these times. So an interrupted search resumes by starting again,
 and finding its earlier rounds here.
+
+Rounds are used again only with the same repository, ends, commands, machine and environment
+variables. The programs and the absolute paths that the commands name must be unchanged too, and so
+must the packages installed for such a Python.
 """
 
 from __future__ import annotations

@@ -257,6 +257,19 @@ def compile_graph(graph: Graph | str | os.PathLike[str], *, threads: int | None 
         Call it with the inputs, for an array or a tuple of them. ``unfused`` runs the same graph
         with NumPy, and ``measure`` times both, in seconds.
 
+    Notes
+    -----
+    It compiles arithmetic, comparisons, ``where``, casts, bit operations, the usual functions and
+    activations, broadcasts, transpositions, and reshapes that add or drop axes of length 1; on
+    floats, integers and booleans. Anything else is refused by name. So is a weight whose values the
+    file does not hold, and a use of a tensor's size as a number.
+
+    An input whose axes the graph moves must keep its rank, and none is written to. bfloat16 comes
+    back as float32. Whole powers up to 8 become multiplications, and integer division by 0 gives
+    -1, as in XLA. A traced TorchScript graph prints constants to six digits. Rarer functions, such
+    as ``tan``, ``atan2`` and float64 ``pow``, call the C library for each element and are several
+    times slower. A constant array may have about 2 million characters of text.
+
     Examples
     --------
     >>> import perfmodel as pm

@@ -72,6 +72,15 @@ def gemm(
         The product, in the type of ``a``. The 16-bit floats are summed in float32 and rounded
         once. int8 by int8 gives int32, exactly.
 
+    Notes
+    -----
+    ``threads`` is capped by CPU affinity, the container's CPU quota and ``NUMBA_NUM_THREADS``, and
+    never changes the result. ``gemm`` works in a forked child, and releases the GIL for all but
+    products of a few microseconds. Its helper threads spin for a millisecond or two after a call,
+    then sleep. On Linux they keep off the caller's CPU.
+
+    With AVX-512 BF16, subnormal bfloat16 numbers count as zero.
+
     Examples
     --------
     >>> import perfmodel as pm

@@ -4,6 +4,9 @@ A definition fits a symbol if its name, with the classes and namespaces around i
 ends. The longest fit wins. Two files that fit equally well are both returned, and nothing is
 guessed. A bare name such as ``main`` or ``malloc`` is defined by many programs, so it counts only
 if a fair part of its module's other symbols are defined here too.
+
+That part is a quarter, or half for the kernel, Python and the C library. Overloads and instances of
+a template count as one function. Functions that a macro writes whole are not found.
 """
 
 from __future__ import annotations

@@ -114,7 +114,7 @@ def read_map(source: MapSource) -> OperatorMap:
     Parameters
     ----------
     source
-        A TOML file of up to 4 MB, as docs/sources.md describes it, or ``example:NAME``. An
+        A TOML file of up to 4 MB, as docs/profiles.md describes it, or ``example:NAME``. An
         `OperatorMap` is returned as it is.
 
     Returns

@@ -3,6 +3,15 @@
 The links are gathered into independent `units`. Each measure of ownership is then tested against
 the outcome twice (`ranktest`): raw, and with the files' size and churn held fixed, since large
 files both have more authors and hold the harder operators.
+
+- Unit: A connected group of operators and files, never a call. Its efficiency is the median of its
+  operators', and its measures and controls are the means of its files'. Reorders and views, whose
+  time all counts as lost, are left out.
+- p_value: Two-sided, from 9,999 seeded permutations of the residuals, with a studentized statistic.
+- q_value: Benjamini–Hochberg, among the raw tests and among the controlled ones. Significant means
+  under 0.05.
+- low, high: A 95% interval from Fisher's z, with variance (1 + ρ²/2) / (units − 3 − fitted terms);
+  not corrected.
 """
 
 from __future__ import annotations

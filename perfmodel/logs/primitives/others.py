@@ -20,7 +20,7 @@ from perfmodel.logs.work import Work
 
 _HIDE_PRODUCTS = ("rnn", "sdpa", "attention", "gated_mlp")
 _ALGORITHM = re.compile(r"alg:(?:eltwise_|binary_|reduction_|pooling_)?(\w+)")
-_FLOPS_PER_INPUT = {"reduction": 1, "softmax": 5, "normalization": 7}  # see docs/costs.md
+_FLOPS_PER_INPUT = {"reduction": 1, "softmax": 5, "normalization": 7}  # see docs/logs.md
 _FLOPS_PER_INPUT_BACKWARD = {"softmax": 4, "normalization": 12}
 _SIDE_TENSOR = re.compile("ws|stats|scale|shift|diff")
 

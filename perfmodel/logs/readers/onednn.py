@@ -3,6 +3,16 @@
 The fields are: marker, [version], [timestamp], [component], operation, [engine], primitive,
 implementation, propagation, tensors, [attributes], auxiliary, problem, milliseconds. Only ``exec``
 is a call.
+
+Backward passes are operators of their own, such as ``convolution_backward_weights``. Post-ops, the
+steps fused onto a result, count on every primitive. In a grouped product each row meets one
+expert's weights, and its shape ends in ``grouped``. Graph and ukernel lines are left out, as are
+``exec:external`` lines, which time a part of a call. Bytes ignore padding, scales and workspaces.
+MKL-DNN 0.x names no types, so its calls are taken as float32 unless the kernel's name says
+otherwise.
+
+oneDNN prints nothing after the time, so a last line with no line end is left out if its time has no
+decimal point or under three digits, and is otherwise kept with a note.
 """
 
 from __future__ import annotations

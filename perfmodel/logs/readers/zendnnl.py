@@ -2,6 +2,10 @@
 
 They come in two styles, ``LOWOHA matmul_direct: M=1, N=2048, …, time=0.9ms`` and
 ``MatMul operator execute - name,tensor[10,5]:f32:…,time:0.003ms``.
+
+The log has no shape for a binary post-op's operand, which is taken to be as large as the result. A
+group or attention line counts only where its timestamps show that it wraps no other call. A
+convolution has FLOPs only.
 """
 
 from __future__ import annotations

@@ -1,4 +1,16 @@
-"""One reader for each format of benchmark results. The first that recognises a file reads it."""
+"""One reader for each format of benchmark results. The first that recognises a file reads it.
+
+What each tool gives besides the time, and what makes its environment:
+
+- asv: ``mem``, ``peakmem``, and ``track`` with a known unit; the machine and asv's environment.
+- pytest-benchmark: the processor, system and Python.
+- pyperf: peak memory; the processor and Python.
+- Google Benchmark: instructions, cycles, allocations and peak memory; the number of CPUs and the
+  largest cache.
+- hyperfine: the first command's peak memory.
+- Go: every metric per op; the system and architecture.
+- JMH: bytes allocated, instructions and cycles.
+"""
 
 from pathlib import Path
 

@@ -1,4 +1,17 @@
-"""The commits of a project, and which kinds of later commit were traced to each."""
+"""The commits of a project, and which kinds of later commit were traced to each.
+
+The units are commits that edit code, without chores, repeats, reverts and commits of over 30 files.
+One has an outcome if ``causes`` gives it as the likeliest cause of a later commit, of another pull
+request and a day or more later. That later commit decides the outcome:
+
+- ``mended``: it is a performance fix that names its cause or speaks of a regression, or any fix of
+  a "performance regression".
+- ``sped_up``: it is any other performance fix.
+- ``bug``: it is any other fix. We drew 500 by lot from each project; ``sample`` is 2,000 by
+  default.
+- ``edited``: it is an ordinary change, drawn likewise and traced as if it were a fix. It shows what
+  tracing alone favours.
+"""
 
 from __future__ import annotations
 

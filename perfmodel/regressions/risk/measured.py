@@ -1,4 +1,13 @@
-"""Each trait's rate ratio for the steps that benchmarks saw, in one project or pooled."""
+"""Each trait's rate ratio for the steps that benchmarks saw, in one project or pooled.
+
+Nobody knows which commit of a range caused its regression, so a range escapes only if all of its
+commits do: it has one with the probability 1 - exp(-the sum of its commits' rates).
+
+The controls are the logarithms of the code lines changed (plus one), of the code files and of the
+benchmarks measured at both ends, and a level for each third of the ranges in time. Errors are
+clustered by ten neighbouring ranges where that makes them larger. Projects are pooled with
+DerSimonian and Laird's random effects.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,12 @@
-"""The units of the study: the ranges between neighbouring measured commits, and their commits."""
+"""The units of the study: the ranges between neighbouring measured commits, and their commits.
+
+The unit is the *range* between two neighbouring measured commits, in the environment with the most
+of them. It is ``slower`` if ``find_regressions`` finds a step there with the cause ``code``, a
+ratio of 1.10 or more, and ``located`` of 0.5 or more, and ``faster`` for 1/1.10 or less. It is
+``confirmed`` if the same benchmark function gets slower in a second environment, in a range that
+shares a commit. A step that spans several ranges counts for none. Left out are ranges with no code
+commit or over 30, and, except for ``unfiltered``, those with a step of another cause.
+"""
 
 from __future__ import annotations
 

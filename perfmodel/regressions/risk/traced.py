@@ -1,4 +1,17 @@
-"""Each trait's rate ratio for being the cause of a later fix."""
+"""Each trait's rate ratio for being the cause of a later fix.
+
+The model is a conditional Poisson regression. Commits are compared only within their project and
+half-year, so that they have had a like time to be found out, with the days from each to the end of
+the history as its exposure. The controls for size are the logarithms of the code lines added and
+deleted and of the code files, the squares of the first and last, the logarithm of the files'
+length, and the share of new files. Those for activity are the logarithm of the busiest file's
+commits in the last 365 days, and whether any file has five earlier commits. ``hotspot`` is itself
+activity, and is fitted without those two.
+
+A standard error is the larger of the model's own and one clustered by project, or by month with
+under ten projects. Intervals use Student's t on the clusters with an outcome. A quotient such as
+``sped_up/bug`` treats its two ratios as independent.
+"""
 
 from __future__ import annotations
 

@@ -1,6 +1,8 @@
 """ONNX Runtime's profile: a Chrome trace with one ``…_kernel_time`` event for each run of a node.
 
 The event names the operator, the execution provider, and the types of the inputs and results.
+
+Loading the model is left out, and so are ``If`` and ``Loop``, whose nodes are calls of their own.
 """
 
 from __future__ import annotations

@@ -2,6 +2,9 @@
 
 The profile has no attributes, and leaves out the weights that a kernel has packed in advance. A
 product's weights follow from its input and its result. A convolution's do not.
+
+``MatMulNBits``' weights are taken as 4 bits wide. A pooling counts one FLOP for each input, since
+its window is not recorded.
 """
 
 from __future__ import annotations

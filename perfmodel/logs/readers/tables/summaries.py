@@ -1,4 +1,10 @@
-"""Rows that sum up other rows of a table, and are no calls."""
+"""Rows that sum up other rows of a table, and are no calls.
+
+- A row called Total, Average or the like. It is left out and named. Where Sum, Mean or Max could be
+  an operator, only if its time is that statistic of the rows above.
+- Under three or more rows, a last one without a label whose time and sizes are their sums. It is
+  left out and named.
+"""
 
 from __future__ import annotations
 

@@ -4,6 +4,12 @@ A call's time is its self time, or on a GPU the time of its kernels. The steps a
 events (`events`), nest them by thread, fill in what the profiler left out (`evidence`), give each
 kernel to its operator, count each piece of work once (`nesting`), find each call's phase and module
 (`context`), and list the calls in the order in which they were issued.
+
+Autograd's own events are left out, and a note gives their time. On a GPU, the host's time overlaps
+the kernels' and is left out. A kernel with no operator is a call of unknown cost. An operator whose
+kernel is missing, or a product that shows only a memset or a copy, has an unknown time: it gets no
+row, and a note names it. The code that ``torch.compile`` generates for a CPU has no events, so its
+time is one call of unknown cost.
 """
 
 from __future__ import annotations
