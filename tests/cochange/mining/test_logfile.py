@@ -42,7 +42,8 @@ def test_a_log_tells_the_same_as_its_repository(told, tmp_path, form):
     (tmp_path / "log").write_text(told.git("log", "--numstat", *FORMS[form]), encoding="utf-8")
     from_log, from_git = cc.mine(tmp_path / "log"), cc.mine(told)
     assert commits_by_file(from_log) == commits_by_file(from_git)
-    assert cc.hotspots(from_log).equals(cc.hotspots(from_git))
+    known = cc.hotspots(from_git).drop(columns="complexity")  # a log holds no contents
+    assert cc.hotspots(from_log).drop(columns="complexity").equals(known)
     assert len([note for note in from_log.notes if "--parents" not in note]) == 1
 
 

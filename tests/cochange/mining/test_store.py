@@ -156,6 +156,7 @@ def test_format_version_4_opens_whole():
     assert history.verdicts["kind"].tolist() == ["change", "change", "formatting", "merge"]
     assert history.diffs["restyled"].tolist() == [0, 0, 1]
     assert history.reviews.values.tolist() == [[1, "Grace Hopper"]]
+    assert history.causes[["commit", "probability"]].values.tolist() == [[1, 0.75]]
     assert history.grouping["change"].tolist() == [history.commits["hash"][3]] * 3
     assert cc.files(history)["role"].tolist() == ["code", "code", "other", "vendored"]
     assert cc.blame(history, "app.py")["lines"].tolist() == [21, 1]
