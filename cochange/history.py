@@ -209,7 +209,22 @@ class History:
     """Commits, the files they changed, and the people they count for.
 
     Make one with `cochange.mine`. The tables are ordinary DataFrames, to be read and not changed.
-    Analyses are functions that take a History.
+    Analyses are functions that take a History. The columns ``commit`` and ``file`` are row
+    positions in ``commits`` and ``files``.
+
+    - ``commits``: ``time`` is the author date, in UTC, and ``size`` the number of files edited.
+    - ``changes``: each commit's files, under their paths of then. ``status`` is A, M, D or R.
+    - ``files``: each file through all its renames, under its last path.
+    - ``credits``, ``aliases``: who a commit counts for, and the names of each person.
+    - ``parents``: the commit graph, if it is known. After a selection, a negative ``position``
+      marks the nearest kept ancestor: -1 for the first parent, -2 for the second.
+    - ``inherited``: the edits that a file inherits from the one that it was split or copied from.
+    - ``surviving``: the lines at the revision, by the commit that wrote them.
+    - ``grouping``: the commits that are part of a larger change, or that repeat another.
+    - ``diffs``: what each commit's diff alone shows.
+    - ``merge_changes``, ``imports``, ``causes``: empty unless mining was asked for them.
+    - ``verdicts``, ``reviews``: kinds and reviewers, where messages or aliases were dropped.
+    - ``provenance``: no table, but the revisions, each reshape, and notes on what was not read.
     """
 
     commits: pd.DataFrame

@@ -62,7 +62,7 @@ def mine(
     Returns
     -------
     History
-        Tables of commits, changes, files and people; see the manual's page on mining.
+        Tables of commits, changes, files and people, which `History` describes.
 
     Examples
     --------

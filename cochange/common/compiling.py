@@ -1,4 +1,8 @@
-"""Compiling with numba, through its cache on disk. Importing this does not load numba."""
+"""Compiling with numba, through its cache on disk. Importing this does not load numba.
+
+Stored loops are loaded through numba's internal cache class (tried on 0.63 and 0.68), since numba's
+own way first imports its whole compiler and SciPy.
+"""
 
 from __future__ import annotations
 

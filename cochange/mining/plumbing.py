@@ -3,6 +3,9 @@
 A *question* is a commit's hash and its parent's. Its *answer* is the commit's fields and its diff,
 as ``git diff-tree`` prints them. The *topic* says which kind of diff is wanted. Patches
 are reduced to tokens as they come (see `cochange.mining.lines`), so no line of code is cached.
+
+PyDriller is slower, and rewrites the config of a repository that it opens, so it serves only as an
+oracle in tests.
 """
 
 from __future__ import annotations

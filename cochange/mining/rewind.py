@@ -5,6 +5,9 @@ by then. Work that was written earlier but merged later was not yet part of it.
 
 A History that comes straight from one repository is mined again at that commit. Any other is
 rewound from its tables, with git's help where the repository is at hand.
+
+The tables do not hold what merges changed, so a size that is counted across a merge stands only if
+counting forwards and backwards agree. Without git, the main line is cut by author date.
 """
 
 from __future__ import annotations

@@ -1,6 +1,10 @@
 """A History as one file: a zip archive of a JSON manifest and a Parquet file for each table.
 
 Nothing is pickled, so opening a stranger's file runs none of their code.
+
+Version 1 lacks ``parents``, ``inherited`` and ``imports``, version 2 ``inherited.taken``, and
+version 3 the other later tables. Without ``grouping``, changes are found from the graph and the
+messages. Without ``diffs``, kinds go by subjects and files.
 """
 
 from __future__ import annotations

@@ -1,6 +1,8 @@
 """One scale for the findings of all sections: how much each is worth discussing.
 
 A finding gives ``weight=weigh(COST, changes)``, and the review leads with the heaviest three.
+
+The four gravities are chosen, not fitted.
 """
 
 import math

@@ -1,6 +1,7 @@
 """The README's and the manual's examples run."""
 
 import re
+import runpy
 import shlex
 import shutil
 from pathlib import Path
@@ -10,6 +11,8 @@ import pytest
 
 import cochange as cc
 import perfmodel as pm
+from cochange.cli import app as cochange_app
+from perfmodel.cli import app as perfmodel_app
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", ROOT / "data" / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -69,22 +72,22 @@ def test_the_index_leads_to_every_page():
     assert [page for page in pages if f"]({page})" not in index] == ["index.md"]
 
 
-def test_the_manual_names_every_command_and_public_name():
-    from cochange.cli import app as cochange_app
-    from perfmodel.cli import app as perfmodel_app
+@pytest.fixture(scope="module")
+def completed():
+    return runpy.run_path(str(ROOT / "docs" / "generated.py"))["completed"]
 
-    commands, api = (
-        (ROOT / "docs" / name).read_text(encoding="utf-8") for name in ("commands.md", "api.md")
-    )
-    assert not [
-        name
-        for app in (cochange_app, perfmodel_app)
-        for name in app
-        if name[0] != "-" and f"`{name}" not in commands
-    ]
+
+def test_the_manual_lists_every_command_with_its_options(completed):
+    page = completed("commands", "")
+    for app in (cochange_app, perfmodel_app):
+        assert not [name for name in app if name[0] != "-" and f" {name}\n" not in page]
+    assert "| `--min-shared` | The fewest shared commits that make a pair. | `3` |" in page
+    assert page.count("| `--skip-author` |") == 1
+    assert "| `--no-explain` |" in page and "--no-no-" not in page
+
+
+def test_the_manual_lists_every_public_name_and_the_columns_of_a_history(completed):
+    page = completed("api", "")
     for prefix, module in {"cc": cc, "cc.plot": cc.plot, "pm": pm, "pm.plot": pm.plot}.items():
-        assert not [
-            name
-            for name in module.__all__
-            if getattr(module, name) and f"{prefix}.{name}" not in api
-        ]
+        assert {name for name in module.__all__ if f"`{prefix}.{name} " not in page} <= {"plot"}
+    assert "| `credits` | `commit`, `author`, `share` |" in page

@@ -12,6 +12,9 @@ making a pair look less surprising, never more:
 1. `size_preference`: the busier file may favour large or small commits more than the model allows.
 2. `room_left`: the rarer file already takes one of the places in each of its commits.
 3. `binomial_tail`: the trials have unequal probabilities, and their exact sum is slow to compute.
+
+Benjamini and Hochberg's correction runs over every pair of files with two changes or more, and only
+a pair that shares two commits is tested, so a q-value does not depend on ``min_shared``.
 """
 
 from __future__ import annotations

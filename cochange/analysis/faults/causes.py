@@ -70,7 +70,7 @@ def causes(
     """The commit that caused each fix, the newest fix first.
 
     A cause that the fix's message names is taken as it is. Any other is traced through the history
-    of the fixed files' lines. The manual's page on causes says how often that is right.
+    of the fixed files' lines. The manual's page on accuracy says how often that is right.
 
     Parameters
     ----------

@@ -1,4 +1,9 @@
-"""Who wrote the lines that are there now, with people named as the History names them."""
+"""Who wrote the lines that are there now, with people named as the History names them.
+
+Where it differs from git: among equal earlier lines we choose one when a block is written, and git
+for each piece that is left today. For a line that an ignored commit rewrote, git guesses its
+forerunner by pairs of letters in the whole file, and we by words in the hunk.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,14 @@
-"""What would be lost if people left."""
+"""What would be lost if people left.
+
+The truck factor follows Avelino's own tool (aserg-ufmg/Truck-Factor), which differs from the paper
+in three ways. The commit that creates a file is not also a change to it. The creator need not reach
+the base degree. Of the people removed, anyone who authors under a tenth as many files as the first
+is dropped.
+
+As in the tool, a rename is a change, neither co-authors nor inherited commits count, and of two
+people with as many files the one with more changes goes first. The tool asks Linguist what is
+source, and we go by roles and names. Unlike the tool, we leave out bots.
+"""
 
 from __future__ import annotations
 

@@ -3,6 +3,10 @@
 The first orders a shortlist. The second sees that order and the signals of the query as a whole,
 and says how likely each file is to be missing at all: many changes are complete. Their weights ship
 as plain numbers.
+
+training/train_ranker.py remakes them from the tuning repositories in
+data/prediction.repositories.csv and from small synthetic histories. Authors, messages and the edits
+themselves are no signals.
 """
 
 from __future__ import annotations

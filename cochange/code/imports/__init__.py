@@ -6,6 +6,9 @@ counts for all. `dependencies` is strict, since a cycle is reported only when it
 
 For `of`, a file also imports what an imported file passes on (a *re-export*), if it uses one of
 the names that are defined there. Without that, a package's index would link everything.
+
+The readers are patterns, and not tree-sitter's grammars. The work lies in resolving an import to
+files, which a grammar does not do, and each language would add a compiled dependency.
 """
 
 from __future__ import annotations

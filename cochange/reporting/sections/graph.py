@@ -1,4 +1,8 @@
-"""The interactive map of the files that change together."""
+"""The interactive map of the files that change together.
+
+The map is plain SVG: labels that make room for each other need their own code in any library, and
+this adds no megabyte to a page and no import to a report.
+"""
 
 from __future__ import annotations
 

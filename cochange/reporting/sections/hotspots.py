@@ -1,4 +1,9 @@
-"""The files where the work is today, and those that took over another file's past."""
+"""The files where the work is today, and those that took over another file's past.
+
+Simple code makes no finding: it needs half the median complexity of the ten hottest. The person to
+ask is the first expert, if they made three commits to the file in the last year, or made one and
+hold a third of the expertise.
+"""
 
 from __future__ import annotations
 

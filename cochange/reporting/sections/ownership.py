@@ -1,4 +1,8 @@
-"""Who knows the hotspots, and what would be lost if they left."""
+"""Who knows the hotspots, and what would be lost if they left.
+
+Knowledge is a finding only if a sign test shows that the person made more than half of the changes
+alone. A second person is named if they made three commits there in the last year.
+"""
 
 from __future__ import annotations
 

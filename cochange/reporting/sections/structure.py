@@ -1,4 +1,7 @@
-"""Whether the modules match the groups of files that change together."""
+"""Whether the modules match the groups of files that change together.
+
+A file is not called misplaced if its own module imports it and the other does not.
+"""
 
 from __future__ import annotations
 
