@@ -1,15 +1,18 @@
 """Whether the top advice names a mistake that was really made, and predicts what mending it saves.
 
-Usage: python benchmarks/advice.py [tuning|scoring|second [MISTAKE...]]
+Usage: python benchmarks/advice.py [tuning|first|second|scoring [MISTAKE...]]
 
 A set has a decoder, an encoder and a CNN, built from their configurations with random weights. The
-rules were written on "tuning". It needs the ``benchmarks`` extra.
+rules were written on "tuning", and mended on "first" and "second".
+It needs the ``benchmarks`` extra.
 
 Each mistake is made in each model that can have it, and the model is recorded. The real saving is
 then the median of 11 rounds with and without the mistake, in turns. That is CPU time,
 but wall time for threads, whose point is to trade one for the other. A mistake that costs under 5%
 here is no mistake on this machine: it counts with the sound models, which must get no advice that
 saves nothing. A type that the processor lacks is float16; on one that has it, that case is sound.
+
+The real saving is measured a second time, only to show how well that measurement repeats.
 """
 
 from __future__ import annotations
@@ -44,7 +47,7 @@ MODELS = {
         "encoder": ("bert", text(256, 3, 8000), (8, 24)),
         "cnn": ("resnet", {"depths": [1, 1, 1, 1], "hidden_sizes": [64, 128, 256, 512]}, (8, 64)),
     },
-    "scoring": {
+    "first": {
         "decoder": (
             "gpt2",
             {"vocab_size": 16000, "n_embd": 320, "n_layer": 3, "n_head": 5},
@@ -60,6 +63,10 @@ MODELS = {
     "second": {
         "decoder": ("qwen2", text(192, 4, 20000, num_key_value_heads=2), (2, 40)),
         "encoder": ("electra", text(192, 4, 10000), (10, 20)),
+    },
+    "scoring": {
+        "decoder": ("opt", text(256, 3, 14000, ffn_dim=1024, word_embed_proj_dim=256), (1, 56)),
+        "encoder": ("mpnet", text(224, 3, 9000, pad_token_id=1), (8, 22)),
         "cnn": (
             "regnet",
             {"depths": [1, 1, 2, 1], "hidden_sizes": [32, 64, 128, 256], "groups_width": 16},
@@ -212,6 +219,7 @@ def trial(make: Callable[[Way], Callable], wrong: Way, right: Way, cause: str) -
     }
     row |= {"predicted": own["seconds_saved"].max(), "useless": 0}
     row["recorded"] = calls.attrs["recording"]["seconds" if cause == "threads" else "cpu_seconds"]
+    row["again"] = measured(make, wrong, right)[1] if row["costs"] else np.nan
     if not row["costs"]:
         for _, one in advice.iterrows():
             way = followed(wrong, one)
@@ -242,6 +250,8 @@ def main() -> None:
     print(
         f"As a share of the run, which drift spares: {((shares - 1).abs() <= TOLERANCE).mean():.3g}"
     )
+    repeats = (sized["again"] / sized["saved"] - 1).abs() <= TOLERANCE
+    print(f"A second measurement is within 25% of the first: {repeats.mean():.3g}")
     verdict(f"No useless advice, of {len(sound)}", (sound["useless"] == 0).mean(), at_least=0.95)
 
 

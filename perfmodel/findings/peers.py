@@ -5,6 +5,9 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
+SLOWER = 1.5
+"""A shape, path or dtype is slow at this many times what its peers take."""
+
 NEIGHBOURS = 4
 REACH = 16.0
 """A neighbour's FLOPs and bytes are each within this factor."""
@@ -37,7 +40,7 @@ def slowness_by_operator(typed: pd.DataFrame, others: pd.DataFrame) -> pd.Series
     A shape is held against the one nearest in size, whose time is scaled up to it, never down.
     """
     ours, theirs = (
-        rows.loc[(rows["median"] > 0) & rows["known"], ["operator", "kind", "median"]]
+        rows.loc[(rows["median"] > 0) & rows["known"], ["operator", "kind", "median", "flops"]]
         .assign(size=np.log1p(rows["bytes"]))
         .dropna()
         .sort_values("size")
@@ -53,7 +56,9 @@ def slowness_by_operator(typed: pd.DataFrame, others: pd.DataFrame) -> pd.Series
         tolerance=np.log(REACH),
         suffixes=("", "_other"),
     ).dropna()
-    expected = pairs["median_other"] * np.exp(pairs["size"] - pairs["their_size"]).clip(lower=1)
+    more_flops = (pairs["flops"] + 1) / (pairs["flops_other"] + 1)
+    more_work = np.maximum(np.exp(pairs["size"] - pairs["their_size"]), more_flops)
+    expected = pairs["median_other"] * more_work.clip(lower=1)
     return (pairs["median"] / expected).groupby(pairs["operator"]).median()
 
 

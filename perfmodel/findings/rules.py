@@ -32,23 +32,19 @@ from perfmodel.findings.claims import (
     span,
     usual_seconds,
 )
-from perfmodel.findings.peers import slowness_by_operator
+from perfmodel.findings.peers import SLOWER
 from perfmodel.roofline.ceilings import NEAR_THE_ROOF
 from perfmodel.roofline.workload import PRODUCTS
 from perfmodel.units import duration, percent
 
-SLOWER = 1.5
-"""A shape, path or dtype is slow at this many times what its peers take."""
-
 FAR_SLOWER = 2.0
-"""The same where there is less evidence: for one call, or a shape of few calls."""
+"""In place of `SLOWER` where there is less evidence: for one call, or a shape of few calls."""
 
 NEAR_TITLE = "Ordinary scatter near the roof"
 
 _REFERENCE = r"(?i)(?:^|[\W_])ref(?:erence)?(?:$|[\W_])"
 _OWN_ROWS = 10  # shapes that get a finding each; the others share one
 _FEW_CALLS = 3
-_FEW_OPERATORS = 3
 _SHAPES_FOR_A_TYPICAL_ONE = 5
 _BRIEF_SECONDS = 5e-5
 _LONGEST_OVERHEAD_BOUND = 1e-3
@@ -57,7 +53,6 @@ _ENOUGH_CALLS = 5  # for a median that a few disturbed calls do not set
 _MOST = 0.75
 _FAR_UNDER = 0.5
 _NEGLIGIBLE = 0.01
-_NOTICEABLE = 0.05
 
 
 def reference_fallbacks(shapes: pd.DataFrame) -> Iterator[Claim]:
@@ -107,29 +102,16 @@ def _has_slow_products(typed: pd.DataFrame, others: pd.DataFrame) -> bool:
 
 
 def slow_dtypes(shapes: pd.DataFrame) -> Iterator[Claim]:
-    """A dtype in which the products, or most operators, are slower than in the others."""
+    """A dtype in which the products are slower than in the others."""
     for _, on_device in shapes[shapes["dtype"] != ""].groupby("device"):
         for dtype, typed in on_device.groupby("dtype"):
-            others = on_device[on_device["dtype"] != dtype]
-            ratios = slowness_by_operator(typed, others)
-            # The few calls on indices and masks run cold, and so are slow in any dtype.
-            matters = usual_seconds(typed).sum() >= _NOTICEABLE * usual_seconds(on_device).sum()
-            if matters and len(ratios) >= _FEW_OPERATORS and ratios.quantile(1 - _MOST) >= SLOWER:
-                seen = (
-                    f"{counted(len(ratios), 'operator')} also ran in other dtypes, and typically "
-                    f"take {ratios.median():.1f} times as long for their work in this one."
-                )
-            elif _has_slow_products(typed, others):
-                typed = typed[typed["kind"].isin(PRODUCTS)]
-                seen = (
-                    f"None of its {counted(len(typed), 'shape')} is near the roof, while another "
-                    "dtype's are nearer."
-                )
-            else:
+            if not _has_slow_products(typed, on_device[on_device["dtype"] != dtype]):
                 continue
+            typed = typed[typed["kind"].isin(PRODUCTS)]
             evidence = (
-                f"{seen} It runs at {pace_of(typed)} ({calls_of(typed)}). Check that the "
-                f"processor and the library have kernels for {dtype}."
+                f"None of its {counted(len(typed), 'shape')} is near the roof, while another "
+                f"dtype's are nearer. It runs at {pace_of(typed)} ({calls_of(typed)}). Check that "
+                f"the processor and the library have kernels for {dtype}."
             )
             paths = typed["code_path"].unique()
             where = f", on {paths[0]}" if len(paths) == 1 else ""

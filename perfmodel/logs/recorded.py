@@ -13,9 +13,10 @@ CPU_SECONDS = "cpu_seconds"
 
 IF_FLOAT32 = "seconds_if_float32"
 IF_CHANNELS_LAST = "seconds_if_channels_last"
+IF_CONVERTED = "seconds_if_converted"  # the weights, once, to the type of the products
 IF_ONE_ROW = "seconds_if_one_row"
 IF_BATCHED = "seconds_if_batched"
-"""Columns of what a call would take after a change, where its operator was run again that way."""
+"""Columns of what a call would take after a change, where it was run again that way."""
 
 FEWEST_REPEATS = 4
 """A module that does the same work this often in one run is in a loop."""

@@ -20,8 +20,7 @@ _TINY = 1e-30
 def typical_calls(runs: list[Profiled]) -> pd.DataFrame:
     """The last run's calls, with their median times in the runs that made the same calls."""
     calls = runs[-1].calls
-    work = ["operator", "shape"]
-    alike = [run for run in runs if run.calls[work].equals(calls[work])]
+    alike = [run for run in runs if run.does_the_work_of(runs[-1])]
     if len(alike) < len(runs):
         note("The function does not do the same work in every run. These are the last run's calls.")
     walls = np.array([run.calls["seconds"] for run in alike])

@@ -28,6 +28,7 @@ class Modules:
     """Some models, and all the modules in them. With several, a name starts with the model's."""
 
     def __init__(self, models: list[Module]) -> None:
+        self.models = models
         self.all: list[Module] = []
         self._names: dict[int, str] = {}
         namesakes: Counter[str] = Counter()

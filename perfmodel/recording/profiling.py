@@ -43,6 +43,11 @@ class Profiled(NamedTuple):
         """Whether code of ``torch.compile``'s ran."""
         return bool((self.calls["operator"] == "torch.compile").any())
 
+    def does_the_work_of(self, other: Profiled) -> bool:
+        """Whether both runs made the same calls."""
+        work = ["operator", "shape"]
+        return self.calls[work].equals(other.calls[work])
+
 
 class _Marker:
     """Leaves an annotation in the trace around the whole run, and around each module's call."""

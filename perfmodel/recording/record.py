@@ -16,7 +16,7 @@ from cochange.common.public import public
 def record(function: Callable[..., object], /, *args: Any, **kwargs: Any) -> pd.DataFrame:
     """Run a PyTorch model, or any function that calls one, and give the calls of one warm run.
 
-    The function runs 15 to 150 times, so it should be a step of a few seconds at most that can be
+    The function runs 15 to 500 times, so it should be a step of a few seconds at most that can be
     repeated. The first use on a machine also measures its roofs, and keeps them.
 
     Parameters
@@ -31,7 +31,7 @@ def record(function: Callable[..., object], /, *args: Any, **kwargs: Any) -> pd.
     pandas.DataFrame
         The table of `read_calls`, in which ``module`` has the model's own names, such as
         ``lm_head``. ``cpu_seconds`` is the part of ``seconds`` for which the call had a processor.
-        Columns named ``seconds_if_…`` hold what it took when replayed with a change. ``attrs``
+        Columns named ``seconds_if_…`` hold what it took when run again with a change. ``attrs``
         holds the ``hardware``, the ``threads``, and in ``recording`` the times of a whole run and
         the machine's roofs. Give the table to `find_losses` for advice.
 

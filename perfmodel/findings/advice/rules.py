@@ -10,7 +10,14 @@ import pandas as pd
 from cochange.common.wording import counted
 from perfmodel.findings.advice.language import generates, logits_for_every_position, no_cache
 from perfmodel.findings.advice.subject import Advice, Subject
-from perfmodel.logs.recorded import FEWEST_REPEATS, IF_BATCHED, IF_CHANNELS_LAST, IF_FLOAT32
+from perfmodel.findings.peers import SLOWER, slowness_by_operator
+from perfmodel.logs.recorded import (
+    FEWEST_REPEATS,
+    IF_BATCHED,
+    IF_CHANNELS_LAST,
+    IF_CONVERTED,
+    IF_FLOAT32,
+)
 from perfmodel.roofline.workload import PRODUCTS, numbered
 from perfmodel.units import duration, percent
 
@@ -22,6 +29,8 @@ _LEAST_WAITING_SHARE = 0.05
 _LEAST_REPLAYED_SHARE = 0.1  # an operator behaves a little differently by itself
 _LEAST_COPYING_SHARE = 0.15  # every model copies some activations, and cannot help it
 _LEAST_BATCHING_SHARE = 0.25
+_FEWEST_OPERATORS = 2
+_DOUBT = 6  # a rare type runs cold, so with n operators it must take 1 + 6 / n times as long
 
 
 def _saved_if(subject: Subject, after: np.ndarray) -> np.ndarray:
@@ -59,6 +68,34 @@ def wrong_type(subject: Subject) -> Iterator[Advice]:
                 f"{spent / (spent - saved.sum()):.1f} times what they would in float32."
             )
             yield Advice("slow dtype", title, change, evidence, saved)
+
+
+def slow_type(subject: Subject) -> Iterator[Advice]:
+    """The same operators take longer for their work in one type than in the others.
+
+    That needs no roof, so it also shows in the type that sets them. A recording has trials instead.
+    """
+    shapes = subject.shapes[(subject.shapes["steady"] > 0) & (subject.shapes["dtype"] != "")]
+    for (device, dtype), typed in shapes.groupby(["device", "dtype"]):
+        is_typed = np.isin(subject.workload.shape_of_call, typed.index)
+        is_minor = subject.share(subject.seconds[is_typed]) < LEAST_SHARE
+        if subject.recording or is_minor or (device == "cpu" and subject.lacks(dtype)):
+            continue
+        others = shapes[(shapes["device"] == device) & (shapes["dtype"] != dtype)]
+        ratios = slowness_by_operator(typed, others)
+        if len(ratios) < _FEWEST_OPERATORS or ratios.quantile(0.25, interpolation="lower") < 1:
+            continue
+        slowness = np.exp(np.log(ratios).median())
+        if slowness >= max(SLOWER, 1 + _DOUBT / len(ratios)):
+            yield Advice(
+                "slow dtype",
+                f"Slow dtype: {dtype}",
+                f"Use another type, or a processor and library with kernels for {dtype}.",
+                f"Its calls take {subject.spent(is_typed)}. Of its operators, {len(ratios)} also "
+                f"ran in other types, and typically take {slowness:.1f} times as long for their "
+                "work in this one. The saving assumes that of all its calls.",
+                np.where(is_typed, subject.seconds * (1 - 1 / slowness), 0),
+            )
 
 
 def left_in_training(subject: Subject) -> Iterator[Advice]:
@@ -127,7 +164,9 @@ def copies(subject: Subject) -> Iterator[Advice]:
     weights = (casts | clones) & subject.each(is_weight)
     title = "Copies and casts in every step"
     change = "Keep tensors in the type and layout that the kernels use, and convert weights once."
-    if subject.share(subject.seconds[weights]) >= LEAST_SHARE:
+    converted = subject.replayed(IF_CONVERTED)
+    was_tried = not np.isnan(converted).all()
+    if was_tried or subject.share(subject.seconds[weights]) >= LEAST_SHARE:
         chosen = weights | casts | reorders | subject.runs("::(?:to|_to_copy|empty_strided)$")
         title = "Weights are copied or cast in every step"
         change = "Convert the weights once, before the run: model.to(dtype) in place of autocast."
@@ -135,10 +174,11 @@ def copies(subject: Subject) -> Iterator[Advice]:
         chosen = casts | clones | reorders
     else:
         chosen, title = reorders, "Reorders between layouts"
-    saved = np.where(chosen, subject.seconds, 0)
-    if not saved.any():
+    spent = np.where(chosen, subject.seconds, 0)
+    saved = _saved_if(subject, converted) if was_tried else spent
+    if saved.sum() <= 0:
         return
-    largest = shapes.iloc[np.bincount(subject.workload.shape_of_call, saved).argmax()]
+    largest = shapes.iloc[np.bincount(subject.workload.shape_of_call, spent).argmax()]
     evidence = (
         f"Changing layout or type takes {subject.spent(chosen)}. The costliest is "
         f"{largest['shape']} {largest['dtype']}, on {largest['code_path']}, at "
@@ -206,6 +246,7 @@ def descheduled(subject: Subject) -> Iterator[Advice]:
 
 _RULES: tuple[Callable[[Subject], Iterator[Advice]], ...] = (
     wrong_type,
+    slow_type,
     logits_for_every_position,
     no_cache,
     left_in_training,

@@ -25,6 +25,7 @@ _IN_A_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _POINTER = re.compile(r"\b0x[0-9a-fA-F]+|\b[0-9A-F]{16}\b|\(nil\)")
 _BANNER = re.compile(r"MKL_VERBOSE:? +(?:Intel|oneMKL|Detected|GPU)")
 _PROCESSOR = re.compile(r"architecture (.{1,400}?), (?:Lnx|Win|Mac|OSX) ([\d.]+GHz)")
+_THREADS = re.compile(r" NThr:(\d{1,5})\b")
 _START_OF_A_CALL = re.compile(r"MKL_VERBOSE:? +(?:[A-Z][A-Z0-9_]*(?:\(|$)|oneapi::|$)")
 _TYPES = {"S": "f32", "D": "f64", "C": "c64", "Z": "c128", "H": "f16"}
 _MIXED = re.compile(r"GEMM_(BF16|F16|[SU]8|S16)(BF16|F16|[SU]8|S16)([FS]32)(\w*)")
@@ -166,10 +167,16 @@ class Parser(LineParser):
         call = _CALL.match(record)
         if call is None:  # prose that mentions the variable is no record
             return not _START_OF_A_CALL.match(record)
+        self._count_threads(record)
         description, time, unit = call.groups()
         device = "gpu" if "GPU" in record[call.end() :] else "cpu"
         number = self.number(_POINTER.sub("*", description), device)
         return self.add(number, decimal(time) * SECONDS_IN[unit])
+
+    def _count_threads(self, text: str) -> None:
+        """Keep the most that any call could use."""
+        for count in set(_THREADS.findall(text)):
+            self.records.size["threads"] = max(int(count), self.records.size.get("threads", 1))
 
     def _cpu_number(self, unclosed: str) -> int | None:
         is_plain = _DESCRIPTION.fullmatch(unclosed)
@@ -187,6 +194,7 @@ class Parser(LineParser):
         numbers = bulk.mapped(descriptions, self._cpu_number)
         for banner in records.filter(is_banner).to_pylist():
             self.take(f"MKL_VERBOSE {banner}")
+        self._count_threads(text)
         return bulk.Calls(numbers, seconds)
 
     def work(self, description: str, *marks: str) -> Work | None:

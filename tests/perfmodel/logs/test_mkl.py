@@ -16,6 +16,13 @@ def test_the_sample_has_its_known_totals(samples):
     assert calls["matrix_flops"].isna().sum() == 30
 
 
+@pytest.mark.parametrize("prefix", ["", "GPU: none\n"])  # which is read line by line
+def test_the_threads_are_the_most_that_a_call_could_use(tmp_path, prefix):
+    call = line("SDOT(100,*,1,*,1)")
+    (tmp_path / "run.log").write_text(f"{prefix}{call}\n{call}6\n{call}\n")
+    assert pm.read_calls(tmp_path / "run.log").attrs["threads"] == 16
+
+
 @pytest.mark.parametrize(
     ("call", "sizes", "moved", "path"),
     [

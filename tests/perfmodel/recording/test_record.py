@@ -1,6 +1,7 @@
 """Recording real, tiny models. No test depends on how long anything took."""
 
 import shutil
+import threading
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,8 @@ from perfmodel.machine import kept
 torch = pytest.importorskip("torch")
 nn = torch.nn
 
+from perfmodel.recording.trials import Times, Trials  # noqa: E402
+
 
 @pytest.fixture(autouse=True)
 def kept_machine(monkeypatch, tmp_path):
@@ -21,6 +24,7 @@ def kept_machine(monkeypatch, tmp_path):
     kept.kept_path().parent.mkdir()
     shutil.copy(FORMATS / "machine-v2.json", kept.kept_path())
     monkeypatch.setattr("perfmodel.recording.trials.usable_cpus", lambda: 1)
+    monkeypatch.setattr("perfmodel.recording.trials._MOST_ROUNDS", 7)
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     yield
@@ -102,6 +106,41 @@ def test_operators_are_replayed_with_each_change_that_applies():
     assert replayed.shape == (4, 3) and (replayed > 0).all(axis=None)
     halved = calls.assign(**dict.fromkeys(replayed, calls["cpu_seconds"] / 100))  # synthetic
     assert {"slow dtype", "memory format"} <= set(pm.find_losses(halved)["cause"])
+
+
+@pytest.mark.parametrize(
+    ("dtype", "autocast", "column"),
+    [(torch.float64, False, "seconds_if_float32"), (torch.float32, True, "seconds_if_converted")],
+)
+def test_a_converted_copy_sets_the_saving_and_leaves_no_trace(monkeypatch, dtype, autocast, column):
+    model = nn.Sequential(nn.Linear(256, 256), nn.Tanh()).to(dtype).requires_grad_(False)
+    weight, state, seen = model[0].weight.clone(), [torch.rand(64, 256, dtype=dtype)], set()
+    model[0].register_forward_pre_hook(lambda one, inputs: seen.add(one.weight.dtype))
+
+    def step():  # it feeds its result back in
+        with torch.autocast("cpu", enabled=autocast):
+            state[0] = model(state[0])
+
+    def saved_within(trials, change):  # synthetic times
+        with change():
+            step()
+        trials._times = [Times(1e-5, 1e-5)]
+        return 0.4
+
+    monkeypatch.setattr(Trials, "saved_within", saved_within)
+    calls = pm.record(step)
+    assert (calls["cpu_seconds"] - calls[column]).sum() == pytest.approx(4e-6)
+    assert seen == {dtype, torch.bfloat16 if autocast else torch.float32}
+    assert torch.equal(model[0].weight, weight) and model[0].weight.dtype == dtype
+    assert state[0].dtype == (torch.bfloat16 if autocast else dtype)
+    assert not any("forward" in vars(module) for module in model.modules())
+
+
+def test_a_model_that_cannot_be_copied_keeps_its_replays():
+    model = nn.Linear(256, 256).double().requires_grad_(False)
+    model.lock = threading.Lock()
+    calls = pm.record(model, torch.rand(64, 256).double())
+    assert (products(calls)["seconds_if_float32"] > 0).all()
 
 
 def test_an_operator_with_keyword_arguments_is_replayed():

@@ -131,13 +131,32 @@ def test_positions_that_a_language_model_does_not_need(tmp_path, operators, caus
     assert findings["cause"][findings["advice"] != ""].tolist() == causes
 
 
-def test_a_type_that_is_slow_in_every_operator_is_named():
+@pytest.mark.parametrize(
+    ("ratios", "is_slow"),
+    [
+        ([5, 5, 5, 5], True),
+        ([2] * 8, True),
+        ([2, 2], False),  # a rare type runs cold
+        ([20], False),  # one operator is a slow path
+        ([0.5, 40], False),
+    ],
+)
+def test_a_type_that_is_slow_in_every_operator_is_named(ratios, is_slow):
     rows = [
-        {"op": name, "kind": "elementwise", "dtype": dtype, "shape": "1", "bytes": 1e6, "ms": ms}
-        for name in ("add", "mul", "exp", "tanh")
-        for dtype, ms in [("float32", 0.1), ("float16", 0.5)]
+        {
+            "op": f"op{n}",
+            "kind": "elementwise",
+            "dtype": dtype,
+            "shape": "1",
+            "bytes": 1e6,
+            "ms": ms,
+        }
+        for n, ratio in enumerate(ratios)
+        for dtype, ms in [("float32", 0.1), ("float16", 0.1 * ratio)]
     ]
-    assert pm.find_losses(pd.DataFrame(rows * 4)).loc[0, "finding"] == "Slow dtype: float16"
+    top = pm.find_losses(pd.DataFrame(rows * 4)).iloc[0]
+    assert (top["finding"] == "Slow dtype: float16") == is_slow
+    assert not is_slow or top["seconds_saved"] == pytest.approx(4e-4 * (sum(ratios) - len(ratios)))
 
 
 @pytest.mark.slow
