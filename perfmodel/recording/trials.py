@@ -98,6 +98,7 @@ class Trials:
                 with change():
                     after = warm(self._step).cpu
             except Exception:  # the function needs things as they were
+                self.as_it_is()  # so that a cell's variables are of a whole, unchanged run
                 return np.nan
             saved.append(1 - after / self.as_it_is().cpu)
             size = abs(np.median(saved))
