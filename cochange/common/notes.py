@@ -109,6 +109,7 @@ def texts_of(notes: Iterable[Note]) -> tuple[str, ...]:
 def notes_of(result: object) -> tuple[str, ...]:
     """The notes that a result carries: a table in ``attrs``, and any other in ``notes``."""
     attrs = getattr(result, "attrs", None)
-    if isinstance(attrs, dict):
-        return tuple(attrs.get("notes", ()))
-    return tuple(getattr(result, "notes", ()))
+    notes = attrs.get("notes") if isinstance(attrs, dict) else getattr(result, "notes", None)
+    if not isinstance(notes, tuple | list):  # a user's model may have notes of another kind
+        return ()
+    return tuple(text for text in notes if isinstance(text, str))

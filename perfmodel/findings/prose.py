@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from cochange.common.escaping import printable
-from cochange.common.wording import listing
+from cochange.common.wording import listing, worded
 from perfmodel.findings.losses import Cut, judge
 from perfmodel.findings.options import options_worth_trying
 from perfmodel.roofline.fitted import Roofline, machine_of
@@ -38,7 +38,8 @@ def in_prose(
         lines += [f"\n{verdict.paid_once()}", *_told(findings[findings["one_off"]].iloc[:top], by)]
     options = options_worth_trying(calls[recurs], machine_of(roof), findings)
     if options:
-        lines.append("\nAlternatives, which do not add up. `replay --savings` measures them.")
+        replay = worded(command="replay --savings", python="pm.replay_savings")
+        lines.append(f"\nAlternatives, which do not add up. `{replay}` measures them.")
     for option in options:
         lines += [f"\n{_INDENT}{option.title}", _paragraph(option.evidence, _INDENT)]
     return "\n".join(lines)

@@ -17,16 +17,20 @@ from perfmodel.machine.roofs import Machine, machine_label
 _SECONDS = 10.0
 
 
-def kept_path(threads: int | None = None) -> Path:
+def _path_for(cpu: str, threads: int, isa: str) -> Path:
     """Several machines may share the folder, so the name says what was measured."""
-    label = machine_label(host.cpu_name(), thread_count(threads))
-    name = re.sub(r"\W+", "-", f"{label} {host_isa().name}".lower())
+    name = re.sub(r"\W+", "-", f"{machine_label(cpu, threads)} {isa}".lower())
     return cache_folder() / "machines" / f"{name}.json"
+
+
+def kept_path() -> Path:
+    """Where this machine's roofs are kept."""
+    return _path_for(host.cpu_name(), thread_count(None), host_isa().name)
 
 
 def keep(measured: Machine) -> Path | None:
     """Save roofs that were measured here, if the cache folder can be written."""
-    path = kept_path(measured.threads)
+    path = _path_for(measured.cpu, measured.threads, measured.isa)
     try:
         measured.save(path)
     except CochangeError:
@@ -37,8 +41,9 @@ def keep(measured: Machine) -> Path | None:
 
 def this_machine() -> Machine:
     """The kept roofs. The first use measures them."""
-    if kept_path().exists():
-        return read_machine(kept_path())
+    path = kept_path()
+    if path.exists():
+        return read_machine(path)
     measured = measure_machine(seconds=_SECONDS)
     if keep(measured):
         note("Measured this machine's roofs, and kept them. `perfmodel machine` measures anew.")

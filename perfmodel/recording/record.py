@@ -13,6 +13,7 @@ from cochange.common.errors import CochangeError
 from cochange.common.public import public
 
 
+@public
 def record(function: Callable[..., object], /, *args: Any, **kwargs: Any) -> pd.DataFrame:
     """Run a PyTorch model, or any function that calls one, and give the calls of one warm run.
 
@@ -53,5 +54,4 @@ def record(function: Callable[..., object], /, *args: Any, **kwargs: Any) -> pd.
         raise CochangeError("record needs PyTorch. Install it with: pip install torch")
     from perfmodel.recording.session import recorded_calls
 
-    step = functools.partial(function, *args, **kwargs)
-    return public(recorded_calls)(step)  # the inputs are the model's, and carry no notes
+    return recorded_calls(functools.partial(function, *args, **kwargs))

@@ -55,8 +55,8 @@ def _tags(history: History) -> dict[str, str]:
     tags: dict[str, str] = {}
     for source in history.provenance.sources:
         if source.location and Path(source.location).is_dir():
-            layout = "--format=%(refname:lstrip=2) %(objectname) %(*objectname)"
-            listed = decode(ask(source.location, "for-each-ref", layout, "refs/tags"))
+            layout = "%(refname:lstrip=2) %(objectname) %(*objectname)"
+            listed = decode(ask(source.location, "for-each-ref", f"--format={layout}", "refs/tags"))
             tags |= {line.split()[0]: line.split()[-1] for line in listed.splitlines()}
     return tags
 

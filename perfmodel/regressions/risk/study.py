@@ -103,7 +103,7 @@ def regression_risk(
     else:
         raise CochangeError(
             "The causes of this history's fixes cannot be traced. Give the repository itself, a "
-            "history that was saved with mine --causes, or benchmark results."
+            "history that was saved with its causes, or benchmark results."
         )
     return make_table(COLUMNS, pd.concat(tables))
 

@@ -54,7 +54,7 @@ def test_the_commands(reworked, cli):
     ]
     out = cli("cochange", "experts", reworked, "a.py", "lib/", "--people", 1, "--format", "csv").out
     assert [line.split(",")[0] for line in out.splitlines()] == ["path", "a.py", "lib/"]
-    assert "needs the files' contents" in cli("cochange", "blame", "example:flexflow").err
+    assert "needs the files' contents" in cli("cochange", "blame", "example:numpy-bench").err
 
 
 def test_blame_lines_can_look_through_chores(repo):
