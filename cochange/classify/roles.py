@@ -42,8 +42,10 @@ _MARKED_BY = {
 _COMPILED_FROM = {
     ".css": (".scss", ".sass", ".less", ".styl"),
     ".js": (".ts", ".tsx"),
-    ".c": (".pyx", ".y", ".l"),
-    ".cpp": (".pyx",),
+    ".c": (".pyx", ".y", ".l", ".rl", ".re", ".gperf"),
+    ".cpp": (".pyx", ".ypp", ".rl"),
+    ".go": (".y", ".rl"),
+    ".rb": (".y", ".rl"),
 }
 _STYLE_FOLDER = re.compile(r"(^|/)(scss|sass|less|stylus)/")
 _known: WeakKeyDictionary[History, pd.DataFrame] = WeakKeyDictionary()

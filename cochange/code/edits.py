@@ -57,6 +57,10 @@ _NAMES_OUR_VERSION = re.compile(  # as in `version = "1.2"`, `<version>1.2` or `
     rb"""(?i)(?<![a-z_.(-])_*(?:version|release)_*(?:["']?\s*[:=]?\s*["']?|>|: str = ")v?\d"""
 )
 _PINNED = re.compile(rb"[\^~v=@\"']\d+\.\d+\.\d+(?![.\d])")
+_IMPORT = re.compile(  # a whole statement, also one whose brackets span lines
+    rb"(?m)^[ \t]*(?:(?:pub )?use|import|using|require(?:_relative|_once)?|# *include|export \*)"
+    rb"[ \t](?:[^\n({]|\([^)]*\)|\{[^}]*\})*\n"
+)
 _LAYOUT = b" \t\r\n\f'\",;\\"
 _ALL_BRACKETS_ROUND = bytes.maketrans(b"[{]}", b"(())")
 
@@ -216,3 +220,25 @@ def is_cosmetic(path: str, old: bytes, new: bytes) -> str | None:
     """The same, but a new version of a dependency is a real edit."""
     kind = cosmetic_kind(path, old, new)
     return None if kind == "dependencies" else kind
+
+
+def _python_without_imports(text: bytes) -> bytes:
+    """Without the top-level imports, and the ``try`` or ``if`` around them."""
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            statements = ast.parse(text).body
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            return text
+    lines = text.splitlines(keepends=True)
+    for statement in reversed(statements):
+        first = statement.body[0] if isinstance(statement, ast.Try | ast.If) else statement
+        if isinstance(first, ast.Import | ast.ImportFrom):
+            del lines[statement.lineno - 1 : statement.end_lineno]
+    return b"".join(lines)
+
+
+def edits_logic(path: str, old: bytes, new: bytes) -> bool:
+    """Whether an edit changes more than imports, and more than is cosmetic."""
+    is_python = path.endswith((".py", ".pyi"))
+    strip = _python_without_imports if is_python else functools.partial(_IMPORT.sub, b"")
+    return not is_cosmetic(path, strip(old), strip(new))

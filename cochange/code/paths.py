@@ -103,6 +103,8 @@ _RULES = {  # the first role with a pattern that matches wins
     "other": [  # build scripts and settings that are written in a programming language
         _name(r"setup\.py|noxfile\.py|(grunt|gulp)file\.\w+|\.\w+rc\.[cm]?js"),
         _ending(r"\.gradle\.kts"),
+        r"^/(?P<seen>(\.github|\.?ci)/)",
+        r"^/(scripts?|support|tools|hack)/(?P<seen>(release|publish|bump)[^/]*)$",
         r"^/[^/]+(?P<seen>\.config\.[cm]?[jt]s)$",
     ],
 }
@@ -123,7 +125,8 @@ def _ruled_out_by_layout(path: str) -> set[str]:
     source_set = _SOURCE_SET.search(path)
     if source_set and source_set[1] == "main" and "test" not in path[: source_set.start()]:
         return {"test"}
-    if _IS_CODE.search(path) and _PRODUCT_FOLDER.search(path):
+    is_package = path.endswith(".go")  # whatever its folder is called
+    if is_package or (_IS_CODE.search(path) and _PRODUCT_FOLDER.search(path)):
         return {"docs"}
     return set()
 

@@ -3,22 +3,27 @@
 from __future__ import annotations
 
 import posixpath
+from contextlib import closing
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from cochange.analysis.changes import changes_of
 from cochange.analysis.coupling.currency import is_lively
+from cochange.code.edits import edits_logic
 from cochange.common.defaults import ALPHA
 from cochange.common.pages.findings import Part
 from cochange.common.pair_tables import path_pairs
 from cochange.common.wording import counted
+from cochange.git.versions import Versions
 from cochange.reporting.columns import file_link, pair_link
 from cochange.reporting.subject import Review
 
 _CANDIDATES = 50
 _FEWEST_RECENT_CHANGES = 3
 _LEAST_RECENT_SHARE = 0.4  # of the last year's changes to the quieter file
+_FEW, _REMNANT = 5, 0.1  # so few recent changes, and so small a part of all, are a pair's last
 
 
 class Pair(NamedTuple):
@@ -85,8 +90,36 @@ def strongest_pairs(review: Review, table: pd.DataFrame) -> list[Pair]:
     quieter = np.minimum(*(live[file].map(review.recent_changes) for file in ("file_a", "file_b")))
     meetings = np.array([review.meetings(*pair) for pair in path_pairs(live)])
     is_usual = live["recent_changes"] >= _LEAST_RECENT_SHARE * quieter
+    is_usual &= live["recent_changes"] >= np.minimum(_FEW, _REMNANT * live["shared_changes"])
     best = by_strength(live[is_usual & (meetings >= _FEWEST_RECENT_CHANGES)]).head(_CANDIDATES)
     return [Pair(*row) for row in best[list(Pair._fields)].itertuples(index=False)]
+
+
+def shares_logic(review: Review, pair: Pair) -> bool:
+    """Whether enough of the last year's shared changes edit more than imports in both files.
+
+    An edit that cannot be read is taken to do so.
+    """
+    history, focused = review.history, review.focused_commits
+    if not history.has_contents or history.provenance.grouped:
+        return True
+    rows = history.changes[history.changes["commit"].isin(focused[pair.file_a])]
+    rows = rows[rows["commit"].isin(focused[pair.file_b])]
+    rows = rows[history.files["path"].isin(pair.files).to_numpy()[rows["file"]]]
+    leads, real = changes_of(history).lead, set()
+    with closing(Versions(history.provenance.sources)) as versions:
+        for commit in rows["commit"].unique():
+            name, paths = history.commits["hash"][commit], rows["path"][rows["commit"] == commit]
+            if all(_edits_logic(versions, name, path) for path in paths):
+                real.add(leads[commit])
+            if len(real) >= _FEWEST_RECENT_CHANGES:
+                return True
+    return False
+
+
+def _edits_logic(versions: Versions, commit: str, path: str) -> bool:
+    old, new = versions.read(f"{commit}^", path), versions.read(commit, path)
+    return not old or not new or edits_logic(path, old, new)
 
 
 def group_of(pair: Pair, pairs: list[Pair]) -> set[str]:

@@ -19,7 +19,13 @@ import numpy as np
 import pandas as pd
 
 from cochange.analysis.incidence import emptied
-from cochange.analysis.people.owners import contributions, is_active, note_uncredited
+from cochange.analysis.people.owners import (
+    contributions,
+    is_active,
+    is_active_on_source,
+    is_source,
+    note_uncredited,
+)
 from cochange.classify.roles import leave_aside, roles
 from cochange.common.arguments import texts_in
 from cochange.common.defaults import ACTIVE_DAYS
@@ -46,14 +52,20 @@ _NO_SOURCE = (  # data and prose, hidden files, and names with no suffix but the
 def known_files(
     history: History, active_days: int = ACTIVE_DAYS, *, keep_all: bool = False
 ) -> pd.DataFrame:
-    """`contributions` to the files that are not set aside, with ``path`` and ``active``."""
+    """`contributions` to the files that are not set aside, with ``path`` and ``active``.
+
+    Someone who now works only on other things, such as the docs, no longer ``knows`` source code.
+    """
     table = contributions(history)
     if not keep_all:
         table = table[~leave_aside(history)[table["file"]]]
     note_uncredited(history)
+    active = is_active(history, table["author"], active_days)
+    moved_on = active & ~is_active_on_source(history, table["author"], active_days)
     return table.assign(
         path=history.files["path"].array.take(table["file"].to_numpy()),
-        active=is_active(history, table["author"], active_days),
+        active=active,
+        knows=table["knows"] & ~(moved_on & is_source(history)[table["file"]]),
     )
 
 
@@ -81,6 +93,7 @@ def knowledge(
         The share of its commits that active people wrote.
     orphaned
         Whether everyone who edited it has gone, apart from those who only did chores there.
+        For source code, whoever no longer edits any source or merges has gone too.
 
     Examples
     --------

@@ -25,14 +25,14 @@ _seen: WeakKeyDictionary[History, pd.Series] = WeakKeyDictionary()
 def last_seen(history: History) -> pd.Series:
     """Each person's latest commit that is no chore, merges included. Missing if none has a date."""
     if history not in _seen:
-        _seen[history] = _last_seen(history)
+        _seen[history] = _last_seen(history, ~is_chore(history))
     return _seen[history].copy(deep=False)
 
 
-def _last_seen(history: History) -> pd.Series:
+def _last_seen(history: History, is_counted: np.ndarray) -> pd.Series:
     commits = history.commits
     rows = pd.concat([commits[["commit", "author"]], history.credits[["commit", "author"]]])
-    rows = rows[~is_chore(history)[rows["commit"]]]
+    rows = rows[is_counted[rows["commit"]]]
     times = commits["time"].where(commits["time"] <= last_time(commits["time"]))
     rows = rows.assign(time=times.array.take(rows["commit"].to_numpy()))
     return rows.groupby("author")["time"].max()
@@ -119,8 +119,19 @@ def is_active(history: History, authors: pd.Series, active_days: int) -> pd.Seri
 
     Work with no date counts as recent.
     """
+    return _was_seen(history, last_seen(history), authors, active_days)
+
+
+def is_active_on_source(history: History, authors: pd.Series, active_days: int) -> pd.Series:
+    """As `is_active`, without the commits that edit only other files than source code."""
+    commits = history.commits
+    is_elsewhere = commits["commit"].isin(history.changes["commit"]) & ~edits_source(history)
+    is_counted = (~is_elsewhere | (commits["parents"] > 1)).to_numpy() & ~is_chore(history)
+    return _was_seen(history, _last_seen(history, is_counted), authors, active_days)
+
+
+def _was_seen(history: History, seen: pd.Series, authors: pd.Series, active_days: int) -> pd.Series:
     require_at_least(0, active_days=active_days)
-    seen = last_seen(history)
     idle_seconds = (last_time(history.commits["time"]) - seen).dt.total_seconds()
     active = seen.index[~(idle_seconds > active_days * 86_400)]
     return pd.Series(active.get_indexer(authors) >= 0, authors.index)

@@ -131,6 +131,8 @@ class Cycles(Section[Review]):
             cuts = rows[rows["cut"]]
             if told.issuperset(zip(cuts["source"], cuts["target"], strict=True)):
                 continue
+            if _shared_where_cut(rows) < _FEWEST_CROSSINGS:
+                continue
             modules = rows["source_module"].value_counts().index
             named: list[Part] = [Code(module) for module in modules[:_MOST_NAMED]]
             if len(modules) > len(named):
@@ -148,6 +150,15 @@ class Cycles(Section[Review]):
             weight = weigh(gravity, cycle.crossings)
             return [Finding("Cycle", parts, rank=40, advice=[advice], weight=weight)]
         return []
+
+
+def _shared_where_cut(rows: pd.DataFrame) -> int:
+    """A cycle's recent shared commits between the modules that its cuts would part.
+
+    Its other imports stay, so the changes across them are no cost of the cycle.
+    """
+    ends = rows[["source_module", "target_module"]].apply(frozenset, axis=1)
+    return int(rows["recent_shared"][ends.isin(set(ends[rows["cut"]]))].sum())
 
 
 def _crossed(row: pd.Series) -> str:

@@ -63,7 +63,7 @@ _YEAR_COLUMNS = [
 ]
 _PERIODS = ("The last year", "The year before", "Two years before")
 _FILES_NAMED = 3
-_FEWEST_RECENT_FIXES = 2  # with fewer, the trouble is over
+_FEWEST_DAYS_OF_FIXES = 2  # in the last year; with fewer, the trouble is over or was one sitting
 
 
 class Faults(Section[Review]):
@@ -111,9 +111,17 @@ class Faults(Section[Review]):
             Table("fixes_by_year", years.reset_index(), _YEAR_COLUMNS),
         ]
 
+    def _recent_days_of_fixes(self) -> pd.Series:
+        """For each path, on how many days of the last year it was fixed."""
+        history = self.subject.history
+        fixes = self.work[self.work["is_fix"] & (self.work["year"] == 0)]
+        days = history.commits["time"].take(fixes["first"]).dt.floor("D")
+        return days.groupby(history.files["path"].take(fixes["file"]).to_numpy()).nunique()
+
     def findings(self) -> list[Finding]:
         files = self.files[self.files["stands_out"]]
-        files = files[files["recent_fixes"] >= _FEWEST_RECENT_FIXES].head(_FILES_NAMED)
+        days = self._recent_days_of_fixes().reindex(files["path"], fill_value=0).to_numpy()
+        files = files[days >= _FEWEST_DAYS_OF_FIXES].head(_FILES_NAMED)
         if files.empty:
             return []
         first = files.iloc[0]

@@ -15,6 +15,7 @@ import pandas as pd
 from cochange import plot
 from cochange.analysis.hotspots import HEAT_HALF_LIFE_DAYS
 from cochange.analysis.people.experts import REGULAR_VISITS
+from cochange.analysis.recency import RECENT_DAYS, ages
 from cochange.common.pages.figures import Figure
 from cochange.common.pages.findings import Code, Finding, Part, listed
 from cochange.common.pages.section import Section
@@ -67,6 +68,7 @@ _HEIR_COLUMNS = [
 _FILES_NAMED = 3
 _FILES_COMPARED = 10
 _FEWEST_RECENT_CHANGES = 3
+_FEWEST_FOR_A_HOTSPOT = 5  # changes in a whole year; with fewer, refactoring is not repaid
 _CLEAR_EXPERT = 1 / 3  # of the expertise; with less, the first may be someone who passed by
 _NOTABLE_INHERITANCE = 0.25  # of a file's commits
 
@@ -93,7 +95,9 @@ class Hotspots(Section[Review]):
     def findings(self) -> list[Finding]:
         code = self.subject.hot_code
         hottest = _from_first_complex(code).head(_FILES_NAMED)
-        if hottest.empty:
+        has_a_whole_year = ages(self.subject.history).max(initial=0) >= RECENT_DAYS
+        is_quiet = has_a_whole_year and code["recent_changes"].max() < _FEWEST_FOR_A_HOTSPOT
+        if hottest.empty or is_quiet:
             return []
         first = hottest.iloc[0]
         parts = _hottest_in_words(first, of_all=first["path"] == code["path"].iloc[0])

@@ -18,9 +18,9 @@ from cochange.analysis.changes import changes_of
 from cochange.analysis.incidence import edits
 from cochange.analysis.people.experts import REGULAR_VISITS, people_to_ask
 from cochange.analysis.people.knowledge import knowledge, people_called, truck_factor, what_if
-from cochange.analysis.people.owners import edits_source, file_credits
+from cochange.analysis.people.owners import edits_source, file_credits, is_active_on_source
 from cochange.analysis.recency import is_recent
-from cochange.common.defaults import ALPHA
+from cochange.common.defaults import ACTIVE_DAYS, ALPHA
 from cochange.common.pages.components import embedded
 from cochange.common.pages.figures import Figure
 from cochange.common.pages.findings import Finding, Part, listed
@@ -127,9 +127,7 @@ class Ownership(Section[Review]):
     @cached_property
     def is_key_person_here(self) -> pd.Series:
         """Whether each of the `key_people` changed the source or merged in the last year."""
-        history, authors = self.subject.history, self.key_people["author"]
-        merges = history.commits[is_recent(history) & (history.commits["parents"] > 1)]
-        return authors.isin(self.at_work.index) | authors.isin(merges["author"])
+        return is_active_on_source(self.subject.history, self.key_people["author"], ACTIVE_DAYS)
 
     @cached_property
     def active_key_people(self) -> list[str]:

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import posixpath
+import re
+
 from cochange.code.paths import stem
 from cochange.common.defaults import ALPHA
 from cochange.common.pages.findings import Finding
@@ -17,7 +20,12 @@ from cochange.reporting.columns import (
     SHARED_CHANGES,
     STATUS,
 )
-from cochange.reporting.notable_pairs import Pair, hidden_pairs_to_name, strongest_pairs
+from cochange.reporting.notable_pairs import (
+    Pair,
+    hidden_pairs_to_name,
+    shares_logic,
+    strongest_pairs,
+)
 from cochange.reporting.subject import Review
 from cochange.reporting.weights import RISK, weigh
 
@@ -39,6 +47,7 @@ _LIFT = Column(
 _COLUMNS = [*PAIR, RECENT_CHANGES, SHARED_CHANGES, SHARED, *CONFIDENCES, _LIFT, Q_VALUE, STATUS]
 _STOPPED_COLUMNS = [*PAIR, SHARED_CHANGES, LAST_SHARED]
 _ADVICE = "Read their shared commits for what both must know, and see whether one could hold it."
+_SECOND_HALF = re.compile(r"[-_](inl|impl|internal|private|fwd)$")  # as in a.h and a-inl.h
 _TIMES_AS_LONG = 4  # as the page's other tables
 
 
@@ -81,18 +90,21 @@ class Pairs(Section[Review]):
 def _first_fresh(review: Review, candidates: list[Pair]) -> Pair | None:
     """The first pair that tells the reader something new.
 
-    Files of one stem, such as a source and its header, are no news. Nor are those that the finding
-    on hidden dependencies has named.
+    Files of one stem, such as a source and its header, are no news. Nor are code and the
+    declarations beside it, or files that the finding on hidden dependencies has named.
     """
     named: set[str] = set()
     for pair in hidden_pairs_to_name(review):
         named |= _stems(pair)
+    with_logic = set(review.hot_code["path"])
     for pair in candidates:
         stems = _stems(pair)
-        if len(stems) > 1 and stems.isdisjoint(named):
+        is_one_folder = len(set(map(posixpath.dirname, pair.files))) == 1
+        is_one_unit = len(stems) == 1 or (is_one_folder and len(pair.files & with_logic) == 1)
+        if not is_one_unit and stems.isdisjoint(named) and shares_logic(review, pair):
             return pair
     return None
 
 
 def _stems(pair: Pair) -> set[str]:
-    return {stem(path) for path in pair.files}
+    return {_SECOND_HALF.sub("", stem(path)) for path in pair.files}

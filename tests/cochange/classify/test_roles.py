@@ -30,6 +30,12 @@ from cochange.classify.roles import role_of
         ("LICENSE-MIT", "docs"),
         ("internal/docs/render.go", "code"),
         ("docs/conf.py", "docs"),
+        ("doc/manual.go", "code"),
+        ("docs/examples/hello.go", "example"),
+        ("scripts/release.py", "other"),
+        (".github/label.js", "other"),
+        ("scripts/train.py", "code"),
+        ("shop/release.py", "code"),
         ("src/apiSetup.ts", "code"),
         ("setup.py", "other"),
         ("vite.config.ts", "other"),
@@ -51,6 +57,11 @@ def test_a_compiled_file_is_generated_and_names_its_source(repo):
     assert found["static/site.css"] == ("generated", "it is compiled from scss/site.scss")
     assert found["a.js"] == ("generated", "it is compiled from a.ts")
     assert found["static/own.css"][0] == found["b.js"][0] == "code"
+
+
+def test_a_parser_is_generated_from_its_grammar(repo):
+    repo.commit("lexer.rl", "lexer.c")
+    assert roles_and_reasons(repo)["lexer.c"] == ("generated", "it is compiled from lexer.rl")
 
 
 def test_gitattributes_bring_a_file_back(repo):

@@ -2,10 +2,15 @@
 
 from dataclasses import replace
 
+import pandas as pd
 import pytest
 from repos import synthetic_history
 
 import cochange as cc
+from cochange.code.edits import edits_logic
+from cochange.reporting.notable_pairs import Pair, shares_logic
+from cochange.reporting.sections.cycles import Cycles
+from cochange.reporting.sections.faults import Faults
 from cochange.reporting.sections.hotspots import Hotspots
 from cochange.reporting.sections.ownership import Ownership
 from cochange.reporting.sections.pairs import Pairs
@@ -122,3 +127,76 @@ def test_the_timeline_sees_the_modules_inside_a_package():
 def test_a_bundled_library_is_no_hotspot():
     history = synthetic_history([["lib/bundled/format.h"]] * 9 + [["lib/log.h"]] * 3)
     assert told(Hotspots, history, "Hotspot").startswith("lib/log.h")
+
+
+def test_editing_the_readme_keeps_no_source_file_known():
+    commits = [["old.py"]] + [["notes.md"]] * 400 + [["new.py"], ["README.md"]]
+    table = cc.knowledge(synthetic_history(commits, ["Olga"] * 401 + ["Nina", "Olga"]))
+    assert table["path"][table["orphaned"]].tolist() == ["old.py"]
+
+
+@pytest.mark.parametrize(("changes", "is_named"), [(4, False), (5, True)])
+def test_quiet_code_has_no_hotspot(changes, is_named):
+    history = synthetic_history([["a.py"]] * 9 + [["notes.md"]] * 400 + [["a.py"]] * changes)
+    assert bool(told(Hotspots, history, "Hotspot")) == is_named
+
+
+@pytest.mark.parametrize(
+    ("partner", "complexity", "is_named"),
+    [("io/b.h", 30, True), ("io/a-inl.h", 30, False), ("io/b.h", 1, False), ("ui/b.h", 1, True)],
+)
+def test_the_halves_of_one_unit_are_no_coupling(partner, complexity, is_named):
+    history = synthetic_history(among_other_work([["io/a.h", partner]] * 9))
+    history = with_complexity(history, {"io/a.h": 30, partner: complexity})
+    assert ("io/a.h" in told(Pairs, history, "Coupling")) == is_named
+
+
+@pytest.mark.parametrize(("long_ago", "is_named"), [(20, True), (60, False)])
+def test_the_remnant_of_an_old_coupling_is_no_finding(long_ago, is_named):
+    pair = ["app/a.py", "web/b.py"]
+    commits = among_other_work([pair] * long_ago) + [["notes.md"]] * 400
+    history = synthetic_history(commits + among_other_work([pair] * 4))
+    assert ("app/a.py" in told(Pairs, history, "Coupling")) == is_named
+
+
+@pytest.mark.parametrize(("hours_apart", "is_named"), [(0, False), (24, True)])
+def test_fixes_of_one_sitting_are_no_lasting_trouble(hours_apart, is_named):
+    history = synthetic_history([[f"{n}.py"] for n in range(20)] * 5 + [["bad.py"]] * 12)
+    commits = history.commits.copy()
+    commits.loc[100:, "subject"] = "Fix a crash"
+    commits.loc[100:, "time"] = commits["time"][100] + pd.to_timedelta(range(12), "h") * hours_apart
+    assert ("bad.py" in told(Faults, replace(history, commits=commits), "Faults")) == is_named
+
+
+@pytest.mark.parametrize(("busy", "is_named"), [("b/y.py", False), ("c/z.py", True)])
+def test_a_cycle_costs_only_where_it_would_be_cut(repo, busy, is_named):
+    repo.import_commits([["a/x.py", busy]] * 5)
+    repo.git("reset", "-q", "--hard")
+    repo.commit(files={"a/x.py": "import b.y\n"})
+    repo.commit(files={"b/y.py": "import c.z\n"})
+    repo.commit(files={"c/z.py": "import a.x\n"})
+    assert bool(told(Cycles, cc.mine(repo), "Cycle")) == is_named
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "is_logic"),
+    [
+        ("a.py", "try:\n    import NAME\nexcept ImportError:\n    NAME = None\nx = 1\n", False),
+        ("a.py", "import NAME\nNAME.run()\n", True),
+        ("a.ts", "import {\n  NAME,\n} from './b'\nrun()\n", False),
+        ("a.go", 'import (\n\t"NAME"\n)\nvar x = 1\n', False),
+        ("a.c", "#include <NAME.h>\nint x;\n", False),
+        ("a.rs", "use b::c;\nfn NAME() {}\n", True),
+    ],
+)
+def test_an_import_is_no_logic(path, text, is_logic):
+    old, new = (text.replace("NAME", name).encode() for name in ("old", "new"))
+    assert edits_logic(path, old, new) == is_logic
+
+
+@pytest.mark.parametrize(("line", "is_shared"), [("import lib{}", False), ("x = {}", True)])
+def test_renamed_imports_are_no_coupling(repo, line, is_shared):
+    for n in range(4):
+        repo.commit(files={f"{name}.py": f"{line.format(n)}\n{name} = 1\n" for name in "ab"})
+    pair = Pair("a.py", "b.py", 4, 4, 4, 4)
+    assert shares_logic(Review(cc.mine(repo), OPTIONS), pair) == is_shared
