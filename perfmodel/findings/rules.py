@@ -6,7 +6,7 @@ the seconds ``lost`` at its median, and the columns of `peers`.
 The calls that each of these causes takes:
 
 - ``slow dtype``: Are products of a dtype that is never near the roof, while another does 1.5 times
-  as well; or take 1.5 times as long as in other dtypes in three quarters of the operators.
+  as well. A dtype whose other operators are slow gets advice instead.
 - ``slow path``: Take 1.5 times as long as products with more rows on the same weights, or as other
   paths on three quarters of their shapes.
 - ``slow shape``: Take 1.5 times as long for their work as the four shapes nearest in FLOPs and

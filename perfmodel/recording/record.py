@@ -1,4 +1,8 @@
-"""`record`."""
+"""`record`.
+
+Each call has its median time over two to five runs. Findings go by its ``cpu_seconds``. With
+several models, ``module`` starts with the model's class.
+"""
 
 from __future__ import annotations
 

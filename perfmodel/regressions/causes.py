@@ -1,6 +1,25 @@
 """Why a benchmark stepped, as far as the results tell. `edits` adds what the commits tell.
 
 A step is the code's unless something speaks against that, and only evidence excuses it.
+
+*Nearly all* means three quarters of the benchmark functions. A benchmark that moves far more than
+the rest is judged by itself. With what ``edits`` and ``endings`` add, the causes are:
+
+- ``unclear``: Nearly all move, with no evidence for the environment. Or only some move where the
+  recorded setup changed. Or the range edits only build files and dependencies, or both the source
+  and benchmarks that have no versions. Or it edits no source, and the step may lie beside it. Or,
+  with a repository, the step is over 10,000-fold, so the benchmark probably did no work before.
+- ``broken``: A benchmark fails up to the newest run; three times, if it has failed before. Or,
+  outside asv, it is missing from three runs or more, though no new name appeared and the range
+  edits no benchmarks.
+- ``environment``: Nearly all move, and the recorded machine or software changed or another
+  environment stayed flat. Or the range changes only docs, comments, tests and the settings of CI.
+- ``harness``: The range edits only the benchmarks. Or the calls in each timing changed five times
+  more than the step explains. Or nearly all move with the tool's settings. Or ten parameters of a
+  benchmark trade their times, as when their list shifts.
+- ``noise``: The series has two other steps of about this size in each direction, and no other
+  environment saw it. Each build lays compiled code out anew, and some benchmarks flip with the
+  layout.
 """
 
 from __future__ import annotations
