@@ -3,7 +3,6 @@
 import re
 import runpy
 import shlex
-import shutil
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -51,10 +50,7 @@ def test_links_lead_somewhere(page):
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::cochange.CochangeWarning")
 @each_page
-def test_examples_run_as_in_a_fresh_clone_and_print_what_is_shown(
-    page, samples, cli, tmp_path, monkeypatch
-):
-    shutil.copytree(samples, tmp_path / samples.relative_to(ROOT))
+def test_examples_run_outside_the_clone_and_print_what_is_shown(page, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
     text = page.read_text(encoding="utf-8")
