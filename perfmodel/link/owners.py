@@ -61,7 +61,7 @@ def link_owners(
     calls
         A log, its calls, or calls already judged by `Roofline.assess`. IR, its graph or its
         `cost_graph` gives one row for each operator and source line, whose ``owner`` last changed
-        that line.
+        that line, and whose ``file_owner`` owns its file.
     history
         The code that ran: a History, or a repository, which is read at the commit that the log
         names.

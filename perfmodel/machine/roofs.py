@@ -77,7 +77,9 @@ class Machine:
         The bytes of each cache level that one core sees.
     table
         Every measurement, in seconds, bytes and FLOPs: its best ``value``, its ``median`` and its
-        ``spread``.
+        ``spread``. Beside the roofs, it times each path of `gemm` in the cache (``packed``,
+        ``streamed``, ``dot``, and with one row ``streamed_row`` and ``dot_row``), and the least
+        call (``overhead``, and ``cold_overhead`` with the interpreter pushed out of L2).
     notes
         Why the figures may not be trusted. They are saved with them, and go with every result
         that uses them.

@@ -46,7 +46,10 @@ class Roofline:
     ----------
     groups
         What each code path typically achieves, with 95% intervals. Where its calls never reach a
-        roof, the value is missing and ``_low`` is a lower bound.
+        roof, the value is missing and ``_low`` is a lower bound; ``bandwidth_reached`` and
+        ``peak_reached`` tell. ``median_error`` is that of the fitted times, as a share of the
+        measured ones. ``best_bandwidth`` and ``best_peak_flops`` are the best on any path. With a
+        machine, ``bandwidth_of_machine`` and ``peak_of_machine`` are the shares of its roofs.
     ceilings
         The best that the log, or the machine file, shows attainable for each device and dtype.
     notes
