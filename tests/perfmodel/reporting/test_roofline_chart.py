@@ -66,7 +66,8 @@ def test_back_from_the_review_shows_the_same_filters_and_calls(example, browse):
 def test_the_figure_of_people_shows_those_of_the_table(example):
     figure = (example.parent / "figures" / "ownership_roofline.svg").read_text(encoding="utf-8")
     people = pd.read_csv(example.parent / "tables" / "people.csv")
-    assert set(re.findall(r"Author \d+", figure)) == set(people["ask"])
+    drawn = people[people["share"] > 0.01]  # the last one's only call is a warm-up
+    assert set(re.findall(r"Author \d+", figure)) == set(drawn["ask"])
 
 
 def test_a_trace_opens_with_all_its_time_and_each_finding_in_one_colour(samples, browse, tmp_path):
