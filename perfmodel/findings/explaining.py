@@ -48,8 +48,13 @@ def explain(calls: pd.DataFrame, roof: Roofline) -> Explanation:
     workload = workload_of(calls)
     rated = rated_shapes(roof, workload.shapes)
     lost = np.maximum(workload.seconds - rated["attainable"].to_numpy()[workload.shape_of_call], 0)
-    ceilings = ceilings_of(roof)
-    claims = _claims_of_advice(Subject(calls, workload, ceilings), lost) if ceilings else []
+    excess = _excess_of_stalls(workload)
+    excess_of_shape = np.bincount(workload.shape_of_call, excess, len(rated))
+    claims: list[Claim] = []
+    if ceilings := ceilings_of(roof):
+        is_own = _keeps_its_stalls(rated, excess_of_shape, is_slow=np.ones(len(rated), bool))
+        stalls = np.where(is_own[workload.shape_of_call], 0, excess)
+        claims = _claims_of_advice(Subject(calls, workload, ceilings, stalls), lost - stalls)
     advised = [shape for claim in claims for shape in claim.shapes]
     claims += _claims_on_shapes(rated, advised)
     claim_of_shape = np.full(len(rated), NO_CLAIM, np.int32)
@@ -58,8 +63,6 @@ def explain(calls: pd.DataFrame, roof: Roofline) -> Explanation:
     claim_of_call = claim_of_shape[workload.shape_of_call]
     claim_of_call[workload.one_off] = NO_CLAIM
 
-    excess = _excess_of_stalls(workload)
-    excess_of_shape = np.bincount(workload.shape_of_call, excess, len(rated))
     of_overhead = [place for place, claim in enumerate(claims) if claim.cause == "overhead"]
     keeps = _keeps_its_stalls(rated, excess_of_shape, is_slow=~np.isin(claim_of_shape, of_overhead))
     stalled = (excess > 0) & ~keeps[workload.shape_of_call]

@@ -28,15 +28,20 @@ class Advice(NamedTuple):
 
 
 class Subject:
-    """A log's calls. Every array has an entry for each call."""
+    """A log's calls. Every array has an entry for each call.
 
-    def __init__(self, calls: pd.DataFrame, workload: Workload, ceilings: Ceilings) -> None:
+    ``stalls`` are seconds that the machine added, and so no change to the model saves.
+    """
+
+    def __init__(
+        self, calls: pd.DataFrame, workload: Workload, ceilings: Ceilings, stalls: np.ndarray
+    ) -> None:
         self.calls = calls
         self.workload = workload
         self.shapes = workload.shapes
         self.ceilings = ceilings
         self.recording = recording_of(calls)
-        self.seconds = np.where(workload.one_off, 0, workload.seconds)  # what recurs
+        self.seconds = np.where(workload.one_off, 0, workload.seconds - stalls)  # what recurs
         self.total = float(self.seconds.sum())
 
     def each(self, of_shapes: pd.Series) -> np.ndarray:

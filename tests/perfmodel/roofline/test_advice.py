@@ -1,4 +1,4 @@
-"""Advice from a log alone, pauses, and the hardware that a log names. All logs are synthetic."""
+"""Advice from a log alone, pauses, and the hardware that a log names. Most logs are synthetic."""
 
 import json
 
@@ -163,3 +163,10 @@ def test_a_type_that_is_slow_in_every_operator_is_named(ratios, is_slow):
 def test_the_page_gives_the_advice(cli, tmp_path):
     cli("perfmodel", "report", trace(tmp_path, language_pass(64, 64)), "-o", tmp_path / "page")
     assert "on the last position alone" in (tmp_path / "page" / "index.html").read_text("utf-8")
+
+
+def test_no_advice_promises_to_save_a_stall(samples):
+    """One copy in this real trace stalls for 8 ms, and all the others take 4 ms together."""
+    findings = pm.find_losses(samples / "torch_trace.json").set_index("finding")
+    assert findings.loc["Stalled calls", "seconds_lost"] == pytest.approx(0.0081, rel=0.02)
+    assert findings["seconds_saved"].fillna(0).max() < 0.0045

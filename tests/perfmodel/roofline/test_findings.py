@@ -42,7 +42,8 @@ def test_findings_add_up_to_the_whole_loss(samples, log):
     roof = pm.fit_roofline(calls, resamples=0)
     losses, explained = pm.find_losses(calls, roof), explain_calls(calls, roof)
     assert losses["one_off"].is_monotonic_increasing and losses["finding"].is_unique
-    plain = losses[losses["seconds_saved"].isna()]
+    leads = (losses["advice"] != "")[::-1].cummax()[::-1]  # advice, and any anomaly above it
+    plain = losses[~leads & losses["seconds_saved"].isna()]
     assert plain.groupby("one_off")["seconds_lost"].is_monotonic_decreasing.all()
     near = explained[explained["finding"].str.contains("near the")]
     assert (near["efficiency"].dropna() >= 0.7).all()
