@@ -166,7 +166,9 @@ def test_the_units_of_github_action_benchmark(tmp_path, unit, seconds):
     [
         b"commit,benchmark,seconds\nv2,sort,0.0015\nv1,sort,0.002\nv0,sort,\n",
         "SHA;Name;Time (ms)\r\nv2;sort;1,5\r\nv1;sort;2\r\nv0;sort;n/a\r\n".encode("utf-16"),
-        gzip.compress(b"commit\tbenchmark\tus\nv2\tsort\t1500\nv1\tsort\t2e3\nv0\tsort\t-\n"),
+        gzip.compress(
+            b"commit\tbenchmark\tus\nv2\tsort\t1500\nv1\tsort\t2e3\nv0\tsort\t-\n", mtime=0
+        ),
     ],
 )
 def test_a_table_as_people_save_it_keeps_its_order(tmp_path, content):
