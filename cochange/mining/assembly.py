@@ -107,6 +107,18 @@ def _every_change(commits: Commits, files: np.ndarray) -> pd.DataFrame:
     )
 
 
+def _as_renames(every_change: pd.DataFrame, translations: Mapping[int, int]) -> pd.DataFrame:
+    """Each translation's addition and deletion as one rename, which replaces every line."""
+    if not translations:
+        return every_change
+    new, old = list(translations), list(translations.values())
+    every_change.loc[new, "status"] = "R"
+    every_change.loc[new, "old_path"] = every_change["path"].array.take(old)
+    every_change.loc[new, "deleted"] = every_change["deleted"].array.take(old)
+    every_change.loc[old, "counts"] = False
+    return every_change
+
+
 def _changes_table(every_change: pd.DataFrame) -> pd.DataFrame:
     commit, file = every_change["commit"].to_numpy(), every_change["file"].to_numpy()
     # An unnoticed rename on one branch can make one file appear twice in a commit, as a deletion
@@ -143,7 +155,8 @@ def with_files(
     """What `assemble` made of these commits, with their changes and files."""
     order, file_rows = _file_rows(lineage)
     files = _files_table(lineage, order, commits.changes.kind, standing)
-    changes = _changes_table(_every_change(commits, file_rows[lineage.files]))
+    every_change = _every_change(commits, file_rows[lineage.files])
+    changes = _changes_table(_as_renames(every_change, lineage.translations))
     sizes = np.bincount(changes["commit"][changes["edited"]], minlength=len(commits))
     sized = history.commits.assign(size=sizes.astype(COMMITS["size"]))
     return replace(history, commits=sized, changes=changes, files=files)

@@ -21,6 +21,7 @@ import pandas as pd
 from cochange.analysis.incidence import emptied
 from cochange.analysis.people.owners import (
     contributions,
+    file_credits,
     is_active,
     is_active_on_source,
     is_source,
@@ -35,8 +36,10 @@ from cochange.common.public import public
 from cochange.common.wording import counted, worded
 from cochange.history import History, HistorySource, as_history, by_arrival
 from cochange.mining.identity.people import find_person
+from cochange.mining.identity.translations import is_translation
 
 MINOR_SHARE = 0.05
+_KNOWING_SHARE, _KNOWING_COMMITS = 0.1, 5  # of a file's lines, or to it: either is enough
 _NOBODY = "There is nothing to know: no person edited a file that is alive and not set aside."
 
 
@@ -49,12 +52,39 @@ _NO_SOURCE = (  # data and prose, hidden files, and names with no suffix but the
 )
 
 
+def _lines_written(history: History, table: pd.DataFrame) -> pd.Series:
+    """For each row of `contributions`, the person's lines that still stand.
+
+    Where those are unknown, or a translation has replaced them, all the lines that they added
+    count, or else their commits.
+    """
+    rows = history.surviving.merge(file_credits(history), on="commit")
+    lines = (rows["written"] * rows["share"]).groupby([rows["file"], rows["author"]]).sum()
+    standing = table.join(lines.rename("lines"), on=["file", "author"])["lines"]
+    renames = history.changes.dropna(subset="old_path")[["file", "old_path", "path"]]
+    translated = [file for file, old, new in renames.to_numpy() if is_translation(old, new)]
+    written = pd.Series(0.0, table.index)
+    for measure in (table["credit"], table["added"], standing.mask(table["file"].isin(translated))):
+        amounts = measure.astype("float64").fillna(0) * table["knows"]
+        written = amounts.where(amounts.groupby(table["file"]).transform("sum") > 0, written)
+    return written
+
+
+def _knows(history: History, table: pd.DataFrame) -> pd.Series:
+    """Whether each row of `contributions` is more than passing. A file's main writer's is."""
+    written = _lines_written(history, table)
+    by_file = written.groupby(table["file"])
+    enough = np.minimum(_KNOWING_SHARE * by_file.transform("sum"), by_file.transform("max"))
+    return table["knows"] & ((written >= enough) | (table["real_commits"] >= _KNOWING_COMMITS))
+
+
 def known_files(
     history: History, active_days: int = ACTIVE_DAYS, *, keep_all: bool = False
 ) -> pd.DataFrame:
     """`contributions` to the files that are not set aside, with ``path`` and ``active``.
 
-    Someone who now works only on other things, such as the docs, no longer ``knows`` source code.
+    Someone ``knows`` a file who wrote a tenth of its lines, or made five commits to it that are no
+    chores. Whoever now works only on other things, such as the docs, no longer knows source code.
     """
     table = contributions(history)
     if not keep_all:
@@ -65,7 +95,7 @@ def known_files(
     return table.assign(
         path=history.files["path"].array.take(table["file"].to_numpy()),
         active=active,
-        knows=table["knows"] & ~(moved_on & is_source(history)[table["file"]]),
+        knows=_knows(history, table) & ~(moved_on & is_source(history)[table["file"]]),
     )
 
 
@@ -92,7 +122,7 @@ def knowledge(
     active_share
         The share of its commits that active people wrote.
     orphaned
-        Whether everyone who edited it has gone, apart from those who only did chores there.
+        Whether all have gone who know it: who wrote a tenth of it, or made five real commits.
         For source code, whoever no longer edits any source or merges has gone too.
 
     Examples
@@ -251,11 +281,11 @@ def what_if(
     -------
     path, commits
     lost_share, remaining_share
-        Their share of its commits, and that of the other active people who did more than chores.
+        Their share of its commits, and that of the other active people who know it.
     successor, successor_share
         The active person who would then know it best; missing if there is none.
     orphaned
-        Whether no active person who edited it would be left.
+        Whether no active person who knows it, as in `knowledge`, would be left.
 
     Examples
     --------

@@ -73,8 +73,8 @@ def contributions(history: History, *, max_files: int = 0) -> pd.DataFrame:
     """What each person did to each file, a file's largest share first.
 
     Columns: file, author, commits, credit (commits, split among co-authors), added, share, created,
-    knows (did more than chores, unless nobody did), last_commit and of_all (the file's commits). A
-    file has the past of those it was split from.
+    knows (did more than chores, unless nobody did), real_commits (those that count for that),
+    last_commit and of_all (the file's commits). A file has the past of those it was split from.
     """
     by_cap = _known.setdefault(history, {})  # a report asks several times
     if max_files not in by_cap:
@@ -98,6 +98,7 @@ def _contributions(history: History, max_files: int) -> pd.DataFrame:
         credit=("share", "sum"),
         created=("created", "any"),
         knows=("knows", "any"),
+        real_commits=("knows", "sum"),
         last_commit=("time", "max"),
     )
     table["added"] = groups["added"].sum(min_count=1).round().astype("Int64")

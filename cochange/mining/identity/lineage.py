@@ -5,7 +5,7 @@ that another has already renamed. So we replay the history, and keep for each co
 says which file lies at each path.
 
 - An ordinary commit takes its parent's tree and applies its adds, deletes and renames. An edit
-  then finds its file, whatever other branches have done.
+  then finds its file, whatever other branches have done. A translation counts as a rename.
 - A merge takes its first parent's tree and brings in the other parents' files. Where two parents
   hold different files at one path, the later arrival stays.
 - A file that two branches both added at one path, as a cherry-pick does, is a pair of *twins*.
@@ -29,6 +29,7 @@ import numpy as np
 from cochange.git.graph import reached_from
 from cochange.mining.columns import NO_PATH, Commits
 from cochange.mining.identity.placements import NO_FILE, Placements, Tree
+from cochange.mining.identity.translations import translations
 
 Renames = Callable[[int, int], Mapping[bytes, bytes]]
 
@@ -49,6 +50,7 @@ class Lineage:
     last_paths: list[bytes]  # by file
     alive: set[int]
     forks: list[Fork]
+    translations: dict[int, int]  # the row that adds one → the row that deletes its source
 
 
 def trace(commits: Commits, renames: Renames) -> Lineage:
@@ -85,7 +87,13 @@ class _Tracer:
         self.placements = Placements(commits)
         changes = commits.changes_and_moves
         paths_before = np.where(changes.old_path == NO_PATH, changes.path, changes.old_path)
-        self.statuses = changes.status.tobytes().decode()  # a letter for each change
+        self.translations = translations(commits)
+        own_rows = np.flatnonzero(commits.parent_counts[changes.positions] < 2)
+        new, old = own_rows[list(self.translations)], own_rows[list(self.translations.values())]
+        statuses = changes.status.copy()
+        # The deletion becomes a last edit, so that the file does not die.
+        statuses[new], statuses[old], paths_before[new] = b"R", b"M", changes.path[old]
+        self.statuses = statuses.tobytes().decode()  # a letter for each change
         self.paths: list[int] = self.placements.renumbered[changes.path].tolist()
         self.paths_before: list[int] = self.placements.renumbered[paths_before].tolist()
         self.position = 0  # of the commit at hand
@@ -262,7 +270,8 @@ class _Tracer:
             for (heir, source, position), changes_before in self.forks
             if leaders[heir] != leaders[source]
         ]
-        return Lineage(files, last_paths, set(living), _favour_survivors(files, forks, living))
+        settled = _favour_survivors(files, forks, living)
+        return Lineage(files, last_paths, set(living), settled, self.translations)
 
     def _twins_joined(self, living: Mapping[int, int]) -> list[int]:
         """For each file, the one that stands for it and its twins: the living one, if any."""

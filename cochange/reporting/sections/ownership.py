@@ -55,7 +55,7 @@ _TEMPLATE = """\
 {{ show.table(tables.truck_factor) }}
 <h3>How the knowledge of the hotspots is spread</h3>
 {{ show.table(tables.spread) }}
-<h3>Files whose authors have all gone</h3>
+<h3>Files that nobody active knows</h3>
 {{ show.table(tables.orphaned) }}
 """
 _CAPTION = (
@@ -220,7 +220,7 @@ class Ownership(Section[Review]):
         code = self.subject.about_code(self.knowledge)
         if orphans := int(code["orphaned"].sum()):
             of_all = counted(len(code), "source file")
-            parts.append(f" Nobody active has worked on {orphans:,} of the {of_all}.")
+            parts.append(f" Nobody active knows {orphans:,} of the {of_all}.")
         advice, changes = "See under Ownership who could take their files on.", 0
         if active and len(lost := self._left_with_nobody(active)):
             files = f"{len(lost):,} more" if orphans else counted(len(lost), "source file")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ from cochange.common.pages.findings import Code, Finding, Part, listed
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import COUNT, PATH, TEXT, Column, Form, Table
 from cochange.common.wording import counted
+from cochange.history import History
 from cochange.reporting.columns import FILE_PATH, file_link, pair_link
 from cochange.reporting.notable_pairs import strongest_pairs
 from cochange.reporting.subject import Review
@@ -124,7 +126,10 @@ class Since(Section[Review]):
     @cached_property
     def exposed(self) -> tuple[Measure, list[_Event]]:
         earlier, review = self.subject.earlier, self.subject
-        then, now = _exposed_files(earlier), _exposed_files(review)
+        history = review.history
+        if earlier.history.surviving.empty:  # both times must be judged by the same evidence
+            history = replace(history, surviving=earlier.history.surviving)
+        then, now = _exposed_files(earlier, earlier.history), _exposed_files(review, history)
         were = pd.Index([self.today.get(path, path) for path in then])
         events = [_Event("new", _EXPOSED, path) for path in now.difference(were, sort=False)]
         for path in were.difference(now, sort=False).intersection(review.code_paths):
@@ -241,10 +246,10 @@ def _only_in(table: pd.DataFrame, other: pd.DataFrame, state: str) -> list[_Even
     ]
 
 
-def _exposed_files(review: Review) -> pd.Index:
-    """The source files on which nobody active has worked, the hottest first."""
+def _exposed_files(review: Review, history: History) -> pd.Index:
+    """The source files that nobody active knows, the hottest first."""
     with collected():
-        table = knowledge(review.history)
+        table = knowledge(history)
     code = review.about_code(review.hotspots)["path"]
     return pd.Index(code[code.isin(table["path"][table["orphaned"]])])
 

@@ -27,7 +27,7 @@ function exposureInWords(data, exposed) {
   const newly = alone.filter(({ wasKnown }) => wasKnown);
   const code = newly.filter(({ file }) => data.isCode[file]).length;
   let words = `They edited ${counted(exposed.length, "file")}. ${number(newly.length)} would lose `
-    + `the last active person who worked on them`;
+    + `the last active person who knows them`;
   words += newly.length ? `, including ${counted(code, "source file")}.` : ".";
   if (alone.length > newly.length) {
     words += ` Another ${number(alone.length - newly.length)} already did.`;

@@ -58,10 +58,30 @@ def test_knowledge_and_what_if():
     assert table.loc["both", "minor_contributors"] == 1
     assert table.loc["both", "fragmentation"] == pytest.approx(1 - (20 / 21) ** 2 - (1 / 21) ** 2)
     exposed = cc.what_if(history, "ada lovelace")
-    assert exposed[["path", "orphaned"]].values.tolist() == [["own", True], ["both", False]]
-    assert exposed["successor"][1] == GRACE
+    assert exposed[["path", "orphaned"]].values.tolist() == [["own", True], ["both", True]]
+    assert cc.what_if(history, GRACE)["successor"].tolist() == [ADA]
     with pytest.raises(cc.CochangeError, match="closest: Ada Lovelace"):
         cc.what_if(history, "Ada Lovelance")
+
+
+def test_knowing_a_file_takes_a_tenth_of_its_lines_or_five_commits(repo):
+    grace = f"{GRACE} <grace@example.org>"
+    names = ["passed.py", "shared.py", "tended.py", "undone.py"]
+    repo.commit(files={name: text(name, 100) for name in names})
+    for name, lines in zip(names, [2, 20, 1, 50], strict=True):
+        repo.commit(files={name: text(name, 100) + text("more", lines)}, author=grace)
+    for lines in range(2, 6):
+        repo.commit(files={"tended.py": text("tended.py", 100) + text("more", lines)}, author=grace)
+    repo.commit(files={"undone.py": text("undone.py", 101)})
+    table = cc.what_if(repo, ADA)
+    assert sorted(table["path"][table["orphaned"]]) == ["passed.py", "undone.py"]
+
+
+def test_a_translator_does_not_displace_the_author(repo):
+    repo.commit(files={"A.java": text("java", 50)})
+    repo.commit(files={"A.java": None, "A.kt": text("kt", 40)}, author=f"{GRACE} <g@example.org>")
+    assert cc.what_if(repo, GRACE)["successor"].tolist() == [ADA]
+    assert cc.truck_factor(repo)["author"][0] == ADA
 
 
 @pytest.mark.parametrize("seed", range(6))

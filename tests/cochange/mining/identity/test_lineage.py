@@ -37,6 +37,20 @@ def test_an_edit_on_one_branch_meets_a_rename_on_the_other(repo, renaming):
     assert counts(repo) == {"b": 3}
 
 
+def test_a_translation_is_a_rename_where_the_names_leave_no_doubt(repo):
+    old = ["java/A.java", "a/index.js", "b/index.js", "two.c", "two.h", "look.css", "notes.txt"]
+    new = ["kotlin/A.kt", "a/index.ts", "c/index.ts", "two.rs", "look.tsx", "notes.py"]
+    repo.commit(files={path: text(path, 10) for path in old})
+    repo.commit(files=dict.fromkeys(old) | {path: text(path, 7) for path in new})
+    changes = cc.mine(repo).changes
+    renames = changes[changes["status"] == "R"]
+    assert renames[["old_path", "path", "added", "deleted"]].values.tolist() == [
+        ["a/index.js", "a/index.ts", 7, 10],
+        ["java/A.java", "kotlin/A.kt", 7, 10],
+    ]
+    assert [counts(repo)[path] for path in new] == [2, 2, 1, 1, 1, 1]
+
+
 def test_a_reused_name_inherits_nothing(repo):
     repo.commit("a", "gone")
     repo.commit("a", "gone")
