@@ -45,6 +45,8 @@ _BY_ENDING = {end: name for name, syntax in _SYNTAXES.items() for end in syntax.
 _END = int.from_bytes(b"end")
 _LINE_END, _SPACE, _BACKSLASH, _SLASH, _STAR, _DOUBLE, _SINGLE = b"\n \\/*\"'"
 _AND, _OR, _QUESTION = b"&|?"
+_RAW, _OPEN, _CLOSE = b"R()"
+_LONGEST_DELIMITER = 16
 _LOWER_CASE = 32
 _IS_IN_WORDS = np.array([chr(byte).isalnum() or byte == ord("_") for byte in range(256)])
 
@@ -91,6 +93,24 @@ def _after_string(text: np.ndarray, start: int, is_long: bool) -> int:
     return start + 1
 
 
+@loop
+def _after_raw_string(text: np.ndarray, quote: int) -> int:
+    """Where C++'s ``R"delimiter(…)delimiter"`` ends, or ``quote`` if none starts there."""
+    size = 0
+    while text[quote + 1 + size] != _OPEN:
+        if text[quote + 1 + size] <= _SPACE or size == _LONGEST_DELIMITER:
+            return quote
+        size += 1
+    for at in range(quote + 2 + size, len(text) - size - 1):
+        if text[at] == _CLOSE and text[at + 1 + size] == _DOUBLE:
+            same = 0
+            while same < size and text[at + 1 + same] == text[quote + 1 + same]:
+                same += 1
+            if same == size:
+                return at + size + 2
+    return quote
+
+
 @compiled
 def _branches(text: np.ndarray, words: np.ndarray, comments: np.ndarray, quotes: np.ndarray) -> int:
     has_blocks = _holds(comments, _SLASH << 8 | _SLASH)
@@ -107,6 +127,8 @@ def _branches(text: np.ndarray, words: np.ndarray, comments: np.ndarray, quotes:
                 at += 1
             count += _holds(words, word) and last_word != _END  # Fortran's "end if"
             last_word = word
+            if word == _RAW | _LOWER_CASE and text[at - 1] == _RAW and text[at] == _DOUBLE:
+                at = _after_raw_string(text, at) if has_blocks else at
         elif this == _DOUBLE or this == _SINGLE or _holds(quotes, this):  # noqa: SIM109
             at = _after_string(text, at, _holds(quotes, this))
         elif _holds(comments, this) or _holds(comments, this << 8 | following):

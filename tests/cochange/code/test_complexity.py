@@ -39,3 +39,9 @@ def test_files_have_a_complexity_and_docstrings_are_no_hot_code(repo, tmp_path, 
     assert table.fillna(0).to_dict() == {"texts.py": 1, "logic.py": 10, "same.txt": 0}
     shown = cli("cochange", "report", repo, "-o", tmp_path / "report")
     assert "logic.py is the hottest code" in shown.out
+
+
+def test_the_prose_in_a_raw_string_has_no_branches():
+    docs = b'auto a = R"(\nif x, for y\n)";\nauto b = R"doc(if\n)" while\n)doc";\nif (a) {}\n'
+    assert complexity_of(docs, "c") == 2
+    assert complexity_of(b'puts(R"no raw string"); if (a) {} R"', "c") == 2
