@@ -1,7 +1,7 @@
 from . import plot as plot
 from .bisecting.answer import bisect as bisect
 from .checking.answer import check as check
-from .checking.answer import explain_profiles as explain_profiles
+from .checking.given_profiles import explain_profiles as explain_profiles
 from .compare import compare_calls as compare_calls
 from .findings import explain_calls as explain_calls
 from .findings import find_losses as find_losses
