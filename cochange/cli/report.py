@@ -74,7 +74,7 @@ def report(
     grouping = Grouping(teams=teams, tickets=tickets, author_day=author_day)
     with (
         tempfile.TemporaryDirectory() as scratch,
-        second_process("matplotlib.pyplot", "cochange.reporting.review"),
+        second_process("cochange.reporting.review"),
     ):
         if summary_only:
             folder = Path(scratch)

@@ -1,9 +1,9 @@
 from .backtests import backtest as backtest
 from .backtests import calibration as calibration
 from .coupling_map import coupling as coupling
-from .people import ownership as ownership
+from .overviews import hotspots as hotspots
+from .overviews import ownership as ownership
+from .overviews import structure_matrix as structure_matrix
+from .overviews import timeline as timeline
 from .saving import save as save
 from .saving import style as style
-from .structure import structure_matrix as structure_matrix
-from .structure import timeline as timeline
-from .treemap import hotspots as hotspots

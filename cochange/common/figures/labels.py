@@ -6,7 +6,17 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from cochange.common.escaping import printable
+
 _WORD_START = re.compile(r"(?<=[/_ -])|(?<=[a-z])(?=[A-Z])")
+
+
+def shortened(text: object, limit: int | None) -> str:
+    """Users' text, cut from the left to ``limit`` letters."""
+    shown = printable(str(text))
+    if limit is not None and len(shown) > limit:
+        return "…" + shown[len(shown) - limit + 1 :]
+    return shown
 
 
 def short_names(paths: Sequence[str]) -> list[str]:

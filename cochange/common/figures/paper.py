@@ -6,21 +6,28 @@ import functools
 import io
 import os
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, Literal, ParamSpec, TypeVar
 
 import matplotlib as mpl
+import numpy as np
 import pandas as pd
 from cycler import cycler
 from matplotlib.axes import Axes
+from matplotlib.collections import PatchCollection
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch, Rectangle
+from matplotlib.ticker import PercentFormatter
 
 from cochange.common.errors import CochangeError
-from cochange.common.escaping import printable
-from cochange.common.figures.colours import COLOURS, INK
+from cochange.common.figures.colours import COLOURS, GREY, GRID, INK
+from cochange.common.figures.labels import shortened
+from cochange.common.figures.sheet import INCHES_AND_POINTS, Align, Box, Dates, Key, Names, Shares
+from cochange.common.figures.sheet import LETTER as LETTER
 from cochange.common.output import atomic_file
 from cochange.common.tables import latex_table
 
@@ -29,11 +36,7 @@ R = TypeVar("R")
 Width = Literal["single", "double", "screen"]
 Settings = dict[Any, Any]  # matplotlib names no public type for its keys
 
-LETTER = 0.58
-"""The mean width of a letter in a path, as a part of the font's size."""
-
 _ASPECT = 0.62
-_INCHES_AND_POINTS = {"single": (3.4, 7), "double": (7.0, 8), "screen": (10.0, 10)}
 _SAVING: Settings = {
     "pdf.fonttype": 42,
     "ps.fonttype": 42,
@@ -58,12 +61,13 @@ _DRAWING_SETTINGS = (
     "xtick",
     "ytick",
 )
+_HATCH = "////"
 _in_style = ContextVar("in_style", default=False)
 
 
 def _settings_for(width: Width) -> Settings:
     """matplotlib's defaults for drawing, whatever the user has set, with our look on top."""
-    inches, points = _INCHES_AND_POINTS[width]
+    inches, points = INCHES_AND_POINTS[width]
     settings: Settings = {
         key: value
         for key, value in mpl.rcParamsDefault.items()
@@ -82,7 +86,7 @@ def _settings_for(width: Width) -> Settings:
         "axes.titlesize": "medium",
         "axes.titlelocation": "left",
         "axes.axisbelow": True,
-        "grid.color": "#E8EAED",
+        "grid.color": GRID,
         "grid.linewidth": 0.6,
         "legend.frameon": False,
         "legend.fontsize": "small",
@@ -111,7 +115,7 @@ def style(width: Width = "double") -> Iterator[None]:
     >>> float(ax.figure.get_figwidth())
     3.4
     """
-    if width not in _INCHES_AND_POINTS:
+    if width not in INCHES_AND_POINTS:
         raise CochangeError(f"width must be 'single', 'double' or 'screen', not {width!r}.")
     settings = _settings_for(width)
     token = _in_style.set(True)
@@ -168,13 +172,92 @@ def canvas(ax: Axes, *, below: float = 0.0) -> tuple[float, float]:
 
 def label(text: object, limit: int | None = None) -> str:
     """Users' text as a label: never mathematics, and cut from the left to ``limit`` letters."""
-    shown = printable(str(text))
-    if limit is not None and len(shown) > limit:
-        shown = "…" + shown[len(shown) - limit + 1 :]
-    shown = shown.replace("$", r"\$")
+    shown = shortened(text, limit).replace("$", r"\$")
     if shown.startswith("_"):  # legends drop such a label, so a space of no width goes first
         shown = "\u200b" + shown
     return shown
+
+
+class AxesSheet:
+    """A `Sheet` on these Axes, or on new ones in the current style."""
+
+    ax: Axes
+
+    def __init__(self, ax: Axes | None) -> None:
+        self._given = ax
+        self.points: float = mpl.rcParams["font.size"]
+        self.is_narrow: bool = mpl.rcParams["figure.figsize"][0] < 5
+
+    def canvas(self, aspect: float, *, below: float = 0.0) -> tuple[float, float]:
+        """See `Sheet`."""
+        self.ax = axes_for(self._given, aspect=aspect)
+        return canvas(self.ax, below=below)
+
+    def chart(
+        self, aspect: float, x: Shares | Dates, y: Shares | Names, keys: Sequence[Key] = ()
+    ) -> None:
+        """See `Sheet`."""
+        ax = self.ax = axes_for(self._given, aspect=aspect)
+        if isinstance(x, Shares):
+            ax.set(xlim=(0, x.most), xlabel=x.title)
+            ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        elif len(x.times):
+            locator = AutoDateLocator(tz="UTC", minticks=3, maxticks=9)
+            ax.xaxis.set_major_locator(locator)
+            ax.xaxis.set_major_formatter(ConciseDateFormatter(locator, tz="UTC"))
+        if isinstance(y, Shares):
+            ax.set(ylim=(0, y.most), ylabel=y.title)
+            ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+            ax.grid(axis="y")
+        else:
+            ax.set_yticks(range(len(y.names)), list(map(label, y.names)), size="small")
+            ax.set_ylim(max(len(y.names), 1) - 0.5, -0.5)
+            ax.tick_params(axis="y", length=0)
+            ax.spines["left"].set_visible(False)
+        handles = [
+            Patch(fc=key.colour, ec="white", hatch=_HATCH * key.is_hatched, label=label(key.name))
+            for key in keys
+        ]
+        if handles and self.is_narrow:
+            tight: Settings = {"ncols": 3, "columnspacing": 0.8, "handlelength": 1.2}
+            ax.legend(handles=handles, loc="lower right", bbox_to_anchor=(1, 1), **tight)
+        elif handles:
+            ax.legend(handles=handles, loc="upper left", bbox_to_anchor=(1.01, 1))
+
+    def boxes(
+        self,
+        boxes: Sequence[Box],
+        colours: Sequence[str],
+        *,
+        gap: float = 0.6,
+        is_hatched: bool = False,
+    ) -> None:
+        """See `Sheet`."""
+        shapes = [Rectangle(box[:2], *box[2:]) for box in boxes]
+        patches = PatchCollection(shapes, fc=colours, ec="white", lw=gap, hatch=_HATCH * is_hatched)
+        patches.set_clip_on(self.ax.axison)  # a canvas has room below
+        self.ax.add_collection(patches)
+
+    def curve(self, times: np.ndarray, heights: np.ndarray, areas: np.ndarray) -> None:
+        """See `Sheet`."""
+        self.ax.plot(times, heights, color=GREY, lw=1)
+        self.ax.scatter(times, heights, s=areas, color=COLOURS[0], zorder=3, clip_on=False)
+
+    def text(
+        self,
+        x: float,
+        y: float,
+        *lines: str,
+        size: float,
+        colour: str = INK,
+        align: Align = "center",
+        is_bold: bool = False,
+        is_turned: bool = False,
+    ) -> None:
+        """See `Sheet`."""
+        look: Settings = {"weight": "bold" if is_bold else "normal", "rotation": 90 * is_turned}
+        words = "\n".join(map(label, lines))
+        self.ax.text(x, y, words, size=size, color=colour, ha=align, va="center", **look)
 
 
 def save(result: Figure | Axes | pd.DataFrame, *paths: str | os.PathLike[str]) -> None:

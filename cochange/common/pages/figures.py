@@ -1,11 +1,14 @@
-"""A figure on a page. It is drawn in the second process, where there is one."""
+"""A figure on a page. matplotlib draws in the second process, where there is one."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
+from cochange.common.figures.sheet import Sheet
+from cochange.common.figures.svg import sheet_svg
 from cochange.common.process import other_core
 
 if TYPE_CHECKING:
@@ -20,7 +23,7 @@ class Figure:
     ----------
     draw
         A ``functools.partial`` of a module's own function, so that it can be sent to another
-        process. Name the plot only inside that function's body, as in ``plot.hotspots(table)``.
+        process. Name the plot only inside that function's body, as in ``plot.losses(table)``.
         The plot packages load a name on first use, so only the process that draws loads matplotlib.
     caption
         The words under it. A figure that is only saved needs none.
@@ -39,10 +42,23 @@ class Figure:
 
 
 @dataclass(frozen=True)
+class Sketch:
+    """A `Figure` that a function draws on a `Sheet`, without matplotlib."""
+
+    name: str
+    draw: Callable[[Sheet], None]
+    caption: str = ""
+
+    def start(self) -> Drawing:
+        """Draw it."""
+        return Drawing(self, wait_for_svg=partial(str, sheet_svg(self.draw)))
+
+
+@dataclass(frozen=True)
 class Drawing:
     """A figure that has been begun."""
 
-    figure: Figure
+    figure: Figure | Sketch
     wait_for_svg: Callable[[], str]
 
 

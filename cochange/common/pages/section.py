@@ -10,7 +10,7 @@ from pkgutil import resolve_name
 from typing import Any, ClassVar, Generic, TypeVar
 
 from cochange.common.notes import collected, note
-from cochange.common.pages.figures import Drawing, Figure
+from cochange.common.pages.figures import Drawing, Figure, Sketch
 from cochange.common.pages.findings import Finding
 from cochange.common.pages.tables import Table
 
@@ -70,7 +70,7 @@ class Section(Generic[Subject]):
     def start_work(self) -> None:
         """Hand slow work on the bare input to the second process, ahead of the figures."""
 
-    def figures(self) -> Iterable[Figure]:
+    def figures(self) -> Iterable[Figure | Sketch]:
         """Its figures. Compute only what they need, since the drawing process is waiting."""
         return ()
 

@@ -8,25 +8,21 @@ hold a third of the expertise.
 from __future__ import annotations
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from cochange import plot
 from cochange.analysis.hotspots import HEAT_HALF_LIFE_DAYS
 from cochange.analysis.people.experts import REGULAR_VISITS
 from cochange.analysis.recency import RECENT_DAYS, ages
-from cochange.common.pages.figures import Figure
+from cochange.common.pages.figures import Sketch
 from cochange.common.pages.findings import Code, Finding, Part, listed
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import COUNT, PATH, TEXT, Column, Form, Table
 from cochange.common.wording import counted
+from cochange.plot.treemap import draw_hotspots
 from cochange.reporting.columns import ALL_COMMITS, ASK, FILE, RECENT_CHANGES, file_link
-from cochange.reporting.subject import Modules, Review
+from cochange.reporting.subject import Review
 from cochange.reporting.weights import COST, weigh
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _TEMPLATE = """\
 <h2>Hotspots</h2>
@@ -78,9 +74,12 @@ class Hotspots(Section[Review]):
     title = "Hotspots"
     template = _TEMPLATE
 
-    def figures(self) -> list[Figure]:
-        draw = partial(_draw, self.subject.hotspots, self.subject.options.modules)
-        return [Figure("hotspots", draw, _CAPTION)]
+    def figures(self) -> list[Sketch]:
+        review = self.subject
+        draw = partial(
+            draw_hotspots, table=review.hotspots, colour="heat", **review.options.modules
+        )
+        return [Sketch("hotspots", draw, _CAPTION)]
 
     def tables(self) -> list[Table]:
         review = self.subject
@@ -134,7 +133,3 @@ def _hottest_in_words(file: pd.Series, *, of_all: bool) -> list[Part]:
     if file["inherited_commits"] >= _NOTABLE_INHERITANCE * file["commits"]:
         parts += [" That includes the past of its code in ", Code(file["inherited_from"]), "."]
     return parts
-
-
-def _draw(hotspots: pd.DataFrame, modules: Modules) -> Axes:
-    return plot.hotspots(hotspots, colour="heat", **modules)

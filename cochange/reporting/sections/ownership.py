@@ -8,12 +8,10 @@ from __future__ import annotations
 
 from functools import cached_property, partial
 from itertools import chain
-from typing import TYPE_CHECKING
 
 import pandas as pd
 from scipy.special import bdtrc
 
-from cochange import plot
 from cochange.analysis.changes import changes_of
 from cochange.analysis.incidence import edits
 from cochange.analysis.people.experts import REGULAR_VISITS, people_to_ask
@@ -22,12 +20,13 @@ from cochange.analysis.people.owners import edits_source, file_credits, is_activ
 from cochange.analysis.recency import is_recent
 from cochange.common.defaults import ACTIVE_DAYS, ALPHA
 from cochange.common.pages.components import embedded
-from cochange.common.pages.figures import Figure
+from cochange.common.pages.figures import Sketch
 from cochange.common.pages.findings import Finding, Part, listed
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import COUNT, PERCENT, TEXT, TWO_DECIMALS, Column, Table
 from cochange.common.wording import counted
 from cochange.history import History, by_arrival
+from cochange.plot.people import FILES_DRAWN, draw_ownership
 from cochange.reporting.columns import (
     ASK,
     FILE,
@@ -40,9 +39,6 @@ from cochange.reporting.columns import (
 from cochange.reporting.subject import Review
 from cochange.reporting.weights import RISK, weigh
 from cochange.views.leaving.data import FIELDS, leaving_data
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _TEMPLATE = """\
 <h2>Ownership</h2>
@@ -90,7 +86,6 @@ _SPREAD_COLUMNS = [
 ]
 _ORPHANED_COLUMNS = [FILE, PEOPLES_COMMITS, Column("owner", "Largest contributor", PERSON), ASK]
 
-_FILES_DRAWN = 15
 _TOP_HOTSPOTS = 20
 _MOST_NAMES = 4  # in a longer list, the last of these places says how many others there are
 _THREE_QUARTERS = 0.75
@@ -167,9 +162,10 @@ class Ownership(Section[Review]):
         others = others[others["author"] != others["path"].map(table.set_index("path")["author"])]
         return table.assign(second=table["path"].map(people_to_ask(others)))
 
-    def figures(self) -> list[Figure]:
-        draw = partial(_draw, self.subject.owners, self.spread["path"].head(_FILES_DRAWN))
-        return [Figure("ownership", draw, _CAPTION)]
+    def figures(self) -> list[Sketch]:
+        paths = self.spread["path"].head(FILES_DRAWN).tolist()
+        draw = partial(draw_ownership, owners=self.subject.owners, paths=paths)
+        return [Sketch("ownership", draw, _CAPTION)]
 
     def tables(self) -> list[Table]:
         orphaned = self.subject.with_people_to_ask(self.spread[self.spread["orphaned"]])
@@ -230,10 +226,6 @@ class Ownership(Section[Review]):
             advice = "Share those files out first."
             changes = lost["recent_changes"].max()
         return [Finding("Truck factor", parts, advice=[advice], weight=weigh(RISK, changes))]
-
-
-def _draw(owners: pd.DataFrame, paths: pd.Series) -> Axes:
-    return plot.ownership(owners, paths)
 
 
 def _key_people_in_words(people: pd.DataFrame) -> list[Part]:

@@ -7,17 +7,15 @@ from __future__ import annotations
 
 import math
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from cochange import plot
 from cochange.analysis.coupling.clusters import cluster_summary, folder_agreement
 from cochange.analysis.coupling.hidden import can_label
 from cochange.analysis.coupling.modules import hubs, misplaced, structure_matrix
 from cochange.analysis.recency import RECENT_DAYS, ages
 from cochange.code.imports import import_graph
-from cochange.common.pages.figures import Figure
+from cochange.common.pages.figures import Sketch
 from cochange.common.pages.findings import Code, Finding, Part, listed
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import COUNT, PATH, PERCENT, Column, Form, Table
@@ -25,14 +23,12 @@ from cochange.common.pair_tables import both_ways
 from cochange.common.wording import counted
 from cochange.history import subset
 from cochange.plot.layout import named_clusters
+from cochange.plot.structure import draw_matrix
 from cochange.reporting.columns import COMMITS, FILE, FILE_PATH, PAIRED_COMMITS, file_link
 from cochange.reporting.notable_pairs import live_pairs
 from cochange.reporting.subject import Review
 from cochange.reporting.weights import RISK, weigh
 from cochange.reshape.groups import component_names
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _TEMPLATE = """\
 <h2>Do the folders match how we work?</h2>
@@ -108,14 +104,14 @@ class Structure(Section[Review]):
     def hubs(self) -> pd.DataFrame:
         return hubs(self.subject.shown_pairs, **self.subject.options.modules)
 
-    def figures(self) -> list[Figure]:
+    def figures(self) -> list[Sketch]:
         options = self.subject.options
         if options.components is None:
             modules = f"folders of depth {options.depth}"
         else:
             modules = "the given components"
         caption = f"The design structure matrix of the busiest modules, which are {modules}."
-        return [Figure("structure_matrix", partial(_draw, self.matrix), caption)]
+        return [Sketch("structure_matrix", partial(draw_matrix, matrix=self.matrix), caption)]
 
     def tables(self) -> list[Table]:
         review = self.subject
@@ -141,10 +137,6 @@ class Structure(Section[Review]):
     def values(self) -> dict[str, object]:
         agreement = folder_agreement(self.clusters, **self.subject.options.modules)
         return {"agreement": _agreement_in_words(agreement)}
-
-
-def _draw(matrix: pd.DataFrame) -> Axes:
-    return plot.structure_matrix(matrix)
 
 
 def _agreement_in_words(agreement: float) -> str:

@@ -3,23 +3,19 @@
 from __future__ import annotations
 
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from cochange import plot
 from cochange.analysis.trends import file_trends, timeline
-from cochange.common.pages.figures import Figure
+from cochange.common.pages.figures import Sketch
 from cochange.common.pages.findings import Finding, Part
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import COUNT, FINE_PERCENT, PERCENT, TEXT, Column, Table
+from cochange.plot.structure import draw_timeline
 from cochange.reporting.columns import FILE, JACCARD_MEANING, PAIR, file_link, pair_link
 from cochange.reporting.notable_pairs import strongest_pairs
 from cochange.reporting.subject import Review
 from cochange.reporting.weights import NEWS, RISK, weigh
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _TEMPLATE = """\
 <h2>{% if compare %}Before and after {{ compare }}{% else %}Is it getting worse?{% endif %}</h2>
@@ -72,8 +68,9 @@ class Trends(Section[Review]):
         review = self.subject
         return file_trends(review.work, review.periods_of_work, review.options.max_files)
 
-    def figures(self) -> list[Figure]:
-        return [Figure("timeline", partial(_draw, self.timeline), _CAPTION)]
+    def figures(self) -> list[Sketch]:
+        draw = partial(draw_timeline, table=self.timeline, by="changes")
+        return [Sketch("timeline", draw, _CAPTION)]
 
     def tables(self) -> list[Table]:
         return [
@@ -133,7 +130,3 @@ class Trends(Section[Review]):
 
     def values(self) -> dict[str, object]:
         return {"compare": self.subject.options.compare, "periods": self.subject.periods.said}
-
-
-def _draw(table: pd.DataFrame) -> Axes:
-    return plot.timeline(table, by="changes")
