@@ -9,6 +9,7 @@ dependencies:
   - git
   - pip
   - matplotlib-base
+  - msgspec
   - numba
   - numpy
   - pandas>=3

@@ -43,8 +43,9 @@ _PREFIXES = (
     r" {0,8}(?:```|~~~)[`~]*[\w+-]* *$",  # a Markdown fence
 )
 # A pattern that opens with a literal line end is searched for several times as fast as one that
-# opens with ^.
-_PREFIX = re.compile(rf"\n(?:{'|'.join(_PREFIXES)}){{1,4}}", re.MULTILINE)
+# opens with ^. The many short lines of JSON are passed over at once.
+_NOT_JSON = r'(?! *+["{}])'
+_PREFIX = re.compile(rf"\n{_NOT_JSON}(?:{'|'.join(_PREFIXES)}){{1,4}}", re.MULTILINE)
 
 
 def _unescaped(entity: re.Match[str]) -> str:
@@ -78,6 +79,11 @@ def clean_characters(text: str) -> str:
     return text
 
 
+def without_prefixes(text: str) -> str:
+    """``text`` with no Markdown fence, and no line prefix from a CI system or container."""
+    return _PREFIX.sub("\n", "\n" + text)[1:]
+
+
 def clean_text(text: str) -> str:
-    """`clean_characters`, and no Markdown fence or line prefix from a CI system or container."""
-    return _PREFIX.sub("\n", "\n" + clean_characters(text))[1:]
+    """`clean_characters`, and then `without_prefixes`."""
+    return without_prefixes(clean_characters(text))

@@ -78,7 +78,12 @@ class Records:
             self.unreadable(f"a time of {seconds:g} s")
 
     def add_many(self, numbers: np.ndarray, seconds: np.ndarray, starts: np.ndarray) -> None:
-        """Record calls at once. Their times are float64, and none is negative or too large."""
+        """Record calls at once. Their times are float64."""
+        is_time = (seconds >= 0) & (seconds <= MAX_SECONDS)
+        if not is_time.all():
+            for wrong in seconds[~is_time]:
+                self.unreadable(f"a time of {wrong:g} s")
+            numbers, seconds, starts = numbers[is_time], seconds[is_time], starts[is_time]
         self._work_of_call.frombytes(numbers.astype(np.intc).tobytes())
         self._seconds.frombytes(seconds.tobytes())
         self._starts.frombytes(starts.tobytes())

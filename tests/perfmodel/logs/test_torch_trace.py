@@ -184,3 +184,33 @@ def test_generated_kernels_keep_their_time_and_get_no_cost():
     )
     assert calls["seconds"].tolist() == [50e-6, 30e-6, 20e-6]
     assert calls["flops"].isna().tolist() == [True, False, True]
+
+
+def test_events_read_one_at_a_time_are_the_same(samples, sample):
+    text = (samples / "torch_trace.json").read_text()
+    not_quite_json = text.replace('"Ev Idx"', '"rate": NaN, "Ev Idx"', 1)
+    pd.testing.assert_frame_equal(read(not_quite_json), sample)
+
+
+def test_prefixes_beyond_the_head_are_taken_off(samples, sample, tmp_path):
+    start, events = (samples / "torch_trace.json").read_text().split('"traceEvents": [')
+    lines = (start + '"traceEvents": [' + f"{' ' * 999}\n" * 1100 + events).splitlines(True)
+    (tmp_path / "job.log").write_text("".join(f"[rank0]: {line}" for line in lines))
+    pd.testing.assert_frame_equal(pm.read_calls(tmp_path / "job.log"), sample)
+
+
+@pytest.mark.parametrize("start", [None, "soon", [1], 1e30])
+def test_an_event_with_no_time_is_counted(start):
+    calls = read([event("aten::abs", start, 1), event("aten::neg", 5, "2.5"), event("x", 9, 1)])
+    assert calls[["operator", "seconds"]].to_numpy().tolist() == [["aten::neg", 2.5e-6]]
+    assert "Left out 1 record" in notes_of(calls)[-1] and "aten::abs" in notes_of(calls)[-1]
+
+
+def test_a_repeated_operator_takes_its_lists_type_from_what_came_before():
+    events = []
+    for step, dtype in enumerate(["float", "double", "float"]):
+        made = {"Input Dims": [[4]], "Input type": [dtype]}
+        joined = {"Input Dims": [[[4], [4]], []], "Input type": ["TensorList", "Scalar"]}
+        events.append(event("aten::neg", 10 * step, 1, **made))
+        events.append(event("aten::cat", 10 * step + 5, 1, **joined))
+    assert read(events)["dtype"][1::2].tolist() == ["float32", "float64", "float32"]

@@ -12,17 +12,20 @@ gets the module of the forward call that it differentiates, by their common sequ
 
 from __future__ import annotations
 
-import bisect
+import itertools
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
+
+import numpy as np
 
 from perfmodel.logs.work import Work
 
 NAMED_MODULE = "perfmodel module: "
-_MODULE_EVENT = "nn.Module: "
-_BACKWARD_EVENT = "autograd::engine::evaluate_function"
+MODULE_EVENT = "nn.Module: "
+BACKWARD_EVENT = "autograd::engine::evaluate_function"
+NO_ID = hash(None)
 _PYTORCH_PHASES = {
     "optimizer": re.compile(r"Optimizer\.\w+#"),
     "data": re.compile(r"enumerate\(DataLoader\)"),
@@ -34,14 +37,16 @@ _NOT_A_PHASE = re.compile(
 )
 _SCRIPTED_MODULE = re.compile(r"(\w+)\([\w.]+\)::\w+")
 _MAX_MODULE_DEPTH = 100
+# The first labels, whose numbers are known.
+_LABELS = ("", "forward", "backward", "optimizer", "prefill", "decode")
+_NONE, _FORWARD, _BACKWARD, _OPTIMIZER, _PREFILL, _DECODE = range(len(_LABELS))
 
 
-class Origin(NamedTuple):
-    """Where and when the host issued a call. The time is in nanoseconds."""
+class Origins(NamedTuple):
+    """On which thread, and at which nanosecond, the host issued each call."""
 
-    process: str
-    thread: str
-    time: int
+    threads: np.ndarray
+    times: np.ndarray
 
 
 class _Span(NamedTuple):
@@ -76,28 +81,29 @@ class _Timeline:
             self._times.append(open_spans.pop().end)
             self._labels.append(open_spans[-1].label if open_spans else "")
 
-    def at(self, time: int) -> str:
-        position = bisect.bisect_right(self._times, time)
-        return self._labels[position - 1] if position else ""
+    def at(self, times: np.ndarray, numbers: dict[str, int]) -> np.ndarray:
+        """The number of the label at each time."""
+        labels = np.array([_NONE, *(numbers[label] for label in self._labels)], np.int32)
+        return labels[np.searchsorted(self._times, times, side="right")]
 
 
-_SpansByThread = dict[tuple[str, str], list[_Span]]
+_SpansByThread = dict[int, list[_Span]]
 
 
-def _labels(spans: _SpansByThread, origins: Sequence[Origin], *, joined: bool = False) -> list[str]:
-    timelines = {thread: _Timeline(each, joined=joined) for thread, each in spans.items()}
-    nothing = _Timeline([])
-    return [timelines.get(origin[:2], nothing).at(origin.time) for origin in origins]
+def _either(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return np.where(first != _NONE, first, second)
 
 
-def _fill_training(phases: list[str]) -> None:
+def _carried_on(labels: np.ndarray) -> np.ndarray:
+    """For each place, the last label up to it."""
+    return labels[np.maximum.accumulate(np.where(labels != _NONE, np.arange(len(labels)), 0))]
+
+
+def _with_training(phases: np.ndarray) -> np.ndarray:
     """Give each unnamed call the phase that it leads up to."""
-    following = ""
-    for position in reversed(range(len(phases))):
-        if phases[position]:
-            following = phases[position]
-        elif following in ("backward", "optimizer"):
-            phases[position] = "forward" if following == "backward" else following
+    following = _carried_on(phases[::-1])[::-1]
+    led_up_to = np.select([following == _BACKWARD, following == _OPTIMIZER], [_FORWARD, _OPTIMIZER])
+    return _either(phases, led_up_to)
 
 
 def _tokens_embedded(work: Work) -> int | None:
@@ -108,99 +114,126 @@ def _tokens_embedded(work: Work) -> int | None:
     return int(indices[1]) if len(indices) == 2 and indices[1].isdecimal() else None
 
 
-def _fill_generation(phases: list[str], work_of_calls: Sequence[Work]) -> None:
-    lengths = [_tokens_embedded(work) for work in work_of_calls]
-    seen = {length for length in lengths if length}
-    if 1 not in seen or len(seen) < 2:
-        return
-    current = ""
-    for position, length in enumerate(lengths):
-        if length:
-            current = "decode" if length == 1 else "prefill"
-        phases[position] = phases[position] or current
+def _with_generation(phases: np.ndarray, works: Sequence[Work], calls: np.ndarray) -> np.ndarray:
+    lengths = [_tokens_embedded(work) for work in works]
+    begun = np.array([_DECODE if n == 1 else _PREFILL if n else _NONE for n in lengths], np.int8)
+    begun = begun[calls]
+    return _either(phases, _carried_on(begun)) if _DECODE in begun and _PREFILL in begun else phases
 
 
 class Context:
-    """The events that are no calls, and tell where calls lie."""
+    """The events that are no calls, and tell where calls lie.
+
+    Threads and labels go by numbers. Times are in nanoseconds.
+    """
 
     def __init__(self) -> None:
+        self._threads: list[tuple[str, str]] = []  # the process, and the thread's own name
+        self._thread_numbers: dict[tuple[str, str], int] = {}
+        self._label_numbers: dict[str, int] = defaultdict(itertools.count(len(_LABELS)).__next__)
+        self._label_numbers.update(zip(_LABELS, itertools.count()))
         self._named: _SpansByThread = defaultdict(list)
         self._own_phases: _SpansByThread = defaultdict(list)
         self._modules: _SpansByThread = defaultdict(list)
         self._named_modules: _SpansByThread = defaultdict(list)
         self._scripted_modules: _SpansByThread = defaultdict(list)
-        self._forward_of: dict[tuple[str, Hashable], Origin] = {}
-        self._gradients: list[tuple[Origin, int, Hashable]] = []
+        self._forward_of: dict[tuple[str, int], tuple[str, int, int]] = {}
+        self._gradients: list[tuple[int, int, int, int]] = []
 
-    def add_annotation(self, name: str, origin: Origin, end: int) -> None:
+    @property
+    def labels(self) -> list[str]:
+        """The phases and modules so far, by their numbers."""
+        return list(self._label_numbers)
+
+    def thread_number(self, process: object, thread: object) -> int:
+        """The number of a thread."""
+        names = (str(process), str(thread))
+        if names not in self._thread_numbers:
+            self._thread_numbers[names] = len(self._threads)
+            self._threads.append(names)
+        return self._thread_numbers[names]
+
+    def add_annotation(self, name: str, thread: int, start: int, end: int) -> None:
         """Keep a ``record_function`` event."""
         if name.startswith(NAMED_MODULE):
-            module = name.removeprefix(NAMED_MODULE)
-            self._named_modules[origin[:2]].append(_Span(origin.time, end, module))
+            self._named_modules[thread].append(_Span(start, end, name.removeprefix(NAMED_MODULE)))
             return
         for phase, pattern in _PYTORCH_PHASES.items():
             if pattern.match(name):
-                self._own_phases[origin[:2]].append(_Span(origin.time, end, phase))
+                self._own_phases[thread].append(_Span(start, end, phase))
                 return
         if not _NOT_A_PHASE.match(name):
-            self._named[origin[:2]].append(_Span(origin.time, end, name))
+            self._named[thread].append(_Span(start, end, name))
 
-    def add_function(self, name: str, origin: Origin, end: int) -> None:
-        """Keep a Python function's event, if it is the call of a module."""
-        if name.startswith(_MODULE_EVENT):
-            module = name.removeprefix(_MODULE_EVENT)
-            self._modules[origin[:2]].append(_Span(origin.time, end, module))
+    def add_module(self, name: str, thread: int, start: int, end: int) -> None:
+        """Keep the Python event of a module's call."""
+        self._modules[thread].append(_Span(start, end, name.removeprefix(MODULE_EVENT)))
 
-    def add_host_event(
-        self, name: str, origin: Origin, end: int, *, sequence: Hashable, hierarchy: str | None
-    ) -> None:
-        """Keep what an operator's or autograd's event tells. ``hierarchy`` is TorchScript's."""
-        if hierarchy:
-            path = [part for part in _SCRIPTED_MODULE.findall(hierarchy) if part != "SELF"]
-            self._scripted_modules[origin[:2]].append(_Span(origin.time, end, ".".join(path)))
-        if name.startswith(_BACKWARD_EVENT):
-            self._own_phases[origin[:2]].append(_Span(origin.time, end, "backward"))
-            self._gradients.append((origin, end, sequence))
-        elif sequence is not None and "Backward" not in name:
+    def add_scripted(self, hierarchy: str, thread: int, start: int, end: int) -> None:
+        """Keep the modules that an operator of TorchScript's names."""
+        path = [part for part in _SCRIPTED_MODULE.findall(hierarchy) if part != "SELF"]
+        self._scripted_modules[thread].append(_Span(start, end, ".".join(path)))
+
+    def add_backward(self, sequence: int, thread: int, start: int, end: int) -> None:
+        """Keep a `BACKWARD_EVENT`."""
+        self._own_phases[thread].append(_Span(start, end, "backward"))
+        self._gradients.append((sequence, thread, start, end))
+
+    def add_forward(self, events: Iterable[tuple[int, ...]]) -> None:
+        """Keep the sequence number, thread and start of forward events. Add these last."""
+        if not (self._gradients and (self._named_modules or self._modules)):
+            return
+        for sequence, thread, start in events:
             # The number moves on when an operator makes its gradient's node, so the last one did.
-            key = (origin.process, sequence)
+            process, name = self._threads[thread]
+            key, origin = (process, sequence), (name, start, thread)
             self._forward_of[key] = max(origin, self._forward_of.get(key, origin))
 
-    def modules(self, origins: Sequence[Origin]) -> list[str]:
+    def _at(self, spans: _SpansByThread, origins: Origins, *, joined: bool = False) -> np.ndarray:
+        labels = np.zeros(len(origins.times), np.int32)
+        for thread, each in spans.items():
+            on_it = origins.threads == thread
+            timeline = _Timeline(each, joined=joined)
+            labels[on_it] = timeline.at(origins.times[on_it], self._label_numbers)
+        return labels
+
+    def modules(self, origins: Origins) -> np.ndarray:
         """The module of each call."""
         modules, joined = self._named_modules or self._modules, not self._named_modules
         if not modules:
-            return _labels(self._scripted_modules, origins)
-        gradients = [
-            (origin, end, self._forward_of[origin.process, sequence])
-            for origin, end, sequence in self._gradients
-            if (origin.process, sequence) in self._forward_of
-        ]
-        forward = _labels(modules, [source for _, _, source in gradients], joined=joined)
+            return self._at(self._scripted_modules, origins)
+        gradients, sources = [], []
+        for sequence, thread, start, end in self._gradients:
+            if source := self._forward_of.get((self._threads[thread][0], sequence)):
+                gradients.append((thread, start, end))
+                sources.append(source[1:])
+        times, threads = np.array(sources, np.int64).reshape(-1, 2).T
+        both = Origins(np.append(threads, origins.threads), np.append(times, origins.times))
+        forward, direct = np.split(self._at(modules, both, joined=joined), [len(sources)])
+        labels = self.labels
         spans: _SpansByThread = defaultdict(list)
-        for (origin, end, _), module in zip(gradients, forward, strict=True):
-            spans[origin[:2]].append(_Span(origin.time, end, module))
-        direct = _labels(modules, origins, joined=joined)
-        return [own or other for own, other in zip(direct, _labels(spans, origins), strict=True)]
+        for (thread, start, end), module in zip(gradients, forward.tolist(), strict=True):
+            spans[thread].append(_Span(start, end, labels[module]))
+        return _either(direct, self._at(spans, origins))
 
-    def _user_names(self, origins: Sequence[Origin], phases: Sequence[str]) -> list[str]:
+    def _user_names(self, origins: Origins, phases: np.ndarray) -> np.ndarray:
         """A GPU's backward pass has a thread of its own, while the user's waits in its block."""
-        names = _labels(self._named, origins)
+        names = self._at(self._named, origins)
+        processes = np.array([process for process, _ in self._threads])
         for thread, spans in self._named.items():
-            timeline = _Timeline(spans)
-            for position, origin in enumerate(origins):
-                if phases[position] == "backward" and origin.process == thread[0]:
-                    names[position] = names[position] or timeline.at(origin.time)
+            in_process = (processes == processes[thread])[origins.threads]
+            waits = in_process & (phases == _BACKWARD) & (names == _NONE)
+            names[waits] = _Timeline(spans).at(origins.times[waits], self._label_numbers)
         return names
 
-    def phases(self, origins: Sequence[Origin], work_of_calls: Sequence[Work]) -> list[str]:
-        """The phase of each call. The calls are in the order in which they were issued."""
-        phases = _labels(self._own_phases, origins)
+    def phases(self, origins: Origins, works: Sequence[Work], calls: np.ndarray) -> np.ndarray:
+        """The phase of each call. ``calls`` index ``works``, in the order of their issue."""
+        phases = self._at(self._own_phases, origins)
         names = self._user_names(origins, phases)
         if self._gradients:
-            _fill_training(phases)
-        _fill_generation(phases, work_of_calls)
-        if len(set(names)) == 1 and len(set(phases) - {""}) > 1:
+            phases = _with_training(phases)
+        phases = _with_generation(phases, works, calls)
+        if np.count_nonzero(np.bincount(phases)[1:]) > 1 and (names == names[0]).all():
             # One name around everything tells less than what was inferred.
-            return [phase or name for name, phase in zip(names, phases, strict=True)]
-        return [name or phase for name, phase in zip(names, phases, strict=True)]
+            return _either(phases, names)
+        return _either(names, phases)

@@ -1,131 +1,255 @@
-"""The events of a PyTorch trace, collected by thread and by what ties kernels to operators."""
+"""The events of a PyTorch trace, collected as columns of numbers.
+
+A trace repeats a few operators and inputs many times. Each distinct one is decoded and costed once,
+as a `Signature`, and an event on the host keeps only that signature's number.
+"""
 
 from __future__ import annotations
 
+import functools
+import itertools
 import re
-from collections import defaultdict
-from collections.abc import Hashable
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, TypeAlias
 
-from perfmodel.logs.readers.torch_trace.context import Context, Origin
+import msgspec
+import numpy as np
+from msgspec import Raw, field
+
+from perfmodel.cost.values import MISFIT
+from perfmodel.logs.readers.torch_trace.context import BACKWARD_EVENT, MODULE_EVENT, NO_ID, Context
 from perfmodel.logs.readers.torch_trace.kernel_names import kernel_name
-from perfmodel.logs.readers.torch_trace.nesting import Event, Kernel
+from perfmodel.logs.readers.torch_trace.times import NO_TIME, nanoseconds
 from perfmodel.logs.readers.torch_trace.work import Evidence, Inputs, Operator, traced_operator
-from perfmodel.logs.readers.trace_events import Json
+from perfmodel.logs.readers.trace_events import NULL, leave_out, values_of
+from perfmodel.logs.records import Records
 from perfmodel.logs.work import Work
 
-_HOST = {"cpu_op", "operator", ""}
-_RUNTIME = {"cuda_runtime", "cuda_driver", "runtime", "xpu_runtime"}
-_DEVICE = {"kernel", "gpu_memcpy", "gpu_memset", "memcpy", "memset"}
-_CATEGORIES = _HOST | _RUNTIME | _DEVICE | {"user_annotation", "python_function"}
+_IGNORED, _HOST, _RUNTIME, _KERNEL, _MOVE, _ANNOTATION, _FUNCTION = range(7)
+_ROLES = {
+    **dict.fromkeys(["cpu_op", "operator", ""], _HOST),
+    **dict.fromkeys(["cuda_runtime", "cuda_driver", "runtime", "xpu_runtime"], _RUNTIME),
+    **dict.fromkeys(["gpu_memcpy", "gpu_memset", "memcpy", "memset"], _MOVE),
+    "kernel": _KERNEL,
+    "user_annotation": _ANNOTATION,
+    "python_function": _FUNCTION,
+}
 _OPERATOR = re.compile(
     r"(?!autograd::|torch::|profiler::)\w+::[\w.]+$|triton_|(?:graph_\d+_)?cpp_fused"
 )
 # The kernels that torch.compile generates for a CPU have no events: their time is this one's own.
 COMPILED = re.compile(r"Torch-Compiled Region|CompiledFunction(?:Backward)?$")
 _COMPILED_CODE = Work("torch.compile", "unknown", dtype="", shape="", library="pytorch")
+_MALFORMED = -1
+
+Id: TypeAlias = int | float | str | None
+"""Only ever compared with others, so a column holds its hash. That of an integer is itself."""
+
+
+class _Args(msgspec.Struct, gc=False, frozen=True, omit_defaults=True):
+    external_id: Id = field(default=None, name="External id")
+    sequence: Id = field(default=None, name="Sequence number")
+    values: Raw = field(default=NULL, name="Concrete Inputs")
+    types: Raw = field(default=NULL, name="Input type")
+    strides: Raw = field(default=NULL, name="Input Strides")
+    dims: Raw = field(default=NULL, name="Input Dims")
+    hierarchy: str | None = field(default=None, name="Module Hierarchy")
+    correlation: Id = None
+    old_external_id: Id = field(default=None, name="external id")
+    old_dims: Raw = field(default=NULL, name="Input dims")
+
+    @property
+    def operator_id(self) -> Id:
+        return self.old_external_id if self.external_id is None else self.external_id
+
+
+class TraceEvent(msgspec.Struct, gc=False, kw_only=True, omit_defaults=True):
+    """What is wanted of an event in the file."""
+
+    ph: str | None = None
+    cat: str | None = ""
+    name: str
+    pid: Id = None
+    tid: Id = None
+    ts: Raw = NULL
+    dur: Raw = NULL
+    args: _Args = _Args()
+
+
+class Signature(NamedTuple):
+    """What events of one name and inputs share. ``work`` is None unless they are operators."""
+
+    work: Work | None = None
+    operator: Operator | None = None  # what its work was worked out from
+    is_runtime_call: bool = False  # into CUDA or the like; its time stays with its operator
+    launches: bool = False  # whether it starts work on a device
+    launches_kernel: bool = False
+    is_forward: bool = False  # whether it can be what a backward call differentiates
+    is_backward: bool = False
+    hierarchy: str | None = None  # of TorchScript's modules
+
+
+class HostEvents(NamedTuple):
+    """The events on the host, as columns. Times are in nanoseconds."""
+
+    signatures: np.ndarray
+    threads: np.ndarray
+    starts: np.ndarray
+    ends: np.ndarray
+    ids: np.ndarray  # a runtime call's correlation, or else the external id
+    sequences: np.ndarray
+
+
+class Kernel(NamedTuple):
+    """A run of a kernel on a device."""
+
+    nanoseconds: int
+    name: str
+    start: int
+    only_moves: bool  # a memset or a memcpy
 
 
 class DeviceEvent(NamedTuple):
     """``external_id`` ties it to an operator, and ``correlation`` to the call that launched it."""
 
-    external_id: Hashable
-    correlation: Hashable
-    stream: str
+    external_id: Id
+    correlation: Id
+    stream: tuple[Id, Id]
     kernel: Kernel
 
 
-@dataclass
+@functools.lru_cache(maxsize=256)
+def _role(category: str | None) -> int:
+    return _ROLES.get(str(category).lower(), _IGNORED)
+
+
 class Trace:
     """All the events so far."""
 
-    threads: dict[tuple[str, str], list[Event]] = field(default_factory=lambda: defaultdict(list))
-    context: Context = field(default_factory=Context)
-    kernel_launches: dict[Hashable, Event] = field(default_factory=dict)
-    by_external_id: dict[Hashable, Event] = field(default_factory=dict)
-    by_correlation: dict[Hashable, Event] = field(default_factory=dict)
-    # In order, and each once: the same kernel cannot run twice at the same instant.
-    device_events: dict[DeviceEvent, None] = field(default_factory=dict)
-    operators: dict[str, Operator] = field(default_factory=dict)
-    lacks_shapes: bool = False
+    def __init__(self) -> None:
+        self.context = Context()
+        self.signatures: list[Signature] = []
+        # In order, and each once: the same kernel cannot run twice at the same instant.
+        self.device_events: dict[DeviceEvent, None] = {}
+        self._signature_number = functools.cache(self._new_signature)
+        self._thread_number = functools.cache(self.context.thread_number)
+        self._batches = [HostEvents(*np.zeros((len(HostEvents._fields), 0), np.int32))]
 
-    def add(self, raw: dict[str, Json]) -> None:
-        """Keep a complete event. A malformed one raises whatever error it runs into."""
-        category = str(raw.get("cat", "")).lower()
-        if category not in _CATEGORIES:
+    def add(self, batch: list[TraceEvent], records: Records) -> None:
+        """Keep the events that have a duration. Malformed ones are noted in ``records``."""
+        events = [event for event in batch if event.ph == "X" and _role(event.cat)]
+        if not events:
             return
-        name = str(raw["name"])
-        args = raw.get("args") or {}
-        start = _nanoseconds(raw["ts"])
-        length = _nanoseconds(raw["dur"])
-        if length < 0:
-            raise ValueError(length)
-        external_id = args.get("External id", args.get("external id"))
-        if category in _DEVICE:
-            kernel = Kernel(length, kernel_name(name), start, only_moves=category != "kernel")
-            place = str((raw.get("pid"), raw.get("tid")))
-            device_event = DeviceEvent(external_id, args.get("correlation"), place, kernel)
-            self.device_events[device_event] = None
-            return
-        origin = Origin(str(raw.get("pid")), str(raw.get("tid")), start)
-        end = start + length
-        if category == "user_annotation":
-            self.context.add_annotation(name, origin, end)
-            return
-        if category == "python_function":
-            self.context.add_function(name, origin, end)
-            return
-        event = Event(start, end, self_time=length)
-        if category in _RUNTIME:
-            event.is_runtime_call = True
-            event.launches = "Launch" in name or "Memcpy" in name or "Memset" in name
-            self.by_correlation[args.get("correlation")] = event
-            if "LaunchKernel" in name:
-                self.kernel_launches[args.get("correlation")] = event
-        else:
-            self.by_external_id[external_id] = event
-            if _OPERATOR.match(name):
-                event.operator = self._operator(name, args)
-                event.work = event.operator.work
-            elif COMPILED.match(name):
-                event.work = _COMPILED_CODE
-            self.context.add_host_event(
-                name,
-                origin,
-                end,
-                sequence=args.get("Sequence number"),
-                hierarchy=args.get("Module Hierarchy"),
-            )
-        self.threads[origin[:2]].append(event)
+        roles = np.array([_role(event.cat) for event in events])
+        starts = nanoseconds([event.ts for event in events])
+        lengths = nanoseconds([event.dur for event in events])
+        ends = starts + lengths
+        is_sound = (starts != NO_TIME) & (lengths >= 0)
 
-    def _operator(self, name: str, args: dict[str, Json]) -> Operator:
-        inputs = Inputs(
-            dims=args.get("Input Dims", args.get("Input dims")),
-            types=args.get("Input type"),
-            values=args.get("Concrete Inputs"),
-            strides=args.get("Input Strides"),
+        def timed(chosen: np.ndarray) -> Iterator[tuple[TraceEvent, int, int]]:
+            chosen = chosen & is_sound
+            each = itertools.compress(events, chosen.tolist())
+            return zip(each, starts[chosen].tolist(), ends[chosen].tolist(), strict=True)
+
+        for event, start, end in timed((roles == _KERNEL) | (roles == _MOVE)):
+            self._add_device_event(event, start, end)
+        for event, start, end in timed(roles == _ANNOTATION):
+            self.context.add_annotation(event.name, self._thread(event), start, end)
+        for event, start, end in timed(roles == _FUNCTION):
+            if event.name.startswith(MODULE_EVENT):
+                self.context.add_module(event.name, self._thread(event), start, end)
+
+        on_host = is_sound & ((roles == _HOST) | (roles == _RUNTIME))
+        hosted = list(itertools.compress(events, on_host.tolist()))
+        is_sound[on_host] = self._add_host_events(hosted, starts[on_host], ends[on_host])
+        for place in np.flatnonzero(~is_sound):
+            leave_out(events[place], records)
+
+    def _thread(self, event: TraceEvent) -> int:
+        return self._thread_number(event.pid, event.tid)
+
+    def _add_device_event(self, event: TraceEvent, start: int, end: int) -> None:
+        kernel = Kernel(end - start, kernel_name(event.name), start, _role(event.cat) == _MOVE)
+        args, stream = event.args, (event.pid, event.tid)
+        self.device_events[DeviceEvent(args.operator_id, args.correlation, stream, kernel)] = None
+
+    def _add_host_events(
+        self, events: list[TraceEvent], starts: np.ndarray, ends: np.ndarray
+    ) -> np.ndarray:
+        """Returns which of them are sound."""
+        signatures, threads, ids, sequences = [], [], [], []
+        for event in events:
+            args = event.args
+            inputs = b",".join((args.dims, args.old_dims, args.types, args.values, args.strides))
+            number = self._signature_number(event.cat, event.name, inputs, args.hierarchy)
+            signatures.append(number)
+            threads.append(self._thread_number(event.pid, event.tid))
+            is_runtime_call = _role(event.cat) == _RUNTIME
+            ids.append(hash(args.correlation if is_runtime_call else args.operator_id))
+            sequences.append(hash(args.sequence))
+        columns = HostEvents(
+            signatures=np.array(signatures, np.int32),
+            threads=np.array(threads, np.int32),
+            starts=starts,
+            ends=ends,
+            ids=np.array(ids, np.int64),
+            sequences=np.array(sequences, np.int64),
         )
-        key = repr((name, *inputs))
-        if key not in self.operators:
-            self.operators[key] = traced_operator(name, inputs, Evidence())
-        operator = self.operators[key]
-        if inputs.dims is None and operator.work.kind not in ("view", "unknown"):
-            self.lacks_shapes = True
-        return operator
+        is_sound = columns.signatures != _MALFORMED
+        self._batches.append(HostEvents(*(column[is_sound] for column in columns)))
+        return is_sound
 
-    def launcher_of(self, device_event: DeviceEvent) -> Event | None:
-        """The launch's place in time comes first: some versions give a kernel a wrong id."""
-        if device_event.correlation is not None:
-            launch = self.by_correlation.get(device_event.correlation)
-            if launch and launch.parent:
-                return launch.parent
-        if device_event.external_id:
-            return self.by_external_id.get(device_event.external_id)
-        return None
+    def _new_signature(self, category: str, name: str, inputs: bytes, hierarchy: str | None) -> int:
+        if _role(category) == _RUNTIME:
+            signature = Signature(
+                is_runtime_call=True,
+                launches="Launch" in name or "Memcpy" in name or "Memset" in name,
+                launches_kernel="LaunchKernel" in name,
+            )
+        else:
+            try:
+                operator = _operator(name, inputs) if _OPERATOR.match(name) else None
+            except (*MISFIT, AttributeError, ArithmeticError, RecursionError):
+                return _MALFORMED
+            is_backward = name.startswith(BACKWARD_EVENT)
+            signature = Signature(
+                work=operator.work
+                if operator
+                else _COMPILED_CODE
+                if COMPILED.match(name)
+                else None,
+                operator=operator,
+                is_forward=not is_backward and "Backward" not in name,
+                is_backward=is_backward,
+                hierarchy=hierarchy,
+            )
+        self.signatures.append(signature)
+        return len(self.signatures) - 1
+
+    def which(self, events: HostEvents, test: Callable[[Signature], object]) -> np.ndarray:
+        """For each event, whether its signature passes the test."""
+        return np.array([bool(test(one)) for one in self.signatures], bool)[events.signatures]
+
+    def finish(self) -> HostEvents:
+        """The events on the host in the order of the file. The context learns what they tell."""
+        events = HostEvents(*map(np.concatenate, zip(*self._batches, strict=True)))
+        self._batches.clear()
+        self._signature_number.cache_clear()
+
+        def rows(chosen: np.ndarray, *columns: np.ndarray) -> Iterator[tuple[int, ...]]:
+            return zip(*(column[chosen].tolist() for column in columns), strict=True)
+
+        spans = (events.threads, events.starts, events.ends)
+        is_scripted = self.which(events, lambda one: one.hierarchy)
+        for number, *span in rows(is_scripted, events.signatures, *spans):
+            self.context.add_scripted(self.signatures[number].hierarchy or "", *span)
+        for row in rows(self.which(events, lambda one: one.is_backward), events.sequences, *spans):
+            self.context.add_backward(*row)
+        is_forward = self.which(events, lambda one: one.is_forward) & (events.sequences != NO_ID)
+        self.context.add_forward(rows(is_forward, events.sequences, events.threads, events.starts))
+        return events
 
 
-def _nanoseconds(microseconds: Json) -> int:
-    if isinstance(microseconds, str):
-        microseconds = float(microseconds)
-    return round(1000 * microseconds)
+def _operator(name: str, inputs: bytes) -> Operator:
+    dims, old_dims, *others = values_of(inputs)
+    return traced_operator(name, Inputs(old_dims if dims is None else dims, *others), Evidence())

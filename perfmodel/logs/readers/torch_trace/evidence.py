@@ -9,11 +9,14 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
 
 from perfmodel.cost.formulas import Shape, elements
-from perfmodel.logs.readers.torch_trace.nesting import Event
+from perfmodel.logs.readers.torch_trace.counting import Event
 from perfmodel.logs.readers.torch_trace.work import Evidence, Operator, traced_operator
+
+Dtypes: TypeAlias = dict[Shape | None, str | None]
 
 
 def _result_shape(operator: Operator, children: Sequence[Operator]) -> Shape | None:
@@ -34,9 +37,7 @@ def _result_shape(operator: Operator, children: Sequence[Operator]) -> Shape | N
     return None
 
 
-def _list_dtype(
-    operator: Operator, children: Sequence[Operator], latest: dict[Shape | None, str | None]
-) -> str | None:
+def _list_dtype(operator: Operator, children: Sequence[Operator], latest: Dtypes) -> str | None:
     shapes = operator.listed_shapes
     for child in children:
         for value in child.typed:
@@ -46,15 +47,23 @@ def _list_dtype(
     return dtypes[0] if len(set(dtypes)) == 1 else None
 
 
-def complete(events: Sequence[Event]) -> None:
-    """Cost again each of a thread's nested events for which the others hold evidence."""
+def with_evidence(operator: Operator, evidence: Evidence) -> Operator:
+    """The operator, costed again."""
+    return traced_operator(operator.work.operator, operator.inputs, evidence)
+
+
+def complete(
+    events: Sequence[Event], latest: Dtypes, cost: Callable[[Operator, Evidence], Operator]
+) -> None:
+    """Cost again each of some nested events for which the others hold evidence.
+
+    ``latest`` is the last type of each shape on their thread, and is brought up to date.
+    """
     children: dict[Event, list[Operator]] = defaultdict(list)
     for event in events:
         outer = event.parent.operator if event.parent else None
         if event.operator and event.parent and outer and outer.lacks_evidence:
             children[event.parent].append(event.operator)
-    latest: dict[Shape | None, str | None] = {}
-    completed: dict[tuple[Operator, Evidence], Operator] = {}
     for event in events:
         operator = event.operator
         if operator is None:
@@ -65,9 +74,6 @@ def complete(events: Sequence[Event]) -> None:
                 result=_result_shape(operator, inner) if operator.lacks_result else None,
                 list_dtype=_list_dtype(operator, inner, latest),
             )
-            key = (operator, evidence)
-            if key not in completed:
-                completed[key] = traced_operator(operator.work.operator, operator.inputs, evidence)
-            operator = completed[key]
+            operator = cost(operator, evidence)
             event.work = operator.work
         latest.update(operator.dtype_by_shape)

@@ -1,125 +1,134 @@
-"""How one thread's events nest, and which of them does the work.
+"""How the events on the host nest, and what each does once those around it are known.
 
-``linear`` calls ``addmm``, and both have the shapes of the same product. The work is counted once:
-at the innermost event that does it, which is also where its time lies. The events around that one
-keep their self time, as calls of the kind ``dispatch``.
+A *tree* is an outermost operator with the events in it. A trace repeats a few trees many times, so
+the rules of `evidence` and `counting` run once for each distinct one.
 """
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+import functools
+from array import array
+from collections import defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from perfmodel.cost.aten.names import aten_name
-from perfmodel.cost.values import MATRIX_KINDS
-from perfmodel.logs.readers.torch_trace.work import COMPOSITES, DELEGATES, Operator
+import numpy as np
+import pandas as pd
+
+from perfmodel.cost.formulas import Shape
+from perfmodel.logs.readers.torch_trace.counting import Event, count_work_once
+from perfmodel.logs.readers.torch_trace.events import HostEvents, Signature, Trace
+from perfmodel.logs.readers.torch_trace.evidence import Dtypes, complete, with_evidence
 from perfmodel.logs.work import Work
 
-IDLE_KINDS = ("view", "dispatch")
-_MOVING_KINDS = {"copy", "gather", "fill"}
-
-_BytesByKind = dict[str, int]
-
-
-class Kernel(NamedTuple):
-    """A run of a kernel on a device."""
-
-    nanoseconds: int
-    name: str
-    start: int
-    only_moves: bool  # a memset or a memcpy
+NO_PARENT = NO_WORK = -1
+_NEVER = np.iinfo(np.int64).max
+_ROW = np.dtype([("signature", np.int32), ("parent_before", np.int32), ("has_kernels", bool)])
 
 
-@dataclass(slots=True, eq=False)
-class Event:
-    """An event on the host, in nanoseconds. ``work`` is None unless it is an operator."""
+class Nesting(NamedTuple):
+    """The events by thread and start, which puts each before those in it."""
 
-    start: int
-    end: int
-    self_time: int
-    work: Work | None = None
-    operator: Operator | None = None  # what its work was worked out from
-    is_runtime_call: bool = False  # into CUDA or the like; its time stays with its operator
-    launches: bool = False  # whether it, or an event under it, starts work on a device
-    lacks_kernel: bool = False  # whether a kernel that it launched is missing from the trace
-    parent: Event | None = None
-    kernels: list[Kernel] = field(default_factory=list)
-    inner_products: tuple[Event, ...] = ()  # the first two innermost matrix operators under it
-    inner_bytes: _BytesByKind | None = None  # what the operators under it move
+    events: HostEvents
+    places_in_file: np.ndarray
+    parents: np.ndarray
+    self_times: np.ndarray
 
 
-def nest(events: list[Event]) -> None:
-    """Sort one thread's events, give each its parent, and take its time off that parent's own."""
-    events.sort(key=lambda event: (event.start, event.is_runtime_call, -event.end))
-    stack: list[Event] = []
-    for event in events:
-        # Rounding can push a child's end past its parent's, or a sibling's start before it: the
-        # middle decides.
-        while stack and event.start + event.end >= 2 * stack[-1].end:
-            stack.pop()
-        event.parent = stack[-1] if stack else None
-        if event.is_runtime_call:
-            continue
-        if event.parent:
-            event.parent.self_time -= min(event.end, event.parent.end) - event.start
-        stack.append(event)
+def nest(trace: Trace) -> Nesting:
+    """Sort the events, give each its parent, and take its time off that parent's own."""
+    events = trace.finish()
+    is_leaf = trace.which(events, lambda one: one.is_runtime_call)
+    order = np.lexsort((-events.ends, is_leaf, events.starts, pd.factorize(events.threads)[0]))
+    events, is_leaf = HostEvents(*(column[order] for column in events)), is_leaf[order]
+    self_times = events.ends - events.starts
+    # Rounding can push a child's end past its parent's, or a sibling's start before it: the middle
+    # decides.
+    middles = events.starts + self_times // 2
+    middles[np.diff(events.threads, prepend=-1) != 0] = _NEVER - 1  # in no other thread's event
+    parents = _parents(middles, np.where(is_leaf, -_NEVER, events.ends))
+    inner = np.flatnonzero((parents != NO_PARENT) & ~is_leaf)
+    overlaps = np.minimum(events.ends[inner], events.ends[parents[inner]]) - events.starts[inner]
+    np.subtract.at(self_times, parents[inner], overlaps)
+    return Nesting(events, order, parents, np.maximum(self_times, 0))
 
 
-def count_work_once(events: list[Event]) -> None:
-    """Take from each of a thread's nested events the work that an event under it does."""
-    for event in reversed(events):  # children first
-        if event.work:
-            work = _own_work(event, event.work)
-            event.work = work
-            if work.kind in MATRIX_KINDS:
-                event.inner_products = (event,)
-            if work.kind not in IDLE_KINDS and event.operator:
-                event.inner_bytes = _added(event.inner_bytes, {work.kind: work.bytes or 0})
-        if parent := event.parent:
-            parent.inner_products = (*parent.inner_products, *event.inner_products)[:2]
-            parent.inner_bytes = _added(parent.inner_bytes, event.inner_bytes)
-            parent.launches |= event.launches or bool(event.kernels)
+def _parents(middles: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """For each event, the innermost earlier one that is still open at its middle."""
+    end_of = np.append(ends, _NEVER).data  # the last is that of NO_PARENT
+    parents = array("i")
+    for innermost, middle in enumerate(middles.data, start=NO_PARENT):
+        while middle >= end_of[innermost]:
+            innermost = parents[innermost]
+        parents.append(innermost)
+    return np.frombuffer(parents, np.intc)
 
 
-def _own_work(event: Event, work: Work) -> Work:
-    is_product = work.kind in MATRIX_KINDS
-    if is_product and event.inner_products:
-        if len(event.inner_products) == 1 and work.matrix_flops is not None:
-            _lend_cost(work, event.inner_products[0])
-        return _as_dispatch(work)
-    if work.operator.startswith("aten::") and aten_name(work.operator) in DELEGATES:
-        return work if is_product and not event.inner_bytes else _as_dispatch(work)
-    if work.operator.startswith("aten::fft_") and event.inner_bytes:
-        return _as_dispatch(work)
-    if is_product or work.kind == "unknown" or event.kernels or not event.inner_bytes:
-        return work
-    if _is_handed_on(work, event.inner_bytes) or aten_name(work.operator) in COMPOSITES:
-        return _as_dispatch(work)
-    return work
+def _is_under(chosen: np.ndarray, parents: np.ndarray) -> np.ndarray:
+    """For each event, whether any around it is chosen. Each round looks twice as far up."""
+    above = np.append(parents, NO_PARENT)
+    found = np.append(chosen, False)[above]
+    while (above != NO_PARENT).any():
+        found |= found[above]
+        above = above[above]
+    return found[:-1]
 
 
-def _lend_cost(outer: Work, inner: Event) -> None:
-    """Give a product whose own shapes do not tell its cost that of the operator around it."""
-    if inner.work and inner.work.matrix_flops is None and inner.work.kind == outer.kind:
-        inner.work = outer._replace(operator=inner.work.operator, code_path="")
+class _Trees:
+    """The distinct trees so far. A tree is given as the bytes of a `_ROW` for each event."""
+
+    def __init__(self, signatures: Sequence[Signature], works: dict[Work, int]) -> None:
+        self._signatures = signatures
+        self._works = works
+        self._cost = functools.cache(with_evidence)
+        self.listed_shapes = functools.cache(self._listed_shapes)
+        self.settled = functools.cache(self._settled)
+
+    def _listed_shapes(self, tree: bytes) -> tuple[Shape | None, ...]:
+        """The shapes whose type the tree may take from earlier events."""
+        numbers = np.frombuffer(tree, _ROW)["signature"].tolist()
+        operators = filter(None, (self._signatures[number].operator for number in numbers))
+        return tuple({shape: None for operator in operators for shape in operator.listed_shapes})
+
+    def _settled(self, tree: bytes, *dtypes: str | None) -> tuple[array[int], Dtypes]:
+        """Each event's work and whether it launches any, and the types that the tree leaves."""
+        events: list[Event] = []
+        for number, parent_before, has_kernels in np.frombuffer(tree, _ROW).tolist():
+            one = self._signatures[number]
+            parent = events[-parent_before] if parent_before else None
+            events.append(Event(one.work, one.operator, one.launches, has_kernels, parent))
+        earlier = zip(self.listed_shapes(tree), dtypes, strict=True)
+        latest: Dtypes = {shape: dtype for shape, dtype in earlier if dtype}
+        complete(events, latest, self._cost)
+        count_work_once(events)
+        pairs = array("i")
+        for event in events:
+            pairs.extend((self._works[event.work] if event.work else NO_WORK, event.launches))
+        return pairs, latest
 
 
-def _is_handed_on(work: Work, inner_bytes: _BytesByKind) -> bool:
-    """``relu`` calls ``clamp_min`` for its work; the ``copy_`` in ``layer_norm`` is other work."""
-    alike = [
-        moved
-        for kind, moved in inner_bytes.items()
-        if kind == work.kind or {kind, work.kind} <= _MOVING_KINDS
-    ]
-    return bool(alike) and 2 * sum(alike) >= (work.bytes or 0)
+def own_work(
+    trace: Trace, nesting: Nesting, has_kernels: np.ndarray, works: dict[Work, int]
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each event, the number of its own work, and whether it starts any on a device.
 
+    ``works`` gives a number to any work that it is asked for.
+    """
+    events, parents = nesting.events, nesting.parents
+    is_inner = _is_under(trace.which(events, lambda one: one.work), parents)
+    rows = np.empty(len(parents), _ROW)
+    rows["signature"], rows["has_kernels"] = events.signatures, has_kernels
+    rows["parent_before"] = np.where(is_inner, np.arange(len(parents)) - parents, 0)
+    packed, roots = rows.tobytes(), np.flatnonzero(~is_inner)
+    edges = (np.append(roots, len(rows)) * _ROW.itemsize).data
 
-def _as_dispatch(work: Work) -> Work:
-    unsized = work._replace(batch=None, m=None, n=None, k=None, code_path="")
-    return unsized._replace(kind="dispatch", matrix_flops=0, flops=0, bytes=0)
-
-
-def _added(first: _BytesByKind | None, second: _BytesByKind | None) -> _BytesByKind | None:
-    if first and second:
-        return first | {kind: first.get(kind, 0) + moved for kind, moved in second.items()}
-    return first or second
+    trees = _Trees(trace.signatures, works)
+    latest_on: dict[int, Dtypes] = defaultdict(dict)
+    pairs = array("i")
+    for thread, begin, end in zip(events.threads[roots].data, edges[:-1], edges[1:], strict=True):
+        tree, latest = packed[begin:end], latest_on[thread]
+        of_tree, dtypes = trees.settled(tree, *map(latest.get, trees.listed_shapes(tree)))
+        pairs += of_tree
+        latest |= dtypes
+    numbers, launches = np.frombuffer(pairs, np.intc).reshape(-1, 2).T
+    return numbers, launches.astype(bool)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import functools
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -93,15 +94,17 @@ class Operator:
         return self.lacks_result or bool(self.listed_shapes)
 
 
-def _scalar(text: Json) -> Value:
+@functools.lru_cache(maxsize=4096)
+def _literal(text: str) -> object:
     try:
-        constant = (
-            ast.literal_eval(text)
-            if isinstance(text, str) and len(text) < _MAX_SCALAR_CHARACTERS
-            else None
-        )
+        return ast.literal_eval(text)
     except (ValueError, SyntaxError, RecursionError, MemoryError):
-        constant = None
+        return None
+
+
+def _scalar(text: Json) -> Value:
+    is_short_text = isinstance(text, str) and len(text) < _MAX_SCALAR_CHARACTERS
+    constant = _literal(text) if is_short_text else None
     if isinstance(constant, list):
         return Value("", "sequence", "int64", items=tuple(_scalar(repr(item)) for item in constant))
     return number(constant if isinstance(constant, int | float) else None)
