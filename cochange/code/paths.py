@@ -19,6 +19,7 @@ _CODE = (
     r"|tsx|mts|cts|vue|svelte|java|kt|kts|scala|groovy|clj|cljs|go|rs|swift|cs|fs|vb|rb|php|pl|pm"
     r"|lua|r|jl|hs|ml|mli|ex|exs|erl|dart|zig|nim|sh|bash|zsh|ps1|tcl|sql|f|f90|f95|s|asm|cl|metal"
     r"|glsl|proto|td|v|sv|vhd|el|lisp|css|scss|sass|less|coffee"
+    r"|pas|d|cr|elm|adb|ads|hx|scm|rkt|cob|cbl|vim|sol|gd|purs|odin|gleam|f03|f08|awk|astro"
 )
 _IS_CODE = re.compile(rf"\.({_CODE})(\.(src|in))?$", re.IGNORECASE)
 _PROSE = r"\.(md|rst|txt|adoc|markdown)"
@@ -85,6 +86,7 @@ _RULES = {  # the first role with a pattern that matches wins
     "test": [
         _folder(r"tests?|__tests__|__mocks__|specs?|testdata|testsuite|testscripts|gtests?|e2e"),
         _folder(r"unittests?|(dts|e2e|unit|integration)[-_]tests?|[^/]*\.(unit)?tests?"),
+        r"^/(?P<seen>fuzz(ing|ers?)?/)",
         r"^/(?P<seen>(t|testing|tests?[-_][^/]+)/)",
         _name(r"test_[^/]*|tests?\.\w+|conftest\.py"),
         _ending(r"[-_.](tests?|spec|unittest|(test|spec)-d)\.\w+"),
@@ -97,11 +99,13 @@ _RULES = {  # the first role with a pattern that matches wins
     ],
     "example": [
         _folder(r"examples?|demos?|samples?|tutorials?|_*benchmarks?_*|benches|[^/]*_demo"),
+        r"^/(?P<seen>bench/)",
         _ending(r"[._]bench(mark)?\.\w+"),
         r"(?-i:[a-z](?P<seen>Benchmarks?\.(java|kt|scala|cs)))$",
     ],
     "other": [  # build scripts and settings that are written in a programming language
         _name(r"setup\.py|noxfile\.py|(grunt|gulp)file\.\w+|\.\w+rc\.[cm]?js"),
+        r"^/(?P<seen>configure\.py|conanfile\.py|build\.(rs|zig)|magefile\.go|mix\.exs)$",
         _ending(r"\.gradle\.kts"),
         r"^/(?P<seen>(\.github|\.?ci)/)",
         r"^/(scripts?|support|tools|hack)/(?P<seen>(release|publish|bump)[^/]*)$",

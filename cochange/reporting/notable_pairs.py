@@ -21,9 +21,10 @@ from cochange.reporting.columns import file_link, pair_link
 from cochange.reporting.subject import Review
 
 _CANDIDATES = 50
-_FEWEST_RECENT_CHANGES = 3
+_MOST_HIDDEN = 2
+_FEWEST_MEETINGS = 4  # changes of the last year, in commits that are no sweeps
 _LEAST_RECENT_SHARE = 0.4  # of the last year's changes to the quieter file
-_FEW, _REMNANT = 5, 0.1  # so few recent changes, and so small a part of all, are a pair's last
+_FEW, _REMNANT = 8, 0.1  # so few recent changes, and so small a part of all, are a pair's last
 
 
 class Pair(NamedTuple):
@@ -33,28 +34,20 @@ class Pair(NamedTuple):
     file_b: str
     shared_changes: int
     recent_changes: int
-    changes_a: int
-    changes_b: int
 
     @property
     def files(self) -> set[str]:
         """Both paths."""
         return {self.file_a, self.file_b}
 
-    def in_words(self) -> list[Part]:
+    def in_words(self, review: Review) -> list[Part]:
         """How often the two change together, seen from the file that changes less."""
-        sides = sorted([(self.changes_a, self.file_a), (self.changes_b, self.file_b)])
-        changes, rarer = sides[0]
-        _, other = sides[1]
-        shared = f"{self.shared_changes:,} of the {counted(changes, 'change')}"
-        return [
-            pair_link(shared, rarer, other),
-            " to ",
-            file_link(rarer),
-            " also changed ",
-            file_link(other),
-            f", {self.recent_changes:,} of them in the last year",
-        ]
+        (changes, quieter), (_, other) = sorted(
+            (review.recent_changes[path], path) for path in self.files
+        )
+        shared = f"{self.recent_changes:,} of the {counted(changes, 'change')}"
+        parts: list[Part] = ["In the last year, ", pair_link(shared, quieter, other), " to "]
+        return [*parts, file_link(quieter), " also changed ", file_link(other)]
 
 
 def live_pairs(review: Review, table: pd.DataFrame) -> pd.DataFrame:
@@ -88,10 +81,13 @@ def strongest_pairs(review: Review, table: pd.DataFrame) -> list[Pair]:
     """
     live = live_pairs(review, table)
     quieter = np.minimum(*(live[file].map(review.recent_changes) for file in ("file_a", "file_b")))
-    meetings = np.array([review.meetings(*pair) for pair in path_pairs(live)])
+    year = review.last_year
+    goes_on = [
+        year.goes_on(year.focused(*pair), at_least=_FEWEST_MEETINGS) for pair in path_pairs(live)
+    ]
     is_usual = live["recent_changes"] >= _LEAST_RECENT_SHARE * quieter
     is_usual &= live["recent_changes"] >= np.minimum(_FEW, _REMNANT * live["shared_changes"])
-    best = by_strength(live[is_usual & (meetings >= _FEWEST_RECENT_CHANGES)]).head(_CANDIDATES)
+    best = by_strength(live[is_usual & np.array(goes_on, bool)]).head(_CANDIDATES)
     return [Pair(*row) for row in best[list(Pair._fields)].itertuples(index=False)]
 
 
@@ -100,11 +96,10 @@ def shares_logic(review: Review, pair: Pair) -> bool:
 
     An edit that cannot be read is taken to do so.
     """
-    history, focused = review.history, review.focused_commits
+    history = review.history
     if not history.has_contents or history.provenance.grouped:
         return True
-    rows = history.changes[history.changes["commit"].isin(focused[pair.file_a])]
-    rows = rows[rows["commit"].isin(focused[pair.file_b])]
+    rows = history.changes[history.changes["commit"].isin(review.last_year.focused(*pair.files))]
     rows = rows[history.files["path"].isin(pair.files).to_numpy()[rows["file"]]]
     leads, real = changes_of(history).lead, set()
     with closing(Versions(history.provenance.sources)) as versions:
@@ -112,7 +107,7 @@ def shares_logic(review: Review, pair: Pair) -> bool:
             name, paths = history.commits["hash"][commit], rows["path"][rows["commit"] == commit]
             if all(_edits_logic(versions, name, path) for path in paths):
                 real.add(leads[commit])
-            if len(real) >= _FEWEST_RECENT_CHANGES:
+            if len(real) >= _FEWEST_MEETINGS:
                 return True
     return False
 
@@ -137,8 +132,10 @@ def hidden_pairs_to_name(review: Review) -> list[Pair]:
     if labelled is None:
         return []
     ranked = strongest_pairs(review, labelled[labelled["label"] == "hidden"])
-    if not ranked:
-        return []
-    group = group_of(ranked[0], ranked)
-    unrelated = [pair for pair in ranked if pair.files.isdisjoint(group)]
-    return [ranked[0], *unrelated[:1]]
+    named: list[Pair] = []
+    told: set[str] = set()
+    for pair in ranked:
+        if len(named) < _MOST_HIDDEN and pair.files.isdisjoint(told) and shares_logic(review, pair):
+            named.append(pair)
+            told |= group_of(pair, ranked)
+    return named

@@ -10,7 +10,7 @@ from typing import TypedDict, TypeVar
 import numpy as np
 import pandas as pd
 
-from cochange.analysis.changes import by_change, changes_of
+from cochange.analysis.changes import by_change
 from cochange.analysis.coupling.currency import focused_commits
 from cochange.analysis.coupling.hidden import Explanations, can_label, explain_pairs, label_pairs
 from cochange.analysis.coupling.noise import without_noise, without_set_aside
@@ -28,6 +28,7 @@ from cochange.common.notes import collected, texts_of
 from cochange.common.process import other_core
 from cochange.common.wording import counted, option
 from cochange.history import History, subset
+from cochange.reporting.last_year import LastYear
 from cochange.reshape.groups import Components, warn_of_idle_patterns
 from cochange.reshape.selection import select
 
@@ -38,6 +39,12 @@ _PATH_COLUMNS = ("path", "file_a", "file_b")
 
 _LEAST_COMPLEXITY = 5  # of a file that counts as hot code
 _MOST_LINES_PER_BRANCH = 100
+_FILES_COMPARED = 10
+# Where helper scripts lie, and the part of all lines from which it must be the product itself.
+_ASIDE = {
+    r"(?:scripts?|tools?|tooling|misc|contrib|hack|build|dev|support|website|www)/": 1 / 3,
+    r"[^/]*$": 1 / 50,
+}
 
 
 class Modules(TypedDict):
@@ -192,11 +199,10 @@ class Review:
         """For each path, its commits of the last year that are no sweeps through many files."""
         return focused_commits(self.history)
 
-    def meetings(self, path: str, *partners: str) -> int:
-        """In how many changes a file met any of these partners in one of the `focused_commits`."""
-        focused, leads = self.focused_commits, changes_of(self.history).lead
-        theirs = set().union(*(focused[partner] for partner in partners))
-        return len({leads[commit] for commit in focused[path] & theirs})
+    @cached_property
+    def last_year(self) -> LastYear:
+        """The last year's work on the `code_paths`."""
+        return LastYear(self.history, self.code_paths)
 
     @cached_property
     def recent_changes(self) -> pd.Series:
@@ -221,6 +227,11 @@ class Review:
         least = (code["lines"] / _MOST_LINES_PER_BRANCH).clip(lower=_LEAST_COMPLEXITY)
         is_plain = (code["complexity"] < least).fillna(False)
         return code if is_plain.all() else code[~is_plain]
+
+    def is_complex(self, hotspots: pd.DataFrame) -> pd.Series:
+        """Whether each has half the median complexity of the hottest code, or none that we know."""
+        usual = self.hot_code["complexity"].head(_FILES_COMPARED).astype(float).median()
+        return ~(hotspots["complexity"].astype(float) < usual / 2)
 
     @cached_property
     def experts(self) -> pd.DataFrame:
@@ -276,6 +287,10 @@ class Review:
 
     @cached_property
     def code_paths(self) -> pd.Index:
-        """The hotspots that are source code, or all of them in a repository that has none."""
-        code = self.hotspot_paths.intersection(self.role_of.index[self.role_of == "code"])
-        return code if len(code) else self.hotspot_paths.unique()
+        """The hotspots that are the product's source code, or all in a repository that has none."""
+        code = self.hotspots[self.hotspots["path"].map(self.role_of) == "code"]
+        for pattern, largest in _ASIDE.items():
+            is_aside = code["path"].str.match(pattern)
+            if code["lines"][is_aside].sum() < largest * code["lines"].sum():
+                code = code[~is_aside]
+        return pd.Index(code["path"] if len(code) else self.hotspot_paths).unique()

@@ -18,7 +18,7 @@ from cochange.history import History
 
 _EDITS_AT_ONCE = 4_000_000
 _FEWEST_RECENT = 2
-_FOCUSED_FILES = 10  # a larger commit may be a sweep, which touches files that are not related
+FOCUSED_FILES = 10  # a larger commit may be a sweep, which touches files that are not related
 
 
 def _meetings(
@@ -92,7 +92,7 @@ def currency(
 
 def focused_commits(history: History) -> dict[str, set[int]]:
     """For each path, its commits of the last year that are no duplicates and no wide sweeps."""
-    rows = edits(history, max_files=_FOCUSED_FILES)
+    rows = edits(history, max_files=FOCUSED_FILES)
     rows = rows[(is_recent(history) & ~changes_of(history).is_duplicate)[rows["commit"]]]
     paths = history.files["path"].take(rows["file"]).tolist()
     commits: dict[str, set[int]] = {}

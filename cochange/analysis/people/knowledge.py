@@ -28,6 +28,7 @@ from cochange.analysis.people.owners import (
     note_uncredited,
 )
 from cochange.classify.roles import leave_aside, roles
+from cochange.code.paths import is_code
 from cochange.common.arguments import texts_in
 from cochange.common.defaults import ACTIVE_DAYS
 from cochange.common.errors import CochangeError
@@ -46,9 +47,9 @@ _NOBODY = "There is nothing to know: no person edited a file that is alive and n
 _BASE_AUTHORSHIP = 3.293
 _NEAR_THE_TOP = 0.75
 _LEAST_OF_THE_TOP_AUTHORS_FILES = 0.1
-_NO_SOURCE = (  # data and prose, hidden files, and names with no suffix but the likes of Makefile
-    r"(?i)\.(?:json|ya?ml|toml|xml|ini|cfg|conf|properties|csv|tsv|svg|txt|md|rst|rdoc|textile|map"
-    r"|in|log|dat|pem|diff|patch)$|(?:^|/)\.[^/]*$|(?:^|/)(?![^/]*akefile$)[^./]*$"
+_OTHER_SOURCE = (  # markup, templates, grammars and build scripts, which Linguist also counts
+    r"(?i)(?:\.(?:html?|erb|haml|slim|twig|jinja2?|[yl]|m4|ac|cmake|mk|rake|gemspec|gradle|bat"
+    r"|feature)|akefile)$"
 )
 
 
@@ -159,8 +160,11 @@ def knowledge(
 def _source_files(history: History, files: pd.Series) -> pd.Series:
     """Those of the files that Avelino would keep, by Linguist. All, if none of them is source."""
     role = roles(history)[files]
-    is_data = history.files["path"].str.contains(_NO_SOURCE).to_numpy(bool)[files]
-    is_source = (role == "code") | (np.isin(role, ["test", "other"]) & ~is_data)
+    paths = history.files["path"].take(files)
+    is_written = paths.map(is_code).to_numpy(bool) | paths.str.contains(_OTHER_SOURCE).to_numpy(
+        bool
+    )
+    is_source = (role == "code") | (np.isin(role, ["test", "other"]) & is_written)
     if not is_source.any():
         return files
     if others := int((~is_source).sum()):

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import posixpath
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
 from cochange.analysis.structure.problems import can_judge, groups, rules_of, structure
@@ -55,7 +57,7 @@ _CUT_COLUMNS = [
 ]
 _FEWEST_CROSSINGS = 3  # a cycle that hardly a change crosses costs nothing today
 _MOST_CUTS = 10  # more is no task for a review, but the way in which the project is built
-_MOST_NAMED = 3
+_LONGEST_CIRCLE = 3
 
 
 class Cycles(Section[Review]):
@@ -110,8 +112,9 @@ class Cycles(Section[Review]):
             Code(first["source_module"]),
             f" has {counted(own, 'import')} from ",
             Code(first["target_module"]),
-            f", which is declared to lie above it. {_crossed(first)} ",
+            f", which is declared to lie above it. {_crossed(first)} For one, ",
             *_in_words(first),
+            ".",
         ]
         if len(breaches) > own:
             parts.append(f" Other layers have {counted(len(breaches) - own, 'such import')}.")
@@ -131,34 +134,66 @@ class Cycles(Section[Review]):
             cuts = rows[rows["cut"]]
             if told.issuperset(zip(cuts["source"], cuts["target"], strict=True)):
                 continue
-            if _shared_where_cut(rows) < _FEWEST_CROSSINGS:
+            circle = _circle(rows)
+            if circle is None or circle["source"].str.endswith(".pyx").any():
+                continue  # a module and its compiled twin import each other by design
+            first = circle.iloc[0]
+            crossings = self._changes_between(rows, first["source_module"], first["target_module"])
+            if crossings < _FEWEST_CROSSINGS:
                 continue
-            modules = rows["source_module"].value_counts().index
-            named: list[Part] = [Code(module) for module in modules[:_MOST_NAMED]]
-            if len(modules) > len(named):
-                named.append(counted(len(modules) - len(named), "other module"))
+            modules = [Code(module) for module in circle["source_module"]]
             parts = [
-                *listed(named, before_last=" and "),
-                " import each other" + (". " if len(modules) == 2 else " in a circle. "),
-                f"{_crossed(rows.iloc[0])} Cutting {cycle.to_cut:,} of its ",
-                f"{cycle.imports:,} imports would end the cycle. ",
-                *_in_words(cuts.iloc[0]),
+                *listed(modules, before_last=" and "),
+                " import each other" + (": " if len(modules) == 2 else " in a circle: "),
+                *_in_words(first),
             ]
-            advice = "Move what both sides need into a module of its own."
+            for _, row in circle.iloc[1:].iterrows():
+                parts += ["; ", file_link(row["source"]), " imports ", file_link(row["target"])]
+            between = "them" if len(modules) == 2 else "the first two"
+            parts.append(
+                f". In the last year, at least {crossings:,} changes edited both ends of an import "
+                f"between {between}."
+            )
+            if (tangled := rows["source_module"].nunique()) > len(modules):
+                parts.append(f" In all, {tangled} modules reach each other.")
+            parts.append(f" Cutting {counted(cycle.to_cut, 'import')} would end the cycle.")
+            advice = "Decide which way the dependency should run."
             # A language that compiles its files as one takes a cycle well, so it may be by design.
             gravity = COST if files_are_modules(cuts["source"].iloc[0]) else RISK
-            weight = weigh(gravity, cycle.crossings)
+            weight = weigh(gravity, crossings)
             return [Finding("Cycle", parts, rank=40, advice=[advice], weight=weight)]
         return []
 
+    def _changes_between(self, rows: pd.DataFrame, *modules: str) -> int:
+        """The last year's changes, without sweeps, that edited both ends of an import of theirs."""
+        year = self.subject.last_year
+        own = rows[rows["source_module"].isin(modules) & rows["target_module"].isin(modules)]
+        return year.count(set().union(*map(year.focused, own["source"], own["target"])))
 
-def _shared_where_cut(rows: pd.DataFrame) -> int:
-    """A cycle's recent shared commits between the modules that its cuts would part.
 
-    Its other imports stay, so the changes across them are no cost of the cycle.
+def _circle(rows: pd.DataFrame) -> pd.DataFrame | None:
+    """One of a cycle's imports to cut, and then those that lead back, as few as can be.
+
+    The way must leave each module from the folder at which it entered. Otherwise the module may be
+    a mere shelf of separate packages, none of which depends on itself.
     """
-    ends = rows[["source_module", "target_module"]].apply(frozenset, axis=1)
-    return int(rows["recent_shared"][ends.isin(set(ends[rows["cut"]]))].sum())
+    starts, ends = (
+        [
+            module if path == module else posixpath.dirname(path)
+            for path, module in zip(rows[end], rows[f"{end}_module"], strict=True)
+        ]
+        for end in ("source", "target")
+    )
+    ways = [[row] for row in np.flatnonzero(rows["cut"]).tolist()]
+    steps: dict[str, dict[str, int]] = {}
+    for row in np.flatnonzero(~rows["cut"]).tolist():
+        steps.setdefault(starts[row], {}).setdefault(ends[row], row)
+    for _ in range(_LONGEST_CIRCLE - 1):
+        ways = [[*way, row] for way in ways for row in steps.get(ends[way[-1]], {}).values()]
+        for way in ways:
+            if ends[way[-1]] == starts[way[0]]:
+                return rows.iloc[way]
+    return None
 
 
 def _crossed(row: pd.Series) -> str:
@@ -167,8 +202,7 @@ def _crossed(row: pd.Series) -> str:
 
 
 def _in_words(row: pd.Series) -> list[Part]:
-    parts: list[Part] = ["Start with ", file_link(row["source"]), ", which imports "]
-    parts.append(file_link(row["target"]))
+    parts: list[Part] = [file_link(row["source"]), " imports ", file_link(row["target"])]
     if pd.notna(row["added"]):
         parts += [f" since {row['added']:%Y-%m-%d} (", Code(row["since"][:10]), ")"]
-    return [*parts, "."]
+    return parts

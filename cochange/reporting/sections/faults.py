@@ -63,7 +63,6 @@ _YEAR_COLUMNS = [
 ]
 _PERIODS = ("The last year", "The year before", "Two years before")
 _FILES_NAMED = 3
-_FEWEST_DAYS_OF_FIXES = 2  # in the last year; with fewer, the trouble is over or was one sitting
 
 
 class Faults(Section[Review]):
@@ -111,24 +110,23 @@ class Faults(Section[Review]):
             Table("fixes_by_year", years.reset_index(), _YEAR_COLUMNS),
         ]
 
-    def _recent_days_of_fixes(self) -> pd.Series:
-        """For each path, on how many days of the last year it was fixed."""
-        history = self.subject.history
-        fixes = self.work[self.work["is_fix"] & (self.work["year"] == 0)]
-        days = history.commits["time"].take(fixes["first"]).dt.floor("D")
-        return days.groupby(history.files["path"].take(fixes["file"]).to_numpy()).nunique()
+    def _keeps_failing(self, path: str) -> bool:
+        paths = self.subject.history.files["path"].to_numpy()[self.work["file"]]
+        fixes = self.work["first"][self.work["is_fix"] & (paths == path)]
+        return self.subject.last_year.goes_on(fixes.tolist())
 
     def findings(self) -> list[Finding]:
-        files = self.files[self.files["stands_out"]]
-        days = self._recent_days_of_fixes().reindex(files["path"], fill_value=0).to_numpy()
-        files = files[days >= _FEWEST_DAYS_OF_FIXES].head(_FILES_NAMED)
+        files = self.subject.about_code(self.files[self.files["stands_out"]])
+        files = files.loc[list(map(self._keeps_failing, files["path"]))].head(_FILES_NAMED)
         if files.empty:
             return []
         first = files.iloc[0]
         parts: list[Part] = [
+            f"By their messages, {first['fixes']:,} of the {first['fixes'] + first['changes']:,} "
+            "changes to ",
             file_link(first["path"]),
-            f" needed {first['fixes']:,} fixes in {YEARS} years, where its size and its other "
-            f"changes explain about {max(first['expected'], 1):,.0f}.",
+            f" in {YEARS} years were fixes. Its size and its other changes explain about "
+            f"{max(first['expected'], 1):,.0f}.",
         ]
         if others := [file_link(path) for path in files["path"].iloc[1:]]:
             parts += [" Also beyond their share: ", *listed(others, before_last=" and "), "."]

@@ -51,12 +51,8 @@ _EXPLAINED_COLUMNS = [
     Column("label", "Label", TEXT),
     Column("through", "Through", PATH),
 ]
-_MOST_NAMED = 2
 _MOST_ALONG = 2
-_ADVICE = (
-    "Read their shared commits. Move what they repeat into one place, "
-    "or say in each file that the other must follow."
-)
+_ADVICE = "Read those changes for what the files repeat, or must keep in step."
 
 
 class Hidden(Section[Review]):
@@ -85,7 +81,7 @@ class Hidden(Section[Review]):
         named = hidden_pairs_to_name(self.subject)
         if labelled is None or not named:
             return []
-        parts = [*named[0].in_words(), ". Yet neither imports or includes the other."]
+        parts = [*named[0].in_words(self.subject), ". Yet neither imports or includes the other."]
         current = strongest_pairs(self.subject, labelled[labelled["label"] == "hidden"])
         along = sorted(group_of(named[0], current) - named[0].files)
         if along:
@@ -100,9 +96,6 @@ class Hidden(Section[Review]):
             parts += [" Likewise ", file_link(pair.file_a), " and ", file_link(pair.file_b)]
             recent = pair_link(f"{pair.recent_changes:,} changes", pair.file_a, pair.file_b)
             parts += [" (", recent, " in the last year)."]
-        total = len(live_pairs(self.subject, labelled[labelled["label"] == "hidden"]))
-        if total > _MOST_NAMED:
-            parts.append(f" {total:,} such pairs are current.")
         weight = weigh(COST, sum(pair.recent_changes for pair in named))
         return [Finding("Hidden dependency", parts, advice=[_ADVICE], weight=weight)]
 

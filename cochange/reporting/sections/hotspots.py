@@ -1,28 +1,25 @@
-"""The files where the work is today, and those that took over another file's past.
-
-Simple code makes no finding: it needs half the median complexity of the ten hottest. The person to
-ask is the first expert, if they made three commits to the file in the last year, or made one and
-hold a third of the expertise.
-"""
+"""The files where the work is today, and those that took over another file's past."""
 
 from __future__ import annotations
 
 from functools import partial
+from itertools import islice
 
+import numpy as np
 import pandas as pd
 
 from cochange.analysis.hotspots import HEAT_HALF_LIFE_DAYS
 from cochange.analysis.people.experts import REGULAR_VISITS
 from cochange.analysis.recency import RECENT_DAYS, ages
 from cochange.common.pages.figures import Sketch
-from cochange.common.pages.findings import Code, Finding, Part, listed
+from cochange.common.pages.findings import Code, Finding, Part
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import COUNT, PATH, TEXT, Column, Form, Table
 from cochange.common.wording import counted
 from cochange.plot.treemap import draw_hotspots
 from cochange.reporting.columns import ALL_COMMITS, ASK, FILE, RECENT_CHANGES, file_link
 from cochange.reporting.subject import Review
-from cochange.reporting.weights import COST, weigh
+from cochange.reporting.weights import COST, NEWS, weigh
 
 _TEMPLATE = """\
 <h2>Hotspots</h2>
@@ -61,12 +58,10 @@ _HEIR_COLUMNS = [
     Column("inherited_commits", "Inherited commits", COUNT),
     Column("commits", "All commits", COUNT),
 ]
+_ADVICE = "Spend tests and review here, and see whether it can be made simpler."
 _FILES_NAMED = 3
-_FILES_COMPARED = 10
-_FEWEST_RECENT_CHANGES = 3
-_FEWEST_FOR_A_HOTSPOT = 5  # changes in a whole year; with fewer, refactoring is not repaid
-_CLEAR_EXPERT = 1 / 3  # of the expertise; with less, the first may be someone who passed by
-_NOTABLE_INHERITANCE = 0.25  # of a file's commits
+_FEWEST_CHANGES = 5  # in a whole year; with fewer, refactoring is not repaid
+_LEAST_OF_THE_WORK = 0.2  # of a file's changes and of their lines, for the person to ask
 
 
 class Hotspots(Section[Review]):
@@ -92,44 +87,60 @@ class Hotspots(Section[Review]):
         ]
 
     def findings(self) -> list[Finding]:
-        code = self.subject.hot_code
-        hottest = _from_first_complex(code).head(_FILES_NAMED)
-        has_a_whole_year = ages(self.subject.history).max(initial=0) >= RECENT_DAYS
-        is_quiet = has_a_whole_year and code["recent_changes"].max() < _FEWEST_FOR_A_HOTSPOT
-        if hottest.empty or is_quiet:
-            return []
-        first = hottest.iloc[0]
-        parts = _hottest_in_words(first, of_all=first["path"] == code["path"].iloc[0])
-        others = [file_link(path) for path in hottest["path"].iloc[1:]]
-        if others:
-            parts += [" Next: ", *listed(others, before_last=" and "), "."]
-        advice = "Spend tests, review and refactoring here first."
-        experts = self.subject.experts
-        for best in experts[experts["path"] == first["path"]].head(1).itertuples():
-            if best.recent >= (1 if best.score >= _CLEAR_EXPERT else REGULAR_VISITS):
-                advice += f" Ask {best.author}."
+        review, year = self.subject, self.subject.last_year
+        code = review.hot_code.sort_values("recent_changes", ascending=False, kind="stable")
+        busy = (
+            file
+            for _, file in code[review.is_complex(code)].iterrows()
+            if year.goes_on(year.focused(file["path"]), at_least=_FEWEST_CHANGES)
+        )
+        hottest = list(islice(busy, _FILES_NAMED))
+        if not hottest:
+            return _no_hotspot(review)
+        first, *others = hottest
+        parts = _hottest_in_words(review, first)
+        for before, file in zip([" Next: ", " and "], others, strict=False):
+            parts += [before, file_link(file["path"]), f" ({file['recent_changes']:,})"]
+        advice = [_ADVICE, _who_to_ask(review, first["path"])]
         weight = weigh(COST, first["recent_changes"])
-        return [Finding("Hotspot", parts, advice=[advice], weight=weight)]
+        return [Finding("Hotspot", [*parts, "." * bool(others)], advice=advice, weight=weight)]
 
 
-def _from_first_complex(code: pd.DataFrame) -> pd.DataFrame:
-    """The hot code that is still busy, from the first that is half as complex as is usual there."""
-    complexity = code["complexity"].astype(float)
-    is_simple = complexity < complexity.head(_FILES_COMPARED).median() / 2
-    is_busy = code["recent_changes"] >= _FEWEST_RECENT_CHANGES
-    worthy = code[is_busy & (is_busy & ~is_simple).cummax()]
-    return worthy if len(worthy) else code
-
-
-def _hottest_in_words(file: pd.Series, *, of_all: bool) -> list[Part]:
+def _hottest_in_words(review: Review, file: pd.Series) -> list[Part]:
     facts = f"{counted(file['recent_changes'], 'change')} in the last year"
-    facts += f" and {file['changes']:,} in all"
     if pd.notna(file["lines"]):
         facts += f", on {counted(file['lines'], 'line')}"
     if pd.notna(file["complexity"]) and file["complexity"] > 1:
         facts += f" with a complexity of {file['complexity']:,}"
-    which = "code" if of_all else "code that is both complex and still busy"
+    most = review.about_code(review.hotspots)["recent_changes"].max()
+    which = "code" if file["recent_changes"] == most else "code that is complex and keeps changing"
     parts: list[Part] = [file_link(file["path"]), f" is the hottest {which}: {facts}."]
-    if file["inherited_commits"] >= _NOTABLE_INHERITANCE * file["commits"]:
+    edits = review.last_year.edits
+    if file["recent_changes"] > edits["change"][edits["path"] == file["path"]].nunique():
         parts += [" That includes the past of its code in ", Code(file["inherited_from"]), "."]
     return parts
+
+
+def _who_to_ask(review: Review, path: str) -> str:
+    """The first expert who has done a good part of the last year's work on a file."""
+    rows = review.last_year.credited.query("path == @path")
+    theirs = rows.groupby("author").agg(changes=("change", "nunique"), lines=("lines", "sum"))
+    all_work = [rows["change"].nunique(), rows.drop_duplicates("commit")["lines"].sum()]
+    regulars = theirs[(theirs >= _LEAST_OF_THE_WORK * np.array(all_work)).all(axis=1)]
+    regulars = regulars[regulars["changes"] >= REGULAR_VISITS]
+    experts = review.experts["author"][review.experts["path"] == path]
+    for person in experts[experts.isin(regulars.index)]:
+        return f" Ask {person}, who made {regulars.at[person, 'changes']:,} of its changes."
+    return ""
+
+
+def _no_hotspot(review: Review) -> list[Finding]:
+    """That the code is at rest, if a whole year shows it."""
+    most = review.about_code(review.hotspots)["recent_changes"].max()
+    if ages(review.history).max(initial=0) < RECENT_DAYS or not most < 2 * _FEWEST_CHANGES:
+        return []
+    facts = f"The source had {counted(review.last_year.changes, 'change')} in the last year"
+    facts += f", and no file more than {most:,}, " if most > 1 else ", "
+    advice = ["Refactor only where planned work needs it."]
+    parts = [facts, "so there is no hotspot."]
+    return [Finding("Quiet", parts, advice=advice, weight=weigh(NEWS, 0))]

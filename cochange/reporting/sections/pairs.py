@@ -46,7 +46,7 @@ _LIFT = Column(
 )
 _COLUMNS = [*PAIR, RECENT_CHANGES, SHARED_CHANGES, SHARED, *CONFIDENCES, _LIFT, Q_VALUE, STATUS]
 _STOPPED_COLUMNS = [*PAIR, SHARED_CHANGES, LAST_SHARED]
-_ADVICE = "Read their shared commits for what both must know, and see whether one could hold it."
+_ADVICE = "Read those changes, and ask whether both files had to be edited each time."
 _SECOND_HALF = re.compile(r"[-_](inl|impl|internal|private|fwd)$")  # as in a.h and a-inl.h
 _TIMES_AS_LONG = 4  # as the page's other tables
 
@@ -84,7 +84,7 @@ class Pairs(Section[Review]):
         if pair is None:
             return []
         weight = weigh(RISK, pair.recent_changes)
-        return [Finding("Coupling", [*pair.in_words(), "."], advice=[_ADVICE], weight=weight)]
+        return [Finding("Coupling", [*pair.in_words(review), "."], advice=[_ADVICE], weight=weight)]
 
 
 def _first_fresh(review: Review, candidates: list[Pair]) -> Pair | None:

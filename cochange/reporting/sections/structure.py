@@ -68,6 +68,7 @@ _HUB_COLUMNS = [
 _CLOSE_AGREEMENT = 0.7
 _PARTIAL_AGREEMENT = 0.35
 _FEWEST_HUB_PARTNERS = 5
+_FEWEST_HUB_MEETINGS, _FEWEST_HUB_CHANGES = 3, 10  # in the last year, with each partner and in all
 _PARTNERS_NAMED = 3
 _MISPLACED_DAYS = 730
 _FEWEST_MISPLACED_CHANGES = 10
@@ -194,16 +195,22 @@ def _most_misplaced(review: Review, files: pd.DataFrame, live: pd.DataFrame) -> 
 
 def _largest_hub(review: Review, live: pd.DataFrame) -> list[Finding]:
     """The file with the most partners, if it met them in many changes and not all in a few."""
-    partners = both_ways(live)
+    partners, year = both_ways(live), review.last_year
     for hub in hubs(live, **review.options.modules).itertuples():
         theirs = partners["partner"][partners["path"] == hub.path].tolist()
-        meetings = review.meetings(hub.path, *theirs)
-        if min(hub.partners, meetings) >= _FEWEST_HUB_PARTNERS:
-            theirs.sort(key=partial(review.meetings, hub.path), reverse=True)
-            closest = listed(list(map(file_link, theirs[:_PARTNERS_NAMED])), before_last=" and ")
-            reach = f"{hub.partners:,} other source files in {counted(hub.modules, 'module')}"
-            parts: list[Part] = [file_link(hub.path), f" still changes together with {reach}"]
-            parts += [", most often with ", *closest, "."]
+        met = {partner: year.count(year.focused(hub.path, partner)) for partner in theirs}
+        close = [partner for partner in theirs if met[partner] >= _FEWEST_HUB_MEETINGS]
+        if len(close) < _FEWEST_HUB_PARTNERS:
+            continue
+        commits = year.focused(hub.path, *close)
+        if year.goes_on(commits, at_least=_FEWEST_HUB_CHANGES):
+            close.sort(key=met.__getitem__, reverse=True)
+            parts: list[Part] = [
+                file_link(hub.path),
+                f" keeps changing with at least {len(close):,} other source files, such as ",
+                *listed(list(map(file_link, close[:_PARTNERS_NAMED])), before_last=" and "),
+                ".",
+            ]
             advice = "Review its changes widely, and see whether it does jobs that could part."
-            return [Finding("Hub", parts, advice=[advice], weight=weigh(RISK, meetings))]
+            return [Finding("Hub", parts, advice=[advice], weight=weigh(RISK, year.count(commits)))]
     return []

@@ -50,6 +50,8 @@ _PAIR_COLUMNS = [
 
 _ADVICE = "Unless planned work explains it, look at the commits behind it."
 _FEWEST_EARLIER_CHANGES = 3  # a file with fewer is new, not heating up
+_LEAST_RISE = 2  # its share alone also rises when the rest of the project slows down
+_CLEAR_DIFFERENCE = 0.05  # at the near end of its interval
 _CHANGES_OF_A_SHARE = 5  # what a trend of the whole code weighs as
 
 
@@ -84,19 +86,21 @@ class Trends(Section[Review]):
         if review.options.compare:  # the section that opens the page tells them
             return []
         _, crossing = review.work_measures
+        is_clear = min(abs(crossing.low), abs(crossing.high)) >= _CLEAR_DIFFERENCE
         shares = (
-            f" {crossing.after:.0%} of changes to code cross modules, from {crossing.before:.0%}."
+            f" The changes to code that edit several {_modules(review)} went from "
+            f"{crossing.before:.0%} to {crossing.after:.0%} ({crossing.basis})."
         )
         worse = [self._heating_file(), self._tightening_pair()]
-        if crossing.verdict == "worse":
+        if crossing.verdict == "worse" and is_clear:
             worse.append(([shares], _CHANGES_OF_A_SHARE))
-        lead = f"The time since {review.periods.turn} differs from as long before."
+        lead = f"This compares the time since {review.periods.turn} with as long before."
         findings = []
         if parts := [part for words, _ in worse for part in words]:
             weight = weigh(RISK, max(changes for _, changes in worse))
-            findings.append(Finding("Trend", [lead, *parts], advice=[_ADVICE], weight=weight))
-        if crossing.verdict == "better":
-            findings.append(Finding("Improved", [lead, shares], weight=weigh(NEWS, 0)))
+            findings.append(Finding("Trend", [*parts, " ", lead], advice=[_ADVICE], weight=weight))
+        if crossing.verdict == "better" and is_clear:
+            findings.append(Finding("Improved", [shares, " ", lead], weight=weigh(NEWS, 0)))
         return findings
 
     def _heating_file(self) -> tuple[list[Part], int]:
@@ -105,9 +109,11 @@ class Trends(Section[Review]):
             (self.files["trend"] == "rising")
             & (self.files["changes_before"] >= _FEWEST_EARLIER_CHANGES)
             & self.files["path"].isin(self.subject.hot_code["path"])
+            & (self.files["changes_after"] >= _LEAST_RISE * self.files["changes_before"])
         ]
         for file in rising.itertuples():
-            change = f"in {file.share_after:.1%} of changes, from {file.share_before:.1%}"
+            change = f"from {file.changes_before:,} changes to {file.changes_after:,}, "
+            change += f"or from {file.share_before:.1%} to {file.share_after:.1%} of all"
             words: list[Part] = [" ", file_link(file.path), f" is heating up: {change}."]
             return words, max(0, file.changes_after - file.changes_before)
         return [], 0
@@ -130,3 +136,8 @@ class Trends(Section[Review]):
 
     def values(self) -> dict[str, object]:
         return {"compare": self.subject.options.compare, "periods": self.subject.periods.said}
+
+
+def _modules(review: Review) -> str:
+    options = review.options
+    return f"folders of depth {options.depth}" if options.components is None else "components"

@@ -40,7 +40,7 @@ def test_only_what_activity_does_not_explain_is_a_finding(project, tmp_path):
     cc.save(cc.anonymize(project), tmp_path / "shared.cochange")
     written = cc.report(tmp_path / "shared.cochange", tmp_path / "review")
     (finding,) = [one for one in written.findings if one.startswith("Faults")]
-    assert "src/brittle.py needed 16 fixes" in finding and "busy" not in finding
+    assert "16 of the 18 changes to src/brittle.py" in finding and "busy" not in finding
     files = pd.read_csv(tmp_path / "review/tables/fixes_by_file.csv").set_index("path")
     assert files.loc["src/brittle.py", "written_share"] == pytest.approx(16 / 52)
 

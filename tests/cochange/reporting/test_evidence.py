@@ -8,6 +8,7 @@ from repos import synthetic_history
 
 import cochange as cc
 from cochange.code.edits import edits_logic
+from cochange.reporting.key_people import KeyPeople
 from cochange.reporting.notable_pairs import Pair, shares_logic
 from cochange.reporting.sections.cycles import Cycles
 from cochange.reporting.sections.faults import Faults
@@ -30,6 +31,8 @@ OPTIONS = Options(
     addresses=False,
 )
 
+NOTES = [["notes.md"]] * 9  # days go by
+
 
 def told(section, history, topic):
     findings = section(Review(history, OPTIONS)).findings()
@@ -48,12 +51,14 @@ def with_complexity(history, complexity):
 
 
 def test_a_burst_on_simple_code_is_not_where_to_refactor():
-    commits = [["quiet.py"]] + [["core.py"]] * 5 + [["sink.py"]] * 9
+    commits = [["quiet.py"]] + [["core.py"], ["sink.py"], ["sink.py"]] * 5
     history = with_complexity(
         synthetic_history(commits), {"quiet.py": 80, "core.py": 90, "sink.py": 8}
     )
     hotspot = told(Hotspots, history, "Hotspot")
-    assert hotspot.startswith("core.py is the hottest code that is both") and "Next" not in hotspot
+    assert (
+        hotspot.startswith("core.py is the hottest code that is complex") and "Next" not in hotspot
+    )
 
 
 def test_a_founder_who_only_edits_the_readme_has_left_the_source():
@@ -61,7 +66,7 @@ def test_a_founder_who_only_edits_the_readme_has_left_the_source():
     commits = founding + [["notes.md"]] * 400 + [["src/0.py"], ["src/1.py"], ["README.md"]]
     history = synthetic_history(commits, ["Olga"] * 403 + ["Nina"] * 2 + ["Olga"])
     finding = told(Ownership, history, "Truck factor")
-    assert "but Olga, who has not worked on the source" in finding and "Today Nina" in finding
+    assert "Olga has not worked on the source" in finding and "nobody active but Nina" in finding
     assert "Olga" not in told(Hotspots, history, "Hotspot")
 
 
@@ -75,22 +80,49 @@ def test_a_file_of_constants_needs_no_heir():
     commits = [["a.py", "b.py"], ["a.py", "b.py", "limit.py"], ["limit.py"]]
     history = synthetic_history(commits, ["Nina", "Olga", "Olga"])
     history = with_complexity(history, {"a.py": 9, "b.py": 9, "limit.py": 1})
-    ownership = Ownership(Review(history, OPTIONS))
-    assert ownership._left_with_nobody(["Olga"]).empty
-    assert len(ownership._left_with_nobody(["Olga", "Nina"])) == 3
+    people = KeyPeople(Review(history, OPTIONS))
+    assert people._left_with_nobody(["Olga"]).empty
+    assert len(people._left_with_nobody(["Olga", "Nina"])) == 3
 
 
-@pytest.mark.parametrize(
-    ("own", "others", "ending"),
-    [(6, 2, None), (18, 2, "its next changes."), (18, 3, "Nina is best placed.")],
-)
-def test_knowledge_needs_enough_changes_and_names_no_passer_by(own, others, ending):
-    history = synthetic_history([["a.py"]] * (own + others), ["Olga"] * own + ["Nina"] * others)
-    finding = told(Ownership, history, "Knowledge")
-    if ending:
-        assert f"({own} of {own + others} alone)" in finding and finding.endswith(ending)
-    else:
-        assert not finding
+@pytest.mark.parametrize(("own", "is_named"), [(6, False), (18, True)])
+def test_knowledge_needs_enough_changes(own, is_named):
+    commits = [[f"src/{n}.py" for n in range(9)]] + [["src/a.py"]] * (own + 2)
+    history = synthetic_history(commits, ["Nina"] + ["Olga"] * own + ["Nina"] * 2)
+    expected = f"Olga alone made {own} of the last year's {own + 2} changes to src/a.py."
+    assert told(Ownership, history, "Knowledge").startswith(expected) == is_named
+
+
+def test_a_lone_maintainer_is_one_finding():
+    findings = Ownership(Review(synthetic_history([["a.py"]] * 18), OPTIONS)).findings()
+    assert [finding.topic for finding in findings] == ["Truck factor"]
+
+
+def test_files_whose_writers_have_gone_are_told_with_the_one_that_still_changes():
+    commits = [["old.py", "idle.py"]] * 40 + [["notes.md"]] * 400 + [["old.py"], *NOTES] * 3
+    authors = ["Olga"] * 40 + ["Nina"] * (len(commits) - 40)
+    finding = told(Ownership, synthetic_history(commits, authors), "Lost knowledge")
+    assert finding.startswith("In 2 of the 2 source files") and "old.py had 3 changes" in finding
+
+
+def test_signatures_of_releases_are_no_source():
+    commits = [["a.c", "b.c"], [f"sig/{n}.asc" for n in range(30)]]
+    history = synthetic_history(commits, ["Olga", "Nina"])
+    assert cc.truck_factor(history)["author"].tolist() == ["Olga"]
+
+
+def test_the_person_to_ask_has_done_some_of_the_last_years_work():
+    commits = [["a.py"]] * 90 + [["notes.md"]] * 400 + [["a.py"], *NOTES] * 12
+    authors = ["Olga"] * 491 + ["Nina"] * (len(commits) - 491)
+    hotspot = told(Hotspots, synthetic_history(commits, authors), "Hotspot")
+    assert hotspot.endswith("Ask Nina, who made 11 of its changes.")
+
+
+@pytest.mark.parametrize(("files", "first"), [(30, "src/0.py"), (1, "tools/run.py")])
+def test_a_helper_script_is_no_hotspot_unless_it_is_the_product(files, first):
+    work = [["tools/run.py"], ["tools/run.py"], ["src/0.py"]] * 6
+    history = synthetic_history([[f"src/{n}.py" for n in range(files)], *work])
+    assert told(Hotspots, history, "Hotspot").startswith(first)
 
 
 def test_a_co_author_of_others_changes_does_not_work_alone(repo):
@@ -102,7 +134,7 @@ def test_a_co_author_of_others_changes_does_not_work_alone(repo):
     assert not told(Ownership, cc.mine(repo), "Knowledge")
 
 
-@pytest.mark.parametrize(("focused", "is_named"), [(2, False), (3, True)])
+@pytest.mark.parametrize(("focused", "is_named"), [(3, False), (4, True)])
 def test_wide_commits_do_not_make_a_pair_a_finding(focused, is_named):
     pair = ["app/a.py", "web/b.py"]
     wide = [[*pair, *(f"wide/{n}/{k}.py" for k in range(10))] for n in range(6)]
@@ -125,7 +157,7 @@ def test_the_timeline_sees_the_modules_inside_a_package():
 
 
 def test_a_bundled_library_is_no_hotspot():
-    history = synthetic_history([["lib/bundled/format.h"]] * 9 + [["lib/log.h"]] * 3)
+    history = synthetic_history([["lib/bundled/format.h"]] * 9 + [["lib/log.h"]] * 5)
     assert told(Hotspots, history, "Hotspot").startswith("lib/log.h")
 
 
@@ -135,10 +167,20 @@ def test_editing_the_readme_keeps_no_source_file_known():
     assert table["path"][table["orphaned"]].tolist() == ["old.py"]
 
 
-@pytest.mark.parametrize(("changes", "is_named"), [(4, False), (5, True)])
-def test_quiet_code_has_no_hotspot(changes, is_named):
-    history = synthetic_history([["a.py"]] * 9 + [["notes.md"]] * 400 + [["a.py"]] * changes)
+@pytest.mark.parametrize(
+    ("last_year", "is_named"),
+    [
+        ([["a.py"], *NOTES] * 5, True),
+        ([["a.py"], *NOTES] * 4, False),
+        ([["a.py"]] * 6, False),
+        ([["a.py"], *NOTES] * 6 + NOTES * 22, False),
+    ],
+    ids=["steady", "seldom", "one sitting", "over"],
+)
+def test_a_hotspot_keeps_changing(last_year, is_named):
+    history = synthetic_history([["a.py"]] * 9 + [["notes.md"]] * 400 + last_year)
     assert bool(told(Hotspots, history, "Hotspot")) == is_named
+    assert bool(told(Hotspots, history, "Quiet")) != is_named
 
 
 @pytest.mark.parametrize(
@@ -179,6 +221,17 @@ def test_a_cycle_costs_only_where_it_would_be_cut(repo, busy, is_named):
 
 
 @pytest.mark.parametrize(
+    ("back", "is_named"), [("shelf/css/z.py", True), ("shelf/dev/z.py", False)]
+)
+def test_a_shelf_of_separate_packages_is_in_no_cycle(repo, back, is_named):
+    repo.import_commits([["core/x.py", "shelf/css/y.py", back]] * 5)
+    repo.git("reset", "-q", "--hard")
+    repo.commit(files={"core/x.py": "import shelf.css.y\n", back: "import core.x\n"})
+    finding = told(Cycles, cc.mine(repo), "Cycle")
+    assert (f"{back} imports core/x.py" in finding) == bool(finding) == is_named
+
+
+@pytest.mark.parametrize(
     ("path", "text", "is_logic"),
     [
         ("a.py", "try:\n    import NAME\nexcept ImportError:\n    NAME = None\nx = 1\n", False),
@@ -196,7 +249,7 @@ def test_an_import_is_no_logic(path, text, is_logic):
 
 @pytest.mark.parametrize(("line", "is_shared"), [("import lib{}", False), ("x = {}", True)])
 def test_renamed_imports_are_no_coupling(repo, line, is_shared):
-    for n in range(4):
+    for n in range(5):
         repo.commit(files={f"{name}.py": f"{line.format(n)}\n{name} = 1\n" for name in "ab"})
-    pair = Pair("a.py", "b.py", 4, 4, 4, 4)
+    pair = Pair("a.py", "b.py", 4, 4)
     assert shares_logic(Review(cc.mine(repo), OPTIONS), pair) == is_shared

@@ -1,0 +1,246 @@
+"""The findings on people: on whom the source rests, and what has lost those who knew it.
+
+Each says what was counted, since nobody can see in git who "knows" a file. A file is named only if
+it is complex and the claim is plain to see in it.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+
+import pandas as pd
+from scipy.special import bdtrc
+
+from cochange.analysis.people.experts import REGULAR_VISITS, people_to_ask
+from cochange.analysis.people.knowledge import knowledge, people_called, truck_factor, what_if
+from cochange.analysis.people.owners import file_credits, is_active_on_source
+from cochange.common.defaults import ACTIVE_DAYS, ALPHA
+from cochange.common.pages.findings import Finding, Part, listed
+from cochange.common.wording import counted
+from cochange.history import by_arrival
+from cochange.reporting.columns import file_link, leaving_link
+from cochange.reporting.subject import Review
+from cochange.reporting.weights import NEWS, RISK, weigh
+
+_TOP_HOTSPOTS = 20
+_FEW_PEOPLE = 3  # a larger truck factor is no risk
+_THREE_QUARTERS = 0.75
+_ABOUT_HALF = 0.55  # the truck factor stops short of half where only minor authors are left
+_LEAST_OF_THE_LINES = 1 / 3
+_LEAST_ORPHANED = 1 / 4  # of the source's lines; every old project has some
+_KNOWS = "wrote a tenth of the lines or made five commits"
+
+
+@dataclass(frozen=True)
+class KeyPeople:
+    """The tables and findings of the section on ownership."""
+
+    review: Review
+
+    @cached_property
+    def knowledge(self) -> pd.DataFrame:
+        """`cochange.knowledge`."""
+        return knowledge(self.review.history)
+
+    @cached_property
+    def truck_factor(self) -> pd.DataFrame:
+        """`cochange.truck_factor`."""
+        return truck_factor(self.review.history)
+
+    @cached_property
+    def _is_here(self) -> pd.Series:
+        """Whether each person of the `truck_factor` changed the source or merged in the year."""
+        return is_active_on_source(self.review.history, self.truck_factor["author"], ACTIVE_DAYS)
+
+    @cached_property
+    def active(self) -> list[str]:
+        """Those of the `truck_factor` who are still here, or else whoever does most work today."""
+        here = self.truck_factor["author"][self._is_here].head(_FEW_PEOPLE).tolist()
+        return here or self.review.last_year.changes_by_person.index[:1].tolist()
+
+    @cached_property
+    def leaving(self) -> list[str]:
+        """The people whose leaving is played through."""
+        history = self.review.history
+        asked = [sorted(people_called(history, name)) for name in self.review.options.without]
+        named = [self.active, self._resting_on_one["author"].tolist()]
+        return list(dict.fromkeys(chain(*(asked or named))))
+
+    @cached_property
+    def exposed(self) -> pd.DataFrame:
+        """`cochange.what_if` of those `leaving`."""
+        return what_if(self.review.history, self.leaving)
+
+    @cached_property
+    def recent_owners(self) -> pd.DataFrame:
+        """For the hottest code, who made most of the last year's changes, and who comes next.
+
+        A change in which two people edited the file is neither's alone, since both know of it.
+        """
+        review = self.review
+        hottest = review.hot_code.head(_TOP_HOTSPOTS)[["path", "recent_commits"]]
+        rows = review.last_year.credited
+        rows = rows[rows["path"].isin(hottest["path"])]
+        rows = rows.drop_duplicates(["path", "change", "author"])
+        rows = rows.assign(alone=~rows.duplicated(["path", "change"], keep=False))
+        table = rows.groupby(["path", "author"], as_index=False)["alone"].sum()
+        table["changes"] = table["path"].map(rows.groupby("path")["change"].nunique()).astype(int)
+        table["share"] = table["alone"] / table["changes"]
+        table = table.sort_values(
+            ["share", "author"], ascending=[False, True], key=by_arrival(review.history)
+        )
+        table = hottest.drop_duplicates("path").merge(table.drop_duplicates("path"), on="path")
+        others = review.experts[review.experts["recent"] >= REGULAR_VISITS]
+        others = others[others["author"] != others["path"].map(table.set_index("path")["author"])]
+        return table.assign(second=table["path"].map(people_to_ask(others)))
+
+    @cached_property
+    def _resting_on_one(self) -> pd.DataFrame:
+        """The `recent_owners` of the person who works nearly alone on the most of those files."""
+        table, year = self.recent_owners, self.review.last_year
+        is_surely_most = bdtrc(table["alone"] - 1, table["changes"], 0.5) < ALPHA  # a sign test
+        alone = table[is_surely_most & (table["share"] >= _THREE_QUARTERS)]
+        alone = alone.loc[[year.goes_on(year.focused(path)) for path in alone["path"]]]
+        files = alone.groupby("author", sort=False).size()
+        alone = alone[alone["author"].isin(files.nlargest(1).index)]
+        return alone.sort_values("alone", ascending=False, kind="stable")
+
+    @cached_property
+    def _orphaned(self) -> pd.DataFrame:
+        """The hotspots of the source files that nobody active knows."""
+        code = self.review.about_code(self.review.hotspots)
+        return code[code["path"].isin(self.knowledge["path"][self.knowledge["orphaned"]])]
+
+    def findings(self) -> list[Finding]:
+        """A person who alone is the truck factor gets no second finding for their files."""
+        truck = self._truck_factor()
+        alone = self._resting_on_one
+        is_told = bool(truck) and alone["author"].unique().tolist() == self.active
+        return [*truck, *self._works_alone(alone.head(0) if is_told else alone), *self._unknown()]
+
+    def _lines_of(self, people: list[str]) -> pd.DataFrame:
+        """By path of source code: all its ``lines``, and ``theirs`` by blame and by writing both.
+
+        Without the standing lines, their share of the commits stands in.
+        """
+        history, owners = self.review.history, self.review.owners
+        table = self.review.about_code(self.review.hotspots).drop_duplicates("path")
+        table = table.set_index("path")[["lines"]].fillna(1).astype(float)
+        if history.surviving.empty:
+            shares = owners[owners["author"].isin(people)].groupby("path")["share"].sum()
+            return table.assign(theirs=table["lines"] * shares).fillna(0)
+        credits = file_credits(history)
+        rows = history.surviving.merge(credits[credits["author"].isin(people)], on="commit")
+        paths = history.files["path"].array.take(rows["file"].to_numpy())
+        theirs = rows[["lines", "written"]].mul(rows["share"], axis=0).groupby(paths).sum()
+        return table.assign(theirs=theirs.min(axis=1)).fillna(0)
+
+    def _truck_factor(self) -> list[Finding]:
+        people = self.truck_factor
+        if people.empty or (left := people["files_left"].iloc[-1]) > _ABOUT_HALF:
+            return []
+        lost = self._left_with_nobody(self.active) if self.active else self._orphaned.head(0)
+        lines = self._lines_of(people["author"].tolist()).sum()
+        wrote_much = lines["theirs"] >= _LEAST_OF_THE_LINES * lines["lines"]
+        if not wrote_much and 2 * len(lost) < len(self.review.code_paths):
+            return []  # they owe their rank to many small files, or to tests
+        here, gone = (people["author"][one].tolist() for one in (self._is_here, ~self._is_here))
+        parts: list[Part] = [
+            f"The truck factor is {len(people)}: {'over' if left < 1 / 2 else 'about'} half of the "
+            "files of code and tests have no main author but ",
+            *_names(here + gone),
+            ".",
+        ]
+        if gone:
+            who = _names(gone) if len(people) <= _FEW_PEOPLE + 1 else [f"Of them, {len(gone)}"]
+            has = "has" if len(gone) == 1 else "have"
+            parts += [" ", *who, f" {has} not worked on the source for a year."]
+        parts += self._busiest_today()
+        if len(here) > _FEW_PEOPLE:
+            return [Finding("Truck factor", parts, weight=weigh(NEWS, 0))]
+        if lost.empty:
+            return [Finding("Truck factor", parts, weight=weigh(RISK, 0))]
+        parts += [" In ", leaving_link(counted(len(lost), "source file"), self.active)]
+        parts += [*self._example(lost), " nobody active but ", *_names(self.active, " or ")]
+        parts.append(f" {_KNOWS}.")
+        advice = ["Have others make some of the next changes there."]
+        weight = weigh(RISK, lost["recent_changes"].max())
+        return [Finding("Truck factor", parts, advice=advice, weight=weight)]
+
+    def _busiest_today(self) -> list[Part]:
+        year = self.review.last_year
+        if year.changes_by_person.empty:
+            return []
+        person, made = year.changes_by_person.index[0], year.changes_by_person.iloc[0]
+        if made < REGULAR_VISITS:
+            return []
+        changes = counted(year.changes, "change")
+        return [f" Of the last year's {changes} to the source, {person} made the most, {made:,}."]
+
+    def _left_with_nobody(self, people: list[str]) -> pd.DataFrame:
+        """The hotspots of the source files that only these active people still know."""
+        review = self.review
+        exposed = self.exposed if people == self.leaving else what_if(review.history, people)
+        newly = set(exposed["path"][exposed["orphaned"]]) - set(self._orphaned["path"])
+        lost = review.about_code(review.hotspots[review.hotspots["path"].isin(newly)])
+        if (lost["complexity"] == 1).fillna(False).all() and len(lost) < len(review.code_paths) / 2:
+            return lost.head(0)  # a few files of constants need no heir
+        return lost
+
+    def _example(self, lost: pd.DataFrame) -> list[Part]:
+        """The file with the most heat × complexity, of those that the `active` mostly wrote."""
+        lines = self._lines_of(self.active)
+        lost = lost[lost["path"].isin(lines.index[2 * lines["theirs"] >= lines["lines"]])]
+        lost = lost[self.review.is_complex(lost)]
+        if lost.empty:
+            return [","]
+        path = lost["path"][(lost["heat"] * lost["complexity"].fillna(1)).idxmax()]
+        return [", such as ", file_link(path), ","]
+
+    def _works_alone(self, theirs: pd.DataFrame) -> list[Finding]:
+        if theirs.empty:
+            return []
+        first = theirs.iloc[0]
+        parts: list[Part] = [
+            leaving_link(first["author"], [first["author"]]),
+            f" alone made {first['alone']:,} of the last year's {first['changes']:,} changes to ",
+            file_link(first["path"]),
+        ]
+        if len(theirs) > 1:
+            others = counted(len(theirs) - 1, "other hot file")
+            parts.append(f", and three quarters or more of those to at least {others}")
+        advice = ["Have a second person make some of the next changes there."]
+        weight = weigh(RISK, theirs["changes"].sum())
+        return [Finding("Knowledge", [*parts, "."], advice=advice, weight=weight)]
+
+    def _unknown(self) -> list[Finding]:
+        """Much of the source that nobody active knows, or one such file that keeps changing."""
+        review, orphaned, year = self.review, self._orphaned, self.review.last_year
+        code = review.about_code(review.hotspots)
+        complex_ones = orphaned[review.is_complex(orphaned)]
+        busy = complex_ones.loc[[year.goes_on(year.focused(path)) for path in complex_ones["path"]]]
+        is_much = orphaned["lines"].sum() >= _LEAST_ORPHANED * code["lines"].sum()
+        if complex_ones.empty or not (is_much or len(busy)):
+            return []
+        parts: list[Part] = [
+            f"In {len(orphaned):,} of the {counted(len(code), 'source file')}, nobody who has "
+            f"worked on the source in the last year {_KNOWS}."
+        ]
+        if len(busy):
+            first = busy.loc[busy["recent_changes"].idxmax()]
+            changes = counted(first["recent_changes"], "change")
+            parts += [" Yet ", file_link(first["path"]), f" had {changes} in that year."]
+        else:
+            first = complex_ones.loc[complex_ones["complexity"].fillna(1).idxmax()]
+            parts += [" The most complex of them is ", file_link(first["path"]), "."]
+        advice = ["Agree on who looks after them."]
+        weight = weigh(RISK, busy["recent_changes"].max() if len(busy) else 0)
+        return [Finding("Lost knowledge", parts, advice=advice, weight=weight)]
+
+
+def _names(names: list[str], before_last: str = " and ") -> list[Part]:
+    if len(names) > _FEW_PEOPLE + 1:
+        names = [*names[:_FEW_PEOPLE], f"{len(names) - _FEW_PEOPLE} others"]
+    return listed(names, before_last=before_last)

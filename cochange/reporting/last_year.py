@@ -1,0 +1,94 @@
+"""The last year's work on source code: the evidence that a finding is about today."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from cochange.analysis.changes import changes_of
+from cochange.analysis.coupling.currency import FOCUSED_FILES
+from cochange.analysis.incidence import edits
+from cochange.analysis.people.owners import file_credits
+from cochange.analysis.recency import RECENT_DAYS, ages, is_recent
+from cochange.history import History
+
+_FEWEST_WEEKS = 3
+_FEWEST_LATELY = 2  # in the second half of the year
+_WEEKS_IN_A_YEAR = 52
+
+
+@dataclass(frozen=True)
+class LastYear:
+    """Chores, duplicates and inherited edits are left out. ``code`` are the source files' paths."""
+
+    history: History
+    code: pd.Index
+
+    @cached_property
+    def edits(self) -> pd.DataFrame:
+        """path, commit, change, lines and is_focused, which a sweep through many files is not."""
+        history, changes = self.history, changes_of(self.history)
+        rows = edits(history)
+        rows = rows[(is_recent(history) & ~changes.is_duplicate)[rows["commit"]]]
+        commits = rows["commit"].to_numpy()
+        rows = rows[["commit"]].assign(
+            path=history.files["path"].array.take(rows["file"].to_numpy()),
+            change=changes.lead[commits],
+            lines=(rows["added"] + rows["deleted"]).fillna(1).astype("int64"),
+            is_focused=history.commits["size"].to_numpy()[commits] <= FOCUSED_FILES,
+        )
+        return rows[rows["path"].isin(self.code)]
+
+    @cached_property
+    def credited(self) -> pd.DataFrame:
+        """`edits` with a row for each author."""
+        return self.edits.merge(file_credits(self.history), on="commit")
+
+    @cached_property
+    def changes(self) -> int:
+        """How many changes there were."""
+        return self.edits["change"].nunique()
+
+    @cached_property
+    def changes_by_person(self) -> pd.Series:
+        """How many changes each person took part in, the busiest first."""
+        counts = self.credited.groupby("author", sort=False)["change"].nunique()
+        return counts.sort_values(ascending=False, kind="stable")
+
+    @cached_property
+    def _focused_commits(self) -> dict[str, set[int]]:
+        rows = self.edits[self.edits["is_focused"]]
+        commits: dict[str, set[int]] = {}
+        for path, commit in zip(rows["path"].tolist(), rows["commit"].tolist(), strict=True):
+            commits.setdefault(path, set()).add(commit)
+        return commits
+
+    def focused(self, path: str, *partners: str) -> set[int]:
+        """A file's commits that are no sweeps; with partners, those that edit any of them too."""
+        own = self._focused_commits.get(path, set())
+        if not partners:
+            return own
+        return own & set().union(*(self.focused(partner) for partner in partners))
+
+    def count(self, commits: Collection[int]) -> int:
+        """How many changes some commits are part of."""
+        return len(set(changes_of(self.history).lead[list(commits)]))
+
+    @cached_property
+    def _ages(self) -> np.ndarray:
+        """In days. A history of under a year is stretched to one, so that the same rules hold."""
+        days = ages(self.history)
+        oldest = days.max(initial=0)
+        return days * RECENT_DAYS / oldest if 0 < oldest < RECENT_DAYS else days
+
+    def goes_on(self, commits: Collection[int], *, at_least: int = 0) -> bool:
+        """Whether some commits are ``at_least`` so many changes, spread out, and not over."""
+        days = self._ages[np.unique(changes_of(self.history).lead[list(commits)])]
+        weeks = np.unique(days * _WEEKS_IN_A_YEAR // RECENT_DAYS)
+        is_spread = len(weeks) >= _FEWEST_WEEKS or not self._ages.any()
+        lately = np.count_nonzero(days < RECENT_DAYS / 2)
+        return bool(len(days) >= at_least and is_spread and lately >= _FEWEST_LATELY)
