@@ -10,10 +10,13 @@ import functools
 import itertools
 import math
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from cochange.common.errors import CochangeError
 from cochange.common.readers import (
@@ -25,20 +28,28 @@ from cochange.common.readers import (
 from cochange.common.textfiles import to_text
 from perfmodel.regressions.readers.contents import (
     IQR_OF_A_NORMAL,
+    NO_DIRECTION,
     SKIPPED,
+    UNREADABLE,
     Contents,
     Run,
     described,
     documents,
+    first_document,
 )
+from perfmodel.regressions.readers.quantities import Quantity, quantity_of
 
 SUITE_FILE = "benchmarks.json"
 _COMPANIONS = (SUITE_FILE, "machine.json", "asv.conf.json")
 _MEMORY = re.compile(r"(^|\.)((peak)?mem_|(Peak)?Mem[A-Z_])[^.]*$")
 _TRACKED = re.compile(r"(^|\.)(track_|Track[A-Z_])[^.]*$")
+_SPEED = re.compile(r"_(speed|throughput|bandwidth)$")
+_COST = re.compile(r"_(size|bytes|memory|time|duration|latency)$")
+_TELLING_KEYS = ('"commit_hash":', '"env_name":', '"results": {')
 _HARDWARE = ("cpu", "arch", "num_cpu")
 _NO_SOFTWARE = (*_HARDWARE, "machine", "ram")  # one kind of machine reports many sizes of memory
 _STATISTICS = ("number", "repeat", "q_25", "q_75")
+_SEQUENCES = (list, tuple)
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 _VERSION_DIGITS = 12
 _MOST_COMBINATIONS = 100_000
@@ -58,21 +69,20 @@ def _is_companion(file: Input) -> bool:
     """Whether this is one of asv's files that hold no results. Its settings may hold comments."""
     if file.path.name == "asv.conf.json":
         return True
-    return file.path.name in _COMPANIONS and "version" in file.document
+    return file.path.name in _COMPANIONS and "version" in first_document(file)
 
 
 def _recognises(file: Input) -> bool:
-    if _is_companion(file):
+    if _is_companion(file) or all(key in file.head for key in _TELLING_KEYS):  # spares a parse
         return True
-    return "commit_hash" in file.document and "results" in file.document
+    return {"commit_hash", "results"} <= first_document(file).keys()
 
 
 def _read(file: Input) -> Contents:
-    contents = Contents()
     if _is_companion(file):
-        return contents
+        return Contents()
     suite = _suite_beside(file.path)
-    contents.benchmark_code = code_in(suite)
+    entries = Entries(suite)
     for document in documents(file):
         settings = document.get("params") or {}
         versions = {key: value for key, value in settings.items() if key not in _NO_SOFTWARE}
@@ -84,8 +94,8 @@ def _read(file: Input) -> Contents:
             software=described(versions | (document.get("requirements") or {})),
         )
         for entry in _entries(document):
-            add_entry(contents, run, entry, suite)
-    return contents
+            entries.add(run, entry)
+    return entries.contents()
 
 
 def _entries(document: JsonObject) -> Iterator[Entry]:
@@ -102,8 +112,8 @@ def _entries_of_format_1(document: JsonObject) -> Iterator[Entry]:
     for name, stored in document["results"].items():
         version = versions.get(name) or ""
         if isinstance(stored, dict):
-            each = [one or {} for one in stored.get("stats") or []]
-            statistics = [[one.get(key) for one in each] for key in _STATISTICS]
+            each = [map((one or {}).get, _STATISTICS) for one in stored.get("stats") or []]
+            statistics = list(zip(*each, strict=True))
             yield Entry(name, stored.get("result"), stored.get("params") or [], version, statistics)
         else:
             yield Entry(name, stored, [], version)
@@ -141,14 +151,13 @@ def _parse_suite(content: bytes) -> JsonObject:
     return {name: about for name, about in suite.items() if isinstance(about, dict)}
 
 
-def code_in(suite: JsonObject) -> dict[str, str]:
-    """The source of each benchmark."""
-    return {name: about["code"] for name, about in suite.items() if about.get("code")}
-
-
-def _unit(name: str, suite: JsonObject) -> str:
-    by_name = "bytes" if _MEMORY.search(name) else "" if _TRACKED.search(name) else "seconds"
-    return str(suite.get(name, {}).get("unit", by_name))
+@functools.lru_cache(maxsize=2**14)
+def _quantity(name: str, unit: str | None) -> Quantity | None:
+    """A name tells what is measured, and which way is better, where the unit does not."""
+    if unit is None:
+        unit = "bytes" if _MEMORY.search(name) else "" if _TRACKED.search(name) else "seconds"
+    is_speed = True if _SPEED.search(name) else False if _COST.search(name) else None
+    return quantity_of(str(unit)) or quantity_of(str(unit), is_speed)
 
 
 @functools.lru_cache(maxsize=2**14)
@@ -171,39 +180,86 @@ def _told_apart(names: list[str]) -> tuple[str, ...]:
     return tuple(distinct)
 
 
-def add_entry(contents: Contents, run: Run, entry: Entry, suite: JsonObject) -> None:
-    """Keep the values of one benchmark."""
-    combinations = math.prod(len(values) for values in entry.parameters)
-    values = entry.values if isinstance(entry.values, list) else [entry.values]
-    if entry.values is None and combinations <= _MOST_COMBINATIONS:
-        values = [None] * combinations
-    if len(values) != combinations:
-        contents.left_out["do not match their benchmark's parameters"] += len(values)
-        return
-    names = _full_names(entry.name, tuple(map(tuple, entry.parameters)))
-    unit = _unit(entry.name, suite)
-    version = str(entry.version)[:_VERSION_DIGITS]
-    statistics = [
-        one if isinstance(one, list) and len(one) == combinations else [None] * combinations
-        for one in entry.statistics or _STATISTICS
-    ]
-    for name, value, loops, samples, low, high in zip(names, values, *statistics, strict=True):
-        if value is None:
-            contents.add_failure(run, name, unit, version=version)
-        elif math.isnan(value):
-            contents.left_out[SKIPPED] += 1
+class Entries:
+    """The values of many benchmarks, gathered by column, since there may be millions."""
+
+    def __init__(self, suite: JsonObject) -> None:
+        self._suite = suite
+        self._left_out: Counter[str] = Counter()
+        self._kept: list[tuple[Run, Entry, Quantity, tuple[str, ...], list[Any]]] = []
+
+    def add(self, run: Run, entry: Entry) -> None:
+        """Keep the values of one benchmark."""
+        combinations = math.prod(map(len, entry.parameters))
+        values = entry.values if isinstance(entry.values, list) else [entry.values]
+        if entry.values is None and combinations <= _MOST_COMBINATIONS:
+            values = [None] * combinations
+        quantity = _quantity(entry.name, self._suite.get(entry.name, {}).get("unit"))
+        if len(values) != combinations:
+            self._left_out["do not match their benchmark's parameters"] += len(values)
+        elif quantity is None:
+            self._left_out[NO_DIRECTION] += len(values)
         else:
-            deviation = (high - low) / IQR_OF_A_NORMAL if low and high else None
-            contents.add(
-                run,
-                name,
-                value,
-                unit,
-                version=version,
-                loops=loops,
-                samples=samples,
-                deviation=deviation,
-            )
+            names = _full_names(entry.name, tuple(map(tuple, entry.parameters)))
+            self._kept.append((run, entry, quantity, names, values))
+
+    def contents(self) -> Contents:
+        """All that was added."""
+        code = {name: about["code"] for name, about in self._suite.items() if about.get("code")}
+        return Contents(columns=self._columns(), left_out=self._left_out, benchmark_code=code)
+
+    def _columns(self) -> dict[str, Any]:
+        if not self._kept:
+            return {}
+        runs, entries, quantities, names, lists = zip(*self._kept, strict=True)
+        counts = list(map(len, lists))
+        stored = list(itertools.chain.from_iterable(lists))
+        values = np.array(stored, dtype=float)
+        of_entry = np.repeat(np.arange(len(counts)), counts)
+        ways = [(one.factor, one.is_inverse, one.may_be_zero) for one in quantities]
+        factor, is_inverse, may_be_zero = np.array(ways)[of_entry].T
+
+        has_failed = np.array([value is None for value in stored], dtype=bool)
+        is_skipped = np.isnan(values) & ~has_failed
+        is_kept = has_failed | (values > 0) & (values < np.inf) | (values == 0) & (may_be_zero > 0)
+        self._left_out[SKIPPED] += int(is_skipped.sum())
+        self._left_out[UNREADABLE] += int((~is_kept & ~is_skipped).sum())
+
+        statistics = _statistics(entries, counts)
+        loops, samples, low, high = np.where(has_failed | (statistics == 0), np.nan, statistics)
+        with np.errstate(all="ignore"):  # of values that are left out
+            spread = (high - low) / IQR_OF_A_NORMAL / values
+            numbers = {
+                "value": np.where(is_inverse, factor / values, factor * values),
+                "samples": samples,
+                "spread": np.where((samples == 1) | (values == 0), np.nan, spread),
+                "loops": loops,
+            }
+        by_entry = {
+            "run": runs,
+            "unit": [quantity.unit for quantity in quantities],
+            "version": [
+                str(entry.version)[:_VERSION_DIGITS] or quantity.counted
+                for entry, quantity in zip(entries, quantities, strict=True)
+            ],
+        }
+        kept = of_entry[is_kept].tolist()
+        return {
+            "benchmark": itertools.compress(itertools.chain.from_iterable(names), is_kept.tolist()),
+            "traits": itertools.repeat((), len(kept)),
+            **{name: map(own.__getitem__, kept) for name, own in by_entry.items()},
+            **{name: own[is_kept] for name, own in numbers.items()},
+        }
+
+
+def _statistics(entries: Sequence[Entry], counts: list[int]) -> np.ndarray:
+    """A row for each of `_STATISTICS`, with NaN where a value has none."""
+    rows: list[list[Any]] = [[] for _ in _STATISTICS]
+    for entry, count in zip(entries, counts, strict=True):
+        unknown = [math.nan] * count
+        for row, own in zip(rows, entry.statistics or _STATISTICS, strict=True):
+            row += own if isinstance(own, _SEQUENCES) and len(own) == count else unknown
+    return np.array(rows, dtype=float)
 
 
 READER = Reader(name="asv's results", recognises=_recognises, read=_read, how_to_record="asv run")

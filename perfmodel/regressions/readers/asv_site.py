@@ -48,18 +48,18 @@ def _recognises(file: Input) -> bool:
 
 def _read(file: Input) -> Contents:
     index = file.document
-    contents = Contents(benchmark_code=asv.code_in(index["benchmarks"]))
+    entries = asv.Entries(index["benchmarks"])
     for folder, environment in _environments(file.path).items():
         for name in index["benchmarks"]:
             path = folder / f"{_NOT_IN_A_FILE_NAME.sub('_', name)}.json"
             if not path.is_file():
                 continue
             try:
-                _add_series(contents, index, path, name=name, environment=environment)
+                _add_series(entries, index, path, name=name, environment=environment)
             except (CochangeError, KeyError, TypeError, ValueError):
                 shown = Path(file.name).parent / path.relative_to(file.path.parent)
                 note(f"{shown.as_posix()} is damaged, and was not read to its end.")
-    return contents
+    return entries.contents()
 
 
 def _environments(index: Path) -> dict[Path, str]:
@@ -77,9 +77,10 @@ def _environments(index: Path) -> dict[Path, str]:
 
 
 def _add_series(
-    contents: Contents, index: JsonObject, path: Path, *, name: str, environment: str
+    entries: asv.Entries, index: JsonObject, path: Path, *, name: str, environment: str
 ) -> None:
     parameters = index["benchmarks"][name].get("params") or []
+    version = index["benchmarks"][name].get("version") or ""  # the site shows no other
     dates = index.get("revision_to_date") or {}
     for revision, values in parse_json(read_text(path)):
         run = Run(
@@ -89,8 +90,8 @@ def _add_series(
             second_best=PUBLISHED,
         )
         listed = values if isinstance(values, list) else [values]
-        known = [math.nan if one is None else one for one in listed]  # null is also for a skip
-        asv.add_entry(contents, run, asv.Entry(name, known, parameters), index["benchmarks"])
+        known = [math.nan if one is None else float(one) for one in listed]  # or a skip
+        entries.add(run, asv.Entry(name, known, parameters, version))
 
 
 READER = Reader(

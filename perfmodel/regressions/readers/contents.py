@@ -17,7 +17,7 @@ import pandas as pd
 
 from cochange.common.errors import CochangeError
 from cochange.common.notes import note
-from cochange.common.readers import Input
+from cochange.common.readers import Input, JsonObject, parse_json
 from cochange.common.textfiles import header_key
 from perfmodel.regressions.readers.quantities import quantity_of
 from perfmodel.regressions.tables import SECONDS
@@ -32,6 +32,7 @@ COMMIT_KEYS = ("commit", "commit_hash", "commit_id", "commit_sha", "hash", "sha"
 IQR_OF_A_NORMAL = 1.349
 
 _BETWEEN_DOCUMENTS = re.compile(r"[\s;\ufeff]*")
+_ARRAY_OF_OBJECTS = re.compile(r"\s*\[\s*(?=\{)")
 _SINCE_1970 = re.compile(r"1\d{9}(\d{3}){0,3}(\.\d*)?")  # in seconds, or thousandths and so on
 _WITH_A_MONTH = re.compile(r"(Jan|Feb|Mar|Apr|May|Ju[nl]|Aug|Sep|Oct|Nov|Dec)(?!.*GMT[+-]).*\d{4}")
 _OTHER_DATES = (  # 2024/01/31 and 31.01.2024
@@ -59,8 +60,14 @@ def parse_time(text: str) -> float:
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
+def first_document(file: Input) -> JsonObject:
+    """The object that the file starts with, also within an array; empty if there is none."""
+    array = _ARRAY_OF_OBJECTS.match(file.head)
+    return parse_json(file.text()[array.end() :]) if array else file.document
+
+
 def documents(file: Input, start: int = 0) -> Iterator[Any]:
-    """Every JSON value in the file, since runs are often appended to one."""
+    """Every JSON value in the file or its arrays, since runs are often appended or gathered."""
     text, decoder, count = file.text(), json.JSONDecoder(), 0
     while (start := _BETWEEN_DOCUMENTS.match(text, start).end()) < len(text):  # type: ignore[union-attr]
         try:
@@ -74,7 +81,7 @@ def documents(file: Input, start: int = 0) -> Iterator[Any]:
             note(f"{file.name} was not read to its end: {fault}.")
             return
         count += 1
-        yield document
+        yield from document if isinstance(document, list) else [document]
 
 
 def is_commit_key(name: str) -> bool:
@@ -122,9 +129,10 @@ class Row(NamedTuple):
 
 @dataclass
 class Contents:
-    """What a reader found in one file: rows, or whole tables of them."""
+    """What a reader found in one file: rows, or whole columns or tables of them."""
 
     rows: list[Row] = field(default_factory=list)
+    columns: dict[str, Iterable[Any]] = field(default_factory=dict)  # those of `Row`
     tables: list[pd.DataFrame] = field(default_factory=list)
     left_out: Counter[str] = field(default_factory=Counter)  # values, by the reason
     benchmark_code: dict[str, str] = field(default_factory=dict)

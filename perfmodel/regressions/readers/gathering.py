@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from array import array
-from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Mapping
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -26,12 +27,11 @@ class _Codes:
     """A column of recurring values, held as one number a row."""
 
     def __init__(self) -> None:
-        self.code_of: dict[Any, int] = {}
+        self.code_of: dict[Any, int] = defaultdict(count().__next__)
         self.codes = array("i")
 
     def extend(self, values: Iterable[Hashable]) -> None:
-        code_of = self.code_of
-        self.codes.extend([code_of.setdefault(value, len(code_of)) for value in values])
+        self.codes.extend(map(self.code_of.__getitem__, values))
 
     def column(self, texts: Iterable[object] | None = None) -> pd.Series:
         """The values, or a text for each of the distinct ones, row by row."""
@@ -46,9 +46,12 @@ class _Rows:
         self.texts = {name: _Codes() for name in Row._fields if name not in _NUMBERS}
         self.numbers = {name: array("d") for name in _NUMBERS}
 
-    def extend(self, rows: list[Row]) -> None:
-        for name, column in zip(Row._fields, zip(*rows, strict=True), strict=False):
-            (self.numbers[name] if name in _NUMBERS else self.texts[name]).extend(column)
+    def extend(self, columns: Mapping[str, Any]) -> None:
+        for name, column in columns.items():
+            if name in _NUMBERS:
+                self.numbers[name].frombytes(np.asarray(column, float).tobytes())
+            else:
+                self.texts[name].extend(column)
 
     def table(self) -> pd.DataFrame:
         """The rows as results, with the columns ``second_best`` and one for each trait."""
@@ -91,7 +94,8 @@ class Gathering:
             rows = [
                 row._replace(run=row.run._replace(commit=row.run.commit or commit)) for row in rows
             ]
-        self._rows.extend(rows)
+        self._rows.extend(dict(zip(Row._fields, zip(*rows, strict=True), strict=False)))
+        self._rows.extend(contents.columns)
         while contents.tables:
             self._end_rows()
             table = contents.tables.pop(0)
@@ -99,7 +103,7 @@ class Gathering:
                 table["commit"] = same_text(commit, len(table))
             if len(table):
                 self._tables.append(whole_results(table))
-        self._left_out += contents.left_out
+        self._left_out.update(contents.left_out)
         self._benchmark_code |= contents.benchmark_code
 
     def _end_rows(self) -> None:

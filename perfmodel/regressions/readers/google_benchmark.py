@@ -19,6 +19,7 @@ from perfmodel.regressions.readers.contents import (
     commit_in,
     described,
     documents,
+    first_document,
     parse_time,
 )
 from perfmodel.units import SECONDS_IN
@@ -35,7 +36,7 @@ _COUNTERS = {  # of --benchmark_perf_counters, and of a memory manager
 
 
 def _recognises(file: Input) -> bool:
-    return "benchmarks" in file.document and "context" in file.document
+    return {"benchmarks", "context"} <= first_document(file).keys()
 
 
 def _read(file: Input) -> Contents:

@@ -11,6 +11,7 @@ from perfmodel.regressions.readers.contents import (
     commit_in,
     described,
     documents,
+    first_document,
     is_commit_key,
 )
 
@@ -18,7 +19,7 @@ _SHARED_PEAK = "are hyperfine's peaks of memory, which carry over from the comma
 
 
 def _recognises(file: Input) -> bool:
-    results = file.document.get("results")
+    results = first_document(file).get("results")
     return isinstance(results, list) and all(
         isinstance(one, dict) and "command" in one for one in results
     )

@@ -36,7 +36,8 @@ def _samples(metric: JsonObject) -> list[float]:
 
 def _read(file: Input) -> Contents:
     contents = Contents()
-    for result in (result for document in documents(file) for result in document):
+    arrays = (one if isinstance(one, list) else [one] for one in documents(file))
+    for result in (result for array in arrays for result in array):
         run = Run(
             harness=described(result, _HARNESS),
             software=described(result, ("jdkVersion", "vmName", "vmVersion")),

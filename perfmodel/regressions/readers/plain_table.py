@@ -132,8 +132,7 @@ def _read_text(file: Input, start: int, header: list[str], delimiter: str) -> Co
 
 def _read(file: Input) -> Contents:
     if _FIRST_RECORD.match(file.head):
-        lists = (one if isinstance(one, list) else [one] for one in documents(file))
-        return read_columns(pd.DataFrame([record for records in lists for record in records]))
+        return read_columns(pd.DataFrame(list(documents(file))))
     found = _header(file, is_plain_header) or _header(file, is_loose_header)
     assert found
     return _read_text(file, *found)

@@ -15,12 +15,13 @@ from perfmodel.regressions.readers.contents import (
     commit_in,
     described,
     documents,
+    first_document,
     parse_time,
 )
 
 
 def _recognises(file: Input) -> bool:
-    benchmarks = file.document.get("benchmarks")
+    benchmarks = first_document(file).get("benchmarks")
     has_some = isinstance(benchmarks, list) and benchmarks and isinstance(benchmarks[0], dict)
     return bool(has_some) and "runs" in benchmarks[0]  # type: ignore[index]
 

@@ -10,12 +10,13 @@ from perfmodel.regressions.readers.contents import (
     Run,
     described,
     documents,
+    first_document,
     parse_time,
 )
 
 
 def _recognises(file: Input) -> bool:
-    return "benchmarks" in file.document and "machine_info" in file.document
+    return {"benchmarks", "machine_info"} <= first_document(file).keys()
 
 
 def _read(file: Input) -> Contents:

@@ -12,6 +12,7 @@ from perfmodel.regressions.tables import SECONDS
 from perfmodel.units import SECONDS_IN
 
 BYTES = "bytes"
+_SAYS_WHICH_WAY = re.compile(r"\W*(?:(higher|bigger|larger|more)|lower|smaller|less) is better\W*")
 _PER = re.compile(r"\s*/\s*|\s+per\s+")
 _PERIODS = SECONDS_IN | {"ps": 1e-12, "min": 60.0, "minutes": 60.0, "hr": 3600.0, "hours": 3600.0}
 _MULTIPLES = {"k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12, "ki": 2**10, "mi": 2**20, "gi": 2**30}
@@ -71,7 +72,9 @@ def quantity_of(unit: str, more_is_better: bool | None = None) -> Quantity | Non
 
     A rate becomes the seconds for one of what it counts.
     """
-    word, *per = _PER.split(unit.strip().lower())
+    if said := _SAYS_WHICH_WAY.search(unit := unit.lower()):
+        unit, more_is_better = unit.replace(said[0], ""), bool(said[1])
+    word, *per = _PER.split(unit.strip())
     noun, multiple, bare = _counted(word)
     period = _PERIODS.get(per[-1]) if per else 1.0 if bare in _RATES else None
     if word in _PERIODS and not period:

@@ -164,6 +164,25 @@ def test_asv_keeps_its_settings_and_its_site_repeats_nothing(read):
     assert line_up(results, None).failures["commit"].tolist() == [A, A]
 
 
+def test_asv_s_own_measures_need_a_direction_and_runs_may_be_gathered_in_an_array(read):
+    units = {"track_a": "Seconds (lower is better)", "track_b_speed": "unit", "track_c": "unit"}
+    run = {"results": dict.fromkeys(units, 4.0), "env_name": "py"}
+    files = {
+        "benchmarks.json": {"version": 2} | {name: {"unit": unit} for name, unit in units.items()},
+        "m/runs.json": [run | {"commit_hash": commit} for commit in COMMITS],
+    }
+    results = read(files, None)
+    assert values(results) == {"track_a": 4, "track_b_speed": 0.25} and len(results) == 6
+    assert "3 that are in a unit that does not say" in notes(results)
+
+
+def test_the_runs_of_pytest_may_be_gathered_in_an_array(read):
+    benchmarks = [{"name": "a", "fullname": "a", "stats": {"median": 2.0}}]
+    run = {"machine_info": {}, "benchmarks": benchmarks}
+    results = read([run | {"commit_info": {"id": commit}} for commit in COMMITS])
+    assert results["commit"].tolist() == COMMITS
+
+
 def test_pyperf_takes_a_process_for_a_sample(read):
     runs = [{"warmups": [[1, 9.0]]}, *({"values": [one, one + 2]} for one in (1, 2, 6))]
     about = {"name": "a", "loops": 8, "mem_max_rss": 4096, "commit_id": A}
