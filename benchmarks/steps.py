@@ -29,6 +29,7 @@ TREND_WINDOW = 51  # residuals are taken from a running median over this many ru
 PLANTED = 70
 SMALLEST_COUNTED = np.log(1.02)
 NEAR_THE_MACHINE = 5  # runs
+BRIEF = TREND_WINDOW // 2  # a real level of fewer runs survives in the residuals
 
 Step = tuple[int, int]  # a series, and its first run at the new level
 Found = dict[Step, str]  # each step's cause
@@ -129,6 +130,13 @@ def by_otava(trial: Trial) -> Found:
 DETECTORS: dict[str, Callable[[Trial], Found]] = {"ours": by_us, "asv": by_asv, "otava": by_otava}
 
 
+def _at_brief_levels(found: Found) -> int:
+    """The steps that have another of their series nearby, as the two ends of a brief level do."""
+    pairs = itertools.pairwise(sorted(found))
+    near = [(a, b) for a, b in pairs if a[0] == b[0] and b[1] - a[1] < BRIEF]
+    return len(set(itertools.chain.from_iterable(near)))
+
+
 def scores(detector: Callable[[Trial], Found], quiet: Trial, trial: Trial) -> dict[str, float]:
     """A step at the new machine's own run is neither right nor wrong for F1."""
     found = detector(trial)
@@ -145,7 +153,8 @@ def scores(detector: Callable[[Trial], Found], quiet: Trial, trial: Trial) -> di
         "F1": 2 * len(right) / (len(claimed) + len(trial.planted)),
         "precision": len(right) / max(len(claimed), 1),
         "recall": len(right) / len(trial.planted),
-        "false alarms": len(detector(quiet)),
+        "false alarms": len(alarms := detector(quiet)),
+        "at brief levels": _at_brief_levels(alarms),
         "machine blamed on code": len(blamed) / len(trial.names),
     }
 

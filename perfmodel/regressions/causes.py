@@ -7,7 +7,7 @@ the rest is judged by itself. With what ``edits`` and ``endings`` add, the cause
 
 - ``unclear``: Nearly all move, with no evidence for the environment. Or only some move where the
   recorded setup changed. Or the range edits only build files and dependencies, or both the source
-  and benchmarks that have no versions. Or it edits no source, and the step may lie beside it. Or,
+  and benchmarks that have no versions. Or it edits no code, but a range beside it does. Or,
   with a repository, the step is over 10,000-fold, so the benchmark probably did no work before.
 - ``broken``: A benchmark fails up to the newest run; three times, if it has failed before. Or,
   outside asv, it is missing from three runs or more, though no new name appeared and the range
@@ -15,8 +15,8 @@ the rest is judged by itself. With what ``edits`` and ``endings`` add, the cause
 - ``environment``: Nearly all move, and the recorded machine or software changed or another
   environment stayed flat. Or the range changes only docs, comments, tests and the settings of CI.
 - ``harness``: The range edits only the benchmarks. Or the calls in each timing changed five times
-  more than the step explains. Or nearly all move with the tool's settings. Or ten parameters of a
-  benchmark trade their times, as when their list shifts.
+  more than the step explains. Or nearly all move with those or the tool's settings. Or ten
+  parameters of a benchmark trade their times, as when their list shifts.
 - ``noise``: The series has two other steps of about this size in each direction, and no other
   environment saw it. Each build lays compiled code out anew, and some benchmarks flip with the
   layout.
@@ -141,6 +141,9 @@ def _blame_changed_loops(steps: pd.DataFrame, suite: Suite) -> None:
     for at in np.flatnonzero(np.minimum(np.abs(moved), unexplained) > LEAST_CHANGE_OF_LOOPS):
         why = f"the calls in each timing went from {before[at]:,.0f} to {after[at]:,.0f}"
         _blame(steps, steps.index[[at]], HARNESS, why)
+    is_of_most = (steps["cause"] == HARNESS).groupby(steps["column"]).transform("mean") > 1 / 2
+    why = "nearly all benchmarks moved, and the calls in each timing changed for most"
+    _blame(steps, is_of_most & steps["is_wide"] & (steps["cause"] == UNCLEAR), HARNESS, why)
 
 
 def _moves_at(

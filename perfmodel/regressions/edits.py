@@ -11,7 +11,6 @@ import cochange as cc
 from cochange.git.graph import graph_of
 from perfmodel.regressions.causes import BLAMING, CODE, ENVIRONMENT, HARNESS, MISSING, UNCLEAR
 from perfmodel.regressions.tables import is_of_code
-from perfmodel.regressions.witnesses import FIRMLY_LOCATED
 
 SOURCE_ROLES = ("code", "vendored", "generated", "submodule")
 _NOT_CODE = ("docs", "test", "changelog", "translation")
@@ -41,6 +40,8 @@ class Edits:
         changes.loc[changes["kind"] == "comments", "part"] = ""
         is_idle = changes["kind"].isin(_LEAVE_THE_CODE_AS_IT_RUNS) & (changes["part"] == "source")
         changes.loc[is_idle, "part"] = "rest"
+        is_old_benchmark = (changes["part"] == "benchmarks") & (changes["status"] != "A")
+        is_old_benchmark &= ~changes["path"].astype("str").str.startswith(".")  # a job of CI
         self._history = history
         self._changes = changes
         self._commits = changes["commit"].to_numpy()
@@ -48,9 +49,7 @@ class Edits:
             "source": self._commits_with(changes["part"] == "source"),
             "rest": self._commits_with(changes["part"] == "rest"),
             "benchmarks": self._commits_with(changes["part"] == "benchmarks"),
-            "old benchmarks": self._commits_with(
-                (changes["part"] == "benchmarks") & (changes["status"] != "A")
-            ),
+            "old benchmarks": self._commits_with(is_old_benchmark),
         }
 
     def _commits_with(self, is_change: pd.Series) -> np.ndarray:
@@ -79,6 +78,7 @@ class Edits:
         is_blamed = steps["cause"].isin(BLAMING).to_numpy()
         has_version = np.array([is_of_code(version) for version in steps["version"]], dtype=bool)
         located = steps["located"].to_numpy()
+        widest = steps[["earliest_commit", "latest_commit"]].to_numpy()
         sizes = np.zeros(len(steps), dtype=np.int32)
         is_removed = np.zeros(len(steps), dtype=bool)
         for ends, rows in steps.groupby(["before_commit", "after_commit"]).indices.items():
@@ -88,27 +88,29 @@ class Edits:
             if "benchmarks" in edits or not edits:
                 is_removed[rows] = reasons[rows] == MISSING
             rows = rows[is_blamed[rows]]
-            if "source" in edits:  # a version would have told of a change to the benchmark itself
-                rows = rows[(causes[rows] == CODE) & ~has_version[rows]]
-            if len(rows) and ("source" not in edits or "old benchmarks" in edits):
-                is_firm = located[rows].max() >= FIRMLY_LOCATED
-                causes[rows], reasons[rows] = self._cause(commits, edits, is_firm)
+            if "source" in edits:
+                rows = rows[causes[rows] == CODE]
+                if len(rows) and "old benchmarks" in edits:
+                    path = self._a_path(commits, "benchmarks")
+                    reasons[rows] = f"the range edits the benchmarks too, in {path}"
+                    causes[rows[~has_version[rows]]] = UNCLEAR  # a version would have told
+            elif len(rows):
+                around = graph.between(*widest[rows[located[rows].argmax()]])
+                causes[rows], reasons[rows] = self._cause_without_source(commits, around)
         is_vast = (steps["after"] > _VAST_RATIO * steps["before"]).to_numpy()
         did_no_work = is_vast & np.isin(causes, list(BLAMING))
         causes[did_no_work], reasons[did_no_work] = UNCLEAR, _DID_NO_WORK
         return steps.assign(cause=causes, reason=reasons, commits=sizes)[~is_removed]
 
-    def _cause(self, commits: np.ndarray, edits: set[str], is_firm: bool) -> tuple[str, str]:
-        if "source" in edits:
-            path = self._a_path(commits, "benchmarks")
-            return UNCLEAR, f"the range edits the benchmarks too, in {path}"
-        if "rest" in edits:
+    def _cause_without_source(self, commits: np.ndarray, around: np.ndarray) -> tuple[str, str]:
+        """``around`` holds the commits of the range, and those beside it where the step may lie."""
+        if self._edits["rest"][commits].any():
             path = self._a_path(commits, "rest")
             return UNCLEAR, f"the range changes no logic in the source, but it edits {path}"
-        if not is_firm:
-            return UNCLEAR, "the range changes no source, but the step may lie in one beside it"
-        if edits:
-            path = self._a_path(commits, "benchmarks")
+        if (self._edits["source"] | self._edits["rest"])[around].any():
+            return UNCLEAR, "the likeliest range changes no code, but one beside it does"
+        if self._edits["benchmarks"][around].any():
+            path = self._a_path(around, "benchmarks")
             return HARNESS, f"the range changes only the benchmarks, in {path}"
         return ENVIRONMENT, "the commits in this range change no code"
 

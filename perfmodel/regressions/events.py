@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
+from cochange.common.errors import CochangeError
 from cochange.common.public import public
 from cochange.common.schemas import make_table
 from cochange.history import HistorySource
@@ -12,7 +13,7 @@ from perfmodel.regressions.causes import FAILING
 from perfmodel.regressions.defaults import LEFT_WHEN_RECOVERED
 from perfmodel.regressions.inputs import ResultsSource, as_steps
 from perfmodel.regressions.names import function_of
-from perfmodel.regressions.tables import EVENTS, require_steps
+from perfmodel.regressions.tables import EVENTS, bounded, require_steps
 
 _SAME_EVENT = ["before_commit", "after_commit", "cause"]
 
@@ -24,7 +25,7 @@ def is_open(steps: pd.DataFrame) -> pd.Series:
 
 def stands_today(steps: pd.DataFrame) -> pd.Series:
     """Whether each step is a slowdown or a failure of which much is known to be left."""
-    is_small = steps["ratio_today"] <= steps["ratio"] ** LEFT_WHEN_RECOVERED
+    is_small = steps["ratio_today"] <= bounded(steps["ratio"]) ** LEFT_WHEN_RECOVERED
     return is_open(steps) & steps["recovered"].notna() & ~is_small & ~steps["ends_a_dip"]
 
 
@@ -69,6 +70,8 @@ def leading_steps(steps: pd.DataFrame, top: int) -> pd.DataFrame:
     """The steps that stand for one event: its worst, of different functions where it has them."""
     if steps.empty:
         return steps
+    if (steps := steps[steps["before"] > 0]).empty:
+        raise CochangeError("A step from 0 has no ratio to draw. The page of a report shows it.")
     ranked = steps.sort_values("ratio", ascending=bool(steps["ratio"].max() < 1), kind="stable")
     ranked = ranked[ranked["environment"] == ranked["environment"].iloc[0]]
     place_in_function = ranked.groupby(ranked["benchmark"].map(function_of)).cumcount()
@@ -111,7 +114,8 @@ def regression_events(steps: ResultsSource, history: HistorySource | None = None
     require_steps(steps)
     steps = steps.reset_index(drop=True)
     steps.attrs = {}  # pandas would copy them in every operation
-    event = steps["event"]
+    event, ratios = steps["event"], steps["ratio"]
+    steps = steps.assign(ratio=bounded(ratios), ratio_today=bounded(steps["ratio_today"]))
     is_slower = steps["ratio"] > 1
     size = np.log(steps["ratio"])
     leading = steps[is_slower | ~is_slower.groupby(event).transform("any")]
@@ -119,7 +123,7 @@ def regression_events(steps: ResultsSource, history: HistorySource | None = None
     worst = steps.loc[size[leading.index].abs().fillna(0).groupby(leading["event"]).idxmax()]
     table = worst.set_index("event").assign(
         worst_benchmark=worst["benchmark"].to_numpy(),
-        worst_ratio=worst["ratio"].to_numpy(),
+        worst_ratio=ratios[worst.index].to_numpy(),
         benchmarks=steps.groupby("event")["benchmark"].nunique(),
         ratio=np.exp(size.groupby(event).mean()),
         cost=np.expm1(_log_cost(steps, steps["ratio"], event)),

@@ -115,8 +115,8 @@ def unconfirmed_in_words(unconfirmed: pd.DataFrame) -> str:
     worst = unconfirmed.iloc[0]
     return (
         f"Unconfirmed: the newest runs are unusually slow in "
-        f"{counted(len(unconfirmed), 'series', 'series')}, most of all in {worst['benchmark']}, by "
-        f"{worst['ratio'] - 1:,.0%} from {short(worst['after_commit'])} on. "
+        f"{counted(len(unconfirmed), 'series', 'series')}, most of all in {worst['benchmark']}, "
+        f"{_by(worst['ratio'])} from {short(worst['after_commit'])} on. "
         f"A new level needs {MIN_LEVEL_RUNS} measured commits."
     )
 
@@ -150,5 +150,8 @@ def _why(slowdowns: pd.DataFrame) -> str:
 
 def _extent(slowdowns: pd.DataFrame, since: str) -> str:
     benchmarks = counted(slowdowns["benchmark"].nunique(), "benchmark")
-    worst = slowdowns["ratio"].max() - 1
-    return f"{benchmarks} since {since}, by up to {worst:,.0%}"
+    return f"{benchmarks} since {since}, {_by(slowdowns['ratio'].max(), 'by up to')}"
+
+
+def _by(ratio: float, by: str = "by") -> str:
+    return "in a rise from 0" if np.isinf(ratio) else f"{by} {ratio - 1:,.0%}"

@@ -130,7 +130,7 @@ class Timeline:
 
     ``lines`` holds each environment's commits, oldest first. With a History, hashes are spelled in
     full, and each commit of a line is an ancestor of the next. ``results`` holds the rows with a
-    value above zero, and ``failures`` those that failed. The commits of both are on the lines.
+    value, and ``failures`` those that failed. The commits of both are on the lines.
     """
 
     results: pd.DataFrame
@@ -166,10 +166,7 @@ def line_up(results: pd.DataFrame, history: History | None) -> Timeline:
         results = _with_full_hashes(results, history)
         lines = _lines_in_graph(results, graph_of(history))
         commits = sorted(set().union(*lines.values()), key=graph_of(history).require)
-    if zeros := int((results["value"] == 0).sum()):
-        note(f"Steps are ratios, so none is sought from or to the {counted(zeros, 'value')} of 0.")
-    measured = results if (results["value"] > 0).all() else results[results["value"] > 0]
-    measured = measured.reset_index(drop=True)
+    measured = results[~results["failed"]].reset_index(drop=True)
     _note_repeats(measured)
     return Timeline(measured, lines, history, commits, only_rows(results, results["failed"]))
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -40,6 +41,8 @@ def judge_recovery(steps: pd.DataFrame, witnesses: Mapping[str, Witness]) -> Non
     spans = _spans(witnesses)
     by_series = steps.groupby(["environment", "row"]).indices
     ends, moves = steps["end"].to_numpy(), _moves_by_commits(steps)
+    unexcused = steps["size"].fillna(0).to_numpy() - _excused(steps)
+    none = np.empty(0, dtype=int)
     columns = ["benchmark", "environment", "row", "cause", "size", "end"]
     for at, (benchmark, environment, row, cause, size, end) in zip(
         np.flatnonzero(~is_undone), steps.loc[~is_undone, columns].to_numpy(), strict=True
@@ -52,16 +55,19 @@ def judge_recovery(steps: pd.DataFrame, witnesses: Mapping[str, Witness]) -> Non
             continue
         # A mend in a series' last runs is too new to show there.
         seen_until = witness.places[max(witness.last_measured[row, -1] - MIN_LEVEL_RUNS + 1, 0)]
+        sizes_there = {}
         for later in (one for one in spans[benchmark] if one.last > own.last):
-            its = by_series.get((later.environment, later.row), np.empty(0, dtype=int))
-            its_own_size = moves[its[ends[its] == end]].sum() or size
+            its = by_series.get((later.environment, later.row), none)
+            sizes_there[later] = its_own_size = moves[its[ends[its] == end]].sum() or size
             to_mend = min(left[at] / size, 1) * its_own_size
             shares_left = (to_mend + moves[its[ends[its] > seen_until]].cumsum()) / its_own_size
             is_undone[at] |= (shares_left <= LEFT_WHEN_RECOVERED).any()
         is_known[at] = _is_followed_until_today(own, spans[benchmark])
-        latest = max(spans[benchmark], key=lambda span: span.last)
-        its = by_series.get((latest.environment, latest.row), np.empty(0, dtype=int))
-        left_today[at] += moves[its[ends[its] > own.last]].sum()
+        for earlier, later in itertools.pairwise(_relay(own, spans[benchmark])):
+            its = by_series.get((later.environment, later.row), none)
+            moved = unexcused[its[ends[its] > earlier.last]].sum()
+            left_today[at] += moved * min(abs(size / sizes_there[later]), 1)
+        is_undone[at] |= left_today[at] / size <= LEFT_WHEN_RECOVERED
     steps["ratio_today"] = np.exp(left_today)
     recovered = pd.Series(is_undone, index=steps.index, dtype="boolean")
     steps["recovered"] = recovered.where(is_undone | is_known)
@@ -86,6 +92,30 @@ def _moves_by_commits(steps: pd.DataFrame) -> np.ndarray:
     return (steps["size"] - steps["common"]).where(is_own, 0).fillna(0).to_numpy()
 
 
+def _excused(steps: pd.DataFrame) -> np.ndarray:
+    """The part of each step that a machine or a harness made, which is known to have changed."""
+    causes = [steps["cause"] == HARNESS, steps["cause"] == ENVIRONMENT]
+    return np.select(causes, [steps["size"], steps["common"]])
+
+
+def _least_left(size: float, moves: np.ndarray, whole: np.ndarray) -> float:
+    """The least share of a step that the later ones left, of which commits made ``moves``.
+
+    The rest of their ``whole`` sizes may be a machine that comes and goes, so it counts only as a
+    mend, and only as far as it lasts until today.
+    """
+    rest = (whole - moves).cumsum() / size
+    return (1 + moves.cumsum() / size + np.maximum(rest, rest[-1]).clip(max=0)).min()
+
+
+def _relay(own: _Span, spans: list[_Span]) -> Iterator[_Span]:
+    """A series, and those that carry its benchmark on to its last run."""
+    yield own
+    while later := [span for span in spans if span.last > own.last]:
+        own = min(later, key=lambda span: (max(span.first, own.last), -span.last))
+        yield own
+
+
 def _within_each_series(
     steps: pd.DataFrame, witnesses: Mapping[str, Witness]
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -99,9 +129,7 @@ def _within_each_series(
     lasts = ~(
         ends_a_dip | np.roll(ends_a_dip, -1)
     )  # a series' steps stand in the order of its runs
-    excused = np.select(
-        [steps["cause"] == HARNESS, steps["cause"] == ENVIRONMENT], [sizes, steps["common"]]
-    )
+    excused = _excused(steps)
     left = -np.log(steps["before"].to_numpy())
     is_undone = np.zeros(len(steps), dtype=bool)
     for (environment, row), rows in steps.groupby(["environment", "row"]).indices.items():
@@ -111,9 +139,10 @@ def _within_each_series(
         left[rows] -= is_blamed[rows] * (excused[rows].sum() - excused[rows].cumsum())
         for number, at in enumerate(rows[:-1]):
             after = rows[number + 1 :]
-            later = moves[after] if moves[at] else sizes[after] - excused[after] * is_blamed[at]
-            later = later * (lasts[after] | (sizes[at] < 0))
-            is_undone[at] = (1 + later.cumsum() / sizes[at]).min() <= LEFT_WHEN_RECOVERED
+            whole = sizes[after] - excused[after] * is_blamed[at]
+            counts = lasts[after] | (sizes[at] < 0)
+            later = (moves[after] if moves[at] else whole) * counts
+            is_undone[at] = _least_left(sizes[at], later, whole * counts) <= LEFT_WHEN_RECOVERED
     left[sizes == 0] = np.nan
     return left, is_undone | (left / steps["size"].to_numpy() <= LEFT_WHEN_RECOVERED)
 

@@ -27,6 +27,7 @@ class Suite:
     versions: np.ndarray
     units: np.ndarray
     log_values: np.ndarray  # NaN where a series has no value
+    zeros: np.ndarray  # what stands for 0 in each series: half its least other value; or NaN
     failed: np.ndarray  # where it was run and gave none
     loops: np.ndarray | None  # the calls in each timing, if any are recorded
     setups: dict[str, np.ndarray]  # what each run records of its machine, software and harness
@@ -76,7 +77,9 @@ def suite_of(timeline: Timeline, environment: str) -> Suite:
         )
     cells = rows * len(line) + columns
     names = benchmarks.categories.to_numpy()[keys // version_count]
-    log_values = np.log(_medians(cells, results["value"].to_numpy(), shape))
+    values = _medians(cells, results["value"].to_numpy(), shape)
+    zeros = _replace_zeros(values)
+    log_values = np.log(values)
     loops = results["loops"].to_numpy(float, na_value=np.nan)
     return Suite(
         environment=environment,
@@ -85,6 +88,7 @@ def suite_of(timeline: Timeline, environment: str) -> Suite:
         versions=versions.categories.to_numpy()[keys % version_count],
         units=_texts(results["unit"], rows, len(keys)),
         log_values=log_values,
+        zeros=zeros,
         failed=_failed(timeline, environment, names) & np.isnan(log_values),
         loops=None if np.isnan(loops).all() else _medians(cells, loops, shape),
         setups={what: _texts(results[what], columns, len(line)) for what in _SETUPS},
@@ -100,6 +104,15 @@ def _medians(cells: np.ndarray, values: np.ndarray, shape: tuple[int, int]) -> n
         medians = pd.Series(values[is_repeated]).groupby(cells[is_repeated]).median()
         matrix[medians.index] = medians.to_numpy()
     return matrix.reshape(shape)
+
+
+def _replace_zeros(values: np.ndarray) -> np.ndarray:
+    """Give a count of 0 a value that has a logarithm, and return each row's."""
+    zeros = np.full(len(values), np.nan)
+    for row in np.flatnonzero((values == 0).any(axis=1)):
+        others = values[row, values[row] > 0]
+        values[row, values[row] == 0] = zeros[row] = others.min() / 2 if len(others) else 1.0
+    return zeros
 
 
 def _texts(column: pd.Series, groups: np.ndarray, count: int) -> np.ndarray:

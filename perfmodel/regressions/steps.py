@@ -25,8 +25,14 @@ from perfmodel.regressions.ordering import Timeline, line_up
 from perfmodel.regressions.recovery import judge_recovery
 from perfmodel.regressions.series import suite_of
 from perfmodel.regressions.settings import Settings, read_settings
-from perfmodel.regressions.tables import STEPS
-from perfmodel.regressions.witnesses import Witness, count_flat, place_by_the_densest
+from perfmodel.regressions.tables import STEPS, or_zero
+from perfmodel.regressions.witnesses import (
+    FIRMLY_LOCATED,
+    PLACING,
+    Witness,
+    count_flat,
+    place_by_the_densest,
+)
 
 _ROUNDING = 1e-9  # levels that differ by less are the same
 
@@ -78,7 +84,8 @@ def find_regressions(
         ``version`` name the series, and ``run_before`` and ``run_after`` are its runs on either
         side. ``before_commit`` and ``after_commit`` bound the narrowest range in which any
         environment saw the step, and ``commits`` counts those in it, merges aside. ``before`` and
-        ``after`` are the levels in seconds, and a ``ratio`` above 1 is slower. ``q_value`` is the
+        ``after`` are the levels in seconds, and a ``ratio`` above 1 is slower. It is infinite
+        for a count that rises from 0. ``q_value`` is the
         expected share of false steps among those at least as probable, and ``located`` the
         probability that the step lies in exactly this range. ``cause`` is ``code``, ``unclear``,
         ``broken``, ``environment``, ``harness`` or ``noise``, with its ``reason``. Steps with the
@@ -142,11 +149,12 @@ def judge(
         judge_recovery(steps, witnesses)
         steps = steps[steps["q_value"] <= max_q]
         steps = number_events(steps.assign(accepted=settings.accepted(steps, history)))
-        steps = make_table(STEPS, steps)
+        steps = make_table(STEPS, _with_zeros(steps))
 
         newest = pd.concat(map(endings.unconfirmed, witnesses.values()), ignore_index=True)
         newest = _in_ranges(newest[_is_large(newest, settings, threshold)], commits, edits)
         newest = newest[newest["cause"].isin(causes.BLAMING) & ~settings.accepted(newest, history)]
+        newest = _with_zeros(newest.assign(ratio_today=newest["ratio"]))
     steps.attrs = attrs
     newest = newest.sort_values("ratio", ascending=False, kind="stable")
     return Judgement(witnesses, steps, newest)
@@ -184,6 +192,10 @@ def _steps_of(witness: Witness, least: float) -> pd.DataFrame:
         cause=causes.CODE,
     )
     steps = steps[steps["size"].abs() >= max(least, _ROUNDING)].reset_index(drop=True)
+    loose = steps[steps["located"] < FIRMLY_LOCATED]
+    if len(loose):
+        around = list(map(witness.runs_around, loose["row"], loose["column"]))
+        steps.loc[loose.index, ["earliest", "latest"]] = witness.places[np.array(around)]
     causes.find_causes(steps, witness.suite, found, least)
     return pd.concat([steps, endings.broken(witness)])
 
@@ -207,7 +219,7 @@ def _compared(steps: pd.DataFrame, witnesses: dict[str, Witness], max_q: float) 
     is_believed = (steps["q_value"] <= max_q) | (steps["probability"] >= PROVED)
     believed = steps[is_believed & steps["cause"].isin([*causes.FAILING, causes.NOISE])].copy()
     place_by_the_densest(believed)
-    for name in ("start", "end", "located", "cause", "reason"):
+    for name in (*PLACING, "cause", "reason"):
         steps.loc[believed.index, name] = believed[name]
     same = [steps["benchmark"], steps["start"], steps["end"], np.sign(steps["size"].fillna(0))]
     steps["environments_seen"] = steps.groupby(same)["environment"].transform("nunique")
@@ -219,9 +231,24 @@ def _compared(steps: pd.DataFrame, witnesses: dict[str, Witness], max_q: float) 
 def _in_ranges(steps: pd.DataFrame, commits: list[str], edits: Edits | None) -> pd.DataFrame:
     names = np.array(commits, dtype=object)
     steps = steps.assign(
-        before_commit=names[steps["start"]], after_commit=names[steps["end"]], commits=pd.NA
+        before_commit=names[steps["start"]],
+        after_commit=names[steps["end"]],
+        earliest_commit=names[steps["earliest"]],
+        latest_commit=names[steps["latest"]],
+        commits=pd.NA,
     )
     return (steps if edits is None else edits.judge(steps)).reset_index(drop=True)
+
+
+def _with_zeros(steps: pd.DataFrame) -> pd.DataFrame:
+    """The steps with 0 in place of what stood for it, and so with ratios of 0 or infinity."""
+    today = steps["before"] * steps["ratio_today"]
+    before, after, today = (
+        or_zero(level, steps["zero"]) for level in (steps["before"], steps["after"], today)
+    )
+    ratio_today = (today / before).mask((today == 0) & (before == 0), 1.0)
+    steps = steps.assign(before=before, after=after, ratio=after / before, ratio_today=ratio_today)
+    return steps[(before > 0) | (after > 0)]
 
 
 def _count_judged(witnesses: dict[str, Witness]) -> int:

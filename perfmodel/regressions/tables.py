@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -77,6 +78,23 @@ EVENTS = {
     "environments_flat": "int32",
     "accepted": "bool",
 }
+
+
+def or_zero(levels: Any, zeros: Any) -> Any:
+    """Levels, with 0 for those that only stand for it. See `Suite.zeros`."""
+    return levels * np.logical_not(levels < zeros * 1.5)
+
+
+def bounded(ratios: pd.Series) -> pd.Series:
+    """For sums and ranks, a step from 0 counts as a doubling, and one to 0 as a halving."""
+    return ratios.replace({np.inf: 2.0, 0.0: 0.5})
+
+
+def how_much(ratio: float, worse: str) -> str:
+    """Such as ``84% slower``."""
+    if np.isinf(ratio):
+        return f"{worse}, up from 0"
+    return f"{ratio - 1:,.0%} {worse}" if ratio < 100 else f"{ratio:,.0f} times {worse}"
 
 
 def is_of_code(version: str) -> bool:

@@ -11,10 +11,12 @@ import pandas as pd
 
 from perfmodel.regressions.detection import MIN_LEVEL_RUNS, Detection
 from perfmodel.regressions.levels.gaps import row_medians
+from perfmodel.regressions.levels.placing import REACH
 from perfmodel.regressions.names import function_of
 from perfmodel.regressions.series import Suite
 
 FIRMLY_LOCATED = 0.9
+PLACING = ("start", "end", "earliest", "latest", "located")
 _LEAST_SILENCE = 10  # commits that only others measured, before an environment counts as retired
 _ALIKE = 4  # the factor by which one step's size may differ between environments
 _FLAT = 1 / 3  # of a step's size
@@ -78,6 +80,21 @@ class Witness:
         measured = np.maximum(self.last_measured[rows, columns], self.first_measured[rows])
         return self.found.levels[rows, measured]
 
+    def runs_around(self, row: int, column: int) -> tuple[int, int]:
+        """The nearest two runs between which the step just before ``column`` very probably lies."""
+        runs = np.flatnonzero(~np.isnan(self.found.values[row]))
+        jumps = self.found.jumps[row, runs]
+        first = last = int(np.searchsorted(runs, column))
+        ends = max(first - REACH, 1), min(last + REACH, len(runs) - 1)
+        wanted = FIRMLY_LOCATED * self.found.steps[row, column]
+        while jumps[first : last + 1].sum() < wanted and (first, last) != ends:
+            earlier = jumps[ends[0] : first].max(initial=-1)
+            if earlier > jumps[last + 1 : ends[1] + 1].max(initial=-1):
+                first -= 1
+            else:
+                last += 1
+        return runs[first - 1], runs[last]
+
     def table(
         self, rows: np.ndarray, firsts: np.ndarray, columns: np.ndarray, **more: object
     ) -> pd.DataFrame:
@@ -88,6 +105,7 @@ class Witness:
             "environment": self.suite.environment,
             "version": self.suite.versions[rows],
             "unit": self.suite.units[rows],
+            "zero": self.suite.zeros[rows],
             "run_before": commits[firsts],
             "run_after": commits[columns],
             "row": rows,
@@ -95,6 +113,8 @@ class Witness:
             "column": columns,
             "start": self.places[firsts],
             "end": self.places[columns],
+            "earliest": self.places[firsts],  # with `latest`, the range that surely holds it
+            "latest": self.places[columns],
             "suite_share": 1 / len(set(self.suite.benchmarks)),
             "probability": 1.0,
             "located": 1.0,
@@ -143,8 +163,8 @@ def _stayed_flat(steps: pd.DataFrame, seeing: Witness, other: Witness) -> np.nda
 def place_by_the_densest(steps: pd.DataFrame) -> None:
     """Move each step into the narrowest range in which any environment saw the same one.
 
-    It takes that range's ``start``, ``end`` and ``located``, and the cause found there. A step that
-    only a sparse environment saw goes where its fellows of that range went, if they agree.
+    It takes that range's `PLACING`, and the cause found there. A step that only
+    a sparse environment saw goes where its fellows of that range went, if they agree.
     """
     if steps["environment"].nunique() < 2:
         return
@@ -168,7 +188,7 @@ def place_by_the_densest(steps: pd.DataFrame) -> None:
         guide[follows] = by_fellows["guide"].transform("first")[follows]
         is_settled |= follows
     has_moved = ranges[guide] != ranges
-    for name in ("start", "end", "located"):
+    for name in PLACING:
         steps.loc[ranked.index[has_moved], name] = ranked[name].to_numpy()[guide[has_moved]]
 
 

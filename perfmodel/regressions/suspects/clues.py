@@ -16,6 +16,7 @@ from perfmodel.regressions.gate import with_earlier_steps
 from perfmodel.regressions.names import class_of, function_of
 from perfmodel.regressions.suspects.project import Project
 from perfmodel.regressions.suspects.words import words_of
+from perfmodel.regressions.tables import bounded
 
 _MOST_BENCHMARKS = 200  # of an event; those that moved most
 _WORDS_FOLLOWED = 8
@@ -46,7 +47,7 @@ def events_of(steps: pd.DataFrame, project: Project) -> list[Event]:
     """The events of a table of steps that a commit may have caused, by number."""
     table = with_earlier_steps(steps)
     table = table[table["cause"].isin(BLAMING)]
-    table = table.assign(move=np.log(table["ratio"]))
+    table = table.assign(move=np.log(bounded(table["ratio"])))
     table = table.sort_values("move", key=np.abs, ascending=False, kind="stable")
     events = []
     for number, rows in table.drop_duplicates(["event", "benchmark"]).groupby("event"):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from math import inf
 
 from cochange.common.pages.findings import Finding
 from cochange.common.pages.section import Section
@@ -18,7 +19,9 @@ _COLUMNS = [
     Column("event", "Event", Form(str, link=EVENT_ANCHOR)),
     Column("cause", "Cause", TEXT),
     Column("worst_benchmark", "Moved most", PATH._replace(link=BENCHMARK_ANCHOR)),
-    Column("worst_ratio", "By", Form(lambda ratio: f"{ratio - 1:+,.0%}")),
+    Column(
+        "worst_ratio", "By", Form(lambda ratio: "from 0" if ratio == inf else f"{ratio - 1:+,.0%}")
+    ),
     Column("cost_today", "Cost today", _COST),
     Column("cost", "Cost then", _COST),
     Column("slower", "Slower", COUNT),

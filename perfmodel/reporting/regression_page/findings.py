@@ -14,14 +14,18 @@ from perfmodel.regressions.causes import BROKEN, CODE, FAILING, UNCLEAR
 from perfmodel.regressions.defaults import THRESHOLD
 from perfmodel.regressions.detection import MIN_LEVEL_RUNS, MIN_RUNS
 from perfmodel.regressions.hashes import short
+from perfmodel.regressions.readers.quantities import BYTES
 from perfmodel.regressions.suspects.ranking import NO_CODE
-from perfmodel.regressions.tables import SECONDS
-from perfmodel.regressions.witnesses import FIRMLY_LOCATED
+from perfmodel.regressions.tables import SECONDS, how_much
+from perfmodel.reporting.regression_page.claims import LEAST_SIZE, Claim
 from perfmodel.reporting.regression_page.subject import Regressions
+from perfmodel.units import duration, rate
 from perfmodel.views.series import BENCHMARK_ANCHOR, EVENT_ANCHOR
 
 _TOPICS = {CODE: "Slowdown", UNCLEAR: "Unclear", BROKEN: "Broken"}
-_NEARLY_WHOLE = 0.9
+_NEARLY_WHOLE = 0.95
+_SMALL = 1.25  # under it, the ranking is poor, and a new release of a dependency is often to blame
+_LEAST_SCORE = 0.5  # a suspect that is more likely innocent is not named
 _TEMPLATE = """\
 <h2>Findings</h2>
 {{ show.findings(findings) }}
@@ -43,23 +47,30 @@ class Findings(Section[Regressions]):
 def _unconfirmed(series: pd.DataFrame) -> Finding:
     worst = series.iloc[0]
     runs = "run" if worst["runs"] == 1 else "two runs"
+    change = how_much(worst["ratio"], f"{_worse(worst)} than usual")
     parts: list[Part] = [
         Code(worst["benchmark"], link=BENCHMARK_ANCHOR),
-        f" was {worst['ratio'] - 1:,.0%} {_worse(worst)} than usual in its newest {runs}, from ",
+        f" was {change} in its newest {runs}, from ",
         Code(short(worst["after_commit"])),
         " on.",
-        _others(series),
+        _others(series, "The same goes for {}, by less."),
     ]
     advice = [f"Measure again: a new level needs {MIN_LEVEL_RUNS} measured commits."]
     return Finding("Unconfirmed", parts, rank=0, advice=advice)
 
 
 def _overall(subject: Regressions) -> str:
-    judged = subject.steps.attrs["series_judged"]
+    judged = {
+        name
+        for witness in subject.found.witnesses.values()
+        for name in witness.suite.benchmarks[~np.isnan(witness.found.levels).all(axis=1)]
+    }
     if not judged:
         return f"Nothing could be judged, since no benchmark was measured at {MIN_RUNS} commits."
-    commits = counted(len(subject.timeline.commits), "measured commit")
-    scope = f"In {counted(judged, 'series', 'series')} over {commits}"
+    benchmarks = counted(len(subject.benchmarks), "benchmark")
+    if len(judged) < len(subject.benchmarks):
+        benchmarks = f"the {len(judged):,} of {benchmarks} with enough runs"
+    scope = f"In {benchmarks} over {counted(len(subject.timeline.commits), 'measured commit')}"
     events = subject.events
     slowdowns = events[(events["cause"] == CODE) & (events["slower"] > 0)]
     standing = subject.standing.groupby("cause")["event"].nunique()
@@ -67,7 +78,7 @@ def _overall(subject: Regressions) -> str:
         text = f"{scope}, no lasting slowdown of {THRESHOLD:.0%} or more was traced to the code."
     else:
         text = (
-            f"{scope}, the code made something lastingly slower by {THRESHOLD:.0%} or more in "
+            f"{scope}, a lasting slowdown of {THRESHOLD:.0%} or more is put down to the code in "
             f"{counted(len(slowdowns), 'range')} of commits. "
             f"In {(slowdowns['still_slower'] > 0).sum():,} of them, something is still slower."
         )
@@ -89,8 +100,13 @@ def findings_on_events(subject: Regressions) -> Iterator[Finding]:
         if event["cause"] == BROKEN:
             yield Finding(_TOPICS[BROKEN], _what_broke(event, steps))
         else:
-            parts = _what_is_slower(subject, event, steps)
-            yield Finding(_TOPICS[event["cause"]], parts, advice=_what_to_do(subject, event, steps))
+            claim = subject.claims[event["event"]]
+            parts = _what_is_slower(subject, claim, steps)
+            yield Finding(_TOPICS[event["cause"]], parts, advice=_what_to_do(subject, event, claim))
+    lesser = subject.standing[subject.standing["cause"] != BROKEN]
+    lesser = lesser[~lesser["event"].isin(subject.claims)]
+    if len(lesser):
+        yield Finding("Less plain", _what_is_less_plain(lesser))
     outside = subject.events[~subject.events["cause"].isin(FAILING)]
     if len(outside):
         largest = outside.iloc[0]
@@ -110,19 +126,19 @@ def _worse(step: pd.Series) -> str:
     return "slower" if step["unit"] == SECONDS else "worse"
 
 
-def _how_much(ratio: float) -> str:
-    return f"{ratio - 1:,.0%}" if ratio < 100 else f"{ratio:,.0f} times"
+def _amount(value: float, unit: str) -> str:
+    if unit == BYTES and value >= 1000:
+        return rate(value, "B")
+    return duration(value) if unit == SECONDS else f"{float(f'{value:.4g}'):,.12g} {unit}"
 
 
-def _others(steps: pd.DataFrame, how: str = ", by less") -> str:
+def _others(steps: pd.DataFrame, sentence: str) -> str:
     others = steps["benchmark"].nunique() - 1
-    return f" The same goes for {counted(others, 'other benchmark')}{how}." if others else ""
+    return " " + sentence.format(counted(others, "other benchmark")) if others else ""
 
 
-def _in_its_range(event: pd.Series, *, is_firm: bool = True) -> list[Part]:
-    before, after = (Code(short(event[name])) for name in ("before_commit", "after_commit"))
-    between = "between " if is_firm else "roughly between "
-    return [between, before, " and ", after, " (", _link_to(event), ")"]
+def _between(start: str, end: str, event: pd.Series) -> list[Part]:
+    return ["between ", Code(short(start)), " and ", Code(short(end)), " (", _link_to(event), ")"]
 
 
 def _witnesses(step: pd.Series) -> str:
@@ -136,56 +152,82 @@ def _witnesses(step: pd.Series) -> str:
 def _what_broke(event: pd.Series, steps: pd.DataFrame) -> list[Part]:
     first = steps.iloc[0]
     name = Code(first["benchmark"], link=BENCHMARK_ANCHOR)
-    ending = f": {first['reason']}.{_others(steps, how='')}"
-    return [name, " stopped giving results ", *_in_its_range(event), ending]
+    ending = f": {first['reason']}.{_others(steps, 'The same goes for {}.')}"
+    where = _between(event["before_commit"], event["after_commit"], event)
+    return [name, " stopped giving results ", *where, ending]
 
 
-def _what_is_slower(subject: Regressions, event: pd.Series, steps: pd.DataFrame) -> list[Part]:
-    worst = steps.loc[np.minimum(steps["ratio"], steps["ratio_today"]).idxmax()]
-    parts: list[Part] = [
-        Code(worst["benchmark"], link=BENCHMARK_ANCHOR),
-        f" got {_how_much(worst['ratio'])} {_worse(worst)} ",
-        *_in_its_range(event, is_firm=steps["located"].max() >= FIRMLY_LOCATED),
-        f", and {_what_is_left(subject, worst)}.{_witnesses(worst)}{_others(steps)}",
+def _what_is_less_plain(steps: pd.DataFrame) -> list[Part]:
+    first = steps.iloc[0]
+    return [
+        f"In {counted(steps['event'].nunique(), 'event')}, what stands is under {LEAST_SIZE:.0%}, "
+        "or hard to tell from drift and scatter. The first is ",
+        _link_to(first),
+        ", where the level of ",
+        Code(first["benchmark"], link=BENCHMARK_ANCHOR),
+        f" got {how_much(first['ratio'], _worse(first))}.",
     ]
-    if event["faster"]:
-        parts.append(f" The range also holds {counted(event['faster'], 'improvement')}.")
-    if event["cause"] == UNCLEAR:
-        parts.append(f" It may not be the code: {worst['reason']}.")
+
+
+def _what_is_slower(subject: Regressions, claim: Claim, steps: pd.DataFrame) -> list[Part]:
+    step = claim.step
+    before, after = (_amount(value, step["unit"]) for value in (claim.before, claim.after))
+    parts: list[Part] = [
+        Code(step["benchmark"], link=BENCHMARK_ANCHOR),
+        f" got {how_much(claim.ratio, _worse(step))} ",
+        *_between(claim.start, claim.end, step),
+        f": {before} became {after}. {_what_is_left(subject, claim)}.{_witnesses(step)}",
+        _others(steps, "The range also left {} " + _worse(step) + "."),
+    ]
+    own = subject.steps[subject.steps["event"] == step["event"]]
+    if faster := own["benchmark"][own["ratio"] < 1].nunique():
+        parts.append(f" It improved {counted(faster, 'benchmark')}.")
+    if step["cause"] == UNCLEAR:
+        parts.append(f" It may not be the code: {step['reason']}.")
+    elif step["reason"]:
+        parts.append(f" Note that {step['reason']}.")
     return parts
 
 
-def _what_is_left(subject: Regressions, step: pd.Series) -> str:
-    """With the date of the last run, since the results may be old. Later slowdowns do not count."""
-    is_whole = step["ratio_today"] >= step["ratio"] ** _NEARLY_WHOLE
-    left = (
-        "had not recovered"
-        if is_whole
-        else f"was still {_how_much(step['ratio_today'])} {_worse(step)}"
-    )
-    results = subject.results
-    last = results["time"][results["benchmark"] == step["benchmark"]].max()
-    return f"{left} in its last run" + ("" if pd.isna(last) else f", of {last:%Y-%m-%d}")
+def _what_is_left(subject: Regressions, claim: Claim) -> str:
+    """With the date of the last run, since the results may be old."""
+    step, results = claim.step, subject.results
+    date = results["time"][results["commit"] == claim.last_commit].max()
+    when = "" if pd.isna(date) else f", up to {date:%Y-%m-%d},"
+    is_whole = claim.ratio_last >= claim.ratio**_NEARLY_WHOLE
+    left = "not recovered" if is_whole else f"still {how_much(claim.ratio_last, _worse(step))}"
+    figure = f"gave {_amount(claim.last, step['unit'])}: {left}"
+    if claim.is_superseded:
+        is_less = step["ratio_today"] < min(claim.ratio, claim.ratio_last) ** _NEARLY_WHOLE
+        since = "a partial recovery" if is_less else "no recovery"
+        where = step["environment"] or "that series"
+        return f"Its last runs in {where}{when} {figure}. Later series show {since}"
+    back = ", though the very last is back at the old level" if claim.is_newest_back else ""
+    return f"Its last runs{when} {figure}{back}"
 
 
-def _what_to_do(subject: Regressions, event: pd.Series, steps: pd.DataFrame) -> list[Part]:
+def _what_to_do(subject: Regressions, event: pd.Series, claim: Claim) -> list[Part]:
+    """A commit is named only if it is the only one, or likelier than all others together."""
     if subject.suspects is None:
         return [f"Give the repository as {option('history', flag='--repo')} to see the suspects."]
+    again = ""
+    if event["cause"] == UNCLEAR:
+        again = "Measure both ends again on one machine. "
+    elif claim.ratio < _SMALL:
+        again = "A dependency or the machine can do as much, so measure both ends again. "
+    if not claim.is_placed:
+        return [f"{again}The runs do not place it more closely, so bisect this range."]
     suspects = subject.suspects[subject.suspects["event"] == event["event"]]
-    if suspects.empty:
-        return []
+    if suspects.empty or NO_CODE in suspects["reason"].iloc[0]:
+        return [again.strip()] if again else []
     first = suspects.iloc[0]
     commit: list[Part] = [Code(short(first["commit"]))]
     if first["subject"]:
         commit.append(f" “{first['subject']}”")
-    if event["cause"] == UNCLEAR:  # so nobody is to be asked yet
-        if NO_CODE in first["reason"]:
-            return ["Measure this range and those beside it again, on one machine."]
-        return ["Measure both ends on one machine. If they differ, start with ", *commit, "."]
-    ask = f"; ask {first['ask']}" if pd.notna(first["ask"]) and first["ask"] else ""
-    if steps["located"].max() < FIRMLY_LOCATED:
-        return ["The step may lie in a range beside this one. Here, try ", *commit, " first."]
     if event["commits"] == 1:
-        return ["Its only commit is ", *commit, f"{ask}."]
-    likely = f" first ({first['score']:.0%} likely){ask}."
-    return [f"Of its {event['commits']:,} commits, try ", *commit, likely]
+        knows = pd.notna(first["ask"]) and first["ask"] and not again
+        return [f"{again}Its only commit is ", *commit, f"; ask {first['ask']}." if knows else "."]
+    bisect = f"{again}Bisect its {event['commits']:,} commits"
+    if first["score"] < _LEAST_SCORE or claim.ratio < _SMALL:
+        return [f"{bisect}, since no guess is safe."]
+    return [f"{bisect}. The first guess is ", *commit, "."]

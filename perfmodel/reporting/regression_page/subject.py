@@ -9,18 +9,18 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 import perfmodel as pm
-from perfmodel.regressions.causes import BLAMING, FAILING, UNCLEAR
+from perfmodel.regressions.causes import BLAMING, BROKEN, FAILING
 from perfmodel.regressions.defaults import HEADLINES
 from perfmodel.regressions.events import stands_today
 from perfmodel.regressions.ordering import Timeline
 from perfmodel.regressions.steps import Judgement, judge
+from perfmodel.reporting.regression_page.claims import Claim, plainest
 
 if TYPE_CHECKING:
     from cochange import History
     from perfmodel.machine import Machine
 
 _ROWS = 20
-_LEAST_UNCLEAR = 1.1  # a smaller slowdown that may not even be the code's is no headline
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,11 +63,30 @@ class Regressions:
         return steps[stands_today(steps) & steps["cause"].isin(FAILING) & ~steps["accepted"]]
 
     @cached_property
+    def claims(self) -> dict[int, Claim]:
+        """By event, the standing slowdowns that are plain to see."""
+        slower = self.standing[self.standing["cause"] != BROKEN]
+        slower.attrs = {}  # pandas would copy them in every operation
+        found = (plainest(own, self.found.witnesses) for _, own in slower.groupby("event"))
+        return {claim.step["event"]: claim for claim in found if claim}
+
+    @cached_property
     def headlines(self) -> pd.DataFrame:
-        """The first standing events of each cause, in the table's order."""
+        """The first standing events of each cause, in the table's order. A range is told once."""
         events = self.events[self.events["event"].isin(self.standing["event"])]
-        events = events[(events["cause"] != UNCLEAR) | (events["worst_ratio"] >= _LEAST_UNCLEAR)]
-        return events.groupby("cause").head(self.top or HEADLINES)
+        slower = events[events["event"].isin(self.claims)]
+        slower = slower.drop_duplicates(["before_commit", "after_commit"])
+        told = pd.concat([slower, events[events["cause"] == BROKEN]])
+        return told.groupby("cause").head(self.top or HEADLINES)
+
+    @cached_property
+    def benchmarks(self) -> set[str]:
+        """Those with a value at a commit of the timeline."""
+        return {
+            name
+            for witness in self.found.witnesses.values()
+            for name in witness.suite.benchmarks[witness.last_measured[:, -1] >= 0]
+        }
 
     @cached_property
     def suspects(self) -> pd.DataFrame | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -47,15 +48,25 @@ def report_results(
 def _page(subject: Regressions) -> Page:
     results = subject.results
     facts = [
-        counted(results[name].nunique(), name) for name in ("benchmark", "commit", "environment")
+        counted(len(subject.benchmarks), "benchmark"),
+        counted(len(subject.timeline.commits), "measured commit"),
+        counted(len(subject.found.witnesses), "environment"),
     ]
     dates = results["time"].dropna()
     if len(dates):
         facts.append(f"{dates.min():%Y-%m-%d} to {dates.max():%Y-%m-%d}")
     title = "Performance across commits"
     if subject.history is not None:
-        title = f"Performance across the history of {subject.history.name}"
+        title = f"Performance across the history of {_name(subject.history)}"
     return Page(title=title, subtitle=" · ".join(facts), top=subject.rows, style=_STYLE)
+
+
+def _name(history: History) -> str:
+    """A folder that is called ``repo`` says less than the one that holds it."""
+    sources = history.provenance.sources
+    if history.name == "repo" and sources[0].location:
+        return Path(sources[0].location.removesuffix(".git")).parent.name or history.name
+    return history.name
 
 
 def _provenance(subject: Regressions) -> dict[str, object]:

@@ -4,7 +4,8 @@
 ``environments``  each one's ``name``, the ``places`` of its runs, and the lines of its whole suite
 ``benchmarks``    their names
 ``series``        each one's ``benchmark``, ``environment`` and ``unit``, its ``values`` from the
-                  run ``first`` on, its ``levels`` as (run, value), and the runs that ``failed``
+                  run ``first`` on, its ``levels`` as (run, value), the runs that ``failed``,
+                  and the value that stands for ``zero``, if it has one
 ``steps``         by column, each with its ``series`` and the places of its runs on either side
 ``events``        by number: a ``summary``, the range, the ``leading`` steps and the ``suspects``
 
@@ -25,6 +26,7 @@ from cochange.git.graph import graph_of
 from perfmodel.regressions.causes import BROKEN, CODE
 from perfmodel.regressions.hashes import short
 from perfmodel.regressions.names import function_of
+from perfmodel.regressions.tables import bounded
 
 if TYPE_CHECKING:
     from perfmodel.regressions.ordering import Timeline
@@ -96,7 +98,7 @@ def _environment(witness: Witness, steps: pd.DataFrame) -> dict[str, object]:
     """With what the steps so far have done to the suite's geometric mean, as levels."""
     own = steps[(steps["environment"] == witness.suite.environment) & (steps["cause"] != BROKEN)]
     runs = np.searchsorted(witness.places, own["end"])
-    sizes = (np.log(own["ratio"]) * own["suite_share"]).to_numpy()
+    sizes = (np.log(bounded(own["ratio"])) * own["suite_share"]).to_numpy()
     is_code = (own["cause"] == CODE).to_numpy()
     lines = {
         name: _levels(np.bincount(runs[chosen], sizes[chosen], len(witness.places)).cumsum())
@@ -131,6 +133,7 @@ def _series(
             "environment": environment,
             "unit": printable(suite.units[row]),
             "first": firsts[row],
+            **({} if np.isnan(suite.zeros[row]) else {"zero": suite.zeros[row]}),
             "low": round(low[row], 5),
             "high": round(high[row], 5),
             "values": letters[row, firsts[row] : lasts[row] + 1].tobytes().decode(),
@@ -177,8 +180,9 @@ def _summary(event: dict) -> str:
         sentences.append(f"The range holds {counted(event['commits'], 'commit')}, merges aside.")
     if event["environments_seen"] + event["environments_flat"] > 1:
         seen = counted(event["environments_seen"], "environment")
-        sentences.append(f"It was seen in {seen}, and not in {event['environments_flat']:,}.")
-    if event["cause"] != CODE:
+        flat = f"; {event['environments_flat']:,} stayed flat" * bool(event["environments_flat"])
+        sentences.append(f"It was seen in {seen}{flat}.")
+    if event["reason"]:
         sentences.append(f"Its cause is “{event['cause']}”: {event['reason']}.")
     if event["accepted"]:
         sentences.append("The settings accept it.")

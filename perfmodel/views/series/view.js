@@ -66,6 +66,7 @@ function mount(element, data, { selected = null, onSelect = () => {} } = {}) {
 
   function change({ before, after }) {
     if (after === null) return html("span", "slower", "no result");
+    if (before === 0) return html("span", "slower", "up from 0");
     return html("span", after > before ? "slower" : "faster", percent(after / before));
   }
 
@@ -117,7 +118,7 @@ function mount(element, data, { selected = null, onSelect = () => {} } = {}) {
   function benchmarkChart(benchmark, environment, caption, marked) {
     const { places } = environments[environment];
     const versions = data.series.filter((one) => one.benchmark === benchmark && one.environment === environment);
-    const { unit } = versions[0];
+    const { unit, zero } = versions[0];
     if (unit !== "seconds") caption.push(` (in ${unit})`);
     if (versions.length > 1) caption.push(` (${versions.length} versions, each with its own line)`);
     return chart(caption, {
@@ -126,7 +127,8 @@ function mount(element, data, { selected = null, onSelect = () => {} } = {}) {
       failed: versions.flatMap((one) => one.failed.map((run) => places[run])),
       places,
       marked,
-      write: (value) => amount(value, unit === "seconds" ? unit : ""),
+      zero,
+      write: (value) => amount(value < 1.5 * zero ? 0 : value, unit === "seconds" ? unit : ""),
     });
   }
 
@@ -185,6 +187,7 @@ function mount(element, data, { selected = null, onSelect = () => {} } = {}) {
       picture.append(svg("rect", { class: "series-range", x: from, width: to - from, y: top, height: floor - top }));
     }
     const levels = plot.dots.length || plot.lines.some(([, line]) => line.length) ? ticks(low, high) : [];
+    if (plot.zero >= low) levels.splice(0, levels.filter((value) => value < 1.5 * plot.zero).length, plot.zero);
     picture.append(path("grid", [...levels.map(y), floor].map((at) => `M${left} ${at}H${width - right}`)));
     picture.append(...levels.map((value) => label(plot.write(value), left - 4, y(value) + 4, "end")));
     const stretches = Math.max(1, Math.min(last, Math.floor((width - left) / 130)));
@@ -290,7 +293,7 @@ function mount(element, data, { selected = null, onSelect = () => {} } = {}) {
       html("p", "", event.summary),
       html("p", "muted", KEY, " The band is the range."),
       ...charted,
-      ...(event.suspects ? [html("h4", "", "Suspects"), table(event.suspects, columns, ["Subject", "Why"])] : []),
+      ...(event.suspects ? [html("h4", "", "Suspects, if a commit of this range is to blame"), table(event.suspects, columns, ["Subject", "Why"])] : []),
       html("h4", "", "Steps"),
       stepTable(steps.filter((step) => step.event === number), first),
     ];

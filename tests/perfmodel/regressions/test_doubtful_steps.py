@@ -36,6 +36,34 @@ def test_the_reason_to_doubt_a_step(tmp_path, ratio, edited, cause, reason):
     assert reason in steps["reason"][0]
 
 
+@pytest.mark.parametrize(("edited", "cause"), [("README.md", "environment"), ("a.py", "unclear")])
+def test_a_step_that_is_hard_to_place_is_excused_only_if_no_code_is_near(tmp_path, edited, cause):
+    repo = Repo(tmp_path)
+    paths = {10: "README.md", 11: edited}
+    commits = [repo.commit(files={paths.get(n, "a.py"): f"x = {n}\n"}) for n in range(20)]
+    seconds = np.array([1.0] * 10 + [1.106] + [1.2] * 9) + 0.01 * np.sin(np.arange(20) * 2.0)
+    results = pd.DataFrame({"commit": commits, "benchmark": "read", "seconds": seconds})
+    steps = pm.find_regressions(results, cc.mine(repo.path))
+    assert steps["located"][0] < 0.9 and steps["cause"].tolist() == [cause]
+
+
+def test_a_count_that_rises_from_zero_fails_until_it_is_back(tmp_path):
+    def allocating(*counts):
+        values = np.repeat(counts, 10)
+        commits = [f"run{n}" for n in range(len(values))]
+        columns = {"benchmark": "read", "seconds": np.nan, "unit": "allocations"}
+        return pd.DataFrame({"commit": commits, "value": values, **columns})
+
+    steps = pm.find_regressions(allocating(0, 3), since="run2")
+    assert steps[["before", "after", "ratio"]].values.tolist() == [[0, pytest.approx(3), np.inf]]
+    assert steps.attrs["verdict"] == "fail" and "a rise from 0" in steps.attrs["notes"][0]
+    assert pm.regression_events(steps)["cost"].tolist() == [1]
+    assert "0 allocations became 3 allocations" in pm.report(allocating(0, 3), tmp_path).findings[1]
+    steps = pm.find_regressions(allocating(0, 3, 0), since="run2")
+    assert sorted(steps["ratio"]) == [0, np.inf] and steps.attrs["verdict"] == "pass"
+    assert pm.find_regressions(allocating(0, 0), since="run2").attrs["verdict"] == "pass"
+
+
 def test_a_step_in_memory_is_drawn():
     results = stepping([f"run{n}" for n in range(20)], 2)
     results = results.assign(value=results["seconds"] * 1e12, seconds=np.nan, unit="bytes")

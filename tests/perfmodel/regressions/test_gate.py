@@ -172,7 +172,7 @@ def test_the_end_of_a_brief_dip_is_no_headline_yet_fails_a_check_from_within_it(
     values[1, 30:] += 1
     findings = pm.report(as_results(values), tmp_path).findings
     assert [benchmark_name(1) in finding for finding in findings[1:]] == [True, True]
-    assert "between run9 and run10" in findings[2] and "had not recovered" in findings[2]
+    assert "between run9 and run10" in findings[2] and "not recovered" in findings[2]
     assert check(as_results(values[:1]), since="run21")[1] == "fail"
 
 
@@ -182,6 +182,34 @@ def test_a_brief_dip_is_no_mend():
     values[0, 40:44] -= 0.3
     events = pm.regression_events(as_results(values))
     assert events.query("still_slower > 0")["after_commit"].tolist() == ["run20"]
+
+
+def test_an_unexplained_speed_up_that_lasts_is_a_mend_in_any_environment():
+    old, new = noise(12, 80), noise(12, 80, seed=1)
+    old[0, 20:] += 0.3
+    old[:, 40:] = new[:, :30] = np.nan
+    new[:, 60:] -= 0.3
+    steps = pm.find_regressions(dated(in_environments(old=old, new=new)))
+    assert steps.query("ratio > 1")["recovered"].tolist() == [True]
+
+
+@pytest.mark.parametrize(("slowed_again", "recovered"), [(1, True), (12, False)])
+def test_a_machine_that_comes_and_goes_mends_nothing(slowed_again, recovered):
+    values = noise(12, 80)
+    values[0, 20:] += 0.3
+    values[:, 40:] -= 0.3
+    values[:slowed_again, 60:] += 0.3
+    steps = pm.find_regressions(as_results(values))
+    assert steps.query("after_commit == 'run20'")["recovered"].tolist() == [recovered]
+
+
+def test_new_loops_for_most_benchmarks_explain_the_rest():
+    values = noise(12, 30)
+    values[:, 15:] += 0.2
+    results = as_results(values)
+    is_slow = results["benchmark"] == benchmark_name(0)
+    results["loops"] = np.where((runs_of(results) < 15) & ~is_slow, 1000, 1)
+    assert check(results)[0]["cause"].tolist() == ["harness"] * 12
 
 
 @pytest.fixture(scope="module")
