@@ -17,6 +17,7 @@ import pandas as pd
 import cochange
 from cochange.common.ancestry import bridged
 from cochange.common.errors import CochangeError
+from cochange.common.memos import memoized
 from cochange.common.notes import collected
 from cochange.common.schemas import make_table
 from cochange.common.sources import SourceName
@@ -338,11 +339,12 @@ def last_time(times: pd.Series) -> pd.Timestamp:
     known = times.dropna()
     if known.empty:
         return times.max()
-    median = known.quantile(0.5, interpolation="lower")
-    days_after_median = (known - median).dt.days
-    a_year_after_the_end = max(days_after_median.iloc[-1], 0) + _YEAR_DAYS
-    latest_credible = min(a_year_after_the_end, 30 * _YEAR_DAYS)
-    return known[days_after_median <= latest_credible].max()
+    moments = known.to_numpy(f"datetime64[{known.dt.unit}]")
+    median = np.sort(moments)[(len(moments) - 1) // 2]
+    days_after_median = (moments - median) // np.timedelta64(1, "D")
+    a_year_after_the_end = max(days_after_median[-1], 0) + _YEAR_DAYS
+    credible = np.flatnonzero(days_after_median <= min(a_year_after_the_end, 30 * _YEAR_DAYS))
+    return known.iloc[credible[moments[credible].argmax()]]
 
 
 def by_arrival(history: History) -> Callable[[pd.Series], pd.Series]:
@@ -360,6 +362,7 @@ def by_arrival(history: History) -> Callable[[pd.Series], pd.Series]:
     return key
 
 
+@memoized
 def people_by_arrival(history: History) -> pd.Index:
     """Everybody, in the order of their first commits. An author comes before a co-author."""
     rows = pd.concat([table[["commit", "author"]] for table in (history.commits, history.credits)])

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
 
+from cochange.common.memos import memoized
 from cochange.history import History
 
 
@@ -19,9 +19,6 @@ class Changes(NamedTuple):
     is_duplicate: np.ndarray
 
 
-_known: WeakKeyDictionary[History, Changes] = WeakKeyDictionary()
-
-
 def with_changes(history: History) -> pd.DataFrame:
     """``history.commits`` with the columns ``change`` and ``duplicate_of``."""
     commits = history.commits
@@ -31,14 +28,9 @@ def with_changes(history: History) -> pd.DataFrame:
     )
 
 
+@memoized
 def changes_of(history: History) -> Changes:
-    """The History's changes, which are worked out only once."""
-    if history not in _known:
-        _known[history] = _changes(history)
-    return _known[history]
-
-
-def _changes(history: History) -> Changes:
+    """The History's changes."""
     commits, grouping = history.commits, history.grouping
     lead, size = np.arange(len(commits)), commits["size"].to_numpy().copy()
     is_duplicate = np.zeros(len(commits), bool)

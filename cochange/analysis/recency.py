@@ -5,11 +5,13 @@ from __future__ import annotations
 import numpy as np
 
 from cochange.classify.kinds import is_chore
+from cochange.common.memos import memoized
 from cochange.history import History, last_time
 
 RECENT_DAYS = 365
 
 
+@memoized
 def ages(history: History) -> np.ndarray:
     """Each commit's age in days. One with no date, or a wrong one, is as old as the one before."""
     times = history.commits["time"]

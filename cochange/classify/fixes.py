@@ -102,20 +102,22 @@ def purposes(subjects: pd.Series, bodies: pd.Series) -> list[tuple[str, str, np.
     subjects = subjects.str.slice(0, _LONGEST_SUBJECT).str.lower()
     bodies = bodies.str.slice(0, _LONGEST_BODY).str.lower()
 
-    def said(pattern: str) -> np.ndarray:
-        return says(subjects, pattern)
+    def said(pattern: str, among: np.ndarray | None = None) -> np.ndarray:
+        return says(subjects, pattern, among)
 
     is_open, is_new_work = ~said(_OTHER_PREFIX), said(_NEW_WORK)
-    may_be_bug, may_be_speed = is_open & ~said(_NO_BUG), ~said(_NOT_FASTER)
     called_fix = said(_prefix("fix|bug|bugfix|hotfix"))
-    called_faster = said(_prefix("perf|performance")) | (is_open & ~called_fix & said(_SAYS_FASTER))
-    called_faster |= called_fix & said(rf"\b(?:{_SLOWER}|performance)\b")
-    called_fix |= ~is_new_work & said(f"{_SAYS_FIX}|{_HINTS_AT_FIX}")
+    called_faster = said(_prefix("perf|performance")) | said(_SAYS_FASTER, is_open & ~called_fix)
+    called_faster |= said(rf"\b(?:{_SLOWER}|performance)\b", called_fix)
+    called_fix |= said(f"{_SAYS_FIX}|{_HINTS_AT_FIX}", ~is_new_work)
     was_slower = says(bodies, rf"\b(?:fix|introduc|caus)\w*\s+(?:\S+\s+){{0,3}}(?:{_SLOWER})")
     told_faster = was_slower | (~called_fix & says(bodies, _BODY_SAYS_FASTER))
+    told_fix = ~is_new_work & says(bodies, _BODY_SAYS_FIX)
+    may_be_bug = is_open & ~said(_NO_BUG, called_fix | told_fix)
+    may_be_speed = ~said(_NOT_FASTER, called_faster | told_faster)
     return [
         ("performance", "its subject says so", may_be_speed & called_faster),
         ("performance", "its message says so", may_be_speed & is_open & ~is_new_work & told_faster),
         ("fix", "its subject says so", may_be_bug & called_fix),
-        ("fix", "its message says so", may_be_bug & ~is_new_work & says(bodies, _BODY_SAYS_FIX)),
+        ("fix", "its message says so", may_be_bug & told_fix),
     ]

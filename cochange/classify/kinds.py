@@ -7,7 +7,6 @@ surest to the least sure, and the first that has an answer decides.
 from __future__ import annotations
 
 from pathlib import Path
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -17,6 +16,7 @@ from cochange.classify.messages import kinds_of_messages, says
 from cochange.classify.references import BLAMES, REVERTED, SAYS_REAPPLY, SAYS_REVERT, TRAILER
 from cochange.classify.roles import roles_with_reasons
 from cochange.classify.settings import CHORES, settings_of
+from cochange.common.memos import memoized
 from cochange.history import History
 
 _CODING_AGENT = r"(?i)copilot|claude|cursor|devin|codex|jules"
@@ -40,7 +40,6 @@ _SHOWN_BY_DIFF = {
     "release": "its diff changes only version numbers",
     "dependencies": "its diff changes only version numbers",
 }
-_known: WeakKeyDictionary[History, pd.DataFrame] = WeakKeyDictionary()
 
 
 class _Verdicts:
@@ -165,12 +164,15 @@ def _by_purpose(
 ) -> None:
     """Fixes. A project's own rule for a kind takes the place of our reading of its messages."""
     subjects, bodies = history.commits["subject"], history.commits["body"]
-    reverts = says(subjects, SAYS_REVERT) & says(bodies, REVERTED) & ~says(subjects, SAYS_REAPPLY)
+    reverts = says(bodies, REVERTED, among=says(subjects, SAYS_REVERT)) & ~says(
+        subjects, SAYS_REAPPLY
+    )
     own_rules = list(settings_of(history).fix_rules(history))[::-1]
     edits_code = changes.of_role("code") > 0
     may_mend = (edits_code | ~changes.whole | ~edits_code.any()) & ~announces_chore
     verdicts.give("fix", _REVERTS, reverts & may_mend)
-    guesses = purposes(subjects, bodies)
+    is_asked = verdicts.open & may_mend  # searching is slow, so the others are blanked
+    guesses = purposes(subjects.where(is_asked, ""), bodies.where(is_asked, ""))
     for kind in ("performance", "fix"):
         is_guessed = may_mend.copy()
         for rule, matched, ruled in own_rules:
@@ -180,8 +182,11 @@ def _by_purpose(
         for guess, reason, matched in guesses:
             if guess == kind:
                 verdicts.give(kind, reason, matched & is_guessed)
+    bodies = bodies.where(verdicts.open, "")
     names_cause = says(bodies, TRAILER) | says(subjects + "\n" + bodies, BLAMES)
-    mends_words = changes.only("docs", "changelog", "test") | says(subjects, ONLY_WORDS)
+    mends_words = changes.only("docs", "changelog", "test") | says(
+        subjects, ONLY_WORDS, names_cause
+    )
     verdicts.give("fix", "its message names its cause", names_cause & ~mends_words)
 
 
@@ -207,11 +212,10 @@ def judge_commits(history: History) -> pd.DataFrame:
     return table.assign(chore=table["kind"].isin(CHORES))
 
 
+@memoized
 def kinds_with_reasons(history: History) -> pd.DataFrame:
     """`judge_commits`, worked out once for each History."""
-    if history not in _known:
-        _known[history] = judge_commits(history)
-    return _known[history]
+    return judge_commits(history)
 
 
 def kinds(history: History) -> np.ndarray:

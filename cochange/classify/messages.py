@@ -6,10 +6,14 @@ dates" is a fix. They are in the syntax of Arrow's RE2, which has no look-around
 
 from __future__ import annotations
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+
+from cochange.common.process.other_core import cores
 
 # A label such as "chore(deps): ", "[ci] " or "MAINT: ", and a pull request's number.
 LABELS = r"^(?:\[[^\]]*\]:? *|[\w/.,* -]{1,30}(?:\([^)]*\))?!?: +)*"
@@ -77,14 +81,33 @@ _PATTERNS = {
 }
 _BY_KIND = {kind: "|".join(patterns) for kind, patterns in _PATTERNS.items()}
 _LONGEST = 200
+_BYTES_PER_THREAD = 2**21
 
 
-def says(subjects: pd.Series, pattern: str) -> np.ndarray:
-    """Whether the pattern is found in each subject. pandas' own way takes many times as long."""
+def says(subjects: pd.Series, pattern: str, among: np.ndarray | None = None) -> np.ndarray:
+    """Whether the pattern is found in each subject. pandas' own way takes many times as long.
+
+    Only the rows that the mask ``among`` keeps are searched, and the others say nothing.
+    """
+    if among is not None:
+        found = np.zeros(len(subjects), bool)
+        found[among] = says(subjects[among], pattern)
+        return found
     texts = pa.array(subjects, pa.large_string())
     if isinstance(texts, pa.ChunkedArray):  # Arrow would compile the pattern for each chunk
         texts = texts.combine_chunks()
-    return pc.match_substring_regex(texts, pattern).fill_null(False).to_numpy(zero_copy_only=False)
+
+    def search(part: pa.Array) -> np.ndarray:
+        found = pc.match_substring_regex(part, pattern)
+        return found.fill_null(False).to_numpy(zero_copy_only=False)
+
+    threads = min(cores(), texts.nbytes // _BYTES_PER_THREAD)
+    if threads < 2:
+        return search(texts)
+    step = len(texts) // (2 * threads) + 1  # later messages are longer, so each takes two parts
+    with ThreadPoolExecutor(threads) as pool:
+        parts = (texts[start : start + step] for start in range(0, len(texts), step))
+        return np.concatenate(list(pool.map(search, parts)))
 
 
 def kinds_of_messages(subjects: pd.Series) -> np.ndarray:

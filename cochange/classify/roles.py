@@ -8,13 +8,13 @@ from __future__ import annotations
 
 import posixpath
 import re
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
 
 from cochange.classify.settings import settings_of
 from cochange.code.paths import Verdict, role_by_path
+from cochange.common.memos import memoized
 from cochange.common.notes import note
 from cochange.history import History
 
@@ -48,7 +48,6 @@ _COMPILED_FROM = {
     ".rb": (".y", ".rl"),
 }
 _STYLE_FOLDER = re.compile(r"(^|/)(scss|sass|less|stylus)/")
-_known: WeakKeyDictionary[History, pd.DataFrame] = WeakKeyDictionary()
 
 
 def role_of(path: str) -> str:
@@ -105,11 +104,10 @@ def _judge_files(history: History) -> pd.DataFrame:
     return table
 
 
+@memoized
 def roles_with_reasons(history: History) -> pd.DataFrame:
     """role and reason for each row of ``history.files``. A deleted file goes by its last path."""
-    if history not in _known:
-        _known[history] = _judge_files(history)
-    return _known[history]
+    return _judge_files(history)
 
 
 def roles(history: History) -> np.ndarray:

@@ -15,7 +15,6 @@ from cochange.common.cli.running import default_folder
 from cochange.common.cli.scope import WHOLE, Scope
 from cochange.common.defaults import MAX_FILES, MIN_SHARED, REPORT_ROWS
 from cochange.common.output import atomic_file, check_folder, spare_input
-from cochange.common.process.other_core import second_process
 from cochange.common.public import public
 
 
@@ -72,10 +71,7 @@ def report(
     names_no_folder = output is None or output.suffix.lower() in (".md", ".markdown")
     summary_only = format == "markdown" and names_no_folder
     grouping = Grouping(teams=teams, tickets=tickets, author_day=author_day)
-    with (
-        tempfile.TemporaryDirectory() as scratch,
-        second_process("cochange.reporting.review"),
-    ):
+    with tempfile.TemporaryDirectory() as scratch:
         if summary_only:
             folder = Path(scratch)
         else:

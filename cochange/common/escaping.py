@@ -36,6 +36,8 @@ def printable(text: str) -> str:
 
     So are the code points that XML cannot hold.
     """
+    if text.isprintable():
+        return text
     return _CONTROL_CHARACTER.sub(lambda found: ascii(found[0])[1:-1], text)
 
 

@@ -53,6 +53,8 @@ def remove_leftovers(folder: Path) -> None:
 def _is_abandoned(path: Path) -> bool:
     writer = _NAME.fullmatch(path.name)
     if writer and writer["machine"] == _this_machine():
+        if int(writer["process"]) == os.getpid():
+            return False
         import psutil
 
         return not psutil.pid_exists(int(writer["process"]))

@@ -9,19 +9,17 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
 
 from cochange.common.ancestry import in_parent_order
 from cochange.common.errors import CochangeError
+from cochange.common.memos import memoized
 from cochange.common.notes import warn
 from cochange.git.repository import SHORTEST_HASH, resolve_from
 from cochange.git.snapshot import objects_of
 from cochange.history import History, Source
-
-_known: WeakKeyDictionary[History, CommitGraph] = WeakKeyDictionary()
 
 
 def reached_from(commit: int, parents: Sequence[Sequence[int]], *, oldest: int = 0) -> set[int]:
@@ -35,11 +33,10 @@ def reached_from(commit: int, parents: Sequence[Sequence[int]], *, oldest: int =
     return reached
 
 
+@memoized
 def graph_of(history: History) -> CommitGraph:
     """The History's graph, which is built only once."""
-    if history not in _known:
-        _known[history] = CommitGraph(history)
-    return _known[history]
+    return CommitGraph(history)
 
 
 class CommitGraph:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import pandas as pd
@@ -18,10 +18,11 @@ _GAMMA = 0.6  # darkness rises quickly at first, since most files are far cooler
 _SHADES_IN_KEY = 64
 
 
-def _tiles(sizes: pd.Series, box: Box) -> Iterator[tuple[Any, Box]]:
-    sizes = sizes.sort_values(ascending=False, kind="stable")
-    cells = squarify.squarify(squarify.normalize_sizes(sizes.tolist(), *box[2:]), *box)
-    return zip(sizes.index, ((c["x"], c["y"], c["dx"], c["dy"]) for c in cells), strict=True)
+def _tiles(sizes: Mapping[Any, float], box: Box) -> Iterator[tuple[Any, Box]]:
+    largest_first = sorted(sizes, key=lambda name: -sizes[name])
+    areas = [sizes[name] for name in largest_first]
+    cells = squarify.squarify(squarify.normalize_sizes(areas, *box[2:]), *box)
+    return zip(largest_first, ((c["x"], c["y"], c["dx"], c["dy"]) for c in cells), strict=True)
 
 
 def _last_break(name: str, letters: int) -> int:
@@ -112,9 +113,12 @@ def draw_hotspots(
 
     modules = pd.Index(component_names(table["path"], depth=depth, components=components))
     tiles: dict[int, Box] = {}
-    for module, box in _tiles(table["lines"].groupby(modules).sum(), (0, 0, width, height)):
+    members = table.groupby(modules).indices
+    lines = table["lines"].to_numpy(float)
+    totals = {module: lines[rows].sum() for module, rows in members.items()}
+    for module, box in _tiles(totals, (0, 0, width, height)):
         inner = _draw_heading(sheet, str(module), box, points)
-        tiles.update(_tiles(table["lines"][modules == module], inner))
+        tiles.update(_tiles({row: lines[row] for row in members[module]}, inner))
     most = float(table[colour].max() or 1)
     paths, darkness = table["path"].tolist(), (table[colour].to_numpy(float) / most) ** _GAMMA
     sheet.boxes(list(tiles.values()), [shade(REDS, darkness[row]) for row in tiles])

@@ -7,22 +7,25 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from cochange.analysis.people.experts import active_experts
+from cochange.analysis.people.owners import contributions
 from cochange.common.arguments import texts_in
 from cochange.common.defaults import MAX_FILES, MIN_SHARED, REPORT_ROWS
 from cochange.common.errors import CochangeError, require_at_least
+from cochange.common.memos import ahead
 from cochange.common.pages.draft import drafting
 from cochange.common.pages.page import Page
 from cochange.common.pages.provenance import history_provenance
 from cochange.common.pages.report import Report
 from cochange.common.public import public
 from cochange.common.wording import option
-from cochange.history import HistorySource, as_history
-from cochange.reporting.sections import SECTIONS
-from cochange.reporting.subject import Options, Review
-from cochange.reporting.summary import history_in_a_line, markdown_summary
+from cochange.history import History, HistorySource, as_history
 from cochange.reshape.groups import Components, balanced_depth
-from cochange.views.map.data import former_names
+
+if TYPE_CHECKING:
+    from cochange.reporting.subject import Review
 
 _LIGHT_OR_DARK = "@media screen { :root { color-scheme: light dark; } }"
 
@@ -96,6 +99,13 @@ def report(
         raise CochangeError(f"Give {option('depth')} or {option('components')}, not both.")
     with drafting(folder, history, addresses=addresses) as draft:
         history = as_history(history)
+        wait_for_people = ahead(_judge_commits_and_people, history)
+        # These take a while to load, which the other core has begun to use.
+        from cochange.reporting.sections import SECTIONS
+        from cochange.reporting.subject import Options, Review
+        from cochange.reporting.summary import history_in_a_line, markdown_summary
+        from cochange.views.map.data import former_names
+
         options = Options(
             min_shared=min_shared,
             max_files=max_files,
@@ -109,7 +119,7 @@ def report(
             addresses=addresses,
         )
         review = Review(history, options)
-        review.read_what_was_asked_for()
+        _ = review.explanations
         page = Page(
             title=f"Architecture review of {history.name}",
             subtitle=history_in_a_line(history),
@@ -118,6 +128,8 @@ def report(
             style=_LIGHT_OR_DARK,
             former_names=former_names(history),
         )
+        wait_for_people()
+        review.read_what_was_asked_for()
         return draft.write(
             SECTIONS,
             review,
@@ -126,6 +138,11 @@ def report(
             provenance=_provenance(review),
             summary=partial(markdown_summary, review),
         )
+
+
+def _judge_commits_and_people(history: History) -> None:
+    contributions(history)
+    active_experts(history)
 
 
 def _provenance(review: Review) -> dict[str, object]:

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from typing import TypedDict, TypeVar
+from functools import cached_property
+from typing import TypedDict
 
 import numpy as np
 import pandas as pd
@@ -25,16 +24,11 @@ from cochange.analysis.recency import is_recent
 from cochange.analysis.trends import Periods, pair_trends, periods
 from cochange.classify.kinds import is_chore
 from cochange.common.notes import collected, texts_of
-from cochange.common.process import other_core
 from cochange.common.wording import counted, option
 from cochange.history import History, subset
 from cochange.reporting.last_year import LastYear
 from cochange.reshape.groups import Components, warn_of_idle_patterns
-from cochange.reshape.selection import select
 
-T = TypeVar("T")
-# A history of more commits keeps this process busier than the figures keep the second one.
-_LONG_HISTORY = 5000
 _PATH_COLUMNS = ("path", "file_a", "file_b")
 
 _LEAST_COMPLEXITY = 5  # of a file that counts as hot code
@@ -75,25 +69,12 @@ class Options:
         return {"depth": self.depth, "components": self.components}
 
 
-def _explanations(history: History, options: Options) -> Explanations:
-    table = significant_pairs(history, min_shared=options.min_shared, max_files=options.max_files)
-    return explain_pairs(history, without_set_aside(history, table), options.max_files)
-
-
 @dataclass(frozen=True)
 class Review:
     """A history under review. Each table is computed once, when a section first asks for it."""
 
     history: History
     options: Options
-
-    def begin(self, work: Callable[[History, Options], T]) -> Callable[[], T]:
-        """Begin slow work in the second process, if that pays. Call the result to wait for it."""
-        history = self.history
-        if len(history.commits) <= _LONG_HISTORY:
-            return partial(work, history, self.options)
-        without_bodies = replace(history, commits=history.commits.assign(body=""))  # less to send
-        return other_core.start(work, without_bodies, self.options)
 
     def read_what_was_asked_for(self) -> None:
         """Do first what the options name, so that its faults come early and its notes in view."""
@@ -105,8 +86,9 @@ class Review:
 
     @cached_property
     def work(self) -> History:
-        """The history without its chores."""
-        return select(self.history, skip_kinds="chore")
+        """The history without its chores, and without the graph, which takes long to mend."""
+        history = replace(self.history, parents=self.history.parents.head(0))
+        return subset(history, commits=~is_chore(self.history))
 
     @cached_property
     def work_on_code(self) -> History:
@@ -183,16 +165,20 @@ class Review:
         return without_noise(self.history, self.pairs)
 
     @cached_property
-    def wait_for_explanations(self) -> Callable[[], Explanations] | None:
-        """A function for why the pairs change together, if the history knows the imports."""
-        return self.begin(_explanations) if can_label(self.history) else None
+    def explanations(self) -> Explanations | None:
+        """Why the pairs change together, if the history knows what its files import."""
+        history, max_files = self.history, self.options.max_files
+        if not can_label(history):
+            return None
+        table = significant_pairs(history, min_shared=self.options.min_shared, max_files=max_files)
+        return explain_pairs(history, without_set_aside(history, table), max_files)
 
     @cached_property
     def labelled_pairs(self) -> pd.DataFrame | None:
-        """`cochange.hidden`, if the history knows what its files import."""
-        if self.wait_for_explanations is None:
+        """`cochange.hidden`, if there are `explanations`."""
+        if self.explanations is None:
             return None
-        return label_pairs(self.history, self.shown_pairs, self.wait_for_explanations())
+        return label_pairs(self.history, self.shown_pairs, self.explanations)
 
     @cached_property
     def focused_commits(self) -> dict[str, set[int]]:

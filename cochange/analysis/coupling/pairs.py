@@ -6,6 +6,7 @@ pair, and the changes judge it.
 
 from __future__ import annotations
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +32,7 @@ from cochange.classify.kinds import kinds
 from cochange.classify.settings import settings_of
 from cochange.common.defaults import ALPHA, MAX_FILES, MIN_SHARED
 from cochange.common.errors import CochangeError, require_at_least
+from cochange.common.memos import memoized
 from cochange.common.notes import warn
 from cochange.common.public import public
 from cochange.common.wording import counted, option
@@ -73,9 +75,12 @@ def _tested_pairs(
     return _Tested(seen, changes, *(column[kept] for column in (a, b, shared, shared_changes, q)))
 
 
+_all_tested_pairs = memoized(_tested_pairs)
+
+
 def significant_pairs(history: History, *, min_shared: int, max_files: int) -> pd.DataFrame:
     """file_a and file_b of the `pairs` that beat chance. It is quick, since it reads no diff."""
-    tested = _tested_pairs(history, min_shared, max_files)
+    tested = _all_tested_pairs(history, min_shared, max_files)
     beats_chance = tested.q < ALPHA
     paths = history.files["path"].array
     files = {"file_a": tested.a[beats_chance], "file_b": tested.b[beats_chance]}
@@ -140,9 +145,8 @@ def pairs(
     """
     history = as_history(history)
     file = None if of is None else file_number(history, of)
-    seen, changes, a, b, shared, shared_changes, q = _tested_pairs(
-        history, min_shared, max_files, file
-    )
+    test = _all_tested_pairs if file is None else partial(_tested_pairs, of=file)
+    seen, changes, a, b, shared, shared_changes, q = test(history, min_shared, max_files)
     of_a, of_b = seen.activity[a], seen.activity[b]
     jaccard = shared / (of_a + of_b - shared)
     paths = history.files["path"].array

@@ -32,6 +32,7 @@ from cochange.code.paths import is_code
 from cochange.common.arguments import texts_in
 from cochange.common.defaults import ACTIVE_DAYS
 from cochange.common.errors import CochangeError
+from cochange.common.memos import memoized
 from cochange.common.notes import note
 from cochange.common.public import public
 from cochange.common.wording import counted, worded
@@ -87,10 +88,16 @@ def known_files(
     Someone ``knows`` a file who wrote a tenth of its lines, or made five commits to it that are no
     chores. Whoever now works only on other things, such as the docs, no longer knows source code.
     """
-    table = contributions(history)
+    table = _with_knowledge(history, active_days)
     if not keep_all:
         table = table[~leave_aside(history)[table["file"]]]
     note_uncredited(history)
+    return table
+
+
+@memoized
+def _with_knowledge(history: History, active_days: int) -> pd.DataFrame:
+    table = contributions(history)
     active = is_active(history, table["author"], active_days)
     moved_on = active & ~is_active_on_source(history, table["author"], active_days)
     return table.assign(

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from weakref import WeakKeyDictionary
-
 import numpy as np
 import pandas as pd
 
@@ -12,21 +10,25 @@ from cochange.classify.kinds import is_chore
 from cochange.classify.roles import roles_with_reasons
 from cochange.common.defaults import ACTIVE_DAYS
 from cochange.common.errors import require_at_least
+from cochange.common.memos import memoized
 from cochange.common.notes import note
 from cochange.common.public import public
 from cochange.common.wording import counted
-from cochange.history import History, HistorySource, as_history, by_arrival, last_time
+from cochange.history import (
+    History,
+    HistorySource,
+    as_history,
+    by_arrival,
+    last_time,
+)
 
 _MOST_CO_AUTHORED = 50  # a commit's co-authors × its files
-_known: WeakKeyDictionary[History, dict[int, pd.DataFrame]] = WeakKeyDictionary()
-_seen: WeakKeyDictionary[History, pd.Series] = WeakKeyDictionary()
 
 
+@memoized
 def last_seen(history: History) -> pd.Series:
     """Each person's latest commit that is no chore, merges included. Missing if none has a date."""
-    if history not in _seen:
-        _seen[history] = _last_seen(history, ~is_chore(history))
-    return _seen[history].copy(deep=False)
+    return _last_seen(history, ~is_chore(history))
 
 
 def _last_seen(history: History, is_counted: np.ndarray) -> pd.Series:
@@ -38,12 +40,14 @@ def _last_seen(history: History, is_counted: np.ndarray) -> pd.Series:
     return rows.groupby("author")["time"].max()
 
 
+@memoized
 def is_source(history: History) -> np.ndarray:
     """Whether each file, living or not, is source code. All are, in a history that has none."""
     is_code = (roles_with_reasons(history)["role"] == "code").to_numpy(bool)
     return is_code | (not is_code.any())
 
 
+@memoized
 def edits_source(history: History) -> np.ndarray:
     """Whether each commit changes source code."""
     changes = history.changes
@@ -52,6 +56,7 @@ def edits_source(history: History) -> np.ndarray:
     )
 
 
+@memoized
 def file_credits(history: History) -> pd.DataFrame:
     """``history.credits`` as they hold for each file of a commit.
 
@@ -69,6 +74,7 @@ def file_credits(history: History) -> pd.DataFrame:
     return credits.assign(share=credits["share"].mask(is_squash, 1.0))[is_author | ~is_squash]
 
 
+@memoized
 def contributions(history: History, *, max_files: int = 0) -> pd.DataFrame:
     """What each person did to each file, a file's largest share first.
 
@@ -76,13 +82,6 @@ def contributions(history: History, *, max_files: int = 0) -> pd.DataFrame:
     knows (did more than chores, unless nobody did), real_commits (those that count for that),
     last_commit and of_all (the file's commits). A file has the past of those it was split from.
     """
-    by_cap = _known.setdefault(history, {})  # a report asks several times
-    if max_files not in by_cap:
-        by_cap[max_files] = _contributions(history, max_files)
-    return by_cap[max_files].copy(deep=False)
-
-
-def _contributions(history: History, max_files: int) -> pd.DataFrame:
     rows = edits(history, max_files=max_files, inherited=True)
     rows = rows.merge(file_credits(history), on="commit")
     rows = rows.assign(
@@ -125,10 +124,15 @@ def is_active(history: History, authors: pd.Series, active_days: int) -> pd.Seri
 
 def is_active_on_source(history: History, authors: pd.Series, active_days: int) -> pd.Series:
     """As `is_active`, without the commits that edit only other files than source code."""
+    return _was_seen(history, _last_seen_on_source(history), authors, active_days)
+
+
+@memoized
+def _last_seen_on_source(history: History) -> pd.Series:
     commits = history.commits
     is_elsewhere = commits["commit"].isin(history.changes["commit"]) & ~edits_source(history)
     is_counted = (~is_elsewhere | (commits["parents"] > 1)).to_numpy() & ~is_chore(history)
-    return _was_seen(history, _last_seen(history, is_counted), authors, active_days)
+    return _last_seen(history, is_counted)
 
 
 def _was_seen(history: History, seen: pd.Series, authors: pd.Series, active_days: int) -> pd.Series:
@@ -140,7 +144,7 @@ def _was_seen(history: History, seen: pd.Series, authors: pd.Series, active_days
 
 def note_uncredited(history: History) -> None:
     """Say how many commits count for nobody, if any."""
-    commits = history.commits[history.commits["size"] > 0]
+    commits = history.commits.loc[history.commits["size"] > 0, ["bot", "ignored"]]
     parts = []
     if by_bots := int(commits["bot"].sum()):
         parts.append(f"{counted(by_bots, 'commit')} by bots")

@@ -178,7 +178,7 @@ def run_and_exit(app: App) -> NoReturn:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     # By default, a tenth of a short run goes into searching new modules for cycles.
-    gc.set_threshold(200_000, 20)
+    gc.set_threshold(1_000_000, 20)
     status = run(app, surrounding=other_core.allowed)
     gc.freeze()  # and as much again on the way out
     sys.exit(status)

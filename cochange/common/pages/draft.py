@@ -61,8 +61,9 @@ class Draft:
         if summary is not None:
             write_text(self.staging / "summary.md", summary(findings, notes))
         for path in sorted(self.staging.rglob("*")):
-            if path.is_file():
-                path.write_bytes(mask(path.read_bytes().decode()).encode())
+            text = path.read_bytes().decode() if path.is_file() else ""
+            if (masked := mask(text)) != text:
+                path.write_bytes(masked.encode())
         return Report.of(self.folder, findings, mask)
 
 

@@ -38,7 +38,7 @@ class Figure:
 
     def start(self) -> Drawing:
         """Begin to draw it."""
-        return Drawing(self, wait_for_svg=other_core.start(_svg, self.draw, self.is_narrow))
+        return Drawing(self.name, self.caption, other_core.start(_svg, self.draw, self.is_narrow))
 
 
 @dataclass(frozen=True)
@@ -51,14 +51,15 @@ class Sketch:
 
     def start(self) -> Drawing:
         """Draw it."""
-        return Drawing(self, wait_for_svg=partial(str, sheet_svg(self.draw)))
+        return Drawing(self.name, self.caption, partial(str, sheet_svg(self.draw)))
 
 
 @dataclass(frozen=True)
 class Drawing:
     """A figure that has been begun."""
 
-    figure: Figure | Sketch
+    name: str
+    caption: str
     wait_for_svg: Callable[[], str]
 
 

@@ -79,7 +79,11 @@ class Mask:
 def _words_with_at(text: str) -> list[tuple[int, int, str]]:
     """The start, end and plain spelling of each word such as ``a@b``."""
     words, done = [], 0
-    for at in _AT_HOST.finditer(text) if "@" in text or "%40" in text else ():
+    # A search for plain text is many times quicker than one for either of two.
+    signs = sorted(found.start() for sign in ("@", "%40") for found in re.finditer(sign, text))
+    for sign in signs:
+        if not (at := _AT_HOST.match(text, sign - text.endswith("\\@", 0, sign + 1))):
+            continue
         reach = max(done, at.start() - _LONGEST_MAILBOX)
         before = list(_ESCAPE_OR_MAILBOX.finditer(text, reach, at.start()))
         if before and before[-1][1] and before[-1].end() == at.start():
@@ -95,7 +99,8 @@ def _without_folders(text: str) -> str:
         if start >= done and (end := _end_of_local_folder(text, start)):
             pieces += [text[done:start], "…/"]
             done = end
-    return _WINDOWS_FOLDER.sub("…/", "".join([*pieces, text[done:]]))
+    text = "".join([*pieces, text[done:]])
+    return _WINDOWS_FOLDER.sub("…/", text) if "\\" in text and ":\\" in text else text
 
 
 def _end_of_local_folder(text: str, start: int) -> int | None:

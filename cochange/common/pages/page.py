@@ -12,9 +12,9 @@ import jinja2
 from markupsafe import Markup
 
 from cochange import __version__
+from cochange.common.output import write_text
 from cochange.common.pages.policy import POLICY
 from cochange.common.pages.section import Content, findings_of, on_behalf_of
-from cochange.common.tables import write_table
 from cochange.common.wording import option
 
 _BEFORE_SECTION = '{% import "parts.html" as show %}<section id="{{ section_id }}">\n'
@@ -59,17 +59,16 @@ def write_tables_and_figures(
     for content in contents:
         for table in content.tables:
             if table.saved:
-                write_table(table.rows, folder / "tables" / f"{table.name}.csv")
+                write_text(folder / "tables" / f"{table.name}.csv", table.csv)
     (folder / "figures").mkdir(exist_ok=True)
     images = {}
     for content in contents:
         for drawing in content.drawings:
-            figure = drawing.figure
             with on_behalf_of(content.link_text, told):
                 svg = mask(drawing.wait_for_svg()).encode()
-            (folder / "figures" / f"{figure.name}.svg").write_bytes(svg)
+            (folder / "figures" / f"{drawing.name}.svg").write_bytes(svg)
             address = "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
-            images[figure.name] = _Image(address, figure.caption)
+            images[drawing.name] = _Image(address, drawing.caption)
     return images
 
 
@@ -124,7 +123,7 @@ def _render_section(
     html = template.render(
         section_id=content.id,
         tables={table.name: table for table in content.tables},
-        figures={one.figure.name: images[one.figure.name] for one in content.drawings},
+        figures={one.name: images[one.name] for one in content.drawings},
         **content.values,
     )
     return Markup(html + "\n")

@@ -5,14 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, ClassVar, Generic, TypeVar
 
-from cochange.common.notes import collected, note
+from cochange.common.notes import Note, collected, note, pass_on
 from cochange.common.pages.figures import Drawing, Figure, Sketch
 from cochange.common.pages.findings import Finding
 from cochange.common.pages.tables import Table
+from cochange.common.process import other_core
 
 Subject = TypeVar("Subject")
 
@@ -47,6 +49,10 @@ class Section(Generic[Subject]):
         Jinja text for the inside of its ``<section>``. It only shows things: its own ``tables`` and
         ``figures`` by name, its `values`, and the ``findings`` of the whole report. ``show`` holds
         the macros of templates/parts.html. A backslash at a line's end joins it to the next.
+    is_apart
+        Whether a command may make it on another core, in a copy of the process as `start_work`
+        leaves that. It then gets no ``all_findings``, writes no files, and gives only what can be
+        pickled.
     all_findings
         The findings of the whole report, which are known by the time that `values` is called.
     '''
@@ -54,6 +60,7 @@ class Section(Generic[Subject]):
     id: ClassVar[str]
     title: ClassVar[str]
     template: ClassVar[str]
+    is_apart: ClassVar[bool] = False
     all_findings: Sequence[Finding] = ()
 
     def __init__(self, subject: Subject) -> None:
@@ -68,7 +75,7 @@ class Section(Generic[Subject]):
         return True
 
     def start_work(self) -> None:
-        """Hand slow work on the bare input to the second process, ahead of the figures."""
+        """Compute what other sections need too, so that both processes have it."""
 
     def figures(self) -> Iterable[Figure | Sketch]:
         """Its figures. Compute only what they need, since the drawing process is waiting."""
@@ -132,38 +139,42 @@ def prepare(
 ) -> list[Content]:
     """Compute the sections, for `write_page`.
 
-    All figures are begun first, so that the second process draws while this one makes the tables.
+    The figures are begun first, so that a second process can draw while this one makes the tables.
     """
     _require_unique("sections", [section_type.id for section_type in section_types])
     sections = [section_type(subject) for section_type in section_types]
     present = [section for section in sections if section.applies()]
     shown = [section for section in present if section.is_shown()]
+    own = [section for section in shown if not section.is_apart]
+
+    apart = [section for section in shown if section.is_apart]
 
     for section in present:
         with on_behalf_of(section.title, told):
             section.start_work()
+    wait = other_core.shared([partial(_made_apart, section, folder) for section in apart])
     drawings = {}
-    for section in shown:
+    for section in own:
         with on_behalf_of(section.title, told):
-            drawings[section.id] = [figure.start() for figure in section.figures()]
+            drawings[section] = [figure.start() for figure in section.figures()]
 
-    contents = []
-    for section in sections:
+    contents = {section: Content(id=section.id) for section in sections}
+    for section in present:
         with on_behalf_of(section.title, told):
-            if section in shown:
-                contents.append(_content(section, drawings[section.id], folder))
-            elif section in present:
-                contents.append(Content(id=section.id, tables=list(section.tables())))
-            else:
-                contents.append(Content(id=section.id))
-    _require_unique_files(contents)
-    for at, section in enumerate(sections):
-        if section in shown:
-            section.all_findings = findings_of(contents)
-            with on_behalf_of(section.title, told):
-                values, link_text = section.values(), section.link_text()
-            contents[at] = replace(contents[at], values=values, link_text=link_text)
-    return contents
+            if section in own:
+                contents[section] = _content(section, drawings[section], folder)
+            elif section not in shown:
+                contents[section] = Content(id=section.id, tables=list(section.tables()))
+    for section, (content, notes) in zip(apart, wait(), strict=True):
+        contents[section] = content
+        with on_behalf_of(section.title, told):
+            pass_on(notes)
+    _require_unique_files(contents.values())
+    for section in own:
+        section.all_findings = findings_of(contents.values())
+        with on_behalf_of(section.title, told):
+            contents[section] = _with_values(section, contents[section])
+    return list(contents.values())
 
 
 def findings_of(contents: Iterable[Content]) -> list[Finding]:
@@ -176,6 +187,8 @@ def findings_of(contents: Iterable[Content]) -> list[Finding]:
 
 def _content(section: Section[Subject], drawings: list[Drawing], folder: Path) -> Content:
     tables = list(section.tables())
+    for table in tables:
+        table.spell_out()
     section.write_files(folder)
     findings = [finding for finding in section.findings() if finding.parts]
     return Content(
@@ -187,13 +200,23 @@ def _content(section: Section[Subject], drawings: list[Drawing], folder: Path) -
     )
 
 
+def _with_values(section: Section[Subject], content: Content) -> Content:
+    return replace(content, values=section.values(), link_text=section.link_text())
+
+
+def _made_apart(section: Section[Subject], folder: Path) -> tuple[Content, list[Note]]:
+    with collected() as notes:
+        drawings = [figure.start() for figure in section.figures()]
+        return _with_values(section, _content(section, drawings, folder)), notes
+
+
 def _require_unique_files(contents: Iterable[Content]) -> None:
     """Keep one section's file from silently replacing another's."""
     tables: list[str] = []
     figures: list[str] = []
     for content in contents:
         tables += [table.name for table in content.tables if table.saved]
-        figures += [drawing.figure.name for drawing in content.drawings]
+        figures += [drawing.name for drawing in content.drawings]
     _require_unique("tables", tables)
     _require_unique("figures", figures)
 

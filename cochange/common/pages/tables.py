@@ -12,6 +12,7 @@ import pandas as pd
 
 from cochange.common.escaping import printable
 from cochange.common.pages.addresses import address
+from cochange.common.tables import render_table
 from cochange.common.wording import counted
 
 # Of a longer table, a page holds the first rows and those at both ends of each column.
@@ -182,8 +183,21 @@ class Table:
         total = counted(self.length, "row")
         return f"The first {limit:,} of {total}." if self.length > limit else f"{total}."
 
+    def spell_out(self) -> None:
+        """Do now, and in this process, the slow part of saving and showing it."""
+        _ = self.length and self._data, self.saved and self.csv
+
+    @cached_property
+    def csv(self) -> str:
+        """The text of its file."""
+        return render_table(self.rows, "csv")
+
     def data(self) -> list[dict[str, object]]:
         """What tables.js sorts and filters: `Column.data` of each column."""
+        return self._data
+
+    @cached_property
+    def _data(self) -> list[dict[str, object]]:
         names = [column.name for column in self.columns]
         columns = [column.data(self._held[column.name]) for column in self.columns]
         for column, data in zip(self.columns, columns, strict=True):

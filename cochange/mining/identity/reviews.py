@@ -3,32 +3,30 @@
 from __future__ import annotations
 
 import re
-from weakref import WeakKeyDictionary
 
 import pandas as pd
 
+from cochange.common.memos import memoized
 from cochange.common.schemas import make_table
 from cochange.history import REVIEWS, History
 from cochange.mining.identity.people import recognize
 
 _MARK = "(?i)(?:reviewed|acked)-by:"  # a message without it need not be searched
 _REVIEWER = re.compile(r"(?im)^[ \t*-]*(?:reviewed|acked)-by:[ \t]*([^<\n]*)(?:<([^>\n]*)>)?")
-_known: WeakKeyDictionary[History, pd.DataFrame] = WeakKeyDictionary()
 
 
+@memoized
 def reviews(history: History) -> pd.DataFrame:
     """commit and author, for each review: those that are stored, and those in the messages.
 
     A reviewer must be a person who wrote or co-wrote some commit, but not this one.
     """
-    if history not in _known:
-        rows = pd.concat([history.reviews, _in_messages(history)]).drop_duplicates()
-        rows = rows[~rows["author"].isin(history.commits["author"][history.commits["bot"]])]
-        is_own = pd.MultiIndex.from_frame(rows).isin(
-            pd.MultiIndex.from_frame(history.credits[list(REVIEWS)])
-        )
-        _known[history] = make_table(REVIEWS, rows[~is_own].sort_values("commit", kind="stable"))
-    return _known[history]
+    rows = pd.concat([history.reviews, _in_messages(history)]).drop_duplicates()
+    rows = rows[~rows["author"].isin(history.commits["author"][history.commits["bot"]])]
+    is_own = pd.MultiIndex.from_frame(rows).isin(
+        pd.MultiIndex.from_frame(history.credits[list(REVIEWS)])
+    )
+    return make_table(REVIEWS, rows[~is_own].sort_values("commit", kind="stable"))
 
 
 def _in_messages(history: History) -> pd.DataFrame:

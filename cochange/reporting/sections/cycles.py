@@ -53,7 +53,7 @@ _CUT_COLUMNS = [
     Column("target", "Imports", FILE_PATH),
     Column("recent_shared", "Shared commits last year", COUNT),
     Column("added", "Since", DATE),
-    Column("since", "Commit", Form(lambda name: name[:10], "text")),
+    Column("since", "Commit", Form("{:.10}".format, "text")),
 ]
 _FEWEST_CROSSINGS = 3  # a cycle that hardly a change crosses costs nothing today
 _MOST_CUTS = 10  # more is no task for a review, but the way in which the project is built
@@ -64,6 +64,7 @@ class Cycles(Section[Review]):
     id = "cycles"
     title = "Cycles"
     template = _TEMPLATE
+    is_apart = True
 
     def applies(self) -> bool:
         return can_judge(self.subject.history)

@@ -69,6 +69,7 @@ class Faults(Section[Review]):
     id = "faults"
     title = "Faults"
     template = _TEMPLATE
+    is_apart = True
 
     def applies(self) -> bool:
         facts = self.subject.history.provenance

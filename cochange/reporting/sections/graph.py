@@ -26,6 +26,9 @@ class Graph(Section[Review]):
     title = "Coupling graph"
     template = _TEMPLATE
 
+    def start_work(self) -> None:
+        _ = self.subject.pairs
+
     def values(self) -> dict[str, object]:
         review = self.subject
         options = review.options

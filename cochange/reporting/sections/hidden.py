@@ -59,9 +59,7 @@ class Hidden(Section[Review]):
     id = "hidden"
     title = "Hidden dependencies"
     template = _TEMPLATE
-
-    def start_work(self) -> None:
-        _ = self.subject.wait_for_explanations
+    is_apart = True
 
     def tables(self) -> list[Table]:
         labelled = self.subject.labelled_pairs

@@ -40,6 +40,7 @@ class LeftOut(Section[Review]):
     id = "left-out"
     title = "Left out"
     template = _TEMPLATE
+    is_apart = True
 
     def tables(self) -> list[Table]:
         files = self.subject.files

@@ -55,6 +55,7 @@ class Pairs(Section[Review]):
     id = "pairs"
     title = "Pairs"
     template = _TEMPLATE
+    is_apart = True
 
     def tables(self) -> list[Table]:
         pairs = self.subject.pairs

@@ -79,6 +79,7 @@ class Structure(Section[Review]):
     id = "structure"
     title = "Structure"
     template = _TEMPLATE
+    is_apart = True
 
     @cached_property
     def matrix(self) -> pd.DataFrame:

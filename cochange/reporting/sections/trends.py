@@ -59,6 +59,7 @@ class Trends(Section[Review]):
     id = "trends"
     title = "Trends"
     template = _TEMPLATE
+    is_apart = True
 
     @cached_property
     def timeline(self) -> pd.DataFrame:

@@ -1,7 +1,10 @@
 import csv
 import json
+import pickle
 import subprocess
 import sys
+from dataclasses import replace
+from functools import partial
 
 import pandas as pd
 import pytest
@@ -9,7 +12,6 @@ from repos import Repo, synthetic_history
 
 import cochange as cc
 from cochange.common.process import other_core
-from cochange.reporting import subject
 
 MARKUP, FORMULA, MATHS = (
     "<img src=x onerror=alert(1)>.py",
@@ -179,12 +181,24 @@ def test_the_program_with_its_second_process_writes_the_same_bytes(cli, tmp_path
     assert pages[0].read_bytes() == pages[1].read_bytes()
 
 
-def test_a_long_history_read_by_the_second_process_gives_the_same(repo, tmp_path, monkeypatch):
+def test_sections_made_on_another_core_are_the_same(repo, tmp_path):
     pairs = [[f"{turn % 4}/read.py", f"{turn % 4}/write.py"] for turn in range(60)]
     history = cc.mine(repo.import_commits(pairs))
     in_place = cc.report(history, tmp_path / "in_place")
-    monkeypatch.setattr(subject, "_LONG_HISTORY", 0)
-    with other_core.allowed(), other_core.second_process():
-        handed_over = cc.report(history, tmp_path / "handed_over")
+    with other_core.allowed():
+        handed_over = cc.report(replace(history), tmp_path / "handed_over")
     assert any(finding.startswith("Hidden dependency") for finding in handed_over.findings)
     assert handed_over.page.read_bytes() == in_place.page.read_bytes()
+
+
+def test_every_section_apart_can_be_sent_back(tmp_path, monkeypatch):
+    """Or it would silently be made twice."""
+    sent = []
+
+    def through_a_pipe(call):
+        sent.append(pickle.dumps(call()))
+        return partial(pickle.loads, sent[-1])
+
+    monkeypatch.setattr(other_core, "in_a_copy", through_a_pipe)
+    cc.report("example:flexflow", tmp_path)
+    assert len(sent) == 2 and b"import_problems" in sent[1]
