@@ -97,27 +97,35 @@ class _Parts(NamedTuple):
     comments: bytes  # without layout
 
 
+def _plain(suffix: str) -> bytes:
+    """A part of a line in which no string or comment can start."""
+    opener = {".rs": b"r", ".sql": b"-", ".lua": b"-", ".hs": b"-"}.get(suffix, b"")
+    return rb"""[^"'`/#\n%s]++""" % opener
+
+
+@functools.cache
+def _code_and_token(suffix: str) -> re.Pattern[bytes]:
+    """Code up to a string, a comment or the end. A search would try for those at every byte."""
+    token = _SYNTAX_OF[suffix].pattern
+    return re.compile(rb"((?:%s\n?|.)*?)(?:%s|\Z)" % (_plain(suffix), token), re.DOTALL)
+
+
 def _parts(text: bytes, suffix: str) -> _Parts:
-    syntax = _SYNTAX_OF[suffix]
-    pieces = syntax.split(text.replace(b"\r\n", b"\n"))
-    code, strings, comments = (
-        pieces[place :: syntax.groups + 1] for place in (0, 1, syntax.groups)
-    )
-    marks = [b"\0" if string else b" " for string in strings]
+    found = _code_and_token(suffix).findall(text.replace(b"\r\n", b"\n"))
+    code, strings, *_, comments = zip(*found, strict=True)
+    marks = [b"\0" if one[1] else b" " if one[-1] else b"" for one in found]
     inside = slice(1, -1) if suffix in _EITHER_QUOTE else slice(None)
     return _Parts(
-        b"".join(map(bytes.__add__, code, [*marks, b""])),
+        b"".join(map(bytes.__add__, code, marks)),
         [string[inside] for string in strings if string],
-        b"".join(filter(None, comments)).translate(None, _LAYOUT),
+        b"".join(comments).translate(None, _LAYOUT),
     )
 
 
 @functools.cache
 def _block(suffix: str) -> re.Pattern[bytes]:
     """Text up to an empty line and an unindented word, outside of any string or comment."""
-    opener = {".rs": b"r", ".sql": b"-", ".lua": b"-", ".hs": b"-"}.get(suffix, b"")
-    plain = rb"""[^"'`/#\n%s]++""" % opener
-    token = _SYNTAX_OF[suffix].pattern
+    plain, token = _plain(suffix), _SYNTAX_OF[suffix].pattern
     return re.compile(rb"(?:%s|\n(?!\n[A-Za-z@])|%s|[^\n])*\n{0,2}" % (plain, token), re.DOTALL)
 
 
