@@ -22,6 +22,10 @@ _HARMLESS = re.compile(
     r"|(docs?|documentation|website|branding)/|.*\.(png|jpe?g|gif|svg|ico|pyi)$"
     r"|.*(doc|test|lint)\w*[-_]requirements|.*requirements[-_/](doc|test|lint)"
 )
+_OF_THE_BUILD = re.compile(
+    r"(.*/)?(setup\.(py|cfg)|pyproject\.toml|requirements[^/]*\.txt|Cargo\.toml|go\.mod|pom\.xml"
+    r"|(package|composer)\.json|build\.gradle(\.kts)?|[^/]*\.lock)$"
+)
 _NAMES_BENCHMARKS = re.compile(r"(?<![a-z])(bench(es|marks?|marking)?|asv)(?![a-z])|Bench")
 _FOLDER_OF_BENCHMARKS = re.compile(r"(?!src/|lib/|include/)(.*/)?(asv_)?bench(es|marks?)?/")
 
@@ -40,17 +44,17 @@ class Edits:
         changes.loc[changes["kind"] == "comments", "part"] = ""
         is_idle = changes["kind"].isin(_LEAVE_THE_CODE_AS_IT_RUNS) & (changes["part"] == "source")
         changes.loc[is_idle, "part"] = "rest"
-        is_old_benchmark = (changes["part"] == "benchmarks") & (changes["status"] != "A")
-        is_old_benchmark &= ~changes["path"].astype("str").str.startswith(".")  # a job of CI
+        paths = changes["path"].astype("str")
+        is_old = (changes["status"] != "A") & ~paths.str.startswith(".")  # and no job of CI
+        self._is_of = {
+            **{part: changes["part"] == part for part in ("source", "rest", "benchmarks")},
+            "old benchmarks": (changes["part"] == "benchmarks") & is_old,
+            "build": (changes["part"] == "rest") & ~is_idle & paths.str.match(_OF_THE_BUILD),
+        }
         self._history = history
         self._changes = changes
         self._commits = changes["commit"].to_numpy()
-        self._edits = {
-            "source": self._commits_with(changes["part"] == "source"),
-            "rest": self._commits_with(changes["part"] == "rest"),
-            "benchmarks": self._commits_with(changes["part"] == "benchmarks"),
-            "old benchmarks": self._commits_with(is_old_benchmark),
-        }
+        self._edits = {part: self._commits_with(rows) for part, rows in self._is_of.items()}
 
     def _commits_with(self, is_change: pd.Series) -> np.ndarray:
         return np.bincount(self._commits[is_change], minlength=len(self._history.commits)) > 0
@@ -62,8 +66,7 @@ class Edits:
 
     def _a_path(self, commits: np.ndarray, part: str) -> str:
         """The likeliest to matter: a file that was there before, and no tool's settings."""
-        own = self._changes[np.isin(self._commits, commits)]
-        own = own[own["part"] == part]
+        own = self._changes[np.isin(self._commits, commits) & self._is_of[part]]
         added = set(own["path"][own["status"] == "A"])
         newest_first = map(str, own["path"].iloc[::-1])
         return min(newest_first, key=lambda path: (path in added, bool(_HARMLESS.match(path))))
@@ -91,9 +94,12 @@ class Edits:
             if "source" in edits:
                 rows = rows[causes[rows] == CODE]
                 if len(rows) and "old benchmarks" in edits:
-                    path = self._a_path(commits, "benchmarks")
+                    path = self._a_path(commits, "old benchmarks")
                     reasons[rows] = f"the range edits the benchmarks too, in {path}"
                     causes[rows[~has_version[rows]]] = UNCLEAR  # a version would have told
+                elif len(rows) and "build" in edits:
+                    path = self._a_path(commits, "build")
+                    reasons[rows] = f"the range edits the build or dependencies too, in {path}"
             elif len(rows):
                 around = graph.between(*widest[rows[located[rows].argmax()]])
                 causes[rows], reasons[rows] = self._cause_without_source(commits, around)
@@ -105,7 +111,7 @@ class Edits:
     def _cause_without_source(self, commits: np.ndarray, around: np.ndarray) -> tuple[str, str]:
         """``around`` holds the commits of the range, and those beside it where the step may lie."""
         if self._edits["rest"][commits].any():
-            path = self._a_path(commits, "rest")
+            path = self._a_path(commits, "build" if self._edits["build"][commits].any() else "rest")
             return UNCLEAR, f"the range changes no logic in the source, but it edits {path}"
         if (self._edits["source"] | self._edits["rest"])[around].any():
             return UNCLEAR, "the likeliest range changes no code, but one beside it does"

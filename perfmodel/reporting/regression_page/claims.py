@@ -148,5 +148,8 @@ class _Series(NamedTuple):
             shares = (values - before) / rise
             if max((shares[old] > 1 - _NEAR).mean(), (shares[new] < _NEAR).mean()) > most:
                 return None
+        since = pd.Series(self.measured[new[0] :]).rolling(_RUNS).median()
+        if (since - before < _NEAR * rise).any():  # it came back, so what stands is another step
+            return None
         is_left = today - before >= max(LEFT_WHEN_RECOVERED * rise, 2 * noise, LEAST_SIZE / 2)
         return [before, after, today] if is_left else None

@@ -206,8 +206,19 @@ def _what_is_left(subject: Regressions, claim: Claim) -> str:
     return f"Its last runs{when} {figure}{back}"
 
 
+def _event_within(subject: Regressions, event: pd.Series) -> Link | None:
+    """A plain slowdown in a part of this range, as a series with fewer gaps would place it."""
+    place = subject.timeline.commits.index
+    start, end = place(event["before_commit"]), place(event["after_commit"])
+    for claim in subject.claims.values():
+        first, last = place(claim.start), place(claim.end)
+        if start <= first and last <= end and last - first < end - start:
+            return _link_to(claim.step)
+    return None
+
+
 def _what_to_do(subject: Regressions, event: pd.Series, claim: Claim) -> list[Part]:
-    """A commit is named only if it is the only one, or likelier than all others together."""
+    """A commit is named if it is the only one, or the likely one for a plain step of the source."""
     if subject.suspects is None:
         return [f"Give the repository as {option('history', flag='--repo')} to see the suspects."]
     again = ""
@@ -228,6 +239,8 @@ def _what_to_do(subject: Regressions, event: pd.Series, claim: Claim) -> list[Pa
         knows = pd.notna(first["ask"]) and first["ask"] and not again
         return [f"{again}Its only commit is ", *commit, f"; ask {first['ask']}." if knows else "."]
     bisect = f"{again}Bisect its {event['commits']:,} commits"
-    if first["score"] < _LEAST_SCORE or claim.ratio < _SMALL:
-        return [f"{bisect}, since no guess is safe."]
+    if narrower := _event_within(subject, event):
+        return [f"{bisect}. They hold those of ", narrower, ", which may be the same slowdown."]
+    if first["score"] < _LEAST_SCORE or again or claim.step["reason"]:
+        return [f"{bisect}. The event ranks them, but no guess is safe."]
     return [f"{bisect}. The first guess is ", *commit, "."]

@@ -20,6 +20,7 @@ def stepping(commits, ratio):
     ("ratio", "edited", "cause", "reason"),
     [
         (50, [], "code", ""),
+        (2, ["setup.py"], "code", "the build or dependencies too, in setup.py"),
         (1e6, [], "unclear", "did no work"),
         (2, ["bench/basic.py", "bench/new.py", ".github/bench.yml"], "unclear", "bench/basic.py"),
     ],

@@ -54,6 +54,25 @@ def test_the_environment_that_is_still_measured_speaks(tmp_path):
     assert "got 50% slower" in pm.report(results, tmp_path).findings[1]
 
 
+def test_a_slowdown_that_came_back_is_not_told_for_a_later_one(tmp_path):
+    values = noise(12, 100)
+    values[0, 10:] += 0.3
+    values[:, 45:] -= 0.3
+    values[:, 70:] += 0.6
+    topics = [one.partition(":")[0] for one in pm.report(as_results(values), tmp_path).findings]
+    assert topics == ["Overall", "Unclear", "Less plain"]
+
+
+def test_a_range_that_gaps_widened_points_to_the_narrower_one(tmp_path):
+    repo = Repo(tmp_path / "repo")
+    commits = [repo.commit("src/sort.py") for _ in range(20)]
+    values = noise(2, 20)
+    values[:, 10:] += [[0.9], [0.5]]
+    values[0, 8:12] = np.nan
+    report = pm.report(as_results(values, commits), tmp_path / "page", history=repo.path)
+    assert "Bisect its 5 commits. They hold those of event 2" in report.findings[1]
+
+
 def test_no_commit_is_named_among_equals_and_the_page_counts_one_way(tmp_path):
     repo = Repo(tmp_path / "sorting" / "repo")
     commits = [repo.commit("src/sort.py") for _ in range(21)]
@@ -62,7 +81,7 @@ def test_no_commit_is_named_among_equals_and_the_page_counts_one_way(tmp_path):
     values[1, 3:] = np.nan
     results = as_results(values, commits[:8] + commits[13:])
     report = pm.report(results, tmp_path / "page", history=repo.path)
-    assert report.findings[1].endswith("Bisect its 6 commits, since no guess is safe.")
+    assert report.findings[1].endswith("6 commits. The event ranks them, but no guess is safe.")
     assert "1 of 2 benchmarks with enough runs over 16 measured commits" in report.findings[0]
     page = report.page.read_text(encoding="utf-8")
     assert "2 benchmarks · 16 measured commits" in page and "the history of sorting" in page
