@@ -59,7 +59,7 @@ class Entry(NamedTuple):
     """One benchmark in one run."""
 
     name: str
-    values: list[float | None] | float | None
+    values: Sequence[float | None] | float | None
     parameters: Sequence[Sequence[str]]
     version: str = ""
     statistics: Sequence[Any] = ()  # each of `_STATISTICS`, for each combination

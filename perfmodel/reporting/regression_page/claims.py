@@ -82,17 +82,20 @@ def _claim(step: pd.Series, witnesses: dict[str, Witness]) -> Claim | None:
     if figures is None:
         return None
 
-    ends = suite.commits[runs[first]], suite.commits[runs[last]]
+    start, end = suite.commits[runs[first]], suite.commits[runs[last]]
     if (first, last) == (at - 1, at):  # another environment may have narrowed it
-        ends = step["before_commit"], step["after_commit"]
-    before, after, _ = figures
+        start, end = step["before_commit"], step["after_commit"]
+    before, after, today = or_zero(np.exp(figures), suite.zeros[row]).tolist()
     return Claim(
-        step,
-        *ends,
-        *or_zero(np.exp(figures), suite.zeros[row]).tolist(),
+        step=step,
+        start=start,
+        end=end,
+        before=before,
+        after=after,
+        last=today,
         last_commit=suite.commits[runs[-1]],
         is_superseded=witness.places[runs[-1]] < _last_place(step["benchmark"], witnesses),
-        is_newest_back=series.measured[-1] - before < _NEAR * (after - before),
+        is_newest_back=series.measured[-1] - figures[0] < _NEAR * (figures[1] - figures[0]),
     )
 
 
