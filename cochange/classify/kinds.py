@@ -32,6 +32,7 @@ _MANIFEST = (  # where dependencies are named
     r"|[^/]*\.(?:gradle|gradle\.kts|properties|gemspec|csproj|props|sbt|cmake|bzl|bazel|nix))$"
 )
 _SAYS_RELEASE = r"(?i)\b(?:version|release)\b"
+_FEWEST_RELEASES, _FEW_LINES = 3, 12
 _REVERTS = "it reverts a commit"
 _CALLED_A_CHORE = r"(?i)^chore\b"
 _SHOWN_BY_DIFF = {
@@ -72,6 +73,7 @@ class _Changes:
         self._commit = changes["commit"].to_numpy()
         self._file = changes["file"].to_numpy()
         self._roles = roles_with_reasons(history)["role"]
+        self._lines = (changes["added"] + changes["deleted"]).to_numpy(float, na_value=np.inf)
         self._paths = history.files["path"]
         self._commits = len(history.commits)
         self.total = np.bincount(self._commit, minlength=self._commits)
@@ -91,6 +93,14 @@ class _Changes:
         is_own_work = self._roles.isin(("code", "test", "example", "other")).to_numpy()
         return self._count((is_own_work & ~says(self._paths, _MANIFEST))[self._file]) == 0
 
+    def only_touch_up_version(self, says_release: np.ndarray) -> np.ndarray:
+        """Whether of the code it edits only a few lines, in files that releases often edit."""
+        releases = np.bincount(self._file[says_release[self._commit]], minlength=len(self._paths))
+        fits = (releases[self._file] >= _FEWEST_RELEASES) & (self._lines <= _FEW_LINES)
+        return self.whole & (
+            self._count(self._roles.eq("code").to_numpy()[self._file] & ~fits) == 0
+        )
+
     def only(self, *roles: str) -> np.ndarray:
         return self.whole & (self.of_role(*roles) == self.total)
 
@@ -108,11 +118,11 @@ def _diffs_by_commit(history: History) -> pd.DataFrame:
     return diffs.set_index("commit").reindex(range(len(commits)))
 
 
-def _borne_out(diffs: pd.DataFrame, changes: _Changes) -> dict[str, pd.Series]:
+def _borne_out(said: np.ndarray, diffs: pd.DataFrame, changes: _Changes) -> dict[str, pd.Series]:
     """For each chore that a subject can announce: the commits whose diffs allow for it."""
     spares_code = diffs["edits_code"].eq(False)
     return {
-        "release": spares_code,
+        "release": spares_code | changes.only_touch_up_version(said == "release"),
         "dependencies": diffs["kind"].ne("change") | changes.only_name_dependencies(),
         "formatting": diffs["kind"].ne("change") | ~diffs["restyled"].lt(0.5),
         "housekeeping": spares_code,
@@ -142,7 +152,7 @@ def _by_content(verdicts: _Verdicts, history: History) -> None:
     changes, diffs = _Changes(history), _diffs_by_commit(history)
     said = kinds_of_messages(subjects)
     is_unread = diffs["kind"].isna()
-    for kind, allowed in _borne_out(diffs, changes).items():
+    for kind, allowed in _borne_out(said, diffs, changes).items():
         verdicts.give(kind, "its subject says so", (said == kind) & (allowed | is_unread))
     _by_files(verdicts, commits, changes)
     # A build file spells its own version like those of its dependencies, so the subject decides.

@@ -6,9 +6,11 @@ it is complex and the claim is plain to see in it.
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
+from pathlib import PurePosixPath
 
 import pandas as pd
 from scipy.special import bdtrc
@@ -17,7 +19,7 @@ from cochange.analysis.people.experts import REGULAR_VISITS, people_to_ask
 from cochange.analysis.people.knowledge import knowledge, people_called, truck_factor, what_if
 from cochange.analysis.people.owners import file_credits, is_active_on_source
 from cochange.common.defaults import ACTIVE_DAYS, ALPHA
-from cochange.common.pages.findings import Finding, Part, listed
+from cochange.common.pages.findings import Code, Finding, Part, listed
 from cochange.common.wording import counted
 from cochange.history import by_arrival
 from cochange.reporting.columns import file_link, leaving_link
@@ -30,6 +32,7 @@ _THREE_QUARTERS = 0.75
 _ABOUT_HALF = 0.55  # the truck factor stops short of half where only minor authors are left
 _LEAST_OF_THE_LINES = 1 / 3
 _LEAST_ORPHANED = 1 / 4  # of the source's lines; every old project has some
+_MOST_FOLDERS, _FEWEST_FILES = 2, 3
 _KNOWS = "wrote a tenth of the lines or made five commits"
 
 
@@ -156,7 +159,7 @@ class KeyPeople:
         if gone:
             who = _names(gone) if len(people) <= _FEW_PEOPLE + 1 else [f"Of them, {len(gone)}"]
             has = "has" if len(gone) == 1 else "have"
-            parts += [" ", *who, f" {has} not worked on the source for a year."]
+            parts += [" ", *who, f" {has} not changed the source for a year."]
         parts += self._busiest_today()
         if len(here) > _FEW_PEOPLE:
             return [Finding("Truck factor", parts, weight=weigh(NEWS, 0))]
@@ -190,10 +193,10 @@ class KeyPeople:
         return lost
 
     def _example(self, lost: pd.DataFrame) -> list[Part]:
-        """The file with the most heat × complexity, of those that the `active` mostly wrote."""
+        """Of the busy files that the `active` mostly wrote, that of most heat × complexity."""
         lines = self._lines_of(self.active)
         lost = lost[lost["path"].isin(lines.index[2 * lines["theirs"] >= lines["lines"]])]
-        lost = lost[self.review.is_complex(lost)]
+        lost = lost[self.review.is_complex(lost) & (lost["recent_changes"] >= REGULAR_VISITS)]
         if lost.empty:
             return [","]
         path = lost["path"][(lost["heat"] * lost["complexity"].fillna(1)).idxmax()]
@@ -228,16 +231,36 @@ class KeyPeople:
             f"In {len(orphaned):,} of the {counted(len(code), 'source file')}, nobody who has "
             f"worked on the source in the last year {_KNOWS}."
         ]
+        parts += (folders := _worst_folders(orphaned["path"], code["path"]))
         if len(busy):
             first = busy.loc[busy["recent_changes"].idxmax()]
             changes = counted(first["recent_changes"], "change")
-            parts += [" Yet ", file_link(first["path"]), f" had {changes} in that year."]
-        else:
+            parts += [" One of them, ", file_link(first["path"]), f", had {changes} in that year."]
+        elif not folders:
             first = complex_ones.loc[complex_ones["complexity"].fillna(1).idxmax()]
             parts += [" The most complex of them is ", file_link(first["path"]), "."]
         advice = ["Agree on who looks after them."]
         weight = weigh(RISK, busy["recent_changes"].max() if len(busy) else 0)
         return [Finding("Lost knowledge", parts, advice=advice, weight=weight)]
+
+
+def _worst_folders(lost: pd.Series, code: pd.Series) -> list[Part]:
+    """The two separate folders under which most of some files lie, and few others."""
+    theirs, sizes = (
+        Counter(f"{folder}/" for path in paths for folder in PurePosixPath(path).parents[:-1])
+        for paths in (lost, code)
+    )
+    named: list[str] = []
+    for folder, count in theirs.most_common():
+        is_mostly_lost = count >= max(_FEWEST_FILES, sizes[folder] / 2)
+        is_a_part = sizes[folder] <= _THREE_QUARTERS * len(code)
+        is_apart = not any(folder.startswith(one) or one.startswith(folder) for one in named)
+        if is_mostly_lost and is_a_part and is_apart and len(named) < _MOST_FOLDERS:
+            named.append(folder)
+    parts: list[Part] = []
+    for before, folder in zip([" That includes ", ", and "], named, strict=False):
+        parts += [before, f"{theirs[folder]:,} of the {sizes[folder]:,} under ", Code(folder)]
+    return [*parts, "."] if parts else []
 
 
 def _names(names: list[str], before_last: str = " and ") -> list[Part]:

@@ -19,6 +19,7 @@ from cochange.history import History
 _FEWEST_WEEKS = 3
 _FEWEST_LATELY = 2  # in the second half of the year
 _WEEKS_IN_A_YEAR = 52
+_A_GOOD_PIECE = 20  # lines added or deleted
 
 
 @dataclass(frozen=True)
@@ -49,14 +50,21 @@ class LastYear:
         return self.edits.merge(file_credits(self.history), on="commit")
 
     @cached_property
+    def authored(self) -> pd.DataFrame:
+        """`credited` without the co-authors, unless the author is a bot."""
+        rows = self.credited
+        commits = self.history.commits[["author", "bot"]].take(rows["commit"].to_numpy())
+        return rows[(rows["author"] == commits["author"].array) | commits["bot"].to_numpy()]
+
+    @cached_property
     def changes(self) -> int:
         """How many changes there were."""
         return self.edits["change"].nunique()
 
     @cached_property
     def changes_by_person(self) -> pd.Series:
-        """How many changes each person took part in, the busiest first."""
-        counts = self.credited.groupby("author", sort=False)["change"].nunique()
+        """How many changes each person made, the busiest first."""
+        counts = self.authored.groupby("author", sort=False)["change"].nunique()
         return counts.sort_values(ascending=False, kind="stable")
 
     @cached_property
@@ -73,6 +81,11 @@ class LastYear:
         if not partners:
             return own
         return own & set().union(*(self.focused(partner) for partner in partners))
+
+    def substantial(self, path: str) -> set[int]:
+        """A file's commits that are `focused`, or that rewrite a good piece of it."""
+        rows = self.edits[self.edits["path"] == path]
+        return set(rows["commit"][rows["is_focused"] | (rows["lines"] >= _A_GOOD_PIECE)].tolist())
 
     def count(self, commits: Collection[int]) -> int:
         """How many changes some commits are part of."""

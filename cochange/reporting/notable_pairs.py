@@ -47,7 +47,11 @@ class Pair(NamedTuple):
         )
         shared = f"{self.recent_changes:,} of the {counted(changes, 'change')}"
         parts: list[Part] = ["In the last year, ", pair_link(shared, quieter, other), " to "]
-        return [*parts, file_link(quieter), " also changed ", file_link(other)]
+        parts += [file_link(quieter), " also changed ", file_link(other)]
+        edits = review.last_year.edits
+        if edits["change"][edits["path"] == quieter].nunique() > changes:
+            parts.append(f", not counting changes of over {review.options.max_files} files")
+        return parts
 
 
 def live_pairs(review: Review, table: pd.DataFrame) -> pd.DataFrame:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from cochange.analysis.incidence import edits, emptied
+from cochange.analysis.recency import ages
 from cochange.classify.kinds import is_chore
 from cochange.classify.roles import roles_with_reasons
 from cochange.common.defaults import ACTIVE_DAYS
@@ -22,6 +23,7 @@ from cochange.history import (
     last_time,
 )
 
+_FEWEST_MERGES = 3  # someone who has left may still press the button once
 _MOST_CO_AUTHORED = 50  # a commit's co-authors × its files
 
 
@@ -123,16 +125,18 @@ def is_active(history: History, authors: pd.Series, active_days: int) -> pd.Seri
 
 
 def is_active_on_source(history: History, authors: pd.Series, active_days: int) -> pd.Series:
-    """As `is_active`, without the commits that edit only other files than source code."""
-    return _was_seen(history, _last_seen_on_source(history), authors, active_days)
+    """As `is_active`, for edits to source code, and for those who merge regularly."""
+    return _was_seen(history, _last_seen_on_source(history, active_days), authors, active_days)
 
 
 @memoized
-def _last_seen_on_source(history: History) -> pd.Series:
+def _last_seen_on_source(history: History, active_days: int) -> pd.Series:
     commits = history.commits
+    is_merge = (commits["parents"] > 1).to_numpy()
     is_elsewhere = commits["commit"].isin(history.changes["commit"]) & ~edits_source(history)
-    is_counted = (~is_elsewhere | (commits["parents"] > 1)).to_numpy() & ~is_chore(history)
-    return _last_seen(history, is_counted)
+    merges = commits["author"][is_merge & (ages(history) <= active_days)].value_counts()
+    by_regular = commits["author"].isin(merges.index[merges >= _FEWEST_MERGES])
+    return _last_seen(history, np.where(is_merge, by_regular, ~is_elsewhere) & ~is_chore(history))
 
 
 def _was_seen(history: History, seen: pd.Series, authors: pd.Series, active_days: int) -> pd.Series:

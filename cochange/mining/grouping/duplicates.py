@@ -28,7 +28,10 @@ _UNDOES = r"(?i)^(?:\S+ )?(?P<it>revert|reapply|reland)"
 _UNDONE_SUBJECT = r'^Revert "(?P<it>.+)"'
 # "[1.x] Title (#9) (#12)" and "Backport PR #9 on branch 1.x" repeat request 9.
 _FIRST_OF_TWO_NUMBERS = r"(?i)\((?:#|gh-)(?P<it>\d+)\) \((?:#|gh-)\d+\)$"
-_BACKPORTED_NUMBER = r"(?i)^(?:\S+ )?Backport (?:of )?(?:PR )?#(?P<it>\d+)"
+_BACKPORTED_NUMBER = r"(?i)^(?:(?:\S+ )?Backport (?:of )?(?:PR )?|\[PR )#(?P<it>\d+)"
+# "[1.x] Title (#12)" repeats "Title (#9)" of another branch.
+_TITLE_ON_A_BRANCH = r"^\[v?\d+\.[\dx.]+\]:? (?P<it>.+?)(?: \(#\d+\))?$"
+_TITLE = r"^(?P<it>[^\[].*) \(#\d+\)$"
 _OWN_NUMBER = r"\(#(?P<it>\d+)\)$"
 _MERGED_NUMBER = r"^Merge pull request #(?P<it>\d+)"
 _GERRIT_ID = r"(?m)^Change-Id: (?P<it>I[0-9a-f]{40})"
@@ -86,6 +89,13 @@ def _by_stamps(history: History, branches: Branches) -> Links:
         yield from _alike(timed.assign(shape=shapes[timed.index]))
 
 
+def _by_titles(subjects: pd.Series, branches: Branches) -> Links:
+    """A backport often keeps the title, behind the name of its branch."""
+    if backports := found_in(subjects, _TITLE_ON_A_BRANCH):
+        links = _references(backports, found_in(subjects, _TITLE))
+        yield from (link for link in links if branches.are_parallel(*link))
+
+
 def _by_patches(history: History, branches: Branches, patches: np.ndarray) -> Links:
     """The same patch on a parallel branch, or its reverse soon after."""
     commits, changes = history.commits, history.changes
@@ -114,6 +124,7 @@ def originals(
     links = chain(
         _by_messages(history.commits),
         _by_stamps(history, branches),
+        _by_titles(history.commits["subject"], branches),
         *(_by_patches(history, branches, numbers) for numbers in patches),
     )
     found = np.full(len(heads), NOBODY)

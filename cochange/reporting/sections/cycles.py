@@ -156,8 +156,9 @@ class Cycles(Section[Review]):
                 f"between {between}."
             )
             if (tangled := rows["source_module"].nunique()) > len(modules):
-                parts.append(f" In all, {tangled} modules reach each other.")
-            parts.append(f" Cutting {counted(cycle.to_cut, 'import')} would end the cycle.")
+                parts.append(f" They are part of a tangle of at least {tangled} modules.")
+            else:
+                parts.append(f" Cutting {counted(cycle.to_cut, 'import')} would end this cycle.")
             advice = "Decide which way the dependency should run."
             # A language that compiles its files as one takes a cycle well, so it may be by design.
             gravity = COST if files_are_modules(cuts["source"].iloc[0]) else RISK

@@ -92,11 +92,12 @@ class Hotspots(Section[Review]):
 
     def findings(self) -> list[Finding]:
         review, year = self.subject, self.subject.last_year
-        code = review.hot_code.sort_values("recent_changes", ascending=False, kind="stable")
+        code = review.hot_code[review.hot_code["recent_changes"] >= _FEWEST_CHANGES]
+        code = code.sort_values("recent_changes", ascending=False, kind="stable")
         busy = (
             file
             for _, file in code[review.is_complex(code)].iterrows()
-            if year.goes_on(year.focused(file["path"]), at_least=_FEWEST_CHANGES)
+            if year.goes_on(year.substantial(file["path"]), at_least=_FEWEST_CHANGES)
         )
         hottest = list(islice(busy, _FILES_NAMED))
         if not hottest:
@@ -117,8 +118,8 @@ def _hottest_in_words(review: Review, file: pd.Series) -> list[Part]:
     if pd.notna(file["complexity"]) and file["complexity"] > 1:
         facts += f" with a complexity of {file['complexity']:,}"
     most = review.about_code(review.hotspots)["recent_changes"].max()
-    which = "code" if file["recent_changes"] == most else "code that is complex and keeps changing"
-    parts: list[Part] = [file_link(file["path"]), f" is the hottest {which}: {facts}."]
+    among = "" if file["recent_changes"] == most else "among "
+    parts: list[Part] = [file_link(file["path"]), f" is {among}the hottest code: {facts}."]
     edits = review.last_year.edits
     if file["recent_changes"] > edits["change"][edits["path"] == file["path"]].nunique():
         parts += [" That includes the past of its code in ", Code(file["inherited_from"]), "."]
@@ -127,7 +128,7 @@ def _hottest_in_words(review: Review, file: pd.Series) -> list[Part]:
 
 def _who_to_ask(review: Review, path: str) -> str:
     """The first expert who has done a good part of the last year's work on a file."""
-    rows = review.last_year.credited.query("path == @path")
+    rows = review.last_year.authored.query("path == @path")
     theirs = rows.groupby("author").agg(changes=("change", "nunique"), lines=("lines", "sum"))
     all_work = [rows["change"].nunique(), rows.drop_duplicates("commit")["lines"].sum()]
     regulars = theirs[(theirs >= _LEAST_OF_THE_WORK * np.array(all_work)).all(axis=1)]

@@ -178,7 +178,9 @@ def _most_misplaced(review: Review, files: pd.DataFrame, live: pd.DataFrame) -> 
     needed = (_MISPLACED_FACTOR * files["changes_with_own"]).clip(lower=_FEWEST_MISPLACED_CHANGES)
     for file in files[files["changes_with_other"] >= needed].itertuples():
         lies_inside = file.path.startswith(f"{file.other_module}/")
-        could_move = (file.path, file.other_module) in reaches and not lies_inside
+        is_public_header = "/include/" in f"/{file.path}"
+        could_move = (file.path, file.other_module) in reaches
+        could_move &= not (lies_inside or is_public_header)
         if could_move and not _serves_its_own_module(review, file.path, file.other_module):
             parts: list[Part] = [
                 "In the last two years, ",

@@ -56,9 +56,7 @@ def test_a_burst_on_simple_code_is_not_where_to_refactor():
         synthetic_history(commits), {"quiet.py": 80, "core.py": 90, "sink.py": 8}
     )
     hotspot = told(Hotspots, history, "Hotspot")
-    assert (
-        hotspot.startswith("core.py is the hottest code that is complex") and "Next" not in hotspot
-    )
+    assert hotspot.startswith("core.py is among the hottest code") and "Next" not in hotspot
 
 
 def test_a_founder_who_only_edits_the_readme_has_left_the_source():
@@ -66,7 +64,7 @@ def test_a_founder_who_only_edits_the_readme_has_left_the_source():
     commits = founding + [["notes.md"]] * 400 + [["src/0.py"], ["src/1.py"], ["README.md"]]
     history = synthetic_history(commits, ["Olga"] * 403 + ["Nina"] * 2 + ["Olga"])
     finding = told(Ownership, history, "Truck factor")
-    assert "Olga has not worked on the source" in finding and "nobody active but Nina" in finding
+    assert "Olga has not changed the source" in finding and "nobody active but Nina" in finding
     assert "Olga" not in told(Hotspots, history, "Hotspot")
 
 
@@ -102,7 +100,60 @@ def test_files_whose_writers_have_gone_are_told_with_the_one_that_still_changes(
     commits = [["old.py", "idle.py"]] * 40 + [["notes.md"]] * 400 + [["old.py"], *NOTES] * 3
     authors = ["Olga"] * 40 + ["Nina"] * (len(commits) - 40)
     finding = told(Ownership, synthetic_history(commits, authors), "Lost knowledge")
-    assert finding.startswith("In 2 of the 2 source files") and "old.py had 3 changes" in finding
+    assert finding.startswith("In 2 of the 2 source files") and "old.py, had 3 changes" in finding
+
+
+@pytest.mark.parametrize(("merges", "has_left"), [(1, True), (3, False)])
+def test_one_merge_does_not_bring_a_founder_back(repo, merges, has_left):
+    olga = "Olga <olga@example.org>"
+    repo.commit("old.py", author=olga)
+    repo.commit("new.py", days=800)
+    for n in range(merges):
+        repo.git("switch", "-qc", f"topic{n}")
+        repo.commit("new.py")
+        repo.git("switch", "-q", "-")
+        repo.git("merge", "-q", "--no-ff", "--no-commit", f"topic{n}")
+        repo.commit(author=olga, message="Merge")
+    assert cc.knowledge(repo).set_index("path").at["old.py", "orphaned"] == has_left
+
+
+def test_a_release_may_spell_its_version_in_several_constants(repo):
+    version = "<?php\nconst VERSION = '3.{0}.0{1}';\nconst ID = 3{0}00;\nconst EXTRA = '{1}';\n"
+    repo.commit(files={"src/Env.php": version.format(1, "DEV")})
+    repo.commit(files={"src/Env.php": version.format(1, "")}, message="Prepare the 3.1.0 release")
+    repo.commit(files={"src/Env.php": version.format(2, "DEV")}, message="Bump version")
+    repo.commit(files={"src/Env.php": version.format(2, "")}, message="Prepare the 3.2.0 release")
+    assert cc.hotspots(repo)["recent_changes"].tolist() == [1]
+
+
+@pytest.mark.parametrize("label", ["[1.4]", "[PR #7/0123abcd backport][1.4]"])
+def test_an_adapted_backport_is_no_second_change(repo, label):
+    repo.commit("a.py")
+    repo.git("branch", "stable")
+    repo.commit(files={"a.py": "new = 1\n"}, message="Reject null bytes (#7)")
+    repo.git("switch", "-q", "stable")
+    repo.commit(files={"a.py": "old = 1\n"}, message=f"{label} Reject null bytes (#9)")
+    repo.git("switch", "-q", "-")
+    repo.git("merge", "-q", "-s", "ours", "--no-commit", "stable")
+    repo.commit(message="Merge branch 'stable'")
+    assert cc.hotspots(repo)["recent_changes"].tolist() == [2]
+
+
+def test_the_headers_of_a_library_for_benchmarks_are_code():
+    history = synthetic_history([["include/benchmark/state.h", "benchmark/run.cc"]])
+    assert sorted(cc.files(history)["role"]) == ["code", "example"]
+
+
+def test_lost_knowledge_counts_all_that_lies_under_a_folder():
+    old = [f"src/old/{folder}/{n}.py" for folder in "ab" for n in range(4)]
+    commits = [old] + [["notes.md"]] * 400 + [[f"src/new/{n}.py" for n in range(5)]]
+    history = synthetic_history(commits, ["Olga"] + ["Nina"] * 401)
+    assert "That includes 8 of the 8 under src/old/." in told(Ownership, history, "Lost knowledge")
+
+
+def test_a_public_header_is_not_misplaced():
+    history = synthetic_history(among_other_work([["include/api.h", "src/api/call.cc"]] * 12))
+    assert "include/api.h changed" not in told(Structure, history, "Misplaced")
 
 
 def test_signatures_of_releases_are_no_source():
