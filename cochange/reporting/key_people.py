@@ -59,9 +59,11 @@ class KeyPeople:
 
     @cached_property
     def active(self) -> list[str]:
-        """Those of the `truck_factor` who are still here, or else whoever does most work today."""
-        here = self.truck_factor["author"][self._is_here].head(_FEW_PEOPLE).tolist()
-        return here or self.review.last_year.changes_by_person.index[:1].tolist()
+        """Those of the `truck_factor` who still work here, or else whoever does most today."""
+        changes, people = self.review.last_year.changes_by_person, self.truck_factor["author"]
+        regulars = people[people.isin(changes.index[changes >= REGULAR_VISITS])]
+        here = regulars.head(_FEW_PEOPLE).tolist() or changes.index[:1].tolist()
+        return here or people[self._is_here].head(_FEW_PEOPLE).tolist()
 
     @cached_property
     def leaving(self) -> list[str]:
@@ -117,11 +119,10 @@ class KeyPeople:
         return code[code["path"].isin(self.knowledge["path"][self.knowledge["orphaned"]])]
 
     def findings(self) -> list[Finding]:
-        """A person who alone is the truck factor gets no second finding for their files."""
-        truck = self._truck_factor()
-        alone = self._resting_on_one
-        is_told = bool(truck) and alone["author"].unique().tolist() == self.active
-        return [*truck, *self._works_alone(alone.head(0) if is_told else alone), *self._unknown()]
+        """A person who is the only key person gets no second finding for their files."""
+        key, alone = self._key_people(), self._resting_on_one
+        is_told = bool(key) and alone["author"].unique().tolist() == self.active
+        return [*key, *self._works_alone(alone.head(0) if is_told else alone), *self._unknown()]
 
     def _lines_of(self, people: list[str]) -> pd.DataFrame:
         """By path of source code: all its ``lines``, and ``theirs`` by blame and by writing both.
@@ -140,15 +141,32 @@ class KeyPeople:
         theirs = rows[["lines", "written"]].mul(rows["share"], axis=0).groupby(paths).sum()
         return table.assign(theirs=theirs.min(axis=1)).fillna(0)
 
-    def _truck_factor(self) -> list[Finding]:
+    def _key_people(self) -> list[Finding]:
+        """The truck factor, and the files that rest on the `active` people."""
+        is_few = self.active and self._is_here.sum() <= _FEW_PEOPLE
+        lost = self._left_with_nobody(self.active) if is_few else self._orphaned.head(0)
+        is_most = 2 * len(lost) >= max(1, len(self.review.code_paths))
+        opening = self._truck_factor_in_words(is_borne_out=is_most)
+        if not (opening or is_most):
+            return []
+        topic, parts = "Truck factor" if opening else "Key people", opening + self._busiest_today()
+        if lost.empty:
+            return [Finding(topic, parts, weight=weigh(RISK if is_few else NEWS, 0))]
+        parts += [" In ", leaving_link(counted(len(lost), "source file"), self.active)]
+        parts += [*self._example(lost), " nobody active but ", *_names(self.active, " or ")]
+        parts.append(f" {_KNOWS}.")
+        advice = ["Have others make some of the next changes there."]
+        weight = weigh(RISK, lost["recent_changes"].max())
+        return [Finding(topic, parts, advice=advice, weight=weight)]
+
+    def _truck_factor_in_words(self, *, is_borne_out: bool) -> list[Part]:
+        """Nothing, if its people may owe their rank to tests or to many small files."""
         people = self.truck_factor
         if people.empty or (left := people["files_left"].iloc[-1]) > _ABOUT_HALF:
             return []
-        lost = self._left_with_nobody(self.active) if self.active else self._orphaned.head(0)
         lines = self._lines_of(people["author"].tolist()).sum()
-        wrote_much = lines["theirs"] >= _LEAST_OF_THE_LINES * lines["lines"]
-        if not wrote_much and 2 * len(lost) < len(self.review.code_paths):
-            return []  # they owe their rank to many small files, or to tests
+        if lines["theirs"] < _LEAST_OF_THE_LINES * lines["lines"] and not is_borne_out:
+            return []
         here, gone = (people["author"][one].tolist() for one in (self._is_here, ~self._is_here))
         parts: list[Part] = [
             f"The truck factor is {len(people)}: {'over' if left < 1 / 2 else 'about'} half of the "
@@ -160,17 +178,7 @@ class KeyPeople:
             who = _names(gone) if len(people) <= _FEW_PEOPLE + 1 else [f"Of them, {len(gone)}"]
             has = "has" if len(gone) == 1 else "have"
             parts += [" ", *who, f" {has} not changed the source for a year."]
-        parts += self._busiest_today()
-        if len(here) > _FEW_PEOPLE:
-            return [Finding("Truck factor", parts, weight=weigh(NEWS, 0))]
-        if lost.empty:
-            return [Finding("Truck factor", parts, weight=weigh(RISK, 0))]
-        parts += [" In ", leaving_link(counted(len(lost), "source file"), self.active)]
-        parts += [*self._example(lost), " nobody active but ", *_names(self.active, " or ")]
-        parts.append(f" {_KNOWS}.")
-        advice = ["Have others make some of the next changes there."]
-        weight = weigh(RISK, lost["recent_changes"].max())
-        return [Finding("Truck factor", parts, advice=advice, weight=weight)]
+        return parts
 
     def _busiest_today(self) -> list[Part]:
         year = self.review.last_year

@@ -62,6 +62,11 @@ class LastYear:
         return self.edits["change"].nunique()
 
     @cached_property
+    def changes_by_path(self) -> pd.Series:
+        """How many changes each source file had."""
+        return self.edits.groupby("path")["change"].nunique().reindex(self.code, fill_value=0)
+
+    @cached_property
     def changes_by_person(self) -> pd.Series:
         """How many changes each person made, the busiest first."""
         counts = self.authored.groupby("author", sort=False)["change"].nunique()

@@ -48,8 +48,7 @@ class Pair(NamedTuple):
         shared = f"{self.recent_changes:,} of the {counted(changes, 'change')}"
         parts: list[Part] = ["In the last year, ", pair_link(shared, quieter, other), " to "]
         parts += [file_link(quieter), " also changed ", file_link(other)]
-        edits = review.last_year.edits
-        if edits["change"][edits["path"] == quieter].nunique() > changes:
+        if review.last_year.changes_by_path[quieter] > changes:
             parts.append(f", not counting changes of over {review.options.max_files} files")
         return parts
 
@@ -63,6 +62,12 @@ def live_pairs(review: Review, table: pd.DataFrame) -> pd.DataFrame:
     is_current = (table["q_value"] < ALPHA) & (table["status"] == "current") & ~table["accepted"]
     table = review.about_code(table[is_current])
     return table[is_lively(table, review.focused_commits)]
+
+
+def with_logic(review: Review, table: pd.DataFrame) -> pd.DataFrame:
+    """The pairs of hot code. Declarations, constants and texts follow their code by design."""
+    code = review.hot_code["path"]
+    return table[table["file_a"].isin(code) & table["file_b"].isin(code)]
 
 
 def by_strength(table: pd.DataFrame) -> pd.DataFrame:
@@ -83,7 +88,7 @@ def strongest_pairs(review: Review, table: pd.DataFrame) -> list[Pair]:
     The last year alone must show them, so that a strong past does not pass for the present, and
     it must do so without its wide commits, which bring any two busy files together.
     """
-    live = live_pairs(review, table)
+    live = with_logic(review, live_pairs(review, table))
     quieter = np.minimum(*(live[file].map(review.recent_changes) for file in ("file_a", "file_b")))
     year = review.last_year
     goes_on = [

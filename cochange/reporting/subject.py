@@ -34,6 +34,7 @@ _PATH_COLUMNS = ("path", "file_a", "file_b")
 _LEAST_COMPLEXITY = 5  # of a file that counts as hot code
 _MOST_LINES_PER_BRANCH = 100
 _FILES_COMPARED = 10
+_TYPES = (".d.ts", ".pyi")
 # Where helper scripts lie, and the part of all lines from which it must be the product itself.
 _ASIDE = {
     r"(?:scripts?|tools?|tooling|misc|contrib|hack|build|dev|support|website|www)/": 1 / 3,
@@ -207,11 +208,11 @@ class Review:
     def hot_code(self) -> pd.DataFrame:
         """The hotspots that are source code and were worked on in the last year.
 
-        Docstrings, tables and lists of imports are left out, unless there is nothing else.
+        Docstrings, tables, types and lists of imports are left out, unless there is nothing else.
         """
         code = self.about_code(self.hotspots[self.hotspots["recent_changes"] > 0])
         least = (code["lines"] / _MOST_LINES_PER_BRANCH).clip(lower=_LEAST_COMPLEXITY)
-        is_plain = (code["complexity"] < least).fillna(False)
+        is_plain = (code["complexity"] < least).fillna(False) | code["path"].str.endswith(_TYPES)
         return code if is_plain.all() else code[~is_plain]
 
     def is_complex(self, hotspots: pd.DataFrame) -> pd.Series:

@@ -119,7 +119,8 @@ def _unowned_code(rules: pd.DataFrame) -> list[Finding]:
     unowned = rules[rules["line"].isna()].sort_values(
         "code_changes", ascending=False, kind="stable"
     )
-    if unowned.empty or unowned["code_changes"].iloc[0] < _FEWEST_CHANGES:
+    is_meant_to_cover = unowned["code_changes"].sum() < _LEAST_COVERED * rules["code_changes"].sum()
+    if unowned.empty or unowned["code_changes"].iloc[0] < _FEWEST_CHANGES or not is_meant_to_cover:
         return []
     folder = unowned.iloc[0]
     parts: list[Part] = [
@@ -127,8 +128,7 @@ def _unowned_code(rules: pd.DataFrame) -> list[Finding]:
         Code(folder["pattern"]),
         f", whose code had {counted(folder['code_changes'], 'change')} in the last year.",
     ]
-    is_meant_to_cover = unowned["code_changes"].sum() < _LEAST_COVERED * rules["code_changes"].sum()
-    weight = weigh(RISK if is_meant_to_cover else NEWS, folder["code_changes"])
+    weight = weigh(RISK, folder["code_changes"])
     advice = _suggesting(folder, "Give it an owner.")
     return [Finding("No owner", parts, rank=55, advice=advice, weight=weight)]
 

@@ -92,8 +92,10 @@ class Hotspots(Section[Review]):
 
     def findings(self) -> list[Finding]:
         review, year = self.subject, self.subject.last_year
-        code = review.hot_code[review.hot_code["recent_changes"] >= _FEWEST_CHANGES]
-        code = code.sort_values("recent_changes", ascending=False, kind="stable")
+        code = review.hot_code.assign(own=year.changes_by_path[review.hot_code["path"]].to_numpy())
+        code = code[code["own"] >= _FEWEST_CHANGES].sort_values(
+            "own", ascending=False, kind="stable"
+        )
         busy = (
             file
             for _, file in code[review.is_complex(code)].iterrows()
@@ -105,24 +107,22 @@ class Hotspots(Section[Review]):
         first, *others = hottest
         parts = _hottest_in_words(review, first)
         for before, file in zip([" Next: ", " and "], others, strict=False):
-            parts += [before, file_link(file["path"]), f" ({file['recent_changes']:,})"]
+            parts += [before, file_link(file["path"]), f" ({file['own']:,})"]
         advice = [_ADVICE, _who_to_ask(review, first["path"])]
-        weight = weigh(COST, first["recent_changes"])
+        weight = weigh(COST, first["own"])
         return [Finding("Hotspot", [*parts, "." * bool(others)], advice=advice, weight=weight)]
 
 
 def _hottest_in_words(review: Review, file: pd.Series) -> list[Part]:
-    facts = f"{counted(file['recent_changes'], 'change')} in the last year"
+    facts = f"{counted(file['own'], 'change')} in the last year"
     if pd.notna(file["lines"]):
         facts += f", on {counted(file['lines'], 'line')}"
     if pd.notna(file["complexity"]) and file["complexity"] > 1:
         facts += f" with a complexity of {file['complexity']:,}"
-    most = review.about_code(review.hotspots)["recent_changes"].max()
-    among = "" if file["recent_changes"] == most else "among "
+    among = "" if file["own"] == review.last_year.changes_by_path.max() else "among "
     parts: list[Part] = [file_link(file["path"]), f" is {among}the hottest code: {facts}."]
-    edits = review.last_year.edits
-    if file["recent_changes"] > edits["change"][edits["path"] == file["path"]].nunique():
-        parts += [" That includes the past of its code in ", Code(file["inherited_from"]), "."]
+    if (earlier := file["recent_changes"] - file["own"]) > 0:
+        parts += [f" Its code had {earlier:,} more while in ", Code(file["inherited_from"]), "."]
     return parts
 
 
@@ -141,7 +141,7 @@ def _who_to_ask(review: Review, path: str) -> str:
 
 def _no_hotspot(review: Review) -> list[Finding]:
     """That the code is at rest, if a whole year shows it."""
-    most = review.about_code(review.hotspots)["recent_changes"].max()
+    most = review.last_year.changes_by_path.max()
     if ages(review.history).max(initial=0) < RECENT_DAYS or not most < 2 * _FEWEST_CHANGES:
         return []
     facts = f"The source had {counted(review.last_year.changes, 'change')} in the last year"

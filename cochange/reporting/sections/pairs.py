@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import posixpath
 import re
 
 from cochange.code.paths import stem
@@ -91,18 +90,15 @@ class Pairs(Section[Review]):
 def _first_fresh(review: Review, candidates: list[Pair]) -> Pair | None:
     """The first pair that tells the reader something new.
 
-    Files of one stem, such as a source and its header, are no news. Nor are code and the
-    declarations beside it, or files that the finding on hidden dependencies has named.
+    Files of one stem, such as a source and its header, are no news. Nor are files that the
+    finding on hidden dependencies has named.
     """
     named: set[str] = set()
     for pair in hidden_pairs_to_name(review):
         named |= _stems(pair)
-    with_logic = set(review.hot_code["path"])
     for pair in candidates:
         stems = _stems(pair)
-        is_one_folder = len(set(map(posixpath.dirname, pair.files))) == 1
-        is_one_unit = len(stems) == 1 or (is_one_folder and len(pair.files & with_logic) == 1)
-        if not is_one_unit and stems.isdisjoint(named) and shares_logic(review, pair):
+        if len(stems) > 1 and stems.isdisjoint(named) and shares_logic(review, pair):
             return pair
     return None
 

@@ -1,7 +1,4 @@
-"""Whether the modules match the groups of files that change together.
-
-A file is not called misplaced if its own module imports it and the other does not.
-"""
+"""Whether the modules match the groups of files that change together."""
 
 from __future__ import annotations
 
@@ -11,24 +8,20 @@ from functools import cached_property, partial
 import pandas as pd
 
 from cochange.analysis.coupling.clusters import cluster_summary, folder_agreement
-from cochange.analysis.coupling.hidden import can_label
 from cochange.analysis.coupling.modules import hubs, misplaced, structure_matrix
-from cochange.analysis.recency import RECENT_DAYS, ages
-from cochange.code.imports import import_graph
+from cochange.analysis.recency import ages
 from cochange.common.pages.figures import Sketch
-from cochange.common.pages.findings import Code, Finding, Part, listed
+from cochange.common.pages.findings import Finding, Part, listed
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import COUNT, PATH, PERCENT, Column, Form, Table
 from cochange.common.pair_tables import both_ways
-from cochange.common.wording import counted
 from cochange.history import subset
 from cochange.plot.layout import named_clusters
 from cochange.plot.structure import draw_matrix
 from cochange.reporting.columns import COMMITS, FILE, FILE_PATH, PAIRED_COMMITS, file_link
-from cochange.reporting.notable_pairs import live_pairs
+from cochange.reporting.notable_pairs import live_pairs, with_logic
 from cochange.reporting.subject import Review
 from cochange.reporting.weights import RISK, weigh
-from cochange.reshape.groups import component_names
 
 _TEMPLATE = """\
 <h2>Do the folders match how we work?</h2>
@@ -71,8 +64,6 @@ _FEWEST_HUB_PARTNERS = 5
 _FEWEST_HUB_MEETINGS, _FEWEST_HUB_CHANGES = 3, 10  # in the last year, with each partner and in all
 _PARTNERS_NAMED = 3
 _MISPLACED_DAYS = 730
-_FEWEST_MISPLACED_CHANGES = 10
-_MISPLACED_FACTOR = 2  # a finding needs this many times the changes with the other module
 
 
 class Structure(Section[Review]):
@@ -130,11 +121,7 @@ class Structure(Section[Review]):
 
     def findings(self) -> list[Finding]:
         review = self.subject
-        live = live_pairs(review, review.shown_pairs)
-        return [
-            *_most_misplaced(review, self.misplaced, live),
-            *_largest_hub(review, live),
-        ]
+        return _largest_hub(review, with_logic(review, live_pairs(review, review.shown_pairs)))
 
     def values(self) -> dict[str, object]:
         agreement = folder_agreement(self.clusters, **self.subject.options.modules)
@@ -154,46 +141,6 @@ def _agreement_in_words(agreement: float) -> str:
         f"The modules match the clusters of files that change together {how}: their agreement is "
         f"{agreement:.2f}, where 0 is chance and 1 a perfect match."
     )
-
-
-def _serves_its_own_module(review: Review, path: str, other_module: str) -> bool:
-    """Whether its own module imports a file and the other does not, as in a layer above that."""
-    if not can_label(review.history):
-        return False
-    imports, paths = import_graph(review.history), review.code_paths.to_series()
-    modules = pd.Series(component_names(paths, **review.options.modules), paths)
-
-    def is_used_by(module: str) -> bool:
-        return any(path in imports.of(user) for user in modules.index[modules == module])
-
-    return is_used_by(modules[path]) and not is_used_by(other_module)
-
-
-def _most_misplaced(review: Review, files: pd.DataFrame, live: pd.DataFrame) -> list[Finding]:
-    """The first misplaced file that still changes with code in the other module."""
-    partners, modules = both_ways(live), review.options.modules
-    reaches = set(
-        zip(partners["path"], component_names(partners["partner"], **modules), strict=True)
-    )
-    needed = (_MISPLACED_FACTOR * files["changes_with_own"]).clip(lower=_FEWEST_MISPLACED_CHANGES)
-    for file in files[files["changes_with_other"] >= needed].itertuples():
-        lies_inside = file.path.startswith(f"{file.other_module}/")
-        is_public_header = "/include/" in f"/{file.path}"
-        could_move = (file.path, file.other_module) in reaches
-        could_move &= not (lies_inside or is_public_header)
-        if could_move and not _serves_its_own_module(review, file.path, file.other_module):
-            parts: list[Part] = [
-                "In the last two years, ",
-                file_link(file.path),
-                " changed with the module ",
-                Code(file.other_module),
-                f" in {counted(file.changes_with_other, 'change')}, ",
-                f"and with its own in {file.changes_with_own:,}.",
-            ]
-            advice = "See whether it, or the part of it that keeps changing, belongs there."
-            weight = weigh(RISK, file.changes_with_other * RECENT_DAYS / _MISPLACED_DAYS)
-            return [Finding("Misplaced", parts, advice=[advice], weight=weight)]
-    return []
 
 
 def _largest_hub(review: Review, live: pd.DataFrame) -> list[Finding]:

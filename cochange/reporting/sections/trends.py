@@ -95,7 +95,9 @@ class Trends(Section[Review]):
         worse = [self._heating_file(), self._tightening_pair()]
         if crossing.verdict == "worse" and is_clear:
             worse.append(([shares], _CHANGES_OF_A_SHARE))
-        lead = f"This compares the time since {review.periods.turn} with as long before."
+        lead = f"This compares the time since {review.periods.turn} with as long before"
+        cap = review.options.max_files
+        lead += f", without changes of over {cap} files." if cap else "."
         findings = []
         if parts := [part for words, _ in worse for part in words]:
             weight = weigh(RISK, max(changes for _, changes in worse))
@@ -112,7 +114,8 @@ class Trends(Section[Review]):
             & self.files["path"].isin(self.subject.hot_code["path"])
             & (self.files["changes_after"] >= _LEAST_RISE * self.files["changes_before"])
         ]
-        for file in rising.itertuples():
+        own = self.subject.last_year.changes_by_path[rising["path"]].to_numpy()  # not inherited
+        for file in rising[rising["changes_after"] <= own].itertuples():
             change = f"from {file.changes_before:,} changes to {file.changes_after:,}, "
             change += f"or from {file.share_before:.1%} to {file.share_after:.1%} of all"
             words: list[Part] = [" ", file_link(file.path), f" is heating up: {change}."]

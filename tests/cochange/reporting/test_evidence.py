@@ -15,7 +15,6 @@ from cochange.reporting.sections.faults import Faults
 from cochange.reporting.sections.hotspots import Hotspots
 from cochange.reporting.sections.ownership import Ownership
 from cochange.reporting.sections.pairs import Pairs
-from cochange.reporting.sections.structure import Structure
 from cochange.reporting.subject import Options, Review
 
 OPTIONS = Options(
@@ -151,11 +150,6 @@ def test_lost_knowledge_counts_all_that_lies_under_a_folder():
     assert "That includes 8 of the 8 under src/old/." in told(Ownership, history, "Lost knowledge")
 
 
-def test_a_public_header_is_not_misplaced():
-    history = synthetic_history(among_other_work([["include/api.h", "src/api/call.cc"]] * 12))
-    assert "include/api.h changed" not in told(Structure, history, "Misplaced")
-
-
 def test_signatures_of_releases_are_no_source():
     commits = [["a.c", "b.c"], [f"sig/{n}.asc" for n in range(30)]]
     history = synthetic_history(commits, ["Olga", "Nina"])
@@ -193,15 +187,6 @@ def test_wide_commits_do_not_make_a_pair_a_finding(focused, is_named):
     assert ("app/a.py" in told(Pairs, history, "Coupling")) == is_named
 
 
-@pytest.mark.parametrize("core_uses_it", [False, True])
-def test_a_layer_above_a_module_is_not_misplaced(repo, core_uses_it):
-    repo.import_commits(among_other_work([["api/shapes.py", "core/rules.py"]] * 12))
-    repo.git("reset", "-q", "--hard")
-    core = "import core.rules\n" + "import api.shapes\n" * core_uses_it
-    repo.commit(files={"api/main.py": "import api.shapes\n", "core/main.py": core})
-    assert ("api/shapes.py" in told(Structure, cc.mine(repo), "Misplaced")) == core_uses_it
-
-
 def test_the_timeline_sees_the_modules_inside_a_package():
     history = synthetic_history([["src/pkg/io/a.py", "src/pkg/net/b.py"]] * 4)
     assert set(cc.timeline(history)["crossing"]) == {1}
@@ -236,7 +221,7 @@ def test_a_hotspot_keeps_changing(last_year, is_named):
 
 @pytest.mark.parametrize(
     ("partner", "complexity", "is_named"),
-    [("io/b.h", 30, True), ("io/a-inl.h", 30, False), ("io/b.h", 1, False), ("ui/b.h", 1, True)],
+    [("io/b.h", 30, True), ("io/a-inl.h", 30, False), ("io/b.h", 1, False), ("b.d.ts", 30, False)],
 )
 def test_the_halves_of_one_unit_are_no_coupling(partner, complexity, is_named):
     history = synthetic_history(among_other_work([["io/a.h", partner]] * 9))
