@@ -14,6 +14,7 @@ from cochange.analysis.recency import fading, is_recent
 from cochange.classify.kinds import fix_kinds
 from cochange.classify.roles import leave_aside
 from cochange.common.errors import CochangeError
+from cochange.common.memos import memoized
 from cochange.common.notes import note
 from cochange.common.public import public
 from cochange.common.wording import counted, option, worded
@@ -66,6 +67,21 @@ def _people(history: History, max_files: int) -> pd.DataFrame:
     return by_file.agg(
         authors=("author", "size"), owner=("author", "first"), owner_share=("share", "first")
     )
+
+
+@memoized
+def every_hotspot(history: History, max_files: int) -> pd.DataFrame:
+    """`hotspots` by file, with those that are set aside."""
+    rows = edits(history, max_files=max_files, inherited=True)
+    table = _activity(history, rows).join(history.files[["path", "lines", "complexity"]])
+    table = table.join(inheritance(history, max_files=max_files))
+    table["inherited_commits"] = table["inherited_commits"].fillna(0).astype("int64")
+    table["inherited_from"] = table["inherited_from"].astype("str").fillna("")
+    table = table.join(_people(history, max_files))
+    table["authors"] = table["authors"].fillna(0).astype("int64")
+    table["lines"] = table["lines"].astype("Int64")
+    table["score"] = table["commits"] * table["lines"]
+    return table
 
 
 @public
@@ -131,21 +147,12 @@ def hotspots(
         )
     if by not in ("score", "heat"):
         raise CochangeError(f"Hotspots are sorted by 'score' or by 'heat', not by {by!r}.")
-    rows = edits(history, max_files=max_files, inherited=True)
+    table = every_hotspot(history, max_files)
     why_empty = "no commit edits a living file"
-    if len(rows):
+    if len(table):
         why_empty = f"every edited file was set aside ({option('keep_all', True)} keeps them)"
     if not keep_all:
-        rows = rows[~leave_aside(history)[rows["file"]]]
-
-    table = _activity(history, rows).join(history.files[["path", "lines", "complexity"]])
-    table = table.join(inheritance(history, max_files=max_files))
-    table["inherited_commits"] = table["inherited_commits"].fillna(0).astype("int64")
-    table["inherited_from"] = table["inherited_from"].astype("str").fillna("")
-    table = table.join(_people(history, max_files))
-    table["authors"] = table["authors"].fillna(0).astype("int64")
-    table["lines"] = table["lines"].astype("Int64")
-    table["score"] = table["commits"] * table["lines"]
+        table = table[~leave_aside(history)[table.index]]
 
     unit = history.provenance.unit
     table = table[_COLUMNS].sort_values(

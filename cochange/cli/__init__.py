@@ -1,5 +1,7 @@
 """``python -m cochange``. A new command is a function in this folder and a line here."""
 
+import os
+
 from cochange.common.cli.commands import Command, build_app
 from cochange.common.cli.running import run_and_exit
 
@@ -49,4 +51,5 @@ app = build_app("cochange", "Which files change together, and who owns them.", _
 
 def main() -> None:
     """Run the command line."""
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # its idle threads would spin on a core
     run_and_exit(app)

@@ -9,8 +9,6 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cochange.analysis.people.experts import active_experts
-from cochange.analysis.people.owners import contributions
 from cochange.common.arguments import texts_in
 from cochange.common.defaults import MAX_FILES, MIN_SHARED, REPORT_ROWS
 from cochange.common.errors import CochangeError, require_at_least
@@ -141,7 +139,10 @@ def report(
 
 
 def _judge_commits_and_people(history: History) -> None:
-    contributions(history)
+    from cochange.analysis.hotspots import every_hotspot
+    from cochange.analysis.people.experts import active_experts
+
+    every_hotspot(history, 0)
     active_experts(history)
 
 

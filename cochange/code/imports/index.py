@@ -8,15 +8,15 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeVar, cast
 
-from cochange.code.imports.links import line_ends, string_or_line_ends
+from cochange.code.imports.links import line_ends
 from cochange.code.paths import role_by_path
 from cochange.common.notes import note
 from cochange.common.textfiles import to_text
 
 T = TypeVar("T")
 _SEPARATORS = {code: " " for code in range(128) if not re.match(r"\w", chr(code))}
-_COMMENT_OR_STRING = re.compile(
-    r"""//[^\n]*|/\*.*?(?:\*/|\Z)|("(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+')""", re.DOTALL
+_COMMENT_OR_STRING = re.compile(  # with no group, so that the search skips to a slash or a quote
+    r"""//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+'""", re.DOTALL
 )
 
 
@@ -28,7 +28,7 @@ def as_text(content: bytes) -> str:
 
 def without_comments(text: str) -> str:
     """Text in a language of C's family, without its comments."""
-    return _COMMENT_OR_STRING.sub(string_or_line_ends, text)
+    return _COMMENT_OR_STRING.sub(lambda one: line_ends(one) if one[0][0] == "/" else one[0], text)
 
 
 def without_comments_and_strings(text: str) -> str:

@@ -14,7 +14,7 @@ from cochange.common.notes import Note, notes_of, overheard, pass_on, texts_of
 from cochange.common.output import atomic_folder, check_folder, write_text
 from cochange.common.pages.findings import Finding
 from cochange.common.pages.masking import Mask
-from cochange.common.pages.page import Page, write_page, write_tables_and_figures
+from cochange.common.pages.page import Page, write_figures, write_page
 from cochange.common.pages.provenance import write_provenance
 from cochange.common.pages.report import Report
 from cochange.common.pages.section import Section, findings_of, prepare
@@ -52,14 +52,16 @@ class Draft:
         in_view = texts_of(warnings_first)[:_NOTES_IN_VIEW]
         mask = Mask(history, addresses=self.addresses)
         told = {one.text for one in self.heard}
-        contents = prepare(sections, subject, self.staging, told)
-        images = write_tables_and_figures(self.staging, contents, mask, told)
+        contents, wait_for_csv = prepare(sections, subject, self.staging, told)
+        images = write_figures(self.staging, contents, mask, told)
         findings = findings_of(contents)
         notes = tuple(dict.fromkeys([*in_view, *texts_of(self.heard)]))
         write_page(self.staging, page, contents, images, notes=notes, notes_in_view=len(in_view))
         write_provenance(self.staging, {**provenance, "notes": notes})
         if summary is not None:
             write_text(self.staging / "summary.md", summary(findings, notes))
+        for name, text in wait_for_csv().items():
+            write_text(self.staging / "tables" / f"{name}.csv", text)
         for path in sorted(self.staging.rglob("*")):
             text = path.read_bytes().decode() if path.is_file() else ""
             if (masked := mask(text)) != text:

@@ -12,7 +12,6 @@ import jinja2
 from markupsafe import Markup
 
 from cochange import __version__
-from cochange.common.output import write_text
 from cochange.common.pages.policy import POLICY
 from cochange.common.pages.section import Content, findings_of, on_behalf_of
 from cochange.common.wording import option
@@ -52,14 +51,10 @@ class _Image(NamedTuple):
     caption: str
 
 
-def write_tables_and_figures(
+def write_figures(
     folder: Path, contents: Sequence[Content], mask: Callable[[str], str], told: set[str]
 ) -> dict[str, _Image]:
-    """Write tables/NAME.csv while another process draws, and then figures/NAME.svg."""
-    for content in contents:
-        for table in content.tables:
-            if table.saved:
-                write_text(folder / "tables" / f"{table.name}.csv", table.csv)
+    """Write figures/NAME.svg."""
     (folder / "figures").mkdir(exist_ok=True)
     images = {}
     for content in contents:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -15,6 +15,7 @@ from cochange.common.pages.figures import Drawing, Figure, Sketch
 from cochange.common.pages.findings import Finding
 from cochange.common.pages.tables import Table
 from cochange.common.process import other_core
+from cochange.common.tables import render_table
 
 Subject = TypeVar("Subject")
 
@@ -136,8 +137,8 @@ def on_behalf_of(title: str, told: set[str]) -> Iterator[None]:
 
 def prepare(
     section_types: Sequence[type[Section[Subject]]], subject: Subject, folder: Path, told: set[str]
-) -> list[Content]:
-    """Compute the sections, for `write_page`.
+) -> tuple[list[Content], Callable[[], dict[str, str]]]:
+    """Compute the sections, for `write_page`, and a function for the text of each table's file.
 
     The figures are begun first, so that a second process can draw while this one makes the tables.
     """
@@ -170,11 +171,15 @@ def prepare(
         with on_behalf_of(section.title, told):
             pass_on(notes)
     _require_unique_files(contents.values())
+    saved = [table for content in contents.values() for table in content.tables if table.saved]
+    wait_for_csv = other_core.in_a_copy(
+        lambda: {table.name: render_table(table.rows, "csv") for table in saved}
+    )
     for section in own:
         section.all_findings = findings_of(contents.values())
         with on_behalf_of(section.title, told):
             contents[section] = _with_values(section, contents[section])
-    return list(contents.values())
+    return list(contents.values()), wait_for_csv
 
 
 def findings_of(contents: Iterable[Content]) -> list[Finding]:
@@ -188,7 +193,8 @@ def findings_of(contents: Iterable[Content]) -> list[Finding]:
 def _content(section: Section[Subject], drawings: list[Drawing], folder: Path) -> Content:
     tables = list(section.tables())
     for table in tables:
-        table.spell_out()
+        if table.length:
+            table.data()  # here, since this may be the other core
     section.write_files(folder)
     findings = [finding for finding in section.findings() if finding.parts]
     return Content(

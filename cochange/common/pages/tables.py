@@ -12,7 +12,6 @@ import pandas as pd
 
 from cochange.common.escaping import printable
 from cochange.common.pages.addresses import address
-from cochange.common.tables import render_table
 from cochange.common.wording import counted
 
 # Of a longer table, a page holds the first rows and those at both ends of each column.
@@ -182,15 +181,6 @@ class Table:
         """How many of the rows are shown at first."""
         total = counted(self.length, "row")
         return f"The first {limit:,} of {total}." if self.length > limit else f"{total}."
-
-    def spell_out(self) -> None:
-        """Do now, and in this process, the slow part of saving and showing it."""
-        _ = self.length and self._data, self.saved and self.csv
-
-    @cached_property
-    def csv(self) -> str:
-        """The text of its file."""
-        return render_table(self.rows, "csv")
 
     def data(self) -> list[dict[str, object]]:
         """What tables.js sorts and filters: `Column.data` of each column."""
