@@ -44,11 +44,11 @@ from .mining.functions.history import mine_functions as mine_functions
 from .mining.saved import save as save
 from .reporting.review import report as report
 from .reshape.anonymize import anonymize as anonymize
+from .reshape.commit_groups import group_commits as group_commits
+from .reshape.components import by_component as by_component
 from .reshape.configuration import configure as configure
-from .reshape.groups import by_component as by_component
-from .reshape.groups import by_team as by_team
-from .reshape.groups import group_commits as group_commits
 from .reshape.selection import select as select
+from .reshape.teams import by_team as by_team
 from .views.explorer import explore as explore
 
 __version__: str

@@ -403,6 +403,12 @@ def subset(
     return replace(history, **tables, provenance=provenance)
 
 
+def with_step(history: History, step: str) -> History:
+    """The History with one more reshape on record."""
+    steps = (*history.provenance.steps, step)
+    return replace(history, provenance=replace(history.provenance, steps=steps))
+
+
 def with_paths(history: History, spell: Callable[[pd.Series], pd.Series]) -> History:
     """The History with ``spell`` applied to every column of paths."""
 

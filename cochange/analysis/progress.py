@@ -22,8 +22,8 @@ from cochange.common.wording import counted
 from cochange.git.graph import is_date
 from cochange.history import History
 from cochange.mining.rewind import rewound_to
+from cochange.reshape.components import Components
 from cochange.reshape.configuration import remade
-from cochange.reshape.groups import Components
 from cochange.reshape.selection import select
 
 _LEAST_DIFFERENCE = 0.05  # of an exact count, as a part of what it was

@@ -20,7 +20,7 @@ from cochange.common.statistics import q_values
 from cochange.common.wording import counted, option
 from cochange.git.graph import commits_up_to
 from cochange.history import History, HistorySource, as_history, last_time
-from cochange.reshape.groups import Components
+from cochange.reshape.components import Components
 
 TREND_DAYS = 365
 

@@ -14,7 +14,7 @@ from cochange.history import HistorySource
 from cochange.plot.people import FILES_DRAWN, draw_ownership
 from cochange.plot.structure import CROSSING, MODULES_DRAWN, draw_matrix, draw_timeline
 from cochange.plot.treemap import TILES_DRAWN, draw_hotspots
-from cochange.reshape.groups import Components
+from cochange.reshape.components import Components
 
 
 @styled

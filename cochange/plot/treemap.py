@@ -11,7 +11,7 @@ import squarify
 from cochange.common.figures.colours import GREY, INK, REDS, shade
 from cochange.common.figures.labels import shortened
 from cochange.common.figures.sheet import LETTER, Box, Sheet, round_numbers
-from cochange.reshape.groups import Components, component_names
+from cochange.reshape.components import Components, component_names
 
 TILES_DRAWN = 120
 _GAMMA = 0.6  # darkness rises quickly at first, since most files are far cooler than the hottest

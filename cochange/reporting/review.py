@@ -20,7 +20,7 @@ from cochange.common.pages.report import Report
 from cochange.common.public import public
 from cochange.common.wording import option
 from cochange.history import History, HistorySource, as_history
-from cochange.reshape.groups import Components, balanced_depth
+from cochange.reshape.components import Components, balanced_depth
 
 if TYPE_CHECKING:
     from cochange.reporting.subject import Review

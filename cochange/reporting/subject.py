@@ -27,7 +27,7 @@ from cochange.common.notes import collected, texts_of
 from cochange.common.wording import counted, option
 from cochange.history import History, subset
 from cochange.reporting.last_year import LastYear
-from cochange.reshape.groups import Components, warn_of_idle_patterns
+from cochange.reshape.components import Components, warn_of_idle_patterns
 
 _PATH_COLUMNS = ("path", "file_a", "file_b")
 

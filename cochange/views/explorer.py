@@ -25,7 +25,7 @@ from cochange.common.pages.policy import POLICY
 from cochange.common.public import public
 from cochange.common.wording import listing
 from cochange.history import History, HistorySource, as_history
-from cochange.reshape.groups import balanced_depth
+from cochange.reshape.components import balanced_depth
 from cochange.views.map.data import FIELDS, map_data
 
 if TYPE_CHECKING:

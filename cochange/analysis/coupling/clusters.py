@@ -16,7 +16,7 @@ from cochange.common.arguments import as_table
 from cochange.common.defaults import MAX_FILES, MIN_SHARED
 from cochange.common.public import public
 from cochange.history import HistorySource
-from cochange.reshape.groups import Components, component_names
+from cochange.reshape.components import Components, component_names
 
 
 @functools.lru_cache(maxsize=1)  # a report's table, figure and explorer all ask for the same

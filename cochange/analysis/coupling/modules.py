@@ -14,7 +14,7 @@ from cochange.common.defaults import ALPHA, MAX_FILES, MIN_SHARED
 from cochange.common.pair_tables import both_ways
 from cochange.common.public import public
 from cochange.history import History, HistorySource, as_history
-from cochange.reshape.groups import (
+from cochange.reshape.components import (
     Components,
     balanced_depth,
     component_names,

@@ -37,8 +37,8 @@ from cochange.reshape.codeowners import (
     host_of,
     parse_rules,
 )
+from cochange.reshape.components import balanced_depth
 from cochange.reshape.groupfiles import File, read_memberships
-from cochange.reshape.groups import balanced_depth
 
 CODEOWNERS = {
     "pattern": "str",

@@ -10,7 +10,7 @@ import pandas as pd
 
 from cochange.history import History
 from cochange.mining.identity.people import find_person, folded
-from cochange.reshape.groups import members
+from cochange.reshape.teams import members
 
 _NOREPLY = re.compile(
     r"(?:\d+\+)?([^@]+)@users\.noreply\.github\.com|\d+-([^@]+)@users\.noreply\..*"

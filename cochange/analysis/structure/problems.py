@@ -25,7 +25,7 @@ from cochange.common.public import public
 from cochange.common.schemas import make_table
 from cochange.common.wording import counted, listing, option
 from cochange.history import TIME, History, HistorySource, as_history
-from cochange.reshape.groups import Components, warn_of_idle_patterns
+from cochange.reshape.components import Components, warn_of_idle_patterns
 
 STRUCTURE = {
     "problem": "str",

@@ -22,7 +22,7 @@ from cochange.code.paths import stem
 from cochange.common.notes import note, warn
 from cochange.common.schemas import make_table
 from cochange.common.wording import counted
-from cochange.reshape.groups import OTHER, Components, component_names
+from cochange.reshape.components import OTHER, Components, component_names
 
 DEPENDENCIES = {"source": "str", "target": "str", "kind": "str", "line": "Int64"}
 PROBLEMS = {

@@ -15,7 +15,7 @@ from cochange.common.wording import counted
 from cochange.reporting.columns import FILE, file_link
 from cochange.reporting.subject import Review
 from cochange.reporting.weights import COST, weigh
-from cochange.reshape.groups import component_names
+from cochange.reshape.components import component_names
 
 _TEMPLATE = """\
 <h2>Where faults come from</h2>

@@ -27,7 +27,7 @@ from cochange.common.figures.labels import short_names
 from cochange.common.wording import counted
 from cochange.history import History
 from cochange.plot.layout import Map, coupling_map
-from cochange.reshape.groups import Components, component_names
+from cochange.reshape.components import Components, component_names
 
 FIELDS = ("file", "partner", "cluster", "search", "shared", "colour", "zoom", "x", "y")
 

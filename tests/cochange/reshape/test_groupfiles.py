@@ -4,7 +4,7 @@ import pytest
 from repos import synthetic_history
 
 import cochange as cc
-from cochange.reshape.groups import component_names
+from cochange.reshape.components import component_names
 
 PATHS = ["include/a.h", "src/ops/a.c", "src/rt/a.c"]
 PEOPLE = ["Ada Lovelace", "Grace Hopper", "José Díaz"]

@@ -1,10 +1,9 @@
-"""Coarser units: components for files, teams for people, and tickets or days for commits."""
+"""Components in the place of files: folders, globs or the owners in CODEOWNERS."""
 
 from __future__ import annotations
 
 import itertools
 import os
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
@@ -18,30 +17,25 @@ from cochange.classify.roles import role_of, roles, set_aside
 from cochange.common.defaults import DEPTH
 from cochange.common.errors import CochangeError, require_at_least
 from cochange.common.notes import warn
-from cochange.common.patterns import Searcher, as_list, expression, matches
+from cochange.common.patterns import as_list, matches
 from cochange.common.public import public
 from cochange.common.schemas import make_table
 from cochange.common.sources import locate
 from cochange.common.textfiles import read_text
 from cochange.common.wording import counted, listing
 from cochange.history import (
-    ALIASES,
     CHANGES,
-    COMMITS,
-    CREDITS,
     FILES,
     MERGE_CHANGES,
-    REVIEWS,
     History,
     HistorySource,
     as_history,
     regrouped,
+    with_step,
 )
-from cochange.mining.identity.people import find_person, rename_authors
-from cochange.mining.identity.reviews import reviews
 from cochange.reshape.codeowners import HOSTS, MOST_CHARACTERS, Matcher, host_of, parse_rules
 from cochange.reshape.configuration import reshaped
-from cochange.reshape.groupfiles import File, composed, listed_globs, read_components, read_teams
+from cochange.reshape.groupfiles import File, composed, listed_globs, read_components
 
 Components = str | os.PathLike[str] | Mapping[str, str | Iterable[str]]
 TOP = "(top)"
@@ -146,7 +140,7 @@ def component_names(
     return names[codes].tolist()
 
 
-def _summed(changes: pd.DataFrame, files: pd.DataFrame) -> pd.DataFrame:
+def summed_changes(changes: pd.DataFrame, files: pd.DataFrame) -> pd.DataFrame:
     """One row for each commit and file, where regrouping has made several."""
     groups = changes.groupby(["commit", "file"])
     # "A" sorts first, so an addition among the changes makes their sum one.
@@ -154,11 +148,6 @@ def _summed(changes: pd.DataFrame, files: pd.DataFrame) -> pd.DataFrame:
     table = table.join(groups[["added", "deleted"]].sum(min_count=1)).reset_index()
     paths = files["path"].array.take(table["file"].to_numpy())
     return make_table(CHANGES, table.assign(path=paths, old_path=None))
-
-
-def _with_step(history: History, step: str) -> History:
-    steps = (*history.provenance.steps, step)
-    return replace(history, provenance=replace(history.provenance, steps=steps))
 
 
 def _warn_of_empty_components(components: Components, names: pd.Series) -> None:
@@ -181,7 +170,7 @@ def _component_tables(history: History, names: pd.Series) -> tuple[pd.DataFrame,
     changes = history.changes.assign(file=component_of[history.changes["file"]])
     is_first = changes["commit"] == changes.groupby("file")["commit"].transform("min")
     changes["status"] = np.where(is_first & (changes["status"] == "A"), "A", "M")
-    return files, _summed(changes, files)
+    return files, summed_changes(changes, files)
 
 
 @public
@@ -241,155 +230,4 @@ def by_component(
     made = counted(files["alive"].sum(), "component")
     grouped = regrouped(grouped, file_of=pd.Index(files["path"]).get_indexer(names))
     step = f"Grouped {counted(alive.sum(), 'file')} into {made} ({rule})."
-    return reshaped(history, _with_step(grouped, step), again)
-
-
-def members(history: History, cell: str) -> dict[str, set[str]]:
-    """Each name in a cell, and the people whom it names. "Lovelace, Ada" is one name."""
-    found = {}
-    for entry in filter(None, map(str.strip, re.split(r"[;|\n]", cell))):
-        people = find_person(history, entry)
-        if "," in entry and (not people or entry.count("<") > 1):
-            names = filter(None, map(str.strip, entry.split(",")))
-            several = {name: find_person(history, name) for name in names}
-            if any(several.values()):
-                found.update(several)
-                continue
-        found[entry] = people
-    return found
-
-
-def _teams_of_people(history: History, listed: Mapping[str, str]) -> dict[str, str]:
-    """Person → team, from a list that names people by any alias or address."""
-    team_of: dict[str, str] = {}
-    unknown = []
-    for cell, team in listed.items():
-        named = members(history, cell)
-        unknown += [name for name, people in named.items() if not people]
-        for person in sorted(set().union(*named.values())):
-            if team_of.setdefault(person, team) != team:
-                raise CochangeError(
-                    f"{person} is in both {team_of[person]} and {team}, under two aliases. "
-                    "Keep one."
-                )
-    if unknown:
-        warn(f"Not in this history, though listed in a team: {listing(unknown)}.")
-    return team_of
-
-
-@public
-def by_team(history: HistorySource, teams: str | os.PathLike[str] | Mapping[str, str]) -> History:
-    """A History whose authors are teams. Someone who is in no team stays under their own name.
-
-    Parameters
-    ----------
-    history
-        A source, or a History from `mine`.
-    teams
-        A CSV or a mapping of author (any alias or address) to team.
-
-    Returns
-    -------
-    History
-        Its ``credits`` go to teams.
-
-    Examples
-    --------
-    >>> import cochange as cc
-    >>> history = cc.mine("example:flexflow")
-    >>> everyone = dict.fromkeys(history.credits["author"], "core")
-    >>> cc.owners(cc.by_team(history, everyone))["author"].unique().tolist()
-    ['core']
-    """
-    history = as_history(history)
-    listed = teams if isinstance(teams, Mapping) else read_teams(teams, with_addresses=True)
-    team_of = _teams_of_people(history, listed)
-    alone = len(set(history.credits["author"].unique()) - team_of.keys())
-    if alone:
-        warn(f"In no team, and so listed by name: {counted(alone, 'person', 'people')}.")
-    people = counted(len(team_of), "person", "people")
-    step = f"Put {people} into {counted(len(set(team_of.values())), 'team')}; {alone:,} in none."
-    reviewed = replace(history, reviews=reviews(history))
-    in_teams = _with_step(rename_authors(reviewed, team_of, aliases=make_table(ALIASES)), step)
-    return reshaped(history, in_teams, partial(by_team, teams=listed))
-
-
-def _tickets(commits: pd.DataFrame, ticket: str) -> pd.Series:
-    """The ticket that each commit's message names, if any."""
-    messages = (commits["subject"] + "\n" + commits["body"]).tolist()
-    hits = Searcher().search(expression(ticket), messages)
-    found = pd.Series([hit and (hit[hit.lastindex or 0] or None) for hit in hits], dtype="str")
-    if found.isna().all():
-        warn(
-            f"No commit message matches the ticket pattern {ticket!r}, so no commits were grouped."
-        )
-    return found
-
-
-def _grouped_credits(credits: pd.DataFrame, group_of: np.ndarray) -> pd.DataFrame:
-    credits = credits.assign(commit=group_of[credits["commit"]])
-    credits = credits.groupby(["commit", "author"], as_index=False)["share"].sum()
-    credits["share"] /= credits.groupby("commit")["share"].transform("sum")
-    return make_table(CREDITS, credits)
-
-
-def _grouped_reviews(rows: pd.DataFrame, group_of: np.ndarray) -> pd.DataFrame:
-    return make_table(REVIEWS, rows.assign(commit=group_of[rows["commit"]]).drop_duplicates())
-
-
-@public
-def group_commits(history: HistorySource, *, ticket: str | None = None) -> History:
-    r"""A History in which related commits are one: an author's of one UTC day, or a ticket's.
-
-    A group takes the hash, date and message of its last commit.
-
-    Parameters
-    ----------
-    history
-        A source, or a History from `mine`.
-    ticket
-        A regular expression, such as ``r"PROJ-\d+"``. Its first match in a message names the
-        commit's ticket, and a commit with none stays alone.
-
-    Returns
-    -------
-    History
-        Each row of its ``commits`` is a group.
-
-    Examples
-    --------
-    >>> import cochange as cc
-    >>> history = cc.mine("example:flexflow")
-    >>> len(cc.group_commits(history).commits) < len(history.commits)
-    True
-    """
-    history = as_history(history)
-    old = history.commits
-    if ticket is None:
-        keys = old["author"] + old["time"].dt.strftime("\n%Y-%m-%d")
-        rule = "author and day"
-    else:
-        keys = _tickets(old, ticket)
-        rule = f"ticket, {ticket}"
-    keys = keys.where((old["parents"] < 2) & ~old["ignored"])
-    last_of_group = old["commit"].groupby(keys).transform("max").fillna(old["commit"])
-    leaders, group_of = np.unique(last_of_group.to_numpy("int64"), return_inverse=True)
-
-    changes = history.changes.assign(commit=group_of[history.changes["commit"]])
-    changes = _summed(changes, history.files)
-    edited = np.bincount(changes["commit"][changes["edited"]], minlength=len(leaders))
-    largest_member = old["size"].groupby(group_of).max().to_numpy()
-    size = np.maximum(edited, largest_member)  # a selection hides some of the files
-    commits = old.take(leaders).assign(commit=np.arange(len(leaders)), size=size)
-    grouped = replace(
-        history,
-        commits=make_table(COMMITS, commits),
-        changes=changes,
-        credits=_grouped_credits(history.credits, group_of),
-        reviews=_grouped_reviews(reviews(history), group_of),
-        merge_changes=make_table(MERGE_CHANGES),
-        provenance=replace(history.provenance, has_merges=False, grouped=True),
-    )
-    step = f"Grouped {counted(len(old), 'commit')} into {len(leaders):,} (by {rule})."
-    grouped = _with_step(regrouped(grouped, commit_of=group_of), step)
-    return reshaped(history, grouped, partial(group_commits, ticket=ticket))
+    return reshaped(history, with_step(grouped, step), again)
