@@ -2,6 +2,7 @@
 
 python benchmarks/mining.py large CLONE...   cold mine and pairs, a warm report, peak memory
 python benchmarks/mining.py cold CLONE...    cold mine and blame, and the peak memory of mine
+python benchmarks/mining.py warm CLONE...    a warm report against warm hotspots
 python benchmarks/mining.py small CLONE      a cold report, and --help
 python benchmarks/mining.py growth           synthetic histories of 20,000 and 200,000 commits
 """
@@ -120,16 +121,29 @@ def cold(repo: Path, scratch: Path) -> None:
 def large(repo: Path, scratch: Path) -> None:
     print(f"{repo.name}, {git(repo, 'rev-list', '--count', 'HEAD').strip()} commits")
     whole = finishing_log(repo, scratch)
-    warm = scratch / "warm"
+    behind = scratch / "behind"
     command(
-        *COCHANGE, "mine", f"{repo}#HEAD~10", "-o", scratch / "h", env={"COCHANGE_CACHE": str(warm)}
+        *COCHANGE,
+        "mine",
+        f"{repo}#HEAD~10",
+        "-o",
+        scratch / "h",
+        env={"COCHANGE_CACHE": str(behind)},
     )()
     took = medians(
         {
             "git log --numstat -M": command("git", "-C", whole, "log", "--numstat", "-M"),
             "cold mine": from_cache(scratch, None, "mine", repo, "-o", scratch / "h"),
             "report after 10 new commits": from_cache(
-                scratch, warm, "report", repo, "-o", scratch / "report"
+                scratch, behind, "report", repo, "-o", scratch / "report"
+            ),
+            "warm report": command(  # on the cache that the one before leaves
+                *COCHANGE,
+                "report",
+                repo,
+                "-o",
+                scratch / "report",
+                env={"COCHANGE_CACHE": str(scratch / "cache")},
             ),
             "git log --raw -M": command("git", "-C", whole, "log", "--raw", "-M"),
             "cold pairs": from_cache(scratch, None, "pairs", repo),
@@ -146,11 +160,9 @@ def large(repo: Path, scratch: Path) -> None:
     verdict(
         "cold pairs ÷ git log --raw -M", took["cold pairs"] / took["git log --raw -M"], at_most=2.5
     )
-    verdict(
-        "report ÷ git log --numstat -M",
-        took["report after 10 new commits"] / took["git log --numstat -M"],
-        at_most=0.35,
-    )
+    for name in ("warm report", "report after 10 new commits"):
+        ratio = took[name] / took["git log --numstat -M"]
+        verdict(f"{name} ÷ git log --numstat -M", ratio, at_most=0.15)
     shutil.rmtree(scratch / "cache")
     os.environ["COCHANGE_CACHE"] = str(scratch / "cache")
     verdict(
@@ -158,6 +170,16 @@ def large(repo: Path, scratch: Path) -> None:
         peak_memory("report", repo, "-o", scratch / "report")[1],
         at_most=1,
     )
+
+
+def warm(repo: Path, scratch: Path) -> None:
+    print(repo)
+    env = {"COCHANGE_CACHE": str(scratch / "cache")}
+    report = command(*COCHANGE, "report", repo, "-o", scratch / "report", env=env)
+    report()
+    hotspots = command(*COCHANGE, "hotspots", repo, env=env)
+    took = medians({"hotspots": hotspots, "report": report}, rounds=2 * ROUNDS + 1)
+    verdict("warm report ÷ warm hotspots", took["report"] / took["hotspots"], at_most=2)
 
 
 def small(repo: Path, scratch: Path) -> None:
@@ -218,7 +240,7 @@ def growth(scratch: Path) -> None:
 
 if __name__ == "__main__":
     job, *clones = sys.argv[1:] or [""]
-    measures = {"large": large, "cold": cold, "small": small}
+    measures = {"large": large, "cold": cold, "warm": warm, "small": small}
     if job not in (*measures, "growth") or bool(clones) == (job == "growth"):
         raise SystemExit(__doc__)
     if job == "growth":

@@ -19,17 +19,20 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from cochange.common.notes import warn
+from cochange.common.process import other_core
 
 Compiled = TypeVar("Compiled")
 Function = TypeVar("Function", bound=Callable[..., object])
 
 _SETTINGS_THAT_CHANGE_CODE = ("OPT", "LOOP_VECTORIZE", "SLP_VECTORIZE", "BOUNDSCHECK")
 _SECONDS_BEFORE_NOTICE = 3.0
+_LOOPS = "the loops that read a history"
 _cache_faults: list[str] = []  # after the first, this process leaves the cache alone
 _noticed: set[str] = set()
 _unregistered: list[Callable[..., object]] = []  # the loops that numba has not been told of
 # Python works through so many array elements in about the time that it takes to load numba.
 _elements_left = 100_000
+_ran_uncompiled: dict[Any, tuple[object, ...]] = {}  # each such function's latest arguments
 
 
 class Sources:
@@ -136,7 +139,7 @@ def _compile(types: tuple[object, ...], cache: bool, function: Function) -> Any:
 
     if cache and (stored := _stored(function, types)):
         return stored
-    with notice_if_slow("the loops that read a history"), global_compiler_lock:
+    with notice_if_slow(_LOOPS), global_compiler_lock:
         while _unregistered:
             register_jitable(_unregistered.pop())
         compiler = numba.njit(types, nogil=True, cache=cache, no_cfunc_wrapper=True)
@@ -174,6 +177,38 @@ def always_compile() -> None:
     _elements_left = 0
 
 
+def compile_ahead(rehearsal: Callable[[], object]) -> None:
+    """`always_compile`, and load or compile now what a rehearsal on tiny inputs calls.
+
+    In a command's first run, a second process compiles the last third into numba's cache.
+    """
+    _ran_uncompiled.clear()
+    rehearsal()
+    always_compile()
+    import numba
+
+    calls = [
+        (one, tuple(map(numba.typeof, given))) for one, given in _ran_uncompiled.copy().items()
+    ]
+    cut = len(calls) - len(calls) // 3
+    if calls[cut:] and calls[-1][0].is_missing(calls[-1][1]):
+        with other_core.second_process():
+            wait = other_core.start(_load_silently, calls[cut:])
+            _load(calls[:cut])
+            wait()
+    _load(calls)
+
+
+def _load(calls: list[tuple[Any, tuple[object, ...]]]) -> None:
+    for function, types in calls:
+        function.load(types)
+
+
+def _load_silently(calls: list[tuple[Any, tuple[object, ...]]]) -> None:
+    _noticed.add(_LOOPS)  # the first process says it
+    _load(calls)
+
+
 def compiled(function: Function) -> Function:
     """Compile a function that Python calls, once that pays. It then lets other threads run.
 
@@ -188,18 +223,28 @@ def compiled(function: Function) -> Function:
     def for_types(types: tuple[object, ...]) -> Any:
         return sources.cached(lambda cache: functools.partial(_compile, types, cache), function)
 
+    def load(types: tuple[object, ...]) -> Any:
+        with lock:
+            return for_types(types)
+
+    def is_missing(types: tuple[object, ...]) -> bool:
+        return sources.cached(
+            lambda cache: lambda _: cache and not _stored(function, types), function
+        )
+
     @functools.wraps(function)
     def call(*arguments: object) -> object:
         global _elements_left
         if _elements_left > 0 and (_elements_left := _elements_left - _elements(arguments)) > 0:
+            _ran_uncompiled[call] = arguments
             return _uncompiled(function, arguments)
         if (kind := _kind(arguments)) not in by_kind:
             import numba
 
-            with lock:
-                by_kind[kind] = for_types(tuple(map(numba.typeof, arguments)))
+            by_kind[kind] = load(tuple(map(numba.typeof, arguments)))
         return by_kind[kind].entry_point(*arguments)
 
+    vars(call).update(load=load, is_missing=is_missing)
     return cast(Function, call)
 
 

@@ -10,7 +10,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from cochange.common.compiling import always_compile
+from cochange.code.complexity import complexity_of
+from cochange.common.compiling import compile_ahead
 from cochange.common.process.other_core import cores
 from cochange.mining.columns import KINDS, NO_PATCH, NO_PATH, Changes, Commits, from_records
 from cochange.mining.lines.edits import Descent, Hunks, fit_hunks
@@ -112,12 +113,15 @@ def trace_lines(
 
 def load_loops(reader: CommitReader) -> None:
     """Load or compile the loops ahead of their use, by following the lines of an empty commit."""
-    if not reader.has_at_least(_MANY_COMMITS):
-        return
-    always_compile()
-    without_text(b"", [], [], hash_size=0)
-    empty = Commit(hash="", parents=(), time=None, name="", email="", message="", changes=[])
-    trace_lines(from_records([empty]), read_tokens([]), reader, ())
+
+    def rehearsal() -> None:
+        without_text(b"", [], [], hash_size=0)
+        empty = Commit(hash="", parents=(), time=None, name="", email="", message="", changes=[])
+        trace_lines(from_records([empty]), read_tokens([]), reader, ())
+        complexity_of(b"", "c")
+
+    if reader.has_at_least(_MANY_COMMITS):
+        compile_ahead(rehearsal)
 
 
 def _hunks(

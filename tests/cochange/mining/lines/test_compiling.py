@@ -4,6 +4,7 @@ import subprocess
 import sys
 from dataclasses import fields
 
+import numba
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,6 +14,7 @@ from repos import assert_same, text
 import cochange as cc
 from cochange.common import compiling
 from cochange.mining.details import _uncached_lines
+from cochange.mining.lines import tracing
 
 CODE = (
     "import os\n\n\ndef f(x):\n    if x and x > 1.2:  # é\n        return 'a'\n    return [x]\n",
@@ -65,3 +67,23 @@ def test_numba_is_loaded_only_for_many_new_lines_and_its_compiler_not_even_then(
     repo.commit(files={"a.py": text("long", 10_000)})
     cc.mine(repo, cache=False)  # fills numba's cache
     assert (loaded_by_mining(repo), loaded_by_mining(repo)) == (["numba"], [])
+
+
+def test_the_rehearsal_has_the_types_of_real_work(repo, monkeypatch):
+    """Or each loop would be compiled twice."""
+    for code in CODE:
+        repo.commit(files={"a.py": code})
+    rehearsed = {}
+
+    def rehearse(rehearsal):
+        rehearsal()
+        rehearsed.update(compiling._ran_uncompiled)
+
+    monkeypatch.setattr(compiling, "_elements_left", 10**9)
+    monkeypatch.setattr(compiling, "_ran_uncompiled", {})
+    monkeypatch.setattr(tracing, "_MANY_COMMITS", 1)
+    monkeypatch.setattr(tracing, "compile_ahead", rehearse)
+    cc.mine(repo, cache=False)
+    assert len(rehearsed) == 6
+    for function, arguments in rehearsed.items():
+        assert numba.typeof(arguments) == numba.typeof(compiling._ran_uncompiled[function])
