@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import json
+import os
 import tempfile
 import time
-from collections.abc import Callable
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,6 +23,9 @@ from perfmodel.logs.readers.torch_trace.events import COMPILED
 from perfmodel.logs.readers.torch_trace.reader import read
 from perfmodel.logs.records import Records
 from perfmodel.recording.modules import Modules, watching
+
+_STDERR = 2
+_STATUS_LINES = (b"USDT:", b"STAGE:")
 
 Event = dict[str, Any]  # of the trace, with its "start" and "end" on the clock of the calls
 
@@ -69,11 +73,36 @@ class _Marker:
         self._open.pop()[1].__exit__(None, None, None)
 
 
+@contextmanager
+def _without_status_lines() -> Iterator[None]:
+    """Pass on what C++ code prints to stderr in this block, less the profiler's status lines."""
+    with tempfile.TemporaryFile() as caught, open(os.dup(_STDERR), "wb") as stderr:
+        os.dup2(caught.fileno(), _STDERR)
+        try:
+            yield
+        finally:
+            os.dup2(stderr.fileno(), _STDERR)
+            caught.seek(0)
+            stderr.writelines(line for line in caught if not line.startswith(_STATUS_LINES))
+
+
+@contextmanager
+def _profiling() -> Iterator[torch.profiler.profile]:
+    profiler = torch.profiler.profile(record_shapes=True)
+    with _without_status_lines():
+        profiler.start()
+    try:
+        yield profiler
+    finally:
+        with _without_status_lines():
+            profiler.stop()
+
+
 def profiled(step: Callable[[], object], modules: Modules | None = None) -> Profiled:
     """Run the step once. Without ``modules``, no hook is set."""
     marker = _Marker(modules)
     hooks = watching(marker.enter, marker.leave) if modules else nullcontext()
-    with hooks, torch.profiler.profile(record_shapes=True) as profiler:
+    with hooks, _profiling() as profiler:
         marker.enter(None)
         try:
             step()

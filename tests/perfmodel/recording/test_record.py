@@ -55,8 +55,9 @@ def products(calls):
     return calls[calls["kind"] == "matmul"]
 
 
-def test_from_a_model_to_advice_in_python_and_from_a_file(tmp_path):
+def test_from_a_model_to_advice_in_python_and_from_a_file(tmp_path, capfd):
     calls = pm.record(Tiny().eval().requires_grad_(False), tokens=TOKENS)
+    assert "profiler_start" not in capfd.readouterr().err
     assert products(calls)["module"].tolist() == NAMES
     assert calls["matrix_flops"].sum() == 2 * 100 * 64 * (64 + 64 + 4000)
     assert calls["cpu_seconds"].between(0, calls["seconds"]).all() and calls.attrs["threads"] == 1
