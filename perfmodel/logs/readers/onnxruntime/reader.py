@@ -49,7 +49,7 @@ class _Args(msgspec.Struct, gc=False, frozen=True, omit_defaults=True):
 
 
 class _Event(msgspec.Struct, gc=False, omit_defaults=True):
-    name: str = ""
+    name: Json = ""
     ts: Json = None  # both in microseconds
     dur: Json = None
     args: _Args = _Args()
@@ -105,7 +105,7 @@ def _read(log: Input, records: Records) -> None:
     set_up_microseconds = 0.0
     wrappers = 0
     for event in itertools.chain.from_iterable(trace_events(trace_pieces(log), records, _Event)):
-        name, args = event.name, event.args
+        name, args = str(event.name), event.args
         try:
             if name in _SET_UP:
                 set_up_microseconds += float(event.dur)
