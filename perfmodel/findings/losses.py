@@ -86,9 +86,7 @@ def explain_calls(
     wanted = None if finding is None else _as_rows(finding)
     calls = read_calls(calls)
     explanation = explain(calls, roof_for(calls, roof))
-    titles = pd.array(["", *(claim.title for claim in explanation.claims)], "str")
-    assessed = assessed_calls(calls, explanation.workload, explanation.rated)
-    explained = assessed.assign(finding=titles.take(explanation.claim_of_call + 1))
+    explained = explained_calls(calls, explanation)
     chosen = chosen_calls(calls, phase=phase, module=module)
     if wanted is not None:
         behind = np.zeros(len(calls), bool)
@@ -96,6 +94,13 @@ def explain_calls(
             behind |= _is_behind(row, calls, explanation, chosen)
         chosen = behind
     return explained if chosen.all() else explained[chosen]
+
+
+def explained_calls(calls: pd.DataFrame, explanation: Explanation) -> pd.DataFrame:
+    """`explain_calls` of a whole log, from its parts."""
+    titles = pd.array(["", *(claim.title for claim in explanation.claims)], "str")
+    assessed = assessed_calls(calls, explanation.workload, explanation.rated)
+    return assessed.assign(finding=titles.take(explanation.claim_of_call + 1))
 
 
 def _as_rows(finding: str | pd.Series | pd.DataFrame) -> pd.DataFrame:
@@ -190,6 +195,7 @@ def judge(
     phase: str | None = None,
     module: str | None = None,
     by: Cut | None = None,
+    explanation: Explanation | None = None,
 ) -> Judgement:
     """`find_losses` of a finished calls table, with the verdict apart."""
     if by is not None:
@@ -197,10 +203,12 @@ def judge(
             raise CochangeError(f"by must be 'phase' or 'module', not {by!r}.")
         require_names(calls, by)
     chosen = chosen_calls(calls, phase=phase, module=module)
-    explanation = explain(calls, roof)
+    explanation = explanation or explain(calls, roof)
+    doubtful = explanation.workload.doubtful
     essentials = calls[["operator", "kind", "flops", "bytes"]].assign(
         seconds=explanation.workload.seconds,
         seconds_waiting=explanation.workload.waiting,
+        seconds_doubtful=np.nan if doubtful is None else doubtful,
         seconds_lost=explanation.lost,
         one_off=explanation.workload.one_off,
     )

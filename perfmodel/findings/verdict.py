@@ -19,6 +19,7 @@ _OPERATORS_NAMED = 3
 _DTYPES_NAMED = 3
 _PATHS_NAMED = 3
 _SHARE_WORTH_NAMING = 0.02  # of the time
+_NEGLIGIBLE = 0.005  # of the time
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,10 +37,11 @@ class Unjudged:
 
 @dataclass(frozen=True, kw_only=True)
 class Verdict:
-    """A log's seconds, split so that ``recurring = judged + uncosted + without_peer``.
+    """A log's seconds, split so that ``recurring`` is ``judged`` and three unjudged parts.
 
     ``lost`` is a part of ``judged``, and is NaN if nothing was judged. It ``is_least`` unless
-    measured roofs served. ``waiting`` for a processor is in none of these.
+    measured roofs served. ``waiting`` for a processor is in none of these. ``doubtful`` time may
+    be waiting too, and if even the fastest calls may have waited, the loss ``may_be_waiting``.
     """
 
     one_off: float
@@ -48,6 +50,8 @@ class Verdict:
     lost: float
     is_least: bool
     waiting: float
+    may_be_waiting: bool
+    doubtful: float
     uncosted: Unjudged
     without_peer: Unjudged
     yardstick: str
@@ -73,6 +77,12 @@ class Verdict:
                 f"Unjudged, since no other shape shows what to expect: {what}; that needs a "
                 "machine file."
             )
+        if self.doubtful > _NEGLIGIBLE * self.recurring:
+            sentences.append(
+                "Unjudged, since in long calls a wait for a processor looks like work: "
+                f"{duration(self.doubtful)} ({percent(self.doubtful / self.recurring)}) beyond "
+                "what the fastest repeats show."
+            )
         return " ".join(sentences)
 
     def loss(self) -> str:
@@ -81,10 +91,13 @@ class Verdict:
             return "So nothing can be said of lost time: it is unknown."
         share = percent(self.lost / self.judged)
         lost = ("at least " if self.is_least else "") + duration(self.lost)
-        if self.judged_share > 0.995:
-            return f"{lost[0].upper()}{lost[1:]} of {duration(self.recurring)} is lost ({share})."
+        end = ", unless all calls waited for a processor." if self.may_be_waiting else "."
+        if self.judged_share > 1 - _NEGLIGIBLE:
+            return (
+                f"{lost[0].upper()}{lost[1:]} of {duration(self.recurring)} is lost ({share}){end}"
+            )
         return (
-            f"Of the {duration(self.judged)} judged, {lost} is lost ({share}). "
+            f"Of the {duration(self.judged)} judged, {lost} is lost ({share}){end} "
             "What the rest loses is unknown."
         )
 
@@ -110,8 +123,8 @@ def verdict_of(calls: pd.DataFrame, roof: Roofline, rated: pd.DataFrame) -> Verd
     """The verdict on assessed calls.
 
     It takes their ``operator``, ``kind``, ``flops``, ``bytes``, own ``seconds``,
-    ``seconds_waiting``, ``seconds_lost`` and ``one_off``.
-    ``rated`` holds the `rated_shapes` of the whole log.
+    ``seconds_waiting``, ``seconds_doubtful`` (NaN if the log can show waiting), ``seconds_lost``
+    and ``one_off``. ``rated`` holds the `rated_shapes` of the whole log.
     """
     seconds = calls["seconds"].to_numpy()
     lost = calls["seconds_lost"].to_numpy()
@@ -119,17 +132,27 @@ def verdict_of(calls: pd.DataFrame, roof: Roofline, rated: pd.DataFrame) -> Verd
     costed = has_cost(calls).to_numpy()
     judged = recurs & ~np.isnan(lost)
     judged_seconds = float(seconds[judged].sum())
+    doubt = calls["seconds_doubtful"].fillna(0).to_numpy()
+    calls = calls.assign(seconds=seconds + doubt)
     return Verdict(
         one_off=float(seconds[~recurs].sum()),
-        recurring=float(seconds[recurs].sum()),
+        recurring=float((seconds + doubt)[recurs].sum()),
         judged=judged_seconds,
         lost=float(lost[judged].sum()) if judged_seconds else np.nan,
         is_least=machine_of(roof) is None or bool((rated["device"] != "cpu").any()),
         waiting=float(calls["seconds_waiting"].sum()),
+        may_be_waiting=calls["seconds_doubtful"].notna().any() and _hardware_sets_a_roof(roof),
+        doubtful=float(doubt[judged].sum()),
         uncosted=_unjudged(calls, recurs & ~judged & ~costed),
         without_peer=_unjudged(calls, recurs & ~judged & costed),
         yardstick=_yardstick(roof, rated) if judged_seconds else "",
     )
+
+
+def _hardware_sets_a_roof(roof: Roofline) -> bool:
+    """A wait that all calls share lowers the log's own roofs alike, but not the hardware's."""
+    ceilings = ceilings_of(roof)
+    return bool(ceilings and (ceilings.machine or ceilings.floor))
 
 
 def _unjudged(calls: pd.DataFrame, chosen: np.ndarray) -> Unjudged:

@@ -113,9 +113,10 @@ class Roofline:
         pandas.DataFrame
             The calls, with ``intensity`` (FLOP/byte), ``warm_up``, ``predicted`` (typical seconds),
             ``attainable`` (seconds at the ceilings, never over the call's own; 0 for a reorder),
-            ``seconds_waiting`` (for a processor), ``seconds_lost`` (without that), ``efficiency``
-            (0 to 1), ``bound`` and ``one_off`` (warm-up or loading). What is attainable and lost
-            is missing for a call that cannot be judged.
+            ``seconds_waiting`` (for a processor), ``seconds_doubtful`` (which the log cannot tell
+            from that), ``seconds_lost`` (without either), ``efficiency`` (0 to 1), ``bound`` and
+            ``one_off`` (warm-up or loading). What is attainable and lost is missing for a call that
+            cannot be judged.
 
         Examples
         --------
@@ -213,6 +214,7 @@ def assessed_calls(calls: pd.DataFrame, workload: Workload, rated: pd.DataFrame)
         predicted=rated["predicted"].to_numpy()[shape_of_call],
         attainable=attainable,
         seconds_waiting=workload.waiting,
+        seconds_doubtful=0.0 if workload.doubtful is None else workload.doubtful,
         seconds_lost=seconds - attainable,
         efficiency=attainable / np.where(seconds > 0, seconds, np.nan),
         bound=rated["bound"].array.take(shape_of_call),
@@ -321,7 +323,7 @@ def fit_roofline(
     require_at_least(0, resamples=resamples, seed=seed)
     calls = read_calls(calls)
     machine = _machine_for(calls, machine)
-    workload = workload_of(calls)
+    workload = workload_of(calls, keep_doubtful=True)  # a roof is a rate that was reached
     groups, terms = fit_groups(workload, resamples=resamples, seed=seed)
     best = Ceilings(workload.shapes, machine, floor_of(calls))
     ceilings = _ceilings_table(groups, workload.shapes, best)

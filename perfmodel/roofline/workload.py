@@ -14,7 +14,7 @@ import pandas as pd
 
 from perfmodel.logs.recorded import CPU_SECONDS
 from perfmodel.roofline.loading import loading_calls
-from perfmodel.roofline.pauses import own_seconds
+from perfmodel.roofline.pauses import Times, split_times
 from perfmodel.roofline.warm_up import warm_up_calls
 
 PATH = ["library", "device", "kind", "dtype", "code_path"]
@@ -36,7 +36,8 @@ class Workload:
     shapes: pd.DataFrame
     shape_of_call: np.ndarray  # its row in ``shapes``
     seconds: np.ndarray  # the call's own, as in ``shapes``
-    waiting: np.ndarray  # the rest of its time, for which the process had no processor
+    waiting: np.ndarray  # the part of its time for which the process had no processor
+    doubtful: np.ndarray | None  # and the part that may be either, if the log cannot show waiting
     warm_up: np.ndarray
     loading: np.ndarray
     ordered: np.ndarray  # the steady times, by shape and then ascending
@@ -104,8 +105,8 @@ def _ranked(ordered: np.ndarray, counts: np.ndarray, ranks: np.ndarray) -> np.nd
     return picked
 
 
-def workload_of(calls: pd.DataFrame) -> Workload:
-    """Summarise a finished calls table."""
+def workload_of(calls: pd.DataFrame, *, keep_doubtful: bool = False) -> Workload:
+    """Summarise a finished calls table. Time that is in doubt is no call's own, unless kept."""
     shapes, shape_of_call = distinct_shapes(calls)
     seconds = calls["seconds"].to_numpy()
     warm_up = np.zeros(len(calls), bool)
@@ -122,11 +123,14 @@ def workload_of(calls: pd.DataFrame) -> Workload:
         loading = loading_calls(calls, shapes, shape_of_call)
     warm_up &= ~loading
     is_steady = ~(warm_up | loading)
-    logged = seconds
     if is_recorded:
-        seconds = np.fmin(logged, calls[CPU_SECONDS].to_numpy(float))
+        own = np.fmin(seconds, calls[CPU_SECONDS].to_numpy(float))
+        times = Times(own, seconds - own)
     else:
-        seconds = own_seconds(shapes, shape_of_call, logged, is_steady)
+        times = split_times(shapes, shape_of_call, seconds, is_steady)
+    if keep_doubtful and times.doubtful is not None:
+        times = Times(seconds, times.waiting)
+    seconds = times.own
     ordered = seconds[is_steady]
     ordered = ordered[np.lexsort((ordered, shape_of_call[is_steady]))]
     steady = np.bincount(shape_of_call[is_steady], minlength=len(shapes))
@@ -144,7 +148,8 @@ def workload_of(calls: pd.DataFrame) -> Workload:
         shapes=shapes,
         shape_of_call=shape_of_call,
         seconds=seconds,
-        waiting=logged - seconds,
+        waiting=times.waiting,
+        doubtful=times.doubtful,
         warm_up=warm_up,
         loading=loading,
         ordered=ordered,

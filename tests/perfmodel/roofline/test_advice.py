@@ -103,7 +103,7 @@ def test_the_size_of_a_gpu_bounds_its_calls(tmp_path):
 
 def test_without_any_hardware_the_headline_gives_no_all_clear(synthetic):
     notes = told(pm.find_losses(synthetic(SHAPES, 4, peak=1e9)))
-    assert "At least" in notes and "The hardware was not judged" in notes
+    assert "at least" in notes.lower() and "The hardware was not judged" in notes
 
 
 def language_pass(tokens, head_rows, mask="tril"):
