@@ -12,7 +12,6 @@ import perfmodel as pm
 from cochange.common.cli.running import default_folder
 from cochange.common.cli.scope import WHOLE, Scope
 from cochange.common.output import check_folder
-from cochange.common.process.other_core import second_process
 from cochange.common.public import public
 from perfmodel.cli.link import ProfileFiles, load_code
 from perfmodel.cli.options import MachineFile, MapFile, Repositories, machine_if_given
@@ -94,8 +93,7 @@ def report(
         recorded = pm.read_profile(logs, rate=rate)
         print(write(recorded, history=public(scope.load)(repo) if repo else None))
         return
-    with second_process("matplotlib.pyplot", "perfmodel.reporting.performance_sections"):
-        calls = pm.read_calls(logs)
-        # So the history carries the notes of its loading to the page.
-        history = public(load_code)(repo, calls, scope) if repo else None
-        print(write(calls, history=history))
+    calls = pm.read_calls(logs)
+    # So the history carries the notes of its loading to the page.
+    history = public(load_code)(repo, calls, scope) if repo else None
+    print(write(calls, history=history))

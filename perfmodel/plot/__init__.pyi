@@ -2,9 +2,9 @@ from .correlations import correlation as correlation
 from .graphs import fusion as fusion
 from .histories import event as event
 from .histories import gemm_path as gemm_path
-from .lost_time import lost_time_graph as lost_time_graph
 from .machines import replay as replay
 from .machines import roofs as roofs
+from .ownership import lost_time_graph as lost_time_graph
 from .ownership import ownership_roofline as ownership_roofline
 from .profiles import flame_graph as flame_graph
 from .profiles import time_against_change as time_against_change

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -11,9 +12,9 @@ import pandas as pd
 from cochange import History
 from cochange.common.notes import collected, warn
 from cochange.common.wording import option
-from perfmodel.findings import explain_calls
 from perfmodel.findings.cuts import chosen_calls
-from perfmodel.findings.losses import judge
+from perfmodel.findings.explaining import explain
+from perfmodel.findings.losses import explained_calls, judge
 from perfmodel.findings.verdict import Verdict
 from perfmodel.link.attribution import ROW, attribute
 from perfmodel.link.owners import default_map, link_assessed
@@ -23,6 +24,7 @@ from perfmodel.link.sources.maps import OperatorMap
 from perfmodel.link.tables import RECURRING, UNMAPPED
 from perfmodel.machine import Machine
 from perfmodel.profiles.profile import Profile
+from perfmodel.reporting.embedded_review import Review, start_review
 from perfmodel.roofline import Roofline, fit_roofline
 from perfmodel.roofline.fitted import machine_of
 
@@ -103,8 +105,8 @@ class Performance:
     machine: Machine | None
     history: History | None
     found_code: LinkedCode | None
+    wait_for_review: Callable[[], Review] | None
     top: int
-    addresses: bool
 
     @property
     def seconds(self) -> float:
@@ -204,9 +206,13 @@ def examine(
 ) -> Performance:
     """Assess the calls, and link them to code as far as the History and the map allow."""
     chosen = chosen_calls(calls, phase=phase, module=module)
+    review = None if history is None else start_review(history, top=top, addresses=addresses)
     roofline = fit_roofline(calls, machine=machine)
-    findings, verdict, _ = judge(calls, roofline, phase=phase, module=module)
-    explained = explain_calls(calls, roofline)[chosen]
+    explanation = explain(calls, roofline)
+    findings, verdict, _ = judge(
+        calls, roofline, phase=phase, module=module, explanation=explanation
+    )
+    explained = explained_calls(calls, explanation)[chosen]
     assessed = explained.assign(seconds_lost=explained["seconds_lost"].mask(explained["one_off"]))
     calls = calls[chosen]
 
@@ -233,7 +239,7 @@ def examine(
         machine=machine_of(roofline),
         history=history,
         found_code=code,
-        addresses=addresses,
+        wait_for_review=review,
         top=top,
     )
 

@@ -4,11 +4,9 @@ from __future__ import annotations
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from cochange.common.pages.figures import Figure
 from cochange.common.pages.findings import Code, Finding, Part, listed
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import (
@@ -23,9 +21,9 @@ from cochange.common.pages.tables import (
     Table,
 )
 from cochange.common.wording import counted
-from perfmodel import plot
 from perfmodel.link.ranking import by_person
 from perfmodel.link.tables import RECURRING, UNMAPPED
+from perfmodel.plot.drawings.ownership import draw_ownership
 from perfmodel.reporting.look import (
     ASK,
     DURATION,
@@ -33,6 +31,7 @@ from perfmodel.reporting.look import (
     FILE,
     SHARE,
     TIME,
+    Plot,
     file_column,
     file_part,
     split_columns,
@@ -43,11 +42,7 @@ from perfmodel.reporting.performance_subject import (
     LinkedCode,
     Performance,
 )
-from perfmodel.roofline import Roofline
 from perfmodel.units import duration
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _TEMPLATE = """\
 <h2>{{ heading }}</h2>
@@ -119,12 +114,13 @@ class WhoToAsk(Section[Performance]):
     def applies(self) -> bool:
         return self.subject.found_code is not None
 
-    def figures(self) -> list[Figure]:
+    def figures(self) -> list[Plot]:
         performance = self.subject
         if not performance.reaches_owners:
             return []
-        draw = partial(_draw, performance.calls, performance.code.links, performance.roofline)
-        return [Figure("ownership_roofline", draw, _CAPTION, is_narrow=True)]
+        links = performance.code.links
+        draw = partial(draw_ownership, performance.explained, links, performance.roofline, by="ask")
+        return [Plot("ownership_roofline", draw, _CAPTION)]
 
     def tables(self) -> list[Table]:
         links = self.subject.code.links
@@ -182,10 +178,6 @@ class WhoToAsk(Section[Performance]):
         if "split" in links and (links["split"] == "guess").any():
             parts.append(" How a call's time divides among its files is a guess.")
         return Finding("Who to ask" if has_history else "Where", parts, rank=30)
-
-
-def _draw(calls: pd.DataFrame, links: pd.DataFrame, roofline: Roofline) -> Axes:
-    return plot.ownership_roofline(calls, links, roofline, by="ask")
 
 
 def _link_columns(links: pd.DataFrame) -> list[Column]:

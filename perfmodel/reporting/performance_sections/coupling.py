@@ -3,23 +3,17 @@
 from __future__ import annotations
 
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from cochange import History
 from cochange.common.defaults import MAX_FILES
-from cochange.common.pages.figures import Figure
 from cochange.common.pages.findings import Finding, Part
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import COUNT, PERCENT, Column, Table
-from perfmodel import plot
 from perfmodel.link.people import MIN_CONFIDENCE, partners
-from perfmodel.reporting.look import file_column, file_part
+from perfmodel.plot.drawings.lost_time import draw_lost_time
+from perfmodel.reporting.look import Plot, file_column, file_part
 from perfmodel.reporting.performance_subject import FILES_TOLD, Performance
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _TEMPLATE = """\
 <h2>What changes along with that code</h2>
@@ -63,9 +57,9 @@ class Coupling(Section[Performance]):
     def partners(self) -> pd.DataFrame:
         return partners(self.subject.repository, self.subject.code.links["path"])
 
-    def figures(self) -> list[Figure]:
-        draw = partial(_draw, self.subject.code.links, self.subject.repository)
-        return [Figure("lost_time_graph", draw, _CAPTION, is_narrow=True)]
+    def figures(self) -> list[Plot]:
+        draw = partial(draw_lost_time, self.subject.code.links, self.subject.repository)
+        return [Plot("lost_time_graph", draw, _CAPTION)]
 
     def tables(self) -> list[Table]:
         return [Table("partners", self.partners, _COLUMNS, if_empty=_NO_PARTNERS)]
@@ -84,7 +78,3 @@ class Coupling(Section[Performance]):
             f", not counting sweeps of over {MAX_FILES} files.",
         ]
         return [Finding("Changes along", parts, rank=50)]
-
-
-def _draw(links: pd.DataFrame, history: History) -> Axes:
-    return plot.lost_time_graph(links, history)

@@ -3,24 +3,19 @@
 from __future__ import annotations
 
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from cochange.common.pages.figures import Figure
 from cochange.common.pages.findings import Finding
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import TEXT, Column, Form, Table
 from cochange.common.wording import listing, worded
-from perfmodel import plot
 from perfmodel.findings.options import Option, options_worth_trying
-from perfmodel.reporting.look import CALLS, FINDING_ANCHOR, LOST, AnchoredFinding
+from perfmodel.plot.drawings.losses import draw_losses
+from perfmodel.reporting.look import CALLS, FINDING_ANCHOR, LOST, AnchoredFinding, Plot
 from perfmodel.reporting.performance_subject import SMALLEST_SHARE_TOLD, Performance
 from perfmodel.roofline.descriptions import Row
 from perfmodel.units import duration
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _TEMPLATE = """\
 <h2>Where the time is lost</h2>
@@ -72,8 +67,8 @@ class Losses(Section[Performance]):
         recurs = ~subject.assessed["one_off"].to_numpy()
         return options_worth_trying(subject.calls[recurs], subject.machine, subject.findings)
 
-    def figures(self) -> list[Figure]:
-        return [Figure("losses", partial(_draw, self.subject.losses), _CAPTION, is_narrow=True)]
+    def figures(self) -> list[Plot]:
+        return [Plot("losses", partial(draw_losses, self.subject.losses), _CAPTION)]
 
     def tables(self) -> list[Table]:
         return [Table("findings", self.subject.findings)]
@@ -115,7 +110,3 @@ class Losses(Section[Performance]):
         }
         measurer = worded(command="perfmodel replay --savings", python="perfmodel.replay_savings")
         return {"options": self.options, "measurer": measurer, **tables}
-
-
-def _draw(losses: pd.DataFrame) -> Axes:
-    return plot.losses(losses)

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from pathlib import Path
 
-import cochange as cc
-from cochange.common.pages.report import Report
 from cochange.common.pages.section import Section
+from perfmodel.reporting.embedded_review import Review
 from perfmodel.reporting.performance_subject import Performance
 
 _TEMPLATE = """\
@@ -27,20 +26,18 @@ class ArchitectureReview(Section[Performance]):
     title = "Architecture review"
     template = _TEMPLATE
 
-    _review: Report
+    _review: Review
 
     def applies(self) -> bool:
         return self.subject.history is not None
 
     def write_files(self, folder: Path) -> None:
-        subject = self.subject
-        self._review = cc.report(
-            subject.repository,
-            folder / "review",
-            top=subject.top,
-            addresses=subject.addresses,
-            back_to="../index.html",
-        )
+        assert self.subject.wait_for_review is not None
+        self._review = self.subject.wait_for_review()
+        for name, content in self._review.files.items():
+            path = folder / "review" / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
 
     def values(self) -> dict[str, object]:
-        return {"name": self.subject.repository.name, "review_findings": self._review.statements}
+        return {"name": self.subject.repository.name, "review_findings": self._review.findings}

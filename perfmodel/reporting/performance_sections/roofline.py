@@ -3,15 +3,11 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import TYPE_CHECKING
-
-import pandas as pd
 
 from cochange.common.pages.components import embedded
-from cochange.common.pages.figures import Figure
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import PATH, PERCENT, TEXT, Column, Table
-from perfmodel import plot
+from perfmodel.plot.drawings.roofline import draw_roofline
 from perfmodel.reporting.look import (
     ASK,
     BANDWIDTH,
@@ -21,15 +17,12 @@ from perfmodel.reporting.look import (
     LOST,
     SHAPES_IN_WORDS,
     TIME,
+    Plot,
     file_column,
     split_columns,
 )
 from perfmodel.reporting.performance_subject import Performance
-from perfmodel.roofline import Roofline
 from perfmodel.views.roofline import FIELDS, RooflineChart
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _TEMPLATE = """\
 <h2>Roofline</h2>
@@ -80,9 +73,9 @@ class Roofs(Section[Performance]):
     def is_shown(self) -> bool:
         return bool((self.subject.assessed["bytes"] > 0).any()) or not self.subject.losses.empty
 
-    def figures(self) -> list[Figure]:
-        draw = partial(_draw, self.subject.calls, self.subject.roofline)
-        return [Figure("roofline", draw)]
+    def figures(self) -> list[Plot]:
+        draw = partial(draw_roofline, self.subject.explained, self.subject.roofline)
+        return [Plot("roofline", draw, is_narrow=False)]
 
     def tables(self) -> list[Table]:
         roofline = self.subject.roofline
@@ -114,7 +107,3 @@ class Roofs(Section[Performance]):
             str(title): Table("files", rows.head(performance.top), columns)
             for title, rows in files.groupby("finding")
         }
-
-
-def _draw(calls: pd.DataFrame, roofline: Roofline) -> Axes:
-    return plot.roofline(calls, roofline)

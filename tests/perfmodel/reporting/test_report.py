@@ -1,5 +1,7 @@
 import json
 import re
+import subprocess
+import sys
 
 import pandas as pd
 import pytest
@@ -173,3 +175,14 @@ def test_a_trace_without_shapes_gets_no_all_clear(repo, tmp_path):
     assert "No part of the 200 µs could be judged" in written.findings[0]
     page = written.page.read_text(encoding="utf-8")
     assert "Unknown" in page and not re.search(r"\b0 s\b|id=\"losses\"|id=\"roofline\"", page)
+
+
+@pytest.mark.slow
+def test_the_program_makes_the_same_report_on_two_cores_without_matplotlib(cli, tmp_path):
+    report = ["report", "example:zendnn", "--repo", "example:zendnn", "-o"]
+    command = [sys.executable, "-X", "importtime", "-m", "perfmodel", *report, tmp_path / "two"]
+    imported = subprocess.run(command, check=True, capture_output=True).stderr
+    assert b"pandas" in imported and b"matplotlib" not in imported
+    assert cli("perfmodel", *report, tmp_path / "one").status == 0
+    for name in ("index.html", "provenance.json", "review/index.html", "review/tables/pairs.csv"):
+        assert (tmp_path / "one" / name).read_bytes() == (tmp_path / "two" / name).read_bytes()

@@ -1,9 +1,13 @@
+from xml.etree import ElementTree
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
 
 import perfmodel as pm
+from perfmodel.plot.drawings.roofline import draw_roofline
+from perfmodel.plot.drawings.svg import SvgPlane
 
 
 @pytest.fixture(autouse=True)
@@ -14,7 +18,9 @@ def close_figures():
 
 def test_the_roofline_shows_each_gemm_and_dashes_a_lower_bound(zendnn):
     ax = pm.plot.roofline(zendnn)
-    drawn = np.concatenate([points.get_offsets() for points in ax.collections])
+    *within, on_the_edge = (points.get_offsets() for points in ax.collections)
+    drawn = np.concatenate(within)
+    assert len(on_the_edge) == 2
     gemms = zendnn[zendnn["k"] > 1]
     assert np.sort(drawn[:, 1]).tolist() == pytest.approx(
         sorted(gemms["flops"] / gemms["seconds"] / 1e9)
@@ -46,3 +52,16 @@ def test_odd_names_and_empty_results_draw(ms):
     for ax in (pm.plot.roofline(calls), pm.plot.losses(pm.find_losses(calls))):
         ax.figure.canvas.draw()
         assert ax.texts or ax.collections
+
+
+def test_a_page_gets_the_same_words_and_points_without_matplotlib(zendnn):
+    roof = pm.fit_roofline(zendnn, resamples=0)
+    calls = zendnn.assign(code_path=zendnn["code_path"].str.replace("zendnn", "<b>&"))
+    plane = SvgPlane(is_narrow=False)
+    draw_roofline(roof.assess(calls), roof, plane)
+    svg, ax = ElementTree.fromstring(str(plane)), pm.plot.roofline(calls, roof)
+    words = [*ax.texts, *ax.get_legend().get_texts()]
+    assert {line for text in words for line in text.get_text().splitlines()} <= {*svg.itertext()}
+    marks = [path for path in svg.iterfind("{*}path") if "scale" in path.get("transform", "")]
+    in_legend = 3
+    assert len(marks) - in_legend == sum(len(dots.get_offsets()) for dots in ax.collections)

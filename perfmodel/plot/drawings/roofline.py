@@ -1,0 +1,179 @@
+"""A log's calls under its roofs."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+import pandas as pd
+
+from cochange.common.figures.colours import COLOURS, GREY, INK, MUTED
+from cochange.common.figures.labels import shortened
+from cochange.common.wording import counted
+from perfmodel.plot.drawings.plane import (
+    GIGA,
+    NO_RATES,
+    SMALL,
+    TINY,
+    Frame,
+    Pen,
+    Plane,
+    draw_ceiling,
+    frame_around,
+    roof_lines,
+)
+from perfmodel.roofline import Roofline
+from perfmodel.roofline.descriptions import best_text
+from perfmodel.roofline.drawn import main_ceilings
+from perfmodel.roofline.workload import PATH, numbered
+from perfmodel.units import duration
+
+_MAX_POINTS = 4000  # beyond this, only every n-th call is drawn
+_POINTS_OF_A_RARE_PATH = 200  # a path is not thinned much below this
+_NAMED_PATHS = 6
+_SPECKS = 0.01  # the briefest shapes that hold this share of the time may be off the scale
+_MARKERS = "osD^vP"
+_ROOF_COLOURS = (INK, MUTED, GREY)
+_ROOF_MARGIN = 1.8  # a path's roof runs on beyond its calls, by this factor in intensity
+
+Keys = list[tuple[str, Pen]]
+
+
+def draw_roofline(assessed: pd.DataFrame, roof: Roofline, plane: Plane) -> None:
+    """See `perfmodel.plot.roofline`."""
+    aspect = 1.1 if plane.is_narrow else 0.62
+    points = assessed[(assessed["intensity"] > 0) & (assessed["seconds"] > 0)]
+    if points.empty:
+        plane.nothing(aspect, NO_RATES)
+        return
+    points = points.assign(
+        rate=points["flops"].astype(float) / points["seconds"] / GIGA,
+        warm_up=points["one_off"],  # loading is drawn like warm-up, and sets no axis either
+    )
+    in_use = points[["device", "dtype"]].drop_duplicates().astype("str")
+    ceilings = main_ceilings(roof).merge(in_use).head(len(_ROOF_COLOURS))
+
+    frame = frame_around(_main_points(points), ceilings["peak_flops"].max())
+    plane.roofline(aspect, frame)
+    keys = _draw_ceilings(plane, frame, ceilings)
+    _mark_widest_gap(plane, frame, points)
+    keys += _draw_paths(plane, frame, points, roof.groups)
+    if (points["warm_up"] & points["rate"].between(*frame.y)).any():
+        keys.append(("Warm-up call", Pen(GREY, "o", width=1, is_hollow=True)))
+    plane.legend(keys)
+    _tell_hidden(plane, frame, points[~frame.holds(points)], len(assessed) - len(points))
+
+
+def _main_points(points: pd.DataFrame) -> pd.DataFrame:
+    """The recurring calls of the shapes that hold nearly all the time, which set the axes."""
+    recurring = points[~points["warm_up"]]
+    if recurring.empty:
+        return points
+    shape, _ = numbered(recurring, ["flops", "bytes"])
+    spent = np.bincount(shape, recurring["seconds"])
+    briefest_first = np.argsort(spent, kind="stable")
+    specks = briefest_first[np.cumsum(spent[briefest_first]) < _SPECKS * spent.sum()]
+    return recurring[~np.isin(shape, specks)]
+
+
+def _draw_ceilings(plane: Plane, frame: Frame, ceilings: pd.DataFrame) -> Keys:
+    keys = []
+    for (_, ceiling), colour in zip(ceilings.iterrows(), _ROOF_COLOURS, strict=False):
+        name = f"Best {ceiling['dtype']}"
+        if ceilings["device"].nunique() > 1:
+            name += f" on {ceiling['device']}"
+        if pens := draw_ceiling(plane, frame, ceiling, colour):
+            keys.append((f"{name}: {best_text(ceiling, '≥ ')}", pens[0]))
+        if len(ceilings) > 1 and ceiling["peak_flops"] > 0:
+            x, y, size = frame.x[1], ceiling["peak_flops"] / GIGA, TINY * plane.points
+            above = (0, 0.7 * size)
+            plane.beside(x, y, above, ceiling["dtype"], size=size, colour=colour, align="right")
+    return keys
+
+
+def _mark_widest_gap(plane: Plane, frame: Frame, points: pd.DataFrame) -> None:
+    """If calls of one path and intensity hold most of the loss, draw their way up to the roof."""
+    steady = points[~points["warm_up"]]
+    if not steady["seconds_lost"].sum() > 0:
+        return
+    octave = np.round(np.log2(steady["intensity"].to_numpy()))
+    lost = steady["seconds_lost"].groupby([numbered(steady, PATH)[0], octave]).transform("sum")
+    worst = steady[(lost == lost.max()).to_numpy()]
+    factor = 1 / worst["efficiency"].median()
+    holds_most = lost.max() > 0.5 * points["seconds_lost"].sum()
+    if not (holds_most and 2 < factor < 1e3):
+        return
+    x, y = worst["intensity"].median(), worst["rate"].median()
+    if frame.x[0] <= x <= frame.x[1] and frame.y[0] <= y * factor <= frame.y[1]:
+        plane.arrow(x, worst["rate"].max() * 1.08, y * factor)
+        lines = (f"{factor:.1f}× under the roof:", f"{duration(lost.max())} lost")
+        plane.beside(x, y * factor**0.6, (5, 0), *lines, size=SMALL * plane.points)
+
+
+def _draw_paths(plane: Plane, frame: Frame, points: pd.DataFrame, groups: pd.DataFrame) -> Keys:
+    """The code paths with most time each get a colour and a roof, and the rest are grey."""
+    path = numbered(points, PATH)[0]
+    seen = points["rate"].between(*frame.y).to_numpy()
+    spent = np.bincount(path, points["seconds"].to_numpy() * seen)
+    named = np.argsort(-spent, kind="stable")[: min(_NAMED_PATHS, np.count_nonzero(spent))]
+    stride = math.ceil(len(points) / _MAX_POINTS)
+    several_dtypes = points["dtype"].nunique() > 1
+
+    keys = []
+    for number, colour, marker in zip(named, COLOURS, _MARKERS, strict=False):
+        rows, pen = points[path == number], Pen(colour, marker, width=0, opacity=0.6)
+        keys.append((_path_name(rows, with_dtype=several_dtypes), pen))
+        is_this_path = (groups[PATH] == rows.iloc[0][PATH]).all(axis=1)
+        for _, fit in groups[is_this_path].iterrows():
+            _draw_path_roof(plane, rows["intensity"], fit, colour)
+        _scatter(plane, frame, rows, pen, stride)
+    others = ~np.isin(path, named) & seen
+    if others.any():
+        pen = Pen(GREY, ".", width=0, opacity=0.6)
+        keys.append((counted(len(np.unique(path[others])), "other path"), pen))
+        _scatter(plane, frame, points[others], pen, stride)
+    return keys
+
+
+def _path_name(rows: pd.DataFrame, *, with_dtype: bool) -> str:
+    first = rows.iloc[0]
+    name = shortened(first["code_path"], 36)
+    if with_dtype:
+        name += f", {first['dtype']}"
+    if rows["m"].notna().all() and rows["m"].nunique() == 1:
+        name += f", m={first['m']}"
+    return f"{name} ({duration(rows['seconds'].sum())})"
+
+
+def _scatter(plane: Plane, frame: Frame, rows: pd.DataFrame, pen: Pen, stride: int) -> None:
+    """Every ``stride``-th call as a point, which is hollow for a warm-up call."""
+    rows = rows.iloc[:: min(stride, math.ceil(len(rows) / _POINTS_OF_A_RARE_PATH))]
+    rows = rows.loc[frame.holds(rows), ["intensity", "rate", "warm_up"]]
+    hollow = pen._replace(width=0.6, opacity=1, is_hollow=True)
+    for some, its_pen in [(rows[~rows["warm_up"]], pen), (rows[rows["warm_up"]], hollow)]:
+        plane.dots(some["intensity"], some["rate"], 1.6 * plane.points, its_pen)
+
+
+def _draw_path_roof(plane: Plane, intensities: pd.Series, fit: pd.Series, colour: str) -> None:
+    """A path's own roof, around its calls.
+
+    A peak that the path never reached is left out. The slope then ends where the calls do, if it
+    would otherwise cross the best roof.
+    """
+    near_the_best = fit["peak_flops_low"] > fit["best_peak_flops"] / _ROOF_MARGIN
+    reach = 1.08 if near_the_best and not fit["peak_reached"] else _ROOF_MARGIN
+    ends = (intensities.min() / _ROOF_MARGIN, intensities.max() * reach)
+    for x, y, _ in roof_lines(ends, fit["bandwidth"], fit["peak_flops"]):
+        plane.line(x, y, Pen(colour, width=0.7))
+
+
+def _tell_hidden(plane: Plane, frame: Frame, outside: pd.DataFrame, without_rate: int) -> None:
+    """A call beyond the axes is a small cross on their edge. A corner counts the hidden."""
+    marked = outside.head(_MAX_POINTS)
+    cross = Pen(MUTED, "x", width=0.6, is_hollow=True)
+    plane.dots(marked["intensity"].clip(*frame.x), marked["rate"].clip(*frame.y), 9, cross)
+    hidden = {"off the scale": len(outside), "with no FLOP rate": without_rate}
+    text = ", ".join(f"{counted(count, 'call')} {why}" for why, count in hidden.items() if count)
+    if text:
+        corner, size = (frame.x[1], frame.y[0]), TINY * plane.points
+        plane.beside(*corner, (-size, 1.3 * size), text, size=size, colour=MUTED, align="right")
