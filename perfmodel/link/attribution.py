@@ -80,11 +80,12 @@ def _distinct_work(assessed: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
     keys = [*TEXT_KEYS, *SIZE_KEYS, *by]
     lost = assessed["seconds_lost"]
     is_one_off = pd.Series(False, assessed.index)
+    own = assessed["seconds"] - assessed.filter(["seconds_waiting", "seconds_doubtful"]).sum(axis=1)
     if "one_off" in assessed:  # calls that the user has judged may lack it
         is_one_off = assessed["one_off"].isin([True])
     lost_once = lost.mask(lost.notna() & ~is_one_off, 0)
     table = assessed[[*keys, "seconds", "seconds_lost"]].assign(
-        seconds_judged=assessed["seconds"].where(lost.notna() & ~is_one_off),
+        seconds_judged=own.where(lost.notna() & ~is_one_off),
         seconds_lost_recurring=lost - lost_once,
         seconds_lost_once=lost_once,
         flops=assessed["flops"].astype(float),

@@ -6,6 +6,7 @@ import pytest
 
 import perfmodel as pm
 from cochange import CochangeError
+from perfmodel.link.attribution import attribute
 from perfmodel.roofline.ceilings import _Leaders
 
 LARGE = [(m, size, size) for m in (1, 4, 16, 64, 256) for size in (1024, 1536, 2048, 3072)]
@@ -135,6 +136,10 @@ def test_long_calls_are_not_blamed_for_waiting(pause):
     calls = pm.explain_calls(log).dropna(subset="attainable")
     parts = calls[["attainable", "seconds_lost", "seconds_waiting", "seconds_doubtful"]]
     assert parts.sum(axis=1).tolist() == pytest.approx(calls["seconds"].tolist())
+    judged = calls[~calls["one_off"]][["attainable", "seconds_lost"]].sum().sum()
+    assert attribute(calls, None, pm.read_map("example:zendnn"))["seconds_judged"].sum() == (
+        pytest.approx(judged)
+    )
 
 
 def test_a_machine_cannot_tell_a_wait_that_all_long_calls_share(synthetic, zendnn):
