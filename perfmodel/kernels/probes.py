@@ -1,4 +1,8 @@
-"""Loops that do one thing as fast as the machine can: multiply-adds, reads, or the STREAM triad."""
+"""Loops that do one thing as fast as the machine can: multiply-adds, reads, or the STREAM triad.
+
+A probe with one share for each thread waits for the slowest core, so on a shared host `gemm` would
+beat it. The peak is therefore cut into many shares, and memory is read both ways.
+"""
 
 from __future__ import annotations
 
@@ -10,7 +14,13 @@ import numpy as np
 
 from perfmodel.kernels.codegen.dtypes import DTYPES, FLOAT32, Precision
 from perfmodel.kernels.codegen.instructions import Instruction, instruction_for
-from perfmodel.kernels.codegen.native import aligned_bytes, call, micro_kernel, read_record
+from perfmodel.kernels.codegen.native import (
+    aligned_bytes,
+    call,
+    fetch_add,
+    micro_kernel,
+    read_record,
+)
 from perfmodel.kernels.codegen.policy import host_isa
 from perfmodel.kernels.codegen.tiles import LINE_BYTES, Isa
 from perfmodel.kernels.codegen.vectors import Code, Field, Int
@@ -20,11 +30,14 @@ from perfmodel.kernels.pool import run
 _PAGE = 4096
 _SLICE = 2**25  # the bytes that a thread moves in one run from memory
 _STEP = 8 * LINE_BYTES  # what a memory loop handles in one turn
+_SHARES_FOR_A_THREAD = 32
 _READ_SUMS = 8
 _WAYS_TO_READ = (
-    {"streams": 1, "ahead": 0},
-    {"streams": 8, "ahead": 0},
-    {"streams": 8, "ahead": 1024},
+    {"streams": 1, "ahead": 0, "level": 0},
+    {"streams": 2, "ahead": 0, "level": 0},
+    {"streams": 8, "ahead": 0, "level": 0},
+    {"streams": 4, "ahead": 2048, "level": 1},
+    {"streams": 8, "ahead": 1024, "level": 2},
 )
 
 
@@ -33,12 +46,12 @@ class Probe(NamedTuple):
 
     run: Callable[[], object]
     amount: float
-    result: np.ndarray | None = None  # what each thread computed
+    result: np.ndarray | None = None  # what each share computed
     prepare: Callable[[], object] = lambda: None  # before each run, and not timed
 
 
 class Loop(NamedTuple, Generic[Field]):
-    """One thread's part of a probe."""
+    """One share of a probe."""
 
     data: Field
     length: Field
@@ -47,24 +60,28 @@ class Loop(NamedTuple, Generic[Field]):
 
 
 class _Job(NamedTuple):
+    taken: int = 0  # the counter of shares beyond each thread's own: it must come first
+    shares: int = 0
+    threads: int = 0
     kernel: int = 0
     data: int = 0
-    data_bytes: int = 0  # for each thread
+    data_bytes: int = 0  # for each share
     result: int = 0
     length: int = 0
     repeats: int = 0
 
 
-def _run_loop(address: int, thread: int) -> None:
+def _run_loop(address: int, share: int) -> None:
     job = read_record(address, _Job)
-    if job.kernel:
+    while share < job.shares:
         loop = Loop(
-            data=job.data + thread * job.data_bytes,
+            data=job.data + share * job.data_bytes,
             length=job.length,
             repeats=job.repeats,
-            result=job.result + thread * _PAGE,
+            result=job.result + share * _PAGE,
         )
         call(job.kernel, loop)
+        share = job.threads + fetch_add(address, 1)
 
 
 def _chains(isa: Isa) -> int:
@@ -90,8 +107,8 @@ def multiply_adds(code: Code, loop: Loop[Int], *, instruction: Instruction) -> N
 
 
 @micro_kernel(Loop)
-def read(code: Code, loop: Loop[Int], *, streams: int, ahead: int) -> None:
-    """Sum ``length`` bytes as several streams, prefetching ``ahead`` bytes on unless that is 0."""
+def read(code: Code, loop: Loop[Int], *, streams: int, ahead: int, level: int) -> None:
+    """Sum ``length`` bytes as several streams, prefetching into a ``level`` unless that is 0."""
     stream_bytes = loop.length // streams
     stream_step = _STEP // streams
     sums = [code.variable() for _ in range(_READ_SUMS)]
@@ -99,8 +116,8 @@ def read(code: Code, loop: Loop[Int], *, streams: int, ahead: int) -> None:
         for total, offset in zip(itertools.cycle(sums), range(0, _STEP, code.isa.vector_bytes)):
             stream, into_step = divmod(offset, stream_step)
             place = loop.data + stream_bytes * stream + position + into_step
-            if ahead and offset % LINE_BYTES == 0:
-                code.prefetch(place + ahead, level=2)
+            if level and offset % LINE_BYTES == 0:
+                code.prefetch(place + ahead, level)
             total.value = code.add(total.value, code.load(place))
     for index, total in enumerate(sums):
         code.store(loop.result + code.isa.vector_bytes * index, total.value)
@@ -117,51 +134,62 @@ def triad(code: Code, loop: Loop[Int], *, scalar: int) -> None:
             code.store(place, code.fma(c, code.constant(float(scalar)), b))
 
 
-def _probe(kernel: int, data: np.ndarray, *, length: int, repeats: int, amount: float) -> Probe:
-    """``data`` has one row for each thread, and ``amount`` is that of one thread and repeat."""
-    threads = len(data)
-    result = aligned_bytes(threads * _PAGE).view(data.dtype).reshape(threads, -1)
+def _probe(
+    kernel: int, data: np.ndarray, threads: int, *, length: int, repeats: int, amount: float
+) -> Probe:
+    """``data`` has one row for each share, and ``amount`` is that of one share and repeat."""
+    result = aligned_bytes(len(data) * _PAGE).view(data.dtype).reshape(len(data), -1)
     result[...] = 0
+    job = _Job(
+        shares=len(data),
+        threads=threads,
+        kernel=kernel,
+        data=data.ctypes.data,
+        data_bytes=data.strides[0],
+        result=result.ctypes.data,
+        length=length,
+        repeats=repeats,
+    )
+    record = np.array(job, np.int64)
 
-    def start() -> None:
-        job = _Job(
-            kernel=kernel,
-            data=data.ctypes.data,
-            data_bytes=data.strides[0],
-            result=result.ctypes.data,
-            length=length,
-            repeats=repeats,
-        )
-        run(_run_loop, np.array(job, np.int64), threads)
+    def start(_: object = (data, result)) -> None:  # keeps alive what the record points to
+        record[0] = 0
+        run(_run_loop, record, threads)
 
-    return Probe(start, threads * repeats * amount, result)
+    return Probe(start, len(data) * repeats * amount, result)
 
 
-def peak_probe(dtype: str, threads: int, count: int = 2**18) -> Probe:
+def peak_probe(dtype: str, threads: int, count: int = 2**13) -> Probe:
     """The multiply-adds that `gemm` uses for this type, counted as 2 FLOPs for each element."""
     isa = host_isa()
     instruction = instruction_for(Precision(DTYPES[dtype], DTYPES[dtype]), isa)
     sums = instruction.sums
-    data = np.full((threads, _PAGE // sums.bytes), 0.5 if sums.is_float else 1, sums.name)
+    shares = threads * _SHARES_FOR_A_THREAD
+    data = np.full((shares, _PAGE // sums.bytes), 0.5 if sums.is_float else 1, sums.name)
     flops = 2 * count * _chains(isa) * isa.lanes(sums) * instruction.group
     kernel = multiply_adds.address(isa, sums, instruction=instruction)
-    return _probe(kernel, data, length=count, repeats=1, amount=flops)
+    return _probe(kernel, data, threads, length=count, repeats=1, amount=flops)
 
 
-def _shares(memory: np.ndarray, threads: int, size: int) -> np.ndarray:
-    return memory[: threads * size // memory.itemsize].reshape(threads, -1)
+def _shares(memory: np.ndarray, shares: int, size: int) -> np.ndarray:
+    return memory[: shares * size // memory.itemsize].reshape(shares, -1)
 
 
-def read_probes(memory: np.ndarray, threads: int, size: int, traffic: int) -> list[Probe]:
+def read_probes(
+    memory: np.ndarray, threads: int, size: int, traffic: int, *, cuts: int = 1
+) -> list[Probe]:
     """Ways to read about ``size`` bytes of float32 in each thread until ``traffic`` is reached.
 
-    Machines differ on which is the fastest.
+    Machines differ on which is the fastest. Each thread's bytes are cut into ``cuts`` shares.
     """
-    size = size // _STEP * _STEP
-    data = _shares(memory, threads, size)
-    repeats = max(1, traffic // size)
+    length = size // cuts // _STEP * _STEP
+    data = _shares(memory, threads * cuts, length)
+    repeats = max(1, traffic // (cuts * length))
     kernels = [read.address(host_isa(), FLOAT32, **way) for way in _WAYS_TO_READ]
-    return [_probe(kernel, data, length=size, repeats=repeats, amount=size) for kernel in kernels]
+    return [
+        _probe(kernel, data, threads, length=length, repeats=repeats, amount=length)
+        for kernel in kernels
+    ]
 
 
 def triad_probe(
@@ -174,7 +202,8 @@ def triad_probe(
     third = size // 3 // _STEP * _STEP
     data = _shares(memory, threads, 3 * third)
     kernel = triad.address(host_isa(), FLOAT32, scalar=scalar)
-    return _probe(kernel, data, length=third, repeats=max(1, traffic // size), amount=3 * third)
+    repeats = max(1, traffic // size)
+    return _probe(kernel, data, threads, length=third, repeats=repeats, amount=3 * third)
 
 
 def memory_probes(memory: np.ndarray, threads: int) -> tuple[list[Probe], Probe]:
@@ -187,7 +216,11 @@ def memory_probes(memory: np.ndarray, threads: int) -> tuple[list[Probe], Probe]
     length = threads * size // memory.itemsize
     slices = memory[: memory.size // length * length].reshape(-1, length)
     probes_by_slice = [
-        [*read_probes(part, threads, size, 0), triad_probe(part, threads, size, 0, scalar=0)]
+        [
+            *read_probes(part, threads, size, 0),
+            *read_probes(part, threads, size, 0, cuts=_SHARES_FOR_A_THREAD),
+            triad_probe(part, threads, size, 0, scalar=0),
+        ]
         for part in slices
     ]
     turns = itertools.cycle(probes_by_slice)
@@ -195,8 +228,8 @@ def memory_probes(memory: np.ndarray, threads: int) -> tuple[list[Probe], Probe]
     def rotating(way: int) -> Probe:
         return Probe(lambda: next(turns)[way].run(), probes_by_slice[0][way].amount)
 
-    reads = [rotating(way) for way in range(len(_WAYS_TO_READ))]
-    return reads, rotating(len(_WAYS_TO_READ))
+    *reads, rotating_triad = map(rotating, range(len(probes_by_slice[0])))
+    return reads, rotating_triad
 
 
 def idle_probe(threads: int) -> Probe:

@@ -3,7 +3,7 @@
 - ``peak``: Independent chains of multiply-adds in registers, with the instruction that ``gemm``
   uses for each type.
 - ``read``: A sum over half of L1, half of L2, two to four times L2 (for L3), or at least eight
-  times L3 (for memory). The fastest of three access patterns counts.
+  times L3 (for memory). The fastest of five access patterns counts.
 - ``triad``: ``a = b + s × c`` on the same sizes, counted as two reads and one write.
 - ``overhead``, ``cold_overhead``: A 2×2 ``gemm`` plus a hand-over to the threads. Cold is after the
   interpreter was pushed out of L2.

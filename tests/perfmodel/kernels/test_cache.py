@@ -28,7 +28,7 @@ def six_plus_two(code, loop):
     code.store(loop.result, code.add(code.constant(6.0), code.constant(2.0)))
 
 kernel = six_plus_two.address(host_isa(), FLOAT32)
-probe = probes._probe(kernel, np.zeros((1, 1), "float32"), length=0, repeats=0, amount=0)
+probe = probes._probe(kernel, np.zeros((1, 1), "float32"), 1, length=0, repeats=0, amount=0)
 probe.run()
 print(probe.result[0, 0])
 """

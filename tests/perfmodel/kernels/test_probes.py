@@ -25,11 +25,14 @@ def test_a_narrow_peak_counts_each_element_of_a_word(dtype):
     assert probe.amount == 2 * 3 * group * np.count_nonzero(probe.result)
 
 
-def test_each_way_to_read_reads_every_byte():
+@pytest.mark.parametrize("cuts", [1, 4])
+def test_each_way_to_read_reads_every_byte(cuts):
     threads = thread_count()
     memory = (np.arange(threads * 2048) % 251).astype("float32")
-    for probe in probes.read_probes(memory, threads, 8192, 3 * 8192):
+    for probe in probes.read_probes(memory, threads, 8192, 3 * 8192, cuts=cuts):
         probe.run()
+        probe.result[...] = 0
+        probe.run()  # the second run does as much as the first
         assert probe.result.sum(dtype=float) == 3 * memory.sum(dtype=float)
         assert probe.amount == 3 * memory.nbytes
 
