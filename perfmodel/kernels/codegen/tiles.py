@@ -35,6 +35,7 @@ class Isa(NamedTuple):
     dot_ahead: int = 1024  # how many bytes ahead the dot path prefetches the weights
     narrow_row_ahead: int = 0  # the same, for one or two rows of A on narrow weights
     dot_panel_l2s: float = 0.5  # how many times the size of L2 its panels of A may have
+    is_zen: bool = False
     extensions: frozenset[str] = frozenset()  # those of `EXTENSIONS` that the kernels use
     is_emulated: bool = False  # whether the extensions are spelled out in plain operations
 
@@ -55,7 +56,7 @@ class Isa(NamedTuple):
         return self.tile_vectors * self.lanes(dtype)
 
     def for_zen(self) -> Isa:
-        """As tuned on AMD's processors: on Zen 5 for AVX-512, and on Zen 3 for AVX2.
+        """As tuned on AMD's Zen 3. `gemm.plan` has what differs on Zen 5.
 
         The streamed path gains up to half by prefetching further, into L1. The dot path gains by
         prefetching less far, and by reading A from L3 where it would else be sliced.
@@ -64,8 +65,9 @@ class Isa(NamedTuple):
             sweep_ahead=512,
             sweep_level=1,
             dot_ahead=384,
-            narrow_row_ahead=384 if self.name == "avx2" else 256,
+            narrow_row_ahead=384,
             dot_panel_l2s=4,
+            is_zen=True,
         )
 
 

@@ -4,6 +4,7 @@ A product is cut up twice:
 
 - C is cut into *blocks*. A block is what one thread takes at a time, from a shared counter, until
   none is left. It is summed in *slices* of k, each so shallow that its operands stay in the cache.
+  Some plans have narrow blocks, of which a thread joins several into one while many are left.
 - A block is cut into *tiles*. A tile is what a micro-kernel holds in registers. The rows of A that
   one row of tiles needs are a *strip*.
 
@@ -109,7 +110,7 @@ def _multiply_strip(job: Job, block: Block, packed: Packing[int], top: int, k: i
             rows=height,
             columns=min(job.tile_columns, block.columns - left),
             add=k,
-            upcoming=next_strip + min(panel, job.tile_rows - 1) * job.a_row,  # a row for each tile
+            upcoming=next_strip + panel % 2 * job.a_row,  # its even rows, then its odd ones
         )
         call(job.multiply, tile)
     if k + packed.rows == job.k:

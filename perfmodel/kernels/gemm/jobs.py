@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from perfmodel.kernels.codegen.native import fetch_add, inlined, read_record
+from perfmodel.kernels.codegen.native import atomic_load, fetch_add, inlined, read_record
 
 
 class Call(NamedTuple):
@@ -48,6 +48,7 @@ class Job(NamedTuple):
     tile_rows: int = 0
     tile_columns: int = 0
     claim: int = 1  # how many blocks a thread takes at once
+    most_joined: int = 1  # how many blocks side by side it may join into one
     ahead: int = 0  # the bytes by which the streamed path prefetches
     # Each thread's scratch starts with the panels of B. The words of A and the sums lie further in.
     scratch_bytes: int = 0
@@ -110,8 +111,13 @@ def next_block(address: int, thread: int, last: int, claimed: int) -> Block:
     """A block that no other thread has. ``last`` and ``claimed`` are this thread's last block's."""
     call = read_record(address, Call)
     job = read_record(call.job, Job)
-    number = last + 1
-    if number >= claimed:
+    number, columns = last + 1, job.block_columns
+    if job.most_joined > 1:  # wide blocks are faster, and narrow ones let the threads end together
+        left_over = parts(job.n, columns) - atomic_load(address)
+        joined = max(1, min(parts(left_over, job.threads + 1), job.most_joined))
+        number = fetch_add(address, joined)
+        columns *= joined
+    elif number >= claimed:
         number = fetch_add(address, job.claim)
         claimed = number + job.claim
 
@@ -129,7 +135,7 @@ def next_block(address: int, thread: int, last: int, claimed: int) -> Block:
         number=number,
         claimed=claimed,
         rows=min(job.block_rows, job.m - top) if product < job.batch else 0,
-        columns=min(job.block_columns, job.n - left),
+        columns=min(columns, job.n - left),
         a=call.a + a_offset + top * job.a_row,
         b=call.b + b_offset + left * job.b_column,
         c=call.c + into_c,

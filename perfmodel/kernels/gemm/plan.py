@@ -25,6 +25,10 @@ _DEPTH_FOR_A_DOT_ROW = 8  # in a shallower product, summing across lanes would b
 _TALLEST_DOT_PANEL = 16
 _DOT_HEIGHTS = (16, 12, 8, 6, 4, 3, 2, 1)
 _DOT_BLOCK_WEIGHTS = 2**17
+_FEWEST_DOT_ROWS_TO_PREFETCH = 3  # with fewer, the hardware's prefetcher mostly does better
+_FEWEST_DOT_STREAMS = 3
+_MOST_JOINED_BLOCKS = 16
+_ZEN5_BYTES_AHEAD = 8192  # over all streams: about what one core can have on its way from memory
 
 _MOST_STREAMED_ROWS = 48
 _SMALL_WEIGHT_BYTES = 2**15  # these stay in L1, so packing them gains nothing
@@ -56,6 +60,8 @@ class Plan(NamedTuple):
     block_depth: int
     tile_rows: int
     tile_columns: int
+    ahead: int = 0  # the bytes by which each stream of weights is prefetched
+    most_joined: int = 1  # how many blocks side by side a thread may join into one
 
 
 class _Resources(NamedTuple):
@@ -69,6 +75,11 @@ class _Resources(NamedTuple):
     def room(self) -> int:
         """The words that stay in L2 while others pass through."""
         return min(self.l2_bytes, _MOST_L2_BYTES) // 2 // self.instruction.sums.bytes
+
+    @property
+    def is_like_zen5(self) -> bool:
+        """The size of L2 tells it from Zen 3, even if the kernels are held to AVX2."""
+        return self.isa.is_zen and self.l2_bytes >= 2**20
 
     @property
     def tile_columns(self) -> int:
@@ -132,20 +143,38 @@ def plan_product(problem: Problem, *, isa: Isa, threads: int, l2_bytes: int) -> 
     return _packed_plan(problem, resources)
 
 
+def _may_join(problem: Problem, resources: _Resources) -> bool:
+    """Whether blocks that span all rows may be narrow, for the threads to join."""
+    return resources.is_like_zen5 and problem.batch == 1 and resources.threads > 1
+
+
 def _dot_tile(problem: Problem, resources: _Resources) -> tuple[int, int]:
     """The height of a panel, and how many rows of the weights meet it at once."""
     isa, m = resources.isa, problem.m
     lanes = isa.lanes(problem.precision.sums)
     tallest = min(2 * lanes, _TALLEST_DOT_PANEL)
-    if problem.precision.b == problem.precision.sums:  # memory is the limit, so padding is free
-        next_power_of_two = 1 << (m - 1).bit_length()
+    if problem.precision.b == problem.precision.sums and not resources.is_like_zen5:
+        next_power_of_two = 1 << (m - 1).bit_length()  # memory is the limit, so padding is free
         return min(next_power_of_two, tallest), isa.dot_columns
     shortest = min(m, tallest // 2)
     heights = [height for height in _DOT_HEIGHTS if shortest <= height <= tallest]
     height = min(heights, key=lambda height: rounded_up(m, height))
     vectors = height * run_length(lanes, height) // lanes
     spare = 2  # registers, for the weights and for a product
-    return height, min(isa.dot_columns, (isa.registers - vectors - spare) // vectors)
+    width = min(isa.dot_columns, (isa.registers - vectors - spare) // vectors)
+    if resources.is_like_zen5:  # few streams read faster, but they share each load of the panel
+        widening = resources.instruction.operand.bytes // problem.precision.b.bytes
+        loads_for_a_line = height * widening * LINE_BYTES // isa.vector_bytes
+        width = min(width, max(loads_for_a_line, _FEWEST_DOT_STREAMS))
+    return height, width
+
+
+def _dot_ahead(precision: Precision, resources: _Resources, height: int, width: int) -> int:
+    if resources.is_like_zen5:
+        return rounded_up(_ZEN5_BYTES_AHEAD // max(width, 4), LINE_BYTES)
+    if height >= _FEWEST_DOT_ROWS_TO_PREFETCH:
+        return resources.isa.dot_ahead
+    return 0 if precision.b == precision.sums else resources.isa.narrow_row_ahead
 
 
 def _dot_plan(problem: Problem, resources: _Resources) -> Plan:
@@ -159,6 +188,9 @@ def _dot_plan(problem: Problem, resources: _Resources) -> Plan:
     fewest_columns = 256 if depth < k else 48  # with several slices, each block packs A again
     columns = max(_DOT_BLOCK_WEIGHTS // k, fewest_columns)
     columns *= precision.sums.bytes // precision.b.bytes  # so that streams are as long in bytes
+    joins = _may_join(problem, resources) and depth >= k
+    if joins:  # then only the last blocks are this narrow
+        columns //= 4
     return Plan(
         path="dot",
         threads=resources.threads,
@@ -167,6 +199,8 @@ def _dot_plan(problem: Problem, resources: _Resources) -> Plan:
         block_depth=depth,
         tile_rows=height,
         tile_columns=width,
+        ahead=_dot_ahead(precision, resources, height, width),
+        most_joined=_MOST_JOINED_BLOCKS if joins else 1,
     )
 
 
@@ -211,6 +245,7 @@ def _streamed_plan(problem: Problem, resources: _Resources) -> Plan:
         block_depth=16 if m <= _ROWS_WORTH_A_LOAD else 32,
         tile_rows=height,
         tile_columns=width,
+        ahead=resources.isa.sweep_ahead,
     )
 
 
@@ -224,11 +259,15 @@ def _packed_plan(problem: Problem, resources: _Resources) -> Plan:
     down = resources.sharing // across
     most_columns = min(resources.room // words, _MOST_PACKED_COLUMNS)
     most_rows = m + height if precision.result == precision.sums else _MOST_ROWS_OF_SUMS
+    rows = _even_cut(m, near=most_rows, step=height, among=down)
+    columns = _even_cut(n, near=most_columns, step=width, among=across)
+    joins = _may_join(problem, resources) and rows >= m and precision.b == precision.sums
     return Plan(
         path="packed",
         threads=resources.threads,
-        block_rows=_even_cut(m, near=most_rows, step=height, among=down),
-        block_columns=_even_cut(n, near=most_columns, step=width, among=across),
+        block_rows=rows,
+        block_columns=width if joins else columns,
+        most_joined=max(most_columns // width, 1) if joins else 1,
         block_depth=words * group,
         tile_rows=height,
         tile_columns=width,
@@ -239,7 +278,9 @@ def _slice_words(precision: Precision, resources: _Resources) -> int:
     """About how deep a packed slice is. The figures are the fastest that were measured."""
     if resources.l2_bytes < 2**20:
         return 256
-    return 384 if precision.b == precision.sums else 512
+    if precision.b != precision.sums:
+        return 512
+    return 4096 // precision.sums.bytes if resources.is_like_zen5 else 384
 
 
 def _threads_across(m: int, n: int, width: int, threads: int) -> int:

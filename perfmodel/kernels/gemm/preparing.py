@@ -24,8 +24,6 @@ _DRIVERS = {
 _PAGE = 4096
 _WORK_IN_A_CLAIM = 2**16  # multiply-adds; with less, threads would wait for the shared counter
 
-_FEWEST_DOT_ROWS_TO_PREFETCH = 3  # with fewer, the hardware's prefetcher mostly does better
-
 
 class Request(NamedTuple):
     """All about a product that its job depends on. The rows of A are contiguous."""
@@ -53,6 +51,7 @@ class _Variant(NamedTuple):
     path: Path
     tile_rows: int
     tile_columns: int
+    dot_ahead: int
     sweeps_memory: bool  # streamed, over more than one slice
     a_is_words: bool  # so that the tiles can read A where it lies
 
@@ -80,6 +79,7 @@ def write_job(request: Request) -> Job:
         path=plan.path,
         tile_rows=plan.tile_rows,
         tile_columns=plan.tile_columns,
+        dot_ahead=plan.ahead if plan.path == "dot" else 0,
         sweeps_memory=plan.path == "streamed" and plan.block_depth < request.k,
         a_is_words=request.precision.a == instruction.operand and has_whole_words,
     )
@@ -103,7 +103,8 @@ def write_job(request: Request) -> Job:
         tile_rows=plan.tile_rows,
         tile_columns=plan.tile_columns,
         claim=parts(_WORK_IN_A_CLAIM, block_work),
-        ahead=isa.sweep_ahead,
+        most_joined=plan.most_joined,
+        ahead=plan.ahead,
     )
     return _with_scratch(job, plan, variant)
 
@@ -132,7 +133,8 @@ def _keeps_sums_apart(variant: _Variant) -> bool:
 def _with_scratch(job: Job, plan: Plan, variant: _Variant) -> Job:
     """Lay out each thread's scratch: the panels of B, then the words of A, then the sums."""
     slice_bytes = parts(plan.block_depth, job.group) * job.word  # of one row or column
-    panel_bytes = slice_bytes * plan.block_columns if job.pack_b else 0
+    widest = plan.block_columns * min(plan.most_joined, parts(job.n, plan.block_columns))
+    panel_bytes = slice_bytes * widest if job.pack_b else 0
     words_row = rounded_up(slice_bytes, LINE_BYTES) if job.pack_a else 0
     if plan.path == "packed":
         rows_of_words = plan.tile_rows
@@ -140,7 +142,7 @@ def _with_scratch(job: Job, plan: Plan, variant: _Variant) -> Job:
         rows_of_words = rounded_up(plan.block_rows, plan.tile_rows)
     sums_row = 0
     if _keeps_sums_apart(variant):  # with a line to spare, so that rows fall in different sets
-        sums_row = rounded_up(plan.block_columns * job.word, LINE_BYTES) + LINE_BYTES
+        sums_row = rounded_up(widest * job.word, LINE_BYTES) + LINE_BYTES
     sums_start = panel_bytes + rows_of_words * words_row
     return job._replace(
         words_start=panel_bytes,
@@ -164,9 +166,6 @@ def _with_kernels(variant: _Variant) -> Job:
 def _dot_kernels(variant: _Variant) -> Job:
     isa, precision, height = variant.isa, variant.precision, variant.tile_rows
     instruction = instruction_for(precision, isa)
-    ahead = isa.dot_ahead
-    if height < _FEWEST_DOT_ROWS_TO_PREFETCH:
-        ahead = 0 if precision.b == precision.sums else isa.narrow_row_ahead
     multiply = dot.multiply_rows.address(
         isa,
         precision.sums,
@@ -174,7 +173,7 @@ def _dot_kernels(variant: _Variant) -> Job:
         source=precision.b,
         height=height,
         width=variant.tile_columns,
-        ahead=ahead,
+        ahead=variant.dot_ahead,
     )
     interleave = dot.interleave.address(
         isa, precision.sums, instruction=instruction, source=precision.a, height=height

@@ -33,7 +33,7 @@ class Tile(NamedTuple, Generic[Field]):
     rows: Field
     columns: Field
     add: Field  # unless this is 0, the product is added to C
-    upcoming: Field  # to prefetch meanwhile: a tile of B if B is streamed, else a row of A
+    upcoming: Field  # to prefetch meanwhile: a tile of B if streamed, else every second row of A
 
 
 class TileForm(NamedTuple):
@@ -153,8 +153,10 @@ class _Part:
         row = (step // _STEPS_BETWEEN_PREFETCHES).at_most(self.height - 1)
         for offset in [*range(0, row_bytes, LINE_BYTES), row_bytes - 1]:
             code.prefetch(self.corner + row * self.tile.c_row + offset)
-        for offset in range(0, _STEPS_BETWEEN_PREFETCHES * word, LINE_BYTES):
-            code.prefetch(self.tile.upcoming + step * word + offset, level=2)
+        for a_row in range(0, self.height, 2):
+            upcoming = self.tile.upcoming + self.tile.a_row * a_row + step * word
+            for offset in range(0, _STEPS_BETWEEN_PREFETCHES * word, LINE_BYTES):
+                code.prefetch(upcoming + offset, level=2)
 
     def _store(self) -> None:
         code = self.code

@@ -15,7 +15,7 @@ from cochange.common.errors import CochangeError
 from perfmodel.kernels.codegen.dtypes import PRECISIONS
 from perfmodel.kernels.codegen.policy import host_isa, thread_count
 from perfmodel.kernels.codegen.tiles import ISAS
-from perfmodel.kernels.gemm import matmul
+from perfmodel.kernels.gemm import matmul, preparing
 from perfmodel.kernels.gemm.plan import Problem, plan_product
 
 DTYPES = ["float32", "float64"]
@@ -147,6 +147,15 @@ def test_the_tiles_of_every_instruction_set(isa, dtype):
         np.testing.assert_allclose(
             c, silu(a @ b) * (a @ b), rtol=8 * np.finfo(dtype).eps, atol=1e-30
         )
+
+
+@pytest.mark.parametrize("l2_bytes, m", [(2**19, 1), (2**20, 2), (2**20, 5)])
+def test_zen_3_and_zen_5_on_any_processor(monkeypatch, l2_bytes, m):
+    monkeypatch.setattr(preparing, "cache_size", lambda _: l2_bytes)
+    a, b = matrix((m, 700), "float32"), matrix((700, 9001), "float32", "columns", seed=1)
+    c = np.full((m, 9001), np.nan, "float32")
+    matmul.multiply(a, b, c, a @ b, 3, ISAS["avx2"].for_zen())  # threads join blocks on Zen 5
+    np.testing.assert_allclose(c, silu(a @ b) * (a @ b), rtol=1e-6, atol=1e-30)
 
 
 @settings(max_examples=100)

@@ -78,7 +78,8 @@ def test_any_shape_batch_and_strides(left, right):
 
 @pytest.mark.parametrize("left, right", KINDS)
 @pytest.mark.parametrize(
-    "m, n, k, order", [(8, 300, 30001, "F"), (12, 9001, 50, "C"), (1601, 300, 531, "F")]
+    "m, n, k, order",
+    [(8, 300, 30001, "F"), (1, 9001, 2100, "F"), (12, 9001, 50, "C"), (1601, 300, 531, "F")],
 )
 def test_products_of_many_blocks(left, right, m, n, k, order):
     random = np.random.default_rng(1)
