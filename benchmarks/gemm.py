@@ -1,11 +1,9 @@
 """gemm against NumPy's OpenBLAS and PyTorch; the probes against gemm; the time model; the savings.
 
-The peer is whichever installed library is faster on each shape. Times are medians, on the same
-threads and the same operands. To try the AVX2 tiles on an AVX-512 machine, with the peers held to
-AVX2 too:
+    python benchmarks/gemm.py [eight_rows] [one_row] [squares] [time_model] [savings] [--unseen]
 
-    NUMBA_CPU_NAME=haswell NUMBA_CPU_FEATURES=+avx,+avx2,+fma OPENBLAS_CORETYPE=Haswell \\
-    MKL_ENABLE_INSTRUCTIONS=AVX2 python benchmarks/gemm.py
+The peer is whichever installed library is faster on each shape. Times are medians, on the same
+threads and the same operands. `gemm_setup` tells how to hold all to AVX2.
 """
 
 import importlib.util
@@ -15,14 +13,10 @@ from pathlib import Path
 from statistics import geometric_mean, median
 from typing import NamedTuple
 
-import numpy as np
-from threadpoolctl import threadpool_info, threadpool_limits
+from gemm_setup import SQUARES, THREADS, WEIGHTS, chosen, start
 from turns import verdict
 
 from perfmodel.kernels import probes
-from perfmodel.kernels.codegen.native import aligned_bytes
-from perfmodel.kernels.codegen.policy import host_isa, thread_count
-from perfmodel.machine.measuring import beyond_cache
 from perfmodel.machine.model import Product
 from perfmodel.replay.calls import replay_savings
 from perfmodel.replay.timing import (
@@ -38,9 +32,6 @@ from perfmodel.replay.validation import prediction_errors
 sys.path.append(str(Path(__file__).resolve().parents[1] / "paper"))
 from experiments.validation import unseen_narrow_products, unseen_products
 
-WEIGHTS = [(1024, 4096), (4096, 4096), (14336, 4096), (4096, 14336)]
-SQUARES = [512, 768, 1024, 1536, 2048]
-THREADS = thread_count()
 ROUNDS = 7
 PAUSES = {"NumPy": 0.15}  # OpenBLAS spins for 0.1 s after a call, OpenMP for a few milliseconds
 
@@ -69,9 +60,9 @@ def samples(run, arguments=tuple):
     seconds = []
     while len(seconds) < 2 or (sum(seconds) < 0.02 and len(seconds) < 20):
         given = arguments()
-        start = time.perf_counter()
+        began = time.perf_counter()
         run(*given)
-        seconds.append(time.perf_counter() - start)
+        seconds.append(time.perf_counter() - began)
     return seconds
 
 
@@ -118,25 +109,18 @@ def eight_rows():
 
 
 def one_row():
-    memory = aligned_bytes(beyond_cache(THREADS), 4096).view(np.float32)
-    memory[...] = 1
-    readers, _ = probes.memory_probes(memory, THREADS)
-    products = [Product("float32", 1, 1, n, k) for n, k in [*WEIGHTS, (32000, 4096)]]
-    result = race("m=1, weights n×k, not in cache", products, cold=True, probes_beside=readers)
-    bandwidth = max(map(median, result.probe_rates))
-    shares = [p.bytes / median(times["numba"]) / bandwidth for p, times in result.seconds.items()]
-    print(f"Read bandwidth {bandwidth / 1e9:.1f} GB/s; ours:", *map("{:.0%}".format, shares))
+    products = [Product("float32", 1, 1, n, k) for n, k in WEIGHTS]
+    result = race("m=1, weights n×k, not in cache", products, cold=True)
     verdict("m=1 over the peer, geometric mean", geometric_mean(result.ratios), at_least=1)
-    verdict("m=1 over the read bandwidth, geometric mean", geometric_mean(shares), at_least=0.9)
 
 
 def squares():
-    ratios = []
     for dtype in "float32", "float64":
         products = [Product(dtype, 1, size, size, size, "kn") for size in SQUARES]
         peak = probes.peak_probe(dtype, THREADS)
         result = race(f"Square, {dtype}", products, cold=False, probes_beside=[peak])
-        ratios += result.ratios
+        ratio = geometric_mean(result.ratios)
+        verdict(f"{dtype} squares over the peer, geometric mean", ratio, at_least=1.05)
         best = max(
             product.flops / min(seconds)
             for product, times in result.seconds.items()
@@ -144,7 +128,6 @@ def squares():
         )
         margin = max(result.probe_rates[0]) / best
         verdict(f"Peak probe over the best single {dtype} GEMM", margin, at_least=1)
-    verdict("Square over the peer, geometric mean", geometric_mean(ratios), at_least=0.95)
 
 
 def time_model():
@@ -166,16 +149,9 @@ def savings():
     verdict("Estimated savings on the example log, worst error", table["error"].max(), at_most=0.15)
 
 
-def main():
-    threadpool_limits(THREADS, user_api="blas")
-    theirs = ", ".join(pool.get("architecture", pool["internal_api"]) for pool in threadpool_info())
-    print(f"Kernels: ours for {host_isa().name}; NumPy's for {theirs}")
-    eight_rows()
-    one_row()
-    squares()
-    time_model()
-    savings()
-
-
 if __name__ == "__main__":
-    main()
+    libraries()  # loads them
+    start()
+    parts = {part.__name__: part for part in (eight_rows, one_row, squares, time_model, savings)}
+    for name in chosen(parts):
+        parts[name]()

@@ -2,18 +2,18 @@
 
 A peer is a function of a stack of weights, each n×k. It prepacks them if it can, and returns a
 function that takes activations and returns the *pass*: one product with each of the weights.
-Some peers do easier work than ours: the int8 products of PyTorch's quantised layers and of
-ONNX Runtime saturate on AVX2, and ONNX Runtime runs a whole pass in one call.
+Some peers do easier work than ours. ONNX Runtime runs a whole pass in one call. And without VNNI,
+unsigned activations by signed weights saturate at 16 bits, there and in PyTorch's quantised layers.
+ONNX Runtime's exact mode makes the weights unsigned too. The other remedy, ``reduce_range``, is
+the only one for those layers: it keeps the kernel and gives up a bit of one operand.
 """
 
 import numpy as np
 import onnxruntime
 import torch
+from gemm_setup import THREADS
 from onnx import TensorProto, helper, numpy_helper
 
-from perfmodel.kernels.codegen.policy import thread_count
-
-THREADS = thread_count()
 SCALE = 0.01
 BLOCK = 128  # weights that share a scale in ONNX Runtime's MatMulNBits
 torch.set_num_threads(THREADS)
@@ -74,7 +74,7 @@ def onnx_pass(operator, constants, *, takes, gives, **attributes):
     nodes, initializers, outputs = [], [], []
     for number, arrays in enumerate(constants):
         names = [f"w{number}_{index}" for index in range(len(arrays))]
-        initializers += map(numpy_helper.from_array, arrays, names)
+        initializers += map(numpy_helper.from_array, map(np.asarray, arrays), names)
         nodes.append(helper.make_node(operator, ["x", *names], [f"y{number}"], **attributes))
         outputs.append(helper.make_tensor_value_info(f"y{number}", gives, None))
     x = helper.make_tensor_value_info("x", takes, ["m", "k"])
@@ -108,6 +108,25 @@ def onnx_int8(stack):
     return onnx_pass("MatMulInteger", weights, takes=TensorProto.UINT8, gives=TensorProto.INT32)
 
 
+def onnx_exact_int8(stack):
+    """What the option ``session.x64quantprecision`` makes of the weights where sums saturate."""
+    zero = np.array(128, "uint8")
+    constants = [[w.view("uint8") ^ zero, 0 * zero, zero] for (w,) in transposed(stack)]
+    return onnx_pass("MatMulInteger", constants, takes=TensorProto.UINT8, gives=TensorProto.INT32)
+
+
+def saturates(peer):
+    """Whether its int8 product differs from NumPy's, be the activations read signed or not."""
+    random = np.random.default_rng(0)
+    a, w = random.integers(-128, 128, (32, 64), "int8"), random.integers(96, 128, (64, 64), "int8")
+    (result,) = peer(w[None])(a)()
+    tolerance = 0
+    if getattr(result, "is_quantized", False):  # it is rounded to 8 bits
+        result, tolerance = result.dequantize() / SCALE**2, 1 / SCALE**2
+    errors = [np.asarray(result) - x.astype(int) @ w.T for x in (a, a.view("uint8"))]
+    return min(abs(error).max() for error in errors) > tolerance
+
+
 def onnx_int8_weights(stack):
     _, n, k = stack.shape
     scales = np.full(n * k // BLOCK, SCALE, "float32")
@@ -129,6 +148,6 @@ PEERS = {
     "float32": [numpy_matmul, torch_linear, onnx_matmul],
     "bfloat16": [numpy_matmul, torch_linear],
     "float16": [torch_linear, torch_packed_float16, onnx_matmul],
-    "int8": [torch_int_mm, torch_packed_int8, onnx_int8],
+    "int8": [torch_int_mm, torch_packed_int8, onnx_int8, onnx_exact_int8],
     "bfloat16*int8": [torch_int8_weights, onnx_int8_weights],
 }

@@ -4,6 +4,7 @@ import timeit
 from statistics import median
 
 import numpy as np
+from gemm_setup import start
 from turns import verdict
 
 import perfmodel as pm
@@ -23,6 +24,7 @@ def speed_up(a, b):
 
 
 def main():
+    start()
     random = np.random.default_rng(0)
     print(f"{'× NumPy, at size':26}", *(f"{size:5}" for size in SIZES))
     rows = {}

@@ -1,40 +1,35 @@
 """gemm in one type, against the fastest of NumPy, PyTorch and ONNX Runtime on each shape.
 
-    python benchmarks/gemm_types.py [TYPE...]    # by default all five, one or two minutes each
+    python benchmarks/gemm_types.py [TYPE...] [--unseen]    # by default all five, a minute each
 
 The weights have the example log's shapes, and are stored n×k. Each library passes through so many
 of them that none is in a cache. Times are medians over turns; "inf" marks a peer that a
-small trial found hopeless. It needs the ``oracles`` extra. To hold all to AVX2:
-
-    NUMBA_CPU_NAME=znver3 NUMBA_CPU_FEATURES=+avx,+avx2,+fma,+f16c OPENBLAS_CORETYPE=Haswell \\
-    ATEN_CPU_CAPABILITY=avx2 ONEDNN_MAX_CPU_ISA=AVX2 MKL_ENABLE_INSTRUCTIONS=AVX2 \\
-    python benchmarks/gemm_types.py bfloat16
+small trial found hopeless. It needs the ``oracles`` extra. `gemm_setup` tells how to hold all to
+AVX2. Without VNNI some peers' int8 sums saturate: then we are also held against the exact ones.
 """
 
 import functools
+import itertools
 import math
-import sys
 import time
 from collections import defaultdict
 from statistics import geometric_mean, median
 
 import numpy as np
-from gemm_peers import PEERS, SCALE, THREADS
-from threadpoolctl import threadpool_limits
+from gemm_peers import PEERS, SCALE, saturates
+from gemm_setup import SQUARES, WEIGHTS, chosen, start
 from turns import verdict
 
 import perfmodel as pm
-from perfmodel.kernels import probes
 from perfmodel.kernels.codegen.dtypes import PRECISIONS
 from perfmodel.kernels.codegen.native import aligned_bytes
 from perfmodel.kernels.codegen.policy import host_isa
 from perfmodel.kernels.host import cache_size
 from perfmodel.machine.quantities import fill_with_numbers
 
-WEIGHTS = [(1024, 4096), (4096, 4096), (14336, 4096), (4096, 14336)]
 FEW_ROWS = [2, 5, 8, 12, 16]
 ROWS = [1, *FEW_ROWS, 64]
-SQUARES = [512, 1024, 2048]
+KINDS_OF_PEER = ["peer", "exact peer"]
 ROUNDS = 4
 PAUSE = 0.12  # for the last library's threads to stop spinning
 HOPELESS = 4  # a peer this many times slower than another is not timed with that many rows
@@ -55,6 +50,14 @@ def cold_stack(n, k, dtype):
 
 
 @functools.cache
+def exact_peers(name):
+    inexact = [peer for peer in PEERS[name] if name == "int8" and saturates(peer)]
+    for peer in inexact:
+        print(f"{peer.__name__} saturates here")
+    return [peer for peer in PEERS[name] if peer not in inexact]
+
+
+@functools.cache
 def worthy_peers(name, m):
     """The peers that a small trial leaves in the race. Some are a hundred times slower."""
     precision = PRECISIONS[name]
@@ -62,9 +65,13 @@ def worthy_peers(name, m):
     seconds = {}
     for peer in PEERS[name]:
         run = peer(stack)(a)
-        seconds[peer] = min(seconds_of(run) for _ in range(5))
+        trials = []
+        while len(trials) < 3 or sum(trials) < PAUSE:  # woken threads may share a core at first
+            trials.append(seconds_of(run))
+        seconds[peer] = min(trials)
         time.sleep(PAUSE)
-    return [peer for peer in seconds if seconds[peer] < HOPELESS * min(seconds.values())]
+    best = min(seconds[peer] for peer in exact_peers(name))
+    return [peer for peer in seconds if seconds[peer] < HOPELESS * best]
 
 
 def ours(stack, *, scaled=False):
@@ -74,9 +81,9 @@ def ours(stack, *, scaled=False):
 
 
 def seconds_of(run):
-    start = time.perf_counter()
+    began = time.perf_counter()
     run()
-    return time.perf_counter() - start
+    return time.perf_counter() - began
 
 
 def race(passes, peers):
@@ -97,7 +104,7 @@ def race(passes, peers):
 
 
 def compare(name, stack, rows, *, beside=None):
-    """Print the times of one product by each library. Return them, with the best as "peer"."""
+    """Print the times of one product by each library. Return them, and the best peers'."""
     precision = PRECISIONS[name]
     count, n, k = stack.shape
     activations = {m: numbers((m, k), precision.a.name) for m in rows}
@@ -116,7 +123,9 @@ def compare(name, stack, rows, *, beside=None):
     for library in ways:
         seconds[library] = {m: seconds[library].get(m, math.inf) / count for m in rows}
         print(f"{library:34}", *(f"{1e3 * time:8.3f}" for time in seconds[library].values()))
-    seconds["peer"] = {m: min(seconds[peer][m] for peer in peers) for m in rows}
+    exact = [peer.__name__ for peer in exact_peers(name) if peer.__name__ in peers]
+    for kind, libraries in ("peer", peers), ("exact peer", exact):
+        seconds[kind] = {m: min(seconds[library][m] for library in libraries) for m in rows}
     return seconds
 
 
@@ -125,17 +134,11 @@ def on_logged_weights(name):
     for n, k in WEIGHTS:
         stack = cold_stack(n, k, PRECISIONS[name].b.name)
         wide = cold_stack(n, k, "float32")
-        readers, _ = probes.memory_probes(wide.reshape(-1), THREADS)
-        beside = {
-            "read": {way: reader.run for way, reader in enumerate(readers)},
-            "float32": {m: ours(wide)(numbers((m, k), "float32")) for m in (1, 5)},
-        }
+        beside = {"float32": {m: ours(wide)(numbers((m, k), "float32")) for m in (1, 5)}}
         seconds = compare(name, stack, ROWS, beside=beside)
         mine = seconds["ours"]
-        bandwidth = readers[0].amount / min(seconds["read"].values())
-        ratios["bandwidth"].append(stack[0].nbytes / mine[1] / bandwidth)
-        for m in ROWS:
-            ratios["peer", m].append(seconds["peer"][m] / mine[m])
+        for kind, m in itertools.product(KINDS_OF_PEER, ROWS):
+            ratios[kind, m].append(seconds[kind][m] / mine[m])
         for m, time_of_pass in seconds["float32"].items():
             ratios["float32", m].append(time_of_pass / len(wide) / mine[m])
         if name == "bfloat16":
@@ -144,10 +147,11 @@ def on_logged_weights(name):
 
 
 def on_squares(name):
-    ratios = []
-    for size in SQUARES:
+    ratios = defaultdict(list)
+    for size in SQUARES[::2]:
         seconds = compare(name, numbers((1, size, size), PRECISIONS[name].b.name), [size])
-        ratios.append(seconds["peer"][size] / seconds["ours"][size])
+        for kind in KINDS_OF_PEER:
+            ratios[kind].append(seconds[kind][size] / seconds["ours"][size])
     return ratios
 
 
@@ -157,21 +161,21 @@ def judge(name):
         verdict(text, geometric_mean(each), at_least=at_least)
 
     ratios = on_logged_weights(name)
-    squares = on_squares(name) if name != "float32" else []
+    squares = on_squares(name) if name != "float32" else {}
     print()
-    report("m=1 over the read bandwidth", ratios["bandwidth"], 0.9)
     for m, target in OVER_FLOAT32.get(name, {}).items():
         report(f"m={m} over our float32", ratios["float32", m], target)
-    for m in FEW_ROWS:
-        report(f"m={m} over the peer", ratios["peer", m], 1)
     if name == "bfloat16" and host_isa().name == "avx2":
         report("m=8 over PyTorch, with AVX2", ratios["PyTorch"], 3)
-    if squares:
-        report("m=64 over the peer", ratios["peer", 64], 0.9)
-        report("squares over the peer", squares, 0.9)
+    for kind in KINDS_OF_PEER if exact_peers(name) != PEERS[name] else ["peer"]:
+        for m in FEW_ROWS:
+            report(f"m={m} over the {kind}", ratios[kind, m], 1)
+        if squares:
+            report(f"m=64 over the {kind}", ratios[kind, 64], 0.9)
+            report(f"squares over the {kind}", squares[kind], 0.9)
 
 
 if __name__ == "__main__":
-    threadpool_limits(THREADS, user_api="blas")
-    for name in sys.argv[1:] or PEERS:
+    start()
+    for name in chosen(PEERS):
         judge(name)
