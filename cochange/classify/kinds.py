@@ -73,7 +73,8 @@ class _Changes:
         self._commit = changes["commit"].to_numpy()
         self._file = changes["file"].to_numpy()
         self._roles = roles_with_reasons(history)["role"]
-        self._lines = (changes["added"] + changes["deleted"]).to_numpy(float, na_value=np.inf)
+        lines = (changes["added"] + changes["deleted"]).fillna(_FEW_LINES + 1)
+        self._is_touch_up = ((lines <= _FEW_LINES) & (changes["status"] == "M")).to_numpy(bool)
         self._paths = history.files["path"]
         self._commits = len(history.commits)
         self.total = np.bincount(self._commit, minlength=self._commits)
@@ -96,7 +97,7 @@ class _Changes:
     def only_touch_up_version(self, says_release: np.ndarray) -> np.ndarray:
         """Whether of the code it edits only a few lines, in files that releases often edit."""
         releases = np.bincount(self._file[says_release[self._commit]], minlength=len(self._paths))
-        fits = (releases[self._file] >= _FEWEST_RELEASES) & (self._lines <= _FEW_LINES)
+        fits = (releases[self._file] >= _FEWEST_RELEASES) & self._is_touch_up
         return self.whole & (
             self._count(self._roles.eq("code").to_numpy()[self._file] & ~fits) == 0
         )

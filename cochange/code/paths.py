@@ -99,7 +99,7 @@ _RULES = {  # the first role with a pattern that matches wins
     ],
     "example": [
         _folder(r"examples?|demos?|samples?|tutorials?|_*benchmarks?_*|benches|[^/]*_demo"),
-        r"^/(?P<seen>bench/)",
+        r"^/(?P<seen>([^/]+[-_])?bench/)",
         _ending(r"[._]bench(mark)?\.\w+"),
         r"(?-i:[a-z](?P<seen>Benchmarks?\.(java|kt|scala|cs)))$",
     ],

@@ -18,6 +18,7 @@ from cochange.history import History
 
 _FEWEST_WEEKS = 3
 _FEWEST_LATELY = 2  # in the second half of the year
+_FEWEST_TO_FADE, _FADED = 12, 0.4
 _WEEKS_IN_A_YEAR = 52
 _A_GOOD_PIECE = 20  # lines added or deleted
 
@@ -109,4 +110,16 @@ class LastYear:
         weeks = np.unique(days * _WEEKS_IN_A_YEAR // RECENT_DAYS)
         is_spread = len(weeks) >= _FEWEST_WEEKS or not self._ages.any()
         lately = np.count_nonzero(days < RECENT_DAYS / 2)
-        return bool(len(days) >= at_least and is_spread and lately >= _FEWEST_LATELY)
+        is_current = lately >= _FEWEST_LATELY and not self._has_faded(days[days < RECENT_DAYS])
+        return bool(len(days) >= at_least and is_spread and is_current)
+
+    @cached_property
+    def _share_of_last_third(self) -> float:
+        """The part of all changes that lies in the last third of the year."""
+        return float(np.mean(self._ages[self.edits["change"].unique()] < RECENT_DAYS / 3))
+
+    def _has_faded(self, days: np.ndarray) -> bool:
+        """Whether the last third of the year has far fewer of these than of all other changes."""
+        if len(days) < _FEWEST_TO_FADE:
+            return False
+        return bool(np.mean(days < RECENT_DAYS / 3) < _FADED * self._share_of_last_third)

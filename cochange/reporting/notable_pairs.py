@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 from contextlib import closing
+from itertools import dropwhile
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +22,6 @@ from cochange.reporting.columns import file_link, pair_link
 from cochange.reporting.subject import Review
 
 _CANDIDATES = 50
-_MOST_HIDDEN = 2
 _FEWEST_MEETINGS = 4  # changes of the last year, in commits that are no sweeps
 _LEAST_RECENT_SHARE = 0.4  # of the last year's changes to the quieter file
 _FEW, _REMNANT = 8, 0.1  # so few recent changes, and so small a part of all, are a pair's last
@@ -135,16 +135,10 @@ def group_of(pair: Pair, pairs: list[Pair]) -> set[str]:
     return pair.files | (partners[pair.file_a] & partners[pair.file_b])
 
 
-def hidden_pairs_to_name(review: Review) -> list[Pair]:
-    """The strongest hidden pair, if any, and then the strongest outside its `group_of` files."""
+def hidden_pairs(review: Review) -> list[Pair]:
+    """The `strongest_pairs` that no import explains, from the first that `shares_logic` on."""
     labelled = review.labelled_pairs
     if labelled is None:
         return []
     ranked = strongest_pairs(review, labelled[labelled["label"] == "hidden"])
-    named: list[Pair] = []
-    told: set[str] = set()
-    for pair in ranked:
-        if len(named) < _MOST_HIDDEN and pair.files.isdisjoint(told) and shares_logic(review, pair):
-            named.append(pair)
-            told |= group_of(pair, ranked)
-    return named
+    return list(dropwhile(lambda pair: not shares_logic(review, pair), ranked))

@@ -19,7 +19,7 @@ from cochange.analysis.incidence import edits
 from cochange.analysis.inventory import files
 from cochange.analysis.people.experts import active_experts, people_to_ask
 from cochange.analysis.people.owners import owners
-from cochange.analysis.progress import Measure, as_it_was, comparable_periods, work_measures
+from cochange.analysis.progress import as_it_was, comparable_periods
 from cochange.analysis.recency import is_recent
 from cochange.analysis.trends import Periods, pair_trends, periods
 from cochange.classify.kinds import is_chore
@@ -116,18 +116,6 @@ class Review:
         options = self.options
         table = pair_trends(self.work, self.periods_of_work, options.min_shared, options.max_files)
         return without_set_aside(self.history, table)
-
-    @cached_property
-    def work_measures(self) -> tuple[Measure, Measure]:
-        """The shares of fixes, and of changes that cross modules, in the two `periods`."""
-        options = self.options
-        return work_measures(
-            self.history,
-            self.periods,
-            self.code_paths,
-            max_files=options.max_files,
-            **options.modules,
-        )
 
     @cached_property
     def earlier(self) -> Review:

@@ -78,7 +78,7 @@ def _some(names: list[str]) -> list[Part]:
 def _suggesting(rule: pd.Series, otherwise: str) -> list[Part]:
     """It names people, and not the suggested line, in which a page masks their addresses."""
     authors = rule["main_authors"]
-    return [otherwise if pd.isna(authors) else f"By its changes, the owner would be {authors}."]
+    return [otherwise if pd.isna(authors) else f"The most changes there came from {authors}."]
 
 
 def _absent_owners(rules: pd.DataFrame) -> list[Finding]:

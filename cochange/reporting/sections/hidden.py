@@ -14,14 +14,12 @@ from cochange.reporting.columns import (
     SHARED,
     SHARED_CHANGES,
     file_link,
-    pair_link,
 )
 from cochange.reporting.notable_pairs import (
     by_strength,
     group_of,
-    hidden_pairs_to_name,
+    hidden_pairs,
     live_pairs,
-    strongest_pairs,
 )
 from cochange.reporting.subject import Review
 from cochange.reporting.weights import COST, weigh
@@ -75,13 +73,12 @@ class Hidden(Section[Review]):
         ]
 
     def findings(self) -> list[Finding]:
-        labelled = self.subject.labelled_pairs
-        named = hidden_pairs_to_name(self.subject)
-        if labelled is None or not named:
+        ranked = hidden_pairs(self.subject)
+        if not ranked:
             return []
-        parts = [*named[0].in_words(self.subject), ". Yet neither imports or includes the other."]
-        current = strongest_pairs(self.subject, labelled[labelled["label"] == "hidden"])
-        along = sorted(group_of(named[0], current) - named[0].files)
+        first = ranked[0]
+        parts = [*first.in_words(self.subject), ". Yet neither imports or includes the other."]
+        along = sorted(group_of(first, ranked) - first.files)
         if along:
             others = [file_link(path) for path in along[:_MOST_ALONG]]
             more = [f"{len(along) - len(others)} more"] if len(along) > len(others) else []
@@ -90,11 +87,7 @@ class Hidden(Section[Review]):
                 *listed([*others, *more], before_last=" and "),
                 ".",
             ]
-        for pair in named[1:]:
-            parts += [" Likewise ", file_link(pair.file_a), " and ", file_link(pair.file_b)]
-            recent = pair_link(f"{pair.recent_changes:,} changes", pair.file_a, pair.file_b)
-            parts += [" (", recent, " in the last year)."]
-        weight = weigh(COST, sum(pair.recent_changes for pair in named))
+        weight = weigh(COST, first.recent_changes)
         return [Finding("Hidden dependency", parts, advice=[_ADVICE], weight=weight)]
 
     def values(self) -> dict[str, object]:

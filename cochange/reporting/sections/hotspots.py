@@ -104,9 +104,10 @@ class Hotspots(Section[Review]):
         hottest = list(islice(busy, _FILES_NAMED))
         if not hottest:
             return _no_hotspot(review)
-        first, *others = hottest
+        first = hottest[0]
+        others = [file for file in hottest[1:] if 2 * file["own"] >= first["own"]]
         parts = _hottest_in_words(review, first)
-        for before, file in zip([" Next: ", " and "], others, strict=False):
+        for before, file in zip([" Also hot: ", " and "], others, strict=False):
             parts += [before, file_link(file["path"]), f" ({file['own']:,})"]
         advice = [_ADVICE, _who_to_ask(review, first["path"])]
         weight = weigh(COST, first["own"])

@@ -21,7 +21,7 @@ from cochange.reporting.columns import (
 )
 from cochange.reporting.notable_pairs import (
     Pair,
-    hidden_pairs_to_name,
+    hidden_pairs,
     shares_logic,
     strongest_pairs,
 )
@@ -93,9 +93,8 @@ def _first_fresh(review: Review, candidates: list[Pair]) -> Pair | None:
     Files of one stem, such as a source and its header, are no news. Nor are files that the
     finding on hidden dependencies has named.
     """
-    named: set[str] = set()
-    for pair in hidden_pairs_to_name(review):
-        named |= _stems(pair)
+    hidden = hidden_pairs(review)
+    named = _stems(hidden[0]) if hidden else set()
     for pair in candidates:
         stems = _stems(pair)
         if len(stems) > 1 and stems.isdisjoint(named) and shares_logic(review, pair):

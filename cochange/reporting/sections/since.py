@@ -10,7 +10,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from cochange.analysis.people.knowledge import knowledge
-from cochange.analysis.progress import Measure, count_measure, paths_today
+from cochange.analysis.progress import Measure, count_measure, paths_today, work_measures
 from cochange.analysis.structure.problems import can_judge, structure
 from cochange.analysis.unread import unread_code
 from cochange.code.imports import language_of
@@ -174,7 +174,14 @@ class Since(Section[Review]):
 
     @cached_property
     def measures(self) -> list[Measure]:
-        fixes, crossing = self.subject.work_measures
+        review, options = self.subject, self.subject.options
+        fixes, crossing = work_measures(
+            review.history,
+            review.periods,
+            review.code_paths,
+            max_files=options.max_files,
+            **options.modules,
+        )
         return [fixes, _complexity(self.hotspots), crossing, self.imports[0], self.exposed[0]]
 
     @cached_property

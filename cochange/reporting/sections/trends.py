@@ -15,7 +15,7 @@ from cochange.plot.structure import draw_timeline
 from cochange.reporting.columns import FILE, JACCARD_MEANING, PAIR, file_link, pair_link
 from cochange.reporting.notable_pairs import strongest_pairs
 from cochange.reporting.subject import Review
-from cochange.reporting.weights import NEWS, RISK, weigh
+from cochange.reporting.weights import RISK, weigh
 
 _TEMPLATE = """\
 <h2>{% if compare %}Before and after {{ compare }}{% else %}Is it getting worse?{% endif %}</h2>
@@ -51,8 +51,6 @@ _PAIR_COLUMNS = [
 _ADVICE = "Unless planned work explains it, look at the commits behind it."
 _FEWEST_EARLIER_CHANGES = 3  # a file with fewer is new, not heating up
 _LEAST_RISE = 2  # its share alone also rises when the rest of the project slows down
-_CLEAR_DIFFERENCE = 0.05  # at the near end of its interval
-_CHANGES_OF_A_SHARE = 5  # what a trend of the whole code weighs as
 
 
 class Trends(Section[Review]):
@@ -86,25 +84,15 @@ class Trends(Section[Review]):
         review = self.subject
         if review.options.compare:  # the section that opens the page tells them
             return []
-        _, crossing = review.work_measures
-        is_clear = min(abs(crossing.low), abs(crossing.high)) >= _CLEAR_DIFFERENCE
-        shares = (
-            f" The changes to code that edit several {_modules(review)} went from "
-            f"{crossing.before:.0%} to {crossing.after:.0%} ({crossing.basis})."
-        )
         worse = [self._heating_file(), self._tightening_pair()]
-        if crossing.verdict == "worse" and is_clear:
-            worse.append(([shares], _CHANGES_OF_A_SHARE))
-        lead = f"This compares the time since {review.periods.turn} with as long before"
+        parts = [part for words, _ in worse for part in words]
+        if not parts:
+            return []
         cap = review.options.max_files
-        lead += f", without changes of over {cap} files." if cap else "."
-        findings = []
-        if parts := [part for words, _ in worse for part in words]:
-            weight = weigh(RISK, max(changes for _, changes in worse))
-            findings.append(Finding("Trend", [*parts, " ", lead], advice=[_ADVICE], weight=weight))
-        if crossing.verdict == "better" and is_clear:
-            findings.append(Finding("Improved", [shares, " ", lead], weight=weigh(NEWS, 0)))
-        return findings
+        parts.append(f" This compares the time since {review.periods.turn} with as long before")
+        parts.append(f", without changes of over {cap} files." if cap else ".")
+        weight = weigh(RISK, max(changes for _, changes in worse))
+        return [Finding("Trend", parts, advice=[_ADVICE], weight=weight)]
 
     def _heating_file(self) -> tuple[list[Part], int]:
         """A sentence if there is one, and by how many changes the file has risen."""
@@ -114,8 +102,11 @@ class Trends(Section[Review]):
             & self.files["path"].isin(self.subject.hot_code["path"])
             & (self.files["changes_after"] >= _LEAST_RISE * self.files["changes_before"])
         ]
-        own = self.subject.last_year.changes_by_path[rising["path"]].to_numpy()  # not inherited
+        year = self.subject.last_year
+        own = year.changes_by_path[rising["path"]].to_numpy()  # not inherited
         for file in rising[rising["changes_after"] <= own].itertuples():
+            if not year.goes_on(year.substantial(file.path)):
+                continue
             change = f"from {file.changes_before:,} changes to {file.changes_after:,}, "
             change += f"or from {file.share_before:.1%} to {file.share_after:.1%} of all"
             words: list[Part] = [" ", file_link(file.path), f" is heating up: {change}."]
@@ -140,8 +131,3 @@ class Trends(Section[Review]):
 
     def values(self) -> dict[str, object]:
         return {"compare": self.subject.options.compare, "periods": self.subject.periods.said}
-
-
-def _modules(review: Review) -> str:
-    options = review.options
-    return f"folders of depth {options.depth}" if options.components is None else "components"

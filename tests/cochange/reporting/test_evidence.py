@@ -55,7 +55,7 @@ def test_a_burst_on_simple_code_is_not_where_to_refactor():
         synthetic_history(commits), {"quiet.py": 80, "core.py": 90, "sink.py": 8}
     )
     hotspot = told(Hotspots, history, "Hotspot")
-    assert hotspot.startswith("core.py is among the hottest code") and "Next" not in hotspot
+    assert hotspot.startswith("core.py is among the hottest code") and "Also" not in hotspot
 
 
 def test_a_founder_who_only_edits_the_readme_has_left_the_source():
@@ -148,6 +148,12 @@ def test_lost_knowledge_counts_all_that_lies_under_a_folder():
     commits = [old] + [["notes.md"]] * 400 + [[f"src/new/{n}.py" for n in range(5)]]
     history = synthetic_history(commits, ["Olga"] + ["Nina"] * 401)
     assert "That includes 8 of the 8 under src/old/." in told(Ownership, history, "Lost knowledge")
+
+
+def test_a_file_that_has_cooled_is_no_hotspot():
+    early = [["split.py"], ["split.py"], ["core.py"], *NOTES[:5]] * 30
+    history = synthetic_history([["notes.md"]] * 9 + early + [["core.py"], *NOTES[:7]] * 15)
+    assert told(Hotspots, history, "Hotspot").startswith("core.py is among")
 
 
 def test_signatures_of_releases_are_no_source():
