@@ -97,7 +97,7 @@ def report(
         raise CochangeError(f"Give {option('depth')} or {option('components')}, not both.")
     with drafting(folder, history, addresses=addresses) as draft:
         history = as_history(history)
-        wait_for_people = ahead(_judge_commits_and_people, history)
+        wait_for_hotspots = ahead(_weigh_files, history)
         # These take a while to load, which the other core has begun to use.
         from cochange.reporting.sections import SECTIONS
         from cochange.reporting.subject import Options, Review
@@ -126,7 +126,7 @@ def report(
             style=_LIGHT_OR_DARK,
             former_names=former_names(history),
         )
-        wait_for_people()
+        wait_for_hotspots()
         review.read_what_was_asked_for()
         return draft.write(
             SECTIONS,
@@ -138,12 +138,10 @@ def report(
         )
 
 
-def _judge_commits_and_people(history: History) -> None:
+def _weigh_files(history: History) -> None:
     from cochange.analysis.hotspots import every_hotspot
-    from cochange.analysis.people.experts import active_experts
 
     every_hotspot(history, 0)
-    active_experts(history)
 
 
 def _provenance(review: Review) -> dict[str, object]:

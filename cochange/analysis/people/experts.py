@@ -37,7 +37,6 @@ from cochange.classify.kinds import is_chore
 from cochange.common.arguments import Paths
 from cochange.common.defaults import ACTIVE_DAYS
 from cochange.common.errors import require_at_least
-from cochange.common.memos import memoized
 from cochange.common.notes import note
 from cochange.common.public import public
 from cochange.common.schemas import make_table
@@ -223,7 +222,6 @@ def rank_experts(history: History, paths: Paths | None, active_days: int) -> pd.
     )
 
 
-@memoized
 def active_experts(history: History) -> pd.DataFrame:
     """The active people who know each living file, the best first."""
     ranked = rank_experts(history, None, ACTIVE_DAYS)

@@ -68,7 +68,6 @@ class Hotspots(Section[Review]):
     id = "hotspots"
     title = "Hotspots"
     template = _TEMPLATE
-    is_apart = True
 
     def start_work(self) -> None:
         _ = self.subject.hot_code

@@ -75,7 +75,6 @@ class Ownership(Section[Review]):
     id = "ownership"
     title = "Ownership"
     template = _TEMPLATE
-    is_apart = True
 
     @cached_property
     def people(self) -> KeyPeople:
