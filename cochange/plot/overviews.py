@@ -9,7 +9,8 @@ from matplotlib.axes import Axes
 
 from cochange.common.arguments import Paths, as_paths, as_table
 from cochange.common.errors import CochangeError, require_at_least
-from cochange.common.figures.paper import AxesSheet, styled
+from cochange.common.figures.axes import AxesSheet
+from cochange.common.figures.paper import styled
 from cochange.history import HistorySource
 from cochange.plot.people import FILES_DRAWN, draw_ownership
 from cochange.plot.structure import CROSSING, MODULES_DRAWN, draw_matrix, draw_timeline

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from cochange.common.figures.colours import COLOURS, MUTED
-from cochange.common.figures.labels import short_names, shortened
-from cochange.common.figures.sheet import Key, Names, Shares, Sheet
+from cochange.common.figures.labels import fitted, short_names
+from cochange.common.figures.sheet import HATCHED, PERCENT, SMALL, SWATCH, Linear, Names, Pen, Sheet
 
 FILES_DRAWN = 15
 _OTHERS = "#C9CDD2"
@@ -27,17 +27,19 @@ def draw_ownership(sheet: Sheet, owners: pd.DataFrame, paths: list[str]) -> None
     rows = owners[owners["path"].isin(paths)]
     named = rows.groupby("author")["share"].sum().nlargest(len(COLOURS) - 1).index.tolist()
     parts = _bar_parts(rows, named)
-    keys = [Key(shortened(name, 24), COLOURS[at]) for at, name in enumerate(named)]
+    fills = [*COLOURS[: len(named)], _OTHERS]
+    keys = [(fitted(name, 14), Pen(fills[at], SWATCH)) for at, name in enumerate(named)]
     if (parts["rank"] == len(named)).any():
-        keys.append(Key("others", _OTHERS))
+        keys.append(("others", Pen(_OTHERS, SWATCH)))
     if parts["gone"].any():
-        keys.append(Key("no longer active", MUTED, is_hatched=True))
-    names = [shortened(name, 22 if sheet.is_narrow else 36) for name in short_names(paths)]
+        keys.append(("no longer active", Pen(MUTED, HATCHED)))
+    names = [[fitted(name, 13 if sheet.is_narrow else 21)] for name in short_names(paths)]
     aspect = (0.1 + 0.022 * max(len(paths), 8)) * (2.4 if sheet.is_narrow else 1)
-    sheet.chart(aspect, Shares("Share of the file's commits"), Names(names), keys)
+    shares = Linear("Share of the file's commits", 1, PERCENT)
+    sheet.chart(aspect, shares, Names(names, SMALL * sheet.points), keys=keys)
     for gone, some in parts.groupby("gone"):
         bars = [
             (bar.left, paths.index(bar.path) - 0.38, bar.share, 0.76) for bar in some.itertuples()
         ]
-        colours = [keys[rank].colour for rank in some["rank"]]
+        colours = [fills[rank] for rank in some["rank"]]
         sheet.boxes(bars, colours, gap=0.4, is_hatched=bool(gone))

@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from cochange.common.figures.colours import BLUES, GRID, INK, shade
-from cochange.common.figures.labels import shortened
-from cochange.common.figures.sheet import LETTER, Dates, Shares, Sheet
+from cochange.common.figures.colours import BLUES, COLOURS, GREY, GRID, INK, shade
+from cochange.common.figures.labels import breadth, fitted
+from cochange.common.figures.sheet import PERCENT, Dates, Linear, Pen, Sheet
 
 MODULES_DRAWN = 14
 CROSSING = {"commits": "crossing", "changes": "crossing_changes"}  # the columns of a timeline
@@ -25,10 +25,10 @@ def draw_matrix(sheet: Sheet, matrix: pd.DataFrame, *, top: int = MODULES_DRAWN)
     if not len(counts):
         return
     names = [
-        f"{shortened(name, 20 if sheet.is_narrow else 36)}  {number:2}"
+        f"{fitted(str(name), 11 if sheet.is_narrow else 21)}  {number:2}"
         for number, name in enumerate(matrix.index[busiest], 1)
     ]
-    left, head = (max(map(len, names)) + 1) * points * LETTER, 3.4 * points
+    left, head = (max(map(breadth, names)) + 1) * points, 3.4 * points
     across = min((width - 1 - left) / len(counts), 7 * points)
     down = (height - 1 - head) / len(counts)
     xs, ys = left + across * np.arange(len(counts)), head + down * np.arange(len(counts))
@@ -37,6 +37,7 @@ def draw_matrix(sheet: Sheet, matrix: pd.DataFrame, *, top: int = MODULES_DRAWN)
     sheet.boxes(
         [(x, y, across, down) for y in ys for x in xs],
         [GRID if np.isnan(one) else shade(BLUES, one / _DARKEST_SHARE) for one in shares.flat],
+        gap=0.6,
     )
 
     xs, ys = xs + across / 2, ys + down / 2
@@ -57,7 +58,9 @@ def draw_timeline(sheet: Sheet, table: pd.DataFrame, *, by: str) -> None:
     starts, shares = table["start"].to_numpy("datetime64[s]"), table[CROSSING[by]].to_numpy(float)
     most = min(1.05, 1.2 * shares.max(initial=0.1))
     title = f"{by.capitalize()} that cross modules"
-    sheet.chart(0.62 if sheet.is_narrow else 0.28, Dates(starts), Shares(title, most))
+    sheet.chart(0.62 if sheet.is_narrow else 0.28, Dates(starts), Linear(title, most, PERCENT))
     if len(table):
         counts = table[by].to_numpy(float)
-        sheet.curve(starts, shares, sheet.points**2 * (0.05 + 1.2 * counts / counts.max()))
+        areas = sheet.points**2 * (0.1 + 1.35 * counts / counts.max())
+        sheet.line(starts, shares, Pen(GREY, width=1))
+        sheet.dots(starts, shares, areas, Pen(COLOURS[0], "o", width=0))

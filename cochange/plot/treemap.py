@@ -8,14 +8,17 @@ from typing import Any
 import pandas as pd
 import squarify
 
-from cochange.common.figures.colours import GREY, INK, REDS, shade
-from cochange.common.figures.labels import shortened
-from cochange.common.figures.sheet import LETTER, Box, Sheet, round_numbers
+from cochange.common.escaping import printable
+from cochange.common.figures.colours import INK, REDS, shade
+from cochange.common.figures.labels import breadth, fitted, letters_within
+from cochange.common.figures.sheet import Box, Sheet, round_numbers
 from cochange.reshape.components import Components, component_names
 
 TILES_DRAWN = 120
 _GAMMA = 0.6  # darkness rises quickly at first, since most files are far cooler than the hottest
 _SHADES_IN_KEY = 64
+_BOLD = 1.15  # how much wider bold text is
+_ASPECT = 0.62
 
 
 def _tiles(sizes: Mapping[Any, float], box: Box) -> Iterator[tuple[Any, Box]]:
@@ -32,12 +35,12 @@ def _last_break(name: str, letters: int) -> int:
     return max(before_a_dot, after_a_mark)
 
 
-def _wrapped(name: str, letters: int, rows: int) -> list[str] | None:
-    """The name in lines of ``letters``, or None if it does not fit."""
+def _wrapped(name: str, room: float, rows: int) -> list[str] | None:
+    """The name in lines as wide as ``room``, or None if it does not fit."""
     lines: list[str] = []
-    while len(name) > letters > 3:
+    while len(name) > (letters := letters_within(name, room)) > 3:
         cut = _last_break(name, letters)
-        if not cut and letters < 16:  # short lines that break inside a word cannot be read
+        if not cut and room < 9:  # short lines that break inside a word cannot be read
             return None
         cut = cut or letters
         lines.append(name[:cut])
@@ -51,9 +54,10 @@ def _draw_heading(sheet: Sheet, module: str, box: Box, points: float) -> Box:
     """Write the module's name if there is room, and return the box that is left for its files."""
     x, y, width, height = box
     head = 0.0
-    if height > 3.5 * points and width > min(len(module), 10) * points * LETTER * 1.2:
+    room = (width - 5) / (points * _BOLD)
+    if height > 3.5 * points and room > breadth(module[-10:]):
         head = 1.5 * points
-        name = shortened(module, int(width / (points * LETTER * 1.2)))
+        name = fitted(module, room)
         sheet.text(x + 2, y + 0.8 * points, name, size=points, align="left", is_bold=True)
     gap = min(1.5, width / 4, height / 4)
     return x + gap, y + gap + head, width - 2 * gap, height - 2 * gap - head
@@ -69,8 +73,7 @@ def _draw_name(sheet: Sheet, name: str, box: Box, points: float, ink: str) -> No
         (0.85 * points, height, width, True),
     ]
     for size, along, across, is_turned in ways:
-        letters = int((along - 3) / (size * LETTER))
-        lines = _wrapped(name, letters, rows=int(across / (1.25 * size)))
+        lines = _wrapped(printable(name), (along - 3) / size, rows=int(across / (1.25 * size)))
         if lines:
             sheet.text(*middle, *lines, size=size, colour=ink, is_turned=is_turned)
             return
@@ -105,12 +108,12 @@ def draw_hotspots(
 ) -> None:
     """See `cochange.plot.hotspots`."""
     points = sheet.points * 0.8
-    width, height = sheet.canvas(0.62, below=3.4 * points)
     table = table[table["lines"].fillna(0) > 0].head(top).reset_index(drop=True)
     if table.empty:
-        sheet.text(width / 2, height / 2, "No file has a known size", size=points, colour=GREY)
+        sheet.nothing(_ASPECT, "No file has a known size")
         return
 
+    width, height = sheet.canvas(_ASPECT, below=3.4 * points)
     modules = pd.Index(component_names(table["path"], depth=depth, components=components))
     tiles: dict[int, Box] = {}
     members = table.groupby(modules).indices
@@ -121,7 +124,7 @@ def draw_hotspots(
         tiles.update(_tiles({row: lines[row] for row in members[module]}, inner))
     most = float(table[colour].max() or 1)
     paths, darkness = table["path"].tolist(), (table[colour].to_numpy(float) / most) ** _GAMMA
-    sheet.boxes(list(tiles.values()), [shade(REDS, darkness[row]) for row in tiles])
+    sheet.boxes(list(tiles.values()), [shade(REDS, darkness[row]) for row in tiles], gap=0.6)
     for row, box in tiles.items():
         ink = "white" if darkness[row] > 0.68 else INK
         _draw_name(sheet, paths[row].rpartition("/")[2], box, points, ink)

@@ -7,8 +7,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from cochange.common.figures.colours import COLOURS, GREY, INK
-from cochange.common.figures.paper import axes_for, styled
-from perfmodel.plot.axes import INTENSITY_LABEL, plain_ticks
+from cochange.common.figures.paper import axes_for, plain_ticks, styled
+from perfmodel.plot.axes import INTENSITY_LABEL
 from perfmodel.plot.machines import require_timings
 
 _REPACKING_BARS = {

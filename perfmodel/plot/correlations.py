@@ -12,9 +12,9 @@ from matplotlib.ticker import FuncFormatter, NullFormatter
 from cochange.common.arguments import require_kind
 from cochange.common.errors import CochangeError
 from cochange.common.figures.colours import COLOURS, GREY, INK
-from cochange.common.figures.paper import axes_for, label, styled
+from cochange.common.figures.paper import axes_for, is_single_column, label, styled
 from perfmodel.link.statistics.correlation import MEASURES, MIN_UNITS, Correlation
-from perfmodel.plot.axes import is_single_column, nothing, with_caveat
+from perfmodel.plot.axes import nothing, with_caveat
 
 _BAR_HEIGHT = 0.38
 

@@ -12,11 +12,11 @@ from matplotlib.axes import Axes
 from cochange.common.arguments import has_columns
 from cochange.common.errors import CochangeError, require_at_least
 from cochange.common.figures.colours import COLOURS, GREY, INK
-from cochange.common.figures.paper import axes_for, label, styled
+from cochange.common.figures.paper import axes_for, label, plain_ticks, styled
 from perfmodel.cost import dtype_name
 from perfmodel.machine.reading import read_machine
 from perfmodel.machine.roofs import Machine, machine_label
-from perfmodel.plot.axes import GIGA, draw_roof, plain_ticks, roofline_axes
+from perfmodel.plot.axes import GIGA, draw_roof, roofline_axes
 from perfmodel.units import rate
 
 

@@ -7,13 +7,13 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from cochange.common.errors import require_at_least
+from cochange.common.figures.axes import AxesSheet
 from cochange.common.figures.paper import label, styled
 from cochange.history import HistorySource
 from perfmodel.link.people import require_files
 from perfmodel.link.statistics.correlation import MEASURES
 from perfmodel.link.tables import require_link_columns
 from perfmodel.logs.reading import Source, read_calls
-from perfmodel.plot.axes import AxesPlane
 from perfmodel.plot.drawings.lost_time import FILES_DRAWN, draw_lost_time
 from perfmodel.plot.drawings.ownership import PALE, ROUTE, draw_ownership
 from perfmodel.roofline import Roofline
@@ -57,9 +57,9 @@ def lost_time_graph(
     """
     require_at_least(1, top=top)
     require_link_columns(links, "path")
-    plane = AxesPlane(ax)
-    draw_lost_time(links, require_files(history), plane, top=top)
-    return plane.ax
+    sheet = AxesSheet(ax)
+    draw_lost_time(links, require_files(history), sheet, top=top)
+    return sheet.ax
 
 
 @styled
@@ -103,11 +103,11 @@ def ownership_roofline(
     require_link_columns(links, by, *ROUTE)
     calls = read_calls(calls)
     roof = roof_for(calls, roof)
-    plane = AxesPlane(ax)
+    sheet = AxesSheet(ax)
     is_measure = links[by].dtype.kind in "iufb"
-    shades = (lambda points: _draw_shades(plane.ax, points, links, by)) if is_measure else None
-    draw_ownership(roof.assess(calls), links, roof, plane, by=by, draw_points=shades)
-    return plane.ax
+    shades = (lambda points: _draw_shades(sheet.ax, points, links, by)) if is_measure else None
+    draw_ownership(roof.assess(calls), links, roof, sheet, by=by, draw_points=shades)
+    return sheet.ax
 
 
 def _draw_shades(ax: Axes, points: pd.DataFrame, links: pd.DataFrame, by: str) -> None:

@@ -17,12 +17,19 @@ from matplotlib.transforms import Bbox
 from cochange.common.arguments import has_columns
 from cochange.common.errors import CochangeError, require_at_least
 from cochange.common.figures.colours import COLOURS, GREY, INK, MUTED
-from cochange.common.figures.paper import LETTER, axes_for, label, styled
+from cochange.common.figures.paper import (
+    LETTER,
+    axes_for,
+    is_single_column,
+    label,
+    plain_ticks,
+    styled,
+)
 from cochange.history import HistorySource
 from perfmodel.link.profiled.change import AUTHORS_LEFT, HOT_AND_CHANGING, HOT_SHARE
 from perfmodel.link.profiled.flames import flame_boxes
 from perfmodel.link.profiled.table import LinkedProfile
-from perfmodel.plot.axes import is_single_column, nothing, plain_ticks
+from perfmodel.plot.axes import nothing
 from perfmodel.profiles.reading import ProfileSource, read_profile
 
 _OTHERS = "Others"

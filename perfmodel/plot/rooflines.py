@@ -7,9 +7,9 @@ from matplotlib.axes import Axes
 
 from cochange.common.arguments import has_columns
 from cochange.common.errors import CochangeError, require_at_least
+from cochange.common.figures.axes import AxesSheet
 from cochange.common.figures.paper import styled
 from perfmodel.logs.reading import Source, read_calls
-from perfmodel.plot.axes import AxesPlane
 from perfmodel.plot.drawings.losses import OWN_BARS, draw_losses
 from perfmodel.plot.drawings.roofline import draw_roofline
 from perfmodel.roofline import Roofline
@@ -46,9 +46,9 @@ def roofline(calls: Source, roof: Roofline | None = None, *, ax: Axes | None = N
     """
     calls = read_calls(calls)
     roof = roof_for(calls, roof)
-    plane = AxesPlane(ax)
-    draw_roofline(roof.assess(calls), roof, plane)
-    return plane.ax
+    sheet = AxesSheet(ax)
+    draw_roofline(roof.assess(calls), roof, sheet)
+    return sheet.ax
 
 
 @styled
@@ -80,6 +80,6 @@ def losses(findings: pd.DataFrame, *, top: int = OWN_BARS, ax: Axes | None = Non
     require_at_least(1, top=top)
     if not has_columns(findings, "finding", "seconds_lost"):
         raise CochangeError("plot.losses takes the table that find_losses returns.")
-    plane = AxesPlane(ax)
-    draw_losses(findings, plane, top=top)
-    return plane.ax
+    sheet = AxesSheet(ax)
+    draw_losses(findings, sheet, top=top)
+    return sheet.ax

@@ -2,20 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import NamedTuple
 
 import pandas as pd
 
 from cochange.common.pages.addresses import FILE_ANCHOR
-from cochange.common.pages.figures import Drawing, Sketch
 from cochange.common.pages.findings import Code, Finding
 from cochange.common.pages.tables import COUNT, FINE_PERCENT, PATH, TEXT, Column, Form
 from perfmodel.link.tables import UNMAPPED
-from perfmodel.plot.drawings.plane import Plane
-from perfmodel.plot.drawings.svg import SvgPlane
 from perfmodel.units import duration, percent, rate
 
 DURATION = Form(duration)
@@ -100,17 +95,3 @@ font-size: 13.5px; }
 #code td.text { white-space: nowrap; }
 figure img { margin: 0 auto; display: block; max-width: 1020px; }
 """
-
-
-@dataclass(frozen=True)
-class Plot(Sketch):
-    """A figure that a function draws on a `Plane`. A narrow one can be read on a phone."""
-
-    draw: Callable[[Plane], None]  # type: ignore[assignment]
-    is_narrow: bool = True
-
-    def start(self) -> Drawing:
-        """Draw it."""
-        plane = SvgPlane(is_narrow=self.is_narrow)
-        self.draw(plane)
-        return Drawing(self.name, self.caption, partial(str, str(plane)))

@@ -2,11 +2,18 @@
 
 from __future__ import annotations
 
+import functools
 import re
+import unicodedata
+from bisect import bisect
 from collections import Counter
 from collections.abc import Sequence
+from itertools import accumulate
 
 from cochange.common.escaping import printable
+
+LETTER = 0.58
+"""The mean width of a letter in a path, as a part of the font's size."""
 
 _WORD_START = re.compile(r"(?<=[/_ -])|(?<=[a-z])(?=[A-Z])")
 
@@ -17,6 +24,35 @@ def shortened(text: object, limit: int | None) -> str:
     if limit is not None and len(shown) > limit:
         return "…" + shown[len(shown) - limit + 1 :]
     return shown
+
+
+@functools.cache
+def _letter_breadth(letter: str) -> float:
+    if letter in "mMW@%…" or unicodedata.east_asian_width(letter) in "WF":
+        return 1.0
+    if letter in "ijlIJ .,/:'":
+        return 0.32
+    if letter in "frt-()":
+        return 0.4
+    return 0.74 if letter.isupper() or letter in "w=<>&+#×" else 0.63
+
+
+def breadth(text: str) -> float:
+    """About how wide text is in DejaVu Sans, in sizes of the font. Few fonts are wider."""
+    return sum(map(_letter_breadth, printable(text)))
+
+
+def letters_within(text: str, room: float) -> int:
+    """How many of the text's first letters fit into this `breadth`."""
+    return bisect(list(accumulate(map(_letter_breadth, text))), room)
+
+
+def fitted(text: str, room: float) -> str:
+    """Users' text, cut from the left to this `breadth`."""
+    shown = printable(text)
+    if breadth(shown) <= room:
+        return shown
+    return shortened(shown, letters_within(shown[::-1], room - breadth("…")) + 1)
 
 
 def short_names(paths: Sequence[str]) -> list[str]:

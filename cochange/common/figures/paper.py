@@ -6,28 +6,25 @@ import functools
 import io
 import os
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, Literal, ParamSpec, TypeVar
 
 import matplotlib as mpl
-import numpy as np
 import pandas as pd
 from cycler import cycler
 from matplotlib.axes import Axes
-from matplotlib.collections import PatchCollection
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.patches import Patch, Rectangle
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import LogLocator, NullFormatter
 
 from cochange.common.errors import CochangeError
-from cochange.common.figures.colours import COLOURS, GREY, GRID, INK
+from cochange.common.figures.colours import COLOURS, GRID, INK
+from cochange.common.figures.labels import LETTER as LETTER
 from cochange.common.figures.labels import shortened
-from cochange.common.figures.sheet import INCHES_AND_POINTS, Align, Box, Dates, Key, Names, Shares
-from cochange.common.figures.sheet import LETTER as LETTER
+from cochange.common.figures.sheet import INCHES_AND_POINTS, PLAIN, log_steps
 from cochange.common.output import atomic_file
 from cochange.common.tables import latex_table
 
@@ -61,7 +58,7 @@ _DRAWING_SETTINGS = (
     "xtick",
     "ytick",
 )
-_HATCH = "////"
+NARROW_INCHES = 4
 _in_style = ContextVar("in_style", default=False)
 
 
@@ -178,86 +175,21 @@ def label(text: object, limit: int | None = None) -> str:
     return shown
 
 
-class AxesSheet:
-    """A `Sheet` on these Axes, or on new ones in the current style."""
+def is_single_column() -> bool:
+    """Whether the current style is as narrow as one column of a paper."""
+    return bool(mpl.rcParams["figure.figsize"][0] < NARROW_INCHES)
 
-    ax: Axes
 
-    def __init__(self, ax: Axes | None) -> None:
-        self._given = ax
-        self.points: float = mpl.rcParams["font.size"]
-        self.is_narrow: bool = mpl.rcParams["figure.figsize"][0] < 5
+def plain_ticks(*axes: Axis, fine_below: float = 100) -> None:
+    """Label logarithmic axes with plain numbers.
 
-    def canvas(self, aspect: float, *, below: float = 0.0) -> tuple[float, float]:
-        """See `Sheet`."""
-        self.ax = axes_for(self._given, aspect=aspect)
-        return canvas(self.ax, below=below)
-
-    def chart(
-        self, aspect: float, x: Shares | Dates, y: Shares | Names, keys: Sequence[Key] = ()
-    ) -> None:
-        """See `Sheet`."""
-        ax = self.ax = axes_for(self._given, aspect=aspect)
-        if isinstance(x, Shares):
-            ax.set(xlim=(0, x.most), xlabel=x.title)
-            ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-        elif len(x.times):
-            locator = AutoDateLocator(tz="UTC", minticks=3, maxticks=9)
-            ax.xaxis.set_major_locator(locator)
-            ax.xaxis.set_major_formatter(ConciseDateFormatter(locator, tz="UTC"))
-        if isinstance(y, Shares):
-            ax.set(ylim=(0, y.most), ylabel=y.title)
-            ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-            ax.grid(axis="y")
-        else:
-            ax.set_yticks(range(len(y.names)), list(map(label, y.names)), size="small")
-            ax.set_ylim(max(len(y.names), 1) - 0.5, -0.5)
-            ax.tick_params(axis="y", length=0)
-            ax.spines["left"].set_visible(False)
-        handles = [
-            Patch(fc=key.colour, ec="white", hatch=_HATCH * key.is_hatched, label=label(key.name))
-            for key in keys
-        ]
-        if handles and self.is_narrow:
-            tight: Settings = {"ncols": 3, "columnspacing": 0.8, "handlelength": 1.2}
-            ax.legend(handles=handles, loc="lower right", bbox_to_anchor=(1, 1), **tight)
-        elif handles:
-            ax.legend(handles=handles, loc="upper left", bbox_to_anchor=(1.01, 1))
-
-    def boxes(
-        self,
-        boxes: Sequence[Box],
-        colours: Sequence[str],
-        *,
-        gap: float = 0.6,
-        is_hatched: bool = False,
-    ) -> None:
-        """See `Sheet`."""
-        shapes = [Rectangle(box[:2], *box[2:]) for box in boxes]
-        patches = PatchCollection(shapes, fc=colours, ec="white", lw=gap, hatch=_HATCH * is_hatched)
-        patches.set_clip_on(self.ax.axison)  # a canvas has room below
-        self.ax.add_collection(patches)
-
-    def curve(self, times: np.ndarray, heights: np.ndarray, areas: np.ndarray) -> None:
-        """See `Sheet`."""
-        self.ax.plot(times, heights, color=GREY, lw=1)
-        self.ax.scatter(times, heights, s=areas, color=COLOURS[0], zorder=3, clip_on=False)
-
-    def text(
-        self,
-        x: float,
-        y: float,
-        *lines: str,
-        size: float,
-        colour: str = INK,
-        align: Align = "center",
-        is_bold: bool = False,
-        is_turned: bool = False,
-    ) -> None:
-        """See `Sheet`."""
-        look: Settings = {"weight": "bold" if is_bold else "normal", "rotation": 90 * is_turned}
-        words = "\n".join(map(label, lines))
-        self.ax.text(x, y, words, size=size, color=colour, ha=align, va="center", **look)
+    An axis whose ends differ by a factor under ``fine_below`` also gets ticks at 2 and 5.
+    """
+    for axis in axes:
+        low, high = axis.get_view_interval()
+        axis.set_major_locator(LogLocator(subs=log_steps(low, high, fine_below)))
+        axis.set_major_formatter(lambda value, _: PLAIN.format(x=value))
+        axis.set_minor_formatter(NullFormatter())
 
 
 def save(result: Figure | Axes | pd.DataFrame, *paths: str | os.PathLike[str]) -> None:

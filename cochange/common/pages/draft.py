@@ -53,7 +53,7 @@ class Draft:
         mask = Mask(history, addresses=self.addresses)
         told = {one.text for one in self.heard}
         contents, wait_for_csv = prepare(sections, subject, self.staging, told)
-        images = write_figures(self.staging, contents, mask, told)
+        images = write_figures(self.staging, contents, mask)
         findings = findings_of(contents)
         notes = tuple(dict.fromkeys([*in_view, *texts_of(self.heard)]))
         write_page(self.staging, page, contents, images, notes=notes, notes_in_view=len(in_view))

@@ -1,30 +1,32 @@
-"""A figure on a page. matplotlib draws in the second process, where there is one."""
+"""A figure on a page."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from cochange.common.figures.sheet import Sheet
-from cochange.common.figures.svg import sheet_svg
-from cochange.common.process import other_core
+from cochange.common.figures.svg import SvgSheet
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
+class Drawing(NamedTuple):
+    """A figure that has been drawn."""
+
+    name: str
+    caption: str
+    svg: str
+
+
 @dataclass(frozen=True)
-class Figure:
+class Sketch:
     """A figure that is saved as ``figures/NAME.svg``, and that a template has as ``figures.NAME``.
 
     Attributes
     ----------
-    draw
-        A ``functools.partial`` of a module's own function, so that it can be sent to another
-        process. Name the plot only inside that function's body, as in ``plot.losses(table)``.
-        The plot packages load a name on first use, so only the process that draws loads matplotlib.
     caption
         The words under it. A figure that is only saved needs none.
     is_narrow
@@ -32,38 +34,29 @@ class Figure:
     """
 
     name: str
+    draw: Callable[[Sheet], None]
+    caption: str = ""
+    is_narrow: bool = False
+
+    def drawn(self) -> Drawing:
+        """Draw it."""
+        sheet = SvgSheet(is_narrow=self.is_narrow)
+        self.draw(sheet)
+        return Drawing(self.name, self.caption, str(sheet))
+
+
+@dataclass(frozen=True)
+class Figure:
+    """Like a `Sketch`, but it needs matplotlib, which only ``draw`` should load."""
+
+    name: str
     draw: Callable[[], Axes]
     caption: str = ""
     is_narrow: bool = False
 
-    def start(self) -> Drawing:
-        """Begin to draw it."""
-        return Drawing(self.name, self.caption, other_core.start(_svg, self.draw, self.is_narrow))
-
-
-@dataclass(frozen=True)
-class Sketch:
-    """A `Figure` that a function draws on a `Sheet`, without matplotlib."""
-
-    name: str
-    draw: Callable[[Sheet], None]
-    caption: str = ""
-
-    def start(self) -> Drawing:
+    def drawn(self) -> Drawing:
         """Draw it."""
-        return Drawing(self.name, self.caption, partial(str, sheet_svg(self.draw)))
+        from cochange.common.figures.paper import page_svg
 
-
-@dataclass(frozen=True)
-class Drawing:
-    """A figure that has been begun."""
-
-    name: str
-    caption: str
-    wait_for_svg: Callable[[], str]
-
-
-def _svg(draw: Callable[[], Axes], is_narrow: bool) -> str:
-    from cochange.common.figures.paper import page_svg
-
-    return page_svg(draw, "single" if is_narrow else "screen")
+        svg = page_svg(self.draw, "single" if self.is_narrow else "screen")
+        return Drawing(self.name, self.caption, svg)

@@ -13,7 +13,7 @@ from markupsafe import Markup
 
 from cochange import __version__
 from cochange.common.pages.policy import POLICY
-from cochange.common.pages.section import Content, findings_of, on_behalf_of
+from cochange.common.pages.section import Content, findings_of
 from cochange.common.wording import option
 
 _BEFORE_SECTION = '{% import "parts.html" as show %}<section id="{{ section_id }}">\n'
@@ -52,15 +52,14 @@ class _Image(NamedTuple):
 
 
 def write_figures(
-    folder: Path, contents: Sequence[Content], mask: Callable[[str], str], told: set[str]
+    folder: Path, contents: Sequence[Content], mask: Callable[[str], str]
 ) -> dict[str, _Image]:
     """Write figures/NAME.svg."""
     (folder / "figures").mkdir(exist_ok=True)
     images = {}
     for content in contents:
         for drawing in content.drawings:
-            with on_behalf_of(content.link_text, told):
-                svg = mask(drawing.wait_for_svg()).encode()
+            svg = mask(drawing.svg).encode()
             (folder / "figures" / f"{drawing.name}.svg").write_bytes(svg)
             address = "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
             images[drawing.name] = _Image(address, drawing.caption)

@@ -79,7 +79,7 @@ class Section(Generic[Subject]):
         """Compute what other sections need too, so that both processes have it."""
 
     def figures(self) -> Iterable[Figure | Sketch]:
-        """Its figures. Compute only what they need, since the drawing process is waiting."""
+        """Its figures."""
         return ()
 
     def tables(self) -> Iterable[Table]:
@@ -138,32 +138,24 @@ def on_behalf_of(title: str, told: set[str]) -> Iterator[None]:
 def prepare(
     section_types: Sequence[type[Section[Subject]]], subject: Subject, folder: Path, told: set[str]
 ) -> tuple[list[Content], Callable[[], dict[str, str]]]:
-    """Compute the sections, for `write_page`, and a function for the text of each table's file.
-
-    The figures are begun first, so that a second process can draw while this one makes the tables.
-    """
+    """Compute the sections, for `write_page`, and a function for each table's file as text."""
     _require_unique("sections", [section_type.id for section_type in section_types])
     sections = [section_type(subject) for section_type in section_types]
     present = [section for section in sections if section.applies()]
     shown = [section for section in present if section.is_shown()]
     own = [section for section in shown if not section.is_apart]
-
     apart = [section for section in shown if section.is_apart]
 
     for section in present:
         with on_behalf_of(section.title, told):
             section.start_work()
     wait = other_core.shared([partial(_made_apart, section, folder) for section in apart])
-    drawings = {}
-    for section in own:
-        with on_behalf_of(section.title, told):
-            drawings[section] = [figure.start() for figure in section.figures()]
 
     contents = {section: Content(id=section.id) for section in sections}
     for section in present:
         with on_behalf_of(section.title, told):
             if section in own:
-                contents[section] = _content(section, drawings[section], folder)
+                contents[section] = _content(section, folder)
             elif section not in shown:
                 contents[section] = Content(id=section.id, tables=list(section.tables()))
     for section, (content, notes) in zip(apart, wait(), strict=True):
@@ -190,7 +182,8 @@ def findings_of(contents: Iterable[Content]) -> list[Finding]:
     return sorted(findings, key=lambda finding: (-finding.weight, finding.rank))
 
 
-def _content(section: Section[Subject], drawings: list[Drawing], folder: Path) -> Content:
+def _content(section: Section[Subject], folder: Path) -> Content:
+    drawings = [figure.drawn() for figure in section.figures()]
     tables = list(section.tables())
     for table in tables:
         if table.length:
@@ -212,8 +205,7 @@ def _with_values(section: Section[Subject], content: Content) -> Content:
 
 def _made_apart(section: Section[Subject], folder: Path) -> tuple[Content, list[Note]]:
     with collected() as notes:
-        drawings = [figure.start() for figure in section.figures()]
-        return _with_values(section, _content(section, drawings, folder)), notes
+        return _with_values(section, _content(section, folder)), notes
 
 
 def _require_unique_files(contents: Iterable[Content]) -> None:

@@ -1,1 +1,1 @@
-"""The figures that a report shows. They are drawn on a `Plane`, and load no matplotlib."""
+"""The figures that a report shows. They are drawn on a `Sheet`, and load no matplotlib."""

@@ -7,30 +7,39 @@ import textwrap
 import pandas as pd
 
 from cochange.common.figures.colours import COLOURS, GREY
+from cochange.common.figures.labels import letters_within
+from cochange.common.figures.sheet import SMALL, Linear, Names, Sheet
 from cochange.common.wording import counted
-from perfmodel.plot.drawings.plane import SMALL, Plane
 from perfmodel.units import duration
 
 OWN_BARS = 8
 _ONE_OFF = "Once: "
 
 
-def draw_losses(findings: pd.DataFrame, plane: Plane, *, top: int = OWN_BARS) -> None:
+def draw_losses(findings: pd.DataFrame, sheet: Sheet, *, top: int = OWN_BARS) -> None:
     """See `perfmodel.plot.losses`."""
     titles, lost, colours = _bars(findings, top)
     lines_of_text = max(len(titles), 1) * 3.2 + 4.5
-    aspect = lines_of_text * plane.points / 72 / plane.inches
+    aspect = lines_of_text * sheet.points / 72 / sheet.inches
     if not titles:
-        plane.nothing(aspect, "No loss is known")
+        sheet.nothing(aspect, "No loss is known")
         return
     scale, unit = _time_unit(max(lost))
     lengths = [seconds * scale for seconds in lost]
-    letters, room_for_labels = (28, 1.3) if plane.is_narrow else (48, 1.12)
-    names = [textwrap.wrap(title, letters, max_lines=2, placeholder=" …") for title in titles]
+    room, room_for_labels = (15, 1.3) if sheet.is_narrow else (26, 1.12)
+    names = [_in_two_lines(title, room) for title in titles]
     most = (max(lengths) or 1) * room_for_labels
-    plane.bars(aspect, names, lengths, colours, title=f"Time lost ({unit})", most=most)
+    sheet.chart(aspect, Linear(f"Time lost ({unit})", most), Names(names, sheet.points))
+    bars = [(0.0, at - 0.325, length, 0.65) for at, length in enumerate(lengths)]
+    sheet.boxes(bars, colours, gap=0)
+    size = SMALL * sheet.points
     for at, (length, seconds) in enumerate(zip(lengths, lost, strict=True)):
-        plane.beside(length, at, (3, 0), duration(seconds), size=SMALL * plane.points)
+        sheet.text(length, at, duration(seconds), size=size, align="left", offset=(3, 0))
+
+
+def _in_two_lines(title: str, room: float) -> list[str]:
+    letters = max(letters_within(title, room), 3)  # with room for the placeholder
+    return textwrap.wrap(title, letters, max_lines=2, placeholder=" …")
 
 
 def _bars(findings: pd.DataFrame, top: int) -> tuple[list[str], list[float], list[str]]:

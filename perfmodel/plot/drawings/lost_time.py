@@ -13,12 +13,12 @@ import pandas as pd
 
 from cochange import History
 from cochange.common.figures.colours import COLOURS, GREY, MUTED
-from cochange.common.figures.labels import short_names, shortened
-from cochange.common.figures.sheet import LETTER
+from cochange.common.figures.labels import breadth, fitted, letters_within, short_names
+from cochange.common.figures.sheet import SMALL, Pen, Sheet
 from perfmodel.link.people import MIN_CONFIDENCE, partners
 from perfmodel.link.ranking import by_file
 from perfmodel.link.tables import RECURRING, UNMAPPED
-from perfmodel.plot.drawings.plane import SMALL, Pen, Plane, caveat_lines
+from perfmodel.plot.drawings.parts import caveat_lines
 from perfmodel.units import duration
 
 FILES_DRAWN = 8
@@ -44,7 +44,7 @@ class _Layout(NamedTuple):
 
 
 def draw_lost_time(
-    links: pd.DataFrame, history: History, plane: Plane, *, top: int = FILES_DRAWN
+    links: pd.DataFrame, history: History, sheet: Sheet, *, top: int = FILES_DRAWN
 ) -> None:
     """See `perfmodel.plot.lost_time_graph`."""
     files = by_file(links[links["path"] != UNMAPPED]).head(top)
@@ -53,25 +53,26 @@ def draw_lost_time(
     outer_edges = edges[~edges["partner"].isin(files["path"])]
     others = _in_order_of_their_files(outer_edges, files["path"])
 
-    font = plane.points
-    caveat = caveat_lines(links, plane)
+    font = sheet.points
+    caveat = caveat_lines(links, sheet)
     head = 2.2 * font
     foot = 1.2 * font * len(caveat)
     tall = head + foot + font * max(3.6 * len(files), 1.45 * len(others), 4)
-    width, height = plane.canvas(tall / 72 / plane.inches)
+    aspect = tall / 72 / sheet.inches
     if files.empty:
-        plane.text(width / 2, height / 2, "No time is tied to a file", size=font, colour=GREY)
+        sheet.nothing(aspect, "No time is tied to a file")
         return
 
-    layout = _lay_out(plane, list(files["path"]), others, width, head, height - head - foot)
-    _draw_edges(plane, edges, others, layout)
-    _draw_files(plane, files, layout)
-    _draw_partners(plane, outer_edges.groupby("partner")["confidence"].max()[others], layout)
+    width, height = sheet.canvas(aspect)
+    layout = _lay_out(sheet, list(files["path"]), others, width, head, height - head - foot)
+    _draw_edges(sheet, edges, others, layout)
+    _draw_files(sheet, files, layout)
+    _draw_partners(sheet, outer_edges.groupby("partner")["confidence"].max()[others], layout)
     size = SMALL * font
     heading = "No regular partner" if edges.empty else "Changes with it"
-    plane.text(layout.left_text, font, "Time is lost in", size=size, align="right", is_bold=True)
-    plane.text(layout.right_text, font, heading, size=size, align="left", is_bold=True)
-    plane.text(2, height - foot / 2, *caveat, size=size, colour=MUTED, align="left")
+    sheet.text(layout.left_text, font, "Time is lost in", size=size, align="right", is_bold=True)
+    sheet.text(layout.right_text, font, heading, size=size, align="left", is_bold=True)
+    sheet.text(2, height - foot / 2, *caveat, size=size, colour=MUTED, align="left")
 
 
 def _in_order_of_their_files(edges: pd.DataFrame, paths: pd.Series) -> list[str]:
@@ -83,19 +84,19 @@ def _in_order_of_their_files(edges: pd.DataFrame, paths: pd.Series) -> list[str]
 
 
 def _lay_out(
-    plane: Plane, files: list[str], others: list[str], width: float, top: float, span: float
+    sheet: Sheet, files: list[str], others: list[str], width: float, top: float, span: float
 ) -> _Layout:
-    left = (0.43 if plane.is_narrow else 0.36) * width
+    left = (0.43 if sheet.is_narrow else 0.36) * width
     right = 0.6 * width
     place = {}
     for x, column in [(left, files), (right, others)]:
         for at, path in enumerate(column):
             place[path] = (x, top + span * (at + 0.5) / len(column))
     names = dict(zip(place, short_names(list(place)), strict=True))
-    return _Layout(width=width, left=left, right=right, font=plane.points, place=place, names=names)
+    return _Layout(width=width, left=left, right=right, font=sheet.points, place=place, names=names)
 
 
-def _draw_edges(plane: Plane, edges: pd.DataFrame, others: list[str], layout: _Layout) -> None:
+def _draw_edges(sheet: Sheet, edges: pd.DataFrame, others: list[str], layout: _Layout) -> None:
     for edge in edges.itertuples():
         if edge.partner in others:
             bend = (layout.left + layout.right) / 2
@@ -104,33 +105,33 @@ def _draw_edges(plane: Plane, edges: pd.DataFrame, others: list[str], layout: _L
         start, end = layout.place[edge.path], layout.place[edge.partner]
         colour = COLOURS[0] if edge.confidence >= MIN_CONFIDENCE else GREY
         pen = Pen(colour, width=0.6 * layout.font * edge.confidence, opacity=0.6)
-        plane.line([start[0], bend, bend, end[0]], [start[1], start[1], end[1], end[1]], pen)
+        xs, ys = [start[0], bend, bend, end[0]], [start[1], start[1], end[1], end[1]]
+        sheet.line(xs, ys, pen, is_curved=True)
 
 
-def _draw_files(plane: Plane, files: pd.DataFrame, layout: _Layout) -> None:
+def _draw_files(sheet: Sheet, files: pd.DataFrame, layout: _Layout) -> None:
     lost = files[RECURRING].fillna(0).to_numpy()
     areas = (2.9 * layout.font) ** 2 * lost / (lost.max() or 1) + layout.font
     xs, ys = zip(*(layout.place[path] for path in files["path"]), strict=True)
-    plane.dots(xs, ys, areas, Pen(COLOURS[1], "o"))
+    sheet.dots(xs, ys, areas, Pen(COLOURS[1], "o"))
 
     x, size = layout.left_text, SMALL * layout.font
-    letters = int(x / (LETTER * size))
+    room = (x - 2) / size
     for file, y in zip(files.itertuples(), ys, strict=True):
-        name = shortened(layout.names[file.path], letters)
-        plane.text(x, y - 0.65 * size, name, size=size, align="right")
+        name = fitted(layout.names[file.path], room)
+        sheet.text(x, y - 0.65 * size, name, size=size, align="right")
         ask = f"ask {file.ask}" if pd.notna(file.ask) else "nobody active"
         detail = f"{duration(file.seconds_lost_recurring)}, {ask}"
-        if len(detail) > letters + 2:
-            detail = f"{detail[: letters + 1]}…"
-        plane.text(x, y + 0.65 * size, detail, size=0.9 * size, colour=MUTED, align="right")
+        if 0.9 * breadth(detail) > room:
+            detail = detail[: letters_within(detail, room / 0.9 - 1)] + "…"
+        sheet.text(x, y + 0.65 * size, detail, size=0.9 * size, colour=MUTED, align="right")
 
 
-def _draw_partners(plane: Plane, confidences: pd.Series, layout: _Layout) -> None:
+def _draw_partners(sheet: Sheet, confidences: pd.Series, layout: _Layout) -> None:
     size = SMALL * layout.font
-    room = layout.width - layout.right - layout.font
-    letters = int(room / (LETTER * size)) - 6  # the rest is for the percentage
+    room = (layout.width - layout.right_text) / size - breadth(" 100%")
     for path, confidence in confidences.items():
         x, y = layout.place[path]
-        plane.dots(x, y, 1.6 * layout.font, Pen(MUTED, "o", width=0))
-        text = f"{shortened(layout.names[path], letters)} {confidence:.0%}"
-        plane.text(layout.right_text, y, text, size=size, align="left")
+        sheet.dots(x, y, 1.6 * layout.font, Pen(MUTED, "o", width=0))
+        text = f"{fitted(layout.names[path], room)} {confidence:.0%}"
+        sheet.text(layout.right_text, y, text, size=size, align="left")

@@ -7,16 +7,14 @@ from collections.abc import Callable
 import pandas as pd
 
 from cochange.common.figures.colours import COLOURS, GREY
-from cochange.common.figures.labels import shortened
+from cochange.common.figures.labels import fitted
+from cochange.common.figures.sheet import SMALL, Pen, Sheet
 from cochange.common.wording import counted
 from perfmodel.link.tables import UNMAPPED
-from perfmodel.plot.drawings.plane import (
+from perfmodel.plot.drawings.parts import (
     GIGA,
     NO_RATES,
-    SMALL,
     Frame,
-    Pen,
-    Plane,
     caveat_lines,
     draw_ceiling,
     frame_around,
@@ -40,20 +38,20 @@ def draw_ownership(
     assessed: pd.DataFrame,
     links: pd.DataFrame,
     roof: Roofline,
-    plane: Plane,
+    sheet: Sheet,
     *,
     by: str,
     draw_points: Callable[[pd.DataFrame], None] | None = None,
 ) -> None:
     """See `perfmodel.plot.ownership_roofline`. Without ``draw_points``, they are pies."""
-    aspect = 0.85 if plane.is_narrow else 0.55
+    aspect = 0.85 if sheet.is_narrow else 0.55
     every_point = _points(assessed)
     if every_point.empty:
-        plane.nothing(aspect, NO_RATES)
+        sheet.nothing(aspect, NO_RATES)
         return
     points = every_point.head(_MAX_POINTS)
     sizes = 0.5 + 6 * points["seconds"] / points["seconds"].max()
-    points = points.assign(area=plane.points**2 * sizes)
+    points = points.assign(area=sheet.points**2 * sizes)
     ceilings = (
         main_ceilings(roof).merge(points[["device", "dtype"]].drop_duplicates()).head(_MAX_ROOFS)
     )
@@ -63,13 +61,13 @@ def draw_ownership(
     title = "Area grows with time"
     if hidden := len(every_point) - len(points):
         title += f"; {counted(hidden, 'brief shape')} not shown"
-    plane.roofline(aspect, frame, title)
-    _draw_roofs(plane, frame, ceilings)
+    sheet.chart(aspect, *frame.axes(), title=title)
+    _draw_roofs(sheet, frame, ceilings)
     if draw_points:
         draw_points(points)
     else:
-        _draw_pies(plane, points, links, by)
-    plane.footnote(caveat_lines(links, plane))
+        _draw_pies(sheet, points, links, by)
+    sheet.footnote(caveat_lines(links, sheet))
 
 
 def _points(calls: pd.DataFrame) -> pd.DataFrame:
@@ -82,21 +80,21 @@ def _points(calls: pd.DataFrame) -> pd.DataFrame:
     return points.sort_values("seconds", ascending=False, kind="stable").assign(warm_up=False)
 
 
-def _draw_roofs(plane: Plane, frame: Frame, ceilings: pd.DataFrame) -> None:
+def _draw_roofs(sheet: Sheet, frame: Frame, ceilings: pd.DataFrame) -> None:
     names_by_level: dict[float, list[str]] = {}
     for _, roof in ceilings.sort_values("peak_flops", ascending=False).iterrows():
-        draw_ceiling(plane, frame, roof)
+        draw_ceiling(sheet, frame, roof)
         if (peak := roof["peak_flops"]) > 0:
             name = roof["dtype"] + ("" if roof["peak_reached"] else " (at least)")
             close = [level for level in names_by_level if level < _SAME_LEVEL * peak]
             names_by_level.setdefault(close[0] if close else peak, []).append(name)
-    size = SMALL * plane.points
+    size = SMALL * sheet.points
     for level, names in names_by_level.items():
-        above = (0, 2 + 0.6 * size)
-        plane.beside(frame.x[1], level / GIGA, above, ", ".join(names), size=size, align="right")
+        x, y, above = frame.x[1], level / GIGA, (0, 2 + 0.6 * size)
+        sheet.text(x, y, ", ".join(names), size=size, align="right", offset=above)
 
 
-def _draw_pies(plane: Plane, points: pd.DataFrame, links: pd.DataFrame, by: str) -> None:
+def _draw_pies(sheet: Sheet, points: pd.DataFrame, links: pd.DataFrame, by: str) -> None:
     people, colours = _people_and_colours(points, links, by)
     slices = links.assign(person=people).groupby([*ROUTE, "person"])["seconds"].sum()
     seen: set[str] = set()
@@ -104,16 +102,19 @@ def _draw_pies(plane: Plane, points: pd.DataFrame, links: pd.DataFrame, by: str)
         route = tuple(point[ROUTE])
         parts = slices.loc[route] if route in slices.index else pd.Series({_NOBODY: 1.0})
         shares = [(part / parts.sum(), colours[person]) for person, part in parts.items() if part]
-        plane.pie(point["intensity"], point["rate"], point["area"], shares)
+        sheet.pie(point["intensity"], point["rate"], point["area"], shares)
         seen.update(parts.index)
 
     totals = links.groupby(people)["seconds"].sum()
     keys = [
-        (f"{shortened(person, 28)} ({duration(totals.get(person, 0))})", Pen(colour, "o", width=0))
+        (
+            f"{fitted(str(person), 16)} ({duration(totals.get(person, 0))})",
+            Pen(colour, "o", width=0),
+        )
         for person, colour in colours.items()
         if person in seen
     ]
-    plane.legend(keys, inside=_LEGEND_TITLES.get(by, f"Time by {by}"))
+    sheet.legend(keys, inside=_LEGEND_TITLES.get(by, f"Time by {by}"))
 
 
 def _people_and_colours(

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from cochange.common.pages.figures import Sketch
 from cochange.common.pages.findings import Code, Finding, Part, listed
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import (
@@ -31,7 +32,6 @@ from perfmodel.reporting.look import (
     FILE,
     SHARE,
     TIME,
-    Plot,
     file_column,
     file_part,
     split_columns,
@@ -114,13 +114,13 @@ class WhoToAsk(Section[Performance]):
     def applies(self) -> bool:
         return self.subject.found_code is not None
 
-    def figures(self) -> list[Plot]:
+    def figures(self) -> list[Sketch]:
         performance = self.subject
         if not performance.reaches_owners:
             return []
         links = performance.code.links
         draw = partial(draw_ownership, performance.explained, links, performance.roofline, by="ask")
-        return [Plot("ownership_roofline", draw, _CAPTION)]
+        return [Sketch("ownership_roofline", draw, _CAPTION, is_narrow=True)]
 
     def tables(self) -> list[Table]:
         links = self.subject.code.links

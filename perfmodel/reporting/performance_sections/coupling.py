@@ -7,12 +7,13 @@ from functools import cached_property, partial
 import pandas as pd
 
 from cochange.common.defaults import MAX_FILES
+from cochange.common.pages.figures import Sketch
 from cochange.common.pages.findings import Finding, Part
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import COUNT, PERCENT, Column, Table
 from perfmodel.link.people import MIN_CONFIDENCE, partners
 from perfmodel.plot.drawings.lost_time import draw_lost_time
-from perfmodel.reporting.look import Plot, file_column, file_part
+from perfmodel.reporting.look import file_column, file_part
 from perfmodel.reporting.performance_subject import FILES_TOLD, Performance
 
 _TEMPLATE = """\
@@ -57,9 +58,9 @@ class Coupling(Section[Performance]):
     def partners(self) -> pd.DataFrame:
         return partners(self.subject.repository, self.subject.code.links["path"])
 
-    def figures(self) -> list[Plot]:
+    def figures(self) -> list[Sketch]:
         draw = partial(draw_lost_time, self.subject.code.links, self.subject.repository)
-        return [Plot("lost_time_graph", draw, _CAPTION)]
+        return [Sketch("lost_time_graph", draw, _CAPTION, is_narrow=True)]
 
     def tables(self) -> list[Table]:
         return [Table("partners", self.partners, _COLUMNS, if_empty=_NO_PARTNERS)]

@@ -6,13 +6,14 @@ from functools import cached_property, partial
 
 import pandas as pd
 
+from cochange.common.pages.figures import Sketch
 from cochange.common.pages.findings import Finding
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import TEXT, Column, Form, Table
 from cochange.common.wording import listing, worded
 from perfmodel.findings.options import Option, options_worth_trying
 from perfmodel.plot.drawings.losses import draw_losses
-from perfmodel.reporting.look import CALLS, FINDING_ANCHOR, LOST, AnchoredFinding, Plot
+from perfmodel.reporting.look import CALLS, FINDING_ANCHOR, LOST, AnchoredFinding
 from perfmodel.reporting.performance_subject import SMALLEST_SHARE_TOLD, Performance
 from perfmodel.roofline.descriptions import Row
 from perfmodel.units import duration
@@ -67,8 +68,10 @@ class Losses(Section[Performance]):
         recurs = ~subject.assessed["one_off"].to_numpy()
         return options_worth_trying(subject.calls[recurs], subject.machine, subject.findings)
 
-    def figures(self) -> list[Plot]:
-        return [Plot("losses", partial(draw_losses, self.subject.losses), _CAPTION)]
+    def figures(self) -> list[Sketch]:
+        return [
+            Sketch("losses", partial(draw_losses, self.subject.losses), _CAPTION, is_narrow=True)
+        ]
 
     def tables(self) -> list[Table]:
         return [Table("findings", self.subject.findings)]

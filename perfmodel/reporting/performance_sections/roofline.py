@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import partial
 
 from cochange.common.pages.components import embedded
+from cochange.common.pages.figures import Sketch
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import PATH, PERCENT, TEXT, Column, Table
 from perfmodel.plot.drawings.roofline import draw_roofline
@@ -17,7 +18,6 @@ from perfmodel.reporting.look import (
     LOST,
     SHAPES_IN_WORDS,
     TIME,
-    Plot,
     file_column,
     split_columns,
 )
@@ -73,9 +73,9 @@ class Roofs(Section[Performance]):
     def is_shown(self) -> bool:
         return bool((self.subject.assessed["bytes"] > 0).any()) or not self.subject.losses.empty
 
-    def figures(self) -> list[Plot]:
+    def figures(self) -> list[Sketch]:
         draw = partial(draw_roofline, self.subject.explained, self.subject.roofline)
-        return [Plot("roofline", draw, is_narrow=False)]
+        return [Sketch("roofline", draw)]
 
     def tables(self) -> list[Table]:
         roofline = self.subject.roofline

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 import perfmodel as pm
+from cochange.common.figures.svg import SvgSheet
 from perfmodel.plot.drawings.roofline import draw_roofline
-from perfmodel.plot.drawings.svg import SvgPlane
 
 
 @pytest.fixture(autouse=True)
@@ -57,9 +57,9 @@ def test_odd_names_and_empty_results_draw(ms):
 def test_a_page_gets_the_same_words_and_points_without_matplotlib(zendnn):
     roof = pm.fit_roofline(zendnn, resamples=0)
     calls = zendnn.assign(code_path=zendnn["code_path"].str.replace("zendnn", "<b>&"))
-    plane = SvgPlane(is_narrow=False)
-    draw_roofline(roof.assess(calls), roof, plane)
-    svg, ax = ElementTree.fromstring(str(plane)), pm.plot.roofline(calls, roof)
+    sheet = SvgSheet(is_narrow=False)
+    draw_roofline(roof.assess(calls), roof, sheet)
+    svg, ax = ElementTree.fromstring(str(sheet)), pm.plot.roofline(calls, roof)
     words = [*ax.texts, *ax.get_legend().get_texts()]
     assert {line for text in words for line in text.get_text().splitlines()} <= {*svg.itertext()}
     marks = [path for path in svg.iterfind("{*}path") if "scale" in path.get("transform", "")]
