@@ -47,7 +47,7 @@ _PATTERNS = {
         r"^chore\(release\)|^chore: (?:release|publish)" + _END,
         LABELS + r"(?:bump|increment|update|set)\w* (?:the |dev |package |project )?versions?"
         r"(?: numbers?)?(?::? (?:to |for |from )?(?:v?\d|release|next).*)?" + _END,
-        LABELS + rf"(?:automated )?version bump|{LABELS}bump(?:ed)? to {_NUMBER}{_END}",
+        LABELS + rf"(?:automated )?version bump|{LABELS}bump(?:ed)? (?:to )?{_NUMBER}{_END}",
         LABELS + rf"prepar\w+ (?:for |the |repository for )*(?:release|next development|{_NUMBER})"
         rf"(?: (?:release|iteration|version|of|{_NUMBER}))*{_END}",
     ],

@@ -64,7 +64,8 @@ _RULES = {  # the first role with a pattern that matches wins
         _ending(r"\.min\.(js|css)|\.(js|css)\.map|\.snap|\.bundle\.js|\.g\.dart|\.designer\.cs"),
         _ending(r"_pb2(_grpc)?\.pyi?|\.pb(\.gw)?\.(go|cc|h)|[._](auto)?generated\.\w+"),
         _folder("_*generated_*"),
-        _name("zz_generated[^/]*"),
+        _name(r"zz_generated[^/]*|[^/]*amalgam\w*\.(c|cc|cpp|h|hpp)"),
+        _folder("single[-_]?include|amalgamation"),
         r"^/(?P<seen>dist/)",
     ],
     "changelog": [

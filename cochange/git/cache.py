@@ -21,7 +21,7 @@ from cochange.common.errors import CochangeError
 from cochange.common.notes import warn
 from cochange.common.output import atomic_file
 
-_LAYOUT = 4
+_LAYOUT = 5
 _SIZES = struct.Struct("<IQ")
 _MOST_FILES = 24
 _MOST_RESULTS = 6

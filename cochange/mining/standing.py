@@ -16,6 +16,7 @@ _GENERATED = re.compile(
     rb"(?:auto(?:matically)?[- ]?|machine[- ])?generated\b"
     rb"|auto(?:matically)?[- ]?generated (?:by|from|file|code|with)\b"
     rb"|\A\W+generated (?:by|from|with)\b"
+    rb"|generated(?: on| at)?:? \d{4}-\d\d-\d\d"
     rb"|.{0,80}\bgenerated\b.{0,120}\bdo not (?:edit|modify)"
     rb"|do not (?:edit|modify)\b.{0,80}generated\b)"
 )

@@ -59,10 +59,11 @@ class KeyPeople:
 
     @cached_property
     def active(self) -> list[str]:
-        """Those of the `truck_factor` who still work here, or else whoever does most today."""
+        """Those of the `truck_factor` who still work here, and if all do little, the busiest."""
         changes, people = self.review.last_year.changes_by_person, self.truck_factor["author"]
-        regulars = people[people.isin(changes.index[changes >= REGULAR_VISITS])]
-        here = regulars.head(_FEW_PEOPLE).tolist() or changes.index[:1].tolist()
+        here = people[people.isin(changes.index)].head(_FEW_PEOPLE).tolist()
+        if not (changes[here] >= REGULAR_VISITS).any():
+            here = list(dict.fromkeys([*changes.index[:1], *here]))[:_FEW_PEOPLE]
         return here or people[self._is_here].head(_FEW_PEOPLE).tolist()
 
     @cached_property
@@ -188,7 +189,11 @@ class KeyPeople:
         if made < REGULAR_VISITS:
             return []
         changes = counted(year.changes, "change")
-        return [f" Of the last year's {changes} to the source, {person} made the most, {made:,}."]
+        text = f" Of the last year's {changes} to the source, {person} made the most, {made:,}"
+        rare = year.changes_by_person.reindex(self.active).dropna()
+        for other, few in rare[rare < REGULAR_VISITS].head(1).items():
+            text += f", and {other} only {few:,.0f}"
+        return [f"{text}."]
 
     def _left_with_nobody(self, people: list[str]) -> pd.DataFrame:
         """The hotspots of the source files that only these active people still know."""

@@ -8,17 +8,19 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from scipy.special import bdtr
 
 from cochange.analysis.changes import changes_of
 from cochange.analysis.coupling.currency import FOCUSED_FILES
 from cochange.analysis.incidence import edits
 from cochange.analysis.people.owners import file_credits
 from cochange.analysis.recency import RECENT_DAYS, ages, is_recent
+from cochange.classify.kinds import fix_kinds
+from cochange.common.defaults import ALPHA
 from cochange.history import History
 
+SOME_FIXES = 4  # of one file in a year; fewer are no pattern
 _FEWEST_WEEKS = 3
-_FEWEST_LATELY = 2  # in the second half of the year
-_FEWEST_TO_FADE, _FADED = 12, 0.4
 _WEEKS_IN_A_YEAR = 52
 _A_GOOD_PIECE = 20  # lines added or deleted
 
@@ -32,7 +34,7 @@ class LastYear:
 
     @cached_property
     def edits(self) -> pd.DataFrame:
-        """path, commit, change, lines and is_focused, which a sweep through many files is not."""
+        """path, commit, change, lines, is_fix, and is_focused, which a wide sweep is not."""
         history, changes = self.history, changes_of(self.history)
         rows = edits(history)
         rows = rows[(is_recent(history) & ~changes.is_duplicate)[rows["commit"]]]
@@ -41,6 +43,7 @@ class LastYear:
             path=history.files["path"].array.take(rows["file"].to_numpy()),
             change=changes.lead[commits],
             lines=(rows["added"] + rows["deleted"]).fillna(1).astype("int64"),
+            is_fix=fix_kinds(history)[commits] == "bug",
             is_focused=history.commits["size"].to_numpy()[commits] <= FOCUSED_FILES,
         )
         return rows[rows["path"].isin(self.code)]
@@ -93,6 +96,11 @@ class LastYear:
         rows = self.edits[self.edits["path"] == path]
         return set(rows["commit"][rows["is_focused"] | (rows["lines"] >= _A_GOOD_PIECE)].tolist())
 
+    def fixes(self, path: str) -> list[int]:
+        """A file's `focused` commits that mend a bug and are the first of their change to it."""
+        first = self.edits[self.edits["path"] == path].drop_duplicates("change")
+        return first["commit"][first["is_focused"] & first["is_fix"]].tolist()
+
     def count(self, commits: Collection[int]) -> int:
         """How many changes some commits are part of."""
         return len(set(changes_of(self.history).lead[list(commits)]))
@@ -109,9 +117,8 @@ class LastYear:
         days = self._ages[np.unique(changes_of(self.history).lead[list(commits)])]
         weeks = np.unique(days * _WEEKS_IN_A_YEAR // RECENT_DAYS)
         is_spread = len(weeks) >= _FEWEST_WEEKS or not self._ages.any()
-        lately = np.count_nonzero(days < RECENT_DAYS / 2)
-        is_current = lately >= _FEWEST_LATELY and not self._has_faded(days[days < RECENT_DAYS])
-        return bool(len(days) >= at_least and is_spread and is_current)
+        is_over = days.min(initial=np.inf) >= RECENT_DAYS / 2 or self._has_faded(days)
+        return bool(len(days) >= at_least and is_spread and not is_over)
 
     @cached_property
     def _share_of_last_third(self) -> float:
@@ -119,7 +126,7 @@ class LastYear:
         return float(np.mean(self._ages[self.edits["change"].unique()] < RECENT_DAYS / 3))
 
     def _has_faded(self, days: np.ndarray) -> bool:
-        """Whether the last third of the year has far fewer of these than of all other changes."""
-        if len(days) < _FEWEST_TO_FADE:
-            return False
-        return bool(np.mean(days < RECENT_DAYS / 3) < _FADED * self._share_of_last_third)
+        """Whether the year's last third has under half its share of these, and not by chance."""
+        lately, changes = np.count_nonzero(days < RECENT_DAYS / 3), np.sum(days < RECENT_DAYS)
+        usual = self._share_of_last_third
+        return bool(lately < changes * usual / 2 and bdtr(lately, changes, usual) < ALPHA)

@@ -34,6 +34,8 @@ _PATH_COLUMNS = ("path", "file_a", "file_b")
 _LEAST_COMPLEXITY = 5  # of a file that counts as hot code
 _MOST_LINES_PER_BRANCH = 100
 _FILES_COMPARED = 10
+BUSY_CHANGES = 5  # in a whole year; with fewer, refactoring is not repaid
+_MOST_BUSY = 20
 _TYPES = (".d.ts", ".pyi")
 # Where helper scripts lie, and the part of all lines from which it must be the product itself.
 _ASIDE = {
@@ -207,6 +209,21 @@ class Review:
         """Whether each has half the median complexity of the hottest code, or none that we know."""
         usual = self.hot_code["complexity"].head(_FILES_COMPARED).astype(float).median()
         return ~(hotspots["complexity"].astype(float) < usual / 2)
+
+    @cached_property
+    def busy_code(self) -> pd.DataFrame:
+        """The complex `hot_code` that keeps changing, by its ``own`` changes × √complexity.
+
+        Code of unknown complexity, such as a style sheet, is left out where most of it is known.
+        """
+        code, year = self.hot_code, self.last_year
+        code = code.assign(own=year.changes_by_path[code["path"]].to_numpy())
+        is_judged = code["complexity"].notna() | (code["complexity"].isna().mean() >= 1 / 2)
+        code = code[(code["own"] >= BUSY_CHANGES) & self.is_complex(code) & is_judged]
+        burden = code["own"] * np.sqrt(code["complexity"].astype(float).fillna(1))
+        code = code.loc[burden.sort_values(ascending=False, kind="stable").index[:_MOST_BUSY]]
+        work = map(year.substantial, code["path"])
+        return code.loc[[year.goes_on(commits, at_least=BUSY_CHANGES) for commits in work]]
 
     @cached_property
     def experts(self) -> pd.DataFrame:

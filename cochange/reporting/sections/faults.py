@@ -8,11 +8,12 @@ import pandas as pd
 
 from cochange.analysis.faults import lives
 from cochange.analysis.faults.places import YEARS, fixes_by_place, work_on_code
-from cochange.common.pages.findings import Finding, Part, listed
+from cochange.common.pages.findings import Code, Finding, Part, listed
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import COUNT, PATH, PERCENT, TEXT, Column, Form, Table
 from cochange.common.wording import counted
 from cochange.reporting.columns import FILE, file_link
+from cochange.reporting.last_year import SOME_FIXES
 from cochange.reporting.subject import Review
 from cochange.reporting.weights import COST, weigh
 from cochange.reshape.components import component_names
@@ -63,6 +64,9 @@ _YEAR_COLUMNS = [
 ]
 _PERIODS = ("The last year", "The year before", "Two years before")
 _FILES_NAMED = 3
+_FIXES_NAMED = 3
+_LEAST_FIX_SHARE = 1 / 3
+_ADVICE = "Read those fixes for what they have in common, and test for that."
 
 
 class Faults(Section[Review]):
@@ -120,7 +124,7 @@ class Faults(Section[Review]):
         files = self.subject.about_code(self.files[self.files["stands_out"]])
         files = files.loc[list(map(self._keeps_failing, files["path"]))].head(_FILES_NAMED)
         if files.empty:
-            return []
+            return _most_fixed(self.subject)
         first = files.iloc[0]
         parts: list[Part] = [
             f"By their messages, {first['fixes']:,} of the {first['fixes'] + first['changes']:,} "
@@ -131,9 +135,8 @@ class Faults(Section[Review]):
         ]
         if others := [file_link(path) for path in files["path"].iloc[1:]]:
             parts += [" Also beyond their share: ", *listed(others, before_last=" and "), "."]
-        advice = "Read those fixes for what they have in common, and test for that."
         weight = weigh(COST, first["recent_fixes"])
-        return [Finding("Faults", parts, rank=30, advice=[advice], weight=weight)]
+        return [Finding("Faults", parts, rank=30, advice=[_ADVICE], weight=weight)]
 
     def values(self) -> dict[str, object]:
         return {"years": YEARS, "trends": self._trends(), "coverage": self._coverage()}
@@ -160,3 +163,21 @@ class Faults(Section[Review]):
                 f"{text} Where the message names none it is traced, and right 5 to 7 times in 10."
             )
         return f"{text} Only those that a message names are known, since tracing needs the files."
+
+
+def _most_fixed(review: Review) -> list[Finding]:
+    """The busy file that keeps needing most fixes, apart from the first, whose finding has them."""
+    year, code = review.last_year, review.busy_code.iloc[1:]
+    fixed = [(year.fixes(file.path), file.path, file.own) for file in code.itertuples()]
+    for fixes, path, changes in sorted(fixed, key=lambda file: -len(file[0])):
+        if len(fixes) >= _LEAST_FIX_SHARE * changes and year.goes_on(fixes, at_least=SOME_FIXES):
+            latest = review.history.commits["hash"].take(fixes[::-1][:_FIXES_NAMED])
+            parts: list[Part] = [
+                file_link(path),
+                f" keeps needing fixes: by their messages, at least {len(fixes):,} of its "
+                f"{changes:,} changes in the last year, such as ",
+                *listed([Code(name[:10]) for name in latest], before_last=" and "),
+                ".",
+            ]
+            return [Finding("Fixes", parts, advice=[_ADVICE], weight=weigh(COST, len(fixes)))]
+    return []

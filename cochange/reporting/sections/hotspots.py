@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from functools import partial
-from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -18,7 +17,8 @@ from cochange.common.pages.tables import COUNT, PATH, TEXT, Column, Form, Table
 from cochange.common.wording import counted
 from cochange.plot.treemap import draw_hotspots
 from cochange.reporting.columns import ALL_COMMITS, ASK, FILE, RECENT_CHANGES, file_link
-from cochange.reporting.subject import Review
+from cochange.reporting.last_year import SOME_FIXES
+from cochange.reporting.subject import BUSY_CHANGES, Review
 from cochange.reporting.weights import COST, NEWS, weigh
 
 _TEMPLATE = """\
@@ -60,7 +60,6 @@ _HEIR_COLUMNS = [
 ]
 _ADVICE = "Spend tests and review here, and see whether it can be made simpler."
 _FILES_NAMED = 3
-_FEWEST_CHANGES = 5  # in a whole year; with fewer, refactoring is not repaid
 _LEAST_OF_THE_WORK = 0.2  # of a file's changes and of their lines, for the person to ask
 
 
@@ -90,21 +89,11 @@ class Hotspots(Section[Review]):
         ]
 
     def findings(self) -> list[Finding]:
-        review, year = self.subject, self.subject.last_year
-        code = review.hot_code.assign(own=year.changes_by_path[review.hot_code["path"]].to_numpy())
-        code = code[code["own"] >= _FEWEST_CHANGES].sort_values(
-            "own", ascending=False, kind="stable"
-        )
-        busy = (
-            file
-            for _, file in code[review.is_complex(code)].iterrows()
-            if year.goes_on(year.substantial(file["path"]), at_least=_FEWEST_CHANGES)
-        )
-        hottest = list(islice(busy, _FILES_NAMED))
-        if not hottest:
+        review, code = self.subject, self.subject.busy_code
+        if code.empty:
             return _no_hotspot(review)
-        first = hottest[0]
-        others = [file for file in hottest[1:] if 2 * file["own"] >= first["own"]]
+        first, *others = (file for _, file in code.head(_FILES_NAMED).iterrows())
+        others = [file for file in others if 2 * file["own"] >= first["own"]]
         parts = _hottest_in_words(review, first)
         for before, file in zip([" Also hot: ", " and "], others, strict=False):
             parts += [before, file_link(file["path"]), f" ({file['own']:,})"]
@@ -121,6 +110,8 @@ def _hottest_in_words(review: Review, file: pd.Series) -> list[Part]:
         facts += f" with a complexity of {file['complexity']:,}"
     among = "" if file["own"] == review.last_year.changes_by_path.max() else "among "
     parts: list[Part] = [file_link(file["path"]), f" is {among}the hottest code: {facts}."]
+    if (fixes := len(review.last_year.fixes(file["path"]))) >= SOME_FIXES:
+        parts.append(f" By their messages, at least {fixes:,} of the changes were fixes.")
     if (earlier := file["recent_changes"] - file["own"]) > 0:
         parts += [f" Its code had {earlier:,} more while in ", Code(file["inherited_from"]), "."]
     return parts
@@ -142,7 +133,7 @@ def _who_to_ask(review: Review, path: str) -> str:
 def _no_hotspot(review: Review) -> list[Finding]:
     """That the code is at rest, if a whole year shows it."""
     most = review.last_year.changes_by_path.max()
-    if ages(review.history).max(initial=0) < RECENT_DAYS or not most < 2 * _FEWEST_CHANGES:
+    if ages(review.history).max(initial=0) < RECENT_DAYS or not most <= BUSY_CHANGES:
         return []
     facts = f"The source had {counted(review.last_year.changes, 'change')} in the last year"
     facts += f", and no file more than {most:,}, " if most > 1 else ", "

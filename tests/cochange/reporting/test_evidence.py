@@ -156,6 +156,23 @@ def test_a_file_that_has_cooled_is_no_hotspot():
     assert told(Hotspots, history, "Hotspot").startswith("core.py is among")
 
 
+def test_the_hotspot_is_complex_code_and_no_style_sheet():
+    work = [["page.css"]] * 3 + [["form.py"]] * 3 + [["api.py"]] * 2
+    history = with_complexity(synthetic_history(work * 5), {"form.py": 60, "api.py": 160})
+    hotspot = told(Hotspots, history, "Hotspot")
+    assert hotspot.startswith("api.py is among the hottest") and "css" not in hotspot
+
+
+@pytest.mark.parametrize(("fixes", "is_named"), [(3, False), (4, True)])
+def test_a_second_file_that_keeps_needing_fixes_is_named_with_them(fixes, is_named):
+    history = synthetic_history([["main.py"], ["main.py"], ["reply.py"]] * 8)
+    commits = history.commits.copy()
+    commits.loc[commits.index[::-3][:fixes], "subject"] = "Fix a crash"
+    finding = told(Faults, replace(history, commits=commits), "Fixes")
+    expected = f"reply.py keeps needing fixes: by their messages, at least {fixes} of its 8 changes"
+    assert finding.startswith(expected) == bool(finding) == is_named
+
+
 def test_signatures_of_releases_are_no_source():
     commits = [["a.c", "b.c"], [f"sig/{n}.asc" for n in range(30)]]
     history = synthetic_history(commits, ["Olga", "Nina"])
@@ -222,7 +239,7 @@ def test_editing_the_readme_keeps_no_source_file_known():
 def test_a_hotspot_keeps_changing(last_year, is_named):
     history = synthetic_history([["a.py"]] * 9 + [["notes.md"]] * 400 + last_year)
     assert bool(told(Hotspots, history, "Hotspot")) == is_named
-    assert bool(told(Hotspots, history, "Quiet")) != is_named
+    assert bool(told(Hotspots, history, "Quiet")) == (last_year.count(["a.py"]) == 4)
 
 
 @pytest.mark.parametrize(
