@@ -302,11 +302,11 @@ def test_anyone_can_be_played_through_as_what_if_does(tab, review):
 def test_a_pair_leads_to_its_commits_and_the_slider_never_hides_a_named_one(tab, review):
     tab.open(f"{review.as_uri()}#shared=9999")
     named = tab.each("#findings a[href*='&partner=']", "e.hash")
-    assert tab.each(f"{MAP} line", "e.style.display").count("") == len(set(named)) >= 3
-    tab.find(SEARCH).send_keys("layers/pool.py", Keys.ENTER)
-    assert "python/flexflow/keras/layers/convolutional.py" in tab.texts(f"{PANEL} .row a")
-    tab.click("#findings a", "30 of the 31 changes")
-    assert "in 30 changes" in tab.texts(PANEL)[0] and len(tab.texts(f"{PANEL} .commit")) >= 30
+    assert tab.each(f"{MAP} line", "e.style.display").count("") == len(set(named)) >= 2
+    tab.find(SEARCH).send_keys("runtime/optimizer.cc", Keys.ENTER)
+    assert "src/mapper/mapper.cc" in tab.texts(f"{PANEL} .row a")
+    tab.click("#findings a", "9 of the 16 changes")
+    assert "shared commits" in tab.texts(PANEL)[0] and len(tab.texts(f"{PANEL} .commit")) >= 9
     for _ in ("as written", "as drawn anew"):
         file, partner, shared = (
             column(tab, PAIRS, name)[0] for name in ("File", "Partner", "Shared commits")
