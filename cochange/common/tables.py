@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-import functools
 import itertools
 import json
 import math
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from cochange.common.errors import CochangeError
 from cochange.common.escaping import latex_text, markdown_text, printable, with_formula_guard
 from cochange.common.output import atomic_file
 
 if TYPE_CHECKING:
+    import numpy as np
     import pandas as pd
 
 Format = Literal["table", "csv", "tsv", "json", "markdown", "parquet"]
@@ -29,7 +30,13 @@ BY_SUFFIX: dict[str, Format] = {
     ".txt": "table",
 }
 ROWS_AT_A_TIME = 50_000
-_QUOTED_OR_LINE_END = re.compile(r'(?P<quoted>"[^"]*")|\r\n')
+
+
+class _Cells(NamedTuple):
+    """A column as text. Values recur, so each is written once."""
+
+    texts: list[str]
+    codes: np.ndarray  # for each row, its place in ``texts``
 
 
 def _holds_times(column: pd.Series) -> bool:
@@ -58,36 +65,53 @@ def _plain_values(column: pd.Series) -> list[object]:
     return values.astype(object).where(column.notna(), None).tolist()
 
 
-def _rows(table: pd.DataFrame) -> list[tuple[object, ...]]:
-    columns = [_plain_values(column) for _, column in table.items()]
-    return list(zip(*columns, strict=True))
-
-
 def rounded(value: object) -> str:
     """A value as a screen shows it."""
     if value is None:
         return "-"
     if isinstance(value, float):
-        return f"{value:,.0f}" if 1000 <= abs(value) < 1e6 else f"{value:.3g}"
+        return f"{value:,.0f}" if 1000 <= abs(value) < 1e6 else f"{value:z.3g}"
     if isinstance(value, int) and not isinstance(value, bool):
         return f"{value:,}"
     return printable(str(value))
 
 
-def _with_times_as_days(table: pd.DataFrame) -> pd.DataFrame:
-    days = {
-        name: column.dt.strftime("%Y-%m-%d")
-        for name, column in table.items()
-        if _holds_times(column)
-    }
-    return table.assign(**days)
+def _with_times_as_days(column: pd.Series) -> pd.Series:
+    return column.dt.strftime("%Y-%m-%d") if _holds_times(column) else column
 
 
-def _rounded_cells(column: pd.Series) -> list[str]:
-    write: Callable[[object], str] = rounded
-    if column.dtype != object:  # paths and counts recur, and only objects may be unhashable
-        write = functools.lru_cache(maxsize=None, typed=True)(rounded)
-    return list(map(write, _plain_values(column)))
+def _distinct(column: pd.Series) -> tuple[pd.Series, np.ndarray]:
+    """A column's different values, and each row's place among them."""
+    import numpy as np
+    import pandas as pd
+
+    rows = np.arange(len(column))
+    # Objects may be unhashable, or equal and yet written differently, as 1 and True are.
+    if column.dtype == object or getattr(column.dtype, "storage", "") == "python":
+        return column, rows
+    keys = column
+    if column.dtype.kind == "f":  # so are 0.0 and -0.0
+        keys = column.to_numpy("float64", na_value=np.nan).view("int64")
+    codes, values = pd.factorize(keys, use_na_sentinel=False)
+    examples = np.empty(len(values), int)
+    examples[codes] = rows
+    return column.iloc[examples], codes
+
+
+def _cells(table: pd.DataFrame, write: Callable[[pd.Series], Iterable[str]]) -> list[_Cells]:
+    """Each column, as ``write`` spells its different values."""
+    table = table.copy(deep=False)
+    table.attrs = {}  # which pandas would copy deeply for each column
+    distinct = (_distinct(column) for _, column in table.items())
+    return [_Cells(list(write(values)), codes) for values, codes in distinct]
+
+
+def _joined(columns: Iterable[_Cells], separator: str) -> Iterator[str]:
+    """The text of each row."""
+    import numpy as np
+
+    cells = (np.array(texts, object)[codes].tolist() for texts, codes in columns)
+    return map(separator.join, zip(*cells, strict=True))
 
 
 def _slices(table: pd.DataFrame) -> list[pd.DataFrame]:
@@ -96,50 +120,56 @@ def _slices(table: pd.DataFrame) -> list[pd.DataFrame]:
     return [table.iloc[start : start + ROWS_AT_A_TIME] for start in starts]
 
 
+def _rounded_texts(values: pd.Series) -> Iterable[str]:
+    return map(rounded, _plain_values(_with_times_as_days(values)))
+
+
 def _aligned(table: pd.DataFrame) -> Iterator[str]:
     """Columns of one width throughout. A long table is rounded twice, so as not to be kept."""
-
-    def cells_of(part: pd.DataFrame) -> list[list[str]]:
-        return [_rounded_cells(column) for _, column in _with_times_as_days(part).items()]
-
     first, *others = _slices(table)
-    start = [
-        [printable(str(name)), *cells]
-        for name, cells in zip(table.columns, cells_of(first), strict=True)
-    ]
-    widths = [max(map(len, cells)) for cells in start]
-    for part in others:
-        for at, cells in enumerate(cells_of(part)):
-            widths[at] = max(widths[at], *map(len, cells))
+    start = _cells(first, _rounded_texts)
+
+    def parts() -> Iterator[list[_Cells]]:
+        return itertools.chain([start], (_cells(part, _rounded_texts) for part in others))
+
+    names = [printable(str(name)) for name in table.columns]
+    widths = list(map(len, names))
+    for columns in parts():
+        for at, cells in enumerate(columns):
+            widths[at] = max([widths[at], *map(len, cells.texts)])
     pads = [str.rjust if _holds_numbers(column) else str.ljust for _, column in table.items()]
 
-    for columns in itertools.chain([start], map(cells_of, others)):
-        padded = []
-        for cells, pad, width in zip(columns, pads, widths, strict=True):
-            padded.append([pad(cell, width) for cell in cells])
-        yield "".join("  ".join(row).rstrip() + "\n" for row in zip(*padded, strict=True))
+    def padded(at: int, cells: _Cells) -> _Cells:
+        return _Cells([pads[at](text, widths[at]) for text in cells.texts], cells.codes)
+
+    if names:
+        heads = (pad(name, width) for name, pad, width in zip(names, pads, widths, strict=True))
+        yield "  ".join(heads).rstrip() + "\n"
+    for columns in parts():
+        rows = _joined(itertools.starmap(padded, enumerate(columns)), "  ")
+        yield "".join([row.rstrip() + "\n" for row in rows])
 
 
 def _markdown_cell(value: object) -> str:
     return "" if value is None else markdown_text(str(value))
 
 
-def _markdown_lines(rows: Iterable[Iterable[str]]) -> str:
-    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
-
-
 def _markdown(table: pd.DataFrame) -> Iterator[str]:
     head = [_markdown_cell(name) for name in table.columns]
     rule = ["---:" if _holds_numbers(column) else "---" for _, column in table.items()]
-    yield _markdown_lines([head, rule])
+    yield f"| {' | '.join(head)} |\n| {' | '.join(rule)} |\n"
     for part in _slices(table):
-        yield _markdown_lines(map(_markdown_cell, row) for row in _rows(part))
+        columns = _cells(part, lambda values: map(_markdown_cell, _plain_values(values)))
+        yield "".join([f"| {row} |\n" for row in _joined(columns, " | ")])
 
 
-def _json_value(value: object) -> object:
-    if isinstance(value, float) and not math.isfinite(value):
-        return None
-    return value
+def _json_members(values: pd.Series) -> Iterator[str]:
+    """``"name": value``, for each value."""
+    encode = json.JSONEncoder(ensure_ascii=False, default=str).encode
+    name = encode(str(values.name))
+    for value in _plain_values(values):
+        is_infinite = isinstance(value, float) and not math.isfinite(value)
+        yield f"{name}: {encode(None if is_infinite else value)}"
 
 
 def _json(table: pd.DataFrame) -> Iterator[str]:
@@ -148,44 +178,32 @@ def _json(table: pd.DataFrame) -> Iterator[str]:
         return
     before = "[\n"
     for part in _slices(table):
-        lines = []
-        for row in _rows(part):
-            record = dict(zip(table.columns, map(_json_value, row), strict=True))
-            lines.append(json.dumps(record, ensure_ascii=False, default=str))
-        yield before + ",\n".join(lines)
+        rows = _joined(_cells(part, _json_members), ", ")
+        yield before + ",\n".join([f"{{{row}}}" for row in rows])
         before = ",\n"
     yield "\n]\n"
 
 
-def _holds_a_formula(column: pd.Series) -> bool:
-    if not _holds_text(column):
-        return False
-    return any(with_formula_guard(value) is not value for value in column.unique().tolist())
-
-
-def _safe_for_spreadsheets(table: pd.DataFrame) -> pd.DataFrame:
-    guarded = {
-        name: column.map(with_formula_guard)
-        for name, column in table.items()
-        if _holds_a_formula(column)
-    }
-    return table.assign(**guarded).rename(columns=with_formula_guard)
+def _fields(values: pd.Series, delimiter: str) -> list[str]:
+    """Values as pandas writes them. In a CSV, which spreadsheets open, none is a formula."""
+    if not _holds_text(values):
+        spelled = _iso(values) if _holds_times(values) else values.astype("str")
+        return spelled.fillna("").tolist()
+    cells = _plain_values(values)
+    if delimiter == ",":
+        cells = list(map(with_formula_guard, cells))
+    needs_quotes = re.compile(f'[{delimiter}"\r\n]').search
+    texts = ("" if cell is None else str(cell) for cell in cells)
+    return ['"' + text.replace('"', '""') + '"' if needs_quotes(text) else text for text in texts]
 
 
 def _delimited(table: pd.DataFrame, delimiter: str) -> Iterator[str]:
-    for number, part in enumerate(_slices(table)):
-        yield _delimited_part(part, delimiter, header=number == 0)
-
-
-def _delimited_part(table: pd.DataFrame, delimiter: str, *, header: bool) -> str:
-    times = {name: _iso(column) for name, column in table.items() if _holds_times(column)}
-    table = table.assign(**times)
-    text = table.to_csv(sep=delimiter, header=header, index=False, lineterminator="\n")
-    if "\r" not in text:
-        return text
-    # The csv module quotes a carriage return only if lines end in one.
-    text = table.to_csv(sep=delimiter, header=header, index=False, lineterminator="\r\n")
-    return _QUOTED_OR_LINE_END.sub(lambda found: found["quoted"] or "\n", text)
+    """What ``to_csv`` gives, in a fraction of its time. Unlike it, this quotes a lone \\r."""
+    fields = partial(_fields, delimiter=delimiter)
+    blank = '""' if len(table.columns) == 1 else ""  # readers pass over an empty line
+    yield (delimiter.join(fields(table.columns.to_series())) or blank) + "\n"
+    for part in _slices(table):
+        yield "".join([(row or blank) + "\n" for row in _joined(_cells(part, fields), delimiter)])
 
 
 def _latex_cell(value: object) -> str:
@@ -205,12 +223,13 @@ def _latex_row(values: Iterable[object]) -> str:
 def latex_table(table: pd.DataFrame) -> str:
     """A ``tabular`` with booktabs' rules, rounded as on the screen."""
     alignments = "".join("r" if _holds_numbers(column) else "l" for _, column in table.items())
+    columns = [_plain_values(_with_times_as_days(column)) for _, column in table.items()]
     lines = [
         rf"\begin{{tabular}}{{{alignments}}}",
         r"\toprule",
         _latex_row(map(str, table.columns)),
         r"\midrule",
-        *map(_latex_row, _rows(_with_times_as_days(table))),
+        *map(_latex_row, zip(*columns, strict=True)),
         r"\bottomrule",
         r"\end{tabular}",
     ]
@@ -228,7 +247,7 @@ def table_in_pieces(table: pd.DataFrame, format: Format) -> Iterator[str]:
         case "table":
             return _aligned(table)
         case "csv":
-            return _delimited(_safe_for_spreadsheets(table), ",")
+            return _delimited(table, ",")
         case "tsv":
             return _delimited(table, "\t")
         case "json":
@@ -247,11 +266,11 @@ def write_table(
 ) -> None:
     """Write the table atomically: in ``format``, or as the suffix says, or as ``fallback``."""
     format = format or BY_SUFFIX.get(Path(path).suffix.lower(), fallback)
-    with atomic_file(path) as partial:
+    with atomic_file(path) as unfinished:
         if format == "parquet":
             plain = table.copy(deep=False)
             plain.attrs = {}
-            plain.to_parquet(partial, index=False)
+            plain.to_parquet(unfinished, index=False)
         else:
-            with partial.open("w", encoding="utf-8", newline="\n") as file:
+            with unfinished.open("w", encoding="utf-8", newline="\n") as file:
                 file.writelines(table_in_pieces(table, format))
