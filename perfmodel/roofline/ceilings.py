@@ -62,20 +62,18 @@ _NO_SHAPE = np.zeros(1, np.uint64)
 
 def sustained_rates(shapes: pd.DataFrame, cost: str) -> pd.Series:
     """The ``bytes`` or ``flops`` a second of each believable shape's fast calls, the best first."""
-    believable = (shapes["fast"] >= SHORTEST_EVIDENCE) & ~shapes["kind"].isin(_PARTIAL)
-    timed = shapes[[cost, "fast", "steady"]][believable & (shapes[cost] > 0)]
-    rates = (timed[cost] / timed["fast"]).sort_values(ascending=False, kind="stable")
-    if rates.empty:
-        return rates
+    amounts, fast = shapes[cost].to_numpy(), shapes["fast"].to_numpy()
+    is_partial = shapes["kind"].isin(_PARTIAL).to_numpy()
+    rows = np.flatnonzero((fast >= SHORTEST_EVIDENCE) & ~is_partial & (amounts > 0))
+    rows = rows[np.argsort(-amounts[rows] / fast[rows], kind="stable")]
+    rates, calls = amounts[rows] / fast[rows], shapes["steady"].to_numpy()[rows]
     # One call far ahead of all others has more likely returned early than set a record.
-    best_is_one_call = timed.at[rates.index[0], "steady"] == 1
-    if len(rates) >= 5 and best_is_one_call and rates.iloc[0] > _UNBELIEVABLE * rates.iloc[1]:
-        rates = rates.iloc[1:]
+    if len(rates) >= 5 and calls[0] == 1 and rates[0] > _UNBELIEVABLE * rates[1]:
+        rows, rates, calls = rows[1:], rates[1:], calls[1:]
     # Among hundreds of shapes timed once or twice, the very fastest were merely lucky.
-    crowd = rates.iloc[len(rates) // _LUCKY_ONE_IN]
-    if crowd > rates.iloc[0] / 2:
-        rates = rates.where(timed["steady"][rates.index] >= 3, rates.clip(upper=crowd))
-    return rates
+    if len(rates) and (crowd := rates[len(rates) // _LUCKY_ONE_IN]) > rates[0] / 2:
+        rates = np.where(calls >= 3, rates, np.minimum(rates, crowd))
+    return pd.Series(rates, shapes.index[rows])
 
 
 def machine_peak(machine: Machine, dtype: str) -> tuple[float, str]:

@@ -70,12 +70,11 @@ def _normal_equations(
     modelled = terms[:, [OVERHEAD]] + np.maximum(memory, compute) + _TINY
     errors = np.log(points.seconds / modelled)
     under_memory = memory >= compute
-    by_term = [
-        np.broadcast_to(overhead_unit[:, None], memory.shape),
-        np.where(under_memory, memory, 0),
-        np.where(under_memory, 0, compute),
-    ]
-    slopes = np.stack(by_term, axis=1) / modelled[:, None]
+    slopes = np.empty((len(terms), 3, len(points.seconds)))
+    slopes[:, OVERHEAD] = overhead_unit[:, None]
+    np.multiply(memory, under_memory, out=slopes[:, PER_BYTE])
+    np.multiply(compute, ~under_memory, out=slopes[:, PER_FLOP])
+    slopes /= modelled[:, None]
     weighted = slopes * (weights / (1 + (errors / scale) ** 2))[:, None]
     return weighted @ slopes.transpose(0, 2, 1), (weighted @ errors[..., None])[..., 0]
 
@@ -90,6 +89,12 @@ def _move(normal: np.ndarray, right: np.ndarray, *, overhead_floor: np.ndarray) 
         move[held, _ROOFS] = _solved(normal[held, _ROOFS, _ROOFS], rest)
     longest = np.abs(move[:, _ROOFS]).max(axis=1, keepdims=True)
     return move / np.maximum(longest / _LONGEST_MOVE, 1)
+
+
+def _have_settled(moves: np.ndarray) -> bool:
+    """Whether nearly all models stand still. Counting spares most steps the slow quantile."""
+    restless = np.count_nonzero(moves >= _SETTLED_MOVE)
+    return restless <= 1 + len(moves) // 20 and np.quantile(moves, 0.98) < _SETTLED_MOVE
 
 
 def refine(
@@ -113,6 +118,6 @@ def refine(
             move *= _LATE_DAMPING
         terms[:, OVERHEAD] = np.maximum(terms[:, OVERHEAD] + move[:, OVERHEAD] * shortest, 0)
         terms[:, _ROOFS] *= 1 + move[:, _ROOFS]
-        if np.quantile(np.abs(move).max(axis=1), 0.98) < _SETTLED_MOVE:
+        if _have_settled(np.abs(move).max(axis=1)):
             break
     return terms

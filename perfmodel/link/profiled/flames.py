@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
@@ -51,7 +50,7 @@ def call_tree(linked: LinkedProfile, *, min_share: float) -> CallTree:
     is_loader = np.array([frame.file.startswith(_LOADERS) for frame in linked.profile.frames])
     is_built_in = linked.frames["function"].isin(_LOADERS_BUILT_INS).to_numpy()
 
-    shares: dict[Branch, float] = defaultdict(float)
+    tree = _Tree(len(functions))
     for batch in linked.profile.batches():
         paying = paying_positions(batch, linked.payers)
         batch = batch.with_entries(np.arange(len(batch.frames)) >= paying[batch.stack_of_entry])
@@ -60,9 +59,8 @@ def call_tree(linked: LinkedProfile, *, min_share: float) -> CallTree:
         drawn = np.where(loads, importing, groups[batch.frames])
         batch = batch._replace(frames=drawn, weights=batch.weights / linked.profile.weight)
         batch = batch.with_entries(drawn != _of_caller(batch, drawn, of_root=-1))
-        _add_branches(shares, batch, least=_KEPT_OF_THE_NARROWEST * min_share * batch.weights.sum())
-    wide = {branch: share for branch, share in shares.items() if share >= min_share}
-    return CallTree(functions, wide)
+        tree.add(batch, least=_KEPT_OF_THE_NARROWEST * min_share * batch.weights.sum())
+    return CallTree(functions, tree.shares(min_share))
 
 
 def flame_boxes(linked: LinkedProfile, *, min_share: float) -> pd.DataFrame:
@@ -95,23 +93,40 @@ def _of_caller(batch: Batch, values: np.ndarray, *, of_root: int) -> np.ndarray:
     return shifted
 
 
-def _add_branches(shares: dict[Branch, float], batch: Batch, *, least: float) -> None:
-    """Add a batch to the tree, one level at a time from the root."""
-    roots = batch.starts + batch.depths - 1
-    functions = int(batch.frames.max()) + 1
-    stacks = np.arange(len(batch.depths))  # those that reach this level
-    parents = np.zeros(len(stacks), dtype=np.int64)
-    branches: dict[int, Branch] = {0: ()}
-    for depth in range(MAX_DEPTH):
-        keys = parents * functions + batch.frames[roots[stacks] - depth]
-        boxes, box_of_stack = np.unique(keys, return_inverse=True)
-        weights = np.bincount(box_of_stack, batch.weights[stacks])
-        below, branches = branches, {}
-        for box in np.flatnonzero(weights >= least).tolist():
-            parent, function = divmod(int(boxes[box]), functions)
-            branches[box] = (*below[parent], function)
-            shares[branches[box]] += weights[box]
-        goes_on = (weights >= least)[box_of_stack] & (batch.depths[stacks] > depth + 1)
-        stacks, parents = stacks[goes_on], box_of_stack[goes_on]
-        if not len(stacks):
-            break
+class _Tree:
+    """Boxes, numbered from 1 as they are met. Most are too narrow ever to need their branch."""
+
+    def __init__(self, functions: int) -> None:
+        self._functions = functions
+        self._numbers = {-1: 0}  # by a box's key: its parent's number × functions + its function
+        self._shares = np.zeros(1)
+
+    def add(self, batch: Batch, *, least: float) -> None:
+        """Add a batch's boxes of ``least`` or more, one level at a time from the root."""
+        roots = batch.starts + batch.depths - 1
+        stacks = np.arange(len(batch.depths))  # those that reach this level
+        parents = np.zeros(len(stacks), dtype=np.int64)
+        known, met, added = self._numbers, [], []
+        for depth in range(MAX_DEPTH):
+            keys = parents * self._functions + batch.frames[roots[stacks] - depth]
+            boxes, box_of_stack = np.unique(keys, return_inverse=True)
+            weights = np.bincount(box_of_stack, batch.weights[stacks])
+            kept, numbers = weights >= least, np.zeros(len(boxes), dtype=np.int64)
+            numbers[kept] = [known.setdefault(key, len(known)) for key in boxes[kept].tolist()]
+            met.append(numbers[kept])
+            added.append(weights[kept])
+            goes_on = kept[box_of_stack] & (batch.depths[stacks] > depth + 1)
+            stacks, parents = stacks[goes_on], numbers[box_of_stack[goes_on]]
+            if not len(stacks):
+                break
+        self._shares = np.pad(self._shares, (0, len(known) - len(self._shares)))
+        self._shares[np.concatenate(met)] += np.concatenate(added)
+
+    def shares(self, min_share: float) -> dict[Branch, float]:
+        """The share of each branch with ``min_share`` or more."""
+        keys = list(self._numbers)
+        branches: dict[int, Branch] = {0: ()}
+        for number in (np.flatnonzero(self._shares[1:] >= min_share) + 1).tolist():
+            parent, function = divmod(keys[number], self._functions)
+            branches[number] = (*branches[parent], function)
+        return {branch: self._shares[number] for number, branch in branches.items() if branch}

@@ -25,6 +25,7 @@ from perfmodel.roofline.drawn import main_ceilings
 from perfmodel.roofline.workload import PATH, numbered
 from perfmodel.units import duration
 
+_NUMBERS = ["seconds", "flops", "bytes", "m", "intensity", "efficiency", "seconds_lost", "one_off"]
 _MAX_POINTS = 4000  # beyond this, only every n-th call is drawn
 _POINTS_OF_A_RARE_PATH = 200  # a path is not thinned much below this
 _NAMED_PATHS = 6
@@ -39,7 +40,9 @@ Keys = list[Key]
 def draw_roofline(assessed: pd.DataFrame, roof: Roofline, sheet: Sheet) -> None:
     """See `perfmodel.plot.roofline`."""
     aspect = 1.1 if sheet.is_narrow else 0.62
-    points = assessed[(assessed["intensity"] > 0) & (assessed["seconds"] > 0)]
+    # Each selection below copies every column, and text is slow to copy.
+    points = assessed[[*_NUMBERS, *PATH]].astype(dict.fromkeys(PATH, "category"))
+    points = points[(points["intensity"] > 0) & (points["seconds"] > 0)]
     if points.empty:
         sheet.nothing(aspect, NO_RATES)
         return
