@@ -1,10 +1,6 @@
-"""Mining and the report against git and PyDriller, as whole processes in turns. It needs POSIX.
+"""Mining against PyDriller, and a report after a pull. doors.py has the other times of mining.
 
-python benchmarks/mining.py large CLONE...   cold mine and pairs, a warm report, peak memory
-python benchmarks/mining.py cold CLONE...    cold mine and blame, and the peak memory of mine
-python benchmarks/mining.py warm CLONE...    a warm report against warm hotspots
-python benchmarks/mining.py small CLONE      a cold report, and --help
-python benchmarks/mining.py growth           synthetic histories of 20,000 and 200,000 commits
+python benchmarks/mining.py CLONE...
 """
 
 import os
@@ -18,7 +14,6 @@ from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 
-import psutil
 from turns import command, in_turns, verdict
 
 ROUNDS = int(os.environ.get("ROUNDS", 3))
@@ -52,26 +47,6 @@ def medians(contenders: dict[str, Callable[[], object]], rounds: int = ROUNDS) -
     return {name: median(times) for name, times in seconds.items()}
 
 
-def peak_memory(*arguments: object) -> tuple[float, float]:
-    """Seconds, and the most GB that the process and its gits hold. Shared pages count once."""
-    start, peak = time.perf_counter(), 0
-    process = psutil.Popen(
-        [*COCHANGE, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    )
-    while process.poll() is None:
-        try:
-            held = [member.memory_info() for member in (process, *process.children(recursive=True))]
-        except psutil.Error:
-            continue
-        shared = [getattr(memory, "shared", 0) for memory in held]
-        private = sum(memory.rss for memory in held) - sum(shared)
-        peak = max(peak, private + max(shared))
-        time.sleep(0.05)
-    if process.returncode:
-        raise SystemExit(f"cochange {arguments} failed")
-    return time.perf_counter() - start, peak / 1e9
-
-
 def pydriller_seconds(repo: Path, scratch: Path) -> float:
     """PyDriller's time to read what we mine, scaled up from short runs all over the history."""
     from pydriller import Git
@@ -101,24 +76,7 @@ def finishing_log(repo: Path, scratch: Path) -> Path:
     return clone
 
 
-def cold(repo: Path, scratch: Path) -> None:
-    print(repo)
-    from_cache(scratch, None, "mine", repo, "-o", scratch / "h")()  # lets numba compile
-    took = medians(
-        {
-            "git": command("git", "-C", finishing_log(repo, scratch), "log", "--numstat", "-M"),
-            "cold mine": from_cache(scratch, None, "mine", repo, "-o", scratch / "h"),
-            "cold blame": from_cache(scratch, None, "blame", repo),
-        }
-    )
-    verdict("cold mine ÷ git log --numstat -M", took["cold mine"] / took["git"], at_most=0.8)
-    verdict("cold blame ÷ git log --numstat -M", took["cold blame"] / took["git"], at_most=1.5)
-    shutil.rmtree(scratch / "cache")
-    os.environ["COCHANGE_CACHE"] = str(scratch / "cache")
-    verdict("peak GB of cold mine", peak_memory("mine", repo, "-o", scratch / "h")[1], at_most=1.5)
-
-
-def large(repo: Path, scratch: Path) -> None:
+def measure(repo: Path, scratch: Path) -> None:
     print(f"{repo.name}, {git(repo, 'rev-list', '--count', 'HEAD').strip()} commits")
     whole = finishing_log(repo, scratch)
     behind = scratch / "behind"
@@ -137,115 +95,16 @@ def large(repo: Path, scratch: Path) -> None:
             "report after 10 new commits": from_cache(
                 scratch, behind, "report", repo, "-o", scratch / "report"
             ),
-            "warm report": command(  # on the cache that the one before leaves
-                *COCHANGE,
-                "report",
-                repo,
-                "-o",
-                scratch / "report",
-                env={"COCHANGE_CACHE": str(scratch / "cache")},
-            ),
-            "git log --raw -M": command("git", "-C", whole, "log", "--raw", "-M"),
-            "cold pairs": from_cache(scratch, None, "pairs", repo),
         }
-    )
-    verdict(
-        "cold mine ÷ git log --numstat -M",
-        took["cold mine"] / took["git log --numstat -M"],
-        at_most=0.8,
     )
     verdict(
         "PyDriller ÷ cold mine", pydriller_seconds(repo, scratch) / took["cold mine"], at_least=20
     )
-    verdict(
-        "cold pairs ÷ git log --raw -M", took["cold pairs"] / took["git log --raw -M"], at_most=2.5
-    )
-    for name in ("warm report", "report after 10 new commits"):
-        ratio = took[name] / took["git log --numstat -M"]
-        verdict(f"{name} ÷ git log --numstat -M", ratio, at_most=0.15)
-    shutil.rmtree(scratch / "cache")
-    os.environ["COCHANGE_CACHE"] = str(scratch / "cache")
-    verdict(
-        "peak GB of a cold report",
-        peak_memory("report", repo, "-o", scratch / "report")[1],
-        at_most=1,
-    )
-
-
-def warm(repo: Path, scratch: Path) -> None:
-    print(repo)
-    env = {"COCHANGE_CACHE": str(scratch / "cache")}
-    report = command(*COCHANGE, "report", repo, "-o", scratch / "report", env=env)
-    report()
-    hotspots = command(*COCHANGE, "hotspots", repo, env=env)
-    took = medians({"hotspots": hotspots, "report": report}, rounds=2 * ROUNDS + 1)
-    verdict("warm report ÷ warm hotspots", took["report"] / took["hotspots"], at_most=2)
-
-
-def small(repo: Path, scratch: Path) -> None:
-    took = medians(
-        {
-            "git log --numstat -M": command("git", "-C", repo, "log", "--numstat", "-M"),
-            "cold report": from_cache(scratch, None, "report", repo, "-o", scratch / "report"),
-            "imports": command(sys.executable, "-c", "import pandas, sklearn"),
-            "--help": command(*COCHANGE, "--help"),
-        },
-        rounds=2 * ROUNDS + 1,
-    )
-    verdict(
-        "cold report ÷ git log --numstat -M",
-        took["cold report"] / took["git log --numstat -M"],
-        at_most=7,
-    )
-    verdict("--help ÷ import pandas, sklearn", took["--help"] / took["imports"], at_most=0.3)
-
-
-def synthetic_repository(folder: Path, commits: int) -> None:
-    """One file for every 20 commits, in folders of 50.
-
-    A commit edits a few neighbours, and each tenth is a merge.
-    """
-    rng = random.Random(0)
-    git(folder.parent, "init", "--quiet", "--bare", "-b", "main", folder.name)
-    stream = []
-    for mark in range(1, commits + 1):
-        who = rng.randrange(200)
-        committer = f"synthetic{who} <{who}@example.org> {10**9 + 600 * mark} +0000"
-        stream.append(f"commit refs/heads/main\nmark :{mark}\ncommitter {committer}\ndata 0\n")
-        if mark % 10 == 0:
-            stream.append(f"from :{mark - 2}\nmerge :{mark - 1}\n{stream[-2]}")
-            continue
-        first = rng.randrange(commits // 20)
-        files = [first + step for step in rng.sample(range(8), rng.randint(1, 4))]
-        stream.append(
-            "".join(
-                f"M 100644 inline p{n // 1000}/m{n // 50}/f{n}.py\ndata <<.\n{n}\n{mark}\n.\n"
-                for n in files
-            )
-        )
-    subprocess.run(
-        ["git", "-C", folder, "fast-import", "--quiet"], input="".join(stream).encode(), check=True
-    )
-
-
-def growth(scratch: Path) -> None:
-    costs = []
-    for commits in (20_000, 200_000):
-        synthetic_repository(scratch / str(commits), commits)
-        costs.append(peak_memory("mine", scratch / str(commits), "--no-cache", "-o", scratch / "h"))
-        print(f"  {commits:,} synthetic commits: {costs[-1][0]:.1f} s, {costs[-1][1]:.2f} GB")
-    for name, before, after in zip(("time", "memory"), *costs, strict=True):
-        print(f"{name} at ten times the size: {after / before:.1f} times (linear is 10)")
+    ratio = took["report after 10 new commits"] / took["git log --numstat -M"]
+    verdict("report after 10 new commits ÷ git log --numstat -M", ratio, at_most=0.15)
 
 
 if __name__ == "__main__":
-    job, *clones = sys.argv[1:] or [""]
-    measures = {"large": large, "cold": cold, "warm": warm, "small": small}
-    if job not in (*measures, "growth") or bool(clones) == (job == "growth"):
-        raise SystemExit(__doc__)
-    if job == "growth":
+    for clone in sys.argv[1:] or sys.exit(__doc__):
         with tempfile.TemporaryDirectory() as folder:
-            growth(Path(folder))
-    for clone in clones:
-        with tempfile.TemporaryDirectory() as folder:
-            measures[job](Path(clone).resolve(), Path(folder))
+            measure(Path(clone).resolve(), Path(folder))
