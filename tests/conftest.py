@@ -2,6 +2,7 @@ import gc
 import importlib
 import os
 import shutil
+import threading
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -101,3 +102,9 @@ def browse(browser):
     yield open_page
     context.close()
     assert not faults
+
+
+@pytest.fixture
+def only_thread(monkeypatch):
+    """Hide the idle threads of earlier tests, beside which a command would make no copy."""
+    monkeypatch.setattr(threading, "active_count", lambda: 1)

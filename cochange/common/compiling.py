@@ -192,10 +192,9 @@ def compile_ahead(rehearsal: Callable[[], object]) -> None:
     ]
     cut = len(calls) - len(calls) // 3
     if calls[cut:] and calls[-1][0].is_missing(calls[-1][1]):
-        with other_core.second_process():
-            wait = other_core.start(_load_silently, calls[cut:])
-            _load(calls[:cut])
-            wait()
+        wait = other_core.in_a_new_process(functools.partial(_load_silently, calls[cut:]))
+        _load(calls[:cut])
+        wait()
     _load(calls)
 
 

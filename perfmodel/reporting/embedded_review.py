@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import multiprocessing
-import os
 import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -26,23 +23,12 @@ class Review(NamedTuple):
 
 def start_review(history: History, *, top: int, addresses: bool) -> Callable[[], Review]:
     """Begin the review. Returns a function for the result."""
-    return other_core.in_a_copy(partial(_review, history, top, addresses, os.getpid()))
+    return other_core.in_a_copy(partial(_review, history, top, addresses))
 
 
-@contextmanager
-def _sharing_its_work(starter: int) -> Iterator[None]:
-    """A review takes longer than the rest, so its copy may use the core that falls idle."""
-    if os.getpid() == starter:
-        yield
-        return
-    multiprocessing.current_process().daemon = False  # or it could start no process
-    with other_core.allowed():
-        yield
-
-
-def _review(history: History, top: int, addresses: bool, starter: int) -> Review:
+def _review(history: History, top: int, addresses: bool) -> Review:
     """It stays out of the report's folder, which is removed if the report fails meanwhile."""
-    with _sharing_its_work(starter), tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch, "review")
         written = cc.report(history, folder, top=top, addresses=addresses, back_to="../index.html")
         paths = filter(Path.is_file, folder.rglob("*"))

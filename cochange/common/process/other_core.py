@@ -2,31 +2,38 @@
 
 from __future__ import annotations
 
-import functools
-import gc
-import importlib
 import io
 import os
 import signal
 import sys
 import threading
+import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar, copy_context
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from cochange.common.notes import Note, collected, pass_on
+from cochange.common.notes import collected, pass_on
 from cochange.common.process.children import end_descendants, stoppable
 from cochange.common.wording import for_a_command
 
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection
+    from multiprocessing.process import BaseProcess
 
 T = TypeVar("T")
-_threads: ContextVar[Executor | None] = ContextVar("threads", default=None)
-_pool: ContextVar[Executor | None] = ContextVar("pool", default=None)
+_SECONDS_TO_TIDY_UP = 2
+
+
+class _Permit(NamedTuple):
+    thread: Executor
+    endings: ExitStack  # of the processes that were started
+    may_fork: bool
+
+
+_permit: ContextVar[_Permit | None] = ContextVar("permit", default=None)
 
 
 def cores() -> int:
@@ -38,133 +45,46 @@ def cores() -> int:
 
 @contextmanager
 def allowed() -> Iterator[None]:
-    """Let work go to another core in this block, and wait for it at the end. SIGTERM ends it all.
+    """Let work go to another core in this block. However it ends, no process works on after it.
 
     Only our own programs do: a new process runs its parent's main script again, which a user's
     script may not bear.
     """
-    with stoppable(end_descendants), ThreadPoolExecutor(1) as threads:
-        token = _threads.set(threads)
-        try:
-            yield
-        finally:
-            _threads.reset(token)
+    # A fork would never get a lock that another thread holds, as in a notebook's %run.
+    may_fork = sys.platform == "linux" and threading.active_count() == 1
+    with stoppable(end_descendants), ThreadPoolExecutor(1) as thread, ExitStack() as endings:
+        endings.callback(_permit.reset, _permit.set(_Permit(thread, endings, may_fork)))
+        yield
 
 
 def meanwhile(function: Callable[[], object]) -> None:
-    """Make a call whose result nobody waits for."""
-    threads = _threads.get()
-    if threads is None:
-        function()
+    """Make a call whose result nobody waits for, but the end of `allowed`."""
+    if permit := _permit.get():
+        permit.thread.submit(copy_context().run, function)
     else:
-        threads.submit(copy_context().run, function)
-
-
-def _end_with_parent() -> None:
-    from multiprocessing import parent_process
-
-    if parent := parent_process():
-        parent.join()
-        end_descendants()
-        os._exit(1)
-
-
-def _follow_parent() -> None:
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers it
-
-
-def _load(modules: tuple[str, ...]) -> None:
-    _follow_parent()
-    gc.disable()
-    for name in modules:
-        importlib.import_module(name)
-    gc.freeze()
-
-
-@contextmanager
-def second_process(*modules: str) -> Iterator[None]:
-    """Start a process that imports ``modules`` at once, and runs what `start` is given."""
-    pool = None
-    if _threads.get() and cores() > 1:
-        from concurrent.futures import ProcessPoolExecutor
-        from multiprocessing import get_context
-
-        with suppress(OSError, NotImplementedError):  # some sandboxes have no semaphores
-            pool = ProcessPoolExecutor(1, get_context("spawn"))
-            pool.submit(_load, modules)
-    token = _pool.set(pool)
-    try:
-        yield
-    finally:
-        _pool.reset(token)
-        if pool is not None:
-            pool.shutdown(cancel_futures=True)
-
-
-def _with_its_notes(call: Callable[[], T]) -> tuple[T, list[Note]]:
-    with for_a_command(), collected() as notes:
-        return call(), notes
-
-
-def start(function: Callable[..., T], *arguments: object, **options: object) -> Callable[[], T]:
-    """Begin a call, in the second process if there is one. Returns a function for its result."""
-    call = functools.partial(function, *arguments, **options)
-    pool = _pool.get()
-    if pool is None:
-        return call
-    try:
-        future = pool.submit(_with_its_notes, call)
-    except BrokenExecutor:
-        return call
-
-    def result() -> T:
-        try:
-            value, notes = future.result()
-        except BrokenExecutor:
-            return call()
-        pass_on(notes)
-        return value
-
-    return result
-
-
-def _answer(call: Callable[[], object], pipe: Connection) -> None:
-    _follow_parent()
-    _threads.set(None)  # a copy has none of its parent's threads
-    _pool.set(None)
-    with suppress(BaseException):  # the parent makes the call again, and meets the fault itself
-        pipe.send(_with_its_notes(call))
+        function()
 
 
 def in_a_copy(call: Callable[[], T]) -> Callable[[], T]:
     """Begin a call in a copy of this process. Returns a function for its result.
 
     The copy has all that has been imported and computed so far, so only the result is pickled. The
-    call should write no output, since it may be ended or repeated. Only on Linux is such a copy
-    safe; elsewhere the call is made when its result is asked for.
+    call should write no output, since it may be ended or repeated. Where a copy is not safe, the
+    call is made when its result is asked for.
     """
-    threads = _threads.get()
-    if threads is None or sys.platform != "linux" or cores() < 2:
+    permit = _permit.get()
+    if permit is None or not permit.may_fork or cores() < 2:
         return call
-    from multiprocessing import get_context
+    permit.thread.submit(int).result()  # it too may hold a lock
+    return _start("fork", call, permit.endings)
 
-    threads.submit(int).result()  # a thread at work may hold a lock, which the copy would never get
-    context, starter = get_context("fork"), os.getpid()
-    reader, writer = context.Pipe(duplex=False)
-    with writer, suppress(OSError), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".* is multi-threaded", DeprecationWarning)
-        context.Process(target=_answer, args=(call, writer), daemon=True).start()
 
-    def result() -> T:
-        if os.getpid() == starter:  # and not a later copy
-            with reader, suppress(EOFError, OSError):
-                value, notes = reader.recv()
-                pass_on(notes)
-                return value
-        return call()
-
-    return result
+def in_a_new_process(call: Callable[[], T]) -> Callable[[], T]:
+    """Like `in_a_copy`, but safe on any system and beside threads. The call is pickled too."""
+    permit = _permit.get()
+    if permit is None or cores() < 2:
+        return call
+    return _start("spawn", call, permit.endings)
 
 
 def shared(calls: Sequence[Callable[[], T]]) -> Callable[[], list[T]]:
@@ -188,3 +108,72 @@ def shared(calls: Sequence[Callable[[], T]]) -> Callable[[], list[T]]:
         return [done[at] if at in done else call() for at, call in enumerate(calls)]
 
     return results
+
+
+def _start(method: str, call: Callable[[], T], endings: ExitStack) -> Callable[[], T]:
+    from multiprocessing import get_context
+
+    context: Any = get_context(method)
+    reader, writer = context.Pipe(duplex=False)
+    process, starter = context.Process(target=_answer, args=(call, writer)), os.getpid()
+    endings.callback(_end, process, reader)
+    with writer, suppress(OSError), warnings.catch_warnings(), _ctrl_c_put_off(method):
+        warnings.filterwarnings("ignore", ".* is multi-threaded", DeprecationWarning)
+        process.start()
+
+    def result() -> T:
+        if os.getpid() == starter:  # and not a later copy
+            with suppress(EOFError, OSError):
+                value, notes = reader.recv()
+                reader.close()
+                pass_on(notes)
+                return value
+        return call()
+
+    return result
+
+
+@contextmanager
+def _ctrl_c_put_off(method: str) -> Iterator[None]:
+    """A process that starts in this block takes no Ctrl-C, which its parent answers."""
+    if sys.platform == "win32":
+        yield
+        return
+    if method == "spawn":
+        from multiprocessing import resource_tracker
+
+        resource_tracker.ensure_running()  # whose start would lift the mask
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def _end(process: BaseProcess, reader: Connection) -> None:
+    """End a process whose answer was not taken. Any other is on its way out."""
+    if process.pid and not reader.closed:
+        process.terminate()
+        process.join(_SECONDS_TO_TIDY_UP)
+        process.kill()
+        process.join()
+    reader.close()
+
+
+def _answer(call: Callable[[], object], pipe: Connection) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    with suppress(BaseException):  # the parent makes the call again, and meets the fault itself
+        with allowed(), for_a_command(), collected() as notes:
+            threading.Thread(target=_end_with_parent, daemon=True).start()
+            value = call()
+        pipe.send((value, notes))
+
+
+def _end_with_parent() -> None:
+    from multiprocessing import parent_process
+
+    if parent := parent_process():
+        parent.join()
+        os.kill(os.getpid(), signal.SIGTERM)
+        time.sleep(_SECONDS_TO_TIDY_UP)
+        os._exit(1)

@@ -181,7 +181,7 @@ def test_the_program_with_its_second_process_writes_the_same_bytes(cli, tmp_path
     assert pages[0].read_bytes() == pages[1].read_bytes()
 
 
-def test_sections_made_on_another_core_are_the_same(repo, tmp_path):
+def test_sections_made_on_another_core_are_the_same(repo, tmp_path, only_thread):
     pairs = [[f"{turn % 4}/read.py", f"{turn % 4}/write.py"] for turn in range(60)]
     history = cc.mine(repo.import_commits(pairs))
     in_place = cc.report(history, tmp_path / "in_place")
