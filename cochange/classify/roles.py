@@ -50,11 +50,6 @@ _COMPILED_FROM = {
 _STYLE_FOLDER = re.compile(r"(^|/)(scss|sass|less|stylus)/")
 
 
-def role_of(path: str) -> str:
-    """The role that the path suggests; ``other`` stands for build files, settings and data."""
-    return role_by_path(path).name
-
-
 def _compiled_files(paths: list[str]) -> dict[str, str]:
     """Each file that a compiler makes from another of the paths, and that other one.
 

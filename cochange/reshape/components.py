@@ -13,7 +13,8 @@ from typing import TypeGuard
 import numpy as np
 import pandas as pd
 
-from cochange.classify.roles import role_of, roles, set_aside
+from cochange.classify.roles import roles, set_aside
+from cochange.code.paths import role_by_path
 from cochange.common.defaults import DEPTH
 from cochange.common.errors import CochangeError, require_at_least
 from cochange.common.notes import warn
@@ -127,7 +128,7 @@ def component_names(
     if components is None:
         require_at_least(1, depth=depth)
         if depth is None:
-            code = paths[np.array([role_of(path) == "code" for path in paths], bool)]
+            code = paths[np.array([role_by_path(path).name == "code" for path in paths], bool)]
             depth = _least_depth(code, np.ones(len(code)))
         names = np.array([_folder(path, depth) for path in distinct], dtype=object)
     elif _is_codeowners(components):

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from cochange.common.union_find import leader
 from perfmodel.cost.formulas import total
 from perfmodel.cost.values import Cost, Value, tensors
 from perfmodel.ir.graph import Graph
@@ -37,13 +38,6 @@ def _ideal_kernels(graph: Graph, costs: Sequence[Cost]) -> list[int]:
     cycle of kernels.
     """
     leaders = list(range(len(costs)))
-
-    def leader(position: int) -> int:
-        while leaders[position] != position:
-            leaders[position] = leaders[leaders[position]]
-            position = leaders[position]
-        return position
-
     producers: dict[Value, int] = {}
     stages = [0] * len(costs)
     for position, (node, cost) in enumerate(zip(graph.nodes, costs, strict=True)):
@@ -62,9 +56,9 @@ def _ideal_kernels(graph: Graph, costs: Sequence[Cost]) -> list[int]:
         stages[position] = max(earliest, default=0)
         for source in joinable:
             if stages[source] == stages[position]:
-                leaders[leader(position)] = leader(source)
+                leaders[leader(leaders, position)] = leader(leaders, source)
         producers |= dict.fromkeys(tensors(node.outputs), position)
-    return [leader(position) for position in range(len(costs))]
+    return [leader(leaders, position) for position in range(len(costs))]
 
 
 def kernels(graph: Graph, costs: Sequence[Cost]) -> list[int]:

@@ -18,10 +18,7 @@ from perfmodel.views.flame import ANCHOR, flame_data, flame_html
 _TEMPLATE = """<!doctype html>
 <html lang="en">
 <head>
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="{{ policy }}">
-<link rel="icon" href="data:,">
+{% include "head.html" %}
 <title>{{ verdict }}</title>
 <style>{% include "style.css" %}
 pre { margin: 0 0 10px; padding: 8px 12px; overflow-x: auto; background: #f4f7f9; font-size: 13px; }

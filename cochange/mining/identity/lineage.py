@@ -26,6 +26,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cochange.common.union_find import leader
 from cochange.git.graph import reached_from
 from cochange.mining.columns import NO_PATH, Commits
 from cochange.mining.identity.placements import NO_FILE, Placements, Tree
@@ -276,18 +277,12 @@ class _Tracer:
     def _twins_joined(self, living: Mapping[int, int]) -> list[int]:
         """For each file, the one that stands for it and its twins: the living one, if any."""
         leaders = list(range(len(self.placements.homes)))
-
-        def leader(file: int) -> int:
-            while leaders[file] != file:
-                leaders[file] = leaders[leaders[file]]
-                file = leaders[file]
-            return file
-
         for pair in self.twins:
-            first, second = sorted(map(leader, pair), key=lambda file: file not in living)
+            both = (leader(leaders, file) for file in pair)
+            first, second = sorted(both, key=lambda file: file not in living)
             if second not in living:
                 leaders[second] = first
-        return [leader(file) for file in range(len(leaders))]
+        return [leader(leaders, file) for file in range(len(leaders))]
 
 
 def _favour_survivors(

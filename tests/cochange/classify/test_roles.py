@@ -1,7 +1,7 @@
 import pytest
 
 import cochange as cc
-from cochange.classify.roles import role_of
+from cochange.code.paths import role_by_path
 
 
 @pytest.mark.parametrize(
@@ -43,7 +43,7 @@ from cochange.classify.roles import role_of
     ],
 )
 def test_a_path_suggests_a_role(path, role):
-    assert role_of(path) == role
+    assert role_by_path(path).name == role
 
 
 def roles_and_reasons(repo, **options):

@@ -77,6 +77,14 @@ def test_version_2_has_a_roof_for_each_type(tmp_path):
     assert (tmp_path / "again.json").read_text() == SAMPLE_2.read_text()
 
 
+def assert_refused(sample, damage, message, tmp_path):
+    facts = json.loads(sample.read_text())
+    damage(facts)
+    (tmp_path / "m.json").write_text(json.dumps(facts))
+    with pytest.raises(CochangeError, match=message):
+        pm.read_machine(tmp_path / "m.json")
+
+
 @pytest.mark.parametrize(
     "damage, message",
     [
@@ -86,11 +94,7 @@ def test_version_2_has_a_roof_for_each_type(tmp_path):
     ],
 )
 def test_a_damaged_version_2_is_refused(tmp_path, damage, message):
-    facts = json.loads(SAMPLE_2.read_text())
-    damage(facts)
-    (tmp_path / "m.json").write_text(json.dumps(facts))
-    with pytest.raises(CochangeError, match=message):
-        pm.read_machine(tmp_path / "m.json")
+    assert_refused(SAMPLE_2, damage, message, tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -127,11 +131,7 @@ def test_a_name_stays_text(machine):
     ],
 )
 def test_a_damaged_file_is_refused(tmp_path, damage, message):
-    facts = json.loads(SAMPLE.read_text())
-    damage(facts)
-    (tmp_path / "m.json").write_text(json.dumps(facts))
-    with pytest.raises(CochangeError, match=message):
-        pm.read_machine(tmp_path / "m.json")
+    assert_refused(SAMPLE, damage, message, tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import pytest
 from repos import synthetic_history, text
 
 import cochange as cc
-from cochange.classify.roles import role_of
+from cochange.code.paths import role_by_path
 
 ADA, GRACE, ALAN = "Ada Lovelace", "Grace Hopper", "Alan Turing"
 
@@ -47,7 +47,7 @@ def test_hotspots_are_commits_times_lines_and_say_what_was_set_aside(repo):
     ],
 )
 def test_roles(path, role):
-    assert role_of(path) == role
+    assert role_by_path(path).name == role
 
 
 def test_knowledge_and_what_if():
