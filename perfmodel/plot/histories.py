@@ -19,7 +19,7 @@ from perfmodel.regressions.events import leading_steps
 from perfmodel.regressions.hashes import as_measured, short
 from perfmodel.regressions.inputs import ResultsSource, as_table
 from perfmodel.regressions.products import products_in
-from perfmodel.regressions.tables import SECONDS, checked_results, require_steps
+from perfmodel.regressions.tables import SECONDS, checked_results, require_steps, whole_results
 from perfmodel.units import duration, rate
 
 if TYPE_CHECKING:
@@ -105,7 +105,8 @@ def event(
     """
     require_steps(steps)
     require_at_least(1, top=top, around=around)
-    results = checked_results(as_table(results))
+    results = whole_results(as_table(results))
+    results = results[~results["failed"]]
     chosen = leading_steps(steps[steps["event"] == event], top)
     if chosen.empty:
         raise CochangeError(f"These steps have no event {event}.")
@@ -116,18 +117,22 @@ def event(
     start, end = _positions(runs, chosen.iloc[0][["run_before", "run_after"]])
     window = (max(start - around, 0), min(end + around, len(runs) - 1))
     ax = axes_for(ax, aspect=0.4)
+    base = "before" if (chosen["before"] > 0).all() else "higher"  # nothing is a multiple of 0
+    chosen = chosen.assign(higher=chosen[["before", "after"]].max(axis=1).replace(0, 1))
     for number, (_, step) in enumerate(chosen.iterrows()):
         colour = COLOURS[number % len(COLOURS)]
         series = _same_series(results, step)
         series = series.assign(run=_positions(runs, series["commit"]))
         own_steps = _same_series(steps, step).dropna(subset="ratio")
         own_steps = own_steps.assign(run=_positions(runs, own_steps["run_after"]))
-        _draw_series(ax, series[series["run"].between(*window)], step=step, colour=colour)
+        shown = series[series["run"].between(*window)]
+        _draw_series(ax, shown, step=step, unit=step[base], colour=colour)
         if len(own_steps):
-            _draw_levels(ax, own_steps, series, unit=step["before"], colour=colour)
+            _draw_levels(ax, own_steps, series, unit=step[base], colour=colour)
     ax.axvspan(start, end, color=INK, alpha=0.15, lw=0, zorder=0)
     measure = "Time" if (chosen["unit"] == SECONDS).all() else "Value"
-    ax.set(xlim=(window[0] - 1, window[1] + 1), ylabel=f"{measure} ÷ the level before")
+    level = "level before" if base == "before" else "higher level"
+    ax.set(xlim=(window[0] - 1, window[1] + 1), ylabel=f"{measure} ÷ the {level}")
     _ratio_axis(ax)
     _along_runs(ax, runs)
     ax.legend(loc="lower left", bbox_to_anchor=(0, 1), frameon=False, fontsize="small")
@@ -147,11 +152,12 @@ def _amount(value: float, unit: str) -> str:
     return duration(value) if unit == SECONDS else f"{value:.3g} {label(unit)}"
 
 
-def _draw_series(ax: Axes, series: pd.DataFrame, *, step: pd.Series, colour: str) -> None:
+def _draw_series(
+    ax: Axes, series: pd.DataFrame, *, step: pd.Series, unit: float, colour: str
+) -> None:
     change = " → ".join(_amount(step[side], step["unit"]) for side in ("before", "after"))
     name = f" {label(step['benchmark'], _NAME_LETTERS)}: {change}"  # a leading _ would hide it
-    relative = series["value"] / step["before"]
-    ax.plot(series["run"], relative, ".", color=colour, ms=4, alpha=0.7, label=name)
+    ax.plot(series["run"], series["value"] / unit, ".", color=colour, ms=4, alpha=0.7, label=name)
 
 
 def _draw_levels(
@@ -183,7 +189,7 @@ def _first_run_at(level: float, series: pd.DataFrame, *, coming_from: float) -> 
 
 def _ratio_axis(ax: Axes) -> None:
     low, high = _range_of_points(ax)
-    if high > 4 * low:
+    if high > 4 * low > 0:
         ax.set_yscale("log")
         ax.set_ylim(low / 1.2, high * 1.2)
         plain_ticks(ax.yaxis)

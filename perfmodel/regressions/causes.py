@@ -7,16 +7,17 @@ the rest is judged by itself. With what ``edits`` and ``endings`` add, the cause
 
 - ``unclear``: Nearly all move, with no evidence for the environment. Or only some move where the
   recorded setup changed. Or the range edits only build files and dependencies, or both the source
-  and benchmarks that have no versions. Or it edits no code, but a range beside it does. Or,
-  with a repository, the step is over 10,000-fold, so the benchmark probably did no work before.
+  and what no version of a benchmark follows. Or it edits only a release's version number. Or it
+  edits no code, but a range beside it does. Or, with a repository, the step is over 10,000-fold,
+  so the benchmark probably did no work before.
 - ``broken``: A benchmark fails up to the newest run; three times, if it has failed before. Or,
   outside asv, it is missing from three runs or more, though no new name appeared and the range
   edits no benchmarks.
 - ``environment``: Nearly all move, and the recorded machine or software changed or another
   environment stayed flat. Or the range changes only docs, comments, tests and the settings of CI.
-- ``harness``: The range edits only the benchmarks. Or the calls in each timing changed five times
-  more than the step explains. Or nearly all move with those or the tool's settings. Or ten
-  parameters of a benchmark trade their times, as when their list shifts.
+- ``harness``: The range edits only the benchmarks, a version number aside. Or the calls in each
+  timing changed five times more than the step explains. Or nearly all move with those or the
+  tool's settings. Or ten parameters of a benchmark trade their times, as when their list shifts.
 - ``noise``: The series has two other steps of about this size in each direction, and no other
   environment saw it. Each build lays compiled code out anew, and some benchmarks flip with the
   layout.
@@ -97,14 +98,17 @@ def _blame_the_machine(
         if len(moves) < (1 if change else MIN_FUNCTIONS):
             continue
         common = float(np.median(moves))
-        same_way = (moves * np.sign(common) >= threshold / 2).mean()
-        either_way = stepping[column] / len(moves)
-        if same_way >= NEARLY_ALL and abs(common) >= threshold:
+        same_way = int((moves * np.sign(common) >= threshold / 2).sum())
+        is_measured = suite.is_time & ~np.isnan(found.values[:, column])
+        measured = max(len(moves), len(set(functions[is_measured])))
+        if same_way >= NEARLY_ALL * len(moves) and abs(common) >= threshold:
             usual = max(OUTLYING_SPREADS * np.median(np.abs(moves - common)), 2 * abs(common))
             chosen = spans_it & ((steps["size"] - common).abs() <= usual)
-            how = f"{same_way:.0%} of the benchmarks moved, typically by {np.expm1(common):+.0%}"
-        elif either_way >= NEARLY_ALL:
-            chosen, how = spans_it, f"{either_way:.0%} of the benchmarks moved"
+            how = f"{same_way:,} of {len(moves):,} benchmark functions moved"
+            how += f", typically by {np.expm1(common):+.0%}"
+        elif stepping[column] >= NEARLY_ALL * measured:
+            chosen = spans_it
+            how = f"{stepping[column]:,} of {measured:,} benchmark functions moved, up or down"
         else:
             continue
         steps.loc[spans_it, "common"] = common
@@ -112,7 +116,7 @@ def _blame_the_machine(
         if change:
             _blame(steps, chosen, cause, f"{how}, and {change}")
         else:
-            _blame(steps, chosen, UNCLEAR, f"{how}, and nothing says that the machine changed")
+            _blame(steps, chosen, UNCLEAR, f"{how}, with no recorded change of the machine")
 
 
 def _recorded_change(suite: Suite, column: int) -> tuple[str, str]:

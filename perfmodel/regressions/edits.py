@@ -8,15 +8,24 @@ import numpy as np
 import pandas as pd
 
 import cochange as cc
+from cochange.common.wording import listing
 from cochange.git.graph import graph_of
 from perfmodel.regressions.causes import BLAMING, CODE, ENVIRONMENT, HARNESS, MISSING, UNCLEAR
+from perfmodel.regressions.reach import file_beyond_reach
 from perfmodel.regressions.tables import is_of_code
 
 SOURCE_ROLES = ("code", "vendored", "generated", "submodule")
 _NOT_CODE = ("docs", "test", "changelog", "translation")
-_LEAVE_THE_CODE_AS_IT_RUNS = ("release", "formatting")  # kinds of commit; very nearly
+_PARTS = {
+    "source": "the source ({})",
+    "benchmarks": "the benchmarks or their settings ({})",
+    "build": "the build or dependencies ({})",
+    "version": "a release's version number ({})",
+    "rest": "other files or formatting ({})",
+}
+NO_EDITS = "the commits in this range change no code"
 _VAST_RATIO = 10_000
-_DID_NO_WORK = "the step is so large that the benchmark probably did no work before it"
+_DID_NO_WORK = "a benchmark that gets 10,000 times slower probably did no work before"
 _HARMLESS = re.compile(
     r"\.(?!gitmodules$|cargo/|bazel)|[^/]*\.ya?ml$|tox\.ini$|(tools/)?ci/"  # the settings of tools
     r"|(docs?|documentation|website|branding)/|.*\.(png|jpe?g|gif|svg|ico|pyi)$"
@@ -31,7 +40,7 @@ _FOLDER_OF_BENCHMARKS = re.compile(r"(?!src/|lib/|include/)(.*/)?(asv_)?bench(es
 
 
 class Edits:
-    """Each change's ``part`` of the project: the source, the benchmarks, the rest, or none."""
+    """Each change's ``part``: source, benchmarks, build, version (numbers), the rest, or none."""
 
     def __init__(self, history: cc.History) -> None:
         files = cc.files(history, deleted=True)
@@ -41,16 +50,14 @@ class Edits:
             part=history.changes["file"].map(parts),
             kind=history.changes["commit"].map(kinds),
         )
+        paths, is_code = changes["path"].astype("str"), changes["part"].isin(["source", "rest"])
+        changes.loc[(changes["part"] == "rest") & paths.str.match(_OF_THE_BUILD), "part"] = "build"
+        changes.loc[(changes["kind"] == "formatting") & is_code, "part"] = "rest"
+        changes.loc[(changes["kind"] == "release") & is_code, "part"] = "version"
         changes.loc[changes["kind"] == "comments", "part"] = ""
-        is_idle = changes["kind"].isin(_LEAVE_THE_CODE_AS_IT_RUNS) & (changes["part"] == "source")
-        changes.loc[is_idle, "part"] = "rest"
-        paths = changes["path"].astype("str")
         is_old = (changes["status"] != "A") & ~paths.str.startswith(".")  # and no job of CI
-        self._is_of = {
-            **{part: changes["part"] == part for part in ("source", "rest", "benchmarks")},
-            "old benchmarks": (changes["part"] == "benchmarks") & is_old,
-            "build": (changes["part"] == "rest") & ~is_idle & paths.str.match(_OF_THE_BUILD),
-        }
+        self._is_of = {part: changes["part"] == part for part in _PARTS}
+        self._is_of["old benchmarks"] = self._is_of["benchmarks"] & is_old
         self._history = history
         self._changes = changes
         self._commits = changes["commit"].to_numpy()
@@ -62,14 +69,33 @@ class Edits:
     @property
     def changes_code(self) -> np.ndarray:
         """Whether each commit changes anything but docs, comments, tests and tools' settings."""
-        return self._edits["source"] | self._edits["rest"] | self._edits["benchmarks"]
+        return np.any(list(self._edits.values()), axis=0)
 
-    def _a_path(self, commits: np.ndarray, part: str) -> str:
-        """The likeliest to matter: a file that was there before, and no tool's settings."""
+    def paths(self, commits: np.ndarray, part: str) -> list[str]:
+        """The likeliest to matter first: files that were there before, and no tool's settings."""
         own = self._changes[np.isin(self._commits, commits) & self._is_of[part]]
         added = set(own["path"][own["status"] == "A"])
-        newest_first = map(str, own["path"].iloc[::-1])
-        return min(newest_first, key=lambda path: (path in added, bool(_HARMLESS.match(path))))
+        newest_first = dict.fromkeys(map(str, own["path"].iloc[::-1]))
+        return sorted(newest_first, key=lambda path: (path in added, bool(_HARMLESS.match(path))))
+
+    def out_of_reach(self, start: str, end: str, benchmark: str) -> str:
+        """In words, if a range changes only source files that the benchmark does not import."""
+        commits = graph_of(self._history).between(start, end)
+        if self._has(commits, "build", "rest", "old benchmarks"):
+            return ""
+        changed = self.paths(commits, "source")
+        if not (own := file_beyond_reach(self._history, end, benchmark, changed)):
+            return ""
+        return f"no chain of imports leads from {own} to what changed, {listing(changed, limit=2)}"
+
+    def _in_words(self, commits: np.ndarray, *parts: str) -> str:
+        """What the commits change of these parts."""
+        told = [
+            _PARTS[part.removeprefix("old ")].format(listing(self.paths(commits, part), limit=2))
+            for part in parts
+            if self._edits[part][commits].any()
+        ]
+        return " and ".join(told)
 
     def judge(self, steps: pd.DataFrame) -> pd.DataFrame:
         """The steps with the ``commits`` of each range counted, and the causes that they allow.
@@ -93,13 +119,13 @@ class Edits:
             rows = rows[is_blamed[rows]]
             if "source" in edits:
                 rows = rows[causes[rows] == CODE]
-                if len(rows) and "old benchmarks" in edits:
-                    path = self._a_path(commits, "old benchmarks")
-                    reasons[rows] = f"the range edits the benchmarks too, in {path}"
-                    causes[rows[~has_version[rows]]] = UNCLEAR  # a version would have told
-                elif len(rows) and "build" in edits:
-                    path = self._a_path(commits, "build")
-                    reasons[rows] = f"the range edits the build or dependencies too, in {path}"
+                if len(rows) and (more := self._in_words(commits, "old benchmarks", "build")):
+                    reasons[rows] = f"besides the source, the range changes {more}"
+                if "old benchmarks" in edits:
+                    # A version would have told of new code, but not of new data or settings.
+                    paths = self.paths(commits, "old benchmarks")
+                    is_cleared = has_version[rows] & all(path.endswith(".py") for path in paths)
+                    causes[rows[~is_cleared]] = UNCLEAR
             elif len(rows):
                 around = graph.between(*widest[rows[located[rows].argmax()]])
                 causes[rows], reasons[rows] = self._cause_without_source(commits, around)
@@ -110,15 +136,21 @@ class Edits:
 
     def _cause_without_source(self, commits: np.ndarray, around: np.ndarray) -> tuple[str, str]:
         """``around`` holds the commits of the range, and those beside it where the step may lie."""
-        if self._edits["rest"][commits].any():
-            path = self._a_path(commits, "build" if self._edits["build"][commits].any() else "rest")
-            return UNCLEAR, f"the range changes no logic in the source, but it edits {path}"
-        if (self._edits["source"] | self._edits["rest"])[around].any():
+        only = (
+            f"docs, tests and CI aside, the range changes only {self._in_words(commits, *_PARTS)}"
+        )
+        if self._has(commits, "build", "rest"):
+            return UNCLEAR, only
+        if self._has(around, "source", "build", "rest"):
             return UNCLEAR, "the likeliest range changes no code, but one beside it does"
-        if self._edits["benchmarks"][around].any():
-            path = self._a_path(around, "benchmarks")
-            return HARNESS, f"the range changes only the benchmarks, in {path}"
-        return ENVIRONMENT, "the commits in this range change no code"
+        if self._has(around, "benchmarks"):
+            return HARNESS, f"the range changes only {self._in_words(around, *_PARTS)}"
+        if self._has(commits, "version"):  # told from its message, so it excuses nothing
+            return UNCLEAR, only
+        return ENVIRONMENT, NO_EDITS
+
+    def _has(self, commits: np.ndarray, *parts: str) -> bool:
+        return any(self._edits[part][commits].any() for part in parts)
 
 
 def _part(path: str, role: str) -> str:

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 import numpy as np
 import pandas as pd
 
+from cochange.common.wording import counted
 from perfmodel.regressions.causes import BROKEN, CODE, MISSING
 from perfmodel.regressions.defaults import THRESHOLD
 from perfmodel.regressions.detection import MIN_LEVEL_RUNS, MIN_RUNS
@@ -17,11 +20,27 @@ _BEYOND_THE_RECORD = 2.0  # times the series' worst earlier excursion of as many
 _LEAST_SCALES = {1: 8.0, 2: 5.0}  # by the number of slow runs
 
 
-def unconfirmed(witness: Witness) -> pd.DataFrame:
+def unconfirmed(witnesses: Collection[Witness]) -> pd.DataFrame:
     """The series whose last one or two runs are far slower than their noise has ever made them.
 
-    They are judged as measured, since a commit that slows everything looks like a slow run, and
-    also less the slowness of the runs, which hides one benchmark's on a shared machine.
+    Those runs are not new if their machine has since measured the benchmark often enough to tell.
+    """
+    tables = []
+    for witness in witnesses:
+        slow = _slow_at_the_end(witness)
+        for other in (one for one in witnesses if one.machine == witness.machine):
+            later = other.suite.log_values[:, other.places > witness.places[-1]]
+            has_told = (~np.isnan(later)).sum(axis=1) >= MIN_LEVEL_RUNS
+            slow = slow[~slow["benchmark"].isin(other.suite.benchmarks[has_told])]
+        tables.append(slow)
+    return pd.concat(tables, ignore_index=True)
+
+
+def _slow_at_the_end(witness: Witness) -> pd.DataFrame:
+    """The runs are judged twice.
+
+    As measured, since a commit that slows everything looks like a slow run, and also less the
+    slowness of the runs, which hides one benchmark's on a shared machine.
     """
     levels = witness.found.levels
     rows = np.flatnonzero(~np.isnan(levels[:, -1]) & (not witness.is_retired))
@@ -77,7 +96,8 @@ def broken(witness: Witness) -> pd.DataFrame:
             is_flaky = failures[failures > witness.first_measured[row]][0] < last[row]
             is_lasting = len(since) >= MIN_LEVEL_RUNS or not is_flaky
             if is_lasting and since[-1] >= runs - MIN_LEVEL_RUNS:
-                found.append((row, since[0], "every run since has failed"))
+                later = counted(int(runs - 1 - last[row]), "later run")
+                found.append((row, since[0], f"it failed in {len(since):,} of {later}"))
         elif _went_missing(witness, row):
             found.append((row, last[row] + 1, MISSING))
     table = pd.DataFrame(found, columns=["row", "column", "reason"])

@@ -5,11 +5,10 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from cochange.common.errors import CochangeError
 from cochange.common.public import public
 from cochange.common.schemas import make_table
 from cochange.history import HistorySource
-from perfmodel.regressions.causes import FAILING
+from perfmodel.regressions.causes import BROKEN, FAILING
 from perfmodel.regressions.defaults import LEFT_WHEN_RECOVERED
 from perfmodel.regressions.inputs import ResultsSource, as_steps
 from perfmodel.regressions.names import function_of
@@ -23,10 +22,16 @@ def is_open(steps: pd.DataFrame) -> pd.Series:
     return ~(steps["ratio"] < 1) & ~steps["recovered"].fillna(False).astype(bool)
 
 
-def stands_today(steps: pd.DataFrame) -> pd.Series:
-    """Whether each step is a slowdown or a failure of which much is known to be left."""
+def may_stand(steps: pd.DataFrame) -> pd.Series:
+    """Whether each step is a slowdown or a failure of which much was left when last measured."""
     is_small = steps["ratio_today"] <= bounded(steps["ratio"]) ** LEFT_WHEN_RECOVERED
-    return is_open(steps) & steps["recovered"].notna() & ~is_small & ~steps["ends_a_dip"]
+    is_bygone = (steps["cause"] == BROKEN) & steps["recovered"].isna()  # in a retired environment
+    return is_open(steps) & ~is_small & ~steps["ends_a_dip"] & ~is_bygone
+
+
+def stands_today(steps: pd.DataFrame) -> pd.Series:
+    """Whether each step `may_stand`, and is followed until today."""
+    return may_stand(steps) & steps["recovered"].notna()
 
 
 def _log_cost(steps: pd.DataFrame, ratios: pd.Series, events: pd.Series) -> pd.Series:
@@ -70,8 +75,6 @@ def leading_steps(steps: pd.DataFrame, top: int) -> pd.DataFrame:
     """The steps that stand for one event: its worst, of different functions where it has them."""
     if steps.empty:
         return steps
-    if (steps := steps[steps["before"] > 0]).empty:
-        raise CochangeError("A step from 0 has no ratio to draw. The page of a report shows it.")
     ranked = steps.sort_values("ratio", ascending=bool(steps["ratio"].max() < 1), kind="stable")
     ranked = ranked[ranked["environment"] == ranked["environment"].iloc[0]]
     place_in_function = ranked.groupby(ranked["benchmark"].map(function_of)).cumcount()

@@ -115,10 +115,14 @@ def unconfirmed_in_words(unconfirmed: pd.DataFrame) -> str:
     worst = unconfirmed.iloc[0]
     return (
         f"Unconfirmed: the newest runs are unusually slow in "
-        f"{counted(len(unconfirmed), 'series', 'series')}, most of all in {worst['benchmark']}, "
+        f"{counted(len(unconfirmed), 'series', 'series')}, most of all in {_name(worst)}, "
         f"{_by(worst['ratio'])} from {short(worst['after_commit'])} on. "
         f"A new level needs {MIN_LEVEL_RUNS} measured commits."
     )
+
+
+def _name(step: pd.Series) -> str:
+    return str(step["benchmark"]) + f" in {step['environment']}" * bool(step["environment"])
 
 
 def _charge(steps: pd.DataFrame, cause: str, since: str) -> str:
@@ -126,7 +130,7 @@ def _charge(steps: pd.DataFrame, cause: str, since: str) -> str:
         first = steps.iloc[0]
         names = listing(steps["benchmark"].unique().tolist(), limit=3)
         return (
-            f"Broken since {since}: {names}. {first['benchmark']} gives no result from "
+            f"Broken since {since}: {names}. {_name(first)} gives no result from "
             f"{short(first['after_commit'])} on: {first['reason']}."
         )
     if cause == CODE:

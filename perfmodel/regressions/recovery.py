@@ -26,6 +26,7 @@ class _Span(NamedTuple):
     environment: str
     row: int
     is_current: bool
+    level: float  # its last; NaN if it is too short to have one
 
 
 def judge_recovery(steps: pd.DataFrame, witnesses: Mapping[str, Witness]) -> None:
@@ -62,7 +63,7 @@ def judge_recovery(steps: pd.DataFrame, witnesses: Mapping[str, Witness]) -> Non
             to_mend = min(left[at] / size, 1) * its_own_size
             shares_left = (to_mend + moves[its[ends[its] > seen_until]].cumsum()) / its_own_size
             is_undone[at] |= (shares_left <= LEFT_WHEN_RECOVERED).any()
-        is_known[at] = _is_followed_until_today(own, spans[benchmark])
+        is_known[at] = _is_followed_until_today(own, spans[benchmark], size)
         for earlier, later in itertools.pairwise(_relay(own, spans[benchmark])):
             its = by_series.get((later.environment, later.row), none)
             moved = unexcused[its[ends[its] > earlier.last]].sum()
@@ -154,14 +155,18 @@ def _spans(witnesses: Mapping[str, Witness]) -> dict[str, list[_Span]]:
         suite, places = witness.suite, witness.places
         for row in np.flatnonzero(witness.last_measured[:, -1] >= 0).tolist():
             first, last = places[[witness.first_measured[row], witness.last_measured[row, -1]]]
-            span = _Span(first, last, environment, row, witness.is_current[row])
+            level = witness.found.levels[row, witness.last_measured[row, -1]]
+            span = _Span(first, last, environment, row, witness.is_current[row], level)
             spans[suite.benchmarks[row]].append(span)
     return {benchmark: sorted(own) for benchmark, own in spans.items()}
 
 
-def _is_followed_until_today(own: _Span, spans: list[_Span]) -> bool:
-    """Whether series take over from each other, with no gap to hide a mend."""
-    for span in spans:
+def _is_followed_until_today(own: _Span, spans: list[_Span], size: float) -> bool:
+    """Whether later series leave no gap to hide a mend, or a current one is still at this level."""
+    later = [span for span in spans if span.last > own.last]
+    if any(span.is_current and abs(span.level - own.level) < abs(size) / 2 for span in later):
+        return True
+    for span in later:
         if span.environment != own.environment and span.first <= own.last < span.last:
             own = span._replace(is_current=span.is_current or own.is_current)
     return bool(own.is_current)

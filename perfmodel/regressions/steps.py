@@ -44,6 +44,7 @@ class Judgement:
     witnesses: dict[str, Witness]
     steps: pd.DataFrame
     unconfirmed: pd.DataFrame  # see `endings.unconfirmed`; the slowest first
+    edits: Edits | None
 
 
 @public
@@ -139,8 +140,8 @@ def judge(
     witnesses = _hear_witnesses(timeline)
     attrs = timeline.results.attrs | {"series_judged": _count_judged(witnesses)}
     steps = newest = make_table(STEPS)
+    edits = None if history is None else Edits(history)
     if witnesses:
-        edits = None if history is None else Edits(history)
         # Steps that are too small or too doubtful for a row still tell of causes and of recovery.
         least = np.log1p(min(threshold, THRESHOLD, *settings.thresholds.values()))
         steps = pd.concat([_steps_of(one, least) for one in witnesses.values()], ignore_index=True)
@@ -151,13 +152,13 @@ def judge(
         steps = number_events(steps.assign(accepted=settings.accepted(steps, history)))
         steps = make_table(STEPS, _with_zeros(steps))
 
-        newest = pd.concat(map(endings.unconfirmed, witnesses.values()), ignore_index=True)
+        newest = endings.unconfirmed(witnesses.values())
         newest = _in_ranges(newest[_is_large(newest, settings, threshold)], commits, edits)
         newest = newest[newest["cause"].isin(causes.BLAMING) & ~settings.accepted(newest, history)]
         newest = _with_zeros(newest.assign(ratio_today=newest["ratio"]))
     steps.attrs = attrs
     newest = newest.sort_values("ratio", ascending=False, kind="stable")
-    return Judgement(witnesses, steps, newest)
+    return Judgement(witnesses, steps, newest, edits)
 
 
 def _hear_witnesses(timeline: Timeline) -> dict[str, Witness]:

@@ -34,6 +34,11 @@ class Witness:
     places: np.ndarray
     commits_after: int  # those that other environments measured after its last
 
+    @property
+    def machine(self) -> str:
+        """Readers name an environment by its machine, and then by what runs on it."""
+        return self.suite.environment.partition("/")[0]
+
     @cached_property
     def last_measured(self) -> np.ndarray:
         """For each row and column, the series' last column with a value up to there, or -1."""

@@ -1,111 +1,197 @@
 """What a headline may claim: only what the runs on either side of a step, and the last ones, show.
 
 The table of steps compares long levels, at the likeliest place. A reader who looks at the series
-sees a few runs, which may creep, scatter or have come back. So a slowdown leads the page only if
-it is plain there too, and it is told in those runs' own figures.
+sees a few runs, which may creep, scatter or have come back. So one test serves every slowdown:
+
+- It is plain: `LEAST_SIZE` or more, with the runs on each side keeping to their own level.
+- It lasts: it never came back for long, and its newest runs are slow, in any later series too.
+- It is `LARGE` if its runs overlap, nothing measures it now, or its range may not be the cause.
 """
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from perfmodel.regressions.defaults import LEFT_WHEN_RECOVERED
-from perfmodel.regressions.detection import MIN_LEVEL_RUNS
+from perfmodel.regressions.causes import UNCLEAR
+from perfmodel.regressions.detection import MIN_FUNCTIONS, MIN_LEVEL_RUNS
+from perfmodel.regressions.edits import NO_EDITS
+from perfmodel.regressions.levels.gaps import row_medians
 from perfmodel.regressions.levels.noise import MAD_TO_SCALE
+from perfmodel.regressions.names import function_of
+from perfmodel.regressions.steps import Judgement
 from perfmodel.regressions.tables import or_zero
 from perfmodel.regressions.witnesses import Witness
 
-LEAST_SIZE = 0.1  # machines drift by less, and so does compiled code with its layout
-_PLAIN_SIZE = 0.2  # a smaller step needs a second environment, or calm runs
-_CALM = 6.0  # the step, in the noise's standard deviations
+LEAST_SIZE = 0.2  # machines drift by less, and so does compiled code with its layout
+LARGE = 0.5  # shared runners differ by less
 _RUNS = 10  # on each side
 _LAST_RUNS = 5
 _HABIT_RUNS = 30  # on each side, in which a series must keep away from the other level
 _MOST_STRAYS = 0.1  # the share of them that may lie there; twice as many with the runs' slowness
+_MOST_OVERLAP = 1  # runs beyond the middle of a step that is not large
 _NEAR = 0.25  # of a step: a run so near to a level lies on it
 _MOST_TRIED = 50  # of an event's steps
 
 
+class Ending(NamedTuple):
+    """The last runs of one series."""
+
+    environment: str
+    version: str
+    commit: str
+    place: int
+    values: np.ndarray
+
+    @property
+    def median(self) -> float:
+        return float(np.median(self.values))
+
+
 class Claim(NamedTuple):
-    """One step, as its runs show it. ``before``, ``after`` and ``last`` are medians of a few."""
+    """One step, as its runs show it. ``before`` and ``after`` are medians of a few."""
 
     step: pd.Series
     start: str  # the commits between which it surely lies
     end: str
     before: float
     after: float
-    last: float
-    last_commit: str
-    is_superseded: bool  # another environment or version has measured later commits
-    is_newest_back: bool  # too new a mend to count
-
-    @property
-    def is_placed(self) -> bool:
-        """Whether it lies in its event's range, for which the suspects are ranked."""
-        return (self.start, self.end) == (self.step["before_commit"], self.step["after_commit"])
+    own: Ending
+    newest: Ending  # of any environment and version
+    doubt: str  # why its range may not be the cause
 
     @property
     def ratio(self) -> float:
         return self.after / self.before if self.before else np.inf
 
-    @property
-    def ratio_last(self) -> float:
-        return self.last / self.before if self.before else np.inf
 
-
-def plainest(steps: pd.DataFrame, witnesses: dict[str, Witness]) -> Claim | None:
-    """The claim for one event's standing slowdowns, if any of them is plain to see.
+def plainest(steps: pd.DataFrame, found: Judgement) -> Claim | None:
+    """The claim for one event's slowdowns, if any of them passes the test.
 
     It is the largest, unless another of a third of its size tells more of today, or of the place.
     """
-    largest = np.minimum(steps["ratio"], steps["ratio_today"]).nlargest(_MOST_TRIED)
-    largest = largest[steps["ratio"][largest.index] >= 1 + LEAST_SIZE / 2]
-    tried = (_claim(steps.loc[at], witnesses) for at in largest.index)
-    claims = [claim for claim in tried if claim]
-    large = (one for one in claims if one.ratio**3 >= claims[0].ratio)
-    return min(large, key=lambda one: (one.is_superseded, not one.is_placed), default=None)
+    large = steps[steps["ratio"] >= 1 + LEAST_SIZE * 3 / 4]  # its runs may show a little more
+    largest = np.minimum(large["ratio"], large["ratio_today"])
+    tried = pd.Series(largest).nlargest(_MOST_TRIED).index
+    claims = [claim for _, step in steps.loc[tried].iterrows() if (claim := _claim(step, found))]
+
+    def weakness(claim: Claim) -> tuple[bool, int, bool]:
+        is_placed = (claim.start, claim.end) == tuple(claim.step[["before_commit", "after_commit"]])
+        return bool(claim.doubt), -claim.own.place, not is_placed
+
+    alike = (claim for claim in claims if claim.ratio**3 >= claims[0].ratio)
+    claim = min(alike, key=weakness, default=None)
+    if claim and found.edits and not claim.doubt:  # last, since it reads the repository
+        doubt = found.edits.out_of_reach(claim.start, claim.end, claim.step["benchmark"])
+        return None if doubt and claim.ratio < 1 + LARGE else claim._replace(doubt=doubt)
+    return claim
 
 
-def _claim(step: pd.Series, witnesses: dict[str, Witness]) -> Claim | None:
-    witness = witnesses[step["environment"]]
-    suite, found = witness.suite, witness.found
+def series_of(benchmark: str, witnesses: Iterable[Witness]) -> list[tuple[Witness, int]]:
+    """The benchmark's row in each environment and version that has a value of it."""
+    return [
+        (witness, row)
+        for witness in witnesses
+        for row in np.flatnonzero(witness.suite.benchmarks == benchmark).tolist()
+        if witness.last_measured[row, -1] >= 0
+    ]
+
+
+def newest_runs(series: list[tuple[Witness, int]]) -> Ending:
+    """Those of the series that measured the latest commit; of several, the best."""
+    endings = (_ending(witness, row) for witness, row in series)
+    return max(endings, key=lambda ending: (ending.place, -ending.median))
+
+
+def _ending(witness: Witness, row: int) -> Ending:
+    """Up to `_LAST_RUNS`, and none from before the series' last step."""
+    suite = witness.suite
+    last_step = np.flatnonzero(witness.found.steps[row]).max(initial=0)
+    runs = np.flatnonzero(~np.isnan(suite.log_values[row]))
+    runs = runs[runs >= last_step][-_LAST_RUNS:]
+    values = or_zero(np.exp(suite.log_values[row, runs]), suite.zeros[row])
+    commit, place = suite.commits[runs[-1]], witness.places[runs[-1]]
+    return Ending(suite.environment, suite.versions[row], commit, place, values)
+
+
+def _claim(step: pd.Series, found: Judgement) -> Claim | None:
+    witness = found.witnesses[step["environment"]]
+    suite, levels, calm = witness.suite, witness.found.levels, witness.found.values
     is_own = (suite.benchmarks == step["benchmark"]) & (suite.versions == step["version"])
     row, column = int(is_own.argmax()), suite.commits.index(step["run_after"])
-    runs = np.flatnonzero(~np.isnan(found.values[row]))
-    series = _Series(suite.log_values[row, runs], found.values[row, runs], found.levels[row, runs])
+    runs = np.flatnonzero(~np.isnan(calm[row]))
+    series = _Series(suite.log_values[row, runs], calm[row, runs], levels[row, runs])
     at = int(np.searchsorted(runs, column))
     first, last = series.beyond_a_ramp(at, *np.searchsorted(runs, witness.runs_around(row, column)))
-    figures = series.figures(at, first, last, is_witnessed=step["environments_seen"] > 1)
-    if figures is None:
+    if (sides := series.plain_sides(at, first, last)) is None:
         return None
 
+    earlier, later = (series.measured[side] for side in sides)
+    old, new = float(np.median(earlier)), float(np.median(later))
+    rise = new - old
+    everywhere = series_of(step["benchmark"], found.witnesses.values())
+    own, newest = _ending(witness, row), newest_runs(everywhere)
+    if newest.place <= own.place:
+        newest = own
+    since = [series.measured[sides[1][0] :]]
+    since += [one.suite.log_values[its, one.places > own.place] for one, its in everywhere]
+    if (
+        own.median < np.exp(old + max(_NEAR * rise, np.log1p(LEAST_SIZE / 2)))
+        or newest.median < min(np.exp(old + rise / 2), own.median)
+        or any(_stayed_under(values, old + _NEAR * rise) for values in since)
+    ):
+        return None
+
+    returns = int((later < old + _NEAR * rise).sum())
+    doubt = (
+        (step["reason"] if step["cause"] == UNCLEAR else "")
+        or f"{returns} of the {len(later)} runs after it gave the old value" * bool(returns)
+        or _others_moved(witness, row, [runs[side] for side in sides], rise)
+        or _moves_by_itself(step, found.steps, rise)
+    )
+    middle = old + rise / 2
+    overlap = (earlier > middle).sum() + (later < middle).sum()
+    is_clean = overlap <= _MOST_OVERLAP and series.measured[-1] > middle
+    if rise < np.log1p(LARGE) and (doubt or not is_clean or pd.isna(step["recovered"])):
+        return None
     start, end = suite.commits[runs[first]], suite.commits[runs[last]]
     if (first, last) == (at - 1, at):  # another environment may have narrowed it
         start, end = step["before_commit"], step["after_commit"]
-    before, after, today = or_zero(np.exp(figures), suite.zeros[row]).tolist()
-    return Claim(
-        step=step,
-        start=start,
-        end=end,
-        before=before,
-        after=after,
-        last=today,
-        last_commit=suite.commits[runs[-1]],
-        is_superseded=witness.places[runs[-1]] < _last_place(step["benchmark"], witnesses),
-        is_newest_back=series.measured[-1] - figures[0] < _NEAR * (figures[1] - figures[0]),
-    )
+    before, after = or_zero(np.exp([old, new]), suite.zeros[row]).tolist()
+    return Claim(step, start, end, before, after, own, newest, doubt)
 
 
-def _last_place(benchmark: str, witnesses: dict[str, Witness]) -> int:
-    return max(
-        witness.places[last]
-        for witness in witnesses.values()
-        for last in witness.last_measured[witness.suite.benchmarks == benchmark, -1]
-        if last >= 0
-    )
+def _stayed_under(values: np.ndarray, bound: float) -> bool:
+    """Whether a series came back for a while, so that what stands now is another step."""
+    return bool((pd.Series(values).dropna().rolling(_RUNS).median() < bound).any())
+
+
+def _others_moved(witness: Witness, row: int, sides: list[np.ndarray], rise: float) -> str:
+    """In words, if most other benchmark functions moved half as far there."""
+    suite = witness.suite
+    before, after = (row_medians(suite.log_values[:, side]) for side in sides)
+    functions = np.array([function_of(name) for name in suite.benchmarks])
+    is_other = (functions != functions[row]) & (suite.units == suite.units[row])
+    moves = pd.Series(after - before)[is_other].groupby(functions[is_other]).median().dropna()
+    moved = int((moves > rise / 2).sum())
+    if len(moves) < MIN_FUNCTIONS - 1 or moved <= len(moves) / 2:
+        return ""
+    by = f"{np.expm1(rise / 2):,.0%}"
+    return f"{moved:,} of the {len(moves):,} other benchmark functions rose by over {by} there too"
+
+
+def _moves_by_itself(step: pd.Series, steps: pd.DataFrame, rise: float) -> str:
+    """In words, if the benchmark has moved half as far where no code changed."""
+    own = steps[steps["benchmark"] == step["benchmark"]]
+    own = own[(own["reason"] == NO_EDITS) & (own["environment"] == step["environment"])]
+    alike = own[np.abs(np.log(own["ratio"].clip(1e-9, 1e9))) > rise / 2]
+    if alike.empty:
+        return ""
+    ratio, event = alike.iloc[0][["ratio", "event"]]
+    return f"it also moved by {ratio - 1:+,.0%} in event {event}, where no code changed"
 
 
 class _Series(NamedTuple):
@@ -120,39 +206,30 @@ class _Series(NamedTuple):
         stretch = np.cumsum(np.diff(self.levels, prepend=self.levels[0]) != 0)
         return np.flatnonzero(stretch == stretch[run])
 
-    def _noise(self, runs: np.ndarray) -> float:
-        return MAD_TO_SCALE * float(np.median(np.abs(self.calm[runs] - self.levels[runs])))
-
     def beyond_a_ramp(self, at: int, first: int, last: int) -> tuple[int, int]:
         """Two runs around a step, moved apart until each lies on its level."""
         old, new = self._level_of(at - 1)[-_RUNS:], self._level_of(at)[:_RUNS]
-        size = self.levels[at] - self.levels[at - 1]
-        off = max(_NEAR * size, 3 * self._noise(np.r_[old, new]))
+        noise = MAD_TO_SCALE * np.median(np.abs(self.calm - self.levels)[np.r_[old, new]])
+        off = max(_NEAR * (self.levels[at] - self.levels[at - 1]), 3 * noise)
         while first > old[0] and self.calm[first] > np.median(self.calm[old]) + off:
             first -= 1
         while last < new[-1] and self.calm[last] < np.median(self.calm[new]) - off:
             last += 1
         return first, last
 
-    def figures(self, at: int, first: int, last: int, *, is_witnessed: bool) -> list[float] | None:
-        """The medians up to ``first``, from ``last`` on and at the end, if the step is plain."""
+    def plain_sides(self, at: int, first: int, last: int) -> tuple[np.ndarray, np.ndarray] | None:
+        """A few runs up to ``first``, and a few from ``last`` on, if the step is plain."""
         old, new = self._level_of(at - 1), self._level_of(at)
+        if first < old[0] or last > new[-1]:  # it cannot be told from the step beside it
+            return None
         old = old[: max(first + 1 - old[0], MIN_LEVEL_RUNS)][-_HABIT_RUNS:]
         new = new[min(last - at, len(new) - MIN_LEVEL_RUNS) :][:_HABIT_RUNS]
-        sides = old[-_RUNS:], new[:_RUNS], self._level_of(-1)[-_LAST_RUNS:]
-        before, after, today = (float(np.median(self.measured[side])) for side in sides)
-        rise, noise = after - before, self._noise(np.r_[sides[:2]])
-
-        if rise < np.log1p(_PLAIN_SIZE):
-            if rise < np.log1p(LEAST_SIZE) or (rise < _CALM * noise and not is_witnessed):
-                return None
-            old = np.arange(old[-1] + 1)[-_HABIT_RUNS:]  # a small step must reach a new level
+        sides = old[-_RUNS:], new[:_RUNS]
+        before, after = (np.median(self.measured[side]) for side in sides)
+        if (rise := after - before) < np.log1p(LEAST_SIZE):
+            return None
         for values, most in ((self.calm, _MOST_STRAYS), (self.measured, 2 * _MOST_STRAYS)):
             shares = (values - before) / rise
             if max((shares[old] > 1 - _NEAR).mean(), (shares[new] < _NEAR).mean()) > most:
                 return None
-        since = pd.Series(self.measured[new[0] :]).rolling(_RUNS).median()
-        if (since - before < _NEAR * rise).any():  # it came back, so what stands is another step
-            return None
-        is_left = today - before >= max(LEFT_WHEN_RECOVERED * rise, 2 * noise, LEAST_SIZE / 2)
-        return [before, after, today] if is_left else None
+        return sides

@@ -10,22 +10,29 @@ import pandas as pd
 from cochange.common.pages.findings import Code, Finding, Link, Part
 from cochange.common.pages.section import Section
 from cochange.common.wording import counted, option
+from cochange.git.graph import graph_of
 from perfmodel.regressions.causes import BROKEN, CODE, FAILING, UNCLEAR
 from perfmodel.regressions.defaults import THRESHOLD
 from perfmodel.regressions.detection import MIN_LEVEL_RUNS, MIN_RUNS
 from perfmodel.regressions.hashes import short
 from perfmodel.regressions.readers.quantities import BYTES
-from perfmodel.regressions.suspects.ranking import NO_CODE
 from perfmodel.regressions.tables import SECONDS, how_much
-from perfmodel.reporting.regression_page.claims import LEAST_SIZE, Claim
+from perfmodel.reporting.regression_page.claims import (
+    LARGE,
+    LEAST_SIZE,
+    Claim,
+    Ending,
+    newest_runs,
+    series_of,
+)
 from perfmodel.reporting.regression_page.subject import Regressions
 from perfmodel.units import duration, rate
 from perfmodel.views.series import BENCHMARK_ANCHOR, EVENT_ANCHOR
 
 _TOPICS = {CODE: "Slowdown", UNCLEAR: "Unclear", BROKEN: "Broken"}
-_NEARLY_WHOLE = 0.95
-_SMALL = 1.25  # under it, the ranking is poor, and a new release of a dependency is often to blame
-_LEAST_SCORE = 0.5  # a suspect that is more likely innocent is not named
+_MOST_NAMED = 3
+_MOST_TRIED = 50
+_LEAST_COUNTED = 0.1  # of the other steps in a headline's event
 _TEMPLATE = """\
 <h2>Findings</h2>
 {{ show.findings(findings) }}
@@ -40,20 +47,23 @@ class Findings(Section[Regressions]):
 
     def findings(self) -> Iterator[Finding]:
         if len(self.subject.found.unconfirmed):
-            yield _unconfirmed(self.subject.found.unconfirmed)
+            yield _unconfirmed(self.subject)
         yield Finding("Overall", [_overall(self.subject)], rank=1)
 
 
-def _unconfirmed(series: pd.DataFrame) -> Finding:
+def _unconfirmed(subject: Regressions) -> Finding:
+    series = subject.found.unconfirmed
     worst = series.iloc[0]
-    runs = "run" if worst["runs"] == 1 else "two runs"
+    runs, at_least = ("run", "") if worst["runs"] == 1 else ("two runs", "at least ")
     change = how_much(worst["ratio"], f"{_worse(worst)} than usual")
+    usual, slow = (_amount(worst[side], worst["unit"]) for side in ("before", "after"))
     parts: list[Part] = [
-        Code(worst["benchmark"], link=BENCHMARK_ANCHOR),
-        f" was {change} in its newest {runs}, from ",
-        Code(short(worst["after_commit"])),
-        " on.",
-        _others(series, "The same goes for {}, by less."),
+        _name(worst),
+        f" was {change} in its last {runs}{_where(subject, worst)}, from ",
+        Code(short(worst["run_after"])),
+        f" on: {at_least}{slow}, against {usual}.",
+        _elsewhere(subject, worst),
+        _others(series, "Unusually slow too, by less: {}."),
     ]
     advice = [f"Measure again: a new level needs {MIN_LEVEL_RUNS} measured commits."]
     return Finding("Unconfirmed", parts, rank=0, advice=advice)
@@ -71,23 +81,19 @@ def _overall(subject: Regressions) -> str:
     if len(judged) < len(subject.benchmarks):
         benchmarks = f"the {len(judged):,} of {benchmarks} with enough runs"
     scope = f"In {benchmarks} over {counted(len(subject.timeline.commits), 'measured commit')}"
-    events = subject.events
-    slowdowns = events[(events["cause"] == CODE) & (events["slower"] > 0)]
-    standing = subject.standing.groupby("cause")["event"].nunique()
-    if slowdowns.empty:
-        text = f"{scope}, no lasting slowdown of {THRESHOLD:.0%} or more was traced to the code."
-    else:
+    events = subject.events[subject.events["cause"].isin(FAILING)]
+    text = f"{scope}, no lasting slowdown of {THRESHOLD:.0%} or more was traced to the code."
+    if slowdowns := (events["slower"] > 0).sum():
         text = (
-            f"{scope}, a lasting slowdown of {THRESHOLD:.0%} or more is put down to the code in "
-            f"{counted(len(slowdowns), 'range')} of commits. "
-            f"In {(slowdowns['still_slower'] > 0).sum():,} of them, something is still slower."
+            f"{scope}, {counted(slowdowns, 'event')} that may be due to the code "
+            f"made something {THRESHOLD:.0%} slower or more."
         )
-    ended = slowdowns["recovered"].isna() & (slowdowns["still_slower"] == 0)
+    standing = subject.standing.groupby("cause")["event"].nunique()
     rest = {
-        "Accepted in the settings": (events["accepted"] & events["cause"].isin(FAILING)).sum(),
-        "No longer measured, so perhaps still slower": ended.sum(),
-        "Still slower for an unclear cause": standing.get(UNCLEAR, 0),
+        "Not seen to recover, and put down to the code": standing.get(CODE, 0),
+        "Not seen to recover, for an unclear cause": standing.get(UNCLEAR, 0),
         "Broken": standing.get(BROKEN, 0),
+        "Accepted in the settings": events["accepted"].sum(),
     }
     counts = [f"{what}: {counted(number, 'event')}." for what, number in rest.items() if number]
     return " ".join([text, *counts])
@@ -97,16 +103,19 @@ def findings_on_events(subject: Regressions) -> Iterator[Finding]:
     """What still stands, in the table's order, and the changes for which no commit is to blame."""
     for _, event in subject.headlines.iterrows():
         steps = subject.standing[subject.standing["event"] == event["event"]]
-        if event["cause"] == BROKEN:
-            yield Finding(_TOPICS[BROKEN], _what_broke(event, steps))
+        if event["kind"] == BROKEN:
+            yield Finding(_TOPICS[BROKEN], _what_broke(subject, steps))
         else:
             claim = subject.claims[event["event"]]
-            parts = _what_is_slower(subject, claim, steps)
-            yield Finding(_TOPICS[event["cause"]], parts, advice=_what_to_do(subject, event, claim))
+            parts = _what_is_slower(subject, claim)
+            yield Finding(_TOPICS[event["kind"]], parts, advice=_what_to_do(subject, claim))
+    told = set(subject.headlines["event"])
+    if more := [claim for event, claim in subject.claims.items() if event not in told]:
+        yield Finding("More", _the_largest_of(more))
     lesser = subject.standing[subject.standing["cause"] != BROKEN]
     lesser = lesser[~lesser["event"].isin(subject.claims)]
     if len(lesser):
-        yield Finding("Less plain", _what_is_less_plain(lesser))
+        yield Finding("Less plain", _what_is_less_plain(subject, lesser))
     outside = subject.events[~subject.events["cause"].isin(FAILING)]
     if len(outside):
         largest = outside.iloc[0]
@@ -137,8 +146,40 @@ def _others(steps: pd.DataFrame, sentence: str) -> str:
     return " " + sentence.format(counted(others, "other benchmark")) if others else ""
 
 
+def _name(step: pd.Series) -> Code:
+    return Code(step["benchmark"], link=BENCHMARK_ANCHOR)
+
+
 def _between(start: str, end: str, event: pd.Series) -> list[Part]:
     return ["between ", Code(short(start)), " and ", Code(short(end)), " (", _link_to(event), ")"]
+
+
+def _where(subject: Regressions, step: pd.Series) -> str:
+    """The step's environment, if its benchmark has others."""
+    series = series_of(step["benchmark"], subject.found.witnesses.values())
+    is_only = all(witness.suite.environment == step["environment"] for witness, _ in series)
+    return "" if is_only or not step["environment"] else f" in {step['environment']}"
+
+
+def _last_runs(subject: Regressions, ending: Ending, unit: str) -> str:
+    """With the date of the last, since the results may be old."""
+    results = subject.results
+    date = results["time"][results["commit"] == ending.commit].min()
+    when = short(ending.commit) if pd.isna(date) else f"{date:%Y-%m-%d}"
+    value = _amount(ending.median, unit)
+    if len(ending.values) == 1:
+        return f"last run, of {when}, gave {value}"
+    return f"last {len(ending.values)} runs, up to {when}, gave a median of {value}"
+
+
+def _elsewhere(subject: Regressions, step: pd.Series) -> str:
+    """What another environment last gave for the benchmark, if it has results after the step."""
+    series = series_of(step["benchmark"], subject.found.witnesses.values())
+    others = [one for one in series if one[0].suite.environment != step["environment"]]
+    newest = newest_runs(others) if others else None
+    if newest is None or newest.place < subject.timeline.commits.index(step["run_after"]):
+        return ""
+    return f" In {newest.environment}, its {_last_runs(subject, newest, step['unit'])}."
 
 
 def _witnesses(step: pd.Series) -> str:
@@ -149,98 +190,108 @@ def _witnesses(step: pd.Series) -> str:
     return f" It was seen in {seen:,} of {seen + flat:,} environments{stayed}."
 
 
-def _what_broke(event: pd.Series, steps: pd.DataFrame) -> list[Part]:
-    first = steps.iloc[0]
-    name = Code(first["benchmark"], link=BENCHMARK_ANCHOR)
-    ending = f": {first['reason']}.{_others(steps, 'The same goes for {}.')}"
-    where = _between(event["before_commit"], event["after_commit"], event)
-    return [name, " stopped giving results ", *where, ending]
-
-
-def _what_is_less_plain(steps: pd.DataFrame) -> list[Part]:
+def _what_broke(subject: Regressions, steps: pd.DataFrame) -> list[Part]:
     first = steps.iloc[0]
     return [
-        f"In {counted(steps['event'].nunique(), 'event')}, what stands is under {LEAST_SIZE:.0%}, "
-        "or hard to tell from drift and scatter. The first is ",
-        _link_to(first),
-        ", where the level of ",
-        Code(first["benchmark"], link=BENCHMARK_ANCHOR),
-        f" got {how_much(first['ratio'], _worse(first))}.",
+        _name(first),
+        f" stopped giving results{_where(subject, first)} ",
+        *_between(first["run_before"], first["run_after"], first),
+        f": {first['reason']}.",
+        _elsewhere(subject, first),
+        _others(steps, "{} stopped there too."),
     ]
 
 
-def _what_is_slower(subject: Regressions, claim: Claim, steps: pd.DataFrame) -> list[Part]:
+def _the_largest_of(claims: list[Claim]) -> list[Part]:
+    parts: list[Part] = [f"{counted(len(claims), 'further plain slowdown')}. The largest:"]
+    for claim in sorted(claims, key=lambda claim: -claim.ratio)[:_MOST_NAMED]:
+        change = how_much(claim.ratio, _worse(claim.step))
+        parts += [" ", _name(claim.step), f", {change} in ", _link_to(claim.step), ";"]
+    return [*parts[:-1], f". Raise {option('top')} to read of each."]
+
+
+def _what_is_less_plain(subject: Regressions, steps: pd.DataFrame) -> list[Part]:
+    """With the largest step whose benchmark's newest runs are slow too."""
+    text = (
+        f"In {counted(steps['event'].nunique(), 'event')}, the step is under {LEAST_SIZE:.0%}, "
+        f"under {LARGE:.0%} and doubtful, hard to tell from scatter, or gone from later runs."
+    )
+    left = steps["ratio_today"].clip(upper=steps["ratio"])
+    for _, step in steps.loc[left.nlargest(_MOST_TRIED).index].iterrows():
+        newest = newest_runs(series_of(step["benchmark"], subject.found.witnesses.values()))
+        if newest.median > (step["before"] + step["after"]) / 2:
+            change = f" got {how_much(step['ratio'], _worse(step))}."
+            return [f"{text} In ", _link_to(step), ", the level of ", _name(step), change]
+    return [text]
+
+
+def _what_is_slower(subject: Regressions, claim: Claim) -> list[Part]:
     step = claim.step
     before, after = (_amount(value, step["unit"]) for value in (claim.before, claim.after))
     parts: list[Part] = [
-        Code(step["benchmark"], link=BENCHMARK_ANCHOR),
+        _name(step),
         f" got {how_much(claim.ratio, _worse(step))} ",
         *_between(claim.start, claim.end, step),
-        f": {before} became {after}. {_what_is_left(subject, claim)}.{_witnesses(step)}",
-        _others(steps, "The range also left {} " + _worse(step) + "."),
+        f": {before} became {after}{_where(subject, step)}.{_witnesses(step)}",
+        _what_is_left(subject, claim),
     ]
-    own = subject.steps[subject.steps["event"] == step["event"]]
-    if faster := own["benchmark"][own["ratio"] < 1].nunique():
-        parts.append(f" It improved {counted(faster, 'benchmark')}.")
-    if step["cause"] == UNCLEAR:
-        parts.append(f" It may not be the code: {step['reason']}.")
-    elif step["reason"]:
+    parts.append(_what_else_moved(subject.steps, step))
+    if step["reason"] and step["reason"] != claim.doubt:
         parts.append(f" Note that {step['reason']}.")
+    if claim.doubt:
+        parts.append(f" It may not be the code: {claim.doubt}.")
     return parts
 
 
+def _what_else_moved(steps: pd.DataFrame, step: pd.Series) -> str:
+    ends = ["before_commit", "after_commit"]
+    others = steps[(steps[ends] == step[ends]).all(axis=1)]
+    others = others[others["benchmark"] != step["benchmark"]]
+    ways = {"worse": others["ratio"] - 1, "better": 1 - others["ratio"]}
+    counts = {way: others["benchmark"][by >= _LEAST_COUNTED].nunique() for way, by in ways.items()}
+    told = ", ".join(f"{count:,} {way}" for way, count in counts.items() if count)
+    return told and f" Other benchmarks with a step of {_LEAST_COUNTED:.0%} or more there: {told}."
+
+
 def _what_is_left(subject: Regressions, claim: Claim) -> str:
-    """With the date of the last run, since the results may be old."""
-    step, results = claim.step, subject.results
-    date = results["time"][results["commit"] == claim.last_commit].max()
-    when = "" if pd.isna(date) else f", up to {date:%Y-%m-%d},"
-    is_whole = claim.ratio_last >= claim.ratio**_NEARLY_WHOLE
-    left = "not recovered" if is_whole else f"still {how_much(claim.ratio_last, _worse(step))}"
-    figure = f"gave {_amount(claim.last, step['unit'])}: {left}"
-    if claim.is_superseded:
-        is_less = step["ratio_today"] < min(claim.ratio, claim.ratio_last) ** _NEARLY_WHOLE
-        since = "a partial recovery" if is_less else "no recovery"
-        where = step["environment"] or "that series"
-        return f"Its last runs in {where}{when} {figure}. Later series show {since}"
-    back = ", though the very last is back at the old level" if claim.is_newest_back else ""
-    return f"Its last runs{when} {figure}{back}"
+    """The last figure of the step's own series, and the benchmark's newest."""
+    own, newest, unit = claim.own, claim.newest, claim.step["unit"]
+    text = f" Its {_last_runs(subject, own, unit)}"
+    if own.values[-1] < (claim.before + own.median) / 2:
+        text += f", though the very last gave {_amount(own.values[-1], unit)}"
+    if newest is not own:
+        is_same = newest.environment == own.environment
+        where = "a later version of the benchmark" if is_same else newest.environment
+        text += f". In {where}, the {_last_runs(subject, newest, unit)}"
+    if (later := len(subject.timeline.commits) - 1 - newest.place) >= MIN_LEVEL_RUNS:
+        text += f". It has no result at the {later:,} commits measured since"
+    return f"{text}."
 
 
-def _event_within(subject: Regressions, event: pd.Series) -> Link | None:
-    """A plain slowdown in a part of this range, as a series with fewer gaps would place it."""
-    place = subject.timeline.commits.index
-    start, end = place(event["before_commit"]), place(event["after_commit"])
-    for claim in subject.claims.values():
-        first, last = place(claim.start), place(claim.end)
-        if start <= first and last <= end and last - first < end - start:
-            return _link_to(claim.step)
-    return None
-
-
-def _what_to_do(subject: Regressions, event: pd.Series, claim: Claim) -> list[Part]:
-    """A commit is named if it is the only one, or the likely one for a plain step of the source."""
-    if subject.suspects is None:
+def _what_to_do(subject: Regressions, claim: Claim) -> list[Part]:
+    """The range's commits that change code are named if they are few. None is guessed."""
+    history, edits = subject.history, subject.found.edits
+    if history is None or edits is None:
         return [f"Give the repository as {option('history', flag='--repo')} to see the suspects."]
-    again = ""
-    if event["cause"] == UNCLEAR:
-        again = "Measure both ends again on one machine. "
-    elif claim.ratio < _SMALL:
-        again = "A dependency or the machine can do as much, so measure both ends again. "
-    if not claim.is_placed:
-        return [f"{again}The runs do not place it more closely, so bisect this range."]
-    suspects = subject.suspects[subject.suspects["event"] == event["event"]]
-    if suspects.empty or NO_CODE in suspects["reason"].iloc[0]:
+    again = "Measure both ends again on one machine. " * bool(claim.doubt)
+    commits = graph_of(history).between(claim.start, claim.end)
+    of_code = history.commits.iloc[commits[edits.changes_code[commits]]]
+    if of_code.empty:
         return [again.strip()] if again else []
-    first = suspects.iloc[0]
-    commit: list[Part] = [Code(short(first["commit"]))]
-    if first["subject"]:
-        commit.append(f" “{first['subject']}”")
-    if event["commits"] == 1:
-        knows = pd.notna(first["ask"]) and first["ask"] and not again
-        return [f"{again}Its only commit is ", *commit, f"; ask {first['ask']}." if knows else "."]
-    bisect = f"{again}Bisect its {event['commits']:,} commits"
-    if narrower := _event_within(subject, event):
-        return [f"{bisect}. They hold those of ", narrower, ", which may be the same slowdown."]
-    if first["score"] < _LEAST_SCORE or again or claim.step["reason"]:
-        return [f"{bisect}. The event ranks them, but no guess is safe."]
-    return [f"{bisect}. The first guess is ", *commit, "."]
+    if len(of_code) > _MOST_NAMED:
+        return [f"{again}Bisect its {len(commits):,} commits; the event ranks the suspects."]
+    parts: list[Part] = [f"{again}Its only commit is"]
+    if len(commits) > len(of_code):
+        parts = [f"{again}Of its {len(commits):,} commits, code or the build changes in"]
+    elif len(commits) > 1:
+        parts = [f"{again}Its {len(commits)} commits are"]
+    for commit, title in of_code[["hash", "subject"]].fillna("").to_numpy():
+        parts += [" ", Code(short(commit)), f" “{title}”" * bool(title), ","]
+    ask = "" if claim.doubt or len(of_code) > 1 else _who_knows(subject, of_code["hash"].iloc[0])
+    return [*parts[:-1], f"; ask {ask}." if ask else "."]
+
+
+def _who_knows(subject: Regressions, commit: str) -> str:
+    suspects = subject.suspects
+    known = [] if suspects is None else suspects["ask"][suspects["commit"] == commit].dropna()
+    return next(iter(known), "")

@@ -76,7 +76,8 @@ a whole run shares is taken out first, and related benchmarks lend each other ev
 {{ false_share }} of the steps are expected to be noise. A real step of a few percent can still \
 come from the layout of the compiled code, which any commit may shift.</p>
 <p>A finding gives the medians of up to ten runs on each side of a step, and the commits between \
-which it very probably lies. The tables give whole levels, and the likeliest range. \
+which it very probably lies. Counts of commits leave out merges. \
+The tables give whole levels, and the likeliest range. \
 “In this range” is the probability that the step lies between exactly these two commits. \
 A step has recovered once its series has come three quarters of the way back, here or in a later \
 environment. The cause “environment” needs evidence: a range without code, or nearly all \

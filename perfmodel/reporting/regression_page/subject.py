@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 import perfmodel as pm
-from perfmodel.regressions.causes import BLAMING, BROKEN, FAILING
+from perfmodel.regressions.causes import BLAMING, BROKEN, CODE, FAILING, UNCLEAR
 from perfmodel.regressions.defaults import HEADLINES
-from perfmodel.regressions.events import stands_today
+from perfmodel.regressions.events import may_stand
 from perfmodel.regressions.ordering import Timeline
 from perfmodel.regressions.steps import Judgement, judge
 from perfmodel.reporting.regression_page.claims import Claim, plainest
@@ -58,26 +58,28 @@ class Regressions:
 
     @cached_property
     def standing(self) -> pd.DataFrame:
-        """The steps that would fail a check today, and are known to."""
+        """The steps that would fail a check today, and were not seen to recover."""
         steps = self.steps
-        return steps[stands_today(steps) & steps["cause"].isin(FAILING) & ~steps["accepted"]]
+        return steps[may_stand(steps) & steps["cause"].isin(FAILING) & ~steps["accepted"]]
 
     @cached_property
     def claims(self) -> dict[int, Claim]:
-        """By event, the standing slowdowns that are plain to see."""
+        """By event, the standing slowdowns that are plain to see. A range is told once."""
         slower = self.standing[self.standing["cause"] != BROKEN]
         slower.attrs = {}  # pandas would copy them in every operation
-        found = (plainest(own, self.found.witnesses) for _, own in slower.groupby("event"))
-        return {claim.step["event"]: claim for claim in found if claim}
+        found = (plainest(own, self.found) for _, own in slower.groupby("event"))
+        by_range: dict[tuple[str, str], Claim] = {}
+        for claim in filter(None, found):
+            by_range.setdefault((claim.step["before_commit"], claim.step["after_commit"]), claim)
+        return {claim.step["event"]: claim for claim in by_range.values()}
 
     @cached_property
     def headlines(self) -> pd.DataFrame:
-        """The first standing events of each cause, in the table's order. A range is told once."""
-        events = self.events[self.events["event"].isin(self.standing["event"])]
-        slower = events[events["event"].isin(self.claims)]
-        slower = slower.drop_duplicates(["before_commit", "after_commit"])
-        told = pd.concat([slower, events[events["cause"] == BROKEN]])
-        return told.groupby("cause").head(self.top or HEADLINES)
+        """The first standing events of each kind, in the table's order."""
+        kinds = {event: UNCLEAR if one.doubt else CODE for event, one in self.claims.items()}
+        kinds |= dict.fromkeys(self.standing["event"][self.standing["cause"] == BROKEN], BROKEN)
+        events = self.events.assign(kind=self.events["event"].map(kinds)).dropna(subset="kind")
+        return events.groupby("kind").head(self.top or HEADLINES)
 
     @cached_property
     def benchmarks(self) -> set[str]:

@@ -20,7 +20,7 @@ def stepping(commits, ratio):
     ("ratio", "edited", "cause", "reason"),
     [
         (50, [], "code", ""),
-        (2, ["setup.py"], "code", "the build or dependencies too, in setup.py"),
+        (2, ["setup.py"], "code", "the build or dependencies (setup.py)"),
         (1e6, [], "unclear", "did no work"),
         (2, ["bench/basic.py", "bench/new.py", ".github/bench.yml"], "unclear", "bench/basic.py"),
     ],
@@ -48,6 +48,28 @@ def test_a_step_that_is_hard_to_place_is_excused_only_if_no_code_is_near(tmp_pat
     assert steps["located"][0] < 0.9 and steps["cause"].tolist() == [cause]
 
 
+@pytest.mark.parametrize(
+    ("edited", "message", "cause", "reason"),
+    [
+        (["asv.conf.json", "a.py"], "Work", "unclear", "their settings (asv.conf.json)"),
+        (["bench/basic.py", "a.py"], "Work", "code", "their settings (bench/basic.py)"),
+        (["asv.conf.json"], "Work", "harness", "their settings (asv.conf.json)"),
+        (["version.py"], "Release 1.2.0", "unclear", "only a release's version number"),
+        (["version.py", "asv.conf.json"], "Release 1.2.0", "harness", "version number"),
+        (["setup.py", "docs/conf.py"], "New theme", "unclear", "only the build or dependencies"),
+    ],
+)
+def test_a_range_is_told_by_what_it_changes(tmp_path, edited, message, cause, reason):
+    repo = Repo(tmp_path)
+    first = dict.fromkeys(edited, 'version = "1.1.0"\n')
+    commits = [repo.commit(files=first | {"b.py": f"x = {n}\n"}) for n in range(10)]
+    text = 'version = "1.2.0"\n' if "Release" in message else "work(more)\n"
+    commits.append(repo.commit(files=dict.fromkeys(edited, text), message=message))
+    commits += [repo.commit("b.py") for _ in range(3)]
+    steps = pm.find_regressions(stepping(commits, 2).assign(version="1"), cc.mine(repo.path))
+    assert steps["cause"].tolist() == [cause] and reason in steps["reason"][0]
+
+
 def test_a_count_that_rises_from_zero_fails_until_it_is_back(tmp_path):
     def allocating(*counts):
         values = np.repeat(counts, 10)
@@ -60,6 +82,8 @@ def test_a_count_that_rises_from_zero_fails_until_it_is_back(tmp_path):
     assert steps.attrs["verdict"] == "fail" and "a rise from 0" in steps.attrs["notes"][0]
     assert pm.regression_events(steps)["cost"].tolist() == [1]
     assert "0 allocations became 3 allocations" in pm.report(allocating(0, 3), tmp_path).findings[1]
+    dots = pm.plot.event(allocating(0, 3), steps).lines[0]
+    assert np.asarray(dots.get_ydata()) == pytest.approx([0] * 10 + [1] * 10)
     steps = pm.find_regressions(allocating(0, 3, 0), since="run2")
     assert sorted(steps["ratio"]) == [0, np.inf] and steps.attrs["verdict"] == "pass"
     assert pm.find_regressions(allocating(0, 0), since="run2").attrs["verdict"] == "pass"

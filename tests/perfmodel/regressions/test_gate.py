@@ -172,7 +172,7 @@ def test_the_end_of_a_brief_dip_is_no_headline_yet_fails_a_check_from_within_it(
     values[1, 30:] += 1
     findings = pm.report(as_results(values), tmp_path).findings
     assert [benchmark_name(1) in finding for finding in findings[1:]] == [True, True]
-    assert "between run9 and run10" in findings[2] and "not recovered" in findings[2]
+    assert "between run9 and run10" in findings[2]
     assert check(as_results(values[:1]), since="run21")[1] == "fail"
 
 

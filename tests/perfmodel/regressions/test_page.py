@@ -24,7 +24,7 @@ def written(tmp_path_factory):
     values[1, 30:] += np.log(1.24)
     values[4, 5:15] += np.log(5)
     for row, run in {8: 8, 12: 12, 16: 20}.items():
-        values[row, run:] += row / 50
+        values[row, run:] += row / 36
     values[20, -1] += 0.5
     both = [as_results(values, commits).assign(environment=name) for name in ("fast", "slow")]
     results = pd.concat(both).replace("suite.Class0.time_0(0)", HOSTILE)
