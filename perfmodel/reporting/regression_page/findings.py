@@ -90,8 +90,8 @@ def _overall(subject: Regressions) -> str:
         )
     standing = subject.standing.groupby("cause")["event"].nunique()
     rest = {
-        "Not seen to recover, and put down to the code": standing.get(CODE, 0),
-        "Not seen to recover, for an unclear cause": standing.get(UNCLEAR, 0),
+        "Still counted against the code": standing.get(CODE, 0),
+        "Still counted, with an unclear cause": standing.get(UNCLEAR, 0),
         "Broken": standing.get(BROKEN, 0),
         "Accepted in the settings": events["accepted"].sum(),
     }
