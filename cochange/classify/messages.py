@@ -49,7 +49,7 @@ _PATTERNS = {
         r"(?: numbers?)?(?::? (?:to |for |from )?(?:v?\d|release|next).*)?" + _END,
         LABELS + rf"(?:automated )?version bump|{LABELS}bump(?:ed)? (?:to )?{_NUMBER}{_END}",
         LABELS + rf"prepar\w+ (?:for |the |repository for )*(?:release|next development|{_NUMBER})"
-        rf"(?: (?:release|iteration|version|of|{_NUMBER}))*{_END}",
+        rf"(?::? (?:release|iteration|version|of|{_NUMBER}))*{_END}",
     ],
     "dependencies": [
         r"^(?:chore|build|fix|ci)\((?:dev-?)?deps(?:-dev)?\)",

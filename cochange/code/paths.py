@@ -57,6 +57,7 @@ _RULES = {  # the first role with a pattern that matches wins
         _folder("vendors") + r".*\.(js|css|scss|less|c|h|cpp|hpp)$",
         # A library is dropped into such a folder whole, or as single files of C. Go never does so.
         r"^/(?P<seen>(external|deps)/)(?!.*\.go$)([^/]+/|.*\.(c|cc|cpp|h|hpp)$)",
+        r"^/tests?/(.*/)?(?P<seen>(gtest|gmock|googletest)/)(include|src)/",
         _folder("extern") + r"(?!.*\.go$)",
         _name(r"(mvnw|gradlew)(\.cmd|\.bat)?"),
     ],
@@ -101,6 +102,7 @@ _RULES = {  # the first role with a pattern that matches wins
     "example": [
         _folder(r"examples?|demos?|samples?|tutorials?|_*benchmarks?_*|benches|[^/]*_demo"),
         r"^/(?P<seen>([^/]+[-_])?bench/)",
+        r"^/(packages/)?(?P<seen>([^/]+-)?playgrounds?(-[^/]+)?/)",
         _ending(r"[._]bench(mark)?\.\w+"),
         r"(?-i:[a-z](?P<seen>Benchmarks?\.(java|kt|scala|cs)))$",
     ],

@@ -29,8 +29,10 @@ from cochange.reporting.weights import NEWS, RISK, weigh
 _TOP_HOTSPOTS = 20
 _FEW_PEOPLE = 3  # a larger truck factor is no risk
 _THREE_QUARTERS = 0.75
+_CLEAR_LEAD = 1.3
 _ABOUT_HALF = 0.55  # the truck factor stops short of half where only minor authors are left
 _LEAST_OF_THE_LINES = 1 / 3
+_LEAST_AT_STAKE, _LEAST_OF_ONE = 0.1, 0.01  # also of the source's lines
 _LEAST_ORPHANED = 1 / 4  # of the source's lines; every old project has some
 _MOST_FOLDERS, _FEWEST_FILES = 2, 3
 _KNOWS = "wrote a tenth of the lines or made five commits"
@@ -122,7 +124,9 @@ class KeyPeople:
     def findings(self) -> list[Finding]:
         """A person who is the only key person gets no second finding for their files."""
         key, alone = self._key_people(), self._resting_on_one
-        is_told = bool(key) and alone["author"].unique().tolist() == self.active
+        is_told = (
+            any(one.advice for one in key) and alone["author"].unique().tolist() == self.active
+        )
         return [*key, *self._works_alone(alone.head(0) if is_told else alone), *self._unknown()]
 
     def _lines_of(self, people: list[str]) -> pd.DataFrame:
@@ -146,6 +150,11 @@ class KeyPeople:
         """The truck factor, and the files that rest on the `active` people."""
         is_few = self.active and self._is_here.sum() <= _FEW_PEOPLE
         lost = self._left_with_nobody(self.active) if is_few else self._orphaned.head(0)
+        if (
+            lost["lines"].sum()
+            < _LEAST_AT_STAKE * self.review.about_code(self.review.hotspots)["lines"].sum()
+        ):
+            lost = lost.head(0)
         is_most = 2 * len(lost) >= max(1, len(self.review.code_paths))
         opening = self._truck_factor_in_words(is_borne_out=is_most)
         if not (opening or is_most):
@@ -168,6 +177,9 @@ class KeyPeople:
         lines = self._lines_of(people["author"].tolist()).sum()
         if lines["theirs"] < _LEAST_OF_THE_LINES * lines["lines"] and not is_borne_out:
             return []
+        last = self._lines_of(people["author"].tolist()[-1:]).sum()
+        if len(people) <= _FEW_PEOPLE and last["theirs"] < _LEAST_OF_ONE * last["lines"]:
+            return []
         here, gone = (people["author"][one].tolist() for one in (self._is_here, ~self._is_here))
         parts: list[Part] = [
             f"The truck factor is {len(people)}: {'over' if left < 1 / 2 else 'about'} half of the "
@@ -189,7 +201,9 @@ class KeyPeople:
         if made < REGULAR_VISITS:
             return []
         changes = counted(year.changes, "change")
-        text = f" Of the last year's {changes} to the source, {person} made the most, {made:,}"
+        is_clear = made > _CLEAR_LEAD * year.changes_by_person.iloc[1:].head(1).sum()
+        text = f" Of the last year's {changes} to the source, {person} made "
+        text += f"the most, {made:,}" if is_clear else f"{made:,}"
         rare = year.changes_by_person.reindex(self.active).dropna()
         for other, few in rare[rare < REGULAR_VISITS].head(1).items():
             text += f", and {other} only {few:,.0f}"

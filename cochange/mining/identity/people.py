@@ -1,6 +1,6 @@
 """Which names and addresses are one person, and which are no person at all.
 
-Two identities merge only on strong evidence: the same address, the same full name, or the same
+Two identities merge only on strong evidence: the same address, full name, handle or
 GitHub login. A name or an address that many people use is no evidence. Identities that a mailmap
 gives different names never merge.
 """
@@ -29,6 +29,7 @@ _GENERIC = re.compile(
     r"|first last|firstname lastname|your email|email|example|guest|owner|localhost"
     r"|noreply|no reply|donotreply|devnull"
 )
+_HANDLE = re.compile(r"(?=\w{6})\w*(?:[a-z][A-Z]|[A-Za-z]\d)\w*")  # no first name looks so
 _NOREPLY = re.compile(r"(?:(\d+)\+)?([^@]+)@users\.noreply\.github\.com")
 _BOT_NAME = re.compile(
     r"(?i:\[bot\]|[-_ ](?:ro)?bot$|^(?:ro)?bot$"
@@ -109,6 +110,8 @@ def _likely_clues(one: _Identity, shared: set[str], logins: set[str]) -> Iterato
         yield "same address", one.email
     if _is_full(name):
         yield "same full name", name
+    elif _HANDLE.fullmatch(one.name) and not _GENERIC.fullmatch(name.rstrip("0123456789 ")):
+        yield "same handle", name
     if github := _NOREPLY.fullmatch(one.email):
         yield from (("same GitHub login", part) for part in github.groups() if part)
     login = one.name.lower()

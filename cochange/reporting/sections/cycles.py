@@ -17,7 +17,7 @@ from cochange.common.pages.tables import COUNT, DATE, PATH, TEXT, Column, Form, 
 from cochange.common.wording import counted
 from cochange.reporting.columns import FILE_PATH, file_link
 from cochange.reporting.subject import Review
-from cochange.reporting.weights import BREACH, COST, RISK, weigh
+from cochange.reporting.weights import BREACH, COST, NEWS, RISK, weigh
 
 _TEMPLATE = """\
 <h2>Cycles and layers</h2>
@@ -57,6 +57,7 @@ _CUT_COLUMNS = [
 ]
 _FEWEST_CROSSINGS = 3  # a cycle that hardly a change crosses costs nothing today
 _MOST_CUTS = 10  # more is no task for a review, but the way in which the project is built
+_FEW_CUTS = 3  # worth making before the cycle costs anything
 _LONGEST_CIRCLE = 3
 
 
@@ -124,53 +125,58 @@ class Cycles(Section[Review]):
         return [Finding("Layers", parts, rank=20, advice=[advice], weight=weight)]
 
     def _costliest_cycle(self) -> list[Finding]:
+        """The first cycle that changes cross, or else the first of two modules that is soon cut."""
         cycles = self.groups[self.groups["problem"] == "cycle"]
-        cycles = cycles[
-            (cycles["crossings"] >= _FEWEST_CROSSINGS) & (cycles["to_cut"] <= _MOST_CUTS)
-        ]
         breaches = self.cuts[self.cuts["problem"] == "layer"]
         told = set(zip(breaches["source"], breaches["target"], strict=True))
-        for cycle in cycles.itertuples():
-            rows = self.imports[self.imports["group"] == cycle.group]
+        idle: list[Finding] = []
+        for group in cycles["group"][cycles["to_cut"] <= _MOST_CUTS]:
+            rows = self.imports[self.imports["group"] == group]
             cuts = rows[rows["cut"]]
             if told.issuperset(zip(cuts["source"], cuts["target"], strict=True)):
                 continue
             circle = _circle(rows)
             if circle is None or circle["source"].str.endswith(".pyx").any():
                 continue  # a module and its compiled twin import each other by design
-            first = circle.iloc[0]
-            crossings = self._changes_between(rows, first["source_module"], first["target_module"])
-            if crossings < _FEWEST_CROSSINGS:
-                continue
-            modules = [Code(module) for module in circle["source_module"]]
-            parts = [
-                *listed(modules, before_last=" and "),
-                " import each other" + (": " if len(modules) == 2 else " in a circle: "),
-                *_in_words(first),
-            ]
-            for _, row in circle.iloc[1:].iterrows():
-                parts += ["; ", file_link(row["source"]), " imports ", file_link(row["target"])]
-            between = "them" if len(modules) == 2 else "the first two"
-            parts.append(
-                f". In the last year, at least {crossings:,} changes edited both ends of an import "
-                f"between {between}."
-            )
-            if (tangled := rows["source_module"].nunique()) > len(modules):
-                parts.append(f" They are part of a tangle of at least {tangled} modules.")
-            else:
-                parts.append(f" Cutting {counted(cycle.to_cut, 'import')} would end this cycle.")
-            advice = "Decide which way the dependency should run."
-            # A language that compiles its files as one takes a cycle well, so it may be by design.
-            gravity = COST if files_are_modules(cuts["source"].iloc[0]) else RISK
-            weight = weigh(gravity, crossings)
-            return [Finding("Cycle", parts, rank=40, advice=[advice], weight=weight)]
-        return []
+            crossings = self._changes_between(rows, *circle["source_module"].head(2))
+            if crossings >= _FEWEST_CROSSINGS:
+                return [_cycle_finding(rows, circle, crossings)]
+            if len(circle) == 2 and len(cuts) <= _FEW_CUTS and not idle:
+                idle = [_cycle_finding(rows, circle, 0)]
+        return idle
 
     def _changes_between(self, rows: pd.DataFrame, *modules: str) -> int:
         """The last year's changes, without sweeps, that edited both ends of an import of theirs."""
         year = self.subject.last_year
         own = rows[rows["source_module"].isin(modules) & rows["target_module"].isin(modules)]
         return year.count(set().union(*map(year.focused, own["source"], own["target"])))
+
+
+def _cycle_finding(rows: pd.DataFrame, circle: pd.DataFrame, crossings: int) -> Finding:
+    modules = [Code(module) for module in circle["source_module"]]
+    parts = [
+        *listed(modules, before_last=" and "),
+        " import each other" + (": " if len(modules) == 2 else " in a circle: "),
+        *_in_words(circle.iloc[0]),
+    ]
+    for _, row in circle.iloc[1:].iterrows():
+        parts += ["; ", file_link(row["source"]), " imports ", file_link(row["target"])]
+    parts.append(".")
+    if crossings:
+        between = "them" if len(modules) == 2 else "the first two"
+        parts.append(
+            f" In the last year, at least {crossings:,} changes edited both ends of an import "
+            f"between {between}."
+        )
+    if (tangled := rows["source_module"].nunique()) > len(modules):
+        parts.append(f" They are part of a tangle of at least {tangled} modules.")
+    else:
+        parts.append(f" Cutting {counted(rows['cut'].sum(), 'import')} would end this cycle.")
+    # A language that compiles its files as one takes a cycle well, so it may be by design.
+    gravity = COST if files_are_modules(circle["source"].iloc[0]) else RISK
+    advice = ["Decide which way the dependency should run."]
+    weight = weigh(gravity if crossings else NEWS, crossings)
+    return Finding("Cycle", parts, rank=40, advice=advice, weight=weight)
 
 
 def _circle(rows: pd.DataFrame) -> pd.DataFrame | None:

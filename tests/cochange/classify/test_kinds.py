@@ -16,6 +16,7 @@ GRACE = "Grace Hopper <grace@example.org>"
         ("release: v3.4.0-beta.2", "release"),
         ("Release 1.2.0", "release"),
         ("1.4.2", "release"),
+        ("Prepare for release: v5.5.0 (#9643)", "release"),
         ("Bumped v5.1.0", "release"),
         ("Bump version to 0.3.1 [skip ci]", "release"),
         ("ci: version bump to 1.0.4", "release"),

@@ -173,6 +173,30 @@ def test_a_second_file_that_keeps_needing_fixes_is_named_with_them(fixes, is_nam
     assert finding.startswith(expected) == bool(finding) == is_named
 
 
+def test_the_author_of_tests_alone_is_no_key_person():
+    commits = [[f"tests/{n}.cc" for n in range(5)], [f"lib/{n}.h" for n in range(6)]]
+    commits += [[f"tests/own{n}.cc" for n in range(2)], [f"tests/third{n}.cc" for n in range(4)]]
+    history = synthetic_history(commits, ["Olga", "Nina", "Nina", "Vera"])
+    assert len(cc.truck_factor(history)) == 2
+    findings = Ownership(Review(history, OPTIONS)).findings()
+    assert [one.topic for one in findings] == ["Key people"] and "Olga" not in findings[0].text
+
+
+@pytest.mark.parametrize(
+    ("name", "people"), [("OlgaCodes", 1), ("olga77", 1), ("Olga", 2), ("ubuntu20", 2)]
+)
+def test_a_handle_is_one_person_and_a_first_name_is_not(repo, name, people):
+    for host in ("example.org", "example.net"):
+        repo.commit("a.py", author=f"{name} <work@{host}>")
+    assert cc.owners(repo)["author"].nunique() == people
+
+
+def test_a_small_cycle_is_told_before_it_costs(repo):
+    repo.commit(files={"a/x.py": "import b.y\n", "b/y.py": "import a.x\n"})
+    finding = told(Cycles, cc.mine(repo), "Cycle")
+    assert "Cutting 1 import would end" in finding and "last year" not in finding
+
+
 def test_signatures_of_releases_are_no_source():
     commits = [["a.c", "b.c"], [f"sig/{n}.asc" for n in range(30)]]
     history = synthetic_history(commits, ["Olga", "Nina"])
