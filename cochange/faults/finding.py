@@ -15,6 +15,7 @@ from cochange.classify.kinds import fix_kinds
 from cochange.classify.messages import says
 from cochange.classify.references import TRAILER
 from cochange.common.notes import collected
+from cochange.common.process.other_core import in_halves
 from cochange.common.progress import progress
 from cochange.common.schemas import make_table
 from cochange.faults.named import Names
@@ -64,11 +65,9 @@ def _trace(
 
     lines, model = line_history(source), shipped_model()
     hashes, investigator = pd.Index(whole.commits["hash"]), Investigator(lines, whole)
-    with (
-        borrow(_repository(source)) as objects,
-        progress(what="Tracing fixes", unit="fixes", total=len(fixes)) as bar,
-    ):
-        for suspects in investigator.suspects(hashes.get_indexer(fixes).tolist(), objects):
+
+    def trace(some: list[int]) -> Iterator[tuple[str, list[Cause]]]:
+        for suspects in investigator.suspects(some, objects):
             chances = model.probabilities(model.scores(suspects.features))
             causes = []
             for one in np.argsort(-chances, kind="stable")[:most]:
@@ -76,7 +75,10 @@ def _trace(
                 path, reason = explain(lines, suspects.sites, commit)
                 causes.append(Cause(hashes[commit], round(chances[one], 3), "traced", path, reason))
             yield hashes[suspects.fix], causes or [Cause(None, None, None, None, _NO_SUSPECT)]
-            bar.update()
+
+    with borrow(_repository(source)) as objects:
+        found = in_halves(trace, hashes.get_indexer(fixes).tolist())
+        yield from progress(found, what="Tracing fixes", unit="fixes", total=len(fixes))
 
 
 def _traced(whole: History, source: Source, fixes: list[str], most: int) -> dict[str, list[Cause]]:

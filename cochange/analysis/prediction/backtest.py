@@ -7,7 +7,7 @@ alone.
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import closing
 
 import numpy as np
@@ -27,6 +27,7 @@ from cochange.analysis.prediction.shared_words import (
 from cochange.common.defaults import MAX_FILES, QUERIES
 from cochange.common.errors import CochangeError, require_at_least
 from cochange.common.notes import note, notes_of, warn
+from cochange.common.process.other_core import in_halves
 from cochange.common.progress import progress
 from cochange.common.public import public
 from cochange.common.schemas import make_table
@@ -99,8 +100,8 @@ def backtest(
     if not len(steps):
         return make_table(BACKTEST)
     # The matrices are too small for threads to pay.
-    with closing(replay.timeline.wording) as wording, threadpool_limits(1):
-        marks = np.array([_marks(question) for question in _ask(replay, steps, seed)])
+    with threadpool_limits(1):
+        marks = _ask(_marks, replay, steps, seed)
         means = _resampled_means(marks, seed)
     precision, hits = means[..., 0], means[..., 1]
     columns = [
@@ -109,7 +110,7 @@ def backtest(
         *_interval(_ratio(precision, precision[:, [METHODS.index("tarmaq")]])),
     ]
     table = dict(zip(BACKTEST, [METHODS, len(steps), *columns], strict=True))
-    note_gaps(history, wording)
+    note_gaps(history, replay.timeline.wording)
     return make_table(BACKTEST, table)
 
 
@@ -151,9 +152,9 @@ def calibration(
         return make_table(CALIBRATION)
     complete = replay.steps(1)
     complete = _spread(complete[complete >= steps[0]], queries)
-    with closing(replay.timeline.wording) as wording, threadpool_limits(1):
-        tallies = np.array([_tally(question) for question in _ask(replay, steps, seed)])
-        highest = np.array([_highest_score(question) for question in _ask(replay, complete, seed)])
+    with threadpool_limits(1):
+        tallies = _ask(_tally, replay, steps, seed)
+        highest = _ask(_highest_score, replay, complete, seed)
         means = _resampled_means(tallies, seed)
     counts = tallies[:, 0].sum(axis=0)
     warned, scored, right, caught = means.transpose(1, 0, 2)
@@ -166,7 +167,7 @@ def calibration(
         len(complete),
         (highest[:, None] >= _THRESHOLDS).mean(axis=0),
     ]
-    note_gaps(history, wording)
+    note_gaps(history, replay.timeline.wording)
     return make_table(CALIBRATION, dict(zip(CALIBRATION, columns, strict=True)))
 
 
@@ -231,10 +232,21 @@ def _plan(
     return replay, steps
 
 
-def _ask(replay: Replay, steps: np.ndarray, seed: int) -> Iterator[Question]:
-    return iter(
-        progress(replay.questions(steps, seed), what="Replaying", unit="commits", total=len(steps))
-    )
+def _ask(
+    judge: Callable[[Question], object], replay: Replay, steps: np.ndarray, seed: int
+) -> np.ndarray:
+    """A row for each step: what ``judge`` makes of its question."""
+    wording = replay.timeline.wording
+
+    def answers(some: list[int]) -> Iterator[tuple[object, set[str]]]:
+        with closing(wording):
+            for question in replay.questions(np.array(some, int), seed):
+                yield judge(question), wording.lacking
+
+    found = in_halves(answers, steps.tolist())
+    rows = list(progress(found, what="Replaying", unit="commits", total=len(steps)))
+    wording.lacking.update(rows[-1][1])  # another process may have met them
+    return np.array([row for row, _ in rows])
 
 
 def _marks(question: Question) -> list[tuple[float, bool]]:

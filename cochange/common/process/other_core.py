@@ -9,7 +9,7 @@ import sys
 import threading
 import time
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar, copy_context
@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from multiprocessing.process import BaseProcess
 
 T = TypeVar("T")
+Item = TypeVar("Item")
+_FEWEST_TO_HALVE = 100
 _SECONDS_TO_TIDY_UP = 2
 
 
@@ -85,6 +87,21 @@ def in_a_new_process(call: Callable[[], T]) -> Callable[[], T]:
     if permit is None or cores() < 2:
         return call
     return _start("spawn", call, permit.endings)
+
+
+def in_halves(produce: Callable[[list[Item]], Iterable[T]], items: list[Item]) -> Iterator[T]:
+    """What ``produce`` gives for the items, in order. Of many, the later half goes `in_a_copy`."""
+    half = len(items) // 2
+
+    def later() -> list[T]:
+        return list(produce(items[half:]))
+
+    wait = in_a_copy(later) if len(items) >= _FEWEST_TO_HALVE else later
+    if wait is later:  # there is no copy
+        yield from produce(items)
+    else:
+        yield from produce(items[:half])
+        yield from wait()
 
 
 def shared(calls: Sequence[Callable[[], T]]) -> Callable[[], list[T]]:

@@ -80,6 +80,16 @@ def test_a_copy_gives_its_result_and_notes(only_thread):
 
 
 @needs_copies
+@pytest.mark.parametrize(("count", "processes"), [(3, 1), (101, 2)])
+def test_many_items_are_halved_and_keep_their_order(only_thread, count, processes):
+    items = list(range(count))
+    with allowed():
+        made = list(other_core.in_halves(lambda some: [(one, os.getpid()) for one in some], items))
+    assert [one for one, _ in made] == items
+    assert len({maker for _, maker in made}) == processes
+
+
+@needs_copies
 def test_a_fault_in_a_copy_is_met_here(only_thread):
     with allowed(), pytest.raises(ZeroDivisionError):
         in_a_copy(lambda: 1 / 0)()
