@@ -7,7 +7,6 @@ search goes on from there.
 
 from __future__ import annotations
 
-import functools
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
@@ -68,7 +67,6 @@ class _Search:
         former = {name: contents.get(path) for path in names for name in names[path]}
         self._index = index_of({**former, **contents})
         self._links: dict[int, list[Link]] = {}
-        self._lines_after = functools.cache(self.lines.lines_after)
 
     def first_lines(self, waiting: dict[Import, int]) -> dict[Import, int]:
         """From the line that holds each import today, the line that held it first."""
@@ -104,10 +102,8 @@ class _Search:
             for link in self._links.get(row, ())
             if link.kind in (kind, PLAIN) and not self._names[target].isdisjoint(link.files)
         ]
-        if not numbers:
-            return 0
-        own = self._lines_after(row)
-        return min((own[number - 1] for number in numbers if number <= len(own)), default=0)
+        lines = (self.lines.line_at(row, number - 1) for number in numbers)
+        return min(filter(None, lines), default=0)
 
 
 def first_commits(

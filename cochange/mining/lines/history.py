@@ -76,6 +76,21 @@ class LineHistory:
         hunks = Hunks(self.first_hunks, self.starts, self.first_removed, self.first_lines)
         return version_after(int(row), hunks, self.row_bases)
 
+    def line_at(self, row: int, place: int) -> int:
+        """``lines_after(row)[place]``, or 0 beyond the end. Going backwards needs no compiler."""
+        hunks, starts = self.first_hunks.item, self.starts.item
+        lines, removed = self.first_lines.item, self.first_removed.item
+        while row >= 0:
+            for hunk in range(hunks(row), hunks(row + 1)):
+                if place < starts(hunk):
+                    break
+                line = lines(hunk) + place - starts(hunk)
+                if line < lines(hunk + 1):
+                    return line
+                place += removed(hunk + 1) - removed(hunk) - (lines(hunk + 1) - lines(hunk))
+            row = self.row_bases.item(row)
+        return 0
+
     def origins(self, lines: np.ndarray, ignored: np.ndarray | None = None) -> np.ndarray:
         """For each line, the earliest one that it is the same as, or a move, copy or restyling of.
 

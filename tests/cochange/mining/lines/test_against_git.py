@@ -9,6 +9,7 @@ from random_repos import random_repo
 from repos import DAY, START, Repo, assert_same, text
 
 import cochange as cc
+from cochange.mining.details import line_history
 
 FORMATS = ["--object-format=sha1", "--object-format=sha256"]
 
@@ -174,3 +175,10 @@ def test_blame_over_several_repositories(tangled, tmp_path):
         for name, repo in repos.items()
         for (path, author), lines in authors(cc.blame(repo)).items()
     }
+
+
+def test_a_line_followed_backwards_is_the_one_that_a_replay_puts_there(tangled):
+    lines = line_history(cc.mine(tangled.path).provenance.sources[0])
+    for row in range(len(lines.row_bases)):
+        replayed = lines.lines_after(row).tolist()
+        assert [lines.line_at(row, place) for place in range(len(replayed) + 1)] == [*replayed, 0]
