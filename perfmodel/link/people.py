@@ -9,6 +9,7 @@ import pandas as pd
 from cochange import History, hotspots, knowledge, owners, pairs, select
 from cochange.common.defaults import ALPHA
 from cochange.common.errors import CochangeError
+from cochange.common.memos import memoized
 from cochange.common.notes import collected, pass_on
 from cochange.common.pair_tables import both_ways
 from cochange.common.schemas import make_table
@@ -33,6 +34,14 @@ def require_files(source: HistorySource) -> History:
     return history
 
 
+@memoized
+def _beyond_chance(history: History) -> pd.DataFrame:
+    with collected():  # having no partner is an answer here
+        every_pair = pairs(history)
+    table = both_ways(every_pair[every_pair["q_value"] < ALPHA])
+    return table[["path", "partner", "shared", "commits"]]
+
+
 def partners(
     history: History, paths: Iterable[str], *, least: float = MIN_CONFIDENCE
 ) -> pd.DataFrame:
@@ -41,10 +50,7 @@ def partners(
     The columns are path, partner, shared, commits and confidence. The confidence is the share of
     the path's commits that the partner is in, and is at least ``least``.
     """
-    with collected():  # having no partner is an answer here
-        every_pair = pairs(history)
-    beyond_chance = every_pair[every_pair["q_value"] < ALPHA]
-    table = both_ways(beyond_chance)[["path", "partner", "shared", "commits"]]
+    table = _beyond_chance(history)
     table = table.assign(confidence=table["shared"] / table["commits"])
     table = table[table["path"].isin(list(paths)) & (table["confidence"] >= least)]
     return table.sort_values(

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import cochange as cc
 from cochange import History
+from cochange.common.notes import collected
 from cochange.common.pages.findings import Finding
 from cochange.common.process import other_core
 
@@ -23,6 +24,9 @@ class Review(NamedTuple):
 
 def start_review(history: History, *, top: int, addresses: bool) -> Callable[[], Review]:
     """Begin the review. Returns a function for the result."""
+    if history.provenance.has_lines:
+        with collected():
+            cc.hotspots(history)  # which judges files and commits, once for both processes
     return other_core.in_a_copy(partial(_review, history, top, addresses))
 
 

@@ -11,7 +11,8 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
+
+from cochange.common.union_find import leader
 
 MIN_UNITS = 10
 """With fewer units than this, nothing is tested."""
@@ -45,13 +46,11 @@ def independent_units(links: pd.DataFrame, outcome: str, measures: Sequence[str]
 
 def _connected_groups(route: pd.Series, file: pd.Series) -> np.ndarray:
     """Each link's group, in the graph whose nodes are the routes and then the files."""
-    if route.empty:
-        return np.empty(0)
     routes = route.nunique()
-    nodes = routes + file.nunique()
-    edges = sparse.coo_array((np.ones(len(route)), (route, routes + file)), shape=(nodes, nodes))
-    _, group_of_node = sparse.csgraph.connected_components(edges, directed=False)
-    return group_of_node[route]
+    leaders = list(range(routes + file.nunique()))
+    for one, other in zip(route.tolist(), (routes + file).tolist(), strict=True):
+        leaders[leader(leaders, other)] = leader(leaders, one)
+    return np.array([leader(leaders, one) for one in route.tolist()])
 
 
 def _outcomes(links: pd.DataFrame, outcome: str) -> pd.Series:
