@@ -33,16 +33,16 @@ class Option(NamedTuple):
 
 
 def options_worth_trying(
-    recurring: pd.DataFrame, machine: Machine | None, findings: pd.DataFrame
+    calls: pd.DataFrame, recurs: np.ndarray, machine: Machine | None, findings: pd.DataFrame
 ) -> list[Option]:
-    """The largest savings that a machine's roofs predict in these calls. Without them, none.
+    """The largest savings that a machine's roofs predict in the calls that recur, or none.
 
     They take the logged times for sound, so there are none beside advice or on a busy machine.
     """
     if machine is None or ((findings["advice"] != "") | (findings["cause"] == DESCHEDULED)).any():
         return []
     with collected():  # what the estimate leaves out, the findings beside it still count
-        savings = estimate_savings(recurring, machine)
+        savings = estimate_savings(calls[recurs], machine)
     is_lacking = np.array([machine.lacks(change.split()[0]) for change in savings["change"]], bool)
     large = savings[(savings["saved_share"] >= _LEAST_SHARE) & ~is_lacking]
     options = []

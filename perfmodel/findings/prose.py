@@ -36,7 +36,7 @@ def in_prose(
     lines += _told(findings[~findings["one_off"]].iloc[:top], by)
     if verdict.one_off:
         lines += [f"\n{verdict.paid_once()}", *_told(findings[findings["one_off"]].iloc[:top], by)]
-    options = options_worth_trying(calls[recurs], machine_of(roof), findings)
+    options = options_worth_trying(calls, recurs, machine_of(roof), findings)
     if options:
         replay = worded(command="replay --savings", python="pm.replay_savings")
         lines.append(f"\nAlternatives, which do not add up. `{replay}` measures them.")

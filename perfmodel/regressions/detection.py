@@ -73,11 +73,14 @@ def _in_three_passes(raw: np.ndarray, benchmarks: np.ndarray) -> Detection:
     alone = _judge(Chains(raw), FIRST_PRIOR)
 
     calm = Chains(raw - _run_slowness(raw - alone.levels, functions))
-    calmer = _judge(calm, _jump_rate(alone))
+    rate = _jump_rate(alone)
+    del alone  # each pass's matrices take four times the memory of the values
+    calmer = _judge(calm, rate)
 
     whole_suite = np.zeros(len(raw), dtype=np.int64)
     lent = _lent_prior(calmer, [functions, classes, whole_suite])
     prior = _jump_rate(calmer, among=lent < FIRST_PRIOR) + lent
+    del calmer, lent
     return _judge(calm, prior)
 
 

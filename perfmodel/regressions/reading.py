@@ -10,6 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 
 from cochange.common.arguments import texts_in
 from cochange.common.errors import CochangeError
@@ -106,6 +107,7 @@ def read_results(
             results = stored.load_or_make(files, _read_files)
         else:
             results = _read_files(files, commit)
+        pa.default_memory_pool().release_unused()  # which reading left, and NumPy cannot reuse
     return in_commit_order(results, None if history is None else as_history(history, lines=False))
 
 

@@ -72,9 +72,11 @@ def draw_ownership(
 
 def _points(calls: pd.DataFrame) -> pd.DataFrame:
     """The median rate of each operator and shape, the costliest first."""
-    calls = calls[(calls["intensity"] > 0) & (calls["seconds"] > 0) & ~calls["one_off"]]
+    keys = [*ROUTE, "device", "code_path", "shape"]
+    is_drawn = (calls["intensity"] > 0) & (calls["seconds"] > 0) & ~calls["one_off"]
+    calls = calls[[*keys, "intensity", "flops", "seconds"]][is_drawn]
     calls = calls.assign(rate=calls["flops"].astype(float) / calls["seconds"] / GIGA)
-    points = calls.groupby([*ROUTE, "device", "code_path", "shape"], as_index=False).agg(
+    points = calls.groupby(keys, as_index=False).agg(
         intensity=("intensity", "median"), rate=("rate", "median"), seconds=("seconds", "sum")
     )
     return points.sort_values("seconds", ascending=False, kind="stable").assign(warm_up=False)

@@ -66,7 +66,7 @@ class Losses(Section[Performance]):
     def options(self) -> list[Option]:
         subject = self.subject
         recurs = ~subject.assessed["one_off"].to_numpy()
-        return options_worth_trying(subject.calls[recurs], subject.machine, subject.findings)
+        return options_worth_trying(subject.calls, recurs, subject.machine, subject.findings)
 
     def figures(self) -> list[Sketch]:
         return [
