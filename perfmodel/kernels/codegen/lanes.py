@@ -15,6 +15,8 @@ import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
 
+from perfmodel.kernels.codegen.vectors import call_by_name
+
 Operand: TypeAlias = "Lanes | float | np.number"
 
 _I32 = ir.IntType(32)
@@ -117,16 +119,11 @@ class Lanes:
     def _type_name(self, dtype: str) -> str:
         return f"v{self.width}{_ELEMENTS[dtype].llvm_name}"
 
-    def _call(self, name: str, result: ir.Type, values: Sequence[ir.Value]) -> ir.Value:
-        signature = ir.FunctionType(result, [value.type for value in values])
-        function = cgutils.get_or_insert_function(self.builder.module, signature, name)
-        return self.builder.call(function, values)
-
     def intrinsic(self, name: str, *others: Operand) -> Lanes:
         """One of LLVM's functions, such as ``sqrt``."""
         values = [self.value, *(self.like(other).value for other in others)]
         full_name = f"llvm.{name}.{self._type_name(self.dtype)}"
-        return self.of(self._call(full_name, self.value.type, values))
+        return self.of(call_by_name(self.builder, full_name, self.value.type, values))
 
     def each(self, name: str, *others: Lanes) -> Lanes:
         """A function of the C library, one lane at a time, in double precision."""
@@ -139,7 +136,9 @@ class Lanes:
                 builder.gep(builder.bitcast(slot, _DOUBLE.as_pointer()), [loop.index])
                 for slot in slots
             ]
-            result = self._call(name, _DOUBLE, [builder.load(lane) for lane in lanes])
+            result = call_by_name(
+                self.builder, name, _DOUBLE, [builder.load(lane) for lane in lanes]
+            )
             builder.store(result, lanes[0])
         return self.of(builder.load(slots[0]), "float64").to(self.dtype)
 
@@ -193,7 +192,7 @@ class Lanes:
         if self.is_float and target.kind != "float":
             conversion = "fptosi" if target.kind == "signed" else "fptoui"
             name = f"llvm.{conversion}.sat.{self._type_name(dtype)}.{self._type_name(self.dtype)}"
-            return self.of(self._call(name, vector_type, [self.value]), dtype)
+            return self.of(call_by_name(self.builder, name, vector_type, [self.value]), dtype)
 
         builder = self.builder
         if self.is_float:

@@ -30,6 +30,14 @@ def vector_type(dtype: DType, lanes: int) -> ir.VectorType:
     return ir.VectorType(_FLOATS.get(dtype) or ir.IntType(8 * dtype.bytes), lanes)
 
 
+def call_by_name(
+    builder: ir.IRBuilder, name: str, result: ir.Type, arguments: Sequence[ir.Value]
+) -> ir.Value:
+    """Call a function of LLVM's or of the C library."""
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+
 class Int:
     """A run-time integer, with Python's operators. Division is for those that are not negative."""
 
@@ -257,6 +265,4 @@ class Code:
 
     def intrinsic(self, name: str, result: ir.Type, *arguments: ir.Value) -> ir.Value:
         """Call one of LLVM's own functions."""
-        kind = ir.FunctionType(result, [argument.type for argument in arguments])
-        function = cgutils.get_or_insert_function(self.builder.module, kind, name)
-        return self.builder.call(function, arguments)
+        return call_by_name(self.builder, name, result, arguments)
