@@ -88,7 +88,7 @@ _RULES = {  # the first role with a pattern that matches wins
     "test": [
         _folder(r"tests?|__tests__|__mocks__|specs?|testdata|testsuite|testscripts|gtests?|e2e"),
         _folder(r"unittests?|(dts|e2e|unit|integration)[-_]tests?|[^/]*\.(unit)?tests?"),
-        r"^/(?P<seen>fuzz(ing|ers?)?/)",
+        r"^/(?P<seen>(fuzz(ing|ers?)?|features/(support|step_definitions))/)",
         r"^/(?P<seen>(t|testing|tests?[-_][^/]+)/)",
         _name(r"test_[^/]*|tests?\.\w+|conftest\.py"),
         _ending(r"[-_.](tests?|spec|unittest|(test|spec)-d)\.\w+"),

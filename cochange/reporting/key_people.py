@@ -6,17 +6,23 @@ it is complex and the claim is plain to see in it.
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
-from pathlib import PurePosixPath
 
 import pandas as pd
 from scipy.special import bdtrc
 
 from cochange.analysis.people.experts import REGULAR_VISITS, people_to_ask
-from cochange.analysis.people.knowledge import knowledge, people_called, truck_factor, what_if
+from cochange.analysis.people.knowledge import (
+    knowledge,
+    known_files,
+    people_called,
+    truck_factor,
+    what_if,
+)
 from cochange.analysis.people.owners import file_credits, is_active_on_source
 from cochange.common.defaults import ACTIVE_DAYS, ALPHA
 from cochange.common.pages.findings import Code, Finding, Part, listed
@@ -34,7 +40,7 @@ _ABOUT_HALF = 0.55  # the truck factor stops short of half where only minor auth
 _LEAST_OF_THE_LINES = 1 / 3
 _LEAST_AT_STAKE, _LEAST_OF_ONE = 0.1, 0.01  # also of the source's lines
 _LEAST_ORPHANED = 1 / 4  # of the source's lines; every old project has some
-_MOST_FOLDERS, _FEWEST_FILES = 2, 3
+_MOST_FOLDERS, _FEWEST_FILES, _LEAST_IN_A_FOLDER = 2, 3, 0.15
 _KNOWS = "wrote a tenth of the lines or made five commits"
 
 
@@ -162,8 +168,11 @@ class KeyPeople:
         topic, parts = "Truck factor" if opening else "Key people", opening + self._busiest_today()
         if lost.empty:
             return [Finding(topic, parts, weight=weigh(RISK if is_few else NEWS, 0))]
-        parts += [" In ", leaving_link(counted(len(lost), "source file"), self.active)]
-        parts += [*self._example(lost), " nobody active but ", *_names(self.active, " or ")]
+        known = known_files(self.review.history)
+        knowers = set(known["author"][known["knows"] & known["path"].isin(lost["path"])])
+        holders = [person for person in self.active if person in knowers]
+        parts += [" In ", leaving_link(counted(len(lost), "source file"), holders)]
+        parts += [*self._example(lost), " nobody active but ", *_names(holders, " or ")]
         parts.append(f" {_KNOWS}.")
         advice = ["Have others make some of the next changes there."]
         weight = weigh(RISK, lost["recent_changes"].max())
@@ -274,12 +283,14 @@ class KeyPeople:
 def _worst_folders(lost: pd.Series, code: pd.Series) -> list[Part]:
     """The two separate folders under which most of some files lie, and few others."""
     theirs, sizes = (
-        Counter(f"{folder}/" for path in paths for folder in PurePosixPath(path).parents[:-1])
+        Counter(path[: slash.end()] for path in paths.tolist() for slash in re.finditer("/", path))
         for paths in (lost, code)
     )
     named: list[str] = []
     for folder, count in theirs.most_common():
-        is_mostly_lost = count >= max(_FEWEST_FILES, sizes[folder] / 2)
+        is_mostly_lost = count >= max(
+            _FEWEST_FILES, sizes[folder] / 2, _LEAST_IN_A_FOLDER * len(lost)
+        )
         is_a_part = sizes[folder] <= _THREE_QUARTERS * len(code)
         is_apart = not any(folder.startswith(one) or one.startswith(folder) for one in named)
         if is_mostly_lost and is_a_part and is_apart and len(named) < _MOST_FOLDERS:

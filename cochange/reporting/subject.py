@@ -39,7 +39,7 @@ _MOST_BUSY = 20
 _TYPES = (".d.ts", ".pyi")
 # Where helper scripts lie, and the part of all lines from which it must be the product itself.
 _ASIDE = {
-    r"(?:scripts?|tools?|tooling|misc|contrib|hack|build|dev|support|website|www)/": 1 / 3,
+    r"(?:scripts?|tools?|tooling|misc|contrib|hack|builds?|perf|dev|support|website|www)/": 1 / 3,
     r"[^/]*$": 1 / 50,
 }
 

@@ -52,6 +52,7 @@ _PLAIN_LETTERS = str.maketrans(
     {"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "ð": "d", "þ": "th"}
 )
 _SHARED_ADDRESS_NAMES = 4
+_RARE = 5  # times fewer commits
 
 
 def is_bot(name: str, email: str) -> bool:
@@ -133,6 +134,26 @@ def _shared_addresses(identities: list[_Identity]) -> set[str]:
     }
 
 
+def _borrowed(identities: list[_Identity]) -> set[_Identity]:
+    """Those that pair someone's full name with the address of another, as a squash can do.
+
+    The name mostly has another address, the pairing is rare, and the two names share no word.
+    """
+    main_user: dict[str, _Identity] = {}
+    main_address: dict[str, str] = {}
+    for one in sorted(identities, key=lambda one: -one.commits):
+        if _is_full(name := folded(one.name)):
+            main_user.setdefault(one.email, one)
+            main_address.setdefault(name, one.email)
+    return {
+        one
+        for one in identities
+        if main_address.get(name := folded(one.name), one.email) != one.email
+        and _RARE * one.commits <= main_user[one.email].commits
+        and set(name.split()).isdisjoint(folded(main_user[one.email].name).split())
+    }
+
+
 def _logins(identities: list[_Identity]) -> set[str]:
     return {github[2] for one in identities if (github := _NOREPLY.fullmatch(one.email))}
 
@@ -170,7 +191,9 @@ def _group(identities: list[_Identity], *, merge: bool) -> tuple[list[list[int]]
     join_by(map(_certain_clues, identities), certain=True)
     if merge:
         shared, logins = _shared_addresses(identities), _logins(identities)
-        join_by((_likely_clues(one, shared, logins) for one in identities), certain=False)
+        borrowed = _borrowed(identities)
+        own = (one._replace(email="") if one in borrowed else one for one in identities)
+        join_by((_likely_clues(one, shared, logins) for one in own), certain=False)
     distinct = {id(group): group for group in group_of}
     return [sorted(group) for group in distinct.values()], reasons
 

@@ -141,7 +141,8 @@ class Cycles(Section[Review]):
             crossings = self._changes_between(rows, *circle["source_module"].head(2))
             if crossings >= _FEWEST_CROSSINGS:
                 return [_cycle_finding(rows, circle, crossings)]
-            if len(circle) == 2 and len(cuts) <= _FEW_CUTS and not idle:
+            is_small = len(circle) == 2 and len(cuts) <= _FEW_CUTS
+            if is_small and files_are_modules(cuts["source"].iloc[0]) and not idle:
                 idle = [_cycle_finding(rows, circle, 0)]
         return idle
 

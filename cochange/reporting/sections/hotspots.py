@@ -108,7 +108,10 @@ def _hottest_in_words(review: Review, file: pd.Series) -> list[Part]:
         facts += f", on {counted(file['lines'], 'line')}"
     if pd.notna(file["complexity"]) and file["complexity"] > 1:
         facts += f" with a complexity of {file['complexity']:,}"
-    among = "" if file["own"] == review.last_year.changes_by_path.max() else "among "
+    has_most_heat = file["path"] == review.hot_code["path"].iloc[0]
+    among = (
+        "" if has_most_heat and file["own"] == review.last_year.changes_by_path.max() else "among "
+    )
     parts: list[Part] = [file_link(file["path"]), f" is {among}the hottest code: {facts}."]
     if (fixes := len(review.last_year.fixes(file["path"]))) >= SOME_FIXES:
         parts.append(f" By their messages, at least {fixes:,} of the changes were fixes.")

@@ -197,6 +197,21 @@ def test_a_small_cycle_is_told_before_it_costs(repo):
     assert "Cutting 1 import would end" in finding and "last year" not in finding
 
 
+def test_a_commit_under_a_colleagues_address_joins_no_two_people(repo):
+    olga, nina = "Olga Berg <olga@example.org>", "Nina Holm <nina@example.org>"
+    for author in (*[olga] * 5, nina, nina, "Nina Holm <olga@example.org>"):
+        repo.commit("a.py", author=author)
+    commits = cc.owners(repo).set_index("author")["commits"].to_dict()
+    assert commits == {"Nina Holm": 3, "Olga Berg": 5}
+
+
+def test_a_newcomer_who_knows_no_file_holds_none():
+    old = [[f"src/{n}.py" for n in range(9)]] * 40
+    commits = old + [["notes.md"]] * 400 + [["src/0.py"]] + [["src/1.py"]] * 3
+    history = synthetic_history(commits, ["Olga"] * 441 + ["Nina"] * 3)
+    assert "nobody active but Olga wrote" in told(Ownership, history, "Truck factor")
+
+
 def test_signatures_of_releases_are_no_source():
     commits = [["a.c", "b.c"], [f"sig/{n}.asc" for n in range(30)]]
     history = synthetic_history(commits, ["Olga", "Nina"])
