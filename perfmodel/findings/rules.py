@@ -130,7 +130,11 @@ def fewer_rows_take_longer(shapes: pd.DataFrame) -> Iterator[Claim]:
         alike = shapes[(shapes["path"] == path) & (shapes["m"] == m).fillna(False)]
         inverted = inverted[~_stands_out(inverted)]
         weight_sizes = len(inverted[["n", "k"]].drop_duplicates())
-        if weight_sizes < 2 or len(inverted) < 0.6 * alike["ratio"].count():
+        has_no_neighbour = (inverted["nearby"].isna() & (inverted["steady"] >= _ENOUGH_CALLS)).any()
+        if (
+            weight_sizes < (1 if has_no_neighbour else 2)
+            or len(inverted) < 0.6 * alike["ratio"].count()
+        ):
             continue  # no pattern: a shape by itself is left to `slow_shapes`
         is_as_slow = alike["efficiency"] <= 1.25 * inverted["efficiency"].max()
         unmatched = alike[alike["ratio"].isna() & is_as_slow & ~_stands_out(alike)]

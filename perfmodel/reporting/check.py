@@ -53,7 +53,7 @@ def _facts(row: dict[Any, Any]) -> Iterator[str]:
     figures = []
     if row["seconds_after"] or row["seconds_before"]:
         seconds = row["seconds_before"], row["seconds_after"]
-        figures.append(" → ".join(duration(one) if one else "No sample" for one in seconds))
+        figures.append(" → ".join(duration(one) if one else "Too brief to see" for one in seconds))
     if row["calls_before"] is not None and row["calls_after"] is not None:
         figures.append(f"{row['calls_before']:,} → {row['calls_after']:,} calls")
     if figures:

@@ -94,7 +94,7 @@ def _move(normal: np.ndarray, right: np.ndarray, *, overhead_floor: np.ndarray) 
 def _have_settled(moves: np.ndarray) -> bool:
     """Whether nearly all models stand still. Counting spares most steps the slow quantile."""
     restless = np.count_nonzero(moves >= _SETTLED_MOVE)
-    return restless <= 1 + len(moves) // 20 and np.quantile(moves, 0.98) < _SETTLED_MOVE
+    return bool(restless <= 1 + len(moves) // 20 and np.quantile(moves, 0.98) < _SETTLED_MOVE)
 
 
 def refine(

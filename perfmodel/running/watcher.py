@@ -30,6 +30,7 @@ _FOLDER = os.path.dirname(os.path.abspath(__file__))
 _INTERVAL = 0.001
 # Shorter than that, or samples would gather wherever a thread lets go of the GIL by itself.
 _SWITCH_INTERVAL = 0.00005
+_SCHEDULING = "/proc/self/schedstat"
 _START_UP = (("(start-up)", "<python>", 0),)
 
 
@@ -103,6 +104,7 @@ def _samples() -> Saver:
     wall = dict(cpu)
     used = {main: cpu[_START_UP]}
     is_over = False
+    counts = os.open(_SCHEDULING, os.O_RDONLY) if os.path.exists(_SCHEDULING) else -1
 
     def cpu_time(thread: int) -> float:
         if sys.platform == "linux":
@@ -110,30 +112,37 @@ def _samples() -> Saver:
         return time.process_time() if thread == main else 0.0
 
     def own_time() -> float:
-        """The clock, less the main thread's wait for a core."""
+        """The clock, less the main thread's wait for a core. It lets go of the GIL only once."""
         try:
-            with open("/proc/self/schedstat", "rb", buffering=0) as counts:
-                return clock() - int(counts.read().split()[1]) / 1e9
-        except OSError:
-            return clock()
+            waited = int(os.pread(counts, 100, 0).split()[1]) / 1e9
+        except (OSError, ValueError, IndexError, AttributeError):  # not Linux, or it was closed
+            waited = 0
+        return clock() - waited
 
-    def sample() -> None:
-        last = own_time()
+    def look(main_stack: Stack) -> Stack:
+        """Give each thread's new CPU time to its stack, and return that of the main thread."""
+        for thread, frame in sys._current_frames().items():
+            # A thread that has ended since has no clock to ask for.
+            if thread == _thread.get_ident() or thread not in sys._current_frames():
+                continue
+            now, stack = cpu_time(thread), _stack_of(frame)
+            cpu[stack] = cpu.get(stack, 0) + max(now - used.get(thread, 0), 0)
+            used[thread] = now
+            if thread == main:
+                main_stack = stack
+        return main_stack
+
+    def sample(last: float) -> None:
+        """Look whenever the GIL comes back late, since a long native call has then just ended."""
         main_stack: Stack = _START_UP
         while not is_over:
-            sleep(_INTERVAL)
-            for thread, frame in sys._current_frames().items():
-                # A thread that has ended since has no clock to ask for.
-                if thread == _thread.get_ident() or thread not in sys._current_frames():
-                    continue
-                now, stack = cpu_time(thread), _stack_of(frame)
-                cpu[stack] = cpu.get(stack, 0) + max(now - used.get(thread, 0), 0)
-                used[thread] = now
-                if thread == main:
-                    main_stack = stack
-            now = max(own_time(), last)  # last of all, since reading a file lets others run
+            main_stack, looked = look(main_stack), clock()
+            now = max(own_time(), last)
+            if clock() - looked > _INTERVAL:
+                main_stack = look(main_stack)
             wall[main_stack] = wall.get(main_stack, 0) + now - last
             last = now
+            sleep(_INTERVAL)
 
     def save(stem: str) -> None:
         nonlocal is_over
@@ -142,7 +151,7 @@ def _samples() -> Saver:
             _write(stem + ending, _speedscope(seconds))
 
     sys.setswitchinterval(_SWITCH_INTERVAL)
-    _thread.start_new_thread(sample, ())
+    _thread.start_new_thread(sample, (own_time(),))
     return save
 
 

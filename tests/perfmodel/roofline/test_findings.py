@@ -24,6 +24,11 @@ def test_the_example_has_its_decode_anomaly_and_its_warm_up(cli):
     assert "m=1 calls take longer than m=8" in cli("perfmodel", "findings", "example:zendnn").out
 
 
+def test_the_anomaly_is_found_on_one_size_of_weights():
+    calls = pd.DataFrame({"m": [1, 8] * 30, "n": 1024, "k": 1024, "time_ms": [0.9, 0.3] * 30})
+    assert top(calls)["finding"] == "m=1 calls take longer than m=8 on the same weights"
+
+
 def test_the_anomaly_is_found_from_shapes_and_times_alone(zendnn):
     bare = (
         zendnn[["m", "n", "k", "seconds"]]
