@@ -100,20 +100,19 @@ for _ in range(10 * int(sys.argv[2])):
 
 
 def held_bytes(process: psutil.Process) -> int:
-    """The memory of a process and its children. Shared pages count once."""
-    held = [member.memory_info() for member in (process, *process.children(recursive=True))]
-    shared = [getattr(memory, "shared", 0) for memory in held]
-    return sum(memory.rss for memory in held) - sum(shared) + max(shared)
+    """The memory of a process and its children. On Linux, the pages that they share count once."""
+    held = [member.memory_full_info() for member in (process, *process.children(recursive=True))]
+    return sum(getattr(memory, "pss", memory.rss) for memory in held)
 
 
 def measured(words: list[str], cache: Path, *, times_itself: bool) -> tuple[list[float], float]:
-    """A process's seconds, or those that it prints, and its peak GB, sampled ten times a second."""
+    """A process's seconds, or those that it prints, and its peak GB, as sampled."""
     env = os.environ | {"COCHANGE_CACHE": str(cache), "PYTHONDONTWRITEBYTECODE": ""}
     peak, ended = 0, threading.Event()
 
     def watch() -> None:
         nonlocal peak
-        while not ended.wait(0.1):
+        while not ended.wait(0.2):
             with suppress(psutil.Error):
                 peak = max(peak, held_bytes(process))
 
@@ -285,7 +284,11 @@ def show(times: Times, top: int | None) -> None:
 
     for kind, input in dict.fromkeys(key[:2] for key in doors):
         for _, ours, other, aim in (aim for aim in AIMS if aim[0] == kind):
-            above, below = times.of(kind, input, *ours), times.of(kind, input, *other)
+            above, below = (
+                times.of(kind, input, case, door)
+                or times.of(kind, input, case, "cold" if door == "warm" else door)  # no cache
+                for case, door in (ours, other)
+            )
             # Under a second of a bare pass, a ratio would only measure our starting up.
             if above and below and (other[1] != "floor" or median(below) >= 1):
                 job = f"{input}: {', '.join(ours)} ÷ {', '.join(other)}"
