@@ -10,14 +10,15 @@ the rest is judged by itself. With what ``edits`` and ``endings`` add, the cause
   and what no version of a benchmark follows. Or it edits only a release's version number. Or it
   edits no code, but a range beside it does. Or, with a repository, the step is over 10,000-fold,
   so the benchmark probably did no work before.
-- ``broken``: A benchmark fails up to the newest run; three times, if it has failed before. Or,
-  outside asv, it is missing from three runs or more, though no new name appeared and the range
-  edits no benchmarks.
+- ``broken``: A benchmark fails up to the newest run, over twice as long as it lately did or
+  over ten times. Or, outside asv, it is missing from three runs or more, though no new name
+  appeared and the range edits no benchmarks.
 - ``environment``: Nearly all move, and the recorded machine or software changed or another
   environment stayed flat. Or the range changes only docs, comments, tests and the settings of CI.
 - ``harness``: The range edits only the benchmarks, a version number aside. Or the calls in each
-  timing changed five times more than the step explains. Or nearly all move with those or the
-  tool's settings. Or ten parameters of a benchmark trade their times, as when their list shifts.
+  timing changed five times more than the step explains; twice, where two other functions show
+  that. Or nearly all move with those or the tool's settings. Or ten parameters of a benchmark
+  trade their times, as when their list shifts.
 - ``noise``: The series has two other steps of about this size in each direction, and no other
   environment saw it. Each build lays compiled code out anew, and some benchmarks flip with the
   layout.
@@ -43,6 +44,8 @@ NOISE = "noise"
 BLAMING = (CODE, UNCLEAR)  # a commit may have changed the time
 FAILING = (*BLAMING, BROKEN)  # in the order in which their events are told
 MISSING = "it is missing from every run since"
+UNRECORDED = "with no recorded change of the machine"
+NEW_LOOPS = "the calls in each timing went from"
 
 NEARLY_ALL = 0.75
 RUNS_COMPARED = 8  # on each side of a run, to see how far each benchmark moved there
@@ -50,6 +53,7 @@ OUTLYING_SPREADS = 6.0
 FEWEST_TRADED = 10
 LEAST_TRADED_MOVE = np.log(1.5)
 LEAST_CHANGE_OF_LOOPS = np.log(5)
+LEAST_SHARED_CHANGE_OF_LOOPS = np.log(2)  # at a run where others prove a new harness
 HABIT_STEPS_EACH_WAY = 2
 ALIKE = (2 / 3, 3)  # the sizes of the other steps that make one unremarkable, as parts of its own
 
@@ -116,7 +120,7 @@ def _blame_the_machine(
         if change:
             _blame(steps, chosen, cause, f"{how}, and {change}")
         else:
-            _blame(steps, chosen, UNCLEAR, f"{how}, with no recorded change of the machine")
+            _blame(steps, chosen, UNCLEAR, f"{how}, {UNRECORDED}")
 
 
 def _recorded_change(suite: Suite, column: int) -> tuple[str, str]:
@@ -142,8 +146,12 @@ def _blame_changed_loops(steps: pd.DataFrame, suite: Suite) -> None:
     after = suite.loops[steps["row"], steps["column"]]
     moved = np.log(after / before)
     unexplained = (moved + steps["size"].to_numpy()) * np.sign(moved)
-    for at in np.flatnonzero(np.minimum(np.abs(moved), unexplained) > LEAST_CHANGE_OF_LOOPS):
-        why = f"the calls in each timing went from {before[at]:,.0f} to {after[at]:,.0f}"
+    change = np.minimum(np.abs(moved), unexplained)
+    proving = steps["benchmark"].map(function_of).where(change > LEAST_CHANGE_OF_LOOPS)
+    proofs = proving.groupby([steps["column"], moved > 0]).transform("nunique")
+    least = np.where(proofs > 1, LEAST_SHARED_CHANGE_OF_LOOPS, LEAST_CHANGE_OF_LOOPS)
+    for at in np.flatnonzero(change > least):
+        why = f"{NEW_LOOPS} {before[at]:,.0f} to {after[at]:,.0f}"
         _blame(steps, steps.index[[at]], HARNESS, why)
     is_of_most = (steps["cause"] == HARNESS).groupby(steps["column"]).transform("mean") > 1 / 2
     why = "nearly all benchmarks moved, and the calls in each timing changed for most"

@@ -18,6 +18,8 @@ from perfmodel.regressions.witnesses import Witness
 
 _BEYOND_THE_RECORD = 2.0  # times the series' worst earlier excursion of as many runs
 _LEAST_SCALES = {1: 8.0, 2: 5.0}  # by the number of slow runs
+_MOST_FLAKY_RUNS = 10  # more failures in a row are always a break
+_FLAKY_MEMORY = 30  # runs; an older spell of failures counts as a single one
 
 
 def unconfirmed(witnesses: Collection[Witness]) -> pd.DataFrame:
@@ -80,8 +82,8 @@ def _slow_runs(excess: np.ndarray) -> np.ndarray:
 def broken(witness: Witness) -> pd.DataFrame:
     """The benchmarks that gave results, and give none now in any version.
 
-    One that failed now and then before must have failed `MIN_LEVEL_RUNS` times. Most tools leave
-    a failure out of their results, so one that is missing counts too, unless it may be renamed.
+    A flaky one must have failed over twice as long as it lately did. Most tools leave a failure
+    out of their results, so one that is missing counts too, unless it may be renamed.
     """
     suite, last = witness.suite, witness.last_measured[:, -1]
     runs = len(witness.places)
@@ -93,8 +95,11 @@ def broken(witness: Witness) -> pd.DataFrame:
         failures = np.flatnonzero(suite.failed[benchmarks.indices[benchmark]].any(axis=0))
         since = failures[failures > last[row]]
         if len(since):
-            is_flaky = failures[failures > witness.first_measured[row]][0] < last[row]
-            is_lasting = len(since) >= MIN_LEVEL_RUNS or not is_flaky
+            earlier = failures[(failures > witness.first_measured[row]) & (failures < last[row])]
+            lately = earlier[earlier > last[row] - _FLAKY_MEMORY]
+            # Failures with no result between them share their last measured run.
+            longest = np.bincount(witness.last_measured[row, lately]).max(initial=len(earlier) > 0)
+            is_lasting = len(since) > min(2 * longest, _MOST_FLAKY_RUNS)
             if is_lasting and since[-1] >= runs - MIN_LEVEL_RUNS:
                 later = counted(int(runs - 1 - last[row]), "later run")
                 found.append((row, since[0], f"it failed in {len(since):,} of {later}"))

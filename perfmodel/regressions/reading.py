@@ -80,8 +80,8 @@ def read_results(
         results give one). ``value`` and ``unit`` also hold memory and counts, whose ``seconds`` are
         missing. A row that ``failed`` has neither. Where the tool records them, ``samples``,
         ``spread`` (their relative standard deviation), ``loops`` (calls in a sample), ``harness``,
-        ``machine`` and ``software`` say how it was measured. What is left out is counted in
-        ``attrs["notes"]``.
+        ``machine`` and ``software`` say how it was measured, and ``run_started`` when (from asv and
+        github-action-benchmark). What is left out is counted in ``attrs["notes"]``.
 
     Notes
     -----

@@ -56,11 +56,14 @@ def judge_recovery(steps: pd.DataFrame, witnesses: Mapping[str, Witness]) -> Non
             continue
         # A mend in a series' last runs is too new to show there.
         seen_until = witness.places[max(witness.last_measured[row, -1] - MIN_LEVEL_RUNS + 1, 0)]
+        # As within a series, one speed-up cannot mend each of several slowdowns in a row.
+        fellows = by_series[environment, row]
+        piled_up = max(1 + moves[fellows[fellows > at]].sum() / size, 1)
         sizes_there = {}
         for later in (one for one in spans[benchmark] if one.last > own.last):
             its = by_series.get((later.environment, later.row), none)
             sizes_there[later] = its_own_size = moves[its[ends[its] == end]].sum() or size
-            to_mend = min(left[at] / size, 1) * its_own_size
+            to_mend = min(left[at] / size, piled_up) * its_own_size
             shares_left = (to_mend + moves[its[ends[its] > seen_until]].cumsum()) / its_own_size
             is_undone[at] |= (shares_left <= LEFT_WHEN_RECOVERED).any()
         is_known[at] = _is_followed_until_today(own, spans[benchmark], size)

@@ -14,7 +14,7 @@ from perfmodel.regressions.tables import SECONDS
 
 MAX_CELLS = 50_000_000
 _SETUPS = ("machine", "software", "harness")
-_COLUMNS = ["benchmark", "version", "value", "unit", "loops", *_SETUPS]
+_COLUMNS = ["benchmark", "version", "value", "unit", "loops", "run_started", *_SETUPS]
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,7 @@ class Suite:
     failed: np.ndarray  # where it was run and gave none
     loops: np.ndarray | None  # the calls in each timing, if any are recorded
     setups: dict[str, np.ndarray]  # what each run records of its machine, software and harness
+    started: np.ndarray  # when each run was made, or NaT
 
     @property
     def is_time(self) -> np.ndarray:
@@ -81,6 +82,8 @@ def suite_of(timeline: Timeline, environment: str) -> Suite:
     zeros = _replace_zeros(values)
     log_values = np.log(values)
     loops = results["loops"].to_numpy(float, na_value=np.nan)
+    started = np.full(len(line), np.datetime64("NaT", "s"))
+    started[columns] = results["run_started"].dt.tz_localize(None).to_numpy()
     return Suite(
         environment=environment,
         commits=line,
@@ -92,6 +95,7 @@ def suite_of(timeline: Timeline, environment: str) -> Suite:
         failed=_failed(timeline, environment, names) & np.isnan(log_values),
         loops=None if np.isnan(loops).all() else _medians(cells, loops, shape),
         setups={what: _texts(results[what], columns, len(line)) for what in _SETUPS},
+        started=started,
     )
 
 

@@ -29,8 +29,10 @@ RESULTS = {  # text is categorical, since millions of rows share a few thousand 
     "harness": "category",  # the measuring tool's other settings, as "name=value, …" or empty
     "machine": "category",  # the recorded hardware, likewise
     "software": "category",  # the recorded versions of the system, language and libraries
+    "run_started": "datetime64[s, UTC]",  # which may be years after the commit's ``time``
 }
-"""Version 2 of the table. Version 1 ended at ``time``, and held only times that did not fail."""
+"""Version 3 of the table. 2 ended at ``software``; 1 ended at ``time``, and held no failures."""
+DATE_COLUMNS = ("time", "run_started")
 STEPS = {
     "benchmark": "str",
     "environment": "str",
@@ -148,7 +150,7 @@ def _column(table: pd.DataFrame, name: str) -> pd.Series:
         return column
     if kind == "bool":
         return column.astype("str").str.lower().isin(["true", "1", "1.0"])
-    if name == "time":
+    if name in DATE_COLUMNS:
         return pd.to_datetime(column, utc=True, errors="coerce", format="ISO8601").astype(kind)
     numbers = pd.to_numeric(column, errors="coerce").astype("float64")
     if kind == "Int32":

@@ -34,6 +34,12 @@ def test_a_results_table_of_version_2(suffix):
     assert about.tolist() == [10, 0.125, 1000, "timer=clock", "cpu=Synthetic", "python=3.11"]
 
 
+def test_a_results_table_of_version_3():
+    results = pm.read_results(FORMATS / "results-v3.csv")
+    assert results["benchmark"].tolist() == ["synthetic.peak", "synthetic.sort", "synthetic.sort"]
+    assert results["run_started"].dt.year.tolist() == [2021] * 3
+
+
 def test_settings_of_version_1(repo):
     ada = "Ada Lovelace <ada@example.org>"
     repo.import_commits(

@@ -92,10 +92,21 @@ def _read(file: Input) -> Contents:
             time=(document.get("date") or math.nan) / 1000,
             machine=described(settings, _HARDWARE),
             software=described(versions | (document.get("requirements") or {})),
+            run_started=_started(document),
         )
         for entry in _entries(document):
             entries.add(run, entry)
     return entries.contents()
+
+
+def _started(document: JsonObject) -> float:
+    """When the middle one of a file's benchmarks was run, since a few may be added later."""
+    starts = list((document.get("started_at") or {}).values())
+    if "started_at" in document.get("result_columns", ()):
+        at = document["result_columns"].index("started_at")
+        starts = [row[at] for row in document["results"].values() if len(row) > at]
+    known = sorted(start for start in starts if isinstance(start, int | float))
+    return known[len(known) // 2] / 1000 if known else math.nan
 
 
 def _entries(document: JsonObject) -> Iterator[Entry]:

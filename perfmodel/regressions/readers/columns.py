@@ -31,7 +31,7 @@ from perfmodel.regressions.readers.gathering import as_dates
 from perfmodel.regressions.readers.headers import Measure, first_of
 from perfmodel.regressions.readers.namesakes import suffixed, tells_apart
 from perfmodel.regressions.readers.quantities import Quantity, quantity_of
-from perfmodel.regressions.tables import RESULTS, as_category, only_rows, same_text
+from perfmodel.regressions.tables import DATE_COLUMNS, RESULTS, as_category, only_rows, same_text
 
 _FAILED = ("failed", "fail", "failure", "error", "timeout", "timed out", "crash", "crashed", "oom")
 _TOTALS = ("total", "totals", "grand total", "average")
@@ -153,7 +153,7 @@ def _read_saved(table: pd.DataFrame, contents: Contents, spelled: dict[str, str]
     results = pd.DataFrame(index=table.index)
     for name in [name for name in RESULTS if name in table]:
         cells = table.pop(name)
-        if name == "time":
+        if name in DATE_COLUMNS:
             results[name] = _dates(cells)
         elif RESULTS[name] in ("category", "bool"):
             results[name] = _texts(cells)

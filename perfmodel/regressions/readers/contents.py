@@ -111,6 +111,7 @@ class Run(NamedTuple):
     machine: str = ""
     software: str = ""
     second_best: str = ""  # why its values give way to those of another run, if there is one
+    run_started: float = math.nan
 
 
 class Row(NamedTuple):

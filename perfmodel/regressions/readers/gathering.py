@@ -18,7 +18,14 @@ from cochange.common.wording import counted
 from perfmodel.regressions.hashes import is_hash
 from perfmodel.regressions.readers.contents import DIRTY, PUBLISHED, Contents, Row, Run
 from perfmodel.regressions.readers.namesakes import suffixed, tells_apart, with_one_unit_each
-from perfmodel.regressions.tables import RESULTS, as_category, only_rows, same_text, whole_results
+from perfmodel.regressions.tables import (
+    DATE_COLUMNS,
+    RESULTS,
+    as_category,
+    only_rows,
+    same_text,
+    whole_results,
+)
 
 _NUMBERS = ("value", "samples", "spread", "loops")
 
@@ -59,9 +66,11 @@ class _Rows:
         columns: dict[str, Any] = {name: np.asarray(self.numbers[name]) for name in _NUMBERS}
         for name in ("benchmark", "unit", "version"):
             columns[name] = self.texts[name].column()
-        for name in set(Run._fields) - {"time"}:
+        for name in set(Run._fields) - set(DATE_COLUMNS):
             columns[name] = runs.column(getattr(run, name) for run in runs.code_of)
-        columns["time"] = as_dates([run.time for run in runs.code_of]).take(np.asarray(runs.codes))
+        for name in DATE_COLUMNS:
+            dates = as_dates([getattr(run, name) for run in runs.code_of])
+            columns[name] = dates.take(np.asarray(runs.codes))
         columns |= {"seconds": columns["value"], "failed": np.isnan(columns["value"])}
         results = whole_results(pd.DataFrame(columns, copy=False))
         for at in range(max(map(len, traits.code_of))):

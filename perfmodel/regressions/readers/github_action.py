@@ -94,14 +94,14 @@ def _series(entry: JsonObject, contents: Contents) -> Iterator[tuple[str, str, s
 
 def _add_run(contents: Contents, suite: str, entry: JsonObject) -> None:
     time = parse_time(entry["commit"].get("timestamp") or "")
-    if math.isnan(time):
-        time = entry.get("date", math.nan) / 1000
+    ran = (entry.get("date") or math.nan) / 1000
+    run = Run(entry["commit"]["id"], suite, ran if math.isnan(time) else time, run_started=ran)
     seen: Counter[tuple[str, str]] = Counter()
     for name, threads, unit, values in _series(entry, contents):
         seen[name, threads] += 1
         number = seen[name, threads]
         contents.add_samples(
-            Run(entry["commit"]["id"], suite, time, machine=threads if "procs" in threads else ""),
+            run._replace(machine=threads if "procs" in threads else ""),
             name,
             values,
             unit,

@@ -5,7 +5,7 @@ sees a few runs, which may creep, scatter or have come back. So one test serves 
 
 - It is plain: `LEAST_SIZE` or more, with the runs on each side keeping to their own level.
 - It lasts: it never came back for long, and its newest runs are slow, in any later series too.
-- It is `LARGE` if its runs overlap, nothing measures it now, or its range may not be the cause.
+- It is `LARGE` if its runs overlap, nothing measures it now, or the results cannot tell its cause.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from perfmodel.regressions.causes import UNCLEAR
+from perfmodel.regressions.causes import NEW_LOOPS, UNCLEAR, UNRECORDED
 from perfmodel.regressions.detection import MIN_FUNCTIONS, MIN_LEVEL_RUNS
 from perfmodel.regressions.edits import NO_EDITS
 from perfmodel.regressions.levels.gaps import row_medians
@@ -28,6 +28,8 @@ from perfmodel.regressions.witnesses import Witness
 
 LEAST_SIZE = 0.2  # machines drift by less, and so does compiled code with its layout
 LARGE = 0.5  # shared runners differ by less
+LEAST_COUNTED = 0.1  # of the other steps in a range
+WEEKS = 14  # days, in which a machine or its packages may change unrecorded
 _RUNS = 10  # on each side
 _LAST_RUNS = 5
 _HABIT_RUNS = 30  # on each side, in which a series must keep away from the other level
@@ -61,7 +63,10 @@ class Claim(NamedTuple):
     after: float
     own: Ending
     newest: Ending  # of any environment and version
-    doubt: str  # why its range may not be the cause
+    days_apart: float  # of the runs at its two ends; NaN if unknown
+    doubt: str  # why the results cannot tell its cause
+    is_shared: bool  # the doubt is that most benchmarks moved
+    others_share: float = 0.0  # of the other benchmark functions, those with a step in its range
 
     @property
     def ratio(self) -> float:
@@ -84,10 +89,36 @@ def plainest(steps: pd.DataFrame, found: Judgement) -> Claim | None:
 
     alike = (claim for claim in claims if claim.ratio**3 >= claims[0].ratio)
     claim = min(alike, key=weakness, default=None)
-    if claim and found.edits and not claim.doubt:  # last, since it reads the repository
-        doubt = found.edits.out_of_reach(claim.start, claim.end, claim.step["benchmark"])
-        return None if doubt and claim.ratio < 1 + LARGE else claim._replace(doubt=doubt)
-    return claim
+    if claim is None:
+        return None
+    claim = _with_its_range(claim, found)
+    return None if claim.doubt and claim.ratio < 1 + LARGE else claim
+
+
+def _with_its_range(claim: Claim, found: Judgement) -> Claim:
+    """The claim with what the other steps in its range say, and then the repository."""
+    step, steps = claim.step, found.steps
+    suite = found.witnesses[step["environment"]].suite
+    ends = step["run_before"], step["run_after"], claim.start, claim.end
+    columns = [suite.commits.index(end) for end in ends if end in suite.commits]
+    is_there = steps["run_after"].isin(suite.commits[min(columns) + 1 : max(columns) + 1])
+    there = steps[is_there & (steps["environment"] == step["environment"])]
+
+    is_measured = ~np.isnan(suite.log_values[:, columns[1]])
+    others = set(map(function_of, suite.benchmarks[is_measured])) - {function_of(step["benchmark"])}
+    stepped = there["benchmark"][(there["ratio"] - 1).abs() >= LEAST_COUNTED]
+    moved = len(others.intersection(map(function_of, stepped)))
+    claim = claim._replace(others_share=moved / max(len(others), 1))
+    if not claim.doubt and claim.days_apart >= WEEKS and moved > max(len(others) / 2, 1):
+        doubt = f"{moved:,} of the {len(others):,} other benchmark functions moved there too"
+        claim = claim._replace(doubt=doubt, is_shared=True)
+    if len(looped := there[there["reason"].str.startswith(NEW_LOOPS)]):
+        benchmark, reason = looped.iloc[0][["benchmark", "reason"]]
+        doubt = f"the harness changed there (in {benchmark}, {reason})"
+        return claim._replace(doubt="; ".join(filter(None, [doubt, claim.doubt])), is_shared=False)
+    if claim.doubt or not found.edits:
+        return claim
+    return claim._replace(doubt=found.edits.out_of_reach(claim.start, claim.end, step["benchmark"]))
 
 
 def series_of(benchmark: str, witnesses: Iterable[Witness]) -> list[tuple[Witness, int]]:
@@ -146,10 +177,11 @@ def _claim(step: pd.Series, found: Judgement) -> Claim | None:
         return None
 
     returns = int((later < old + _NEAR * rise).sum())
+    shared = _others_moved(witness, row, [runs[side] for side in sides], rise)
     doubt = (
         (step["reason"] if step["cause"] == UNCLEAR else "")
+        or shared
         or f"{returns} of the {len(later)} runs after it gave the old value" * bool(returns)
-        or _others_moved(witness, row, [runs[side] for side in sides], rise)
         or _moves_by_itself(step, found.steps, rise)
     )
     middle = old + rise / 2
@@ -161,7 +193,9 @@ def _claim(step: pd.Series, found: Judgement) -> Claim | None:
     if (first, last) == (at - 1, at):  # another environment may have narrowed it
         start, end = step["before_commit"], step["after_commit"]
     before, after = or_zero(np.exp([old, new]), suite.zeros[row]).tolist()
-    return Claim(step, start, end, before, after, own, newest, doubt)
+    days = abs(suite.started[runs[last]] - suite.started[runs[first]]) / np.timedelta64(1, "D")
+    is_shared = bool(doubt) and (doubt == shared or doubt.endswith(UNRECORDED))
+    return Claim(step, start, end, before, after, own, newest, days, doubt, is_shared)
 
 
 def _stayed_under(values: np.ndarray, bound: float) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from pathlib import PurePosixPath
 
 import numpy as np
 import pandas as pd
@@ -15,11 +16,14 @@ from perfmodel.regressions.causes import BROKEN, CODE, FAILING, UNCLEAR
 from perfmodel.regressions.defaults import THRESHOLD
 from perfmodel.regressions.detection import MIN_LEVEL_RUNS, MIN_RUNS
 from perfmodel.regressions.hashes import short
+from perfmodel.regressions.names import function_of
 from perfmodel.regressions.readers.quantities import BYTES
+from perfmodel.regressions.suspects.words import words_of
 from perfmodel.regressions.tables import SECONDS, how_much
 from perfmodel.reporting.regression_page.claims import (
     LARGE,
-    LEAST_SIZE,
+    LEAST_COUNTED,
+    WEEKS,
     Claim,
     Ending,
     newest_runs,
@@ -32,7 +36,11 @@ from perfmodel.views.series import BENCHMARK_ANCHOR, EVENT_ANCHOR
 _TOPICS = {CODE: "Slowdown", UNCLEAR: "Unclear", BROKEN: "Broken"}
 _MOST_NAMED = 3
 _MOST_TRIED = 50
-_LEAST_COUNTED = 0.1  # of the other steps in a headline's event
+_MOST_COMMITS_NAMED = 5
+_FEW = 1 / 4  # of the other benchmark functions
+_SHORTEST_TELLING_WORD = 4
+_EITHER = " Shared code, such as an import at start-up, can do that, and so can a machine."
+_SETTLE = "Running both ends back to back on one machine settles whether the range did it."
 _TEMPLATE = """\
 <h2>Findings</h2>
 {{ show.findings(findings) }}
@@ -212,16 +220,15 @@ def _the_largest_of(claims: list[Claim]) -> list[Part]:
 
 def _what_is_less_plain(subject: Regressions, steps: pd.DataFrame) -> list[Part]:
     """With the largest step whose benchmark's newest runs are slow too."""
-    text = (
-        f"In {counted(steps['event'].nunique(), 'event')}, the step is under {LEAST_SIZE:.0%}, "
-        f"under {LARGE:.0%} and doubtful, hard to tell from scatter, or gone from later runs."
-    )
+    events = counted(steps["event"].nunique(), "event")
+    text = f"Too small or too unsteady for a headline: {events}."
     left = steps["ratio_today"].clip(upper=steps["ratio"])
     for _, step in steps.loc[left.nlargest(_MOST_TRIED).index].iterrows():
         newest = newest_runs(series_of(step["benchmark"], subject.found.witnesses.values()))
         if newest.median > (step["before"] + step["after"]) / 2:
-            change = f" got {how_much(step['ratio'], _worse(step))}."
-            return [f"{text} In ", _link_to(step), ", the level of ", _name(step), change]
+            change = f" got about {how_much(step['ratio'], _worse(step))}"
+            change += ", but not in one clean, lasting step" * bool(step["ratio"] >= 1 + LARGE)
+            return [f"{text} Look first at ", _link_to(step), ", where ", _name(step), f"{change}."]
     return [text]
 
 
@@ -236,10 +243,13 @@ def _what_is_slower(subject: Regressions, claim: Claim) -> list[Part]:
         _what_is_left(subject, claim),
     ]
     parts.append(_what_else_moved(subject.steps, step))
-    if step["reason"] and step["reason"] != claim.doubt:
+    if step["reason"] and step["reason"] not in claim.doubt:
         parts.append(f" Note that {step['reason']}.")
+    if claim.days_apart >= WEEKS:
+        parts.append(f" The runs before and after it were made {claim.days_apart:,.0f} days apart.")
     if claim.doubt:
-        parts.append(f" It may not be the code: {claim.doubt}.")
+        parts.append(f" The results alone cannot tell the cause: {claim.doubt}.")
+        parts.append(_EITHER * claim.is_shared)
     return parts
 
 
@@ -248,9 +258,9 @@ def _what_else_moved(steps: pd.DataFrame, step: pd.Series) -> str:
     others = steps[(steps[ends] == step[ends]).all(axis=1)]
     others = others[others["benchmark"] != step["benchmark"]]
     ways = {"worse": others["ratio"] - 1, "better": 1 - others["ratio"]}
-    counts = {way: others["benchmark"][by >= _LEAST_COUNTED].nunique() for way, by in ways.items()}
+    counts = {way: others["benchmark"][by >= LEAST_COUNTED].nunique() for way, by in ways.items()}
     told = ", ".join(f"{count:,} {way}" for way, count in counts.items() if count)
-    return told and f" Other benchmarks with a step of {_LEAST_COUNTED:.0%} or more there: {told}."
+    return told and f" Other benchmarks with a step of {LEAST_COUNTED:.0%} or more there: {told}."
 
 
 def _what_is_left(subject: Regressions, claim: Claim) -> str:
@@ -273,22 +283,37 @@ def _what_to_do(subject: Regressions, claim: Claim) -> list[Part]:
     history, edits = subject.history, subject.found.edits
     if history is None or edits is None:
         return [f"Give the repository as {option('history', flag='--repo')} to see the suspects."]
-    again = "Measure both ends again on one machine. " * bool(claim.doubt)
     commits = graph_of(history).between(claim.start, claim.end)
     of_code = history.commits.iloc[commits[edits.changes_code[commits]]]
     if of_code.empty:
-        return [again.strip()] if again else []
-    if len(of_code) > _MOST_NAMED:
-        return [f"{again}Bisect its {len(commits):,} commits; the event ranks the suspects."]
-    parts: list[Part] = [f"{again}Its only commit is"]
+        return [_SETTLE]
+    if len(of_code) > _MOST_COMMITS_NAMED:
+        bisect = f"Bisect its {len(commits):,} commits; the event ranks the suspects."
+        return [f"{bisect} {_SETTLE}" if claim.doubt else bisect]
+    parts: list[Part] = ["Check its only commit,"]
     if len(commits) > len(of_code):
-        parts = [f"{again}Of its {len(commits):,} commits, code or the build changes in"]
+        parts = [f"Of its {len(commits):,} commits, check what changes code or the build:"]
     elif len(commits) > 1:
-        parts = [f"{again}Its {len(commits)} commits are"]
-    for commit, title in of_code[["hash", "subject"]].fillna("").to_numpy():
+        parts = [f"Check its {len(commits)} commits:"]
+    named = of_code[["hash", "subject"]].fillna("").to_numpy()
+    for commit, title in named:
         parts += [" ", Code(short(commit)), f" “{title}”" * bool(title), ","]
-    ask = "" if claim.doubt or len(of_code) > 1 else _who_knows(subject, of_code["hash"].iloc[0])
-    return [*parts[:-1], f"; ask {ask}." if ask else "."]
+    commit, title = named[0]
+    is_blamed = len(named) == 1 and _points_at(claim, title, edits.paths(commits, "source"))
+    ask = _who_knows(subject, commit) if is_blamed else ""
+    return [*parts[:-1], f"; ask {ask}." if ask else f". {_SETTLE}"]
+
+
+def _points_at(claim: Claim, title: str, paths: list[str]) -> bool:
+    """Whether more speaks for a commit than that its range has no other.
+
+    A second environment saw the step, or few others moved and it is named like the benchmark.
+    """
+    names = " ".join([title, *(PurePosixPath(path).stem for path in paths)])
+    shared = words_of(names) & words_of(function_of(claim.step["benchmark"]))
+    is_named = any(len(word) >= _SHORTEST_TELLING_WORD for word in shared)
+    is_seen_twice = claim.step["environments_seen"] > 1
+    return not claim.doubt and (is_seen_twice or (is_named and claim.others_share <= _FEW))
 
 
 def _who_knows(subject: Regressions, commit: str) -> str:

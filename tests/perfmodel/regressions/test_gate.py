@@ -118,6 +118,24 @@ def test_a_benchmark_that_stops_giving_results_is_broken():
     assert check(flaky)[1] == check(renamed)[1] == "pass"
 
 
+@pytest.mark.parametrize(
+    ("earlier", "since", "is_broken"),
+    [(0, 1, True), (1, 3, True), (4, 3, False), (4, 8, False), (4, 9, True), (20, 11, True)],
+)
+def test_a_flaky_benchmark_must_fail_for_longer_than_it_used_to(earlier, since, is_broken):
+    results = as_results(noise(2, 45))
+    fails = runs_of(results).isin([*range(12, 12 + earlier), *range(45 - since, 45)])
+    steps = check(results.assign(failed=fails & (results["benchmark"] == benchmark_name(0))))[0]
+    assert steps["cause"].tolist() == ["broken"] * is_broken
+
+
+def test_an_outage_of_long_ago_excuses_no_break():
+    results = as_results(noise(2, 60))
+    fails = runs_of(results).isin([*range(8, 16), 57, 58, 59])
+    steps = check(results.assign(failed=fails & (results["benchmark"] == benchmark_name(0))))[0]
+    assert steps["cause"].tolist() == ["broken"]
+
+
 def test_one_regression_is_one_event_placed_by_the_densest():
     dense, sparse, flat = (noise(8, 80, seed=seed) for seed in range(3))
     dense[0, 42:] += 0.4
@@ -235,7 +253,8 @@ def test_what_a_range_edits_decides_its_cause(project, run, cause, tmp_path):
     history, hashes = project
     values = noise(4, 22)
     values[0, run:] += 0.4
-    report = pm.report(as_results(values, hashes), tmp_path, history=history)
+    results = as_results(values, hashes).replace(benchmark_name(0), "time_sort")
+    report = pm.report(results, tmp_path, history=history)
     assert pd.read_csv(tmp_path / "tables/steps.csv")["cause"].tolist() == [cause]
     assert ("; ask " in " ".join(report.findings)) == (cause == "code")
 

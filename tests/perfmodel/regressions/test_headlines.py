@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from benchmark_results import as_results, noise
+from benchmark_results import as_results, benchmark_name, noise
 from repos import Repo
 
 import cochange as cc
@@ -133,7 +133,7 @@ def project(tmp_path_factory):
 @pytest.mark.parametrize(
     ("steps", "topic", "words"),
     [
-        ({10: 1.3}, "Slowdown", "Its only commit"),
+        ({10: 1.3}, "Slowdown", "Check its only commit"),
         ({5: 1.3}, "Less plain", "30% slower"),
         ({5: 2}, "Unclear", "from benchmarks/suite.py to what changed, lib/unused.py"),
         ({10: 2, 20: 1.7}, "Unclear", "also moved by +70% in event 2, where no code changed"),
@@ -146,15 +146,75 @@ def test_a_range_that_may_be_innocent_is_not_blamed(project, tmp_path, steps, to
         values[0, run:] += np.log(size)
     finding = pm.report(as_results(values, commits), tmp_path, history=history).findings[1]
     assert finding.startswith(topic) and words in finding
-    assert ("; ask " in finding) == (topic == "Slowdown")
+    assert "; ask " not in finding
+
+
+def of_functions(values, commits=None):
+    """Results in which each benchmark is a function of its own, and the first is ``time_sort``."""
+    results = as_results(values, commits).replace(benchmark_name(0), "time_sort")
+    return results.assign(benchmark=results["benchmark"].str.replace("(", "_"))
+
+
+@pytest.mark.parametrize(
+    ("name", "others", "environments", "asks"),
+    [
+        ("time_sort", 0, "a", True),
+        ("time_parse", 0, "a", False),
+        ("time_sort", 3, "a", False),
+        ("time_parse", 3, "ab", True),
+    ],
+)
+def test_a_person_is_named_only_on_evidence(project, tmp_path, name, others, environments, asks):
+    history, commits = project
+    values = noise(8, len(commits), scale=1e-4)
+    values[: 1 + others, 10:] += 0.3
+    values[0, 10:] += 0.5
+    results = of_functions(values, commits).replace("time_sort", name)
+    results = pd.concat(results.assign(environment=one) for one in environments)
+    finding = pm.report(results, tmp_path, history=history).findings[1]
+    assert finding.startswith("Slowdown") and f"only commit, {commits[10][:10]}" in finding
+    assert ("; ask " in finding) == asks != ("back to back" in finding)
+
+
+@pytest.mark.parametrize(("days", "topic"), [(0, "Slowdown"), (30, "Unclear")])
+def test_most_benchmarks_jump_between_runs_weeks_apart(tmp_path, days, topic):
+    values = noise(8, 30, scale=1e-4)
+    values[:5, 15:] += 0.2
+    values[0, 15:] += 1
+    results = of_functions(values)
+    is_later = results["commit"].str[3:].astype(int) >= 15
+    results["run_started"] = pd.to_datetime(is_later * days, unit="D", utc=True)
+    finding = pm.report(results, tmp_path).findings[1]
+    assert finding.startswith(topic)
+    assert ("30 days apart" in finding) == ("4 of the 7 other" in finding) == bool(days)
+
+
+def test_a_new_harness_counts_for_all_that_show_it_and_is_told_of_the_rest(tmp_path):
+    values = noise(12, 30, scale=1e-4)
+    values[:4, 15:] += np.log([[3], [1.7], [2], [2]])
+    results = of_functions(values)
+    loops = dict(zip(results["benchmark"].unique(), [1, 8, 900, 900], strict=False))
+    is_earlier = results["commit"].str[3:].astype(int) < 15
+    results["loops"] = results["benchmark"].map(loops).where(is_earlier, 1)
+    finding = pm.report(results, tmp_path).findings[1]
+    causes = pd.read_csv(tmp_path / "tables/steps.csv")["cause"]
+    assert causes.tolist() == ["code", "harness", "harness", "harness"]
+    assert finding.startswith("Unclear: time_sort") and "timing went from 900 to 1" in finding
+
+
+def test_one_later_speed_up_does_not_mend_each_of_several_slowdowns(tmp_path):
+    earlier, later = [1] * 10 + [2] * 10 + [4] * 10, [0] * 30 + [4] * 10 + [2] * 10
+    told = in_series(tmp_path, a=earlier, b=later)
+    assert "got 100% slower between run9 and run10" in told["Slowdown"]
+    steps = pd.read_csv(tmp_path / "tables/steps.csv").set_index("after_commit")
+    assert steps["recovered"]["run20"] is True
 
 
 def test_a_step_that_most_benchmarks_share_is_unclear(tmp_path):
     values = noise(12, 40)
     values[:8, 20:] += np.log(2)
-    results = as_results(values)
-    results["benchmark"] = results["benchmark"].str.replace("(", "_")
-    finding = pm.report(results, tmp_path).findings[1]
+    finding = pm.report(of_functions(values), tmp_path).findings[1]
+    assert "Shared code, such as an import at start-up, can do that, and so can a mach" in finding
     assert finding.startswith("Unclear") and "7 of the 11 other benchmark functions" in finding
 
 

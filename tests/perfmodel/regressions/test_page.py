@@ -35,7 +35,7 @@ def test_the_findings_lead_with_what_is_new_and_give_the_suspect_s_subject(writt
     report, commits = written
     topics = [finding.partition(":")[0] for finding in report.findings]
     assert topics == ["Unconfirmed", "Overall", *["Slowdown"] * 4]
-    assert f"Its only commit is {commits[30][:10]} “<b>30</b>”; ask Ada" in report.findings[2]
+    assert f"Check its only commit, {commits[30][:10]} “<b>30</b>”; ask Ada" in report.findings[2]
 
 
 def test_the_help_of_report_mentions_results(cli):

@@ -59,6 +59,14 @@ def asv(tmp_path):
     return folder
 
 
+def test_asv_tells_when_a_run_was_made(tmp_path):
+    first = asv_run(A, 1e12, {"s.time_a": 1}, version=1, started_at={"s.time_a": 1.5e12})
+    columns = ["result", "started_at"]
+    second = asv_run(B, 1.1e12, {"s.time_a": [[1], 1.6e12]}, version=2, result_columns=columns)
+    files = write(tmp_path / "a.json", first), write(tmp_path / "b.json", second)
+    assert pm.read_results(files)["run_started"].dt.year.tolist() == [2017, 2020]
+
+
 def test_asv_in_both_formats(asv):
     results = pm.read_results(asv)
     assert results[["commit", "benchmark", "seconds", "version"]].dropna().values.tolist() == [
