@@ -40,7 +40,7 @@ def test_files_have_a_complexity_and_docstrings_are_no_hot_code(repo, tmp_path, 
     table = cc.hotspots(tmp_path / "h").set_index("path")["complexity"]
     assert table.fillna(0).to_dict() == {"texts.py": 1, "logic.py": 10, "same.txt": 0}
     shown = cli("cochange", "report", repo, "-o", tmp_path / "report")
-    assert "logic.py is the hottest code" in shown.out
+    assert "Hotspot: logic.py is" in shown.out
 
 
 def test_the_prose_in_a_raw_string_has_no_branches():
