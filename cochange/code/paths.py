@@ -132,8 +132,8 @@ def _ruled_out_by_layout(path: str) -> set[str]:
     source_set = _SOURCE_SET.search(path)
     if source_set and source_set[1] == "main" and "test" not in path[: source_set.start()]:
         return {"test"}
-    if path.startswith("include/"):  # the public headers of a library for tests or benchmarks
-        return {"test", "example"}
+    if path.startswith("include/"):  # the public headers of a library for benchmarks
+        return {"example"}
     is_package = path.endswith(".go")  # whatever its folder is called
     if is_package or (_IS_CODE.search(path) and _PRODUCT_FOLDER.search(path)):
         return {"docs"}

@@ -128,12 +128,12 @@ class KeyPeople:
         return code[code["path"].isin(self.knowledge["path"][self.knowledge["orphaned"]])]
 
     def findings(self) -> list[Finding]:
-        """A person who is the only key person gets no second finding for their files."""
+        """A key person's own files are told less loudly, and the only key person's not twice."""
         key, alone = self._key_people(), self._resting_on_one
-        is_told = (
-            any(one.advice for one in key) and alone["author"].unique().tolist() == self.active
-        )
-        return [*key, *self._works_alone(alone.head(0) if is_told else alone), *self._unknown()]
+        is_named = any(one.advice for one in key) and alone["author"].isin(self.active).all()
+        if is_named and len(self.active) == 1:
+            alone = alone.head(0)
+        return [*key, *self._works_alone(alone, is_named=bool(is_named)), *self._unknown()]
 
     def _lines_of(self, people: list[str]) -> pd.DataFrame:
         """By path of source code: all its ``lines``, and ``theirs`` by blame and by writing both.
@@ -238,7 +238,7 @@ class KeyPeople:
         path = lost["path"][(lost["heat"] * lost["complexity"].fillna(1)).idxmax()]
         return [", such as ", file_link(path), ","]
 
-    def _works_alone(self, theirs: pd.DataFrame) -> list[Finding]:
+    def _works_alone(self, theirs: pd.DataFrame, *, is_named: bool) -> list[Finding]:
         if theirs.empty:
             return []
         first = theirs.iloc[0]
@@ -251,7 +251,7 @@ class KeyPeople:
             others = counted(len(theirs) - 1, "other hot file")
             parts.append(f", and three quarters or more of those to at least {others}")
         advice = ["Have a second person make some of the next changes there."]
-        weight = weigh(RISK, theirs["changes"].sum())
+        weight = weigh(NEWS if is_named else RISK, theirs["changes"].sum())
         return [Finding("Knowledge", [*parts, "."], advice=advice, weight=weight)]
 
     def _unknown(self) -> list[Finding]:

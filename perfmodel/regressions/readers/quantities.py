@@ -19,6 +19,7 @@ _MULTIPLES = {"k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12, "ki": 2**10, "mi": 2**20,
 _MULTIPLES |= {"kilo": 1e3, "mega": 1e6, "giga": 1e9}
 _CALLS = "calls"
 _RATES = ("hz", "ops", "qps", "rps", "tps", "fps", "iops", "ips", "pps", "flops")
+_SCORES = ("point", "points", "pts", "score")  # either way may be the better
 _COSTS = {
     BYTES: ("b", "byte", "bytes"),
     "instructions": ("instruction", "instructions", "instr", "insns"),
@@ -77,13 +78,14 @@ def quantity_of(unit: str, more_is_better: bool | None = None) -> Quantity | Non
     word, *per = _PER.split(unit.strip())
     noun, multiple, bare = _counted(word)
     period = _PERIODS.get(per[-1]) if per else 1.0 if bare in _RATES else None
+    is_spent_by_a_call = per[-1:] in (["op"], ["iter"]) and noun not in _SCORES
     if word in _PERIODS and not period:
         amount = Quantity(SECONDS, _PERIODS[word])
     elif period and more_is_better is False:
         amount = Quantity(f"{noun}/s", multiple / period)
     elif period:
         return Quantity(SECONDS, period / multiple, True, "" if noun == _CALLS else f"per {noun}")
-    elif more_is_better is not None or noun in _COSTS or per[-1:] in (["op"], ["iter"]):
+    elif more_is_better is not None or noun in _COSTS or is_spent_by_a_call:
         amount = Quantity(noun or "units", multiple)
     else:
         return None

@@ -14,6 +14,7 @@ import cochange as cc
 import perfmodel as pm
 from perfmodel.regressions import reading
 from perfmodel.regressions.names import class_of, function_of
+from perfmodel.regressions.readers.quantities import quantity_of
 
 A, B = "a1" * 20, "0b" * 20
 PARAMETERS = [["1", "2"], ["'x'", "<function f at 0x7f00>"]]
@@ -265,3 +266,9 @@ def test_colours_accents_and_unambiguous_dates_split_no_series(tmp_path):
     (tmp_path / "saved.csv").write_text(text, encoding="utf-8")
     results = pm.read_results(tmp_path / "saved.csv")
     assert results["commit"].tolist() == [B, A] and set(results["benchmark"]) == {"caf\u00e9"}
+
+
+def test_a_score_for_each_iteration_is_no_cost():
+    assert quantity_of("Point/iter") is None
+    assert quantity_of("Point/iter", more_is_better=True).is_inverse
+    assert not quantity_of("misses/iter").is_inverse
