@@ -21,6 +21,7 @@ from cochange.reporting.columns import (
     PERSON,
 )
 from cochange.reporting.key_people import KeyPeople
+from cochange.reporting.people_findings import findings_on_people
 from cochange.reporting.subject import Review
 from cochange.views.leaving.data import FIELDS, leaving_data
 
@@ -110,7 +111,7 @@ class Ownership(Section[Review]):
         return tables
 
     def findings(self) -> list[Finding]:
-        return self.people.findings()
+        return findings_on_people(self.people)
 
     def values(self) -> dict[str, object]:
         review = self.subject

@@ -78,8 +78,8 @@ def test_a_file_of_constants_needs_no_heir():
     history = synthetic_history(commits, ["Nina", "Olga", "Olga"])
     history = with_complexity(history, {"a.py": 9, "b.py": 9, "limit.py": 1})
     people = KeyPeople(Review(history, OPTIONS))
-    assert people._left_with_nobody(["Olga"]).empty
-    assert len(people._left_with_nobody(["Olga", "Nina"])) == 3
+    assert people.left_with_nobody(["Olga"]).empty
+    assert len(people.left_with_nobody(["Olga", "Nina"])) == 3
 
 
 @pytest.mark.parametrize(("own", "is_named"), [(6, False), (18, True)])
