@@ -7,8 +7,10 @@ search goes on from there.
 
 from __future__ import annotations
 
+import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -16,7 +18,8 @@ import pandas as pd
 from cochange.code.imports import index_of, links_in
 from cochange.code.imports.index import as_text
 from cochange.code.imports.links import PLAIN, Link
-from cochange.git.repository import Objects, decode
+from cochange.git.cache import digest, store_of
+from cochange.git.repository import Objects, Repository, decode
 from cochange.git.snapshot import objects_of, read_blobs
 from cochange.history import History, Source
 from cochange.mining.details import line_history
@@ -25,6 +28,7 @@ from cochange.mining.lines.links import MERGED
 from cochange.mining.lines.surviving import living_files
 
 Import = tuple[str, str, str]  # source, target and kind
+_TOPIC = "dated"  # another name is due whenever the search or a reader of imports changes
 
 
 def _names_through_time(history: History, paths: set[str]) -> dict[str, set[str]]:
@@ -106,25 +110,47 @@ class _Search:
         return min(filter(None, lines), default=0)
 
 
+def _searched(
+    history: History,
+    source: Source,
+    contents: Mapping[str, bytes | None],
+    names: Mapping[str, set[str]],
+    numbers: Mapping[Import, int],
+) -> Iterator[tuple[Import, str]]:
+    """The first commit of each of a source's imports, from the number of its line today."""
+    search, paths = _Search(source, contents, names), history.files["path"].tolist()
+    standing = {paths[file]: own for file, own in living_files(history, source, search.lines)}
+    today = {
+        key: standing[key[0]][number - 1]
+        for key, number in numbers.items()
+        if number <= len(standing.get(key[0], ()))
+    }
+    first = search.first_lines(today)
+    commits = search.lines.commits_of(np.array(list(first.values()), "int64"))
+    for key, commit in zip(first, commits, strict=True):
+        if commit != UNKNOWN_COMMIT:
+            yield key, search.lines.hashes[commit].decode()
+
+
 def first_commits(
     history: History, contents: Mapping[str, bytes | None], imports: pd.DataFrame
 ) -> list[str | None]:
-    """The hash for each row of source, target, kind and line. None where the clone cannot tell."""
+    """The hash for each row of source, target, kind and line. None where the clone cannot tell.
+
+    What an incomplete clone tells is cached only while it stays so, which its notes show.
+    """
     keys: list[Import] = list(map(tuple, imports[["source", "target", "kind"]].to_numpy().tolist()))
+    numbers = dict(zip(keys, imports["line"].tolist(), strict=True))
     names = _names_through_time(history, set(imports["target"]))
-    paths = history.files["path"].tolist()
-    hashes = {}
+    asked = numbers, sorted((path, sorted(own)) for path, own in names.items()), sorted(contents)
+    hashes: dict[Import, str] = {}
     for source in history.provenance.sources:
-        search = _Search(source, contents, names)
-        standing = {paths[file]: own for file, own in living_files(history, source, search.lines)}
-        today = {
-            key: standing[key[0]][number - 1]
-            for key, number in zip(keys, imports["line"].tolist(), strict=True)
-            if number <= len(standing.get(key[0], ()))
-        }
-        first = search.first_lines(today)
-        commits = search.lines.commits_of(np.array(list(first.values()), "int64"))
-        for key, commit in zip(first, commits, strict=True):
-            if commit != UNKNOWN_COMMIT:
-                hashes[key] = search.lines.hashes[commit].decode()
+        store = store_of(source.location, cache=source.cached)
+        shallow = Repository(source.name, Path(source.location), "", source.revision).shallow
+        place = source.revision, source.subfolder, source.prefix, shallow, history.notes
+        question = digest(place, asked).encode()
+        if not (answer := store.answers(_TOPIC).get(question)):
+            answer = json.dumps(list(_searched(history, source, contents, names, numbers))).encode()
+            store.add(_TOPIC, {question: answer})
+        hashes |= {tuple(key): commit for key, commit in json.loads(answer)}
     return [hashes.get(key) for key in keys]

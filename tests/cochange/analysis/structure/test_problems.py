@@ -141,3 +141,16 @@ def test_cuts_end_all_cycles_and_are_the_fewest(most_exact, monkeypatch):
         assert nx.is_directed_acyclic_graph(nx.DiGraph(edges[~cut].tolist()))
         places = np.array(list(itertools.permutations(range(6))))
         assert cut.sum() == (places[:, edges[:, 0]] > places[:, edges[:, 1]]).sum(axis=1).min()
+
+
+def test_the_cached_dates_of_a_shallow_clone_do_not_outlive_its_deepening(repo, tmp_path):
+    repo.commit(files={"a/x.py": "import b.y\n", "b/y.py": "import a.x\n"})
+    first = repo.git("rev-parse", "HEAD")
+    repo.commit("notes.md")
+    repo.commit("notes.md")
+    clone = tmp_path / "clone"
+    repo.git("clone", "-q", "--depth", "2", repo.path.as_uri(), str(clone))
+    assert cc.structure(clone)["since"].isna().all()
+    repo.git("-C", str(clone), "fetch", "-q", "--unshallow")
+    assert cc.structure(clone)["since"].tolist() == cc.structure(clone)["since"].tolist()
+    assert set(cc.structure(clone)["since"]) == {first}
