@@ -87,7 +87,7 @@ def test_whoever_merges_takes_part(repo):
 @pytest.mark.slow
 def test_the_review_tells_of_owners_unless_it_is_anonymous(history, tmp_path):
     findings = " ".join(cc.report(history, tmp_path / "named").findings)
-    assert "/pay/ belongs to" in findings and "would be Ada Lovelace" in findings
+    assert "/pay/ belongs to" in findings and "came from Ada Lovelace" in findings
     hidden = cc.report(cc.anonymize(history), tmp_path / "anonymous")
     assert "countess" not in hidden.page.read_text()
 
