@@ -59,6 +59,7 @@ class Claim(NamedTuple):
     step: pd.Series
     start: str  # the commits between which it surely lies
     end: str
+    measured_ends: tuple[str, str]  # those of its own series, to which the figures belong
     before: float
     after: float
     own: Ending
@@ -189,13 +190,13 @@ def _claim(step: pd.Series, found: Judgement) -> Claim | None:
     is_clean = overlap <= _MOST_OVERLAP and series.measured[-1] > middle
     if rise < np.log1p(LARGE) and (doubt or not is_clean or pd.isna(step["recovered"])):
         return None
-    start, end = suite.commits[runs[first]], suite.commits[runs[last]]
+    start, end = ends = suite.commits[runs[first]], suite.commits[runs[last]]
     if (first, last) == (at - 1, at):  # another environment may have narrowed it
         start, end = step["before_commit"], step["after_commit"]
     before, after = or_zero(np.exp([old, new]), suite.zeros[row]).tolist()
     days = abs(suite.started[runs[last]] - suite.started[runs[first]]) / np.timedelta64(1, "D")
     is_shared = bool(doubt) and (doubt == shared or doubt.endswith(UNRECORDED))
-    return Claim(step, start, end, before, after, own, newest, days, doubt, is_shared)
+    return Claim(step, start, end, ends, before, after, own, newest, days, doubt, is_shared)
 
 
 def _stayed_under(values: np.ndarray, bound: float) -> bool:

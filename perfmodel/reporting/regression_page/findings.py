@@ -194,7 +194,7 @@ def _witnesses(step: pd.Series) -> str:
     seen, flat = step["environments_seen"], step["environments_flat"]
     if seen + flat == 1:
         return ""
-    stayed = f"; {flat:,} stayed flat" if flat else ""
+    stayed = f"; {flat:,} moved far less, or not at all" if flat else ""
     return f" It was seen in {seen:,} of {seen + flat:,} environments{stayed}."
 
 
@@ -238,11 +238,13 @@ def _what_is_slower(subject: Regressions, claim: Claim) -> list[Part]:
     parts: list[Part] = [
         _name(step),
         f" got {how_much(claim.ratio, _worse(step))} ",
-        *_between(claim.start, claim.end, step),
+        *_between(*claim.measured_ends, step),
         f": {before} became {after}{_where(subject, step)}.{_witnesses(step)}",
-        _what_is_left(subject, claim),
     ]
-    parts.append(_what_else_moved(subject.steps, step))
+    if claim.measured_ends != (claim.start, claim.end):
+        start, end = (Code(short(commit)) for commit in (claim.start, claim.end))
+        parts += [" Other runs narrow the range to between ", start, " and ", end, "."]
+    parts += [_what_is_left(subject, claim), _what_else_moved(subject.steps, step)]
     if step["reason"] and step["reason"] not in claim.doubt:
         parts.append(f" Note that {step['reason']}.")
     if claim.days_apart >= WEEKS:

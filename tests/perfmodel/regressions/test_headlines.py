@@ -56,6 +56,19 @@ def test_the_environment_that_is_still_measured_speaks(tmp_path):
     assert "got 50% slower" in pm.report(results, tmp_path).findings[1]
 
 
+def test_a_size_is_told_of_the_range_over_which_it_was_measured(tmp_path):
+    sparse, dense = noise(1, 60, scale=1e-4), noise(1, 60, scale=1e-4)
+    sparse[0, 20:] += np.log(9)
+    dense[0, 20:] += np.log(4)
+    sparse[0, 17:24] = np.nan
+    both = [as_results(sparse).assign(environment="a"), as_results(dense).assign(environment="b")]
+    results = pd.concat(both)
+    results["time"] = pd.to_datetime(results["commit"].str[3:].astype(int), unit="D", utc=True)
+    finding = pm.report(results, tmp_path).findings[1]
+    assert "800% slower between run16 and run24" in finding
+    assert "Other runs narrow the range to between run19 and run20." in finding
+
+
 def test_a_slowdown_that_came_back_is_not_told_for_a_later_one(tmp_path):
     values = noise(12, 100)
     values[0, 10:] += 0.3
