@@ -5,7 +5,6 @@ They may be gzipped, in UTF-16, marked with a BOM, have any line ending, or come
 
 from __future__ import annotations
 
-import codecs
 import csv
 import gzip
 import io
@@ -29,10 +28,6 @@ NumberedRow = tuple[int, list[str]]
 
 
 def _encoding(sample: bytes) -> str:
-    if b"\0" not in sample and not sample.startswith(codecs.BOM_UTF8):
-        with suppress(UnicodeDecodeError):
-            sample.decode()
-            return "utf-8"  # chardet would take a thousand times as long to say so
     import chardet
 
     found = chardet.detect(sample, include_encodings=_ENCODINGS, max_bytes=_SAMPLE_BYTES)
