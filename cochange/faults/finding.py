@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +19,8 @@ from cochange.common.progress import progress
 from cochange.common.schemas import make_table
 from cochange.faults.named import Names
 from cochange.git.cache import digest, store_of
-from cochange.git.repository import Repository, borrow
+from cochange.git.repository import borrow
+from cochange.git.snapshot import whole_repository
 from cochange.history import CAUSES, History, Source
 from cochange.mining.details import line_history
 from cochange.mining.local import mine_repository
@@ -41,10 +41,6 @@ class Cause(NamedTuple):
     reason: str
 
 
-def _repository(source: Source) -> Repository:
-    return Repository(source.name, Path(source.location), "", source.revision)
-
-
 def _whole(history: History, source: Source) -> History:
     """All of one repository as it was mined, since a cause can lie outside any selection."""
     facts = history.provenance
@@ -52,7 +48,7 @@ def _whole(history: History, source: Source) -> History:
         return history
     options = Options(*source.mined_with) if source.mined_with else Options(True, False, "", True)
     with collected():  # mining has said the same
-        return mine_repository(_repository(source), options, cache=source.cached)
+        return mine_repository(whole_repository(source), options, cache=source.cached)
 
 
 def _trace(
@@ -76,7 +72,7 @@ def _trace(
                 causes.append(Cause(hashes[commit], round(chances[one], 3), "traced", path, reason))
             yield hashes[suspects.fix], causes or [Cause(None, None, None, None, _NO_SUSPECT)]
 
-    with borrow(_repository(source)) as objects:
+    with borrow(whole_repository(source)) as objects:
         found = in_halves(trace, hashes.get_indexer(fixes).tolist())
         yield from progress(found, what="Tracing fixes", unit="fixes", total=len(fixes))
 
@@ -86,7 +82,7 @@ def _traced(whole: History, source: Source, fixes: list[str], most: int) -> dict
     store = store_of(source.location, cache=source.cached)
     merging = source.mined_with[2:]
     topic = "causes-" + digest(
-        _RULES_VERSION, most, _repository(source).shallow, whole.notes, merging
+        _RULES_VERSION, most, whole_repository(source).shallow, whole.notes, merging
     )
     known = store.answers(topic)
     if unknown := [fix for fix in fixes if fix.encode() not in known]:

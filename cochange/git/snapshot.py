@@ -82,6 +82,11 @@ def read_named(objects: Objects, tree: Listing, paths: Iterable[bytes]) -> dict[
     return {path: contents[blob] for path, blob in blobs.items() if blob in contents}
 
 
+def whole_repository(source: Source) -> Repository:
+    """The repository that a History came from, even if only a subfolder was mined."""
+    return Repository(source.name, Path(source.location), "", source.revision)
+
+
 def objects_of(source: Source) -> AbstractContextManager[Objects]:
     """The objects of a repository that a History came from, for the length of a block."""
     return borrow(Repository(source.name, Path(source.location), source.subfolder, source.revision))

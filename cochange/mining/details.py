@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import io
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cochange.common.notes import collected
 from cochange.common.process.collector import without_collection
 from cochange.git.cache import Store, store_of
 from cochange.git.repository import Objects, Repository, borrow
-from cochange.git.snapshot import list_tree
+from cochange.git.snapshot import list_tree, whole_repository
 from cochange.mining.checked_in import (
     ignored_hashes,
     read_settings,
@@ -34,7 +33,7 @@ def line_history(source: Source) -> LineHistory:
     """The history of every line of a source whose repository is at hand."""
     from cochange.mining.lines.history import LineHistory
 
-    repository = Repository(source.name, Path(source.location), "", source.revision)
+    repository = whole_repository(source)
     store = store_of(source.location, cache=source.cached)
     with borrow(repository) as objects, without_collection():
         key = result_key(repository, objects, _LINES)
@@ -54,7 +53,7 @@ def diffs_of(source: Source) -> pd.DataFrame:
 
     from cochange.mining.diffs import diffs_table
 
-    repository = Repository(source.name, Path(source.location), "", source.revision)
+    repository = whole_repository(source)
     store = store_of(source.location, cache=source.cached)
     with borrow(repository) as objects, without_collection():
         key = result_key(repository, objects, "diffs")

@@ -14,8 +14,8 @@ from matplotlib.patches import Rectangle
 from cochange.common.arguments import as_table
 from cochange.common.errors import require_at_least
 from cochange.common.figures.colours import COLOURS, GREY, MUTED
-from cochange.common.figures.labels import short_names, wrapped
-from cochange.common.figures.paper import LETTER, axes_for, canvas, label, styled
+from cochange.common.figures.labels import LETTER, short_names, wrapped
+from cochange.common.figures.paper import axes_for, canvas, label, styled
 from cochange.common.pair_tables import both_ways
 from cochange.history import HistorySource
 from cochange.plot.layout import Map, Region, coupling_map

@@ -106,7 +106,7 @@ class KeyPeople:
     @cached_property
     def orphaned(self) -> pd.DataFrame:
         """The hotspots of the source files that nobody active knows."""
-        code = self.review.about_code(self.review.hotspots)
+        code = self.review.code_hotspots
         return code[code["path"].isin(self.knowledge["path"][self.knowledge["orphaned"]])]
 
     def lines_of(self, people: list[str]) -> pd.DataFrame:
@@ -115,7 +115,7 @@ class KeyPeople:
         Without the standing lines, their share of the commits stands in.
         """
         history, owners = self.review.history, self.review.owners
-        table = self.review.about_code(self.review.hotspots).drop_duplicates("path")
+        table = self.review.code_hotspots.drop_duplicates("path")
         table = table.set_index("path")[["lines"]].fillna(1).astype(float)
         if history.surviving.empty:
             shares = owners[owners["author"].isin(people)].groupby("path")["share"].sum()
@@ -131,7 +131,7 @@ class KeyPeople:
         review = self.review
         exposed = self.exposed if people == self.leaving else what_if(review.history, people)
         newly = set(exposed["path"][exposed["orphaned"]]) - set(self.orphaned["path"])
-        lost = review.about_code(review.hotspots[review.hotspots["path"].isin(newly)])
+        lost = review.code_hotspots[review.code_hotspots["path"].isin(newly)]
         if (lost["complexity"] == 1).fillna(False).all() and len(lost) < len(review.code_paths) / 2:
             return lost.head(0)  # a few files of constants need no heir
         return lost

@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.special import bdtr
 
 from cochange.analysis.changes import changes_of
-from cochange.analysis.coupling.currency import FOCUSED_FILES
+from cochange.analysis.coupling.currency import FOCUSED_FILES, focused_commits
 from cochange.analysis.incidence import edits
 from cochange.analysis.people.owners import file_credits
 from cochange.analysis.recency import RECENT_DAYS, ages, is_recent
@@ -76,17 +76,9 @@ class LastYear:
         counts = self.authored.groupby("author", sort=False)["change"].nunique()
         return counts.sort_values(ascending=False, kind="stable")
 
-    @cached_property
-    def _focused_commits(self) -> dict[str, set[int]]:
-        rows = self.edits[self.edits["is_focused"]]
-        commits: dict[str, set[int]] = {}
-        for path, commit in zip(rows["path"].tolist(), rows["commit"].tolist(), strict=True):
-            commits.setdefault(path, set()).add(commit)
-        return commits
-
     def focused(self, path: str, *partners: str) -> set[int]:
         """A file's commits that are no sweeps; with partners, those that edit any of them too."""
-        own = self._focused_commits.get(path, set())
+        own = focused_commits(self.history).get(path, set()) if path in self.code else set()
         if not partners:
             return own
         return own & set().union(*(self.focused(partner) for partner in partners))

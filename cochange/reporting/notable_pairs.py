@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from cochange.analysis.changes import changes_of
-from cochange.analysis.coupling.currency import is_lively
+from cochange.analysis.coupling.currency import focused_commits, is_lively
 from cochange.code.edits import edits_logic
 from cochange.common.defaults import ALPHA
 from cochange.common.pages.findings import Part
@@ -61,7 +61,7 @@ def live_pairs(review: Review, table: pd.DataFrame) -> pd.DataFrame:
     """
     is_current = (table["q_value"] < ALPHA) & (table["status"] == "current") & ~table["accepted"]
     table = review.about_code(table[is_current])
-    return table[is_lively(table, review.focused_commits)]
+    return table[is_lively(table, focused_commits(review.history))]
 
 
 def with_logic(review: Review, table: pd.DataFrame) -> pd.DataFrame:

@@ -51,7 +51,7 @@ def _key_people(key: KeyPeople) -> list[Finding]:
     """The truck factor, and the files that rest on the `active` people."""
     is_few = key.active and key.is_here.sum() <= FEW_PEOPLE
     lost = key.left_with_nobody(key.active) if is_few else key.orphaned.head(0)
-    all_lines = key.review.about_code(key.review.hotspots)["lines"].sum()
+    all_lines = key.review.code_hotspots["lines"].sum()
     if lost["lines"].sum() < _LEAST_AT_STAKE * all_lines:
         lost = lost.head(0)
     is_most = 2 * len(lost) >= max(1, len(key.review.code_paths))
@@ -146,7 +146,7 @@ def _works_alone(theirs: pd.DataFrame, *, is_named: bool) -> list[Finding]:
 def _unknown(key: KeyPeople) -> list[Finding]:
     """Much of the source that nobody active knows, or one such file that keeps changing."""
     review, orphaned, year = key.review, key.orphaned, key.review.last_year
-    code = review.about_code(review.hotspots)
+    code = review.code_hotspots
     complex_ones = orphaned[review.is_complex(orphaned)]
     busy = complex_ones.loc[[year.goes_on(year.focused(path)) for path in complex_ones["path"]]]
     is_much = orphaned["lines"].sum() >= _LEAST_ORPHANED * code["lines"].sum()

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from cochange.analysis.changes import by_change
-from cochange.analysis.coupling.currency import focused_commits
 from cochange.analysis.coupling.hidden import Explanations, can_label, explain_pairs, label_pairs
 from cochange.analysis.coupling.noise import without_noise, without_set_aside
 from cochange.analysis.coupling.pairs import pairs, significant_pairs
@@ -172,11 +171,6 @@ class Review:
         return label_pairs(self.history, self.shown_pairs, self.explanations)
 
     @cached_property
-    def focused_commits(self) -> dict[str, set[int]]:
-        """For each path, its commits of the last year that are no sweeps through many files."""
-        return focused_commits(self.history)
-
-    @cached_property
     def last_year(self) -> LastYear:
         """The last year's work on the `code_paths`."""
         return LastYear(self.history, self.code_paths)
@@ -195,12 +189,17 @@ class Review:
         return hotspots(self.history, by="heat")
 
     @cached_property
+    def code_hotspots(self) -> pd.DataFrame:
+        """The `hotspots` that are source code."""
+        return self.about_code(self.hotspots)
+
+    @cached_property
     def hot_code(self) -> pd.DataFrame:
         """The hotspots that are source code and were worked on in the last year.
 
         Docstrings, tables, types and lists of imports are left out, unless there is nothing else.
         """
-        code = self.about_code(self.hotspots[self.hotspots["recent_changes"] > 0])
+        code = self.code_hotspots[self.code_hotspots["recent_changes"] > 0]
         least = (code["lines"] / _MOST_LINES_PER_BRANCH).clip(lower=_LEAST_COMPLEXITY)
         is_plain = (code["complexity"] < least).fillna(False) | code["path"].str.endswith(_TYPES)
         return code if is_plain.all() else code[~is_plain]

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from cochange.common.figures.colours import COLOURS, GREY, INK
 from cochange.common.figures.paper import axes_for, plain_ticks, styled
-from perfmodel.plot.axes import INTENSITY_LABEL
+from perfmodel.plot.drawings.parts import INTENSITY_LABEL
 from perfmodel.plot.machines import require_timings
 
 _REPACKING_BARS = {

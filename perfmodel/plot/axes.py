@@ -7,9 +7,7 @@ from matplotlib.axes import Axes
 
 from cochange.common.figures.axes import AxesSheet
 from cochange.common.figures.colours import GREY, INK
-from perfmodel.plot.drawings.parts import GIGA as GIGA
-from perfmodel.plot.drawings.parts import INTENSITY_LABEL as INTENSITY_LABEL
-from perfmodel.plot.drawings.parts import RATE_LABEL, caveat_lines, roof_lines
+from perfmodel.plot.drawings.parts import INTENSITY_LABEL, RATE_LABEL, caveat_lines, roof_lines
 
 
 def roofline_axes(ax: Axes) -> None:

@@ -14,7 +14,8 @@ from cochange.common.figures.paper import axes_for, label, styled
 from perfmodel.ir.graph import Graph
 from perfmodel.ir.reading import read_graph
 from perfmodel.machine import Machine, read_machine
-from perfmodel.plot.axes import GIGA, INTENSITY_LABEL, draw_roof
+from perfmodel.plot.axes import draw_roof
+from perfmodel.plot.drawings.parts import GIGA, INTENSITY_LABEL
 from perfmodel.replay.fusion import FusionGain, Run, fusion_gain
 from perfmodel.units import duration
 

@@ -14,7 +14,8 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from cochange.common.errors import CochangeError, require_at_least
 from cochange.common.figures.colours import COLOURS, INK
 from cochange.common.figures.paper import axes_for, label, plain_ticks, styled
-from perfmodel.plot.axes import GIGA, draw_roof, roofline_axes
+from perfmodel.plot.axes import draw_roof, roofline_axes
+from perfmodel.plot.drawings.parts import GIGA
 from perfmodel.regressions.events import leading_steps
 from perfmodel.regressions.hashes import as_measured, short
 from perfmodel.regressions.inputs import ResultsSource, as_table

@@ -16,7 +16,8 @@ from cochange.common.figures.paper import axes_for, label, plain_ticks, styled
 from perfmodel.cost import dtype_name
 from perfmodel.machine.reading import read_machine
 from perfmodel.machine.roofs import Machine, machine_label
-from perfmodel.plot.axes import GIGA, draw_roof, roofline_axes
+from perfmodel.plot.axes import draw_roof, roofline_axes
+from perfmodel.plot.drawings.parts import GIGA
 from perfmodel.units import rate
 
 

@@ -17,8 +17,8 @@ from matplotlib.transforms import Bbox
 from cochange.common.arguments import has_columns
 from cochange.common.errors import CochangeError, require_at_least
 from cochange.common.figures.colours import COLOURS, GREY, INK, MUTED
+from cochange.common.figures.labels import LETTER
 from cochange.common.figures.paper import (
-    LETTER,
     axes_for,
     is_single_column,
     label,

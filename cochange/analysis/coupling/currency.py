@@ -13,6 +13,7 @@ from cochange.analysis.incidence import Incidence, edits, incidence_of
 from cochange.analysis.recency import RECENT_DAYS, ages, is_recent
 from cochange.classify.kinds import is_chore
 from cochange.common.defaults import ALPHA, MIN_SHARED
+from cochange.common.memos import memoized
 from cochange.common.pair_tables import path_pairs
 from cochange.history import History
 
@@ -90,6 +91,7 @@ def currency(
     }
 
 
+@memoized
 def focused_commits(history: History) -> dict[str, set[int]]:
     """For each path, its commits of the last year that are no duplicates and no wide sweeps."""
     rows = edits(history, max_files=FOCUSED_FILES)

@@ -10,7 +10,6 @@ from __future__ import annotations
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -19,8 +18,8 @@ from cochange.code.imports import index_of, links_in
 from cochange.code.imports.index import as_text
 from cochange.code.imports.links import PLAIN, Link
 from cochange.git.cache import digest, store_of
-from cochange.git.repository import Objects, Repository, decode
-from cochange.git.snapshot import objects_of, read_blobs
+from cochange.git.repository import Objects, decode
+from cochange.git.snapshot import objects_of, read_blobs, whole_repository
 from cochange.history import History, Source
 from cochange.mining.details import line_history
 from cochange.mining.lines.history import UNKNOWN_COMMIT, LineHistory
@@ -146,7 +145,7 @@ def first_commits(
     hashes: dict[Import, str] = {}
     for source in history.provenance.sources:
         store = store_of(source.location, cache=source.cached)
-        shallow = Repository(source.name, Path(source.location), "", source.revision).shallow
+        shallow = whole_repository(source).shallow
         place = source.revision, source.subfolder, source.prefix, shallow, history.notes
         question = digest(place, asked).encode()
         if not (answer := store.answers(_TOPIC).get(question)):

@@ -22,7 +22,6 @@ from matplotlib.ticker import LogLocator, NullFormatter
 
 from cochange.common.errors import CochangeError
 from cochange.common.figures.colours import COLOURS, GRID, INK
-from cochange.common.figures.labels import LETTER as LETTER
 from cochange.common.figures.labels import shortened
 from cochange.common.figures.sheet import INCHES_AND_POINTS, PLAIN, log_steps
 from cochange.common.output import atomic_file

@@ -257,7 +257,7 @@ def _exposed_files(review: Review, history: History) -> pd.Index:
     """The source files that nobody active knows, the hottest first."""
     with collected():
         table = knowledge(history)
-    code = review.about_code(review.hotspots)["path"]
+    code = review.code_hotspots["path"]
     return pd.Index(code[code.isin(table["path"][table["orphaned"]])])
 
 

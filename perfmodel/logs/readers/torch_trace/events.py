@@ -212,12 +212,9 @@ class Trace:
             except (*MISFIT, AttributeError, ArithmeticError, RecursionError):
                 return _MALFORMED
             is_backward = name.startswith(BACKWARD_EVENT)
+            compiled = _COMPILED_CODE if COMPILED.match(name) else None
             signature = Signature(
-                work=operator.work
-                if operator
-                else _COMPILED_CODE
-                if COMPILED.match(name)
-                else None,
+                work=operator.work if operator else compiled,
                 operator=operator,
                 is_forward=not is_backward and "Backward" not in name,
                 is_backward=is_backward,
