@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -138,6 +139,16 @@ class Timeline:
     history: History | None
     commits: list[str]  # those of all lines, oldest first
     failures: pd.DataFrame = field(default_factory=lambda: make_table(RESULTS))
+
+    @cached_property
+    def dates(self) -> pd.Series:
+        """By commit, in order: its day in the History, or else in the results. "" if unknown."""
+        if self.history is None:
+            times = _dates(self.results).combine_first(_dates(self.failures)).reindex(self.commits)
+        else:
+            rows = list(map(graph_of(self.history).require, self.commits))
+            times = self.history.commits["time"].take(rows).set_axis(self.commits)
+        return times.dt.strftime("%Y-%m-%d").fillna("")
 
     def positions(self, environment: str) -> np.ndarray:
         """Each result's place on this environment's line, or -1 if it is not on it."""

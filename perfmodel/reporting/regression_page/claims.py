@@ -96,6 +96,16 @@ def plainest(steps: pd.DataFrame, found: Judgement) -> Claim | None:
     return None if claim.doubt and claim.ratio < 1 + LARGE else claim
 
 
+def largest_still_slow(steps: pd.DataFrame, found: Judgement) -> pd.Series | None:
+    """The largest of the steps whose benchmark's newest runs are slow too."""
+    left = steps["ratio_today"].clip(upper=steps["ratio"])
+    for _, step in steps.loc[left.nlargest(_MOST_TRIED).index].iterrows():
+        newest = newest_runs(series_of(step["benchmark"], found.witnesses.values()))
+        if newest.median > (step["before"] + step["after"]) / 2:
+            return step
+    return None
+
+
 def _with_its_range(claim: Claim, found: Judgement) -> Claim:
     """The claim with what the other steps in its range say, and then the repository."""
     step, steps = claim.step, found.steps

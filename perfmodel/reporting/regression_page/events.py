@@ -10,17 +10,19 @@ from cochange.common.pages.section import Section
 from cochange.common.pages.tables import COUNT, PATH, TEXT, Column, Form, Table
 from perfmodel.regressions.hashes import short
 from perfmodel.reporting.regression_page.findings import findings_on_events
+from perfmodel.reporting.regression_page.quotes import all_quotes
 from perfmodel.reporting.regression_page.subject import Regressions
 from perfmodel.views import embedded
 from perfmodel.views.series import BENCHMARK_ANCHOR, EVENT_ANCHOR, series_data
 
 _COST = Form("{:.2%}".format)
+_CHANGE = Form(lambda ratio: "from 0" if ratio == inf else f"{ratio - 1:+,.0%}")
 _COLUMNS = [
     Column("event", "Event", Form(str, link=EVENT_ANCHOR)),
     Column("cause", "Cause", TEXT),
     Column("worst_benchmark", "Moved most", PATH._replace(link=BENCHMARK_ANCHOR)),
     Column(
-        "worst_ratio", "By", Form(lambda ratio: "from 0" if ratio == inf else f"{ratio - 1:+,.0%}")
+        "worst_ratio", "By", _CHANGE, "Between whole levels, in the environment that moved most."
     ),
     Column("cost_today", "Cost today", _COST),
     Column("cost", "Cost then", _COST),
@@ -43,7 +45,10 @@ class Series(Section[Regressions]):
 
     def values(self) -> dict[str, object]:
         subject = self.subject
-        data = series_data(subject.timeline, subject.found, subject.events, subject.suspects)
+        quotes = list(all_quotes(subject))
+        data = series_data(
+            subject.timeline, subject.found, subject.events, subject.suspects, quotes
+        )
         return {"view": embedded("series", data)}
 
 

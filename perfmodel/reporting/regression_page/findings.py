@@ -19,7 +19,8 @@ from perfmodel.regressions.hashes import short
 from perfmodel.regressions.names import function_of
 from perfmodel.regressions.readers.quantities import BYTES
 from perfmodel.regressions.suspects.words import words_of
-from perfmodel.regressions.tables import SECONDS, how_much
+from perfmodel.regressions.tables import SECONDS
+from perfmodel.reporting.regression_page import quotes
 from perfmodel.reporting.regression_page.claims import (
     LARGE,
     LEAST_COUNTED,
@@ -35,7 +36,6 @@ from perfmodel.views.series import BENCHMARK_ANCHOR, EVENT_ANCHOR
 
 _TOPICS = {CODE: "Slowdown", UNCLEAR: "Unclear", BROKEN: "Broken"}
 _MOST_NAMED = 3
-_MOST_TRIED = 50
 _MOST_COMMITS_NAMED = 5
 _FEW = 1 / 4  # of the other benchmark functions
 _SHORTEST_TELLING_WORD = 4
@@ -63,7 +63,7 @@ def _unconfirmed(subject: Regressions) -> Finding:
     series = subject.found.unconfirmed
     worst = series.iloc[0]
     runs, at_least = ("run", "") if worst["runs"] == 1 else ("two runs", "at least ")
-    change = how_much(worst["ratio"], f"{_worse(worst)} than usual")
+    change = quotes.of_unconfirmed(worst).change
     usual, slow = (_amount(worst[side], worst["unit"]) for side in ("before", "after"))
     parts: list[Part] = [
         _name(worst),
@@ -120,10 +120,8 @@ def findings_on_events(subject: Regressions) -> Iterator[Finding]:
     told = set(subject.headlines["event"])
     if more := [claim for event, claim in subject.claims.items() if event not in told]:
         yield Finding("More", _the_largest_of(more))
-    lesser = subject.standing[subject.standing["cause"] != BROKEN]
-    lesser = lesser[~lesser["event"].isin(subject.claims)]
-    if len(lesser):
-        yield Finding("Less plain", _what_is_less_plain(subject, lesser))
+    if len(subject.less_plain):
+        yield Finding("Less plain", _what_is_less_plain(subject))
     outside = subject.events[~subject.events["cause"].isin(FAILING)]
     if len(outside):
         largest = outside.iloc[0]
@@ -137,10 +135,6 @@ def findings_on_events(subject: Regressions) -> Iterator[Finding]:
 
 def _link_to(event: pd.Series) -> Link:
     return Link(f"event {event['event']}", f"{EVENT_ANCHOR}{event['event']}")
-
-
-def _worse(step: pd.Series) -> str:
-    return "slower" if step["unit"] == SECONDS else "worse"
 
 
 def _amount(value: float, unit: str) -> str:
@@ -171,12 +165,11 @@ def _where(subject: Regressions, step: pd.Series) -> str:
 
 def _last_runs(subject: Regressions, ending: Ending, unit: str) -> str:
     """With the date of the last, since the results may be old."""
-    results = subject.results
-    date = results["time"][results["commit"] == ending.commit].min()
-    when = short(ending.commit) if pd.isna(date) else f"{date:%Y-%m-%d}"
+    date = subject.timeline.dates[ending.commit]
+    when = f"a commit dated {date}" if date else short(ending.commit)
     value = _amount(ending.median, unit)
     if len(ending.values) == 1:
-        return f"last run, of {when}, gave {value}"
+        return f"last run, at {when}, gave {value}"
     return f"last {len(ending.values)} runs, up to {when}, gave a median of {value}"
 
 
@@ -213,23 +206,19 @@ def _what_broke(subject: Regressions, steps: pd.DataFrame) -> list[Part]:
 def _the_largest_of(claims: list[Claim]) -> list[Part]:
     parts: list[Part] = [f"{counted(len(claims), 'further plain slowdown')}. The largest:"]
     for claim in sorted(claims, key=lambda claim: -claim.ratio)[:_MOST_NAMED]:
-        change = how_much(claim.ratio, _worse(claim.step))
+        change = quotes.of_claim(claim).change
         parts += [" ", _name(claim.step), f", {change} in ", _link_to(claim.step), ";"]
     return [*parts[:-1], f". Raise {option('top')} to read of each."]
 
 
-def _what_is_less_plain(subject: Regressions, steps: pd.DataFrame) -> list[Part]:
-    """With the largest step whose benchmark's newest runs are slow too."""
-    events = counted(steps["event"].nunique(), "event")
+def _what_is_less_plain(subject: Regressions) -> list[Part]:
+    events = counted(subject.less_plain["event"].nunique(), "event")
     text = f"Too small or too unsteady for a headline: {events}."
-    left = steps["ratio_today"].clip(upper=steps["ratio"])
-    for _, step in steps.loc[left.nlargest(_MOST_TRIED).index].iterrows():
-        newest = newest_runs(series_of(step["benchmark"], subject.found.witnesses.values()))
-        if newest.median > (step["before"] + step["after"]) / 2:
-            change = f" got about {how_much(step['ratio'], _worse(step))}"
-            change += ", but not in one clean, lasting step" * bool(step["ratio"] >= 1 + LARGE)
-            return [f"{text} Look first at ", _link_to(step), ", where ", _name(step), f"{change}."]
-    return [text]
+    if (step := subject.first_less_plain) is None:
+        return [text]
+    change = f" got {quotes.of_less_plain(step).change}"
+    change += ", but not in one clean, lasting step" * bool(step["ratio"] >= 1 + LARGE)
+    return [f"{text} Look first at ", _link_to(step), ", where ", _name(step), f"{change}."]
 
 
 def _what_is_slower(subject: Regressions, claim: Claim) -> list[Part]:
@@ -237,7 +226,7 @@ def _what_is_slower(subject: Regressions, claim: Claim) -> list[Part]:
     before, after = (_amount(value, step["unit"]) for value in (claim.before, claim.after))
     parts: list[Part] = [
         _name(step),
-        f" got {how_much(claim.ratio, _worse(step))} ",
+        f" got {quotes.of_claim(claim).change} ",
         *_between(*claim.measured_ends, step),
         f": {before} became {after}{_where(subject, step)}.{_witnesses(step)}",
     ]

@@ -14,7 +14,7 @@ from perfmodel.regressions.defaults import HEADLINES
 from perfmodel.regressions.events import may_stand
 from perfmodel.regressions.ordering import Timeline
 from perfmodel.regressions.steps import Judgement, judge
-from perfmodel.reporting.regression_page.claims import Claim, plainest
+from perfmodel.reporting.regression_page.claims import Claim, largest_still_slow, plainest
 
 if TYPE_CHECKING:
     from cochange import History
@@ -63,6 +63,10 @@ class Regressions:
         return steps[may_stand(steps) & steps["cause"].isin(FAILING) & ~steps["accepted"]]
 
     @cached_property
+    def broken(self) -> pd.DataFrame:
+        return self.standing[self.standing["cause"] == BROKEN]
+
+    @cached_property
     def claims(self) -> dict[int, Claim]:
         """By event, the standing slowdowns that are plain to see. A range is told once."""
         slower = self.standing[self.standing["cause"] != BROKEN]
@@ -74,10 +78,20 @@ class Regressions:
         return {claim.step["event"]: claim for claim in by_range.values()}
 
     @cached_property
+    def less_plain(self) -> pd.DataFrame:
+        """The standing slowdowns of the events without a claim."""
+        steps = self.standing
+        return steps[(steps["cause"] != BROKEN) & ~steps["event"].isin(self.claims)]
+
+    @cached_property
+    def first_less_plain(self) -> pd.Series | None:
+        return largest_still_slow(self.less_plain, self.found)
+
+    @cached_property
     def headlines(self) -> pd.DataFrame:
         """The first standing events of each kind, in the table's order."""
         kinds = {event: UNCLEAR if one.doubt else CODE for event, one in self.claims.items()}
-        kinds |= dict.fromkeys(self.standing["event"][self.standing["cause"] == BROKEN], BROKEN)
+        kinds |= dict.fromkeys(self.broken["event"], BROKEN)
         events = self.events.assign(kind=self.events["event"].map(kinds)).dropna(subset="kind")
         return events.groupby("kind").head(self.top or HEADLINES)
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -46,27 +45,18 @@ def report_results(
 
 
 def _page(subject: Regressions) -> Page:
-    results = subject.results
+    commits = counted(len(subject.timeline.commits), "measured commit")
+    if dates := [date for date in subject.timeline.dates if date]:
+        commits += f", dated {dates[0]} to {dates[-1]}"
     facts = [
         counted(len(subject.benchmarks), "benchmark"),
-        counted(len(subject.timeline.commits), "measured commit"),
+        commits,
         counted(len(subject.found.witnesses), "environment"),
     ]
-    dates = results["time"].dropna()
-    if len(dates):
-        facts.append(f"{dates.min():%Y-%m-%d} to {dates.max():%Y-%m-%d}")
     title = "Performance across commits"
     if subject.history is not None:
-        title = f"Performance across the history of {_name(subject.history)}"
+        title = f"Performance across the history of {subject.history.name}"
     return Page(title=title, subtitle=" · ".join(facts), top=subject.rows, style=_STYLE)
-
-
-def _name(history: History) -> str:
-    """A folder that is called ``repo`` says less than the one that holds it."""
-    sources = history.provenance.sources
-    if history.name == "repo" and sources[0].location:
-        return Path(sources[0].location.removesuffix(".git")).parent.name or history.name
-    return history.name
 
 
 def _provenance(subject: Regressions) -> dict[str, object]:

@@ -1,6 +1,6 @@
 """What view.js draws. A *place* is a commit's number among those of all environments.
 
-``commits``       ``hash``, ``date`` and ``subject`` by place
+``commits``       ``hash``, ``date`` and ``subject`` by place, and what they are ``dated_by``
 ``environments``  each one's ``name``, the ``places`` of its runs, and the lines of its whole suite
 ``benchmarks``    their names
 ``series``        each one's ``benchmark``, ``environment`` and ``unit``, its ``values`` from the
@@ -8,6 +8,8 @@
                   and the value that stands for ``zero``, if it has one
 ``steps``         by column, each with its ``series`` and the places of its runs on either side
 ``events``        by number: a ``summary``, the range, the ``leading`` steps and the ``suspects``
+``quotes``        what the findings say: a ``benchmark``, its ``environment``, the ``change`` in
+                  words, the places of its ends, and its ``event``, if it has one
 
 A value takes two letters, as one of 4,095 steps between the logarithms ``low`` and ``high``.
 """
@@ -15,7 +17,8 @@ A value takes two letters, as one of 4,095 steps between the logarithms ``low`` 
 from __future__ import annotations
 
 import string
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -39,8 +42,20 @@ _SUBJECT_LETTERS = 100
 _LEADING_STEPS = 3
 
 
+class Quote(NamedTuple):
+    """What a finding says of a step, or of a series' newest runs. Their chart leads with it."""
+
+    step: pd.Series
+    change: str
+    ends: tuple[str, str]  # the commits between which it was measured
+
+
 def series_data(
-    timeline: Timeline, found: Judgement, events: pd.DataFrame, suspects: pd.DataFrame | None
+    timeline: Timeline,
+    found: Judgement,
+    events: pd.DataFrame,
+    suspects: pd.DataFrame | None,
+    quotes: Sequence[Quote] = (),
 ) -> dict[str, object]:
     """All series, steps and events, and the suspects of those events that were ranked."""
     witnesses = list(found.witnesses.values())
@@ -61,7 +76,7 @@ def series_data(
         step_series[is_own] = len(series) + known.get_indexer(wanted)
         series += _series(witness, number, number_of)
     return {
-        "commits": _commits(timeline, timeline.commits),
+        "commits": _commits(timeline),
         "environments": [_environment(witness, steps) for witness in witnesses],
         "benchmarks": list(map(printable, names)),
         "series": series,
@@ -72,6 +87,17 @@ def series_data(
             "recovered": steps["recovered"].to_numpy(object, na_value=None).tolist(),
         },
         "events": _events(events, steps, suspects, place_of),
+        "quotes": [
+            {
+                "benchmark": number_of[step["benchmark"]],
+                "environment": list(found.witnesses).index(step["environment"]),
+                "change": change,
+                "start": place_of[start],
+                "end": place_of[end],
+                "event": int(step["event"]) if "event" in step else None,
+            }
+            for step, change, (start, end) in quotes
+        ],
     }
 
 
@@ -79,17 +105,16 @@ def _rounded(values: pd.Series | np.ndarray) -> list[float | None]:
     return [None if np.isnan(value) else float(f"{value:.5g}") for value in values.tolist()]
 
 
-def _commits(timeline: Timeline, commits: list[str]) -> dict[str, list[str]]:
+def _commits(timeline: Timeline) -> dict[str, object]:
+    commits, history = timeline.commits, timeline.history
     subjects = [""] * len(commits)
-    if timeline.history is None:
-        times = timeline.results.groupby("commit", observed=True)["time"].min()
-        times = times.reindex(commits)
-    else:
-        rows = timeline.history.commits.take(list(map(graph_of(timeline.history).require, commits)))
-        times, subjects = rows["time"], rows["subject"].fillna("").tolist()
+    if history is not None:
+        rows = list(map(graph_of(history).require, commits))
+        subjects = history.commits["subject"].take(rows).fillna("").tolist()
     return {
         "hash": [printable(short(commit)) for commit in commits],
-        "date": times.dt.strftime("%Y-%m-%d").fillna("").tolist(),
+        "date": timeline.dates.tolist(),
+        "dated_by": "the results" if history is None else "the repository",
         "subject": [printable(subject[:_SUBJECT_LETTERS]) for subject in subjects],
     }
 

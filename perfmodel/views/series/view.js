@@ -8,7 +8,7 @@ function mount(element, data, { selected = null, onSelect = () => {} } = {}) {
   const MOST_SUITES = 3;
   const OUTLYING = 0.01; // this share of the dots at each end may lie beyond the axis
   const FRAME = { height: 170, top: 8, right: 8, bottom: 22, left: 58 };
-  const { commits, environments, benchmarks, events } = data;
+  const { commits, environments, benchmarks, events, quotes } = data;
 
   const steps = data.steps.event.map((_, at) => {
     const step = Object.fromEntries(Object.entries(data.steps).map(([key, all]) => [key, all[at]]));
@@ -69,6 +69,8 @@ function mount(element, data, { selected = null, onSelect = () => {} } = {}) {
     if (before === 0) return html("span", "slower", "up from 0");
     return html("span", after > before ? "slower" : "faster", percent(after / before));
   }
+
+  const quotedChange = (quote) => html("span", "slower", quote.change);
 
   // `columns` maps each heading to what makes its cell. A column that is all empty is left out.
   function table(rows, columns, long) {
@@ -254,36 +256,48 @@ function mount(element, data, { selected = null, onSelect = () => {} } = {}) {
   }
 
   // What can be selected.
-  const KEY = "Dots are measurements and lines are levels. A triangle is a dot beyond the axis, and a cross a failure.";
+  const AXIS = commits.date.some(Boolean) ? ` The dates are those of the commits, as in ${commits.dated_by}.` : "";
+  const KEY = `Dots are measurements and lines are levels. A triangle is a dot beyond the axis, and a cross a failure.${AXIS}`;
+  const LEVELS = "These compare whole levels. A finding compares only the runs beside its step.";
 
   function suiteView() {
     const busiest = environments.toSorted((a, b) => b.places.length - a.places.length).slice(0, MOST_SUITES);
     const key = "What the steps so far did to the geometric mean of all benchmarks, so lower is better. " +
       "The solid line adds up the code's steps, and the dashed line all others.";
     const left = environments.length > MOST_SUITES ? ` These are the ${MOST_SUITES} environments with the most runs.` : "";
-    return [html("h3", "", "The whole suite"), html("p", "muted", key, left), ...busiest.map(suiteChart)];
+    return [html("h3", "", "The whole suite"), html("p", "muted", key, left, AXIS), ...busiest.map(suiteChart)];
   }
 
   function benchmarkView(benchmark) {
     const measuring = new Set(data.series.filter((one) => one.benchmark === benchmark).map((one) => one.environment));
     const own = stepsOf[benchmark];
     const first = { Event: (step) => link(`event-${step.event}`, `${step.event}`), Change: change, Cause: (step) => step.cause };
+    const quoted = quotes.filter((quote) => quote.benchmark === benchmark);
+    const charted = [...new Set([...quoted.map((quote) => quote.environment), ...measuring])].map((at) => {
+      const here = quoted.filter((quote) => quote.environment === at);
+      const told = here.flatMap((quote) => [" · ", quotedChange(quote), quote.event ? ` in event ${quote.event}` : " in its newest runs"]);
+      return benchmarkChart(benchmark, at, [environments[at].name, ...told], here[0]);
+    });
     const isJudged = data.series.some((one) => one.benchmark === benchmark && one.levels.length);
     return [
       html("h3", "", benchmarks[benchmark]),
       html("p", "muted", KEY),
-      ...[...measuring].map((at) => benchmarkChart(benchmark, at, [environments[at].name])),
+      ...charted,
       html("h4", "", own.length || isJudged ? count(own.length, "step") : "Too short to judge"),
+      quoted.some((quote) => quote.event) ? html("p", "muted", LEVELS) : "",
       own.length ? stepTable(own, first) : "",
     ];
   }
 
   function eventView(number) {
     const event = events[number];
-    const charted = event.leading.map((at) => {
-      const { benchmark, environment } = steps[at].series;
-      const where = environments.length > 1 ? ` in ${environments[environment].name}` : "";
-      return benchmarkChart(benchmark, environment, [benchmarkLink(benchmark), " ", change(steps[at]), where], steps[at]);
+    const quote = quotes.find((one) => one.event === number);
+    const leading = event.leading.map((at) => ({ ...steps[at], ...steps[at].series }));
+    const shown = quote ? [quote, ...leading.filter((step) => step.benchmark !== quote.benchmark)] : leading;
+    const charted = shown.slice(0, leading.length).map((one) => {
+      const where = environments.length > 1 ? ` in ${environments[one.environment].name}` : "";
+      const caption = [benchmarkLink(one.benchmark), " ", one === quote ? quotedChange(one) : change(one), where];
+      return benchmarkChart(one.benchmark, one.environment, caption, one);
     });
     const headings = ["Commit", "Likelihood", "Subject", "Why", "Ask"];
     const columns = Object.fromEntries(headings.map((name, at) => [name, (row) => row[at]]));
@@ -295,6 +309,7 @@ function mount(element, data, { selected = null, onSelect = () => {} } = {}) {
       ...charted,
       ...(event.suspects ? [html("h4", "", "Suspects, if a commit of this range is to blame"), table(event.suspects, columns, ["Subject", "Why"])] : []),
       html("h4", "", "Steps"),
+      quote ? html("p", "muted", LEVELS) : "",
       stepTable(steps.filter((step) => step.event === number), first),
     ];
   }

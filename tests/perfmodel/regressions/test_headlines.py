@@ -103,7 +103,8 @@ def test_a_slowdown_is_followed_into_a_later_series(tmp_path, later, where):
     told = in_series(tmp_path, a=STEP, **{later: UNMEASURED + [5.5] * 30})
     assert "got 200% slower between run9 and run10" in told["Slowdown"]
     assert (
-        f"In {where}, the last 5 runs, up to 1970-02-19, gave a median of 5.5" in told["Slowdown"]
+        f"In {where}, the last 5 runs, up to a commit dated 1970-02-19, gave a median of 5.5"
+        in told["Slowdown"]
     )
     assert "Slowdown" not in in_series(tmp_path, a=STEP, **{later: UNMEASURED + [2.4] * 30})
 
@@ -122,7 +123,7 @@ def test_a_large_slowdown_leads_though_nothing_measures_it_now(tmp_path, size, t
 def test_what_broke_in_one_environment_is_told_with_the_other_s_results(tmp_path):
     told = in_series(tmp_path, old=[1] * 10 + [None] * 5, new=[2] * 15)["Broken"]
     assert "results in old between run9 and run10" in told and "failed in 5 of 5 later runs" in told
-    assert "In new, its last 5 runs, up to 1970-01-15, gave a median of 2 s" in told
+    assert "In new, its last 5 runs, up to a commit dated 1970-01-15, gave a median of 2 s" in told
 
 
 def test_slow_last_runs_are_not_new_if_their_machine_has_measured_on(tmp_path):
@@ -240,7 +241,7 @@ def test_plain_slowdowns_beyond_the_first_are_named(tmp_path):
 
 
 def test_no_commit_is_named_among_equals_and_the_page_counts_one_way(tmp_path):
-    repo = Repo(tmp_path / "sorting" / "repo")
+    repo = Repo(tmp_path / "sorting")
     commits = [repo.commit("src/sort.py") for _ in range(21)]
     values = noise(2, 16)
     values[0, 8:] += 0.5

@@ -1,5 +1,8 @@
 """The page of regressions, on synthetic results."""
 
+import json
+import re
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -52,7 +55,8 @@ def test_any_benchmark_is_found_drawn_whole_and_has_an_address(written, browse):
     page.press("#series input", "Enter")
     page.reload()
     assert page.inner_text("#series h3") == HOSTILE
-    assert page.locator("#series figcaption").all_inner_texts() == ["fast", "slow"]
+    captions = page.locator("#series figcaption").all_inner_texts()
+    assert [caption.split(" · ")[0] for caption in captions] == ["fast", "slow"]
     dots = page.locator(".series-dots").first
     assert dots.get_attribute("d").count("M") == 40
     box = dots.bounding_box()
@@ -90,6 +94,40 @@ def test_an_event_shows_its_suspects_subjects_as_text(written, browse):
     assert HOSTILE in page.inner_text("#findings") and "<b>30</b>" in page.inner_text("#findings")
     page.click("#findings a[href='#event-1']")
     page.wait_for_selector("#series td:text-is('<b>30</b>')")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("link", ["#event-1", "#benchmark="])
+def test_a_headline_s_chart_leads_with_its_figure_and_its_environment(tmp_path, browse, link):
+    retired, current = noise(1, 60, scale=1e-4), noise(1, 60, scale=1e-4)
+    retired[0, 20:] += np.log(2)
+    retired[0, 30:] = np.nan
+    current[0, 20:] += np.log(1.5)
+    both = {"a": retired, "b": current}
+    results = pd.concat(as_results(own).assign(environment=name) for name, own in both.items())
+    results["time"] = pd.to_datetime(results["commit"].str[3:].astype(int), unit="D", utc=True)
+    report = pm.report(results, tmp_path)
+    assert "got 50% slower" in report.findings[1]
+    page = browse(report.page)
+    page.click(f"#findings a[href^='{link}']")
+    page.wait_for_selector(".series-range", state="attached")
+    caption = page.locator("#series figcaption").first.inner_text()
+    assert caption.endswith("50% slower in b") or caption == "b · 50% slower in event 1"
+
+
+def test_the_header_has_the_dates_of_the_axis(tmp_path):
+    """The first commits only failed, and the repository lacks the last and dates them otherwise."""
+    repo = Repo(tmp_path / "repo")
+    commits = [repo.commit("src/sort.py") for _ in range(9)]
+    results = as_results(noise(1, 10), [*commits, "f" * 40])
+    results["time"] = pd.date_range("1999-01-01", periods=10, tz="UTC")
+    results["failed"] = results.index < 2
+    days = cc.mine(repo.path).commits["time"].dt.strftime("%Y-%m-%d").tolist()
+    for history, ends in [(None, ["1999-01-01", "1999-01-10"]), (repo.path, [days[0], days[-1]])]:
+        page = pm.report(results, tmp_path / "page", history=history).page.read_text("utf-8")
+        axis = json.loads(re.search(r'"date": ?(\[.*?\])', page)[1])
+        assert [axis[0], axis[-1]] == ends
+        assert f"measured commits, dated {ends[0]} to {ends[1]}" in page
 
 
 def test_a_page_with_nothing_to_judge_gives_no_all_clear(tmp_path):
