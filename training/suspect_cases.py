@@ -114,7 +114,7 @@ def cases_of(
     precedents = Precedents(events, project)
     order, measured = _landing_order(results, project)
     widened = list(_widened(events, steps.groupby("event")["located"].max(), order))
-    diffs = read_diffs(project, [commit for _, commits in widened for commit in commits])
+    diffs = dict(read_diffs(project, [commit for _, commits in widened for commit in commits]))
     code = steps.attrs.get("benchmark_code", {})
     confirmed = _confirmed_events(steps, events)
     cases = []

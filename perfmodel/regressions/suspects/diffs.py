@@ -7,7 +7,6 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from cochange.common.progress import progress
 from cochange.common.textfiles import to_text
 from cochange.git.repository import Objects, decode
 from cochange.git.shards import diff_trees
@@ -89,14 +88,14 @@ def _answers(
         yield from answers.items()
 
 
-def read_diffs(project: Project, commits: Iterable[int]) -> dict[int, list[FileDiff]]:
-    """The diffs of the commits' source files. A commit that cannot be read has no entry."""
+def read_diffs(project: Project, commits: Iterable[int]) -> Iterator[tuple[int, list[FileDiff]]]:
+    """Each commit that can be read, with the diffs of its source files."""
     history = project.history
     sources = {
         commit: [change.path for change in project.changes_of(commit) if change.is_source]
         for commit in sorted(set(commits), reverse=True)  # the order that git's packs favour
     }
-    diffs: dict[int, list[FileDiff]] = {commit: [] for commit in sources if not sources[commit]}
+    yield from ((commit, []) for commit in sources if not sources[commit])
     repositories = history.commits["repository"].to_numpy()
     for source in history.provenance.sources:
         is_only = len(history.provenance.sources) == 1
@@ -108,16 +107,14 @@ def read_diffs(project: Project, commits: Iterable[int]) -> dict[int, list[FileD
         paths = {path for commit in wanted.values() for path in sources[commit]}
         suffixes = sorted({posixpath.splitext(path)[1] for path in paths})
         with objects_of(source) as objects:
-            found = _answers(objects, list(wanted), [f"*{suffix}" for suffix in suffixes])
-            for name, answer in progress(
-                found, what="Reading diffs", unit="commits", total=len(wanted)
-            ):
+            patterns = [f"*{suffix}" for suffix in suffixes]
+            for name, answer in _answers(objects, list(wanted), patterns):
                 commit = wanted[name.decode()]
                 hunks = _hunks_by_path(answer)
                 in_git = {path: source.path_in_repository(path) for path in sources[commit]}
-                diffs[commit] = [
+                diffs = [
                     _file_diff(path, _first_lines(hunks[spelled]))
                     for path, spelled in in_git.items()
                     if spelled in hunks
                 ]
-    return diffs
+                yield commit, diffs

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from numbers import Integral
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -34,6 +34,9 @@ from perfmodel.regressions.suspects.signals import (
     history_signals,
 )
 from perfmodel.regressions.tables import require_columns
+
+if TYPE_CHECKING:
+    from tqdm import tqdm
 
 COLUMNS = {
     "event": "int32",
@@ -102,26 +105,29 @@ def rank_suspects(
     steps, history = as_table(steps), with_skipped(as_history(history))
     steps = as_steps(steps, history)
     require_columns(steps, EVENT_COLUMNS, wanted="the steps that find_regressions returns")
-    project = Project(history)
-    known = events_of(steps, project)
     numbers = values_in(steps["event"] if events is None else events, "events", "event")
     for number in numbers:
         require_kind(Integral, "numbers of events", events=number)
     wanted = set(numbers)
     if unknown := wanted.difference(steps["event"]):
         raise CochangeError(f"The steps have no event {min(unknown)}.")
-    chosen = [event for event in known if event.number in wanted and len(event.commits)]
 
-    judge = _Judge(project, Precedents(known, project), steps.attrs.get("benchmark_code", {}))
-    rows = [
-        row
-        for event, suspects in zip(chosen, judge.rank(chosen), strict=True)
-        for row in judge.rows(event, suspects[: top or None])
-    ]
-    table = pd.DataFrame(rows, columns=[*list(COLUMNS)[:-1], "file"])
+    # One bar for all stages: each alone is often too short for a bar of its own to appear.
+    with progress(what="Ranking suspects", unit="steps") as bar:
+        project = Project(history)
+        known = events_of(steps, project)
+        chosen = [event for event in known if event.number in wanted and len(event.commits)]
+        judge = _Judge(project, Precedents(known, project), steps.attrs.get("benchmark_code", {}))
+        rows = [
+            row
+            for event, suspects in zip(chosen, judge.rank(chosen, bar), strict=True)
+            for row in judge.rows(event, suspects[: top or None])
+        ]
+        table = pd.DataFrame(rows, columns=[*list(COLUMNS)[:-1], "file"])
+        table["ask"] = _who_to_ask(history, table["file"])
     if others := wanted.difference(steps["event"][steps["cause"].isin(BLAMING)]):
         note(f"No suspects for {counted(len(others), 'event')}: the cause is not the code.")
-    return make_table(COLUMNS, table.assign(ask=_who_to_ask(history, table["file"])))
+    return make_table(COLUMNS, table)
 
 
 class _Judge:
@@ -139,11 +145,13 @@ class _Judge:
         if not self._has_diffs:
             note("Suspects were judged from the history alone, without their diffs.")
 
-    def rank(self, events: list[Event]) -> list[list[_Suspect]]:
-        """The suspects of each event, the likeliest first."""
+    def rank(self, events: list[Event], bar: tqdm) -> list[list[_Suspect]]:
+        """The suspects of each event, the likeliest first. An event is a step, and so is a diff."""
+        shortlists = (min(len(event.commits), _SHORTLIST) for event in events)
+        bar.total = len(events) + self._has_diffs * sum(shortlists)
         clues = []
         ranked = []
-        for event in progress(events, what="Ranking suspects", unit="events"):
+        for event in events:
             found = Clues(event, self._project, self._precedents, self._code)
             signals = {
                 commit: history_signals(commit, self._project, found)
@@ -151,11 +159,16 @@ class _Judge:
             }
             clues.append((found.name, found.source))
             ranked.append(_scored(signals, self._model.from_history))
+            bar.update()
         if not self._has_diffs:
             return ranked
 
         listed = {suspect.commit for suspects in ranked for suspect in suspects[:_SHORTLIST]}
-        diffs = read_diffs(self._project, listed)
+        bar.total = len(events) + len(listed)  # ranges may share commits
+        diffs = {}
+        for commit, own in read_diffs(self._project, listed):
+            diffs[commit] = own
+            bar.update()
         if unread := listed - diffs.keys():
             note(
                 f"The clone lacks the diffs of {counted(len(unread), 'commit')}, so their events "

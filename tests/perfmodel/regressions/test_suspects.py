@@ -10,6 +10,7 @@ from repos import Repo
 
 import cochange as cc
 import perfmodel as pm
+from cochange.common import progress
 from cochange.common.errors import CochangeError
 from cochange.common.notes import notes_of
 from perfmodel.regressions.suspects.diffs import read_diffs
@@ -44,6 +45,15 @@ def steps_of(at, benchmarks, before="before", after="after", **columns):
     fixed = {"before_commit": at[before], "after_commit": at[after], "ratio": 1.5, "cause": "code"}
     events = range(1, len(benchmarks) + 1)
     return pd.DataFrame({"benchmark": benchmarks, "event": events, **fixed, **columns})
+
+
+def test_one_bar_follows_the_events_and_then_the_diffs(world, monkeypatch, capsys):
+    _, history, at = world
+    monkeypatch.setattr(progress, "_SECONDS_BEFORE_SHOWING", 1e-9)
+    monkeypatch.setattr(progress, "_REFRESH_SECONDS_IN_A_FILE", 0)
+    pm.rank_suspects(steps_of(at, ["Suite.time_sort", "Suite.time_parse"]), history)
+    shown = capsys.readouterr().err
+    assert "Ranking suspects" in shown and " 1/14 " in shown and " 8/8 " in shown
 
 
 @pytest.mark.parametrize(
@@ -131,7 +141,7 @@ def test_diffs_are_read_whatever_the_clone_s_settings_and_the_files_names(repo):
     (repo.path / ".git/info").mkdir(exist_ok=True)
     (repo.path / ".git/info/attributes").write_text("*.py -diff\n")
     repo.git("config", "diff.python.xfuncname", "^(value.*)$")
-    diffs = read_diffs(Project(cc.mine(repo)), [1])[1]
+    diffs = dict(read_diffs(Project(cc.mine(repo)), [1]))[1]
     functions = {diff.path: list(diff.functions) for diff in diffs if diff.functions}
     assert functions == {odd: ["dedupe"], "lib/new.py": ["total"]}
 
@@ -152,7 +162,7 @@ def test_a_diff_that_the_clone_lacks_costs_only_its_own_commit(world, tmp_path):
     (tmp_path / "copy/.git/objects" / blob[:2] / blob[2:]).unlink()
     project = Project(history)
     rows = {name: project.graph.require(at[name]) for name in ("sort", "large", "engine", "after")}
-    diffs = read_diffs(project, rows.values())
+    diffs = dict(read_diffs(project, rows.values()))
     assert set(diffs) == set(rows.values()) - {rows["large"]}
     assert list(diffs[rows["after"]][0].functions) == ["total"]
     table = pm.rank_suspects(steps_of(at, ["time_sort"]), history)
