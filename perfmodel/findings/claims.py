@@ -43,8 +43,8 @@ def span(values: pd.Series) -> str:
 
 
 def calls_of(shapes: pd.DataFrame) -> str:
-    """``"64 calls"``."""
-    return counted(int(shapes["steady"].sum()), "call")
+    """``"64 calls"``, without the stalled ones that go to a finding of their own."""
+    return counted(int(shapes["kept"].sum()), "call")
 
 
 def usual_seconds(shapes: pd.DataFrame) -> pd.Series:

@@ -7,7 +7,6 @@ are paid for once.
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from typing import NamedTuple
 
@@ -16,7 +15,7 @@ import pandas as pd
 
 from cochange.common.wording import counted
 from perfmodel.findings.advice import DESCHEDULED, Subject, advise
-from perfmodel.findings.claims import Claim, cache_caveat, calls_of, span
+from perfmodel.findings.claims import Claim, cache_caveat, span
 from perfmodel.findings.peers import neighbour_efficiency, taller_peers
 from perfmodel.findings.rules import FAR_SLOWER, NEAR_TITLE, RULES
 from perfmodel.roofline.ceilings import NEAR_THE_ROOF
@@ -50,13 +49,19 @@ def explain(calls: pd.DataFrame, roof: Roofline) -> Explanation:
     lost = np.maximum(workload.seconds - rated["attainable"].to_numpy()[workload.shape_of_call], 0)
     excess = _excess_of_stalls(workload)
     excess_of_shape = np.bincount(workload.shape_of_call, excess, len(rated))
+    keeps_if_slow = _keeps_its_stalls(rated, excess_of_shape, most=_MOST_STALLING)
+    keeps_if_brief = _keeps_its_stalls(rated, excess_of_shape, most=1)
     claims: list[Claim] = []
     if ceilings := ceilings_of(roof):
-        is_own = _keeps_its_stalls(rated, excess_of_shape, is_slow=np.ones(len(rated), bool))
-        stalls = np.where(is_own[workload.shape_of_call], 0, excess)
+        stalls = np.where(keeps_if_slow[workload.shape_of_call], 0, excess)
         claims = _claims_of_advice(Subject(calls, workload, ceilings, stalls), lost - stalls)
     advised = [shape for claim in claims for shape in claim.shapes]
-    claims += _claims_on_shapes(rated, advised)
+    stalling = np.bincount(workload.shape_of_call[(excess > 0) & (lost > 0)], minlength=len(rated))
+    with_counts = rated.assign(
+        kept=rated["steady"] - stalling * ~keeps_if_slow,
+        kept_if_brief=rated["steady"] - stalling * ~keeps_if_brief,
+    )
+    claims += _claims_on_shapes(with_counts, advised)
     claim_of_shape = np.full(len(rated), NO_CLAIM, np.int32)
     for place, claim in enumerate(claims):
         claim_of_shape[claim.shapes] = place
@@ -64,7 +69,7 @@ def explain(calls: pd.DataFrame, roof: Roofline) -> Explanation:
     claim_of_call[workload.one_off] = NO_CLAIM
 
     of_overhead = [place for place, claim in enumerate(claims) if claim.cause == "overhead"]
-    keeps = _keeps_its_stalls(rated, excess_of_shape, is_slow=~np.isin(claim_of_shape, of_overhead))
+    keeps = np.where(np.isin(claim_of_shape, of_overhead), keeps_if_brief, keeps_if_slow)
     stalled = (excess > 0) & ~keeps[workload.shape_of_call]
     claims = [
         _with_stalls_told(claim, excess=np.where(keeps, excess_of_shape, 0), lost=claim_lost)
@@ -90,8 +95,6 @@ def explain(calls: pd.DataFrame, roof: Roofline) -> Explanation:
     for place in np.flatnonzero(_lost_by_claim(claim_of_call, lost, len(claims)) == 0).tolist():
         if claims[place].cause != "reference" and claims[place].saved is None:
             claim_of_call[claim_of_call == place] = NO_CLAIM
-    kept = np.bincount(claim_of_call + 1, minlength=len(claims) + 1)[1:]
-    claims = [_recounted(claim, rated, count) for claim, count in zip(claims, kept, strict=True)]
     titled = _with_final_titles(claims, has_machine=machine_of(roof) is not None)
     return Explanation(workload, rated, titled, claim_of_call, lost)
 
@@ -142,15 +145,15 @@ def _excess_of_stalls(workload: Workload) -> np.ndarray:
     return np.where(stalled, workload.seconds - usual, 0)
 
 
-def _keeps_its_stalls(rated: pd.DataFrame, excess: np.ndarray, is_slow: np.ndarray) -> np.ndarray:
+def _keeps_its_stalls(rated: pd.DataFrame, excess: np.ndarray, *, most: float) -> np.ndarray:
     """For each shape, whether its stalled calls stay in its own finding.
 
-    They do if it loses more by being slow anyway. A shape that a rule found very slow may keep
-    more, since a call is the more often interrupted the longer it runs.
+    They do if it loses more by being slow anyway. A very slow shape may keep ``most`` times as
+    much, since a call is the more often interrupted the longer it runs.
     """
     slowness = rated["median"] / rated["attainable"]
     usual_loss = rated["steady"] * (rated["median"] - rated["attainable"])
-    allowed = np.where(is_slow & (slowness > _VERY_SLOW), _MOST_STALLING, 1) * usual_loss
+    allowed = np.where(slowness > _VERY_SLOW, most, 1) * usual_loss
     return ((slowness > FAR_SLOWER) & (excess < allowed)).to_numpy()
 
 
@@ -161,14 +164,6 @@ def _with_stalls_told(claim: Claim, *, excess: np.ndarray, lost: float) -> Claim
         return claim
     told = f" Of the loss, {duration(stalling)} is in calls that also stalled."
     return claim.with_amount(told)
-
-
-def _recounted(claim: Claim, rated: pd.DataFrame, kept: int) -> Claim:
-    """A rule counts all calls of its shapes, some of which have since gone to other claims."""
-    if claim.shapes.empty:
-        return claim
-    claimed = rf"(?<![\d,]){calls_of(rated.loc[claim.shapes, ['steady']])}\b"
-    return claim._replace(evidence=re.sub(claimed, counted(int(kept), "call"), claim.evidence))
 
 
 def _longest(calls: pd.DataFrame, workload: Workload, chosen: np.ndarray) -> str:

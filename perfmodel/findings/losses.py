@@ -21,7 +21,8 @@ from perfmodel.logs.reading import Source, read_calls
 from perfmodel.logs.recorded import recording_of
 from perfmodel.roofline import Roofline
 from perfmodel.roofline.fitted import assessed_calls, roof_for
-from perfmodel.roofline.workload import numbered
+from perfmodel.roofline.pauses import SHORTEST_PAUSE
+from perfmodel.roofline.workload import Workload, numbered
 
 if TYPE_CHECKING:
     from perfmodel.machine import Machine
@@ -204,11 +205,10 @@ def judge(
         require_names(calls, by)
     chosen = chosen_calls(calls, phase=phase, module=module)
     explanation = explanation or explain(calls, roof)
-    doubtful = explanation.workload.doubtful
     essentials = calls[["operator", "kind", "flops", "bytes"]].assign(
         seconds=explanation.workload.seconds,
         seconds_waiting=explanation.workload.waiting,
-        seconds_doubtful=np.nan if doubtful is None else doubtful,
+        seconds_doubtful=_doubtful_seconds(calls, explanation.workload),
         seconds_lost=explanation.lost,
         one_off=explanation.workload.one_off,
     )
@@ -218,6 +218,14 @@ def judge(
     table = _findings_table(calls, explanation, chosen, by)
     verdict = verdict_of(essentials, roof, explanation.rated)
     return Judgement(table, verdict, recurs=chosen & ~explanation.workload.one_off)
+
+
+def _doubtful_seconds(calls: pd.DataFrame, workload: Workload) -> pd.Series | float:
+    """NaN for a call in which no wait can hide: the log would show it, or the call is too short."""
+    if workload.doubtful is None:
+        return np.nan
+    can_wait = (calls["device"] == "cpu") & (calls["seconds"] >= SHORTEST_PAUSE)
+    return pd.Series(workload.doubtful, calls.index).where(can_wait)
 
 
 def _sums_by(keys: pd.DataFrame, seconds: np.ndarray) -> pd.DataFrame:

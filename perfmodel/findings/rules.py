@@ -1,7 +1,8 @@
 """The rules. Each takes the shapes that no earlier rule claimed, and yields those it explains.
 
 Besides the columns of `rated_shapes`, a shape has its ``efficiency`` (attainable over median time),
-the seconds ``lost`` at its median, and the columns of `peers`.
+the seconds ``lost`` at its median, and the columns of `peers`. Some of its stalled calls may go to
+a finding of their own. ``kept`` counts those that stay, and ``kept_if_brief`` under ``overhead``.
 
 The calls that each of these causes takes:
 
@@ -84,8 +85,9 @@ def overhead(shapes: pd.DataFrame) -> Iterator[Claim]:
     if small.empty:
         return
     usual = np.average(small["median"], weights=small["steady"])
+    calls = counted(int(small["kept_if_brief"].sum()), "call")
     evidence = (
-        f"The fixed cost of a call outweighs the work in {calls_of(small)} of about "
+        f"The fixed cost of a call outweighs the work in {calls} of about "
         f"{duration(usual)}, at {percent(efficiency_of(small))} of the attainable rate. Batch or "
         "fuse them."
     )

@@ -41,7 +41,7 @@ class Verdict:
 
     ``lost`` is a part of ``judged``, and is NaN if nothing was judged. It ``is_least`` unless
     measured roofs served. ``waiting`` for a processor is in none of these. ``doubtful`` time may
-    be waiting too, and if even the fastest calls may have waited, the loss ``may_be_waiting``.
+    be waiting too. So may the part of the loss that is ``lost_or_waiting``.
     """
 
     one_off: float
@@ -50,7 +50,7 @@ class Verdict:
     lost: float
     is_least: bool
     waiting: float
-    may_be_waiting: bool
+    lost_or_waiting: float
     doubtful: float
     uncosted: Unjudged
     without_peer: Unjudged
@@ -60,6 +60,11 @@ class Verdict:
     def judged_share(self) -> float:
         """Of the recurring time, from 0 to 1."""
         return self.judged / self.recurring if self.recurring else 0.0
+
+    @property
+    def may_be_waiting(self) -> bool:
+        """Whether enough of the loss may be waiting for that to be said."""
+        return self.lost_or_waiting > _SHARE_WORTH_NAMING * self.lost
 
     def coverage(self) -> str:
         """How much could be judged, and why not the rest."""
@@ -91,7 +96,13 @@ class Verdict:
             return "So nothing can be said of lost time: it is unknown."
         share = percent(self.lost / self.judged)
         lost = ("at least " if self.is_least else "") + duration(self.lost)
-        end = ", unless all calls waited for a processor." if self.may_be_waiting else "."
+        end = "."
+        if self.may_be_waiting:
+            part = percent(self.lost_or_waiting / self.lost)
+            end = (
+                f", unless calls waited for a processor: {part} of that loss is in long calls, and "
+                "the log has too few short ones to show waiting."
+            )
         if self.judged_share > 1 - _NEGLIGIBLE:
             return (
                 f"{lost[0].upper()}{lost[1:]} of {duration(self.recurring)} is lost ({share}){end}"
@@ -123,7 +134,7 @@ def verdict_of(calls: pd.DataFrame, roof: Roofline, rated: pd.DataFrame) -> Verd
     """The verdict on assessed calls.
 
     It takes their ``operator``, ``kind``, ``flops``, ``bytes``, own ``seconds``,
-    ``seconds_waiting``, ``seconds_doubtful`` (NaN if the log can show waiting), ``seconds_lost``
+    ``seconds_waiting``, ``seconds_doubtful`` (NaN where no wait can hide), ``seconds_lost``
     and ``one_off``. ``rated`` holds the `rated_shapes` of the whole log.
     """
     seconds = calls["seconds"].to_numpy()
@@ -141,18 +152,12 @@ def verdict_of(calls: pd.DataFrame, roof: Roofline, rated: pd.DataFrame) -> Verd
         lost=float(lost[judged].sum()) if judged_seconds else np.nan,
         is_least=machine_of(roof) is None or bool((rated["device"] != "cpu").any()),
         waiting=float(calls["seconds_waiting"].sum()),
-        may_be_waiting=calls["seconds_doubtful"].notna().any() and _hardware_sets_a_roof(roof),
+        lost_or_waiting=float(lost[judged & calls["seconds_doubtful"].notna().to_numpy()].sum()),
         doubtful=float(doubt[judged].sum()),
         uncosted=_unjudged(calls, recurs & ~judged & ~costed),
         without_peer=_unjudged(calls, recurs & ~judged & costed),
         yardstick=_yardstick(roof, rated) if judged_seconds else "",
     )
-
-
-def _hardware_sets_a_roof(roof: Roofline) -> bool:
-    """A wait that all calls share lowers the log's own roofs alike, but not the hardware's."""
-    ceilings = ceilings_of(roof)
-    return bool(ceilings and (ceilings.machine or ceilings.floor))
 
 
 def _unjudged(calls: pd.DataFrame, chosen: np.ndarray) -> Unjudged:

@@ -12,6 +12,9 @@ A log with under 20 ms of short calls can show neither such pauses nor that ther
 a long call is known to take only what its fastest repeat took. If repeats differ by a pause, even
 that one may have waited, so it is slow only as far as it is slower than other calls that are too
 long to escape. The rest of its time is in doubt: it may be work, or waiting.
+
+A call that was timed once, or whose repeats all waited alike, leaves the same log as a slow one. No
+rule can tell the two apart, so its loss counts, and the verdict says that it may be waiting.
 """
 
 from __future__ import annotations
@@ -22,7 +25,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.typing import SeriesGroupBy
 
-_SHORTEST_PAUSE = 1e-3  # seconds
+SHORTEST_PAUSE = 1e-3  # seconds
 _FEWEST_CALLS = 3  # of a shape, to show its undisturbed time
 _FEWEST_PAUSES = 4
 _LEAST_SHARE = 0.05  # of the short calls' time
@@ -51,14 +54,14 @@ def split_times(
     fastest = np.full(len(shapes), np.inf)
     np.minimum.at(fastest, shape_of_call[steady], seconds[steady])
     least = fastest[shape_of_call]
-    paused = steady & (seconds > least + np.maximum(least, _SHORTEST_PAUSE))
+    paused = steady & (seconds > least + np.maximum(least, SHORTEST_PAUSE))
     paused &= (counts >= _FEWEST_CALLS)[shape_of_call]
     own = _without_pauses(shapes, shape_of_call, seconds, steady, paused, least, counts)
     if own is not None:
         return Times(own, seconds - own)
 
     no_waiting = np.zeros(len(seconds))
-    is_long = steady & (least >= _SHORTEST_PAUSE)
+    is_long = steady & (least >= SHORTEST_PAUSE)
     witnesses = steady & ~is_long & (counts >= _FEWEST_CALLS)[shape_of_call]
     running = seconds[witnesses & ~paused].sum()
     was_quiet = seconds[witnesses & paused].sum() < _LEAST_SHARE * running
@@ -83,7 +86,7 @@ def _supported(shapes: pd.DataFrame, repeats: SeriesGroupBy) -> np.ndarray:
 
     pauses = slow - lengths
     longest_pause = -_least_of_others(-pauses, np.zeros(len(rows), int))
-    possible = 1 + np.where(longest_pause >= _SHORTEST_PAUSE, longest_pause, 0) / _SHORTEST_TURN
+    possible = 1 + np.where(longest_pause >= SHORTEST_PAUSE, longest_pause, 0) / _SHORTEST_TURN
     supported = np.full(len(shapes), np.nan)
     supported[rows] = lengths / np.min([lengths * per_second, shared, possible], axis=0).clip(min=1)
     return supported

@@ -40,7 +40,8 @@ def _time_tiles(performance: Performance) -> list[Tile]:
     if verdict.judged:
         share = percent(verdict.lost / verdict.judged)
         lost = ("≥ " if verdict.is_least else "") + duration(verdict.lost)
-        tiles.append(Tile(lost, f"lost, {share} of the time judged"))
+        what = "lost or waiting" if verdict.may_be_waiting else "lost"
+        tiles.append(Tile(lost, f"{what}, {share} of the time judged"))
     else:
         tiles.append(Tile("Unknown", "how much time is lost"))
     if verdict.one_off:

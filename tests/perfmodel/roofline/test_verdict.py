@@ -142,7 +142,25 @@ def test_long_calls_are_not_blamed_for_waiting(pause):
     )
 
 
+@pytest.mark.parametrize("repeats", [1, 8], ids=["timed once", "all repeats wait alike"])
+def test_a_loss_that_may_be_waiting_is_not_called_sure(repeats):
+    rows = np.tile([310, 530, 710, 1320, 2110, 900], repeats)
+    log = pd.DataFrame({"m": rows, "n": 1000, "k": 1000, "ms": rows / 100 + 20 * (rows == 900)})
+    assert "unless calls waited for a processor: 100% of that loss" in told(pm.find_losses(log))
+    assert "waited" not in told(pm.find_losses(log.assign(device="gpu")))
+    assert "waited" not in told(pm.find_losses(log.assign(ms=log["ms"] / 100)))
+
+
+def test_evidence_counts_no_call_that_went_to_the_stalled_ones():
+    rows = np.tile([310, 530, 710, 1320, 2110, 900], 8)
+    log = pd.DataFrame({"m": rows, "n": 100, "k": 100, "us": rows / 30 * (1 + (rows == 900))})
+    log.loc[23, "us"] *= 9
+    losses = pm.find_losses(log).set_index("cause")
+    assert losses["calls"][["slow shape", "outliers"]].tolist() == [7, 1]
+    assert "(7 calls)" in losses.loc["slow shape", "evidence"]
+
+
 def test_a_machine_cannot_tell_a_wait_that_all_long_calls_share(synthetic, zendnn):
     calls = synthetic(LARGE[-4:], 3, peak=1e10)
-    assert "unless all calls waited" in told(pm.find_losses(calls, machine="example:reference"))
+    assert "unless calls waited" in told(pm.find_losses(calls, machine="example:reference"))
     assert "waited" not in told(pm.find_losses(zendnn, machine="example:reference"))
