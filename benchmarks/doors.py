@@ -5,14 +5,15 @@
 An input is KIND=PATH, with its repository after a comma. The kinds are repository, log, profile,
 results, graph and machine. synthetic-NAME=SIZE makes one: zendnn, zendnn-verbose, onednn, mkl,
 trace, perf, perf-flat or csv, in MB; hlo, in operators; commits; or spin, a workload for check and
-bisect, in milliseconds. Give two sizes to see how the time grows.
+bisect, in milliseconds. --synthetic adds one of each kind at its usual size and at ten times that.
 
 FOLDER keeps the inputs, caches and times.csv. A run adds what that file lacks and prints all of it,
 so it can be stopped and resumed. Throw away the first run after installing, which also compiles.
 
 A command runs cold, with an empty cache, and then warm, if it cached anything. Its function is
-then called twice in a new process; the first call includes the imports. Every floor includes
-starting Python with pandas, and a second call, which is spared that, is charged it too.
+called twice in a new process: the first call is cold and includes the imports, and the second is
+warm. Every floor includes starting Python with pandas, and a second call, which is spared that, is
+charged it too.
 """
 
 from __future__ import annotations
@@ -29,7 +30,10 @@ import tempfile
 import threading
 import time
 from collections import Counter
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
+from itertools import product
 from pathlib import Path
 from statistics import median
 from string import Formatter
@@ -47,6 +51,15 @@ SYNTHETIC = {  # the kind of each, and its file's suffix
     "hlo": ("graph", ".hlo"),
     "commits": ("repository", ""),
     "spin": ("workload", ""),
+}
+USUAL_SIZES = {
+    "zendnn": 10,
+    "trace": 40,
+    "perf": 10,
+    "csv": 20,
+    "hlo": 10_000,
+    "commits": 2_000,
+    "spin": 20,
 }
 COLUMNS = ["kind", "input", "case", "door", "seconds", "gigabytes", "floors"]
 ANSWERS = (0, 1, 3)  # the exit statuses of a command that did its work
@@ -173,9 +186,9 @@ class Input:
     def _synthetic(self, generator: str, size: str, path: Path) -> str:
         if not path.exists():
             with tempfile.TemporaryDirectory(dir=self.folder) as scratch:
-                script, partial = Path(__file__).with_name("synthetic.py"), Path(scratch, "input")
-                subprocess.run([sys.executable, script, generator, size, partial], check=True)
-                partial.rename(path)
+                script, begun = Path(__file__).with_name("synthetic.py"), Path(scratch, "input")
+                subprocess.run([sys.executable, script, generator, size, begun], check=True)
+                begun.rename(path)
         return str(path)
 
     def has_all(self, template: str) -> bool:
@@ -206,6 +219,10 @@ class Times:
         return [float(row[column]) for row in self.rows if tuple(row.values())[:4] == key]
 
 
+Timed = tuple[str, float, float]  # a door, its seconds and its peak GB
+Way = Callable[[Input, Case, Path, Path], Iterator[Timed]]
+
+
 def time_floors(input: Input, floors: list[str], times: Times, rounds: int) -> None:
     for name in floors:
         key = (input.kind, input.label, name, "floor")
@@ -215,8 +232,29 @@ def time_floors(input: Input, floors: list[str], times: Times, rounds: int) -> N
             times.add(*key, f"{seconds:.3f}", f"{peak:.2f}", "")
 
 
-def time_case(input: Input, case: Case, times: Times, options: argparse.Namespace) -> None:
-    """One round of a case's doors, after any of its floors that are still missing."""
+def command_rows(input: Input, case: Case, cache: Path, outputs: Path) -> Iterator[Timed]:
+    """A command's first run, and a warm one if that cached anything."""
+    for door in ("cold", "warm"):
+        if door == "cold" or any(cache.iterdir()):
+            words = [sys.executable, "-m", *input.words(case.command, out=str(outputs / door))]
+            [seconds], peak = measured(words, cache, times_itself=False)
+            yield door, seconds, peak
+    if case.name == "mine":
+        shutil.rmtree(input.folder / "mined", ignore_errors=True)
+        shutil.copytree(cache, input.folder / "mined", copy_function=os.link)
+
+
+def function_rows(input: Input, case: Case, cache: Path, outputs: Path) -> Iterator[Timed]:
+    names = input.names | {"out": str(outputs / "function")}
+    program = CALL_TWICE.format(names=names, function=case.function)
+    (first, second), peak = measured([sys.executable, "-c", program], cache, times_itself=True)
+    yield from [("first call", first, peak), ("second call", second, peak)]
+
+
+def time_case(
+    input: Input, case: Case, rows_of: Way, times: Times, options: argparse.Namespace
+) -> None:
+    """One round of a case's command or function, after any of its floors that are still missing."""
     cold = [name for name in case.floors if input.has_all(FLOORS[name])]
     warm = [WARM_FLOORS.get(name, name) for name in cold]
     time_floors(input, cold + warm, times, options.rounds)
@@ -224,47 +262,41 @@ def time_case(input: Input, case: Case, times: Times, options: argparse.Namespac
     for folder in (cache, outputs):
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()
-    doors = {"cold": cold}
-    if options.after_mining and case.name != "mine" and mined.exists():
+    if is_mined := options.after_mining and case.name != "mine" and mined.exists():
         shutil.copytree(mined, cache, copy_function=os.link, dirs_exist_ok=True)
-        doors = {"after mining": warm}
-    rows = []
-    for door, floors in (doors | {"warm": warm}).items():
-        if door != "warm" or any(cache.iterdir()):
-            words = [sys.executable, "-m", *input.words(case.command, out=str(outputs / door))]
-            [seconds], peak = measured(words, cache, times_itself=False)
-            rows.append((door, seconds, peak, floors))
-    if case.name == "mine":
-        shutil.rmtree(mined, ignore_errors=True)
-        shutil.copytree(cache, mined, copy_function=os.link)
-    if case.function and not options.no_functions:
-        names = input.names | {"out": str(outputs / "function")}
-        program = CALL_TWICE.format(names=names, function=case.function)
-        (first, second), peak = measured([sys.executable, "-c", program], cache, times_itself=True)
-        rows += [("first call", first, peak, warm), ("second call", second, peak, warm)]
-    for door, seconds, peak, floors in rows:
+    rows = list(rows_of(input, case, cache, outputs))
+    for (door, seconds, peak), floors in zip(
+        rows, [warm if is_mined else cold, warm], strict=False
+    ):
+        door = "after mining" if is_mined and door == "cold" else door
         figures = (f"{seconds:.3f}", f"{peak:.2f}", "+".join(floors))
         times.add(input.kind, input.label, case.name, door, *figures)
+
+
+def pending(input: Input, times: Times, options: argparse.Namespace) -> Iterator[tuple[Case, Way]]:
+    """The commands and functions that were asked for, and of which times.csv lacks a round."""
+    for turn, case in product(range(options.rounds), CASES[input.kind]):
+        if not (re.fullmatch(options.only, case.name) and input.has_all(case.command)):
+            continue
+        done = partial(times.of, input.kind, input.label, case.name)
+        if not options.no_commands and len(done("cold") + done("after mining")) <= turn:
+            yield case, command_rows
+        if case.function and not options.no_functions and len(done("first call")) <= turn:
+            yield case, function_rows
 
 
 def measure(options: argparse.Namespace, times: Times) -> None:
     end = time.monotonic() + options.seconds
     for argument in options.inputs:
         input = Input(argument, options.folder)
-        for turn in range(options.rounds):
-            for case in CASES[input.kind]:
-                key = (input.kind, input.label, case.name)
-                done = len(times.of(*key, "cold") + times.of(*key, "after mining"))
-                is_chosen = re.fullmatch(options.only, case.name) and input.has_all(case.command)
-                if done > turn or not is_chosen:
-                    continue
-                if time.monotonic() > end:
-                    print("Out of time. Run the same line again for the rest.", file=sys.stderr)
-                    return
-                try:
-                    time_case(input, case, times, options)
-                except ChildProcessError as error:
-                    print(f"FAILED: {case.name} on {input.label}: {error}", file=sys.stderr)
+        for case, rows_of in pending(input, times, options):
+            if time.monotonic() > end:
+                print("Out of time. Run the same line again for the rest.", file=sys.stderr)
+                return
+            try:
+                time_case(input, case, rows_of, times, options)
+            except ChildProcessError as error:
+                print(f"FAILED: {case.name} on {input.label}: {error}", file=sys.stderr)
 
 
 def show(times: Times, top: int | None) -> None:
@@ -307,12 +339,17 @@ def main() -> None:
     parser.add_argument("--only", default=".*", help="a regular expression of the cases to run")
     parser.add_argument("--rounds", type=int, default=1)
     parser.add_argument("--seconds", type=float, default=1e9, help="begin no case after so long")
+    parser.add_argument("--synthetic", action="store_true", help="add the synthetic inputs")
     parser.add_argument("--no-functions", action="store_true", help="time only the commands")
+    parser.add_argument("--no-commands", action="store_true", help="time only the functions")
     parser.add_argument(
         "--after-mining", action="store_true", help="start from the cache that mine left, not cold"
     )
     parser.add_argument("--top", type=int, help="print only so many ratios")
     options = parser.parse_intermixed_args()
+    if options.synthetic:
+        sizes = ((name, size * scale) for scale in (1, 10) for name, size in USUAL_SIZES.items())
+        options.inputs += [f"synthetic-{name}={size}" for name, size in sizes]
     options.folder.mkdir(parents=True, exist_ok=True)
     times = Times(options.folder / "times.csv")
     measure(options, times)
