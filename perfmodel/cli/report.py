@@ -93,7 +93,7 @@ def report(
         recorded = pm.read_profile(logs, rate=rate)
         print(write(recorded, history=public(scope.load)(repo) if repo else None))
         return
-    calls = pm.read_calls(logs)
+    calls = pm.read_calls(logs, compact=True)
     # So the history carries the notes of its loading to the page.
     history = public(load_code)(repo, calls, scope) if repo else None
     print(write(calls, history=history))

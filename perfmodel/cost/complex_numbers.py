@@ -28,7 +28,7 @@ def with_complex_arithmetic(cost: Cost, name: str, args: Sequence[Value]) -> Cos
     """The cost of an operator, given that which it would have on real numbers."""
     if not cost.flops or cost.kind == "fft":  # an FFT's formula is for complex numbers
         return cost
-    factor = product_factor(value.dtype for value in tensors(args))
+    factor = product_factor([value.dtype for value in tensors(args)])
     if factor == 1:
         return cost
     matrix_flops = cost.matrix_flops or 0

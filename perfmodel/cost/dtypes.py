@@ -52,6 +52,7 @@ def dtype_bits(spelling: str | None) -> int | None:
     return _SPELLINGS[name][0] if name in _SPELLINGS else int(name[len("float")])
 
 
+@functools.lru_cache(maxsize=1024)
 def is_complex(spelling: str | None) -> bool:
     """Whether an element has a real and an imaginary part."""
     return (dtype_name(spelling or "") or "").startswith("complex")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, TypeVar
@@ -76,6 +77,7 @@ class Value:
 NONE = Value(form="none")
 
 
+@functools.lru_cache(maxsize=4096)
 def shape_text(shape: Shape | None) -> str:
     """``4x?x8``; ``*`` if not even the rank is known."""
     return "*" if shape is None else "x".join("?" if size is None else str(size) for size in shape)
@@ -111,7 +113,15 @@ def all_known(facts: Iterable[_T | None] | None) -> list[_T]:
 
 def tensors(values: Iterable[Value]) -> Iterator[Value]:
     """The tensors among the values and in their sequences. A list of unknown content is one."""
-    pending = list(values)[::-1]
+    for value in values:
+        if value.form == "tensor":
+            yield value
+        else:
+            yield from _tensors_in(value)
+
+
+def _tensors_in(sequence: Value) -> Iterator[Value]:
+    pending = [sequence]  # and no recursion, since lists may nest deeply
     while pending:
         value = pending.pop()
         if value.form == "tensor":
@@ -146,12 +156,12 @@ class Cost(NamedTuple):
         """All that it reads and writes."""
         if self.kind == "unknown":
             return None
-        return total(count for _, count in self.reads + self.writes)
+        return total([count for _, count in self.reads + self.writes])
 
 
 def whole(values: Iterable[Value]) -> Traffic:
     """Traffic that touches each of the tensors once, in full."""
-    return tuple((value, value.bytes) for value in dict.fromkeys(tensors(values)))
+    return tuple({value: value.bytes for value in tensors(values)}.items())
 
 
 def times(*factors: int | None) -> int | None:

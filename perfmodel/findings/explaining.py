@@ -42,9 +42,9 @@ class Explanation(NamedTuple):
     lost: np.ndarray
 
 
-def explain(calls: pd.DataFrame, roof: Roofline) -> Explanation:
+def explain(calls: pd.DataFrame, roof: Roofline, workload: Workload | None = None) -> Explanation:
     """Apply the rules to a finished calls table."""
-    workload = workload_of(calls)
+    workload = workload or workload_of(calls)
     rated = rated_shapes(roof, workload.shapes)
     lost = np.maximum(workload.seconds - rated["attainable"].to_numpy()[workload.shape_of_call], 0)
     excess = _excess_of_stalls(workload)

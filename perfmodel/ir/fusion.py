@@ -43,21 +43,22 @@ def _ideal_kernels(graph: Graph, costs: Sequence[Cost]) -> list[int]:
     for position, (node, cost) in enumerate(zip(graph.nodes, costs, strict=True)):
         if cost.kind == "view":
             continue
-        read = map(_storage, tensors(node.inputs))
-        sources = {producers[value] for value in read if value in producers}
-        joinable = {
-            source
-            for source in sources
-            if cost.kind in _ENDING
-            and costs[source].kind in _FEEDING
-            and graph.nodes[source].region == node.region
-        }
-        earliest = (stages[source] + (0 if source in joinable else 1) for source in sources)
-        stages[position] = max(earliest, default=0)
+        joinable = []
+        for value in tensors(node.inputs):
+            if (source := producers.get(_storage(value))) is None:
+                continue
+            if joins := (
+                cost.kind in _ENDING
+                and costs[source].kind in _FEEDING
+                and graph.nodes[source].region == node.region
+            ):
+                joinable.append(source)
+            stages[position] = max(stages[position], stages[source] + (not joins))
         for source in joinable:
             if stages[source] == stages[position]:
                 leaders[leader(leaders, position)] = leader(leaders, source)
-        producers |= dict.fromkeys(tensors(node.outputs), position)
+        for value in tensors(node.outputs):
+            producers[value] = position
     return [leader(leaders, position) for position in range(len(costs))]
 
 

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from cochange import History, hotspots, knowledge, owners, pairs, select
+import cochange as cc
+from cochange import History
 from cochange.common.defaults import ALPHA
 from cochange.common.errors import CochangeError
 from cochange.common.memos import memoized
@@ -37,7 +38,7 @@ def require_files(source: HistorySource) -> History:
 @memoized
 def _beyond_chance(history: History) -> pd.DataFrame:
     with collected():  # having no partner is an answer here
-        every_pair = pairs(history)
+        every_pair = cc.pairs(history)
     table = both_ways(every_pair[every_pair["q_value"] < ALPHA])
     return table[["path", "partner", "shared", "commits"]]
 
@@ -61,16 +62,16 @@ def partners(
 def file_facts(history: History, paths: Iterable[str]) -> pd.DataFrame:
     """`FILE_FACTS` for these living files, indexed by path."""
     with collected():
-        chosen = select(history, paths=paths)
+        chosen = cc.select(history, paths=paths)
     with collected() as notes:
-        people = owners(chosen)
+        people = cc.owners(chosen)
     # A file that nobody edited has missing facts, and needs no warning.
     pass_on(one for one in notes if not (one.is_warning or one.is_repeat))
     table = chosen.files.set_index("path")[["lines"]]
     with collected():
-        table = table.join(knowledge(chosen, keep_all=True).set_index("path"))
+        table = table.join(cc.knowledge(chosen, keep_all=True).set_index("path"))
         if history.provenance.has_lines:
-            hot = hotspots(chosen, keep_all=True).set_index("path")
+            hot = cc.hotspots(chosen, keep_all=True).set_index("path")
             table = table.assign(
                 commits=hot["commits"],
                 hotspot_score=hot["score"],

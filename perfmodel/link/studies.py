@@ -62,7 +62,7 @@ def flexflow_links() -> pd.DataFrame:
     logged = read_calls("example:zendnn")
     others = _judged(numpy_timings(), seconds="numba_seconds", implementation="numba")
     parts = [
-        fit_roofline(logged).assess(logged),
+        fit_roofline(logged, resamples=0).assess(logged),
         _judged(_reference_gemms(), seconds="numba_seconds", implementation="numba"),
         others[others["operator"].isin(mapped)],
     ]

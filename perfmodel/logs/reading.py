@@ -25,7 +25,7 @@ Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
 
 @public
-def read_calls(source: Source | Sequence[Source]) -> pd.DataFrame:
+def read_calls(source: Source | Sequence[Source], *, compact: bool = False) -> pd.DataFrame:
     """Read a timing log into a table with one row for each call, in the order of the log.
 
     Parameters
@@ -34,6 +34,9 @@ def read_calls(source: Source | Sequence[Source]) -> pd.DataFrame:
         A ZenDNN, oneDNN or MKL log, a profile of PyTorch or ONNX Runtime, a CSV, Parquet file or
         DataFrame of shapes and times, or ``"example:zendnn"``. Several are joined in order, and a
         column ``log`` then tells them apart.
+    compact
+        Make one file's text columns categorical, as they always are above a million calls. That
+        takes a third of the memory, and is quicker to group.
 
     Returns
     -------
@@ -53,9 +56,8 @@ def read_calls(source: Source | Sequence[Source]) -> pd.DataFrame:
     ``name``, ``impl``, ``kernel``, ``a_type``, ``b_type`` and ``d_type`` are understood too. A
     second header is followed, and ``FLOPS`` that are a rate are ignored.
 
-    Above a million calls the text columns are categorical. TorchScript's modules need
-    ``with_modules=True`` in the profiler. A quantised convolution's cost shows in oneDNN's log,
-    with ``torch.backends.quantized.engine = "onednn"``.
+    TorchScript's modules need ``with_modules=True`` in the profiler. A quantised convolution's cost
+    shows in oneDNN's log, with ``torch.backends.quantized.engine = "onednn"``.
 
     Examples
     --------
@@ -70,14 +72,14 @@ def read_calls(source: Source | Sequence[Source]) -> pd.DataFrame:
         name = "the table"
         return _calls_table(lambda records: read_frame(source, records, name), name, name)
     if isinstance(source, str | os.PathLike):
-        return read_log(locate(source, example=".calls.csv"))
+        return read_log(locate(source, example=".calls.csv"), compact=compact)
     sources = list(source) if isinstance(source, Iterable) else []
     if not sources:
         given = f"This wants calls, and got {described(source)}"
         if source is None or isinstance(source, Iterable):
             given = "No log was given"
         raise CochangeError(f"{given}. Give a log's path, a table of calls or example:zendnn.")
-    return read_calls(sources[0]) if len(sources) == 1 else _joined(sources)
+    return read_calls(sources[0], compact=compact) if len(sources) == 1 else _joined(sources)
 
 
 def _is_calls_table(table: pd.DataFrame) -> bool:
@@ -105,17 +107,19 @@ def _with_details(calls: pd.DataFrame) -> pd.DataFrame:
     return calls
 
 
-def read_log(place: Place) -> pd.DataFrame:
+def read_log(place: Place, *, compact: bool = False) -> pd.DataFrame:
     """The calls in one file."""
     with open_input(place, clean=clean_text) as log:
         reader = choose(READERS, log)
         # Where no reader knows the head, a library's records may still start further on.
         read = reader.read if reader else read_libraries
-        return _calls_table(lambda records: read(log, records), place.given, place.name)
+        return _calls_table(lambda records: read(log, records), place.given, place.name, compact)
 
 
-def _calls_table(fill: Callable[[Records], None], given: str, name: str) -> pd.DataFrame:
-    records = Records()
+def _calls_table(
+    fill: Callable[[Records], None], given: str, name: str, compact: bool = False
+) -> pd.DataFrame:
+    records = Records(compact=compact)
     with collected() as notes:
         fill(records)
     if records.recorded is not None and _is_calls_table(records.recorded):

@@ -38,7 +38,8 @@ def _with_code_path(work: Work) -> Work:
 class Records:
     """The calls of one log so far, and what could not be read."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, compact: bool = False) -> None:
+        self._compact = compact  # however few the calls are
         self.hardware = ""
         self.size: dict[str, int] = {}  # its threads or multiprocessors, if the log tells
         self.recorded: pd.DataFrame | None = (
@@ -116,7 +117,7 @@ class Records:
         if dtype == "Int64":
             values = [value if _is_count(value) else None for value in values]
         distinct = pd.array(values, dtype=dtype)
-        if dtype == "str" and len(self) > COMPACT_ABOVE:
+        if dtype == "str" and (self._compact or len(self) > COMPACT_ABOVE):
             distinct = distinct.astype("category")
         return distinct.take(positions)
 

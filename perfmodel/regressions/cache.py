@@ -11,6 +11,7 @@ import pandas as pd
 
 from cochange.common.cache_folder import cache_folder
 from cochange.common.notes import Note, overheard, pass_on
+from cochange.common.process import other_core
 from cochange.common.sources import Place
 from cochange.git.cache import Store, digest
 from perfmodel.regressions.readers import files_behind
@@ -50,8 +51,13 @@ def load_or_make(files: list[Place], make: Callable[[list[Place]], pd.DataFrame]
         return kept.astype(RESULTS)
     with overheard() as notes:
         results = make(files)
-    if len(results) >= MIN_ROWS and _key(files) == key:  # no file changed while it was read
+
+    def keep() -> None:
+        if _key(files) == key:  # no file changed while it was read
+            store.keep(key, kept.to_parquet(index=False))
+
+    if len(results) >= MIN_ROWS:
         kept = results.copy(deep=False)
         kept.attrs["notes"] = list(dict.fromkeys(notes))
-        store.keep(key, kept.to_parquet(index=False))
+        other_core.meanwhile(keep)
     return results

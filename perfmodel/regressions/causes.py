@@ -87,7 +87,7 @@ def _blame_the_machine(
     Both together make the cause `environment`, and either alone `unclear`. A step far larger than
     the others' at that run is not explained by them.
     """
-    functions = groups_of([function_of(name) for name in suite.benchmarks])
+    functions = groups_of(suite.functions)
     is_time = suite.is_time[steps["row"]]
     times = steps[is_time]
     stepping = pd.Series(functions[times["row"]]).groupby(times["column"].to_numpy()).nunique()

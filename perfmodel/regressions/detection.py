@@ -47,7 +47,7 @@ class Detection(NamedTuple):
     levels: np.ndarray
 
 
-def groups_of(names: list[str]) -> np.ndarray:
+def groups_of(names: list[str] | np.ndarray) -> np.ndarray:
     """A number for each name, equal for equal names."""
     return pd.factorize(np.array(names, dtype=object))[0]
 

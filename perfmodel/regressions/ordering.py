@@ -192,9 +192,8 @@ def _note_repeats(results: pd.DataFrame) -> None:
 
 
 def _commits_by_environment(results: pd.DataFrame) -> dict[str, set[str]]:
-    pairs = results[["environment", "commit"]].drop_duplicates()
-    by_environment = pairs.groupby("environment", observed=True)
-    return {str(environment): set(rows["commit"]) for environment, rows in by_environment}
+    by_environment = results["commit"].groupby(results["environment"], observed=True)
+    return {str(environment): set(commits.unique()) for environment, commits in by_environment}
 
 
 def _lines_by_date(results: pd.DataFrame, commits: list[str]) -> dict[str, list[str]]:

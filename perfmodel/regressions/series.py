@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from cochange.common.errors import CochangeError
 from cochange.common.wording import listing
+from perfmodel.regressions.names import function_of
 from perfmodel.regressions.ordering import Timeline
 from perfmodel.regressions.tables import SECONDS
 
@@ -37,6 +39,11 @@ class Suite:
     def is_time(self) -> np.ndarray:
         """Whether each series is of times, and not of a count such as bytes."""
         return self.units == SECONDS
+
+    @cached_property
+    def functions(self) -> np.ndarray:
+        """Each series' benchmark, without its parameters."""
+        return np.array([function_of(name) for name in self.benchmarks], object)
 
     def change_of(self, what: str, column: int, *, lasting: int) -> str:
         """How one of the `setups` changed at a run, in words; empty if it did not.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import pandas as pd
@@ -14,8 +15,8 @@ from perfmodel.link.tables import UNMAPPED
 from perfmodel.units import duration, percent, rate
 
 DURATION = Form(duration)
-BANDWIDTH = Form(lambda value: rate(value, "B/s"))
-FLOP_RATE = Form(lambda value: rate(value, "FLOP/s"))
+BANDWIDTH = Form(partial(rate, unit="B/s"))
+FLOP_RATE = Form(partial(rate, unit="FLOP/s"))
 
 FILE = Column("path", "File", PATH)
 ASK = Column("ask", "Ask", TEXT)

@@ -125,7 +125,7 @@ def report(
             raise CochangeError(
                 f"A profile divides time among a repository's files. Give {repo} too."
             )
-        calls = read_calls(calls)
+        calls = read_calls(calls, compact=True)
         if history is not None:
             history = code_that_ran(history, calls)
         performance = examine(

@@ -25,8 +25,9 @@ from perfmodel.link.tables import RECURRING, UNMAPPED
 from perfmodel.machine import Machine
 from perfmodel.profiles.profile import Profile
 from perfmodel.reporting.embedded_review import Review, start_review
-from perfmodel.roofline import Roofline, fit_roofline
-from perfmodel.roofline.fitted import machine_of
+from perfmodel.roofline import Roofline
+from perfmodel.roofline.fitted import fit_workload, machine_of
+from perfmodel.roofline.workload import workload_of
 
 SMALLEST_SHARE_TOLD = 0.01
 """A smaller share of the time is not worth a finding."""
@@ -207,8 +208,9 @@ def examine(
     """Assess the calls, and link them to code as far as the History and the map allow."""
     chosen = chosen_calls(calls, phase=phase, module=module)
     review = None if history is None else start_review(history, top=top, addresses=addresses)
-    roofline = fit_roofline(calls, machine=machine)
-    explanation = explain(calls, roofline)
+    workload = workload_of(calls)
+    roofline = fit_workload(calls, workload, machine=machine)
+    explanation = explain(calls, roofline, workload)
     findings, verdict, _ = judge(
         calls, roofline, phase=phase, module=module, explanation=explanation
     )

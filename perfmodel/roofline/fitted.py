@@ -23,7 +23,13 @@ from perfmodel.roofline.floors import floor_of
 from perfmodel.roofline.groups import TermsByPath, fit_groups
 from perfmodel.roofline.notes import note_fit, note_machine
 from perfmodel.roofline.solver import OVERHEAD, model_seconds
-from perfmodel.roofline.workload import PATH, Workload, distinct_shapes, workload_of
+from perfmodel.roofline.workload import (
+    PATH,
+    Workload,
+    distinct_shapes,
+    with_doubtful_time,
+    workload_of,
+)
 
 if TYPE_CHECKING:
     from perfmodel.machine import Machine
@@ -33,6 +39,7 @@ CEILINGS = {
     **dict.fromkeys(["bandwidth", "peak_flops", "overhead"], "float64"),
     **dict.fromkeys(["bandwidth_reached", "peak_reached"], "bool"),
 }
+_RESAMPLES = 200
 _DTYPES_SHOWN = 4
 _PATHS_SHOWN = 8
 _CLEARLY_LONGER = 1.1
@@ -279,7 +286,7 @@ def fit_roofline(
     calls: Source | Sequence[Source],
     *,
     machine: Machine | str | os.PathLike[str] | None = None,
-    resamples: int = 200,
+    resamples: int = _RESAMPLES,
     seed: int = 0,
 ) -> Roofline:
     """Fit what each code path typically achieves, and find the best that the log shows attainable.
@@ -322,8 +329,21 @@ def fit_roofline(
     """
     require_at_least(0, resamples=resamples, seed=seed)
     calls = read_calls(calls)
+    return fit_workload(calls, workload_of(calls), machine=machine, resamples=resamples, seed=seed)
+
+
+@public
+def fit_workload(
+    calls: pd.DataFrame,
+    workload: Workload,
+    *,
+    machine: Machine | str | os.PathLike[str] | None,
+    resamples: int = _RESAMPLES,
+    seed: int = 0,
+) -> Roofline:
+    """`fit_roofline` of a finished calls table, whose workload is at hand."""
     machine = _machine_for(calls, machine)
-    workload = workload_of(calls, keep_doubtful=True)  # a roof is a rate that was reached
+    workload = with_doubtful_time(workload, calls)  # a roof is a rate that was reached
     groups, terms = fit_groups(workload, resamples=resamples, seed=seed)
     best = Ceilings(workload.shapes, machine, floor_of(calls))
     ceilings = _ceilings_table(groups, workload.shapes, best)

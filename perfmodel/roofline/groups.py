@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
+from cochange.common.process import other_core
 from cochange.common.progress import progress
 from perfmodel.roofline.ceilings import sustained_rates
 from perfmodel.roofline.paths import PathFit, fit_path, path_points
@@ -26,6 +31,8 @@ GROUPS = {
     "best_peak_flops": "float64",
 }
 
+_FEWEST_FOR_TWO_CORES = 12  # paths
+
 TermsByPath = dict[tuple[str, ...], np.ndarray]
 
 
@@ -34,8 +41,25 @@ def fit_groups(
 ) -> tuple[pd.DataFrame, TermsByPath]:
     """A row for each path that shows anything, the longest first, and every path's model."""
     shapes = workload.shapes
-    rows, terms = [], {}
-    for key, path in progress(shapes[shapes["known"]].groupby(PATH), what="Fitting", unit="paths"):
+    paths = list(shapes[shapes["known"]].groupby(PATH))
+    fit = partial(_fit_paths, workload, resamples=resamples, seed=seed)
+    odd = partial(fit, paths[1::2])
+    wait = other_core.in_a_copy(odd) if len(paths) >= _FEWEST_FOR_TWO_CORES else odd
+    has_copy = wait is not odd
+    fits = fit(progress(paths[:: 2 if has_copy else 1], what="Fitting", unit="paths"))
+    fits |= wait() if has_copy else {}
+    terms = {key: fits[key][0] for key, _ in paths if key in fits}
+    rows = [row for key in terms if (row := fits[key][1])]
+    groups = pd.DataFrame(rows, columns=list(GROUPS)).astype(GROUPS)
+    return groups.sort_values("seconds", ascending=False, kind="stable", ignore_index=True), terms
+
+
+def _fit_paths(
+    workload: Workload, paths: Iterable[tuple[Any, pd.DataFrame]], *, resamples: int, seed: int
+) -> dict[tuple[str, ...], tuple[np.ndarray, dict[str, object]]]:
+    """The model and the row of each path that was timed. A few views have nothing for a row."""
+    fits = {}
+    for key, path in paths:
         timed = path[path["steady"] > 0]
         if timed.empty:
             continue
@@ -44,18 +68,17 @@ def fit_groups(
             continue
         names = dict(zip(PATH, key, strict=True))
         fit = fit_path(points, names["device"], resamples=resamples, seed=seed)
-        terms[key] = fit.terms
-        if not (fit.shown.any() or points.bytes.any() or points.flops.any()):
-            continue  # a few views: nothing to report
-        facts = {
-            "calls": path["calls"].sum(),
-            "shapes": len(path),
-            "seconds": path["seconds"].sum(),
-            "median_error": _median_error(fit, points),
-        }
-        rows.append(names | facts | _figures(fit, timed))
-    groups = pd.DataFrame(rows, columns=list(GROUPS)).astype(GROUPS)
-    return groups.sort_values("seconds", ascending=False, kind="stable", ignore_index=True), terms
+        row = {}
+        if fit.shown.any() or points.bytes.any() or points.flops.any():
+            facts = {
+                "calls": path["calls"].sum(),
+                "shapes": len(path),
+                "seconds": path["seconds"].sum(),
+                "median_error": _median_error(fit, points),
+            }
+            row = names | facts | _figures(fit, timed)
+        fits[key] = fit.terms, row
+    return fits
 
 
 def _median_error(fit: PathFit, points: Points) -> float:

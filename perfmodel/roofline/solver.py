@@ -65,9 +65,9 @@ def _normal_equations(
     A roof's term moves by a share of itself. The overhead may be 0, so it moves in
     ``overhead_unit``.
     """
-    memory = terms[:, [PER_BYTE]] * points.bytes
-    compute = terms[:, [PER_FLOP]] * points.flops
-    modelled = terms[:, [OVERHEAD]] + np.maximum(memory, compute) + _TINY
+    memory = terms[:, PER_BYTE, None] * points.bytes
+    compute = terms[:, PER_FLOP, None] * points.flops
+    modelled = terms[:, OVERHEAD, None] + np.maximum(memory, compute) + _TINY
     errors = np.log(points.seconds / modelled)
     under_memory = memory >= compute
     slopes = np.empty((len(terms), 3, len(points.seconds)))
@@ -92,9 +92,9 @@ def _move(normal: np.ndarray, right: np.ndarray, *, overhead_floor: np.ndarray) 
 
 
 def _have_settled(moves: np.ndarray) -> bool:
-    """Whether nearly all models stand still. Counting spares most steps the slow quantile."""
-    restless = np.count_nonzero(moves >= _SETTLED_MOVE)
-    return bool(restless <= 1 + len(moves) // 20 and np.quantile(moves, 0.98) < _SETTLED_MOVE)
+    """Whether 98% of the models stand still. `np.quantile` would take as long as a step."""
+    quantile = np.interp(0.98 * (len(moves) - 1), np.arange(len(moves)), np.sort(moves))
+    return bool(quantile < _SETTLED_MOVE)
 
 
 def refine(

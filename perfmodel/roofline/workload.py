@@ -105,8 +105,8 @@ def _ranked(ordered: np.ndarray, counts: np.ndarray, ranks: np.ndarray) -> np.nd
     return picked
 
 
-def workload_of(calls: pd.DataFrame, *, keep_doubtful: bool = False) -> Workload:
-    """Summarise a finished calls table. Time that is in doubt is no call's own, unless kept."""
+def workload_of(calls: pd.DataFrame) -> Workload:
+    """Summarise a finished calls table. Time that is in doubt is no call's own."""
     shapes, shape_of_call = distinct_shapes(calls)
     seconds = calls["seconds"].to_numpy()
     warm_up = np.zeros(len(calls), bool)
@@ -122,15 +122,31 @@ def workload_of(calls: pd.DataFrame, *, keep_doubtful: bool = False) -> Workload
         warm_up = warm_up_calls(shapes, shape_of_call, seconds)
         loading = loading_calls(calls, shapes, shape_of_call)
     warm_up &= ~loading
-    is_steady = ~(warm_up | loading)
     if is_recorded:
         own = np.fmin(seconds, calls[CPU_SECONDS].to_numpy(float))
         times = Times(own, seconds - own)
     else:
-        times = split_times(shapes, shape_of_call, seconds, is_steady)
-    if keep_doubtful and times.doubtful is not None:
-        times = Times(seconds, times.waiting)
-    seconds = times.own
+        times = split_times(shapes, shape_of_call, seconds, ~(warm_up | loading))
+    return _summarised(shapes, shape_of_call, times, warm_up, loading)
+
+
+def with_doubtful_time(workload: Workload, calls: pd.DataFrame) -> Workload:
+    """The workload of these calls, with the time that is in doubt taken as their own."""
+    if workload.doubtful is None:
+        return workload
+    times = Times(calls["seconds"].to_numpy(), workload.waiting)
+    shapes, shape_of_call = workload.shapes, workload.shape_of_call
+    return _summarised(shapes, shape_of_call, times, workload.warm_up, workload.loading)
+
+
+def _summarised(
+    shapes: pd.DataFrame,
+    shape_of_call: np.ndarray,
+    times: Times,
+    warm_up: np.ndarray,
+    loading: np.ndarray,
+) -> Workload:
+    seconds, is_steady = times.own, ~(warm_up | loading)
     ordered = seconds[is_steady]
     ordered = ordered[np.lexsort((ordered, shape_of_call[is_steady]))]
     steady = np.bincount(shape_of_call[is_steady], minlength=len(shapes))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 from collections import defaultdict
+from functools import cached_property
 from itertools import compress
 from typing import NamedTuple
 
@@ -27,15 +28,32 @@ class FileIndex:
     def __init__(self, history: History) -> None:
         files = history.files[history.files["alive"]]
         self._history = history
-        self._path_by_id = dict(zip(files["file"], files["path"], strict=True))
-        self._paths = set(files["path"])
-        self._paths_by_inner: dict[str, list[str]] = defaultdict(list)
-        self._files_by_name: dict[str, list[_File]] = defaultdict(list)
-        for path in files["path"]:
-            source = history.provenance.source_of(path)
-            inner = source.path_in_repository(path) if source else path
-            self._paths_by_inner[inner].append(path)
-            self._files_by_name[posixpath.basename(inner)].append(_File(path, inner))
+        paths = files["path"].tolist()
+        self._path_by_id = dict(zip(files["file"].tolist(), paths, strict=True))
+        self._paths = set(paths)
+
+    @cached_property
+    def _files(self) -> list[_File]:
+        """Only when asked for, since most maps spell every path as the History does."""
+        files = []
+        for path in self._path_by_id.values():
+            source = self._history.provenance.source_of(path)
+            files.append(_File(path, source.path_in_repository(path) if source else path))
+        return files
+
+    @cached_property
+    def _paths_by_inner(self) -> dict[str, list[str]]:
+        paths = defaultdict(list)
+        for file in self._files:
+            paths[file.inner].append(file.path)
+        return paths
+
+    @cached_property
+    def _files_by_name(self) -> dict[str, list[_File]]:
+        files = defaultdict(list)
+        for file in self._files:
+            files[posixpath.basename(file.inner)].append(file)
+        return files
 
     def named(self, given: str, repositories: frozenset[str] = frozenset()) -> list[str]:
         """The files that a map's path or pattern stands for.

@@ -20,7 +20,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
+import scipy  # which loads its parts on first use
 
 from cochange.common.defaults import ALPHA
 
@@ -51,7 +51,7 @@ def basis_of(controls: np.ndarray) -> np.ndarray:
     """
     units, count = controls.shape
     ranks = np.reshape([_ranks(column) for column in controls.T], (count, units)).T
-    terms = [ranks, special.ndtri(ranks + 0.5), ranks**2]
+    terms = [ranks, scipy.special.ndtri(ranks + 0.5), ranks**2]
     affordable = units // (_UNITS_FOR_A_TERM * max(count, 1)) - 1
     design = np.column_stack([np.ones(units), *terms[: max(1, affordable)]])
     vectors, singular_values, _ = np.linalg.svd(design, full_matrices=False)
@@ -83,7 +83,7 @@ def detectable(units: int, terms: int, tests: int) -> float:
     It solves atanh(rho) = (z of the corrected level + z of the power) × standard error. The
     standard error depends a little on rho, so the equation is iterated.
     """
-    standard_errors = special.ndtri(1 - ALPHA / 2 / tests) + special.ndtri(POWER)
+    standard_errors = scipy.special.ndtri(1 - ALPHA / 2 / tests) + scipy.special.ndtri(POWER)
     rho = 0.5
     for _ in range(_POWER_ITERATIONS):
         rho = float(np.tanh(standard_errors * _standard_error(rho, units, terms)))
@@ -131,7 +131,7 @@ def _permutation_p_value(
 def _interval(rho: float, *, units: int, terms: int) -> tuple[float, float]:
     """The 95% interval, from Fisher's z = atanh(rho)."""
     z = np.arctanh(np.clip(rho, -_NEARLY_ONE, _NEARLY_ONE))
-    margin = special.ndtri(1 - ALPHA / 2) * _standard_error(rho, units, terms)
+    margin = scipy.special.ndtri(1 - ALPHA / 2) * _standard_error(rho, units, terms)
     low, high = np.tanh(z + np.array([-margin, margin]))
     return min(float(low), rho), max(float(high), rho)
 

@@ -44,6 +44,7 @@ UNSEEN_OUTLIERS = 2.0  # the weight of the Cauchy density, counted in values
 NARROWEST_BUMP = 0.6  # in scales: how far each distance is smoothed in the histogram
 BUMP_GROWTH = 0.15  # a far outlier is smoothed further, by this share of its distance
 FAR = 6.0  # in scales
+_VALUES_AT_A_TIME = 30_000  # so many fit the processor's cache
 
 
 def noise_scales(values: np.ndarray) -> np.ndarray:
@@ -122,16 +123,22 @@ def _independence(distances: np.ndarray) -> np.ndarray:
     return ((1 - beyond_chance) / (1 + beyond_chance)).clip(min=LEAST_INDEPENDENCE)
 
 
+def _densities(cells: np.ndarray) -> np.ndarray:
+    """By row and bin."""
+    _, cauchy, bumps = _bins()
+    starts = _cliffs(cells)
+    seen = _histograms(cells - running_median(cells, starts, NOISE_REACH))
+    independence = _independence(cells - running_median(cells, starts, DRIFT_REACH))
+    density = np.einsum("rb,bc->rc", seen.astype(float), bumps) + UNSEEN_OUTLIERS * cauchy
+    return density ** independence[:, None]
+
+
 class Noise:
     """The density of each row's noise, up to a factor."""
 
     def __init__(self, cells: np.ndarray) -> None:
-        _, cauchy, bumps = _bins()
-        starts = _cliffs(cells)
-        seen = _histograms(cells - running_median(cells, starts, NOISE_REACH))
-        independence = _independence(cells - running_median(cells, starts, DRIFT_REACH))
-        density = np.einsum("rb,bc->rc", seen.astype(float), bumps) + UNSEEN_OUTLIERS * cauchy
-        self._by_bin = density ** independence[:, None]
+        blocks = np.array_split(cells, min(1 + cells.size // _VALUES_AT_A_TIME, len(cells)))
+        self._by_bin = np.concatenate([_densities(block) for block in blocks])
 
     def density(self, rows: np.ndarray, span: int) -> np.ndarray:
         """For some rows, at each distance from ``-span`` to ``span`` cells."""

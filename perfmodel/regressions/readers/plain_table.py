@@ -9,12 +9,14 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from operator import itemgetter
 
+import numpy as np
 import pandas as pd
 
 from cochange.common.errors import CochangeError
+from cochange.common.process.collector import without_collection
 from cochange.common.readers import Input, Reader
 from cochange.common.textfiles import header_key, table_rows, trimmed
 from perfmodel.logs.readers.tables import parquet
@@ -79,7 +81,7 @@ def _refuse_open_quotes(rows: list[list[str]], line: int, width: int, delimiter:
 
 def _batches(file: Input, start: int, width: int, delimiter: str) -> Iterator[list[list[str]]]:
     """The rows below line ``start``, a few at a time."""
-    lines = (line for piece in file.pieces() for line in io.StringIO(piece.replace("\0", "")))
+    lines = chain.from_iterable(io.StringIO(piece.replace("\0", "")) for piece in file.pieces())
     reader = csv.reader(islice(lines, start, None), delimiter=delimiter, skipinitialspace=True)
     while True:
         before = reader.line_num
@@ -114,11 +116,13 @@ def _read_text(file: Input, start: int, header: list[str], delimiter: str) -> Co
             rows = [(row + [""] * width)[:width] for row in fitting]
         if {"", header[0]} & set(map(_bare, set(map(itemgetter(0), rows)))):
             rows = [row for row in rows if [*map(_bare, row)] not in (header, [""] * width)]
-        columns = list(zip(*rows, strict=True))
-        recurs = recurs or [2 * len(set(cells)) < len(cells) for cells in columns]
-        for at, cells in enumerate(columns):
-            chunk = pa.array(cells, pa.string())
-            chunks[at].append(chunk.dictionary_encode() if recurs[at] else chunk)
+        if not rows:
+            continue
+        cells = pa.array(rows, pa.list_(pa.string())).flatten()
+        columns = [cells.take(np.arange(at, len(cells), width)) for at in range(width)]
+        recurs = recurs or [2 * len(column.unique()) < len(column) for column in columns]
+        for at, column in enumerate(columns):
+            chunks[at].append(column.dictionary_encode() if recurs[at] else column)
     if not recurs:
         raise CochangeError("it has no rows that fit its header")
     table = pd.DataFrame(
@@ -135,7 +139,8 @@ def _read(file: Input) -> Contents:
         return read_columns(pd.DataFrame(list(documents(file))))
     found = _header(file, is_plain_header) or _header(file, is_loose_header)
     assert found
-    return _read_text(file, *found)
+    with without_collection():
+        return _read_text(file, *found)
 
 
 READER = Reader(

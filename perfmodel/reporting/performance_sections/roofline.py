@@ -69,6 +69,7 @@ class Roofs(Section[Performance]):
     id = "roofline"
     title = "Roofline"
     template = _TEMPLATE
+    is_apart = True
 
     def is_shown(self) -> bool:
         return bool((self.subject.assessed["bytes"] > 0).any()) or not self.subject.losses.empty

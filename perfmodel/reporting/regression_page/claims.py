@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 
 from perfmodel.regressions.causes import NEW_LOOPS, UNCLEAR, UNRECORDED
-from perfmodel.regressions.detection import MIN_FUNCTIONS, MIN_LEVEL_RUNS
+from perfmodel.regressions.detection import MIN_FUNCTIONS, MIN_LEVEL_RUNS, groups_of
 from perfmodel.regressions.edits import NO_EDITS
 from perfmodel.regressions.levels.gaps import row_medians
 from perfmodel.regressions.levels.noise import MAD_TO_SCALE
@@ -113,10 +113,11 @@ def _with_its_range(claim: Claim, found: Judgement) -> Claim:
     ends = step["run_before"], step["run_after"], claim.start, claim.end
     columns = [suite.commits.index(end) for end in ends if end in suite.commits]
     is_there = steps["run_after"].isin(suite.commits[min(columns) + 1 : max(columns) + 1])
-    there = steps[is_there & (steps["environment"] == step["environment"])]
+    is_there &= steps["environment"] == step["environment"]
+    there = steps.loc[is_there, ["benchmark", "ratio", "reason"]]
 
     is_measured = ~np.isnan(suite.log_values[:, columns[1]])
-    others = set(map(function_of, suite.benchmarks[is_measured])) - {function_of(step["benchmark"])}
+    others = set(suite.functions[is_measured]) - {function_of(step["benchmark"])}
     stepped = there["benchmark"][(there["ratio"] - 1).abs() >= LEAST_COUNTED]
     moved = len(others.intersection(map(function_of, stepped)))
     claim = claim._replace(others_share=moved / max(len(others), 1))
@@ -218,9 +219,14 @@ def _others_moved(witness: Witness, row: int, sides: list[np.ndarray], rise: flo
     """In words, if most other benchmark functions moved half as far there."""
     suite = witness.suite
     before, after = (row_medians(suite.log_values[:, side]) for side in sides)
-    functions = np.array([function_of(name) for name in suite.benchmarks])
+    functions = suite.functions
     is_other = (functions != functions[row]) & (suite.units == suite.units[row])
-    moves = pd.Series(after - before)[is_other].groupby(functions[is_other]).median().dropna()
+    moves = (
+        pd.Series((after - before)[is_other])
+        .groupby(groups_of(functions[is_other]))
+        .median()
+        .dropna()
+    )
     moved = int((moves > rise / 2).sum())
     if len(moves) < MIN_FUNCTIONS - 1 or moved <= len(moves) / 2:
         return ""
@@ -230,12 +236,16 @@ def _others_moved(witness: Witness, row: int, sides: list[np.ndarray], rise: flo
 
 def _moves_by_itself(step: pd.Series, steps: pd.DataFrame, rise: float) -> str:
     """In words, if the benchmark has moved half as far where no code changed."""
-    own = steps[steps["benchmark"] == step["benchmark"]]
-    own = own[(own["reason"] == NO_EDITS) & (own["environment"] == step["environment"])]
+    if not (is_idle := steps["reason"] == NO_EDITS).any():
+        return ""
+    is_own = (steps["benchmark"] == step["benchmark"]) & (
+        steps["environment"] == step["environment"]
+    )
+    own = steps.loc[is_idle & is_own, ["ratio", "event"]]
     alike = own[np.abs(np.log(own["ratio"].clip(1e-9, 1e9))) > rise / 2]
     if alike.empty:
         return ""
-    ratio, event = alike.iloc[0][["ratio", "event"]]
+    ratio, event = alike["ratio"].iloc[0], alike["event"].iloc[0]
     return f"it also moved by {ratio - 1:+,.0%} in event {event}, where no code changed"
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 import perfmodel as pm
+from cochange.common.process import other_core
 from perfmodel.regressions.causes import BLAMING, BROKEN, CODE, FAILING, UNCLEAR
 from perfmodel.regressions.defaults import HEADLINES
 from perfmodel.regressions.events import may_stand
@@ -71,7 +72,10 @@ class Regressions:
         """By event, the standing slowdowns that are plain to see. A range is told once."""
         slower = self.standing[self.standing["cause"] != BROKEN]
         slower.attrs = {}  # pandas would copy them in every operation
-        found = (plainest(own, self.found) for _, own in slower.groupby("event"))
+        events = [own for _, own in slower.groupby("event")]
+        found = other_core.in_halves(
+            lambda some: (plainest(own, self.found) for own in some), events
+        )
         by_range: dict[tuple[str, str], Claim] = {}
         for claim in filter(None, found):
             by_range.setdefault((claim.step["before_commit"], claim.step["after_commit"]), claim)

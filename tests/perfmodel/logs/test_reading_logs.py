@@ -125,8 +125,9 @@ def test_the_columns_have_their_types():
 
 def test_a_compact_table_gives_the_same_results(samples, monkeypatch):
     plain = pm.read_calls(samples / "onednn_v1.log")
+    compact = pm.read_calls(samples / "onednn_v1.log", compact=True)
     monkeypatch.setattr(records, "COMPACT_ABOVE", 10)
-    compact = pm.read_calls(samples / "onednn_v1.log")
+    pd.testing.assert_frame_equal(pm.read_calls(samples / "onednn_v1.log"), compact)
     assert compact["shape"].dtype == "category"
     pd.testing.assert_frame_equal(pm.find_losses(compact), pm.find_losses(plain))
     pd.testing.assert_frame_equal(pm.compare_calls(compact, plain), pm.compare_calls(plain, plain))

@@ -6,6 +6,7 @@ import pytest
 from scipy.optimize import least_squares
 
 import perfmodel as pm
+from perfmodel.roofline import groups as fitting
 from perfmodel.roofline.solver import Points, refine
 
 
@@ -177,3 +178,12 @@ def test_a_machine_file_raises_the_ceilings(cli, synthetic, grid, tmp_path):
         "another machine"
         in cli("perfmodel", "fit", "example:zendnn", "--machine", "example:reference").err
     )
+
+
+def test_two_cores_give_the_same_fit(samples, monkeypatch):
+    calls = pm.read_calls(samples / "onednn_v1.log")
+    alone = pm.fit_roofline(calls, resamples=20)
+    monkeypatch.setattr(fitting, "_FEWEST_FOR_TWO_CORES", 2)
+    monkeypatch.setattr(fitting.other_core, "in_a_copy", lambda call: lambda: call())
+    assert len(alone.groups) > 2
+    pd.testing.assert_frame_equal(pm.fit_roofline(calls, resamples=20).groups, alone.groups)
