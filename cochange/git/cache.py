@@ -24,7 +24,7 @@ from cochange.common.output import atomic_file
 _LAYOUT = 5
 _SIZES = struct.Struct("<IQ")
 _MOST_FILES = 24
-_MOST_RESULTS = 6
+_MOST_RESULTS = 8
 _WRITE_BUFFER = 2**20
 
 

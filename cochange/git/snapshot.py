@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import subprocess
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
@@ -102,6 +103,45 @@ def tree_of(source: Source, objects: Objects) -> dict[str, tuple[bytes, str, byt
     return tree
 
 
+class Files(Mapping[str, bytes | None]):
+    """What `read_files` gives, by path. No file is read until the contents of one are asked for.
+
+    Attributes
+    ----------
+    blobs
+        By path: the name of its contents, or None if the clone lacks them.
+    """
+
+    def __init__(self, history: History, wanted: Callable[[str], object]) -> None:
+        self._history = history
+        self.blobs: dict[str, bytes | None] = {}
+        for source in history.provenance.sources:
+            with objects_of(source) as objects:
+                blobs = _wanted_blobs(source, objects, wanted)
+                lacking = objects.absent(blobs.values())
+            self.blobs |= {path: None if blob in lacking else blob for path, blob in blobs.items()}
+
+    @cached_property
+    def _contents(self) -> dict[str, bytes | None]:
+        return dict(_read_files(self._history, self.blobs.get))
+
+    def __getitem__(self, path: str) -> bytes | None:
+        return self.blobs[path] and self._contents[path]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.blobs)
+
+    def __len__(self) -> int:
+        return len(self.blobs)
+
+
+def _wanted_blobs(
+    source: Source, objects: Objects, wanted: Callable[[str], object]
+) -> dict[str, bytes]:
+    tree = tree_of(source, objects)
+    return {path: blob for path, (_, kind, blob) in tree.items() if kind == "text" and wanted(path)}
+
+
 @public
 def read_files(
     history: HistorySource, wanted: Callable[[str], object]
@@ -140,9 +180,8 @@ def _read_files(
     for source in history.provenance.sources:
         with objects_of(source) as objects:
             paths: dict[bytes, list[str]] = {}
-            for path, (_, kind, blob) in tree_of(source, objects).items():
-                if kind == "text" and wanted(path):
-                    paths.setdefault(blob, []).append(path)
+            for path, blob in _wanted_blobs(source, objects, wanted).items():
+                paths.setdefault(blob, []).append(path)
             for blob, head, _ in read_blobs(objects, list(paths)):
                 yield from ((path, head) for path in paths.pop(blob))
             yield from ((path, None) for unread in paths.values() for path in unread)

@@ -14,10 +14,8 @@ from cochange.analysis.coupling.pairs import pairs
 from cochange.analysis.incidence import emptied, incidence
 from cochange.analysis.unread import unread_code
 from cochange.classify.roles import roles
-from cochange.code.imports import (
-    import_graph,
-    language_of,
-)
+from cochange.code.imports import ImportGraph, language_of
+from cochange.code.imports.stored import import_graph
 from cochange.code.paths import stem
 from cochange.common.defaults import ALPHA, MAX_FILES, MIN_SHARED
 from cochange.common.notes import note
@@ -91,8 +89,8 @@ Explanations = dict[tuple[str, str], _Explanation | None]
 class _Explainer:
     """Looks for the reason why two files change together."""
 
-    def __init__(self, history: History, max_files: int) -> None:
-        self._imports = import_graph(history)
+    def __init__(self, history: History, imports: ImportGraph, max_files: int) -> None:
+        self._imports = imports
         role = roles(history)
         self._tests = set(history.files["path"][role == "test"])
         self._code = set(history.files["path"][role == "code"])
@@ -172,8 +170,9 @@ def _with_current_hidden_first(history: History, table: pd.DataFrame) -> pd.Data
 
 def explain_pairs(history: History, table: pd.DataFrame, max_files: int) -> Explanations:
     """Read the files of these pairs, for `label_pairs`."""
-    explain = _Explainer(history, max_files).explain
-    return {(a, b): explain(a, b) for a, b in path_pairs(table)}
+    with import_graph(history) as imports:
+        explain = _Explainer(history, imports, max_files).explain
+        return {(a, b): explain(a, b) for a, b in path_pairs(table)}
 
 
 def label_pairs(history: History, table: pd.DataFrame, explained: Explanations) -> pd.DataFrame:

@@ -16,8 +16,9 @@ from cochange.analysis.structure.rules import Rules, dependency_table
 from cochange.analysis.unread import unread_code
 from cochange.classify.roles import roles
 from cochange.classify.settings import settings_of
-from cochange.code.imports import IMPORT, Imports, import_graph
+from cochange.code.imports import IMPORT
 from cochange.code.imports.links import FIRM_KINDS
+from cochange.code.imports.stored import CachedImports, import_graph
 from cochange.common.defaults import MAX_FILES
 from cochange.common.errors import CochangeError, require_at_least
 from cochange.common.notes import collected, note, warn
@@ -213,16 +214,16 @@ def structure(
     if not can_judge(history):
         history.require_contents("Finding cycles")
     warn_of_idle_patterns(history, components)
-    graph = import_graph(history)
     rules = replace(rules_of(history), depth=depth, components=components, all_imports=all_imports)
-    imports = dependency_table(graph, rules.code)
+    with import_graph(history) as graph:
+        imports = dependency_table(graph, rules.code)
     table = rules.problems(imports)
     _note_what_was_judged(history, rules, imports, table)
     if table.empty:
         return make_table(STRUCTURE)
 
     since: list[str | None] = [None] * len(table)
-    if dates and isinstance(graph, Imports):
+    if dates and isinstance(graph, CachedImports):
         since = first_commits(history, graph.contents, table)
     times = history.commits.drop_duplicates("hash").set_index("hash")["time"]
     table = table.assign(since=since, added=times.reindex(pd.Index(since, dtype="str")).array)

@@ -141,7 +141,6 @@ class Imports:
 
     def __init__(self, contents: Mapping[str, bytes | None]) -> None:
         self.contents = contents
-        self._index = index_of(contents)
         self._imported_by = functools.cache(self._with_re_exports)
         self._passed_on_by = functools.cache(self._re_exports)
         self._names_in = functools.cache(lambda path: identifiers(self._index.text(path)))
@@ -149,6 +148,10 @@ class Imports:
             lambda path: c.linked_functions(self._index.text(path))
         )
         self._names_from = functools.cache(self._defined_names)
+
+    @functools.cached_property
+    def _index(self) -> Index:
+        return index_of(self.contents)
 
     @classmethod
     def at_revision(cls, history: History) -> Imports:
@@ -239,40 +242,3 @@ class Imports:
     def _defined_names(self, path: str) -> set[str]:
         language = self._language(path)
         return set(language.defined_names(self._index.text(path))) if language else set()
-
-
-class StoredImports:
-    """The `ImportGraph` that a saved History holds in its table ``imports``."""
-
-    def __init__(self, history: History) -> None:
-        self._targets: dict[tuple[str, str], set[str]] = defaultdict(set)
-        for path, target, kind in history.imports.itertuples(index=False):
-            self._targets[kind, path].add(target)
-
-    def can_read(self, path: str) -> bool:
-        """See `ImportGraph`."""
-        return (READ, path) in self._targets
-
-    def of(self, path: str) -> frozenset[str]:
-        """See `ImportGraph`."""
-        return frozenset(self._targets.get((IMPORT, path), ()))
-
-    def calls(self, caller: str, callee: str) -> bool:
-        """See `ImportGraph`."""
-        return callee in self._targets.get((CALL, caller), ())
-
-    def dependencies(self, path: str) -> list[Dependency]:
-        """See `ImportGraph`."""
-        return [
-            Dependency(path, target or None, kind, None)
-            for kind in FIRM_KINDS
-            for target in sorted(self._targets.get((kind, path), ()))
-        ]
-
-
-def import_graph(history: History) -> ImportGraph:
-    """From the files if they are at hand, and else from what was saved with the History."""
-    if not history.has_contents and len(history.imports):
-        return StoredImports(history)
-    history.require_contents("Finding hidden dependencies")
-    return Imports.at_revision(history)

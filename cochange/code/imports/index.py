@@ -76,6 +76,7 @@ class Index:
 
     def __init__(self, contents: Mapping[str, bytes | None], settings: Iterable[str]) -> None:
         self._contents = contents
+        self._texts: dict[str, str] = {}
         self.paths = set(contents)
         self.settings = {path: self.text(path) for path in settings}
         self.folders: dict[str, list[str]] = defaultdict(list)
@@ -89,7 +90,9 @@ class Index:
 
     def text(self, path: str) -> str:
         """What a file holds, with plain line ends; nothing if it cannot be read."""
-        return as_text(self._contents.get(path) or b"")
+        if path not in self._texts:
+            self._texts[path] = as_text(self._contents.get(path) or b"")
+        return self._texts[path]
 
     def manifests(self, name: str, parse: Callable[[str], Any]) -> Iterator[tuple[str, Any]]:
         """(path, parsed text) for the settings whose file name matches an expression."""
