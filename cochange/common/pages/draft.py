@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,10 +15,12 @@ from cochange.common.notes import Note, notes_of, overheard, pass_on, texts_of
 from cochange.common.output import atomic_folder, check_folder, write_text
 from cochange.common.pages.findings import Finding
 from cochange.common.pages.masking import Mask
-from cochange.common.pages.page import Page, write_figures, write_page
+from cochange.common.pages.page import Page, Renderer, write_figures
 from cochange.common.pages.provenance import write_provenance
 from cochange.common.pages.report import Report
-from cochange.common.pages.section import Section, findings_of, prepare
+from cochange.common.pages.section import Content, Section, findings_of, prepare
+from cochange.common.process import other_core
+from cochange.common.tables import render_table
 
 Subject = TypeVar("Subject")
 _NOTES_IN_VIEW = 6
@@ -52,21 +55,36 @@ class Draft:
         in_view = texts_of(warnings_first)[:_NOTES_IN_VIEW]
         mask = Mask(history, addresses=self.addresses)
         told = {one.text for one in self.heard}
-        contents, wait_for_csv = prepare(sections, subject, self.staging, told)
-        images = write_figures(self.staging, contents, mask)
+        contents, with_all_values = prepare(sections, subject, self.staging, told)
         findings = findings_of(contents)
+        images = write_figures(self.staging, contents, mask)
+        ready = [content for content in contents if content.values is not None]
+        render_ready = partial(Renderer(page, findings, images).sections, ready)
+        wait = other_core.shared([partial(_as_csv, contents), render_ready])
+        contents = with_all_values()
         notes = tuple(dict.fromkeys([*in_view, *texts_of(self.heard)]))
-        write_page(self.staging, page, contents, images, notes=notes, notes_in_view=len(in_view))
+        folded = notes[len(in_view) :]
+        renderer = Renderer(page, findings, images, notes_in_view=in_view, folded_notes=folded)
+        html = renderer.sections(one for one in contents if one not in ready)
         write_provenance(self.staging, {**provenance, "notes": notes})
         if summary is not None:
             write_text(self.staging / "summary.md", summary(findings, notes))
-        for name, text in wait_for_csv().items():
-            write_text(self.staging / "tables" / f"{name}.csv", text)
+        tables, more_html = wait()
+        index = renderer.whole(contents, html | more_html)
+        (self.staging / "index.html").write_bytes(index.encode(errors="backslashreplace"))
+        for name, text in tables.items():
+            (self.staging / "tables").mkdir(exist_ok=True)
+            (self.staging / "tables" / f"{name}.csv").write_bytes(text.encode())
         for path in sorted(self.staging.rglob("*")):
             text = path.read_bytes().decode() if path.is_file() else ""
             if (masked := mask(text)) != text:
                 path.write_bytes(masked.encode())
         return Report.of(self.folder, findings, mask)
+
+
+def _as_csv(contents: Sequence[Content]) -> dict[str, str]:
+    saved = [table for content in contents for table in content.tables if table.saved]
+    return {table.name: render_table(table.rows, "csv") for table in saved}
 
 
 @contextmanager

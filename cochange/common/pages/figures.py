@@ -4,13 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple
 
-from cochange.common.figures.sheet import Sheet
 from cochange.common.figures.svg import SvgSheet
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 class Drawing(NamedTuple):
@@ -27,36 +23,31 @@ class Sketch:
 
     Attributes
     ----------
+    draw
+        Draws on the `Sheet` that it is given.
     caption
         The words under it. A figure that is only saved needs none.
     is_narrow
         Whether it is drawn as wide as one column of a paper, and so can be read on a phone.
+    needs_matplotlib
+        Whether ``draw`` takes nothing instead, and returns Axes. Only it should load matplotlib.
     """
 
     name: str
-    draw: Callable[[Sheet], None]
+    draw: Callable[..., Any]
     caption: str = ""
     is_narrow: bool = False
+    needs_matplotlib: bool = False
 
     def drawn(self) -> Drawing:
         """Draw it."""
+        return Drawing(self.name, self.caption, self._svg())
+
+    def _svg(self) -> str:
+        if self.needs_matplotlib:
+            from cochange.common.figures.paper import page_svg
+
+            return page_svg(self.draw, "single" if self.is_narrow else "screen")
         sheet = SvgSheet(is_narrow=self.is_narrow)
         self.draw(sheet)
-        return Drawing(self.name, self.caption, str(sheet))
-
-
-@dataclass(frozen=True)
-class Figure:
-    """Like a `Sketch`, but it needs matplotlib, which only ``draw`` should load."""
-
-    name: str
-    draw: Callable[[], Axes]
-    caption: str = ""
-    is_narrow: bool = False
-
-    def drawn(self) -> Drawing:
-        """Draw it."""
-        from cochange.common.figures.paper import page_svg
-
-        svg = page_svg(self.draw, "single" if self.is_narrow else "screen")
-        return Drawing(self.name, self.caption, svg)
+        return str(sheet)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import base64
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -12,8 +12,9 @@ import jinja2
 from markupsafe import Markup
 
 from cochange import __version__
+from cochange.common.pages.findings import Finding
 from cochange.common.pages.policy import POLICY
-from cochange.common.pages.section import Content, findings_of
+from cochange.common.pages.section import Content
 from cochange.common.wording import option
 
 _BEFORE_SECTION = '{% import "parts.html" as show %}<section id="{{ section_id }}">\n'
@@ -66,34 +67,45 @@ def write_figures(
     return images
 
 
-def write_page(
-    folder: Path,
-    page: Page,
-    contents: Sequence[Content],
-    images: Mapping[str, _Image],
-    *,
-    notes: Sequence[str],
-    notes_in_view: int,
-) -> None:
-    """Write index.html into ``folder``."""
-    environment = _environment()
-    environment.globals |= {
-        "top": page.top,
-        "findings": findings_of(contents),
-        "notes_in_view": notes[:notes_in_view],
-        "folded_notes": notes[notes_in_view:],
-        "option": option,
-    }
-    frame = environment.get_template("page.html")
-    sections = [_render_section(environment, content, images) for content in contents]
-    html = frame.render(
-        page=page,
-        links=[content for content in contents if content.template is not None],
-        sections=Markup("\n").join(sections),
-        policy=POLICY,
-        version=__version__,
-    )
-    (folder / "index.html").write_bytes(html.encode(errors="backslashreplace"))
+class Renderer:
+    """Makes a page's HTML, a section at a time."""
+
+    def __init__(
+        self, page: Page, findings: Sequence[Finding], images: Mapping[str, _Image], **notes: object
+    ) -> None:
+        """``notes`` are those of ``show.notes_of_run``, once they are known."""
+        self._page = page
+        self._images = images
+        self._environment = _environment()
+        self._environment.globals.update(notes, top=page.top, findings=findings, option=option)
+
+    def sections(self, contents: Iterable[Content]) -> dict[str, str]:
+        """The HTML of sections that have their values, by their ids."""
+        return {content.id: self._section(content) for content in contents}
+
+    def _section(self, content: Content) -> str:
+        if content.template is None:
+            return ""
+        template = self._environment.from_string(
+            _BEFORE_SECTION + content.template + _AFTER_SECTION
+        )
+        html = template.render(
+            section_id=content.id,
+            tables={table.name: table for table in content.tables},
+            figures={one.name: self._images[one.name] for one in content.drawings},
+            **content.values or {},
+        )
+        return html + "\n"
+
+    def whole(self, contents: Sequence[Content], sections: Mapping[str, str]) -> str:
+        """The page around the sections, which are given by their ids."""
+        return self._environment.get_template("page.html").render(
+            page=self._page,
+            links=[content for content in contents if content.template is not None],
+            sections=Markup("\n".join(sections[content.id] for content in contents)),
+            policy=POLICY,
+            version=__version__,
+        )
 
 
 def _environment() -> jinja2.Environment:
@@ -106,18 +118,3 @@ def _environment() -> jinja2.Environment:
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return environment
-
-
-def _render_section(
-    environment: jinja2.Environment, content: Content, images: Mapping[str, _Image]
-) -> Markup:
-    if content.template is None:
-        return Markup()
-    template = environment.from_string(_BEFORE_SECTION + content.template + _AFTER_SECTION)
-    html = template.render(
-        section_id=content.id,
-        tables={table.name: table for table in content.tables},
-        figures={one.name: images[one.name] for one in content.drawings},
-        **content.values,
-    )
-    return Markup(html + "\n")

@@ -4,18 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, ClassVar, Generic, TypeVar
 
 from cochange.common.notes import Note, collected, note, pass_on
-from cochange.common.pages.figures import Drawing, Figure, Sketch
+from cochange.common.pages.figures import Drawing, Sketch
 from cochange.common.pages.findings import Finding
 from cochange.common.pages.tables import Table
 from cochange.common.process import other_core
-from cochange.common.tables import render_table
 
 Subject = TypeVar("Subject")
 
@@ -52,8 +51,8 @@ class Section(Generic[Subject]):
         the macros of templates/parts.html. A backslash at a line's end joins it to the next.
     is_apart
         Whether a command may make it on another core, in a copy of the process as `start_work`
-        leaves that. It then gets no ``all_findings``, writes no files, and gives only what can be
-        pickled.
+        leaves that. It then gets no ``all_findings``, shows no notes of the run, writes no files,
+        and gives only what can be pickled.
     all_findings
         The findings of the whole report, which are known by the time that `values` is called.
     '''
@@ -78,7 +77,7 @@ class Section(Generic[Subject]):
     def start_work(self) -> None:
         """Compute what other sections need too, so that both processes have it."""
 
-    def figures(self) -> Iterable[Figure | Sketch]:
+    def figures(self) -> Iterable[Sketch]:
         """Its figures."""
         return ()
 
@@ -107,7 +106,7 @@ def sections_in(package: str, names: Iterable[str]) -> list[type[Section[Any]]]:
     return [resolve_name(f"{package}.{name}") for name in names]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Content:
     """What a section came to. One that is not on the page has no template."""
 
@@ -117,7 +116,7 @@ class Content:
     tables: Sequence[Table] = ()
     drawings: Sequence[Drawing] = ()
     findings: Sequence[Finding] = ()
-    values: Mapping[str, object] = field(default_factory=dict)
+    values: Mapping[str, object] | None = None
 
 
 @contextmanager
@@ -137,8 +136,8 @@ def on_behalf_of(title: str, told: set[str]) -> Iterator[None]:
 
 def prepare(
     section_types: Sequence[type[Section[Subject]]], subject: Subject, folder: Path, told: set[str]
-) -> tuple[list[Content], Callable[[], dict[str, str]]]:
-    """Compute the sections, for `write_page`, and a function for each table's file as text."""
+) -> tuple[list[Content], Callable[[], list[Content]]]:
+    """Compute the sections. Only those that are apart have their values, until the function."""
     _require_unique("sections", [section_type.id for section_type in section_types])
     sections = [section_type(subject) for section_type in section_types]
     present = [section for section in sections if section.applies()]
@@ -163,15 +162,15 @@ def prepare(
         with on_behalf_of(section.title, told):
             pass_on(notes)
     _require_unique_files(contents.values())
-    saved = [table for content in contents.values() for table in content.tables if table.saved]
-    wait_for_csv = other_core.in_a_copy(
-        lambda: {table.name: render_table(table.rows, "csv") for table in saved}
-    )
-    for section in own:
-        section.all_findings = findings_of(contents.values())
-        with on_behalf_of(section.title, told):
-            contents[section] = _with_values(section, contents[section])
-    return list(contents.values()), wait_for_csv
+
+    def with_all_values() -> list[Content]:
+        for section in own:
+            section.all_findings = findings_of(contents.values())
+            with on_behalf_of(section.title, told):
+                contents[section] = _with_values(section, contents[section])
+        return list(contents.values())
+
+    return list(contents.values()), with_all_values
 
 
 def findings_of(contents: Iterable[Content]) -> list[Finding]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
-from cochange.common.pages.figures import Figure
+from cochange.common.pages.figures import Sketch
 from cochange.common.pages.findings import Finding
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import PATH, PERCENT, TEXT, TWO_DECIMALS, Column, Form, Table
@@ -63,8 +63,9 @@ class Statistics(Section[Performance]):
     def correlation(self) -> Correlation:
         return correlate(self.subject.code.links)
 
-    def figures(self) -> list[Figure]:
-        return [Figure("correlation", partial(_draw, self.correlation), _CAPTION, is_narrow=True)]
+    def figures(self) -> list[Sketch]:
+        draw = partial(_draw, self.correlation)
+        return [Sketch("correlation", draw, _CAPTION, is_narrow=True, needs_matplotlib=True)]
 
     def tables(self) -> list[Table]:
         return [

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from cochange.common.pages.figures import Figure
+from cochange.common.pages.figures import Sketch
 from cochange.common.pages.section import Section
 from perfmodel.regressions.defaults import MAX_Q, THRESHOLD
 from perfmodel.regressions.detection import MIN_LEVEL_RUNS
@@ -46,7 +46,7 @@ Matrix-vector products, at the far left, are limited by bandwidth.</p>
     def applies(self) -> bool:
         return len(self.products) > 0 and len(self.measured) > 0
 
-    def figures(self) -> Iterator[Figure]:
+    def figures(self) -> Iterator[Sketch]:
         environments = self.measured["environment"].astype(str).value_counts().index
         for number, environment in enumerate(environments[:_MOST_ENVIRONMENTS], 1):
             own = self.measured[self.measured["environment"] == environment]
@@ -56,7 +56,7 @@ Matrix-vector products, at the far left, are limited by bandwidth.</p>
                 draw = partial(_draw_path, results, self.subject.machine)
                 change = change_of_rate(results)
                 caption = f"From the first runs to the last, the mean rate moved by {change:+.1%}."
-                yield Figure(f"roofline-{number}-{dtype}", draw, caption)
+                yield Sketch(f"roofline-{number}-{dtype}", draw, caption, needs_matplotlib=True)
 
 
 def _draw_path(results: pd.DataFrame, machine: Machine | None) -> Axes:
