@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from cochange.analysis.changes import by_change, changes_of
 from cochange.common.arguments import Paths, one_path
 from cochange.common.errors import CochangeError, no_such_file, require_at_least
+from cochange.common.memos import memoized
 from cochange.common.notes import note, warn
 from cochange.common.wording import counted, option
 from cochange.history import History
+
+if TYPE_CHECKING:
+    from scipy import sparse
 
 MAX_PAIRS = 40_000_000
 """Counting takes about 40 bytes for each pair of files that ever met."""
@@ -31,6 +35,7 @@ def _counted(history: History, rows: pd.DataFrame, max_files: int) -> np.ndarray
     return kept
 
 
+@memoized
 def edits(history: History, *, max_files: int = 0, inherited: bool = False) -> pd.DataFrame:
     """The changes that edit a living file, in commits of at most ``max_files`` (0 for any).
 
@@ -50,6 +55,7 @@ def edits(history: History, *, max_files: int = 0, inherited: bool = False) -> p
     return both.sort_values(["commit", "file"], ignore_index=True)
 
 
+@memoized
 def change_edits(history: History, *, max_files: int = 0, inherited: bool = False) -> pd.DataFrame:
     """`edits`, with one row for each change and file, and with the cap on a change's size."""
     rows = edits(history, max_files=max_files, inherited=inherited)
@@ -118,11 +124,19 @@ def incidence(history: History, *, max_files: int) -> Incidence:
     return incidence_of(history, edits(history, max_files=max_files))
 
 
-def incidence_of(history: History, rows: pd.DataFrame) -> Incidence:
-    """The matrix of some `edits`. Of `change_edits`, each change is in the column of its lead."""
+@memoized
+def _by_date(history: History) -> tuple[np.ndarray, np.ndarray]:
+    """The commits, the oldest first; and each one's place among them."""
     by_date = history.commits["time"].sort_values(kind="stable", na_position="first")
     commits = by_date.index.to_numpy()
-    column_of = np.argsort(commits).astype("int32")
+    return commits, np.argsort(commits).astype("int32")
+
+
+def incidence_of(history: History, rows: pd.DataFrame) -> Incidence:
+    """The matrix of some `edits`. Of `change_edits`, each change is in the column of its lead."""
+    from scipy import sparse  # which the commands on single files can spare
+
+    commits, column_of = _by_date(history)
     cells = (rows["file"].to_numpy(), column_of[rows["commit"]])
     shape = (len(history.files), len(commits))
     return Incidence(sparse.csr_array((np.ones(len(rows), "int32"), cells), shape=shape), commits)

@@ -134,4 +134,5 @@ def commits(history: HistorySource, *, all_diffs: bool = False) -> pd.DataFrame:
     """
     history = as_history(history)
     _note_unread_diffs(history)
-    return make_table(COMMITS, with_changes(history).join(kinds_with_reasons(history))[::-1])
+    table = with_changes(history).join(kinds_with_reasons(history))
+    return make_table(COMMITS, table[list(COMMITS)][::-1])

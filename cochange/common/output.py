@@ -9,6 +9,7 @@ import json
 import os
 import shutil
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 
@@ -190,9 +191,13 @@ def _move_files(staging: Path, target: Path) -> None:
     earlier |= unchecked
     either = {name: earlier.get(name, []) + written.get(name, []) for name in earlier | written}
     _write_listing(target, either)  # so that a run killed from here on can be replaced
-    for name in written:
+
+    def move(name: str) -> None:
         (target / name).parent.mkdir(parents=True, exist_ok=True)
         (staging / name).replace(target / name)
+
+    with ThreadPoolExecutor() as pool:  # replacing a file waits for the disk
+        list(pool.map(move, written))
     for name in earlier.keys() - written.keys():
         (target / name).unlink()
     _write_listing(target, written)

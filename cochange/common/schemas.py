@@ -13,5 +13,7 @@ def make_table(
     """A table with exactly the schema's columns and types. Without ``columns`` it is empty."""
     if columns is None:
         columns = {name: [] for name in schema}
-    table = pd.DataFrame(columns)[list(schema)]
-    return table.astype(dict(schema)).reset_index(drop=True)
+    table = pd.DataFrame(columns)[list(schema)].reset_index(drop=True)
+    # Casting takes its time even where nothing changes.
+    casts = {name: schema[name] for name, held in table.dtypes.items() if str(held) != schema[name]}
+    return table.astype(casts) if casts else table

@@ -30,6 +30,7 @@ BY_SUFFIX: dict[str, Format] = {
     ".txt": "table",
 }
 ROWS_AT_A_TIME = 50_000
+_FEW_ROWS = 200  # writing each takes less time than looking for repeats
 
 
 class _Cells(NamedTuple):
@@ -62,7 +63,9 @@ def _iso(times: pd.Series) -> pd.Series:
 def _plain_values(column: pd.Series) -> list[object]:
     """Plain Python values, with None for a missing one and ISO text for a time."""
     values = _iso(column) if _holds_times(column) else column
-    return values.astype(object).where(column.notna(), None).tolist()
+    cells = values.array.astype(object)
+    cells[column.array.isna()] = None
+    return cells.tolist()
 
 
 def rounded(value: object) -> str:
@@ -86,6 +89,8 @@ def _distinct(column: pd.Series) -> tuple[pd.Series, np.ndarray]:
     import pandas as pd
 
     rows = np.arange(len(column))
+    if len(column) <= _FEW_ROWS:
+        return column, rows
     # Objects may be unhashable, or equal and yet written differently, as 1 and True are.
     if column.dtype == object or getattr(column.dtype, "storage", "") == "python":
         return column, rows
@@ -186,10 +191,10 @@ def _json(table: pd.DataFrame) -> Iterator[str]:
 
 def _fields(values: pd.Series, delimiter: str) -> list[str]:
     """Values as pandas writes them. In a CSV, which spreadsheets open, none is a formula."""
+    is_narrow_float = values.dtype.kind == "f" and values.dtype.itemsize < 8  # Python has none
+    cells = _plain_values(values.astype("str") if is_narrow_float else values)
     if not _holds_text(values):
-        spelled = _iso(values) if _holds_times(values) else values.astype("str")
-        return spelled.fillna("").tolist()
-    cells = _plain_values(values)
+        return ["" if cell is None else str(cell) for cell in cells]
     if delimiter == ",":
         cells = list(map(with_formula_guard, cells))
     needs_quotes = re.compile(f'[{delimiter}"\r\n]').search
@@ -198,7 +203,10 @@ def _fields(values: pd.Series, delimiter: str) -> list[str]:
 
 
 def _delimited(table: pd.DataFrame, delimiter: str) -> Iterator[str]:
-    """What ``to_csv`` gives, in a fraction of its time. Unlike it, this quotes a lone \\r."""
+    """What ``to_csv`` gives, but with a lone \\r quoted.
+
+    That takes four times as long on a log's calls, and Arrow's writer spells values otherwise.
+    """
     fields = partial(_fields, delimiter=delimiter)
     blank = '""' if len(table.columns) == 1 else ""  # readers pass over an empty line
     yield (delimiter.join(fields(table.columns.to_series())) or blank) + "\n"

@@ -22,7 +22,7 @@ class Names:
         self._history = history
         self._graph = graph_of(history)
         self._subjects = history.commits["subject"].tolist()
-        self._bodies = history.commits["body"].tolist()
+        self._bodies = history.commits["body"].array
         self._files, self._paths = history.changes["file"].to_numpy(), history.changes["path"].array
         self._first_changes = np.searchsorted(
             history.changes["commit"].to_numpy(), np.arange(len(history.commits) + 1)

@@ -16,13 +16,14 @@ import subprocess
 import tempfile
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from cochange.common.errors import CochangeError
+from cochange.common.process import other_core
 from cochange.common.process.children import end_descendants
 
 SHORTEST_HASH = 4  # git accepts no shorter abbreviation
@@ -326,5 +327,6 @@ def temporary_folder() -> Iterator[Path]:
 @contextmanager
 def borrow(repository: Repository) -> Iterator[Objects]:
     """The repository's objects, for the length of the block."""
-    with temporary_folder() as folder:
-        yield Objects(folder, repository)
+    with ExitStack() as stack:
+        yield Objects(stack.enter_context(temporary_folder()), repository)
+        other_core.meanwhile(stack.pop_all().close)  # removing it waits for the disk

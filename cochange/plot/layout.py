@@ -89,7 +89,7 @@ def _strongest(pairs: pd.DataFrame, files: int, named: Sequence[tuple[str, str]]
     return pairs[pairs["file_a"].isin(chosen) & pairs["file_b"].isin(chosen)]
 
 
-# SciPy has this, but importing its csgraph adds 0.1 s to every report.
+# SciPy has this, but its csgraph takes 0.05 s to load, for which every report would wait.
 def _shortest_paths(lengths: np.ndarray) -> np.ndarray:
     """The distance between each two points, by Floyd and Warshall's method."""
     for via in range(len(lengths)):

@@ -40,8 +40,9 @@ def cluster_pairs(table: pd.DataFrame) -> pd.DataFrame:
             "cluster": np.array(list(community_of.values()), int),
         }
     )
-    communities = result.groupby("cluster")["path"].agg(["size", "min"])
-    largest_first = communities.sort_values(["size", "min"], ascending=[False, True]).index
+    result = result.sort_values("path")
+    sizes = result.groupby("cluster", sort=False).size()
+    largest_first = sizes.sort_values(ascending=False, kind="stable").index
     result["cluster"] = largest_first.get_indexer(result["cluster"]).astype("int64") + 1
     return result.sort_values(["cluster", "path"], ignore_index=True)
 

@@ -5,13 +5,14 @@ from __future__ import annotations
 import pandas as pd
 
 from cochange.classify.roles import set_aside
+from cochange.common.membership import is_among
 from cochange.history import History
 
 
 def without_set_aside(history: History, table: pd.DataFrame) -> pd.DataFrame:
     """The pairs in which neither file is a lock file, a changelog or the like."""
     noise = history.files["path"][set_aside(history)]
-    return table[~table["file_a"].isin(noise) & ~table["file_b"].isin(noise)]
+    return table[~is_among(table["file_a"], noise) & ~is_among(table["file_b"], noise)]
 
 
 def without_noise(history: History, pairs: pd.DataFrame) -> pd.DataFrame:

@@ -37,6 +37,8 @@ from cochange.classify.kinds import is_chore
 from cochange.common.arguments import Paths
 from cochange.common.defaults import ACTIVE_DAYS
 from cochange.common.errors import require_at_least
+from cochange.common.membership import is_among
+from cochange.common.memos import memoized
 from cochange.common.notes import note
 from cochange.common.public import public
 from cochange.common.schemas import make_table
@@ -81,7 +83,7 @@ def _availability(
         weights = rows["share"] * fading(history, half_life_days)[rows["commit"]]
         return table["author"].map(weights.groupby(rows["author"]).sum()).astype(float).fillna(0)
 
-    about_source = table["path"].isin(targets["path"][is_source(history)[targets["file"]]])
+    about_source = is_among(table["path"], targets["path"][is_source(history)[targets["file"]]])
     on_source = total(deeds[edits_source(history)[deeds["commit"]]], _PRESENCE_HALF_LIFE_DAYS)
     presence = on_source.where(about_source, total(deeds, _PRESENCE_HALF_LIFE_DAYS))
     workload = total(deeds, _WORKLOAD_HALF_LIFE_DAYS)
@@ -204,7 +206,7 @@ def rank_experts(history: History, paths: Paths | None, active_days: int) -> pd.
         folder=_folders(table["path"]), active=is_active(history, table["author"], active_days)
     ).merge(shares, on=["folder", "author"], how="left")
     looked_after = table["path"][table["active"] & (table["knowledge"] >= _LEAST_KNOWLEDGE)]
-    orphans = targets["path"][~targets["path"].isin(looked_after)].unique().tolist()
+    orphans = targets["path"][~is_among(targets["path"], looked_after)].unique().tolist()
     present = shares[is_active(history, shares["author"], active_days)]
     table = pd.concat([table, _neighbours(history, orphans, present)])
     table = table.drop_duplicates(["path", "author"], ignore_index=True)
@@ -222,6 +224,7 @@ def rank_experts(history: History, paths: Paths | None, active_days: int) -> pd.
     )
 
 
+@memoized
 def active_experts(history: History) -> pd.DataFrame:
     """The active people who know each living file, the best first."""
     ranked = rank_experts(history, None, ACTIVE_DAYS)

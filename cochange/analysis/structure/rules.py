@@ -19,6 +19,7 @@ from cochange.code.imports import Dependency, ImportGraph, language_of
 from cochange.code.imports.index import shared_folder
 from cochange.code.imports.links import PLAIN
 from cochange.code.paths import stem
+from cochange.common.membership import is_among
 from cochange.common.notes import note, warn
 from cochange.common.schemas import make_table
 from cochange.common.wording import counted
@@ -117,7 +118,7 @@ class Rules:
 
     def problems(self, imports: pd.DataFrame) -> pd.DataFrame:
         """The rows of a `dependency_table` that break a rule, with the columns of `PROBLEMS`."""
-        imports = imports[imports["target"].isin(self.paths)]
+        imports = imports[is_among(imports["target"], self.paths)]
         is_accepted = self.settings.accepted(imports["source"], imports["target"])
         if is_accepted.any():
             note(f"Not judged: {counted(is_accepted.sum(), 'import')} between accepted pairs.")
@@ -133,7 +134,7 @@ class Rules:
 
     def between_modules(self, imports: pd.DataFrame) -> pd.DataFrame:
         """The imports that can make a cycle, with source_module and target_module."""
-        kept = imports["source"].isin(self.code) & imports["target"].isin(self.code)
+        kept = is_among(imports["source"], self.code) & is_among(imports["target"], self.code)
         imports = imports[kept & (self.all_imports | (imports["kind"] == PLAIN))]
         ends = list(zip(imports["source"].tolist(), imports["target"].tolist(), strict=True))
         counts = np.array([not _presents(*pair) for pair in ends], bool)

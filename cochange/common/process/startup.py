@@ -1,11 +1,15 @@
 """What must happen before a command imports anything else."""
 
+import ctypes
 import os
+import platform
 import sys
 from pathlib import Path
 
 ENVIRONMENT_AT_START = dict(os.environ)
 """The variables as the user set them, for running the user's own commands."""
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # as malloc.h numbers them
 
 
 def ignore_working_folder() -> None:
@@ -18,3 +22,16 @@ def ignore_working_folder() -> None:
     holds_this_package = Path(here) == Path(__file__).parents[3]
     if sys.path[0] == here and not holds_this_package:
         del sys.path[0]
+
+
+def reuse_freed_memory() -> None:
+    """Let tables and arrays share one heap, which keeps what they free.
+
+    Fresh pages cost more than most work on them. Arrow's own allocator takes huge ones, which a
+    fork then has to copy.
+    """
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    if sys.platform == "linux" and platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, 2**25)
+        mallopt(_M_TRIM_THRESHOLD, 2**28)

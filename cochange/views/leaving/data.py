@@ -8,6 +8,7 @@ import pandas as pd
 
 from cochange.analysis.people.knowledge import known_files
 from cochange.common.escaping import printable
+from cochange.common.membership import is_among
 from cochange.history import History
 
 FIELDS = ("without",)
@@ -34,12 +35,13 @@ def leaving_data(history: History, *, first: Sequence[str], code: pd.Index) -> d
     )
     shares: dict[int, list[tuple[int, float, int]]] = {file: [] for file in files.index}
     rows = rows.assign(person=people.index.get_indexer(rows["author"]))
-    for file, person, share, knows in rows[["file", "person", "share", "knows"]].to_numpy(object):
+    columns = (rows[name].tolist() for name in ("file", "person", "share", "knows"))
+    for file, person, share, knows in zip(*columns, strict=True):
         shares[file].append((person, round(share, 4), int(knows)))
     return {
         "paths": [printable(path) for path in files["path"].tolist()],
         "commits": files["commits"].tolist(),
-        "isCode": files["path"].isin(code).astype(int).tolist(),
+        "isCode": is_among(files["path"], code).astype(int).tolist(),
         "shares": list(shares.values()),
         "people": [printable(name) for name in people.index.tolist()],
         "active": people["active"].astype(int).tolist(),

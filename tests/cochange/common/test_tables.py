@@ -27,6 +27,7 @@ VALUES = {
 @pytest.fixture(params=range(5))
 def table(request, monkeypatch):
     monkeypatch.setattr(tables, "ROWS_AT_A_TIME", 16)
+    monkeypatch.setattr(tables, "_FEW_ROWS", 8)  # as many as the last part has
     random = np.random.default_rng(request.param)
     return pd.DataFrame(
         {
