@@ -71,6 +71,11 @@ class Store:
             return sorted(self.folder.glob(f"{name}-*.????????")) if self.folder else []
         return []
 
+    def _latest_first(self, name: str) -> list[Path]:
+        with suppress(OSError):  # another run may be deleting some
+            return sorted(self._files(name), key=lambda path: path.stat().st_mtime, reverse=True)
+        return []
+
     def _write(self, name: str, *parts: bytes | memoryview) -> Path | None:
         if self.folder is None:
             return None
@@ -116,8 +121,8 @@ class Store:
         return self._write(topic, *_packed(answers))
 
     def result(self, key: str) -> bytes | None:
-        """What `keep` was given for this key, if it is still there."""
-        for path in self._files(f"result-{key}"):
+        """What `keep` was last given for this key, or for any that goes on after a hyphen."""
+        for path in self._latest_first(f"result-{key}"):
             if content := _checked(path):
                 return content
         return None
@@ -126,10 +131,8 @@ class Store:
         """Remember a whole result, which is these parts end to end. Only the latest few stay."""
         kept = self._write(f"result-{key}", *parts)
         with suppress(OSError):
-            latest = sorted(
-                self._files("result"), key=lambda path: path.stat().st_mtime, reverse=True
-            )
-            for path in {*latest[_MOST_RESULTS:], *self._files(f"result-{key}")} - {kept}:
+            oldest = self._latest_first("result")[_MOST_RESULTS:]
+            for path in {*oldest, *self._files(f"result-{key}")} - {kept}:
                 path.unlink()
 
 

@@ -15,7 +15,7 @@ from cochange.mining.checked_in import (
     read_settings,
 )
 from cochange.mining.plumbing import CommitReader
-from cochange.mining.results import recall, remember, result_key
+from cochange.mining.results import latest, recall, remember, result_key
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -78,6 +78,13 @@ def _with_patches(
         return parse(reader.commits(repository.shallow), objects, lines=True)
 
 
+def _latest_lines(store: Store) -> LineHistory | None:
+    from cochange.mining.lines.history import LineHistory
+
+    kept = latest(store, _LINES)
+    return LineHistory.from_bytes(kept, copy=False) if kept else None
+
+
 def follow_and_keep(
     repository: Repository,
     objects: Objects,
@@ -90,7 +97,7 @@ def follow_and_keep(
     """Follow every line, and keep the result for `line_history`."""
     from cochange.mining.lines.tracing import trace_lines
 
-    lines = trace_lines(commits, patches, reader, ignored_hashes(settings))
+    lines = trace_lines(commits, patches, reader, ignored_hashes(settings), _latest_lines(store))
     key = result_key(repository, objects, _LINES)
     remember(store, key, objects, lines.to_parts)
     _uncached_lines.clear()

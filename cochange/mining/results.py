@@ -13,8 +13,12 @@ _RULES_VERSION = 12  # raise it when the same answers of git would give another 
 
 def result_key(repository: Repository, objects: Objects, what: object) -> str:
     """A name for ``what`` was worked out at the repository's revision."""
-    inputs = repository.revision, repository.shallow, objects.run("version"), what
-    return digest(_RULES_VERSION, *inputs, *repository.ignore_lists)
+    inputs = repository.revision, repository.shallow, objects.run("version")
+    return f"{_kind(what)}-{digest(*inputs, *repository.ignore_lists)}"
+
+
+def _kind(what: object) -> str:
+    return digest(_RULES_VERSION, what)
 
 
 def remember(
@@ -26,8 +30,18 @@ def remember(
         other_core.meanwhile(lambda: store.keep(key, lacking, *parts()))
 
 
-def recall(store: Store, key: str, objects: Objects) -> bytes:
+def _lacking_and_content(kept: bytes | None) -> tuple[set[bytes], memoryview]:
+    kept = kept or b"\n"
+    end = kept.index(b"\n")
+    return set(kept[:end].split()), memoryview(kept)[end + 1 :]
+
+
+def recall(store: Store, key: str, objects: Objects) -> memoryview | None:
     """What `remember` kept, unless the clone has since gained a blob that it lacked."""
-    first_line, _, content = (store.result(key) or b"").partition(b"\n")
-    lacking = set(first_line.split())
-    return content if objects.absent(lacking) == lacking else b""
+    lacking, content = _lacking_and_content(store.result(key))
+    return content if objects.absent(lacking) == lacking else None
+
+
+def latest(store: Store, what: object) -> memoryview:
+    """The last such result that `remember` kept, of whatever revision. It is empty if none is."""
+    return _lacking_and_content(store.result(_kind(what)))[1]

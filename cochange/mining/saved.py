@@ -93,7 +93,7 @@ def _to_parquet(frame: pd.DataFrame, compression: str) -> bytes:
     return buffer.getvalue()
 
 
-def from_bytes(content: bytes, origin: str) -> History:
+def from_bytes(content: bytes | memoryview, origin: str) -> History:
     """The History in a file's contents. ``origin`` names the file in messages."""
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:

@@ -24,6 +24,7 @@ from cochange.mining.lines.links import (
 from cochange.mining.lines.tokens import WEIGHT_SHIFT
 
 UNKNOWN_COMMIT = -1
+_MOST_HEADER_BYTES = 1024
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -56,6 +57,7 @@ class LineHistory:
     standing_paths: np.ndarray  # the files at the revision whose contents the clone holds
     first_standing: np.ndarray  # by such a file, in `standing`
     standing: np.ndarray  # their lines, from top to bottom
+    fingerprints: np.ndarray  # see `resuming`
 
     @cached_property
     def line_rows(self) -> np.ndarray:
@@ -177,8 +179,14 @@ class LineHistory:
             yield array.reshape(-1).view("uint8").data
 
     @classmethod
-    def from_bytes(cls, content: bytes) -> LineHistory:
-        """From the parts, end to end."""
-        buffer = io.BytesIO(content)
-        arrays = {field.name: np.load(buffer) for field in fields(cls)}
+    def from_bytes(cls, content: memoryview, *, copy: bool = True) -> LineHistory:
+        """From the parts, end to end. Compiled code can only work on a ``copy``."""
+        arrays: dict = {}
+        for field in fields(cls):
+            header = io.BytesIO(content[:_MOST_HEADER_BYTES])
+            npy.read_magic(header)
+            shape, _, dtype = npy.read_array_header_1_0(header)
+            array = np.ndarray(shape, dtype, content, offset=header.tell())
+            content = content[header.tell() + array.nbytes :]
+            arrays[field.name] = array.copy() if copy else array
         return cls(**arrays | {"paths": arrays["paths"].tobytes().split(b"\0")[:-1]})

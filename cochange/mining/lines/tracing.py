@@ -20,6 +20,7 @@ from cochange.mining.lines.links import NEW, NO_LINE, REWRITTEN, UNSURE
 from cochange.mining.lines.matching import Lines
 from cochange.mining.lines.patches import Patches, joined, read_tokens, spans
 from cochange.mining.lines.replay import Surroundings, replay
+from cochange.mining.lines.resuming import Beginning, Edits, fingerprints
 from cochange.mining.lines.scanning import without_text
 from cochange.mining.lines.spacing import without_spacing
 from cochange.mining.lines.tokens import LOW_HALF
@@ -30,14 +31,22 @@ from cochange.mining.records import Commit
 
 T = TypeVar("T")
 _MOST_THREADS = 4  # each applies every patch
+_MOSTLY = 0.9  # with more commits known, applying the patches is most of the work
 _COMMITS_PER_TURN = 16
 _MANY_COMMITS = 250  # too many for plain Python, however small they are
 
 
 def trace_lines(
-    commits: Commits, patches: Patches, reader: CommitReader, ignored: Collection[str]
+    commits: Commits,
+    patches: Patches,
+    reader: CommitReader,
+    ignored: Collection[str],
+    earlier: LineHistory | None = None,
 ) -> LineHistory:
-    """Follow every line. ``ignored`` holds the hashes in .git-blame-ignore-revs."""
+    """Follow every line. ``ignored`` holds the hashes in .git-blame-ignore-revs.
+
+    ``earlier`` may be of any revision. It saves time, and changes no result.
+    """
     changes = commits.all_changes
     width = np.clip(commits.parent_counts.max(), 2, MOST_SIDES)
     versions, sides = np.empty(len(changes), "int32"), np.full((len(changes), width), NONE, "int32")
@@ -80,13 +89,21 @@ def trace_lines(
     has_no_hunk = patches.first_hunks[chosen] == patches.end_hunks[chosen]
     sides[starts_anew & has_no_hunk & ~patches.is_binary[chosen], 0] = NONE  # it is empty
 
-    tokens, is_restyled, hunks = _hunks(patches, chosen, starts_anew, descent)
+    is_unsure = np.append(follows_gap | ~commits.counts[changes.positions], True)  # NO_LINE last
+    edits = _plain_edits(patches, chosen, starts_anew, descent)
     del patches
+    prints = fingerprints(edits, descent, is_unsure)
+    beginning = earlier and Beginning(earlier, prints, descent)
+    known = beginning.commits if beginning else 0
+    edits = _without_spacing(edits, descent, known)
+    tokens, is_restyled, hunks = beginning.followed_by(edits) if beginning else edits
+    lines, around = _unlinked(tokens, hunks)
+    if beginning:
+        beginning.fill_in(lines, around)
     paths = np.flatnonzero(tree != NONE)
     paths = paths[~is_lost[tree[paths]]]
-    lines, around = _unlinked(tokens, hunks)
     (standing, first_standing), *_ = _shared(
-        partial(replay, hunks, descent, lines, around, tree[paths]), descent
+        partial(replay, hunks, descent, lines, around, tree[paths]), descent, known
     )
     history = LineHistory(
         hashes=np.array(commits.hashes, "S"),
@@ -105,8 +122,8 @@ def trace_lines(
         standing_paths=paths,
         first_standing=first_standing,
         standing=standing,
+        fingerprints=prints,
     )
-    is_unsure = np.append(follows_gap | ~commits.counts[changes.positions], True)  # NO_LINE last
     lines.links[is_unsure[history.line_rows] & (lines.links >= REWRITTEN)] = UNSURE
     return history
 
@@ -124,10 +141,10 @@ def load_loops(reader: CommitReader) -> None:
         compile_ahead(rehearsal)
 
 
-def _hunks(
+def _plain_edits(
     patches: Patches, chosen: np.ndarray, starts_anew: np.ndarray, descent: Descent
-) -> tuple[np.ndarray, np.ndarray, Hunks]:
-    """The tokens, restyled lines and hunks of each row's chosen patch, without white space."""
+) -> Edits:
+    """Each row's chosen patch."""
     numbers, first_hunks = spans(patches.first_hunks[chosen], patches.end_hunks[chosen])
     lines, first_lines = spans(patches.first_lines[numbers], patches.first_lines[numbers + 1])
     tokens = np.concatenate([[0], patches.lines[lines]])  # the first is for NO_LINE
@@ -137,8 +154,14 @@ def _hunks(
     removals[first_hunks[:-1][starts_anew & (np.diff(first_hunks) > 0)]] = LOW_HALF
     plain = Hunks(first_hunks, patches.starts[numbers], np.zeros_like(first_lines), first_lines + 1)
     fit_hunks(plain, removals, descent.sides[:, 0].copy())
-    lines, hunks = _by_row(_shared(partial(without_spacing, tokens, plain, descent), descent))
-    return tokens[lines], is_restyled[lines], hunks
+    return Edits(tokens, is_restyled, plain)
+
+
+def _without_spacing(plain: Edits, descent: Descent, known: int) -> Edits:
+    """The edits of more than white space, after the first ``known`` commits."""
+    work = partial(without_spacing, plain.tokens, plain.hunks, descent)
+    lines, hunks = _by_row(_shared(work, descent, known))
+    return Edits(plain.tokens[lines], plain.is_restyled[lines], hunks)
 
 
 def _by_row(parts: Sequence[tuple[np.ndarray, ...]]) -> tuple[np.ndarray, Hunks]:
@@ -159,10 +182,15 @@ def _by_row(parts: Sequence[tuple[np.ndarray, ...]]) -> tuple[np.ndarray, Hunks]
     return np.insert(np.concatenate([own[1:] for own in kept])[places], 0, NO_LINE), hunks
 
 
-def _shared(work: Callable[[np.ndarray], T], descent: Descent) -> list[T]:
-    """Each thread's result. ``work`` is told for each commit whether it is that thread's turn."""
-    threads = min(cores(), _MOST_THREADS)
-    turns = np.arange(len(descent.first_rows) - 1) // _COMMITS_PER_TURN % threads
+def _shared(work: Callable[[np.ndarray], T], descent: Descent, known: int) -> list[T]:
+    """Each thread's result. ``work`` is told for each commit whether it is that thread's turn.
+
+    The first ``known`` commits are no thread's.
+    """
+    commits = len(descent.first_rows) - 1
+    threads = 1 if known > _MOSTLY * commits else min(cores(), _MOST_THREADS)
+    turns = np.arange(commits) // _COMMITS_PER_TURN % threads
+    turns[:known] = threads
     with ThreadPoolExecutor(threads) as pool:
         return list(pool.map(work, (turns == thread for thread in range(threads))))
 
