@@ -14,6 +14,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from cochange.common.notes import note
 from cochange.common.wording import counted
@@ -40,9 +42,10 @@ class Words(NamedTuple):
 
 def words_in(contents: bytes) -> Words:
     """The words at the head of a file. A binary one has none."""
-    words: set[bytes] = set()
-    if b"\0" not in contents[:_BINARY_PROBE_BYTES]:
-        words = set(contents[:_HEAD_BYTES].translate(_LOWERED).split())
+    text, words = contents[:_HEAD_BYTES].translate(_LOWERED).strip(), []
+    if text and b"\0" not in contents[:_BINARY_PROBE_BYTES]:
+        every = pc.ascii_split_whitespace(pa.array([text], pa.string())).values
+        words = every.unique().view(pa.binary()).to_numpy(zero_copy_only=False).tolist()
     codes = np.fromiter(map(zlib.crc32, words), np.uint32, len(words))
     return Words(codes, b" ".join(words), len(contents) if words else 0)
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import io
 import os
 import sys
@@ -18,6 +17,7 @@ from cochange.common.errors import CochangeError, require_at_least
 from cochange.common.escaping import printable
 from cochange.common.notes import Listener, Note, listening
 from cochange.common.process import other_core
+from cochange.common.process.collector import as_a_program
 from cochange.common.sources import one_run, split_source
 from cochange.common.tables import Format, table_in_pieces, write_table
 from cochange.common.wording import for_a_command
@@ -177,8 +177,6 @@ def run_and_exit(app: App) -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    # By default, a tenth of a short run goes into searching new modules for cycles.
-    gc.set_threshold(1_000_000, 20)
-    status = run(app, surrounding=other_core.allowed)
-    gc.freeze()  # and as much again on the way out
+    with as_a_program():
+        status = run(app, surrounding=other_core.allowed)
     sys.exit(status)

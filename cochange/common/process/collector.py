@@ -17,3 +17,14 @@ def without_collection() -> Iterator[None]:
     finally:
         if enabled:
             gc.enable()
+
+
+@contextmanager
+def as_a_program() -> Iterator[None]:
+    """Collect seldom in this block, and not on the way out of the process, which must follow.
+
+    By default, each takes a tenth of a short run, in searching new modules for cycles.
+    """
+    gc.set_threshold(1_000_000, 20)
+    yield
+    gc.freeze()

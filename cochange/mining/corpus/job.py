@@ -26,6 +26,8 @@ from filelock import BaseFileLock, FileLock
 
 import cochange
 from cochange.common.errors import CochangeError
+from cochange.common.process.collector import as_a_program
+from cochange.common.process.startup import reuse_freed_memory
 from cochange.common.sources import without_secrets
 from cochange.common.textfiles import to_text
 from cochange.mining.corpus.state import state_of
@@ -186,4 +188,6 @@ def _main(scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    _main(Path(sys.argv[1]))
+    reuse_freed_memory()
+    with as_a_program():
+        _main(Path(sys.argv[1]))
