@@ -10,6 +10,7 @@ from cyclopts import Parameter
 import perfmodel as pm
 from cochange.common.cli.running import STDOUT, Output
 from cochange.common.notes import collected, note, texts_of
+from cochange.common.process.collector import without_collection
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 _NOT_ON_SCREEN = ["kind", "name", "kernel", "fused_intensity"]
 
 
+@without_collection()
 def cost(
     ir: Annotated[str, Parameter(name="IR")],
     /,

@@ -194,6 +194,7 @@ def summary(table: pd.DataFrame) -> str:
 
 
 @public
+@without_collection()
 def cost_graph(
     graph: Graph | str | os.PathLike[str],
     *,
@@ -238,10 +239,9 @@ def cost_graph(
     if machine is not None and not hasattr(machine, "peak_flops"):
         raise CochangeError("machine must be a machine file, or the result of read_machine(path).")
     graph = read_graph(graph)
-    with without_collection():
-        costs = [_cost(node) for node in graph.nodes]
-        rows = list(_rows(graph, costs))
-        table = pd.DataFrame(rows, columns=list(_COLUMNS), dtype=object).astype(_COLUMNS)
+    costs = [_cost(node) for node in graph.nodes]
+    rows = list(_rows(graph, costs))
+    table = pd.DataFrame(rows, columns=list(_COLUMNS), dtype=object).astype(_COLUMNS)
     _note_unknown_costs(graph, table)
     if graph.whole:
         note(summary(table))
