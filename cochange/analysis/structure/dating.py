@@ -17,6 +17,7 @@ import pandas as pd
 from cochange.code.imports import index_of, links_in
 from cochange.code.imports.index import as_text
 from cochange.code.imports.links import PLAIN, Link
+from cochange.common.process.other_core import in_halves
 from cochange.git.cache import digest, store_of
 from cochange.git.repository import Objects, decode
 from cochange.git.snapshot import objects_of, read_blobs, whole_repository
@@ -92,10 +93,14 @@ class _Search:
         return line
 
     def _read(self, objects: Objects, rows: set[int]) -> None:
-        for row, text in _versions(objects, self.lines, sorted(rows)):
-            spelled = decode(self.lines.paths[self.lines.row_paths[row]])
-            path = self._source.prefix + spelled.removeprefix(self._source.subfolder)
-            self._links[row] = links_in(path, text, self._index)
+        def links_by_row(some: list[int]) -> Iterator[tuple[int, list[Link]]]:
+            for row, text in _versions(objects, self.lines, some):
+                spelled = decode(self.lines.paths[self.lines.row_paths[row]])
+                path = self._source.prefix + spelled.removeprefix(self._source.subfolder)
+                yield row, links_in(path, text, self._index)
+
+        by_path = sorted(rows, key=lambda row: (self.lines.row_paths[row], row))
+        self._links.update(in_halves(links_by_row, by_path))
 
     def _line_in(self, row: int, key: Import) -> int:
         """The oldest line with the import in a row's version of the file, or 0."""

@@ -27,9 +27,9 @@ _BLOCK = re.compile(
 )
 _FOR_TYPES = re.compile(r"(?:el)?if[ (]+(?:\w+\.)?(?:TYPE_CHECKING|MYPY|False)\b(?! or)")
 _RUNS_LATER = re.compile(r"async|c?p?def|if __name__ ==")
-_LOADER = re.compile(
-    r"import_module|__import__|spec_from_file_location|SourceFileLoader|load_source|runpy"
-    r"|exec(?:file)?\(|sys\.executable"
+_LOADERS = (  # a search for each is many times quicker than one for all
+    *("import_module", "__import__", "spec_from_file_location", "SourceFileLoader", "load_source"),
+    *("runpy", "exec(", "execfile(", "sys.executable"),
 )
 _NAME_OR_PATH = re.compile(r"""['"]([\w./-]+)['"]""")
 _DYNAMIC = re.compile(r"""import(?:_module|__)\(\s*['"]([.\w]+)['"]""")
@@ -115,7 +115,7 @@ def _siblings(path: str, name: str, index: Index) -> list[str]:
 
 def _loaded(path: str, text: str, index: Index) -> Iterator[Link]:
     """What a file loads other than by an import statement."""
-    if _LOADER.search(text):
+    if any(loader in text for loader in _LOADERS):
         for line, match in numbered(_DYNAMIC, text):
             yield Link(line, _module(path, match[1], index), LOOSE)
         for line, match in numbered(_NAME_OR_PATH, text):
