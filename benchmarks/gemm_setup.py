@@ -18,8 +18,8 @@ from perfmodel.kernels.codegen.policy import host_isa, thread_count
 
 THREADS = thread_count()
 if "--unseen" in sys.argv:
-    WEIGHTS = [(3584, 3584), (18944, 3584), (2560, 9728), (5120, 1536), (2304, 5760)]
-    SQUARES = [576, 832, 1100, 1664, 2304]
+    WEIGHTS = [(3072, 3072), (11008, 2048), (2816, 8960), (6144, 1280), (13824, 5120)]
+    SQUARES = [608, 880, 1250, 1728, 2432]
 else:
     WEIGHTS = [(1024, 4096), (4096, 4096), (14336, 4096), (4096, 14336)]  # the example log's n×k
     SQUARES = [512, 768, 1024, 1536, 2048]
