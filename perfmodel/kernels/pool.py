@@ -14,6 +14,7 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 from numba.extending import register_jitable
@@ -22,6 +23,7 @@ from perfmodel.kernels.codegen.native import (
     Share,
     Worker,
     aligned_bytes,
+    ask,
     atomic_load,
     atomic_store,
     call,
@@ -30,13 +32,19 @@ from perfmodel.kernels.codegen.native import (
     inlined,
     worker_address,
 )
+from perfmodel.kernels.codegen.objects import call_object, drop_reference, release_gil, take_gil
 
 # The board is the memory that all threads watch. These are the bytes at which its fields lie.
 _UNCLAIMED = 0
 _WORKER = 8
 _JOB = 16
 _UNFINISHED = 64  # in a cache line of its own
-_BOARD_BYTES = 128
+_AWAKE = 128  # how many helpers are watching
+_ACQUIRE = 136  # the ids of the two methods of the lock that a leader holds
+_RELEASE = 144
+_CURRENT_CPU = 152  # the address of the function that tells it, or 0
+_AVOIDED = 160  # the CPU that the helpers keep off, or -1
+_BOARD_BYTES = 192
 
 _LOOKS_BEFORE_YIELDING = 20_000  # some tens of microseconds
 _YIELDS_BEFORE_SLEEPING = 3000  # a millisecond or two: the gap between two calls in a loop
@@ -73,15 +81,56 @@ def lead(board: int, yield_core: int, worker: int, job: int, shares: int) -> Non
             call(yield_core, (0,))
 
 
+@inlined
+def lead_at_once(board: int, yield_core: int, no: int, worker: int, job: int, shares: int) -> bool:
+    """`with_helpers` for compiled code that holds the GIL. ``no`` is the id of False.
+
+    It does nothing, and tells so, unless enough helpers are awake, off this CPU and free.
+    """
+    if atomic_load(board + _AWAKE) < shares - 1:
+        return False
+    current_cpu = atomic_load(board + _CURRENT_CPU)
+    if current_cpu and ask(current_cpu) != atomic_load(board + _AVOIDED):
+        return False
+    answer = call_object(atomic_load(board + _ACQUIRE), (no,))
+    drop_reference(answer)
+    if answer == no:
+        return False
+    state = release_gil()
+    lead(board, yield_core, worker, job, shares)
+    take_gil(state)
+    drop_reference(call_object(atomic_load(board + _RELEASE), ()))
+    return True
+
+
+@inlined
+def _watch(address: int) -> None:
+    """Spin briefly for the next job. A system call would start it a microsecond late."""
+    for _ in range(_LOOKS_BEFORE_YIELDING):
+        if atomic_load(address) > 0:
+            break
+
+
 def _help(board: int, yield_core: int) -> None:
+    fetch_add(board + _AWAKE, 1)
     idle = 0
     while idle < _YIELDS_BEFORE_SLEEPING:
-        idle = 0 if _do_shares(board) else idle + 1
-        call(yield_core, (0,))
+        if _do_shares(board):
+            idle = 0
+            _watch(board + _UNCLAIMED)
+        else:
+            idle += 1
+            call(yield_core, (0,))
+    fetch_add(board + _AWAKE, -1)
 
 
 def _lead_job(board: int, yield_core: int, worker: int, job: int, shares: int) -> None:
     lead(board, yield_core, worker, job, shares)
+
+
+def _address(function: Any) -> int:
+    """Of a C function, or 0 for None."""
+    return ctypes.cast(function, ctypes.c_void_p).value or 0
 
 
 if sys.platform == "win32":
@@ -89,20 +138,23 @@ if sys.platform == "win32":
 else:
     _system_yield = ctypes.CDLL(None).sched_yield
 _current_cpu = ctypes.PyDLL(None).sched_getcpu if sys.platform == "linux" else None
-_YIELD = ctypes.cast(_system_yield, ctypes.c_void_p).value
+YIELD_CORE = _address(_system_yield)
+_memory = aligned_bytes(_BOARD_BYTES)
+_board = _memory.data.cast("q")  # quicker to index than an array
+BOARD = _memory.ctypes.data
 
 
 class _Pool:
     """Helpers that start when first needed, and sleep on their own locks when there is no work."""
 
     def __init__(self) -> None:
-        self.memory = aligned_bytes(_BOARD_BYTES)
-        self.memory[...] = 0
-        self.board = self.memory.ctypes.data
         self.in_use = threading.Lock()
+        self.locking = self.in_use.acquire, self.in_use.release
+        _memory[...] = 0
+        _board[_ACQUIRE // 8], _board[_RELEASE // 8] = map(id, self.locking)
+        _board[_CURRENT_CPU // 8] = _address(_current_cpu)
         self.helpers: list[tuple[threading.Thread, threading.Lock]] = []
         self.closed = False
-        self.avoided: int | None = None
 
     def wake(self, count: int) -> None:
         while len(self.helpers) < count and not self.closed:
@@ -116,7 +168,7 @@ class _Pool:
             except RuntimeError:  # no more threads are allowed, so the others take its shares
                 break
             self.helpers.append((thread, alarm))
-            self.avoided = None
+            _board[_AVOIDED // 8] = -1
         if _current_cpu is not None:
             self._keep_off(_current_cpu())
         for _, alarm in self.helpers[:count]:
@@ -125,9 +177,9 @@ class _Pool:
 
     def _keep_off(self, cpu: int) -> None:
         """Linux often wakes a thread on the waker's CPU, and parts them only after tens of ms."""
-        if cpu == self.avoided:
+        if cpu == _board[_AVOIDED // 8]:
             return
-        self.avoided = cpu
+        _board[_AVOIDED // 8] = cpu
         if sys.platform == "linux":
             with suppress(OSError):
                 allowed = os.sched_getaffinity(0)
@@ -137,7 +189,7 @@ class _Pool:
 
     def _serve(self, alarm: threading.Lock) -> None:
         while alarm.acquire() and not self.closed:
-            compiled_without_gil(_help)(self.board, _YIELD)
+            compiled_without_gil(_help)(BOARD, YIELD_CORE)
 
     def close(self) -> None:
         """End the helpers, which must not be in compiled code when the interpreter frees it."""
@@ -165,7 +217,7 @@ def with_helpers(threads: int, leader: Callable[..., None], *arguments: int) -> 
     """Call the compiled ``leader(board, yield_core, *arguments)``, which calls `lead`."""
     with _pool.in_use:
         _pool.wake(threads - 1)
-        leader(_pool.board, _YIELD, *arguments)
+        leader(BOARD, YIELD_CORE, *arguments)
 
 
 def run(function: Worker, job: np.ndarray, threads: int) -> None:

@@ -222,7 +222,7 @@ def _computing_seconds(machine: Machine, problem: Problem, plan: Plan, dtype: st
 
 def _imbalance(problem: Problem, plan: Plan) -> float:
     """How many times as long the work takes because some threads have no block at the end."""
-    down = parts(problem.m, plan.block_rows)
+    down = parts(problem.m, plan.fewest_rows)
     across = parts(problem.n, plan.block_columns)
     blocks = problem.batch * down * across
     return rounded_up(blocks, plan.threads) / blocks

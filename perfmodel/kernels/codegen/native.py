@@ -28,7 +28,7 @@ from numba.extending import intrinsic, register_jitable
 from perfmodel.kernels.codegen.dtypes import DType
 from perfmodel.kernels.codegen.policy import cached
 from perfmodel.kernels.codegen.tiles import LINE_BYTES, Isa
-from perfmodel.kernels.codegen.vectors import I64, Code, Int
+from perfmodel.kernels.codegen.vectors import I32, I64, Code, Int
 
 Worker = Callable[[int, int], None]
 """A function of a job's address and the number of a share, in the Python that numba compiles."""
@@ -70,6 +70,16 @@ def call(_: Context, address: types.Type, record: types.BaseTuple) -> Lowering:
         builder.call(function, [builder.ptrtoint(copy, I64)])
 
     return types.void(types.int64, record), emit
+
+
+@intrinsic
+def ask(_: Context, address: types.Type) -> Lowering:
+    """What a C function gives that takes nothing and returns an int."""
+
+    def emit(builder: ir.IRBuilder, address: ir.Value) -> ir.Value:
+        return builder.call(builder.inttoptr(address, ir.FunctionType(I32, []).as_pointer()), [])
+
+    return lowering(types.int32(types.int64), emit)
 
 
 @intrinsic

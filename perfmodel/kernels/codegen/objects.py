@@ -6,6 +6,7 @@ what C extensions rely on: the head of an object, and the first fields of a NumP
 
 from __future__ import annotations
 
+from functools import partial
 from typing import NamedTuple
 
 from llvmlite import ir
@@ -15,7 +16,7 @@ from numba.core.typing import Context
 from numba.extending import NativeValue, box, intrinsic, models, register_model, unbox
 
 from perfmodel.kernels.codegen.native import Lowering, inlined, lowering, read_record
-from perfmodel.kernels.codegen.vectors import I64
+from perfmodel.kernels.codegen.vectors import I64, call_by_name
 
 _HEAD_BYTES = object.__basicsize__  # the head ends with the object's type
 _C_INT = 2**32 - 1
@@ -90,31 +91,55 @@ def object_at(_: Context, address: types.Type) -> Lowering:
     return lowering(ANY_OBJECT(types.int64), emit)
 
 
+def _call_python(name: str, builder: ir.IRBuilder, address: ir.Value) -> None:
+    call_by_name(builder, name, ir.VoidType(), [builder.inttoptr(address, cgutils.voidptr_t)])
+
+
 @intrinsic
 def new_reference(_: Context, address: types.Type) -> Lowering:
     """Count one more reference to an object, and give its address. This needs the GIL."""
 
     def emit(builder: ir.IRBuilder, address: ir.Value) -> ir.Value:
-        _call_python(builder, "Py_IncRef", ir.VoidType(), address)
+        _call_python("Py_IncRef", builder, address)
         return address
 
     return lowering(types.int64(types.int64), emit)
 
 
 @intrinsic
-def call_object(_: Context, function: types.Type, arguments: types.Type) -> Lowering:
+def drop_reference(_: Context, address: types.Type) -> Lowering:
+    """Count one reference fewer. This needs the GIL."""
+    return lowering(types.void(types.int64), partial(_call_python, "Py_DecRef"))
+
+
+@intrinsic
+def release_gil(_: Context) -> Lowering:
+    """Let other threads run Python. It gives the state of this one, for `take_gil`."""
+
+    def emit(builder: ir.IRBuilder) -> ir.Value:
+        state = call_by_name(builder, "PyEval_SaveThread", cgutils.voidptr_t, [])
+        return builder.ptrtoint(state, I64)
+
+    return lowering(types.int64(), emit)
+
+
+@intrinsic
+def take_gil(_: Context, state: types.Type) -> Lowering:
+    """Undo `release_gil`."""
+    return lowering(types.void(types.int64), partial(_call_python, "PyEval_RestoreThread"))
+
+
+@intrinsic
+def call_object(_: Context, function: types.Type, arguments: types.BaseTuple) -> Lowering:
     """A new reference to ``function(*arguments)``, or 0 if that raised. This needs the GIL."""
 
-    def emit(builder: ir.IRBuilder, function: ir.Value, arguments: ir.Value) -> ir.Value:
-        result = _call_python(
-            builder, "PyObject_CallObject", cgutils.voidptr_t, function, arguments
+    def emit(builder: ir.IRBuilder, function: ir.Value, values: ir.Value) -> ir.Value:
+        kind = ir.FunctionType(cgutils.voidptr_t, [cgutils.voidptr_t], var_arg=True)
+        caller = cgutils.get_or_insert_function(
+            builder.module, kind, "PyObject_CallFunctionObjArgs"
         )
-        return builder.ptrtoint(result, I64)
+        objects = [function, *cgutils.unpack_tuple(builder, values, len(arguments)), I64(0)]
+        pointers = [builder.inttoptr(address, cgutils.voidptr_t) for address in objects]
+        return builder.ptrtoint(builder.call(caller, pointers), I64)
 
-    return lowering(types.int64(types.int64, types.int64), emit)
-
-
-def _call_python(builder: ir.IRBuilder, name: str, result: ir.Type, *objects: ir.Value) -> ir.Value:
-    pointers = [builder.inttoptr(address, cgutils.voidptr_t) for address in objects]
-    kind = ir.FunctionType(result, [pointer.type for pointer in pointers])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), pointers)
+    return lowering(types.int64(types.int64, arguments), emit)

@@ -4,6 +4,9 @@ The rows of A are first *interleaved* into a panel: a short run of words from ea
 that a few vectors hold the same run of every row. A run of a weight row is then broadcast against
 those vectors. So each weight is loaded once, and memory is read at an even pace.
 
+A *lone row* needs no interleaving, and may be read where it lies. It is then widened again and
+again, but takes less of L1: a panel that has to come from L2 slows the weights by up to a tenth.
+
 Widening a run takes as long as widening a whole vector. So narrow weights that are broadcast in
 short runs are first widened a cache line at a time, into a *stage* on the stack.
 """
@@ -17,18 +20,20 @@ from perfmodel.kernels.codegen.dtypes import DType
 from perfmodel.kernels.codegen.instructions import Instruction
 from perfmodel.kernels.codegen.native import micro_kernel
 from perfmodel.kernels.codegen.tiles import LINE_BYTES
-from perfmodel.kernels.codegen.vectors import Code, Field, Int, Variable, Vector
+from perfmodel.kernels.codegen.vectors import Code, Field, Int, Vector
 from perfmodel.kernels.codegen.words import WordReader, in_order, multiply_add
 from perfmodel.kernels.gemm.packing import Rows
 from perfmodel.kernels.gemm.plan import run_length
 
 _UNROLLED_STAGED_RUNS = 4
+_BANDED_HEIGHTS = (5, 7)  # these fill no vectors, so their last row is a band of its own
 
 
 class Dots(NamedTuple, Generic[Field]):
     """A panel of A, a few rows of the weights, and where their dot products go."""
 
     panel: Field
+    panel_row: Field  # the bytes that each row has there
     weights: Field
     weights_row: Field
     c: Field
@@ -40,19 +45,33 @@ class Dots(NamedTuple, Generic[Field]):
     add: Field  # unless this is 0, the products are added to C
 
 
+def _bands(height: int) -> list[range]:
+    """The rows of a panel that are interleaved with one another."""
+    if height in _BANDED_HEIGHTS:
+        return [range(height - 1), range(height - 1, height)]
+    return [range(height)]
+
+
 @micro_kernel(Rows)
 def interleave(
     code: Code, given: Rows[Int], *, instruction: Instruction, source: DType, height: int
 ) -> None:
     """Pack up to ``height`` rows of A into a panel, with zeros past their depth."""
     reader = WordReader(code, instruction, source)
+    for band in _bands(height):
+        _interleave_band(code, given, reader, band)
+
+
+def _interleave_band(code: Code, given: Rows[Int], reader: WordReader, band: range) -> None:
+    height = len(band)
     run = run_length(code.lanes, height)
-    step = run * instruction.group
+    step = run * reader.instruction.group
+    panel = given.panel + given.panel_row * band.start
 
     def copy_run(row: Int, k: Int, count: Int | None = None) -> None:
-        a_row = given.a + row.at_most(given.rows - 1) * given.a_row
-        words = reader.along(a_row + k * source.bytes, words=run, count=count)
-        code.store(given.panel + (k * height + row * step) * instruction.operand.bytes, words)
+        a_row = given.a + (row + band.start).at_most(given.rows - 1) * given.a_row
+        words = reader.along(a_row + k * reader.dtype.bytes, words=run, count=count)
+        code.store(panel + (k * height + row * step) * reader.instruction.operand.bytes, words)
 
     whole_runs = given.depth.rounded_down(step)
     with code.loop(0, whole_runs, step) as k:
@@ -62,76 +81,83 @@ def interleave(
         copy_run(last_row, whole_runs, count=given.depth - whole_runs)
 
 
+class DotForm(NamedTuple):
+    """What is fixed when the code of the dot products is written."""
+
+    instruction: Instruction
+    source: DType  # the type of the weights
+    height: int
+    width: int
+    ahead: int  # the bytes by which the middle stream of weights is prefetched, or 0 for none
+    stagger: int  # and by which that grows from one stream to the next
+    lone_row: DType | None = None  # the type of A, if the panel is its one row where it lies
+
+    def __str__(self) -> str:
+        return "_".join(map(str, self))
+
+
 @micro_kernel(Dots)
-def multiply_rows(
-    code: Code,
-    dots: Dots[Int],
-    *,
-    instruction: Instruction,
-    source: DType,
-    height: int,
-    width: int,
-    ahead: int,
-) -> None:
-    """The dot product of each row of a panel with each of up to ``width`` rows of the weights.
-
-    The weights are prefetched ``ahead`` bytes on, unless that is 0.
-    """
+def multiply_rows(code: Code, dots: Dots[Int], *, form: DotForm) -> None:
+    """The dot product of each row of a panel with each of up to ``width`` rows of the weights."""
     last_column = dots.columns - 1
-    streams = [dots.weights + last_column.at_most(i) * dots.weights_row for i in range(width)]
-    reader = WordReader(code, instruction, source, is_weights=True)
-    loop = _Loop(code, dots.panel, streams, reader, height=height, ahead=ahead)
-    line = LINE_BYTES // source.bytes
+    streams = [dots.weights + last_column.at_most(i) * dots.weights_row for i in range(form.width)]
+    bands = [_Band(code, dots, form, streams, rows) for rows in _bands(form.height)]
+    line = LINE_BYTES // form.source.bytes
     whole_lines = dots.depth.rounded_down(line)
-    is_staged = not reader.repeats_quickly(loop.run)
     with code.loop(0, whole_lines, line) as k:
-        if is_staged:
-            loop.multiply_staged_line(k)
-        else:
-            loop.multiply_line(k)
-    whole_runs = dots.depth.rounded_down(loop.step)
-    with code.loop(whole_lines, whole_runs, loop.step) as k:
-        loop.multiply_in_place(k)
-    with code.when(whole_runs.compare("<", dots.depth)):
-        loop.multiply_in_place(whole_runs, count=dots.depth - whole_runs)
-    _store_sums(code, dots, [total for totals in loop.sums for total in totals], height)
+        for band in bands:
+            if band.reader.repeats_quickly(band.run):
+                band.multiply_line(k)
+            else:
+                band.multiply_staged_line(k)
+    for band in bands:
+        band.multiply_rest(whole_lines)
+        band.store_sums()
 
 
-class _Loop:
-    """The sums of a panel with some streams of weights, and the ways to add to them."""
+class _Band:
+    """The sums of a band of a panel with some streams of weights, and the ways to add to them."""
 
     def __init__(
-        self,
-        code: Code,
-        panel: Int,
-        streams: list[Int],
-        reader: WordReader,
-        *,
-        height: int,
-        ahead: int,
+        self, code: Code, dots: Dots[Int], form: DotForm, streams: list[Int], rows: range
     ) -> None:
         self.code = code
-        self.panel = panel
+        self.dots = dots
+        self.form = form
         self.streams = streams
-        self.reader = reader
-        self.height = height
-        self.ahead = ahead
-        self.item = reader.dtype.bytes
+        self.top = rows.start
+        self.height = height = len(rows)
+        self.panel = dots.panel + dots.panel_row * rows.start
+        self.reader = reader = WordReader(code, form.instruction, form.source, is_weights=True)
+        self.item = form.source.bytes
         self.run = run_length(code.lanes, height)
         self.step = self.run * reader.instruction.group  # the elements in a run
         self.offsets = range(0, height * self.run * code.dtype.bytes, code.isa.vector_bytes)
         self.sums = [[code.variable() for _ in self.offsets] for _ in streams]
+        nearest = form.ahead - (form.width - 1) * form.stagger // 2
+        prefetched = streams if form.ahead and not rows.start else []  # by the first band alone
+        self.upcoming = [at + (nearest + i * form.stagger) for i, at in enumerate(prefetched)]
 
     def multiply_line(self, k: Int) -> None:
         """Each stream is prefetched in one of the line's steps."""
         steps = LINE_BYTES // self.item // self.step
         for index in range(steps):
-            self._prefetch(self.streams[index::steps], k)
-            self.multiply_in_place(k + index * self.step)
+            self._prefetch(self.upcoming[index::steps], k)
+            self._multiply_in_place(k + index * self.step)
 
-    def multiply_in_place(self, k: Int, count: Int | None = None) -> None:
+    def multiply_rest(self, start: Int) -> None:
+        """What is left after the last whole line."""
+        code, depth = self.code, self.dots.depth
+        whole_runs = depth.rounded_down(self.step)
+        with code.loop(start, whole_runs, self.step) as k:
+            self._multiply_in_place(k)
+        with code.when(whole_runs.compare("<", depth)):
+            self._multiply_in_place(whole_runs, count=depth - whole_runs)
+
+    def _multiply_in_place(self, k: Int, count: Int | None = None) -> None:
         places = [stream + k * self.item for stream in self.streams]
-        self._multiply(k, (self.reader.repeated(at, words=self.run, count=count) for at in places))
+        runs = (self.reader.repeated(at, words=self.run, count=count) for at in places)
+        self._multiply(self._words_of_a(k, count), runs)
 
     def multiply_staged_line(self, k: Int) -> None:
         code, instruction = self.code, self.reader.instruction
@@ -139,7 +165,7 @@ class _Loop:
         in_a_vector = code.lanes * instruction.group
         wide = instruction.operand.bytes
         stages = [code.stack(line // in_a_vector) for _ in self.streams]
-        self._prefetch(self.streams, k)
+        self._prefetch(self.upcoming, k)
         for stream, stage in zip(self.streams, stages, strict=True):
             for into in range(0, line, in_a_vector):
                 code.store(stage + into * wide, self.reader.along(stream + (k + into) * self.item))
@@ -148,38 +174,47 @@ class _Loop:
             for offset in range(0, unrolled, self.step):
                 places = [stage + (start + offset) * wide for stage in stages]
                 runs = (code.repeated(code.load(at, lanes=self.run)) for at in places)
-                self._multiply(k + start + offset, runs, keeps_order=True)
+                self._multiply(self._words_of_a(k + start + offset), runs, keeps_order=True)
 
-    def _prefetch(self, streams: list[Int], k: Int) -> None:
-        if self.ahead:
-            for stream in streams:
-                self.code.prefetch(stream + k * self.item + self.ahead)
+    def _prefetch(self, starts: list[Int], k: Int) -> None:
+        for start in starts:
+            self.code.prefetch(start + k * self.item)
 
-    def _multiply(self, k: Int, runs: Iterator[Vector], *, keeps_order: bool = False) -> None:
+    def _words_of_a(self, k: Int, count: Int | None = None) -> list[Vector]:
+        """A run of each row. A panel is padded, but a lone row has only ``count`` elements left."""
+        code, form = self.code, self.form
+        if form.lone_row:
+            reader = WordReader(code, form.instruction, form.lone_row)
+            return [reader.along(self.panel + k * form.lone_row.bytes, count=count)]
+        panel = self.panel + k * (self.height * form.instruction.operand.bytes)
+        return [code.load(panel + offset) for offset in self.offsets]
+
+    def _multiply(
+        self, vectors: list[Vector], runs: Iterator[Vector], *, keeps_order: bool = False
+    ) -> None:
         """``runs`` repeats a run of each stream just when it is needed, which spares registers.
 
         LLVM would load runs from the stage so early that it spills, unless told to keep the order.
         """
         code, instruction = self.code, self.reader.instruction
-        panel = self.panel + k * (self.height * instruction.operand.bytes)
-        vectors = [code.load(panel + offset) for offset in self.offsets]
         for totals, weights in zip(self.sums, runs, strict=True):
             for total, vector in zip(totals, vectors, strict=True):
                 total.value = multiply_add(code, instruction, vector, weights, total.value)
             if keeps_order:
                 totals[-1].value = in_order(code, totals[-1].value)
 
-
-def _store_sums(code: Code, dots: Dots[Int], sums: list[Variable], height: int) -> None:
-    """Add up the lanes of each run, which make one element of C."""
-    run = run_length(code.lanes, height)
-    spilled = code.stack(len(sums))
-    for index, total in enumerate(sums):
-        code.store(spilled + index * code.isa.vector_bytes, total.value)
-    with code.loop(0, dots.columns) as column, code.loop(0, dots.rows) as row:
-        lanes = code.load(spilled + (column * height + row) * (run * code.dtype.bytes), lanes=run)
-        total = code.variable(code.lane_sum(lanes))
-        place = dots.c + row * dots.c_row + column * dots.c_column
-        with code.when(dots.add.compare("!=", 0)):
-            total.value = code.add(total.value, code.load(place, lanes=1))
-        code.store(place, total.value)
+    def store_sums(self) -> None:
+        """Add up the lanes of each run, which make one element of C."""
+        code, dots, run = self.code, self.dots, self.run
+        sums = [total for totals in self.sums for total in totals]
+        spilled = code.stack(len(sums))
+        for index, total in enumerate(sums):
+            code.store(spilled + index * code.isa.vector_bytes, total.value)
+        rows = (dots.rows - self.top).at_most(self.height)
+        with code.loop(0, dots.columns) as column, code.loop(0, rows) as row:
+            start = spilled + (column * self.height + row) * (run * code.dtype.bytes)
+            total = code.variable(code.lane_sum(code.load(start, lanes=run)))
+            place = dots.c + (row + self.top) * dots.c_row + column * dots.c_column
+            with code.when(dots.add.compare("!=", 0)):
+                total.value = code.add(total.value, code.load(place, lanes=1))
+            code.store(place, total.value)

@@ -4,7 +4,7 @@ A product is cut up twice:
 
 - C is cut into *blocks*. A block is what one thread takes at a time, from a shared counter, until
   none is left. It is summed in *slices* of k, each so shallow that its operands stay in the cache.
-  Some plans have narrow blocks, of which a thread joins several into one while many are left.
+  Some plans have small blocks, of which a thread joins several into one while many are left.
 - A block is cut into *tiles*. A tile is what a micro-kernel holds in registers. The rows of A that
   one row of tiles needs are a *strip*.
 
@@ -88,7 +88,7 @@ def packed_product(address: int, thread: int) -> None:
             call(job.pack_b, packing)
             for top in range(0, block.rows, job.tile_rows):
                 _multiply_strip(job, block, packing, top, k)
-        block = next_block(address, thread, block.number, block.claimed)
+        block = next_block(address, thread, block.following, block.claimed)
 
 
 @inlined
@@ -127,7 +127,7 @@ def streamed_product(address: int, thread: int) -> None:
             _sweep(job, block, k)
             k += job.block_depth
         _finish(job, block, 0, block.rows)
-        block = next_block(address, thread, block.number, block.claimed)
+        block = next_block(address, thread, block.following, block.claimed)
 
 
 @inlined
@@ -169,12 +169,12 @@ def dot_product(address: int, thread: int) -> None:
     block = next_block(address, thread, 0, 0)
     while block.rows:
         for k in range(0, job.k, job.block_depth):
-            if packed_from != block.a or job.block_depth < job.k:
+            if job.pack_a and (packed_from != block.a or job.block_depth < job.k):
                 packed_from = block.a
                 _interleave_slice(job, block, k)
             _dot_slice(job, block, k)
         _finish(job, block, 0, block.rows)
-        block = next_block(address, thread, block.number, block.claimed)
+        block = next_block(address, thread, block.following, block.claimed)
 
 
 @inlined
@@ -195,10 +195,12 @@ def _interleave_slice(job: Job, block: Block, k: int) -> None:
 def _dot_slice(job: Job, block: Block, k: int) -> None:
     # A tile's columns lie far apart, so that the next tile continues each stream where it ended.
     apart = parts(block.columns, job.tile_columns)
+    panels = block.words if job.pack_a else block.a + k * job.a_item
     for first in range(apart):
         for top in range(0, block.rows, job.tile_rows):
             dots = Dots(
-                panel=block.words + top * job.words_row,
+                panel=panels + top * job.words_row,
+                panel_row=job.words_row,
                 weights=block.b + first * job.b_column + k * job.b_row,
                 weights_row=apart * job.b_column,
                 c=block.sums + top * block.sums_row + first * job.word,
@@ -231,4 +233,4 @@ def copy_matrix(address: int, thread: int) -> None:
             panel_step=job.tile_columns * job.word,
         )
         call(job.pack_b, packing)
-        block = next_block(address, thread, block.number, block.claimed)
+        block = next_block(address, thread, block.following, block.claimed)

@@ -48,7 +48,7 @@ class Job(NamedTuple):
     tile_rows: int = 0
     tile_columns: int = 0
     claim: int = 1  # how many blocks a thread takes at once
-    most_joined: int = 1  # how many blocks side by side it may join into one
+    most_joined: int = 0  # how many columns of blocks it may join into one block; 0 for no joining
     ahead: int = 0  # the bytes by which the streamed path prefetches
     # Each thread's scratch starts with the panels of B. The words of A and the sums lie further in.
     scratch_bytes: int = 0
@@ -78,7 +78,7 @@ _AXIS_BYTES = 8 * len(Axis._fields)
 class Block(NamedTuple):
     """A block of C, where its operands start, and where its thread keeps what it works on."""
 
-    number: int
+    following: int  # the number of the block after it
     claimed: int  # the number at which this thread's claim ends
     rows: int  # 0 if no block is left
     columns: int
@@ -107,35 +107,33 @@ def job_of(address: int) -> Job:
 
 
 @inlined
-def next_block(address: int, thread: int, last: int, claimed: int) -> Block:
-    """A block that no other thread has. ``last`` and ``claimed`` are this thread's last block's."""
+def next_block(address: int, thread: int, number: int, claimed: int) -> Block:
+    """A block that no other thread has. This thread's last block tells what it still claims."""
     call = read_record(address, Call)
     job = read_record(call.job, Job)
-    number, columns = last + 1, job.block_columns
-    if job.most_joined > 1:  # wide blocks are faster, and narrow ones let the threads end together
-        left_over = parts(job.n, columns) - atomic_load(address)
-        joined = max(1, min(parts(left_over, job.threads + 1), job.most_joined))
-        number = fetch_add(address, joined)
-        columns *= joined
-    elif number >= claimed:
-        number = fetch_add(address, job.claim)
-        claimed = number + job.claim
+    if number >= claimed:
+        claim = _shrinking_claim(job, atomic_load(address)) if job.most_joined else job.claim
+        number = fetch_add(address, claim)
+        claimed = number + claim
 
-    product, top, left = number, 0, 0
+    product, top, left, tall, wide = number, 0, 0, 1, 1
     if job.block_rows < job.m or job.block_columns < job.n:
-        across = parts(job.n, job.block_columns)
-        product, within = divmod(number, across * parts(job.m, job.block_rows))
-        top = within // across * job.block_rows
-        left = within % across * job.block_columns
+        down = parts(job.m, job.block_rows)
+        product, within = divmod(number, down * parts(job.n, job.block_columns))
+        top = within % down * job.block_rows
+        left = within // down * job.block_columns
+        if job.most_joined:  # the largest rectangle with which the claim starts
+            tall = min(claimed - number, down - within % down)
+            wide = (claimed - number) // down if tall == down else 1
     a_offset, b_offset = _batch_offsets(call.job, job.axes, product)
     c_row = job.n * job.c_item
     into_c = (product * job.m + top) * c_row + left * job.c_item
     scratch = call.scratch + thread * job.scratch_bytes
     return Block(
-        number=number,
+        following=number + tall * wide,
         claimed=claimed,
-        rows=min(job.block_rows, job.m - top) if product < job.batch else 0,
-        columns=min(columns, job.n - left),
+        rows=min(tall * job.block_rows, job.m - top) if product < job.batch else 0,
+        columns=min(wide * job.block_columns, job.n - left),
         a=call.a + a_offset + top * job.a_row,
         b=call.b + b_offset + left * job.b_column,
         c=call.c + into_c,
@@ -147,6 +145,14 @@ def next_block(address: int, thread: int, last: int, claimed: int) -> Block:
         sums=scratch + job.sums_start if job.sums_row else call.c + into_c,
         sums_row=job.sums_row if job.sums_row else c_row,
     )
+
+
+@inlined
+def _shrinking_claim(job: Job, taken: int) -> int:
+    """Large blocks are faster, and small ones let the threads end together."""
+    down = parts(job.m, job.block_rows)
+    share = max(1, parts(down * parts(job.n, job.block_columns) - taken, job.threads + 1))
+    return min(share // down, job.most_joined) * down if share >= down else share
 
 
 @inlined

@@ -89,12 +89,24 @@ class Launcher:
             ids = job_id, a_id, b_id, c_id, factor_id, scales_id, scratch_id
             with_helpers(self._threads, self._start, *ids)
 
+    def fill(
+        self, a: np.ndarray, b: np.ndarray, c: np.ndarray, scales: np.ndarray | None
+    ) -> np.ndarray:
+        """Compute ``c`` with no factor, and return it."""
+        self.run(id(a), id(b), id(c), 0, 0 if scales is None else id(scales))
+        return c
+
+
+def new_scratch(size: int) -> np.ndarray:
+    """Packing space. In huge pages it spreads evenly over the cache's sets."""
+    return aligned_bytes(rounded_up(size, _HUGE_PAGE), _HUGE_PAGE)
+
 
 def _scratch(size: int) -> np.ndarray:
-    """The calling thread's packing space. In huge pages it spreads evenly over the cache's sets."""
+    """The calling thread's packing space."""
     room = getattr(_this_thread, "room", None)
     if room is None or room.size < size:
-        room = _this_thread.room = aligned_bytes(rounded_up(size, _HUGE_PAGE), _HUGE_PAGE)
+        room = _this_thread.room = new_scratch(size)
     return room
 
 

@@ -2,14 +2,14 @@
 
 Checking and planning take some ten microseconds, which is longer than a small product takes. So
 a call that ran straight on its arrays leaves a *shortcut*, and the next call whose arrays have
-the same types, shapes and strides takes it. If the product is tiny, later calls skip Python
-altogether: see `tiny`.
+the same types, shapes and strides takes it. Later calls are recognised in compiled code: see
+`recurring`.
 """
 
 from __future__ import annotations
 
 from collections.abc import Hashable
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike
 from perfmodel.kernels.codegen.policy import host_isa, thread_count
 from perfmodel.kernels.gemm import operands
 from perfmodel.kernels.gemm.launch import Launcher, has_contiguous_rows, multiply
-from perfmodel.kernels.gemm.tiny import TinyProducts, is_tiny
+from perfmodel.kernels.gemm.recurring import RecurringProducts
 
 _MOST_SHORTCUTS = 1024
 _MOST_QUICKLY_COPIED = 2**13  # elements of an A whose rows are not contiguous
@@ -28,11 +28,10 @@ class _Shortcut(NamedTuple):
     shape: tuple[int, ...]
     dtype: np.dtype
     copies_a: bool
-    is_tiny: bool
 
 
 _shortcuts: dict[Hashable, _Shortcut] = {}
-_tiny = TinyProducts()
+_recurring = RecurringProducts()
 
 
 def gemm(
@@ -92,8 +91,8 @@ def gemm(
     >>> pm.gemm(np.ones(2, np.float16), weights.T, scales=[0.5, 0.25])
     array([ -0.5, -64. ], dtype=float16)
     """
-    if _tiny.multiply is not None and scales is None and silu_mul is None:
-        result = _tiny.multiply(a, b, out, threads)
+    if _recurring.multiply is not None and silu_mul is None:
+        result = _recurring.multiply(_recurring.address, a, b, scales, out, threads)
         if result is not None:
             return result
     if type(a) is not np.ndarray or type(b) is not np.ndarray or silu_mul is not None:
@@ -105,16 +104,15 @@ def gemm(
     if shortcut is None:
         return _checked_gemm(a, b, scales, None, out, threads, key=key)
 
-    launcher, shape, dtype, copies_a, tiny = shortcut
+    launcher, shape, dtype, copies_a = shortcut
     out_fits = out is None or _is_plain_result(out, shape, dtype, a, b)
     if not out_fits or (scales is not None and not _are_plain_scales(scales, a, b, out)):
         return _checked_gemm(a, b, scales, None, out, threads)
     result = np.empty(shape, dtype) if out is None else out
-    left = a.copy() if copies_a else a
-    launcher.run(id(left), id(b), id(result), 0, 0 if scales is None else id(scales))
-    if tiny:
-        _tiny.add(launcher, a, b, result, has_out=out is not None, threads=threads)
-    return result
+    if copies_a:
+        return launcher.fill(a.copy(), b, result, scales)
+    _recurring.add(launcher, a, b, result, scales, has_out=out is not None, threads=threads)
+    return launcher.fill(a, b, result, scales)
 
 
 def _is_plain_result(
@@ -132,7 +130,7 @@ def _is_plain_result(
 
 def _are_plain_scales(
     scales: ArrayLike, a: np.ndarray, b: np.ndarray, out: np.ndarray | None
-) -> bool:
+) -> TypeGuard[np.ndarray]:
     """Whether the kernels can read these scales where they lie."""
     if type(scales) is not np.ndarray or b.ndim == 1 or scales.shape != b.shape[-1:]:
         return False
@@ -174,8 +172,8 @@ def _checked_gemm(
     if key is not None and launcher is not None and shape and dtype == precision.result.name:
         if len(_shortcuts) >= _MOST_SHORTCUTS:
             _shortcuts.clear()
-        tiny = is_tiny(launcher.job) and not copies_a and scales is None
-        _shortcuts[key] = _Shortcut(launcher, shape, dtype, copies_a, tiny)
+        _shortcuts[key] = _Shortcut(launcher, shape, dtype, copies_a)
+        _recurring.compile()
     if out is None:
         return result if shape else result[()]
     if not in_place:

@@ -28,7 +28,9 @@ _DOT_BLOCK_WEIGHTS = 2**17
 _FEWEST_DOT_ROWS_TO_PREFETCH = 3  # with fewer, the hardware's prefetcher mostly does better
 _FEWEST_DOT_STREAMS = 3
 _MOST_JOINED_BLOCKS = 16
-_ZEN5_BYTES_AHEAD = 8192  # over all streams: about what one core can have on its way from memory
+_ZEN5_BYTES_AHEAD = 10240  # over all streams: about what one core can have on its way from memory
+_ZEN5_AHEAD_OF_FEW = 2048  # for each stream; a few are no faster with more
+_ZEN5_STAGGER = 192  # streams that are prefetched in step lose up to a tenth
 
 _MOST_STREAMED_ROWS = 48
 _SMALL_WEIGHT_BYTES = 2**15  # these stay in L1, so packing them gains nothing
@@ -36,6 +38,8 @@ _STRIPS_IN_A_SMALL_BLOCK = 16
 _TALL_TILE_ROWS = 8
 
 _MOST_PACKED_COLUMNS = 2048
+_CUTS = 8  # of the last blocks, across their rows: whole ones could leave a thread idle for long
+_FEWEST_CUT_ROWS = 64  # each cut packs B again
 _MOST_ROWS_OF_SUMS = 1536  # of a packed block whose sums are wider than C, and so lie in scratch
 
 
@@ -61,7 +65,15 @@ class Plan(NamedTuple):
     tile_rows: int
     tile_columns: int
     ahead: int = 0  # the bytes by which each stream of weights is prefetched
-    most_joined: int = 1  # how many blocks side by side a thread may join into one
+    stagger: int = 0  # and by which that differs from one stream to the next
+    has_lone_row: bool = False  # whether the dot path reads its one row of A where it lies
+    most_joined: int = 0  # how many blocks side by side a thread may join; 0 if it joins none
+    cut_rows: int = 0  # the rows into which the last of such blocks are cut; 0 if they are not
+
+    @property
+    def fewest_rows(self) -> int:
+        """The height of the smallest block that a thread may take."""
+        return self.cut_rows or self.block_rows
 
 
 class _Resources(NamedTuple):
@@ -80,6 +92,11 @@ class _Resources(NamedTuple):
     def is_like_zen5(self) -> bool:
         """The size of L2 tells it from Zen 3, even if the kernels are held to AVX2."""
         return self.isa.is_zen and self.l2_bytes >= 2**20
+
+    @property
+    def has_short_vectors(self) -> bool:
+        """Whether arithmetic, and not only memory, can limit a product of a few rows."""
+        return self.isa.vector_bytes < LINE_BYTES
 
     @property
     def tile_columns(self) -> int:
@@ -144,8 +161,8 @@ def plan_product(problem: Problem, *, isa: Isa, threads: int, l2_bytes: int) -> 
 
 
 def _may_join(problem: Problem, resources: _Resources) -> bool:
-    """Whether blocks that span all rows may be narrow, for the threads to join."""
-    return resources.is_like_zen5 and problem.batch == 1 and resources.threads > 1
+    """Whether blocks may be small, for the threads to join."""
+    return resources.is_like_zen5 and problem.batch == 1
 
 
 def _dot_tile(problem: Problem, resources: _Resources) -> tuple[int, int]:
@@ -153,25 +170,28 @@ def _dot_tile(problem: Problem, resources: _Resources) -> tuple[int, int]:
     isa, m = resources.isa, problem.m
     lanes = isa.lanes(problem.precision.sums)
     tallest = min(2 * lanes, _TALLEST_DOT_PANEL)
-    if problem.precision.b == problem.precision.sums and not resources.is_like_zen5:
+    is_wide = problem.precision.b == problem.precision.sums
+    if is_wide and not resources.is_like_zen5:
         next_power_of_two = 1 << (m - 1).bit_length()  # memory is the limit, so padding is free
         return min(next_power_of_two, tallest), isa.dot_columns
+    if is_wide and resources.has_short_vectors and 3 <= m < min(tallest, 8):
+        return max(m, 4), 4  # as measured: three rows read faster when they are padded to four
     shortest = min(m, tallest // 2)
     heights = [height for height in _DOT_HEIGHTS if shortest <= height <= tallest]
     height = min(heights, key=lambda height: rounded_up(m, height))
     vectors = height * run_length(lanes, height) // lanes
-    spare = 2  # registers, for the weights and for a product
+    spare = 1 if is_wide else 2  # registers, for the weights and for widening them
     width = min(isa.dot_columns, (isa.registers - vectors - spare) // vectors)
-    if resources.is_like_zen5:  # few streams read faster, but they share each load of the panel
-        widening = resources.instruction.operand.bytes // problem.precision.b.bytes
-        loads_for_a_line = height * widening * LINE_BYTES // isa.vector_bytes
-        width = min(width, max(loads_for_a_line, _FEWEST_DOT_STREAMS))
+    if resources.is_like_zen5:  # few streams read faster, but they share each line of the panel
+        panel_lines = height * resources.instruction.operand.bytes // problem.precision.b.bytes
+        width = min(width, max(panel_lines, _FEWEST_DOT_STREAMS))
     return height, width
 
 
 def _dot_ahead(precision: Precision, resources: _Resources, height: int, width: int) -> int:
     if resources.is_like_zen5:
-        return rounded_up(_ZEN5_BYTES_AHEAD // max(width, 4), LINE_BYTES)
+        is_few = width <= _FEWEST_DOT_STREAMS
+        return _ZEN5_AHEAD_OF_FEW if is_few else rounded_up(_ZEN5_BYTES_AHEAD // width, LINE_BYTES)
     if height >= _FEWEST_DOT_ROWS_TO_PREFETCH:
         return resources.isa.dot_ahead
     return 0 if precision.b == precision.sums else resources.isa.narrow_row_ahead
@@ -188,19 +208,22 @@ def _dot_plan(problem: Problem, resources: _Resources) -> Plan:
     fewest_columns = 256 if depth < k else 48  # with several slices, each block packs A again
     columns = max(_DOT_BLOCK_WEIGHTS // k, fewest_columns)
     columns *= precision.sums.bytes // precision.b.bytes  # so that streams are as long in bytes
-    joins = _may_join(problem, resources) and depth >= k
-    if joins:  # then only the last blocks are this narrow
-        columns //= 4
+    narrow = columns // 4  # if blocks are joined, only the last ones are this narrow
+    joins = _may_join(problem, resources) and depth >= k and n > narrow
     return Plan(
         path="dot",
         threads=resources.threads,
         block_rows=m,
-        block_columns=_even_cut(n, near=columns, step=width, among=resources.sharing),
+        block_columns=_even_cut(
+            n, near=narrow if joins else columns, step=width, among=resources.sharing
+        ),
         block_depth=depth,
         tile_rows=height,
         tile_columns=width,
         ahead=_dot_ahead(precision, resources, height, width),
-        most_joined=_MOST_JOINED_BLOCKS if joins else 1,
+        stagger=_ZEN5_STAGGER if resources.is_like_zen5 else 0,
+        has_lone_row=resources.is_like_zen5 and m == 1 and not resources.has_short_vectors,
+        most_joined=_MOST_JOINED_BLOCKS if joins else 0,
     )
 
 
@@ -261,13 +284,15 @@ def _packed_plan(problem: Problem, resources: _Resources) -> Plan:
     most_rows = m + height if precision.result == precision.sums else _MOST_ROWS_OF_SUMS
     rows = _even_cut(m, near=most_rows, step=height, among=down)
     columns = _even_cut(n, near=most_columns, step=width, among=across)
-    joins = _may_join(problem, resources) and rows >= m and precision.b == precision.sums
+    is_shared = resources.threads > 1 and rows >= m
+    joins = _may_join(problem, resources) and is_shared and precision.b == precision.sums
     return Plan(
         path="packed",
         threads=resources.threads,
         block_rows=rows,
         block_columns=width if joins else columns,
-        most_joined=max(most_columns // width, 1) if joins else 1,
+        most_joined=max(most_columns // width, 1) if joins else 0,
+        cut_rows=_even_cut(m, near=max(m // _CUTS, _FEWEST_CUT_ROWS), step=height) if joins else 0,
         block_depth=words * group,
         tile_rows=height,
         tile_columns=width,

@@ -52,6 +52,8 @@ class _Variant(NamedTuple):
     tile_rows: int
     tile_columns: int
     dot_ahead: int
+    dot_stagger: int
+    has_lone_row: bool
     sweeps_memory: bool  # streamed, over more than one slice
     a_is_words: bool  # so that the tiles can read A where it lies
 
@@ -80,6 +82,8 @@ def write_job(request: Request) -> Job:
         tile_rows=plan.tile_rows,
         tile_columns=plan.tile_columns,
         dot_ahead=plan.ahead if plan.path == "dot" else 0,
+        dot_stagger=plan.stagger,
+        has_lone_row=plan.has_lone_row,
         sweeps_memory=plan.path == "streamed" and plan.block_depth < request.k,
         a_is_words=request.precision.a == instruction.operand and has_whole_words,
     )
@@ -97,7 +101,7 @@ def write_job(request: Request) -> Job:
         c_item=request.result.bytes,
         word=instruction.sums.bytes,
         group=instruction.group,
-        block_rows=plan.block_rows,
+        block_rows=plan.fewest_rows,
         block_columns=plan.block_columns,
         block_depth=plan.block_depth,
         tile_rows=plan.tile_rows,
@@ -133,7 +137,7 @@ def _keeps_sums_apart(variant: _Variant) -> bool:
 def _with_scratch(job: Job, plan: Plan, variant: _Variant) -> Job:
     """Lay out each thread's scratch: the panels of B, then the words of A, then the sums."""
     slice_bytes = parts(plan.block_depth, job.group) * job.word  # of one row or column
-    widest = plan.block_columns * min(plan.most_joined, parts(job.n, plan.block_columns))
+    widest = plan.block_columns * min(plan.most_joined or 1, parts(job.n, plan.block_columns))
     panel_bytes = slice_bytes * widest if job.pack_b else 0
     words_row = rounded_up(slice_bytes, LINE_BYTES) if job.pack_a else 0
     if plan.path == "packed":
@@ -166,15 +170,18 @@ def _with_kernels(variant: _Variant) -> Job:
 def _dot_kernels(variant: _Variant) -> Job:
     isa, precision, height = variant.isa, variant.precision, variant.tile_rows
     instruction = instruction_for(precision, isa)
-    multiply = dot.multiply_rows.address(
-        isa,
-        precision.sums,
+    form = dot.DotForm(
         instruction=instruction,
         source=precision.b,
         height=height,
         width=variant.tile_columns,
         ahead=variant.dot_ahead,
+        stagger=variant.dot_stagger,
+        lone_row=precision.a if variant.has_lone_row else None,
     )
+    multiply = dot.multiply_rows.address(isa, precision.sums, form=form)
+    if form.lone_row:
+        return Job(multiply=multiply)
     interleave = dot.interleave.address(
         isa, precision.sums, instruction=instruction, source=precision.a, height=height
     )

@@ -54,14 +54,22 @@ def multiply_tile(code: Code, tile: Tile[Int], *, form: TileForm) -> None:
     """``C = A @ B``, or ``C += A @ B``.
 
     A short tile is done in parts whose heights are the binary digits of its own, and a narrow one
-    vector by vector.
+    vector by vector. One vector has too few sums to keep the multipliers busy, so a packed tile
+    first takes half its width at once if it can.
     """
     width = form.vectors * code.lanes
 
     def multiply_rows(top: Int, height: int) -> None:
         with code.when(tile.columns.compare("==", width)):
             _Part(code, tile, form, top=top, height=height).multiply()
-        with code.loop(0, tile.columns % width, code.lanes) as left:
+        narrow = tile.columns % width
+        done: Int | int = 0
+        if form.source is None and height == form.height and form.vectors > 2:
+            half = form._replace(vectors=form.vectors // 2)
+            done = narrow.rounded_down(width // 2)
+            with code.when(done.compare("!=", 0)):
+                _Part(code, tile, half, top=top, height=height).multiply()
+        with code.loop(done, narrow, code.lanes) as left:
             _Part(code, tile, form, top=top, height=height, left=left).multiply()
 
     with code.when(tile.rows.compare("==", form.height)):

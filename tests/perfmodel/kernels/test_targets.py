@@ -47,9 +47,9 @@ def assembly(kernel, cpu, features, sums, **options):
 def test_each_processor_gets_its_own_instruction(cpu, features, dtype, mnemonic, register):
     precision = PRECISIONS[dtype]
     instruction = instruction_for(precision, isa_of(TRIPLE, cpu, features))
-    form = tile.TileForm(instruction, height=1, vectors=2, source=precision.b, stream_into=1)
-    dots = {"instruction": instruction, "source": precision.b, "height": 8, "width": 2, "ahead": 0}
-    for kernel, options in (tile.multiply_tile, {"form": form}), (dot.multiply_rows, dots):
-        code = assembly(kernel, cpu, features, precision.sums, **options)
+    tiles = tile.TileForm(instruction, height=1, vectors=2, source=precision.b, stream_into=1)
+    dots = dot.DotForm(instruction, precision.b, height=8, width=2, ahead=0, stagger=0)
+    for kernel, form in (tile.multiply_tile, tiles), (dot.multiply_rows, dots):
+        code = assembly(kernel, cpu, features, precision.sums, form=form)
         assert any(mnemonic in line and register in line for line in code.splitlines())
         assert "call" not in code  # numba links no library that could convert a float16

@@ -149,13 +149,24 @@ def test_the_tiles_of_every_instruction_set(isa, dtype):
         )
 
 
-@pytest.mark.parametrize("l2_bytes, m", [(2**19, 1), (2**20, 2), (2**20, 5)])
-def test_zen_3_and_zen_5_on_any_processor(monkeypatch, l2_bytes, m):
+@pytest.mark.parametrize(
+    "isa, l2_bytes, m, n",
+    [
+        ("avx2", 2**19, 1, 9001),
+        ("avx512", 2**20, 1, 9001),  # a lone row
+        ("avx2", 2**20, 2, 9001),
+        ("avx2", 2**20, 5, 9001),  # two bands
+        ("avx2", 2**20, 7, 9001),
+        ("avx512", 2**20, 403, 371),  # the last blocks are cut across their rows
+    ],
+)
+def test_zen_3_and_zen_5_on_any_processor(monkeypatch, isa, l2_bytes, m, n):
     monkeypatch.setattr(preparing, "cache_size", lambda _: l2_bytes)
-    a, b = matrix((m, 700), "float32"), matrix((700, 9001), "float32", "columns", seed=1)
-    c = np.full((m, 9001), np.nan, "float32")
-    matmul.multiply(a, b, c, a @ b, 3, ISAS["avx2"].for_zen())  # threads join blocks on Zen 5
-    np.testing.assert_allclose(c, silu(a @ b) * (a @ b), rtol=1e-6, atol=1e-30)
+    a, b = matrix((m, 1101), "float32"), matrix((1101, n), "float32", "columns", seed=1)
+    for threads in 1, 2, 3, 7:  # they join blocks on Zen 5
+        c = np.full((m, n), np.nan, "float32")
+        matmul.multiply(a, b, c, a @ b, threads, ISAS[isa].for_zen())
+        np.testing.assert_allclose(c, silu(a @ b) * (a @ b), rtol=1e-6, atol=1e-30)
 
 
 @settings(max_examples=100)
@@ -245,6 +256,7 @@ def test_python_threads_may_call_at_once():
         (matrix((90, 200), "float32", seed=s), matrix((200, 150), "float32", seed=s))
         for s in range(16)
     ]
+    pairs *= 4
     with ThreadPoolExecutor(4) as pool:
         for (a, b), c in zip(pairs, pool.map(lambda pair: pm.gemm(*pair), pairs), strict=True):
             assert_same(c, a @ b)
@@ -285,11 +297,11 @@ import os, numpy as np, perfmodel as pm
 from numba.core import event
 a = np.ones((200, 200), "float32")
 with event.install_recorder("numba:run_pass") as passes:
-    assert pm.gemm(a, a)[0, 0] == 200
+    assert all(pm.gemm(a, a)[0, 0] == 200 for _ in range(3))
 print(len(passes.buffer), flush=True)
 if hasattr(os, "fork"):
     if os.fork() == 0:
-        os._exit(int(pm.gemm(a, a)[0, 0] != 200))
+        os._exit(any(pm.gemm(a, a)[0, 0] != 200 for _ in range(3)))
     assert os.wait()[1] == 0
 """
 

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pytest
@@ -178,6 +179,12 @@ def test_a_shortcut_checks_what_may_differ_between_calls():
         np.testing.assert_array_equal(pm.gemm(a, b, out=out, threads=1), expected)
 
 
+def from_the_table(a, b, scales=None):
+    result = matmul._recurring.multiply(matmul._recurring.address, a, b, scales, None, None)
+    assert result is not None
+    return result
+
+
 @pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
 def test_a_tiny_product_that_recurs_is_right_each_time_and_leaks_nothing(dtype):
     random = np.random.default_rng(4)
@@ -190,7 +197,7 @@ def test_a_tiny_product_that_recurs_is_right_each_time_and_leaks_nothing(dtype):
             assert pm.gemm(a, right, out=out) is out
             assert_product(out, a, right)
     assert sys.getrefcount(out) == references
-    fresh, usual = matmul._tiny.multiply(a, right, None, None), np.empty(1)
+    fresh, usual = from_the_table(a, right), np.empty(1)
     assert sys.getrefcount(fresh) == sys.getrefcount(usual)
 
     before = a.copy()
@@ -200,6 +207,30 @@ def test_a_tiny_product_that_recurs_is_right_each_time_and_leaks_nothing(dtype):
         pm.gemm(a, right, out=out)
     with pytest.raises(CochangeError, match="masked"):
         pm.gemm(np.ma.array(a), right)
+
+
+@pytest.mark.parametrize("n", [131, 4001])  # tiny, and for the helpers
+def test_a_scaled_product_that_recurs_reads_its_own_scales_and_leaks_nothing(n):
+    random = np.random.default_rng(5)
+    a, b = numbers((1, 131), "float32", random).round(), numbers((n, 131), "int8", random).T
+    sums, out = a @ b.astype("float32"), np.empty((1, n), "float32")
+    references = sys.getrefcount(out)
+    for pause in 0, 0, 0, 0.02, 0, 0:  # after a pause, the helpers must be woken
+        scales = random.integers(1, 5, n).astype("float32")
+        time.sleep(pause)
+        assert pm.gemm(a, b, scales=scales, out=out) is out
+        np.testing.assert_array_equal(out, sums * scales)
+        np.testing.assert_array_equal(pm.gemm(a, b, scales=scales), out)
+    assert sys.getrefcount(out) == references
+    fresh, usual = from_the_table(a, b, scales), np.empty(1)
+    assert sys.getrefcount(fresh) == sys.getrefcount(usual)
+
+    out[0] = scales
+    np.testing.assert_array_equal(pm.gemm(a, b, scales=out[0], out=out), sums * scales)
+    np.testing.assert_array_equal(pm.gemm(a, b, scales=scales[::-1]), sums * scales[::-1])
+    for wrong in None, scales[1:]:
+        with pytest.raises(CochangeError, match="scales"):
+            pm.gemm(a, b, scales=wrong)
 
 
 HALVES, BYTES = np.ones((3, 3), bfloat16), np.ones((3, 3), "int8")
