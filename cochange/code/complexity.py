@@ -20,6 +20,7 @@ class _Syntax(NamedTuple):
     branches: str  # words; &&, || and " ? " are branches in every language
     comments: str  # what opens a comment of one line; /* … */ goes with //
     long_quotes: str = ""  # those whose string may hold line ends
+    raw_quotes: str = ""  # those in whose string a backslash escapes nothing
 
 
 _IN_BRACES = "if ifdef ifndef elif elseif for foreach while case catch"
@@ -30,7 +31,8 @@ _SYNTAXES = {
         "//",
     ),
     "rust": _Syntax(".rs", "if for while match", "//", '"'),
-    "go": _Syntax(".go .js .jsx .mjs .cjs .ts .tsx .mts .cts", _IN_BRACES, "//", "`"),
+    "go": _Syntax(".go", _IN_BRACES, "//", "`", "`"),
+    "javascript": _Syntax(".js .jsx .mjs .cjs .ts .tsx .mts .cts", _IN_BRACES, "//", "`"),
     "php": _Syntax(".php", _IN_BRACES, "// #"),
     "python": _Syntax(".py .pyi .pyx .pxd .pxi .gd", "if elif for while except and or", "#"),
     "script": _Syntax(
@@ -65,7 +67,7 @@ def complexity_of(content: bytes, syntax: str) -> int:
 
 @functools.cache
 def _tables(name: str) -> tuple[np.ndarray, ...]:
-    """Its words, comment marks and long quotes, as the numbers that their bytes spell."""
+    """Its words, comment marks and quotes, as the numbers that their bytes spell."""
     return tuple(
         np.array([int.from_bytes(word.encode()) for word in words.split()], "int64")
         for words in _SYNTAXES[name][1:]
@@ -81,7 +83,7 @@ def _holds(numbers: np.ndarray, wanted: int) -> bool:
 
 
 @loop
-def _after_string(text: np.ndarray, start: int, is_long: bool) -> int:
+def _after_string(text: np.ndarray, start: int, is_long: bool, is_raw: bool) -> int:
     """Where a string ends. A quote that nothing closes, such as a lifetime's, opens none."""
     quote = text[start]
     width = 3 if text[start + 1] == quote and text[start + 2] == quote else 1
@@ -89,7 +91,7 @@ def _after_string(text: np.ndarray, start: int, is_long: bool) -> int:
     while at < len(text) - 2 and (is_long or width > 1 or text[at] != _LINE_END):
         if text[at] == quote and text[at + width // 2] == quote and text[at + width - 1] == quote:
             return at + width
-        at += 2 if text[at] == _BACKSLASH else 1
+        at += 2 if text[at] == _BACKSLASH and not is_raw else 1
     return start + 1
 
 
@@ -112,7 +114,9 @@ def _after_raw_string(text: np.ndarray, quote: int) -> int:
 
 
 @compiled
-def _branches(text: np.ndarray, words: np.ndarray, comments: np.ndarray, quotes: np.ndarray) -> int:
+def _branches(
+    text: np.ndarray, words: np.ndarray, comments: np.ndarray, quotes: np.ndarray, raw: np.ndarray
+) -> int:
     has_blocks = _holds(comments, _SLASH << 8 | _SLASH)
     count = at = last_word = 0
     while at < len(text) - 3:
@@ -130,7 +134,7 @@ def _branches(text: np.ndarray, words: np.ndarray, comments: np.ndarray, quotes:
             if word == _RAW | _LOWER_CASE and text[at - 1] == _RAW and text[at] == _DOUBLE:
                 at = _after_raw_string(text, at) if has_blocks else at
         elif this == _DOUBLE or this == _SINGLE or _holds(quotes, this):  # noqa: SIM109
-            at = _after_string(text, at, _holds(quotes, this))
+            at = _after_string(text, at, _holds(quotes, this), _holds(raw, this))
         elif _holds(comments, this) or _holds(comments, this << 8 | following):
             while text[at] != _LINE_END:
                 at += 1

@@ -89,7 +89,7 @@ _RULES = {  # the first role with a pattern that matches wins
         _folder(r"tests?|__tests__|__mocks__|specs?|testdata|testsuite|testscripts|gtests?|e2e"),
         _folder(r"unittests?|(dts|e2e|unit|integration)[-_]tests?|[^/]*\.(unit)?tests?"),
         r"^/(?P<seen>(fuzz(ing|ers?)?|features/(support|step_definitions))/)",
-        r"^/(?P<seen>(t|testing|tests?[-_][^/]+)/)",
+        r"^/(?P<seen>(t|testing|regress|tests?[-_][^/]+|[^/]+[-_]tests?)/)",
         _name(r"test_[^/]*|tests?\.\w+|conftest\.py"),
         _ending(r"[-_.](tests?|spec|unittest|(test|spec)-d)\.\w+"),
         r"(?-i:[a-z](?P<seen>(Tests?|IT)\.\w+))$",

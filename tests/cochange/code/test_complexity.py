@@ -13,6 +13,8 @@ from cochange.code.complexity import complexity_of, syntax_of
         ("a.c", "/* if\n for */ if (a && b) x = c ? '\"' : 1; // while\n#if A\n", 4),
         ("a.rs", 'fn f<\'a>(x: u8) {\n if x { g("a\n if")?; }', 1),
         ("a.ts", "const a = `if\n for`; while (a?.b || c) {}", 2),
+        ("a.go", "a := `\\`\nif a { b := `if` }\nfor {}", 2),
+        ("a.js", "a = `\\` if`\nif (a) {}", 1),
         ("a.F90", "IF (a) THEN ! if\nEND IF\ndo i = 1, 2\nend do", 2),
         ("a.c.src", "if (a) /* open", 1),
         ("a.py", "", 0),
