@@ -30,6 +30,7 @@ _GENERIC = re.compile(
     r"|noreply|no reply|donotreply|devnull"
 )
 _HANDLE = re.compile(r"(?=\w{6})\w*(?:[a-z][A-Z]|[A-Za-z]\d)\w*")  # no first name looks so
+_LOWER_CASE = re.compile(r"[a-z]{5,}")
 _NOREPLY = re.compile(r"(?:(\d+)\+)?([^@]+)@users\.noreply\.github\.com")
 _BOT_NAME = re.compile(
     r"(?i:\[bot\]|[-_ ](?:ro)?bot$|^(?:ro)?bot$"
@@ -104,6 +105,12 @@ def _certain_clues(one: _Identity) -> list[_Clue]:
     return clues
 
 
+def _is_handle(one: _Identity) -> bool:
+    """Whether a name looks like no first name, or is in lower case and part of its address."""
+    is_in_address = _LOWER_CASE.fullmatch(one.name) and one.name in one.email
+    return bool(is_in_address or _HANDLE.fullmatch(one.name))
+
+
 def _likely_clues(one: _Identity, shared: set[str], logins: set[str]) -> Iterator[_Clue]:
     name = folded(one.name)
     mailbox, at_sign, _ = one.email.partition("@")
@@ -111,7 +118,7 @@ def _likely_clues(one: _Identity, shared: set[str], logins: set[str]) -> Iterato
         yield "same address", one.email
     if _is_full(name):
         yield "same full name", name
-    elif _HANDLE.fullmatch(one.name) and not _GENERIC.fullmatch(name.rstrip("0123456789 ")):
+    elif _is_handle(one) and not _GENERIC.fullmatch(name.rstrip("0123456789 ")):
         yield "same handle", name
     if github := _NOREPLY.fullmatch(one.email):
         yield from (("same GitHub login", part) for part in github.groups() if part)
@@ -213,13 +220,19 @@ def _display_name(members: list[_Identity]) -> str:
 
 
 def _names_by_label(people: list[list[_Identity]]) -> dict[str, str]:
-    """Each identity's person. Namesakes are told apart by their address, and then by a number."""
+    """Each identity's person. Namesakes are told apart by their address, and then by a number.
+
+    One who has nearly all of their commits keeps the plain name.
+    """
     names = [_display_name(members) for members in people]
-    namesakes = Counter(names)
+    sizes = [sum(one.commits for one in members) for members in people]
+    namesakes, commits = Counter(names), Counter[str]()
+    for name, size in zip(names, sizes, strict=True):
+        commits[name] += size
     taken: Counter[str] = Counter()
     person = {}
-    for members, name in zip(people, names, strict=True):
-        if namesakes[name] > 1:
+    for members, name, size in zip(people, names, sizes, strict=True):
+        if namesakes[name] > 1 and size <= _RARE * max(commits[name] - size, 1):
             name += f" <{members[0].email}>"
         taken[name] += 1
         if taken[name] > 1:
