@@ -9,22 +9,28 @@ write the same answers twice.
 from __future__ import annotations
 
 import hashlib
+import json
 import struct
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from cochange import __version__
 from cochange.common.cache_folder import cache_folder
 from cochange.common.errors import CochangeError
-from cochange.common.notes import warn
+from cochange.common.notes import collected, warn
 from cochange.common.output import atomic_file
+
+if TYPE_CHECKING:
+    from cochange.history import History
 
 _LAYOUT = 5
 _SIZES = struct.Struct("<IQ")
 _MOST_FILES = 24
-_MOST_RESULTS = 8
+_RESULTS, _FACTS = "result", "fact"  # shelves: for what is large, and what is small
+_MOST_ON = {_RESULTS: 8, _FACTS: 100}
 _WRITE_BUFFER = 2**20
 
 
@@ -120,22 +126,39 @@ class Store:
             return None
         return self._write(topic, *_packed(answers))
 
-    def result(self, key: str) -> bytes | None:
+    def result(self, key: str, *, shelf: str = _RESULTS) -> bytes | None:
         """What `keep` was last given for this key, or for any that goes on after a hyphen."""
-        for path in self._latest_first(f"result-{key}"):
+        for path in self._latest_first(f"{shelf}-{key}"):
             if content := _checked(path):
                 return content
         return None
 
-    def keep(self, key: str, *parts: bytes | memoryview) -> None:
+    def keep(self, key: str, *parts: bytes | memoryview, shelf: str = _RESULTS) -> None:
         """Remember a whole result, which is these parts end to end. Only the latest few stay."""
-        kept = self._write(f"result-{key}", *parts)
+        kept = self._write(f"{shelf}-{key}", *parts)
         with suppress(OSError):
-            oldest = self._latest_first("result")[_MOST_RESULTS:]
-            for path in {*oldest, *self._files(f"result-{key}")} - {kept}:
+            oldest = self._latest_first(shelf)[_MOST_ON[shelf] :]
+            for path in {*oldest, *self._files(f"{shelf}-{key}")} - {kept}:
                 path.unlink()
 
 
 def store_of(git_folder: str, *, cache: bool) -> Store:
     """One repository's part of the cache; without ``cache``, a Store that remembers nothing."""
     return Store(cache_folder() / "repositories" / digest(git_folder) if cache else None)
+
+
+def remembered(history: History, topic: str, asked: object, work: Callable[[], object]) -> Any:
+    """What ``work`` finds in a History's repositories, as JSON gives it back.
+
+    It may depend on the revisions and on ``asked`` alone, and other work needs another ``topic``.
+    What an incomplete clone tells is kept only while it stays so, which the History's notes show.
+    """
+    sources = history.provenance.sources
+    store = store_of(sources[0].location, cache=all(source.cached for source in sources))
+    places = [(source.revision, source.subfolder, source.prefix) for source in sources]
+    key = digest(topic, places, history.notes, asked)
+    if not (answer := store.result(key, shelf=_FACTS)):
+        with collected():  # or a first run would say more than a later one
+            answer = json.dumps(work()).encode()
+        store.keep(key, answer, shelf=_FACTS)
+    return json.loads(answer)

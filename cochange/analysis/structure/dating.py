@@ -7,18 +7,18 @@ search goes on from there.
 
 from __future__ import annotations
 
-import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from itertools import chain
 
 import numpy as np
 import pandas as pd
 
 from cochange.code.imports import index_of, links_in
 from cochange.code.imports.index import as_text
-from cochange.code.imports.links import PLAIN, Link
+from cochange.code.imports.links import LOOSE, PLAIN, Link
 from cochange.common.process.other_core import in_halves
-from cochange.git.cache import digest, store_of
+from cochange.git.cache import remembered
 from cochange.git.repository import Objects, decode
 from cochange.git.snapshot import objects_of, read_blobs, whole_repository
 from cochange.history import History, Source
@@ -83,7 +83,7 @@ class _Search:
                     key: int(lines.row_bases[lines.line_rows[written[key]]]) for key in written
                 }
                 self._read(objects, set(bases.values()) - {-1} - self._links.keys())
-                earlier = {key: self._line_in(base, key) for key, base in bases.items()}
+                earlier = {key: self._line_in(bases[key], key, written[key]) for key in written}
                 waiting = {key: line for key, line in earlier.items() if 0 < line < written[key]}
         return found
 
@@ -102,16 +102,22 @@ class _Search:
         by_path = sorted(rows, key=lambda row: (self.lines.row_paths[row], row))
         self._links.update(in_halves(links_by_row, by_path))
 
-    def _line_in(self, row: int, key: Import) -> int:
-        """The oldest line with the import in a row's version of the file, or 0."""
-        _, target, kind = key
-        numbers = [
-            link.line
-            for link in self._links.get(row, ())
-            if link.kind in (kind, PLAIN) and not self._names[target].isdisjoint(link.files)
-        ]
-        lines = (self.lines.line_at(row, number - 1) for number in numbers)
-        return min(filter(None, lines), default=0)
+    def _line_in(self, row: int, key: Import, later: int) -> int:
+        """The oldest line with the import in a row's version of the file, or 0.
+
+        Any link to the target will do in a line that the hunk of the ``later`` line replaced, since
+        an old spelling, as in Rust's edition of 2015, may be read only as a loose one.
+        """
+        lines, (_, target, kind) = self.lines, key
+        hunk = lines.first_lines.searchsorted(later, side="right") - 1
+        replaced = lines.removed[lines.first_removed[hunk] : lines.first_removed[hunk + 1]]
+        found = []
+        for link in self._links.get(row, ()):
+            if not self._names[target].isdisjoint(link.files):
+                line = lines.line_at(row, link.line - 1)
+                if link.kind in (kind, PLAIN) or (link.kind == LOOSE and line in replaced):
+                    found.append(line)
+        return min(filter(None, found), default=0)
 
 
 def _searched(
@@ -139,22 +145,21 @@ def _searched(
 def first_commits(
     history: History, contents: Mapping[str, bytes | None], imports: pd.DataFrame
 ) -> list[str | None]:
-    """The hash for each row of source, target, kind and line. None where the clone cannot tell.
-
-    What an incomplete clone tells is cached only while it stays so, which its notes show.
-    """
+    """The hash for each row of source, target, kind and line. None where the clone cannot tell."""
     keys: list[Import] = list(map(tuple, imports[["source", "target", "kind"]].to_numpy().tolist()))
     numbers = dict(zip(keys, imports["line"].tolist(), strict=True))
     names = _names_through_time(history, set(imports["target"]))
-    asked = numbers, sorted((path, sorted(own)) for path, own in names.items()), sorted(contents)
-    hashes: dict[Import, str] = {}
-    for source in history.provenance.sources:
-        store = store_of(source.location, cache=source.cached)
-        shallow = whole_repository(source).shallow
-        place = source.revision, source.subfolder, source.prefix, shallow, history.notes
-        question = digest(place, asked).encode()
-        if not (answer := store.answers(_TOPIC).get(question)):
-            answer = json.dumps(list(_searched(history, source, contents, names, numbers))).encode()
-            store.add(_TOPIC, {question: answer})
-        hashes |= {tuple(key): commit for key, commit in json.loads(answer)}
+    sources = history.provenance.sources
+    asked = (
+        numbers,
+        sorted((path, sorted(own)) for path, own in names.items()),
+        sorted(contents),
+        [whole_repository(source).shallow for source in sources],
+    )
+
+    def search() -> list[tuple[Import, str]]:
+        found = (_searched(history, source, contents, names, numbers) for source in sources)
+        return list(chain.from_iterable(found))
+
+    hashes = {tuple(key): commit for key, commit in remembered(history, _TOPIC, asked, search)}
     return [hashes.get(key) for key in keys]
