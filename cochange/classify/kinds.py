@@ -234,11 +234,13 @@ def kinds(history: History) -> np.ndarray:
     return kinds_with_reasons(history)["kind"].to_numpy(object)
 
 
+@memoized
 def is_chore(history: History) -> np.ndarray:
     """Whether each row of ``history.commits`` is a chore."""
     return kinds_with_reasons(history)["chore"].to_numpy(bool)
 
 
+@memoized
 def fix_kinds(history: History) -> np.ndarray:
     """``bug``, ``performance`` or "" for each commit. A fix that is repeated counts only once."""
     judged, grouping = kinds_with_reasons(history), history.grouping

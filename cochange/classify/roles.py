@@ -105,6 +105,7 @@ def roles_with_reasons(history: History) -> pd.DataFrame:
     return _judge_files(history)
 
 
+@memoized
 def roles(history: History) -> np.ndarray:
     """The role of each row of ``history.files``.
 
@@ -114,6 +115,7 @@ def roles(history: History) -> np.ndarray:
     return np.where(history.files["alive"].to_numpy(), role, "")
 
 
+@memoized
 def set_aside(history: History) -> np.ndarray:
     """Which files are noise."""
     return np.isin(roles(history), SET_ASIDE)

@@ -61,6 +61,7 @@ _IMPORT = re.compile(  # a whole statement, also one whose brackets span lines
     rb"(?m)^[ \t]*(?:(?:pub )?use|import|using|require(?:_relative|_once)?|# *include|export \*)"
     rb"[ \t](?:[^\n({]|\([^)]*\)|\{[^}]*\})*\n"
 )
+_FROM_IMPORT = re.compile(rb"(?m)^[ \t]*from \S+ import (?:\([^)]*\)|.*)")
 _LAYOUT = b" \t\r\n\f'\",;\\"
 _ALL_BRACKETS_ROUND = bytes.maketrans(b"[{]}", b"(())")
 
@@ -243,6 +244,16 @@ def _python_without_imports(text: bytes) -> bytes:
         if isinstance(first, ast.Import | ast.ImportFrom):
             del lines[statement.lineno - 1 : statement.end_lineno]
     return b"".join(lines)
+
+
+def without_comments_and_imports(path: str, text: bytes) -> bytes:
+    """The rest of a file's text. Nothing, if its language is unknown."""
+    suffix = posixpath.splitext(path)[1].lower()
+    if suffix not in _SYNTAX_OF:
+        return b""
+    found = _code_and_token(suffix).findall(text.replace(b"\r\n", b"\n"))
+    code = b"".join(code + string for code, string, *_ in found)
+    return _FROM_IMPORT.sub(b"", _IMPORT.sub(b"", code))
 
 
 def edits_logic(path: str, old: bytes, new: bytes) -> bool:

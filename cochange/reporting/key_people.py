@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -12,17 +13,20 @@ from scipy.special import bdtrc
 from cochange.analysis.people.experts import REGULAR_VISITS, people_to_ask
 from cochange.analysis.people.knowledge import (
     knowledge,
+    known_files,
     people_called,
     truck_factor,
     what_if,
 )
 from cochange.analysis.people.owners import file_credits, is_active_on_source
 from cochange.common.defaults import ACTIVE_DAYS, ALPHA
+from cochange.common.membership import is_among
 from cochange.history import by_arrival
 from cochange.reporting.subject import Review
 
 _TOP_HOTSPOTS = 20
 FEW_PEOPLE = 3  # a larger truck factor is no risk
+_LEAST_ON_ONE, _LEAST_ON_A_FEW = 1 / 4, 0.1  # of the source's lines, for a risk worth telling
 _NEARLY_ALONE = 0.75  # of the changes to a file
 
 
@@ -61,7 +65,7 @@ class KeyPeople:
         """The people whose leaving is played through."""
         history = self.review.history
         asked = [sorted(people_called(history, name)) for name in self.review.options.without]
-        named = [self.active, self.resting_on_one["author"].tolist()]
+        named = [self.holders or self.active, self.resting_on_one["author"].tolist()]
         return list(dict.fromkeys(chain(*(asked or named))))
 
     @cached_property
@@ -126,12 +130,40 @@ class KeyPeople:
         theirs = rows[["lines", "written"]].mul(rows["share"], axis=0).groupby(paths).sum()
         return table.assign(theirs=theirs.min(axis=1)).fillna(0)
 
+    @cached_property
+    def _knowers(self) -> dict[str, set[str]]:
+        """The active people who know each source file, if any do."""
+        known = known_files(self.review.history)
+        known = known[
+            known["knows"] & known["active"] & is_among(known["path"], self.review.code_paths)
+        ]
+        knowers: dict[str, set[str]] = {}
+        for path, person in zip(known["path"].tolist(), known["author"].tolist(), strict=True):
+            knowers.setdefault(path, set()).add(person)
+        return knowers
+
     def left_with_nobody(self, people: list[str]) -> pd.DataFrame:
         """The hotspots of the source files that only these active people still know."""
-        review = self.review
-        exposed = self.exposed if people == self.leaving else what_if(review.history, people)
-        newly = set(exposed["path"][exposed["orphaned"]]) - set(self.orphaned["path"])
-        lost = review.code_hotspots[review.code_hotspots["path"].isin(newly)]
+        review, leaving = self.review, set(people)
+        theirs = [path for path, knowers in self._knowers.items() if knowers <= leaving]
+        lost = review.code_hotspots[is_among(review.code_hotspots["path"], theirs)]
         if (lost["complexity"] == 1).fillna(False).all() and len(lost) < len(review.code_paths) / 2:
             return lost.head(0)  # a few files of constants need no heir
         return lost
+
+    @cached_property
+    def holders(self) -> list[str]:
+        """The one person on whom much of the source rests, or else the few; or nobody."""
+        code = self.review.code_hotspots
+        lines = dict(zip(code["path"].tolist(), code["lines"].fillna(1).tolist(), strict=True))
+        alone: Counter[str] = Counter()
+        for path, knowers in self._knowers.items():
+            if len(knowers) == 1:
+                alone[min(knowers)] += lines[path]
+        one = [person for person, _ in alone.most_common(1)]
+        few = self.active if self.is_here.sum() <= FEW_PEOPLE else []
+        for people, least in ((one, _LEAST_ON_ONE), (few, _LEAST_ON_A_FEW)):
+            lost = self.left_with_nobody(people)["path"].tolist()
+            if lost and sum(map(lines.__getitem__, lost)) >= least * sum(lines.values()):
+                return [who for who in people if any(who in self._knowers[path] for path in lost)]
+        return []

@@ -4,25 +4,28 @@ from __future__ import annotations
 
 import posixpath
 from contextlib import closing
-from itertools import dropwhile
+from itertools import compress, dropwhile
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from cochange.analysis.changes import changes_of
 from cochange.analysis.coupling.currency import focused_commits, is_lively
 from cochange.code.edits import edits_logic
 from cochange.common.defaults import ALPHA
+from cochange.common.membership import is_among
+from cochange.common.memos import memoized
 from cochange.common.pages.findings import Part
 from cochange.common.pair_tables import path_pairs
 from cochange.common.wording import counted
+from cochange.git.cache import remembered
 from cochange.git.versions import Versions
 from cochange.reporting.columns import file_link, pair_link
 from cochange.reporting.subject import Review
 
-_CANDIDATES = 50
+_MOST_READ = 20  # of a pair's commits, the latest
 _FEWEST_MEETINGS = 4  # changes of the last year, in commits that are no sweeps
+_LEAST_OF_A_COMMIT = 0.3  # of its lines
 _LEAST_RECENT_SHARE = 0.4  # of the last year's changes to the quieter file
 _FEW, _REMNANT = 8, 0.1  # so few recent changes, and so small a part of all, are a pair's last
 
@@ -64,10 +67,11 @@ def live_pairs(review: Review, table: pd.DataFrame) -> pd.DataFrame:
     return table[is_lively(table, focused_commits(review.history))]
 
 
-def with_logic(review: Review, table: pd.DataFrame) -> pd.DataFrame:
-    """The pairs of hot code. Declarations, constants and texts follow their code by design."""
-    code = review.hot_code["path"]
-    return table[table["file_a"].isin(code) & table["file_b"].isin(code)]
+@memoized
+def live_code_pairs(review: Review) -> pd.DataFrame:
+    """The `live_pairs` of hot code. Declarations and constants follow their code by design."""
+    table, code = live_pairs(review, review.shown_pairs), review.hot_code["path"]
+    return table[is_among(table["file_a"], code) & is_among(table["file_b"], code)]
 
 
 def by_strength(table: pd.DataFrame) -> pd.DataFrame:
@@ -82,22 +86,30 @@ def by_strength(table: pd.DataFrame) -> pd.DataFrame:
     return table.take(np.argsort(-strength.to_numpy(), kind="stable"))
 
 
-def strongest_pairs(review: Review, table: pd.DataFrame) -> list[Pair]:
+@memoized
+def strongest_pairs(review: Review) -> list[Pair]:
     """The `live_pairs` that are most worth acting on, the best first.
 
     The last year alone must show them, so that a strong past does not pass for the present, and
     it must do so without its wide commits, which bring any two busy files together.
     """
-    live = with_logic(review, live_pairs(review, table))
+    live = live_code_pairs(review)
     quieter = np.minimum(*(live[file].map(review.recent_changes) for file in ("file_a", "file_b")))
     year = review.last_year
-    goes_on = [
-        year.goes_on(year.focused(*pair), at_least=_FEWEST_MEETINGS) for pair in path_pairs(live)
-    ]
     is_usual = live["recent_changes"] >= _LEAST_RECENT_SHARE * quieter
     is_usual &= live["recent_changes"] >= np.minimum(_FEW, _REMNANT * live["shared_changes"])
-    best = by_strength(live[is_usual & np.array(goes_on, bool)]).head(_CANDIDATES)
-    return [Pair(*row) for row in best[list(Pair._fields)].itertuples(index=False)]
+    best = map(Pair._make, by_strength(live[is_usual])[list(Pair._fields)].itertuples(index=False))
+    return [
+        pair for pair in best if year.goes_on(year.focused(*pair.files), at_least=_FEWEST_MEETINGS)
+    ]
+
+
+def is_centred(review: Review, pair: Pair) -> bool:
+    """Whether the two files hold a good part of enough shared changes, as they do of no sweep."""
+    year = review.last_year
+    shared = year.focused(*pair.files)
+    lines = {commit: sum(year.lines[path, commit] for path in pair.files) for commit in shared}
+    return year.count(year.centred(lines, part=_LEAST_OF_A_COMMIT)) >= _FEWEST_MEETINGS
 
 
 def shares_logic(review: Review, pair: Pair) -> bool:
@@ -108,17 +120,20 @@ def shares_logic(review: Review, pair: Pair) -> bool:
     history = review.history
     if not history.has_contents or history.provenance.grouped:
         return True
-    rows = history.changes[history.changes["commit"].isin(review.last_year.focused(*pair.files))]
-    rows = rows[history.files["path"].isin(pair.files).to_numpy()[rows["file"]]]
-    leads, real = changes_of(history).lead, set()
-    with closing(Versions(history.provenance.sources)) as versions:
-        for commit in rows["commit"].unique():
-            name, paths = history.commits["hash"][commit], rows["path"][rows["commit"] == commit]
-            if all(_edits_logic(versions, name, path) for path in paths):
-                real.add(leads[commit])
-            if len(real) >= _FEWEST_MEETINGS:
-                return True
-    return False
+    commits = sorted(review.last_year.focused(*pair.files))[-_MOST_READ:]
+    rows = history.changes[np.isin(history.changes["commit"].to_numpy(), commits)]
+    rows = rows[history.files["path"].take(rows["file"]).isin(pair.files).to_numpy()]
+    edits = [
+        (history.commits["hash"][commit], rows["path"][rows["commit"] == commit].tolist())
+        for commit in commits
+    ]
+
+    def read() -> list[bool]:
+        with closing(Versions(history.provenance.sources)) as versions:
+            return [all(_edits_logic(versions, name, path) for path in own) for name, own in edits]
+
+    real = compress(commits, remembered(history, "logic", edits, read))
+    return review.last_year.count(list(real)) >= _FEWEST_MEETINGS
 
 
 def _edits_logic(versions: Versions, commit: str, path: str) -> bool:
@@ -135,10 +150,16 @@ def group_of(pair: Pair, pairs: list[Pair]) -> set[str]:
     return pair.files | (partners[pair.file_a] & partners[pair.file_b])
 
 
-def hidden_pairs(review: Review) -> list[Pair]:
-    """The `strongest_pairs` that no import explains, from the first that `shares_logic` on."""
+def unexplained_pairs(review: Review) -> list[Pair]:
+    """The `strongest_pairs` that no import explains."""
     labelled = review.labelled_pairs
     if labelled is None:
         return []
-    ranked = strongest_pairs(review, labelled[labelled["label"] == "hidden"])
-    return list(dropwhile(lambda pair: not shares_logic(review, pair), ranked))
+    hidden = set(path_pairs(labelled[labelled["label"] == "hidden"]))
+    return [pair for pair in strongest_pairs(review) if pair[:2] in hidden]
+
+
+@memoized
+def hidden_pairs(review: Review) -> list[Pair]:
+    """The `unexplained_pairs`, from the first that `shares_logic` on."""
+    return list(dropwhile(lambda pair: not shares_logic(review, pair), unexplained_pairs(review)))

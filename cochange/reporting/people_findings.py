@@ -12,9 +12,6 @@ from collections import Counter
 import pandas as pd
 
 from cochange.analysis.people.experts import REGULAR_VISITS
-from cochange.analysis.people.knowledge import (
-    known_files,
-)
 from cochange.common.pages.findings import Code, Finding, Part, listed
 from cochange.common.wording import counted
 from cochange.reporting.columns import file_link, leaving_link
@@ -22,102 +19,91 @@ from cochange.reporting.key_people import FEW_PEOPLE, KeyPeople
 from cochange.reporting.weights import NEWS, RISK, weigh
 
 _KNOWS = "wrote a tenth of the lines or made five commits"
-_CLEAR_LEAD = 1.3  # over the next person's changes
 _ABOUT_HALF = 0.55  # the truck factor stops short of half where only minor authors are left
+_LEAST_BESIDE_THE_LOST = 1 / 3  # of the source files, where many others have nobody at all
 
 # Parts of the source's lines:
 _LEAST_OF_THE_LINES = 1 / 3  # that the people of the truck factor wrote
 _LEAST_OF_ONE = 0.01  # that the last of them wrote
-_LEAST_AT_STAKE = 0.1  # that rest on the key people
+_MOST_BY_NEWCOMERS = 0.08  # of a file that is named as orphaned
 _LEAST_ORPHANED = 1 / 4  # every old project has some
 
 # The folders that are named for their orphaned files:
 _MOST_FOLDERS = 2
 _FEWEST_FILES = 3
+_FEWEST_EDITS = 3
 _LEAST_IN_A_FOLDER = 0.15  # of all orphaned files
 _LARGEST_FOLDER = 0.75  # of all source files; a larger one is the project itself
 
 
 def findings_on_people(key: KeyPeople) -> list[Finding]:
-    """A key person's own files are told less loudly, and the only key person's not twice."""
-    leading, alone = _key_people(key), key.resting_on_one
-    is_named = any(one.advice for one in leading) and alone["author"].isin(key.active).all()
-    if is_named and len(key.active) == 1:
+    """The files of a key person are not told twice."""
+    alone, unknown = key.resting_on_one, _unknown(key)
+    at_stake = len(key.left_with_nobody(key.holders)) / max(1, len(key.review.code_paths))
+    leading = [] if unknown and at_stake < _LEAST_BESIDE_THE_LOST else _key_people(key)
+    if leading and alone["author"].isin(key.holders).all():
         alone = alone.head(0)
-    return [*leading, *_works_alone(alone, is_named=bool(is_named)), *_unknown(key)]
+    findings = [*leading, *_works_alone(alone), *unknown]
+    if not findings and (facts := _truck_factor_in_words(key)):
+        return [Finding("Truck factor", facts, weight=weigh(NEWS, 0))]
+    return findings
 
 
 def _key_people(key: KeyPeople) -> list[Finding]:
-    """The truck factor, and the files that rest on the `active` people."""
-    is_few = key.active and key.is_here.sum() <= FEW_PEOPLE
-    lost = key.left_with_nobody(key.active) if is_few else key.orphaned.head(0)
-    all_lines = key.review.code_hotspots["lines"].sum()
-    if lost["lines"].sum() < _LEAST_AT_STAKE * all_lines:
-        lost = lost.head(0)
-    is_most = 2 * len(lost) >= max(1, len(key.review.code_paths))
-    opening = _truck_factor_in_words(key, is_borne_out=is_most)
-    if not (opening or is_most):
+    """The files that rest on the `holders`, and the truck factor if that names just them."""
+    if not (holders := key.holders):
         return []
-    topic = "Truck factor" if opening else "Key people"
-    parts = opening + _busiest_today(key)
-    if lost.empty:
-        return [Finding(topic, parts, weight=weigh(RISK if is_few else NEWS, 0))]
-    known = known_files(key.review.history)
-    knowers = set(known["author"][known["knows"] & known["path"].isin(lost["path"])])
-    holders = [person for person in key.active if person in knowers]
-    parts += [" In ", leaving_link(counted(len(lost), "source file"), holders)]
-    parts += [*_example(key, lost), " nobody active but ", *_names(holders, " or ")]
-    parts.append(f" {_KNOWS}.")
-    advice = ["Have others make some of the next changes there."]
+    lost = key.left_with_nobody(holders)
+    files = f"{len(lost):,} of the {counted(len(key.review.code_paths), 'source file')}"
+    parts: list[Part] = ["In ", leaving_link(files, holders), *_example(key, lost)]
+    parts += [" nobody but ", *listed(holders, before_last=" or ")]
+    parts.append(f" {_KNOWS}, of those who still work on the source.")
+    parts += _work_of(key, holders)
+    is_factor = set(key.truck_factor["author"]) == set(holders)
+    if is_factor := is_factor and key.truck_factor["files_left"].iloc[-1] <= _ABOUT_HALF:
+        parts.append(f" The truck factor is {len(holders)}.")
+    advice = ["Agree on who else should learn the most important of them."]
     weight = weigh(RISK, lost["recent_changes"].max())
+    topic = "Truck factor" if is_factor else "Key people"
     return [Finding(topic, parts, advice=advice, weight=weight)]
 
 
-def _truck_factor_in_words(key: KeyPeople, *, is_borne_out: bool) -> list[Part]:
-    """Nothing, if its people may owe their rank to tests or to many small files."""
-    people = key.truck_factor
-    if people.empty or (left := people["files_left"].iloc[-1]) > _ABOUT_HALF:
+def _truck_factor_in_words(key: KeyPeople) -> list[Part]:
+    """Nothing, if it is no risk, or its people may owe their rank to tests or to small files."""
+    table = key.truck_factor
+    people = table["author"].tolist()
+    if not 0 < len(people) <= FEW_PEOPLE or (left := table["files_left"].iloc[-1]) > _ABOUT_HALF:
         return []
-    lines = key.lines_of(people["author"].tolist()).sum()
-    if lines["theirs"] < _LEAST_OF_THE_LINES * lines["lines"] and not is_borne_out:
-        return []
-    last = key.lines_of(people["author"].tolist()[-1:]).sum()
-    if len(people) <= FEW_PEOPLE and last["theirs"] < _LEAST_OF_ONE * last["lines"]:
-        return []
-    here, gone = (people["author"][one].tolist() for one in (key.is_here, ~key.is_here))
+    for some, least in ((people, _LEAST_OF_THE_LINES), (people[-1:], _LEAST_OF_ONE)):
+        lines = key.lines_of(some).sum()
+        if lines["theirs"] < least * lines["lines"]:
+            return []
     parts: list[Part] = [
         f"The truck factor is {len(people)}: {'over' if left < 1 / 2 else 'about'} half of the "
         "files of code and tests have no main author but ",
-        *_names(here + gone),
+        *listed(people, before_last=" and "),
         ".",
     ]
-    if gone:
-        who = _names(gone) if len(people) <= FEW_PEOPLE + 1 else [f"Of them, {len(gone)}"]
+    if gone := table["author"][~key.is_here].tolist():
         has = "has" if len(gone) == 1 else "have"
-        parts += [" ", *who, f" {has} not changed the source for a year."]
+        parts += [" ", *listed(gone, before_last=" and ")]
+        parts.append(f" {has} not changed the source for a year.")
     return parts
 
 
-def _busiest_today(key: KeyPeople) -> list[Part]:
+def _work_of(key: KeyPeople, people: list[str]) -> list[Part]:
     year = key.review.last_year
-    if year.changes_by_person.empty:
+    counts = year.changes_by_person
+    made = [f"{person} made {counts[person]:,}" for person in people if person in counts]
+    if not made:
         return []
-    person, made = year.changes_by_person.index[0], year.changes_by_person.iloc[0]
-    if made < REGULAR_VISITS:
-        return []
-    changes = counted(year.changes, "change")
-    is_clear = made > _CLEAR_LEAD * year.changes_by_person.iloc[1:].head(1).sum()
-    text = f" Of the last year's {changes} to the source, {person} made "
-    text += f"the most, {made:,}" if is_clear else f"{made:,}"
-    rare = year.changes_by_person.reindex(key.active).dropna()
-    for other, few in rare[rare < REGULAR_VISITS].head(1).items():
-        text += f", and {other} only {few:,.0f}"
-    return [f"{text}."]
+    opening = f" Of the last year's {counted(year.changes, 'change')} to the source, "
+    return [opening, *listed(made, before_last=" and "), "."]
 
 
 def _example(key: KeyPeople, lost: pd.DataFrame) -> list[Part]:
-    """Of the busy files that the `active` mostly wrote, that of most heat × complexity."""
-    lines = key.lines_of(key.active)
+    """Of the busy files that the `holders` mostly wrote, that of most heat × complexity."""
+    lines = key.lines_of(key.holders)
     lost = lost[lost["path"].isin(lines.index[2 * lines["theirs"] >= lines["lines"]])]
     lost = lost[key.review.is_complex(lost) & (lost["recent_changes"] >= REGULAR_VISITS)]
     if lost.empty:
@@ -126,7 +112,7 @@ def _example(key: KeyPeople, lost: pd.DataFrame) -> list[Part]:
     return [", such as ", file_link(path), ","]
 
 
-def _works_alone(theirs: pd.DataFrame, *, is_named: bool) -> list[Finding]:
+def _works_alone(theirs: pd.DataFrame) -> list[Finding]:
     if theirs.empty:
         return []
     first = theirs.iloc[0]
@@ -139,7 +125,7 @@ def _works_alone(theirs: pd.DataFrame, *, is_named: bool) -> list[Finding]:
         others = counted(len(theirs) - 1, "other hot file")
         parts.append(f", and three quarters or more of those to at least {others}")
     advice = ["Have a second person make some of the next changes there."]
-    weight = weigh(NEWS if is_named else RISK, theirs["changes"].sum())
+    weight = weigh(RISK, theirs["changes"].sum())
     return [Finding("Knowledge", [*parts, "."], advice=advice, weight=weight)]
 
 
@@ -149,6 +135,9 @@ def _unknown(key: KeyPeople) -> list[Finding]:
     code = review.code_hotspots
     complex_ones = orphaned[review.is_complex(orphaned)]
     busy = complex_ones.loc[[year.goes_on(year.focused(path)) for path in complex_ones["path"]]]
+    if len(busy):  # a newcomer may be about to know it
+        lines = key.lines_of(year.changes_by_person.index.tolist()).loc[busy["path"]]
+        busy = busy[(lines["theirs"] < _MOST_BY_NEWCOMERS * lines["lines"]).to_numpy()]
     is_much = orphaned["lines"].sum() >= _LEAST_ORPHANED * code["lines"].sum()
     if complex_ones.empty or not (is_much or len(busy)):
         return []
@@ -156,7 +145,7 @@ def _unknown(key: KeyPeople) -> list[Finding]:
         f"In {len(orphaned):,} of the {counted(len(code), 'source file')}, nobody who has "
         f"worked on the source in the last year {_KNOWS}."
     ]
-    folders = _worst_folders(orphaned["path"], code["path"])
+    folders = _worst_folders(orphaned, code["path"])
     parts += folders
     if len(busy):
         first = busy.loc[busy["recent_changes"].idxmax()]
@@ -170,8 +159,12 @@ def _unknown(key: KeyPeople) -> list[Finding]:
     return [Finding("Lost knowledge", parts, advice=advice, weight=weight)]
 
 
-def _worst_folders(lost: pd.Series, code: pd.Series) -> list[Part]:
-    """The two separate folders under which most of some files lie, and few others."""
+def _worst_folders(orphaned: pd.DataFrame, code: pd.Series) -> list[Part]:
+    """The two separate folders under which most of some files lie, and few others.
+
+    A folder whose files were hardly ever edited holds data, or the code of others.
+    """
+    lost = orphaned["path"]
     theirs, sizes = (
         Counter(path[: slash.end()] for path in paths.tolist() for slash in re.finditer("/", path))
         for paths in (lost, code)
@@ -182,15 +175,10 @@ def _worst_folders(lost: pd.Series, code: pd.Series) -> list[Part]:
         is_mostly_lost = count >= max(fewest, sizes[folder] / 2)
         is_a_part = sizes[folder] <= _LARGEST_FOLDER * len(code)
         is_apart = not any(folder.startswith(one) or one.startswith(folder) for one in named)
-        if is_mostly_lost and is_a_part and is_apart and len(named) < _MOST_FOLDERS:
+        fits = is_mostly_lost and is_a_part and is_apart and len(named) < _MOST_FOLDERS
+        if fits and orphaned["commits"][lost.str.startswith(folder)].median() >= _FEWEST_EDITS:
             named.append(folder)
     parts: list[Part] = []
     for before, folder in zip([" That includes ", ", and "], named, strict=False):
         parts += [before, f"{theirs[folder]:,} of the {sizes[folder]:,} under ", Code(folder)]
     return [*parts, "."] if parts else []
-
-
-def _names(names: list[str], before_last: str = " and ") -> list[Part]:
-    if len(names) > FEW_PEOPLE + 1:
-        names = [*names[:FEW_PEOPLE], f"{len(names) - FEW_PEOPLE} others"]
-    return listed(names, before_last=before_last)

@@ -13,19 +13,22 @@ from cochange.analysis.changes import by_change
 from cochange.analysis.coupling.hidden import Explanations, can_label, explain_pairs, label_pairs
 from cochange.analysis.coupling.noise import without_noise, without_set_aside
 from cochange.analysis.coupling.pairs import pairs, significant_pairs
+from cochange.analysis.faults.places import YEARS
 from cochange.analysis.hotspots import hotspots
 from cochange.analysis.incidence import edits
 from cochange.analysis.inventory import files
 from cochange.analysis.people.experts import active_experts, people_to_ask
 from cochange.analysis.people.owners import owners
 from cochange.analysis.progress import as_it_was, comparable_periods
-from cochange.analysis.recency import is_recent
+from cochange.analysis.recency import RECENT_DAYS, ages, is_recent
 from cochange.analysis.trends import Periods, pair_trends, periods
 from cochange.classify.kinds import is_chore
+from cochange.common.membership import is_among
 from cochange.common.notes import collected, texts_of
 from cochange.common.wording import counted, option
 from cochange.history import History, subset
-from cochange.reporting.last_year import LastYear
+from cochange.reporting.product import product_files
+from cochange.reporting.recent_work import RecentWork
 from cochange.reshape.components import Components, warn_of_idle_patterns
 
 _PATH_COLUMNS = ("path", "file_a", "file_b")
@@ -34,13 +37,9 @@ _LEAST_COMPLEXITY = 5  # of a file that counts as hot code
 _MOST_LINES_PER_BRANCH = 100
 _FILES_COMPARED = 10
 BUSY_CHANGES = 5  # in a whole year; with fewer, refactoring is not repaid
+_BUSY_FOR_YEARS = 8
 _MOST_BUSY = 20
 _TYPES = (".d.ts", ".pyi")
-# Where helper scripts lie, and the part of all lines from which it must be the product itself.
-_ASIDE = {
-    r"(?:scripts?|tools?|tooling|misc|contrib|hack|builds?|perf|dev|support|website|www)/": 1 / 3,
-    r"[^/]*$": 1 / 50,
-}
 
 
 class Modules(TypedDict):
@@ -71,7 +70,7 @@ class Options:
         return {"depth": self.depth, "components": self.components}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Review:
     """A history under review. Each table is computed once, when a section first asks for it."""
 
@@ -95,7 +94,7 @@ class Review:
     @cached_property
     def work_on_code(self) -> History:
         """`work` on source code alone. A test in another folder is no second module."""
-        is_code = self.work.files["path"].isin(self.code_paths)
+        is_code = is_among(self.work.files["path"], self.code_paths)
         return subset(self.work, files=is_code.to_numpy())
 
     @cached_property
@@ -171,9 +170,22 @@ class Review:
         return label_pairs(self.history, self.shown_pairs, self.explanations)
 
     @cached_property
-    def last_year(self) -> LastYear:
+    def last_year(self) -> RecentWork:
         """The last year's work on the `code_paths`."""
-        return LastYear(self.history, self.code_paths)
+        return RecentWork(self.history, self.code_paths, 1)
+
+    @cached_property
+    def last_years(self) -> RecentWork:
+        """That of the last three years, or of as many as there are."""
+        years = min(YEARS, int(ages(self.history).max(initial=0) // RECENT_DAYS) + 1)
+        return RecentWork(self.history, self.code_paths, years) if years > 1 else self.last_year
+
+    @property
+    def can_read_changes(self) -> bool:
+        """Whether the lines that each commit wrote into each file are at hand."""
+        facts = self.history.provenance
+        is_plain = facts.unit == "file" and facts.has_lines and not facts.grouped
+        return is_plain and self.history.has_contents
 
     @cached_property
     def recent_changes(self) -> pd.Series:
@@ -210,19 +222,40 @@ class Review:
         return ~(hotspots["complexity"].astype(float) < usual / 2)
 
     @cached_property
-    def busy_code(self) -> pd.DataFrame:
-        """The complex `hot_code` that keeps changing, by its ``own`` changes × √complexity.
+    def _busiest(self) -> tuple[RecentWork, pd.DataFrame]:
+        of_a_year = self._busy_in(self.last_year)
+        if not (of_a_year["substantial"] > BUSY_CHANGES).any():
+            of_years = self._busy_in(self.last_years)
+            if len(plain := of_years[of_years["substantial"] >= _BUSY_FOR_YEARS]):
+                return self.last_years, plain
+        return self.last_year, of_a_year
 
-        Code of unknown complexity, such as a style sheet, is left out where most of it is known.
+    @property
+    def lately(self) -> RecentWork:
+        """The `last_year`; or the `last_years`, if only they show plainly where the work is."""
+        return self._busiest[0]
+
+    @property
+    def busy_code(self) -> pd.DataFrame:
+        """The complex `hot_code` that keeps changing `lately`, with its ``own`` changes.
+
+        The first has the most `RecentWork.trouble` × √complexity.
         """
-        code, year = self.hot_code, self.last_year
-        code = code.assign(own=year.changes_by_path[code["path"]].to_numpy())
+        return self._busiest[1]
+
+    def _busy_in(self, work: RecentWork) -> pd.DataFrame:
+        """Code of unknown complexity, such as a style sheet, is left out where most is known."""
+        code = self.hot_code
+        code = code.assign(own=work.changes_by_path[code["path"]].to_numpy())
         is_judged = code["complexity"].notna() | (code["complexity"].isna().mean() >= 1 / 2)
         code = code[(code["own"] >= BUSY_CHANGES) & self.is_complex(code) & is_judged]
-        burden = code["own"] * np.sqrt(code["complexity"].astype(float).fillna(1))
+        paths = code["path"].tolist()
+        code = code.assign(substantial=[work.count(work.substantial(path)) for path in paths])
+        troubles = [work.trouble(work.substantial(path), work.fixes(path)) for path in paths]
+        burden = np.array(troubles) * np.sqrt(code["complexity"].astype(float).fillna(1))
         code = code.loc[burden.sort_values(ascending=False, kind="stable").index[:_MOST_BUSY]]
-        work = map(year.substantial, code["path"])
-        return code.loc[[year.goes_on(commits, at_least=BUSY_CHANGES) for commits in work]]
+        commits = map(work.substantial, code["path"])
+        return code.loc[[work.is_lasting(own, at_least=BUSY_CHANGES) for own in commits]]
 
     @cached_property
     def experts(self) -> pd.DataFrame:
@@ -280,8 +313,5 @@ class Review:
     def code_paths(self) -> pd.Index:
         """The hotspots that are the product's source code, or all in a repository that has none."""
         code = self.hotspots[self.hotspots["path"].map(self.role_of) == "code"]
-        for pattern, largest in _ASIDE.items():
-            is_aside = code["path"].str.match(pattern)
-            if code["lines"][is_aside].sum() < largest * code["lines"].sum():
-                code = code[~is_aside]
+        code = product_files(self.history, code)
         return pd.Index(code["path"] if len(code) else self.hotspot_paths).unique()

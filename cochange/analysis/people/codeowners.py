@@ -6,31 +6,22 @@ import os
 import posixpath
 import re
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from cochange.analysis.changes import changes_of
-from cochange.analysis.incidence import edits
+from cochange.analysis.people.declarations import Declaration, declarations
 from cochange.analysis.people.handles import Handles
-from cochange.analysis.people.owners import file_credits
-from cochange.analysis.recency import RECENT_DAYS, ages, is_recent
-from cochange.classify.roles import roles, set_aside
+from cochange.analysis.people.participation import Participation
+from cochange.classify.roles import set_aside
 from cochange.common.errors import CochangeError
 from cochange.common.notes import note
 from cochange.common.public import public
 from cochange.common.schemas import make_table
-from cochange.common.sources import locate
-from cochange.common.textfiles import read_text, to_text
 from cochange.common.wording import counted, listing, option
-from cochange.git.repository import decode
-from cochange.git.snapshot import list_tree, objects_of, read_named
-from cochange.history import History, HistorySource, Source, as_history, people_by_arrival
-from cochange.mining.identity.reviews import reviews
+from cochange.history import History, HistorySource, as_history
 from cochange.reshape.codeowners import (
     HOSTS,
-    MOST_CHARACTERS,
     Host,
     Matcher,
     Rule,
@@ -56,101 +47,10 @@ CODEOWNERS = {
     "section": "str",
 }
 STATUSES = ("stale", "unowned", "unused", "unknown", "fits")
-_PLACES = {  # in the order in which each host looks
-    "github": (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS"),
-    "gitlab": ("CODEOWNERS", "docs/CODEOWNERS", ".gitlab/CODEOWNERS"),
-}
 _FEWEST_CHANGES = 5  # from which an owner's absence says something
 _LEAST_SHARE = 0.05
-_LEAST_TO_SUGGEST = 0.2  # of the changes, for anyone but the first
-_MOST_SUGGESTED = 2
 
 Row = dict[str, object]
-
-
-class Declaration(NamedTuple):
-    """The CODEOWNERS file of one repository."""
-
-    source: Source
-    name: str
-    text: str
-    paths: list[str]  # all of the repository's, selected or not, from its top and sorted
-
-
-def declarations(
-    history: History, *, file: File | None = None, host: Host | None = None
-) -> list[Declaration]:
-    """The given file or else the checked-in one, for each repository that has one."""
-    if history.provenance.anonymized or history.provenance.unit != "file":
-        return []
-    found = []
-    places = _PLACES[host] if host else (*_PLACES["github"], ".gitlab/CODEOWNERS")
-    for source in history.provenance.sources:
-        texts = {}
-        if history.has_contents:
-            with objects_of(source) as objects:
-                tree = list_tree(objects)
-                contents = read_named(objects, tree, map(str.encode, places))
-            texts = {decode(name): to_text(content) for name, content in contents.items()}
-            paths = list(map(decode, tree))
-        else:
-            living = history.files["path"][history.files["alive"]]
-            paths = [
-                source.path_in_repository(one) for one in living if one.startswith(source.prefix)
-            ]
-        if file is not None:
-            texts = {os.fspath(file): read_text(locate(file).path, limit=MOST_CHARACTERS)}
-        if texts:
-            name, *others = texts
-            found.append(Declaration(source, name, texts[name], sorted(paths)))
-            if others:
-                note(f"Not read: {listing(others)}, since {name} comes first.")
-    return found
-
-
-class _Work:
-    """Who took part in the last year's changes: as an author, a reviewer, or the one who merged."""
-
-    def __init__(self, history: History) -> None:
-        changes, commits = changes_of(history), history.commits
-        rows = edits(history)
-        rows = rows[(is_recent(history) & ~changes.is_duplicate)[rows["commit"]]]
-        rows = rows[~commits["bot"].to_numpy()[rows["commit"]]]
-        self._edits = rows.assign(change=changes.lead[rows["commit"]])
-        self._is_code = roles(history) == "code"
-        self._credits = file_credits(history)
-        parts = pd.concat([commits[["commit", "author"]], history.credits, reviews(history)])
-        parts = parts[ages(history)[parts["commit"]] < RECENT_DAYS]
-        by_person = pd.Series(changes.lead[parts["commit"]]).groupby(parts["author"].to_numpy())
-        self._changes_of: dict[str, set[int]] = by_person.agg(set).to_dict()
-        self._arrivals = people_by_arrival(history)
-
-    def _in(self, files: np.ndarray) -> pd.DataFrame:
-        return self._edits[np.isin(self._edits["file"].to_numpy(), files)]
-
-    def counts(self, files: np.ndarray) -> dict[str, int]:
-        """recent_changes of some files, and code_changes of the source code among them."""
-        rows = self._in(files)
-        in_code = rows["change"][self._is_code[rows["file"]]]
-        return {"recent_changes": rows["change"].nunique(), "code_changes": in_code.nunique()}
-
-    def taken_part(self, people: set[str], files: np.ndarray) -> int:
-        """In how many changes to the files one of these people took part."""
-        theirs = set().union(*(self._changes_of.get(person, ()) for person in people))
-        return len(theirs.intersection(self._in(files)["change"].tolist()))
-
-    def is_around(self, people: set[str]) -> bool:
-        """Whether one of them took part in anything."""
-        return not people.isdisjoint(self._changes_of)
-
-    def main_authors(self, files: np.ndarray) -> pd.Index:
-        """Who wrote most of the files' changes. One change alone makes nobody an owner."""
-        rows = self._in(files).merge(self._credits, on="commit")
-        counts = rows.groupby("author")["change"].nunique()
-        counts = counts[counts > 1].sort_index(key=self._arrivals.get_indexer)
-        counts = counts.sort_values(ascending=False, kind="stable").head(_MOST_SUGGESTED)
-        is_first = np.arange(len(counts)) == 0
-        return counts.index[is_first | (counts >= _LEAST_TO_SUGGEST * rows["change"].nunique())]
 
 
 def _escaped(path: str) -> str:
@@ -161,7 +61,12 @@ class _Audit:
     """Holds one CODEOWNERS file against the work."""
 
     def __init__(
-        self, history: History, declared: Declaration, host: Host, handles: Handles, work: _Work
+        self,
+        history: History,
+        declared: Declaration,
+        host: Host,
+        handles: Handles,
+        work: Participation,
     ) -> None:
         self._history, self._source = history, declared.source
         self._handles, self._work = handles, work
@@ -321,7 +226,7 @@ def audit(
         memberships = list((teams or {}).items())
     else:
         memberships = read_memberships(teams, with_addresses=True)
-    handles, work = Handles(history, memberships), _Work(history)
+    handles, work = Handles(history, memberships), Participation(history)
     rows: list[Row] = []
     for declared in found:
         own_host = host or host_of(declared.name, declared.text, declared.paths)

@@ -52,6 +52,8 @@ class Finding:
     weight
         How much it is worth discussing. The heaviest is told first. The architecture review takes
         it from `cochange.reporting.weights.weigh`.
+    about
+        Its subjects, if other kinds of finding can have the same.
     """
 
     topic: str
@@ -60,6 +62,11 @@ class Finding:
     advice: Sequence[Part] = ()
     section: str = ""
     weight: float = 0
+    about: frozenset[str] = frozenset()
+
+    def covers(self, other: Finding) -> bool:
+        """Whether the other need not be told: this one has its subjects, and a lower rank."""
+        return bool(other.about) and other.about <= self.about and self.rank < other.rank
 
     @property
     def text(self) -> str:

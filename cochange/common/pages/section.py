@@ -178,7 +178,8 @@ def findings_of(contents: Iterable[Content]) -> list[Finding]:
     findings: list[Finding] = []
     for content in contents:
         findings += content.findings
-    return sorted(findings, key=lambda finding: (-finding.weight, finding.rank))
+    told = [one for one in findings if not any(other.covers(one) for other in findings)]
+    return sorted(told, key=lambda one: (-one.weight, one.rank))
 
 
 def _content(section: Section[Subject], folder: Path) -> Content:

@@ -63,7 +63,7 @@ def _own_lines(functions: list[Span], lines: np.ndarray) -> dict[str, np.ndarray
     return {name: lines[owners == number] for name, number in numbers.items()}
 
 
-def _changes_in(history: History, source: Source, current: dict[str, list[Span]]) -> pd.DataFrame:
+def changes_in(history: History, source: Source, current: dict[str, list[Span]]) -> pd.DataFrame:
     """commit, path, status, added and deleted for the functions of one source."""
     lines = line_history(source)
     paths = history.files["path"].tolist()
@@ -167,7 +167,7 @@ def mine_functions(history: HistorySource, paths: Paths, *, cache: bool = True) 
         current = _current_functions(history, set(files["path"]))
     _warn_of_unread(history, files["file"][files["path"].isin(current)])
     changes = pd.concat(
-        _changes_in(history, replace(source, cached=source.cached and cache), current)
+        changes_in(history, replace(source, cached=source.cached and cache), current)
         for source in history.provenance.sources
     )
     functions = _functions_table(current)

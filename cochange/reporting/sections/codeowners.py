@@ -6,7 +6,8 @@ from functools import cached_property
 
 import pandas as pd
 
-from cochange.analysis.people.codeowners import Declaration, audit, declarations
+from cochange.analysis.people.codeowners import audit
+from cochange.analysis.people.declarations import Declaration, declarations
 from cochange.common.pages.findings import Code, Finding, Part, listed
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import COUNT, PATH, PERCENT, TEXT, Column, Table

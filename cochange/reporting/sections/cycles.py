@@ -59,6 +59,7 @@ _FEWEST_CROSSINGS = 3  # a cycle that hardly a change crosses costs nothing toda
 _MOST_CUTS = 10  # more is no task for a review, but the way in which the project is built
 _FEW_CUTS = 3  # worth making before the cycle costs anything
 _LONGEST_CIRCLE = 3
+_BY_DESIGN = r"\.pyx$|(?:^|/)__init__\.py$"  # a compiled twin, or a package that passes names on
 
 
 class Cycles(Section[Review]):
@@ -125,7 +126,7 @@ class Cycles(Section[Review]):
         return [Finding("Layers", parts, rank=20, advice=[advice], weight=weight)]
 
     def _costliest_cycle(self) -> list[Finding]:
-        """The first cycle that changes cross, or else the first of two modules that is soon cut."""
+        """The first cycle that changes cross, or else the first of two files that is soon cut."""
         cycles = self.groups[self.groups["problem"] == "cycle"]
         breaches = self.cuts[self.cuts["problem"] == "layer"]
         told = set(zip(breaches["source"], breaches["target"], strict=True))
@@ -136,12 +137,13 @@ class Cycles(Section[Review]):
             if told.issuperset(zip(cuts["source"], cuts["target"], strict=True)):
                 continue
             circle = _circle(rows)
-            if circle is None or circle["source"].str.endswith(".pyx").any():
-                continue  # a module and its compiled twin import each other by design
+            if circle is None or circle["source"].str.contains(_BY_DESIGN).any():
+                continue
             crossings = self._changes_between(rows, *circle["source_module"].head(2))
             if crossings >= _FEWEST_CROSSINGS:
                 return [_cycle_finding(rows, circle, crossings)]
-            is_small = len(circle) == 2 and len(cuts) <= _FEW_CUTS
+            is_of_files = set(circle["source"]) == set(circle["target"])
+            is_small = is_of_files and len(circle) == 2 and len(cuts) <= _FEW_CUTS
             if is_small and files_are_modules(cuts["source"].iloc[0]) and not idle:
                 idle = [_cycle_finding(rows, circle, 0)]
         return idle
@@ -169,12 +171,13 @@ def _cycle_finding(rows: pd.DataFrame, circle: pd.DataFrame, crossings: int) -> 
             f" In the last year, at least {crossings:,} changes edited both ends of an import "
             f"between {between}."
         )
+    # A language that compiles its files as one takes a cycle well, and has ties without imports.
+    is_strict = files_are_modules(circle["source"].iloc[0])
     if (tangled := rows["source_module"].nunique()) > len(modules):
         parts.append(f" They are part of a tangle of at least {tangled} modules.")
-    else:
+    elif is_strict:
         parts.append(f" Cutting {counted(rows['cut'].sum(), 'import')} would end this cycle.")
-    # A language that compiles its files as one takes a cycle well, so it may be by design.
-    gravity = COST if files_are_modules(circle["source"].iloc[0]) else RISK
+    gravity = COST if is_strict else RISK
     advice = ["Decide which way the dependency should run."]
     weight = weigh(gravity if crossings else NEWS, crossings)
     return Finding("Cycle", parts, rank=40, advice=advice, weight=weight)

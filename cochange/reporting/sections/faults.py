@@ -8,13 +8,15 @@ import pandas as pd
 
 from cochange.analysis.faults import lives
 from cochange.analysis.faults.places import YEARS, fixes_by_place, work_on_code
-from cochange.common.pages.findings import Code, Finding, Part, listed
+from cochange.common.pages.findings import Finding, Part, listed
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import COUNT, PATH, PERCENT, TEXT, Column, Form, Table
 from cochange.common.wording import counted
 from cochange.reporting.columns import FILE, file_link
-from cochange.reporting.last_year import SOME_FIXES
+from cochange.reporting.recent_work import SOME_FIXES, RecentWork
+from cochange.reporting.recurring import recurring_faults
 from cochange.reporting.subject import Review
+from cochange.reporting.untested import untested_fixes
 from cochange.reporting.weights import COST, weigh
 from cochange.reshape.components import component_names
 
@@ -64,8 +66,7 @@ _YEAR_COLUMNS = [
 ]
 _PERIODS = ("The last year", "The year before", "Two years before")
 _FILES_NAMED = 3
-_FIXES_NAMED = 3
-_LEAST_FIX_SHARE = 1 / 3
+_LEAST_FIX_SHARE = 1 / 4
 _ADVICE = "Read those fixes for what they have in common, and test for that."
 
 
@@ -121,10 +122,15 @@ class Faults(Section[Review]):
         return self.subject.last_year.goes_on(fixes.tolist())
 
     def findings(self) -> list[Finding]:
+        review = self.subject
+        return [*self._most_faulty(), *recurring_faults(review), *untested_fixes(review)]
+
+    def _most_faulty(self) -> list[Finding]:
         files = self.subject.about_code(self.files[self.files["stands_out"]])
         files = files.loc[list(map(self._keeps_failing, files["path"]))].head(_FILES_NAMED)
         if files.empty:
-            return _most_fixed(self.subject)
+            review = self.subject
+            return _most_fixed(review, review.last_year) or _most_fixed(review, review.last_years)
         first = files.iloc[0]
         parts: list[Part] = [
             f"By their messages, {first['fixes']:,} of the {first['fixes'] + first['changes']:,} "
@@ -165,19 +171,23 @@ class Faults(Section[Review]):
         return f"{text} Only those that a message names are known, since tracing needs the files."
 
 
-def _most_fixed(review: Review) -> list[Finding]:
-    """The busy file that keeps needing most fixes, apart from the first, whose finding has them."""
-    year, code = review.last_year, review.busy_code.iloc[1:]
-    fixed = [(year.fixes(file.path), file.path, file.own) for file in code.itertuples()]
-    for fixes, path, changes in sorted(fixed, key=lambda file: -len(file[0])):
-        if len(fixes) >= _LEAST_FIX_SHARE * changes and year.goes_on(fixes, at_least=SOME_FIXES):
-            latest = review.history.commits["hash"].take(fixes[::-1][:_FIXES_NAMED])
+def _most_fixed(review: Review, work: RecentWork) -> list[Finding]:
+    """The complex file that keeps needing most fixes, but for the hotspot, which is told."""
+    code = review.hot_code[review.is_complex(review.hot_code)]["path"]
+    fewest, told = SOME_FIXES + work.years - 1, review.busy_code["path"].head(1).tolist()
+    others = [
+        path for path in code.tolist() if len(work.fixes(path)) >= fewest and path not in told
+    ]
+    for path in sorted(others, key=lambda path: -work.trouble(work.fixes(path))):
+        fixes, changes = work.fixes(path), work.changes_by_path[path]
+        if len(fixes) >= _LEAST_FIX_SHARE * changes and work.is_lasting(fixes, at_least=fewest):
             parts: list[Part] = [
                 file_link(path),
                 f" keeps needing fixes: by their messages, at least {len(fixes):,} of its "
-                f"{changes:,} changes in the last year, such as ",
-                *listed([Code(name[:10]) for name in latest], before_last=" and "),
+                f"{changes:,} changes in {work.period}, such as ",
+                *work.such_as(fixes),
                 ".",
             ]
-            return [Finding("Fixes", parts, advice=[_ADVICE], weight=weigh(COST, len(fixes)))]
+            weight = weigh(COST, work.count_of_last_year(fixes))
+            return [Finding("Fixes", parts, advice=[_ADVICE], weight=weight)]
     return []

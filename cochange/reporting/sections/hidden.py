@@ -88,7 +88,8 @@ class Hidden(Section[Review]):
                 ".",
             ]
         weight = weigh(COST, first.recent_changes)
-        return [Finding("Hidden dependency", parts, advice=[_ADVICE], weight=weight)]
+        about = frozenset(first.files)
+        return [Finding("Hidden dependency", parts, 15, [_ADVICE], weight=weight, about=about)]
 
     def values(self) -> dict[str, object]:
         labelled = self.subject.labelled_pairs

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from functools import partial
 
-import numpy as np
 import pandas as pd
 
 from cochange.analysis.hotspots import HEAT_HALF_LIFE_DAYS
@@ -17,7 +16,8 @@ from cochange.common.pages.tables import COUNT, PATH, TEXT, Column, Form, Table
 from cochange.common.wording import counted
 from cochange.plot.treemap import draw_hotspots
 from cochange.reporting.columns import ALL_COMMITS, ASK, FILE, RECENT_CHANGES, file_link
-from cochange.reporting.last_year import SOME_FIXES
+from cochange.reporting.pace import PACE
+from cochange.reporting.recent_work import SOME_FIXES
 from cochange.reporting.subject import BUSY_CHANGES, Review
 from cochange.reporting.weights import COST, NEWS, weigh
 
@@ -60,6 +60,7 @@ _HEIR_COLUMNS = [
 ]
 _ADVICE = "Spend tests and review here, and see whether it can be made simpler."
 _FILES_NAMED = 3
+_HOTTEST = 5  # by heat, of which the others are
 _LEAST_OF_THE_WORK = 0.2  # of a file's changes and of their lines, for the person to ask
 
 
@@ -69,7 +70,7 @@ class Hotspots(Section[Review]):
     template = _TEMPLATE
 
     def start_work(self) -> None:
-        _ = self.subject.hot_code
+        _ = self.subject.busy_code
 
     def figures(self) -> list[Sketch]:
         review = self.subject
@@ -93,44 +94,50 @@ class Hotspots(Section[Review]):
         if code.empty:
             return _no_hotspot(review)
         first, *others = (file for _, file in code.head(_FILES_NAMED).iterrows())
-        others = [file for file in others if 2 * file["own"] >= first["own"]]
+        hottest = set(review.hot_code["path"].head(_HOTTEST))
+        others = [
+            one for one in others if 2 * one["own"] >= first["own"] and one["path"] in hottest
+        ]
         parts = _hottest_in_words(review, first)
         for before, file in zip([" Also hot: ", " and "], others, strict=False):
             parts += [before, file_link(file["path"]), f" ({file['own']:,})"]
         advice = [_ADVICE, _who_to_ask(review, first["path"])]
-        weight = weigh(COST, first["own"])
+        weight = weigh(COST, review.last_year.changes_by_path[first["path"]])
         return [Finding("Hotspot", [*parts, "." * bool(others)], advice=advice, weight=weight)]
 
 
 def _hottest_in_words(review: Review, file: pd.Series) -> list[Part]:
-    facts = f"{counted(file['own'], 'change')} in the last year"
+    work, path = review.lately, file["path"]
+    last_years = review.last_year.changes_by_path[path]
+    facts = f"{counted(file['own'], 'change')} in {work.period}"
+    if work.years > 1:
+        facts += f", {last_years:,} of them in the last"
     if pd.notna(file["lines"]):
         facts += f", on {counted(file['lines'], 'line')}"
     if pd.notna(file["complexity"]) and file["complexity"] > 1:
         facts += f" with a complexity of {file['complexity']:,}"
-    has_most_heat = file["path"] == review.hot_code["path"].iloc[0]
-    among = (
-        "" if has_most_heat and file["own"] == review.last_year.changes_by_path.max() else "among "
-    )
-    parts: list[Part] = [file_link(file["path"]), f" is {among}the hottest code: {facts}."]
-    if (fixes := len(review.last_year.fixes(file["path"]))) >= SOME_FIXES:
+    is_first = path == review.hot_code["path"].iloc[0] and file["own"] == work.changes_by_path.max()
+    among = "" if is_first else "among "
+    parts: list[Part] = [file_link(path), f" is {among}the hottest code: {facts}."]
+    if (fixes := len(work.fixes(path))) >= SOME_FIXES:
         parts.append(f" By their messages, at least {fixes:,} of the changes were fixes.")
-    if (earlier := file["recent_changes"] - file["own"]) > 0:
+    if work.years == 1 and (earlier := file["recent_changes"] - last_years) > 0:
         parts += [f" Its code had {earlier:,} more while in ", Code(file["inherited_from"]), "."]
     return parts
 
 
 def _who_to_ask(review: Review, path: str) -> str:
-    """The first expert who has done a good part of the last year's work on a file."""
-    rows = review.last_year.authored.query("path == @path")
-    theirs = rows.groupby("author").agg(changes=("change", "nunique"), lines=("lines", "sum"))
-    all_work = [rows["change"].nunique(), rows.drop_duplicates("commit")["lines"].sum()]
-    regulars = theirs[(theirs >= _LEAST_OF_THE_WORK * np.array(all_work)).all(axis=1)]
-    regulars = regulars[regulars["changes"] >= REGULAR_VISITS]
-    experts = review.experts["author"][review.experts["path"] == path]
-    for person in experts[experts.isin(regulars.index)]:
-        return f" Ask {person}, who made {regulars.at[person, 'changes']:,} of its changes."
-    return ""
+    """A file's first expert, if they have done a good part of the last year's work on it."""
+    rows, person = review.last_year.authored, review.person_to_ask.get(path)
+    rows = rows[rows["path"] == path]
+    theirs = rows[rows["author"] == person]
+    changes, all_lines = theirs["change"].nunique(), rows.drop_duplicates("commit")["lines"].sum()
+    if changes < max(REGULAR_VISITS, _LEAST_OF_THE_WORK * rows["change"].nunique()):
+        return ""
+    if theirs["lines"].sum() < _LEAST_OF_THE_WORK * all_lines:
+        return ""
+    which = "its changes" if review.lately.years == 1 else "the last year's"
+    return f" Ask {person}, who made {changes:,} of {which}."
 
 
 def _no_hotspot(review: Review) -> list[Finding]:
@@ -142,4 +149,4 @@ def _no_hotspot(review: Review) -> list[Finding]:
     facts += f", and no file more than {most:,}, " if most > 1 else ", "
     advice = ["Refactor only where planned work needs it."]
     parts = [facts, "so there is no hotspot."]
-    return [Finding("Quiet", parts, advice=advice, weight=weigh(NEWS, 0))]
+    return [Finding("Quiet", parts, advice=advice, weight=weigh(NEWS, 0), about=PACE)]

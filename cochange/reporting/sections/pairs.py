@@ -22,6 +22,7 @@ from cochange.reporting.columns import (
 from cochange.reporting.notable_pairs import (
     Pair,
     hidden_pairs,
+    is_centred,
     shares_logic,
     strongest_pairs,
 )
@@ -80,11 +81,12 @@ class Pairs(Section[Review]):
         review = self.subject
         if review.pairs.empty:
             return [Finding("Coupling", [review.why_no_pairs()])]
-        pair = _first_fresh(review, strongest_pairs(review, review.shown_pairs))
+        pair = _first_fresh(review, strongest_pairs(review))
         if pair is None:
             return []
         weight = weigh(RISK, pair.recent_changes)
-        return [Finding("Coupling", [*pair.in_words(review), "."], advice=[_ADVICE], weight=weight)]
+        parts, about = [*pair.in_words(review), "."], frozenset(pair.files)
+        return [Finding("Coupling", parts, advice=[_ADVICE], weight=weight, about=about)]
 
 
 def _first_fresh(review: Review, candidates: list[Pair]) -> Pair | None:
@@ -97,7 +99,8 @@ def _first_fresh(review: Review, candidates: list[Pair]) -> Pair | None:
     named = _stems(hidden[0]) if hidden else set()
     for pair in candidates:
         stems = _stems(pair)
-        if len(stems) > 1 and stems.isdisjoint(named) and shares_logic(review, pair):
+        is_news = len(stems) > 1 and stems.isdisjoint(named)
+        if is_news and is_centred(review, pair) and shares_logic(review, pair):
             return pair
     return None
 

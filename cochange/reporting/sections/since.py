@@ -22,7 +22,7 @@ from cochange.common.pages.tables import COUNT, PATH, TEXT, Column, Form, Table
 from cochange.common.wording import counted
 from cochange.history import History
 from cochange.reporting.columns import FILE_PATH, file_link, pair_link
-from cochange.reporting.notable_pairs import strongest_pairs
+from cochange.reporting.notable_pairs import strongest_pairs, unexplained_pairs
 from cochange.reporting.subject import Review
 
 _TEMPLATE = """\
@@ -142,11 +142,8 @@ class Since(Section[Review]):
     def pair_events(self) -> list[_Event]:
         """A strong pair is new if it rose by more than chance, or is hidden and was no pair."""
         review = self.subject
-        labelled = review.labelled_pairs
-        hidden = []
-        if labelled is not None:
-            hidden = strongest_pairs(review, labelled[labelled["label"] == "hidden"])
-        strong = {frozenset(pair.files) for pair in strongest_pairs(review, review.shown_pairs)}
+        hidden = unexplained_pairs(review)
+        strong = {frozenset(pair.files) for pair in strongest_pairs(review)}
         all_changes = {frozenset(pair.files): pair.shared_changes for pair in hidden}
         events = []
         for pair in review.about_code(review.pair_trends).itertuples():

@@ -19,7 +19,8 @@ from cochange.history import subset
 from cochange.plot.layout import named_clusters
 from cochange.plot.structure import draw_matrix
 from cochange.reporting.columns import COMMITS, FILE, FILE_PATH, PAIRED_COMMITS, file_link
-from cochange.reporting.notable_pairs import live_pairs, with_logic
+from cochange.reporting.notable_pairs import live_code_pairs
+from cochange.reporting.ripple import ripple
 from cochange.reporting.subject import Review
 from cochange.reporting.weights import RISK, weigh
 
@@ -121,7 +122,7 @@ class Structure(Section[Review]):
 
     def findings(self) -> list[Finding]:
         review = self.subject
-        return _largest_hub(review, with_logic(review, live_pairs(review, review.shown_pairs)))
+        return ripple(review) or _largest_hub(review, live_code_pairs(review))
 
     def values(self) -> dict[str, object]:
         agreement = folder_agreement(self.clusters, **self.subject.options.modules)

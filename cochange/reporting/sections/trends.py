@@ -14,6 +14,7 @@ from cochange.common.pages.tables import COUNT, FINE_PERCENT, PERCENT, TEXT, Col
 from cochange.plot.structure import draw_timeline
 from cochange.reporting.columns import FILE, JACCARD_MEANING, PAIR, file_link, pair_link
 from cochange.reporting.notable_pairs import strongest_pairs
+from cochange.reporting.pace import slowing
 from cochange.reporting.subject import Review
 from cochange.reporting.weights import RISK, weigh
 
@@ -81,6 +82,9 @@ class Trends(Section[Review]):
         ]
 
     def findings(self) -> list[Finding]:
+        return [*self._rising(), *slowing(self.subject)]
+
+    def _rising(self) -> list[Finding]:
         review = self.subject
         if review.options.compare:  # the section that opens the page tells them
             return []
@@ -116,7 +120,7 @@ class Trends(Section[Review]):
     def _tightening_pair(self) -> tuple[list[Part], int]:
         """Likewise for a pair that is strong today."""
         review = self.subject
-        strong = [pair.files for pair in strongest_pairs(review, review.shown_pairs)]
+        strong = [pair.files for pair in strongest_pairs(review)]
         trends = review.pair_trends
         for pair in trends[
             (trends["trend"] == "rising") & (trends["changes_before"] > 0)

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 from repos import synthetic_history
+from reviews import NOTES, OPTIONS, told, with_complexity
 
 import cochange as cc
 from cochange.code.edits import edits_logic
@@ -15,38 +16,12 @@ from cochange.reporting.sections.faults import Faults
 from cochange.reporting.sections.hotspots import Hotspots
 from cochange.reporting.sections.ownership import Ownership
 from cochange.reporting.sections.pairs import Pairs
-from cochange.reporting.subject import Options, Review
-
-OPTIONS = Options(
-    min_shared=3,
-    max_files=30,
-    depth=2,
-    components=None,
-    compare=None,
-    functions=0,
-    without=(),
-    cache=False,
-    top=50,
-    addresses=False,
-)
-
-NOTES = [["notes.md"]] * 9  # days go by
-
-
-def told(section, history, topic):
-    findings = section(Review(history, OPTIONS)).findings()
-    parts = [part for one in findings if one.topic == topic for part in (*one.parts, *one.advice)]
-    return "".join(getattr(part, "text", part) for part in parts)
+from cochange.reporting.subject import Review
 
 
 def among_other_work(commits):
-    others = [[f"lib/{n}.py", f"lib/{n + 20}.py"] for n in range(12)]
+    others = [[f"other/{n}.py", f"other/{n + 20}.py"] for n in range(12)]
     return [one for commit in commits for one in (*others, commit)]
-
-
-def with_complexity(history, complexity):
-    values = history.files["path"].map(complexity).astype("Int64")
-    return replace(history, files=history.files.assign(complexity=values))
 
 
 def test_a_burst_on_simple_code_is_not_where_to_refactor():
@@ -62,8 +37,7 @@ def test_a_founder_who_only_edits_the_readme_has_left_the_source():
     founding = [[f"src/{n}.py" for n in range(9)]] * 3
     commits = founding + [["notes.md"]] * 400 + [["src/0.py"], ["src/1.py"], ["README.md"]]
     history = synthetic_history(commits, ["Olga"] * 403 + ["Nina"] * 2 + ["Olga"])
-    finding = told(Ownership, history, "Truck factor")
-    assert "Olga has not changed the source" in finding and "nobody active but Nina" in finding
+    assert told(Ownership, history, "Lost knowledge").startswith("In 7 of the 9 source files")
     assert "Olga" not in told(Hotspots, history, "Hotspot")
 
 
@@ -145,8 +119,8 @@ def test_the_headers_of_a_library_for_benchmarks_are_code():
 
 def test_lost_knowledge_counts_all_that_lies_under_a_folder():
     old = [f"src/old/{folder}/{n}.py" for folder in "ab" for n in range(4)]
-    commits = [old] + [["notes.md"]] * 400 + [[f"src/new/{n}.py" for n in range(5)]]
-    history = synthetic_history(commits, ["Olga"] + ["Nina"] * 401)
+    commits = [old] * 3 + [["notes.md"]] * 400 + [[f"src/new/{n}.py" for n in range(5)]]
+    history = synthetic_history(commits, ["Olga"] * 3 + ["Nina"] * 401)
     assert "That includes 8 of the 8 under src/old/." in told(Ownership, history, "Lost knowledge")
 
 
@@ -183,11 +157,12 @@ def test_the_author_of_tests_alone_is_no_key_person():
 
 
 @pytest.mark.parametrize(
-    ("name", "people"), [("OlgaCodes", 1), ("olga77", 1), ("Olga", 2), ("ubuntu20", 2)]
+    ("name", "people"),
+    [("OlgaCodes", 1), ("olga77", 1), ("Olga", 2), ("ubuntu20", 2), ("example", 2), ("worker", 1)],
 )
 def test_a_handle_is_one_person_and_a_first_name_is_not(repo, name, people):
     for host in ("example.org", "example.net"):
-        repo.commit("a.py", author=f"{name} <work@{host}>")
+        repo.commit("a.py", author=f"{name} <worker@{host}>")
     assert cc.owners(repo)["author"].nunique() == people
 
 
@@ -209,7 +184,7 @@ def test_a_newcomer_who_knows_no_file_holds_none():
     old = [[f"src/{n}.py" for n in range(9)]] * 40
     commits = old + [["notes.md"]] * 400 + [["src/0.py"]] + [["src/1.py"]] * 3
     history = synthetic_history(commits, ["Olga"] * 441 + ["Nina"] * 3)
-    assert "nobody active but Olga wrote" in told(Ownership, history, "Truck factor")
+    assert "nobody but Olga wrote" in told(Ownership, history, "Truck factor")
 
 
 def test_signatures_of_releases_are_no_source():
@@ -218,11 +193,14 @@ def test_signatures_of_releases_are_no_source():
     assert cc.truck_factor(history)["author"].tolist() == ["Olga"]
 
 
-def test_the_person_to_ask_has_done_some_of_the_last_years_work():
-    commits = [["a.py"]] * 90 + [["notes.md"]] * 400 + [["a.py"], *NOTES] * 12
-    authors = ["Olga"] * 491 + ["Nina"] * (len(commits) - 491)
-    hotspot = told(Hotspots, synthetic_history(commits, authors), "Hotspot")
-    assert hotspot.endswith("Ask Nina, who made 11 of its changes.")
+@pytest.mark.parametrize(("founding", "advice"), [(2, "Ask Nina, who made 11"), (300, "")])
+def test_the_person_to_ask_is_the_tables_and_has_done_some_of_the_last_years_work(founding, advice):
+    commits = [["a.py"]] * founding + [["notes.md"]] * 400 + [["a.py"], *NOTES] * 12
+    authors = ["Olga"] * (founding + 401) + ["Nina"] * (len(commits) - founding - 401)
+    history = synthetic_history(commits, authors)
+    is_first = Review(history, OPTIONS).person_to_ask["a.py"] == "Nina"
+    hotspot = told(Hotspots, history, "Hotspot")
+    assert ("Ask" in hotspot) == is_first == bool(advice) and advice in hotspot
 
 
 @pytest.mark.parametrize(("files", "first"), [(30, "src/0.py"), (1, "tools/run.py")])
@@ -276,7 +254,7 @@ def test_editing_the_readme_keeps_no_source_file_known():
     ids=["steady", "seldom", "one sitting", "over"],
 )
 def test_a_hotspot_keeps_changing(last_year, is_named):
-    history = synthetic_history([["a.py"]] * 9 + [["notes.md"]] * 400 + last_year)
+    history = synthetic_history([["a.py"]] * 9 + [["notes.md"]] * 1100 + last_year)
     assert bool(told(Hotspots, history, "Hotspot")) == is_named
     assert bool(told(Hotspots, history, "Quiet")) == (last_year.count(["a.py"]) == 4)
 

@@ -48,7 +48,7 @@ def test_the_findings_are_about_today_and_name_who_is_here(written):
     hotspot = told(written, "Hotspot")
     assert "12 changes in the last year" in hotspot and "Ask Nina, who made 12" in hotspot
     assert "new/read.py" in told(written, "Hidden") and "io/write.py" in told(written, "Hidden")
-    assert "nobody active but Nina" in told(written, "Truck factor")
+    assert "nobody but Nina" in told(written, ("Truck factor", "Key people"))
     assert "tyre.py" not in " ".join(written.findings)
 
 

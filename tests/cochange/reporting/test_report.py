@@ -36,7 +36,7 @@ def test_the_folder_holds_the_tables_figures_and_provenance(flexflow):
         "revision"
     ].startswith("9810a7d69db6")
     assert flexflow.findings[0].startswith("Hotspot: src/runtime/model.cc")
-    assert any("truck factor is 2" in finding for finding in flexflow.findings)
+    assert any("nobody but Author 1" in finding for finding in flexflow.findings)
 
 
 def test_the_demo_shows_hidden_dependencies(flexflow):

@@ -1,0 +1,240 @@
+"""The work on source code of the last year or years: the evidence that a finding is about today."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy.special import bdtr
+
+from cochange.analysis.changes import changes_of
+from cochange.analysis.coupling.currency import FOCUSED_FILES
+from cochange.analysis.incidence import edits
+from cochange.analysis.people.owners import file_credits
+from cochange.analysis.recency import RECENT_DAYS, ages
+from cochange.classify.kinds import fix_kinds, is_chore
+from cochange.classify.messages import says
+from cochange.common.defaults import ALPHA
+from cochange.common.membership import is_among
+from cochange.common.pages.findings import Code, Part, listed
+from cochange.history import History
+
+SOME_FIXES = 4  # of one file; fewer are no pattern
+_LEAST_OF_A_FIX = 0.2  # of its lines; with fewer, a place only follows what was mended elsewhere
+_BUILDING_DAYS = 45
+_FEWEST_WEEKS = 3
+_FEWEST_LATELY = 2  # changes in the last year
+_WEEKS_IN_A_YEAR = 52
+_A_GOOD_PIECE, _A_GOOD_PART = 20, 0.1  # lines added or deleted, and their part of the commit's
+_COMMITS_NAMED = 3
+_HASH_DIGITS = 10
+# Real edits, which yet say nothing of how hard a file is to get right.
+_SAYS_TIDYING = (
+    r"(?i)^(?:style|chore)\b|\b(?:type[- ](?:annotation|hint|comment)s?|typing|mypy|noqa|clippy"
+    r"|lint\w*|rubocop|compiler|(?:fix|silenc|suppress)\w* (?:\S+ ){0,3}warnings?|clean[- ]?ups?"
+    r"|moderni[sz]e|bump|msrv|rename|revert)\b"
+)
+
+
+@dataclass(frozen=True)
+class RecentWork:
+    """Chores, duplicates and inherited edits are left out. ``code`` are the source files' paths."""
+
+    history: History
+    code: pd.Index
+    years: int
+
+    @property
+    def period(self) -> str:
+        """The years in words."""
+        return "the last year" if self.years == 1 else f"the last {self.years} years"
+
+    @cached_property
+    def edits(self) -> pd.DataFrame:
+        """path, commit, change, lines, added, the commit's all_lines, and four marks.
+
+        An edit may be a bug's fix. It is real unless it tidies, or builds a new file. A real one is
+        focused unless its commit is a wide sweep, and is substantial even then if much of the sweep
+        falls on it.
+        """
+        history, changes = self.history, changes_of(self.history)
+        is_work = ~is_chore(history) & ~changes.is_duplicate
+        rows = edits(history)
+        is_code = is_among(history.files["path"], self.code).to_numpy()[rows["file"]]
+        is_recent = ages(history) < self.years * RECENT_DAYS
+        rows = rows[(is_work & is_recent)[rows["commit"]] & is_code]
+        commits = rows["commit"].to_numpy()
+        lines = (rows["added"] + rows["deleted"]).fillna(1).to_numpy("int64")
+        is_real = ~says(history.commits["subject"], _SAYS_TIDYING, is_recent)[commits]
+        is_real &= ~self._is_building(rows)
+        is_narrow = history.commits["size"].to_numpy()[commits] <= FOCUSED_FILES
+        all_lines = np.bincount(commits, lines).astype("int64")[commits]
+        least = np.maximum(_A_GOOD_PIECE, _A_GOOD_PART * all_lines)
+        return rows[["commit"]].assign(
+            path=history.files["path"].array.take(rows["file"].to_numpy()),
+            change=changes.lead[commits],
+            lines=lines,
+            added=rows["added"].fillna(0).to_numpy("int64"),
+            all_lines=all_lines,
+            is_fix=fix_kinds(history)[commits] == "bug",
+            is_real=is_real,
+            is_focused=is_real & is_narrow,
+            is_substantial=is_real & (is_narrow | (lines >= least)),
+        )
+
+    def _is_building(self, rows: pd.DataFrame) -> np.ndarray:
+        """Whether each edit falls in its file's first weeks, in a history of over a year."""
+        changes, days = self.history.changes, ages(self.history)
+        if days.max(initial=0) < RECENT_DAYS:
+            return np.zeros(len(rows), bool)
+        born = np.zeros(len(self.history.files))
+        np.maximum.at(born, changes["file"].to_numpy(), days[changes["commit"]])
+        return born[rows["file"]] - days[rows["commit"]] < _BUILDING_DAYS
+
+    @cached_property
+    def credited(self) -> pd.DataFrame:
+        """`edits` with a row for each author."""
+        return self.edits.merge(file_credits(self.history), on="commit")
+
+    @cached_property
+    def authored(self) -> pd.DataFrame:
+        """`credited` without the co-authors, unless the author is a bot."""
+        rows = self.credited
+        commits = self.history.commits[["author", "bot"]].take(rows["commit"].to_numpy())
+        return rows[(rows["author"] == commits["author"].array) | commits["bot"].to_numpy()]
+
+    @cached_property
+    def changes(self) -> int:
+        """How many changes there were."""
+        return self.edits["change"].nunique()
+
+    @cached_property
+    def changes_by_path(self) -> pd.Series:
+        """How many changes each source file had."""
+        return self.edits.groupby("path")["change"].nunique().reindex(self.code, fill_value=0)
+
+    @cached_property
+    def changes_by_person(self) -> pd.Series:
+        """How many changes each person made, the busiest first."""
+        counts = self.authored.groupby("author", sort=False)["change"].nunique()
+        return counts.sort_values(ascending=False, kind="stable")
+
+    def _commits_by_path(self, is_chosen: pd.Series) -> dict[str, set[int]]:
+        rows = self.edits[is_chosen]
+        commits: dict[str, set[int]] = {}
+        for path, commit in zip(rows["path"].tolist(), rows["commit"].tolist(), strict=True):
+            commits.setdefault(path, set()).add(commit)
+        return commits
+
+    @cached_property
+    def focused_by_path(self) -> dict[str, set[int]]:
+        """Each file's commits that are no sweeps."""
+        return self._commits_by_path(self.edits["is_focused"])
+
+    def focused(self, path: str, *partners: str) -> set[int]:
+        """A file's commits that are no sweeps; with partners, those that edit any of them too."""
+        own = self.focused_by_path.get(path, set())
+        if not partners:
+            return own
+        return own & set().union(*(self.focused(partner) for partner in partners))
+
+    @cached_property
+    def _substantial(self) -> dict[str, set[int]]:
+        return self._commits_by_path(self.edits["is_substantial"])
+
+    def substantial(self, path: str) -> set[int]:
+        """A file's commits that are `focused`, or that rewrite a good piece of it."""
+        return self._substantial.get(path, set())
+
+    @cached_property
+    def fixes_by_path(self) -> dict[str, set[int]]:
+        """Each file's `focused` commits that mend a bug there, each the first of its change."""
+        rows = self.edits
+        is_first = ~rows.duplicated(["path", "change"])
+        is_there = rows["lines"] >= _LEAST_OF_A_FIX * rows["all_lines"]
+        return self._commits_by_path(is_first & is_there & rows["is_focused"] & rows["is_fix"])
+
+    def centred(self, lines: Mapping[int, int], *, part: float = _LEAST_OF_A_FIX) -> set[int]:
+        """Of commits with the lines that they edit in one place, those with that part there."""
+        return {commit for commit in lines if lines[commit] >= part * self._all_lines[commit]}
+
+    @cached_property
+    def _all_lines(self) -> dict[int, int]:
+        return dict(self.edits[["commit", "all_lines"]].to_numpy().tolist())
+
+    @cached_property
+    def lines(self) -> dict[tuple[str, int], int]:
+        """The lines that were edited, by path and commit."""
+        paths, commits, lines = (self.edits[name].tolist() for name in ("path", "commit", "lines"))
+        return dict(zip(zip(paths, commits, strict=True), lines, strict=True))
+
+    def fixes(self, path: str) -> set[int]:
+        """One file's `fixes_by_path`."""
+        return self.fixes_by_path.get(path, set())
+
+    @cached_property
+    def _leads(self) -> np.ndarray:
+        return changes_of(self.history).lead
+
+    def count(self, commits: Collection[int]) -> int:
+        """How many changes some commits are part of."""
+        return len(set(self._leads[list(commits)]))
+
+    def count_of_last_year(self, commits: Collection[int]) -> int:
+        """`count` of those that lie in the last year."""
+        return self.count([commit for commit in commits if self._ages[commit] < RECENT_DAYS])
+
+    def trouble(self, *kinds: Collection[int]) -> int:
+        """The sum of the changes of each kind, where the last year weighs as much as all years."""
+        return sum(
+            self.count(own) + (self.years - 1) * self.count_of_last_year(own) for own in kinds
+        )
+
+    def such_as(self, commits: Collection[int]) -> Sequence[Part]:
+        """The hashes of the latest few, each of another change."""
+        oldest_first = sorted(commits, key=lambda commit: (-self._ages[commit], commit))
+        latest = list({self._leads[commit]: commit for commit in oldest_first}.values())[::-1]
+        hashes = self.history.commits["hash"].take(latest[:_COMMITS_NAMED])
+        return listed([Code(name[:_HASH_DIGITS]) for name in hashes], before_last=" and ")
+
+    @cached_property
+    def _ages(self) -> np.ndarray:
+        """In days. A history of under a year is stretched to one, so that the same rules hold."""
+        days = ages(self.history)
+        oldest = days.max(initial=0)
+        return days * RECENT_DAYS / oldest if 0 < oldest < RECENT_DAYS else days
+
+    def goes_on(self, commits: Collection[int], *, at_least: int = 0) -> bool:
+        """Whether some commits are ``at_least`` so many changes, spread out, and not over.
+
+        They must reach into the last half of a single year, or into the last of several.
+        """
+        days = self._ages[np.unique(self._leads[list(commits)])]
+        weeks = np.unique(days * _WEEKS_IN_A_YEAR // RECENT_DAYS)
+        is_spread = len(weeks) >= min(_FEWEST_WEEKS, at_least or _FEWEST_WEEKS)
+        if len(days) < at_least or not (is_spread or not self._ages.any()):
+            return False
+        has_faded = any(self._has_faded(days, years * RECENT_DAYS) for years in {1, self.years})
+        silence = min(self.years / 2, 1) * RECENT_DAYS
+        return bool(days.min(initial=np.inf) < silence and not has_faded)
+
+    def is_lasting(self, commits: Collection[int], *, at_least: int) -> bool:
+        """Whether it `goes_on`, and the last year alone holds more than one of the changes."""
+        is_current = self.count_of_last_year(commits) >= _FEWEST_LATELY
+        return is_current and self.goes_on(commits, at_least=at_least)
+
+    @cached_property
+    def _ages_of_changes(self) -> np.ndarray:
+        return self._ages[self.edits["change"].unique()]
+
+    def _has_faded(self, days: np.ndarray, period: int) -> bool:
+        """Whether a period's last third has under half its share of these, and not by chance."""
+        (lately, changes), (all_lately, all_changes) = (
+            (int(np.sum(some < period / 3)), int(np.sum(some < period)))
+            for some in (days, self._ages_of_changes)
+        )
+        usual = all_lately / max(all_changes, 1)
+        return bool(lately < changes * usual / 2 and bdtr(lately, changes, usual) < ALPHA)

@@ -1,0 +1,116 @@
+"""Findings that read the code itself, each on a small synthetic repository."""
+
+import random
+import subprocess
+
+import pandas as pd
+import pytest
+from reviews import OPTIONS, told
+
+import cochange as cc
+from cochange.code.repeats import RUN, lines_in_runs, runs_of, telling_lines
+from cochange.reporting.sections.knots import Knots
+from cochange.reporting.sections.twins import RepeatedCode
+from cochange.reporting.subject import Review
+
+
+def function(name, branches, tag=0, indent="    "):
+    cases = (
+        f"{indent}if {name}_flag_{n}:\n{indent}    total += {name}_{n}()\n" for n in range(branches)
+    )
+    return f"def {name}():\n{indent}total = start({tag})\n{''.join(cases)}{indent}return total\n\n"
+
+
+def test_a_complex_function_has_the_changes_that_git_log_gives_it(repo):
+    for turn in range(7):
+        text = function("calm", 30) + function("parse", 20, turn) + function("tiny", 2, turn)
+        repo.commit(files={"a.py": text}, message="Fix a crash" if turn > 4 else "Extend", days=9)
+    log = repo.git("log", "-s", "--format=%H", "-L:parse:a.py").split()
+    finding = told(Knots, cc.mine(repo), "Complex function")
+    assert finding.startswith("parse in a.py has 43 lines with a complexity of 21")
+    assert f"at least {len(log)} times" in finding
+    assert f"include {log[0][:10]} and {log[1][:10]}." in finding
+
+
+def test_a_function_that_others_changes_pass_through_is_no_finding(repo):
+    for turn in range(7):
+        elsewhere = "".join(f"value_{n} = {turn}\n" for n in range(30))
+        repo.commit(files={"a.py": function("parse", 20, turn), "b.py": elsewhere}, days=9)
+    review = Review(cc.mine(repo), OPTIONS)
+    assert Knots(review).tables()[0].rows["changes"].tolist() == [7]
+    assert not Knots(review).findings()
+
+
+def test_a_closure_counts_for_the_function_around_it(repo):
+    branches = "".join(f"\t\tif flag{n} {{\n\t\t\tstep{n}()\n\t\t}}\n" for n in range(20))
+    for turn in range(5):
+        closure = f"\tgo func() {{\n\t\tstart({turn})\n{branches}\t}}()\n"
+        repo.commit(files={"a.go": f"package a\n\nfunc Loop() {{\n{closure}}}\n"}, days=9)
+    finding = told(Knots, cc.mine(repo), "Complex function")
+    assert finding.startswith("Loop in a.go has 65 lines with a complexity of 21")
+
+
+@pytest.mark.parametrize("is_the_same", [True, False])
+def test_copies_are_a_finding_if_the_same_edits_go_into_both(repo, tmp_path, is_the_same):
+    hashes = []
+    for turn in range(5):
+        files = {
+            "fixed.py": "# One licence\nimport os\n" + function("limit", 25, turn),
+            "sliding.py": function("limit", 25, turn if is_the_same else -turn - 1, indent="\t"),
+        }
+        hashes.append(repo.commit(files=files, days=9)[:10])
+        repo.commit(f"other{turn}.py")
+    written = cc.report(repo, tmp_path / "cold")
+    table = pd.read_csv(tmp_path / "cold" / "tables" / "repeated_code.csv")
+    assert table["repeated_changes"].tolist() == [4 if is_the_same else 0]
+    about_them = [one for one in written.findings if "sliding.py have at least 53 lines" in one]
+    assert len(about_them) == is_the_same
+    if is_the_same:
+        assert f"such as {hashes[4]}, {hashes[3]} and {hashes[2]}." in about_them[0]
+        assert not any(one.startswith(("Hidden", "Coupling")) for one in written.findings)
+    assert cc.report(repo, tmp_path / "warm").page.read_bytes() == written.page.read_bytes()
+
+
+def test_shared_comments_and_imports_are_no_repeated_code(repo):
+    head = "".join(f"# Clause {n} of the licence\nfrom package import name{n}\n" for n in range(40))
+    for turn in range(5):
+        repo.commit(files={f"{name}.py": head + function(name, 9, turn) for name in ("one", "two")})
+    assert RepeatedCode(Review(cc.mine(repo), OPTIONS)).tables()[0].rows.empty
+
+
+def test_lines_in_common_agree_with_a_plain_search():
+    rng = random.Random(0)
+    for _ in range(200):
+        a, b = ([b"statement%d" % rng.randrange(2) for _ in range(rng.randrange(14))] for _ in "ab")
+        text = b"|".join(b) + b"|"
+        starts = [n for n in range(len(a) - RUN + 1) if b"|".join(a[n : n + RUN]) + b"|" in text]
+        expected = len({start + step for start in starts for step in range(RUN)})
+        assert len(lines_in_runs(a, set(runs_of(a)) & set(runs_of(b)))) == expected
+        assert telling_lines("a.c", b" // note\r\n  ".join(a)) == a
+
+
+def test_a_report_leaves_the_repository_as_it_was(repo, tmp_path):
+    for turn in range(5):
+        repo.commit(files=dict.fromkeys(["a.py", "b.py"], function("parse", 25, turn)), days=9)
+    listing = ["find", repo.path, "-type", "f", "-printf", "%p %T@\n"]
+    before = subprocess.check_output(listing)
+    assert any(one.startswith("Repeated") for one in cc.report(repo, tmp_path / "out").findings)
+    assert subprocess.check_output(listing) == before
+
+
+@pytest.mark.parametrize(
+    ("manifest", "says"),
+    [("Cargo.toml", "[package]\npublish = false\n"), ("package.json", '{"private": true}')],
+)
+def test_a_small_package_that_is_never_published_is_not_the_product(repo, manifest, says):
+    code = {f"engine/{n}.js": function("f", 9) for n in range(3)} | {"shim/a.js": function("f", 9)}
+    repo.commit(files=code | {f"shim/{manifest}": says, f"engine/{manifest}": ""})
+    assert sorted(Review(cc.mine(repo), OPTIONS).code_paths) == sorted(code)[:3]
+
+
+def test_an_import_of_rusts_first_edition_is_dated_before_its_rewording(repo):
+    files = {"src/lib.rs": "mod format;\nmod time;\n", "src/time.rs": "pub struct Clock;\n"}
+    first = repo.commit(files=files | {"src/format.rs": "use time::Clock;\npub struct Line;\n"})
+    repo.commit(files={"src/format.rs": "use crate::time::Clock;\npub struct Line;\n"})
+    repo.commit(files={"cochange.toml": 'layers = ["src/time.rs", "src/format.rs"]\n'})
+    assert cc.structure(repo)["since"].tolist() == [first]

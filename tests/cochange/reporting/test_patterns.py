@@ -1,0 +1,115 @@
+"""Findings on what recurs in the last years' changes, each on a small synthetic history."""
+
+from dataclasses import replace
+
+import pytest
+from repos import synthetic_history
+from reviews import NOTES, OPTIONS, told, with_complexity
+
+import cochange as cc
+from cochange.reporting.sections.faults import Faults
+from cochange.reporting.sections.hotspots import Hotspots
+from cochange.reporting.sections.structure import Structure
+from cochange.reporting.sections.trends import Trends
+from cochange.reporting.subject import Review
+
+
+def history_of(*entries):
+    """Each entry is a commit's subject and its paths."""
+    history = synthetic_history([paths for _, *paths in entries])
+    subjects = [subject for subject, *_ in entries]
+    return replace(history, commits=history.commits.assign(subject=subjects))
+
+
+def test_a_quiet_projects_hotspot_is_told_over_three_years():
+    history = synthetic_history([["a.py"], *NOTES * 11] * 12)
+    hotspot = told(Hotspots, history, "Hotspot")
+    assert "10 changes in the last 3 years, 3 of them in the last" in hotspot
+
+
+def test_tidying_makes_no_hotspot():
+    typing, work = ("Update type annotations", "web.py"), ("Limit the headers", "http.py")
+    hotspot = told(Hotspots, history_of(*[typing, typing, work] * 6), "Hotspot")
+    assert hotspot.startswith("http.py") and "web.py" not in hotspot
+
+
+def test_building_a_new_file_makes_no_hotspot():
+    building = [["new.py"], ["new.py"], ["old.py"], ["notes.md"]] * 10
+    history = synthetic_history([["old.py"], *NOTES * 50, *building])
+    assert told(Hotspots, history, "Hotspot").startswith("old.py")
+
+
+@pytest.mark.parametrize(
+    ("subject", "kind"),
+    [
+        ("Fix use-after-free in close", "a memory error"),
+        ("fix: deadlock on shutdown", "a race or a deadlock"),
+        ("Fix a race in the tests", None),
+        ("Add recovery from a panic", None),
+        ("Fix the trace of a brace", None),
+    ],
+)
+def test_one_kind_of_fault_that_recurs_is_named_with_its_file(subject, kind):
+    history = history_of(*[(subject, "pool.c"), ("Extend", "main.c")] * 6)
+    finding = told(Faults, history, "Recurring faults")
+    assert bool(finding) == bool(kind)
+    if kind:
+        assert f"6 changes in the last year mended {kind}" in finding
+        assert "6 edited pool.c" in finding
+
+
+@pytest.mark.parametrize(
+    ("path", "elsewhere", "is_named"),
+    [("dev.js", ["tests/a.js"], True), ("dev.js", [], False), ("dev.rs", ["tests/a.js"], False)],
+)
+def test_fixes_without_tests_stand_out_only_where_others_have_them(path, elsewhere, is_named):
+    history = history_of(*[("Fix a path", path), ("Fix a header", "core.js", *elsewhere)] * 6)
+    finding = told(Faults, history, "Untested fixes")
+    assert finding.startswith(f"In the last year, 6 of 6 fixes to {path}") == is_named
+    assert bool(finding) == is_named
+
+
+def test_a_file_that_only_follows_a_fix_is_not_said_to_need_it():
+    history = history_of(*[("Fix a crash", "api.h", "core.c"), ("Extend", "main.c")] * 6)
+    added = history.changes["added"].mask(history.changes["path"] == "core.c", 40)
+    work = Review(replace(history, changes=history.changes.assign(added=added)), OPTIONS).last_year
+    assert (len(work.fixes("core.c")), len(work.fixes("api.h"))) == (6, 0)
+
+
+@pytest.mark.parametrize(("files", "is_named"), [(4, True), (3, False)])
+def test_a_feature_that_takes_four_files_each_time_is_a_ripple(files, is_named):
+    group = ["api.py", "client.py", "pipeline.py", "protocol.py"][:files]
+    history = synthetic_history([group, ["client.py"], ["pipeline.py"], ["protocol.py"]] * 6)
+    expected = "at least 6 of the 6 changes to api.py also edited all of client.py, pipeline.py and"
+    assert (expected in told(Structure, history, "Ripple")) == is_named
+
+
+@pytest.mark.parametrize(("last_year", "is_named"), [(5, True), (20, False)])
+def test_work_that_has_dwindled_is_told_with_the_years_before(last_year, is_named):
+    years = [[["a.py"]] * busy + [["notes.md"]] * (365 - busy) for busy in [30] * 5 + [last_year]]
+    finding = told(Trends, synthetic_history([day for year in years for day in year]), "Slowing")
+    expected = "5 changes in the last year. Going back, the years before had 30, 30, 30 and 30."
+    assert (expected in finding) == bool(finding) == is_named
+
+
+@pytest.mark.parametrize(
+    ("path", "is_product"),
+    [
+        ("singleheader/amalgamate.py", False),
+        ("sponsors.py", False),
+        ("src/pkg/testutils/primer.py", False),
+        ("pkg/coverage.sh", False),
+        ("src/pkg/activate.sh", True),
+        ("main.py", True),
+        ("ext/speedups.c", True),
+    ],
+)
+def test_helpers_beside_the_source_are_not_the_product(path, is_product):
+    history = synthetic_history([[f"src/pkg/{n}.py" for n in range(30)], [path]])
+    assert (path in Review(with_complexity(history, {}), OPTIONS).code_paths) == is_product
+
+
+def test_the_namesake_with_nearly_all_commits_keeps_the_plain_name(repo):
+    for address in ["one@example.org"] * 6 + ["two@example.net"]:
+        repo.commit("a.py", author=f"Olga <{address}>")
+    assert cc.owners(repo)["author"].tolist() == ["Olga", "Olga <two@example.net>"]
