@@ -20,7 +20,7 @@ def story(tmp_path_factory):
     repo.commit(files={"vendor/lib.py": "c = 1\n"}, author=NEW, days=1500)
     for n in range(12):
         repo.commit(files={"new/read.py": f"d = {n}\n", "io/write.py": f"e = {n}\n"}, author=NEW)
-        repo.commit(files={f"other/part{n}.py": f"f = {n}\n"}, author=NEW)
+        repo.commit(files={f"other/part{n}.py": f"f = {n}\n"}, author=NEW, days=9)
     for n in range(15):
         files = dict.fromkeys(["pkg/version.py", "app/about.py"], f'VERSION = "1.{n}.0"\n')
         repo.commit(files=files, author=OLD, message=f"Release 1.{n}.0")
