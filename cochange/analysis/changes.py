@@ -38,9 +38,11 @@ def changes_of(history: History) -> Changes:
     is_duplicate[rows] = grouping["duplicate_of"].notna()
     is_work = (size > 0) & ~is_duplicate
     size[rows] = np.maximum(size[rows], grouping["size"])
-    members = grouping.join(commits[["repository", "time"]].assign(is_work=is_work), on="commit")
-    members = members.sort_values(["is_work", "time", "commit"], na_position="first")
-    lead[members["commit"]] = members.groupby(["repository", "change"])["commit"].transform("last")
+    times = commits["time"].array.asi8  # a missing one is the earliest
+    order = np.lexsort((rows, times[rows], is_work[rows]))
+    members = grouping.assign(repository=commits["repository"].array.take(rows)).take(order)
+    groups = members.groupby(["repository", "change"], sort=False)
+    lead[rows[order]] = groups["commit"].transform("last")
     return Changes(lead, size, is_duplicate)
 
 
@@ -51,6 +53,7 @@ def by_change(history: History, rows: pd.DataFrame, *, max_files: int = 0) -> pd
     """
     changes = changes_of(history)
     is_counted = ~changes.is_duplicate & (changes.size <= (max_files or np.inf))
-    rows = rows[is_counted[rows["commit"]]]
-    leads, files = changes.lead[rows["commit"]], rows["file"].to_numpy()
-    return rows.assign(commit=leads)[~pd.Index(leads << 32 | files).duplicated()]
+    commits, files = rows["commit"].to_numpy(), rows["file"].to_numpy()
+    leads, kept = changes.lead[commits], np.flatnonzero(is_counted[commits])
+    kept = kept[~pd.Index((leads << 32 | files)[kept]).duplicated()]
+    return rows.take(kept).assign(commit=leads[kept])

@@ -14,6 +14,7 @@ from cochange.analysis.recency import fading, is_recent
 from cochange.classify.kinds import fix_kinds
 from cochange.classify.roles import leave_aside
 from cochange.common.errors import CochangeError
+from cochange.common.grouping import aggregated
 from cochange.common.memos import memoized
 from cochange.common.notes import note
 from cochange.common.public import public
@@ -64,8 +65,11 @@ def _activity(history: History, rows: pd.DataFrame) -> pd.DataFrame:
 def _people(history: History, max_files: int) -> pd.DataFrame:
     """authors, owner and owner_share, indexed by file."""
     by_file = contributions(history, max_files=max_files).groupby("file")
-    return by_file.agg(
-        authors=("author", "size"), owner=("author", "first"), owner_share=("share", "first")
+    return aggregated(
+        by_file,
+        authors=("author", "size"),
+        owner=("author", "first"),
+        owner_share=("share", "first"),
     )
 
 

@@ -62,6 +62,7 @@ def change_edits(history: History, *, max_files: int = 0, inherited: bool = Fals
     return by_change(history, rows, max_files=max_files)
 
 
+@memoized
 def inheritance(history: History, *, max_files: int = 0) -> pd.DataFrame:
     """``inherited_commits`` and ``inherited_from``, indexed by each living file that inherits.
 

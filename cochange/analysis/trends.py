@@ -14,6 +14,7 @@ from cochange.analysis.incidence import change_edits, count_pairs, edits, emptie
 from cochange.classify.roles import set_aside
 from cochange.common.defaults import ALPHA, MAX_FILES, MIN_SHARED
 from cochange.common.errors import CochangeError, require_at_least
+from cochange.common.grouping import aggregated
 from cochange.common.notes import note
 from cochange.common.public import public
 from cochange.common.statistics import q_values
@@ -323,15 +324,12 @@ def timeline(
         author=history.commits["author"].array.take(rows["commit"].to_numpy()),
         crossing=rows["modules"] > 1,
     )
-    table = (
-        rows[~rows["is_change"]]
-        .groupby("start")
-        .agg(
-            commits=("commit", "size"),
-            authors=("author", "nunique"),
-            files_per_commit=("files", "mean"),
-            crossing=("crossing", "mean"),
-        )
+    table = aggregated(
+        rows[~rows["is_change"]].groupby("start"),
+        commits=("commit", "size"),
+        authors=("author", "nunique"),
+        files_per_commit=("files", "mean"),
+        crossing=("crossing", "mean"),
     )
     crossing = rows[rows["is_change"]].groupby("start")["crossing"]
     changes = crossing.size().reindex(table.index, fill_value=0)

@@ -123,13 +123,13 @@ def set_aside(history: History) -> np.ndarray:
 
 def leave_aside(history: History) -> np.ndarray:
     """`set_aside`, with a note that the result lacks those files."""
-    role = roles(history)
+    role, paths = roles(history), history.files["path"]
     parts = []
     for name in SET_ASIDE:
-        paths = history.files["path"][role == name]
-        if len(paths):
-            more = ", …" if len(paths) > 1 else ""
-            parts.append(f"{len(paths):,} {name} ({paths.iloc[0]}{more})")
+        files = np.flatnonzero(role == name)
+        if len(files):
+            more = ", …" if len(files) > 1 else ""
+            parts.append(f"{len(files):,} {name} ({paths.iloc[files[0]]}{more})")
     if parts:
         note(f"Set aside: {'; '.join(parts)}.")
     return set_aside(history)

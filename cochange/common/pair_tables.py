@@ -10,6 +10,15 @@ def path_pairs(pairs: pd.DataFrame) -> list[tuple[str, str]]:
     return list(zip(pairs["file_a"].tolist(), pairs["file_b"].tolist(), strict=True))
 
 
+def commits_by_path(pairs: pd.DataFrame) -> dict[str, int]:
+    """The commits of each file that is in a pair."""
+    commits: dict[str, int] = {}
+    for side in "ab":
+        paths, counts = pairs[f"file_{side}"].tolist(), pairs[f"commits_{side}"].tolist()
+        commits.update(zip(paths, counts, strict=True))
+    return commits
+
+
 def both_ways(pairs: pd.DataFrame) -> pd.DataFrame:
     """Each pair from either side: path, partner, commits (the path's), and the other columns."""
     from_a = pairs.rename(columns={"file_a": "path", "file_b": "partner", "commits_a": "commits"})

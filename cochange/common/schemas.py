@@ -15,5 +15,7 @@ def make_table(
         columns = {name: [] for name in schema}
     table = pd.DataFrame(columns)[list(schema)].reset_index(drop=True)
     # Casting takes its time even where nothing changes.
-    casts = {name: schema[name] for name, held in table.dtypes.items() if str(held) != schema[name]}
-    return table.astype(casts) if casts else table
+    for name, held in table.dtypes.items():
+        if str(held) != schema[name]:
+            table[name] = table[name].astype(schema[name])
+    return table

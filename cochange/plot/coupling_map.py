@@ -16,7 +16,7 @@ from cochange.common.errors import require_at_least
 from cochange.common.figures.colours import COLOURS, GREY, MUTED
 from cochange.common.figures.labels import LETTER, short_names, wrapped
 from cochange.common.figures.paper import axes_for, canvas, label, styled
-from cochange.common.pair_tables import both_ways
+from cochange.common.pair_tables import commits_by_path
 from cochange.history import HistorySource
 from cochange.plot.layout import Map, Region, coupling_map
 
@@ -87,7 +87,7 @@ def coupling(
     """
     pairs = as_table(pairs, "pairs", ["file_a", "file_b", "shared", "jaccard", "q_value"])
     require_at_least(2, top=top)
-    commits = both_ways(pairs).groupby("path")["commits"].first()
+    commits = commits_by_path(pairs)
     points = mpl.rcParams["font.size"] * 0.8
     area_per_file = points**2 * _AREA_PER_FILE
     figure_width = mpl.rcParams["figure.figsize"][0] * 72
@@ -114,7 +114,7 @@ def coupling(
         _draw_region(ax, region, colour_of[region.cluster], points)
     dots = found.places - (0, 0.55 * points)
     _draw_edges(ax, found.edges, dots, points)
-    on_map = commits.reindex(found.paths).to_numpy()
+    on_map = np.array([commits[path] for path in found.paths])
     sizes = points**2 * (0.25 + 1.3 * on_map / on_map.max())
     colours = [colour_of[cluster] for cluster in found.clusters]
     ax.scatter(dots[:, 0], dots[:, 1], s=sizes, c=colours, edgecolors="white", lw=0.5, zorder=3)

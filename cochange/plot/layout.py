@@ -20,7 +20,8 @@ from cochange.analysis.coupling.clusters import cluster_pairs
 from cochange.common.defaults import ALPHA
 from cochange.common.escaping import printable
 from cochange.common.figures.labels import short_names, wrapped
-from cochange.common.pair_tables import both_ways, path_pairs
+from cochange.common.membership import is_among
+from cochange.common.pair_tables import commits_by_path, path_pairs
 
 _EDGES_PER_FILE = 4
 _SMALLEST_CLUSTER = 3
@@ -86,7 +87,7 @@ def _strongest(pairs: pd.DataFrame, files: int, named: Sequence[tuple[str, str]]
             chosen.update(pair)
         if len(chosen) >= files - 1:
             break
-    return pairs[pairs["file_a"].isin(chosen) & pairs["file_b"].isin(chosen)]
+    return pairs[is_among(pairs["file_a"], chosen) & is_among(pairs["file_b"], chosen)]
 
 
 # SciPy has this, but its csgraph takes 0.05 s to load, for which every report would wait.
@@ -158,10 +159,10 @@ def named_clusters(pairs: pd.DataFrame) -> pd.DataFrame:
     name, at the end, which is never cut.
     """
     table = cluster_pairs(pairs)
-    commits = both_ways(pairs).groupby("path")["commits"].first()
-    busiest_first = table.take(np.argsort(-commits[table["path"]].to_numpy(), kind="stable"))
+    commits = commits_by_path(pairs)
+    rows = zip(table["path"].tolist(), table["cluster"].tolist(), strict=True)
     members: dict[int, list[str]] = {}
-    for path, cluster in busiest_first.itertuples(index=False):
+    for path, cluster in sorted(rows, key=lambda row: -commits[row[0]]):
         members.setdefault(cluster, []).append(path)
     folders = {cluster: _main_folders(paths) for cluster, paths in members.items()}
     uses = Counter([_OTHERS, *folders.values()])
@@ -170,7 +171,7 @@ def named_clusters(pairs: pd.DataFrame) -> pd.DataFrame:
     for (cluster, folder), file in zip(folders.items(), files, strict=True):
         by_file = f"{folder}: {file}" if folder else f"around {members[cluster][0]}"
         names[cluster] = printable(folder if folder and uses[folder] == 1 else by_file)
-    return table.assign(name=table["cluster"].map(names).astype("str"))
+    return table.assign(name=pd.array([names[one] for one in table["cluster"].tolist()], "str"))
 
 
 def _label_boxes(

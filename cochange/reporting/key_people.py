@@ -111,7 +111,7 @@ class KeyPeople:
     def orphaned(self) -> pd.DataFrame:
         """The hotspots of the source files that nobody active knows."""
         code = self.review.code_hotspots
-        return code[code["path"].isin(self.knowledge["path"][self.knowledge["orphaned"]])]
+        return code[is_among(code["path"], self.knowledge["path"][self.knowledge["orphaned"]])]
 
     def lines_of(self, people: list[str]) -> pd.DataFrame:
         """By path of source code: all its ``lines``, and ``theirs`` by blame and by writing both.

@@ -15,7 +15,7 @@ from cochange.common.errors import CochangeError, require_at_least
 from cochange.common.memos import ahead
 from cochange.common.pages.draft import drafting
 from cochange.common.pages.page import Page
-from cochange.common.pages.provenance import history_provenance
+from cochange.common.pages.provenance import history_provenance, software_versions
 from cochange.common.pages.report import Report
 from cochange.common.public import public
 from cochange.common.wording import option
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     from cochange.reporting.subject import Review
 
 _LIGHT_OR_DARK = "@media screen { :root { color-scheme: light dark; } }"
-_MANY_COMMITS = 10_000  # with fewer, the hotspots are known before the sections have been loaded
 
 
 @public
@@ -127,8 +126,7 @@ def report(
             style=_LIGHT_OR_DARK,
             former_names=former_names(history),
         )
-        if len(history.commits) >= _MANY_COMMITS:
-            _read_commits(history)
+        _prepare_meanwhile(history)
         wait_for_hotspots()
         review.read_what_was_asked_for()
         return draft.write(
@@ -143,20 +141,18 @@ def report(
 
 def _weigh_files(history: History) -> None:
     from cochange.analysis.hotspots import every_hotspot
-    from cochange.analysis.people.experts import active_experts
 
     every_hotspot(history, 0)
-    if len(history.commits) < _MANY_COMMITS:
-        active_experts(history)
 
 
-def _read_commits(history: History) -> None:
-    """What the sections need that does not rest on the kinds of commits."""
+def _prepare_meanwhile(history: History) -> None:
+    """What the report needs that does not rest on the kinds of commits."""
     from cochange.git.graph import graph_of
     from cochange.mining.identity.reviews import reviews
 
     reviews(history)
     graph_of(history)
+    software_versions()
 
 
 def _provenance(review: Review) -> dict[str, object]:

@@ -14,6 +14,7 @@ from scipy import special
 from cochange.analysis.coupling.pairs import pairs
 from cochange.common.arguments import as_table
 from cochange.common.defaults import MAX_FILES, MIN_SHARED
+from cochange.common.grouping import aggregated
 from cochange.common.public import public
 from cochange.history import HistorySource
 from cochange.reshape.components import Components, component_names
@@ -31,20 +32,16 @@ def _communities(edges: tuple[tuple[str, str, float], ...]) -> dict[str, int]:
 
 def cluster_pairs(table: pd.DataFrame) -> pd.DataFrame:
     """`clusters` of a table of pairs that is already at hand."""
-    ordered = table.sort_values(["file_a", "file_b"])
-    columns = [ordered[name].tolist() for name in ("file_a", "file_b", "jaccard")]
+    ordered = table[["file_a", "file_b", "jaccard"]].sort_values(["file_a", "file_b"])
+    columns = [column.tolist() for _, column in ordered.items()]
     community_of = _communities(tuple(zip(*columns, strict=True)))
-    result = pd.DataFrame(
-        {
-            "path": pd.array(list(community_of), dtype="str"),
-            "cluster": np.array(list(community_of.values()), int),
-        }
-    )
-    result = result.sort_values("path")
-    sizes = result.groupby("cluster", sort=False).size()
-    largest_first = sizes.sort_values(ascending=False, kind="stable").index
-    result["cluster"] = largest_first.get_indexer(result["cluster"]).astype("int64") + 1
-    return result.sort_values(["cluster", "path"], ignore_index=True)
+    members: dict[int, list[str]] = {}
+    for path in sorted(community_of):
+        members.setdefault(community_of[path], []).append(path)
+    largest_first = sorted(members.values(), key=len, reverse=True)
+    paths = pd.array([path for some in largest_first for path in some], dtype="str")
+    numbers = [number for number, some in enumerate(largest_first, 1) for _ in some]
+    return pd.DataFrame({"path": paths, "cluster": np.array(numbers, "int64")})
 
 
 @public
@@ -85,7 +82,8 @@ def cluster_summary(
     rows = table.assign(module=pd.array(modules, dtype="str"), commits=table["path"].map(commits))
     rows["in_module"] = rows.groupby(["cluster", "module"])["path"].transform("size")
     main_module_first = rows.sort_values("in_module", ascending=False, kind="stable")
-    result = main_module_first.groupby("cluster").agg(
+    result = aggregated(
+        main_module_first.groupby("cluster"),
         files=("path", "size"),
         modules=("module", "nunique"),
         module=("module", "first"),
@@ -129,7 +127,7 @@ def folder_agreement(
     folders = component_names(clusters["path"], depth=depth, components=components)
     if len(set(folders)) < 2 or clusters["cluster"].nunique() < 2:
         return math.nan
-    counts = pd.crosstab(np.array(folders), clusters["cluster"].to_numpy())
+    counts = clusters.groupby([np.array(folders), "cluster"]).size().unstack(fill_value=0)
     return _adjusted_mutual_information(counts.to_numpy())
 
 

@@ -11,6 +11,7 @@ from scipy import sparse
 from cochange.analysis.incidence import change_edits, edits, incidence_of
 from cochange.common.arguments import as_table
 from cochange.common.defaults import ALPHA, MAX_FILES, MIN_SHARED
+from cochange.common.grouping import aggregated
 from cochange.common.pair_tables import both_ways
 from cochange.common.public import public
 from cochange.history import History, HistorySource, as_history
@@ -197,12 +198,16 @@ def hubs(
     >>> cc.hubs(cc.pairs(cc.mine("example:flexflow"))).columns.tolist()
     ['path', 'partners', 'modules', 'commits']
     """
-    pairs = as_table(pairs, "pairs", ["file_a", "file_b", "commits_a", "commits_b", "q_value"])
-    sides = both_ways(pairs[pairs["q_value"] < ALPHA])
+    columns = ["file_a", "file_b", "commits_a", "commits_b"]
+    pairs = as_table(pairs, "pairs", [*columns, "q_value"])
+    sides = both_ways(pairs[columns][pairs["q_value"] < ALPHA])
     sides["module"] = component_names(sides["partner"], depth=depth, components=components)
-    table = sides.groupby("path", as_index=False).agg(
-        partners=("partner", "size"), modules=("module", "nunique"), commits=("commits", "first")
-    )
+    table = aggregated(
+        sides.groupby("path"),
+        partners=("partner", "size"),
+        modules=("module", "nunique"),
+        commits=("commits", "first"),
+    ).reset_index()
     return table.sort_values(
         ["partners", "modules", "path"], ascending=[False, False, True], ignore_index=True
     )

@@ -9,6 +9,7 @@ from cochange.analysis.faults.places import is_living_code
 from cochange.analysis.trends import Rate, change_p_values
 from cochange.classify.kinds import fix_kinds
 from cochange.common.defaults import ALPHA
+from cochange.common.grouping import aggregated
 from cochange.faults.finding import find_causes, lifetimes
 from cochange.history import History
 
@@ -53,7 +54,7 @@ def written_in(faults: pd.DataFrame, places: pd.Series) -> pd.DataFrame:
 
 def by_year(work: pd.DataFrame, faults: pd.DataFrame) -> pd.DataFrame:
     """changes, fixes, fix_share, causes and median_days, indexed by year. The last comes first."""
-    is_fix = work.groupby("commit").agg(year=("year", "min"), is_fix=("is_fix", "any"))
+    is_fix = aggregated(work.groupby("commit"), year=("year", "min"), is_fix=("is_fix", "any"))
     table = is_fix.groupby("year")["is_fix"].agg(changes="size", fixes="sum", fix_share="mean")
     days = faults.groupby("year")["days"]
     causes = days.count().reindex(table.index, fill_value=0)

@@ -40,11 +40,11 @@ def work_on_code(history: History, max_files: int) -> pd.DataFrame:
     That one decides, so what mends a pull request from within is no fix.
     """
     rows = edits(history, max_files=max_files)
-    commits, years = rows["commit"].to_numpy(), ages(history) // RECENT_DAYS
+    commits, years = rows["commit"].to_numpy(), (ages(history) // RECENT_DAYS).astype(int)
     rows = rows.assign(first=commits, is_fix=fix_kinds(history)[commits] != "", year=years[commits])
     is_work = (rows["year"] < YEARS) & ~is_chore(history)[commits]
     rows = by_change(history, rows[is_work & is_living_code(history)[rows["file"]]])
-    return rows.astype({"year": int})[["commit", "first", "file", "is_fix", "year"]]
+    return rows[["commit", "first", "file", "is_fix", "year"]]
 
 
 def _expected(fixes: np.ndarray, lines: np.ndarray, changes: np.ndarray) -> np.ndarray:
@@ -79,9 +79,8 @@ def fixes_by_place(history: History, work: pd.DataFrame, places: pd.Series) -> p
     work = work.sort_values("first").drop_duplicates(["place", "commit"])
     is_fix, is_recent = work["is_fix"], work["year"] == 0
     counted = {"changes": ~is_fix, "fixes": is_fix, "recent_fixes": is_fix & is_recent}
-    for name, chosen in counted.items():
-        table[name] = work["place"][chosen].value_counts().reindex(table.index, fill_value=0)
-    table = table.assign(expected=np.nan, q_value=np.nan)
+    counts = pd.DataFrame(counted).groupby(work["place"]).sum().reindex(table.index, fill_value=0)
+    table = table.assign(**counts, expected=np.nan, q_value=np.nan)
 
     known = table.dropna(subset="lines")
     fixes, lines, others = known[["fixes", "lines", "changes"]].to_numpy(float).T

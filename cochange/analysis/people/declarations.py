@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 from cochange.common.notes import note
 from cochange.common.sources import locate
@@ -24,13 +25,19 @@ _PLACES = {  # in the order in which each host looks
 }
 
 
-class Declaration(NamedTuple):
+@dataclass(frozen=True)
+class Declaration:
     """The CODEOWNERS file of one repository."""
 
     source: Source
     name: str
-    text: str
+    content: bytes | str
     paths: list[str]  # all of the repository's, selected or not, from its top and sorted
+
+    @cached_property
+    def text(self) -> str:
+        """Decoded only now, since a report asks first whether there is one, on a single core."""
+        return self.content if isinstance(self.content, str) else to_text(self.content)
 
 
 def declarations(
@@ -42,12 +49,12 @@ def declarations(
     found = []
     places = _PLACES[host] if host else (*_PLACES["github"], ".gitlab/CODEOWNERS")
     for source in history.provenance.sources:
-        texts = {}
+        texts: dict[str, bytes | str] = {}
         if history.has_contents:
             with objects_of(source) as objects:
                 tree = list_tree(objects)
                 contents = read_named(objects, tree, map(str.encode, places))
-            texts = {decode(name): to_text(content) for name, content in contents.items()}
+            texts = {decode(name): content for name, content in contents.items()}
             paths = list(map(decode, tree))
         else:
             living = history.files["path"][history.files["alive"]]

@@ -78,10 +78,12 @@ def _availability(
     history: History, deeds: pd.DataFrame, targets: pd.DataFrame, table: pd.DataFrame
 ) -> pd.Series:
     """For each row of a table of candidates, how likely its person is to answer for its path."""
+    person, people = table["author"].factorize()
 
     def total(rows: pd.DataFrame, half_life_days: int) -> pd.Series:
         weights = rows["share"] * fading(history, half_life_days)[rows["commit"]]
-        return table["author"].map(weights.groupby(rows["author"]).sum()).astype(float).fillna(0)
+        sums = weights.groupby(rows["author"]).sum()
+        return pd.Series(sums.reindex(people, fill_value=0).to_numpy()[person], table.index)
 
     about_source = is_among(table["path"], targets["path"][is_source(history)[targets["file"]]])
     on_source = total(deeds[edits_source(history)[deeds["commit"]]], _PRESENCE_HALF_LIFE_DAYS)

@@ -32,6 +32,7 @@ from cochange.code.paths import is_code
 from cochange.common.arguments import texts_in
 from cochange.common.defaults import ACTIVE_DAYS
 from cochange.common.errors import CochangeError
+from cochange.common.grouping import aggregated
 from cochange.common.memos import memoized
 from cochange.common.notes import note
 from cochange.common.public import public
@@ -145,7 +146,8 @@ def knowledge(
     is_minor = rows["commits"] / rows["of_all"] < MINOR_SHARE
     rows = rows.assign(minor=is_minor, square=share**2, present=share * rows["active"])
     rows["orphaned"] = ~(rows["active"] & rows["knows"])
-    table = rows.groupby("file").agg(
+    table = aggregated(
+        rows.groupby("file"),
         path=("path", "first"),
         commits=("credit", "sum"),
         authors=("author", "size"),
@@ -193,9 +195,9 @@ def _authorship(history: History, files: pd.Series) -> pd.DataFrame:
         created=changes["status"] == "A",
         changed=changes["status"] != "A",
     ).merge(history.credits, on=["commit", "author"])
-    table = rows.groupby(["file", "author"], as_index=False).agg(
-        created=("created", "any"), own=("changed", "sum")
-    )
+    table = aggregated(
+        rows.groupby(["file", "author"]), created=("created", "any"), own=("changed", "sum")
+    ).reset_index()
     created, own = table["created"], table["own"]
     others = own.groupby(table["file"]).transform("sum") - own
     degree = _BASE_AUTHORSHIP + 1.098 * created + 0.164 * own - 0.321 * np.log1p(others)
@@ -243,7 +245,7 @@ def truck_factor(history: HistorySource) -> pd.DataFrame:
     total = len(files)
     degrees = _authorship(history, files)
     authored = degrees[degrees["is_author"]]
-    people = authored.groupby("author", as_index=False).agg(files=("file", "size"))
+    people = authored.groupby("author").size().reset_index(name="files")
     changes = (degrees["created"] + degrees["own"]).groupby(degrees["author"]).sum()
     people["changes"] = people["author"].map(changes)
     people["active"] = is_active(history, people["author"], ACTIVE_DAYS)
@@ -311,11 +313,13 @@ def what_if(
     leaving = {person for name in names for person in people_called(history, name)}
     gone = rows["author"].isin(leaving)
 
-    table = rows[gone].groupby("file").agg(path=("path", "first"), lost_share=("share", "sum"))
+    theirs = rows[gone].groupby("file")
+    table = aggregated(theirs, path=("path", "first"), lost_share=("share", "sum"))
     commits = rows.groupby("file")["credit"].sum().round().astype("int64")
     table.insert(1, "commits", commits.reindex(table.index))
     staying = rows[~gone & rows["active"] & rows["knows"]].groupby("file")
-    successors = staying.agg(
+    successors = aggregated(
+        staying,
         remaining_share=("share", "sum"),
         successor=("author", "first"),
         successor_share=("share", "first"),

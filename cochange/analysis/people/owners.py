@@ -11,6 +11,8 @@ from cochange.classify.kinds import is_chore
 from cochange.classify.roles import roles_with_reasons
 from cochange.common.defaults import ACTIVE_DAYS
 from cochange.common.errors import require_at_least
+from cochange.common.grouping import aggregated
+from cochange.common.membership import is_among
 from cochange.common.memos import memoized
 from cochange.common.notes import note
 from cochange.common.public import public
@@ -94,7 +96,8 @@ def contributions(history: History, *, max_files: int = 0) -> pd.DataFrame:
     is_work = pd.Series(~is_chore(history)[rows["commit"]], rows.index)
     rows["knows"] = is_work | ~is_work.groupby(rows["file"]).transform("any")
     groups = rows.groupby(["file", "author"])
-    table = groups.agg(
+    table = aggregated(
+        groups,
         commits=("commit", "size"),
         credit=("share", "sum"),
         created=("created", "any"),
@@ -121,15 +124,14 @@ def is_active(history: History, authors: pd.Series, active_days: int) -> pd.Seri
 
     Work with no date counts as recent.
     """
-    return _was_seen(history, last_seen(history), authors, active_days)
+    return is_among(authors, _active_people(history, active_days, on_source=False))
 
 
 def is_active_on_source(history: History, authors: pd.Series, active_days: int) -> pd.Series:
     """As `is_active`, for edits to source code, and for those who merge regularly."""
-    return _was_seen(history, _last_seen_on_source(history, active_days), authors, active_days)
+    return is_among(authors, _active_people(history, active_days, on_source=True))
 
 
-@memoized
 def _last_seen_on_source(history: History, active_days: int) -> pd.Series:
     commits = history.commits
     is_merge = (commits["parents"] > 1).to_numpy()
@@ -139,20 +141,22 @@ def _last_seen_on_source(history: History, active_days: int) -> pd.Series:
     return _last_seen(history, np.where(is_merge, by_regular, ~is_elsewhere) & ~is_chore(history))
 
 
-def _was_seen(history: History, seen: pd.Series, authors: pd.Series, active_days: int) -> pd.Series:
+@memoized
+def _active_people(history: History, active_days: int, *, on_source: bool) -> pd.Index:
     require_at_least(0, active_days=active_days)
+    seen = _last_seen_on_source(history, active_days) if on_source else last_seen(history)
     idle_seconds = (last_time(history.commits["time"]) - seen).dt.total_seconds()
-    active = seen.index[~(idle_seconds > active_days * 86_400)]
-    return pd.Series(active.get_indexer(authors) >= 0, authors.index)
+    return seen.index[~(idle_seconds > active_days * 86_400)]
 
 
 def note_uncredited(history: History) -> None:
     """Say how many commits count for nobody, if any."""
-    commits = history.commits.loc[history.commits["size"] > 0, ["bot", "ignored"]]
+    commits = history.commits
+    has_edits = commits["size"].to_numpy() > 0
     parts = []
-    if by_bots := int(commits["bot"].sum()):
+    if by_bots := int(commits["bot"].to_numpy()[has_edits].sum()):
         parts.append(f"{counted(by_bots, 'commit')} by bots")
-    if ignored := int(commits["ignored"].sum()):
+    if ignored := int(commits["ignored"].to_numpy()[has_edits].sum()):
         parts.append(f"{counted(ignored, 'commit')} in .git-blame-ignore-revs")
     if parts:
         note(f"Ownership leaves out {' and '.join(parts)}.")

@@ -12,8 +12,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
+from cochange.analysis.structure.tangles import first_of_each_tangle
 from cochange.classify.settings import Layer, Settings
 from cochange.code.imports import Dependency, ImportGraph, language_of
 from cochange.code.imports.index import shared_folder
@@ -73,15 +73,11 @@ def _presents(source: str, target: str) -> bool:
 
 def _cycle_names(sources: pd.Series, targets: pd.Series) -> pd.Series:
     """For each edge, the first module of the cycle that it lies in; missing if it is in none."""
-    from scipy.sparse.csgraph import connected_components  # which most runs of `check` can spare
-
     nodes, names = pd.concat([sources, targets]).factorize(sort=True)
     starts, ends = np.split(nodes, 2)
-    graph = sparse.csr_array((np.ones(len(starts)), (starts, ends)), shape=(len(names),) * 2)
-    _, parts = connected_components(graph, connection="strong")
-    first = np.unique(parts, return_index=True)[1]
-    found = pd.Series(names[first[parts[starts]]], sources.index)
-    return found.where(parts[starts] == parts[ends])
+    first = first_of_each_tangle(len(names), starts.tolist(), ends.tolist())
+    found = pd.Series(names[first[starts]], sources.index)
+    return found.where(first[starts] == first[ends])
 
 
 def _places(settings: Layer, paths: list[str]) -> np.ndarray:

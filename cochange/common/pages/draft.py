@@ -18,7 +18,7 @@ from cochange.common.pages.masking import Mask
 from cochange.common.pages.page import Page, Renderer, write_figures
 from cochange.common.pages.provenance import write_provenance
 from cochange.common.pages.report import Report
-from cochange.common.pages.section import Content, Section, findings_of, prepare
+from cochange.common.pages.section import Section, findings_of, prepare
 from cochange.common.process import other_core
 from cochange.common.tables import render_table
 
@@ -59,32 +59,32 @@ class Draft:
         findings = findings_of(contents)
         images = write_figures(self.staging, contents, mask)
         ready = [content for content in contents if content.values is not None]
-        render_ready = partial(Renderer(page, findings, images).sections, ready)
-        wait = other_core.shared([partial(_as_csv, contents), render_ready])
+        saved = [table for content in contents for table in content.tables if table.saved]
+        render = Renderer(page, findings, images).section
+        wait = other_core.shared(
+            [partial(render, content) for content in ready]
+            + [partial(render_table, table.rows, "csv") for table in saved]
+        )
         contents = with_all_values()
         notes = tuple(dict.fromkeys([*in_view, *texts_of(self.heard)]))
         folded = notes[len(in_view) :]
         renderer = Renderer(page, findings, images, notes_in_view=in_view, folded_notes=folded)
-        html = renderer.sections(one for one in contents if one not in ready)
+        html = {one: renderer.section(one) for one in contents if one not in ready}
         write_provenance(self.staging, {**provenance, "notes": notes})
         if summary is not None:
             write_text(self.staging / "summary.md", summary(findings, notes))
-        tables, more_html = wait()
-        index = renderer.whole(contents, html | more_html)
+        texts = wait()
+        html.update(zip(ready, texts[: len(ready)], strict=True))
+        index = renderer.whole(contents, html)
         (self.staging / "index.html").write_bytes(index.encode(errors="backslashreplace"))
-        for name, text in tables.items():
+        for table, text in zip(saved, texts[len(ready) :], strict=True):
             (self.staging / "tables").mkdir(exist_ok=True)
-            (self.staging / "tables" / f"{name}.csv").write_bytes(text.encode())
+            (self.staging / "tables" / f"{table.name}.csv").write_bytes(text.encode())
         for path in sorted(self.staging.rglob("*")):
             text = path.read_bytes().decode() if path.is_file() else ""
             if (masked := mask(text)) != text:
                 path.write_bytes(masked.encode())
         return Report.of(self.folder, findings, mask)
-
-
-def _as_csv(contents: Sequence[Content]) -> dict[str, str]:
-    saved = [table for content in contents for table in content.tables if table.saved]
-    return {table.name: render_table(table.rows, "csv") for table in saved}
 
 
 @contextmanager

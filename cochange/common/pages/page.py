@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import base64
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-import jinja2
 from markupsafe import Markup
 
 from cochange import __version__
@@ -16,6 +15,9 @@ from cochange.common.pages.findings import Finding
 from cochange.common.pages.policy import POLICY
 from cochange.common.pages.section import Content
 from cochange.common.wording import option
+
+if TYPE_CHECKING:
+    import jinja2
 
 _BEFORE_SECTION = '{% import "parts.html" as show %}<section id="{{ section_id }}">\n'
 _AFTER_SECTION = "</section>"
@@ -79,11 +81,8 @@ class Renderer:
         self._environment = _environment()
         self._environment.globals.update(notes, top=page.top, findings=findings, option=option)
 
-    def sections(self, contents: Iterable[Content]) -> dict[str, str]:
-        """The HTML of sections that have their values, by their ids."""
-        return {content.id: self._section(content) for content in contents}
-
-    def _section(self, content: Content) -> str:
+    def section(self, content: Content) -> str:
+        """The HTML of a section that has its values."""
         if content.template is None:
             return ""
         template = self._environment.from_string(
@@ -97,18 +96,20 @@ class Renderer:
         )
         return html + "\n"
 
-    def whole(self, contents: Sequence[Content], sections: Mapping[str, str]) -> str:
-        """The page around the sections, which are given by their ids."""
+    def whole(self, contents: Sequence[Content], sections: Mapping[Content, str]) -> str:
+        """The page around the HTML of the sections."""
         return self._environment.get_template("page.html").render(
             page=self._page,
             links=[content for content in contents if content.template is not None],
-            sections=Markup("\n".join(sections[content.id] for content in contents)),
+            sections=Markup("\n".join(sections[content] for content in contents)),
             policy=POLICY,
             version=__version__,
         )
 
 
 def _environment() -> jinja2.Environment:
+    import jinja2  # not before a report has given the other core its first work
+
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("cochange.common.pages"),
         autoescape=True,

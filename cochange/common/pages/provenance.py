@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import platform
 from collections.abc import Mapping
 from dataclasses import asdict
-from importlib.metadata import version
 from pathlib import Path
 
 from cochange import History, __version__
@@ -24,10 +24,17 @@ def history_provenance(history: History) -> dict[str, object]:
     return asdict(history.provenance) | {"sources": sources}
 
 
-def write_provenance(folder: Path, facts: Mapping[str, object]) -> None:
-    """Write the facts, with the versions of the software that the results depend on."""
+@functools.cache
+def software_versions() -> dict[str, str]:
+    """The versions of the software that the results depend on."""
+    from importlib.metadata import version
+
     versions = {"cochange": __version__, "python": platform.python_version()}
-    for library in _LIBRARIES:
-        versions[library] = version(library)
-    text = json.dumps({"format": _FORMAT, **facts, "versions": versions}, indent=2, default=str)
+    return versions | {library: version(library) for library in _LIBRARIES}
+
+
+def write_provenance(folder: Path, facts: Mapping[str, object]) -> None:
+    """Write the facts, with the `software_versions`."""
+    whole = {"format": _FORMAT, **facts, "versions": software_versions()}
+    text = json.dumps(whole, indent=2, default=str)
     (folder / "provenance.json").write_text(text + "\n", encoding="utf-8", newline="\n")

@@ -1,6 +1,7 @@
 """What must happen before a command imports anything else."""
 
 import ctypes
+import importlib.util
 import os
 import platform
 import sys
@@ -35,3 +36,15 @@ def reuse_freed_memory() -> None:
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_MMAP_THRESHOLD, 2**25)
         mallopt(_M_TRIM_THRESHOLD, 2**28)
+
+
+def load_when_used(*names: str) -> None:
+    """Let submodules load at their first use. SciPy imports all of NumPy's, and uses few."""
+    for name in names:
+        spec = None if name in sys.modules else importlib.util.find_spec(name)
+        if spec and spec.loader:
+            spec.loader = importlib.util.LazyLoader(spec.loader)
+            module = sys.modules[name] = importlib.util.module_from_spec(spec)
+            spec.loader.exec_module(module)
+            package, _, last = name.rpartition(".")
+            setattr(sys.modules[package], last, module)

@@ -330,7 +330,8 @@ def recognize(aliases: pd.DataFrame, mentions: Iterable[tuple[str, str]]) -> lis
 
 def find_person(history: History, name: str) -> set[str]:
     """The people whom ``name`` names: as the History spells them, or by an alias or an address."""
-    people = {*history.credits["author"].unique(), *history.commits["author"].unique()}
+    authors = pd.concat([history.credits["author"], history.commits["author"]])
+    people = set(authors.unique().tolist())
     if name in people:
         return {name}
     plain = folded(name.partition("<")[0])

@@ -6,6 +6,7 @@ import re
 
 import pandas as pd
 
+from cochange.common.membership import is_among
 from cochange.common.memos import memoized
 from cochange.common.schemas import make_table
 from cochange.history import REVIEWS, History
@@ -22,7 +23,7 @@ def reviews(history: History) -> pd.DataFrame:
     A reviewer must be a person who wrote or co-wrote some commit, but not this one.
     """
     rows = pd.concat([history.reviews, _in_messages(history)]).drop_duplicates()
-    rows = rows[~rows["author"].isin(history.commits["author"][history.commits["bot"]])]
+    rows = rows[~is_among(rows["author"], history.commits["author"][history.commits["bot"]])]
     is_own = pd.MultiIndex.from_frame(rows).isin(
         pd.MultiIndex.from_frame(history.credits[list(REVIEWS)])
     )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import pandas as pd
 
+from cochange.common.membership import is_among
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import TEXT, Column, Table
 from cochange.history import History
@@ -38,6 +39,7 @@ class Method(Section[Review]):
     id = "method"
     title = "Method"
     template = _TEMPLATE
+    is_apart = True
 
     def tables(self) -> list[Table]:
         return [Table("aliases", _merged_aliases(self.subject.history), _ALIAS_COLUMNS)]
@@ -52,5 +54,5 @@ class Method(Section[Review]):
 def _merged_aliases(history: History) -> pd.DataFrame:
     """The names and addresses of those authors who have more than one."""
     authors = history.credits["author"].unique()
-    aliases = history.aliases[history.aliases["author"].isin(authors)]
+    aliases = history.aliases[is_among(history.aliases["author"], authors)]
     return aliases[aliases["author"].duplicated(keep=False)]

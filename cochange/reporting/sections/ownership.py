@@ -84,9 +84,9 @@ class Ownership(Section[Review]):
     @cached_property
     def spread(self) -> pd.DataFrame:
         """The knowledge of the hotspots, the hottest first."""
-        known = pd.Index(self.people.knowledge["path"])
-        paths = self.subject.hotspot_paths
-        return self.people.knowledge.take(known.get_indexer_for(paths[paths.isin(known)].unique()))
+        known = self.people.knowledge
+        rows = pd.Index(known["path"]).get_indexer_for(self.subject.hotspot_paths.unique())
+        return known.take(rows[rows >= 0])
 
     def figures(self) -> list[Sketch]:
         paths = self.spread["path"].head(FILES_DRAWN).tolist()

@@ -146,7 +146,7 @@ def _agreement_in_words(agreement: float) -> str:
 
 def _largest_hub(review: Review, live: pd.DataFrame) -> list[Finding]:
     """The file with the most partners, if it met them in many changes and not all in a few."""
-    partners, year = both_ways(live), review.last_year
+    partners, year = both_ways(live[["file_a", "file_b"]]), review.last_year
     for hub in hubs(live, **review.options.modules).itertuples():
         theirs = partners["partner"][partners["path"] == hub.path].tolist()
         met = {partner: year.count(year.focused(hub.path, partner)) for partner in theirs}

@@ -8,6 +8,7 @@ import pandas as pd
 
 from cochange.analysis.people.knowledge import known_files
 from cochange.common.escaping import printable
+from cochange.common.grouping import aggregated
 from cochange.common.membership import is_among
 from cochange.history import History
 
@@ -21,18 +22,17 @@ def leaving_data(history: History, *, first: Sequence[str], code: pd.Index) -> d
     ``first`` are the people to begin with, and ``code`` the paths of the source files.
     """
     rows = known_files(history)
-    every_file = (
-        rows.groupby("file")
-        .agg(path=("path", "first"), commits=("of_all", "first"), people=("author", "size"))
-        .sort_values(["commits", "path"], ascending=[False, True])
-    )
+    every_file = aggregated(
+        rows.groupby("file"),
+        path=("path", "first"),
+        commits=("of_all", "first"),
+        people=("author", "size"),
+    ).sort_values(["commits", "path"], ascending=[False, True])
     files = every_file[every_file["people"].cumsum() <= MOST_SHARES]
     rows = rows[rows["file"].isin(files.index)]
-    people = (
-        rows.groupby("author")
-        .agg(active=("active", "first"), credit=("credit", "sum"))
-        .sort_values(["active", "credit"], ascending=False, kind="stable")
-    )
+    people = aggregated(
+        rows.groupby("author"), active=("active", "first"), credit=("credit", "sum")
+    ).sort_values(["active", "credit"], ascending=False, kind="stable")
     shares: dict[int, list[tuple[int, float, int]]] = {file: [] for file in files.index}
     rows = rows.assign(person=people.index.get_indexer(rows["author"]))
     columns = (rows[name].tolist() for name in ("file", "person", "share", "knows"))

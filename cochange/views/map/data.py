@@ -24,6 +24,8 @@ from cochange.common.defaults import ACTIVE_DAYS, ALPHA
 from cochange.common.escaping import printable
 from cochange.common.figures.colours import COLOURS
 from cochange.common.figures.labels import short_names
+from cochange.common.membership import is_among
+from cochange.common.memos import memoized
 from cochange.common.wording import counted
 from cochange.history import History
 from cochange.plot.layout import Map, coupling_map
@@ -45,13 +47,14 @@ _SUBJECT_LETTERS = 80
 _HASH_DIGITS = 10
 
 
+@memoized
 def former_names(history: History) -> dict[str, list[str]]:
     """For each living file that was renamed, its earlier paths, the latest first."""
     files, changes = history.files, history.changes
     renames = changes[changes["old_path"].notna() & files["alive"].to_numpy()[changes["file"]]]
-    paths = files["path"].take(renames["file"]).tolist()
+    paths, old_paths = files["path"].take(renames["file"]).tolist(), renames["old_path"].tolist()
     names: dict[str, list[str]] = {}
-    for path, old in dict.fromkeys(zip(paths[::-1], renames["old_path"][::-1], strict=True)):
+    for path, old in dict.fromkeys(zip(paths[::-1], old_paths[::-1], strict=True)):
         if old != path:
             names.setdefault(printable(path), []).append(printable(old))
     return dict(list(names.items())[:MOST_FILES])
@@ -84,7 +87,8 @@ def map_data(
     paths = pd.Index(files["path"])
     paired, commits, commits_by_file = _evidence(history, files, max_files)
     shares = contributions(history).groupby("file").head(_OWNERS_PER_FILE)
-    people = pd.Series(sorted({*shares["author"], *commits["author"], *ask}), dtype="str")
+    named_people = pd.concat([shares["author"], commits["author"], ask]).unique().tolist()
+    people = pd.Series(sorted(named_people), dtype="str")
     module_names = component_names(files["path"], depth=depth, components=components)
     module, modules = pd.Series(module_names).factorize()
     clusters = layout.all_clusters.set_index("path")
@@ -138,7 +142,7 @@ def _busiest_files(history: History, *, first: list[str]) -> pd.DataFrame:
     files = history.files.assign(
         **{name: np.bincount(some["file"], minlength=size) for name, some in counted_rows.items()},
         heat=np.bincount(rows["file"], heat_of_edits(history, rows), minlength=size),
-        is_first=history.files["path"].isin(first),
+        is_first=is_among(history.files["path"], first),
     )[history.files["alive"]]
     files = files.sort_values(["is_first", "commits"], ascending=False)
     return files.drop_duplicates("path").head(MOST_FILES)
@@ -158,7 +162,8 @@ def _evidence(
     latest = np.flatnonzero(files_per_commit > 1)[::-1][:MOST_COMMITS]
     kept = by_file[:, latest].sorted_indices()
     positions = [kept.indices[start:stop].tolist() for start, stop in pairwise(kept.indptr)]
-    return np.diff(by_file.indptr).tolist(), history.commits.take(seen.commits[latest]), positions
+    commits = history.commits[["hash", "time", "author", "subject"]].take(seen.commits[latest])
+    return np.diff(by_file.indptr).tolist(), commits, positions
 
 
 def _owners(
@@ -167,7 +172,8 @@ def _owners(
     """For each file, its main authors and their shares."""
     shares = shares.assign(person=pd.Index(people).get_indexer(shares["author"]))
     owners: dict[int, list[tuple[int, float]]] = {}
-    for file, person, share in shares[["file", "person", "share"]].itertuples(index=False):
+    columns = (shares[name].tolist() for name in ("file", "person", "share"))
+    for file, person, share in zip(*columns, strict=True):
         owners.setdefault(file, []).append((person, round(share, 3)))
     return [owners.get(file, []) for file in files["file"].tolist()]
 

@@ -175,7 +175,8 @@ def test_an_occupied_folder_is_refused_and_an_earlier_report_replaced(repo, cli,
 def test_the_program_with_its_second_process_writes_the_same_bytes(cli, tmp_path):
     command = [sys.executable, "-X", "importtime", "-m", "cochange", "report", "example:flexflow"]
     imported = subprocess.run(command, cwd=tmp_path, check=True, capture_output=True).stderr
-    assert b"pandas" in imported and b"matplotlib" not in imported
+    assert b"pandas" in imported
+    assert not [slow for slow in (b"matplotlib", b"scipy.linalg", b"f2py") if slow in imported]
     assert cli("cochange", "report", "example:flexflow", "-o", tmp_path / "alone").status == 0
     pages = [tmp_path / name / "index.html" for name in ("cochange-report", "alone")]
     assert pages[0].read_bytes() == pages[1].read_bytes()

@@ -4,9 +4,12 @@ import networkx as nx
 import numpy as np
 import pytest
 from repos import Repo
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
 
 import cochange as cc
 from cochange.analysis.structure import cuts
+from cochange.analysis.structure.tangles import first_of_each_tangle
 from cochange.reshape.imports import with_imports
 
 LAYERS = 'layers = ["ui/", "core/", "base/"]\n'
@@ -154,3 +157,19 @@ def test_the_cached_dates_of_a_shallow_clone_do_not_outlive_its_deepening(repo, 
     repo.git("-C", str(clone), "fetch", "-q", "--unshallow")
     assert cc.structure(clone)["since"].tolist() == cc.structure(clone)["since"].tolist()
     assert set(cc.structure(clone)["since"]) == {first}
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_tangles_are_scipys_strong_components(seed):
+    random = np.random.default_rng(seed)
+    nodes = int(random.integers(1, 40))
+    starts, ends = random.integers(nodes, size=(2, random.integers(2 * nodes)))
+    graph = csr_array((np.ones(len(starts)), (starts, ends)), shape=(nodes, nodes))
+    _, parts = connected_components(graph, connection="strong")
+    expected = np.unique(parts, return_index=True)[1][parts]
+    assert first_of_each_tangle(nodes, starts.tolist(), ends.tolist()).tolist() == list(expected)
+
+
+def test_a_long_circle_is_one_tangle():
+    ring = list(range(5000))
+    assert not first_of_each_tangle(len(ring), ring, [*ring[1:], 0]).any()
