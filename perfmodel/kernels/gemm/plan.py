@@ -31,6 +31,7 @@ _MOST_JOINED_BLOCKS = 16
 _ZEN5_BYTES_AHEAD = 10240  # over all streams: about what one core can have on its way from memory
 _ZEN5_AHEAD_OF_FEW = 2048  # for each stream; a few are no faster with more
 _ZEN5_STAGGER = 192  # streams that are prefetched in step lose up to a tenth
+_ZEN5_CACHED_BYTES = 2**24  # half of L3; smaller weights may well lie there
 
 _MOST_STREAMED_ROWS = 48
 _SMALL_WEIGHT_BYTES = 2**15  # these stay in L1, so packing them gains nothing
@@ -175,7 +176,9 @@ def _dot_tile(problem: Problem, resources: _Resources) -> tuple[int, int]:
         next_power_of_two = 1 << (m - 1).bit_length()  # memory is the limit, so padding is free
         return min(next_power_of_two, tallest), isa.dot_columns
     if is_wide and resources.has_short_vectors and 3 <= m < min(tallest, 8):
-        return max(m, 4), 4  # as measured: three rows read faster when they are padded to four
+        # Padded to four, three rows are up to 8% faster from memory, but a fifth slower in cache.
+        weight_bytes = problem.batch * problem.n * problem.k * problem.precision.b.bytes
+        return (m if weight_bytes < _ZEN5_CACHED_BYTES else max(m, 4)), 4
     shortest = min(m, tallest // 2)
     heights = [height for height in _DOT_HEIGHTS if shortest <= height <= tallest]
     height = min(heights, key=lambda height: rounded_up(m, height))

@@ -155,6 +155,8 @@ def test_the_tiles_of_every_instruction_set(isa, dtype):
         ("avx2", 2**19, 1, 9001),
         ("avx512", 2**20, 1, 9001),  # a lone row
         ("avx2", 2**20, 2, 9001),
+        ("avx2", 2**20, 3, 371),
+        ("avx2", 2**20, 3, 4001),  # padded to four rows
         ("avx2", 2**20, 5, 9001),  # two bands
         ("avx2", 2**20, 7, 9001),
         ("avx512", 2**20, 403, 371),  # the last blocks are cut across their rows
