@@ -63,12 +63,12 @@ def worthy_peers(name, m):
     precision = PRECISIONS[name]
     stack, a = numbers((1, 512, 1024), precision.b.name), numbers((m, 1024), precision.a.name)
     seconds = {}
-    for peer in PEERS[name]:
+    for peer in 2 * PEERS[name]:  # one stalled trial must not take a rival out of the race
         run = peer(stack)(a)
         trials = []
         while len(trials) < 3 or sum(trials) < PAUSE:  # woken threads may share a core at first
             trials.append(seconds_of(run))
-        seconds[peer] = min(trials)
+        seconds[peer] = min(*trials, seconds.get(peer, math.inf))
         time.sleep(PAUSE)
     best = min(seconds[peer] for peer in exact_peers(name))
     return [peer for peer in seconds if seconds[peer] < HOPELESS * best]
