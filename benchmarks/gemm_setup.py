@@ -18,8 +18,8 @@ from perfmodel.kernels.codegen.policy import host_isa, thread_count
 
 THREADS = thread_count()
 if "--unseen" in sys.argv:
-    WEIGHTS = [(3072, 3072), (11008, 2048), (2816, 8960), (6144, 1280), (13824, 5120)]
-    SQUARES = [608, 880, 1250, 1728, 2432]
+    WEIGHTS = [(2560, 2560), (9216, 2304), (3584, 11264), (8192, 1792), (12288, 4608)]
+    SQUARES = [544, 928, 1180, 1600, 2240]
 else:
     WEIGHTS = [(1024, 4096), (4096, 4096), (14336, 4096), (4096, 14336)]  # the example log's n×k
     SQUARES = [512, 768, 1024, 1536, 2048]
