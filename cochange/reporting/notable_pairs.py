@@ -25,7 +25,7 @@ from cochange.reporting.subject import Review
 
 _MOST_READ = 20  # of a pair's commits, the latest
 _FEWEST_MEETINGS = 4  # changes of the last year, in commits that are no sweeps
-_LEAST_OF_A_COMMIT = 0.3  # of its lines
+_FEWEST_CENTRED, _LEAST_OF_A_COMMIT = 8, 0.3  # changes, and the part of their lines
 _LEAST_RECENT_SHARE = 0.4  # of the last year's changes to the quieter file
 _FEW, _REMNANT = 8, 0.1  # so few recent changes, and so small a part of all, are a pair's last
 
@@ -109,7 +109,7 @@ def is_centred(review: Review, pair: Pair) -> bool:
     year = review.last_year
     shared = year.focused(*pair.files)
     lines = {commit: sum(year.lines[path, commit] for path in pair.files) for commit in shared}
-    return year.count(year.centred(lines, part=_LEAST_OF_A_COMMIT)) >= _FEWEST_MEETINGS
+    return year.count(year.centred(lines, part=_LEAST_OF_A_COMMIT)) >= _FEWEST_CENTRED
 
 
 def shares_logic(review: Review, pair: Pair) -> bool:

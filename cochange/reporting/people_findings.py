@@ -16,9 +16,12 @@ from cochange.common.pages.findings import Code, Finding, Part, listed
 from cochange.common.wording import counted
 from cochange.reporting.columns import file_link, leaving_link
 from cochange.reporting.key_people import FEW_PEOPLE, KeyPeople
+from cochange.reporting.recent_work import LONG_SILENCE_DAYS
+from cochange.reporting.subject import BUSY_CHANGES
 from cochange.reporting.weights import NEWS, RISK, weigh
 
 _KNOWS = "wrote a tenth of the lines or made five commits"
+_MONTH_DAYS = 30.5
 _ABOUT_HALF = 0.55  # the truck factor stops short of half where only minor authors are left
 _LEAST_BESIDE_THE_LOST = 1 / 3  # of the source files, where many others have nobody at all
 
@@ -57,7 +60,7 @@ def _key_people(key: KeyPeople) -> list[Finding]:
     files = f"{len(lost):,} of the {counted(len(key.review.code_paths), 'source file')}"
     parts: list[Part] = ["In ", leaving_link(files, holders), *_example(key, lost)]
     parts += [" nobody but ", *listed(holders, before_last=" or ")]
-    parts.append(f" {_KNOWS}, of those who still work on the source.")
+    parts.append(f" {_KNOWS}, of those who worked on the source in the last year.")
     parts += _work_of(key, holders)
     is_factor = set(key.truck_factor["author"]) == set(holders)
     if is_factor := is_factor and key.truck_factor["files_left"].iloc[-1] <= _ABOUT_HALF:
@@ -97,8 +100,12 @@ def _work_of(key: KeyPeople, people: list[str]) -> list[Part]:
     made = [f"{person} made {counts[person]:,}" for person in people if person in counts]
     if not made:
         return []
-    opening = f" Of the last year's {counted(year.changes, 'change')} to the source, "
-    return [opening, *listed(made, before_last=" and "), "."]
+    opening = f" Of that year's {counted(year.changes, 'change')}, "
+    parts: list[Part] = [opening, *listed(made, before_last=" and "), "."]
+    for person in people:
+        if (days := year.silence_of(person)) >= LONG_SILENCE_DAYS:
+            parts.append(f" {person} has made none for {days // _MONTH_DAYS:.0f} months.")
+    return parts
 
 
 def _example(key: KeyPeople, lost: pd.DataFrame) -> list[Part]:
@@ -134,7 +141,9 @@ def _unknown(key: KeyPeople) -> list[Finding]:
     review, orphaned, year = key.review, key.orphaned, key.review.last_year
     code = review.code_hotspots
     complex_ones = orphaned[review.is_complex(orphaned)]
-    busy = complex_ones.loc[[year.goes_on(year.focused(path)) for path in complex_ones["path"]]]
+    busy = complex_ones.loc[
+        [year.goes_on(year.focused(path), at_least=BUSY_CHANGES) for path in complex_ones["path"]]
+    ]
     if len(busy):  # a newcomer may be about to know it
         lines = key.lines_of(year.changes_by_person.index.tolist()).loc[busy["path"]]
         busy = busy[(lines["theirs"] < _MOST_BY_NEWCOMERS * lines["lines"]).to_numpy()]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import posixpath
-import re
 
 import pandas as pd
 
@@ -12,16 +11,17 @@ from cochange.history import History
 from cochange.mining.packages import packages
 
 _HELPERS = (
-    r"(?:scripts?|tools?|tooling|misc|contrib|hack|builds?|perf|profiling|maint|dev|support|website|www"
-    r"|x?tasks?|extras?)/"
+    r"(?:scripts?|tools?|tooling|misc|contrib|hack|builds?|perf|profiling|maint|dev|support"
+    r"|website|www|x?tasks?|extras?)/"
 )
 _FOR_TESTS = (
     r"(?:^|/)(?:_?test[-_]?(?:utils?|helpers?|kit|support)|testing|fuzz(?:ing|ers?)?)/"
-    r"|(?:^|/)run[-_]?test\w*\.\w+$"
+    r"|(?:^|/)(?:run[-_]?test\w*|(?:\w+_)?(?:stub|mock|fake)s?)\.\w+$"
 )
 _SHELL_SCRIPT = r"\.(?:sh|bash|ps1)$"
 _IN_A_HOME = r"(?:^|/)(?:src|lib|bin)/"
 _HOMES = ("src", "source", "sources", "lib", "include", "packages", "crates")
+_MAKES_A_HOME = r"[^/]+/(?:__init__\.py$|src/|lib/)"  # a package, or a module of a build
 _BESIDE_A_HOME = ("ext", "bin", "exe", "cmd", "app", "main", "index", "cli", "server")
 
 # Parts of all lines:
@@ -37,7 +37,7 @@ def product_files(history: History, code: pd.DataFrame) -> pd.DataFrame:
     is_script = code["path"].str.contains(_SHELL_SCRIPT) & ~code["path"].str.contains(_IN_A_HOME)
     code = _without(code, is_script, _MOST_BESIDE_IT)
     code = _without(code, _is_unpublished(history, code["path"]), _MOST_ASIDE)
-    is_beside = _is_beside_a_home(code, re.sub(r"\W", "_", history.name.lower()))
+    is_beside = _is_beside_a_home(code)
     if is_beside is not None:
         return code[~is_beside]
     return _without(code, ~code["path"].str.contains("/", regex=False), _MOST_IN_THE_ROOT)
@@ -64,7 +64,7 @@ def _is_unpublished(history: History, paths: pd.Series) -> pd.Series:
     return pd.Series(list(map(judge, paths.tolist())), paths.index, bool)
 
 
-def _is_beside_a_home(code: pd.DataFrame, project: str) -> pd.Series | None:
+def _is_beside_a_home(code: pd.DataFrame) -> pd.Series | None:
     """Where most code lies in src/ or its like, the small folders and files beside it are helpers.
 
     None if the code has no such home.
@@ -72,7 +72,7 @@ def _is_beside_a_home(code: pd.DataFrame, project: str) -> pd.Series | None:
     tops = [stem(path.partition("/")[0]).lower() for path in code["path"].tolist()]
     top = pd.Series(tops, code.index, object)
     lines = code["lines"].groupby(top).sum()
-    is_home = lines.index.isin([*_HOMES, project])
+    is_home = lines.index.isin([*_HOMES, *top[code["path"].str.match(_MAKES_A_HOME)].unique()])
     if lines[is_home].sum() <= _LEAST_AT_HOME * lines.sum():
         return None
     is_small = lines <= _MOST_BESIDE_IT * lines.sum()

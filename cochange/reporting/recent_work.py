@@ -13,10 +13,11 @@ from scipy.special import bdtr
 from cochange.analysis.changes import changes_of
 from cochange.analysis.coupling.currency import FOCUSED_FILES
 from cochange.analysis.incidence import edits
-from cochange.analysis.people.owners import file_credits
+from cochange.analysis.people.owners import edits_source, file_credits
 from cochange.analysis.recency import RECENT_DAYS, ages
 from cochange.classify.kinds import fix_kinds, is_chore
 from cochange.classify.messages import says
+from cochange.classify.references import SAYS_REVERT
 from cochange.common.defaults import ALPHA
 from cochange.common.membership import is_among
 from cochange.common.pages.findings import Code, Part, listed
@@ -24,6 +25,7 @@ from cochange.history import History
 
 SOME_FIXES = 4  # of one file; fewer are no pattern
 _LEAST_OF_A_FIX = 0.2  # of its lines; with fewer, a place only follows what was mended elsewhere
+LONG_SILENCE_DAYS = 150  # after which someone may have left
 _BUILDING_DAYS = 45
 _FEWEST_WEEKS = 3
 _FEWEST_LATELY = 2  # changes in the last year
@@ -35,7 +37,8 @@ _HASH_DIGITS = 10
 _SAYS_TIDYING = (
     r"(?i)^(?:style|chore)\b|\b(?:type[- ](?:annotation|hint|comment)s?|typing|mypy|noqa|clippy"
     r"|lint\w*|rubocop|compiler|(?:fix|silenc|suppress)\w* (?:\S+ ){0,3}warnings?|clean[- ]?ups?"
-    r"|moderni[sz]e|bump|msrv|rename|revert)\b"
+    r"|moderni[sz]e|bump|msrv|rename|revert|typos?"
+    r"|phpstan|psalm|clang-tidy|code smells?|coverage)\b"
 )
 
 
@@ -56,9 +59,9 @@ class RecentWork:
     def edits(self) -> pd.DataFrame:
         """path, commit, change, lines, added, the commit's all_lines, and four marks.
 
-        An edit may be a bug's fix. It is real unless it tidies, or builds a new file. A real one is
-        focused unless its commit is a wide sweep, and is substantial even then if much of the sweep
-        falls on it.
+        An edit may be a bug's fix. It is real unless it tidies, builds a new file or is gone. A
+        real one is focused unless its commit is a wide sweep, and is substantial even then if much
+        of the sweep falls on it.
         """
         history, changes = self.history, changes_of(self.history)
         is_work = ~is_chore(history) & ~changes.is_duplicate
@@ -69,7 +72,7 @@ class RecentWork:
         commits = rows["commit"].to_numpy()
         lines = (rows["added"] + rows["deleted"]).fillna(1).to_numpy("int64")
         is_real = ~says(history.commits["subject"], _SAYS_TIDYING, is_recent)[commits]
-        is_real &= ~self._is_building(rows)
+        is_real &= ~(self._is_building(rows) | self._is_gone(rows))
         is_narrow = history.commits["size"].to_numpy()[commits] <= FOCUSED_FILES
         all_lines = np.bincount(commits, lines).astype("int64")[commits]
         least = np.maximum(_A_GOOD_PIECE, _A_GOOD_PART * all_lines)
@@ -84,6 +87,21 @@ class RecentWork:
             is_focused=is_real & is_narrow,
             is_substantial=is_real & (is_narrow | (lines >= least)),
         )
+
+    def _is_gone(self, rows: pd.DataFrame) -> np.ndarray:
+        """Whether each edit was reverted, or came before its file was halved."""
+        history, commits = self.history, rows["commit"].to_numpy()
+        files, repeats = rows["file"].to_numpy(), history.grouping.dropna(subset="duplicate_of")
+        is_revert = says(history.commits["subject"].take(repeats["commit"]), SAYS_REVERT)
+        is_reverted = is_among(
+            history.commits["hash"].take(commits), repeats["duplicate_of"][is_revert]
+        )
+        lost = (rows["deleted"] - rows["added"]).to_numpy(float, na_value=0)
+        left = history.files["lines"].to_numpy(float, na_value=np.inf)[files]
+        is_gutting = lost >= np.maximum(left, _A_GOOD_PIECE)
+        gutted = np.zeros(len(history.files), int)
+        np.maximum.at(gutted, files[is_gutting], commits[is_gutting])
+        return is_reverted.to_numpy() | (commits < gutted[files])
 
     def _is_building(self, rows: pd.DataFrame) -> np.ndarray:
         """Whether each edit falls in its file's first weeks, in a history of over a year."""
@@ -121,6 +139,13 @@ class RecentWork:
         """How many changes each person made, the busiest first."""
         counts = self.authored.groupby("author", sort=False)["change"].nunique()
         return counts.sort_values(ascending=False, kind="stable")
+
+    def silence_of(self, person: str) -> float:
+        """The days since someone last wrote or co-wrote any source; 0 if they never did here."""
+        history, credits = self.history, file_credits(self.history)
+        theirs = credits["commit"][credits["author"] == person].to_numpy()
+        days = ages(history)[theirs[edits_source(history)[theirs]]]
+        return float(days.min()) if len(days) else 0
 
     def _commits_by_path(self, is_chosen: pd.Series) -> dict[str, set[int]]:
         rows = self.edits[is_chosen]

@@ -12,6 +12,7 @@ from cochange.analysis.people.owners import file_credits
 from cochange.analysis.recency import RECENT_DAYS, ages, is_recent
 from cochange.classify.roles import roles
 from cochange.history import History, people_by_arrival
+from cochange.mining.identity.committers import committers
 from cochange.mining.identity.reviews import reviews
 
 _LEAST_TO_SUGGEST = 0.2  # of the changes, for anyone but the first
@@ -30,7 +31,10 @@ class Participation:
         self._sizes = commits["size"].to_numpy()
         self._is_code = roles(history) == "code"
         self._credits = file_credits(history)
-        parts = pd.concat([commits[["commit", "author"]], history.credits, reviews(history)])
+        merged = committers(history, self._edits["commit"].drop_duplicates())
+        parts = pd.concat(
+            [commits[["commit", "author"]], history.credits, reviews(history), merged]
+        )
         parts = parts[ages(history)[parts["commit"]] < RECENT_DAYS]
         by_person = pd.Series(changes.lead[parts["commit"]]).groupby(parts["author"].to_numpy())
         self._changes_of: dict[str, set[int]] = by_person.agg(set).to_dict()

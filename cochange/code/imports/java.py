@@ -15,7 +15,7 @@ _PACKAGE = re.compile(r"\bpackage\s+([\w.]+)")
 def links(path: str, text: str, index: Index) -> Iterator[Link]:
     """The classes that this one imports or names."""
     text = without_comments_and_strings(text)
-    yield from kotlin_files_used(text, index)
+    yield from kotlin_files_used(path, text, index)
     packages = set(_PACKAGE.findall(text))
     for name in set(_QUALIFIED.findall(text)):
         if name.endswith(".*"):

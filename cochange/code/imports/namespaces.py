@@ -8,7 +8,7 @@ from __future__ import annotations
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from xml.etree import ElementTree
 
 from cochange.code.imports.index import Index, without_comments_and_strings
@@ -33,7 +33,12 @@ _KOTLIN_DECLARED = re.compile(  # at the top level, which is where a line starts
 )
 
 
-def _used(text: str, visible: set[str], declarations: Declarations) -> Iterator[Link]:
+def _used(
+    text: str,
+    visible: set[str],
+    declarations: Declarations,
+    is_hidden: Callable[[str, str], bool] = lambda name, file: False,
+) -> Iterator[Link]:
     """The files that declare the text's names: in a visible namespace, or in one that it spells."""
     spelled = set()
     for qualified in set(_QUALIFIED.findall(text)):
@@ -41,7 +46,7 @@ def _used(text: str, visible: set[str], declarations: Declarations) -> Iterator[
         spelled |= {".".join(parts[:end]) for end in range(2, len(parts) + 1)}
     unqualified = set(re.findall(r"(?<![.\w])\w+", text))
     for name in set(re.findall(r"\w+", text)) & declarations.keys():
-        entries = declarations[name]
+        entries = [entry for entry in declarations[name] if not is_hidden(name, entry[1])]
         named = [file for namespace, file in entries if f"{namespace}.{name}" in spelled]
         if files := named + [file for namespace, file in entries if namespace in visible]:
             # After a dot, it may as well be a member of the same name.
@@ -115,8 +120,28 @@ def _kotlin_declarations(index: Index) -> Declarations:
     return dict(declarations)
 
 
-def kotlin_files_used(text: str, index: Index) -> Iterator[Link]:
+def _kotlin_internals(index: Index) -> set[tuple[str, str]]:
+    """(name, file) for what only its own module can see."""
+    return {
+        (found[1], path)
+        for path, text in _files(index, ".kt")
+        for found in _KOTLIN_DECLARED.finditer(text)
+        if "internal" in found[0].split()
+    }
+
+
+def _module(path: str) -> str:
+    """The folder above src/; nothing where there is none."""
+    return path.partition("/src/")[0] if "/src/" in path else ""
+
+
+def kotlin_files_used(path: str, text: str, index: Index) -> Iterator[Link]:
     """The Kotlin files that a Kotlin or Java text uses. It holds no comments or strings."""
-    declarations = index.derived(_kotlin_declarations)
+    declarations, internal = index.derived(_kotlin_declarations), index.derived(_kotlin_internals)
+
+    def is_hidden(name: str, file: str) -> bool:
+        return (name, file) in internal and _module(file) != _module(path)
+
     if declarations:
-        yield from _used(text, {_jvm_package(text), *_JVM_WILDCARD.findall(text)}, declarations)
+        visible = {_jvm_package(text), *_JVM_WILDCARD.findall(text)}
+        yield from _used(text, visible, declarations, is_hidden)

@@ -114,7 +114,8 @@ def _is_handle(one: _Identity) -> bool:
 def _likely_clues(one: _Identity, shared: set[str], logins: set[str]) -> Iterator[_Clue]:
     name = folded(one.name)
     mailbox, at_sign, _ = one.email.partition("@")
-    if at_sign and not _GENERIC.fullmatch(folded(mailbox)) and one.email not in shared:
+    is_own = one.email not in shared and not _BOT_NAME.search(one.name)  # a bot may borrow one
+    if at_sign and is_own and not _GENERIC.fullmatch(folded(mailbox)):
         yield "same address", one.email
     if _is_full(name):
         yield "same full name", name

@@ -17,7 +17,7 @@ from cochange.common.pages.tables import COUNT, DATE, PATH, TEXT, Column, Form, 
 from cochange.common.wording import counted
 from cochange.reporting.columns import FILE_PATH, file_link
 from cochange.reporting.subject import Review
-from cochange.reporting.weights import BREACH, COST, NEWS, RISK, weigh
+from cochange.reporting.weights import BREACH, COST, RISK, weigh
 
 _TEMPLATE = """\
 <h2>Cycles and layers</h2>
@@ -57,7 +57,6 @@ _CUT_COLUMNS = [
 ]
 _FEWEST_CROSSINGS = 3  # a cycle that hardly a change crosses costs nothing today
 _MOST_CUTS = 10  # more is no task for a review, but the way in which the project is built
-_FEW_CUTS = 3  # worth making before the cycle costs anything
 _LONGEST_CIRCLE = 3
 _BY_DESIGN = r"\.pyx$|(?:^|/)__init__\.py$"  # a compiled twin, or a package that passes names on
 
@@ -126,11 +125,10 @@ class Cycles(Section[Review]):
         return [Finding("Layers", parts, rank=20, advice=[advice], weight=weight)]
 
     def _costliest_cycle(self) -> list[Finding]:
-        """The first cycle that changes cross, or else the first of two files that is soon cut."""
+        """The first cycle that changes cross."""
         cycles = self.groups[self.groups["problem"] == "cycle"]
         breaches = self.cuts[self.cuts["problem"] == "layer"]
         told = set(zip(breaches["source"], breaches["target"], strict=True))
-        idle: list[Finding] = []
         for group in cycles["group"][cycles["to_cut"] <= _MOST_CUTS]:
             rows = self.imports[self.imports["group"] == group]
             cuts = rows[rows["cut"]]
@@ -142,11 +140,7 @@ class Cycles(Section[Review]):
             crossings = self._changes_between(rows, *circle["source_module"].head(2))
             if crossings >= _FEWEST_CROSSINGS:
                 return [_cycle_finding(rows, circle, crossings)]
-            is_of_files = set(circle["source"]) == set(circle["target"])
-            is_small = is_of_files and len(circle) == 2 and len(cuts) <= _FEW_CUTS
-            if is_small and files_are_modules(cuts["source"].iloc[0]) and not idle:
-                idle = [_cycle_finding(rows, circle, 0)]
-        return idle
+        return []
 
     def _changes_between(self, rows: pd.DataFrame, *modules: str) -> int:
         """The last year's changes, without sweeps, that edited both ends of an import of theirs."""
@@ -165,12 +159,11 @@ def _cycle_finding(rows: pd.DataFrame, circle: pd.DataFrame, crossings: int) -> 
     for _, row in circle.iloc[1:].iterrows():
         parts += ["; ", file_link(row["source"]), " imports ", file_link(row["target"])]
     parts.append(".")
-    if crossings:
-        between = "them" if len(modules) == 2 else "the first two"
-        parts.append(
-            f" In the last year, at least {crossings:,} changes edited both ends of an import "
-            f"between {between}."
-        )
+    between = "them" if len(modules) == 2 else "the first two"
+    parts.append(
+        f" In the last year, at least {crossings:,} changes edited both ends of an import "
+        f"between {between}."
+    )
     # A language that compiles its files as one takes a cycle well, and has ties without imports.
     is_strict = files_are_modules(circle["source"].iloc[0])
     if (tangled := rows["source_module"].nunique()) > len(modules):
@@ -179,7 +172,7 @@ def _cycle_finding(rows: pd.DataFrame, circle: pd.DataFrame, crossings: int) -> 
         parts.append(f" Cutting {counted(rows['cut'].sum(), 'import')} would end this cycle.")
     gravity = COST if is_strict else RISK
     advice = ["Decide which way the dependency should run."]
-    weight = weigh(gravity if crossings else NEWS, crossings)
+    weight = weigh(gravity, crossings)
     return Finding("Cycle", parts, rank=40, advice=advice, weight=weight)
 
 

@@ -17,7 +17,7 @@ from cochange.common.wording import counted
 from cochange.plot.treemap import draw_hotspots
 from cochange.reporting.columns import ALL_COMMITS, ASK, FILE, RECENT_CHANGES, file_link
 from cochange.reporting.pace import PACE
-from cochange.reporting.recent_work import SOME_FIXES
+from cochange.reporting.recent_work import LONG_SILENCE_DAYS, SOME_FIXES
 from cochange.reporting.subject import BUSY_CHANGES, Review
 from cochange.reporting.weights import COST, NEWS, weigh
 
@@ -134,7 +134,8 @@ def _who_to_ask(review: Review, path: str) -> str:
     changes, all_lines = theirs["change"].nunique(), rows.drop_duplicates("commit")["lines"].sum()
     if changes < max(REGULAR_VISITS, _LEAST_OF_THE_WORK * rows["change"].nunique()):
         return ""
-    if theirs["lines"].sum() < _LEAST_OF_THE_WORK * all_lines:
+    may_have_left = review.last_year.silence_of(person) >= LONG_SILENCE_DAYS
+    if may_have_left or theirs["lines"].sum() < _LEAST_OF_THE_WORK * all_lines:
         return ""
     which = "its changes" if review.lately.years == 1 else "the last year's"
     return f" Ask {person}, who made {changes:,} of {which}."

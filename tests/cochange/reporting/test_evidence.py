@@ -10,7 +10,7 @@ from reviews import NOTES, OPTIONS, told, with_complexity
 import cochange as cc
 from cochange.code.edits import edits_logic
 from cochange.reporting.key_people import KeyPeople
-from cochange.reporting.notable_pairs import Pair, shares_logic
+from cochange.reporting.notable_pairs import Pair, shares_logic, strongest_pairs
 from cochange.reporting.sections.cycles import Cycles
 from cochange.reporting.sections.faults import Faults
 from cochange.reporting.sections.hotspots import Hotspots
@@ -70,10 +70,10 @@ def test_a_lone_maintainer_is_one_finding():
 
 
 def test_files_whose_writers_have_gone_are_told_with_the_one_that_still_changes():
-    commits = [["old.py", "idle.py"]] * 40 + [["notes.md"]] * 400 + [["old.py"], *NOTES] * 3
-    authors = ["Olga"] * 40 + ["Nina"] * (len(commits) - 40)
+    commits = [["old.py", "idle.py"]] * 90 + [["notes.md"]] * 400 + [["old.py"], *NOTES] * 5
+    authors = ["Olga"] * 90 + [f"Visitor {n}" for n in range(len(commits) - 90)]
     finding = told(Ownership, synthetic_history(commits, authors), "Lost knowledge")
-    assert finding.startswith("In 2 of the 2 source files") and "old.py, had 3 changes" in finding
+    assert finding.startswith("In 2 of the 2 source files") and "old.py, had 5 changes" in finding
 
 
 @pytest.mark.parametrize(("merges", "has_left"), [(1, True), (3, False)])
@@ -166,10 +166,15 @@ def test_a_handle_is_one_person_and_a_first_name_is_not(repo, name, people):
     assert cc.owners(repo)["author"].nunique() == people
 
 
-def test_a_small_cycle_is_told_before_it_costs(repo):
+def test_a_cycle_that_no_change_crosses_is_left_to_its_table(repo):
     repo.commit(files={"a/x.py": "import b.y\n", "b/y.py": "import a.x\n"})
-    finding = told(Cycles, cc.mine(repo), "Cycle")
-    assert "Cutting 1 import would end" in finding and "last year" not in finding
+    assert len(cc.structure(repo)) == 2 and not told(Cycles, cc.mine(repo), "Cycle")
+
+
+def test_a_bot_that_borrows_an_address_is_not_its_owner(repo):
+    for author in ["Olga Berg <olga@example.org>"] * 2 + ["Release Bot <olga@example.org>"] * 3:
+        repo.commit("a.py", author=author)
+    assert cc.owners(repo)["author"].tolist() == ["Olga Berg"]
 
 
 def test_a_commit_under_a_colleagues_address_joins_no_two_people(repo):
@@ -219,7 +224,7 @@ def test_a_co_author_of_others_changes_does_not_work_alone(repo):
     assert not told(Ownership, cc.mine(repo), "Knowledge")
 
 
-@pytest.mark.parametrize(("focused", "is_named"), [(3, False), (4, True)])
+@pytest.mark.parametrize(("focused", "is_named"), [(7, False), (8, True)])
 def test_wide_commits_do_not_make_a_pair_a_finding(focused, is_named):
     pair = ["app/a.py", "web/b.py"]
     wide = [[*pair, *(f"wide/{n}/{k}.py" for k in range(10))] for n in range(6)]
@@ -273,8 +278,8 @@ def test_the_halves_of_one_unit_are_no_coupling(partner, complexity, is_named):
 def test_the_remnant_of_an_old_coupling_is_no_finding(long_ago, is_named):
     pair = ["app/a.py", "web/b.py"]
     commits = among_other_work([pair] * long_ago) + [["notes.md"]] * 400
-    history = synthetic_history(commits + among_other_work([pair] * 4))
-    assert ("app/a.py" in told(Pairs, history, "Coupling")) == is_named
+    review = Review(synthetic_history(commits + among_other_work([pair] * 4)), OPTIONS)
+    assert (set(pair) in [one.files for one in strongest_pairs(review)]) == is_named
 
 
 @pytest.mark.parametrize(("hours_apart", "is_named"), [(0, False), (24, True)])

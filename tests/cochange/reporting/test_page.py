@@ -287,6 +287,8 @@ def test_anyone_can_be_played_through_as_what_if_does(tab, review):
         assert len(tab.texts("#leaving .row b")) == len(alone)
 
     tab.open(review.as_uri())
+    check("Author 1")
+    tab.find("#leaving input").send_keys("author 7", Keys.ENTER)
     check("Author 1", "Author 7")
     tab.click("#leaving .chosen button", "Author 1 ×")
     tab.find("#leaving input").send_keys("author 19", Keys.ENTER)

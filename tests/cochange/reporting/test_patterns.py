@@ -9,6 +9,7 @@ from reviews import NOTES, OPTIONS, told, with_complexity
 import cochange as cc
 from cochange.reporting.sections.faults import Faults
 from cochange.reporting.sections.hotspots import Hotspots
+from cochange.reporting.sections.ownership import Ownership
 from cochange.reporting.sections.structure import Structure
 from cochange.reporting.sections.trends import Trends
 from cochange.reporting.subject import Review
@@ -113,3 +114,38 @@ def test_the_namesake_with_nearly_all_commits_keeps_the_plain_name(repo):
     for address in ["one@example.org"] * 6 + ["two@example.net"]:
         repo.commit("a.py", author=f"Olga <{address}>")
     assert cc.owners(repo)["author"].tolist() == ["Olga", "Olga <two@example.net>"]
+
+
+def test_a_key_person_who_has_fallen_silent_is_said_to_have_and_is_not_asked():
+    commits = [["a.py"], *NOTES] * 50 + [["a.py"], *NOTES * 7] * 3
+    authors = ["Olga"] * 500 + [f"Visitor {n}" for n in range(len(commits) - 500)]
+    history = synthetic_history(commits, authors)
+    assert "Olga has made none for 6 months." in told(Ownership, history, "Truck factor")
+    hotspot = told(Hotspots, history, "Hotspot")
+    assert hotspot.startswith("a.py") and "Ask" not in hotspot
+
+
+def test_what_came_before_a_file_was_emptied_is_no_evidence(repo):
+    for turn in range(8):
+        repo.commit(files={"a.py": "".join(f"x{n} = {turn}\n" for n in range(60))}, days=9)
+    assert told(Hotspots, cc.mine(repo), "Hotspot")
+    repo.commit(files={"a.py": "x0 = 7\n"})
+    assert not told(Hotspots, cc.mine(repo), "Hotspot")
+
+
+def test_an_owner_who_merges_by_rebasing_takes_part(repo):
+    olga = "Olga Berg <olga@example.org>"
+    repo.commit(files={"CODEOWNERS": "/a.py olga@example.org\n"}, author=olga)
+    for _ in range(6):
+        repo.edit("a.py")
+        repo.git("add", "-A")
+        repo.git("commit", "-qm", "Extend", "--author", "Nina Holm <nina@example.org>", author=olga)
+    rule = cc.codeowners(repo).set_index("pattern").loc["/a.py"]
+    assert (rule["status"], rule["declared_share"]) == ("fits", 1)
+
+
+def test_what_is_internal_to_one_kotlin_module_makes_no_cycle_with_another(repo):
+    app = "package shop\ninternal fun check() = Options()\n"
+    common = "package shop\nclass Options { fun run() = check() }\n"
+    repo.commit(files={"app/src/shop/util.kt": app, "common/src/shop/Options.kt": common})
+    assert cc.structure(repo).empty
