@@ -45,7 +45,8 @@ _PATTERNS = {
         rf"^{_NUMBER}{_END}",
         r"^releaser?(?:\([^)]*\))?: .*\d+\.\d+|^\[maven-release-plugin\]",
         r"^chore\(release\)|^chore: (?:release|publish)" + _END,
-        LABELS + r"(?:bump|increment|update|set)\w* (?:the |dev |package |project )?versions?"
+        LABELS + r"(?:bump|increment|update|set|add|change|start)\w* "
+        r"(?:the |next |new |dev |development |snapshot |release |package |project )*versions?"
         r"(?: numbers?)?(?::? (?:to |for |from )?(?:v?\d|release|next).*)?" + _END,
         LABELS + rf"(?:automated )?version bump|{LABELS}bump(?:ed)? (?:to )?{_NUMBER}{_END}",
         LABELS + rf"prepar\w+ (?:for |the |repository for )*(?:release|next development|{_NUMBER})"

@@ -88,7 +88,7 @@ _RULES = {  # the first role with a pattern that matches wins
     "test": [
         _folder(r"tests?|__tests__|__mocks__|specs?|testdata|testsuite|testscripts|gtests?|e2e"),
         _folder(r"unittests?|(dts|e2e|unit|integration)[-_]tests?|[^/]*\.(unit)?tests?"),
-        r"^/(?P<seen>(fuzz(ing|ers?)?|features/(support|step_definitions))/)",
+        r"^/(?P<seen>(fuzz(ing|ers?)?|features/(support|steps|step_definitions))/)",
         r"^/(?P<seen>(t|testing|regress|tests?[-_][^/]+|[^/]+[-_]tests?)/)",
         _name(r"test_[^/]*|tests?\.\w+|conftest\.py"),
         _ending(r"[-_.](tests?|spec|unittest|(test|spec)-d)\.\w+"),
@@ -101,7 +101,7 @@ _RULES = {  # the first role with a pattern that matches wins
     ],
     "example": [
         _folder(r"examples?|demos?|samples?|tutorials?|_*benchmarks?_*|benches|[^/]*_demo"),
-        r"^/(?P<seen>([^/]+[-_])?bench/)",
+        r"^/(?P<seen>([^/]+[-_])?(bench|examples|samples|demos)/)",
         r"^/(packages/)?(?P<seen>([^/]+-)?playgrounds?(-[^/]+)?/)",
         _ending(r"[._]bench(mark)?\.\w+"),
         r"(?-i:[a-z](?P<seen>Benchmarks?\.(java|kt|scala|cs)))$",

@@ -21,7 +21,7 @@ from cochange.analysis.people.knowledge import (
 from cochange.analysis.people.owners import file_credits, is_active_on_source
 from cochange.common.defaults import ACTIVE_DAYS, ALPHA
 from cochange.common.membership import is_among
-from cochange.history import by_arrival
+from cochange.history import by_arrival, last_time
 from cochange.reporting.subject import Review
 
 _TOP_HOTSPOTS = 20
@@ -112,6 +112,29 @@ class KeyPeople:
         """The hotspots of the source files that nobody active knows."""
         code = self.review.code_hotspots
         return code[is_among(code["path"], self.knowledge["path"][self.knowledge["orphaned"]])]
+
+    @cached_property
+    def _knowers_of_orphaned(self) -> pd.DataFrame:
+        """path and author, with the time of their ``last`` commit of any kind."""
+        history = self.review.history
+        known = known_files(history)
+        known = known[known["knows"] & is_among(known["path"], self.orphaned["path"])]
+        last = history.commits.groupby("author")["time"].max()
+        return known[["path", "author"]].assign(last=last.reindex(known["author"]).array)
+
+    @property
+    def is_still_tended(self) -> pd.Series:
+        """Whether someone who knows each `orphaned` file is still around, if only to release."""
+        rows, end = self._knowers_of_orphaned, last_time(self.review.history.commits["time"])
+        is_around = rows["last"] > end - pd.Timedelta(days=ACTIVE_DAYS)
+        return is_among(self.orphaned["path"], rows["path"][is_around])
+
+    @property
+    def most_missed(self) -> tuple[str, pd.Timestamp] | None:
+        """Someone who knew over half of the `orphaned` files, and when they last made a commit."""
+        rows = self._knowers_of_orphaned.dropna()
+        files = rows.groupby(["author", "last"], sort=False).size()
+        return files.idxmax() if 2 * files.max() > len(self.orphaned) else None
 
     def lines_of(self, people: list[str]) -> pd.DataFrame:
         """By path of source code: all its ``lines``, and ``theirs`` by blame and by writing both.

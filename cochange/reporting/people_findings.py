@@ -17,13 +17,14 @@ from cochange.common.wording import counted
 from cochange.reporting.columns import file_link, leaving_link
 from cochange.reporting.key_people import FEW_PEOPLE, KeyPeople
 from cochange.reporting.recent_work import LONG_SILENCE_DAYS
-from cochange.reporting.subject import BUSY_CHANGES
+from cochange.reporting.subject import BUSY_CHANGES, Review
 from cochange.reporting.weights import NEWS, RISK, weigh
 
 _KNOWS = "wrote a tenth of the lines or made five commits"
 _MONTH_DAYS = 30.5
 _ABOUT_HALF = 0.55  # the truck factor stops short of half where only minor authors are left
 _LEAST_BESIDE_THE_LOST = 1 / 3  # of the source files, where many others have nobody at all
+_FEW_HELPERS = 0.1  # of all files of code
 
 # Parts of the source's lines:
 _LEAST_OF_THE_LINES = 1 / 3  # that the people of the truck factor wrote
@@ -58,7 +59,8 @@ def _key_people(key: KeyPeople) -> list[Finding]:
         return []
     lost = key.left_with_nobody(holders)
     files = f"{len(lost):,} of the {counted(len(key.review.code_paths), 'source file')}"
-    parts: list[Part] = ["In ", leaving_link(files, holders), *_example(key, lost)]
+    parts: list[Part] = ["In ", leaving_link(files, holders), *_scope(key.review)]
+    parts += _example(key, lost)
     parts += [" nobody but ", *listed(holders, before_last=" or ")]
     parts.append(f" {_KNOWS}, of those who worked on the source in the last year.")
     parts += _work_of(key, holders)
@@ -69,6 +71,16 @@ def _key_people(key: KeyPeople) -> list[Finding]:
     weight = weigh(RISK, lost["recent_changes"].max())
     topic = "Truck factor" if is_factor else "Key people"
     return [Finding(topic, parts, advice=advice, weight=weight)]
+
+
+def _scope(review: Review) -> list[Part]:
+    """That the count of source files lacks the helpers, if those are many."""
+    code = review.role_of.index[review.role_of == "code"]
+    helpers = code.difference(review.code_paths)
+    if len(helpers) <= _FEW_HELPERS * len(code):
+        return []
+    tops = Counter("".join(path.partition("/")[:2]) for path in helpers.tolist())
+    return [f" (without {len(helpers):,} helpers, as in ", Code(tops.most_common(1)[0][0]), ")"]
 
 
 def _truck_factor_in_words(key: KeyPeople) -> list[Part]:
@@ -147,12 +159,14 @@ def _unknown(key: KeyPeople) -> list[Finding]:
     if len(busy):  # a newcomer may be about to know it
         lines = key.lines_of(year.changes_by_person.index.tolist()).loc[busy["path"]]
         busy = busy[(lines["theirs"] < _MOST_BY_NEWCOMERS * lines["lines"]).to_numpy()]
-    is_much = orphaned["lines"].sum() >= _LEAST_ORPHANED * code["lines"].sum()
+    untended = orphaned["lines"][~key.is_still_tended]
+    is_much = untended.sum() >= _LEAST_ORPHANED * code["lines"].sum()
     if complex_ones.empty or not (is_much or len(busy)):
         return []
     parts: list[Part] = [
-        f"In {len(orphaned):,} of the {counted(len(code), 'source file')}, nobody who has "
-        f"worked on the source in the last year {_KNOWS}."
+        f"In {len(orphaned):,} of the {counted(len(code), 'source file')}",
+        *_scope(review),
+        f", nobody who has worked on the source in the last year {_KNOWS}.",
     ]
     folders = _worst_folders(orphaned, code["path"])
     parts += folders
@@ -163,6 +177,9 @@ def _unknown(key: KeyPeople) -> list[Finding]:
     elif not folders:
         first = complex_ones.loc[complex_ones["complexity"].fillna(1).idxmax()]
         parts += [" The most complex of them is ", file_link(first["path"]), "."]
+    if key.most_missed:
+        person, last = key.most_missed
+        parts.append(f" Most were known to {person}, whose last commit was on {last:%Y-%m-%d}.")
     advice = ["Agree on who looks after them."]
     weight = weigh(RISK, busy["recent_changes"].max() if len(busy) else 0)
     return [Finding("Lost knowledge", parts, advice=advice, weight=weight)]

@@ -36,7 +36,7 @@ def product_files(history: History, code: pd.DataFrame) -> pd.DataFrame:
     code = _without(code, code["path"].str.contains(_FOR_TESTS), _MOST_ASIDE)
     is_script = code["path"].str.contains(_SHELL_SCRIPT) & ~code["path"].str.contains(_IN_A_HOME)
     code = _without(code, is_script, _MOST_BESIDE_IT)
-    code = _without(code, _is_unpublished(history, code["path"]), _MOST_ASIDE)
+    code = _without(code, _is_unpublished(history, code), _MOST_ASIDE)
     is_beside = _is_beside_a_home(code)
     if is_beside is not None:
         return code[~is_beside]
@@ -49,19 +49,24 @@ def _without(code: pd.DataFrame, is_aside: pd.Series, most: float) -> pd.DataFra
     return code[~is_aside] if is_small or is_aside.mean() < most / 2 else code
 
 
-def _is_unpublished(history: History, paths: pd.Series) -> pd.Series:
-    """Whether the package around each file says that it is never published."""
+def _is_unpublished(history: History, code: pd.DataFrame) -> pd.Series:
+    """Whether each file lies in a small package that says that it is never published.
+
+    A large one is shipped in some other way, as a web front end is.
+    """
     is_published = packages(history)
-
-    def judge(path: str) -> bool:
-        while path := posixpath.dirname(path):
-            if path in is_published:
-                return not is_published[path]
-        return False
-
     if all(is_published.values()):
-        return pd.Series(False, paths.index)
-    return pd.Series(list(map(judge, paths.tolist())), paths.index, bool)
+        return pd.Series(False, code.index)
+
+    def package_of(path: str) -> str:
+        while path and path not in is_published:
+            path = posixpath.dirname(path)
+        return path
+
+    package = pd.Series(list(map(package_of, code["path"].tolist())), code.index, object)
+    lines = code["lines"].fillna(0).groupby(package).transform("sum")
+    is_private = package.isin([name for name in is_published if name and not is_published[name]])
+    return is_private & (lines <= _MOST_BESIDE_IT * code["lines"].sum()).astype(bool)
 
 
 def _is_beside_a_home(code: pd.DataFrame) -> pd.Series | None:

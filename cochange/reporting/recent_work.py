@@ -32,13 +32,16 @@ _FEWEST_LATELY = 2  # changes in the last year
 _WEEKS_IN_A_YEAR = 52
 _A_GOOD_PIECE, _A_GOOD_PART = 20, 0.1  # lines added or deleted, and their part of the commit's
 _COMMITS_NAMED = 3
+_ONE_LINE = 2  # added and deleted
 _HASH_DIGITS = 10
 # Real edits, which yet say nothing of how hard a file is to get right.
 _SAYS_TIDYING = (
     r"(?i)^(?:style|chore)\b|\b(?:type[- ](?:annotation|hint|comment)s?|typing|mypy|noqa|clippy"
     r"|lint\w*|rubocop|compiler|(?:fix|silenc|suppress)\w* (?:\S+ ){0,3}warnings?|clean[- ]?ups?"
     r"|moderni[sz]e|bump|msrv|rename|revert|typos?"
-    r"|phpstan|psalm|clang-tidy|code smells?|coverage)\b"
+    r"|phpstan|psalm|clang-tidy|code smells?|coverage|[ejt]slint|pylint|prettier|code ?style"
+    r"|(?:migrat|convert|port|mov)\w* (?:\S+ ){0,4}to (?:ts|typescript|esm|es6|classes))\b"
+    r"|^standard:"
 )
 
 
@@ -219,10 +222,15 @@ class RecentWork:
         )
 
     def such_as(self, commits: Collection[int]) -> Sequence[Part]:
-        """The hashes of the latest few, each of another change."""
-        oldest_first = sorted(commits, key=lambda commit: (-self._ages[commit], commit))
-        latest = list({self._leads[commit]: commit for commit in oldest_first}.values())[::-1]
-        hashes = self.history.commits["hash"].take(latest[:_COMMITS_NAMED])
+        """The hashes of the latest few, each of another change. One-line edits come last."""
+        best_first = sorted(
+            commits,
+            key=lambda commit: (self._all_lines[commit] <= _ONE_LINE, self._ages[commit], -commit),
+        )
+        of_change: dict[int, int] = {}
+        for commit in best_first:
+            of_change.setdefault(self._leads[commit], commit)
+        hashes = self.history.commits["hash"].take(list(of_change.values())[:_COMMITS_NAMED])
         return listed([Code(name[:_HASH_DIGITS]) for name in hashes], before_last=" and ")
 
     @cached_property

@@ -12,7 +12,7 @@ from cochange.reporting.recent_work import RecentWork
 from cochange.reporting.subject import Review
 from cochange.reporting.weights import COST, weigh
 
-_MOST_FILES = 15  # of source code in one change; a wider one may be a sweep
+_MOST_FILES = 30  # of source code in one change; a wider one may be a sweep
 _LEAST_ADDED = 2 / 3  # of its lines, as in a new feature; a rewrite of many files may be one too
 _FEWEST_FILES, _MOST_IN_A_GROUP = 4, 6
 _FEWEST_CHANGES = 5  # in a year, and one more for each further year

@@ -39,7 +39,7 @@ def untested_fixes(review: Review) -> list[Finding]:
             continue
         if work.goes_on(without[path], at_least=_FEWEST_FIXES):
             parts: list[Part] = [
-                f"In {work.period}, {len(without[path]):,} of {fixes:,} fixes to ",
+                f"In {work.period}, {len(without[path]):,} of the {fixes:,} fixes that centred on ",
                 file_link(path),
                 " changed no test, such as ",
                 *work.such_as(without[path]),

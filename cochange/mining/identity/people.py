@@ -54,6 +54,7 @@ _PLAIN_LETTERS = str.maketrans(
 )
 _SHARED_ADDRESS_NAMES = 4
 _RARE = 5  # times fewer commits
+_MOST_SLIPS = 10  # commits; more under one name and address are a habit
 
 
 def is_bot(name: str, email: str) -> bool:
@@ -157,7 +158,7 @@ def _borrowed(identities: list[_Identity]) -> set[_Identity]:
         one
         for one in identities
         if main_address.get(name := folded(one.name), one.email) != one.email
-        and _RARE * one.commits <= main_user[one.email].commits
+        and one.commits <= min(_MOST_SLIPS, main_user[one.email].commits / _RARE)
         and set(name.split()).isdisjoint(folded(main_user[one.email].name).split())
     }
 

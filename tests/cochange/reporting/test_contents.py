@@ -102,10 +102,14 @@ def test_a_report_leaves_the_repository_as_it_was(repo, tmp_path):
     ("manifest", "says"),
     [("Cargo.toml", "[package]\npublish = false\n"), ("package.json", '{"private": true}')],
 )
-def test_a_small_package_that_is_never_published_is_not_the_product(repo, manifest, says):
-    code = {f"engine/{n}.js": function("f", 9) for n in range(3)} | {"shim/a.js": function("f", 9)}
-    repo.commit(files=code | {f"shim/{manifest}": says, f"engine/{manifest}": ""})
-    assert sorted(Review(cc.mine(repo), OPTIONS).code_paths) == sorted(code)[:3]
+@pytest.mark.parametrize(("others", "is_product"), [(12, False), (3, True)])
+def test_only_a_small_package_that_is_never_published_is_not_the_product(
+    repo, manifest, says, others, is_product
+):
+    code = dict.fromkeys([*(f"engine/{n}.js" for n in range(others)), "ui/a.js"], function("f", 9))
+    repo.commit(files=code | {f"ui/{manifest}": says, f"engine/{manifest}": ""})
+    paths = Review(cc.mine(repo), OPTIONS).code_paths
+    assert ("ui/a.js" in paths, len(paths)) == (is_product, others + is_product)
 
 
 def test_an_import_of_rusts_first_edition_is_dated_before_its_rewording(repo):

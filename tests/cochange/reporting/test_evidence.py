@@ -112,6 +112,14 @@ def test_an_adapted_backport_is_no_second_change(repo, label):
     assert cc.hotspots(repo)["recent_changes"].tolist() == [2]
 
 
+@pytest.mark.parametrize(
+    ("path", "role"),
+    [("cli-examples/src/main/java/Demo.java", "example"), ("features/steps/server.rb", "test")],
+)
+def test_a_module_of_examples_and_cucumbers_steps_are_no_source(path, role):
+    assert cc.files(synthetic_history([[path]]))["role"].tolist() == [role]
+
+
 def test_the_headers_of_a_library_for_benchmarks_are_code():
     history = synthetic_history([["include/benchmark/state.h", "benchmark/run.cc"]])
     assert sorted(cc.files(history)["role"]) == ["code", "example"]
@@ -183,6 +191,38 @@ def test_a_commit_under_a_colleagues_address_joins_no_two_people(repo):
         repo.commit("a.py", author=author)
     commits = cc.owners(repo).set_index("author")["commits"].to_dict()
     assert commits == {"Nina Holm": 3, "Olga Berg": 5}
+
+
+def test_two_names_that_both_keep_to_one_address_are_one_person(repo):
+    authors = ["Olga Berg <olga@example.org>"] * 60 + ["blue-fox <olga@example.org>"] * 11
+    for author in authors + ["blue-fox <fox@example.org>"] * 12:
+        repo.commit("a.py", author=author)
+    assert cc.owners(repo)["commits"].tolist() == [83]
+
+
+def test_raising_the_version_in_a_source_file_is_no_work(repo):
+    repo.commit(files={"main.go": 'const Version = "0.1.0"\n'})
+    for minor in range(2, 5):
+        for subject, suffix in ("Add version", ""), ("Set development version", "-dev (by hand)"):
+            text = f'const Version = "0.{minor}.0{suffix}"\n'
+            repo.commit(files={"main.go": text}, message=f"{subject} for 0.{minor}.0")
+    assert cc.commits(repo)["kind"].value_counts()["release"] == 6
+
+
+@pytest.mark.parametrize("still_releases", [False, True])
+def test_knowledge_is_lost_with_the_last_commit_of_its_holder(still_releases):
+    commits = [["a.c", "b.c"]] * 3 + [["notes.md"]] * 400 + [["CHANGELOG.md"]]
+    authors = ["Olga"] * 3 + ["Nina"] * 400 + ["Olga" if still_releases else "Nina"]
+    history = synthetic_history(commits, authors)
+    finding = told(Ownership, history, "Lost knowledge")
+    last = f"known to Olga, whose last commit was on {history.commits['time'][2]:%Y-%m-%d}."
+    assert not finding if still_releases else last in finding
+
+
+def test_a_count_of_source_files_says_that_it_lacks_many_helpers():
+    paths = [f"src/{n}.py" for n in range(8)] + ["tools/a.py", "tools/b.py"]
+    finding = told(Ownership, synthetic_history([paths] * 6), "Truck factor")
+    assert finding.startswith("In 8 of the 8 source files (without 2 helpers, as in tools/)")
 
 
 def test_a_newcomer_who_knows_no_file_holds_none():

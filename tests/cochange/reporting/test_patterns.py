@@ -66,7 +66,9 @@ def test_one_kind_of_fault_that_recurs_is_named_with_its_file(subject, kind):
 def test_fixes_without_tests_stand_out_only_where_others_have_them(path, elsewhere, is_named):
     history = history_of(*[("Fix a path", path), ("Fix a header", "core.js", *elsewhere)] * 6)
     finding = told(Faults, history, "Untested fixes")
-    assert finding.startswith(f"In the last year, 6 of 6 fixes to {path}") == is_named
+    assert (
+        finding.startswith(f"In the last year, 6 of the 6 fixes that centred on {path}") == is_named
+    )
     assert bool(finding) == is_named
 
 
