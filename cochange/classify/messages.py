@@ -26,7 +26,7 @@ _FORMATTER = (
 )
 _STYLE = (
     r"(?:(?:code |coding )?(?:style|formatting)|white ?spaces?|trailing (?:white ?)?spaces?"
-    r"|indentation|line endings|pep ?8|flake8|lint(?:ing)?)"
+    r"|indentation|line endings|pep ?8|flake8|lint(?:ing)?|cs|coding standards?)"
 )
 _PATTERNS = {
     "housekeeping": [

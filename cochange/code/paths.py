@@ -100,7 +100,7 @@ _RULES = {  # the first role with a pattern that matches wins
         _name(rf"(?![^/]*\.({_CODE})$)(readme|license|licence|copying)[^/]*"),
     ],
     "example": [
-        _folder(r"examples?|demos?|samples?|tutorials?|_*benchmarks?_*|benches|[^/]*_demo"),
+        _folder(r"_?examples?|demos?|samples?|tutorials?|_*benchmarks?_*|benches|[^/]*_demo"),
         r"^/(?P<seen>([^/]+[-_])?(bench|examples|samples|demos)/)",
         r"^/(packages/)?(?P<seen>([^/]+-)?playgrounds?(-[^/]+)?/)",
         _ending(r"[._]bench(mark)?\.\w+"),

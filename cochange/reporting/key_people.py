@@ -53,12 +53,11 @@ class KeyPeople:
 
     @cached_property
     def active(self) -> list[str]:
-        """Those of the `truck_factor` who still work here, and if all do little, the busiest."""
+        """Those of the `truck_factor` who work here regularly; if none does, also the busiest."""
         changes, people = self.review.last_year.changes_by_person, self.truck_factor["author"]
-        here = people[people.isin(changes.index)].head(FEW_PEOPLE).tolist()
-        if not (changes[here] >= REGULAR_VISITS).any():
-            here = list(dict.fromkeys([*changes.index[:1], *here]))[:FEW_PEOPLE]
-        return here or people[self.is_here].head(FEW_PEOPLE).tolist()
+        regulars = people[people.isin(changes.index[changes >= REGULAR_VISITS])].tolist()
+        here = regulars or dict.fromkeys([*changes.index[:1], *people[people.isin(changes.index)]])
+        return list(here)[:FEW_PEOPLE] or people[self.is_here].head(FEW_PEOPLE).tolist()
 
     @cached_property
     def leaving(self) -> list[str]:
@@ -114,13 +113,17 @@ class KeyPeople:
         return code[is_among(code["path"], self.knowledge["path"][self.knowledge["orphaned"]])]
 
     @cached_property
+    def last_commits(self) -> pd.Series:
+        """When each person last made a commit of any kind."""
+        return self.review.history.commits.groupby("author")["time"].max()
+
+    @cached_property
     def _knowers_of_orphaned(self) -> pd.DataFrame:
-        """path and author, with the time of their ``last`` commit of any kind."""
-        history = self.review.history
-        known = known_files(history)
+        """path, author and their ``last`` commit."""
+        known = known_files(self.review.history)
         known = known[known["knows"] & is_among(known["path"], self.orphaned["path"])]
-        last = history.commits.groupby("author")["time"].max()
-        return known[["path", "author"]].assign(last=last.reindex(known["author"]).array)
+        last = self.last_commits.reindex(known["author"])
+        return known[["path", "author"]].assign(last=last.array)
 
     @property
     def is_still_tended(self) -> pd.Series:

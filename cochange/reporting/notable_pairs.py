@@ -25,7 +25,7 @@ from cochange.reporting.subject import Review
 
 _MOST_READ = 20  # of a pair's commits, the latest
 _FEWEST_MEETINGS = 4  # changes of the last year, in commits that are no sweeps
-_FEWEST_CENTRED, _LEAST_OF_A_COMMIT = 8, 0.3  # changes, and the part of their lines
+_FEWEST_CENTRED, _LEAST_OF_A_COMMIT = 3, 0.3  # changes, and the part of their lines
 _LEAST_RECENT_SHARE = 0.4  # of the last year's changes to the quieter file
 _FEW, _REMNANT = 8, 0.1  # so few recent changes, and so small a part of all, are a pair's last
 
@@ -104,12 +104,12 @@ def strongest_pairs(review: Review) -> list[Pair]:
     ]
 
 
-def is_centred(review: Review, pair: Pair) -> bool:
-    """Whether the two files hold a good part of enough shared changes, as they do of no sweep."""
+def centred_changes(review: Review, pair: Pair) -> int:
+    """The last year's changes of which the two files hold a good part, as they do of no sweep."""
     year = review.last_year
     shared = year.focused(*pair.files)
     lines = {commit: sum(year.lines[path, commit] for path in pair.files) for commit in shared}
-    return year.count(year.centred(lines, part=_LEAST_OF_A_COMMIT)) >= _FEWEST_CENTRED
+    return year.count(year.centred(lines, part=_LEAST_OF_A_COMMIT))
 
 
 def shares_logic(review: Review, pair: Pair) -> bool:
@@ -161,5 +161,9 @@ def unexplained_pairs(review: Review) -> list[Pair]:
 
 @memoized
 def hidden_pairs(review: Review) -> list[Pair]:
-    """The `unexplained_pairs`, from the first that `shares_logic` on."""
-    return list(dropwhile(lambda pair: not shares_logic(review, pair), unexplained_pairs(review)))
+    """The `unexplained_pairs`, from the first that is the heart of some changes to logic."""
+
+    def is_doubtful(pair: Pair) -> bool:
+        return centred_changes(review, pair) < _FEWEST_CENTRED or not shares_logic(review, pair)
+
+    return list(dropwhile(is_doubtful, unexplained_pairs(review)))

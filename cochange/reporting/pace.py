@@ -18,10 +18,10 @@ PACE = frozenset(["the pace of work"])
 """What such a finding is about."""
 
 _YEARS_BEFORE = 4
-_MOST_CHANGES = 36  # in the last year; a project with more is plainly looked after
+_MOST_CHANGES = 24  # in the last year; a project with more is plainly looked after
 _MOST_OF_THE_USUAL = 0.5
 _BY_CHANCE = 0.01
-_ADVICE = "Decide whether the code is finished or short of maintainers, and tell its users."
+_ADVICE = "Ask whether the code is mature, is short of maintainers, or goes on elsewhere."
 
 
 def slowing(review: Review) -> list[Finding]:
@@ -39,7 +39,7 @@ def slowing(review: Review) -> list[Finding]:
         return []
     earlier = ", ".join(f"{count:,}" for count in before[:-1]) + f" and {before[-1]:,}"
     text = (
-        f"Work on the source has dwindled to {counted(last, 'change')} in the last year. "
+        f"Work on this branch's source has dwindled to {counted(last, 'change')} in the last year. "
         f"Going back, the years before had {earlier}."
     )
     return [Finding("Slowing", [text], 10, [_ADVICE], weight=weigh(RISK, 1), about=PACE)]

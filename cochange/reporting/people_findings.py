@@ -79,8 +79,15 @@ def _scope(review: Review) -> list[Part]:
     helpers = code.difference(review.code_paths)
     if len(helpers) <= _FEW_HELPERS * len(code):
         return []
-    tops = Counter("".join(path.partition("/")[:2]) for path in helpers.tolist())
-    return [f" (without {len(helpers):,} helpers, as in ", Code(tops.most_common(1)[0][0]), ")"]
+    with_source = _files_under(review.code_paths)
+    others = (one for one, _ in _files_under(helpers).most_common() if one not in with_source)
+    example = next(others, helpers[0])
+    return [f" (without {len(helpers):,} helpers, as in ", Code(example), ")"]
+
+
+def _files_under(paths: pd.Index | pd.Series) -> Counter[str]:
+    """For each folder, the files anywhere under it. An outer one comes before those inside it."""
+    return Counter(path[: end.end()] for path in paths.tolist() for end in re.finditer("/", path))
 
 
 def _truck_factor_in_words(key: KeyPeople) -> list[Part]:
@@ -89,6 +96,8 @@ def _truck_factor_in_words(key: KeyPeople) -> list[Part]:
     people = table["author"].tolist()
     if not 0 < len(people) <= FEW_PEOPLE or (left := table["files_left"].iloc[-1]) > _ABOUT_HALF:
         return []
+    if key.is_here.any() and not key.is_here.all():
+        return []  # it would count someone as a safeguard who has left
     for some, least in ((people, _LEAST_OF_THE_LINES), (people[-1:], _LEAST_OF_ONE)):
         lines = key.lines_of(some).sum()
         if lines["theirs"] < least * lines["lines"]:
@@ -99,10 +108,8 @@ def _truck_factor_in_words(key: KeyPeople) -> list[Part]:
         *listed(people, before_last=" and "),
         ".",
     ]
-    if gone := table["author"][~key.is_here].tolist():
-        has = "has" if len(gone) == 1 else "have"
-        parts += [" ", *listed(gone, before_last=" and ")]
-        parts.append(f" {has} not changed the source for a year.")
+    for person, last in key.last_commits.reindex(table["author"][~key.is_here]).dropna().items():
+        parts.append(f" {person} no longer edits the source, and last committed on {last.date()}.")
     return parts
 
 
@@ -191,10 +198,7 @@ def _worst_folders(orphaned: pd.DataFrame, code: pd.Series) -> list[Part]:
     A folder whose files were hardly ever edited holds data, or the code of others.
     """
     lost = orphaned["path"]
-    theirs, sizes = (
-        Counter(path[: slash.end()] for path in paths.tolist() for slash in re.finditer("/", path))
-        for paths in (lost, code)
-    )
+    theirs, sizes = _files_under(lost), _files_under(code)
     fewest = max(_FEWEST_FILES, _LEAST_IN_A_FOLDER * len(lost))
     named: list[str] = []
     for folder, count in theirs.most_common():

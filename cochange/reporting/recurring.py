@@ -19,7 +19,10 @@ _KINDS = {  # as a fix's subject names them, the gravest first
     "a regression": r"\bregression\b",
     "a crash": r"\bcrash|\bpanic|\bnpe\b|nullpointer|(?:null|nil)[- ](?:pointer|ptr|deref)",
 }
-_ELSEWHERE = r"(?i)\b(?:tests?|specs?|flaky|examples?|bench\w*|ci|fuzzers?|revert)\b"
+_ELSEWHERE = (  # than in the product, or only in how it reports the fault
+    r"(?i)\b(?:tests?|specs?|flaky|examples?|bench\w*|ci|fuzzers?|revert"
+    r"|log|logging|messages?|document|reporting)\b"
+)
 _FEWEST = 5  # in a year, and one more for each further year
 _LEAST_SHARE = 0.08  # of all fixes; a large project has a few of every kind
 _FEWEST_IN_A_FILE, _LEAST_IN_A_FILE = 3, 1 / 3

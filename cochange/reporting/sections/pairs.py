@@ -21,8 +21,8 @@ from cochange.reporting.columns import (
 )
 from cochange.reporting.notable_pairs import (
     Pair,
+    centred_changes,
     hidden_pairs,
-    is_centred,
     shares_logic,
     strongest_pairs,
 )
@@ -48,6 +48,7 @@ _COLUMNS = [*PAIR, RECENT_CHANGES, SHARED_CHANGES, SHARED, *CONFIDENCES, _LIFT, 
 _STOPPED_COLUMNS = [*PAIR, SHARED_CHANGES, LAST_SHARED]
 _ADVICE = "Read those changes, and ask whether both files had to be edited each time."
 _SECOND_HALF = re.compile(r"[-_](inl|impl|internal|private|fwd)$")  # as in a.h and a-inl.h
+_FEWEST_CENTRED = 8
 _TIMES_AS_LONG = 4  # as the page's other tables
 
 
@@ -100,7 +101,8 @@ def _first_fresh(review: Review, candidates: list[Pair]) -> Pair | None:
     for pair in candidates:
         stems = _stems(pair)
         is_news = len(stems) > 1 and stems.isdisjoint(named)
-        if is_news and is_centred(review, pair) and shares_logic(review, pair):
+        is_centred = is_news and centred_changes(review, pair) >= _FEWEST_CENTRED
+        if is_centred and shares_logic(review, pair):
             return pair
     return None
 

@@ -26,6 +26,7 @@ GRACE = "Grace Hopper <grace@example.org>"
         ("Run black", "formatting"),
         ("Reformat with clang-format", "formatting"),
         ("MAINT: fix whitespace", "formatting"),
+        ("Fix CS", "formatting"),
         ("Fix the formatting of dates", "fix"),
         ("Format dates in the user's zone", None),
         ("Fix typo in comment", "comments"),

@@ -10,7 +10,8 @@ from reviews import NOTES, OPTIONS, told, with_complexity
 import cochange as cc
 from cochange.code.edits import edits_logic
 from cochange.reporting.key_people import KeyPeople
-from cochange.reporting.notable_pairs import Pair, shares_logic, strongest_pairs
+from cochange.reporting.notable_pairs import Pair, hidden_pairs, shares_logic, strongest_pairs
+from cochange.reporting.people_findings import _truck_factor_in_words
 from cochange.reporting.sections.cycles import Cycles
 from cochange.reporting.sections.faults import Faults
 from cochange.reporting.sections.hotspots import Hotspots
@@ -114,7 +115,11 @@ def test_an_adapted_backport_is_no_second_change(repo, label):
 
 @pytest.mark.parametrize(
     ("path", "role"),
-    [("cli-examples/src/main/java/Demo.java", "example"), ("features/steps/server.rb", "test")],
+    [
+        ("cli-examples/src/main/java/Demo.java", "example"),
+        ("_examples/clone/main.go", "example"),
+        ("features/steps/server.rb", "test"),
+    ],
 )
 def test_a_module_of_examples_and_cucumbers_steps_are_no_source(path, role):
     assert cc.files(synthetic_history([[path]]))["role"].tolist() == [role]
@@ -219,10 +224,32 @@ def test_knowledge_is_lost_with_the_last_commit_of_its_holder(still_releases):
     assert not finding if still_releases else last in finding
 
 
-def test_a_count_of_source_files_says_that_it_lacks_many_helpers():
-    paths = [f"src/{n}.py" for n in range(8)] + ["tools/a.py", "tools/b.py"]
+@pytest.mark.parametrize("folder", ["tools/", "src/testing/"])
+def test_a_count_of_source_files_says_that_it_lacks_many_helpers(folder):
+    paths = [f"src/{n}.py" for n in range(8)] + [f"{folder}{n}.py" for n in "ab"]
     finding = told(Ownership, synthetic_history([paths] * 6), "Truck factor")
-    assert finding.startswith("In 8 of the 8 source files (without 2 helpers, as in tools/)")
+    assert finding.startswith(f"In 8 of the 8 source files (without 2 helpers, as in {folder})")
+
+
+def test_a_truck_factor_does_not_count_on_someone_who_has_left():
+    halves = [[f"src/{who}{n}.py" for n in range(9)] for who in "abc"]
+    commits = [halves[0]] * 5 + [["notes.md"]] * 400 + halves[1:] * 5
+    history = synthetic_history(commits, ["Olga"] * 405 + ["Nina", "Vera"] * 5)
+    assert "Olga" in cc.truck_factor(history)["author"].tolist()
+    assert _truck_factor_in_words(KeyPeople(Review(history, OPTIONS))) == []
+
+
+@pytest.mark.parametrize(("elsewhere", "is_named"), [(1, True), (40, False)])
+def test_files_that_only_follow_larger_work_are_no_hidden_dependency(repo, elsewhere, is_named):
+    repo.import_commits(
+        among_other_work([["app/a.py", "web/b.py", f"c/{n}.py"] for n in range(14)])
+    )
+    repo.git("reset", "-q", "--hard")
+    history = cc.mine(repo)
+    added = history.changes["added"].mask(history.changes["path"].str.startswith("c/"), elsewhere)
+    history = replace(history, changes=history.changes.assign(added=added))
+    first = [pair.files for pair in hidden_pairs(Review(history, OPTIONS))[:1]]
+    assert (first == [{"app/a.py", "web/b.py"}]) == is_named
 
 
 def test_a_newcomer_who_knows_no_file_holds_none():

@@ -47,6 +47,7 @@ def test_building_a_new_file_makes_no_hotspot():
         ("fix: deadlock on shutdown", "a race or a deadlock"),
         ("Fix a race in the tests", None),
         ("Add recovery from a panic", None),
+        ("Fix the log message on a panic", None),
         ("Fix the trace of a brace", None),
     ],
 )
@@ -87,9 +88,11 @@ def test_a_feature_that_takes_four_files_each_time_is_a_ripple(files, is_named):
     assert (expected in told(Structure, history, "Ripple")) == is_named
 
 
-@pytest.mark.parametrize(("last_year", "is_named"), [(5, True), (20, False)])
-def test_work_that_has_dwindled_is_told_with_the_years_before(last_year, is_named):
-    years = [[["a.py"]] * busy + [["notes.md"]] * (365 - busy) for busy in [30] * 5 + [last_year]]
+@pytest.mark.parametrize(
+    ("usual", "last", "is_named"), [(30, 5, True), (30, 20, False), (90, 30, False)]
+)
+def test_work_that_has_dwindled_is_told_with_the_years_before(usual, last, is_named):
+    years = [[["a.py"]] * busy + [["notes.md"]] * (365 - busy) for busy in [usual] * 5 + [last]]
     finding = told(Trends, synthetic_history([day for year in years for day in year]), "Slowing")
     expected = "5 changes in the last year. Going back, the years before had 30, 30, 30 and 30."
     assert (expected in finding) == bool(finding) == is_named
