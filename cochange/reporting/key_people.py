@@ -119,11 +119,11 @@ class KeyPeople:
 
     @cached_property
     def _knowers_of_orphaned(self) -> pd.DataFrame:
-        """path, author and their ``last`` commit."""
+        """path, author, real_commits, and their ``last`` commit to any file."""
         known = known_files(self.review.history)
         known = known[known["knows"] & is_among(known["path"], self.orphaned["path"])]
         last = self.last_commits.reindex(known["author"])
-        return known[["path", "author"]].assign(last=last.array)
+        return known[["path", "author", "real_commits"]].assign(last=last.array)
 
     @property
     def is_still_tended(self) -> pd.Series:
@@ -134,8 +134,11 @@ class KeyPeople:
 
     @property
     def most_missed(self) -> tuple[str, pd.Timestamp] | None:
-        """Someone who knew over half of the `orphaned` files, and when they last made a commit."""
-        rows = self._knowers_of_orphaned.dropna()
+        """Someone who knew over half of the `orphaned` files, and when they last made a commit.
+
+        With one commit to a file, they may only have brought in the work of others.
+        """
+        rows = self._knowers_of_orphaned.dropna().query("real_commits > 1")
         files = rows.groupby(["author", "last"], sort=False).size()
         return files.idxmax() if 2 * files.max() > len(self.orphaned) else None
 

@@ -20,7 +20,7 @@ from cochange.reporting.recent_work import LONG_SILENCE_DAYS
 from cochange.reporting.subject import BUSY_CHANGES, Review
 from cochange.reporting.weights import NEWS, RISK, weigh
 
-_KNOWS = "wrote a tenth of the lines or made five commits"
+_KNOWS = "wrote a tenth of the lines or made five commits (sweeps aside)"
 _MONTH_DAYS = 30.5
 _ABOUT_HALF = 0.55  # the truck factor stops short of half where only minor authors are left
 _LEAST_BESIDE_THE_LOST = 1 / 3  # of the source files, where many others have nobody at all
@@ -131,6 +131,8 @@ def _example(key: KeyPeople, lost: pd.DataFrame) -> list[Part]:
     """Of the busy files that the `holders` mostly wrote, that of most heat × complexity."""
     lines = key.lines_of(key.holders)
     lost = lost[lost["path"].isin(lines.index[2 * lines["theirs"] >= lines["lines"]])]
+    if key.review.hot_code["complexity"].notna().any():
+        lost = lost.dropna(subset="complexity")  # such as a style sheet
     lost = lost[key.review.is_complex(lost) & (lost["recent_changes"] >= REGULAR_VISITS)]
     if lost.empty:
         return [","]

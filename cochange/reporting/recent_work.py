@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.special import bdtr
 
 from cochange.analysis.changes import changes_of
-from cochange.analysis.coupling.currency import FOCUSED_FILES
+from cochange.analysis.coupling.currency import A_GOOD_PIECE, FOCUSED_FILES
 from cochange.analysis.incidence import edits
 from cochange.analysis.people.owners import edits_source, file_credits
 from cochange.analysis.recency import RECENT_DAYS, ages
@@ -30,7 +30,7 @@ _BUILDING_DAYS = 45
 _FEWEST_WEEKS = 3
 _FEWEST_LATELY = 2  # changes in the last year
 _WEEKS_IN_A_YEAR = 52
-_A_GOOD_PIECE, _A_GOOD_PART = 20, 0.1  # lines added or deleted, and their part of the commit's
+_A_GOOD_PART = 0.1  # of a commit's lines
 _COMMITS_NAMED = 3
 _ONE_LINE = 2  # added and deleted
 _HASH_DIGITS = 10
@@ -78,7 +78,7 @@ class RecentWork:
         is_real &= ~(self._is_building(rows) | self._is_gone(rows))
         is_narrow = history.commits["size"].to_numpy()[commits] <= FOCUSED_FILES
         all_lines = np.bincount(commits, lines).astype("int64")[commits]
-        least = np.maximum(_A_GOOD_PIECE, _A_GOOD_PART * all_lines)
+        least = np.maximum(A_GOOD_PIECE, _A_GOOD_PART * all_lines)
         return rows[["commit"]].assign(
             path=history.files["path"].array.take(rows["file"].to_numpy()),
             change=changes.lead[commits],
@@ -101,7 +101,7 @@ class RecentWork:
         )
         lost = (rows["deleted"] - rows["added"]).to_numpy(float, na_value=0)
         left = history.files["lines"].to_numpy(float, na_value=np.inf)[files]
-        is_gutting = lost >= np.maximum(left, _A_GOOD_PIECE)
+        is_gutting = lost >= np.maximum(left, A_GOOD_PIECE)
         gutted = np.zeros(len(history.files), int)
         np.maximum.at(gutted, files[is_gutting], commits[is_gutting])
         return is_reverted.to_numpy() | (commits < gutted[files])
@@ -179,10 +179,14 @@ class RecentWork:
 
     @cached_property
     def fixes_by_path(self) -> dict[str, set[int]]:
-        """Each file's `focused` commits that mend a bug there, each the first of its change."""
+        """Each file's `focused` commits that mend a bug there, each the first of its change.
+
+        A file that only gains lines may just have got a helper, so it must hold most of the fix.
+        """
         rows = self.edits
         is_first = ~rows.duplicated(["path", "change"])
-        is_there = rows["lines"] >= _LEAST_OF_A_FIX * rows["all_lines"]
+        least = np.where(rows["added"] < rows["lines"], _LEAST_OF_A_FIX, 1 - _LEAST_OF_A_FIX)
+        is_there = rows["lines"] >= least * rows["all_lines"]
         return self._commits_by_path(is_first & is_there & rows["is_focused"] & rows["is_fix"])
 
     def centred(self, lines: Mapping[int, int], *, part: float = _LEAST_OF_A_FIX) -> set[int]:

@@ -17,7 +17,7 @@ _KINDS = {  # as a fix's subject names them, the gravest first
     "a race or a deadlock": r"\braces?\b|\bracy\b|dead[- ]?lock|thread[- ]safe",
     "a leak": r"(?:memory|mem|resource|fd|connection|socket|goroutine|handle|reference) leak",
     "a regression": r"\bregression\b",
-    "a crash": r"\bcrash|\bpanic|\bnpe\b|nullpointer|(?:null|nil)[- ](?:pointer|ptr|deref)",
+    "a crash": r"\bcrash|\bpanic|segfault|\bnpe\b|(?:null|nil)[- ]?(?:pointer|ptr|deref)",
 }
 _ELSEWHERE = (  # than in the product, or only in how it reports the fault
     r"(?i)\b(?:tests?|specs?|flaky|examples?|bench\w*|ci|fuzzers?|revert"
@@ -50,9 +50,10 @@ def _gravest(work: RecentWork) -> list[Finding]:
             *work.such_as(fixes),
             ".",
         ]
-        by_path = own.groupby("path")["change"].nunique()
+        is_there = [commit in work.fixes(path) for path, commit in own[["path", "commit"]].values]
+        by_path = own.loc[is_there].groupby("path")["change"].nunique()
         if by_path.max() >= max(_FEWEST_IN_A_FILE, _LEAST_IN_A_FILE * work.count(fixes)):
-            parts += [f" Of them, {by_path.max():,} edited ", file_link(by_path.idxmax()), "."]
+            parts += [f" Of them, {by_path.max():,} centred on ", file_link(by_path.idxmax()), "."]
         weight = weigh(COST, work.count_of_last_year(fixes))
         return [Finding("Recurring faults", parts, advice=[_ADVICE], weight=weight)]
     return []

@@ -20,6 +20,7 @@ from cochange.history import History
 _EDITS_AT_ONCE = 4_000_000
 _FEWEST_RECENT = 2
 FOCUSED_FILES = 10  # a larger commit may be a sweep, which touches files that are not related
+A_GOOD_PIECE = 20  # lines of one file, added or deleted: more than a sweep touches
 
 
 def _meetings(

@@ -87,7 +87,7 @@ def known_files(
     """`contributions` to the files that are not set aside, with ``path`` and ``active``.
 
     Someone ``knows`` a file who wrote a tenth of its lines, or made five commits to it that are no
-    chores. Whoever now works only on other things, such as the docs, no longer knows source code.
+    chores or sweeps. Whoever now works only on other things, such as the docs, knows no source.
     """
     table = _with_knowledge(history, active_days)
     if not keep_all:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
+from cochange.analysis.coupling.currency import A_GOOD_PIECE, FOCUSED_FILES
 from cochange.analysis.incidence import edits, emptied
 from cochange.analysis.recency import ages
 from cochange.classify.kinds import is_chore
@@ -78,22 +79,29 @@ def file_credits(history: History) -> pd.DataFrame:
     return credits.assign(share=credits["share"].mask(is_squash, 1.0))[is_author | ~is_squash]
 
 
+def _is_swept(history: History, rows: pd.DataFrame) -> pd.Series:
+    """Whether each of some `edits` is a light touch to an existing file, in a wide commit."""
+    is_wide = history.commits["size"].to_numpy()[rows["commit"]] > FOCUSED_FILES
+    is_light = (rows["added"] + rows["deleted"]).to_numpy(float, na_value=np.inf) < A_GOOD_PIECE
+    return (rows["status"] != "A") & is_wide & is_light
+
+
 @memoized
 def contributions(history: History, *, max_files: int = 0) -> pd.DataFrame:
     """What each person did to each file, a file's largest share first.
 
     Columns: file, author, commits, credit (commits, split among co-authors), added, share, created,
-    knows (did more than chores, unless nobody did), real_commits (those that count for that),
-    last_commit and of_all (the file's commits). A file has the past of those it was split from.
+    knows (did more than chores and sweeps, unless nobody did), real_commits (those that count for
+    that), last_commit and of_all (the file's commits). A file has the past of its origins.
     """
     rows = edits(history, max_files=max_files, inherited=True)
     rows = rows.merge(file_credits(history), on="commit")
+    is_work = ~_is_swept(history, rows) & ~is_chore(history)[rows["commit"]]
     rows = rows.assign(
         added=rows["added"] * rows["share"],
         created=rows["status"] == "A",
         time=history.commits["time"].array.take(rows["commit"].to_numpy()),
     )
-    is_work = pd.Series(~is_chore(history)[rows["commit"]], rows.index)
     rows["knows"] = is_work | ~is_work.groupby(rows["file"]).transform("any")
     groups = rows.groupby(["file", "author"])
     table = aggregated(

@@ -59,9 +59,11 @@ def test_a_compiled_file_is_generated_and_names_its_source(repo):
     assert found["static/own.css"][0] == found["b.js"][0] == "code"
 
 
-def test_a_parser_is_generated_from_its_grammar(repo):
-    repo.commit("lexer.rl", "lexer.c")
-    assert roles_and_reasons(repo)["lexer.c"] == ("generated", "it is compiled from lexer.rl")
+@pytest.mark.parametrize("files", ["a.rl a.c", "a.kpeg a.rb", "a.ry a.rb", "a.pegjs a.js"])
+def test_a_parser_is_generated_from_its_grammar(repo, files):
+    grammar, parser = files.split()
+    repo.commit(grammar, parser)
+    assert roles_and_reasons(repo)[parser] == ("generated", f"it is compiled from {grammar}")
 
 
 def test_gitattributes_bring_a_file_back(repo):

@@ -252,6 +252,20 @@ def test_files_that_only_follow_larger_work_are_no_hidden_dependency(repo, elsew
     assert (first == [{"app/a.py", "web/b.py"}]) == is_named
 
 
+@pytest.mark.parametrize(("files", "is_lost"), [(10, False), (11, True)])
+def test_sweeps_teach_nobody_a_file(files, is_lost):
+    paths = [f"src/{n}.py" for n in range(files)]
+    commits = [paths] + [["notes.md"]] * 400 + [paths] * 6
+    history = synthetic_history(commits, ["Olga"] * 401 + ["Nina"] * 6)
+    assert cc.knowledge(history).set_index("path").at["src/0.py", "orphaned"] == is_lost
+
+
+def test_whoever_imported_the_code_is_not_said_to_have_known_it():
+    history = synthetic_history([["a.c", "b.c"]] + [["notes.md"]] * 400, ["Olga"] + ["Nina"] * 400)
+    finding = told(Ownership, history, "Lost knowledge")
+    assert finding.startswith("In 2 of the 2 source files") and "Olga" not in finding
+
+
 def test_a_newcomer_who_knows_no_file_holds_none():
     old = [[f"src/{n}.py" for n in range(9)]] * 40
     commits = old + [["notes.md"]] * 400 + [["src/0.py"]] + [["src/1.py"]] * 3

@@ -57,7 +57,7 @@ def test_one_kind_of_fault_that_recurs_is_named_with_its_file(subject, kind):
     assert bool(finding) == bool(kind)
     if kind:
         assert f"6 changes in the last year mended {kind}" in finding
-        assert "6 edited pool.c" in finding
+        assert "6 centred on pool.c" in finding
 
 
 @pytest.mark.parametrize(
@@ -78,6 +78,14 @@ def test_a_file_that_only_follows_a_fix_is_not_said_to_need_it():
     added = history.changes["added"].mask(history.changes["path"] == "core.c", 40)
     work = Review(replace(history, changes=history.changes.assign(added=added)), OPTIONS).last_year
     assert (len(work.fixes("core.c")), len(work.fixes("api.h"))) == (6, 0)
+
+
+def test_a_file_that_only_gains_a_helper_is_not_said_to_need_the_fix():
+    history = history_of(*[("Fix a crash", "util.h", "core.c"), ("Extend", "main.c")] * 6)
+    deleted = (history.changes["path"] == "core.c").astype(history.changes["deleted"].dtype)
+    history = replace(history, changes=history.changes.assign(deleted=deleted))
+    work = Review(history, OPTIONS).last_year
+    assert (len(work.fixes("core.c")), len(work.fixes("util.h"))) == (6, 0)
 
 
 @pytest.mark.parametrize(("files", "is_named"), [(4, True), (3, False)])

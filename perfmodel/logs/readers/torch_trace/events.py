@@ -10,6 +10,7 @@ import functools
 import itertools
 import re
 from collections.abc import Callable, Iterator
+from operator import attrgetter
 from typing import NamedTuple, TypeAlias
 
 import msgspec
@@ -41,6 +42,7 @@ _OPERATOR = re.compile(
 COMPILED = re.compile(r"Torch-Compiled Region|CompiledFunction(?:Backward)?$")
 _COMPILED_CODE = Work("torch.compile", "unknown", dtype="", shape="", library="pytorch")
 _MALFORMED = -1
+_RECORDED_INPUTS = attrgetter("dims", "old_dims", "types", "values", "strides")
 
 Id: TypeAlias = int | float | str | None
 """Only ever compared with others, so a column holds its hash. That of an integer is itself."""
@@ -137,10 +139,11 @@ class Trace:
 
     def add(self, batch: list[TraceEvent], records: Records) -> None:
         """Keep the events that have a duration. Malformed ones are noted in ``records``."""
-        events = [event for event in batch if event.ph == "X" and _role(event.cat)]
+        role_of = {category: _role(category) for category in {event.cat for event in batch}}
+        events = [event for event in batch if event.ph == "X" and role_of[event.cat]]
         if not events:
             return
-        roles = np.array([_role(event.cat) for event in events])
+        roles = np.frombuffer(bytes([role_of[event.cat] for event in events]), np.uint8)
         starts = nanoseconds([event.ts for event in events])
         lengths = nanoseconds([event.dur for event in events])
         ends = starts + lengths
@@ -161,7 +164,9 @@ class Trace:
 
         on_host = is_sound & ((roles == _HOST) | (roles == _RUNTIME))
         hosted = list(itertools.compress(events, on_host.tolist()))
-        is_sound[on_host] = self._add_host_events(hosted, starts[on_host], ends[on_host])
+        is_sound[on_host] = self._add_host_events(
+            hosted, starts[on_host], ends[on_host], is_runtime_call=roles[on_host] == _RUNTIME
+        )
         for place in np.flatnonzero(~is_sound):
             leave_out(events[place], records)
 
@@ -174,26 +179,30 @@ class Trace:
         self.device_events[DeviceEvent(args.operator_id, args.correlation, stream, kernel)] = None
 
     def _add_host_events(
-        self, events: list[TraceEvent], starts: np.ndarray, ends: np.ndarray
+        self,
+        events: list[TraceEvent],
+        starts: np.ndarray,
+        ends: np.ndarray,
+        *,
+        is_runtime_call: np.ndarray,
     ) -> np.ndarray:
-        """Returns which of them are sound."""
-        signatures, threads, ids, sequences = [], [], [], []
-        for event in events:
-            args = event.args
-            inputs = b",".join((args.dims, args.old_dims, args.types, args.values, args.strides))
-            number = self._signature_number(event.cat, event.name, inputs, args.hierarchy)
-            signatures.append(number)
-            threads.append(self._thread_number(event.pid, event.tid))
-            is_runtime_call = _role(event.cat) == _RUNTIME
-            ids.append(hash(args.correlation if is_runtime_call else args.operator_id))
-            sequences.append(hash(args.sequence))
+        """Returns which of them are sound. Maps keep the work on each event out of Python."""
+        args = [event.args for event in events]
+        inputs = map(b",".join, map(_RECORDED_INPUTS, args))
+        categories, names = [event.cat for event in events], [event.name for event in events]
+        hierarchies = [one.hierarchy for one in args]
+        signatures = map(self._signature_number, categories, names, inputs, hierarchies)
+        pids, tids = [event.pid for event in events], [event.tid for event in events]
+        ids = [one.old_external_id if one.external_id is None else one.external_id for one in args]
+        for place in np.flatnonzero(is_runtime_call).tolist():
+            ids[place] = args[place].correlation
         columns = HostEvents(
-            signatures=np.array(signatures, np.int32),
-            threads=np.array(threads, np.int32),
+            signatures=np.fromiter(signatures, np.int32),
+            threads=np.fromiter(map(self._thread_number, pids, tids), np.int32),
             starts=starts,
             ends=ends,
-            ids=np.array(ids, np.int64),
-            sequences=np.array(sequences, np.int64),
+            ids=np.fromiter(map(hash, ids), np.int64),
+            sequences=np.array([hash(one.sequence) for one in args], np.int64),
         )
         is_sound = columns.signatures != _MALFORMED
         self._batches.append(HostEvents(*(column[is_sound] for column in columns)))
@@ -231,7 +240,7 @@ class Trace:
         """The events on the host in the order of the file. The context learns what they tell."""
         events = HostEvents(*map(np.concatenate, zip(*self._batches, strict=True)))
         self._batches.clear()
-        self._signature_number.cache_clear()
+        del self._signature_number  # a cycle, which would keep all this until a collection
 
         def rows(chosen: np.ndarray, *columns: np.ndarray) -> Iterator[tuple[int, ...]]:
             return zip(*(column[chosen].tolist() for column in columns), strict=True)

@@ -104,15 +104,26 @@ def _literal(text: str) -> object:
 
 def _scalar(text: Json) -> Value:
     is_short_text = isinstance(text, str) and len(text) < _MAX_SCALAR_CHARACTERS
-    constant = _literal(text) if is_short_text else None
+    return _constant(_literal(text) if is_short_text else None)
+
+
+def _constant(constant: object) -> Value:
     if isinstance(constant, list):
-        return Value("", "sequence", "int64", items=tuple(_scalar(repr(item)) for item in constant))
+        return Value("", "sequence", "int64", items=tuple(map(_constant, constant)))
     return number(constant if isinstance(constant, int | float) else None)
 
 
 def _shape(dims: Json) -> tuple[int, ...] | None:
+    try:
+        return _shape_of(*dims) if isinstance(dims, list) else None
+    except TypeError:  # a list of lists
+        return None
+
+
+@functools.lru_cache(maxsize=4096, typed=True)
+def _shape_of(*dims: Json) -> tuple[int, ...] | None:
     """A tool that rewrites the JSON may have turned 12 into 12.0 or "12"."""
-    sizes = [str(size).removesuffix(".0") for size in dims] if isinstance(dims, list) else ["?"]
+    sizes = [str(size).removesuffix(".0") for size in dims]
     return tuple(map(int, sizes)) if all(size.isdecimal() for size in sizes) else None
 
 
