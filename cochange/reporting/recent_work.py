@@ -30,6 +30,7 @@ _BUILDING_DAYS = 45
 _FEWEST_WEEKS = 3
 _FEWEST_LATELY = 2  # changes in the last year
 _WEEKS_IN_A_YEAR = 52
+_MOST_OF_THE_PACE = 0.75
 _A_GOOD_PART = 0.1  # of a commit's lines
 _COMMITS_NAMED = 3
 _ONE_LINE = 2  # added and deleted
@@ -262,6 +263,12 @@ class RecentWork:
         """Whether it `goes_on`, and the last year alone holds more than one of the changes."""
         is_current = self.count_of_last_year(commits) >= _FEWEST_LATELY
         return is_current and self.goes_on(commits, at_least=at_least)
+
+    def keeps_pace(self, path: str) -> bool:
+        """Whether the year's last third still has most of its share of a file's changes."""
+        own = self._ages[self.edits["change"][self.edits["path"] == path].unique()]
+        lately, usually = (np.mean(days < RECENT_DAYS / 3) for days in (own, self._ages_of_changes))
+        return bool(lately >= _MOST_OF_THE_PACE * usually)
 
     @cached_property
     def _ages_of_changes(self) -> np.ndarray:

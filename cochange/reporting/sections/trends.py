@@ -109,7 +109,7 @@ class Trends(Section[Review]):
         year = self.subject.last_year
         own = year.changes_by_path[rising["path"]].to_numpy()  # not inherited
         for file in rising[rising["changes_after"] <= own].itertuples():
-            if not year.goes_on(year.substantial(file.path)):
+            if not (year.goes_on(year.substantial(file.path)) and year.keeps_pace(file.path)):
                 continue
             change = f"from {file.changes_before:,} changes to {file.changes_after:,}, "
             change += f"or from {file.share_before:.1%} to {file.share_after:.1%} of all"

@@ -15,6 +15,7 @@ from cochange.common.pages.section import Section
 from cochange.common.pages.tables import COUNT, PERCENT, Column, Table
 from cochange.mining.twins import MOST_COMMITS, MOSTLY_ALIKE, Pair, Twins, twins
 from cochange.reporting.columns import PAIR, file_link
+from cochange.reporting.mirrors import ADVICE_ON_COPIES, busiest_mirror
 from cochange.reporting.subject import Review
 from cochange.reporting.weights import COST, weigh
 
@@ -45,7 +46,6 @@ _FEWEST_CHANGES = 3
 _MANY_LINES, _FEWEST_CHANGES_THEN = 40, 2
 _NEARLY_ALL = 0.8
 _ADVICE = "See whether they can share that code, so that a change is made once."
-_ADVICE_ON_COPIES = "Unless a tool makes one from the other, see whether they can share that code."
 
 
 class RepeatedCode(Section[Review]):
@@ -75,6 +75,13 @@ class RepeatedCode(Section[Review]):
         return [Table("repeated_code", table, _COLUMNS, limit=10)]
 
     def findings(self) -> list[Finding]:
+        """Two whole folders, unless two files had more changes made twice."""
+        work = self.subject.last_years
+        mirror = busiest_mirror(work)
+        of_folders = [mirror.finding(work)] if mirror else []
+        return sorted([*of_folders, *self._of_two_files()], key=lambda one: -one.weight)[:1]
+
+    def _of_two_files(self) -> list[Finding]:
         work = self.subject.last_years
         for one in self.twins:
             is_much = one.lines >= _MANY_LINES and one.share >= MOSTLY_ALIKE
@@ -90,7 +97,7 @@ class RepeatedCode(Section[Review]):
                 *work.such_as(one.repeated),
                 ".",
             ]
-            advice = [_ADVICE_ON_COPIES if one.share >= _NEARLY_ALL else _ADVICE]
+            advice = [ADVICE_ON_COPIES if one.share >= _NEARLY_ALL else _ADVICE]
             weight = weigh(COST, work.count(one.repeated))
             about = frozenset([one.file_a, one.file_b])
             return [Finding("Repeated code", parts, 10, advice, weight=weight, about=about)]

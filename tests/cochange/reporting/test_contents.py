@@ -71,6 +71,22 @@ def test_copies_are_a_finding_if_the_same_edits_go_into_both(repo, tmp_path, is_
     assert cc.report(repo, tmp_path / "warm").page.read_bytes() == written.page.read_bytes()
 
 
+@pytest.mark.parametrize("is_the_same", [True, False])
+def test_two_folders_of_copies_are_one_finding(repo, is_the_same):
+    def both(name, turn):
+        other = turn if is_the_same else -turn
+        texts = function(name, 12, turn), function(name, 12, other)
+        return dict(zip([f"v5/io/{name}.py", f"v6/io/{name}.py"], texts, strict=True))
+
+    names = ["read", "write", "seek", "close"]
+    repo.commit(files={path: text for name in names for path, text in both(name, 0).items()})
+    for name in names:
+        repo.commit(files=both(name, 1), days=9)
+    finding = told(RepeatedCode, cc.mine(repo), "Repeated code")
+    expected = "v5/ and v6/ hold at least 4 pairs of files that are mostly alike"
+    assert finding.startswith(expected) == ("at least 4 changes" in finding) == is_the_same
+
+
 def test_shared_comments_and_imports_are_no_repeated_code(repo):
     head = "".join(f"# Clause {n} of the licence\nfrom package import name{n}\n" for n in range(40))
     for turn in range(5):

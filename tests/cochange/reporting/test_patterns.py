@@ -88,6 +88,15 @@ def test_a_file_that_only_gains_a_helper_is_not_said_to_need_the_fix():
     assert (len(work.fixes("core.c")), len(work.fixes("util.h"))) == (6, 0)
 
 
+@pytest.mark.parametrize(("lately", "is_named"), [(2, True), (4, False)])
+def test_a_file_that_has_cooled_again_is_not_heating_up(lately, is_named):
+    def days(count, every):
+        return [["app.py"] if day % every == 0 else [f"lib/{day % 7}.py"] for day in range(count)]
+
+    history = synthetic_history(days(400, 40) + days(244, 2) + days(121, lately))
+    assert ("app.py is heating up" in told(Trends, history, "Trend")) == is_named
+
+
 @pytest.mark.parametrize(("files", "is_named"), [(4, True), (3, False)])
 def test_a_feature_that_takes_four_files_each_time_is_a_ripple(files, is_named):
     group = ["api.py", "client.py", "pipeline.py", "protocol.py"][:files]
