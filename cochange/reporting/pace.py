@@ -38,8 +38,9 @@ def slowing(review: Review) -> list[Finding]:
     if last > min(_MOST_CHANGES, _MOST_OF_THE_USUAL * usual, before[0]) or chance > _BY_CHANCE:
         return []
     earlier = ", ".join(f"{count:,}" for count in before[:-1]) + f" and {before[-1]:,}"
+    scope = "" if last == review.last_year.changes else ", with its helpers and deleted files,"
     text = (
-        f"Work on this branch's source has dwindled to {counted(last, 'change')} in the last year. "
-        f"Going back, the years before had {earlier}."
+        f"Work on this branch's source{scope} has dwindled to {counted(last, 'change')} in the "
+        f"last year. Going back, the years before had {earlier}."
     )
     return [Finding("Slowing", [text], 10, [_ADVICE], weight=weigh(RISK, 1), about=PACE)]

@@ -26,6 +26,9 @@ _ABOUT_HALF = 0.55  # the truck factor stops short of half where only minor auth
 _LEAST_BESIDE_THE_LOST = 1 / 3  # of the source files, where many others have nobody at all
 _FEW_HELPERS = 0.1  # of all files of code
 
+# The last year's changes by someone who carries the work:
+_FEWEST_CARRIED, _LEAST_CARRIED, _TIMES_THE_NEXT = 15, 0.4, 3
+
 # Parts of the source's lines:
 _LEAST_OF_THE_LINES = 1 / 3  # that the people of the truck factor wrote
 _LEAST_OF_ONE = 0.01  # that the last of them wrote
@@ -47,7 +50,8 @@ def findings_on_people(key: KeyPeople) -> list[Finding]:
     leading = [] if unknown and at_stake < _LEAST_BESIDE_THE_LOST else _key_people(key)
     if leading and alone["author"].isin(key.holders).all():
         alone = alone.head(0)
-    findings = [*leading, *_works_alone(alone), *unknown]
+    told = [*(key.holders if leading else []), *alone["author"]]
+    findings = [*leading, *_works_alone(alone), *_workload(key, told), *unknown]
     if not findings and (facts := _truck_factor_in_words(key)):
         return [Finding("Truck factor", facts, weight=weigh(NEWS, 0))]
     return findings
@@ -157,6 +161,24 @@ def _works_alone(theirs: pd.DataFrame) -> list[Finding]:
     return [Finding("Knowledge", [*parts, "."], advice=advice, weight=weight)]
 
 
+def _workload(key: KeyPeople, told: list[str]) -> list[Finding]:
+    """Someone who does most of today's work, though the old files are not theirs."""
+    year = key.review.last_year
+    counts = year.changes_by_person
+    if len(counts) < 2 or (person := counts.index[0]) in told:
+        return []
+    most, second = counts.iloc[:2].tolist()
+    is_most = most >= max(_FEWEST_CARRIED, _LEAST_CARRIED * year.changes, _TIMES_THE_NEXT * second)
+    if not is_most or year.silence_of(person) >= LONG_SILENCE_DAYS:
+        return []
+    text = (
+        f"{person} made {most:,} of the last year's {year.changes:,} changes to the source, and "
+        f"nobody else more than {second:,}."
+    )
+    advice = ["Agree on who else could carry on the daily work."]
+    return [Finding("Workload", [text], advice=advice, weight=weigh(RISK, 1))]
+
+
 def _unknown(key: KeyPeople) -> list[Finding]:
     """Much of the source that nobody active knows, or one such file that keeps changing."""
     review, orphaned, year = key.review, key.orphaned, key.review.last_year
@@ -183,8 +205,8 @@ def _unknown(key: KeyPeople) -> list[Finding]:
         first = busy.loc[busy["recent_changes"].idxmax()]
         changes = counted(first["recent_changes"], "change")
         parts += [" One of them, ", file_link(first["path"]), f", had {changes} in that year."]
-    elif not folders:
-        first = complex_ones.loc[complex_ones["complexity"].fillna(1).idxmax()]
+    elif not folders and complex_ones["complexity"].notna().any():
+        first = complex_ones.loc[complex_ones["complexity"].idxmax()]
         parts += [" The most complex of them is ", file_link(first["path"]), "."]
     if key.most_missed:
         person, last = key.most_missed

@@ -10,9 +10,14 @@ from cochange.reporting.subject import Review
 from cochange.reporting.weights import COST, weigh
 
 _KINDS = {  # as a fix's subject names them, the gravest first
+    "a security hole": (
+        r"\bcve-\d|\bghsa-|vulnerab|(?:sql|code|command|header|crlf) injection|\bxss\b|\bredos\b"
+        r"|prototype pollution|(?:path|directory) traversal"
+    ),
     "a memory error": (
-        r"use[- ]after[- ]free|\buaf\b|double[- ]free|(?:buffer|heap) over(?:flow|read|run)"
+        r"use[- ]after[- ]free|\buaf\b|double[- ]free|(?:buffer|heap)[- ]over(?:flow|read|run)"
         r"|out[- ]of[- ]bounds|\boob\b|memory corruption|segfault|segmentation fault|\bsegv\b"
+        r"|uninitiali[sz]ed (?:memory|read|variable)"
     ),
     "a race or a deadlock": r"\braces?\b|\bracy\b|dead[- ]?lock|thread[- ]safe",
     "a leak": r"(?:memory|mem|resource|fd|connection|socket|goroutine|handle|reference) leak",

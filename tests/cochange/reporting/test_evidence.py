@@ -266,6 +266,26 @@ def test_whoever_imported_the_code_is_not_said_to_have_known_it():
     assert finding.startswith("In 2 of the 2 source files") and "Olga" not in finding
 
 
+@pytest.mark.parametrize(("veras", "is_named"), [(6, True), (7, False)])
+def test_whoever_carries_the_daily_work_is_named_though_they_hold_no_old_files(veras, is_named):
+    old = [f"src/{n}.py" for n in range(10)]
+    today = [[old[n % 10]] for n in range(18 + veras)]
+    commits = [old] * 40 + [["notes.md"]] * 400 + today
+    history = synthetic_history(commits, ["Olga"] * 440 + ["Vera"] * veras + ["Nina"] * 18)
+    expected = (
+        "Nina made 18 of the last year's 24 changes to the source, and nobody else more than 6."
+    )
+    finding = told(Ownership, history, "Workload")
+    assert finding.startswith(expected) == bool(finding) == is_named
+
+
+def test_a_file_of_unknown_complexity_is_not_called_the_most_complex():
+    commits = [["a.proto", "b.go"]] + [["notes.md"]] * 400 + [["c.go"]]
+    history = synthetic_history(commits, ["Olga"] * 401 + ["Nina"])
+    finding = told(Ownership, with_complexity(history, {"b.go": 2, "c.go": 90}), "Lost knowledge")
+    assert finding.startswith("In 2 of the 3 source files") and "most complex" not in finding
+
+
 def test_a_newcomer_who_knows_no_file_holds_none():
     old = [[f"src/{n}.py" for n in range(9)]] * 40
     commits = old + [["notes.md"]] * 400 + [["src/0.py"]] + [["src/1.py"]] * 3

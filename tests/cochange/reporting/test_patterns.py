@@ -44,6 +44,9 @@ def test_building_a_new_file_makes_no_hotspot():
     ("subject", "kind"),
     [
         ("Fix use-after-free in close", "a memory error"),
+        ("Fix heap-buffer-overflow in read", "a memory error"),
+        ("Fix SQL injection in limit", "a security hole"),
+        ("Fix dependency injection in plugins", None),
         ("fix: deadlock on shutdown", "a race or a deadlock"),
         ("Fix a race in the tests", None),
         ("Add recovery from a panic", None),
