@@ -27,7 +27,7 @@ _LEAST_BESIDE_THE_LOST = 1 / 3  # of the source files, where many others have no
 _FEW_HELPERS = 0.1  # of all files of code
 
 # The last year's changes by someone who carries the work:
-_FEWEST_CARRIED, _LEAST_CARRIED, _TIMES_THE_NEXT = 15, 0.4, 3
+_FEWEST_CARRIED, _LEAST_CARRIED, _TIMES_THE_NEXT = 15, 1 / 3, 3
 
 # Parts of the source's lines:
 _LEAST_OF_THE_LINES = 1 / 3  # that the people of the truck factor wrote
