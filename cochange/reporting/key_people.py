@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
 
+import numpy as np
 import pandas as pd
 from scipy.special import bdtrc
 
@@ -27,6 +28,8 @@ from cochange.reporting.subject import Review
 _TOP_HOTSPOTS = 20
 FEW_PEOPLE = 3  # a larger truck factor is no risk
 _LEAST_ON_ONE, _LEAST_ON_A_FEW = 1 / 4, 0.1  # of the source's lines, for a risk worth telling
+_MOST_WRITTEN_AT_ONCE = 100  # new files
+_TAKEN_OVER = 10  # commits, after which a file from elsewhere is the project's own
 _NEARLY_ALONE = 0.75  # of the changes to a file
 
 
@@ -142,6 +145,20 @@ class KeyPeople:
         files = rows.groupby(["author", "last"], sort=False).size()
         return files.idxmax() if 2 * files.max() > len(self.orphaned) else None
 
+    @cached_property
+    def _imports(self) -> pd.DataFrame:
+        """commit and file, where a commit adds so many that they must come from elsewhere."""
+        history = self.review.history
+        added = history.changes.loc[history.changes["status"] == "A", ["commit", "file"]]
+        commits = added["commit"].to_numpy()
+        is_later = history.commits["parents"].to_numpy()[commits] > 0
+        return added[is_later & (np.bincount(commits)[commits] > _MOST_WRITTEN_AT_ONCE)]
+
+    def _is_mostly_imported(self, hotspots: pd.DataFrame) -> bool:
+        paths = self.review.history.files["path"].take(self._imports["file"])
+        is_foreign = is_among(hotspots["path"], paths) & (hotspots["commits"] < _TAKEN_OVER)
+        return bool(is_foreign.mean() > 1 / 2)
+
     def lines_of(self, people: list[str]) -> pd.DataFrame:
         """By path of source code: all its ``lines``, and ``theirs`` by blame and by writing both.
 
@@ -154,7 +171,10 @@ class KeyPeople:
             shares = owners[owners["author"].isin(people)].groupby("path")["share"].sum()
             return table.assign(theirs=table["lines"] * shares).fillna(0)
         credits = file_credits(history)
-        rows = history.surviving.merge(credits[credits["author"].isin(people)], on="commit")
+        is_theirs = credits["author"].isin(people) & ~credits["commit"].isin(
+            self._imports["commit"]
+        )
+        rows = history.surviving.merge(credits[is_theirs], on="commit")
         paths = history.files["path"].array.take(rows["file"].to_numpy())
         theirs = rows[["lines", "written"]].mul(rows["share"], axis=0).groupby(paths).sum()
         return table.assign(theirs=theirs.min(axis=1)).fillna(0)
@@ -192,7 +212,8 @@ class KeyPeople:
         one = [person for person, _ in alone.most_common(1)]
         few = self.active if self.is_here.sum() <= FEW_PEOPLE else []
         for people, least in ((one, _LEAST_ON_ONE), (few, _LEAST_ON_A_FEW)):
-            lost = self.left_with_nobody(people)["path"].tolist()
+            files = self.left_with_nobody(people)
+            lost = [] if self._is_mostly_imported(files) else files["path"].tolist()
             if lost and sum(map(lines.__getitem__, lost)) >= least * sum(lines.values()):
                 return [who for who in people if any(who in self._knowers[path] for path in lost)]
         return []

@@ -9,6 +9,8 @@ from cochange.code.imports.links import Link, line_of
 from cochange.code.imports.namespaces import kotlin_files_used
 
 _QUALIFIED = re.compile(r"\b[a-z_]\w*(?:\.\w+)+(?:\.\*)?")
+_UNQUALIFIED = re.compile(r"(?<![\w.])[A-Z]\w*")
+_IMPORTED = re.compile(r"\bimport\s+(?:static\s+)?[\w.]+\.(\w+)\b(?!\.|\s+as\b)")
 _PACKAGE = re.compile(r"\bpackage\s+([\w.]+)")
 
 
@@ -24,7 +26,8 @@ def links(path: str, text: str, index: Index) -> Iterator[Link]:
         tails = ("/".join(parts[:end]) + ".java" for end in range(2, len(parts) + 1))
         if files := index.ending(*tails):
             yield Link(line_of(name, text), files)
-    for word in set(re.findall(r"\b[A-Z]\w*", text)):
+    # A class that is imported by name hides its namesake in any of the packages.
+    for word in set(_UNQUALIFIED.findall(text)) - set(_IMPORTED.findall(text)):
         tails = (posixpath.join(*package.split("."), f"{word}.java") for package in packages)
         if files := index.exact(beside(path, f"{word}.java")) + index.ending(*tails):
             yield Link(line_of(word, text), files)

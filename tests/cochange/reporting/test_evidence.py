@@ -286,6 +286,16 @@ def test_a_file_of_unknown_complexity_is_not_called_the_most_complex():
     assert finding.startswith("In 2 of the 3 source files") and "most complex" not in finding
 
 
+@pytest.mark.parametrize(("files", "is_named"), [(100, True), (101, False)])
+def test_copying_a_library_in_makes_no_key_person(repo, files, is_named):
+    people = [f"Person {name} <{name}@example.org>" for name in "abcde"]
+    own = [(["src/a.c", "src/b.c"], person) for person in people * 5]
+    library = [f"lib/{n}.c" for n in range(files)]
+    repo.import_commits([*own, (library, "Olga Berg <olga@example.org>")])
+    findings = Ownership(Review(cc.mine(repo), OPTIONS)).findings()
+    assert any("Olga" in finding.text for finding in findings) == is_named
+
+
 def test_a_newcomer_who_knows_no_file_holds_none():
     old = [[f"src/{n}.py" for n in range(9)]] * 40
     commits = old + [["notes.md"]] * 400 + [["src/0.py"]] + [["src/1.py"]] * 3

@@ -40,6 +40,10 @@ FILES = {
         "class A { Near n; C c; /* Far */ }",
         "j/org/b/B.java j/org/c/C.java j/org/a/Near.java",
     ),
+    "j/org/a/Shadowed.java": (
+        "package org.a;\nimport static org.x.Near.NONE;\nimport org.x.Far;\nclass S { Far f; }",
+        "",
+    ),
     **dict.fromkeys(
         [
             "j/org/b/B.java",
