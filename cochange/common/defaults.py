@@ -3,6 +3,12 @@
 MAX_FILES = 30
 """A commit of more files is a sweep, not evidence of coupling. code-maat and ROSE use this cap."""
 
+FOCUSED_FILES = 10
+"""A larger commit may be a sweep, which touches files that are not related."""
+
+A_GOOD_PIECE = 20
+"""Lines of one file, added or deleted: more than a sweep touches."""
+
 MIN_SHARED = 3
 """The fewest shared commits that make a pair."""
 

@@ -11,14 +11,13 @@ import pandas as pd
 from scipy.special import bdtr
 
 from cochange.analysis.changes import changes_of
-from cochange.analysis.coupling.currency import A_GOOD_PIECE, FOCUSED_FILES
 from cochange.analysis.incidence import edits
 from cochange.analysis.people.owners import edits_source, file_credits
 from cochange.analysis.recency import RECENT_DAYS, ages
 from cochange.classify.kinds import fix_kinds, is_chore
 from cochange.classify.messages import says
 from cochange.classify.references import SAYS_REVERT
-from cochange.common.defaults import ALPHA
+from cochange.common.defaults import A_GOOD_PIECE, ALPHA, FOCUSED_FILES
 from cochange.common.membership import is_among
 from cochange.common.pages.findings import Code, Part, listed
 from cochange.history import History

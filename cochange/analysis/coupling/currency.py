@@ -12,15 +12,13 @@ from cochange.analysis.changes import by_change, changes_of
 from cochange.analysis.incidence import Incidence, edits, incidence_of
 from cochange.analysis.recency import RECENT_DAYS, ages, is_recent
 from cochange.classify.kinds import is_chore
-from cochange.common.defaults import ALPHA, MIN_SHARED
+from cochange.common.defaults import ALPHA, FOCUSED_FILES, MIN_SHARED
 from cochange.common.memos import memoized
 from cochange.common.pair_tables import path_pairs
 from cochange.history import History
 
 _EDITS_AT_ONCE = 4_000_000
 _FEWEST_RECENT = 2
-FOCUSED_FILES = 10  # a larger commit may be a sweep, which touches files that are not related
-A_GOOD_PIECE = 20  # lines of one file, added or deleted: more than a sweep touches
 
 
 def _meetings(

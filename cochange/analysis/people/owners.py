@@ -5,12 +5,11 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from cochange.analysis.coupling.currency import A_GOOD_PIECE, FOCUSED_FILES
 from cochange.analysis.incidence import edits, emptied
 from cochange.analysis.recency import ages
 from cochange.classify.kinds import is_chore
 from cochange.classify.roles import roles_with_reasons
-from cochange.common.defaults import ACTIVE_DAYS
+from cochange.common.defaults import A_GOOD_PIECE, ACTIVE_DAYS, FOCUSED_FILES
 from cochange.common.errors import require_at_least
 from cochange.common.grouping import aggregated
 from cochange.common.membership import is_among

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from cochange.analysis.changes import changes_of
-from cochange.analysis.coupling.currency import FOCUSED_FILES
 from cochange.analysis.incidence import edits
 from cochange.analysis.people.owners import file_credits
 from cochange.analysis.recency import RECENT_DAYS, ages, is_recent
 from cochange.classify.roles import roles
+from cochange.common.defaults import FOCUSED_FILES
 from cochange.history import History, people_by_arrival
 from cochange.mining.identity.committers import committers
 from cochange.mining.identity.reviews import reviews
