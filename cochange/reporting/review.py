@@ -128,6 +128,7 @@ def report(
         )
         _prepare_meanwhile(history)
         wait_for_hotspots()
+        _ = review.wait_for_experts
         review.read_what_was_asked_for()
         return draft.write(
             SECTIONS,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypedDict
@@ -24,6 +25,7 @@ from cochange.analysis.recency import RECENT_DAYS, ages, is_recent
 from cochange.analysis.trends import Periods, pair_trends, periods
 from cochange.classify.kinds import is_chore
 from cochange.common.membership import is_among
+from cochange.common.memos import ahead
 from cochange.common.notes import collected, texts_of
 from cochange.common.wording import counted, option
 from cochange.history import History, subset
@@ -258,8 +260,14 @@ class Review:
         return code.loc[[work.is_lasting(own, at_least=BUSY_CHANGES) for own in commits]]
 
     @cached_property
+    def wait_for_experts(self) -> Callable[[], None]:
+        """Asking for this begins the `experts` on the other core."""
+        return ahead(active_experts, self.history)
+
+    @cached_property
     def experts(self) -> pd.DataFrame:
         """The active people who know each living file, the best first."""
+        self.wait_for_experts()
         return active_experts(self.history)
 
     @cached_property
