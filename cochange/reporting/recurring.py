@@ -1,6 +1,8 @@
-"""The kind of fault that the project keeps having to mend."""
+"""The kinds of fault that the project keeps having to mend."""
 
 from __future__ import annotations
+
+import pandas as pd
 
 from cochange.classify.messages import says
 from cochange.common.pages.findings import Finding, Part
@@ -10,10 +12,6 @@ from cochange.reporting.subject import Review
 from cochange.reporting.weights import COST, weigh
 
 _KINDS = {  # as a fix's subject names them, the gravest first
-    "a security hole": (
-        r"\bcve-\d|\bghsa-|vulnerab|(?:sql|code|command|header|crlf) injection|\bxss\b|\bredos\b"
-        r"|prototype pollution|(?:path|directory) traversal"
-    ),
     "a memory error": (
         r"use[- ]after[- ]free|\buaf\b|double[- ]free|(?:buffer|heap)[- ]over(?:flow|read|run)"
         r"|out[- ]of[- ]bounds|\boob\b|memory corruption|segfault|segmentation fault|\bsegv\b"
@@ -24,10 +22,17 @@ _KINDS = {  # as a fix's subject names them, the gravest first
     "a regression": r"\bregression\b",
     "a crash": r"\bcrash|\bpanic|segfault|\bnpe\b|(?:null|nil)[- ]?(?:pointer|ptr|deref)",
 }
+_SECURITY = (
+    r"\bcve-\d|\bghsa-|vulnerabilit|\b(?:xss|ssrf|redos)\b|denial[- ]of[- ]service|(?-i:\bDoS\b)"
+    r"|(?:sql|code|command|header|crlf|smtp|shell) injection|prototype pollution|smuggling"
+    r"|(?:path|directory) traversal|security (?:fix|issue|hole|bug)|^(?:fix\()?security\)?:"
+    r"|^merge commit from fork"  # GitHub's subject for the fix of a private advisory
+)
 _ELSEWHERE = (  # than in the product, or only in how it reports the fault
     r"(?i)\b(?:tests?|specs?|flaky|examples?|bench\w*|ci|fuzzers?|revert"
     r"|log|logging|messages?|document|reporting)\b"
 )
+_FEWEST_HOLES = 3  # in a year, and one more in several
 _FEWEST = 5  # in a year, and one more for each further year
 _LEAST_SHARE = 0.08  # of all fixes; a large project has a few of every kind
 _FEWEST_IN_A_FILE, _LEAST_IN_A_FILE = 3, 1 / 3
@@ -35,30 +40,42 @@ _ADVICE = "Read them for a common cause, and for what would have caught them ear
 
 
 def recurring_faults(review: Review) -> list[Finding]:
-    """The gravest kind with many fixes in the last year, or else in the last years."""
-    return _gravest(review.last_year) or _gravest(review.last_years)
+    """Security holes, and the gravest other kind: of the last year, or else of the last years."""
+    year, years = review.last_year, review.last_years
+    return [*(_holes(year) or _holes(years)), *(_gravest(year) or _gravest(years))]
+
+
+def _holes(work: RecentWork) -> list[Finding]:
+    """Few are enough, and their subjects seldom call them fixes."""
+    rows = _saying(work, work.edits[work.edits["is_focused"]], _SECURITY)
+    if not work.is_lasting(set(rows["commit"].tolist()), at_least=_FEWEST_HOLES + (work.years > 1)):
+        return []
+    return [_finding("Security fixes", "closed a security hole", work, rows)]
 
 
 def _gravest(work: RecentWork) -> list[Finding]:
-    rows = work.edits[work.edits["is_fix"] & work.edits["is_focused"]]
-    subjects = work.history.commits["subject"].take(rows["commit"])
-    is_in_the_source = ~says(subjects, _ELSEWHERE)
-    fewest = max(_FEWEST + work.years - 1, round(_LEAST_SHARE * rows["change"].nunique()))
+    fixes = work.edits[work.edits["is_fix"] & work.edits["is_focused"]]
+    fewest = max(_FEWEST + work.years - 1, round(_LEAST_SHARE * fixes["change"].nunique()))
     for kind, pattern in _KINDS.items():
-        own = rows[says(subjects, f"(?i){pattern}", is_in_the_source)]
-        fixes = set(own["commit"].tolist())
-        if not work.is_lasting(fixes, at_least=fewest):
-            continue
-        parts: list[Part] = [
-            f"By their messages, at least {work.count(fixes):,} changes in {work.period} mended "
-            f"{kind}, such as ",
-            *work.such_as(fixes),
-            ".",
-        ]
-        is_there = [commit in work.fixes(path) for path, commit in own[["path", "commit"]].values]
-        by_path = own.loc[is_there].groupby("path")["change"].nunique()
-        if by_path.max() >= max(_FEWEST_IN_A_FILE, _LEAST_IN_A_FILE * work.count(fixes)):
-            parts += [f" Of them, {by_path.max():,} centred on ", file_link(by_path.idxmax()), "."]
-        weight = weigh(COST, work.count_of_last_year(fixes))
-        return [Finding("Recurring faults", parts, advice=[_ADVICE], weight=weight)]
+        rows = _saying(work, fixes, pattern)
+        if work.is_lasting(set(rows["commit"].tolist()), at_least=fewest):
+            return [_finding("Recurring faults", f"mended {kind}", work, rows)]
     return []
+
+
+def _saying(work: RecentWork, edits: pd.DataFrame, pattern: str) -> pd.DataFrame:
+    subjects = work.history.commits["subject"].take(edits["commit"])
+    return edits[says(subjects, f"(?i){pattern}", ~says(subjects, _ELSEWHERE))]
+
+
+def _finding(topic: str, deed: str, work: RecentWork, edits: pd.DataFrame) -> Finding:
+    commits = set(edits["commit"].tolist())
+    changes = work.count(commits)
+    parts: list[Part] = [f"By their messages, at least {changes:,} changes in {work.period} {deed}"]
+    parts += [", such as ", *work.such_as(commits), "."]
+    is_there = [commit in work.fixes(path) for path, commit in edits[["path", "commit"]].values]
+    by_path = edits.loc[is_there].groupby("path")["change"].nunique()
+    if by_path.max() >= max(_FEWEST_IN_A_FILE, _LEAST_IN_A_FILE * changes):
+        parts += [f" Of them, {by_path.max():,} centred on ", file_link(by_path.idxmax()), "."]
+    weight = weigh(COST, work.count_of_last_year(commits))
+    return Finding(topic, parts, advice=[_ADVICE], weight=weight)

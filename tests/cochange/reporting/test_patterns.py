@@ -45,8 +45,6 @@ def test_building_a_new_file_makes_no_hotspot():
     [
         ("Fix use-after-free in close", "a memory error"),
         ("Fix heap-buffer-overflow in read", "a memory error"),
-        ("Fix SQL injection in limit", "a security hole"),
-        ("Fix dependency injection in plugins", None),
         ("fix: deadlock on shutdown", "a race or a deadlock"),
         ("Fix a race in the tests", None),
         ("Add recovery from a panic", None),
@@ -81,6 +79,24 @@ def test_a_file_that_only_follows_a_fix_is_not_said_to_need_it():
     added = history.changes["added"].mask(history.changes["path"] == "core.c", 40)
     work = Review(replace(history, changes=history.changes.assign(added=added)), OPTIONS).last_year
     assert (len(work.fixes("core.c")), len(work.fixes("api.h"))) == (6, 0)
+
+
+@pytest.mark.parametrize(
+    ("subject", "is_named"),
+    [
+        ("Prevent SQL injection in limit", True),
+        ("Merge commit from fork", True),
+        ("Limit the parts of a form, against DoS", True),
+        ("Fix dependency injection in plugins", False),
+        ("Support DOS line ends", False),
+        ("Add a test for CVE-2020-1", False),
+    ],
+)
+def test_three_security_holes_are_a_finding(subject, is_named):
+    history = history_of(*[(subject, "form.c"), ("Extend", "main.c")] * 3)
+    finding = told(Faults, history, "Security fixes")
+    assert ("3 changes in the last year closed a security hole" in finding) == is_named
+    assert bool(finding) == is_named
 
 
 def test_a_file_that_only_gains_a_helper_is_not_said_to_need_the_fix():
