@@ -7,6 +7,7 @@ from functools import cached_property
 
 import pandas as pd
 
+from cochange.common.defaults import FOCUSED_FILES
 from cochange.common.pages.findings import Code, Finding, Part
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import COUNT, PATH, Column, Table
@@ -39,6 +40,7 @@ _FEWEST_CHANGES = 4
 _FEWEST_FIXES = 2
 _POWER = 0.75  # of complexity, against the changes
 _FEW_CASES = 20
+_MOST_READ = 0.5  # of the changes to its file; with fewer, the count is far too low
 _IN_THE_HOTSPOT = 0.8
 _ADVICE = "See whether it can be split, so that a change has fewer cases to keep in mind."
 
@@ -117,8 +119,12 @@ class Knots(Section[Review]):
             file_link(knot.path),
             f" has {knot.lines:,} lines with a complexity of {knot.complexity}, and keeps "
             f"changing: at least {work.count(knot.edited):,} times in {work.period}",
-            f", and {lately:,} in the last." if work.years > 1 else ".",
+            f", and {lately:,} in the last" if work.years > 1 else "",
         ]
+        is_swept = (
+            work.count(work.focused(knot.path)) < _MOST_READ * work.changes_by_path[knot.path]
+        )
+        parts.append(f", not counting commits of over {FOCUSED_FILES} files." if is_swept else ".")
         if len(fixes) >= _FEWEST_FIXES and work.count_of_last_year(fixes):
             parts += [" The fixes among them include ", *work.such_as(fixes), "."]
         return [Finding("Complex function", parts, advice=[_ADVICE], weight=weigh(COST, lately))]

@@ -41,6 +41,14 @@ def test_a_function_that_others_changes_pass_through_is_no_finding(repo):
     assert not Knots(review).findings()
 
 
+def test_a_function_whose_changes_are_mostly_wide_says_that_it_lacks_them(repo):
+    for turn in range(13):
+        wide = {f"lib/{n}.py": f"x = {turn}\n" for n in range(10 * (turn % 3 > 0))}
+        repo.commit(files={"a.py": function("parse", 20, turn), **wide}, days=9)
+    finding = told(Knots, cc.mine(repo), "Complex function")
+    assert "at least 5 times in the last year, not counting commits of over 10 files." in finding
+
+
 def test_a_closure_counts_for_the_function_around_it(repo):
     branches = "".join(f"\t\tif flag{n} {{\n\t\t\tstep{n}()\n\t\t}}\n" for n in range(20))
     for turn in range(5):
