@@ -17,8 +17,7 @@ def test_a_notebook_reads_well_as_committed_and_runs(path, tmp_path, monkeypatch
     notebook, text = nbformat.read(path, as_version=4), path.read_text(encoding="utf-8")
     assert path.stat().st_size < 1e6 and "image/png" in text
     assert not re.search(r"site-packages|[\s\"'(]/(home|tmp|root|work|Users)/", text)
-    is_the_study = path.name.startswith("6")  # it walks through the code in paper/
-    assert is_the_study or not re.search(r"(from|import) (cochange|perfmodel)\.", text)
+    assert not re.search(r"(from|import) (cochange|perfmodel)\.", text)
     monkeypatch.delenv("MPLBACKEND")
     for name in ("paper", "data"):
         shutil.copytree(path.parents[1] / name, tmp_path / name)
