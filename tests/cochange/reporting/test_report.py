@@ -202,4 +202,4 @@ def test_every_section_apart_can_be_sent_back(tmp_path, monkeypatch):
 
     monkeypatch.setattr(other_core, "in_a_copy", through_a_pipe)
     cc.report("example:flexflow", tmp_path)
-    assert len(sent) == 3 and b"import_problems" in sent[1]
+    assert len(sent) == 4 and b"import_problems" in sent[2]
