@@ -76,6 +76,6 @@ class Coupling(Section[Performance]):
             file_part(surest.path, has_review=True),
             " also change ",
             file_part(surest.partner, has_review=True),
-            f", not counting sweeps of over {MAX_FILES} files.",
+            f", not counting commits of over {MAX_FILES} files.",
         ]
         return [Finding("Changes along", parts, rank=50)]

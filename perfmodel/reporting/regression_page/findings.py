@@ -98,8 +98,8 @@ def _overall(subject: Regressions) -> str:
         )
     standing = subject.standing.groupby("cause")["event"].nunique()
     rest = {
-        "Still counted against the code": standing.get(CODE, 0),
-        "Still counted, with an unclear cause": standing.get(UNCLEAR, 0),
+        "Not seen to recover, and due to the code": standing.get(CODE, 0),
+        "Not seen to recover, with an unclear cause": standing.get(UNCLEAR, 0),
         "Broken": standing.get(BROKEN, 0),
         "Accepted in the settings": events["accepted"].sum(),
     }
