@@ -41,16 +41,14 @@ _MARKED_BY = {
 }
 _COMPILED_FROM = {
     ".css": (".scss", ".sass", ".less", ".styl"),
-    ".js": (".ts", ".tsx", ".coffee", ".pegjs", ".peggy", ".jison", ".ne", ".grammar"),
-    ".ts": (".pegjs", ".peggy", ".jison", ".ne", ".grammar"),
+    ".js": (".ts", ".tsx", ".coffee", ".pegjs", ".peggy", ".jison", ".ne"),
     ".c": (".pyx", ".y", ".l", ".rl", ".re", ".gperf"),
     ".cc": (".y", ".yy", ".l", ".rl", ".re"),
     ".cpp": (".pyx", ".y", ".yy", ".ypp", ".l", ".lpp", ".rl", ".re"),
-    ".go": (".y", ".rl", ".peg", ".templ", ".qtpl"),
+    ".go": (".y", ".rl"),
     ".java": (".jj", ".flex", ".jflex", ".cup", ".rl"),
     ".php": (".y", ".phpy"),
     ".rb": (".y", ".ry", ".racc", ".rl", ".rex", ".kpeg", ".treetop"),
-    ".rs": (".lalrpop", ".rl"),
 }
 _STYLE_FOLDER = re.compile(r"(^|/)(scss|sass|less|stylus)/")
 

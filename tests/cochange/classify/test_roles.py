@@ -66,6 +66,13 @@ def test_a_parser_is_generated_from_its_grammar(repo, files):
     assert roles_and_reasons(repo)[parser] == ("generated", f"it is compiled from {grammar}")
 
 
+@pytest.mark.parametrize("files", ["a.templ a.go", "a.qtpl a.go", "a.lalrpop a.rs"])
+def test_a_namesake_is_code_where_the_generator_writes_elsewhere(repo, files):
+    template, namesake = files.split()
+    repo.commit(template, namesake)
+    assert roles_and_reasons(repo)[namesake][0] == "code"
+
+
 def test_gitattributes_bring_a_file_back(repo):
     attributes = "vendor/ours.c -linguist-vendored\ndist/* linguist-generated=false\n"
     repo.commit("vendor/ours.c", "vendor/lib.c", "dist/x.js", files={".gitattributes": attributes})
