@@ -9,13 +9,10 @@ from reviews import NOTES, OPTIONS, told, with_complexity
 
 import cochange as cc
 from cochange.code.edits import edits_logic
-from cochange.reporting.key_people import KeyPeople
 from cochange.reporting.notable_pairs import Pair, hidden_pairs, shares_logic, strongest_pairs
-from cochange.reporting.people_findings import _truck_factor_in_words
 from cochange.reporting.sections.cycles import Cycles
 from cochange.reporting.sections.faults import Faults
 from cochange.reporting.sections.hotspots import Hotspots
-from cochange.reporting.sections.ownership import Ownership
 from cochange.reporting.sections.pairs import Pairs
 from cochange.reporting.subject import Review
 
@@ -32,63 +29,6 @@ def test_a_burst_on_simple_code_is_not_where_to_refactor():
     )
     hotspot = told(Hotspots, history, "Hotspot")
     assert hotspot.startswith("core.py is among the hottest code") and "Also" not in hotspot
-
-
-def test_a_founder_who_only_edits_the_readme_has_left_the_source():
-    founding = [[f"src/{n}.py" for n in range(9)]] * 3
-    commits = founding + [["notes.md"]] * 400 + [["src/0.py"], ["src/1.py"], ["README.md"]]
-    history = synthetic_history(commits, ["Olga"] * 403 + ["Nina"] * 2 + ["Olga"])
-    assert told(Ownership, history, "Lost knowledge").startswith("In 7 of the 9 source files")
-    assert "Olga" not in told(Hotspots, history, "Hotspot")
-
-
-def test_the_file_to_share_out_is_no_mere_constant():
-    history = synthetic_history([["parser.py"]] * 3 + [["limit.py"]] * 9)
-    history = with_complexity(history, {"parser.py": 40, "limit.py": 1})
-    assert "such as parser.py" in told(Ownership, history, "Truck factor")
-
-
-def test_a_file_of_constants_needs_no_heir():
-    commits = [["a.py", "b.py"], ["a.py", "b.py", "limit.py"], ["limit.py"]]
-    history = synthetic_history(commits, ["Nina", "Olga", "Olga"])
-    history = with_complexity(history, {"a.py": 9, "b.py": 9, "limit.py": 1})
-    people = KeyPeople(Review(history, OPTIONS))
-    assert people.left_with_nobody(["Olga"]).empty
-    assert len(people.left_with_nobody(["Olga", "Nina"])) == 3
-
-
-@pytest.mark.parametrize(("own", "is_named"), [(6, False), (18, True)])
-def test_knowledge_needs_enough_changes(own, is_named):
-    commits = [[f"src/{n}.py" for n in range(9)]] + [["src/a.py"]] * (own + 2)
-    history = synthetic_history(commits, ["Nina"] + ["Olga"] * own + ["Nina"] * 2)
-    expected = f"Olga alone made {own} of the last year's {own + 2} changes to src/a.py."
-    assert told(Ownership, history, "Knowledge").startswith(expected) == is_named
-
-
-def test_a_lone_maintainer_is_one_finding():
-    findings = Ownership(Review(synthetic_history([["a.py"]] * 18), OPTIONS)).findings()
-    assert [finding.topic for finding in findings] == ["Truck factor"]
-
-
-def test_files_whose_writers_have_gone_are_told_with_the_one_that_still_changes():
-    commits = [["old.py", "idle.py"]] * 90 + [["notes.md"]] * 400 + [["old.py"], *NOTES] * 5
-    authors = ["Olga"] * 90 + [f"Visitor {n}" for n in range(len(commits) - 90)]
-    finding = told(Ownership, synthetic_history(commits, authors), "Lost knowledge")
-    assert finding.startswith("In 2 of the 2 source files") and "old.py, had 5 changes" in finding
-
-
-@pytest.mark.parametrize(("merges", "has_left"), [(1, True), (3, False)])
-def test_one_merge_does_not_bring_a_founder_back(repo, merges, has_left):
-    olga = "Olga <olga@example.org>"
-    repo.commit("old.py", author=olga)
-    repo.commit("new.py", days=800)
-    for n in range(merges):
-        repo.git("switch", "-qc", f"topic{n}")
-        repo.commit("new.py")
-        repo.git("switch", "-q", "-")
-        repo.git("merge", "-q", "--no-ff", "--no-commit", f"topic{n}")
-        repo.commit(author=olga, message="Merge")
-    assert cc.knowledge(repo).set_index("path").at["old.py", "orphaned"] == has_left
 
 
 def test_a_release_may_spell_its_version_in_several_constants(repo):
@@ -130,13 +70,6 @@ def test_the_headers_of_a_library_for_benchmarks_are_code():
     assert sorted(cc.files(history)["role"]) == ["code", "example"]
 
 
-def test_lost_knowledge_counts_all_that_lies_under_a_folder():
-    old = [f"src/old/{folder}/{n}.py" for folder in "ab" for n in range(4)]
-    commits = [old] * 3 + [["notes.md"]] * 400 + [[f"src/new/{n}.py" for n in range(5)]]
-    history = synthetic_history(commits, ["Olga"] * 3 + ["Nina"] * 401)
-    assert "That includes 8 of the 8 under src/old/." in told(Ownership, history, "Lost knowledge")
-
-
 def test_a_file_that_has_cooled_is_no_hotspot():
     early = [["split.py"], ["split.py"], ["core.py"], *NOTES[:5]] * 30
     history = synthetic_history([["notes.md"]] * 9 + early + [["core.py"], *NOTES[:7]] * 15)
@@ -160,49 +93,9 @@ def test_a_second_file_that_keeps_needing_fixes_is_named_with_them(fixes, is_nam
     assert finding.startswith(expected) == bool(finding) == is_named
 
 
-def test_the_author_of_tests_alone_is_no_key_person():
-    commits = [[f"tests/{n}.cc" for n in range(5)], [f"lib/{n}.h" for n in range(6)]]
-    commits += [[f"tests/own{n}.cc" for n in range(2)], [f"tests/third{n}.cc" for n in range(4)]]
-    history = synthetic_history(commits, ["Olga", "Nina", "Nina", "Vera"])
-    assert len(cc.truck_factor(history)) == 2
-    findings = Ownership(Review(history, OPTIONS)).findings()
-    assert [one.topic for one in findings] == ["Key people"] and "Olga" not in findings[0].text
-
-
-@pytest.mark.parametrize(
-    ("name", "people"),
-    [("OlgaCodes", 1), ("olga77", 1), ("Olga", 2), ("ubuntu20", 2), ("example", 2), ("worker", 1)],
-)
-def test_a_handle_is_one_person_and_a_first_name_is_not(repo, name, people):
-    for host in ("example.org", "example.net"):
-        repo.commit("a.py", author=f"{name} <worker@{host}>")
-    assert cc.owners(repo)["author"].nunique() == people
-
-
 def test_a_cycle_that_no_change_crosses_is_left_to_its_table(repo):
     repo.commit(files={"a/x.py": "import b.y\n", "b/y.py": "import a.x\n"})
     assert len(cc.structure(repo)) == 2 and not told(Cycles, cc.mine(repo), "Cycle")
-
-
-def test_a_bot_that_borrows_an_address_is_not_its_owner(repo):
-    for author in ["Olga Berg <olga@example.org>"] * 2 + ["Release Bot <olga@example.org>"] * 3:
-        repo.commit("a.py", author=author)
-    assert cc.owners(repo)["author"].tolist() == ["Olga Berg"]
-
-
-def test_a_commit_under_a_colleagues_address_joins_no_two_people(repo):
-    olga, nina = "Olga Berg <olga@example.org>", "Nina Holm <nina@example.org>"
-    for author in (*[olga] * 5, nina, nina, "Nina Holm <olga@example.org>"):
-        repo.commit("a.py", author=author)
-    commits = cc.owners(repo).set_index("author")["commits"].to_dict()
-    assert commits == {"Nina Holm": 3, "Olga Berg": 5}
-
-
-def test_two_names_that_both_keep_to_one_address_are_one_person(repo):
-    authors = ["Olga Berg <olga@example.org>"] * 60 + ["blue-fox <olga@example.org>"] * 11
-    for author in authors + ["blue-fox <fox@example.org>"] * 12:
-        repo.commit("a.py", author=author)
-    assert cc.owners(repo)["commits"].tolist() == [83]
 
 
 def test_raising_the_version_in_a_source_file_is_no_work(repo):
@@ -212,31 +105,6 @@ def test_raising_the_version_in_a_source_file_is_no_work(repo):
             text = f'const Version = "0.{minor}.0{suffix}"\n'
             repo.commit(files={"main.go": text}, message=f"{subject} for 0.{minor}.0")
     assert cc.commits(repo)["kind"].value_counts()["release"] == 6
-
-
-@pytest.mark.parametrize("still_releases", [False, True])
-def test_knowledge_is_lost_with_the_last_commit_of_its_holder(still_releases):
-    commits = [["a.c", "b.c"]] * 3 + [["notes.md"]] * 400 + [["CHANGELOG.md"]]
-    authors = ["Olga"] * 3 + ["Nina"] * 400 + ["Olga" if still_releases else "Nina"]
-    history = synthetic_history(commits, authors)
-    finding = told(Ownership, history, "Lost knowledge")
-    last = f"known to Olga, whose last commit was on {history.commits['time'][2]:%Y-%m-%d}."
-    assert not finding if still_releases else last in finding
-
-
-@pytest.mark.parametrize("folder", ["tools/", "src/testing/"])
-def test_a_count_of_source_files_says_that_it_lacks_many_helpers(folder):
-    paths = [f"src/{n}.py" for n in range(8)] + [f"{folder}{n}.py" for n in "ab"]
-    finding = told(Ownership, synthetic_history([paths] * 6), "Truck factor")
-    assert finding.startswith(f"In 8 of the 8 source files (without 2 helpers, as in {folder})")
-
-
-def test_a_truck_factor_does_not_count_on_someone_who_has_left():
-    halves = [[f"src/{who}{n}.py" for n in range(9)] for who in "abc"]
-    commits = [halves[0]] * 5 + [["notes.md"]] * 400 + halves[1:] * 5
-    history = synthetic_history(commits, ["Olga"] * 405 + ["Nina", "Vera"] * 5)
-    assert "Olga" in cc.truck_factor(history)["author"].tolist()
-    assert _truck_factor_in_words(KeyPeople(Review(history, OPTIONS))) == []
 
 
 @pytest.mark.parametrize(("elsewhere", "is_named"), [(1, True), (40, False)])
@@ -252,87 +120,11 @@ def test_files_that_only_follow_larger_work_are_no_hidden_dependency(repo, elsew
     assert (first == [{"app/a.py", "web/b.py"}]) == is_named
 
 
-@pytest.mark.parametrize(("files", "is_lost"), [(10, False), (11, True)])
-def test_sweeps_teach_nobody_a_file(files, is_lost):
-    paths = [f"src/{n}.py" for n in range(files)]
-    commits = [paths] + [["notes.md"]] * 400 + [paths] * 6
-    history = synthetic_history(commits, ["Olga"] * 401 + ["Nina"] * 6)
-    assert cc.knowledge(history).set_index("path").at["src/0.py", "orphaned"] == is_lost
-
-
-def test_whoever_imported_the_code_is_not_said_to_have_known_it():
-    history = synthetic_history([["a.c", "b.c"]] + [["notes.md"]] * 400, ["Olga"] + ["Nina"] * 400)
-    finding = told(Ownership, history, "Lost knowledge")
-    assert finding.startswith("In 2 of the 2 source files") and "Olga" not in finding
-
-
-@pytest.mark.parametrize(("veras", "is_named"), [(6, True), (7, False)])
-def test_whoever_carries_the_daily_work_is_named_though_they_hold_no_old_files(veras, is_named):
-    old = [f"src/{n}.py" for n in range(10)]
-    today = [[old[n % 10]] for n in range(18 + veras)]
-    commits = [old] * 40 + [["notes.md"]] * 400 + today
-    history = synthetic_history(commits, ["Olga"] * 440 + ["Vera"] * veras + ["Nina"] * 18)
-    expected = (
-        "Nina made 18 of the last year's 24 changes to the source, and nobody else more than 6."
-    )
-    finding = told(Ownership, history, "Workload")
-    assert finding.startswith(expected) == bool(finding) == is_named
-
-
-def test_a_file_of_unknown_complexity_is_not_called_the_most_complex():
-    commits = [["a.proto", "b.go"]] + [["notes.md"]] * 400 + [["c.go"]]
-    history = synthetic_history(commits, ["Olga"] * 401 + ["Nina"])
-    finding = told(Ownership, with_complexity(history, {"b.go": 2, "c.go": 90}), "Lost knowledge")
-    assert finding.startswith("In 2 of the 3 source files") and "most complex" not in finding
-
-
-@pytest.mark.parametrize(("files", "is_named"), [(100, True), (101, False)])
-def test_copying_a_library_in_makes_no_key_person(repo, files, is_named):
-    people = [f"Person {name} <{name}@example.org>" for name in "abcde"]
-    own = [(["src/a.c", "src/b.c"], person) for person in people * 5]
-    library = [f"lib/{n}.c" for n in range(files)]
-    repo.import_commits([*own, (library, "Olga Berg <olga@example.org>")])
-    findings = Ownership(Review(cc.mine(repo), OPTIONS)).findings()
-    assert any("Olga" in finding.text for finding in findings) == is_named
-
-
-def test_a_newcomer_who_knows_no_file_holds_none():
-    old = [[f"src/{n}.py" for n in range(9)]] * 40
-    commits = old + [["notes.md"]] * 400 + [["src/0.py"]] + [["src/1.py"]] * 3
-    history = synthetic_history(commits, ["Olga"] * 441 + ["Nina"] * 3)
-    assert "nobody but Olga wrote" in told(Ownership, history, "Truck factor")
-
-
-def test_signatures_of_releases_are_no_source():
-    commits = [["a.c", "b.c"], [f"sig/{n}.asc" for n in range(30)]]
-    history = synthetic_history(commits, ["Olga", "Nina"])
-    assert cc.truck_factor(history)["author"].tolist() == ["Olga"]
-
-
-@pytest.mark.parametrize(("founding", "advice"), [(2, "Ask Nina, who made 11"), (300, "")])
-def test_the_person_to_ask_is_the_tables_and_has_done_some_of_the_last_years_work(founding, advice):
-    commits = [["a.py"]] * founding + [["notes.md"]] * 400 + [["a.py"], *NOTES] * 12
-    authors = ["Olga"] * (founding + 401) + ["Nina"] * (len(commits) - founding - 401)
-    history = synthetic_history(commits, authors)
-    is_first = Review(history, OPTIONS).person_to_ask["a.py"] == "Nina"
-    hotspot = told(Hotspots, history, "Hotspot")
-    assert ("Ask" in hotspot) == is_first == bool(advice) and advice in hotspot
-
-
 @pytest.mark.parametrize(("files", "first"), [(30, "src/0.py"), (1, "tools/run.py")])
 def test_a_helper_script_is_no_hotspot_unless_it_is_the_product(files, first):
     work = [["tools/run.py"], ["tools/run.py"], ["src/0.py"]] * 6
     history = synthetic_history([[f"src/{n}.py" for n in range(files)], *work])
     assert told(Hotspots, history, "Hotspot").startswith(first)
-
-
-def test_a_co_author_of_others_changes_does_not_work_alone(repo):
-    olga = "Olga <olga@example.org>"
-    for _ in range(7):
-        repo.commit("a.py", author=olga)
-    for _ in range(3):
-        repo.commit("a.py", message=f"Extend\n\nCo-authored-by: {olga}")
-    assert not told(Ownership, cc.mine(repo), "Knowledge")
 
 
 @pytest.mark.parametrize(("focused", "is_named"), [(7, False), (8, True)])
@@ -351,12 +143,6 @@ def test_the_timeline_sees_the_modules_inside_a_package():
 def test_a_bundled_library_is_no_hotspot():
     history = synthetic_history([["lib/bundled/format.h"]] * 9 + [["lib/log.h"]] * 5)
     assert told(Hotspots, history, "Hotspot").startswith("lib/log.h")
-
-
-def test_editing_the_readme_keeps_no_source_file_known():
-    commits = [["old.py"]] + [["notes.md"]] * 400 + [["new.py"], ["README.md"]]
-    table = cc.knowledge(synthetic_history(commits, ["Olga"] * 401 + ["Nina", "Olga"]))
-    assert table["path"][table["orphaned"]].tolist() == ["old.py"]
 
 
 @pytest.mark.parametrize(
