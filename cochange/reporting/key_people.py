@@ -146,7 +146,7 @@ class KeyPeople:
         return files.idxmax() if 2 * files.max() > len(self.orphaned) else None
 
     @cached_property
-    def _imports(self) -> pd.DataFrame:
+    def _copied_in(self) -> pd.DataFrame:
         """commit and file, where a commit adds so many that they must come from elsewhere."""
         history = self.review.history
         added = history.changes.loc[history.changes["status"] == "A", ["commit", "file"]]
@@ -154,8 +154,8 @@ class KeyPeople:
         is_later = history.commits["parents"].to_numpy()[commits] > 0
         return added[is_later & (np.bincount(commits)[commits] > _MOST_WRITTEN_AT_ONCE)]
 
-    def _is_mostly_imported(self, hotspots: pd.DataFrame) -> bool:
-        paths = self.review.history.files["path"].take(self._imports["file"])
+    def _is_mostly_copied_in(self, hotspots: pd.DataFrame) -> bool:
+        paths = self.review.history.files["path"].take(self._copied_in["file"])
         is_foreign = is_among(hotspots["path"], paths) & (hotspots["commits"] < _TAKEN_OVER)
         return bool(is_foreign.mean() > 1 / 2)
 
@@ -171,10 +171,8 @@ class KeyPeople:
             shares = owners[owners["author"].isin(people)].groupby("path")["share"].sum()
             return table.assign(theirs=table["lines"] * shares).fillna(0)
         credits = file_credits(history)
-        is_theirs = credits["author"].isin(people) & ~credits["commit"].isin(
-            self._imports["commit"]
-        )
-        rows = history.surviving.merge(credits[is_theirs], on="commit")
+        credits = credits[~credits["commit"].isin(self._copied_in["commit"])]
+        rows = history.surviving.merge(credits[credits["author"].isin(people)], on="commit")
         paths = history.files["path"].array.take(rows["file"].to_numpy())
         theirs = rows[["lines", "written"]].mul(rows["share"], axis=0).groupby(paths).sum()
         return table.assign(theirs=theirs.min(axis=1)).fillna(0)
@@ -213,7 +211,7 @@ class KeyPeople:
         few = self.active if self.is_here.sum() <= FEW_PEOPLE else []
         for people, least in ((one, _LEAST_ON_ONE), (few, _LEAST_ON_A_FEW)):
             files = self.left_with_nobody(people)
-            lost = [] if self._is_mostly_imported(files) else files["path"].tolist()
+            lost = [] if self._is_mostly_copied_in(files) else files["path"].tolist()
             if lost and sum(map(lines.__getitem__, lost)) >= least * sum(lines.values()):
                 return [who for who in people if any(who in self._knowers[path] for path in lost)]
         return []

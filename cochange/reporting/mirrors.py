@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import posixpath
 from collections import defaultdict
+from collections.abc import Collection
 from itertools import combinations
-from typing import NamedTuple
 
 from cochange.common.pages.findings import Code, Finding, Part
 from cochange.mining.twins import MOSTLY_ALIKE, Pair, Twins, twins
@@ -20,28 +20,18 @@ ADVICE_ON_COPIES = "Unless a tool makes one from the other, see whether they can
 _Shared = dict[Pair, list[int]]  # two files, and the commits that edit both
 
 
-class Mirror(NamedTuple):
-    """Two folders, their files that are mostly alike, and the commits that edit those alike."""
-
-    folders: Pair
-    files: list[Twins]
-    repeated: set[int]
-
-    def finding(self, work: RecentWork) -> Finding:
-        """The mirror in words."""
-        (one, other), first = self.folders, max(self.files, key=lambda pair: len(pair.repeated))
-        parts: list[Part] = [Code(one), " and ", Code(other)]
-        parts.append(f" hold at least {len(self.files)} pairs of files that are mostly alike, ")
-        parts += ["such as ", file_link(first.file_a), " and its namesake. "]
-        changes = work.count(self.repeated)
-        parts.append(f"In {work.period}, at least {changes} changes made the same edit in both, ")
-        parts += ["such as ", *work.such_as(self.repeated), "."]
-        about = frozenset([first.file_a, first.file_b])
-        weight = weigh(COST, changes)
-        return Finding("Repeated code", parts, 10, [ADVICE_ON_COPIES], weight=weight, about=about)
+def repeated_code(
+    work: RecentWork, opening: list[Part], example: Twins, commits: Collection[int], advice: str
+) -> Finding:
+    """The finding on two copies, be they files or folders. ``commits`` edited both alike."""
+    changes = work.count(commits)
+    parts = [*opening, f" In {work.period}, at least {changes} changes made the same edit in both"]
+    parts += [", such as ", *work.such_as(commits), "."]
+    about = frozenset([example.file_a, example.file_b])
+    return Finding("Repeated code", parts, 10, [advice], weight=weigh(COST, changes), about=about)
 
 
-def busiest_mirror(work: RecentWork) -> Mirror | None:
+def mirrored_folders(work: RecentWork) -> list[Finding]:
     """The folders whose namesakes most often change together, if they prove to be copies."""
 
     def changes(shared: _Shared) -> int:
@@ -53,14 +43,18 @@ def busiest_mirror(work: RecentWork) -> Mirror | None:
         if len(shared) >= _FEWEST_FILES and changes(shared) >= _FEWEST_CHANGES
     }
     if not candidates:
-        return None
+        return []
     folders = max(candidates, key=lambda folders: changes(candidates[folders]))
     found = twins(work.history, candidates[folders])
     files = [pair for pair in found if pair.share >= MOSTLY_ALIKE and pair.repeated]
     repeated = {commit for pair in files for commit in pair.repeated}
     if len(files) < _FEWEST_FILES or not work.goes_on(repeated, at_least=_FEWEST_CHANGES):
-        return None
-    return Mirror(folders, files, repeated)
+        return []
+    example = max(files, key=lambda pair: len(pair.repeated))
+    opening: list[Part] = [Code(folders[0]), " and ", Code(folders[1])]
+    opening.append(f" hold at least {len(files)} pairs of files that are mostly alike, such as ")
+    opening += [file_link(example.file_a), " and its namesake."]
+    return [repeated_code(work, opening, example, repeated, ADVICE_ON_COPIES)]
 
 
 def _namesakes_by_folders(work: RecentWork) -> dict[Pair, _Shared]:

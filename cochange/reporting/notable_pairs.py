@@ -104,12 +104,13 @@ def strongest_pairs(review: Review) -> list[Pair]:
     ]
 
 
-def centred_changes(review: Review, pair: Pair) -> int:
-    """The last year's changes of which the two files hold a good part, as they do of no sweep."""
+def is_at_the_heart(review: Review, pair: Pair, *, at_least: int) -> bool:
+    """Whether the two files hold a good part of so many of the year's changes, and share logic."""
     year = review.last_year
     shared = year.focused(*pair.files)
     lines = {commit: sum(year.lines[path, commit] for path in pair.files) for commit in shared}
-    return year.count(year.centred(lines, part=_LEAST_OF_A_COMMIT))
+    is_centred = year.count(year.centred(lines, part=_LEAST_OF_A_COMMIT)) >= at_least
+    return is_centred and shares_logic(review, pair)
 
 
 def shares_logic(review: Review, pair: Pair) -> bool:
@@ -161,9 +162,9 @@ def unexplained_pairs(review: Review) -> list[Pair]:
 
 @memoized
 def hidden_pairs(review: Review) -> list[Pair]:
-    """The `unexplained_pairs`, from the first that is the heart of some changes to logic."""
+    """The `unexplained_pairs`, from the first that `is_at_the_heart` of some changes."""
 
     def is_doubtful(pair: Pair) -> bool:
-        return centred_changes(review, pair) < _FEWEST_CENTRED or not shares_logic(review, pair)
+        return not is_at_the_heart(review, pair, at_least=_FEWEST_CENTRED)
 
     return list(dropwhile(is_doubtful, unexplained_pairs(review)))

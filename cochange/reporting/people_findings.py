@@ -208,8 +208,8 @@ def _unknown(key: KeyPeople) -> list[Finding]:
     elif not folders and complex_ones["complexity"].notna().any():
         first = complex_ones.loc[complex_ones["complexity"].idxmax()]
         parts += [" The most complex of them is ", file_link(first["path"]), "."]
-    if key.most_missed:
-        person, last = key.most_missed
+    if missed := key.most_missed:
+        person, last = missed
         parts.append(f" Most were known to {person}, whose last commit was on {last:%Y-%m-%d}.")
     advice = ["Agree on who looks after them."]
     weight = weigh(RISK, busy["recent_changes"].max() if len(busy) else 0)

@@ -47,7 +47,8 @@ def recurring_faults(review: Review) -> list[Finding]:
 
 def _holes(work: RecentWork) -> list[Finding]:
     """Few are enough, and their subjects seldom call them fixes."""
-    rows = _saying(work, work.edits[work.edits["is_focused"]], _SECURITY)
+    edits = work.edits[work.edits["is_focused"]]
+    rows = _saying(work, _in_the_product(work, edits), _SECURITY)
     if not work.is_lasting(set(rows["commit"].tolist()), at_least=_FEWEST_HOLES + (work.years > 1)):
         return []
     return [_finding("Security fixes", "closed a security hole", work, rows)]
@@ -56,6 +57,7 @@ def _holes(work: RecentWork) -> list[Finding]:
 def _gravest(work: RecentWork) -> list[Finding]:
     fixes = work.edits[work.edits["is_fix"] & work.edits["is_focused"]]
     fewest = max(_FEWEST + work.years - 1, round(_LEAST_SHARE * fixes["change"].nunique()))
+    fixes = _in_the_product(work, fixes)
     for kind, pattern in _KINDS.items():
         rows = _saying(work, fixes, pattern)
         if work.is_lasting(set(rows["commit"].tolist()), at_least=fewest):
@@ -63,9 +65,12 @@ def _gravest(work: RecentWork) -> list[Finding]:
     return []
 
 
+def _in_the_product(work: RecentWork, edits: pd.DataFrame) -> pd.DataFrame:
+    return edits[~says(work.history.commits["subject"].take(edits["commit"]), _ELSEWHERE)]
+
+
 def _saying(work: RecentWork, edits: pd.DataFrame, pattern: str) -> pd.DataFrame:
-    subjects = work.history.commits["subject"].take(edits["commit"])
-    return edits[says(subjects, f"(?i){pattern}", ~says(subjects, _ELSEWHERE))]
+    return edits[says(work.history.commits["subject"].take(edits["commit"]), f"(?i){pattern}")]
 
 
 def _finding(topic: str, deed: str, work: RecentWork, edits: pd.DataFrame) -> Finding:

@@ -21,9 +21,8 @@ from cochange.reporting.columns import (
 )
 from cochange.reporting.notable_pairs import (
     Pair,
-    centred_changes,
     hidden_pairs,
-    shares_logic,
+    is_at_the_heart,
     strongest_pairs,
 )
 from cochange.reporting.subject import Review
@@ -101,8 +100,7 @@ def _first_fresh(review: Review, candidates: list[Pair]) -> Pair | None:
     for pair in candidates:
         stems = _stems(pair)
         is_news = len(stems) > 1 and stems.isdisjoint(named)
-        is_centred = is_news and centred_changes(review, pair) >= _FEWEST_CENTRED
-        if is_centred and shares_logic(review, pair):
+        if is_news and is_at_the_heart(review, pair, at_least=_FEWEST_CENTRED):
             return pair
     return None
 

@@ -15,9 +15,8 @@ from cochange.common.pages.section import Section
 from cochange.common.pages.tables import COUNT, PERCENT, Column, Table
 from cochange.mining.twins import MOST_COMMITS, MOSTLY_ALIKE, Pair, Twins, twins
 from cochange.reporting.columns import PAIR, file_link
-from cochange.reporting.mirrors import ADVICE_ON_COPIES, busiest_mirror
+from cochange.reporting.mirrors import ADVICE_ON_COPIES, mirrored_folders, repeated_code
 from cochange.reporting.subject import Review
-from cochange.reporting.weights import COST, weigh
 
 _TEMPLATE = """\
 <h2>Repeated code</h2>
@@ -76,10 +75,8 @@ class RepeatedCode(Section[Review]):
 
     def findings(self) -> list[Finding]:
         """Two whole folders, unless two files had more changes made twice."""
-        work = self.subject.last_years
-        mirror = busiest_mirror(work)
-        of_folders = [mirror.finding(work)] if mirror else []
-        return sorted([*of_folders, *self._of_two_files()], key=lambda one: -one.weight)[:1]
+        found = [*mirrored_folders(self.subject.last_years), *self._of_two_files()]
+        return sorted(found, key=lambda one: -one.weight)[:1]
 
     def _of_two_files(self) -> list[Finding]:
         work = self.subject.last_years
@@ -88,19 +85,10 @@ class RepeatedCode(Section[Review]):
             fewest = _FEWEST_CHANGES_THEN if is_much else _FEWEST_CHANGES
             if not work.goes_on(one.repeated, at_least=fewest):
                 continue
-            parts: list[Part] = [
-                file_link(one.file_a),
-                " and ",
-                file_link(one.file_b),
-                f" have at least {one.lines:,} lines of code in common. In {work.period}, at least "
-                f"{work.count(one.repeated)} changes made the same edit in both, such as ",
-                *work.such_as(one.repeated),
-                ".",
-            ]
-            advice = [ADVICE_ON_COPIES if one.share >= _NEARLY_ALL else _ADVICE]
-            weight = weigh(COST, work.count(one.repeated))
-            about = frozenset([one.file_a, one.file_b])
-            return [Finding("Repeated code", parts, 10, advice, weight=weight, about=about)]
+            opening: list[Part] = [file_link(one.file_a), " and ", file_link(one.file_b)]
+            opening.append(f" have at least {one.lines:,} lines of code in common.")
+            advice = ADVICE_ON_COPIES if one.share >= _NEARLY_ALL else _ADVICE
+            return [repeated_code(work, opening, one, one.repeated, advice)]
         return []
 
     def values(self) -> dict[str, object]:

@@ -193,7 +193,7 @@ class Trace:
         hierarchies = [one.hierarchy for one in args]
         signatures = map(self._signature_number, categories, names, inputs, hierarchies)
         pids, tids = [event.pid for event in events], [event.tid for event in events]
-        ids = [one.old_external_id if one.external_id is None else one.external_id for one in args]
+        ids = [one.operator_id for one in args]
         for place in np.flatnonzero(is_runtime_call).tolist():
             ids[place] = args[place].correlation
         columns = HostEvents(
