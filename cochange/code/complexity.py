@@ -62,7 +62,7 @@ def syntax_of(path: str) -> str:
 def complexity_of(content: bytes, syntax: str) -> int:
     """The complexity of a text in a syntax that `syntax_of` named."""
     text = np.frombuffer(content + b"\n\n\n", "uint8")  # so that a look ahead stays inside
-    return 1 + _branches(text, *_tables(syntax))
+    return 1 + int(_branches(text, *_tables(syntax)))
 
 
 @functools.cache

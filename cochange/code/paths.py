@@ -164,6 +164,11 @@ def stem(path: str) -> str:
     return path.rpartition("/")[2].partition(".")[0]
 
 
+def folders_of(path: str) -> list[str]:
+    """Each folder that holds the file, with its slash, the outermost first."""
+    return [path[: end.end()] for end in re.finditer("/", path)]
+
+
 def is_code(path: str) -> bool:
     """Whether the path ends in a programming language's suffix, whatever its role."""
     return bool(_IS_CODE.search(path))

@@ -177,6 +177,17 @@ class KeyPeople:
         theirs = rows[["lines", "written"]].mul(rows["share"], axis=0).groupby(paths).sum()
         return table.assign(theirs=theirs.min(axis=1)).fillna(0)
 
+    def mostly_by(self, people: list[str], hotspots: pd.DataFrame) -> pd.DataFrame:
+        """The rows of the files of which these people wrote at least half."""
+        lines = self.lines_of(people)
+        return hotspots[hotspots["path"].isin(lines.index[2 * lines["theirs"] >= lines["lines"]])]
+
+    def left_behind_by(self, person: str) -> pd.DataFrame:
+        """The hotspots of the source files that are mostly theirs, and that nobody else knows."""
+        code = self.review.code_hotspots
+        is_alone = [self._knowers.get(path, set()) <= {person} for path in code["path"].tolist()]
+        return self.mostly_by([person], code.loc[is_alone])
+
     @cached_property
     def _knowers(self) -> dict[str, set[str]]:
         """The active people who know each source file, if any do."""

@@ -6,15 +6,16 @@ it is complex and the claim is plain to see in it.
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 
 import pandas as pd
 
 from cochange.analysis.people.experts import REGULAR_VISITS
+from cochange.code.paths import folders_of
 from cochange.common.pages.findings import Code, Finding, Part, listed
 from cochange.common.wording import counted
 from cochange.reporting.columns import file_link, leaving_link
+from cochange.reporting.handover import stepping_back
 from cochange.reporting.key_people import FEW_PEOPLE, KeyPeople
 from cochange.reporting.recent_work import LONG_SILENCE_DAYS
 from cochange.reporting.subject import BUSY_CHANGES, Review
@@ -33,6 +34,7 @@ _FEWEST_CARRIED, _LEAST_CARRIED, _TIMES_THE_NEXT = 15, 1 / 3, 3
 _LEAST_OF_THE_LINES = 1 / 3  # that the people of the truck factor wrote
 _LEAST_OF_ONE = 0.01  # that the last of them wrote
 _MOST_BY_NEWCOMERS = 0.08  # of a file that is named as orphaned
+_LEAST_LEFT = 0.02  # by someone who steps back
 _LEAST_ORPHANED = 1 / 4  # every old project has some
 
 # The folders that are named for their orphaned files:
@@ -52,6 +54,7 @@ def findings_on_people(key: KeyPeople) -> list[Finding]:
         alone = alone.head(0)
     told = [*(key.holders if leading else []), *alone["author"]]
     findings = [*leading, *_works_alone(alone), *_workload(key, told), *unknown]
+    findings += _handover(key, told)
     if not findings and (facts := _truck_factor_in_words(key)):
         return [Finding("Truck factor", facts, weight=weigh(NEWS, 0))]
     return findings
@@ -91,7 +94,7 @@ def _scope(review: Review) -> list[Part]:
 
 def _files_under(paths: pd.Index | pd.Series) -> Counter[str]:
     """For each folder, the files anywhere under it. An outer one comes before those inside it."""
-    return Counter(path[: end.end()] for path in paths.tolist() for end in re.finditer("/", path))
+    return Counter(folder for path in paths.tolist() for folder in folders_of(path))
 
 
 def _truck_factor_in_words(key: KeyPeople) -> list[Part]:
@@ -128,13 +131,14 @@ def _work_of(key: KeyPeople, people: list[str]) -> list[Part]:
     for person in people:
         if (days := year.silence_of(person)) >= LONG_SILENCE_DAYS:
             parts.append(f" {person} has made none for {days // _MONTH_DAYS:.0f} months.")
+    for one in [one for one in stepping_back(key.review) if one.person in people][:1]:
+        parts.append(f" {one.person} had made {one.earlier_work}.")
     return parts
 
 
 def _example(key: KeyPeople, lost: pd.DataFrame) -> list[Part]:
     """Of the busy files that the `holders` mostly wrote, that of most heat × complexity."""
-    lines = key.lines_of(key.holders)
-    lost = lost[lost["path"].isin(lines.index[2 * lines["theirs"] >= lines["lines"]])]
+    lost = key.mostly_by(key.holders, lost)
     if key.review.hot_code["complexity"].notna().any():
         lost = lost.dropna(subset="complexity")  # such as a style sheet
     lost = lost[key.review.is_complex(lost) & (lost["recent_changes"] >= REGULAR_VISITS)]
@@ -177,6 +181,27 @@ def _workload(key: KeyPeople, told: list[str]) -> list[Finding]:
     )
     advice = ["Agree on who else could carry on the daily work."]
     return [Finding("Workload", [text], advice=advice, weight=weigh(RISK, 1))]
+
+
+def _handover(key: KeyPeople, told: list[str]) -> list[Finding]:
+    """Someone who is `stepping_back`, and leaves files that no other active person knows."""
+    code = key.review.code_hotspots
+    for one in stepping_back(key.review):
+        left = code[:0] if one.person in told else key.left_behind_by(one.person)
+        if len(left) < _FEWEST_FILES or left["lines"].sum() < _LEAST_LEFT * code["lines"].sum():
+            continue
+        largest = left["path"][left["complexity"].fillna(0).idxmax()]
+        parts: list[Part] = [
+            f"{one.person} made {one.since or 'none'} of the last year's "
+            f"{counted(one.all_since, 'change')} to the source, after {one.earlier_work}. ",
+            f"In {len(left):,} files that they mostly wrote, such as ",
+            file_link(largest),
+            f", nobody else who has worked on the source in the last year {_KNOWS}.",
+        ]
+        advice = ["Agree on who takes those over."]
+        weight = weigh(RISK, left["recent_changes"].max())
+        return [Finding("Handover", parts, advice=advice, weight=weight)]
+    return []
 
 
 def _unknown(key: KeyPeople) -> list[Finding]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import numpy as np
 import pandas as pd
 
 from cochange.classify.messages import says
@@ -22,12 +23,23 @@ _KINDS = {  # as a fix's subject names them, the gravest first
     "a regression": r"\bregression\b",
     "a crash": r"\bcrash|\bpanic|segfault|\bnpe\b|(?:null|nil)[- ]?(?:pointer|ptr|deref)",
 }
+_ATTACK = (
+    r"(?:\b(?:xss|ssrf|redos)\b|denial[- ]of[- ]service|(?-i:\bDoS\b)|prototype pollution|smuggling"
+    r"|(?:sql|code|command|header|crlf|smtp|shell) injection|(?:path|directory) traversal)"
+)
 _SECURITY = (
-    r"\bcve-\d|\bghsa-|vulnerabilit|\b(?:xss|ssrf|redos)\b|denial[- ]of[- ]service|(?-i:\bDoS\b)"
-    r"|(?:sql|code|command|header|crlf|smtp|shell) injection|prototype pollution|smuggling"
-    r"|(?:path|directory) traversal|security (?:fix|issue|hole|bug)|^(?:fix\()?security\)?:"
+    rf"(?i)\bcve-\d|\bghsa-|vulnerabilit|{_ATTACK}|security (?:fix|issue|hole|bug)"
+    r"|^(?:fix\()?security\)?:"
     r"|^merge commit from fork"  # GitHub's subject for the fix of a private advisory
 )
+# Many a body only mentions a hole: in other code, or as what the change is not.
+_ADVISORY = r"(?:cve[-: ]+\d{4}-\d|ghsa-\w{4}-)"
+_CITES_ITS_ADVISORY = (
+    rf"(?im)^(?:security: |(?:\w+: )?{_ADVISORY}\S*\s*$|\S+/advisories/ghsa-)"
+    rf"|\b(?:fix(?:e[sd])?|address(?:es)?|resolves?|closes):? {_ADVISORY}"
+)
+_DENIES_AN_ATTACK = rf"(?i)(?:\b(?:no|not|never|still|unlikely)|n't)\s+(?:\S+\s+){{0,6}}{_ATTACK}"
+_LONGEST_ON_AN_ATTACK = 1000  # a longer body is a feature's, which lists all that it guards against
 _ELSEWHERE = (  # than in the product, or only in how it reports the fault
     r"(?i)\b(?:tests?|specs?|flaky|examples?|bench\w*|ci|fuzzers?|revert"
     r"|log|logging|messages?|document|reporting)\b"
@@ -47,19 +59,29 @@ def recurring_faults(review: Review) -> list[Finding]:
 
 def _holes(work: RecentWork) -> list[Finding]:
     """Few are enough, and their subjects seldom call them fixes."""
-    edits = work.edits[work.edits["is_focused"]]
-    rows = _saying(work, _in_the_product(work, edits), _SECURITY)
+    rows = _in_the_product(work, work.edits[work.edits["is_focused"]])
+    commits = work.history.commits[["subject", "body"]].take(rows["commit"].unique())
+    rows = rows[rows["commit"].isin(commits.index[_closes_a_hole(commits)])]
     if not work.is_lasting(set(rows["commit"].tolist()), at_least=_FEWEST_HOLES + (work.years > 1)):
         return []
     return [_finding("Security fixes", "closed a security hole", work, rows)]
+
+
+def _closes_a_hole(commits: pd.DataFrame) -> np.ndarray:
+    bodies = commits["body"]
+    is_short = (bodies.str.len() <= _LONGEST_ON_AN_ATTACK).to_numpy(bool)
+    names_an_attack = says(bodies, f"(?i){_ATTACK}", is_short)
+    names_an_attack &= ~says(bodies, _DENIES_AN_ATTACK, names_an_attack)
+    return says(commits["subject"], _SECURITY) | says(bodies, _CITES_ITS_ADVISORY) | names_an_attack
 
 
 def _gravest(work: RecentWork) -> list[Finding]:
     fixes = work.edits[work.edits["is_fix"] & work.edits["is_focused"]]
     fewest = max(_FEWEST + work.years - 1, round(_LEAST_SHARE * fixes["change"].nunique()))
     fixes = _in_the_product(work, fixes)
+    subjects = work.history.commits["subject"].take(fixes["commit"])
     for kind, pattern in _KINDS.items():
-        rows = _saying(work, fixes, pattern)
+        rows = fixes[says(subjects, f"(?i){pattern}")]
         if work.is_lasting(set(rows["commit"].tolist()), at_least=fewest):
             return [_finding("Recurring faults", f"mended {kind}", work, rows)]
     return []
@@ -67,10 +89,6 @@ def _gravest(work: RecentWork) -> list[Finding]:
 
 def _in_the_product(work: RecentWork, edits: pd.DataFrame) -> pd.DataFrame:
     return edits[~says(work.history.commits["subject"].take(edits["commit"]), _ELSEWHERE)]
-
-
-def _saying(work: RecentWork, edits: pd.DataFrame, pattern: str) -> pd.DataFrame:
-    return edits[says(work.history.commits["subject"].take(edits["commit"]), f"(?i){pattern}")]
 
 
 def _finding(topic: str, deed: str, work: RecentWork, edits: pd.DataFrame) -> Finding:

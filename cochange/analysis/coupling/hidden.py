@@ -108,11 +108,12 @@ class _Explainer:
             return _Explanation(label)
         if not (imports.can_read(a) and imports.can_read(b)):
             return _Explanation("unknown")
-        if imports.calls(a, b) or imports.calls(b, a):
+        is_one_package = _in_one_go_package(a, b)
+        if not is_one_package and (imports.calls(a, b) or imports.calls(b, a)):
             return _Explanation("function call")
         if header := self._shared_header(a, b):
             return _Explanation("shared header", header)
-        if _in_one_go_package(a, b):
+        if is_one_package:
             return _Explanation("same package")
         if steps := self._steps_between(a, b) + self._steps_between(b, a):
             return _Explanation("indirect import", min(steps))
@@ -215,12 +216,12 @@ def hidden(
         explains the pair and it is worth acting on; those with the most ``recent_changes`` come
         first. Other unexplained pairs are ``accepted`` in the settings, joined by ``chores only``,
         ``no longer together``, ``seldom together``, or ``not product code``. ``indirect import``:
-        one reaches the other by one more file, or includes its header. ``function call``: one C
-        file uses a function of the other. ``shared header``: both import a file that changed in at
-        least half of their shared commits. ``same package`` (Go), ``header and source``, ``code and
-        its test`` and ``two tests`` are to be expected. ``unknown``: we cannot read one of them, or
-        found no link between their two languages. ``through`` is the file in the middle, for the
-        two labels that have one.
+        one reaches the other by one more file, or includes its header. ``function call``: one
+        uses a C function or a Go method of the other. ``shared header``: both import a file that
+        changed in at least half of their shared commits. ``same package`` (Go), ``header and
+        source``, ``code and its test`` and ``two tests`` are to be expected. ``unknown``: we cannot
+        read one of them, or found no link between their two languages. ``through`` is the file in
+        the middle, for the two labels that have one.
 
     Examples
     --------

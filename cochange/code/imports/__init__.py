@@ -58,6 +58,11 @@ _LANGUAGES = {
     "PHP": _Language("php", php.links),
     "Ruby": _Language("rb rake", ruby.links),
 }
+_CALLED_WITHOUT_IMPORT: dict[str | None, Callable[[str], set[str]]] = {
+    "C": c.linked_functions,
+    "Go": go.distinct_methods,
+}
+_MOST_IMPLEMENTATIONS = 3  # of a Go method; a name that more files define points to none of them
 _BY_SUFFIX = {
     suffix: name for name, language in _LANGUAGES.items() for suffix in language.suffixes.split()
 }
@@ -130,7 +135,7 @@ class ImportGraph(Protocol):
         """The files that this one imports."""
 
     def calls(self, caller: str, callee: str) -> bool:
-        """Whether one C file names a function that the other gives to the linker."""
+        """Whether one file names a C function or a Go method of the other."""
 
     def dependencies(self, path: str) -> list[Dependency]:
         """One for each file that this one surely imports: the first import of the firmest kind."""
@@ -145,7 +150,7 @@ class Imports:
         self._passed_on_by = functools.cache(self._re_exports)
         self._names_in = functools.cache(lambda path: identifiers(self._index.text(path)))
         self._functions_from = functools.cache(
-            lambda path: c.linked_functions(self._index.text(path))
+            lambda path: _CALLED_WITHOUT_IMPORT[language_of(path)](self._index.text(path))
         )
         self._names_from = functools.cache(self._defined_names)
 
@@ -173,6 +178,8 @@ class Imports:
 
     def calls(self, caller: str, callee: str) -> bool:
         """See `ImportGraph`."""
+        if language_of(caller) == language_of(callee) == "Go":
+            return callee in self.callees(caller)
         if not language_of(caller) == language_of(callee) == "C":
             return False
         # Two back ends of one interface define the same functions, and call only their own.
@@ -195,18 +202,21 @@ class Imports:
 
     def callees(self, caller: str) -> set[str]:
         """All the files for which `calls` holds."""
-        if language_of(caller) != "C":
+        if (language := language_of(caller)) not in _CALLED_WITHOUT_IMPORT:
             return set()
         named = self._names_in(caller) - self._functions_from(caller)
-        return {file for name in named for file in self._files_by_function.get(name, ())}
+        definers = [self._files_by_function.get((language, name), []) for name in named]
+        most = _MOST_IMPLEMENTATIONS if language == "Go" else len(self.contents)
+        return {file for files in definers if len(files) <= most for file in files}
 
     @functools.cached_property
-    def _files_by_function(self) -> dict[str, list[str]]:
+    def _files_by_function(self) -> dict[tuple[str | None, str], list[str]]:
+        """By language and name."""
         files = defaultdict(list)
         for path in self.readable:
-            if language_of(path) == "C":
+            if (language := language_of(path)) in _CALLED_WITHOUT_IMPORT:
                 for function in self._functions_from(path):
-                    files[function].append(path)
+                    files[language, function].append(path)
         return files
 
     def _language(self, path: str) -> _Language | None:

@@ -10,6 +10,12 @@ from cochange.code.imports.links import LOOSE, Link, numbered
 _IMPORT = re.compile(r'\bimport\s*(\([^()]*\)|[\w.]*\s*["`][^"`\n]*["`])')
 _NAME = re.compile(r'["`]([^"`\n]+)["`]')
 _EXPORTED = re.compile(r"\n(?:(?:func|type|var|const) |\t(?=\w+[^\n(:]* = ))([A-Z]\w*)")
+_METHOD = re.compile(r"\nfunc \([^()]*\) ([A-Z][a-z]+[A-Z]\w*)\(")
+
+
+def distinct_methods(text: str) -> set[str]:
+    """The exported methods of two words or more. An interface lets any file call them."""
+    return set(_METHOD.findall(text))
 
 
 def _modules(index: Index) -> list[tuple[str, str]]:

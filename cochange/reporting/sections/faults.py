@@ -13,6 +13,7 @@ from cochange.common.pages.section import Section
 from cochange.common.pages.tables import COUNT, PATH, PERCENT, TEXT, Column, Form, Table
 from cochange.common.wording import counted
 from cochange.reporting.columns import FILE, file_link
+from cochange.reporting.faulty_folder import faulty_folder
 from cochange.reporting.recent_work import SOME_FIXES, RecentWork
 from cochange.reporting.recurring import recurring_faults
 from cochange.reporting.subject import Review
@@ -123,7 +124,8 @@ class Faults(Section[Review]):
 
     def findings(self) -> list[Finding]:
         review = self.subject
-        return [*self._most_faulty(), *recurring_faults(review), *untested_fixes(review)]
+        places = [*self._most_faulty(), *faulty_folder(review)]
+        return [*places, *recurring_faults(review), *untested_fixes(review)]
 
     def _most_faulty(self) -> list[Finding]:
         files = self.subject.about_code(self.files[self.files["stands_out"]])

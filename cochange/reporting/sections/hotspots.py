@@ -16,6 +16,7 @@ from cochange.common.pages.tables import COUNT, PATH, TEXT, Column, Form, Table
 from cochange.common.wording import counted
 from cochange.plot.treemap import draw_hotspots
 from cochange.reporting.columns import ALL_COMMITS, ASK, FILE, RECENT_CHANGES, file_link
+from cochange.reporting.growth import growing_file, grown_files
 from cochange.reporting.pace import PACE
 from cochange.reporting.recent_work import LONG_SILENCE_DAYS, SOME_FIXES
 from cochange.reporting.subject import BUSY_CHANGES, Review
@@ -90,6 +91,9 @@ class Hotspots(Section[Review]):
         ]
 
     def findings(self) -> list[Finding]:
+        return [*self._hotspot(), *growing_file(self.subject)]
+
+    def _hotspot(self) -> list[Finding]:
         review, code = self.subject, self.subject.busy_code
         if code.empty:
             return _no_hotspot(review)
@@ -121,6 +125,8 @@ def _hottest_in_words(review: Review, file: pd.Series) -> list[Part]:
     parts: list[Part] = [file_link(path), f" is {among}the hottest code: {facts}."]
     if (fixes := len(work.fixes(path))) >= SOME_FIXES:
         parts.append(f" By their messages, at least {fixes:,} of the changes were fixes.")
+    if grown := grown_files(review).get(path):
+        parts.append(f" It keeps growing: on {grown.day} it had {grown.lines_then:,} lines.")
     if work.years == 1 and (earlier := file["recent_changes"] - last_years) > 0:
         parts += [f" Its code had {earlier:,} more while in ", Code(file["inherited_from"]), "."]
     return parts

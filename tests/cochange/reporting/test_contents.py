@@ -9,6 +9,7 @@ from reviews import OPTIONS, told
 
 import cochange as cc
 from cochange.code.repeats import RUN, lines_in_runs, runs_of, telling_lines
+from cochange.reporting.sections.hotspots import Hotspots
 from cochange.reporting.sections.knots import Knots
 from cochange.reporting.sections.twins import RepeatedCode
 from cochange.reporting.subject import Review
@@ -142,3 +143,37 @@ def test_an_import_of_rusts_first_edition_is_dated_before_its_rewording(repo):
     repo.commit(files={"src/format.rs": "use crate::time::Clock;\npub struct Line;\n"})
     repo.commit(files={"cochange.toml": 'layers = ["src/time.rs", "src/format.rs"]\n'})
     assert cc.structure(repo)["since"].tolist() == [first]
+
+
+def steps(first, last):
+    return "".join(function(f"step_{n}", 20) for n in range(first, last))
+
+
+@pytest.mark.parametrize(
+    ("added", "is_named"),
+    [
+        (lambda turn: steps(20, 21 + turn), True),
+        (lambda turn: steps(20, 32) + f"limit = {turn}\n", False),
+        (lambda turn: "".join(f"name_{n} = {n}\n" for n in range(50 * turn)), False),
+    ],
+    ids=["steadily", "at once", "only a table"],
+)
+def test_a_large_file_that_keeps_growing_is_told_with_its_earlier_size(repo, added, is_named):
+    start = repo.commit(files={"a.py": steps(0, 20)})
+    for turn in range(12):
+        repo.commit(files={"a.py": steps(0, 20) + added(turn)}, days=30 if turn else 900)
+    hotspot = told(Hotspots, cc.mine(repo), "Hotspot")
+    day = repo.git("log", "-1", "--format=%as", start)
+    lines = len(repo.git("blame", start, "--", "a.py").splitlines())
+    assert (f"It keeps growing: on {day} it had {lines} lines." in hotspot) == is_named
+    assert ("growing" in hotspot) == is_named
+
+
+def test_a_growing_file_that_is_not_the_hotspot_is_a_finding_of_its_own(repo):
+    repo.commit(files={"a.py": steps(0, 20), "hot.py": steps(0, 60)})
+    for turn in range(12):
+        files = {"a.py": steps(0, 21 + turn), "hot.py": steps(0, 60) + f"limit = {turn}\n"}
+        repo.commit(files=files, days=30 if turn else 900)
+    finding = told(Hotspots, cc.mine(repo), "Growth")
+    assert finding.startswith("a.py keeps growing: from 880 lines on ")
+    assert "to 1,408, and from a complexity of 401 to 641." in finding

@@ -190,3 +190,38 @@ def test_what_is_internal_to_one_kotlin_module_makes_no_cycle_with_another(repo)
     common = "package shop\nclass Options { fun run() = check() }\n"
     repo.commit(files={"app/src/shop/util.kt": app, "common/src/shop/Options.kt": common})
     assert cc.structure(repo).empty
+
+
+@pytest.mark.parametrize(
+    ("body", "is_named"),
+    [
+        ("The length could wrap.\n\nCVE: 2031-1234\nSigned-off-by: Nina", True),
+        ("Security: CVE-2031-1234", True),
+        ("It took quadratic time. Fixes CVE-2031-1234.", True),
+        ("An unquoted path allowed command injection.", True),
+        ("This is not open to\nprototype pollution, but a map is plainer.", False),
+        ("Another library had that fault, see CVE-2031-1234 for it.", False),
+        ("We decided against a CVE ID.", False),
+        (f"A server. {'It has a feature. ' * 60}It guards against path traversal.", False),
+    ],
+    ids=range(8),
+)
+def test_a_body_tells_of_a_security_hole_unless_it_only_mentions_one(body, is_named):
+    history = history_of(*[("Check the length", "form.c"), ("Extend", "main.c")] * 3)
+    history = replace(history, commits=history.commits.assign(body=[body, ""] * 3))
+    assert bool(told(Faults, history, "Security fixes")) == is_named
+
+
+@pytest.mark.parametrize(
+    ("fixed", "extended", "is_named"),
+    [("abc", "core/0.c", True), ("aaa", "core/0.c", False), ("abc", "net/a.c", False)],
+    ids=["spread", "one file", "only busy"],
+)
+def test_a_small_folder_with_most_of_the_fixes_is_named(fixed, extended, is_named):
+    files = [f"core/{n}.c" for n in range(27)] + [f"net/{name}.c" for name in "abc"]
+    turn = [*(("Fix a wait", f"net/{name}.c") for name in fixed), ("Fix a sum", "core/1.c")]
+    history = history_of(("Begin", *files), *[*turn, ("Extend", extended)] * 3)
+    finding = told(Faults, history, "Faulty folder")
+    expected = "net/ has 10% of the source's lines. Yet by their messages, 9 of the 12 fixes"
+    assert finding.startswith(expected) == is_named
+    assert bool(finding) == is_named

@@ -221,3 +221,21 @@ def test_editing_the_readme_keeps_no_source_file_known():
     commits = [["old.py"]] + [["notes.md"]] * 400 + [["new.py"], ["README.md"]]
     table = cc.knowledge(synthetic_history(commits, ["Olga"] * 401 + ["Nina", "Olga"]))
     assert table["path"][table["orphaned"]].tolist() == ["old.py"]
+
+
+@pytest.mark.parametrize(("lately", "is_named"), [("Nina", True), ("Olga", False)])
+def test_someone_who_has_stepped_back_is_named_with_the_files_that_they_leave(lately, is_named):
+    def years_work(second):
+        turn = [("Nina", f"core/{n}.py") for n in range(27)]
+        turn += [second] * 3 + [("Nina", "notes.md")] * 6
+        return turn * 10
+
+    hers = [("Olga", f"net/{n}.py") for n in range(3)] * 40
+    commits = [*years_work(("Nina", "notes.md")), *hers, *[("Nina", "notes.md")] * 10]
+    commits += years_work((lately, "core/0.py"))
+    history = synthetic_history([[path] for _, path in commits], [who for who, _ in commits])
+    finding = told(Ownership, history, "Handover")
+    assert bool(finding) == is_named
+    if is_named:
+        assert finding.startswith("Olga made none of the last year's 300 changes to the source, ")
+        assert "after 120 of the 390 in the 2 years before. In 3 files" in finding

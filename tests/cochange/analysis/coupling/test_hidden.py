@@ -231,3 +231,19 @@ def test_a_history_without_contents_is_refused(cli, repo, tmp_path):
     cc.save(cc.mine(repo), tmp_path / "saved.cochange")
     done = cli("cochange", "hidden", tmp_path / "saved.cochange")
     assert done.status == 2 and "repository itself" in done.err
+
+
+@pytest.mark.parametrize(
+    ("method", "others", "label"),
+    [("PressKey", 0, "function call"), ("Close", 0, "hidden"), ("PressKey", 3, "hidden")],
+)
+def test_a_go_method_that_few_files_define_ties_them_to_its_callers(repo, method, others, label):
+    repo.import_commits([["gui/driver.go", "steps/view.go"], ["a.md"], ["b.md"], ["c.md"]] * 10)
+    repo.git("reset", "--hard")
+    defines = f"package gui\n\nfunc (d *Driver) {method}(key string) {{}}\n"
+    files = {f"other{n}/fake.go": defines for n in range(others)}
+    repo.commit(files=files | {"gui/driver.go": defines})
+    repo.commit(files={"steps/view.go": f'package steps\n\nfunc f(d Any) {{ d.{method}("q") }}\n'})
+    history = cc.mine(repo)
+    assert cc.hidden(history)["label"].tolist() == [label]
+    assert with_imports(history).imports["kind"].eq("call").any() == (label != "hidden")

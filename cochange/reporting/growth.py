@@ -1,0 +1,113 @@
+"""Large files that take in one new feature after another."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import closing
+from typing import NamedTuple
+
+import numpy as np
+
+from cochange.analysis.recency import RECENT_DAYS, ages
+from cochange.common.membership import is_among
+from cochange.common.memos import memoized
+from cochange.common.pages.findings import Finding, Part
+from cochange.git.cache import remembered
+from cochange.git.graph import graph_of
+from cochange.git.versions import Versions
+from cochange.history import History
+from cochange.reporting.columns import file_link
+from cochange.reporting.subject import Review
+from cochange.reporting.weights import RISK, weigh
+
+_FEWEST_LINES, _LEAST_COMPLEXITY = 1000, 100  # today
+_LEAST_GROWTH = 1.3  # times its lines, and times its complexity, which docs and tables leave alone
+_FEWEST_CHANGES = 10
+_MOST_AT_ONCE = 1 / 3  # of the new lines; more is one feature, or code that was moved there
+_LEAST_LATELY = 1 / 5  # of the new lines, in the last year
+_MOST_READ = 8
+_ADVICE = "Decide where such additions should go, before it grows further."
+
+
+class Growth(NamedTuple):
+    """A file's size on an earlier ``day``, and today."""
+
+    path: str
+    day: str
+    lines_then: int
+    complexity_then: int
+    lines: int
+    complexity: int
+
+
+def growing_file(review: Review) -> list[Finding]:
+    """The first of the `grown_files` but for the hotspot, whose own finding tells it."""
+    work, told = review.last_years, review.busy_code["path"].head(1).tolist()
+    for path, file in grown_files(review).items():
+        if path not in told:
+            parts: list[Part] = [
+                file_link(path),
+                f" keeps growing: from {file.lines_then:,} lines on {file.day} to {file.lines:,}, "
+                f"and from a complexity of {file.complexity_then:,} to {file.complexity:,}. "
+                f"It had {work.changes_by_path[path]:,} changes in {work.period}.",
+            ]
+            weight = weigh(RISK, review.last_year.changes_by_path[path])
+            return [Finding("Growth", parts, advice=[_ADVICE], weight=weight)]
+    return []
+
+
+@memoized
+def grown_files(review: Review) -> dict[str, Growth]:
+    """Those that grew by many changes in the last years. The first gained most complexity."""
+    history = review.history
+    paths = _growing_steadily(review) if review.can_read_changes else []
+    start = _start_of(history, review.last_years.years) if paths else None
+    if start is None:
+        return {}
+    revision, day = history.commits["hash"][start], f"{history.commits['time'][start]:%Y-%m-%d}"
+    sizes = remembered(
+        history, "sizes", [revision, paths], lambda: list(_sizes(history, revision, paths))
+    )
+    today = review.hot_code.drop_duplicates("path").set_index("path")[["lines", "complexity"]]
+    files = [Growth(path, day, *then, *today.loc[path].tolist()) for path, *then in sizes]
+    files.sort(key=lambda file: file.complexity_then - file.complexity)
+    return {
+        file.path: file
+        for file in files
+        if file.lines >= _LEAST_GROWTH * file.lines_then
+        and file.complexity >= _LEAST_GROWTH * file.complexity_then
+    }
+
+
+def _growing_steadily(review: Review) -> list[str]:
+    """The large files that may have grown so, by the lines that their changes added and deleted."""
+    work, code = review.last_years, review.hot_code
+    code = code[(code["lines"] >= _FEWEST_LINES) & (code["complexity"] >= _LEAST_COMPLEXITY)]
+    rows = work.edits[is_among(work.edits["path"], code["path"])]
+    gains = 2 * rows["added"] - rows["lines"]
+    gained = gains.groupby(rows["path"]).sum()
+    lately = (gains * (ages(review.history)[rows["commit"]] < RECENT_DAYS)).groupby(rows["path"])
+    at_once = gains.groupby([rows["path"], rows["change"]]).sum().groupby("path").max()
+    is_steady = (at_once <= _MOST_AT_ONCE * gained) & (lately.sum() >= _LEAST_LATELY * gained)
+    return [
+        path
+        for path in gained[is_steady].nlargest(_MOST_READ).index.tolist()
+        if work.is_lasting(work.substantial(path), at_least=_FEWEST_CHANGES)
+    ]
+
+
+def _start_of(history: History, years: int) -> int | None:
+    """The last commit of the main line that is so many years old, if there is one."""
+    line = np.array(graph_of(history).main_line(len(history.commits) - 1))
+    old = line[ages(history)[line] >= years * RECENT_DAYS]
+    return int(old[-1]) if len(old) else None
+
+
+def _sizes(history: History, revision: str, paths: list[str]) -> Iterator[tuple[str, int, int]]:
+    """The path, lines and complexity of those that had the same path then."""
+    from cochange.code.complexity import complexity_of, syntax_of
+
+    with closing(Versions(history.provenance.sources)) as versions:
+        for path in paths:
+            if text := versions.read(revision, path):
+                yield path, len(text.splitlines()), complexity_of(text, syntax_of(path))
