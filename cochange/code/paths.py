@@ -110,6 +110,7 @@ _RULES = {  # the first role with a pattern that matches wins
         _name(r"setup\.py|noxfile\.py|(grunt|gulp)file\.\w+|\.\w+rc\.[cm]?js"),
         r"^/(?P<seen>configure\.py|conanfile\.py|build\.(rs|zig)|magefile\.go|mix\.exs)$",
         _ending(r"\.gradle\.kts"),
+        r"/(?P<seen>(queries|highlights)/).*\.scm$",  # tree-sitter's, which are no Scheme
         r"^/(?P<seen>(\.github|\.?ci)/)",
         r"^/(scripts?|support|tools|hack)/(?P<seen>(release|publish|bump)[^/]*)$",
         r"^/[^/]+(?P<seen>\.config\.[cm]?[jt]s)$",

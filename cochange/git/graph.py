@@ -187,3 +187,14 @@ def ancestors_in(source: Source, revision: str) -> list[str]:
     """The hashes of a commit and its ancestors by git's word, which no selection has thinned."""
     with objects_of(source) as objects:
         return objects.run("rev-list", revision, "--").decode().split()
+
+
+def last_landed(source: Source, revision: str, before: pd.Timestamp) -> tuple[str, str] | None:
+    """The hash and day of a revision's last first parent by then, itself included.
+
+    This goes by commit dates, since a commit may have been written years before it landed.
+    """
+    choice = ["-1", "--first-parent", f"--min-age={before.timestamp():.0f}", "--format=%cs"]
+    with objects_of(source) as objects:
+        words = objects.run("rev-list", *choice, revision, "--").decode().split()
+    return (words[1], words[2]) if words else None

@@ -10,7 +10,7 @@ from scipy.special import bdtrc
 from cochange.code.paths import folders_of
 from cochange.common.pages.findings import Code, Finding, Part
 from cochange.reporting.columns import file_link
-from cochange.reporting.recent_work import RecentWork
+from cochange.reporting.recent_work import SOME_FIXES, RecentWork
 from cochange.reporting.subject import Review
 from cochange.reporting.weights import COST, weigh
 
@@ -25,7 +25,7 @@ _ADVICE = "Read those fixes for a common cause in its design, or a gap in its te
 def faulty_folder(review: Review) -> list[Finding]:
     """In the last year, or else in the last years."""
     lines: Counter[str] = Counter()
-    code = review.code_hotspots.dropna(subset="lines")
+    code = review.programs.dropna(subset="lines")
     for path, count in zip(code["path"].tolist(), code["lines"].tolist(), strict=True):
         lines.update(dict.fromkeys(["", *folders_of(path)], count))
     return _worst(review.last_year, lines) or _worst(review.last_years, lines)
@@ -45,26 +45,35 @@ def _worst(work: RecentWork, lines: Counter[str]) -> list[Finding]:
         if is_sure and work.is_lasting(own, at_least=_FEWEST_FIXES + (work.years > 1)):
             found.append((len(own) * math.log(share / size), folder))
     for _, folder in sorted(found, reverse=True):
-        by_path = {
-            path: len(theirs & fixes[folder])
-            for path, theirs in work.fixes_by_path.items()
-            if path.startswith(folder)
-        }
-        if 0 < max(by_path.values(), default=0) <= _MOST_IN_ONE_FILE * len(fixes[folder]):
-            path = max(by_path, key=by_path.__getitem__)
+        own = fixes[folder]
+        by_path = Counter(
+            {
+                path: len(theirs & own)
+                for path, theirs in work.fixes_by_path.items()
+                if path.startswith(folder)
+            }
+        )
+        if max(by_path.values(), default=0) <= _MOST_IN_ONE_FILE * len(own):
             parts: list[Part] = [
                 Code(folder),
                 f" has {max(lines[folder] / lines[''], 0.01):.0%} of the source's lines. Yet by "
-                f"their messages, {len(fixes[folder]):,} of the {all_fixes:,} fixes in "
-                f"{work.period} centred on it, such as ",
-                *work.such_as(fixes[folder]),
-                ". Its most fixed file is ",
-                file_link(path),
+                f"their messages, {len(own):,} of the {all_fixes:,} fixes in {work.period} "
+                "centred on it, such as ",
+                *work.such_as(own),
                 ".",
+                *_most_fixed_file(by_path),
             ]
-            weight = weigh(COST, work.count_of_last_year(fixes[folder]))
+            weight = weigh(COST, work.count_of_last_year(own))
             return [Finding("Faulty folder", parts, advice=[_ADVICE], weight=weight)]
     return []
+
+
+def _most_fixed_file(fixes: Counter[str]) -> list[Part]:
+    """Only if it plainly leads."""
+    (path, most), (_, second), *_ = [*fixes.most_common(2), ("", 0), ("", 0)]
+    if most < max(SOME_FIXES, second + 2):
+        return []
+    return [" Its most fixed file is ", file_link(path), "."]
 
 
 def _centred(work: RecentWork, *, is_fix: bool) -> tuple[dict[str, set[int]], int]:

@@ -6,25 +6,25 @@ from collections.abc import Iterator
 from contextlib import closing
 from typing import NamedTuple
 
-import numpy as np
+import pandas as pd
 
 from cochange.analysis.recency import RECENT_DAYS, ages
 from cochange.common.membership import is_among
 from cochange.common.memos import memoized
 from cochange.common.pages.findings import Finding, Part
 from cochange.git.cache import remembered
-from cochange.git.graph import graph_of
+from cochange.git.graph import last_landed
 from cochange.git.versions import Versions
-from cochange.history import History
+from cochange.history import History, last_time
 from cochange.reporting.columns import file_link
 from cochange.reporting.subject import Review
 from cochange.reporting.weights import RISK, weigh
 
 _FEWEST_LINES, _LEAST_COMPLEXITY = 1000, 100  # today
-_LEAST_GROWTH = 1.3  # times its lines, and times its complexity, which docs and tables leave alone
+_LEAST_GROWTH = 1.4  # times its lines, and times its complexity, which docs and tables leave alone
 _FEWEST_CHANGES = 10
-_MOST_AT_ONCE = 1 / 3  # of the new lines; more is one feature, or code that was moved there
-_LEAST_LATELY = 1 / 5  # of the new lines, in the last year
+_MOST_AT_ONCE = 1 / 2  # of the new lines; more is one feature, or code that was moved there
+_LEAST_LATELY = 1 / 4  # of the new lines a year, both in the last year and in its last half
 _MOST_READ = 8
 _ADVICE = "Decide where such additions should go, before it grows further."
 
@@ -59,17 +59,14 @@ def growing_file(review: Review) -> list[Finding]:
 @memoized
 def grown_files(review: Review) -> dict[str, Growth]:
     """Those that grew by many changes in the last years. The first gained most complexity."""
-    history = review.history
+    history, years = review.history, review.last_years.years
     paths = _growing_steadily(review) if review.can_read_changes else []
-    start = _start_of(history, review.last_years.years) if paths else None
-    if start is None:
+    if not paths:
         return {}
-    revision, day = history.commits["hash"][start], f"{history.commits['time'][start]:%Y-%m-%d}"
-    sizes = remembered(
-        history, "sizes", [revision, paths], lambda: list(_sizes(history, revision, paths))
-    )
+    asked = [years, str(last_time(history.commits["time"])), paths]
+    sizes = remembered(history, "sizes", asked, lambda: list(_sizes(history, years, paths)))
     today = review.hot_code.drop_duplicates("path").set_index("path")[["lines", "complexity"]]
-    files = [Growth(path, day, *then, *today.loc[path].tolist()) for path, *then in sizes]
+    files = [Growth(path, *then, *today.loc[path].tolist()) for path, *then in sizes]
     files.sort(key=lambda file: file.complexity_then - file.complexity)
     return {
         file.path: file
@@ -86,9 +83,11 @@ def _growing_steadily(review: Review) -> list[str]:
     rows = work.edits[is_among(work.edits["path"], code["path"])]
     gains = 2 * rows["added"] - rows["lines"]
     gained = gains.groupby(rows["path"]).sum()
-    lately = (gains * (ages(review.history)[rows["commit"]] < RECENT_DAYS)).groupby(rows["path"])
     at_once = gains.groupby([rows["path"], rows["change"]]).sum().groupby("path").max()
-    is_steady = (at_once <= _MOST_AT_ONCE * gained) & (lately.sum() >= _LEAST_LATELY * gained)
+    is_steady = at_once <= _MOST_AT_ONCE * gained
+    for years in (1, 1 / 2):
+        lately = gains * (ages(review.history)[rows["commit"]] < years * RECENT_DAYS)
+        is_steady &= lately.groupby(rows["path"]).sum() >= _LEAST_LATELY * years * gained
     return [
         path
         for path in gained[is_steady].nlargest(_MOST_READ).index.tolist()
@@ -96,18 +95,14 @@ def _growing_steadily(review: Review) -> list[str]:
     ]
 
 
-def _start_of(history: History, years: int) -> int | None:
-    """The last commit of the main line that is so many years old, if there is one."""
-    line = np.array(graph_of(history).main_line(len(history.commits) - 1))
-    old = line[ages(history)[line] >= years * RECENT_DAYS]
-    return int(old[-1]) if len(old) else None
-
-
-def _sizes(history: History, revision: str, paths: list[str]) -> Iterator[tuple[str, int, int]]:
-    """The path, lines and complexity of those that had the same path then."""
+def _sizes(history: History, years: int, paths: list[str]) -> Iterator[tuple[str, str, int, int]]:
+    """The first fields of `Growth`, for the files that had the same path so many years ago."""
     from cochange.code.complexity import complexity_of, syntax_of
 
+    then = last_time(history.commits["time"]) - pd.Timedelta(days=years * RECENT_DAYS)
     with closing(Versions(history.provenance.sources)) as versions:
         for path in paths:
-            if text := versions.read(revision, path):
-                yield path, len(text.splitlines()), complexity_of(text, syntax_of(path))
+            source = history.provenance.source_of(path)
+            start = source and last_landed(source, source.revision, then)
+            if start and (text := versions.read(start[0], path)):
+                yield path, start[1], len(text.splitlines()), complexity_of(text, syntax_of(path))

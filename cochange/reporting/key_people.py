@@ -184,7 +184,7 @@ class KeyPeople:
 
     def left_behind_by(self, person: str) -> pd.DataFrame:
         """The hotspots of the source files that are mostly theirs, and that nobody else knows."""
-        code = self.review.code_hotspots
+        code = self.review.programs
         is_alone = [self._knowers.get(path, set()) <= {person} for path in code["path"].tolist()]
         return self.mostly_by([person], code.loc[is_alone])
 

@@ -42,6 +42,7 @@ _MOST_FOLDERS = 2
 _FEWEST_FILES = 3
 _FEWEST_EDITS = 3
 _LEAST_IN_A_FOLDER = 0.15  # of all orphaned files
+_MOST_BY_THE_ACTIVE = 1 / 3  # of its commits
 _LARGEST_FOLDER = 0.75  # of all source files; a larger one is the project itself
 
 
@@ -224,7 +225,7 @@ def _unknown(key: KeyPeople) -> list[Finding]:
         *_scope(review),
         f", nobody who has worked on the source in the last year {_KNOWS}.",
     ]
-    folders = _worst_folders(orphaned, code["path"])
+    folders = _worst_folders(key)
     parts += folders
     if len(busy):
         first = busy.loc[busy["recent_changes"].idxmax()]
@@ -241,11 +242,13 @@ def _unknown(key: KeyPeople) -> list[Finding]:
     return [Finding("Lost knowledge", parts, advice=advice, weight=weight)]
 
 
-def _worst_folders(orphaned: pd.DataFrame, code: pd.Series) -> list[Part]:
-    """The two separate folders under which most of some files lie, and few others.
+def _worst_folders(key: KeyPeople) -> list[Part]:
+    """The two separate folders under which most orphaned files lie, and few others.
 
-    A folder whose files were hardly ever edited holds data, or the code of others.
+    A folder whose files were hardly ever edited holds data, or the code of others. One in which
+    active people made many of the commits is known as a whole, though no single file is.
     """
+    orphaned, code, known = key.orphaned, key.review.code_hotspots["path"], key.knowledge
     lost = orphaned["path"]
     theirs, sizes = _files_under(lost), _files_under(code)
     fewest = max(_FEWEST_FILES, _LEAST_IN_A_FOLDER * len(lost))
@@ -255,7 +258,10 @@ def _worst_folders(orphaned: pd.DataFrame, code: pd.Series) -> list[Part]:
         is_a_part = sizes[folder] <= _LARGEST_FOLDER * len(code)
         is_apart = not any(folder.startswith(one) or one.startswith(folder) for one in named)
         fits = is_mostly_lost and is_a_part and is_apart and len(named) < _MOST_FOLDERS
-        if fits and orphaned["commits"][lost.str.startswith(folder)].median() >= _FEWEST_EDITS:
+        if not fits or orphaned["commits"][lost.str.startswith(folder)].median() < _FEWEST_EDITS:
+            continue
+        own = known[known["path"].str.startswith(folder)]
+        if own["active_share"] @ own["commits"] < _MOST_BY_THE_ACTIVE * own["commits"].sum():
             named.append(folder)
     parts: list[Part] = []
     for before, folder in zip([" That includes ", ", and "], named, strict=False):

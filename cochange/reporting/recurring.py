@@ -35,7 +35,7 @@ _SECURITY = (
 # Many a body only mentions a hole: in other code, or as what the change is not.
 _ADVISORY = r"(?:cve[-: ]+\d{4}-\d|ghsa-\w{4}-)"
 _CITES_ITS_ADVISORY = (
-    rf"(?im)^(?:security: |(?:\w+: )?{_ADVISORY}\S*\s*$|\S+/advisories/ghsa-)"
+    rf"(?im)^(?:security: |{_ADVISORY}\S*\s*$|\S+/advisories/ghsa-)"
     rf"|\b(?:fix(?:e[sd])?|address(?:es)?|resolves?|closes):? {_ADVISORY}"
 )
 _DENIES_AN_ATTACK = rf"(?i)(?:\b(?:no|not|never|still|unlikely)|n't)\s+(?:\S+\s+){{0,6}}{_ATTACK}"

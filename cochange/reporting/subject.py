@@ -208,6 +208,15 @@ class Review:
         return self.about_code(self.hotspots)
 
     @cached_property
+    def programs(self) -> pd.DataFrame:
+        """The `code_hotspots` without style sheets and their like, whose complexity is unknown.
+
+        All of them, where it is mostly unknown.
+        """
+        is_known = self.code_hotspots["complexity"].notna()
+        return self.code_hotspots[is_known | (is_known.mean() <= 1 / 2)]
+
+    @cached_property
     def hot_code(self) -> pd.DataFrame:
         """The hotspots that are source code and were worked on in the last year.
 
@@ -246,11 +255,9 @@ class Review:
         return self._busiest[1]
 
     def _busy_in(self, work: RecentWork) -> pd.DataFrame:
-        """Code of unknown complexity, such as a style sheet, is left out where most is known."""
-        code = self.hot_code
+        code = self.hot_code[self.hot_code.index.isin(self.programs.index)]
         code = code.assign(own=work.changes_by_path[code["path"]].to_numpy())
-        is_judged = code["complexity"].notna() | (code["complexity"].isna().mean() >= 1 / 2)
-        code = code[(code["own"] >= BUSY_CHANGES) & self.is_complex(code) & is_judged]
+        code = code[(code["own"] >= BUSY_CHANGES) & self.is_complex(code)]
         paths = code["path"].tolist()
         code = code.assign(substantial=[work.count(work.substantial(path)) for path in paths])
         troubles = [work.trouble(work.substantial(path), work.fixes(path)) for path in paths]

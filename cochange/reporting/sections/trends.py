@@ -13,9 +13,11 @@ from cochange.common.pages.section import Section
 from cochange.common.pages.tables import COUNT, FINE_PERCENT, PERCENT, TEXT, Column, Table
 from cochange.plot.structure import draw_timeline
 from cochange.reporting.columns import FILE, JACCARD_MEANING, PAIR, file_link, pair_link
+from cochange.reporting.new_code import new_code
 from cochange.reporting.notable_pairs import strongest_pairs
 from cochange.reporting.pace import slowing
 from cochange.reporting.subject import Review
+from cochange.reporting.unreleased import unreleased
 from cochange.reporting.weights import RISK, weigh
 
 _TEMPLATE = """\
@@ -82,7 +84,8 @@ class Trends(Section[Review]):
         ]
 
     def findings(self) -> list[Finding]:
-        return [*self._rising(), *slowing(self.subject)]
+        review = self.subject
+        return [*self._rising(), *new_code(review), *unreleased(review), *slowing(review)]
 
     def _rising(self) -> list[Finding]:
         review = self.subject

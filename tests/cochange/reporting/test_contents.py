@@ -177,3 +177,13 @@ def test_a_growing_file_that_is_not_the_hotspot_is_a_finding_of_its_own(repo):
     finding = told(Hotspots, cc.mine(repo), "Growth")
     assert finding.startswith("a.py keeps growing: from 880 lines on ")
     assert "to 1,408, and from a complexity of 401 to 641." in finding
+
+
+def test_the_earlier_size_is_that_of_the_branch_then_and_not_of_a_commit_that_landed_later(repo):
+    repo.commit(files={"a.py": steps(0, 20)})
+    written = repo.git("log", "-1", "--format=%aI")
+    repo.commit(files={"a.py": steps(0, 21)}, days=900)
+    repo.git("commit", "--amend", "--no-edit", f"--date={written}")
+    for turn in range(12):
+        repo.commit(files={"a.py": steps(0, 22 + turn)}, days=30)
+    assert "it had 880 lines." in told(Hotspots, cc.mine(repo), "Hotspot")

@@ -1,5 +1,7 @@
 """Findings on people that a maintainer would reject, each on a small synthetic history."""
 
+from dataclasses import replace
+
 import pytest
 from repos import synthetic_history
 from reviews import NOTES, OPTIONS, told, with_complexity
@@ -239,3 +241,15 @@ def test_someone_who_has_stepped_back_is_named_with_the_files_that_they_leave(la
     if is_named:
         assert finding.startswith("Olga made none of the last year's 300 changes to the source, ")
         assert "after 120 of the 390 in the 2 years before. In 3 files" in finding
+
+
+@pytest.mark.parametrize(("visits", "is_named"), [(0, True), (4, False)])
+def test_a_folder_that_an_active_person_often_works_in_is_not_named_as_lost(visits, is_named):
+    old, core = ([f"{folder}/{n}.py" for n in range(5)] for folder in ("old", "core"))
+    commits = [old] * 6 + [old] * visits + [["notes.md"]] * 400 + [core] * 3
+    history = synthetic_history(commits, ["Olga"] * 6 + ["Nina"] * (len(commits) - 6))
+    added = history.changes["added"].mask(history.changes["commit"] == 0, 100)
+    history = replace(history, changes=history.changes.assign(added=added))
+    finding = told(Ownership, history, "Lost knowledge")
+    assert finding.startswith("In 5 of the 10 source files")
+    assert ("5 of the 5 under old/" in finding) == is_named

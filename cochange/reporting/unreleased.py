@@ -1,0 +1,64 @@
+"""Work that has piled up on a branch since its last release."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from cochange.analysis.recency import RECENT_DAYS, ages
+from cochange.classify.messages import says
+from cochange.common.membership import is_among
+from cochange.common.pages.findings import Code, Finding, Part
+from cochange.common.wording import counted
+from cochange.git.graph import graph_of, last_landed
+from cochange.git.repository import ask, decode
+from cochange.history import History, Source, last_time
+from cochange.reporting.subject import Review
+from cochange.reporting.weights import RISK, weigh
+
+_FEWEST_TAGS = 5  # a project with fewer does not tag its releases
+_FEWEST_CHANGES = 30
+_SAYS_RELEASED = r"(?i)^(?:chore(?:\(\w+\))?: )?(?:release[sd]?:? (?:version )?)?v?\d+\.\d+\.\d+$"
+_ADVICE = "Agree on what the next release waits for, since a large one is harder to adopt."
+
+
+def unreleased(review: Review) -> list[Finding]:
+    """Many changes that no tag holds, on a branch whose last tagged commit is over a year old."""
+    history, work = review.history, review.last_years
+    sources = history.provenance.sources
+    if len(sources) != 1 or not review.can_read_changes or not graph_of(history).is_exact:
+        return []
+    (source,) = sources
+    listed = ask(source.location, "rev-list", source.revision, "--not", "--tags").decode().split()
+    is_untagged = is_among(history.commits["hash"], listed).to_numpy()
+    since = _untagged_since(history, source, is_untagged)
+    if since is None or says(history.commits["subject"], _SAYS_RELEASED, is_untagged).any():
+        return []  # a release among them shows that the clone only lacks the tags
+    rows = work.edits[is_untagged[work.edits["commit"]] & work.edits["is_substantial"]]
+    commits = rows["commit"].unique()
+    layout = "--format=%(creatordate:short) %(refname:short)"
+    tags = decode(ask(source.location, "for-each-ref", "--sort=-creatordate", layout, "refs/tags"))
+    if tags.count("\n") < _FEWEST_TAGS or not work.is_lasting(commits, at_least=_FEWEST_CHANGES):
+        return []
+    day, newest = tags.partition("\n")[0].split(" ", 1)
+    parts: list[Part] = [
+        f"No tag holds this branch beyond {since}. At least {work.count(commits):,} changes to "
+        f"{rows['path'].nunique():,} of the {counted(len(review.code_paths), 'source file')} have "
+        "piled up since, though a release branch may have copies of some. The newest tag is ",
+        Code(newest),
+        f", of {day}.",
+    ]
+    weight = weigh(RISK, work.count_of_last_year(commits) ** 0.5)  # few of them wait in vain
+    return [Finding("Unreleased work", parts, advice=[_ADVICE], weight=weight)]
+
+
+def _untagged_since(history: History, source: Source, is_untagged: np.ndarray) -> str | None:
+    """The day on which the main line's last tagged commit landed, if that is over a year ago."""
+    line = np.array(graph_of(history).main_line(len(is_untagged) - 1))
+    tagged = line[~is_untagged[line]]
+    if not len(tagged) or ages(history)[tagged[-1]] < RECENT_DAYS:
+        return None
+    last = history.commits["hash"][tagged[-1]]
+    a_year_ago = last_time(history.commits["time"]) - pd.Timedelta(days=RECENT_DAYS)
+    name, day = last_landed(source, last, a_year_ago) or ("", "")
+    return day if name == last else None

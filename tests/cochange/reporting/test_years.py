@@ -1,0 +1,62 @@
+"""Findings on what the last years have added, each on a small synthetic repository."""
+
+import pytest
+from repos import text
+from reviews import told
+
+import cochange as cc
+from cochange.reporting.sections.trends import Trends
+
+pytestmark = pytest.mark.filterwarnings("ignore::cochange.CochangeWarning")
+
+
+def work_after_five_releases(repo, *, days=12, last="Extend"):
+    repo.import_commits([["a.py", "b.py", "c.py"]] * 5 + [["a.py", "b.py"]] * 39, days=days)
+    repo.git("reset", "--hard")
+    repo.commit("notes.md", message=last)
+    for number, commit in enumerate(repo.git("rev-list", "--reverse", "HEAD").split()[:5]):
+        repo.git("tag", f"v1.{number}", commit)
+
+
+def test_a_year_of_untagged_work_is_told_with_gits_own_count_and_day(repo):
+    work_after_five_releases(repo)
+    day = repo.git("log", "-1", "--format=%cs", "v1.4")
+    count = repo.git("rev-list", "--count", "v1.4..", "--", "a.py")
+    finding = told(Trends, cc.mine(repo), "Unreleased work")
+    assert f"beyond {day}. At least {count} changes to 2 of the 3 source files" in finding
+    assert f"The newest tag is v1.4, of {day}." in finding
+
+
+def test_a_tag_on_a_branch_that_left_lately_releases_the_work(repo):
+    work_after_five_releases(repo)
+    repo.git("checkout", "-q", "-b", "stable", "HEAD~2")
+    repo.git("tag", "v2.0", repo.commit("notes.md"))
+    repo.git("checkout", "-q", "main")
+    assert not told(Trends, cc.mine(repo), "Unreleased work")
+
+
+@pytest.mark.parametrize("how", [{"days": 8}, {"last": "Release 2.0.0"}], ids=str)
+def test_work_of_under_a_year_or_with_missing_tags_is_not_unreleased(repo, how):
+    work_after_five_releases(repo, **how)
+    assert not told(Trends, cc.mine(repo), "Unreleased work")
+
+
+@pytest.mark.parametrize(
+    ("is_moved", "since", "expected"),
+    [(False, None, "net/"), (True, None, ""), (True, "2021-06-01", "")],
+    ids=["written", "moved", "moved, in a cut history"],
+)
+def test_a_folder_is_new_code_if_its_lines_are_new(repo, is_moved, since, expected):
+    parts = {f"part{n}.py": text(f"part{n}", 300) for n in range(4)}
+    old = {f"core/{n}.py": text(f"core{n}", 500) for n in range(4)}
+    repo.commit(files=old | {f"old/{name}": lines for name, lines in parts.items() if is_moved})
+    repo.commit("notes.md", days=500)
+    for name, lines in parts.items():
+        moved = {f"old/{name}": None} if is_moved else {}
+        repo.commit(files={f"net/{name}": f"{lines}start = 1\n"} | moved, days=20)
+    history = cc.select(cc.mine(repo), since=since)
+    finding = told(Trends, history, "New code")
+    assert finding.partition(" ")[0] == expected
+    if expected:
+        assert "its 1,204 lines date from the last year, in which it had 4 changes." in finding
+        assert "Ada Lovelace wrote most of them." in finding
