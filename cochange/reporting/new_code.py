@@ -16,8 +16,8 @@ from cochange.reporting.weights import RISK, weigh
 _NEARLY_ALL = 0.8  # of a place's lines that are new, and of those that are one person's
 _FEWEST_LINES, _LEAST_OF_THE_SOURCE = 800, 0.01
 _MOST_OF_THE_SOURCE = 1 / 2  # where more is new, no part stands out
-_FEWEST_CHANGES = 4  # code that has had fewer was copied in, or is finished
-_ADVICE = "Review its design while that is still cheap to change."
+_FEWEST_CHANGES = 6  # code that has had fewer was copied in, or is finished
+_ADVICE = "Review its design as a whole, before more comes to rest on it."
 
 
 def new_code(review: Review) -> list[Finding]:

@@ -8,10 +8,10 @@ import pandas as pd
 from cochange.analysis.recency import RECENT_DAYS, ages
 from cochange.classify.messages import says
 from cochange.common.membership import is_among
-from cochange.common.pages.findings import Code, Finding, Part
+from cochange.common.pages.findings import Finding
 from cochange.common.wording import counted
 from cochange.git.graph import graph_of, last_landed
-from cochange.git.repository import ask, decode
+from cochange.git.repository import ask
 from cochange.history import History, Source, last_time
 from cochange.reporting.subject import Review
 from cochange.reporting.weights import RISK, weigh
@@ -19,7 +19,7 @@ from cochange.reporting.weights import RISK, weigh
 _FEWEST_TAGS = 5  # a project with fewer does not tag its releases
 _FEWEST_CHANGES = 30
 _SAYS_RELEASED = r"(?i)^(?:chore(?:\(\w+\))?: )?(?:release[sd]?:? (?:version )?)?v?\d+\.\d+\.\d+$"
-_ADVICE = "Agree on what the next release waits for, since a large one is harder to adopt."
+_ADVICE = "Ask what the next release waits for, since a large one is harder to adopt."
 
 
 def unreleased(review: Review) -> list[Finding]:
@@ -36,20 +36,29 @@ def unreleased(review: Review) -> list[Finding]:
         return []  # a release among them shows that the clone only lacks the tags
     rows = work.edits[is_untagged[work.edits["commit"]] & work.edits["is_substantial"]]
     commits = rows["commit"].unique()
-    layout = "--format=%(creatordate:short) %(refname:short)"
-    tags = decode(ask(source.location, "for-each-ref", "--sort=-creatordate", layout, "refs/tags"))
-    if tags.count("\n") < _FEWEST_TAGS or not work.is_lasting(commits, at_least=_FEWEST_CHANGES):
+    tagged_on, merged_in = _days_of_tags(source), _days_of_tags(source, "--merged", source.revision)
+    if len(tagged_on) < _FEWEST_TAGS or not work.is_lasting(commits, at_least=_FEWEST_CHANGES):
         return []
-    day, newest = tags.partition("\n")[0].split(" ", 1)
-    parts: list[Part] = [
+    if max(merged_in, default="") > f"{_a_year_ago(history):%Y-%m-%d}":
+        return []  # releases are merged into this branch, which is for the next major version
+    text = (
         f"No tag holds this branch beyond {since}. At least {work.count(commits):,} changes to "
         f"{rows['path'].nunique():,} of the {counted(len(review.code_paths), 'source file')} have "
-        "piled up since, though a release branch may have copies of some. The newest tag is ",
-        Code(newest),
-        f", of {day}.",
-    ]
+        "piled up since."
+    )
+    if max(tagged_on) > max(merged_in, default=""):
+        text += f" Other branches, last tagged on {max(tagged_on)}, may have copies of some."
     weight = weigh(RISK, work.count_of_last_year(commits) ** 0.5)  # few of them wait in vain
-    return [Finding("Unreleased work", parts, advice=[_ADVICE], weight=weight)]
+    return [Finding("Unreleased work", [text], advice=[_ADVICE], weight=weight)]
+
+
+def _days_of_tags(source: Source, *choice: str) -> list[str]:
+    layout = "--format=%(creatordate:short)"
+    return ask(source.location, "for-each-ref", layout, *choice, "refs/tags").decode().split()
+
+
+def _a_year_ago(history: History) -> pd.Timestamp:
+    return last_time(history.commits["time"]) - pd.Timedelta(days=RECENT_DAYS)
 
 
 def _untagged_since(history: History, source: Source, is_untagged: np.ndarray) -> str | None:
@@ -59,6 +68,5 @@ def _untagged_since(history: History, source: Source, is_untagged: np.ndarray) -
     if not len(tagged) or ages(history)[tagged[-1]] < RECENT_DAYS:
         return None
     last = history.commits["hash"][tagged[-1]]
-    a_year_ago = last_time(history.commits["time"]) - pd.Timedelta(days=RECENT_DAYS)
-    name, day = last_landed(source, last, a_year_ago) or ("", "")
+    name, day = last_landed(source, last, _a_year_ago(history)) or ("", "")
     return day if name == last else None

@@ -38,6 +38,8 @@ from cochange.code.paths import role_by_path
         ("shop/release.py", "code"),
         ("src/apiSetup.ts", "code"),
         ("setup.py", "other"),
+        ("runtime/queries/rust/indents.scm", "other"),
+        ("lib/lists.scm", "code"),
         ("vite.config.ts", "other"),
         ("locales/de.json", "translation"),
     ],

@@ -24,7 +24,21 @@ def test_a_year_of_untagged_work_is_told_with_gits_own_count_and_day(repo):
     count = repo.git("rev-list", "--count", "v1.4..", "--", "a.py")
     finding = told(Trends, cc.mine(repo), "Unreleased work")
     assert f"beyond {day}. At least {count} changes to 2 of the 3 source files" in finding
-    assert f"The newest tag is v1.4, of {day}." in finding
+    assert "Other branches" not in finding
+
+
+@pytest.mark.parametrize("is_merged", [False, True])
+def test_an_old_series_that_is_still_released_is_told_unless_it_is_merged_in(repo, is_merged):
+    work_after_five_releases(repo)
+    repo.git("checkout", "-q", "-b", "stable", "v1.4")
+    repo.git("tag", "v1.4.1", repo.commit("c.py"))
+    day = repo.git("log", "-1", "--format=%cs")
+    repo.git("checkout", "-q", "main")
+    if is_merged:
+        repo.merge("stable")
+    finding = told(Trends, cc.mine(repo), "Unreleased work")
+    assert (f"Other branches, last tagged on {day}," in finding) != is_merged
+    assert bool(finding) != is_merged
 
 
 def test_a_tag_on_a_branch_that_left_lately_releases_the_work(repo):
@@ -47,7 +61,7 @@ def test_work_of_under_a_year_or_with_missing_tags_is_not_unreleased(repo, how):
     ids=["written", "moved", "moved, in a cut history"],
 )
 def test_a_folder_is_new_code_if_its_lines_are_new(repo, is_moved, since, expected):
-    parts = {f"part{n}.py": text(f"part{n}", 300) for n in range(4)}
+    parts = {f"part{n}.py": text(f"part{n}", 200) for n in range(6)}
     old = {f"core/{n}.py": text(f"core{n}", 500) for n in range(4)}
     repo.commit(files=old | {f"old/{name}": lines for name, lines in parts.items() if is_moved})
     repo.commit("notes.md", days=500)
@@ -58,5 +72,5 @@ def test_a_folder_is_new_code_if_its_lines_are_new(repo, is_moved, since, expect
     finding = told(Trends, history, "New code")
     assert finding.partition(" ")[0] == expected
     if expected:
-        assert "its 1,204 lines date from the last year, in which it had 4 changes." in finding
+        assert "its 1,206 lines date from the last year, in which it had 6 changes." in finding
         assert "Ada Lovelace wrote most of them." in finding
