@@ -27,7 +27,6 @@ _LEAST_OF_A_FIX = 0.2  # of its lines; with fewer, a place only follows what was
 LONG_SILENCE_DAYS = 150  # after which someone may have left
 _BUILDING_DAYS = 45
 _FEWEST_WEEKS = 3
-_FEWEST_LATELY = 2  # changes in the last year
 _WEEKS_IN_A_YEAR = 52
 _MOST_OF_THE_PACE = 0.75
 _A_GOOD_PART = 0.1  # of a commit's lines
@@ -259,8 +258,10 @@ class RecentWork:
         return bool(days.min(initial=np.inf) < silence and not has_faded)
 
     def is_lasting(self, commits: Collection[int], *, at_least: int) -> bool:
-        """Whether it `goes_on`, and the last year alone holds more than one of the changes."""
-        is_current = self.count_of_last_year(commits) >= _FEWEST_LATELY
+        """Whether it `goes_on`, and the last year alone has changes on more than one day."""
+        days = self._ages[np.unique(self._leads[list(commits)])]
+        lately = days[days < RECENT_DAYS]
+        is_current = len(lately) > 1 and (np.ptp(lately) >= 1 or not self._ages.any())
         return is_current and self.goes_on(commits, at_least=at_least)
 
     def keeps_pace(self, path: str) -> bool:

@@ -5,6 +5,7 @@ from repos import text
 from reviews import told
 
 import cochange as cc
+from cochange.reporting.sections.hotspots import Hotspots
 from cochange.reporting.sections.trends import Trends
 
 pytestmark = pytest.mark.filterwarnings("ignore::cochange.CochangeWarning")
@@ -74,3 +75,12 @@ def test_a_folder_is_new_code_if_its_lines_are_new(repo, is_moved, since, expect
     if expected:
         assert "its 1,206 lines date from the last year, in which it had 6 changes." in finding
         assert "Ada Lovelace wrote most of them." in finding
+
+
+@pytest.mark.parametrize(("days_apart", "is_named"), [(30, True), (0.1, False)])
+def test_one_days_work_does_not_keep_an_old_hotspot_current(repo, days_apart, is_named):
+    for _ in range(9):
+        repo.commit("a.py", days=60)
+    repo.commit("a.py", days=400)
+    repo.commit("a.py", days=days_apart)
+    assert bool(told(Hotspots, cc.mine(repo), "Hotspot")) == is_named
