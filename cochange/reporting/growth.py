@@ -49,7 +49,7 @@ def growing_file(review: Review) -> list[Finding]:
                 file_link(path),
                 f" keeps growing: from {file.lines_then:,} lines on {file.day} to {file.lines:,}, "
                 f"and from a complexity of {file.complexity_then:,} to {file.complexity:,}. "
-                f"It had {work.changes_by_path[path]:,} changes in {work.period}.",
+                f"It had at least {work.changes_by_path[path]:,} changes in {work.period}.",
             ]
             weight = weigh(RISK, review.last_year.changes_by_path[path])
             return [Finding("Growth", parts, advice=[_ADVICE], weight=weight)]

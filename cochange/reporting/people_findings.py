@@ -62,7 +62,7 @@ def findings_on_people(key: KeyPeople) -> list[Finding]:
 
 
 def _key_people(key: KeyPeople) -> list[Finding]:
-    """The files that rest on the `holders`, and the truck factor if that names just them."""
+    """The files that rest on the `holders`, and the truck factor if both tell the same."""
     if not (holders := key.holders):
         return []
     lost = key.left_with_nobody(holders)
@@ -72,7 +72,8 @@ def _key_people(key: KeyPeople) -> list[Finding]:
     parts += [" nobody but ", *listed(holders, before_last=" or ")]
     parts.append(f" {_KNOWS}, of those who worked on the source in the last year.")
     parts += _work_of(key, holders)
-    is_factor = set(key.truck_factor["author"]) == set(holders)
+    is_most = 2 * len(lost) >= len(key.review.code_paths)
+    is_factor = is_most and set(key.truck_factor["author"]) == set(holders)
     if is_factor := is_factor and key.truck_factor["files_left"].iloc[-1] <= _ABOUT_HALF:
         parts.append(f" The truck factor is {len(holders)}.")
     advice = ["Agree on who else should learn the most important of them."]

@@ -40,6 +40,8 @@ _SAYS_TIDYING = (
     r"|moderni[sz]e|bump|msrv|rename|revert|typos?"
     r"|phpstan|psalm|clang-tidy|code smells?|coverage|[ejt]slint|pylint|prettier|code ?style"
     r"|(?:migrat|convert|port|mov)\w* (?:\S+ ){0,4}to (?:ts|typescript|esm|es6|classes))\b"
+    r"|^\w+\(types?\)|^(?:minor|slight|small) (?:refactor|edit|change|comment)"
+    r"|\b(?:cosmetic|javadocs?|remove unused|update (?:the )?licen[cs]e)\b"
     r"|^standard:|\b(?:cs|coding standards?)(?: fix\w*)?$"
 )
 

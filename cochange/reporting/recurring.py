@@ -40,9 +40,10 @@ _CITES_ITS_ADVISORY = (
 )
 _DENIES_AN_ATTACK = rf"(?i)(?:\b(?:no|not|never|still|unlikely)|n't)\s+(?:\S+\s+){{0,6}}{_ATTACK}"
 _LONGEST_ON_AN_ATTACK = 1000  # a longer body is a feature's, which lists all that it guards against
-_ELSEWHERE = (  # than in the product, or only in how it reports the fault
+_ELSEWHERE = (  # than in the product, or only in how it reports or survives the fault
     r"(?i)\b(?:tests?|specs?|flaky|examples?|bench\w*|ci|fuzzers?|revert"
-    r"|log|logging|messages?|document|reporting)\b"
+    r"|log|logging|messages?|document|reporting"
+    r"|leak\w* (?:on|after|during|upon|when|if) (?:an? )?(?:panic|crash)\w*)\b"
 )
 _FEWEST_HOLES = 3  # in a year, and one more in several
 _FEWEST = 5  # in a year, and one more for each further year

@@ -50,6 +50,9 @@ def test_building_a_new_file_makes_no_hotspot():
         ("Add recovery from a panic", None),
         ("Fix the log message on a panic", None),
         ("Fix the trace of a brace", None),
+        ("Fix a leak on panic by closing later", None),
+        ("Fix a panic on close", "a crash"),
+        ("fix(types): export what a crash returns", None),
     ],
 )
 def test_one_kind_of_fault_that_recurs_is_named_with_its_file(subject, kind):

@@ -253,3 +253,19 @@ def test_a_folder_that_an_active_person_often_works_in_is_not_named_as_lost(visi
     finding = told(Ownership, history, "Lost knowledge")
     assert finding.startswith("In 5 of the 10 source files")
     assert ("5 of the 5 under old/" in finding) == is_named
+
+
+def test_tables_of_translations_are_no_source_to_learn():
+    tables = [f"language/mailer.lang-{code}.php" for code in ("de", "fr", "pt_br")]
+    programs = ["mailer.php", "language/go.php", "language/loader.php"]
+    complexity = dict.fromkeys(tables, 1) | dict(zip(programs, (90, 30, 1), strict=True))
+    history = with_complexity(synthetic_history([tables + programs] * 3), complexity)
+    assert sorted(Review(history, OPTIONS).code_paths) == sorted(programs)
+
+
+def test_the_truck_factor_is_not_told_of_someone_whom_most_files_could_spare():
+    own, shared = [f"own/{n}.py" for n in range(3)], [f"shared/{n}.py" for n in range(7)]
+    history = synthetic_history([own + shared] * 9 + [shared] * 2, ["Olga"] * 9 + ["Nina"] * 2)
+    assert cc.truck_factor(history)["author"].tolist() == ["Olga"]
+    assert told(Ownership, history, "Key people").startswith("In 3 of the 10 source files")
+    assert not told(Ownership, history, "Truck factor")
