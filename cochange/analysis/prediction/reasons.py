@@ -125,7 +125,7 @@ class Reasons:
             return ""
         (words,) = self._moment.words(np.array([file]))
         holders = self._concordance.holders_of(words.codes)
-        spelled = words.spelled.split()
+        spelled = self._moment.timeline.wording.vocabulary.spell(words.codes)
 
         def most_telling_first(at: int) -> tuple[bool, int, int, bytes]:
             return b"_" not in spelled[at], holders[at], -len(spelled[at]), spelled[at]
@@ -133,7 +133,7 @@ class Reasons:
         is_rare = (holders > 1) & (holders <= _RARE)
         rare = [at for at in np.flatnonzero(is_rare).tolist() if _IDENTIFIER.fullmatch(spelled[at])]
         rare.sort(key=most_telling_first)
-        held = self._concordance.holds(np.arange(len(self._query_words)), words.codes[rare])
+        held = self._concordance.holds(words.codes[rare])[: len(self._query_words)]
         closest = int(held.sum(axis=1).argmax())
         shared = [spelled[rare[at]].decode() for at in np.flatnonzero(held[closest])]
         if len(shared) < _SEVERAL:

@@ -212,7 +212,8 @@ class KnownBefore:
             versions = (("", self.path(file)) for file in files[is_alive])
         else:
             versions = self.timeline.versions_before(files[is_alive], self.commit)
-        return [wording.of(*next(versions)) if alive else NO_WORDS for alive in is_alive]
+        found = iter(wording.of(list(versions)))
+        return [next(found) if alive else NO_WORDS for alive in is_alive.tolist()]
 
     def steps_of(
         self, files: np.ndarray, most: int | None = None

@@ -84,4 +84,5 @@ def _content_signals(moment: KnownBefore, query: Query, files: np.ndarray) -> Si
     else:
         file_words = [NO_WORDS] * len(files)  # nothing to compare with, so nothing is read
     paths = [*query.paths[: len(query.files)], *map(moment.path, files)]
-    return wording_signals(query_words, file_words, paths)
+    names = moment.timeline.wording.vocabulary.names_of(paths)
+    return wording_signals(query_words, file_words, names)

@@ -1,8 +1,8 @@
 import math
 import os
 import random
+import re
 import sys
-import zlib
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -13,13 +13,15 @@ from hypothesis import strategies as st
 from repos import Repo, text
 
 import cochange as cc
+from cochange.analysis.prediction import shared_words
 from cochange.analysis.prediction.backtest import headline
 from cochange.analysis.prediction.questions import Replay
 from cochange.analysis.prediction.shared_words import (
     HISTORY_ALONE,
+    Vocabulary,
+    Wording,
     wording_of,
     wording_signals,
-    words_in,
 )
 from cochange.analysis.prediction.signals import read_signals
 from cochange.common.notes import notes_of
@@ -28,19 +30,40 @@ from cochange.git.versions import MOST_BYTES, Versions
 pytestmark = pytest.mark.filterwarnings("ignore::cochange.CochangeWarning")
 
 
-def spelled(words):
-    return set(words.spelled.decode().split())
+def spelled(vocabulary, words):
+    return sorted(word.decode() for word in vocabulary.spell(words.codes))
 
 
 def test_words_are_the_same_however_a_file_is_saved():
+    vocabulary = Vocabulary()
     for contents in (
-        b"Read_All(x);\nread_all = 42\n",
-        b"\xef\xbb\xbfREAD_ALL(x);\r\nread_all = 42",
+        b"Read_All(x);\n\nread_all = 42\n",
+        b"\xef\xbb\xbfREAD_ALL(x);\r\n \r\nread_all = 42",
     ):
-        words = words_in(contents)
-        assert spelled(words) == {"read_all", "x", "42"}
-        assert words.codes.tolist() == [zlib.crc32(word) for word in words.spelled.split()]
-    assert words_in(b"PNG\0read_all").size == 0
+        assert spelled(vocabulary, *vocabulary.words_in([contents])) == ["42", "read_all", "x"]
+    assert not any(words.size for words in vocabulary.words_in([b"PNG\0read_all", b"{}\n", b""]))
+
+
+@given(st.lists(st.text("aB_ .\r\n\n")), st.sampled_from([0, 10, 1000]))
+def test_words_do_not_depend_on_what_was_read_before(texts, room):
+    vocabulary = Vocabulary()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(shared_words, "_PASSAGE_BYTES", room)
+        patch.setattr(shared_words, "_SHORTEST_PASSAGE", 2)
+        for some in (texts[::2], texts):
+            found = vocabulary.words_in([one.encode() for one in some])
+            expected = [sorted(set(re.findall(r"\w+", one.lower()))) for one in some]
+            assert [spelled(vocabulary, words) for words in found] == expected
+
+
+def test_only_the_latest_versions_are_remembered(monkeypatch):
+    monkeypatch.setattr(shared_words, "_REMEMBERED", 2)
+    read = []
+    wording = Wording(lambda commit, path: read.append(path) or path.encode())
+    for paths in ("abc", "b", "d", "bc"):
+        found = wording.of([("", path) for path in paths])
+        assert [spelled(wording.vocabulary, words) for words in found] == [[p] for p in paths]
+    assert "".join(read) == "abcdc"
 
 
 word_sets = st.sets(st.sampled_from("abcdefgh"))
@@ -60,10 +83,10 @@ def test_signals_equal_a_count_on_sets(query, others):
     def cosine(a, b):
         return weight(a & b) / math.sqrt((weight(a) + 1e-3) * (weight(b) + 1e-3))
 
-    stems, read = "abcdefgh"[: len(files)], [words_in(" ".join(file).encode()) for file in files]
-    signals = wording_signals(
-        read[: len(query)], read[len(query) :], [f"src/{stem.upper()}.c" for stem in stems]
-    )
+    stems, vocabulary = "abcdefgh"[: len(files)], Vocabulary()
+    read = vocabulary.words_in([" ".join(file).encode() for file in files])
+    names = vocabulary.names_of(f"src/{stem.upper()}.c" for stem in stems)
+    signals = wording_signals(read[: len(query)], read[len(query) :], names)
     assert signals["text_rare_most"] ** 2 == pytest.approx(
         [max(cosine(a, b) for a in query) for b in others]
     )
@@ -111,6 +134,15 @@ def test_versions_are_what_git_shows(repo, tmp_path):
         }
 
 
+def test_more_versions_than_a_pipe_holds_come_back_in_order(repo):
+    files = {"large": "x" * 70_000, "empty": "", "small": "one\ntwo"}
+    commit = repo.commit(files=files)
+    paths = [*files, "absent", "../out"] * 600
+    with closing(Versions(cc.mine(repo).provenance.sources)) as versions:
+        contents = versions.read_all([(commit, path) for path in paths])
+    assert contents == [files[path].encode() if path in files else None for path in paths]
+
+
 def test_a_replay_reads_only_what_came_before(repo):
     repo.commit(files={"a.c": text("aa"), "b.c": "first"})
     repo.move("a.c", "moved.c")
@@ -120,14 +152,11 @@ def test_a_replay_reads_only_what_came_before(repo):
     with closing(wording_of(history)) as wording:
         replay = Replay(history, 30, wording)
         moment = next(replay.questions(replay.steps(2)[-1:], seed=0)).moment
-        seen = dict(
-            zip(
-                map(moment.path, moment.living),
-                map(spelled, moment.words(moment.living)),
-                strict=True,
-            )
-        )
-    assert seen == {"moved.c": set(text("aa").split()), "b.c": {"second"}}
+        seen = {
+            moment.path(file): spelled(wording.vocabulary, words)
+            for file, words in zip(moment.living, moment.words(moment.living), strict=True)
+        }
+    assert seen == {"moved.c": sorted(set(text("aa").split())), "b.c": ["second"]}
 
 
 @pytest.fixture(scope="module")
