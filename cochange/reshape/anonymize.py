@@ -11,6 +11,7 @@ import pandas as pd
 
 from cochange.classify.kinds import kinds_with_reasons
 from cochange.classify.settings import FILE_NAME, Layer, settings_of
+from cochange.common.process.other_core import in_a_copy
 from cochange.common.schemas import make_table
 from cochange.common.wording import counted
 from cochange.faults.finding import with_causes
@@ -82,11 +83,16 @@ def anonymize(history: HistorySource) -> History:
     >>> cc.anonymize("example:flexflow").commits["author"][0]
     'Author 1'
     """
-    history = with_causes(with_imports(as_history(history)))
-    history = replace(history, verdicts=_verdicts(history), reviews=reviews(history))
-    history = _under_pseudonyms(history)
+    history = _under_pseudonyms(_self_contained(as_history(history)))
     tables = {name: _shared_table(history, name) for name in TABLES}
     return History(**tables, provenance=_shared_provenance(history))
+
+
+def _self_contained(history: History) -> History:
+    """With all that can only be learnt from the repository or the messages."""
+    imports = in_a_copy(lambda: with_imports(history).imports)
+    verdicts, reviewed = _verdicts(history), reviews(history)
+    return replace(with_causes(history), imports=imports(), verdicts=verdicts, reviews=reviewed)
 
 
 def _under_pseudonyms(history: History) -> History:

@@ -7,9 +7,10 @@ import zipfile
 import pandas as pd
 import pyarrow.parquet as pq
 import pytest
-from repos import Repo, synthetic_history, text
+from repos import Repo, assert_same, synthetic_history, text
 
 import cochange as cc
+from cochange.common.process import other_core
 from cochange.history import TABLES
 
 SETTINGS = """\
@@ -150,6 +151,14 @@ def test_the_tables_are_the_same_under_pseudonyms(tmp_path, cli):
                 for one in (real, shared)
             )
             pd.testing.assert_frame_equal(got.replace(name_of), expected)
+
+
+def test_imports_from_another_core_are_the_same(repo, only_thread):
+    repo.commit(files={"a.py": "import b\n", "b.py": text("b")})
+    with other_core.allowed():
+        handed_over = cc.anonymize(repo)
+    assert "b.py" in set(handed_over.imports["target"])
+    assert_same(handed_over, cc.anonymize(repo))
 
 
 def test_a_bot_that_is_named_later_still_makes_chores():
