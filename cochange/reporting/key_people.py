@@ -30,6 +30,8 @@ FEW_PEOPLE = 3  # a larger truck factor is no risk
 _LEAST_ON_ONE, _LEAST_ON_A_FEW = 1 / 4, 0.1  # of the source's lines, for a risk worth telling
 _MOST_WRITTEN_AT_ONCE = 100  # new files
 _TAKEN_OVER = 10  # commits, after which a file from elsewhere is the project's own
+_BETWEEN_TWO_NAMES = r" (?:and|&|\+) |, "
+_NEARLY_A_TENTH = 0.07  # of a file's lines
 _NEARLY_ALONE = 0.75  # of the changes to a file
 
 
@@ -117,8 +119,11 @@ class KeyPeople:
 
     @cached_property
     def last_commits(self) -> pd.Series:
-        """When each person last made a commit of any kind."""
-        return self.review.history.commits.groupby("author")["time"].max()
+        """When each person last made a commit of any kind, alone or as "A and B"."""
+        last = self.review.history.commits.groupby("author")["time"].max()
+        pairs = last[last.index.str.contains(_BETWEEN_TWO_NAMES)].to_frame()
+        each = pairs.assign(author=pairs.index.str.split(_BETWEEN_TWO_NAMES)).explode("author")
+        return pd.concat([last, each.set_index("author")["time"]]).groupby(level=0).max()
 
     @cached_property
     def _knowers_of_orphaned(self) -> pd.DataFrame:
@@ -181,6 +186,18 @@ class KeyPeople:
         """The rows of the files of which these people wrote at least half."""
         lines = self.lines_of(people)
         return hotspots[hotspots["path"].isin(lines.index[2 * lines["theirs"] >= lines["lines"]])]
+
+    def plainly_without_others(self, people: list[str], hotspots: pd.DataFrame) -> pd.DataFrame:
+        """The rows of the files in which blame gives no other of the year's authors much."""
+        history, others = self.review.history, self.review.last_year.changes_by_person.index
+        rows = history.surviving
+        rows = rows[is_among(history.files["path"], hotspots["path"]).to_numpy()[rows["file"]]]
+        rows = rows.assign(author=history.commits["author"].array.take(rows["commit"].to_numpy()))
+        shares = rows["lines"] / rows.groupby("file")["lines"].transform("sum")
+        is_other = is_among(rows["author"], others.difference(people))
+        theirs = shares[is_other].groupby([rows["file"], rows["author"]]).sum()
+        doubtful = theirs.index[theirs >= _NEARLY_A_TENTH].get_level_values("file")
+        return hotspots[~is_among(hotspots["path"], history.files["path"].take(doubtful))]
 
     def left_behind_by(self, person: str) -> pd.DataFrame:
         """The hotspots of the source files that are mostly theirs, and that nobody else knows."""

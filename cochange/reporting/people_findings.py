@@ -14,6 +14,7 @@ from cochange.analysis.people.experts import REGULAR_VISITS
 from cochange.code.paths import folders_of
 from cochange.common.pages.findings import Code, Finding, Part, listed
 from cochange.common.wording import counted
+from cochange.history import last_time
 from cochange.reporting.columns import file_link, leaving_link
 from cochange.reporting.handover import stepping_back
 from cochange.reporting.key_people import FEW_PEOPLE, KeyPeople
@@ -130,9 +131,10 @@ def _work_of(key: KeyPeople, people: list[str]) -> list[Part]:
         return []
     opening = f" Of that year's {counted(year.changes, 'change')}, "
     parts: list[Part] = [opening, *listed(made, before_last=" and "), "."]
+    end = last_time(key.review.history.commits["time"])
     for person in people:
-        if (days := year.silence_of(person)) >= LONG_SILENCE_DAYS:
-            parts.append(f" {person} has made none for {days // _MONTH_DAYS:.0f} months.")
+        if (days := (end - key.last_commits.get(person, end)).days) >= LONG_SILENCE_DAYS:
+            parts.append(f" {person} has made no commit for {days // _MONTH_DAYS:.0f} months.")
     for one in [one for one in stepping_back(key.review) if one.person in people][:1]:
         parts.append(f" {one.person} had made {one.earlier_work}.")
     return parts
@@ -144,6 +146,7 @@ def _example(key: KeyPeople, lost: pd.DataFrame) -> list[Part]:
     if key.review.hot_code["complexity"].notna().any():
         lost = lost.dropna(subset="complexity")  # such as a style sheet
     lost = lost[key.review.is_complex(lost) & (lost["recent_changes"] >= REGULAR_VISITS)]
+    lost = key.plainly_without_others(key.holders, lost)
     if lost.empty:
         return [","]
     path = lost["path"][(lost["heat"] * lost["complexity"].fillna(1)).idxmax()]
@@ -192,7 +195,9 @@ def _handover(key: KeyPeople, told: list[str]) -> list[Finding]:
         left = code[:0] if one.person in told else key.left_behind_by(one.person)
         if len(left) < _FEWEST_FILES or left["lines"].sum() < _LEAST_LEFT * code["lines"].sum():
             continue
-        largest = left["path"][left["complexity"].fillna(0).idxmax()]
+        if (plain := key.plainly_without_others([one.person], left)).empty:
+            continue
+        largest = plain["path"][plain["complexity"].fillna(0).idxmax()]
         parts: list[Part] = [
             f"{one.person} made {one.since or 'none'} of the last year's "
             f"{counted(one.all_since, 'change')} to the source, after {one.earlier_work}. ",

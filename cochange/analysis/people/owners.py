@@ -78,7 +78,7 @@ def file_credits(history: History) -> pd.DataFrame:
     return credits.assign(share=credits["share"].mask(is_squash, 1.0))[is_author | ~is_squash]
 
 
-def _is_swept(history: History, rows: pd.DataFrame) -> pd.Series:
+def is_swept(history: History, rows: pd.DataFrame) -> pd.Series:
     """Whether each of some `edits` is a light touch to an existing file, in a wide commit."""
     is_wide = history.commits["size"].to_numpy()[rows["commit"]] > FOCUSED_FILES
     is_light = (rows["added"] + rows["deleted"]).to_numpy(float, na_value=np.inf) < A_GOOD_PIECE
@@ -95,7 +95,7 @@ def contributions(history: History, *, max_files: int = 0) -> pd.DataFrame:
     """
     rows = edits(history, max_files=max_files, inherited=True)
     rows = rows.merge(file_credits(history), on="commit")
-    is_work = ~_is_swept(history, rows) & ~is_chore(history)[rows["commit"]]
+    is_work = ~is_swept(history, rows) & ~is_chore(history)[rows["commit"]]
     rows = rows.assign(
         added=rows["added"] * rows["share"],
         created=rows["status"] == "A",

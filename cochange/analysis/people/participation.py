@@ -7,10 +7,9 @@ import pandas as pd
 
 from cochange.analysis.changes import changes_of
 from cochange.analysis.incidence import edits
-from cochange.analysis.people.owners import file_credits
+from cochange.analysis.people.owners import file_credits, is_swept
 from cochange.analysis.recency import RECENT_DAYS, ages, is_recent
 from cochange.classify.roles import roles
-from cochange.common.defaults import FOCUSED_FILES
 from cochange.history import History, people_by_arrival
 from cochange.mining.identity.committers import committers
 from cochange.mining.identity.reviews import reviews
@@ -27,7 +26,9 @@ class Participation:
         rows = edits(history)
         rows = rows[(is_recent(history) & ~changes.is_duplicate)[rows["commit"]]]
         rows = rows[~commits["bot"].to_numpy()[rows["commit"]]]
-        self._edits = rows.assign(change=changes.lead[rows["commit"]])
+        self._edits = rows.assign(
+            change=changes.lead[rows["commit"]], is_swept=is_swept(history, rows)
+        )
         self._sizes = commits["size"].to_numpy()
         self._is_code = roles(history) == "code"
         self._credits = file_credits(history)
@@ -62,7 +63,7 @@ class Participation:
         """Who wrote most of the files' changes. One change makes nobody an owner, nor do sweeps."""
         rows = self._in(files)
         part = rows.groupby("commit")["file"].transform("size") / self._sizes[rows["commit"]]
-        is_sweep = (self._sizes[rows["commit"]] > FOCUSED_FILES) & (part < 1 / 2)
+        is_sweep = rows["is_swept"] & (part < 1 / 2)
         rows = rows[~is_sweep].merge(self._credits, on="commit")
         counts = rows.groupby("author")["change"].nunique()
         counts = counts[counts > 1].sort_index(key=self._arrivals.get_indexer)

@@ -79,7 +79,7 @@ def _some(names: list[str]) -> list[Part]:
 def _suggesting(rule: pd.Series, otherwise: str) -> list[Part]:
     """It names people, and not the suggested line, in which a page masks their addresses."""
     authors = rule["main_authors"]
-    return [otherwise if pd.isna(authors) else f"The most changes there came from {authors}."]
+    return [otherwise if pd.isna(authors) else f"Sweeps aside, the most came from {authors}."]
 
 
 def _absent_owners(rules: pd.DataFrame) -> list[Finding]:

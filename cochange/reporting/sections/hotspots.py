@@ -60,7 +60,7 @@ _HEIR_COLUMNS = [
     Column("commits", "All commits", COUNT),
 ]
 _ADVICE = "Spend tests and review here, and see whether it can be made simpler."
-_FILES_NAMED = 3
+_FAR_BUSIER = 1.5
 _HOTTEST = 5  # by heat, of which the others are
 _LEAST_OF_THE_WORK = 0.2  # of a file's changes and of their lines, for the person to ask
 
@@ -97,17 +97,16 @@ class Hotspots(Section[Review]):
         review, code = self.subject, self.subject.busy_code
         if code.empty:
             return _no_hotspot(review)
-        first, *others = (file for _, file in code.head(_FILES_NAMED).iterrows())
-        hottest = set(review.hot_code["path"].head(_HOTTEST))
-        others = [
-            one for one in others if 2 * one["own"] >= first["own"] and one["path"] in hottest
-        ]
+        first, others = code.iloc[0], code.iloc[1:]
+        is_hot = others["path"].isin(review.hot_code["path"].head(_HOTTEST))
+        others = others[is_hot & (2 * others["own"] >= first["own"])]
         parts = _hottest_in_words(review, first)
-        for before, file in zip([" Also hot: ", " and "], others, strict=False):
-            parts += [before, file_link(file["path"]), f" ({file['own']:,})"]
+        for before, file in zip([" Also hot: ", " and "], others.itertuples(), strict=False):
+            parts += [before, file_link(file.path), f" ({file.own:,})"]
+        parts += ["." * (not others.empty), *_busier_but_cooled(review, first)]
         advice = [_ADVICE, _who_to_ask(review, first["path"])]
         weight = weigh(COST, review.last_year.changes_by_path[first["path"]])
-        return [Finding("Hotspot", [*parts, "." * bool(others)], advice=advice, weight=weight)]
+        return [Finding("Hotspot", parts, advice=advice, weight=weight)]
 
 
 def _hottest_in_words(review: Review, file: pd.Series) -> list[Part]:
@@ -130,6 +129,18 @@ def _hottest_in_words(review: Review, file: pd.Series) -> list[Part]:
     if work.years == 1 and (earlier := file["recent_changes"] - last_years) > 0:
         parts += [f" Its code had {earlier:,} more while in ", Code(file["inherited_from"]), "."]
     return parts
+
+
+def _busier_but_cooled(review: Review, hotspot: pd.Series) -> list[Part]:
+    """The complex file that a reader who counts changes would expect in the hotspot's place."""
+    work, code = review.lately, review.hot_code
+    path = work.changes_by_path.idxmax()
+    commits = work.substantial(path)
+    is_complex = review.is_complex(code[code["path"] == path]).any()
+    is_busier = work.count(commits) >= _FAR_BUSIER * hotspot["substantial"]
+    if not (is_complex and is_busier) or work.goes_on(commits):
+        return []
+    return [" ", file_link(path), f" had {work.changes_by_path[path]:,}, but few of late."]
 
 
 def _who_to_ask(review: Review, path: str) -> str:

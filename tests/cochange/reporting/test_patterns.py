@@ -164,7 +164,7 @@ def test_a_key_person_who_has_fallen_silent_is_said_to_have_and_is_not_asked():
     commits = [["a.py"], *NOTES] * 50 + [["a.py"], *NOTES * 7] * 3
     authors = ["Olga"] * 500 + [f"Visitor {n}" for n in range(len(commits) - 500)]
     history = synthetic_history(commits, authors)
-    assert "Olga has made none for 6 months." in told(Ownership, history, "Truck factor")
+    assert "Olga has made no commit for 6 months." in told(Ownership, history, "Truck factor")
     hotspot = told(Hotspots, history, "Hotspot")
     assert hotspot.startswith("a.py") and "Ask" not in hotspot
 
@@ -229,3 +229,10 @@ def test_a_small_folder_with_most_of_the_fixes_is_named(fixed, extended, is_name
     expected = "net/ has 10% of the source's lines. Yet by their messages, 9 of the 12 fixes"
     assert finding.startswith(expected) == is_named
     assert bool(finding) == is_named
+
+
+def test_a_far_busier_file_that_has_cooled_is_named_beside_the_hotspot():
+    early, late = [["old.py"]] * 3 + [["new.py"], *NOTES], [["new.py"], *NOTES * 3]
+    history = synthetic_history([["old.py", "new.py"], *NOTES * 30, *early * 12, *late * 7])
+    hotspot = told(Hotspots, history, "Hotspot")
+    assert hotspot.startswith("new.py") and "old.py had 36, but few of late." in hotspot

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import pytest
-from repos import synthetic_history
+from repos import synthetic_history, text
 from reviews import NOTES, OPTIONS, told, with_complexity
 
 import cochange as cc
@@ -269,3 +269,27 @@ def test_the_truck_factor_is_not_told_of_someone_whom_most_files_could_spare():
     assert cc.truck_factor(history)["author"].tolist() == ["Olga"]
     assert told(Ownership, history, "Key people").startswith("In 3 of the 10 source files")
     assert not told(Ownership, history, "Truck factor")
+
+
+def test_a_key_person_who_still_commits_elsewhere_is_not_said_to_be_silent():
+    commits = [["a.py"], *NOTES] * 50 + [["a.py"], *NOTES * 7] * 3 + [["tests/test_a.py"]]
+    authors = ["Olga"] * 500 + [f"Visitor {n}" for n in range(len(commits) - 501)] + ["Olga"]
+    finding = told(Ownership, synthetic_history(commits, authors), "Truck factor")
+    assert "Olga made" in finding and "months" not in finding
+
+
+def test_a_commit_made_as_one_of_a_pair_counts_as_someones_last():
+    history = synthetic_history([["a.py"]] * 3, ["Olga Ek", "Olga Ek and Nina Ek", "Nina Ek"])
+    last = KeyPeople(Review(history, OPTIONS)).last_commits
+    assert last[["Olga Ek", "Nina Ek"]].tolist() == history.commits["time"][1:].tolist()
+
+
+@pytest.mark.parametrize(("others", "is_named"), [(5, True), (9, False)])
+def test_no_example_is_a_file_of_which_another_wrote_nearly_a_tenth(repo, others, is_named):
+    for turn in range(4):
+        repo.commit(files={"a.py": text("own", 97 + turn)}, days=30)
+    added = text("own", 100) + text("other", others)
+    repo.commit(files={"a.py": added}, author="Nina Ek <nina@example.org>")
+    finding = told(Ownership, cc.mine(repo), "Truck factor")
+    assert "nobody but Ada Lovelace" in finding
+    assert ("such as a.py" in finding) == is_named
