@@ -116,7 +116,7 @@ def tensors(values: Iterable[Value]) -> Iterator[Value]:
     for value in values:
         if value.form == "tensor":
             yield value
-        else:
+        elif value.form == "sequence" or value.items:
             yield from _tensors_in(value)
 
 

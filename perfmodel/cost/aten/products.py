@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+
 from perfmodel.cost.aten import convolutions, quantized
 from perfmodel.cost.aten.arguments import Arguments, Product
 from perfmodel.cost.aten.einsum import einsum
@@ -38,6 +40,7 @@ _FLOPS_PER_SCORE_BACKWARD = 9
 _FLOPS_PER_GATE = 3
 
 
+@functools.lru_cache(maxsize=4096)
 def product_kind(name: str) -> str | None:
     """The kind of a matrix operator, even if no rule gives its cost. None for other operators."""
     if name in _MATMULS:

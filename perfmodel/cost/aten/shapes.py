@@ -34,6 +34,7 @@ _SHAPED_LIKE_SECOND = names("nll_loss_backward view_as reshape_as expand_as") | 
 _SIZES_FIRST = names("zeros ones full empty empty_strided rand randn")
 _SIZES_SECOND = names("as_strided new_empty slice_backward select_backward") | ops.NEW_FILLS
 _RESHAPES = names("view reshape _unsafe_view _reshape_alias")
+_MOVE_NOTHING = ops.VIEWS | ops.ALLOCATIONS
 _JOINS = names("cat concat concatenate _cat stack")
 
 
@@ -104,7 +105,7 @@ def _gives_indices(name: str, args: Arguments) -> bool:
 def aten_results(name: str, args: Arguments, *, in_place: bool = False) -> list[Value]:
     """The results, as far as the arguments tell them. By-products, such as a mean, are left out."""
     inputs, outputs = split_outputs(name, args)
-    if in_place and args and args[0].form == "tensor" and name not in ops.VIEWS | ops.ALLOCATIONS:
+    if in_place and args and args[0].form == "tensor" and name not in _MOVE_NOTHING:
         return [tensor(args[0].shape, args[0].dtype)]
     results = _results(name, inputs)
     for result, output in zip(results, outputs, strict=False):

@@ -75,29 +75,32 @@ def _is_under(chosen: np.ndarray, parents: np.ndarray) -> np.ndarray:
 
 
 class _Trees:
-    """The distinct trees so far. A tree is given as the bytes of a `_ROW` for each event."""
+    """The rules for one tree, which is given as the bytes of a `_ROW` for each event."""
 
     def __init__(self, signatures: Sequence[Signature], works: dict[Work, int]) -> None:
         self._signatures = signatures
         self._works = works
         self._cost = functools.cache(with_evidence)
-        self.listed_shapes = functools.cache(self._listed_shapes)
-        self.settled = functools.cache(self._settled)
 
-    def _listed_shapes(self, tree: bytes) -> tuple[Shape | None, ...]:
+    def listed_shapes(self, tree: bytes) -> tuple[Shape | None, ...]:
         """The shapes whose type the tree may take from earlier events."""
         numbers = np.frombuffer(tree, _ROW)["signature"].tolist()
         operators = filter(None, (self._signatures[number].operator for number in numbers))
         return tuple({shape: None for operator in operators for shape in operator.listed_shapes})
 
-    def _settled(self, tree: bytes, *dtypes: str | None) -> tuple[array[int], Dtypes]:
-        """Each event's work and whether it launches any, and the types that the tree leaves."""
+    def settled(
+        self, tree: bytes, shapes: tuple[Shape | None, ...], *dtypes: str | None
+    ) -> tuple[array[int], Dtypes]:
+        """Each event's work and whether it launches any, and the types that the tree leaves.
+
+        ``dtypes`` are those that earlier events left for its listed ``shapes``.
+        """
         events: list[Event] = []
         for number, parent_before, has_kernels in np.frombuffer(tree, _ROW).tolist():
             one = self._signatures[number]
             parent = events[-parent_before] if parent_before else None
             events.append(Event(one.work, one.operator, one.launches, has_kernels, parent))
-        earlier = zip(self.listed_shapes(tree), dtypes, strict=True)
+        earlier = zip(shapes, dtypes, strict=True)
         latest: Dtypes = {shape: dtype for shape, dtype in earlier if dtype}
         complete(events, latest, self._cost)
         count_work_once(events)
@@ -123,11 +126,14 @@ def own_work(
     edges = (np.append(roots, len(rows)) * _ROW.itemsize).data
 
     trees = _Trees(trace.signatures, works)
+    # Kept on `trees`, these would make a cycle, and hold every signature until a collection.
+    listed_shapes, settled = functools.cache(trees.listed_shapes), functools.cache(trees.settled)
     latest_on: dict[int, Dtypes] = defaultdict(dict)
     pairs = array("i")
     for thread, begin, end in zip(events.threads[roots].data, edges[:-1], edges[1:], strict=True):
         tree, latest = packed[begin:end], latest_on[thread]
-        of_tree, dtypes = trees.settled(tree, *map(latest.get, trees.listed_shapes(tree)))
+        shapes = listed_shapes(tree)
+        of_tree, dtypes = settled(tree, shapes, *map(latest.get, shapes))
         pairs += of_tree
         latest |= dtypes
     numbers, launches = np.frombuffer(pairs, np.intc).reshape(-1, 2).T

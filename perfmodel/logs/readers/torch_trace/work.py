@@ -95,16 +95,17 @@ class Operator:
 
 
 @functools.lru_cache(maxsize=4096)
-def _literal(text: str) -> object:
+def _literal(text: str) -> Value:
+    """No rule changes a value that is not a tensor, so operators can share it."""
     try:
-        return ast.literal_eval(text)
+        return _constant(ast.literal_eval(text))
     except (ValueError, SyntaxError, RecursionError, MemoryError):
-        return None
+        return number(None)
 
 
 def _scalar(text: Json) -> Value:
     is_short_text = isinstance(text, str) and len(text) < _MAX_SCALAR_CHARACTERS
-    return _constant(_literal(text) if is_short_text else None)
+    return _literal(text) if is_short_text else number(None)
 
 
 def _constant(constant: object) -> Value:
