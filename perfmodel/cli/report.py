@@ -12,6 +12,7 @@ import perfmodel as pm
 from cochange.common.cli.running import default_folder
 from cochange.common.cli.scope import WHOLE, Scope
 from cochange.common.output import check_folder
+from cochange.common.process import startup
 from cochange.common.public import public
 from perfmodel.cli.link import ProfileFiles, load_code
 from perfmodel.cli.options import MachineFile, MapFile, Repositories, machine_if_given
@@ -67,6 +68,9 @@ def report(
     addresses
         Show email addresses. By default each is replaced, as in address-1.
     """
+    # Before NumPy loads. Not for every command: some measure this very process.
+    startup.rest_idle_threads()
+    startup.load_when_used(*startup.UNUSED_BY_SCIPY)
     from perfmodel.profiles.reading import holds_profile
     from perfmodel.regressions.reading import holds_results
 

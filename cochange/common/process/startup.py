@@ -10,6 +10,9 @@ from pathlib import Path
 ENVIRONMENT_AT_START = dict(os.environ)
 """The variables as the user set them, for running the user's own commands."""
 
+UNUSED_BY_SCIPY = ("numpy.f2py", "numpy.testing", "numpy.polynomial")
+"""For `load_when_used`, ahead of SciPy."""
+
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # as malloc.h numbers them
 
 
@@ -36,6 +39,11 @@ def reuse_freed_memory() -> None:
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_MMAP_THRESHOLD, 2**25)
         mallopt(_M_TRIM_THRESHOLD, 2**28)
+
+
+def rest_idle_threads() -> None:
+    """Let OpenBLAS's threads sleep when they have no work. Otherwise each spins on a core."""
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
 
 
 def load_when_used(*names: str) -> None:
