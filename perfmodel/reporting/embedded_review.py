@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import cochange as cc
 from cochange import History
+from cochange.common.memos import ahead
 from cochange.common.notes import collected
 from cochange.common.pages.findings import Finding
 from cochange.common.process import other_core
@@ -22,11 +24,25 @@ class Review(NamedTuple):
     files: dict[Path, bytes]
 
 
+@contextmanager
+def judging_meanwhile(history: History | None) -> Iterator[None]:
+    """Do once what both the report and its review need, partly on another core during the block."""
+    if history is None or not history.provenance.has_lines:
+        yield
+        return
+    wait = ahead(_judge_files_and_commits, history)
+    yield
+    _ = cc.pairs, cc.experts, cc.knowledge  # which loads their modules, and SciPy
+    wait()
+
+
+def _judge_files_and_commits(history: History) -> None:
+    with collected():
+        cc.hotspots(history)
+
+
 def start_review(history: History, *, top: int, addresses: bool) -> Callable[[], Review]:
     """Begin the review. Returns a function for the result."""
-    if history.provenance.has_lines:
-        with collected():
-            cc.hotspots(history)  # which judges files and commits, once for both processes
     return other_core.in_a_copy(partial(_review, history, top, addresses))
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -27,9 +28,11 @@ from perfmodel.profiles.profile import Profile
 from perfmodel.profiles.reading import ProfileSource, holds_profile, read_profile
 from perfmodel.regressions.reading import holds_results
 from perfmodel.reporting import look
-from perfmodel.reporting.performance_sections import SECTIONS
-from perfmodel.reporting.performance_subject import Performance, examine
+from perfmodel.reporting.embedded_review import judging_meanwhile
 from perfmodel.schema import CALLS
+
+if TYPE_CHECKING:
+    from perfmodel.reporting.performance_subject import Performance
 
 _DTYPES_IN_SUBTITLE = 4
 _STYLE = """\
@@ -128,6 +131,9 @@ def report(
         calls = read_calls(calls, compact=True)
         if history is not None:
             history = code_that_ran(history, calls)
+        with judging_meanwhile(history):  # these take a while to load
+            from perfmodel.reporting.performance_sections import SECTIONS
+            from perfmodel.reporting.performance_subject import examine
         performance = examine(
             calls,
             history=history,
