@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import cochange as cc
 from cochange import History
@@ -24,26 +23,26 @@ class Review(NamedTuple):
     files: dict[Path, bytes]
 
 
-@contextmanager
-def judging_meanwhile(history: History | None) -> Iterator[None]:
-    """Do once what both the report and its review need, partly on another core during the block."""
-    if history is None or not history.provenance.has_lines:
-        yield
-        return
+StartReview: TypeAlias = Callable[[], Callable[[], Review]]
+"""Begins the review, and returns a function for the result."""
+
+
+def prepare_review(history: History, *, top: int, addresses: bool) -> StartReview:
+    """Begin, on another core, what both the report and its review need of the history."""
     wait = ahead(_judge_files_and_commits, history)
-    yield
-    _ = cc.pairs, cc.experts, cc.knowledge  # which loads their modules, and SciPy
-    wait()
+
+    def start() -> Callable[[], Review]:
+        _ = cc.pairs, cc.experts, cc.knowledge  # so that these and SciPy load before the fork
+        wait()
+        return other_core.in_a_copy(partial(_review, history, top, addresses))
+
+    return start
 
 
 def _judge_files_and_commits(history: History) -> None:
-    with collected():
-        cc.hotspots(history)
-
-
-def start_review(history: History, *, top: int, addresses: bool) -> Callable[[], Review]:
-    """Begin the review. Returns a function for the result."""
-    return other_core.in_a_copy(partial(_review, history, top, addresses))
+    if history.provenance.has_lines:
+        with collected():
+            cc.hotspots(history)
 
 
 def _review(history: History, top: int, addresses: bool) -> Review:

@@ -28,7 +28,7 @@ from perfmodel.profiles.profile import Profile
 from perfmodel.profiles.reading import ProfileSource, holds_profile, read_profile
 from perfmodel.regressions.reading import holds_results
 from perfmodel.reporting import look
-from perfmodel.reporting.embedded_review import judging_meanwhile
+from perfmodel.reporting.embedded_review import prepare_review
 from perfmodel.schema import CALLS
 
 if TYPE_CHECKING:
@@ -131,9 +131,13 @@ def report(
         calls = read_calls(calls, compact=True)
         if history is not None:
             history = code_that_ran(history, calls)
-        with judging_meanwhile(history):  # these take a while to load
-            from perfmodel.reporting.performance_sections import SECTIONS
-            from perfmodel.reporting.performance_subject import examine
+        start_review = (
+            None if history is None else prepare_review(history, top=top, addresses=addresses)
+        )
+        # These take a while to load, which the other core has begun to use.
+        from perfmodel.reporting.performance_sections import SECTIONS
+        from perfmodel.reporting.performance_subject import examine
+
         performance = examine(
             calls,
             history=history,
@@ -143,7 +147,7 @@ def report(
             top=top,
             phase=phase,
             module=module,
-            addresses=addresses,
+            start_review=start_review,
         )
         page = _page(performance, cut_in_words(phase=phase, module=module))
         options = {"top": top, "phase": phase, "module": module}

@@ -24,7 +24,7 @@ from perfmodel.link.sources.maps import OperatorMap
 from perfmodel.link.tables import RECURRING, UNMAPPED
 from perfmodel.machine import Machine
 from perfmodel.profiles.profile import Profile
-from perfmodel.reporting.embedded_review import Review, start_review
+from perfmodel.reporting.embedded_review import Review, StartReview
 from perfmodel.roofline import Roofline
 from perfmodel.roofline.fitted import fit_workload, machine_of
 from perfmodel.roofline.workload import workload_of
@@ -203,13 +203,13 @@ def examine(
     profile: Profile | None = None,
     phase: str | None = None,
     module: str | None = None,
-    addresses: bool = False,
+    start_review: StartReview | None = None,
 ) -> Performance:
     """Assess the calls, and link them to code as far as the History and the map allow."""
     chosen = chosen_calls(calls, phase=phase, module=module)
-    review = None if history is None else start_review(history, top=top, addresses=addresses)
     workload = workload_of(calls)
     roofline = fit_workload(calls, workload, machine=machine)
+    review = start_review() if start_review else None  # by now its history has been judged
     explanation = explain(calls, roofline, workload)
     findings, verdict, _ = judge(
         calls, roofline, phase=phase, module=module, explanation=explanation
