@@ -11,9 +11,13 @@ from cochange import History
 from cochange.common.notes import collected
 
 
-def first_experts(history: History, paths: Iterable[str]) -> pd.Series:
-    """For each file that an active person has edited, the one who knows it best."""
+def first_experts(history: History, paths: Iterable[str] | None = None) -> pd.Series:
+    """For each file that an active person has edited, the one who knows it best.
+
+    Without ``paths``, that is for all the files of the history.
+    """
     with collected():  # a file that nobody knows needs no note
-        experts = cc.experts(cc.select(history, paths=paths), top=0)
+        chosen = history if paths is None else cc.select(history, paths=paths)
+        experts = cc.experts(chosen, top=0)
     has_edited = experts["last_commit"].notna()
     return experts[experts["active"] & has_edited].groupby("path")["author"].first()

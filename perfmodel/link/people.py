@@ -79,7 +79,7 @@ def file_facts(history: History, paths: Iterable[str]) -> pd.DataFrame:
             )
     table = table.assign(
         owner_active=people.groupby("path")["active"].first(),
-        ask=first_experts(history, table.index),
+        ask=first_experts(chosen),
         changes_with=_partner_lists(history, table.index),
     )
     return make_table(FILE_FACTS, table.reindex(columns=list(FILE_FACTS))).set_axis(table.index)

@@ -16,7 +16,7 @@ from cochange.common.output import atomic_folder, check_folder, write_text
 from cochange.common.pages.findings import Finding
 from cochange.common.pages.masking import Mask
 from cochange.common.pages.page import Page, Renderer, write_figures
-from cochange.common.pages.provenance import write_provenance
+from cochange.common.pages.provenance import software_versions, write_provenance
 from cochange.common.pages.report import Report
 from cochange.common.pages.section import Section, findings_of, prepare
 from cochange.common.process import other_core
@@ -60,15 +60,17 @@ class Draft:
         images = write_figures(self.staging, contents, mask)
         ready = [content for content in contents if content.values is not None]
         saved = [table for content in contents for table in content.tables if table.saved]
-        render = Renderer(page, findings, images).section
+        renderer = Renderer(page, findings, images)
         wait = other_core.shared(
-            [partial(render, content) for content in ready]
+            [partial(renderer.section, content) for content in ready]
             + [partial(render_table, table.rows, "csv") for table in saved]
         )
+        # Ahead of the values, since a section may have to wait for its own.
+        renderer.compile(content for content in contents if content not in ready)
+        software_versions()
         contents = with_all_values()
         notes = tuple(dict.fromkeys([*in_view, *texts_of(self.heard)]))
-        folded = notes[len(in_view) :]
-        renderer = Renderer(page, findings, images, notes_in_view=in_view, folded_notes=folded)
+        renderer.add_notes(in_view=in_view, folded=notes[len(in_view) :])
         html = {one: renderer.section(one) for one in contents if one not in ready}
         write_provenance(self.staging, {**provenance, "notes": notes})
         if summary is not None:

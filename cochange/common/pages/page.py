@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import base64
-from collections.abc import Callable, Mapping, Sequence
+import functools
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -73,21 +74,34 @@ class Renderer:
     """Makes a page's HTML, a section at a time."""
 
     def __init__(
-        self, page: Page, findings: Sequence[Finding], images: Mapping[str, _Image], **notes: object
+        self, page: Page, findings: Sequence[Finding], images: Mapping[str, _Image]
     ) -> None:
-        """``notes`` are those of ``show.notes_of_run``, once they are known."""
         self._page = page
         self._images = images
         self._environment = _environment()
-        self._environment.globals.update(notes, top=page.top, findings=findings, option=option)
+        self._notes: dict[str, Sequence[str]] = {}  # filled in place: macros copy the globals
+        self._environment.globals.update(
+            top=page.top, findings=findings, option=option, run_notes=self._notes
+        )
+        self._template = functools.cache(self._environment.from_string)
+
+    def compile(self, contents: Iterable[Content]) -> None:
+        """Compile now the page's templates and those of these sections, not at their first use."""
+        for name in ("page.html", "parts.html"):
+            self._environment.get_template(name)
+        for content in contents:
+            if content.template is not None:
+                self._template(_BEFORE_SECTION + content.template + _AFTER_SECTION)
+
+    def add_notes(self, *, in_view: Sequence[str], folded: Sequence[str]) -> None:
+        """Give ``show.notes_of_run`` its notes, once they are known."""
+        self._notes.update(in_view=in_view, folded=folded)
 
     def section(self, content: Content) -> str:
         """The HTML of a section that has its values."""
         if content.template is None:
             return ""
-        template = self._environment.from_string(
-            _BEFORE_SECTION + content.template + _AFTER_SECTION
-        )
+        template = self._template(_BEFORE_SECTION + content.template + _AFTER_SECTION)
         html = template.render(
             section_id=content.id,
             tables={table.name: table for table in content.tables},

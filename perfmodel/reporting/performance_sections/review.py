@@ -5,7 +5,6 @@ from __future__ import annotations
 from pathlib import Path
 
 from cochange.common.pages.section import Section
-from perfmodel.reporting.embedded_review import Review
 from perfmodel.reporting.performance_subject import Performance
 
 _TEMPLATE = """\
@@ -26,18 +25,19 @@ class ArchitectureReview(Section[Performance]):
     title = "Architecture review"
     template = _TEMPLATE
 
-    _review: Review
+    _folder: Path
 
     def applies(self) -> bool:
         return self.subject.history is not None
 
     def write_files(self, folder: Path) -> None:
-        assert self.subject.wait_for_review is not None
-        self._review = self.subject.wait_for_review()
-        for name, content in self._review.files.items():
-            path = folder / "review" / name
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(content)
+        self._folder = folder / "review"  # filled by `values`, which is asked for last
 
     def values(self) -> dict[str, object]:
-        return {"name": self.subject.repository.name, "review_findings": self._review.findings}
+        assert self.subject.wait_for_review is not None
+        review = self.subject.wait_for_review()
+        for name, content in review.files.items():
+            path = self._folder / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
+        return {"name": self.subject.repository.name, "review_findings": review.findings}
