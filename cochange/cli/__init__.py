@@ -4,7 +4,7 @@ import os
 
 from cochange.common.cli.commands import Command, build_app
 from cochange.common.cli.running import run_and_exit
-from cochange.common.process.startup import reuse_freed_memory
+from cochange.common.process.startup import rest_idle_threads, reuse_freed_memory
 
 _JOBS = {
     "Review a repository": [
@@ -52,6 +52,6 @@ app = build_app("cochange", "Which files change together, and who owns them.", _
 
 def main() -> None:
     """Run the command line."""
-    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # its idle threads would spin on a core
+    rest_idle_threads()
     reuse_freed_memory()
     run_and_exit(app)

@@ -15,7 +15,7 @@ from cochange.common.cli.running import default_folder
 from cochange.common.cli.scope import WHOLE, Scope
 from cochange.common.defaults import MAX_FILES, MIN_SHARED, REPORT_ROWS
 from cochange.common.output import atomic_file, check_folder, spare_input
-from cochange.common.process.startup import load_when_used
+from cochange.common.process.startup import UNUSED_BY_SCIPY, load_when_used
 from cochange.common.public import public
 
 
@@ -82,7 +82,7 @@ def report(
         history = public(lambda: grouping.apply(scope.load(sources)))()
         if output is not None:
             spare_input(output)
-        load_when_used("numpy.f2py", "numpy.testing", "numpy.polynomial")  # a twentieth of the run
+        load_when_used(*UNUSED_BY_SCIPY)  # a twentieth of the run
         written = cc.report(
             history,
             folder,
