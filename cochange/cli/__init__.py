@@ -1,7 +1,5 @@
 """``python -m cochange``. A new command is a function in this folder and a line here."""
 
-import os
-
 from cochange.common.cli.commands import Command, build_app
 from cochange.common.cli.running import run_and_exit
 from cochange.common.process.startup import rest_idle_threads, reuse_freed_memory
