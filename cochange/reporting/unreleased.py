@@ -31,13 +31,15 @@ def unreleased(review: Review) -> list[Finding]:
     (source,) = sources
     listed = ask(source.location, "rev-list", source.revision, "--not", "--tags").decode().split()
     is_untagged = is_among(history.commits["hash"], listed).to_numpy()
+    rows = work.edits[is_untagged[work.edits["commit"]] & work.edits["is_substantial"]]
+    commits = rows["commit"].unique()
+    if not work.is_lasting(commits, at_least=_FEWEST_CHANGES):
+        return []
     since = _untagged_since(history, source, is_untagged)
     if since is None or says(history.commits["subject"], _SAYS_RELEASED, is_untagged).any():
         return []  # a release among them shows that the clone only lacks the tags
-    rows = work.edits[is_untagged[work.edits["commit"]] & work.edits["is_substantial"]]
-    commits = rows["commit"].unique()
     tagged_on, merged_in = _days_of_tags(source), _days_of_tags(source, "--merged", source.revision)
-    if len(tagged_on) < _FEWEST_TAGS or not work.is_lasting(commits, at_least=_FEWEST_CHANGES):
+    if len(tagged_on) < _FEWEST_TAGS:
         return []
     if max(merged_in, default="") > f"{_a_year_ago(history):%Y-%m-%d}":
         return []  # releases are merged into this branch, which is for the next major version
