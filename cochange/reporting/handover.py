@@ -9,7 +9,7 @@ from cochange.common.memos import memoized
 from cochange.reporting.subject import Review
 
 _FEWEST_CHANGES, _LEAST_SHARE = 25, 0.15  # theirs, of the earlier years
-_FEWEST_THE_YEAR_BEFORE = 5  # or it is old news
+_FEWEST_IN_A_YEAR = 5  # that they made in the year before, and would be expected to in the last
 _MOST_LEFT = 1 / 4  # of their changes a year, and of their share
 
 
@@ -45,6 +45,7 @@ def stepping_back(review: Review) -> list[SteppingBack]:
     for person, before in counts.sort_values(ascending=False, kind="stable").items():
         since = year.changes_by_person.get(person, 0)
         usual = min(before / years, before / all_before * year.changes)
-        if since < _MOST_LEFT * usual and year_before.get(person, 0) >= _FEWEST_THE_YEAR_BEFORE:
+        is_news = min(usual, year_before.get(person, 0)) >= _FEWEST_IN_A_YEAR
+        if is_news and since < _MOST_LEFT * usual:
             found.append(SteppingBack(person, years, before, all_before, since, year.changes))
     return found

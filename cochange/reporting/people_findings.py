@@ -71,7 +71,9 @@ def _key_people(key: KeyPeople) -> list[Finding]:
     parts: list[Part] = ["In ", leaving_link(files, holders), *_scope(key.review)]
     parts += _example(key, lost)
     parts += [" nobody but ", *listed(holders, before_last=" or ")]
-    parts.append(f" {_KNOWS}, of those who worked on the source in the last year.")
+    year = key.review.last_year
+    deed = "worked on" if set(holders) <= set(year.credited["author"]) else "edited or looked after"
+    parts.append(f" {_KNOWS}, of those who {deed} the source in the last year.")
     parts += _work_of(key, holders)
     is_most = 2 * len(lost) >= len(key.review.code_paths)
     is_factor = is_most and set(key.truck_factor["author"]) == set(holders)

@@ -42,6 +42,7 @@ _SAYS_TIDYING = (
     r"|(?:migrat|convert|port|mov)\w* (?:\S+ ){0,4}to (?:ts|typescript|esm|es6|classes))\b"
     r"|^\w+\(types?\)|^(?:minor|slight|small) (?:refactor|edit|change|comment)"
     r"|\b(?:cosmetic|javadocs?|remove unused|update (?:the )?licen[cs]e)\b"
+    r"|^fix\w* (?:[^\s,]+ ){0,5}tests?(?: \(#\d+\))?$"
     r"|^standard:|\b(?:cs|coding standards?)(?: fix\w*)?$"
 )
 
@@ -93,7 +94,7 @@ class RecentWork:
         )
 
     def _is_gone(self, rows: pd.DataFrame) -> np.ndarray:
-        """Whether each edit was reverted, or came before its file was halved."""
+        """Whether each edit was reverted, or came before its file lost a third of its lines."""
         history, commits = self.history, rows["commit"].to_numpy()
         files, repeats = rows["file"].to_numpy(), history.grouping.dropna(subset="duplicate_of")
         is_revert = says(history.commits["subject"].take(repeats["commit"]), SAYS_REVERT)
@@ -102,7 +103,7 @@ class RecentWork:
         )
         lost = (rows["deleted"] - rows["added"]).to_numpy(float, na_value=0)
         left = history.files["lines"].to_numpy(float, na_value=np.inf)[files]
-        is_gutting = lost >= np.maximum(left, A_GOOD_PIECE)
+        is_gutting = lost >= np.maximum(left / 2, A_GOOD_PIECE)
         gutted = np.zeros(len(history.files), int)
         np.maximum.at(gutted, files[is_gutting], commits[is_gutting])
         return is_reverted.to_numpy() | (commits < gutted[files])

@@ -39,7 +39,7 @@ _LEAST_COMPLEXITY = 5  # of a file that counts as hot code
 _MOST_LINES_PER_BRANCH = 100
 _FILES_COMPARED = 10
 BUSY_CHANGES = 5  # in a whole year; with fewer, refactoring is not repaid
-_BUSY_FOR_YEARS = 8
+_BUSY_FOR_YEARS, _STILL_WARM = 8, 3  # changes in all of them, and in the last
 _MOST_BUSY = 20
 _TYPES = (".d.ts", ".pyi")
 
@@ -237,7 +237,8 @@ class Review:
         of_a_year = self._busy_in(self.last_year)
         if not (of_a_year["substantial"] > BUSY_CHANGES).any():
             of_years = self._busy_in(self.last_years)
-            if len(plain := of_years[of_years["substantial"] >= _BUSY_FOR_YEARS]):
+            is_warm = of_years["path"].map(self.last_year.changes_by_path) >= _STILL_WARM
+            if len(plain := of_years[is_warm & (of_years["substantial"] >= _BUSY_FOR_YEARS)]):
                 return self.last_years, plain
         return self.last_year, of_a_year
 

@@ -25,7 +25,8 @@ from cochange.history import (
     last_time,
 )
 
-_FEWEST_MERGES = 3  # someone who has left may still press the button once
+_FEWEST_VISITS = 3  # someone who has left may still merge once
+_FEWEST_SOURCE_COMMITS = 20
 _MOST_CO_AUTHORED = 50  # a commit's co-authors × its files
 
 
@@ -135,7 +136,10 @@ def is_active(history: History, authors: pd.Series, active_days: int) -> pd.Seri
 
 
 def is_active_on_source(history: History, authors: pd.Series, active_days: int) -> pd.Series:
-    """As `is_active`, for edits to source code, and for those who merge regularly."""
+    """As `is_active`, for edits to source code, and for those who merge regularly.
+
+    If the source is nearly at rest, regular commits to anything but prose will do.
+    """
     return is_among(authors, _active_people(history, active_days, on_source=True))
 
 
@@ -143,9 +147,16 @@ def _last_seen_on_source(history: History, active_days: int) -> pd.Series:
     commits = history.commits
     is_merge = (commits["parents"] > 1).to_numpy()
     is_elsewhere = commits["commit"].isin(history.changes["commit"]) & ~edits_source(history)
-    merges = commits["author"][is_merge & (ages(history) <= active_days)].value_counts()
-    by_regular = commits["author"].isin(merges.index[merges >= _FEWEST_MERGES])
-    return _last_seen(history, np.where(is_merge, by_regular, ~is_elsewhere) & ~is_chore(history))
+    is_work, is_lately = ~is_chore(history), ages(history) <= active_days
+    # Where the source hardly changes, its maintainers are only seen at builds, tests and releases.
+    is_quiet = np.sum(is_work & is_lately & edits_source(history)) < _FEWEST_SOURCE_COMMITS
+    is_prose = roles_with_reasons(history)["role"].isin(["docs", "changelog"]).to_numpy()
+    beyond_prose = history.changes["commit"][~is_prose[history.changes["file"]]]
+    is_visit = is_merge | (is_quiet & np.isin(commits["commit"], beyond_prose))
+    is_upkeep = is_merge | (is_visit & is_elsewhere.to_numpy())
+    visits = commits["author"][is_visit & is_lately].value_counts()
+    by_regular = commits["author"].isin(visits.index[visits >= _FEWEST_VISITS])
+    return _last_seen(history, np.where(is_upkeep, by_regular, ~is_elsewhere) & is_work)
 
 
 @memoized

@@ -8,6 +8,7 @@ import pandas as pd
 
 from cochange.analysis.people.codeowners import audit
 from cochange.analysis.people.declarations import Declaration, declarations
+from cochange.analysis.recency import RECENT_DAYS, ages
 from cochange.common.pages.findings import Code, Finding, Part, listed
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import COUNT, PATH, PERCENT, TEXT, Column, Table
@@ -62,7 +63,15 @@ class CodeOwners(Section[Review]):
         return [Table("codeowners", self.rules, _COLUMNS)]
 
     def findings(self) -> list[Finding]:
-        return [*_absent_owners(self.rules), *_unowned_code(self.rules), *_idle_rules(self.rules)]
+        absent = _stale_rule(self.rules) or ([] if self._is_tended else _gone_owners(self.rules))
+        return [*absent, *_unowned_code(self.rules), *_idle_rules(self.rules)]
+
+    @property
+    def _is_tended(self) -> bool:
+        """Whether the file was edited in the last year, so that its names were lately chosen."""
+        history = self.subject.history
+        recent = history.changes[ages(history)[history.changes["commit"]] < RECENT_DAYS]
+        return bool(recent["path"].str.endswith("CODEOWNERS").any())
 
     def values(self) -> dict[str, object]:
         counts = self.rules["status"].value_counts(sort=False)
@@ -82,26 +91,31 @@ def _suggesting(rule: pd.Series, otherwise: str) -> list[Part]:
     return [otherwise if pd.isna(authors) else f"Sweeps aside, the most came from {authors}."]
 
 
-def _absent_owners(rules: pd.DataFrame) -> list[Finding]:
-    """The busiest stale rule; or else the owners who have gone from rules that others uphold."""
+def _stale_rule(rules: pd.DataFrame) -> list[Finding]:
+    """The busiest one."""
     stale = rules[(rules["status"] == "stale") & (rules["recent_changes"] > 0)]
-    if len(stale):
-        rule = stale.iloc[0]
-        changes = rule["recent_changes"]
-        have_gone = rule["gone"] == rule["declared"]
-        parts = [Code(rule["pattern"]), " belongs to ", *_some(rule["declared"].split())]
-        if have_gone:
-            parts.append(", with no commit, review or merge in the last year. ")
-            parts.append(f"It had {counted(changes, 'change')} in that time.")
-        else:
-            theirs = round(rule["declared_share"] * changes)
-            parts.append(f", who wrote, reviewed or merged {theirs:,} of its {changes:,} changes ")
-            parts.append("in the last year, as far as git shows.")
-        if others := int((rules["status"] == "stale").sum()) - 1:
-            parts.append(f" Likewise {counted(others, 'other rule')}.")
-        advice = _suggesting(rule, "Ask who reviews it today.")
-        weight = weigh(BREACH if have_gone else RISK, changes)
-        return [Finding("Stale owner", parts, rank=35, advice=advice, weight=weight)]
+    if stale.empty:
+        return []
+    rule = stale.iloc[0]
+    changes = rule["recent_changes"]
+    have_gone = rule["gone"] == rule["declared"]
+    parts = [Code(rule["pattern"]), " belongs to ", *_some(rule["declared"].split())]
+    if have_gone:
+        parts.append(", with no commit, review or merge in the last year. ")
+        parts.append(f"It had {counted(changes, 'change')} in that time.")
+    else:
+        theirs = round(rule["declared_share"] * changes)
+        parts.append(f", who wrote, reviewed or merged {theirs:,} of its {changes:,} changes ")
+        parts.append("in the last year, as far as git shows.")
+    if others := int((rules["status"] == "stale").sum()) - 1:
+        parts.append(f" Likewise {counted(others, 'other rule')}.")
+    advice = _suggesting(rule, "Ask who reviews it today.")
+    weight = weigh(BREACH if have_gone else RISK, changes)
+    return [Finding("Stale owner", parts, rank=35, advice=advice, weight=weight)]
+
+
+def _gone_owners(rules: pd.DataFrame) -> list[Finding]:
+    """Those who have gone from rules that others uphold."""
     with_gone = rules[rules["gone"].notna()]
     if with_gone.empty:
         return []

@@ -236,3 +236,11 @@ def test_a_far_busier_file_that_has_cooled_is_named_beside_the_hotspot():
     history = synthetic_history([["old.py", "new.py"], *NOTES * 30, *early * 12, *late * 7])
     hotspot = told(Hotspots, history, "Hotspot")
     assert hotspot.startswith("new.py") and "old.py had 36, but few of late." in hotspot
+
+
+@pytest.mark.parametrize(
+    ("subject", "fixes"), [("Fix the config rewrite test (#12)", 0), ("Fix rewrite, add a test", 6)]
+)
+def test_mending_a_test_is_no_fix_of_the_source(subject, fixes):
+    history = history_of(*[(subject, "debug.c"), ("Extend", "main.c")] * 6)
+    assert len(Review(history, OPTIONS).last_year.fixes("debug.c")) == fixes

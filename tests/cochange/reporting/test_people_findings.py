@@ -293,3 +293,11 @@ def test_no_example_is_a_file_of_which_another_wrote_nearly_a_tenth(repo, others
     finding = told(Ownership, cc.mine(repo), "Truck factor")
     assert "nobody but Ada Lovelace" in finding
     assert ("such as a.py" in finding) == is_named
+
+
+@pytest.mark.parametrize(("others_work", "is_lost"), [(2, False), (30, True)])
+def test_a_maintainer_at_upkeep_still_knows_a_source_that_is_at_rest(others_work, is_lost):
+    founding = [[f"src/{n}.py" for n in range(9)]] * 3 + [["notes.md"]] * 400
+    commits = founding + [["src/0.py"]] * others_work + [["build.yml"]] * 3
+    authors = ["Olga"] * 3 + ["Nina"] * (400 + others_work) + ["Olga"] * 3
+    assert cc.knowledge(synthetic_history(commits, authors))["orphaned"].any() == is_lost

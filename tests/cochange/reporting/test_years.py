@@ -82,5 +82,6 @@ def test_one_days_work_does_not_keep_an_old_hotspot_current(repo, days_apart, is
     for _ in range(9):
         repo.commit("a.py", days=60)
     repo.commit("a.py", days=400)
-    repo.commit("a.py", days=days_apart)
+    for _ in range(2):
+        repo.commit("a.py", days=days_apart)
     assert bool(told(Hotspots, cc.mine(repo), "Hotspot")) == is_named

@@ -1,7 +1,9 @@
 import pytest
-from repos import Repo
+from repos import Repo, text
+from reviews import told
 
 import cochange as cc
+from cochange.reporting.sections.codeowners import CodeOwners
 
 ADA = "Ada Lovelace <1+countess@users.noreply.github.com>"
 BOB = "Bob Moved <bob@example.org>"
@@ -102,3 +104,23 @@ def test_an_empty_file_leaves_all_unowned(history, tmp_path):
     (tmp_path / "CODEOWNERS").write_text("")
     table = cc.codeowners(history, file=tmp_path / "CODEOWNERS")
     assert set(table["status"]) == {"unowned"} and len(table) == 6
+
+
+@pytest.mark.parametrize("is_new", [False, True])
+def test_an_absent_owner_is_not_told_of_if_the_file_was_lately_written(repo, is_new):
+    rules = {"CODEOWNERS": "* @countess eve@example.org\n"}
+    repo.commit("a.py", files=None if is_new else rules, author=EVE)
+    repo.commit("a.py", files=rules, author=ADA, days=400)
+    assert bool(told(CodeOwners, cc.mine(repo), "Stale owner")) != is_new
+
+
+def test_a_wide_commit_that_rewrites_a_folder_counts_towards_its_new_owner(repo):
+    repo.commit(files={"CODEOWNERS": "/pay/ eve@example.org\n", "pay/a.py": ""}, author=EVE)
+    repo.commit("notes.md", author=BOB, days=400)
+    for turn in range(3):
+        wide = {f"core/{n}.py": f"x = {turn}\n" for n in range(12)}
+        repo.commit(files=wide | {"pay/a.py": text(f"pay{turn}", 30)}, author=ADA)
+    for _ in range(2):
+        repo.commit("pay/a.py", author=BOB)
+    table = cc.codeowners(repo).set_index("pattern")
+    assert table.loc["/pay/", "main_authors"] == "Ada Lovelace and Bob Moved"
