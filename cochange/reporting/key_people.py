@@ -23,6 +23,7 @@ from cochange.analysis.people.owners import file_credits, is_active_on_source
 from cochange.common.defaults import ACTIVE_DAYS, ALPHA
 from cochange.common.membership import is_among
 from cochange.history import by_arrival, last_time
+from cochange.mining.identity.committers import committers
 from cochange.reporting.subject import Review
 
 _TOP_HOTSPOTS = 20
@@ -139,6 +140,14 @@ class KeyPeople:
         rows, end = self._knowers_of_orphaned, last_time(self.review.history.commits["time"])
         is_around = rows["last"] > end - pd.Timedelta(days=ACTIVE_DAYS)
         return is_among(self.orphaned["path"], rows["path"][is_around])
+
+    @property
+    def rests_with_committers(self) -> bool:
+        """Whether those who wrote most `orphaned` files still apply the patches of others."""
+        commits = self.review.last_year.edits["commit"].drop_duplicates()
+        applied = committers(self.review.history, commits)["author"].value_counts()
+        owners = self.knowledge["owner"][is_among(self.knowledge["path"], self.orphaned["path"])]
+        return bool(is_among(owners, applied.index[applied >= REGULAR_VISITS]).mean() > 1 / 2)
 
     @property
     def most_missed(self) -> tuple[str, pd.Timestamp] | None:

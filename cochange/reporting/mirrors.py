@@ -31,6 +31,11 @@ def repeated_code(
     return Finding("Repeated code", parts, 10, [advice], weight=weigh(COST, changes), about=about)
 
 
+def is_made_by_a_tool(pair: Twins) -> bool:
+    """Whether the paths differ only as async and sync, which is how unasync names its copies."""
+    return pair.file_a.replace("async", "sync") == pair.file_b.replace("async", "sync")
+
+
 def mirrored_folders(work: RecentWork) -> list[Finding]:
     """The folders whose namesakes most often change together, if they prove to be copies."""
 
@@ -51,6 +56,8 @@ def mirrored_folders(work: RecentWork) -> list[Finding]:
     if len(files) < _FEWEST_FILES or not work.goes_on(repeated, at_least=_FEWEST_CHANGES):
         return []
     example = max(files, key=lambda pair: len(pair.repeated))
+    if is_made_by_a_tool(example):
+        return []
     opening: list[Part] = [Code(folders[0]), " and ", Code(folders[1])]
     opening.append(f" hold at least {len(files)} pairs of files that are mostly alike, such as ")
     opening += [file_link(example.file_a), " and its namesake."]

@@ -52,6 +52,8 @@ def findings_on_people(key: KeyPeople) -> list[Finding]:
     alone, unknown = key.resting_on_one, _unknown(key)
     at_stake = len(key.left_with_nobody(key.holders)) / max(1, len(key.review.code_paths))
     leading = [] if unknown and at_stake < _LEAST_BESIDE_THE_LOST else _key_people(key)
+    if unknown and key.rests_with_committers:
+        unknown = []
     if leading and alone["author"].isin(key.holders).all():
         alone = alone.head(0)
     told = [*(key.holders if leading else []), *alone["author"]]
@@ -136,7 +138,7 @@ def _work_of(key: KeyPeople, people: list[str]) -> list[Part]:
     end = last_time(key.review.history.commits["time"])
     for person in people:
         if (days := (end - key.last_commits.get(person, end)).days) >= LONG_SILENCE_DAYS:
-            parts.append(f" {person} has made no commit for {days // _MONTH_DAYS:.0f} months.")
+            parts.append(f" {person} has made no commit for over {days // _MONTH_DAYS:.0f} months.")
     for one in [one for one in stepping_back(key.review) if one.person in people][:1]:
         parts.append(f" {one.person} had made {one.earlier_work}.")
     return parts

@@ -55,8 +55,8 @@ def unreleased(review: Review) -> list[Finding]:
 
 
 def _days_of_tags(source: Source, *choice: str) -> list[str]:
-    layout = "--format=%(creatordate:short)"
-    return ask(source.location, "for-each-ref", layout, *choice, "refs/tags").decode().split()
+    question = ("for-each-ref", "--format=%(creatordate:short)", *choice, "refs/tags")
+    return ask(source.location, *question).decode().split()
 
 
 def _a_year_ago(history: History) -> pd.Timestamp:

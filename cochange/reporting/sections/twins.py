@@ -15,7 +15,12 @@ from cochange.common.pages.section import Section
 from cochange.common.pages.tables import COUNT, PERCENT, Column, Table
 from cochange.mining.twins import MOST_COMMITS, MOSTLY_ALIKE, Pair, Twins, twins
 from cochange.reporting.columns import PAIR, file_link
-from cochange.reporting.mirrors import ADVICE_ON_COPIES, mirrored_folders, repeated_code
+from cochange.reporting.mirrors import (
+    ADVICE_ON_COPIES,
+    is_made_by_a_tool,
+    mirrored_folders,
+    repeated_code,
+)
 from cochange.reporting.subject import Review
 
 _TEMPLATE = """\
@@ -83,7 +88,7 @@ class RepeatedCode(Section[Review]):
         for one in self.twins:
             is_much = one.lines >= _MANY_LINES and one.share >= MOSTLY_ALIKE
             fewest = _FEWEST_CHANGES_THEN if is_much else _FEWEST_CHANGES
-            if not work.goes_on(one.repeated, at_least=fewest):
+            if is_made_by_a_tool(one) or not work.goes_on(one.repeated, at_least=fewest):
                 continue
             opening: list[Part] = [file_link(one.file_a), " and ", file_link(one.file_b)]
             opening.append(f" have at least {one.lines:,} lines of code in common.")

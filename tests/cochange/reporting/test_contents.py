@@ -187,3 +187,11 @@ def test_the_earlier_size_is_that_of_the_branch_then_and_not_of_a_commit_that_la
     for turn in range(12):
         repo.commit(files={"a.py": steps(0, 22 + turn)}, days=30)
     assert "it had 880 lines." in told(Hotspots, cc.mine(repo), "Hotspot")
+
+
+@pytest.mark.parametrize(("copy", "is_named"), [("_sync/pool.py", False), ("pool.py", True)])
+def test_a_copy_that_is_named_as_unasync_names_it_is_no_repeated_code(repo, copy, is_named):
+    for turn in range(5):
+        copies = dict.fromkeys(["_async/pool.py", copy], function("take", 20, turn))
+        repo.commit(files=copies, days=9)
+    assert bool(told(RepeatedCode, cc.mine(repo), "Repeated code")) == is_named

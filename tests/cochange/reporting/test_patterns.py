@@ -164,7 +164,7 @@ def test_a_key_person_who_has_fallen_silent_is_said_to_have_and_is_not_asked():
     commits = [["a.py"], *NOTES] * 50 + [["a.py"], *NOTES * 7] * 3
     authors = ["Olga"] * 500 + [f"Visitor {n}" for n in range(len(commits) - 500)]
     history = synthetic_history(commits, authors)
-    assert "Olga has made no commit for 6 months." in told(Ownership, history, "Truck factor")
+    assert "Olga has made no commit for over 6 months." in told(Ownership, history, "Truck factor")
     hotspot = told(Hotspots, history, "Hotspot")
     assert hotspot.startswith("a.py") and "Ask" not in hotspot
 

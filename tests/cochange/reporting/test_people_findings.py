@@ -301,3 +301,13 @@ def test_a_maintainer_at_upkeep_still_knows_a_source_that_is_at_rest(others_work
     commits = founding + [["src/0.py"]] * others_work + [["build.yml"]] * 3
     authors = ["Olga"] * 3 + ["Nina"] * (400 + others_work) + ["Olga"] * 3
     assert cc.knowledge(synthetic_history(commits, authors))["orphaned"].any() == is_lost
+
+
+@pytest.mark.parametrize("committer", ["Ada Lovelace", "Nina Ek"])
+def test_knowledge_is_not_lost_while_the_founder_applies_the_patches(repo, committer):
+    repo.commit(*(f"src/{n}.py" for n in range(9)))
+    who = f"{committer} <{committer.split()[0].lower()}@example.org>"
+    for days in (400, 9, 9):
+        repo.commit("src/new.py", days=days, author=who)
+        repo.git("commit", "--amend", "--no-edit", "--author=Nina <nina@example.org>", author=who)
+    assert bool(told(Ownership, cc.mine(repo), "Lost knowledge")) == (committer == "Nina Ek")
