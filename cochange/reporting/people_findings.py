@@ -96,7 +96,7 @@ def _scope(review: Review) -> list[Part]:
     with_source = _files_under(review.code_paths)
     others = (one for one, _ in _files_under(helpers).most_common() if one not in with_source)
     example = next(others, helpers[0])
-    return [f" (without {len(helpers):,} helpers, as in ", Code(example), ")"]
+    return [f" (without {counted(len(helpers), 'helper')}, as in ", Code(example), ")"]
 
 
 def _files_under(paths: pd.Index | pd.Series) -> Counter[str]:

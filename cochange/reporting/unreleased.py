@@ -11,7 +11,7 @@ from cochange.common.membership import is_among
 from cochange.common.pages.findings import Finding
 from cochange.common.wording import counted
 from cochange.git.graph import graph_of, last_landed
-from cochange.git.repository import ask
+from cochange.git.repository import ask, decode
 from cochange.history import History, Source, last_time
 from cochange.reporting.subject import Review
 from cochange.reporting.weights import RISK, weigh
@@ -19,6 +19,7 @@ from cochange.reporting.weights import RISK, weigh
 _FEWEST_TAGS = 5  # a project with fewer does not tag its releases
 _FEWEST_CHANGES = 30
 _SAYS_RELEASED = r"(?i)^(?:chore(?:\(\w+\))?: )?(?:release[sd]?:? (?:version )?)?v?\d+\.\d+\.\d+$"
+_LABELS = r"^\[[^\]]*\] *| *\(#\d+\)"  # of a branch or a pull request
 _ADVICE = "Ask what the next release waits for, since a large one is harder to adopt."
 
 
@@ -32,14 +33,16 @@ def unreleased(review: Review) -> list[Finding]:
     listed = ask(source.location, "rev-list", source.revision, "--not", "--tags").decode().split()
     is_untagged = is_among(history.commits["hash"], listed).to_numpy()
     rows = work.edits[is_untagged[work.edits["commit"]] & work.edits["is_substantial"]]
-    commits = rows["commit"].unique()
-    if not work.is_lasting(commits, at_least=_FEWEST_CHANGES):
+    if rows["change"].nunique() < _FEWEST_CHANGES:
         return []
     since = _untagged_since(history, source, is_untagged)
     if since is None or says(history.commits["subject"], _SAYS_RELEASED, is_untagged).any():
         return []  # a release among them shows that the clone only lacks the tags
+    is_copied = _is_released_elsewhere(source, history.commits["subject"].take(rows["commit"]))
+    rows = rows[~rows["change"].isin(rows["change"][is_copied])]
+    commits = rows["commit"].unique()
     tagged_on, merged_in = _days_of_tags(source), _days_of_tags(source, "--merged", source.revision)
-    if len(tagged_on) < _FEWEST_TAGS:
+    if len(tagged_on) < _FEWEST_TAGS or not work.is_lasting(commits, at_least=_FEWEST_CHANGES):
         return []
     if max(merged_in, default="") > f"{_a_year_ago(history):%Y-%m-%d}":
         return []  # releases are merged into this branch, which is for the next major version
@@ -49,9 +52,17 @@ def unreleased(review: Review) -> list[Finding]:
         "piled up since."
     )
     if max(tagged_on) > max(merged_in, default=""):
-        text += f" Other branches, last tagged on {max(tagged_on)}, may have copies of some."
+        text += f" Other branches, last tagged on {max(tagged_on)}, may hold some under another subject."
     weight = weigh(RISK, work.count_of_last_year(commits) ** 0.5)  # few of them wait in vain
     return [Finding("Unreleased work", [text], advice=[_ADVICE], weight=weight)]
+
+
+def _is_released_elsewhere(source: Source, subjects: pd.Series) -> np.ndarray:
+    """Whether a tag on another branch holds a commit with each subject, as a backport has."""
+    question = ("rev-list", "--format=%s", "--tags", "--not", source.revision)
+    theirs = pd.Series(decode(ask(source.location, *question)).split("\n"), dtype="str")
+    ours, theirs = (one.str.replace(_LABELS, "", regex=True) for one in (subjects, theirs))
+    return is_among(ours, theirs).to_numpy()
 
 
 def _days_of_tags(source: Source, *choice: str) -> list[str]:

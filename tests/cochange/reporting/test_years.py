@@ -85,3 +85,13 @@ def test_one_days_work_does_not_keep_an_old_hotspot_current(repo, days_apart, is
     for _ in range(2):
         repo.commit("a.py", days=days_apart)
     assert bool(told(Hotspots, cc.mine(repo), "Hotspot")) == is_named
+
+
+def test_work_that_a_release_branch_has_copied_is_not_unreleased(repo):
+    work_after_five_releases(repo)
+    repo.git("checkout", "-q", "-b", "stable", "v1.4")
+    for number in range(5, 10):
+        repo.commit("c.py", message=f"[1.4] change {number} (#{number})")
+    repo.git("tag", "v1.4.1")
+    repo.git("checkout", "-q", "main")
+    assert "At least 34 changes" in told(Trends, cc.mine(repo), "Unreleased work")
