@@ -243,7 +243,7 @@ def _unknown(key: KeyPeople) -> list[Finding]:
         parts += [" One of them, ", file_link(first["path"]), f", had {changes} in that year."]
     elif not folders and complex_ones["complexity"].notna().any():
         first = complex_ones.loc[complex_ones["complexity"].idxmax()]
-        parts += [" The most complex of them is ", file_link(first["path"]), "."]
+        parts += [" Among the most complex is ", file_link(first["path"]), "."]
     if missed := key.most_missed:
         person, last = missed
         parts.append(f" Most were known to {person}, whose last commit was on {last:%Y-%m-%d}.")

@@ -52,7 +52,7 @@ def unreleased(review: Review) -> list[Finding]:
         "piled up since."
     )
     if max(tagged_on) > max(merged_in, default=""):
-        text += f" Other branches, last tagged on {max(tagged_on)}, may hold some under another subject."
+        text += f" Other branches, last tagged on {max(tagged_on)}, may hold some, retitled."
     weight = weigh(RISK, work.count_of_last_year(commits) ** 0.5)  # few of them wait in vain
     return [Finding("Unreleased work", [text], advice=[_ADVICE], weight=weight)]
 
