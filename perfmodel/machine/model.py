@@ -145,6 +145,7 @@ def _plan(machine: Machine, product: Product, threads: int | None) -> Plan:
         _as_run(product),
         isa=instruction_set(machine),
         threads=threads or machine.threads,
+        l1_bytes=machine.caches.get("L1", ASSUMED_CACHES["L1"]),
         l2_bytes=machine.caches.get("L2", ASSUMED_CACHES["L2"]),
     )
 

@@ -28,10 +28,11 @@ _DOT_BLOCK_WEIGHTS = 2**17
 _FEWEST_DOT_ROWS_TO_PREFETCH = 3  # with fewer, the hardware's prefetcher mostly does better
 _FEWEST_DOT_STREAMS = 3
 _MOST_JOINED_BLOCKS = 16
+_ZEN4_AHEAD = 192  # prefetching as far as on Zen 5 loses a tenth or more
 _ZEN5_BYTES_AHEAD = 10240  # over all streams: about what one core can have on its way from memory
 _ZEN5_AHEAD_OF_FEW = 2048  # for each stream; a few are no faster with more
 _ZEN5_STAGGER = 192  # streams that are prefetched in step lose up to a tenth
-_ZEN5_CACHED_BYTES = 2**24  # half of L3; smaller weights may well lie there
+_ZEN_CACHED_BYTES = 2**24  # half of L3; smaller weights may well lie there
 
 _MOST_STREAMED_ROWS = 48
 _SMALL_WEIGHT_BYTES = 2**15  # these stay in L1, so packing them gains nothing
@@ -82,6 +83,7 @@ class _Resources(NamedTuple):
     instruction: Instruction
     threads: int
     sharing: int  # the threads that share one product
+    l1_bytes: int
     l2_bytes: int
 
     @property
@@ -90,9 +92,13 @@ class _Resources(NamedTuple):
         return min(self.l2_bytes, _MOST_L2_BYTES) // 2 // self.instruction.sums.bytes
 
     @property
-    def is_like_zen5(self) -> bool:
-        """The size of L2 tells it from Zen 3, even if the kernels are held to AVX2."""
+    def is_late_zen(self) -> bool:
+        """Zen 4 or later. The caches tell them apart, even if the kernels are held to AVX2."""
         return self.isa.is_zen and self.l2_bytes >= 2**20
+
+    @property
+    def is_like_zen5(self) -> bool:
+        return self.is_late_zen and self.l1_bytes >= 48 * 2**10
 
     @property
     def has_short_vectors(self) -> bool:
@@ -139,7 +145,7 @@ def is_better_transposed(problem: Problem, *, a_by_rows: bool = True) -> bool:
     return is_skinny and (k >= _DEPTH_FOR_A_DOT_ROW * n or not a_by_rows)
 
 
-def plan_product(problem: Problem, *, isa: Isa, threads: int, l2_bytes: int) -> Plan:
+def plan_product(problem: Problem, *, isa: Isa, threads: int, l1_bytes: int, l2_bytes: int) -> Plan:
     """The plan for a product on at most ``threads`` threads."""
     batch, m, n, k, layout, precision = problem
     work = batch * max(m, _ROWS_WORTH_A_LOAD) * n * k
@@ -150,6 +156,7 @@ def plan_product(problem: Problem, *, isa: Isa, threads: int, l2_bytes: int) -> 
         instruction=instruction_for(precision, isa),
         threads=threads,
         sharing=1 if batch_splits_well else threads,
+        l1_bytes=l1_bytes,
         l2_bytes=l2_bytes,
     )
     if layout == "nk" and m <= _MOST_DOT_ROWS and k >= _DEPTH_FOR_A_DOT_ROW * m:
@@ -163,7 +170,7 @@ def plan_product(problem: Problem, *, isa: Isa, threads: int, l2_bytes: int) -> 
 
 def _may_join(problem: Problem, resources: _Resources) -> bool:
     """Whether blocks may be small, for the threads to join."""
-    return resources.is_like_zen5 and problem.batch == 1
+    return resources.is_late_zen and problem.batch == 1
 
 
 def _dot_tile(problem: Problem, resources: _Resources) -> tuple[int, int]:
@@ -172,13 +179,14 @@ def _dot_tile(problem: Problem, resources: _Resources) -> tuple[int, int]:
     lanes = isa.lanes(problem.precision.sums)
     tallest = min(2 * lanes, _TALLEST_DOT_PANEL)
     is_wide = problem.precision.b == problem.precision.sums
-    if is_wide and not resources.is_like_zen5:
+    if is_wide and not resources.is_late_zen:
         next_power_of_two = 1 << (m - 1).bit_length()  # memory is the limit, so padding is free
         return min(next_power_of_two, tallest), isa.dot_columns
     if is_wide and resources.has_short_vectors and 3 <= m < min(tallest, 8):
         # Padded to four, three rows are up to 8% faster from memory, but a fifth slower in cache.
         weight_bytes = problem.batch * problem.n * problem.k * problem.precision.b.bytes
-        return (m if weight_bytes < _ZEN5_CACHED_BYTES else max(m, 4)), 4
+        height = m if weight_bytes < _ZEN_CACHED_BYTES else max(m, 4)
+        return height, isa.dot_columns if height == 4 and not resources.is_like_zen5 else 4
     shortest = min(m, tallest // 2)
     heights = [height for height in _DOT_HEIGHTS if shortest <= height <= tallest]
     height = min(heights, key=lambda height: rounded_up(m, height))
@@ -188,6 +196,8 @@ def _dot_tile(problem: Problem, resources: _Resources) -> tuple[int, int]:
     if resources.is_like_zen5:  # few streams read faster, but they share each line of the panel
         panel_lines = height * resources.instruction.operand.bytes // problem.precision.b.bytes
         width = min(width, max(panel_lines, _FEWEST_DOT_STREAMS))
+    elif resources.is_late_zen and height == 1:
+        width = _FEWEST_DOT_STREAMS
     return height, width
 
 
@@ -195,6 +205,8 @@ def _dot_ahead(precision: Precision, resources: _Resources, height: int, width: 
     if resources.is_like_zen5:
         is_few = width <= _FEWEST_DOT_STREAMS
         return _ZEN5_AHEAD_OF_FEW if is_few else rounded_up(_ZEN5_BYTES_AHEAD // width, LINE_BYTES)
+    if resources.is_late_zen:
+        return _ZEN4_AHEAD
     if height >= _FEWEST_DOT_ROWS_TO_PREFETCH:
         return resources.isa.dot_ahead
     return 0 if precision.b == precision.sums else resources.isa.narrow_row_ahead
@@ -225,7 +237,7 @@ def _dot_plan(problem: Problem, resources: _Resources) -> Plan:
         tile_columns=width,
         ahead=_dot_ahead(precision, resources, height, width),
         stagger=_ZEN5_STAGGER if resources.is_like_zen5 else 0,
-        has_lone_row=resources.is_like_zen5 and m == 1 and not resources.has_short_vectors,
+        has_lone_row=resources.is_late_zen and m == 1 and not resources.has_short_vectors,
         most_joined=_MOST_JOINED_BLOCKS if joins else 0,
     )
 
@@ -308,7 +320,7 @@ def _slice_words(precision: Precision, resources: _Resources) -> int:
         return 256
     if precision.b != precision.sums:
         return 512
-    return 4096 // precision.sums.bytes if resources.is_like_zen5 else 384
+    return 4096 // precision.sums.bytes if resources.is_late_zen else 384
 
 
 def _threads_across(m: int, n: int, width: int, threads: int) -> int:

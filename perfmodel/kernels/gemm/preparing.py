@@ -70,7 +70,13 @@ def write_job(request: Request) -> Job:
         precision=request.precision,
     )
     isa = request.isa
-    plan = plan_product(problem, isa=isa, threads=request.threads, l2_bytes=cache_size("L2"))
+    plan = plan_product(
+        problem,
+        isa=isa,
+        threads=request.threads,
+        l1_bytes=cache_size("L1"),
+        l2_bytes=cache_size("L2"),
+    )
     instruction = instruction_for(request.precision, isa)
     has_whole_words = request.k % instruction.group == 0
     variant = _Variant(

@@ -107,7 +107,8 @@ BLOCKED = [  # each spans several blocks of its path
 def test_large_products_on_all_threads(m, n, k, layout, path):
     order = {"rows": "kn", "columns": "nk"}[layout]
     problem = Problem(batch=1, m=m, n=n, k=k, layout=order, precision=PRECISIONS["float32"])
-    assert plan_product(problem, isa=host_isa(), threads=2, l2_bytes=2**20).path == path
+    plan = plan_product(problem, isa=host_isa(), threads=2, l1_bytes=2**15, l2_bytes=2**20)
+    assert plan.path == path
     a, b = matrix((m, k), "float32", "columns"), matrix((k, n), "float32", layout, seed=1)
     assert_same(pm.gemm(a, b), a @ b)
     np.testing.assert_allclose(pm.gemm(a, b, silu_mul=2), silu(a @ b) * 2, rtol=1e-6, atol=1e-30)
@@ -149,23 +150,42 @@ def test_the_tiles_of_every_instruction_set(isa, dtype):
         )
 
 
+CACHES = {  # of each generation of Zen
+    3: {"L1": 32 * 2**10, "L2": 2**19},
+    4: {"L1": 32 * 2**10, "L2": 2**20},
+    5: {"L1": 48 * 2**10, "L2": 2**20},
+}
+
+
+def test_zen_4_prefetches_less_far_than_zen_5():
+    problem = Problem(1, 4, 4096, 4096, "nk", PRECISIONS["float32"])
+    isa = ISAS["avx2"].for_zen()
+    four, five = (
+        plan_product(problem, isa=isa, threads=2, l1_bytes=own["L1"], l2_bytes=own["L2"])
+        for own in (CACHES[4], CACHES[5])
+    )
+    assert 0 < four.ahead < five.ahead / 4 and four.tile_columns > five.tile_columns
+
+
 @pytest.mark.parametrize(
-    "isa, l2_bytes, m, n",
+    "isa, zen, m, n",
     [
-        ("avx2", 2**19, 1, 9001),
-        ("avx512", 2**20, 1, 9001),  # a lone row
-        ("avx2", 2**20, 2, 9001),
-        ("avx2", 2**20, 3, 371),
-        ("avx2", 2**20, 3, 4001),  # padded to four rows
-        ("avx2", 2**20, 5, 9001),  # two bands
-        ("avx2", 2**20, 7, 9001),
-        ("avx512", 2**20, 403, 371),  # the last blocks are cut across their rows
+        ("avx2", 3, 1, 9001),
+        ("avx512", 4, 1, 9002),
+        ("avx2", 4, 4, 9001),
+        ("avx512", 5, 1, 9001),  # a lone row
+        ("avx2", 5, 2, 9001),
+        ("avx2", 5, 3, 371),
+        ("avx2", 5, 3, 4001),  # padded to four rows
+        ("avx2", 5, 5, 9001),  # two bands
+        ("avx2", 5, 7, 9001),
+        ("avx512", 5, 403, 371),  # the last blocks are cut across their rows
     ],
 )
-def test_zen_3_and_zen_5_on_any_processor(monkeypatch, isa, l2_bytes, m, n):
-    monkeypatch.setattr(preparing, "cache_size", lambda _: l2_bytes)
+def test_each_zen_on_any_processor(monkeypatch, isa, zen, m, n):
+    monkeypatch.setattr(preparing, "cache_size", CACHES[zen].get)
     a, b = matrix((m, 1101), "float32"), matrix((1101, n), "float32", "columns", seed=1)
-    for threads in 1, 2, 3, 7:  # they join blocks on Zen 5
+    for threads in 1, 2, 3, 7:  # they join blocks from Zen 4 on
         c = np.full((m, n), np.nan, "float32")
         matmul.multiply(a, b, c, a @ b, threads, ISAS[isa].for_zen())
         np.testing.assert_allclose(c, silu(a @ b) * (a @ b), rtol=1e-6, atol=1e-30)
