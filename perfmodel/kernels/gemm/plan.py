@@ -179,14 +179,16 @@ def _dot_tile(problem: Problem, resources: _Resources) -> tuple[int, int]:
     lanes = isa.lanes(problem.precision.sums)
     tallest = min(2 * lanes, _TALLEST_DOT_PANEL)
     is_wide = problem.precision.b == problem.precision.sums
+    next_power_of_two = 1 << (m - 1).bit_length()  # where memory is the limit, padding is free
+    padded = min(next_power_of_two, tallest), isa.dot_columns
     if is_wide and not resources.is_late_zen:
-        next_power_of_two = 1 << (m - 1).bit_length()  # memory is the limit, so padding is free
-        return min(next_power_of_two, tallest), isa.dot_columns
+        return padded
     if is_wide and resources.has_short_vectors and 3 <= m < min(tallest, 8):
         # Padded to four, three rows are up to 8% faster from memory, but a fifth slower in cache.
         weight_bytes = problem.batch * problem.n * problem.k * problem.precision.b.bytes
-        height = m if weight_bytes < _ZEN_CACHED_BYTES else max(m, 4)
-        return height, isa.dot_columns if height == 4 and not resources.is_like_zen5 else 4
+        if weight_bytes < _ZEN_CACHED_BYTES:
+            return m, 4
+        return (max(m, 4), 4) if resources.is_like_zen5 else padded
     shortest = min(m, tallest // 2)
     heights = [height for height in _DOT_HEIGHTS if shortest <= height <= tallest]
     height = min(heights, key=lambda height: rounded_up(m, height))
