@@ -8,10 +8,11 @@ import pandas as pd
 from cochange.analysis.recency import RECENT_DAYS, ages
 from cochange.classify.messages import says
 from cochange.common.membership import is_among
+from cochange.common.notes import note
 from cochange.common.pages.findings import Finding
 from cochange.common.wording import counted
 from cochange.git.graph import graph_of, last_landed
-from cochange.git.repository import ask, decode
+from cochange.git.repository import GitFailed, ask, decode
 from cochange.history import History, Source, last_time
 from cochange.reporting.subject import Review
 from cochange.reporting.weights import RISK, weigh
@@ -25,11 +26,21 @@ _ADVICE = "Ask what the next release waits for, since a large one is harder to a
 
 def unreleased(review: Review) -> list[Finding]:
     """Many changes that no tag holds, on a branch whose last tagged commit is over a year old."""
-    history, work = review.history, review.last_years
-    sources = history.provenance.sources
+    history, sources = review.history, review.history.provenance.sources
     if len(sources) != 1 or not review.can_read_changes or not graph_of(history).is_exact:
         return []
-    (source,) = sources
+    try:
+        return _piled_up(review, sources[0])
+    except GitFailed:
+        note("Did not look for unreleased work, since git cannot read all of the clone's tags.")
+        return []
+
+
+def _piled_up(review: Review, source: Source) -> list[Finding]:
+    history, work = review.history, review.last_years
+    tags = ask(source.location, "for-each-ref", f"--count={_FEWEST_TAGS}", "refs/tags")
+    if tags.count(b"\n") < _FEWEST_TAGS:
+        return []
     listed = ask(source.location, "rev-list", source.revision, "--not", "--tags").decode().split()
     is_untagged = is_among(history.commits["hash"], listed).to_numpy()
     rows = work.edits[is_untagged[work.edits["commit"]] & work.edits["is_substantial"]]
@@ -42,7 +53,7 @@ def unreleased(review: Review) -> list[Finding]:
     rows = rows[~rows["change"].isin(rows["change"][is_copied])]
     commits = rows["commit"].unique()
     tagged_on, merged_in = _days_of_tags(source), _days_of_tags(source, "--merged", source.revision)
-    if len(tagged_on) < _FEWEST_TAGS or not work.is_lasting(commits, at_least=_FEWEST_CHANGES):
+    if not work.is_lasting(commits, at_least=_FEWEST_CHANGES):
         return []
     if max(merged_in, default="") > f"{_a_year_ago(history):%Y-%m-%d}":
         return []  # releases are merged into this branch, which is for the next major version
@@ -53,7 +64,7 @@ def unreleased(review: Review) -> list[Finding]:
     )
     if max(tagged_on) > max(merged_in, default=""):
         text += f" Other branches, last tagged on {max(tagged_on)}, may hold some, retitled."
-    weight = weigh(RISK, work.count_of_last_year(commits) ** 0.5)  # few of them wait in vain
+    weight = weigh(RISK, work.count_of_last_year(commits) ** 0.5)  # they cost little each
     return [Finding("Unreleased work", [text], advice=[_ADVICE], weight=weight)]
 
 

@@ -95,3 +95,12 @@ def test_work_that_a_release_branch_has_copied_is_not_unreleased(repo):
     repo.git("tag", "v1.4.1")
     repo.git("checkout", "-q", "main")
     assert "At least 34 changes" in told(Trends, cc.mine(repo), "Unreleased work")
+
+
+def test_a_broken_tag_costs_one_finding_and_is_told(repo, tmp_path):
+    work_after_five_releases(repo)
+    history = cc.mine(repo)
+    (repo.path / ".git/refs/tags/v0.9").write_text("1" * 40 + "\n")
+    written = cc.report(history, tmp_path / "review")
+    assert any("cannot read all of the clone's tags" in note for note in written.notes)
+    assert written.findings
