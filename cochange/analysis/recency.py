@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+import pandas as pd
 
 from cochange.classify.kinds import is_chore
 from cochange.common.memos import memoized
@@ -17,6 +18,11 @@ def ages(history: History) -> np.ndarray:
     times = history.commits["time"]
     days = (last_time(times) - times).dt.total_seconds() / 86_400
     return days.where(days >= 0).ffill().bfill().fillna(0).to_numpy()
+
+
+def years_ago(history: History, years: int) -> pd.Timestamp:
+    """The moment at which a commit would be so many years old."""
+    return last_time(history.commits["time"]) - pd.Timedelta(days=years * RECENT_DAYS)
 
 
 def is_recent(history: History) -> np.ndarray:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter, defaultdict
 
+import pandas as pd
 from scipy.special import bdtrc
 
 from cochange.code.paths import folders_of
@@ -32,8 +33,11 @@ def faulty_folder(review: Review) -> list[Finding]:
 
 
 def _worst(work: RecentWork, lines: Counter[str]) -> list[Finding]:
-    fixes, all_fixes = _centred(work, is_fix=True)
-    others, all_others = _centred(work, is_fix=False)
+    # A change stands as its first commit, so what mends a pull request from within is no fix.
+    rows = work.edits[work.edits["is_focused"]]
+    rows = rows[rows["commit"] == rows.groupby("change")["commit"].transform("min")]
+    fixes, all_fixes = _centred(work, rows[rows["is_fix"]])
+    others, all_others = _centred(work, rows[~rows["is_fix"]])
     found = []
     for folder, own in fixes.items():
         size, share = lines[folder] / max(lines[""], 1), len(own) / all_fixes
@@ -76,14 +80,8 @@ def _most_fixed_file(fixes: Counter[str]) -> list[Part]:
     return [" Its most fixed file is ", file_link(path), "."]
 
 
-def _centred(work: RecentWork, *, is_fix: bool) -> tuple[dict[str, set[int]], int]:
-    """By folder, the fixes (or other changes) with most of their lines there; and how many in all.
-
-    A change stands as its first commit, so what mends a pull request from within is no fix.
-    """
-    rows = work.edits[work.edits["is_focused"]]
-    rows = rows[rows["commit"] == rows.groupby("change")["commit"].transform("min")]
-    rows = rows[rows["is_fix"] == is_fix]
+def _centred(work: RecentWork, rows: pd.DataFrame) -> tuple[dict[str, set[int]], int]:
+    """By folder, the commits of these edits with most of their lines there; and how many in all."""
     lines: dict[str, Counter[int]] = defaultdict(Counter)
     for path, commit, edited in zip(
         rows["path"].tolist(), rows["commit"].tolist(), rows["lines"].tolist(), strict=True

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import closing
+from functools import cache
 from typing import NamedTuple
 
 import pandas as pd
 
-from cochange.analysis.recency import RECENT_DAYS, ages
+from cochange.analysis.recency import RECENT_DAYS, ages, years_ago
 from cochange.common.membership import is_among
 from cochange.common.memos import memoized
 from cochange.common.pages.findings import Finding, Part
 from cochange.git.cache import remembered
 from cochange.git.graph import last_landed
 from cochange.git.versions import Versions
-from cochange.history import History, last_time
+from cochange.history import History
 from cochange.reporting.columns import file_link
 from cochange.reporting.subject import Review
 from cochange.reporting.weights import RISK, weigh
@@ -59,12 +60,13 @@ def growing_file(review: Review) -> list[Finding]:
 @memoized
 def grown_files(review: Review) -> dict[str, Growth]:
     """Those that grew by many changes in the last years. The first gained most complexity."""
-    history, years = review.history, review.last_years.years
+    history = review.history
     paths = _growing_steadily(review) if review.can_read_changes else []
     if not paths:
         return {}
-    asked = [years, str(last_time(history.commits["time"])), paths]
-    sizes = remembered(history, "sizes", asked, lambda: list(_sizes(history, years, paths)))
+    ago = years_ago(history, review.last_years.years)
+    asked = [str(ago), paths]
+    sizes = remembered(history, "sizes", asked, lambda: list(_sizes(history, ago, paths)))
     today = review.hot_code.drop_duplicates("path").set_index("path")[["lines", "complexity"]]
     files = [Growth(path, *then, *today.loc[path].tolist()) for path, *then in sizes]
     files.sort(key=lambda file: file.complexity_then - file.complexity)
@@ -95,14 +97,16 @@ def _growing_steadily(review: Review) -> list[str]:
     ]
 
 
-def _sizes(history: History, years: int, paths: list[str]) -> Iterator[tuple[str, str, int, int]]:
-    """The first fields of `Growth`, for the files that had the same path so many years ago."""
+def _sizes(
+    history: History, then: pd.Timestamp, paths: list[str]
+) -> Iterator[tuple[str, str, int, int]]:
+    """The first fields of `Growth`, for the files that had the same path then."""
     from cochange.code.complexity import complexity_of, syntax_of
 
-    then = last_time(history.commits["time"]) - pd.Timedelta(days=years * RECENT_DAYS)
+    start_of = cache(lambda source: last_landed(source, source.revision, then))
     with closing(Versions(history.provenance.sources)) as versions:
         for path in paths:
             source = history.provenance.source_of(path)
-            start = source and last_landed(source, source.revision, then)
+            start = source and start_of(source)
             if start and (text := versions.read(start[0], path)):
                 yield path, start[1], len(text.splitlines()), complexity_of(text, syntax_of(path))

@@ -139,8 +139,8 @@ def _work_of(key: KeyPeople, people: list[str]) -> list[Part]:
     for person in people:
         if (days := (end - key.last_commits.get(person, end)).days) >= LONG_SILENCE_DAYS:
             parts.append(f" {person} has made no commit for over {days // _MONTH_DAYS:.0f} months.")
-    for one in [one for one in stepping_back(key.review) if one.person in people][:1]:
-        parts.append(f" {one.person} had made {one.earlier_work}.")
+    if first := next((one for one in stepping_back(key.review) if one.person in people), None):
+        parts.append(f" {first.person} had made {first.earlier_work}.")
     return parts
 
 
@@ -196,7 +196,9 @@ def _handover(key: KeyPeople, told: list[str]) -> list[Finding]:
     """Someone who is `stepping_back`, and leaves files that no other active person knows."""
     code = key.review.code_hotspots
     for one in stepping_back(key.review):
-        left = code[:0] if one.person in told else key.left_behind_by(one.person)
+        if one.person in told:
+            continue
+        left = key.left_behind_by(one.person)
         if len(left) < _FEWEST_FILES or left["lines"].sum() < _LEAST_LEFT * code["lines"].sum():
             continue
         if (plain := key.plainly_without_others([one.person], left)).empty:

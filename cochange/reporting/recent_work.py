@@ -246,12 +246,16 @@ class RecentWork:
         oldest = days.max(initial=0)
         return days * RECENT_DAYS / oldest if 0 < oldest < RECENT_DAYS else days
 
+    def _ages_of(self, commits: Collection[int]) -> np.ndarray:
+        """The `_ages` of the changes that some commits are part of."""
+        return self._ages[np.unique(self._leads[list(commits)])]
+
     def goes_on(self, commits: Collection[int], *, at_least: int = 0) -> bool:
         """Whether some commits are ``at_least`` so many changes, spread out, and not over.
 
         They must reach into the last half of a single year, or into the last of several.
         """
-        days = self._ages[np.unique(self._leads[list(commits)])]
+        days = self._ages_of(commits)
         weeks = np.unique(days * _WEEKS_IN_A_YEAR // RECENT_DAYS)
         is_spread = len(weeks) >= min(_FEWEST_WEEKS, at_least or _FEWEST_WEEKS)
         if len(days) < at_least or not (is_spread or not self._ages.any()):
@@ -262,7 +266,7 @@ class RecentWork:
 
     def is_lasting(self, commits: Collection[int], *, at_least: int) -> bool:
         """Whether it `goes_on`, and the last year alone has changes on more than one day."""
-        days = self._ages[np.unique(self._leads[list(commits)])]
+        days = self._ages_of(commits)
         lately = days[days < RECENT_DAYS]
         is_current = len(lately) > 1 and (np.ptp(lately) >= 1 or not self._ages.any())
         return is_current and self.goes_on(commits, at_least=at_least)

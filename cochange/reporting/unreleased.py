@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from cochange.analysis.recency import RECENT_DAYS, ages
+from cochange.analysis.recency import RECENT_DAYS, ages, years_ago
 from cochange.classify.messages import says
 from cochange.common.membership import is_among
 from cochange.common.notes import note
@@ -13,7 +13,7 @@ from cochange.common.pages.findings import Finding
 from cochange.common.wording import counted
 from cochange.git.graph import graph_of, last_landed
 from cochange.git.repository import GitFailed, ask, decode
-from cochange.history import History, Source, last_time
+from cochange.history import History, Source
 from cochange.reporting.subject import Review
 from cochange.reporting.weights import RISK, weigh
 
@@ -55,7 +55,7 @@ def _piled_up(review: Review, source: Source) -> list[Finding]:
     tagged_on, merged_in = _days_of_tags(source), _days_of_tags(source, "--merged", source.revision)
     if not work.is_lasting(commits, at_least=_FEWEST_CHANGES):
         return []
-    if max(merged_in, default="") > f"{_a_year_ago(history):%Y-%m-%d}":
+    if max(merged_in, default="") > f"{years_ago(history, 1):%Y-%m-%d}":
         return []  # releases are merged into this branch, which is for the next major version
     text = (
         f"No tag holds this branch beyond {since}. At least {work.count(commits):,} changes to "
@@ -81,10 +81,6 @@ def _days_of_tags(source: Source, *choice: str) -> list[str]:
     return ask(source.location, *question).decode().split()
 
 
-def _a_year_ago(history: History) -> pd.Timestamp:
-    return last_time(history.commits["time"]) - pd.Timedelta(days=RECENT_DAYS)
-
-
 def _untagged_since(history: History, source: Source, is_untagged: np.ndarray) -> str | None:
     """The day on which the main line's last tagged commit landed, if that is over a year ago."""
     line = np.array(graph_of(history).main_line(len(is_untagged) - 1))
@@ -92,5 +88,5 @@ def _untagged_since(history: History, source: Source, is_untagged: np.ndarray) -
     if not len(tagged) or ages(history)[tagged[-1]] < RECENT_DAYS:
         return None
     last = history.commits["hash"][tagged[-1]]
-    name, day = last_landed(source, last, _a_year_ago(history)) or ("", "")
+    name, day = last_landed(source, last, years_ago(history, 1)) or ("", "")
     return day if name == last else None

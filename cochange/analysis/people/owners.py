@@ -55,10 +55,18 @@ def is_source(history: History) -> np.ndarray:
 @memoized
 def edits_source(history: History) -> np.ndarray:
     """Whether each commit changes source code."""
+    return _edits_any(history, is_source(history))
+
+
+def _edits_more_than_prose(history: History) -> np.ndarray:
+    is_prose = roles_with_reasons(history)["role"].isin(["docs", "changelog"]).to_numpy()
+    return _edits_any(history, ~is_prose)
+
+
+def _edits_any(history: History, files: np.ndarray) -> np.ndarray:
+    """Whether each commit changes a file that the mask keeps."""
     changes = history.changes
-    return np.isin(
-        history.commits["commit"], changes["commit"][is_source(history)[changes["file"]]]
-    )
+    return np.isin(history.commits["commit"], changes["commit"][files[changes["file"]]])
 
 
 @memoized
@@ -150,9 +158,7 @@ def _last_seen_on_source(history: History, active_days: int) -> pd.Series:
     is_work, is_lately = ~is_chore(history), ages(history) <= active_days
     # Where the source hardly changes, its maintainers are only seen at builds, tests and releases.
     is_quiet = np.sum(is_work & is_lately & edits_source(history)) < _FEWEST_SOURCE_COMMITS
-    is_prose = roles_with_reasons(history)["role"].isin(["docs", "changelog"]).to_numpy()
-    beyond_prose = history.changes["commit"][~is_prose[history.changes["file"]]]
-    is_visit = is_merge | (is_quiet & np.isin(commits["commit"], beyond_prose))
+    is_visit = is_merge | _edits_more_than_prose(history) if is_quiet else is_merge
     is_upkeep = is_merge | (is_visit & is_elsewhere.to_numpy())
     visits = commits["author"][is_visit & is_lately].value_counts()
     by_regular = commits["author"].isin(visits.index[visits >= _FEWEST_VISITS])

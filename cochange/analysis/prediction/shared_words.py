@@ -48,7 +48,7 @@ NO_WORDS = Words(np.zeros(0, np.int32), 0)
 
 
 def _distinct(codes: np.ndarray) -> np.ndarray:
-    """As `np.unique`, which is several times slower."""
+    """As `sorting.distinct`, but by marking: for thousands of codes, that takes half as long."""
     is_met = np.zeros(codes.max(initial=0) + 1, bool)
     is_met.put(codes, True)
     return is_met.nonzero()[0].astype(codes.dtype)

@@ -83,7 +83,10 @@ class Renderer:
         self._environment.globals.update(
             top=page.top, findings=findings, option=option, run_notes=self._notes
         )
-        self._template = functools.cache(self._environment.from_string)
+        environment = self._environment
+        self._template = functools.cache(
+            lambda text: environment.from_string(_BEFORE_SECTION + text + _AFTER_SECTION)
+        )
 
     def compile(self, contents: Iterable[Content]) -> None:
         """Compile now the page's templates and those of these sections, not at their first use."""
@@ -91,7 +94,7 @@ class Renderer:
             self._environment.get_template(name)
         for content in contents:
             if content.template is not None:
-                self._template(_BEFORE_SECTION + content.template + _AFTER_SECTION)
+                self._template(content.template)
 
     def add_notes(self, *, in_view: Sequence[str], folded: Sequence[str]) -> None:
         """Give ``show.notes_of_run`` its notes, once they are known."""
@@ -101,7 +104,7 @@ class Renderer:
         """The HTML of a section that has its values."""
         if content.template is None:
             return ""
-        template = self._template(_BEFORE_SECTION + content.template + _AFTER_SECTION)
+        template = self._template(content.template)
         html = template.render(
             section_id=content.id,
             tables={table.name: table for table in content.tables},
