@@ -5,19 +5,17 @@ It has a row for each benchmark, or else a column for each. No column is passed 
 
 from __future__ import annotations
 
-import math
 import re
 
 import numpy as np
 import pandas as pd
 
 from cochange.common.errors import CochangeError
-from cochange.common.escaping import without_formula_guard
 from cochange.common.notes import note
 from cochange.common.textfiles import trimmed
 from cochange.common.wording import listing
-from perfmodel.logs.readers.tables import numerals
 from perfmodel.regressions.readers import headers
+from perfmodel.regressions.readers.cells import cleaned_texts, dates_in, numbers_in
 from perfmodel.regressions.readers.contents import (
     COMMIT_KEYS,
     NO_DIRECTION,
@@ -27,7 +25,6 @@ from perfmodel.regressions.readers.contents import (
     Contents,
     parse_time,
 )
-from perfmodel.regressions.readers.gathering import as_dates
 from perfmodel.regressions.readers.headers import Measure, first_of
 from perfmodel.regressions.readers.namesakes import suffixed, tells_apart
 from perfmodel.regressions.readers.quantities import Quantity, quantity_of
@@ -35,10 +32,8 @@ from perfmodel.regressions.tables import DATE_COLUMNS, RESULTS, as_category, onl
 
 _FAILED = ("failed", "fail", "failure", "error", "timeout", "timed out", "crash", "crashed", "oom")
 _TOTALS = ("total", "totals", "grand total", "average")
-_SLASHED = re.compile(r"\s*(\d\d?)/(\d\d?)/(\d{4})(.*)")
 _THOUSANDS = re.compile(r"[.,\s](?=\d{3}\b)")
 _SKIPPED = ("skip", "skipped")
-_PLAIN_NUMBER = r"(?:[0-9]{1,30}(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,3})?"
 _WITH_A_UNIT = r"^\s*([\d.,]+(?:[eE][-+]?\d+)?)\s*([^\W\d][\w/ ]*?)\s*$"
 _UNIT_IN_BRACKETS = re.compile(r"(.+?)\s*[(\[]([^()\[\]]+)[)\]]")
 _SAVED = {"commit", "benchmark", "environment", "seconds", "version", "time"}
@@ -47,63 +42,6 @@ _NO_VALUES = (
     "it has no column of times with a unit, such as seconds or time_ms, nor the columns value and "
     "unit"
 )
-
-
-def _texts(column: pd.Series) -> pd.Series:
-    cleaned = as_category(column).map(lambda cell: without_formula_guard(trimmed(cell)))
-    return as_category(cleaned)
-
-
-def _numbers(column: pd.Series) -> np.ndarray:
-    """NaN where a cell holds no number."""
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        return np.append(_numbers(column.cat.categories.to_series()), np.nan)[column.cat.codes]
-    if pd.api.types.is_numeric_dtype(column):
-        return column.to_numpy(float, na_value=np.nan)
-    cells = column.astype("str").fillna("")
-    is_plain = cells.str.fullmatch(_PLAIN_NUMBER).to_numpy(bool)
-    mark = numerals.decimal_mark(cell for cell in cells[:100_000].str.strip())
-    odd = cells[~is_plain].unique()
-    if mark is None and (unclear := [one for one in odd if numerals.is_ambiguous(one)]):
-        raise CochangeError(f"{unclear[0]} can be read in two ways; write it without a comma")
-    is_plain = is_plain & (mark != ",")
-    numbers = (
-        cells.where(is_plain).astype("float64[pyarrow]").to_numpy(float, na_value=np.nan, copy=True)
-    )
-    codes, others = pd.factorize(cells[~is_plain])
-    values = (numerals.number(trimmed(cell), mark or ".") for cell in others)
-    numbers[~is_plain] = np.array([math.nan if one is None else float(one) for one in values])[
-        codes
-    ]
-    return numbers
-
-
-def _with_years_first(dates: list[str]) -> list[str]:
-    """Dates such as 01/02/2024 in ISO's order, if some day above 12 shows which part is the day."""
-    found = [_SLASHED.fullmatch(date) for date in dates]
-    days = [part for part in (1, 2) if any(one and int(one[part]) > 12 for one in found)]
-    if len(days) != 1:
-        return dates
-    return [
-        f"{one[3]}-{one[3 - days[0]]:0>2}-{one[days[0]]:0>2}{one[4]}" if one else date
-        for one, date in zip(found, dates, strict=True)
-    ]
-
-
-def _dates(column: pd.Series) -> pd.api.extensions.ExtensionArray:
-    cells = as_category(column).cat
-    seconds = [parse_time(cell) for cell in _with_years_first(cells.categories.tolist())]
-    unread = [
-        cell
-        for cell, one in zip(cells.categories, seconds, strict=True)
-        if cell.strip() and math.isnan(one)
-    ]
-    if unread:
-        note(
-            f"Dates such as {unread[0]!r} were ignored, so they order no commits. "
-            "Write them as 2024-01-31."
-        )
-    return as_dates(seconds).take(cells.codes)
 
 
 def _labelled(name: str, cells: pd.Series) -> pd.Series:
@@ -137,9 +75,9 @@ def read_columns(table: pd.DataFrame) -> Contents:
         return contents
     about = pd.DataFrame(index=table.index)
     if commit := first_of(table, COMMIT_KEYS):
-        about["commit"] = _texts(table.pop(commit))
+        about["commit"] = cleaned_texts(table.pop(commit))
     if benchmark := first_of(table, headers.BENCHMARKS):
-        about["benchmark"] = _texts(table.pop(benchmark))
+        about["benchmark"] = cleaned_texts(table.pop(benchmark))
     _take_the_run(table, about)
     if benchmark:
         _read_long(table, about, contents, spelled)
@@ -154,13 +92,13 @@ def _read_saved(table: pd.DataFrame, contents: Contents, spelled: dict[str, str]
     for name in [name for name in RESULTS if name in table]:
         cells = table.pop(name)
         if name in DATE_COLUMNS:
-            results[name] = _dates(cells)
+            results[name] = dates_in(cells)
         elif RESULTS[name] in ("category", "bool"):
-            results[name] = _texts(cells)
+            results[name] = cleaned_texts(cells)
         elif RESULTS[name] == "Int32":
-            results[name] = _texts(cells).map(lambda cell: _THOUSANDS.sub("", cell))
+            results[name] = cleaned_texts(cells).map(lambda cell: _THOUSANDS.sub("", cell))
         else:
-            results[name] = _numbers(cells)
+            results[name] = numbers_in(cells)
     for suffix in _suffixes(table, results, spelled):
         results["benchmark"] = suffixed(results["benchmark"], suffix)
     contents.tables.append(only_rows(results, ~_is_a_total(results, contents)))
@@ -182,7 +120,7 @@ def _take_the_run(table: pd.DataFrame, about: pd.DataFrame) -> None:
     if "time" in dates and not any(parse_time(str(cell)) > 0 for cell in table["time"][:1000]):
         dates.remove("time")  # it is a duration
     if dates:
-        about["time"] = _dates(table.pop(dates[0]))
+        about["time"] = dates_in(table.pop(dates[0]))
     places = [name for name in headers.ENVIRONMENTS if name in table]
     # CI gives every run a host of a new name.
     places = [
@@ -193,17 +131,17 @@ def _take_the_run(table: pd.DataFrame, about: pd.DataFrame) -> None:
         or commits == 1
     ]
     if places:
-        about["environment"] = _joined([_texts(table.pop(name)) for name in places], "/")
+        about["environment"] = _joined([cleaned_texts(table.pop(name)) for name in places], "/")
     if versions := [
-        _labelled(name, _texts(table[name])) for name in headers.SOFTWARE if name in table
+        _labelled(name, cleaned_texts(table[name])) for name in headers.SOFTWARE if name in table
     ]:
         about["software"] = _joined(versions, ", ")
     if "benchmark_version" in table:
-        about["version"] = _texts(table.pop("benchmark_version"))
+        about["version"] = cleaned_texts(table.pop("benchmark_version"))
     elif "version" in table and "commit" in about:
         versions_at_once = table["version"].groupby(about["commit"], observed=True).nunique()
         if (versions_at_once > 1).any():  # or else it is the project's own release
-            about["version"] = _texts(table.pop("version"))
+            about["version"] = cleaned_texts(table.pop("version"))
 
 
 def _suffixes(table: pd.DataFrame, about: pd.DataFrame, spelled: dict[str, str]) -> list[pd.Series]:
@@ -218,7 +156,7 @@ def _suffixes(table: pd.DataFrame, about: pd.DataFrame, spelled: dict[str, str])
             is_parted = tells_apart(rows, table[name])
         if is_parted.any():
             label = re.sub(r"^param(eter)?_", "", name)
-            suffixes.append(_labelled(label, _texts(table[name])).where(is_parted))
+            suffixes.append(_labelled(label, cleaned_texts(table[name])).where(is_parted))
             rows["benchmark"] = suffixed(rows["benchmark"], suffixes[-1])
         elif spelled[name] and name not in headers.SOFTWARE:
             unused.append(spelled[name])
@@ -239,9 +177,9 @@ def _read_long(
 ) -> None:
     measures = headers.measures_in(list(table))
     unit_column = first_of(table, headers.UNITS)
-    units = _texts(table.pop(unit_column)) if unit_column else None
+    units = cleaned_texts(table.pop(unit_column)) if unit_column else None
     status = first_of(table, headers.STATUSES)
-    statuses = _texts(table.pop(status)).map(str.lower) if status else None
+    statuses = cleaned_texts(table.pop(status)).map(str.lower) if status else None
     found = []
     for measure in measures:
         cells, own_units = table[measure.column], units
@@ -272,7 +210,7 @@ def _read_wide(
     table: pd.DataFrame, about: pd.DataFrame, contents: Contents, spelled: dict[str, str]
 ) -> None:
     unit_column = first_of(table, headers.UNITS)
-    units = _texts(table.pop(unit_column)) if unit_column else None
+    units = cleaned_texts(table.pop(unit_column)) if unit_column else None
     found = [_of_a_wide_table(key, spelled[key]) for key in table if _holds_values(key, table[key])]
     found = [one for one in found if one.unit or not headers.RATE.search(one.column)]
     if not found:
@@ -307,7 +245,7 @@ def _holds_values(key: str, cells: pd.Series) -> bool:
     if is_setting or headers.COUNTER.fullmatch(key) or headers.is_beside_a_value(key):
         return False
     filled = cells[cells.notna() & (cells.astype("str").str.strip() != "")]
-    return 2 * np.isfinite(_numbers(filled)).sum() > len(filled)
+    return 2 * np.isfinite(numbers_in(filled)).sum() > len(filled)
 
 
 def _of_a_wide_table(key: str, name: str) -> Measure:
@@ -325,7 +263,7 @@ def _add(
     statuses: pd.Series | None = None,
 ) -> None:
     """Keep one column of values, and count those that cannot be kept."""
-    values = _numbers(cells).copy()
+    values = numbers_in(cells).copy()
     failed = np.isnan(values)
     failed[failed] = cells[failed].astype("str").str.strip().str.lower().isin(_FAILED)
     skipped = np.zeros(len(values), bool)
