@@ -11,8 +11,8 @@ from remake_histories import renamed
 
 import cochange as cc
 import perfmodel as pm
+from cochange.derived import subset
 from cochange.git.graph import CommitGraph
-from cochange.history import subset
 from perfmodel.regressions.names import function_of
 from perfmodel.regressions.ordering import line_up
 

@@ -21,7 +21,7 @@ from threadpoolctl import threadpool_limits
 import cochange as cc
 import perfmodel as pm
 from cochange.common.tables import write_table
-from cochange.history import subset
+from cochange.derived import subset
 from perfmodel.link.sources.maps import OperatorMap
 from perfmodel.link.sources.rules import Rule, Target
 from perfmodel.link.studies import FOLDER

@@ -19,7 +19,7 @@ from measure_numpy import commits_to_keep
 
 import cochange as cc
 from cochange.common.sources import data_folder
-from cochange.history import subset
+from cochange.derived import subset
 
 PROGRAM = """\
 import numpy as np

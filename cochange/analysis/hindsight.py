@@ -23,7 +23,8 @@ from cochange.common.errors import require_at_least
 from cochange.common.notes import collected, note
 from cochange.common.public import public
 from cochange.common.schemas import make_table
-from cochange.history import SURVIVING, History, HistorySource, as_history, subset
+from cochange.derived import subset
+from cochange.history import SURVIVING, History, HistorySource, as_history
 
 CHECKS = {
     "check": "str",

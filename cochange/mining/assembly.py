@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from cochange.common.notes import note
 from cochange.common.schemas import make_table
 from cochange.common.wording import counted
+from cochange.derived import inherited_table
 from cochange.git.repository import decode
 from cochange.history import (
     ALIASES,
@@ -25,7 +26,6 @@ from cochange.history import (
     PARENTS,
     History,
     Provenance,
-    inherited_table,
 )
 from cochange.mining.columns import KINDS, UNKNOWN, Commits
 from cochange.mining.identity.inheritance import Bequest

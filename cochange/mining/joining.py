@@ -9,7 +9,8 @@ import pandas as pd
 
 from cochange.common.errors import CochangeError
 from cochange.common.schemas import make_table
-from cochange.history import TABLES, History, Provenance, with_paths
+from cochange.derived import with_paths
+from cochange.history import TABLES, History, Provenance
 from cochange.mining.identity.mailmap import Mailmap
 from cochange.mining.identity.people import identify, rename_authors
 

@@ -21,11 +21,12 @@ import pandas as pd
 from cochange.common.notes import warn
 from cochange.common.schemas import make_table
 from cochange.common.wording import counted
+from cochange.derived import subset
 from cochange.git.cache import store_of
 from cochange.git.graph import ancestors_in, commits_up_to, graph_of
 from cochange.git.repository import Repository
 from cochange.git.snapshot import list_tree, objects_of, tree_of
-from cochange.history import FILES, IMPORTS, SURVIVING, History, Source, subset
+from cochange.history import FILES, IMPORTS, SURVIVING, History, Source
 from cochange.mining.local import mine_repository
 from cochange.mining.reading import Options
 from cochange.mining.standing import Standing, standings

@@ -19,7 +19,7 @@ def in_subfolder(history: History, folder: str) -> History:
     """The files under the folder and the commits that touch them, with paths as seen from there."""
     import numpy as np
 
-    from cochange.history import subset, with_paths
+    from cochange.derived import subset, with_paths
 
     inside = history.files["path"].str.startswith(folder).to_numpy(bool)
     if not inside.any():

@@ -145,7 +145,7 @@ class Traversal:
         return _words(objects, "log", "--follow", "--format=%H", *where)
 
     def _narrowed(self, history: History, hashes: set[str]) -> History:
-        from cochange.history import subset
+        from cochange.derived import subset
 
         kept = history.commits["hash"].isin(hashes)
         if (endings := self._get(_FILE_TYPES)) is not None:

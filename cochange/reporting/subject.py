@@ -28,7 +28,8 @@ from cochange.common.membership import is_among
 from cochange.common.memos import ahead
 from cochange.common.notes import collected, texts_of
 from cochange.common.wording import counted, option
-from cochange.history import History, subset
+from cochange.derived import subset
+from cochange.history import History
 from cochange.reporting.product import product_files
 from cochange.reporting.recent_work import RecentWork
 from cochange.reshape.components import Components, warn_of_idle_patterns

@@ -13,6 +13,7 @@ from cochange.common.patterns import Searcher, expression
 from cochange.common.public import public
 from cochange.common.schemas import make_table
 from cochange.common.wording import counted
+from cochange.derived import regrouped, with_step
 from cochange.history import (
     COMMITS,
     CREDITS,
@@ -21,8 +22,6 @@ from cochange.history import (
     History,
     HistorySource,
     as_history,
-    regrouped,
-    with_step,
 )
 from cochange.mining.identity.reviews import reviews
 from cochange.reshape.components import summed_changes

@@ -24,16 +24,8 @@ from cochange.common.schemas import make_table
 from cochange.common.sources import locate
 from cochange.common.textfiles import read_text
 from cochange.common.wording import counted, listing
-from cochange.history import (
-    CHANGES,
-    FILES,
-    MERGE_CHANGES,
-    History,
-    HistorySource,
-    as_history,
-    regrouped,
-    with_step,
-)
+from cochange.derived import regrouped, with_step
+from cochange.history import CHANGES, FILES, MERGE_CHANGES, History, HistorySource, as_history
 from cochange.reshape.codeowners import HOSTS, MOST_CHARACTERS, Matcher, host_of, parse_rules
 from cochange.reshape.configuration import reshaped
 from cochange.reshape.groupfiles import File, composed, listed_globs, read_components

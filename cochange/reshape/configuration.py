@@ -28,7 +28,8 @@ from cochange.common.settings_files import MOST_CHARACTERS, read_toml
 from cochange.common.sources import locate
 from cochange.common.textfiles import read_text
 from cochange.common.wording import counted, option
-from cochange.history import History, HistorySource, Recipe, subset
+from cochange.derived import subset
+from cochange.history import History, HistorySource, Recipe
 from cochange.reshape.filters import FILTERS, people_named
 
 Added = tuple[str, Mapping[str, object]]  # the origin of some settings, and their keys

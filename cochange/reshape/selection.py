@@ -15,7 +15,8 @@ from cochange.common.notes import note, warn
 from cochange.common.patterns import Globs, as_globs, as_list, matches
 from cochange.common.public import public
 from cochange.common.wording import counted, listing
-from cochange.history import History, HistorySource, as_history, last_time, subset
+from cochange.derived import subset
+from cochange.history import History, HistorySource, as_history, last_time
 from cochange.reshape.configuration import remade, reshaped
 from cochange.reshape.filters import FILTERS
 

@@ -13,13 +13,8 @@ from cochange.common.notes import warn
 from cochange.common.public import public
 from cochange.common.schemas import make_table
 from cochange.common.wording import counted, listing
-from cochange.history import (
-    ALIASES,
-    History,
-    HistorySource,
-    as_history,
-    with_step,
-)
+from cochange.derived import with_step
+from cochange.history import ALIASES, History, HistorySource, as_history
 from cochange.mining.identity.people import find_person, rename_authors
 from cochange.mining.identity.reviews import reviews
 from cochange.reshape.configuration import reshaped

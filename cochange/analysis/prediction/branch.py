@@ -31,11 +31,12 @@ from cochange.common.public import public
 from cochange.common.schemas import make_table
 from cochange.common.sources import SourceName
 from cochange.common.wording import counted
+from cochange.derived import subset
 from cochange.git.pending import Pending, is_unborn, new_contents, pending_changes
 from cochange.git.repository import GitFailed, decode
 from cochange.git.snapshot import MAX_SOURCE_BYTES, objects_of, read_blobs
 from cochange.git.worktree import current_user
-from cochange.history import History, by_arrival, subset
+from cochange.history import History, by_arrival
 from cochange.loading import mine
 from cochange.reshape.selection import path_mask, select
 

@@ -15,7 +15,7 @@ from cochange.common.pages.findings import Finding, Part, listed
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import COUNT, PATH, PERCENT, Column, Form, Table
 from cochange.common.pair_tables import both_ways
-from cochange.history import subset
+from cochange.derived import subset
 from cochange.plot.layout import named_clusters
 from cochange.plot.structure import draw_matrix
 from cochange.reporting.columns import COMMITS, FILE, FILE_PATH, PAIRED_COMMITS, file_link

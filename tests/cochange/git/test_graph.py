@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import cochange as cc
+from cochange.derived import subset
 from cochange.git.graph import commits_up_to, graph_of
-from cochange.history import subset
 
 
 def test_the_example_is_split_by_its_stored_parents():

@@ -6,7 +6,7 @@ from scipy import stats
 import cochange as cc
 from cochange.analysis.coupling import chance
 from cochange.analysis.coupling.null_model import inclusion_probabilities
-from cochange.history import subset
+from cochange.derived import subset
 
 
 def test_the_fitted_model_keeps_each_activity_and_each_size():
