@@ -2,6 +2,7 @@
 
 The first of these that has an answer decides: the user's settings, what git stores (a binary, a
 link), the file's own header and .gitattributes, a source that it is compiled from, and its path.
+Code that only holds the texts of one locale is a translation.
 """
 
 from __future__ import annotations
@@ -51,6 +52,13 @@ _COMPILED_FROM = {
     ".rb": (".y", ".ry", ".racc", ".rl", ".rex", ".kpeg", ".treetop"),
 }
 _STYLE_FOLDER = re.compile(r"(^|/)(scss|sass|less|stylus)/")
+_FOR_A_LOCALE = (
+    r"(?i)^(?P<folder>(?:.*/)?(?:lang|languages?|locales?|i18n|l10n|translations?)/)(?:.*?[-_./])??"
+    r"(?P<language>[a-z]{2})(?:[-_][a-z]{2,4})?(?:\.\w+$|/)"
+)
+_SPOKEN = ("de", "es", "fr", "it", "ja", "ko", "nl", "pt", "ru", "zh")  # unlike go, js and cs
+_FEWEST_SPOKEN = 3
+_MOST_COMPLEX_TABLE = 2
 
 
 def _compiled_files(paths: list[str]) -> dict[str, str]:
@@ -70,6 +78,14 @@ def _compiled_files(paths: list[str]) -> dict[str, str]:
             elif suffix == ".css" and posixpath.basename(source) in style_sources:
                 found[path] = style_sources[posixpath.basename(source)]
     return found
+
+
+def _translations(code: pd.DataFrame) -> pd.Index:
+    """The rows of ``files`` that hardly branch, and are named after one of several locales."""
+    code = code[(code["complexity"] <= _MOST_COMPLEX_TABLE).fillna(False)]
+    named = code["path"].str.extract(_FOR_A_LOCALE).dropna()
+    spoken = named[named["language"].isin(_SPOKEN)].groupby("folder")["language"].nunique()
+    return named.index[named["folder"].isin(spoken.index[spoken >= _FEWEST_SPOKEN])]
 
 
 def _judge(path: str, kind: str, marked: str, compiled_from: str | None) -> Verdict:
@@ -97,6 +113,8 @@ def _judge_files(history: History) -> pd.DataFrame:
         _judge, paths.tolist(), files["kind"].tolist(), files["marked"].tolist(), sources
     )
     table = pd.DataFrame(list(verdicts), columns=["role", "reason"], dtype=object)
+    translations = _translations(files[(table["role"] == "code").to_numpy()])
+    table.loc[translations] = ["translation", "it is one of several locales, with hardly a branch"]
     for verdict, matched in settings_of(history).role_overrides(files["path"].tolist()):
         table.loc[matched, ["role", "reason"]] = list(verdict)
     return table

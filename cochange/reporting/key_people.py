@@ -31,7 +31,7 @@ FEW_PEOPLE = 3  # a larger truck factor is no risk
 _LEAST_ON_ONE, _LEAST_ON_A_FEW = 1 / 4, 0.1  # of the source's lines, for a risk worth telling
 _MOST_WRITTEN_AT_ONCE = 100  # new files
 _TAKEN_OVER = 10  # commits, after which a file from elsewhere is the project's own
-_BETWEEN_TWO_NAMES = r" (?:and|&|\+) |, "
+_AND = r" (?:and|&|\+) "  # a comma alone may be that of "Doe, John"
 _NEARLY_A_TENTH = 0.07  # of a file's lines
 _NEARLY_ALONE = 0.75  # of the changes to a file
 
@@ -122,8 +122,8 @@ class KeyPeople:
     def last_commits(self) -> pd.Series:
         """When each person last made a commit of any kind, alone or as "A and B"."""
         last = self.review.history.commits.groupby("author")["time"].max()
-        pairs = last[last.index.str.contains(_BETWEEN_TWO_NAMES)].to_frame()
-        each = pairs.assign(author=pairs.index.str.split(_BETWEEN_TWO_NAMES)).explode("author")
+        pairs = last[last.index.str.contains(_AND)].to_frame()
+        each = pairs.assign(author=pairs.index.str.split(f"{_AND}|, ")).explode("author")
         return pd.concat([last, each.set_index("author")["time"]]).groupby(level=0).max()
 
     @cached_property

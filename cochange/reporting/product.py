@@ -18,11 +18,6 @@ _FOR_TESTS = (
     r"(?:^|/)(?:_?test[-_]?(?:utils?|helpers?|kit|support)|testing|fuzz(?:ing|ers?)?)/"
     r"|(?:^|/)(?:run[-_]?test\w*|(?:\w+_)?(?:stub|mock|fake)s?)\.\w+$"
 )
-_TRANSLATION = (  # named after a locale, in a folder for them
-    r"(?i)(?:^|/)(?:lang|languages?|locales?|i18n|l10n|translations?)/(?:.*[-_./])?"
-    r"[a-z]{2}(?:[-_][a-z]{2,4})?(?:\.\w+$|/)"
-)
-_MOST_COMPLEX_TABLE = 2
 _SHELL_SCRIPT = r"\.(?:sh|bash|ps1)$"
 _IN_A_HOME = r"(?:^|/)(?:src|lib|bin)/"
 _HOMES = ("src", "source", "sources", "lib", "include", "packages", "crates")
@@ -36,9 +31,7 @@ _MOST_IN_THE_ROOT = 1 / 50
 
 
 def product_files(history: History, code: pd.DataFrame) -> pd.DataFrame:
-    """Of a table of source files with path, lines and complexity, the rows of the product."""
-    is_table = (code["complexity"] <= _MOST_COMPLEX_TABLE).fillna(False).astype(bool)
-    code = code[~(is_table & code["path"].str.contains(_TRANSLATION))]
+    """Of a table of source files with path and lines, the rows of the product."""
     code = _without(code, code["path"].str.match(_HELPERS), _MOST_ASIDE)
     code = _without(code, code["path"].str.contains(_FOR_TESTS), _MOST_ASIDE)
     is_script = code["path"].str.contains(_SHELL_SCRIPT) & ~code["path"].str.contains(_IN_A_HOME)

@@ -19,8 +19,14 @@ _DEFINED = re.compile(
 _USE_OR_PATH = re.compile(r"\buse\s+([\w\s:{},*]+);|\b[a-z_]\w*(?:::\w+)+")
 _PART = re.compile(r'(?:#\[path\s*=|include!\()\s*"([^"]+)"|\bmod\s+(\w+)\s*;')
 _TESTS = re.compile(r"#\[cfg\((?:all\()?test\b[^\n]*\s*mod\s+\w+\s*\{")
+_WHOLE_TESTS = re.compile(rf"(?ms)^{_TESTS.pattern}$.*?(?:^\}}$|\Z)")
 _CRATE_ROOTS = ("lib.rs", "main.rs")
 _ROOTS = ("mod.rs", *_CRATE_ROOTS)
+
+
+def lines_of_tests(text: str) -> int:
+    """How many lines a file's own modules of tests take, if it is indented as rustfmt does."""
+    return sum(module[0].count("\n") + 1 for module in _WHOLE_TESTS.finditer(text))
 
 
 def _manifests(index: Index) -> dict[str, object]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import closing
 from functools import partial
 
 import pandas as pd
@@ -14,6 +15,8 @@ from cochange.common.pages.findings import Code, Finding, Part
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import COUNT, PATH, TEXT, Column, Form, Table
 from cochange.common.wording import counted
+from cochange.git.repository import decode
+from cochange.git.versions import Versions
 from cochange.plot.treemap import draw_hotspots
 from cochange.reporting.columns import ALL_COMMITS, ASK, FILE, RECENT_CHANGES, file_link
 from cochange.reporting.growth import growing_file, grown_files
@@ -122,6 +125,8 @@ def _hottest_in_words(review: Review, file: pd.Series) -> list[Part]:
     is_first = path == review.hot_code["path"].iloc[0] and file["own"] == work.changes_by_path.max()
     among = "" if is_first else "among "
     parts: list[Part] = [file_link(path), f" is {among}the hottest code: {facts}."]
+    if tests := _lines_of_own_tests(review, path):
+        parts.append(f" Of those lines, {tests:,} are its own tests.")
     if (fixes := len(work.fixes(path))) >= SOME_FIXES:
         parts.append(f" By their messages, at least {fixes:,} of the changes were fixes.")
     if grown := grown_files(review).get(path):
@@ -129,6 +134,15 @@ def _hottest_in_words(review: Review, file: pd.Series) -> list[Part]:
     if work.years == 1 and (earlier := file["recent_changes"] - last_years) > 0:
         parts += [f" Its code had {earlier:,} more while in ", Code(file["inherited_from"]), "."]
     return parts
+
+
+def _lines_of_own_tests(review: Review, path: str) -> int:
+    if not (path.endswith(".rs") and review.can_read_changes):
+        return 0
+    from cochange.code.imports.rust import lines_of_tests
+
+    with closing(Versions(review.history.provenance.sources)) as versions:
+        return lines_of_tests(decode(versions.read("", path) or b"").replace("\r\n", "\n"))
 
 
 def _busier_but_cooled(review: Review, hotspot: pd.Series) -> list[Part]:

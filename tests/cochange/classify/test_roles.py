@@ -75,6 +75,17 @@ def test_a_namesake_is_code_where_the_generator_writes_elsewhere(repo, files):
     assert roles_and_reasons(repo)[namesake][0] == "code"
 
 
+@pytest.mark.parametrize("name", ["language/mailer.lang-{}.php", "app/lang/{}/forms.php"])
+def test_code_that_only_holds_a_locales_texts_is_a_translation(repo, name):
+    tables = [name.format(code) for code in ("de", "fr", "pt_br", "fo")]
+    grammars = [f"src/languages/{code}.php" for code in ("go", "js", "cs", "de")]
+    plural = {name.format("ru"): "<?php if ($a) f(); if ($b) g(); if ($c) h();\n"}
+    repo.commit(*tables, *grammars, "language/loader.php", files=plural)
+    found = roles_and_reasons(repo)
+    assert {path for path in found if found[path][0] == "translation"} == set(tables)
+    assert set(tables).isdisjoint(cc.knowledge(cc.mine(repo.path))["path"])
+
+
 def test_gitattributes_bring_a_file_back(repo):
     attributes = "vendor/ours.c -linguist-vendored\ndist/* linguist-generated=false\n"
     repo.commit("vendor/ours.c", "vendor/lib.c", "dist/x.js", files={".gitattributes": attributes})

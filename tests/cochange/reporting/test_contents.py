@@ -169,6 +169,18 @@ def test_a_large_file_that_keeps_growing_is_told_with_its_earlier_size(repo, add
     assert ("growing" in hotspot) == is_named
 
 
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_a_hot_rust_file_says_how_much_of_it_is_tests(repo, line_end):
+    tests = "#[cfg(test)]\nmod tests {\n    fn a() {\n    }\n}\n"
+    for turn in range(12):
+        code = "fn f() {\n" + "    if a { g() }\n" * (9 + turn) + "}\n"
+        repo.commit(
+            files={"a.rs": (code + tests + "fn g() {\n}\n").replace("\n", line_end)}, days=20
+        )
+    hotspot = told(Hotspots, cc.mine(repo), "Hotspot")
+    assert "on 29 lines with a complexity of 21. Of those lines, 5 are its own tests." in hotspot
+
+
 def test_a_growing_file_that_is_not_the_hotspot_is_a_finding_of_its_own(repo):
     repo.commit(files={"a.py": steps(0, 20), "hot.py": steps(0, 60)})
     for turn in range(12):

@@ -255,14 +255,6 @@ def test_a_folder_that_an_active_person_often_works_in_is_not_named_as_lost(visi
     assert ("5 of the 5 under old/" in finding) == is_named
 
 
-def test_tables_of_translations_are_no_source_to_learn():
-    tables = [f"language/mailer.lang-{code}.php" for code in ("de", "fr", "pt_br")]
-    programs = ["mailer.php", "language/go.php", "language/loader.php"]
-    complexity = dict.fromkeys(tables, 1) | dict(zip(programs, (90, 30, 1), strict=True))
-    history = with_complexity(synthetic_history([tables + programs] * 3), complexity)
-    assert sorted(Review(history, OPTIONS).code_paths) == sorted(programs)
-
-
 def test_the_truck_factor_is_not_told_of_someone_whom_most_files_could_spare():
     own, shared = [f"own/{n}.py" for n in range(3)], [f"shared/{n}.py" for n in range(7)]
     history = synthetic_history([own + shared] * 9 + [shared] * 2, ["Olga"] * 9 + ["Nina"] * 2)
@@ -282,6 +274,11 @@ def test_a_commit_made_as_one_of_a_pair_counts_as_someones_last():
     history = synthetic_history([["a.py"]] * 3, ["Olga Ek", "Olga Ek and Nina Ek", "Nina Ek"])
     last = KeyPeople(Review(history, OPTIONS)).last_commits
     assert last[["Olga Ek", "Nina Ek"]].tolist() == history.commits["time"][1:].tolist()
+
+
+def test_a_surname_before_a_comma_is_no_second_person():
+    history = synthetic_history([["a.py"]] * 2, ["Olga", "Ek, Olga"])
+    assert KeyPeople(Review(history, OPTIONS)).last_commits["Olga"] == history.commits["time"][0]
 
 
 @pytest.mark.parametrize(("others", "is_named"), [(5, True), (9, False)])
