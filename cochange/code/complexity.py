@@ -1,4 +1,4 @@
-"""A file's complexity: one more than the branches outside its comments and strings.
+"""A file's complexity: one more than the branches outside its comments, strings and own tests.
 
 It parses nothing, so it can run on every file that mining reads.
 """
@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cochange.code.languages import C_FAMILY
+from cochange.code.rust_tests import without_tests
 from cochange.common.compiling import compiled, loop
 
 
@@ -61,6 +62,8 @@ def syntax_of(path: str) -> str:
 
 def complexity_of(content: bytes, syntax: str) -> int:
     """The complexity of a text in a syntax that `syntax_of` named."""
+    if syntax == "rust":
+        content = without_tests(content)
     text = np.frombuffer(content + b"\n\n\n", "uint8")  # so that a look ahead stays inside
     return 1 + int(_branches(text, *_tables(syntax)))
 

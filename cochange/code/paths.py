@@ -108,7 +108,8 @@ _RULES = {  # the first role with a pattern that matches wins
     ],
     "other": [  # build scripts and settings that are written in a programming language
         _name(r"setup\.py|noxfile\.py|(grunt|gulp)file\.\w+|\.\w+rc\.[cm]?js"),
-        r"^/(?P<seen>configure\.py|conanfile\.py|build\.(rs|zig)|magefile\.go|mix\.exs)$",
+        r"^/(?P<seen>configure\.py|conanfile\.py|build\.zig|magefile\.go|mix\.exs)$",
+        r"^(?!.*/(src|commands?)/).*/(?P<seen>build\.rs)$",
         _ending(r"\.gradle\.kts"),
         r"/(?P<seen>(queries|highlights)/).*\.scm$",  # tree-sitter's, which are no Scheme
         r"^/(?P<seen>(\.github|\.?ci)/)",

@@ -10,7 +10,7 @@ from cochange.git.cache import Store
 from cochange.git.repository import Objects, decode, finish_git
 from cochange.git.snapshot import Listing, read_blobs, read_named
 
-_TOPIC = "measures4"  # another name is due whenever `_measure` changes
+_TOPIC = "measures5"  # another name is due whenever `_measure` changes
 _GENERATED = re.compile(
     rb"(?im)^\W*(?:@generated\b|(?:code |this (?:\w+ )?(?:file|code) (?:is|was|has been) (?:an? )?)"
     rb"(?:auto(?:matically)?[- ]?|machine[- ])?generated\b"

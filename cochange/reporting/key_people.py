@@ -226,6 +226,11 @@ class KeyPeople:
             knowers.setdefault(path, set()).add(person)
         return knowers
 
+    @property
+    def knowers(self) -> list[str]:
+        """The active people who know any source file."""
+        return sorted(set().union(*self._knowers.values()))
+
     def left_with_nobody(self, people: list[str]) -> pd.DataFrame:
         """The hotspots of the source files that only these active people still know."""
         review, leaving = self.review, set(people)

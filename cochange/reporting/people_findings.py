@@ -26,6 +26,7 @@ _KNOWS = "wrote a tenth of the lines or made five commits (sweeps aside)"
 _MONTH_DAYS = 30.5
 _ABOUT_HALF = 0.55  # the truck factor stops short of half where only minor authors are left
 _LEAST_BESIDE_THE_LOST = 1 / 3  # of the source files, where many others have nobody at all
+_LEAST_COVERED = 0.2  # of the source files, by someone who is hardly here
 _FEW_HELPERS = 0.1  # of all files of code
 
 # The last year's changes by someone who carries the work:
@@ -76,7 +77,7 @@ def _key_people(key: KeyPeople) -> list[Finding]:
     year = key.review.last_year
     deed = "worked on" if set(holders) <= set(year.credited["author"]) else "edited or looked after"
     parts.append(f" {_KNOWS}, of those who {deed} the source in the last year.")
-    parts += _work_of(key, holders)
+    parts += _thin_cover(key, holders) + _work_of(key, holders)
     is_most = 2 * len(lost) >= len(key.review.code_paths)
     is_factor = is_most and set(key.truck_factor["author"]) == set(holders)
     if is_factor := is_factor and key.truck_factor["files_left"].iloc[-1] <= _ABOUT_HALF:
@@ -85,6 +86,21 @@ def _key_people(key: KeyPeople) -> list[Finding]:
     weight = weigh(RISK, lost["recent_changes"].max())
     topic = "Truck factor" if is_factor else "Key people"
     return [Finding(topic, parts, advice=advice, weight=weight)]
+
+
+def _thin_cover(key: KeyPeople, holders: list[str]) -> list[Part]:
+    """The many files that the count spares only for someone who is hardly here."""
+    year, lost = key.review.last_year, len(key.left_with_nobody(holders))
+    changes = year.credited.groupby("author")["change"].nunique()
+    seldom = changes.index[changes < REGULAR_VISITS].intersection(key.knowers).difference(holders)
+    at_stake = {person: len(key.left_with_nobody([*holders, person])) for person in seldom}
+    person = max(at_stake, key=at_stake.__getitem__, default=None)
+    if person is None or at_stake[person] - lost < _LEAST_COVERED * len(key.review.code_paths):
+        return []
+    return [
+        f" Leaving out {person}, who had a hand in only {counted(changes[person], 'change')} "
+        f"then, makes it {at_stake[person]:,} files."
+    ]
 
 
 def _scope(review: Review) -> list[Part]:

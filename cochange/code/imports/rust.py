@@ -5,6 +5,7 @@ import re
 import tomllib
 from collections.abc import Iterator
 
+from cochange.code import rust_tests
 from cochange.code.imports.index import Index, beside, field
 from cochange.code.imports.links import LOOSE, PLAIN, Link, numbered, string_or_line_ends
 
@@ -18,15 +19,9 @@ _DEFINED = re.compile(
 )
 _USE_OR_PATH = re.compile(r"\buse\s+([\w\s:{},*]+);|\b[a-z_]\w*(?:::\w+)+")
 _PART = re.compile(r'(?:#\[path\s*=|include!\()\s*"([^"]+)"|\bmod\s+(\w+)\s*;')
-_TESTS = re.compile(r"#\[cfg\((?:all\()?test\b[^\n]*\s*mod\s+\w+\s*\{")
-_WHOLE_TESTS = re.compile(rf"(?ms)^{_TESTS.pattern}$.*?(?:^\}}$|\Z)")
+_TESTS = re.compile(rust_tests.OPENING)
 _CRATE_ROOTS = ("lib.rs", "main.rs")
 _ROOTS = ("mod.rs", *_CRATE_ROOTS)
-
-
-def lines_of_tests(text: str) -> int:
-    """How many lines a file's own modules of tests take, if it is indented as rustfmt does."""
-    return sum(module[0].count("\n") + 1 for module in _WHOLE_TESTS.finditer(text))
 
 
 def _manifests(index: Index) -> dict[str, object]:

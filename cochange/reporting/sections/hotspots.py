@@ -10,12 +10,12 @@ import pandas as pd
 from cochange.analysis.hotspots import HEAT_HALF_LIFE_DAYS
 from cochange.analysis.people.experts import REGULAR_VISITS
 from cochange.analysis.recency import RECENT_DAYS, ages
+from cochange.code.rust_tests import without_tests
 from cochange.common.pages.figures import Sketch
 from cochange.common.pages.findings import Code, Finding, Part
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import COUNT, PATH, TEXT, Column, Form, Table
 from cochange.common.wording import counted
-from cochange.git.repository import decode
 from cochange.git.versions import Versions
 from cochange.plot.treemap import draw_hotspots
 from cochange.reporting.columns import ALL_COMMITS, ASK, FILE, RECENT_CHANGES, file_link
@@ -139,10 +139,9 @@ def _hottest_in_words(review: Review, file: pd.Series) -> list[Part]:
 def _lines_of_own_tests(review: Review, path: str) -> int:
     if not (path.endswith(".rs") and review.can_read_changes):
         return 0
-    from cochange.code.imports.rust import lines_of_tests
-
     with closing(Versions(review.history.provenance.sources)) as versions:
-        return lines_of_tests(decode(versions.read("", path) or b"").replace("\r\n", "\n"))
+        content = versions.read("", path) or b""
+    return len(content.splitlines()) - len(without_tests(content).splitlines())
 
 
 def _busier_but_cooled(review: Review, hotspot: pd.Series) -> list[Part]:

@@ -11,18 +11,15 @@ from cochange.analysis.coupling.clusters import cluster_summary, folder_agreemen
 from cochange.analysis.coupling.modules import hubs, misplaced, structure_matrix
 from cochange.analysis.recency import ages
 from cochange.common.pages.figures import Sketch
-from cochange.common.pages.findings import Finding, Part, listed
+from cochange.common.pages.findings import Finding
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import COUNT, PATH, PERCENT, Column, Form, Table
-from cochange.common.pair_tables import both_ways
 from cochange.derived import subset
 from cochange.plot.layout import named_clusters
 from cochange.plot.structure import draw_matrix
-from cochange.reporting.columns import COMMITS, FILE, FILE_PATH, PAIRED_COMMITS, file_link
-from cochange.reporting.notable_pairs import live_code_pairs
+from cochange.reporting.columns import COMMITS, FILE, FILE_PATH, PAIRED_COMMITS
 from cochange.reporting.ripple import ripple
 from cochange.reporting.subject import Review
-from cochange.reporting.weights import RISK, weigh
 
 _TEMPLATE = """\
 <h2>Do the folders match how we work?</h2>
@@ -61,9 +58,6 @@ _HUB_COLUMNS = [
 
 _CLOSE_AGREEMENT = 0.7
 _PARTIAL_AGREEMENT = 0.35
-_FEWEST_HUB_PARTNERS = 5
-_FEWEST_HUB_MEETINGS, _FEWEST_HUB_CHANGES = 3, 10  # in the last year, with each partner and in all
-_PARTNERS_NAMED = 3
 _MISPLACED_DAYS = 730
 
 
@@ -122,7 +116,7 @@ class Structure(Section[Review]):
 
     def findings(self) -> list[Finding]:
         review = self.subject
-        return ripple(review) or _largest_hub(review, live_code_pairs(review))
+        return ripple(review)
 
     def values(self) -> dict[str, object]:
         agreement = folder_agreement(self.clusters, **self.subject.options.modules)
@@ -142,26 +136,3 @@ def _agreement_in_words(agreement: float) -> str:
         f"The modules match the clusters of files that change together {how}: their agreement is "
         f"{agreement:.2f}, where 0 is chance and 1 a perfect match."
     )
-
-
-def _largest_hub(review: Review, live: pd.DataFrame) -> list[Finding]:
-    """The file with the most partners, if it met them in many changes and not all in a few."""
-    partners, year = both_ways(live[["file_a", "file_b"]]), review.last_year
-    for hub in hubs(live, **review.options.modules).itertuples():
-        theirs = partners["partner"][partners["path"] == hub.path].tolist()
-        met = {partner: year.count(year.focused(hub.path, partner)) for partner in theirs}
-        close = [partner for partner in theirs if met[partner] >= _FEWEST_HUB_MEETINGS]
-        if len(close) < _FEWEST_HUB_PARTNERS:
-            continue
-        commits = year.focused(hub.path, *close)
-        if year.goes_on(commits, at_least=_FEWEST_HUB_CHANGES):
-            close.sort(key=met.__getitem__, reverse=True)
-            parts: list[Part] = [
-                file_link(hub.path),
-                f" keeps changing with at least {len(close):,} other source files, such as ",
-                *listed(list(map(file_link, close[:_PARTNERS_NAMED])), before_last=" and "),
-                ".",
-            ]
-            advice = "Review its changes widely, and see whether it does jobs that could part."
-            return [Finding("Hub", parts, advice=[advice], weight=weigh(RISK, year.count(commits)))]
-    return []

@@ -14,6 +14,8 @@ from cochange.code.paths import role_by_path
         ("src/test/java/com/example/Helper.java", "test"),
         ("app/src/androidTest/java/com/example/Robot.java", "test"),
         ("samples/src/main/java/com/acme/Hello.java", "example"),
+        ("derives/build.rs", "other"),
+        ("cli/src/commands/build.rs", "code"),
         ("deps/deps.go", "code"),
         ("external/client/client.go", "code"),
         ("deps/lua/src/lapi.c", "vendored"),

@@ -171,7 +171,7 @@ def test_a_large_file_that_keeps_growing_is_told_with_its_earlier_size(repo, add
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
 def test_a_hot_rust_file_says_how_much_of_it_is_tests(repo, line_end):
-    tests = "#[cfg(test)]\nmod tests {\n    fn a() {\n    }\n}\n"
+    tests = "#[cfg(test)]\nmod tests {\n    fn a() {\n    if b {} }\n}\n"
     for turn in range(12):
         code = "fn f() {\n" + "    if a { g() }\n" * (9 + turn) + "}\n"
         repo.commit(

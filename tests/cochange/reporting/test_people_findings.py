@@ -263,6 +263,16 @@ def test_the_truck_factor_is_not_told_of_someone_whom_most_files_could_spare():
     assert not told(Ownership, history, "Truck factor")
 
 
+@pytest.mark.parametrize(("visits", "is_told"), [(1, True), (3, False)])
+def test_files_that_only_a_rare_visitor_covers_are_told(visits, is_told):
+    own, shared = [f"own/{n}.py" for n in range(4)], [f"shared/{n}.py" for n in range(6)]
+    commits = [shared] * 6 + NOTES * 40 + [own + shared] * 9 + [shared[:1]] * visits
+    authors = ["Nina"] * 6 + ["Olga"] * (len(commits) - 6 - visits) + ["Nina"] * visits
+    finding = told(Ownership, synthetic_history(commits, authors), "Key people")
+    assert finding.startswith("In 4 of the 10 source files")
+    assert ("Nina, who had a hand in only 1 change then, makes it 10 files" in finding) == is_told
+
+
 def test_a_key_person_who_still_commits_elsewhere_is_not_said_to_be_silent():
     commits = [["a.py"], *NOTES] * 50 + [["a.py"], *NOTES * 7] * 3 + [["tests/test_a.py"]]
     authors = ["Olga"] * 500 + [f"Visitor {n}" for n in range(len(commits) - 501)] + ["Olga"]
