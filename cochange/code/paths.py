@@ -86,7 +86,7 @@ _RULES = {  # the first role with a pattern that matches wins
         _folder("locales?|i18n|translations") + r".*\.(json|ya?ml|toml|properties)$",
     ],
     "test": [
-        _folder(r"tests?|__tests__|__mocks__|specs?|testdata|testsuite|testscripts|gtests?|e2e"),
+        _folder(r"_?tests?|__tests__|__mocks__|specs?|testdata|testsuite|testscripts|gtests?|e2e"),
         _folder(r"unittests?|(dts|e2e|unit|integration)[-_]tests?|[^/]*\.(unit)?tests?"),
         r"^/(?P<seen>(fuzz(ing|ers?)?|features/(support|steps|step_definitions))/)",
         r"^/(?P<seen>(t|testing|regress|tests?[-_][^/]+|[^/]+[-_]tests?)/)",

@@ -161,16 +161,19 @@ def _work_of(key: KeyPeople, people: list[str]) -> list[Part]:
 
 
 def _example(key: KeyPeople, lost: pd.DataFrame) -> list[Part]:
-    """Of the busy files that the `holders` mostly wrote, that of most heat × complexity."""
+    """Of the complex files that the `holders` mostly wrote, the busy one of most heat × complexity.
+
+    If none is busy, it is the most complex.
+    """
     lost = key.mostly_by(key.holders, lost)
     if key.review.hot_code["complexity"].notna().any():
         lost = lost.dropna(subset="complexity")  # such as a style sheet
-    lost = lost[key.review.is_complex(lost) & (lost["recent_changes"] >= REGULAR_VISITS)]
-    lost = key.plainly_without_others(key.holders, lost)
-    if lost.empty:
-        return [","]
-    path = lost["path"][(lost["heat"] * lost["complexity"].fillna(1)).idxmax()]
-    return [", such as ", file_link(path), ","]
+    lost = key.plainly_without_others(key.holders, lost[key.review.is_complex(lost)])
+    busy = lost[lost["recent_changes"] >= REGULAR_VISITS]
+    merit = (
+        busy["heat"] * busy["complexity"].fillna(1) if len(busy) else lost["complexity"].dropna()
+    )
+    return [", such as ", file_link(lost["path"][merit.idxmax()]), ","] if len(merit) else [","]
 
 
 def _works_alone(theirs: pd.DataFrame) -> list[Finding]:
@@ -253,21 +256,31 @@ def _unknown(key: KeyPeople) -> list[Finding]:
         *_scope(review),
         f", nobody who has worked on the source in the last year {_KNOWS}.",
     ]
-    folders = _worst_folders(key)
-    parts += folders
+    parts += _worst_folders(key)
     if len(busy):
         first = busy.loc[busy["recent_changes"].idxmax()]
         changes = counted(first["recent_changes"], "change")
         parts += [" One of them, ", file_link(first["path"]), f", had {changes} in that year."]
-    elif not folders and complex_ones["complexity"].notna().any():
-        first = complex_ones.loc[complex_ones["complexity"].idxmax()]
-        parts += [" Among the most complex is ", file_link(first["path"]), "."]
+    else:
+        parts += _most_complex(key, complex_ones)
     if missed := key.most_missed:
         person, last = missed
         parts.append(f" Most were known to {person}, whose last commit was on {last:%Y-%m-%d}.")
     advice = ["Agree on who looks after them."]
     weight = weigh(RISK, busy["recent_changes"].max() if len(busy) else 0)
     return [Finding("Lost knowledge", parts, advice=advice, weight=weight)]
+
+
+def _most_complex(key: KeyPeople, orphaned: pd.DataFrame) -> list[Part]:
+    """Not a file that was split off another, since whoever did that has at least read it."""
+    plain = key.plainly_without_others([], orphaned[orphaned["inherited_commits"] == 0])
+    if plain["complexity"].isna().all():
+        return []
+    return [
+        " Among the most complex is ",
+        file_link(plain["path"][plain["complexity"].idxmax()]),
+        ".",
+    ]
 
 
 def _worst_folders(key: KeyPeople) -> list[Part]:

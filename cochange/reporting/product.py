@@ -17,6 +17,7 @@ _HELPERS = (
 _FOR_TESTS = (
     r"(?:^|/)(?:_?test[-_]?(?:utils?|helpers?|kit|support)|testing|fuzz(?:ing|ers?)?)/"
     r"|(?:^|/)(?:run[-_]?test\w*|(?:\w+_)?(?:stub|mock|fake)s?)\.\w+$"
+    r"|\w(?<!\bla)(?<!\bat)test/[^/]+\.go$"  # as Go's httptest, but not latest or attest
 )
 _SHELL_SCRIPT = r"\.(?:sh|bash|ps1)$"
 _IN_A_HOME = r"(?:^|/)(?:src|lib|bin)/"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
+from cochange.analysis.changes import changes_of
 from cochange.analysis.incidence import edits, emptied
 from cochange.analysis.recency import ages
 from cochange.classify.kinds import is_chore
@@ -25,7 +26,7 @@ from cochange.history import (
     last_time,
 )
 
-_FEWEST_VISITS = 3  # someone who has left may still merge once
+_FEWEST_VISITS = 3  # someone who has left may still merge or revert once
 _FEWEST_SOURCE_COMMITS = 20
 _MOST_CO_AUTHORED = 50  # a commit's co-authors × its files
 
@@ -144,7 +145,7 @@ def is_active(history: History, authors: pd.Series, active_days: int) -> pd.Seri
 
 
 def is_active_on_source(history: History, authors: pd.Series, active_days: int) -> pd.Series:
-    """As `is_active`, for edits to source code, and for those who merge regularly.
+    """As `is_active`, for edits to source code, and for regular merges, backports or reverts.
 
     If the source is nearly at rest, regular commits to anything but prose will do.
     """
@@ -153,13 +154,13 @@ def is_active_on_source(history: History, authors: pd.Series, active_days: int) 
 
 def _last_seen_on_source(history: History, active_days: int) -> pd.Series:
     commits = history.commits
-    is_merge = (commits["parents"] > 1).to_numpy()
+    is_handling = (commits["parents"] > 1).to_numpy() | changes_of(history).is_duplicate
     is_elsewhere = commits["commit"].isin(history.changes["commit"]) & ~edits_source(history)
     is_work, is_lately = ~is_chore(history), ages(history) <= active_days
     # Where the source hardly changes, its maintainers are only seen at builds, tests and releases.
     is_quiet = np.sum(is_work & is_lately & edits_source(history)) < _FEWEST_SOURCE_COMMITS
-    is_visit = is_merge | _edits_more_than_prose(history) if is_quiet else is_merge
-    is_upkeep = is_merge | (is_visit & is_elsewhere.to_numpy())
+    is_visit = is_handling | _edits_more_than_prose(history) if is_quiet else is_handling
+    is_upkeep = is_handling | (is_visit & is_elsewhere.to_numpy())
     visits = commits["author"][is_visit & is_lately].value_counts()
     by_regular = commits["author"].isin(visits.index[visits >= _FEWEST_VISITS])
     return _last_seen(history, np.where(is_upkeep, by_regular, ~is_elsewhere) & is_work)

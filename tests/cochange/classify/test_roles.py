@@ -16,6 +16,7 @@ from cochange.code.paths import role_by_path
         ("samples/src/main/java/com/acme/Hello.java", "example"),
         ("derives/build.rs", "other"),
         ("cli/src/commands/build.rs", "code"),
+        ("src/pack/_tests/helpers.py", "test"),
         ("deps/deps.go", "code"),
         ("external/client/client.go", "code"),
         ("deps/lua/src/lapi.c", "vendored"),

@@ -318,3 +318,30 @@ def test_knowledge_is_not_lost_while_the_founder_applies_the_patches(repo, commi
         repo.commit("src/new.py", days=days, author=who)
         repo.git("commit", "--amend", "--no-edit", "--author=Nina <nina@example.org>", author=who)
     assert bool(told(Ownership, cc.mine(repo), "Lost knowledge")) == (committer == "Nina Ek")
+
+
+@pytest.mark.parametrize("reverts", [1, 3])
+def test_one_revert_does_not_bring_back_someone_who_has_left(repo, reverts):
+    repo.commit(files={"old.py": text("old", 50)}, author="Olga Ek <olga@example.org>")
+    for turn in range(reverts):
+        repo.commit(files={"new.py": text("new", 50 + turn)}, days=400)
+    for turn in range(reverts):
+        tried = repo.commit(files={f"try{turn}.py": text(f"try{turn}", 5)}, message=f"Try {turn}")
+        message = f'Revert "Try {turn}"\n\nThis reverts commit {tried}.'
+        repo.commit(
+            files={f"try{turn}.py": None}, message=message, author="Olga Ek <olga@example.org>"
+        )
+    orphaned = cc.knowledge(cc.mine(repo)).set_index("path")["orphaned"]
+    assert orphaned["old.py"] == (reverts == 1)
+
+
+def test_the_files_at_stake_are_given_a_name_though_none_is_busy():
+    history = synthetic_history([["a.py", "b.py"]] * 6 + NOTES * 50 + [["c.py"]] * 2)
+    history = with_complexity(history, {"a.py": 30, "b.py": 60, "c.py": 1})
+    assert "such as b.py, nobody but" in told(Ownership, history, "Truck factor")
+
+
+def test_a_go_package_of_helpers_for_tests_is_no_product():
+    product = ["node.go", "log.go", "api/latest/types.go", "attest/sign.go"]
+    history = synthetic_history([[*product, "nodetest/network.go"]] * 3)
+    assert sorted(Review(history, OPTIONS).code_paths) == sorted(product)
