@@ -21,6 +21,7 @@ from cochange.common.defaults import A_GOOD_PIECE, ALPHA, FOCUSED_FILES
 from cochange.common.membership import is_among
 from cochange.common.pages.findings import Code, Part, listed
 from cochange.history import History
+from cochange.reporting.own_tests import of_tests_alone
 
 SOME_FIXES = 4  # of one file; fewer are no pattern
 _LEAST_OF_A_FIX = 0.2  # of its lines; with fewer, a place only follows what was mended elsewhere
@@ -189,7 +190,11 @@ class RecentWork:
         is_first = ~rows.duplicated(["path", "change"])
         least = np.where(rows["added"] < rows["lines"], _LEAST_OF_A_FIX, 1 - _LEAST_OF_A_FIX)
         is_there = rows["lines"] >= least * rows["all_lines"]
-        return self._commits_by_path(is_first & is_there & rows["is_focused"] & rows["is_fix"])
+        fixes = self._commits_by_path(is_first & is_there & rows["is_focused"] & rows["is_fix"])
+        each = [(path, commit) for path in fixes for commit in sorted(fixes[path])]
+        for path, commit in of_tests_alone(self.history, each):
+            fixes[path].remove(commit)
+        return fixes
 
     def centred(self, lines: Mapping[int, int], *, part: float = _LEAST_OF_A_FIX) -> set[int]:
         """Of commits with the lines that they edit in one place, those with that part there."""

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from cochange.classify.messages import says
+from cochange.common.membership import is_among
 from cochange.common.pages.findings import Finding, Part
+from cochange.history import History
 from cochange.reporting.columns import file_link
 from cochange.reporting.recent_work import RecentWork
 from cochange.reporting.subject import Review
@@ -23,10 +27,11 @@ _KINDS = {  # as a fix's subject names them, the gravest first
     "a regression": r"\bregression\b",
     "a crash": r"\bcrash|\bpanic|segfault|\bnpe\b|(?:null|nil)[- ]?(?:pointer|ptr|deref)",
 }
-_ATTACK = (
+_PLAIN_ATTACK = (
     r"(?:\b(?:xss|ssrf|redos)\b|denial[- ]of[- ]service|(?-i:\bDoS\b)|prototype pollution|smuggling"
-    r"|(?:sql|code|command|header|crlf|smtp|shell) injection|(?:path|directory) traversal)"
+    r"|(?:sql|code|command|header|crlf|smtp|shell) injection)"
 )
+_ATTACK = rf"(?:{_PLAIN_ATTACK}|(?:path|directory) traversal)"
 _SECURITY = (
     rf"(?i)\bcve-\d|\bghsa-|vulnerabilit|{_ATTACK}|security (?:fix|issue|hole|bug)"
     r"|^(?:fix\()?security\)?:"
@@ -39,6 +44,10 @@ _CITES_ITS_ADVISORY = (
     rf"|\b(?:fix(?:e[sd])?|address(?:es)?|resolves?|closes):? {_ADVISORY}"
 )
 _DENIES_AN_ATTACK = rf"(?i)(?:\b(?:no|not|never|still|unlikely)|n't)\s+(?:\S+\s+){{0,6}}{_ATTACK}"
+_SAYS_A_DANGER = (  # without which a "path traversal" may just be a walk along a path
+    rf"(?i){_PLAIN_ATTACK}|\b(?:allow|attack|avoid|block|craft|exploit|fix|guard|malicious|mitigat"
+    r"|prevent|protect|reject|risk|secur|untrusted|vulnerab)"
+)
 _LONGEST_ON_AN_ATTACK = 1000  # a longer body is a feature's, which lists all that it guards against
 _ELSEWHERE = (  # than in the product, or only in how it reports or survives the fault
     r"(?i)\b(?:tests?|specs?|flaky|examples?|bench\w*|ci|fuzzers?|revert"
@@ -62,16 +71,30 @@ def _holes(work: RecentWork) -> list[Finding]:
     """Few are enough, and their subjects seldom call them fixes."""
     rows = _in_the_product(work, work.edits[work.edits["is_focused"]])
     commits = work.history.commits[["subject", "body"]].take(rows["commit"].unique())
-    rows = rows[rows["commit"].isin(commits.index[_closes_a_hole(commits)])]
+    closing = commits.index[_closes_a_hole(commits)]
+    rows = rows[rows["commit"].isin(closing) | rows["commit"].isin(_merged_as_such(work.history))]
     if not work.is_lasting(set(rows["commit"].tolist()), at_least=_FEWEST_HOLES + (work.years > 1)):
         return []
-    return [_finding("Security fixes", "closed a security hole", work, rows)]
+    finding = _finding("Security fixes", "closed a security hole", work, rows)
+    if rows["commit"].isin(closing).all():
+        return [finding]
+    return [replace(finding, parts=[*finding.parts, " Some say so only in their merge's title."])]
+
+
+def _merged_as_such(history: History) -> pd.Series:
+    """The commits of the pull requests whose title tells of a hole. It opens the merge's body."""
+    merges = history.commits[history.commits["subject"].str.startswith("Merge pull request ")]
+    titles = merges["body"].str.replace(r"(?s)\n.*", "", regex=True)
+    is_such = says(titles, _SECURITY)
+    is_such &= ~says(titles, _ELSEWHERE, is_such)
+    return history.grouping["commit"][is_among(history.grouping["change"], merges["hash"][is_such])]
 
 
 def _closes_a_hole(commits: pd.DataFrame) -> np.ndarray:
     bodies = commits["body"]
     is_short = (bodies.str.len() <= _LONGEST_ON_AN_ATTACK).to_numpy(bool)
     names_an_attack = says(bodies, f"(?i){_ATTACK}", is_short)
+    names_an_attack &= says(bodies, _SAYS_A_DANGER, names_an_attack)
     names_an_attack &= ~says(bodies, _DENIES_AN_ATTACK, names_an_attack)
     return says(commits["subject"], _SECURITY) | says(bodies, _CITES_ITS_ADVISORY) | names_an_attack
 

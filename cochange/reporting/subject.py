@@ -37,7 +37,7 @@ from cochange.reshape.components import Components, warn_of_idle_patterns
 _PATH_COLUMNS = ("path", "file_a", "file_b")
 
 _LEAST_COMPLEXITY = 5  # of a file that counts as hot code
-_MOST_LINES_PER_BRANCH = 100
+_MOST_LINES_PER_BRANCH = 60
 _FILES_COMPARED = 10
 BUSY_CHANGES = 5  # in a whole year; with fewer, refactoring is not repaid
 _BUSY_FOR_YEARS, _STILL_WARM = 8, 3  # changes in all of them, and in the last

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import closing
 from functools import partial
 
 import pandas as pd
@@ -10,16 +9,15 @@ import pandas as pd
 from cochange.analysis.hotspots import HEAT_HALF_LIFE_DAYS
 from cochange.analysis.people.experts import REGULAR_VISITS
 from cochange.analysis.recency import RECENT_DAYS, ages
-from cochange.code.rust_tests import without_tests
 from cochange.common.pages.figures import Sketch
 from cochange.common.pages.findings import Code, Finding, Part
 from cochange.common.pages.section import Section
 from cochange.common.pages.tables import COUNT, PATH, TEXT, Column, Form, Table
 from cochange.common.wording import counted
-from cochange.git.versions import Versions
 from cochange.plot.treemap import draw_hotspots
 from cochange.reporting.columns import ALL_COMMITS, ASK, FILE, RECENT_CHANGES, file_link
 from cochange.reporting.growth import growing_file, grown_files
+from cochange.reporting.own_tests import lines_of_own_tests
 from cochange.reporting.pace import PACE
 from cochange.reporting.recent_work import LONG_SILENCE_DAYS, SOME_FIXES
 from cochange.reporting.subject import BUSY_CHANGES, Review
@@ -125,7 +123,7 @@ def _hottest_in_words(review: Review, file: pd.Series) -> list[Part]:
     is_first = path == review.hot_code["path"].iloc[0] and file["own"] == work.changes_by_path.max()
     among = "" if is_first else "among "
     parts: list[Part] = [file_link(path), f" is {among}the hottest code: {facts}."]
-    if tests := _lines_of_own_tests(review, path):
+    if tests := lines_of_own_tests(review.history, path):
         parts.append(f" Of those lines, {tests:,} are its own tests.")
     if (fixes := len(work.fixes(path))) >= SOME_FIXES:
         parts.append(f" By their messages, at least {fixes:,} of the changes were fixes.")
@@ -134,14 +132,6 @@ def _hottest_in_words(review: Review, file: pd.Series) -> list[Part]:
     if work.years == 1 and (earlier := file["recent_changes"] - last_years) > 0:
         parts += [f" Its code had {earlier:,} more while in ", Code(file["inherited_from"]), "."]
     return parts
-
-
-def _lines_of_own_tests(review: Review, path: str) -> int:
-    if not (path.endswith(".rs") and review.can_read_changes):
-        return 0
-    with closing(Versions(review.history.provenance.sources)) as versions:
-        content = versions.read("", path) or b""
-    return len(content.splitlines()) - len(without_tests(content).splitlines())
 
 
 def _busier_but_cooled(review: Review, hotspot: pd.Series) -> list[Part]:

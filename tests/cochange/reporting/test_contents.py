@@ -9,6 +9,7 @@ from reviews import OPTIONS, told
 
 import cochange as cc
 from cochange.code.repeats import RUN, lines_in_runs, runs_of, telling_lines
+from cochange.reporting.sections.faults import Faults
 from cochange.reporting.sections.hotspots import Hotspots
 from cochange.reporting.sections.knots import Knots
 from cochange.reporting.sections.twins import RepeatedCode
@@ -207,3 +208,31 @@ def test_a_copy_that_is_named_as_unasync_names_it_is_no_repeated_code(repo, copy
         copies = dict.fromkeys(["_async/pool.py", copy], function("take", 20, turn))
         repo.commit(files=copies, days=9)
     assert bool(told(RepeatedCode, cc.mine(repo), "Repeated code")) == is_named
+
+
+def test_a_fix_that_only_edits_a_rust_files_own_tests_is_no_fix_of_it(repo):
+    def file(code, tests):
+        return (
+            f"fn f() {{ g({code}) }}\n#[cfg(test)]\nmod tests {{\n    fn t() {{ h({tests}) }}\n}}\n"
+        )
+
+    repo.commit(files={"old.rs": file(0, 0)})
+    real = repo.commit(files={"old.rs": file(1, 1)}, message="Fix a crash")
+    repo.commit(files={"old.rs": file(1, 2)}, message="Fix another crash")
+    repo.commit(files={"old.rs": None, "new.rs": file(1, 2)})
+    history = cc.mine(repo)
+    fixes = Review(history, OPTIONS).last_year.fixes("new.rs")
+    assert history.commits["hash"][list(fixes)].tolist() == [real]
+
+
+@pytest.mark.parametrize("title", ["[CVE-2031-1] Check the length", "Check the length"])
+def test_a_security_hole_may_be_named_only_in_its_pull_requests_title(repo, title):
+    repo.commit(files={"a.py": steps(0, 9)})
+    for turn in range(3):
+        repo.git("checkout", "-b", f"topic{turn}")
+        repo.commit(files={"a.py": steps(0, 10 + turn)}, message=f"Check length {turn}", days=20)
+        repo.git("checkout", "-")
+        message = f"Merge pull request #{turn + 1} from ada/topic{turn}\n\n{title}"
+        repo.git("merge", "--no-ff", f"topic{turn}", "-m", message)
+    finding = told(Faults, cc.mine(repo), "Security fixes")
+    assert ("at least 3 changes" in finding and "merge's title" in finding) == ("CVE" in title)

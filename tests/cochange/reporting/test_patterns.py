@@ -205,10 +205,11 @@ def test_what_is_internal_to_one_kotlin_module_makes_no_cycle_with_another(repo)
         ("This is not open to\nprototype pollution, but a map is plainer.", False),
         ("Another library had that fault, see CVE-2031-1234 for it.", False),
         ("We decided against a CVE ID.", False),
+        ("Bounds checks go, in decoding and path traversal.", False),
         ("Use the newer parser.\n\nRefs: GHSA-aaaa-bbbb-cccc", False),
         (f"A server. {'It has a feature. ' * 60}It guards against path traversal.", False),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_body_tells_of_a_security_hole_unless_it_only_mentions_one(body, is_named):
     history = history_of(*[("Check the length", "form.c"), ("Extend", "main.c")] * 3)
