@@ -13,6 +13,7 @@ import re
 import numpy as np
 import pandas as pd
 
+from cochange.classify.messages import says
 from cochange.classify.settings import settings_of
 from cochange.code.paths import Verdict, role_by_path
 from cochange.common.memos import memoized
@@ -82,8 +83,11 @@ def _compiled_files(paths: list[str]) -> dict[str, str]:
 
 def _translations(code: pd.DataFrame) -> pd.Index:
     """The rows of ``files`` that hardly branch, and are named after one of several locales."""
-    code = code[(code["complexity"] <= _MOST_COMPLEX_TABLE).fillna(False)]
-    named = code["path"].str.extract(_FOR_A_LOCALE).dropna()
+    is_table = code["complexity"].to_numpy(float, na_value=np.inf) <= _MOST_COMPLEX_TABLE
+    paths = code["path"][says(code["path"], _FOR_A_LOCALE, is_table)]
+    if paths.empty:
+        return paths.index
+    named = paths.str.extract(_FOR_A_LOCALE)
     spoken = named[named["language"].isin(_SPOKEN)].groupby("folder")["language"].nunique()
     return named.index[named["folder"].isin(spoken.index[spoken >= _FEWEST_SPOKEN])]
 
