@@ -27,6 +27,7 @@ _MONTH_DAYS = 30.5
 _ABOUT_HALF = 0.55  # the truck factor stops short of half where only minor authors are left
 _LEAST_BESIDE_THE_LOST = 1 / 3  # of the source files, where many others have nobody at all
 _LEAST_COVERED = 0.2  # of the source files, by someone who is hardly here
+_LEAST_OF_A_RUNNER_UP = 0.1  # of the last year's changes
 _FEW_HELPERS = 0.1  # of all files of code
 
 # The last year's changes by someone who carries the work:
@@ -83,6 +84,7 @@ def _key_people(key: KeyPeople) -> list[Finding]:
     if is_factor := is_factor and key.truck_factor["files_left"].iloc[-1] <= _ABOUT_HALF:
         parts.append(f" The truck factor is {len(holders)}.")
     advice = ["Agree on who else should learn the most important of them."]
+    advice.append(_runner_up(key, holders))
     weight = weigh(RISK, lost["recent_changes"].max())
     topic = "Truck factor" if is_factor else "Key people"
     return [Finding(topic, parts, advice=advice, weight=weight)]
@@ -101,6 +103,17 @@ def _thin_cover(key: KeyPeople, holders: list[str]) -> list[Part]:
         f" Leaving out {person}, who had a hand in only {counted(changes[person], 'change')} "
         f"then, makes it {at_stake[person]:,} files."
     ]
+
+
+def _runner_up(key: KeyPeople, holders: list[str]) -> str:
+    """The busiest other person, if they do a good part of the work and go on with it."""
+    year = key.review.last_year
+    for person, changes in year.changes_by_person.drop(holders, errors="ignore").head(1).items():
+        is_busy = changes >= max(BUSY_CHANGES, _LEAST_OF_A_RUNNER_UP * year.changes)
+        theirs = year.authored["commit"][year.authored["author"] == person].tolist()
+        if is_busy and year.goes_on(theirs) and year.silence_of(person) < LONG_SILENCE_DAYS:
+            return f" The busiest of the others is {person}, with {changes:,} changes."
+    return ""
 
 
 def _scope(review: Review) -> list[Part]:

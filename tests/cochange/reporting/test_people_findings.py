@@ -345,3 +345,14 @@ def test_a_go_package_of_helpers_for_tests_is_no_product():
     product = ["node.go", "log.go", "api/latest/types.go", "attest/sign.go"]
     history = synthetic_history([[*product, "nodetest/network.go"]] * 3)
     assert sorted(Review(history, OPTIONS).code_paths) == sorted(product)
+
+
+@pytest.mark.parametrize(("silent_days", "is_named"), [(0, True), (200, False)])
+def test_the_busiest_other_person_is_named_while_they_are_here(silent_days, is_named):
+    own = [f"own/{n}.py" for n in range(4)]
+    turn = [own, ["other.py"], *NOTES * 2]
+    commits = NOTES * 40 + turn * 6 + [["notes.md"]] * silent_days + [own]
+    authors = ["Nina" if paths == ["other.py"] else "Olga" for paths in commits]
+    finding = told(Ownership, synthetic_history(commits, authors), "Truck factor")
+    assert finding.startswith("In 4 of the 5 source files")
+    assert ("The busiest of the others is Nina, with 6 changes." in finding) == is_named
