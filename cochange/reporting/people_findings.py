@@ -6,29 +6,28 @@ it is complex and the claim is plain to see in it.
 
 from __future__ import annotations
 
-from collections import Counter
-
 import pandas as pd
 
 from cochange.analysis.people.experts import REGULAR_VISITS
-from cochange.code.paths import folders_of
-from cochange.common.pages.findings import Code, Finding, Part, listed
+from cochange.common.pages.findings import Finding, Part, listed
 from cochange.common.wording import counted
 from cochange.history import last_time
 from cochange.reporting.columns import file_link, leaving_link
 from cochange.reporting.handover import stepping_back
 from cochange.reporting.key_people import FEW_PEOPLE, KeyPeople
+from cochange.reporting.lost_knowledge import lost_knowledge
+from cochange.reporting.people_words import KNOWS, scope
 from cochange.reporting.recent_work import LONG_SILENCE_DAYS
-from cochange.reporting.subject import BUSY_CHANGES, Review
+from cochange.reporting.subject import BUSY_CHANGES
 from cochange.reporting.weights import NEWS, RISK, weigh
 
-_KNOWS = "wrote a tenth of the lines or made five commits (sweeps aside)"
 _MONTH_DAYS = 30.5
 _ABOUT_HALF = 0.55  # the truck factor stops short of half where only minor authors are left
 _LEAST_BESIDE_THE_LOST = 1 / 3  # of the source files, where many others have nobody at all
 _LEAST_COVERED = 0.2  # of the source files, by someone who is hardly here
 _LEAST_OF_A_RUNNER_UP = 0.1  # of the last year's changes
-_FEW_HELPERS = 0.1  # of all files of code
+
+_FEWEST_LEFT = 3  # files, by someone who steps back
 
 # The last year's changes by someone who carries the work:
 _FEWEST_CARRIED, _LEAST_CARRIED, _TIMES_THE_NEXT = 15, 1 / 3, 3
@@ -36,22 +35,12 @@ _FEWEST_CARRIED, _LEAST_CARRIED, _TIMES_THE_NEXT = 15, 1 / 3, 3
 # Parts of the source's lines:
 _LEAST_OF_THE_LINES = 1 / 3  # that the people of the truck factor wrote
 _LEAST_OF_ONE = 0.01  # that the last of them wrote
-_MOST_BY_NEWCOMERS = 0.08  # of a file that is named as orphaned
 _LEAST_LEFT = 0.02  # by someone who steps back
-_LEAST_ORPHANED = 1 / 4  # every old project has some
-
-# The folders that are named for their orphaned files:
-_MOST_FOLDERS = 2
-_FEWEST_FILES = 3
-_FEWEST_EDITS = 3
-_LEAST_IN_A_FOLDER = 0.15  # of all orphaned files
-_MOST_BY_THE_ACTIVE = 1 / 3  # of its commits
-_LARGEST_FOLDER = 0.75  # of all source files; a larger one is the project itself
 
 
 def findings_on_people(key: KeyPeople) -> list[Finding]:
     """The files of a key person are not told twice."""
-    alone, unknown = key.resting_on_one, _unknown(key)
+    alone, unknown = key.resting_on_one, lost_knowledge(key)
     at_stake = len(key.left_with_nobody(key.holders)) / max(1, len(key.review.code_paths))
     leading = [] if unknown and at_stake < _LEAST_BESIDE_THE_LOST else _key_people(key)
     if unknown and key.rests_with_committers:
@@ -72,12 +61,12 @@ def _key_people(key: KeyPeople) -> list[Finding]:
         return []
     lost = key.left_with_nobody(holders)
     files = f"{len(lost):,} of the {counted(len(key.review.code_paths), 'source file')}"
-    parts: list[Part] = ["In ", leaving_link(files, holders), *_scope(key.review)]
+    parts: list[Part] = ["In ", leaving_link(files, holders), *scope(key.review)]
     parts += _example(key, lost)
     parts += [" nobody but ", *listed(holders, before_last=" or ")]
     year = key.review.last_year
     deed = "worked on" if set(holders) <= set(year.credited["author"]) else "edited or looked after"
-    parts.append(f" {_KNOWS}, of those who {deed} the source in the last year.")
+    parts.append(f" {KNOWS}, of those who {deed} the source in the last year.")
     parts += _thin_cover(key, holders) + _work_of(key, holders)
     is_most = 2 * len(lost) >= len(key.review.code_paths)
     is_factor = is_most and set(key.truck_factor["author"]) == set(holders)
@@ -114,23 +103,6 @@ def _runner_up(key: KeyPeople, holders: list[str]) -> str:
         if is_busy and year.goes_on(theirs) and year.silence_of(person) < LONG_SILENCE_DAYS:
             return f" The busiest of the others is {person}, with {changes:,} changes."
     return ""
-
-
-def _scope(review: Review) -> list[Part]:
-    """That the count of source files lacks the helpers, if those are many."""
-    code = review.role_of.index[review.role_of == "code"]
-    helpers = code.difference(review.code_paths)
-    if len(helpers) <= _FEW_HELPERS * len(code):
-        return []
-    with_source = _files_under(review.code_paths)
-    others = (one for one, _ in _files_under(helpers).most_common() if one not in with_source)
-    example = next(others, helpers[0])
-    return [f" (without {counted(len(helpers), 'helper')}, as in ", Code(example), ")"]
-
-
-def _files_under(paths: pd.Index | pd.Series) -> Counter[str]:
-    """For each folder, the files anywhere under it. An outer one comes before those inside it."""
-    return Counter(folder for path in paths.tolist() for folder in folders_of(path))
 
 
 def _truck_factor_in_words(key: KeyPeople) -> list[Part]:
@@ -231,7 +203,7 @@ def _handover(key: KeyPeople, told: list[str]) -> list[Finding]:
         if one.person in told:
             continue
         left = key.left_behind_by(one.person)
-        if len(left) < _FEWEST_FILES or left["lines"].sum() < _LEAST_LEFT * code["lines"].sum():
+        if len(left) < _FEWEST_LEFT or left["lines"].sum() < _LEAST_LEFT * code["lines"].sum():
             continue
         if (plain := key.plainly_without_others([one.person], left)).empty:
             continue
@@ -241,83 +213,9 @@ def _handover(key: KeyPeople, told: list[str]) -> list[Finding]:
             f"{counted(one.all_since, 'change')} to the source, after {one.earlier_work}. ",
             f"In {len(left):,} files that they mostly wrote, such as ",
             file_link(largest),
-            f", nobody else who has worked on the source in the last year {_KNOWS}.",
+            f", nobody else who has worked on the source in the last year {KNOWS}.",
         ]
         advice = ["Agree on who takes those over."]
         weight = weigh(RISK, left["recent_changes"].max())
         return [Finding("Handover", parts, advice=advice, weight=weight)]
     return []
-
-
-def _unknown(key: KeyPeople) -> list[Finding]:
-    """Much of the source that nobody active knows, or one such file that keeps changing."""
-    review, orphaned, year = key.review, key.orphaned, key.review.last_year
-    code = review.code_hotspots
-    complex_ones = orphaned[review.is_complex(orphaned)]
-    busy = complex_ones.loc[
-        [year.goes_on(year.focused(path), at_least=BUSY_CHANGES) for path in complex_ones["path"]]
-    ]
-    if len(busy):  # a newcomer may be about to know it
-        lines = key.lines_of(year.changes_by_person.index.tolist()).loc[busy["path"]]
-        busy = busy[(lines["theirs"] < _MOST_BY_NEWCOMERS * lines["lines"]).to_numpy()]
-    untended = orphaned["lines"][~key.is_still_tended]
-    is_much = untended.sum() >= _LEAST_ORPHANED * code["lines"].sum()
-    if complex_ones.empty or not (is_much or len(busy)):
-        return []
-    parts: list[Part] = [
-        f"In {len(orphaned):,} of the {counted(len(code), 'source file')}",
-        *_scope(review),
-        f", nobody who has worked on the source in the last year {_KNOWS}.",
-    ]
-    parts += _worst_folders(key)
-    if len(busy):
-        first = busy.loc[busy["recent_changes"].idxmax()]
-        changes = counted(first["recent_changes"], "change")
-        parts += [" One of them, ", file_link(first["path"]), f", had {changes} in that year."]
-    else:
-        parts += _most_complex(key, complex_ones)
-    if missed := key.most_missed:
-        person, last = missed
-        parts.append(f" Most were known to {person}, whose last commit was on {last:%Y-%m-%d}.")
-    advice = ["Agree on who looks after them."]
-    weight = weigh(RISK, busy["recent_changes"].max() if len(busy) else 0)
-    return [Finding("Lost knowledge", parts, advice=advice, weight=weight)]
-
-
-def _most_complex(key: KeyPeople, orphaned: pd.DataFrame) -> list[Part]:
-    """Not a file that was split off another, since whoever did that has at least read it."""
-    plain = key.plainly_without_others([], orphaned[orphaned["inherited_commits"] == 0])
-    if plain["complexity"].isna().all():
-        return []
-    return [
-        " Among the most complex is ",
-        file_link(plain["path"][plain["complexity"].idxmax()]),
-        ".",
-    ]
-
-
-def _worst_folders(key: KeyPeople) -> list[Part]:
-    """The two separate folders under which most orphaned files lie, and few others.
-
-    A folder whose files were hardly ever edited holds data, or the code of others. One in which
-    active people made many of the commits is known as a whole, though no single file is.
-    """
-    orphaned, code, known = key.orphaned, key.review.code_hotspots["path"], key.knowledge
-    lost = orphaned["path"]
-    theirs, sizes = _files_under(lost), _files_under(code)
-    fewest = max(_FEWEST_FILES, _LEAST_IN_A_FOLDER * len(lost))
-    named: list[str] = []
-    for folder, count in theirs.most_common():
-        is_mostly_lost = count >= max(fewest, sizes[folder] / 2)
-        is_a_part = sizes[folder] <= _LARGEST_FOLDER * len(code)
-        is_apart = not any(folder.startswith(one) or one.startswith(folder) for one in named)
-        fits = is_mostly_lost and is_a_part and is_apart and len(named) < _MOST_FOLDERS
-        if not fits or orphaned["commits"][lost.str.startswith(folder)].median() < _FEWEST_EDITS:
-            continue
-        own = known[known["path"].str.startswith(folder)]
-        if own["active_share"] @ own["commits"] < _MOST_BY_THE_ACTIVE * own["commits"].sum():
-            named.append(folder)
-    parts: list[Part] = []
-    for before, folder in zip([" That includes ", ", and "], named, strict=False):
-        parts += [before, f"{theirs[folder]:,} of the {sizes[folder]:,} under ", Code(folder)]
-    return [*parts, "."] if parts else []
