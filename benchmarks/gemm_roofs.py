@@ -26,6 +26,7 @@ multiply = with_numba(THREADS)
 
 
 def rate_of(probe):
+    probe.prepare()
     began = time.perf_counter()
     probe.run()
     return probe.amount / (time.perf_counter() - began)

@@ -22,7 +22,7 @@ from perfmodel.kernels.codegen.native import (
     read_record,
 )
 from perfmodel.kernels.codegen.policy import host_isa
-from perfmodel.kernels.codegen.tiles import LINE_BYTES, Isa
+from perfmodel.kernels.codegen.tiles import ISAS, LINE_BYTES, Isa
 from perfmodel.kernels.codegen.vectors import Code, Field, Int
 from perfmodel.kernels.codegen.words import multiply_add
 from perfmodel.kernels.pool import run
@@ -137,7 +137,10 @@ def triad(code: Code, loop: Loop[Int], *, scalar: int) -> None:
 def _probe(
     kernel: int, data: np.ndarray, threads: int, *, length: int, repeats: int, amount: float
 ) -> Probe:
-    """``data`` has one row for each share, and ``amount`` is that of one share and repeat."""
+    """``data`` has one row for each share, and ``amount`` is that of one share and repeat.
+
+    An empty run prepares it: bringing Python back into the cache can take a twentieth of the time.
+    """
     result = aligned_bytes(len(data) * _PAGE).view(data.dtype).reshape(len(data), -1)
     result[...] = 0
     job = _Job(
@@ -156,7 +159,7 @@ def _probe(
         record[0] = 0
         run(_run_loop, record, threads)
 
-    return Probe(start, len(data) * repeats * amount, result)
+    return Probe(start, len(data) * repeats * amount, result, idle_probe(threads).run)
 
 
 def peak_probe(dtype: str, threads: int, count: int = 2**13) -> Probe:
@@ -185,7 +188,10 @@ def read_probes(
     length = size // cuts // _STEP * _STEP
     data = _shares(memory, threads * cuts, length)
     repeats = max(1, traffic // (cuts * length))
-    kernels = [read.address(host_isa(), FLOAT32, **way) for way in _WAYS_TO_READ]
+    isa = host_isa()
+    kernels = [read.address(isa, FLOAT32, **way) for way in _WAYS_TO_READ]
+    if isa.name == "avx512":  # Zen 4 reads memory a little faster in half vectors
+        kernels.append(read.address(ISAS["avx2"], FLOAT32, **_WAYS_TO_READ[0]))
     return [
         _probe(kernel, data, threads, length=length, repeats=repeats, amount=length)
         for kernel in kernels
@@ -226,7 +232,7 @@ def memory_probes(memory: np.ndarray, threads: int) -> tuple[list[Probe], Probe]
     turns = itertools.cycle(probes_by_slice)
 
     def rotating(way: int) -> Probe:
-        return Probe(lambda: next(turns)[way].run(), probes_by_slice[0][way].amount)
+        return probes_by_slice[0][way]._replace(run=lambda: next(turns)[way].run(), result=None)
 
     *reads, rotating_triad = map(rotating, range(len(probes_by_slice[0])))
     return reads, rotating_triad

@@ -44,3 +44,13 @@ def test_the_triad_writes_every_element():
     probe.run()
     np.testing.assert_array_equal(a, b + 3 * c)
     assert probe.amount == memory.nbytes
+
+
+def test_a_probe_of_memory_is_prepared_by_a_run_that_touches_none(monkeypatch):
+    reads, triad = probes.memory_probes(np.ones(2**14, "float32"), 1)
+    shares = []
+    monkeypatch.setattr(probes, "run", lambda _, job, __: shares.append(probes._Job(*job).shares))
+    for probe in (reads[0], triad):
+        probe.prepare()
+        probe.run()
+    assert shares == [0, 1, 0, 1]
