@@ -90,6 +90,7 @@ class DotForm(NamedTuple):
     width: int
     ahead: int  # the bytes by which the middle stream of weights is prefetched, or 0 for none
     stagger: int  # and by which that grows from one stream to the next
+    level: int = 1  # of the cache that is prefetched into
     lone_row: DType | None = None  # the type of A, if the panel is its one row where it lies
 
     def __str__(self) -> str:
@@ -178,7 +179,7 @@ class _Band:
 
     def _prefetch(self, starts: list[Int], k: Int) -> None:
         for start in starts:
-            self.code.prefetch(start + k * self.item)
+            self.code.prefetch(start + k * self.item, self.form.level)
 
     def _words_of_a(self, k: Int, count: Int | None = None) -> list[Vector]:
         """A run of each row. A panel is padded, but a lone row has only ``count`` elements left."""

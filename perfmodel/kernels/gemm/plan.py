@@ -28,7 +28,10 @@ _DOT_BLOCK_WEIGHTS = 2**17
 _FEWEST_DOT_ROWS_TO_PREFETCH = 3  # with fewer, the hardware's prefetcher mostly does better
 _FEWEST_DOT_STREAMS = 3
 _MOST_JOINED_BLOCKS = 16
-_ZEN4_AHEAD = 192  # prefetching as far as on Zen 5 loses a tenth or more
+_ZEN4_AHEAD = 192  # into L1, where prefetching as far as on Zen 5 loses a tenth or more
+_ZEN4_AHEAD_IN_L2, _ZEN4_STAGGER = 3072, 576
+_ZEN4_LIGHT_LINE = 4  # vectors of products for a line of weights; more hold up the loads
+_ZEN4_NEAR_BYTES = 2**22  # smaller weights may lie in L2, and then lose a fifth by that prefetch
 _ZEN5_BYTES_AHEAD = 10240  # over all streams: about what one core can have on its way from memory
 _ZEN5_AHEAD_OF_FEW = 2048  # for each stream; a few are no faster with more
 _ZEN5_STAGGER = 192  # streams that are prefetched in step lose up to a tenth
@@ -55,6 +58,11 @@ class Problem(NamedTuple):
     layout: Layout
     precision: Precision
 
+    @property
+    def weight_bytes(self) -> int:
+        """Of all right operands."""
+        return self.batch * self.n * self.k * self.precision.b.bytes
+
 
 class Plan(NamedTuple):
     """A path, and the sizes of its blocks and tiles."""
@@ -68,6 +76,7 @@ class Plan(NamedTuple):
     tile_columns: int
     ahead: int = 0  # the bytes by which each stream of weights is prefetched
     stagger: int = 0  # and by which that differs from one stream to the next
+    level: int = 1  # of the cache into which the dot path prefetches
     has_lone_row: bool = False  # whether the dot path reads its one row of A where it lies
     most_joined: int = 0  # how many blocks side by side a thread may join; 0 if it joins none
     cut_rows: int = 0  # the rows into which the last of such blocks are cut; 0 if they are not
@@ -185,10 +194,11 @@ def _dot_tile(problem: Problem, resources: _Resources) -> tuple[int, int]:
         return padded
     if is_wide and resources.has_short_vectors and 3 <= m < min(tallest, 8):
         # Padded to four, three rows are up to 8% faster from memory, but a fifth slower in cache.
-        weight_bytes = problem.batch * problem.n * problem.k * problem.precision.b.bytes
-        if weight_bytes < _ZEN_CACHED_BYTES:
+        if problem.weight_bytes < _ZEN_CACHED_BYTES:
             return m, 4
-        return (max(m, 4), 4) if resources.is_like_zen5 else padded
+        if resources.is_like_zen5:
+            return max(m, 4), 4
+        return (6, 4) if m <= 6 else padded
     shortest = min(m, tallest // 2)
     heights = [height for height in _DOT_HEIGHTS if shortest <= height <= tallest]
     height = min(heights, key=lambda height: rounded_up(m, height))
@@ -203,21 +213,30 @@ def _dot_tile(problem: Problem, resources: _Resources) -> tuple[int, int]:
     return height, width
 
 
-def _dot_ahead(precision: Precision, resources: _Resources, height: int, width: int) -> int:
+def _dot_prefetch(
+    problem: Problem, resources: _Resources, height: int, width: int
+) -> tuple[int, int, int]:
+    """A plan's ahead, stagger and level."""
+    precision = problem.precision
     if resources.is_like_zen5:
         is_few = width <= _FEWEST_DOT_STREAMS
-        return _ZEN5_AHEAD_OF_FEW if is_few else rounded_up(_ZEN5_BYTES_AHEAD // width, LINE_BYTES)
+        ahead = _ZEN5_AHEAD_OF_FEW if is_few else rounded_up(_ZEN5_BYTES_AHEAD // width, LINE_BYTES)
+        return ahead, _ZEN5_STAGGER, 1
     if resources.is_late_zen:
-        return _ZEN4_AHEAD
+        vectors = height * LINE_BYTES // precision.b.bytes // resources.isa.lanes(precision.sums)
+        if height > 1 and vectors > _ZEN4_LIGHT_LINE and problem.weight_bytes > _ZEN4_NEAR_BYTES:
+            return _ZEN4_AHEAD_IN_L2, _ZEN4_STAGGER, 2
+        return _ZEN4_AHEAD, 0, 1
     if height >= _FEWEST_DOT_ROWS_TO_PREFETCH:
-        return resources.isa.dot_ahead
-    return 0 if precision.b == precision.sums else resources.isa.narrow_row_ahead
+        return resources.isa.dot_ahead, 0, 1
+    return (0 if precision.b == precision.sums else resources.isa.narrow_row_ahead), 0, 1
 
 
 def _dot_plan(problem: Problem, resources: _Resources) -> Plan:
     """The panels of A stay in the cache."""
     _, m, n, k, _, precision = problem
     height, width = _dot_tile(problem, resources)
+    ahead, stagger, level = _dot_prefetch(problem, resources, height, width)
     group = resources.instruction.group
     most_words = int(2 * resources.isa.dot_panel_l2s * resources.room) // rounded_up(m, height)
     line = LINE_BYTES // resources.instruction.operand.bytes
@@ -237,8 +256,9 @@ def _dot_plan(problem: Problem, resources: _Resources) -> Plan:
         block_depth=depth,
         tile_rows=height,
         tile_columns=width,
-        ahead=_dot_ahead(precision, resources, height, width),
-        stagger=_ZEN5_STAGGER if resources.is_like_zen5 else 0,
+        ahead=ahead,
+        stagger=stagger,
+        level=level,
         has_lone_row=resources.is_late_zen and m == 1 and not resources.has_short_vectors,
         most_joined=_MOST_JOINED_BLOCKS if joins else 0,
     )

@@ -53,6 +53,7 @@ class _Variant(NamedTuple):
     tile_columns: int
     dot_ahead: int
     dot_stagger: int
+    dot_level: int
     has_lone_row: bool
     sweeps_memory: bool  # streamed, over more than one slice
     a_is_words: bool  # so that the tiles can read A where it lies
@@ -89,6 +90,7 @@ def write_job(request: Request) -> Job:
         tile_columns=plan.tile_columns,
         dot_ahead=plan.ahead if plan.path == "dot" else 0,
         dot_stagger=plan.stagger,
+        dot_level=plan.level,
         has_lone_row=plan.has_lone_row,
         sweeps_memory=plan.path == "streamed" and plan.block_depth < request.k,
         a_is_words=request.precision.a == instruction.operand and has_whole_words,
@@ -183,6 +185,7 @@ def _dot_kernels(variant: _Variant) -> Job:
         width=variant.tile_columns,
         ahead=variant.dot_ahead,
         stagger=variant.dot_stagger,
+        level=variant.dot_level,
         lone_row=precision.a if variant.has_lone_row else None,
     )
     multiply = dot.multiply_rows.address(isa, precision.sums, form=form)
