@@ -7,7 +7,7 @@ import itertools
 import numpy as np
 import pandas as pd
 
-from perfmodel.kernels.gemm.plan import Layout
+from perfmodel.kernels.gemm.problem import Layout
 from perfmodel.machine.model import Product
 from perfmodel.replay.validation import corrected_seconds, prediction_errors
 

@@ -25,15 +25,8 @@ import numpy as np
 
 from perfmodel.kernels.codegen.dtypes import DTYPES, FLOAT32, Precision
 from perfmodel.kernels.codegen.instructions import instruction_for
-from perfmodel.kernels.gemm.plan import (
-    Layout,
-    Plan,
-    Problem,
-    is_better_transposed,
-    parts,
-    plan_product,
-    rounded_up,
-)
+from perfmodel.kernels.gemm.plan import Plan, is_better_transposed, plan_product
+from perfmodel.kernels.gemm.problem import Layout, Problem, parts, rounded_up
 from perfmodel.kernels.host import ASSUMED_CACHES
 from perfmodel.machine.roofs import (
     ANCHOR_ROWS,

@@ -31,7 +31,7 @@ from perfmodel.kernels.codegen.policy import host_isa
 from perfmodel.kernels.codegen.tiles import LINE_BYTES
 from perfmodel.kernels.gemm.launch import multiply_repacking
 from perfmodel.kernels.gemm.matmul import gemm
-from perfmodel.kernels.gemm.plan import rounded_up
+from perfmodel.kernels.gemm.problem import rounded_up
 from perfmodel.kernels.probes import Probe
 from perfmodel.machine.roofs import (
     ANCHOR_ROWS,

@@ -17,7 +17,7 @@ from cochange.common.wording import option
 from perfmodel.kernels.codegen.native import aligned_bytes
 from perfmodel.kernels.codegen.tiles import LINE_BYTES
 from perfmodel.kernels.gemm.matmul import gemm
-from perfmodel.kernels.gemm.plan import rounded_up
+from perfmodel.kernels.gemm.problem import rounded_up
 from perfmodel.kernels.host import cache_size, cpu_name, free_memory
 from perfmodel.logs.work import matmul_shape
 from perfmodel.machine.measuring import Sampler, beyond_cache

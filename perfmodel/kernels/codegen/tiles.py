@@ -56,7 +56,7 @@ class Isa(NamedTuple):
         return self.tile_vectors * self.lanes(dtype)
 
     def for_zen(self) -> Isa:
-        """As tuned on AMD's Zen 3. `gemm.plan` has what differs on Zen 4 and 5.
+        """As tuned on AMD's Zen 3. `gemm.plan` and `gemm.prefetching` tune for Zen 4 and 5.
 
         The streamed path gains up to half by prefetching further, into L1. The dot path gains by
         prefetching less far, and by reading A from L3 where it would else be sliced.

@@ -23,8 +23,9 @@ from perfmodel.kernels.codegen.objects import array_at
 from perfmodel.kernels.codegen.tiles import Isa
 from perfmodel.kernels.gemm import drivers, packing
 from perfmodel.kernels.gemm.jobs import Axis, Call, Job
-from perfmodel.kernels.gemm.plan import Problem, is_better_transposed, rounded_up
+from perfmodel.kernels.gemm.plan import is_better_transposed
 from perfmodel.kernels.gemm.preparing import Request, write_job
+from perfmodel.kernels.gemm.problem import Problem, rounded_up
 from perfmodel.kernels.pool import lead, with_helpers
 
 OPERAND_DTYPES = {np.dtype(name): dtype for name, dtype in DTYPES.items()}

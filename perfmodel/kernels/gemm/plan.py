@@ -8,16 +8,15 @@ from __future__ import annotations
 from typing import Literal, NamedTuple
 
 from perfmodel.kernels.codegen.dtypes import Precision
-from perfmodel.kernels.codegen.instructions import Instruction, instruction_for
+from perfmodel.kernels.codegen.instructions import instruction_for
 from perfmodel.kernels.codegen.tiles import LINE_BYTES, Isa
+from perfmodel.kernels.gemm.prefetching import FEWEST_DOT_STREAMS, dot_prefetch, sweep_prefetch
+from perfmodel.kernels.gemm.problem import Problem, Resources, parts, rounded_up
 
 Path = Literal["packed", "streamed", "dot"]
-Layout = Literal["kn", "nk", "strided"]
-"""How the right operand lies in memory: with contiguous rows, contiguous columns, or neither."""
 
 _WORK_FOR_A_THREAD = 2**18  # multiply-adds; less is done sooner than a thread starts
 _ROWS_WORTH_A_LOAD = 8  # a product of fewer rows takes as long as one of this many, waiting for B
-_MOST_L2_BYTES = 2**21
 _SMALL_WORK = 2**18  # multiply-adds; up to here, the steps in Python cost more than a poor path
 
 _MOST_DOT_ROWS = 32
@@ -25,16 +24,7 @@ _DEPTH_FOR_A_DOT_ROW = 8  # in a shallower product, summing across lanes would b
 _TALLEST_DOT_PANEL = 16
 _DOT_HEIGHTS = (16, 12, 8, 6, 4, 3, 2, 1)
 _DOT_BLOCK_WEIGHTS = 2**17
-_FEWEST_DOT_ROWS_TO_PREFETCH = 3  # with fewer, the hardware's prefetcher mostly does better
-_FEWEST_DOT_STREAMS = 3
 _MOST_JOINED_BLOCKS = 16
-_ZEN4_AHEAD = 192  # into L1, where prefetching as far as on Zen 5 loses a tenth or more
-_ZEN4_AHEAD_IN_L2, _ZEN4_STAGGER = 3072, 576
-_ZEN4_LIGHT_LINE = 4  # vectors of products for a line of weights; more hold up the loads
-_ZEN4_NEAR_BYTES = 2**22  # smaller weights may lie in L2, and then lose a fifth by that prefetch
-_ZEN5_BYTES_AHEAD = 10240  # over all streams: about what one core can have on its way from memory
-_ZEN5_AHEAD_OF_FEW = 2048  # for each stream; a few are no faster with more
-_ZEN5_STAGGER = 192  # streams that are prefetched in step lose up to a tenth
 _ZEN_CACHED_BYTES = 2**24  # half of L3; smaller weights may well lie there
 
 _MOST_STREAMED_ROWS = 48
@@ -46,22 +36,6 @@ _MOST_PACKED_COLUMNS = 2048
 _CUTS = 8  # of the last blocks, across their rows: whole ones could leave a thread idle for long
 _FEWEST_CUT_ROWS = 64  # each cut packs B again
 _MOST_ROWS_OF_SUMS = 1536  # of a packed block whose sums are wider than C, and so lie in scratch
-
-
-class Problem(NamedTuple):
-    """``batch`` products of m×k by k×n, with no size 0."""
-
-    batch: int
-    m: int
-    n: int
-    k: int
-    layout: Layout
-    precision: Precision
-
-    @property
-    def weight_bytes(self) -> int:
-        """Of all right operands."""
-        return self.batch * self.n * self.k * self.precision.b.bytes
 
 
 class Plan(NamedTuple):
@@ -76,7 +50,7 @@ class Plan(NamedTuple):
     tile_columns: int
     ahead: int = 0  # the bytes by which each stream of weights is prefetched
     stagger: int = 0  # and by which that differs from one stream to the next
-    level: int = 1  # of the cache into which the dot path prefetches
+    level: int = 1  # of the cache into which they are
     has_lone_row: bool = False  # whether the dot path reads its one row of A where it lies
     most_joined: int = 0  # how many blocks side by side a thread may join; 0 if it joins none
     cut_rows: int = 0  # the rows into which the last of such blocks are cut; 0 if they are not
@@ -85,48 +59,6 @@ class Plan(NamedTuple):
     def fewest_rows(self) -> int:
         """The height of the smallest block that a thread may take."""
         return self.cut_rows or self.block_rows
-
-
-class _Resources(NamedTuple):
-    isa: Isa
-    instruction: Instruction
-    threads: int
-    sharing: int  # the threads that share one product
-    l1_bytes: int
-    l2_bytes: int
-
-    @property
-    def room(self) -> int:
-        """The words that stay in L2 while others pass through."""
-        return min(self.l2_bytes, _MOST_L2_BYTES) // 2 // self.instruction.sums.bytes
-
-    @property
-    def is_late_zen(self) -> bool:
-        """Zen 4 or later. The caches tell them apart, even if the kernels are held to AVX2."""
-        return self.isa.is_zen and self.l2_bytes >= 2**20
-
-    @property
-    def is_like_zen5(self) -> bool:
-        return self.is_late_zen and self.l1_bytes >= 48 * 2**10
-
-    @property
-    def has_short_vectors(self) -> bool:
-        """Whether arithmetic, and not only memory, can limit a product of a few rows."""
-        return self.isa.vector_bytes < LINE_BYTES
-
-    @property
-    def tile_columns(self) -> int:
-        return self.isa.tile_columns(self.instruction.sums)
-
-
-def parts(size: int, part: int) -> int:
-    """How many parts of this size cover ``size``."""
-    return -(-size // part)
-
-
-def rounded_up(size: int, step: int) -> int:
-    """The smallest multiple of ``step`` that is not under ``size``."""
-    return parts(size, step) * step
 
 
 def _even_cut(size: int, *, near: int, step: int, among: int = 1) -> int:
@@ -160,7 +92,7 @@ def plan_product(problem: Problem, *, isa: Isa, threads: int, l1_bytes: int, l2_
     work = batch * max(m, _ROWS_WORTH_A_LOAD) * n * k
     threads = max(1, min(threads, work // _WORK_FOR_A_THREAD))
     batch_splits_well = batch >= 4 * threads or batch % threads == 0
-    resources = _Resources(
+    resources = Resources(
         isa=isa,
         instruction=instruction_for(precision, isa),
         threads=threads,
@@ -177,12 +109,12 @@ def plan_product(problem: Problem, *, isa: Isa, threads: int, l1_bytes: int, l2_
     return _packed_plan(problem, resources)
 
 
-def _may_join(problem: Problem, resources: _Resources) -> bool:
+def _may_join(problem: Problem, resources: Resources) -> bool:
     """Whether blocks may be small, for the threads to join."""
     return resources.is_late_zen and problem.batch == 1
 
 
-def _dot_tile(problem: Problem, resources: _Resources) -> tuple[int, int]:
+def _dot_tile(problem: Problem, resources: Resources) -> tuple[int, int]:
     """The height of a panel, and how many rows of the weights meet it at once."""
     isa, m = resources.isa, problem.m
     lanes = isa.lanes(problem.precision.sums)
@@ -207,36 +139,17 @@ def _dot_tile(problem: Problem, resources: _Resources) -> tuple[int, int]:
     width = min(isa.dot_columns, (isa.registers - vectors - spare) // vectors)
     if resources.is_like_zen5:  # few streams read faster, but they share each line of the panel
         panel_lines = height * resources.instruction.operand.bytes // problem.precision.b.bytes
-        width = min(width, max(panel_lines, _FEWEST_DOT_STREAMS))
-    elif resources.is_late_zen and height == 1:
-        width = _FEWEST_DOT_STREAMS
+        width = min(width, max(panel_lines, FEWEST_DOT_STREAMS))
+    elif resources.is_like_zen4 and height == 1:
+        width = FEWEST_DOT_STREAMS
     return height, width
 
 
-def _dot_prefetch(
-    problem: Problem, resources: _Resources, height: int, width: int
-) -> tuple[int, int, int]:
-    """A plan's ahead, stagger and level."""
-    precision = problem.precision
-    if resources.is_like_zen5:
-        is_few = width <= _FEWEST_DOT_STREAMS
-        ahead = _ZEN5_AHEAD_OF_FEW if is_few else rounded_up(_ZEN5_BYTES_AHEAD // width, LINE_BYTES)
-        return ahead, _ZEN5_STAGGER, 1
-    if resources.is_late_zen:
-        vectors = height * LINE_BYTES // precision.b.bytes // resources.isa.lanes(precision.sums)
-        if height > 1 and vectors > _ZEN4_LIGHT_LINE and problem.weight_bytes > _ZEN4_NEAR_BYTES:
-            return _ZEN4_AHEAD_IN_L2, _ZEN4_STAGGER, 2
-        return _ZEN4_AHEAD, 0, 1
-    if height >= _FEWEST_DOT_ROWS_TO_PREFETCH:
-        return resources.isa.dot_ahead, 0, 1
-    return (0 if precision.b == precision.sums else resources.isa.narrow_row_ahead), 0, 1
-
-
-def _dot_plan(problem: Problem, resources: _Resources) -> Plan:
+def _dot_plan(problem: Problem, resources: Resources) -> Plan:
     """The panels of A stay in the cache."""
     _, m, n, k, _, precision = problem
     height, width = _dot_tile(problem, resources)
-    ahead, stagger, level = _dot_prefetch(problem, resources, height, width)
+    ahead, stagger, level = dot_prefetch(problem, resources, height, width)
     group = resources.instruction.group
     most_words = int(2 * resources.isa.dot_panel_l2s * resources.room) // rounded_up(m, height)
     line = LINE_BYTES // resources.instruction.operand.bytes
@@ -273,7 +186,7 @@ def _small_tile(problem: Problem, isa: Isa) -> tuple[int, int]:
     return height, vectors * lanes
 
 
-def _small_plan(problem: Problem, resources: _Resources) -> Plan:
+def _small_plan(problem: Problem, resources: Resources) -> Plan:
     """One sweep takes in all of B."""
     _, m, n, k, _, _ = problem
     height, width = _small_tile(problem, resources.isa)
@@ -289,7 +202,7 @@ def _small_plan(problem: Problem, resources: _Resources) -> Plan:
     )
 
 
-def _streamed_plan(problem: Problem, resources: _Resources) -> Plan:
+def _streamed_plan(problem: Problem, resources: Resources) -> Plan:
     """The sums of a block stay in L2."""
     _, m, n, _, _, precision = problem
     height, width = resources.isa.tile_rows, resources.tile_columns
@@ -297,19 +210,22 @@ def _streamed_plan(problem: Problem, resources: _Resources) -> Plan:
         height = parts(m, parts(m, height))
         width *= {1: 4, 2: 2}.get(height, 1)
     most_columns = resources.room // 2 // m
+    columns = _even_cut(n, near=most_columns, step=width, among=resources.sharing)
+    ahead, level = sweep_prefetch(problem, resources, height, columns)
     return Plan(
         path="streamed",
         threads=resources.threads,
         block_rows=m,
-        block_columns=_even_cut(n, near=most_columns, step=width, among=resources.sharing),
+        block_columns=columns,
         block_depth=16 if m <= _ROWS_WORTH_A_LOAD else 32,
         tile_rows=height,
         tile_columns=width,
-        ahead=resources.isa.sweep_ahead,
+        ahead=ahead,
+        level=level,
     )
 
 
-def _packed_plan(problem: Problem, resources: _Resources) -> Plan:
+def _packed_plan(problem: Problem, resources: Resources) -> Plan:
     """A packed slice of B stays in L2."""
     _, m, n, k, _, precision = problem
     height, width = resources.isa.tile_rows, resources.tile_columns
@@ -336,7 +252,7 @@ def _packed_plan(problem: Problem, resources: _Resources) -> Plan:
     )
 
 
-def _slice_words(precision: Precision, resources: _Resources) -> int:
+def _slice_words(precision: Precision, resources: Resources) -> int:
     """About how deep a packed slice is. The figures are the fastest that were measured."""
     if resources.l2_bytes < 2**20:
         return 256

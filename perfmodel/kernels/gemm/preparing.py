@@ -13,7 +13,8 @@ from perfmodel.kernels.codegen.native import worker_address
 from perfmodel.kernels.codegen.tiles import LINE_BYTES, Isa
 from perfmodel.kernels.gemm import dot, drivers, finishing, packing, tile
 from perfmodel.kernels.gemm.jobs import Job
-from perfmodel.kernels.gemm.plan import Layout, Path, Plan, Problem, parts, plan_product, rounded_up
+from perfmodel.kernels.gemm.plan import Path, Plan, plan_product
+from perfmodel.kernels.gemm.problem import Layout, Problem, parts, rounded_up
 from perfmodel.kernels.host import cache_size
 
 _DRIVERS = {
@@ -53,7 +54,7 @@ class _Variant(NamedTuple):
     tile_columns: int
     dot_ahead: int
     dot_stagger: int
-    dot_level: int
+    prefetch_level: int
     has_lone_row: bool
     sweeps_memory: bool  # streamed, over more than one slice
     a_is_words: bool  # so that the tiles can read A where it lies
@@ -90,7 +91,7 @@ def write_job(request: Request) -> Job:
         tile_columns=plan.tile_columns,
         dot_ahead=plan.ahead if plan.path == "dot" else 0,
         dot_stagger=plan.stagger,
-        dot_level=plan.level,
+        prefetch_level=plan.level,
         has_lone_row=plan.has_lone_row,
         sweeps_memory=plan.path == "streamed" and plan.block_depth < request.k,
         a_is_words=request.precision.a == instruction.operand and has_whole_words,
@@ -185,7 +186,7 @@ def _dot_kernels(variant: _Variant) -> Job:
         width=variant.tile_columns,
         ahead=variant.dot_ahead,
         stagger=variant.dot_stagger,
-        level=variant.dot_level,
+        level=variant.prefetch_level,
         lone_row=precision.a if variant.has_lone_row else None,
     )
     multiply = dot.multiply_rows.address(isa, precision.sums, form=form)
@@ -206,7 +207,7 @@ def _tile_kernels(variant: _Variant) -> Job:
         height=variant.tile_rows,
         vectors=variant.tile_columns // isa.lanes(sums),
         source=None if is_packed else precision.b,
-        stream_into=isa.sweep_level if variant.sweeps_memory else 0,
+        stream_into=variant.prefetch_level if variant.sweeps_memory else 0,
     )
     job = Job(multiply=tile.multiply_tile.address(isa, sums, form=form))
     if not variant.a_is_words:

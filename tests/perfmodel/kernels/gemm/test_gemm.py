@@ -16,7 +16,8 @@ from perfmodel.kernels.codegen.dtypes import PRECISIONS
 from perfmodel.kernels.codegen.policy import host_isa, thread_count
 from perfmodel.kernels.codegen.tiles import ISAS
 from perfmodel.kernels.gemm import matmul, preparing
-from perfmodel.kernels.gemm.plan import Problem, plan_product
+from perfmodel.kernels.gemm.plan import plan_product
+from perfmodel.kernels.gemm.problem import Problem
 
 DTYPES = ["float32", "float64"]
 LAYOUTS = ["rows", "columns", "gaps", "reversed", "padded", "unaligned", "repeated"]
@@ -157,14 +158,24 @@ CACHES = {  # of each generation of Zen
 }
 
 
-def test_zen_4_prefetches_less_far_than_zen_5():
-    problem = Problem(1, 4, 4096, 4096, "nk", PRECISIONS["float32"])
+@pytest.mark.parametrize(
+    "zen, layout, m, n, level",
+    [
+        (4, "nk", 4, 4096, 2),
+        (4, "nk", 2, 4096, 1),  # little arithmetic
+        (4, "nk", 4, 128, 1),  # the weights may lie in L2
+        (4, "kn", 4, 4096, 2),
+        (4, "kn", 20, 4096, 1),  # several strips
+        (3, "nk", 4, 4096, 1),
+        (5, "nk", 4, 4096, 1),
+        (5, "kn", 4, 4096, 1),
+    ],
+)
+def test_only_zen_4_prefetches_large_weights_into_l2(zen, layout, m, n, level):
+    problem, own = Problem(1, m, n, 4096, layout, PRECISIONS["float32"]), CACHES[zen]
     isa = ISAS["avx2"].for_zen()
-    four, five = (
-        plan_product(problem, isa=isa, threads=2, l1_bytes=own["L1"], l2_bytes=own["L2"])
-        for own in (CACHES[4], CACHES[5])
-    )
-    assert 0 < four.ahead < five.ahead / 4 and four.tile_columns > five.tile_columns
+    plan = plan_product(problem, isa=isa, threads=2, l1_bytes=own["L1"], l2_bytes=own["L2"])
+    assert plan.level == level
 
 
 @pytest.mark.parametrize(
@@ -172,7 +183,7 @@ def test_zen_4_prefetches_less_far_than_zen_5():
     [
         ("avx2", 3, 1, 9001),
         ("avx512", 4, 1, 9002),
-        ("avx2", 4, 4, 9001),
+        ("avx2", 4, 4, 9001),  # padded to six rows
         ("avx512", 5, 1, 9001),  # a lone row
         ("avx2", 5, 2, 9001),
         ("avx2", 5, 3, 371),
