@@ -11,7 +11,7 @@ from perfmodel.kernels.codegen.dtypes import Precision
 from perfmodel.kernels.codegen.instructions import instruction_for
 from perfmodel.kernels.codegen.tiles import LINE_BYTES, Isa
 from perfmodel.kernels.gemm.prefetching import FEWEST_DOT_STREAMS, dot_prefetch, sweep_prefetch
-from perfmodel.kernels.gemm.problem import Problem, Resources, parts, rounded_up
+from perfmodel.kernels.gemm.problem import Problem, Resources, is_busy_widening, parts, rounded_up
 
 Path = Literal["packed", "streamed", "dot"]
 
@@ -141,7 +141,7 @@ def _dot_tile(problem: Problem, resources: Resources) -> tuple[int, int]:
         panel_lines = height * resources.instruction.operand.bytes // problem.precision.b.bytes
         width = min(width, max(panel_lines, FEWEST_DOT_STREAMS))
     elif resources.is_like_zen4 and height == 1:
-        width = FEWEST_DOT_STREAMS
+        width = FEWEST_DOT_STREAMS * (2 if is_busy_widening(problem, resources) else 1)
     return height, width
 
 
@@ -159,6 +159,7 @@ def _dot_plan(problem: Problem, resources: Resources) -> Plan:
     columns *= precision.sums.bytes // precision.b.bytes  # so that streams are as long in bytes
     narrow = columns // 4  # if blocks are joined, only the last ones are this narrow
     joins = _may_join(problem, resources) and depth >= k and n > narrow
+    is_busy = resources.has_short_vectors or is_busy_widening(problem, resources)
     return Plan(
         path="dot",
         threads=resources.threads,
@@ -172,7 +173,7 @@ def _dot_plan(problem: Problem, resources: Resources) -> Plan:
         ahead=ahead,
         stagger=stagger,
         level=level,
-        has_lone_row=resources.is_late_zen and m == 1 and not resources.has_short_vectors,
+        has_lone_row=resources.is_late_zen and m == 1 and not is_busy,
         most_joined=_MOST_JOINED_BLOCKS if joins else 0,
     )
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from perfmodel.kernels.codegen.tiles import LINE_BYTES
-from perfmodel.kernels.gemm.problem import Problem, Resources, rounded_up
+from perfmodel.kernels.gemm.problem import Problem, Resources, is_busy_widening, rounded_up
 
 FEWEST_DOT_STREAMS = 3
 
@@ -29,7 +29,8 @@ def dot_prefetch(
         return ahead, _ZEN5_STAGGER, 1
     if resources.is_like_zen4:
         vectors = height * LINE_BYTES // precision.b.bytes // resources.isa.lanes(precision.sums)
-        if height > 1 and vectors > _ZEN4_LIGHT_LINE and problem.weight_bytes > _ZEN4_NEAR_BYTES:
+        is_busy = vectors > _ZEN4_LIGHT_LINE if height > 1 else is_busy_widening(problem, resources)
+        if is_busy and problem.weight_bytes > _ZEN4_NEAR_BYTES:
             return _ZEN4_AHEAD_IN_L2, _ZEN4_STAGGER, 2
         return _ZEN4_AHEAD, 0, 1
     if height >= _FEWEST_DOT_ROWS_TO_PREFETCH:

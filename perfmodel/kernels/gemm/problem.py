@@ -71,6 +71,12 @@ class Resources(NamedTuple):
         return self.isa.tile_columns(self.instruction.sums)
 
 
+def is_busy_widening(problem: Problem, resources: Resources) -> bool:
+    """Whether turning bytes into floats keeps even one row from waiting for memory, as on Zen 4."""
+    widens_bytes = problem.precision.b.bytes == 1 and resources.instruction.group == 1
+    return widens_bytes and resources.is_like_zen4
+
+
 def parts(size: int, part: int) -> int:
     """How many parts of this size cover ``size``."""
     return -(-size // part)

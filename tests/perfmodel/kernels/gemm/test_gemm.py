@@ -178,6 +178,14 @@ def test_only_zen_4_prefetches_large_weights_into_l2(zen, layout, m, n, level):
     assert plan.level == level
 
 
+@pytest.mark.parametrize("zen", [4, 5])
+def test_zen_4_widens_one_row_just_once_for_int8_weights(zen):
+    problem, own = Problem(1, 1, 4096, 4096, "nk", PRECISIONS["bfloat16*int8"]), CACHES[zen]
+    isa = ISAS["avx512"].for_zen()
+    plan = plan_product(problem, isa=isa, threads=2, l1_bytes=own["L1"], l2_bytes=own["L2"])
+    assert (plan.has_lone_row, plan.level) == ((False, 2) if zen == 4 else (True, 1))
+
+
 @pytest.mark.parametrize(
     "isa, zen, m, n",
     [
