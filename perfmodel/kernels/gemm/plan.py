@@ -130,7 +130,7 @@ def _dot_tile(problem: Problem, resources: Resources) -> tuple[int, int]:
             return m, 4
         if resources.is_like_zen5:
             return max(m, 4), 4
-        return (6, 4) if m <= 6 else padded
+        return (6, 4) if m <= 6 else padded  # on Zen 4 even three rows are fastest as six
     shortest = min(m, tallest // 2)
     heights = [height for height in _DOT_HEIGHTS if shortest <= height <= tallest]
     height = min(heights, key=lambda height: rounded_up(m, height))
