@@ -67,8 +67,7 @@ def live_pairs(review: Review, table: pd.DataFrame) -> pd.DataFrame:
     return table[is_lively(table, focused_commits(review.history))]
 
 
-@memoized
-def live_code_pairs(review: Review) -> pd.DataFrame:
+def _live_code_pairs(review: Review) -> pd.DataFrame:
     """The `live_pairs` of hot code. Declarations and constants follow their code by design."""
     table, code = live_pairs(review, review.shown_pairs), review.hot_code["path"]
     return table[is_among(table["file_a"], code) & is_among(table["file_b"], code)]
@@ -93,7 +92,7 @@ def strongest_pairs(review: Review) -> list[Pair]:
     The last year alone must show them, so that a strong past does not pass for the present, and
     it must do so without its wide commits, which bring any two busy files together.
     """
-    live = live_code_pairs(review)
+    live = _live_code_pairs(review)
     quieter = np.minimum(*(live[file].map(review.recent_changes) for file in ("file_a", "file_b")))
     year = review.last_year
     is_usual = live["recent_changes"] >= _LEAST_RECENT_SHARE * quieter

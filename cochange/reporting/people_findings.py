@@ -67,7 +67,7 @@ def _key_people(key: KeyPeople) -> list[Finding]:
     year = key.review.last_year
     deed = "worked on" if set(holders) <= set(year.credited["author"]) else "edited or looked after"
     parts.append(f" {KNOWS}, of those who {deed} the source in the last year.")
-    parts += _thin_cover(key, holders) + _work_of(key, holders)
+    parts += _thin_cover(key, holders, len(lost)) + _work_of(key, holders)
     is_most = 2 * len(lost) >= len(key.review.code_paths)
     is_factor = is_most and set(key.truck_factor["author"]) == set(holders)
     if is_factor := is_factor and key.truck_factor["files_left"].iloc[-1] <= _ABOUT_HALF:
@@ -79,10 +79,9 @@ def _key_people(key: KeyPeople) -> list[Finding]:
     return [Finding(topic, parts, advice=advice, weight=weight)]
 
 
-def _thin_cover(key: KeyPeople, holders: list[str]) -> list[Part]:
-    """The many files that the count spares only for someone who is hardly here."""
-    year, lost = key.review.last_year, len(key.left_with_nobody(holders))
-    changes = year.credited.groupby("author")["change"].nunique()
+def _thin_cover(key: KeyPeople, holders: list[str], lost: int) -> list[Part]:
+    """The many files that the count of ``lost`` ones spares only for someone who is hardly here."""
+    changes = key.review.last_year.credited.groupby("author")["change"].nunique()
     seldom = changes.index[changes < REGULAR_VISITS].intersection(key.knowers).difference(holders)
     at_stake = {person: len(key.left_with_nobody([*holders, person])) for person in seldom}
     person = max(at_stake, key=at_stake.__getitem__, default=None)
@@ -97,12 +96,14 @@ def _thin_cover(key: KeyPeople, holders: list[str]) -> list[Part]:
 def _runner_up(key: KeyPeople, holders: list[str]) -> str:
     """The busiest other person, if they do a good part of the work and go on with it."""
     year = key.review.last_year
-    for person, changes in year.changes_by_person.drop(holders, errors="ignore").head(1).items():
-        is_busy = changes >= max(BUSY_CHANGES, _LEAST_OF_A_RUNNER_UP * year.changes)
-        theirs = year.authored["commit"][year.authored["author"] == person].tolist()
-        if is_busy and year.goes_on(theirs) and year.silence_of(person) < LONG_SILENCE_DAYS:
-            return f" The busiest of the others is {person}, with {changes:,} changes."
-    return ""
+    others = year.changes_by_person.drop(holders, errors="ignore")
+    if others.empty or others.iloc[0] < max(BUSY_CHANGES, _LEAST_OF_A_RUNNER_UP * year.changes):
+        return ""
+    person, changes = others.index[0], others.iloc[0]
+    theirs = year.authored["commit"][year.authored["author"] == person].tolist()
+    if not year.goes_on(theirs) or year.silence_of(person) >= LONG_SILENCE_DAYS:
+        return ""
+    return f" The busiest of the others is {person}, with {changes:,} changes."
 
 
 def _truck_factor_in_words(key: KeyPeople) -> list[Part]:
@@ -155,10 +156,13 @@ def _example(key: KeyPeople, lost: pd.DataFrame) -> list[Part]:
         lost = lost.dropna(subset="complexity")  # such as a style sheet
     lost = key.plainly_without_others(key.holders, lost[key.review.is_complex(lost)])
     busy = lost[lost["recent_changes"] >= REGULAR_VISITS]
-    merit = (
-        busy["heat"] * busy["complexity"].fillna(1) if len(busy) else lost["complexity"].dropna()
-    )
-    return [", such as ", file_link(lost["path"][merit.idxmax()]), ","] if len(merit) else [","]
+    if len(busy):
+        merit = busy["heat"] * busy["complexity"].fillna(1)
+    else:
+        merit = lost["complexity"].dropna()
+    if merit.empty:
+        return [","]
+    return [", such as ", file_link(lost["path"][merit.idxmax()]), ","]
 
 
 def _works_alone(theirs: pd.DataFrame) -> list[Finding]:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from cochange.classify.messages import says
 from cochange.common.membership import is_among
+from cochange.common.memos import memoized
 from cochange.common.pages.findings import Finding, Part
 from cochange.history import History
 from cochange.reporting.columns import file_link
@@ -81,6 +82,7 @@ def _holes(work: RecentWork) -> list[Finding]:
     return [replace(finding, parts=[*finding.parts, " Some say so only in their merge's title."])]
 
 
+@memoized
 def _merged_as_such(history: History) -> pd.Series:
     """The commits of the pull requests whose title tells of a hole. It opens the merge's body."""
     merges = history.commits[history.commits["subject"].str.startswith("Merge pull request ")]
