@@ -88,6 +88,8 @@ _RULES = {  # the first role with a pattern that matches wins
     "test": [
         _folder(r"_?tests?|__tests__|__mocks__|specs?|testdata|testsuite|testscripts|gtests?|e2e"),
         _folder(r"unittests?|(dts|e2e|unit|integration)[-_]tests?|[^/]*\.(unit)?tests?"),
+        _folder(r"__(test)?fixtures__"),
+        _folder("fixtures") + r".*\.(rs|proto)$",  # elsewhere, such a folder may be the product's
         r"^/(?P<seen>(fuzz(ing|ers?)?|features/(support|steps|step_definitions))/)",
         r"^/(?P<seen>(t|testing|regress|tests?[-_][^/]+|[^/]+[-_]tests?)/)",
         _name(r"test_[^/]*|tests?\.\w+|conftest\.py"),

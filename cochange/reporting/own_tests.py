@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 
 from cochange.code.rust_tests import without_tests
@@ -18,13 +18,18 @@ def _may_hold_tests(history: History, path: str) -> bool:
     return path.endswith(".rs") and history.has_contents and not history.provenance.grouped
 
 
-def lines_of_own_tests(history: History, path: str) -> int:
-    """At the revision; 0 if unknown."""
-    if not _may_hold_tests(history, path):
-        return 0
-    with closing(Versions(history.provenance.sources)) as versions:
-        content = versions.read("", path) or b""
-    return len(content.splitlines()) - len(without_tests(content).splitlines())
+def lines_of_own_tests(history: History, paths: Sequence[str]) -> list[int]:
+    """Of each file at the revision; 0 if unknown."""
+    asked = sorted(path for path in paths if _may_hold_tests(history, path))
+
+    def read() -> dict[str, int]:
+        with closing(Versions(history.provenance.sources)) as versions:
+            texts = [text or b"" for text in versions.read_all([("", path) for path in asked])]
+        lines = [len(text.splitlines()) - len(without_tests(text).splitlines()) for text in texts]
+        return dict(zip(asked, lines, strict=True))
+
+    known = remembered(history, "lines-of-tests", asked, read) if asked else {}
+    return [known.get(path, 0) for path in paths]
 
 
 def of_tests_alone(history: History, edits: Iterable[Edit]) -> set[Edit]:

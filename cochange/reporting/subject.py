@@ -30,6 +30,7 @@ from cochange.common.notes import collected, texts_of
 from cochange.common.wording import counted, option
 from cochange.derived import subset
 from cochange.history import History
+from cochange.reporting.own_tests import lines_of_own_tests
 from cochange.reporting.product import product_files
 from cochange.reporting.recent_work import RecentWork
 from cochange.reshape.components import Components, warn_of_idle_patterns
@@ -224,7 +225,10 @@ class Review:
         Docstrings, tables, types and lists of imports are left out, unless there is nothing else.
         """
         code = self.code_hotspots[self.code_hotspots["recent_changes"] > 0]
-        least = (code["lines"] / _MOST_LINES_PER_BRANCH).clip(lower=_LEAST_COMPLEXITY)
+        is_long = (code["lines"] > _MOST_LINES_PER_BRANCH * code["complexity"]).fillna(False)
+        lines = code["lines"].copy()
+        lines[is_long] -= lines_of_own_tests(self.history, code["path"][is_long].tolist())
+        least = (lines / _MOST_LINES_PER_BRANCH).clip(lower=_LEAST_COMPLEXITY)
         is_plain = (code["complexity"] < least).fillna(False) | code["path"].str.endswith(_TYPES)
         return code if is_plain.all() else code[~is_plain]
 

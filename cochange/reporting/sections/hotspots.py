@@ -61,7 +61,7 @@ _HEIR_COLUMNS = [
     Column("commits", "All commits", COUNT),
 ]
 _ADVICE = "Spend tests and review here, and see whether it can be made simpler."
-_FAR_BUSIER = 1.5
+_CLEARLY_MORE = 1.2
 _HOTTEST = 5  # by heat, of which the others are
 _LEAST_OF_THE_WORK = 0.2  # of a file's changes and of their lines, for the person to ask
 
@@ -100,11 +100,12 @@ class Hotspots(Section[Review]):
             return _no_hotspot(review)
         first, others = code.iloc[0], code.iloc[1:]
         is_hot = others["path"].isin(review.hot_code["path"].head(_HOTTEST))
-        others = others[is_hot & (2 * others["own"] >= first["own"])]
+        others = others[is_hot & (2 * others["own"] >= first["own"])].head(2)
         parts = _hottest_in_words(review, first)
         for before, file in zip([" Also hot: ", " and "], others.itertuples(), strict=False):
             parts += [before, file_link(file.path), f" ({file.own:,})"]
-        parts += ["." * (not others.empty), *_busier_but_cooled(review, first)]
+        told = code.loc[[first.name, *others.index]]
+        parts += ["." * (not others.empty), *_most_changed(review, told)]
         advice = [_ADVICE, _who_to_ask(review, first["path"])]
         weight = weigh(COST, review.last_year.changes_by_path[first["path"]])
         return [Finding("Hotspot", parts, advice=advice, weight=weight)]
@@ -123,7 +124,7 @@ def _hottest_in_words(review: Review, file: pd.Series) -> list[Part]:
     is_first = path == review.hot_code["path"].iloc[0] and file["own"] == work.changes_by_path.max()
     among = "" if is_first else "among "
     parts: list[Part] = [file_link(path), f" is {among}the hottest code: {facts}."]
-    if tests := lines_of_own_tests(review.history, path):
+    if tests := lines_of_own_tests(review.history, [path])[0]:
         parts.append(f" Of those lines, {tests:,} are its own tests.")
     if (fixes := len(work.fixes(path))) >= SOME_FIXES:
         parts.append(f" By their messages, at least {fixes:,} of the changes were fixes.")
@@ -134,16 +135,19 @@ def _hottest_in_words(review: Review, file: pd.Series) -> list[Part]:
     return parts
 
 
-def _busier_but_cooled(review: Review, hotspot: pd.Series) -> list[Part]:
-    """The complex file that a reader who counts changes would expect in the hotspot's place."""
-    work, code = review.lately, review.hot_code
-    path = work.changes_by_path.idxmax()
+def _most_changed(review: Review, told: pd.DataFrame) -> list[Part]:
+    """The file that a reader who counts changes would expect, unless those are mostly tidying."""
+    work = review.lately
+    path, changes = work.changes_by_path.idxmax(), work.changes_by_path.max()
     commits = work.substantial(path)
-    is_complex = review.is_complex(code[code["path"] == path]).any()
-    is_busier = work.count(commits) >= _FAR_BUSIER * hotspot["substantial"]
-    if not (is_complex and is_busier) or work.goes_on(commits):
+    is_busier = work.count(commits) >= told["substantial"].iloc[0]
+    if not is_busier or changes < _CLEARLY_MORE * told["own"].max():
         return []
-    return [" ", file_link(path), f" had {work.changes_by_path[path]:,}, but few of late."]
+    parts: list[Part] = [" ", file_link(path), f" had more changes ({changes:,})"]
+    if not work.goes_on(commits):
+        return [*parts, ", but few of late."]
+    complexity = review.code_hotspots["complexity"][review.code_hotspots["path"] == path].iloc[0]
+    return [*parts, "." if pd.isna(complexity) else f", and has a complexity of {complexity:,}."]
 
 
 def _who_to_ask(review: Review, path: str) -> str:

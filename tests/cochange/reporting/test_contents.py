@@ -182,6 +182,15 @@ def test_a_hot_rust_file_says_how_much_of_it_is_tests(repo, line_end):
     assert "on 29 lines with a complexity of 21. Of those lines, 5 are its own tests." in hotspot
 
 
+def test_long_tests_do_not_make_a_rust_file_pass_for_a_table(repo):
+    tests = "#[cfg(test)]\nmod tests {\n" + "    fn a() {}\n" * 2000 + "}\n"
+    for turn in range(8):
+        code = "fn f() {\n" + "    if a { g() }\n" * (9 + turn) + "}\n"
+        calm = {"b.rs": code} if turn < 2 else {}
+        repo.commit(files={"a.rs": code + tests, **calm}, days=20)
+    assert told(Hotspots, cc.mine(repo), "Hotspot").startswith("a.rs is the hottest code")
+
+
 def test_a_growing_file_that_is_not_the_hotspot_is_a_finding_of_its_own(repo):
     repo.commit(files={"a.py": steps(0, 20), "hot.py": steps(0, 60)})
     for turn in range(12):

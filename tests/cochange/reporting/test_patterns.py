@@ -236,7 +236,18 @@ def test_a_far_busier_file_that_has_cooled_is_named_beside_the_hotspot():
     early, late = [["old.py"]] * 3 + [["new.py"], *NOTES], [["new.py"], *NOTES * 3]
     history = synthetic_history([["old.py", "new.py"], *NOTES * 30, *early * 12, *late * 7])
     hotspot = told(Hotspots, history, "Hotspot")
-    assert hotspot.startswith("new.py") and "old.py had 36, but few of late." in hotspot
+    assert (
+        hotspot.startswith("new.py") and "old.py had more changes (36), but few of late." in hotspot
+    )
+
+
+@pytest.mark.parametrize(("extra", "is_named"), [([["table.py"]], True), ([], False)])
+def test_a_busier_file_that_is_too_simple_to_be_the_hotspot_is_named(extra, is_named):
+    history = synthetic_history([["logic.py"], ["table.py"], *extra, *NOTES] * 8)
+    history = with_complexity(history, {"logic.py": 90, "table.py": 2})
+    hotspot = told(Hotspots, history, "Hotspot")
+    assert hotspot.startswith("logic.py") and ("table.py" in hotspot) == is_named
+    assert ("table.py had more changes (16), and has a complexity of 2." in hotspot) == is_named
 
 
 @pytest.mark.parametrize(
