@@ -124,7 +124,7 @@ def hotspots(
         commits × lines. Missing if the size is unknown.
     complexity
         One more than its branches at the revision. Missing if its language is unknown. A report
-        calls a file hot code only from 5, and 1 for every 100 lines, unless no file passes.
+        calls a file hot code only from 5, and 1 for every 60 lines, unless no file passes.
     inherited_commits, inherited_from
         How many of ``commits`` are inherited, and from which paths.
     recent_commits

@@ -12,9 +12,11 @@ def make_table(
 ) -> pd.DataFrame:
     """A table with exactly the schema's columns and types. Without ``columns`` it is empty."""
     if columns is None:
-        columns = {name: [] for name in schema}
-    table = pd.DataFrame(columns)[list(schema)].reset_index(drop=True)
-    # Casting takes its time even where nothing changes.
+        columns = {name: pd.Series(dtype=kind) for name, kind in schema.items()}
+    table = pd.DataFrame(columns).reset_index(drop=True)
+    # Choosing and casting take their time even where nothing changes.
+    if table.columns.tolist() != list(schema):
+        table = table[list(schema)]
     for name, held in table.dtypes.items():
         if str(held) != schema[name]:
             table[name] = table[name].astype(schema[name])

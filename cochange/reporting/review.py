@@ -15,7 +15,7 @@ from cochange.common.errors import CochangeError, require_at_least
 from cochange.common.memos import ahead
 from cochange.common.pages.draft import drafting
 from cochange.common.pages.page import Page
-from cochange.common.pages.provenance import history_provenance, software_versions
+from cochange.common.pages.provenance import history_provenance
 from cochange.common.pages.report import Report
 from cochange.common.public import public
 from cochange.common.wording import option
@@ -153,7 +153,6 @@ def _prepare_meanwhile(history: History) -> None:
 
     reviews(history)
     graph_of(history)
-    software_versions()
 
 
 def _provenance(review: Review) -> dict[str, object]:

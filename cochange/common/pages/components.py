@@ -16,7 +16,6 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from importlib.resources import files
 
-from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
 
 
@@ -35,6 +34,8 @@ def embedded(
     component: str, data: Mapping[str, object], *, id: str, fields: Sequence[str]
 ) -> Markup:
     """A component as a piece of a page. ``fields`` are its names in the page's address."""
+    from jinja2.utils import htmlsafe_json_dumps  # by now, the other core has work to do meanwhile
+
     return Markup(
         f"<style>{assets(component, '.css')}</style>"
         f'<div id="{id}" data-fields="{" ".join(fields)}"><script type="application/json">'

@@ -62,20 +62,20 @@ class Draft:
         saved = [table for content in contents for table in content.tables if table.saved]
         renderer = Renderer(page, findings, images)
         wait = other_core.shared(
-            [partial(renderer.section, content) for content in ready]
+            [software_versions]
+            + [partial(renderer.section, content) for content in ready]
             + [partial(render_table, table.rows, "csv") for table in saved]
         )
         # Ahead of the values, since a section may have to wait for its own.
         renderer.compile(content for content in contents if content not in ready)
-        software_versions()
         contents = with_all_values()
         notes = tuple(dict.fromkeys([*in_view, *texts_of(self.heard)]))
         renderer.add_notes(in_view=in_view, folded=notes[len(in_view) :])
         html = {one: renderer.section(one) for one in contents if one not in ready}
-        write_provenance(self.staging, {**provenance, "notes": notes})
         if summary is not None:
             write_text(self.staging / "summary.md", summary(findings, notes))
-        texts = wait()
+        versions, *texts = wait()
+        write_provenance(self.staging, {**provenance, "notes": notes, "versions": versions})
         html.update(zip(ready, texts[: len(ready)], strict=True))
         index = renderer.whole(contents, html)
         (self.staging / "index.html").write_bytes(index.encode(errors="backslashreplace"))

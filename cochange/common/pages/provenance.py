@@ -34,7 +34,6 @@ def software_versions() -> dict[str, str]:
 
 
 def write_provenance(folder: Path, facts: Mapping[str, object]) -> None:
-    """Write the facts, with the `software_versions`."""
-    whole = {"format": _FORMAT, **facts, "versions": software_versions()}
-    text = json.dumps(whole, indent=2, default=str)
+    """Write the facts, with the number of their format."""
+    text = json.dumps({"format": _FORMAT, **facts}, indent=2, default=str)
     (folder / "provenance.json").write_text(text + "\n", encoding="utf-8", newline="\n")

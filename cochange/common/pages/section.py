@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
+from importlib import import_module
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any, ClassVar, Generic, TypeVar
 
 from cochange.common.notes import Note, collected, note, pass_on
@@ -103,7 +103,8 @@ class Section(Generic[Subject]):
 
 def sections_in(package: str, names: Iterable[str]) -> list[type[Section[Any]]]:
     """The sections of a package, each named as ``module:Class``."""
-    return [resolve_name(f"{package}.{name}") for name in names]
+    places = (name.split(":") for name in names)
+    return [getattr(import_module(f"{package}.{module}"), name) for module, name in places]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -164,7 +164,8 @@ class Table:
     @property
     def has_utc_dates(self) -> bool:
         """Whether a column holds times in UTC, whose day may not be the reader's."""
-        kinds = [self.rows[column.name].dtype for column in self.columns]
+        kind_of = dict(zip(self.rows.columns.tolist(), self.rows.dtypes, strict=True))
+        kinds = [kind_of[column.name] for column in self.columns]
         return any(isinstance(kind, pd.DatetimeTZDtype) and str(kind.tz) == "UTC" for kind in kinds)
 
     @property
