@@ -30,7 +30,7 @@ _KINDS = {  # as a fix's subject names them, the gravest first
 }
 _PLAIN_ATTACK = (
     r"(?:\b(?:xss|ssrf|redos)\b|denial[- ]of[- ]service|(?-i:\bDoS\b)|prototype pollution|smuggling"
-    r"|(?:sql|code|command|header|crlf|smtp|shell) injection)"
+    r"|(?:sql|code|command|header|crlf|smtp|shell) injection|\b(?:is|are|was|were) injectable)"
 )
 _ATTACK = rf"(?:{_PLAIN_ATTACK}|(?:path|directory) traversal)"
 _SECURITY = (

@@ -10,7 +10,13 @@ from pathlib import Path
 ENVIRONMENT_AT_START = dict(os.environ)
 """The variables as the user set them, for running the user's own commands."""
 
-UNUSED_BY_SCIPY = ("numpy.f2py", "numpy.testing", "numpy.polynomial", "numpy.fft", "numpy.ctypeslib")
+UNUSED_BY_SCIPY = (
+    "numpy.f2py",
+    "numpy.testing",
+    "numpy.polynomial",
+    "numpy.fft",
+    "numpy.ctypeslib",
+)
 """For `load_when_used`, ahead of SciPy."""
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # as malloc.h numbers them

@@ -144,6 +144,8 @@ def _most_changed(review: Review, told: pd.DataFrame) -> list[Part]:
     if not is_busier or changes < _CLEARLY_MORE * told["own"].max():
         return []
     parts: list[Part] = [" ", file_link(path), f" had more changes ({changes:,})"]
+    if work.years > 1:
+        return [*parts, f", {review.last_year.changes_by_path[path]:,} of them in the last year."]
     if not work.goes_on(commits):
         return [*parts, ", but few of late."]
     complexity = review.code_hotspots["complexity"][review.code_hotspots["path"] == path].iloc[0]

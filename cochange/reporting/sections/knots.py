@@ -38,6 +38,7 @@ _COLUMNS = [
 _FILES = 15
 _FEWEST_CHANGES = 4
 _FEWEST_FIXES = 2
+_MOST_OF_A_FIX = 0.5  # for an example; with fewer lines, it may have mended another function
 _POWER = 0.75  # of complexity, against the changes
 _FEW_CASES = 20
 _MOST_READ = 0.5  # of the changes to its file; with fewer, the count is far too low
@@ -112,7 +113,8 @@ class Knots(Section[Review]):
         if not live:
             return []
         knot = max(live, key=lambda one: self._burden(one) * self._news(one))
-        lately, fixes = work.count_of_last_year(knot.edited), self._fixes(knot)
+        lately = work.count_of_last_year(knot.edited)
+        fixes = self._fixes(knot) & work.centred(knot.edited, part=_MOST_OF_A_FIX)
         parts: list[Part] = [
             Code(knot.function),
             " in ",

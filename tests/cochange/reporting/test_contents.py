@@ -34,6 +34,15 @@ def test_a_complex_function_has_the_changes_that_git_log_gives_it(repo):
     assert f"include {log[0][:10]} and {log[1][:10]}." in finding
 
 
+def test_a_fix_that_mostly_edits_other_functions_is_no_example(repo):
+    for turn in range(7):
+        others = function("read", 1, turn) + function("write", 1, turn)
+        text = function("parse", 20, turn) + others
+        repo.commit(files={"a.py": text}, message="Fix a crash", days=9)
+    finding = told(Knots, cc.mine(repo), "Complex function")
+    assert finding.startswith("parse in a.py") and "fixes" not in finding
+
+
 def test_a_function_that_others_changes_pass_through_is_no_finding(repo):
     for turn in range(7):
         elsewhere = "".join(f"value_{n} = {turn}\n" for n in range(30))

@@ -88,6 +88,8 @@ def test_a_file_that_only_follows_a_fix_is_not_said_to_need_it():
     ("subject", "is_named"),
     [
         ("Prevent SQL injection in limit", True),
+        ("fix: a quoted key is injectable", True),
+        ("Make the clock injectable", False),
         ("Merge commit from fork", True),
         ("Limit the parts of a form, against DoS", True),
         ("Fix dependency injection in plugins", False),
@@ -239,6 +241,15 @@ def test_a_far_busier_file_that_has_cooled_is_named_beside_the_hotspot():
     assert (
         hotspot.startswith("new.py") and "old.py had more changes (36), but few of late." in hotspot
     )
+
+
+def test_a_busier_file_of_three_years_is_told_with_its_last_year():
+    both, quiet = [["logic.py"], ["table.py"], ["table.py"]], NOTES * 10
+    history = synthetic_history([*quiet, *[*both, *quiet] * 12])
+    history = with_complexity(history, {"logic.py": 90, "table.py": 2})
+    hotspot = told(Hotspots, history, "Hotspot")
+    assert "11 changes in the last 3 years, 3 of them in the last" in hotspot
+    assert "table.py had more changes (22), 6 of them in the last year." in hotspot
 
 
 @pytest.mark.parametrize(("extra", "is_named"), [([["table.py"]], True), ([], False)])
