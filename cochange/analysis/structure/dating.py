@@ -7,6 +7,7 @@ search goes on from there.
 
 from __future__ import annotations
 
+import posixpath
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from itertools import chain
@@ -17,6 +18,7 @@ import pandas as pd
 from cochange.code.imports import index_of, links_in
 from cochange.code.imports.index import as_text
 from cochange.code.imports.links import LOOSE, PLAIN, Link
+from cochange.code.imports.rust import CRATE_ROOTS
 from cochange.common.process.other_core import in_halves
 from cochange.git.cache import remembered
 from cochange.git.repository import Objects, decode
@@ -28,7 +30,7 @@ from cochange.mining.lines.links import MERGED
 from cochange.mining.lines.surviving import living_files
 
 Import = tuple[str, str, str]  # source, target and kind
-_TOPIC = "dated"  # another name is due whenever the search or a reader of imports changes
+_TOPIC = "dated2"  # another name is due whenever the search or a reader of imports changes
 
 
 def _names_through_time(history: History, paths: set[str]) -> dict[str, set[str]]:
@@ -69,8 +71,26 @@ class _Search:
         self._names = names
         # An old import names its target by an old path.
         former = {name: contents.get(path) for path in names for name in names[path]}
-        self._index = index_of({**former, **contents})
+        self._index = index_of({**former, **contents, **self._go_modules(contents)})
         self._links: dict[int, list[Link]] = {}
+
+    def _go_modules(self, contents: Mapping[str, bytes | None]) -> dict[str, bytes]:
+        """Each go.mod as all of its versions in one, so that its module has every name it had."""
+        lines, texts = self.lines, defaultdict[str, list[str]](list)
+        paths = [at for at, path in enumerate(lines.paths) if path.endswith(b"go.mod")]
+        if rows := np.flatnonzero(np.isin(lines.row_paths, paths)).tolist():
+            with objects_of(self._source) as objects:
+                for row, text in _versions(objects, lines, rows):
+                    texts[self._path_of(row)] += text.splitlines()
+        return {
+            path: "\n".join(dict.fromkeys(texts[path])).encode()
+            for path in texts
+            if path in contents
+        }
+
+    def _path_of(self, row: int) -> str:
+        spelled = decode(self.lines.paths[self.lines.row_paths[row]])
+        return self._source.prefix + spelled.removeprefix(self._source.subfolder)
 
     def first_lines(self, waiting: dict[Import, int]) -> dict[Import, int]:
         """From the line that holds each import today, the line that held it first."""
@@ -95,9 +115,7 @@ class _Search:
     def _read(self, objects: Objects, rows: set[int]) -> None:
         def links_by_row(some: list[int]) -> Iterator[tuple[int, list[Link]]]:
             for row, text in _versions(objects, self.lines, some):
-                spelled = decode(self.lines.paths[self.lines.row_paths[row]])
-                path = self._source.prefix + spelled.removeprefix(self._source.subfolder)
-                yield row, links_in(path, text, self._index)
+                yield row, links_in(self._path_of(row), text, self._index)
 
         by_path = sorted(rows, key=lambda row: (self.lines.row_paths[row], row))
         self._links.update(in_halves(links_by_row, by_path))
@@ -148,7 +166,8 @@ def first_commits(
     """The hash for each row of source, target, kind and line. None where the clone cannot tell."""
     keys: list[Import] = list(map(tuple, imports[["source", "target", "kind"]].to_numpy().tolist()))
     numbers = dict(zip(keys, imports["line"].tolist(), strict=True))
-    names = _names_through_time(history, set(imports["target"]))
+    crate_roots = [path for path in contents if posixpath.basename(path) in CRATE_ROOTS]
+    names = _names_through_time(history, {*imports["target"], *crate_roots})
     sources = history.provenance.sources
     asked = (
         numbers,

@@ -9,7 +9,7 @@ from dataclasses import replace
 import pandas as pd
 
 from cochange.analysis.structure.problems import rules_of
-from cochange.analysis.structure.rules import Rules, dependency_table
+from cochange.analysis.structure.rules import Rules, dependency_table, once_each, with_imported
 from cochange.code.imports import Imports, is_read, language_of
 from cochange.code.paths import role_by_path
 from cochange.common.notes import collected, note
@@ -19,6 +19,7 @@ from cochange.git.snapshot import objects_of
 from cochange.history import History
 
 _ENDS = ["source", "target"]
+_STATEMENT = ["source", "imported"]
 _MODULES = ["source_module", "target_module"]
 
 
@@ -66,13 +67,15 @@ def _new_rows(
 
     found, known = after.problems(new), before.problems(old)
     breaches, cycles = (found[found["problem"] == problem] for problem in ("layer", "cycle"))
-    breaches = breaches[~_among(breaches, as_named_now(known[known["problem"] == "layer"]), _ENDS)]
+    known_breaches = with_imported(as_named_now(known[known["problem"] == "layer"]))
+    breaches = breaches[~_among(with_imported(breaches), known_breaches, _STATEMENT)]
     known = known[known["problem"] == "cycle"]
     known_cycles = pd.concat([known, after.between_modules(as_named_now(known[old.columns]))])
     # All imports of a new cycle are new to it, but only those that the changes touch closed it.
     was_moved = cycles[_ENDS].isin(set(renamed.values())).any(axis=1)
     is_touched = was_moved | ~_among(cycles, after.between_modules(as_named_now(old)), _MODULES)
     closing = cycles[is_touched & ~_among(cycles, known_cycles, _MODULES)]
+    breaches, closing = map(once_each, (breaches, closing))
 
     reasons = [
         f"{lower} may not import from {upper}, a layer above it"

@@ -12,7 +12,7 @@ from cochange.analysis.incidence import edits
 from cochange.analysis.recency import is_recent
 from cochange.analysis.structure.cuts import MOST_EXACT, edges_to_cut
 from cochange.analysis.structure.dating import first_commits
-from cochange.analysis.structure.rules import Rules, dependency_table
+from cochange.analysis.structure.rules import Rules, dependency_table, once_each
 from cochange.analysis.unread import unread_code
 from cochange.classify.roles import roles
 from cochange.classify.settings import settings_of
@@ -116,16 +116,17 @@ def _cuts(table: pd.DataFrame) -> pd.Series:
 def _note_what_was_judged(
     history: History, rules: Rules, imports: pd.DataFrame, table: pd.DataFrame
 ) -> None:
+    table = once_each(table)
     is_cycle = table["problem"] == "cycle"
     cycles = counted(table["group"][is_cycle].nunique(), "cycle")
     layers = f"{counted((~is_cycle).sum(), 'import')} against the layers"
     note(
-        f"Judged {counted(len(imports), 'import')} in source code: {cycles}, and "
+        f"Judged {counted(len(once_each(imports)), 'import')} in source code: {cycles}, and "
         f"{layers if rules.layered_settings else 'no layers are declared'}."
     )
     with collected():
         everything = replace(rules, all_imports=True).problems(imports)
-    if more := len(everything) - len(table):
+    if more := len(once_each(everything)) - len(table):
         note(
             f"Imports inside functions or for types alone make no cycle here. With them, "
             f"{more:,} more would lie in one ({option('all_imports', True)})."
@@ -183,7 +184,8 @@ def structure(
     problem
         ``cycle`` or ``layer``. An import that is both has two rows.
     source, target, line
-        The importing file, the imported one, and where it says so.
+        The importing file, the imported one, and where it says so. For a package of Go, the file
+        that was most often edited with the source stands for it.
     since, added
         The commit that brought the import into its file, and that commit's date. Missing for a
         saved history, and where a shallow clone cannot tell.
@@ -222,13 +224,15 @@ def structure(
     if table.empty:
         return make_table(STRUCTURE)
 
+    table = _with_costs(history, table, max_files)
+    table = once_each(table.sort_values("recent_shared", ascending=False, kind="stable"))
+    table = table.sort_index()
     since: list[str | None] = [None] * len(table)
     if dates and isinstance(graph, CachedImports):
         since = first_commits(history, graph.contents, table)
     times = history.commits.drop_duplicates("hash").set_index("hash")["time"]
     table = table.assign(since=since, added=times.reindex(pd.Index(since, dtype="str")).array)
-    table = _with_costs(history, table.assign(cut=_cuts(table)), max_files)
-    table = table.sort_values(
+    table = table.assign(cut=_cuts(table)).sort_values(
         ["crossings", "problem", "group", "cut", "recent_shared", "source", "target"],
         ascending=[False, False, True, False, False, True, True],
     )

@@ -7,6 +7,7 @@ holds both of its files. So every level of the tree is judged, and no depth need
 from __future__ import annotations
 
 import posixpath
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -34,6 +35,7 @@ PROBLEMS = {
     "group": "str",
 }
 _FRONTS = ("__init__", "index", "mod", "lib", "main")
+_SHELF_OF_GO = re.compile(r"(?:(?:internal|pkg)/)+(?=.*/[^/]*\.go$)")  # of separate packages
 
 
 def dependency_table(graph: ImportGraph, paths: Collection[str]) -> pd.DataFrame:
@@ -51,6 +53,16 @@ def dependency_table(graph: ImportGraph, paths: Collection[str]) -> pd.DataFrame
     return table[table["target"].notna()]
 
 
+def with_imported(imports: pd.DataFrame) -> pd.DataFrame:
+    """With what each import names: its target, or in Go the target's package."""
+    return imports.assign(imported=imports["target"].str.replace(r"[^/]*\.go$", "", regex=True))
+
+
+def once_each(table: pd.DataFrame) -> pd.DataFrame:
+    """Of the rows for the files of one imported package, the first."""
+    return table[~with_imported(table).filter(["group", "source", "imported"]).duplicated()]
+
+
 def files_are_modules(path: str) -> bool:
     """Whether its language loads files in turn. In others they refer to each other freely."""
     return language_of(path) in ("Python", "JavaScript")
@@ -59,10 +71,12 @@ def files_are_modules(path: str) -> bool:
 def _siblings(source: str, target: str) -> tuple[str, str]:
     """The two entries, files or folders with their slash, at which two paths part."""
     shared = len(shared_folder(source, target))
-    source_module, target_module = (
-        path[: path.find("/", shared) + 1 or None] for path in (source, target)
-    )
-    return source_module, target_module
+
+    def entry(path: str) -> str:
+        shelf = _SHELF_OF_GO.match(path, shared)
+        return path[: path.find("/", shelf.end() if shelf else shared) + 1 or None]
+
+    return entry(source), entry(target)
 
 
 def _presents(source: str, target: str) -> bool:

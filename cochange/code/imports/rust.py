@@ -20,8 +20,8 @@ _DEFINED = re.compile(
 _USE_OR_PATH = re.compile(r"\buse\s+([\w\s:{},*]+);|\b[a-z_]\w*(?:::\w+)+")
 _PART = re.compile(r'(?:#\[path\s*=|include!\()\s*"([^"]+)"|\bmod\s+(\w+)\s*;')
 _TESTS = re.compile(rust_tests.OPENING)
-_CRATE_ROOTS = ("lib.rs", "main.rs")
-_ROOTS = ("mod.rs", *_CRATE_ROOTS)
+CRATE_ROOTS = ("lib.rs", "main.rs")
+_ROOTS = ("mod.rs", *CRATE_ROOTS)
 
 
 def _manifests(index: Index) -> dict[str, object]:
@@ -87,7 +87,7 @@ def _crate_folder(folder: str, index: Index) -> str:
     """The nearest folder, from this one upwards, that holds a crate's root."""
     above = [folder.rsplit("/", up)[0] for up in range(folder.count("/") + 1)]
     for candidate in [*above, ""]:
-        if index.exact(*(posixpath.join(candidate, root) for root in _CRATE_ROOTS)):
+        if index.exact(*(posixpath.join(candidate, root) for root in CRATE_ROOTS)):
             return candidate
     return folder
 

@@ -11,6 +11,7 @@ import pandas as pd
 
 from cochange.analysis.people.knowledge import knowledge
 from cochange.analysis.progress import Measure, count_measure, paths_today, work_measures
+from cochange.analysis.structure.comparison import imports_to_cut, only_in
 from cochange.analysis.structure.problems import can_judge, structure
 from cochange.analysis.unread import unread_code
 from cochange.code.imports import language_of
@@ -71,10 +72,15 @@ _HOTSPOT_COLUMNS = [
 _PROBLEMS = {  # in the order of their gravity, each with its plural
     "import against the layers": "imports against the layers",
     "dependency in a cycle": "dependencies in a cycle",
+    "dependency whose cycle now runs only through types or functions": (
+        "dependencies whose cycle now runs only through types or functions"
+    ),
     "coupled pair": "coupled pairs",
     "file that nobody active knows": "files that nobody active knows",
 }
-_LAYER, _CYCLE, _PAIR, _EXPOSED = _PROBLEMS
+_LAYER, _CYCLE, _SOFTENED, _PAIR, _EXPOSED = _PROBLEMS
+_TO_CUT = "imports to cut to end all cycles and breaches of layers"
+_ALL_TO_CUT = "imports to cut (with those for types or in functions)"
 _HOTSPOTS = 10
 _REMNANT = 0.25  # a pair is resolved whose Jaccard has fallen to this part of what it was
 _OPENING = math.inf  # the reader has asked for this, so it comes before all other findings
@@ -104,24 +110,44 @@ class Since(Section[Review]):
         return paths_today(self.subject.earlier.history, self.subject.history).to_dict()
 
     @cached_property
-    def imports(self) -> tuple[Measure, list[_Event]]:
-        name = "imports to cut to end all cycles and breaches of layers"
-        reviews = (self.subject.earlier, self.subject)
-        if not all(can_judge(review.history) for review in reviews):
-            return Measure(name, "this needs the repository itself"), []
+    def imports(self) -> tuple[list[Measure], list[_Event]]:
+        if not (can_judge(self.subject.earlier.history) and can_judge(self.subject.history)):
+            return [Measure(_TO_CUT, "this needs the repository itself")], []
         if not any(map(language_of, self.subject.code_paths)):
-            return Measure(name, "we read the imports of none of this code"), []
-        then, now = (_faulty_imports(review) for review in reviews)
-        for end in ("source", "target"):
-            then[end] = [self.today.get(path, path) for path in then[end]]
-        events = [*_only_in(now, then, "new"), *_only_in(then, now, "resolved")]
+            return [Measure(_TO_CUT, "we read the imports of none of this code")], []
         basis = "in the two revisions"
         if unread := unread_code(self.subject.history):
             basis += f", without {unread}"
-        before, after = (
-            len(table[table["cut"]].drop_duplicates(["source", "target"])) for table in (then, now)
-        )
-        return count_measure(name, basis, before, after), events
+        then, now = self._structures(all_imports=False)
+        measures = [count_measure(_TO_CUT, basis, imports_to_cut(then), imports_to_cut(now))]
+        ended, softened = only_in(then, now), then.head(0)
+        if (ended["problem"] == "cycle").any():
+            all_then, all_now = self._structures(all_imports=True)
+            is_gone = ended.index.isin(only_in(then, all_now).index)
+            ended, softened = ended[is_gone], ended[~is_gone]
+            if len(softened):
+                counts = imports_to_cut(all_then), imports_to_cut(all_now)
+                measures.append(count_measure(_ALL_TO_CUT, basis, *counts))
+        events = [*_events(only_in(now, then), "new"), *_events(ended, "resolved")]
+        return measures, events + _events(softened, "resolved", in_a_cycle=_SOFTENED)
+
+    def _structures(self, *, all_imports: bool) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """`cochange.structure` of then and of now, both by today's paths."""
+        options = self.subject.options
+        with collected():  # the section on cycles has today's notes
+            then, now = (
+                structure(
+                    review.history,
+                    components=options.components,
+                    all_imports=all_imports,
+                    dates=False,
+                    max_files=options.max_files,
+                )
+                for review in (self.subject.earlier, self.subject)
+            )
+        for end in ("source", "target"):
+            then[end] = pd.array([self.today.get(path, path) for path in then[end]], "str")
+        return then, now
 
     @cached_property
     def exposed(self) -> tuple[Measure, list[_Event]]:
@@ -179,7 +205,8 @@ class Since(Section[Review]):
             max_files=options.max_files,
             **options.modules,
         )
-        return [fixes, _complexity(self.hotspots), crossing, self.imports[0], self.exposed[0]]
+        cuts, *all_cuts = self.imports[0]
+        return [fixes, _complexity(self.hotspots), crossing, cuts, self.exposed[0], *all_cuts]
 
     @cached_property
     def events(self) -> list[_Event]:
@@ -218,35 +245,12 @@ class Since(Section[Review]):
         return {"compare": self.subject.options.compare, "periods": self.subject.periods.said}
 
 
-def _faulty_imports(review: Review) -> pd.DataFrame:
-    """`cochange.structure`, with those imports first that would end their problem."""
-    options = review.options
-    with collected():  # the section on cycles has today's notes
-        table = structure(
-            review.history, components=options.components, dates=False, max_files=options.max_files
-        )
-    return table.sort_values("cut", ascending=False, kind="stable")
-
-
-def _only_in(table: pd.DataFrame, other: pd.DataFrame, state: str) -> list[_Event]:
-    """The breaches of layers, and the dependencies in cycles, that the other table lacks.
-
-    A dependency is all the imports of one module by another. It goes by one of them, and stays the
-    same one if its modules get other names.
-    """
-    files, modules = ["problem", "source", "target"], ["problem", "source_module", "target_module"]
-    is_same_import, is_same_dependency = (
-        pd.Series(table.set_index(key).index.isin(other.set_index(key).index), table.index)
-        for key in (files, modules)
-    )
-    was_renamed = is_same_import.groupby([table[name] for name in modules]).transform("any")
-    is_cycle = table["problem"] == "cycle"
-    breaches = table[~is_cycle & ~is_same_import]
-    cycles = table[is_cycle & ~is_same_dependency & ~was_renamed].drop_duplicates(modules)
+def _events(imports: pd.DataFrame, state: str, *, in_a_cycle: str = _CYCLE) -> list[_Event]:
+    problems = {"layer": _LAYER, "cycle": in_a_cycle}
+    details = imports["source_module"] + " → " + imports["target_module"]
     return [
-        _Event(state, problem, row.source, row.target, f"{row.source_module} → {row.target_module}")
-        for problem, rows in ((_LAYER, breaches), (_CYCLE, cycles))
-        for row in rows.itertuples()
+        _Event(state, problems[str(row.problem)], row.source, row.target, detail)
+        for row, detail in zip(imports.itertuples(), details, strict=True)
     ]
 
 

@@ -80,3 +80,16 @@ def test_the_interval_of_a_difference_is_newcombes(before, after, interval, verd
     measure = share_measure("fixes", *periods)
     assert (measure.low, measure.high) == pytest.approx(interval, abs=1e-4)
     assert measure.verdict == verdict
+
+
+def test_a_cycle_that_only_became_one_of_types_is_told_as_such(repo, tmp_path):
+    files = {"a.ts": "import { B } from './b'\n", "b.ts": "import { A } from './a'\n"}
+    repo.commit(files=files)
+    repo.commit(files={"c.ts": "export const c = 1\n"}, days=400)
+    repo.git("tag", "v1")
+    repo.commit(files={"b.ts": "import type { A } from './a'\n"}, days=400)
+    resolved = cc.report(repo, tmp_path / "out", compare="v1").findings[0]
+    assert resolved.startswith("Resolved: 2 dependencies whose cycle now runs only through types")
+    progress = pd.read_csv(tmp_path / "out" / "tables" / "progress.csv")
+    cuts = progress[progress["measure"].str.startswith("imports to cut")]
+    assert cuts[["before", "after"]].values.tolist() == [[1, 0], [1, 1]]

@@ -1,0 +1,33 @@
+"""The cycles and the breaches of layers that one revision has, and another lacks."""
+
+from __future__ import annotations
+
+import pandas as pd
+
+from cochange.analysis.structure.rules import with_imported
+
+_IMPORT = ["problem", "source", "imported"]
+_DEPENDENCY = ["problem", "source_module", "target_module"]
+
+
+def only_in(table: pd.DataFrame, other: pd.DataFrame) -> pd.DataFrame:
+    """The breaches and the dependencies in cycles that only one result of `structure` has.
+
+    A dependency is all the imports of one module by another. It goes by one to cut if it has any,
+    and stays the same one if its modules get other names.
+    """
+    table = with_imported(table.sort_values("cut", ascending=False, kind="stable"))
+    other = with_imported(other)
+    is_same_import, is_same_dependency = (
+        pd.Series(table.set_index(key).index.isin(other.set_index(key).index), table.index)
+        for key in (_IMPORT, _DEPENDENCY)
+    )
+    was_renamed = is_same_import.groupby([table[name] for name in _DEPENDENCY]).transform("any")
+    is_cycle = table["problem"] == "cycle"
+    cycles = table[is_cycle & ~is_same_dependency & ~was_renamed].drop_duplicates(_DEPENDENCY)
+    return pd.concat([table[~is_cycle & ~is_same_import], cycles])
+
+
+def imports_to_cut(table: pd.DataFrame) -> int:
+    """Their number in a result of `structure`. One that ends two problems counts once."""
+    return len(with_imported(table[table["cut"]]).drop_duplicates(["source", "imported"]))

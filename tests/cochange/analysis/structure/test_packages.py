@@ -1,0 +1,64 @@
+"""Go's packages and Rust's crates, in synthetic repositories."""
+
+import pytest
+
+import cochange as cc
+
+LAYERS = 'layers = ["log/", "internal/"]\n'
+
+
+def go(package, *imported, uses="", module="example.org/app"):
+    imports = "".join(f'import "{module}/{name}"\n' for name in imported)
+    return f"package {package}\n\n{imports}\n{uses}\n"
+
+
+@pytest.fixture
+def app(repo):
+    files = {
+        "go.mod": "module example.org/app\n",
+        "log/event.go": go("log", "internal/wire", uses="type Event wire.Frame"),
+        "log/level.go": go("log", uses="type Level int"),
+        "internal/wire/frame.go": go("wire", uses="type Frame int"),
+        "internal/ack/ack.go": go("ack", "log", uses="var a log.Event"),
+    }
+    return repo, repo.commit(files=files)
+
+
+def test_internal_is_no_module(app):
+    repo, _ = app
+    assert cc.structure(repo).empty
+    repo.commit(files={"log/text/text.go": go("text", "internal/ack")})
+    assert set(cc.structure(repo)["source_module"]) == {"log/", "internal/ack/"}
+
+
+def test_one_import_of_a_package_is_one_row_and_stays_the_same_import(app):
+    repo, _ = app
+    repo.commit(files={"cochange.toml": LAYERS})
+    using_both = go("ack", "log", uses="var a log.Event\nvar b log.Level")
+    repo.write("internal/ack/ack.go", using_both)
+    assert not cc.check(repo, reviewers=0).attrs["structure"]
+    level = go("log", uses="type Level int8")
+    repo.commit(files={"internal/ack/ack.go": using_both, "log/level.go": level})
+    rows = cc.structure(repo)[["source", "target", "cut"]].values.tolist()
+    assert rows == [["internal/ack/ack.go", "log/level.go", True]]
+    repo.write("internal/ack/new.go", using_both)
+    repo.git("add", ".")
+    assert len(cc.check(repo, reviewers=0).attrs["structure"]) == 1
+
+
+def test_an_import_is_older_than_its_modules_name(app):
+    repo, first = app
+    renamed = go("ack", "log", uses="var a log.Event", module="example.org/app/v2")
+    files = {"go.mod": "module example.org/app/v2\n", "internal/ack/ack.go": renamed}
+    repo.commit(files={**files, "cochange.toml": LAYERS})
+    assert cc.structure(repo)["since"].tolist() == [first]
+
+
+def test_an_import_is_older_than_its_edition_and_its_crates_folder(repo):
+    body = "".join(f"pub fn step_{n}() {{}}\n" for n in range(9))
+    files = {"src/lib.rs": "mod ir;\nmod gen;\n", "src/ir/item.rs": body}
+    first = repo.commit(files={**files, "src/gen/out.rs": "use ir::item::Item;\n" + body * 2})
+    repo.commit(files={"src/gen/out.rs": "use crate::ir::item::Item;\n" + body * 2})
+    repo.git("mv", "src", "core")
+    repo.commit(files={"cochange.toml": 'layers = ["ir/", "gen/"]\n'})
+    assert cc.structure(repo)["since"].tolist() == [first]
