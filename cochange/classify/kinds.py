@@ -19,7 +19,7 @@ from cochange.classify.settings import CHORES, settings_of
 from cochange.common.memos import memoized
 from cochange.history import History
 
-_CODING_AGENT = r"(?i)copilot|claude|cursor|devin|codex|jules"
+_CODING_AGENT = r"(?i)copilot|claude|cursor|devin|codex|jules|\bgpt\b|\bamp\b"
 _SAYS_MOVE = (
     r"(?i)(?:^|: )(?:\w+ )?(?:mov(?:e|ing)|renam(?:e|ing)|relocate|reorgani[sz]e|restructure)"
 )
@@ -74,7 +74,9 @@ class _Changes:
         self._file = changes["file"].to_numpy()
         self._roles = roles_with_reasons(history)["role"]
         lines = (changes["added"] + changes["deleted"]).fillna(_FEW_LINES + 1)
-        self._is_touch_up = ((lines <= _FEW_LINES) & (changes["status"] == "M")).to_numpy(bool)
+        is_swap = (changes["added"] == changes["deleted"]).fillna(False)
+        is_small = lines <= np.where(is_swap, 2 * _FEW_LINES, _FEW_LINES)
+        self._is_touch_up = (is_small & (changes["status"] == "M")).to_numpy(bool)
         self._paths = history.files["path"]
         self._commits = len(history.commits)
         self.total = np.bincount(self._commit, minlength=self._commits)

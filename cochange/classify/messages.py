@@ -43,6 +43,10 @@ _PATTERNS = {
         LABELS
         + rf"(?:(?:release[sd]?|releasing|version|tag|publish):? )+(?:\S+[ @])?{_NUMBER}{_END}",
         rf"^{_NUMBER}{_END}",
+        r"^\W*(?:release[ -](?:\S+ )?(?:version )?|cut |set release date for "
+        r"|prepar\w+ (?:an? |(?:to|for) (?:\(pre\) )?release[:,]? )"
+        r"|start (?:work on|development of) (?:\S+ )?|bump (?:version to `|to dev version ))"
+        rf"{_NUMBER}(?:`| release| :\w+:)?{_END}|^{_NUMBER} release prep",
         r"^releaser?(?:\([^)]*\))?: .*\d+\.\d+|^\[maven-release-plugin\]",
         r"^chore\(release\)|^chore: (?:release|publish)" + _END,
         LABELS + r"(?:bump|increment|update|set|add|change|start)\w* "

@@ -71,8 +71,9 @@ _RULES = {  # the first role with a pattern that matches wins
     ],
     "changelog": [
         _name(
-            r"(change[-_]?log|changes|history|news|release[-_]?notes|releases|whats[-_]?new|authors"
-            rf"|contributors|thanks|backers|sponsors|\.mailmap)([-_.][\d.]+)?({_PROSE})?"
+            r"(\d+-|old[-_])?(change[-_]?log|(breaking[-_]?)?changes|(version[-_]?)?history|news"
+            r"|release[-_]?notes|releases|whats[-_]?new|announce|authors|contributors|thanks"
+            rf"|backers|sponsors|\.mailmap)([-_.][\d.]+x?)?({_PROSE}|\.(mdx|rdoc|old))?"
         ),
         _folder(
             r"changelog(s|\.d)?|relnotes|release[-_]?notes|newsfragments|upcoming_changes"
@@ -88,12 +89,13 @@ _RULES = {  # the first role with a pattern that matches wins
     "test": [
         _folder(r"_?tests?|__tests__|__mocks__|specs?|testdata|testsuite|testscripts|gtests?|e2e"),
         _folder(r"unittests?|(dts|e2e|unit|integration)[-_]tests?|[^/]*\.(unit)?tests?"),
+        _folder(r"libtests|\w+-tests"),
         _folder(r"__(test)?fixtures__"),
         _folder("fixtures") + r".*\.(rs|proto)$",  # elsewhere, such a folder may be the product's
         r"^/(?P<seen>(fuzz(ing|ers?)?|features/(support|steps|step_definitions))/)",
         r"^/(?P<seen>(t|testing|regress|tests?[-_][^/]+|[^/]+[-_]tests?)/)",
         _name(r"test_[^/]*|tests?\.\w+|conftest\.py"),
-        _ending(r"[-_.](tests?|spec|unittest|(test|spec)-d)\.\w+"),
+        _ending(r"[-_.](tests?|spec|unittest|(test|spec)-d)\.(?!(mdx?|rst|adoc|in|tpl)$)\w+"),
         r"(?-i:[a-z](?P<seen>(Tests?|IT)\.\w+))$",
     ],
     "docs": [
@@ -105,6 +107,7 @@ _RULES = {  # the first role with a pattern that matches wins
         _folder(r"_?examples?|demos?|samples?|tutorials?|_*benchmarks?_*|benches|[^/]*_demo"),
         r"^/(?P<seen>([^/]+[-_])?(bench|examples|samples|demos)/)",
         r"^/(packages/)?(?P<seen>([^/]+-)?playgrounds?(-[^/]+)?/)",
+        r"^/(?P<seen>example\.\w+)$",
         _ending(r"[._]bench(mark)?\.\w+"),
         r"(?-i:[a-z](?P<seen>Benchmarks?\.(java|kt|scala|cs)))$",
     ],
@@ -135,6 +138,8 @@ def _without_package(path: str) -> str:
 def _ruled_out_by_layout(path: str) -> set[str]:
     source_set = _SOURCE_SET.search(path)
     if source_set and source_set[1] == "main" and "test" not in path[: source_set.start()]:
+        return {"test"}
+    if path.startswith(".github/"):
         return {"test"}
     if path.startswith("include/"):  # the public headers of a library for benchmarks
         return {"example"}

@@ -10,7 +10,7 @@ from cochange.git.cache import Store
 from cochange.git.repository import Objects, decode, finish_git
 from cochange.git.snapshot import Listing, read_blobs, read_named
 
-_TOPIC = "measures5"  # another name is due whenever `_measure` changes
+_TOPIC = "measures6"  # another name is due whenever `_measure` changes
 _GENERATED = re.compile(
     rb"(?im)^\W*(?:@generated\b|(?:code |this (?:\w+ )?(?:file|code) (?:is|was|has been) (?:an? )?)"
     rb"(?:auto(?:matically)?[- ]?|machine[- ])?generated\b"
@@ -20,6 +20,7 @@ _GENERATED = re.compile(
     rb"|.{0,80}\bgenerated\b.{0,120}\bdo not (?:edit|modify)"
     rb"|do not (?:edit|modify)\b.{0,80}generated\b)"
 )
+_QUOTES_A_HEADER = re.compile(rb"""=\s*[a-z]?(?:"{3}|'{3}|`)|\bgrep\b""")  # as a generator does
 _HEADER_LINES = 12
 _HEADER_BYTES = 2000
 _BINARY_TEST_BYTES = 8000  # git calls a file binary if these hold a NUL
@@ -41,7 +42,8 @@ def _measure(head: bytes, lines: int, syntax: str) -> bytes:
     if b"\0" in head[:_BINARY_TEST_BYTES]:
         return b"binary,,"
     header = b"\n".join(head[:_HEADER_BYTES].split(b"\n", _HEADER_LINES)[:_HEADER_LINES])
-    is_generated = b"generated" in header.lower() and _GENERATED.search(header)
+    mark = b"generated" in header.lower() and _GENERATED.search(header)
+    is_generated = mark and not _QUOTES_A_HEADER.search(header, 0, mark.end())
     complexity = complexity_of(head, syntax) if syntax else ""
     return f"{lines},{complexity},{'generated' if is_generated else ''}".encode()
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from cochange import History
 from cochange.common.notes import Note, notes_of, overheard, pass_on, texts_of
@@ -61,11 +61,10 @@ class Draft:
         ready = [content for content in contents if content.values is not None]
         saved = [table for content in contents for table in content.tables if table.saved]
         renderer = Renderer(page, findings, images)
-        wait = other_core.shared(
-            [software_versions]
-            + [partial(renderer.section, content) for content in ready]
-            + [partial(render_table, table.rows, "csv") for table in saved]
-        )
+        calls: list[Callable[[], Any]] = [software_versions]
+        calls += [partial(renderer.section, content) for content in ready]
+        calls += [partial(render_table, table.rows, "csv") for table in saved]
+        wait = other_core.shared(calls)
         # Ahead of the values, since a section may have to wait for its own.
         renderer.compile(content for content in contents if content not in ready)
         contents = with_all_values()

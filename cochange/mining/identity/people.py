@@ -36,7 +36,8 @@ _BOT_NAME = re.compile(
     r"(?i:\[bot\]|[-_ ](?:ro)?bot$|^(?:ro)?bot$"
     r"|^(?:dependabot|renovate|greenkeeper|github[- ]actions?|pre-commit[- ]ci"
     r"|snyk|imgbot|codecov|mergify|semantic-release|weblate|transifex)\b"
-    r"|^(?:jenkins|travis[- ]ci|gitlab[- ]ci|copilot"
+    r"|\brenovate$|\bauto-?fix(?:er)?\b|^(?:copilot|sourcery ai)\b"
+    r"|^(?:jenkins|travis[- ]ci|gitlab[- ]ci"
     r"|buildbot|bors|homu|tensorflower gardener|meeseeksmachine)$"
     r"|^automat(?:ed|ic|ion)\b|[-_ ]automation$|\bversion[- ]bump|releaser$|\bservice account$"
     r"|^auto[- ]?(?:release|commit|merge|format|deploy|update|build)\w*$"
@@ -44,8 +45,9 @@ _BOT_NAME = re.compile(
     r"|[a-z]Bot$|^CI$|[a-z][-_ ]CI$"
 )
 _BOT_EMAIL = re.compile(
-    r"(?i)\[bot\]@|-bot@|^(?:buildbot|automation)@"
-    r"|^(?:actions?@github\.com|noreply@anthropic\.com|cursoragent@cursor\.com)$"
+    r"(?i)\[bot\]@|-(?:bot|agent)@|^(?:bot|buildbot|automation)@|^actions?@github\.com$"
+    r"|^(?:no-?reply|claude|codex)@(?:anthropic|openai)\.com$"
+    r"|^(?:cursoragent@cursor|amp@ampcode)\.com$|^\d+\+(?:copilot|claude)@users\.noreply\."
 )
 _CO_AUTHOR = re.compile(r"(?im)^[ \t*>-]*co-authored-by:[ \t]*([^<\n]*)(?:<([^>\n]*)>)?")
 CO_AUTHOR_MARK = "(?i)-authored-by:"  # a message without it need not be searched
@@ -258,7 +260,7 @@ def _identities(aliases: pd.DataFrame, mailmap: Mailmap) -> tuple[list[_Identity
             _Identity(
                 label=label,
                 name=proper_name or name,
-                email=(proper_email or email).lower(),
+                email=(proper_email or email).lower().replace(" at ", "@"),
                 commits=commits,
                 pinned=bool(proper_name),
             )

@@ -20,6 +20,11 @@ GRACE = "Grace Hopper <grace@example.org>"
         ("Bumped v5.1.0", "release"),
         ("Bump version to 0.3.1 [skip ci]", "release"),
         ("ci: version bump to 1.0.4", "release"),
+        ("Release acme version 1.6.58", "release"),
+        ("🤖 Release 0.32.0", "release"),
+        ("release-1.34.5", "release"),
+        ("Start development of Acme 13.4", "release"),
+        ("Cut 1.5 seconds from the start", None),
         ("Release the lock before returning", None),
         ("Support Python 3.12", None),
         ("Bump left-pad from 1.0 to 1.1 (#12)", "dependencies"),
@@ -190,10 +195,33 @@ def test_chores_make_nobody_active(repo):
 
 
 @pytest.mark.parametrize(
-    "name", ["Automated Version Bump", "hugoreleaser", "Acme CI", "auto-release"]
+    "name", ["Automated Version Bump", "hugoreleaser", "Acme CI", "auto-release", "Mend Renovate"]
 )
 def test_programs_are_bots(name):
     assert is_bot(name, "x@example.org")
+
+
+@pytest.mark.parametrize(
+    ("address", "is_a_program"),
+    [
+        ("noreply@openai.com", True),
+        ("codex@openai.com", True),
+        ("1+Copilot@users.noreply.github.com", True),
+        ("bot@example.org", True),
+        ("ada@openai.com", False),
+        ("claude@example.org", False),
+        ("abbot@example.org", False),
+    ],
+)
+def test_a_coding_agent_is_known_by_its_address(address, is_a_program):
+    assert is_bot("Some Name", address) == is_a_program
+
+
+def test_a_release_may_spell_its_version_in_many_lines(repo):
+    for word in "alpha", "beta", "gamma", "delta":
+        header = "".join(f'#define NAME_{n} "{word}"\n' for n in range(8))
+        repo.commit(files={"acme.h": header}, message="Release acme version 1.6.0")
+    assert newest_kind(cc.mine(repo)) == "release"
 
 
 @pytest.mark.parametrize("name", ["Wei Ci", "Abbot", "Autumn Reed", "Ana Bump"])

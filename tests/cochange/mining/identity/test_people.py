@@ -18,6 +18,7 @@ def people(repo, *authors, **options):
     [
         "ada <ADA@example.org>",
         "Ubuntu <ada@example.org>",
+        "countess <ada at example.org>",
         "ADA LOVELÄCE <other@example.org>",
         "Lovelace, Ada <other@example.org>",
         "ada.lovelace <other@example.org>",
