@@ -128,7 +128,7 @@ def work_measures(
     def measure(name: str, holds: pd.Series) -> Measure:
         return share_measure(name, *(holds[mask[holds.index]] for mask in compared.masks))
 
-    fixed = measure("changes that are fixes", fixes)
+    fixed = measure("changes that are fixes by their messages", fixes)
     if not fixes.any():
         fixed = Measure(fixed.measure, "no commit says that it is one")
     return fixed, measure("changes that cross modules", crossing)

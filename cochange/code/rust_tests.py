@@ -2,7 +2,7 @@
 
 import re
 
-OPENING = r"#\[cfg\((?:all\()?test\b[^\n]*\s*mod\s+\w+\s*\{"
+OPENING = r"#\[cfg\((?:all\()?test\b[^\n]*\s*(?:pub\S* )?mod\s+\w+\s*\{"
 _MODULE = re.compile(rf"(?ms)^{OPENING}\r?$.*?(?:^\}}\r?$\n?|\Z)".encode())
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import posixpath
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -96,10 +96,10 @@ class _Audit:
                     **(self._judged(rule, files) if len(files) else self._unused(rule)),
                 }
 
-    def _new_owners(self, pattern: str, files: np.ndarray) -> Row:
-        """main_authors, and the suggestion that names them."""
+    def _new_owners(self, pattern: str, files: np.ndarray, staying: Sequence[str] = ()) -> Row:
+        """main_authors, and a suggestion that adds them. Owners who stay may review unseen."""
         authors = self._work.main_authors(files)
-        owners = self._handles.spelled(authors)
+        owners = list(dict.fromkeys([*staying, *self._handles.spelled(authors)]))
         return {
             "main_authors": " and ".join(authors) or None,
             "suggestion": " ".join([pattern, *owners]) if owners else None,
@@ -126,7 +126,7 @@ class _Audit:
             status = "unknown" if unknown else "stale"
         mended: Row = {"suggestion": " ".join([rule.pattern, *staying]) if gone else None}
         if status == "stale":
-            mended = self._new_owners(rule.pattern, files)
+            mended = self._new_owners(rule.pattern, files, staying)
         has_share = changes and (status == "fits" or not unknown)
         return {
             "status": status,

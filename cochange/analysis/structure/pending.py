@@ -63,7 +63,8 @@ def _new_rows(
     """From the imports before and after: the new breaches, and the imports that close a cycle."""
 
     def as_named_now(table: pd.DataFrame) -> pd.DataFrame:
-        return table.assign(**{end: [renamed.get(one, one) for one in table[end]] for end in _ENDS})
+        paths = {end: [renamed.get(one, one) for one in table[end]] for end in _ENDS}
+        return table.assign(**paths).astype(dict.fromkeys(_ENDS, "str"))
 
     found, known = after.problems(new), before.problems(old)
     breaches, cycles = (found[found["problem"] == problem] for problem in ("layer", "cycle"))

@@ -3,6 +3,7 @@
 import json
 import posixpath
 import re
+from bisect import bisect
 from collections.abc import Iterator
 
 from cochange.code.imports.index import Index, beside, field, under_aliases, without_comments
@@ -14,6 +15,7 @@ _IMPORT = re.compile(
     r"""|from|(?P<call>import(?=\s*\()|require)|import|require(?:\.resolve|Actual)|(?:jest|vi)\.mock)"""
     r"""\s*\(?\s*['"`](?P<name>[^'"`\n]+)['"`]"""
 )
+_STRING = re.compile(r""""(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+'|`(?:[^`\\]++|\\[\s\S])*+`""")
 _INSIDE_A_FUNCTION = re.compile(r"^\s+(?:const|let|var|return)\b|^\s+$|=>|\bfunction\b")
 _REFERENCE = re.compile(r"""///\s*<reference\s+path=['"]([^'"\n]+)""")
 _RE_EXPORT = re.compile(
@@ -122,5 +124,8 @@ def links(path: str, text: str, index: Index) -> Iterator[Link]:
     """The files that this one imports."""
     for line, match in numbered(_REFERENCE, text):
         yield _link(line, "./" + match[1], TYPE_ONLY, path, index)
-    for line, match in numbered(_IMPORT, without_comments(text)):
-        yield _link(line, match["name"], _kind(match), path, index)
+    code = without_comments(text)
+    quotes = [end for string in _STRING.finditer(code) for end in string.span()]
+    for line, match in numbered(_IMPORT, code):
+        is_quoted = bisect(quotes, match.start()) % 2  # as the code that a generator writes
+        yield _link(line, match["name"], LOOSE if is_quoted else _kind(match), path, index)

@@ -8,11 +8,12 @@ from __future__ import annotations
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from xml.etree import ElementTree
 
-from cochange.code.imports.index import Index, without_comments_and_strings
+from cochange.code.imports.index import Index, beside, without_comments_and_strings
 from cochange.code.imports.links import LOOSE, PLAIN, Link, line_of
+from cochange.code.paths import folders_of
 
 Declarations = dict[str, list[tuple[str, str]]]  # by name: (namespace, file)
 
@@ -22,7 +23,13 @@ _CSHARP_USING = re.compile(r"\busing\s+(?:static\s+)?([\w.]+)\s*;")
 _CSHARP_GLOBAL_USING = re.compile(r"\bglobal\s+using\s+(?:static\s+)?([\w.]+)\s*;")
 _CSHARP_DECLARED = re.compile(
     r"\b(?:class|struct|interface|enum|record)\s+(?!class\b|struct\b|where\b)(\w+)"
-    r"|\b(\w++)\s*(?:<[^<>()]*>)?\(\s*this\s"  # an extension method
+    r"|\b(\w++)\s*(?:<[^<>()]*>)?\(\s*this\s+(?!(?:is|as|switch|with)\b)[\w(\[]"  # an extension
+)
+_CSHARP_MEMBER = re.compile(  # a name that is set, declared after its type, or listed in an enum
+    r"(?m)(?<![.\w])([A-Z]\w*+)\s*=(?!=)|(?<=[\w>\]?] )([A-Z]\w*+)\s*[({]|^[ \t]*([A-Z]\w*),$"
+)
+_CSHARP_SURELY_A_TYPE = re.compile(
+    r"\bnew\s+(\w+)|(?<![.\w])([A-Z]\w*+)(?=<|\??(?:\[\])? (?!(?:is|as|in|switch)\b)[A-Za-z_@])"
 )
 _JVM_PACKAGE = re.compile(r"^\s*package\s+([\w.]+)", re.MULTILINE)
 _JVM_WILDCARD = re.compile(r"\bimport\s+([\w.]+)\.\*")
@@ -31,6 +38,9 @@ _KOTLIN_DECLARED = re.compile(  # at the top level, which is where a line starts
     r"[ \t]+(?:<[^\n(]*?>[ \t]+)?(?:\w[\w<>?*, ]*\.)*(\w+)",
     re.MULTILINE,
 )
+_KOTLIN_MEMBER = re.compile(r"\b(?:fun|va[lr]) (\w+)\b(?![.<])|(?<![.\w])([a-z]\w*+): ")
+_JAVA_MEMBER = re.compile(r"(?<![.\w])[a-z]\w*")  # it names Kotlin's functions through a class
+_OF_THE_PLATFORM = ("String", "List", "Map", "Set", "Array", "ByteArray")  # if also a function's
 
 
 def _used(
@@ -38,19 +48,31 @@ def _used(
     visible: set[str],
     declarations: Declarations,
     is_hidden: Callable[[str, str], bool] = lambda name, file: False,
+    members: Collection[str] = (),
 ) -> Iterator[Link]:
-    """The files that declare the text's names: in a visible namespace, or in one that it spells."""
+    """The files that declare the text's names: in a visible namespace, or in one that it spells.
+
+    The links of ``members``, names that may mean something else there, are loose.
+    """
     spelled = set()
     for qualified in set(_QUALIFIED.findall(text)):
         parts = qualified.split(".")
         spelled |= {".".join(parts[:end]) for end in range(2, len(parts) + 1)}
-    unqualified = set(re.findall(r"(?<![.\w])\w+", text))
+    unqualified = set(re.findall(r"(?<![.\w])\w+", text)).difference(members)
     for name in set(re.findall(r"\w+", text)) & declarations.keys():
         entries = [entry for entry in declarations[name] if not is_hidden(name, entry[1])]
         named = [file for namespace, file in entries if f"{namespace}.{name}" in spelled]
         if files := named + [file for namespace, file in entries if namespace in visible]:
             # After a dot, it may as well be a member of the same name.
-            yield Link(line_of(name, text), files, PLAIN if named or name in unqualified else LOOSE)
+            line, kind = line_of(name, text), PLAIN if named or name in unqualified else LOOSE
+            yield Link(line, files, LOOSE)
+            yield Link(line, [_main_part(name, file, files) for file in files], kind)
+
+
+def _main_part(name: str, file: str, files: list[str]) -> str:
+    """The parts of a partial class go by the one beside them that has its name."""
+    main = beside(file, f"{name}.cs")
+    return main if main in files else file
 
 
 def _files(index: Index, *suffixes: str) -> Iterator[tuple[str, str]]:
@@ -91,6 +113,27 @@ def _global_usings(index: Index) -> set[tuple[str, str]]:
     return found
 
 
+def _files_above(index: Index) -> dict[str, set[str]]:
+    """For each C# file, those of the projects that refer to its own, which it cannot use."""
+    above = defaultdict(set)
+    for path, project in index.manifests(r".*\.csproj", ElementTree.fromstring):
+        for reference in project.iterfind(".//{*}ProjectReference[@Include]"):
+            other = beside(path, reference.get("Include", "").replace("\\", "/"))
+            above[posixpath.dirname(other)].add(posixpath.dirname(path))
+    for between in list(above):
+        for folders in above.values():
+            folders |= above[between] if between in folders else set()
+    projects = {posixpath.dirname(path) for path in index.settings if path.endswith(".csproj")}
+    members = defaultdict(set)
+    for path in index.paths:
+        folders_around = [folder[:-1] for folder in folders_of(path) if folder[:-1] in projects]
+        members[max(folders_around, key=len, default="")].add(path)
+    found: dict[str, set[str]] = {}
+    for own, paths in list(members.items()):
+        found |= dict.fromkeys(paths, set().union(*(members[one] for one in above[own] - {own})))
+    return found
+
+
 def _with_outer(namespaces: Iterable[str]) -> set[str]:
     return {name.rsplit(".", up)[0] for name in namespaces for up in range(name.count(".") + 1)}
 
@@ -103,7 +146,11 @@ def csharp_links(path: str, text: str, index: Index) -> Iterator[Link]:
     relative_usings = {f"{outer}.{name}" for outer in own for name in usings}
     of_project = {name for folder, name in index.derived(_global_usings) if path.startswith(folder)}
     visible = {"", *own, *usings, *relative_usings, *of_project}
-    return _used(text, visible, index.derived(_csharp_declarations))
+    above = index.derived(_files_above).get(path, set())
+    members = set(map("".join, _CSHARP_MEMBER.findall(text)))
+    members -= set(map("".join, _CSHARP_SURELY_A_TYPE.findall(text)))
+    declarations = index.derived(_csharp_declarations)
+    return _used(text, visible, declarations, lambda _, file: file in above, members)
 
 
 def _jvm_package(text: str) -> str:
@@ -144,4 +191,6 @@ def kotlin_files_used(path: str, text: str, index: Index) -> Iterator[Link]:
 
     if declarations:
         visible = {_jvm_package(text), *_JVM_WILDCARD.findall(text)}
-        yield from _used(text, visible, declarations, is_hidden)
+        members = _KOTLIN_MEMBER if path.endswith((".kt", ".kts")) else _JAVA_MEMBER
+        names = {*_OF_THE_PLATFORM, *map("".join, members.findall(text))}
+        yield from _used(text, visible, declarations, is_hidden, names)

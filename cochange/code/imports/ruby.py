@@ -44,6 +44,10 @@ def _opened(code: str) -> list[str]:
     return names
 
 
+def _is_named_after(constant: str, path: str) -> bool:
+    return stem(path).replace("_", "") == constant.rpartition("::")[2].lower()
+
+
 def _homes(index: Index) -> dict[str, list[str]]:
     """By constant, the file that is named after it, or else the only one that opens it."""
     openers = defaultdict(list)
@@ -53,8 +57,7 @@ def _homes(index: Index) -> dict[str, list[str]]:
                 openers[name].append(path)
     homes = {}
     for name, files in openers.items():
-        last = name.rpartition("::")[2].lower()
-        namesakes = [file for file in files if stem(file).replace("_", "") == last]
+        namesakes = [file for file in files if _is_named_after(name, file)]
         homes[name] = namesakes or (files if len(files) == 1 else [])
     return homes
 
@@ -84,5 +87,6 @@ def links(path: str, text: str, index: Index) -> Iterator[Link]:
         names = (scope + "::".join(parts[:end]) for end in range(len(parts), 0, -1))
         if name := next(filter(homes.__contains__, names), None):
             files = homes[name]
-            is_patch = "::" not in name and any(map(_PATCHES.search, files))
+            is_at_home = "::" in name and all(_is_named_after(name, file) for file in files)
+            is_patch = not is_at_home and any(map(_PATCHES.search, files))
             yield Link(line_of(constant, body), files, LOOSE if is_patch else PLAIN)

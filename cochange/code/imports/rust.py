@@ -19,6 +19,8 @@ _DEFINED = re.compile(
 )
 _USE_OR_PATH = re.compile(r"\buse\s+([\w\s:{},*]+);|\b[a-z_]\w*(?:::\w+)+")
 _PART = re.compile(r'(?:#\[path\s*=|include!\()\s*"([^"]+)"|\bmod\s+(\w+)\s*;')
+_TOP_LEVEL_USE = re.compile(r"(?m)^(?:pub(?:\([^()]*\))?\s+)?use\s+([\w\s:{},*]+);")
+_ALL = "__all"  # stands for a glob's star
 _TESTS = re.compile(rust_tests.OPENING)
 CRATE_ROOTS = ("lib.rs", "main.rs")
 _ROOTS = ("mod.rs", *CRATE_ROOTS)
@@ -113,6 +115,48 @@ def _named_paths(text: str) -> dict[tuple[str, ...], int]:
     return lines
 
 
+def _module_of(path: str) -> str:
+    folder, name = posixpath.split(path)
+    return folder if name in _ROOTS else path.removesuffix(".rs")
+
+
+def _taken_names(index: Index) -> dict[str, dict[str, list[str]]]:
+    """By file, what `_names_taken_by` has found so far."""
+    return {}
+
+
+def _names_taken_by(front: str, index: Index) -> dict[str, list[str]]:
+    """The files from which a module takes each name by ``use``, within its crate."""
+    known = index.derived(_taken_names)
+    if front not in known:
+        text = _COMMENT.sub(string_or_line_ends, index.text(front))
+        own, crate = _module_of(front), _crate_folder(posixpath.dirname(front), index)
+        taken = known[front] = {}
+        for tree in _TOP_LEVEL_USE.findall(text):
+            for first, *rest in _used(tree.replace("*", _ALL)):
+                start = crate if first == "crate" else own
+                parts = ["self" if first == "crate" else first, *rest]
+                if files := _deepest_files(start, parts, index):
+                    is_glob = parts[-1] == _ALL
+                    names = defined_names(index.text(files[0])) if is_glob else parts[-1:]
+                    taken |= dict.fromkeys(names, files)
+    return known[front]
+
+
+def _origin(path: str, files: list[str], parts: list[str], index: Index) -> list[str]:
+    """Where a name comes from that a file takes through the modules around it, as ``crate::Name``.
+
+    Nothing if such a module defines it, or if ``files`` are another module's.
+    """
+    origin: list[str] = []
+    for _ in range(path.count("/") + 1):
+        around = [file for file in files if path.startswith(posixpath.join(_module_of(file), ""))]
+        taken = _names_taken_by(around[0], index) if around else {}
+        files = next((taken[name] for name in parts[:0:-1] if name in taken), [])
+        origin = files or origin
+    return origin
+
+
 def re_exports(path: str, text: str, index: Index) -> Iterator[Link]:
     """The modules and crates that ``pub use``, ``pub mod`` and ``pub extern crate`` pass on."""
     public = _PUBLIC.findall(_COMMENT.sub(r"\1", text))
@@ -128,8 +172,7 @@ def defined_names(text: str) -> list[str]:
 def links(path: str, text: str, index: Index) -> Iterator[Link]:
     """The modules that this one uses. Loosely, those that it declares or that its tests use."""
     text = _COMMENT.sub(string_or_line_ends, text)
-    folder, name = posixpath.split(path)
-    own = folder if name in _ROOTS else path.removesuffix(".rs")
+    folder, own = posixpath.dirname(path), _module_of(path)
     crate = _crate_folder(folder, index)
     crates = {"crate": crate, **index.derived(_crates)}
     for line, match in numbered(_PART, text):
@@ -143,9 +186,14 @@ def links(path: str, text: str, index: Index) -> Iterator[Link]:
     for (first, *rest), line in _named_paths(text).items():
         kind = PLAIN if line < tests_start else LOOSE
         if first in crates:
-            files = _deepest_files(crates[first], ["self", *rest], index)
-            yield Link(line, files, kind if crates[first] in usable else LOOSE)
-            continue
-        yield Link(line, _deepest_files(own, [first, *rest], index), kind)
-        if first not in ("self", "super"):  # in the edition of 2015, a path starts at the crate
-            yield Link(line, _deepest_files(crate, [first, *rest], index), LOOSE)
+            start, parts = crates[first], ["self", *rest]
+            kind = kind if start in usable else LOOSE
+        else:
+            start, parts = own, [first, *rest]
+        files = _deepest_files(start, parts, index)
+        if first in ("crate", "super") and (origin := _origin(path, files, parts, index)):
+            yield Link(line, files, LOOSE)
+            files = origin
+        yield Link(line, files, kind)
+        if first not in (*crates, "self", "super"):  # in 2015's edition, a path starts at the crate
+            yield Link(line, _deepest_files(crate, parts, index), LOOSE)

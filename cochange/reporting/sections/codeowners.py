@@ -88,7 +88,11 @@ def _some(names: list[str]) -> list[Part]:
 def _suggesting(rule: pd.Series, otherwise: str) -> list[Part]:
     """It names people, and not the suggested line, in which a page masks their addresses."""
     authors = rule["main_authors"]
-    return [otherwise if pd.isna(authors) else f"Sweeps aside, the most came from {authors}."]
+    return [
+        otherwise
+        if pd.isna(authors)
+        else f"Sweeps aside, the most changes there came from {authors}."
+    ]
 
 
 def _stale_rule(rules: pd.DataFrame) -> list[Finding]:
@@ -101,14 +105,14 @@ def _stale_rule(rules: pd.DataFrame) -> list[Finding]:
     have_gone = rule["gone"] == rule["declared"]
     parts = [Code(rule["pattern"]), " belongs to ", *_some(rule["declared"].split())]
     if have_gone:
-        parts.append(", with no commit, review or merge in the last year. ")
+        parts.append(", of whom git shows no commit, review or merge in the last year. ")
         parts.append(f"It had {counted(changes, 'change')} in that time.")
     else:
         theirs = round(rule["declared_share"] * changes)
         parts.append(f", who wrote, reviewed or merged {theirs:,} of its {changes:,} changes ")
         parts.append("in the last year, as far as git shows.")
     if others := int((rules["status"] == "stale").sum()) - 1:
-        parts.append(f" Likewise {counted(others, 'other rule')}.")
+        parts.append(f" The table calls {counted(others, 'other rule')} stale.")
     advice = _suggesting(rule, "Ask who reviews it today.")
     weight = weigh(BREACH if have_gone else RISK, changes)
     return [Finding("Stale owner", parts, rank=35, advice=advice, weight=weight)]
@@ -123,7 +127,7 @@ def _gone_owners(rules: pd.DataFrame) -> list[Finding]:
     parts = [
         f"CODEOWNERS still names, in {counted(len(with_gone), 'rule')}, ",
         *_some(gone),
-        ", with no commit, review or merge in the last year.",
+        ", of whom git shows no commit, review or merge in the last year.",
     ]
     advice = ["Ask whether they still review."]
     weight = weigh(NEWS, with_gone["recent_changes"].max())

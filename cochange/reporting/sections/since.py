@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from cochange.analysis.people.knowledge import knowledge
+from cochange.analysis.people.experts import REGULAR_VISITS
+from cochange.analysis.people.knowledge import knowledge, known_files
 from cochange.analysis.progress import Measure, count_measure, paths_today, work_measures
 from cochange.analysis.structure.comparison import imports_to_cut, only_in
 from cochange.analysis.structure.problems import can_judge, structure
@@ -157,11 +158,15 @@ class Since(Section[Review]):
             history = replace(history, surviving=earlier.history.surviving)
         then, now = _exposed_files(earlier, earlier.history), _exposed_files(review, history)
         were = pd.Index([self.today.get(path, path) for path in then])
+        barely_known = were.intersection(_known_to_visitors_alone(review, history))
+        now = now.union(barely_known, sort=False)
         events = [_Event("new", _EXPOSED, path) for path in now.difference(were, sort=False)]
         for path in were.difference(now, sort=False).intersection(review.code_paths):
             events.append(_Event("resolved", _EXPOSED, path, None, "someone active knows it now"))
         basis = f"of {counted(len(earlier.code_paths), 'source file')} before, "
         basis += f"and {len(review.code_paths):,} after"
+        if len(barely_known):
+            basis += f"; still with {len(barely_known):,} whose people only came back for a visit"
         return count_measure(_PROBLEMS[_EXPOSED], basis, len(then), len(now)), events
 
     @cached_property
@@ -260,6 +265,18 @@ def _exposed_files(review: Review, history: History) -> pd.Index:
         table = knowledge(history)
     code = review.code_hotspots["path"]
     return pd.Index(code[code.isin(table["path"][table["orphaned"]])])
+
+
+def _known_to_visitors_alone(review: Review, history: History) -> pd.Index:
+    """The files whose only active people made a change or two in the last year, and elsewhere."""
+    edits = review.last_year.credited
+    changes = edits.groupby("author")["change"].nunique()
+    with collected():
+        known = known_files(history)
+    known = known[known["active"] & known["knows"]].set_index(["path", "author"], drop=False)
+    is_visitor = known["author"].isin(changes.index[changes < REGULAR_VISITS])
+    is_visitor &= ~known.index.isin(edits.set_index(["path", "author"]).index)
+    return pd.Index(known["path"][is_visitor]).difference(known["path"][~is_visitor].tolist())
 
 
 def _complexity(hotspots: pd.DataFrame) -> Measure:

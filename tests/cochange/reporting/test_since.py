@@ -47,7 +47,9 @@ def test_the_review_opens_with_what_is_new_resolved_worse_and_better(written):
     assert "1 file that nobody active knows: legacy.py" in new
     assert resolved.startswith("Resolved: 2 dependencies in a cycle") and "a.py" in resolved
     assert "core/engine.py and ui/view.py (12 shared changes before, 0 since)" in resolved
-    assert worse.startswith("Worse: Changes that are fixes rose from 0% to 92% (+")
+    assert worse.startswith(
+        "Worse: Changes that are fixes by their messages rose from 0% to 92% (+"
+    )
     assert better.startswith("Better: Complexity of the earlier hotspots fell from 42 to 11.")
     assert "Changes that cross modules fell from 86% to 0% (-" in better and "look" not in better
     page = written.page.read_text("utf-8")
@@ -93,3 +95,17 @@ def test_a_cycle_that_only_became_one_of_types_is_told_as_such(repo, tmp_path):
     progress = pd.read_csv(tmp_path / "out" / "tables" / "progress.csv")
     cuts = progress[progress["measure"].str.startswith("imports to cut")]
     assert cuts[["before", "after"]].values.tolist() == [[1, 0], [1, 1]]
+
+
+@pytest.mark.parametrize(("visits", "is_resolved"), [(1, False), (3, True)])
+def test_one_visit_does_not_make_an_old_file_known_again(repo, tmp_path, visits, is_resolved):
+    repo.commit("legacy.py", author=OLGA)
+    repo.commit("app.py", author=NINA, days=400)
+    repo.commit("app.py", author=NINA, days=400)
+    repo.git("tag", "v1")
+    repo.commit("app.py", author=NINA, days=300)
+    for _ in range(visits):
+        repo.commit("app.py", author=OLGA, days=20)
+    findings = " ".join(cc.report(repo, tmp_path / "out", compare="v1").findings)
+    assert ("Resolved: 1 file that nobody active knows: legacy.py" in findings) == is_resolved
+    assert ("Better: Files that nobody active knows fell" in findings) == is_resolved

@@ -47,7 +47,7 @@ def test_each_rule_gets_a_status_and_a_line(history):
     assert by_pattern(table, "status", "files", "declared_share", "suggestion") == {
         "/core/": ("fits", 1, 5 / 6, "/core/ @countess"),
         "/pay/": ("stale", 1, 0, "/pay/ @countess"),
-        "/api/": ("stale", 1, 0, "/api/ @countess"),
+        "/api/": ("stale", 1, 0, "/api/ @bob @countess"),
         "/web/": ("unknown", 1, None, None),
         "/half/": ("unknown", 1, None, "/half/ @stranger"),
         "/nothing/": ("unused", 0, None, "# /nothing/ @bob"),

@@ -47,6 +47,12 @@ def test_a_new_cycle_fails_in_every_format(cli, project):
     assert found(project, staged=True) == []
 
 
+def test_the_first_problem_of_a_project_without_layers(repo):
+    repo.commit(files={"a.py": "import b\n", "b.py": "x = 1\n"})
+    repo.write("b.py", "import a\n")
+    assert found(repo) == [("cycle", "b.py")]
+
+
 def test_a_new_file_against_the_layers(project):
     project.git("checkout", "-qb", "topic")
     project.commit(files={"base/new.py": "import ui.page", "base/test_new.py": "import ui.page"})
