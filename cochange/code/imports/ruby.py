@@ -30,7 +30,7 @@ _REQUIRE = re.compile(
     r"""[^'"\n]{0,80}['"]([\w./-]+)['"]"""
 )
 _OPENING = re.compile(r"^([ \t]*+)(?:class|module)[ \t]+(?:::)?([A-Z]\w*(?:::\w+)*)", re.MULTILINE)
-_PATCHES = re.compile(r"ext(ension)?s?/|patch")  # where others' classes are reopened
+_PATCHES = re.compile(r"ext(ension)?s?/|patch|shim")  # where others' classes are reopened
 _CONSTANT = re.compile(r"(?<![\w:.@$])(?:::)?[A-Z]\w*+(?:::[A-Z]\w*+)*+(?!:[^:])")
 
 
