@@ -58,6 +58,7 @@ _RULES = {  # the first role with a pattern that matches wins
         # A library is dropped into such a folder whole, or as single files of C. Go never does so.
         r"^/(?P<seen>(external|deps)/)(?!.*\.go$)([^/]+/|.*\.(c|cc|cpp|h|hpp)$)",
         r"^/tests?/(.*/)?(?P<seen>(gtest|gmock|googletest)/)(include|src)/",
+        _folder("wwwroot/lib"),
         _folder("extern") + r"(?!.*\.go$)",
         _name(r"(mvnw|gradlew)(\.cmd|\.bat)?"),
     ],
@@ -89,6 +90,7 @@ _RULES = {  # the first role with a pattern that matches wins
     "test": [
         _folder(r"_?tests?|__tests__|__mocks__|specs?|testdata|testsuite|testscripts|gtests?|e2e"),
         _folder(r"unittests?|(dts|e2e|unit|integration)[-_]tests?|[^/]*\.(unit)?tests?"),
+        _folder(r"[^/]+\.tests\.[^/]+"),
         _folder(r"libtests|\w+-tests"),
         _folder(r"__(test)?fixtures__"),
         _folder("fixtures") + r".*\.(rs|proto)$",  # elsewhere, such a folder may be the product's
@@ -107,6 +109,7 @@ _RULES = {  # the first role with a pattern that matches wins
         _folder(r"_?examples?|demos?|samples?|tutorials?|_*benchmarks?_*|benches|[^/]*_demo"),
         r"^/(?P<seen>([^/]+[-_])?(bench|examples|samples|demos)/)",
         r"^/(packages/)?(?P<seen>([^/]+-)?playgrounds?(-[^/]+)?/)",
+        _folder(r"[^/]+\.(examples?|samples?|benchmarks?)(\.[^/]+)?"),  # projects of .NET
         r"^/(?P<seen>example\.\w+)$",
         _ending(r"[._]bench(mark)?\.\w+"),
         r"(?-i:[a-z](?P<seen>Benchmarks?\.(java|kt|scala|cs)))$",

@@ -10,12 +10,13 @@ from cochange.git.cache import Store
 from cochange.git.repository import Objects, decode, finish_git
 from cochange.git.snapshot import Listing, read_blobs, read_named
 
-_TOPIC = "measures6"  # another name is due whenever `_measure` changes
+_TOPIC = "measures7"  # another name is due whenever `_measure` changes
 _GENERATED = re.compile(
     rb"(?im)^\W*(?:@generated\b|(?:code |this (?:\w+ )?(?:file|code) (?:is|was|has been) (?:an? )?)"
-    rb"(?:auto(?:matically)?[- ]?|machine[- ])?generated\b"
+    rb"(?:auto(?:matically)?[- ]?|machine[- ]|@)?generated\b"
     rb"|auto(?:matically)?[- ]?generated (?:by|from|file|code|with)\b"
-    rb"|\A\W+(?:file )?generated (?:automatically )?(?:by|from|with)\b"
+    rb"|\A\W+(?:file )?generated (?:automatically )?(?:by|from|with)\b(?! \S*fuzz)"
+    rb"|generated automatically by\b"
     rb"|generated(?: on| at)?:? \d{4}-\d\d-\d\d"
     rb"|.{0,80}\bgenerated\b.{0,120}\bdo not (?:edit|modify)"
     rb"|do not (?:edit|modify)\b.{0,80}generated\b)"

@@ -15,7 +15,7 @@ from cochange.reporting.weights import RISK, weigh
 
 _NEARLY_ALL = 0.8  # of a place's lines that are new, and of those that are one person's
 _FEWEST_LINES, _LEAST_OF_THE_SOURCE = 800, 0.01
-_MOST_OF_THE_SOURCE = 1 / 2  # where more is new, no part stands out
+_MOST_OF_THE_SOURCE = 1 / 2  # for the place, and for what is new in the rest
 _FEWEST_CHANGES = 6  # code that has had fewer was copied in, or is finished
 _ADVICE = "Review its design as a whole, before more comes to rest on it."
 
@@ -29,12 +29,16 @@ def new_code(review: Review) -> list[Finding]:
     files = files.assign(new=rows.groupby("path")["written"].sum()).fillna(0).astype(int)
     everything = files["lines"].sum()
     least = max(_FEWEST_LINES, _LEAST_OF_THE_SOURCE * everything)
-    if not least <= files["new"].sum() <= _MOST_OF_THE_SOURCE * everything:
+    all_new = files["new"].sum()
+    if all_new < least:
         return []
     files["place"] = [[*folders_of(path), path] for path in files.index.tolist()]
     files = files.explode("place")
     places = files.groupby("place").sum()
     places = places[places["new"] >= (_NEARLY_ALL * places["lines"]).clip(lower=least)]
+    rest = everything - places["lines"]
+    stands_out = all_new - places["new"] <= _MOST_OF_THE_SOURCE * rest
+    places = places[stands_out & (places["lines"] <= _MOST_OF_THE_SOURCE * everything)]
     for place in _largest_first(places["new"]):
         paths = files.index[files["place"] == place]
         commits = year.edits["commit"][is_among(year.edits["path"], paths)].unique()

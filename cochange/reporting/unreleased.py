@@ -58,9 +58,8 @@ def _piled_up(review: Review, source: Source) -> list[Finding]:
     if max(merged_in, default="") > f"{years_ago(history, 1):%Y-%m-%d}":
         return []  # releases are merged into this branch, which is for the next major version
     text = (
-        f"No tag holds this branch beyond {since}. At least {work.count(commits):,} changes to "
-        f"{rows['path'].nunique():,} of the {counted(len(review.code_paths), 'source file')} have "
-        "piled up since."
+        f"No tag holds this branch beyond {since}. At least {work.count(commits):,} changes to the "
+        f"source have piled up since, among {counted(len(listed), 'commit')} in all."
     )
     if max(tagged_on) > max(merged_in, default=""):
         text += f" Other branches, last tagged on {max(tagged_on)}, may hold some, retitled."

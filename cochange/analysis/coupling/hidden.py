@@ -155,10 +155,12 @@ def can_label(history: History) -> bool:
 def _with_current_hidden_first(history: History, table: pd.DataFrame) -> pd.DataFrame:
     """Keep the label ``hidden`` for the pairs that are worth acting on, and sort by label."""
     is_hidden = table["label"] == "hidden"
+    empty = history.files["path"][history.files["alive"] & history.files["lines"].eq(0)]
+    is_emptied = table["file_a"].isin(empty) | table["file_b"].isin(empty)
     reasons = {
         "accepted": table["accepted"],
         "chores only": 2 * table["chore_shared"] >= table["shared"],
-        "no longer together": table["status"] != "current",
+        "no longer together": (table["status"] != "current") | is_emptied,
         "seldom together": ~is_lively(table, focused_commits(history)),
     }
     labels = table["label"].case_when(

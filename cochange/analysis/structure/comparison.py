@@ -2,12 +2,31 @@
 
 from __future__ import annotations
 
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+
 import pandas as pd
 
 from cochange.analysis.structure.rules import with_imported
+from cochange.code.paths import folders_of
 
 _IMPORT = ["problem", "source", "imported"]
 _DEPENDENCY = ["problem", "source_module", "target_module"]
+
+
+def as_named_today(table: pd.DataFrame, today: Mapping[str, str]) -> pd.DataFrame:
+    """An earlier result of `structure`. A folder has gone where most of its files have."""
+    moves: dict[str, Counter[str]] = defaultdict(Counter)
+    for end in ("source", "target"):
+        for path, folder in set(zip(table[end], table[f"{end}_module"], strict=True)):
+            if folder.endswith("/") and path.startswith(folder) and path in today:
+                moves[folder].update(folders_of(today[path])[folder.count("/") - 1 :][:1])
+    folders = {old: max(sorted(new), key=new.__getitem__) for old, new in moves.items() if new}
+    columns = {}
+    for end in ("source", "target"):
+        columns[end] = [today.get(path, path) for path in table[end]]
+        columns[f"{end}_module"] = [folders.get(name, name) for name in table[f"{end}_module"]]
+    return table.assign(**columns).astype(dict.fromkeys(columns, "str"))
 
 
 def only_in(table: pd.DataFrame, other: pd.DataFrame) -> pd.DataFrame:

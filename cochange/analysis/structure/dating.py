@@ -16,9 +16,10 @@ import numpy as np
 import pandas as pd
 
 from cochange.code.imports import index_of, links_in
-from cochange.code.imports.index import as_text
+from cochange.code.imports.index import as_text, identifiers
 from cochange.code.imports.links import LOOSE, PLAIN, Link
 from cochange.code.imports.rust import CRATE_ROOTS
+from cochange.code.paths import stem
 from cochange.common.process.other_core import in_halves
 from cochange.git.cache import remembered
 from cochange.git.repository import Objects, decode
@@ -30,7 +31,7 @@ from cochange.mining.lines.links import MERGED
 from cochange.mining.lines.surviving import living_files
 
 Import = tuple[str, str, str]  # source, target and kind
-_TOPIC = "dated2"  # another name is due whenever the search or a reader of imports changes
+_TOPIC = "dated3"  # another name is due whenever the search or a reader of imports changes
 
 
 def _names_through_time(history: History, paths: set[str]) -> dict[str, set[str]]:
@@ -72,6 +73,9 @@ class _Search:
         # An old import names its target by an old path.
         former = {name: contents.get(path) for path in names for name in names[path]}
         self._index = index_of({**former, **contents, **self._go_modules(contents)})
+        self._by_stem = defaultdict(list)
+        for name in former:
+            self._by_stem[stem(name)].append(name)
         self._links: dict[int, list[Link]] = {}
 
     def _go_modules(self, contents: Mapping[str, bytes | None]) -> dict[str, bytes]:
@@ -115,10 +119,20 @@ class _Search:
     def _read(self, objects: Objects, rows: set[int]) -> None:
         def links_by_row(some: list[int]) -> Iterator[tuple[int, list[Link]]]:
             for row, text in _versions(objects, self.lines, some):
-                yield row, links_in(self._path_of(row), text, self._index)
+                links = links_in(self._path_of(row), text, self._index)
+                yield row, [*links, *self._through_fronts(links, text)]
 
         by_path = sorted(rows, key=lambda row: (self.lines.row_paths[row], row))
         self._links.update(in_halves(links_by_row, by_path))
+
+    def _through_fronts(self, links: list[Link], text: str) -> Iterator[Link]:
+        """The links to the targets that a text names, and may take from their folder's index."""
+        fronts = [(link, file) for link in links for file in link.files if stem(file) == "index"]
+        words = identifiers(text) if fronts else set()
+        named = [name for word in words & self._by_stem.keys() for name in self._by_stem[word]]
+        for link, front in fronts:
+            folder = posixpath.dirname(front) + "/"
+            yield link._replace(files=[name for name in named if name.startswith(folder)])
 
     def _line_in(self, row: int, key: Import, later: int) -> int:
         """The oldest line with the import in a row's version of the file, or 0.
@@ -166,8 +180,8 @@ def first_commits(
     """The hash for each row of source, target, kind and line. None where the clone cannot tell."""
     keys: list[Import] = list(map(tuple, imports[["source", "target", "kind"]].to_numpy().tolist()))
     numbers = dict(zip(keys, imports["line"].tolist(), strict=True))
-    crate_roots = [path for path in contents if posixpath.basename(path) in CRATE_ROOTS]
-    names = _names_through_time(history, {*imports["target"], *crate_roots})
+    roots = [path for path in contents if posixpath.basename(path) in CRATE_ROOTS]
+    names = _names_through_time(history, {*imports["target"], *roots})
     sources = history.provenance.sources
     asked = (
         numbers,

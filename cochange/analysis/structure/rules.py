@@ -183,6 +183,8 @@ class Rules:
         goes_up = (target >= 0) & (target < source)
         prefix = settings.source.prefix if settings.source else ""
         names = np.array([prefix + " ".join(globs) for globs in settings.import_layers], object)
+        for place in sorted(set(place_of) - set(place_of[sorted(self.code)]) - {-1}):
+            note(f"The layer {names[place]} holds no source code, so its imports are not judged.")
         lower, upper = names[source[goes_up]], names[target[goes_up]]
         return imports[goes_up].assign(
             problem="layer", source_module=lower, target_module=upper, group=lower + " → " + upper

@@ -13,7 +13,6 @@ from cochange.code.imports.links import (
     PLAIN,
     Link,
     line_ends,
-    line_of,
     numbered,
     string_or_line_ends,
 )
@@ -80,7 +79,8 @@ def links(path: str, text: str, index: Index) -> Iterator[Link]:
     code, homes = _COMMENT_OR_STRING.sub(line_ends, text), index.derived(_homes)
     scopes = [f"{name}::" for name in sorted(_opened(code), key=len, reverse=True)] + [""]
     body = _OPENING.sub(" ", code)
-    for constant in set(_CONSTANT.findall(body)):
+    first_lines = {match[0]: line for line, match in reversed(list(numbered(_CONSTANT, body)))}
+    for constant, line in first_lines.items():
         parts = constant.removeprefix("::").split("::")
         visible = [""] if constant.startswith("::") else scopes
         scope = next((scope for scope in visible if scope + parts[0] in homes), "")
@@ -89,4 +89,4 @@ def links(path: str, text: str, index: Index) -> Iterator[Link]:
             files = homes[name]
             is_at_home = "::" in name and all(_is_named_after(name, file) for file in files)
             is_patch = not is_at_home and any(map(_PATCHES.search, files))
-            yield Link(line_of(constant, body), files, LOOSE if is_patch else PLAIN)
+            yield Link(line, files, LOOSE if is_patch else PLAIN)

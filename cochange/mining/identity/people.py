@@ -122,6 +122,7 @@ def _likely_clues(one: _Identity, shared: set[str], logins: set[str]) -> Iterato
         yield "same address", one.email
     if _is_full(name):
         yield "same full name", name
+        yield "same handle", name.replace(" ", "")
     elif _is_handle(one) and not _GENERIC.fullmatch(name.rstrip("0123456789 ")):
         yield "same handle", name
     if github := _NOREPLY.fullmatch(one.email):

@@ -120,7 +120,8 @@ class Faults(Section[Review]):
     def _keeps_failing(self, path: str) -> bool:
         paths = self.subject.history.files["path"].to_numpy()[self.work["file"]]
         fixes = self.work["first"][self.work["is_fix"] & (paths == path)]
-        return self.subject.last_year.goes_on(fixes.tolist())
+        centred = self.subject.last_years.fixes(path)  # the others only pass through it
+        return 2 * len(centred) >= len(fixes) and self.subject.last_year.goes_on(fixes.tolist())
 
     def findings(self) -> list[Finding]:
         review = self.subject

@@ -12,7 +12,7 @@ import pandas as pd
 from cochange.analysis.people.experts import REGULAR_VISITS
 from cochange.analysis.people.knowledge import knowledge, known_files
 from cochange.analysis.progress import Measure, count_measure, paths_today, work_measures
-from cochange.analysis.structure.comparison import imports_to_cut, only_in
+from cochange.analysis.structure.comparison import as_named_today, imports_to_cut, only_in
 from cochange.analysis.structure.problems import can_judge, structure
 from cochange.analysis.unread import unread_code
 from cochange.code.imports import language_of
@@ -146,9 +146,7 @@ class Since(Section[Review]):
                 )
                 for review in (self.subject.earlier, self.subject)
             )
-        for end in ("source", "target"):
-            then[end] = pd.array([self.today.get(path, path) for path in then[end]], "str")
-        return then, now
+        return as_named_today(then, self.today), now
 
     @cached_property
     def exposed(self) -> tuple[Measure, list[_Event]]:
@@ -201,6 +199,15 @@ class Since(Section[Review]):
         return then.merge(self.subject.hotspots[columns], on="path", how="left")
 
     @cached_property
+    def split_since(self) -> set[str]:
+        """The paths from which files that are new since then took their code."""
+        history = self.subject.history
+        earlier = self.subject.earlier.history.files
+        were = earlier["path"][earlier["alive"]].map(self.today)
+        is_new = history.files["alive"] & ~history.files["path"].isin(were.dropna())
+        return set(history.inherited["origin"][is_new.to_numpy()[history.inherited["file"]]])
+
+    @cached_property
     def measures(self) -> list[Measure]:
         review, options = self.subject, self.subject.options
         fixes, crossing = work_measures(
@@ -211,7 +218,8 @@ class Since(Section[Review]):
             **options.modules,
         )
         cuts, *all_cuts = self.imports[0]
-        return [fixes, _complexity(self.hotspots), crossing, cuts, self.exposed[0], *all_cuts]
+        complexity = _complexity(self.hotspots, self.split_since)
+        return [fixes, complexity, crossing, cuts, self.exposed[0], *all_cuts]
 
     @cached_property
     def events(self) -> list[_Event]:
@@ -279,12 +287,17 @@ def _known_to_visitors_alone(review: Review, history: History) -> pd.Index:
     return pd.Index(known["path"][is_visitor]).difference(known["path"][~is_visitor].tolist())
 
 
-def _complexity(hotspots: pd.DataFrame) -> Measure:
+def _complexity(hotspots: pd.DataFrame, split: set[str]) -> Measure:
+    """Code that moved to other files is no simpler for it."""
     name = "complexity of the earlier hotspots"
     living = hotspots.dropna(subset="complexity")
     if living.empty or living["complexity_then"].isna().any():
         return Measure(name, "it is not known for both revisions")
+    was_split = living["path"].isin(split) & (living["complexity"] < living["complexity_then"])
+    living = living[~was_split]
     basis = f"the {counted(len(living), 'file')} that were hottest then and still exist"
+    if was_split.any():
+        basis += f", without {was_split.sum()} whose code moved to new files"
     return count_measure(name, basis, living["complexity_then"].sum(), living["complexity"].sum())
 
 

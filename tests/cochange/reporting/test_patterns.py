@@ -267,3 +267,11 @@ def test_a_busier_file_that_is_too_simple_to_be_the_hotspot_is_named(extra, is_n
 def test_mending_a_test_is_no_fix_of_the_source(subject, fixes):
     history = history_of(*[(subject, "debug.c"), ("Extend", "main.c")] * 6)
     assert len(Review(history, OPTIONS).last_year.fixes("debug.c")) == fixes
+
+
+@pytest.mark.parametrize(("others", "is_named"), [([], True), ([*"bcdefg"], False)])
+def test_fixes_that_only_pass_through_a_file_make_it_no_faulty_one(others, is_named):
+    quiet = [("Extend", f"{name}.py") for name in [*"bcdefg", *range(30)]]
+    fix = ("Fix a crash", "a.py", *(f"{name}.py" for name in others))
+    finding = told(Faults, history_of(*[*quiet, fix, fix] * 6), "Faults")
+    assert ("a.py" in finding) == is_named

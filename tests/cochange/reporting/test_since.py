@@ -109,3 +109,37 @@ def test_one_visit_does_not_make_an_old_file_known_again(repo, tmp_path, visits,
     findings = " ".join(cc.report(repo, tmp_path / "out", compare="v1").findings)
     assert ("Resolved: 1 file that nobody active knows: legacy.py" in findings) == is_resolved
     assert ("Better: Files that nobody active knows fell" in findings) == is_resolved
+
+
+def progress_since_v1(repo, folder):
+    cc.report(repo, folder, compare="v1")
+    return pd.read_csv(folder / "tables" / "progress.csv").set_index("measure")
+
+
+def test_a_hotspot_that_was_split_is_no_simpler(repo, tmp_path):
+    first, second = (
+        "".join(f"if {name}_condition_{n}:\n    handle_{name}_case({n})\n" for n in range(30))
+        for name in ("first", "second")
+    )
+    repo.commit(files={"engine.py": first + second, "other.py": branches(20)})
+    repo.git("tag", "v1")
+    repo.commit(files={"engine.py": first, "parts.py": second}, days=30)
+    row = progress_since_v1(repo, tmp_path / "out").loc["complexity of the earlier hotspots"]
+    assert row["verdict"] == "much the same" and "without 1 whose code moved" in row["basis"]
+
+
+def test_a_dependency_follows_its_folder_into_another(repo, tmp_path):
+    files = {"p/__init__.py": "", "p/core/a.py": "import p.old.b\n", "p/new/c.py": "c = 1\n"}
+    repo.commit(files=files | {"p/old/b.py": "import p.core.a\n" + branches(9)})
+    repo.git("tag", "v1")
+    repo.git("mv", "p/old/b.py", "p/new/b.py")
+    moved = {"p/core/a.py": "a = 1\n", "p/core/d.py": "import p.new.c\n"}
+    repo.commit(files=moved, days=30)
+    findings = cc.report(repo, tmp_path / "out", compare="v1").findings
+    assert not any("in a cycle" in finding for finding in findings)
+
+
+def test_a_share_of_a_few_changes_gets_no_verdict():
+    few, many = pd.Series([True] * 3 + [False] * 2), pd.Series([True] * 7 + [False] * 83)
+    assert share_measure("fixes", few, many).verdict == "could be chance"
+    assert share_measure("fixes", pd.concat([few] * 4), many).verdict == "better"

@@ -24,7 +24,8 @@ def test_a_year_of_untagged_work_is_told_with_gits_own_count_and_day(repo):
     day = repo.git("log", "-1", "--format=%cs", "v1.4")
     count = repo.git("rev-list", "--count", "v1.4..", "--", "a.py")
     finding = told(Trends, cc.mine(repo), "Unreleased work")
-    assert f"beyond {day}. At least {count} changes to 2 of the 3 source files" in finding
+    assert f"beyond {day}. At least {count} changes to the source" in finding
+    assert f"among {repo.git('rev-list', '--count', 'v1.4..')} commits in all" in finding
     assert "Other branches" not in finding
 
 
@@ -104,3 +105,12 @@ def test_a_broken_tag_costs_one_finding_and_is_told(repo, tmp_path):
     written = cc.report(history, tmp_path / "review")
     assert any("cannot read all of the clone's tags" in note for note in written.notes)
     assert written.findings
+
+
+def test_a_new_folder_stands_out_though_most_of_the_source_is_new(repo):
+    repo.commit(files={f"core/{n}.py": text(f"core{n}", 500) for n in range(4)})
+    repo.commit("notes.md", days=500)
+    for n in range(6):
+        files = {f"net/{n}.py": text(f"net{n}", 300), f"web/{n}.py": text(f"web{n}", 150)}
+        repo.commit(files=files, days=20)
+    assert told(Trends, cc.mine(repo), "New code").startswith("net/ is new")

@@ -45,6 +45,8 @@ FILES = {
     "k/B.java": ("package k;\ninterface B { String multi(); }", ""),
     "lib/shop/extensions/sql.rb": ("module Shop\n  class Fault; end\nend", ""),
     "lib/shop/till.rb": ("module Shop\n  Fault = Class.new\n  raise Fault\nend", ""),
+    "lib/shop.rb": ("module Shop; end", ""),
+    "app/sale.rb": ("Shop::Far\nShop.open", "lib/shop/far.rb:1 lib/shop.rb:2"),
     "q/lib.rs": (
         "pub use config::{Limit};\npub use crate::time::*;\npub struct Own;",
         "q/config.rs:1 q/time.rs:2",

@@ -1,4 +1,4 @@
-"""Go's packages and Rust's crates, in synthetic repositories."""
+"""Go's packages, Rust's crates and JavaScript's indexes, in synthetic repositories."""
 
 import pytest
 
@@ -62,3 +62,20 @@ def test_an_import_is_older_than_its_edition_and_its_crates_folder(repo):
     repo.git("mv", "src", "core")
     repo.commit(files={"cochange.toml": 'layers = ["ir/", "gen/"]\n'})
     assert cc.structure(repo)["since"].tolist() == [first]
+
+
+def test_an_import_is_as_old_as_its_name_through_an_index(repo):
+    files = {"cache/index.ts": "export * from './Old'\nexport * from './Null'\n"}
+    files |= {"cache/Old.ts": "export class Old {}\n", "cache/Null.ts": "export class Null {}\n"}
+    repo.commit(files={**files, "utils/a.ts": "import { Old } from '../cache'\n"})
+    added = repo.commit(files={"utils/a.ts": "import { Old, Null } from '../cache'\n"})
+    repo.commit(files={"utils/a.ts": "import { Null } from '../cache/Null'\n"})
+    repo.commit(files={"cochange.toml": 'layers = ["cache/", "utils/"]\n'})
+    assert cc.structure(repo)["since"].tolist() == [added]
+
+
+def test_a_layer_without_source_is_named(repo):
+    files = {"a.py": "", "examples/b.py": "import a\n"}
+    repo.commit(files={**files, "cochange.toml": 'layers = ["/a.py", "examples/"]\n'})
+    notes = " ".join(cc.structure(repo).attrs["notes"])
+    assert "The layer examples/ holds no source code" in notes

@@ -19,6 +19,7 @@ def people(repo, *authors, **options):
         "ada <ADA@example.org>",
         "Ubuntu <ada@example.org>",
         "countess <ada at example.org>",
+        "adalovelace <7+adalovelace@users.noreply.github.com>",
         "ADA LOVELÄCE <other@example.org>",
         "Lovelace, Ada <other@example.org>",
         "ada.lovelace <other@example.org>",
