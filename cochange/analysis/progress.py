@@ -26,6 +26,7 @@ from cochange.reshape.components import Components
 from cochange.reshape.configuration import remade
 from cochange.reshape.selection import select
 
+_MARGIN = 0.01  # changes come in bursts, so an interval that only just clears 0 shows nothing
 _FEWEST_CHANGES = 10  # with fewer, the interval is too rough for a verdict
 _LEAST_DIFFERENCE = 0.05  # of an exact count, as a part of what it was
 
@@ -96,7 +97,7 @@ def share_measure(name: str, before: pd.Series, after: pd.Series) -> Measure:
     low_second, high_second = wilson_interval(second, len(after))
     low = second - first - np.hypot(second - low_second, high_first - first)
     high = second - first + np.hypot(high_second - second, first - low_first)
-    verdict = "worse" if low > 0 else "better" if high < 0 else "could be chance"
+    verdict = "worse" if low > _MARGIN else "better" if high < -_MARGIN else "could be chance"
     if min(len(before), len(after)) < _FEWEST_CHANGES:
         verdict = "could be chance"
     return Measure(name, basis, first, second, low, high, verdict)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import pandas as pd
 
@@ -27,6 +28,30 @@ def as_named_today(table: pd.DataFrame, today: Mapping[str, str]) -> pd.DataFram
         columns[end] = [today.get(path, path) for path in table[end]]
         columns[f"{end}_module"] = [folders.get(name, name) for name in table[f"{end}_module"]]
     return table.assign(**columns).astype(dict.fromkeys(columns, "str"))
+
+
+def reshaped_modules(then: Collection[str], now: Collection[str]) -> set[str]:
+    """The modules of Rust that are a folder with a file of its own at one time only.
+
+    At the other they are a plain file, or are declared in place. Their imports are then judged
+    differently, and old ones would pass for new or resolved.
+    """
+    before, after = _rust_modules(then), _rust_modules(now)
+    return {module for module in before.keys() & after.keys() if before[module] != after[module]}
+
+
+def _rust_modules(paths: Collection[str]) -> dict[str, bool]:
+    """Each as a folder with its slash, and whether it is one that has a file of its own."""
+    files = [path for path in paths if path.endswith(".rs")]
+    folders = {folder for path in files for folder in folders_of(path)}
+    with_file = {re.sub(r"(/(mod|lib|main))?\.rs$", "/", path) for path in files}
+    return {module: module in folders and module in with_file for module in folders | with_file}
+
+
+def without_modules(table: pd.DataFrame, modules: set[str]) -> pd.DataFrame:
+    """A result of `structure`, without the cycles' imports from and of some modules."""
+    is_theirs = table["source_module"].isin(modules) | table["target_module"].isin(modules)
+    return table[~(is_theirs & (table["problem"] == "cycle"))]
 
 
 def only_in(table: pd.DataFrame, other: pd.DataFrame) -> pd.DataFrame:

@@ -143,3 +143,27 @@ def test_a_share_of_a_few_changes_gets_no_verdict():
     few, many = pd.Series([True] * 3 + [False] * 2), pd.Series([True] * 7 + [False] * 83)
     assert share_measure("fixes", few, many).verdict == "could be chance"
     assert share_measure("fixes", pd.concat([few] * 4), many).verdict == "better"
+
+
+def test_a_rust_module_that_became_a_folder_makes_no_new_cycle(repo, tmp_path):
+    error = "use crate::net::wire::Frame;\n"
+    files = {
+        "src/lib.rs": "mod error;\nmod net;\n",
+        "src/net/wire.rs": "use crate::error::Error;\n",
+    }
+    repo.commit(files={**files, "src/error.rs": error})
+    repo.git("tag", "v1")
+    repo.commit(files={"src/error.rs": None, "src/error/mod.rs": error}, days=30)
+    assert len(cc.structure(repo)) == 2
+    findings = cc.report(repo, tmp_path / "out", compare="v1").findings
+    assert not any(one.startswith(("New", "Worse")) for one in findings)
+    assert "modules in a cycle became folders" in " ".join(findings)
+
+
+def test_a_hotspot_whose_code_was_written_anew_elsewhere_is_no_simpler(repo, tmp_path):
+    repo.commit(files={"engine.py": branches(60), "other.py": branches(40).replace("if", "while")})
+    repo.git("tag", "v1")
+    rewritten = "".join(f"for item_{n} in queue:\n    pass\n" for n in range(55))
+    repo.commit(files={"engine.py": branches(5), "parts.py": rewritten}, days=30)
+    row = progress_since_v1(repo, tmp_path / "out").loc["complexity of the earlier hotspots"]
+    assert row["verdict"] == "much the same" and "without 1 whose code moved" in row["basis"]

@@ -1,0 +1,248 @@
+"""What is better, worse, new and resolved since an earlier revision."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import pandas as pd
+
+from cochange.analysis.people.experts import REGULAR_VISITS
+from cochange.analysis.people.knowledge import knowledge, known_files
+from cochange.analysis.progress import Measure, count_measure, paths_today, work_measures
+from cochange.analysis.structure.comparison import (
+    as_named_today,
+    imports_to_cut,
+    only_in,
+    reshaped_modules,
+    without_modules,
+)
+from cochange.analysis.structure.problems import can_judge, structure
+from cochange.analysis.unread import unread_code
+from cochange.code.imports import language_of
+from cochange.common.defaults import MIN_SHARED
+from cochange.common.notes import collected
+from cochange.common.wording import counted
+from cochange.history import History
+from cochange.reporting.notable_pairs import strongest_pairs, unexplained_pairs
+from cochange.reporting.subject import Review
+
+PROBLEMS = {  # in the order of their gravity, each with its plural
+    "import against the layers": "imports against the layers",
+    "dependency in a cycle": "dependencies in a cycle",
+    "dependency whose cycle now runs only through types or functions": (
+        "dependencies whose cycle now runs only through types or functions"
+    ),
+    "coupled pair": "coupled pairs",
+    "file that nobody active knows": "files that nobody active knows",
+}
+_LAYER, _CYCLE, _SOFTENED, PAIR, EXPOSED = PROBLEMS
+_TO_CUT = "imports to cut to end all cycles and breaches of layers"
+_ALL_TO_CUT = "imports to cut (with those for types or in functions)"
+_HOTSPOTS = 10
+_REMNANT = 0.25  # a pair is resolved whose Jaccard has fallen to this part of what it was
+
+
+class Event(NamedTuple):
+    """A problem that is new or resolved. Paths are today's, where the file still lives."""
+
+    state: str
+    problem: str
+    path: str
+    other: str | None = None
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The `measures` and the `events` between a review and its earlier one."""
+
+    review: Review
+
+    @cached_property
+    def today(self) -> dict[str, str]:
+        """Today's path for each path of then, unless the file is gone."""
+        return paths_today(self.review.earlier.history, self.review.history).to_dict()
+
+    @cached_property
+    def imports(self) -> tuple[list[Measure], list[Event]]:
+        """The imports to cut, and the breaches and the dependencies in cycles that came or went."""
+        if not (can_judge(self.review.earlier.history) and can_judge(self.review.history)):
+            return [Measure(_TO_CUT, "this needs the repository itself")], []
+        if not any(map(language_of, self.review.code_paths)):
+            return [Measure(_TO_CUT, "we read the imports of none of this code")], []
+        basis = "in the two revisions"
+        if unread := unread_code(self.review.history):
+            basis += f", without {unread}"
+        then, now = self._structures(all_imports=False)
+        measures = [count_measure(_TO_CUT, basis, imports_to_cut(then), imports_to_cut(now))]
+        reshaped = reshaped_modules(self.review.earlier.code_paths, self.review.code_paths)
+        rows = len(then) + len(now)
+        then, now = (without_modules(table, reshaped) for table in (then, now))
+        if not (is_comparable := len(then) + len(now) == rows):
+            measures = [Measure(_TO_CUT, "modules in a cycle became folders, or ceased to be")]
+        ended, softened = only_in(then, now), then.head(0)
+        if (ended["problem"] == "cycle").any():
+            all_then, all_now = self._structures(all_imports=True)
+            is_gone = ended.index.isin(only_in(then, all_now).index)
+            ended, softened = ended[is_gone], ended[~is_gone]
+            if len(softened) and is_comparable:
+                counts = imports_to_cut(all_then), imports_to_cut(all_now)
+                measures.append(count_measure(_ALL_TO_CUT, basis, *counts))
+        events = [*_events(only_in(now, then), "new"), *_events(ended, "resolved")]
+        return measures, events + _events(softened, "resolved", in_a_cycle=_SOFTENED)
+
+    def _structures(self, *, all_imports: bool) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """`cochange.structure` of then and of now, both by today's paths."""
+        options = self.review.options
+        with collected():  # the section on cycles has today's notes
+            then, now = (
+                structure(
+                    review.history,
+                    components=options.components,
+                    all_imports=all_imports,
+                    dates=False,
+                    max_files=options.max_files,
+                )
+                for review in (self.review.earlier, self.review)
+            )
+        return as_named_today(then, self.today), now
+
+    @cached_property
+    def exposed(self) -> tuple[Measure, list[Event]]:
+        """The files that nobody active knows."""
+        earlier, review = self.review.earlier, self.review
+        history = review.history
+        if earlier.history.surviving.empty:  # both times must be judged by the same evidence
+            history = replace(history, surviving=earlier.history.surviving)
+        then, now = _exposed_files(earlier, earlier.history), _exposed_files(review, history)
+        were = pd.Index([self.today.get(path, path) for path in then])
+        barely_known = were.intersection(_known_to_visitors_alone(review, history))
+        now = now.union(barely_known, sort=False)
+        events = [Event("new", EXPOSED, path) for path in now.difference(were, sort=False)]
+        for path in were.difference(now, sort=False).intersection(review.code_paths):
+            events.append(Event("resolved", EXPOSED, path, None, "someone active knows it now"))
+        basis = f"of {counted(len(earlier.code_paths), 'source file')} before, "
+        basis += f"and {len(review.code_paths):,} after"
+        if len(barely_known):
+            basis += f"; still with {len(barely_known):,} whose people only came back for a visit"
+        return count_measure(PROBLEMS[EXPOSED], basis, len(then), len(now)), events
+
+    @cached_property
+    def pair_events(self) -> list[Event]:
+        """A strong pair is new if it rose by more than chance, or is hidden and was no pair."""
+        review = self.review
+        hidden = unexplained_pairs(review)
+        strong = {frozenset(pair.files) for pair in strongest_pairs(review)}
+        all_changes = {frozenset(pair.files): pair.shared_changes for pair in hidden}
+        events = []
+        for pair in review.about_code(review.pair_trends).itertuples():
+            files = frozenset([pair.file_a, pair.file_b])
+            is_young = all_changes.get(files, math.inf) - pair.changes_after <= 1
+            is_new_and_hidden = is_young and pair.changes_after >= MIN_SHARED
+            if is_new_and_hidden or (pair.trend == "rising" and files in strong):
+                state = "new"
+            elif pair.trend == "fading" and pair.jaccard_after <= _REMNANT * pair.jaccard_before:
+                state = "resolved"
+            else:
+                continue
+            shared = counted(pair.changes_before, "shared change")
+            detail = f"{shared} before, {pair.changes_after:,} since"
+            if not files <= self.lived_then:
+                detail = f"{counted(pair.changes_after, 'shared change')}; one of the files is new"
+            events.append(Event(state, PAIR, pair.file_a, pair.file_b, detail))
+        return events
+
+    @cached_property
+    def hotspots(self) -> pd.DataFrame:
+        """The hottest code of then, with its sizes then and today."""
+        columns = ["path", "complexity", "lines"]
+        then = self.review.earlier.hot_code.head(_HOTSPOTS)[columns].add_suffix("_then")
+        then["path"] = then["path_then"].map(self.today).astype("str")
+        return then.merge(self.review.hotspots[columns], on="path", how="left")
+
+    @cached_property
+    def lived_then(self) -> set[str]:
+        """Today's paths of the files that were there then."""
+        files = self.review.earlier.history.files
+        return set(files["path"][files["alive"]].map(self.today).dropna())
+
+    @cached_property
+    def has_moved(self) -> pd.Series:
+        """Whether each of the `hotspots` owes a fall in complexity to code that went elsewhere.
+
+        A new file inherits from it, or it lost half of its lines and the source is no simpler.
+        """
+        history, table = self.review.history, self.hotspots
+        is_new = history.files["alive"] & ~history.files["path"].isin(self.lived_then)
+        origins = history.inherited["origin"][is_new.to_numpy()[history.inherited["file"]]].unique()
+        has_heirs = table["path"].isin(origins) | table["path_then"].isin(origins)
+        loss = table["complexity_then"] - table["complexity"]
+        then, now = (
+            one.code_hotspots["complexity"].sum() for one in (self.review.earlier, self.review)
+        )
+        is_gutted = (2 * table["lines"] < table["lines_then"]) & (then - now < loss / 2)
+        return ((has_heirs | is_gutted) & (loss > 0)).fillna(False).astype(bool)
+
+    @cached_property
+    def measures(self) -> list[Measure]:
+        """In the order in which they are told."""
+        review, options = self.review, self.review.options
+        fixes, crossing = work_measures(
+            review.history,
+            review.periods,
+            review.code_paths,
+            max_files=options.max_files,
+            **options.modules,
+        )
+        cuts, *all_cuts = self.imports[0]
+        complexity = _complexity(self.hotspots, self.has_moved)
+        return [fixes, complexity, crossing, cuts, self.exposed[0], *all_cuts]
+
+    @cached_property
+    def events(self) -> list[Event]:
+        """The new ones first, and then by gravity."""
+        events = [*self.imports[1], *self.pair_events, *self.exposed[1]]
+        return sorted(events, key=lambda event: (event.state, list(PROBLEMS).index(event.problem)))
+
+
+def _events(imports: pd.DataFrame, state: str, *, in_a_cycle: str = _CYCLE) -> list[Event]:
+    problems = {"layer": _LAYER, "cycle": in_a_cycle}
+    details = imports["source_module"] + " → " + imports["target_module"]
+    return [
+        Event(state, problems[str(row.problem)], row.source, row.target, detail)
+        for row, detail in zip(imports.itertuples(), details, strict=True)
+    ]
+
+
+def _exposed_files(review: Review, history: History) -> pd.Index:
+    """The source files that nobody active knows, the hottest first."""
+    with collected():
+        table = knowledge(history)
+    code = review.code_hotspots["path"]
+    return pd.Index(code[code.isin(table["path"][table["orphaned"]])])
+
+
+def _known_to_visitors_alone(review: Review, history: History) -> pd.Index:
+    """The files whose only active people made a change or two in the last year, and elsewhere."""
+    edits = review.last_year.credited
+    changes = edits.groupby("author")["change"].nunique()
+    with collected():
+        known = known_files(history)
+    known = known[known["active"] & known["knows"]].set_index(["path", "author"], drop=False)
+    is_visitor = known["author"].isin(changes.index[changes < REGULAR_VISITS])
+    is_visitor &= ~known.index.isin(edits.set_index(["path", "author"]).index)
+    return pd.Index(known["path"][is_visitor]).difference(known["path"][~is_visitor].tolist())
+
+
+def _complexity(hotspots: pd.DataFrame, has_moved: pd.Series) -> Measure:
+    name = "complexity of the earlier hotspots"
+    living = hotspots[~has_moved].dropna(subset="complexity")
+    if living.empty or living["complexity_then"].isna().any():
+        return Measure(name, "it is not known for both revisions")
+    basis = f"the {counted(len(living), 'file')} that were hottest then and still exist"
+    if has_moved.any():
+        basis += f", without {has_moved.sum()} whose code moved to other files"
+    return count_measure(name, basis, living["complexity_then"].sum(), living["complexity"].sum())
