@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -119,16 +121,19 @@ class Comparison:
             history = replace(history, surviving=earlier.history.surviving)
         then, now = _exposed_files(earlier, earlier.history), _exposed_files(review, history)
         were = pd.Index([self.today.get(path, path) for path in then])
-        barely_known = were.intersection(_known_to_visitors_alone(review, history))
-        now = now.union(barely_known, sort=False)
-        events = [Event("new", EXPOSED, path) for path in now.difference(were, sort=False)]
-        for path in were.difference(now, sort=False).intersection(review.code_paths):
-            events.append(Event("resolved", EXPOSED, path, None, "someone active knows it now"))
+        people = _People(review, history, earlier, self.today)
+        new = [path for path in now.difference(were, sort=False) if people.have_left(path)]
+        gone = were.difference(now, sort=False).intersection(review.code_paths).tolist()
+        resolved = [path for path in gone if people.have_learnt(path)]
+        events = [Event("new", EXPOSED, path) for path in new]
+        detail = "someone active knows it now"
+        events += [Event("resolved", EXPOSED, path, None, detail) for path in resolved]
+        still = len(were.intersection(review.code_paths)) - len(resolved)
         basis = f"of {counted(len(earlier.code_paths), 'source file')} before, "
         basis += f"and {len(review.code_paths):,} after"
-        if len(barely_known):
-            basis += f"; still with {len(barely_known):,} whose people only came back for a visit"
-        return count_measure(PROBLEMS[EXPOSED], basis, len(then), len(now)), events
+        if still + len(new) != len(now):
+            basis += "; a sweep or a short visit changes nothing"
+        return count_measure(PROBLEMS[EXPOSED], basis, len(then), still + len(new)), events
 
     @cached_property
     def pair_events(self) -> list[Event]:
@@ -225,16 +230,38 @@ def _exposed_files(review: Review, history: History) -> pd.Index:
     return pd.Index(code[code.isin(table["path"][table["orphaned"]])])
 
 
-def _known_to_visitors_alone(review: Review, history: History) -> pd.Index:
-    """The files whose only active people made a change or two in the last year, and elsewhere."""
-    edits = review.last_year.credited
-    changes = edits.groupby("author")["change"].nunique()
-    with collected():
-        known = known_files(history)
-    known = known[known["active"] & known["knows"]].set_index(["path", "author"], drop=False)
-    is_visitor = known["author"].isin(changes.index[changes < REGULAR_VISITS])
-    is_visitor &= ~known.index.isin(edits.set_index(["path", "author"]).index)
-    return pd.Index(known["path"][is_visitor]).difference(known["path"][~is_visitor].tolist())
+class _People:
+    """Tells a real loss or gain of knowledge from a share that only drifted over its bound."""
+
+    def __init__(
+        self, review: Review, history: History, earlier: Review, today: Mapping[str, str]
+    ) -> None:
+        with collected():
+            then, now = known_files(earlier.history), known_files(history)
+        then = then[then["knows"]].assign(path=then["path"].map(today))
+        edits = review.last_year.credited
+        changes = edits.groupby("author")["change"].nunique()
+        self._here = set(changes.index)
+        self._regulars = set(changes.index[changes >= REGULAR_VISITS])
+        self._knew, self._edited = _by_path(then), _by_path(now)
+        self._know = _by_path(now[now["active"] & now["knows"]])
+        self._worked_on = _by_path(edits[edits["is_substantial"]])
+
+    def have_left(self, path: str) -> bool:
+        """Whether none is left of those who knew a file, or of a new one's authors."""
+        return self._here.isdisjoint(self._knew[path] or self._edited[path])
+
+    def have_learnt(self, path: str) -> bool:
+        """Whether someone who knows a file now has worked on it, or has come back to stay."""
+        returned = self._knew[path] & self._regulars
+        return not self._know[path].isdisjoint(self._worked_on[path] | returned)
+
+
+def _by_path(rows: pd.DataFrame) -> defaultdict[str, set[str]]:
+    people = defaultdict(set)
+    for path, author in zip(rows["path"].tolist(), rows["author"].tolist(), strict=True):
+        people[path].add(author)
+    return people
 
 
 def _complexity(hotspots: pd.DataFrame, has_moved: pd.Series) -> Measure:

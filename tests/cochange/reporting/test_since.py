@@ -167,3 +167,15 @@ def test_a_hotspot_whose_code_was_written_anew_elsewhere_is_no_simpler(repo, tmp
     repo.commit(files={"engine.py": branches(5), "parts.py": rewritten}, days=30)
     row = progress_since_v1(repo, tmp_path / "out").loc["complexity of the earlier hotspots"]
     assert row["verdict"] == "much the same" and "without 1 whose code moved" in row["basis"]
+
+
+def test_a_wide_sweep_makes_no_file_known(repo, tmp_path):
+    old = {f"old{n}.py": f"value = {n}\n" for n in range(12)}
+    repo.commit(files=old, author=OLGA)
+    repo.commit("app.py", author=NINA, days=400)
+    repo.git("tag", "v1")
+    header = "".join(f"NOTICE_{n} = 'some words'\n" for n in range(25))
+    repo.commit(files={path: header + text for path, text in old.items()}, author=NINA, days=30)
+    row = progress_since_v1(repo, tmp_path / "out").loc["files that nobody active knows"]
+    assert row[["before", "after"]].tolist() == [12, 12]
+    assert not cc.knowledge(repo)["orphaned"].any()
