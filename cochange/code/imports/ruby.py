@@ -29,7 +29,8 @@ _REQUIRE = re.compile(
     r"""[^'"\n]{0,80}['"]([\w./-]+)['"]"""
 )
 _OPENING = re.compile(r"^([ \t]*+)(?:class|module)[ \t]+(?:::)?([A-Z]\w*(?:::\w+)*)", re.MULTILINE)
-_PATCHES = re.compile(r"ext(ension)?s?/|patch|shim")  # where others' classes are reopened
+# Where others' classes are reopened; not context/ or dispatch.rb.
+_PATCHES = re.compile(r"(?<![a-z])(ext(ension)?s?/|(monkey)?patch|shim)")
 _CONSTANT = re.compile(r"(?<![\w:.@$])(?:::)?[A-Z]\w*+(?:::[A-Z]\w*+)*+(?!:[^:])")
 
 

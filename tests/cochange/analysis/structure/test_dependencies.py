@@ -45,6 +45,8 @@ FILES = {
     "k/B.java": ("package k;\ninterface B { String multi(); }", ""),
     "lib/shop/extensions/sql.rb": ("module Shop\n  class Fault; end\nend", ""),
     "lib/shop/till.rb": ("module Shop\n  Fault = Class.new\n  raise Fault\nend", ""),
+    "lib/shop/context/kinds.rb": ("module Shop\n  class Gift; end\nend", ""),
+    "app/wrap.rb": ("Shop::Gift", "lib/shop/context/kinds.rb:1"),
     "lib/shop.rb": ("module Shop; end", ""),
     "app/sale.rb": ("Shop::Far\nShop.open", "lib/shop/far.rb:1 lib/shop.rb:2"),
     "q/lib.rs": (
