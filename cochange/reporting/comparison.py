@@ -25,6 +25,7 @@ from cochange.analysis.structure.problems import can_judge, structure
 from cochange.analysis.unread import unread_code
 from cochange.code.imports import language_of
 from cochange.common.defaults import MIN_SHARED
+from cochange.common.grouping import sets_by
 from cochange.common.notes import collected
 from cochange.common.wording import counted
 from cochange.history import History
@@ -78,12 +79,13 @@ class Comparison:
         basis = "in the two revisions"
         if unread := unread_code(self.review.history):
             basis += f", without {unread}"
-        then, now = self._structures(all_imports=False)
-        measures = [count_measure(_TO_CUT, basis, imports_to_cut(then), imports_to_cut(now))]
+        tables = self._structures(all_imports=False)
         reshaped = reshaped_modules(self.review.earlier.code_paths, self.review.code_paths)
-        rows = len(then) + len(now)
-        then, now = (without_modules(table, reshaped) for table in (then, now))
-        if not (is_comparable := len(then) + len(now) == rows):
+        then, now = (without_modules(table, reshaped) for table in tables)
+        is_comparable = len(then) + len(now) == sum(map(len, tables))
+        if is_comparable:
+            measures = [count_measure(_TO_CUT, basis, imports_to_cut(then), imports_to_cut(now))]
+        else:
             measures = [Measure(_TO_CUT, "modules in a cycle became folders, or ceased to be")]
         ended, softened = only_in(then, now), then.head(0)
         if (ended["problem"] == "cycle").any():
@@ -121,7 +123,7 @@ class Comparison:
             history = replace(history, surviving=earlier.history.surviving)
         then, now = _exposed_files(earlier, earlier.history), _exposed_files(review, history)
         were = pd.Index([self.today.get(path, path) for path in then])
-        people = _People(review, history, earlier, self.today)
+        people = _People(review, history, self.today)
         new = [path for path in now.difference(were, sort=False) if people.have_left(path)]
         gone = were.difference(now, sort=False).intersection(review.code_paths).tolist()
         resolved = [path for path in gone if people.have_learnt(path)]
@@ -233,14 +235,11 @@ def _exposed_files(review: Review, history: History) -> pd.Index:
 class _People:
     """Tells a real loss or gain of knowledge from a share that only drifted over its bound."""
 
-    def __init__(
-        self, review: Review, history: History, earlier: Review, today: Mapping[str, str]
-    ) -> None:
+    def __init__(self, review: Review, history: History, today: Mapping[str, str]) -> None:
         with collected():
-            then, now = known_files(earlier.history), known_files(history)
+            then, now = known_files(review.earlier.history), known_files(history)
         then = then[then["knows"]].assign(path=then["path"].map(today))
-        edits = review.last_year.credited
-        changes = edits.groupby("author")["change"].nunique()
+        edits, changes = review.last_year.credited, review.last_year.changes_with_person
         self._here = set(changes.index)
         self._regulars = set(changes.index[changes >= REGULAR_VISITS])
         self._knew, self._edited = _by_path(then), _by_path(now)
@@ -258,10 +257,7 @@ class _People:
 
 
 def _by_path(rows: pd.DataFrame) -> defaultdict[str, set[str]]:
-    people = defaultdict(set)
-    for path, author in zip(rows["path"].tolist(), rows["author"].tolist(), strict=True):
-        people[path].add(author)
-    return people
+    return defaultdict(set, sets_by(rows["path"], rows["author"]))
 
 
 def _complexity(hotspots: pd.DataFrame, has_moved: pd.Series) -> Measure:

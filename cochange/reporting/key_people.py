@@ -21,6 +21,7 @@ from cochange.analysis.people.knowledge import (
 )
 from cochange.analysis.people.owners import file_credits, is_active_on_source
 from cochange.common.defaults import ACTIVE_DAYS, ALPHA
+from cochange.common.grouping import sets_by
 from cochange.common.membership import is_among
 from cochange.history import by_arrival, last_time
 from cochange.mining.identity.committers import committers
@@ -221,10 +222,7 @@ class KeyPeople:
         known = known[
             known["knows"] & known["active"] & is_among(known["path"], self.review.code_paths)
         ]
-        knowers: dict[str, set[str]] = {}
-        for path, person in zip(known["path"].tolist(), known["author"].tolist(), strict=True):
-            knowers.setdefault(path, set()).add(person)
-        return knowers
+        return sets_by(known["path"], known["author"])
 
     @property
     def knowers(self) -> list[str]:

@@ -81,7 +81,7 @@ def _key_people(key: KeyPeople) -> list[Finding]:
 
 def _thin_cover(key: KeyPeople, holders: list[str], lost: int) -> list[Part]:
     """The many files that the count of ``lost`` ones spares only for someone who is hardly here."""
-    changes = key.review.last_year.credited.groupby("author")["change"].nunique()
+    changes = key.review.last_year.changes_with_person
     seldom = changes.index[changes < REGULAR_VISITS].intersection(key.knowers).difference(holders)
     at_stake = {person: len(key.left_with_nobody([*holders, person])) for person in seldom}
     person = max(at_stake, key=at_stake.__getitem__, default=None)

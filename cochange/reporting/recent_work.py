@@ -18,6 +18,7 @@ from cochange.classify.kinds import fix_kinds, is_chore
 from cochange.classify.messages import says
 from cochange.classify.references import SAYS_REVERT
 from cochange.common.defaults import A_GOOD_PIECE, ALPHA, FOCUSED_FILES
+from cochange.common.grouping import sets_by
 from cochange.common.membership import is_among
 from cochange.common.pages.findings import Code, Part, listed
 from cochange.history import History
@@ -146,6 +147,11 @@ class RecentWork:
         counts = self.authored.groupby("author", sort=False)["change"].nunique()
         return counts.sort_values(ascending=False, kind="stable")
 
+    @cached_property
+    def changes_with_person(self) -> pd.Series:
+        """How many changes each person wrote or co-wrote."""
+        return self.credited.groupby("author")["change"].nunique()
+
     def silence_of(self, person: str) -> float:
         """The days since someone last wrote or co-wrote any source; 0 if they never did here."""
         history, credits = self.history, file_credits(self.history)
@@ -155,10 +161,7 @@ class RecentWork:
 
     def _commits_by_path(self, is_chosen: pd.Series) -> dict[str, set[int]]:
         rows = self.edits[is_chosen]
-        commits: dict[str, set[int]] = {}
-        for path, commit in zip(rows["path"].tolist(), rows["commit"].tolist(), strict=True):
-            commits.setdefault(path, set()).add(commit)
-        return commits
+        return sets_by(rows["path"], rows["commit"])
 
     @cached_property
     def focused_by_path(self) -> dict[str, set[int]]:

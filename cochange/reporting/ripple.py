@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Mapping
 
 from cochange.code.paths import stem
+from cochange.common.grouping import sets_by
 from cochange.common.pages.findings import Finding, Part, listed
 from cochange.reporting.columns import file_link
 from cochange.reporting.recent_work import RecentWork
@@ -32,10 +33,9 @@ def _widest(work: RecentWork) -> list[Finding]:
     rows = work.edits[sums["added"] >= _LEAST_ADDED * sums["lines"]]
     rows = rows.drop_duplicates(["change", "path"])
     rows = rows[rows["is_real"] & (rows.groupby("change")["path"].transform("size") <= _MOST_FILES)]
-    changes_of: dict[str, set[int]] = {}
+    changes_of = sets_by(rows["path"], rows["change"])
     files_of: dict[int, list[str]] = {}
     for path, change in zip(rows["path"].tolist(), rows["change"].tolist(), strict=True):
-        changes_of.setdefault(path, set()).add(change)
         files_of.setdefault(change, []).append(path)
     wide = {change for change, files in files_of.items() if len(files) >= _FEWEST_FILES}
     all_changes, groups = work.changes_by_path.to_dict(), []

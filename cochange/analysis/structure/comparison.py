@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
 
 import pandas as pd
 
 from cochange.analysis.structure.rules import with_imported
+from cochange.code.imports.rust import module_of
 from cochange.code.paths import folders_of
 
 _IMPORT = ["problem", "source", "imported"]
@@ -44,7 +44,7 @@ def _rust_modules(paths: Collection[str]) -> dict[str, bool]:
     """Each as a folder with its slash, and whether it is one that has a file of its own."""
     files = [path for path in paths if path.endswith(".rs")]
     folders = {folder for path in files for folder in folders_of(path)}
-    with_file = {re.sub(r"(/(mod|lib|main))?\.rs$", "/", path) for path in files}
+    with_file = {module_of(path) + "/" for path in files}
     return {module: module in folders and module in with_file for module in folders | with_file}
 
 

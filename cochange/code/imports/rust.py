@@ -115,7 +115,8 @@ def _named_paths(text: str) -> dict[tuple[str, ...], int]:
     return lines
 
 
-def _module_of(path: str) -> str:
+def module_of(path: str) -> str:
+    """The folder that holds, or would hold, the modules inside a file's own."""
     folder, name = posixpath.split(path)
     return folder if name in _ROOTS else path.removesuffix(".rs")
 
@@ -130,7 +131,7 @@ def _names_taken_by(front: str, index: Index) -> dict[str, list[str]]:
     known = index.derived(_taken_names)
     if front not in known:
         text = _COMMENT.sub(string_or_line_ends, index.text(front))
-        own, crate = _module_of(front), _crate_folder(posixpath.dirname(front), index)
+        own, crate = module_of(front), _crate_folder(posixpath.dirname(front), index)
         taken = known[front] = {}
         for tree in _TOP_LEVEL_USE.findall(text):
             for first, *rest in _used(tree.replace("*", _ALL)):
@@ -150,7 +151,7 @@ def _origin(path: str, files: list[str], parts: list[str], index: Index) -> list
     """
     origin: list[str] = []
     for _ in range(path.count("/") + 1):
-        around = [file for file in files if path.startswith(posixpath.join(_module_of(file), ""))]
+        around = [file for file in files if path.startswith(posixpath.join(module_of(file), ""))]
         taken = _names_taken_by(around[0], index) if around else {}
         files = next((taken[name] for name in parts[:0:-1] if name in taken), [])
         origin = files or origin
@@ -172,7 +173,7 @@ def defined_names(text: str) -> list[str]:
 def links(path: str, text: str, index: Index) -> Iterator[Link]:
     """The modules that this one uses. Loosely, those that it declares or that its tests use."""
     text = _COMMENT.sub(string_or_line_ends, text)
-    folder, own = posixpath.dirname(path), _module_of(path)
+    folder, own = posixpath.dirname(path), module_of(path)
     crate = _crate_folder(folder, index)
     crates = {"crate": crate, **index.derived(_crates)}
     for line, match in numbered(_PART, text):
