@@ -176,6 +176,11 @@ def stem(path: str) -> str:
     return path.rpartition("/")[2].partition(".")[0]
 
 
+def is_front(path: str) -> bool:
+    """Whether importing the file's folder means this file."""
+    return stem(path) in (("mod", "lib", "main") if path.endswith(".rs") else ("__init__", "index"))
+
+
 def folders_of(path: str) -> list[str]:
     """Each folder that holds the file, with its slash, the outermost first."""
     return [path[: end.end()] for end in re.finditer("/", path)]

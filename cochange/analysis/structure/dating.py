@@ -10,11 +10,13 @@ from __future__ import annotations
 import posixpath
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from itertools import chain
 
 import numpy as np
 import pandas as pd
 
+from cochange.analysis.structure.respelling import is_respelling
 from cochange.code.imports import index_of, links_in
 from cochange.code.imports.index import as_text, identifiers
 from cochange.code.imports.links import LOOSE, PLAIN, Link
@@ -31,7 +33,7 @@ from cochange.mining.lines.links import MERGED
 from cochange.mining.lines.surviving import living_files
 
 Import = tuple[str, str, str]  # source, target and kind
-_TOPIC = "dated3"  # another name is due whenever the search or a reader of imports changes
+_TOPIC = "dated6"  # another name is due whenever the search or a reader of imports changes
 
 
 def _names_through_time(history: History, paths: set[str]) -> dict[str, set[str]]:
@@ -108,6 +110,8 @@ class _Search:
                 }
                 self._read(objects, set(bases.values()) - {-1} - self._links.keys())
                 earlier = {key: self._line_in(bases[key], key, written[key]) for key in written}
+                stuck = {key: written[key] for key in written if not earlier[key]}
+                earlier.update(self._respelled(objects, stuck))
                 waiting = {key: line for key, line in earlier.items() if 0 < line < written[key]}
         return found
 
@@ -141,15 +145,45 @@ class _Search:
         an old spelling, as in Rust's edition of 2015, may be read only as a loose one.
         """
         lines, (_, target, kind) = self.lines, key
-        hunk = lines.first_lines.searchsorted(later, side="right") - 1
-        replaced = lines.removed[lines.first_removed[hunk] : lines.first_removed[hunk + 1]]
-        found = []
+        replaced, found = lines.replaced_by(later), []
         for link in self._links.get(row, ()):
             if not self._names[target].isdisjoint(link.files):
                 line = lines.line_at(row, link.line - 1)
                 if link.kind in (kind, PLAIN) or (link.kind == LOOSE and line in replaced):
                     found.append(line)
         return min(filter(None, found), default=0)
+
+    def _respelled(self, objects: Objects, later: dict[Import, int]) -> dict[Import, int]:
+        """Of the lines that went when each of these came, one that imports the same in other words."""
+        lines, found = self.lines, {}
+        rows = {key: int(lines.line_rows[line]) for key, line in later.items()}
+        rows = {key: row for key, row in rows.items() if lines.row_bases[row] >= 0}
+        both = [*rows.values(), *lines.row_bases[list(rows.values())].tolist()]
+        texts = {row: text.split("\n") for row, text in _versions(objects, lines, both)}
+        for key, row in rows.items():
+            base, paths = int(lines.row_bases[row]), self._names[key[1]]
+            if not (row in texts and base in texts and self._was_there(paths, row)):
+                continue
+            new = texts[row][lines.place_of(later[key])]
+            resolved = {link.line - 1 for link in self._links[base] if link.kind != LOOSE}
+            for at, line in lines.removed_in(row):
+                if at not in resolved and is_respelling(texts[base][at], new, paths, self._folders):
+                    found[key] = line
+        return found
+
+    def _was_there(self, paths: set[str], row: int) -> bool:
+        """Whether a file had one of the paths before a row's commit."""
+        commit = self.lines.row_commits[row]
+        return any(self._first_commits.get(path, commit) < commit for path in paths)
+
+    @cached_property
+    def _folders(self) -> set[str]:
+        return identifiers(" ".join(map(posixpath.dirname, self._first_commits)))
+
+    @cached_property
+    def _first_commits(self) -> dict[str, int]:
+        _, rows = np.unique(self.lines.row_paths, return_index=True)
+        return {self._path_of(row): self.lines.row_commits[row] for row in rows.tolist()}
 
 
 def _searched(

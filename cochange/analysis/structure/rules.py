@@ -19,7 +19,7 @@ from cochange.classify.settings import Layer, Settings
 from cochange.code.imports import Dependency, ImportGraph, language_of
 from cochange.code.imports.index import shared_folder
 from cochange.code.imports.links import PLAIN
-from cochange.code.paths import stem
+from cochange.code.paths import is_front
 from cochange.common.membership import is_among
 from cochange.common.notes import note, warn
 from cochange.common.schemas import make_table
@@ -34,7 +34,6 @@ PROBLEMS = {
     "target_module": "str",
     "group": "str",
 }
-_FRONTS = ("__init__", "index", "mod", "lib", "main")
 _SHELF_OF_GO = re.compile(r"(?:(?:internal|pkg)/)+(?=.*/[^/]*\.go$)")  # of separate packages
 
 
@@ -81,8 +80,7 @@ def _siblings(source: str, target: str) -> tuple[str, str]:
 
 def _presents(source: str, target: str) -> bool:
     """Whether the source is a package's front, such as its __init__.py, and the target in it."""
-    is_front = stem(source) in (_FRONTS if source.endswith(".rs") else _FRONTS[:2])
-    return is_front and target.startswith(source[: source.rfind("/") + 1])
+    return is_front(source) and target.startswith(source[: source.rfind("/") + 1])
 
 
 def _cycle_names(sources: pd.Series, targets: pd.Series) -> pd.Series:

@@ -93,6 +93,26 @@ class LineHistory:
             row = self.row_bases.item(row)
         return 0
 
+    def replaced_by(self, line: int) -> np.ndarray:
+        """The lines that were removed by the hunk which added this one."""
+        hunk = self._hunk_of(line)
+        return self.removed[self.first_removed[hunk] : self.first_removed[hunk + 1]]
+
+    def removed_in(self, row: int) -> Iterator[tuple[int, int]]:
+        """Each line that a row removed, after its place in the old version."""
+        for hunk in range(*self.first_hunks[row : row + 2]):
+            lines = self.removed[self.first_removed[hunk] : self.first_removed[hunk + 1]]
+            yield from enumerate(lines.tolist(), self.starts[hunk])
+
+    def place_of(self, line: int) -> int:
+        """How many lines come before this one, in the version that added it."""
+        first, hunk = self.first_hunks[self.line_rows[line]], self._hunk_of(line)
+        removed = self.first_removed[hunk] - self.first_removed[first]
+        return int(self.starts[hunk] - removed + line - self.first_lines[first])
+
+    def _hunk_of(self, line: int) -> int:
+        return int(self.first_lines.searchsorted(line, side="right")) - 1
+
     def origins(self, lines: np.ndarray, ignored: np.ndarray | None = None) -> np.ndarray:
         """For each line, the earliest one that it is the same as, or a move, copy or restyling of.
 

@@ -74,6 +74,34 @@ def test_an_import_is_as_old_as_its_name_through_an_index(repo):
     assert cc.structure(repo)["since"].tolist() == [added]
 
 
+@pytest.mark.parametrize(
+    ("old", "is_the_same"),
+    [
+        ("example.org/tool/log", True),
+        ("example.org/app/internal/log", False),
+        ("go.uber.org/zap/log", False),
+    ],
+    ids=["before go.mod", "a namesake of ours", "another's"],
+)
+def test_an_import_in_nearly_the_same_words_is_the_same(repo, old, is_the_same):
+    files = {"log/event.go": go("log", uses="type Event int"), "go.mod": "module example.org/app\n"}
+    first = repo.commit(files={**files, "internal/ack.go": f'package ack\n\nimport "{old}"\n'})
+    second = repo.commit(files={"internal/ack.go": go("ack", "log"), "cochange.toml": LAYERS})
+    assert cc.structure(repo)["since"].tolist() == [first if is_the_same else second]
+
+
+def test_an_import_is_older_than_its_namespace(repo):
+    def files(name):
+        return {
+            "log/Event.php": f"<?php\nnamespace {name}\\Log;\nclass Event {{}}\n",
+            "internal/Ack.php": f"<?php\nnamespace {name};\n\nuse {name}\\Log\\Event;\n",
+        }
+
+    first = repo.commit(files=files("App3"))
+    repo.commit(files={**files("App4"), "cochange.toml": LAYERS})
+    assert cc.structure(repo)["since"].tolist() == [first]
+
+
 def test_a_layer_without_source_is_named(repo):
     files = {"a.py": "", "examples/b.py": "import a\n"}
     repo.commit(files={**files, "cochange.toml": 'layers = ["/a.py", "examples/"]\n'})
