@@ -154,7 +154,7 @@ class _Search:
         return min(filter(None, found), default=0)
 
     def _respelled(self, objects: Objects, later: dict[Import, int]) -> dict[Import, int]:
-        """Of the lines that went when each of these came, one that imports the same in other words."""
+        """For each, a line that its commit removed, with the same import in other words."""
         lines, found = self.lines, {}
         rows = {key: int(lines.line_rows[line]) for key, line in later.items()}
         rows = {key: row for key, row in rows.items() if lines.row_bases[row] >= 0}
