@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -28,6 +28,7 @@ from cochange.common.defaults import MIN_SHARED
 from cochange.common.grouping import sets_by
 from cochange.common.notes import collected
 from cochange.common.wording import counted
+from cochange.git.snapshot import read_files
 from cochange.history import History
 from cochange.reporting.notable_pairs import strongest_pairs, unexplained_pairs
 from cochange.reporting.subject import Review
@@ -45,6 +46,7 @@ _LAYER, _CYCLE, _SOFTENED, PAIR, EXPOSED = PROBLEMS
 _TO_CUT = "imports to cut to end all cycles and breaches of layers"
 _ALL_TO_CUT = "imports to cut (with those for types or in functions)"
 _HOTSPOTS = 10
+_FEWEST_MOVED = 50  # lines that a file must have lost to have given any to a hotspot
 _REMNANT = 0.25  # a pair is resolved whose Jaccard has fallen to this part of what it was
 
 
@@ -178,9 +180,10 @@ class Comparison:
 
     @cached_property
     def has_moved(self) -> pd.Series:
-        """Whether each of the `hotspots` owes a fall in complexity to code that went elsewhere.
+        """Whether each of the `hotspots` owes its change in complexity to code that only moved.
 
-        A new file inherits from it, or it lost half of its lines and the source is no simpler.
+        After a fall, a new file inherits from it, or it lost half of its lines and the source is
+        no simpler. After a rise, most of its growth is lines that other files lost.
         """
         history, table = self.review.history, self.hotspots
         is_new = history.files["alive"] & ~history.files["path"].isin(self.lived_then)
@@ -191,7 +194,27 @@ class Comparison:
             one.code_hotspots["complexity"].sum() for one in (self.review.earlier, self.review)
         )
         is_gutted = (2 * table["lines"] < table["lines_then"]) & (then - now < loss / 2)
-        return ((has_heirs | is_gutted) & (loss > 0)).fillna(False).astype(bool)
+        has_fallen_so = ((has_heirs | is_gutted) & (loss > 0)).fillna(False).astype(bool)
+        return has_fallen_so | table["path"].isin(self._grown_by_moves(table[loss < 0]))
+
+    def _grown_by_moves(self, hotspots: pd.DataFrame) -> list[str]:
+        """Those of some `hotspots` that grew mostly by lines which other files lost."""
+        review, earlier = self.review, self.review.earlier
+        if hotspots.empty or not (review.history.has_contents and earlier.history.has_contents):
+            return []
+        sizes = earlier.code_hotspots.set_index("path")["lines"]
+        sizes_now = review.hotspots.set_index("path")["lines"]
+        shrinkage = sizes - sizes.index.map(self.today).map(sizes_now).fillna(0)
+        givers = set(sizes.index[shrinkage.fillna(0) >= _FEWEST_MOVED])
+        paths = givers.union(hotspots["path_then"])
+        then = _distinct_lines(earlier.history, paths)
+        now = _distinct_lines(review.history, {self.today.get(path) for path in paths})
+        given = set().union(*(then[path] - now[self.today.get(path, "")] for path in givers))
+        return [
+            path
+            for path, old in zip(hotspots["path"], hotspots["path_then"], strict=True)
+            if 0 < len(now[path]) - len(then[old]) < 2 * len((now[path] - then[old]) & given)
+        ]
 
     @cached_property
     def measures(self) -> list[Measure]:
@@ -260,6 +283,14 @@ def _by_path(rows: pd.DataFrame) -> defaultdict[str, set[str]]:
     return defaultdict(set, sets_by(rows["path"], rows["author"]))
 
 
+def _distinct_lines(history: History, paths: Container[str | None]) -> dict[str, set[bytes]]:
+    """By path, without indentation. A file that is not there has none."""
+    lines = defaultdict(set)
+    for path, contents in read_files(history, paths.__contains__):
+        lines[path] = set(map(bytes.strip, (contents or b"").splitlines()))
+    return lines
+
+
 def _complexity(hotspots: pd.DataFrame, has_moved: pd.Series) -> Measure:
     name = "complexity of the earlier hotspots"
     living = hotspots[~has_moved].dropna(subset="complexity")
@@ -267,5 +298,5 @@ def _complexity(hotspots: pd.DataFrame, has_moved: pd.Series) -> Measure:
         return Measure(name, "it is not known for both revisions")
     basis = f"the {counted(len(living), 'file')} that were hottest then and still exist"
     if has_moved.any():
-        basis += f", without {has_moved.sum()} whose code moved to other files"
+        basis += f", without {has_moved.sum()} whose code moved between files"
     return count_measure(name, basis, living["complexity_then"].sum(), living["complexity"].sum())

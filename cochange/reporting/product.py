@@ -15,7 +15,7 @@ _HELPERS = (
     r"|website|www|x?tasks?|extras?)/"
 )
 _FOR_TESTS = (
-    r"(?:^|/)(?:_?test[-_]?(?:utils?|helpers?|kit|support)|testing|fuzz(?:ing|ers?)?)/"
+    r"(?:^|/)(?:(?:[^/]*[-_])?test[-_]?(?:utils?|helpers?|kit|support)|testing|fuzz(?:ing|ers?)?)/"
     r"|(?:^|/)(?:run[-_]?test\w*|(?:\w+_)?(?:stub|mock|fake)s?)\.\w+$"
     r"|\w(?<!\bla)(?<!\bat)test/[^/]+\.go$"  # as Go's httptest, but not latest or attest
 )

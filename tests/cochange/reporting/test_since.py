@@ -116,14 +116,16 @@ def progress_since_v1(repo, folder):
     return pd.read_csv(folder / "tables" / "progress.csv").set_index("measure")
 
 
-def test_a_hotspot_that_was_split_is_no_simpler(repo, tmp_path):
+@pytest.mark.parametrize("is_split", [True, False], ids=["split", "joined"])
+def test_code_that_only_moved_changes_no_complexity(repo, tmp_path, is_split):
     first, second = (
         "".join(f"if {name}_condition_{n}:\n    handle_{name}_case({n})\n" for n in range(30))
         for name in ("first", "second")
     )
-    repo.commit(files={"engine.py": first + second, "other.py": branches(20)})
+    whole, apart = {"engine.py": first + second}, {"engine.py": first, "parts.py": second}
+    repo.commit(files={**(whole if is_split else apart), "other.py": branches(20)})
     repo.git("tag", "v1")
-    repo.commit(files={"engine.py": first, "parts.py": second}, days=30)
+    repo.commit(files=apart if is_split else {**whole, "parts.py": None}, days=30)
     row = progress_since_v1(repo, tmp_path / "out").loc["complexity of the earlier hotspots"]
     assert row["verdict"] == "much the same" and "without 1 whose code moved" in row["basis"]
 
