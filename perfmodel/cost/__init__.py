@@ -7,6 +7,8 @@ differ on purpose in these cases:
   groups, and gives that many times more.
 - Bias, softmax and other arithmetic. Here: In ``flops``, not in ``matrix_flops``. PyTorch does not
   count it.
+- Attention with ``is_causal``. Here: Only the pairs that are not hidden, since kernels skip the
+  others. PyTorch counts all, which is about twice as many.
 - Padding at a convolution's borders. Here: Counts, as in PyTorch. In XLA's IR, up to one product of
   each input with each tap and with each result. XLA leaves it out.
 - ``exp``, ``tanh`` and the like. Here: One FLOP each. XLA counts them apart, as transcendentals.

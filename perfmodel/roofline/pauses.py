@@ -48,8 +48,12 @@ class Times(NamedTuple):
 def split_times(
     shapes: pd.DataFrame, shape_of_call: np.ndarray, seconds: np.ndarray, steady: np.ndarray
 ) -> Times:
-    """Take the waiting out of the calls' times. Only ``steady`` calls on a CPU can have any."""
-    steady = steady & (shapes["device"] == "cpu").to_numpy()[shape_of_call] & (seconds > 0)
+    """Take the waiting out of the times of the ``steady`` calls on a CPU.
+
+    Calls of unknown cost may differ in their work though they look alike, so they show none.
+    """
+    can_show = (shapes["device"] == "cpu") & shapes[["flops", "bytes"]].notna().any(axis=1)
+    steady = steady & can_show.to_numpy()[shape_of_call] & (seconds > 0)
     counts = np.bincount(shape_of_call[steady], minlength=len(shapes))
     fastest = np.full(len(shapes), np.inf)
     np.minimum.at(fastest, shape_of_call[steady], seconds[steady])

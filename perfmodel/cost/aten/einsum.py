@@ -1,4 +1,4 @@
-"""The cost of ``einsum``, contracted from left to right as PyTorch does when given no path."""
+"""The cost of ``einsum``, contracted as PyTorch does: by its path, or else from left to right."""
 
 from __future__ import annotations
 
@@ -23,8 +23,11 @@ def _result_labels(equation: str, labels: list[str]) -> list[str]:
     return [*before, *sorted(hidden, reverse=True), *after]
 
 
-def einsum(equation: str, operands: list[Value]) -> Product:
-    """A step that sums over an axis of both sides is a matrix product. The rest is other FLOPs."""
+def einsum(equation: str, operands: list[Value], path: list[int]) -> Product:
+    """A step that sums over an axis of both sides is a matrix product. The rest is other FLOPs.
+
+    ``path`` has the positions of the two terms of each step, whose result then comes last.
+    """
     equation = equation.replace(" ", "")
     sizes: dict[str, int | None] = {}
     terms = []  # each operand's labels, less those that it only broadcasts
@@ -42,18 +45,20 @@ def einsum(equation: str, operands: list[Value]) -> Product:
 
     matrix_flops: list[int | None] = []
     other_flops: list[int | None] = []
-    left = terms[0]
-    for position, right in enumerate(terms[1:], 1):
-        needed_later = set(kept).union(*terms[position + 1 :])
+    if len(terms) == 1 and terms[0] - set(kept):
+        other_flops.append(count(terms[0]))
+    for step in range(len(terms) - 1):
+        first, second = sorted(path[2 * step : 2 * step + 2]) if path else (0, 1)
+        right, left = terms.pop(second), terms.pop(first)
+        needed_later = set(kept).union(*terms)
         for side, other_side in ((left, right), (right, left)):
             if side - other_side - needed_later:  # summed on its own first
                 other_flops.append(count(side))
         contracted = (left & right) - needed_later
-        left = (left | right) & needed_later
+        result = (left | right) & needed_later
         if contracted:
-            matrix_flops.append(times(2, count(left | contracted)))
+            matrix_flops.append(times(2, count(result | contracted)))
         else:
-            other_flops.append(count(left))
-    if len(terms) == 1 and left - set(kept):
-        other_flops.append(count(left))
+            other_flops.append(count(result))
+        terms.insert(len(terms) if path else 0, result)
     return Product([tuple(sizes[label] for label in kept)], total(matrix_flops), total(other_flops))

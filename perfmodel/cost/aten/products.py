@@ -26,12 +26,15 @@ _MATMULS = names("einsum tensordot inner").union(
     _PLAIN, WITH_ADDEND, LINEAR, GROUPED, _COMPILED_LINEAR, quantized.LINEAR
 )
 _CONVOLUTION_WORDS = ("convolution", "conv1d", "conv2d", "conv3d", "conv_")
-_ATTENTION = names("""
-    scaled_dot_product_attention _scaled_dot_product_attention_math
-    _scaled_dot_product_flash_attention _scaled_dot_product_flash_attention_for_cpu
-    _scaled_dot_product_efficient_attention _scaled_dot_product_cudnn_attention
-    _scaled_dot_product_fused_attention_overrideable
-""")
+_ATTENTION = {  # the position of is_causal, forward and backward
+    "scaled_dot_product_attention": (5, None),
+    "_scaled_dot_product_attention_math": (None, None),  # it multiplies all pairs, and then masks
+    "_scaled_dot_product_flash_attention": (4, 11),
+    "_scaled_dot_product_flash_attention_for_cpu": (4, 7),
+    "_scaled_dot_product_efficient_attention": (6, 11),
+    "_scaled_dot_product_cudnn_attention": (6, 14),
+    "_scaled_dot_product_fused_attention_overrideable": (5, 13),
+}
 _ATTENTION_LAYER = "_native_multi_head_attention"
 _ENCODER_LAYER = "_transformer_encoder_layer_fwd"
 GATES = {"lstm": 4, "gru": 3, "rnn_tanh": 1, "rnn_relu": 1}
@@ -121,14 +124,26 @@ def _tensordot(name: str, args: Arguments) -> Product:
     return Product([(*rows, *columns)], matmul_flops(*sizes), 0, sizes)
 
 
-def _attention(args: Arguments, *, backward: bool) -> Product:
+def _causal_pairs(queries: int | None, keys: int | None) -> int | None:
+    """The first query sees one key, and each further one sees one more."""
+    if queries is None or keys is None:
+        return None
+    side = min(queries, keys)
+    return side * (side + 1) // 2 + (queries - side) * keys
+
+
+def _attention(name: str, args: Arguments) -> Product:
     """Two products forward; backward four, and a fifth that makes the scores again.
 
-    A mask saves nothing.
+    Kernels skip what ``is_causal`` hides. A mask that is a tensor saves nothing.
     """
+    backward = name.endswith("_backward")
     operands = args[1:4] if backward else args[:3]
     query, key, value = (known(operand.shape) for operand in operands)
-    scores = times(*query[:-1], key[-2])
+    flag = _ATTENTION[name.removesuffix("_backward")][backward]
+    is_causal = flag is not None and flag < len(args) and args[flag].constant
+    pairs = (_causal_pairs if is_causal else times)(query[-2], key[-2])
+    scores = times(*query[:-2], pairs)
     with_keys, with_values = times(2, scores, query[-1]), times(2, scores, value[-1])
     if backward:
         flops = total([times(3, with_keys), times(2, with_values)])
@@ -199,7 +214,8 @@ def product(name: str, args: Arguments, result: Shape | None = None) -> Product:
     if name in GROUPED:
         return _grouped(args)
     if name == "einsum":
-        return einsum(str(args[0].constant), list(tensors(args[1:2])))
+        path = all_known(args[2].integers) if len(args) > 2 and args[2].form == "sequence" else []
+        return einsum(str(args[0].constant), list(tensors(args[1:2])), path)
     if name in ("tensordot", "inner"):
         return _tensordot(name, args)
     if name in convolutions.CONVOLUTIONS:
@@ -207,7 +223,7 @@ def product(name: str, args: Arguments, result: Shape | None = None) -> Product:
     if name in convolutions.GRADIENTS:
         return convolutions.convolution_gradient(name, args)
     if name.removesuffix("_backward") in _ATTENTION:
-        return _attention(args, backward=name.endswith("_backward"))
+        return _attention(name, args)
     if name in (_ATTENTION_LAYER, _ENCODER_LAYER):
         return _layer(args, encoder=name == _ENCODER_LAYER)
     if name in GATES or name == "mkldnn_rnn_layer":

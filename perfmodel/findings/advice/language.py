@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -13,6 +14,7 @@ from perfmodel.logs.recorded import IF_ONE_ROW
 
 _LEAST_CALL_SECONDS = 5e-6  # what a call takes however little it does
 _FEWEST_GROWING_PASSES = 2
+_PICKS = r"::(?:argmax|max|multinomial|topk|sort|_?(?:log_)?softmax)$"
 
 
 def _on_one_position(subject: Subject) -> np.ndarray:
@@ -68,20 +70,40 @@ def logits_for_every_position(subject: Subject) -> Iterator[Advice]:
     )
 
 
-def _grows(passes: pd.DataFrame) -> pd.Series:
-    """For each pass, whether it is the one before with one more token."""
-    grows = (passes["tokens"].diff() == 1) & (passes["sequences"].diff() == 0)
-    return grows & (grows.sum() >= _FEWEST_GROWING_PASSES)
+def _chooses_a_token(subject: Subject) -> np.ndarray:
+    """For each pass, whether it picks among the words at one position, or appends a token."""
+    passes, shapes = subject.passes, subject.shapes
+    is_pick = shapes["operator"].str.contains(_PICKS)
+    first_operands = shapes["shape"][is_pick].str.extract(r"^(\d+(?:x\d+)*)")[0].dropna()
+    scores = first_operands.map(lambda text: math.prod(map(float, text.split("x"))))
+    wanted = subject.of_pass(passes["sequences"] * passes["words"])
+    picks = subject.each(scores.reindex(shapes.index)) == wanted
+    is_cat = (shapes["operator"] == "aten::cat") & (shapes["dtype"] == "int64")
+    appends = subject.each(is_cat & shapes["shape"].str.fullmatch(r"\d+x\d+:\d+x1"))
+    return np.logical_or.reduceat(picks | appends, passes["first"])
+
+
+def _grows(subject: Subject) -> pd.Series:
+    """For each pass, whether it is the one before with the token that this chose.
+
+    Batches that are sorted by length grow too, but as often by more tokens, or by none.
+    """
+    passes = subject.passes
+    growth = passes["tokens"].diff().where(passes["sequences"].diff() == 0)
+    grows = growth == 1
+    if grows.sum() < _FEWEST_GROWING_PASSES or grows.sum() <= (growth >= 0).sum() / 2:
+        return grows & False
+    return grows & np.roll(_chooses_a_token(subject), 1)
 
 
 def generates(subject: Subject) -> bool:
     """Whether the passes make a token each, and so wait for each other."""
-    return bool((subject.passes["tokens"] == 1).any() or _grows(subject.passes).any())
+    return bool((subject.passes["tokens"] == 1).any() or _grows(subject).any())
 
 
 def no_cache(subject: Subject) -> Iterator[Advice]:
     """Each new token runs the whole sequence through the model again."""
-    grows = _grows(subject.passes)
+    grows = _grows(subject)
     if not grows.any() or subject.trains:
         return
     again = subject.of_pass(grows).astype(bool)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 
 import numpy as np
-import pandas as pd
 
 from cochange.common.wording import counted
 from perfmodel.findings.advice.language import generates, logits_for_every_position, no_cache
@@ -30,6 +29,7 @@ _LEAST_REPLAYED_SHARE = 0.1  # an operator behaves a little differently by itsel
 _LEAST_COPYING_SHARE = 0.15  # every model copies some activations, and cannot help it
 _LEAST_BATCHING_SHARE = 0.25
 _FEWEST_OPERATORS = 2
+_NO_CHOICE_OF_TYPE = ("", "bool", "int32", "int64")  # masks and indices
 _DOUBT = 6  # a rare type runs cold, so with n operators it must take 1 + 6 / n times as long
 
 
@@ -75,7 +75,8 @@ def slow_type(subject: Subject) -> Iterator[Advice]:
 
     That needs no roof, so it also shows in the type that sets them. A recording has trials instead.
     """
-    shapes = subject.shapes[(subject.shapes["steady"] > 0) & (subject.shapes["dtype"] != "")]
+    shapes = subject.shapes[subject.shapes["steady"] > 0]
+    shapes = shapes[~shapes["dtype"].isin(_NO_CHOICE_OF_TYPE)]
     for (device, dtype), typed in shapes.groupby(["device", "dtype"]):
         is_typed = np.isin(subject.workload.shape_of_call, typed.index)
         is_minor = subject.share(subject.seconds[is_typed]) < LEAST_SHARE
@@ -140,11 +141,16 @@ def wrong_threads(subject: Subject) -> Iterator[Advice]:
     )
 
 
-def _shapes_of_weights(shapes: pd.DataFrame) -> set[str]:
+def _shapes_of_weights(subject: Subject) -> set[str]:
+    """Without those that an activation has too. A backward pass has every shape on both sides."""
+    shapes = subject.shapes
     products = shapes[(shapes["kind"] == "matmul") & (shapes["batch"] == 1).fillna(False)]
-    sides = products[["n", "k"]].dropna().itertuples(index=False)
+    sizes = products[["m", "n", "k"]].dropna().to_numpy().tolist()
     windows = shapes["shape"][shapes["kind"] == "convolution"].str.extract(r":([\dx]+)")[0]
-    return {text for n, k in sides for text in (f"{n}x{k}", f"{k}x{n}")} | set(windows.dropna())
+    weights = {text for _, n, k in sizes for text in (f"{n}x{k}", f"{k}x{n}")}
+    if not subject.trains:
+        weights -= {text for m, n, k in sizes for text in (f"{m}x{k}", f"{m}x{n}")}
+    return weights | set(windows.dropna())
 
 
 def _copies_for(subject: Subject, operator: str) -> np.ndarray:
@@ -160,12 +166,15 @@ def copies(subject: Subject) -> Iterator[Advice]:
     shapes = subject.shapes
     reorders = subject.each(shapes["kind"] == "reorder")
     casts, clones = _copies_for(subject, "_to_copy"), _copies_for(subject, "clone")
-    is_weight = shapes["shape"].str.replace(r":.*", "", regex=True).isin(_shapes_of_weights(shapes))
-    weights = (casts | clones) & subject.each(is_weight)
+    copied = shapes["shape"].str.replace(r":.*", "", regex=True)
+    weights = (casts | clones) & subject.each(copied.isin(_shapes_of_weights(subject)))
     title = "Copies and casts in every step"
-    change = "Keep tensors in the type and layout that the kernels use, and convert weights once."
+    once = "" if subject.trains else ", and convert weights once"
+    change = f"Keep tensors in the type and layout that the kernels use{once}."
     converted = subject.replayed(IF_CONVERTED)
     was_tried = not np.isnan(converted).all()
+    if subject.trains:  # the weights change in every step, so casting them again is no mistake
+        casts, weights, was_tried = casts & ~weights, np.zeros_like(weights), False
     if was_tried or subject.share(subject.seconds[weights]) >= LEAST_SHARE:
         chosen = weights | casts | reorders | subject.runs("::(?:to|_to_copy|empty_strided)$")
         title = "Weights are copied or cast in every step"

@@ -42,7 +42,9 @@ class Subject:
         self.ceilings = ceilings
         self.recording = recording_of(calls)
         self.seconds = np.where(workload.one_off, 0, workload.seconds - stalls)  # what recurs
-        self.total = float(self.seconds.sum())
+        doubtful = 0 if workload.doubtful is None else workload.doubtful
+        self._measured = np.where(workload.one_off, 0, workload.seconds + doubtful)
+        self.total = float(self._measured.sum())  # as the verdict gives it
 
     def each(self, of_shapes: pd.Series) -> np.ndarray:
         """For each call, its shape's value."""
@@ -64,7 +66,7 @@ class Subject:
 
     def spent(self, chosen: np.ndarray) -> str:
         """``"12 ms (57% of the time)"``."""
-        seconds = self.seconds[chosen]
+        seconds = self._measured[chosen]
         return f"{duration(seconds.sum())} ({percent(self.share(seconds))} of the time)"
 
     def at_the_roofs(self, flops: pd.Series, moved: pd.Series, dtype: str) -> np.ndarray:

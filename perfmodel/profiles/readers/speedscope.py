@@ -11,6 +11,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 
 from cochange.common.errors import CochangeError
 from cochange.common.notes import note
@@ -25,6 +26,7 @@ from perfmodel.units import SECONDS_IN
 
 _MARK = re.compile(r'speedscope\.app|"shared"\s*:\s*\{\s*"frames"|"type"\s*:\s*"(?:sampl|event)ed"')
 _OWN_TIME = "[self]"  # pyinstrument shows a function's own time as a call of this
+_ROUNDING = 1e-6  # seconds
 
 
 def _recognises(file: Input) -> bool:
@@ -43,6 +45,13 @@ def _recording(document: Json, numbers: FrameNumbers) -> Recording:
     if other := {thread["type"] for thread in threads} - {"sampled", "evented"}:
         raise ValueError(f"the type {min(other)!r} is neither 'sampled' nor 'evented'")
     is_sampled = all(thread["type"] == "sampled" for thread in threads)
+
+    if document.get("exporter") == "pyinstrument" and any(map(_has_gaps, threads)):
+        raise CochangeError(
+            "pyinstrument dropped every call that took under 1% of the run, so a function's own "
+            "time cannot be told from that of its callees. Export it with --show-all, or with "
+            "SpeedscopeRenderer(show_all=True)."
+        )
 
     stacks = Stacks()
     weights = []
@@ -77,6 +86,15 @@ def _frame(entry: Json) -> Frame:
 
 def _samples(thread: Json) -> Iterator[tuple[tuple[int, ...], float]]:
     return zip(map(tuple, thread["samples"]), thread["weights"], strict=True)
+
+
+def _has_gaps(thread: Json) -> bool:
+    """Whether time passes between a frame's callees, of which `_OWN_TIME` would be one."""
+    return any(
+        after["at"] - before["at"] > _ROUNDING
+        for before, after in pairwise(thread.get("events", ()))
+        if (before["type"], after["type"]) != ("O", "C")
+    )
 
 
 def _between_events(thread: Json) -> Iterator[tuple[tuple[int, ...], float]]:

@@ -85,6 +85,58 @@ def test_torch_flops(torch, tmp_path, name):
     assert pm.cost_graph(graph)["matrix_flops"].sum(skipna=False) == forward
 
 
+def as_graphs(torch, function, *inputs):
+    """The text of TorchScript, and of an exported program."""
+    model = type("Model", (torch.nn.Module,), {"forward": lambda self, *args: function(*args)})()
+    return [str(torch.jit.trace(model, inputs).graph), str(torch.export.export(model, inputs))]
+
+
+def traced_calls(torch, tmp_path, function):
+    with torch.profiler.profile(record_shapes=True) as profile:
+        function()
+    profile.export_chrome_trace(str(tmp_path / "trace.json"))
+    return pm.read_calls(tmp_path / "trace.json")
+
+
+@pytest.mark.parametrize("path", [[0, 1, 0, 1, 0, 1], [2, 3, 1, 2, 0, 1], [2, 1, 0, 2, 1, 0], None])
+def test_einsum_follows_its_path(torch, tmp_path, path):
+    inputs = [torch.ones(shape) for shape in [(5, 30), (30, 7), (7, 11), (11, 2)]]
+
+    def chain(*factors):
+        return torch.ops.aten.einsum("ij,jk,kl,lm->im", list(factors), path=path)
+
+    done = traced_calls(torch, tmp_path, lambda: chain(*inputs))["matrix_flops"].sum()
+    for text in as_graphs(torch, chain, *inputs):
+        assert pm.cost_graph(text)["matrix_flops"].sum() == done
+
+
+@pytest.mark.parametrize(("queries", "keys"), [(40, 40), (24, 40), (40, 24)])
+def test_causal_attention_costs_only_the_pairs_that_it_sees(torch, tmp_path, queries, keys):
+    inputs = [torch.ones(2, 3, length, 16, requires_grad=True) for length in (queries, keys)]
+    forward = 2 * 3 * int(torch.ones(queries, keys).tril().sum()) * 4 * 16
+
+    def attend(query, key):
+        return torch.nn.functional.scaled_dot_product_attention(query, key, key, is_causal=True)
+
+    calls = traced_calls(torch, tmp_path, lambda: attend(*inputs).sum().backward())
+    assert calls["matrix_flops"].sum() == 3.5 * forward
+    for text in as_graphs(torch, attend, *inputs):
+        assert pm.cost_graph(text)["matrix_flops"].sum() == forward
+
+
+@pytest.mark.parametrize("layout", ["sparse_coo", "sparse_csr"])
+def test_a_sparse_tensor_is_not_costed_as_a_dense_one(torch, tmp_path, layout):
+    sparse, dense = torch.eye(500).to_sparse(layout=getattr(torch, layout)), torch.ones(500, 4)
+    calls = traced_calls(torch, tmp_path, lambda: (sparse @ dense, sparse * 2, sparse + sparse))
+    assert calls["flops"].max() < 500 * 500 and calls["bytes"].max() < 500 * 500
+    assert calls["flops"][calls["operator"] == "aten::addmm"].isna().all()
+
+
+def test_a_power_that_only_copies_is_counted_once(torch, tmp_path):
+    x = torch.ones(1000)
+    assert traced_calls(torch, tmp_path, lambda: x**1)["bytes"].sum() == 2 * x.nbytes
+
+
 def test_torch_results(torch):
     unary = """abs neg sqrt rsqrt exp exp2 expm1 log log2 log1p sin tan asin atan sinh
         tanh asinh sigmoid erf erfc floor round frac sign reciprocal isnan isinf relu

@@ -57,6 +57,14 @@ def test_what_has_two_readings_is_refused(recordings, name, message):
         pm.read_profile(recordings / "synthetic" / name, rate=99)
 
 
+def test_a_profile_that_pyinstrument_has_pruned_is_refused(recordings, tmp_path):
+    document = json.loads((recordings / "synthetic" / "pyinstrument.json").read_text())
+    del document["profiles"][0]["events"][3:5]  # a callee
+    (tmp_path / "pruned.json").write_text(json.dumps(document))
+    with pytest.raises(CochangeError, match="--show-all"):
+        pm.read_profile(tmp_path / "pruned.json")
+
+
 def test_periods_are_not_tested_as_samples(recordings, read):
     files = [recordings / "synthetic" / f"period-{run}.folded" for run in ("before", "after")]
     assert set(pm.compare_profiles(*files)["change"]) == {"unclear"}

@@ -115,6 +115,10 @@ def language_pass(tokens, head_rows, mask="tril"):
     ]
 
 
+def passes(lengths, then=(("argmax", [[1, 9000]], 10),)):
+    return [call for tokens in lengths for call in (*language_pass(tokens, 1), *then)]
+
+
 @pytest.mark.parametrize(
     ("operators", "causes"),
     [
@@ -122,13 +126,63 @@ def language_pass(tokens, head_rows, mask="tril"):
         (language_pass(64, 1), []),
         (language_pass(64, 64, mask="relu"), []),  # it fills in blanks
         ([*language_pass(64, 64), ("nll_loss_forward", [[64, 9000]], 10)], []),
-        ([call for tokens in (64, 65, 66) for call in language_pass(tokens, 1)], ["no cache"]),
-        ([call for tokens in (64, 1, 1) for call in language_pass(tokens, 1)], []),
+        (passes([64, 65, 66]), ["no cache"]),
+        (passes([64, 65, 66], then=()), []),  # no token is chosen
+        (passes([60, 61, 62, 62, 65, 70]), []),  # prompts that are sorted by length
+        (passes([64, 1, 1]), []),
     ],
 )
 def test_positions_that_a_language_model_does_not_need(tmp_path, operators, causes):
     findings = pm.find_losses(trace(tmp_path, operators))
     assert findings["cause"][findings["advice"] != ""].tolist() == causes
+
+
+@pytest.mark.parametrize(
+    ("lengths", "phases"),
+    [((20, 1, 1), "PDD"), ((20, 1, 2, 3, 20), "PDDDP")],
+    ids=["cache", "none"],
+)
+def test_an_encoders_pass_is_the_prefill_whatever_else_is_looked_up(tmp_path, lengths, phases):
+    distances = ("embedding", [[32, 8], [1, 7]], 10)
+    calls = pm.read_calls(trace(tmp_path, passes(lengths, then=[distances, ("relu", [[8]], 5)])))
+    assert "".join(calls["phase"][calls["operator"] == "aten::relu"].str[0]).upper() == phases
+
+
+def cast(shape, length):
+    return [("_to_copy", [shape], 1), ("copy_", [shape, shape], length)]
+
+
+@pytest.mark.parametrize(
+    ("rows", "then", "is_told"),
+    [
+        (64, [], True),
+        (64, [("threshold_backward", [[64, 256]] * 2, 10)], False),  # training changes them
+        (1024, [], False),  # the activations have that shape too
+    ],
+)
+def test_only_weights_that_stay_the_same_can_be_converted_once(tmp_path, rows, then, is_told):
+    step = [*cast([1024, 256], 100), ("mm", [[rows, 256], [256, 1024]], 900), *then]
+    findings = pm.find_losses(trace(tmp_path, step * 5))
+    assert findings["advice"].str.contains("weights once").any() == is_told
+
+
+def test_calls_of_unknown_cost_show_no_pauses(tmp_path):
+    """How long they take depends on their data."""
+    step = [(f"own_{n}", [[9]], n * 10 + slow) for n in (1, 9, 30) for slow in (0, 0, 3000)]
+    findings = pm.find_losses(trace(tmp_path, [*step, ("mm", [[99, 99]] * 2, 50)] * 5))
+    assert "descheduled" not in told(findings) and "descheduled" not in set(findings["cause"])
+
+
+def test_advice_gives_a_share_of_the_time_that_was_measured(tmp_path):
+    steps = [
+        (name, dims, int(length * (stretch if dims[-1][-1] == 9000 else 1)))
+        for stretch in (1, 1.6, 1.3, 1.9, 1)
+        for name, dims, length in language_pass(6400, 6400)
+    ]
+    calls = pm.read_calls(trace(tmp_path, steps))
+    share = calls["seconds"][calls["n"] == 9000].sum() / calls["seconds"].sum()
+    advice = pm.find_losses(calls).set_index("cause").loc["logits"]
+    assert f"({share:.0%} of the time)" in advice["evidence"]
 
 
 @pytest.mark.parametrize(
@@ -157,6 +211,8 @@ def test_a_type_that_is_slow_in_every_operator_is_named(ratios, is_slow):
     top = pm.find_losses(pd.DataFrame(rows * 4)).iloc[0]
     assert (top["finding"] == "Slow dtype: float16") == is_slow
     assert not is_slow or top["seconds_saved"] == pytest.approx(4e-4 * (sum(ratios) - len(ratios)))
+    of_indices = pd.DataFrame(rows * 4).replace("float16", "int64")
+    assert not pm.find_losses(of_indices)["advice"].any()
 
 
 @pytest.mark.slow

@@ -25,6 +25,11 @@ _SIGNATURES = {
     "dropout": "input, p=0.5, training=True",
     "glu": "input, dim=-1",
     "linear": "input, weight, bias=None",
+    "einsum": "equation, tensors, path=None",
+    "scaled_dot_product_attention": "query, key, value, attn_mask=None, dropout_p=0, is_causal=0",
+    "_scaled_dot_product_flash_attention _scaled_dot_product_flash_attention_for_cpu": (
+        "query, key, value, dropout_p=0, is_causal=0"
+    ),
     "addmm baddbmm addbmm addmv": "input, mat1, mat2, beta=1, alpha=1",
     "conv1d conv2d conv3d": "input, weight, bias=None, stride=1, padding=0, dilation=1, groups=1",
     "conv_transpose1d conv_transpose2d conv_transpose3d": (

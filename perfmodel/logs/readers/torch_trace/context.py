@@ -36,6 +36,7 @@ _NOT_A_PHASE = re.compile(
     r"|(?:nccl|gloo|xccl):|(?:Fully[Ss]harded|Distributed)DataParallel\."
 )
 _SCRIPTED_MODULE = re.compile(r"(\w+)\([\w.]+\)::\w+")
+_LOOKUP = re.compile(r"(\d{1,9})x\d+:\d+x(\d{1,9})")
 _MAX_MODULE_DEPTH = 100
 # The first labels, whose numbers are known.
 _LABELS = ("", "forward", "backward", "optimizer", "prefill", "decode")
@@ -106,18 +107,26 @@ def _with_training(phases: np.ndarray) -> np.ndarray:
     return _either(phases, led_up_to)
 
 
-def _tokens_embedded(work: Work) -> int | None:
-    """The length of the sequences whose tokens the call looks up, if it does."""
-    if work.operator != "aten::embedding":
-        return None
-    indices = work.shape.rpartition(":")[2].split("x")
-    return int(indices[1]) if len(indices) == 2 and indices[1].isdecimal() else None
+def _tokens_embedded(works: Sequence[Work]) -> np.ndarray:
+    """For each work, the length of the sequences whose tokens it looks up, or 0.
+
+    The largest table is that of the words. Others are of positions, or of their distances.
+    """
+    sizes = np.zeros((len(works), 2), int)
+    for place, work in enumerate(works):
+        if work.operator == "aten::embedding" and (found := _LOOKUP.fullmatch(work.shape)):
+            sizes[place] = found.groups()
+    rows, tokens = sizes.T
+    return np.where(rows == rows.max(initial=0), tokens, 0)
 
 
 def _with_generation(phases: np.ndarray, works: Sequence[Work], calls: np.ndarray) -> np.ndarray:
-    lengths = [_tokens_embedded(work) for work in works]
-    begun = np.array([_DECODE if n == 1 else _PREFILL if n else _NONE for n in lengths], np.int8)
-    begun = begun[calls]
+    tokens = _tokens_embedded(works)[calls]
+    begun = np.full(len(calls), _NONE, np.int8)
+    decoded = 0  # without a cache, each pass of a decoder has one token more
+    for place in np.flatnonzero(tokens).tolist():
+        decoded = tokens[place] if tokens[place] in (1, decoded + 1) else 0
+        begun[place] = _DECODE if decoded else _PREFILL
     return _either(phases, _carried_on(begun)) if _DECODE in begun and _PREFILL in begun else phases
 
 

@@ -31,6 +31,7 @@ class Event:
     parent: Event | None
     inner_products: tuple[Event, ...] = ()  # the first two innermost matrix operators under it
     inner_bytes: _BytesByKind | None = None  # what the operators under it move
+    copied_bytes: int = 0  # by a ``copy_`` right under it
 
 
 def count_work_once(events: list[Event]) -> None:
@@ -39,6 +40,8 @@ def count_work_once(events: list[Event]) -> None:
         if event.work:
             work = _own_work(event, event.work)
             event.work = work
+            if work.operator == "aten::copy_" and event.parent:
+                event.parent.copied_bytes = work.bytes or 0
             if work.kind in MATRIX_KINDS:
                 event.inner_products = (event,)
             if work.kind not in IDLE_KINDS and event.operator:
@@ -61,7 +64,9 @@ def _own_work(event: Event, work: Work) -> Work:
         return _as_dispatch(work)
     if is_product or work.kind == "unknown" or event.has_kernels or not event.inner_bytes:
         return work
-    if _is_handed_on(work, event.inner_bytes) or aten_name(work.operator) in COMPOSITES:
+    only_copies = work.kind == "elementwise" and event.copied_bytes == work.bytes  # as x ** 1 does
+    is_composite = aten_name(work.operator) in COMPOSITES
+    if only_copies or is_composite or _is_handed_on(work, event.inner_bytes):
         return _as_dispatch(work)
     return work
 

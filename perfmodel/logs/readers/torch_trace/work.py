@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import functools
+import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -51,6 +52,7 @@ COMPOSITES = names("""
 """)
 
 
+_TAKES_OPAQUE = re.compile(r"mkl|onednn|conv")
 _MAX_SCALAR_CHARACTERS = 1000
 _SHAPES_SHOWN = 8
 # Their inputs do not tell the shape that they give or, for a put, the shape that they update.
@@ -180,6 +182,20 @@ def _is_transposed(strides: Json) -> bool:
     return bool(steps and len(steps) > 1 and steps[-2] == 1 < steps[-1])
 
 
+def _takes_sparse(name: str, inputs: Inputs) -> bool:
+    """Whether a tensor has sizes but no strides. So have oneDNN's own, which are dense."""
+    if not isinstance(inputs.strides, list) or _TAKES_OPAQUE.search(name):
+        return False
+    pairs = zip(inputs.dims, inputs.strides, strict=False)
+    return any(_lacks_strides(dims, strides) for dims, strides in pairs)
+
+
+def _lacks_strides(dims: Json, strides: Json) -> bool:
+    if dims and isinstance(dims[0], list):  # a list of tensors
+        return isinstance(strides, list) and any(map(_lacks_strides, dims, strides))
+    return bool(dims) and strides == []
+
+
 def _cost(
     rule: str | None, args: list[Value], shown: Shape | None, *, in_place: bool
 ) -> tuple[Cost, Value]:
@@ -266,10 +282,12 @@ def traced_operator(name: str, inputs: Inputs, evidence: Evidence) -> Operator:
     """What the operator does, apart from the operators that it calls."""
     rule = rule_name(name.partition("::")[0], aten_name(name))
     try:
-        args = _arguments(inputs, evidence.list_dtype)
+        args, is_sparse = _arguments(inputs, evidence.list_dtype), _takes_sparse(name, inputs)
     except MISFIT:
-        args, inputs = [Value(), Value(), Value()], inputs._replace(strides=None)
+        args, is_sparse, inputs = [Value(), Value(), Value()], False, inputs._replace(strides=None)
     cost, result = _cost(rule, args, evidence.result, in_place=is_in_place(name))
+    if is_sparse and cost.kind != "view":  # its work goes by the stored values, which are not told
+        rule, cost = None, unknown_cost(args, ())
     typed = [value for value in tensors(args) if value.dtype]
     listed = [item for arg in args for item in arg.items or () if item.form == "tensor"]
     seen = [value for value in (*typed, result) if value.dtype and value.shape is not None]
