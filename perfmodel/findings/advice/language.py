@@ -14,7 +14,7 @@ from perfmodel.logs.recorded import IF_ONE_ROW
 
 _LEAST_CALL_SECONDS = 5e-6  # what a call takes however little it does
 _FEWEST_GROWING_PASSES = 2
-_PICKS = r"::(?:argmax|max|multinomial|topk|sort|_?(?:log_)?softmax)$"
+_PICKS = r"::(?:argmax|max|multinomial|topk|sort|_?(?:log_)?softmax|detach)$"  # numpy() detaches
 
 
 def _on_one_position(subject: Subject) -> np.ndarray:
