@@ -13,7 +13,14 @@ import pandas as pd
 
 from cochange.classify.fixes import ONLY_WORDS, purposes
 from cochange.classify.messages import kinds_of_messages, says
-from cochange.classify.references import BLAMES, REVERTED, SAYS_REAPPLY, SAYS_REVERT, TRAILER
+from cochange.classify.references import (
+    BLAMES,
+    QUOTES_REVERTED,
+    REVERTED,
+    SAYS_REAPPLY,
+    SAYS_REVERT,
+    TRAILER,
+)
 from cochange.classify.roles import roles_with_reasons
 from cochange.classify.settings import CHORES, settings_of
 from cochange.common.memos import memoized
@@ -81,6 +88,7 @@ class _Changes:
         self._commits = len(history.commits)
         self.total = np.bincount(self._commit, minlength=self._commits)
         self.renames = self._count(changes["status"] == "R")
+        self.additions = self._count(changes["status"] == "A")
         self.modifications = self._count(changes["status"] == "M")
         # After a selection of files, nothing can be said about all that a commit changes.
         sees_every_edit = self._count(changes["edited"]) == history.commits["size"].to_numpy()
@@ -136,6 +144,7 @@ def _by_files(verdicts: _Verdicts, commits: pd.DataFrame, changes: _Changes) -> 
     only_renames = changes.whole & (changes.renames == changes.total)
     verdicts.give("move", "it only renames files", only_renames & (commits["size"] == 0))
     mostly_renames = changes.whole & (2 * changes.renames >= changes.total)
+    mostly_renames &= changes.renames > changes.additions
     says_move = says(commits["subject"], _SAYS_MOVE)
     verdicts.give("move", "it mostly renames files, and says so", mostly_renames & says_move)
     verdicts.give("dependencies", "it changes only lock files", changes.only("lock file"))
@@ -177,9 +186,10 @@ def _by_purpose(
 ) -> None:
     """Fixes. A project's own rule for a kind takes the place of our reading of its messages."""
     subjects, bodies = history.commits["subject"], history.commits["body"]
-    reverts = says(bodies, REVERTED, among=says(subjects, SAYS_REVERT)) & ~says(
-        subjects, SAYS_REAPPLY
-    )
+    says_revert = says(subjects, SAYS_REVERT) & ~says(subjects, SAYS_REAPPLY)
+    is_duplicate = subjects.index.isin(history.grouping.dropna(subset="duplicate_of")["commit"])
+    tells_which = says(bodies, REVERTED, among=says_revert) | says(subjects, QUOTES_REVERTED)
+    reverts = says_revert & (tells_which | is_duplicate)
     own_rules = list(settings_of(history).fix_rules(history))[::-1]
     edits_code = changes.of_role("code") > 0
     may_mend = (edits_code | ~changes.whole | ~edits_code.any()) & ~announces_chore

@@ -21,12 +21,12 @@ _JOINED_BY_COLONS = (".cs", ".groovy", ".java", ".m", ".mm", ".php", ".rs")
 _BY_INDENT = (".gd", ".py", ".rb")
 _OBJECTIVE_C = (".m", ".mm")
 _WITH_PREPROCESSOR = (*_OBJECTIVE_C, ".cs", ".swift")
+_WITH_ENUM_BODIES = (".groovy", ".java", ".kt")
+_NO_BRANCHES = {".rs": {"?", "where"}}  # nor are they in a file's complexity
 
 _LATER_BRANCHES = re.compile(r"(?ms)^[ \t]*#[ \t]*el(?:(?!^[ \t]*#[ \t]*if).)*?^[ \t]*#[ \t]*endif")
-_RECEIVER = re.compile(r"\((?:\w+[ *]+(?=\w)|[ *]*)(\w+)")
-_ANONYMOUS = re.compile(
-    r"(?:anonymous__\d+)?"
-)  # lizard's numbers change with every edit  # Go's (s *Server)
+_RECEIVER = re.compile(r"\((?:\w+[ *]+(?=\w)|[ *]*)(\w+)")  # Go's (s *Server)
+_ANONYMOUS = re.compile(r"(?:anonymous__\d+)?")  # lizard's numbers change with every edit
 _INDENTED_TYPE = re.compile(r"([ \t]*)(?:cdef\s+)?(?:class|module)\s+(\w+(?:::\w+)*)")
 _IMPLEMENTATION = re.compile(r"(?ms)^@implementation\s+(\w+).*?^@end")
 
@@ -39,6 +39,7 @@ _TYPE = re.compile(
 )
 _IMPL = re.compile(r"\bimpl (?:.*?(\w+) for )?(?:[^\w']|mut |dyn |'\w+ |\w+ :: )*(\w+)")
 _ASSIGNED = re.compile(r"(\w+) [=:](?: class\b.*| (?:\w+ )?(?:struct|enum|union))?$")
+_CONSTANT = re.compile(r"(?:^|, )(?:@ \w+ )*(\w+)(?: \((?:[^()]|\([^()]*\))*\))?$")
 
 
 class _Scope(NamedTuple):
@@ -114,6 +115,7 @@ def _run_lizard(ending: str, text: str) -> tuple[list[FunctionInfo], list[_Token
     ended_in = []
 
     def watch(tokens: Iterator[str], reader: CodeReader) -> Iterator[str]:
+        reader.conditions = set(reader.conditions) - _NO_BRANCHES.get(ending, set())
         for token in tokens:
             seen.append(_Token(token, reader.context.current_line))
             yield token
@@ -162,9 +164,16 @@ def _indented_types(text: str, tokens: list[_Token]) -> Iterator[_Scope]:
 def _braced_types(ending: str, tokens: list[_Token]) -> Iterator[_Scope]:
     opened: list[tuple[str, int]] = []  # for each open brace, the type's name or "", and its line
     heading: list[str] = []
+    constants_at = 0  # the depth at which an enum's constants are being listed, or 0
     for text, line in tokens:
+        if text in (";", "}") and len(opened) == constants_at:
+            constants_at = 0
         if text in ("{", "${"):
-            opened.append((_type_name(" ".join(heading[-_MAX_HEADING:]), ending), line))
+            words = " ".join(heading[-_MAX_HEADING:])
+            constant = 0 < constants_at == len(opened) and _CONSTANT.search(words)
+            opened.append((constant[1] if constant else _type_name(words, ending), line))
+            if "enum" in heading and ending in _WITH_ENUM_BODIES:
+                constants_at = len(opened)
         elif text == "}" and opened:
             name, first = opened.pop()
             if name:

@@ -74,7 +74,8 @@ _RULES = {  # the first role with a pattern that matches wins
         _name(
             r"(\d+-|old[-_])?(change[-_]?log|(breaking[-_]?)?changes|(version[-_]?)?history|news"
             r"|release[-_]?notes|releases|whats[-_]?new|announce|authors|contributors|thanks"
-            rf"|backers|sponsors|\.mailmap)([-_.][\d.]+x?)?({_PROSE}|\.(mdx|rdoc|old))?"
+            r"|backers|sponsors|\.mailmap|change[-_]archive)([-_.]([\d.]+x?|archived?|old))?"
+            rf"({_PROSE}|\.(mdx|rdoc|old))?"
         ),
         _folder(
             r"changelog(s|\.d)?|relnotes|release[-_]?notes|newsfragments|upcoming_changes"

@@ -26,9 +26,9 @@ from cochange.mining.details import line_history
 from cochange.mining.local import mine_repository
 from cochange.mining.reading import Options
 
-_RULES_VERSION = 2  # raise it when the model, its features or the reasons change
+_RULES_VERSION = 3  # raise it when the model, its features or the reasons change
 NOT_AT_HAND = "its message names no cause, and tracing needs the repository"
-_NO_SUSPECT = "it changes no line of an earlier file whose past is known"
+_NO_SUSPECT = "white space aside, it changes no line of an earlier file whose past is known"
 
 
 class Cause(NamedTuple):

@@ -3,12 +3,22 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
 
-from cochange.classify.references import IN_PROSE, REVERTED, SAYS_REVERT, TRAILER
+from cochange.classify.messages import says
+from cochange.classify.references import (
+    CLOSES,
+    IN_PROSE,
+    QUOTES_REVERTED,
+    REVERTED,
+    REVERTS_IN_PROSE,
+    SAYS_REVERT,
+    TRAILER,
+)
 from cochange.code.paths import role_by_path
 from cochange.git.graph import graph_of
 from cochange.history import History
@@ -66,15 +76,43 @@ class Names:
             else:  # it was rebased since
                 cause = self._by_subject.get(match["subject"])
                 yield cause, "named", "a trailer of the fix quotes its subject"
-        if re.search(SAYS_REVERT, subject):
-            for match in re.finditer(REVERTED, body):
-                yield self._graph.find(match["hash"]), "revert", "the fix reverts it"
+        for cause in self._reverted(fix):
+            yield cause, "revert", "the fix reverts it"
         for match in re.finditer(IN_PROSE, f"{subject}\n{body}"):
             if match["hash"]:
                 yield self._graph.find(match["hash"]), "named", "the message of the fix blames it"
+            elif (number := match["request"]) in self._requests:
+                reason = f"the message of the fix blames its pull request, {number}"
+                yield self._of_request(number, fix), "named", reason
             else:
-                reason = f"the message of the fix blames its pull request, {match['request']}"
-                yield self._of_request(match["request"], fix), "named", reason
+                reason = f"the message of the fix blames issue {number}, which this commit closed"
+                yield self._closer_of(number, fix), "named", reason
+
+    def _reverted(self, fix: int) -> list[int | None]:
+        """By hash; or else, as after a rebase, by the patch that it undoes or by a title."""
+        subject = self._subjects[fix]
+        hashes = [match["hash"] for match in re.finditer(REVERTS_IN_PROSE, subject)]
+        if not re.search(SAYS_REVERT, subject):
+            return list(map(self._graph.find, hashes))
+        hashes += [match["hash"] for match in re.finditer(REVERTED, self._bodies[fix])]
+        found = list(map(self._graph.find, hashes))
+        if any(cause is not None for cause in found):
+            return found
+        undone = self._graph.find(self._duplicates[fix]) if fix in self._duplicates else None
+        if undone is not None and self._subjects[undone] != subject:  # else it repeats a revert
+            return [undone]
+        quoted = re.match(QUOTES_REVERTED, subject)
+        if not quoted:
+            return []
+        if quoted["subject"] in self._by_subject:
+            return [self._by_subject[quoted["subject"]]]
+        return [self._of_request(self._requests_by_title.get(quoted["subject"], ""), fix)]
+
+    def _closer_of(self, issue: str, fix: int) -> int | None:
+        """The only earlier commit that closed the issue and shares a file with the fix."""
+        earlier = [commit for commit in self._closers.get(issue, ()) if commit < fix]
+        closers = [commit for commit in earlier if self._shared(fix, commit)]
+        return closers[0] if len(closers) == 1 else None
 
     def _of_request(self, number: str, fix: int) -> int | None:
         """The request's commit that shares most files with the fix; of equals, the last."""
@@ -83,9 +121,28 @@ class Names:
         return max(members, key=lambda one: (len(self._shared(fix, one)), one), default=None)
 
     @cached_property
+    def _duplicates(self) -> dict[int, str]:
+        return self._history.grouping.set_index("commit")["duplicate_of"].dropna().to_dict()
+
+    @cached_property
+    def _closers(self) -> dict[str, set[int]]:
+        messages = self._history.commits["subject"] + "\n" + self._history.commits["body"]
+        closers = defaultdict(set)
+        for commit, message in messages[says(messages, CLOSES)].items():
+            for issue in re.findall(CLOSES, message):
+                closers[issue].add(commit)
+        return closers
+
+    @cached_property
     def _by_subject(self) -> dict[str, int]:
         subjects = self._history.commits["subject"].drop_duplicates(keep=False)
         return dict(zip(subjects.tolist(), subjects.index.tolist(), strict=True))
+
+    @cached_property
+    def _requests_by_title(self) -> dict[str, str]:
+        """A merge's body opens with the title of its request."""
+        numbers = request_numbers(self._history.commits)
+        return {self._bodies[merge].partition("\n")[0]: number for merge, number in numbers.items()}
 
     @cached_property
     def _requests(self) -> dict[str, list[int]]:

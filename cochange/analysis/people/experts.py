@@ -239,7 +239,8 @@ def people_to_ask(experts: pd.DataFrame) -> pd.Series:
 
 
 def _reasons(history: History, table: pd.DataFrame, targets: pd.DataFrame) -> list[str]:
-    sizes = targets.merge(history.surviving, on="file").groupby("path")["written"].sum()
+    blamed = history.files[history.files["alive"] & (len(history.surviving) > 0)]
+    sizes = targets.merge(blamed[["file", "lines"]]).groupby("path")["lines"].sum()
     made = _deeds(history).query("not is_review")["author"].value_counts()
     facts = table.assign(
         size=table["path"].map(sizes),

@@ -20,6 +20,7 @@ from cochange.analysis.people.experts import experts
 from cochange.analysis.prediction.suggest import COLUMNS, forgotten
 from cochange.analysis.structure.pending import new_problems
 from cochange.classify.kinds import is_chore
+from cochange.classify.roles import set_aside
 from cochange.classify.settings import settings_of
 from cochange.code.edits import is_cosmetic
 from cochange.common.arguments import described, require_probability
@@ -254,8 +255,9 @@ def _reviewers(history: History, pending: Pending, own: set[str], *, top: int) -
 
     ``score`` is a person's mean score in `experts` over those files.
     """
-    living = set(history.files["path"][history.files["alive"]])
-    paths = [path for path in pending.edited if path in living]
+    edited = history.files["path"].isin(pending.edited) & history.files["alive"]
+    to_review = edited & ~set_aside(history)  # a line in the changelog needs no expert
+    paths = history.files["path"][to_review if to_review.any() else edited].tolist()
     if not paths or not top:
         return make_table(REVIEWERS)
     with collected():  # its notes are about a table of experts

@@ -171,6 +171,13 @@ def test_restyled_lines_keep_their_writer_beside_a_real_edit(repo):
     assert history.surviving[["lines", "written"]].values.tolist() == [[4, 8], [5, 1]]
 
 
+def test_a_new_file_beside_a_moved_one_is_no_chore(repo):
+    repo.commit(files={"a.py": "first = 1\n" * 9})
+    moved = {"a.py": None, "lib/a.py": "first = 1\n" * 9, "lib/b.py": "second = 2\n" * 40}
+    repo.commit(files=moved, message="Move a, and add b")
+    assert cc.commits(repo)["kind"][0] == "change"
+
+
 def test_a_selection_of_files_turns_no_commit_into_a_chore(repo):
     repo.commit("a.py", "yarn.lock")
     assert cc.commits(cc.select(cc.mine(repo), include="*.lock"))["kind"].tolist() == ["change"]

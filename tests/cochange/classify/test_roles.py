@@ -22,6 +22,8 @@ from cochange.code.paths import role_by_path
         ("src/Fixtures/Loader.php", "code"),
         ("docs/versionhistory.rst", "changelog"),
         ("00-RELEASENOTES", "changelog"),
+        ("change-archive.txt", "changelog"),
+        ("CHANGELOG_OLD.md", "changelog"),
         ("docs/api/MockCallHistory.md", "docs"),
         ("docs/writing-tests.md", "docs"),
         ("rpm/acme.spec.in", "other"),

@@ -4,6 +4,7 @@ import inspect
 import lizard
 import pytest
 
+from cochange.code.complexity import complexity_of
 from cochange.code.outlines import can_outline, outline_of
 
 
@@ -52,6 +53,19 @@ def test_one_types_methods_of_two_traits_stay_apart():
     text = twice("impl fmt::NAME for &'a Grid<T> where T: X {\n  fn fmt() -> impl Y {\n  }\n}\n")
     names = [span.name for span in outline_of("a.rs", text.encode()).functions]
     assert names == ["<Grid as A>::fmt", "<Grid as B>::fmt"]
+
+
+def test_the_methods_of_an_enums_constants_stay_apart():
+    body = "{\n  void read() {\n  }\n}"
+    members = "State() {\n}\nvoid read() {\n}\n"
+    text = f"enum State {{ A {body}, PLAIN, B(f(1), 2) {body};\n{members}}}"
+    names = [span.name for span in outline_of("a.java", text.encode()).functions]
+    assert names == ["State::A::read", "State::B::read", "State::State", "State::read"]
+
+
+def test_a_rust_function_is_no_more_complex_than_its_file():
+    text = b"fn f<T>(a: T) -> R where T: X {\n  g()?;\n  if a { h()?; }\n}\n"
+    assert outline_of("a.rs", text).functions[0].complexity == complexity_of(text, "rust") == 2
 
 
 C = """int f(int a,

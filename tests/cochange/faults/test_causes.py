@@ -73,6 +73,31 @@ def test_the_cause_is_found(story, fix, cause, evidence, kind):
     assert row.path == "src/ring.c"
 
 
+@pytest.mark.parametrize(
+    ("message", "line", "evidence"),
+    [
+        ("Stay idle\n\nIt was caused by the change in {cause}.", "IDLE", "named"),
+        ("Stay idle\n\nRegressed by #12", "IDLE", "named"),
+        ("Fix a hang by reverting {cause}", "IDLE", "revert"),
+        ('Revert "Start busy"', "IDLE", "revert"),
+        ('Revert "Queues that start busy"', "IDLE", "revert"),  # the request's title
+        ("Revert the new start", "READY", "revert"),  # only its patch tells
+    ],
+)
+def test_other_ways_to_name_a_cause(repo, message, line, evidence):
+    repo.commit(files={"queue.c": OPEN + CLOSE})
+    repo.git("checkout", "-qb", "topic")
+    busy = {"queue.c": OPEN.replace("READY", "BUSY") + CLOSE}
+    cause = repo.commit(files=busy, message="Start busy\n\nCloses #12")
+    repo.git("checkout", "-q", "main")
+    merged = "Merge pull request #13 from ada/topic\n\nQueues that start busy"
+    repo.git("merge", "--no-ff", "topic", "-m", merged)
+    files = {"queue.c": OPEN.replace("READY", line) + CLOSE}
+    fix = repo.commit(files=files, message=message.format(cause=cause[:9]))
+    row = cc.causes(repo).set_index("fix").loc[fix]
+    assert (row.cause, row.evidence) == (cause, evidence)
+
+
 def test_git_bears_out_the_reason(story):
     repo, made = story
     (row,) = cc.causes(repo, made["changes"][:8]).itertuples()

@@ -30,6 +30,13 @@ def test_the_lines_that_stand_count_but_not_in_a_backtest(repo):
     assert _as_it_was(history, history.commits["commit"].to_numpy() > 0).surviving.empty
 
 
+def test_a_selection_does_not_shrink_the_file(repo):
+    repo.commit(files={"a.py": text("first", 60)})
+    repo.commit(files={"a.py": text("first", 60) + text("second", 30)}, author=AS_GRACE, days=400)
+    recent = cc.select(cc.mine(repo), since="1 month")
+    assert cc.experts(recent)["reason"][0].startswith("wrote 30 of its 90 lines")
+
+
 @pytest.fixture
 def reviewed(repo):
     """Grace reviews four commits to a.py under several spellings, and never edits it."""

@@ -248,6 +248,14 @@ def test_reviewers_know_the_files_and_are_not_the_author(check, project):
     assert "Ada" not in check(project, "--base", "main", "--reviewers", 0).out
 
 
+def test_a_line_in_the_changelog_makes_no_reviewer(check, project):
+    project.commit("CHANGES.md", author="Grace Hopper <grace@example.org>")
+    project.git("checkout", "-qb", "topic")
+    project.commit("src/parser.c", "src/grammar.y", "CHANGES.md", author="Al Bee <al@example.org>")
+    done = check(project, "--base", "main")
+    assert "Ada Lovelace" in done.out and "Grace" not in done.out
+
+
 def test_sarif_points_at_a_line_of_the_diff_and_keeps_its_fingerprint(check, project):
     def result():
         log = json.loads(check(project, "--format", "sarif", "--reviewers", 0).out)
