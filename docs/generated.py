@@ -37,8 +37,6 @@ def first_paragraph(documented: object) -> str:
 def option_row(option: Argument) -> list[str]:
     names = [name for name in option.names if name not in option.negatives]
     meaning, default = plain(option.parameter.help or ""), option.field_info.default
-    if option.is_flag() and default is True:
-        return [code(option.negatives), f"Turns this off: {meaning}", ""]
     if choices := option.get_choices():
         meaning += f" One of {code(choices)}."
     if option.required:

@@ -21,7 +21,8 @@ _BLOCK = rb"/\*(?:[^*]++|\*(?!/))*+\*/"
 # A comment that a compiler or a shell obeys is code.
 _SLASHES = rb"//(?!go:| ?\+build|/ *<reference)[^\n]*"
 _HASH = rb"(?<![^\s])#(?!!)[^\n]*"
-_DOCSTRING = rb"(?:(?<=:\n)|\A)(?:\s*+#[^\n]*+)*+\s*+[ru]?(?:" + _TRIPLE + rb")"
+_PYTHON_HASH = rb"#(?!!| *(?:cython|distutils) *:| *pythran export)[^\n]*"
+_DOCSTRING = rb"(?:(?<=:\n)|\A)(?:\s*+%s)*+\s*+[ru]?(?:%s)" % (_PYTHON_HASH, _TRIPLE)
 
 
 def _syntax(comment: bytes, string: bytes) -> re.Pattern[bytes]:
@@ -36,7 +37,7 @@ _SYNTAXES = {
     "js jsx mjs cjs ts tsx mts cts vue svelte go": _syntax(_C_COMMENT, _QUOTED + rb"|`[^`]*+`"),
     "rs": _syntax(_C_COMMENT, _RUST_RAW + rb'|"(?:[^"\\]++|\\.)*+"|\'(?:[^\'\\]|\\.)\''),
     "css": _syntax(_BLOCK, _QUOTED),
-    "py pyi pyx pxd": _syntax(_DOCSTRING + rb"|#(?!!)[^\n]*", _TRIPLE + b"|" + _QUOTED),
+    "py pyi pyx pxd": _syntax(_DOCSTRING + b"|" + _PYTHON_HASH, _TRIPLE + b"|" + _QUOTED),
     "rb sh bash zsh pl pm r jl ex exs cmake toml yml yaml": _syntax(_HASH, _QUOTED),
     "sql lua hs": _syntax(rb"--[^\n]*", _QUOTED),
     "json": _syntax(rb"(?!)", _DOUBLE),

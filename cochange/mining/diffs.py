@@ -25,7 +25,7 @@ from cochange.mining.lines.tokens import CODE, COMMENTS, LAYOUT, NO_PERCENT, PRO
 from cochange.mining.parsing.changes import lacks
 
 _REAL = "change"
-_TOPIC = "cosmetic4"  # the number changes with the rules
+_TOPIC = "cosmetic5"  # the number changes with the rules
 _STRONGEST_FIRST = (_REAL, "release", "dependencies", "comments", "formatting")
 # A formatter's run over a project also sorts imports and mends what the linter finds.
 _SWEEP_FILES, _SWEEP_RESTYLED = 10, 0.75

@@ -78,7 +78,8 @@ def bisect(
         As for `check`.
     metric
         A regular expression with one group. Its last match in the command's output is taken as the
-        time, in place of the wall clock.
+        time, in place of the wall clock. A unit after it, such as ms or items/s, is converted to
+        seconds. Matches on lines that open with different words are refused.
     threshold
         The smallest slowdown worth a search: 0.02 is 2%.
     max_rounds
@@ -100,7 +101,7 @@ def bisect(
         With the ``verdict`` ``found``, one row: the ``commit``, its ``author`` and ``subject``, and
         the ``ratio`` of its time to its parent's, with a 99% interval from ``ratio_low`` to
         ``ratio_high``. ``before`` and ``after`` are the median times over ``rounds`` rounds, in
-        seconds or the metric's unit. With ``untestable`` or ``noisy``, a row for each commit that
+        seconds or a metric's own unit. With ``untestable`` or ``noisy``, a row for each commit that
         may be the cause, and the ratio across them all. There are no rows if ``bad`` could not be
         shown to be slower. The first of ``attrs["notes"]`` gives the answer in words, and
         ``attrs["functions"]`` holds the rows of `check`'s table, as dictionaries.

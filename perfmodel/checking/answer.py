@@ -19,7 +19,7 @@ from cochange.history import HistorySource
 from perfmodel.checking.explaining import Explanation, explain_runs
 from perfmodel.checking.recording import cost_of
 from perfmodel.checking.revisions import Change, open_change
-from perfmodel.checking.verdict import Measured, Verdict, judge
+from perfmodel.checking.verdict import FAILED, Measured, Verdict, judge
 from perfmodel.regressions.hashes import short
 from perfmodel.regressions.reading import read_results
 from perfmodel.running.checkouts import Checkouts, Untestable
@@ -238,7 +238,7 @@ def _new_files_named(change: Change, recipe: Recipe) -> dict[str, tuple[int, byt
 
 
 def _times_in(place: Path) -> dict[str, float]:
-    """Each benchmark's median in one run's results."""
+    """Each benchmark's median in one run's results, or `FAILED`."""
     if not place.exists():
         raise RunFailed(f"wrote no {place.name}")
     with collected():  # the notes are of commits and their order
@@ -249,6 +249,7 @@ def _times_in(place: Path) -> dict[str, float]:
     medians = table["seconds"].groupby(names).median()
     if untimed := medians.index[medians.isna()].tolist():
         note(f"Not checked, since they failed or are no times: {listing(untimed)}.")
+    medians = medians.mask(medians.isna() & table["failed"].groupby(names).all(), FAILED)
     return {str(name): float(seconds) for name, seconds in medians.dropna().items()}
 
 

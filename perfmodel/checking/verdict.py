@@ -19,6 +19,7 @@ from perfmodel.running.comparing import Ratio
 from perfmodel.running.rounds import Rounds
 
 Verdict = Literal["slower", "noisy", "not slower"]
+FAILED = -1.0  # in place of a benchmark's time
 _WORST_FIRST: tuple[Verdict, ...] = ("slower", "noisy", "not slower")
 
 
@@ -63,7 +64,11 @@ def _verdict(ratio: Ratio, threshold: float) -> Verdict:
 
 def _names(readings: list[list[Reading]]) -> tuple[list[str], list[str]]:
     """The benchmarks that every run has, and the others."""
-    each = [set(one["values"]) for pair in readings for one in pair]
+    runs = [one["values"] for pair in readings for one in pair]
+    each = [{name for name, value in values.items() if value != FAILED} for values in runs]
+    worked = sorted(set.intersection(*each[::2]))
+    if broken := [name for name in worked if all(new.get(name) == FAILED for new in runs[1::2])]:
+        raise CochangeError(f"The change breaks {listing(broken)}, which worked before it.")
     shared = set.intersection(*each)
     others = sorted(set.union(*each) - shared)
     if not shared:

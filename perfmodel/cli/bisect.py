@@ -24,7 +24,7 @@ def bisect(
     max_rounds: int = 40,
     timeout: float | None = None,
     fresh: bool = False,
-    explain: bool = True,
+    no_explain: bool = False,
     output: Output = STDOUT,
 ) -> int:
     """Find the commit that slowed a command, by running it in scratch clones.
@@ -48,8 +48,8 @@ def bisect(
         Skip a revision at which one run takes more seconds than this.
     fresh
         Forget what an interrupted run has measured.
-    explain
-        Profile the commit that was found, and name the likeliest functions.
+    no_explain
+        Do not profile the commit that was found to name the likeliest functions.
     """
     import pandas as pd
 
@@ -69,7 +69,7 @@ def bisect(
         timeout=timeout,
         env=ENVIRONMENT_AT_START,
         fresh=fresh,
-        explain=explain,
+        explain=not no_explain,
         report=note,
     )
     if output.is_on_screen:

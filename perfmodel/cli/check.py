@@ -50,7 +50,7 @@ def check(
     threshold: float = 0.02,
     max_rounds: int = 100,
     timeout: float | None = None,
-    explain: bool = True,
+    no_explain: bool = False,
     output: Output = STDOUT,
 ) -> int:
     """Whether a branch makes a command slower, and in which function the added time begins.
@@ -74,8 +74,8 @@ def check(
         Give up after this many runs of each side.
     timeout
         Stop if one run takes more seconds than this.
-    explain
-        If it is slower, profile both sides and name the likeliest functions.
+    no_explain
+        Do not profile a slower branch to name the likeliest functions.
     """
     from perfmodel.checking.answer import run_check
     from perfmodel.reporting.check import as_markdown, as_text
@@ -99,7 +99,7 @@ def check(
             head=head,
             threshold=threshold,
             max_rounds=max_rounds,
-            explain=explain,
+            explain=not no_explain,
         )
 
     file = output.output

@@ -109,7 +109,10 @@ def _blame_the_machine(
             usual = max(OUTLYING_SPREADS * np.median(np.abs(moves - common)), 2 * abs(common))
             chosen = spans_it & ((steps["size"] - common).abs() <= usual)
             how = f"{same_way:,} of {len(moves):,} benchmark functions moved"
-            how += f", typically by {np.expm1(common):+.0%}"
+            # The runs that were compared may reach past the next step.
+            has_most = stepping[column] > len(moves) / 2
+            typical = steps["size"][spans_it].median() if has_most else common
+            how += f", typically by {np.expm1(typical):+.0%}"
         elif stepping[column] >= NEARLY_ALL * measured:
             chosen = spans_it
             how = f"{stepping[column]:,} of {measured:,} benchmark functions moved, up or down"

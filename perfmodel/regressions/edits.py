@@ -35,6 +35,7 @@ _OF_THE_BUILD = re.compile(
     r"(.*/)?(setup\.(py|cfg)|pyproject\.toml|requirements[^/]*\.txt|Cargo\.toml|go\.mod|pom\.xml"
     r"|(package|composer)\.json|build\.gradle(\.kts)?|[^/]*\.lock)$"
 )
+_READ_BY_CODE = re.compile(r"(^|/)(prompts?|templates?|resources|assets|data)/")
 _NAMES_BENCHMARKS = re.compile(r"(?<![a-z])(bench(es|marks?|marking)?|asv)(?![a-z])|Bench")
 _FOLDER_OF_BENCHMARKS = re.compile(r"(?!src/|lib/|include/)(.*/)?(asv_)?bench(es|marks?)?/")
 
@@ -158,6 +159,8 @@ def _part(path: str, role: str) -> str:
     is_named_so = not is_source and _NAMES_BENCHMARKS.search(path)
     if role != "docs" and (is_named_so or _FOLDER_OF_BENCHMARKS.match(path)):
         return "benchmarks"
+    if role == "docs" and _READ_BY_CODE.search(path) and not _HARMLESS.match(path):
+        return "rest"
     if role in _NOT_CODE or _HARMLESS.match(path):
         return ""
     return "source" if is_source else "rest"

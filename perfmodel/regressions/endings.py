@@ -6,6 +6,7 @@ from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
 
 from cochange.common.wording import counted
 from perfmodel.regressions.causes import BROKEN, CODE, MISSING
@@ -18,14 +19,19 @@ from perfmodel.regressions.witnesses import Witness
 
 _BEYOND_THE_RECORD = 2.0  # times the series' worst earlier excursion of as many runs
 _LEAST_SCALES = {1: 8.0, 2: 5.0}  # by the number of slow runs
+_STREAKS = range(MIN_LEVEL_RUNS + 1, 13)  # a longer one is proved as a level
+_FEWEST_BEFORE_A_STREAK, _MOST_BEFORE_A_STREAK = 4, 20
+_STREAK_MEMORY = 100  # runs
+_LEAST_STREAK = np.log(1.3)
 _MOST_FLAKY_RUNS = 10  # more failures in a row are always a break
 _FLAKY_MEMORY = 30  # runs; an older spell of failures counts as a single one
 
 
-def unconfirmed(witnesses: Collection[Witness]) -> pd.DataFrame:
-    """The series whose last one or two runs are far slower than their noise has ever made them.
+def unconfirmed(witnesses: Collection[Witness], steps: pd.DataFrame) -> pd.DataFrame:
+    """The series whose last few runs are far slower than their noise has ever made them.
 
-    Those runs are not new if their machine has since measured the benchmark often enough to tell.
+    Those runs are not new if their machine has since measured the benchmark often enough to tell,
+    or if one of the ``steps`` began them.
     """
     tables = []
     for witness in witnesses:
@@ -35,7 +41,11 @@ def unconfirmed(witnesses: Collection[Witness]) -> pd.DataFrame:
             has_told = (~np.isnan(later)).sum(axis=1) >= MIN_LEVEL_RUNS
             slow = slow[~slow["benchmark"].isin(other.suite.benchmarks[has_told])]
         tables.append(slow)
-    return pd.concat(tables, ignore_index=True)
+    table = pd.concat(tables, ignore_index=True)
+    last_steps = steps.groupby(["environment", "row"])["column"].max()
+    last_step = last_steps.reindex(pd.MultiIndex.from_frame(table[["environment", "row"]]))
+    is_told = last_step.to_numpy(float) >= table["column"] - MIN_LEVEL_RUNS
+    return table[~(is_told & (table["runs"] > MIN_LEVEL_RUNS))]
 
 
 def _slow_at_the_end(witness: Witness) -> pd.DataFrame:
@@ -51,23 +61,28 @@ def _slow_at_the_end(witness: Witness) -> pd.DataFrame:
     if len(rows):
         for values in (measured, witness.found.values[rows]):
             slow_runs = np.maximum(slow_runs, _slow_runs(values - levels[rows]))
+        slow_runs = np.where(slow_runs > 0, slow_runs, _slow_streaks(measured))
     rows, slow_runs = rows[slow_runs > 0], slow_runs[slow_runs > 0]
-    earlier = witness.last_measured[rows, -2] if len(rows) else rows
-    columns = np.where(slow_runs == 1, len(witness.places) - 1, earlier)
-    both = witness.suite.log_values[rows, columns], witness.suite.log_values[rows, -1]
+    columns, usual, slow = np.zeros(len(rows), np.intp), levels[rows, -1], np.zeros(len(rows))
+    for at, values in enumerate(witness.suite.log_values[rows]):
+        runs = np.flatnonzero(~np.isnan(values))
+        earlier, newest = np.split(runs, [-slow_runs[at]])
+        columns[at], slow[at] = newest[0], values[newest].min()
+        if len(newest) > MIN_LEVEL_RUNS:  # they have raised the level themselves
+            usual[at] = np.median(values[earlier[-_MOST_BEFORE_A_STREAK:]])
     return witness.table(
         rows,
         witness.last_measured[rows, columns - 1],
         columns,
-        before=np.exp(levels[rows, -1]),
-        after=np.exp(np.minimum(*both)),
+        before=np.exp(usual),
+        after=np.exp(slow),
         cause=CODE,
         runs=slow_runs,
     )
 
 
 def _slow_runs(excess: np.ndarray) -> np.ndarray:
-    """For each row, 0, 1 or 2."""
+    """For each row, how many of its newest runs are slow beyond its noise."""
     newest_first = Gaps(excess[:, ::-1]).closed(excess[:, ::-1])
     scales = noise_scales(newest_first[:, 2:])
     slow_runs = np.zeros(len(excess), dtype=np.intp)
@@ -77,6 +92,28 @@ def _slow_runs(excess: np.ndarray) -> np.ndarray:
         bar = np.maximum(_BEYOND_THE_RECORD * record + THRESHOLD, _LEAST_SCALES[runs] * scales)
         slow_runs[lasting[:, 0] > bar] = runs
     return slow_runs
+
+
+def _slow_streaks(values: np.ndarray) -> np.ndarray:
+    """For each row, the length of an end that is far slower than any three runs before it.
+
+    Single runs that were as slow can keep it from being proved as a level.
+    """
+    newest_first = Gaps(values[:, ::-1]).closed(values[:, ::-1])[:, :_STREAK_MEMORY]
+    streaks, weights = np.zeros(len(values), dtype=np.intp), np.zeros(len(values))
+    lengths = (~np.isnan(newest_first)).sum(axis=1)
+    in_threes = sliding_window_view(newest_first, MIN_LEVEL_RUNS, axis=1).min(axis=2)
+    for runs in _STREAKS:
+        rows = np.flatnonzero(lengths >= runs + _FEWEST_BEFORE_A_STREAK)
+        if not len(rows):
+            break
+        usual = row_medians(newest_first[rows, runs : runs + _MOST_BEFORE_A_STREAK])
+        record = np.nanmax(in_threes[rows, runs:], axis=1) - usual
+        bar = np.maximum(_BEYOND_THE_RECORD * record, _LEAST_STREAK)
+        margin = newest_first[rows, :runs].min(axis=1) - usual
+        is_best = (margin > bar) & (runs * margin > weights[rows])
+        streaks[rows[is_best]], weights[rows[is_best]] = runs, runs * margin[is_best]
+    return streaks
 
 
 def broken(witness: Witness) -> pd.DataFrame:

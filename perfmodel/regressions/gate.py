@@ -117,8 +117,15 @@ def unconfirmed_in_words(unconfirmed: pd.DataFrame) -> str:
         f"Unconfirmed: the newest runs are unusually slow in "
         f"{counted(len(unconfirmed), 'series', 'series')}, most of all in {_name(worst)}, "
         f"{_by(worst['ratio'])} from {short(worst['after_commit'])} on. "
-        f"A new level needs {MIN_LEVEL_RUNS} measured commits."
+        f"Measure more commits: {why_unconfirmed(worst)}."
     )
+
+
+def why_unconfirmed(series: pd.Series) -> str:
+    """Why its slow runs are no step yet."""
+    if series["runs"] < MIN_LEVEL_RUNS:
+        return f"a new level needs {MIN_LEVEL_RUNS}"
+    return "a few earlier runs were as slow"
 
 
 def _name(step: pd.Series) -> str:

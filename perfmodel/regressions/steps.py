@@ -149,10 +149,10 @@ def judge(
         steps = _in_ranges(_compared(steps, witnesses, max_q), commits, edits)
         judge_recovery(steps, witnesses)
         steps = steps[steps["q_value"] <= max_q]
+        newest = endings.unconfirmed(witnesses.values(), steps)
         steps = number_events(steps.assign(accepted=settings.accepted(steps, history)))
         steps = make_table(STEPS, _with_zeros(steps))
 
-        newest = endings.unconfirmed(witnesses.values())
         newest = _in_ranges(newest[_is_large(newest, settings, threshold)], commits, edits)
         newest = newest[newest["cause"].isin(causes.BLAMING) & ~settings.accepted(newest, history)]
         newest = _with_zeros(newest.assign(ratio_today=newest["ratio"]))

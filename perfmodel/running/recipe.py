@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import os
 import platform
 import re
@@ -10,7 +9,6 @@ import shutil
 import sys
 import threading
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, get_args
@@ -18,7 +16,8 @@ from typing import Literal, get_args
 from cochange.common.errors import CochangeError
 from cochange.common.textfiles import to_text
 from cochange.common.wording import option
-from perfmodel.running.processes import LONGEST_QUOTE, Command, Run, RunFailed
+from perfmodel.running.metric import printed_value
+from perfmodel.running.processes import Command, Run
 
 Measure = Literal["time", "wall", "cpu", "memory", "instructions"]
 
@@ -88,17 +87,11 @@ class Recipe:
         return _words_in(self.command)
 
     def value_of(self, run: Run) -> float:
-        """The last number that matches the metric; without one, what the system measured."""
+        """The number that the metric finds; without one, what the system measured."""
         if not self.metric:
             used = {"wall": run.seconds, "cpu": run.cpu, "memory": run.memory}
             return max(used.get(self.measure, run.own_seconds), _LEAST_VALUE)
-        matches = re.findall(self.metric, to_text(run.output), re.MULTILINE)
-        if not matches:
-            raise RunFailed("printed nothing that matches the metric")
-        with suppress(ValueError):
-            if 0 < float(matches[-1]) < math.inf:
-                return float(matches[-1])
-        raise RunFailed(f"printed {matches[-1][:LONGEST_QUOTE]!r}, which is no number above 0")
+        return printed_value(self.metric, to_text(run.output))
 
     def surroundings(self) -> list[object]:
         """The machine, the variables, and the state of the outside files that the commands name."""

@@ -9,8 +9,9 @@ running median, mixed with a Cauchy density that leaves room for outliers that w
 A few values in a familiar second mode then prove nothing, while a few values where the series has
 never been do. Three things keep a step from passing itself off as noise, and noise as a step:
 
-- The running median never crosses a *cliff*, where three values lie clear of the three before them.
-  Otherwise a fresh step, or several close together, would be learnt as the series' habit.
+- The running median never crosses a *cliff*, where three values lie clear of the three before them,
+  or four of four if lone slow ones are passed over. Otherwise a fresh step, or several close
+  together, would be learnt as the series' habit.
 - A short series may look calm by luck, so its scale is taken to be larger than it looks.
 - Noise that drifts makes neighbouring values say the same thing twice. With a correlation r between
   neighbours, each value counts as (1 - r) / (1 + r) of one: its density is raised to that power.
@@ -54,9 +55,15 @@ def noise_scales(values: np.ndarray) -> np.ndarray:
     return np.maximum(seen * (1 + DOUBT_OF_SCALE / counts), LEAST_SCALE)
 
 
-def _cliffs(cells: np.ndarray) -> np.ndarray:
-    """Whether each value starts its row, or follows a cliff."""
-    run = MIN_LEVEL_RUNS
+def _without_spikes(cells: np.ndarray) -> np.ndarray:
+    """No value is left above both of its neighbours."""
+    lowered = cells.copy()
+    lowered[:, 1:-1] = np.fmin(cells[:, 1:-1], np.maximum(cells[:, :-2], cells[:, 2:]))
+    return np.where(np.isnan(cells), np.nan, lowered)
+
+
+def _cliffs(cells: np.ndarray, run: int) -> np.ndarray:
+    """Whether each value starts its row, or follows a cliff with ``run`` values on each side."""
     shifted = [cells[:, at : cells.shape[1] - run + 1 + at] for at in range(run)]
     low, high = functools.reduce(np.minimum, shifted), functools.reduce(np.maximum, shifted)
     gap = np.maximum(low[:, run:] - high[:, :-run], low[:, :-run] - high[:, run:])
@@ -126,7 +133,7 @@ def _independence(distances: np.ndarray) -> np.ndarray:
 def _densities(cells: np.ndarray) -> np.ndarray:
     """By row and bin."""
     _, cauchy, bumps = _bins()
-    starts = _cliffs(cells)
+    starts = _cliffs(cells, MIN_LEVEL_RUNS) | _cliffs(_without_spikes(cells), MIN_LEVEL_RUNS + 1)
     seen = _histograms(cells - running_median(cells, starts, NOISE_REACH))
     independence = _independence(cells - running_median(cells, starts, DRIFT_REACH))
     density = np.einsum("rb,bc->rc", seen.astype(float), bumps) + UNSEEN_OUTLIERS * cauchy

@@ -28,6 +28,12 @@ def cleaned_texts(column: pd.Series) -> pd.Series:
     return as_category(cleaned)
 
 
+def _among_hundreds(cells: pd.Series) -> str:
+    """A number such as 1.269, if others such as 840 have no decimals and so may be its peers."""
+    dotted = cells[cells.str.contains(".", regex=False)]
+    return dotted.iloc[0] if len(dotted) and cells.str.fullmatch(r"\d{3}").any() else ""
+
+
 def numbers_in(column: pd.Series) -> np.ndarray:
     """NaN where a cell holds no number."""
     if isinstance(column.dtype, pd.CategoricalDtype):
@@ -40,6 +46,8 @@ def numbers_in(column: pd.Series) -> np.ndarray:
     odd = cells[~is_plain].unique()
     if mark is None and (unclear := [one for one in odd if numerals.is_ambiguous(one)]):
         raise CochangeError(f"{unclear[0]} can be read in two ways; write it without a comma")
+    if mark is None and (dotted := _among_hundreds(cells[:100_000])):
+        raise CochangeError(f"{dotted} can be read in two ways; write no point between thousands")
     is_plain = is_plain & (mark != ",")
     numbers = (
         cells.where(is_plain).astype("float64[pyarrow]").to_numpy(float, na_value=np.nan, copy=True)

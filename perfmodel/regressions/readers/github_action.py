@@ -12,6 +12,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
 from operator import itemgetter
+from typing import NamedTuple
 
 from cochange.common.readers import Input, JsonObject, Reader
 from perfmodel.regressions.readers.contents import RESTATED, Contents, Run, documents, parse_time
@@ -21,6 +22,14 @@ from perfmodel.regressions.readers.google_benchmark import AGGREGATE
 _ASSIGNMENT = re.compile(r"\s*window\.BENCHMARK_DATA\s*=")
 _MORE_IS_BETTER = {"customBiggerIsBetter": True, "customSmallerIsBetter": False}
 _THREADS = re.compile(r"^(\d+ procs|threads: \d+)$", re.MULTILINE)
+
+
+class _Series(NamedTuple):
+    name: str
+    threads: str
+    unit: str
+    samples: list[float]
+    package: str = ""  # its last part alone, which outlasts a new name of the module
 
 
 def _recognises(file: Input) -> bool:
@@ -76,37 +85,45 @@ def _of_google(rows: list[JsonObject], contents: Contents) -> Iterator[JsonObjec
             contents.left_out[RESTATED] += 1
 
 
-def _series(entry: JsonObject, contents: Contents) -> Iterator[tuple[str, str, str, list[float]]]:
-    """The name, threads, unit and samples of each benchmark. Repetitions are always neighbours."""
+def _series(entry: JsonObject, contents: Contents) -> Iterator[_Series]:
+    """Repetitions are always neighbours."""
     tool, rows = entry.get("tool"), entry["benches"]
     if tool == "go":
         for (name, threads), lines in groupby(_of_go(rows), lambda line: line[:2]):
-            for series, unit, values in series_in(name, [line[2] for line in lines], contents):
-                yield series, threads, unit, values
+            bare, _, package = name.removesuffix(")").rpartition(" (")  # newer actions add it
+            bare, package = (bare, package.rpartition("/")[2]) if bare else (name, "")
+            for series, unit, values in series_in(bare, [line[2] for line in lines], contents):
+                yield _Series(series, threads, unit, values, package)
         return
     groups = [[row] for row in rows]
     if tool == "googlecpp":
         groups = [[*same] for _, same in groupby(_of_google(rows, contents), itemgetter("name"))]
     for first, *others in groups:
         unit = (first.get("unit") or "").partition("\t")[0]
-        yield first["name"], _threads(first), unit, [_value(row) for row in (first, *others)]
+        yield _Series(first["name"], _threads(first), unit, list(map(_value, (first, *others))))
 
 
 def _add_run(contents: Contents, suite: str, entry: JsonObject) -> None:
     time = parse_time(entry["commit"].get("timestamp") or "")
     ran = (entry.get("date") or math.nan) / 1000
     run = Run(entry["commit"]["id"], suite, ran if math.isnan(time) else time, run_started=ran)
-    seen: Counter[tuple[str, str]] = Counter()
-    for name, threads, unit, values in _series(entry, contents):
-        seen[name, threads] += 1
-        number = seen[name, threads]
+    seen: Counter[tuple[str, str, str]] = Counter()
+    found = list(_series(entry, contents))
+    packages = Counter(name for name, _ in {(one.name, one.package) for one in found})
+    for name, threads, unit, values, package in found:
+        seen[name, threads, package] += 1
+        number = seen[name, threads, package]
         contents.add_samples(
             run._replace(machine=threads if "procs" in threads else ""),
             name,
             values,
             unit,
             more_is_better=_MORE_IS_BETTER.get(entry.get("tool", "")),
-            traits=(threads, f"#{number}" if number > 1 else ""),
+            traits=(
+                threads,
+                package if packages[name] > 1 else "",
+                f"#{number}" if number > 1 else "",
+            ),
         )
 
 

@@ -15,7 +15,7 @@ from perfmodel.units import SECONDS_IN
 BENCHMARKS = ("benchmark", "benchmark_name", "name", "test", "test_name", "bench", "command")
 ENVIRONMENTS = ("environment", "env", "machine", "host", "hostname", "runner", "platform", "device")
 SOFTWARE = ("os", "arch", "python", "python_version", "compiler", "compiler_version", "jdk")
-DATES = ("commit_date", "commit_time", "date", "datetime", "timestamp", "time")
+DATES = ("commit_date", "commit_time", "date", "datetime", "timestamp", "created_at", "time")
 UNITS = ("unit", "units", "time_unit")
 STATUSES = ("status", "outcome")
 PARAMETER = re.compile(r"(.+_)?(size|threads|workers|dtype)|n|batch|param(eter)?s?(_.+)?")
@@ -47,7 +47,7 @@ _BESIDE = re.compile(
     r"spread|limit|timeout|budget|threshold|target|baseline|previous|delta|diff|change|lower|upper|"
     r"low|high|q[13]|p(?!50)\d\d+|start|started|end|timestamp|epoch|date)(_|$)"
 )
-_HYPERFINE = {"command", "mean", "stddev", "median", "user", "system"}
+_HYPERFINE = {"mean", "stddev", "median", "user", "system"}  # beside the command
 
 
 class Measure(NamedTuple):

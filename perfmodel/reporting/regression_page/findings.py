@@ -15,6 +15,7 @@ from cochange.git.graph import graph_of
 from perfmodel.regressions.causes import BROKEN, CODE, FAILING, UNCLEAR
 from perfmodel.regressions.defaults import THRESHOLD
 from perfmodel.regressions.detection import MIN_LEVEL_RUNS, MIN_RUNS
+from perfmodel.regressions.gate import why_unconfirmed
 from perfmodel.regressions.hashes import short
 from perfmodel.regressions.names import function_of
 from perfmodel.regressions.readers.quantities import BYTES
@@ -34,6 +35,7 @@ from perfmodel.reporting.regression_page.subject import Regressions
 from perfmodel.units import duration, rate
 from perfmodel.views.series import BENCHMARK_ANCHOR, EVENT_ANCHOR
 
+_ONE_OF = {BYTES: "byte", "allocations": "allocation"}
 _TOPICS = {CODE: "Slowdown", UNCLEAR: "Unclear", BROKEN: "Broken"}
 _MOST_NAMED = 3
 _MOST_COMMITS_NAMED = 5
@@ -62,7 +64,7 @@ class Findings(Section[Regressions]):
 def _unconfirmed(subject: Regressions) -> Finding:
     series = subject.found.unconfirmed
     worst = series.iloc[0]
-    runs, at_least = ("run", "") if worst["runs"] == 1 else ("two runs", "at least ")
+    runs, at_least = ("run", "") if worst["runs"] == 1 else (f"{worst['runs']} runs", "at least ")
     change = quotes.of_unconfirmed(worst).change
     usual, slow = (_amount(worst[side], worst["unit"]) for side in ("before", "after"))
     parts: list[Part] = [
@@ -73,7 +75,7 @@ def _unconfirmed(subject: Regressions) -> Finding:
         _elsewhere(subject, worst),
         _others(series, "Unusually slow too, by less: {}."),
     ]
-    advice = [f"Measure again: a new level needs {MIN_LEVEL_RUNS} measured commits."]
+    advice = [f"Measure more commits: {why_unconfirmed(worst)}."]
     return Finding("Unconfirmed", parts, rank=0, advice=advice)
 
 
@@ -125,8 +127,9 @@ def findings_on_events(subject: Regressions) -> Iterator[Finding]:
     outside = subject.events[~subject.events["cause"].isin(FAILING)]
     if len(outside):
         largest = outside.iloc[0]
+        which = "costliest" if largest["slower"] else "largest, a speed-up"
         parts = [
-            f"Not due to the code: {counted(len(outside), 'event')}. The costliest, ",
+            f"Not due to the code: {counted(len(outside), 'event')}. The {which}, ",
             _link_to(largest),
             f", is put down to the {largest['cause']}: {largest['reason']}.",
         ]
@@ -140,7 +143,9 @@ def _link_to(event: pd.Series) -> Link:
 def _amount(value: float, unit: str) -> str:
     if unit == BYTES and value >= 1000:
         return rate(value, "B")
-    return duration(value) if unit == SECONDS else f"{float(f'{value:.4g}'):,.12g} {unit}"
+    if unit == SECONDS:
+        return duration(value)
+    return f"{float(f'{value:.4g}'):,.12g} {_ONE_OF.get(unit, unit) if value == 1 else unit}"
 
 
 def _others(steps: pd.DataFrame, sentence: str) -> str:

@@ -86,6 +86,7 @@ def test_a_subject_announces_a_kind(subject, kind):
         ("a.c", "f();\n", "// f();\n", None),
         ("a.js", 'get("http://a")\n', 'get("http://b")\n', None),
         ("a.go", "//go:build linux\n", "//go:build darwin\n", None),
+        ("a.pyx", "# cython: boundscheck=False\n", "# cython: boundscheck=True\n", None),
         ("a.rs", 'f(r#"a " b"#); // x\n', 'f(r#"a " b"#); // y\n', "comments"),
         ("notes.txt", "a b\n", "ab\n", None),
     ],

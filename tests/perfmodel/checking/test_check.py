@@ -117,6 +117,36 @@ def test_each_benchmark_of_a_results_file_is_judged(repo):
     assert any("Not checked: 1 benchmark" in text for text in notes_of(table))
 
 
+def test_a_benchmark_that_the_change_breaks_is_no_pass(repo):
+    repo.commit(files={"times": "benchmark,seconds,status\nread,1,ok\nwrite,1,ok\n"})
+    repo.write("times", "benchmark,seconds,status\nread,1,ok\nwrite,,failed\n")
+    with pytest.raises(CochangeError, match="breaks write"):
+        check(repo, "cp times out.csv", results="out.csv", metric=None)
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("best: 560 usec per loop", "best: 1.12 msec per loop"),
+        ("best: 90 docs/s", "best: 45 docs/s"),
+        ("best: 9 s\nbest: 3 s", "best: 9 s\nbest: 6 s"),
+    ],
+)
+def test_a_metric_is_read_with_its_unit(cli, repo, before, after):
+    repo.commit(files={"time": before})
+    repo.write("time", after)
+    options = ["--base", "main", "--metric", r"best: ([\d.]+)", "--no-explain"]
+    done = cli("perfmodel", "check", repo, *options, "cat time")
+    assert done.status == 1 and "2.00 ×" in done.out
+
+
+def test_a_metric_that_matches_several_benchmarks_is_refused(repo):
+    repo.commit(files={"time": "parse 1\nprint 1\n"})
+    repo.write("time", "parse 2\nprint 1\n")
+    with pytest.raises(CochangeError, match="'parse' and 'print'"):
+        check(repo)
+
+
 def test_peak_memory(repo):
     repo.commit(files={"size": "40000000"})
     repo.write("size", "120000000")

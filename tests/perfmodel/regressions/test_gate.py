@@ -1,5 +1,7 @@
 """The verdict: what fails a check, what is excused, and what cannot be judged. All is synthetic."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -34,6 +36,24 @@ def test_a_slowdown_of_the_last_three_commits_fails(benchmarks, runs):
     values[0, -3:] += np.log(1.2)
     steps, verdict, _ = check(as_results(values))
     assert (places(steps), verdict) == ({(0, runs - 3)}, "fail")
+
+
+@pytest.mark.parametrize("spikes", [[-2], [-3], [-2, -5], [-2, -3], [-6, -1]])
+@pytest.mark.parametrize(("before", "after"), [(6, 6), (10, 4), (15, 10)])
+def test_slow_runs_before_a_slowdown_do_not_let_it_pass(before, after, spikes):
+    values = noise(1, before + after, scale=0.02)
+    values[0, before + np.array(spikes)] += np.log(2)
+    assert check(as_results(values[:, : before - 1]), since="run0")[1] != "fail"
+    values[0, before:] += np.log(2)
+    assert check(as_results(values))[1] in (["fail"] if len(spikes) == 1 else ["fail", "undecided"])
+
+
+def test_a_brief_step_of_everything_is_told_by_its_own_size():
+    values = noise(40, 40)
+    values[:, 20:24] += np.log(2)
+    reasons = " ".join(check(as_results(values))[0]["reason"])
+    (percent,) = set(re.findall(r"typically by \+(\d+)%", reasons))
+    assert 97 <= int(percent) <= 103
 
 
 def test_steps_close_together_are_each_found():
@@ -240,6 +260,7 @@ def project(tmp_path_factory):
         8: ["benchmarks/sorting.py"],
         11: ["pyproject.toml"],
         14: ["src/sort.py", "benchmarks/sorting.py"],
+        16: ["src/prompts/system.md"],
     }
     hashes = [repo.commit(*edits.get(number, ["src/sort.py"])) for number in range(22)]
     return cc.mine(repo), hashes
@@ -247,7 +268,14 @@ def project(tmp_path_factory):
 
 @pytest.mark.parametrize(
     ("run", "cause"),
-    [(5, "environment"), (8, "harness"), (11, "unclear"), (14, "unclear"), (17, "code")],
+    [
+        (5, "environment"),
+        (8, "harness"),
+        (11, "unclear"),
+        (14, "unclear"),
+        (16, "unclear"),
+        (17, "code"),
+    ],
 )
 def test_what_a_range_edits_decides_its_cause(project, run, cause, tmp_path):
     history, hashes = project

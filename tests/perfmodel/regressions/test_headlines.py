@@ -26,6 +26,14 @@ def test_a_ramp_is_told_from_its_foot_to_its_top(told):
     assert "between run19 and run22" in finding and "1 s became 2 s" in finding
 
 
+def test_a_speed_up_is_not_called_costly(tmp_path):
+    values = noise(8, 30)
+    values[:, 15:] -= 1
+    machines = as_results(values)["commit"].str.removeprefix("run").astype(int) >= 15
+    results = as_results(values).assign(machine=machines.map({False: "cpu=old", True: "cpu=new"}))
+    assert "The largest, a speed-up" in pm.report(results, tmp_path).findings[-1]
+
+
 def test_the_last_runs_decide_what_is_left(told):
     assert "gave a median of 1.5 s" in told([1] * 15 + [2] * 15 + [1.5] * 9, 1e-4)[0]
     assert "the very last gave 1 s" in told([1] * 15 + [2] * 15 + [1], 1e-4)[0]

@@ -71,6 +71,7 @@ def test_a_dataframe_keeps_its_parameters():
         ("commit,benchmark,time_stddev_ms\na,b,1", "no column of times"),
         ("commit,name,cycles,hz\na,b,6,800", "no column of times"),
         ("commit;benchmark;seconds\na;b;1,234", "1,234 can be read in two ways"),
+        ("commit;benchmark;time_ms\na;b;840\nb;b;1.269", "1.269 can be read in two ways"),
         ('commit,benchmark,seconds\na,b,1\nb,"b,1\nc,b,1\n', "line 3 opens a quote"),
         ('commit,benchmark,seconds\na,"b,1\nb,b,1\nc,"b,1\nd,b,1', "line 2 opens a quote"),
         ('commit,benchmark,seconds\na,b,1\nb,b,"1\n' + "c,b,1\n" * 30_000, "line 3 opens a quote"),

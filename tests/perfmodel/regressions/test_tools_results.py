@@ -56,6 +56,13 @@ def test_the_rows_of_github_action_benchmark(read, tool, rows, expected):
     assert expected == values(results) and len(results) == len(expected)
 
 
+def test_a_go_series_goes_on_when_its_package_is_added_or_renamed(read):
+    runs = [[(name, 1, "ns/op")] for name in ("B", "B (example.org/old/x)", "B (example.org/x)")]
+    assert read(data_js("go", *runs))["benchmark"].tolist() == ["B"] * 3
+    namesakes = [("B (example.org/x)", 1e9, "ns/op"), ("B (example.org/y)", 2e9, "ns/op")]
+    assert values(read(data_js("go", namesakes))) == {"B[x]": 1, "B[y]": 2}
+
+
 def test_a_prefix_makes_no_new_series_and_another_thing_counted_does(read):
     runs = ([("a", 1000, "req/s")], [("a", 1, "kreq/s")], [("a", 1, "kB/s")])
     results = read(data_js("customBiggerIsBetter", *runs))
@@ -149,6 +156,11 @@ def test_hyperfine(read):
     results = read({"results": commands})
     assert values(results) == {"a[n=1]": 2, "a[n=2]": 4, "{commit}/c": 5}
     assert failures(results) == ["b"] and set(results["commit"]) == {"abc1234", "fed1234"}
+
+
+def test_hyperfines_csv(read):
+    table = "command,mean,stddev,median,user,system,min,max\nsleep 2,3,1,2,0.1,0,1.5,9\n"
+    assert values(read(table, "abc1234.csv")) == {"sleep 2": 2}
 
 
 GO = """goos: linux
