@@ -22,7 +22,8 @@ _OTHER_PREFIX = _prefix("docs?|tests?|tst|ci|chore|style|sty|refactor|feat|featu
 _ISSUE = r"(?:fix(?:e[sd])? (?:issue )?#?\d+[ :.-]+)?"
 _NEW_WORK = (
     rf"{LABELS}{_ISSUE}(?:clarif|improv|enhanc|add|implement|introduc|support|allow|enabl|new|mov"
-    r"|refactor|renam|merg|rewr|updat|upgrad|bump|clean|document|expos|deprecat|land|initial)\w*\b"
+    r"|refactor|renam|merg|rewr|updat|upgrad|bump|clean|document|expos|deprecat|land|initial"
+    r"|streamlin)\w*\b"
 )
 _FAULT = (
     r"(?:crash(?:es|ing)?|seg(?:mentation )?faults?|sigsegv|panics?|deadlocks?|hangs?"
@@ -54,6 +55,7 @@ ONLY_WORDS = (
 _NO_BUG = (
     rf"{ONLY_WORDS}|\b(?:indent\w*|white ?spaces?|lint\w*|enhancement|misra"
     r"|(?:code|coding) style|checkstyle|style (?:issues?|errors?)|pep ?8|flake8|clippy|jshint|mypy"
+    r"|compiler diagnostics?"
     r"|eslint|rubocop|warn(?:ing)?s?|nits?|review|feedback|unused|merge|rebase|conflicts?)\b"
     r"|\bfix\w* (?:[\w-]+ ){0,2}(?:(?:unit ?)?tests?|specs?|ci|examples?|style|formatting|format"
     r"|typings?|types|naming|names?|imports?)(?: *[(#,.]|$| for| and| after)"

@@ -22,6 +22,10 @@ _CODE = (
     r"|pas|d|cr|elm|adb|ads|hx|scm|rkt|cob|cbl|vim|sol|gd|purs|odin|gleam|f03|f08|awk|astro"
 )
 _IS_CODE = re.compile(rf"\.({_CODE})(\.(src|in))?$", re.IGNORECASE)
+_WEB_LIBRARIES = (  # which projects copy in beside their own scripts
+    r"jquery([-.]ui)?|underscore|lodash|backbone|bootstrap|angular|vue|react(-dom)?|knockout|moment"
+    r"|d3|require|modernizr|handlebars|mustache|mootools|popper|htmx"
+)
 _PROSE = r"\.(md|rst|txt|adoc|markdown)"
 
 # The folders of a Java package are named after a company and its product, and say nothing about
@@ -59,6 +63,7 @@ _RULES = {  # the first role with a pattern that matches wins
         r"^/(?P<seen>(external|deps)/)(?!.*\.go$)([^/]+/|.*\.(c|cc|cpp|h|hpp)$)",
         r"^/tests?/(.*/)?(?P<seen>(gtest|gmock|googletest)/)(include|src)/",
         _folder("wwwroot/lib"),
+        _folder("_?static|assets|public|webapp|www") + rf"(.*/)?({_WEB_LIBRARIES})[-.\d]*\.js$",
         _folder("extern") + r"(?!.*\.go$)",
         _name(r"(mvnw|gradlew)(\.cmd|\.bat)?"),
     ],

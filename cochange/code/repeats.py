@@ -8,6 +8,7 @@ from cochange.code.edits import without_comments_and_imports
 
 RUN = 4  # lines in a row; fewer are alike by chance
 _FEWEST_LETTERS = 6  # a shorter line, such as ``else {``, says nothing
+_STOCK = 5  # times in a file, as ``@Override`` or ``return this;``
 _NO_LETTERS = bytes(byte for byte in range(128) if not chr(byte).isalnum())
 
 Lines = list[bytes]
@@ -32,5 +33,6 @@ def lines_in_runs(lines: Lines, chosen: set[tuple[bytes, ...]], *, margin: int =
 
 
 def written_lines(old: Lines, new: Lines) -> set[bytes]:
-    """The lines that an edit added, and did not merely move."""
-    return set(Counter(new) - Counter(old))
+    """The lines that an edit added and did not merely move, but for stock ones."""
+    before = Counter(old)
+    return {line for line in Counter(new) - before if before[line] < _STOCK}

@@ -38,7 +38,7 @@ def twins(history: History, shared: Mapping[Pair, Sequence[int]]) -> list[Twins]
     asked = {
         pair: hashes.take(commits[-MOST_COMMITS:]).tolist() for pair, commits in shared.items()
     }
-    answer = remembered(history, "twins", asked, lambda: list(_search(history, shared)))
+    answer = remembered(history, "twins2", asked, lambda: list(_search(history, shared)))
     return [
         Twins(a, b, lines, share, [shared[a, b][place] for place in places])
         for a, b, lines, share, places in answer
@@ -65,7 +65,10 @@ def _search(history: History, shared: Mapping[Pair, Sequence[int]]) -> Iterator[
             near = [set(lines_in_runs(lines[path], both, margin=_MARGIN)) for path in (a, b)]
             commits, places = shared[a, b][-MOST_COMMITS:], []
             for place, commit in enumerate(commits, -len(commits)):
-                same = written(commit, a) & written(commit, b)
+                both_edits = written(commit, a), written(commit, b)
+                same = set.intersection(*both_edits)
+                if len(same) < MOSTLY_ALIKE * min(map(len, both_edits)):
+                    continue
                 if (same and share >= MOSTLY_ALIKE) or len(same.intersection(*near)) > 1:
                     places.append(place)
             yield a, b, in_common[a, b], share, places

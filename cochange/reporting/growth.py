@@ -24,6 +24,7 @@ from cochange.reporting.weights import RISK, weigh
 _FEWEST_LINES, _LEAST_COMPLEXITY = 1000, 100  # today
 _LEAST_GROWTH = 1.4  # times its lines, and times its complexity, which docs and tables leave alone
 _FEWEST_CHANGES = 10
+_AT_ONCE = "45D"
 _MOST_AT_ONCE = 1 / 2  # of the new lines; more is one feature, or code that was moved there
 _LEAST_LATELY = 1 / 4  # of the new lines a year, both in the last year and in its last half
 _MOST_READ = 8
@@ -85,7 +86,9 @@ def _growing_steadily(review: Review) -> list[str]:
     rows = work.edits[is_among(work.edits["path"], code["path"])]
     gains = 2 * rows["added"] - rows["lines"]
     gained = gains.groupby(rows["path"]).sum()
-    at_once = gains.groupby([rows["path"], rows["change"]]).sum().groupby("path").max()
+    landed = pd.to_timedelta(-ages(review.history)[rows["change"]], unit="D")
+    by_day = rows.assign(gain=gains).set_index(landed).sort_index().groupby("path")["gain"]
+    at_once = by_day.rolling(_AT_ONCE).sum().groupby("path").max().reindex(gained.index)
     is_steady = at_once <= _MOST_AT_ONCE * gained
     for years in (1, 1 / 2):
         lately = gains * (ages(review.history)[rows["commit"]] < years * RECENT_DAYS)

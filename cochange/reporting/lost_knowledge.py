@@ -75,7 +75,8 @@ def _worst_folders(key: KeyPeople) -> list[Part]:
     """The two separate folders under which most orphaned files lie, and few others.
 
     A folder whose files were hardly ever edited holds data, or the code of others. One in which
-    active people made many of the commits is known as a whole, though no single file is.
+    active people made many of the commits is known as a whole, though no single file is. So is one
+    that was mostly split off other files.
     """
     orphaned, code, known = key.orphaned, key.review.code_hotspots["path"], key.knowledge
     lost = orphaned["path"]
@@ -87,7 +88,10 @@ def _worst_folders(key: KeyPeople) -> list[Part]:
         is_a_part = sizes[folder] <= _LARGEST_FOLDER * len(code)
         is_apart = not any(folder.startswith(one) or one.startswith(folder) for one in named)
         fits = is_mostly_lost and is_a_part and is_apart and len(named) < _MOST_FOLDERS
-        if not fits or orphaned["commits"][lost.str.startswith(folder)].median() < _FEWEST_EDITS:
+        if not fits:
+            continue
+        usual = orphaned[lost.str.startswith(folder)][["commits", "inherited_commits"]].median()
+        if usual["commits"] < _FEWEST_EDITS or 2 * usual["inherited_commits"] > usual["commits"]:
             continue
         own = known[known["path"].str.startswith(folder)]
         if own["active_share"] @ own["commits"] < _MOST_BY_THE_ACTIVE * own["commits"].sum():

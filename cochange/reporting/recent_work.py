@@ -35,6 +35,7 @@ _A_GOOD_PART = 0.1  # of a commit's lines
 _COMMITS_NAMED = 3
 _ONE_LINE = 2  # added and deleted
 _HASH_DIGITS = 10
+_SAYS_REWRITE = r"(?i)\bre-?(?:implement|writ|design)"
 # Real edits, which yet say nothing of how hard a file is to get right.
 _SAYS_TIDYING = (
     r"(?i)^(?:style|chore)\b|\b(?:type[- ](?:annotation|hint|comment)s?|typing|mypy|noqa|clippy"
@@ -96,15 +97,17 @@ class RecentWork:
         )
 
     def _is_gone(self, rows: pd.DataFrame) -> np.ndarray:
-        """Whether each edit was reverted, or came before its file lost a third of its lines."""
+        """Whether each edit was reverted, or came before its file lost a third or was rewritten."""
         history, commits = self.history, rows["commit"].to_numpy()
         files, repeats = rows["file"].to_numpy(), history.grouping.dropna(subset="duplicate_of")
         is_revert = says(history.commits["subject"].take(repeats["commit"]), SAYS_REVERT)
         is_reverted = is_among(
             history.commits["hash"].take(commits), repeats["duplicate_of"][is_revert]
         )
-        lost = (rows["deleted"] - rows["added"]).to_numpy(float, na_value=0)
+        lost = (rows["deleted"] - rows["added"]).to_numpy(float, na_value=0, copy=True)
         left = history.files["lines"].to_numpy(float, na_value=np.inf)[files]
+        is_rewrite = says(history.commits["subject"].take(commits), _SAYS_REWRITE)
+        lost[is_rewrite] = rows["deleted"].to_numpy(float, na_value=0)[is_rewrite]
         is_gutting = lost >= np.maximum(left / 2, A_GOOD_PIECE)
         gutted = np.zeros(len(history.files), int)
         np.maximum.at(gutted, files[is_gutting], commits[is_gutting])

@@ -73,7 +73,11 @@ def _holes(work: RecentWork) -> list[Finding]:
     rows = _in_the_product(work, work.edits[work.edits["is_focused"]])
     commits = work.history.commits[["subject", "body"]].take(rows["commit"].unique())
     closing = commits.index[_closes_a_hole(commits)]
-    rows = rows[rows["commit"].isin(closing) | rows["commit"].isin(_merged_as_such(work.history))]
+    is_closing = rows["commit"].isin(closing)
+    others = rows[rows["commit"].isin(_merged_as_such(work.history))]
+    others = others[~others["change"].isin(rows["change"][is_closing])]
+    largest = others["commit"][others.groupby("change")["all_lines"].idxmax()]  # no touch-up
+    rows = rows[is_closing | rows["commit"].isin(largest)]
     if not work.is_lasting(set(rows["commit"].tolist()), at_least=_FEWEST_HOLES + (work.years > 1)):
         return []
     finding = _finding("Security fixes", "closed a security hole", work, rows)

@@ -35,6 +35,7 @@ _NAME_OR_PATH = re.compile(r"""['"]([\w./-]+)['"]""")
 _DYNAMIC = re.compile(r"""import(?:_module|__)\(\s*['"]([.\w]+)['"]""")
 _CYTHON_INCLUDE = re.compile(r"""\n[ \t]*(?:include|cdef extern from)[ \t]+['"]<?([^'">\n]+)""")
 _DEFINED = re.compile(r"\n(?:(?:async |c|cp)?def (?:class )?|class )(\w+)|\n([A-Za-z]\w+) = ")
+_USUAL_ROOTS = ("", "src/", "lib/", "Lib/")
 _SUFFIXES = ("py", "pyi", "pyx", "pxd")
 
 
@@ -44,13 +45,33 @@ def _python_files(stem: str, *, is_relative: bool, index: Index) -> list[str]:
     if is_relative:
         return index.exact(*tails)
     # An absolute import starts from a folder that is no package itself.
+    is_standard = stem.partition("/")[0] in sys.stdlib_module_names
     rooted = []
     for tail in tails:
         for file in index.ending(tail):
             root = file[: file.rfind(tail)]
-            if f"{root}__init__.py" not in index.paths:
+            is_plain_root = root in _USUAL_ROOTS or not (is_standard or _is_namespace(root, index))
+            if is_plain_root and f"{root}__init__.py" not in index.paths:
                 rooted.append(file)
     return rooted or index.exact(*tails)
+
+
+def _is_namespace(folder: str, index: Index) -> bool:
+    """Whether the files of a folder treat it as a package, though it may have no ``__init__``."""
+    known = index.derived(_namespaces_so_far)
+    if folder not in known:
+        name = posixpath.basename(folder[:-1])
+        as_a_package = re.compile(rf"\nfrom (?:\.|{re.escape(name)}[. ])")
+        files = [path for path in index.folders.get(folder[:-1], ()) if path.endswith(".py")]
+        has_namesake = bool(index.exact(f"{folder}{name}/__init__.py", f"{folder}{name}.py"))
+        known[folder] = not has_namesake and any(
+            as_a_package.search("\n" + index.text(path)) for path in files
+        )
+    return known[folder]
+
+
+def _namespaces_so_far(index: Index) -> dict[str, bool]:
+    return {}
 
 
 def _module(path: str, name: str, index: Index) -> list[str]:

@@ -25,7 +25,7 @@ from cochange.git.cache import digest, store_of
 from cochange.git.snapshot import Files
 from cochange.history import History
 
-_READERS_VERSION = 12  # raise it when the same files would give other links
+_READERS_VERSION = 13  # raise it when the same files would give other links
 
 
 class StoredImports:

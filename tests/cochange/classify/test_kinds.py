@@ -50,6 +50,7 @@ GRACE = "Grace Hopper <grace@example.org>"
         ("Optimize the parser for size", None),
         ("Add optimized DGEMM kernel for Zen", "performance"),
         ("Fixes #12: Introduce a cache", None),
+        ("Fix #12: streamline the code", None),
         ("Add fixed-size arrays", None),
         ("tcp: avoid use-after-free on close", "fix"),
     ],

@@ -36,6 +36,8 @@ from cochange.code.paths import role_by_path
         ("deps/deps.go", "code"),
         ("external/client/client.go", "code"),
         ("deps/lua/src/lapi.c", "vendored"),
+        ("app/web/static/jquery-1.7.js", "vendored"),
+        ("src/jquery.js", "code"),
         ("deps/parser.c", "vendored"),
         ("shop/vendors/models.py", "code"),
         ("gradlew", "vendored"),

@@ -8,7 +8,7 @@ import pytest
 from reviews import OPTIONS, told
 
 import cochange as cc
-from cochange.code.repeats import RUN, lines_in_runs, runs_of, telling_lines
+from cochange.code.repeats import RUN, lines_in_runs, runs_of, telling_lines, written_lines
 from cochange.reporting.sections.faults import Faults
 from cochange.reporting.sections.hotspots import Hotspots
 from cochange.reporting.sections.knots import Knots
@@ -210,6 +210,28 @@ def test_a_growing_file_that_is_not_the_hotspot_is_a_finding_of_its_own(repo):
     assert "to 1,408, and from a complexity of 401 to 641." in finding
 
 
+def test_one_burst_of_changes_is_no_steady_growth(repo):
+    repo.commit(files={"a.py": steps(0, 20)})
+    for turn, days in enumerate([900, 100, 100, 100, *[4] * 9, 60]):
+        repo.commit(files={"a.py": steps(0, 21 + turn)}, days=days)
+    hotspot = told(Hotspots, cc.mine(repo), "Hotspot")
+    assert hotspot.startswith("a.py") and "growing" not in hotspot
+
+
+@pytest.mark.parametrize(("subject", "fixes"), [("Reimplement the steps", 0), ("Extend", 3)])
+def test_fixes_from_before_a_rewrite_no_longer_count(repo, subject, fixes):
+    repo.commit(files={"a.py": function("old", 40)})
+    for turn in range(3):
+        repo.commit(files={"a.py": function("old", 40, turn + 1)}, message="Fix a crash", days=50)
+    repo.commit(files={"a.py": "".join(f"new_{n} = {n}\n" for n in range(80))}, message=subject)
+    assert len(Review(cc.mine(repo), OPTIONS).last_year.fixes("a.py")) == fixes
+
+
+def test_stock_lines_make_no_edit_the_same():
+    old = [b"@Override", b"returnthis;"] * 5
+    assert written_lines(old, [*old, b"@Override", b"own();", b"returnthis;"]) == {b"own();"}
+
+
 def test_the_earlier_size_is_that_of_the_branch_then_and_not_of_a_commit_that_landed_later(repo):
     repo.commit(files={"a.py": steps(0, 20)})
     written = repo.git("log", "-1", "--format=%aI")
@@ -248,9 +270,12 @@ def test_a_security_hole_may_be_named_only_in_its_pull_requests_title(repo, titl
     repo.commit(files={"a.py": steps(0, 9)})
     for turn in range(3):
         repo.git("checkout", "-b", f"topic{turn}")
-        repo.commit(files={"a.py": steps(0, 10 + turn)}, message=f"Check length {turn}", days=20)
+        text = steps(0, 10 + turn)
+        fix = repo.commit(files={"a.py": text}, message=f"Check length {turn}", days=20)
+        repo.commit(files={"a.py": text + "a = 1\nb = 2\nc = 3\n"}, message="Apply suggestions")
         repo.git("checkout", "-")
         message = f"Merge pull request #{turn + 1} from ada/topic{turn}\n\n{title}"
         repo.git("merge", "--no-ff", f"topic{turn}", "-m", message)
     finding = told(Faults, cc.mine(repo), "Security fixes")
     assert ("at least 3 changes" in finding and "merge's title" in finding) == ("CVE" in title)
+    assert (fix[:10] in finding) == ("CVE" in title)

@@ -102,6 +102,17 @@ def test_an_import_is_older_than_its_namespace(repo):
     assert cc.structure(repo)["since"].tolist() == [first]
 
 
+@pytest.mark.parametrize(
+    ("name", "plugin", "is_ours"),
+    [("types", "", False), ("yaml", "from .other import x\n", False), ("own", "", True)],
+    ids=["standard", "of a namespace package", "on the path"],
+)
+def test_a_bare_name_is_no_module_of_a_plugins_folder(repo, name, plugin, is_ours):
+    core = {"core/__init__.py": "", "core/text.py": f"import {name}\n"}
+    repo.commit(files={**core, f"plugins/{name}.py": f"import core.text\n{plugin}"})
+    assert (len(cc.structure(repo)) > 0) == is_ours
+
+
 def test_a_layer_without_source_is_named(repo):
     files = {"a.py": "", "examples/b.py": "import a\n"}
     repo.commit(files={**files, "cochange.toml": 'layers = ["/a.py", "examples/"]\n'})
