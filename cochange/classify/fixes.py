@@ -14,8 +14,8 @@ _LONGEST_SUBJECT, _LONGEST_BODY = 200, 1000
 
 
 def _prefix(words: str) -> str:
-    """A conventional prefix, or one of NumPy's."""
-    return rf"^\[?(?:{words})!?(?:\([^)]*\))?!?[:\]]"
+    """A conventional prefix, or one of NumPy's or HAProxy's."""
+    return rf"^\[?(?:{words})(?:/\w+)?!?(?:\([^)]*\))?!?[:\]]"
 
 
 _OTHER_PREFIX = _prefix("docs?|tests?|tst|ci|chore|style|sty|refactor|feat|feature|bench")
@@ -23,7 +23,7 @@ _ISSUE = r"(?:fix(?:e[sd])? (?:issue )?#?\d+[ :.-]+)?"
 _NEW_WORK = (
     rf"{LABELS}{_ISSUE}(?:clarif|improv|enhanc|add|implement|introduc|support|allow|enabl|new|mov"
     r"|refactor|renam|merg|rewr|updat|upgrad|bump|clean|document|expos|deprecat|land|initial"
-    r"|streamlin)\w*\b"
+    r"|streamlin|detect)\w*\b"
 )
 _FAULT = (
     r"(?:crash(?:es|ing)?|seg(?:mentation )?faults?|sigsegv|panics?|deadlocks?|hangs?"
@@ -55,11 +55,11 @@ ONLY_WORDS = (
 _NO_BUG = (
     rf"{ONLY_WORDS}|\b(?:indent\w*|white ?spaces?|lint\w*|enhancement|misra"
     r"|(?:code|coding) style|checkstyle|style (?:issues?|errors?)|pep ?8|flake8|clippy|jshint|mypy"
-    r"|compiler diagnostics?"
+    r""
     r"|eslint|rubocop|warn(?:ing)?s?|nits?|review|feedback|unused|merge|rebase|conflicts?)\b"
     r"|\bfix\w* (?:[\w-]+ ){0,2}(?:(?:unit ?)?tests?|specs?|ci|examples?|style|formatting|format"
     r"|typings?|types|naming|names?|imports?)(?: *[(#,.]|$| for| and| after)"
-    r"|\bfixed[- ](?:size|point|length|width|number)|\bregression tests?"
+    r"| -w[a-z]+-|\bfixed[- ](?:size|point|length|width|number)|\bregression tests?"
     rf"|{LABELS}(?:(?:minor|small|more|some) )?fix(?:e[sd])?(?: ?ups?)?\W*$"
 )
 

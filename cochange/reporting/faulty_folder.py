@@ -11,7 +11,7 @@ from scipy.special import bdtrc
 from cochange.code.paths import folders_of
 from cochange.common.pages.findings import Code, Finding, Part
 from cochange.reporting.columns import file_link
-from cochange.reporting.recent_work import SOME_FIXES, RecentWork
+from cochange.reporting.recent_work import PLAINLY_A_FIX, SOME_FIXES, RecentWork
 from cochange.reporting.subject import Review
 from cochange.reporting.weights import COST, weigh
 
@@ -63,7 +63,7 @@ def _worst(work: RecentWork, lines: Counter[str]) -> list[Finding]:
                 f" has {max(lines[folder] / lines[''], 0.01):.0%} of the source's lines. Yet by "
                 f"their messages, {len(own):,} of the {all_fixes:,} fixes in {work.period} "
                 "centred on it, such as ",
-                *work.such_as(own),
+                *work.such_as(own, surest=PLAINLY_A_FIX),
                 ".",
                 *_most_fixed_file(by_path),
             ]

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -35,6 +36,7 @@ _A_GOOD_PART = 0.1  # of a commit's lines
 _COMMITS_NAMED = 3
 _ONE_LINE = 2  # added and deleted
 _HASH_DIGITS = 10
+PLAINLY_A_FIX = r"(?i)\b(?:fix|bug)"
 _SAYS_REWRITE = r"(?i)\bre-?(?:implement|writ|design)"
 # Real edits, which yet say nothing of how hard a file is to get right.
 _SAYS_TIDYING = (
@@ -46,6 +48,7 @@ _SAYS_TIDYING = (
     r"|^\w+\(types?\)|^(?:minor|slight|small) (?:refactor|edit|change|comment)"
     r"|\b(?:cosmetic|javadocs?|remove unused|update (?:the )?licen[cs]e)\b"
     r"|^fix\w* (?:[^\s,]+ ){0,5}tests?(?: \(#\d+\))?$"
+    r"|^build\b[(:/]|\bfix\w* (?:the )?(?:build|compilation)\b"
     r"|^standard:|\b(?:cs|coding standards?)(?: fix\w*)?$"
 )
 
@@ -238,16 +241,30 @@ class RecentWork:
             self.count(own) + (self.years - 1) * self.count_of_last_year(own) for own in kinds
         )
 
-    def such_as(self, commits: Collection[int]) -> Sequence[Part]:
-        """The hashes of the latest few, each of another change. One-line edits come last."""
-        best_first = sorted(
-            commits,
-            key=lambda commit: (self._all_lines[commit] <= _ONE_LINE, self._ages[commit], -commit),
-        )
-        of_change: dict[int, int] = {}
-        for commit in best_first:
-            of_change.setdefault(self._leads[commit], commit)
-        hashes = self.history.commits["hash"].take(list(of_change.values())[:_COMMITS_NAMED])
+    def count_lately(self, commits: Collection[int]) -> int:
+        """`count` of those that lie in the last third of a year."""
+        return int(np.sum(self._ages_of(commits) < RECENT_DAYS / 3))
+
+    def occasions(self, commits: Iterable[int]) -> list[int]:
+        """The first that is given of each change, and of each series of one person on one day."""
+        table = self.history.commits[["author", "time"]].take(list(commits))
+        table = table[~pd.Index(self._leads[table.index]).duplicated()]
+        is_repeat = table.assign(time=table["time"].dt.floor("D")).duplicated()
+        return table.index[~(is_repeat & self._ages.any())].tolist()
+
+    def such_as(self, commits: Collection[int], *, surest: str = "") -> Sequence[Part]:
+        """The hashes of the latest few `occasions`.
+
+        Those whose subject matches ``surest`` come first, and one-line edits last.
+        """
+        subjects = self.history.commits["subject"]
+
+        def rank(commit: int) -> tuple[bool, bool, float, int]:
+            is_sure = re.search(surest, subjects[commit])
+            return not is_sure, self._all_lines[commit] <= _ONE_LINE, self._ages[commit], -commit
+
+        examples = self.occasions(sorted(commits, key=rank))[:_COMMITS_NAMED]
+        hashes = self.history.commits["hash"].take(examples)
         return listed([Code(name[:_HASH_DIGITS]) for name in hashes], before_last=" and ")
 
     @cached_property

@@ -13,7 +13,7 @@ from cochange.common.memos import memoized
 from cochange.common.pages.findings import Finding, Part
 from cochange.history import History
 from cochange.reporting.columns import file_link
-from cochange.reporting.recent_work import RecentWork
+from cochange.reporting.recent_work import PLAINLY_A_FIX, RecentWork
 from cochange.reporting.subject import Review
 from cochange.reporting.weights import COST, weigh
 
@@ -34,7 +34,7 @@ _PLAIN_ATTACK = (
 )
 _ATTACK = rf"(?:{_PLAIN_ATTACK}|(?:path|directory) traversal)"
 _SECURITY = (
-    rf"(?i)\bcve-\d|\bghsa-|vulnerabilit|{_ATTACK}|security (?:fix|issue|hole|bug)"
+    rf"(?i)\bcve-\d|\bghsa-|vulnerabilit|{_PLAIN_ATTACK}|security (?:fix|issue|hole|bug)"
     r"|^(?:fix\()?security\)?:"
     r"|^merge commit from fork"  # GitHub's subject for the fix of a private advisory
 )
@@ -47,8 +47,9 @@ _CITES_ITS_ADVISORY = (
 _DENIES_AN_ATTACK = rf"(?i)(?:\b(?:no|not|never|still|unlikely)|n't)\s+(?:\S+\s+){{0,6}}{_ATTACK}"
 _SAYS_A_DANGER = (  # without which a "path traversal" may just be a walk along a path
     rf"(?i){_PLAIN_ATTACK}|\b(?:allow|attack|avoid|block|craft|exploit|fix|guard|malicious|mitigat"
-    r"|prevent|protect|reject|risk|secur|untrusted|vulnerab)"
+    r"|prevent|protect|reject|risk|saniti|secur|untrusted|vulnerab)"
 )
+_OFFERS_SOMETHING = r"(?i)^feat|\b(?:allow|increase|introduce|option|setting|support)\b"
 _LONGEST_ON_AN_ATTACK = 1000  # a longer body is a feature's, which lists all that it guards against
 _ELSEWHERE = (  # than in the product, or only in how it reports or survives the fault
     r"(?i)\b(?:tests?|specs?|flaky|examples?|bench\w*|ci|fuzzers?|revert"
@@ -80,7 +81,7 @@ def _holes(work: RecentWork) -> list[Finding]:
     rows = rows[is_closing | rows["commit"].isin(largest)]
     if not work.is_lasting(set(rows["commit"].tolist()), at_least=_FEWEST_HOLES + (work.years > 1)):
         return []
-    finding = _finding("Security fixes", "closed a security hole", work, rows)
+    finding = _finding("Security fixes", "closed a security hole", work, rows, _SECURITY)
     if rows["commit"].isin(closing).all():
         return [finding]
     return [replace(finding, parts=[*finding.parts, " Some say so only in their merge's title."])]
@@ -91,18 +92,26 @@ def _merged_as_such(history: History) -> pd.Series:
     """The commits of the pull requests whose title tells of a hole. It opens the merge's body."""
     merges = history.commits[history.commits["subject"].str.startswith("Merge pull request ")]
     titles = merges["body"].str.replace(r"(?s)\n.*", "", regex=True)
-    is_such = says(titles, _SECURITY)
+    is_such = _is_about_a_hole(titles)
     is_such &= ~says(titles, _ELSEWHERE, is_such)
     return history.grouping["commit"][is_among(history.grouping["change"], merges["hash"][is_such])]
 
 
 def _closes_a_hole(commits: pd.DataFrame) -> np.ndarray:
-    bodies = commits["body"]
+    subjects, bodies = commits["subject"], commits["body"]
     is_short = (bodies.str.len() <= _LONGEST_ON_AN_ATTACK).to_numpy(bool)
-    names_an_attack = says(bodies, f"(?i){_ATTACK}", is_short)
-    names_an_attack &= says(bodies, _SAYS_A_DANGER, names_an_attack)
-    names_an_attack &= ~says(bodies, _DENIES_AN_ATTACK, names_an_attack)
-    return says(commits["subject"], _SECURITY) | says(bodies, _CITES_ITS_ADVISORY) | names_an_attack
+    is_told = _names_an_attack(bodies, is_short & ~says(subjects, _OFFERS_SOMETHING))
+    return _is_about_a_hole(subjects) | says(bodies, _CITES_ITS_ADVISORY) | is_told
+
+
+def _is_about_a_hole(titles: pd.Series) -> np.ndarray:
+    return says(titles, _SECURITY) | _names_an_attack(titles)
+
+
+def _names_an_attack(texts: pd.Series, among: np.ndarray | None = None) -> np.ndarray:
+    found = says(texts, f"(?i){_ATTACK}", among)
+    found &= says(texts, _SAYS_A_DANGER, found)
+    return found & ~says(texts, _DENIES_AN_ATTACK, found)
 
 
 def _gravest(work: RecentWork) -> list[Finding]:
@@ -113,7 +122,7 @@ def _gravest(work: RecentWork) -> list[Finding]:
     for kind, pattern in _KINDS.items():
         rows = fixes[says(subjects, f"(?i){pattern}")]
         if work.is_lasting(set(rows["commit"].tolist()), at_least=fewest):
-            return [_finding("Recurring faults", f"mended {kind}", work, rows)]
+            return [_finding("Recurring faults", f"mended {kind}", work, rows, PLAINLY_A_FIX)]
     return []
 
 
@@ -121,11 +130,11 @@ def _in_the_product(work: RecentWork, edits: pd.DataFrame) -> pd.DataFrame:
     return edits[~says(work.history.commits["subject"].take(edits["commit"]), _ELSEWHERE)]
 
 
-def _finding(topic: str, deed: str, work: RecentWork, edits: pd.DataFrame) -> Finding:
+def _finding(topic: str, deed: str, work: RecentWork, edits: pd.DataFrame, surest: str) -> Finding:
     commits = set(edits["commit"].tolist())
     changes = work.count(commits)
     parts: list[Part] = [f"By their messages, at least {changes:,} changes in {work.period} {deed}"]
-    parts += [", such as ", *work.such_as(commits), "."]
+    parts += [", such as ", *work.such_as(commits, surest=surest), "."]
     is_there = [commit in work.fixes(path) for path, commit in edits[["path", "commit"]].values]
     by_path = edits.loc[is_there].groupby("path")["change"].nunique()
     if by_path.max() >= max(_FEWEST_IN_A_FILE, _LEAST_IN_A_FILE * changes):

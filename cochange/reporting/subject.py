@@ -269,8 +269,12 @@ class Review:
         troubles = [work.trouble(work.substantial(path), work.fixes(path)) for path in paths]
         burden = np.array(troubles) * np.sqrt(code["complexity"].astype(float).fillna(1))
         code = code.loc[burden.sort_values(ascending=False, kind="stable").index[:_MOST_BUSY]]
-        commits = map(work.substantial, code["path"])
-        return code.loc[[work.is_lasting(own, at_least=BUSY_CHANGES) for own in commits]]
+        commits = list(map(work.substantial, code["path"]))
+        lasts = np.array([work.is_lasting(own, at_least=BUSY_CHANGES) for own in commits], bool)
+        if lasts.any():  # a file that has slowed may still be ahead of the first that has not
+            lately = np.array([work.count_lately(own) for own in commits])
+            lasts |= lately >= max(lately[lasts][0], BUSY_CHANGES)
+        return code[lasts]
 
     @cached_property
     def wait_for_experts(self) -> Callable[[], None]:

@@ -16,7 +16,7 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
-from cochange.analysis.structure.respelling import is_respelling
+from cochange.analysis.structure.respelling import is_respelling, title
 from cochange.code.imports import index_of, links_in
 from cochange.code.imports.index import as_text, identifiers
 from cochange.code.imports.links import LOOSE, PLAIN, Link
@@ -33,12 +33,29 @@ from cochange.mining.lines.links import MERGED
 from cochange.mining.lines.surviving import living_files
 
 Import = tuple[str, str, str]  # source, target and kind
-_TOPIC = "dated6"  # another name is due whenever the search or a reader of imports changes
+_TOPIC = "dated7"  # another name is due whenever the search or a reader of imports changes
+
+
+def _forerunners(history: History, files: pd.DataFrame) -> pd.DataFrame:
+    """The namesakes that went as these files came: moves with too many edits for git to see."""
+    changes = history.changes
+    added = changes[(changes["status"] == "A") & changes["file"].isin(files["file"])]
+    gone = changes[(changes["status"] == "D") & changes["commit"].isin(added["commit"])]
+    added, gone = (
+        rows[["commit", "file"]].assign(
+            name=[f"{title(path)}/{stem(path)}" for path in rows["path"]]
+        )
+        for rows in (added, gone)
+    )
+    gone = gone.drop_duplicates(["commit", "name"], keep=False)
+    heirs = added.merge(files[["file", "path"]]).drop(columns="file")
+    return heirs.astype({"name": "str"}).merge(gone.astype({"name": "str"}))[["file", "path"]]
 
 
 def _names_through_time(history: History, paths: set[str]) -> dict[str, set[str]]:
-    """All the paths that each of these living files has had."""
-    files = history.files[history.files["alive"] & history.files["path"].isin(paths)]
+    """All the paths that each of these living files has had, and its `_forerunners`."""
+    files = history.files.loc[history.files["alive"] & history.files["path"].isin(paths)]
+    files = pd.concat([files[["file", "path"]], _forerunners(history, files)])
     past = history.changes[["file", "path", "old_path"]].merge(files, on="file", suffixes=("_", ""))
     names = defaultdict(set, {path: {path} for path in paths})
     for column in ("path_", "old_path"):
@@ -105,15 +122,23 @@ class _Search:
             while waiting:
                 written = {key: self._before_merges(line) for key, line in waiting.items()}
                 found.update(written)
-                bases = {
-                    key: int(lines.row_bases[lines.line_rows[written[key]]]) for key in written
-                }
+                bases = {key: self._base_of(lines.line_rows[written[key]], key) for key in written}
                 self._read(objects, set(bases.values()) - {-1} - self._links.keys())
                 earlier = {key: self._line_in(bases[key], key, written[key]) for key in written}
                 stuck = {key: written[key] for key in written if not earlier[key]}
                 earlier.update(self._respelled(objects, stuck))
                 waiting = {key: line for key, line in earlier.items() if 0 < line < written[key]}
         return found
+
+    def _base_of(self, row: int, key: Import) -> int:
+        """The version before a row's. For a new file, that of the forerunner that went with it."""
+        lines = self.lines
+        if lines.row_bases[row] >= 0:
+            return int(lines.row_bases[row])
+        commit = lines.row_commits[row]
+        beside = range(*lines.row_commits.searchsorted([commit, commit + 1]))
+        own = [other for other in beside if self._path_of(other) in self._names[key[0]]]
+        return int(lines.row_bases[own].max(initial=-1))
 
     def _before_merges(self, line: int) -> int:
         while self.lines.links[line] == MERGED:
@@ -215,7 +240,7 @@ def first_commits(
     keys: list[Import] = list(map(tuple, imports[["source", "target", "kind"]].to_numpy().tolist()))
     numbers = dict(zip(keys, imports["line"].tolist(), strict=True))
     roots = [path for path in contents if posixpath.basename(path) in CRATE_ROOTS]
-    names = _names_through_time(history, {*imports["target"], *roots})
+    names = _names_through_time(history, {*imports["source"], *imports["target"], *roots})
     sources = history.provenance.sources
     asked = (
         numbers,

@@ -20,10 +20,10 @@ def is_respelling(old: str, new: str, target_paths: Collection[str], folders: se
     """
     before, after = identifiers(old) - _KEYWORDS, identifiers(new)
     kept, lost = before & after, before - after - identifiers(" ".join(target_paths))
-    is_named = not kept.isdisjoint(map(_title, target_paths)) and lost.isdisjoint(folders)
+    is_named = not kept.isdisjoint(map(title, target_paths)) and lost.isdisjoint(folders)
     return is_named and len(kept) >= _FEWEST_KEPT and len(lost) <= _MOST_LOST
 
 
-def _title(path: str) -> str:
+def title(path: str) -> str:
     """What an import calls a file."""
     return stem(posixpath.dirname(path) if is_front(path) or path.endswith(".go") else path)

@@ -34,12 +34,17 @@ class Knot(NamedTuple):
 
 
 def knots(history: History, commits: Mapping[str, Sequence[int]]) -> list[Knot]:
-    """Those in the files that are given, each with the commits that are of interest."""
+    """Those in the files that are given, each with the commits that are of interest, in order.
+
+    A function's past ends where it lost a third of its lines.
+    """
     hashes = history.commits["hash"].array
     asked = {path: hashes.take(own).tolist() for path, own in commits.items()}
     answer = remembered(history, "knots", asked, lambda: list(_search(history, commits)))
     found = []
     for path, name, line, lines, complexity, cases, edits in answer:
+        splits = [place for place, added, deleted in edits if deleted - added >= lines / 2]
+        edits = [edit for edit in edits if edit[0] > max(splits, default=-1)]
         edited = {commits[path][place]: added + deleted for place, added, deleted in edits}
         rewrites = {commits[path][place] for place, _, deleted in edits if deleted}
         found.append(Knot(path, name, line, lines, complexity, cases, edited, rewrites))

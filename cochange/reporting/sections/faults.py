@@ -14,7 +14,7 @@ from cochange.common.pages.tables import COUNT, PATH, PERCENT, TEXT, Column, For
 from cochange.common.wording import counted
 from cochange.reporting.columns import FILE, file_link
 from cochange.reporting.faulty_folder import faulty_folder
-from cochange.reporting.recent_work import SOME_FIXES, RecentWork
+from cochange.reporting.recent_work import PLAINLY_A_FIX, SOME_FIXES, RecentWork
 from cochange.reporting.recurring import recurring_faults
 from cochange.reporting.subject import Review
 from cochange.reporting.untested import untested_fixes
@@ -183,12 +183,13 @@ def _most_fixed(review: Review, work: RecentWork) -> list[Finding]:
     ]
     for path in sorted(others, key=lambda path: -work.trouble(work.fixes(path))):
         fixes, changes = work.fixes(path), work.changes_by_path[path]
-        if len(fixes) >= _LEAST_FIX_SHARE * changes and work.is_lasting(fixes, at_least=fewest):
+        is_much = len(fixes) >= _LEAST_FIX_SHARE * changes
+        if is_much and work.is_lasting(work.occasions(sorted(fixes)), at_least=fewest):
             parts: list[Part] = [
                 file_link(path),
                 f" keeps needing fixes: by their messages, at least {len(fixes):,} of its "
                 f"{changes:,} changes in {work.period}, such as ",
-                *work.such_as(fixes),
+                *work.such_as(fixes, surest=PLAINLY_A_FIX),
                 ".",
             ]
             weight = weigh(COST, work.count_of_last_year(fixes))

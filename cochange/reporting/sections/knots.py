@@ -13,6 +13,7 @@ from cochange.common.pages.section import Section
 from cochange.common.pages.tables import COUNT, PATH, Column, Table
 from cochange.mining.functions.knots import FEWEST_LINES, LEAST_COMPLEXITY, Knot, knots
 from cochange.reporting.columns import FILE, file_link
+from cochange.reporting.recent_work import PLAINLY_A_FIX
 from cochange.reporting.sections.hotspots import COMPLEXITY
 from cochange.reporting.subject import Review
 from cochange.reporting.weights import COST, weigh
@@ -128,7 +129,8 @@ class Knots(Section[Review]):
         )
         parts.append(f", not counting commits of over {FOCUSED_FILES} files." if is_swept else ".")
         if len(fixes) >= _FEWEST_FIXES and work.count_of_last_year(fixes):
-            parts += [" The fixes among them include ", *work.such_as(fixes), "."]
+            examples = work.such_as(fixes, surest=PLAINLY_A_FIX)
+            parts += [" The fixes among them include ", *examples, "."]
         return [Finding("Complex function", parts, advice=[_ADVICE], weight=weigh(COST, lately))]
 
     def values(self) -> dict[str, object]:

@@ -227,6 +227,14 @@ def test_fixes_from_before_a_rewrite_no_longer_count(repo, subject, fixes):
     assert len(Review(cc.mine(repo), OPTIONS).last_year.fixes("a.py")) == fixes
 
 
+def test_a_functions_changes_from_before_its_split_no_longer_count(repo):
+    for turn in range(6):
+        repo.commit(files={"a.py": function("check", 90, turn) + steps(0, 20)}, days=20)
+    assert told(Knots, cc.mine(repo), "Complex function").startswith("check")
+    repo.commit(files={"a.py": function("check", 40, 5) + steps(0, 20)}, days=20)
+    assert not told(Knots, cc.mine(repo), "Complex function")
+
+
 def test_stock_lines_make_no_edit_the_same():
     old = [b"@Override", b"returnthis;"] * 5
     assert written_lines(old, [*old, b"@Override", b"own();", b"returnthis;"]) == {b"own();"}

@@ -7,6 +7,7 @@ from repos import synthetic_history
 from reviews import NOTES, OPTIONS, told, with_complexity
 
 import cochange as cc
+from cochange.common.pages.findings import Code
 from cochange.reporting.sections.faults import Faults
 from cochange.reporting.sections.hotspots import Hotspots
 from cochange.reporting.sections.ownership import Ownership
@@ -232,6 +233,39 @@ def test_a_small_folder_with_most_of_the_fixes_is_named(fixed, extended, is_name
     expected = "net/ has 10% of the source's lines. Yet by their messages, 9 of the 12 fixes"
     assert finding.startswith(expected) == is_named
     assert bool(finding) == is_named
+
+
+@pytest.mark.parametrize(
+    ("subject", "body", "is_named"),
+    [
+        ("Prevent a directory traversal", "", True),
+        ("Stop the directory traversal when cancelled", "", False),
+        ("Increase the pattern", "It could be useful against smuggling.", False),
+    ],
+)
+def test_a_walk_or_an_option_closes_no_security_hole(subject, body, is_named):
+    history = history_of(*[(subject, "form.c"), ("Extend", "main.c")] * 3)
+    history = replace(history, commits=history.commits.assign(body=[body, ""] * 3))
+    assert bool(told(Faults, history, "Security fixes")) == is_named
+
+
+def test_examples_are_the_plainest_fixes_and_no_two_of_one_series():
+    history = history_of(*[("Fix a sum", "a.c")] * 3, ("Count properly", "a.c"))
+    times = history.commits["time"].take([0, 1, 1, 3]).array
+    history = replace(history, commits=history.commits.assign(time=times))
+    examples = Review(history, OPTIONS).last_year.such_as(range(4), surest="Fix")[::2]
+    assert examples == [Code(name[:10]) for name in history.commits["hash"][[2, 0, 3]]]
+
+
+def test_a_file_that_has_slowed_but_is_still_ahead_is_the_hotspot():
+    early, late = [["old.py"]] * 5, [["old.py"], ["new.py"], *NOTES[:6]]
+    others = [[f"other{n % 40}.py"] for n in range(60)]
+    history = synthetic_history(
+        [["old.py", "new.py"], *NOTES * 30, *early * 30, *late * 6, *others]
+    )
+    work = Review(history, OPTIONS).last_year
+    assert not work.goes_on(work.substantial("old.py"))
+    assert told(Hotspots, history, "Hotspot").startswith("old.py")
 
 
 def test_a_far_busier_file_that_has_cooled_is_named_beside_the_hotspot():

@@ -113,6 +113,20 @@ def test_a_bare_name_is_no_module_of_a_plugins_folder(repo, name, plugin, is_our
     assert (len(cc.structure(repo)) > 0) == is_ours
 
 
+def test_an_import_is_older_than_a_move_that_git_does_not_see(repo):
+    def files(folder, word):
+        body = "".join(f"export const {word}{n} = {n};\n" for n in range(20))
+        return {
+            f"{folder}/store.ts": f'import {{ a }} from "../lib/delta";\n{body}a(1);\n',
+            "lib/delta.ts": f'import {{ b }} from "../{folder}/store";\nb(1);\n',
+        }
+
+    first = repo.commit(files=files("old", "before"))
+    repo.commit(files={"old/store.ts": None, **files("new", "quite_different_and_far_longer_")})
+    assert "R" not in repo.git("show", "--format=", "--name-status")
+    assert cc.structure(repo)["since"].tolist() == [first] * 2
+
+
 def test_a_layer_without_source_is_named(repo):
     files = {"a.py": "", "examples/b.py": "import a\n"}
     repo.commit(files={**files, "cochange.toml": 'layers = ["/a.py", "examples/"]\n'})
