@@ -49,7 +49,8 @@ _BODY_SAYS_FIX = (
 )
 # What a subject can fix without changing what the code does.
 ONLY_WORDS = (
-    r"(?i)\b(?:typos?|spelling|misspell\w*|grammar|wording|comments?|docs?|doc-?strings?|javadocs?"
+    r"(?i)\b(?:typos?|spelling|misspell\w*|grammar|wording|comments?|docs?|doc-?(?:string|block)s?"
+    r"|(?:java|php|js|go|rust)docs?"
     r"|documentation|descriptions?|readme|changelog|man ?pages?|copyright)\b"
 )
 _NO_BUG = (
@@ -59,6 +60,7 @@ _NO_BUG = (
     r"|eslint|rubocop|warn(?:ing)?s?|nits?|review|feedback|unused|merge|rebase|conflicts?)\b"
     r"|\bfix\w* (?:[\w-]+ ){0,2}(?:(?:unit ?)?tests?|specs?|ci|examples?|style|formatting|format"
     r"|typings?|types|naming|names?|imports?)(?: *[(#,.]|$| for| and| after)"
+    r"|incompatible-pointer-types|sign-co(?:mpare|nversion)|implicit-fallthrough|cast-align"
     r"| -w[a-z]+-|\bfixed[- ](?:size|point|length|width|number)|\bregression tests?"
     rf"|{LABELS}(?:(?:minor|small|more|some) )?fix(?:e[sd])?(?: ?ups?)?\W*$"
 )

@@ -31,6 +31,7 @@ _PROSE = r"\.(md|rst|txt|adoc|markdown)"
 # The folders of a Java package are named after a company and its product, and say nothing about
 # the role: src/main/java/com/example/samples/ holds plain code.
 _SOURCE_SET = re.compile(r"(?:^|/)src/(\w+)/(?:java\d*|kotlin|scala[-\d.]*|groovy|clojure)/")
+_IN_TESTS = re.compile("test|src/it/")
 _PACKAGE = re.compile(r"(?:^|/)(?=(?:com|org|net|io|edu)/.*\.(?:java|kt|scala|groovy)$)")
 # Inside these, a folder called docs or spec holds the product's own code about such things.
 _PRODUCT_FOLDER = re.compile(r"(?:^|/)(?:src|lib|pkg|internal|app|cmd)/(?:.*/)?docs?/")
@@ -99,6 +100,7 @@ _RULES = {  # the first role with a pattern that matches wins
         _folder(r"[^/]+\.tests\.[^/]+"),
         _folder(r"libtests|\w+-tests"),
         _folder(r"__(test)?fixtures__"),
+        _folder("src/(it|test-[^/]+)") + r"(java|kotlin|scala|groovy|resources[^/]*|.*/src)/",
         _folder("fixtures") + r".*\.(rs|proto)$",  # elsewhere, such a folder may be the product's
         r"^/(?P<seen>(fuzz(ing|ers?)?|features/(support|steps|step_definitions))/)",
         r"^/(?P<seen>(t|testing|regress|tests?[-_][^/]+|[^/]+[-_]tests?)/)",
@@ -108,11 +110,13 @@ _RULES = {  # the first role with a pattern that matches wins
     ],
     "docs": [
         _folder("docs?|documentation"),
+        _folder("src/site") + r"(resources|xdoc|markdown|apt|asciidoc)/",
         _ending(r"\.(md|rst|adoc|tex)"),
         _name(rf"(?![^/]*\.({_CODE})$)(readme|license|licence|copying)[^/]*"),
     ],
     "example": [
         _folder(r"_?examples?|demos?|samples?|tutorials?|_*benchmarks?_*|benches|[^/]*_demo"),
+        _folder(r"src/(jmh|[^/]*(examples?|samples?))") + r"(java|kotlin|scala|resources)",
         r"^/(?P<seen>([^/]+[-_])?(bench|examples|samples|demos)/)",
         r"^/(packages/)?(?P<seen>([^/]+-)?playgrounds?(-[^/]+)?/)",
         _folder(r"[^/]+\.(examples?|samples?|benchmarks?)(\.[^/]+)?"),  # projects of .NET
@@ -146,7 +150,7 @@ def _without_package(path: str) -> str:
 
 def _ruled_out_by_layout(path: str) -> set[str]:
     source_set = _SOURCE_SET.search(path)
-    if source_set and source_set[1] == "main" and "test" not in path[: source_set.start()]:
+    if source_set and source_set[1] == "main" and not _IN_TESTS.search(path, 0, source_set.start()):
         return {"test"}
     if path.startswith(".github/"):
         return {"test"}

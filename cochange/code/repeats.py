@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 
 from cochange.code.edits import without_comments_and_imports
@@ -9,6 +10,7 @@ from cochange.code.edits import without_comments_and_imports
 RUN = 4  # lines in a row; fewer are alike by chance
 _FEWEST_LETTERS = 6  # a shorter line, such as ``else {``, says nothing
 _STOCK = 5  # times in a file, as ``@Override`` or ``return this;``
+_RUST_SIGNATURE = re.compile(rb"\bfn \w+[^{;]{0,2000}")
 _NO_LETTERS = bytes(byte for byte in range(128) if not chr(byte).isalnum())
 
 Lines = list[bytes]
@@ -16,7 +18,10 @@ Lines = list[bytes]
 
 def telling_lines(path: str, text: bytes) -> Lines:
     """A file's lines of code without white space, comments, imports and the shortest."""
-    lines = without_comments_and_imports(path, text).translate(None, b" \t\r").split(b"\n")
+    code = without_comments_and_imports(path, text)
+    if path.endswith(".rs"):  # a trait makes each of its implementations repeat these
+        code = _RUST_SIGNATURE.sub(b"", code)
+    lines = code.translate(None, b" \t\r").split(b"\n")
     return [line for line in lines if len(line.translate(None, _NO_LETTERS)) >= _FEWEST_LETTERS]
 
 

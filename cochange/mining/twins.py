@@ -38,7 +38,7 @@ def twins(history: History, shared: Mapping[Pair, Sequence[int]]) -> list[Twins]
     asked = {
         pair: hashes.take(commits[-MOST_COMMITS:]).tolist() for pair, commits in shared.items()
     }
-    answer = remembered(history, "twins2", asked, lambda: list(_search(history, shared)))
+    answer = remembered(history, "twins3", asked, lambda: list(_search(history, shared)))
     return [
         Twins(a, b, lines, share, [shared[a, b][place] for place in places])
         for a, b, lines, share, places in answer

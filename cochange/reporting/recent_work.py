@@ -118,12 +118,17 @@ class RecentWork:
 
     def _is_building(self, rows: pd.DataFrame) -> np.ndarray:
         """Whether each edit falls in its file's first weeks, in a history of over a year."""
-        changes, days = self.history.changes, ages(self.history)
+        days = ages(self.history)
         if days.max(initial=0) < RECENT_DAYS:
             return np.zeros(len(rows), bool)
-        born = np.zeros(len(self.history.files))
-        np.maximum.at(born, changes["file"].to_numpy(), days[changes["commit"]])
-        return born[rows["file"]] - days[rows["commit"]] < _BUILDING_DAYS
+        return self.file_ages[rows["file"]] - days[rows["commit"]] < _BUILDING_DAYS
+
+    @cached_property
+    def file_ages(self) -> np.ndarray:
+        """The days since each file's first change."""
+        changes, born = self.history.changes, np.zeros(len(self.history.files))
+        np.maximum.at(born, changes["file"].to_numpy(), ages(self.history)[changes["commit"]])
+        return born
 
     @cached_property
     def credited(self) -> pd.DataFrame:

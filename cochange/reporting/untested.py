@@ -14,7 +14,8 @@ from cochange.reporting.columns import file_link
 from cochange.reporting.subject import Review
 from cochange.reporting.weights import RISK, weigh
 
-_NOT_JUDGED = (".rs", ".zig", ".d", ".h", ".hpp")  # they hold their own tests, or only declare
+# They hold their own tests, only declare, or are tested by eye.
+_NOT_JUDGED = (".rs", ".zig", ".d", ".h", ".hpp", ".css", ".scss", ".less")
 _FEWEST_FIXES = 5
 _MOST_TESTED = 0.25  # of the file's fixes
 _LEAST_TESTED_ELSEWHERE = 0.4

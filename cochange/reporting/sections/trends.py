@@ -6,6 +6,7 @@ from functools import cached_property, partial
 
 import pandas as pd
 
+from cochange.analysis.recency import RECENT_DAYS
 from cochange.analysis.trends import file_trends, timeline
 from cochange.common.pages.figures import Sketch
 from cochange.common.pages.findings import Finding, Part
@@ -53,6 +54,7 @@ _PAIR_COLUMNS = [
 
 _ADVICE = "Unless planned work explains it, look at the commits behind it."
 _FEWEST_EARLIER_CHANGES = 3  # a file with fewer is new, not heating up
+_LEAST_AGE = 1.5 * RECENT_DAYS  # a younger file missed most of the year that it is compared with
 _LEAST_RISE = 2  # its share alone also rises when the rest of the project slows down
 
 
@@ -111,7 +113,9 @@ class Trends(Section[Review]):
         ]
         year = self.subject.last_year
         own = year.changes_by_path[rising["path"]].to_numpy()  # not inherited
-        for file in rising[rising["changes_after"] <= own].itertuples():
+        is_old = year.file_ages >= min(_LEAST_AGE, year.file_ages.max(initial=0) * 3 / 4)
+        rising = rising[rising["changes_after"] <= own]
+        for file in rising[rising["path"].isin(year.history.files["path"][is_old])].itertuples():
             if not (year.goes_on(year.substantial(file.path)) and year.keeps_pace(file.path)):
                 continue
             change = f"from {file.changes_before:,} changes to {file.changes_after:,}, "

@@ -51,6 +51,8 @@ GRACE = "Grace Hopper <grace@example.org>"
         ("Add optimized DGEMM kernel for Zen", "performance"),
         ("Fixes #12: Introduce a cache", None),
         ("Fix #12: streamline the code", None),
+        ("Fix the walker's phpdoc", None),
+        ("[client] fix incompatible-pointer-types", None),
         ("audit: detect incorrect case", None),
         ("card: fix -Wshorten-64-to-32 errors", None),
         ("BUG/MINOR: ssl: release the lock", "fix"),

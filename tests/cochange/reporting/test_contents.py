@@ -235,6 +235,13 @@ def test_a_functions_changes_from_before_its_split_no_longer_count(repo):
     assert not told(Knots, cc.mine(repo), "Complex function")
 
 
+def test_a_traits_signatures_are_no_code_in_common():
+    text = (
+        b"fn store(\n    first: Register,\n    second: Register,\n) -> Result {\n    emit_it();\n}"
+    )
+    assert telling_lines("a.rs", text) == [b"emit_it();"]
+
+
 def test_stock_lines_make_no_edit_the_same():
     old = [b"@Override", b"returnthis;"] * 5
     assert written_lines(old, [*old, b"@Override", b"own();", b"returnthis;"]) == {b"own();"}

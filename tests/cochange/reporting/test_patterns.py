@@ -122,6 +122,14 @@ def test_a_file_that_has_cooled_again_is_not_heating_up(lately, is_named):
     assert ("app.py is heating up" in told(Trends, history, "Trend")) == is_named
 
 
+def test_a_file_that_is_little_over_a_year_old_is_not_heating_up():
+    def days(count, every):
+        return [["app.py"] if day % every == 0 else [f"lib/{day % 7}.py"] for day in range(count)]
+
+    history = synthetic_history(days(700, 701)[1:] + days(30, 4) + days(365, 2))
+    assert "app.py is heating up" not in told(Trends, history, "Trend")
+
+
 @pytest.mark.parametrize(("files", "is_named"), [(4, True), (3, False)])
 def test_a_feature_that_takes_four_files_each_time_is_a_ripple(files, is_named):
     group = ["api.py", "client.py", "pipeline.py", "protocol.py"][:files]
