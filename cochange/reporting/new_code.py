@@ -42,7 +42,8 @@ def new_code(review: Review) -> list[Finding]:
     for place in _largest_first(places["new"]):
         paths = files.index[files["place"] == place]
         commits = year.edits["commit"][is_among(year.edits["path"], paths)].unique()
-        if year.goes_on(commits, at_least=_FEWEST_CHANGES):
+        has_logic = is_among(review.hot_code["path"], paths).any()  # a table has no design
+        if has_logic and year.goes_on(commits, at_least=_FEWEST_CHANGES):
             parts: list[Part] = [
                 Code(place) if place.endswith("/") else file_link(place),
                 f" is new, or written anew: most of its {places['lines'][place]:,} lines date from "
