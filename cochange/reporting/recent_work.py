@@ -35,6 +35,7 @@ _MOST_OF_THE_PACE = 0.75
 _A_GOOD_PART = 0.1  # of a commit's lines
 _COMMITS_NAMED = 3
 _ONE_LINE = 2  # added and deleted
+_LONG_SUBJECT = 40  # characters; a shorter one may recur by chance
 _HASH_DIGITS = 10
 PLAINLY_A_FIX = r"(?i)\b(?:fix|bug)"
 _SAYS_REWRITE = r"(?i)\bre-?(?:implement|writ|design)"
@@ -80,6 +81,7 @@ class RecentWork:
         is_code = is_among(history.files["path"], self.code).to_numpy()[rows["file"]]
         is_recent = ages(history) < self.years * RECENT_DAYS
         rows = rows[(is_work & is_recent)[rows["commit"]] & is_code]
+        rows = rows[~self._is_backport(rows)]
         commits = rows["commit"].to_numpy()
         lines = (rows["added"] + rows["deleted"]).fillna(1).to_numpy("int64")
         is_real = ~says(history.commits["subject"], _SAYS_TIDYING, is_recent)[commits]
@@ -98,6 +100,15 @@ class RecentWork:
             is_focused=is_real & is_narrow,
             is_substantial=is_real & (is_narrow | (lines >= least)),
         )
+
+    def _is_backport(self, rows: pd.DataFrame) -> np.ndarray:
+        """Whether each edit has the same long subject as an earlier fix of its file."""
+        is_fix = fix_kinds(self.history)[rows["commit"]] == "bug"
+        subjects = self.history.commits["subject"].take(rows["commit"][is_fix])
+        titles = subjects.str.replace(r"( \(#\d+\))+$", "", regex=True)
+        is_repeat = rows[["file"]][is_fix].assign(title=titles.array).duplicated().to_numpy()
+        is_fix[is_fix] = is_repeat & (titles.str.len() >= _LONG_SUBJECT).to_numpy(bool)
+        return is_fix
 
     def _is_gone(self, rows: pd.DataFrame) -> np.ndarray:
         """Whether each edit was reverted, or came before its file lost a third or was rewritten."""

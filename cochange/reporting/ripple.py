@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping
 
+from cochange.analysis.changes import changes_of
 from cochange.code.paths import stem
 from cochange.common.grouping import sets_by
 from cochange.common.pages.findings import Finding, Part, listed
@@ -14,6 +15,7 @@ from cochange.reporting.subject import Review
 from cochange.reporting.weights import COST, weigh
 
 _MOST_FILES = 30  # of source code in one change; a wider one may be a sweep
+_MOST_OF_ANY_KIND = 50  # files; such a pull request holds several features
 _LEAST_ADDED = 2 / 3  # of its lines, as in a new feature; a rewrite of many files may be one too
 _FEWEST_FILES, _MOST_IN_A_GROUP = 4, 6
 _FEWEST_CHANGES = 5  # in a year, and one more for each further year
@@ -31,17 +33,18 @@ def ripple(review: Review) -> list[Finding]:
 def _widest(work: RecentWork) -> list[Finding]:
     sums = work.edits.groupby("change")[["added", "lines"]].transform("sum")
     rows = work.edits[sums["added"] >= _LEAST_ADDED * sums["lines"]]
+    rows = rows[changes_of(work.history).size[rows["change"]] < _MOST_OF_ANY_KIND]
     rows = rows.drop_duplicates(["change", "path"])
     rows = rows[rows["is_real"] & (rows.groupby("change")["path"].transform("size") <= _MOST_FILES)]
-    changes_of = sets_by(rows["path"], rows["change"])
+    by_path = sets_by(rows["path"], rows["change"])
     files_of: dict[int, list[str]] = {}
     for path, change in zip(rows["path"].tolist(), rows["change"].tolist(), strict=True):
         files_of.setdefault(change, []).append(path)
     wide = {change for change, files in files_of.items() if len(files) >= _FEWEST_FILES}
     all_changes, groups = work.changes_by_path.to_dict(), []
-    for seed in sorted(changes_of, key=lambda path: -len(changes_of[path] & wide))[:_SEEDS]:
+    for seed in sorted(by_path, key=lambda path: -len(by_path[path] & wide))[:_SEEDS]:
         fewest = max(_FEWEST_CHANGES + work.years - 1, _LEAST_SHARE * all_changes[seed])
-        files, shared = _grown(seed, changes_of[seed] & wide, files_of, fewest)
+        files, shared = _grown(seed, by_path[seed] & wide, files_of, fewest)
         if len(set(map(stem, files))) >= _FEWEST_FILES and work.is_lasting(shared, at_least=0):
             groups.append((files, shared))
     if not groups:

@@ -8,7 +8,7 @@ search goes on from there.
 from __future__ import annotations
 
 import posixpath
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from itertools import chain
@@ -22,6 +22,7 @@ from cochange.code.imports.index import as_text, identifiers
 from cochange.code.imports.links import LOOSE, PLAIN, Link
 from cochange.code.imports.rust import CRATE_ROOTS
 from cochange.code.paths import stem
+from cochange.common.defaults import A_GOOD_PIECE
 from cochange.common.process.other_core import in_halves
 from cochange.git.cache import remembered
 from cochange.git.repository import Objects, decode
@@ -29,11 +30,11 @@ from cochange.git.snapshot import objects_of, read_blobs, whole_repository
 from cochange.history import History, Source
 from cochange.mining.details import line_history
 from cochange.mining.lines.history import UNKNOWN_COMMIT, LineHistory
-from cochange.mining.lines.links import MERGED
+from cochange.mining.lines.links import COPIED, MERGED
 from cochange.mining.lines.surviving import living_files
 
 Import = tuple[str, str, str]  # source, target and kind
-_TOPIC = "dated7"  # another name is due whenever the search or a reader of imports changes
+_TOPIC = "dated11"  # another name is due whenever the search or a reader of imports changes
 
 
 def _forerunners(history: History, files: pd.DataFrame) -> pd.DataFrame:
@@ -131,14 +132,30 @@ class _Search:
         return found
 
     def _base_of(self, row: int, key: Import) -> int:
-        """The version before a row's. For a new file, that of the forerunner that went with it."""
+        """The version before a row's. For a new file, that of the file that it came from."""
         lines = self.lines
         if lines.row_bases[row] >= 0:
             return int(lines.row_bases[row])
         commit = lines.row_commits[row]
         beside = range(*lines.row_commits.searchsorted([commit, commit + 1]))
         own = [other for other in beside if self._path_of(other) in self._names[key[0]]]
-        return int(lines.row_bases[own].max(initial=-1))
+        return int(lines.row_bases[own + self._split_from(row, beside)].max(initial=-1))
+
+    def _split_from(self, row: int, beside: range) -> list[int]:
+        """The row of a file, in a new one's folder or above, that gave up a good piece to it."""
+        lines = self.lines
+        added = np.arange(*lines.first_lines[lines.first_hunks[[row, row + 1]]])
+        origins = lines.line_rows[lines.earlier[added[lines.links[added] == COPIED]]]
+        taken = Counter(stem(self._path_of(origin)) for origin in origins)  # it may have moved
+        found = []
+        for other in beside:
+            path = self._path_of(other)
+            count = taken[stem(path)]
+            if count >= A_GOOD_PIECE and self._path_of(row).startswith(posixpath.dirname(path)):
+                first, end = lines.first_hunks[[other, other + 1]]  # a deletion has none
+                if first == end or lines.first_removed[end] - lines.first_removed[first] >= count:
+                    found.append(other)
+        return found
 
     def _before_merges(self, line: int) -> int:
         while self.lines.links[line] == MERGED:

@@ -265,6 +265,13 @@ def test_examples_are_the_plainest_fixes_and_no_two_of_one_series():
     assert examples == [Code(name[:10]) for name in history.commits["hash"][[2, 0, 3]]]
 
 
+def test_a_backport_with_another_patch_is_no_further_fix():
+    long = "Fix the order in which the settings are loaded"
+    subjects = [f"{long} (#1)", f"{long} (#2)", "Fix a crash", "Fix a crash"]
+    history = history_of(*[(subject, "a.c") for subject in subjects])
+    assert Review(history, OPTIONS).last_year.fixes("a.c") == {0, 2, 3}
+
+
 def test_a_file_that_has_slowed_but_is_still_ahead_is_the_hotspot():
     early, late = [["old.py"]] * 5, [["old.py"], ["new.py"], *NOTES[:6]]
     others = [[f"other{n % 40}.py"] for n in range(60)]

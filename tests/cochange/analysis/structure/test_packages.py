@@ -127,6 +127,19 @@ def test_an_import_is_older_than_a_move_that_git_does_not_see(repo):
     assert cc.structure(repo)["since"].tolist() == [first] * 2
 
 
+@pytest.mark.parametrize("is_split", [True, False], ids=["split", "copied"])
+def test_an_import_is_older_than_the_split_of_its_file(repo, is_split):
+    kept, moved = ("".join(f"{name}_value_{n} = {n}\n" for n in range(60)) for name in "ab")
+    routes = {"routes/__init__.py": "", "routes/kinds.py": "import search.all\n"}
+    whole = {"search/__init__.py": "", "search/all.py": f"import routes.kinds\n{kept}{moved}"}
+    first = repo.commit(files=routes | whole)
+    rest = kept if is_split else f"{kept}{moved}x = 1\n"
+    parts = {"search/all.py": rest, "search/part.py": f"import routes.kinds\n{moved}"}
+    later = repo.commit(files=parts, days=30)
+    since = cc.structure(repo).set_index("source")["since"]
+    assert since["search/part.py"] == (first if is_split else later)
+
+
 def test_a_layer_without_source_is_named(repo):
     files = {"a.py": "", "examples/b.py": "import a\n"}
     repo.commit(files={**files, "cochange.toml": 'layers = ["/a.py", "examples/"]\n'})
