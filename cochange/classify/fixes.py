@@ -56,7 +56,7 @@ ONLY_WORDS = (
 _NO_BUG = (
     rf"{ONLY_WORDS}|\b(?:indent\w*|white ?spaces?|lint\w*|enhancement|misra"
     r"|(?:code|coding) style|checkstyle|style (?:issues?|errors?)|pep ?8|flake8|clippy|jshint|mypy"
-    r""
+    r"|sonar\w*|log(?:ging)? messages?"
     r"|eslint|rubocop|warn(?:ing)?s?|nits?|review|feedback|unused|merge|rebase|conflicts?)\b"
     r"|\bfix\w* (?:[\w-]+ ){0,2}(?:(?:unit ?)?tests?|specs?|ci|examples?|style|formatting|format"
     r"|typings?|types|naming|names?|imports?)(?: *[(#,.]|$| for| and| after)"

@@ -38,7 +38,8 @@ _STORED_AS = {
     "submodule": "it is another repository",
 }
 _MARKED_BY = {
-    "generated": "its header or .gitattributes says so",
+    "generated": "its header or .gitattributes says so, or it is minified",
+    "translation": "it is a file of Qt Linguist",
     "vendored": ".gitattributes says so",
 }
 _COMPILED_FROM = {

@@ -64,6 +64,7 @@ _RULES = {  # the first role with a pattern that matches wins
         r"^/(?P<seen>(external|deps)/)(?!.*\.go$)([^/]+/|.*\.(c|cc|cpp|h|hpp)$)",
         r"^/tests?/(.*/)?(?P<seen>(gtest|gmock|googletest)/)(include|src)/",
         _folder("wwwroot/lib"),
+        _folder("libs?") + r"[^/]+-\d+\.\d+\.\d+[^/]*\.(js|css)$",  # named with its version
         _folder("_?static|assets|public|webapp|www") + rf"(.*/)?({_WEB_LIBRARIES})[-.\d]*\.js$",
         _folder("extern") + r"(?!.*\.go$)",
         _name(r"(mvnw|gradlew)(\.cmd|\.bat)?"),

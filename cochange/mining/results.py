@@ -8,7 +8,7 @@ from cochange.common.process import other_core
 from cochange.git.cache import Store, digest
 from cochange.git.repository import Objects, Repository
 
-_RULES_VERSION = 21  # raise it when the same answers of git would give another History
+_RULES_VERSION = 22  # raise it when the same answers of git would give another History
 
 
 def result_key(repository: Repository, objects: Objects, what: object) -> str:

@@ -10,7 +10,7 @@ from cochange.git.cache import Store
 from cochange.git.repository import Objects, decode, finish_git
 from cochange.git.snapshot import Listing, read_blobs, read_named
 
-_TOPIC = "measures7"  # another name is due whenever `_measure` changes
+_TOPIC = "measures8"  # another name is due whenever `_measure` changes
 _GENERATED = re.compile(
     rb"(?im)^\W*(?:@generated\b|(?:code |this (?:\w+ )?(?:file|code) (?:is|was|has been) (?:an? )?)"
     rb"(?:auto(?:matically)?[- ]?|machine[- ]|@)?generated\b"
@@ -22,6 +22,8 @@ _GENERATED = re.compile(
     rb"|do not (?:edit|modify)\b.{0,80}generated\b)"
 )
 _QUOTES_A_HEADER = re.compile(rb"""=\s*[a-z]?(?:"{3}|'{3}|`)|\bgrep\b""")  # as a generator does
+_QT_LINGUIST = re.compile(rb"\W{0,4}<(?:\?xml |!DOCTYPE TS)")
+_MINIFIED_BYTES, _MINIFIED_LINE = 5000, 500  # in all, and in the mean line
 _HEADER_LINES = 12
 _HEADER_BYTES = 2000
 _BINARY_TEST_BYTES = 8000  # git calls a file binary if these hold a NUL
@@ -42,11 +44,18 @@ def _measure(head: bytes, lines: int, syntax: str) -> bytes:
 
     if b"\0" in head[:_BINARY_TEST_BYTES]:
         return b"binary,,"
+    complexity = complexity_of(head, syntax) if syntax else ""
+    return f"{lines},{complexity},{_own_mark(head, lines, syntax)}".encode()
+
+
+def _own_mark(head: bytes, lines: int, syntax: str) -> str:
+    if syntax == "javascript" and _QT_LINGUIST.match(head):  # its files end in .ts too
+        return "translation"
+    if syntax == "javascript" and len(head) > max(_MINIFIED_BYTES, _MINIFIED_LINE * lines):
+        return "generated"
     header = b"\n".join(head[:_HEADER_BYTES].split(b"\n", _HEADER_LINES)[:_HEADER_LINES])
     mark = b"generated" in header.lower() and _GENERATED.search(header)
-    is_generated = mark and not _QUOTES_A_HEADER.search(header, 0, mark.end())
-    complexity = complexity_of(head, syntax) if syntax else ""
-    return f"{lines},{complexity},{'generated' if is_generated else ''}".encode()
+    return "generated" if mark and not _QUOTES_A_HEADER.search(header, 0, mark.end()) else ""
 
 
 def _measures(objects: Objects, tree: Listing, store: Store) -> dict[bytes, bytes]:

@@ -9,6 +9,7 @@ from __future__ import annotations
 import pandas as pd
 
 from cochange.analysis.people.experts import REGULAR_VISITS
+from cochange.analysis.recency import ages
 from cochange.common.pages.findings import Finding, Part, listed
 from cochange.common.wording import counted
 from cochange.history import last_time
@@ -30,6 +31,7 @@ _LEAST_OF_A_RUNNER_UP = 0.1  # of the last year's changes
 _FEWEST_LEFT = 3  # files, by someone who steps back
 
 # The last year's changes by someone who carries the work:
+_LONGEST_PAUSE_DAYS = 60  # of someone who does the daily work
 _FEWEST_CARRIED, _LEAST_CARRIED, _TIMES_THE_NEXT = 15, 1 / 3, 3
 
 # Parts of the source's lines:
@@ -190,7 +192,8 @@ def _workload(key: KeyPeople, told: list[str]) -> list[Finding]:
         return []
     most, second = counts.iloc[:2].tolist()
     is_most = most >= max(_FEWEST_CARRIED, _LEAST_CARRIED * year.changes, _TIMES_THE_NEXT * second)
-    if not is_most or year.silence_of(person) >= LONG_SILENCE_DAYS:
+    theirs = year.authored["commit"][year.authored["author"] == person]
+    if not is_most or ages(year.history)[theirs].min() >= _LONGEST_PAUSE_DAYS:
         return []
     text = (
         f"{person} made {most:,} of the last year's {year.changes:,} changes to the source, and "

@@ -19,6 +19,7 @@ from cochange.reporting.weights import RISK, weigh
 
 _FEWEST_TAGS = 5  # a project with fewer does not tag its releases
 _FEWEST_CHANGES = 30
+_MOST_BACKPORTED = 1 / 3
 _SAYS_RELEASED = r"(?i)^(?:chore(?:\(\w+\))?: )?(?:release[sd]?:? (?:version )?)?v?\d+\.\d+\.\d+$"
 _LABELS = r"^\[[^\]]*\] *| *\(#\d+\)"  # of a branch or a pull request
 _ADVICE = "Ask what the next release waits for, since a large one is harder to adopt."
@@ -50,6 +51,8 @@ def _piled_up(review: Review, source: Source) -> list[Finding]:
     if since is None or says(history.commits["subject"], _SAYS_RELEASED, is_untagged).any():
         return []  # a release among them shows that the clone only lacks the tags
     is_copied = _is_released_elsewhere(source, history.commits["subject"].take(rows["commit"]))
+    if is_copied.mean() > _MOST_BACKPORTED:
+        return []  # releases come from other branches, and this one is for the next major version
     rows = rows[~rows["change"].isin(rows["change"][is_copied])]
     commits = rows["commit"].unique()
     tagged_on, merged_in = _days_of_tags(source), _days_of_tags(source, "--merged", source.revision)

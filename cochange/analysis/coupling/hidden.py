@@ -133,10 +133,16 @@ class _Explainer:
     def _shared_header(self, a: str, b: str) -> str | None:
         """A file that both import, and that changed in at least half of their shared commits."""
         shared = self._commits(a) & self._commits(b)
-        headers = self._imports.of(a) & self._imports.of(b)
+        headers = self._with_own_header(a) & self._with_own_header(b)
         counts = [(len(shared & self._commits(header)), header) for header in headers]
         times, header = max(counts, default=(0, ""))
         return header if 2 * times >= len(shared) else None
+
+    def _with_own_header(self, path: str) -> set[str]:
+        """What a file imports, itself or in its own header."""
+        direct = self._imports.of(path)
+        own = [header for header in direct if _is_header_of(header, path)]
+        return set(direct).union(*map(self._imports.of, own))
 
     def _steps_between(self, start: str, goal: str) -> list[str]:
         """The imports of ``start`` that import ``goal``, or are its header."""

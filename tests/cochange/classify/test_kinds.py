@@ -53,6 +53,8 @@ GRACE = "Grace Hopper <grace@example.org>"
         ("Fix #12: streamline the code", None),
         ("Fix the walker's phpdoc", None),
         ("[client] fix incompatible-pointer-types", None),
+        ("PDFBOX-1: Sonar fix", None),
+        ("Fix log message", None),
         ("audit: detect incorrect case", None),
         ("card: fix -Wshorten-64-to-32 errors", None),
         ("BUG/MINOR: ssl: release the lock", "fix"),

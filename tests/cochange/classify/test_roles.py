@@ -38,6 +38,7 @@ from cochange.code.paths import role_by_path
         ("deps/lua/src/lapi.c", "vendored"),
         ("app/web/static/jquery-1.7.js", "vendored"),
         ("src/jquery.js", "code"),
+        ("www/scripts/lib/mocha-0.9.6.js", "vendored"),
         ("src/it/resources/com/acme/Input.java", "test"),
         ("plugin/src/it/simple/src/main/java/com/acme/App.java", "test"),
         ("src/test-jdk17/java/com/acme/Records.java", "test"),
@@ -79,6 +80,14 @@ def test_a_path_suggests_a_role(path, role):
 def roles_and_reasons(repo, **options):
     table = cc.files(cc.mine(repo), **options)
     return {row.path: (row.role, row.reason) for row in table.itertuples()}
+
+
+def test_minified_code_and_qts_translations_are_no_source(repo):
+    qt = '<?xml version="1.0"?>\n<!DOCTYPE TS>\n' + "<source>if and for</source>\n" * 9
+    files = {"api.js": "if(a)b();" * 900, "long.js": "if(a)b();\n" * 900, "app_nb.ts": qt}
+    repo.commit(files=files)
+    found = roles_and_reasons(repo)
+    assert [found[path][0] for path in files] == ["generated", "code", "translation"]
 
 
 def test_a_compiled_file_is_generated_and_names_its_source(repo):

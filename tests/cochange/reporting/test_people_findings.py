@@ -64,6 +64,13 @@ def test_a_truck_factor_does_not_count_on_someone_who_has_left():
     assert _truck_factor_in_words(KeyPeople(Review(history, OPTIONS))) == []
 
 
+def test_a_burst_that_is_over_carries_no_daily_work():
+    old = [f"src/{n}.py" for n in range(10)]
+    commits = [old] * 40 + [["notes.md"]] * 400 + [[old[n % 10]] for n in range(200)]
+    authors = ["Olga"] * 440 + ["Nina"] * 90 + [f"Visitor {n}" for n in range(110)]
+    assert not told(Ownership, synthetic_history(commits, authors), "Workload")
+
+
 @pytest.mark.parametrize(("veras", "is_named"), [(6, True), (7, False)])
 def test_whoever_carries_the_daily_work_is_named_though_they_hold_no_old_files(veras, is_named):
     old = [f"src/{n}.py" for n in range(10)]

@@ -43,6 +43,19 @@ def test_an_old_series_that_is_still_released_is_told_unless_it_is_merged_in(rep
     assert bool(finding) != is_merged
 
 
+@pytest.mark.parametrize(("backports", "is_named"), [(5, True), (25, False)])
+def test_work_that_is_mostly_backported_has_not_piled_up(repo, backports, is_named):
+    work_after_five_releases(repo)
+    for number in range(25):
+        repo.commit("a.py", message=f"Extend by {number}")
+    repo.git("checkout", "-q", "-b", "stable", "v1.4")
+    for number in range(backports):
+        last = repo.commit("c.py", message=f"Extend by {number}")
+    repo.git("tag", "v1.4.1", last)
+    repo.git("checkout", "-q", "main")
+    assert bool(told(Trends, cc.mine(repo), "Unreleased work")) == is_named
+
+
 def test_a_tag_on_a_branch_that_left_lately_releases_the_work(repo):
     work_after_five_releases(repo)
     repo.git("checkout", "-q", "-b", "stable", "HEAD~2")

@@ -145,6 +145,15 @@ def test_imports_resolve(imports, path):
     assert imports.of(path) == set(FILES[path][1].split())
 
 
+def test_an_interface_is_shared_through_a_files_own_header(repo):
+    repo.import_commits([["user.c", "impl.c", "api.h"], ["other.c"]] * 10)
+    repo.git("reset", "--hard")
+    for path, header in {"user.c": "api.h", "impl.c": "impl.h", "impl.h": "api.h"}.items():
+        repo.commit(files={path: f'#include "{header}"'})
+    table = cc.hidden(repo).set_index(["file_a", "file_b"])
+    assert table.loc[("impl.c", "user.c"), "label"] == "shared header"
+
+
 def test_labels(repo, tmp_path):
     groups = [
         ["client.py", "server.py"],
