@@ -146,12 +146,12 @@ def test_imports_resolve(imports, path):
 
 
 def test_an_interface_is_shared_through_a_files_own_header(repo):
-    repo.import_commits([["user.c", "impl.c", "api.h"], ["other.c"]] * 10)
+    repo.import_commits([["user.c", "impl.c", "api.h"], *[[f"{n}.c"] for n in range(9)]] * 10)
     repo.git("reset", "--hard")
     for path, header in {"user.c": "api.h", "impl.c": "impl.h", "impl.h": "api.h"}.items():
         repo.commit(files={path: f'#include "{header}"'})
-    table = cc.hidden(repo).set_index(["file_a", "file_b"])
-    assert table.loc[("impl.c", "user.c"), "label"] == "shared header"
+    table = cc.hidden(repo)
+    assert table["through"][table["label"] == "shared header"].tolist() == ["api.h"]
 
 
 def test_labels(repo, tmp_path):
