@@ -16,11 +16,12 @@ from cochange.common.figures.colours import COLOURS, INK
 from cochange.common.figures.paper import axes_for, label, plain_ticks, styled
 from perfmodel.plot.axes import draw_roof, roofline_axes
 from perfmodel.plot.drawings.parts import GIGA
+from perfmodel.quantities import SECONDS
 from perfmodel.regressions.events import leading_steps
 from perfmodel.regressions.hashes import as_measured, short
 from perfmodel.regressions.inputs import ResultsSource, as_table
 from perfmodel.regressions.products import products_in
-from perfmodel.regressions.tables import SECONDS, checked_results, require_steps, whole_results
+from perfmodel.regressions.tables import checked_results, require_steps, whole_results
 from perfmodel.units import duration, rate
 
 if TYPE_CHECKING:

@@ -25,9 +25,9 @@ from cochange.common.sources import locate
 from cochange.common.statistics import q_values
 from cochange.common.wording import counted, listing
 from perfmodel.compare.runs import sources_named
+from perfmodel.quantities import SECONDS
 from perfmodel.regressions.inputs import ResultsSource
 from perfmodel.regressions.reading import has_a_file_of_results, read_results
-from perfmodel.regressions.tables import SECONDS
 
 _LEAST_LUCK = 0.03  # how much one run's time differs from another's at least, as a deviation
 _LUCK_OF_COUNTS = {"instructions": 0.001, "allocations": 0.001, "bytes": 0.01}

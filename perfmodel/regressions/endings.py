@@ -19,10 +19,10 @@ from perfmodel.regressions.witnesses import Witness
 
 _BEYOND_THE_RECORD = 2.0  # times the series' worst earlier excursion of as many runs
 _LEAST_SCALES = {1: 8.0, 2: 5.0}  # by the number of slow runs
-_STREAKS = range(MIN_LEVEL_RUNS + 1, 13)  # a longer one is proved as a level
+# How many times as slow a streak of so many runs must be. A longer one is proved as a level.
+_STREAKS = {3: 2.0} | dict.fromkeys(range(4, 8), 1.3) | dict.fromkeys(range(8, 13), 1.2)
 _FEWEST_BEFORE_A_STREAK, _MOST_BEFORE_A_STREAK = 4, 20
 _STREAK_MEMORY = 100  # runs
-_LEAST_STREAK = np.log(1.3)
 _MOST_FLAKY_RUNS = 10  # more failures in a row are always a break
 _FLAKY_MEMORY = 30  # runs; an older spell of failures counts as a single one
 
@@ -45,7 +45,7 @@ def unconfirmed(witnesses: Collection[Witness], steps: pd.DataFrame) -> pd.DataF
     last_steps = steps.groupby(["environment", "row"])["column"].max()
     last_step = last_steps.reindex(pd.MultiIndex.from_frame(table[["environment", "row"]]))
     is_told = last_step.to_numpy(float) >= table["column"] - MIN_LEVEL_RUNS
-    return table[~(is_told & (table["runs"] > MIN_LEVEL_RUNS))]
+    return table[~(is_told & (table["runs"] >= MIN_LEVEL_RUNS))]
 
 
 def _slow_at_the_end(witness: Witness) -> pd.DataFrame:
@@ -68,7 +68,7 @@ def _slow_at_the_end(witness: Witness) -> pd.DataFrame:
         runs = np.flatnonzero(~np.isnan(values))
         earlier, newest = np.split(runs, [-slow_runs[at]])
         columns[at], slow[at] = newest[0], values[newest].min()
-        if len(newest) > MIN_LEVEL_RUNS:  # they have raised the level themselves
+        if len(newest) >= MIN_LEVEL_RUNS:  # they have raised the level themselves
             usual[at] = np.median(values[earlier[-_MOST_BEFORE_A_STREAK:]])
     return witness.table(
         rows,
@@ -103,13 +103,13 @@ def _slow_streaks(values: np.ndarray) -> np.ndarray:
     streaks, weights = np.zeros(len(values), dtype=np.intp), np.zeros(len(values))
     lengths = (~np.isnan(newest_first)).sum(axis=1)
     in_threes = sliding_window_view(newest_first, MIN_LEVEL_RUNS, axis=1).min(axis=2)
-    for runs in _STREAKS:
+    for runs, least in _STREAKS.items():
         rows = np.flatnonzero(lengths >= runs + _FEWEST_BEFORE_A_STREAK)
         if not len(rows):
             break
         usual = row_medians(newest_first[rows, runs : runs + _MOST_BEFORE_A_STREAK])
         record = np.nanmax(in_threes[rows, runs:], axis=1) - usual
-        bar = np.maximum(_BEYOND_THE_RECORD * record, _LEAST_STREAK)
+        bar = np.maximum(_BEYOND_THE_RECORD * record, np.log(least))
         margin = newest_first[rows, :runs].min(axis=1) - usual
         is_best = (margin > bar) & (runs * margin > weights[rows])
         streaks[rows[is_best]], weights[rows[is_best]] = runs, runs * margin[is_best]

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable
+from collections.abc import Collection
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -18,7 +19,7 @@ from perfmodel.regressions.detection import MIN_LEVEL_RUNS, MIN_RUNS
 from perfmodel.regressions.events import is_open
 from perfmodel.regressions.hashes import short
 from perfmodel.regressions.ordering import Timeline
-from perfmodel.regressions.witnesses import Witness
+from perfmodel.regressions.witnesses import FIRMLY_LOCATED, Witness
 
 EVENT_COLUMNS = ["event", "benchmark", "before_commit", "after_commit", "ratio", "cause"]
 """What the ranking of suspects needs to know of a step."""
@@ -51,12 +52,19 @@ def steps_since(
     earlier: set[str],
     all_steps: pd.DataFrame,
     unconfirmed: pd.DataFrame,
-    witnesses: Iterable[Witness],
+    witnesses: Collection[Witness],
 ) -> pd.DataFrame:
     """The steps after the ``earlier`` commits, with the verdict in ``attrs`` and in notes."""
     is_earlier = all_steps["after_commit"].isin(earlier)
     steps = all_steps[~is_earlier].reset_index(drop=True)
     unconfirmed = unconfirmed[~unconfirmed["after_commit"].isin(earlier)]
+    bordering = _at_the_border(failing(all_steps[is_earlier]), earlier, witnesses)
+    if len(bordering):
+        note(
+            f"{_name(bordering.iloc[0])} slowed {_by(bordering['ratio'].iloc[0])} at {since} or "
+            "just after it, and the runs cannot tell which.",
+            first=True,
+        )
     runs = np.concatenate([[0], *(_runs_judged(witness, earlier) for witness in witnesses)])
     against = failing(steps)
     _note_what_is_let_pass(steps[is_open(steps)].drop(against.index), since)
@@ -80,7 +88,7 @@ def steps_since(
             f"after {since}.",
             first=True,
         )
-    elif len(unconfirmed):
+    elif len(unconfirmed) or len(bordering):
         verdict = UNDECIDED
     else:
         verdict = PASS
@@ -90,6 +98,15 @@ def steps_since(
     # As text, since pandas copies attrs in every operation. See `with_earlier_steps`.
     steps.attrs["earlier_steps"] = json.dumps(all_steps[is_earlier][EVENT_COLUMNS].to_dict("list"))
     return steps
+
+
+def _at_the_border(
+    steps: pd.DataFrame, earlier: set[str], witnesses: Collection[Witness]
+) -> pd.DataFrame:
+    """The steps at the last of the earlier runs that may as well lie after it."""
+    commits = (witness.suite.commits for witness in witnesses)
+    last = [one for own in commits for one, later in pairwise(own) if later not in earlier]
+    return steps[steps["run_after"].isin(last) & (steps["located"] < FIRMLY_LOCATED)]
 
 
 def _runs_judged(witness: Witness, earlier: set[str]) -> np.ndarray:

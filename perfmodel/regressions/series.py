@@ -10,9 +10,9 @@ import pandas as pd
 
 from cochange.common.errors import CochangeError
 from cochange.common.wording import listing
+from perfmodel.quantities import SECONDS
 from perfmodel.regressions.names import function_of
 from perfmodel.regressions.ordering import Timeline
-from perfmodel.regressions.tables import SECONDS
 
 MAX_CELLS = 50_000_000
 _SETUPS = ("machine", "software", "harness")

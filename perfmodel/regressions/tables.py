@@ -11,8 +11,8 @@ import pandas as pd
 from cochange.common.errors import CochangeError
 from cochange.common.notes import note
 from cochange.common.wording import counted
+from perfmodel.quantities import SECONDS
 
-SECONDS = "seconds"
 RESULTS = {  # text is categorical, since millions of rows share a few thousand names
     "commit": "category",
     "benchmark": "category",

@@ -63,7 +63,7 @@ def logits_for_every_position(subject: Subject) -> Iterator[Advice]:
         "logits",
         "Logits for every position",
         f"If only the next token is wanted, run {head['module'] or 'the output layer'} on the last "
-        "position alone (logits_to_keep=1 in transformers).",
+        "position alone (logits_to_keep=1, where a model of transformers takes that).",
         f"It scores {counted(int(head['n']), 'word')} at each of "
         f"{counted(int(head['m']), 'position')}, which takes {subject.spent(is_head)}.",
         np.where(is_head, subject.seconds - _on_one_position(subject), 0),

@@ -26,6 +26,7 @@ from cochange.common.readers import (
     parse_json,
 )
 from cochange.common.textfiles import to_text
+from perfmodel.quantities import Quantity, quantity_of
 from perfmodel.regressions.readers.contents import (
     IQR_OF_A_NORMAL,
     NO_DIRECTION,
@@ -37,7 +38,6 @@ from perfmodel.regressions.readers.contents import (
     documents,
     first_document,
 )
-from perfmodel.regressions.readers.quantities import Quantity, quantity_of
 
 SUITE_FILE = "benchmarks.json"
 _COMPANIONS = (SUITE_FILE, "machine.json", "asv.conf.json")

@@ -14,6 +14,7 @@ from cochange.common.errors import CochangeError
 from cochange.common.notes import note
 from cochange.common.textfiles import trimmed
 from cochange.common.wording import listing
+from perfmodel.quantities import Quantity, quantity_of
 from perfmodel.regressions.readers import headers
 from perfmodel.regressions.readers.cells import cleaned_texts, dates_in, numbers_in
 from perfmodel.regressions.readers.contents import (
@@ -27,7 +28,6 @@ from perfmodel.regressions.readers.contents import (
 )
 from perfmodel.regressions.readers.headers import Measure, first_of
 from perfmodel.regressions.readers.namesakes import suffixed, tells_apart
-from perfmodel.regressions.readers.quantities import Quantity, quantity_of
 from perfmodel.regressions.tables import DATE_COLUMNS, RESULTS, as_category, only_rows, same_text
 
 _FAILED = ("failed", "fail", "failure", "error", "timeout", "timed out", "crash", "crashed", "oom")

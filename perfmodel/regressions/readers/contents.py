@@ -19,8 +19,7 @@ from cochange.common.errors import CochangeError
 from cochange.common.notes import note
 from cochange.common.readers import Input, JsonObject, parse_json
 from cochange.common.textfiles import header_key
-from perfmodel.regressions.readers.quantities import quantity_of
-from perfmodel.regressions.tables import SECONDS
+from perfmodel.quantities import SECONDS, quantity_of
 
 SKIPPED = "were skipped by the benchmark"
 UNREADABLE = "have no readable value above zero"

@@ -5,7 +5,8 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from perfmodel.regressions.tables import SECONDS, as_category
+from perfmodel.quantities import SECONDS
+from perfmodel.regressions.tables import as_category
 
 _RUN = ["commit", "environment", "version"]
 

@@ -12,15 +12,14 @@ from cochange.common.pages.findings import Code, Finding, Link, Part
 from cochange.common.pages.section import Section
 from cochange.common.wording import counted, option
 from cochange.git.graph import graph_of
+from perfmodel.quantities import BYTES, SECONDS
 from perfmodel.regressions.causes import BROKEN, CODE, FAILING, UNCLEAR
 from perfmodel.regressions.defaults import THRESHOLD
 from perfmodel.regressions.detection import MIN_LEVEL_RUNS, MIN_RUNS
 from perfmodel.regressions.gate import why_unconfirmed
 from perfmodel.regressions.hashes import short
 from perfmodel.regressions.names import function_of
-from perfmodel.regressions.readers.quantities import BYTES
 from perfmodel.regressions.suspects.words import words_of
-from perfmodel.regressions.tables import SECONDS
 from perfmodel.reporting.regression_page import quotes
 from perfmodel.reporting.regression_page.claims import (
     LARGE,

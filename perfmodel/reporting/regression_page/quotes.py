@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from perfmodel.regressions.tables import SECONDS, how_much
+from perfmodel.quantities import SECONDS
+from perfmodel.regressions.tables import how_much
 from perfmodel.reporting.regression_page.claims import Claim
 from perfmodel.reporting.regression_page.subject import Regressions
 from perfmodel.views.series import Quote

@@ -16,6 +16,7 @@ from cochange.common.notes import notes_of
 from perfmodel.checking import recording
 from perfmodel.checking.verdict import judge
 from perfmodel.running.journal import Journal
+from perfmodel.running.metric import printed_value
 from perfmodel.running.processes import Run
 from perfmodel.running.rounds import Rounds
 
@@ -138,6 +139,27 @@ def test_a_metric_is_read_with_its_unit(cli, repo, before, after):
     options = ["--base", "main", "--metric", r"best: ([\d.]+)", "--no-explain"]
     done = cli("perfmodel", "check", repo, *options, "cat time")
     assert done.status == 1 and "2.00 ×" in done.out
+
+
+@pytest.mark.parametrize(
+    ("metric", "output", "value"),
+    [
+        (r"took ([\d.]+)", "took 1m18.5s", 78.5),
+        (r"([\d.]+)s", "took 1m18.5s", 78.5),
+        (r"real\s+(\S+)", "real\t0m0.052s", 0.052),
+        (r"(\S+)elapsed", "0.01user 1:02.50elapsed", 62.5),
+        (r"took (.*)", "took 1:00:00.5", 3600.5),
+        (r"([\d.]+) ops", "1,250 ops/s", 1 / 1250),
+        (r"rate ([\d.]+)", "rate 1.25k docs/s", 1 / 1250),
+        (r"([\d.]+) .B/s", "copied, 1.25 GB/s", 0.8e-9),
+        (r"sec: +([\d.]+)", "Requests/sec:   800.00", 1 / 800),
+        (r"fps=(\d+)", "frame=12 fps=50 q=1", 1 / 50),
+        (r",(\d+)$", "parse,12,345", 345),
+        (r"rate (\S+)", "miss rate 3e-2", 0.03),
+    ],
+)
+def test_a_metric_takes_the_whole_amount(metric, output, value):
+    assert printed_value(metric, output) == pytest.approx(value)
 
 
 def test_a_metric_that_matches_several_benchmarks_is_refused(repo):

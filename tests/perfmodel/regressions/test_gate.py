@@ -48,6 +48,18 @@ def test_slow_runs_before_a_slowdown_do_not_let_it_pass(before, after, spikes):
     assert check(as_results(values))[1] in (["fail"] if len(spikes) == 1 else ["fail", "undecided"])
 
 
+def test_three_very_slow_runs_after_a_spike_do_not_pass():
+    values = np.log([[92, 88, 87, 331, 87, 430, 432, 435]])
+    assert check(as_results(values), since="run4")[1] != "pass"
+
+
+def test_a_step_that_may_lie_after_the_revision_does_not_pass():
+    values = noise(1, 60, scale=0.03)
+    values[0, 39:] += np.log([1.43] + [2] * 20)
+    assert check(as_results(values), since="run39")[1] != "pass"
+    assert check(as_results(values), since="run45")[1] == "pass"
+
+
 def test_a_brief_step_of_everything_is_told_by_its_own_size():
     values = noise(40, 40)
     values[:, 20:24] += np.log(2)

@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 
 import cochange as cc
 import perfmodel as pm
+from perfmodel.quantities import quantity_of
 from perfmodel.regressions import reading
 from perfmodel.regressions.names import class_of, function_of
-from perfmodel.regressions.readers.quantities import quantity_of
 
 A, B = "a1" * 20, "0b" * 20
 PARAMETERS = [["1", "2"], ["'x'", "<function f at 0x7f00>"]]

@@ -148,6 +148,10 @@ def test_an_encoders_pass_is_the_prefill_whatever_else_is_looked_up(tmp_path, le
     assert "".join(calls["phase"][calls["operator"] == "aten::relu"].str[0]).upper() == phases
 
 
+def test_a_batch_of_one_token_is_no_decoding(tmp_path):
+    assert (pm.read_calls(trace(tmp_path, passes([9, 1, 12, 1, 7])))["phase"] == "").all()
+
+
 def cast(shape, length):
     return [("_to_copy", [shape], 1), ("copy_", [shape, shape], length)]
 

@@ -127,7 +127,9 @@ def _with_generation(phases: np.ndarray, works: Sequence[Work], calls: np.ndarra
     for place in np.flatnonzero(tokens).tolist():
         decoded = tokens[place] if tokens[place] in (1, decoded + 1) else 0
         begun[place] = _DECODE if decoded else _PREFILL
-    return _either(phases, _carried_on(begun)) if _DECODE in begun and _PREFILL in begun else phases
+    passes = begun[begun != _NONE].tobytes()
+    generates = bytes([_PREFILL, _DECODE, _DECODE]) in passes  # a batch may just be of one token
+    return _either(phases, _carried_on(begun)) if generates else phases
 
 
 class Context:

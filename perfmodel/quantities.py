@@ -8,10 +8,9 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from perfmodel.regressions.tables import SECONDS
 from perfmodel.units import SECONDS_IN
 
-BYTES = "bytes"
+SECONDS, BYTES = "seconds", "bytes"
 _SAYS_WHICH_WAY = re.compile(r"\W*(?:(higher|bigger|larger|more)|lower|smaller|less) is better\W*")
 _PER = re.compile(r"\s*/\s*|\s+per\s+")
 _PERIODS = SECONDS_IN | {"ps": 1e-12, "min": 60.0, "minutes": 60.0, "hr": 3600.0, "hours": 3600.0}
