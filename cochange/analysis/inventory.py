@@ -73,7 +73,9 @@ def authors(history: HistorySource) -> pd.DataFrame:
 
     Returns
     -------
-    author, name, email, commits, reason
+    author, name, email, reason
+    commits
+        Those under this name and address in the whole repository, whatever was selected.
 
     Examples
     --------
@@ -89,6 +91,8 @@ def authors(history: HistorySource) -> pd.DataFrame:
             "This history is anonymized, so it holds no names or addresses. "
             "Give the repository itself."
         )
+    if history.provenance.steps or any(one.subfolder for one in history.provenance.sources):
+        note("The commits of each name and address are those in the whole repository.")
     people = {*history.commits["author"], *history.credits["author"]}
     return history.aliases[history.aliases["author"].isin(people)].reset_index(drop=True)
 

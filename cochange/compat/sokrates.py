@@ -96,6 +96,8 @@ def cocommits(
         history = cochange.mine(history, lines=False, merges=merges)
     require_at_least(1, min_shared=min_shared)
     require_at_least(0, max_files=max_files)
+    if until is not None:
+        history = cochange.select(history, until=until)  # the files of then
     times = history.commits["time"]
     if merges and not history.provenance.has_merges and (history.commits["parents"] > 1).any():
         raise CochangeError(
@@ -105,7 +107,7 @@ def cocommits(
     paths = pd.Index(history.files["path"][history.files["alive"]].unique())
     commit, file = _changes_by_path(history, paths)
     counts = _counted_commits(history, merges=merges, max_files=max_files)
-    in_totals = (counts & period_mask(times, until=until))[commit]
+    in_totals = counts[commit]
     in_pairs = in_totals & period_mask(times, since=since, until=until)[commit]
     totals = np.bincount(file[in_totals], minlength=len(paths))
     cells = (file[in_pairs], commit[in_pairs])

@@ -9,6 +9,7 @@ import pandas as pd
 
 from cochange.common.errors import CochangeError
 from cochange.common.schemas import make_table
+from cochange.common.wording import option
 from cochange.derived import with_paths
 from cochange.history import TABLES, History, Provenance
 from cochange.mining.identity.mailmap import Mailmap
@@ -106,6 +107,18 @@ def _joint_provenance(parts: list[History]) -> Provenance:
     )
 
 
+def _refuse_folders_of_one(histories: list[History]) -> None:
+    """Joined, each of their commits would count twice, and none would edit both."""
+    folders: dict[tuple[str, str], str] = {}
+    for source in (source for history in histories for source in history.provenance.sources):
+        first = folders.setdefault((source.location, source.revision), source.subfolder)
+        if source.location and first != source.subfolder:
+            raise CochangeError(
+                f"{first or './'} and {source.subfolder or './'} are folders of one repository. "
+                f"Give the repository once, and name them with {option('include')}."
+            )
+
+
 def join(histories: list[History], mailmap: Mailmap, *, merge_aliases: bool) -> History:
     """One History: each path starts with its repository's name, and commits interleave by date."""
     if len({history.provenance.unit for history in histories}) > 1:
@@ -113,6 +126,7 @@ def join(histories: list[History], mailmap: Mailmap, *, merge_aliases: bool) -> 
             "These histories are of different units (files, components, functions) "
             "and cannot be joined."
         )
+    _refuse_folders_of_one(histories)
     parts = _kept_apart(histories)
     joined = History(**_joint_tables(parts), provenance=_joint_provenance(parts))
     joined = identify(joined, mailmap, merge=merge_aliases)

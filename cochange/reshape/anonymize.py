@@ -14,6 +14,7 @@ from cochange.classify.settings import FILE_NAME, Layer, settings_of
 from cochange.common.process.other_core import in_a_copy
 from cochange.common.schemas import make_table
 from cochange.common.wording import counted
+from cochange.derived import with_paths
 from cochange.faults.finding import with_causes
 from cochange.history import (
     TABLES,
@@ -53,6 +54,7 @@ _SHARED_OF_STEP = re.compile(
     r"(?: (?:\d[\d,]*(?<!,)|of|into|people|person|(?:commit|file|component|function|team)s?)\b)*)"
 )
 _SHARED_REASON = re.compile(r"(?:it|its|a|no) [a-z ,.-]+")
+_OWNER = re.compile(r"@.*[^/]$")  # and no folder, such as @types/
 _SHARED_ORIGINS = (FILE_NAME, "the options")
 _NOTES_BY_TOPIC = {
     "shallow": "The clone was shallow, so its earliest commits are missing.",
@@ -83,7 +85,7 @@ def anonymize(history: HistorySource) -> History:
     >>> cc.anonymize("example:flexflow").commits["author"][0]
     'Author 1'
     """
-    history = _under_pseudonyms(_self_contained(as_history(history)))
+    history = _without_owners(_under_pseudonyms(_self_contained(as_history(history))))
     tables = {name: _shared_table(history, name) for name in TABLES}
     return History(**tables, provenance=_shared_provenance(history))
 
@@ -104,6 +106,16 @@ def _under_pseudonyms(history: History) -> History:
 
     tables: dict = {name: renamed(getattr(history, name)) for name in _TABLES_OF_PEOPLE}
     return replace(history, **tables)
+
+
+def _without_owners(history: History) -> History:
+    """Components that come from CODEOWNERS are named by handles and addresses."""
+    if history.provenance.unit != "component":
+        return history
+    owners = [name for name in history.files["path"].tolist() if _OWNER.search(name)]
+    digits = len(str(len(owners)))  # so that the paths stay in order
+    pseudonyms = {name: f"Owner {number:0{digits}}" for number, name in enumerate(owners, 1)}
+    return with_paths(history, lambda paths: paths.replace(pseudonyms))
 
 
 def _shared_origin(origin: str) -> str:

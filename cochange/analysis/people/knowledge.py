@@ -263,6 +263,8 @@ def truck_factor(history: HistorySource) -> pd.DataFrame:
     table = people[half_still_had_one & is_major]
     if not total:
         return emptied(table, _NOBODY)
+    if 2 * degrees["created"].sum() < total:
+        return emptied(table, "There is no truck factor without the commits that began the files.")
     return emptied(table, "The truck factor is 0: under half of the files have an author.")
 
 

@@ -72,3 +72,12 @@ def test_a_log_cannot_count_merges_and_says_so(tmp_path):
         "--bbbb--2021-01-02--A\n1\t0\ta\n1\t0\tb\n\n--aaaa--2021-01-01--A\n1\t0\ta\n"
     )
     assert "merges are not counted" in cc.cocommits(cc.mine(tmp_path / "log")).attrs["notes"][0]
+
+
+def test_until_gives_the_files_of_then(repo):
+    repo.commit("notes.md")
+    then = repo.commit("a.py", "b.py")
+    day = repo.git("log", "-1", "--format=%as")
+    repo.commit(files={"a.py": None, "b.py": "later"}, days=9)
+    table = cc.cocommits(repo, until=pd.Timestamp(day) + pd.Timedelta(days=2))
+    assert len(table) == 1 and table.equals(cc.cocommits(f"{repo}#{then}"))

@@ -95,3 +95,9 @@ def test_several_places_join_and_none_is_written_to(scratch, repo):
 def test_what_cannot_be_honoured_is_refused_by_name(scratch, options):
     with pytest.raises(cc.CochangeError, match=next(iter(options))):
         cc.mine(Repository(str(scratch), **options))
+
+
+def test_two_folders_of_one_repository_do_not_join(repo):
+    repo.commit("src/a.py", "tests/a.py")
+    with pytest.raises(cc.CochangeError, match="folders of one repository"):
+        cc.mine([repo.path / "src", repo.path / "tests"])

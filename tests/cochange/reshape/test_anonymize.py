@@ -190,3 +190,11 @@ def test_the_map_holds_no_address(repo):
         repo.commit("a.py", "b.py", message="As grace@example.org asked")
     page = cc.explore(repo).html
     assert "As address-" in page and "grace@" not in page
+
+
+def test_code_owners_who_became_components_get_pseudonyms(repo, tmp_path):
+    repo.commit("src/a.py", "docs/a.md", "setup.py")
+    (tmp_path / "CODEOWNERS").write_text("/src/ secret@example.org\n/docs/ @hidden\n")
+    shared = cc.anonymize(cc.by_component(repo, components=tmp_path / "CODEOWNERS"))
+    assert shared.files["path"].tolist() == ["(other)", "Owner 1", "Owner 2"]
+    assert set(shared.changes["path"]) == set(shared.files["path"])
