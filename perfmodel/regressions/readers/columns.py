@@ -34,7 +34,7 @@ _FAILED = ("failed", "fail", "failure", "error", "timeout", "timed out", "crash"
 _TOTALS = ("total", "totals", "grand total", "average")
 _THOUSANDS = re.compile(r"[.,\s](?=\d{3}\b)")
 _SKIPPED = ("skip", "skipped")
-_WITH_A_UNIT = r"^\s*([\d.,]+(?:[eE][-+]?\d+)?)\s*([^\W\d][\w/ ]*?)\s*$"
+_WITH_A_UNIT = r"^\s*([\d.,]+(?:[eE][-+]?\d+)?)\s*([^\W\d][\w/ ]*?)?\s*$"
 _UNIT_IN_BRACKETS = re.compile(r"(.+?)\s*[(\[]([^()\[\]]+)[)\]]")
 _SAVED = {"commit", "benchmark", "environment", "seconds", "version", "time"}
 _FEW_COMMITS = 5
@@ -183,13 +183,15 @@ def _read_long(
     found = []
     for measure in measures:
         cells, own_units = table[measure.column], units
-        if measure.unit:
+        repeats_its_unit = cells[:1].astype("str").str.extract(_WITH_A_UNIT)[1].notna().any()
+        if measure.unit and not repeats_its_unit:
             own_units = pd.Series(same_text(measure.unit, len(table)))
-        elif units is None:
+        elif measure.unit or units is None:
             parts = cells.astype("str").str.extract(_WITH_A_UNIT)
             if parts[1].isna().all():
                 continue
-            cells, own_units = parts[0].fillna(cells.astype("str")), as_category(parts[1])
+            cells = parts[0].fillna(cells.astype("str"))
+            own_units = as_category(parts[1].fillna(measure.unit or ""))
         found.append((measure.subject, cells, own_units))
         del table[measure.column]
     if not found:

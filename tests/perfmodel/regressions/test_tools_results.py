@@ -158,6 +158,12 @@ def test_hyperfine(read):
     assert failures(results) == ["b"] and set(results["commit"]) == {"abc1234", "fed1234"}
 
 
+@pytest.mark.parametrize("cells", [("2000 ms", "3 s", "4e3"), ("2e3", "3000", "4000")])
+def test_cells_may_repeat_the_unit_of_their_column(read, cells):
+    table = "benchmark,time_ms\na,{}\nb,{}\nc,{}\n".format(*cells)
+    assert values(read(table, "abc1234.csv")) == {"a": 2, "b": 3, "c": 4}
+
+
 def test_hyperfines_csv(read):
     table = "command,mean,stddev,median,user,system,min,max\nsleep 2,3,1,2,0.1,0,1.5,9\n"
     assert values(read(table, "abc1234.csv")) == {"sleep 2": 2}
