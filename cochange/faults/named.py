@@ -139,10 +139,14 @@ class Names:
         return dict(zip(subjects.tolist(), subjects.index.tolist(), strict=True))
 
     @cached_property
+    def _numbers(self) -> dict[int, str]:
+        return request_numbers(self._history.commits)
+
+    @cached_property
     def _requests_by_title(self) -> dict[str, str]:
         """A merge's body opens with the title of its request."""
-        numbers = request_numbers(self._history.commits)
-        return {self._bodies[merge].partition("\n")[0]: number for merge, number in numbers.items()}
+        numbers = self._numbers.items()
+        return {self._bodies[merge].partition("\n")[0]: number for merge, number in numbers}
 
     @cached_property
     def _requests(self) -> dict[str, list[int]]:
@@ -151,7 +155,7 @@ class Names:
         for commit, change in self._history.grouping[["commit", "change"]].to_numpy().tolist():
             members.setdefault(change, []).append(commit)
         requests: dict[str, list[int]] = {}
-        for commit, number in request_numbers(self._history.commits).items():
+        for commit, number in self._numbers.items():
             own = members.get(self._graph.hashes[commit], [commit])
             requests.setdefault(number, []).extend(own)
         return requests

@@ -29,9 +29,9 @@ _LEAST_COVERED = 0.2  # of the source files, by someone who is hardly here
 _LEAST_OF_A_RUNNER_UP = 0.1  # of the last year's changes
 
 _FEWEST_LEFT = 3  # files, by someone who steps back
+_LONGEST_PAUSE_DAYS = 60  # of someone who does the daily work
 
 # The last year's changes by someone who carries the work:
-_LONGEST_PAUSE_DAYS = 60  # of someone who does the daily work
 _FEWEST_CARRIED, _LEAST_CARRIED, _TIMES_THE_NEXT = 15, 1 / 3, 3
 
 # Parts of the source's lines:

@@ -81,9 +81,15 @@ def _slow_at_the_end(witness: Witness) -> pd.DataFrame:
     )
 
 
+def _newest_first(values: np.ndarray) -> np.ndarray:
+    """Each row's measured values, from its last run back."""
+    backwards = values[:, ::-1]
+    return Gaps(backwards).closed(backwards)
+
+
 def _slow_runs(excess: np.ndarray) -> np.ndarray:
     """For each row, how many of its newest runs are slow beyond its noise."""
-    newest_first = Gaps(excess[:, ::-1]).closed(excess[:, ::-1])
+    newest_first = _newest_first(excess)
     scales = noise_scales(newest_first[:, 2:])
     slow_runs = np.zeros(len(excess), dtype=np.intp)
     in_pairs = np.minimum(newest_first[:, 1:], newest_first[:, :-1])
@@ -99,7 +105,7 @@ def _slow_streaks(values: np.ndarray) -> np.ndarray:
 
     Single runs that were as slow can keep it from being proved as a level.
     """
-    newest_first = Gaps(values[:, ::-1]).closed(values[:, ::-1])[:, :_STREAK_MEMORY]
+    newest_first = _newest_first(values)[:, :_STREAK_MEMORY]
     streaks, weights = np.zeros(len(values), dtype=np.intp), np.zeros(len(values))
     lengths = (~np.isnan(newest_first)).sum(axis=1)
     in_threes = sliding_window_view(newest_first, MIN_LEVEL_RUNS, axis=1).min(axis=2)

@@ -239,7 +239,8 @@ def people_to_ask(experts: pd.DataFrame) -> pd.Series:
 
 
 def _reasons(history: History, table: pd.DataFrame, targets: pd.DataFrame) -> list[str]:
-    blamed = history.files[history.files["alive"] & (len(history.surviving) > 0)]
+    has_lines = len(history.surviving) > 0  # else no reason may speak of a file's lines
+    blamed = history.files[history.files["alive"] & has_lines]
     sizes = targets.merge(blamed[["file", "lines"]]).groupby("path")["lines"].sum()
     made = _deeds(history).query("not is_review")["author"].value_counts()
     facts = table.assign(

@@ -176,8 +176,8 @@ def _interpret(history: History, moment: KnownBefore, given: list[str]) -> Query
         else:
             known[file] = path
             warn(f"{path} was deleted; these went with it while it lived.")
+    filtered = ", though a filter may have left it out" if history.provenance.steps else ""
     for path in new[:_MOST_NOTES]:
-        filtered = ", though a filter may have left it out" if history.provenance.steps else ""
         warn(f"{no_such_file(path, ordered)} It is taken for a new file{filtered}.")
     if len(new) > _MOST_NOTES:
         warn(f"Likewise taken for new: {counted(len(new) - _MOST_NOTES, 'more path')}.")

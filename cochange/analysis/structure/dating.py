@@ -2,7 +2,7 @@
 
 The history of lines names the commit that wrote the importing line. That commit may only have
 reworded or moved it, so the file's version before it is read. If that one has the import too, the
-search goes on from there.
+search goes on from there. For a new file, it goes on in the one that it was moved or split from.
 """
 
 from __future__ import annotations

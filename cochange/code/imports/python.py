@@ -50,8 +50,9 @@ def _python_files(stem: str, *, is_relative: bool, index: Index) -> list[str]:
     for tail in tails:
         for file in index.ending(tail):
             root = file[: file.rfind(tail)]
-            is_plain_root = root in _USUAL_ROOTS or not (is_standard or _is_namespace(root, index))
-            if is_plain_root and f"{root}__init__.py" not in index.paths:
+            if f"{root}__init__.py" in index.paths:
+                continue
+            if root in _USUAL_ROOTS or not (is_standard or _is_namespace(root, index)):
                 rooted.append(file)
     return rooted or index.exact(*tails)
 
